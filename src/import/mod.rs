@@ -1,0 +1,3 @@
+//! Files to scenes and skies.
+
+pub(crate) mod sky;

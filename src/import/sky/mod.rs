@@ -1,0 +1,1 @@
+//! Skies: the built-in one, and those read from files.

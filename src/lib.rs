@@ -1,0 +1,9 @@
+//! Triptych draws one scene through interchangeable pipelines, and proves that they give one
+//! picture.
+
+mod import;
+mod picture;
+mod scene;
+
+pub use picture::{Aov, Picture};
+pub use scene::Scene;

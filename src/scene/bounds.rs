@@ -1,0 +1,49 @@
+//! Axis-aligned boxes in `f64`.
+
+use glam::DVec3;
+
+/// An axis-aligned box. The default is empty.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Bounds {
+    pub min: DVec3,
+    pub max: DVec3,
+}
+
+impl Default for Bounds {
+    fn default() -> Self {
+        Self { min: DVec3::INFINITY, max: DVec3::NEG_INFINITY }
+    }
+}
+
+impl Bounds {
+    pub fn of(points: impl IntoIterator<Item = DVec3>) -> Self {
+        let grow = |bounds: Self, point| bounds.union(Self { min: point, max: point });
+        points.into_iter().fold(Self::default(), grow)
+    }
+
+    pub fn union(self, other: Self) -> Self {
+        Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.min.cmpgt(self.max).any()
+    }
+
+    /// The origin when empty.
+    pub fn centre(&self) -> DVec3 {
+        if self.is_empty() { DVec3::ZERO } else { self.min.midpoint(self.max) }
+    }
+
+    /// Half the diagonal; 1 for an empty box or a point, so that it is always safe to divide by.
+    pub fn radius(&self) -> f64 {
+        let radius = self.min.distance(self.max) / 2.0;
+        if radius.is_normal() { radius } else { 1.0 }
+    }
+
+    pub fn corners(&self) -> [DVec3; 8] {
+        let pick = |corner: usize, axis: usize| {
+            if corner >> axis & 1 == 0 { self.min[axis] } else { self.max[axis] }
+        };
+        std::array::from_fn(|corner| DVec3::new(pick(corner, 0), pick(corner, 1), pick(corner, 2)))
+    }
+}

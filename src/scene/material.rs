@@ -1,0 +1,129 @@
+//! glTF's metallic-roughness material, and the textures that it reads.
+
+use glam::{Vec3, Vec4};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct MaterialIndex(pub usize);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct TextureIndex(pub usize);
+
+/// Each factor multiplies its map; a missing map is white. Colours are linear.
+#[derive(Clone, Debug)]
+pub struct Material {
+    pub name: String,
+    pub base_color: Vec4,
+    pub base_color_map: Option<Map>,
+    pub metallic: f32,
+    pub roughness: f32,
+    /// Roughness in green, metalness in blue.
+    pub metallic_roughness_map: Option<Map>,
+    pub normal_scale: f32,
+    pub normal_map: Option<Map>,
+    pub occlusion_strength: f32,
+    /// Occlusion in red.
+    pub occlusion_map: Option<Map>,
+    pub emissive: Vec3,
+    pub emissive_map: Option<Map>,
+    pub alpha: AlphaMode,
+    pub double_sided: bool,
+}
+
+impl Default for Material {
+    /// What glTF gives a primitive that names no material.
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            base_color: Vec4::ONE,
+            base_color_map: None,
+            metallic: 1.0,
+            roughness: 1.0,
+            metallic_roughness_map: None,
+            normal_scale: 1.0,
+            normal_map: None,
+            occlusion_strength: 1.0,
+            occlusion_map: None,
+            emissive: Vec3::ZERO,
+            emissive_map: None,
+            alpha: AlphaMode::Opaque,
+            double_sided: false,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AlphaMode {
+    Opaque,
+    /// The surface is there where alpha is at least `cutoff`.
+    Mask {
+        cutoff: f32,
+    },
+    Blend,
+}
+
+/// A texture as one material reads it.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Map {
+    pub texture: TextureIndex,
+    pub sampler: Sampler,
+    /// 0 or 1. A primitive that lacks the set reads the texture at (0, 0).
+    pub uv_set: u8,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Sampler {
+    pub magnify: Filter,
+    pub minify: Filter,
+    /// Between mip levels. With `None`, only the first level is read.
+    pub mip: Option<Filter>,
+    /// Along u and v.
+    pub wrap: [Wrap; 2],
+}
+
+impl Default for Sampler {
+    fn default() -> Self {
+        let linear = Filter::Linear;
+        Self { magnify: linear, minify: linear, mip: Some(linear), wrap: [Wrap::Repeat; 2] }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Filter {
+    Nearest,
+    Linear,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Wrap {
+    Repeat,
+    Mirror,
+    Clamp,
+}
+
+/// How a texture's red, green and blue are encoded. Alpha is always linear.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum ColorSpace {
+    Srgb,
+    Linear,
+}
+
+/// An RGBA8 image with its whole mip chain.
+#[derive(Clone)]
+pub struct Texture {
+    pub name: String,
+    pub width: u32,
+    pub height: u32,
+    pub color_space: ColorSpace,
+    /// Level `n` is `max(1, width >> n)` by `max(1, height >> n)`, top row first; the last is 1×1.
+    pub levels: Vec<Vec<[u8; 4]>>,
+}
+
+impl std::fmt::Debug for Texture {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(
+            f,
+            "Texture({:?}, {}x{}, {:?})",
+            self.name, self.width, self.height, self.color_space
+        )
+    }
+}
