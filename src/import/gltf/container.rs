@@ -1,0 +1,95 @@
+//! The two forms of a glTF file: JSON alone, and GLB's chunks.
+
+use anyhow::{Context, Result, ensure};
+
+const GLB_MAGIC: &[u8] = b"glTF";
+
+pub(super) struct Container<'a> {
+    pub json: &'a [u8],
+    /// GLB's own buffer.
+    pub binary: Option<&'a [u8]>,
+}
+
+pub(in crate::import) fn recognises(bytes: &[u8]) -> bool {
+    bytes.starts_with(GLB_MAGIC) || without_bom(bytes).trim_ascii_start().starts_with(b"{")
+}
+
+impl<'a> Container<'a> {
+    pub fn open(bytes: &'a [u8]) -> Result<Self> {
+        if !bytes.starts_with(GLB_MAGIC) {
+            return Ok(Self { json: without_bom(bytes), binary: None });
+        }
+        let (version, length) =
+            word(bytes, 4).zip(word(bytes, 8)).context("the GLB header is truncated")?;
+        ensure!(version == 2, "the file is glTF {version}.0, and only glTF 2.0 is supported");
+        let bytes = bytes.get(..length).with_context(|| {
+            format!("the file is truncated: it ends at byte {} of {length}", bytes.len())
+        })?;
+
+        let (mut json, mut binary) = (None, None);
+        let mut at = 12;
+        // Chunks of other kinds belong to extensions, and are to be skipped.
+        while let Some((size, kind)) = word(bytes, at).zip(bytes.get(at + 4..at + 8)) {
+            let data = bytes[at + 8..].get(..size).with_context(|| {
+                format!("the GLB chunk at byte {at} is truncated: it declares {size} bytes")
+            })?;
+            match kind {
+                b"JSON" => json = json.or(Some(data)),
+                b"BIN\0" => binary = binary.or(Some(data)),
+                _ => {}
+            }
+            at += 8 + size;
+        }
+        let mut json = without_bom(json.context("the GLB has no JSON chunk")?);
+        // Some exporters pad with zeros where the specification asks for spaces.
+        while let [text @ .., 0] = json {
+            json = text;
+        }
+        Ok(Self { json, binary })
+    }
+}
+
+fn word(bytes: &[u8], at: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+}
+
+fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::import::tests::{Model, assert_refused, glb, import};
+
+    #[test]
+    fn a_byte_order_mark_and_stray_bytes_in_text_are_tolerated() {
+        let start = b"\xef\xbb\xbf\r\n{\"extras\": \"caf\xe9\",";
+        let text = [start, &Model::triangle().text()[1..]].concat();
+        assert_eq!(import(&text).unwrap().0.triangle_count(), 1);
+    }
+
+    #[test]
+    fn unknown_chunks_zero_padding_and_trailing_bytes_are_skipped() {
+        let model = Model::triangle();
+        let json = format!("{}\0\0", model.json);
+        let chunks = [(b"JSON", json.as_bytes()), (b"BIN\0", &model.buffer), (b"MORE", b"1234")];
+        assert_eq!(import(&[glb(&chunks), vec![9; 20]].concat()).unwrap().0.triangle_count(), 1);
+    }
+
+    #[test]
+    fn a_file_cut_anywhere_is_called_truncated() {
+        let model = Model::triangle();
+        for bytes in [model.glb(), model.text()] {
+            for length in 4..bytes.len() {
+                assert_refused(&bytes[..length], "truncated");
+            }
+        }
+    }
+
+    #[test]
+    fn a_first_version_glb_is_named_as_such() {
+        let mut bytes = Model::triangle().glb();
+        bytes[4] = 1;
+        assert_refused(&bytes, "glTF 1.0");
+    }
+}

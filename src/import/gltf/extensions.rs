@@ -1,0 +1,69 @@
+//! Which extensions are understood, and what a picture lacks without the others.
+
+use anyhow::{Result, ensure};
+
+use crate::import::Warnings;
+
+const SUPPORTED: [&str; 2] = ["KHR_lights_punctual", "KHR_mesh_quantization"];
+
+pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -> Result<()> {
+    let is_lacking = |name: &&String| !SUPPORTED.contains(&name.as_str());
+    let printable = |name: &String| name.escape_debug().to_string();
+    let lacking: Vec<_> = required.iter().filter(is_lacking).map(printable).collect();
+    let verb = if lacking.len() == 1 { "is" } else { "are" };
+    ensure!(lacking.is_empty(), "it requires {}, which {verb} not supported", lacking.join(", "));
+    for name in used.iter().filter(is_lacking) {
+        if let Some(effect) = effect_of_ignoring(name) {
+            warnings.add(format!("{} is not supported: {effect}", printable(name)));
+        }
+    }
+    Ok(())
+}
+
+/// `None` where the picture is the same without the extension.
+fn effect_of_ignoring(name: &str) -> Option<&'static str> {
+    Some(match name {
+        // When these are optional, the file holds the same data in a form that needs no extension.
+        "KHR_draco_mesh_compression"
+        | "EXT_meshopt_compression"
+        | "KHR_meshopt_compression"
+        | "KHR_texture_basisu"
+        | "EXT_texture_webp"
+        | "EXT_texture_avif"
+        | "MSFT_texture_dds"
+        | "MSFT_lod" => return None,
+        // These say nothing about the scene at rest, in its default materials.
+        "KHR_materials_variants" | "KHR_animation_pointer" | "KHR_xmp" | "KHR_xmp_json_ld" => {
+            return None;
+        }
+        "KHR_texture_transform" => "textures' offsets, rotations and scales are left out",
+        "EXT_mesh_gpu_instancing" => "instances are left out, and each such mesh is drawn once",
+        "KHR_materials_unlit" => "unlit materials are drawn lit",
+        "KHR_materials_emissive_strength" => "emission above 1 is left out",
+        "KHR_materials_pbrSpecularGlossiness" => "its colours and textures are left out",
+        _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
+        _ => "whatever it adds is left out",
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::import::tests::Model;
+
+    #[test]
+    fn every_lacking_required_extension_is_named() {
+        let mut model = Model::triangle();
+        model.json["extensionsRequired"] = json!(["A_one", "KHR_mesh_quantization", "B_two"]);
+        model.assert_refused("requires A_one, B_two, which are not supported");
+    }
+
+    #[test]
+    fn an_optional_extension_warns_once_if_the_picture_may_change() {
+        let mut model = Model::triangle();
+        let sheen = "KHR_materials_sheen";
+        model.json["extensionsUsed"] = json!([sheen, "KHR_xmp", "KHR_lights_punctual", sheen]);
+        model.scene_with_warning("KHR_materials_sheen is not supported");
+    }
+}

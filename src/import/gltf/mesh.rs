@@ -1,0 +1,116 @@
+//! The meshes that the scene's nodes place. Each is built once, however many nodes place it.
+
+use std::collections::BTreeMap;
+
+use anyhow::{Context, Result, ensure};
+use rayon::prelude::*;
+
+use super::Source;
+use super::document::lookup;
+use super::material::Materials;
+use super::nodes::PlacedNode;
+use super::primitive::Plan;
+use crate::import::limits;
+use crate::scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
+
+/// The primitives of each mesh in use, by the mesh's index in the file.
+pub(super) struct Meshes<'a>(BTreeMap<usize, Vec<Plan<'a>>>);
+
+impl<'a> Meshes<'a> {
+    pub fn plan(
+        source: &'a Source,
+        nodes: &[PlacedNode],
+        materials: &mut Materials,
+    ) -> Result<Self> {
+        let mut meshes = BTreeMap::new();
+        for node in nodes {
+            let Some(index) = node.json.mesh else { continue };
+            let mesh =
+                lookup(&source.document.meshes, index, "mesh").with_context(|| node.label())?;
+            if node.json.skin.is_some() {
+                source.warnings.add("skins are left out: their meshes are drawn unposed");
+            }
+            let weights = node.json.weights.as_ref().or(mesh.weights.as_ref());
+            if weights.is_some_and(|weights| weights.iter().any(|&weight| weight != 0.0)) {
+                source.warnings.add("morph targets are left out: their meshes keep the base shape");
+            }
+            if meshes.contains_key(&index) {
+                continue;
+            }
+            let mut plans = Vec::new();
+            for (number, json) in mesh.primitives.iter().enumerate() {
+                let place = format!("mesh {index}, primitive {number}");
+                plans.extend(Plan::new(source, json, place.clone(), materials).context(place)?);
+            }
+            meshes.insert(index, plans);
+        }
+        let total: u64 = meshes.values().flatten().map(|plan| plan.triangle_count() as u64).sum();
+        let limit = limits::TRIANGLES;
+        ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
+        Ok(Self(meshes))
+    }
+
+    /// A scene with nothing but its primitives, meshes and placements.
+    pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Scene> {
+        let plans: Vec<_> = self.0.values().flatten().collect();
+        // All results are kept so that the error is the file's first, whichever thread was faster.
+        let build = |plan: &&Plan| plan.build(source).with_context(|| plan.place.clone());
+        let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
+
+        let mut scene = Scene::default();
+        let mut kept = BTreeMap::new();
+        for (&index, plans) in &self.0 {
+            let first = scene.primitives.len();
+            for primitive in built.by_ref().take(plans.len()) {
+                scene.primitives.extend(primitive?);
+            }
+            let primitives: Vec<_> = (first..scene.primitives.len()).map(PrimitiveIndex).collect();
+            if !primitives.is_empty() {
+                kept.insert(index, MeshIndex(scene.meshes.len()));
+                let name = source.document.meshes[index].name.clone().unwrap_or_default();
+                scene.meshes.push(Mesh { name, primitives });
+            }
+        }
+        let place = |node: &PlacedNode| {
+            let mesh = *kept.get(&node.json.mesh?)?;
+            Some(Placement { name: node.name_or(None), mesh, transform: node.transform })
+        };
+        scene.placements = nodes.iter().filter_map(place).collect();
+        Ok(scene)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use crate::import::tests::Model;
+
+    #[test]
+    fn instances_share_their_mesh_and_an_unused_one_is_never_read() {
+        let mut model = Model::triangle();
+        model.push("meshes", json!({"primitives": [{"attributes": {"POSITION": 99}}]}));
+        model.roots(json!([{"mesh": 0, "name": "a"}, {"mesh": 0, "name": "b"}]));
+        let scene = model.scene();
+        assert_eq!((scene.meshes.len(), scene.primitives.len(), scene.triangle_count()), (1, 1, 2));
+        assert_eq!(scene.placements[1].name, "b");
+    }
+
+    #[test]
+    fn deformations_that_are_left_out_are_reported() {
+        let mut model = Model::triangle();
+        model.json["meshes"][0]["weights"] = json!([0.5]);
+        model.scene_with_warning("morph targets");
+        model.roots(json!([{"mesh": 0, "weights": [0], "skin": 0}]));
+        model.scene_with_warning("skins");
+    }
+
+    #[test]
+    fn one_accessor_cannot_be_multiplied_past_the_triangle_limit() {
+        let mut model = Model::triangle();
+        model.json["accessors"][0] =
+            json!({"componentType": 5126, "type": "VEC3", "count": 900_000});
+        model.json["meshes"][0]["primitives"] = json!(vec![model.primitive().clone(); 1000]);
+        model.assert_refused("300000000 triangles, over the limit");
+    }
+}

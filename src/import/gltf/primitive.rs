@@ -1,0 +1,259 @@
+//! One glTF primitive to triangles.
+
+use std::ops::RangeInclusive;
+
+use ::gltf::json;
+use ::gltf::json::mesh::{self, Mode, Semantic};
+use ::gltf::json::validation::Checked;
+use anyhow::{Context, Result, bail, ensure};
+
+use super::Source;
+use super::accessor::Accessor;
+use super::document::known;
+use super::material::Materials;
+use crate::import::{repair, tangents, vertices};
+use crate::scene::{MaterialIndex, Primitive};
+
+/// A primitive whose references are checked and whose size is known, but which is not yet read.
+pub(super) struct Plan<'a> {
+    /// Where it is in the file, for messages.
+    pub place: String,
+    topology: Topology,
+    material: MaterialIndex,
+    /// The set that the material's normal map reads, if it has one.
+    tangent_uv_set: Option<u8>,
+    indices: Option<Accessor<'a>>,
+    positions: Accessor<'a>,
+    normals: Option<Accessor<'a>>,
+    tangents: Option<Accessor<'a>>,
+    uvs: [Option<Accessor<'a>>; 2],
+    colors: Option<Accessor<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Topology {
+    List,
+    Strip,
+    Fan,
+}
+
+impl Topology {
+    fn triangle_count(self, corners: usize) -> usize {
+        if self == Self::List { corners / 3 } else { corners.saturating_sub(2) }
+    }
+
+    /// In the order of corners that the specification gives for each topology.
+    fn assemble(self, v: Vec<u32>) -> Vec<[u32; 3]> {
+        let numbers = 0..self.triangle_count(v.len());
+        match self {
+            Self::List => v.as_chunks().0.to_vec(),
+            Self::Strip => numbers.map(|i| [v[i], v[i + 1 + i % 2], v[i + 2 - i % 2]]).collect(),
+            Self::Fan => numbers.map(|i| [v[i + 1], v[i + 2], v[0]]).collect(),
+        }
+    }
+}
+
+impl<'a> Plan<'a> {
+    /// `None` for a primitive without triangles.
+    pub fn new(
+        source: &'a Source,
+        json: &mesh::Primitive,
+        place: String,
+        materials: &mut Materials,
+    ) -> Result<Option<Self>> {
+        let topology = match known(json.mode).context("its mode is unknown")? {
+            Mode::Triangles => Topology::List,
+            Mode::TriangleStrip => Topology::Strip,
+            Mode::TriangleFan => Topology::Fan,
+            Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip => {
+                source.warnings.add("points and lines are left out");
+                return Ok(None);
+            }
+        };
+        let open = |semantic: Semantic, widths, least: usize| {
+            let Some(&index) = json.attributes.get(&Checked::Valid(semantic.clone())) else {
+                return Ok(None);
+            };
+            open_attribute(source, index, widths, least).map(Some).context(semantic.to_string())
+        };
+        let Some(positions) = open(Semantic::Positions, 3..=3, 0)? else {
+            source.warnings.add(format!("{place} is left out: it has no positions"));
+            return Ok(None);
+        };
+        let indices = json.indices.map(|index| Accessor::open(source, index, 1..=1));
+        let indices = indices.transpose().context("indices")?;
+        let corners = indices.as_ref().unwrap_or(&positions);
+        corners.ensure_stored()?;
+        if topology == Topology::List && !corners.count.is_multiple_of(3) {
+            source.warnings.add(format!("{place}: an incomplete last triangle is left out"));
+        }
+        if topology.triangle_count(corners.count) == 0 {
+            return Ok(None);
+        }
+
+        let material = materials.get(source, json.material.map(|index| index.value()))?;
+        let tangent_uv_set = materials.normal_uv_set(material);
+        let count = positions.count;
+        let set = |set| open(Semantic::TexCoords(set), 2..=2, count);
+        Ok(Some(Self {
+            normals: open(Semantic::Normals, 3..=3, count)?,
+            tangents: match tangent_uv_set {
+                Some(_) => open(Semantic::Tangents, 3..=4, count)?,
+                None => None,
+            },
+            uvs: [set(0)?, set(1)?],
+            colors: open(Semantic::Colors(0), 3..=4, count)?,
+            place,
+            topology,
+            material,
+            tangent_uv_set,
+            indices,
+            positions,
+        }))
+    }
+
+    pub fn triangle_count(&self) -> usize {
+        self.topology.triangle_count(self.indices.as_ref().unwrap_or(&self.positions).count)
+    }
+
+    /// Reads the vertices that the triangles use. `None` if no triangle is finite.
+    pub fn build(&self, source: &Source) -> Result<Option<Primitive>> {
+        fn read<const N: usize, T: From<[f32; N]>>(from: &Option<Accessor>, at: &[u32]) -> Vec<T> {
+            from.as_ref().map_or_else(Vec::new, |accessor| accessor.floats(at))
+        }
+
+        let mut triangles = self.triangles()?;
+        let used = vertices::compact(&mut triangles, self.positions.count);
+        let mut primitive = Primitive {
+            material: self.material,
+            triangles,
+            positions: self.positions.floats(&used),
+            normals: read(&self.normals, &used),
+            tangents: read(&self.tangents, &used),
+            uvs: self.uvs.each_ref().map(|set| read(set, &used)),
+            colors: read(&self.colors, &used),
+        };
+        let lost = repair::collapse_non_finite(&mut primitive);
+        if lost > 0 {
+            let (place, all) = (&self.place, self.triangle_count());
+            source.warnings.add(format!(
+                "{place}: triangles with a NaN or infinite corner are left out, {lost} of {all}"
+            ));
+        }
+        if primitive.triangles.is_empty() {
+            return Ok(None);
+        }
+        repair::clean_attributes(&mut primitive);
+        if let Some(uv_set) = self.tangent_uv_set {
+            tangents::provide(&mut primitive, uv_set);
+        }
+        Ok(Some(primitive))
+    }
+
+    fn triangles(&self) -> Result<Vec<[u32; 3]>> {
+        let count = self.positions.count as u32;
+        let corners = match &self.indices {
+            Some(indices) => indices.indices()?,
+            None => (0..count).collect(),
+        };
+        if let Some(at) = corners.iter().position(|&vertex| vertex >= count) {
+            let vertex = corners[at];
+            bail!("element {at} of its indices is {vertex}, but there are {count} vertices");
+        }
+        Ok(self.topology.assemble(corners))
+    }
+}
+
+fn open_attribute<'a>(
+    source: &'a Source,
+    index: json::Index<json::Accessor>,
+    widths: RangeInclusive<usize>,
+    vertices: usize,
+) -> Result<Accessor<'a>> {
+    let accessor = Accessor::open(source, index, widths)?;
+    let count = accessor.count;
+    ensure!(count >= vertices, "accessor {index} has {count} elements for {vertices} vertices");
+    Ok(accessor)
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{DVec3, Vec2, Vec3, Vec4, vec4};
+    use serde_json::json;
+
+    use crate::import::tests::Model;
+
+    fn five_points() -> Model {
+        Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE, Vec3::Z * 9.0])
+    }
+
+    #[test]
+    fn strips_and_fans_keep_their_winding() {
+        let mut model = five_points();
+        model.primitive()["mode"] = json!(5);
+        assert_eq!(model.scene().primitives[0].triangles, [[0, 1, 2], [1, 3, 2], [2, 3, 4]]);
+        model.primitive()["mode"] = json!(6);
+        model.indices(&[4, 3, 2, 1, 0]);
+        assert_eq!(model.scene().primitives[0].triangles, [[3, 2, 4], [2, 1, 4], [1, 0, 4]]);
+    }
+
+    #[test]
+    fn vertices_outside_any_triangle_are_neither_kept_nor_bounded() {
+        let scene = five_points().scene_with_warning("incomplete last triangle");
+        assert_eq!(scene.primitives[0].positions, [Vec3::ZERO, Vec3::X, Vec3::Y]);
+        assert_eq!(scene.bounds.max, DVec3::new(1.0, 1.0, 0.0));
+    }
+
+    #[test]
+    fn points_and_lines_are_left_out_with_one_warning() {
+        let mut model = Model::triangle();
+        let in_mode = |mode| json!({"attributes": {"POSITION": 0}, "mode": mode});
+        model.json["meshes"][0]["primitives"] = (0..5).map(in_mode).collect();
+        assert_eq!(model.scene_with_warning("points and lines").triangle_count(), 1);
+        model.json["meshes"][0]["primitives"] = (0..4).map(in_mode).collect();
+        model.assert_refused("no triangles to draw (points and lines are left out)");
+    }
+
+    #[test]
+    fn a_triangle_with_a_nan_corner_collapses_and_keeps_its_number() {
+        let mut model = Model::with_positions(&[Vec3::NAN, -Vec3::ONE, Vec3::X, Vec3::Y, Vec3::Z]);
+        model.indices(&[0, 1, 2, 2, 3, 4]);
+        let scene = model.scene_with_warning("mesh 0, primitive 0: triangles with a NaN");
+        assert_eq!(scene.primitives[0].triangles, [[0, 0, 0], [0, 1, 2]]);
+        assert_eq!(scene.primitives[0].positions, [Vec3::X, Vec3::Y, Vec3::Z]);
+        Model::with_positions(&[Vec3::INFINITY; 3]).assert_refused("no triangles");
+    }
+
+    #[test]
+    fn colours_and_both_uv_sets_are_read_and_normals_not_invented() {
+        let mut model = Model::triangle();
+        model.attribute("TEXCOORD_0", &[[0.25; 2]; 3]);
+        model.attribute("TEXCOORD_1", &[[0.75; 2]; 3]);
+        model.attribute("COLOR_0", &[[0.1, 0.2, 0.3]; 3]);
+        let primitive = &model.scene().primitives[0];
+        assert_eq!(primitive.uvs, [[Vec2::splat(0.25); 3], [Vec2::splat(0.75); 3]]);
+        assert_eq!(primitive.colors, [vec4(0.1, 0.2, 0.3, 1.0); 3]);
+        assert!(primitive.normals.is_empty() && primitive.tangents.is_empty());
+        model.attribute("COLOR_0", &[[0.5; 4]; 3]);
+        assert_eq!(model.scene().primitives[0].colors, [Vec4::splat(0.5); 3]);
+    }
+
+    #[test]
+    fn tangents_follow_the_normal_maps_uv_set() {
+        let mut model = Model::triangle();
+        model.attribute("TEXCOORD_0", &[[0.0, 1.0], [1.0, 1.0], [0.0, 0.0]]);
+        model.attribute("TEXCOORD_1", &[[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]);
+        let texture = model.png([128, 128, 255]);
+        model.material(json!({"normalTexture": {"index": texture, "texCoord": 1}}));
+        assert_eq!(model.scene().primitives[0].tangents, [Vec3::Y.extend(1.0); 3]);
+    }
+
+    #[test]
+    fn a_bad_index_or_a_short_attribute_is_refused_with_its_place() {
+        let mut model = Model::triangle();
+        model.indices(&[0, 1, 3]);
+        model.assert_refused("mesh 0, primitive 0: element 2 of its indices is 3");
+        model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 2]);
+        model.assert_refused("NORMAL: accessor 2 has 2 elements for 3 vertices");
+    }
+}

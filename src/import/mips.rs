@@ -1,0 +1,179 @@
+//! Mip chains, box filtered in linear light.
+//!
+//! Each level is made from a 16-bit linear copy of the one before, so rounding to 8 bits does not
+//! build up along the chain. Alpha is averaged like the other channels and does not weight them,
+//! since an opaque material shows the colour under an alpha of zero.
+
+use std::array;
+use std::sync::LazyLock;
+
+use glam::{U16Vec4, Vec4};
+use rayon::prelude::*;
+
+use crate::scene::ColorSpace;
+
+type Texel = [u8; 4];
+/// Linear RGBA, with 65,535 for 1.
+type Light = [u16; 4];
+
+/// About how many texels one parallel task writes.
+const TASK_TEXELS: usize = 1 << 15;
+
+/// `top` and every level below it, down to 1×1.
+pub(super) fn chain(top: Vec<Texel>, size: [usize; 2], space: ColorSpace) -> Vec<Vec<Texel>> {
+    static SRGB: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(srgb_to_linear));
+    static LINEAR: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(|value| value));
+    let alpha = &*LINEAR;
+    let color = match space {
+        ColorSpace::Srgb => &*SRGB,
+        ColorSpace::Linear => alpha,
+    };
+    let decode =
+        |[r, g, b, a]: Texel| [color.decode(r), color.decode(g), color.decode(b), alpha.decode(a)];
+    let encode = |&[r, g, b, a]: &Light| {
+        [color.encode(r), color.encode(g), color.encode(b), alpha.encode(a)]
+    };
+
+    let mut levels = vec![top];
+    let (mut size, mut light) = (size, Vec::new());
+    while size != [1, 1] {
+        light = match &levels[..] {
+            [top] => halve(top, size, decode),
+            _ => halve(&light, size, |light| light),
+        };
+        size = size.map(half);
+        levels.push(light.iter().map(encode).collect());
+    }
+    levels
+}
+
+fn half(side: usize) -> usize {
+    (side / 2).max(1)
+}
+
+fn halve<T: Copy + Sync>(
+    source: &[T],
+    [width, height]: [usize; 2],
+    decode: impl Fn(T) -> Light + Sync,
+) -> Vec<Light> {
+    let source_row = |y: usize| &source[y * width..][..width];
+    let mut result = vec![[0; 4]; half(width) * half(height)];
+    let rows = result.par_chunks_mut(half(width)).with_min_len(TASK_TEXELS.div_ceil(half(width)));
+    if width.is_multiple_of(2) && height.is_multiple_of(2) {
+        rows.enumerate().for_each(|(y, row)| {
+            let [upper, lower] = [2 * y, 2 * y + 1].map(|y| source_row(y).as_chunks().0);
+            for ((texel, &[a, b]), &[c, d]) in row.iter_mut().zip(upper).zip(lower) {
+                let widen = |texel| U16Vec4::from(decode(texel)).as_uvec4();
+                let sum = widen(a) + widen(b) + widen(c) + widen(d);
+                *texel = ((sum + 2) / 4).as_u16vec4().to_array();
+            }
+        });
+    } else {
+        let columns: Vec<_> = (0..half(width)).map(|x| footprint(x, width)).collect();
+        rows.enumerate().for_each(|(y, row)| {
+            let mut mean = vec![Vec4::ZERO; width];
+            for (y, weight) in footprint(y, height) {
+                for (sum, &texel) in mean.iter_mut().zip(source_row(y)) {
+                    *sum += U16Vec4::from(decode(texel)).as_vec4() * weight;
+                }
+            }
+            for (texel, column) in row.iter_mut().zip(&columns) {
+                let sum: Vec4 = column.iter().map(|&(x, weight)| mean[x] * weight).sum();
+                *texel = (sum + 0.5).as_u16vec4().to_array();
+            }
+        });
+    }
+    result
+}
+
+/// The source texels under texel `at` of the halved side, each with the share that it covers.
+fn footprint(at: usize, side: usize) -> [(usize, f32); 3] {
+    let halved = side / 2;
+    let weights = match side {
+        1 => [1.0, 0.0, 0.0],
+        _ if side.is_multiple_of(2) => [0.5, 0.5, 0.0],
+        _ => [halved - at, halved, at + 1].map(|part| part as f32 / side as f32),
+    };
+    array::from_fn(|tap| ((2 * at + tap).min(side - 1), weights[tap]))
+}
+
+/// A transfer function, tabulated in both directions.
+struct Transfer {
+    to_light: [u16; 256],
+    to_code: [u8; 65536],
+}
+
+impl Transfer {
+    fn new(to_linear: fn(f64) -> f64) -> Self {
+        let light = |code: f64| to_linear(code / 255.0) * 65535.0;
+        let to_light = array::from_fn(|code| light(code as f64).round() as u16);
+        let mut to_code = [u8::MAX; 65536];
+        let mut start = 0;
+        for code in 0..u8::MAX {
+            let end = light(f64::from(code) + 0.5).ceil() as usize;
+            to_code[start..end].fill(code);
+            start = end;
+        }
+        Self { to_light, to_code }
+    }
+
+    #[inline]
+    fn decode(&self, code: u8) -> u16 {
+        self.to_light[usize::from(code)]
+    }
+
+    #[inline]
+    fn encode(&self, light: u16) -> u8 {
+        self.to_code[usize::from(light)]
+    }
+}
+
+/// IEC 61966-2-1.
+fn srgb_to_linear(value: f64) -> f64 {
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn colour_is_averaged_in_linear_light_and_alpha_as_it_is() {
+        let checks = vec![[0; 4], [255; 4], [255; 4], [0; 4]];
+        assert_eq!(chain(checks.clone(), [2, 2], ColorSpace::Srgb)[1], [[188, 188, 188, 128]]);
+        assert_eq!(chain(checks, [2, 2], ColorSpace::Linear)[1], [[128; 4]]);
+    }
+
+    #[test]
+    fn a_plain_colour_is_the_same_on_every_level() {
+        for space in [ColorSpace::Srgb, ColorSpace::Linear] {
+            for code in 0..=255 {
+                let levels = chain(vec![[code; 4]; 14 * 6], [14, 6], space);
+                assert_eq!(levels.iter().map(Vec::len).collect::<Vec<_>>(), [84, 21, 3, 1]);
+                assert!(levels.concat().iter().all(|&texel| texel == [code; 4]), "{code}");
+            }
+        }
+    }
+
+    #[test]
+    fn an_odd_side_shares_its_middle_texel_and_keeps_its_last() {
+        let line = [0, 0, 100, 0, 250].map(|code| [code; 4]).to_vec();
+        for size in [[5, 1], [1, 5]] {
+            let levels = chain(line.clone(), size, ColorSpace::Linear);
+            assert_eq!(levels[1..], [vec![[20; 4], [120; 4]], vec![[70; 4]]]);
+        }
+    }
+
+    #[test]
+    fn the_last_level_is_the_mean_at_any_size() {
+        for size in [[1, 1], [3, 3], [7, 12], [64, 2], [211, 211], [600, 301]] {
+            let codes = (0..size[0] * size[1]).map(|at| (at * at % 251) as u8);
+            let light = |code: f64| srgb_to_linear(code / 255.0);
+            let sum: f64 = codes.clone().map(|code| light(code.into())).sum();
+            let mean = sum / codes.len() as f64;
+            let levels = chain(codes.map(|code| [code; 4]).collect(), size, ColorSpace::Srgb);
+            let last = f64::from(levels.last().unwrap()[0][0]);
+            assert!((light(last - 0.51)..light(last + 0.51)).contains(&mean), "{size:?}");
+        }
+    }
+}

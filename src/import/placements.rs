@@ -1,0 +1,189 @@
+//! Keeps singular transforms out of the scene.
+//!
+//! Authors scale by zero to hide a mesh or to press it flat. A hidden one is dropped. A flat one
+//! is still seen, so it becomes a copy with the transform baked in, placed by a translation.
+
+use std::collections::{HashMap, HashSet};
+use std::mem;
+
+use anyhow::{Result, ensure};
+use glam::{DAffine3, DMat3};
+
+use super::{Warnings, limits, tangents};
+use crate::scene::{Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
+
+pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<()> {
+    scene.placements.retain(|Placement { name, transform, .. }| {
+        let finite = transform.to_cols_array().iter().all(|&value| (value as f32).is_finite());
+        if !finite {
+            warnings.add(format!("node {name:?} is left out: its transform overflows"));
+        }
+        finite && transform.matrix3 != DMat3::ZERO
+    });
+    ensure_room_to_bake(scene)?;
+
+    let mut copies = HashMap::new();
+    for mut placement in mem::take(&mut scene.placements) {
+        if let Some(key) = bake_key(&placement) {
+            let DAffine3 { matrix3, translation } = placement.transform;
+            let copy = copies.entry(key).or_insert_with(|| bake(scene, placement.mesh, matrix3));
+            let Some(copy) = *copy else { continue };
+            placement.mesh = copy;
+            placement.transform = DAffine3::from_translation(translation);
+        }
+        scene.placements.push(placement);
+    }
+    drop_unplaced(scene);
+    Ok(())
+}
+
+/// For a placement that has to be baked, what it has in common with those that can share its copy.
+fn bake_key(placement: &Placement) -> Option<(MeshIndex, [u64; 9])> {
+    let matrix = placement.transform.matrix3;
+    (!is_invertible(matrix)).then(|| (placement.mesh, matrix.to_cols_array().map(f64::to_bits)))
+}
+
+fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
+    let size = |primitive: &Primitive| primitive.triangles.len() as u64;
+    let keys: HashSet<_> = scene.placements.iter().filter_map(bake_key).collect();
+    let copied = keys.iter().flat_map(|(mesh, _)| &scene.meshes[mesh.0].primitives);
+    let all = scene.primitives.iter().chain(copied.map(|index| &scene.primitives[index.0]));
+    let (total, limit) = (all.map(size).sum::<u64>(), limits::TRIANGLES);
+    ensure!(total <= limit, "flattened meshes make {total} triangles, over the limit of {limit}");
+    Ok(())
+}
+
+/// Whether the matrix still has a useful inverse once it is rounded to `f32`.
+fn is_invertible(matrix: DMat3) -> bool {
+    let largest = |matrix: DMat3| matrix.abs().to_cols_array().into_iter().fold(0.0, f64::max);
+    // With singular values a ≥ b ≥ c, these are about a, ab and abc.
+    let (length, area, volume) =
+        (largest(matrix), largest(cofactors(matrix)), matrix.determinant());
+    let epsilon = f64::from(f32::EPSILON);
+    (volume as f32).is_normal()
+        && area > epsilon * length * length
+        && volume.abs() > epsilon * length * area
+}
+
+/// Takes `a × b` to `Ma × Mb`, whether or not `M` has an inverse.
+fn cofactors(DMat3 { x_axis: x, y_axis: y, z_axis: z }: DMat3) -> DMat3 {
+    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y))
+}
+
+/// Adds a transformed copy of `mesh`, unless nothing of it could be seen.
+fn bake(scene: &mut Scene, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
+    let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
+    let first = scene.primitives.len();
+    for index in primitives {
+        let original = &scene.primitives[index.0];
+        if keeps_area(original, matrix) {
+            scene.primitives.push(transformed(original.clone(), matrix));
+        }
+    }
+    let primitives: Vec<_> = (first..scene.primitives.len()).map(PrimitiveIndex).collect();
+    (!primitives.is_empty()).then(|| {
+        scene.meshes.push(Mesh { name, primitives });
+        MeshIndex(scene.meshes.len() - 1)
+    })
+}
+
+/// What is left of an exact zero after rounding in `f64`, relative to the terms that cancelled.
+const NOISE: f64 = 1e-12;
+
+fn keeps_area(primitive: &Primitive, matrix: DMat3) -> bool {
+    let points: Vec<_> = primitive.positions.iter().map(|p| matrix * p.as_dvec3()).collect();
+    points.iter().all(|point| point.as_vec3().is_finite())
+        && primitive.triangles.iter().any(|triangle| {
+            let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
+            (b - a).cross(c - a).length() > NOISE * a.distance(b) * a.distance(c)
+        })
+}
+
+fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
+    let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
+    let mirrors = matrix.determinant() < -NOISE * x.length() * y.length() * z.length();
+    let side = if mirrors { -1.0 } else { 1.0 };
+    if mirrors {
+        primitive.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
+    }
+    for position in &mut primitive.positions {
+        *position = (matrix * position.as_dvec3()).as_vec3();
+    }
+    let normal_matrix = cofactors(matrix);
+    for normal in &mut primitive.normals {
+        *normal = (normal_matrix * normal.as_dvec3()).normalize_or_zero().as_vec3() * side;
+    }
+    for (tangent, &normal) in primitive.tangents.iter_mut().zip(&primitive.normals) {
+        let direction = (matrix * tangent.truncate().as_dvec3()).normalize_or_zero().as_vec3();
+        *tangent = tangents::unit_tangent(direction.extend(tangent.w * side), normal);
+    }
+    primitive
+}
+
+fn drop_unplaced(scene: &mut Scene) {
+    keep_used(&mut scene.meshes, scene.placements.iter_mut().map(|it| &mut it.mesh.0));
+    let uses = scene.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
+    keep_used(&mut scene.primitives, uses.map(|index| &mut index.0));
+}
+
+/// Keeps the items that `uses` point at, in order of first use, and renumbers the uses.
+fn keep_used<'a, T: Default>(items: &mut Vec<T>, uses: impl Iterator<Item = &'a mut usize>) {
+    let mut old = mem::take(items);
+    let mut moved = vec![None; old.len()];
+    for index in uses {
+        *index = *moved[*index].get_or_insert_with(|| {
+            items.push(mem::take(&mut old[*index]));
+            items.len() - 1
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::{DVec3, Vec3, dvec3};
+
+    use super::*;
+    use crate::import::tests::placed_triangle;
+
+    fn settled(transforms: &[DAffine3]) -> Scene {
+        let mut scene = placed_triangle(transforms);
+        make_invertible(&mut scene, &Warnings::default()).unwrap();
+        scene
+    }
+
+    fn scale(x: f64, y: f64, z: f64) -> DAffine3 {
+        DAffine3::from_scale(dvec3(x, y, z))
+    }
+
+    #[test]
+    fn small_large_and_mirrored_transforms_are_left_alone() {
+        let transforms = [scale(1e-9, 1e-9, 1e-9), scale(1e9, 1e9, 1e9), scale(-1.0, 1e-5, 1.0)];
+        let scene = settled(&transforms);
+        assert_eq!(scene.placements.iter().map(|it| it.transform).collect::<Vec<_>>(), transforms);
+        assert_eq!(scene.primitives.len(), 1);
+    }
+
+    #[test]
+    fn flattened_placements_share_one_baked_copy() {
+        let flat = scale(2.0, 3.0, 0.0);
+        let scene = settled(&[flat, DAffine3::from_translation(DVec3::Z) * flat]);
+        assert_eq!(scene.placements[1].transform, DAffine3::from_translation(DVec3::Z));
+        let [copy] = &scene.primitives[..] else { panic!("{:?}", scene.primitives) };
+        assert_eq!(copy.positions, [Vec3::ZERO, Vec3::X * 2.0, Vec3::Y * 3.0]);
+        assert_eq!((copy.triangles[0], copy.normals[0]), ([0, 1, 2], Vec3::Z));
+    }
+
+    #[test]
+    fn a_baked_mirror_image_keeps_its_front() {
+        let copy = &settled(&[scale(-1.0, 1.0, 1e-20)]).primitives[0];
+        assert_eq!((copy.triangles[0], copy.normals[0]), ([0, 2, 1], Vec3::Z));
+    }
+
+    #[test]
+    fn placements_without_area_are_dropped() {
+        let turn = DAffine3::from_axis_angle(dvec3(1.0, 2.0, 3.0).normalize(), 0.7);
+        let line = turn * scale(1.0, 0.0, 0.0) * turn;
+        let scene = settled(&[DAffine3::ZERO, DAffine3::NAN, scale(1.0, 0.0, 1.0), line]);
+        assert!(scene.placements.is_empty() && scene.primitives.is_empty());
+    }
+}

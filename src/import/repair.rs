@@ -1,0 +1,66 @@
+//! Makes the values that a file stored into the ones that [`Primitive`] promises.
+
+use glam::{Vec2, Vec3, Vec4};
+
+use super::vertices;
+use crate::scene::Primitive;
+
+/// Collapses each triangle that has a non-finite corner to a point on a sound one, so that the
+/// others keep their numbers and the bounds stay true. With no sound triangle, none is left.
+///
+/// Returns how many were lost.
+pub(super) fn collapse_non_finite(primitive: &mut Primitive) -> usize {
+    let Primitive { triangles, positions, .. } = primitive;
+    if positions.iter().all(|position| position.is_finite()) {
+        return 0;
+    }
+    let is_sound =
+        |triangle: &[u32; 3]| triangle.iter().all(|&v| positions[v as usize].is_finite());
+    let lost = triangles.iter().filter(|triangle| !is_sound(triangle)).count();
+    match triangles.iter().copied().find(is_sound) {
+        Some([point, ..]) => {
+            triangles.iter_mut().filter(|triangle| !is_sound(triangle)).for_each(|t| t.fill(point));
+        }
+        None => triangles.clear(),
+    }
+    let used = vertices::compact(triangles, positions.len());
+    vertices::gather(primitive, &used);
+    lost
+}
+
+/// Gives normals unit length, and replaces non-finite attributes with ones that change nothing.
+pub(super) fn clean_attributes(primitive: &mut Primitive) {
+    for normal in &mut primitive.normals {
+        *normal = unit_or_zero(*normal);
+    }
+    for uv in primitive.uvs.iter_mut().flatten().filter(|uv| !uv.is_finite()) {
+        *uv = Vec2::ZERO;
+    }
+    for color in &mut primitive.colors {
+        *color = if color.is_finite() { color.clamp(Vec4::ZERO, Vec4::ONE) } else { Vec4::ONE };
+    }
+}
+
+/// In `f64`, where the square of no `f32` overflows or loses precision.
+pub(super) fn unit_or_zero(vector: Vec3) -> Vec3 {
+    vector.as_dvec3().normalize_or_zero().as_vec3()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn attributes_come_out_finite_and_normals_of_unit_length_or_zero() {
+        let mut primitive = Primitive {
+            normals: vec![Vec3::X * 1e30, Vec3::Y * 1e-30, Vec3::NAN, Vec3::INFINITY, Vec3::ZERO],
+            uvs: [vec![Vec2::splat(7.0)], vec![Vec2::NAN]],
+            colors: vec![Vec4::NAN, Vec4::new(-1.0, 0.5, 2.0, 1.0)],
+            ..Primitive::default()
+        };
+        clean_attributes(&mut primitive);
+        assert_eq!(primitive.normals, [Vec3::X, Vec3::Y, Vec3::ZERO, Vec3::ZERO, Vec3::ZERO]);
+        assert_eq!(primitive.uvs, [[Vec2::splat(7.0)], [Vec2::ZERO]]);
+        assert_eq!(primitive.colors, [Vec4::ONE, Vec4::new(0.0, 0.5, 1.0, 1.0)]);
+    }
+}

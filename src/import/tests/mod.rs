@@ -1,0 +1,62 @@
+//! Tests of whole imports, and what the importers' own tests share.
+
+mod corpus;
+mod files;
+mod invariants;
+mod model;
+mod mutation;
+
+use std::io::Cursor;
+
+use anyhow::Result;
+use glam::{DAffine3, Vec3};
+use image::{DynamicImage, ImageFormat, RgbImage};
+
+use super::Warnings;
+use crate::scene::{Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
+pub(super) use model::{Model, glb};
+
+/// A scene and its warnings. Any scene that comes out has been checked against its invariants.
+pub(super) fn import(bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
+    let warnings = Warnings::default();
+    let scene = super::read(bytes, None, &warnings)?;
+    invariants::assert_upheld(&scene);
+    Ok((scene, warnings.into_lines()))
+}
+
+#[track_caller]
+pub(super) fn assert_refused(bytes: &[u8], cause: &str) {
+    let error = format!("{:#}", import(bytes).unwrap_err());
+    assert!(error.contains(cause), "{error}");
+}
+
+/// The triangle from the origin to +X and +Y, at each of `transforms`.
+pub(super) fn placed_triangle(transforms: &[DAffine3]) -> Scene {
+    let place = |&transform| Placement { name: String::new(), mesh: MeshIndex(0), transform };
+    Scene {
+        primitives: vec![Primitive {
+            triangles: vec![[0, 1, 2]],
+            positions: vec![Vec3::ZERO, Vec3::X, Vec3::Y],
+            normals: vec![Vec3::Z; 3],
+            ..Primitive::default()
+        }],
+        meshes: vec![Mesh { name: String::new(), primitives: vec![PrimitiveIndex(0)] }],
+        placements: transforms.iter().map(place).collect(),
+        materials: vec![Material::default()],
+        ..Scene::default()
+    }
+}
+
+pub(super) fn encode_image(image: DynamicImage, format: ImageFormat) -> Vec<u8> {
+    let mut bytes = Cursor::new(Vec::new());
+    image.write_to(&mut bytes, format).unwrap();
+    bytes.into_inner()
+}
+
+/// An 8×8 JPEG whose frame header says that it is `side` texels square.
+pub(super) fn jpeg_claiming(side: u16) -> Vec<u8> {
+    let mut bytes = encode_image(RgbImage::new(8, 8).into(), ImageFormat::Jpeg);
+    let frame = bytes.windows(2).position(|marker| marker == [0xff, 0xc0]).unwrap();
+    bytes[frame + 5..frame + 9].copy_from_slice(&side.to_be_bytes().repeat(2));
+    bytes
+}
