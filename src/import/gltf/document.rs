@@ -3,11 +3,15 @@
 //! Most objects are the `gltf` crate's, unvalidated. The root, scenes, nodes and cameras are
 //! declared here, because the crate rounds them to `f32` and refuses a scene without nodes.
 
+use std::fmt;
+use std::marker::PhantomData;
+
 use ::gltf::json::extensions::scene::khr_lights_punctual::Light;
 use ::gltf::json::validation::Checked;
 use ::gltf::json::{self, Accessor, Buffer, Image, Material, Mesh, Texture};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::de::{DeserializeOwned, Error};
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -169,19 +173,33 @@ impl<T> std::ops::Deref for List<T> {
 
 impl<'de, T: DeserializeOwned> Deserialize<'de> for List<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        /// Converts as soon as it is parsed, so that an error has the object's own line.
-        struct Item<T>(T);
-
-        impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
-            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                let mut value = Value::deserialize(deserializer)?;
-                remove_extras(&mut value);
-                serde_json::from_value(value).map(Item).map_err(D::Error::custom)
-            }
-        }
-
         let items = Vec::<Item<T>>::deserialize(deserializer)?;
         Ok(Self(items.into_iter().map(|Item(item)| item).collect()))
+    }
+}
+
+/// Converted inside the parser's visit, so that an error gets the line where the object ends.
+struct Item<T>(T);
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(ItemVisitor(PhantomData))
+    }
+}
+
+struct ItemVisitor<T>(PhantomData<T>);
+
+impl<'de, T: DeserializeOwned> Visitor<'de> for ItemVisitor<T> {
+    type Value = Item<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Item<T>, A::Error> {
+        let mut value = Value::deserialize(MapAccessDeserializer::new(members))?;
+        remove_extras(&mut value);
+        serde_json::from_value(value).map(Item).map_err(A::Error::custom)
     }
 }
 

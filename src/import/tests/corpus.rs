@@ -1,7 +1,7 @@
 //! Public models, from the folder that `TRIPTYCH_CORPUS` names.
 
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::invariants;
 use crate::import::tangents;
@@ -15,11 +15,22 @@ fn corpus() -> Option<PathBuf> {
     folder
 }
 
+fn is_gltf(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "gltf" || extension == "glb")
+}
+
+fn count_gltf_files(path: &Path) -> usize {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.map(|entry| count_gltf_files(&entry.unwrap().path())).sum(),
+        Err(_) => is_gltf(path).into(),
+    }
+}
+
 #[test]
 fn every_gltf_has_its_listed_triangles_or_names_the_extension_that_it_needs() {
     let Some(corpus) = corpus() else { return };
     let readme = fs::read_to_string(corpus.join("README.md")).unwrap();
-    let (mut section, mut loaded) = ("", 0);
+    let (mut section, mut listed_files) = ("", 0);
     for line in readme.lines() {
         if let Some(heading) = line.strip_prefix("## `") {
             section = heading.split('`').next().unwrap();
@@ -27,9 +38,10 @@ fn every_gltf_has_its_listed_triangles_or_names_the_extension_that_it_needs() {
         let cells: Vec<_> = line.split('|').map(str::trim).collect();
         let ["", file, _, _, triangles, extensions, ..] = cells[..] else { continue };
         let file = file.trim_matches('`');
-        if !file.ends_with(".gltf") && !file.ends_with(".glb") {
+        if !is_gltf(Path::new(file)) {
             continue;
         }
+        listed_files += 1;
         let listed: u64 = triangles.replace(',', "").parse().unwrap();
         let lacking = (extensions.split(", ").filter_map(|name| name.strip_suffix("\\*")))
             .find(|name| !["KHR_lights_punctual", "KHR_mesh_quantization"].contains(name));
@@ -46,9 +58,8 @@ fn every_gltf_has_its_listed_triangles_or_names_the_extension_that_it_needs() {
         } else {
             assert_eq!(scene.triangle_count(), listed, "{file}");
         }
-        loaded += 1;
     }
-    assert!(loaded >= 50, "only {loaded} models were listed");
+    assert_eq!(listed_files, count_gltf_files(&corpus));
 }
 
 #[test]
