@@ -1,1 +1,39 @@
-//! Skies: the built-in one, and those read from files.
+//! Skies: the built-in one, those read from files, and the table that shading weighs them with.
+
+mod brdf;
+mod decode;
+mod prefilter;
+mod studio;
+#[cfg(test)]
+mod tests;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use glam::Vec3;
+
+use crate::scene::{FloatImage, SkyLight};
+
+pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table};
+pub(crate) use studio::studio;
+
+/// Reads and prefilters an equirectangular Radiance or OpenEXR image, whatever the file's name.
+pub(crate) fn load(path: &Path) -> Result<SkyLight> {
+    let name = path.display();
+    let mut image = decode::read(path).with_context(|| format!("cannot read the sky {name}"))?;
+    let FloatImage { width, height, .. } = image;
+    if width.abs_diff(2 * height) > 2 {
+        log::warn!("the sky {name} is {width}x{height}, not 2:1; stretching it over the sphere");
+    }
+    let repaired = decode::repair(&mut image);
+    if repaired > 0 {
+        log::warn!("the sky {name} has {repaired} infinite or NaN values; replacing them");
+    }
+    Ok(prefilter::prefilter(image))
+}
+
+/// The sky that is the same in every direction.
+pub(crate) fn uniform(radiance: Vec3) -> SkyLight {
+    let image = FloatImage { width: 2, height: 1, texels: vec![radiance; 2] };
+    SkyLight { radiance: image.clone(), glossy: vec![image.clone()], diffuse: image }
+}

@@ -1,0 +1,31 @@
+//! Writes everything in `assets/`: `cargo run --example make_assets`.
+//!
+//! Nothing here is random or read from a file, so a second run writes the same bytes.
+
+mod brdf;
+mod studio;
+
+// The library keeps these private, and the stored sky must come from the very same code.
+#[path = "../../src/import/sky/prefilter/mod.rs"]
+mod prefilter;
+#[path = "../../src/scene/sky.rs"]
+mod scene;
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+
+fn main() -> Result<()> {
+    write("brdf.bin", &brdf::table())?;
+    write("studio.exr", &studio::exr()?)
+}
+
+fn write(name: &str, bytes: &[u8]) -> Result<()> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("assets").join(name);
+    // Touching an unchanged file would rebuild the library, which embeds it.
+    if !std::fs::read(&path).is_ok_and(|old| old == bytes) {
+        std::fs::write(&path, bytes).with_context(|| format!("cannot write {}", path.display()))?;
+    }
+    println!("assets/{name}: {} bytes", bytes.len());
+    Ok(())
+}

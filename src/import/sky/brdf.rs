@@ -1,0 +1,24 @@
+//! The second factor of the split sum (Karis 2013): how much of a white sky GGX reflects.
+//!
+//! The BRDF is glTF's, with the height-correlated Smith term and Schlick's Fresnel. The
+//! `make_assets` example integrates it, and stores pairs of little-endian `f32`.
+
+use std::sync::LazyLock;
+
+use glam::Vec2;
+
+/// The number of rows, and of columns, in [`brdf_table`].
+pub(crate) const BRDF_TABLE_SIZE: usize = 32;
+
+/// The specular directional albedo is `f0 * x + f90 * y`.
+///
+/// Entry `row * SIZE + column` is for perceptual roughness `row / (SIZE - 1)` and
+/// n·v = `(column / (SIZE - 1))²`, which spends the columns where the albedo changes fastest.
+pub(crate) fn brdf_table() -> &'static [Vec2] {
+    static TABLE: LazyLock<Vec<Vec2>> = LazyLock::new(|| {
+        let (numbers, _) = include_bytes!("../../../assets/brdf.bin").as_chunks::<4>();
+        let (pairs, _) = numbers.as_chunks::<2>();
+        pairs.iter().map(|pair| Vec2::from(pair.map(f32::from_le_bytes))).collect()
+    });
+    &TABLE
+}

@@ -1,0 +1,123 @@
+//! Convolution with a GGX lobe on the sphere.
+//!
+//! The lobe depends only on the angle between two directions, so all texels of a row weigh another
+//! row alike: the weights are worked out once for each pair of rows, and slid along.
+
+use std::f32::consts::{FRAC_PI_2, PI};
+
+use glam::{Vec3, Vec3A};
+use rayon::prelude::*;
+
+use super::flux::FluxMap;
+use crate::scene::FloatImage;
+
+/// Beyond an angle γ lies (2α/γ)² of a lobe, so this many α leave out 0.25 %.
+const REACH_IN_ALPHAS: f32 = 40.0;
+const MIN_REACH_IN_TEXELS: f32 = 4.0;
+/// Texels summed at once: as many as stay in registers.
+const BLOCK: usize = 8;
+
+/// The mean of the sky around each texel's direction, weighted by the lobe.
+pub(super) fn convolve(source: &FluxMap, alpha: f32) -> FloatImage {
+    let (width, height) = (source.width(), source.rows.len());
+    let lobe = Lobe::new(alpha, height);
+    // With half a turn more at each end, no window has to wrap.
+    let pad = |flux: &[Vec3A]| [&flux[width / 2..], flux, &flux[..width / 2]].concat();
+    let padded: Vec<_> = source.rows.iter().map(|row| pad(&row.flux)).collect();
+
+    let blur_row = |y: usize| {
+        let mut sums = vec![Vec3A::ZERO; width];
+        let mut total = 0.0;
+        for other in y.saturating_sub(lobe.rows)..height.min(y + lobe.rows + 1) {
+            let weights = lobe.weights(y, other);
+            total += weights.iter().sum::<f32>() * source.rows[other].solid_angle;
+            slide(&weights, &padded[other][width / 2 - weights.len() / 2..], &mut sums);
+        }
+        sums.into_iter().map(move |sum| Vec3::from(sum / total))
+    };
+    let texels = (0..height).into_par_iter().flat_map_iter(blur_row).collect();
+    FloatImage { width: width as u32, height: height as u32, texels }
+}
+
+/// Adds to each sum the weighted window of `flux` that starts at the same index.
+fn slide(weights: &[f32], flux: &[Vec3A], sums: &mut [Vec3A]) {
+    for (index, block) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
+        // Spelled out, they stay in registers at every optimisation level.
+        let [mut a, mut b, mut c, mut d, mut e, mut f, mut g, mut h] = *block;
+        for (window, &weight) in flux[index * BLOCK..].array_windows::<BLOCK>().zip(weights) {
+            a += window[0] * weight;
+            b += window[1] * weight;
+            c += window[2] * weight;
+            d += window[3] * weight;
+            e += window[4] * weight;
+            f += window[5] * weight;
+            g += window[6] * weight;
+            h += window[7] * weight;
+        }
+        *block = [a, b, c, d, e, f, g, h];
+    }
+}
+
+/// D(h) n·l with view = normal, on a grid. Angles are held as haversines, sin²(γ/2), since the
+/// cosine of a small angle rounds to 1.
+struct Lobe {
+    alpha: f32,
+    /// The angle from one row or column to the next.
+    step: f32,
+    /// How many rows the lobe reaches, up and down.
+    rows: usize,
+    /// The haversine of the angle where the lobe is cut off.
+    reach: f32,
+    /// Where a texel is evaluated along each axis, from its centre and in texels. There are several
+    /// such points when the lobe is narrower than a texel.
+    offsets: Vec<f32>,
+    /// The haversine of the longitude of each offset in each column, up to half a turn.
+    longitudes: Vec<f32>,
+}
+
+impl Lobe {
+    fn new(alpha: f32, height: usize) -> Self {
+        let step = PI / height as f32;
+        let reach = (REACH_IN_ALPHAS * alpha).clamp(MIN_REACH_IN_TEXELS * step, FRAC_PI_2);
+        let points = (step / (2.0 * alpha)).ceil();
+        let offsets: Vec<_> = (0..points as u32).map(|i| (i as f32 + 0.5) / points - 0.5).collect();
+        let of_column = |x: usize| offsets.iter().map(move |dx| haversine((x as f32 + dx) * step));
+        let longitudes = (0..=height).flat_map(of_column).collect();
+        let rows = (reach / step) as usize;
+        Self { alpha, step, rows, reach: haversine(reach), offsets, longitudes }
+    }
+
+    /// What a texel of `row` takes from the texels of `other`, centred on its own column.
+    fn weights(&self, row: usize, other: usize) -> Vec<f32> {
+        let points = self.offsets.len();
+        let polar = (row as f32 + 0.5) * self.step;
+        let mut half = Vec::new();
+        for dy in &self.offsets {
+            let down = (other as f32 - row as f32 + dy) * self.step;
+            let (latitude, rings) = (haversine(down), polar.sin() * (polar + down).sin());
+            for (x, column) in self.longitudes.chunks(points).enumerate() {
+                let weight: f32 = column.iter().map(|h| self.at(latitude + rings * h)).sum();
+                if x > 0 && weight == 0.0 {
+                    break;
+                }
+                half.resize(half.len().max(x + 1), 0.0);
+                half[x] += weight;
+            }
+        }
+        // The texel half a turn away is met from both sides.
+        if let Some(opposite) = half.get_mut(self.longitudes.len() / points - 1) {
+            *opposite *= 0.5;
+        }
+        half[1..].iter().rev().chain(&half).copied().collect()
+    }
+
+    /// The lobe, 1 at its peak, at the angle whose haversine is `h`. Then (n·h)² is 1 - `h`.
+    fn at(&self, h: f32) -> f32 {
+        let spread = 1.0 - h + h / (self.alpha * self.alpha);
+        if h < self.reach { (1.0 - 2.0 * h).max(0.0) / (spread * spread) } else { 0.0 }
+    }
+}
+
+fn haversine(angle: f32) -> f32 {
+    (0.5 * angle).sin().powi(2)
+}

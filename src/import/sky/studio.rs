@@ -1,0 +1,30 @@
+//! The built-in sky. Every run starts with it, so the `make_assets` example stores it prefiltered.
+//!
+//! The file has one grey layer for each image: the sky, the glossy levels in order, the diffuse.
+
+use std::io::Cursor;
+
+use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel};
+use glam::Vec3;
+
+use super::decode::{blank, put};
+use crate::scene::SkyLight;
+
+/// A neutral photographic studio: key, fill and rim softboxes over a darker floor.
+pub(crate) fn studio() -> SkyLight {
+    let file = exr::prelude::read()
+        .no_deep_data()
+        .largest_resolution_level()
+        .specific_channels()
+        .required("Y")
+        .collect_pixels(|size, _| blank(size), |image, at, (y,)| put(image, at, Vec3::splat(y)))
+        .all_layers()
+        .all_attributes()
+        .non_parallel()
+        .from_buffered(Cursor::new(include_bytes!("../../../assets/studio.exr")))
+        .expect("the embedded sky is valid");
+    let mut images = file.layer_data.into_iter().map(|layer| layer.channel_data.pixels);
+    let radiance = images.next().expect("the first layer is the sky");
+    let diffuse = images.next_back().expect("the last layer is the diffuse light");
+    SkyLight { radiance, glossy: images.collect(), diffuse }
+}
