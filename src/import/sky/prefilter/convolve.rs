@@ -8,7 +8,7 @@ use std::f32::consts::{FRAC_PI_2, PI};
 use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 
-use super::flux::FluxMap;
+use super::flux::{FluxMap, Row};
 use crate::scene::FloatImage;
 
 /// Beyond an angle γ lies (2α/γ)² of a lobe, so this many α leave out 0.25 %.
@@ -21,19 +21,32 @@ const BLOCK: usize = 8;
 pub(super) fn convolve(source: &FluxMap, alpha: f32) -> FloatImage {
     let (width, height) = (source.width(), source.rows.len());
     let lobe = Lobe::new(alpha, height);
-    // With half a turn more at each end, no window has to wrap.
-    let pad = |flux: &[Vec3A]| [&flux[width / 2..], flux, &flux[..width / 2]].concat();
-    let padded: Vec<_> = source.rows.iter().map(|row| pad(&row.flux)).collect();
+    let of_row = |y: usize| -> Vec<_> {
+        let others = y.saturating_sub(lobe.rows)..height.min(y + lobe.rows + 1);
+        others.map(|other| (other, lobe.weights(y, other))).collect()
+    };
+    let kernels: Vec<_> = (0..height).into_par_iter().map(of_row).collect();
+    let total = |y: usize, solid_angle: &dyn Fn(usize) -> f32| -> f32 {
+        kernels[y].iter().map(|(other, row)| row.iter().sum::<f32>() * solid_angle(*other)).sum()
+    };
+
+    // On a grid the lobe's integral drifts near the poles. Dividing by it where light leaves keeps
+    // the energy, and dividing again where it arrives keeps a uniform sky uniform.
+    let leaving: Vec<_> =
+        (0..height).map(|y| total(y, &|other| source.rows[other].solid_angle).recip()).collect();
+    let pad = |(row, &scale): (&Row, &f32)| -> Vec<_> {
+        // With half a turn more at each end, no window has to wrap.
+        row.flux.iter().cycle().skip(width / 2).take(2 * width).map(|&flux| flux * scale).collect()
+    };
+    let padded: Vec<_> = source.rows.iter().zip(&leaving).map(pad).collect();
 
     let blur_row = |y: usize| {
         let mut sums = vec![Vec3A::ZERO; width];
-        let mut total = 0.0;
-        for other in y.saturating_sub(lobe.rows)..height.min(y + lobe.rows + 1) {
-            let weights = lobe.weights(y, other);
-            total += weights.iter().sum::<f32>() * source.rows[other].solid_angle;
-            slide(&weights, &padded[other][width / 2 - weights.len() / 2..], &mut sums);
+        for (other, weights) in &kernels[y] {
+            slide(weights, &padded[*other][width / 2 - weights.len() / 2..], &mut sums);
         }
-        sums.into_iter().map(move |sum| Vec3::from(sum / total))
+        let arriving = total(y, &|other| source.rows[other].solid_angle * leaving[other]);
+        sums.into_iter().map(move |sum| Vec3::from(sum / arriving))
     };
     let texels = (0..height).into_par_iter().flat_map_iter(blur_row).collect();
     FloatImage { width: width as u32, height: height as u32, texels }

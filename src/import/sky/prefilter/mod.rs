@@ -6,34 +6,54 @@
 mod convolve;
 mod flux;
 
+use std::f32::consts::TAU;
+
+use glam::{DVec3, Vec3};
+
 use crate::scene::{FloatImage, SkyLight};
 use convolve::convolve;
 use flux::FluxMap;
 
-const GLOSSY_LEVELS: u32 = 6;
-const GLOSSY_WIDTH: u32 = 512;
-/// Of `diffuse`, and the least that anything is convolved at: coarser texels would blur the sun.
-const DIFFUSE_WIDTH: u32 = 64;
+/// The width that each glossy level is convolved at. The small levels use more than their own,
+/// as texels that coarse would blur a sun; the last is also the width of `diffuse`.
+const WORKING_WIDTHS: [usize; 6] = [512, 256, 128, 128, 128, 128];
 
 /// Everything that shading needs from a sky whose texels are finite and not negative.
 pub(crate) fn prefilter(radiance: FloatImage) -> SkyLight {
-    let mut source = FluxMap::new(&radiance, GLOSSY_WIDTH as usize);
+    let mut source = FluxMap::new(&radiance, WORKING_WIDTHS[0]);
     let mut glossy = Vec::new();
-    for level in 0..GLOSSY_LEVELS {
-        let width = GLOSSY_WIDTH >> level;
-        if level > 0 && width >= DIFFUSE_WIDTH {
-            source = source.halved();
+    let mut blurred = FloatImage::default();
+    for (level, working_width) in WORKING_WIDTHS.into_iter().enumerate() {
+        if source.width() > working_width {
+            source = FluxMap::new(&radiance, working_width);
         }
-        let roughness = ((level + 1) as f32 / GLOSSY_LEVELS as f32).powi(2);
-        let mut image = convolve(&source, roughness * roughness);
-        if image.width > width {
-            image = FloatImage::from_directions(width, width / 2, |towards| image.sample(towards));
-        }
-        glossy.push(close_poles(image));
+        let roughness = ((level + 1) as f32 / WORKING_WIDTHS.len() as f32).powi(2);
+        blurred = close_poles(convolve(&source, roughness * roughness));
+        glossy.push(thinned(&blurred, WORKING_WIDTHS[0] as u32 >> level));
     }
-    // At alpha 1 the GGX distribution is constant, which leaves the cosine.
-    let diffuse = close_poles(convolve(&source, 1.0));
-    SkyLight { radiance, glossy, diffuse }
+    // At roughness 1 the GGX distribution is constant, which leaves the cosine.
+    SkyLight { radiance, glossy, diffuse: blurred }
+}
+
+/// A smooth image on a grid as coarse or coarser, with the same energy.
+fn thinned(image: &FloatImage, width: u32) -> FloatImage {
+    if width == image.width {
+        return image.clone();
+    }
+    // The first and last rows stand for the poles, so they take the poles' own values.
+    let polar_rows = (TAU / width as f32).cos();
+    let mut thin = FloatImage::from_directions(width, width / 2, |d| {
+        image.sample(if d.y.abs() > polar_rows { Vec3::Y * d.y } else { d })
+    });
+    // Long ramps between texels fill in the terminator of a sun, which adds up to 4 %.
+    let energy = |of: &FloatImage| {
+        let weighted = |d: Vec3| of.sample(d) * d.x.hypot(d.z);
+        let weighted = FloatImage::from_directions(image.width, image.height, weighted);
+        weighted.texels.iter().map(|texel| texel.as_dvec3()).sum::<DVec3>()
+    };
+    let scale = (energy(image) / energy(&thin).max(DVec3::splat(1e-30))).as_vec3();
+    thin.texels.iter_mut().for_each(|texel| *texel *= scale);
+    thin
 }
 
 /// Gives the first and last rows their means.
@@ -44,7 +64,7 @@ fn close_poles(mut image: FloatImage) -> FloatImage {
     let width = image.width as usize;
     for start in [0, image.texels.len() - width] {
         let row = &mut image.texels[start..start + width];
-        let mean = row.iter().sum::<glam::Vec3>() / width as f32;
+        let mean = row.iter().sum::<Vec3>() / width as f32;
         row.fill(mean);
     }
     image

@@ -19,8 +19,8 @@ fn sun(x: usize, y: usize) -> (FloatImage, Vec3, Vec3) {
 
 /// The integral over the sphere of the image as shading reads it.
 fn energy(image: &FloatImage) -> Vec3 {
-    let height = (2 * image.height).max(64);
-    let fine = FloatImage::from_directions(2 * height, height, |d| image.sample(d));
+    // Solid angle changes quickly across the rows at the poles, so they are divided finely.
+    let fine = FloatImage::from_directions(image.width, 8 * image.height, |d| image.sample(d));
     lights(&fine).iter().map(|(_, flux)| flux.as_dvec3()).sum::<DVec3>().as_vec3()
 }
 
@@ -80,9 +80,9 @@ fn a_sun_gives_the_cosine_law_and_keeps_its_energy_wherever_it_is() {
         for normal in spiral(2000) {
             let found = sky.diffuse.sample(normal) * std::f32::consts::PI / flux;
             let cosine = normal.dot(towards);
-            // Texels 5.6° wide round the terminator off, and flatten a cap around each pole.
-            let smooth = cosine.abs() > 0.2 && normal.y.abs() < 0.985;
-            let tolerance = if smooth { 0.01 } else { 0.05 };
+            // Texels 2.8° wide round the terminator off, and flatten a cap around each pole.
+            let smooth = cosine.abs() > 0.1 && normal.y.abs() < 0.996;
+            let tolerance = if smooth { 0.005 } else { 0.025 };
             let right = found.abs_diff_eq(Vec3::splat(cosine.max(0.0)), tolerance);
             assert!(right, "sun at {x},{y}: {found} where the cosine is {cosine}");
         }
@@ -149,8 +149,9 @@ fn photographed_skies_match_brute_force() {
     for name in ["noon_grass_1k.hdr", "aerodynamics_workshop_1k.hdr", "OrientationLatLong.exr"] {
         let sky = load(&std::path::Path::new(&corpus).join("env").join(name)).unwrap();
         assert_eq!((sky.radiance.width, sky.radiance.height), (1024, 512));
-        let (lights, total) = (lights(&sky.radiance), energy(&sky.radiance));
-        blurred(&sky).for_each(|image| assert_near(energy(image), total, 0.02));
+        let lights = lights(&sky.radiance);
+        let total = lights.iter().map(|(_, flux)| flux.as_dvec3()).sum::<DVec3>().as_vec3();
+        blurred(&sky).for_each(|image| assert_near(energy(image), total, 0.01));
         for (image, alpha) in [(&sky.glossy[3], alpha(3, sky.glossy.len())), (&sky.diffuse, 1.0)] {
             for normal in spiral(10) {
                 assert_near(image.sample(normal), brute_force(&lights, normal, alpha), 0.05);
