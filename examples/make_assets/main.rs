@@ -1,8 +1,11 @@
 //! Writes everything in `assets/`: `cargo run --example make_assets`.
 //!
-//! Nothing here is random or read from a file, so a second run writes the same bytes.
+//! Every random number is seeded and nothing is read from a file, so a second run writes the same bytes.
 
 mod brdf;
+mod courtyard;
+mod model;
+mod noise;
 mod studio;
 
 // The library keeps these private, and the stored sky must come from the very same code.
@@ -17,7 +20,9 @@ use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     write("brdf.bin", &brdf::table())?;
-    write("studio.exr", &studio::exr()?)
+    write("studio.exr", &studio::exr()?)?;
+    let objects = model::bake(courtyard::objects(), studio::radiance);
+    write("scene.glb", &model::glb(&objects, &courtyard::CAMERA)?)
 }
 
 fn write(name: &str, bytes: &[u8]) -> Result<()> {

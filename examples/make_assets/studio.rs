@@ -9,6 +9,7 @@ use exr::prelude::{
 };
 use glam::{Vec2, Vec3};
 
+use crate::noise::smoothstep;
 use crate::prefilter::prefilter;
 use crate::scene::FloatImage;
 
@@ -55,14 +56,11 @@ impl Softbox {
 pub fn radiance(direction: Vec3) -> f32 {
     // The wall behind the camera is brighter, as it is what a flat metal face shows.
     let wall = 0.25 + 0.12 * smoothstep(0.7, 0.0, direction.y) + 0.2 * direction.z.max(0.0).powi(2);
-    let floor = 0.13 + 0.09 * smoothstep(-0.2, -1.0, direction.y);
-    let room = floor + (wall - floor) * smoothstep(-0.22, 0.04, direction.y);
+    // The floor is darkest far away, which gives metals a horizon, and lit in a pool at the front.
+    let pool = smoothstep(0.55, 1.0, direction.dot(Vec3::new(-0.15, -0.75, 0.64)));
+    let floor = 0.09 + 0.13 * smoothstep(-0.1, -0.8, direction.y) + 0.24 * pool;
+    let room = floor + (wall - floor) * smoothstep(-0.16, 0.04, direction.y);
     room + SOFTBOXES.iter().map(|softbox| softbox.radiance(direction)).sum::<f32>()
-}
-
-fn smoothstep(from: f32, to: f32, x: f32) -> f32 {
-    let t = ((x - from) / (to - from)).clamp(0.0, 1.0);
-    t * t * (3.0 - 2.0 * t)
 }
 
 /// The file that `src/import/sky/studio.rs` reads.

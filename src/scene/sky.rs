@@ -46,6 +46,8 @@ impl FloatImage {
 }
 
 /// A sky, prefiltered for the split-sum approximation (Karis 2013).
+///
+/// The first and last rows of the blurred images are constant, so a pole has one value at any u.
 #[derive(Clone)]
 pub struct SkyLight {
     /// The sky itself, finite and never negative: the background, and what a mirror shows.
