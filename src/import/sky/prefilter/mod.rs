@@ -1,0 +1,71 @@
+//! The first factor of the split sum (Karis 2013): the sky, blurred by GGX lobes.
+//!
+//! Each level is a sum over every texel within the lobe's reach. Nothing is sampled, so a sun
+//! leaves neither noise nor fireflies. The `make_assets` example compiles this module too.
+
+mod convolve;
+mod flux;
+
+use std::f32::consts::TAU;
+
+use glam::{DVec3, Vec3};
+
+use crate::scene::{FloatImage, SkyLight};
+use convolve::convolve;
+use flux::FluxMap;
+
+/// The width that each glossy level is convolved at. The small levels use more than their own,
+/// as texels that coarse would blur a sun; the last is also the width of `diffuse`.
+const WORKING_WIDTHS: [usize; 6] = [512, 256, 128, 128, 128, 128];
+
+/// Everything that shading needs from a sky whose texels are finite and not negative.
+pub(crate) fn prefilter(radiance: FloatImage) -> SkyLight {
+    let mut source = FluxMap::new(&radiance, WORKING_WIDTHS[0]);
+    let mut glossy = Vec::new();
+    let mut blurred = FloatImage::default();
+    for (level, working_width) in WORKING_WIDTHS.into_iter().enumerate() {
+        if source.width() > working_width {
+            source = FluxMap::new(&radiance, working_width);
+        }
+        let roughness = ((level + 1) as f32 / WORKING_WIDTHS.len() as f32).powi(2);
+        blurred = close_poles(convolve(&source, roughness * roughness));
+        glossy.push(thinned(&blurred, WORKING_WIDTHS[0] as u32 >> level));
+    }
+    // At roughness 1 the GGX distribution is constant, which leaves the cosine.
+    SkyLight { radiance, glossy, diffuse: blurred }
+}
+
+/// A smooth image on a grid as coarse or coarser, with the same energy.
+fn thinned(image: &FloatImage, width: u32) -> FloatImage {
+    if width == image.width {
+        return image.clone();
+    }
+    // The first and last rows stand for the poles, so they take the poles' own values.
+    let polar_rows = (TAU / width as f32).cos();
+    let mut thin = FloatImage::from_directions(width, width / 2, |d| {
+        image.sample(if d.y.abs() > polar_rows { Vec3::Y * d.y } else { d })
+    });
+    // Long ramps between texels fill in the terminator of a sun, which adds up to 4 %.
+    let energy = |of: &FloatImage| {
+        let weighted = |d: Vec3| of.sample(d) * d.x.hypot(d.z);
+        let weighted = FloatImage::from_directions(image.width, image.height, weighted);
+        weighted.texels.iter().map(|texel| texel.as_dvec3()).sum::<DVec3>()
+    };
+    let scale = (energy(image) / energy(&thin).max(DVec3::splat(1e-30))).as_vec3();
+    thin.texels.iter_mut().for_each(|texel| *texel *= scale);
+    thin
+}
+
+/// Gives the first and last rows their means.
+///
+/// A lookup at a pole reads that row at whatever u rounding gives it. Were the row to vary, a level
+/// floor would be mottled and a sphere would have a pinch on top.
+fn close_poles(mut image: FloatImage) -> FloatImage {
+    let width = image.width as usize;
+    for start in [0, image.texels.len() - width] {
+        let row = &mut image.texels[start..start + width];
+        let mean = row.iter().sum::<Vec3>() / width as f32;
+        row.fill(mean);
+    }
+    image
+}
