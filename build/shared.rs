@@ -1,0 +1,135 @@
+//! Translates the shaders' `SHARED` declarations to Rust.
+//!
+//! ```glsl
+//! SHARED const uint TILE = 8;
+//! SHARED struct Tonemap {
+//!     StorageIndex from;
+//!     float weights[TILE];
+//! };
+//! ```
+//!
+//! One member to a line. The Rust struct has no padding, so members must be ordered, or padded by
+//! hand, to need none under std430; a compile-time assertion names any that is out of place.
+
+use std::fmt::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+
+use super::layout::Layouts;
+
+struct Variable {
+    name: String,
+    rust_type: String,
+}
+
+struct Struct {
+    name: String,
+    /// File and line.
+    place: String,
+    members: Vec<Variable>,
+}
+
+#[derive(Default)]
+pub struct Declarations {
+    constants: Vec<(Variable, String)>,
+    structs: Vec<Struct>,
+}
+
+impl Declarations {
+    pub fn read(&mut self, path: &Path, source: &str) -> Result<()> {
+        let mut open: Option<Struct> = None;
+        for (number, line) in (1..).zip(source.lines()) {
+            let place = || format!("{}:{number}", path.display());
+            let code = line.split("//").next().unwrap_or_default().trim();
+            if let Some(current) = &mut open {
+                match code {
+                    "" => {}
+                    "};" => self.structs.extend(open.take()),
+                    _ => current.members.push(variable(code).with_context(place)?),
+                }
+            } else if let Some(rest) = code.strip_prefix("SHARED struct ") {
+                let name = rest.strip_suffix('{').context("expected `{` to end the line");
+                let name = name.with_context(place)?.trim().to_owned();
+                open = Some(Struct { name, place: place(), members: Vec::new() });
+            } else if let Some(rest) = code.strip_prefix("SHARED const ") {
+                self.constants.push(constant(rest).with_context(place)?);
+            } else if code.starts_with("SHARED ") {
+                bail!("{}: only a struct or a const can be SHARED", place());
+            }
+        }
+        match open {
+            Some(unclosed) => bail!("{}: expected `}};` on a line of its own", unclosed.place),
+            None => Ok(()),
+        }
+    }
+
+    pub fn to_rust(&self, layouts: &Layouts) -> Result<String> {
+        let mut rust = String::new();
+        for (Variable { name, rust_type }, value) in &self.constants {
+            writeln!(rust, "pub const {name}: {rust_type} = {value};")?;
+        }
+        for Struct { name, place, members } in &self.structs {
+            writeln!(rust, "#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]")?;
+            writeln!(rust, "#[repr(C)]\npub struct {name} {{")?;
+            for Variable { name, rust_type } in members {
+                writeln!(rust, "    pub {name}: {rust_type},")?;
+            }
+            writeln!(rust, "}}")?;
+
+            let layout = layouts.get(name).with_context(|| {
+                format!("{place}: no shader keeps {name} in a buffer or in push constants")
+            })?;
+            for (index, Variable { name: member, .. }) in (0..).zip(members) {
+                let mut offsets = layout.offsets.range((index, 0)..=(index, u32::MAX)).peekable();
+                offsets.peek().with_context(|| format!("{place}: {member} has no offset"))?;
+                for (_, offset) in offsets {
+                    let why = format!("{place}: shaders put {name}.{member} at byte {offset}");
+                    assert(&mut rust, &format!("offset_of!({name}, {member}) == {offset}"), &why)?;
+                }
+            }
+            for stride in &layout.strides {
+                let why = format!("{place}: shaders pad {name} to {stride} bytes");
+                assert(&mut rust, &format!("size_of::<{name}>() == {stride}"), &why)?;
+            }
+        }
+        Ok(rust)
+    }
+}
+
+fn assert(rust: &mut String, condition: &str, why: &str) -> std::fmt::Result {
+    writeln!(rust, "const _: () = assert!({condition}, {why:?});")
+}
+
+/// `type name;` or `type name[length];`
+fn variable(code: &str) -> Result<Variable> {
+    let bare = code.trim_end_matches(';');
+    let Some((glsl_type, name)) = bare.split_once(' ').filter(|_| !bare.contains([',', ';'])) else {
+        bail!("expected one `type name;` on the line");
+    };
+    let element = match glsl_type {
+        "uint" => "u32".to_owned(),
+        "int" => "i32".to_owned(),
+        "float" => "f32".to_owned(),
+        "bool" => bail!("a bool has no layout that the host can rely on; use a uint"),
+        "mat4" => "glam::Mat4".to_owned(),
+        _ => match glsl_type.split_once("vec") {
+            Some((kind @ ("" | "i" | "u"), size)) => format!("glam::{}Vec{size}", kind.to_uppercase()),
+            _ => glsl_type.to_owned(),
+        },
+    };
+    Ok(match name.trim().strip_suffix(']').and_then(|array| array.split_once('[')) {
+        Some((name, length)) => Variable {
+            name: name.to_owned(),
+            rust_type: format!("[{element}; ({length}) as usize]"),
+        },
+        None => Variable { name: name.trim().to_owned(), rust_type: element },
+    })
+}
+
+/// `type NAME = value;` where the value reads the same in both languages, but for a `u` suffix.
+fn constant(code: &str) -> Result<(Variable, String)> {
+    let (declared, value) = code.split_once('=').context("expected `type NAME = value;`")?;
+    let value = value.trim().trim_end_matches(';').trim_end_matches('u');
+    Ok((variable(declared.trim())?, value.to_owned()))
+}

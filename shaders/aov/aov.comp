@@ -1,0 +1,47 @@
+#version 460
+// Writes one property of the surface that each pixel shows.
+
+#include "lib/pixels.glsl"
+#include "lib/surface.glsl"
+
+SHARED const uint AOV_DEPTH = 0;
+SHARED const uint AOV_BASE_COLOR = 1;
+SHARED const uint AOV_NORMAL = 2;
+SHARED const uint AOV_UV = 3;
+SHARED const uint AOV_BARYCENTRIC = 4;
+SHARED const uint AOV_MIP = 5;
+
+SHARED struct WriteAov {
+    SceneTables scene;
+    BufferIndex view;
+    float anisotropy;
+    float scene_radius;
+    StorageIndex visibility;
+    StorageIndex values;
+};
+
+PUSH(WriteAov);
+layout(constant_id = 0) const uint AOV = AOV_DEPTH;
+
+vec3 value_of(View view, Hit hit) {
+    Material material = load_material(push.scene, hit.instance);
+    Map map = material.base_color_map;
+    switch (AOV) {
+    case AOV_DEPTH: return vec3(dot(hit.position, view.forward) * push.scene_radius, 0, 0);
+    case AOV_BASE_COLOR: return base_color_at(hit, material, push.anisotropy);
+    case AOV_NORMAL: return normal_at(hit, material, push.anisotropy);
+    case AOV_UV: return vec3(hit.footprints[0].uv, 0);
+    case AOV_BARYCENTRIC: return hit.weights;
+    default: return vec3(clamp(level_of(hit, map, push.anisotropy), 0, map.last_level), 0, 0);
+    }
+}
+
+void main() {
+    View view = load_view(push.view);
+    uvec2 pixel = gl_GlobalInvocationID.xy;
+    if (any(greaterThanEqual(pixel, view.size))) return;
+
+    uvec2 ids = load_rg32ui(push.visibility, pixel);
+    vec4 value = ids.x == NONE ? vec4(0) : vec4(value_of(view, find_hit(push.scene, view, pixel, ids)), 1);
+    store_rgba32f(push.values, pixel, value);
+}

@@ -1,0 +1,54 @@
+// Large triangles. Each is set up once, linked into the list of every tile that it touches, and
+// drawn by the threads that own that tile's pixels, with no atomics.
+#ifndef COMPUTE_LARGE_GLSL
+#define COMPUTE_LARGE_GLSL
+
+#include "compute/rules.glsl"
+
+SHARED const uint TILE_SIZE = 8;
+
+// Edge functions over whole pixels: per_x * x + per_y * y + constant. The constant needs 40 bits;
+// see edges_at for how two 32-bit forms stand in for it.
+SHARED struct LargeTriangle {
+    ivec3 per_x;
+    uint id;
+    ivec3 per_y;
+    uint masked;
+    ivec3 constant_wrapped;
+    float least_depth;
+    vec3 constant_rounded;
+    float greatest_depth;
+    vec3 depth_plane; // Over normalised device coordinates.
+    uint padding;
+    uvec2 first_tile;
+    uvec2 tile_span;  // Zero for a triangle that covers nothing.
+};
+
+// A tile's list. Order within it does not matter, as keys settle every tie.
+SHARED struct Link {
+    uint triangle;
+    uint next;
+};
+
+READS(LargeTriangle, large_triangles);
+
+// The 64-bit edge functions at a pixel, without asking the device for 64-bit integers. Near an
+// edge the value fits in 32 bits, so wrapping arithmetic is exact. Far from it only the sign
+// matters anywhere in the tile, and a float has that right.
+ivec3 edges_at(LargeTriangle triangle, uvec2 pixel) {
+    const float FAR = 1 << 29;
+    vec3 rounded = vec3(triangle.per_x) * pixel.x + vec3(triangle.per_y) * pixel.y + triangle.constant_rounded;
+    ivec3 wrapped = triangle.per_x * int(pixel.x) + triangle.per_y * int(pixel.y) + triangle.constant_wrapped;
+    return mix(wrapped, ivec3(clamp(rounded, -FAR, FAR)), greaterThan(abs(rounded), vec3(FAR)));
+}
+
+// Tiles start at the scissor's corner.
+uvec2 first_pixel_of(View view, uvec2 tile) {
+    return view.scissor_min + tile * TILE_SIZE;
+}
+
+uint tile_index(View view, uvec2 tile) {
+    return tile.y * ((view.scissor_end.x - view.scissor_min.x + TILE_SIZE - 1) / TILE_SIZE) + tile.x;
+}
+
+#endif

@@ -1,0 +1,128 @@
+// The rules of rasterization, the same as a GPU's: corners snap to 1/256 pixel, and a pixel's
+// centre that lies on an edge belongs to the triangle only if that is a top or a left edge.
+//
+// A fragment's key is its depth above its ID, so the greatest key is the nearest fragment. The ID
+// is the triangle's place in the visible list, inverted so that a tie goes to the one drawn first.
+#ifndef COMPUTE_RULES_GLSL
+#define COMPUTE_RULES_GLSL
+
+#include "lib/barycentrics.glsl"
+#include "lib/cull.glsl"
+
+const int SUBPIXEL_BITS = 8;
+const int SUBPIXELS = 1 << SUBPIXEL_BITS;
+const int HALF_PIXEL = SUBPIXELS / 2;
+
+// Triangles are clipped this many pixels from the picture's centre, which keeps the difference of
+// any two snapped coordinates under 2^23.
+const float GUARD_BAND = 16000;
+
+// How far along each list the passes have got, room or not.
+SHARED struct RasterCounts {
+    uint queued;
+    uint clipped; // The triangles beyond one that clipping made of a queued one.
+    uint links;
+};
+
+uint id_of(uint slot, uint triangle) {
+    return ~(slot << CLUSTER_BITS | triangle);
+}
+
+// The instance and the triangle that an ID names.
+uvec2 translate(VisibleList list, uint id) {
+    VisibleCluster cluster = AT(visible_clusters, list.clusters, ~id >> CLUSTER_BITS);
+    return uvec2(cluster.instance, cluster.first_triangle + (~id & (CLUSTER_TRIANGLES - 1)));
+}
+
+struct Triangle {
+    Instance instance;
+    Chunk chunk;
+    uvec3 corners;
+    vec4 a, b, c; // In clip space.
+};
+
+Triangle load_triangle(Instance instance, Chunk chunk, mat4 clip_from_object, uint triangle) {
+    uvec3 corners = wind(instance, load_corners(chunk, triangle));
+    return Triangle(instance, chunk, corners,
+                    to_clip(clip_from_object, load_position(chunk, corners.x)),
+                    to_clip(clip_from_object, load_position(chunk, corners.y)),
+                    to_clip(clip_from_object, load_position(chunk, corners.z)));
+}
+
+Triangle triangle_with_id(SceneTables scene, VisibleList list, uint id) {
+    uvec2 named = translate(list, id);
+    Instance instance = load_instance(scene, named.x);
+    mat4 clip_from_object = AT(instance_views, list.instance_views, named.x).clip_from_object;
+    return load_triangle(instance, load_chunk(scene, instance, named.y), clip_from_object, named.y);
+}
+
+// The guard band in normalised device coordinates.
+vec2 guard_band(View view) {
+    return 2 * GUARD_BAND / vec2(view.size);
+}
+
+bool needs_clipping(vec2 guard, vec4 clip) {
+    return clip.z > clip.w || any(greaterThan(abs(clip.xy), guard * clip.w));
+}
+
+ivec2 snap(View view, vec4 clip) {
+    vec2 half_size = vec2(view.size * HALF_PIXEL);
+    precise vec2 position = clip.xy * (1 / clip.w) * half_size + half_size;
+    return ivec2(roundEven(position));
+}
+
+// 1 for counter-clockwise on the screen, -1 for clockwise and 0 for no area, from 64-bit products.
+int winding(ivec2 a, ivec2 b, ivec2 c) {
+    ivec2 high, low;
+    imulExtended(c - a, (b - a).yx, high, low);
+    if (high.x != high.y) return high.x > high.y ? 1 : -1;
+    return low.x == low.y ? 0 : uint(low.x) > uint(low.y) ? 1 : -1;
+}
+
+// The pixels whose centres the bounding box holds, within the scissor. Both ends are inclusive.
+struct Box {
+    ivec2 first;
+    ivec2 last;
+};
+
+Box pixels_between(View view, ivec2 low, ivec2 high) {
+    return Box(max((low + HALF_PIXEL - 1) >> SUBPIXEL_BITS, ivec2(view.scissor_min)),
+               min((high - HALF_PIXEL) >> SUBPIXEL_BITS, ivec2(view.scissor_end) - 1));
+}
+
+bool is_empty(Box box) {
+    return any(greaterThan(box.first, box.last));
+}
+
+// Edge functions (Pineda 1988) of a counter-clockwise triangle, one in each component, each for
+// the edge opposite a corner. At p, they are per_x * (p.x - x) + per_y * (p.y - y) - bias, and
+// none is negative where the triangle covers p.
+struct Edges {
+    ivec3 per_x, per_y;
+    ivec3 x, y;
+    ivec3 bias;
+};
+
+Edges edges_of(ivec2 a, ivec2 b, ivec2 c) {
+    Edges edges;
+    edges.x = ivec3(b.x, c.x, a.x);
+    edges.y = ivec3(b.y, c.y, a.y);
+    edges.per_x = edges.y.yzx - edges.y;
+    edges.per_y = edges.x - edges.x.yzx;
+    // A left edge has the inside to its right; a top edge is level, with the inside below.
+    ivec3 inward = mix(edges.per_x, edges.per_y, equal(edges.per_x, ivec3(0)));
+    edges.bias = ivec3(lessThanEqual(inward, ivec3(0)));
+    return edges;
+}
+
+bool covers(ivec3 edge_values) {
+    return (edge_values.x | edge_values.y | edge_values.z) >= 0;
+}
+
+// Where a pixel's key lies in the buffer, which holds only the scissor.
+uint key_index(View view, ivec2 pixel) {
+    uvec2 within = uvec2(pixel) - view.scissor_min;
+    return within.y * (view.scissor_end.x - view.scissor_min.x) + within.x;
+}
+
+#endif

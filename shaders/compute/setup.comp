@@ -1,0 +1,124 @@
+#version 460
+// Clips each queued triangle to the guard band and the near plane, and sets up what is left.
+
+#include "compute/large.glsl"
+
+SHARED struct SetUpLarge {
+    SceneTables scene;
+    BufferIndex view;
+    VisibleList list;
+    BufferIndex queue;
+    BufferIndex counts;
+    BufferIndex triangles;
+    uint capacity;
+};
+
+PUSH(SetUpLarge);
+WRITES(RasterCounts, counts);
+WRITES(LargeTriangle, new_triangles);
+layout(local_size_x_id = 0) in;
+
+// Each of the five planes can add a corner.
+const uint MOST_CORNERS = 8;
+vec4 polygon[MOST_CORNERS];
+uint corner_count;
+
+// Sutherland and Hodgman (1974).
+void clip_polygon(vec4 plane) {
+    vec4 kept[MOST_CORNERS];
+    uint count = 0;
+    for (uint i = 0; i < corner_count; i++) {
+        vec4 from = polygon[i], to = polygon[i + 1 == corner_count ? 0 : i + 1];
+        precise vec2 heights = vec2(dot(plane, from), dot(plane, to));
+        bool from_inside = heights.x >= 0;
+        if (from_inside && count < MOST_CORNERS) kept[count++] = from;
+        if (from_inside != (heights.y >= 0) && count < MOST_CORNERS) {
+            // Always from the inside out, so that both triangles at an edge cut it at one point.
+            vec4 inside = from_inside ? from : to, outside = from_inside ? to : from;
+            vec2 h = from_inside ? heights : heights.yx;
+            precise vec4 cut = inside + (outside - inside) * (h.x / (h.x - h.y));
+            kept[count++] = cut;
+        }
+    }
+    for (uint i = 0; i < count; i++) polygon[i] = kept[i];
+    corner_count = count;
+}
+
+void clip(vec2 guard) {
+    for (uint side = 0; side < 5; side++) {
+        float way = (side & 1) == 0 ? 1 : -1;
+        clip_polygon(side < 2 ? vec4(way, 0, 0, guard.x) : side < 4 ? vec4(0, way, 0, guard.y) : vec4(0, 0, -1, 1));
+    }
+    // Rounding can leave a cut just outside a plane, or behind an eye that is close to it.
+    for (uint i = 0; i < corner_count; i++) {
+        polygon[i].w = max(polygon[i].w, polygon[i].z);
+        polygon[i].xy = clamp(polygon[i].xy, -guard * polygon[i].w, guard * polygon[i].w);
+    }
+}
+
+// From the whole triangle: a cut at the near plane is too coarse to interpolate far depths from.
+vec3 depth_plane(Triangle triangle) {
+    Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
+    float volume = dot(planes.total, triangle.a.xyw);
+    vec3 plane = triangle.a.z * planes.total + (triangle.b.z - triangle.a.z) * planes.second
+               + (triangle.c.z - triangle.a.z) * planes.third;
+    return abs(volume) > 1e-30 ? plane / volume : vec3(0);
+}
+
+// Fills in what depends on the corners, and leaves the span zero if they cover nothing.
+void set_up(View view, vec4 p, vec4 q, vec4 r, bool double_sided, inout LargeTriangle large) {
+    ivec2 a = snap(view, p), b = snap(view, q), c = snap(view, r);
+    Box box = pixels_between(view, min(a, min(b, c)), max(a, max(b, c)));
+    int turn = winding(a, b, c);
+    bool hidden = is_empty(box) || turn == 0 || (turn < 0 && !double_sided);
+    large.first_tile = (uvec2(box.first) - view.scissor_min) / TILE_SIZE;
+    large.tile_span = hidden ? uvec2(0) : (uvec2(box.last) - view.scissor_min) / TILE_SIZE - large.first_tile + 1;
+
+    // Whole pixels step an edge function by multiples of SUBPIXELS, so flooring away the rest
+    // keeps its sign at every pixel's centre.
+    Edges edges = edges_of(a, turn > 0 ? b : c, turn > 0 ? c : b);
+    ivec3 x = edges.x >> SUBPIXEL_BITS, y = edges.y >> SUBPIXEL_BITS;
+    ivec3 rest = edges.per_x * (HALF_PIXEL - (edges.x & (SUBPIXELS - 1)))
+               + edges.per_y * (HALF_PIXEL - (edges.y & (SUBPIXELS - 1))) - edges.bias;
+    large.per_x = edges.per_x;
+    large.per_y = edges.per_y;
+    large.constant_wrapped = (rest >> SUBPIXEL_BITS) - edges.per_x * x - edges.per_y * y;
+    large.constant_rounded = vec3(rest >> SUBPIXEL_BITS) - vec3(edges.per_x) * x - vec3(edges.per_y) * y;
+
+    vec3 depths = max(vec3(p.z, q.z, r.z) / vec3(p.w, q.w, r.w), 0);
+    large.least_depth = min(depths.x, min(depths.y, depths.z));
+    large.greatest_depth = max(depths.x, max(depths.y, depths.z));
+}
+
+void main() {
+    View view = load_view(push.view);
+    vec2 guard = guard_band(view);
+    uint queued = min(AT(counts, push.counts, 0).queued, push.capacity);
+    for (uint slot = gl_GlobalInvocationID.x; slot < queued; slot += gl_NumWorkGroups.x * gl_WorkGroupSize.x) {
+        LargeTriangle large;
+        large.id = AT(uints, push.queue, slot);
+        Triangle triangle = triangle_with_id(push.scene, push.list, large.id);
+        bool double_sided = (triangle.instance.flags & CLASS_DOUBLE_SIDED) != 0;
+        large.masked = triangle.instance.flags & CLASS_MASKED;
+        large.depth_plane = depth_plane(triangle);
+        large.padding = 0;
+
+        if (!needs_clipping(guard, triangle.a) && !needs_clipping(guard, triangle.b) && !needs_clipping(guard, triangle.c)) {
+            set_up(view, triangle.a, triangle.b, triangle.c, double_sided, large);
+            AT(new_triangles, push.triangles, slot) = large;
+            continue;
+        }
+        polygon[0] = triangle.a;
+        polygon[1] = triangle.b;
+        polygon[2] = triangle.c;
+        corner_count = 3;
+        clip(guard);
+        AT(new_triangles, push.triangles, slot).tile_span = uvec2(0);
+        for (uint i = 2; i < corner_count; i++) {
+            set_up(view, polygon[0], polygon[i - 1], polygon[i], double_sided, large);
+            if (large.tile_span.x == 0) continue;
+            uint place = i == 2 ? slot : queued + atomicAdd(AT(counts, push.counts, 0).clipped, 1);
+            if (place < push.capacity) AT(new_triangles, push.triangles, place) = large;
+        }
+    }
+}

@@ -1,0 +1,109 @@
+// Draws small triangles, one to a thread, and queues the rest for the tiles.
+//
+// The including shader defines how a fragment is kept, which depends on the device's atomics.
+#ifndef COMPUTE_SMALL_GLSL
+#define COMPUTE_SMALL_GLSL
+
+#include "compute/rules.glsl"
+#include "lib/mask.glsl"
+
+SHARED struct DrawSmall {
+    SceneTables scene;
+    BufferIndex view;
+    VisibleList list;
+    uint first_class;
+    uint end_class;
+    uint second_pass; // Without 64-bit atomics: depth is settled, and IDs are now written.
+    BufferIndex keys;
+    BufferIndex counts;
+    BufferIndex queue;
+    uint queue_capacity;
+};
+
+PUSH(DrawSmall);
+WRITES(RasterCounts, counts);
+WRITES(uint, queues);
+layout(local_size_x_id = 0) in;
+layout(constant_id = 1) const bool MASKED = false;
+// The widest small triangle, in pixels. Up to 64, edge functions fit in 32 bits.
+layout(constant_id = 2) const int SMALL_SIZE = 8;
+
+void keep_nearest(uint index, uint depth, uint id);
+
+void queue(uint id) {
+    if (push.second_pass != 0) return;
+    uint slot = atomicAdd(AT(counts, push.counts, 0).queued, 1);
+    if (slot < push.queue_capacity) AT(queues, push.queue, slot) = id;
+}
+
+// The corners are counter-clockwise, and `depths` are theirs.
+void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, Box box, uint id) {
+    Material material;
+    mat3 mask;
+    Barycentrics planes;
+    if (MASKED) {
+        material = load_material(push.scene, triangle.instance);
+        mask = mask_triangle(material, triangle.chunk, triangle.corners);
+        planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
+    }
+
+    Edges edges = edges_of(a, b, c);
+    ivec2 centre = box.first * SUBPIXELS + HALF_PIXEL;
+    ivec3 row = edges.per_x * (centre.x - edges.x) + edges.per_y * (centre.y - edges.y);
+    vec2 slopes = (depths.yz - depths.x) / float(row.x + row.y + row.z);
+    row -= edges.bias;
+
+    // One loop, not two nested, so that threads with boxes of different shapes stay in step.
+    ivec3 values = row;
+    for (ivec2 pixel = box.first; pixel.y <= box.last.y;) {
+        if (covers(values)
+            && (!MASKED || is_solid(material, mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5))))) {
+            float depth = depths.x + dot(slopes, vec2(values.yz + edges.bias.yz));
+            keep_nearest(key_index(view, pixel), floatBitsToUint(max(depth, 0)), id);
+        }
+        bool wraps = pixel.x == box.last.x;
+        row = wraps ? row + edges.per_y * SUBPIXELS : row;
+        values = wraps ? row : values + edges.per_x * SUBPIXELS;
+        pixel = wraps ? ivec2(box.first.x, pixel.y + 1) : ivec2(pixel.x + 1, pixel.y);
+    }
+}
+
+void draw(View view, Triangle triangle, uint id) {
+    vec2 guard = guard_band(view);
+    if (needs_clipping(guard, triangle.a) || needs_clipping(guard, triangle.b) || needs_clipping(guard, triangle.c)) {
+        bool too_near = triangle.a.z > triangle.a.w && triangle.b.z > triangle.b.w && triangle.c.z > triangle.c.w;
+        if (!too_near) queue(id);
+        return;
+    }
+    ivec2 a = snap(view, triangle.a), b = snap(view, triangle.b), c = snap(view, triangle.c);
+    ivec2 low = min(a, min(b, c)), high = max(a, max(b, c));
+    Box box = pixels_between(view, low, high);
+    int turn = winding(a, b, c);
+    bool double_sided = (triangle.instance.flags & CLASS_DOUBLE_SIDED) != 0;
+    if (is_empty(box) || turn == 0 || (turn < 0 && !double_sided)) return;
+
+    if (any(greaterThan(high - low, ivec2(SMALL_SIZE * SUBPIXELS)))) {
+        queue(id);
+    } else {
+        vec3 depths = vec3(triangle.a.z, triangle.b.z, triangle.c.z) / vec3(triangle.a.w, triangle.b.w, triangle.c.w);
+        bool front = turn > 0;
+        fill(view, triangle, a, front ? b : c, front ? c : b, front ? depths : depths.xzy, box, id);
+    }
+}
+
+void main() {
+    View view = load_view(push.view);
+    uint first = class_start(push.list.ranges, push.first_class);
+    uint end = class_start(push.list.ranges, push.end_class);
+    for (uint slot = first + gl_WorkGroupID.x; slot < end; slot += gl_NumWorkGroups.x) {
+        VisibleCluster cluster = AT(visible_clusters, push.list.clusters, slot);
+        Instance instance = load_instance(push.scene, cluster.instance);
+        Chunk chunk = load_chunk(push.scene, instance, cluster.first_triangle);
+        mat4 clip_from_object = AT(instance_views, push.list.instance_views, cluster.instance).clip_from_object;
+        for (uint i = gl_LocalInvocationID.x; i < cluster.triangle_count; i += gl_WorkGroupSize.x) {
+            draw(view, load_triangle(instance, chunk, clip_from_object, cluster.first_triangle + i), id_of(slot, i));
+        }
+    }
+}
+
+#endif

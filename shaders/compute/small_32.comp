@@ -1,0 +1,15 @@
+#version 460
+// Small triangles without 64-bit atomics: one pass for the nearest depth, and a second for the ID
+// of the fragment that has it. Both run this very code, so their depths match bit for bit.
+
+#include "compute/small.glsl"
+
+WRITES(uint, key_halves);
+
+void keep_nearest(uint index, uint depth, uint id) {
+    if (push.second_pass == 0) {
+        atomicMax(AT(key_halves, push.keys, index * 2 + 1), depth);
+    } else if (AT(key_halves, push.keys, index * 2 + 1) == depth) {
+        atomicMax(AT(key_halves, push.keys, index * 2), id);
+    }
+}

@@ -1,0 +1,96 @@
+#version 460
+// Finishes each tile: starts from what the small triangles left, draws the large ones over it in
+// registers, and resolves the winning IDs into the visibility image.
+#extension GL_EXT_control_flow_attributes : require
+
+#include "compute/large.glsl"
+#include "lib/mask.glsl"
+
+SHARED struct DrawTiles {
+    SceneTables scene;
+    BufferIndex view;
+    VisibleList list;
+    BufferIndex keys;
+    BufferIndex triangles;
+    BufferIndex heads;
+    BufferIndex links;
+    StorageIndex visibility;
+};
+
+PUSH(DrawTiles);
+READS(uvec2, keys);
+READS(Link, links);
+// Each thread owns ROWS pixels of one column.
+layout(local_size_x = TILE_SIZE, local_size_y_id = 0) in;
+layout(constant_id = 1) const uint ROWS = 1;
+layout(constant_id = 2) const bool ANY_MASKED = false;
+
+uint ids[ROWS];
+float depths[ROWS];
+
+// Draws the listed triangles that are masked, or those that are not. Says whether it skipped any.
+bool draw(View view, uint link, uvec2 top, const bool masked) {
+    bool skipped = false;
+    while (link != NONE) {
+        Link current = AT(links, push.links, link);
+        link = current.next;
+        LargeTriangle large = AT(large_triangles, push.triangles, current.triangle);
+        if (ANY_MASKED && (large.masked != 0) != masked) {
+            skipped = true;
+            continue;
+        }
+
+        ivec3 values = edges_at(large, top);
+        float new_depths[ROWS];
+        uint wins = 0;
+        [[unroll]] for (uint row = 0; row < ROWS; row++) {
+            vec2 ndc = ndc_of(view, vec2(top.x, top.y + row) + 0.5);
+            float depth = clamp(dot(large.depth_plane, vec3(ndc, 1)), large.least_depth, large.greatest_depth);
+            bool nearer = depth > depths[row] || (depth == depths[row] && large.id > ids[row]);
+            new_depths[row] = depth;
+            wins |= covers(values) && nearer ? 1u << row : 0;
+            values += large.per_y;
+        }
+
+        if (masked && wins != 0) {
+            Triangle triangle = triangle_with_id(push.scene, push.list, large.id);
+            Material material = load_material(push.scene, triangle.instance);
+            mat3 mask = mask_triangle(material, triangle.chunk, triangle.corners);
+            Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
+            for (uint left = wins; left != 0; left &= left - 1) {
+                uint row = findLSB(left);
+                vec3 weights = weights_at(planes, ndc_of(view, vec2(top.x, top.y + row) + 0.5));
+                if (!is_solid(material, mask * weights)) wins ^= 1u << row;
+            }
+        }
+
+        [[unroll]] for (uint row = 0; row < ROWS; row++) {
+            bool won = (wins & 1u << row) != 0;
+            depths[row] = won ? new_depths[row] : depths[row];
+            ids[row] = won ? large.id : ids[row];
+        }
+    }
+    return skipped;
+}
+
+void main() {
+    View view = load_view(push.view);
+    uvec2 top = first_pixel_of(view, gl_WorkGroupID.xy) + gl_LocalInvocationID.xy * uvec2(1, ROWS);
+    [[unroll]] for (uint row = 0; row < ROWS; row++) {
+        uvec2 pixel = min(uvec2(top.x, top.y + row), view.scissor_end - 1);
+        uvec2 key = AT(keys, push.keys, key_index(view, ivec2(pixel)));
+        ids[row] = key.x;
+        depths[row] = uintBitsToFloat(key.y);
+    }
+
+    // Opaque triangles go first, to spare the texture reads of what they hide.
+    uint head = AT(uints, push.heads, tile_index(view, gl_WorkGroupID.xy));
+    if (draw(view, head, top, false)) draw(view, head, top, true);
+
+    [[unroll]] for (uint row = 0; row < ROWS; row++) {
+        uvec2 pixel = uvec2(top.x, top.y + row);
+        if (all(lessThan(pixel, view.scissor_end))) {
+            store_rg32ui(push.visibility, pixel, ids[row] == 0 ? uvec2(NONE) : translate(push.list, ids[row]));
+        }
+    }
+}

@@ -1,0 +1,92 @@
+// The one descriptor set, and the only way that shaders reach it.
+//
+// Any index may differ between neighbouring invocations. Each accessor therefore puts
+// nonuniformEXT on the very operand that the access consumes: the qualifier does not survive a
+// temporary or a function call, and without it the picture is wrong on some devices only.
+#ifndef LIB_BINDLESS_GLSL
+#define LIB_BINDLESS_GLSL
+
+#extension GL_EXT_nonuniform_qualifier : require
+
+// Marks a struct or constant that build.rs translates to Rust.
+#define SHARED
+
+// Slots of the arrays below. The host sees a distinct type for each.
+#define SampledIndex uint
+#define SamplerIndex uint
+#define StorageIndex uint
+#define BufferIndex uint
+#define AccelIndex uint
+
+SHARED const uint BINDING_SAMPLED = 0;
+SHARED const uint BINDING_SAMPLERS = 1;
+SHARED const uint BINDING_STORAGE = 2;
+SHARED const uint BINDING_BUFFERS = 3;
+SHARED const uint BINDING_ACCELS = 4;
+
+// An index or offset that names nothing.
+SHARED const uint NONE = 0xffffffffu;
+
+// Declares the pass's push constants, as `push`.
+#define PUSH(Type) layout(push_constant, std430) uniform Push { Type push; }
+
+// Textures
+
+layout(set = 0, binding = BINDING_SAMPLED) uniform texture2D sampled_images[];
+layout(set = 0, binding = BINDING_SAMPLERS) uniform sampler samplers[];
+
+#define COMBINED(image, with) \
+    nonuniformEXT(sampler2D(sampled_images[nonuniformEXT(image)], samplers[nonuniformEXT(with)]))
+
+vec4 sample_level(SampledIndex image, SamplerIndex with, vec2 uv, float level) {
+    return textureLod(COMBINED(image, with), uv, level);
+}
+
+vec4 sample_gradients(SampledIndex image, SamplerIndex with, vec2 uv, vec2 along_x, vec2 along_y) {
+    return textureGrad(COMBINED(image, with), uv, along_x, along_y);
+}
+
+// Storage images: one view of the binding for each format.
+
+layout(set = 0, binding = BINDING_STORAGE, rg32ui) uniform uimage2D rg32ui_images[];
+layout(set = 0, binding = BINDING_STORAGE, rgba32f) uniform image2D rgba32f_images[];
+layout(set = 0, binding = BINDING_STORAGE, rgba8) uniform image2D rgba8_images[];
+
+uvec2 load_rg32ui(StorageIndex image, uvec2 pixel) {
+    return imageLoad(rg32ui_images[nonuniformEXT(image)], ivec2(pixel)).xy;
+}
+
+void store_rg32ui(StorageIndex image, uvec2 pixel, uvec2 value) {
+    imageStore(rg32ui_images[nonuniformEXT(image)], ivec2(pixel), uvec4(value, 0, 0));
+}
+
+vec4 load_rgba32f(StorageIndex image, uvec2 pixel) {
+    return imageLoad(rgba32f_images[nonuniformEXT(image)], ivec2(pixel));
+}
+
+void store_rgba32f(StorageIndex image, uvec2 pixel, vec4 value) {
+    imageStore(rgba32f_images[nonuniformEXT(image)], ivec2(pixel), value);
+}
+
+void store_rgba8(StorageIndex image, uvec2 pixel, vec4 value) {
+    imageStore(rgba8_images[nonuniformEXT(image)], ivec2(pixel), value);
+}
+
+// Buffers: READS(Light, lights) views every buffer as an array of Light, and
+// AT(lights, index, 3) is then the fourth in the buffer at that index.
+
+#define WRITES(Type, view) \
+    layout(set = 0, binding = BINDING_BUFFERS, std430) buffer view##_block { Type items[]; } view[]
+#define READS(Type, view) readonly WRITES(Type, view)
+#define AT(view, index, item) view[nonuniformEXT(index)].items[item]
+
+READS(uint, uints);
+
+// Acceleration structures, for shaders that define TRACES_RAYS.
+
+#ifdef TRACES_RAYS
+layout(set = 0, binding = BINDING_ACCELS) uniform accelerationStructureEXT accels[];
+#define ACCEL(index) accels[nonuniformEXT(index)]
+#endif
+
+#endif

@@ -1,0 +1,27 @@
+// The alpha mask. Every pipeline tests it here, on mip 0, so that rays and rasterizers agree.
+#ifndef LIB_MASK_GLSL
+#define LIB_MASK_GLSL
+
+#include "lib/scene.glsl"
+
+// What the test interpolates: texture coordinates in xy, and the vertex colour's alpha in z.
+vec3 mask_vertex(Material material, Chunk chunk, uint vertex) {
+    return vec3(load_uv(chunk, material.base_color_map.uv_set, vertex), load_color(chunk, vertex).a);
+}
+
+// Times barycentric weights, gives the point to test.
+mat3 mask_triangle(Material material, Chunk chunk, uvec3 corners) {
+    return mat3(mask_vertex(material, chunk, corners.x),
+                mask_vertex(material, chunk, corners.y),
+                mask_vertex(material, chunk, corners.z));
+}
+
+bool is_solid(Material material, vec3 point) {
+    float alpha = material.base_color.a * point.z;
+    if (material.base_color_map.image != NONE) {
+        alpha *= sample_level(material.base_color_map.image, material.mask_with, point.xy, 0).a;
+    }
+    return alpha >= material.alpha_cutoff;
+}
+
+#endif

@@ -1,0 +1,142 @@
+// From a pixel's IDs to the surface that it shows. Nothing here knows which pipeline found them.
+#ifndef LIB_SURFACE_GLSL
+#define LIB_SURFACE_GLSL
+
+#include "lib/barycentrics.glsl"
+#include "lib/scene.glsl"
+#include "lib/view.glsl"
+
+// Texture coordinates, and their change from one pixel to the next.
+struct Footprint {
+    vec2 uv;
+    mat2 steps;
+};
+
+// The point of a triangle that a pixel sees.
+struct Hit {
+    Instance instance;
+    Chunk chunk;
+    uvec3 corners;
+    vec3 weights;
+    vec3 position;    // In eye space.
+    vec3 to_eye;
+    vec3 face_normal; // Out of the triangle's front.
+    Footprint footprints[2];
+};
+
+// Scales first, as the square of a length can leave a float's range.
+vec3 unit_or(vec3 v, vec3 fallback) {
+    float size = max(abs(v.x), max(abs(v.y), abs(v.z)));
+    return size > 1e-30 ? normalize(v / size) : fallback;
+}
+
+Footprint footprint_of(Hit hit, uint uv_set, mat2x3 weight_steps) {
+    vec2 first = load_uv(hit.chunk, uv_set, hit.corners.x);
+    mat3x2 rise = mat3x2(vec2(0), load_uv(hit.chunk, uv_set, hit.corners.y) - first,
+                                  load_uv(hit.chunk, uv_set, hit.corners.z) - first);
+    return Footprint(first + rise * hit.weights, rise * weight_steps);
+}
+
+Hit find_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
+    Hit hit;
+    hit.instance = load_instance(scene, ids.x);
+    hit.chunk = load_chunk(scene, hit.instance, ids.y);
+    hit.corners = load_corners(hit.chunk, ids.y);
+
+    mat3 basis = basis_of(hit.instance);
+    vec3 first = load_position(hit.chunk, hit.corners.x);
+    vec3 a = basis * first + (origin_of(hit.instance) - view.eye);
+    vec3 ab = basis * (load_position(hit.chunk, hit.corners.y) - first);
+    vec3 ac = basis * (load_position(hit.chunk, hit.corners.z) - first);
+
+    mat4 project = view.clip_from_eye;
+    Barycentrics planes = barycentrics_along(project * vec4(a, 1), project * vec4(ab, 0), project * vec4(ac, 0));
+    vec2 ndc = ndc_of(view, vec2(pixel) + 0.5);
+    hit.weights = weights_at(planes, ndc);
+    hit.position = a + ab * hit.weights.y + ac * hit.weights.z;
+    hit.to_eye = -normalize(camera_ray(view, pixel).direction);
+    bool mirrored = (hit.instance.flags & FLAG_MIRRORED) != 0;
+    hit.face_normal = unit_or(mirrored ? cross(ac, ab) : cross(ab, ac), hit.to_eye);
+
+    mat2x3 steps = weight_steps(planes, ndc, hit.weights, 2 / vec2(view.size));
+    hit.footprints[0] = footprint_of(hit, 0, steps);
+    hit.footprints[1] = footprint_of(hit, 1, steps);
+    return hit;
+}
+
+Footprint footprint_for(Hit hit, Map map) {
+    return map.uv_set == 0 ? hit.footprints[0] : hit.footprints[1];
+}
+
+// The level of detail as the Vulkan spec defines it ("Scale Factor Operation"), before clamping.
+float level_of(Hit hit, Map map, float anisotropy) {
+    mat2 steps = footprint_for(hit, map).steps;
+    vec2 x = steps[0] * map.size, y = steps[1] * map.size;
+    float longer = max(dot(x, x), dot(y, y)), shorter = min(dot(x, x), dot(y, y));
+    return 0.5 * log2(clamp(max(longer / (anisotropy * anisotropy), shorter), 1e-8, 1e30));
+}
+
+// White where there is no map. Devices approximate the level of detail, each in its own way, so
+// it is left to them only when anisotropic filtering needs that.
+vec4 sample_map(Hit hit, Map map, float anisotropy) {
+    if (map.image == NONE) return vec4(1);
+    Footprint at = footprint_for(hit, map);
+    if (anisotropy > 1) return sample_gradients(map.image, map.with, at.uv, at.steps[0], at.steps[1]);
+    return sample_level(map.image, map.with, at.uv, level_of(hit, map, 1));
+}
+
+vec3 base_color_at(Hit hit, Material material, float anisotropy) {
+    vec3 color = material.base_color.rgb * sample_map(hit, material.base_color_map, anisotropy).rgb;
+    if (hit.chunk.colors == NONE) return color;
+    return color * (mat3(load_color(hit.chunk, hit.corners.x).rgb, load_color(hit.chunk, hit.corners.y).rgb,
+                         load_color(hit.chunk, hit.corners.z).rgb) * hit.weights);
+}
+
+// The shading normal, on the side that the eye is on.
+vec3 normal_at(Hit hit, Material material, float anisotropy) {
+    Chunk chunk = hit.chunk;
+    mat3 basis = basis_of(hit.instance);
+    float handedness = (hit.instance.flags & FLAG_MIRRORED) != 0 ? -1 : 1;
+    vec3 normal = hit.face_normal;
+    if (chunk.normals != NONE) {
+        uvec3 at = chunk.normals + hit.corners;
+        vec3 local = mat3(load_vec3(chunk, at.x), load_vec3(chunk, at.y), load_vec3(chunk, at.z)) * hit.weights;
+        // The cofactor matrix is the inverse transpose, but for the determinant.
+        mat3 cofactors = mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1]));
+        normal = unit_or(cofactors * local * handedness, normal);
+    }
+    if (material.normal_map.image != NONE && chunk.tangents != NONE) {
+        uvec3 at = chunk.tangents + hit.corners;
+        vec4 local = mat3x4(AT(vec4s, chunk.page, at.x), AT(vec4s, chunk.page, at.y), AT(vec4s, chunk.page, at.z))
+                   * hit.weights;
+        vec3 tangent = unit_or(basis * local.xyz, vec3(0));
+        vec3 bitangent = cross(normal, tangent) * (local.w < 0 ? -handedness : handedness);
+        vec3 bend = sample_map(hit, material.normal_map, anisotropy).xyz * 2 - 1;
+        normal = unit_or(mat3(tangent, bitangent, normal) * vec3(bend.xy * material.normal_scale, bend.z), normal);
+    }
+    bool from_behind = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.to_eye) < 0;
+    return from_behind ? -normal : normal;
+}
+
+// The material at one point, with every map applied.
+struct Surface {
+    vec3 base_color;
+    vec3 normal;
+    vec3 emissive;
+    float metallic;
+    float roughness;
+    float occlusion;
+};
+
+Surface surface_at(Hit hit, Material material, float anisotropy) {
+    vec4 packed = sample_map(hit, material.metallic_roughness_map, anisotropy);
+    return Surface(
+        base_color_at(hit, material, anisotropy),
+        normal_at(hit, material, anisotropy),
+        material.emissive * sample_map(hit, material.emissive_map, anisotropy).rgb,
+        material.metallic * packed.b,
+        material.roughness * packed.g,
+        mix(1, sample_map(hit, material.occlusion_map, anisotropy).r, material.occlusion_strength));
+}
+
+#endif

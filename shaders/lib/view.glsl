@@ -1,0 +1,48 @@
+// The camera, for rasterizers and for rays.
+//
+// Eye space is scene space with the eye at its origin. Depth is reversed: 1 at the near plane,
+// falling to 0. Pixel coordinates run right and down, with centres at +0.5.
+#ifndef LIB_VIEW_GLSL
+#define LIB_VIEW_GLSL
+
+#include "lib/bindless.glsl"
+
+SHARED struct View {
+    mat4 clip_from_eye; // Includes the jitter.
+    vec3 eye;
+    float near;
+    vec3 forward;
+    uint orthographic;
+    vec3 pixel_right;   // One pixel's step: at unit depth, or at any depth when orthographic.
+    float far;
+    vec3 pixel_down;
+    uint padding;
+    vec2 axis_pixel;    // Where the view axis meets the picture, after jitter.
+    uvec2 size;
+    uvec2 scissor_min;
+    uvec2 scissor_end;
+};
+
+READS(View, views);
+
+View load_view(BufferIndex view) {
+    return AT(views, view, 0);
+}
+
+vec2 ndc_of(View view, vec2 position) {
+    return position * 2 / vec2(view.size) - 1;
+}
+
+// In scene space. The direction has unit depth, so distance along the ray is depth.
+struct Ray {
+    vec3 origin;
+    vec3 direction;
+};
+
+Ray camera_ray(View view, uvec2 pixel) {
+    vec2 steps = vec2(pixel) + 0.5 - view.axis_pixel;
+    vec3 aside = steps.x * view.pixel_right + steps.y * view.pixel_down;
+    return view.orthographic != 0 ? Ray(view.eye + aside, view.forward) : Ray(view.eye, view.forward + aside);
+}
+
+#endif

@@ -1,0 +1,27 @@
+// What the task, mesh and fragment shaders share.
+#ifndef MESH_DRAW_GLSL
+#define MESH_DRAW_GLSL
+
+#extension GL_EXT_mesh_shader : require
+
+#include "lib/cull.glsl"
+#include "lib/mask.glsl"
+
+SHARED struct DrawMeshes {
+    SceneTables scene;
+    BufferIndex view;
+    Batches batches;
+    uint cones;
+    uint which_class;
+};
+
+PUSH(DrawMeshes);
+layout(constant_id = 0) const bool MASKED = false;
+
+// From a task workgroup to the mesh workgroups that it starts, one for each cluster.
+struct Payload {
+    uint instance;
+    uint clusters[BATCH_CLUSTERS];
+};
+
+#endif

@@ -1,0 +1,51 @@
+#version 460
+// Writes the index buffer for a run of the visible list, and a draw for each class in it.
+
+#include "vertex/draw.glsl"
+
+// VkDrawIndexedIndirectCommand
+SHARED struct IndexedDraw {
+    uint index_count;
+    uint instance_count;
+    uint first_index;
+    int vertex_offset;
+    uint first_instance;
+};
+
+SHARED struct WriteIndices {
+    DrawVertices draw;
+    BufferIndex indices;
+    BufferIndex draws;
+};
+
+PUSH(WriteIndices);
+WRITES(Uints3, indices);
+WRITES(IndexedDraw, draws);
+layout(local_size_x = CLUSTER_TRIANGLES) in;
+
+// Where a class starts, counted within the run.
+uint start_in_run(uint which) {
+    uint first = push.draw.first_slot;
+    return clamp(class_start(push.draw.list.ranges, which), first, first + RUN_CLUSTERS) - first;
+}
+
+void main() {
+    uint slot = gl_WorkGroupID.x, i = gl_LocalInvocationID.x;
+    if (slot == 0 && i < CLASS_COUNT) {
+        uvec2 range = uvec2(start_in_run(i), start_in_run(i + 1)) * CLUSTER_TRIANGLES * 3;
+        AT(draws, push.draws, i) = IndexedDraw(range.y - range.x, 1, range.x, 0, 0);
+    }
+    if (slot >= start_in_run(CLASS_COUNT)) return;
+
+    // A cluster that is not full is padded with triangles that have no area.
+    uvec3 named = uvec3(SHARED_BIT);
+    VisibleCluster cluster = AT(visible_clusters, push.draw.list.clusters, push.draw.first_slot + slot);
+    if (i < cluster.triangle_count) {
+        Instance instance = load_instance(push.draw.scene, cluster.instance);
+        Chunk chunk = load_chunk(push.draw.scene, instance, cluster.first_triangle);
+        uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
+        named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT);
+    }
+    named |= slot << SLOT_SHIFT;
+    AT(indices, push.indices, slot * CLUSTER_TRIANGLES + i) = Uints3(named.x, named.y, named.z);
+}

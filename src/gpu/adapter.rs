@@ -1,0 +1,243 @@
+//! Physical devices: what each offers, every limit that we heed, and which to use.
+
+use std::ffi::{CStr, CString};
+
+use anyhow::{Context, Result, bail};
+use ash::{khr, vk};
+
+use super::features::{Switches, extensions};
+use super::{Feature, Format, Instance};
+
+/// A physical device.
+#[derive(Clone)]
+pub struct Adapter {
+    pub index: usize,
+    pub name: String,
+    pub kind: Kind,
+    pub driver: String,
+    /// Major and minor.
+    pub api_version: [u32; 2],
+    /// Why the device cannot be used at all.
+    pub unusable: Option<String>,
+    pub limits: Limits,
+    /// The optional features that it lacks, each with what is missing.
+    lacking: Vec<(Feature, String)>,
+    pub(super) raw: vk::PhysicalDevice,
+    pub(super) queue_family: u32,
+    /// A driver such as MoltenVK, which must be told that we know it for one.
+    pub(super) is_portability_subset: bool,
+}
+
+/// In order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    Discrete,
+    Integrated,
+    Virtual,
+    Software,
+}
+
+/// Sizes and alignments are in bytes. Those of a feature that the device lacks are zero.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Limits {
+    /// Of any image, attachment or viewport.
+    pub image_side: u32,
+    /// What one storage-buffer descriptor can cover.
+    pub buffer_range: u64,
+    pub allocation_size: u64,
+    pub buffer_image_granularity: u64,
+    /// 1 without anisotropic filtering.
+    pub anisotropy: f32,
+    pub subgroup_size: u32,
+    /// Whether shaders run on the CPU, which wants few, narrow workgroups and dreads atomics.
+    pub is_software: bool,
+    pub timestamp_bits: u32,
+    pub nanoseconds_per_tick: f32,
+    /// The most that each array of the bindless set may hold, by binding.
+    pub descriptors: [u32; 5],
+    pub descriptors_per_stage: u32,
+    pub task_groups: u32,
+    pub scratch_alignment: u64,
+    pub accel_instances: u64,
+    pub accel_geometries: u64,
+    pub accel_triangles: u64,
+    pub group_handle_size: u64,
+    pub group_handle_alignment: u64,
+    pub group_base_alignment: u64,
+}
+
+impl Adapter {
+    pub fn all(instance: &Instance) -> Result<Vec<Self>> {
+        // SAFETY: the instance is alive.
+        let found = match unsafe { instance.raw.enumerate_physical_devices() } {
+            // How the loader reports drivers that find no hardware of theirs.
+            Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+            other => other.context("no usable Vulkan driver")?,
+        };
+        found.into_iter().enumerate().map(|(index, raw)| Self::query(instance, index, raw)).collect()
+    }
+
+    /// The device that `wanted` names, by index or by part of its name; else the best usable one.
+    pub fn choose<'a>(all: &'a [Self], wanted: Option<&str>) -> Result<&'a Self> {
+        let matches = |adapter: &&Self| match wanted.map(|text| (text, text.parse::<usize>())) {
+            None => true,
+            Some((_, Ok(index))) if index < all.len() => adapter.index == index,
+            // A larger number may be a model's, as in "4090".
+            Some((text, Ok(_))) => adapter.name.split([' ', '-']).any(|word| word == text) && text.len() > 2,
+            Some((text, Err(_))) => adapter.name.to_lowercase().contains(&text.to_lowercase()),
+        };
+        let best = all.iter().filter(matches).min_by_key(|a| (a.unusable.is_some(), a.kind));
+        match (best, wanted) {
+            (Some(Self { name, unusable: Some(why), .. }), _) => {
+                bail!("no usable Vulkan driver: {name} {why}")
+            }
+            (Some(adapter), _) => Ok(adapter),
+            (None, Some(wanted)) if !all.is_empty() => {
+                let names: Vec<_> = all.iter().map(|a| format!("{} is {}", a.index, a.name)).collect();
+                bail!("--device {wanted}: there is no such device; {}", names.join(", "))
+            }
+            (None, _) => bail!("no usable Vulkan driver: the installed ones find no device"),
+        }
+    }
+
+    /// What the device is missing for an optional feature.
+    pub fn lacks(&self, feature: Feature) -> Option<&str> {
+        self.lacking.iter().find(|(lacked, _)| *lacked == feature).map(|(_, what)| what.as_str())
+    }
+
+    fn query(instance: &Instance, index: usize, raw: vk::PhysicalDevice) -> Result<Self> {
+        let vulkan = &instance.raw;
+        // SAFETY: `raw` came from this instance.
+        let (properties, offered, families) = unsafe {
+            (
+                vulkan.get_physical_device_properties(raw),
+                vulkan.enumerate_device_extension_properties(raw)?,
+                vulkan.get_physical_device_queue_family_properties(raw),
+            )
+        };
+        let offered: Vec<CString> =
+            offered.iter().filter_map(|e| e.extension_name_as_c_str().ok()).map(CString::from).collect();
+        let has = |name: &CStr| offered.iter().any(|offer| offer.as_c_str() == name);
+        let version = properties.api_version;
+        let mut adapter = Self {
+            index,
+            name: text(properties.device_name_as_c_str()),
+            kind: match properties.device_type {
+                vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
+                vk::PhysicalDeviceType::CPU => Kind::Software,
+                _ => Kind::Virtual,
+            },
+            driver: String::new(),
+            api_version: [vk::api_version_major(version), vk::api_version_minor(version)],
+            unusable: None,
+            limits: Limits::default(),
+            lacking: Vec::new(),
+            raw,
+            queue_family: 0,
+            is_portability_subset: has(khr::portability_subset::NAME),
+        };
+        if adapter.api_version < [1, 2] {
+            adapter.unusable = Some("lacks Vulkan 1.2".into());
+            return Ok(adapter);
+        }
+
+        let mut switches = Switches::default();
+        let mut chain = switches.chain(has);
+        // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
+        unsafe { vulkan.get_physical_device_features2(raw, &mut chain) };
+        switches.core = chain.features;
+        let anisotropic = switches.core.sampler_anisotropy == vk::TRUE;
+        let mut missing = |feature| {
+            let extension = extensions(feature).iter().find(|name| !has(name));
+            extension.map(|name| name.to_string_lossy().into_owned()).or_else(|| {
+                let off = switches.of(feature).into_iter().find(|(_, on)| **on == vk::FALSE);
+                off.map(|(name, _)| format!("the feature {name}"))
+            })
+        };
+        adapter.lacking = Feature::ALL.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
+
+        let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        let family = families.iter().position(|family| family.queue_flags.contains(everything));
+        // SAFETY: `raw` came from this instance.
+        let depth = unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
+        let has_depth = (depth.optimal_tiling_features).contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
+        adapter.unusable = missing(None)
+            .or_else(|| family.is_none().then(|| "a queue for graphics and compute".into()))
+            .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
+            .map(|what| format!("lacks {what}"));
+
+        adapter.read_limits(instance, has);
+        if let Some(family) = family {
+            adapter.queue_family = family as u32;
+            adapter.limits.timestamp_bits = families[family].timestamp_valid_bits;
+        }
+        if !anisotropic {
+            adapter.limits.anisotropy = 1.0;
+        }
+        Ok(adapter)
+    }
+
+    fn read_limits(&mut self, instance: &Instance, has: impl Fn(&CStr) -> bool) {
+        let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
+        let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
+        let mut mesh = vk::PhysicalDeviceMeshShaderPropertiesEXT::default();
+        let mut accel = vk::PhysicalDeviceAccelerationStructurePropertiesKHR::default();
+        let mut rt = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
+        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
+        if has(ash::ext::mesh_shader::NAME) {
+            chain = chain.push_next(&mut mesh);
+        }
+        if has(khr::acceleration_structure::NAME) {
+            chain = chain.push_next(&mut accel);
+        }
+        if has(khr::ray_tracing_pipeline::NAME) {
+            chain = chain.push_next(&mut rt);
+        }
+        // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
+        unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut chain) };
+        let core = chain.properties.limits;
+
+        let [name, info] = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text);
+        self.driver = format!("{name} {info}");
+        let sides = [core.max_framebuffer_width, core.max_framebuffer_height];
+        self.limits = Limits {
+            image_side: (sides.into_iter().chain(core.max_viewport_dimensions))
+                .fold(core.max_image_dimension2_d, u32::min),
+            buffer_range: core.max_storage_buffer_range.into(),
+            allocation_size: v11.max_memory_allocation_size,
+            buffer_image_granularity: core.buffer_image_granularity,
+            anisotropy: core.max_sampler_anisotropy,
+            subgroup_size: v11.subgroup_size,
+            is_software: self.kind == Kind::Software,
+            timestamp_bits: 0,
+            nanoseconds_per_tick: core.timestamp_period,
+            descriptors: [
+                (v12.max_descriptor_set_update_after_bind_sampled_images)
+                    .min(v12.max_per_stage_descriptor_update_after_bind_sampled_images),
+                (v12.max_descriptor_set_update_after_bind_samplers)
+                    .min(v12.max_per_stage_descriptor_update_after_bind_samplers),
+                (v12.max_descriptor_set_update_after_bind_storage_images)
+                    .min(v12.max_per_stage_descriptor_update_after_bind_storage_images),
+                (v12.max_descriptor_set_update_after_bind_storage_buffers)
+                    .min(v12.max_per_stage_descriptor_update_after_bind_storage_buffers),
+                (accel.max_descriptor_set_update_after_bind_acceleration_structures)
+                    .min(accel.max_per_stage_descriptor_update_after_bind_acceleration_structures),
+            ],
+            descriptors_per_stage: v12.max_per_stage_update_after_bind_resources,
+            task_groups: mesh.max_task_work_group_total_count,
+            scratch_alignment: accel.min_acceleration_structure_scratch_offset_alignment.into(),
+            accel_instances: accel.max_instance_count,
+            accel_geometries: accel.max_geometry_count,
+            accel_triangles: accel.max_primitive_count,
+            group_handle_size: rt.shader_group_handle_size.into(),
+            group_handle_alignment: rt.shader_group_handle_alignment.into(),
+            group_base_alignment: rt.shader_group_base_alignment.into(),
+        };
+    }
+}
+
+fn text<E>(name: Result<&CStr, E>) -> String {
+    name.unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,221 @@
+//! Recording commands.
+//!
+//! A [`Commands`] exists only inside [`Device::submit`], which holds its pool's lock; and whatever
+//! a method is handed outlives the submission, because dropping it only retires it. Those two
+//! facts make each call below sound. Ordering the accesses is the render graph's job.
+
+use ash::vk;
+use glam::{UVec2, UVec3};
+
+use super::bindless::PUSH_BYTES;
+use super::device::label;
+use super::pipeline::Pipeline;
+use super::{Buffer, Device, Image};
+
+pub struct Commands<'a> {
+    pub(super) device: &'a Device,
+    pub(super) raw: vk::CommandBuffer,
+}
+
+/// One side of a barrier.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Scope {
+    pub stages: vk::PipelineStageFlags2,
+    pub access: vk::AccessFlags2,
+}
+
+impl std::ops::BitOr for Scope {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self { stages: self.stages | other.stages, access: self.access | other.access }
+    }
+}
+
+/// The barriers of one `vkCmdPipelineBarrier2`.
+#[derive(Default)]
+pub struct Dependency {
+    memory: Vec<vk::MemoryBarrier2<'static>>,
+    images: Vec<vk::ImageMemoryBarrier2<'static>>,
+}
+
+impl Dependency {
+    /// Over all memory: drivers do no better for being told which buffer.
+    pub fn memory(&mut self, from: Scope, to: Scope) -> &mut Self {
+        let same = |b: &&mut vk::MemoryBarrier2| (b.src_stage_mask, b.dst_stage_mask) == (from.stages, to.stages);
+        match self.memory.iter_mut().find(same) {
+            Some(barrier) => {
+                barrier.src_access_mask |= from.access;
+                barrier.dst_access_mask |= to.access;
+            }
+            None => self.memory.push(
+                vk::MemoryBarrier2::default()
+                    .src_stage_mask(from.stages)
+                    .src_access_mask(from.access)
+                    .dst_stage_mask(to.stages)
+                    .dst_access_mask(to.access),
+            ),
+        }
+        self
+    }
+
+    pub fn transition(&mut self, image: &Image, from: Scope, to: Scope, layouts: [vk::ImageLayout; 2]) -> &mut Self {
+        self.images.push(
+            vk::ImageMemoryBarrier2::default()
+                .src_stage_mask(from.stages)
+                .src_access_mask(from.access)
+                .dst_stage_mask(to.stages)
+                .dst_access_mask(to.access)
+                .old_layout(layouts[0])
+                .new_layout(layouts[1])
+                .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
+                .image(image.handle.raw)
+                .subresource_range(image.shape.whole()),
+        );
+        self
+    }
+}
+
+pub struct Attachment<'a> {
+    pub image: &'a Image,
+    /// The bits to clear each channel to; `None` keeps what is there.
+    pub clear: Option<u32>,
+}
+
+impl Attachment<'_> {
+    fn info(&self, layout: vk::ImageLayout) -> vk::RenderingAttachmentInfo<'static> {
+        let load = if self.clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
+        // The union's first word is also the depth.
+        let color = vk::ClearColorValue { uint32: [self.clear.unwrap_or(0); 4] };
+        vk::RenderingAttachmentInfo::default()
+            .image_view(self.image.view())
+            .image_layout(layout)
+            .load_op(load)
+            .store_op(vk::AttachmentStoreOp::STORE)
+            .clear_value(vk::ClearValue { color })
+    }
+}
+
+impl Commands<'_> {
+    pub fn barrier(&mut self, dependency: &Dependency) {
+        if dependency.memory.is_empty() && dependency.images.is_empty() {
+            return;
+        }
+        let info = vk::DependencyInfo::default()
+            .memory_barriers(&dependency.memory)
+            .image_memory_barriers(&dependency.images);
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.sync.cmd_pipeline_barrier2(self.raw, &info) };
+    }
+
+    /// Groups what `record` records under a name, in RenderDoc.
+    pub fn labelled<T>(&mut self, name: &str, record: impl FnOnce(&mut Self) -> T) -> T {
+        let Some(debug) = &self.device.debug else { return record(self) };
+        let name = label(name);
+        let info = vk::DebugUtilsLabelEXT::default().label_name(&name);
+        // SAFETY: see the module's documentation.
+        unsafe { debug.cmd_begin_debug_utils_label(self.raw, &info) };
+        let result = record(self);
+        // SAFETY: this ends the label begun above.
+        unsafe { debug.cmd_end_debug_utils_label(self.raw) };
+        result
+    }
+
+    pub fn fill(&mut self, buffer: &Buffer, word: u32) {
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word) };
+    }
+
+    pub fn copy_buffer(&mut self, from: &Buffer, to: &Buffer, region: vk::BufferCopy) {
+        assert!(region.src_offset + region.size <= from.size && region.dst_offset + region.size <= to.size);
+        // SAFETY: see the module's documentation; the region lies within both buffers.
+        unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region]) };
+    }
+
+    /// Copies the first level, tightly packed.
+    pub fn copy_image_out(&mut self, from: &Image, to: &Buffer) {
+        let (layout, region) = (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_of(0, 0)]);
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_copy_image_to_buffer(self.raw, from.handle.raw, layout, to.handle.raw, &region) };
+    }
+
+    pub(super) fn copy_image_in(&mut self, from: &Buffer, to: &Image, regions: &[vk::BufferImageCopy]) {
+        let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_copy_buffer_to_image(self.raw, from.handle.raw, to.handle.raw, layout, regions) };
+    }
+
+    /// Binds a pipeline, the bindless set and the push constants.
+    pub fn bind(&mut self, pipeline: &Pipeline, push: &[u8]) {
+        // A shader's block may be padded past the end of the host's struct.
+        let mut padded = [0; PUSH_BYTES];
+        padded[..push.len()].copy_from_slice(push);
+        let Device { raw: device, bindless, .. } = self.device;
+        let (point, layout) = (pipeline.bind_point, bindless.pipeline_layout);
+        // SAFETY: see the module's documentation; every pipeline has this layout.
+        unsafe {
+            device.cmd_bind_pipeline(self.raw, point, pipeline.handle.raw);
+            device.cmd_bind_descriptor_sets(self.raw, point, layout, 0, &[bindless.set], &[]);
+            device.cmd_push_constants(self.raw, layout, vk::ShaderStageFlags::ALL, 0, &padded);
+        }
+    }
+
+    pub fn dispatch(&mut self, groups: UVec3) {
+        assert!(groups.max_element() <= u16::MAX.into(), "a device need not allow more");
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_dispatch(self.raw, groups.x, groups.y, groups.z) };
+    }
+
+    pub fn trace_rays(&mut self, pipeline: &Pipeline, size: UVec2) {
+        let table = pipeline.table.as_ref().expect("the pipeline traces rays");
+        let ([generate, miss, hit], callable) = (&table.regions, &Default::default());
+        // SAFETY: see the module's documentation; the regions lie in the table's buffer.
+        unsafe { self.device.rt.cmd_trace_rays(self.raw, generate, miss, hit, callable, size.x, size.y, 1) };
+    }
+
+    /// Runs `draw` with these attachments. The viewport is their whole size, and only the pixels
+    /// from `area[0]` up to `area[1]` are cleared or drawn.
+    pub fn render<T>(
+        &mut self,
+        [color, depth]: [Attachment; 2],
+        area: [UVec2; 2],
+        draw: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        let size = color.image.shape.size.as_vec2();
+        let viewport = vk::Viewport::default().width(size.x).height(size.y).max_depth(1.0);
+        let (corner, extent) = (area[0].as_ivec2(), area[1] - area[0]);
+        let area = vk::Rect2D {
+            offset: vk::Offset2D { x: corner.x, y: corner.y },
+            extent: vk::Extent2D { width: extent.x, height: extent.y },
+        };
+        let colors = [color.info(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
+        let depth = depth.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL);
+        let info = vk::RenderingInfo::default().render_area(area).layer_count(1);
+        let info = info.color_attachments(&colors).depth_attachment(&depth);
+        // SAFETY: see the module's documentation.
+        unsafe {
+            self.device.rendering.cmd_begin_rendering(self.raw, &info);
+            self.device.raw.cmd_set_viewport(self.raw, 0, &[viewport]);
+            self.device.raw.cmd_set_scissor(self.raw, 0, &[area]);
+        }
+        let result = draw(self);
+        // SAFETY: this ends the rendering begun above.
+        unsafe { self.device.rendering.cmd_end_rendering(self.raw) };
+        result
+    }
+
+    /// One draw of 32-bit indices, whose arguments lie at `offset`.
+    pub fn draw_indexed_indirect(&mut self, indices: &Buffer, arguments: &Buffer, offset: u64) {
+        // SAFETY: see the module's documentation.
+        unsafe {
+            self.device.raw.cmd_bind_index_buffer(self.raw, indices.handle.raw, 0, vk::IndexType::UINT32);
+            self.device.raw.cmd_draw_indexed_indirect(self.raw, arguments.handle.raw, offset, 1, 0);
+        }
+    }
+
+    pub fn draw_mesh_tasks_indirect(&mut self, arguments: &Buffer, offset: u64) {
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.mesh.cmd_draw_mesh_tasks_indirect(self.raw, arguments.handle.raw, offset, 1, 0) };
+    }
+}

@@ -1,0 +1,151 @@
+//! The logical device, with its one queue, one allocator and one descriptor set.
+
+use std::ffi::{CStr, CString};
+use std::mem::ManuallyDrop;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::{Context, Result};
+use ash::{ext, khr, vk};
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use gpu_allocator::AllocationSizes;
+
+use super::bindless::Bindless;
+use super::features::{self, Switches};
+use super::queue::Queue;
+use super::{Adapter, Complaints, Feature, Features, Instance, Limits};
+
+pub struct Device {
+    pub adapter: Adapter,
+    /// Those that the adapter has and that were not disabled.
+    pub features: Features,
+    pub(super) raw: ash::Device,
+    pub(super) sync: khr::synchronization2::Device,
+    pub(super) rendering: khr::dynamic_rendering::Device,
+    pub(super) mesh: ext::mesh_shader::Device,
+    pub(super) accel: khr::acceleration_structure::Device,
+    pub(super) rt: khr::ray_tracing_pipeline::Device,
+    pub(super) debug: Option<ext::debug_utils::Device>,
+    pub(super) queue: Queue,
+    pub(super) bindless: Bindless,
+    pub(super) allocator: ManuallyDrop<Mutex<Allocator>>,
+    instance: Arc<Instance>,
+}
+
+impl Device {
+    pub fn new(instance: Arc<Instance>, adapter: Adapter, disabled: Features) -> Result<Arc<Self>> {
+        let usable = |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
+        let features: Features = Feature::ALL.into_iter().filter(usable).collect();
+        let context = || format!("cannot start {}", adapter.name);
+        let raw = create(&instance, &adapter, features).with_context(context)?;
+        let allocator = Allocator::new(&AllocatorCreateDesc {
+            instance: instance.raw.clone(),
+            device: raw.clone(),
+            physical_device: adapter.raw,
+            debug_settings: Default::default(),
+            buffer_device_address: features.traces_rays(),
+            // Blocks start small and double, so that a small model takes little memory.
+            allocation_sizes: AllocationSizes::new(16 << 20, 16 << 20)
+                .with_max_device_memblock_size(256 << 20)
+                .with_max_host_memblock_size(64 << 20),
+        });
+        // SAFETY: nothing has been made from the device yet.
+        let allocator = allocator.inspect_err(|_| unsafe { raw.destroy_device(None) })?;
+
+        let context = context();
+        let vulkan = &instance.raw;
+        let mut device = Self {
+            sync: khr::synchronization2::Device::new(vulkan, &raw),
+            rendering: khr::dynamic_rendering::Device::new(vulkan, &raw),
+            mesh: ext::mesh_shader::Device::new(vulkan, &raw),
+            accel: khr::acceleration_structure::Device::new(vulkan, &raw),
+            rt: khr::ray_tracing_pipeline::Device::new(vulkan, &raw),
+            debug: instance.has_debug_utils.then(|| ext::debug_utils::Device::new(vulkan, &raw)),
+            queue: Queue::default(),
+            bindless: Bindless::default(),
+            allocator: ManuallyDrop::new(Mutex::new(allocator)),
+            adapter,
+            features,
+            raw,
+            instance,
+        };
+        // Both start as null handles, so `drop` cleans up after a failure part of the way.
+        device.queue.init(&device.raw, device.adapter.queue_family).context(context.clone())?;
+        device.bindless.init(&device.raw, &device.adapter.limits, features).context(context)?;
+        Ok(Arc::new(device))
+    }
+
+    pub fn limits(&self) -> &Limits {
+        &self.adapter.limits
+    }
+
+    pub fn validates(&self) -> bool {
+        self.instance.validates()
+    }
+
+    pub fn complaints(&self) -> &Complaints {
+        self.instance.complaints()
+    }
+
+    /// Names an object for RenderDoc and the validation layer.
+    pub(super) fn name(&self, object: impl vk::Handle, name: &str) {
+        let Some(debug) = &self.debug else { return };
+        let name = label(name);
+        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+        // SAFETY: objects are named as they are made, before anything else can reach them.
+        // A name is a courtesy, so failing to set one is no error.
+        let _ = unsafe { debug.set_debug_utils_object_name(&info) };
+    }
+}
+
+fn create(instance: &Instance, adapter: &Adapter, features: Features) -> Result<ash::Device> {
+    let mut switches = Switches::default();
+    let mut extensions: Vec<&CStr> = Vec::new();
+    for feature in features.iter().map(Some).chain([None]) {
+        extensions.extend(features::extensions(feature));
+        switches.of(feature).into_iter().for_each(|(_, switch)| *switch = vk::TRUE);
+    }
+    switches.core.sampler_anisotropy = (adapter.limits.anisotropy > 1.0).into();
+    extensions.extend(adapter.is_portability_subset.then_some(khr::portability_subset::NAME));
+    extensions.sort();
+    extensions.dedup();
+
+    let mut chain = switches.chain(|name| extensions.contains(&name));
+    let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
+    let queues = [vk::DeviceQueueCreateInfo::default()
+        .queue_family_index(adapter.queue_family)
+        .queue_priorities(&[1.0])];
+    let info = vk::DeviceCreateInfo::default()
+        .queue_create_infos(&queues)
+        .enabled_extension_names(&names)
+        .push_next(&mut chain);
+    // SAFETY: the adapter reported every feature and extension that is asked for.
+    Ok(unsafe { instance.raw.create_device(adapter.raw, &info, None) }?)
+}
+
+impl Drop for Device {
+    fn drop(&mut self) {
+        // SAFETY: every object holds the device alive, so all are in the queue by now, and nothing
+        // else can reach it. A lost device counts as idle.
+        unsafe {
+            let _ = self.raw.device_wait_idle();
+            self.destroy_retired(u64::MAX);
+            for leak in lock(&self.allocator).generate_report().allocations {
+                self.complaints().add(format!("the memory of {:?} outlived its device", leak.name));
+            }
+            ManuallyDrop::drop(&mut self.allocator);
+            self.bindless.destroy(&self.raw);
+            self.queue.destroy(&self.raw);
+            self.raw.destroy_device(None);
+        }
+    }
+}
+
+/// A panic elsewhere must not keep Vulkan objects from being destroyed.
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Names come from users' files, and may hold a NUL.
+pub(super) fn label(text: &str) -> CString {
+    CString::new(text.replace('\0', " ")).unwrap_or_default()
+}

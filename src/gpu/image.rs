@@ -1,0 +1,137 @@
+//! Two-dimensional images, each with one view of all its levels.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use ash::vk;
+use glam::UVec2;
+
+use super::owned::Owned;
+use super::{Device, Location, Memory};
+
+/// Vulkan requires each of these for the use that we make of it, except `Depth`, which we query.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Format {
+    Rgba8,
+    Rgba8Srgb,
+    Rgba16Float,
+    Rgba32Float,
+    Rg32Uint,
+    Depth,
+}
+
+impl Format {
+    pub(super) fn raw(self) -> vk::Format {
+        match self {
+            Self::Rgba8 => vk::Format::R8G8B8A8_UNORM,
+            Self::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
+            Self::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
+            Self::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
+            Self::Rg32Uint => vk::Format::R32G32_UINT,
+            Self::Depth => vk::Format::D32_SFLOAT,
+        }
+    }
+
+    pub fn bytes_per_texel(self) -> u64 {
+        match self {
+            Self::Rgba8 | Self::Rgba8Srgb | Self::Depth => 4,
+            Self::Rgba16Float | Self::Rg32Uint => 8,
+            Self::Rgba32Float => 16,
+        }
+    }
+
+    fn aspect(self) -> vk::ImageAspectFlags {
+        if self == Self::Depth { vk::ImageAspectFlags::DEPTH } else { vk::ImageAspectFlags::COLOR }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct ImageShape {
+    pub size: UVec2,
+    pub format: Format,
+    pub levels: u32,
+}
+
+impl ImageShape {
+    pub fn flat(size: UVec2, format: Format) -> Self {
+        Self { size, format, levels: 1 }
+    }
+
+    pub(super) fn whole(&self) -> vk::ImageSubresourceRange {
+        let range = vk::ImageSubresourceRange::default().aspect_mask(self.format.aspect());
+        range.level_count(self.levels).layer_count(1)
+    }
+
+    /// A copy between one level and tightly packed texels at `offset` in a buffer.
+    pub(super) fn copy_of(&self, level: u32, offset: u64) -> vk::BufferImageCopy {
+        let UVec2 { x: width, y: height } = (self.size >> level).max(UVec2::ONE);
+        let layers = vk::ImageSubresourceLayers::default().aspect_mask(self.format.aspect());
+        vk::BufferImageCopy::default()
+            .buffer_offset(offset)
+            .image_subresource(layers.mip_level(level).layer_count(1))
+            .image_extent(vk::Extent3D { width, height, depth: 1 })
+    }
+}
+
+pub struct Image {
+    pub shape: ImageShape,
+    /// `None` until the image has memory.
+    view: Option<Owned<vk::ImageView>>,
+    pub(super) handle: Owned<vk::Image>,
+    /// `None` when it lies in memory that it shares.
+    memory: Option<Memory>,
+}
+
+impl Image {
+    pub fn new(device: &Arc<Device>, name: &str, shape: ImageShape, usage: vk::ImageUsageFlags) -> Result<Self> {
+        let mut image = Self::unbound(device, name, shape, usage)?;
+        let memory = Memory::new(device, name, image.requirements(), Location::GpuOnly, false)?;
+        image.bind(name, &memory, 0)?;
+        image.memory = Some(memory);
+        Ok(image)
+    }
+
+    /// To be given memory with [`Self::bind`] before any other use.
+    pub fn unbound(device: &Arc<Device>, name: &str, shape: ImageShape, usage: vk::ImageUsageFlags) -> Result<Self> {
+        let UVec2 { x: width, y: height } = shape.size;
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(shape.format.raw())
+            .extent(vk::Extent3D { width, height, depth: 1 })
+            .mip_levels(shape.levels)
+            .array_layers(1)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(usage);
+        // SAFETY: `info` is complete, and callers keep the size within `Limits::image_side`.
+        let raw = unsafe { device.raw.create_image(&info, None) }
+            .with_context(|| format!("{name:?} needs an image of {width}x{height}"))?;
+        Ok(Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None })
+    }
+
+    pub fn requirements(&self) -> vk::MemoryRequirements {
+        // SAFETY: the image is alive.
+        unsafe { self.handle.device.raw.get_image_memory_requirements(self.handle.raw) }
+    }
+
+    /// The place must meet [`Self::requirements`], and the memory must last as long as the image.
+    pub fn bind(&mut self, name: &str, memory: &Memory, offset: u64) -> Result<()> {
+        let Owned { raw, device } = &self.handle;
+        let (memory, offset) = memory.at(offset);
+        let info = vk::ImageViewCreateInfo::default()
+            .image(*raw)
+            .view_type(vk::ImageViewType::TYPE_2D)
+            .format(self.shape.format.raw())
+            .subresource_range(self.shape.whole());
+        // SAFETY: as documented above; the view is made after the memory is bound.
+        let view = unsafe {
+            device.raw.bind_image_memory(*raw, memory, offset)?;
+            device.raw.create_image_view(&info, None)?
+        };
+        self.view = Some(Owned::new(device, name, view));
+        Ok(())
+    }
+
+    pub(super) fn view(&self) -> vk::ImageView {
+        self.view.as_ref().expect("an image is bound before it is used").raw
+    }
+}

@@ -1,0 +1,59 @@
+//! Device memory, from `gpu-allocator`.
+
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow, ensure};
+use ash::vk;
+pub use gpu_allocator::MemoryLocation as Location;
+use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+
+use super::Device;
+use super::device::lock;
+
+pub struct Memory {
+    pub(super) allocation: Allocation,
+    device: Arc<Device>,
+}
+
+impl Memory {
+    /// Device-local memory for buffers and images alike. The requirements must already keep it
+    /// `bufferImageGranularity` apart from its neighbours.
+    pub fn pool(device: &Arc<Device>, name: &str, needs: vk::MemoryRequirements) -> Result<Self> {
+        Self::new(device, name, needs, Location::GpuOnly, false)
+    }
+
+    pub(super) fn new(
+        device: &Arc<Device>,
+        name: &str,
+        requirements: vk::MemoryRequirements,
+        location: Location,
+        linear: bool,
+    ) -> Result<Self> {
+        let (wanted, limit) = (requirements.size, device.limits().allocation_size);
+        let needs = || format!("{name:?} needs {} MiB", wanted.div_ceil(1 << 20));
+        ensure!(wanted <= limit, "{}, and the device allows {} at once", needs(), limit >> 20);
+        device.collect()?;
+        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
+        let allocation = lock(&device.allocator).allocate(&request);
+        let allocation = allocation.map_err(|error| anyhow!("{}: {error}", needs()))?;
+        Ok(Self { allocation, device: device.clone() })
+    }
+
+    /// The handle and offset at which to bind something that lies `offset` bytes in.
+    pub(super) fn at(&self, offset: u64) -> (vk::DeviceMemory, u64) {
+        // SAFETY: the handle serves only to bind within this allocation, and is never freed by us.
+        (unsafe { self.allocation.memory() }, self.allocation.offset() + offset)
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        let allocation = std::mem::take(&mut self.allocation);
+        self.device.retire(move |device| {
+            if let Err(error) = lock(&device.allocator).free(allocation) {
+                device.complaints().add(format!("freeing memory failed: {error}"));
+            }
+        });
+    }
+}

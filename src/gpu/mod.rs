@@ -1,0 +1,41 @@
+//! A thin, owning layer over Vulkan, and the only module with `unsafe` in it.
+//!
+//! Every object holds its [`Device`] alive, and on drop joins a queue that destroys it once the
+//! submissions that may use it are done. Synchronization is not decided here: see `graph`.
+#![allow(unsafe_code)]
+
+mod accel;
+mod adapter;
+mod bindless;
+mod buffer;
+mod commands;
+mod device;
+mod features;
+mod image;
+mod instance;
+mod memory;
+mod owned;
+mod pipeline;
+mod query;
+mod queue;
+mod sampler;
+pub mod shaders;
+mod upload;
+mod validation;
+
+pub use accel::{Accel, AccelInput, AccelInstance, Triangles};
+pub use adapter::{Adapter, Kind, Limits};
+pub use bindless::{Binding, Slot};
+pub use buffer::Buffer;
+pub use commands::{Attachment, Commands, Dependency, Scope};
+pub use device::Device;
+pub use features::{Feature, Features};
+pub use image::{Format, Image, ImageShape};
+pub use instance::Instance;
+pub use memory::{Location, Memory};
+pub use pipeline::{Pipelines, Program, RasterState, Shader};
+pub use query::Queries;
+pub use queue::Ticket;
+pub use sampler::Sampler;
+pub use upload::{StaticBuffer, StaticImage, Uploader};
+pub use validation::Complaints;

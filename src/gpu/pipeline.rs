@@ -1,0 +1,238 @@
+//! Compute, raster and ray-tracing pipelines, made at first use and kept.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::hash::{Hash, Hasher};
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use ash::vk;
+
+use super::owned::Owned;
+use super::{Buffer, Device, Format, Location};
+
+/// A compiled shader. They are all statics, in [`super::shaders`].
+pub struct Shader {
+    pub name: &'static str,
+    pub stage: vk::ShaderStageFlags,
+    pub spirv: &'static [u8],
+}
+
+impl PartialEq for Shader {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Shader {}
+
+impl Hash for Shader {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.name.hash(state);
+    }
+}
+
+/// The shaders of one pipeline, and the values of their specialization constants.
+///
+/// A ray-tracing program has one shader of each stage, the hit shaders forming one group.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Program {
+    pub shaders: Vec<&'static Shader>,
+    /// By `constant_id`.
+    pub constants: Vec<u32>,
+}
+
+impl Program {
+    pub fn of(shaders: impl IntoIterator<Item = &'static Shader>) -> Self {
+        Self { shaders: shaders.into_iter().collect(), constants: Vec::new() }
+    }
+}
+
+impl From<&'static Shader> for Program {
+    fn from(shader: &'static Shader) -> Self {
+        Self::of([shader])
+    }
+}
+
+impl Shader {
+    pub fn with(&'static self, constants: impl Into<Vec<u32>>) -> Program {
+        Program { shaders: vec![self], constants: constants.into() }
+    }
+}
+
+/// The fixed-function state that varies. Depth is reversed, and the first of equals wins.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct RasterState {
+    pub color: Format,
+    pub culls_back_faces: bool,
+}
+
+pub struct Pipeline {
+    pub(super) handle: Owned<vk::Pipeline>,
+    pub(super) bind_point: vk::PipelineBindPoint,
+    pub(super) table: Option<BindingTable>,
+}
+
+/// The shader binding table: ray generation, miss and hit regions of one record each.
+pub(super) struct BindingTable {
+    pub regions: [vk::StridedDeviceAddressRegionKHR; 3],
+    _buffer: Buffer,
+}
+
+pub struct Pipelines {
+    device: Arc<Device>,
+    made: HashMap<(Program, Option<RasterState>), Pipeline>,
+}
+
+impl Pipelines {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self { device: device.clone(), made: HashMap::new() }
+    }
+
+    /// `raster` is for programs that draw, and only for those.
+    pub fn get(&mut self, program: Program, raster: Option<RasterState>) -> Result<&Pipeline> {
+        match self.made.entry((program, raster)) {
+            Entry::Occupied(entry) => Ok(entry.into_mut()),
+            Entry::Vacant(entry) => {
+                let program = &entry.key().0;
+                let name = program.shaders.iter().map(|shader| shader.name).collect::<Vec<_>>().join(" + ");
+                let pipeline = create(&self.device, &name, program, raster)
+                    .with_context(|| format!("{} cannot compile {name}", self.device.adapter.name))?;
+                Ok(entry.insert(pipeline))
+            }
+        }
+    }
+}
+
+type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];
+
+fn create(device: &Arc<Device>, name: &str, program: &Program, raster: Option<RasterState>) -> Result<Pipeline> {
+    let entries: Vec<_> = (0..program.constants.len() as u32)
+        .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
+        .collect();
+    let constants =
+        vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&program.constants));
+    let modules = program.shaders.iter().map(|shader| module(device, shader));
+    let modules = modules.collect::<Result<Vec<_>>>()?;
+    let stages: Vec<_> = (program.shaders.iter().zip(&modules))
+        .map(|(shader, module)| {
+            let stage = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage);
+            stage.module(module.raw).name(c"main").specialization_info(&constants)
+        })
+        .collect();
+
+    let (bind_point, raw) = match (raster, stages.as_slice()) {
+        (Some(state), _) => (vk::PipelineBindPoint::GRAPHICS, graphics(device, &stages, state)?),
+        (None, &[only]) => (vk::PipelineBindPoint::COMPUTE, compute(device, only)?),
+        (None, _) => (vk::PipelineBindPoint::RAY_TRACING_KHR, ray_tracing(device, &stages)?),
+    };
+    let handle = Owned::new(device, name, raw);
+    let traces = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
+    let table = traces.then(|| binding_table(device, raw)).transpose()?;
+    Ok(Pipeline { handle, bind_point, table })
+}
+
+fn module(device: &Arc<Device>, shader: &Shader) -> Result<Owned<vk::ShaderModule>> {
+    let words: Vec<u32> = bytemuck::pod_collect_to_vec(shader.spirv);
+    let info = vk::ShaderModuleCreateInfo::default().code(&words);
+    // SAFETY: build.rs made the SPIR-V, and passes use a shader only on devices with its features.
+    Ok(Owned::new(device, shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
+}
+
+fn compute(device: &Device, stage: vk::PipelineShaderStageCreateInfo) -> Result<vk::Pipeline> {
+    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(device.bindless.pipeline_layout);
+    // SAFETY: all that `info` points at outlives the call.
+    let made = unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+    Ok(made.map_err(|(_, error)| error)?[0])
+}
+
+fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::Pipeline> {
+    let no_vertex_buffers = vk::PipelineVertexInputStateCreateInfo::default();
+    let assembly =
+        vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
+    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
+    let raster = vk::PipelineRasterizationStateCreateInfo::default()
+        .cull_mode(if state.culls_back_faces { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE })
+        .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
+        .line_width(1.0);
+    let samples =
+        vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(true)
+        .depth_write_enable(true)
+        .depth_compare_op(vk::CompareOp::GREATER);
+    let writes = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
+    let colors = [state.color.raw()];
+    let mut formats = vk::PipelineRenderingCreateInfo::default()
+        .color_attachment_formats(&colors)
+        .depth_attachment_format(Format::Depth.raw());
+    let info = vk::GraphicsPipelineCreateInfo::default()
+        .stages(stages)
+        .vertex_input_state(&no_vertex_buffers)
+        .input_assembly_state(&assembly)
+        .viewport_state(&viewport)
+        .dynamic_state(&dynamic)
+        .rasterization_state(&raster)
+        .multisample_state(&samples)
+        .depth_stencil_state(&depth)
+        .color_blend_state(&blend)
+        .layout(device.bindless.pipeline_layout)
+        .push_next(&mut formats);
+    // SAFETY: all that `info` points at outlives the call.
+    let made = unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+    Ok(made.map_err(|(_, error)| error)?[0])
+}
+
+fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
+    use vk::{RayTracingShaderGroupTypeKHR as Type, ShaderStageFlags as Stage};
+    let find = |wanted| {
+        let index = stages.iter().position(|stage| stage.stage == wanted);
+        index.map_or(vk::SHADER_UNUSED_KHR, |index| index as u32)
+    };
+    let empty = vk::RayTracingShaderGroupCreateInfoKHR::default()
+        .general_shader(vk::SHADER_UNUSED_KHR)
+        .closest_hit_shader(vk::SHADER_UNUSED_KHR)
+        .any_hit_shader(vk::SHADER_UNUSED_KHR)
+        .intersection_shader(vk::SHADER_UNUSED_KHR);
+    let groups = [
+        empty.ty(Type::GENERAL).general_shader(find(Stage::RAYGEN_KHR)),
+        empty.ty(Type::GENERAL).general_shader(find(Stage::MISS_KHR)),
+        (empty.ty(Type::TRIANGLES_HIT_GROUP))
+            .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
+            .any_hit_shader(find(Stage::ANY_HIT_KHR)),
+    ];
+    let info = vk::RayTracingPipelineCreateInfoKHR::default()
+        .stages(stages)
+        .groups(&groups)
+        .max_pipeline_ray_recursion_depth(1)
+        .layout(device.bindless.pipeline_layout);
+    let (now, no_cache) = (vk::DeferredOperationKHR::null(), vk::PipelineCache::null());
+    // SAFETY: all that `info` points at outlives the call, and every device allows a depth of 1.
+    let made = unsafe { device.rt.create_ray_tracing_pipelines(now, no_cache, &[info], None) };
+    Ok(made.map_err(|(_, error)| error)?[0])
+}
+
+fn binding_table(device: &Arc<Device>, pipeline: vk::Pipeline) -> Result<BindingTable> {
+    let limits = device.limits();
+    let handle_size = limits.group_handle_size as usize;
+    // SAFETY: `ray_tracing` made three groups.
+    let handles = unsafe { device.rt.get_ray_tracing_shader_group_handles(pipeline, 0, 3, 3 * handle_size) }?;
+    let stride = limits.group_handle_size.next_multiple_of(limits.group_handle_alignment);
+    let spacing = stride.next_multiple_of(limits.group_base_alignment);
+
+    // A buffer's own alignment may be less than a region's, so it has room to slide.
+    let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+    let mut buffer = Buffer::new(device, "shader binding table", 4 * spacing, usage, Location::CpuToGpu)?;
+    let address = buffer.address();
+    let first = address.next_multiple_of(limits.group_base_alignment);
+    let regions = std::array::from_fn(|group| {
+        let device_address = first + group as u64 * spacing;
+        buffer.bytes_mut()[(device_address - address) as usize..][..handle_size]
+            .copy_from_slice(&handles[group * handle_size..][..handle_size]);
+        vk::StridedDeviceAddressRegionKHR { device_address, stride, size: stride }
+    });
+    Ok(BindingTable { regions, _buffer: buffer })
+}

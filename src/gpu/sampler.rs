@@ -1,0 +1,59 @@
+//! Samplers.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use ash::vk;
+
+use super::owned::Owned;
+use super::{Device, Slot};
+use crate::scene::{self, Filter, Wrap};
+use crate::shared::SamplerIndex;
+
+/// A sampler, and its place in the bindless set.
+pub struct Sampler {
+    slot: Slot<SamplerIndex>,
+    _handle: Owned<vk::Sampler>,
+}
+
+impl Sampler {
+    /// `anisotropy` must be within the device's limit.
+    pub fn new(device: &Arc<Device>, how: scene::Sampler, anisotropy: f32) -> Result<Self> {
+        let filter = |filter| match filter {
+            Filter::Nearest => vk::Filter::NEAREST,
+            Filter::Linear => vk::Filter::LINEAR,
+        };
+        let [wrap_u, wrap_v] = how.wrap.map(|wrap| match wrap {
+            Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
+            Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
+            Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
+        });
+        let (mipmap_mode, max_lod) = match how.mip {
+            Some(Filter::Linear) => (vk::SamplerMipmapMode::LINEAR, vk::LOD_CLAMP_NONE),
+            Some(Filter::Nearest) => (vk::SamplerMipmapMode::NEAREST, vk::LOD_CLAMP_NONE),
+            // Rounds to the first level, yet still tells minifying from magnifying.
+            None => (vk::SamplerMipmapMode::NEAREST, 0.25),
+        };
+        // Anisotropy would blur what the author wanted blocky.
+        let smooth = how.minify == Filter::Linear && how.magnify == Filter::Linear;
+        let info = vk::SamplerCreateInfo::default()
+            .mag_filter(filter(how.magnify))
+            .min_filter(filter(how.minify))
+            .mipmap_mode(mipmap_mode)
+            .max_lod(max_lod)
+            .address_mode_u(wrap_u)
+            .address_mode_v(wrap_v)
+            .anisotropy_enable(smooth && anisotropy > 1.0)
+            .max_anisotropy(anisotropy);
+        // SAFETY: `info` is complete, and anisotropy is enabled on every device whose limit is over 1.
+        let raw = unsafe { device.raw.create_sampler(&info, None) }?;
+        let handle = Owned::new(device, &format!("{how:?}"), raw);
+        let slot = Slot::<SamplerIndex>::reserve(device)?;
+        slot.point_at(raw);
+        Ok(Self { slot, _handle: handle })
+    }
+
+    pub fn index(&self) -> SamplerIndex {
+        self.slot.index()
+    }
+}

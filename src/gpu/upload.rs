@@ -1,0 +1,126 @@
+//! Getting static data onto the device.
+//!
+//! What an [`Uploader`] makes is never written again, and is visible to every later submission, so
+//! the render graph need not track it.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use bytemuck::Pod;
+
+use super::{Buffer, Dependency, Device, Image, ImageShape, Location, Scope, Slot, Ticket};
+use crate::shared::{BufferIndex, SampledIndex};
+
+/// Staging memory is held to about this, by waiting for the copies so far.
+const STAGING_BYTES: u64 = 32 << 20;
+
+const COPY: Scope = Scope { stages: Stage::COPY, access: Access::TRANSFER_WRITE };
+const ANY_READ: Scope = Scope { stages: Stage::ALL_COMMANDS, access: Access::MEMORY_READ };
+
+/// A storage buffer that shaders only read.
+pub struct StaticBuffer {
+    slot: Slot<BufferIndex>,
+    pub buffer: Buffer,
+}
+
+impl StaticBuffer {
+    pub fn index(&self) -> BufferIndex {
+        self.slot.index()
+    }
+}
+
+/// A sampled image.
+pub struct StaticImage {
+    slot: Slot<SampledIndex>,
+    pub image: Image,
+}
+
+impl StaticImage {
+    pub fn index(&self) -> SampledIndex {
+        self.slot.index()
+    }
+}
+
+pub struct Uploader {
+    pub device: Arc<Device>,
+    staged_bytes: u64,
+}
+
+impl Uploader {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self { device: device.clone(), staged_bytes: 0 }
+    }
+
+    pub fn table<T: Pod>(&mut self, name: &str, items: &[T]) -> Result<StaticBuffer> {
+        let bytes = bytemuck::cast_slice(items);
+        let most = self.device.limits().buffer_range / size_of::<T>() as u64;
+        ensure!(items.len() as u64 <= most, "{} {name} are more than the device's limit of {most}", items.len());
+        self.buffer(name, bytes.len() as u64, |to| to[..bytes.len()].copy_from_slice(bytes))
+    }
+
+    /// A buffer of `size` bytes, no more than `Limits::buffer_range`, that `fill` writes.
+    pub fn buffer(&mut self, name: &str, size: u64, fill: impl FnOnce(&mut [u8])) -> Result<StaticBuffer> {
+        let mut usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
+        if self.device.features.traces_rays() {
+            usage |= vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
+                | vk::BufferUsageFlags::ACCELERATION_STRUCTURE_BUILD_INPUT_READ_ONLY_KHR;
+        }
+        let buffer = Buffer::new(&self.device, name, size, usage, Location::GpuOnly)?;
+        let mut staging = self.staging(buffer.size)?;
+        fill(staging.bytes_mut());
+        let ticket = self.device.submit(|commands| {
+            commands.labelled("upload", |commands| {
+                commands.copy_buffer(&staging, &buffer, vk::BufferCopy::default().size(buffer.size));
+                commands.barrier(Dependency::default().memory(COPY, ANY_READ));
+            });
+            Ok(())
+        })?;
+        self.release(staging, ticket)?;
+        let slot = Slot::<BufferIndex>::reserve(&self.device)?;
+        slot.point_at(&buffer);
+        Ok(StaticBuffer { slot, buffer })
+    }
+
+    /// `levels` holds each level's texels, tightly packed.
+    pub fn image(&mut self, name: &str, shape: ImageShape, levels: &[&[u8]]) -> Result<StaticImage> {
+        let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
+        let image = Image::new(&self.device, name, shape, usage)?;
+        let mut staging = self.staging(levels.iter().map(|level| level.len() as u64).sum())?;
+        let (mut regions, mut offset) = (Vec::new(), 0);
+        for (level, bytes) in (0..).zip(levels) {
+            staging.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
+            regions.push(shape.copy_of(level, offset as u64));
+            offset += bytes.len();
+        }
+        let ticket = self.device.submit(|commands| {
+            let before = [Layout::UNDEFINED, Layout::TRANSFER_DST_OPTIMAL];
+            let after = [Layout::TRANSFER_DST_OPTIMAL, Layout::SHADER_READ_ONLY_OPTIMAL];
+            commands.labelled("upload", |commands| {
+                commands.barrier(Dependency::default().transition(&image, Scope::default(), COPY, before));
+                commands.copy_image_in(&staging, &image, &regions);
+                commands.barrier(Dependency::default().transition(&image, COPY, ANY_READ, after));
+            });
+            Ok(())
+        })?;
+        self.release(staging, ticket)?;
+        let slot = Slot::<SampledIndex>::reserve(&self.device)?;
+        slot.point_at(&image);
+        Ok(StaticImage { slot, image })
+    }
+
+    /// In cached host memory: the kind that the device can also read quickly is scarce.
+    fn staging(&self, size: u64) -> Result<Buffer> {
+        Buffer::new(&self.device, "staging", size, vk::BufferUsageFlags::TRANSFER_SRC, Location::GpuToCpu)
+    }
+
+    fn release(&mut self, staging: Buffer, copied: Ticket) -> Result<()> {
+        self.staged_bytes += staging.size;
+        drop(staging);
+        if self.staged_bytes >= STAGING_BYTES {
+            self.staged_bytes = 0;
+            self.device.wait(copied)?;
+        }
+        Ok(())
+    }
+}

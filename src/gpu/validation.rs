@@ -1,0 +1,54 @@
+//! What the validation layer, and the device's own leak check, have to say.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Result, bail};
+use ash::vk;
+
+/// Collects messages. A clone outlives the device, so it also hears of what teardown finds.
+#[derive(Clone, Default)]
+pub struct Complaints(Arc<Mutex<Vec<String>>>);
+
+impl Complaints {
+    pub(super) fn add(&self, message: String) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+    }
+
+    /// Fails with whatever has been said since the last call.
+    pub fn check(&self) -> Result<()> {
+        let said = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        match said.as_slice() {
+            [] => Ok(()),
+            [only] => bail!("validation failed: {only}"),
+            [first, ..] => bail!("validation failed with {} messages, first: {first}", said.len()),
+        }
+    }
+
+    /// The messenger points at `self`, which must stay where it is for as long as that lives.
+    pub(super) fn messenger(&self) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
+        use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
+        // General messages are the loader's remarks on other drivers and layers, not on us.
+        vk::DebugUtilsMessengerCreateInfoEXT::default()
+            .message_severity(Severity::WARNING | Severity::ERROR)
+            .message_type(Type::VALIDATION | Type::PERFORMANCE)
+            .pfn_user_callback(Some(on_message))
+            .user_data(std::ptr::from_ref(self).cast_mut().cast())
+    }
+}
+
+unsafe extern "system" fn on_message(
+    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    _: vk::DebugUtilsMessageTypeFlagsEXT,
+    data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
+    complaints: *mut c_void,
+) -> vk::Bool32 {
+    // SAFETY: the layer passes valid data for the call, and the pointer that `messenger` gave it.
+    let (id, text, complaints) = unsafe {
+        let data = &*data;
+        (data.message_id_name_as_c_str(), data.message_as_c_str(), &*complaints.cast::<Complaints>())
+    };
+    let [id, text] = [id, text].map(|part| part.unwrap_or_default().to_string_lossy());
+    complaints.add(format!("[{id}] {text}"));
+    vk::FALSE
+}

@@ -1,0 +1,219 @@
+//! Declaring a frame's resources.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use anyhow::Result;
+use ash::vk;
+use bytemuck::Pod;
+use glam::UVec2;
+
+use super::execute::Recording;
+use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
+use crate::gpu::{self, Device, Format, ImageShape, Slot};
+use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
+
+/// An image of this frame. Writing to it takes `&mut`.
+pub struct Image {
+    pub(super) id: ResourceId,
+    pub size: UVec2,
+    pub format: Format,
+}
+
+/// A buffer of this frame. Writing to it takes `&mut`.
+pub struct Buffer {
+    pub(super) id: ResourceId,
+    pub(super) size: u64,
+}
+
+/// A top-level acceleration structure.
+pub struct TopLevel(pub(super) ResourceId);
+
+/// Bottom-level acceleration structures, as one resource.
+pub struct BottomLevels(pub(super) ResourceId);
+
+/// Read-only data from before the frame. Declaring a read of it yields the `T` that leads to it.
+pub struct Static<T> {
+    pub(super) id: ResourceId,
+    pub(super) indices: T,
+}
+
+/// Names bytes that the host can read once the frame has finished.
+#[derive(Clone, Copy)]
+pub struct Readback(pub(super) ResourceId);
+
+/// A resource that outlives frames, and remembers what the last one did to it.
+pub struct Persistent<T> {
+    pub resource: T,
+    name: String,
+    identity: u64,
+    state: RefCell<State>,
+}
+
+impl<T> Persistent<T> {
+    pub fn new(name: &str, resource: T) -> Self {
+        Self { resource, name: name.into(), identity: new_identity(), state: RefCell::default() }
+    }
+}
+
+fn new_identity() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
+}
+
+/// What stands behind a resource.
+pub(super) enum Backing<'a> {
+    TransientImage(ImageShape),
+    TransientBuffer(u64),
+    Image(&'a gpu::Image),
+    Accel(&'a gpu::Accel),
+    /// Written by the host before the frame.
+    Upload(Vec<u8>),
+    /// Read by the host after the frame.
+    Readback(u64),
+    /// Several objects, which passes reach by other means.
+    Group,
+}
+
+/// A resource's place in the bindless set. It is reserved when a pass first asks for an index, and
+/// pointed at the resource when that exists.
+#[derive(Default)]
+pub(super) struct Descriptors {
+    pub image: Option<Slot<StorageIndex>>,
+    pub buffer: Option<Slot<BufferIndex>>,
+    pub accel: Option<Slot<AccelIndex>>,
+}
+
+pub(super) struct Entry<'a> {
+    pub backing: Backing<'a>,
+    pub descriptors: Descriptors,
+    pub buffer_usage: vk::BufferUsageFlags,
+    pub image_usage: vk::ImageUsageFlags,
+    /// Where to leave a persistent resource's state.
+    pub memory: Option<&'a RefCell<State>>,
+}
+
+pub(super) type Record<'a> = Box<dyn FnOnce(&mut Recording) -> Result<()> + 'a>;
+
+/// One frame's passes and resources.
+pub struct Graph<'a> {
+    pub device: &'a Arc<Device>,
+    pub(super) declared: Declarations,
+    pub(super) entries: Vec<Entry<'a>>,
+    pub(super) records: Vec<Option<Record<'a>>>,
+    pub(super) group: String,
+    /// The first thing to go wrong. It is reported when the graph is run, to keep passes plain.
+    pub(super) error: Option<anyhow::Error>,
+}
+
+impl<'a> Graph<'a> {
+    pub fn new(device: &'a Arc<Device>) -> Self {
+        let declared = Declarations::default();
+        Self { device, declared, entries: Vec::new(), records: Vec::new(), group: String::new(), error: None }
+    }
+
+    /// The passes that follow belong to this part of the frame, in timings and in RenderDoc.
+    pub fn begin_group(&mut self, name: &str) {
+        self.group = name.into();
+    }
+
+    pub fn image(&mut self, name: &str, size: UVec2, format: Format) -> Image {
+        let backing = Backing::TransientImage(ImageShape::flat(size, format));
+        Image { id: self.add(name, Lifetime::Transient, backing), size, format }
+    }
+
+    /// Room for `count` of `T`.
+    pub fn buffer<T: Pod>(&mut self, name: &str, count: u32) -> Buffer {
+        self.bytes(name, u64::from(count) * size_of::<T>() as u64)
+    }
+
+    pub fn bytes(&mut self, name: &str, size: u64) -> Buffer {
+        Buffer { id: self.add(name, Lifetime::Transient, Backing::TransientBuffer(size)), size }
+    }
+
+    /// A small buffer that holds `value`.
+    pub fn upload<T: Pod>(&mut self, name: &str, value: &T) -> Buffer {
+        let backing = Backing::Upload(bytemuck::bytes_of(value).to_vec());
+        Buffer { id: self.add(name, Lifetime::Static, backing), size: size_of::<T>() as u64 }
+    }
+
+    pub fn import_static<T>(&mut self, name: &str, indices: T) -> Static<T> {
+        Static { id: self.add(name, Lifetime::Static, Backing::Group), indices }
+    }
+
+    pub fn import_image(&mut self, image: &'a Persistent<gpu::Image>) -> Image {
+        let ImageShape { size, format, .. } = image.resource.shape;
+        Image { id: self.import(image, Backing::Image(&image.resource)), size, format }
+    }
+
+    pub fn import_top_level(&mut self, accel: &'a Persistent<gpu::Accel>) -> TopLevel {
+        TopLevel(self.import(accel, Backing::Accel(&accel.resource)))
+    }
+
+    /// Bottom-level structures that are built and read together.
+    pub fn import_bottom_levels(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> BottomLevels {
+        BottomLevels(self.import(accels, Backing::Group))
+    }
+
+    pub fn read_back_image(&mut self, image: &Image) -> Readback {
+        let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
+        self.read_back(image.id, size, |frame, from, to| {
+            frame.commands.copy_image_out(frame.resources.image(from), frame.resources.buffer(to));
+        })
+    }
+
+    pub fn read_back_buffer(&mut self, buffer: &Buffer) -> Readback {
+        self.read_back(buffer.id, buffer.size, |frame, from, to| {
+            let [from, to] = [from, to].map(|id| frame.resources.buffer(id));
+            frame.commands.copy_buffer(from, to, vk::BufferCopy::default().size(from.size));
+        })
+    }
+
+    fn read_back(&mut self, from: ResourceId, size: u64, copy: fn(&mut Recording, ResourceId, ResourceId)) -> Readback {
+        let name = self.declared.resources[from.0].name.clone();
+        let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
+        let to = self.add(&format!("{name} (host copy)"), lifetime, Backing::Readback(size));
+
+        let mut pass = self.pass(&format!("read back {name}"), vk::PipelineStageFlags2::NONE);
+        pass.declare(from, Usage::CopySource);
+        pass.declare(to, Usage::CopyDestination);
+        pass.record(move |frame| {
+            copy(frame, from, to);
+            Ok(())
+        });
+        Readback(to)
+    }
+
+    /// Ends the frame with the host's reads, so that the copies are made visible to it.
+    pub(super) fn declare_host_reads(&mut self) {
+        let copies = self.entries.iter().enumerate();
+        let copies = copies.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
+        let copies: Vec<_> = copies.map(|(id, _)| ResourceId(id)).collect();
+        if !copies.is_empty() {
+            self.begin_group("host");
+            let mut pass = self.pass("host", vk::PipelineStageFlags2::NONE);
+            copies.into_iter().for_each(|id| pass.declare(id, Usage::HostRead));
+            pass.keep();
+        }
+    }
+
+    fn import<T>(&mut self, kept: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
+        let imported = |entry: &Entry| entry.memory.is_some_and(|state| std::ptr::eq(state, &kept.state));
+        if let Some(id) = self.entries.iter().position(imported) {
+            return ResourceId(id);
+        }
+        let lifetime = Lifetime::Persistent { identity: kept.identity, state: kept.state.borrow().clone() };
+        let id = self.add(&kept.name, lifetime, backing);
+        self.entries[id.0].memory = Some(&kept.state);
+        id
+    }
+
+    fn add(&mut self, name: &str, lifetime: Lifetime, backing: Backing<'a>) -> ResourceId {
+        let is_image = matches!(backing, Backing::TransientImage(_) | Backing::Image(_));
+        self.declared.resources.push(Resource { name: name.into(), is_image, lifetime });
+        let (descriptors, buffer_usage, image_usage) = Default::default();
+        self.entries.push(Entry { backing, descriptors, buffer_usage, image_usage, memory: None });
+        ResourceId(self.entries.len() - 1)
+    }
+}

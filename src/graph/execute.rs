@@ -1,0 +1,219 @@
+//! Running a graph: resources, descriptors, barriers, labels and timestamps.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use ash::vk;
+use bytemuck::Pod;
+
+use super::declare::{Backing, Entry};
+use super::model::{Barrier, Declarations, Plan, ResourceId};
+use super::transient::{Object, Transients};
+use super::{Description, Graph, Readback, check};
+use crate::gpu::{Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, Ticket};
+
+/// Runs one graph after another, and keeps what they can share.
+pub struct Executor {
+    pipelines: Pipelines,
+    transients: Transients,
+    /// Kept while validating, for the checker.
+    previous: Option<(Declarations, Plan)>,
+}
+
+/// What a pass records with.
+pub(super) struct Recording<'r, 'c> {
+    pub commands: &'r mut Commands<'c>,
+    pub pipelines: &'r mut Pipelines,
+    pub resources: &'r Resources<'r>,
+}
+
+/// The object behind each resource of a frame.
+pub(super) struct Resources<'r> {
+    entries: &'r [Entry<'r>],
+    transients: &'r [Option<Object>],
+    on_host: &'r [Option<Buffer>],
+}
+
+/// A frame that the device is working on.
+pub struct Submitted {
+    device: Arc<Device>,
+    ticket: Ticket,
+    on_host: Vec<Option<Buffer>>,
+    timestamps: Option<Queries>,
+    /// With their times still zero.
+    passes: Vec<PassTime>,
+}
+
+/// A frame that is done.
+pub struct Finished {
+    on_host: Vec<Option<Buffer>>,
+    /// Empty on a device that has no clock.
+    pub times: Vec<PassTime>,
+}
+
+#[derive(Clone, Debug)]
+pub struct PassTime {
+    pub group: String,
+    pub name: String,
+    /// From the end of the pass before, so with this one's barriers.
+    pub milliseconds: f64,
+}
+
+impl Executor {
+    pub fn new(device: &Arc<Device>) -> Self {
+        Self { pipelines: Pipelines::new(device), transients: Transients::default(), previous: None }
+    }
+
+    /// Plans a graph without running it.
+    pub fn describe(&mut self, mut graph: Graph) -> Result<Description> {
+        let plan = self.plan(&mut graph)?;
+        Ok(Description::new(&graph, &plan))
+    }
+
+    pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
+        let plan = self.plan(&mut graph)?;
+        let Graph { device, declared, entries, mut records, .. } = graph;
+        let on_host = (declared.resources.iter().zip(&entries))
+            .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
+            .collect::<Result<Vec<_>>>()?;
+        let resources = Resources { entries: &entries, transients: &self.transients.objects, on_host: &on_host };
+        resources.write_descriptors();
+
+        let timestamps = Queries::timestamps(device, plan.steps.len() as u32 + 1)?;
+        let mut stamps = 0..;
+        let mut stamp = |commands: &mut Commands| {
+            timestamps.iter().zip(&mut stamps).for_each(|(queries, index)| commands.timestamp(queries, index));
+        };
+        let ticket = device.submit(|commands| {
+            timestamps.iter().for_each(|queries| commands.reset_queries(queries));
+            stamp(commands);
+            let group_of = |pass: usize| declared.passes[pass].group.as_str();
+            for steps in plan.steps.chunk_by(|a, b| group_of(a.pass) == group_of(b.pass)) {
+                commands.labelled(group_of(steps[0].pass), |commands| {
+                    steps.iter().try_for_each(|step| {
+                        commands.labelled(&declared.passes[step.pass].name, |commands| {
+                            commands.barrier(&resources.dependency(&step.barriers));
+                            let (pipelines, resources) = (&mut self.pipelines, &resources);
+                            let record = records[step.pass].take();
+                            record.map_or(Ok(()), |record| record(&mut Recording { commands, pipelines, resources }))
+                        })?;
+                        stamp(commands);
+                        anyhow::Ok(())
+                    })
+                })?;
+            }
+            Ok(())
+        })?;
+
+        self.transients.earlier_use = plan.pool_use;
+        for (entry, state) in entries.iter().zip(&plan.states) {
+            entry.memory.iter().for_each(|memory| memory.borrow_mut().clone_from(state));
+        }
+        let passes = plan.steps.iter().map(|step| &declared.passes[step.pass]);
+        let passes = passes
+            .map(|pass| PassTime { group: pass.group.clone(), name: pass.name.clone(), milliseconds: 0.0 })
+            .collect();
+        self.previous = device.validates().then_some((declared, plan));
+        Ok(Submitted { device: device.clone(), ticket, on_host, timestamps, passes })
+    }
+
+    fn plan(&mut self, graph: &mut Graph) -> Result<Plan> {
+        graph.error.take().map_or(Ok(()), Err)?;
+        graph.declare_host_reads();
+        let limit = graph.device.limits().buffer_range;
+        for (resource, entry) in graph.declared.resources.iter().zip(&graph.entries) {
+            if let (&Backing::TransientBuffer(size), Some(_)) = (&entry.backing, &entry.descriptors.buffer) {
+                let (name, wanted, most) = (&resource.name, size.div_ceil(1 << 20), limit >> 20);
+                ensure!(size <= limit, "the buffer of {name} needs {wanted} MiB, and the device allows {most}");
+            }
+        }
+        let plan = self.transients.prepare(graph)?;
+        if graph.device.validates() {
+            let previous = self.previous.iter().map(|(declared, plan)| (declared, plan));
+            let frames: Vec<_> = previous.chain([(&graph.declared, &plan)]).collect();
+            check::check(&frames).context("the render graph has a hazard")?;
+        }
+        Ok(plan)
+    }
+}
+
+fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option<Buffer>> {
+    let usage = entry.buffer_usage | vk::BufferUsageFlags::TRANSFER_DST;
+    match entry.backing {
+        Backing::Upload(ref bytes) => Buffer::holding(device, name, bytes, usage).map(Some),
+        Backing::Readback(size) => Buffer::new(device, name, size, usage, Location::GpuToCpu).map(Some),
+        _ => Ok(None),
+    }
+}
+
+impl Resources<'_> {
+    pub fn image(&self, id: ResourceId) -> &Image {
+        self.find_image(id).expect("a pass uses only the images that it declared")
+    }
+
+    pub fn buffer(&self, id: ResourceId) -> &Buffer {
+        self.find_buffer(id).expect("a pass uses only the buffers that it declared")
+    }
+
+    fn find_image(&self, id: ResourceId) -> Option<&Image> {
+        match (&self.entries[id.0].backing, &self.transients[id.0]) {
+            (&Backing::Image(image), _) | (_, Some(Object::Image(image))) => Some(image),
+            _ => None,
+        }
+    }
+
+    fn find_buffer(&self, id: ResourceId) -> Option<&Buffer> {
+        match &self.transients[id.0] {
+            Some(Object::Buffer(buffer)) => Some(buffer),
+            _ => self.on_host[id.0].as_ref(),
+        }
+    }
+
+    /// Resources of culled passes have no objects, and their slots stay empty.
+    fn write_descriptors(&self) {
+        for (id, Entry { descriptors, backing, .. }) in self.entries.iter().enumerate() {
+            if let (Some(slot), Some(image)) = (&descriptors.image, self.find_image(ResourceId(id))) {
+                slot.point_at(image);
+            }
+            if let (Some(slot), Some(buffer)) = (&descriptors.buffer, self.find_buffer(ResourceId(id))) {
+                slot.point_at(buffer);
+            }
+            if let (Some(slot), Backing::Accel(accel)) = (&descriptors.accel, backing) {
+                slot.point_at(accel);
+            }
+        }
+    }
+
+    fn dependency(&self, barriers: &[Barrier]) -> Dependency {
+        let mut dependency = Dependency::default();
+        for &Barrier { resource, from, to, layouts } in barriers {
+            if let Some(layouts) = layouts {
+                dependency.transition(self.image(resource), from, to, layouts);
+            }
+            // An image barrier covers only its own image, not what else has used the memory.
+            if layouts.is_none_or(|[old, _]| old == vk::ImageLayout::UNDEFINED && !from.stages.is_empty()) {
+                dependency.memory(from, to);
+            }
+        }
+        dependency
+    }
+}
+
+impl Submitted {
+    pub fn wait(mut self) -> Result<Finished> {
+        self.device.wait(self.ticket)?;
+        self.device.complaints().check()?;
+        let intervals = self.timestamps.as_ref().map_or(Ok(Vec::new()), Queries::intervals)?;
+        self.passes.truncate(intervals.len());
+        self.passes.iter_mut().zip(intervals).for_each(|(pass, time)| pass.milliseconds = time);
+        Ok(Finished { on_host: self.on_host, times: self.passes })
+    }
+}
+
+impl Finished {
+    /// A copy of what was read back.
+    pub fn read<T: Pod>(&self, readback: Readback) -> Vec<T> {
+        let buffer = self.on_host[readback.0.0].as_ref().expect("a readback is of this frame");
+        bytemuck::pod_collect_to_vec(buffer.bytes())
+    }
+}

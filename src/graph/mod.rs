@@ -1,0 +1,24 @@
+//! The render graph: passes declare what they touch, and the barriers and memory follow.
+//!
+//! - [`Graph`] and [`Pass`] declare a frame.
+//! - `plan` turns declarations into steps, barriers and a memory layout. It is a pure function.
+//! - `check` proves a plan free of hazards, and shares no reasoning with `plan`.
+//! - [`Executor`] makes the resources and records the commands.
+
+mod builds;
+mod check;
+mod declare;
+mod describe;
+mod execute;
+mod model;
+mod pass;
+mod placement;
+mod plan;
+#[cfg(test)]
+mod tests;
+mod transient;
+
+pub use declare::{BottomLevels, Buffer, Graph, Image, Persistent, Readback, Static, TopLevel};
+pub use describe::Description;
+pub use execute::{Executor, Finished, PassTime};
+pub use pass::{Call, Draw, Load, Pass};

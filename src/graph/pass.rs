@@ -1,0 +1,227 @@
+//! Declaring a pass. Declaring an access is the only way to get the index that a shader needs for
+//! it, so an access that the graph does not know of cannot be written.
+
+use anyhow::Result;
+use ash::vk::PipelineStageFlags2 as Stage;
+use bytemuck::Pod;
+use glam::{UVec2, UVec3};
+
+use super::declare::{BottomLevels, Descriptors};
+use super::execute::Recording;
+use super::model::{PassDeclaration, ResourceId, Usage};
+use super::{Buffer, Graph, Image, Static, TopLevel};
+use crate::gpu::{Attachment, Binding, Program, RasterState, Slot};
+use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};
+
+/// A pass that is being declared. Saying what it does ends it.
+pub struct Pass<'g, 'a> {
+    graph: &'g mut Graph<'a>,
+    /// Those of its shaders.
+    stages: Stage,
+}
+
+/// Something that shaders reach through the bindless set.
+pub trait Bindable {
+    type Index;
+    fn bind(&self, pass: &mut Pass, usage: Usage) -> Self::Index;
+}
+
+/// What an attachment starts with.
+#[derive(Clone, Copy)]
+pub enum Load {
+    /// These bits, in every channel.
+    Clear(u32),
+    Keep,
+}
+
+pub struct Draw<'b> {
+    pub program: Program,
+    pub culls_back_faces: bool,
+    pub push: Vec<u8>,
+    pub call: Call<'b>,
+    pub arguments: &'b Buffer,
+    /// Where the call's arguments start, in bytes.
+    pub offset: usize,
+}
+
+/// An indirect draw command.
+#[derive(Clone, Copy)]
+pub enum Call<'b> {
+    Indexed(&'b Buffer),
+    MeshTasks,
+}
+
+impl<'a> Graph<'a> {
+    pub fn compute<'g>(&'g mut self, name: &str) -> Pass<'g, 'a> {
+        self.pass(name, Stage::COMPUTE_SHADER)
+    }
+
+    pub fn vertex_draw<'g>(&'g mut self, name: &str) -> Pass<'g, 'a> {
+        self.pass(name, Stage::VERTEX_SHADER | Stage::FRAGMENT_SHADER)
+    }
+
+    pub fn mesh_draw<'g>(&'g mut self, name: &str) -> Pass<'g, 'a> {
+        self.pass(name, Stage::TASK_SHADER_EXT | Stage::MESH_SHADER_EXT | Stage::FRAGMENT_SHADER)
+    }
+
+    pub fn ray_tracing<'g>(&'g mut self, name: &str) -> Pass<'g, 'a> {
+        self.pass(name, Stage::RAY_TRACING_SHADER_KHR)
+    }
+
+    /// A pass that fills each buffer with a word.
+    pub fn fill<const N: usize>(&mut self, name: &str, buffers: [(&mut Buffer, u32); N]) {
+        let mut pass = self.pass(name, Stage::NONE);
+        let fills = buffers.map(|(buffer, word)| (buffer.id, word));
+        fills.iter().for_each(|&(id, _)| pass.declare(id, Usage::CopyDestination));
+        pass.record(move |frame| {
+            fills.iter().for_each(|&(id, word)| frame.commands.fill(frame.resources.buffer(id), word));
+            Ok(())
+        });
+    }
+
+    pub(super) fn pass<'g>(&'g mut self, name: &str, stages: Stage) -> Pass<'g, 'a> {
+        let (name, group) = (name.into(), self.group.clone());
+        self.declared.passes.push(PassDeclaration { name, group, ..Default::default() });
+        self.records.push(None);
+        Pass { graph: self, stages }
+    }
+}
+
+impl<'a> Pass<'_, 'a> {
+    pub fn read<T: Bindable>(&mut self, resource: &T) -> T::Index {
+        resource.bind(self, Usage::ShaderRead(self.stages))
+    }
+
+    pub fn write<T: Bindable>(&mut self, resource: &mut T) -> T::Index {
+        resource.bind(self, Usage::ShaderWrite(self.stages))
+    }
+
+    pub fn read_write<T: Bindable>(&mut self, resource: &mut T) -> T::Index {
+        resource.bind(self, Usage::ShaderReadWrite(self.stages))
+    }
+
+    /// Declares that the pass traces rays through `top`, and so through the levels under it.
+    pub fn trace(&mut self, top: &TopLevel, bottoms: &[BottomLevels]) -> AccelIndex {
+        let usage = Usage::Trace(self.stages);
+        bottoms.iter().for_each(|bottom| self.declare(bottom.0, usage));
+        self.declare(top.0, usage);
+        self.index(top.0, |slots| &mut slots.accel)
+    }
+
+    pub fn dispatch(self, program: impl Into<Program>, groups: UVec3, push: impl Pod) {
+        let program = program.into();
+        self.record(move |frame| {
+            frame.commands.bind(frame.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
+            frame.commands.dispatch(groups);
+            Ok(())
+        });
+    }
+
+    /// For a shader that includes `lib/pixels.glsl`.
+    pub fn dispatch_pixels(self, program: impl Into<Program>, size: UVec2, push: impl Pod) {
+        self.dispatch(program, size.map(|side| side.div_ceil(PIXEL_GROUP)).extend(1), push);
+    }
+
+    pub fn trace_rays(self, program: Program, size: UVec2, push: impl Pod) {
+        self.record(move |frame| {
+            let pipeline = frame.pipelines.get(program, None)?;
+            frame.commands.bind(pipeline, bytemuck::bytes_of(&push));
+            frame.commands.trace_rays(pipeline, size);
+            Ok(())
+        });
+    }
+
+    /// Draws into a colour and a depth image, from `area[0]` up to `area[1]`.
+    pub fn draw(mut self, targets: [(&mut Image, Load); 2], area: [UVec2; 2], draws: Vec<Draw>) {
+        let color = targets[0].0.format;
+        let targets = targets.map(|(image, load)| (image.id, load));
+        self.declare(targets[0].0, Usage::ColorAttachment);
+        self.declare(targets[1].0, Usage::DepthAttachment);
+        let draws: Vec<_> = (draws.into_iter())
+            .map(|Draw { program, culls_back_faces, push, call, arguments, offset }| {
+                let indices = if let Call::Indexed(indices) = call { Some(indices.id) } else { None };
+                indices.into_iter().for_each(|id| self.declare(id, Usage::Indices));
+                self.declare(arguments.id, Usage::IndirectArguments);
+                (program, RasterState { color, culls_back_faces }, push, indices, arguments.id, offset as u64)
+            })
+            .collect();
+
+        self.record(move |Recording { commands, pipelines, resources }| {
+            let attachments = targets.map(|(id, load)| Attachment {
+                image: resources.image(id),
+                clear: if let Load::Clear(bits) = load { Some(bits) } else { None },
+            });
+            commands.render(attachments, area, |commands| {
+                for (program, state, push, indices, arguments, offset) in draws {
+                    commands.bind(pipelines.get(program, Some(state))?, &push);
+                    let arguments = resources.buffer(arguments);
+                    match indices {
+                        Some(id) => commands.draw_indexed_indirect(resources.buffer(id), arguments, offset),
+                        None => commands.draw_mesh_tasks_indirect(arguments, offset),
+                    }
+                }
+                Ok(())
+            })
+        });
+    }
+
+    pub(super) fn declare(&mut self, id: ResourceId, usage: Usage) {
+        let (entry, (buffer_usage, image_usage)) = (&mut self.graph.entries[id.0], usage.flags());
+        entry.buffer_usage |= buffer_usage;
+        entry.image_usage |= image_usage;
+        let touch = usage.touch(id, self.graph.declared.resources[id.0].is_image);
+        self.declaration().add(touch);
+    }
+
+    /// Exempts the pass from culling.
+    pub(super) fn keep(&mut self) {
+        self.declaration().is_kept = true;
+    }
+
+    pub(super) fn record(self, record: impl FnOnce(&mut Recording) -> Result<()> + 'a) {
+        *self.graph.records.last_mut().expect("a pass has a place") = Some(Box::new(record));
+    }
+
+    fn declaration(&mut self) -> &mut PassDeclaration {
+        self.graph.declared.passes.last_mut().expect("a pass has a declaration")
+    }
+
+    /// The resource's index, from the slot that it has or from a new one.
+    fn index<I: Binding>(&mut self, id: ResourceId, pick: fn(&mut Descriptors) -> &mut Option<Slot<I>>) -> I {
+        let slot = pick(&mut self.graph.entries[id.0].descriptors);
+        if slot.is_none() {
+            match Slot::reserve(self.graph.device) {
+                Ok(reserved) => *slot = Some(reserved),
+                Err(error) => _ = self.graph.error.get_or_insert(error),
+            }
+        }
+        slot.as_ref().map(Slot::index).unwrap_or_default()
+    }
+}
+
+impl Bindable for Image {
+    type Index = StorageIndex;
+
+    fn bind(&self, pass: &mut Pass, usage: Usage) -> StorageIndex {
+        pass.declare(self.id, usage);
+        pass.index(self.id, |slots| &mut slots.image)
+    }
+}
+
+impl Bindable for Buffer {
+    type Index = BufferIndex;
+
+    fn bind(&self, pass: &mut Pass, usage: Usage) -> BufferIndex {
+        pass.declare(self.id, usage);
+        pass.index(self.id, |slots| &mut slots.buffer)
+    }
+}
+
+impl<T: Copy> Bindable for Static<T> {
+    type Index = T;
+
+    fn bind(&self, pass: &mut Pass, usage: Usage) -> T {
+        pass.declare(self.id, usage);
+        self.indices
+    }
+}

@@ -1,0 +1,171 @@
+//! The acceleration structures that `rt` and `query` trace through, built once for a scene.
+//!
+//! Vulkan turns back-face culling off by instance, so a mesh has a bottom level for each
+//! sidedness, which all its placements share. Each chunk of each primitive is one geometry.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+
+use super::Shot;
+use super::upload::{GpuScene, class_of, rows_of};
+use crate::gpu::{Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader};
+use crate::graph::{BottomLevels, Executor, Graph, Image, Pass, Persistent, Static, TopLevel};
+use crate::scene::{Mesh, Scene};
+use crate::shared::{BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, TraceVisibility};
+
+/// No bottom level, and no submission that builds them, has more triangles than this. That keeps
+/// clear of drivers' watchdogs, and bounds the memory that is held before compaction.
+const BUILD_TRIANGLES: u64 = 1 << 21;
+
+pub struct RayScene {
+    top: Persistent<Accel>,
+    /// One group for each submission that built them.
+    bottoms: Vec<Persistent<Vec<Accel>>>,
+    geometries: StaticBuffer,
+}
+
+/// A [`RayScene`] as one frame's graph knows it.
+pub struct Imported {
+    top: TopLevel,
+    bottoms: Vec<BottomLevels>,
+    geometries: Static<BufferIndex>,
+}
+
+/// What one bottom level holds.
+struct Part {
+    double_sided: bool,
+    triangles: Vec<Triangles>,
+    /// For each geometry, with `instance` counted from the placement's first.
+    geometries: Vec<RayGeometry>,
+}
+
+impl RayScene {
+    pub fn build(device: &Arc<Device>, executor: &mut Executor, scene: &Scene, uploaded: &GpuScene) -> Result<Self> {
+        let limits = device.limits();
+        let parts: Vec<_> = scene.meshes.iter().map(|mesh| parts_of(scene, mesh, uploaded, limits)).collect();
+        let mut bottoms = Vec::new();
+        let mut waiting: Vec<(&str, &Part)> = Vec::new();
+        for (mesh, part) in scene.meshes.iter().zip(&parts).flat_map(|(m, parts)| parts.iter().map(move |p| (m, p))) {
+            let triangles = waiting.iter().map(|(_, part)| part.triangle_count()).sum::<u64>();
+            if !waiting.is_empty() && (triangles + part.triangle_count() > BUILD_TRIANGLES || waiting.len() == 256) {
+                bottoms.push(build_compacted(device, executor, &std::mem::take(&mut waiting))?);
+            }
+            waiting.push((&mesh.name, part));
+        }
+        bottoms.push(build_compacted(device, executor, &waiting)?);
+
+        let mut built = bottoms.iter().flat_map(|group| &group.resource);
+        let by_mesh: Vec<Vec<_>> = parts.iter().map(|parts| parts.iter().zip(&mut built).collect()).collect();
+        let (mut instances, mut geometries, mut first_instance) = (Vec::new(), Vec::new(), 0);
+        for placement in &scene.placements {
+            let rows = rows_of(placement, &scene.bounds).map(Into::into);
+            for &(part, accel) in &by_mesh[placement.mesh.0] {
+                instances.push(AccelInstance::new(accel, rows, geometries.len() as u32, part.double_sided));
+                let placed = |g: &RayGeometry| RayGeometry { instance: first_instance + g.instance, ..*g };
+                geometries.extend(part.geometries.iter().map(placed));
+            }
+            first_instance += scene.meshes[placement.mesh.0].primitives.len() as u32;
+        }
+        let most = (AccelInstance::CUSTOM_INDICES as u64).min(limits.accel_instances);
+        let count = geometries.len();
+        ensure!(count as u64 <= most, "the scene places {count} pieces of geometry, and rays allow {most}");
+
+        let mut uploader = Uploader::new(device);
+        let top = build_top_level(&mut uploader, executor, &instances, &bottoms)?;
+        Ok(Self { top, bottoms, geometries: uploader.table("ray geometries", &geometries)? })
+    }
+
+    pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {
+        Imported {
+            top: graph.import_top_level(&self.top),
+            bottoms: self.bottoms.iter().map(|group| graph.import_bottom_levels(group)).collect(),
+            geometries: graph.import_static("ray geometries", self.geometries.index()),
+        }
+    }
+}
+
+impl Imported {
+    /// Declares that `pass` traces the shot's camera rays into `target`.
+    pub(super) fn declare(&self, pass: &mut Pass, shot: &Shot, target: &mut Image) -> TraceVisibility {
+        TraceVisibility {
+            scene: pass.read(&shot.tables),
+            view: pass.read(&shot.view_buffer),
+            top_level: pass.trace(&self.top, &self.bottoms),
+            geometries: pass.read(&self.geometries),
+            visibility: pass.write(target),
+        }
+    }
+}
+
+impl Part {
+    fn triangle_count(&self) -> u64 {
+        self.triangles.iter().map(|triangles| u64::from(triangles.count)).sum()
+    }
+}
+
+fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) -> Vec<Part> {
+    let mut parts: Vec<Part> = Vec::new();
+    for double_sided in [false, true] {
+        let mut room = 0;
+        for (instance, &primitive) in (0..).zip(&mesh.primitives) {
+            let material = &scene.materials[scene.primitives[primitive.0].material.0];
+            if material.double_sided != double_sided {
+                continue;
+            }
+            let opaque = class_of(material) & CLASS_MASKED == 0;
+            for (chunk, triangles) in (0..).zip(uploaded.geometry.triangles_of(primitive, opaque)) {
+                let is_full = parts.last().is_some_and(|part| part.triangles.len() as u64 == limits.accel_geometries);
+                if room < u64::from(triangles.count) || is_full {
+                    parts.push(Part { double_sided, triangles: Vec::new(), geometries: Vec::new() });
+                    room = BUILD_TRIANGLES.min(limits.accel_triangles);
+                }
+                room -= u64::from(triangles.count);
+                let part = parts.last_mut().expect("one was just made if there was none");
+                part.triangles.push(triangles);
+                part.geometries.push(RayGeometry { instance, first_triangle: chunk << CHUNK_BITS });
+            }
+        }
+    }
+    parts
+}
+
+fn build_compacted(device: &Arc<Device>, executor: &mut Executor, parts: &[(&str, &Part)]) -> Result<Persistent<Vec<Accel>>> {
+    let inputs: Vec<_> = parts.iter().map(|(_, part)| AccelInput::Triangles(part.triangles.clone())).collect();
+    let allocate = |name, sizes: Vec<u64>| {
+        let each = parts.iter().zip(&inputs).zip(sizes);
+        let accels = each.map(|(((mesh, _), input), size)| Accel::new(device, &format!("{name}: {mesh}"), input, size));
+        anyhow::Ok(Persistent::new(name, accels.collect::<Result<Vec<_>>>()?))
+    };
+
+    let loose = allocate("loose bottom levels", inputs.iter().map(|input| input.sizes(device).0).collect())?;
+    let sizes = Queries::compacted_sizes(device, inputs.len() as u32)?;
+    run(device, executor, |graph| graph.build_bottom_levels(&inputs, &loose, &sizes))?;
+    let compacted = allocate("bottom levels", sizes.read()?)?;
+    run(device, executor, |graph| graph.compact(&loose, &compacted))?;
+    Ok(compacted)
+}
+
+fn build_top_level(
+    uploader: &mut Uploader,
+    executor: &mut Executor,
+    instances: &[AccelInstance],
+    bottoms: &[Persistent<Vec<Accel>>],
+) -> Result<Persistent<Accel>> {
+    let device = &uploader.device.clone();
+    let table = uploader.table("ray instances", instances)?;
+    let input = AccelInput::Instances { address: table.buffer.address(), count: instances.len() as u32 };
+    let top = Persistent::new("top level", Accel::new(device, "top level", &input, input.sizes(device).0)?);
+    run(device, executor, |graph| {
+        let over: Vec<_> = bottoms.iter().map(|group| graph.import_bottom_levels(group)).collect();
+        graph.build_top_level(&input, &top, &over);
+    })?;
+    Ok(top)
+}
+
+fn run<'a>(device: &'a Arc<Device>, executor: &mut Executor, declare: impl FnOnce(&mut Graph<'a>)) -> Result<()> {
+    let mut graph = Graph::new(device);
+    graph.begin_group("acceleration structures");
+    declare(&mut graph);
+    executor.submit(graph)?.wait().map(drop)
+}

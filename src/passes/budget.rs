@@ -1,0 +1,90 @@
+//! How long the lists that the device fills may get.
+//!
+//! A frame reports how much room each list wanted. If one overflowed, the budget grows and the
+//! frame must be done again, so geometry is never dropped.
+
+use anyhow::{Result, ensure};
+
+use crate::gpu::Limits;
+use crate::graph::{Buffer, Finished, Graph, Readback};
+use crate::shared::{CLUSTER_BITS, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster};
+
+pub struct Budget {
+    pub(super) clusters: List,
+    pub(super) large_triangles: List,
+    pub(super) links: List,
+    /// What the frame that is being declared will report.
+    reports: Vec<Report>,
+}
+
+pub(super) struct List {
+    pub capacity: u32,
+    limit: u32,
+    what: &'static str,
+}
+
+enum Report {
+    Visible(Readback),
+    Raster(Readback),
+}
+
+impl Budget {
+    pub fn new(limits: &Limits) -> Self {
+        let list = |what, item_size: usize, capacity: u32, most: u32| {
+            let limit = (limits.buffer_range / item_size as u64).min(most.into()) as u32;
+            List { capacity: capacity.min(limit), limit, what }
+        };
+        // An ID has 32 bits for the cluster's slot and the triangle, and one value for "empty".
+        let slots = u32::MAX >> CLUSTER_BITS;
+        Self {
+            clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
+            large_triangles: list("large triangles in view", size_of::<LargeTriangle>(), 1 << 16, 1 << 30),
+            links: list("tiles under large triangles", size_of::<Link>(), 1 << 19, 1 << 30),
+            reports: Vec::new(),
+        }
+    }
+
+    /// Forgets a frame that was declared, but will not be judged.
+    pub fn begin_frame(&mut self) {
+        self.reports.clear();
+    }
+
+    pub(super) fn watch_visible(&mut self, graph: &mut Graph, ranges: &Buffer) {
+        self.reports.push(Report::Visible(graph.read_back_buffer(ranges)));
+    }
+
+    pub(super) fn watch_raster(&mut self, graph: &mut Graph, counts: &Buffer) {
+        self.reports.push(Report::Raster(graph.read_back_buffer(counts)));
+    }
+
+    /// Whether every list had room in the frame. Those that had not will next time.
+    pub fn sufficed(&mut self, frame: &Finished) -> Result<bool> {
+        let mut sufficed = true;
+        for report in std::mem::take(&mut self.reports) {
+            match report {
+                Report::Visible(ranges) => sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?,
+                Report::Raster(counts) => {
+                    let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
+                    sufficed &= self.large_triangles.held(queued.saturating_add(clipped))?;
+                    sufficed &= self.links.held(links)?;
+                }
+            }
+        }
+        Ok(sufficed)
+    }
+}
+
+impl List {
+    fn held(&mut self, wanted: u32) -> Result<bool> {
+        let Self { capacity, limit, what } = *self;
+        ensure!(
+            wanted <= limit,
+            "there are {wanted} {what}, and this device has room for {limit}; \
+             --pipeline mesh, rt and query have no such limit"
+        );
+        if wanted > capacity {
+            self.capacity = wanted.saturating_add(wanted / 4).min(limit);
+        }
+        Ok(wanted <= capacity)
+    }
+}

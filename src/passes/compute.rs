@@ -1,0 +1,188 @@
+//! The `compute` pipeline: our own rasterizer.
+//!
+//! Small triangles take a thread each, and keep the nearest fragment with an atomic maximum. Large
+//! and clipped ones are queued, set up and binned; then each tile draws its own in registers, and
+//! resolves both kinds into the visibility image.
+
+use glam::{UVec2, UVec3};
+
+use super::cull::{self, VisibleList};
+use super::{Budget, Shot};
+use crate::gpu::{Feature, Limits, shaders};
+use crate::graph::{Buffer, Graph, Image};
+use crate::shared::{
+    BinLarge, CLASS_COUNT, CLASS_MASKED, CLUSTER_TRIANGLES, DrawSmall, DrawTiles, LargeTriangle, Link, NONE,
+    RasterCounts, SetUpLarge, TILE_SIZE, View,
+};
+
+/// How the work is cut up. None of it changes which pixels a triangle covers.
+struct Tuning {
+    /// Workgroups for a pass that strides over a list.
+    groups: u32,
+    threads_per_cluster: u32,
+    threads_per_large_triangle: u32,
+    /// The widest small triangle, in pixels.
+    small_size: u32,
+    links_per_reservation: u32,
+    pixels_per_thread: u32,
+}
+
+impl Tuning {
+    fn of(limits: &Limits) -> Self {
+        let subgroup = limits.subgroup_size.min(CLUSTER_TRIANGLES);
+        let knob = |n: &str, d: u32| std::env::var(n).map_or(d, |v| v.parse().unwrap());
+        if limits.is_software {
+            // Every subgroup pays for loading what is uniform, so each should do much with it.
+            Self {
+                groups: knob("G", 256),
+                threads_per_cluster: subgroup,
+                threads_per_large_triangle: subgroup,
+                small_size: knob("S", 8),
+                links_per_reservation: 64,
+                pixels_per_thread: TILE_SIZE,
+            }
+        } else {
+            Self {
+                groups: knob("G", 8192),
+                threads_per_cluster: CLUSTER_TRIANGLES,
+                threads_per_large_triangle: knob("B", subgroup),
+                small_size: knob("S", 16),
+                links_per_reservation: 1,
+                pixels_per_thread: knob("R", 1),
+            }
+        }
+    }
+
+    fn strided(&self) -> UVec3 {
+        UVec3::new(self.groups, 1, 1)
+    }
+}
+
+/// What the passes over one band of the picture share.
+struct Band<'b> {
+    shot: &'b Shot<'b>,
+    list: &'b VisibleList,
+    tuning: Tuning,
+    view: Buffer,
+    tiles: UVec2,
+    /// Depth above ID, for each pixel.
+    keys: Buffer,
+    counts: Buffer,
+    /// The first link of each tile's list.
+    heads: Buffer,
+}
+
+pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
+    let list = cull::clusters(graph, shot, budget);
+    // One descriptor may not cover the keys of a very large picture.
+    let rows = graph.device.limits().buffer_range / (size_of::<u64>() as u64 * u64::from(shot.scissor_size().x));
+    let View { scissor_min, scissor_end, .. } = shot.view;
+    for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
+        let bottom = scissor_end.y.min(top + rows as u32);
+        let view = View { scissor_min: scissor_min.with_y(top), scissor_end: scissor_end.with_y(bottom), ..shot.view };
+        let mut band = Band::cleared(graph, shot, &list, view);
+        let queue = band.draw_small(graph, budget.large_triangles.capacity);
+        let triangles = band.set_up_large(graph, &queue, budget.large_triangles.capacity);
+        let links = band.bin_large(graph, &triangles, budget);
+        band.draw_tiles(graph, &triangles, &links, target);
+        budget.watch_raster(graph, &band.counts);
+    }
+}
+
+impl<'b> Band<'b> {
+    fn cleared(graph: &mut Graph, shot: &'b Shot, list: &'b VisibleList, view: View) -> Self {
+        let size = view.scissor_end - view.scissor_min;
+        let tiles = size.map(|side| side.div_ceil(TILE_SIZE));
+        let mut keys = graph.buffer::<u64>("depth and ID", size.element_product());
+        let mut counts = graph.buffer::<RasterCounts>("raster counts", 1);
+        let mut heads = graph.buffer::<u32>("tile lists", tiles.element_product());
+        graph.fill("clear", [(&mut keys, 0), (&mut counts, 0), (&mut heads, NONE)]);
+        let (tuning, view) = (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
+        Self { shot, list, tuning, view, tiles, keys, counts, heads }
+    }
+
+    /// Returns the queue of the triangles that were not small.
+    fn draw_small(&mut self, graph: &mut Graph, queue_capacity: u32) -> Buffer {
+        let mut queue = graph.buffer::<u32>("large triangle queue", queue_capacity);
+        let (shader, rounds) = match graph.device.features.has(Feature::Atomics64) {
+            true => (&shaders::COMPUTE_SMALL_64, [""].as_slice()),
+            false => (&shaders::COMPUTE_SMALL_32, [": depth", ": IDs"].as_slice()),
+        };
+        let kinds = [("small triangles", 0..CLASS_MASKED), ("small masked triangles", CLASS_MASKED..CLASS_COUNT)];
+        for (second_pass, round) in (0..).zip(rounds) {
+            for (name, classes) in kinds.iter().filter(|(_, classes)| self.shot.scene.draw_order.has_any(classes)) {
+                let mut pass = graph.compute(&format!("{name}{round}"));
+                let push = DrawSmall {
+                    scene: pass.read(&self.shot.tables),
+                    view: pass.read(&self.view),
+                    list: self.list.read(&mut pass),
+                    first_class: classes.start,
+                    end_class: classes.end,
+                    second_pass,
+                    keys: pass.read_write(&mut self.keys),
+                    counts: pass.read_write(&mut self.counts),
+                    queue: pass.write(&mut queue),
+                    queue_capacity,
+                };
+                let Tuning { threads_per_cluster, small_size, .. } = self.tuning;
+                let program = shader.with([threads_per_cluster, (classes.start == CLASS_MASKED).into(), small_size]);
+                pass.dispatch(program, self.tuning.strided().min(UVec3::splat(self.list.capacity)), push);
+            }
+        }
+        queue
+    }
+
+    fn set_up_large(&mut self, graph: &mut Graph, queue: &Buffer, capacity: u32) -> Buffer {
+        let mut triangles = graph.buffer::<LargeTriangle>("large triangles", capacity);
+        let mut pass = graph.compute("set up large triangles");
+        let push = SetUpLarge {
+            scene: pass.read(&self.shot.tables),
+            view: pass.read(&self.view),
+            list: self.list.read(&mut pass),
+            queue: pass.read(queue),
+            counts: pass.read_write(&mut self.counts),
+            triangles: pass.write(&mut triangles),
+            capacity,
+        };
+        let program = shaders::COMPUTE_SETUP.with([self.tuning.threads_per_large_triangle]);
+        pass.dispatch(program, self.tuning.strided(), push);
+        triangles
+    }
+
+    /// Returns the links of the tiles' lists.
+    fn bin_large(&mut self, graph: &mut Graph, triangles: &Buffer, budget: &Budget) -> Buffer {
+        let mut links = graph.buffer::<Link>("tile links", budget.links.capacity);
+        let mut pass = graph.compute("bin large triangles");
+        let push = BinLarge {
+            view: pass.read(&self.view),
+            triangles: pass.read(triangles),
+            triangle_capacity: budget.large_triangles.capacity,
+            counts: pass.read_write(&mut self.counts),
+            heads: pass.read_write(&mut self.heads),
+            links: pass.write(&mut links),
+            link_capacity: budget.links.capacity,
+        };
+        let Tuning { threads_per_large_triangle, links_per_reservation, .. } = self.tuning;
+        let program = shaders::COMPUTE_BIN.with([threads_per_large_triangle, links_per_reservation]);
+        pass.dispatch(program, self.tuning.strided(), push);
+        links
+    }
+
+    fn draw_tiles(&self, graph: &mut Graph, triangles: &Buffer, links: &Buffer, target: &mut Image) {
+        let mut pass = graph.compute("draw tiles and resolve");
+        let push = DrawTiles {
+            scene: pass.read(&self.shot.tables),
+            view: pass.read(&self.view),
+            list: self.list.read(&mut pass),
+            keys: pass.read(&self.keys),
+            triangles: pass.read(triangles),
+            heads: pass.read(&self.heads),
+            links: pass.read(links),
+            visibility: pass.write(target),
+        };
+        let rows = self.tuning.pixels_per_thread;
+        let any_masked = self.shot.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));
+        let program = shaders::COMPUTE_TILES.with([TILE_SIZE / rows, rows, any_masked.into()]);
+        pass.dispatch(program, self.tiles.extend(1), push);
+    }
+}

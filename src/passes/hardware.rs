@@ -1,0 +1,36 @@
+//! What the `mesh` and `vertex` pipelines share: drawing IDs with the fixed-function rasterizer.
+
+use super::Shot;
+use crate::gpu::{Format, Program, Shader};
+use crate::graph::{Draw, Graph, Image, Load, Pass};
+use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, NONE};
+
+/// A visibility image and its depth buffer, cleared by the first pass that draws into them.
+pub struct Targets<'t> {
+    visibility: &'t mut Image,
+    depth: Image,
+    is_cleared: bool,
+}
+
+impl<'t> Targets<'t> {
+    pub fn new(graph: &mut Graph, visibility: &'t mut Image) -> Self {
+        Self { depth: graph.image("depth", visibility.size, Format::Depth), visibility, is_cleared: false }
+    }
+
+    pub fn draw(&mut self, pass: Pass, shot: &Shot, draws: Vec<Draw>) {
+        let load = |bits| if self.is_cleared { Load::Keep } else { Load::Clear(bits) };
+        let (ids, depth) = (load(NONE), load(0_f32.to_bits()));
+        let area = [shot.view.scissor_min, shot.view.scissor_end];
+        pass.draw([(&mut *self.visibility, ids), (&mut self.depth, depth)], area, draws);
+        self.is_cleared = true;
+    }
+}
+
+/// Only masked classes compile in the alpha test, which costs a pipeline its early depth writes.
+pub fn program_for<const N: usize>(class: u32, shaders: [&'static Shader; N]) -> Program {
+    Program { shaders: shaders.into(), constants: vec![(class & CLASS_MASKED != 0).into()] }
+}
+
+pub fn culls_back_faces(class: u32) -> bool {
+    class & CLASS_DOUBLE_SIDED == 0
+}

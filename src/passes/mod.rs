@@ -1,0 +1,47 @@
+//! The stages of a frame. Each module declares its passes, and `shaders/` has a folder of the
+//! same name.
+//!
+//! [`compute`], [`mesh`], [`rt`], [`query`] and [`vertex`] each fill a visibility image: for every
+//! pixel of the view's scissor, an instance and a triangle of its clustered order, or `NONE`.
+
+pub mod accel;
+pub mod aov;
+mod budget;
+pub mod compute;
+mod cull;
+mod hardware;
+pub mod mesh;
+pub mod query;
+pub mod rt;
+pub mod shade;
+pub mod tonemap;
+pub mod upload;
+pub mod vertex;
+
+pub use budget::Budget;
+use glam::UVec2;
+use upload::GpuScene;
+
+use crate::graph::{Buffer, Graph, Static};
+use crate::shared::{SceneTables, View};
+
+/// A scene and a view of it, as one frame's graph knows them.
+pub struct Shot<'a> {
+    pub scene: &'a GpuScene,
+    pub view: View,
+    /// Whether clusters that face away are culled. The picture is the same either way.
+    pub culls_cones: bool,
+    tables: Static<SceneTables>,
+    view_buffer: Buffer,
+}
+
+impl<'a> Shot<'a> {
+    pub fn new(graph: &mut Graph, scene: &'a GpuScene, view: View, culls_cones: bool) -> Self {
+        let (tables, view_buffer) = (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
+        Self { scene, view, culls_cones, tables, view_buffer }
+    }
+
+    fn scissor_size(&self) -> UVec2 {
+        self.view.scissor_end - self.view.scissor_min
+    }
+}

@@ -1,0 +1,13 @@
+//! The `query` pipeline: ray queries in a compute shader.
+
+use super::Shot;
+use super::accel::RayScene;
+use crate::gpu::shaders;
+use crate::graph::{Graph, Image};
+
+pub fn visibility<'a>(graph: &mut Graph<'a>, shot: &Shot, rays: &'a RayScene, target: &mut Image) {
+    let rays = rays.import(graph);
+    let mut pass = graph.compute("query camera rays");
+    let push = rays.declare(&mut pass, shot, target);
+    pass.dispatch_pixels(&shaders::QUERY, shot.scissor_size(), push);
+}

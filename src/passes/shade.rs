@@ -1,0 +1,52 @@
+//! Shading: from the visibility image to radiance, whichever pipeline drew it.
+
+use glam::Vec3;
+
+use super::Shot;
+use super::upload::GpuSky;
+use crate::gpu::shaders;
+use crate::graph::{Graph, Image};
+use crate::shared::Shade;
+
+/// What the pixels that show no surface hold.
+#[derive(Clone, Copy)]
+pub enum Backdrop {
+    /// Linear, and opaque.
+    Color(Vec3),
+    Sky,
+    Transparent,
+}
+
+impl Backdrop {
+    pub(super) fn color(self) -> Vec3 {
+        if let Self::Color(color) = self { color } else { Vec3::ZERO }
+    }
+}
+
+pub struct Lighting<'a> {
+    pub sky: &'a GpuSky,
+    /// Whether the top of the sky is +Z, not +Y.
+    pub z_up: bool,
+    pub backdrop: Backdrop,
+}
+
+/// Adds one sample to `mean`, which holds the mean of `earlier_samples` before it.
+pub fn shade(graph: &mut Graph, shot: &Shot, visibility: &Image, lighting: &Lighting, mean: &mut Image, earlier_samples: u32) {
+    let sky = graph.import_static("sky", lighting.sky.indices(lighting.z_up));
+    let lights = graph.import_static("lights", shot.scene.lights.index());
+    let mut pass = graph.compute("shade");
+    let push = Shade {
+        background: lighting.backdrop.color(),
+        shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
+        scene: pass.read(&shot.tables),
+        sky: pass.read(&sky),
+        view: pass.read(&shot.view_buffer),
+        lights: pass.read(&lights),
+        light_count: shot.scene.light_count,
+        anisotropy: shot.scene.materials.anisotropy,
+        visibility: pass.read(visibility),
+        mean: if earlier_samples == 0 { pass.write(mean) } else { pass.read_write(mean) },
+        earlier_samples,
+    };
+    pass.dispatch_pixels(&shaders::SHADE, visibility.size, push);
+}

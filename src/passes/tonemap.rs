@@ -1,0 +1,23 @@
+//! From radiance to an 8-bit sRGB picture.
+
+use super::shade::Backdrop;
+use crate::gpu::{Format, shaders};
+use crate::graph::{Graph, Image};
+use crate::shared::Tonemap;
+
+/// `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
+pub fn tonemap(graph: &mut Graph, radiance: &Image, backdrop: Backdrop, curve: u32, exposure: f32) -> Image {
+    let mut output = graph.image("output", radiance.size, Format::Rgba8);
+    let mut pass = graph.compute("tonemap");
+    let push = Tonemap {
+        background: backdrop.color().extend(if matches!(backdrop, Backdrop::Transparent) { 0.0 } else { 1.0 }),
+        size: radiance.size,
+        shows_sky: matches!(backdrop, Backdrop::Sky).into(),
+        gain: exposure.exp2(),
+        from: pass.read(radiance),
+        to: pass.write(&mut output),
+        ..Default::default()
+    };
+    pass.dispatch_pixels(shaders::TONEMAP.with([curve]), radiance.size, push);
+    output
+}

@@ -1,0 +1,47 @@
+//! The order in which every rasterizer draws instances: by class, and then as the scene has them.
+
+use std::ops::Range;
+
+use anyhow::{Context, Result};
+
+use crate::gpu::{StaticBuffer, Uploader};
+use crate::shared::{BATCH_CLUSTERS, CLASS_COUNT, Instance};
+
+pub struct DrawOrder {
+    /// The instance at each place.
+    pub instances: StaticBuffer,
+    /// The place of each class's first instance, and then the end.
+    pub class_starts: [u32; CLASS_COUNT as usize + 1],
+    /// What culling would pass on if it culled nothing.
+    pub batch_count: u32,
+    pub cluster_count: u32,
+}
+
+impl DrawOrder {
+    pub(super) fn new(uploader: &mut Uploader, instances: &[Instance]) -> Result<Self> {
+        let class = |index: &u32| instances[*index as usize].flags % CLASS_COUNT;
+        let mut order: Vec<u32> = (0..instances.len() as u32).collect();
+        order.sort_by_key(class);
+        let clusters = || instances.iter().map(|instance| instance.cluster_count);
+        let cluster_count = clusters().try_fold(0, u32::checked_add);
+        Ok(Self {
+            cluster_count: cluster_count.context("the scene places more than 2^32 clusters")?,
+            batch_count: clusters().map(|count| count.div_ceil(BATCH_CLUSTERS)).sum(),
+            class_starts: std::array::from_fn(|c| order.partition_point(|index| class(index) < c as u32) as u32),
+            instances: uploader.table("places in the draw order", &order)?,
+        })
+    }
+
+    pub fn instance_count(&self) -> u32 {
+        self.class_starts[CLASS_COUNT as usize]
+    }
+
+    pub fn has_any(&self, classes: &Range<u32>) -> bool {
+        self.class_starts[classes.start as usize] < self.class_starts[classes.end as usize]
+    }
+
+    /// Those that the scene has.
+    pub fn classes(&self) -> impl Iterator<Item = u32> {
+        (0..CLASS_COUNT).filter(|&class| self.has_any(&(class..class + 1)))
+    }
+}

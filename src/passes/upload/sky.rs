@@ -1,0 +1,67 @@
+//! A prefiltered sky on the device.
+
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use glam::{UVec2, Vec3};
+use half::f16;
+
+use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
+use crate::scene::{self, FloatImage, SkyLight, Wrap};
+use crate::shared::Sky;
+
+pub struct GpuSky {
+    radiance: StaticImage,
+    glossy: StaticImage,
+    diffuse: StaticImage,
+    table: StaticImage,
+    around: gpu::Sampler,
+    clamped: gpu::Sampler,
+    scale: f32,
+}
+
+impl GpuSky {
+    /// `table` is the specular lobe's directional albedo, in red and green.
+    pub fn new(device: &Arc<Device>, sky: &SkyLight, table: &FloatImage) -> Result<Self> {
+        let (FloatImage { width, height, texels }, most) = (&sky.radiance, device.limits().image_side);
+        ensure!(*width.max(height) <= most, "it is {width}x{height}, and the device allows {most} a side");
+        // Half floats are the widest that every device can filter, and a sun overflows them.
+        let peak = texels.iter().fold(0.0, |peak, texel| texel.max_element().max(peak));
+        let scale = (peak / f16::MAX.to_f32()).max(1.0);
+
+        let uploader = &mut Uploader::new(device);
+        let sampler = |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() }, 1.0);
+        Ok(Self {
+            radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
+            glossy: upload(uploader, "glossy sky", &sky.glossy, scale)?,
+            diffuse: upload(uploader, "diffuse sky", std::slice::from_ref(&sky.diffuse), scale)?,
+            table: upload(uploader, "specular albedo", std::slice::from_ref(table), 1.0)?,
+            around: sampler([Wrap::Repeat, Wrap::Clamp])?,
+            clamped: sampler([Wrap::Clamp; 2])?,
+            scale,
+        })
+    }
+
+    pub fn indices(&self, z_up: bool) -> Sky {
+        Sky {
+            radiance: self.radiance.index(),
+            glossy: self.glossy.index(),
+            diffuse: self.diffuse.index(),
+            with: self.around.index(),
+            glossy_levels: self.glossy.image.shape.levels as f32,
+            scale: self.scale,
+            z_up: z_up.into(),
+            table: self.table.index(),
+            table_with: self.clamped.index(),
+            table_size: self.table.image.shape.size.x as f32,
+        }
+    }
+}
+
+fn upload(uploader: &mut Uploader, name: &str, levels: &[FloatImage], scale: f32) -> Result<StaticImage> {
+    let halve = |texel: &Vec3| (*texel / scale).min(Vec3::splat(f16::MAX.to_f32())).extend(1.0).to_array().map(f16::from_f32);
+    let halves: Vec<Vec<[f16; 4]>> = levels.iter().map(|level| level.texels.iter().map(halve).collect()).collect();
+    let bytes: Vec<&[u8]> = halves.iter().map(|level| bytemuck::cast_slice(level)).collect();
+    let size = UVec2::new(levels[0].width, levels[0].height);
+    uploader.image(name, ImageShape { size, format: Format::Rgba16Float, levels: levels.len() as u32 }, &bytes)
+}

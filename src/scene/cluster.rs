@@ -1,0 +1,207 @@
+//! Cuts primitives into clusters: small patches that are culled and drawn as a unit.
+//!
+//! A primitive is first split in space into chunks of exactly `CHUNK_TRIANGLES` (but for the last).
+//! Chunks are clustered in parallel and stored independently, and a triangle's place in the
+//! *clustered order* gives its chunk by a shift.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use glam::{Vec3, Vec4};
+use meshopt::VertexDataAdapter;
+use rayon::prelude::*;
+
+use super::Primitive;
+use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
+
+/// How much a narrow normal cone counts against a small bounding sphere.
+const CONE_WEIGHT: f32 = 0.5;
+
+/// A primitive in clustered order.
+#[derive(Debug)]
+pub struct Clustered {
+    pub chunks: Vec<Chunk>,
+    /// Around all of it, with the radius in w.
+    pub sphere: Vec4,
+    file_order: OnceLock<Vec<u32>>,
+}
+
+#[derive(Debug, Default)]
+pub struct Chunk {
+    /// The primitive's vertex that each of the chunk's copies. Every cluster has a run of its own.
+    pub vertices: Vec<u32>,
+    /// Indices into `vertices`, with corners in the file's order.
+    pub triangles: Vec<[u32; 3]>,
+    pub clusters: Vec<Cluster>,
+}
+
+impl Clustered {
+    pub fn new(primitive: &Primitive) -> Self {
+        let mut triangles = primitive.triangles.clone();
+        gather_into_chunks(&mut triangles, &primitive.positions);
+        let chunks = triangles.par_chunks(CHUNK_TRIANGLES as usize).enumerate();
+        let chunks: Vec<_> =
+            chunks.map(|(index, run)| Chunk::new(run, &primitive.positions, (index as u32) << CHUNK_BITS)).collect();
+
+        let spheres = || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
+        let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
+        let centre = low.midpoint(high);
+        let radius = spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max);
+        Self { chunks, sphere: centre.extend(radius), file_order: OnceLock::new() }
+    }
+
+    pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
+        self.chunks.iter().flat_map(|chunk| &chunk.clusters)
+    }
+
+    pub fn cluster_count(&self) -> usize {
+        self.chunks.iter().map(|chunk| chunk.clusters.len()).sum()
+    }
+
+    /// The index of the cluster that holds a triangle of the clustered order.
+    pub fn cluster_of(&self, triangle: u32) -> usize {
+        let (before, from) = self.chunks.split_at((triangle >> CHUNK_BITS) as usize);
+        let within = from[0].clusters.partition_point(|cluster| cluster.first_triangle <= triangle);
+        before.iter().map(|chunk| chunk.clusters.len()).sum::<usize>() + within - 1
+    }
+
+    /// For each triangle of the clustered order, its index in `primitive`. meshoptimizer does not
+    /// say, so they are matched by their corners, and only when someone asks.
+    pub fn file_order(&self, primitive: &Primitive) -> &[u32] {
+        self.file_order.get_or_init(|| {
+            // Triangles with the same corners form a chain, lowest index first.
+            let mut heads = HashMap::with_capacity(primitive.triangles.len());
+            let mut next = vec![0; primitive.triangles.len()];
+            for (index, corners) in primitive.triangles.iter().enumerate().rev() {
+                next[index] = heads.insert(*corners, index as u32).unwrap_or(index as u32);
+            }
+            let in_order = self.chunks.iter().flat_map(|chunk| {
+                chunk.triangles.iter().map(|corners| corners.map(|corner| chunk.vertices[corner as usize]))
+            });
+            in_order
+                .map(|corners| {
+                    let head = heads.get_mut(&corners).expect("clustering keeps every triangle as it was");
+                    std::mem::replace(head, next[*head as usize])
+                })
+                .collect()
+        })
+    }
+}
+
+/// Orders triangles so that each run of `CHUNK_TRIANGLES` is compact, by halving the longest axis.
+fn gather_into_chunks(triangles: &mut [[u32; 3]], positions: &[Vec3]) {
+    let chunk_count = triangles.len().div_ceil(CHUNK_TRIANGLES as usize);
+    if chunk_count < 2 {
+        return;
+    }
+    let place = |corners: &[u32; 3]| corners.iter().map(|&corner| positions[corner as usize]).sum::<Vec3>();
+    let (low, high) = extent(triangles.iter().step_by(16).map(place));
+    let axis = (high - low).max_position();
+    let middle = chunk_count / 2 * CHUNK_TRIANGLES as usize;
+    triangles.select_nth_unstable_by(middle, |a, b| place(a)[axis].total_cmp(&place(b)[axis]));
+    let (near, far) = triangles.split_at_mut(middle);
+    rayon::join(|| gather_into_chunks(near, positions), || gather_into_chunks(far, positions));
+}
+
+fn extent(points: impl Iterator<Item = Vec3>) -> (Vec3, Vec3) {
+    points.fold((Vec3::INFINITY, Vec3::NEG_INFINITY), |(low, high), p| (low.min(p), high.max(p)))
+}
+
+impl Chunk {
+    fn new(triangles: &[[u32; 3]], positions: &[Vec3], first_triangle: u32) -> Self {
+        // The builder's time and memory grow with the vertices that it is given, so it gets only
+        // this chunk's. Zero stands for "not yet seen", which leaves most pages untouched.
+        let mut seen = vec![0_u32; positions.len()];
+        let mut used = Vec::new();
+        let indices: Vec<u32> = (triangles.as_flattened().iter())
+            .map(|&vertex| {
+                if seen[vertex as usize] == 0 {
+                    used.push(vertex);
+                    seen[vertex as usize] = used.len() as u32;
+                }
+                seen[vertex as usize] - 1
+            })
+            .collect();
+        let points: Vec<Vec3> = used.iter().map(|&vertex| positions[vertex as usize]).collect();
+        let points = VertexDataAdapter::new(bytemuck::cast_slice(&points), size_of::<Vec3>(), 0)
+            .expect("positions are tightly packed");
+        let (most_vertices, most_triangles) = (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
+        let meshlets = meshopt::build_meshlets(&indices, &points, most_vertices, most_triangles, CONE_WEIGHT);
+
+        let mut chunk = Self::default();
+        for meshlet in meshlets.iter() {
+            let bounds = meshopt::compute_meshlet_bounds(meshlet, &points);
+            let first_vertex = chunk.vertices.len() as u32;
+            let corners = meshlet.triangles.as_chunks::<3>().0;
+            let vertices = meshlet.vertices.iter().map(|&vertex| used[vertex as usize]);
+            // The builder's sphere leaves out triangles that it finds no area in. They may still
+            // cover a pixel once snapped, so the sphere grows to hold them.
+            let centre = Vec3::from(bounds.center);
+            let reach = vertices.clone().map(|vertex| positions[vertex as usize].distance(centre));
+            let has_cone = bounds.cone_axis != [0.0; 3];
+            chunk.clusters.push(Cluster {
+                sphere: centre.extend(reach.fold(bounds.radius, f32::max)),
+                cone_axis: bounds.cone_axis.into(),
+                cone_cutoff: if has_cone { bounds.cone_cutoff } else { 1.0 },
+                first_triangle: first_triangle + chunk.triangles.len() as u32,
+                triangle_count: corners.len() as u32,
+                first_vertex,
+                vertex_count: meshlet.vertices.len() as u32,
+            });
+            chunk.vertices.extend(vertices);
+            chunk.triangles.extend(corners.iter().map(|local| local.map(|corner| first_vertex + u32::from(corner))));
+        }
+        chunk
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A wavy sheet over several chunks, with a repeated triangle and one that has no area.
+    fn sheet() -> Primitive {
+        let side = 280_u32;
+        let point = |i: u32| Vec3::new((i % side) as f32, (i / side) as f32, (i as f32 * 0.1).sin());
+        let quads = (0..side * (side - 1)).filter(|i| i % side != side - 1);
+        let mut triangles: Vec<_> =
+            quads.flat_map(|i| [[i, i + 1, i + side], [i + side + 1, i + side, i + 1]]).collect();
+        triangles.extend([triangles[7], [5, 5, 900]]);
+        Primitive { triangles, positions: (0..side * side).map(point).collect(), ..Default::default() }
+    }
+
+    #[test]
+    fn every_triangle_appears_once_with_its_corners_in_order() {
+        let primitive = sheet();
+        let clustered = Clustered::new(&primitive);
+        assert_eq!(clustered.chunks.len(), 3);
+        let order = clustered.file_order(&primitive);
+        for (triangle, &in_file) in order.iter().enumerate() {
+            let chunk = &clustered.chunks[triangle >> CHUNK_BITS];
+            let corners = chunk.triangles[triangle % CHUNK_TRIANGLES as usize];
+            assert_eq!(corners.map(|c| chunk.vertices[c as usize]), primitive.triangles[in_file as usize]);
+        }
+        let mut sorted = order.to_vec();
+        sorted.sort();
+        assert!(sorted.into_iter().eq(0..primitive.triangles.len() as u32));
+    }
+
+    #[test]
+    fn a_cluster_owns_its_vertices_and_its_sphere_holds_them() {
+        let primitive = sheet();
+        let clustered = Clustered::new(&primitive);
+        for (index, cluster) in clustered.clusters().enumerate() {
+            let chunk = &clustered.chunks[(cluster.first_triangle >> CHUNK_BITS) as usize];
+            for triangle in cluster.first_triangle..cluster.first_triangle + cluster.triangle_count {
+                assert_eq!(clustered.cluster_of(triangle), index);
+                for corner in chunk.triangles[(triangle % CHUNK_TRIANGLES) as usize] {
+                    assert!((cluster.first_vertex..cluster.first_vertex + cluster.vertex_count).contains(&corner));
+                    let position = primitive.positions[chunk.vertices[corner as usize] as usize];
+                    for sphere in [cluster.sphere, clustered.sphere] {
+                        assert!(position.distance(sphere.truncate()) <= sphere.w * (1.0 + 1e-6));
+                    }
+                }
+            }
+        }
+    }
+}
