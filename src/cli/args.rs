@@ -1,0 +1,188 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use crate::render::{Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap};
+use crate::scene::Scene;
+
+/// What every command that draws takes.
+#[derive(Args)]
+pub struct Drawing {
+    /// A .gltf or .glb file [default: the built-in scene]
+    model: Option<PathBuf>,
+    #[command(flatten)]
+    camera: CameraArgs,
+    #[command(flatten)]
+    picture: PictureArgs,
+    #[command(flatten)]
+    device: DeviceArgs,
+    /// Turn on the validation layer and the hazard checker; any message fails the run
+    #[arg(long, help_heading = "Device")]
+    validate: bool,
+    /// Use at most this many threads for loading, and for a software driver
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Device")]
+    threads: Option<u16>,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Camera")]
+struct CameraArgs {
+    /// Where the camera stands [default: frame the model]
+    #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
+    eye: Option<[f64; 3]>,
+    /// What it looks at [default: the middle of the model]
+    #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
+    target: Option<[f64; 3]>,
+    /// Which way is up in the picture
+    #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
+    up: Option<[f64; 3]>,
+    /// The vertical field of view [default: 45]
+    #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
+    fov: Option<f64>,
+    /// Use one of the file's cameras
+    #[arg(long, value_name = "NAME|INDEX")]
+    camera: Option<String>,
+    /// Frame the model from this far round from its front, towards +X [default: 30]
+    #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
+    azimuth: Option<f64>,
+    /// Frame the model from this far above the horizon [default: 20]
+    #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
+    elevation: Option<f64>,
+    /// Use a parallel projection
+    #[arg(long)]
+    ortho: bool,
+    /// Take +Z as the model's up
+    #[arg(long)]
+    z_up: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Picture")]
+struct PictureArgs {
+    /// In pixels [default: 1280x720]
+    #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
+    size: Option<[u32; 2]>,
+    /// The sky: built in, black, or an equirectangular .hdr or .exr [default: studio]
+    #[arg(long, value_name = "studio|none|FILE")]
+    env: Option<PathBuf>,
+    /// What empty pixels show: #rrggbb, a CSS colour, env or transparent [default: #25272b]
+    #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
+    background: Option<Background>,
+    /// Samples in each pixel; 1 is its centre [default: 4]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    samples: Option<u32>,
+    /// Picks the pattern of the samples
+    #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
+    seed: u32,
+    /// Anisotropic filtering, up to 16; devices agree only at 1 [default: 1]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    anisotropy: Option<u32>,
+    /// The tone curve of PNG and JPEG output
+    #[arg(long, value_name = "CURVE", value_enum, default_value_t)]
+    tonemap: Tonemap,
+    /// Brightens PNG and JPEG output
+    #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_hyphen_values = true)]
+    exposure: f32,
+    /// Do not cull clusters that face away; the picture stays the same
+    #[arg(long)]
+    no_cull: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Device")]
+pub struct DeviceArgs {
+    /// As `info` lists them [default: discrete, then integrated, then software]
+    #[arg(long, value_name = "INDEX|NAME")]
+    pub device: Option<String>,
+    /// Behave as if the device lacked these
+    #[arg(long, value_name = "FEATURE,...", value_enum, value_delimiter = ',')]
+    pub disable: Vec<Feature>,
+}
+
+impl Drawing {
+    pub fn settings(&self) -> Result<Settings> {
+        let CameraArgs { eye, target, up, fov, ref camera, azimuth, elevation, ortho, z_up } = self.camera;
+        let (picture, default) = (&self.picture, Settings::default());
+        let settings = Settings {
+            size: picture.size.unwrap_or(default.size),
+            pipeline: default.pipeline,
+            camera: Camera { from_file: camera.clone(), eye, target, up, fov, azimuth, elevation, ortho, z_up },
+            sky: picture.env.as_deref().map_or(default.sky, sky),
+            background: picture.background.unwrap_or(default.background),
+            samples: picture.samples,
+            seed: picture.seed,
+            anisotropy: picture.anisotropy.unwrap_or(default.anisotropy),
+            tonemap: picture.tonemap,
+            exposure: picture.exposure,
+            cull: !picture.no_cull,
+        };
+        settings.check()?;
+        Ok(settings)
+    }
+
+    /// Loads the model, and starts the device meanwhile.
+    pub fn start(&self) -> Result<(Scene, Renderer)> {
+        if let Some(threads) = self.threads {
+            crate::gpu::cap_software_threads(threads);
+            rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
+        }
+        let DeviceArgs { device, disable } = &self.device;
+        let options = DeviceOptions { device: device.clone(), disable: disable.clone(), validate: self.validate };
+        let (scene, renderer) = rayon::join(|| load(self.model.as_deref()), || Renderer::new(&options));
+        Ok((scene?, renderer?))
+    }
+
+    /// The model's name, before it is loaded.
+    pub fn model_name(&self) -> String {
+        let stem = self.model.as_deref().map(|path| path.file_stem().unwrap_or_default());
+        stem.map_or(Scene::BUILT_IN_NAME.into(), |stem| stem.to_string_lossy().into_owned())
+    }
+}
+
+/// The pipelines that `--pipelines` names, each of which must be available; or all that are.
+pub fn chosen_pipelines(named: &[Pipeline], renderer: &Renderer) -> Result<Vec<Pipeline>> {
+    let mut chosen = if named.is_empty() { renderer.pipelines() } else { Vec::new() };
+    for &pipeline in named {
+        let pipeline = renderer.resolve(pipeline)?;
+        ensure!(!chosen.contains(&pipeline), "--pipelines names {pipeline} twice");
+        chosen.push(pipeline);
+    }
+    Ok(chosen)
+}
+
+fn load(model: Option<&Path>) -> Result<Scene> {
+    model.map_or_else(|| Ok(Scene::built_in()), Scene::load)
+}
+
+fn sky(text: &Path) -> Sky {
+    match text.to_str() {
+        Some("studio") => Sky::Studio,
+        Some("none") => Sky::None,
+        _ => Sky::File(text.into()),
+    }
+}
+
+fn numbers<T: std::str::FromStr, const N: usize>(text: &str, separators: &[char]) -> Option<[T; N]> {
+    let parts = text.split(separators).map(|part| part.trim().parse().ok());
+    parts.collect::<Option<Vec<T>>>()?.try_into().ok()
+}
+
+fn vector(text: &str) -> Result<[f64; 3], &'static str> {
+    numbers(text, &[',']).ok_or("expected three numbers, as in 0,1.5,-4")
+}
+
+fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    numbers(text, &['x', 'X', '×']).ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
+}
+
+fn background(text: &str) -> Result<Background, &'static str> {
+    match (text, csscolorparser::parse(text).map(|color| color.to_rgba8())) {
+        ("env", _) => Ok(Background::Sky),
+        ("transparent", _) => Ok(Background::Transparent),
+        (_, Ok([red, green, blue, u8::MAX])) => Ok(Background::Color([red, green, blue])),
+        _ => Err("expected an opaque colour such as '#ffffff' or white, env, or transparent"),
+    }
+}

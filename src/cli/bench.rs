@@ -1,0 +1,63 @@
+//! `triptych bench`
+
+use anyhow::Result;
+use serde_json::{Map, Value, json};
+
+use super::args::{Drawing, chosen_pipelines};
+use super::{Outcome, print};
+use crate::render::{Pipeline, Settings, Timing};
+
+#[derive(clap::Args)]
+pub struct Bench {
+    /// The pipelines to time [default: all that are available]
+    #[arg(long, value_name = "A,B,...", value_enum, value_delimiter = ',')]
+    pipelines: Vec<Pipeline>,
+    /// How many frames to take the median of; each takes one sample
+    #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
+    repeat: u16,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    drawing: Drawing,
+}
+
+impl Bench {
+    pub(super) fn run(self) -> Result<Outcome> {
+        let settings = self.drawing.settings()?;
+        let (scene, mut renderer) = self.drawing.start()?;
+        let (device, triangles) = (renderer.device_name().to_owned(), scene.triangle_count());
+        let mut timings = Vec::new();
+        for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
+            let settings = Settings { pipeline, ..settings.clone() };
+            timings.push((pipeline, renderer.bench(&scene, &settings, self.repeat.into())?));
+        }
+        renderer.close()?;
+
+        if self.json {
+            let results: Vec<_> = timings.iter().map(|(pipeline, timing)| json_of(*pipeline, timing)).collect();
+            print::json(&json!({ "device": device, "triangles": triangles, "size": settings.size, "results": results }))?;
+        } else {
+            let [width, height] = settings.size;
+            print::line(format_args!("{}, {triangles} triangles, at {width}x{height} on {device}", scene.name))?;
+            print::line(print::table(&timings.iter().flat_map(|(it, timing)| rows_of(*it, timing)).collect::<Vec<_>>()))?;
+        }
+        Ok(Outcome::Done)
+    }
+}
+
+fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
+    let passes: Map<_, _> = timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
+    json!({
+        "pipeline": pipeline.to_string(),
+        "frame_ms": timing.frame,
+        "visibility_ms": timing.visibility,
+        "passes": passes,
+    })
+}
+
+fn rows_of(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
+    let row = |name: String, time: f64| vec![name, format!("{time:.3} ms")];
+    let totals = [Vec::new(), row(format!("{pipeline}: frame"), timing.frame), row(format!("{pipeline}: visibility"), timing.visibility)];
+    totals.into_iter().chain(timing.passes.iter().map(|(name, time)| row(format!("  {name}"), *time))).collect()
+}

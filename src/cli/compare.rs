@@ -1,0 +1,139 @@
+//! `triptych compare`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+
+use super::args::{Drawing, chosen_pipelines};
+use super::{Outcome, print};
+use crate::picture::report;
+use crate::render::{Agreement, Pipeline, Rendering, Settings};
+
+/// How many frames the time is the median of.
+const TIMED_FRAMES: usize = 1;
+
+#[derive(clap::Args)]
+pub struct Compare {
+    /// The first is what the others are compared with [default: all that are available]
+    #[arg(long, value_name = "A,B,...", value_enum, value_delimiter = ',')]
+    pipelines: Vec<Pipeline>,
+    /// Write DIR/index.html, a self-contained page with the pictures and heat maps
+    #[arg(long, value_name = "DIR")]
+    report: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    drawing: Drawing,
+}
+
+/// What is known of one pipeline. The first agrees with itself.
+struct Entry {
+    name: String,
+    rendering: Rendering,
+    milliseconds: f64,
+    agreement: Agreement,
+}
+
+struct Comparison {
+    model: String,
+    device: String,
+    entries: Vec<Entry>,
+    /// Each with the reason.
+    unavailable: Vec<(String, String)>,
+}
+
+impl Compare {
+    pub(super) fn run(self) -> Result<Outcome> {
+        let settings = self.drawing.settings()?;
+        ensure!(self.pipelines.len() != 1, "--pipelines: it takes two or more to compare");
+        let (scene, mut renderer) = self.drawing.start()?;
+        let mut entries: Vec<Entry> = Vec::new();
+        for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
+            let settings = Settings { pipeline, ..settings.clone() };
+            let rendering = Rendering::new(&mut renderer, &scene, &settings)?;
+            let agreement = rendering.agreement_with(entries.first().map_or(&rendering, |first| &first.rendering))?;
+            let milliseconds = renderer.bench(&scene, &settings, TIMED_FRAMES)?.frame;
+            entries.push(Entry { name: pipeline.to_string(), rendering, milliseconds, agreement });
+        }
+        let missing = Pipeline::ALL.iter().filter_map(|&it| Some((it.to_string(), renderer.obstacle(it)?)));
+        let unavailable = missing.filter(|_| self.pipelines.is_empty()).collect();
+        let comparison = Comparison { model: scene.name, device: renderer.device_name().into(), entries, unavailable };
+        renderer.close()?;
+
+        if self.json { print::json(&comparison.json()) } else { print::line(comparison.text()) }?;
+        if let Some(folder) = &self.report {
+            comparison.report().save(folder)?;
+            print::note(format_args!("Wrote {}", folder.join("index.html").display()));
+        }
+        Ok(Outcome::of(comparison.is_same()))
+    }
+}
+
+impl Comparison {
+    fn is_same(&self) -> bool {
+        self.entries.iter().all(|entry| entry.agreement.fault.is_none())
+    }
+
+    fn text(&self) -> String {
+        let mut rows = vec![["pipeline", "same triangle", "same depth", "FLIP", "frame"].map(String::from).to_vec()];
+        let mut notes = Vec::new();
+        for Entry { name, milliseconds, agreement, .. } in &self.entries {
+            let [triangle, depth] = [agreement.same_triangle, agreement.same_depth].map(|s| format!("{:.3} %", s * 100.0));
+            let flip = format!("{:.5}", agreement.difference.mean_flip());
+            rows.push(vec![name.clone(), triangle, depth, flip, format!("{milliseconds:.2} ms")]);
+            notes.extend(agreement.fault.iter().map(|fault| format!("{name} disagrees: {fault}")));
+        }
+        if notes.is_empty() {
+            notes.push(format!("{} pipelines, one picture.", self.entries.len()));
+        }
+        let missing = self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
+        let heading = format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
+        [heading, print::table(&rows)].into_iter().chain(missing).chain(notes).collect::<Vec<_>>().join("\n")
+    }
+
+    fn json(&self) -> serde_json::Value {
+        let results = self.entries.iter().map(|Entry { name, milliseconds, agreement, .. }| {
+            json!({
+                "pipeline": name,
+                "same": agreement.fault.is_none(),
+                "reason": agreement.fault,
+                "same_triangle": agreement.same_triangle,
+                "same_depth": agreement.same_depth,
+                "mean_flip": agreement.difference.mean_flip(),
+                "frame_ms": milliseconds,
+            })
+        });
+        let unavailable = self.unavailable.iter().map(|(name, why)| json!({ "pipeline": name, "reason": why }));
+        json!({
+            "device": self.device,
+            "same": self.is_same(),
+            "reference": self.entries[0].name,
+            "results": results.collect::<Vec<_>>(),
+            "unavailable": unavailable.collect::<Vec<_>>(),
+        })
+    }
+
+    fn report(&self) -> report::Report<'_> {
+        let pipelines = self.entries.iter().enumerate().map(|(index, entry)| report::Pipeline {
+            name: &entry.name,
+            picture: &entry.rendering.color,
+            milliseconds: entry.milliseconds,
+            comparison: (index > 0).then(|| report::Comparison {
+                heatmap: entry.agreement.difference.heatmap(),
+                same_triangle: entry.agreement.same_triangle,
+                same_depth: entry.agreement.same_depth,
+                mean_flip: entry.agreement.difference.mean_flip(),
+                fault: entry.agreement.fault.clone(),
+            }),
+        });
+        report::Report {
+            title: &self.model,
+            device: &self.device,
+            same: self.is_same(),
+            pipelines: pipelines.collect(),
+            unavailable: self.unavailable.iter().map(|(name, reason)| report::Unavailable { name, reason }).collect(),
+        }
+    }
+}

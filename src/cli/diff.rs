@@ -1,0 +1,35 @@
+//! `triptych diff`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result};
+
+use super::{Outcome, print};
+use crate::picture::Picture;
+
+#[derive(clap::Args)]
+pub struct Diff {
+    /// The reference: a .png, .jpg, .exr or .npy file
+    a: PathBuf,
+    /// The image to judge
+    b: PathBuf,
+    /// Write a picture of where they differ
+    #[arg(long, value_name = "FILE")]
+    heatmap: Option<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Diff {
+    pub(super) fn run(self) -> Result<Outcome> {
+        let (a, b) = rayon::join(|| Picture::load(&self.a), || Picture::load(&self.b));
+        let difference =
+            a?.diff(&b?).with_context(|| format!("cannot compare {} with {}", self.a.display(), self.b.display()))?;
+        if let Some(path) = &self.heatmap {
+            difference.heatmap().save(path)?;
+        }
+        if self.json { print::json(&difference.summary()) } else { print::line(&difference) }?;
+        Ok(Outcome::of(difference.is_same()))
+    }
+}

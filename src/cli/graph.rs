@@ -1,0 +1,44 @@
+//! `triptych graph`
+
+use anyhow::Result;
+
+use super::args::Drawing;
+use super::{Outcome, print};
+use crate::picture::Aov;
+use crate::render::{Pipeline, Settings};
+
+#[derive(clap::Args)]
+pub struct Graph {
+    /// How to print it
+    #[arg(long, value_enum, default_value = "dot")]
+    format: Format,
+    /// What the frame is to give; passes that these do not need are shown as culled
+    #[arg(long, value_name = "NAME,...", value_enum, value_delimiter = ',', default_value = "color")]
+    aov: Vec<Aov>,
+    /// Whose frame to print
+    #[arg(long, value_enum, default_value_t)]
+    pipeline: Pipeline,
+    #[command(flatten)]
+    drawing: Drawing,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// For Graphviz: triptych graph | dot -Tsvg > frame.svg
+    Dot,
+    Json,
+}
+
+impl Graph {
+    pub(super) fn run(self) -> Result<Outcome> {
+        let settings = Settings { pipeline: self.pipeline, ..self.drawing.settings()? };
+        let (scene, mut renderer) = self.drawing.start()?;
+        let description = renderer.describe(&scene, &settings, &self.aov)?;
+        renderer.close()?;
+        match self.format {
+            Format::Dot => print::line(description.to_dot().trim_end())?,
+            Format::Json => print::json(&description)?,
+        }
+        Ok(Outcome::Done)
+    }
+}

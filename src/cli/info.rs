@@ -1,0 +1,158 @@
+//! `triptych info`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use super::args::DeviceArgs;
+use super::{Outcome, print};
+use crate::gpu::{Adapter, Feature, Features, Instance};
+use crate::render::Pipeline;
+use crate::scene::{AlphaMode, Lens, LightKind, Scene};
+
+#[derive(clap::Args)]
+pub struct Info {
+    /// A .gltf or .glb file to describe, which needs no device [default: list the devices]
+    model: Option<PathBuf>,
+    /// Print JSON; for a model, that lists every instance
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    device: DeviceArgs,
+}
+
+impl Info {
+    pub(super) fn run(self) -> Result<Outcome> {
+        match &self.model {
+            Some(path) if self.json => print::json(&model_json(&Scene::load(path)?)),
+            Some(path) => print::line(model_text(&Scene::load(path)?)),
+            None => self.list_devices(),
+        }?;
+        Ok(Outcome::Done)
+    }
+
+    /// Lists even devices that cannot be used, and then fails if none can.
+    fn list_devices(&self) -> Result<()> {
+        let instance = Instance::new(false)?;
+        let adapters = Adapter::all(&instance)?;
+        let disabled = self.device.disable.iter().copied().collect();
+        let chosen = Adapter::choose(&adapters, self.device.device.as_deref());
+        let is_chosen = |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
+        if self.json {
+            let devices: Vec<_> = adapters.iter().map(|it| device_json(it, is_chosen(it), disabled)).collect();
+            print::json(&json!({ "devices": devices }))?;
+        } else {
+            adapters.iter().try_for_each(|it| print::line(device_text(it, is_chosen(it), disabled)))?;
+        }
+        chosen.map(drop)
+    }
+}
+
+fn has_atomics64(adapter: &Adapter, disabled: Features) -> bool {
+    adapter.unusable.is_none() && adapter.lacks(Feature::Atomics64).is_none() && !disabled.has(Feature::Atomics64)
+}
+
+fn device_json(adapter: &Adapter, selected: bool, disabled: Features) -> Value {
+    let pipelines = Pipeline::ALL.map(|pipeline| {
+        let reason = pipeline.obstacle(adapter, disabled);
+        json!({ "pipeline": pipeline.to_string(), "available": reason.is_none(), "reason": reason })
+    });
+    json!({
+        "index": adapter.index,
+        "name": adapter.name,
+        "type": adapter.kind.name(),
+        "driver": adapter.driver,
+        "vulkan": format!("{}.{}", adapter.api_version[0], adapter.api_version[1]),
+        "selected": selected,
+        "atomics64": has_atomics64(adapter, disabled),
+        "pipelines": pipelines,
+    })
+}
+
+fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String {
+    let Adapter { index, name, driver, api_version: [major, minor], .. } = adapter;
+    let mut text = format!("{index}: {name}{}", if selected { " (selected)" } else { "" });
+    text += &format!("\n   {}, Vulkan {major}.{minor}, {driver}", adapter.kind.name());
+    for pipeline in Pipeline::ALL {
+        let verdict = match pipeline.obstacle(adapter, disabled) {
+            Some(why) => format!("no: {why}"),
+            None if pipeline == Pipeline::Compute && !has_atomics64(adapter, disabled) => {
+                "yes, in two passes for want of 64-bit atomics".into()
+            }
+            None => "yes".into(),
+        };
+        text += &format!("\n   {pipeline:8} {verdict}");
+    }
+    text
+}
+
+fn model_json(scene: &Scene) -> Value {
+    let instances = scene.placements.iter().flat_map(|placement| {
+        let mesh = &scene.meshes[placement.mesh.0];
+        mesh.primitives.iter().enumerate().map(move |(within, index)| {
+            let primitive = &scene.primitives[index.0];
+            json!({
+                "node": placement.name,
+                "mesh": mesh.name,
+                "primitive": within,
+                "material": primitive.material.0,
+                "triangles": primitive.triangles.len(),
+            })
+        })
+    });
+    let materials = scene.materials.iter().map(|material| {
+        let alpha = match material.alpha {
+            AlphaMode::Opaque => "opaque",
+            AlphaMode::Mask { .. } => "mask",
+            AlphaMode::Blend => "blend",
+        };
+        json!({ "name": material.name, "alpha": alpha, "double_sided": material.double_sided })
+    });
+    let textures = scene.textures.iter().map(|it| json!({ "name": it.name, "size": [it.width, it.height] }));
+    let lights = scene.lights.iter().map(|light| json!({ "name": light.name, "type": light_type(light.kind) }));
+    let cameras = scene.cameras.iter().map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
+    json!({
+        "name": scene.name,
+        "triangles": scene.triangle_count(),
+        "bounds": { "min": scene.bounds.min.to_array(), "max": scene.bounds.max.to_array() },
+        "instances": instances.collect::<Vec<_>>(),
+        "materials": materials.collect::<Vec<_>>(),
+        "textures": textures.collect::<Vec<_>>(),
+        "lights": lights.collect::<Vec<_>>(),
+        "cameras": cameras.collect::<Vec<_>>(),
+    })
+}
+
+fn model_text(scene: &Scene) -> String {
+    let stored: usize = scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
+    // Through f32, for as many digits as the vertices have.
+    let [low, high] = [scene.bounds.min, scene.bounds.max].map(|corner| corner.as_vec3());
+    let mut lines = vec![
+        scene.name.clone(),
+        format!("triangles  {} drawn, {stored} stored", scene.triangle_count()),
+        format!("instances  {} of {} primitives", scene.instances().count(), scene.primitives.len()),
+        format!("materials  {}", scene.materials.len()),
+        format!("textures   {}", scene.textures.len()),
+        format!("lights     {}", scene.lights.len()),
+        format!("bounds     {},{},{} to {},{},{}", low.x, low.y, low.z, high.x, high.y, high.z),
+    ];
+    let cameras = scene.cameras.iter().enumerate();
+    lines.extend(cameras.map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))));
+    lines.join("\n  ")
+}
+
+fn light_type(kind: LightKind) -> &'static str {
+    match kind {
+        LightKind::Directional => "directional",
+        LightKind::Point => "point",
+        LightKind::Spot { .. } => "spot",
+    }
+}
+
+fn lens_type(lens: Lens) -> &'static str {
+    match lens {
+        Lens::Perspective { .. } => "perspective",
+        Lens::Orthographic { .. } => "orthographic",
+    }
+}

@@ -1,0 +1,88 @@
+//! What frames need on the device, made when first needed and kept while it stays the same.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use ash::vk::ImageUsageFlags;
+use glam::{UVec2, Vec3};
+
+use super::{Pipeline, Settings, Sky};
+use crate::gpu::{self, Device, Format, ImageShape, Uploader};
+use crate::graph::{Executor, Persistent};
+use crate::import::sky;
+use crate::passes::accel::RayScene;
+use crate::passes::upload::{GpuScene, GpuSky};
+use crate::scene::{FloatImage, Identity, Scene};
+
+pub struct Assets<'a> {
+    /// Never `Auto`.
+    pub pipeline: Pipeline,
+    pub scene: &'a GpuScene,
+    /// Present for the pipelines that trace rays.
+    pub rays: Option<&'a RayScene>,
+    pub sky: &'a GpuSky,
+    pub radiance: &'a Persistent<gpu::Image>,
+}
+
+#[derive(Default)]
+pub struct Cache {
+    scene: Option<(Identity, (GpuScene, Option<RayScene>))>,
+    sky: Option<(Sky, GpuSky)>,
+    radiance: Option<(UVec2, Persistent<gpu::Image>)>,
+}
+
+impl Cache {
+    pub fn assets(
+        &mut self,
+        device: &Arc<Device>,
+        executor: &mut Executor,
+        scene: &Scene,
+        settings: &Settings,
+        pipeline: Pipeline,
+    ) -> Result<Assets<'_>> {
+        let (size, limits) = (UVec2::from(settings.size), device.limits());
+        let side = limits.image_side;
+        ensure!(size.max_element() <= side, "--size {}x{}: the device allows {side} a side", size.x, size.y);
+        let radiance = keep(&mut self.radiance, &size, || {
+            let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
+            let image = gpu::Image::new(device, "radiance", ImageShape::flat(size, Format::Rgba32Float), usage);
+            Ok(Persistent::new("radiance", image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
+        })?;
+        let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
+
+        let anisotropy = (settings.anisotropy as f32).min(limits.anisotropy);
+        let cannot = |what| format!("cannot {what} {} on {}", scene.name, device.adapter.name);
+        let (uploaded, rays) = keep(&mut self.scene, &scene.identity(), || {
+            Ok((GpuScene::new(device, scene, anisotropy).with_context(|| cannot("put"))?, None))
+        })?;
+        uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
+        if matches!(pipeline, Pipeline::Rt | Pipeline::Query) && rays.is_none() {
+            *rays = Some(RayScene::build(device, executor, scene, uploaded).with_context(|| cannot("trace"))?);
+        }
+        Ok(Assets { pipeline, scene: uploaded, rays: rays.as_ref(), sky, radiance })
+    }
+}
+
+/// The value that was made for `key`, or a new one. The old one goes first, to leave room.
+fn keep<'a, K: PartialEq + Clone, V>(
+    kept: &'a mut Option<(K, V)>,
+    key: &K,
+    make: impl FnOnce() -> Result<V>,
+) -> Result<&'a mut V> {
+    let entry = match kept.take().filter(|(known, _)| known == key) {
+        Some(entry) => entry,
+        None => (key.clone(), make()?),
+    };
+    Ok(&mut kept.insert(entry).1)
+}
+
+fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
+    let side = sky::BRDF_TABLE_SIZE as u32;
+    let texels = sky::brdf_table().iter().map(|entry| entry.extend(0.0)).collect();
+    let upload = |light| GpuSky::new(device, &light, &FloatImage { width: side, height: side, texels });
+    match which {
+        Sky::Studio => upload(sky::studio()),
+        Sky::None => upload(sky::uniform(Vec3::ZERO)),
+        Sky::File(path) => upload(sky::load(path)?).with_context(|| format!("cannot use the sky {}", path.display())),
+    }
+}

@@ -1,0 +1,65 @@
+//! Timing frames.
+
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use glam::DVec2;
+
+use super::frame::VISIBILITY;
+use super::{Renderer, Settings};
+use crate::graph::PassTime;
+use crate::scene::Scene;
+
+/// Frames that are not counted, while shaders compile and lists find their size.
+const WARM_UP: usize = 2;
+/// The camera swings to and fro by steps of this many degrees, so that no frame repeats the last,
+/// and none strays from the view that was asked for.
+const TURN: f64 = 0.1;
+const SWING: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
+
+/// Medians, in milliseconds.
+pub struct Timing {
+    /// On the host's clock, from declaring the graph until the tone-mapped picture is finished.
+    pub frame: f64,
+    /// On the device's clock, from the first cull until the visibility image is finished.
+    pub visibility: f64,
+    /// In order. Passes of the same name count as one.
+    pub passes: Vec<(String, f64)>,
+}
+
+impl Renderer {
+    /// Times `repeat` frames of one sample each.
+    pub(crate) fn bench(&mut self, scene: &Scene, settings: &Settings, repeat: usize) -> Result<Timing> {
+        let mut job = self.job(scene, settings)?;
+        let mut frames: Vec<(f64, Vec<PassTime>)> = Vec::new();
+        while frames.len() < WARM_UP + repeat {
+            let start = Instant::now();
+            let pose = job.pose.turned(TURN * SWING[frames.len() % SWING.len()]);
+            let (mut graph, frame) = job.declare(job.sample(&pose, DVec2::ZERO, Some(0)));
+            graph.export(&frame.output);
+            if let Some(finished) = job.run(graph)? {
+                frames.push((start.elapsed().as_secs_f64() * 1e3, finished.times));
+            }
+        }
+        let frames = &frames[WARM_UP..];
+        ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
+
+        let spent = |counts: &dyn Fn(&PassTime) -> bool| {
+            median(frames.iter().map(|(_, times)| times.iter().filter(|t| counts(t)).map(|t| t.milliseconds).sum()))
+        };
+        let mut passes: Vec<(String, f64)> = Vec::new();
+        for PassTime { name, .. } in &frames[0].1 {
+            if passes.iter().all(|(known, _)| known != name) {
+                passes.push((name.clone(), spent(&|time| time.name == *name)));
+            }
+        }
+        let visibility = spent(&|time| time.group == VISIBILITY);
+        Ok(Timing { frame: median(frames.iter().map(|(wall, _)| *wall)), visibility, passes })
+    }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}

@@ -1,0 +1,176 @@
+//! From what the user says of the camera to where it stands.
+
+use anyhow::{Context, Result, bail, ensure};
+use glam::{DQuat, DVec3};
+
+use crate::scene::{Bounds, FileCamera, Lens, Scene};
+
+const DEFAULT_FOV: f64 = 45.0;
+const DEFAULT_AZIMUTH: f64 = 30.0;
+const DEFAULT_ELEVATION: f64 = 20.0;
+/// The share of the picture, from its centre, that a framed model's bounds may fill.
+const FILL: f64 = 0.92;
+/// In radii of the scene. From any further, 32-bit floats could not tell its parts apart.
+const FARTHEST_EYE: f64 = 1e6;
+
+/// Where the scene is seen from. Whatever is left unsaid is chosen so as to frame the scene.
+///
+/// Positions are in the model's units, and angles in degrees.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Camera {
+    /// One of the file's cameras, by name or index. Only `fov`, `ortho` and `z_up` go with it.
+    pub from_file: Option<String>,
+    /// Where the camera stands.
+    pub eye: Option<[f64; 3]>,
+    /// What it looks at: the middle of the scene.
+    pub target: Option<[f64; 3]>,
+    /// Which way is up in the picture.
+    pub up: Option<[f64; 3]>,
+    /// The vertical field of view: 45.
+    pub fov: Option<f64>,
+    /// Without `eye`, how far round from the front it stands, towards +X: 30.
+    pub azimuth: Option<f64>,
+    /// Without `eye`, how far above the horizon it stands: 20.
+    pub elevation: Option<f64>,
+    /// Parallel projection. With `eye`, it shows as much at the target as perspective would.
+    pub ortho: bool,
+    /// The model's up is +Z and its front -Y, not +Y and +Z. The sky turns with it.
+    pub z_up: bool,
+}
+
+/// A camera with nothing left to choose.
+#[derive(Clone, Copy, Debug)]
+pub struct Pose {
+    pub eye: DVec3,
+    /// Of unit length, and perpendicular.
+    pub forward: DVec3,
+    pub up: DVec3,
+    pub lens: Lens,
+}
+
+impl Camera {
+    pub(super) fn check(&self) -> Result<()> {
+        for (flag, vector) in [("eye", self.eye), ("target", self.target), ("up", self.up)] {
+            ensure!(vector.iter().flatten().all(|x| x.is_finite()), "--{flag}: the numbers must be finite");
+            ensure!(vector.is_none() || self.from_file.is_none(), "--camera cannot be used with --{flag}");
+        }
+        for (flag, angle) in [("azimuth", self.azimuth), ("elevation", self.elevation)] {
+            ensure!(angle.is_none_or(f64::is_finite), "--{flag}: the angle must be finite");
+            ensure!(angle.is_none() || self.eye.is_none(), "--eye cannot be used with --{flag}");
+            ensure!(angle.is_none() || self.from_file.is_none(), "--camera cannot be used with --{flag}");
+        }
+        let fov = self.fov.unwrap_or(DEFAULT_FOV);
+        ensure!((0.001..=179.0).contains(&fov), "--fov {fov}: it must be from 0.001 to 179 degrees");
+        Ok(())
+    }
+
+    /// `aspect` is the picture's width over its height.
+    pub(crate) fn pose(&self, scene: &Scene, aspect: f64) -> Result<Pose> {
+        let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
+        let from_file = match &self.from_file {
+            Some(wanted) => Some(find(&scene.cameras, wanted)?),
+            None => scene.opening_camera.filter(|_| is_unplaced).map(|index| &scene.cameras[index]),
+        };
+        let pose = match (from_file, self.eye) {
+            (Some(camera), _) => self.adjusted(camera, &scene.bounds),
+            (None, Some(eye)) => self.looking_from(eye.into(), &scene.bounds)?,
+            (None, None) => self.framing(&scene.bounds, aspect)?,
+        };
+        let radii = pose.eye.distance(scene.bounds.centre()) / scene.bounds.radius();
+        ensure!(radii <= FARTHEST_EYE, "--eye: the camera is {radii:.1e} times the model's radius away, too far to see it");
+        Ok(pose)
+    }
+
+    fn adjusted(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
+        let FileCamera { eye, forward, up, mut lens, .. } = *camera;
+        let distance = (bounds.centre() - eye).length().max(bounds.radius() * 1e-3);
+        match (self.fov, lens) {
+            (Some(fov), _) => lens = self.lens(fov.to_radians(), distance),
+            (None, Lens::Perspective { fov }) => lens = self.lens(fov, distance),
+            (None, Lens::Orthographic { .. }) => {}
+        }
+        Pose { eye, forward, up, lens }
+    }
+
+    fn looking_from(&self, eye: DVec3, bounds: &Bounds) -> Result<Pose> {
+        let sight = self.target.map_or(bounds.centre(), DVec3::from) - eye;
+        let forward = sight.try_normalize().context("--eye and --target are the same point")?;
+        let (front, top) = self.axes();
+        // Looking straight down or up, the model's front goes to the picture's bottom or top.
+        let natural = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
+        Ok(Pose { eye, forward, up: self.up_or(natural, forward)?, lens: self.lens(self.fov(), sight.length()) })
+    }
+
+    /// Stands as near as it can with every corner of the bounds in the picture.
+    fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
+        let (front, top) = self.axes();
+        let turn = DQuat::from_axis_angle(top, self.azimuth.unwrap_or(DEFAULT_AZIMUTH).to_radians())
+            * DQuat::from_axis_angle(DVec3::X, -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians());
+        let forward = turn * -front;
+        let up = self.up_or(turn * top, forward)?;
+        let target = self.target.map_or(bounds.centre(), DVec3::from);
+
+        // For each corner: the half height that the view needs there, and its depth past the target.
+        let corners = bounds.corners().map(|corner| {
+            let offset = corner - target;
+            let reach = offset.dot(up).abs().max(offset.dot(forward.cross(up)).abs() / aspect);
+            (reach / FILL, offset.dot(forward))
+        });
+        let most = |of: &dyn Fn(f64, f64) -> f64| {
+            corners.iter().map(|&(reach, depth)| of(reach, depth)).fold(bounds.radius() * 1e-3, f64::max)
+        };
+        let (distance, lens) = if self.ortho {
+            let half_height = most(&|reach, _| reach);
+            (most(&|_, depth| bounds.radius() - depth), Lens::Orthographic { half_height })
+        } else {
+            let slope = (self.fov() / 2.0).tan();
+            (most(&|reach, depth| (reach / slope).max(bounds.radius() * 0.01) - depth), Lens::Perspective { fov: self.fov() })
+        };
+        Ok(Pose { eye: target - forward * distance, forward, up, lens })
+    }
+
+    /// The model's front and top.
+    fn axes(&self) -> (DVec3, DVec3) {
+        if self.z_up { (DVec3::NEG_Y, DVec3::Z) } else { (DVec3::Z, DVec3::Y) }
+    }
+
+    fn up_or(&self, natural: DVec3, forward: DVec3) -> Result<DVec3> {
+        let given = self.up.map(|up| perpendicular(up.into(), forward));
+        given.unwrap_or(Some(natural)).context("--up must not be zero, nor lie along the line of sight")
+    }
+
+    fn fov(&self) -> f64 {
+        self.fov.unwrap_or(DEFAULT_FOV).to_radians()
+    }
+
+    fn lens(&self, fov: f64, distance: f64) -> Lens {
+        let half_height = distance * (fov / 2.0).tan();
+        if self.ortho { Lens::Orthographic { half_height } } else { Lens::Perspective { fov } }
+    }
+}
+
+/// The unit vector at right angles to `forward` that is nearest to `wanted`.
+fn perpendicular(wanted: DVec3, forward: DVec3) -> Option<DVec3> {
+    let aside = wanted.try_normalize()?.reject_from_normalized(forward);
+    (aside.length() > 1e-9).then(|| aside.normalize())
+}
+
+fn find<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
+    let named = cameras.iter().find(|camera| camera.name == wanted);
+    match named.or_else(|| cameras.get(wanted.parse::<usize>().ok()?)) {
+        Some(camera) => Ok(camera),
+        None if cameras.is_empty() => bail!("--camera {wanted}: the model has no cameras"),
+        None => {
+            let known: Vec<_> = cameras.iter().enumerate().map(|(i, c)| format!("{i} {:?}", c.name)).collect();
+            bail!("--camera {wanted}: the model has no such camera, only {}", known.join(", "))
+        }
+    }
+}
+
+impl Pose {
+    /// Turned on the spot, to the left.
+    pub(super) fn turned(self, degrees: f64) -> Self {
+        Self { forward: DQuat::from_axis_angle(self.up, degrees.to_radians()) * self.forward, ..self }
+    }
+}

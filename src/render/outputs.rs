@@ -1,0 +1,70 @@
+//! From a frame's images to pictures on the host.
+
+use glam::UVec2;
+
+use super::frame::Frame;
+use crate::graph::{Finished, Graph, Readback};
+use crate::passes::aov::aov;
+use crate::picture::{Aov, Picture, Values};
+use crate::scene::Scene;
+use crate::shared::{self, NONE};
+
+/// An output that has been asked of a frame.
+pub struct Pending {
+    aov: Aov,
+    size: UVec2,
+    values: Readback,
+    display: Option<Readback>,
+}
+
+pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
+    let mut computed = |code| {
+        let image = aov(graph, &frame.shot, &frame.visibility, &which.name(), code);
+        graph.read_back_image(&image)
+    };
+    let values = match which {
+        Aov::Depth => computed(shared::AOV_DEPTH),
+        Aov::BaseColor => computed(shared::AOV_BASE_COLOR),
+        Aov::Normal => computed(shared::AOV_NORMAL),
+        Aov::Uv => computed(shared::AOV_UV),
+        Aov::Barycentric => computed(shared::AOV_BARYCENTRIC),
+        Aov::Mip => computed(shared::AOV_MIP),
+        Aov::Color => graph.read_back_image(&frame.radiance),
+        Aov::Instance | Aov::Triangle | Aov::Cluster => graph.read_back_image(&frame.visibility),
+    };
+    let display = (which == Aov::Color).then(|| graph.read_back_image(&frame.output));
+    Pending { aov: which, size: frame.visibility.size, values, display }
+}
+
+impl Pending {
+    pub fn collect(self, finished: &Finished, scene: &Scene) -> Picture {
+        let Self { aov, size, values, display } = self;
+        let values = match aov {
+            Aov::Color => Values::Floats(finished.read(values)),
+            _ if aov.is_index() => Values::Ids(indices(aov, &finished.read(values), scene)),
+            _ => {
+                let pixels = finished.read::<[f32; 4]>(values);
+                Values::Floats(pixels.iter().flat_map(|pixel| &pixel[..aov.channels()]).copied().collect())
+            }
+        };
+        Picture { width: size.x, height: size.y, aov, values, display: display.map(|it| finished.read(it)) }
+    }
+}
+
+/// Translates the visibility image into the numbering that users know.
+fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
+    let primitives: Vec<_> = scene.instances().map(|instance| instance.index.0).collect();
+    let index = |&[instance, triangle]: &[u32; 2]| {
+        if instance == NONE {
+            return -1;
+        }
+        let primitive = primitives[instance as usize];
+        let clustered = &scene.clustered()[primitive];
+        match aov {
+            Aov::Triangle => clustered.file_order(&scene.primitives[primitive])[triangle as usize] as i32,
+            Aov::Cluster => clustered.cluster_of(triangle) as i32,
+            _ => instance as i32,
+        }
+    };
+    visibility.iter().map(index).collect()
+}

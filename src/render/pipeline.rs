@@ -1,0 +1,62 @@
+//! The pipelines, and which of them a device offers.
+
+use anyhow::{Result, bail};
+use clap::ValueEnum;
+
+use crate::gpu::{Adapter, Feature, Features};
+
+/// A way to find the triangle that each pixel sees. They all give the same picture.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+#[non_exhaustive]
+pub enum Pipeline {
+    /// The fastest that the device offers
+    #[default]
+    Auto,
+    /// Our own rasterizer, in compute shaders
+    Compute,
+    /// Task and mesh shaders
+    Mesh,
+    /// The ray-tracing pipeline
+    Rt,
+    /// Ray queries in a compute shader
+    Query,
+    /// The classic indirect indexed draw
+    Vertex,
+}
+
+impl Pipeline {
+    /// All but [`Pipeline::Auto`].
+    pub(crate) const ALL: [Self; 5] = [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex];
+
+    /// Why a device does not offer this pipeline, if it does not.
+    pub(crate) fn obstacle(self, adapter: &Adapter, disabled: Features) -> Option<String> {
+        if let Some(why) = &adapter.unusable {
+            return Some(format!("the device {why}"));
+        }
+        let feature = match self {
+            Self::Auto | Self::Compute | Self::Vertex => return None,
+            Self::Mesh => Feature::Mesh,
+            Self::Rt => Feature::Rt,
+            Self::Query => Feature::Query,
+        };
+        let lacked = adapter.lacks(feature).map(|what| format!("the device lacks {what}"));
+        lacked.or_else(|| disabled.has(feature).then(|| format!("it is turned off by --disable {self}")))
+    }
+
+    /// The pipeline to draw with. One that was named is never replaced by another.
+    pub(super) fn resolve(self, adapter: &Adapter, disabled: Features) -> Result<Self> {
+        match (self, self.obstacle(adapter, disabled)) {
+            (_, Some(why)) => bail!("the {self} pipeline is not available on {}: {why}", adapter.name),
+            (Self::Auto, None) if adapter.limits.is_software => Ok(Self::Compute),
+            (Self::Auto, None) => Ok(Self::Vertex),
+            (named, None) => Ok(named),
+        }
+    }
+}
+
+impl std::fmt::Display for Pipeline {
+    /// The name that the command line uses.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.to_possible_value().expect("no pipeline is hidden").get_name())
+    }
+}

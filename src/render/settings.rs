@@ -1,0 +1,148 @@
+//! What to render with, and what to render.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+
+use super::{Camera, Pipeline};
+use crate::gpu::Feature;
+use crate::shared;
+
+/// Which device a [`Renderer`](super::Renderer) uses, and how.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DeviceOptions {
+    /// An index, or a part of a name. Without one: discrete, then integrated, then software.
+    pub device: Option<String>,
+    /// Features to behave as if the device lacked.
+    pub disable: Vec<Feature>,
+    /// Turns on the validation layer with its synchronization checks, and our own hazard checker.
+    /// Any message is then an error, and so is a missing layer.
+    pub validate: bool,
+}
+
+/// How a picture is made. Start from the default, and change what you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Settings {
+    /// Width and height in pixels: 1280 by 720.
+    pub size: [u32; 2],
+    /// How visibility is found.
+    pub pipeline: Pipeline,
+    /// Where the scene is seen from.
+    pub camera: Camera,
+    /// What lights the scene from all around.
+    pub sky: Sky,
+    /// What empty pixels show.
+    pub background: Background,
+    /// Samples in each pixel, box filtered. One sample lies at the pixel's centre.
+    /// `None` suits the lighting, which today means 4.
+    pub samples: Option<u32>,
+    /// Picks the pattern of the samples.
+    pub seed: u32,
+    /// The most that textures are filtered anisotropically. All devices agree on 1, the default.
+    pub anisotropy: u32,
+    /// The curve from radiance to 8-bit colour.
+    pub tonemap: Tonemap,
+    /// In stops, applied before the curve.
+    pub exposure: f32,
+    /// Whether clusters that cannot be seen are skipped. The picture is the same either way.
+    pub cull: bool,
+}
+
+/// The light that surrounds the scene.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Sky {
+    /// A built-in photographic studio.
+    #[default]
+    Studio,
+    /// Black.
+    None,
+    /// An equirectangular Radiance or OpenEXR image. A renderer reads it when it first needs it.
+    File(PathBuf),
+}
+
+/// What a pixel shows where there is no surface.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Background {
+    /// An sRGB colour, which neither exposure nor tone mapping changes.
+    Color([u8; 3]),
+    /// The sky.
+    Sky,
+    /// Nothing.
+    Transparent,
+}
+
+/// A curve from radiance to what a display can show.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Tonemap {
+    /// Khronos PBR Neutral: true to base colours
+    #[default]
+    Neutral,
+    /// A fit of the ACES film curve
+    Aces,
+    /// AgX: bright colours fade to white
+    Agx,
+    /// Clips at 1
+    None,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            size: [1280, 720],
+            pipeline: Pipeline::default(),
+            camera: Camera::default(),
+            sky: Sky::default(),
+            background: Background::Color([0x25, 0x27, 0x2b]),
+            samples: None,
+            seed: 0,
+            anisotropy: 1,
+            tonemap: Tonemap::default(),
+            exposure: 0.0,
+            cull: true,
+        }
+    }
+}
+
+impl Settings {
+    /// The rasterizer's guard band reaches a little less than twice as far as this picture's edge.
+    const MOST_SIDE: u32 = 16384;
+    /// A picture's radiance then takes 1 GiB, the most that every device can allocate at once.
+    const MOST_PIXELS: u64 = 1 << 26;
+    const MOST_SAMPLES: u32 = 1 << 16;
+
+    pub(crate) fn sample_count(&self) -> u32 {
+        self.samples.unwrap_or(4)
+    }
+
+    /// Refuses what no device could do. Messages name the command line's flags.
+    pub(crate) fn check(&self) -> Result<()> {
+        let [width, height] = self.size;
+        let (side, pixels, samples) = (Self::MOST_SIDE, Self::MOST_PIXELS, Self::MOST_SAMPLES);
+        ensure!(
+            self.size.iter().all(|length| (1..=side).contains(length))
+                && u64::from(width) * u64::from(height) <= pixels,
+            "--size {width}x{height}: each side must be from 1 to {side}, with at most {pixels} pixels in all"
+        );
+        let count = self.sample_count();
+        ensure!((1..=samples).contains(&count), "--samples {count}: it must be from 1 to {samples}");
+        ensure!((1..=16).contains(&self.anisotropy), "--anisotropy {}: it must be from 1 to 16", self.anisotropy);
+        ensure!(self.exposure.abs() <= 64.0, "--exposure {}: it must be from -64 to 64", self.exposure);
+        self.camera.check()
+    }
+}
+
+impl Tonemap {
+    pub(super) fn curve(self) -> u32 {
+        match self {
+            Self::Neutral => shared::CURVE_NEUTRAL,
+            Self::Aces => shared::CURVE_ACES,
+            Self::Agx => shared::CURVE_AGX,
+            Self::None => shared::CURVE_NONE,
+        }
+    }
+}
