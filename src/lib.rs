@@ -5,5 +5,5 @@ mod import;
 mod picture;
 mod scene;
 
-pub use picture::{Aov, Picture};
+pub use picture::{Aov, Difference, Picture};
 pub use scene::Scene;

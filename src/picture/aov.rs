@@ -39,4 +39,15 @@ impl Aov {
             Self::Depth | Self::Mip | Self::Instance | Self::Triangle | Self::Cluster => 1,
         }
     }
+
+    /// The name that `--aov` takes.
+    pub(crate) fn name(self) -> String {
+        let value = clap::ValueEnum::to_possible_value(&self).expect("no variant is skipped");
+        value.get_name().to_owned()
+    }
+
+    /// Whether the pixels are indices, not floats.
+    pub(crate) fn is_index(self) -> bool {
+        matches!(self, Self::Instance | Self::Triangle | Self::Cluster)
+    }
 }

@@ -1,8 +1,22 @@
 //! Pictures: what a render returns, and how they are written, read and compared.
 
 mod aov;
+mod diff;
+mod file;
+mod look;
+pub(crate) mod report;
+#[cfg(test)]
+mod testing;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::Path;
+
+use anyhow::Result;
 
 pub use aov::Aov;
+pub use diff::Difference;
+pub(crate) use file::{check_destination, save_all};
 
 /// One output of a render, or an image read from a file. Rows run from the top.
 #[derive(Clone)]
@@ -20,4 +34,103 @@ pub struct Picture {
 pub(crate) enum Values {
     Floats(Vec<f32>),
     Ids(Vec<i32>),
+    /// The picture is only its `display`, as a PNG or JPEG file is.
+    Absent,
+}
+
+impl Picture {
+    /// The width in pixels.
+    pub fn width(&self) -> u32 {
+        self.width
+    }
+
+    /// The height in pixels.
+    pub fn height(&self) -> u32 {
+        self.height
+    }
+
+    /// What the pixels mean.
+    pub fn aov(&self) -> Aov {
+        self.aov
+    }
+
+    /// The values, [`Aov::channels`] to a pixel. `None` for a picture of indices, and for one that
+    /// has only 8-bit colours: a PNG or JPEG file, or a heat map.
+    ///
+    /// The alpha of [`Aov::Color`] is coverage. Its RGB includes the background, and so is
+    /// premultiplied when the background is transparent.
+    pub fn floats(&self) -> Option<&[f32]> {
+        match &self.values {
+            Values::Floats(floats) => Some(floats),
+            _ => None,
+        }
+    }
+
+    /// Each pixel's index, or -1 where it is empty. `None` unless this is a picture of indices.
+    pub fn ids(&self) -> Option<&[i32]> {
+        match &self.values {
+            Values::Ids(ids) => Some(ids),
+            _ => None,
+        }
+    }
+
+    /// The picture to look at, as a PNG file holds it: sRGB with straight alpha.
+    ///
+    /// Rendered colour is tone-mapped, and colour from an EXR or NPY file is clamped. Depth runs
+    /// from white at the nearest pixel to dark grey at the farthest, normals are 0.5 + 0.5 n, mip
+    /// levels lie on a ramp, and each index has a colour of its own.
+    pub fn rgba8(&self) -> Cow<'_, [[u8; 4]]> {
+        look::paint(self, self.aov, &[self])
+    }
+
+    /// Writes the format that the extension names: `.png`, `.jpg` or `.jpeg` for
+    /// [`rgba8`](Self::rgba8), `.exr` or `.npy` for the exact values.
+    ///
+    /// # Errors
+    ///
+    /// If the extension is none of those, or the file cannot be written. No partial file is left,
+    /// and an existing one is untouched.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        save_all(&[(path.as_ref().to_owned(), self)])
+    }
+
+    /// Reads a PNG, JPEG, EXR or NPY file, whatever its name.
+    ///
+    /// Only an EXR file written by [`save`](Self::save) records its [`Aov`]. For other files it is
+    /// a guess from the channels.
+    ///
+    /// # Errors
+    ///
+    /// If the file cannot be read, is damaged, or holds no picture.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        file::load(path.as_ref())
+    }
+
+    /// Judges whether two pictures show the same thing; see [`Difference`]. The order does not
+    /// matter, and unequal sizes are a difference.
+    ///
+    /// # Errors
+    ///
+    /// If the pictures hold values of different kinds, such as depth and colour.
+    pub fn diff(&self, other: &Self) -> Result<Difference> {
+        Difference::between(self, other)
+    }
+
+    fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Self {
+        Self { width, height, aov: Aov::Color, values: Values::Absent, display: Some(pixels) }
+    }
+
+    fn pixel_count(&self) -> usize {
+        self.width as usize * self.height as usize
+    }
+}
+
+impl fmt::Debug for Picture {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Picture")
+            .field("width", &self.width)
+            .field("height", &self.height)
+            .field("aov", &self.aov)
+            .finish_non_exhaustive()
+    }
 }

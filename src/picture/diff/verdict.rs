@@ -1,0 +1,236 @@
+//! Decides whether the pixels that differ are a fault, or what is left between two right
+//! renderings: a rasterizer snaps vertices to 1/256 pixel and a ray tracer does not, so they
+//! disagree on up to 0.2 % of pixels, nearly all of them along edges.
+
+use std::fmt;
+
+use rayon::prelude::*;
+
+use super::field::Field;
+
+/// The side of the square in which a patch is looked for: a tile of a rasterizer, or a workgroup.
+const PATCH: usize = 8;
+
+/// A square is a patch if half of its pixels differ. A thin line that moves changes a quarter.
+const PATCH_PIXELS: u8 = 32;
+
+/// The side of the squares over which faint differences are averaged, which leaves 1/16 of noise.
+const TINT_TILE: usize = 16;
+
+/// A mean offset of more levels than this is a tint. Rounding another way cannot exceed 1.
+const TINT: f32 = 1.25;
+
+/// The share of pixels that may differ: three times what right renderings reach.
+const DIFFERING_SHARE: f64 = 0.006;
+
+/// Geometry thinner than a pixel makes a few pinholes: this many are allowed in any picture.
+const PINHOLES: usize = 2;
+
+/// Like the length of edges, their number grows with the picture's side. One more is allowed per
+/// this many pixels of it, which makes 12 in all at 1280×720.
+const SIDE_PER_PINHOLE: usize = 96;
+
+/// Where edges have moved, a pixel can show a texel or a highlight that its neighbours lack. It is
+/// a pinhole only if it stands out from them by as much again as they vary.
+const EDGE_SLACK: f32 = 1.0;
+
+/// Between right renderings, most pixels that differ lie within the range of their neighbours. If
+/// over this share do not, edges are not the cause and get no slack, lest a texture hide a hole.
+const OUTLYING_SHARE: f64 = 2.0 / 3.0;
+
+/// A picture is shifted if moving it back leaves under a quarter as many pixels differing. Between
+/// right renderings, any move makes far more differ.
+const SHIFT_GAIN: usize = 4;
+
+/// The layout of both pictures' pixels.
+#[derive(Clone, Copy)]
+pub(super) struct Grid {
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Grid {
+    pub fn len(self) -> usize {
+        self.width * self.height
+    }
+
+    fn place(self, pixel: usize) -> [usize; 2] {
+        [pixel % self.width, pixel / self.width]
+    }
+
+    /// The pixel that is `step` away, if the picture has it.
+    fn beside(self, pixel: usize, step: [isize; 2]) -> Option<usize> {
+        let [x, y] = self.place(pixel);
+        let x = x.checked_add_signed(step[0]).filter(|&x| x < self.width)?;
+        let y = y.checked_add_signed(step[1]).filter(|&y| y < self.height)?;
+        Some(y * self.width + x)
+    }
+}
+
+/// From a pixel to each of the 3×3 around it, nearest first.
+const STEPS: [[isize; 2]; 9] =
+    [[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
+
+/// Why two pictures are not the same. Places are a column and a row.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Fault {
+    Size([[u32; 2]; 2]),
+    NonFinite { count: usize, first: [usize; 2] },
+    Shift([isize; 2]),
+    Widespread { share: f64, first: [usize; 2] },
+    Patch { pixels: u8, corner: [usize; 2] },
+    Pinholes { count: usize, allowed: usize, first: [usize; 2] },
+    Tint { channel: usize, levels: f32, corner: [usize; 2] },
+}
+
+impl Fault {
+    pub fn place(&self) -> Option<[usize; 2]> {
+        match *self {
+            Self::Size(_) | Self::Shift(_) => None,
+            Self::NonFinite { first, .. }
+            | Self::Widespread { first, .. }
+            | Self::Pinholes { first, .. } => Some(first),
+            Self::Patch { corner, .. } | Self::Tint { corner, .. } => Some(corner),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Size([[aw, ah], [bw, bh]]) => write!(f, "the sizes are {aw}×{ah} and {bw}×{bh}"),
+            Self::NonFinite { count, .. } => {
+                let pixels = if count == 1 { "pixel" } else { "pixels" };
+                write!(f, "only one has NaN or infinity in {count} {pixels}, first")
+            }
+            Self::Shift([x, y]) => write!(f, "the second is the first shifted by ({x}, {y})"),
+            Self::Widespread { share, .. } => {
+                write!(f, "{:.2} % of the picture is changed, first", 100.0 * share)
+            }
+            Self::Patch { pixels, .. } => {
+                write!(f, "{pixels} pixels are changed in the {PATCH}×{PATCH} block")
+            }
+            Self::Pinholes { count, allowed, .. } => {
+                write!(f, "{count} pinholes ({allowed} allowed), first")
+            }
+            Self::Tint { channel, levels, .. } => {
+                let direction = if levels < 0.0 { "lower" } else { "higher" };
+                let block = format!("{TINT_TILE}×{TINT_TILE} block");
+                write!(f, "channel {channel} of the second is steadily {direction} in the {block}")
+            }
+        }?;
+        self.place().map_or(Ok(()), |[x, y]| write!(f, " at ({x}, {y})"))
+    }
+}
+
+pub(super) struct Verdict {
+    pub fault: Option<Fault>,
+    /// For each pixel.
+    pub differs: Vec<bool>,
+    pub pinholes: usize,
+}
+
+impl Verdict {
+    pub fn of(grid: Grid, field: &impl Field) -> Self {
+        let pixels = (0..grid.len()).into_par_iter();
+        let differs: Vec<bool> = pixels.map(|pixel| field.differs(pixel, pixel)).collect();
+        let differing = differs.iter().filter(|&&differs| differs).count();
+        let pinholes = pinholes(grid, field, &differs, differing);
+        let allowed = PINHOLES + grid.len().isqrt() / SIDE_PER_PINHOLE;
+
+        let widespread = || {
+            let share = differing as f64 / grid.len() as f64;
+            let first = grid.place(differs.iter().position(|&differs| differs)?);
+            (share > DIFFERING_SHARE).then_some(Fault::Widespread { share, first })
+        };
+        let scattered = || {
+            let (count, first) = (pinholes.len(), grid.place(*pinholes.first()?));
+            (count > allowed).then_some(Fault::Pinholes { count, allowed, first })
+        };
+        // Any of them is a fault; the one that explains the most is named.
+        let fault = (shift(grid, field, differing).or_else(widespread))
+            .or_else(|| patch(grid, &differs))
+            .or_else(scattered)
+            .or_else(|| tint(grid, field, &differs));
+        Self { fault, differs, pinholes: pinholes.len() }
+    }
+
+    /// This verdict, unless only the other finds a fault.
+    pub fn or(self, other: impl FnOnce() -> Self) -> Self {
+        let other = self.fault.is_none().then(other);
+        other.filter(|other| other.fault.is_some()).unwrap_or(self)
+    }
+
+    /// No rounding makes a NaN, so one of these `pixels` is a fault.
+    pub fn with_non_finite(mut self, grid: Grid, pixels: &[usize]) -> Self {
+        if let Some(&first) = pixels.first() {
+            self.fault = Some(Fault::NonFinite { count: pixels.len(), first: grid.place(first) });
+            pixels.iter().for_each(|&pixel| self.differs[pixel] = true);
+        }
+        self
+    }
+}
+
+/// The pixels that differ and that no moved edge explains.
+fn pinholes(grid: Grid, field: &impl Field, differs: &[bool], differing: usize) -> Vec<usize> {
+    let around = |pixel| STEPS.map(|step| grid.beside(pixel, step).unwrap_or(pixel));
+    let mut pinholes: Vec<usize> = ((0..grid.len()).into_par_iter())
+        .filter(|&pixel| differs[pixel] && field.is_pinhole(pixel, &around(pixel), 0.0))
+        .collect();
+    if pinholes.len() as f64 <= OUTLYING_SHARE * differing as f64 {
+        pinholes.retain(|&pixel| field.is_pinhole(pixel, &around(pixel), EDGE_SLACK));
+    }
+    pinholes
+}
+
+/// Every pixel of a shifted picture passes for a moved edge, and a plain picture has few of them.
+fn shift(grid: Grid, field: &impl Field, differing: usize) -> Option<Fault> {
+    // A handful of pixels, or a picture that is mostly border, can fit a shift by chance.
+    if differing < PATCH || grid.width.min(grid.height) < PATCH {
+        return None;
+    }
+    let fits = |step: &[isize; 2]| {
+        let differs = |&a: &usize| grid.beside(a, *step).is_some_and(|b| field.differs(a, b));
+        (0..grid.len()).filter(differs).nth(differing / SHIFT_GAIN).is_none()
+    };
+    STEPS[1..].iter().copied().find(fits).map(Fault::Shift)
+}
+
+/// The square, at any offset, in which most pixels differ.
+fn patch(grid: Grid, differs: &[bool]) -> Option<Fault> {
+    // Of each column, how many of the last `PATCH` rows differ.
+    let mut columns = vec![0_u8; grid.width];
+    let (mut pixels, mut corner) = (0, [0, 0]);
+    for y in 0..grid.height {
+        let mut square = 0;
+        for x in 0..grid.width {
+            columns[x] += u8::from(differs[y * grid.width + x]);
+            columns[x] -= u8::from(y >= PATCH && differs[(y - PATCH) * grid.width + x]);
+            square += columns[x];
+            square -= if x >= PATCH { columns[x - PATCH] } else { 0 };
+            if square > pixels {
+                (pixels, corner) = (square, [x, y].map(|end| (end + 1).saturating_sub(PATCH)));
+            }
+        }
+    }
+    (pixels >= PATCH_PIXELS).then_some(Fault::Patch { pixels, corner })
+}
+
+/// Differences too faint to count one by one, but all in one direction, as in a dim picture that
+/// has lost a fifth of its light.
+fn tint(grid: Grid, field: &impl Field, differs: &[bool]) -> Option<Fault> {
+    let (width, height) = (TINT_TILE.min(grid.width), TINT_TILE.min(grid.height));
+    let across = grid.width.div_ceil(width);
+    (0..across * grid.height.div_ceil(height)).into_par_iter().find_map_first(|tile| {
+        // The last tiles overlap their neighbours, so that all average as many pixels.
+        let left = (tile % across * width).min(grid.width - width);
+        let top = (tile / across * height).min(grid.height - height);
+        let pixels = (top..top + height).flat_map(|y| (0..width).map(move |x| (x + left, y)));
+        let sums = (pixels.map(|(x, y)| y * grid.width + x).filter(|&pixel| !differs[pixel]))
+            .map(|pixel| field.offset(pixel))
+            .fold([0.0; 4], |sums, offset| std::array::from_fn(|c| sums[c] + offset[c]));
+        let means = sums.map(|sum| sum / (width * height) as f32);
+        let channel = means.iter().position(|mean| mean.abs() > TINT)?;
+        Some(Fault::Tint { channel, levels: means[channel], corner: [left, top] })
+    })
+}

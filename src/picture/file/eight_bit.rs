@@ -1,0 +1,65 @@
+//! PNG and JPEG, which hold a picture's look and not its values.
+
+use std::io::Cursor;
+
+use anyhow::{Result, ensure};
+use image::codecs::jpeg::{JpegDecoder, JpegEncoder};
+use image::codecs::png::PngDecoder;
+use image::{DynamicImage, ExtendedColorType, ImageDecoder};
+
+use super::checked_size;
+use crate::picture::{Picture, look};
+
+/// High enough that the hard edges of a rendering do not ring visibly.
+const JPEG_QUALITY: u8 = 95;
+
+pub(in crate::picture) fn encode_png(picture: &Picture) -> Result<Vec<u8>> {
+    let pixels = picture.rgba8();
+    let is_opaque = pixels.iter().all(|pixel| pixel[3] == 255);
+    let mut bytes = Vec::new();
+    let mut encoder = png::Encoder::new(&mut bytes, picture.width, picture.height);
+    encoder.set_color(if is_opaque { png::ColorType::Rgb } else { png::ColorType::Rgba });
+    encoder.set_compression(png::Compression::Fast);
+    encoder.set_source_srgb(png::SrgbRenderingIntent::Perceptual);
+    let mut writer = encoder.write_header()?;
+    if is_opaque {
+        let rgb: Vec<[u8; 3]> = pixels.iter().map(|&[r, g, b, _]| [r, g, b]).collect();
+        writer.write_image_data(rgb.as_flattened())?;
+    } else {
+        writer.write_image_data(pixels.as_flattened())?;
+    }
+    writer.finish()?;
+    Ok(bytes)
+}
+
+/// JPEG has no alpha, so what is transparent becomes white.
+pub(super) fn encode_jpeg(picture: &Picture) -> Result<Vec<u8>> {
+    let rgb: Vec<[u8; 3]> = picture.rgba8().iter().map(|&pixel| look::over(pixel, 255)).collect();
+    let mut bytes = Vec::new();
+    JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode(
+        rgb.as_flattened(),
+        picture.width,
+        picture.height,
+        ExtendedColorType::Rgb8,
+    )?;
+    Ok(bytes)
+}
+
+pub(super) fn decode_png(bytes: &[u8]) -> Result<Picture> {
+    decode(PngDecoder::new(Cursor::new(bytes))?)
+}
+
+pub(super) fn decode_jpeg(bytes: &[u8]) -> Result<Picture> {
+    // The decoder fills a file that was cut short with grey. In a whole one, the marker that ends
+    // the image comes after the one that starts the last scan.
+    let last = |marker: u8| bytes.windows(2).rposition(|pair| pair == [0xff, marker]);
+    ensure!(last(0xd9) > last(0xda), "the JPEG data is cut short");
+    decode(JpegDecoder::new(Cursor::new(bytes))?)
+}
+
+fn decode(decoder: impl ImageDecoder) -> Result<Picture> {
+    let (width, height) = decoder.dimensions();
+    checked_size(width as usize, height as usize)?;
+    let rgba = DynamicImage::from_decoder(decoder)?.into_rgba8();
+    Ok(Picture::from_rgba8(width, height, rgba.as_chunks().0.to_vec()))
+}

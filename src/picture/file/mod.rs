@@ -1,0 +1,120 @@
+//! Picture files: the extension chooses the format to write, and the content the one to read.
+
+mod eight_bit;
+mod npy;
+mod openexr;
+mod staging;
+#[cfg(test)]
+mod tests;
+
+use std::borrow::Cow;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+
+pub(super) use eight_bit::encode_png;
+pub(super) use staging::write_all;
+
+use super::{Aov, Picture, Values, look};
+
+/// 16,384 squared. A damaged header can claim any size, and failing to allocate it would abort.
+const MAX_PIXELS: usize = 1 << 28;
+
+#[derive(Clone, Copy)]
+enum Format {
+    Png,
+    Jpeg,
+    Exr,
+    Npy,
+}
+
+impl Format {
+    fn of_name(path: &Path) -> Result<Self> {
+        let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        Ok(match extension.to_str() {
+            Some("png") => Self::Png,
+            Some("jpg" | "jpeg") => Self::Jpeg,
+            Some("exr") => Self::Exr,
+            Some("npy") => Self::Npy,
+            _ => bail!("the name must end in .png, .jpg, .exr or .npy"),
+        })
+    }
+
+    fn of_content(start: &[u8]) -> Result<Self> {
+        Ok(match start {
+            [0x89, b'P', b'N', b'G', ..] => Self::Png,
+            [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
+            [0x76, 0x2f, 0x31, 0x01, ..] => Self::Exr,
+            _ if start.starts_with(npy::MAGIC) => Self::Npy,
+            [] => bail!("the file is empty"),
+            _ => bail!("it is not a PNG, JPEG, EXR or NPY file"),
+        })
+    }
+}
+
+/// Finds, before any time is spent on rendering, what would keep a picture from being saved.
+pub(crate) fn check_destination(path: &Path) -> Result<()> {
+    Format::of_name(path).and_then(|_| staging::check(path)).with_context(|| cannot_write(path))
+}
+
+/// Saves all of the pictures, or on an error none of them.
+pub(crate) fn save_all(outputs: &[(PathBuf, &Picture)]) -> Result<()> {
+    let files: Result<Vec<_>> = (outputs.par_iter())
+        .map(|(path, picture)| {
+            Ok((path.as_path(), encode(path, picture).with_context(|| cannot_write(path))?))
+        })
+        .collect();
+    write_all(&files?)
+}
+
+pub(super) fn load(path: &Path) -> Result<Picture> {
+    decode(path).with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn encode(path: &Path, picture: &Picture) -> Result<Vec<u8>> {
+    match Format::of_name(path)? {
+        Format::Png => encode_png(picture),
+        Format::Jpeg => eight_bit::encode_jpeg(picture),
+        Format::Exr => openexr::encode(picture),
+        Format::Npy => Ok(npy::encode(picture)),
+    }
+}
+
+fn decode(path: &Path) -> Result<Picture> {
+    // The start is judged first, so that a huge file of another kind is never read.
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.by_ref().take(8).read_to_end(&mut bytes)?;
+    let format = Format::of_content(&bytes)?;
+    file.read_to_end(&mut bytes)?;
+    match format {
+        Format::Png => eight_bit::decode_png(&bytes),
+        Format::Jpeg => eight_bit::decode_jpeg(&bytes),
+        Format::Exr => openexr::decode(&bytes),
+        Format::Npy => npy::decode(&bytes),
+    }
+}
+
+fn cannot_write(path: &Path) -> String {
+    format!("cannot write {}", path.display())
+}
+
+/// The size that a file claims, if a picture can have it.
+fn checked_size(width: usize, height: usize) -> Result<(u32, u32)> {
+    ensure!(
+        (1..=MAX_PIXELS).contains(&width.saturating_mul(height)),
+        "it is {width}×{height}, and a picture has from 1 to {MAX_PIXELS} pixels"
+    );
+    Ok((width as u32, height as u32))
+}
+
+/// What EXR and NPY files hold of a picture that is not of indices.
+fn floats_to_write(picture: &Picture) -> Cow<'_, [f32]> {
+    picture.floats().map_or_else(|| look::to_linear(&picture.rgba8()).into(), Cow::Borrowed)
+}
+
+fn from_values((width, height): (u32, u32), aov: Aov, values: Values) -> Picture {
+    Picture { width, height, aov, values, display: None }
+}
