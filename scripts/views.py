@@ -1,0 +1,125 @@
+"""Cameras, the benchmark views, and what the scripts share in driving a `triptych` binary."""
+
+import argparse
+import json
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.floating[Any]]
+Vector = tuple[float, float, float]
+
+
+def unit(v: ArrayLike) -> Floats:
+    result: Floats = np.asarray(v, np.float64) / np.linalg.norm(np.asarray(v))
+    return result
+
+
+def vector(values: ArrayLike) -> Vector:
+    x, y, z = np.asarray(values, np.float64).tolist()
+    return x, y, z
+
+
+@dataclass(frozen=True)
+class Camera:
+    eye: Vector
+    target: Vector
+    fov: float = 45.0
+    width: int = 1280
+    height: int = 720
+
+    def flags(self) -> list[str]:
+        """The same camera, as `triptych` flags."""
+        eye, target = (",".join(repr(float(x)) for x in v) for v in (self.eye, self.target))
+        size = f"{self.width}x{self.height}"
+        return [f"--eye={eye}", f"--target={target}", "--fov", str(self.fov), "--size", size]
+
+    def rays(self) -> Floats:
+        """Directions through pixel centres, top row first, scaled to unit depth."""
+        forward = unit(np.subtract(self.target, self.eye))
+        right = unit(np.cross(forward, [0, 1, 0]))
+        up = np.cross(right, forward)
+        half = np.tan(np.radians(self.fov) / 2)
+        x = ((np.arange(self.width) + 0.5) * 2 - self.width) / self.height * half
+        y = (self.height - (np.arange(self.height) + 0.5) * 2) / self.height * half
+        rays: Floats = forward + x[None, :, None] * right + y[:, None, None] * up
+        return rays.reshape(-1, 3)
+
+
+BENCHMARK_VIEWS = {
+    "Sponza": Camera((-9, 1.8, -0.4), (6, 3.5, 0.3), 60),
+    "Igea": Camera((0.06, 0.04, 0.12), (0, 0, 0), 45),
+    "DamagedHelmet": Camera((1.2, 0.8, 2.3), (0, 0, -0.2), 45),
+}
+
+
+def new_parser(description: str | None) -> argparse.ArgumentParser:
+    formatter = argparse.RawDescriptionHelpFormatter
+    return argparse.ArgumentParser(description=description, formatter_class=formatter)
+
+
+def add_camera_flags(parser: argparse.ArgumentParser, default_size: str) -> None:
+    def point(text: str) -> Vector:
+        return vector([float(x) for x in text.split(",")])
+
+    def size(text: str) -> tuple[int, int]:
+        width, height = map(int, text.split("x"))
+        return width, height
+
+    parser.add_argument("--eye", type=point, required=True)
+    parser.add_argument("--target", type=point, required=True)
+    parser.add_argument("--fov", type=float, default=45.0, help="vertical, in degrees")
+    parser.add_argument("--size", type=size, default=default_size)
+
+
+def camera_of(args: argparse.Namespace) -> Camera:
+    return Camera(args.eye, args.target, args.fov, *args.size)
+
+
+def fail(message: str) -> NoReturn:
+    """Exit status 2, as in `triptych`: 1 is kept for a finding."""
+    print(f"error: {message}", file=sys.stderr)
+    sys.exit(2)
+
+
+def model_path(scene: str) -> Path:
+    corpus = os.environ.get("TRIPTYCH_CORPUS") or fail("set TRIPTYCH_CORPUS to the models' folder")
+    path = Path(corpus, "scenes", scene, f"{scene}.glb")
+    return path if path.is_file() else fail(f"{path} does not exist")
+
+
+def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
+    """The command's standard output. Its standard error is shown only if it fails."""
+    words = [str(word) for word in command]
+    try:
+        result = subprocess.run(words, env=env, capture_output=True, text=True, check=False)
+    except OSError as error:
+        fail(f"cannot run {words[0]}: {error.strerror}")
+    if result.returncode:
+        fail(f"{shlex.join(words)} ended with {result.returncode}:\n{result.stderr.strip()}")
+    return result.stdout
+
+
+def available_pipelines(binary: str) -> list[str]:
+    """Those of the device that `triptych` chooses."""
+    devices = json.loads(run(binary, "info", "--json"))["devices"]
+    offers = [offer for device in devices if device["selected"] for offer in device["pipelines"]]
+    names = [offer["pipeline"] for offer in offers if offer["available"]]
+    return names or fail(f"{binary} has no pipeline here; `{binary} info` says why")
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> None:
+    """Markdown that also reads well in a terminal. Later columns are numbers, aligned right."""
+    widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+    rule = ["-" * (width - 1) + "-:"[i >= text_columns] for i, width in enumerate(widths)]
+    for row in (header, rule, *rows):
+        cells = (f"{cell:{'<>'[i >= text_columns]}{widths[i]}}" for i, cell in enumerate(row))
+        print("|", " | ".join(cells), "|")
