@@ -38,7 +38,12 @@ impl Layouts {
 
         for annotation in &module.annotations {
             match annotation.operands[..] {
-                [IdRef(id), LiteralBit32(member), Decorated(Decoration::Offset), LiteralBit32(at)] => {
+                [
+                    IdRef(id),
+                    LiteralBit32(member),
+                    Decorated(Decoration::Offset),
+                    LiteralBit32(at),
+                ] => {
                     if let Some(&name) = names.get(&id) {
                         self.0.entry(name.clone()).or_default().offsets.insert((member, at));
                     }

@@ -104,7 +104,8 @@ fn assert(rust: &mut String, condition: &str, why: &str) -> std::fmt::Result {
 /// `type name;` or `type name[length];`
 fn variable(code: &str) -> Result<Variable> {
     let bare = code.trim_end_matches(';');
-    let Some((glsl_type, name)) = bare.split_once(' ').filter(|_| !bare.contains([',', ';'])) else {
+    let Some((glsl_type, name)) = bare.split_once(' ').filter(|_| !bare.contains([',', ';']))
+    else {
         bail!("expected one `type name;` on the line");
     };
     let element = match glsl_type {
@@ -114,7 +115,9 @@ fn variable(code: &str) -> Result<Variable> {
         "bool" => bail!("a bool has no layout that the host can rely on; use a uint"),
         "mat4" => "glam::Mat4".to_owned(),
         _ => match glsl_type.split_once("vec") {
-            Some((kind @ ("" | "i" | "u"), size)) => format!("glam::{}Vec{size}", kind.to_uppercase()),
+            Some((kind @ ("" | "i" | "u"), size)) => {
+                format!("glam::{}Vec{size}", kind.to_uppercase())
+            }
             _ => glsl_type.to_owned(),
         },
     };

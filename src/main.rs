@@ -1,3 +1,5 @@
-//! The `triptych` binary.
+//! The `triptych` program.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    triptych::cli::main()
+}

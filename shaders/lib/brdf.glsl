@@ -10,9 +10,9 @@
 const float PI = 3.14159265359;
 
 // What a dielectric with an index of refraction of 1.5 reflects head-on.
-SHARED const float DIELECTRIC_F0 = 0.04;
+const float DIELECTRIC_F0 = 0.04;
 // A perfect mirror would show a point light in no pixel at all.
-SHARED const float LEAST_ALPHA = 0.002;
+const float LEAST_ALPHA = 0.002;
 
 // The material as seen from one direction.
 struct Brdf {

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use crate::render::{Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap};
+use crate::render::{
+    Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap,
+};
 use crate::scene::Scene;
 
 /// What every command that draws takes.
@@ -22,9 +24,6 @@ pub struct Drawing {
     /// Turn on the validation layer and the hazard checker; any message fails the run
     #[arg(long, help_heading = "Device")]
     validate: bool,
-    /// Use at most this many threads for loading, and for a software driver
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Device")]
-    threads: Option<u16>,
 }
 
 #[derive(Args)]
@@ -104,12 +103,23 @@ pub struct DeviceArgs {
 
 impl Drawing {
     pub fn settings(&self) -> Result<Settings> {
-        let CameraArgs { eye, target, up, fov, ref camera, azimuth, elevation, ortho, z_up } = self.camera;
+        let CameraArgs { eye, target, up, fov, ref camera, azimuth, elevation, ortho, z_up } =
+            self.camera;
         let (picture, default) = (&self.picture, Settings::default());
         let settings = Settings {
             size: picture.size.unwrap_or(default.size),
             pipeline: default.pipeline,
-            camera: Camera { from_file: camera.clone(), eye, target, up, fov, azimuth, elevation, ortho, z_up },
+            camera: Camera {
+                from_file: camera.clone(),
+                eye,
+                target,
+                up,
+                fov,
+                azimuth,
+                elevation,
+                ortho,
+                z_up,
+            },
             sky: picture.env.as_deref().map_or(default.sky, sky),
             background: picture.background.unwrap_or(default.background),
             samples: picture.samples,
@@ -125,13 +135,14 @@ impl Drawing {
 
     /// Loads the model, and starts the device meanwhile.
     pub fn start(&self) -> Result<(Scene, Renderer)> {
-        if let Some(threads) = self.threads {
-            crate::gpu::cap_software_threads(threads);
-            rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?;
-        }
         let DeviceArgs { device, disable } = &self.device;
-        let options = DeviceOptions { device: device.clone(), disable: disable.clone(), validate: self.validate };
-        let (scene, renderer) = rayon::join(|| load(self.model.as_deref()), || Renderer::new(&options));
+        let options = DeviceOptions {
+            device: device.clone(),
+            disable: disable.clone(),
+            validate: self.validate,
+        };
+        let (scene, renderer) =
+            rayon::join(|| load(self.model.as_deref()), || Renderer::new(&options));
         Ok((scene?, renderer?))
     }
 
@@ -165,7 +176,10 @@ fn sky(text: &Path) -> Sky {
     }
 }
 
-fn numbers<T: std::str::FromStr, const N: usize>(text: &str, separators: &[char]) -> Option<[T; N]> {
+fn numbers<T: std::str::FromStr, const N: usize>(
+    text: &str,
+    separators: &[char],
+) -> Option<[T; N]> {
     let parts = text.split(separators).map(|part| part.trim().parse().ok());
     parts.collect::<Option<Vec<T>>>()?.try_into().ok()
 }
@@ -175,7 +189,8 @@ fn vector(text: &str) -> Result<[f64; 3], &'static str> {
 }
 
 fn size(text: &str) -> Result<[u32; 2], &'static str> {
-    numbers(text, &['x', 'X', '×']).ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
+    numbers(text, &['x', 'X', '×'])
+        .ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
 }
 
 fn background(text: &str) -> Result<Background, &'static str> {

@@ -35,19 +35,28 @@ impl Bench {
         renderer.close()?;
 
         if self.json {
-            let results: Vec<_> = timings.iter().map(|(pipeline, timing)| json_of(*pipeline, timing)).collect();
-            print::json(&json!({ "device": device, "triangles": triangles, "size": settings.size, "results": results }))?;
+            let results: Vec<_> =
+                timings.iter().map(|(pipeline, timing)| json_of(*pipeline, timing)).collect();
+            print::json(
+                &json!({ "device": device, "triangles": triangles, "size": settings.size, "results": results }),
+            )?;
         } else {
             let [width, height] = settings.size;
-            print::line(format_args!("{}, {triangles} triangles, at {width}x{height} on {device}", scene.name))?;
-            print::line(print::table(&timings.iter().flat_map(|(it, timing)| rows_of(*it, timing)).collect::<Vec<_>>()))?;
+            print::line(format_args!(
+                "{}, {triangles} triangles, at {width}x{height} on {device}",
+                scene.name
+            ))?;
+            print::line(print::table(
+                &timings.iter().flat_map(|(it, timing)| rows_of(*it, timing)).collect::<Vec<_>>(),
+            ))?;
         }
         Ok(Outcome::Done)
     }
 }
 
 fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
-    let passes: Map<_, _> = timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
+    let passes: Map<_, _> =
+        timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
     json!({
         "pipeline": pipeline.to_string(),
         "frame_ms": timing.frame,
@@ -58,6 +67,13 @@ fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
 
 fn rows_of(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
     let row = |name: String, time: f64| vec![name, format!("{time:.3} ms")];
-    let totals = [Vec::new(), row(format!("{pipeline}: frame"), timing.frame), row(format!("{pipeline}: visibility"), timing.visibility)];
-    totals.into_iter().chain(timing.passes.iter().map(|(name, time)| row(format!("  {name}"), *time))).collect()
+    let totals = [
+        Vec::new(),
+        row(format!("{pipeline}: frame"), timing.frame),
+        row(format!("{pipeline}: visibility"), timing.visibility),
+    ];
+    totals
+        .into_iter()
+        .chain(timing.passes.iter().map(|(name, time)| row(format!("  {name}"), *time)))
+        .collect()
 }

@@ -53,13 +53,20 @@ impl Compare {
         for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
             let settings = Settings { pipeline, ..settings.clone() };
             let rendering = Rendering::new(&mut renderer, &scene, &settings)?;
-            let agreement = rendering.agreement_with(entries.first().map_or(&rendering, |first| &first.rendering))?;
+            let agreement = rendering
+                .agreement_with(entries.first().map_or(&rendering, |first| &first.rendering))?;
             let milliseconds = renderer.bench(&scene, &settings, TIMED_FRAMES)?.frame;
             entries.push(Entry { name: pipeline.to_string(), rendering, milliseconds, agreement });
         }
-        let missing = Pipeline::ALL.iter().filter_map(|&it| Some((it.to_string(), renderer.obstacle(it)?)));
+        let missing =
+            Pipeline::ALL.iter().filter_map(|&it| Some((it.to_string(), renderer.obstacle(it)?)));
         let unavailable = missing.filter(|_| self.pipelines.is_empty()).collect();
-        let comparison = Comparison { model: scene.name, device: renderer.device_name().into(), entries, unavailable };
+        let comparison = Comparison {
+            model: scene.name,
+            device: renderer.device_name().into(),
+            entries,
+            unavailable,
+        };
         renderer.close()?;
 
         if self.json { print::json(&comparison.json()) } else { print::line(comparison.text()) }?;
@@ -77,10 +84,13 @@ impl Comparison {
     }
 
     fn text(&self) -> String {
-        let mut rows = vec![["pipeline", "same triangle", "same depth", "FLIP", "frame"].map(String::from).to_vec()];
+        let mut rows = vec![
+            ["pipeline", "same triangle", "same depth", "FLIP", "frame"].map(String::from).to_vec(),
+        ];
         let mut notes = Vec::new();
         for Entry { name, milliseconds, agreement, .. } in &self.entries {
-            let [triangle, depth] = [agreement.same_triangle, agreement.same_depth].map(|s| format!("{:.3} %", s * 100.0));
+            let [triangle, depth] = [agreement.same_triangle, agreement.same_depth]
+                .map(|s| format!("{:.3} %", s * 100.0));
             let flip = format!("{:.5}", agreement.difference.mean_flip());
             rows.push(vec![name.clone(), triangle, depth, flip, format!("{milliseconds:.2} ms")]);
             notes.extend(agreement.fault.iter().map(|fault| format!("{name} disagrees: {fault}")));
@@ -88,9 +98,16 @@ impl Comparison {
         if notes.is_empty() {
             notes.push(format!("{} pipelines, one picture.", self.entries.len()));
         }
-        let missing = self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
-        let heading = format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
-        [heading, print::table(&rows)].into_iter().chain(missing).chain(notes).collect::<Vec<_>>().join("\n")
+        let missing =
+            self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
+        let heading =
+            format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
+        [heading, print::table(&rows)]
+            .into_iter()
+            .chain(missing)
+            .chain(notes)
+            .collect::<Vec<_>>()
+            .join("\n")
     }
 
     fn json(&self) -> serde_json::Value {
@@ -105,7 +122,8 @@ impl Comparison {
                 "frame_ms": milliseconds,
             })
         });
-        let unavailable = self.unavailable.iter().map(|(name, why)| json!({ "pipeline": name, "reason": why }));
+        let unavailable =
+            self.unavailable.iter().map(|(name, why)| json!({ "pipeline": name, "reason": why }));
         json!({
             "device": self.device,
             "same": self.is_same(),
@@ -133,7 +151,11 @@ impl Comparison {
             device: &self.device,
             same: self.is_same(),
             pipelines: pipelines.collect(),
-            unavailable: self.unavailable.iter().map(|(name, reason)| report::Unavailable { name, reason }).collect(),
+            unavailable: self
+                .unavailable
+                .iter()
+                .map(|(name, reason)| report::Unavailable { name, reason })
+                .collect(),
         }
     }
 }

@@ -24,8 +24,9 @@ pub struct Diff {
 impl Diff {
     pub(super) fn run(self) -> Result<Outcome> {
         let (a, b) = rayon::join(|| Picture::load(&self.a), || Picture::load(&self.b));
-        let difference =
-            a?.diff(&b?).with_context(|| format!("cannot compare {} with {}", self.a.display(), self.b.display()))?;
+        let difference = a?.diff(&b?).with_context(|| {
+            format!("cannot compare {} with {}", self.a.display(), self.b.display())
+        })?;
         if let Some(path) = &self.heatmap {
             difference.heatmap().save(path)?;
         }

@@ -13,7 +13,13 @@ pub struct Graph {
     #[arg(long, value_enum, default_value = "dot")]
     format: Format,
     /// What the frame is to give; passes that these do not need are shown as culled
-    #[arg(long, value_name = "NAME,...", value_enum, value_delimiter = ',', default_value = "color")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_enum,
+        value_delimiter = ',',
+        default_value = "color"
+    )]
     aov: Vec<Aov>,
     /// Whose frame to print
     #[arg(long, value_enum, default_value_t)]

@@ -38,19 +38,25 @@ impl Info {
         let adapters = Adapter::all(&instance)?;
         let disabled = self.device.disable.iter().copied().collect();
         let chosen = Adapter::choose(&adapters, self.device.device.as_deref());
-        let is_chosen = |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
+        let is_chosen =
+            |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
         if self.json {
-            let devices: Vec<_> = adapters.iter().map(|it| device_json(it, is_chosen(it), disabled)).collect();
+            let devices: Vec<_> =
+                adapters.iter().map(|it| device_json(it, is_chosen(it), disabled)).collect();
             print::json(&json!({ "devices": devices }))?;
         } else {
-            adapters.iter().try_for_each(|it| print::line(device_text(it, is_chosen(it), disabled)))?;
+            adapters
+                .iter()
+                .try_for_each(|it| print::line(device_text(it, is_chosen(it), disabled)))?;
         }
         chosen.map(drop)
     }
 }
 
 fn has_atomics64(adapter: &Adapter, disabled: Features) -> bool {
-    adapter.unusable.is_none() && adapter.lacks(Feature::Atomics64).is_none() && !disabled.has(Feature::Atomics64)
+    adapter.unusable.is_none()
+        && adapter.lacks(Feature::Atomics64).is_none()
+        && !disabled.has(Feature::Atomics64)
 }
 
 fn device_json(adapter: &Adapter, selected: bool, disabled: Features) -> Value {
@@ -109,9 +115,16 @@ fn model_json(scene: &Scene) -> Value {
         };
         json!({ "name": material.name, "alpha": alpha, "double_sided": material.double_sided })
     });
-    let textures = scene.textures.iter().map(|it| json!({ "name": it.name, "size": [it.width, it.height] }));
-    let lights = scene.lights.iter().map(|light| json!({ "name": light.name, "type": light_type(light.kind) }));
-    let cameras = scene.cameras.iter().map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
+    let textures =
+        scene.textures.iter().map(|it| json!({ "name": it.name, "size": [it.width, it.height] }));
+    let lights = scene
+        .lights
+        .iter()
+        .map(|light| json!({ "name": light.name, "type": light_type(light.kind) }));
+    let cameras = scene
+        .cameras
+        .iter()
+        .map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
     json!({
         "name": scene.name,
         "triangles": scene.triangle_count(),
@@ -131,14 +144,21 @@ fn model_text(scene: &Scene) -> String {
     let mut lines = vec![
         scene.name.clone(),
         format!("triangles  {} drawn, {stored} stored", scene.triangle_count()),
-        format!("instances  {} of {} primitives", scene.instances().count(), scene.primitives.len()),
+        format!(
+            "instances  {} of {} primitives",
+            scene.instances().count(),
+            scene.primitives.len()
+        ),
         format!("materials  {}", scene.materials.len()),
         format!("textures   {}", scene.textures.len()),
         format!("lights     {}", scene.lights.len()),
         format!("bounds     {},{},{} to {},{},{}", low.x, low.y, low.z, high.x, high.y, high.z),
     ];
     let cameras = scene.cameras.iter().enumerate();
-    lines.extend(cameras.map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))));
+    lines.extend(
+        cameras
+            .map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))),
+    );
     lines.join("\n  ")
 }
 

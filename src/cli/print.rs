@@ -25,7 +25,9 @@ pub fn note(text: impl Display) {
 
 /// Lines of columns: the first set to the left, and the others to the right.
 pub fn table(rows: &[Vec<String>]) -> String {
-    let width = |column: usize| rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max();
+    let width = |column: usize| {
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()
+    };
     let lines = rows.iter().map(|row| {
         let cells = row.iter().enumerate().map(|(column, cell)| match width(column).unwrap_or(0) {
             width if column == 0 => format!("{cell:<width$}"),

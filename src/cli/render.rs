@@ -16,7 +16,13 @@ pub struct Render {
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// What to write, a file for each
-    #[arg(long, value_name = "NAME,...", value_enum, value_delimiter = ',', default_value = "color")]
+    #[arg(
+        long,
+        value_name = "NAME,...",
+        value_enum,
+        value_delimiter = ',',
+        default_value = "color"
+    )]
     aov: Vec<Aov>,
     /// How to find the triangle that each pixel sees
     #[arg(long, value_enum, default_value_t)]
@@ -43,11 +49,16 @@ impl Render {
             ensure!(!self.aov[..index].contains(aov), "--aov names {} twice", aov.name());
             let path = match self.output.to_str() {
                 // The model's name goes in last, as it may hold braces itself.
-                Some(pattern) => pattern.replace("{aov}", &aov.name()).replace("{model}", &model).into(),
+                Some(pattern) => {
+                    pattern.replace("{aov}", &aov.name()).replace("{model}", &model).into()
+                }
                 None => self.output.clone(),
             };
             if paths.contains(&path) {
-                bail!("-o {}: several outputs need {{aov}} in the name, to tell them apart", self.output.display());
+                bail!(
+                    "-o {}: several outputs need {{aov}} in the name, to tell them apart",
+                    self.output.display()
+                );
             }
             check_destination(&path)?;
             paths.push(path);
@@ -67,7 +78,10 @@ pub(super) fn first_picture() -> Result<Outcome> {
     let settings = Settings::default();
     renderer.render(&Scene::built_in(), &settings)?.save(&name)?;
     let pipeline = renderer.resolve(settings.pipeline)?;
-    print::line(format_args!("Wrote {name}: the built-in scene, by the {pipeline} pipeline on {}.", renderer.device_name()))?;
+    print::line(format_args!(
+        "Wrote {name}: the built-in scene, by the {pipeline} pipeline on {}.",
+        renderer.device_name()
+    ))?;
     print::note("For a model of your own: triptych render MODEL -o FILE. See triptych --help.");
     Ok(Outcome::Done)
 }

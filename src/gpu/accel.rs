@@ -33,7 +33,12 @@ impl AccelInstance {
     /// A custom index has 24 bits.
     pub const CUSTOM_INDICES: usize = 1 << 24;
 
-    pub fn new(bottom_level: &Accel, rows: [[f32; 4]; 3], custom_index: u32, double_sided: bool) -> Self {
+    pub fn new(
+        bottom_level: &Accel,
+        rows: [[f32; 4]; 3],
+        custom_index: u32,
+        double_sided: bool,
+    ) -> Self {
         let never_culled = vk::GeometryInstanceFlagsKHR::TRIANGLE_FACING_CULL_DISABLE.as_raw();
         Self {
             rows,
@@ -48,7 +53,10 @@ impl AccelInstance {
 pub enum AccelInput {
     Triangles(Vec<Triangles>),
     /// [`AccelInstance`]s at an address that is a multiple of 16.
-    Instances { address: vk::DeviceAddress, count: u32 },
+    Instances {
+        address: vk::DeviceAddress,
+        count: u32,
+    },
 }
 
 impl AccelInput {
@@ -57,9 +65,14 @@ impl AccelInput {
     pub fn sizes(&self, device: &Device) -> (u64, u64) {
         let (geometries, counts) = self.geometries();
         let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();
-        let (on_device, info) = (vk::AccelerationStructureBuildTypeKHR::DEVICE, self.build_info(&geometries));
+        let (on_device, info) =
+            (vk::AccelerationStructureBuildTypeKHR::DEVICE, self.build_info(&geometries));
         // SAFETY: there is a count for each geometry.
-        unsafe { device.accel.get_acceleration_structure_build_sizes(on_device, &info, &counts, &mut sizes) };
+        unsafe {
+            device
+                .accel
+                .get_acceleration_structure_build_sizes(on_device, &info, &counts, &mut sizes)
+        };
         let scratch = sizes.build_scratch_size.next_multiple_of(device.limits().scratch_alignment);
         (sizes.acceleration_structure_size, scratch)
     }
@@ -104,7 +117,8 @@ impl AccelInput {
                 })
                 .unzip(),
             Self::Instances { address, count } => {
-                let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(address));
+                let instances =
+                    vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(address));
                 let geometry = geometry.geometry_type(vk::GeometryTypeKHR::INSTANCES);
                 (vec![geometry.geometry(Data { instances })], vec![count])
             }
@@ -120,17 +134,22 @@ pub struct Accel {
 impl Accel {
     /// Room of `size` bytes for a structure of the input's level, not yet built.
     pub fn new(device: &Arc<Device>, name: &str, input: &AccelInput, size: u64) -> Result<Self> {
-        let usage =
-            vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+        let usage = vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR
+            | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let buffer = Buffer::new(device, name, size, usage, Location::GpuOnly)?;
         let info = vk::AccelerationStructureCreateInfoKHR::default().ty(input.level());
         // SAFETY: the structure takes the whole buffer, which it keeps.
-        let raw = unsafe { device.accel.create_acceleration_structure(&info.buffer(buffer.handle.raw).size(size), None) }?;
+        let raw = unsafe {
+            device
+                .accel
+                .create_acceleration_structure(&info.buffer(buffer.handle.raw).size(size), None)
+        }?;
         Ok(Self { handle: Owned::new(device, name, raw), _buffer: buffer })
     }
 
     fn address(&self) -> vk::DeviceAddress {
-        let info = vk::AccelerationStructureDeviceAddressInfoKHR::default().acceleration_structure(self.handle.raw);
+        let info = vk::AccelerationStructureDeviceAddressInfoKHR::default()
+            .acceleration_structure(self.handle.raw);
         // SAFETY: the structure is alive.
         unsafe { self.handle.device.accel.get_acceleration_structure_device_address(&info) }
     }
@@ -139,14 +158,22 @@ impl Accel {
 impl Commands<'_> {
     /// Builds the structures side by side. `scratch` holds the sum of their scratch sizes, and one
     /// scratch alignment more.
-    pub fn build<'a>(&mut self, builds: impl Iterator<Item = (&'a AccelInput, &'a Accel)>, scratch: &Buffer) {
-        let builds: Vec<_> = builds.map(|(input, target)| (input, target, input.geometries())).collect();
-        let mut device_address = scratch.address().next_multiple_of(self.device.limits().scratch_alignment);
+    pub fn build<'a>(
+        &mut self,
+        builds: impl Iterator<Item = (&'a AccelInput, &'a Accel)>,
+        scratch: &Buffer,
+    ) {
+        let builds: Vec<_> =
+            builds.map(|(input, target)| (input, target, input.geometries())).collect();
+        let mut device_address =
+            scratch.address().next_multiple_of(self.device.limits().scratch_alignment);
         let (mut infos, mut ranges) = (Vec::new(), Vec::new());
         for (input, target, (geometries, counts)) in &builds {
             let info = input.build_info(geometries).dst_acceleration_structure(target.handle.raw);
             infos.push(info.scratch_data(vk::DeviceOrHostAddressKHR { device_address }));
-            let range = |&count| vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count);
+            let range = |&count| {
+                vk::AccelerationStructureBuildRangeInfoKHR::default().primitive_count(count)
+            };
             ranges.push(counts.iter().map(range).collect::<Vec<_>>());
             device_address += input.sizes(self.device).1;
         }
@@ -163,13 +190,20 @@ impl Commands<'_> {
         let kind = vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR;
         // SAFETY: bottom levels are built to allow compaction, and the pool has a query for each.
         unsafe {
-            self.device.accel.cmd_write_acceleration_structures_properties(self.raw, &handles, kind, queries.handle.raw, 0);
+            self.device.accel.cmd_write_acceleration_structures_properties(
+                self.raw,
+                &handles,
+                kind,
+                queries.handle.raw,
+                0,
+            );
         }
     }
 
     /// `to` must be at least the size that [`Self::measure_compacted`] found for `from`.
     pub fn compact(&mut self, from: &Accel, to: &Accel) {
-        let info = vk::CopyAccelerationStructureInfoKHR::default().src(from.handle.raw).dst(to.handle.raw);
+        let info =
+            vk::CopyAccelerationStructureInfoKHR::default().src(from.handle.raw).dst(to.handle.raw);
         let info = info.mode(vk::CopyAccelerationStructureModeKHR::COMPACT);
         // SAFETY: as documented above.
         unsafe { self.device.accel.cmd_copy_acceleration_structure(self.raw, &info) };

@@ -29,13 +29,23 @@ pub struct Adapter {
 }
 
 /// In order of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Discrete,
     Integrated,
     Virtual,
     Software,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Discrete => "discrete",
+            Self::Integrated => "integrated",
+            Self::Virtual => "virtual",
+            Self::Software => "software",
+        }
+    }
 }
 
 /// Sizes and alignments are in bytes. Those of a feature that the device lacks are zero.
@@ -75,7 +85,11 @@ impl Adapter {
             Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
             other => other.context("no usable Vulkan driver")?,
         };
-        found.into_iter().enumerate().map(|(index, raw)| Self::query(instance, index, raw)).collect()
+        found
+            .into_iter()
+            .enumerate()
+            .map(|(index, raw)| Self::query(instance, index, raw))
+            .collect()
     }
 
     /// The device that `wanted` names, by index or by part of its name; else the best usable one.
@@ -84,7 +98,9 @@ impl Adapter {
             None => true,
             Some((_, Ok(index))) if index < all.len() => adapter.index == index,
             // A larger number may be a model's, as in "4090".
-            Some((text, Ok(_))) => adapter.name.split([' ', '-']).any(|word| word == text) && text.len() > 2,
+            Some((text, Ok(_))) => {
+                adapter.name.split([' ', '-']).any(|word| word == text) && text.len() > 2
+            }
             Some((text, Err(_))) => adapter.name.to_lowercase().contains(&text.to_lowercase()),
         };
         let best = all.iter().filter(matches).min_by_key(|a| (a.unusable.is_some(), a.kind));
@@ -94,7 +110,8 @@ impl Adapter {
             }
             (Some(adapter), _) => Ok(adapter),
             (None, Some(wanted)) if !all.is_empty() => {
-                let names: Vec<_> = all.iter().map(|a| format!("{} is {}", a.index, a.name)).collect();
+                let names: Vec<_> =
+                    all.iter().map(|a| format!("{} is {}", a.index, a.name)).collect();
                 bail!("--device {wanted}: there is no such device; {}", names.join(", "))
             }
             (None, _) => bail!("no usable Vulkan driver: the installed ones find no device"),
@@ -116,8 +133,11 @@ impl Adapter {
                 vulkan.get_physical_device_queue_family_properties(raw),
             )
         };
-        let offered: Vec<CString> =
-            offered.iter().filter_map(|e| e.extension_name_as_c_str().ok()).map(CString::from).collect();
+        let offered: Vec<CString> = offered
+            .iter()
+            .filter_map(|e| e.extension_name_as_c_str().ok())
+            .map(CString::from)
+            .collect();
         let has = |name: &CStr| offered.iter().any(|offer| offer.as_c_str() == name);
         let version = properties.api_version;
         let mut adapter = Self {
@@ -156,13 +176,16 @@ impl Adapter {
                 off.map(|(name, _)| format!("the feature {name}"))
             })
         };
-        adapter.lacking = Feature::ALL.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
+        adapter.lacking =
+            Feature::ALL.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
 
         let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         let family = families.iter().position(|family| family.queue_flags.contains(everything));
         // SAFETY: `raw` came from this instance.
-        let depth = unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
-        let has_depth = (depth.optimal_tiling_features).contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
+        let depth =
+            unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
+        let has_depth = (depth.optimal_tiling_features)
+            .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
         adapter.unusable = missing(None)
             .or_else(|| family.is_none().then(|| "a queue for graphics and compute".into()))
             .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
@@ -185,7 +208,8 @@ impl Adapter {
         let mut mesh = vk::PhysicalDeviceMeshShaderPropertiesEXT::default();
         let mut accel = vk::PhysicalDeviceAccelerationStructurePropertiesKHR::default();
         let mut rt = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
-        let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
+        let mut chain =
+            vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
         if has(ash::ext::mesh_shader::NAME) {
             chain = chain.push_next(&mut mesh);
         }

@@ -38,15 +38,25 @@ pub(super) struct Bindless {
 }
 
 impl Bindless {
-    pub fn init(&mut self, device: &ash::Device, limits: &Limits, features: Features) -> Result<()> {
+    pub fn init(
+        &mut self,
+        device: &ash::Device,
+        limits: &Limits,
+        features: Features,
+    ) -> Result<()> {
         // Samplers and acceleration structures do not count towards the stage's total.
         let share = limits.descriptors_per_stage / 4;
-        self.capacities = std::array::from_fn(|i| ARRAYS[i].2.min(limits.descriptors[i]).min(share));
-        let count = if features.traces_rays() { ARRAYS.len() } else { shared::BINDING_ACCELS as usize };
+        self.capacities =
+            std::array::from_fn(|i| ARRAYS[i].2.min(limits.descriptors[i]).min(share));
+        let count =
+            if features.traces_rays() { ARRAYS.len() } else { shared::BINDING_ACCELS as usize };
         *lock(&self.free) = self.capacities.map(|capacity| (0..capacity).rev().collect());
 
         let sizes: Vec<_> = (0..count)
-            .map(|i| vk::DescriptorPoolSize { ty: ARRAYS[i].0, descriptor_count: self.capacities[i] })
+            .map(|i| vk::DescriptorPoolSize {
+                ty: ARRAYS[i].0,
+                descriptor_count: self.capacities[i],
+            })
             .collect();
         let bindings: Vec<_> = (0..)
             .zip(&sizes)
@@ -62,7 +72,8 @@ impl Bindless {
             | vk::DescriptorBindingFlags::UPDATE_AFTER_BIND
             | vk::DescriptorBindingFlags::UPDATE_UNUSED_WHILE_PENDING;
         let flags = vec![flags; count];
-        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let mut flags =
+            vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
         let layout = vk::DescriptorSetLayoutCreateInfo::default()
             .flags(vk::DescriptorSetLayoutCreateFlags::UPDATE_AFTER_BIND_POOL)
             .bindings(&bindings)
@@ -71,7 +82,9 @@ impl Bindless {
             .flags(vk::DescriptorPoolCreateFlags::UPDATE_AFTER_BIND)
             .max_sets(1)
             .pool_sizes(&sizes);
-        let push = [vk::PushConstantRange::default().stage_flags(vk::ShaderStageFlags::ALL).size(PUSH_BYTES as u32)];
+        let push = [vk::PushConstantRange::default()
+            .stage_flags(vk::ShaderStageFlags::ALL)
+            .size(PUSH_BYTES as u32)];
 
         // SAFETY: the counts are within the device's limits, and the baseline has these flags.
         unsafe {
@@ -81,7 +94,8 @@ impl Bindless {
             let set = vk::DescriptorSetAllocateInfo::default().descriptor_pool(self.pool);
             self.set = device.allocate_descriptor_sets(&set.set_layouts(&layouts))?[0];
             let layout = vk::PipelineLayoutCreateInfo::default().set_layouts(&layouts);
-            self.pipeline_layout = device.create_pipeline_layout(&layout.push_constant_ranges(&push), None)?;
+            self.pipeline_layout =
+                device.create_pipeline_layout(&layout.push_constant_ranges(&push), None)?;
         }
         Ok(())
     }
@@ -133,7 +147,8 @@ impl<I: Binding> Slot<I> {
         let take = || lock(&device.bindless.free)[binding].pop();
         let slot = take().or_else(|| device.collect().ok().and_then(|_| take()));
         let (capacity, what) = (device.bindless.capacities[binding], ARRAYS[binding].1);
-        let slot = slot.with_context(|| format!("the limit of {capacity} {what} has been reached"))?;
+        let slot =
+            slot.with_context(|| format!("the limit of {capacity} {what} has been reached"))?;
         Ok(Self { slot, device: device.clone(), index: PhantomData })
     }
 
@@ -161,14 +176,18 @@ impl<I: Binding> Slot<I> {
 impl Slot<SampledIndex> {
     pub fn point_at(&self, image: &Image) {
         let layout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
-        self.write_image(vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout));
+        self.write_image(
+            vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout),
+        );
     }
 }
 
 impl Slot<StorageIndex> {
     pub fn point_at(&self, image: &Image) {
         let layout = vk::ImageLayout::GENERAL;
-        self.write_image(vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout));
+        self.write_image(
+            vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout),
+        );
     }
 }
 
@@ -181,7 +200,8 @@ impl Slot<SamplerIndex> {
 impl Slot<BufferIndex> {
     /// The buffer must be no larger than `Limits::buffer_range`.
     pub fn point_at(&self, buffer: &Buffer) {
-        let info = [vk::DescriptorBufferInfo { buffer: buffer.handle.raw, offset: 0, range: buffer.size }];
+        let info =
+            [vk::DescriptorBufferInfo { buffer: buffer.handle.raw, offset: 0, range: buffer.size }];
         self.write(vk::WriteDescriptorSet::default().buffer_info(&info));
     }
 }
@@ -189,7 +209,8 @@ impl Slot<BufferIndex> {
 impl Slot<AccelIndex> {
     pub fn point_at(&self, accel: &Accel) {
         let handles = [accel.handle.raw];
-        let mut info = vk::WriteDescriptorSetAccelerationStructureKHR::default().acceleration_structures(&handles);
+        let mut info = vk::WriteDescriptorSetAccelerationStructureKHR::default()
+            .acceleration_structures(&handles);
         self.write(vk::WriteDescriptorSet::default().push_next(&mut info));
     }
 }

@@ -31,14 +31,24 @@ impl Buffer {
     }
 
     /// A buffer that the device reads straight from the host's memory.
-    pub fn holding(device: &Arc<Device>, name: &str, bytes: &[u8], usage: vk::BufferUsageFlags) -> Result<Self> {
+    pub fn holding(
+        device: &Arc<Device>,
+        name: &str,
+        bytes: &[u8],
+        usage: vk::BufferUsageFlags,
+    ) -> Result<Self> {
         let mut buffer = Self::new(device, name, bytes.len() as u64, usage, Location::CpuToGpu)?;
         buffer.bytes_mut()[..bytes.len()].copy_from_slice(bytes);
         Ok(buffer)
     }
 
     /// To be given memory with [`Self::bind`] before any other use.
-    pub fn unbound(device: &Arc<Device>, name: &str, size: u64, usage: vk::BufferUsageFlags) -> Result<Self> {
+    pub fn unbound(
+        device: &Arc<Device>,
+        name: &str,
+        size: u64,
+        usage: vk::BufferUsageFlags,
+    ) -> Result<Self> {
         // Vulkan has no empty buffers.
         let size = size.max(4);
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
@@ -50,7 +60,8 @@ impl Buffer {
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
         // SAFETY: the buffer is alive.
-        let needs = unsafe { self.handle.device.raw.get_buffer_memory_requirements(self.handle.raw) };
+        let needs =
+            unsafe { self.handle.device.raw.get_buffer_memory_requirements(self.handle.raw) };
         // Builds read instances at a multiple of 16, which a buffer's own alignment need not be.
         needs.alignment(needs.alignment.max(16))
     }

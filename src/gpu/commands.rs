@@ -42,7 +42,9 @@ pub struct Dependency {
 impl Dependency {
     /// Over all memory: drivers do no better for being told which buffer.
     pub fn memory(&mut self, from: Scope, to: Scope) -> &mut Self {
-        let same = |b: &&mut vk::MemoryBarrier2| (b.src_stage_mask, b.dst_stage_mask) == (from.stages, to.stages);
+        let same = |b: &&mut vk::MemoryBarrier2| {
+            (b.src_stage_mask, b.dst_stage_mask) == (from.stages, to.stages)
+        };
         match self.memory.iter_mut().find(same) {
             Some(barrier) => {
                 barrier.src_access_mask |= from.access;
@@ -59,7 +61,13 @@ impl Dependency {
         self
     }
 
-    pub fn transition(&mut self, image: &Image, from: Scope, to: Scope, layouts: [vk::ImageLayout; 2]) -> &mut Self {
+    pub fn transition(
+        &mut self,
+        image: &Image,
+        from: Scope,
+        to: Scope,
+        layouts: [vk::ImageLayout; 2],
+    ) -> &mut Self {
         self.images.push(
             vk::ImageMemoryBarrier2::default()
                 .src_stage_mask(from.stages)
@@ -85,7 +93,11 @@ pub struct Attachment<'a> {
 
 impl Attachment<'_> {
     fn info(&self, layout: vk::ImageLayout) -> vk::RenderingAttachmentInfo<'static> {
-        let load = if self.clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
+        let load = if self.clear.is_some() {
+            vk::AttachmentLoadOp::CLEAR
+        } else {
+            vk::AttachmentLoadOp::LOAD
+        };
         // The union's first word is also the depth.
         let color = vk::ClearColorValue { uint32: [self.clear.unwrap_or(0); 4] };
         vk::RenderingAttachmentInfo::default()
@@ -124,26 +136,54 @@ impl Commands<'_> {
 
     pub fn fill(&mut self, buffer: &Buffer, word: u32) {
         // SAFETY: see the module's documentation.
-        unsafe { self.device.raw.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word) };
+        unsafe {
+            self.device.raw.cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word)
+        };
     }
 
     pub fn copy_buffer(&mut self, from: &Buffer, to: &Buffer, region: vk::BufferCopy) {
-        assert!(region.src_offset + region.size <= from.size && region.dst_offset + region.size <= to.size);
+        assert!(
+            region.src_offset + region.size <= from.size
+                && region.dst_offset + region.size <= to.size
+        );
         // SAFETY: see the module's documentation; the region lies within both buffers.
-        unsafe { self.device.raw.cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region]) };
+        unsafe {
+            self.device.raw.cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region])
+        };
     }
 
     /// Copies the first level, tightly packed.
     pub fn copy_image_out(&mut self, from: &Image, to: &Buffer) {
         let (layout, region) = (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_of(0, 0)]);
         // SAFETY: see the module's documentation.
-        unsafe { self.device.raw.cmd_copy_image_to_buffer(self.raw, from.handle.raw, layout, to.handle.raw, &region) };
+        unsafe {
+            self.device.raw.cmd_copy_image_to_buffer(
+                self.raw,
+                from.handle.raw,
+                layout,
+                to.handle.raw,
+                &region,
+            )
+        };
     }
 
-    pub(super) fn copy_image_in(&mut self, from: &Buffer, to: &Image, regions: &[vk::BufferImageCopy]) {
+    pub(super) fn copy_image_in(
+        &mut self,
+        from: &Buffer,
+        to: &Image,
+        regions: &[vk::BufferImageCopy],
+    ) {
         let layout = vk::ImageLayout::TRANSFER_DST_OPTIMAL;
         // SAFETY: see the module's documentation.
-        unsafe { self.device.raw.cmd_copy_buffer_to_image(self.raw, from.handle.raw, to.handle.raw, layout, regions) };
+        unsafe {
+            self.device.raw.cmd_copy_buffer_to_image(
+                self.raw,
+                from.handle.raw,
+                to.handle.raw,
+                layout,
+                regions,
+            )
+        };
     }
 
     /// Binds a pipeline, the bindless set and the push constants.
@@ -171,7 +211,11 @@ impl Commands<'_> {
         let table = pipeline.table.as_ref().expect("the pipeline traces rays");
         let ([generate, miss, hit], callable) = (&table.regions, &Default::default());
         // SAFETY: see the module's documentation; the regions lie in the table's buffer.
-        unsafe { self.device.rt.cmd_trace_rays(self.raw, generate, miss, hit, callable, size.x, size.y, 1) };
+        unsafe {
+            self.device
+                .rt
+                .cmd_trace_rays(self.raw, generate, miss, hit, callable, size.x, size.y, 1)
+        };
     }
 
     /// Runs `draw` with these attachments. The viewport is their whole size, and only the pixels
@@ -209,13 +253,26 @@ impl Commands<'_> {
     pub fn draw_indexed_indirect(&mut self, indices: &Buffer, arguments: &Buffer, offset: u64) {
         // SAFETY: see the module's documentation.
         unsafe {
-            self.device.raw.cmd_bind_index_buffer(self.raw, indices.handle.raw, 0, vk::IndexType::UINT32);
+            self.device.raw.cmd_bind_index_buffer(
+                self.raw,
+                indices.handle.raw,
+                0,
+                vk::IndexType::UINT32,
+            );
             self.device.raw.cmd_draw_indexed_indirect(self.raw, arguments.handle.raw, offset, 1, 0);
         }
     }
 
     pub fn draw_mesh_tasks_indirect(&mut self, arguments: &Buffer, offset: u64) {
         // SAFETY: see the module's documentation.
-        unsafe { self.device.mesh.cmd_draw_mesh_tasks_indirect(self.raw, arguments.handle.raw, offset, 1, 0) };
+        unsafe {
+            self.device.mesh.cmd_draw_mesh_tasks_indirect(
+                self.raw,
+                arguments.handle.raw,
+                offset,
+                1,
+                0,
+            )
+        };
     }
 }

@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result};
 use ash::{ext, khr, vk};
-use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use gpu_allocator::AllocationSizes;
+use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::bindless::Bindless;
 use super::features::{self, Switches};
@@ -33,7 +33,8 @@ pub struct Device {
 
 impl Device {
     pub fn new(instance: Arc<Instance>, adapter: Adapter, disabled: Features) -> Result<Arc<Self>> {
-        let usable = |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
+        let usable =
+            |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
         let features: Features = Feature::ALL.into_iter().filter(usable).collect();
         let context = || format!("cannot start {}", adapter.name);
         let raw = create(&instance, &adapter, features).with_context(context)?;
@@ -90,7 +91,8 @@ impl Device {
     pub(super) fn name(&self, object: impl vk::Handle, name: &str) {
         let Some(debug) = &self.debug else { return };
         let name = label(name);
-        let info = vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
+        let info =
+            vk::DebugUtilsObjectNameInfoEXT::default().object_handle(object).object_name(&name);
         // SAFETY: objects are named as they are made, before anything else can reach them.
         // A name is a courtesy, so failing to set one is no error.
         let _ = unsafe { debug.set_debug_utils_object_name(&info) };

@@ -83,7 +83,12 @@ pub struct Image {
 }
 
 impl Image {
-    pub fn new(device: &Arc<Device>, name: &str, shape: ImageShape, usage: vk::ImageUsageFlags) -> Result<Self> {
+    pub fn new(
+        device: &Arc<Device>,
+        name: &str,
+        shape: ImageShape,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Self> {
         let mut image = Self::unbound(device, name, shape, usage)?;
         let memory = Memory::new(device, name, image.requirements(), Location::GpuOnly, false)?;
         image.bind(name, &memory, 0)?;
@@ -92,7 +97,12 @@ impl Image {
     }
 
     /// To be given memory with [`Self::bind`] before any other use.
-    pub fn unbound(device: &Arc<Device>, name: &str, shape: ImageShape, usage: vk::ImageUsageFlags) -> Result<Self> {
+    pub fn unbound(
+        device: &Arc<Device>,
+        name: &str,
+        shape: ImageShape,
+        usage: vk::ImageUsageFlags,
+    ) -> Result<Self> {
         let UVec2 { x: width, y: height } = shape.size;
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)

@@ -55,7 +55,8 @@ impl Instance {
         let settings = VALIDATION_SETTINGS.map(switched_on);
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
         if validate {
-            let found = layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+            let found =
+                layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
             ensure!(found, "--validate: the layer {VALIDATION_LAYER:?} is not installed");
             extensions.push(ext::layer_settings::NAME.as_ptr());
             info = info.enabled_layer_names(&layer_names).push_next(&mut settings);
@@ -65,18 +66,25 @@ impl Instance {
 
         // SAFETY: all that `info` points at outlives the call, and `complaints` the instance.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
-            vk::Result::ERROR_INCOMPATIBLE_DRIVER => anyhow!("no usable Vulkan driver: none is installed"),
-            vk::Result::ERROR_LAYER_NOT_PRESENT | vk::Result::ERROR_EXTENSION_NOT_PRESENT if validate => {
+            vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
+                anyhow!("no usable Vulkan driver: none is installed")
+            }
+            vk::Result::ERROR_LAYER_NOT_PRESENT | vk::Result::ERROR_EXTENSION_NOT_PRESENT
+                if validate =>
+            {
                 anyhow!("--validate: the layer {VALIDATION_LAYER:?} does not load, or is too old")
             }
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;
         let has_debug_utils = offers(ext::debug_utils::NAME);
-        let mut instance = Self { raw, has_debug_utils, messenger: None, complaints, _entry: entry };
+        let mut instance =
+            Self { raw, has_debug_utils, messenger: None, complaints, _entry: entry };
         if validate {
             let utils = ext::debug_utils::Instance::new(&instance._entry, &instance.raw);
             // SAFETY: the messenger is destroyed before the boxed `complaints` that it points at.
-            let raw = unsafe { utils.create_debug_utils_messenger(&instance.complaints.messenger(), None) };
+            let raw = unsafe {
+                utils.create_debug_utils_messenger(&instance.complaints.messenger(), None)
+            };
             instance.messenger = Some((utils, raw.context("listening to the validation layer")?));
         }
         Ok(Arc::new(instance))

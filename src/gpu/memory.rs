@@ -34,7 +34,8 @@ impl Memory {
         ensure!(wanted <= limit, "{}, and the device allows {} at once", needs(), limit >> 20);
         device.collect()?;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
-        let request = AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
+        let request =
+            AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
         let allocation = lock(&device.allocator).allocate(&request);
         let allocation = allocation.map_err(|error| anyhow!("{}: {error}", needs()))?;
         Ok(Self { allocation, device: device.clone() })

@@ -24,7 +24,7 @@ mod upload;
 mod validation;
 
 pub use accel::{Accel, AccelInput, AccelInstance, Triangles};
-pub use adapter::{Adapter, Kind, Limits};
+pub use adapter::{Adapter, Limits};
 pub use bindless::{Binding, Slot};
 pub use buffer::Buffer;
 pub use commands::{Attachment, Commands, Dependency, Scope};

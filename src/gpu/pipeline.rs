@@ -95,9 +95,15 @@ impl Pipelines {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
             Entry::Vacant(entry) => {
                 let program = &entry.key().0;
-                let name = program.shaders.iter().map(|shader| shader.name).collect::<Vec<_>>().join(" + ");
-                let pipeline = create(&self.device, &name, program, raster)
-                    .with_context(|| format!("{} cannot compile {name}", self.device.adapter.name))?;
+                let name = program
+                    .shaders
+                    .iter()
+                    .map(|shader| shader.name)
+                    .collect::<Vec<_>>()
+                    .join(" + ");
+                let pipeline = create(&self.device, &name, program, raster).with_context(|| {
+                    format!("{} cannot compile {name}", self.device.adapter.name)
+                })?;
                 Ok(entry.insert(pipeline))
             }
         }
@@ -106,12 +112,18 @@ impl Pipelines {
 
 type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];
 
-fn create(device: &Arc<Device>, name: &str, program: &Program, raster: Option<RasterState>) -> Result<Pipeline> {
+fn create(
+    device: &Arc<Device>,
+    name: &str,
+    program: &Program,
+    raster: Option<RasterState>,
+) -> Result<Pipeline> {
     let entries: Vec<_> = (0..program.constants.len() as u32)
         .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
         .collect();
-    let constants =
-        vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&program.constants));
+    let constants = vk::SpecializationInfo::default()
+        .map_entries(&entries)
+        .data(bytemuck::cast_slice(&program.constants));
     let modules = program.shaders.iter().map(|shader| module(device, shader));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
@@ -140,30 +152,39 @@ fn module(device: &Arc<Device>, shader: &Shader) -> Result<Owned<vk::ShaderModul
 }
 
 fn compute(device: &Device, stage: vk::PipelineShaderStageCreateInfo) -> Result<vk::Pipeline> {
-    let info = vk::ComputePipelineCreateInfo::default().stage(stage).layout(device.bindless.pipeline_layout);
+    let info = vk::ComputePipelineCreateInfo::default()
+        .stage(stage)
+        .layout(device.bindless.pipeline_layout);
     // SAFETY: all that `info` points at outlives the call.
-    let made = unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
+    let made =
+        unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
     Ok(made.map_err(|(_, error)| error)?[0])
 }
 
 fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::Pipeline> {
     let no_vertex_buffers = vk::PipelineVertexInputStateCreateInfo::default();
-    let assembly =
-        vk::PipelineInputAssemblyStateCreateInfo::default().topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-    let viewport = vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
+    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
+        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
+    let viewport =
+        vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
     let raster = vk::PipelineRasterizationStateCreateInfo::default()
-        .cull_mode(if state.culls_back_faces { vk::CullModeFlags::BACK } else { vk::CullModeFlags::NONE })
+        .cull_mode(if state.culls_back_faces {
+            vk::CullModeFlags::BACK
+        } else {
+            vk::CullModeFlags::NONE
+        })
         .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
         .line_width(1.0);
-    let samples =
-        vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let samples = vk::PipelineMultisampleStateCreateInfo::default()
+        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
     let depth = vk::PipelineDepthStencilStateCreateInfo::default()
         .depth_test_enable(true)
         .depth_write_enable(true)
         .depth_compare_op(vk::CompareOp::GREATER);
-    let writes = [vk::PipelineColorBlendAttachmentState::default().color_write_mask(vk::ColorComponentFlags::RGBA)];
+    let writes = [vk::PipelineColorBlendAttachmentState::default()
+        .color_write_mask(vk::ColorComponentFlags::RGBA)];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
     let colors = [state.color.raw()];
     let mut formats = vk::PipelineRenderingCreateInfo::default()
@@ -182,7 +203,8 @@ fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::
         .layout(device.bindless.pipeline_layout)
         .push_next(&mut formats);
     // SAFETY: all that `info` points at outlives the call.
-    let made = unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
+    let made =
+        unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
     Ok(made.map_err(|(_, error)| error)?[0])
 }
 
@@ -219,13 +241,16 @@ fn binding_table(device: &Arc<Device>, pipeline: vk::Pipeline) -> Result<Binding
     let limits = device.limits();
     let handle_size = limits.group_handle_size as usize;
     // SAFETY: `ray_tracing` made three groups.
-    let handles = unsafe { device.rt.get_ray_tracing_shader_group_handles(pipeline, 0, 3, 3 * handle_size) }?;
+    let handles =
+        unsafe { device.rt.get_ray_tracing_shader_group_handles(pipeline, 0, 3, 3 * handle_size) }?;
     let stride = limits.group_handle_size.next_multiple_of(limits.group_handle_alignment);
     let spacing = stride.next_multiple_of(limits.group_base_alignment);
 
     // A buffer's own alignment may be less than a region's, so it has room to slide.
-    let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
-    let mut buffer = Buffer::new(device, "shader binding table", 4 * spacing, usage, Location::CpuToGpu)?;
+    let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR
+        | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
+    let mut buffer =
+        Buffer::new(device, "shader binding table", 4 * spacing, usage, Location::CpuToGpu)?;
     let address = buffer.address();
     let first = address.next_multiple_of(limits.group_base_alignment);
     let regions = std::array::from_fn(|group| {

@@ -17,7 +17,9 @@ impl Queries {
     /// `None` on a device that has no clock.
     pub fn timestamps(device: &Arc<Device>, count: u32) -> Result<Option<Self>> {
         let has_clock = device.limits().timestamp_bits > 0;
-        has_clock.then(|| Self::new(device, "timestamps", vk::QueryType::TIMESTAMP, count)).transpose()
+        has_clock
+            .then(|| Self::new(device, "timestamps", vk::QueryType::TIMESTAMP, count))
+            .transpose()
     }
 
     pub fn compacted_sizes(device: &Arc<Device>, count: u32) -> Result<Self> {
@@ -37,7 +39,9 @@ impl Queries {
         let mut values = vec![0_u64; self.count as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
         // SAFETY: `values` has room for every query.
-        unsafe { self.handle.device.raw.get_query_pool_results(self.handle.raw, 0, &mut values, flags) }?;
+        unsafe {
+            self.handle.device.raw.get_query_pool_results(self.handle.raw, 0, &mut values, flags)
+        }?;
         Ok(values)
     }
 
@@ -45,15 +49,22 @@ impl Queries {
     pub fn intervals(&self) -> Result<Vec<f64>> {
         let limits = self.handle.device.limits();
         let valid = u64::MAX >> (64 - limits.timestamp_bits);
-        let milliseconds = |ticks: u64| (ticks & valid) as f64 * f64::from(limits.nanoseconds_per_tick) / 1e6;
-        Ok(self.read()?.windows(2).map(|pair| milliseconds(pair[1].wrapping_sub(pair[0]))).collect())
+        let milliseconds =
+            |ticks: u64| (ticks & valid) as f64 * f64::from(limits.nanoseconds_per_tick) / 1e6;
+        Ok(self
+            .read()?
+            .windows(2)
+            .map(|pair| milliseconds(pair[1].wrapping_sub(pair[0])))
+            .collect())
     }
 }
 
 impl Commands<'_> {
     pub fn reset_queries(&mut self, queries: &Queries) {
         // SAFETY: the range is the whole pool.
-        unsafe { self.device.raw.cmd_reset_query_pool(self.raw, queries.handle.raw, 0, queries.count) };
+        unsafe {
+            self.device.raw.cmd_reset_query_pool(self.raw, queries.handle.raw, 0, queries.count)
+        };
     }
 
     /// Notes the time at which everything recorded so far has finished.
@@ -61,6 +72,8 @@ impl Commands<'_> {
         assert!(index < queries.count);
         let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
         // SAFETY: the index is in range, and the pool exists only where the queue has a clock.
-        unsafe { self.device.sync.cmd_write_timestamp2(self.raw, stage, queries.handle.raw, index) };
+        unsafe {
+            self.device.sync.cmd_write_timestamp2(self.raw, stage, queries.handle.raw, index)
+        };
     }
 }

@@ -1,8 +1,8 @@
 //! Submissions, the timeline that counts them, and the objects that wait on it to be destroyed.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use ash::vk;
@@ -36,7 +36,8 @@ struct Recorder {
 
 impl Queue {
     pub fn init(&mut self, device: &ash::Device, family: u32) -> Result<()> {
-        let mut kind = vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
         let pool = vk::CommandPoolCreateInfo::default()
             .queue_family_index(family)
             .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
@@ -45,8 +46,8 @@ impl Queue {
         unsafe {
             recorder.queue = device.get_device_queue(family, 0);
             recorder.pool = device.create_command_pool(&pool, None)?;
-            self.timeline =
-                device.create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?;
+            self.timeline = device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?;
         }
         Ok(())
     }
@@ -84,7 +85,8 @@ impl Device {
         // SAFETY: the lock guards the pool, and the buffer is new or its last submission is done.
         unsafe {
             self.raw.reset_command_buffer(raw, vk::CommandBufferResetFlags::empty())?;
-            self.raw.begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().flags(once))?;
+            self.raw
+                .begin_command_buffer(raw, &vk::CommandBufferBeginInfo::default().flags(once))?;
         }
         record(&mut Commands { device: self, raw })?;
 
@@ -93,7 +95,9 @@ impl Device {
             .semaphore(self.queue.timeline)
             .value(ticket)
             .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
-        let info = vk::SubmitInfo2::default().command_buffer_infos(&buffers).signal_semaphore_infos(&signals);
+        let info = vk::SubmitInfo2::default()
+            .command_buffer_infos(&buffers)
+            .signal_semaphore_infos(&signals);
         // SAFETY: the lock guards the queue. Whatever the commands use is retired no sooner than
         // this ticket, as `newest` was raised before they were recorded.
         unsafe {

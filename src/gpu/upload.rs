@@ -55,12 +55,21 @@ impl Uploader {
     pub fn table<T: Pod>(&mut self, name: &str, items: &[T]) -> Result<StaticBuffer> {
         let bytes = bytemuck::cast_slice(items);
         let most = self.device.limits().buffer_range / size_of::<T>() as u64;
-        ensure!(items.len() as u64 <= most, "{} {name} are more than the device's limit of {most}", items.len());
+        ensure!(
+            items.len() as u64 <= most,
+            "{} {name} are more than the device's limit of {most}",
+            items.len()
+        );
         self.buffer(name, bytes.len() as u64, |to| to[..bytes.len()].copy_from_slice(bytes))
     }
 
     /// A buffer of `size` bytes, no more than `Limits::buffer_range`, that `fill` writes.
-    pub fn buffer(&mut self, name: &str, size: u64, fill: impl FnOnce(&mut [u8])) -> Result<StaticBuffer> {
+    pub fn buffer(
+        &mut self,
+        name: &str,
+        size: u64,
+        fill: impl FnOnce(&mut [u8]),
+    ) -> Result<StaticBuffer> {
         let mut usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
         if self.device.features.traces_rays() {
             usage |= vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS
@@ -71,7 +80,11 @@ impl Uploader {
         fill(staging.bytes_mut());
         let ticket = self.device.submit(|commands| {
             commands.labelled("upload", |commands| {
-                commands.copy_buffer(&staging, &buffer, vk::BufferCopy::default().size(buffer.size));
+                commands.copy_buffer(
+                    &staging,
+                    &buffer,
+                    vk::BufferCopy::default().size(buffer.size),
+                );
                 commands.barrier(Dependency::default().memory(COPY, ANY_READ));
             });
             Ok(())
@@ -83,7 +96,12 @@ impl Uploader {
     }
 
     /// `levels` holds each level's texels, tightly packed.
-    pub fn image(&mut self, name: &str, shape: ImageShape, levels: &[&[u8]]) -> Result<StaticImage> {
+    pub fn image(
+        &mut self,
+        name: &str,
+        shape: ImageShape,
+        levels: &[&[u8]],
+    ) -> Result<StaticImage> {
         let usage = vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::TRANSFER_DST;
         let image = Image::new(&self.device, name, shape, usage)?;
         let mut staging = self.staging(levels.iter().map(|level| level.len() as u64).sum())?;
@@ -97,7 +115,12 @@ impl Uploader {
             let before = [Layout::UNDEFINED, Layout::TRANSFER_DST_OPTIMAL];
             let after = [Layout::TRANSFER_DST_OPTIMAL, Layout::SHADER_READ_ONLY_OPTIMAL];
             commands.labelled("upload", |commands| {
-                commands.barrier(Dependency::default().transition(&image, Scope::default(), COPY, before));
+                commands.barrier(Dependency::default().transition(
+                    &image,
+                    Scope::default(),
+                    COPY,
+                    before,
+                ));
                 commands.copy_image_in(&staging, &image, &regions);
                 commands.barrier(Dependency::default().transition(&image, COPY, ANY_READ, after));
             });
@@ -111,7 +134,13 @@ impl Uploader {
 
     /// In cached host memory: the kind that the device can also read quickly is scarce.
     fn staging(&self, size: u64) -> Result<Buffer> {
-        Buffer::new(&self.device, "staging", size, vk::BufferUsageFlags::TRANSFER_SRC, Location::GpuToCpu)
+        Buffer::new(
+            &self.device,
+            "staging",
+            size,
+            vk::BufferUsageFlags::TRANSFER_SRC,
+            Location::GpuToCpu,
+        )
     }
 
     fn release(&mut self, staging: Buffer, copied: Ticket) -> Result<()> {

@@ -27,7 +27,9 @@ impl Complaints {
 
     /// The messenger points at `self`, which must stay where it is for as long as that lives.
     pub(super) fn messenger(&self) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
-        use vk::{DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type};
+        use vk::{
+            DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
+        };
         // General messages are the loader's remarks on other drivers and layers, not on us.
         vk::DebugUtilsMessengerCreateInfoEXT::default()
             .message_severity(Severity::WARNING | Severity::ERROR)
@@ -46,7 +48,11 @@ unsafe extern "system" fn on_message(
     // SAFETY: the layer passes valid data for the call, and the pointer that `messenger` gave it.
     let (id, text, complaints) = unsafe {
         let data = &*data;
-        (data.message_id_name_as_c_str(), data.message_as_c_str(), &*complaints.cast::<Complaints>())
+        (
+            data.message_id_name_as_c_str(),
+            data.message_as_c_str(),
+            &*complaints.cast::<Complaints>(),
+        )
     };
     let [id, text] = [id, text].map(|part| part.unwrap_or_default().to_string_lossy());
     complaints.add(format!("[{id}] {text}"));

@@ -32,18 +32,34 @@ impl<'a> Graph<'a> {
         pass.declare(source.0, Usage::BuildSource);
         pass.declare(destination.0, Usage::BuildDestination);
         pass.record(move |frame| {
-            from.resource.iter().zip(&to.resource).for_each(|(from, to)| frame.commands.compact(from, to));
+            from.resource
+                .iter()
+                .zip(&to.resource)
+                .for_each(|(from, to)| frame.commands.compact(from, to));
             Ok(())
         });
     }
 
-    pub fn build_top_level(&mut self, input: &'a AccelInput, target: &'a Persistent<Accel>, over: &[BottomLevels]) {
+    pub fn build_top_level(
+        &mut self,
+        input: &'a AccelInput,
+        target: &'a Persistent<Accel>,
+        over: &[BottomLevels],
+    ) {
         let top = self.import_top_level(target);
-        let (inputs, targets) = (std::slice::from_ref(input), std::slice::from_ref(&target.resource));
+        let (inputs, targets) =
+            (std::slice::from_ref(input), std::slice::from_ref(&target.resource));
         self.build("build top level", inputs, targets, top.0, over);
     }
 
-    fn build(&mut self, name: &str, inputs: &'a [AccelInput], targets: &'a [Accel], id: ResourceId, over: &[BottomLevels]) {
+    fn build(
+        &mut self,
+        name: &str,
+        inputs: &'a [AccelInput],
+        targets: &'a [Accel],
+        id: ResourceId,
+        over: &[BottomLevels],
+    ) {
         let size: u64 = inputs.iter().map(|input| input.sizes(self.device).1).sum();
         let scratch = self.bytes("build scratch", size + self.device.limits().scratch_alignment).id;
         let mut pass = self.pass(name, Stage::NONE);

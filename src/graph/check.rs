@@ -17,8 +17,13 @@ use crate::gpu::Scope;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 enum Cell {
     /// From this byte of a pool to the next at which any resource starts or ends.
-    Pooled { pool: usize, start: u64 },
-    Own { identity: u64 },
+    Pooled {
+        pool: usize,
+        start: u64,
+    },
+    Own {
+        identity: u64,
+    },
 }
 
 /// A resource, told apart across frames.
@@ -64,19 +69,22 @@ struct Replay {
 /// Replays consecutive frames, and fails at the first access that is not safe.
 pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
     let places = frames.iter().flat_map(|(_, plan)| plan.places.iter().flatten());
-    let cuts: BTreeSet<(usize, u64)> =
-        places.flat_map(|place| [(place.pool, place.bytes.start), (place.pool, place.bytes.end)]).collect();
+    let cuts: BTreeSet<(usize, u64)> = places
+        .flat_map(|place| [(place.pool, place.bytes.start), (place.pool, place.bytes.end)])
+        .collect();
 
     let mut replay = Replay::default();
     for (frame, &(declared, plan)) in frames.iter().enumerate() {
         // A static resource has no owner and no cells.
-        let locate = |id: ResourceId| match (&declared.resources[id.0].lifetime, &plan.places[id.0]) {
+        let locate = |id: ResourceId| match (&declared.resources[id.0].lifetime, &plan.places[id.0])
+        {
             (Lifetime::Static, _) => Ok(None),
             (&Lifetime::Persistent { identity, .. }, _) => {
                 Ok(Some((Owner::Persistent { identity }, vec![Cell::Own { identity }])))
             }
             (Lifetime::Transient, Some(place)) => {
-                let within = cuts.range((place.pool, place.bytes.start)..(place.pool, place.bytes.end));
+                let within =
+                    cuts.range((place.pool, place.bytes.start)..(place.pool, place.bytes.end));
                 let cells = within.map(|&(pool, start)| Cell::Pooled { pool, start }).collect();
                 Ok(Some((Owner::Transient { frame, id }, cells)))
             }
@@ -90,9 +98,13 @@ pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
         }
         for step in &plan.steps {
             let pass = &declared.passes[step.pass];
-            let at = |id: ResourceId| format!("pass {:?}, resource {:?}", pass.name, declared.resources[id.0].name);
+            let at = |id: ResourceId| {
+                format!("pass {:?}, resource {:?}", pass.name, declared.resources[id.0].name)
+            };
             for barrier in &step.barriers {
-                let run = |(owner, cells): (Owner, Vec<Cell>)| replay.barrier(&pass.name, barrier, owner, &cells);
+                let run = |(owner, cells): (Owner, Vec<Cell>)| {
+                    replay.barrier(&pass.name, barrier, owner, &cells)
+                };
                 let done = locate(barrier.resource).and_then(|found| found.map_or(Ok(()), run));
                 done.with_context(|| at(barrier.resource))?;
             }
@@ -115,7 +127,13 @@ pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
 }
 
 impl Replay {
-    fn barrier(&mut self, pass: &str, barrier: &Barrier, owner: Owner, cells: &[Cell]) -> Result<()> {
+    fn barrier(
+        &mut self,
+        pass: &str,
+        barrier: &Barrier,
+        owner: Owner,
+        cells: &[Cell],
+    ) -> Result<()> {
         let Barrier { from, to, layouts, .. } = *barrier;
         if let Some([old, new]) = layouts {
             let actual = self.layouts.insert(owner, new).unwrap_or(Layout::UNDEFINED);
@@ -135,11 +153,17 @@ impl Replay {
                         write.visible_to.push(to);
                     }
                 }
-                let is_settled = is_waited_for && event.write.as_ref().is_none_or(|write| write.available);
-                ensure!(layouts.is_none() || is_settled, "its layout changes during {}", event.what);
+                let is_settled =
+                    is_waited_for && event.write.as_ref().is_none_or(|write| write.available);
+                ensure!(
+                    layouts.is_none() || is_settled,
+                    "its layout changes during {}",
+                    event.what
+                );
             }
             if let Some([old, _]) = layouts {
-                let write = Some(Write { access: Access::NONE, available: true, visible_to: vec![to] });
+                let write =
+                    Some(Write { access: Access::NONE, available: true, visible_to: vec![to] });
                 let what = format!("the layout change before {pass:?}");
                 history.events = vec![Event { what, stage: Stage::NONE, write, before: to.stages }];
                 history.holder = history.holder.filter(|_| old != Layout::UNDEFINED);
@@ -157,15 +181,22 @@ impl Replay {
         for cell in cells {
             let history = self.cells.entry(*cell).or_default();
             // Only a transient's first write may find other data in its memory.
-            let may_be_anything = matches!(owner, Owner::Persistent { .. }) || (is_write && is_first);
-            ensure!(may_be_anything || history.holder == Some(owner), "its memory does not hold its data");
+            let may_be_anything =
+                matches!(owner, Owner::Persistent { .. }) || (is_write && is_first);
+            ensure!(
+                may_be_anything || history.holder == Some(owner),
+                "its memory does not hold its data"
+            );
 
             for event in history.events.iter().filter(|event| is_write || event.write.is_some()) {
                 ensure!(event.before.contains(touch.stages), "it races with {}", event.what);
                 let Some(write) = &event.write else { continue };
                 let sees = |stage| {
                     let wanted = touch.reads | touch.writes;
-                    write.visible_to.iter().any(|to| to.stages.contains(stage) && to.access.contains(wanted))
+                    write
+                        .visible_to
+                        .iter()
+                        .any(|to| to.stages.contains(stage) && to.access.contains(wanted))
                 };
                 ensure!(each_stage(touch.stages).all(sees), "{} is not visible to it", event.what);
             }
@@ -175,8 +206,17 @@ impl Replay {
                 history.holder = Some(owner);
             }
             let what = format!("the {} by {pass:?}", if is_write { "write" } else { "read" });
-            let write = is_write.then(|| Write { access: touch.writes, available: false, visible_to: Vec::new() });
-            let event = |stage| Event { what: what.clone(), stage, write: write.clone(), before: Stage::NONE };
+            let write = is_write.then(|| Write {
+                access: touch.writes,
+                available: false,
+                visible_to: Vec::new(),
+            });
+            let event = |stage| Event {
+                what: what.clone(),
+                stage,
+                write: write.clone(),
+                before: Stage::NONE,
+            };
             history.events.extend(each_stage(touch.stages).map(event));
         }
         Ok(())

@@ -110,7 +110,14 @@ pub struct Graph<'a> {
 impl<'a> Graph<'a> {
     pub fn new(device: &'a Arc<Device>) -> Self {
         let declared = Declarations::default();
-        Self { device, declared, entries: Vec::new(), records: Vec::new(), group: String::new(), error: None }
+        Self {
+            device,
+            declared,
+            entries: Vec::new(),
+            records: Vec::new(),
+            group: String::new(),
+            error: None,
+        }
     }
 
     /// The passes that follow belong to this part of the frame, in timings and in RenderDoc.
@@ -152,8 +159,18 @@ impl<'a> Graph<'a> {
     }
 
     /// Bottom-level structures that are built and read together.
-    pub fn import_bottom_levels(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> BottomLevels {
+    pub fn import_bottom_levels(
+        &mut self,
+        accels: &'a Persistent<Vec<gpu::Accel>>,
+    ) -> BottomLevels {
         BottomLevels(self.import(accels, Backing::Group))
+    }
+
+    /// Has the frame finish an image, and leave it ready to be copied, though nothing reads it.
+    pub fn export(&mut self, image: &Image) {
+        let mut pass = self.pass("export", vk::PipelineStageFlags2::NONE);
+        pass.declare(image.id, Usage::CopySource);
+        pass.keep();
     }
 
     pub fn read_back_image(&mut self, image: &Image) -> Readback {
@@ -170,7 +187,12 @@ impl<'a> Graph<'a> {
         })
     }
 
-    fn read_back(&mut self, from: ResourceId, size: u64, copy: fn(&mut Recording, ResourceId, ResourceId)) -> Readback {
+    fn read_back(
+        &mut self,
+        from: ResourceId,
+        size: u64,
+        copy: fn(&mut Recording, ResourceId, ResourceId),
+    ) -> Readback {
         let name = self.declared.resources[from.0].name.clone();
         let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
         let to = self.add(&format!("{name} (host copy)"), lifetime, Backing::Readback(size));
@@ -199,11 +221,13 @@ impl<'a> Graph<'a> {
     }
 
     fn import<T>(&mut self, kept: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
-        let imported = |entry: &Entry| entry.memory.is_some_and(|state| std::ptr::eq(state, &kept.state));
+        let imported =
+            |entry: &Entry| entry.memory.is_some_and(|state| std::ptr::eq(state, &kept.state));
         if let Some(id) = self.entries.iter().position(imported) {
             return ResourceId(id);
         }
-        let lifetime = Lifetime::Persistent { identity: kept.identity, state: kept.state.borrow().clone() };
+        let lifetime =
+            Lifetime::Persistent { identity: kept.identity, state: kept.state.borrow().clone() };
         let id = self.add(&kept.name, lifetime, backing);
         self.entries[id.0].memory = Some(&kept.state);
         id

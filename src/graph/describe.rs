@@ -72,10 +72,14 @@ impl Description {
     pub(super) fn new(graph: &Graph, plan: &Plan) -> Self {
         let passes = graph.declared.passes.iter().enumerate().map(|(index, pass)| {
             let step = plan.steps.iter().find(|step| step.pass == index);
-            let those = |is: fn(&&Touch) -> bool| pass.touches.iter().filter(is).map(|t| t.resource.0).collect();
+            let those = |is: fn(&&Touch) -> bool| {
+                pass.touches.iter().filter(is).map(|t| t.resource.0).collect()
+            };
             let barriers = step.iter().flat_map(|step| &step.barriers).map(|barrier| {
-                let layout = |side: usize| barrier.layouts.map(|layouts| format!("{:?}", layouts[side]));
-                let (from, to) = (Side::new(barrier.from, layout(0)), Side::new(barrier.to, layout(1)));
+                let layout =
+                    |side: usize| barrier.layouts.map(|layouts| format!("{:?}", layouts[side]));
+                let (from, to) =
+                    (Side::new(barrier.from, layout(0)), Side::new(barrier.to, layout(1)));
                 Barrier { resource: barrier.resource.0, from, to }
             });
             Pass {
@@ -87,8 +91,8 @@ impl Description {
                 barriers: barriers.collect(),
             }
         });
-        let resources = (graph.declared.resources.iter().zip(&graph.entries).zip(&plan.places)).map(
-            |((resource, entry), place)| {
+        let resources = (graph.declared.resources.iter().zip(&graph.entries).zip(&plan.places))
+            .map(|((resource, entry), place)| {
                 let (kind, shape) = shape_of(&entry.backing);
                 let lifetime = match resource.lifetime {
                     Lifetime::Transient => "transient",
@@ -101,12 +105,15 @@ impl Description {
                     bytes: place.bytes.end - place.bytes.start,
                 });
                 Resource { name: resource.name.clone(), kind, lifetime, shape, place }
-            },
-        );
+            });
         let resources: Vec<_> = resources.collect();
         let memory = Memory {
             bytes: plan.pools.iter().map(|pool| pool.size).sum(),
-            bytes_without_sharing: resources.iter().flat_map(|r| &r.place).map(|place| place.bytes).sum(),
+            bytes_without_sharing: resources
+                .iter()
+                .flat_map(|r| &r.place)
+                .map(|place| place.bytes)
+                .sum(),
         };
         Self { passes: passes.collect(), resources, memory }
     }
@@ -120,24 +127,45 @@ impl Description {
 
     fn write_dot(&self, dot: &mut String) -> std::fmt::Result {
         let Memory { bytes, bytes_without_sharing } = self.memory;
-        let title = format!("Transient memory: {}, or {} without sharing", size(bytes), size(bytes_without_sharing));
+        let title = format!(
+            "Transient memory: {}, or {} without sharing",
+            size(bytes),
+            size(bytes_without_sharing)
+        );
         writeln!(dot, "digraph frame {{\n  label={}; labelloc=t; fontname=sans;", quoted(&title))?;
         writeln!(dot, "  node [fontname=sans, style=filled]; edge [fontname=sans, fontsize=9];")?;
         for (id, resource) in self.resources.iter().enumerate() {
-            let place = resource.place.as_ref().map(|p| format!("\npool {} at {}", p.pool, size(p.offset)));
-            let label = format!("{}\n{} {}{}", resource.name, resource.lifetime, resource.shape, place.unwrap_or_default());
-            writeln!(dot, "  r{id} [label={}, fontsize=10, fillcolor=whitesmoke];", quoted(&label))?;
+            let place =
+                resource.place.as_ref().map(|p| format!("\npool {} at {}", p.pool, size(p.offset)));
+            let label = format!(
+                "{}\n{} {}{}",
+                resource.name,
+                resource.lifetime,
+                resource.shape,
+                place.unwrap_or_default()
+            );
+            writeln!(
+                dot,
+                "  r{id} [label={}, fontsize=10, fillcolor=whitesmoke];",
+                quoted(&label)
+            )?;
         }
         for (index, pass) in self.passes.iter().enumerate() {
             let look = if pass.culled { "style=dashed" } else { "fillcolor=lightsteelblue" };
             writeln!(dot, "  p{index} [label={}, shape=box, {look}];", quoted(&pass.name))?;
-            let barrier = |id: usize| match pass.barriers.iter().find(|barrier| barrier.resource == id) {
-                Some(Barrier { from, to, .. }) => {
-                    let (label, tooltip) = (to.layout.as_deref().unwrap_or_default(), format!("{from} → {to}"));
-                    format!("color=firebrick, label={}, tooltip={}", quoted(label), quoted(&tooltip))
-                }
-                None => "color=gray50".into(),
-            };
+            let barrier =
+                |id: usize| match pass.barriers.iter().find(|barrier| barrier.resource == id) {
+                    Some(Barrier { from, to, .. }) => {
+                        let (label, tooltip) =
+                            (to.layout.as_deref().unwrap_or_default(), format!("{from} → {to}"));
+                        format!(
+                            "color=firebrick, label={}, tooltip={}",
+                            quoted(label),
+                            quoted(&tooltip)
+                        )
+                    }
+                    None => "color=gray50".into(),
+                };
             for &id in pass.reads.iter().filter(|id| !pass.writes.contains(id)) {
                 writeln!(dot, "  r{id} -> p{index} [{}];", barrier(id))?;
             }
@@ -152,8 +180,14 @@ impl Description {
 
 impl Side {
     fn new(scope: Scope, layout: Option<String>) -> Self {
-        let names = |flags: String| flags.split(" | ").filter(|n| !n.is_empty() && *n != "NONE").map(String::from).collect();
-        Self { stages: names(format!("{:?}", scope.stages)), access: names(format!("{:?}", scope.access)), layout }
+        let names = |flags: String| {
+            flags.split(" | ").filter(|n| !n.is_empty() && *n != "NONE").map(String::from).collect()
+        };
+        Self {
+            stages: names(format!("{:?}", scope.stages)),
+            access: names(format!("{:?}", scope.access)),
+            layout,
+        }
     }
 }
 
@@ -164,7 +198,9 @@ impl std::fmt::Display for Side {
 }
 
 fn shape_of(backing: &Backing) -> (&'static str, String) {
-    let image = |shape: &crate::gpu::ImageShape| ("image", format!("{}x{} {:?}", shape.size.x, shape.size.y, shape.format));
+    let image = |shape: &crate::gpu::ImageShape| {
+        ("image", format!("{}x{} {:?}", shape.size.x, shape.size.y, shape.format))
+    };
     match backing {
         Backing::TransientImage(shape) => image(shape),
         Backing::Image(kept) => image(&kept.shape),

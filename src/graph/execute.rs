@@ -10,7 +10,9 @@ use super::declare::{Backing, Entry};
 use super::model::{Barrier, Declarations, Plan, ResourceId};
 use super::transient::{Object, Transients};
 use super::{Description, Graph, Readback, check};
-use crate::gpu::{Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, Ticket};
+use crate::gpu::{
+    Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, Ticket,
+};
 
 /// Runs one graph after another, and keeps what they can share.
 pub struct Executor {
@@ -61,7 +63,11 @@ pub struct PassTime {
 
 impl Executor {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { pipelines: Pipelines::new(device), transients: Transients::default(), previous: None }
+        Self {
+            pipelines: Pipelines::new(device),
+            transients: Transients::default(),
+            previous: None,
+        }
     }
 
     /// Plans a graph without running it.
@@ -76,13 +82,20 @@ impl Executor {
         let on_host = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
             .collect::<Result<Vec<_>>>()?;
-        let resources = Resources { entries: &entries, transients: &self.transients.objects, on_host: &on_host };
+        let resources = Resources {
+            entries: &entries,
+            transients: &self.transients.objects,
+            on_host: &on_host,
+        };
         resources.write_descriptors();
 
         let timestamps = Queries::timestamps(device, plan.steps.len() as u32 + 1)?;
         let mut stamps = 0..;
         let mut stamp = |commands: &mut Commands| {
-            timestamps.iter().zip(&mut stamps).for_each(|(queries, index)| commands.timestamp(queries, index));
+            timestamps
+                .iter()
+                .zip(&mut stamps)
+                .for_each(|(queries, index)| commands.timestamp(queries, index));
         };
         let ticket = device.submit(|commands| {
             timestamps.iter().for_each(|queries| commands.reset_queries(queries));
@@ -95,7 +108,9 @@ impl Executor {
                             commands.barrier(&resources.dependency(&step.barriers));
                             let (pipelines, resources) = (&mut self.pipelines, &resources);
                             let record = records[step.pass].take();
-                            record.map_or(Ok(()), |record| record(&mut Recording { commands, pipelines, resources }))
+                            record.map_or(Ok(()), |record| {
+                                record(&mut Recording { commands, pipelines, resources })
+                            })
                         })?;
                         stamp(commands);
                         anyhow::Ok(())
@@ -111,7 +126,11 @@ impl Executor {
         }
         let passes = plan.steps.iter().map(|step| &declared.passes[step.pass]);
         let passes = passes
-            .map(|pass| PassTime { group: pass.group.clone(), name: pass.name.clone(), milliseconds: 0.0 })
+            .map(|pass| PassTime {
+                group: pass.group.clone(),
+                name: pass.name.clone(),
+                milliseconds: 0.0,
+            })
             .collect();
         self.previous = device.validates().then_some((declared, plan));
         Ok(Submitted { device: device.clone(), ticket, on_host, timestamps, passes })
@@ -122,9 +141,14 @@ impl Executor {
         graph.declare_host_reads();
         let limit = graph.device.limits().buffer_range;
         for (resource, entry) in graph.declared.resources.iter().zip(&graph.entries) {
-            if let (&Backing::TransientBuffer(size), Some(_)) = (&entry.backing, &entry.descriptors.buffer) {
+            if let (&Backing::TransientBuffer(size), Some(_)) =
+                (&entry.backing, &entry.descriptors.buffer)
+            {
                 let (name, wanted, most) = (&resource.name, size.div_ceil(1 << 20), limit >> 20);
-                ensure!(size <= limit, "the buffer of {name} needs {wanted} MiB, and the device allows {most}");
+                ensure!(
+                    size <= limit,
+                    "the buffer of {name} needs {wanted} MiB, and the device allows {most}"
+                );
             }
         }
         let plan = self.transients.prepare(graph)?;
@@ -141,7 +165,9 @@ fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option
     let usage = entry.buffer_usage | vk::BufferUsageFlags::TRANSFER_DST;
     match entry.backing {
         Backing::Upload(ref bytes) => Buffer::holding(device, name, bytes, usage).map(Some),
-        Backing::Readback(size) => Buffer::new(device, name, size, usage, Location::GpuToCpu).map(Some),
+        Backing::Readback(size) => {
+            Buffer::new(device, name, size, usage, Location::GpuToCpu).map(Some)
+        }
         _ => Ok(None),
     }
 }
@@ -172,10 +198,13 @@ impl Resources<'_> {
     /// Resources of culled passes have no objects, and their slots stay empty.
     fn write_descriptors(&self) {
         for (id, Entry { descriptors, backing, .. }) in self.entries.iter().enumerate() {
-            if let (Some(slot), Some(image)) = (&descriptors.image, self.find_image(ResourceId(id))) {
+            if let (Some(slot), Some(image)) = (&descriptors.image, self.find_image(ResourceId(id)))
+            {
                 slot.point_at(image);
             }
-            if let (Some(slot), Some(buffer)) = (&descriptors.buffer, self.find_buffer(ResourceId(id))) {
+            if let (Some(slot), Some(buffer)) =
+                (&descriptors.buffer, self.find_buffer(ResourceId(id)))
+            {
                 slot.point_at(buffer);
             }
             if let (Some(slot), Backing::Accel(accel)) = (&descriptors.accel, backing) {
@@ -191,7 +220,9 @@ impl Resources<'_> {
                 dependency.transition(self.image(resource), from, to, layouts);
             }
             // An image barrier covers only its own image, not what else has used the memory.
-            if layouts.is_none_or(|[old, _]| old == vk::ImageLayout::UNDEFINED && !from.stages.is_empty()) {
+            if layouts
+                .is_none_or(|[old, _]| old == vk::ImageLayout::UNDEFINED && !from.stages.is_empty())
+            {
                 dependency.memory(from, to);
             }
         }

@@ -81,7 +81,8 @@ impl Usage {
         const NONE: Access = Access::NONE;
         const BUILD: Stage = Stage::ACCELERATION_STRUCTURE_BUILD_KHR;
         let (load, store) = (Access::SHADER_STORAGE_READ, Access::SHADER_STORAGE_WRITE);
-        let (trace, build) = (Access::ACCELERATION_STRUCTURE_READ_KHR, Access::ACCELERATION_STRUCTURE_WRITE_KHR);
+        let (trace, build) =
+            (Access::ACCELERATION_STRUCTURE_READ_KHR, Access::ACCELERATION_STRUCTURE_WRITE_KHR);
         let (stages, reads, writes, layout) = match self {
             Self::ShaderRead(stages) => (stages, load, NONE, Layout::GENERAL),
             Self::ShaderWrite(stages) => (stages, NONE, store, Layout::GENERAL),
@@ -99,16 +100,28 @@ impl Usage {
                 Access::DEPTH_STENCIL_ATTACHMENT_WRITE,
                 Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
             ),
-            Self::IndirectArguments => (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ, NONE, Layout::UNDEFINED),
+            Self::IndirectArguments => {
+                (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ, NONE, Layout::UNDEFINED)
+            }
             Self::Indices => (Stage::INDEX_INPUT, Access::INDEX_READ, NONE, Layout::UNDEFINED),
-            Self::CopySource => (Stage::ALL_TRANSFER, Access::TRANSFER_READ, NONE, Layout::TRANSFER_SRC_OPTIMAL),
-            Self::CopyDestination => (Stage::ALL_TRANSFER, NONE, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL),
+            Self::CopySource => {
+                (Stage::ALL_TRANSFER, Access::TRANSFER_READ, NONE, Layout::TRANSFER_SRC_OPTIMAL)
+            }
+            Self::CopyDestination => {
+                (Stage::ALL_TRANSFER, NONE, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL)
+            }
             Self::BuildSource => (BUILD, trace, NONE, Layout::UNDEFINED),
             Self::BuildDestination => (BUILD, NONE, build, Layout::UNDEFINED),
             Self::BuildScratch => (BUILD, trace, build, Layout::UNDEFINED),
             Self::HostRead => (Stage::HOST, Access::HOST_READ, NONE, Layout::UNDEFINED),
         };
-        Touch { resource, stages, reads, writes, layout: if is_image { layout } else { Layout::UNDEFINED } }
+        Touch {
+            resource,
+            stages,
+            reads,
+            writes,
+            layout: if is_image { layout } else { Layout::UNDEFINED },
+        }
     }
 
     /// What a buffer or an image must be made with, to be used so.
@@ -124,8 +137,12 @@ impl Usage {
             Self::Indices => (Buffer::INDEX_BUFFER, Image::empty()),
             Self::CopySource => (Buffer::TRANSFER_SRC, Image::TRANSFER_SRC),
             Self::CopyDestination => (Buffer::TRANSFER_DST, Image::TRANSFER_DST),
-            Self::BuildScratch => (Buffer::STORAGE_BUFFER | Buffer::SHADER_DEVICE_ADDRESS, Image::empty()),
-            Self::Trace(_) | Self::BuildSource | Self::BuildDestination | Self::HostRead => Default::default(),
+            Self::BuildScratch => {
+                (Buffer::STORAGE_BUFFER | Buffer::SHADER_DEVICE_ADDRESS, Image::empty())
+            }
+            Self::Trace(_) | Self::BuildSource | Self::BuildDestination | Self::HostRead => {
+                Default::default()
+            }
         }
     }
 }
@@ -145,7 +162,11 @@ impl PassDeclaration {
     pub fn add(&mut self, touch: Touch) {
         match self.touches.iter_mut().find(|known| known.resource == touch.resource) {
             Some(known) => {
-                assert_eq!(known.layout, touch.layout, "{} uses an image in two layouts", self.name);
+                assert_eq!(
+                    known.layout, touch.layout,
+                    "{} uses an image in two layouts",
+                    self.name
+                );
                 known.stages |= touch.stages;
                 known.reads |= touch.reads;
                 known.writes |= touch.writes;

@@ -74,7 +74,9 @@ impl<'a> Graph<'a> {
         let fills = buffers.map(|(buffer, word)| (buffer.id, word));
         fills.iter().for_each(|&(id, _)| pass.declare(id, Usage::CopyDestination));
         pass.record(move |frame| {
-            fills.iter().for_each(|&(id, word)| frame.commands.fill(frame.resources.buffer(id), word));
+            fills
+                .iter()
+                .for_each(|&(id, word)| frame.commands.fill(frame.resources.buffer(id), word));
             Ok(())
         });
     }
@@ -139,10 +141,18 @@ impl<'a> Pass<'_, 'a> {
         self.declare(targets[1].0, Usage::DepthAttachment);
         let draws: Vec<_> = (draws.into_iter())
             .map(|Draw { program, culls_back_faces, push, call, arguments, offset }| {
-                let indices = if let Call::Indexed(indices) = call { Some(indices.id) } else { None };
+                let indices =
+                    if let Call::Indexed(indices) = call { Some(indices.id) } else { None };
                 indices.into_iter().for_each(|id| self.declare(id, Usage::Indices));
                 self.declare(arguments.id, Usage::IndirectArguments);
-                (program, RasterState { color, culls_back_faces }, push, indices, arguments.id, offset as u64)
+                (
+                    program,
+                    RasterState { color, culls_back_faces },
+                    push,
+                    indices,
+                    arguments.id,
+                    offset as u64,
+                )
             })
             .collect();
 
@@ -156,7 +166,9 @@ impl<'a> Pass<'_, 'a> {
                     commands.bind(pipelines.get(program, Some(state))?, &push);
                     let arguments = resources.buffer(arguments);
                     match indices {
-                        Some(id) => commands.draw_indexed_indirect(resources.buffer(id), arguments, offset),
+                        Some(id) => {
+                            commands.draw_indexed_indirect(resources.buffer(id), arguments, offset)
+                        }
                         None => commands.draw_mesh_tasks_indirect(arguments, offset),
                     }
                 }
@@ -187,7 +199,11 @@ impl<'a> Pass<'_, 'a> {
     }
 
     /// The resource's index, from the slot that it has or from a new one.
-    fn index<I: Binding>(&mut self, id: ResourceId, pick: fn(&mut Descriptors) -> &mut Option<Slot<I>>) -> I {
+    fn index<I: Binding>(
+        &mut self,
+        id: ResourceId,
+        pick: fn(&mut Descriptors) -> &mut Option<Slot<I>>,
+    ) -> I {
         let slot = pick(&mut self.graph.entries[id.0].descriptors);
         if slot.is_none() {
             match Slot::reserve(self.graph.device) {

@@ -15,23 +15,33 @@ pub struct Tenant {
 
 /// Largest first, each goes to the lowest gap of the first pool whose memory suits it. No pool
 /// grows past `pool_limit` unless a single tenant is that large.
-pub fn place(tenants: &[Option<Tenant>], pool_limit: u64) -> (Vec<Option<Place>>, Vec<MemoryRequirements>) {
+pub fn place(
+    tenants: &[Option<Tenant>],
+    pool_limit: u64,
+) -> (Vec<Option<Place>>, Vec<MemoryRequirements>) {
     let mut places: Vec<Option<Place>> = vec![None; tenants.len()];
     let mut pools: Vec<MemoryRequirements> = Vec::new();
-    let mut order: Vec<_> = tenants.iter().enumerate().filter_map(|(i, t)| Some((i, t.as_ref()?))).collect();
+    let mut order: Vec<_> =
+        tenants.iter().enumerate().filter_map(|(i, t)| Some((i, t.as_ref()?))).collect();
     order.sort_by_key(|(_, tenant)| Reverse(tenant.needs.size));
 
     for &(index, Tenant { needs, steps }) in &order {
         let lowest_gap = |pool: usize| {
             let mut taken: Vec<_> = (order.iter())
-                .filter(|(_, other)| other.steps.start() <= steps.end() && steps.start() <= other.steps.end())
+                .filter(|(_, other)| {
+                    other.steps.start() <= steps.end() && steps.start() <= other.steps.end()
+                })
                 .filter_map(|&(other, _)| places[other].as_ref().filter(|place| place.pool == pool))
                 .map(|place| &place.bytes)
                 .collect();
             taken.sort_by_key(|bytes| bytes.start);
             taken.into_iter().fold(0, |start, bytes| {
                 let fits_before = start + needs.size <= bytes.start;
-                if fits_before { start } else { start.max(bytes.end.next_multiple_of(needs.alignment)) }
+                if fits_before {
+                    start
+                } else {
+                    start.max(bytes.end.next_multiple_of(needs.alignment))
+                }
             })
         };
         let (pool, start) = (0..pools.len())

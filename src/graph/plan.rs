@@ -67,7 +67,8 @@ pub fn plan(frame: &Declarations, memory: Memory) -> Plan {
                             && place.bytes.start < other.bytes.end
                     })
                 });
-                let write = neighbours.fold(memory.earlier_use, |all, (_, state)| all | state.pending());
+                let write =
+                    neighbours.fold(memory.earlier_use, |all, (_, state)| all | state.pending());
                 states[id].write = write;
             }
             if !matches!(frame.resources[id].lifetime, Lifetime::Static) {
@@ -96,7 +97,8 @@ impl State {
 
         if touch.writes.is_empty() && layouts.is_none() {
             self.readers |= touch.stages;
-            let covers = |seen: &Scope| seen.stages.contains(to.stages) && seen.access.contains(to.access);
+            let covers =
+                |seen: &Scope| seen.stages.contains(to.stages) && seen.access.contains(to.access);
             if self.write.stages.is_empty() || self.visible_to.iter().any(covers) {
                 return None;
             }

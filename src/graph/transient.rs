@@ -47,11 +47,15 @@ impl Transients {
         // recipes make the next frame start again.
         self.recipes.clear();
         self.objects = (recipes.iter())
-            .map(|recipe| recipe.as_ref().map(|(name, recipe)| recipe.make(graph.device, name)).transpose())
+            .map(|recipe| {
+                recipe.as_ref().map(|(name, recipe)| recipe.make(graph.device, name)).transpose()
+            })
             .collect::<Result<_>>()?;
         let plan = self.plan(graph);
         self.reserve(graph.device, &plan.pools)?;
-        for ((object, place), resource) in self.objects.iter_mut().zip(&plan.places).zip(&graph.declared.resources) {
+        for ((object, place), resource) in
+            self.objects.iter_mut().zip(&plan.places).zip(&graph.declared.resources)
+        {
             let (Some(object), Some(place)) = (object, place) else { continue };
             let memory = &self.pools[place.pool].1;
             match object {
@@ -76,20 +80,26 @@ impl Transients {
             Some(needs)
         });
         let needs: Vec<_> = needs.collect();
-        let memory = plan::Memory { needs: &needs, pool_limit: limits.allocation_size, earlier_use: self.earlier_use };
+        let memory = plan::Memory {
+            needs: &needs,
+            pool_limit: limits.allocation_size,
+            earlier_use: self.earlier_use,
+        };
         plan::plan(&graph.declared, memory)
     }
 
     /// Keeps each pool that suits, and is not far too large.
     fn reserve(&mut self, device: &Arc<Device>, wanted: &[vk::MemoryRequirements]) -> Result<()> {
-        let suits = |((has, _), wants): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
-            (wants.size..=wants.size * 4).contains(&has.size)
-                && has.alignment >= wants.alignment
-                && has.memory_type_bits & !wants.memory_type_bits == 0
-        };
+        let suits =
+            |((has, _), wants): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
+                (wants.size..=wants.size * 4).contains(&has.size)
+                    && has.alignment >= wants.alignment
+                    && has.memory_type_bits & !wants.memory_type_bits == 0
+            };
         self.pools.truncate(self.pools.iter().zip(wanted).take_while(suits).count());
         for &needs in &wanted[self.pools.len()..] {
-            self.pools.push((needs, Memory::pool(device, "the frame's images and buffers", needs)?));
+            self.pools
+                .push((needs, Memory::pool(device, "the frame's images and buffers", needs)?));
         }
         Ok(())
     }
@@ -99,7 +109,9 @@ impl Transients {
 fn recipes_of(graph: &Graph) -> Vec<Option<(String, Recipe)>> {
     let mut recipes = vec![None; graph.entries.len()];
     let live = plan::live_passes(&graph.declared).into_iter();
-    for id in live.flat_map(|pass| &graph.declared.passes[pass].touches).map(|touch| touch.resource.0) {
+    for id in
+        live.flat_map(|pass| &graph.declared.passes[pass].touches).map(|touch| touch.resource.0)
+    {
         let entry = &graph.entries[id];
         let recipe = match entry.backing {
             Backing::TransientImage(shape) => Recipe::Image(shape, entry.image_usage),
@@ -115,7 +127,9 @@ impl Recipe {
     fn make(&self, device: &Arc<Device>, name: &str) -> Result<Object> {
         Ok(match *self {
             Self::Image(shape, usage) => Object::Image(Image::unbound(device, name, shape, usage)?),
-            Self::Buffer(size, usage) => Object::Buffer(Buffer::unbound(device, name, size, usage)?),
+            Self::Buffer(size, usage) => {
+                Object::Buffer(Buffer::unbound(device, name, size, usage)?)
+            }
         })
     }
 }

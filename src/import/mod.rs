@@ -26,6 +26,14 @@ use crate::scene::Scene;
 use warnings::Warnings;
 
 impl Scene {
+    pub(crate) const BUILT_IN_NAME: &str = "courtyard";
+
+    /// The scene that comes with Triptych: a courtyard with tiles, foliage and metals.
+    pub fn built_in() -> Scene {
+        let scene = from_bytes(Self::BUILT_IN_NAME, include_bytes!("../../assets/scene.glb"), None);
+        Scene { opening_camera: Some(0), ..scene.expect("the built-in scene is sound") }
+    }
+
     /// Reads a glTF 2.0 model, `.gltf` or `.glb`, with the buffers and images that it refers to.
     ///
     /// The format is told by the file's content, and nothing is fetched from a network. Whatever

@@ -9,7 +9,9 @@ use anyhow::{Result, ensure};
 
 use super::Shot;
 use super::upload::{GpuScene, class_of, rows_of};
-use crate::gpu::{Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader};
+use crate::gpu::{
+    Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader,
+};
 use crate::graph::{BottomLevels, Executor, Graph, Image, Pass, Persistent, Static, TopLevel};
 use crate::scene::{Mesh, Scene};
 use crate::shared::{BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, TraceVisibility};
@@ -41,14 +43,24 @@ struct Part {
 }
 
 impl RayScene {
-    pub fn build(device: &Arc<Device>, executor: &mut Executor, scene: &Scene, uploaded: &GpuScene) -> Result<Self> {
+    pub fn build(
+        device: &Arc<Device>,
+        executor: &mut Executor,
+        scene: &Scene,
+        uploaded: &GpuScene,
+    ) -> Result<Self> {
         let limits = device.limits();
-        let parts: Vec<_> = scene.meshes.iter().map(|mesh| parts_of(scene, mesh, uploaded, limits)).collect();
+        let parts: Vec<_> =
+            scene.meshes.iter().map(|mesh| parts_of(scene, mesh, uploaded, limits)).collect();
         let mut bottoms = Vec::new();
         let mut waiting: Vec<(&str, &Part)> = Vec::new();
-        for (mesh, part) in scene.meshes.iter().zip(&parts).flat_map(|(m, parts)| parts.iter().map(move |p| (m, p))) {
+        for (mesh, part) in
+            scene.meshes.iter().zip(&parts).flat_map(|(m, parts)| parts.iter().map(move |p| (m, p)))
+        {
             let triangles = waiting.iter().map(|(_, part)| part.triangle_count()).sum::<u64>();
-            if !waiting.is_empty() && (triangles + part.triangle_count() > BUILD_TRIANGLES || waiting.len() == 256) {
+            if !waiting.is_empty()
+                && (triangles + part.triangle_count() > BUILD_TRIANGLES || waiting.len() == 256)
+            {
                 bottoms.push(build_compacted(device, executor, &std::mem::take(&mut waiting))?);
             }
             waiting.push((&mesh.name, part));
@@ -56,20 +68,30 @@ impl RayScene {
         bottoms.push(build_compacted(device, executor, &waiting)?);
 
         let mut built = bottoms.iter().flat_map(|group| &group.resource);
-        let by_mesh: Vec<Vec<_>> = parts.iter().map(|parts| parts.iter().zip(&mut built).collect()).collect();
+        let by_mesh: Vec<Vec<_>> =
+            parts.iter().map(|parts| parts.iter().zip(&mut built).collect()).collect();
         let (mut instances, mut geometries, mut first_instance) = (Vec::new(), Vec::new(), 0);
         for placement in &scene.placements {
             let rows = rows_of(placement, &scene.bounds).map(Into::into);
             for &(part, accel) in &by_mesh[placement.mesh.0] {
-                instances.push(AccelInstance::new(accel, rows, geometries.len() as u32, part.double_sided));
-                let placed = |g: &RayGeometry| RayGeometry { instance: first_instance + g.instance, ..*g };
+                instances.push(AccelInstance::new(
+                    accel,
+                    rows,
+                    geometries.len() as u32,
+                    part.double_sided,
+                ));
+                let placed =
+                    |g: &RayGeometry| RayGeometry { instance: first_instance + g.instance, ..*g };
                 geometries.extend(part.geometries.iter().map(placed));
             }
             first_instance += scene.meshes[placement.mesh.0].primitives.len() as u32;
         }
         let most = (AccelInstance::CUSTOM_INDICES as u64).min(limits.accel_instances);
         let count = geometries.len();
-        ensure!(count as u64 <= most, "the scene places {count} pieces of geometry, and rays allow {most}");
+        ensure!(
+            count as u64 <= most,
+            "the scene places {count} pieces of geometry, and rays allow {most}"
+        );
 
         let mut uploader = Uploader::new(device);
         let top = build_top_level(&mut uploader, executor, &instances, &bottoms)?;
@@ -87,7 +109,12 @@ impl RayScene {
 
 impl Imported {
     /// Declares that `pass` traces the shot's camera rays into `target`.
-    pub(super) fn declare(&self, pass: &mut Pass, shot: &Shot, target: &mut Image) -> TraceVisibility {
+    pub(super) fn declare(
+        &self,
+        pass: &mut Pass,
+        shot: &Shot,
+        target: &mut Image,
+    ) -> TraceVisibility {
         TraceVisibility {
             scene: pass.read(&shot.tables),
             view: pass.read(&shot.view_buffer),
@@ -115,9 +142,15 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
             }
             let opaque = class_of(material) & CLASS_MASKED == 0;
             for (chunk, triangles) in (0..).zip(uploaded.geometry.triangles_of(primitive, opaque)) {
-                let is_full = parts.last().is_some_and(|part| part.triangles.len() as u64 == limits.accel_geometries);
+                let is_full = parts
+                    .last()
+                    .is_some_and(|part| part.triangles.len() as u64 == limits.accel_geometries);
                 if room < u64::from(triangles.count) || is_full {
-                    parts.push(Part { double_sided, triangles: Vec::new(), geometries: Vec::new() });
+                    parts.push(Part {
+                        double_sided,
+                        triangles: Vec::new(),
+                        geometries: Vec::new(),
+                    });
                     room = BUILD_TRIANGLES.min(limits.accel_triangles);
                 }
                 room -= u64::from(triangles.count);
@@ -130,15 +163,25 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
     parts
 }
 
-fn build_compacted(device: &Arc<Device>, executor: &mut Executor, parts: &[(&str, &Part)]) -> Result<Persistent<Vec<Accel>>> {
-    let inputs: Vec<_> = parts.iter().map(|(_, part)| AccelInput::Triangles(part.triangles.clone())).collect();
+fn build_compacted(
+    device: &Arc<Device>,
+    executor: &mut Executor,
+    parts: &[(&str, &Part)],
+) -> Result<Persistent<Vec<Accel>>> {
+    let inputs: Vec<_> =
+        parts.iter().map(|(_, part)| AccelInput::Triangles(part.triangles.clone())).collect();
     let allocate = |name, sizes: Vec<u64>| {
         let each = parts.iter().zip(&inputs).zip(sizes);
-        let accels = each.map(|(((mesh, _), input), size)| Accel::new(device, &format!("{name}: {mesh}"), input, size));
+        let accels = each.map(|(((mesh, _), input), size)| {
+            Accel::new(device, &format!("{name}: {mesh}"), input, size)
+        });
         anyhow::Ok(Persistent::new(name, accels.collect::<Result<Vec<_>>>()?))
     };
 
-    let loose = allocate("loose bottom levels", inputs.iter().map(|input| input.sizes(device).0).collect())?;
+    let loose = allocate(
+        "loose bottom levels",
+        inputs.iter().map(|input| input.sizes(device).0).collect(),
+    )?;
     let sizes = Queries::compacted_sizes(device, inputs.len() as u32)?;
     run(device, executor, |graph| graph.build_bottom_levels(&inputs, &loose, &sizes))?;
     let compacted = allocate("bottom levels", sizes.read()?)?;
@@ -154,8 +197,12 @@ fn build_top_level(
 ) -> Result<Persistent<Accel>> {
     let device = &uploader.device.clone();
     let table = uploader.table("ray instances", instances)?;
-    let input = AccelInput::Instances { address: table.buffer.address(), count: instances.len() as u32 };
-    let top = Persistent::new("top level", Accel::new(device, "top level", &input, input.sizes(device).0)?);
+    let input =
+        AccelInput::Instances { address: table.buffer.address(), count: instances.len() as u32 };
+    let top = Persistent::new(
+        "top level",
+        Accel::new(device, "top level", &input, input.sizes(device).0)?,
+    );
     run(device, executor, |graph| {
         let over: Vec<_> = bottoms.iter().map(|group| graph.import_bottom_levels(group)).collect();
         graph.build_top_level(&input, &top, &over);
@@ -163,7 +210,11 @@ fn build_top_level(
     Ok(top)
 }
 
-fn run<'a>(device: &'a Arc<Device>, executor: &mut Executor, declare: impl FnOnce(&mut Graph<'a>)) -> Result<()> {
+fn run<'a>(
+    device: &'a Arc<Device>,
+    executor: &mut Executor,
+    declare: impl FnOnce(&mut Graph<'a>),
+) -> Result<()> {
     let mut graph = Graph::new(device);
     graph.begin_group("acceleration structures");
     declare(&mut graph);

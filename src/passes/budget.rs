@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 
 use crate::gpu::Limits;
 use crate::graph::{Buffer, Finished, Graph, Readback};
-use crate::shared::{CLUSTER_BITS, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster};
+use crate::shared::{
+    CLUSTER_BITS, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster,
+};
 
 pub struct Budget {
     pub(super) clusters: List,
@@ -38,7 +40,12 @@ impl Budget {
         let slots = u32::MAX >> CLUSTER_BITS;
         Self {
             clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
-            large_triangles: list("large triangles in view", size_of::<LargeTriangle>(), 1 << 16, 1 << 30),
+            large_triangles: list(
+                "large triangles in view",
+                size_of::<LargeTriangle>(),
+                1 << 16,
+                1 << 30,
+            ),
             links: list("tiles under large triangles", size_of::<Link>(), 1 << 19, 1 << 30),
             reports: Vec::new(),
         }
@@ -62,7 +69,9 @@ impl Budget {
         let mut sufficed = true;
         for report in std::mem::take(&mut self.reports) {
             match report {
-                Report::Visible(ranges) => sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?,
+                Report::Visible(ranges) => {
+                    sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?
+                }
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
                     sufficed &= self.large_triangles.held(queued.saturating_add(clipped))?;

@@ -11,8 +11,8 @@ use super::{Budget, Shot};
 use crate::gpu::{Feature, Limits, shaders};
 use crate::graph::{Buffer, Graph, Image};
 use crate::shared::{
-    BinLarge, CLASS_COUNT, CLASS_MASKED, CLUSTER_TRIANGLES, DrawSmall, DrawTiles, LargeTriangle, Link, NONE,
-    RasterCounts, SetUpLarge, TILE_SIZE, View,
+    BinLarge, CLASS_COUNT, CLASS_MASKED, CLUSTER_TRIANGLES, DrawSmall, DrawTiles, LargeTriangle,
+    Link, NONE, RasterCounts, SetUpLarge, TILE_SIZE, View,
 };
 
 /// How the work is cut up. None of it changes which pixels a triangle covers.
@@ -75,11 +75,16 @@ struct Band<'b> {
 pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
     let list = cull::clusters(graph, shot, budget);
     // One descriptor may not cover the keys of a very large picture.
-    let rows = graph.device.limits().buffer_range / (size_of::<u64>() as u64 * u64::from(shot.scissor_size().x));
+    let rows = graph.device.limits().buffer_range
+        / (size_of::<u64>() as u64 * u64::from(shot.scissor_size().x));
     let View { scissor_min, scissor_end, .. } = shot.view;
     for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
         let bottom = scissor_end.y.min(top + rows as u32);
-        let view = View { scissor_min: scissor_min.with_y(top), scissor_end: scissor_end.with_y(bottom), ..shot.view };
+        let view = View {
+            scissor_min: scissor_min.with_y(top),
+            scissor_end: scissor_end.with_y(bottom),
+            ..shot.view
+        };
         let mut band = Band::cleared(graph, shot, &list, view);
         let queue = band.draw_small(graph, budget.large_triangles.capacity);
         let triangles = band.set_up_large(graph, &queue, budget.large_triangles.capacity);
@@ -97,7 +102,8 @@ impl<'b> Band<'b> {
         let mut counts = graph.buffer::<RasterCounts>("raster counts", 1);
         let mut heads = graph.buffer::<u32>("tile lists", tiles.element_product());
         graph.fill("clear", [(&mut keys, 0), (&mut counts, 0), (&mut heads, NONE)]);
-        let (tuning, view) = (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
+        let (tuning, view) =
+            (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
         Self { shot, list, tuning, view, tiles, keys, counts, heads }
     }
 
@@ -108,9 +114,14 @@ impl<'b> Band<'b> {
             true => (&shaders::COMPUTE_SMALL_64, [""].as_slice()),
             false => (&shaders::COMPUTE_SMALL_32, [": depth", ": IDs"].as_slice()),
         };
-        let kinds = [("small triangles", 0..CLASS_MASKED), ("small masked triangles", CLASS_MASKED..CLASS_COUNT)];
+        let kinds = [
+            ("small triangles", 0..CLASS_MASKED),
+            ("small masked triangles", CLASS_MASKED..CLASS_COUNT),
+        ];
         for (second_pass, round) in (0..).zip(rounds) {
-            for (name, classes) in kinds.iter().filter(|(_, classes)| self.shot.scene.draw_order.has_any(classes)) {
+            for (name, classes) in
+                kinds.iter().filter(|(_, classes)| self.shot.scene.draw_order.has_any(classes))
+            {
                 let mut pass = graph.compute(&format!("{name}{round}"));
                 let push = DrawSmall {
                     scene: pass.read(&self.shot.tables),
@@ -125,8 +136,16 @@ impl<'b> Band<'b> {
                     queue_capacity,
                 };
                 let Tuning { threads_per_cluster, small_size, .. } = self.tuning;
-                let program = shader.with([threads_per_cluster, (classes.start == CLASS_MASKED).into(), small_size]);
-                pass.dispatch(program, self.tuning.strided().min(UVec3::splat(self.list.capacity)), push);
+                let program = shader.with([
+                    threads_per_cluster,
+                    (classes.start == CLASS_MASKED).into(),
+                    small_size,
+                ]);
+                pass.dispatch(
+                    program,
+                    self.tuning.strided().min(UVec3::splat(self.list.capacity)),
+                    push,
+                );
             }
         }
         queue
@@ -163,12 +182,19 @@ impl<'b> Band<'b> {
             link_capacity: budget.links.capacity,
         };
         let Tuning { threads_per_large_triangle, links_per_reservation, .. } = self.tuning;
-        let program = shaders::COMPUTE_BIN.with([threads_per_large_triangle, links_per_reservation]);
+        let program =
+            shaders::COMPUTE_BIN.with([threads_per_large_triangle, links_per_reservation]);
         pass.dispatch(program, self.tuning.strided(), push);
         links
     }
 
-    fn draw_tiles(&self, graph: &mut Graph, triangles: &Buffer, links: &Buffer, target: &mut Image) {
+    fn draw_tiles(
+        &self,
+        graph: &mut Graph,
+        triangles: &Buffer,
+        links: &Buffer,
+        target: &mut Image,
+    ) {
         let mut pass = graph.compute("draw tiles and resolve");
         let push = DrawTiles {
             scene: pass.read(&self.shot.tables),

@@ -5,7 +5,9 @@ use glam::UVec3;
 use super::{Budget, Shot};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Pass, Static};
-use crate::shared::{self, BufferIndex, CULL_INSTANCES_GROUP, InstanceView, Ranges, VisibleCluster};
+use crate::shared::{
+    self, BufferIndex, CULL_INSTANCES_GROUP, InstanceView, Ranges, VisibleCluster,
+};
 
 /// The instances in the frustum, as batches of their clusters.
 pub struct Batches {
@@ -40,9 +42,14 @@ pub fn instances(graph: &mut Graph, shot: &Shot) -> Batches {
         instance_views: pass.write(&mut instance_views),
         batch_counts: pass.write(&mut firsts),
     };
-    pass.dispatch(&shaders::CULL_INSTANCES, groups(instance_count.div_ceil(CULL_INSTANCES_GROUP)), push);
+    pass.dispatch(
+        &shaders::CULL_INSTANCES,
+        groups(instance_count.div_ceil(CULL_INSTANCES_GROUP)),
+        push,
+    );
 
-    let classes = graph.upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
+    let classes = graph
+        .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
     let ranges = scan(graph, "batch", &mut firsts, &classes, u32::MAX);
     Batches { instance_views, draw_order, firsts, ranges, instance_count }
 }
@@ -85,7 +92,13 @@ pub fn clusters(graph: &mut Graph, shot: &Shot, budget: &mut Budget) -> VisibleL
 }
 
 /// Turns counts of children into their first places, and returns the children's ranges.
-fn scan(graph: &mut Graph, child: &str, counts: &mut Buffer, ranges: &Buffer, child_capacity: u32) -> Buffer {
+fn scan(
+    graph: &mut Graph,
+    child: &str,
+    counts: &mut Buffer,
+    ranges: &Buffer,
+    child_capacity: u32,
+) -> Buffer {
     let mut child_ranges = graph.buffer::<Ranges>(&format!("{child} ranges"), 1);
     let mut pass = graph.compute(&format!("sum {child} counts"));
     let push = shared::Scan {

@@ -14,7 +14,11 @@ pub struct Targets<'t> {
 
 impl<'t> Targets<'t> {
     pub fn new(graph: &mut Graph, visibility: &'t mut Image) -> Self {
-        Self { depth: graph.image("depth", visibility.size, Format::Depth), visibility, is_cleared: false }
+        Self {
+            depth: graph.image("depth", visibility.size, Format::Depth),
+            visibility,
+            is_cleared: false,
+        }
     }
 
     pub fn draw(&mut self, pass: Pass, shot: &Shot, draws: Vec<Draw>) {

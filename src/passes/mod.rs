@@ -37,7 +37,8 @@ pub struct Shot<'a> {
 
 impl<'a> Shot<'a> {
     pub fn new(graph: &mut Graph, scene: &'a GpuScene, view: View, culls_cones: bool) -> Self {
-        let (tables, view_buffer) = (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
+        let (tables, view_buffer) =
+            (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
         Self { scene, view, culls_cones, tables, view_buffer }
     }
 

@@ -10,5 +10,9 @@ pub fn visibility<'a>(graph: &mut Graph<'a>, shot: &Shot, rays: &'a RayScene, ta
     let rays = rays.import(graph);
     let mut pass = graph.ray_tracing("trace camera rays");
     let push = rays.declare(&mut pass, shot, target);
-    pass.trace_rays(Program::of([&RT_CAMERA, &RT_EMPTY, &RT_IDS, &RT_MASK]), shot.scissor_size(), push);
+    pass.trace_rays(
+        Program::of([&RT_CAMERA, &RT_EMPTY, &RT_IDS, &RT_MASK]),
+        shot.scissor_size(),
+        push,
+    );
 }

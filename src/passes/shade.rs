@@ -31,7 +31,14 @@ pub struct Lighting<'a> {
 }
 
 /// Adds one sample to `mean`, which holds the mean of `earlier_samples` before it.
-pub fn shade(graph: &mut Graph, shot: &Shot, visibility: &Image, lighting: &Lighting, mean: &mut Image, earlier_samples: u32) {
+pub fn shade(
+    graph: &mut Graph,
+    shot: &Shot,
+    visibility: &Image,
+    lighting: &Lighting,
+    mean: &mut Image,
+    earlier_samples: u32,
+) {
     let sky = graph.import_static("sky", lighting.sky.indices(lighting.z_up));
     let lights = graph.import_static("lights", shot.scene.lights.index());
     let mut pass = graph.compute("shade");

@@ -6,11 +6,21 @@ use crate::graph::{Graph, Image};
 use crate::shared::Tonemap;
 
 /// `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
-pub fn tonemap(graph: &mut Graph, radiance: &Image, backdrop: Backdrop, curve: u32, exposure: f32) -> Image {
+pub fn tonemap(
+    graph: &mut Graph,
+    radiance: &Image,
+    backdrop: Backdrop,
+    curve: u32,
+    exposure: f32,
+) -> Image {
     let mut output = graph.image("output", radiance.size, Format::Rgba8);
     let mut pass = graph.compute("tonemap");
     let push = Tonemap {
-        background: backdrop.color().extend(if matches!(backdrop, Backdrop::Transparent) { 0.0 } else { 1.0 }),
+        background: backdrop.color().extend(if matches!(backdrop, Backdrop::Transparent) {
+            0.0
+        } else {
+            1.0
+        }),
         size: radiance.size,
         shows_sky: matches!(backdrop, Backdrop::Sky).into(),
         gain: exposure.exp2(),

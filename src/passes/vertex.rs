@@ -7,20 +7,29 @@ use super::hardware::{Targets, culls_back_faces, program_for};
 use super::{Budget, Shot, cull};
 use crate::gpu::shaders::{VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
 use crate::graph::{Call, Draw, Graph, Image, Pass};
-use crate::shared::{CLASS_COUNT, CLUSTER_TRIANGLES, DrawVertices, IndexedDraw, RUN_CLUSTERS, WriteIndices};
+use crate::shared::{
+    CLASS_COUNT, CLUSTER_TRIANGLES, DrawVertices, IndexedDraw, RUN_CLUSTERS, WriteIndices,
+};
 
 pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
     let list = cull::clusters(graph, shot, budget);
     let mut targets = Targets::new(graph, target);
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
-        let run = |pass: &mut Pass| DrawVertices { scene: pass.read(&shot.tables), list: list.read(pass), first_slot };
+        let run = |pass: &mut Pass| DrawVertices {
+            scene: pass.read(&shot.tables),
+            list: list.read(pass),
+            first_slot,
+        };
         let clusters = RUN_CLUSTERS.min(list.capacity - first_slot);
         let mut indices = graph.buffer::<[u32; 3]>("indices", clusters * CLUSTER_TRIANGLES);
         let mut arguments = graph.buffer::<IndexedDraw>("draws", CLASS_COUNT);
 
         let mut pass = graph.compute("write indices");
-        let push =
-            WriteIndices { draw: run(&mut pass), indices: pass.write(&mut indices), draws: pass.write(&mut arguments) };
+        let push = WriteIndices {
+            draw: run(&mut pass),
+            indices: pass.write(&mut indices),
+            draws: pass.write(&mut arguments),
+        };
         pass.dispatch(&VERTEX_INDICES, UVec3::new(clusters, 1, 1), push);
 
         let mut pass = graph.vertex_draw("draw clusters");

@@ -112,12 +112,16 @@ pub(super) fn to_srgb(linear: f32) -> f32 {
     if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
 }
 
-/// Premultiplied linear RGBA, as EXR and NPY files hold colour.
-pub(super) fn to_linear(pixels: &[[u8; 4]]) -> Vec<f32> {
-    let table: [f32; 256] = std::array::from_fn(|level| match level as f32 / 255.0 {
+pub(crate) fn srgb_to_linear(level: u8) -> f32 {
+    match f32::from(level) / 255.0 {
         dark @ ..=0.04045 => dark / 12.92,
         light => ((light + 0.055) / 1.055).powf(2.4),
-    });
+    }
+}
+
+/// Premultiplied linear RGBA, as EXR and NPY files hold colour.
+pub(super) fn to_linear(pixels: &[[u8; 4]]) -> Vec<f32> {
+    let table: [f32; 256] = std::array::from_fn(|level| srgb_to_linear(level as u8));
     let premultiplied = |&[r, g, b, a]: &[u8; 4]| {
         let alpha = f32::from(a) / 255.0;
         let [r, g, b] = [r, g, b].map(|c| table[usize::from(c)] * alpha);

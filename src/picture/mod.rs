@@ -17,6 +17,7 @@ use anyhow::Result;
 pub use aov::Aov;
 pub use diff::Difference;
 pub(crate) use file::{check_destination, save_all};
+pub(crate) use look::srgb_to_linear;
 
 /// One output of a render, or an image read from a file. Rows run from the top.
 #[derive(Clone)]
@@ -116,7 +117,7 @@ impl Picture {
         Difference::between(self, other)
     }
 
-    fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Self {
+    pub(crate) fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Self {
         Self { width, height, aov: Aov::Color, values: Values::Absent, display: Some(pixels) }
     }
 

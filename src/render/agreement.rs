@@ -40,16 +40,26 @@ pub struct Agreement {
 
 impl Rendering {
     pub fn new(renderer: &mut Renderer, scene: &Scene, settings: &Settings) -> Result<Self> {
-        let mut pictures = renderer.render_aovs(scene, settings, &[Aov::Depth, Aov::Instance, Aov::Triangle, Aov::Color])?;
+        let mut pictures = renderer.render_aovs(
+            scene,
+            settings,
+            &[Aov::Depth, Aov::Instance, Aov::Triangle, Aov::Color],
+        )?;
         let ids = |index: usize| pictures[index].ids().unwrap_or_default().iter().copied();
-        let (depth, ids) = (pictures[0].floats().unwrap_or_default().to_vec(), ids(1).zip(ids(2)).collect());
+        let (depth, ids) =
+            (pictures[0].floats().unwrap_or_default().to_vec(), ids(1).zip(ids(2)).collect());
         Ok(Self { color: pictures.remove(3), depth, ids })
     }
 
     pub fn agreement_with(&self, reference: &Self) -> Result<Agreement> {
-        let covered: Vec<_> = (0..self.ids.len()).filter(|&i| self.ids[i].0 >= 0 || reference.ids[i].0 >= 0).collect();
-        let within = |share: f32, i: usize| (self.depth[i] - reference.depth[i]).abs() <= share * reference.depth[i];
-        let others: Vec<_> = covered.iter().copied().filter(|&i| self.ids[i] != reference.ids[i]).collect();
+        let covered: Vec<_> = (0..self.ids.len())
+            .filter(|&i| self.ids[i].0 >= 0 || reference.ids[i].0 >= 0)
+            .collect();
+        let within = |share: f32, i: usize| {
+            (self.depth[i] - reference.depth[i]).abs() <= share * reference.depth[i]
+        };
+        let others: Vec<_> =
+            covered.iter().copied().filter(|&i| self.ids[i] != reference.ids[i]).collect();
         let other_depths = covered.iter().filter(|&&i| !within(SAME_DEPTH, i)).count();
         let share_but = |count: usize| 1.0 - count as f64 / covered.len().max(1) as f64;
         let (same_triangle, same_depth) = (share_but(others.len()), share_but(other_depths));
@@ -77,6 +87,6 @@ impl Rendering {
                 colors[span.clone()].copy_from_slice(&theirs[span]);
             }
         }
-        Picture { display: Some(colors), ..self.color.clone() }
+        Picture::from_rgba8(self.color.width, self.color.height, colors)
     }
 }

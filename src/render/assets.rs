@@ -42,11 +42,24 @@ impl Cache {
     ) -> Result<Assets<'_>> {
         let (size, limits) = (UVec2::from(settings.size), device.limits());
         let side = limits.image_side;
-        ensure!(size.max_element() <= side, "--size {}x{}: the device allows {side} a side", size.x, size.y);
+        ensure!(
+            size.max_element() <= side,
+            "--size {}x{}: the device allows {side} a side",
+            size.x,
+            size.y
+        );
         let radiance = keep(&mut self.radiance, &size, || {
             let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
-            let image = gpu::Image::new(device, "radiance", ImageShape::flat(size, Format::Rgba32Float), usage);
-            Ok(Persistent::new("radiance", image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
+            let image = gpu::Image::new(
+                device,
+                "radiance",
+                ImageShape::flat(size, Format::Rgba32Float),
+                usage,
+            );
+            Ok(Persistent::new(
+                "radiance",
+                image.with_context(|| format!("--size {}x{}", size.x, size.y))?,
+            ))
         })?;
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
@@ -57,7 +70,10 @@ impl Cache {
         })?;
         uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
         if matches!(pipeline, Pipeline::Rt | Pipeline::Query) && rays.is_none() {
-            *rays = Some(RayScene::build(device, executor, scene, uploaded).with_context(|| cannot("trace"))?);
+            *rays = Some(
+                RayScene::build(device, executor, scene, uploaded)
+                    .with_context(|| cannot("trace"))?,
+            );
         }
         Ok(Assets { pipeline, scene: uploaded, rays: rays.as_ref(), sky, radiance })
     }
@@ -79,10 +95,12 @@ fn keep<'a, K: PartialEq + Clone, V>(
 fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
     let side = sky::BRDF_TABLE_SIZE as u32;
     let texels = sky::brdf_table().iter().map(|entry| entry.extend(0.0)).collect();
-    let upload = |light| GpuSky::new(device, &light, &FloatImage { width: side, height: side, texels });
+    let upload =
+        |light| GpuSky::new(device, &light, &FloatImage { width: side, height: side, texels });
     match which {
         Sky::Studio => upload(sky::studio()),
         Sky::None => upload(sky::uniform(Vec3::ZERO)),
-        Sky::File(path) => upload(sky::load(path)?).with_context(|| format!("cannot use the sky {}", path.display())),
+        Sky::File(path) => upload(sky::load(path)?)
+            .with_context(|| format!("cannot use the sky {}", path.display())),
     }
 }

@@ -29,7 +29,12 @@ pub struct Timing {
 
 impl Renderer {
     /// Times `repeat` frames of one sample each.
-    pub(crate) fn bench(&mut self, scene: &Scene, settings: &Settings, repeat: usize) -> Result<Timing> {
+    pub(crate) fn bench(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        repeat: usize,
+    ) -> Result<Timing> {
         let mut job = self.job(scene, settings)?;
         let mut frames: Vec<(f64, Vec<PassTime>)> = Vec::new();
         while frames.len() < WARM_UP + repeat {
@@ -44,9 +49,12 @@ impl Renderer {
         let frames = &frames[WARM_UP..];
         ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
 
-        let spent = |counts: &dyn Fn(&PassTime) -> bool| {
-            median(frames.iter().map(|(_, times)| times.iter().filter(|t| counts(t)).map(|t| t.milliseconds).sum()))
-        };
+        let spent =
+            |counts: &dyn Fn(&PassTime) -> bool| {
+                median(frames.iter().map(|(_, times)| {
+                    times.iter().filter(|t| counts(t)).map(|t| t.milliseconds).sum()
+                }))
+            };
         let mut passes: Vec<(String, f64)> = Vec::new();
         for PassTime { name, .. } in &frames[0].1 {
             if passes.iter().all(|(known, _)| known != name) {

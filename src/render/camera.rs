@@ -52,16 +52,28 @@ pub struct Pose {
 impl Camera {
     pub(super) fn check(&self) -> Result<()> {
         for (flag, vector) in [("eye", self.eye), ("target", self.target), ("up", self.up)] {
-            ensure!(vector.iter().flatten().all(|x| x.is_finite()), "--{flag}: the numbers must be finite");
-            ensure!(vector.is_none() || self.from_file.is_none(), "--camera cannot be used with --{flag}");
+            ensure!(
+                vector.iter().flatten().all(|x| x.is_finite()),
+                "--{flag}: the numbers must be finite"
+            );
+            ensure!(
+                vector.is_none() || self.from_file.is_none(),
+                "--camera cannot be used with --{flag}"
+            );
         }
         for (flag, angle) in [("azimuth", self.azimuth), ("elevation", self.elevation)] {
             ensure!(angle.is_none_or(f64::is_finite), "--{flag}: the angle must be finite");
             ensure!(angle.is_none() || self.eye.is_none(), "--eye cannot be used with --{flag}");
-            ensure!(angle.is_none() || self.from_file.is_none(), "--camera cannot be used with --{flag}");
+            ensure!(
+                angle.is_none() || self.from_file.is_none(),
+                "--camera cannot be used with --{flag}"
+            );
         }
         let fov = self.fov.unwrap_or(DEFAULT_FOV);
-        ensure!((0.001..=179.0).contains(&fov), "--fov {fov}: it must be from 0.001 to 179 degrees");
+        ensure!(
+            (0.001..=179.0).contains(&fov),
+            "--fov {fov}: it must be from 0.001 to 179 degrees"
+        );
         Ok(())
     }
 
@@ -78,7 +90,10 @@ impl Camera {
             (None, None) => self.framing(&scene.bounds, aspect)?,
         };
         let radii = pose.eye.distance(scene.bounds.centre()) / scene.bounds.radius();
-        ensure!(radii <= FARTHEST_EYE, "--eye: the camera is {radii:.1e} times the model's radius away, too far to see it");
+        ensure!(
+            radii <= FARTHEST_EYE,
+            "--eye: the camera is {radii:.1e} times the model's radius away, too far to see it"
+        );
         Ok(pose)
     }
 
@@ -99,14 +114,23 @@ impl Camera {
         let (front, top) = self.axes();
         // Looking straight down or up, the model's front goes to the picture's bottom or top.
         let natural = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
-        Ok(Pose { eye, forward, up: self.up_or(natural, forward)?, lens: self.lens(self.fov(), sight.length()) })
+        Ok(Pose {
+            eye,
+            forward,
+            up: self.up_or(natural, forward)?,
+            lens: self.lens(self.fov(), sight.length()),
+        })
     }
 
     /// Stands as near as it can with every corner of the bounds in the picture.
     fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (front, top) = self.axes();
-        let turn = DQuat::from_axis_angle(top, self.azimuth.unwrap_or(DEFAULT_AZIMUTH).to_radians())
-            * DQuat::from_axis_angle(DVec3::X, -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians());
+        let turn =
+            DQuat::from_axis_angle(top, self.azimuth.unwrap_or(DEFAULT_AZIMUTH).to_radians())
+                * DQuat::from_axis_angle(
+                    DVec3::X,
+                    -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians(),
+                );
         let forward = turn * -front;
         let up = self.up_or(turn * top, forward)?;
         let target = self.target.map_or(bounds.centre(), DVec3::from);
@@ -118,14 +142,20 @@ impl Camera {
             (reach / FILL, offset.dot(forward))
         });
         let most = |of: &dyn Fn(f64, f64) -> f64| {
-            corners.iter().map(|&(reach, depth)| of(reach, depth)).fold(bounds.radius() * 1e-3, f64::max)
+            corners
+                .iter()
+                .map(|&(reach, depth)| of(reach, depth))
+                .fold(bounds.radius() * 1e-3, f64::max)
         };
         let (distance, lens) = if self.ortho {
             let half_height = most(&|reach, _| reach);
             (most(&|_, depth| bounds.radius() - depth), Lens::Orthographic { half_height })
         } else {
             let slope = (self.fov() / 2.0).tan();
-            (most(&|reach, depth| (reach / slope).max(bounds.radius() * 0.01) - depth), Lens::Perspective { fov: self.fov() })
+            (
+                most(&|reach, depth| (reach / slope).max(bounds.radius() * 0.01) - depth),
+                Lens::Perspective { fov: self.fov() },
+            )
         };
         Ok(Pose { eye: target - forward * distance, forward, up, lens })
     }
@@ -137,7 +167,9 @@ impl Camera {
 
     fn up_or(&self, natural: DVec3, forward: DVec3) -> Result<DVec3> {
         let given = self.up.map(|up| perpendicular(up.into(), forward));
-        given.unwrap_or(Some(natural)).context("--up must not be zero, nor lie along the line of sight")
+        given
+            .unwrap_or(Some(natural))
+            .context("--up must not be zero, nor lie along the line of sight")
     }
 
     fn fov(&self) -> f64 {
@@ -162,7 +194,8 @@ fn find<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
         Some(camera) => Ok(camera),
         None if cameras.is_empty() => bail!("--camera {wanted}: the model has no cameras"),
         None => {
-            let known: Vec<_> = cameras.iter().enumerate().map(|(i, c)| format!("{i} {:?}", c.name)).collect();
+            let known: Vec<_> =
+                cameras.iter().enumerate().map(|(i, c)| format!("{i} {:?}", c.name)).collect();
             bail!("--camera {wanted}: the model has no such camera, only {}", known.join(", "))
         }
     }
@@ -171,6 +204,9 @@ fn find<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
 impl Pose {
     /// Turned on the spot, to the left.
     pub(super) fn turned(self, degrees: f64) -> Self {
-        Self { forward: DQuat::from_axis_angle(self.up, degrees.to_radians()) * self.forward, ..self }
+        Self {
+            forward: DQuat::from_axis_angle(self.up, degrees.to_radians()) * self.forward,
+            ..self
+        }
     }
 }

@@ -32,7 +32,13 @@ pub struct Frame<'a> {
     pub output: Image,
 }
 
-pub fn frame<'a>(graph: &mut Graph<'a>, assets: &Assets<'a>, budget: &mut Budget, settings: &Settings, sample: Sample) -> Frame<'a> {
+pub fn frame<'a>(
+    graph: &mut Graph<'a>,
+    assets: &Assets<'a>,
+    budget: &mut Budget,
+    settings: &Settings,
+    sample: Sample,
+) -> Frame<'a> {
     let shot = Shot::new(graph, assets.scene, sample.view, settings.cull);
 
     graph.begin_group(VISIBILITY);
@@ -43,16 +49,23 @@ pub fn frame<'a>(graph: &mut Graph<'a>, assets: &Assets<'a>, budget: &mut Budget
         (Pipeline::Rt, Some(rays)) => rt::visibility(graph, &shot, rays, &mut visibility),
         (Pipeline::Query, Some(rays)) => query::visibility(graph, &shot, rays, &mut visibility),
         (Pipeline::Vertex, _) => vertex::visibility(graph, &shot, budget, &mut visibility),
-        (Pipeline::Auto | Pipeline::Rt | Pipeline::Query, _) => unreachable!("assets suit their pipeline"),
+        (Pipeline::Auto | Pipeline::Rt | Pipeline::Query, _) => {
+            unreachable!("assets suit their pipeline")
+        }
     }
 
     graph.begin_group("shading");
-    let lighting = Lighting { sky: assets.sky, z_up: settings.camera.z_up, backdrop: backdrop(settings.background) };
+    let lighting = Lighting {
+        sky: assets.sky,
+        z_up: settings.camera.z_up,
+        backdrop: backdrop(settings.background),
+    };
     let mut radiance = graph.import_image(assets.radiance);
     if let Some(earlier) = sample.earlier {
         shade(graph, &shot, &visibility, &lighting, &mut radiance, earlier);
     }
-    let output = tonemap(graph, &radiance, lighting.backdrop, settings.tonemap.curve(), settings.exposure);
+    let output =
+        tonemap(graph, &radiance, lighting.backdrop, settings.tonemap.curve(), settings.exposure);
 
     graph.begin_group("output");
     Frame { shot, visibility, radiance, output }

@@ -62,7 +62,8 @@ impl Renderer {
     /// When there is no Vulkan 1.2 driver with descriptor indexing, or none that `options` allows.
     pub fn new(options: &DeviceOptions) -> Result<Self> {
         let instance = Instance::new(options.validate)?;
-        let adapter = Adapter::choose(&Adapter::all(&instance)?, options.device.as_deref())?.clone();
+        let adapter =
+            Adapter::choose(&Adapter::all(&instance)?, options.device.as_deref())?.clone();
         let disabled = options.disable.iter().copied().collect();
         let device = Device::new(instance, adapter, disabled)?;
         let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
@@ -94,7 +95,12 @@ impl Renderer {
     /// # Errors
     ///
     /// As for [`Renderer::render`].
-    pub fn render_aovs(&mut self, scene: &Scene, settings: &Settings, aovs: &[Aov]) -> Result<Vec<Picture>> {
+    pub fn render_aovs(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        aovs: &[Aov],
+    ) -> Result<Vec<Picture>> {
         let mut job = self.job(scene, settings)?;
         loop {
             // Each attempt that fails has made more room for the next.
@@ -126,7 +132,12 @@ impl Renderer {
     }
 
     /// The graph of a frame that takes one sample and gives these outputs.
-    pub(crate) fn describe(&mut self, scene: &Scene, settings: &Settings, aovs: &[Aov]) -> Result<Description> {
+    pub(crate) fn describe(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        aovs: &[Aov],
+    ) -> Result<Description> {
         let mut job = self.job(scene, settings)?;
         let sample = job.sample(&job.pose, DVec2::ZERO, aovs.contains(&Aov::Color).then_some(0));
         let (mut graph, frame) = job.declare(sample);
@@ -137,7 +148,9 @@ impl Renderer {
     fn job<'a>(&'a mut self, scene: &'a Scene, settings: &'a Settings) -> Result<Job<'a>> {
         settings.check()?;
         let pipeline = self.resolve(settings.pipeline)?;
-        let pose = settings.camera.pose(scene, f64::from(settings.size[0]) / f64::from(settings.size[1]))?;
+        let pose = settings
+            .camera
+            .pose(scene, f64::from(settings.size[0]) / f64::from(settings.size[1]))?;
         let Self { device, cache, executor, budget, .. } = self;
         let assets = cache.assets(device, executor, scene, settings, pipeline)?;
         Ok(Job { device, executor, budget, assets, scene, settings, pose })
@@ -149,7 +162,8 @@ impl<'a> Job<'a> {
     fn attempt(&mut self, aovs: &[Aov]) -> Result<Option<Vec<Picture>>> {
         let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
         let jitters = view::jitters(samples, self.settings.seed).into_iter();
-        let mut frames: Vec<_> = jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
+        let mut frames: Vec<_> =
+            jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
         // The other outputs are read from the last frame, which must therefore be at the centre.
         if samples != 1 && aovs.iter().any(|&aov| aov != Aov::Color) {
             frames.push((DVec2::ZERO, None));
@@ -159,15 +173,20 @@ impl<'a> Job<'a> {
         for (index, &(jitter, earlier)) in frames.iter().enumerate() {
             let (mut graph, frame) = self.declare(self.sample(&self.pose, jitter, earlier));
             let wanted = if index + 1 == frames.len() { aovs } else { &[] };
-            let pending: Vec<_> = wanted.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
+            let pending: Vec<_> =
+                wanted.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
             let Some(finished) = self.run(graph)? else { return Ok(None) };
-            pictures.extend(pending.into_iter().map(|output| output.collect(&finished, self.scene)));
+            pictures
+                .extend(pending.into_iter().map(|output| output.collect(&finished, self.scene)));
         }
         Ok(Some(pictures))
     }
 
     fn sample(&self, pose: &Pose, jitter: DVec2, earlier: Option<u32>) -> Sample {
-        Sample { view: view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter), earlier }
+        Sample {
+            view: view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter),
+            earlier,
+        }
     }
 
     fn declare(&mut self, sample: Sample) -> (Graph<'a>, Frame<'a>) {

@@ -44,10 +44,18 @@ impl Pending {
             _ if aov.is_index() => Values::Ids(indices(aov, &finished.read(values), scene)),
             _ => {
                 let pixels = finished.read::<[f32; 4]>(values);
-                Values::Floats(pixels.iter().flat_map(|pixel| &pixel[..aov.channels()]).copied().collect())
+                Values::Floats(
+                    pixels.iter().flat_map(|pixel| &pixel[..aov.channels()]).copied().collect(),
+                )
             }
         };
-        Picture { width: size.x, height: size.y, aov, values, display: display.map(|it| finished.read(it)) }
+        Picture {
+            width: size.x,
+            height: size.y,
+            aov,
+            values,
+            display: display.map(|it| finished.read(it)),
+        }
     }
 }
 
@@ -61,7 +69,9 @@ fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
         let primitive = primitives[instance as usize];
         let clustered = &scene.clustered()[primitive];
         match aov {
-            Aov::Triangle => clustered.file_order(&scene.primitives[primitive])[triangle as usize] as i32,
+            Aov::Triangle => {
+                clustered.file_order(&scene.primitives[primitive])[triangle as usize] as i32
+            }
             Aov::Cluster => clustered.cluster_of(triangle) as i32,
             _ => instance as i32,
         }

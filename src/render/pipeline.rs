@@ -26,7 +26,8 @@ pub enum Pipeline {
 
 impl Pipeline {
     /// All but [`Pipeline::Auto`].
-    pub(crate) const ALL: [Self; 5] = [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex];
+    pub(crate) const ALL: [Self; 5] =
+        [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex];
 
     /// Why a device does not offer this pipeline, if it does not.
     pub(crate) fn obstacle(self, adapter: &Adapter, disabled: Features) -> Option<String> {
@@ -40,13 +41,17 @@ impl Pipeline {
             Self::Query => Feature::Query,
         };
         let lacked = adapter.lacks(feature).map(|what| format!("the device lacks {what}"));
-        lacked.or_else(|| disabled.has(feature).then(|| format!("it is turned off by --disable {self}")))
+        lacked.or_else(|| {
+            disabled.has(feature).then(|| format!("it is turned off by --disable {self}"))
+        })
     }
 
     /// The pipeline to draw with. One that was named is never replaced by another.
     pub(super) fn resolve(self, adapter: &Adapter, disabled: Features) -> Result<Self> {
         match (self, self.obstacle(adapter, disabled)) {
-            (_, Some(why)) => bail!("the {self} pipeline is not available on {}: {why}", adapter.name),
+            (_, Some(why)) => {
+                bail!("the {self} pipeline is not available on {}: {why}", adapter.name)
+            }
             (Self::Auto, None) if adapter.limits.is_software => Ok(Self::Compute),
             (Self::Auto, None) => Ok(Self::Vertex),
             (named, None) => Ok(named),

@@ -129,9 +129,20 @@ impl Settings {
             "--size {width}x{height}: each side must be from 1 to {side}, with at most {pixels} pixels in all"
         );
         let count = self.sample_count();
-        ensure!((1..=samples).contains(&count), "--samples {count}: it must be from 1 to {samples}");
-        ensure!((1..=16).contains(&self.anisotropy), "--anisotropy {}: it must be from 1 to 16", self.anisotropy);
-        ensure!(self.exposure.abs() <= 64.0, "--exposure {}: it must be from -64 to 64", self.exposure);
+        ensure!(
+            (1..=samples).contains(&count),
+            "--samples {count}: it must be from 1 to {samples}"
+        );
+        ensure!(
+            (1..=16).contains(&self.anisotropy),
+            "--anisotropy {}: it must be from 1 to 16",
+            self.anisotropy
+        );
+        ensure!(
+            self.exposure.abs() <= 64.0,
+            "--exposure {}: it must be from -64 to 64",
+            self.exposure
+        );
         self.camera.check()
     }
 }

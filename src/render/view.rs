@@ -20,10 +20,17 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
 
     // The rows that give clip z and w.
     let (half_height, near, z, w) = match pose.lens {
-        Lens::Perspective { fov } => ((fov / 2.0).tan(), NEAR, DVec3::ZERO.extend(NEAR), forward.extend(0.0)),
+        Lens::Perspective { fov } => {
+            ((fov / 2.0).tan(), NEAR, DVec3::ZERO.extend(NEAR), forward.extend(0.0))
+        }
         Lens::Orthographic { half_height } => {
             let near = (centre_depth - REACH).max(NEAR);
-            (half_height / bounds.radius(), near, (-forward).extend(far) / (far - near), DVec3::ZERO.extend(1.0))
+            (
+                half_height / bounds.radius(),
+                near,
+                (-forward).extend(far) / (far - near),
+                DVec3::ZERO.extend(1.0),
+            )
         }
     };
     let half_size = size.as_dvec2() / 2.0;
@@ -56,7 +63,8 @@ pub fn jitters(count: u32, seed: u32) -> Vec<DVec2> {
     let scramble = 0x5555_5555 ^ seed.wrapping_mul(0x9e37_79b9);
     let mut columns: Vec<u32> = (0..count).collect();
     columns.sort_by_key(|column| column.reverse_bits() ^ scramble);
-    let offset = |(row, column)| (UVec2::new(column, row).as_dvec2() + 0.5) / f64::from(count) - 0.5;
+    let offset =
+        |(row, column)| (UVec2::new(column, row).as_dvec2() + 0.5) / f64::from(count) - 0.5;
     (0..count).zip(columns).map(offset).collect()
 }
 
@@ -70,7 +78,8 @@ mod tests {
             let samples = jitters(count, seed);
             assert!(samples.iter().sum::<DVec2>().length() < 1e-12);
             for axis in 0..2 {
-                let mut cells: Vec<_> = samples.iter().map(|s| ((s[axis] + 0.5) * f64::from(count)) as u32).collect();
+                let mut cells: Vec<_> =
+                    samples.iter().map(|s| ((s[axis] + 0.5) * f64::from(count)) as u32).collect();
                 cells.sort();
                 assert!(cells.into_iter().eq(0..count));
             }
@@ -79,7 +88,8 @@ mod tests {
 
     #[test]
     fn four_samples_are_the_rotated_grid_and_a_seed_changes_them() {
-        let eighths: Vec<_> = jitters(4, 0).iter().map(|s| (s * 8.0).as_ivec2().to_array()).collect();
+        let eighths: Vec<_> =
+            jitters(4, 0).iter().map(|s| (s * 8.0).as_ivec2().to_array()).collect();
         assert_eq!(eighths, [[1, -3], [-3, -1], [3, 1], [-1, 3]]);
         assert_ne!(jitters(16, 0), jitters(16, 1));
     }

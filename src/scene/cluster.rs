@@ -40,10 +40,12 @@ impl Clustered {
         let mut triangles = primitive.triangles.clone();
         gather_into_chunks(&mut triangles, &primitive.positions);
         let chunks = triangles.par_chunks(CHUNK_TRIANGLES as usize).enumerate();
-        let chunks: Vec<_> =
-            chunks.map(|(index, run)| Chunk::new(run, &primitive.positions, (index as u32) << CHUNK_BITS)).collect();
+        let chunks: Vec<_> = chunks
+            .map(|(index, run)| Chunk::new(run, &primitive.positions, (index as u32) << CHUNK_BITS))
+            .collect();
 
-        let spheres = || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
+        let spheres =
+            || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
         let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
         let centre = low.midpoint(high);
         let radius = spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max);
@@ -52,10 +54,6 @@ impl Clustered {
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
         self.chunks.iter().flat_map(|chunk| &chunk.clusters)
-    }
-
-    pub fn cluster_count(&self) -> usize {
-        self.chunks.iter().map(|chunk| chunk.clusters.len()).sum()
     }
 
     /// The index of the cluster that holds a triangle of the clustered order.
@@ -76,11 +74,15 @@ impl Clustered {
                 next[index] = heads.insert(*corners, index as u32).unwrap_or(index as u32);
             }
             let in_order = self.chunks.iter().flat_map(|chunk| {
-                chunk.triangles.iter().map(|corners| corners.map(|corner| chunk.vertices[corner as usize]))
+                chunk
+                    .triangles
+                    .iter()
+                    .map(|corners| corners.map(|corner| chunk.vertices[corner as usize]))
             });
             in_order
                 .map(|corners| {
-                    let head = heads.get_mut(&corners).expect("clustering keeps every triangle as it was");
+                    let head =
+                        heads.get_mut(&corners).expect("clustering keeps every triangle as it was");
                     std::mem::replace(head, next[*head as usize])
                 })
                 .collect()
@@ -94,7 +96,8 @@ fn gather_into_chunks(triangles: &mut [[u32; 3]], positions: &[Vec3]) {
     if chunk_count < 2 {
         return;
     }
-    let place = |corners: &[u32; 3]| corners.iter().map(|&corner| positions[corner as usize]).sum::<Vec3>();
+    let place =
+        |corners: &[u32; 3]| corners.iter().map(|&corner| positions[corner as usize]).sum::<Vec3>();
     let (low, high) = extent(triangles.iter().step_by(16).map(place));
     let axis = (high - low).max_position();
     let middle = chunk_count / 2 * CHUNK_TRIANGLES as usize;
@@ -125,8 +128,10 @@ impl Chunk {
         let points: Vec<Vec3> = used.iter().map(|&vertex| positions[vertex as usize]).collect();
         let points = VertexDataAdapter::new(bytemuck::cast_slice(&points), size_of::<Vec3>(), 0)
             .expect("positions are tightly packed");
-        let (most_vertices, most_triangles) = (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
-        let meshlets = meshopt::build_meshlets(&indices, &points, most_vertices, most_triangles, CONE_WEIGHT);
+        let (most_vertices, most_triangles) =
+            (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
+        let meshlets =
+            meshopt::build_meshlets(&indices, &points, most_vertices, most_triangles, CONE_WEIGHT);
 
         let mut chunk = Self::default();
         for meshlet in meshlets.iter() {
@@ -149,7 +154,9 @@ impl Chunk {
                 vertex_count: meshlet.vertices.len() as u32,
             });
             chunk.vertices.extend(vertices);
-            chunk.triangles.extend(corners.iter().map(|local| local.map(|corner| first_vertex + u32::from(corner))));
+            chunk.triangles.extend(
+                corners.iter().map(|local| local.map(|corner| first_vertex + u32::from(corner))),
+            );
         }
         chunk
     }
@@ -162,12 +169,17 @@ mod tests {
     /// A wavy sheet over several chunks, with a repeated triangle and one that has no area.
     fn sheet() -> Primitive {
         let side = 280_u32;
-        let point = |i: u32| Vec3::new((i % side) as f32, (i / side) as f32, (i as f32 * 0.1).sin());
+        let point =
+            |i: u32| Vec3::new((i % side) as f32, (i / side) as f32, (i as f32 * 0.1).sin());
         let quads = (0..side * (side - 1)).filter(|i| i % side != side - 1);
         let mut triangles: Vec<_> =
             quads.flat_map(|i| [[i, i + 1, i + side], [i + side + 1, i + side, i + 1]]).collect();
         triangles.extend([triangles[7], [5, 5, 900]]);
-        Primitive { triangles, positions: (0..side * side).map(point).collect(), ..Default::default() }
+        Primitive {
+            triangles,
+            positions: (0..side * side).map(point).collect(),
+            ..Default::default()
+        }
     }
 
     #[test]
@@ -179,7 +191,10 @@ mod tests {
         for (triangle, &in_file) in order.iter().enumerate() {
             let chunk = &clustered.chunks[triangle >> CHUNK_BITS];
             let corners = chunk.triangles[triangle % CHUNK_TRIANGLES as usize];
-            assert_eq!(corners.map(|c| chunk.vertices[c as usize]), primitive.triangles[in_file as usize]);
+            assert_eq!(
+                corners.map(|c| chunk.vertices[c as usize]),
+                primitive.triangles[in_file as usize]
+            );
         }
         let mut sorted = order.to_vec();
         sorted.sort();
@@ -192,10 +207,14 @@ mod tests {
         let clustered = Clustered::new(&primitive);
         for (index, cluster) in clustered.clusters().enumerate() {
             let chunk = &clustered.chunks[(cluster.first_triangle >> CHUNK_BITS) as usize];
-            for triangle in cluster.first_triangle..cluster.first_triangle + cluster.triangle_count {
+            for triangle in cluster.first_triangle..cluster.first_triangle + cluster.triangle_count
+            {
                 assert_eq!(clustered.cluster_of(triangle), index);
                 for corner in chunk.triangles[(triangle % CHUNK_TRIANGLES) as usize] {
-                    assert!((cluster.first_vertex..cluster.first_vertex + cluster.vertex_count).contains(&corner));
+                    assert!(
+                        (cluster.first_vertex..cluster.first_vertex + cluster.vertex_count)
+                            .contains(&corner)
+                    );
                     let position = primitive.positions[chunk.vertices[corner as usize] as usize];
                     for sphere in [cluster.sphere, clustered.sphere] {
                         assert!(position.distance(sphere.truncate()) <= sphere.w * (1.0 + 1e-6));

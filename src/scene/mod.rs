@@ -5,13 +5,19 @@
 
 mod bounds;
 mod camera;
+mod cluster;
 mod light;
 mod material;
 mod mesh;
 mod sky;
 
+use std::sync::{Arc, OnceLock, Weak};
+
+use rayon::prelude::*;
+
 pub(crate) use bounds::Bounds;
 pub(crate) use camera::{FileCamera, Lens};
+pub(crate) use cluster::{Chunk, Clustered};
 pub(crate) use light::{Light, LightKind};
 pub(crate) use material::{
     AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,
@@ -34,9 +40,36 @@ pub struct Scene {
     pub(crate) cameras: Vec<FileCamera>,
     /// Of every placed triangle.
     pub(crate) bounds: Bounds,
+    /// The camera to use when the user says nothing of one, instead of framing the bounds.
+    pub(crate) opening_camera: Option<usize>,
+    /// By primitive. Made when first asked for, so the geometry must not change after that.
+    pub(crate) clustered: Arc<OnceLock<Vec<Clustered>>>,
+}
+
+/// Equal for a scene and its clones, and for no others.
+#[derive(Clone)]
+pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>);
+
+impl PartialEq for Identity {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
 }
 
 impl Scene {
+    pub(crate) fn identity(&self) -> Identity {
+        Identity(Arc::downgrade(&self.clustered))
+    }
+
+    /// Each primitive, cut into clusters.
+    pub(crate) fn clustered(&self) -> &[Clustered] {
+        // Not inside the lock: a pool's thread may take up other work that asks again.
+        self.clustered.get().unwrap_or_else(|| {
+            let made = self.primitives.par_iter().map(Clustered::new).collect();
+            self.clustered.get_or_init(|| made)
+        })
+    }
+
     /// Every placed primitive, in the order that the `instance` output counts them.
     pub(crate) fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
         self.placements.iter().flat_map(move |placement| {

@@ -27,7 +27,9 @@ impl DrawOrder {
         Ok(Self {
             cluster_count: cluster_count.context("the scene places more than 2^32 clusters")?,
             batch_count: clusters().map(|count| count.div_ceil(BATCH_CLUSTERS)).sum(),
-            class_starts: std::array::from_fn(|c| order.partition_point(|index| class(index) < c as u32) as u32),
+            class_starts: std::array::from_fn(|c| {
+                order.partition_point(|index| class(index) < c as u32) as u32
+            }),
             instances: uploader.table("places in the draw order", &order)?,
         })
     }

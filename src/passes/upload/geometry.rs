@@ -44,7 +44,8 @@ impl Geometry {
                 }
                 let page = page_sizes.len() - 1;
                 page_sizes[page] = laid.1;
-                let (vertex_count, triangle_count) = (chunk.vertices.len() as u32, chunk.triangles.len() as u32);
+                let (vertex_count, triangle_count) =
+                    (chunk.vertices.len() as u32, chunk.triangles.len() as u32);
                 stored.push(Stored { page, starts: laid.0, vertex_count, triangle_count });
                 sources.push((primitive, chunk));
             }
@@ -55,13 +56,17 @@ impl Geometry {
         let mut pages = Vec::new();
         for (page, size) in page_sizes.into_iter().enumerate() {
             pages.push(uploader.buffer(&format!("geometry page {page}"), size, |bytes| {
-                for (at, (primitive, chunk)) in stored.iter().zip(&sources).filter(|(at, _)| at.page == page) {
+                for (at, (primitive, chunk)) in
+                    stored.iter().zip(&sources).filter(|(at, _)| at.page == page)
+                {
                     write(bytes, &at.starts, primitive, chunk);
                 }
             })?);
         }
-        let chunks: Vec<_> = stored.iter().map(|at| Chunk { page: pages[at.page].index(), ..at.starts }).collect();
-        let (chunks, clusters) = (uploader.table("chunks", &chunks)?, uploader.table("clusters", &clusters)?);
+        let chunks: Vec<_> =
+            stored.iter().map(|at| Chunk { page: pages[at.page].index(), ..at.starts }).collect();
+        let (chunks, clusters) =
+            (uploader.table("chunks", &chunks)?, uploader.table("clusters", &clusters)?);
         Ok(Self { chunks, clusters, pages, stored, ranges })
     }
 
@@ -72,7 +77,11 @@ impl Geometry {
     }
 
     /// Each of a primitive's chunks, as an acceleration build reads it.
-    pub fn triangles_of(&self, primitive: PrimitiveIndex, opaque: bool) -> impl Iterator<Item = Triangles> {
+    pub fn triangles_of(
+        &self,
+        primitive: PrimitiveIndex,
+        opaque: bool,
+    ) -> impl Iterator<Item = Triangles> {
         self.ranges[primitive.0].0.clone().map(move |chunk| {
             let Stored { page, starts, vertex_count, triangle_count } = self.stored[chunk as usize];
             let page = self.pages[page].buffer.address();
@@ -120,7 +129,8 @@ fn write(page: &mut [u8], starts: &Chunk, primitive: &Primitive, chunk: &scene::
         }
     }
     let triangles: &[u8] = bytemuck::cast_slice(&chunk.triangles);
-    page[starts.triangles as usize * size_of::<[u32; 3]>()..][..triangles.len()].copy_from_slice(triangles);
+    page[starts.triangles as usize * size_of::<[u32; 3]>()..][..triangles.len()]
+        .copy_from_slice(triangles);
     gather(page, starts.positions, &primitive.positions, &chunk.vertices);
     gather(page, starts.normals, &primitive.normals, &chunk.vertices);
     gather(page, starts.tangents, &primitive.tangents, &chunk.vertices);

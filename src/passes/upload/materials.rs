@@ -29,9 +29,15 @@ impl Materials {
         Ok(Self { table, anisotropy, textures, _samplers })
     }
 
-    pub fn set_anisotropy(&mut self, uploader: &mut Uploader, scene: &Scene, anisotropy: f32) -> Result<()> {
+    pub fn set_anisotropy(
+        &mut self,
+        uploader: &mut Uploader,
+        scene: &Scene,
+        anisotropy: f32,
+    ) -> Result<()> {
         if anisotropy != self.anisotropy {
-            (self.table, self._samplers) = upload_table(uploader, scene, &self.textures, anisotropy)?;
+            (self.table, self._samplers) =
+                upload_table(uploader, scene, &self.textures, anisotropy)?;
             self.anisotropy = anisotropy;
         }
         Ok(())
@@ -39,18 +45,29 @@ impl Materials {
 }
 
 fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticImage> {
-    let (full, most) = (UVec2::new(texture.width, texture.height), uploader.device.limits().image_side);
+    let (full, most) =
+        (UVec2::new(texture.width, texture.height), uploader.device.limits().image_side);
     let skipped = (0..).take_while(|&level: &u32| (full >> level).max_element() > most).count();
     if skipped > 0 {
-        log::warn!("the texture {:?} is reduced to the device's limit of {most} texels a side", texture.name);
+        log::warn!(
+            "the texture {:?} is reduced to the device's limit of {most} texels a side",
+            texture.name
+        );
     }
-    let levels: Vec<&[u8]> = texture.levels[skipped..].iter().map(|level| level.as_flattened()).collect();
+    let levels: Vec<&[u8]> =
+        texture.levels[skipped..].iter().map(|level| level.as_flattened()).collect();
     let format = match texture.color_space {
         ColorSpace::Srgb => Format::Rgba8Srgb,
         ColorSpace::Linear => Format::Rgba8,
     };
-    let shape = ImageShape { size: (full >> skipped as u32).max(UVec2::ONE), format, levels: levels.len() as u32 };
-    uploader.image(&texture.name, shape, &levels).with_context(|| format!("texture {:?}", texture.name))
+    let shape = ImageShape {
+        size: (full >> skipped as u32).max(UVec2::ONE),
+        format,
+        levels: levels.len() as u32,
+    };
+    uploader
+        .image(&texture.name, shape, &levels)
+        .with_context(|| format!("texture {:?}", texture.name))
 }
 
 fn upload_table(
@@ -63,7 +80,9 @@ fn upload_table(
     let mut sampler = |how: scene::Sampler, anisotropy: f32| -> Result<SamplerIndex> {
         Ok(match samplers.entry((how, anisotropy.to_bits())) {
             Entry::Occupied(made) => made.get().index(),
-            Entry::Vacant(place) => place.insert(gpu::Sampler::new(&uploader.device, how, anisotropy)?).index(),
+            Entry::Vacant(place) => {
+                place.insert(gpu::Sampler::new(&uploader.device, how, anisotropy)?).index()
+            }
         })
     };
     let mut table = Vec::new();
@@ -84,7 +103,11 @@ fn upload_table(
         table.push(Material {
             base_color: material.base_color,
             emissive: material.emissive,
-            alpha_cutoff: if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 },
+            alpha_cutoff: if let AlphaMode::Mask { cutoff } = material.alpha {
+                cutoff
+            } else {
+                0.0
+            },
             metallic: material.metallic,
             roughness: material.roughness,
             normal_scale: material.normal_scale,

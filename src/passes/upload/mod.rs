@@ -33,7 +33,8 @@ pub struct GpuScene {
 impl GpuScene {
     pub fn new(device: &Arc<Device>, scene: &Scene, anisotropy: f32) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
-        let (clustered, materials) = rayon::join(|| scene.clustered(), || Materials::new(uploader, scene, anisotropy));
+        let (clustered, materials) =
+            rayon::join(|| scene.clustered(), || Materials::new(uploader, scene, anisotropy));
         let geometry = Geometry::new(uploader, scene)?;
         let instances: Vec<_> = (scene.instances())
             .map(|instance| {
@@ -51,7 +52,8 @@ impl GpuScene {
                 }
             })
             .collect();
-        let lights: Vec<_> = scene.lights.iter().map(|light| lights::in_scene_space(light, &scene.bounds)).collect();
+        let lights: Vec<_> =
+            scene.lights.iter().map(|light| lights::in_scene_space(light, &scene.bounds)).collect();
         Ok(Self {
             instances: uploader.table("instances", &instances)?,
             draw_order: DrawOrder::new(uploader, &instances)?,
@@ -81,6 +83,7 @@ pub(super) fn class_of(material: &Material) -> u32 {
 
 /// The transform to scene space, made relative to the scene before it is rounded.
 pub(super) fn rows_of(placement: &Placement, bounds: &Bounds) -> [Vec4; 3] {
-    let (basis, origin) = (placement.transform.matrix3, placement.transform.translation - bounds.centre());
+    let (basis, origin) =
+        (placement.transform.matrix3, placement.transform.translation - bounds.centre());
     std::array::from_fn(|row| (basis.row(row).extend(origin[row]) / bounds.radius()).as_vec4())
 }

@@ -23,14 +23,19 @@ pub struct GpuSky {
 impl GpuSky {
     /// `table` is the specular lobe's directional albedo, in red and green.
     pub fn new(device: &Arc<Device>, sky: &SkyLight, table: &FloatImage) -> Result<Self> {
-        let (FloatImage { width, height, texels }, most) = (&sky.radiance, device.limits().image_side);
-        ensure!(*width.max(height) <= most, "it is {width}x{height}, and the device allows {most} a side");
+        let (FloatImage { width, height, texels }, most) =
+            (&sky.radiance, device.limits().image_side);
+        ensure!(
+            *width.max(height) <= most,
+            "it is {width}x{height}, and the device allows {most} a side"
+        );
         // Half floats are the widest that every device can filter, and a sun overflows them.
         let peak = texels.iter().fold(0.0, |peak, texel| texel.max_element().max(peak));
         let scale = (peak / f16::MAX.to_f32()).max(1.0);
 
         let uploader = &mut Uploader::new(device);
-        let sampler = |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() }, 1.0);
+        let sampler =
+            |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() }, 1.0);
         Ok(Self {
             radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
             glossy: upload(uploader, "glossy sky", &sky.glossy, scale)?,
@@ -58,10 +63,26 @@ impl GpuSky {
     }
 }
 
-fn upload(uploader: &mut Uploader, name: &str, levels: &[FloatImage], scale: f32) -> Result<StaticImage> {
-    let halve = |texel: &Vec3| (*texel / scale).min(Vec3::splat(f16::MAX.to_f32())).extend(1.0).to_array().map(f16::from_f32);
-    let halves: Vec<Vec<[f16; 4]>> = levels.iter().map(|level| level.texels.iter().map(halve).collect()).collect();
+fn upload(
+    uploader: &mut Uploader,
+    name: &str,
+    levels: &[FloatImage],
+    scale: f32,
+) -> Result<StaticImage> {
+    let halve = |texel: &Vec3| {
+        (*texel / scale)
+            .min(Vec3::splat(f16::MAX.to_f32()))
+            .extend(1.0)
+            .to_array()
+            .map(f16::from_f32)
+    };
+    let halves: Vec<Vec<[f16; 4]>> =
+        levels.iter().map(|level| level.texels.iter().map(halve).collect()).collect();
     let bytes: Vec<&[u8]> = halves.iter().map(|level| bytemuck::cast_slice(level)).collect();
     let size = UVec2::new(levels[0].width, levels[0].height);
-    uploader.image(name, ImageShape { size, format: Format::Rgba16Float, levels: levels.len() as u32 }, &bytes)
+    uploader.image(
+        name,
+        ImageShape { size, format: Format::Rgba16Float, levels: levels.len() as u32 },
+        &bytes,
+    )
 }
