@@ -5,8 +5,6 @@
 
 #include "compute/rules.glsl"
 
-SHARED const uint TILE_SIZE = 8;
-
 // Edge functions over whole pixels: per_x * x + per_y * y + constant. The constant needs 40 bits;
 // see edges_at for how two 32-bit forms stand in for it.
 SHARED struct LargeTriangle {
@@ -40,15 +38,6 @@ ivec3 edges_at(LargeTriangle triangle, uvec2 pixel) {
     vec3 rounded = vec3(triangle.per_x) * pixel.x + vec3(triangle.per_y) * pixel.y + triangle.constant_rounded;
     ivec3 wrapped = triangle.per_x * int(pixel.x) + triangle.per_y * int(pixel.y) + triangle.constant_wrapped;
     return mix(wrapped, ivec3(clamp(rounded, -FAR, FAR)), greaterThan(abs(rounded), vec3(FAR)));
-}
-
-// Tiles start at the scissor's corner.
-uvec2 first_pixel_of(View view, uvec2 tile) {
-    return view.scissor_min + tile * TILE_SIZE;
-}
-
-uint tile_index(View view, uvec2 tile) {
-    return tile.y * ((view.scissor_end.x - view.scissor_min.x + TILE_SIZE - 1) / TILE_SIZE) + tile.x;
 }
 
 #endif

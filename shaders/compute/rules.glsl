@@ -17,6 +17,8 @@ const int HALF_PIXEL = SUBPIXELS / 2;
 // any two snapped coordinates under 2^23.
 const float GUARD_BAND = 16000;
 
+SHARED const uint TILE_SIZE = 8;
+
 // How far along each list the passes have got, room or not.
 SHARED struct RasterCounts {
     uint queued;
@@ -119,10 +121,19 @@ bool covers(ivec3 edge_values) {
     return (edge_values.x | edge_values.y | edge_values.z) >= 0;
 }
 
-// Where a pixel's key lies in the buffer, which holds only the scissor.
-uint key_index(View view, ivec2 pixel) {
-    uvec2 within = uvec2(pixel) - view.scissor_min;
-    return within.y * (view.scissor_end.x - view.scissor_min.x) + within.x;
+// Tiles start at the scissor's corner.
+uvec2 first_pixel_of(View view, uvec2 tile) {
+    return view.scissor_min + tile * TILE_SIZE;
+}
+
+uint tile_index(View view, uvec2 tile) {
+    return tile.y * ((view.scissor_end.x - view.scissor_min.x + TILE_SIZE - 1) / TILE_SIZE) + tile.x;
+}
+
+// Keys lie tile by tile, so that a cluster's are close together in memory.
+uint key_index(View view, uvec2 pixel) {
+    uvec2 from_corner = pixel - view.scissor_min, within = from_corner % TILE_SIZE;
+    return (tile_index(view, from_corner / TILE_SIZE) * TILE_SIZE + within.y) * TILE_SIZE + within.x;
 }
 
 #endif

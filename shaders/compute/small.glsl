@@ -50,21 +50,34 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
     Edges edges = edges_of(a, b, c);
     ivec2 centre = box.first * SUBPIXELS + HALF_PIXEL;
     ivec3 row = edges.per_x * (centre.x - edges.x) + edges.per_y * (centre.y - edges.y);
+    ivec3 right = edges.per_x * SUBPIXELS, down = edges.per_y * SUBPIXELS;
+    // An edge function over the sum of all three is its opposite corner's weight.
     vec2 slopes = (depths.yz - depths.x) / float(row.x + row.y + row.z);
+    vec3 depth_plane = vec3(dot(slopes, vec2(right.yz)), dot(slopes, vec2(down.yz)), depths.x + dot(slopes, vec2(row.yz)));
     row -= edges.bias;
 
-    // One loop, not two nested, so that threads with boxes of different shapes stay in step.
+    // The box is walked as one line of pixels, so that threads whose boxes differ in shape stay in
+    // step. Coverage is found for 32 of them before any is drawn, so that threads draw together too.
+    ivec2 size = box.last - box.first + 1;
     ivec3 values = row;
-    for (ivec2 pixel = box.first; pixel.y <= box.last.y;) {
-        if (covers(values)
-            && (!MASKED || is_solid(material, mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5))))) {
-            float depth = depths.x + dot(slopes, vec2(values.yz + edges.bias.yz));
-            keep_nearest(key_index(view, pixel), floatBitsToUint(max(depth, 0)), id);
+    int column = 0;
+    for (int start = 0; start < size.x * size.y; start += 32) {
+        int count = min(size.x * size.y - start, 32);
+        uint covered = 0;
+        for (int bit = 0; bit < count; bit++) {
+            covered |= uint(covers(values)) << bit;
+            bool wraps = ++column == size.x;
+            column = wraps ? 0 : column;
+            row = wraps ? row + down : row;
+            values = wraps ? row : values + right;
         }
-        bool wraps = pixel.x == box.last.x;
-        row = wraps ? row + edges.per_y * SUBPIXELS : row;
-        values = wraps ? row : values + edges.per_x * SUBPIXELS;
-        pixel = wraps ? ivec2(box.first.x, pixel.y + 1) : ivec2(pixel.x + 1, pixel.y);
+        for (; covered != 0; covered &= covered - 1) {
+            int place = start + findLSB(covered);
+            int y = int((place + 0.5) / size.x), x = place - y * size.x;
+            uvec2 pixel = uvec2(box.first + ivec2(x, y));
+            if (MASKED && !is_solid(material, mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5)))) continue;
+            keep_nearest(key_index(view, pixel), floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
+        }
     }
 }
 

@@ -31,6 +31,7 @@ float depths[ROWS];
 // Draws the listed triangles that are masked, or those that are not. Says whether it skipped any.
 bool draw(View view, uint link, uvec2 top, const bool masked) {
     bool skipped = false;
+    vec2 top_ndc = ndc_of(view, vec2(top) + 0.5), row_step = vec2(0, 2) / vec2(view.size);
     while (link != NONE) {
         Link current = AT(links, push.links, link);
         link = current.next;
@@ -41,11 +42,11 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
         }
 
         ivec3 values = edges_at(large, top);
+        float top_depth = dot(large.depth_plane, vec3(top_ndc, 1)), depth_step = large.depth_plane.y * row_step.y;
         float new_depths[ROWS];
         uint wins = 0;
         [[unroll]] for (uint row = 0; row < ROWS; row++) {
-            vec2 ndc = ndc_of(view, vec2(top.x, top.y + row) + 0.5);
-            float depth = clamp(dot(large.depth_plane, vec3(ndc, 1)), large.least_depth, large.greatest_depth);
+            float depth = clamp(top_depth + row * depth_step, large.least_depth, large.greatest_depth);
             bool nearer = depth > depths[row] || (depth == depths[row] && large.id > ids[row]);
             new_depths[row] = depth;
             wins |= covers(values) && nearer ? 1u << row : 0;
@@ -59,7 +60,7 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
             Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
             for (uint left = wins; left != 0; left &= left - 1) {
                 uint row = findLSB(left);
-                vec3 weights = weights_at(planes, ndc_of(view, vec2(top.x, top.y + row) + 0.5));
+                vec3 weights = weights_at(planes, top_ndc + row * row_step);
                 if (!is_solid(material, mask * weights)) wins ^= 1u << row;
             }
         }
@@ -77,8 +78,7 @@ void main() {
     View view = load_view(push.view);
     uvec2 top = first_pixel_of(view, gl_WorkGroupID.xy) + gl_LocalInvocationID.xy * uvec2(1, ROWS);
     [[unroll]] for (uint row = 0; row < ROWS; row++) {
-        uvec2 pixel = min(uvec2(top.x, top.y + row), view.scissor_end - 1);
-        uvec2 key = AT(keys, push.keys, key_index(view, ivec2(pixel)));
+        uvec2 key = AT(keys, push.keys, key_index(view, top) + row * TILE_SIZE);
         ids[row] = key.x;
         depths[row] = uintBitsToFloat(key.y);
     }

@@ -34,10 +34,10 @@ impl Tuning {
         if limits.is_software {
             // Every subgroup pays for loading what is uniform, so each should do much with it.
             Self {
-                groups: knob("G", 256),
+                groups: knob("G", 32),
                 threads_per_cluster: subgroup,
                 threads_per_large_triangle: subgroup,
-                small_size: knob("S", 8),
+                small_size: knob("S", 32),
                 links_per_reservation: 64,
                 pixels_per_thread: TILE_SIZE,
             }
@@ -75,11 +75,12 @@ struct Band<'b> {
 pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
     let list = cull::clusters(graph, shot, budget);
     // One descriptor may not cover the keys of a very large picture.
-    let rows = graph.device.limits().buffer_range
-        / (size_of::<u64>() as u64 * u64::from(shot.scissor_size().x));
+    let row_bytes =
+        size_of::<u64>() as u64 * u64::from(shot.scissor_size().x.next_multiple_of(TILE_SIZE));
+    let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
     let View { scissor_min, scissor_end, .. } = shot.view;
     for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
-        let bottom = scissor_end.y.min(top + rows as u32);
+        let bottom = scissor_end.y.min(top + rows);
         let view = View {
             scissor_min: scissor_min.with_y(top),
             scissor_end: scissor_end.with_y(bottom),
@@ -96,9 +97,9 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
 
 impl<'b> Band<'b> {
     fn cleared(graph: &mut Graph, shot: &'b Shot, list: &'b VisibleList, view: View) -> Self {
-        let size = view.scissor_end - view.scissor_min;
-        let tiles = size.map(|side| side.div_ceil(TILE_SIZE));
-        let mut keys = graph.buffer::<u64>("depth and ID", size.element_product());
+        let tiles = (view.scissor_end - view.scissor_min).map(|side| side.div_ceil(TILE_SIZE));
+        let mut keys =
+            graph.buffer::<u64>("depth and ID", tiles.element_product() * TILE_SIZE * TILE_SIZE);
         let mut counts = graph.buffer::<RasterCounts>("raster counts", 1);
         let mut heads = graph.buffer::<u32>("tile lists", tiles.element_product());
         graph.fill("clear", [(&mut keys, 0), (&mut counts, 0), (&mut heads, NONE)]);
