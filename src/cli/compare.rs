@@ -52,10 +52,10 @@ impl Compare {
         let mut entries: Vec<Entry> = Vec::new();
         for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
             let settings = Settings { pipeline, ..settings.clone() };
-            let rendering = Rendering::new(&mut renderer, &scene, &settings)?;
-            let agreement = rendering
-                .agreement_with(entries.first().map_or(&rendering, |first| &first.rendering))?;
             let milliseconds = renderer.bench(&scene, &settings, TIMED_FRAMES)?.frame;
+            let rendering = Rendering::new(&mut renderer, &scene, settings)?;
+            let reference = entries.first().map_or(&rendering, |first| &first.rendering);
+            let agreement = rendering.agreement_with(reference, &mut renderer, &scene)?;
             entries.push(Entry { name: pipeline.to_string(), rendering, milliseconds, agreement });
         }
         let missing =

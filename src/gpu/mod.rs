@@ -20,6 +20,8 @@ mod query;
 mod queue;
 mod sampler;
 pub mod shaders;
+#[cfg(test)]
+mod tests;
 mod upload;
 mod validation;
 

@@ -125,6 +125,11 @@ impl<'a> Graph<'a> {
         self.group = name.into();
     }
 
+    /// Has the graph fail when it is run.
+    pub fn refuse(&mut self, error: anyhow::Error) {
+        self.error.get_or_insert(error);
+    }
+
     pub fn image(&mut self, name: &str, size: UVec2, format: Format) -> Image {
         let backing = Backing::TransientImage(ImageShape::flat(size, format));
         Image { id: self.add(name, Lifetime::Transient, backing), size, format }

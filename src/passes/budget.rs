@@ -89,7 +89,7 @@ impl List {
         ensure!(
             wanted <= limit,
             "there are {wanted} {what}, and this device has room for {limit}; \
-             --pipeline mesh, rt and query have no such limit"
+             --pipeline rt and query have no such limit"
         );
         if wanted > capacity {
             self.capacity = wanted.saturating_add(wanted / 4).min(limit);

@@ -43,12 +43,12 @@ impl Tuning {
             }
         } else {
             Self {
-                groups: knob("G", 8192),
+                groups: knob("G", 2048),
                 threads_per_cluster: CLUSTER_TRIANGLES,
-                threads_per_large_triangle: knob("B", subgroup),
-                small_size: knob("S", 16),
+                threads_per_large_triangle: knob("B", 128),
+                small_size: knob("S", 8),
                 links_per_reservation: 1,
-                pixels_per_thread: knob("R", 1),
+                pixels_per_thread: knob("R", 2),
             }
         }
     }

@@ -3,6 +3,8 @@
 
 use std::mem::offset_of;
 
+use anyhow::anyhow;
+
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::{Shot, cull};
 use crate::gpu::shaders::{MESH_CULL, MESH_EMIT, MESH_IDS};
@@ -10,6 +12,11 @@ use crate::graph::{Call, Draw, Graph, Image};
 use crate::shared::{DrawMeshes, Ranges};
 
 pub fn visibility(graph: &mut Graph, shot: &Shot, target: &mut Image) {
+    // The rows of a draw's workgroups may add up to a few more than it has batches.
+    let (wanted, most) = (shot.scene.draw_order.batch_count, graph.device.limits().task_groups);
+    if wanted + wanted / u32::from(u16::MAX) > most {
+        graph.refuse(anyhow!("the scene needs {wanted} task workgroups, and the device allows {most}; try --pipeline compute"));
+    }
     let batches = cull::instances(graph, shot);
     let mut targets = Targets::new(graph, target);
     let mut pass = graph.mesh_draw("cull and draw clusters");

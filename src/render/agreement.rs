@@ -5,7 +5,9 @@
 //! where surfaces coincide, rounding picks the winner. Neither is a disagreement.
 
 use anyhow::Result;
+use glam::DVec2;
 
+use super::view::jitters;
 use super::{Renderer, Settings};
 use crate::picture::{Aov, Difference, Picture};
 use crate::scene::Scene;
@@ -20,10 +22,15 @@ const LEAST_SAME_DEPTH: f64 = 0.995;
 const ALWAYS_FORGIVEN: usize = 3;
 
 /// What one pipeline drew.
-#[derive(Clone)]
 pub struct Rendering {
     pub color: Picture,
-    depth: Vec<f32>,
+    settings: Settings,
+    centres: Surfaces,
+}
+
+/// What one sample of each pixel sees.
+struct Surfaces {
+    depths: Vec<f32>,
     /// Instance and triangle.
     ids: Vec<(i32, i32)>,
 }
@@ -39,30 +46,25 @@ pub struct Agreement {
 }
 
 impl Rendering {
-    pub fn new(renderer: &mut Renderer, scene: &Scene, settings: &Settings) -> Result<Self> {
-        let mut pictures = renderer.render_aovs(
-            scene,
-            settings,
-            &[Aov::Depth, Aov::Instance, Aov::Triangle, Aov::Color],
-        )?;
-        let ids = |index: usize| pictures[index].ids().unwrap_or_default().iter().copied();
-        let (depth, ids) =
-            (pictures[0].floats().unwrap_or_default().to_vec(), ids(1).zip(ids(2)).collect());
-        Ok(Self { color: pictures.remove(3), depth, ids })
+    pub fn new(renderer: &mut Renderer, scene: &Scene, settings: Settings) -> Result<Self> {
+        let centres = Surfaces::new(renderer, scene, &settings, DVec2::ZERO)?;
+        Ok(Self { color: renderer.render(scene, &settings)?, settings, centres })
     }
 
-    pub fn agreement_with(&self, reference: &Self) -> Result<Agreement> {
-        let covered: Vec<_> = (0..self.ids.len())
-            .filter(|&i| self.ids[i].0 >= 0 || reference.ids[i].0 >= 0)
-            .collect();
-        let within = |share: f32, i: usize| {
-            (self.depth[i] - reference.depth[i]).abs() <= share * reference.depth[i]
-        };
-        let others: Vec<_> =
-            covered.iter().copied().filter(|&i| self.ids[i] != reference.ids[i]).collect();
-        let other_depths = covered.iter().filter(|&&i| !within(SAME_DEPTH, i)).count();
-        let share_but = |count: usize| 1.0 - count as f64 / covered.len().max(1) as f64;
-        let (same_triangle, same_depth) = (share_but(others.len()), share_but(other_depths));
+    /// Both must be of `scene`, with settings that differ only in the pipeline.
+    pub fn agreement_with(
+        &self,
+        reference: &Self,
+        renderer: &mut Renderer,
+        scene: &Scene,
+    ) -> Result<Agreement> {
+        let (ours, theirs) = (&self.centres, &reference.centres);
+        let covered =
+            ours.ids.iter().zip(&theirs.ids).filter(|(a, b)| a.0 >= 0 || b.0 >= 0).count();
+        let other_triangles = ours.gaps(theirs).count();
+        let other_depths = ours.gaps(theirs).filter(|&(_, gap)| gap > SAME_DEPTH).count();
+        let share_but = |count: usize| 1.0 - count as f64 / covered.max(1) as f64;
+        let (same_triangle, same_depth) = (share_but(other_triangles), share_but(other_depths));
 
         let difference = reference.color.diff(&self.color)?;
         let fault = if same_depth < LEAST_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
@@ -70,23 +72,52 @@ impl Rendering {
         } else if difference.is_same() {
             None
         } else {
-            let ties = others.into_iter().filter(|&i| within(TIED_DEPTH, i));
-            reference.color.diff(&self.forgiving(ties, reference))?.reason()
+            reference.color.diff(&self.without_ties(reference, renderer, scene)?)?.reason()
         };
         Ok(Agreement { same_triangle, same_depth, difference, fault })
     }
 
-    /// Our colours, but the reference's around each of `pixels`. The samples of a pixel need not
-    /// tie where its centre does, so its neighbours are forgiven too.
-    fn forgiving(&self, pixels: impl Iterator<Item = usize>, reference: &Self) -> Picture {
-        let (width, height) = (self.color.width as usize, self.color.height as usize);
-        let (mut colors, theirs) = (self.color.rgba8().into_owned(), reference.color.rgba8());
-        for (x, y) in pixels.map(|i| (i % width, i / width)) {
-            for row in y.saturating_sub(1)..height.min(y + 2) {
-                let span = row * width + x.saturating_sub(1)..row * width + width.min(x + 2);
-                colors[span.clone()].copy_from_slice(&theirs[span]);
+    /// Our colours, but the reference's wherever the two broke a tie differently in any sample.
+    fn without_ties(
+        &self,
+        reference: &Self,
+        renderer: &mut Renderer,
+        scene: &Scene,
+    ) -> Result<Picture> {
+        let (mut colors, their_colors) = (self.color.rgba8().into_owned(), reference.color.rgba8());
+        for jitter in jitters(self.settings.sample_count(), self.settings.seed) {
+            let ours = Surfaces::new(renderer, scene, &self.settings, jitter)?;
+            let theirs = Surfaces::new(renderer, scene, &reference.settings, jitter)?;
+            for (pixel, _) in ours.gaps(&theirs).filter(|&(_, gap)| gap <= TIED_DEPTH) {
+                colors[pixel] = their_colors[pixel];
             }
         }
-        Picture::from_rgba8(self.color.width, self.color.height, colors)
+        Ok(Picture::from_rgba8(self.color.width, self.color.height, colors))
+    }
+}
+
+impl Surfaces {
+    fn new(
+        renderer: &mut Renderer,
+        scene: &Scene,
+        settings: &Settings,
+        jitter: DVec2,
+    ) -> Result<Self> {
+        let pictures = renderer
+            .job(scene, settings)?
+            .pictures(&[Aov::Depth, Aov::Instance, Aov::Triangle], jitter)?;
+        let ids = |index: usize| pictures[index].ids().unwrap_or_default().iter().copied();
+        Ok(Self {
+            depths: pictures[0].floats().unwrap_or_default().to_vec(),
+            ids: ids(1).zip(ids(2)).collect(),
+        })
+    }
+
+    /// The pixels that see different triangles, each with the share by which their depths differ.
+    fn gaps(&self, other: &Self) -> impl Iterator<Item = (usize, f32)> {
+        (0..self.ids.len()).filter(|&pixel| self.ids[pixel] != other.ids[pixel]).map(|pixel| {
+            let (a, b) = (self.depths[pixel], other.depths[pixel]);
+            (pixel, (a - b).abs() / a.max(b))
+        })
     }
 }

@@ -101,13 +101,7 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
-        let mut job = self.job(scene, settings)?;
-        loop {
-            // Each attempt that fails has made more room for the next.
-            if let Some(pictures) = job.attempt(aovs)? {
-                return Ok(pictures);
-            }
-        }
+        self.job(scene, settings)?.pictures(aovs, DVec2::ZERO)
     }
 
     /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.
@@ -158,15 +152,26 @@ impl Renderer {
 }
 
 impl<'a> Job<'a> {
+    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
+        loop {
+            // Each attempt that fails has made more room for the next.
+            if let Some(pictures) = self.attempt(aovs, offset)? {
+                return Ok(pictures);
+            }
+        }
+    }
+
     /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
-    fn attempt(&mut self, aovs: &[Aov]) -> Result<Option<Vec<Picture>>> {
+    fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
         let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
         let jitters = view::jitters(samples, self.settings.seed).into_iter();
         let mut frames: Vec<_> =
             jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
-        // The other outputs are read from the last frame, which must therefore be at the centre.
-        if samples != 1 && aovs.iter().any(|&aov| aov != Aov::Color) {
-            frames.push((DVec2::ZERO, None));
+        // The other outputs are read from the last frame, which must therefore be at their offset.
+        let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
+        if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
+            frames.push((offset, None));
         }
 
         let mut pictures = Vec::new();

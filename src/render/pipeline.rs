@@ -52,8 +52,8 @@ impl Pipeline {
             (_, Some(why)) => {
                 bail!("the {self} pipeline is not available on {}: {why}", adapter.name)
             }
-            (Self::Auto, None) if adapter.limits.is_software => Ok(Self::Compute),
-            (Self::Auto, None) => Ok(Self::Vertex),
+            // The fastest on every device that has been measured; see docs/performance.md.
+            (Self::Auto, None) => Ok(Self::Compute),
             (named, None) => Ok(named),
         }
     }

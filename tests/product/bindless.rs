@@ -1,0 +1,93 @@
+//! Neighbouring pixels that use different textures, which only non-uniform indexing gets right.
+
+use serde_json::json;
+use triptych::Aov;
+
+use crate::support::{Geometry, Model, every_way, linear, noise, pixel_grid};
+
+const TEXTURES: u32 = 1024;
+const SIDE: u32 = 64;
+
+/// The texture that a pixel uses. No two neighbours have the same.
+fn texture_at(pixel: u32) -> u32 {
+    pixel * 397 % TEXTURES
+}
+
+fn color_of(texture: u32) -> [u8; 3] {
+    [(texture % 16 * 16) as u8, (texture / 16 % 16 * 16) as u8, (texture / 256 * 64) as u8]
+}
+
+/// A square for each pixel, with the texture that the pixel uses.
+fn mosaic(texel: impl Fn(u32) -> [u8; 4], alpha_mode: &str) -> Model {
+    let mut model = Model::new();
+    for texture in 0..TEXTURES {
+        // Samplers differ between neighbours too.
+        let sampler = json!({ "wrapS": ([10497, 33071, 33648][texture as usize % 3]) });
+        let map = model.texture([1, 1], sampler, |_, _| texel(texture));
+        let material =
+            json!({ "alphaMode": alpha_mode, "pbrMetallicRoughness": { "baseColorTexture": map } });
+        model.mesh(&Geometry::rectangle([0.1, 0.2], [0.9, 0.9]), material);
+    }
+    for pixel in 0..SIDE * SIDE {
+        let place = [(pixel % SIDE) as f32, -((pixel / SIDE) as f32), 0.0];
+        model.add("nodes", json!({ "mesh": texture_at(pixel), "translation": place }));
+    }
+    model
+}
+
+#[test]
+fn each_pixel_takes_its_colour_from_its_own_texture() {
+    let opaque = |texture| {
+        let [red, green, blue] = color_of(texture);
+        [red, green, blue, 255]
+    };
+    let scene = mosaic(opaque, "OPAQUE").scene();
+    every_way(|way| {
+        let colors = way.floats(&scene, &pixel_grid([SIDE; 2]), Aov::BaseColor);
+        let is_right = |(pixel, found): &(u32, &[f32])| {
+            found
+                .iter()
+                .zip(color_of(texture_at(*pixel)))
+                .all(|(found, level)| (found - linear(level)).abs() < 0.003)
+        };
+        let wrong = (0..).zip(colors.chunks(3)).filter(|pixel| !is_right(pixel)).count();
+        assert_eq!(wrong, 0, "{}: pixels with another's colour", way.name);
+    });
+}
+
+#[test]
+fn each_small_triangle_is_masked_by_its_own_texture() {
+    let is_solid = |texture| noise(texture) < 0.5;
+    let scene =
+        mosaic(|texture| [255, 255, 255, if is_solid(texture) { 200 } else { 50 }], "MASK").scene();
+    every_way(|way| {
+        let instances = way.ids(&scene, &pixel_grid([SIDE; 2]), Aov::Instance);
+        let expected = |pixel: u32| if is_solid(texture_at(pixel)) { pixel as i32 } else { -1 };
+        let wrong =
+            (0..).zip(instances).filter(|&(pixel, instance)| instance != expected(pixel)).count();
+        assert_eq!(wrong, 0, "{}: pixels with another's mask", way.name);
+    });
+}
+
+#[test]
+fn each_pixel_sees_through_a_stack_of_large_masks_to_its_own() {
+    let mut model = Model::new();
+    for layer in 0..TEXTURES {
+        let texel = |x, y| [255, 255, 255, if texture_at(y * SIDE + x) == layer { 255 } else { 0 }];
+        let map = model.texture([SIDE; 2], json!({ "magFilter": 9728 }), texel);
+        let material =
+            json!({ "alphaMode": "MASK", "pbrMetallicRoughness": { "baseColorTexture": map } });
+        let mesh = model.mesh(&Geometry::rectangle([0.0; 2], [SIDE as f32; 2]), material);
+        model.add("nodes", json!({ "mesh": mesh, "translation": [0.1, 0, -noise(layer) * 20.0] }));
+    }
+    let (scene, mut settings) = (model.scene(), pixel_grid([SIDE; 2]));
+    settings.camera.ortho = true;
+    every_way(|way| {
+        let instances = way.ids(&scene, &settings, Aov::Instance);
+        let wrong = (0..)
+            .zip(instances)
+            .filter(|&(pixel, instance)| instance != texture_at(pixel) as i32)
+            .count();
+        assert_eq!(wrong, 0, "{}: pixels that stop at another's layer", way.name);
+    });
+}

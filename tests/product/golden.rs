@@ -1,0 +1,44 @@
+//! The built-in scene against stored pictures. They show only that nothing has changed.
+//!
+//! After a change that is meant: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test golden`, and look at them.
+
+use std::path::Path;
+
+use triptych::{Aov, Background, Picture, Scene};
+
+use crate::support::{every_way, looking, settings};
+
+#[test]
+fn every_pipeline_and_fallback_matches_the_golden_pictures() {
+    let mut close_up = looking([256, 192], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 70.0);
+    close_up.background = Background::Sky;
+    let shots = [
+        ("courtyard", settings([384, 216]), Aov::Color),
+        ("close-up", close_up.clone(), Aov::Color),
+        ("normals", close_up, Aov::Normal),
+    ];
+    let scene = Scene::built_in();
+    let mut updates = std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some();
+    every_way(|way| {
+        for (name, settings, aov) in &shots {
+            let golden =
+                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{name}.png"));
+            let [picture] = way.render(&scene, settings, [*aov]);
+            if updates {
+                picture.save(&golden).unwrap();
+            }
+            let difference = Picture::load(&golden).unwrap().diff(&picture).unwrap();
+            if !difference.is_same() {
+                let stem = format!("{}/{name}-{}", env!("CARGO_TARGET_TMPDIR"), way.pipeline);
+                picture.save(format!("{stem}.png")).unwrap();
+                difference.heatmap().save(format!("{stem}-difference.png")).unwrap();
+                panic!(
+                    "{}, {name}: {difference}\nsee {stem}.png and {stem}-difference.png",
+                    way.name
+                );
+            }
+        }
+        // The first pipeline writes them, and the others must still match.
+        updates = false;
+    });
+}

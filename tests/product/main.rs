@@ -1,0 +1,15 @@
+//! The whole product, through the public API and the binary.
+//!
+//! Everything renders with validation on, and ends by checking that the device shut down cleanly.
+
+mod agreement;
+mod bindless;
+mod camera;
+mod capacity;
+mod cli;
+mod errors;
+mod golden;
+mod lighting;
+mod rasterization;
+mod support;
+mod texturing;

@@ -1,0 +1,187 @@
+//! Ways to render with every pipeline, and to run the binary.
+
+mod model;
+
+use std::path::{Path, PathBuf};
+
+pub use model::{Geometry, Model};
+use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
+
+pub const PIPELINES: [Pipeline; 5] =
+    [Pipeline::Compute, Pipeline::Mesh, Pipeline::Rt, Pipeline::Query, Pipeline::Vertex];
+
+fn test_device() -> Option<String> {
+    std::env::var("TRIPTYCH_TEST_DEVICE").ok()
+}
+
+/// A pipeline on a device that has, or pretends to lack, its optional features.
+pub struct Way<'a> {
+    pub name: String,
+    pub pipeline: Pipeline,
+    pub renderer: &'a mut Renderer,
+}
+
+impl Way<'_> {
+    pub fn rasterizes(&self) -> bool {
+        !matches!(self.pipeline, Pipeline::Rt | Pipeline::Query)
+    }
+
+    pub fn render<const N: usize>(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        aovs: [Aov; N],
+    ) -> [Picture; N] {
+        let mut settings = settings.clone();
+        settings.pipeline = self.pipeline;
+        let pictures = self.renderer.render_aovs(scene, &settings, &aovs);
+        pictures.unwrap_or_else(|error| panic!("{}: {error:#}", self.name)).try_into().unwrap()
+    }
+
+    pub fn ids(&mut self, scene: &Scene, settings: &Settings, aov: Aov) -> Vec<i32> {
+        self.render(scene, settings, [aov])[0].ids().unwrap().to_vec()
+    }
+
+    pub fn floats(&mut self, scene: &Scene, settings: &Settings, aov: Aov) -> Vec<f32> {
+        self.render(scene, settings, [aov])[0].floats().unwrap().to_vec()
+    }
+}
+
+fn with_renderer(disable: &[Feature], test: impl FnOnce(&mut Renderer)) {
+    let mut options = DeviceOptions::default();
+    (options.device, options.disable, options.validate) = (test_device(), disable.to_vec(), true);
+    let mut renderer = Renderer::new(&options).unwrap();
+    test(&mut renderer);
+    renderer.close().unwrap();
+}
+
+/// For what does not depend on the pipeline.
+pub fn one_way(test: impl FnOnce(&mut Way)) {
+    with_renderer(&[], |renderer| {
+        test(&mut Way { name: "auto".into(), pipeline: Pipeline::Auto, renderer })
+    });
+}
+
+/// Every pipeline, `compute` first; then what is left on a device with only the baseline.
+pub fn every_way(mut test: impl FnMut(&mut Way)) {
+    let baseline = [Feature::Mesh, Feature::Rt, Feature::Query, Feature::Atomics64];
+    let rounds: [(&[Feature], &str, &[Pipeline]); 2] =
+        [(&[], "", &PIPELINES), (&baseline, " (baseline)", &[Pipeline::Compute, Pipeline::Vertex])];
+    for (disable, suffix, expected) in rounds {
+        with_renderer(disable, |renderer| {
+            let offered = renderer.pipelines();
+            // Only a device that was asked for by name is excused for lacking one.
+            assert!(
+                offered == expected || test_device().is_some(),
+                "the device offers {offered:?}"
+            );
+            for pipeline in offered {
+                test(&mut Way { name: format!("{pipeline}{suffix}"), pipeline, renderer });
+            }
+        });
+    }
+}
+
+pub fn settings(size: [u32; 2]) -> Settings {
+    let mut settings = Settings::default();
+    settings.size = size;
+    settings
+}
+
+pub fn looking(size: [u32; 2], eye: [f64; 3], target: [f64; 3], fov: f64) -> Settings {
+    let mut settings = settings(size);
+    (settings.camera.eye, settings.camera.target, settings.camera.fov) =
+        (Some(eye), Some(target), Some(fov));
+    settings
+}
+
+/// Faces the plane z = 0 so that the point (x, -y) lands x pixels from the left and y from the top.
+pub fn pixel_grid(size: [u32; 2]) -> Settings {
+    let [x, y] = size.map(|side| f64::from(side) / 2.0);
+    let mut settings = looking(size, [x, -y, y], [x, -y, 0.0], 90.0);
+    settings.samples = Some(1);
+    settings
+}
+
+/// A path in the corpus; `None`, after saying so, where there is none.
+pub fn corpus(path: &str) -> Option<PathBuf> {
+    let root = std::env::var_os("TRIPTYCH_CORPUS");
+    if root.is_none() {
+        eprintln!("skipped: TRIPTYCH_CORPUS is not set");
+    }
+    Some(Path::new(&root?).join(path))
+}
+
+/// A number from 0 to 1 that depends on nothing but `seed`.
+pub fn noise(seed: u32) -> f32 {
+    let mixed = (u64::from(seed) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as f32 / (1 << 24) as f32
+}
+
+pub fn linear(level: u8) -> f32 {
+    let value = f32::from(level) / 255.0;
+    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+}
+
+/// The binary, run in a folder of its own.
+pub struct Shell(pub tempfile::TempDir);
+
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Shell {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn files(&self) -> Vec<String> {
+        let entries = std::fs::read_dir(self.0.path()).unwrap();
+        let mut names: Vec<_> =
+            entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+        names.sort();
+        names
+    }
+
+    /// `line` is split at spaces.
+    pub fn command(&self, line: &str) -> assert_cmd::Command {
+        let mut command = assert_cmd::cargo::cargo_bin_cmd!("triptych");
+        command.current_dir(self.0.path()).args(line.split_whitespace());
+        if matches!(line.split(' ').next(), Some("render" | "compare" | "bench" | "graph")) {
+            command.arg("--validate");
+            let device = test_device().filter(|_| !line.contains("--device"));
+            command.args(device.map(|device| format!("--device={device}")));
+        }
+        command
+    }
+
+    pub fn run(&self, line: &str) -> Run {
+        Run::of(&mut self.command(line))
+    }
+
+    /// The standard output of a run that succeeds.
+    pub fn ok(&self, line: &str) -> String {
+        let Run { status, stdout, stderr } = self.run(line);
+        assert_eq!(status, 0, "{line}\n{stdout}{stderr}");
+        stdout
+    }
+
+    pub fn json(&self, line: &str) -> serde_json::Value {
+        serde_json::from_str(&self.ok(line)).unwrap()
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut assert_cmd::Command) -> Self {
+        let output = command.output().unwrap();
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Self { status: output.status.code().expect("killed by a signal"), stdout, stderr }
+    }
+}

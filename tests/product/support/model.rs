@@ -1,0 +1,182 @@
+//! Builds glTF files.
+
+use std::io::Cursor;
+use std::path::Path;
+
+use serde_json::{Value, json};
+use triptych::Scene;
+
+#[derive(Clone, Default)]
+pub struct Geometry {
+    pub positions: Vec<[f32; 3]>,
+    pub triangles: Vec<[u32; 3]>,
+    /// By glTF's name, with all the components of all the vertices in a row.
+    pub attributes: Vec<(&'static str, Vec<f32>)>,
+}
+
+impl Geometry {
+    /// Counter-clockwise from the bottom left, with a texture upright on it.
+    pub fn quad(corners: [[f32; 3]; 4]) -> Self {
+        let uvs = vec![0.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0];
+        Self {
+            positions: corners.into(),
+            triangles: vec![[0, 1, 2], [0, 2, 3]],
+            attributes: vec![("TEXCOORD_0", uvs)],
+        }
+    }
+
+    /// Faces the camera of `pixel_grid`, between these pixel coordinates.
+    pub fn rectangle([left, top]: [f32; 2], [right, bottom]: [f32; 2]) -> Self {
+        Self::quad([
+            [left, -bottom, 0.0],
+            [right, -bottom, 0.0],
+            [right, -top, 0.0],
+            [left, -top, 0.0],
+        ])
+    }
+
+    /// Level and facing up, from -`half` to `half`, with u along x and v along z.
+    pub fn floor(half: f32) -> Self {
+        Self::quad([[-half, 0.0, half], [half, 0.0, half], [half, 0.0, -half], [-half, 0.0, -half]])
+    }
+
+    /// Cells of two triangles, which face +Z if `point` has x grow with the column and y fall with the row.
+    pub fn grid([columns, rows]: [u32; 2], point: impl Fn(u32, u32) -> [f32; 3]) -> Self {
+        let stride = columns + 1;
+        let cells = (0..stride * rows).filter(|i| i % stride != columns);
+        Self {
+            positions: (0..stride * (rows + 1)).map(|i| point(i % stride, i / stride)).collect(),
+            triangles: cells
+                .flat_map(|i| [[i, i + stride, i + 1], [i + 1, i + stride, i + stride + 1]])
+                .collect(),
+            attributes: Vec::new(),
+        }
+    }
+
+    pub fn with(mut self, name: &'static str, values: Vec<f32>) -> Self {
+        self.attributes.retain(|(known, _)| *known != name);
+        self.attributes.push((name, values));
+        self
+    }
+}
+
+pub struct Model {
+    pub document: Value,
+    binary: Vec<u8>,
+}
+
+impl Model {
+    pub fn new() -> Self {
+        Self { document: json!({ "asset": { "version": "2.0" } }), binary: Vec::new() }
+    }
+
+    /// One mesh, at the origin.
+    pub fn of(geometry: &Geometry, material: Value) -> Self {
+        let mut model = Self::new();
+        model.place(geometry, material);
+        model
+    }
+
+    /// Appends to one of the document's arrays, and returns the index.
+    pub fn add(&mut self, array: &str, item: Value) -> usize {
+        let items = self
+            .document
+            .as_object_mut()
+            .unwrap()
+            .entry(array)
+            .or_insert(json!([]))
+            .as_array_mut()
+            .unwrap();
+        items.push(item);
+        items.len() - 1
+    }
+
+    pub fn place(&mut self, geometry: &Geometry, material: Value) {
+        let mesh = self.mesh(geometry, material);
+        self.add("nodes", json!({ "mesh": mesh }));
+    }
+
+    pub fn mesh(&mut self, geometry: &Geometry, material: Value) -> usize {
+        let count = geometry.positions.len();
+        let mut attributes =
+            json!({ "POSITION": self.floats(geometry.positions.as_flattened(), count) });
+        for (name, values) in &geometry.attributes {
+            attributes[name] = json!(self.floats(values, count));
+        }
+        let view = self.view(bytemuck::cast_slice(&geometry.triangles));
+        let indices = json!({ "bufferView": view, "componentType": 5125, "type": "SCALAR", "count": geometry.triangles.len() * 3 });
+        let (indices, material) = (self.add("accessors", indices), self.add("materials", material));
+        self.add("meshes", json!({ "primitives": [{ "attributes": attributes, "indices": indices, "material": material }] }))
+    }
+
+    /// A texture, as a material refers to one. `sampler` is glTF's object.
+    pub fn texture(
+        &mut self,
+        [width, height]: [u32; 2],
+        sampler: Value,
+        texel: impl Fn(u32, u32) -> [u8; 4],
+    ) -> Value {
+        let mut png = Cursor::new(Vec::new());
+        let image = image::RgbaImage::from_fn(width, height, |x, y| texel(x, y).into());
+        image.write_to(&mut png, image::ImageFormat::Png).unwrap();
+        let view = self.view(png.get_ref());
+        let source = self.add("images", json!({ "bufferView": view, "mimeType": "image/png" }));
+        let sampler = self.add("samplers", sampler);
+        json!({ "index": self.add("textures", json!({ "source": source, "sampler": sampler })) })
+    }
+
+    /// `node` places the light.
+    pub fn light(&mut self, light: Value, mut node: Value) {
+        self.document["extensionsUsed"] = json!(["KHR_lights_punctual"]);
+        self.document["extensions"] = json!({ "KHR_lights_punctual": { "lights": [light] } });
+        node["extensions"] = json!({ "KHR_lights_punctual": { "light": 0 } });
+        self.add("nodes", node);
+    }
+
+    pub fn save(&self, path: &Path) {
+        let mut document = self.document.clone();
+        document["buffers"] = json!([{ "byteLength": self.binary.len() }]);
+        let mut text = document.to_string().into_bytes();
+        text.resize(text.len().next_multiple_of(4), b' ');
+        let word = |value: usize| (value as u32).to_le_bytes();
+        let (total, lengths) = (
+            word(28 + text.len() + self.binary.len()),
+            [&text, &self.binary].map(|it| word(it.len())),
+        );
+        let parts: [&[u8]; 9] = [
+            b"glTF",
+            &word(2),
+            &total,
+            &lengths[0],
+            b"JSON",
+            &text,
+            &lengths[1],
+            b"BIN\0",
+            &self.binary,
+        ];
+        std::fs::write(path, parts.concat()).unwrap();
+    }
+
+    pub fn scene(&self) -> Scene {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        self.save(file.path());
+        Scene::load(file.path()).unwrap()
+    }
+
+    fn floats(&mut self, values: &[f32], count: usize) -> usize {
+        let (view, kind) =
+            (self.view(bytemuck::cast_slice(values)), format!("VEC{}", values.len() / count));
+        self.add(
+            "accessors",
+            json!({ "bufferView": view, "componentType": 5126, "type": kind, "count": count }),
+        )
+    }
+
+    fn view(&mut self, bytes: &[u8]) -> usize {
+        let view =
+            json!({ "buffer": 0, "byteOffset": self.binary.len(), "byteLength": bytes.len() });
+        self.binary.extend(bytes);
+        self.binary.resize(self.binary.len().next_multiple_of(4), 0);
+        self.add("bufferViews", view)
+    }
+}
