@@ -67,7 +67,7 @@ fn compare_reports_each_pipeline_and_says_why_one_is_missing() {
     let page = std::fs::read_to_string(shell.path("out/index.html")).unwrap();
     assert!(
         page.matches("data:image/png").count() >= 7
-            && page.contains("&lt;u&gt;")
+            && page.contains("&#60;u&#62;")
             && !page.contains("<u>")
     );
 }
