@@ -24,6 +24,18 @@ need_toolchain() {
     [[ -e $cargo_config ]] || write_cargo_config
 }
 
+# The programs that the tests drive. conda-forge has none of them.
+need_test_tools() {
+    local wanted
+    wanted=$(packages_for tests)
+    holds "$toolchain/test-tools" "$wanted" || locked install_test_tools
+}
+
+install_test_tools() {
+    install_packages "$wanted"
+    printf '%s\n' "$wanted" >"$toolchain/test-tools"
+}
+
 need_venv() {
     holds "$venv/stamp" "$(venv_stamp)" || locked install_venv
 }
@@ -104,12 +116,16 @@ package_manager() {
     done
 }
 
-# packages_for compiler|vulkan|shaderc|shaderc-source
+# packages_for compiler|vulkan|shaderc|shaderc-source|window|tests
 packages_for() {
     case $(package_manager):$1 in
         apt-get:compiler) echo g++ ;;
         apt-get:vulkan) echo libvulkan1 mesa-vulkan-drivers vulkan-validationlayers spirv-tools glslang-tools ;;
         apt-get:shaderc) echo libshaderc-dev ;;
+        apt-get:window) echo libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 ;;
+        apt-get:tests) echo xvfb xdotool "$(packages_for window)" renderdoccmd python3-renderdoc spirv-cross ;;
+        dnf:tests) echo xorg-x11-server-Xvfb xdotool libxkbcommon-x11 libXcursor libXi renderdoc ;;
+        pacman:tests) echo xorg-server-xvfb xdotool libxkbcommon-x11 libxcursor libxi renderdoc spirv-cross ;;
         dnf:compiler) echo gcc-c++ ;;
         dnf:vulkan) echo vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang ;;
         dnf:shaderc) echo libshaderc-devel ;;

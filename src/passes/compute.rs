@@ -30,25 +30,24 @@ struct Tuning {
 impl Tuning {
     fn of(limits: &Limits) -> Self {
         let subgroup = limits.subgroup_size.min(CLUSTER_TRIANGLES);
-        let knob = |n: &str, d: u32| std::env::var(n).map_or(d, |v| v.parse().unwrap());
         if limits.is_software {
             // Every subgroup pays for loading what is uniform, so each should do much with it.
             Self {
-                groups: knob("G", 32),
+                groups: 32,
                 threads_per_cluster: subgroup,
                 threads_per_large_triangle: subgroup,
-                small_size: knob("S", 32),
+                small_size: 32,
                 links_per_reservation: 64,
                 pixels_per_thread: TILE_SIZE,
             }
         } else {
             Self {
-                groups: knob("G", 2048),
+                groups: 1024,
                 threads_per_cluster: CLUSTER_TRIANGLES,
-                threads_per_large_triangle: knob("B", 128),
-                small_size: knob("S", 8),
+                threads_per_large_triangle: 128,
+                small_size: 8,
                 links_per_reservation: 1,
-                pixels_per_thread: knob("R", 2),
+                pixels_per_thread: 2,
             }
         }
     }

@@ -104,6 +104,7 @@ impl Surfaces {
         jitter: DVec2,
     ) -> Result<Self> {
         let pictures = renderer
+            .vulkan
             .job(scene, settings)?
             .pictures(&[Aov::Depth, Aov::Instance, Aov::Triangle], jitter)?;
         let ids = |index: usize| pictures[index].ids().unwrap_or_default().iter().copied();

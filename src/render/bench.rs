@@ -35,7 +35,7 @@ impl Renderer {
         settings: &Settings,
         repeat: usize,
     ) -> Result<Timing> {
-        let mut job = self.job(scene, settings)?;
+        let mut job = self.vulkan.job(scene, settings)?;
         let mut frames: Vec<(f64, Vec<PassTime>)> = Vec::new();
         while frames.len() < WARM_UP + repeat {
             let start = Instant::now();

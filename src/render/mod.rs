@@ -11,24 +11,19 @@ mod outputs;
 mod pipeline;
 mod settings;
 mod view;
-
-use std::sync::Arc;
+mod vulkan;
 
 pub(crate) use agreement::{Agreement, Rendering};
 use anyhow::Result;
-use assets::{Assets, Cache};
 pub(crate) use bench::Timing;
 pub use camera::Camera;
-use camera::Pose;
-use frame::{Frame, Sample, frame};
 use glam::DVec2;
 pub use pipeline::Pipeline;
 pub use settings::{Background, DeviceOptions, Settings, Sky, Tonemap};
+use vulkan::Vulkan;
 
 pub use crate::gpu::Feature;
-use crate::gpu::{Adapter, Device, Features, Instance};
-use crate::graph::{Description, Executor, Finished, Graph};
-use crate::passes::Budget;
+use crate::graph::Description;
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
@@ -36,22 +31,7 @@ use crate::scene::Scene;
 ///
 /// It keeps the last scene and sky that it drew on the device, so a second picture of them is quick.
 pub struct Renderer {
-    device: Arc<Device>,
-    disabled: Features,
-    cache: Cache,
-    executor: Executor,
-    budget: Budget,
-}
-
-/// The frames of one picture: a scene and settings that have been checked and made ready.
-struct Job<'a> {
-    device: &'a Arc<Device>,
-    executor: &'a mut Executor,
-    budget: &'a mut Budget,
-    assets: Assets<'a>,
-    scene: &'a Scene,
-    settings: &'a Settings,
-    pose: Pose,
+    vulkan: Vulkan,
 }
 
 impl Renderer {
@@ -61,18 +41,12 @@ impl Renderer {
     ///
     /// When there is no Vulkan 1.2 driver with descriptor indexing, or none that `options` allows.
     pub fn new(options: &DeviceOptions) -> Result<Self> {
-        let instance = Instance::new(options.validate)?;
-        let adapter =
-            Adapter::choose(&Adapter::all(&instance)?, options.device.as_deref())?.clone();
-        let disabled = options.disable.iter().copied().collect();
-        let device = Device::new(instance, adapter, disabled)?;
-        let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
-        Ok(Self { device, disabled, cache: Cache::default(), executor, budget })
+        Ok(Self { vulkan: Vulkan::new(options)? })
     }
 
     /// What the driver calls the device.
     pub fn device_name(&self) -> &str {
-        &self.device.adapter.name
+        &self.vulkan.device.adapter.name
     }
 
     /// The pipelines that the device offers.
@@ -101,7 +75,7 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
-        self.job(scene, settings)?.pictures(aovs, DVec2::ZERO)
+        self.vulkan.job(scene, settings)?.pictures(aovs, DVec2::ZERO)
     }
 
     /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.
@@ -110,19 +84,17 @@ impl Renderer {
     ///
     /// When an allocation has outlived the device; when validating, also on any message.
     pub fn close(self) -> Result<()> {
-        let complaints = self.device.complaints().clone();
-        drop(self);
-        complaints.check()
+        self.vulkan.close()
     }
 
     /// Why the device does not offer a pipeline, if it does not.
     pub(crate) fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
-        pipeline.obstacle(&self.device.adapter, self.disabled)
+        self.vulkan.obstacle(pipeline)
     }
 
     /// The pipeline that would draw, or why the one that was named cannot.
     pub(crate) fn resolve(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        pipeline.resolve(&self.device.adapter, self.disabled)
+        self.vulkan.resolve(pipeline)
     }
 
     /// The graph of a frame that takes one sample and gives these outputs.
@@ -132,79 +104,7 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> Result<Description> {
-        let mut job = self.job(scene, settings)?;
-        let sample = job.sample(&job.pose, DVec2::ZERO, aovs.contains(&Aov::Color).then_some(0));
-        let (mut graph, frame) = job.declare(sample);
-        aovs.iter().for_each(|&aov| _ = outputs::request(&mut graph, &frame, aov));
-        job.executor.describe(graph)
-    }
-
-    fn job<'a>(&'a mut self, scene: &'a Scene, settings: &'a Settings) -> Result<Job<'a>> {
-        settings.check()?;
-        let pipeline = self.resolve(settings.pipeline)?;
-        let pose = settings
-            .camera
-            .pose(scene, f64::from(settings.size[0]) / f64::from(settings.size[1]))?;
-        let Self { device, cache, executor, budget, .. } = self;
-        let assets = cache.assets(device, executor, scene, settings, pipeline)?;
-        Ok(Job { device, executor, budget, assets, scene, settings, pose })
-    }
-}
-
-impl<'a> Job<'a> {
-    /// Outputs other than colour are sampled `offset` from the pixel's centre.
-    fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
-        loop {
-            // Each attempt that fails has made more room for the next.
-            if let Some(pictures) = self.attempt(aovs, offset)? {
-                return Ok(pictures);
-            }
-        }
-    }
-
-    /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
-    fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
-        let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
-        let jitters = view::jitters(samples, self.settings.seed).into_iter();
-        let mut frames: Vec<_> =
-            jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
-        // The other outputs are read from the last frame, which must therefore be at their offset.
-        let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
-        if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
-            frames.push((offset, None));
-        }
-
-        let mut pictures = Vec::new();
-        for (index, &(jitter, earlier)) in frames.iter().enumerate() {
-            let (mut graph, frame) = self.declare(self.sample(&self.pose, jitter, earlier));
-            let wanted = if index + 1 == frames.len() { aovs } else { &[] };
-            let pending: Vec<_> =
-                wanted.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
-            let Some(finished) = self.run(graph)? else { return Ok(None) };
-            pictures
-                .extend(pending.into_iter().map(|output| output.collect(&finished, self.scene)));
-        }
-        Ok(Some(pictures))
-    }
-
-    fn sample(&self, pose: &Pose, jitter: DVec2, earlier: Option<u32>) -> Sample {
-        Sample {
-            view: view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter),
-            earlier,
-        }
-    }
-
-    fn declare(&mut self, sample: Sample) -> (Graph<'a>, Frame<'a>) {
-        let mut graph = Graph::new(self.device);
-        self.budget.begin_frame();
-        let frame = frame(&mut graph, &self.assets, self.budget, self.settings, sample);
-        (graph, frame)
-    }
-
-    /// `None` if a list overflowed, and the frame must be done again.
-    fn run(&mut self, graph: Graph) -> Result<Option<Finished>> {
-        let finished = self.executor.submit(graph)?.wait()?;
-        Ok(self.budget.sufficed(&finished)?.then_some(finished))
+        self.vulkan.describe(scene, settings, aovs)
     }
 }
 
