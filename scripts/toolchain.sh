@@ -24,16 +24,22 @@ need_toolchain() {
     [[ -e $cargo_config ]] || write_cargo_config
 }
 
-# The programs that the tests drive. conda-forge has none of them.
-need_test_tools() {
-    local wanted
-    wanted=$(packages_for tests)
-    holds "$toolchain/test-tools" "$wanted" || locked install_test_tools
+# The programs that the tests drive. conda-forge lacks most of them.
+need_test_tools() { need_packages tests; }
+
+# What winit opens at run time. A desktop has them; a container with a forwarded display may not.
+need_window_libraries() { need_packages window; }
+
+# need_packages KIND: the system's packages of that kind, tried once.
+need_packages() {
+    local kind=$1 wanted
+    wanted=$(packages_for "$kind")
+    holds "$toolchain/$kind-packages" "$wanted" || locked install_wanted
 }
 
-install_test_tools() {
+install_wanted() {
     install_packages "$wanted"
-    printf '%s\n' "$wanted" >"$toolchain/test-tools"
+    printf '%s\n' "$wanted" >"$toolchain/$kind-packages"
 }
 
 need_venv() {

@@ -27,6 +27,7 @@ mod picture;
 mod render;
 mod scene;
 mod shared;
+mod viewer;
 
 pub use picture::{Aov, Difference, Picture};
 pub use render::{

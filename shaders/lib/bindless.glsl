@@ -51,6 +51,8 @@ vec4 sample_gradients(SampledIndex image, SamplerIndex with, vec2 uv, vec2 along
 layout(set = 0, binding = BINDING_STORAGE, rg32ui) uniform uimage2D rg32ui_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba32f) uniform image2D rgba32f_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba8) uniform image2D rgba8_images[];
+// The baseline lets a fragment shader see only images that are marked read-only.
+layout(set = 0, binding = BINDING_STORAGE, rgba8) readonly uniform image2D rgba8_sources[];
 
 uvec2 load_rg32ui(StorageIndex image, uvec2 pixel) {
     return imageLoad(rg32ui_images[nonuniformEXT(image)], ivec2(pixel)).xy;
@@ -66,6 +68,10 @@ vec4 load_rgba32f(StorageIndex image, uvec2 pixel) {
 
 void store_rgba32f(StorageIndex image, uvec2 pixel, vec4 value) {
     imageStore(rgba32f_images[nonuniformEXT(image)], ivec2(pixel), value);
+}
+
+vec4 load_rgba8(StorageIndex image, uvec2 pixel) {
+    return imageLoad(rgba8_sources[nonuniformEXT(image)], ivec2(pixel));
 }
 
 void store_rgba8(StorageIndex image, uvec2 pixel, vec4 value) {

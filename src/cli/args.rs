@@ -7,6 +7,7 @@ use clap::Args;
 
 use crate::render::{
     Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap,
+    Triptych,
 };
 use crate::scene::Scene;
 
@@ -14,11 +15,11 @@ use crate::scene::Scene;
 #[derive(Args)]
 pub struct Drawing {
     /// A .gltf or .glb file [default: the built-in scene]
-    model: Option<PathBuf>,
+    pub model: Option<PathBuf>,
     #[command(flatten)]
     camera: CameraArgs,
     #[command(flatten)]
-    picture: PictureArgs,
+    pub picture: PictureArgs,
     #[command(flatten)]
     device: DeviceArgs,
     /// Turn on the validation layer and the hazard checker; any message fails the run
@@ -60,10 +61,10 @@ struct CameraArgs {
 
 #[derive(Args)]
 #[command(next_help_heading = "Picture")]
-struct PictureArgs {
+pub struct PictureArgs {
     /// In pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
-    size: Option<[u32; 2]>,
+    pub size: Option<[u32; 2]>,
     /// The sky: built in, black, or an equirectangular .hdr or .exr [default: studio]
     #[arg(long, value_name = "studio|none|FILE")]
     env: Option<PathBuf>,
@@ -78,7 +79,7 @@ struct PictureArgs {
     seed: u32,
     /// Anisotropic filtering, up to 16; devices agree only at 1 [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
-    anisotropy: Option<u32>,
+    pub anisotropy: Option<u32>,
     /// The tone curve of PNG and JPEG output
     #[arg(long, value_name = "CURVE", value_enum, default_value_t)]
     tonemap: Tonemap,
@@ -99,6 +100,31 @@ pub struct DeviceArgs {
     /// Behave as if the device lacked these
     #[arg(long, value_name = "FEATURE,...", value_enum, value_delimiter = ',')]
     pub disable: Vec<Feature>,
+}
+
+/// What draws, for the commands that make one picture.
+#[derive(Args)]
+pub struct PipelineArgs {
+    /// How to find the triangle that each pixel sees
+    #[arg(long, value_enum, default_value_t, conflicts_with_all = ["triptych", "difference"])]
+    pipeline: Pipeline,
+    /// Draw a third of the view with each of three pipelines [default: compute, mesh and rt, or
+    /// others where the device lacks those]
+    #[arg(long, value_name = "A,B,C", value_parser = three, num_args = 0..=1, require_equals = true,
+        default_missing_value = "auto,auto,auto")]
+    triptych: Option<[Pipeline; 3]>,
+    /// Draw the whole view with each of the triptych's pipelines, and light up where they differ
+    #[arg(long)]
+    difference: bool,
+}
+
+impl PipelineArgs {
+    pub fn apply(&self, settings: Settings) -> Settings {
+        let pipelines = self.triptych.or(self.difference.then(Default::default));
+        let triptych =
+            pipelines.map(|pipelines| Triptych { pipelines, shows_difference: self.difference });
+        Settings { pipeline: self.pipeline, triptych, ..settings }
+    }
 }
 
 impl Drawing {
@@ -128,22 +154,29 @@ impl Drawing {
             tonemap: picture.tonemap,
             exposure: picture.exposure,
             cull: !picture.no_cull,
+            triptych: None,
         };
         settings.check()?;
         Ok(settings)
     }
 
-    /// Loads the model, and starts the device meanwhile.
-    pub fn start(&self) -> Result<(Scene, Renderer)> {
+    pub fn device_options(&self) -> DeviceOptions {
         let DeviceArgs { device, disable } = &self.device;
-        let options = DeviceOptions {
-            device: device.clone(),
-            disable: disable.clone(),
-            validate: self.validate,
-        };
-        let (scene, renderer) =
-            rayon::join(|| load(self.model.as_deref()), || Renderer::new(&options));
-        Ok((scene?, renderer?))
+        let (device, disable) = (device.clone(), disable.clone());
+        DeviceOptions { device, disable, validate: self.validate, capture: None }
+    }
+
+    pub fn start(&self) -> Result<(Scene, Renderer)> {
+        self.load_during(|| Renderer::new(&self.device_options()))
+    }
+
+    /// Loads the model, and starts a device meanwhile.
+    pub fn load_during<T: Send>(
+        &self,
+        start: impl FnOnce() -> Result<T> + Send,
+    ) -> Result<(Scene, T)> {
+        let (scene, started) = rayon::join(|| load(self.model.as_deref()), start);
+        Ok((scene?, started?))
     }
 
     /// The model's name, before it is loaded.
@@ -182,6 +215,12 @@ fn numbers<T: std::str::FromStr, const N: usize>(
 ) -> Option<[T; N]> {
     let parts = text.split(separators).map(|part| part.trim().parse().ok());
     parts.collect::<Option<Vec<T>>>()?.try_into().ok()
+}
+
+fn three(text: &str) -> Result<[Pipeline; 3], &'static str> {
+    let named = text.split(',').map(|name| clap::ValueEnum::from_str(name.trim(), false).ok());
+    let named = named.collect::<Option<Vec<Pipeline>>>().and_then(|named| named.try_into().ok());
+    named.ok_or("expected three pipelines, as in compute,mesh,rt")
 }
 
 fn vector(text: &str) -> Result<[f64; 3], &'static str> {

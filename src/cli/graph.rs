@@ -2,10 +2,9 @@
 
 use anyhow::Result;
 
-use super::args::Drawing;
+use super::args::{Drawing, PipelineArgs};
 use super::{Outcome, print};
 use crate::picture::Aov;
-use crate::render::{Pipeline, Settings};
 
 #[derive(clap::Args)]
 pub struct Graph {
@@ -21,9 +20,8 @@ pub struct Graph {
         default_value = "color"
     )]
     aov: Vec<Aov>,
-    /// Whose frame to print
-    #[arg(long, value_enum, default_value_t)]
-    pipeline: Pipeline,
+    #[command(flatten)]
+    pipelines: PipelineArgs,
     #[command(flatten)]
     drawing: Drawing,
 }
@@ -37,7 +35,7 @@ enum Format {
 
 impl Graph {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = Settings { pipeline: self.pipeline, ..self.drawing.settings()? };
+        let settings = self.pipelines.apply(self.drawing.settings()?);
         let (scene, mut renderer) = self.drawing.start()?;
         let description = renderer.describe(&scene, &settings, &self.aov)?;
         renderer.close()?;

@@ -8,6 +8,7 @@ mod graph;
 mod info;
 mod print;
 mod render;
+mod view;
 
 use std::process::ExitCode;
 
@@ -16,18 +17,22 @@ use clap::{Parser, Subcommand};
 
 /// Draws one scene through interchangeable pipelines, and proves that they give one picture.
 ///
-/// With no command, renders the built-in scene to triptych.png.
+/// With no command, opens the viewer.
 ///
 /// Exit status: 0 done, or the same; 1 a difference; 2 an error.
 #[derive(Parser)]
-#[command(name = "triptych", version, max_term_width = 100)]
+#[command(name = "triptych", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
+    #[command(flatten)]
+    view: view::View,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Open a window on a model; the same as giving no command
+    View(view::View),
     /// Render a model to image files
     Render(render::Render),
     /// Render with every available pipeline, and check that they agree
@@ -51,8 +56,8 @@ enum Outcome {
 /// The `triptych` program.
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
-    print::warnings_to_stderr();
-    match run(cli.command) {
+    print::log_to_stderr();
+    match run(cli.command.unwrap_or(Command::View(cli.view))) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),
         Err(error) => {
@@ -62,15 +67,15 @@ pub fn main() -> ExitCode {
     }
 }
 
-fn run(command: Option<Command>) -> Result<Outcome> {
+fn run(command: Command) -> Result<Outcome> {
     match command {
-        Some(Command::Render(command)) => command.run(),
-        Some(Command::Compare(command)) => command.run(),
-        Some(Command::Diff(command)) => command.run(),
-        Some(Command::Bench(command)) => command.run(),
-        Some(Command::Graph(command)) => command.run(),
-        Some(Command::Info(command)) => command.run(),
-        None => render::first_picture(),
+        Command::View(command) => command.run(),
+        Command::Render(command) => command.run(),
+        Command::Compare(command) => command.run(),
+        Command::Diff(command) => command.run(),
+        Command::Bench(command) => command.run(),
+        Command::Graph(command) => command.run(),
+        Command::Info(command) => command.run(),
     }
 }
 

@@ -1,14 +1,14 @@
 //! `triptych render`
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::args::Drawing;
-use super::{Outcome, print};
-use crate::picture::{Aov, check_destination, save_all};
-use crate::render::{DeviceOptions, Pipeline, Renderer, Settings};
-use crate::scene::Scene;
+use super::Outcome;
+use super::args::{Drawing, PipelineArgs};
+use crate::picture::{Aov, Picture, check_destination, save_all};
+use crate::render::{DeviceOptions, Renderer, Settings, Triptych, Vulkan};
+use crate::viewer::labels;
 
 #[derive(clap::Args)]
 pub struct Render {
@@ -24,22 +24,49 @@ pub struct Render {
         default_value = "color"
     )]
     aov: Vec<Aov>,
-    /// How to find the triangle that each pixel sees
-    #[arg(long, value_enum, default_value_t)]
-    pipeline: Pipeline,
+    /// Write a RenderDoc capture of the last frame
+    #[arg(long, value_name = "FILE.rdc")]
+    capture: Option<PathBuf>,
+    #[command(flatten)]
+    pipelines: PipelineArgs,
     #[command(flatten)]
     drawing: Drawing,
 }
 
 impl Render {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = Settings { pipeline: self.pipeline, ..self.drawing.settings()? };
+        let settings = self.pipelines.apply(self.drawing.settings()?);
         let paths = self.destinations()?;
-        let (scene, mut renderer) = self.drawing.start()?;
-        let pictures = renderer.render_aovs(&scene, &settings, &self.aov)?;
-        renderer.close()?;
+        let options =
+            DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
+        let pictures = match settings.triptych {
+            Some(triptych) => self.three_ways(&options, &settings, triptych)?,
+            None => {
+                let (scene, mut renderer) = self.drawing.load_during(|| Renderer::new(&options))?;
+                let pictures = renderer.render_aovs(&scene, &settings, &self.aov)?;
+                renderer.close()?;
+                pictures
+            }
+        };
         save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
         Ok(Outcome::Done)
+    }
+
+    fn three_ways(
+        &self,
+        options: &DeviceOptions,
+        settings: &Settings,
+        triptych: Triptych,
+    ) -> Result<Vec<Picture>> {
+        let (scene, mut vulkan) = self.drawing.load_during(|| Vulkan::new(options))?;
+        let (mut pictures, panels) =
+            vulkan.render_triptych(&scene, settings, triptych, &self.aov)?;
+        for picture in &mut pictures {
+            let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
+            labels::onto(picture, &mut vulkan, panels, shows_difference)?;
+        }
+        vulkan.close()?;
+        Ok(pictures)
     }
 
     /// A file for each output, known to be writable before any time is spent on rendering.
@@ -65,23 +92,4 @@ impl Render {
         }
         Ok(paths)
     }
-}
-
-/// What a bare `triptych` does. Nobody named the file, so it takes a name that is free.
-pub(super) fn first_picture() -> Result<Outcome> {
-    let numbered = (2..).map(|number| format!("triptych-{number}.png"));
-    let mut names = std::iter::once("triptych.png".to_owned()).chain(numbered);
-    let name = names.find(|name| Path::new(name).symlink_metadata().is_err()).unwrap_or_default();
-    check_destination(name.as_ref())?;
-
-    let mut renderer = Renderer::new(&DeviceOptions::default())?;
-    let settings = Settings::default();
-    renderer.render(&Scene::built_in(), &settings)?.save(&name)?;
-    let pipeline = renderer.resolve(settings.pipeline)?;
-    print::line(format_args!(
-        "Wrote {name}: the built-in scene, by the {pipeline} pipeline on {}.",
-        renderer.device_name()
-    ))?;
-    print::note("For a model of your own: triptych render MODEL -o FILE. See triptych --help.");
-    Ok(Outcome::Done)
 }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use ash::{khr, vk};
 
 use super::features::{Switches, extensions};
-use super::{Feature, Format, Instance};
+use super::{Feature, Format, Instance, Surface};
 
 /// A physical device.
 #[derive(Clone)]
@@ -26,6 +26,8 @@ pub struct Adapter {
     pub(super) queue_family: u32,
     /// A driver such as MoltenVK, which must be told that we know it for one.
     pub(super) is_portability_subset: bool,
+    /// Whether it is to draw to a window.
+    pub(super) presents: bool,
 }
 
 /// In order of preference.
@@ -79,6 +81,11 @@ pub struct Limits {
 
 impl Adapter {
     pub fn all(instance: &Instance) -> Result<Vec<Self>> {
+        Self::all_for(instance, None)
+    }
+
+    /// Given a surface, a device that cannot present to it counts as unusable.
+    pub fn all_for(instance: &Instance, surface: Option<&Surface>) -> Result<Vec<Self>> {
         // SAFETY: the instance is alive.
         let found = match unsafe { instance.raw.enumerate_physical_devices() } {
             // How the loader reports drivers that find no hardware of theirs.
@@ -88,7 +95,7 @@ impl Adapter {
         found
             .into_iter()
             .enumerate()
-            .map(|(index, raw)| Self::query(instance, index, raw))
+            .map(|(index, raw)| Self::query(instance, index, raw, surface))
             .collect()
     }
 
@@ -123,7 +130,12 @@ impl Adapter {
         self.lacking.iter().find(|(lacked, _)| *lacked == feature).map(|(_, what)| what.as_str())
     }
 
-    fn query(instance: &Instance, index: usize, raw: vk::PhysicalDevice) -> Result<Self> {
+    fn query(
+        instance: &Instance,
+        index: usize,
+        raw: vk::PhysicalDevice,
+        surface: Option<&Surface>,
+    ) -> Result<Self> {
         let vulkan = &instance.raw;
         // SAFETY: `raw` came from this instance.
         let (properties, offered, families) = unsafe {
@@ -157,6 +169,7 @@ impl Adapter {
             raw,
             queue_family: 0,
             is_portability_subset: has(khr::portability_subset::NAME),
+            presents: surface.is_some(),
         };
         if adapter.api_version < [1, 2] {
             adapter.unusable = Some("lacks Vulkan 1.2".into());
@@ -180,14 +193,20 @@ impl Adapter {
             Feature::ALL.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
 
         let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-        let family = families.iter().position(|family| family.queue_flags.contains(everything));
+        let capable =
+            || (0..families.len()).filter(|&i| families[i].queue_flags.contains(everything));
+        let presents = |family, surface: &Surface| {
+            has(khr::swapchain::NAME) && surface.accepts(&adapter, family as u32)
+        };
+        let family = capable().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
         // SAFETY: `raw` came from this instance.
         let depth =
             unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
         let has_depth = (depth.optimal_tiling_features)
             .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
         adapter.unusable = missing(None)
-            .or_else(|| family.is_none().then(|| "a queue for graphics and compute".into()))
+            .or_else(|| (capable().count() == 0).then(|| "a queue for graphics and compute".into()))
+            .or_else(|| family.is_none().then(|| "a way to present to this window".into()))
             .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
             .map(|what| format!("lacks {what}"));
 

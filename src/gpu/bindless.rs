@@ -100,6 +100,18 @@ impl Bindless {
         Ok(())
     }
 
+    pub fn name_parts(&self, device: &Device) {
+        device.name(self.set, "bindless set");
+        device.name(self.set_layout, "bindless set layout");
+        device.name(self.pool, "bindless pool");
+        device.name(self.pipeline_layout, "pipeline layout");
+    }
+
+    pub fn slots_in_use(&self) -> usize {
+        let free = lock(&self.free);
+        self.capacities.iter().zip(&*free).map(|(&all, free)| all as usize - free.len()).sum()
+    }
+
     /// # Safety
     /// The device must be idle, and the set not used again.
     pub unsafe fn destroy(&self, device: &ash::Device) {

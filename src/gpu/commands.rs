@@ -4,13 +4,15 @@
 //! a method is handed outlives the submission, because dropping it only retires it. Those two
 //! facts make each call below sound. Ordering the accesses is the render graph's job.
 
+use std::ops::Range;
+
 use ash::vk;
 use glam::{UVec2, UVec3};
 
 use super::bindless::PUSH_BYTES;
 use super::device::label;
 use super::pipeline::Pipeline;
-use super::{Buffer, Device, Image};
+use super::{Buffer, Device, Image, ImageShape};
 
 pub struct Commands<'a> {
     pub(super) device: &'a Device,
@@ -109,6 +111,13 @@ impl Attachment<'_> {
     }
 }
 
+fn rectangle([low, high]: [UVec2; 2]) -> vk::Rect2D {
+    vk::Rect2D {
+        offset: vk::Offset2D { x: low.x as i32, y: low.y as i32 },
+        extent: vk::Extent2D { width: high.x - low.x, height: high.y - low.y },
+    }
+}
+
 impl Commands<'_> {
     pub fn barrier(&mut self, dependency: &Dependency) {
         if dependency.memory.is_empty() && dependency.images.is_empty() {
@@ -167,6 +176,19 @@ impl Commands<'_> {
         };
     }
 
+    /// Copies an area of the first level, from a buffer that is laid out as the whole level.
+    pub fn copy_area_in(&mut self, from: &Buffer, to: &Image, area: [UVec2; 2]) {
+        let ImageShape { size, format, .. } = to.shape;
+        assert!(size.as_u64vec2().element_product() * format.bytes_per_texel() <= from.size);
+        let first = u64::from(area[0].y) * u64::from(size.x) + u64::from(area[0].x);
+        let vk::Rect2D { offset, extent } = rectangle(area);
+        let region = (to.shape.copy_of(0, first * format.bytes_per_texel()))
+            .buffer_row_length(size.x)
+            .image_offset(vk::Offset3D { x: offset.x, y: offset.y, z: 0 })
+            .image_extent(extent.into());
+        self.copy_image_in(from, to, &[region]);
+    }
+
     pub(super) fn copy_image_in(
         &mut self,
         from: &Buffer,
@@ -222,31 +244,39 @@ impl Commands<'_> {
     /// from `area[0]` up to `area[1]` are cleared or drawn.
     pub fn render<T>(
         &mut self,
-        [color, depth]: [Attachment; 2],
+        color: Attachment,
+        depth: Option<Attachment>,
         area: [UVec2; 2],
         draw: impl FnOnce(&mut Self) -> T,
     ) -> T {
         let size = color.image.shape.size.as_vec2();
         let viewport = vk::Viewport::default().width(size.x).height(size.y).max_depth(1.0);
-        let (corner, extent) = (area[0].as_ivec2(), area[1] - area[0]);
-        let area = vk::Rect2D {
-            offset: vk::Offset2D { x: corner.x, y: corner.y },
-            extent: vk::Extent2D { width: extent.x, height: extent.y },
-        };
         let colors = [color.info(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
-        let depth = depth.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL);
-        let info = vk::RenderingInfo::default().render_area(area).layer_count(1);
-        let info = info.color_attachments(&colors).depth_attachment(&depth);
+        let depth = depth.map(|it| it.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
+        let info = vk::RenderingInfo::default().render_area(rectangle(area)).layer_count(1);
+        let info = info.color_attachments(&colors);
+        let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
         // SAFETY: see the module's documentation.
         unsafe {
             self.device.rendering.cmd_begin_rendering(self.raw, &info);
             self.device.raw.cmd_set_viewport(self.raw, 0, &[viewport]);
-            self.device.raw.cmd_set_scissor(self.raw, 0, &[area]);
         }
+        self.scissor(area);
         let result = draw(self);
         // SAFETY: this ends the rendering begun above.
         unsafe { self.device.rendering.cmd_end_rendering(self.raw) };
         result
+    }
+
+    /// The area must lie within the one that is being rendered.
+    pub fn scissor(&mut self, area: [UVec2; 2]) {
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_set_scissor(self.raw, 0, &[rectangle(area)]) };
+    }
+
+    pub fn draw(&mut self, vertices: Range<u32>) {
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_draw(self.raw, vertices.len() as u32, 1, vertices.start, 0) };
     }
 
     /// One draw of 32-bit indices, whose arguments lie at `offset`.

@@ -28,7 +28,7 @@ pub struct Device {
     pub(super) queue: Queue,
     pub(super) bindless: Bindless,
     pub(super) allocator: ManuallyDrop<Mutex<Allocator>>,
-    instance: Arc<Instance>,
+    pub(super) instance: Arc<Instance>,
 }
 
 impl Device {
@@ -72,6 +72,9 @@ impl Device {
         // Both start as null handles, so `drop` cleans up after a failure part of the way.
         device.queue.init(&device.raw, device.adapter.queue_family).context(context.clone())?;
         device.bindless.init(&device.raw, &device.adapter.limits, features).context(context)?;
+        device.name(device.raw.handle(), &device.adapter.name);
+        device.queue.name_parts(&device);
+        device.bindless.name_parts(&device);
         Ok(Arc::new(device))
     }
 
@@ -108,6 +111,7 @@ fn create(instance: &Instance, adapter: &Adapter, features: Features) -> Result<
     }
     switches.core.sampler_anisotropy = (adapter.limits.anisotropy > 1.0).into();
     extensions.extend(adapter.is_portability_subset.then_some(khr::portability_subset::NAME));
+    extensions.extend(adapter.presents.then_some(khr::swapchain::NAME));
     extensions.sort();
     extensions.dedup();
 

@@ -9,9 +9,11 @@ use glam::UVec2;
 use super::owned::Owned;
 use super::{Device, Location, Memory};
 
-/// Vulkan requires each of these for the use that we make of it, except `Depth`, which we query.
+/// Vulkan requires each of these for the use that we make of it, except `Depth` and a window's
+/// format, which we query.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
+    Bgra8,
     Rgba8,
     Rgba8Srgb,
     Rgba16Float,
@@ -23,6 +25,7 @@ pub enum Format {
 impl Format {
     pub(super) fn raw(self) -> vk::Format {
         match self {
+            Self::Bgra8 => vk::Format::B8G8R8A8_UNORM,
             Self::Rgba8 => vk::Format::R8G8B8A8_UNORM,
             Self::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
             Self::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
@@ -34,7 +37,7 @@ impl Format {
 
     pub fn bytes_per_texel(self) -> u64 {
         match self {
-            Self::Rgba8 | Self::Rgba8Srgb | Self::Depth => 4,
+            Self::Bgra8 | Self::Rgba8 | Self::Rgba8Srgb | Self::Depth => 4,
             Self::Rgba16Float | Self::Rg32Uint => 8,
             Self::Rgba32Float => 16,
         }
@@ -118,6 +121,20 @@ impl Image {
         Ok(Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None })
     }
 
+    /// One of a swapchain's images, which must be dropped before the swapchain is destroyed.
+    pub(super) fn lent(
+        device: &Arc<Device>,
+        name: &str,
+        shape: ImageShape,
+        raw: vk::Image,
+    ) -> Result<Self> {
+        let mut image =
+            Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None };
+        image.handle.is_lent = true;
+        image.make_view(name)?;
+        Ok(image)
+    }
+
     pub fn requirements(&self) -> vk::MemoryRequirements {
         // SAFETY: the image is alive.
         unsafe { self.handle.device.raw.get_image_memory_requirements(self.handle.raw) }
@@ -125,18 +142,21 @@ impl Image {
 
     /// The place must meet [`Self::requirements`], and the memory must last as long as the image.
     pub fn bind(&mut self, name: &str, memory: &Memory, offset: u64) -> Result<()> {
-        let Owned { raw, device } = &self.handle;
         let (memory, offset) = memory.at(offset);
+        // SAFETY: as documented above.
+        unsafe { self.handle.device.raw.bind_image_memory(self.handle.raw, memory, offset) }?;
+        self.make_view(name)
+    }
+
+    fn make_view(&mut self, name: &str) -> Result<()> {
+        let Owned { raw, device, .. } = &self.handle;
         let info = vk::ImageViewCreateInfo::default()
             .image(*raw)
             .view_type(vk::ImageViewType::TYPE_2D)
             .format(self.shape.format.raw())
             .subresource_range(self.shape.whole());
-        // SAFETY: as documented above; the view is made after the memory is bound.
-        let view = unsafe {
-            device.raw.bind_image_memory(*raw, memory, offset)?;
-            device.raw.create_image_view(&info, None)?
-        };
+        // SAFETY: the image has its memory.
+        let view = unsafe { device.raw.create_image_view(&info, None) }?;
         self.view = Some(Owned::new(device, name, view));
         Ok(())
     }

@@ -5,11 +5,23 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use ash::{ext, khr, vk};
+use raw_window_handle::RawDisplayHandle;
 
 use super::Complaints;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
+const RENDERDOC_LAYER: &CStr = c"VK_LAYER_RENDERDOC_Capture";
 const VALIDATION_SETTINGS: [&CStr; 2] = [c"validate_sync", c"syncval_shader_accesses_heuristic"];
+
+#[derive(Clone, Copy, Default)]
+pub struct InstanceOptions {
+    /// The validation layer must be there, and checks synchronization too.
+    pub validate: bool,
+    /// RenderDoc's layer must be there.
+    pub capture: bool,
+    /// Where the windows are that it is to draw to.
+    pub display: Option<RawDisplayHandle>,
+}
 
 pub struct Instance {
     pub(super) raw: ash::Instance,
@@ -18,15 +30,27 @@ pub struct Instance {
     /// Boxed, as the messenger points at it.
     complaints: Box<Complaints>,
     /// Keeps the loader's library open.
-    _entry: ash::Entry,
+    pub(super) entry: ash::Entry,
 }
 
 impl Instance {
-    /// With `validate`, the validation layer must be there, and checks synchronization too.
     pub fn new(validate: bool) -> Result<Arc<Self>> {
-        // SAFETY: loading runs the initialisers of the system's Vulkan loader, which we trust.
-        let entry = unsafe { ash::Entry::load() }
-            .map_err(|error| anyhow!("no usable Vulkan driver: the loader is missing ({error})"))?;
+        Self::with(InstanceOptions { validate, ..Default::default() })
+    }
+
+    /// Whether there is a loader, and it lacks Wayland surfaces. RenderDoc hides them.
+    pub fn lacks_wayland() -> bool {
+        // SAFETY: this query has no preconditions.
+        let offered = load().map(|it| unsafe { it.enumerate_instance_extension_properties(None) });
+        let is_wayland = |found: &vk::ExtensionProperties| {
+            found.extension_name_as_c_str() == Ok(khr::wayland_surface::NAME)
+        };
+        matches!(offered, Ok(Ok(offered)) if !offered.iter().any(is_wayland))
+    }
+
+    pub fn with(options: InstanceOptions) -> Result<Arc<Self>> {
+        let InstanceOptions { validate, capture, display } = options;
+        let entry = load()?;
         // SAFETY: these queries have no preconditions.
         let (version, layers, offered) = unsafe {
             (
@@ -40,6 +64,14 @@ impl Instance {
         let wanted = [ext::debug_utils::NAME, khr::portability_enumeration::NAME];
         let mut extensions: Vec<_> =
             wanted.into_iter().filter(|&name| offers(name)).map(CStr::as_ptr).collect();
+        if let Some(display) = display {
+            for &name in ash_window::enumerate_required_extensions(display)? {
+                // SAFETY: these are static strings.
+                let text = unsafe { CStr::from_ptr(name) };
+                ensure!(offers(text), "no Vulkan driver can draw to a window: none has {text:?}");
+                extensions.push(name);
+            }
+        }
 
         let application = vk::ApplicationInfo::default()
             .application_name(c"Triptych")
@@ -51,18 +83,26 @@ impl Instance {
 
         let complaints = Box::<Complaints>::default();
         let mut messenger_info = complaints.messenger();
-        let layer_names = [VALIDATION_LAYER.as_ptr()];
+        let has_layer = |name| layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(name));
+        let mut layer_names = Vec::new();
         let settings = VALIDATION_SETTINGS.map(switched_on);
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
         if validate {
-            let found =
-                layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(VALIDATION_LAYER));
+            let found = has_layer(VALIDATION_LAYER);
             ensure!(found, "--validate: the layer {VALIDATION_LAYER:?} is not installed");
             extensions.push(ext::layer_settings::NAME.as_ptr());
-            info = info.enabled_layer_names(&layer_names).push_next(&mut settings);
-            info = info.push_next(&mut messenger_info);
+            layer_names.push(VALIDATION_LAYER.as_ptr());
+            info = info.push_next(&mut settings).push_next(&mut messenger_info);
         }
-        info = info.enabled_extension_names(&extensions);
+        if capture {
+            ensure!(
+                has_layer(RENDERDOC_LAYER),
+                "--capture: RenderDoc is not installed, or its layer {RENDERDOC_LAYER:?} is not \
+                 registered (`renderdoccmd vulkanlayer --explain` tells)"
+            );
+            layer_names.push(RENDERDOC_LAYER.as_ptr());
+        }
+        info = info.enabled_layer_names(&layer_names).enabled_extension_names(&extensions);
 
         // SAFETY: all that `info` points at outlives the call, and `complaints` the instance.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
@@ -74,13 +114,15 @@ impl Instance {
             {
                 anyhow!("--validate: the layer {VALIDATION_LAYER:?} does not load, or is too old")
             }
+            vk::Result::ERROR_LAYER_NOT_PRESENT if capture => {
+                anyhow!("--capture: RenderDoc's layer {RENDERDOC_LAYER:?} does not load")
+            }
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;
         let has_debug_utils = offers(ext::debug_utils::NAME);
-        let mut instance =
-            Self { raw, has_debug_utils, messenger: None, complaints, _entry: entry };
+        let mut instance = Self { raw, has_debug_utils, messenger: None, complaints, entry };
         if validate {
-            let utils = ext::debug_utils::Instance::new(&instance._entry, &instance.raw);
+            let utils = ext::debug_utils::Instance::new(&instance.entry, &instance.raw);
             // SAFETY: the messenger is destroyed before the boxed `complaints` that it points at.
             let raw = unsafe {
                 utils.create_debug_utils_messenger(&instance.complaints.messenger(), None)
@@ -97,6 +139,12 @@ impl Instance {
     pub fn complaints(&self) -> &Complaints {
         &self.complaints
     }
+}
+
+fn load() -> Result<ash::Entry> {
+    // SAFETY: loading runs the initialisers of the system's Vulkan loader, which we trust.
+    unsafe { ash::Entry::load() }
+        .map_err(|error| anyhow!("no usable Vulkan driver: the loader is missing ({error})"))
 }
 
 fn switched_on(name: &'static CStr) -> vk::LayerSettingEXT<'static> {

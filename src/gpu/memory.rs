@@ -15,6 +15,30 @@ pub struct Memory {
     device: Arc<Device>,
 }
 
+/// What a device holds.
+#[derive(Clone, Copy, Default)]
+pub struct Holdings {
+    pub allocations: usize,
+    pub bytes: u64,
+    /// The blocks that the allocations lie in.
+    pub reserved_bytes: u64,
+    pub descriptors: usize,
+}
+
+impl Device {
+    /// Includes what has been dropped but may still be in use.
+    pub fn holdings(&self) -> Result<Holdings> {
+        self.collect()?;
+        let report = lock(&self.allocator).generate_report();
+        Ok(Holdings {
+            allocations: report.allocations.len(),
+            bytes: report.total_allocated_bytes,
+            reserved_bytes: report.total_capacity_bytes,
+            descriptors: self.bindless.slots_in_use(),
+        })
+    }
+}
+
 impl Memory {
     /// Device-local memory for buffers and images alike. The requirements must already keep it
     /// `bufferImageGranularity` apart from its neighbours.
@@ -36,9 +60,14 @@ impl Memory {
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request =
             AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
-        let allocation = lock(&device.allocator).allocate(&request);
+        let mut allocator = lock(&device.allocator);
+        let allocation = allocator.allocate(&request);
         let allocation = allocation.map_err(|error| anyhow!("{}: {error}", needs()))?;
-        Ok(Self { allocation, device: device.clone() })
+        let memory = Self { allocation, device: device.clone() };
+        if let (block, 0) = memory.at(0) {
+            device.name(block, &format!("memory block, first used for {name}"));
+        }
+        Ok(memory)
     }
 
     /// The handle and offset at which to bind something that lies `offset` bytes in.

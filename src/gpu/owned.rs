@@ -10,17 +10,22 @@ use super::Device;
 pub(super) struct Owned<T: Destroy> {
     pub raw: T,
     pub device: Arc<Device>,
+    /// Set for a handle that something else destroys, as a swapchain does its images.
+    pub is_lent: bool,
 }
 
 impl<T: Destroy> Owned<T> {
     pub fn new(device: &Arc<Device>, name: &str, raw: T) -> Self {
         device.name(raw, name);
-        Self { raw, device: device.clone() }
+        Self { raw, device: device.clone(), is_lent: false }
     }
 }
 
 impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
+        if self.is_lent {
+            return;
+        }
         let raw = self.raw;
         // SAFETY: we were the only owner, and `retire` waits for the submissions that used it.
         self.device.retire(move |device| unsafe { raw.destroy(device) });
@@ -52,5 +57,6 @@ destroyed_by! {
     Pipeline: raw.destroy_pipeline,
     QueryPool: raw.destroy_query_pool,
     Sampler: raw.destroy_sampler,
+    Semaphore: raw.destroy_semaphore,
     ShaderModule: raw.destroy_shader_module
 }

@@ -60,11 +60,20 @@ impl Shader {
     }
 }
 
-/// The fixed-function state that varies. Depth is reversed, and the first of equals wins.
+/// The fixed-function state that varies.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RasterState {
     pub color: Format,
-    pub culls_back_faces: bool,
+    pub style: RasterStyle,
+}
+
+/// The first two test depth: it is reversed, and the first of equals wins.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum RasterStyle {
+    OneSided,
+    TwoSided,
+    /// With premultiplied alpha, and no depth attachment.
+    Blended,
 }
 
 pub struct Pipeline {
@@ -170,7 +179,7 @@ fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
     let raster = vk::PipelineRasterizationStateCreateInfo::default()
-        .cull_mode(if state.culls_back_faces {
+        .cull_mode(if state.style == RasterStyle::OneSided {
             vk::CullModeFlags::BACK
         } else {
             vk::CullModeFlags::NONE
@@ -179,17 +188,23 @@ fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::
         .line_width(1.0);
     let samples = vk::PipelineMultisampleStateCreateInfo::default()
         .rasterization_samples(vk::SampleCountFlags::TYPE_1);
+    let blends = state.style == RasterStyle::Blended;
     let depth = vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(true)
-        .depth_write_enable(true)
+        .depth_test_enable(!blends)
+        .depth_write_enable(!blends)
         .depth_compare_op(vk::CompareOp::GREATER);
     let writes = [vk::PipelineColorBlendAttachmentState::default()
+        .blend_enable(blends)
+        .src_color_blend_factor(vk::BlendFactor::ONE)
+        .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
+        .src_alpha_blend_factor(vk::BlendFactor::ONE)
+        .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
         .color_write_mask(vk::ColorComponentFlags::RGBA)];
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
     let colors = [state.color.raw()];
     let mut formats = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&colors)
-        .depth_attachment_format(Format::Depth.raw());
+        .depth_attachment_format(if blends { vk::Format::UNDEFINED } else { Format::Depth.raw() });
     let info = vk::GraphicsPipelineCreateInfo::default()
         .stages(stages)
         .vertex_input_state(&no_vertex_buffers)

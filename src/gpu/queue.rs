@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use ash::vk;
 
 use super::device::lock;
-use super::{Commands, Device};
+use super::{Commands, Device, Handover};
 
 /// A submission's place on the timeline.
 #[derive(Clone, Copy, Debug)]
@@ -52,6 +52,13 @@ impl Queue {
         Ok(())
     }
 
+    pub fn name_parts(&self, device: &Device) {
+        let recorder = lock(&self.recorder);
+        device.name(recorder.queue, "queue");
+        device.name(recorder.pool, "command pool");
+        device.name(self.timeline, "timeline");
+    }
+
     /// # Safety
     /// The device must be idle, and the queue not used again.
     pub unsafe fn destroy(&self, device: &ash::Device) {
@@ -66,6 +73,15 @@ impl Queue {
 impl Device {
     /// Records a command buffer and submits it.
     pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Ticket> {
+        self.submit_with(None, record)
+    }
+
+    /// The same, for commands that may draw into a window's image.
+    pub fn submit_with(
+        &self,
+        handover: Option<Handover>,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<Ticket> {
         let done = self.collect()?;
         let mut recorder = lock(&self.queue.recorder);
         let ticket = self.queue.newest.fetch_add(1, Ordering::SeqCst) + 1;
@@ -75,8 +91,9 @@ impl Device {
                 let info = vk::CommandBufferAllocateInfo::default();
                 let info = info.command_pool(recorder.pool).command_buffer_count(1);
                 // SAFETY: the lock guards the pool.
-                let allocated = unsafe { self.raw.allocate_command_buffers(&info) };
-                allocated?[0]
+                let raw = unsafe { self.raw.allocate_command_buffers(&info) }?[0];
+                self.name(raw, &format!("commands {}", recorder.buffers.len()));
+                raw
             }
         };
         recorder.buffers.push_back((ticket, raw));
@@ -91,11 +108,13 @@ impl Device {
         record(&mut Commands { device: self, raw })?;
 
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(raw)];
-        let signals = [vk::SemaphoreSubmitInfo::default()
-            .semaphore(self.queue.timeline)
-            .value(ticket)
-            .stage_mask(vk::PipelineStageFlags2::ALL_COMMANDS)];
+        let at = |stage, it| vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(it);
+        let end = vk::PipelineStageFlags2::ALL_COMMANDS;
+        let wait = handover.map(|handover| at(Handover::STAGE, handover.wait));
+        let mut signals = vec![at(end, self.queue.timeline).value(ticket)];
+        signals.extend(handover.map(|handover| at(end, handover.signal)));
         let info = vk::SubmitInfo2::default()
+            .wait_semaphore_infos(wait.as_slice())
             .command_buffer_infos(&buffers)
             .signal_semaphore_infos(&signals);
         // SAFETY: the lock guards the queue. Whatever the commands use is retired no sooner than
@@ -106,6 +125,15 @@ impl Device {
         }
         .with_context(|| format!("{} refused the work", self.adapter.name))?;
         Ok(Ticket(ticket))
+    }
+
+    /// Runs `work` while no other thread can use the queue.
+    pub(super) fn with_queue<T>(&self, work: impl FnOnce(vk::Queue) -> T) -> T {
+        work(lock(&self.queue.recorder).queue)
+    }
+
+    pub fn is_done(&self, ticket: Ticket) -> Result<bool> {
+        Ok(ticket.0 <= self.collect()?)
     }
 
     pub fn wait(&self, ticket: Ticket) -> Result<()> {

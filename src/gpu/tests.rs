@@ -34,7 +34,8 @@ fn synchronization_validation_reports_a_missing_barrier() {
 
 #[test]
 fn an_object_or_an_allocation_that_outlives_its_device_is_reported() {
-    let leaks: [(&str, fn(&Arc<Device>)); 2] = [
+    type Leak = fn(&Arc<Device>);
+    let leaks: [(&str, Leak); 2] = [
         ("VkSemaphore", |device| {
             // SAFETY: the default is a valid semaphore.
             unsafe { device.raw.create_semaphore(&Default::default(), None) }.unwrap();

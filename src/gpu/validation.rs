@@ -15,9 +15,9 @@ impl Complaints {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     }
 
-    /// Fails with whatever has been said since the last call.
+    /// Fails with whatever has been said so far, so that no caller can lose it.
     pub fn check(&self) -> Result<()> {
-        let said = std::mem::take(&mut *self.0.lock().unwrap_or_else(PoisonError::into_inner));
+        let said = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         match said.as_slice() {
             [] => Ok(()),
             [only] => bail!("validation failed: {only}"),

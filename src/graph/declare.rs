@@ -11,7 +11,7 @@ use glam::UVec2;
 
 use super::execute::Recording;
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
-use crate::gpu::{self, Device, Format, ImageShape, Slot};
+use crate::gpu::{self, Device, Format, Handover, ImageShape, Scope, Slot};
 use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
 
 /// An image of this frame. Writing to it takes `&mut`.
@@ -103,6 +103,8 @@ pub struct Graph<'a> {
     pub(super) entries: Vec<Entry<'a>>,
     pub(super) records: Vec<Option<Record<'a>>>,
     pub(super) group: String,
+    /// Present when the frame draws into a window.
+    pub(super) handover: Option<Handover>,
     /// The first thing to go wrong. It is reported when the graph is run, to keep passes plain.
     pub(super) error: Option<anyhow::Error>,
 }
@@ -116,6 +118,7 @@ impl<'a> Graph<'a> {
             entries: Vec::new(),
             records: Vec::new(),
             group: String::new(),
+            handover: None,
             error: None,
         }
     }
@@ -146,8 +149,12 @@ impl<'a> Graph<'a> {
 
     /// A small buffer that holds `value`.
     pub fn upload<T: Pod>(&mut self, name: &str, value: &T) -> Buffer {
-        let backing = Backing::Upload(bytemuck::bytes_of(value).to_vec());
-        Buffer { id: self.add(name, Lifetime::Static, backing), size: size_of::<T>() as u64 }
+        self.upload_all(name, std::slice::from_ref(value))
+    }
+
+    pub fn upload_all<T: Pod>(&mut self, name: &str, values: &[T]) -> Buffer {
+        let backing = Backing::Upload(bytemuck::cast_slice(values).to_vec());
+        Buffer { id: self.add(name, Lifetime::Static, backing), size: size_of_val(values) as u64 }
     }
 
     pub fn import_static<T>(&mut self, name: &str, indices: T) -> Static<T> {
@@ -157,6 +164,24 @@ impl<'a> Graph<'a> {
     pub fn import_image(&mut self, image: &'a Persistent<gpu::Image>) -> Image {
         let ImageShape { size, format, .. } = image.resource.shape;
         Image { id: self.import(image, Backing::Image(&image.resource)), size, format }
+    }
+
+    /// A window's image, for this frame alone. What it held is lost. End with [`Self::present`].
+    pub fn import_window(&mut self, (image, handover): (&'a gpu::Image, Handover)) -> Image {
+        self.handover = Some(handover);
+        // Its first barrier must come after the submission's wait for it.
+        let write = Scope { stages: Handover::STAGE, ..Scope::default() };
+        let state = State { write, ..State::default() };
+        let lifetime = Lifetime::Persistent { identity: new_identity(), state };
+        let ImageShape { size, format, .. } = image.shape;
+        Image { id: self.add("window", lifetime, Backing::Image(image)), size, format }
+    }
+
+    /// Leaves a window's image ready to be shown.
+    pub fn present(&mut self, image: Image) {
+        let mut pass = self.pass("present", vk::PipelineStageFlags2::NONE);
+        pass.declare(image.id, Usage::Present);
+        pass.keep();
     }
 
     pub fn import_top_level(&mut self, accel: &'a Persistent<gpu::Accel>) -> TopLevel {

@@ -78,7 +78,7 @@ impl Executor {
 
     pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
         let plan = self.plan(&mut graph)?;
-        let Graph { device, declared, entries, mut records, .. } = graph;
+        let Graph { device, declared, entries, mut records, handover, .. } = graph;
         let on_host = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
             .collect::<Result<Vec<_>>>()?;
@@ -97,7 +97,7 @@ impl Executor {
                 .zip(&mut stamps)
                 .for_each(|(queries, index)| commands.timestamp(queries, index));
         };
-        let ticket = device.submit(|commands| {
+        let ticket = device.submit_with(handover, |commands| {
             timestamps.iter().for_each(|queries| commands.reset_queries(queries));
             stamp(commands);
             let group_of = |pass: usize| declared.passes[pass].group.as_str();
@@ -231,6 +231,10 @@ impl Resources<'_> {
 }
 
 impl Submitted {
+    pub fn is_done(&self) -> Result<bool> {
+        self.device.is_done(self.ticket)
+    }
+
     pub fn wait(mut self) -> Result<Finished> {
         self.device.wait(self.ticket)?;
         self.device.complaints().check()?;

@@ -9,6 +9,7 @@ mod builds;
 mod check;
 mod declare;
 mod describe;
+mod draw;
 mod execute;
 mod model;
 mod pass;
@@ -20,5 +21,6 @@ mod transient;
 
 pub use declare::{BottomLevels, Buffer, Graph, Image, Persistent, Readback, Static, TopLevel};
 pub use describe::Description;
-pub use execute::{Executor, Finished, PassTime};
-pub use pass::{Call, Draw, Load, Pass};
+pub use draw::{Call, Draw, Load, Stroke};
+pub use execute::{Executor, Finished, PassTime, Submitted};
+pub use pass::Pass;

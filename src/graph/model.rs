@@ -57,6 +57,8 @@ pub enum Usage {
     BuildDestination,
     BuildScratch,
     HostRead,
+    /// By the window, after the frame. A semaphore orders that, so it needs only a layout.
+    Present,
 }
 
 /// All that one pass does to one resource.
@@ -114,6 +116,7 @@ impl Usage {
             Self::BuildDestination => (BUILD, NONE, build, Layout::UNDEFINED),
             Self::BuildScratch => (BUILD, trace, build, Layout::UNDEFINED),
             Self::HostRead => (Stage::HOST, Access::HOST_READ, NONE, Layout::UNDEFINED),
+            Self::Present => (Stage::NONE, NONE, NONE, Layout::PRESENT_SRC_KHR),
         };
         Touch {
             resource,
@@ -140,9 +143,11 @@ impl Usage {
             Self::BuildScratch => {
                 (Buffer::STORAGE_BUFFER | Buffer::SHADER_DEVICE_ADDRESS, Image::empty())
             }
-            Self::Trace(_) | Self::BuildSource | Self::BuildDestination | Self::HostRead => {
-                Default::default()
-            }
+            Self::Trace(_)
+            | Self::BuildSource
+            | Self::BuildDestination
+            | Self::HostRead
+            | Self::Present => Default::default(),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::declare::{BottomLevels, Descriptors};
 use super::execute::Recording;
 use super::model::{PassDeclaration, ResourceId, Usage};
 use super::{Buffer, Graph, Image, Static, TopLevel};
-use crate::gpu::{Attachment, Binding, Program, RasterState, Slot};
+use crate::gpu::{Binding, Program, Slot};
 use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};
 
 /// A pass that is being declared. Saying what it does ends it.
@@ -24,31 +24,6 @@ pub struct Pass<'g, 'a> {
 pub trait Bindable {
     type Index;
     fn bind(&self, pass: &mut Pass, usage: Usage) -> Self::Index;
-}
-
-/// What an attachment starts with.
-#[derive(Clone, Copy)]
-pub enum Load {
-    /// These bits, in every channel.
-    Clear(u32),
-    Keep,
-}
-
-pub struct Draw<'b> {
-    pub program: Program,
-    pub culls_back_faces: bool,
-    pub push: Vec<u8>,
-    pub call: Call<'b>,
-    pub arguments: &'b Buffer,
-    /// Where the call's arguments start, in bytes.
-    pub offset: usize,
-}
-
-/// An indirect draw command.
-#[derive(Clone, Copy)]
-pub enum Call<'b> {
-    Indexed(&'b Buffer),
-    MeshTasks,
 }
 
 impl<'a> Graph<'a> {
@@ -77,6 +52,19 @@ impl<'a> Graph<'a> {
             fills
                 .iter()
                 .for_each(|&(id, word)| frame.commands.fill(frame.resources.buffer(id), word));
+            Ok(())
+        });
+    }
+
+    /// A pass that copies an area of the host's pixels, which cover the whole image, into it.
+    pub fn write_pixels<T: Pod>(&mut self, image: &mut Image, area: [UVec2; 2], pixels: &[T]) {
+        let name = self.declared.resources[image.id.0].name.clone();
+        let (from, to) = (self.upload_all(&format!("{name} (from the host)"), pixels).id, image.id);
+        let mut pass = self.pass(&format!("upload {name}"), Stage::NONE);
+        pass.declare(from, Usage::CopySource);
+        pass.declare(to, Usage::CopyDestination);
+        pass.record(move |Recording { commands, resources, .. }| {
+            commands.copy_area_in(resources.buffer(from), resources.image(to), area);
             Ok(())
         });
     }
@@ -130,50 +118,6 @@ impl<'a> Pass<'_, 'a> {
             frame.commands.bind(pipeline, bytemuck::bytes_of(&push));
             frame.commands.trace_rays(pipeline, size);
             Ok(())
-        });
-    }
-
-    /// Draws into a colour and a depth image, from `area[0]` up to `area[1]`.
-    pub fn draw(mut self, targets: [(&mut Image, Load); 2], area: [UVec2; 2], draws: Vec<Draw>) {
-        let color = targets[0].0.format;
-        let targets = targets.map(|(image, load)| (image.id, load));
-        self.declare(targets[0].0, Usage::ColorAttachment);
-        self.declare(targets[1].0, Usage::DepthAttachment);
-        let draws: Vec<_> = (draws.into_iter())
-            .map(|Draw { program, culls_back_faces, push, call, arguments, offset }| {
-                let indices =
-                    if let Call::Indexed(indices) = call { Some(indices.id) } else { None };
-                indices.into_iter().for_each(|id| self.declare(id, Usage::Indices));
-                self.declare(arguments.id, Usage::IndirectArguments);
-                (
-                    program,
-                    RasterState { color, culls_back_faces },
-                    push,
-                    indices,
-                    arguments.id,
-                    offset as u64,
-                )
-            })
-            .collect();
-
-        self.record(move |Recording { commands, pipelines, resources }| {
-            let attachments = targets.map(|(id, load)| Attachment {
-                image: resources.image(id),
-                clear: if let Load::Clear(bits) = load { Some(bits) } else { None },
-            });
-            commands.render(attachments, area, |commands| {
-                for (program, state, push, indices, arguments, offset) in draws {
-                    commands.bind(pipelines.get(program, Some(state))?, &push);
-                    let arguments = resources.buffer(arguments);
-                    match indices {
-                        Some(id) => {
-                            commands.draw_indexed_indirect(resources.buffer(id), arguments, offset)
-                        }
-                        None => commands.draw_mesh_tasks_indirect(arguments, offset),
-                    }
-                }
-                Ok(())
-            })
         });
     }
 

@@ -10,6 +10,9 @@ use super::model::{Place, Plan};
 use super::{Graph, plan};
 use crate::gpu::{Buffer, Device, Image, ImageShape, Memory, Scope};
 
+/// A pool this small is kept through frames that need little of it, as a window has many.
+const SPARE_BYTES: u64 = 128 << 20;
+
 #[derive(Clone, PartialEq)]
 enum Recipe {
     Image(ImageShape, vk::ImageUsageFlags),
@@ -92,7 +95,7 @@ impl Transients {
     fn reserve(&mut self, device: &Arc<Device>, wanted: &[vk::MemoryRequirements]) -> Result<()> {
         let suits =
             |((has, _), wants): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
-                (wants.size..=wants.size * 4).contains(&has.size)
+                (wants.size..=SPARE_BYTES.max(wants.size * 4)).contains(&has.size)
                     && has.alignment >= wants.alignment
                     && has.memory_type_bits & !wants.memory_type_bits == 0
             };

@@ -25,6 +25,10 @@ pub(super) struct List {
     what: &'static str,
 }
 
+/// What one frame reports.
+#[derive(Default)]
+pub struct Reports(Vec<Report>);
+
 enum Report {
     Visible(Readback),
     Raster(Readback),
@@ -51,11 +55,6 @@ impl Budget {
         }
     }
 
-    /// Forgets a frame that was declared, but will not be judged.
-    pub fn begin_frame(&mut self) {
-        self.reports.clear();
-    }
-
     pub(super) fn watch_visible(&mut self, graph: &mut Graph, ranges: &Buffer) {
         self.reports.push(Report::Visible(graph.read_back_buffer(ranges)));
     }
@@ -64,10 +63,16 @@ impl Budget {
         self.reports.push(Report::Raster(graph.read_back_buffer(counts)));
     }
 
-    /// Whether every list had room in the frame. Those that had not will next time.
-    pub fn sufficed(&mut self, frame: &Finished) -> Result<bool> {
+    /// Of the frame that has just been declared.
+    pub fn take_reports(&mut self) -> Reports {
+        Reports(std::mem::take(&mut self.reports))
+    }
+
+    /// Whether every list had room in the frame. Those that had not will next time, so after a
+    /// failure the frames that were already under way cannot be judged, and must be done again too.
+    pub fn sufficed(&mut self, reports: Reports, frame: &Finished) -> Result<bool> {
         let mut sufficed = true;
-        for report in std::mem::take(&mut self.reports) {
+        for report in reports.0 {
             match report {
                 Report::Visible(ranges) => {
                     sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?

@@ -6,7 +6,7 @@ use super::{Budget, Shot};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    self, BufferIndex, CULL_INSTANCES_GROUP, InstanceView, Ranges, VisibleCluster,
+    self, BufferIndex, CULL_INSTANCES_GROUP, InstanceView, Ranges, Survivors, VisibleCluster,
 };
 
 /// The instances in the frustum, as batches of their clusters.
@@ -89,6 +89,24 @@ pub fn clusters(graph: &mut Graph, shot: &Shot, budget: &mut Budget) -> VisibleL
     };
     pass.dispatch(&shaders::CULL_LIST, groups(order.batch_count), push);
     VisibleList { instance_views: batches.instance_views, clusters, ranges, capacity }
+}
+
+/// Counts what culling leaves, into one [`Survivors`].
+pub fn census(graph: &mut Graph, shot: &Shot) -> Buffer {
+    let batches = instances(graph, shot);
+    let mut survivors = graph.buffer::<Survivors>("survivors", 1);
+    graph.fill("clear survivors", [(&mut survivors, 0)]);
+    let mut pass = graph.compute("count survivors");
+    let push = shared::TakeCensus {
+        scene: pass.read(&shot.tables),
+        view: pass.read(&shot.view_buffer),
+        batches: batches.read(&mut pass),
+        cones: shot.culls_cones.into(),
+        survivors: pass.read_write(&mut survivors),
+    };
+    let batch_count = shot.scene.draw_order.batch_count;
+    pass.dispatch(&shaders::CULL_CENSUS, groups(batch_count.div_ceil(shared::CENSUS_GROUP)), push);
+    survivors
 }
 
 /// Turns counts of children into their first places, and returns the children's ranges.

@@ -8,9 +8,11 @@ pub mod accel;
 pub mod aov;
 mod budget;
 pub mod compute;
-mod cull;
+pub mod cull;
+pub mod difference;
 mod hardware;
 pub mod mesh;
+pub mod overlay;
 pub mod query;
 pub mod rt;
 pub mod shade;
@@ -18,7 +20,9 @@ pub mod tonemap;
 pub mod upload;
 pub mod vertex;
 
-pub use budget::Budget;
+use std::ops::Range;
+
+pub use budget::{Budget, Reports};
 use glam::UVec2;
 use upload::GpuScene;
 
@@ -40,6 +44,16 @@ impl<'a> Shot<'a> {
         let (tables, view_buffer) =
             (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
         Self { scene, view, culls_cones, tables, view_buffer }
+    }
+
+    /// The same shot, of only these columns of the picture.
+    pub fn cropped(&self, graph: &mut Graph, columns: Range<u32>) -> Self {
+        let view = View {
+            scissor_min: self.view.scissor_min.with_x(columns.start),
+            scissor_end: self.view.scissor_end.with_x(columns.end),
+            ..self.view
+        };
+        Self::new(graph, self.scene, view, self.culls_cones)
     }
 
     fn scissor_size(&self) -> UVec2 {

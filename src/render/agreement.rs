@@ -11,9 +11,8 @@ use super::view::jitters;
 use super::{Renderer, Settings};
 use crate::picture::{Aov, Difference, Picture};
 use crate::scene::Scene;
+use crate::shared::SAME_DEPTH;
 
-/// Depths within this share of each other are the same.
-const SAME_DEPTH: f32 = 1e-3;
 /// Surfaces within this share of each other's depth coincide, as far as 32-bit floats can tell.
 const TIED_DEPTH: f32 = 2e-5;
 /// The share of covered pixels that must have the same depth...

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use ash::vk::ImageUsageFlags;
 use glam::{UVec2, Vec3};
 
-use super::{Pipeline, Settings, Sky};
+use super::{Settings, Sky};
 use crate::gpu::{self, Device, Format, ImageShape, Uploader};
 use crate::graph::{Executor, Persistent};
 use crate::import::sky;
@@ -15,8 +15,6 @@ use crate::passes::upload::{GpuScene, GpuSky};
 use crate::scene::{FloatImage, Identity, Scene};
 
 pub struct Assets<'a> {
-    /// Never `Auto`.
-    pub pipeline: Pipeline,
     pub scene: &'a GpuScene,
     /// Present for the pipelines that trace rays.
     pub rays: Option<&'a RayScene>,
@@ -31,14 +29,36 @@ pub struct Cache {
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
 }
 
+/// A scene or a sky that has been put on a device, by any thread, for a [`Cache`] to adopt.
+pub enum Prepared {
+    Scene(Identity, Box<GpuScene>),
+    Sky(Sky, Box<GpuSky>),
+}
+
+impl Prepared {
+    pub fn scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Result<Self> {
+        Ok(Self::Scene(scene.identity(), upload_scene(device, scene, settings)?.into()))
+    }
+
+    pub fn sky(device: &Arc<Device>, sky: &Sky) -> Result<Self> {
+        Ok(Self::Sky(sky.clone(), upload_sky(device, sky)?.into()))
+    }
+}
+
 impl Cache {
+    pub fn adopt(&mut self, prepared: Prepared) {
+        match prepared {
+            Prepared::Scene(identity, scene) => self.scene = Some((identity, (*scene, None))),
+            Prepared::Sky(which, sky) => self.sky = Some((which, *sky)),
+        }
+    }
+
     pub fn assets(
         &mut self,
         device: &Arc<Device>,
         executor: &mut Executor,
         scene: &Scene,
         settings: &Settings,
-        pipeline: Pipeline,
     ) -> Result<Assets<'_>> {
         let (size, limits) = (UVec2::from(settings.size), device.limits());
         let side = limits.image_side;
@@ -63,19 +83,18 @@ impl Cache {
         })?;
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
-        let anisotropy = (settings.anisotropy as f32).min(limits.anisotropy);
-        let cannot = |what| format!("cannot {what} {} on {}", scene.name, device.adapter.name);
         let (uploaded, rays) = keep(&mut self.scene, &scene.identity(), || {
-            Ok((GpuScene::new(device, scene, anisotropy).with_context(|| cannot("put"))?, None))
+            Ok((upload_scene(device, scene, settings)?, None))
         })?;
+        let anisotropy = anisotropy(device, settings);
         uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
-        if matches!(pipeline, Pipeline::Rt | Pipeline::Query) && rays.is_none() {
-            *rays = Some(
-                RayScene::build(device, executor, scene, uploaded)
-                    .with_context(|| cannot("trace"))?,
-            );
+        if settings.pipelines().iter().any(|it| it.traces_rays()) && rays.is_none() {
+            *rays =
+                Some(RayScene::build(device, executor, scene, uploaded).with_context(|| {
+                    format!("cannot trace {} on {}", scene.name, device.adapter.name)
+                })?);
         }
-        Ok(Assets { pipeline, scene: uploaded, rays: rays.as_ref(), sky, radiance })
+        Ok(Assets { scene: uploaded, rays: rays.as_ref(), sky, radiance })
     }
 }
 
@@ -90,6 +109,15 @@ fn keep<'a, K: PartialEq + Clone, V>(
         None => (key.clone(), make()?),
     };
     Ok(&mut kept.insert(entry).1)
+}
+
+fn anisotropy(device: &Device, settings: &Settings) -> f32 {
+    (settings.anisotropy as f32).min(device.limits().anisotropy)
+}
+
+fn upload_scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Result<GpuScene> {
+    GpuScene::new(device, scene, anisotropy(device, settings))
+        .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
 }
 
 fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {

@@ -161,7 +161,7 @@ impl Camera {
     }
 
     /// The model's front and top.
-    fn axes(&self) -> (DVec3, DVec3) {
+    pub(crate) fn axes(&self) -> (DVec3, DVec3) {
         if self.z_up { (DVec3::NEG_Y, DVec3::Z) } else { (DVec3::Z, DVec3::Y) }
     }
 

@@ -29,6 +29,10 @@ impl Pipeline {
     pub(crate) const ALL: [Self; 5] =
         [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex];
 
+    pub(crate) fn traces_rays(self) -> bool {
+        matches!(self, Self::Rt | Self::Query)
+    }
+
     /// Why a device does not offer this pipeline, if it does not.
     pub(crate) fn obstacle(self, adapter: &Adapter, disabled: Features) -> Option<String> {
         if let Some(why) = &adapter.unusable {

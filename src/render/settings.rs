@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 
-use super::{Camera, Pipeline};
+use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
 use crate::shared;
 
@@ -19,10 +19,12 @@ pub struct DeviceOptions {
     /// Turns on the validation layer with its synchronization checks, and our own hazard checker.
     /// Any message is then an error, and so is a missing layer.
     pub validate: bool,
+    /// Where to write a RenderDoc capture of the last frame, when the device is closed.
+    pub(crate) capture: Option<PathBuf>,
 }
 
 /// How a picture is made. Start from the default, and change what you need.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
     /// Width and height in pixels: 1280 by 720.
@@ -48,6 +50,8 @@ pub struct Settings {
     pub exposure: f32,
     /// Whether clusters that cannot be seen are skipped. The picture is the same either way.
     pub cull: bool,
+    /// Three pipelines, in place of `pipeline`.
+    pub(crate) triptych: Option<Triptych>,
 }
 
 /// The light that surrounds the scene.
@@ -104,6 +108,7 @@ impl Default for Settings {
             tonemap: Tonemap::default(),
             exposure: 0.0,
             cull: true,
+            triptych: None,
         }
     }
 }
@@ -116,7 +121,21 @@ impl Settings {
     const MOST_SAMPLES: u32 = 1 << 16;
 
     pub(crate) fn sample_count(&self) -> u32 {
-        self.samples.unwrap_or(4)
+        // More samples would fade a pixel that differs in only one of them.
+        if self.shows_difference() { 1 } else { self.samples.unwrap_or(4) }
+    }
+
+    pub(crate) fn shows_difference(&self) -> bool {
+        self.triptych.is_some_and(|triptych| triptych.shows_difference)
+    }
+
+    /// The pipelines that draw.
+    pub(crate) fn pipelines(&self) -> &[Pipeline] {
+        self.triptych.as_ref().map_or(std::slice::from_ref(&self.pipeline), |it| &it.pipelines)
+    }
+
+    pub(crate) fn aspect(&self) -> f64 {
+        f64::from(self.size[0]) / f64::from(self.size[1])
     }
 
     /// Refuses what no device could do. Messages name the command line's flags.
@@ -128,7 +147,7 @@ impl Settings {
                 && u64::from(width) * u64::from(height) <= pixels,
             "--size {width}x{height}: each side must be from 1 to {side}, with at most {pixels} pixels in all"
         );
-        let count = self.sample_count();
+        let count = self.samples.unwrap_or(1);
         ensure!(
             (1..=samples).contains(&count),
             "--samples {count}: it must be from 1 to {samples}"

@@ -1,55 +1,70 @@
-//! Rendering on a Vulkan device: it keeps a scene ready, and runs the frames of a picture.
+//! A Vulkan device, and what it keeps from one picture to the next.
 
 use std::sync::Arc;
 
 use anyhow::Result;
 use glam::DVec2;
 
-use super::assets::{Assets, Cache};
-use super::camera::Pose;
-use super::frame::{Frame, Sample, frame};
-use super::{DeviceOptions, Pipeline, Settings, outputs, view};
-use crate::gpu::{Adapter, Device, Features, Instance};
-use crate::graph::{Description, Executor, Finished, Graph};
+use super::assets::Cache;
+use super::capture::Capture;
+use super::job::Job;
+use super::{DeviceOptions, Pipeline, Settings, outputs};
+use crate::gpu::{
+    Adapter, Device, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
+};
+use crate::graph::{Description, Executor};
 use crate::passes::Budget;
-use crate::picture::{Aov, Picture};
+use crate::picture::Aov;
 use crate::scene::Scene;
 
 pub(crate) struct Vulkan {
     pub device: Arc<Device>,
+    pub(super) cache: Cache,
+    pub(super) executor: Executor,
+    pub(super) budget: Budget,
+    pub(super) capture: Option<Capture>,
     disabled: Features,
-    cache: Cache,
-    executor: Executor,
-    budget: Budget,
-}
-
-/// The frames of one picture: a scene and settings that have been checked and made ready.
-pub(super) struct Job<'a> {
-    device: &'a Arc<Device>,
-    executor: &'a mut Executor,
-    budget: &'a mut Budget,
-    assets: Assets<'a>,
-    scene: &'a Scene,
-    settings: &'a Settings,
-    pub pose: Pose,
 }
 
 impl Vulkan {
     pub fn new(options: &DeviceOptions) -> Result<Self> {
-        let instance = Instance::new(options.validate)?;
-        let adapter =
-            Adapter::choose(&Adapter::all(&instance)?, options.device.as_deref())?.clone();
+        Self::start(options, Instance::with(options.for_instance())?, None)
+    }
+
+    /// Starts the best device that can present to the window.
+    pub fn for_window(
+        options: &DeviceOptions,
+        window: Arc<dyn Window>,
+    ) -> Result<(Self, Swapchain)> {
+        let display = Some(window.display_handle()?.as_raw());
+        let instance = Instance::with(InstanceOptions { display, ..options.for_instance() })?;
+        let surface = Surface::new(&instance, window)?;
+        let vulkan = Self::start(options, instance, Some(&surface))?;
+        let swapchain = Swapchain::new(&vulkan.device, surface);
+        Ok((vulkan, swapchain))
+    }
+
+    fn start(
+        options: &DeviceOptions,
+        instance: Arc<Instance>,
+        surface: Option<&Surface>,
+    ) -> Result<Self> {
+        let capture = options.capture.as_deref().map(|path| Capture::new(&instance, path));
+        let capture = capture.transpose()?;
+        let adapters = Adapter::all_for(&instance, surface)?;
+        let adapter = Adapter::choose(&adapters, options.device.as_deref())?.clone();
         let disabled = options.disable.iter().copied().collect();
         let device = Device::new(instance, adapter, disabled)?;
         let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
-        Ok(Self { device, disabled, cache: Cache::default(), executor, budget })
+        Ok(Self { device, cache: Cache::default(), executor, budget, capture, disabled })
     }
 
-    /// Shuts the device down, and reports what that brings to light.
-    pub fn close(self) -> Result<()> {
-        let complaints = self.device.complaints().clone();
+    /// Shuts the device down, and reports what that brings to light. Then writes the capture.
+    pub fn close(mut self) -> Result<()> {
+        let (complaints, capture) = (self.device.complaints().clone(), self.capture.take());
         drop(self);
-        complaints.check()
+        complaints.check()?;
+        capture.map_or(Ok(()), |mut capture| capture.save().map(drop))
     }
 
     /// Why the device does not offer a pipeline, if it does not.
@@ -76,75 +91,25 @@ impl Vulkan {
         job.executor.describe(graph)
     }
 
-    pub(super) fn job<'a>(
-        &'a mut self,
-        scene: &'a Scene,
-        settings: &'a Settings,
-    ) -> Result<Job<'a>> {
+    pub(super) fn job<'a>(&'a mut self, scene: &'a Scene, settings: &Settings) -> Result<Job<'a>> {
         settings.check()?;
-        let pipeline = self.resolve(settings.pipeline)?;
-        let pose = settings
-            .camera
-            .pose(scene, f64::from(settings.size[0]) / f64::from(settings.size[1]))?;
-        let Self { device, cache, executor, budget, .. } = self;
-        let assets = cache.assets(device, executor, scene, settings, pipeline)?;
-        Ok(Job { device, executor, budget, assets, scene, settings, pose })
+        let settings = Settings {
+            pipeline: self.resolve(settings.pipeline)?,
+            triptych: settings.triptych.map(|it| self.resolve_triptych(it)).transpose()?,
+            ..settings.clone()
+        };
+        let pose = settings.camera.pose(scene, settings.aspect())?;
+        let Self { device, cache, executor, budget, capture, .. } = self;
+        let assets = cache.assets(device, executor, scene, &settings)?;
+        // Whatever was declared last, and never submitted, is not to be judged.
+        budget.take_reports();
+        let (capture, last_times) = (capture.as_mut(), Vec::new());
+        Ok(Job { device, executor, budget, capture, assets, scene, settings, pose, last_times })
     }
 }
 
-impl<'a> Job<'a> {
-    /// Outputs other than colour are sampled `offset` from the pixel's centre.
-    pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
-        loop {
-            // Each attempt that fails has made more room for the next.
-            if let Some(pictures) = self.attempt(aovs, offset)? {
-                return Ok(pictures);
-            }
-        }
-    }
-
-    /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
-    fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
-        let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
-        let jitters = view::jitters(samples, self.settings.seed).into_iter();
-        let mut frames: Vec<_> =
-            jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
-        // The other outputs are read from the last frame, which must therefore be at their offset.
-        let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
-        if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
-            frames.push((offset, None));
-        }
-
-        let mut pictures = Vec::new();
-        for (index, &(jitter, earlier)) in frames.iter().enumerate() {
-            let (mut graph, frame) = self.declare(self.sample(&self.pose, jitter, earlier));
-            let wanted = if index + 1 == frames.len() { aovs } else { &[] };
-            let pending: Vec<_> =
-                wanted.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
-            let Some(finished) = self.run(graph)? else { return Ok(None) };
-            pictures
-                .extend(pending.into_iter().map(|output| output.collect(&finished, self.scene)));
-        }
-        Ok(Some(pictures))
-    }
-
-    pub fn sample(&self, pose: &Pose, jitter: DVec2, earlier: Option<u32>) -> Sample {
-        Sample {
-            view: view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter),
-            earlier,
-        }
-    }
-
-    pub fn declare(&mut self, sample: Sample) -> (Graph<'a>, Frame<'a>) {
-        let mut graph = Graph::new(self.device);
-        self.budget.begin_frame();
-        let frame = frame(&mut graph, &self.assets, self.budget, self.settings, sample);
-        (graph, frame)
-    }
-
-    /// `None` if a list overflowed, and the frame must be done again.
-    pub fn run(&mut self, graph: Graph) -> Result<Option<Finished>> {
-        let finished = self.executor.submit(graph)?.wait()?;
-        Ok(self.budget.sufficed(&finished)?.then_some(finished))
+impl DeviceOptions {
+    fn for_instance(&self) -> InstanceOptions {
+        InstanceOptions { validate: self.validate, capture: self.capture.is_some(), display: None }
     }
 }

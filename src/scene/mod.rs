@@ -11,6 +11,7 @@ mod material;
 mod mesh;
 mod sky;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
 
 use rayon::prelude::*;
@@ -31,6 +32,8 @@ pub(crate) use sky::{FloatImage, SkyLight};
 pub struct Scene {
     /// The file's name without its extension.
     pub(crate) name: String,
+    /// The other files that the model refers to.
+    pub(crate) sources: Vec<PathBuf>,
     pub(crate) primitives: Vec<Primitive>,
     pub(crate) meshes: Vec<Mesh>,
     pub(crate) placements: Vec<Placement>,

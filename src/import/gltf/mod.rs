@@ -57,5 +57,9 @@ pub(super) fn read(bytes: &[u8], folder: Option<&Path>, warnings: &Warnings) -> 
     );
     let geometry = geometry?;
     let (materials, textures) = materials.finish(textures?);
-    Ok(Scene { materials, textures, lights, cameras, ..geometry })
+    let buffer_uris = document.buffers.iter().map(|buffer| &buffer.uri);
+    let uris = buffer_uris.chain(document.images.iter().map(|image| &image.uri));
+    let sources =
+        uris.filter_map(|it| uri::locate(uri::file_name(it.as_deref())?, folder).ok()).collect();
+    Ok(Scene { sources, materials, textures, lights, cameras, ..geometry })
 }

@@ -1,6 +1,6 @@
 //! The bytes behind a URI: embedded in it, or in a local file. Nothing is fetched from a network.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
@@ -49,6 +49,13 @@ fn decode(data: &str) -> Result<Vec<u8>> {
 }
 
 fn read_file(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
+    let bytes = file::read(&locate(uri, folder)?)?;
+    file::ensure_content(&bytes)?;
+    Ok(bytes)
+}
+
+/// Where the file that a URI names is, or should be.
+pub(super) fn locate(uri: &str, folder: Option<&Path>) -> Result<PathBuf> {
     let unescaped = percent_decode_str(uri).decode_utf8_lossy();
     // On Windows, two leading slashes of either kind name another machine.
     let is_remote = unescaped.contains("://")
@@ -57,9 +64,7 @@ fn read_file(uri: &str, folder: Option<&Path>) -> Result<Vec<u8>> {
     let folder = folder.context("a model read from memory cannot refer to files")?;
     // The specification asks for escapes, but exporters also write names as they are.
     let [escaped, raw] = [folder.join(&*unescaped), folder.join(uri)];
-    let bytes = file::read(if !escaped.exists() && raw.exists() { &raw } else { &escaped })?;
-    file::ensure_content(&bytes)?;
-    Ok(bytes)
+    Ok(if !escaped.exists() && raw.exists() { raw } else { escaped })
 }
 
 #[cfg(test)]

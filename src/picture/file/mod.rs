@@ -60,6 +60,16 @@ pub(crate) fn check_destination(path: &Path) -> Result<()> {
     Format::of_name(path).and_then(|_| staging::check(path)).with_context(|| cannot_write(path))
 }
 
+/// The same, for a file that is not a picture.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    staging::check(path).with_context(|| cannot_write(path))
+}
+
+/// Writes any file whole, or leaves what was there.
+pub(crate) fn write_file(path: &Path, bytes: Vec<u8>) -> Result<()> {
+    write_all(&[(path, bytes)])
+}
+
 /// Saves all of the pictures, or on an error none of them.
 pub(crate) fn save_all(outputs: &[(PathBuf, &Picture)]) -> Result<()> {
     let files: Result<Vec<_>> = (outputs.par_iter())

@@ -1,0 +1,109 @@
+//! Passes that use the fixed-function rasterizer.
+
+use std::ops::Range;
+
+use glam::UVec2;
+
+use super::execute::Recording;
+use super::model::Usage;
+use super::{Buffer, Image, Pass};
+use crate::gpu::{Attachment, Program, RasterState, RasterStyle};
+
+/// What an attachment starts with.
+#[derive(Clone, Copy)]
+pub enum Load {
+    /// These bits, in every channel.
+    Clear(u32),
+    Keep,
+}
+
+/// A depth-tested, indirect draw.
+pub struct Draw<'b> {
+    pub program: Program,
+    pub culls_back_faces: bool,
+    pub push: Vec<u8>,
+    pub call: Call<'b>,
+    pub arguments: &'b Buffer,
+    /// Where the call's arguments start, in bytes.
+    pub offset: usize,
+}
+
+/// An indirect draw command.
+#[derive(Clone, Copy)]
+pub enum Call<'b> {
+    Indexed(&'b Buffer),
+    MeshTasks,
+}
+
+/// A draw that is blended over what is there.
+pub struct Stroke {
+    pub program: Program,
+    pub push: Vec<u8>,
+    pub vertices: Range<u32>,
+    /// The first pixel, and the one past the last. It may reach outside the target.
+    pub clip: [UVec2; 2],
+}
+
+impl Load {
+    fn bits(self) -> Option<u32> {
+        if let Self::Clear(bits) = self { Some(bits) } else { None }
+    }
+}
+
+impl Pass<'_, '_> {
+    /// Draws into a colour and a depth image, from `area[0]` up to `area[1]`.
+    pub fn draw(mut self, targets: [(&mut Image, Load); 2], area: [UVec2; 2], draws: Vec<Draw>) {
+        let color = targets[0].0.format;
+        let targets = targets.map(|(image, load)| (image.id, load));
+        self.declare(targets[0].0, Usage::ColorAttachment);
+        self.declare(targets[1].0, Usage::DepthAttachment);
+        let draws: Vec<_> = (draws.into_iter())
+            .map(|Draw { program, culls_back_faces, push, call, arguments, offset }| {
+                let indices =
+                    if let Call::Indexed(indices) = call { Some(indices.id) } else { None };
+                indices.into_iter().for_each(|id| self.declare(id, Usage::Indices));
+                self.declare(arguments.id, Usage::IndirectArguments);
+                let style =
+                    if culls_back_faces { RasterStyle::OneSided } else { RasterStyle::TwoSided };
+                (program, RasterState { color, style }, push, indices, arguments.id, offset as u64)
+            })
+            .collect();
+
+        self.record(move |Recording { commands, pipelines, resources }| {
+            let [color, depth] = targets
+                .map(|(id, load)| Attachment { image: resources.image(id), clear: load.bits() });
+            commands.render(color, Some(depth), area, |commands| {
+                for (program, state, push, indices, arguments, offset) in draws {
+                    commands.bind(pipelines.get(program, Some(state))?, &push);
+                    let arguments = resources.buffer(arguments);
+                    match indices {
+                        Some(id) => {
+                            commands.draw_indexed_indirect(resources.buffer(id), arguments, offset)
+                        }
+                        None => commands.draw_mesh_tasks_indirect(arguments, offset),
+                    }
+                }
+                Ok(())
+            })
+        });
+    }
+
+    /// Blends strokes with premultiplied alpha into a colour image, in order.
+    pub fn paint(mut self, target: &mut Image, load: Load, strokes: Vec<Stroke>) {
+        let Image { id, size, format } = *target;
+        self.declare(id, Usage::ColorAttachment);
+        let state = RasterState { color: format, style: RasterStyle::Blended };
+        self.record(move |Recording { commands, pipelines, resources }| {
+            let color = Attachment { image: resources.image(id), clear: load.bits() };
+            commands.render(color, None, [UVec2::ZERO, size], |commands| {
+                for Stroke { program, push, vertices, clip } in strokes {
+                    let [low, high] = clip.map(|corner| corner.min(size));
+                    commands.bind(pipelines.get(program, Some(state))?, &push);
+                    commands.scissor([low, high.max(low)]);
+                    commands.draw(vertices);
+                }
+                Ok(())
+            })
+        });
+    }
+}

@@ -1,0 +1,66 @@
+//! What a window shows: the picture, and the interface's triangles over it.
+
+use std::ops::Range;
+
+use glam::UVec2;
+
+use crate::gpu::Program;
+use crate::gpu::shaders::{OVERLAY_COVER, OVERLAY_PICTURE, OVERLAY_SHAPES, OVERLAY_TINT};
+use crate::graph::{Graph, Image, Load, Stroke};
+use crate::shared::{DrawShapes, SampledIndex, SamplerIndex, ShapeVertex, ShowPicture};
+
+/// Textured triangles, from back to front.
+#[derive(Default)]
+pub struct Shapes {
+    pub vertices: Vec<ShapeVertex>,
+    pub indices: Vec<u32>,
+    pub runs: Vec<Run>,
+}
+
+/// Triangles that share a texture and a clipping rectangle.
+pub struct Run {
+    pub indices: Range<u32>,
+    pub texture: (SampledIndex, SamplerIndex),
+    /// The first pixel, and the one past the last.
+    pub clip: [UVec2; 2],
+}
+
+/// Stretches the picture over an area of the target, and clears the rest.
+pub fn show_picture(graph: &mut Graph, picture: &Image, area: [UVec2; 2], target: &mut Image) {
+    let size = area[1] - area[0];
+    let mut pass = graph.vertex_draw("show picture");
+    let push = ShowPicture {
+        corner: area[0].as_vec2(),
+        scale: picture.size.as_vec2() / size.as_vec2(),
+        last_pixel: picture.size - 1,
+        picture: pass.read(picture),
+        padding: 0,
+    };
+    let constants = vec![(picture.size != size).into()];
+    let program = Program { constants, ..Program::of([&OVERLAY_COVER, &OVERLAY_PICTURE]) };
+    let push = bytemuck::bytes_of(&push).into();
+    pass.paint(target, Load::Clear(0), vec![Stroke { program, push, vertices: 0..3, clip: area }]);
+}
+
+pub fn draw_shapes(graph: &mut Graph, shapes: &Shapes, target: &mut Image, load: Load) {
+    let vertices = graph.upload_all("interface vertices", &shapes.vertices);
+    let indices = graph.upload_all("interface indices", &shapes.indices);
+    let textures: Vec<_> =
+        shapes.runs.iter().map(|run| graph.import_static("glyphs", run.texture)).collect();
+
+    let mut pass = graph.vertex_draw("draw interface");
+    let (vertices, indices) = (pass.read(&vertices), pass.read(&indices));
+    let strokes = shapes.runs.iter().zip(&textures).map(|(run, texture)| {
+        let (image, with) = pass.read(texture);
+        let push =
+            DrawShapes { target_size: target.size.as_vec2(), vertices, indices, image, with };
+        Stroke {
+            program: Program::of([&OVERLAY_SHAPES, &OVERLAY_TINT]),
+            push: bytemuck::bytes_of(&push).into(),
+            vertices: run.indices.clone(),
+            clip: run.clip,
+        }
+    });
+    let strokes = strokes.collect();
+    pass.paint(target, load, strokes);
+}

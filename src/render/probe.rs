@@ -1,0 +1,77 @@
+//! What one pixel sees.
+
+use glam::{DVec2, DVec3, UVec2};
+
+use super::camera::Pose;
+use super::view::view_of;
+use crate::scene::{Bounds, Lens, Scene};
+use crate::shared::{NONE, View};
+
+/// A pixel of a picture, as a picture of its own.
+pub struct Probe {
+    pose: Pose,
+    /// From the picture's centre to the pixel's, in pixels.
+    offset: DVec2,
+}
+
+/// A point of a surface.
+#[derive(Clone, Debug)]
+pub struct Hit {
+    /// These two are numbered as in the outputs of the same names.
+    pub instance: u32,
+    pub triangle: u32,
+    /// The names of the node and the material.
+    pub node: String,
+    pub material: String,
+    pub position: DVec3,
+}
+
+impl Probe {
+    pub fn new(pose: &Pose, size: UVec2, pixel: UVec2) -> Self {
+        let rows = f64::from(size.y);
+        let lens = match pose.lens {
+            Lens::Perspective { fov } => {
+                Lens::Perspective { fov: 2.0 * ((fov / 2.0).tan() / rows).atan() }
+            }
+            Lens::Orthographic { half_height } => {
+                Lens::Orthographic { half_height: half_height / rows }
+            }
+        };
+        Self {
+            pose: Pose { lens, ..*pose },
+            offset: pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0,
+        }
+    }
+
+    pub fn view(&self, bounds: &Bounds) -> View {
+        view_of(&self.pose, bounds, UVec2::ONE, self.offset)
+    }
+
+    /// `ids` is the one pixel of the visibility image of [`Self::view`].
+    pub fn hit(&self, scene: &Scene, [instance, clustered]: [u32; 2]) -> Option<Hit> {
+        let placed = scene.instances().nth(Some(instance).filter(|&it| it != NONE)? as usize)?;
+        let order = scene.clustered()[placed.index.0].file_order(placed.primitive);
+        let triangle = order[clustered as usize];
+        let [a, b, c] = placed.primitive.triangles[triangle as usize].map(|vertex| {
+            let position = placed.primitive.positions[vertex as usize];
+            placed.placement.transform.transform_point3(position.as_dvec3())
+        });
+
+        let Pose { eye, forward, up, lens } = self.pose;
+        let aside = 2.0 * (forward.cross(up) * self.offset.x - up * self.offset.y);
+        let (origin, direction) = match lens {
+            Lens::Perspective { fov } => (eye, forward + aside * (fov / 2.0).tan()),
+            Lens::Orthographic { half_height } => (eye + aside * half_height, forward),
+        };
+        let normal = (b - a).cross(c - a);
+        let position = origin + direction * (a - origin).dot(normal) / direction.dot(normal);
+        Some(Hit {
+            instance,
+            triangle,
+            node: placed.placement.name.clone(),
+            material: placed.material.name.clone(),
+            // A triangle that is seen edge on has no one point under the pixel.
+            position: if position.is_finite() { position } else { a },
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Three pipelines in one frame.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use glam::{DVec2, UVec2};
+
+use super::{Pipeline, Settings, Vulkan};
+use crate::gpu::Format;
+use crate::graph::{Graph, Load, PassTime};
+use crate::passes::overlay::{Shapes, draw_shapes};
+use crate::picture::{Aov, Picture};
+use crate::scene::Scene;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Triptych {
+    /// From left to right. `Auto` stands for the next one that the device offers.
+    pub pipelines: [Pipeline; 3],
+    /// Each draws the whole view, not a third, and the picture shows where they disagree.
+    pub shows_difference: bool,
+}
+
+/// What one of the three took to find its pixels.
+#[derive(Clone, Copy, Debug)]
+pub struct Panel {
+    pub pipeline: Pipeline,
+    /// `None` before it has been timed, and on a device that has no clock.
+    pub milliseconds: Option<f64>,
+}
+
+impl Triptych {
+    /// The columns of the picture that a panel takes.
+    pub fn columns(panel: usize, width: u32) -> Range<u32> {
+        let edge = |panel: usize| panel as u32 * width / 3;
+        edge(panel)..edge(panel + 1)
+    }
+
+    /// The group of a panel's passes.
+    pub(super) fn group(&self, panel: usize) -> String {
+        format!("{} panel: {}", ["left", "middle", "right"][panel], self.pipelines[panel])
+    }
+
+    pub fn panels(&self, times: &[PassTime]) -> [Panel; 3] {
+        std::array::from_fn(|panel| {
+            let group = self.group(panel);
+            let own = times.iter().filter(|time| time.group == group);
+            let milliseconds = own.map(|time| time.milliseconds).reduce(|a, b| a + b);
+            Panel { pipeline: self.pipelines[panel], milliseconds }
+        })
+    }
+}
+
+impl Vulkan {
+    /// With no `Auto` left. A pipeline appears twice only if the device has fewer than three.
+    pub fn resolve_triptych(&self, mut triptych: Triptych) -> Result<Triptych> {
+        let offered = Pipeline::ALL.into_iter().filter(|&it| self.obstacle(it).is_none());
+        for panel in 0..3 {
+            let unused = offered.clone().find(|it| !triptych.pipelines.contains(it));
+            triptych.pipelines[panel] = self.resolve(match triptych.pipelines[panel] {
+                Pipeline::Auto => unused.unwrap_or_default(),
+                named => named,
+            })?;
+        }
+        Ok(triptych)
+    }
+
+    /// Renders with a triptych, and times its panels.
+    pub fn render_triptych(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        triptych: Triptych,
+        aovs: &[Aov],
+    ) -> Result<(Vec<Picture>, [Panel; 3])> {
+        let triptych = self.resolve_triptych(triptych)?;
+        let settings = Settings { triptych: Some(triptych), ..settings.clone() };
+        let mut job = self.job(scene, &settings)?;
+        // A driver may compile shaders during their first frame, which is not the one to time.
+        job.pictures(&[Aov::Instance], DVec2::ZERO)?;
+        let pictures = job.pictures(aovs, DVec2::ZERO)?;
+        Ok((pictures, triptych.panels(&job.last_times)))
+    }
+
+    /// Draws shapes on the picture's 8-bit look. Its exact values stay as they are.
+    pub fn paint_over(&mut self, picture: &mut Picture, shapes: &Shapes) -> Result<()> {
+        let size = UVec2::new(picture.width, picture.height);
+        let mut graph = Graph::new(&self.device);
+        graph.begin_group("labels");
+        let mut image = graph.image("labelled picture", size, Format::Rgba8);
+        graph.write_pixels(&mut image, [UVec2::ZERO, size], &picture.rgba8());
+        draw_shapes(&mut graph, shapes, &mut image, Load::Keep);
+        let pixels = graph.read_back_image(&image);
+        picture.display = Some(self.executor.submit(graph)?.wait()?.read(pixels));
+        Ok(())
+    }
+}

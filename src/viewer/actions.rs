@@ -1,0 +1,136 @@
+//! Doing what a key, a drag or a button asks for.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+
+use super::app::App;
+use super::command_line::command_line;
+use super::controls::Action;
+use super::labels;
+use crate::render::Pipeline;
+
+impl App {
+    /// What cannot be done is said in the window.
+    pub(super) fn act(&mut self, action: Action) {
+        if let Err(error) = self.try_to(action) {
+            self.notices.fail(error);
+        }
+    }
+
+    fn try_to(&mut self, action: Action) -> Result<()> {
+        let choices = &mut self.choices;
+        let height = f64::from(choices.settings.size[1].max(1));
+        match action {
+            Action::Orbit(drag) => choices.move_camera(|orbit, _| orbit.orbit(drag / height)),
+            Action::Pan(drag) => choices.move_camera(|orbit, _| orbit.pan(drag / height)),
+            Action::Look(drag) => choices.move_camera(|orbit, _| orbit.look(drag / height)),
+            Action::Zoom(by) => choices.move_camera(|orbit, scene| orbit.zoom(by, &scene.bounds)),
+            Action::Pivot => self.set_pivot()?,
+            Action::Frame => choices.frame_model()?,
+            Action::Pipeline(place) => {
+                let pipeline =
+                    *Pipeline::ALL.get(place).context("this build has no cpu pipeline")?;
+                choices.settings.pipeline = self.live.resolve(pipeline)?;
+                choices.settings.triptych = None;
+                self.notices.error = None;
+                if !self.live.is_reporting {
+                    self.notices.remark(format!("The {pipeline} pipeline"));
+                }
+            }
+            Action::Triptych => choices.toggle_triptych(false),
+            Action::Difference => choices.toggle_triptych(true),
+            Action::Panel => choices.shows_panel ^= true,
+            Action::Help => choices.shows_help ^= true,
+            Action::Dismiss => {
+                choices.shows_help = false;
+                self.notices.dismiss();
+            }
+            Action::CommandLine => self.copy_command_line()?,
+            Action::Screenshot => self.owes_screenshot = true,
+            Action::Capture => {
+                let first = self.device_options.capture.as_ref();
+                let first = first.context("to capture frames, start with --capture FILE.rdc")?;
+                self.live.capture_again(unused_name(first));
+            }
+            Action::Quit => self.wants_to_quit = true,
+        }
+        Ok(())
+    }
+
+    fn set_pivot(&mut self) -> Result<()> {
+        let Some((subject, pixel)) = self.choices.subject().zip(self.pixel_under_cursor()) else {
+            return Ok(());
+        };
+        if let Some(hit) = self.live.probe(subject, pixel)? {
+            self.choices.move_camera(|orbit, _| orbit.pivot_on(hit.position));
+        }
+        Ok(())
+    }
+
+    fn copy_command_line(&mut self) -> Result<()> {
+        let output = self.picture_name().context("there is no view yet")?;
+        let line = command_line(&self.choices, &self.device_options, &output.to_string_lossy());
+        // The clipboard may still get it.
+        let _ = writeln!(std::io::stdout(), "{line}");
+        self.clipboard = self.clipboard.take().or_else(|| arboard::Clipboard::new().ok());
+        let is_copied = self.clipboard.as_mut().is_some_and(|it| it.set_text(&line).is_ok());
+        self.notices.remark(match is_copied {
+            true => "The command for this view has been printed and copied.",
+            false => "The command for this view has been printed; there is no clipboard.",
+        });
+        Ok(())
+    }
+
+    /// A screenshot and a capture both wait for the frame that finishes the picture.
+    pub(super) fn save_what_is_owed(&mut self) {
+        let is_due = self.owes_screenshot && self.live.is_finished();
+        self.owes_screenshot &= !is_due;
+        let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
+        for saved in [screenshot, self.live.save_capture()] {
+            match saved {
+                Ok(None) => {}
+                Ok(Some(path)) => {
+                    let _ = writeln!(std::io::stdout(), "Wrote {}", path.display());
+                    self.notices.remark(format!("Wrote {}", path.display()));
+                    self.window.request_redraw();
+                }
+                Err(error) => {
+                    self.notices.fail(error);
+                    self.window.request_redraw();
+                }
+            }
+        }
+    }
+
+    fn save_screenshot(&mut self) -> Result<Option<PathBuf>> {
+        let Some((subject, path)) = self.choices.subject().zip(self.picture_name()) else {
+            return Ok(None);
+        };
+        let mut picture = self.live.picture(subject)?;
+        if let Some(triptych) = subject.settings.triptych {
+            let panels = triptych.panels(self.live.report.last_times());
+            labels::onto(&mut picture, self.live.vulkan(), panels, triptych.shows_difference)?;
+        }
+        picture.save(&path)?;
+        Ok(Some(std::path::absolute(&path).unwrap_or(path)))
+    }
+
+    fn picture_name(&self) -> Option<PathBuf> {
+        let name = self.choices.stage.as_ref()?.scene.name.trim_start_matches('-');
+        Some(unused_name(format!("{name}-view.png").as_ref()))
+    }
+}
+
+/// `path`, or else the first of `name-2.ext`, `name-3.ext` and so on that nothing has.
+fn unused_name(path: &Path) -> PathBuf {
+    let numbered = (2..).map(|number| {
+        let mut name = path.file_stem().unwrap_or_default().to_owned();
+        name.push(format!("-{number}."));
+        name.push(path.extension().unwrap_or_default());
+        path.with_file_name(name)
+    });
+    let mut names = std::iter::once(path.to_owned()).chain(numbered);
+    names.find(|name| name.symlink_metadata().is_err()).unwrap_or_default()
+}

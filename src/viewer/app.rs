@@ -1,0 +1,292 @@
+//! The window, and one frame of it.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result};
+use egui::{Pos2, Rect, Ui, ViewportId};
+use glam::UVec2;
+use winit::dpi::{LogicalSize, PhysicalSize, Size};
+use winit::event::WindowEvent;
+use winit::event_loop::ActiveEventLoop;
+use winit::window::Window;
+
+use super::choices::Choices;
+use super::controls::{Action, Controls};
+use super::loading::Loading;
+use super::notices::{self, Notices};
+use super::painter::{self, Painter};
+use super::panel::{self, Panel};
+use super::{Options, Waker, labels};
+use crate::render::live::{Live, Page};
+use crate::render::{DeviceOptions, Hit, Settings, Sky};
+
+/// In points. A window that would leave the picture less than this hides its panel.
+const LEAST_VIEW_WIDTH: f32 = 64.0;
+
+pub struct App {
+    pub window: Arc<Window>,
+    pub wants_to_quit: bool,
+    pub(super) choices: Choices,
+    pub(super) controls: Controls,
+    pub(super) notices: Notices,
+    pub(super) loading: Loading,
+    pub(super) live: Live,
+    pub(super) device_options: DeviceOptions,
+    /// On X11 the copied text lasts only as long as this does.
+    pub(super) clipboard: Option<arboard::Clipboard>,
+    /// F2 waits for the picture's last sample.
+    pub(super) owes_screenshot: bool,
+    painter: Painter,
+    interface: egui_winit::State,
+    interface_due: Option<Instant>,
+    /// What is under the cursor, and the pixel and the picture that it was found for.
+    probed: Option<(UVec2, Settings, Option<Hit>)>,
+    flown_at: Option<Instant>,
+    is_hidden: bool,
+}
+
+impl App {
+    pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
+        let Options { model, mut settings, aov, device, window_size, watches, shows_panel } =
+            options;
+        let size: Size = window_size.map_or(LogicalSize::<u32>::from(settings.size).into(), |it| {
+            PhysicalSize::<u32>::from(it).into()
+        });
+        let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
+        let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
+
+        let mut live = Live::new(&device, window.clone())?;
+        let vulkan = live.vulkan();
+        settings.pipeline = vulkan.resolve(settings.pipeline)?;
+        let three = vulkan.resolve_triptych(settings.triptych.unwrap_or_default())?;
+        settings.triptych = settings.triptych.map(|_| three);
+        let mut skies = vec![Sky::Studio, Sky::None];
+        skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
+        let three = three.pipelines;
+        let choices = Choices {
+            model,
+            stage: None,
+            settings,
+            aov,
+            three,
+            skies,
+            shows_panel,
+            shows_help: false,
+        };
+
+        let (scale, side) = (window.scale_factor() as f32, vulkan.device.limits().image_side);
+        let interface = egui_winit::State::new(
+            painter::context(),
+            ViewportId::ROOT,
+            &window,
+            Some(scale),
+            None,
+            Some(side.min(2048) as usize),
+        );
+        let mut app = Self {
+            loading: Loading::new(&vulkan.device, &choices, watches, waker)?,
+            painter: Painter::new(&vulkan.device)?,
+            window,
+            wants_to_quit: false,
+            choices,
+            controls: Controls::default(),
+            notices: Notices::default(),
+            live,
+            device_options: device,
+            clipboard: None,
+            owes_screenshot: false,
+            interface,
+            interface_due: None,
+            probed: None,
+            flown_at: None,
+            is_hidden: false,
+        };
+        app.lay_out();
+        app.set_title();
+        Ok(app)
+    }
+
+    /// Shuts the device down, and reports what that brings to light.
+    pub fn close(self) -> Result<()> {
+        let Self { live, loading, painter, .. } = self;
+        drop((loading, painter));
+        live.close()
+    }
+
+    pub fn on_event(&mut self, event: &WindowEvent) -> Result<()> {
+        let response = self.interface.on_window_event(&self.window, event);
+        // The interface knows only where the pointer was at the last frame.
+        let is_pointer =
+            matches!(event, WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. });
+        let is_taken = match is_pointer {
+            true => {
+                self.pixel_under_cursor().is_none() || self.interface.egui_ctx().any_popup_open()
+            }
+            false => response.consumed,
+        };
+        let action = self.controls.interpret(event, is_taken);
+        match event {
+            WindowEvent::RedrawRequested => return self.frame(),
+            WindowEvent::CloseRequested => self.wants_to_quit = true,
+            WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
+            WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
+            // With no panel, nothing follows a pointer that only hovers.
+            WindowEvent::CursorMoved { .. } if action.is_none() && !self.live.is_reporting => {
+                return Ok(());
+            }
+            _ => {}
+        }
+        if let Some(action) = action {
+            self.lay_out();
+            self.act(action);
+        }
+        if response.repaint || action.is_some() {
+            self.window.request_redraw();
+        }
+        Ok(())
+    }
+
+    /// Returns the time at which to ask again, if no event comes sooner.
+    pub fn request_frame_if_due(&self) -> Option<Instant> {
+        let due = self.next_due().filter(|_| self.is_visible())?;
+        if due <= Instant::now() {
+            self.window.request_redraw();
+            return None;
+        }
+        Some(due)
+    }
+
+    fn next_due(&self) -> Option<Instant> {
+        let timers = [self.notices.next_due(), self.loading.next_due(), self.interface_due];
+        let picture = self.live.next_due(self.choices.subject().is_some());
+        timers.into_iter().chain([picture, self.flown_at]).flatten().min()
+    }
+
+    fn is_visible(&self) -> bool {
+        !self.is_hidden && self.window_size().min_element() > 0
+    }
+
+    fn frame(&mut self) -> Result<()> {
+        self.lay_out();
+        if self.loading.poll(&mut self.choices, &mut self.live, &mut self.notices)? {
+            self.probed = None;
+            self.set_title();
+        }
+        if !self.is_visible() {
+            return Ok(());
+        }
+        self.fly();
+        self.probe();
+
+        let input = self.interface.take_egui_input(&self.window);
+        let (context, mut actions) = (self.interface.egui_ctx().clone(), Vec::new());
+        let mut output = context.run_ui(input, |ui| self.show_interface(ui, &mut actions));
+        let shapes = self.painter.paint(&context, &mut output)?;
+        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|it| it.repaint_delay);
+        self.interface_due = delay.and_then(|delay| Instant::now().checked_add(delay));
+        self.interface.handle_platform_output(&self.window, output.platform_output);
+        actions.into_iter().for_each(|action| self.act(action));
+
+        let page = Page { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
+        self.window.pre_present_notify();
+        self.live.draw(self.choices.subject(), &page)?;
+        self.save_what_is_owed();
+        if self.next_due().is_none() && self.loading.progress().is_none() {
+            log::info!("{}", self.live.report);
+        }
+        Ok(())
+    }
+
+    fn show_interface(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let [low, high] = self.lay_out().map(|it| it.as_vec2() / ui.pixels_per_point());
+        let view = Rect::from_min_max(Pos2::new(low.x, low.y), Pos2::new(high.x, high.y));
+        let (report, settings) = (&self.live.report, &self.choices.settings);
+        if self.choices.stage.is_none() || report.trouble.is_some() {
+            ui.painter().rect_filled(view, 0.0, ui.visuals().extreme_bg_color);
+        } else if let Some(triptych) = settings.triptych {
+            let panels = triptych.panels(report.last_times());
+            labels::draw(ui.painter(), view, panels, triptych.shows_difference);
+        }
+        if self.live.is_reporting {
+            let mut requests = Vec::new();
+            let mut contents = Panel {
+                choices: &mut self.choices,
+                live: &self.live,
+                under_cursor: self.probed.as_ref().and_then(|(_, _, hit)| hit.as_ref()),
+                actions,
+                requests: &mut requests,
+            };
+            let side = egui::Panel::left("panel").exact_size(view.left()).resizable(false);
+            side.show_separator_line(false).show(ui, |ui| {
+                egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| contents.show(ui));
+            });
+            requests.into_iter().for_each(|request| self.loading.ask(request));
+        }
+        if let Some((name, step)) = self.loading.progress() {
+            notices::progress(ui, view, &name, step);
+        } else if self.choices.shows_help {
+            notices::help(ui, view);
+        }
+        self.notices.show(ui, view, self.live.report.trouble.as_deref());
+    }
+
+    /// Gives the picture what the panel leaves of the window, and returns that area.
+    fn lay_out(&mut self) -> [UVec2; 2] {
+        let [corner, end] = self.area();
+        self.live.is_reporting = corner.x > 0;
+        self.choices.settings.size = (end - corner).into();
+        [corner, end]
+    }
+
+    fn area(&self) -> [UVec2; 2] {
+        let (size, scale) = (self.window_size(), self.window.scale_factor() as f32);
+        let fits = size.x as f32 >= (panel::WIDTH + LEAST_VIEW_WIDTH) * scale;
+        let left = if self.choices.shows_panel && fits { panel::WIDTH * scale } else { 0.0 };
+        [UVec2::new(left.round() as u32, 0), size]
+    }
+
+    fn window_size(&self) -> UVec2 {
+        <[u32; 2]>::from(self.window.inner_size()).into()
+    }
+
+    /// Counted from the picture's corner.
+    pub(super) fn pixel_under_cursor(&self) -> Option<UVec2> {
+        let ([low, high], pointer) = (self.area(), self.controls.pointer?);
+        let is_inside = (pointer.cmpge(low.as_dvec2()) & pointer.cmplt(high.as_dvec2())).all();
+        is_inside.then(|| pointer.as_uvec2() - low)
+    }
+
+    fn fly(&mut self) {
+        let (velocity, now) = (self.controls.velocity(), Instant::now());
+        // After a stall, it does not leap.
+        let seconds = self.flown_at.map_or(0.0, |then| (now - then).as_secs_f64().min(0.25));
+        self.flown_at = velocity.map(|_| now);
+        if let Some(velocity) = velocity {
+            self.choices
+                .move_camera(|orbit, scene| orbit.fly(velocity * seconds * scene.bounds.radius()));
+        }
+    }
+
+    /// It waits for the device, so it is left out while the camera is being dragged.
+    fn probe(&mut self) {
+        let is_wanted = self.live.is_reporting && !self.controls.is_dragging();
+        let (Some(pixel), Some(subject)) =
+            (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.subject())
+        else {
+            self.probed = None;
+            return;
+        };
+        let is_known = |(at, of, _): &(UVec2, Settings, _)| (*at, of) == (pixel, subject.settings);
+        if !self.probed.as_ref().is_some_and(is_known) {
+            // Whatever keeps this from working keeps the picture too, which says so.
+            let hit = self.live.probe(subject, pixel).unwrap_or_default();
+            self.probed = Some((pixel, subject.settings.clone(), hit));
+        }
+    }
+
+    fn set_title(&self) {
+        let name = super::loader::Request::Model(self.choices.model.clone(), None).name();
+        self.window.set_title(&format!("Triptych - {}", name.replace('\0', " ")));
+    }
+}

@@ -1,0 +1,91 @@
+//! The `triptych render` line that gives the picture in the window.
+
+use std::path::Path;
+
+use clap::ValueEnum;
+
+use super::choices::Choices;
+use crate::picture::Aov;
+use crate::render::{Background, DeviceOptions, Settings, Sky};
+
+/// It names what is not the default of `render`, and is quoted for a POSIX shell.
+pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> String {
+    let Choices { model, settings, aov, .. } = choices;
+    let (camera, default) = (&settings.camera, Settings::default());
+    let mut words = vec!["triptych render".to_owned()];
+    words.extend(model.as_deref().map(path));
+    let mut flag = |name: &str, value: Option<String>| {
+        words.extend(
+            value.map(|it| format!("--{name}{}{it}", if it.is_empty() { "" } else { "=" })),
+        );
+    };
+    let switch = |is_on: bool| is_on.then(String::new);
+
+    flag("size", Some(format!("{}x{}", settings.size[0], settings.size[1])));
+    for (name, point) in [("eye", camera.eye), ("target", camera.target), ("up", camera.up)] {
+        flag(name, point.map(|[x, y, z]| format!("{x},{y},{z}")));
+    }
+    flag("fov", camera.fov.map(|fov| fov.to_string()));
+    flag("ortho", switch(camera.ortho));
+    flag("z-up", switch(camera.z_up));
+    flag(
+        if settings.triptych.is_some() { "triptych" } else { "pipeline" },
+        names(settings.pipelines()),
+    );
+    flag("difference", switch(settings.shows_difference()));
+    flag("aov", unless(aov, &Aov::Color).and_then(|&aov| names(&[aov])));
+    flag("env", unless(&settings.sky, &default.sky).map(sky));
+    flag("background", unless(settings.background, default.background).map(background));
+    flag("samples", settings.samples.map(|samples| samples.to_string()));
+    flag("seed", unless(settings.seed, default.seed).map(|seed| seed.to_string()));
+    flag("anisotropy", unless(settings.anisotropy, default.anisotropy).map(|it| it.to_string()));
+    flag("tonemap", unless(settings.tonemap, default.tonemap).and_then(|it| names(&[it])));
+    flag("exposure", unless(settings.exposure, default.exposure).map(|it| it.to_string()));
+    flag("no-cull", switch(!settings.cull));
+    flag("device", device.device.as_deref().map(quoted));
+    flag("disable", names(&device.disable));
+    format!("{} -o {}", words.join(" "), quoted(output))
+}
+
+/// What the command line calls a value.
+pub fn name(value: &impl ValueEnum) -> String {
+    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+}
+
+fn names(values: &[impl ValueEnum]) -> Option<String> {
+    values.iter().map(name).reduce(|list, name| format!("{list},{name}"))
+}
+
+fn unless<T: PartialEq>(value: T, default: T) -> Option<T> {
+    (value != default).then_some(value)
+}
+
+fn sky(sky: &Sky) -> String {
+    match sky {
+        Sky::Studio => "studio".into(),
+        Sky::None => "none".into(),
+        Sky::File(file) => path(file),
+    }
+}
+
+fn background(background: Background) -> String {
+    match background {
+        Background::Color([red, green, blue]) => format!("'#{red:02x}{green:02x}{blue:02x}'"),
+        Background::Sky => "env".into(),
+        Background::Transparent => "transparent".into(),
+    }
+}
+
+/// In full, since the line may be pasted in any folder.
+fn path(path: &Path) -> String {
+    quoted(&std::path::absolute(path).unwrap_or_else(|_| path.into()).to_string_lossy())
+}
+
+fn quoted(text: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+    if text.chars().all(is_plain) {
+        text.into()
+    } else {
+        format!("'{}'", text.replace('\'', r"'\''"))
+    }
+}

@@ -1,0 +1,177 @@
+//! From the mouse and the keyboard to what they mean.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use glam::{DVec2, DVec3};
+use winit::event::{ElementState, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
+use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
+
+/// What H shows.
+pub const HELP: [(&str, &str); 17] = [
+    ("Left drag", "Orbit"),
+    ("Middle or Shift+left drag", "Pan"),
+    ("Wheel", "Zoom"),
+    ("Double click", "Set the pivot"),
+    ("Right drag", "Look around"),
+    ("   with W A S D, Q E", "Fly; Shift is faster, the wheel sets the speed"),
+    ("1 to 6", "compute, mesh, rt, query, vertex, cpu"),
+    ("T", "The triptych: three pipelines side by side"),
+    ("X", "Where those three disagree"),
+    ("F", "Frame the model"),
+    ("C", "Print and copy the command that renders this view"),
+    ("F2", "Save the picture"),
+    ("F12", "Capture a frame for RenderDoc, with --capture"),
+    ("P", "Show or hide the panel"),
+    ("H", "Show or hide this help"),
+    ("Ctrl+Q", "Quit"),
+    ("Drop a file", "Load a model or a sky"),
+];
+
+const DOUBLE_CLICK: Duration = Duration::from_millis(450);
+/// How far a click may stray, in pixels.
+const CLICK_SLACK: f64 = 5.0;
+/// A touchpad scrolls in pixels, and a wheel in notches.
+const PIXELS_PER_NOTCH: f64 = 50.0;
+
+/// Drags are in pixels.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    Orbit(DVec2),
+    Pan(DVec2),
+    Look(DVec2),
+    /// By this factor.
+    Zoom(f64),
+    Pivot,
+    /// By its place in the list of pipelines.
+    Pipeline(usize),
+    Triptych,
+    Difference,
+    Frame,
+    CommandLine,
+    Screenshot,
+    Capture,
+    Panel,
+    Help,
+    Dismiss,
+    Quit,
+}
+
+#[derive(Default)]
+pub struct Controls {
+    /// In the window's pixels.
+    pub pointer: Option<DVec2>,
+    dragging: Option<MouseButton>,
+    last_click: Option<(Instant, DVec2)>,
+    modifiers: ModifiersState,
+    held: HashSet<KeyCode>,
+    /// Notches of the wheel, turned while flying.
+    throttle: f64,
+}
+
+impl Controls {
+    /// `is_taken` says that the interface wants the event. What has begun still goes on, and ends.
+    pub fn interpret(&mut self, event: &WindowEvent, is_taken: bool) -> Option<Action> {
+        match *event {
+            WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
+            WindowEvent::Focused(false) => (self.held, self.dragging) = Default::default(),
+            WindowEvent::CursorLeft { .. } if self.dragging.is_none() => self.pointer = None,
+            WindowEvent::CursorMoved { position, .. } => {
+                return self.moved(DVec2::new(position.x, position.y));
+            }
+            WindowEvent::MouseInput { state: ElementState::Released, button, .. } => {
+                self.dragging.take_if(|it| *it == button);
+            }
+            WindowEvent::MouseInput { button, .. } if !is_taken => return self.pressed(button),
+            WindowEvent::MouseWheel { delta, .. } if !is_taken => {
+                let notches = match delta {
+                    MouseScrollDelta::LineDelta(_, lines) => lines.into(),
+                    MouseScrollDelta::PixelDelta(pixels) => pixels.y / PIXELS_PER_NOTCH,
+                };
+                if !self.is_flying() {
+                    return Some(Action::Zoom(1.15_f64.powf(notches)));
+                }
+                self.throttle = (self.throttle + notches).clamp(-40.0, 20.0);
+            }
+            WindowEvent::PinchGesture { delta, .. } if delta.is_finite() => {
+                return Some(Action::Zoom(delta.exp()));
+            }
+            WindowEvent::KeyboardInput { ref event, is_synthetic, .. } => {
+                return self
+                    .key(event)
+                    .filter(|&action| !is_synthetic && (!is_taken || action == Action::Quit));
+            }
+            _ => {}
+        }
+        None
+    }
+
+    pub fn is_dragging(&self) -> bool {
+        self.dragging.is_some()
+    }
+
+    /// To the right, up and forwards, in radii of the scene a second.
+    pub fn velocity(&self) -> Option<DVec3> {
+        use KeyCode::{KeyA, KeyD, KeyE, KeyQ, KeyS, KeyW};
+        let held = |key| f64::from(self.held.contains(&key));
+        let way =
+            [[KeyD, KeyA], [KeyE, KeyQ], [KeyW, KeyS]].map(|[on, back]| held(on) - held(back));
+        let speed =
+            1.25_f64.powf(self.throttle) * if self.modifiers.shift_key() { 1.6 } else { 0.4 };
+        Some(DVec3::from(way).try_normalize().filter(|_| self.is_flying())? * speed)
+    }
+
+    fn is_flying(&self) -> bool {
+        self.dragging == Some(MouseButton::Right)
+    }
+
+    fn moved(&mut self, to: DVec2) -> Option<Action> {
+        let drag = to - self.pointer.replace(to)?;
+        self.last_click.take_if(|(_, at)| at.distance(to) > CLICK_SLACK);
+        match self.dragging? {
+            MouseButton::Left if !self.modifiers.shift_key() => Some(Action::Orbit(drag)),
+            MouseButton::Left | MouseButton::Middle => Some(Action::Pan(drag)),
+            MouseButton::Right => Some(Action::Look(drag)),
+            _ => None,
+        }
+    }
+
+    fn pressed(&mut self, button: MouseButton) -> Option<Action> {
+        self.dragging = Some(button);
+        let earlier = self.last_click.take().filter(|(when, _)| when.elapsed() < DOUBLE_CLICK);
+        if button == MouseButton::Left && earlier.is_none() {
+            self.last_click = Some((Instant::now(), self.pointer?));
+        }
+        earlier.filter(|_| button == MouseButton::Left).map(|_| Action::Pivot)
+    }
+
+    /// Digits and flying go by a key's place, and the rest by what is printed on it.
+    fn key(&mut self, event: &KeyEvent) -> Option<Action> {
+        use KeyCode::{Digit1, Digit2, Digit3, Digit4, Digit5, Digit6};
+        let code = if let PhysicalKey::Code(code) = event.physical_key { Some(code) } else { None };
+        if !event.state.is_pressed() {
+            self.held.remove(&code?);
+            return None;
+        }
+        self.held.extend(code);
+        let digits = [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6];
+        let digit = digits.into_iter().position(|digit| Some(digit) == code);
+        let letter = event.logical_key.to_text().unwrap_or_default().to_lowercase();
+        let is_chord = self.modifiers.control_key() || self.modifiers.super_key();
+        Some(match (&event.logical_key, letter.as_str()) {
+            _ if event.repeat || self.modifiers.alt_key() => return None,
+            (_, "q") if is_chord => Action::Quit,
+            _ if is_chord => return None,
+            (Key::Named(NamedKey::F2), _) => Action::Screenshot,
+            (Key::Named(NamedKey::F12), _) => Action::Capture,
+            (Key::Named(NamedKey::Escape), _) => Action::Dismiss,
+            (Key::Named(NamedKey::F1), _) | (_, "h" | "?") => Action::Help,
+            (_, "t") => Action::Triptych,
+            (_, "x") => Action::Difference,
+            (_, "f") => Action::Frame,
+            (_, "c") => Action::CommandLine,
+            (_, "p") => Action::Panel,
+            _ => Action::Pipeline(digit?),
+        })
+    }
+}

@@ -1,0 +1,156 @@
+//! Reading models and skies on another thread, so that the window stays alive.
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
+use std::thread::JoinHandle;
+
+use anyhow::{Result, anyhow};
+
+use super::Waker;
+use crate::gpu::Device;
+use crate::render::{Camera, Prepared, Settings, Sky};
+use crate::scene::Scene;
+
+#[derive(Clone, PartialEq)]
+pub enum Request {
+    /// A file or the built-in scene, and the camera to see it from unless that is to stay.
+    Model(Option<PathBuf>, Option<Camera>),
+    Sky(Sky),
+}
+
+pub struct Loaded {
+    /// Present for a model.
+    pub scene: Option<Arc<Scene>>,
+    pub prepared: Prepared,
+}
+
+/// What is being done, and the share of the work that lies before it.
+#[derive(Clone, Copy)]
+pub struct Step(pub &'static str, pub f32);
+
+/// Loads one thing at a time, in the order asked for.
+pub struct Loader {
+    device: Arc<Device>,
+    waker: Waker,
+    waiting: VecDeque<Request>,
+    running: Option<Running>,
+}
+
+struct Running {
+    request: Request,
+    step: Step,
+    steps: Receiver<Step>,
+    thread: JoinHandle<Result<Loaded>>,
+}
+
+impl Request {
+    /// The file's own name.
+    pub fn name(&self) -> String {
+        match self {
+            Self::Model(Some(path), _) | Self::Sky(Sky::File(path)) => {
+                path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+            }
+            Self::Model(None, _) => Scene::BUILT_IN_NAME.into(),
+            Self::Sky(Sky::Studio) => "studio".into(),
+            Self::Sky(Sky::None) => "none".into(),
+        }
+    }
+}
+
+impl Loader {
+    pub fn new(device: &Arc<Device>, waker: Waker) -> Self {
+        Self { device: device.clone(), waker, waiting: VecDeque::new(), running: None }
+    }
+
+    pub fn ask(&mut self, request: Request) {
+        self.waiting.retain(|waiting| *waiting != request);
+        self.waiting.push_back(request);
+    }
+
+    pub fn progress(&self) -> Option<(String, Step)> {
+        self.running.as_ref().map(|running| (running.request.name(), running.step))
+    }
+
+    /// Moves the work along, and returns what has been finished.
+    pub fn poll(&mut self, settings: &Settings) -> Option<(Request, Result<Loaded>)> {
+        if self.running.is_none() {
+            self.running = self.waiting.pop_front().map(|request| self.start(request, settings));
+        }
+        let running = self.running.as_mut()?;
+        loop {
+            match running.steps.try_recv() {
+                Ok(step) => running.step = step,
+                Err(TryRecvError::Empty) => return None,
+                Err(TryRecvError::Disconnected) => break,
+            }
+        }
+        let Running { request, thread, .. } = self.running.take()?;
+        let failed = |_| Err(anyhow!("cannot load {}: the loader failed", request.name()));
+        let loaded = thread.join().unwrap_or_else(failed);
+        Some((request, loaded))
+    }
+
+    fn start(&self, request: Request, settings: &Settings) -> Running {
+        let (tell, steps) = channel();
+        // A weak hold, so that quitting need not wait for a large file to be read.
+        let (device, waker) = (Arc::downgrade(&self.device), self.waker.clone());
+        let (job, settings) = (request.clone(), settings.clone());
+        let thread = std::thread::spawn(move || {
+            let device = || device.upgrade().ok_or_else(|| anyhow!("the viewer has closed"));
+            let loaded = load(job, &settings, &device, &Teller(tell, waker.clone()));
+            // The channel has closed by now, which is how `poll` knows.
+            waker.wake();
+            loaded
+        });
+        Running { request, step: Step("Starting", 0.0), steps, thread }
+    }
+}
+
+impl Drop for Loader {
+    /// A driver must not be torn down under a thread that is using it.
+    fn drop(&mut self) {
+        let Some(mut running) = self.running.take() else { return };
+        running.step = running.steps.try_iter().last().unwrap_or(running.step);
+        if running.step.1 >= UPLOADING.1 {
+            drop(running.thread.join());
+        }
+    }
+}
+
+const UPLOADING: Step = Step("Uploading", 0.8);
+
+struct Teller(Sender<Step>, Waker);
+
+impl Teller {
+    /// Fails once nobody is listening.
+    fn tell(&self, step: Step) -> Result<()> {
+        self.0.send(step).map_err(|_| anyhow!("the viewer has closed"))?;
+        self.1.wake();
+        Ok(())
+    }
+}
+
+fn load(
+    request: Request,
+    settings: &Settings,
+    device: &dyn Fn() -> Result<Arc<Device>>,
+    teller: &Teller,
+) -> Result<Loaded> {
+    match request {
+        Request::Sky(sky) => {
+            teller.tell(UPLOADING)?;
+            Ok(Loaded { scene: None, prepared: Prepared::sky(&device()?, &sky)? })
+        }
+        Request::Model(path, _) => {
+            teller.tell(Step("Reading", 0.1))?;
+            let scene = path.map_or_else(|| Ok(Scene::built_in()), Scene::load)?;
+            teller.tell(Step("Building clusters", 0.5))?;
+            scene.clustered();
+            teller.tell(UPLOADING)?;
+            let prepared = Prepared::scene(&device()?, &scene, settings)?;
+            Ok(Loaded { scene: Some(Arc::new(scene)), prepared })
+        }
+    }
+}

@@ -1,0 +1,192 @@
+//! The panel on the left: what can be chosen, and what the frames report.
+
+use clap::ValueEnum;
+use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
+
+use super::choices::Choices;
+use super::command_line::name;
+use super::controls::Action;
+use super::loader::Request;
+use super::plot;
+use crate::render::live::{Counts, Live};
+use crate::render::{Background, Hit, Pipeline, Settings};
+
+/// In points.
+pub const WIDTH: f32 = 280.0;
+
+pub struct Panel<'a> {
+    pub choices: &'a mut Choices,
+    pub live: &'a Live,
+    pub under_cursor: Option<&'a Hit>,
+    /// What the user asks for that the panel cannot do by itself.
+    pub actions: &'a mut Vec<Action>,
+    pub requests: &'a mut Vec<Request>,
+}
+
+impl Panel<'_> {
+    pub fn show(&mut self, ui: &mut Ui) {
+        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
+        ui.add_space(4.0);
+        ui.horizontal(|ui| {
+            ui.heading("Triptych");
+            ui.toggle_value(&mut self.choices.shows_help, "Help (H)");
+        });
+        ui.weak(self.live.device_name());
+        section(ui, "Pipeline", |ui| self.pipelines(ui));
+        section(ui, "Picture", |ui| self.picture(ui));
+        section(ui, "Culling", |ui| self.culling(ui));
+        section(ui, "Under the cursor", |ui| self.cursor(ui));
+        section(ui, "Memory", |ui| self.memory(ui));
+        section(ui, "Time per pass", |ui| plot::show(ui, &self.live.report));
+    }
+
+    fn pipelines(&mut self, ui: &mut Ui) {
+        let Choices { settings, three, .. } = &mut *self.choices;
+        ui.horizontal(|ui| {
+            ui.spacing_mut().item_spacing.x = 2.0;
+            for (place, pipeline) in Pipeline::ALL.into_iter().enumerate() {
+                let is_chosen = settings.triptych.is_none() && settings.pipeline == pipeline;
+                let obstacle = self.live.obstacle(pipeline);
+                let button = egui::Button::selectable(is_chosen, pipeline.to_string());
+                let button = ui.add_enabled(obstacle.is_none(), button);
+                let button = button.on_hover_text(format!("Key {}", place + 1));
+                if button.on_disabled_hover_text(obstacle.unwrap_or_default()).clicked() {
+                    self.actions.push(Action::Pipeline(place));
+                }
+            }
+        });
+        ui.horizontal(|ui| {
+            let modes =
+                [("Triptych (T)", Action::Triptych), ("Difference (X)", Action::Difference)];
+            for (text, action) in modes {
+                let shows_difference = action == Action::Difference;
+                let is_on =
+                    settings.triptych.is_some_and(|it| it.shows_difference == shows_difference);
+                self.actions.extend(ui.selectable_label(is_on, text).clicked().then_some(action));
+            }
+        });
+        let Some(triptych) = &mut settings.triptych else { return };
+        let offered: Vec<_> =
+            Pipeline::ALL.into_iter().filter(|&it| self.live.obstacle(it).is_none()).collect();
+        ui.horizontal(|ui| {
+            for (place, pipeline) in three.iter_mut().enumerate() {
+                choose(ui, &format!("panel {place}"), 70.0, pipeline, &offered, name);
+            }
+        });
+        triptych.pipelines = *three;
+    }
+
+    fn picture(&mut self, ui: &mut Ui) {
+        let Choices { settings, aov, skies, .. } = &mut *self.choices;
+        Grid::new("picture").num_columns(2).show(ui, |ui| {
+            ui.label("Output");
+            choose(ui, "output", 160.0, aov, ValueEnum::value_variants(), name);
+            ui.end_row();
+
+            ui.label("Sky");
+            let mut sky = settings.sky.clone();
+            choose(ui, "sky", 160.0, &mut sky, skies, |sky| Request::Sky(sky.clone()).name());
+            self.requests.extend((sky != settings.sky).then_some(Request::Sky(sky)));
+            ui.end_row();
+
+            ui.label("");
+            let mut shows_sky = settings.background == Background::Sky;
+            if ui.checkbox(&mut shows_sky, "Show it behind").changed() {
+                let plain = Settings::default().background;
+                settings.background = if shows_sky { Background::Sky } else { plain };
+            }
+            ui.end_row();
+
+            ui.label("Tone curve");
+            choose(ui, "curve", 160.0, &mut settings.tonemap, ValueEnum::value_variants(), name);
+            ui.end_row();
+
+            ui.label("Exposure");
+            let slider = Slider::new(&mut settings.exposure, -8.0..=8.0).max_decimals(1);
+            ui.add(slider.clamping(egui::SliderClamping::Edits));
+            ui.end_row();
+
+            ui.label("Samples");
+            ui.label(match self.live.samples() {
+                ([taken, wanted], ..=1) => format!("{taken} of {wanted}"),
+                (_, coarseness) => format!("moving, at 1/{coarseness} size"),
+            });
+        });
+    }
+
+    fn culling(&mut self, ui: &mut Ui) {
+        let Some(stage) = &self.choices.stage else { return };
+        let listed = |it: Counts| [it.instances, it.clusters, it.triangles].map(grouped);
+        let (before, after) = (listed(stage.counts), self.live.report.survivors.map(listed));
+        Grid::new("culling").num_columns(3).min_col_width(72.0).show(ui, |ui| {
+            ["", "before", "after"].into_iter().for_each(|text| _ = ui.weak(text));
+            for (row, what) in ["Instances", "Clusters", "Triangles"].into_iter().enumerate() {
+                ui.end_row();
+                ui.label(what);
+                ui.label(&before[row]);
+                ui.label(after.as_ref().map_or("", |after| &after[row]));
+            }
+        });
+        let settings = &mut self.choices.settings;
+        ui.checkbox(&mut settings.cull, "Cull clusters that face away");
+        if settings.pipelines().iter().any(|it| it.traces_rays()) {
+            ui.weak("Only rasterizers cull; rays do not.");
+        }
+    }
+
+    fn cursor(&self, ui: &mut Ui) {
+        let [instance, triangle, material] =
+            self.under_cursor.map_or_else(Default::default, |hit| {
+                [
+                    format!("{}  {}", hit.instance, hit.node),
+                    hit.triangle.to_string(),
+                    hit.material.clone(),
+                ]
+            });
+        table(ui, [("Instance", instance), ("Triangle", triangle), ("Material", material)]);
+    }
+
+    fn memory(&self, ui: &mut Ui) {
+        let held = self.live.report.holdings;
+        let [used, reserved] = [held.bytes, held.reserved_bytes].map(|it| it.div_ceil(1 << 20));
+        let objects = format!("{} allocations, {} descriptors", held.allocations, held.descriptors);
+        table(ui, [("Device", format!("{used} of {reserved} MiB reserved")), ("Objects", objects)]);
+    }
+}
+
+fn section(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
+    let header = CollapsingHeader::new(egui::RichText::new(title).strong());
+    header.default_open(true).show_unindented(ui, contents);
+}
+
+fn table<const N: usize>(ui: &mut Ui, rows: [(&str, String); N]) {
+    Grid::new(rows[0].0).num_columns(2).min_col_width(56.0).min_row_height(0.0).show(ui, |ui| {
+        for (what, value) in rows {
+            ui.label(what);
+            ui.label(value);
+            ui.end_row();
+        }
+    });
+}
+
+fn choose<T: Clone + PartialEq>(
+    ui: &mut Ui,
+    id: &str,
+    width: f32,
+    chosen: &mut T,
+    among: &[T],
+    name: impl Fn(&T) -> String,
+) {
+    let list = ComboBox::from_id_salt(id).width(width).height(320.0).selected_text(name(chosen));
+    list.truncate().show_ui(ui, |ui| {
+        among.iter().for_each(|it| _ = ui.selectable_value(chosen, it.clone(), name(it)));
+    });
+}
+
+/// 1234567 as 1,234,567.
+fn grouped(count: u64) -> String {
+    match count / 1000 {
+        0 => count.to_string(),
+        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+    }
+}

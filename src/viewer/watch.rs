@@ -1,0 +1,64 @@
+//! `--watch`: noticing that a model's files have changed.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
+
+use super::Waker;
+
+/// How long the files must be left alone. An exporter writes several, each in several steps.
+const QUIET: Duration = Duration::from_millis(150);
+
+pub struct Watch {
+    changed_at: Arc<Mutex<Option<Instant>>>,
+    _watcher: RecommendedWatcher,
+}
+
+impl Watch {
+    /// The first file is the model. It watches folders, since most programs save by replacing.
+    pub fn new(files: &[PathBuf], waker: Waker) -> Result<Self> {
+        let context = || format!("--watch: cannot watch {}", files[0].display());
+        let names: BTreeSet<PathBuf> = files.iter().flat_map(|file| names_of(file)).collect();
+        let folders: BTreeSet<PathBuf> =
+            names.iter().filter_map(|name| name.parent()).map(Into::into).collect();
+        let changed_at = Arc::<Mutex<Option<Instant>>>::default();
+        let noted = changed_at.clone();
+        let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
+            // Reading the model is an event too.
+            let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
+            if event.paths.iter().any(|path| names.contains(path)) {
+                *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
+                waker.wake();
+            }
+        })
+        .with_context(context)?;
+        for folder in folders {
+            watcher.watch(&folder, RecursiveMode::NonRecursive).with_context(context)?;
+        }
+        Ok(Self { changed_at, _watcher: watcher })
+    }
+
+    /// When to reload, if the files are not touched again.
+    pub fn due(&self) -> Option<Instant> {
+        self.changed_at.lock().unwrap_or_else(PoisonError::into_inner).map(|at| at + QUIET)
+    }
+
+    /// True once for each change that has settled.
+    pub fn take_change(&self) -> bool {
+        let mut changed_at = self.changed_at.lock().unwrap_or_else(PoisonError::into_inner);
+        changed_at.take_if(|at| at.elapsed() >= QUIET).is_some()
+    }
+}
+
+/// What events call a file that may not exist, and what they call its target if it is a link.
+fn names_of(file: &Path) -> impl Iterator<Item = PathBuf> {
+    let own = || {
+        let file = std::path::absolute(file).ok()?;
+        Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))
+    };
+    own().into_iter().chain(file.canonicalize().ok())
+}
