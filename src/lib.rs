@@ -19,6 +19,7 @@
 
 #[doc(hidden)]
 pub mod cli;
+mod cpu;
 mod gpu;
 mod graph;
 mod import;

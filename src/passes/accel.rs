@@ -8,11 +8,12 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::Shot;
-use super::upload::{GpuScene, class_of, rows_of};
+use super::upload::GpuScene;
 use crate::gpu::{
     Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader,
 };
 use crate::graph::{BottomLevels, Executor, Graph, Image, Pass, Persistent, Static, TopLevel};
+use crate::scene::tables::{class_of, rows_of};
 use crate::scene::{Mesh, Scene};
 use crate::shared::{BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, TraceVisibility};
 

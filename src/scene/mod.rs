@@ -10,6 +10,7 @@ mod light;
 mod material;
 mod mesh;
 mod sky;
+pub(crate) mod tables;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};

@@ -1,10 +1,11 @@
-//! The order in which every rasterizer draws instances: by class, and then as the scene has them.
+//! The order in which every rasterizer draws instances, and where each class starts in it.
 
 use std::ops::Range;
 
 use anyhow::{Context, Result};
 
 use crate::gpu::{StaticBuffer, Uploader};
+use crate::scene::tables::draw_order;
 use crate::shared::{BATCH_CLUSTERS, CLASS_COUNT, Instance};
 
 pub struct DrawOrder {
@@ -20,8 +21,7 @@ pub struct DrawOrder {
 impl DrawOrder {
     pub(super) fn new(uploader: &mut Uploader, instances: &[Instance]) -> Result<Self> {
         let class = |index: &u32| instances[*index as usize].flags % CLASS_COUNT;
-        let mut order: Vec<u32> = (0..instances.len() as u32).collect();
-        order.sort_by_key(class);
+        let order = draw_order(instances);
         let clusters = || instances.iter().map(|instance| instance.cluster_count);
         let cluster_count = clusters().try_fold(0, u32::checked_add);
         Ok(Self {

@@ -18,8 +18,8 @@ pub struct Geometry {
     pub clusters: StaticBuffer,
     pages: Vec<StaticBuffer>,
     stored: Vec<Stored>,
-    /// By primitive: its chunks and its clusters.
-    ranges: Vec<(Range<u32>, Range<u32>)>,
+    /// By primitive: its chunks.
+    ranges: Vec<Range<u32>>,
 }
 
 /// A chunk, and where it went.
@@ -35,7 +35,7 @@ impl Geometry {
         let (mut sources, mut stored, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         let (mut clusters, mut page_sizes) = (Vec::<Cluster>::new(), vec![0]);
         for (primitive, clustered) in scene.primitives.iter().zip(scene.clustered()) {
-            let firsts = (stored.len() as u32, clusters.len() as u32);
+            let first = stored.len() as u32;
             for chunk in &clustered.chunks {
                 let mut laid = lay_out(primitive, chunk, page_sizes[page_sizes.len() - 1]);
                 if laid.1 > PAGE_BYTES {
@@ -50,7 +50,7 @@ impl Geometry {
                 sources.push((primitive, chunk));
             }
             clusters.extend(clustered.clusters());
-            ranges.push((firsts.0..stored.len() as u32, firsts.1..clusters.len() as u32));
+            ranges.push(first..stored.len() as u32);
         }
 
         let mut pages = Vec::new();
@@ -70,19 +70,13 @@ impl Geometry {
         Ok(Self { chunks, clusters, pages, stored, ranges })
     }
 
-    /// A primitive's first chunk, and its clusters.
-    pub(super) fn place_of(&self, primitive: PrimitiveIndex) -> (u32, Range<u32>) {
-        let (chunks, clusters) = &self.ranges[primitive.0];
-        (chunks.start, clusters.clone())
-    }
-
     /// Each of a primitive's chunks, as an acceleration build reads it.
     pub fn triangles_of(
         &self,
         primitive: PrimitiveIndex,
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
-        self.ranges[primitive.0].0.clone().map(move |chunk| {
+        self.ranges[primitive.0].clone().map(move |chunk| {
             let Stored { page, starts, vertex_count, triangle_count } = self.stored[chunk as usize];
             let page = self.pages[page].buffer.address();
             Triangles {

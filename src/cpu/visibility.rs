@@ -1,0 +1,18 @@
+//! The visibility image, in the host's memory.
+
+use glam::UVec2;
+
+use crate::shared::NONE;
+
+/// What each pixel sees, as in the device's visibility image.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Visibility {
+    pub size: UVec2,
+    /// Top row first: an instance and a triangle of its clustered order, or `NONE` twice.
+    /// A frame writes only the pixels of its view's scissor.
+    pub pixels: Vec<[u32; 2]>,
+}
+
+impl Visibility {
+    pub const EMPTY: [u32; 2] = [NONE; 2];
+}

@@ -1,0 +1,57 @@
+//! A scene's instances in the form that `shaders/lib/scene.glsl` describes, for the device and the
+//! CPU pipeline alike.
+
+use glam::Vec4;
+
+use super::{AlphaMode, Bounds, Material, Placement, Scene};
+use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
+
+/// In the order of [`Scene::instances`]. Chunks and clusters are counted through all primitives.
+pub fn instance_table(scene: &Scene) -> Vec<Instance> {
+    let (mut first_chunk, mut first_cluster) = (0, 0);
+    let by_primitive: Vec<_> = (scene.clustered().iter())
+        .map(|clustered| {
+            let (sphere, cluster_count) = (clustered.sphere, clustered.clusters().count() as u32);
+            let unplaced = Instance {
+                sphere,
+                first_chunk,
+                first_cluster,
+                cluster_count,
+                ..Default::default()
+            };
+            first_chunk += clustered.chunks.len() as u32;
+            first_cluster += cluster_count;
+            unplaced
+        })
+        .collect();
+    let placed = scene.instances().map(|instance| {
+        let mirrored = instance.placement.transform.matrix3.determinant() < 0.0;
+        Instance {
+            rows: rows_of(instance.placement, &scene.bounds),
+            material: instance.primitive.material.0 as u32,
+            flags: class_of(instance.material) | if mirrored { FLAG_MIRRORED } else { 0 },
+            ..by_primitive[instance.index.0]
+        }
+    });
+    placed.collect()
+}
+
+/// The order in which every rasterizer draws instances: by class, and then as the scene has them.
+pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
+    let mut order: Vec<u32> = (0..instances.len() as u32).collect();
+    order.sort_by_key(|&index| instances[index as usize].flags % CLASS_COUNT);
+    order
+}
+
+/// Blended materials are drawn opaque.
+pub fn class_of(material: &Material) -> u32 {
+    let masked = if matches!(material.alpha, AlphaMode::Mask { .. }) { CLASS_MASKED } else { 0 };
+    masked | if material.double_sided { CLASS_DOUBLE_SIDED } else { 0 }
+}
+
+/// The transform to scene space, made relative to the scene before it is rounded.
+pub fn rows_of(placement: &Placement, bounds: &Bounds) -> [Vec4; 3] {
+    let (basis, origin) =
+        (placement.transform.matrix3, placement.transform.translation - bounds.centre());
+    std::array::from_fn(|row| (basis.row(row).extend(origin[row]) / bounds.radius()).as_vec4())
+}
