@@ -113,6 +113,7 @@ fn variable(code: &str) -> Result<Variable> {
         "int" => "i32".to_owned(),
         "float" => "f32".to_owned(),
         "bool" => bail!("a bool has no layout that the host can rely on; use a uint"),
+        "mat3" => "glam::Mat3".to_owned(),
         "mat4" => "glam::Mat4".to_owned(),
         _ => match glsl_type.split_once("vec") {
             Some((kind @ ("" | "i" | "u"), size)) => {
@@ -130,9 +131,15 @@ fn variable(code: &str) -> Result<Variable> {
     })
 }
 
-/// `type NAME = value;` where the value reads the same in both languages, but for a `u` suffix.
+/// `type NAME = value;` where the value reads the same in both languages, but for a `u` suffix
+/// and the constructors `float[](..)` and `mat3(..)`.
 fn constant(code: &str) -> Result<(Variable, String)> {
     let (declared, value) = code.split_once('=').context("expected `type NAME = value;`")?;
     let value = value.trim().trim_end_matches(';').trim_end_matches('u');
-    Ok((variable(declared.trim())?, value.to_owned()))
+    let value = match value.strip_suffix(')').and_then(|call| call.split_once('(')) {
+        Some(("float[]", items)) => format!("[{items}]"),
+        Some(("mat3", items)) => format!("glam::Mat3::from_cols_array(&[{items}])"),
+        _ => value.to_owned(),
+    };
+    Ok((variable(declared.trim())?, value))
 }

@@ -21,14 +21,21 @@ macro_rules! descriptor_indices {
             fn of_slot(slot: u32) -> Self {
                 Self(slot)
             }
+
+            fn slot(self) -> u32 {
+                self.0
+            }
         }
     )*};
 }
 
 /// A place in one of the bindless set's arrays. The default names nothing.
 pub trait DescriptorIndex: Copy + Default {
-    /// For the bindless set alone: passes get their indices by declaring what they access.
+    /// For the bindless set, and the lists that stand for it in the CPU pipeline. Passes get their
+    /// indices by declaring what they access.
     fn of_slot(slot: u32) -> Self;
+
+    fn slot(self) -> u32;
 }
 
 descriptor_indices! {

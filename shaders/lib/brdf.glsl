@@ -10,9 +10,11 @@
 const float PI = 3.14159265359;
 
 // What a dielectric with an index of refraction of 1.5 reflects head-on.
-const float DIELECTRIC_F0 = 0.04;
+SHARED const float DIELECTRIC_F0 = 0.04;
 // A perfect mirror would show a point light in no pixel at all.
-const float LEAST_ALPHA = 0.002;
+SHARED const float LEAST_ALPHA = 0.002;
+// A shading normal may lean away from the eye.
+SHARED const float LEAST_FACING = 1e-4;
 
 // The material as seen from one direction.
 struct Brdf {
@@ -26,7 +28,7 @@ struct Brdf {
 };
 
 float facing(Surface surface, vec3 to_eye) {
-    return clamp(dot(surface.normal, to_eye), 1e-4, 1);
+    return clamp(dot(surface.normal, to_eye), LEAST_FACING, 1);
 }
 
 // The lobe's directional albedo is split.x * f0 + split.y.

@@ -5,6 +5,7 @@
 #![allow(dead_code, unused_imports, reason = "the renderer does not use it yet")]
 
 mod instances;
+pub mod shade;
 mod visibility;
 
 pub use instances::{Instances, eye_from_object};

@@ -34,8 +34,6 @@ impl Sampler {
             // Rounds to the first level, yet still tells minifying from magnifying.
             None => (vk::SamplerMipmapMode::NEAREST, 0.25),
         };
-        // Anisotropy would blur what the author wanted blocky.
-        let smooth = how.minify == Filter::Linear && how.magnify == Filter::Linear;
         let info = vk::SamplerCreateInfo::default()
             .mag_filter(filter(how.magnify))
             .min_filter(filter(how.minify))
@@ -43,7 +41,7 @@ impl Sampler {
             .max_lod(max_lod)
             .address_mode_u(wrap_u)
             .address_mode_v(wrap_v)
-            .anisotropy_enable(smooth && anisotropy > 1.0)
+            .anisotropy_enable(how.is_smooth() && anisotropy > 1.0)
             .max_anisotropy(anisotropy);
         // SAFETY: `info` is complete, and anisotropy is enabled on every device whose limit is over 1.
         let raw = unsafe { device.raw.create_sampler(&info, None) }?;

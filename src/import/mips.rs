@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use glam::{U16Vec4, Vec4};
 use rayon::prelude::*;
 
-use crate::scene::ColorSpace;
+use crate::scene::{ColorSpace, Texture};
 
 type Texel = [u8; 4];
 /// Linear RGBA, with 65,535 for 1.
@@ -19,12 +19,12 @@ type Light = [u16; 4];
 /// About how many texels one parallel task writes.
 const TASK_TEXELS: usize = 1 << 15;
 
-/// `top` and every level below it, down to 1×1.
-pub(super) fn chain(top: Vec<Texel>, size: [usize; 2], space: ColorSpace) -> Vec<Vec<Texel>> {
+/// Makes every level of a texture from its first.
+pub(super) fn fill(texture: &mut Texture) {
     static SRGB: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(srgb_to_linear));
     static LINEAR: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(|value| value));
     let alpha = &*LINEAR;
-    let color = match space {
+    let color = match texture.color_space {
         ColorSpace::Srgb => &*SRGB,
         ColorSpace::Linear => alpha,
     };
@@ -34,17 +34,17 @@ pub(super) fn chain(top: Vec<Texel>, size: [usize; 2], space: ColorSpace) -> Vec
         [color.encode(r), color.encode(g), color.encode(b), alpha.encode(a)]
     };
 
-    let mut levels = vec![top];
-    let (mut size, mut light) = (size, Vec::new());
-    while size != [1, 1] {
-        light = match &levels[..] {
-            [top] => halve(top, size, decode),
+    let (mut size, mut light) = ([texture.width as usize, texture.height as usize], Vec::new());
+    let ranges = texture.level_ranges();
+    let texels: &mut [Texel] = bytemuck::cast_slice_mut(&mut texture.texels);
+    for (level, range) in ranges.enumerate().skip(1) {
+        light = match level {
+            1 => halve(texels, size, decode),
             _ => halve(&light, size, |light| light),
         };
         size = size.map(half);
-        levels.push(light.iter().map(encode).collect());
+        texels[range].iter_mut().zip(&light).for_each(|(texel, light)| *texel = encode(light));
     }
-    levels
 }
 
 fn half(side: usize) -> usize {
@@ -136,6 +136,13 @@ fn srgb_to_linear(value: f64) -> f64 {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn chain(top: Vec<Texel>, size: [usize; 2], space: ColorSpace) -> Vec<Vec<Texel>> {
+        let mut texture = Texture::blank(String::new(), size.map(|side| side as u32), space);
+        bytemuck::cast_slice_mut(&mut texture.texels[..top.len()]).copy_from_slice(&top);
+        fill(&mut texture);
+        texture.levels().map(<[_]>::to_vec).collect()
+    }
 
     #[test]
     fn colour_is_averaged_in_linear_light_and_alpha_as_it_is() {

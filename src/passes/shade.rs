@@ -1,27 +1,11 @@
 //! Shading: from the visibility image to radiance, whichever pipeline drew it.
 
-use glam::Vec3;
-
 use super::Shot;
 use super::upload::GpuSky;
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
+use crate::scene::Backdrop;
 use crate::shared::Shade;
-
-/// What the pixels that show no surface hold.
-#[derive(Clone, Copy)]
-pub enum Backdrop {
-    /// Linear, and opaque.
-    Color(Vec3),
-    Sky,
-    Transparent,
-}
-
-impl Backdrop {
-    pub(super) fn color(self) -> Vec3 {
-        if let Self::Color(color) = self { color } else { Vec3::ZERO }
-    }
-}
 
 pub struct Lighting<'a> {
     pub sky: &'a GpuSky,
@@ -43,7 +27,7 @@ pub fn shade(
     let lights = graph.import_static("lights", shot.scene.lights.index());
     let mut pass = graph.compute("shade");
     let push = Shade {
-        background: lighting.backdrop.color(),
+        background: lighting.backdrop.rgba().truncate(),
         shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
         scene: pass.read(&shot.tables),
         sky: pass.read(&sky),

@@ -1,8 +1,8 @@
 //! From radiance to an 8-bit sRGB picture.
 
-use super::shade::Backdrop;
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image};
+use crate::scene::Backdrop;
 use crate::shared::Tonemap;
 
 /// `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
@@ -16,11 +16,7 @@ pub fn tonemap(
     let mut output = graph.image("output", radiance.size, Format::Rgba8);
     let mut pass = graph.compute("tonemap");
     let push = Tonemap {
-        background: backdrop.color().extend(if matches!(backdrop, Backdrop::Transparent) {
-            0.0
-        } else {
-            1.0
-        }),
+        background: backdrop.rgba(),
         size: radiance.size,
         shows_sky: matches!(backdrop, Backdrop::Sky).into(),
         gain: exposure.exp2(),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use ash::vk::ImageUsageFlags;
-use glam::{UVec2, Vec3};
+use glam::UVec2;
 
 use super::{Settings, Sky};
 use crate::gpu::{self, Device, Format, ImageShape, Uploader};
@@ -123,12 +123,12 @@ fn upload_scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Res
 fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
     let side = sky::BRDF_TABLE_SIZE as u32;
     let texels = sky::brdf_table().iter().map(|entry| entry.extend(0.0)).collect();
-    let upload =
-        |light| GpuSky::new(device, &light, &FloatImage { width: side, height: side, texels });
+    let table = FloatImage { width: side, height: side, texels };
+    let uploaded = GpuSky::new(device, &which.light()?, &table);
     match which {
-        Sky::Studio => upload(sky::studio()),
-        Sky::None => upload(sky::uniform(Vec3::ZERO)),
-        Sky::File(path) => upload(sky::load(path)?)
-            .with_context(|| format!("cannot use the sky {}", path.display())),
+        Sky::File(path) => {
+            uploaded.with_context(|| format!("cannot use the sky {}", path.display()))
+        }
+        _ => uploaded,
     }
 }

@@ -1,16 +1,13 @@
 //! One frame, as a list of passes.
 
-use glam::Vec3;
-
 use super::assets::Assets;
-use super::{Background, Pipeline, Settings, Tonemap, Triptych};
+use super::{Pipeline, Settings, Tonemap, Triptych};
 use crate::gpu::Format;
 use crate::graph::{Graph, Image};
 use crate::passes::difference::difference;
-use crate::passes::shade::{Backdrop, Lighting, shade};
+use crate::passes::shade::{Lighting, shade};
 use crate::passes::tonemap::tonemap;
 use crate::passes::{Budget, Shot, compute, mesh, query, rt, vertex};
-use crate::picture::srgb_to_linear;
 use crate::shared::View;
 
 /// The group of the passes from the first cull to the finished visibility image.
@@ -58,7 +55,7 @@ pub fn frame<'a>(
     match (sample.earlier, others) {
         (None, _) => {}
         (Some(earlier), None) => {
-            let (z_up, backdrop) = (settings.camera.z_up, backdrop(settings.background));
+            let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
             let lighting = Lighting { sky: assets.sky, z_up, backdrop };
             shade(graph, &shot, &visibility, &lighting, &mut radiance, earlier);
         }
@@ -129,13 +126,5 @@ pub fn output(graph: &mut Graph, radiance: &Image, settings: &Settings) -> Image
         true => (Tonemap::None, 0.0),
         false => (settings.tonemap, settings.exposure),
     };
-    tonemap(graph, radiance, backdrop(settings.background), curve.curve(), exposure)
-}
-
-fn backdrop(background: Background) -> Backdrop {
-    match background {
-        Background::Color(srgb) => Backdrop::Color(Vec3::from(srgb.map(srgb_to_linear))),
-        Background::Sky => Backdrop::Sky,
-        Background::Transparent => Backdrop::Transparent,
-    }
+    tonemap(graph, radiance, settings.background.backdrop(), curve.curve(), exposure)
 }

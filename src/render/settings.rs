@@ -3,9 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use glam::Vec3;
 
 use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
+use crate::import::sky;
+use crate::picture::srgb_to_linear;
+use crate::scene::{Backdrop, SkyLight};
 use crate::shared;
 
 /// Which device a [`Renderer`](super::Renderer) uses, and how.
@@ -163,6 +167,26 @@ impl Settings {
             self.exposure
         );
         self.camera.check()
+    }
+}
+
+impl Sky {
+    pub(super) fn light(&self) -> Result<SkyLight> {
+        match self {
+            Self::Studio => Ok(sky::studio()),
+            Self::None => Ok(sky::uniform(Vec3::ZERO)),
+            Self::File(path) => sky::load(path),
+        }
+    }
+}
+
+impl Background {
+    pub(super) fn backdrop(self) -> Backdrop {
+        match self {
+            Self::Color(srgb) => Backdrop::Color(Vec3::from(srgb.map(srgb_to_linear))),
+            Self::Sky => Backdrop::Sky,
+            Self::Transparent => Backdrop::Transparent,
+        }
     }
 }
 

@@ -1,5 +1,7 @@
 //! glTF's metallic-roughness material, and the textures that it reads.
 
+use std::ops::Range;
+
 use glam::{Vec3, Vec4};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -61,6 +63,13 @@ pub enum AlphaMode {
     Blend,
 }
 
+impl AlphaMode {
+    /// The least alpha at which the surface is there.
+    pub fn cutoff(self) -> f32 {
+        if let Self::Mask { cutoff } = self { cutoff } else { 0.0 }
+    }
+}
+
 /// A texture as one material reads it.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Map {
@@ -78,6 +87,13 @@ pub struct Sampler {
     pub mip: Option<Filter>,
     /// Along u and v.
     pub wrap: [Wrap; 2],
+}
+
+impl Sampler {
+    /// Whether anisotropy applies. It would blur what the author wanted blocky.
+    pub fn is_smooth(self) -> bool {
+        self.minify == Filter::Linear && self.magnify == Filter::Linear
+    }
 }
 
 impl Default for Sampler {
@@ -114,8 +130,33 @@ pub struct Texture {
     pub width: u32,
     pub height: u32,
     pub color_space: ColorSpace,
+    /// The bytes of each word are red, green, blue and alpha. One level follows another, and a
+    /// spare texel ends them, so that a texel can always be loaded together with the next.
+    pub texels: Vec<u32>,
+}
+
+impl Texture {
+    /// A texture of zeros, which takes no memory until it is written.
+    pub fn blank(name: String, [width, height]: [u32; 2], color_space: ColorSpace) -> Self {
+        let mut texture = Self { name, width, height, color_space, texels: Vec::new() };
+        texture.texels =
+            vec![0; texture.level_ranges().map(|level| level.len()).sum::<usize>() + 1];
+        texture
+    }
+
     /// Level `n` is `max(1, width >> n)` by `max(1, height >> n)`, top row first; the last is 1×1.
-    pub levels: Vec<Vec<[u8; 4]>>,
+    pub fn level_ranges(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let (width, height) = (self.width as usize, self.height as usize);
+        (0..=width.max(height).ilog2()).scan(0, move |end, level| {
+            let start = *end;
+            *end += (width >> level).max(1) * (height >> level).max(1);
+            Some(start..*end)
+        })
+    }
+
+    pub fn levels(&self) -> impl Iterator<Item = &[[u8; 4]]> {
+        self.level_ranges().map(|level| bytemuck::cast_slice(&self.texels[level]))
+    }
 }
 
 impl std::fmt::Debug for Texture {

@@ -9,6 +9,7 @@ mod cluster;
 mod light;
 mod material;
 mod mesh;
+pub(crate) mod shading;
 mod sky;
 pub(crate) mod tables;
 
@@ -26,6 +27,7 @@ pub(crate) use material::{
     Wrap,
 };
 pub(crate) use mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
+pub(crate) use shading::Backdrop;
 pub(crate) use sky::{FloatImage, SkyLight};
 
 /// A model that is ready to render: its meshes, materials, lights and cameras.

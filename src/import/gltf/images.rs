@@ -1,14 +1,13 @@
 //! The images that materials ask for, decoded in parallel and each only once.
 
 use std::collections::BTreeMap;
-use std::iter;
 
 use ::gltf::json::Image;
 use anyhow::{Result, bail};
 use rayon::prelude::*;
 
 use super::{Source, uri};
-use crate::import::texture::{Texels, TooLarge};
+use crate::import::texture::{self, TooLarge};
 use crate::scene::{ColorSpace, Texture};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -43,23 +42,27 @@ fn load_image(
 ) -> Result<Vec<(usize, Texture)>> {
     let json = &source.document.images[index];
     let label = uri::label("image", index, json.uri.as_deref());
-    let texels = match decode(source, json) {
-        Ok(texels) => texels,
+    let name = json.name.as_deref().or(uri::file_name(json.uri.as_deref())).unwrap_or(&label);
+    let (&(slot, space), others) = uses.split_first().expect("an image is loaded for a use");
+    let texture = match decode(source, json, name, space) {
+        Ok(texture) => texture,
         Err(error) if error.is::<TooLarge>() => return Err(error.context(label)),
         Err(error) => {
             source.warnings.add(format!("{label} is left out: {error:#}"));
             return Ok(Vec::new());
         }
     };
-    let name = json.name.as_deref().or(uri::file_name(json.uri.as_deref())).unwrap_or(&label);
-    let copies = iter::repeat_n(texels, uses.len()).zip(uses);
-    Ok(copies.map(|(it, &(slot, space))| (slot, it.into_texture(name.to_owned(), space))).collect())
+    let again = |&(slot, space)| (slot, texture::in_space(texture.clone(), space));
+    let mut textures: Vec<_> = others.iter().map(again).collect();
+    textures.push((slot, texture));
+    Ok(textures)
 }
 
-fn decode(source: &Source, json: &Image) -> Result<Texels> {
+fn decode(source: &Source, json: &Image, name: &str, space: ColorSpace) -> Result<Texture> {
+    let decode = |bytes: &[u8]| texture::decode(bytes, name, space);
     match (json.buffer_view, &json.uri) {
-        (Some(view), _) => Texels::decode(source.buffers.view(view.value())?.bytes),
-        (None, Some(uri)) => Texels::decode(&uri::read(uri, source.folder)?),
+        (Some(view), _) => decode(source.buffers.view(view.value())?.bytes),
+        (None, Some(uri)) => decode(&uri::read(uri, source.folder)?),
         (None, None) => bail!("it has neither a uri nor a buffer view"),
     }
 }
@@ -99,7 +102,7 @@ mod tests {
         let material = &scene.materials[0];
         assert_eq!((material.emissive_map, material.emissive), (None, Vec3::ZERO));
         let texture = &scene.textures[material.occlusion_map.unwrap().texture.0];
-        assert_eq!(texture.levels[0][0], [1, 2, 3, 255]);
+        assert_eq!(texture.texels[0].to_ne_bytes(), [1, 2, 3, 255]);
         model.json["images"][bad] = json!({"uri": "gone.png"});
         model.scene_with_warning("image 0 (\"gone.png\") is left out");
     }

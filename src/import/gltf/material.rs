@@ -220,7 +220,7 @@ mod tests {
         assert_eq!((m.alpha, m.double_sided), (AlphaMode::Mask { cutoff: 0.5 }, true));
         let seen = |map: Option<Map>| {
             let texture = &scene.textures[map.unwrap().texture.0];
-            (texture.levels[0][0][0], texture.color_space, map.unwrap().uv_set)
+            (texture.texels[0].to_ne_bytes()[0], texture.color_space, map.unwrap().uv_set)
         };
         assert_eq!(seen(m.base_color_map), (1, ColorSpace::Srgb, 0));
         assert_eq!(seen(m.metallic_roughness_map), (2, ColorSpace::Linear, 0));

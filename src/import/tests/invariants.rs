@@ -69,7 +69,8 @@ fn check_material(scene: &Scene, it: &Material) {
     );
 }
 
-fn check_texture(Texture { width, height, levels, .. }: &Texture) {
+fn check_texture(texture @ Texture { width, height, .. }: &Texture) {
+    let levels = Vec::from_iter(texture.levels());
     assert_eq!(levels.len() as u32, width.max(height).ilog2() + 1);
     for (n, level) in levels.iter().enumerate() {
         assert_eq!(level.len() as u32, (width >> n).max(1) * (height >> n).max(1));

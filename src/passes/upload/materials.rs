@@ -7,8 +7,9 @@ use anyhow::{Context, Result};
 use glam::UVec2;
 
 use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
-use crate::scene::{self, AlphaMode, ColorSpace, Scene, Texture};
-use crate::shared::{Map, Material, SamplerIndex};
+use crate::scene::shading::{Bound, material_table};
+use crate::scene::{self, ColorSpace, Scene, Texture};
+use crate::shared::SamplerIndex;
 
 pub struct Materials {
     pub(super) table: StaticBuffer,
@@ -55,7 +56,7 @@ fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticIm
         );
     }
     let levels: Vec<&[u8]> =
-        texture.levels[skipped..].iter().map(|level| level.as_flattened()).collect();
+        texture.levels().skip(skipped).map(|level| level.as_flattened()).collect();
     let format = match texture.color_space {
         ColorSpace::Srgb => Format::Rgba8Srgb,
         ColorSpace::Linear => Format::Rgba8,
@@ -85,41 +86,15 @@ fn upload_table(
             }
         })
     };
-    let mut table = Vec::new();
-    for material in &scene.materials {
-        let mask_with = material.base_color_map.map(|map| sampler(map.sampler, 1.0)).transpose()?;
-        let mut map = |map: Option<scene::Map>| -> Result<Map> {
-            let Some(map) = map else { return Ok(Map::default()) };
-            let texture = &textures[map.texture.0];
-            let ImageShape { size, levels, .. } = texture.image.shape;
-            Ok(Map {
-                image: texture.index(),
-                with: sampler(map.sampler, anisotropy)?,
-                size: size.as_vec2(),
-                last_level: map.sampler.mip.map_or(0.0, |_| (levels - 1) as f32),
-                uv_set: map.uv_set.into(),
-            })
-        };
-        table.push(Material {
-            base_color: material.base_color,
-            emissive: material.emissive,
-            alpha_cutoff: if let AlphaMode::Mask { cutoff } = material.alpha {
-                cutoff
-            } else {
-                0.0
-            },
-            metallic: material.metallic,
-            roughness: material.roughness,
-            normal_scale: material.normal_scale,
-            occlusion_strength: material.occlusion_strength,
-            base_color_map: map(material.base_color_map)?,
-            metallic_roughness_map: map(material.metallic_roughness_map)?,
-            normal_map: map(material.normal_map)?,
-            occlusion_map: map(material.occlusion_map)?,
-            emissive_map: map(material.emissive_map)?,
-            mask_with: mask_with.unwrap_or_default(),
-            ..Default::default()
-        });
+    let mut table = material_table(scene, |map| {
+        let texture = &textures[map.texture.0];
+        let with = sampler(map.sampler, anisotropy)?;
+        anyhow::Ok(Bound { image: texture.index(), with, size: texture.image.shape.size })
+    })?;
+    for (entry, material) in table.iter_mut().zip(&scene.materials) {
+        if let Some(map) = material.base_color_map {
+            entry.mask_with = sampler(map.sampler, 1.0)?;
+        }
     }
     Ok((uploader.table("materials", &table)?, samplers))
 }

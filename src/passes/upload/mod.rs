@@ -2,7 +2,6 @@
 
 mod draw_order;
 mod geometry;
-mod lights;
 mod materials;
 mod sky;
 
@@ -16,6 +15,7 @@ pub use sky::GpuSky;
 
 use crate::gpu::{Device, StaticBuffer, Uploader};
 use crate::scene::Scene;
+use crate::scene::shading::light_table;
 use crate::scene::tables::instance_table;
 use crate::shared::SceneTables;
 
@@ -36,8 +36,7 @@ impl GpuScene {
         let (instances, materials) =
             rayon::join(|| instance_table(scene), || Materials::new(uploader, scene, anisotropy));
         let geometry = Geometry::new(uploader, scene)?;
-        let lights: Vec<_> =
-            scene.lights.iter().map(|light| lights::in_scene_space(light, &scene.bounds)).collect();
+        let lights = light_table(scene);
         Ok(Self {
             instances: uploader.table("instances", &instances)?,
             draw_order: DrawOrder::new(uploader, &instances)?,

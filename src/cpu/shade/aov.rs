@@ -1,0 +1,63 @@
+//! The outputs that describe the surface instead of lighting it: `shaders/aov/`.
+
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+
+use super::Shot;
+use super::lanes::{Column, Triple, packets};
+use super::surface::{Group, shading_normals};
+use super::taps::Stretch;
+use super::tile::{Run, Tile};
+use super::triangle::Wanted;
+use crate::shared::{AOV_BARYCENTRIC, AOV_BASE_COLOR, AOV_DEPTH, AOV_NORMAL, AOV_UV};
+
+/// Finds the hits of one material's runs, and the value of the output `which` at each.
+#[simd]
+pub fn describe<S: Simd>(
+    simd: S,
+    shot: &Shot,
+    which: u32,
+    (tile, runs): (Tile, &[Run]),
+    group: &mut Group,
+    values: &mut [Column; 3],
+) {
+    let (material, nothing) = (shot.material(runs[0].material), Wanted::default());
+    let map = &material.base_color_map;
+    let wanted = match which {
+        AOV_DEPTH => Wanted { position: true, ..nothing },
+        AOV_BASE_COLOR => nothing.with_base_color(shot, runs[0].material),
+        AOV_NORMAL => nothing.with_normal(material),
+        AOV_UV => Wanted { uvs: [true, false], ..nothing },
+        AOV_BARYCENTRIC => Wanted { weights: true, ..nothing },
+        _ => nothing.with_map(map),
+    };
+    group.find_hits(simd, shot, tile, runs, wanted);
+    match which {
+        AOV_BASE_COLOR => group.sample_base_color(simd, shot, material),
+        AOV_NORMAL => shading_normals(simd, shot, material, group),
+        _ => {}
+    }
+
+    let (hits, zero) = (&group.hits, f32x8::splat(simd, 0.0));
+    let (forward, radius) =
+        (Triple::splat(simd, shot.view.forward), shot.scene.bounds.radius() as f32);
+    for at in packets(hits.count) {
+        let value = match which {
+            AOV_DEPTH => Triple([Triple::load(simd, &hits.position, at).dot(forward) * radius; 3]),
+            AOV_BASE_COLOR => group.base_color(simd, material, at),
+            AOV_NORMAL => Triple::load(simd, &group.normal, at),
+            AOV_UV => {
+                let [u, v] = &hits.footprints[0].uv;
+                Triple([u.load(simd, at), v.load(simd, at), zero])
+            }
+            AOV_BARYCENTRIC => Triple::load(simd, &hits.weights, at),
+            _ => {
+                let footprints = &hits.footprints[map.uv_set as usize];
+                let level = Stretch::new(simd, footprints, at, map.size, shot.anisotropy).level;
+                Triple([level.max(0.0).min(map.last_level); 3])
+            }
+        };
+        value.store(values, at);
+    }
+}

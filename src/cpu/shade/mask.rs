@@ -1,0 +1,78 @@
+//! The alpha mask, for the rasterizer: `shaders/lib/mask.glsl`.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, mask32x8};
+
+use super::lanes::gather_pairs;
+use super::math::mix;
+use super::taps::{Levels, between, wrapped};
+use super::texture::code_of;
+use crate::scene::{Filter, Material, Sampler, Scene, Texture};
+
+/// What a material's alpha test reads.
+#[derive(Clone, Copy)]
+pub struct Mask<'a> {
+    map: Option<(&'a Texture, Sampler)>,
+    uv_set: usize,
+    factor: f32,
+    cutoff: f32,
+}
+
+impl<'a> Mask<'a> {
+    pub fn new(scene: &'a Scene, material: &Material) -> Self {
+        let map = material.base_color_map;
+        Self {
+            map: map.map(|map| (&scene.textures[map.texture.0], map.sampler)),
+            uv_set: map.map_or(0, |map| map.uv_set.into()),
+            factor: material.base_color.w,
+            cutoff: material.alpha.cutoff(),
+        }
+    }
+
+    /// Which texture coordinates the test takes.
+    pub fn uv_set(&self) -> usize {
+        self.uv_set
+    }
+
+    /// Whether the surface is there. A lane that is of no interest may hold anything.
+    #[inline(always)]
+    pub fn is_solid<S: Simd>(
+        &self,
+        simd: S,
+        uv: [f32x8<S>; 2],
+        vertex_alpha: f32x8<S>,
+    ) -> mask32x8<S> {
+        let mut alpha = vertex_alpha * self.factor;
+        if let Some((texture, sampler)) = self.map {
+            alpha *= alpha_at(simd, texture, sampler, uv[0], uv[1]);
+        }
+        alpha.simd_ge(self.cutoff)
+    }
+}
+
+/// The alpha of mip 0, from 0 to 1.
+#[inline(always)]
+pub fn alpha_at<S: Simd>(
+    simd: S,
+    texture: &Texture,
+    sampler: Sampler,
+    u: f32x8<S>,
+    v: f32x8<S>,
+) -> f32x8<S> {
+    let ([width, height], [wrap_u, wrap_v]) = (Levels::first(simd, texture).size, sampler.wrap);
+    let nearest = (sampler.magnify == Filter::Nearest).then_some(mask32x8::splat(simd, true));
+    let x = between(wrapped(u, wrap_u), width, wrap_u, nearest);
+    let y = between(wrapped(v, wrap_v), height, wrap_v, nearest);
+    let crosses_seam = x.second.simd_ne(x.first + 1).any_true();
+    let mut rows = [u; 2];
+    for (alpha, row) in rows.iter_mut().zip([y.first * width, y.second * width]) {
+        let [left, mut right] =
+            gather_pairs(simd, &texture.texels, &(row + x.first).cast_unsigned());
+        if crosses_seam {
+            [right, _] = gather_pairs(simd, &texture.texels, &(row + x.second).cast_unsigned());
+        }
+        *alpha = mix(code_of(left, 3), code_of(right, 3), x.share);
+    }
+    // Interpolating and dividing keep an opaque texture at exactly 1, for a cutoff of 1.
+    mix(rows[0], rows[1], y.share) / 255.0
+}

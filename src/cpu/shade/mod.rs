@@ -1,0 +1,139 @@
+//! Shading: from a visibility image to the picture that `shaders/shade`, `tonemap` and `aov` give.
+//!
+//! A task takes a band of tiles. A tile's pixels are grouped by material, and a group passes
+//! through a few short loops, each of which leaves its results in arrays for the next:
+//!
+//! `tile` → `triangle` → `hits` → `taps` → `texture` → `surface` → `lights` → `film`
+
+mod aov;
+mod brdf;
+mod film;
+mod hits;
+mod lanes;
+mod lights;
+mod mask;
+mod math;
+mod sky;
+mod surface;
+mod tables;
+mod taps;
+mod texture;
+mod tile;
+mod tonemap;
+mod triangle;
+
+use fearless_simd::{Level, Simd, dispatch};
+use rayon::prelude::*;
+
+pub use film::Film;
+pub use mask::{Mask, alpha_at};
+pub use sky::Sky;
+pub use tables::Surfaces;
+pub use tonemap::Tone;
+
+use super::{Instances, Visibility};
+use crate::scene::{Backdrop, Scene};
+use crate::shared::{Material, View};
+use film::{Band, Samples};
+use lights::Lit;
+use surface::Group;
+use tile::{Runs, TILE_HEIGHT, TILE_WIDTH, Tile};
+
+/// A scene, and what one view sees of it.
+pub struct Shot<'a> {
+    pub scene: &'a Scene,
+    pub instances: &'a Instances,
+    pub surfaces: &'a Surfaces,
+    pub view: &'a View,
+    pub visibility: &'a Visibility,
+    pub anisotropy: f32,
+    /// The instruction set, which changes nothing but the speed.
+    pub level: Level,
+}
+
+pub struct Lighting<'a> {
+    pub sky: &'a Sky,
+    /// Whether the top of the sky is +Z, not +Y.
+    pub z_up: bool,
+    pub backdrop: Backdrop,
+}
+
+/// What a task works in.
+#[derive(Default)]
+struct Scratch {
+    runs: Runs,
+    group: Box<Group>,
+    lit: Box<Lit>,
+    samples: Box<Samples>,
+}
+
+impl Shot<'_> {
+    /// Takes one sample of each pixel.
+    pub fn shade(&self, lighting: &Lighting, film: Film) {
+        let bands = film.into_bands(self.visibility.size, lighting.backdrop);
+        in_parallel(bands, |scratch, index, mut band| {
+            for tile in Tile::all_in(index, self.visibility.size) {
+                dispatch!(self.level, simd => self.shade_tile(simd, lighting, tile, scratch, &mut band));
+            }
+        });
+    }
+
+    #[inline(always)]
+    fn shade_tile<S: Simd>(
+        &self,
+        simd: S,
+        lighting: &Lighting,
+        tile: Tile,
+        Scratch { runs, group, lit, samples }: &mut Scratch,
+        band: &mut Band,
+    ) {
+        let covered = runs.find(self, tile);
+        if covered == 0 && film::expose_empty(simd, lighting.backdrop, tile, band) {
+            return;
+        }
+        if covered < tile.width * tile.height {
+            film::clear(simd, self.view, lighting, tile, samples);
+        }
+        for runs in runs.by_material() {
+            group.find_surfaces(simd, self, tile, runs);
+            lights::light(simd, self, lighting, self.material(runs[0].material), group, lit);
+            samples.cover(&group.hits, &lit.radiance);
+        }
+        film::expose(simd, samples, tile, band);
+    }
+
+    /// The first `channels` values of each pixel for `which`, one of the `AOV_` constants.
+    pub fn aov(&self, which: u32, channels: usize) -> Vec<f32> {
+        let width = self.visibility.size.x as usize;
+        let mut values = vec![0.0; self.visibility.pixels.len() * channels];
+        let bands = values.chunks_mut(width * TILE_HEIGHT * channels).collect();
+        in_parallel(bands, |Scratch { runs, group, lit, .. }, index, band: &mut [f32]| {
+            let found = &mut lit.radiance;
+            for tile in Tile::all_in(index, self.visibility.size) {
+                runs.find(self, tile);
+                for runs in runs.by_material() {
+                    dispatch!(self.level, simd => aov::describe(simd, self, which, (tile, runs), group, found));
+                    for (hit, &place) in group.hits.places.0[..group.hits.count].iter().enumerate()
+                    {
+                        let (x, y) = (place as usize % TILE_WIDTH, place as usize / TILE_WIDTH);
+                        let first = (y * width + tile.corner.x as usize + x) * channels;
+                        for (value, column) in band[first..][..channels].iter_mut().zip(&*found) {
+                            *value = column.0[hit];
+                        }
+                    }
+                }
+            }
+        });
+        values
+    }
+
+    fn material(&self, index: u32) -> &Material {
+        &self.surfaces.materials[index as usize]
+    }
+}
+
+/// Each thread takes the next band when it is free, as bands differ widely in cost.
+fn in_parallel<B: Send>(bands: Vec<B>, work: impl Fn(&mut Scratch, usize, B) + Sync) {
+    (bands.into_iter().enumerate().par_bridge())
+        .for_each_init(Scratch::default, |scratch, (index, band)| work(scratch, index, band));
+}

@@ -1,0 +1,156 @@
+//! The material at each hit, with every map applied: `shaders/lib/surface.glsl`.
+
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
+use fearless_simd_macros::simd;
+use glam::Vec3;
+
+use super::Shot;
+use super::hits::{Hits, interpolate};
+use super::lanes::{Column, Triple, packets};
+use super::math::one_minus;
+use super::texture::{GREEN_BLUE, RED, RGB, Sampling};
+use super::tile::{Run, Tile};
+use super::triangle::{Triangles, Wanted};
+use crate::shared::{Map, Material};
+
+/// The pixels of a tile that show one material, and what has been found out about them so far.
+#[derive(Default)]
+pub struct Group {
+    pub hits: Hits,
+    /// Of unit length, after [`shading_normals`].
+    pub normal: [Column; 3],
+    triangles: Triangles,
+    sampling: Sampling,
+    /// What each of the material's maps holds.
+    base_color: [Column; 3],
+    metallic_roughness: [Column; 3],
+    bend: [Column; 3],
+    occlusion: [Column; 3],
+    emissive: [Column; 3],
+}
+
+impl Wanted {
+    /// Adds the texture coordinates that a map is read with.
+    pub fn with_map(mut self, map: &Map) -> Self {
+        self.uvs[map.uv_set as usize] |= map.is_present();
+        self
+    }
+
+    pub fn with_base_color(self, shot: &Shot, material: u32) -> Self {
+        let color = shot.surfaces.has_vertex_colors[material as usize];
+        Self { color, ..self }.with_map(&shot.material(material).base_color_map)
+    }
+
+    pub fn with_normal(self, material: &Material) -> Self {
+        let tangent = material.normal_map.is_present();
+        Self { normal: true, tangent, ..self }.with_map(&material.normal_map)
+    }
+}
+
+impl Group {
+    #[inline(always)]
+    pub fn find_hits<S: Simd>(
+        &mut self,
+        simd: S,
+        shot: &Shot,
+        tile: Tile,
+        runs: &[Run],
+        wanted: Wanted,
+    ) {
+        self.triangles.set_up(shot, runs, wanted);
+        self.hits.wanted = wanted;
+        interpolate(simd, shot.view, tile, runs, &self.triangles, &mut self.hits);
+        self.sampling.forget();
+    }
+
+    /// Finds the hits, and all that lighting them takes.
+    #[inline(always)]
+    pub fn find_surfaces<S: Simd>(&mut self, simd: S, shot: &Shot, tile: Tile, runs: &[Run]) {
+        let material = shot.material(runs[0].material);
+        let Material { metallic_roughness_map, occlusion_map, emissive_map, .. } = material;
+        let wanted = Wanted { position: !shot.surfaces.lights.is_empty(), ..Default::default() }
+            .with_base_color(shot, runs[0].material)
+            .with_normal(material)
+            .with_map(metallic_roughness_map)
+            .with_map(occlusion_map)
+            .with_map(emissive_map);
+        self.find_hits(simd, shot, tile, runs, wanted);
+        self.sample_base_color(simd, shot, material);
+        shading_normals(simd, shot, material, self);
+        let Self { hits, sampling, metallic_roughness, .. } = self;
+        sampling.sample::<S, GREEN_BLUE>(
+            simd,
+            shot,
+            hits,
+            metallic_roughness_map,
+            metallic_roughness,
+        );
+        sampling.sample::<S, RED>(simd, shot, hits, occlusion_map, &mut self.occlusion);
+        sampling.sample::<S, RGB>(simd, shot, hits, emissive_map, &mut self.emissive);
+    }
+
+    #[inline(always)]
+    pub fn sample_base_color<S: Simd>(&mut self, simd: S, shot: &Shot, material: &Material) {
+        let map = &material.base_color_map;
+        self.sampling.sample::<S, RGB>(simd, shot, &self.hits, map, &mut self.base_color);
+    }
+
+    #[inline(always)]
+    pub fn base_color<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Triple<S> {
+        let factor = material.base_color.truncate();
+        let color = mapped(simd, factor, &material.base_color_map, &self.base_color, at);
+        if self.hits.wanted.color {
+            color * Triple::load(simd, &self.hits.color, at)
+        } else {
+            color
+        }
+    }
+
+    /// Roughness and metalness.
+    #[inline(always)]
+    pub fn finish<S: Simd>(&self, simd: S, material: &Material, at: usize) -> [f32x8<S>; 2] {
+        let factor = Vec3::new(0.0, material.roughness, material.metallic);
+        let map = &material.metallic_roughness_map;
+        let [_, roughness, metallic] = mapped(simd, factor, map, &self.metallic_roughness, at).0;
+        // Filtering may round to a little over 1.
+        [roughness.min(1.0), metallic.min(1.0)]
+    }
+
+    #[inline(always)]
+    pub fn occlusion<S: Simd>(&self, simd: S, material: &Material, at: usize) -> f32x8<S> {
+        let [open, ..] = mapped(simd, Vec3::ONE, &material.occlusion_map, &self.occlusion, at).0;
+        one_minus(one_minus(open) * material.occlusion_strength)
+    }
+
+    #[inline(always)]
+    pub fn emissive<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Triple<S> {
+        mapped(simd, material.emissive, &material.emissive_map, &self.emissive, at)
+    }
+}
+
+#[inline(always)]
+fn mapped<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], at: usize) -> Triple<S> {
+    let factor = Triple::splat(simd, factor);
+    if map.is_present() { factor * Triple::load(simd, rgb, at) } else { factor }
+}
+
+/// `normal_at` of the shaders.
+#[simd]
+pub fn shading_normals<S: Simd>(simd: S, shot: &Shot, material: &Material, group: &mut Group) {
+    let Group { hits, sampling, bend, .. } = group;
+    sampling.sample::<S, RGB>(simd, shot, hits, &material.normal_map, bend);
+    let (backwards, zero) =
+        (Triple::splat(simd, -shot.view.forward), Triple::splat(simd, Vec3::ZERO));
+    for at in packets(hits.count) {
+        let mut normal = Triple::load(simd, &hits.normal, at).unit_or(backwards);
+        if hits.wanted.tangent {
+            let tangent = Triple::load(simd, &hits.tangent, at).unit_or(zero);
+            let [x, y, z] = (Triple::load(simd, bend, at) * 2.0 - 1.0).0;
+            let y = hits.tangent[3].load(simd, at).simd_lt(0.0).select(-y, y);
+            let aside = tangent * x + normal.cross(tangent) * y;
+            normal = (aside * material.normal_scale + normal * z).unit_or(normal);
+        }
+        normal.store(&mut group.normal, at);
+    }
+}

@@ -1,0 +1,42 @@
+//! A scene's tables of materials and lights: the shaders' own, with places in lists for indices.
+
+use std::convert::Infallible;
+
+use glam::UVec2;
+
+use crate::scene::{Sampler, Scene, Texture, shading};
+use crate::shared::{DescriptorIndex, Light, Map, Material, SampledIndex, SamplerIndex};
+
+pub struct Surfaces {
+    pub(super) materials: Vec<Material>,
+    /// By material: whether any primitive of it has them.
+    pub(super) has_vertex_colors: Vec<bool>,
+    pub(super) lights: Vec<Light>,
+    samplers: Vec<Sampler>,
+}
+
+impl Surfaces {
+    pub fn new(scene: &Scene) -> Self {
+        let mut samplers = Vec::new();
+        let Ok(materials) = shading::material_table::<Infallible>(scene, |map| {
+            let texture = &scene.textures[map.texture.0];
+            samplers.push(map.sampler);
+            Ok(shading::Bound {
+                image: SampledIndex::of_slot(map.texture.0 as u32),
+                with: SamplerIndex::of_slot(samplers.len() as u32 - 1),
+                size: UVec2::new(texture.width, texture.height),
+            })
+        });
+        let mut has_vertex_colors = vec![false; materials.len()];
+        for primitive in &scene.primitives {
+            has_vertex_colors[primitive.material.0] |= !primitive.colors.is_empty();
+        }
+        Self { materials, has_vertex_colors, lights: shading::light_table(scene), samplers }
+    }
+
+    /// What a map of the table names, if it is present.
+    pub(super) fn bound<'a>(&self, scene: &'a Scene, map: &Map) -> Option<(&'a Texture, Sampler)> {
+        let (image, with) = (map.image.slot() as usize, map.with.slot() as usize);
+        map.is_present().then(|| (&scene.textures[image], self.samplers[with]))
+    }
+}

@@ -1,0 +1,104 @@
+//! The second half of a sampler: texels are fetched, made linear, and summed.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, u32x8};
+use fearless_simd_macros::simd;
+use glam::Vec2;
+
+use super::Shot;
+use super::hits::Hits;
+use super::lanes::{Column, Triple, gather_pairs, packets};
+use super::math::decode_srgb;
+use super::taps::{Lookup, Tap, plan};
+use crate::scene::{ColorSpace, Sampler};
+use crate::shared::Map;
+
+/// Sets of channels, with a bit for each. Only those that are asked for are filtered.
+pub const RED: u8 = 0b001;
+pub const GREEN_BLUE: u8 = 0b110;
+pub const RGB: u8 = 0b111;
+
+/// Samples one map after another for the same hits.
+#[derive(Default)]
+pub struct Sampling {
+    taps: Vec<Tap>,
+    /// The size, sampler and UV set that the taps are for.
+    planned: Option<(Vec2, Sampler, u32)>,
+}
+
+impl Sampling {
+    /// To be called when the hits change.
+    pub fn forget(&mut self) {
+        self.planned = None;
+    }
+
+    /// `sample_map` of the shaders, but that it leaves `rgb` alone where there is no map.
+    #[inline(always)]
+    pub fn sample<S: Simd, const CHANNELS: u8>(
+        &mut self,
+        simd: S,
+        shot: &Shot,
+        hits: &Hits,
+        map: &Map,
+        rgb: &mut [Column; 3],
+    ) {
+        let Some((texture, sampler)) = shot.surfaces.bound(shot.scene, map) else { return };
+        let plan_for = Some((map.size, sampler, map.uv_set));
+        if self.planned != plan_for {
+            let lookup = Lookup { map, texture, sampler, anisotropy: shot.anisotropy };
+            plan(simd, lookup, &hits.footprints[map.uv_set as usize], hits.count, &mut self.taps);
+            self.planned = plan_for;
+        }
+        for at in packets(hits.count) {
+            Triple([f32x8::splat(simd, 0.0); 3]).store(rgb, at);
+        }
+        match texture.color_space {
+            ColorSpace::Srgb => filter::<S, RGB, true>(simd, &texture.texels, &self.taps, rgb),
+            ColorSpace::Linear => {
+                filter::<S, CHANNELS, false>(simd, &texture.texels, &self.taps, rgb)
+            }
+        }
+    }
+}
+
+#[simd]
+fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
+    simd: S,
+    texels: &[u32],
+    taps: &[Tap],
+    sums: &mut [Column; 3],
+) {
+    for tap in taps {
+        let [a, b] = gather_pairs(simd, texels, &tap.rows[0]);
+        let [c, d] = gather_pairs(simd, texels, &tap.rows[1]);
+        macro_rules! add {
+            ($($channel:literal)*) => {$(
+                if CHANNELS >> $channel & 1 != 0 {
+                    let sum = weigh::<S, SRGB>([a, b, c, d], $channel, tap);
+                    sums[$channel].store(tap.at, sums[$channel].load(simd, tap.at) + sum);
+                }
+            )*};
+        }
+        add!(0 1 2);
+    }
+}
+
+#[inline(always)]
+fn weigh<S: Simd, const SRGB: bool>(texels: [u32x8<S>; 4], channel: u32, tap: &Tap) -> f32x8<S> {
+    let simd = texels[0].simd;
+    let mut parts = [f32x8::splat(simd, 0.0); 4];
+    for corner in 0..4 {
+        let code = code_of(texels[corner], channel);
+        let value = if SRGB { decode_srgb(code) } else { code };
+        parts[corner] = value * f32x8::load_array_ref(simd, &tap.weights[corner]);
+    }
+    let sum = (parts[0] + parts[1]) + (parts[2] + parts[3]);
+    if SRGB { sum } else { sum * (1.0 / 255.0) }
+}
+
+/// One byte of each texel, from 0 to 255.
+#[inline(always)]
+pub fn code_of<S: Simd>(texels: u32x8<S>, channel: u32) -> f32x8<S> {
+    let byte = if cfg!(target_endian = "little") { channel } else { 3 - channel };
+    ((texels >> (8 * byte)) & 0xff).cast_signed().to_float()
+}

@@ -1,0 +1,83 @@
+//! A tile of the visibility image, as runs of pixels that see one triangle, grouped by material.
+//!
+//! A group is shaded as a whole, so every decision that depends on the material is made once for
+//! it, and no lane is spent on another material's pixels or on the background.
+
+use glam::UVec2;
+
+use super::Shot;
+use crate::shared::NONE;
+
+pub const TILE_WIDTH_BITS: u32 = 5;
+pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
+pub const TILE_HEIGHT: usize = 16;
+pub const TILE_PIXELS: usize = TILE_WIDTH * TILE_HEIGHT;
+
+/// A part of the picture: smaller than a whole tile only at the right and at the bottom.
+#[derive(Clone, Copy)]
+pub struct Tile {
+    pub corner: UVec2,
+    pub width: usize,
+    pub height: usize,
+}
+
+impl Tile {
+    /// From left to right in one band of `TILE_HEIGHT` rows.
+    pub fn all_in(band: usize, picture: UVec2) -> impl Iterator<Item = Self> {
+        let top = band * TILE_HEIGHT;
+        (0..picture.x as usize).step_by(TILE_WIDTH).map(move |left| Self {
+            corner: UVec2::new(left as u32, top as u32),
+            width: TILE_WIDTH.min(picture.x as usize - left),
+            height: TILE_HEIGHT.min(picture.y as usize - top),
+        })
+    }
+}
+
+/// Neighbours in a row that see the same triangle.
+#[derive(Clone, Copy)]
+pub struct Run {
+    /// An instance and a triangle.
+    pub ids: [u32; 2],
+    pub material: u32,
+    /// Of its first pixel: the row within the tile times `TILE_WIDTH`, plus the column.
+    pub place: u16,
+    pub length: u16,
+}
+
+#[derive(Default)]
+pub struct Runs(Vec<Run>);
+
+impl Runs {
+    /// Returns how many of the tile's pixels see a surface.
+    pub fn find(&mut self, shot: &Shot, tile: Tile) -> usize {
+        self.0.clear();
+        let (stride, mut covered) = (shot.visibility.size.x as usize, 0);
+        let first = tile.corner.y as usize * stride + tile.corner.x as usize;
+        for y in 0..tile.height {
+            let row = &shot.visibility.pixels[first + y * stride..][..tile.width];
+            // A bit for each pixel that ends a run: gathered without a branch to mispredict.
+            let mut ends = 1_u64 << (tile.width - 1);
+            for (x, (ids, next)) in row.iter().zip(&row[1..]).enumerate() {
+                ends |= u64::from(ids != next) << x;
+            }
+            let mut start = 0;
+            while ends != 0 {
+                let (ids, end) = (row[start], ends.trailing_zeros() as usize + 1);
+                if ids[0] != NONE {
+                    let material = shot.instances.table[ids[0] as usize].material;
+                    let (place, length) = ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
+                    self.0.push(Run { ids, material, place, length });
+                    covered += end - start;
+                }
+                (start, ends) = (end, ends & (ends - 1));
+            }
+        }
+        self.0.sort_by_key(|run| run.material);
+        covered
+    }
+
+    /// Each group is in the order of its pixels.
+    pub fn by_material(&self) -> impl Iterator<Item = &[Run]> {
+        self.0.chunk_by(|a, b| a.material == b.material)
+    }
+}

@@ -1,0 +1,121 @@
+//! From radiance to 8-bit sRGB: `shaders/tonemap/`, which also names each curve's source.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, i32x8};
+use glam::{Mat3, Vec4};
+
+use super::lanes::Triple;
+use super::math::{clamp, encode_srgb, exp2, log2, one_minus, polynomial};
+use crate::scene::Backdrop;
+use crate::shared::{
+    ACES_DENOMINATOR, ACES_INPUT, ACES_NUMERATOR, ACES_OUTPUT, AGX_BRIGHTEST, AGX_CONTRAST,
+    AGX_DARKEST, AGX_GAMMA, AGX_INSET, CURVE_ACES, CURVE_AGX, CURVE_NEUTRAL, NEUTRAL_DESATURATION,
+    NEUTRAL_FRESNEL, NEUTRAL_KNEE,
+};
+
+#[derive(Clone, Copy)]
+pub struct Tone {
+    /// One of the `CURVE_` constants.
+    pub curve: u32,
+    /// In stops.
+    pub exposure: f32,
+}
+
+/// A [`Tone`] and a backdrop, with what follows from them.
+#[derive(Clone, Copy)]
+pub struct Tonemap {
+    curve: u32,
+    gain: f32,
+    background: Vec4,
+    shows_sky: bool,
+    agx_outset: Mat3,
+}
+
+impl Tonemap {
+    pub fn new(Tone { curve, exposure }: Tone, backdrop: Backdrop) -> Self {
+        let (background, shows_sky) = (backdrop.rgba(), backdrop == Backdrop::Sky);
+        Self {
+            curve,
+            gain: exposure.exp2(),
+            background,
+            shows_sky,
+            agx_outset: AGX_INSET.inverse(),
+        }
+    }
+
+    /// Each lane's red, green, blue and straight alpha, in its bytes.
+    #[inline(always)]
+    pub fn apply<S: Simd>(&self, mean: Triple<S>, coverage: f32x8<S>) -> [[u8; 4]; 8] {
+        let simd = coverage.simd;
+        let background = Triple::splat(simd, self.background.truncate()) * one_minus(coverage);
+        let has_edge = !self.shows_sky && coverage.simd_ne(1.0).any_true();
+        let radiance =
+            if has_edge { (mean - background) * coverage.max(1e-6).recip() } else { mean };
+        let exposed = clamp_each(radiance * self.gain, 1e12);
+        let curved = match self.curve {
+            CURVE_NEUTRAL => neutral(exposed),
+            CURVE_ACES => aces(exposed),
+            CURVE_AGX => agx(exposed, &self.agx_outset),
+            _ => exposed,
+        };
+        let (mut color, mut alpha) = (clamp_each(curved, 1.0), f32x8::splat(simd, 1.0));
+        if has_edge {
+            alpha = one_minus(coverage) * self.background.w + coverage;
+            color = (background + color * coverage) * alpha.max(1e-6).recip();
+        }
+        let [red, green, blue] = color.each(encode_srgb).0;
+        let bytes = byte(red) | byte(green) << 8 | byte(blue) << 16 | byte(alpha * 255.0) << 24;
+        bytemuck::cast(bytes.to_array().map(i32::to_le))
+    }
+}
+
+#[inline(always)]
+fn byte<S: Simd>(code: f32x8<S>) -> i32x8<S> {
+    (code + 0.5).to_int()
+}
+
+#[inline(always)]
+fn clamp_each<S: Simd>(color: Triple<S>, most: f32) -> Triple<S> {
+    let [red, green, blue] = color.0;
+    Triple([clamp(red, 0.0, most), clamp(green, 0.0, most), clamp(blue, 0.0, most)])
+}
+
+#[inline(always)]
+fn neutral<S: Simd>(color: Triple<S>) -> Triple<S> {
+    let [red, green, blue] = color.0;
+    let least = red.min(green).min(blue).min(2.0 * NEUTRAL_FRESNEL);
+    let offset = least - least * least * (0.25 / NEUTRAL_FRESNEL);
+    let (color, peak) = (color - offset, red.max(green).max(blue) - offset);
+    let is_bright = peak.simd_gt(NEUTRAL_KNEE);
+    if !is_bright.any_true() {
+        return color;
+    }
+    let room = 1.0 - NEUTRAL_KNEE;
+    let compressed = one_minus((peak + (room - NEUTRAL_KNEE)).recip() * (room * room));
+    let kept = ((peak - compressed) * NEUTRAL_DESATURATION + 1.0).recip();
+    let faded = color * (compressed / peak * kept) + compressed * one_minus(kept);
+    Triple::select(is_bright, faded, color)
+}
+
+#[inline(always)]
+fn aces<S: Simd>(color: Triple<S>) -> Triple<S> {
+    #[inline(always)]
+    fn fit<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+        polynomial(x, ACES_NUMERATOR) / polynomial(x, ACES_DENOMINATOR)
+    }
+    color.transformed(&ACES_INPUT.transpose()).each(fit).transformed(&ACES_OUTPUT.transpose())
+}
+
+#[inline(always)]
+fn agx<S: Simd>(color: Triple<S>, outset: &Mat3) -> Triple<S> {
+    #[inline(always)]
+    fn contrast<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+        let x = (log2(x.max(1e-10)) - AGX_DARKEST) * (AGX_BRIGHTEST - AGX_DARKEST).recip();
+        polynomial(clamp(x, 0.0, 1.0), AGX_CONTRAST)
+    }
+    #[inline(always)]
+    fn to_linear<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+        exp2(log2(x.max(1e-10)) * AGX_GAMMA)
+    }
+    color.transformed(&AGX_INSET).each(contrast).transformed(outset).each(to_linear)
+}

@@ -1,0 +1,97 @@
+//! Materials, lights and the backdrop in the form that shading reads, for the device and the CPU
+//! pipeline alike.
+
+use glam::{UVec2, Vec3, Vec4};
+
+use crate::scene::{self, Bounds, LightKind, Scene};
+use crate::shared::{Light, Map, Material, SampledIndex, SamplerIndex};
+
+/// What the pixels that show no surface hold.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Backdrop {
+    /// Linear, and opaque.
+    Color(Vec3),
+    Sky,
+    Transparent,
+}
+
+impl Backdrop {
+    /// Black but for a colour, and opaque unless it is transparent.
+    pub fn rgba(self) -> Vec4 {
+        match self {
+            Self::Color(color) => color.extend(1.0),
+            Self::Sky => Vec4::W,
+            Self::Transparent => Vec4::ZERO,
+        }
+    }
+}
+
+/// Where a pipeline keeps a map's texture and sampler.
+pub struct Bound {
+    pub image: SampledIndex,
+    pub with: SamplerIndex,
+    /// Of the first level that it keeps.
+    pub size: UVec2,
+}
+
+impl Map {
+    pub fn is_present(&self) -> bool {
+        self.image != SampledIndex::default()
+    }
+}
+
+/// All of each material but `mask_with`, which only a device needs.
+pub fn material_table<E>(
+    scene: &Scene,
+    mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
+) -> Result<Vec<Material>, E> {
+    let mut map = |map: Option<scene::Map>| {
+        let Some(map) = map else { return Ok(Map::default()) };
+        let Bound { image, with, size } = bind(map)?;
+        let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
+        Ok(Map { image, with, size: size.as_vec2(), last_level, uv_set: map.uv_set.into() })
+    };
+    let entry = |material: &scene::Material| {
+        Ok(Material {
+            base_color: material.base_color,
+            emissive: material.emissive,
+            alpha_cutoff: material.alpha.cutoff(),
+            metallic: material.metallic,
+            roughness: material.roughness,
+            normal_scale: material.normal_scale,
+            occlusion_strength: material.occlusion_strength,
+            base_color_map: map(material.base_color_map)?,
+            metallic_roughness_map: map(material.metallic_roughness_map)?,
+            normal_map: map(material.normal_map)?,
+            occlusion_map: map(material.occlusion_map)?,
+            emissive_map: map(material.emissive_map)?,
+            ..Default::default()
+        })
+    };
+    scene.materials.iter().map(entry).collect()
+}
+
+pub fn light_table(scene: &Scene) -> Vec<Light> {
+    scene.lights.iter().map(|light| in_scene_space(light, &scene.bounds)).collect()
+}
+
+/// The one form in which all three kinds of light are evaluated.
+fn in_scene_space(light: &scene::Light, bounds: &Bounds) -> Light {
+    let everywhere = Light { cone_offset: 1.0, ..Default::default() };
+    if light.kind == LightKind::Directional {
+        return Light { position: -light.direction, intensity: light.intensity, ..everywhere };
+    }
+    let radius = bounds.radius();
+    let point = Light {
+        position: ((light.position - bounds.centre()) / radius).as_vec3(),
+        is_local: 1.0,
+        // Distances shrink by the radius, so this keeps I/r² as it was.
+        intensity: (light.intensity.as_dvec3() / (radius * radius)).as_vec3(),
+        inverse_range: light.range.map_or(0.0, |range| (radius / f64::from(range)).min(1e9) as f32),
+        ..everywhere
+    };
+    let LightKind::Spot { inner, outer } = light.kind else { return point };
+    // The falloff that KHR_lights_punctual recommends: linear in the cosine, and then squared.
+    let scale = 1.0 / (inner.cos() - outer.cos()).max(0.001);
+    Light { cone_axis: -light.direction * scale, cone_offset: -outer.cos() * scale, ..point }
+}
