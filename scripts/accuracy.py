@@ -35,7 +35,7 @@ from views import (
 )
 
 BLOCK = 16
-RASTERIZERS = ("compute", "mesh", "vertex")
+RASTERIZERS = ("compute", "mesh", "vertex", "cpu")
 
 # How far the lying camera is above Sponza's floor, in metres.
 FLOOR_CLEARANCE = 0.003

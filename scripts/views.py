@@ -109,11 +109,11 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
 
 
 def available_pipelines(binary: str) -> list[str]:
-    """Those of the device that `triptych` chooses."""
+    """Those of the device that `triptych` chooses; with no device, only the CPU's."""
     devices = json.loads(run(binary, "info", "--json"))["devices"]
     offers = [offer for device in devices if device["selected"] for offer in device["pipelines"]]
     names = [offer["pipeline"] for offer in offers if offer["available"]]
-    return names or fail(f"{binary} has no pipeline here; `{binary} info` says why")
+    return names or ["cpu"]
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> None:

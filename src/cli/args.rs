@@ -146,7 +146,7 @@ impl Drawing {
                 ortho,
                 z_up,
             },
-            sky: picture.env.as_deref().map_or(default.sky, sky),
+            sky: picture.env.as_deref().map_or(Sky::default(), sky),
             background: picture.background.unwrap_or(default.background),
             samples: picture.samples,
             seed: picture.seed,
@@ -154,7 +154,7 @@ impl Drawing {
             tonemap: picture.tonemap,
             exposure: picture.exposure,
             cull: !picture.no_cull,
-            triptych: None,
+            ..default
         };
         settings.check()?;
         Ok(settings)
@@ -187,10 +187,14 @@ impl Drawing {
 }
 
 /// The pipelines that `--pipelines` names, each of which must be available; or all that are.
-pub fn chosen_pipelines(named: &[Pipeline], renderer: &Renderer) -> Result<Vec<Pipeline>> {
+pub fn chosen_pipelines(
+    named: &[Pipeline],
+    renderer: &Renderer,
+    settings: &Settings,
+) -> Result<Vec<Pipeline>> {
     let mut chosen = if named.is_empty() { renderer.pipelines() } else { Vec::new() };
     for &pipeline in named {
-        let pipeline = renderer.resolve(pipeline)?;
+        let pipeline = renderer.resolve(&Settings { pipeline, ..settings.clone() })?;
         ensure!(!chosen.contains(&pipeline), "--pipelines names {pipeline} twice");
         chosen.push(pipeline);
     }

@@ -26,9 +26,15 @@ impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
         let settings = self.drawing.settings()?;
         let (scene, mut renderer) = self.drawing.start()?;
-        let (device, triangles) = (renderer.device_name().to_owned(), scene.triangle_count());
+        let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
+        if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
+            let why = self.pipelines.is_empty().then(|| renderer.obstacle(Pipeline::Compute));
+            print::why_cpu(why.unwrap_or_else(|| renderer.why_cpu(&settings)));
+        }
+        let (device, triangles) =
+            (renderer.name_for(&pipelines).to_owned(), scene.triangle_count());
         let mut timings = Vec::new();
-        for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
+        for pipeline in pipelines {
             let settings = Settings { pipeline, ..settings.clone() };
             timings.push((pipeline, renderer.bench(&scene, &settings, self.repeat.into())?));
         }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::args::{Drawing, chosen_pipelines};
@@ -50,7 +50,11 @@ impl Compare {
         ensure!(self.pipelines.len() != 1, "--pipelines: it takes two or more to compare");
         let (scene, mut renderer) = self.drawing.start()?;
         let mut entries: Vec<Entry> = Vec::new();
-        for pipeline in chosen_pipelines(&self.pipelines, &renderer)? {
+        let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
+        if let (1, Some(why)) = (pipelines.len(), renderer.obstacle(Pipeline::Compute)) {
+            bail!("there is nothing to compare the cpu pipeline with: {why}");
+        }
+        for pipeline in pipelines {
             let settings = Settings { pipeline, ..settings.clone() };
             let milliseconds = renderer.bench(&scene, &settings, TIMED_FRAMES)?.frame;
             let rendering = Rendering::new(&mut renderer, &scene, settings)?;

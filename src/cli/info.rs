@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
 
 use super::args::DeviceArgs;
@@ -32,24 +32,33 @@ impl Info {
         Ok(Outcome::Done)
     }
 
-    /// Lists even devices that cannot be used, and then fails if none can.
+    /// Lists even devices that cannot be used. It fails only if the one that was named cannot.
     fn list_devices(&self) -> Result<()> {
-        let instance = Instance::new(false)?;
-        let adapters = Adapter::all(&instance)?;
+        let found = Instance::new(false).and_then(|it| Ok((Adapter::all(&it)?, it)));
+        let adapters = found.as_ref().map_or(&[][..], |(adapters, _)| adapters);
         let disabled = self.device.disable.iter().copied().collect();
-        let chosen = Adapter::choose(&adapters, self.device.device.as_deref());
+        let chosen = match &found {
+            Ok(_) => Adapter::choose(adapters, self.device.device.as_deref()),
+            Err(error) => Err(anyhow!("{error:#}")),
+        };
         let is_chosen =
             |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
+        let (cpu, why_only) =
+            (crate::cpu::name(), chosen.as_ref().err().map(|it| format!("{it:#}")));
         if self.json {
             let devices: Vec<_> =
                 adapters.iter().map(|it| device_json(it, is_chosen(it), disabled)).collect();
-            print::json(&json!({ "devices": devices }))?;
+            print::json(&json!({ "devices": devices, "cpu": cpu, "no_device": why_only }))?;
         } else {
             adapters
                 .iter()
                 .try_for_each(|it| print::line(device_text(it, is_chosen(it), disabled)))?;
+            print::line(format_args!("The cpu pipeline runs on the {cpu}"))?;
+            if let (Some(why), None) = (why_only, &self.device.device) {
+                print::line(format_args!("It is the only one here: {why}"))?;
+            }
         }
-        chosen.map(drop)
+        if self.device.device.is_some() { chosen.map(drop) } else { Ok(()) }
     }
 }
 

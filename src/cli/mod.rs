@@ -12,7 +12,7 @@ mod view;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Parser, Subcommand};
 
 /// Draws one scene through interchangeable pipelines, and proves that they give one picture.
@@ -27,6 +27,10 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     view: view::View,
+    /// The most threads to work with [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
+        allow_negative_numbers = true, help_heading = "Device")]
+    threads: Option<u32>,
 }
 
 #[derive(Subcommand)]
@@ -57,7 +61,8 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let cli = Cli::parse();
     print::log_to_stderr();
-    match run(cli.command.unwrap_or(Command::View(cli.view))) {
+    let capped = cli.threads.map_or(Ok(()), cap_threads);
+    match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),
         Err(error) => {
@@ -65,6 +70,13 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+fn cap_threads(most: u32) -> Result<()> {
+    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
+    let threads = cores.min(most as usize);
+    crate::gpu::cap_foreign_threads(threads);
+    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("--threads")
 }
 
 fn run(command: Command) -> Result<Outcome> {

@@ -23,6 +23,11 @@ pub fn note(text: impl Display) {
     let _ = writeln!(stderr(), "{text}");
 }
 
+/// Says why the CPU draws, if the user did not ask for it.
+pub fn why_cpu(why: Option<String>) {
+    why.iter().for_each(|why| note(format_args!("Drawing on the CPU: {why}")));
+}
+
 /// Lines of columns: the first set to the left, and the others to the right.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail, ensure};
 
-use super::Outcome;
 use super::args::{Drawing, PipelineArgs};
-use crate::picture::{Aov, Picture, check_destination, save_all};
+use super::{Outcome, print};
+use crate::picture::{Aov, Picture, check_destination, holds_values, save_all};
 use crate::render::{DeviceOptions, Renderer, Settings, Triptych, Vulkan};
 use crate::viewer::labels;
 
@@ -35,15 +35,20 @@ pub struct Render {
 
 impl Render {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = self.pipelines.apply(self.drawing.settings()?);
+        let mut settings = self.pipelines.apply(self.drawing.settings()?);
         let paths = self.destinations()?;
+        settings.keeps_values = paths.iter().any(|path| holds_values(path));
         let options =
             DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
         let pictures = match settings.triptych {
             Some(triptych) => self.three_ways(&options, &settings, triptych)?,
             None => {
-                let (scene, mut renderer) = self.drawing.load_during(|| Renderer::new(&options))?;
+                let (scene, mut renderer) = self.drawing.load_during(|| {
+                    let mut renderer = Renderer::new(&options)?;
+                    renderer.prepare(&settings, &self.aov).map(|()| renderer)
+                })?;
                 let pictures = renderer.render_aovs(&scene, &settings, &self.aov)?;
+                print::why_cpu(renderer.why_cpu(&settings));
                 renderer.close()?;
                 pictures
             }

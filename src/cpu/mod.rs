@@ -2,11 +2,81 @@
 //!
 //! Kernels are generic over the instruction set, which is chosen at run time. They round alike on
 //! all of them, so a picture depends on neither the processor nor the number of threads.
-#![allow(dead_code, unused_imports, reason = "the renderer does not use it yet")]
 
 mod instances;
+mod raster;
 pub mod shade;
+#[cfg(test)]
+mod tests;
 mod visibility;
 
-pub use instances::{Instances, eye_from_object};
+use anyhow::Result;
+use fearless_simd::Level;
+use instances::{Instances, eye_from_object};
+pub use raster::Drawn;
+use raster::Rasterizer;
+use shade::Surfaces;
 pub use visibility::Visibility;
+
+use crate::scene::Scene;
+use crate::shared::View;
+
+/// What is kept of a scene from frame to frame. Each method must be given that scene.
+pub struct Stage {
+    instances: Instances,
+    rasterizer: Rasterizer,
+    surfaces: Surfaces,
+    /// The instruction set, which changes nothing but the speed.
+    level: Level,
+}
+
+impl Stage {
+    pub fn new(scene: &Scene) -> Self {
+        let instances = Instances::new(scene);
+        let (rasterizer, surfaces) = (Rasterizer::new(scene, &instances), Surfaces::new(scene));
+        Self { instances, rasterizer, surfaces, level: Level::new() }
+    }
+
+    /// Gives `visibility` the view's size, and fills the pixels of the view's scissor.
+    pub fn draw(
+        &self,
+        scene: &Scene,
+        view: &View,
+        culls: bool,
+        visibility: &mut Visibility,
+    ) -> Result<Drawn> {
+        let Self { instances, level, .. } = self;
+        let scissor = raster::Rect::scissor_of(view);
+        let shot = raster::Shot { scene, instances, view, scissor, culls, level: *level };
+        self.rasterizer.draw(&shot, visibility)
+    }
+
+    /// What has been drawn, ready for shading.
+    pub fn shot<'a>(
+        &'a self,
+        scene: &'a Scene,
+        view: &'a View,
+        visibility: &'a Visibility,
+        anisotropy: f32,
+    ) -> shade::Shot<'a> {
+        let Self { instances, surfaces, level, .. } = self;
+        shade::Shot { scene, instances, surfaces, view, visibility, anisotropy, level: *level }
+    }
+}
+
+/// The processor, as a device's name.
+pub fn name() -> String {
+    let instructions = match Level::new() {
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        level if level.as_avx512().is_some() => "AVX-512",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        level if level.as_avx2().is_some() => "AVX2",
+        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        level if level.as_sse2().is_some() => "SSE",
+        #[cfg(target_arch = "aarch64")]
+        level if level.as_neon().is_some() => "NEON",
+        _ => "no SIMD",
+    };
+    let threads = rayon::current_num_threads();
+    format!("CPU ({instructions}, {threads} thread{})", if threads == 1 { "" } else { "s" })
+}

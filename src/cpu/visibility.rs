@@ -15,4 +15,12 @@ pub struct Visibility {
 
 impl Visibility {
     pub const EMPTY: [u32; 2] = [NONE; 2];
+
+    /// What the pixels hold afterwards is of no use.
+    pub fn resize(&mut self, size: UVec2) {
+        if self.size != size {
+            // Fresh zeros cost nothing until the threads that draw write over them.
+            *self = Self { size, pixels: bytemuck::zeroed_vec(size.element_product() as usize) };
+        }
+    }
 }

@@ -3,13 +3,14 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use anyhow::Result;
 use ash::vk;
 use bytemuck::Pod;
 use glam::UVec2;
 
-use super::execute::Recording;
+use super::execute::{PassTime, Recording};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
 use crate::gpu::{self, Device, Format, Handover, ImageShape, Scope, Slot};
 use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
@@ -103,6 +104,7 @@ pub struct Graph<'a> {
     pub(super) entries: Vec<Entry<'a>>,
     pub(super) records: Vec<Option<Record<'a>>>,
     pub(super) group: String,
+    pub(super) host_times: Vec<PassTime>,
     /// Present when the frame draws into a window.
     pub(super) handover: Option<Handover>,
     /// The first thing to go wrong. It is reported when the graph is run, to keep passes plain.
@@ -118,6 +120,7 @@ impl<'a> Graph<'a> {
             entries: Vec::new(),
             records: Vec::new(),
             group: String::new(),
+            host_times: Vec::new(),
             handover: None,
             error: None,
         }
@@ -131,6 +134,12 @@ impl<'a> Graph<'a> {
     /// Has the graph fail when it is run.
     pub fn refuse(&mut self, error: anyhow::Error) {
         self.error.get_or_insert(error);
+    }
+
+    /// Counts work that the host has done among the times of this group's passes.
+    pub fn spent_on_host(&mut self, name: &str, time: Duration) {
+        let (group, milliseconds) = (self.group.clone(), time.as_secs_f64() * 1e3);
+        self.host_times.push(PassTime { group, name: name.into(), milliseconds });
     }
 
     pub fn image(&mut self, name: &str, size: UVec2, format: Format) -> Image {

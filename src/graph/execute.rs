@@ -44,6 +44,7 @@ pub struct Submitted {
     timestamps: Option<Queries>,
     /// With their times still zero.
     passes: Vec<PassTime>,
+    host_times: Vec<PassTime>,
 }
 
 /// A frame that is done.
@@ -78,7 +79,7 @@ impl Executor {
 
     pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
         let plan = self.plan(&mut graph)?;
-        let Graph { device, declared, entries, mut records, handover, .. } = graph;
+        let Graph { device, declared, entries, mut records, host_times, handover, .. } = graph;
         let on_host = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
             .collect::<Result<Vec<_>>>()?;
@@ -133,7 +134,7 @@ impl Executor {
             })
             .collect();
         self.previous = device.validates().then_some((declared, plan));
-        Ok(Submitted { device: device.clone(), ticket, on_host, timestamps, passes })
+        Ok(Submitted { device: device.clone(), ticket, on_host, timestamps, passes, host_times })
     }
 
     fn plan(&mut self, graph: &mut Graph) -> Result<Plan> {
@@ -241,6 +242,11 @@ impl Submitted {
         let intervals = self.timestamps.as_ref().map_or(Ok(Vec::new()), Queries::intervals)?;
         self.passes.truncate(intervals.len());
         self.passes.iter_mut().zip(intervals).for_each(|(pass, time)| pass.milliseconds = time);
+        for time in self.host_times {
+            if let Some(first) = self.passes.iter().position(|pass| pass.group == time.group) {
+                self.passes.insert(first, time);
+            }
+        }
         Ok(Finished { on_host: self.on_host, times: self.passes })
     }
 }

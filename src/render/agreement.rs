@@ -102,10 +102,12 @@ impl Surfaces {
         settings: &Settings,
         jitter: DVec2,
     ) -> Result<Self> {
-        let pictures = renderer
-            .vulkan
-            .job(scene, settings)?
-            .pictures(&[Aov::Depth, Aov::Instance, Aov::Triangle], jitter)?;
+        let pictures = renderer.pictures(
+            scene,
+            settings,
+            &[Aov::Depth, Aov::Instance, Aov::Triangle],
+            jitter,
+        )?;
         let ids = |index: usize| pictures[index].ids().unwrap_or_default().iter().copied();
         Ok(Self {
             depths: pictures[0].floats().unwrap_or_default().to_vec(),

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use ash::vk::ImageUsageFlags;
 use glam::UVec2;
 
-use super::{Settings, Sky};
+use super::{Pipeline, Settings, Sky};
+use crate::cpu::Stage;
 use crate::gpu::{self, Device, Format, ImageShape, Uploader};
 use crate::graph::{Executor, Persistent};
 use crate::import::sky;
@@ -18,6 +19,8 @@ pub struct Assets<'a> {
     pub scene: &'a GpuScene,
     /// Present for the pipelines that trace rays.
     pub rays: Option<&'a RayScene>,
+    /// Present for a triptych with a panel that the CPU draws.
+    pub on_cpu: Option<(&'a Scene, &'a Stage)>,
     pub sky: &'a GpuSky,
     pub radiance: &'a Persistent<gpu::Image>,
 }
@@ -25,6 +28,7 @@ pub struct Assets<'a> {
 #[derive(Default)]
 pub struct Cache {
     scene: Option<(Identity, (GpuScene, Option<RayScene>))>,
+    stage: Option<(Identity, Stage)>,
     sky: Option<(Sky, GpuSky)>,
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
 }
@@ -53,13 +57,13 @@ impl Cache {
         }
     }
 
-    pub fn assets(
-        &mut self,
+    pub fn assets<'a>(
+        &'a mut self,
         device: &Arc<Device>,
         executor: &mut Executor,
-        scene: &Scene,
+        scene: &'a Scene,
         settings: &Settings,
-    ) -> Result<Assets<'_>> {
+    ) -> Result<Assets<'a>> {
         let (size, limits) = (UVec2::from(settings.size), device.limits());
         let side = limits.image_side;
         ensure!(
@@ -94,12 +98,18 @@ impl Cache {
                     format!("cannot trace {} on {}", scene.name, device.adapter.name)
                 })?);
         }
-        Ok(Assets { scene: uploaded, rays: rays.as_ref(), sky, radiance })
+        let on_cpu = match settings.pipelines().contains(&Pipeline::Cpu) {
+            true => {
+                Some((scene, &*keep(&mut self.stage, &scene.identity(), || Ok(Stage::new(scene)))?))
+            }
+            false => None,
+        };
+        Ok(Assets { scene: uploaded, rays: rays.as_ref(), on_cpu, sky, radiance })
     }
 }
 
 /// The value that was made for `key`, or a new one. The old one goes first, to leave room.
-fn keep<'a, K: PartialEq + Clone, V>(
+pub(super) fn keep<'a, K: PartialEq + Clone, V>(
     kept: &'a mut Option<(K, V)>,
     key: &K,
     make: impl FnOnce() -> Result<V>,

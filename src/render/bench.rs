@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use glam::DVec2;
 
 use super::frame::VISIBILITY;
-use super::{Renderer, Settings};
+use super::{Pipeline, Pose, Renderer, Settings};
 use crate::graph::PassTime;
 use crate::scene::Scene;
 
@@ -35,17 +35,25 @@ impl Renderer {
         settings: &Settings,
         repeat: usize,
     ) -> Result<Timing> {
-        let mut job = self.vulkan.job(scene, settings)?;
-        let mut frames: Vec<(f64, Vec<PassTime>)> = Vec::new();
-        while frames.len() < WARM_UP + repeat {
-            let start = Instant::now();
-            let pose = job.pose.turned(TURN * SWING[frames.len() % SWING.len()]);
-            let (mut graph, frame) = job.declare(job.sample(&pose, DVec2::ZERO, Some(0)));
-            graph.export(&frame.output);
-            if let Some(finished) = job.run(graph)? {
-                frames.push((start.elapsed().as_secs_f64() * 1e3, finished.times));
+        let frames = match self.resolve(settings)? {
+            Pipeline::Cpu => {
+                let mut job = self.cpu.job(scene, settings)?;
+                time_frames(job.pose, repeat, |pose| {
+                    let view = job.view(pose, DVec2::ZERO);
+                    job.draw(&view)?;
+                    job.shade(&view, 0, false, true)?;
+                    Ok(Some(std::mem::take(&mut job.last_times)))
+                })
             }
-        }
+            _ => {
+                let mut job = self.vulkan_mut()?.job(scene, settings)?;
+                time_frames(job.pose, repeat, |pose| {
+                    let (mut graph, frame) = job.declare(job.sample(pose, DVec2::ZERO, Some(0)));
+                    graph.export(&frame.output);
+                    Ok(job.run(graph)?.map(|finished| finished.times))
+                })
+            }
+        }?;
         let frames = &frames[WARM_UP..];
         ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
 
@@ -64,6 +72,21 @@ impl Renderer {
         let visibility = spent(&|time| time.group == VISIBILITY);
         Ok(Timing { frame: median(frames.iter().map(|(wall, _)| *wall)), visibility, passes })
     }
+}
+
+/// Each frame's wall time and passes. `frame` gives `None` for one that must be done again.
+fn time_frames(
+    pose: Pose,
+    repeat: usize,
+    mut frame: impl FnMut(&Pose) -> Result<Option<Vec<PassTime>>>,
+) -> Result<Vec<(f64, Vec<PassTime>)>> {
+    let mut frames = Vec::new();
+    while frames.len() < WARM_UP + repeat {
+        let start = Instant::now();
+        let times = frame(&pose.turned(TURN * SWING[frames.len() % SWING.len()]))?;
+        frames.extend(times.map(|times| (start.elapsed().as_secs_f64() * 1e3, times)));
+    }
+    Ok(frames)
 }
 
 fn median(values: impl Iterator<Item = f64>) -> f64 {

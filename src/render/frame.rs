@@ -1,7 +1,7 @@
 //! One frame, as a list of passes.
 
 use super::assets::Assets;
-use super::{Pipeline, Settings, Tonemap, Triptych};
+use super::{Pipeline, Settings, Tonemap, Triptych, cpu};
 use crate::gpu::Format;
 use crate::graph::{Graph, Image};
 use crate::passes::difference::difference;
@@ -84,6 +84,7 @@ pub fn draw<'a>(
         (Pipeline::Rt, Some(rays)) => rt::visibility(graph, shot, rays, visibility),
         (Pipeline::Query, Some(rays)) => query::visibility(graph, shot, rays, visibility),
         (Pipeline::Vertex, _) => vertex::visibility(graph, shot, budget, visibility),
+        (Pipeline::Cpu, _) => cpu::visibility(graph, assets, shot, visibility),
         (Pipeline::Auto | Pipeline::Rt | Pipeline::Query, _) => {
             unreachable!("assets suit their pipeline")
         }

@@ -46,16 +46,7 @@ impl<'a> Job<'a> {
 
     /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
     fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
-        let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
-        let jitters = view::jitters(samples, self.settings.seed).into_iter();
-        let mut frames: Vec<_> =
-            jitters.zip(0..).map(|(jitter, earlier)| (jitter, Some(earlier))).collect();
-        // The other outputs are read from the last frame, which must therefore be at their offset.
-        let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
-        if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
-            frames.push((offset, None));
-        }
-
+        let frames = view::frames(&self.settings, aovs, offset);
         let mut pictures = Vec::new();
         for (index, &(jitter, earlier)) in frames.iter().enumerate() {
             let (mut graph, frame) = self.declare(self.sample(&self.pose, jitter, earlier));

@@ -7,6 +7,7 @@ mod assets;
 mod bench;
 mod camera;
 mod capture;
+mod cpu;
 mod frame;
 mod job;
 pub(crate) mod live;
@@ -18,12 +19,15 @@ mod triptych;
 mod view;
 mod vulkan;
 
+use std::sync::OnceLock;
+
 pub(crate) use agreement::{Agreement, Rendering};
-use anyhow::Result;
+use anyhow::{Result, anyhow, bail, ensure};
 pub(crate) use assets::Prepared;
 pub(crate) use bench::Timing;
 pub use camera::Camera;
 pub(crate) use camera::Pose;
+use cpu::Cpu;
 use glam::DVec2;
 pub use pipeline::Pipeline;
 pub(crate) use probe::Hit;
@@ -32,33 +36,43 @@ pub(crate) use triptych::{Panel, Triptych};
 pub(crate) use vulkan::Vulkan;
 
 pub use crate::gpu::Feature;
+use crate::gpu::may_have_gpu;
 use crate::graph::Description;
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
-/// Renders scenes on one device.
+/// Renders scenes on the CPU and on one Vulkan device, which it starts when it first needs it.
 ///
-/// It keeps the last scene and sky that it drew on the device, so a second picture of them is quick.
+/// It keeps the last scene and sky that it drew, so a second picture of them is quick.
 pub struct Renderer {
-    vulkan: Vulkan,
+    options: DeviceOptions,
+    /// Or why there is none.
+    vulkan: OnceLock<Result<Vulkan, String>>,
+    cpu: Cpu,
+    cpu_name: String,
 }
 
 impl Renderer {
-    /// Starts a device.
+    /// Makes a renderer. Without a usable Vulkan driver it offers only [`Pipeline::Cpu`].
     ///
     /// # Errors
     ///
-    /// When there is no Vulkan 1.2 driver with descriptor indexing, or none that `options` allows.
+    /// When `options` names a device or asks for validation, and that cannot be had.
     pub fn new(options: &DeviceOptions) -> Result<Self> {
-        Ok(Self { vulkan: Vulkan::new(options)? })
+        let vulkan = match options.ask_for_vulkan() {
+            true => OnceLock::from(Ok(Vulkan::new(options)?)),
+            false => OnceLock::new(),
+        };
+        let (options, cpu_name) = (options.clone(), crate::cpu::name());
+        Ok(Self { options, vulkan, cpu: Cpu::default(), cpu_name })
     }
 
-    /// What the driver calls the device.
+    /// What the driver calls the device, or with no device the CPU's description.
     pub fn device_name(&self) -> &str {
-        &self.vulkan.device.adapter.name
+        self.vulkan().map_or(&self.cpu_name, |vulkan| &vulkan.device.adapter.name)
     }
 
-    /// The pipelines that the device offers.
+    /// The pipelines that are available.
     pub fn pipelines(&self) -> Vec<Pipeline> {
         Pipeline::ALL.into_iter().filter(|&pipeline| self.obstacle(pipeline).is_none()).collect()
     }
@@ -84,7 +98,7 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
-        self.vulkan.job(scene, settings)?.pictures(aovs, DVec2::ZERO)
+        self.pictures(scene, settings, aovs, DVec2::ZERO)
     }
 
     /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.
@@ -93,17 +107,56 @@ impl Renderer {
     ///
     /// When an allocation has outlived the device; when validating, also on any message.
     pub fn close(self) -> Result<()> {
-        self.vulkan.close()
+        self.vulkan.into_inner().and_then(Result::ok).map_or(Ok(()), Vulkan::close)
     }
 
-    /// Why the device does not offer a pipeline, if it does not.
+    /// Why a pipeline is not available, if it is not.
     pub(crate) fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
-        self.vulkan.obstacle(pipeline)
+        match pipeline {
+            Pipeline::Cpu => None,
+            _ => self.vulkan().map_or_else(|why| Some(why.to_string()), |it| it.obstacle(pipeline)),
+        }
     }
 
     /// The pipeline that would draw, or why the one that was named cannot.
-    pub(crate) fn resolve(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        self.vulkan.resolve(pipeline)
+    pub(crate) fn resolve(&self, settings: &Settings) -> Result<Pipeline> {
+        if settings.pipeline == Pipeline::Cpu {
+            ensure!(self.options.capture.is_none(), "--capture: the cpu pipeline uses no Vulkan");
+            return Ok(Pipeline::Cpu);
+        }
+        if self.why_cpu(settings).is_some() {
+            return Ok(Pipeline::Cpu);
+        }
+        match (self.vulkan(), settings.pipeline) {
+            (Ok(vulkan), pipeline) => vulkan.resolve(pipeline),
+            (Err(why), Pipeline::Auto) => Err(why),
+            (Err(why), named) => bail!("the {named} pipeline is not available: {why}"),
+        }
+    }
+
+    /// Why `auto` takes the CPU, if the settings leave it the choice and it does.
+    pub(crate) fn why_cpu(&self, settings: &Settings) -> Option<String> {
+        let is_free = !settings.needs_vulkan() && !self.options.ask_for_vulkan();
+        if settings.pipeline != Pipeline::Auto || !is_free {
+            return None;
+        }
+        if !may_have_gpu() {
+            return Some("there is no GPU for Vulkan to use".into());
+        }
+        self.vulkan().map_or_else(|why| Some(why.to_string()), Vulkan::why_slower_than_cpu)
+    }
+
+    /// Does what needs no scene, so that it can be done while one loads.
+    pub(crate) fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
+        match self.resolve(settings)? {
+            Pipeline::Cpu if aovs.contains(&Aov::Color) => self.cpu.prepare_sky(&settings.sky),
+            _ => Ok(()),
+        }
+    }
+
+    /// The name of what these pipelines run on: the device, unless none of them needs one.
+    pub(crate) fn name_for(&self, pipelines: &[Pipeline]) -> &str {
+        if pipelines == [Pipeline::Cpu] { &self.cpu_name } else { self.device_name() }
     }
 
     /// The graph of a frame that takes one sample and gives these outputs.
@@ -113,12 +166,41 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> Result<Description> {
-        self.vulkan.describe(scene, settings, aovs)
+        ensure!(
+            settings.pipeline != Pipeline::Cpu,
+            "--pipeline cpu: it uses no Vulkan, and so has no render graph"
+        );
+        self.vulkan_mut()?.describe(scene, settings, aovs)
+    }
+
+    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    fn pictures(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        aovs: &[Aov],
+        offset: DVec2,
+    ) -> Result<Vec<Picture>> {
+        match self.resolve(settings)? {
+            Pipeline::Cpu => self.cpu.job(scene, settings)?.pictures(aovs, offset),
+            _ => self.vulkan_mut()?.job(scene, settings)?.pictures(aovs, offset),
+        }
+    }
+
+    /// Starts the device, if this is the first that is asked of it.
+    fn vulkan(&self) -> Result<&Vulkan> {
+        let start = || Vulkan::new(&self.options).map_err(|error| format!("{error:#}"));
+        self.vulkan.get_or_init(start).as_ref().map_err(|why| anyhow!("{why}"))
+    }
+
+    fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
+        self.vulkan()?;
+        Ok(self.vulkan.get_mut().and_then(|it| it.as_mut().ok()).expect("it has just started"))
     }
 }
 
 impl std::fmt::Debug for Renderer {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Renderer").field("device", &self.device_name()).finish_non_exhaustive()
+        f.debug_struct("Renderer").field("options", &self.options).finish_non_exhaustive()
     }
 }

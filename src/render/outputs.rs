@@ -17,20 +17,27 @@ pub struct Pending {
     display: Option<Readback>,
 }
 
+/// What shading knows an output by, if it describes the surface.
+pub fn code_of(which: Aov) -> Option<u32> {
+    match which {
+        Aov::Depth => Some(shared::AOV_DEPTH),
+        Aov::BaseColor => Some(shared::AOV_BASE_COLOR),
+        Aov::Normal => Some(shared::AOV_NORMAL),
+        Aov::Uv => Some(shared::AOV_UV),
+        Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
+        Aov::Mip => Some(shared::AOV_MIP),
+        Aov::Color | Aov::Instance | Aov::Triangle | Aov::Cluster => None,
+    }
+}
+
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
-    let mut computed = |code| {
-        let image = aov(graph, &frame.shot, &frame.visibility, &which.name(), code);
-        graph.read_back_image(&image)
-    };
-    let values = match which {
-        Aov::Depth => computed(shared::AOV_DEPTH),
-        Aov::BaseColor => computed(shared::AOV_BASE_COLOR),
-        Aov::Normal => computed(shared::AOV_NORMAL),
-        Aov::Uv => computed(shared::AOV_UV),
-        Aov::Barycentric => computed(shared::AOV_BARYCENTRIC),
-        Aov::Mip => computed(shared::AOV_MIP),
-        Aov::Color => graph.read_back_image(&frame.radiance),
-        Aov::Instance | Aov::Triangle | Aov::Cluster => graph.read_back_image(&frame.visibility),
+    let values = match code_of(which) {
+        Some(code) => {
+            let image = aov(graph, &frame.shot, &frame.visibility, &which.name(), code);
+            graph.read_back_image(&image)
+        }
+        None if which.is_index() => graph.read_back_image(&frame.visibility),
+        None => graph.read_back_image(&frame.radiance),
     };
     let display = (which == Aov::Color).then(|| graph.read_back_image(&frame.output));
     Pending { aov: which, size: frame.visibility.size, values, display }
@@ -60,7 +67,7 @@ impl Pending {
 }
 
 /// Translates the visibility image into the numbering that users know.
-fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
+pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
     let primitives: Vec<_> = scene.instances().map(|instance| instance.index.0).collect();
     let index = |&[instance, triangle]: &[u32; 2]| {
         if instance == NONE {

@@ -9,7 +9,7 @@ use crate::gpu::{Adapter, Feature, Features};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
 #[non_exhaustive]
 pub enum Pipeline {
-    /// The fastest that the device offers
+    /// The fastest that can do what is asked
     #[default]
     Auto,
     /// Our own rasterizer, in compute shaders
@@ -22,12 +22,14 @@ pub enum Pipeline {
     Query,
     /// The classic indirect indexed draw
     Vertex,
+    /// Our own rasterizer and shading, in SIMD on all cores; it needs no Vulkan
+    Cpu,
 }
 
 impl Pipeline {
     /// All but [`Pipeline::Auto`].
-    pub(crate) const ALL: [Self; 5] =
-        [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex];
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex, Self::Cpu];
 
     pub(crate) fn traces_rays(self) -> bool {
         matches!(self, Self::Rt | Self::Query)
@@ -35,11 +37,11 @@ impl Pipeline {
 
     /// Why a device does not offer this pipeline, if it does not.
     pub(crate) fn obstacle(self, adapter: &Adapter, disabled: Features) -> Option<String> {
-        if let Some(why) = &adapter.unusable {
+        if let Some(why) = adapter.unusable.as_ref().filter(|_| self != Self::Cpu) {
             return Some(format!("the device {why}"));
         }
         let feature = match self {
-            Self::Auto | Self::Compute | Self::Vertex => return None,
+            Self::Auto | Self::Compute | Self::Vertex | Self::Cpu => return None,
             Self::Mesh => Feature::Mesh,
             Self::Rt => Feature::Rt,
             Self::Query => Feature::Query,

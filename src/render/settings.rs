@@ -56,6 +56,8 @@ pub struct Settings {
     pub cull: bool,
     /// Three pipelines, in place of `pipeline`.
     pub(crate) triptych: Option<Triptych>,
+    /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
+    pub(crate) keeps_values: bool,
 }
 
 /// The light that surrounds the scene.
@@ -113,6 +115,7 @@ impl Default for Settings {
             exposure: 0.0,
             cull: true,
             triptych: None,
+            keeps_values: true,
         }
     }
 }
@@ -136,6 +139,11 @@ impl Settings {
     /// The pipelines that draw.
     pub(crate) fn pipelines(&self) -> &[Pipeline] {
         self.triptych.as_ref().map_or(std::slice::from_ref(&self.pipeline), |it| &it.pipelines)
+    }
+
+    /// Whether only a Vulkan device can do what is asked.
+    pub(crate) fn needs_vulkan(&self) -> bool {
+        self.triptych.is_some() || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
     }
 
     pub(crate) fn aspect(&self) -> f64 {
@@ -167,6 +175,13 @@ impl Settings {
             self.exposure
         );
         self.camera.check()
+    }
+}
+
+impl DeviceOptions {
+    /// Whether the user has said something that only a Vulkan device can honour.
+    pub(crate) fn ask_for_vulkan(&self) -> bool {
+        self.device.is_some() || self.validate || self.capture.is_some()
     }
 }
 

@@ -2,7 +2,9 @@
 
 use glam::{DMat4, DVec2, DVec3, UVec2};
 
+use super::Settings;
 use super::camera::Pose;
+use crate::picture::Aov;
 use crate::scene::{Bounds, Lens};
 use crate::shared::View;
 
@@ -52,6 +54,19 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
         scissor_end: size,
         ..Default::default()
     }
+}
+
+/// The frames that some outputs take: each one's jitter and, if it is a sample of the colour, how
+/// many come before it. The other outputs are read from the last, which is therefore at `offset`.
+pub fn frames(settings: &Settings, aovs: &[Aov], offset: DVec2) -> Vec<(DVec2, Option<u32>)> {
+    let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
+    let mut frames: Vec<_> =
+        jitters(samples, settings.seed).into_iter().zip((0..).map(Some)).collect();
+    let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
+    if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
+        frames.push((offset, None));
+    }
+    frames
 }
 
 /// Each sample's offset from the pixel's centre.

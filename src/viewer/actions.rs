@@ -30,8 +30,7 @@ impl App {
             Action::Pivot => self.set_pivot()?,
             Action::Frame => choices.frame_model()?,
             Action::Pipeline(place) => {
-                let pipeline =
-                    *Pipeline::ALL.get(place).context("this build has no cpu pipeline")?;
+                let pipeline = Pipeline::ALL[place];
                 choices.settings.pipeline = self.live.resolve(pipeline)?;
                 choices.settings.triptych = None;
                 self.notices.error = None;

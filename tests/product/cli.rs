@@ -57,7 +57,7 @@ fn compare_reports_each_pipeline_and_says_why_one_is_missing() {
     std::fs::rename(shell.path("tile.glb"), shell.path("<u>.glb")).unwrap();
     let found = shell.json("compare <u>.glb --size 64x48 --disable query --json --report out");
     assert_eq!(found["same"], true);
-    assert_eq!(names(&found["results"], "pipeline"), ["compute", "mesh", "rt", "vertex"]);
+    assert_eq!(names(&found["results"], "pipeline"), ["compute", "mesh", "rt", "vertex", "cpu"]);
     assert_eq!(names(&found["unavailable"], "pipeline"), ["query"]);
     for result in found["results"].as_array().unwrap() {
         let number = |key: &str| result[key].as_f64().unwrap();
@@ -196,7 +196,7 @@ fn info_lists_pipelines_with_reasons_and_a_model_s_instances() {
         .unwrap();
     assert_eq!(
         names(&device["pipelines"], "pipeline"),
-        ["compute", "mesh", "rt", "query", "vertex"]
+        ["compute", "mesh", "rt", "query", "vertex", "cpu"]
     );
     assert_eq!(
         (&device["pipelines"][0]["available"], &device["pipelines"][1]["available"]),

@@ -5,7 +5,7 @@ use std::fs;
 use crate::cli::shell_with_tile;
 use crate::support::Run;
 
-fn assert_refused(run: &Run, what: &str, words: &[&str]) {
+pub fn assert_refused(run: &Run, what: &str, words: &[&str]) {
     let Run { status, stdout, stderr } = run;
     assert_eq!((*status, stdout.as_str()), (2, ""), "{what}: {stderr}");
     assert!(
@@ -59,22 +59,6 @@ fn bad_files_and_flags_are_named_with_the_cause() {
         assert_refused(&shell.run(line), line, words);
     }
     assert_eq!((shell.files(), fs::read(shell.path("old.png")).unwrap()), (before, b"mine".into()));
-}
-
-#[test]
-fn with_no_driver_rendering_says_so_and_a_model_can_still_be_described() {
-    let shell = shell_with_tile();
-    let run = |line| {
-        Run::of(
-            shell
-                .command(line)
-                .env("VK_DRIVER_FILES", shell.path("none.json"))
-                .env_remove("VK_ADD_DRIVER_FILES"),
-        )
-    };
-    assert_refused(&run("render tile.glb -o x.png"), "render", &["no usable Vulkan driver"]);
-    assert_refused(&run("info"), "info", &["no usable Vulkan driver"]);
-    assert!(run("info tile.glb").stdout.contains("2 drawn"));
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod bindless;
 mod camera;
 mod capacity;
 mod cli;
+mod cpu;
 mod errors;
 mod golden;
 mod lighting;

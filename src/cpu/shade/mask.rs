@@ -11,14 +11,14 @@ use crate::scene::{Filter, Material, Sampler, Scene, Texture};
 
 /// What a material's alpha test reads.
 #[derive(Clone, Copy)]
-pub struct Mask<'a> {
+pub struct AlphaTest<'a> {
     map: Option<(&'a Texture, Sampler)>,
     uv_set: usize,
     factor: f32,
     cutoff: f32,
 }
 
-impl<'a> Mask<'a> {
+impl<'a> AlphaTest<'a> {
     pub fn new(scene: &'a Scene, material: &Material) -> Self {
         let map = material.base_color_map;
         Self {
@@ -52,7 +52,7 @@ impl<'a> Mask<'a> {
 
 /// The alpha of mip 0, from 0 to 1.
 #[inline(always)]
-pub fn alpha_at<S: Simd>(
+fn alpha_at<S: Simd>(
     simd: S,
     texture: &Texture,
     sampler: Sampler,

@@ -26,7 +26,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use rayon::prelude::*;
 
 pub use film::Film;
-pub use mask::{Mask, alpha_at};
+pub use mask::AlphaTest;
 pub use sky::Sky;
 pub use tables::Surfaces;
 pub use tonemap::Tone;

@@ -65,6 +65,11 @@ pub(crate) fn check_writable(path: &Path) -> Result<()> {
     staging::check(path).with_context(|| cannot_write(path))
 }
 
+/// Whether a file of this name takes a picture's values, and not only its look.
+pub(crate) fn holds_values(path: &Path) -> bool {
+    matches!(Format::of_name(path), Ok(Format::Exr | Format::Npy))
+}
+
 /// Writes any file whole, or leaves what was there.
 pub(crate) fn write_file(path: &Path, bytes: Vec<u8>) -> Result<()> {
     write_all(&[(path, bytes)])

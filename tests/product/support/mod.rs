@@ -7,8 +7,14 @@ use std::path::{Path, PathBuf};
 pub use model::{Geometry, Model};
 use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
 
-pub const PIPELINES: [Pipeline; 5] =
-    [Pipeline::Compute, Pipeline::Mesh, Pipeline::Rt, Pipeline::Query, Pipeline::Vertex];
+pub const PIPELINES: [Pipeline; 6] = [
+    Pipeline::Compute,
+    Pipeline::Mesh,
+    Pipeline::Rt,
+    Pipeline::Query,
+    Pipeline::Vertex,
+    Pipeline::Cpu,
+];
 
 fn test_device() -> Option<String> {
     std::env::var("TRIPTYCH_TEST_DEVICE").ok()
@@ -55,18 +61,22 @@ fn with_renderer(disable: &[Feature], test: impl FnOnce(&mut Renderer)) {
     renderer.close().unwrap();
 }
 
-/// For what does not depend on the pipeline.
-pub fn one_way(test: impl FnOnce(&mut Way)) {
+/// For what depends on shading, but not on visibility: the shaders', and then the CPU's.
+pub fn one_way(mut test: impl FnMut(&mut Way)) {
     with_renderer(&[], |renderer| {
-        test(&mut Way { name: "auto".into(), pipeline: Pipeline::Auto, renderer })
+        for pipeline in [Pipeline::Auto, Pipeline::Cpu] {
+            test(&mut Way { name: pipeline.to_string(), pipeline, renderer });
+        }
     });
 }
 
 /// Every pipeline, `compute` first; then what is left on a device with only the baseline.
 pub fn every_way(mut test: impl FnMut(&mut Way)) {
     let baseline = [Feature::Mesh, Feature::Rt, Feature::Query, Feature::Atomics64];
-    let rounds: [(&[Feature], &str, &[Pipeline]); 2] =
-        [(&[], "", &PIPELINES), (&baseline, " (baseline)", &[Pipeline::Compute, Pipeline::Vertex])];
+    let rounds: [(&[Feature], &str, &[Pipeline]); 2] = [
+        (&[], "", &PIPELINES),
+        (&baseline, " (baseline)", &[Pipeline::Compute, Pipeline::Vertex, Pipeline::Cpu]),
+    ];
     for (disable, suffix, expected) in rounds {
         with_renderer(disable, |renderer| {
             let offered = renderer.pipelines();
@@ -75,7 +85,10 @@ pub fn every_way(mut test: impl FnMut(&mut Way)) {
                 offered == expected || test_device().is_some(),
                 "the device offers {offered:?}"
             );
-            for pipeline in offered {
+            // The CPU's pipeline does not depend on the device's features.
+            for pipeline in
+                offered.into_iter().filter(|&it| disable.is_empty() || it != Pipeline::Cpu)
+            {
                 test(&mut Way { name: format!("{pipeline}{suffix}"), pipeline, renderer });
             }
         });

@@ -1,0 +1,151 @@
+//! The rasterizer. It keeps the rules of `shaders/compute/rules.glsl`.
+//!
+//! Clusters are culled and binned to tiles. A thread takes a tile, and draws its clusters from
+//! near to far into keys that stay in the core's cache, skipping what is already hidden. A key is a
+//! depth above an ID and the greatest wins, so the order of drawing never shows.
+
+pub(super) mod clip;
+mod cull;
+mod fragments;
+mod keys;
+mod large;
+mod mask;
+mod packed;
+mod rect;
+mod setup;
+mod small;
+mod tile;
+
+use std::cmp::Reverse;
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use cull::Visible;
+use fearless_simd::{Level, dispatch};
+use glam::IVec2;
+use keys::TILE;
+use packed::PackedPrimitive;
+use rayon::prelude::*;
+pub use rect::Rect;
+use tile::{Painter, Tile};
+
+use super::{Instances, Visibility};
+use crate::scene::{Scene, tables};
+use crate::shared::{CLUSTER_BITS, View};
+
+/// How many vertices, triangles or pixels a kernel takes at once, on every instruction set.
+const LANES: usize = 8;
+
+/// Corners snap to 1/256 pixel.
+const SUBPIXEL_BITS: u32 = 8;
+const SUBPIXELS: i32 = 1 << SUBPIXEL_BITS;
+const HALF_PIXEL: i32 = SUBPIXELS / 2;
+
+/// What is kept of a scene from frame to frame.
+pub struct Rasterizer {
+    primitives: Vec<PackedPrimitive>,
+    draw_order: Vec<u32>,
+    /// One for each thread.
+    painters: Mutex<Vec<Painter>>,
+}
+
+/// What the frustum and the cones left of a frame, and how long its stages took.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Drawn {
+    pub instances: u64,
+    pub clusters: u64,
+    pub triangles: u64,
+    /// Binning included.
+    pub culling: Duration,
+    pub rasterizing: Duration,
+}
+
+/// A scene and a view of it.
+#[derive(Clone, Copy)]
+pub struct Shot<'a> {
+    pub scene: &'a Scene,
+    pub instances: &'a Instances,
+    pub view: &'a View,
+    pub scissor: Rect,
+    /// Whether what faces away or is hidden is skipped. The picture is the same either way.
+    pub culls: bool,
+    pub level: Level,
+}
+
+impl Rasterizer {
+    pub fn new(scene: &Scene, instances: &Instances) -> Self {
+        let primitives = scene.primitives.par_iter().zip(scene.clustered());
+        Self {
+            primitives: primitives.map(|(it, cut)| PackedPrimitive::new(it, cut)).collect(),
+            draw_order: tables::draw_order(&instances.table),
+            painters: Mutex::default(),
+        }
+    }
+
+    pub fn draw(&self, shot: &Shot, visibility: &mut Visibility) -> Result<Drawn> {
+        let (start, scissor) = (Instant::now(), shot.scissor);
+        visibility.resize(shot.view.size);
+        if scissor.is_empty() {
+            return Ok(Drawn::default());
+        }
+        // Entering the pool once keeps its threads awake from one stage to the next.
+        rayon::scope(|_| {
+            let seen = cull::instances(shot, &self.primitives, &self.draw_order);
+            let batches = cull::clusters(shot, &seen);
+            let visible = || batches.iter().flatten();
+            let clusters = batches.iter().map(|batch| batch.len() as u64).sum();
+            let most = u64::from(u32::MAX >> CLUSTER_BITS);
+            ensure!(clusters <= most, "{clusters} clusters are in view, and IDs allow {most}");
+            let triangles = visible().map(|it| u64::from(it.cluster.triangle_count)).sum();
+            let tiles = bin(scissor, visible(), visibility);
+            let culling = start.elapsed();
+
+            paint(shot, tiles, &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner));
+            let rasterizing = start.elapsed() - culling;
+            Ok(Drawn { instances: seen.len() as u64, clusters, triangles, culling, rasterizing })
+        })
+    }
+}
+
+/// Cuts the scissor into tiles, from its corner, and gives each its clusters in the draw order.
+fn bin<'a>(
+    scissor: Rect,
+    clusters: impl Iterator<Item = &'a Visible<'a>>,
+    visibility: &'a mut Visibility,
+) -> Vec<Tile<'a>> {
+    let grid = scissor.cells(scissor.first, TILE);
+    let tile = |cell: IVec2| {
+        let first = scissor.first + cell * TILE;
+        let rect = Rect { first, last: first + TILE - 1 }.within(scissor);
+        Tile { rect, clusters: Vec::new(), rows: Vec::with_capacity(TILE.y as usize) }
+    };
+    let mut tiles: Vec<_> = grid.points().map(tile).collect();
+    let across = grid.size().x as usize;
+    for cluster in clusters {
+        for cell in cluster.rect.cells(scissor.first, TILE).points() {
+            tiles[cell.y as usize * across + cell.x as usize].clusters.push(cluster);
+        }
+    }
+    let rows = visibility.pixels.chunks_mut(visibility.size.x as usize);
+    let rows = rows.skip(scissor.first.y as usize).take(scissor.size().y as usize);
+    for (y, row) in rows.enumerate() {
+        let row = &mut row[scissor.first.x as usize..=scissor.last.x as usize];
+        let tiles = &mut tiles[y / TILE.y as usize * across..];
+        row.chunks_mut(TILE.x as usize).zip(tiles).for_each(|(part, tile)| tile.rows.push(part));
+    }
+    tiles
+}
+
+/// The fullest tiles go first, so that no thread is left with a long one at the end.
+fn paint(shot: &Shot, mut tiles: Vec<Tile>, painters: &mut Vec<Painter>) {
+    tiles.sort_by_key(|tile| Reverse(tile.clusters.len()));
+    painters.resize_with(rayon::current_num_threads().min(tiles.len()), Painter::default);
+    let queue = Mutex::new(tiles.iter_mut());
+    let next = || queue.lock().expect("nothing panics under the lock").next();
+    painters.par_iter_mut().with_max_len(1).for_each(|painter| {
+        while let Some(tile) = next() {
+            dispatch!(shot.level, simd => painter.paint(simd, shot, tile));
+        }
+    });
+}

@@ -1,0 +1,93 @@
+//! Clusters, laid out for kernels that take eight vertices or triangles at once.
+
+use std::array::from_fn;
+
+use glam::{Vec3, Vec4};
+use rayon::prelude::*;
+
+use super::LANES;
+use crate::scene::{Chunk, Clustered, Primitive};
+use crate::shared::{CHUNK_TRIANGLES, Cluster};
+
+/// The x, y and z of eight points.
+pub type Points = [[f32; LANES]; 3];
+
+pub struct PackedPrimitive {
+    pub clusters: Vec<PackedCluster>,
+    pub bounds: Aabb,
+}
+
+pub struct PackedCluster {
+    pub bounds: Aabb,
+    pub sphere: Vec4,
+    pub cone_axis: Vec3,
+    pub cone_cutoff: f32,
+    pub first_triangle: u32,
+    pub triangle_count: u32,
+    /// The last vertex fills the spare lanes.
+    pub positions: Box<[Points]>,
+    /// The first, second and third corners of eight triangles. Spare lanes have no area.
+    pub corners: Box<[[[u8; LANES]; 3]]>,
+}
+
+/// A box, which bounds a cluster's pixels and depths more closely than its sphere does.
+#[derive(Clone, Copy)]
+pub struct Aabb {
+    pub low: Vec3,
+    pub high: Vec3,
+}
+
+impl Aabb {
+    fn around(points: impl Iterator<Item = Vec3>) -> Self {
+        let empty = Self { low: Vec3::INFINITY, high: Vec3::NEG_INFINITY };
+        points.fold(empty, |Self { low, high }, it| Self { low: low.min(it), high: high.max(it) })
+    }
+
+    #[inline(always)]
+    pub fn corners(&self) -> Points {
+        let Self { low, high } = self;
+        from_fn(|axis| from_fn(|lane| if lane >> axis & 1 == 0 { low[axis] } else { high[axis] }))
+    }
+}
+
+impl PackedPrimitive {
+    pub fn new(primitive: &Primitive, clustered: &Clustered) -> Self {
+        let clusters: Vec<_> = (clustered.chunks.par_iter())
+            .flat_map_iter(|chunk| {
+                chunk.clusters.iter().map(|cluster| PackedCluster::new(primitive, chunk, cluster))
+            })
+            .collect();
+        let bounds = Aabb::around(clusters.iter().flat_map(|it| [it.bounds.low, it.bounds.high]));
+        Self { clusters, bounds }
+    }
+}
+
+impl PackedCluster {
+    fn new(primitive: &Primitive, chunk: &Chunk, cluster: &Cluster) -> Self {
+        let &Cluster { sphere, cone_axis, cone_cutoff, first_triangle, triangle_count, .. } =
+            cluster;
+        let vertices =
+            &chunk.vertices[cluster.first_vertex as usize..][..cluster.vertex_count as usize];
+        let triangles = &chunk.triangles[(first_triangle % CHUNK_TRIANGLES) as usize..]
+            [..triangle_count as usize];
+        let position = |vertex: &u32| primitive.positions[*vertex as usize];
+        let positions = vertices.chunks(LANES).map(|run| {
+            let points: [Vec3; LANES] = from_fn(|lane| position(&run[lane.min(run.len() - 1)]));
+            from_fn(|axis| points.map(|point| point[axis]))
+        });
+        let local = |corner: u32| (corner - cluster.first_vertex) as u8;
+        let corners = triangles.chunks(LANES).map(|run| {
+            from_fn(|corner| from_fn(|lane| run.get(lane).map_or(0, |it| local(it[corner]))))
+        });
+        Self {
+            bounds: Aabb::around(vertices.iter().map(position)),
+            sphere,
+            cone_axis,
+            cone_cutoff,
+            first_triangle,
+            triangle_count,
+            positions: positions.collect(),
+            corners: corners.collect(),
+        }
+    }
+}

@@ -1,0 +1,274 @@
+//! Projects a cluster's vertices and sets up its triangles, eight at a time.
+
+use std::array::from_fn;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, i32x4, i32x8, mask32x8};
+use glam::{DVec3, IVec2, Mat4, Vec2, Vec3, Vec4};
+
+use super::clip::{self, Polygon};
+use super::cull::Seen;
+use super::packed::{PackedCluster, Points};
+use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};
+use crate::shared::View;
+
+/// Every depth is at least this, so every fragment's key beats an empty pixel's.
+pub const LEAST_DEPTH: f32 = f32::MIN_POSITIVE;
+/// The x of a vertex that needs clipping.
+const UNPLACED: i32 = i32::MIN;
+pub const LANE_NUMBERS: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
+
+/// Eight triangles that are ready to draw.
+#[derive(Clone, Copy)]
+#[repr(C, align(32))]
+pub struct Group {
+    /// The x and y of the pixels whose centres each bounding box holds. A culled one holds none.
+    pub first: [[i32; LANES]; 2],
+    pub last: [[i32; LANES]; 2],
+    /// Of the three corners, counter-clockwise, in subpixels.
+    pub x: [[i32; LANES]; 3],
+    pub y: [[i32; LANES]; 3],
+    /// At the first corner.
+    pub depth: [f32; LANES],
+    /// Of depth, for a subpixel along x and along y.
+    pub slopes: [[f32; LANES]; 2],
+    /// Depth is held between these.
+    pub least: [f32; LANES],
+    pub greatest: [f32; LANES],
+    /// Within the cluster.
+    pub triangle: [i32; LANES],
+}
+
+/// One corner of eight triangles, on the screen.
+#[derive(Clone, Copy)]
+struct Corners<S: Simd> {
+    x: i32x8<S>,
+    y: i32x8<S>,
+    depth: f32x8<S>,
+}
+
+/// From object space to subpixels. Nothing is fused, so that all instruction sets round alike.
+pub struct Projection {
+    clip_from_object: [[f32; 4]; 4],
+    guard: Vec2,
+    half_size: Vec2,
+}
+
+/// Room to set up a cluster in.
+pub struct Setup {
+    /// The x, y and depth of every vertex that a byte can name.
+    vertices: [[i32; 4]; 256],
+    groups: Vec<Group>,
+}
+
+impl Projection {
+    #[inline(always)]
+    pub fn new(view: &View, clip_from_object: &Mat4) -> Self {
+        Self {
+            clip_from_object: clip_from_object.to_cols_array_2d(),
+            guard: clip::guard_band(view),
+            half_size: view.size.as_vec2() * HALF_PIXEL as f32,
+        }
+    }
+
+    #[inline(always)]
+    pub fn to_clip<S: Simd>(&self, simd: S, points: &Points) -> [f32x8<S>; 4] {
+        let [x, y, z] = points.map(|it| f32x8::load_array(simd, it));
+        let m = &self.clip_from_object;
+        let mut clip = [x; 4];
+        for (row, clip) in clip.iter_mut().enumerate() {
+            *clip = x * m[0][row] + y * m[1][row] + z * m[2][row] + m[3][row];
+        }
+        clip
+    }
+
+    #[inline(always)]
+    pub fn needs_no_clipping<S: Simd>(&self, [x, y, z, w]: [f32x8<S>; 4]) -> mask32x8<S> {
+        z.simd_le(w) & x.abs().simd_le(w * self.guard.x) & y.abs().simd_le(w * self.guard.y)
+    }
+
+    #[inline(always)]
+    fn snap<S: Simd>(&self, simd: S, [x, y, z, w]: [f32x8<S>; 4]) -> Corners<S> {
+        let (scale, half) = (f32x8::splat(simd, 1.0) / w, self.half_size);
+        Corners {
+            x: (x * scale * half.x + half.x).round_ties_even().to_int(),
+            y: (y * scale * half.y + half.y).round_ties_even().to_int(),
+            depth: (z * scale).max(LEAST_DEPTH),
+        }
+    }
+}
+
+impl Default for Setup {
+    fn default() -> Self {
+        Self { vertices: [[0; 4]; 256], groups: Vec::new() }
+    }
+}
+
+impl Setup {
+    /// The cluster's triangles that may cover a pixel of `rect`.
+    #[inline(always)]
+    pub fn run<S: Simd>(
+        &mut self,
+        simd: S,
+        view: &View,
+        seen: &Seen,
+        cluster: &PackedCluster,
+        rect: Rect,
+    ) -> &[Group] {
+        let projection = Projection::new(view, &seen.clip_from_object);
+        let places = self.vertices.as_flattened_mut().as_chunks_mut::<{ 4 * LANES }>().0;
+        for (points, place) in cluster.positions.iter().zip(places) {
+            let clip = projection.to_clip(simd, points);
+            let Corners { x, y, depth } = projection.snap(simd, clip);
+            let x = projection.needs_no_clipping(clip).select(x, i32x8::splat(simd, UNPLACED));
+            let (x, y, z) = (x.split(), y.split(), depth.bitcast::<i32x8<S>>().split());
+            i32x4::store_four_interleaved([x.0, y.0, z.0, z.0], &mut place[..16]);
+            i32x4::store_four_interleaved([x.1, y.1, z.1, z.1], &mut place[16..]);
+        }
+
+        self.groups.clear();
+        for (index, corners) in cluster.corners.iter().enumerate() {
+            let [a, b, c] = seen.wind(corners.each_ref());
+            let corners = [self.gather(simd, a), self.gather(simd, b), self.gather(simd, c)];
+            let unplaced = corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(UNPLACED);
+            let triangle = i32x8::load_array(simd, LANE_NUMBERS) + (index * LANES) as i32;
+            if let Some(group) = Group::new(corners, triangle, !unplaced, seen, rect) {
+                self.groups.push(group);
+            }
+            for lane in lanes_of(unplaced) {
+                let triangle = [a, b, c].map(|corner| {
+                    let (run, lane) =
+                        (corner[lane] as usize / LANES, corner[lane] as usize % LANES);
+                    let position = Vec3::from(cluster.positions[run].map(|axis| axis[lane]));
+                    clip::times(&seen.clip_from_object, position.extend(1.0))
+                });
+                let number = (index * LANES + lane) as i32;
+                self.groups.extend(Group::clipped(simd, view, seen, triangle, number, rect));
+            }
+        }
+        &self.groups
+    }
+
+    #[inline(always)]
+    fn gather<S: Simd>(&self, simd: S, indices: &[u8; LANES]) -> Corners<S> {
+        let vertices: [[i32; 4]; LANES] = from_fn(|lane| self.vertices[indices[lane] as usize]);
+        let low = i32x4::load_four_interleaved(simd, vertices[..4].as_flattened());
+        let high = i32x4::load_four_interleaved(simd, vertices[4..].as_flattened());
+        Corners {
+            x: low[0].combine(high[0]),
+            y: low[1].combine(high[1]),
+            depth: low[2].combine(high[2]).bitcast(),
+        }
+    }
+}
+
+impl Group {
+    /// `None` if no triangle of `wanted` is left.
+    #[inline(always)]
+    fn new<S: Simd>(
+        [a, b, c]: [Corners<S>; 3],
+        triangle: i32x8<S>,
+        wanted: mask32x8<S>,
+        seen: &Seen,
+        rect: Rect,
+    ) -> Option<Self> {
+        let first_x = (a.x.min(b.x).min(c.x) + (HALF_PIXEL - 1)) >> SUBPIXEL_BITS;
+        let first_y = (a.y.min(b.y).min(c.y) + (HALF_PIXEL - 1)) >> SUBPIXEL_BITS;
+        let last_x = (a.x.max(b.x).max(c.x) - HALF_PIXEL) >> SUBPIXEL_BITS;
+        let last_y = (a.y.max(b.y).max(c.y) - HALF_PIXEL) >> SUBPIXEL_BITS;
+        let wanted = wanted
+            & first_x.max(rect.first.x).simd_le(last_x.min(rect.last.x))
+            & first_y.max(rect.first.y).simd_le(last_y.min(rect.last.y));
+        if wanted.all_false() {
+            return None;
+        }
+
+        // Twice the area needs 47 bits. Where it is small, wrapping integers have it exactly, and
+        // elsewhere a float has its sign.
+        let (ab, ac) = ([b.x - a.x, b.y - a.y], [c.x - a.x, c.y - a.y]);
+        let wrapped: f32x8<S> = (ac[0] * ab[1] - ac[1] * ab[0]).to_float();
+        let (ab, ac): ([f32x8<S>; 2], [f32x8<S>; 2]) =
+            ([ab[0].to_float(), ab[1].to_float()], [ac[0].to_float(), ac[1].to_float()]);
+        let rounded = ac[0] * ab[1] - ac[1] * ab[0];
+        let area = rounded.abs().simd_lt((1 << 30) as f32).select(wrapped, rounded);
+        let front = area.simd_gt(0.0);
+        let wanted = wanted & if seen.is_double_sided() { area.simd_ne(0.0) } else { front };
+        if wanted.all_false() {
+            return None;
+        }
+
+        let simd = area.simd;
+        let per_area = f32x8::splat(simd, 1.0) / area;
+        let (to_b, to_c) = ((b.depth - a.depth) * per_area, (c.depth - a.depth) * per_area);
+        Some(Self {
+            first: [first_x.into(), first_y.into()],
+            last: [wanted.select(last_x, i32x8::splat(simd, -1)).into(), last_y.into()],
+            x: [a.x.into(), front.select(b.x, c.x).into(), front.select(c.x, b.x).into()],
+            y: [a.y.into(), front.select(b.y, c.y).into(), front.select(c.y, b.y).into()],
+            depth: a.depth.into(),
+            slopes: [(to_c * ab[1] - to_b * ac[1]).into(), (to_b * ac[0] - to_c * ab[0]).into()],
+            least: a.depth.min(b.depth).min(c.depth).into(),
+            greatest: a.depth.max(b.depth).max(c.depth).into(),
+            triangle: triangle.into(),
+        })
+    }
+
+    /// The fan that clipping leaves of a triangle.
+    #[inline(always)]
+    fn clipped<S: Simd>(
+        simd: S,
+        view: &View,
+        seen: &Seen,
+        triangle: [Vec4; 3],
+        number: i32,
+        rect: Rect,
+    ) -> Option<Self> {
+        let projection = Projection::new(view, &seen.clip_from_object);
+        let polygon = Polygon::clipped(triangle, projection.guard);
+        let (last, points) = (polygon.corners().len().checked_sub(1)?, polygon.corners());
+        let axes: [[f32; LANES]; 4] = from_fn(|axis| from_fn(|lane| points[lane.min(last)][axis]));
+        let all = projection.snap(simd, axes.map(|it| f32x8::load_array(simd, it)));
+        let hub = Corners {
+            x: i32x8::splat(simd, all.x[0]),
+            y: i32x8::splat(simd, all.y[0]),
+            depth: f32x8::splat(simd, all.depth[0]),
+        };
+        let next = Corners {
+            x: all.x.rotate_elements_left::<1>(),
+            y: all.y.rotate_elements_left::<1>(),
+            depth: all.depth.rotate_elements_left::<1>(),
+        };
+        // The lanes beyond the fan repeat a corner, and so have no area.
+        let (number, wanted) = (i32x8::splat(simd, number), mask32x8::splat(simd, true));
+        let group = Self::new([hub, all, next], number, wanted, seen, rect)?;
+        let plane = clip::depth_plane(view, triangle);
+        let depth = plane.dot(DVec3::new(all.x[0].into(), all.y[0].into(), 1.0));
+        // Any steeper, and a sum of depths could overflow.
+        let Vec3 { x, y, z } = plane.with_z(depth).as_vec3().map(|it| it.max(-1e20).min(1e20));
+        Some(Self { depth: [z; LANES], slopes: [[x; LANES], [y; LANES]], ..group })
+    }
+
+    /// The pixels that a triangle may cover.
+    #[inline(always)]
+    pub fn rect(&self, lane: usize) -> Rect {
+        let point = |[x, y]: &[[i32; LANES]; 2]| IVec2::new(x[lane], y[lane]);
+        Rect { first: point(&self.first), last: point(&self.last) }
+    }
+
+    /// The pixels and the greatest depth of each triangle that reaches into `rect`.
+    pub fn bounds(&self, rect: Rect) -> impl Iterator<Item = (Rect, f32)> {
+        let all = (0..LANES).map(move |lane| (self.rect(lane).within(rect), self.greatest[lane]));
+        all.filter(|(rect, _)| !rect.is_empty())
+    }
+}
+
+/// The lanes that are set, in order.
+#[inline(always)]
+pub fn lanes_of<S: Simd>(mask: mask32x8<S>) -> impl Iterator<Item = usize> {
+    let mut bits = mask.to_bitmask();
+    std::iter::from_fn(move || {
+        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % LANES);
+        bits &= bits.wrapping_sub(1);
+        lane
+    })
+}

@@ -1,0 +1,184 @@
+//! Draws one tile, from its clusters to its pixels of the visibility image.
+
+use fearless_simd::i32x8;
+use fearless_simd::prelude::*;
+
+use super::cull::Visible;
+use super::fragments::Fragments;
+use super::keys::{BLOCK, Keys, STRIDE, TILE, id_in};
+use super::mask::{self, Mask};
+use super::setup::{Group, Setup, lanes_of};
+use super::{LANES, Rect, Shot, large, small};
+use crate::cpu::Visibility;
+use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES};
+
+/// A cluster that touches more tiles than this is set up once for them all.
+const FEW_TILES: i32 = 4;
+/// The most pixels in the box of a triangle that is drawn as a small one.
+const SMALL_AREA: i32 = 128;
+
+pub struct Tile<'a> {
+    pub rect: Rect,
+    /// In the draw order.
+    pub clusters: Vec<&'a Visible<'a>>,
+    pub rows: Vec<&'a mut [[u32; 2]]>,
+}
+
+/// What a thread draws tiles with.
+pub struct Painter {
+    keys: Box<Keys>,
+    fragments: Box<Fragments>,
+    setup: Box<Setup>,
+    masked: Box<mask::Triangles>,
+    order: Vec<u64>,
+    /// For the high bits of an ID, the instance and the triangle that its low bits count down from.
+    names: Vec<[u32; 2]>,
+}
+
+/// Where one cluster's triangles are drawn.
+pub struct Canvas<'a> {
+    pub rect: Rect,
+    pub keys: &'a mut Keys,
+    pub fragments: &'a mut Fragments,
+    pub mask: Option<Mask<'a>>,
+    /// Of the first triangle. IDs fall along the draw order, so that a tie goes to the earlier.
+    pub first_id: i32,
+    pub culls: bool,
+}
+
+impl Default for Painter {
+    fn default() -> Self {
+        Self {
+            keys: Keys::new(),
+            fragments: Fragments::new(),
+            setup: Box::default(),
+            masked: Box::new([Default::default(); _]),
+            order: Vec::new(),
+            names: Vec::new(),
+        }
+    }
+}
+
+impl Painter {
+    #[inline(always)]
+    pub fn paint<S: Simd>(&mut self, simd: S, shot: &Shot, tile: &mut Tile) {
+        if tile.clusters.is_empty() {
+            return tile.rows.iter_mut().for_each(|row| row.fill(Visibility::EMPTY));
+        }
+        self.keys.clear(tile.rows.len());
+        self.sort(tile);
+        for &entry in &self.order {
+            let place = entry as u32;
+            let visible = tile.clusters[place as usize];
+            let blocks = visible.rect.within(tile.rect).cells(tile.rect.first, BLOCK);
+            if shot.culls && self.keys.hide(simd, blocks, visible.nearest) {
+                continue;
+            }
+            let groups = match visible.groups.get() {
+                Some(groups) => groups,
+                None => set_up(simd, &mut self.setup, shot, visible, tile.rect),
+            };
+            let mut canvas = Canvas {
+                rect: tile.rect,
+                keys: &mut self.keys,
+                fragments: &mut self.fragments,
+                mask: Mask::new(shot, visible, &mut self.masked),
+                first_id: (((tile.clusters.len() as u32 - place) << CLUSTER_BITS)
+                    | (CLUSTER_TRIANGLES - 1)) as i32,
+                culls: shot.culls,
+            };
+            for group in groups {
+                canvas.draw(simd, group);
+            }
+            canvas.land(simd);
+            self.keys.touch(blocks);
+        }
+        self.resolve(tile);
+    }
+
+    /// From near to far, and masked clusters last, to spare the texture reads of what is hidden.
+    fn sort(&mut self, tile: &Tile) {
+        self.order.clear();
+        self.order.extend(tile.clusters.iter().zip(0..).map(|(visible, place): (_, u64)| {
+            let is_masked = visible.seen.flags & CLASS_MASKED != 0;
+            let distance = i32::MAX as u32 - visible.nearest.to_bits();
+            u64::from(is_masked) << 63 | u64::from(distance) << 32 | place
+        }));
+        self.order.sort_unstable();
+    }
+
+    #[inline(always)]
+    fn resolve(&mut self, tile: &mut Tile) {
+        self.names.clear();
+        self.names.push(Visibility::EMPTY);
+        self.names.extend(tile.clusters.iter().rev().map(|visible| {
+            [visible.seen.index, visible.cluster.first_triangle + (CLUSTER_TRIANGLES - 1)]
+        }));
+        let name = |key: f64| {
+            let [instance, last] = self.names[(id_in(key) >> CLUSTER_BITS) as usize];
+            [instance, last - id_in(key) % CLUSTER_TRIANGLES]
+        };
+        for (row, keys) in tile.rows.iter_mut().zip(self.keys.keys.chunks(STRIDE)) {
+            row.iter_mut().zip(keys).for_each(|(pixel, &key)| *pixel = name(key));
+        }
+    }
+}
+
+#[inline(always)]
+fn set_up<'a, S: Simd>(
+    simd: S,
+    setup: &'a mut Setup,
+    shot: &Shot,
+    visible: &'a Visible,
+    tile: Rect,
+) -> &'a [Group] {
+    let is_wide = visible.rect.cells(shot.scissor.first, TILE).size().element_product() > FEW_TILES;
+    let rect = if is_wide { shot.scissor } else { tile };
+    let groups = setup.run(simd, shot.view, visible.seen, visible.cluster, rect);
+    if is_wide {
+        // Another thread may have got there first, with the very same.
+        _ = visible.groups.set(groups.into());
+    }
+    groups
+}
+
+impl Canvas<'_> {
+    #[inline(always)]
+    fn draw<S: Simd>(&mut self, simd: S, group: &Group) {
+        let [left, top] = group.first.map(|it| i32x8::load_array(simd, it));
+        let [right, bottom] = group.last.map(|it| i32x8::load_array(simd, it));
+        let Rect { first, last } = self.rect;
+        let first = [left.max(first.x), top.max(first.y)];
+        let size = [right.min(last.x) - first[0] + 1, bottom.min(last.y) - first[1] + 1];
+        let is_here = size[0].min(size[1]).simd_gt(0);
+        if is_here.all_false() {
+            return;
+        }
+        let is_small = (right - left).max(bottom - top).simd_lt(small::MOST_SIDE)
+            & (size[0] * size[1]).simd_le(SMALL_AREA);
+        if (is_here & is_small).any_true() {
+            small::draw(simd, self, group, is_here & is_small, first, size);
+        }
+        for lane in lanes_of(is_here & !is_small) {
+            large::draw(simd, self, group, lane);
+        }
+    }
+
+    #[inline(always)]
+    pub fn make_room<S: Simd>(&mut self, simd: S) {
+        if self.fragments.is_full() {
+            self.land(simd);
+        }
+    }
+
+    #[inline(never)]
+    fn land<S: Simd>(&mut self, simd: S) {
+        if let Some(mask) = &mut self.mask {
+            simd.vectorize(
+                #[inline(always)]
+                || mask.filter(simd, self.fragments, self.keys, self.rect.first),
+            );
+        }
+        self.fragments.land(self.keys);
+    }
+}

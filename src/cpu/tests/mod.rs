@@ -1,0 +1,185 @@
+//! The SIMD kernels against a scalar rasterizer, and against themselves on every instruction set.
+
+mod scalar;
+
+use fearless_simd::Level;
+use glam::{DAffine3, DVec3, Mat4, UVec2, Vec2, Vec3, Vec4};
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::shade::{Film, Lighting, Sky, Tone};
+use super::{Stage, Visibility};
+use crate::import::sky;
+use crate::scene::{
+    Backdrop, Bounds, Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+};
+use crate::shared::{AOV_DEPTH, AOV_MIP, CURVE_ACES, CURVE_AGX, CURVE_NEUTRAL, View};
+
+const NEAR: f32 = 0.01;
+
+/// Each that this processor has.
+fn levels() -> Vec<Level> {
+    let best = Level::new();
+    #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+    let lesser = [best.as_sse4_2().map(Level::Sse4_2), best.as_avx2().map(Level::Avx2)];
+    #[cfg(not(any(target_arch = "x86", target_arch = "x86_64")))]
+    let lesser: [Option<Level>; 0] = [];
+    [Level::baseline(), best].into_iter().chain(lesser.into_iter().flatten()).collect()
+}
+
+fn with_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> T {
+    rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(work)
+}
+
+/// Along -Z, with a right angle across and down.
+fn view(size: UVec2, eye: Vec3) -> View {
+    let pixel = 2.0 / size.as_vec2();
+    View {
+        clip_from_eye: Mat4::from_cols(Vec4::X, -Vec4::Y, -Vec4::W, Vec4::Z * NEAR),
+        eye,
+        forward: -Vec3::Z,
+        pixel_right: Vec3::X * pixel.x,
+        pixel_down: -Vec3::Y * pixel.y,
+        axis_pixel: size.as_vec2() / 2.0,
+        size,
+        scissor_end: size,
+        ..Default::default()
+    }
+}
+
+/// The pixel coordinates of each corner, and its distance along the view axis.
+type Triangle = [(Vec2, f32); 3];
+
+fn triangle() -> impl Strategy<Value = Triangle> {
+    let point = |reach: f32| (-reach..reach, -reach..reach).prop_map(Vec2::from);
+    let around = move |reach: f32, distances: std::ops::Range<f32>| {
+        let corners = prop::array::uniform3((point(reach), distances));
+        (point(150.0), corners).prop_map(|(at, all)| all.map(|(it, w)| (it + at + 110.0, w)))
+    };
+    // Corners and edges that pass exactly through pixels' centres, where the top-left rule decides.
+    let on_centres =
+        |reach| around(reach, 1.0..2.0).prop_map(|it| it.map(|(p, _)| (p.floor() + 0.5, 1.0)));
+    let sliver = |reach| {
+        (around(reach, 1.0..2.0), point(0.6), 0.0..1_f32)
+            .prop_map(|([a, b, c], aside, along)| [a, b, (a.0.lerp(b.0, along) + aside, c.1)])
+    };
+    let behind_the_eye = (around(200.0, 0.1..2.0), -1.0..NEAR);
+    prop_oneof![
+        6 => around(2.0, 1.0..2.0),
+        6 => around(12.0, 1.0..2.0),
+        2 => around(90.0, 1.0..2.0),
+        3 => on_centres(4.0),
+        1 => on_centres(60.0),
+        2 => sliver(30.0),
+        2 => sliver(9e3),
+        1 => around(1.5e4, 2.0..9.0),
+        1 => around(3e6, 2.0..9.0),
+        1 => around(12.0, 1.0..2.0).prop_map(|it| it.map(|(p, w)| (p + 400.0, w))),
+        1 => around(50.0, 1.0..2.0).prop_map(|[a, b, _]| [a, b, a]),
+        1 => around(30.0, 0.0..3.0 * NEAR),
+        1 => behind_the_eye.prop_map(|([a, b, c], w)| [a, b, (c.0, w)]),
+    ]
+}
+
+fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: bool) -> Scene {
+    let flip = Vec3::new(if mirrored { -1.0 } else { 1.0 }, 1.0, 1.0);
+    let position = |&(pixel, w): &(Vec2, f32)| {
+        let ndc = pixel * 2.0 / size.as_vec2() - 1.0;
+        Vec3::new(ndc.x, -ndc.y, -1.0) * w * flip
+    };
+    let primitive = Primitive {
+        positions: triangles.as_flattened().iter().map(position).collect(),
+        triangles: (0..triangles.len() as u32).map(|it| [0, 1, 2].map(|c| it * 3 + c)).collect(),
+        ..Default::default()
+    };
+    let transform = DAffine3::from_scale(flip.as_dvec3());
+    Scene {
+        primitives: vec![primitive],
+        meshes: vec![Mesh { primitives: vec![PrimitiveIndex(0)], ..Default::default() }],
+        placements: vec![Placement { name: String::new(), mesh: MeshIndex(0), transform }],
+        materials: vec![Material { double_sided, ..Default::default() }],
+        // The unit sphere, so that scene space is the world.
+        bounds: Bounds { min: -DVec3::X, max: DVec3::X },
+        ..Default::default()
+    }
+}
+
+fn drawn(stage: &Stage, scene: &Scene, view: &View, culls: bool) -> Visibility {
+    let pixels = vec![Visibility::EMPTY; view.size.element_product() as usize];
+    let mut visibility = Visibility { size: view.size, pixels };
+    stage.draw(scene, view, culls, &mut visibility).unwrap();
+    visibility
+}
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 160,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        max_shrink_iters: 300,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn every_pixel_shows_the_nearest_triangle_that_a_scalar_rasterizer_finds(
+        triangles in prop_oneof![
+            prop::collection::vec(triangle(), 1..12),
+            prop::collection::vec(triangle(), 40..100),
+        ],
+        size in prop_oneof![Just((256, 256)), (1..300_u32, 1..200_u32)],
+        scissor in prop_oneof![Just(0.0), 0.0..0.5_f32],
+        (double_sided, mirrored) in any::<(bool, bool)>(),
+    ) {
+        let size = UVec2::from(size);
+        let scene = scene_of(&triangles, size, double_sided, mirrored);
+        let margin = (size.as_vec2() * scissor).as_uvec2();
+        let view = View { scissor_min: margin, scissor_end: size - margin / 2, ..view(size, Vec3::ZERO) };
+        let mut stage = Stage::new(&scene);
+        let ours = drawn(&stage, &scene, &view, true);
+
+        for (pixel, (ids, all)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
+            let depth = all.iter().filter(|it| it.ids == *ids).map(|it| it.depth + it.slack).reduce(f64::max);
+            prop_assert_eq!(depth.is_none(), *ids == Visibility::EMPTY, "pixel {} is not covered", pixel);
+            let nearest = all.iter().map(|it| it.depth - it.slack).reduce(f64::max);
+            prop_assert!(depth >= nearest, "pixel {pixel} shows {ids:?} at {depth:?}, not {nearest:?}");
+        }
+        prop_assert!(ours == drawn(&stage, &scene, &view, false), "culling shows");
+        for level in levels() {
+            stage.level = level;
+            prop_assert!(ours == drawn(&stage, &scene, &view, true), "{level:?} differs");
+        }
+    }
+}
+
+#[test]
+fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
+    let (scene, size) = (Scene::built_in(), UVec2::new(203, 141));
+    let (mut stage, view) = (Stage::new(&scene), view(size, Vec3::new(0.05, -0.1, 0.4)));
+    let sky = Sky::new(sky::studio(), sky::brdf_table());
+    let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
+    let everything = |stage: &Stage| {
+        let visibility = drawn(stage, &scene, &view, true);
+        let (shot, count) = (stage.shot(&scene, &view, &visibility, 4.0), visibility.pixels.len());
+        assert!(
+            visibility.pixels.iter().filter(|&&it| it != Visibility::EMPTY).count() > count / 3
+        );
+        let (mut mean, mut display) = (vec![[0.0; 4]; count], vec![[0; 4]; count]);
+        let mut bytes: Vec<u8> = bytemuck::cast_slice(&visibility.pixels).into();
+        for (earlier_samples, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
+            let shown = Some((&mut display[..], Tone { curve, exposure: 0.5 }));
+            shot.shade(&lighting, Film { mean: Some(&mut mean), earlier_samples, display: shown });
+            bytes.extend(display.as_flattened());
+        }
+        let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|which| shot.aov(which, 1));
+        bytes.extend(aovs.chain(mean.into_flattened()).flat_map(f32::to_le_bytes));
+        bytes
+    };
+    let first = with_threads(1, || everything(&stage));
+    for (level, threads) in levels().into_iter().zip([2, 3, 5, 8]) {
+        stage.level = level;
+        assert!(
+            first == with_threads(threads, || everything(&stage)),
+            "{level:?}, {threads} threads"
+        );
+    }
+}

@@ -1,0 +1,186 @@
+//! Pictures by the CPU pipeline, and what it keeps from one to the next.
+
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use glam::{DVec2, UVec2};
+
+use super::assets::{Assets, keep};
+use super::camera::Pose;
+use super::frame::VISIBILITY;
+use super::probe::{Hit, Probe};
+use super::{Settings, Sky, outputs, view};
+use crate::cpu::shade::{self, Film, Lighting, Tone};
+use crate::cpu::{Drawn, Stage, Visibility};
+use crate::graph::{Graph, Image, PassTime};
+use crate::import::sky::brdf_table;
+use crate::passes::Shot;
+use crate::picture::{Aov, Picture, Values};
+use crate::scene::{Identity, Scene};
+use crate::shared::View;
+
+#[derive(Default)]
+pub(crate) struct Cpu {
+    stage: Option<(Identity, Stage)>,
+    sky: Option<(Sky, shade::Sky)>,
+    images: Images,
+}
+
+#[derive(Default)]
+struct Images {
+    visibility: Visibility,
+    /// Of the samples so far. A picture that is only to be looked at may need none.
+    mean: Vec<[f32; 4]>,
+    display: Vec<[u8; 4]>,
+}
+
+/// A scene and settings that have been checked and made ready.
+pub(super) struct CpuJob<'a> {
+    scene: &'a Scene,
+    settings: &'a Settings,
+    pub pose: Pose,
+    stage: &'a Stage,
+    sky: &'a mut Option<(Sky, shade::Sky)>,
+    images: &'a mut Images,
+    /// Of the last frame.
+    pub last_times: Vec<PassTime>,
+}
+
+impl Cpu {
+    pub fn prepare_sky(&mut self, which: &Sky) -> Result<()> {
+        keep(&mut self.sky, which, || light_of(which)).map(drop)
+    }
+
+    pub(super) fn job<'a>(
+        &'a mut self,
+        scene: &'a Scene,
+        settings: &'a Settings,
+    ) -> Result<CpuJob<'a>> {
+        settings.check()?;
+        let pose = settings.camera.pose(scene, settings.aspect())?;
+        let Self { stage, sky, images } = self;
+        let stage = keep(stage, &scene.identity(), || Ok(Stage::new(scene)))?;
+        Ok(CpuJob { scene, settings, pose, stage, sky, images, last_times: Vec::new() })
+    }
+}
+
+fn light_of(which: &Sky) -> Result<shade::Sky> {
+    Ok(shade::Sky::new(which.light()?, brdf_table()))
+}
+
+impl CpuJob<'_> {
+    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
+        let settings = self.settings;
+        let keeps_mean = settings.keeps_values || settings.sample_count() > 1;
+        for (jitter, earlier) in view::frames(settings, aovs, offset) {
+            let view = self.view(&self.pose, jitter);
+            self.draw(&view)?;
+            if let Some(earlier) = earlier {
+                self.shade(&view, earlier, keeps_mean, earlier + 1 == settings.sample_count())?;
+            }
+        }
+        let view = self.view(&self.pose, offset);
+        let mut pictures: Vec<Picture> = Vec::new();
+        for &aov in aovs {
+            let again = pictures.iter().find(|picture| picture.aov == aov).cloned();
+            pictures.push(again.unwrap_or_else(|| self.take_output(&view, aov)));
+        }
+        Ok(pictures)
+    }
+
+    pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
+        view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter)
+    }
+
+    /// The first half of a frame: the visibility image.
+    pub fn draw(&mut self, view: &View) -> Result<Drawn> {
+        let visibility = &mut self.images.visibility;
+        let drawn = self.stage.draw(self.scene, view, self.settings.cull, visibility)?;
+        self.last_times = vec![
+            time(VISIBILITY, "cull and bin", drawn.culling),
+            time(VISIBILITY, "rasterize", drawn.rasterizing),
+        ];
+        Ok(drawn)
+    }
+
+    /// The second half: adds a sample to the `earlier` ones, and tone-maps their mean if it `shows`.
+    pub fn shade(
+        &mut self,
+        view: &View,
+        earlier: u32,
+        keeps_mean: bool,
+        shows: bool,
+    ) -> Result<()> {
+        let (settings, Images { visibility, mean, display }) = (self.settings, &mut *self.images);
+        let sky = keep(self.sky, &settings.sky, || light_of(&settings.sky))?;
+        let (start, count) = (Instant::now(), visibility.pixels.len());
+        let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
+        let film = Film {
+            mean: keeps_mean.then(|| sized(mean, count)),
+            earlier_samples: earlier,
+            display: shows.then(|| (sized(display, count), tone(settings))),
+        };
+        let shot = self.stage.shot(self.scene, view, visibility, settings.anisotropy as f32);
+        shot.shade(&Lighting { sky, z_up, backdrop }, film);
+        self.last_times.push(time("shading", "shade and tonemap", start.elapsed()));
+        Ok(())
+    }
+
+    /// The last frame must have been drawn with `view`.
+    fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
+        let Images { visibility, mean, display } = &mut *self.images;
+        let shot = self.stage.shot(self.scene, view, visibility, self.settings.anisotropy as f32);
+        let values = match outputs::code_of(aov) {
+            Some(code) => Values::Floats(shot.aov(code, aov.channels())),
+            None if aov.is_index() => {
+                Values::Ids(outputs::indices(aov, &visibility.pixels, self.scene))
+            }
+            None if self.settings.keeps_values => {
+                Values::Floats(std::mem::take(mean).into_flattened())
+            }
+            None => Values::Absent,
+        };
+        let display = (aov == Aov::Color).then(|| std::mem::take(display));
+        Picture { width: view.size.x, height: view.size.y, aov, values, display }
+    }
+
+    /// What a pixel sees, in a picture of this size.
+    pub fn probe(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
+        let (probe, mut seen) = (Probe::new(&self.pose, size, pixel), Visibility::default());
+        self.stage.draw(self.scene, &probe.view(&self.scene.bounds), true, &mut seen)?;
+        Ok(probe.hit(self.scene, seen.pixels[0]))
+    }
+}
+
+/// For the triptych: draws the shot's scissor here and now, and has the graph copy it in.
+pub(super) fn visibility(graph: &mut Graph, assets: &Assets, shot: &Shot, target: &mut Image) {
+    let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
+    let (View { size, scissor_min, scissor_end, .. }, mut seen) =
+        (shot.view, Visibility::default());
+    match stage.draw(scene, &shot.view, shot.culls_cones, &mut seen) {
+        Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
+        Err(error) => graph.refuse(error),
+    }
+    let rows = seen.pixels.chunks(size.x as usize).take(scissor_end.y as usize);
+    let rows = rows.skip(scissor_min.y as usize);
+    let rows: Vec<_> =
+        rows.map(|row| &row[scissor_min.x as usize..scissor_end.x as usize]).collect();
+    graph.write_pixels(target, [scissor_min, scissor_end], &rows.concat());
+}
+
+fn tone(settings: &Settings) -> Tone {
+    Tone { curve: settings.tonemap.curve(), exposure: settings.exposure }
+}
+
+fn time(group: &str, name: &str, spent: Duration) -> PassTime {
+    PassTime { group: group.into(), name: name.into(), milliseconds: spent.as_secs_f64() * 1e3 }
+}
+
+/// Fresh zeros cost nothing until the threads that shade write over them.
+fn sized<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) -> &mut [T] {
+    if image.len() != count {
+        *image = bytemuck::zeroed_vec(count);
+    }
+    image
+}

@@ -1,0 +1,94 @@
+//! The CPU pipeline: life without Vulkan, what `auto` chooses, and threads.
+
+use triptych::Picture;
+
+use crate::cli::shell_with_tile;
+use crate::errors::assert_refused;
+use crate::support::{Run, Shell};
+
+/// As a user would type it, with no `--validate`.
+fn plain(shell: &Shell, line: &str) -> assert_cmd::Command {
+    let mut command = shell.command("");
+    command.args(line.split_whitespace());
+    command
+}
+
+fn without_vulkan(shell: &Shell, line: &str) -> Run {
+    let mut command = plain(shell, line);
+    command.env("VK_DRIVER_FILES", shell.path("none.json")).env_remove("VK_ADD_DRIVER_FILES");
+    Run::of(&mut command)
+}
+
+#[test]
+fn with_no_driver_the_cpu_draws_and_one_line_says_why() {
+    let shell = shell_with_tile();
+    for line in ["render tile.glb --size 32x24 -o x.png", "bench tile.glb --size 32x24 --json"] {
+        let Run { status, stdout, stderr } = without_vulkan(&shell, line);
+        assert_eq!((status, stderr.lines().count()), (0, 1), "{line}: {stderr}");
+        assert!(stderr.contains("CPU") && stderr.contains("Vulkan"), "{stderr}");
+        assert_eq!(stdout.contains("\"pipeline\": \"cpu\""), line.starts_with("bench"));
+    }
+    shell.ok("render tile.glb --size 32x24 -o y.png --pipeline compute");
+    shell.ok("diff x.png y.png");
+
+    let named = without_vulkan(&shell, "render tile.glb --size 32x24 -o x.png --pipeline cpu");
+    assert_eq!((named.status, named.stderr.as_str()), (0, ""));
+    let info = without_vulkan(&shell, "info");
+    assert!(info.status == 0 && info.stdout.contains("no usable Vulkan driver"), "{}", info.stdout);
+    assert!(without_vulkan(&shell, "info tile.glb").stdout.contains("2 drawn"));
+}
+
+#[test]
+fn what_needs_vulkan_is_refused_without_it_and_never_replaced() {
+    let shell = shell_with_tile();
+    for flags in ["--pipeline compute", "--validate", "--device 0", "--triptych"] {
+        let run = without_vulkan(&shell, &format!("render tile.glb -o x.png {flags}"));
+        assert_refused(&run, flags, &["no usable Vulkan driver"]);
+    }
+    for line in ["compare tile.glb", "graph tile.glb"] {
+        assert_refused(&without_vulkan(&shell, line), line, &["no usable Vulkan driver"]);
+    }
+    assert_refused(&shell.run("graph tile.glb --pipeline cpu"), "graph", &["no render graph"]);
+    assert_refused(&shell.run("render -o x.png --threads 0"), "threads", &["--threads"]);
+    assert_eq!(shell.files(), ["tile.glb"]);
+}
+
+#[test]
+fn auto_takes_the_cpu_over_a_software_device_without_loading_its_driver() {
+    let shell = shell_with_tile();
+    let devices = shell.json("info --json")["devices"].as_array().unwrap().clone();
+    let has_gpu = devices.iter().any(|device| device["type"] != "software");
+    // The loader says so on standard error whenever it looks for drivers.
+    let run = |line| Run::of(plain(&shell, line).env("VK_LOADER_DEBUG", "driver")).stderr;
+    let said = run("render tile.glb --size 8x8 -o x.png");
+    assert_eq!(said.contains("Drawing on the CPU"), !has_gpu, "{said}");
+    assert_eq!(said.contains("DRIVER"), !said.contains("there is no GPU"), "{said}");
+    assert!(run("render tile.glb --size 8x8 -o x.png --pipeline compute").contains("DRIVER"));
+}
+
+#[test]
+fn the_number_of_threads_changes_no_bit() {
+    let shell = Shell::new();
+    for threads in [1, 2] {
+        let flags = format!("--aov color,triangle --threads {threads} -o {{aov}}{threads}.npy");
+        assert_eq!(without_vulkan(&shell, &format!("render --size 301x170 {flags}")).status, 0);
+    }
+    let read = |name: String| std::fs::read(shell.path(&name)).unwrap();
+    for aov in ["color", "triangle"] {
+        assert!(read(format!("{aov}1.npy")) == read(format!("{aov}2.npy")), "{aov}");
+    }
+    let said = without_vulkan(&shell, "bench --size 8x8 --threads 1").stdout;
+    assert!(said.contains("1 thread)"), "{said}");
+}
+
+#[test]
+fn the_cpu_fills_a_panel_of_the_triptych_without_a_seam() {
+    let shell = Shell::new();
+    let render = |flags: &str, name: &str| {
+        shell.ok(&format!("render --size 200x113 --aov depth -o {name}.npy {flags}"));
+        Picture::load(shell.path(&format!("{name}.npy"))).unwrap()
+    };
+    let whole = render("--pipeline compute", "whole");
+    let difference = whole.diff(&render("--triptych=vertex,cpu,compute", "thirds")).unwrap();
+    assert!(difference.is_same(), "{difference}");
+}
