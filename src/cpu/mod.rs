@@ -3,6 +3,21 @@
 //! Kernels are generic over the instruction set, which is chosen at run time. They round alike on
 //! all of them, so a picture depends on neither the processor nor the number of threads.
 
+/// Runs a kernel with the instruction set that a `Level` allows. Each that is offered costs a copy
+/// of every kernel, so x86 has only two: AVX2, and the SSE2 that every x86-64 has.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $kernel:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = match ($level.as_avx2(), $level.as_sse2().expect("x86-64 has SSE2")) {
+            (Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel),
+            (None, $simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!($level, $simd => $kernel);
+        result
+    }};
+}
+
 mod instances;
 mod raster;
 pub mod shade;
@@ -67,12 +82,10 @@ impl Stage {
 /// The processor, as a device's name.
 pub fn name() -> String {
     let instructions = match Level::new() {
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        level if level.as_avx512().is_some() => "AVX-512",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
+        #[cfg(target_arch = "x86_64")]
         level if level.as_avx2().is_some() => "AVX2",
-        #[cfg(any(target_arch = "x86", target_arch = "x86_64"))]
-        level if level.as_sse2().is_some() => "SSE",
+        #[cfg(target_arch = "x86_64")]
+        level if level.as_sse2().is_some() => "SSE2",
         #[cfg(target_arch = "aarch64")]
         level if level.as_neon().is_some() => "NEON",
         _ => "no SIMD",

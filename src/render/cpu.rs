@@ -146,6 +146,7 @@ impl CpuJob<'_> {
     }
 
     /// What a pixel sees, in a picture of this size.
+    #[allow(dead_code, reason = "the viewer does not use it yet")]
     pub fn probe(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
         let (probe, mut seen) = (Probe::new(&self.pose, size, pixel), Visibility::default());
         self.stage.draw(self.scene, &probe.view(&self.scene.bounds), true, &mut seen)?;
@@ -156,17 +157,12 @@ impl CpuJob<'_> {
 /// For the triptych: draws the shot's scissor here and now, and has the graph copy it in.
 pub(super) fn visibility(graph: &mut Graph, assets: &Assets, shot: &Shot, target: &mut Image) {
     let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
-    let (View { size, scissor_min, scissor_end, .. }, mut seen) =
-        (shot.view, Visibility::default());
+    let (View { scissor_min, scissor_end, .. }, mut seen) = (shot.view, Visibility::default());
     match stage.draw(scene, &shot.view, shot.culls_cones, &mut seen) {
         Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
         Err(error) => graph.refuse(error),
     }
-    let rows = seen.pixels.chunks(size.x as usize).take(scissor_end.y as usize);
-    let rows = rows.skip(scissor_min.y as usize);
-    let rows: Vec<_> =
-        rows.map(|row| &row[scissor_min.x as usize..scissor_end.x as usize]).collect();
-    graph.write_pixels(target, [scissor_min, scissor_end], &rows.concat());
+    graph.write_pixels(target, [scissor_min, scissor_end], &seen.pixels);
 }
 
 fn tone(settings: &Settings) -> Tone {

@@ -123,8 +123,8 @@ fn looking_straight_down_needs_no_up_and_z_up_looks_down_z() {
     one_way(|way| {
         for (scene, settings) in [
             (&floor, looking([8, 8], [0.0, 1.0, 0.0], [0.0; 3], 90.0)),
-            (&floor, from_above),
-            (&wall, z_up),
+            (&floor, from_above.clone()),
+            (&wall, z_up.clone()),
         ] {
             // The texture is upright: u grows to the right, and v downwards.
             let uvs = way.floats(scene, &settings, Aov::Uv);

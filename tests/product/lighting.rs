@@ -83,7 +83,7 @@ fn punctual_lights_keep_gltf_s_units() {
         (json!({ "type": "directional", "intensity": 3 }), DVec3::Y, 3.0),
     ];
     one_way(|way| {
-        for (light, to_light, irradiance) in lights {
+        for (light, to_light, irradiance) in lights.clone() {
             for metallic in [0.0, 1.0] {
                 let mut model = Model::of(&Geometry::floor(7.0), material(0.6, metallic, 0.5));
                 model.light(
@@ -176,7 +176,7 @@ fn maps_give_emission_occlusion_roughness_and_metalness() {
     material["emissiveFactor"] = json!([0, 0.5, 1]);
     model.place(&Geometry::floor(1.0), material);
     one_way(|way| {
-        let found = radiance(way, &model.scene(), &probe(eye, sky));
+        let found = radiance(way, &model.scene(), &probe(eye, sky.clone()));
         let reflected = (1.0 + 0.5 * (0.2 - 1.0)) * specular_albedo(0.5, 0.6, eye.normalize());
         for (channel, emitted) in [0.0, 0.5 * f64::from(linear(153)), 1.0].into_iter().enumerate() {
             assert_near(found[channel], reflected + emitted, &format!("channel {channel}"));

@@ -107,6 +107,7 @@ fn anisotropy_picks_the_mip_of_the_shorter_axis_and_keeps_distant_squares_apart(
             let far = checkerboard::footprints().filter(|(_, _, [_, y])| (8.0..12.0).contains(y));
             far.map(|(pixel, ..)| (colors[pixel * 3] - 0.5).abs()).sum::<f32>()
         };
+        settings.anisotropy = 1;
         let blurred = contrast(&way.floats(&scene, &settings, Aov::BaseColor));
         settings.anisotropy = 4;
         let [mips, colors] = way.render(&scene, &settings, [Aov::Mip, Aov::BaseColor]);

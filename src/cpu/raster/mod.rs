@@ -22,7 +22,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use cull::Visible;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 use glam::IVec2;
 use keys::TILE;
 use packed::PackedPrimitive;
@@ -52,6 +52,7 @@ pub struct Rasterizer {
 
 /// What the frustum and the cones left of a frame, and how long its stages took.
 #[derive(Clone, Copy, Debug, Default)]
+#[allow(dead_code, reason = "the viewer does not show it yet")]
 pub struct Drawn {
     pub instances: u64,
     pub clusters: u64,

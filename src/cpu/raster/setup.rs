@@ -244,7 +244,10 @@ impl Group {
         let plane = clip::depth_plane(view, triangle);
         let depth = plane.dot(DVec3::new(all.x[0].into(), all.y[0].into(), 1.0));
         // Any steeper, and a sum of depths could overflow.
-        let Vec3 { x, y, z } = plane.with_z(depth).as_vec3().map(|it| it.max(-1e20).min(1e20));
+        let Vec3 { x, y, z } = plane
+            .with_z(depth)
+            .as_vec3()
+            .map(|it| if it.is_nan() { 0.0 } else { it.clamp(-1e20, 1e20) });
         Some(Self { depth: [z; LANES], slopes: [[x; LANES], [y; LANES]], ..group })
     }
 

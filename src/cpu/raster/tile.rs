@@ -8,7 +8,7 @@ use super::fragments::Fragments;
 use super::keys::{BLOCK, Keys, STRIDE, TILE, id_in};
 use super::mask::{self, Mask};
 use super::setup::{Group, Setup, lanes_of};
-use super::{LANES, Rect, Shot, large, small};
+use super::{Rect, Shot, large, small};
 use crate::cpu::Visibility;
 use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES};
 

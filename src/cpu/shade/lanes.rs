@@ -80,8 +80,8 @@ impl<S: Simd> Triple<S> {
 
     #[inline(always)]
     pub fn store(self, columns: &mut [Column], at: usize) {
-        for axis in 0..3 {
-            columns[axis].store(at, self.0[axis]);
+        for (column, value) in columns[..3].iter_mut().zip(self.0) {
+            column.store(at, value);
         }
     }
 

@@ -80,7 +80,7 @@ pub fn encode_srgb<S: Simd>(linear: f32x8<S>) -> f32x8<S> {
 mod tests {
     use std::f64::consts::TAU;
 
-    use fearless_simd::{Level, dispatch};
+    use fearless_simd::Level;
 
     use super::*;
     use crate::picture::srgb_to_linear;

@@ -22,7 +22,7 @@ mod tile;
 mod tonemap;
 mod triangle;
 
-use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd::{Level, Simd};
 use rayon::prelude::*;
 
 pub use film::Film;
