@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use triptych::Picture;
 
-use crate::support::{Geometry, Model, Shell};
+use crate::support::{Geometry, Model, Run, Shell};
 
 /// A shell with `tile.glb`: a square from -1 to 1 that faces +Z, whose names need escaping.
 pub fn shell_with_tile() -> Shell {
@@ -15,7 +15,7 @@ pub fn shell_with_tile() -> Shell {
     shell
 }
 
-fn names(items: &Value, key: &str) -> Vec<String> {
+pub fn names(items: &Value, key: &str) -> Vec<String> {
     items.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap().to_owned()).collect()
 }
 
@@ -43,12 +43,11 @@ fn render_writes_every_output_in_every_format_and_prints_nothing() {
 }
 
 #[test]
-fn with_no_command_it_renders_the_built_in_scene_and_overwrites_nothing() {
+fn with_no_display_the_viewer_says_so_and_names_render() {
     let shell = Shell::new();
-    std::fs::write(shell.path("triptych.png"), "mine").unwrap();
-    assert!(shell.ok("").contains("triptych-2.png"));
-    assert_eq!(Picture::load(shell.path("triptych-2.png")).unwrap().width(), 1280);
-    assert_eq!(std::fs::read(shell.path("triptych.png")).unwrap(), b"mine");
+    let run = Run::of(shell.command("").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"));
+    assert_eq!((run.status, shell.files().len()), (2, 0));
+    assert!(run.stderr.contains("no display") && run.stderr.contains("triptych render"));
 }
 
 #[test]

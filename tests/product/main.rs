@@ -12,5 +12,7 @@ mod errors;
 mod golden;
 mod lighting;
 mod rasterization;
+mod renderdoc;
 mod support;
 mod texturing;
+mod viewer;

@@ -68,7 +68,7 @@ impl Progress {
 
     /// The size to draw a view of this size at.
     pub fn size(&self, view: [u32; 2]) -> [u32; 2] {
-        view.map(|side| side.div_ceil(self.coarseness))
+        view.map(|side| side.div_ceil(self.coarseness.max(1)))
     }
 
     pub fn coarseness(&self) -> u32 {

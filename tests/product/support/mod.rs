@@ -1,11 +1,13 @@
 //! Ways to render with every pipeline, and to run the binary.
 
 mod model;
+mod window;
 
 use std::path::{Path, PathBuf};
 
 pub use model::{Geometry, Model};
 use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
+pub use window::Viewer;
 
 pub const PIPELINES: [Pipeline; 6] = [
     Pipeline::Compute,
