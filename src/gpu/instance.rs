@@ -61,9 +61,12 @@ impl Instance {
         };
         ensure!(version.is_some(), "no usable Vulkan driver: the loader supports only Vulkan 1.0");
         let offers = |name| offered.iter().any(|found| found.extension_name_as_c_str() == Ok(name));
-        let wanted = [ext::debug_utils::NAME, khr::portability_enumeration::NAME];
-        let mut extensions: Vec<_> =
-            wanted.into_iter().filter(|&name| offers(name)).map(CStr::as_ptr).collect();
+        // RenderDoc refuses an instance with any extension that is newer than itself.
+        let is_portable = offers(khr::portability_enumeration::NAME) && !capture;
+        let mut extensions = Vec::new();
+        extensions
+            .extend(offers(ext::debug_utils::NAME).then_some(ext::debug_utils::NAME.as_ptr()));
+        extensions.extend(is_portable.then_some(khr::portability_enumeration::NAME.as_ptr()));
         if let Some(display) = display {
             for &name in ash_window::enumerate_required_extensions(display)? {
                 // SAFETY: these are static strings.
@@ -77,7 +80,7 @@ impl Instance {
             .application_name(c"Triptych")
             .api_version(vk::API_VERSION_1_2);
         let mut info = vk::InstanceCreateInfo::default().application_info(&application);
-        if offers(khr::portability_enumeration::NAME) {
+        if is_portable {
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
         }
 
@@ -90,7 +93,7 @@ impl Instance {
         if validate {
             let found = has_layer(VALIDATION_LAYER);
             ensure!(found, "--validate: the layer {VALIDATION_LAYER:?} is not installed");
-            extensions.push(ext::layer_settings::NAME.as_ptr());
+            extensions.extend((!capture).then_some(ext::layer_settings::NAME.as_ptr()));
             layer_names.push(VALIDATION_LAYER.as_ptr());
             info = info.push_next(&mut settings).push_next(&mut messenger_info);
         }

@@ -76,7 +76,8 @@ fn after_each_way_of_moving_the_window_shows_what_the_printed_line_renders() {
     viewer.hear("shade");
     assert_eq!(viewer.title(), "Triptych - sheet.glb");
     let mut lines = vec![matches_its_command_line(&mut viewer, &shell)];
-    let drag = |button| format!("mousemove 70 50 mousedown {button} mousemove 85 58 mouseup {button}");
+    let drag =
+        |button| format!("mousemove 70 50 mousedown {button} mousemove 85 58 mouseup {button}");
     let shifted = format!("keydown shift {} keyup shift", drag(1));
     let moves = [
         &drag(1),
@@ -110,7 +111,7 @@ fn each_key_draws_with_its_pipeline_and_an_unavailable_one_says_why() {
     for (key, pipeline) in (1..).zip(crate::support::PIPELINES) {
         viewer.xdotool(&format!("key {key}"));
         let line = matches_its_command_line(&mut viewer, &shell);
-        assert!(line.contains(&format!("--pipeline {pipeline} ")), "{line}");
+        assert!(line.contains(&format!("--pipeline={pipeline} ")), "{line}");
     }
     viewer.quit(0);
 
@@ -118,7 +119,7 @@ fn each_key_draws_with_its_pipeline_and_an_unavailable_one_says_why() {
     viewer.hear("shade");
     viewer.xdotool("key 3");
     assert!(viewer.hear("error:").contains("--disable"));
-    assert!(matches_its_command_line(&mut viewer, &shell).contains("--pipeline vertex"));
+    assert!(matches_its_command_line(&mut viewer, &shell).contains("--pipeline=vertex"));
     viewer.quit(1);
 }
 
@@ -176,16 +177,17 @@ fn it_survives_any_size_and_being_hidden_at_an_odd_scale() {
     }
     // The panel, 280 points wide, is not part of the view.
     viewer.xdotool("key c");
-    assert!(viewer.printed().contains("--size 115x301"));
+    assert!(viewer.printed().contains("--size=115x301"));
     viewer.xdotool("windowunmap --sync %w windowmap --sync %w windowfocus --sync %w key p");
-    assert!(matches_its_command_line(&mut viewer, &shell).contains("--size 499x301"));
+    assert!(matches_its_command_line(&mut viewer, &shell).contains("--size=499x301"));
     viewer.quit(0);
 }
 
 #[test]
 fn under_watch_a_broken_file_changes_nothing_and_a_good_one_keeps_the_camera() {
     let shell = shell_with_sheet();
-    let mut viewer = Viewer::open(&shell, "sheet.glb --size 160x120 --no-panel --samples 1 --watch");
+    let mut viewer =
+        Viewer::open(&shell, "sheet.glb --size 160x120 --no-panel --samples 1 --watch");
     viewer.hear("shade");
     viewer.xdotool("mousemove 70 50 mousedown 1 mousemove 90 58 mouseup 1");
     let (line, red) = (matches_its_command_line(&mut viewer, &shell), viewer.screenshot());
@@ -232,7 +234,7 @@ fn a_dropped_model_or_sky_loads_and_a_bad_one_leaves_the_scene() {
 #[test]
 fn two_thousand_frames_leave_nothing_behind_and_then_it_idles() {
     let shell = shell_with_sheet();
-    let flags = "sheet.glb --size 40x30 --no-panel --samples 100 --watch --pipeline compute";
+    let flags = "sheet.glb --size 40x30 --no-panel --samples 100 --watch --pipeline rt";
     let mut viewer = Viewer::open(&shell, flags);
     // Frames so far, allocations and descriptors, once this many more frames have been drawn.
     let mut frames = 0;
@@ -246,8 +248,7 @@ fn two_thousand_frames_leave_nothing_behind_and_then_it_idles() {
     };
     let (_, allocations, descriptors) = rest(&mut viewer);
     loop {
-        let inputs =
-            ["key 2", "windowsize %w 33 17", "key 3", "key 4", "key 5", "key t", "key 1"];
+        let inputs = ["key 2", "windowsize %w 33 17", "key 1", "key 4", "key 5", "key t", "key 3"];
         for input in inputs.into_iter().chain(["windowsize %w 40 30"]) {
             viewer.xdotool(input);
             rest(&mut viewer);

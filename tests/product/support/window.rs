@@ -160,7 +160,8 @@ impl Viewer {
     /// Plays a file manager's part in the XDND protocol.
     pub fn drop_file(&mut self, path: &Path) {
         let (x, target) = (&self.x, self.window);
-        let atom = |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
+        let atom =
+            |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
         let (source, class) = (x.generate_id().unwrap(), xproto::WindowClass::INPUT_ONLY);
         x.create_window(0, source, self.root(), 0, 0, 1, 1, 0, class, 0, &Default::default())
             .unwrap();
@@ -216,7 +217,8 @@ impl Viewer {
         self.said.extend(self.stderr.try_iter());
         let said = self.said.join("\n");
         assert!(self.window != 0 && self.process.0.try_wait().unwrap().is_none(), "ended\n{said}");
-        let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("window{}.png", self.display));
+        let path =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("window{}.png", self.display));
         self.screenshot().save(&path).unwrap();
         panic!("waited in vain for {what}; see {}\n{said}", path.display());
     }
