@@ -78,7 +78,7 @@ impl Panel<'_> {
 
     fn picture(&mut self, ui: &mut Ui) {
         let Choices { settings, aov, skies, .. } = &mut *self.choices;
-        Grid::new("picture").num_columns(2).show(ui, |ui| {
+        Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
             choose(ui, "output", 160.0, aov, ValueEnum::value_variants(), name);
             ui.end_row();

@@ -33,14 +33,17 @@ fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
 
         let mut graph = shell.json(&format!("graph {flags} --format json"));
         graph["passes"].as_array_mut().unwrap().retain(|pass| pass["culled"] == false);
+        // A group stands for several objects, each with a name of its own.
+        graph["resources"].as_array_mut().unwrap().retain(|resource| resource["kind"] != "group");
         for (list, kind) in [("labels", "passes"), ("named", "resources")] {
             let expected = names(&graph[kind], "name");
             let missing: Vec<_> = expected.iter().filter(|it| !holds(&found[list], it)).collect();
             assert!(expected.len() > 5 && missing.is_empty(), "{missing:?} not in {}", found[list]);
         }
-        let kinds = ["Buffer", "Image", "Pipeline", "Sampler", "Shader"];
+        // RenderDoc keeps no names for these.
+        let kinds = ["Instance", "Physical Device", "Command Buffer"];
         for name in found["unnamed"].as_array().unwrap() {
-            assert!(!kinds.iter().any(|kind| name.as_str().unwrap().contains(kind)), "{name}");
+            assert!(kinds.iter().any(|kind| name.as_str().unwrap().contains(kind)), "{name}");
         }
         let has_source = holds(&found["with_source"], "shade/shade.comp");
         assert_eq!(has_source, cfg!(debug_assertions), "{}", found["with_source"]);
