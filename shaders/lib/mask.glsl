@@ -6,7 +6,8 @@
 
 // What the test interpolates: texture coordinates in xy, and the vertex colour's alpha in z.
 vec3 mask_vertex(Material material, Chunk chunk, uint vertex) {
-    return vec3(load_uv(chunk, material.base_color_map.uv_set, vertex), load_color(chunk, vertex).a);
+    Map map = material.base_color_map;
+    return vec3(uv_basis_of(map) * load_uv(chunk, map.uv_set, vertex) + map.uv_offset, load_color(chunk, vertex).a);
 }
 
 // Times barycentric weights, gives the point to test.

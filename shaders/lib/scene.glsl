@@ -67,6 +67,8 @@ SHARED struct Map {
     SampledIndex image;
     SamplerIndex with;
     vec2 size;
+    vec2 uv_axes[2]; // With the offset, from the set's coordinates to the texture's.
+    vec2 uv_offset;
     float last_level;
     uint uv_set;
 };
@@ -85,7 +87,7 @@ SHARED struct Material {
     Map occlusion_map;
     Map emissive_map;
     SamplerIndex mask_with; // The base colour's sampler, never anisotropic.
-    uint padding;
+    uint padding[3];
 };
 
 // std430 would pad an array of vec3 to 16 bytes.
@@ -140,6 +142,10 @@ vec3 load_position(Chunk chunk, uint vertex) {
 vec2 load_uv(Chunk chunk, uint uv_set, uint vertex) {
     uint first = uv_set == 0 ? chunk.uvs[0] : chunk.uvs[1];
     return first == NONE ? vec2(0) : AT(vec2s, chunk.page, first + vertex);
+}
+
+mat2 uv_basis_of(Map map) {
+    return mat2(map.uv_axes[0], map.uv_axes[1]);
 }
 
 vec4 load_color(Chunk chunk, uint vertex) {

@@ -65,7 +65,8 @@ Hit find_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
 }
 
 Footprint footprint_for(Hit hit, Map map) {
-    return map.uv_set == 0 ? hit.footprints[0] : hit.footprints[1];
+    Footprint set = map.uv_set == 0 ? hit.footprints[0] : hit.footprints[1];
+    return Footprint(uv_basis_of(map) * set.uv + map.uv_offset, uv_basis_of(map) * set.steps);
 }
 
 // The level of detail as the Vulkan spec defines it ("Scale Factor Operation"), before clamping.

@@ -14,8 +14,11 @@ use crate::scene::Scene;
 /// What every command that draws takes.
 #[derive(Args)]
 pub struct Drawing {
-    /// A .gltf or .glb file [default: the built-in scene]
+    /// A glTF, OBJ, PLY or STL file [default: the built-in scene]
     pub model: Option<PathBuf>,
+    /// One of the model's sets of materials, as `info` lists them
+    #[arg(long, value_name = "NAME|INDEX", requires = "model", help_heading = "Picture")]
+    pub variant: Option<String>,
     #[command(flatten)]
     camera: CameraArgs,
     #[command(flatten)]
@@ -175,7 +178,8 @@ impl Drawing {
         &self,
         start: impl FnOnce() -> Result<T> + Send,
     ) -> Result<(Scene, T)> {
-        let (scene, started) = rayon::join(|| load(self.model.as_deref()), start);
+        let (scene, started) =
+            rayon::join(|| load(self.model.as_deref(), self.variant.as_deref()), start);
         Ok((scene?, started?))
     }
 
@@ -201,8 +205,8 @@ pub fn chosen_pipelines(
     Ok(chosen)
 }
 
-fn load(model: Option<&Path>) -> Result<Scene> {
-    model.map_or_else(|| Ok(Scene::built_in()), Scene::load)
+fn load(model: Option<&Path>, variant: Option<&str>) -> Result<Scene> {
+    model.map_or_else(|| Ok(Scene::built_in()), |path| Scene::load_variant(path, variant))
 }
 
 fn sky(text: &Path) -> Sky {

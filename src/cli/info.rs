@@ -13,7 +13,7 @@ use crate::scene::{AlphaMode, Lens, LightKind, Scene};
 
 #[derive(clap::Args)]
 pub struct Info {
-    /// A .gltf or .glb file to describe, which needs no device [default: list the devices]
+    /// A glTF, OBJ, PLY or STL file to describe, which needs no device [default: list the devices]
     model: Option<PathBuf>,
     /// Print JSON; for a model, that lists every instance
     #[arg(long)]
@@ -143,6 +143,7 @@ fn model_json(scene: &Scene) -> Value {
         "textures": textures.collect::<Vec<_>>(),
         "lights": lights.collect::<Vec<_>>(),
         "cameras": cameras.collect::<Vec<_>>(),
+        "variants": scene.variants,
     })
 }
 
@@ -168,6 +169,8 @@ fn model_text(scene: &Scene) -> String {
         cameras
             .map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))),
     );
+    let variants = scene.variants.iter().enumerate();
+    lines.extend(variants.map(|(index, name)| format!("variant {index}  {name:?}")));
     lines.join("\n  ")
 }
 

@@ -129,7 +129,7 @@ impl Transfer {
 }
 
 /// IEC 61966-2-1.
-fn srgb_to_linear(value: f64) -> f64 {
+pub(super) fn srgb_to_linear(value: f64) -> f64 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 

@@ -4,17 +4,26 @@
 //! textures, repair geometry, and establish what the types in [`crate::scene`] promise.
 
 mod bounds;
+mod encoded;
 mod file;
+mod folder;
+mod format;
 mod gltf;
 mod limits;
 mod mips;
+mod obj;
 mod placements;
+mod ply;
+mod polygons;
+mod recipe;
 mod repair;
 pub(crate) mod sky;
+mod stl;
 mod tangents;
 #[cfg(test)]
 mod tests;
-mod texture;
+mod text;
+mod textures;
 mod vertices;
 mod warnings;
 
@@ -23,6 +32,8 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::scene::Scene;
+use folder::Folder;
+use format::Format;
 use warnings::Warnings;
 
 impl Scene {
@@ -30,11 +41,12 @@ impl Scene {
 
     /// The scene that comes with Triptych: a courtyard with tiles, foliage and metals.
     pub fn built_in() -> Scene {
-        let scene = from_bytes(Self::BUILT_IN_NAME, include_bytes!("../../assets/scene.glb"), None);
+        let scene =
+            from_bytes(Self::BUILT_IN_NAME, include_bytes!("../../assets/scene.glb"), None, None);
         Scene { opening_camera: Some(0), ..scene.expect("the built-in scene is sound") }
     }
 
-    /// Reads a glTF 2.0 model, `.gltf` or `.glb`, with the buffers and images that it refers to.
+    /// Reads a glTF 2.0, OBJ, PLY or STL model, with the files that it refers to.
     ///
     /// The format is told by the file's content, and nothing is fetched from a network. Whatever
     /// has to be left out, such as a missing texture, is reported as a warning through [`log`].
@@ -52,10 +64,14 @@ impl Scene {
     /// # anyhow::Ok(())
     /// ```
     pub fn load(path: impl AsRef<Path>) -> Result<Scene> {
-        let path = path.as_ref();
+        Self::load_variant(path.as_ref(), None)
+    }
+
+    /// [`Self::load`], in one of the model's sets of materials, which is given by name or by number.
+    pub(crate) fn load_variant(path: &Path, variant: Option<&str>) -> Result<Scene> {
         let name = path.display().to_string();
         let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
-        from_bytes(&name, &bytes, path.parent())
+        from_bytes(&name, &bytes, path.parent(), variant)
     }
 }
 
@@ -63,23 +79,42 @@ impl Scene {
 ///
 /// `name` stands for the file in messages, and its stem names the scene. The files that the model
 /// refers to are looked for in `folder`; without one, the model has to be self-contained.
-pub(crate) fn from_bytes(name: &str, bytes: &[u8], folder: Option<&Path>) -> Result<Scene> {
-    let warnings = Warnings::default();
-    let scene = read(bytes, folder, &warnings).with_context(|| format!("cannot load {name}"))?;
+fn from_bytes(
+    name: &str,
+    bytes: &[u8],
+    folder: Option<&Path>,
+    variant: Option<&str>,
+) -> Result<Scene> {
+    let (warnings, path) = (Warnings::default(), Path::new(name));
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let folder = Folder::new(folder, &warnings);
+    let scene = read(bytes, &extension, variant, &folder, &warnings);
+    let scene = scene.with_context(|| format!("cannot load {name}"))?;
+    let sources = folder.into_sources();
     for warning in warnings.into_lines() {
         log::warn!("{name}: {warning}");
     }
-    let stem = Path::new(name).file_stem().unwrap_or_default();
-    Ok(Scene { name: stem.to_string_lossy().into_owned(), ..scene })
+    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Scene { name, sources, ..scene })
 }
 
-fn read(bytes: &[u8], folder: Option<&Path>, warnings: &Warnings) -> Result<Scene> {
+fn read(
+    bytes: &[u8],
+    extension: &str,
+    variant: Option<&str>,
+    folder: &Folder,
+    warnings: &Warnings,
+) -> Result<Scene> {
     file::ensure_content(bytes)?;
-    let mut scene = if gltf::recognises(bytes) {
-        gltf::read(bytes, folder, warnings)?
-    } else {
-        bail!("the file is not glTF: it starts with \"{}\"", file::preview(bytes));
-    };
+    let text = &text::without_mark(bytes);
+    let mut scene = match (Format::of(bytes, text, extension)?, variant) {
+        (Format::Gltf, _) => gltf::read(text, variant, folder, warnings),
+        (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
+        (Format::Obj, _) => obj::read(text, folder, warnings),
+        (Format::Ply, _) => ply::read(text, folder, warnings),
+        (Format::TextStl, _) => stl::read_text(text, warnings),
+        (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
+    }?;
     placements::make_invertible(&mut scene, warnings)?;
     ensure!(!scene.placements.is_empty(), "the scene has no triangles to draw{}", warnings.hint());
     scene.bounds = bounds::of_placements(&scene);

@@ -2,14 +2,38 @@
 
 use glam::{Vec2, Vec3, Vec4};
 
-use super::vertices;
-use crate::scene::Primitive;
+use super::{Warnings, tangents, vertices};
+use crate::scene::{Map, Primitive};
+
+/// `None` if no triangle is finite. `place` names the primitive in warnings.
+pub(super) fn finish(
+    mut primitive: Primitive,
+    normal_map: Option<Map>,
+    place: &str,
+    warnings: &Warnings,
+) -> Option<Primitive> {
+    let all = primitive.triangles.len();
+    let lost = collapse_non_finite(&mut primitive);
+    if lost > 0 {
+        warnings.add(format!(
+            "{place}: triangles with a NaN or infinite corner are left out, {lost} of {all}"
+        ));
+    }
+    if primitive.triangles.is_empty() {
+        return None;
+    }
+    clean_attributes(&mut primitive);
+    if let Some(map) = normal_map {
+        tangents::provide(&mut primitive, map.uv_set, map.transform.matrix2);
+    }
+    Some(primitive)
+}
 
 /// Collapses each triangle that has a non-finite corner to a point on a sound one, so that the
 /// others keep their numbers and the bounds stay true. With no sound triangle, none is left.
 ///
 /// Returns how many were lost.
-pub(super) fn collapse_non_finite(primitive: &mut Primitive) -> usize {
+fn collapse_non_finite(primitive: &mut Primitive) -> usize {
     let Primitive { triangles, positions, .. } = primitive;
     if positions.iter().all(|position| position.is_finite()) {
         return 0;
@@ -29,7 +53,7 @@ pub(super) fn collapse_non_finite(primitive: &mut Primitive) -> usize {
 }
 
 /// Gives normals unit length, and replaces non-finite attributes with ones that change nothing.
-pub(super) fn clean_attributes(primitive: &mut Primitive) {
+fn clean_attributes(primitive: &mut Primitive) {
     for normal in &mut primitive.normals {
         *normal = unit_or_zero(*normal);
     }

@@ -2,6 +2,9 @@
 
 use crate::scene::Primitive;
 
+/// Keeps the search for a vertex short at the hub of a large fan, where every corner may differ.
+pub(super) const COPIES_SEARCHED: usize = 8;
+
 /// Renumbers `triangles`, whose indices are below `count`, to skip the vertices that none of them
 /// uses. Returns the old index of each vertex that is left, in ascending order.
 pub(super) fn compact(triangles: &mut [[u32; 3]], count: usize) -> Vec<u32> {
@@ -51,9 +54,6 @@ pub(super) fn gather(primitive: &mut Primitive, sources: &[u32]) {
 
 /// Turns a value per corner into a value per vertex, by copying the vertices whose corners differ.
 pub(super) fn split<T: Copy + PartialEq>(primitive: &mut Primitive, corners: &[T]) -> Vec<T> {
-    /// Keeps the search short at the hub of a large fan, where every corner may differ.
-    const COPIES_SEARCHED: usize = 8;
-
     let (mut sources, mut values) = (Vec::new(), Vec::new());
     // The copies of one vertex form a list, newest first.
     let mut newest = vec![None; primitive.positions.len()];

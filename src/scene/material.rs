@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use glam::{Vec3, Vec4};
+use glam::{Affine2, Vec3, Vec4};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MaterialIndex(pub usize);
@@ -29,6 +29,19 @@ pub struct Material {
     pub emissive_map: Option<Map>,
     pub alpha: AlphaMode,
     pub double_sided: bool,
+}
+
+impl Material {
+    pub fn maps_mut(&mut self) -> impl Iterator<Item = &mut Option<Map>> {
+        [
+            &mut self.base_color_map,
+            &mut self.metallic_roughness_map,
+            &mut self.normal_map,
+            &mut self.occlusion_map,
+            &mut self.emissive_map,
+        ]
+        .into_iter()
+    }
 }
 
 impl Default for Material {
@@ -77,6 +90,15 @@ pub struct Map {
     pub sampler: Sampler,
     /// 0 or 1. A primitive that lacks the set reads the texture at (0, 0).
     pub uv_set: u8,
+    /// From the set's coordinates to the texture's.
+    pub transform: Affine2,
+}
+
+impl Map {
+    /// Read with the first UV set, as it is, and the default sampler.
+    pub fn of(texture: TextureIndex) -> Self {
+        Self { texture, sampler: Sampler::default(), uv_set: 0, transform: Affine2::IDENTITY }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -152,6 +174,14 @@ impl Texture {
             *end += (width >> level).max(1) * (height >> level).max(1);
             Some(start..*end)
         })
+    }
+
+    pub fn first_level(&self) -> &[[u8; 4]] {
+        bytemuck::cast_slice(&self.texels[..self.width as usize * self.height as usize])
+    }
+
+    pub fn first_level_mut(&mut self) -> &mut [[u8; 4]] {
+        bytemuck::cast_slice_mut(&mut self.texels[..self.width as usize * self.height as usize])
     }
 
     pub fn levels(&self) -> impl Iterator<Item = &[[u8; 4]]> {

@@ -44,6 +44,8 @@ pub struct Scene {
     pub(crate) textures: Vec<Texture>,
     pub(crate) lights: Vec<Light>,
     pub(crate) cameras: Vec<FileCamera>,
+    /// The names of the sets of materials that the model can be loaded in.
+    pub(crate) variants: Vec<String>,
     /// Of every placed triangle.
     pub(crate) bounds: Bounds,
     /// The camera to use when the user says nothing of one, instead of framing the bounds.

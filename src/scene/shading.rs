@@ -1,7 +1,7 @@
 //! Materials, lights and the backdrop in the form that shading reads, for the device and the CPU
 //! pipeline alike.
 
-use glam::{UVec2, Vec3, Vec4};
+use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
 
 use crate::scene::{self, Bounds, LightKind, Scene};
 use crate::shared::{Light, Map, Material, SampledIndex, SamplerIndex};
@@ -38,6 +38,10 @@ impl Map {
     pub fn is_present(&self) -> bool {
         self.image != SampledIndex::default()
     }
+
+    pub fn uv_transform(&self) -> Affine2 {
+        Affine2::from_cols(self.uv_axes[0], self.uv_axes[1], self.uv_offset)
+    }
 }
 
 /// All of each material but `mask_with`, which only a device needs.
@@ -49,7 +53,9 @@ pub fn material_table<E>(
         let Some(map) = map else { return Ok(Map::default()) };
         let Bound { image, with, size } = bind(map)?;
         let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
-        Ok(Map { image, with, size: size.as_vec2(), last_level, uv_set: map.uv_set.into() })
+        let [x, y, uv_offset] = map.transform.to_cols_array_2d().map(Vec2::from);
+        let (size, uv_set) = (size.as_vec2(), map.uv_set.into());
+        Ok(Map { image, with, size, uv_axes: [x, y], uv_offset, last_level, uv_set })
     };
     let entry = |material: &scene::Material| {
         Ok(Material {

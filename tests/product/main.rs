@@ -9,6 +9,7 @@ mod capacity;
 mod cli;
 mod cpu;
 mod errors;
+mod formats;
 mod golden;
 mod lighting;
 mod rasterization;

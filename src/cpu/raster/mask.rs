@@ -92,9 +92,8 @@ impl<'a> Mask<'a> {
         let Visible { seen, cluster, .. } = self.visible;
         let named = [seen.index, cluster.first_triangle + number];
         let (primitive, vertices) = self.shot.instances.corners(self.shot.scene, named);
-        let uvs = &primitive.uvs[self.test.uv_set()];
         let corners = vertices.map(|vertex| {
-            let uv = uvs.get(vertex as usize).copied().unwrap_or_default();
+            let uv = self.test.uv_at(primitive, vertex);
             uv.extend(primitive.colors.get(vertex as usize).map_or(1.0, |it| it.w)).extend(1.0)
         });
         let [a, b, c]: [Vec3; 3] = vertices.map(|vertex| {

@@ -10,7 +10,7 @@ use super::surface::{Group, shading_normals};
 use super::taps::Stretch;
 use super::tile::{Run, Tile};
 use super::triangle::Wanted;
-use crate::shared::{AOV_BARYCENTRIC, AOV_BASE_COLOR, AOV_DEPTH, AOV_NORMAL, AOV_UV};
+use crate::shared::{AOV_BARYCENTRIC, AOV_BASE_COLOR, AOV_DEPTH, AOV_MIP, AOV_NORMAL, AOV_UV};
 
 /// Finds the hits of one material's runs, and the value of the output `which` at each.
 #[simd]
@@ -42,18 +42,22 @@ pub fn describe<S: Simd>(
     let (hits, zero) = (&group.hits, f32x8::splat(simd, 0.0));
     let (forward, radius) =
         (Triple::splat(simd, shot.view.forward), shot.scene.bounds.radius() as f32);
+    let mut scratch = None;
+    let footprints = match which {
+        AOV_MIP => hits.footprints_for(simd, map, Box::as_mut(scratch.get_or_insert_default())),
+        _ => &hits.footprints[0],
+    };
     for at in packets(hits.count) {
         let value = match which {
             AOV_DEPTH => Triple([Triple::load(simd, &hits.position, at).dot(forward) * radius; 3]),
             AOV_BASE_COLOR => group.base_color(simd, material, at),
             AOV_NORMAL => Triple::load(simd, &group.normal, at),
             AOV_UV => {
-                let [u, v] = &hits.footprints[0].uv;
+                let [u, v] = &footprints.uv;
                 Triple([u.load(simd, at), v.load(simd, at), zero])
             }
             AOV_BARYCENTRIC => Triple::load(simd, &hits.weights, at),
             _ => {
-                let footprints = &hits.footprints[map.uv_set as usize];
                 let level = Stretch::new(simd, footprints, at, map.size, shot.anisotropy).level;
                 Triple([level.max(0.0).min(map.last_level); 3])
             }

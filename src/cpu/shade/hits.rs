@@ -6,12 +6,12 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 use fearless_simd_macros::simd;
-use glam::{UVec2, Vec2};
+use glam::{Affine2, UVec2, Vec2};
 
-use super::lanes::{Column, LANES, Triple, lane_numbers};
+use super::lanes::{Column, LANES, Triple, lane_numbers, packets};
 use super::tile::{Run, TILE_PIXELS, TILE_WIDTH, TILE_WIDTH_BITS, Tile};
 use super::triangle::{Triangle, Triangles, Wanted};
-use crate::shared::View;
+use crate::shared::{Map, View};
 
 /// Texture coordinates, and their change from one pixel to the next.
 #[derive(Default)]
@@ -39,6 +39,33 @@ pub struct Hits {
 }
 
 impl Hits {
+    /// `footprint_for` of the shaders. Only a map that has a transform takes `scratch`.
+    #[inline(always)]
+    pub fn footprints_for<'a, S: Simd>(
+        &'a self,
+        simd: S,
+        map: &Map,
+        scratch: &'a mut Footprints,
+    ) -> &'a Footprints {
+        let set = &self.footprints[map.uv_set as usize];
+        if map.uv_transform() == Affine2::IDENTITY {
+            return set;
+        }
+        let [x, y] = map.uv_axes;
+        for (from, to, offset) in [
+            (&set.uv, &mut scratch.uv, map.uv_offset),
+            (&set.along_x, &mut scratch.along_x, Vec2::ZERO),
+            (&set.along_y, &mut scratch.along_y, Vec2::ZERO),
+        ] {
+            for at in packets(self.count) {
+                let (u, v) = (from[0].load(simd, at), from[1].load(simd, at));
+                to[0].store(at, u * x.x + v * y.x + offset.x);
+                to[1].store(at, u * x.y + v * y.y + offset.y);
+            }
+        }
+        scratch
+    }
+
     /// The unit vector towards the eye.
     #[inline(always)]
     pub fn to_eye<S: Simd>(&self, simd: S, view: &View, at: usize) -> Triple<S> {

@@ -2,18 +2,20 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8};
+use glam::{Affine2, Vec2};
 
 use super::lanes::gather_pairs;
 use super::math::mix;
 use super::taps::{Levels, between, wrapped};
 use super::texture::code_of;
-use crate::scene::{Filter, Material, Sampler, Scene, Texture};
+use crate::scene::{Filter, Material, Primitive, Sampler, Scene, Texture};
 
 /// What a material's alpha test reads.
 #[derive(Clone, Copy)]
 pub struct AlphaTest<'a> {
     map: Option<(&'a Texture, Sampler)>,
     uv_set: usize,
+    uv_transform: Affine2,
     factor: f32,
     cutoff: f32,
 }
@@ -24,14 +26,16 @@ impl<'a> AlphaTest<'a> {
         Self {
             map: map.map(|map| (&scene.textures[map.texture.0], map.sampler)),
             uv_set: map.map_or(0, |map| map.uv_set.into()),
+            uv_transform: map.map_or(Affine2::IDENTITY, |map| map.transform),
             factor: material.base_color.w,
             cutoff: material.alpha.cutoff(),
         }
     }
 
-    /// Which texture coordinates the test takes.
-    pub fn uv_set(&self) -> usize {
-        self.uv_set
+    /// The texture coordinates that the test takes at a vertex.
+    pub fn uv_at(&self, primitive: &Primitive, vertex: u32) -> Vec2 {
+        let uv = primitive.uvs[self.uv_set].get(vertex as usize).copied().unwrap_or_default();
+        self.uv_transform.transform_point2(uv)
     }
 
     /// Whether the surface is there. A lane that is of no interest may hold anything.

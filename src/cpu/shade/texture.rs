@@ -3,10 +3,10 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, u32x8};
 use fearless_simd_macros::simd;
-use glam::Vec2;
+use glam::{Affine2, Vec2};
 
 use super::Shot;
-use super::hits::Hits;
+use super::hits::{Footprints, Hits};
 use super::lanes::{Column, Triple, gather_pairs, packets};
 use super::math::decode_srgb;
 use super::taps::{Lookup, Tap, plan};
@@ -22,8 +22,10 @@ pub const RGB: u8 = 0b111;
 #[derive(Default)]
 pub struct Sampling {
     taps: Vec<Tap>,
-    /// The size, sampler and UV set that the taps are for.
-    planned: Option<(Vec2, Sampler, u32)>,
+    /// Room for the footprints of a map that has a transform.
+    transformed: Footprints,
+    /// The size, sampler, UV set and transform that the taps are for.
+    planned: Option<(Vec2, Sampler, u32, Affine2)>,
 }
 
 impl Sampling {
@@ -43,10 +45,11 @@ impl Sampling {
         rgb: &mut [Column; 3],
     ) {
         let Some((texture, sampler)) = shot.surfaces.bound(shot.scene, map) else { return };
-        let plan_for = Some((map.size, sampler, map.uv_set));
+        let plan_for = Some((map.size, sampler, map.uv_set, map.uv_transform()));
         if self.planned != plan_for {
             let lookup = Lookup { map, texture, sampler, anisotropy: shot.anisotropy };
-            plan(simd, lookup, &hits.footprints[map.uv_set as usize], hits.count, &mut self.taps);
+            let footprints = hits.footprints_for(simd, map, &mut self.transformed);
+            plan(simd, lookup, footprints, hits.count, &mut self.taps);
             self.planned = plan_for;
         }
         for at in packets(hits.count) {

@@ -8,9 +8,9 @@ use ::gltf::json::accessor::{ComponentType, Type, sparse};
 use ::gltf::json::{self, Index};
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Source;
 use super::buffers::{self, View};
 use super::document::{known, lookup};
+use super::{Source, draco};
 use crate::import::limits;
 
 pub(super) struct Accessor<'a> {
@@ -60,6 +60,26 @@ impl<'a> Accessor<'a> {
             .transpose()?;
         let (count, normalized) = (count as usize, json.normalized);
         Ok(Self { index, count, component, normalized, dense, sparse, element_size })
+    }
+
+    /// An accessor whose elements, and whose count and type too, are those of a Draco stream.
+    pub fn decoded(
+        source: &Source,
+        index: Option<Index<json::Accessor>>,
+        array: &'a draco::Array,
+        widths: RangeInclusive<usize>,
+    ) -> Result<Self> {
+        let draco::Array { ref bytes, component, width } = *array;
+        let json = index.map(|it| lookup(&source.document.accessors, it.value(), "accessor"));
+        let normalized = json.transpose()?.is_some_and(|json| json.normalized);
+        ensure!(
+            widths.contains(&width),
+            "the Draco data has {width} components, wrong for this use"
+        );
+        let (index, size) = (index.map_or(0, |it| it.value()), width * component.size());
+        let count = bytes.len() / size;
+        let dense = Some(Elements { bytes, count, stride: size, size });
+        Ok(Self { index, count, component, normalized, dense, sparse: None, element_size: size })
     }
 
     /// Refuses a count that the file's size does not bound, before memory is spent on it.

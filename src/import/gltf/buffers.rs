@@ -1,18 +1,22 @@
 //! Buffers, each read when it is first needed, and the views into them.
 
-use std::path::Path;
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::document::{Document, lookup};
-use super::uri;
+use super::document::{Document, extension, lookup};
+use super::{meshopt, uri};
+use crate::import::Folder;
+
+type Lazy = OnceLock<Result<Vec<u8>>>;
 
 pub(super) struct Buffers<'a> {
     document: &'a Document,
     binary: Option<&'a [u8]>,
-    folder: Option<&'a Path>,
-    loaded: Vec<OnceLock<Result<Vec<u8>>>>,
+    folder: &'a Folder<'a>,
+    loaded: Vec<Lazy>,
+    /// By view, for those that are compressed.
+    decoded: Vec<Lazy>,
 }
 
 pub(super) struct View<'a> {
@@ -22,31 +26,45 @@ pub(super) struct View<'a> {
 }
 
 impl<'a> Buffers<'a> {
-    pub fn new(document: &'a Document, binary: Option<&'a [u8]>, folder: Option<&'a Path>) -> Self {
-        let loaded = document.buffers.iter().map(|_| OnceLock::new()).collect();
-        Self { document, binary, folder, loaded }
+    pub fn new(document: &'a Document, binary: Option<&'a [u8]>, folder: &'a Folder) -> Self {
+        let loaded = document.buffers.iter().map(|_| Lazy::new()).collect();
+        let decoded = document.buffer_views.iter().map(|_| Lazy::new()).collect();
+        Self { document, binary, folder, loaded, decoded }
     }
 
     pub fn view(&self, index: usize) -> Result<View<'_>> {
         let view = lookup(&self.document.buffer_views, index, "buffer view")?;
-        let buffer = self.buffer(view.buffer.value())?;
-        let (start, length) = (view.byte_offset.unwrap_or_default().0, view.byte_length.0);
-        let bytes = slice(buffer, start, length).with_context(|| {
-            format!(
-                "buffer view {index} takes {length} bytes from byte {start}, but {} ends at byte {}",
-                self.label(view.buffer.value()),
-                buffer.len()
-            )
-        })?;
+        let extensions = view.extensions.as_ref().map(|it| &it.others);
+        let is_used = |name: &&str| extensions.is_some_and(|it| it.contains_key(*name));
+        let bytes = match meshopt::NAMES.into_iter().find(is_used) {
+            Some(name) => once(&self.decoded[index], || {
+                let stream: meshopt::Stream = extension(extensions, name)?.context(name)?;
+                let data = self.range(index, stream.buffer, stream.byte_offset, stream.byte_length);
+                stream.decode(data?).context(name).with_context(|| format!("buffer view {index}"))
+            }),
+            None => {
+                let start = view.byte_offset.unwrap_or_default().0;
+                self.range(index, view.buffer.value(), start, view.byte_length.0)
+            }
+        }?;
         let stride = view.byte_stride.map(|stride| stride.0).filter(|&stride| stride > 0);
         Ok(View { bytes, stride })
     }
 
+    fn range(&self, view: usize, buffer: usize, start: u64, length: u64) -> Result<&[u8]> {
+        let bytes = self.buffer(buffer)?;
+        slice(bytes, start, length).with_context(|| {
+            format!(
+                "buffer view {view} takes {length} bytes from byte {start}, but {} ends at byte {}",
+                self.label(buffer),
+                bytes.len()
+            )
+        })
+    }
+
     fn buffer(&self, index: usize) -> Result<&[u8]> {
         let bytes = match &lookup(&self.document.buffers, index, "buffer")?.uri {
-            Some(uri) => (self.loaded[index].get_or_init(|| uri::read(uri, self.folder)))
-                .as_deref()
-                .map_err(|error| anyhow!("{error:#}")),
+            Some(uri) => once(&self.loaded[index], || uri::read(uri, self.folder)),
             None => (self.binary.filter(|_| index == 0))
                 .context("it has no uri, and is not the binary chunk of a GLB"),
         };
@@ -56,6 +74,10 @@ impl<'a> Buffers<'a> {
     fn label(&self, index: usize) -> String {
         uri::label("buffer", index, self.document.buffers[index].uri.as_deref())
     }
+}
+
+fn once(cell: &Lazy, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {
+    cell.get_or_init(make).as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
 /// `length` bytes from `start`, if they are all there.

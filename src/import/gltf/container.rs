@@ -11,13 +11,13 @@ pub(super) struct Container<'a> {
 }
 
 pub(in crate::import) fn recognises(bytes: &[u8]) -> bool {
-    bytes.starts_with(GLB_MAGIC) || without_bom(bytes).trim_ascii_start().starts_with(b"{")
+    bytes.starts_with(GLB_MAGIC) || bytes.trim_ascii_start().starts_with(b"{")
 }
 
 impl<'a> Container<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
         if !bytes.starts_with(GLB_MAGIC) {
-            return Ok(Self { json: without_bom(bytes), binary: None });
+            return Ok(Self { json: bytes, binary: None });
         }
         let (version, length) =
             word(bytes, 4).zip(word(bytes, 8)).context("the GLB header is truncated")?;

@@ -8,15 +8,17 @@ use std::marker::PhantomData;
 
 use ::gltf::json::extensions::scene::khr_lights_punctual::Light;
 use ::gltf::json::validation::Checked;
-use ::gltf::json::{self, Accessor, Buffer, Image, Material, Mesh, Texture};
+use ::gltf::json::{self, Accessor, Buffer, Image, Mesh, Texture};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{DeserializeOwned, Error, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::extensions;
-use crate::import::Warnings;
+use super::instancing::Instancing;
+use super::variants::Variants;
+use crate::import::{Warnings, limits, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -29,7 +31,7 @@ pub(super) struct Document {
     pub accessors: List<Accessor>,
     pub buffer_views: List<json::buffer::View>,
     pub buffers: List<Buffer>,
-    pub materials: List<Material>,
+    pub materials: List<Value>,
     pub textures: List<Texture>,
     pub samplers: List<json::texture::Sampler>,
     pub images: List<Image>,
@@ -41,6 +43,8 @@ pub(super) struct Document {
 pub(super) struct RootExtensions {
     #[serde(rename = "KHR_lights_punctual")]
     pub punctual: Lights,
+    #[serde(rename = "KHR_materials_variants")]
+    pub variants: Variants,
 }
 
 #[derive(Default, Deserialize)]
@@ -76,6 +80,8 @@ pub(super) struct Node {
 pub(super) struct NodeExtensions {
     #[serde(rename = "KHR_lights_punctual")]
     pub punctual: Option<NodeLight>,
+    #[serde(rename = "EXT_mesh_gpu_instancing")]
+    pub instancing: Option<Instancing>,
 }
 
 #[derive(Deserialize)]
@@ -111,9 +117,15 @@ struct Preamble {
     extensions_required: Vec<String>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Census {
+    nodes: Vec<IgnoredAny>,
+}
+
 impl Document {
     pub fn parse(json: &[u8], warnings: &Warnings) -> Result<Self> {
-        let text = String::from_utf8_lossy(json);
+        let text = text::string(json);
         let preamble: Preamble = from_text(&text)?;
         let version = match &preamble.asset["version"] {
             Value::String(version) => version.escape_debug().to_string(),
@@ -128,6 +140,11 @@ impl Document {
             ensure!(least == "2.0", "asset.minVersion is {least:?}, and only 2.0 is supported");
         }
         extensions::check(&preamble.extensions_required, &preamble.extensions_used, warnings)?;
+        // A node takes three bytes of JSON at least, and hundreds of memory.
+        if text.len() / 3 > limits::NODES {
+            let (count, limit) = (from_text::<Census>(&text)?.nodes.len(), limits::NODES);
+            ensure!(count <= limit, "it has {count} nodes, over the limit of {limit}");
+        }
         from_text(&text)
     }
 }
@@ -143,6 +160,14 @@ fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
 pub(super) fn lookup<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
     list.get(index)
         .with_context(|| format!("{kind} index {index} is out of range: there are {}", list.len()))
+}
+
+/// What one of an object's `extensions` holds, if the object has it.
+pub(super) fn extension<T: DeserializeOwned>(
+    extensions: Option<&Map<String, Value>>,
+    name: &'static str,
+) -> Result<Option<T>> {
+    extensions.and_then(|all| all.get(name)).map(T::deserialize).transpose().context(name)
 }
 
 /// The value of an enumerated property, if glTF defines it.

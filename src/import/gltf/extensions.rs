@@ -4,7 +4,19 @@ use anyhow::{Result, ensure};
 
 use crate::import::Warnings;
 
-const SUPPORTED: [&str; 2] = ["KHR_lights_punctual", "KHR_mesh_quantization"];
+const SUPPORTED: &[&str] = &[
+    "EXT_mesh_gpu_instancing",
+    "EXT_meshopt_compression",
+    "EXT_texture_webp",
+    "KHR_draco_mesh_compression",
+    "KHR_lights_punctual",
+    "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_variants",
+    "KHR_mesh_quantization",
+    "KHR_meshopt_compression",
+    "KHR_texture_basisu",
+    "KHR_texture_transform",
+];
 
 pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -> Result<()> {
     let is_lacking = |name: &&String| !SUPPORTED.contains(&name.as_str());
@@ -24,23 +36,11 @@ pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -
 fn effect_of_ignoring(name: &str) -> Option<&'static str> {
     Some(match name {
         // When these are optional, the file holds the same data in a form that needs no extension.
-        "KHR_draco_mesh_compression"
-        | "EXT_meshopt_compression"
-        | "KHR_meshopt_compression"
-        | "KHR_texture_basisu"
-        | "EXT_texture_webp"
-        | "EXT_texture_avif"
-        | "MSFT_texture_dds"
-        | "MSFT_lod" => return None,
-        // These say nothing about the scene at rest, in its default materials.
-        "KHR_materials_variants" | "KHR_animation_pointer" | "KHR_xmp" | "KHR_xmp_json_ld" => {
-            return None;
-        }
-        "KHR_texture_transform" => "textures' offsets, rotations and scales are left out",
-        "EXT_mesh_gpu_instancing" => "instances are left out, and each such mesh is drawn once",
+        "EXT_texture_avif" | "MSFT_texture_dds" | "MSFT_lod" => return None,
+        // These say nothing about the scene at rest.
+        "KHR_animation_pointer" | "KHR_xmp" | "KHR_xmp_json_ld" => return None,
         "KHR_materials_unlit" => "unlit materials are drawn lit",
         "KHR_materials_emissive_strength" => "emission above 1 is left out",
-        "KHR_materials_pbrSpecularGlossiness" => "its colours and textures are left out",
         _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
         _ => "whatever it adds is left out",
     })

@@ -1,69 +1,31 @@
-//! The images that materials ask for, decoded in parallel and each only once.
+//! Where a file's images are: in its buffers, in data URIs, or beside it.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
-use ::gltf::json::Image;
 use anyhow::{Result, bail};
-use rayon::prelude::*;
 
 use super::{Source, uri};
-use crate::import::texture::{self, TooLarge};
-use crate::scene::{ColorSpace, Texture};
+use crate::import::textures::Images;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) struct Request {
-    /// In range of the file's images.
-    pub image: usize,
-    pub color_space: ColorSpace,
-}
-
-/// A texture for each request, or `None`, with a warning, where its image cannot be read.
-pub(super) fn load(source: &Source, requests: &[Request]) -> Result<Vec<Option<Texture>>> {
-    let mut by_image = BTreeMap::<_, Vec<_>>::new();
-    for (slot, request) in requests.iter().enumerate() {
-        by_image.entry(request.image).or_default().push((slot, request.color_space));
-    }
-    // Images differ widely in cost, so each is a task of its own.
-    let tasks = Vec::from_iter(by_image).into_par_iter().with_max_len(1);
-    let loaded: Vec<_> = tasks.map(|(image, uses)| load_image(source, image, &uses)).collect();
-    let mut textures = vec![None; requests.len()];
-    for image in loaded {
-        for (slot, texture) in image? {
-            textures[slot] = Some(texture);
+/// Each number is in range of the file's images.
+impl Images for Source<'_> {
+    fn bytes(&self, image: usize) -> Result<Cow<'_, [u8]>> {
+        let json = &self.document.images[image];
+        match (json.buffer_view, &json.uri) {
+            (Some(view), _) => Ok(self.buffers.view(view.value())?.bytes.into()),
+            (None, Some(uri)) => Ok(uri::read(uri, self.folder)?.into()),
+            (None, None) => bail!("it has neither a uri nor a buffer view"),
         }
     }
-    Ok(textures)
-}
 
-fn load_image(
-    source: &Source,
-    index: usize,
-    uses: &[(usize, ColorSpace)],
-) -> Result<Vec<(usize, Texture)>> {
-    let json = &source.document.images[index];
-    let label = uri::label("image", index, json.uri.as_deref());
-    let name = json.name.as_deref().or(uri::file_name(json.uri.as_deref())).unwrap_or(&label);
-    let (&(slot, space), others) = uses.split_first().expect("an image is loaded for a use");
-    let texture = match decode(source, json, name, space) {
-        Ok(texture) => texture,
-        Err(error) if error.is::<TooLarge>() => return Err(error.context(label)),
-        Err(error) => {
-            source.warnings.add(format!("{label} is left out: {error:#}"));
-            return Ok(Vec::new());
-        }
-    };
-    let again = |&(slot, space)| (slot, texture::in_space(texture.clone(), space));
-    let mut textures: Vec<_> = others.iter().map(again).collect();
-    textures.push((slot, texture));
-    Ok(textures)
-}
+    fn label(&self, image: usize) -> String {
+        uri::label("image", image, self.document.images[image].uri.as_deref())
+    }
 
-fn decode(source: &Source, json: &Image, name: &str, space: ColorSpace) -> Result<Texture> {
-    let decode = |bytes: &[u8]| texture::decode(bytes, name, space);
-    match (json.buffer_view, &json.uri) {
-        (Some(view), _) => decode(source.buffers.view(view.value())?.bytes),
-        (None, Some(uri)) => decode(&uri::read(uri, source.folder)?),
-        (None, None) => bail!("it has neither a uri nor a buffer view"),
+    fn name(&self, image: usize) -> String {
+        let json = &self.document.images[image];
+        let name = json.name.as_deref().or(uri::file_name(json.uri.as_deref()));
+        name.map_or_else(|| self.label(image), str::to_owned)
     }
 }
 
@@ -72,8 +34,8 @@ mod tests {
     use glam::Vec3;
     use serde_json::json;
 
-    use super::*;
     use crate::import::tests::{Model, jpeg_claiming};
+    use crate::scene::ColorSpace;
 
     #[test]
     fn there_is_one_texture_for_each_image_and_colour_space_in_use() {
@@ -98,7 +60,7 @@ mod tests {
             "emissiveTexture": {"index": bad}, "emissiveFactor": [1, 1, 1],
             "occlusionTexture": {"index": good},
         }));
-        let scene = model.scene_with_warning("image 0 is left out: it is neither PNG nor JPEG");
+        let scene = model.scene_with_warning("image 0 is left out: it is not PNG, JPEG");
         let material = &scene.materials[0];
         assert_eq!((material.emissive_map, material.emissive), (None, Vec3::ZERO));
         let texture = &scene.textures[material.occlusion_map.unwrap().texture.0];
@@ -113,5 +75,21 @@ mod tests {
         let texture = model.texture(&jpeg_claiming(65_000));
         model.material(json!({"emissiveTexture": {"index": texture}}));
         model.assert_refused("image 0: its size of 65000x65000 is over the limit");
+    }
+
+    #[test]
+    fn too_many_texels_in_all_refuse_the_model_before_any_is_decoded() {
+        let mut model = Model::triangle();
+        let padded = [jpeg_claiming(16_384), vec![0; 1 << 19]].concat();
+        let first = model.texture(&padded);
+        let mut primitives = Vec::new();
+        for _ in 0..17 {
+            let image = model.push("images", model.json["images"][first].clone());
+            let texture = model.push("textures", json!({"source": image}));
+            model.material(json!({"emissiveTexture": {"index": texture}}));
+            primitives.push(model.primitive().clone());
+        }
+        model.json["meshes"][0]["primitives"] = json!(primitives);
+        model.assert_refused("its textures have 4563402752 texels, over the limit");
     }
 }

@@ -2,27 +2,26 @@
 
 use std::collections::HashMap;
 
-use ::gltf::json::texture::{self, MagFilter, MinFilter, WrappingMode};
-use ::gltf::json::{self, Index};
+use ::gltf::json;
 use anyhow::{Context, Result};
 use glam::Vec3;
+use serde::Deserialize;
+use serde_json::Value;
 
-use super::Source;
 use super::document::{known, lookup};
-use super::images::Request;
-use crate::scene::{
-    AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,
-    Wrap,
-};
+use super::maps::Maps;
+use super::{Source, specular_glossiness};
+use crate::import::textures::{Recipe, Textures};
+use crate::scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex};
 
-/// Until [`Self::finish`], each map's texture is a place in `requests`.
 #[derive(Default)]
 pub(super) struct Materials {
-    list: Vec<Material>,
+    pub list: Vec<Material>,
+    pub textures: Textures,
+    /// For each of the list, the file's UV sets that its primitives' two are to hold.
+    uv_sets: Vec<[u32; 2]>,
     /// By the index in the file; `None` is the default material.
     by_file_index: HashMap<Option<usize>, MaterialIndex>,
-    requests: Vec<Request>,
-    by_request: HashMap<Request, TextureIndex>,
 }
 
 impl Materials {
@@ -31,151 +30,74 @@ impl Materials {
         if let Some(&found) = self.by_file_index.get(&index) {
             return Ok(found);
         }
-        let material = match index {
+        let (material, uv_sets) = match index {
             Some(index) => {
                 let json = lookup(&source.document.materials, index, "material")?;
-                self.read(source, json).with_context(|| format!("material {index}"))?
+                let converted = specular_glossiness::convert(json);
+                let glossiness = converted.as_ref().map(|it| it.glossiness);
+                let json = converted.as_ref().map_or(json, |it| &it.material);
+                let mut maps = Maps::new(source, &mut self.textures, json);
+                let material = read(json, glossiness, &mut maps);
+                (material.with_context(|| format!("material {index}"))?, maps.uv_sets)
             }
-            None => Material::default(),
+            None => (Material::default(), [0, 1]),
         };
         let added = MaterialIndex(self.list.len());
         self.list.push(material);
+        self.uv_sets.push(uv_sets);
         self.by_file_index.insert(index, added);
         Ok(added)
     }
 
-    pub fn normal_uv_set(&self, material: MaterialIndex) -> Option<u8> {
-        self.list[material.0].normal_map.map(|map| map.uv_set)
+    pub fn normal_map(&self, material: MaterialIndex) -> Option<Map> {
+        self.list[material.0].normal_map
     }
 
-    pub fn wanted_textures(&self) -> &[Request] {
-        &self.requests
-    }
-
-    /// Takes what became of each wanted texture, and removes the maps of those that failed.
-    pub fn finish(mut self, loaded: Vec<Option<Texture>>) -> (Vec<Material>, Vec<Texture>) {
-        let mut textures = Vec::new();
-        let keep = |texture: Option<Texture>| {
-            textures.push(texture?);
-            Some(TextureIndex(textures.len() - 1))
-        };
-        let indices: Vec<_> = loaded.into_iter().map(keep).collect();
-        for material in &mut self.list {
-            if material.emissive_map.is_some_and(|map| indices[map.texture.0].is_none()) {
-                material.emissive = Vec3::ZERO;
-            }
-            for slot in [
-                &mut material.base_color_map,
-                &mut material.metallic_roughness_map,
-                &mut material.normal_map,
-                &mut material.occlusion_map,
-                &mut material.emissive_map,
-            ] {
-                *slot = slot.and_then(|map| Some(Map { texture: indices[map.texture.0]?, ..map }));
-            }
-        }
-        (self.list, textures)
-    }
-
-    fn read(&mut self, source: &Source, json: &json::Material) -> Result<Material> {
-        use ColorSpace::{Linear, Srgb};
-        let pbr = &json.pbr_metallic_roughness;
-        let (normal, occlusion) = (json.normal_texture.as_ref(), json.occlusion_texture.as_ref());
-        let info = |info: &Option<texture::Info>| info.as_ref().map(|it| (it.index, it.tex_coord));
-        let mut map = |reference: Option<_>, space| {
-            reference.map_or(Ok(None), |(texture, uv_set)| self.map(source, texture, uv_set, space))
-        };
-        // A number too large for `f32` is infinite by now, so every factor needs both ends.
-        let unit = |factor: f32| factor.clamp(0.0, 1.0);
-        let positive = |factor: f32| factor.clamp(0.0, f32::MAX);
-        let emissive_map = map(info(&json.emissive_texture), Srgb)?;
-        // An emissive map is mostly black, so without it the factor would light the whole surface.
-        let lost_its_glow = json.emissive_texture.is_some() && emissive_map.is_none();
-        Ok(Material {
-            name: json.name.clone().unwrap_or_default(),
-            base_color: pbr.base_color_factor.0.map(unit).into(),
-            base_color_map: map(info(&pbr.base_color_texture), Srgb)?,
-            metallic: unit(pbr.metallic_factor.0),
-            roughness: unit(pbr.roughness_factor.0),
-            metallic_roughness_map: map(info(&pbr.metallic_roughness_texture), Linear)?,
-            normal_scale: normal.map_or(1.0, |it| it.scale.clamp(f32::MIN, f32::MAX)),
-            normal_map: map(normal.map(|it| (it.index, it.tex_coord)), Linear)?,
-            occlusion_strength: occlusion.map_or(1.0, |it| unit(it.strength.0)),
-            occlusion_map: map(occlusion.map(|it| (it.index, it.tex_coord)), Linear)?,
-            emissive: match lost_its_glow {
-                true => Vec3::ZERO,
-                false => json.emissive_factor.0.map(positive).into(),
-            },
-            emissive_map,
-            alpha: match known(json.alpha_mode).context("its alphaMode is unknown")? {
-                json::material::AlphaMode::Opaque => AlphaMode::Opaque,
-                json::material::AlphaMode::Blend => AlphaMode::Blend,
-                json::material::AlphaMode::Mask => {
-                    AlphaMode::Mask { cutoff: positive(json.alpha_cutoff.unwrap_or_default().0) }
-                }
-            },
-            double_sided: json.double_sided,
-        })
-    }
-
-    fn map(
-        &mut self,
-        source: &Source,
-        index: Index<json::Texture>,
-        uv_set: u32,
-        color_space: ColorSpace,
-    ) -> Result<Option<Map>> {
-        /// What the `gltf` crate puts for a texture's absent source.
-        const NO_IMAGE: usize = u32::MAX as usize;
-
-        let document = source.document;
-        let json = lookup(&document.textures, index.value(), "texture")?;
-        let leave_out = |why: String| {
-            source.warnings.add(format!("texture {index} is left out: {why}"));
-            Ok(None)
-        };
-        let image = json.source.value();
-        if image == NO_IMAGE {
-            return leave_out("it has no PNG or JPEG image".to_owned());
-        }
-        let Ok(uv_set @ (0 | 1)) = u8::try_from(uv_set) else {
-            return leave_out(format!("it reads UV set {uv_set}, and only 0 and 1 are supported"));
-        };
-        let place = || format!("texture {index}");
-        lookup(&document.images, image, "image").with_context(place)?;
-        let sampler = json.sampler.map(|it| lookup(&document.samplers, it.value(), "sampler"));
-        let sampler =
-            sampler.transpose().with_context(place)?.map(read_sampler).unwrap_or_default();
-        let request = Request { image, color_space };
-        let texture = *self.by_request.entry(request).or_insert_with(|| {
-            self.requests.push(request);
-            TextureIndex(self.requests.len() - 1)
-        });
-        Ok(Some(Map { texture, sampler, uv_set }))
+    pub fn uv_sets(&self, material: MaterialIndex) -> [u32; 2] {
+        self.uv_sets[material.0]
     }
 }
 
-/// What is absent or unknown is trilinear and repeats.
-fn read_sampler(json: &texture::Sampler) -> Sampler {
-    use Filter::{Linear, Nearest};
-    let magnify = match json.mag_filter.and_then(known) {
-        Some(MagFilter::Nearest) => Nearest,
-        Some(MagFilter::Linear) | None => Linear,
+/// `glossiness` is that of a material that [`specular_glossiness`] has converted.
+fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Material> {
+    use ColorSpace::{Linear, Srgb};
+    let core = json::Material::deserialize(json)?;
+    let (pbr, pbr_json) = (&core.pbr_metallic_roughness, &json["pbrMetallicRoughness"]);
+    // A number too large for `f32` is infinite by now, so every factor needs both ends.
+    let unit = |factor: f32| factor.clamp(0.0, 1.0);
+    let positive = |factor: f32| factor.clamp(0.0, f32::MAX);
+    let finish = |image| match glossiness {
+        Some(factor) => Recipe::Glossiness { image, factor: factor.to_bits() },
+        None => Recipe::Plain(image, Linear),
     };
-    let (minify, mip) = match json.min_filter.and_then(known) {
-        Some(MinFilter::Nearest) => (Nearest, None),
-        Some(MinFilter::Linear) => (Linear, None),
-        Some(MinFilter::NearestMipmapNearest) => (Nearest, Some(Nearest)),
-        Some(MinFilter::LinearMipmapNearest) => (Linear, Some(Nearest)),
-        Some(MinFilter::NearestMipmapLinear) => (Nearest, Some(Linear)),
-        Some(MinFilter::LinearMipmapLinear) | None => (Linear, Some(Linear)),
-    };
-    let wrap = [json.wrap_s, json.wrap_t].map(|mode| match known(mode) {
-        Some(WrappingMode::ClampToEdge) => Wrap::Clamp,
-        Some(WrappingMode::MirroredRepeat) => Wrap::Mirror,
-        Some(WrappingMode::Repeat) | None => Wrap::Repeat,
-    });
-    Sampler { magnify, minify, mip, wrap }
+    let emissive_map = maps.read(&json["emissiveTexture"], Srgb)?;
+    // An emissive map is mostly black, so without it the factor would light the whole surface.
+    let lost_its_glow = core.emissive_texture.is_some() && emissive_map.is_none();
+    Ok(Material {
+        name: core.name.unwrap_or_default(),
+        base_color: pbr.base_color_factor.0.map(unit).into(),
+        base_color_map: maps.read(&pbr_json["baseColorTexture"], Srgb)?,
+        metallic: unit(pbr.metallic_factor.0),
+        roughness: unit(pbr.roughness_factor.0),
+        metallic_roughness_map: maps.read_with(&pbr_json["metallicRoughnessTexture"], finish)?,
+        normal_scale: core.normal_texture.map_or(1.0, |it| it.scale.clamp(f32::MIN, f32::MAX)),
+        normal_map: maps.read(&json["normalTexture"], Linear)?,
+        occlusion_strength: core.occlusion_texture.map_or(1.0, |it| unit(it.strength.0)),
+        occlusion_map: maps.read(&json["occlusionTexture"], Linear)?,
+        emissive: match lost_its_glow {
+            true => Vec3::ZERO,
+            false => core.emissive_factor.0.map(positive).into(),
+        },
+        emissive_map,
+        alpha: match known(core.alpha_mode).context("its alphaMode is unknown")? {
+            json::material::AlphaMode::Opaque => AlphaMode::Opaque,
+            json::material::AlphaMode::Blend => AlphaMode::Blend,
+            json::material::AlphaMode::Mask => {
+                AlphaMode::Mask { cutoff: positive(core.alpha_cutoff.unwrap_or_default().0) }
+            }
+        },
+        double_sided: core.double_sided,
+    })
 }
 
 #[cfg(test)]
@@ -227,38 +149,5 @@ mod tests {
         assert_eq!(seen(m.normal_map), (3, ColorSpace::Linear, 0));
         assert_eq!(seen(m.occlusion_map), (4, ColorSpace::Linear, 1));
         assert_eq!(seen(m.emissive_map), (5, ColorSpace::Srgb, 0));
-    }
-
-    #[test]
-    fn samplers_keep_their_filters_and_wraps() {
-        use Filter::{Linear, Nearest};
-        let mut model = Model::triangle();
-        let texture = model.png([0; 3]);
-        model.material(json!({"emissiveTexture": {"index": texture}}));
-        model.json["textures"][texture]["sampler"] = json!(0);
-        for (code, minify, mip) in [
-            (9728, Nearest, None),
-            (9729, Linear, None),
-            (9984, Nearest, Some(Nearest)),
-            (9985, Linear, Some(Nearest)),
-            (9986, Nearest, Some(Linear)),
-            (9987, Linear, Some(Linear)),
-        ] {
-            model.json["samplers"] =
-                json!([{"magFilter": 9728, "minFilter": code, "wrapS": 33071, "wrapT": 33648}]);
-            let wanted =
-                Sampler { magnify: Nearest, minify, mip, wrap: [Wrap::Clamp, Wrap::Mirror] };
-            assert_eq!(model.scene().materials[0].emissive_map.unwrap().sampler, wanted);
-        }
-    }
-
-    #[test]
-    fn a_third_uv_set_costs_the_map_and_a_bad_index_the_model() {
-        let mut model = Model::triangle();
-        let texture = model.png([0; 3]);
-        model.material(json!({"occlusionTexture": {"index": texture, "texCoord": 2}}));
-        assert_eq!(model.scene_with_warning("UV set 2").materials[0].occlusion_map, None);
-        model.material(json!({"occlusionTexture": {"index": 4}}));
-        model.assert_refused("material 1: texture index 4 is out of range");
     }
 }

@@ -7,6 +7,7 @@ use rayon::prelude::*;
 
 use super::Source;
 use super::document::lookup;
+use super::instancing::Instances;
 use super::material::Materials;
 use super::nodes::PlacedNode;
 use super::primitive::Plan;
@@ -22,7 +23,7 @@ impl<'a> Meshes<'a> {
         nodes: &[PlacedNode],
         materials: &mut Materials,
     ) -> Result<Self> {
-        let mut meshes = BTreeMap::new();
+        let (mut meshes, mut placed) = (BTreeMap::new(), 0);
         for node in nodes {
             let Some(index) = node.json.mesh else { continue };
             let mesh =
@@ -34,6 +35,7 @@ impl<'a> Meshes<'a> {
             if weights.is_some_and(|weights| weights.iter().any(|&weight| weight != 0.0)) {
                 source.warnings.add("morph targets are left out: their meshes keep the base shape");
             }
+            placed += instances(source, node)?.count as u64 * mesh.primitives.len() as u64;
             if meshes.contains_key(&index) {
                 continue;
             }
@@ -47,6 +49,8 @@ impl<'a> Meshes<'a> {
         let total: u64 = meshes.values().flatten().map(|plan| plan.triangle_count() as u64).sum();
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
+        let limit = limits::INSTANCES;
+        ensure!(placed <= limit, "the nodes place {placed} instances, over the limit of {limit}");
         Ok(Self(meshes))
     }
 
@@ -71,13 +75,20 @@ impl<'a> Meshes<'a> {
                 scene.meshes.push(Mesh { name, primitives });
             }
         }
-        let place = |node: &PlacedNode| {
-            let mesh = *kept.get(&node.json.mesh?)?;
-            Some(Placement { name: node.name_or(None), mesh, transform: node.transform })
-        };
-        scene.placements = nodes.iter().filter_map(place).collect();
+        for node in nodes {
+            let Some(&mesh) = node.json.mesh.and_then(|mesh| kept.get(&mesh)) else { continue };
+            for within in instances(source, node)?.transforms() {
+                let transform = node.transform * within;
+                scene.placements.push(Placement { name: node.name_or(None), mesh, transform });
+            }
+        }
         Ok(scene)
     }
+}
+
+fn instances<'a>(source: &'a Source, node: &PlacedNode) -> Result<Instances<'a>> {
+    Instances::open(source, node.json.extensions.instancing.as_ref())
+        .with_context(|| format!("{}: EXT_mesh_gpu_instancing", node.label()))
 }
 
 #[cfg(test)]

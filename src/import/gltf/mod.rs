@@ -8,20 +8,24 @@ mod buffers;
 mod camera;
 mod container;
 mod document;
+mod draco;
 mod extensions;
 mod images;
+mod instancing;
 mod light;
+mod maps;
 mod material;
 mod mesh;
+mod meshopt;
 mod nodes;
 mod primitive;
+mod specular_glossiness;
 mod uri;
-
-use std::path::Path;
+mod variants;
 
 use anyhow::Result;
 
-use super::Warnings;
+use super::{Folder, Warnings, textures};
 use crate::scene::Scene;
 use buffers::Buffers;
 use container::Container;
@@ -34,32 +38,37 @@ use mesh::Meshes;
 struct Source<'a> {
     document: &'a Document,
     buffers: Buffers<'a>,
-    /// Where the files that the document refers to are.
-    folder: Option<&'a Path>,
+    draco: draco::Streams,
+    /// The chosen one of `KHR_materials_variants`.
+    variant: Option<usize>,
+    folder: &'a Folder<'a>,
     warnings: &'a Warnings,
 }
 
 /// The file's scene, without bounds and with its transforms as they are, singular or not.
-pub(super) fn read(bytes: &[u8], folder: Option<&Path>, warnings: &Warnings) -> Result<Scene> {
+pub(super) fn read(
+    bytes: &[u8],
+    variant: Option<&str>,
+    folder: &Folder,
+    warnings: &Warnings,
+) -> Result<Scene> {
     let Container { json, binary } = Container::open(bytes)?;
     let document = &Document::parse(json, warnings)?;
-    let buffers = Buffers::new(document, binary, folder);
-    let source = &Source { document, buffers, folder, warnings };
-
+    let variants = &document.extensions.variants;
+    let variant = variant.map(|name| variants.find(name)).transpose()?;
     let nodes = nodes::place(document)?;
+    let buffers = Buffers::new(document, binary, folder);
+    let draco = draco::Streams::decode(document, &buffers, &nodes)?;
+    let source = &Source { document, buffers, draco, variant, folder, warnings };
+
     let lights = light::read_all(source, &nodes)?;
     let cameras = camera::read_all(source, &nodes)?;
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
-    let (geometry, textures) = rayon::join(
-        || meshes.build(source, &nodes),
-        || images::load(source, materials.wanted_textures()),
-    );
+    let (geometry, textures) =
+        rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));
     let geometry = geometry?;
-    let (materials, textures) = materials.finish(textures?);
-    let buffer_uris = document.buffers.iter().map(|buffer| &buffer.uri);
-    let uris = buffer_uris.chain(document.images.iter().map(|image| &image.uri));
-    let sources =
-        uris.filter_map(|it| uri::locate(uri::file_name(it.as_deref())?, folder).ok()).collect();
-    Ok(Scene { sources, materials, textures, lights, cameras, ..geometry })
+    let mut materials = materials.list;
+    let textures = textures::attach(textures?, &mut materials);
+    Ok(Scene { materials, textures, lights, cameras, variants: variants.names(), ..geometry })
 }

@@ -7,12 +7,12 @@ use ::gltf::json::mesh::{self, Mode, Semantic};
 use ::gltf::json::validation::Checked;
 use anyhow::{Context, Result, bail, ensure};
 
-use super::Source;
 use super::accessor::Accessor;
 use super::document::known;
 use super::material::Materials;
-use crate::import::{repair, tangents, vertices};
-use crate::scene::{MaterialIndex, Primitive};
+use super::{Source, draco, variants};
+use crate::import::{repair, vertices};
+use crate::scene::{Map, MaterialIndex, Primitive};
 
 /// A primitive whose references are checked and whose size is known, but which is not yet read.
 pub(super) struct Plan<'a> {
@@ -20,8 +20,8 @@ pub(super) struct Plan<'a> {
     pub place: String,
     topology: Topology,
     material: MaterialIndex,
-    /// The set that the material's normal map reads, if it has one.
-    tangent_uv_set: Option<u8>,
+    /// The material's, which needs tangents.
+    normal_map: Option<Map>,
     indices: Option<Accessor<'a>>,
     positions: Accessor<'a>,
     normals: Option<Accessor<'a>>,
@@ -61,7 +61,7 @@ impl<'a> Plan<'a> {
         place: String,
         materials: &mut Materials,
     ) -> Result<Option<Self>> {
-        let topology = match known(json.mode).context("its mode is unknown")? {
+        let mut topology = match known(json.mode).context("its mode is unknown")? {
             Mode::Triangles => Topology::List,
             Mode::TriangleStrip => Topology::Strip,
             Mode::TriangleFan => Topology::Fan,
@@ -70,17 +70,33 @@ impl<'a> Plan<'a> {
                 return Ok(None);
             }
         };
+        let draco = draco::Reference::of(json)?;
+        let draco = draco.map(|it| source.draco.get(it.buffer_view).map(|data| (it, data)));
+        let draco = draco.transpose()?;
         let open = |semantic: Semantic, widths, least: usize| {
             let Some(&index) = json.attributes.get(&Checked::Valid(semantic.clone())) else {
                 return Ok(None);
             };
-            open_attribute(source, index, widths, least).map(Some).context(semantic.to_string())
+            let name = semantic.to_string();
+            let decoded = |(of, data): &(draco::Reference, &'a draco::Decoded)| {
+                Some(data.attribute(*of.attributes.get(&name)?))
+            };
+            let array = draco.as_ref().and_then(decoded).transpose();
+            let opened =
+                array.and_then(|array| open_attribute(source, index, array, widths, least));
+            opened.map(Some).context(name)
         };
         let Some(positions) = open(Semantic::Positions, 3..=3, 0)? else {
             source.warnings.add(format!("{place} is left out: it has no positions"));
             return Ok(None);
         };
-        let indices = json.indices.map(|index| Accessor::open(source, index, 1..=1));
+        let indices = match &draco {
+            Some((_, data)) => {
+                topology = Topology::List;
+                Some(Accessor::decoded(source, None, &data.indices, 1..=1))
+            }
+            None => json.indices.map(|index| Accessor::open(source, index, 1..=1)),
+        };
         let indices = indices.transpose().context("indices")?;
         let corners = indices.as_ref().unwrap_or(&positions);
         corners.ensure_stored()?;
@@ -91,22 +107,22 @@ impl<'a> Plan<'a> {
             return Ok(None);
         }
 
-        let material = materials.get(source, json.material.map(|index| index.value()))?;
-        let tangent_uv_set = materials.normal_uv_set(material);
+        let material = materials.get(source, variants::material(json, source.variant)?)?;
+        let (normal_map, uv_sets) = (materials.normal_map(material), materials.uv_sets(material));
         let count = positions.count;
         let set = |set| open(Semantic::TexCoords(set), 2..=2, count);
         Ok(Some(Self {
             normals: open(Semantic::Normals, 3..=3, count)?,
-            tangents: match tangent_uv_set {
+            tangents: match normal_map {
                 Some(_) => open(Semantic::Tangents, 3..=4, count)?,
                 None => None,
             },
-            uvs: [set(0)?, set(1)?],
+            uvs: [set(uv_sets[0])?, set(uv_sets[1])?],
             colors: open(Semantic::Colors(0), 3..=4, count)?,
             place,
             topology,
             material,
-            tangent_uv_set,
+            normal_map,
             indices,
             positions,
         }))
@@ -124,7 +140,7 @@ impl<'a> Plan<'a> {
 
         let mut triangles = self.triangles()?;
         let used = vertices::compact(&mut triangles, self.positions.count);
-        let mut primitive = Primitive {
+        let primitive = Primitive {
             material: self.material,
             triangles,
             positions: self.positions.floats(&used),
@@ -133,21 +149,7 @@ impl<'a> Plan<'a> {
             uvs: self.uvs.each_ref().map(|set| read(set, &used)),
             colors: read(&self.colors, &used),
         };
-        let lost = repair::collapse_non_finite(&mut primitive);
-        if lost > 0 {
-            let (place, all) = (&self.place, self.triangle_count());
-            source.warnings.add(format!(
-                "{place}: triangles with a NaN or infinite corner are left out, {lost} of {all}"
-            ));
-        }
-        if primitive.triangles.is_empty() {
-            return Ok(None);
-        }
-        repair::clean_attributes(&mut primitive);
-        if let Some(uv_set) = self.tangent_uv_set {
-            tangents::provide(&mut primitive, uv_set);
-        }
-        Ok(Some(primitive))
+        Ok(repair::finish(primitive, self.normal_map, &self.place, source.warnings))
     }
 
     fn triangles(&self) -> Result<Vec<[u32; 3]>> {
@@ -167,10 +169,14 @@ impl<'a> Plan<'a> {
 fn open_attribute<'a>(
     source: &'a Source,
     index: json::Index<json::Accessor>,
+    decoded: Option<&'a draco::Array>,
     widths: RangeInclusive<usize>,
     vertices: usize,
 ) -> Result<Accessor<'a>> {
-    let accessor = Accessor::open(source, index, widths)?;
+    let accessor = match decoded {
+        Some(array) => Accessor::decoded(source, Some(index), array, widths)?,
+        None => Accessor::open(source, index, widths)?,
+    };
     let count = accessor.count;
     ensure!(count >= vertices, "accessor {index} has {count} elements for {vertices} vertices");
     Ok(accessor)

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::invariants;
+use super::import_in;
 use crate::import::tangents;
 use crate::scene::Scene;
 
@@ -15,19 +15,20 @@ fn corpus() -> Option<PathBuf> {
     folder
 }
 
-fn is_gltf(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "gltf" || extension == "glb")
+fn is_model(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    ["gltf", "glb", "obj", "ply", "stl"].iter().any(|known| extension == *known)
 }
 
-fn count_gltf_files(path: &Path) -> usize {
+fn count_models(path: &Path) -> usize {
     match fs::read_dir(path) {
-        Ok(entries) => entries.map(|entry| count_gltf_files(&entry.unwrap().path())).sum(),
-        Err(_) => is_gltf(path).into(),
+        Ok(entries) => entries.map(|entry| count_models(&entry.unwrap().path())).sum(),
+        Err(_) => is_model(path).into(),
     }
 }
 
 #[test]
-fn every_gltf_has_its_listed_triangles_or_names_the_extension_that_it_needs() {
+fn every_model_has_its_listed_triangles_and_all_its_files() {
     let Some(corpus) = corpus() else { return };
     let readme = fs::read_to_string(corpus.join("README.md")).unwrap();
     let (mut section, mut listed_files) = ("", 0);
@@ -36,30 +37,31 @@ fn every_gltf_has_its_listed_triangles_or_names_the_extension_that_it_needs() {
             section = heading.split('`').next().unwrap();
         }
         let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        let ["", file, _, _, triangles, extensions, ..] = cells[..] else { continue };
-        let file = file.trim_matches('`');
-        if !is_gltf(Path::new(file)) {
+        let ["", file, _, _, triangles, ..] = cells[..] else { continue };
+        let path = corpus.join(section).join(file.trim_matches('`'));
+        if !is_model(&path) {
             continue;
         }
         listed_files += 1;
         let listed: u64 = triangles.replace(',', "").parse().unwrap();
-        let lacking = (extensions.split(", ").filter_map(|name| name.strip_suffix("\\*")))
-            .find(|name| !["KHR_lights_punctual", "KHR_mesh_quantization"].contains(name));
-        let result = Scene::load(corpus.join(section).join(file)).map_err(|it| format!("{it:#}"));
-        if let Some(cause) = lacking.or((listed == 0).then_some("points and lines")) {
-            assert!(result.is_err_and(|error| error.contains(cause)), "{file}");
-            continue;
-        }
-        let scene = result.unwrap();
-        invariants::assert_upheld(&scene);
-        if extensions.contains("EXT_mesh_gpu_instancing") {
-            // The listed count includes the instances, which are left out.
-            assert!((1..listed).contains(&scene.triangle_count()), "{file}");
-        } else {
-            assert_eq!(scene.triangle_count(), listed, "{file}");
+        match import_in(path.parent(), &fs::read(&path).unwrap()) {
+            Ok((scene, warnings)) => {
+                assert_eq!(scene.triangle_count(), listed, "{file}");
+                assert!(
+                    !warnings.iter().any(|it| it.contains("\" is ") || it.starts_with("image")),
+                    "{file}: {warnings:?}"
+                );
+            }
+            Err(error) if error.to_string().contains("requires KHR_materials_") => {}
+            Err(error) => {
+                assert!(
+                    listed == 0 && error.to_string().contains("points and lines"),
+                    "{file}: {error:#}"
+                );
+            }
         }
     }
-    assert_eq!(listed_files, count_gltf_files(&corpus));
+    assert_eq!(listed_files, count_models(&corpus));
 }
 
 #[test]
@@ -70,7 +72,7 @@ fn generated_tangents_match_those_that_a_baker_supplied() {
     assert!([-1.0, 1.0].iter().all(|&w| supplied.tangents.iter().any(|tangent| tangent.w == w)));
     let mut generated = supplied.clone();
     generated.tangents.clear();
-    tangents::provide(&mut generated, 0);
+    tangents::provide(&mut generated, 0, glam::Mat2::IDENTITY);
     let corners = supplied.triangles.as_flattened().iter().zip(generated.triangles.as_flattened());
     for (&theirs, &ours) in corners {
         let (theirs, ours) =

@@ -43,7 +43,7 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (None, "os error 2"),
         (Some(String::new()), "the file is empty"),
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
-        (Some("<html>\n".to_owned()), "not glTF: it starts with \"<html>\\n\""),
+        (Some("<html>\n".to_owned()), "not glTF, OBJ, PLY or STL: it starts with \"<html>\\n\""),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),
         (with_buffer("short.bin"), "(\"short.bin\") ends at byte 35"),

@@ -1,27 +1,71 @@
 //! Tests of whole imports, and what the importers' own tests share.
 
+mod compressed;
 mod corpus;
 mod files;
 mod invariants;
 mod model;
 mod mutation;
+mod obj;
+mod ply;
+mod stl;
 
 use std::io::Cursor;
+use std::path::Path;
 
 use anyhow::Result;
-use glam::{DAffine3, Vec3};
+use glam::{DAffine3, DVec3, Vec3};
 use image::{DynamicImage, ImageFormat, RgbImage};
 
-use super::Warnings;
+use super::{Folder, Warnings};
 use crate::scene::{Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
 pub(super) use model::{Model, glb};
 
 /// A scene and its warnings. Any scene that comes out has been checked against its invariants.
 pub(super) fn import(bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
+    import_in(None, bytes)
+}
+
+/// The same, with files beside it.
+pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Scene, Vec<String>)> {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, content) in files {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    }
+    import_in(Some(folder.path()), bytes)
+}
+
+fn import_in(folder: Option<&Path>, bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
     let warnings = Warnings::default();
-    let scene = super::read(bytes, None, &warnings)?;
+    let scene = super::read(bytes, "", None, &Folder::new(folder, &warnings), &warnings)?;
     invariants::assert_upheld(&scene);
     Ok((scene, warnings.into_lines()))
+}
+
+pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
+    let warnings = Warnings::default();
+    super::read(bytes, "", Some(variant), &Folder::new(None, &warnings), &warnings)
+}
+
+/// The scene, which has to load without a warning.
+#[track_caller]
+pub(super) fn scene_of(bytes: &[u8]) -> Scene {
+    let (scene, warnings) = import(bytes).unwrap();
+    assert!(warnings.is_empty(), "{warnings:?}");
+    scene
+}
+
+/// Every placed triangle, in the world.
+pub(super) fn corners(scene: &Scene) -> Vec<[DVec3; 3]> {
+    let triangles = scene.instances().flat_map(|it| {
+        let place = move |vertex: u32| {
+            it.placement.transform.transform_point3(it.primitive.positions[vertex as usize].into())
+        };
+        it.primitive.triangles.iter().map(move |triangle| triangle.map(place))
+    });
+    triangles.collect()
 }
 
 #[track_caller]

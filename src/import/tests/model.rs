@@ -6,7 +6,7 @@ use glam::Vec3;
 use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::{Value, json};
 
-use super::{assert_refused, encode_image, import};
+use super::{assert_refused, encode_image, import, scene_of};
 use crate::scene::Scene;
 
 /// One node with one mesh of one primitive, to be changed from there.
@@ -53,7 +53,7 @@ impl Model {
         self.json["nodes"] = nodes;
     }
 
-    fn view(&mut self, bytes: &[u8]) -> usize {
+    pub fn view(&mut self, bytes: &[u8]) -> usize {
         let view = json!({"buffer": 0, "byteOffset": self.buffer.len(), "byteLength": bytes.len()});
         self.buffer.extend(bytes);
         self.json["buffers"][0]["byteLength"] = json!(self.buffer.len());
@@ -118,9 +118,7 @@ impl Model {
     /// The scene, which has to load without a warning.
     #[track_caller]
     pub fn scene(&self) -> Scene {
-        let (scene, warnings) = import(&self.glb()).unwrap();
-        assert!(warnings.is_empty(), "{warnings:?}");
-        scene
+        scene_of(&self.glb())
     }
 
     /// The scene, which has to load with this one warning.

@@ -1,0 +1,236 @@
+//! Images in their files' formats, and decoding them.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Cursor;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use basisu::{DecodeFlags, TargetFormat, Transcoder};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::options::DecoderOptions;
+
+use super::{file, limits};
+use crate::scene::{ColorSpace, Texture};
+
+/// The one failure of an image that refuses its model; any other only costs the texture.
+#[derive(Debug)]
+pub(super) struct TooLarge {
+    width: u32,
+    height: u32,
+}
+
+impl fmt::Display for TooLarge {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { width, height }, limit) = (self, limits::IMAGE_SIDE);
+        write!(f, "its size of {width}x{height} is over the limit of {limit} texels a side")
+    }
+}
+
+impl std::error::Error for TooLarge {}
+
+/// An image whose format is known, by content, and whose size is plausible.
+pub(super) struct Encoded<'a> {
+    bytes: Cow<'a, [u8]>,
+    format: Format,
+    size: [u32; 2],
+}
+
+#[derive(Clone, Copy)]
+enum Format {
+    Jpeg,
+    Ktx2,
+    /// One that the `image` crate reads.
+    Other(ImageFormat),
+}
+
+impl<'a> Encoded<'a> {
+    pub fn open(bytes: Cow<'a, [u8]>) -> Result<Self> {
+        use ImageFormat::{Bmp, Jpeg, Png, Tga, WebP};
+        file::ensure_content(&bytes)?;
+        // The best that each format compresses: deflate packs 1,032 bytes of eight one-bit texels
+        // into one, JPEG spends at least a bit on each 8×8 block, and the runs of BMP and TGA end
+        // at 256 texels. The others have no such bound.
+        let (format, texels_per_byte) = match (image::guess_format(&bytes), &bytes[..]) {
+            (Ok(Png), _) => (Format::Other(Png), 1032 * 8),
+            (Ok(Jpeg), _) => (Format::Jpeg, 64 * 8),
+            (Ok(WebP), _) => (Format::Other(WebP), usize::MAX),
+            (Ok(Bmp), _) => (Format::Other(Bmp), 256),
+            (_, [0xab, b'K', b'T', b'X', b' ', b'2', b'0', ..]) => (Format::Ktx2, usize::MAX),
+            // TGA has no signature. These are its kinds of palette and of image.
+            (_, [_, 0, 2 | 3 | 10 | 11, ..] | [_, 1, 1 | 9, ..]) => (Format::Other(Tga), 256),
+            _ => bail!(
+                "it is not PNG, JPEG, WebP, KTX2, BMP or TGA: it starts with \"{}\"",
+                file::preview(&bytes)
+            ),
+        };
+        let [width, height] = format.size(&bytes)?;
+        ensure!(width.min(height) > 0, "it has no texels");
+        // Any bytes may pass for a TGA's header, and what they seem to say should refuse no model.
+        let is_sure = !matches!(format, Format::Other(Tga));
+        let is_held = (width as usize * height as usize) / texels_per_byte <= bytes.len();
+        if is_sure || is_held {
+            ensure!(width.max(height) <= limits::IMAGE_SIDE, TooLarge { width, height });
+        }
+        ensure!(
+            is_held,
+            "it is truncated: {} bytes cannot hold {width}x{height} texels",
+            bytes.len()
+        );
+        Ok(Self { bytes, format, size: [width, height] })
+    }
+
+    pub fn texel_count(&self) -> u64 {
+        u64::from(self.size[0]) * u64::from(self.size[1])
+    }
+
+    /// Fills only the first level. Colour profiles and orientation tags are not applied.
+    pub fn decode(&self, name: String) -> Result<Texture> {
+        let mut texture = Texture::blank(name, self.size, ColorSpace::Linear);
+        let rgba = texture.first_level_mut().as_flattened_mut();
+        match self.format {
+            Format::Jpeg => decode_jpeg(&self.bytes, rgba),
+            Format::Ktx2 => decode_ktx2(&self.bytes, rgba),
+            Format::Other(format) => decode_other(&self.bytes, format, rgba),
+        }?;
+        Ok(texture)
+    }
+}
+
+impl Format {
+    fn size(self, bytes: &[u8]) -> Result<[u32; 2]> {
+        Ok(match self {
+            Self::Jpeg => {
+                let (width, height) = open_jpeg(bytes)?.dimensions().unwrap_or_default();
+                [width as u32, height as u32]
+            }
+            Self::Ktx2 => {
+                let words = bytes.get(20..28).context("its header is truncated")?.as_chunks().0;
+                [words[0], words[1]].map(u32::from_le_bytes)
+            }
+            Self::Other(format) => {
+                ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?.into()
+            }
+        })
+    }
+}
+
+fn decode_other(bytes: &[u8], format: ImageFormat, rgba: &mut [u8]) -> Result<()> {
+    let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    match decoder.color_type() {
+        ColorType::Rgba8 => decoder.read_image(rgba)?,
+        ColorType::Rgb8 => {
+            decoder.read_image(rgb_part(rgba))?;
+            add_alpha(rgba);
+        }
+        _ => rgba.copy_from_slice(&DynamicImage::from_decoder(decoder)?.into_rgba8()),
+    }
+    Ok(())
+}
+
+/// The file's own mips are not read, so that every texture is filtered alike.
+fn decode_ktx2(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
+    let broken = |error| anyhow!("its KTX2 data is damaged, or not Basis Universal: {error:?}");
+    let transcoder = Transcoder::new(bytes).map_err(broken)?;
+    transcoder.transcode_into(0, TargetFormat::Rgba32, DecodeFlags::NONE, rgba).map_err(broken)?;
+    Ok(())
+}
+
+fn open_jpeg(bytes: &[u8]) -> Result<JpegDecoder<ZCursor<&[u8]>>> {
+    let any_size = DecoderOptions::default().set_max_width(usize::MAX).set_max_height(usize::MAX);
+    let options = any_size.set_strict_mode(false);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(bytes), options);
+    decoder.decode_headers().map_err(|error| anyhow!("bad JPEG data: {error}"))?;
+    Ok(decoder)
+}
+
+/// Without the `image` crate between, the decoder writes RGBA straight into the texture.
+fn decode_jpeg(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
+    use zune_jpeg::zune_core::colorspace::ColorSpace::{Luma, RGB, RGBA, YCbCr};
+    let mut decoder = open_jpeg(bytes)?;
+    let (options, broken) = (*decoder.options(), |error| anyhow!("bad JPEG data: {error}"));
+    if matches!(decoder.input_colorspace(), Some(YCbCr | Luma)) {
+        decoder.set_options(options.jpeg_set_out_colorspace(RGBA));
+        decoder.decode_into(rgba).map_err(broken)?;
+    } else {
+        decoder.set_options(options.jpeg_set_out_colorspace(RGB));
+        decoder.decode_into(rgb_part(rgba)).map_err(broken)?;
+        add_alpha(rgba);
+    }
+    Ok(())
+}
+
+fn rgb_part(rgba: &mut [u8]) -> &mut [u8] {
+    let length = rgba.len() / 4 * 3;
+    &mut rgba[..length]
+}
+
+/// Spreads the [`rgb_part`] over the whole, from the end, so that nothing unread is overwritten.
+fn add_alpha(rgba: &mut [u8]) {
+    for texel in (0..rgba.len() / 4).rev() {
+        let &[r, g, b] = rgba[3 * texel..].first_chunk().expect("a texel has three bytes");
+        rgba[4 * texel..][..4].copy_from_slice(&[r, g, b, u8::MAX]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{ImageBuffer, Luma, LumaA, Rgb, Rgba};
+
+    use super::*;
+    use crate::import::tests::{encode_image, jpeg_claiming};
+
+    fn texels(bytes: &[u8]) -> Result<Vec<[u8; 4]>> {
+        Ok(Encoded::open(bytes.into())?.decode(String::new())?.first_level().to_vec())
+    }
+
+    #[test]
+    fn every_png_layout_becomes_rgba8() {
+        let decoded = |image: DynamicImage| texels(&encode_image(image, ImageFormat::Png)).unwrap();
+        assert_eq!(decoded(ImageBuffer::from_pixel(1, 1, Luma([7u8])).into()), [[7, 7, 7, 255]]);
+        assert_eq!(decoded(ImageBuffer::from_pixel(1, 1, LumaA([7u8, 9])).into()), [[7, 7, 7, 9]]);
+        let rgb = ImageBuffer::from_fn(3, 1, |x, _| Rgb([1, 2, 3].map(|c| c + 3 * x as u8)));
+        assert_eq!(decoded(rgb.into()), [[1, 2, 3, 255], [4, 5, 6, 255], [7, 8, 9, 255]]);
+        let deep = ImageBuffer::from_pixel(1, 1, Rgba([0u16, 257 * 100, 65535, 257 * 30]));
+        assert_eq!(decoded(deep.into()), [[0, 100, 255, 30]]);
+    }
+
+    #[test]
+    fn webp_bmp_and_tga_are_told_by_content() {
+        let wanted = [[1, 2, 3, 255], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13, 14, 255]];
+        let image = ImageBuffer::from_fn(2, 2, |x, y| Rgba::<u8>(wanted[(2 * y + x) as usize]));
+        for format in [ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Tga] {
+            assert_eq!(texels(&encode_image(image.clone().into(), format)).unwrap(), wanted);
+        }
+    }
+
+    #[test]
+    fn a_palette_is_expanded_with_its_transparency() {
+        // 2×1 at one bit a texel: opaque red, then blue with an alpha of 64.
+        let png = "iVBORw0KGgoAAAANSUhEUgAAAAIAAAABAQMAAADO7O3JAAAABlBMVEX/AAAAAP9sof2OAAAA\
+                   AnRSTlP/QJNrcdoAAAAKSURBVHicY3AAAABCAEEpN/TvAAAAAElFTkSuQmCC";
+        let png = base64::Engine::decode(&base64::prelude::BASE64_STANDARD, png).unwrap();
+        assert_eq!(texels(&png).unwrap(), [[255, 0, 0, 255], [0, 0, 255, 64]]);
+    }
+
+    #[test]
+    fn a_jpeg_keeps_its_colour_or_its_grey() {
+        let color = ImageBuffer::from_pixel(9, 5, Rgb([200u8, 100, 50]));
+        let grey = ImageBuffer::from_pixel(9, 5, Luma([70u8]));
+        for (image, rgba) in [(color.into(), [200, 100, 50, 255]), (grey.into(), [70, 70, 70, 255])]
+        {
+            let texels = texels(&encode_image(image, ImageFormat::Jpeg)).unwrap();
+            assert_eq!(texels.len(), 45);
+            let errors = texels.iter().flat_map(|texel| texel.iter().zip(rgba));
+            assert!(errors.map(|(got, want)| got.abs_diff(want)).all(|error| error <= 2));
+        }
+    }
+
+    #[test]
+    fn a_size_is_judged_before_any_texel_is_decoded() {
+        assert!(texels(&jpeg_claiming(60_000)).err().unwrap().is::<TooLarge>());
+        let error = texels(&jpeg_claiming(16_000)).err().unwrap();
+        assert!(error.to_string().contains("cannot hold 16000x16000"), "{error}");
+    }
+}

@@ -1,0 +1,61 @@
+//! Which kind of model a file holds.
+
+use anyhow::{Result, bail};
+
+use super::{file, gltf, obj, ply, stl};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Format {
+    Gltf,
+    Obj,
+    Ply,
+    TextStl,
+    BinaryStl,
+}
+
+/// What people mistake for a model that we read, by its first bytes.
+const FOREIGN: [(&[u8], &str); 12] = [
+    (b"Kaydara FBX", "FBX; export it as glTF"),
+    (b"; FBX", "FBX; export it as glTF"),
+    (b"BLENDER", "a Blender project; export it as glTF"),
+    (b"PXR-USDC", "USD; export it as glTF"),
+    (b"#usda", "USD; export it as glTF"),
+    (b"ISO-10303", "STEP; export it as glTF or STL"),
+    (b"PK\x03\x04", "a ZIP archive; unpack it, or export it as glTF"),
+    (b"\x1f\x8b\x08", "compressed with gzip; unpack it"),
+    (b"\x89PNG", "a PNG image"),
+    (b"\xff\xd8\xff", "a JPEG image"),
+    (b"<!DOCTYPE html", "a web page, as a failed download leaves"),
+    (b"<!doctype html", "a web page, as a failed download leaves"),
+];
+
+impl Format {
+    /// `text` is `bytes` without a byte-order mark. The file's extension counts only when too little
+    /// is left of the content to tell by, so that the error can say what is wrong with it.
+    pub fn of(bytes: &[u8], text: &[u8], extension: &str) -> Result<Self> {
+        // First, because a binary STL's header is free text, and may start as any other format does.
+        if stl::has_binary_length(bytes) {
+            return Ok(Self::BinaryStl);
+        }
+        if let Some((_, what)) = FOREIGN.iter().find(|(start, _)| bytes.starts_with(start)) {
+            bail!("the file is {what}");
+        }
+        Ok(match &*extension.to_lowercase() {
+            _ if gltf::recognises(text) => Self::Gltf,
+            _ if ply::recognises(text) => Self::Ply,
+            _ if stl::recognises_text(text) => Self::TextStl,
+            _ if obj::recognises(text) => Self::Obj,
+            _ if stl::recognises_binary(bytes) => Self::BinaryStl,
+            _ if text.trim_ascii().is_empty() => bail!("the file is empty but for white space"),
+            "stl" => Self::BinaryStl,
+            "obj" if text.trim_ascii_start().starts_with(b"#") => Self::Obj,
+            _ if b"glTF".starts_with(bytes) || b"ply".starts_with(bytes) => {
+                bail!("the file is truncated: it ends at byte {}", bytes.len())
+            }
+            _ => bail!(
+                "the file is not glTF, OBJ, PLY or STL: it starts with \"{}\"",
+                file::preview(bytes)
+            ),
+        })
+    }
+}

@@ -1,0 +1,133 @@
+//! The second reading of an OBJ file: its faces, and the statements that sort them.
+
+use std::collections::HashMap;
+
+use anyhow::{Context, Result, ensure};
+
+use super::{Vertices, without_comment};
+use crate::import::polygons::{Corner, Polygons};
+use crate::import::text::Words;
+use crate::import::{Warnings, file};
+use crate::scene::MaterialIndex;
+
+pub(super) struct Faces<'a> {
+    vertices: &'a Vertices,
+    polygons: &'a mut Polygons,
+    warnings: &'a Warnings,
+    /// What follows each `mtllib`.
+    pub libraries: Vec<String>,
+    /// Of the materials that faces use, in order of first use. Without `usemtl`, the name is empty.
+    pub material_names: Vec<String>,
+    by_name: HashMap<String, MaterialIndex>,
+    /// The points, UVs and normals so far, which negative indices count back from.
+    passed: [usize; 3],
+    object: String,
+    group: String,
+    material: String,
+    /// Whether one of those three has changed since the last face.
+    is_stale: bool,
+    smoothing_group: u32,
+    corners: Vec<Corner>,
+}
+
+impl<'a> Faces<'a> {
+    pub fn new(vertices: &'a Vertices, polygons: &'a mut Polygons, warnings: &'a Warnings) -> Self {
+        Self {
+            vertices,
+            polygons,
+            warnings,
+            libraries: Vec::new(),
+            material_names: Vec::new(),
+            by_name: HashMap::new(),
+            passed: [0; 3],
+            object: String::new(),
+            group: String::new(),
+            material: String::new(),
+            is_stale: true,
+            smoothing_group: 0,
+            corners: Vec::new(),
+        }
+    }
+
+    pub fn statement(&mut self, keyword: &[u8], mut words: Words) -> Result<()> {
+        match keyword {
+            b"v" => self.passed[0] += 1,
+            b"vt" => self.passed[1] += 1,
+            b"vn" => self.passed[2] += 1,
+            b"f" | b"fo" => self.face(without_comment(words))?,
+            b"o" => (self.object, self.is_stale) = (words.name(), true),
+            b"g" => (self.group, self.is_stale) = (words.name(), true),
+            b"usemtl" => (self.material, self.is_stale) = (words.name(), true),
+            b"mtllib" => self.libraries.push(words.name()),
+            b"s" => {
+                let named = u32::from(words.rest() == b"on");
+                self.smoothing_group = words.optional_number().map_or(named, |it| it as u32);
+            }
+            b"p" | b"l" => self.warnings.add("points and lines are left out"),
+            b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn face(&mut self, words: Words) -> Result<()> {
+        self.corners.clear();
+        for word in words {
+            let corner = self.corner(word)?;
+            self.corners.push(corner);
+        }
+        let count = self.corners.len();
+        ensure!(count >= 3, "a face needs three corners, and this has {count}");
+        if std::mem::take(&mut self.is_stale) {
+            let material = *self.by_name.entry(self.material.clone()).or_insert_with(|| {
+                self.material_names.push(self.material.clone());
+                MaterialIndex(self.material_names.len() - 1)
+            });
+            let name = if self.object.is_empty() { &self.group } else { &self.object };
+            self.polygons.select(name, material);
+        }
+        self.polygons.add(&self.corners)
+    }
+
+    /// `point`, `point/uv`, `point//normal` or `point/uv/normal`.
+    fn corner(&self, word: &[u8]) -> Result<Corner> {
+        let Vertices { colors, uvs, normals, .. } = self.vertices;
+        let mut indices = [0; 3];
+        for (index, digits) in indices.iter_mut().zip(word.split(|&byte| byte == b'/')) {
+            *index = integer(digits)
+                .with_context(|| format!("\"{}\" is not an index", file::preview(word)))?;
+        }
+        let resolve = |slot: usize, count: usize, kind: &str| {
+            let index = indices[slot];
+            let at = if index < 0 { self.passed[slot] as i64 + index } else { index - 1 };
+            (usize::try_from(at).ok().filter(|&at| at < count)).with_context(|| {
+                let count = if index < 0 { self.passed[slot] } else { count };
+                format!("{kind} index {index} is out of range: there are {count}, numbered from 1")
+            })
+        };
+        let point = resolve(0, self.polygons.points.len(), "vertex")?;
+        let mut corner = Corner::at(point as u32);
+        corner.color = colors.get(point).copied().unwrap_or(corner.color);
+        // Some exporters write all three indices even when they have no UVs or no normals.
+        if indices[1] != 0 && !uvs.is_empty() {
+            corner.uv = uvs[resolve(1, uvs.len(), "texture coordinate")?];
+        }
+        if indices[2] != 0 && !normals.is_empty() {
+            corner.normal = normals[resolve(2, normals.len(), "normal")?];
+        }
+        corner.smoothing_group = self.smoothing_group;
+        Ok(corner)
+    }
+}
+
+/// No digits at all are 0.
+fn integer(word: &[u8]) -> Option<i64> {
+    let (sign, digits) = match word {
+        [b'-', digits @ ..] => (-1, digits),
+        [b'+', digits @ ..] | digits => (1, digits),
+    };
+    let append = |value: i64, digit: &u8| {
+        value.checked_mul(10)?.checked_add(char::from(*digit).to_digit(10)?.into())
+    };
+    digits.iter().try_fold(0, append).map(|value| sign * value)
+}

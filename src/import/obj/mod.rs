@@ -1,0 +1,111 @@
+//! Wavefront OBJ: polygons with normals, UVs, vertex colours and smoothing groups.
+//!
+//! The file is read twice, for its vertices and then its faces, since a face may come first.
+
+mod faces;
+mod material;
+mod mtl;
+
+use anyhow::Result;
+use glam::{DVec3, Vec2, Vec3};
+
+use super::polygons::{self, Polygons};
+use super::text::{Lines, Words};
+use super::{Folder, Warnings};
+use crate::scene::Scene;
+use faces::Faces;
+
+/// OBJ has no signature, so this looks for a statement that nothing else would have.
+pub(super) fn recognises(text: &[u8]) -> bool {
+    const STATEMENTS_TRIED: usize = 100;
+    let statements = Lines::new(text).filter(|words| !words.0.starts_with(b"#"));
+    let mut readable = statements.take_while(|words| !words.0.contains(&0)).take(STATEMENTS_TRIED);
+    readable.any(|mut words| match words.next() {
+        Some(b"v" | b"vn" | b"vt") => words.optional_number().is_some(),
+        Some(b"mtllib" | b"usemtl") => true,
+        _ => false,
+    })
+}
+
+pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
+    let mut vertices = Vertices::default();
+    statements(text, |keyword, words| vertices.statement(keyword, words))?;
+    polygons::rescale_colors(&mut vertices.colors);
+
+    let mut polygons = Polygons::default();
+    polygons.points = std::mem::take(&mut vertices.points);
+    let mut faces = Faces::new(&vertices, &mut polygons, warnings);
+    statements(text, |keyword, words| faces.statement(keyword, words))?;
+    let Faces { libraries, material_names, .. } = faces;
+
+    let has_colors = !vertices.colors.is_empty();
+    drop(vertices);
+    let library = mtl::Library::read(&libraries, folder, warnings);
+    let (materials, textures) =
+        material::convert(&material_names, &library, has_colors, folder, warnings)?;
+    Ok(Scene { textures, ..polygons.finish(materials, warnings) })
+}
+
+/// Visits each statement, with the lines that end in a backslash joined to the next.
+fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words) -> Result<()>) -> Result<()> {
+    let (mut lines, mut joined) = (Lines::new(text), Vec::new());
+    while let Some(Words(mut line)) = lines.next() {
+        if joined.is_empty() && line.starts_with(b"#") {
+            continue;
+        }
+        if let Some(start) = line.strip_suffix(b"\\") {
+            joined.extend(start.iter().chain(b" "));
+            continue;
+        }
+        if !joined.is_empty() {
+            joined.extend(line);
+            line = &joined;
+        }
+        let mut words = Words(line);
+        if let Some(keyword) = words.next() {
+            visit(keyword, words).map_err(|error| lines.place(error))?;
+        }
+        joined.clear();
+    }
+    Ok(())
+}
+
+/// For statements of numbers. In a name, as in 3ds Max's "Material #25", the sign is a letter.
+fn without_comment(Words(line): Words) -> Words {
+    let starts_comment = |at: &usize| line[*at] == b'#' && !line[..*at].ends_with(b"1.");
+    Words(&line[..(0..line.len()).find(starts_comment).unwrap_or(line.len())])
+}
+
+#[derive(Default)]
+struct Vertices {
+    points: Vec<DVec3>,
+    /// Of the points, as far as the last that has one.
+    colors: Vec<Vec3>,
+    uvs: Vec<Vec2>,
+    normals: Vec<Vec3>,
+}
+
+impl Vertices {
+    fn statement(&mut self, keyword: &[u8], words: Words) -> Result<()> {
+        match keyword {
+            b"v" => {
+                let mut words = without_comment(words);
+                self.points.push(words.numbers()?.into());
+                // One more number would be a weight, which only curves use.
+                if let [Some(r), Some(g), Some(b)] = [(); 3].map(|()| words.optional_number()) {
+                    self.colors.resize(self.points.len() - 1, Vec3::ONE);
+                    self.colors.push(DVec3::new(r, g, b).as_vec3());
+                }
+            }
+            b"vt" => {
+                let mut words = without_comment(words);
+                let u = words.number()?;
+                let v = if words.rest().is_empty() { 0.0 } else { words.number()? };
+                self.uvs.push(polygons::uv(u, v));
+            }
+            b"vn" => self.normals.push(DVec3::from(without_comment(words).numbers()?).as_vec3()),
+            _ => {}
+        }
+        Ok(())
+    }
+}

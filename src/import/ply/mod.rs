@@ -1,0 +1,205 @@
+//! PLY, as text or binary: polygons and strips, with normals, colours and MeshLab's textures.
+
+mod header;
+mod records;
+
+use anyhow::{Context, Result, ensure};
+use glam::{DVec3, Vec2, Vec3};
+
+use super::polygons::{self, Corner, Polygons};
+use super::text::Lines;
+use super::textures::{self, Files, Recipe, Textures};
+use super::{Folder, Warnings, limits};
+use crate::scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
+use header::{Element, Header, Scalar};
+use records::{Record, Records};
+
+pub(super) fn recognises(text: &[u8]) -> bool {
+    let start = text.trim_ascii_start().split_first_chunk::<3>();
+    start.is_some_and(|(magic, rest)| {
+        magic.eq_ignore_ascii_case(b"ply") && rest.first().is_some_and(u8::is_ascii_whitespace)
+    })
+}
+
+pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
+    let mut lines = Lines::new(bytes);
+    let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
+    let encoding = encoding.context("the header has no \"format\" line")?;
+    let has = |name: &str| elements.iter().any(|it| it.name == name && it.count > 0);
+    let is_surface = |it: &Element| matches!(&*it.name, "face" | "tristrips") && it.count > 0;
+    if has("edge") || (has("vertex") && !elements.iter().any(is_surface)) {
+        warnings.add("points and lines are left out");
+    }
+    let last = elements.iter().rposition(|it| it.name == "vertex" || is_surface(it));
+    elements.truncate(last.map_or(0, |last| last + 1));
+    let mut room = lines.rest.len() as u64;
+    for element @ Element { name, count, .. } in &elements {
+        room = room.checked_sub(element.least_size(encoding)).with_context(|| {
+            format!(
+                "the file is truncated: its header declares a count of {count} for element \
+                 {name:?}, which {room} bytes cannot hold"
+            )
+        })?;
+        let limit = limits::TRIANGLES * if name == "vertex" { 3 } else { 1 };
+        ensure!(
+            *count <= limit,
+            "element {name:?} has a count of {count}, over the limit of {limit}"
+        );
+    }
+
+    let mut records = Records { encoding, lines, file_length: bytes.len() };
+    let mut reader = Reader { textures: texture_files.len(), ..Reader::default() };
+    // Faces that come before their vertices are read after them.
+    let mut waiting = Vec::new();
+    for element in &elements {
+        if element.name == "vertex" && reader.polygons.points.is_empty() {
+            reader.vertices(element, &mut records)?;
+        } else if is_surface(element) && !reader.polygons.points.is_empty() {
+            reader.faces(element, &mut records, warnings)?;
+        } else {
+            waiting.extend(is_surface(element).then(|| (element, records.clone())));
+            records.each(element, |_| Ok(()))?;
+        }
+    }
+    for (element, mut records) in waiting {
+        reader.faces(element, &mut records, warnings)?;
+    }
+
+    let (mut files, mut wanted) = (Files::new(folder), Textures::default());
+    let mut materials = vec![polygons::default_material(reader.has_colors)];
+    for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
+        let map = Map::of(wanted.add(Recipe::Plain(files.add(name.clone()), ColorSpace::Srgb)));
+        materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
+    }
+    let textures = textures::attach(wanted.make(&files, warnings)?, &mut materials);
+    Ok(Scene { textures, ..reader.polygons.finish(materials, warnings) })
+}
+
+#[derive(Default)]
+struct Reader {
+    polygons: Polygons,
+    /// Each is empty, or has a value for every point.
+    normals: Vec<Vec3>,
+    uvs: Vec<Vec2>,
+    colors: Vec<Vec3>,
+    textures: usize,
+    has_colors: bool,
+    has_uvs: bool,
+}
+
+/// The places of properties that go together, if the element has them all.
+fn columns<const N: usize>(element: &Element, names: [&[&str]; N]) -> Option<[usize; N]> {
+    let found = names.map(|names| element.find(names, false));
+    found.iter().all(Option::is_some).then(|| found.map(Option::unwrap_or_default))
+}
+
+fn vector(record: &Record, columns: [usize; 3]) -> DVec3 {
+    columns.map(|column| record.scalar(column)).into()
+}
+
+/// Reads an element's colours, from 0 to 1. Alpha is not read: scanners keep other things in it.
+fn color_reader(element: &Element) -> Option<impl Fn(&Record) -> Vec3> {
+    let names: [&[_]; 3] = [
+        &["red", "r", "diffuse_red"],
+        &["green", "g", "diffuse_green"],
+        &["blue", "b", "diffuse_blue"],
+    ];
+    let columns = columns(element, names)?;
+    let white = match element.properties[columns[0]].scalar {
+        Scalar::F32 | Scalar::F64 => 1.0,
+        Scalar::U16 => 65_535.0,
+        _ => 255.0,
+    };
+    Some(move |record: &Record| (vector(record, columns) / white).as_vec3())
+}
+
+impl Reader {
+    fn vertices(&mut self, element: &Element, records: &mut Records) -> Result<()> {
+        let point = columns(element, [&["x"], &["y"], &["z"]])
+            .context("the header gives a vertex no x, y and z")?;
+        let normal =
+            columns(element, [&["nx", "normal_x"], &["ny", "normal_y"], &["nz", "normal_z"]]);
+        let uv = columns(
+            element,
+            [&["s", "u", "texture_s", "texture_u"], &["t", "v", "texture_t", "texture_v"]],
+        );
+        let color = color_reader(element);
+        records.each(element, |record| {
+            self.polygons.points.push(vector(record, point));
+            self.normals.extend(normal.map(|normal| vector(record, normal).as_vec3()));
+            self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
+            self.colors.extend(color.as_ref().map(|color| color(record)));
+            Ok(())
+        })?;
+        polygons::rescale_colors(&mut self.colors);
+        (self.has_colors, self.has_uvs) = (color.is_some(), uv.is_some());
+        Ok(())
+    }
+
+    fn faces(&mut self, element: &Element, from: &mut Records, warnings: &Warnings) -> Result<()> {
+        let indices = (element.find(&["vertex_indices", "vertex_index"], true))
+            .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
+        let uvs = element.find(&["texcoord"], true);
+        let texture = element.find(&["texnumber"], false);
+        let color = color_reader(element).filter(|_| self.colors.is_empty());
+        self.has_colors |= color.is_some();
+        self.has_uvs |= uvs.is_some();
+        let is_strips = element.name == "tristrips";
+
+        let (mut corners, mut selected) = (Vec::new(), None);
+        from.each(element, |record| {
+            // Material 0 has no texture.
+            let number = texture.map_or(0.0, |texture| record.scalar(texture));
+            let is_textured = self.has_uvs && (0.0..self.textures as f64).contains(&number);
+            let material = MaterialIndex(if is_textured { number as usize + 1 } else { 0 });
+            if selected.replace(material) != Some(material) {
+                self.polygons.select("", material);
+            }
+            if is_strips {
+                return self.strips(record.list(indices));
+            }
+            corners.clear();
+            for &index in record.list(indices) {
+                corners.push(self.corner(index)?);
+            }
+            let uvs = uvs.map_or(&[][..], |uvs| record.list(uvs)).as_chunks().0;
+            corners.iter_mut().zip(uvs).for_each(|(it, &[u, v])| it.uv = polygons::uv(u, v));
+            if let Some(color) = &color {
+                let mut color = [color(record)];
+                polygons::rescale_colors(&mut color);
+                corners.iter_mut().for_each(|corner| corner.color = color[0]);
+            }
+            if corners.len() < 3 {
+                warnings.add("points and lines are left out");
+                return Ok(());
+            }
+            self.polygons.add(&corners)
+        })
+    }
+
+    /// An index of -1 ends a strip.
+    fn strips(&mut self, indices: &[f64]) -> Result<()> {
+        for strip in indices.split(|&index| index == -1.0) {
+            for (number, v) in strip.windows(3).enumerate() {
+                let [a, b, c] = [v[0], v[1 + number % 2], v[2 - number % 2]];
+                self.polygons.add(&[self.corner(a)?, self.corner(b)?, self.corner(c)?])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn corner(&self, index: f64) -> Result<Corner> {
+        let (at, count) = (index as usize, self.polygons.points.len());
+        ensure!(
+            at as f64 == index && at < count,
+            "index {index} is out of range: there are {count} vertices"
+        );
+        let plain = Corner::at(at as u32);
+        Ok(Corner {
+            normal: self.normals.get(at).copied().unwrap_or(plain.normal),
+            uv: self.uvs.get(at).copied().unwrap_or(plain.uv),
+            color: self.colors.get(at).copied().unwrap_or(plain.color),
+            ..plain
+        })
+    }
+}

@@ -1,0 +1,204 @@
+//! Polygons to a scene: what OBJ, PLY and STL have in common.
+//!
+//! These formats give points in text or doubles, often in map coordinates, and give normals, UVs
+//! and colours to corners as well as to points. Corners that are alike become one vertex.
+
+mod smooth;
+mod triangulate;
+
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
+
+use super::{Warnings, limits, mips, repair, vertices};
+use crate::scene::{
+    Bounds, Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+};
+use triangulate::Triangulator;
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Corner {
+    /// In range of [`Polygons::points`].
+    pub point: u32,
+    /// Zero where the file gives none.
+    pub normal: Vec3,
+    pub uv: Vec2,
+    /// In sRGB, from 0 to 1.
+    pub color: Vec3,
+    /// Corners without a normal share one with the others of their point and group. 0 is flat.
+    pub smoothing_group: u32,
+}
+
+impl Corner {
+    pub fn at(point: u32) -> Self {
+        Self { point, normal: Vec3::ZERO, uv: Vec2::ZERO, color: Vec3::ONE, smoothing_group: 0 }
+    }
+}
+
+/// These formats count v up the image, and glTF counts it down.
+pub(super) fn uv(u: f64, v: f64) -> Vec2 {
+    Vec2::new(u as f32, (1.0 - v) as f32)
+}
+
+/// Colours that are written as floats run to 1 in some files, and to 255 in others.
+pub(super) fn rescale_colors(colors: &mut [Vec3]) {
+    if colors.iter().any(|color| color.max_element() >= 2.0) {
+        colors.iter_mut().for_each(|color| *color /= 255.0);
+    }
+}
+
+/// Dull plastic, for surfaces that name no material. It is white, to be tinted.
+pub(super) fn plain_material() -> Material {
+    Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
+}
+
+/// [`plain_material`], and light grey unless the surface has colours of its own.
+pub(super) fn default_material(has_colors: bool) -> Material {
+    let grey = if has_colors { 1.0 } else { 0.8 };
+    Material { base_color: Vec4::new(grey, grey, grey, 1.0), ..plain_material() }
+}
+
+#[derive(Default)]
+pub(super) struct Polygons {
+    pub points: Vec<DVec3>,
+    vertices: Vertices,
+    /// The triangles of each object that have one material.
+    parts: Vec<Part>,
+    part_of: HashMap<(MeshIndex, MaterialIndex), usize>,
+    current: usize,
+    names: Vec<String>,
+    mesh_of: HashMap<String, MeshIndex>,
+    triangle_count: u64,
+    triangulator: Triangulator,
+}
+
+struct Part {
+    mesh: MeshIndex,
+    material: MaterialIndex,
+    triangles: Vec<[u32; 3]>,
+}
+
+/// The corners that differ. Those of one point form a list, newest first.
+#[derive(Default)]
+struct Vertices {
+    corners: Vec<Corner>,
+    newest: Vec<u32>,
+    older: Vec<u32>,
+}
+
+impl Vertices {
+    const END: u32 = u32::MAX;
+
+    fn of_point(&self, point: usize) -> impl Iterator<Item = u32> {
+        let link = |vertex: u32| (vertex != Self::END).then_some(vertex);
+        std::iter::successors(link(self.newest[point]), move |&it| link(self.older[it as usize]))
+    }
+
+    fn index_of(&mut self, corner: &Corner) -> u32 {
+        let point = corner.point as usize;
+        let mut copies = self.of_point(point).take(vertices::COPIES_SEARCHED);
+        let same = copies.find(|&vertex| self.corners[vertex as usize] == *corner);
+        drop(copies);
+        same.unwrap_or_else(|| {
+            let vertex = self.corners.len() as u32;
+            self.corners.push(*corner);
+            self.older.push(std::mem::replace(&mut self.newest[point], vertex));
+            vertex
+        })
+    }
+}
+
+impl Polygons {
+    /// Names the object and the material of the polygons that follow. Must precede the first.
+    pub fn select(&mut self, object: &str, material: MaterialIndex) {
+        let mesh = *self.mesh_of.entry(object.to_owned()).or_insert_with(|| {
+            self.names.push(object.to_owned());
+            MeshIndex(self.names.len() - 1)
+        });
+        self.current = *self.part_of.entry((mesh, material)).or_insert_with(|| {
+            self.parts.push(Part { mesh, material, triangles: Vec::new() });
+            self.parts.len() - 1
+        });
+    }
+
+    /// Takes three corners or more.
+    pub fn add(&mut self, corners: &[Corner]) -> Result<()> {
+        self.triangle_count += corners.len() as u64 - 2;
+        let limit = limits::TRIANGLES;
+        ensure!(self.triangle_count <= limit, "the triangles pass the limit of {limit}");
+        self.vertices.newest.resize(self.points.len(), Vertices::END);
+        let triangles = &mut self.parts[self.current].triangles;
+        if let Ok(triangle) = <&[Corner; 3]>::try_from(corners) {
+            triangles.push(triangle.each_ref().map(|corner| self.vertices.index_of(corner)));
+            return Ok(());
+        }
+        let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
+        for triangle in self.triangulator.cut(outline) {
+            triangles.push(triangle.map(|at| self.vertices.index_of(&corners[at as usize])));
+        }
+        Ok(())
+    }
+
+    /// A scene without its textures. `materials` has every one that was selected.
+    pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Scene {
+        let triangles = self.parts.iter().flat_map(|part| &part.triangles);
+        smooth::fill_in_normals(&mut self.vertices, &self.points, triangles);
+        let Vertices { corners, .. } = self.vertices;
+        let origin = origin_for(corners.iter().map(|corner| self.points[corner.point as usize]));
+
+        let mesh = |name| Mesh { name, primitives: Vec::new() };
+        let meshes = self.names.into_iter().map(mesh).collect();
+        let mut scene = Scene { meshes, ..Scene::default() };
+        for Part { mesh, material, mut triangles } in self.parts {
+            let used = vertices::compact(&mut triangles, corners.len());
+            let used = used.iter().map(|&vertex| &corners[vertex as usize]);
+            let position = |it: &Corner| (self.points[it.point as usize] - origin).as_vec3();
+            let uvs = unless_all(Vec2::ZERO, used.clone().map(|corner| corner.uv));
+            // Scanners store the same colours twice, in the texture and on the points.
+            let is_textured = materials[material.0].base_color_map.is_some() && !uvs.is_empty();
+            let colors = used.clone().map(|corner| corner.color).filter(|_| !is_textured);
+            let primitive = Primitive {
+                material,
+                triangles,
+                positions: used.clone().map(position).collect(),
+                normals: unless_all(Vec3::ZERO, used.map(|corner| corner.normal)),
+                uvs: [uvs, Vec::new()],
+                colors: unless_all(Vec3::ONE, colors).into_iter().map(to_linear).collect(),
+                ..Primitive::default()
+            };
+            let mesh = &mut scene.meshes[mesh.0];
+            let place = match &*mesh.name {
+                "" => "the mesh".to_owned(),
+                name => format!("object {name:?}"),
+            };
+            let normal_map = materials[material.0].normal_map;
+            if let Some(primitive) = repair::finish(primitive, normal_map, &place, warnings) {
+                mesh.primitives.push(PrimitiveIndex(scene.primitives.len()));
+                scene.primitives.push(primitive);
+            }
+        }
+        let transform = DAffine3::from_translation(origin);
+        scene.placements = (scene.meshes.iter().enumerate())
+            .filter(|(_, mesh)| !mesh.primitives.is_empty())
+            .map(|(at, it)| Placement { name: it.name.clone(), mesh: MeshIndex(at), transform })
+            .collect();
+        Scene { materials, ..scene }
+    }
+}
+
+/// What to measure `points` from, so that rounding them to `f32` keeps their shape.
+fn origin_for(points: impl Iterator<Item = DVec3>) -> DVec3 {
+    let bounds = Bounds::of(points.filter(|point| point.as_vec3().is_finite()));
+    let is_far = bounds.centre().length() > 16.0 * bounds.radius();
+    if is_far { bounds.centre() } else { DVec3::ZERO }
+}
+
+/// An attribute, or nothing if it says nothing.
+fn unless_all<T: PartialEq>(neutral: T, values: impl Iterator<Item = T> + Clone) -> Vec<T> {
+    if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
+}
+
+fn to_linear(srgb: Vec3) -> Vec4 {
+    srgb.map(|level| mips::srgb_to_linear(level.into()) as f32).extend(1.0)
+}

@@ -1,0 +1,208 @@
+//! STL, as text or binary, with either convention for the colours of facets.
+//!
+//! The facets' normals are not read: shading is flat, and both sides are drawn.
+
+use anyhow::{Result, bail, ensure};
+use glam::{DVec3, Vec3};
+
+use super::polygons::{self, Corner, Polygons};
+use super::text::{Lines, Words};
+use super::{Warnings, file, limits};
+use crate::scene::{MaterialIndex, Scene};
+
+/// Eighty bytes of free text, and the count of facets.
+const HEADER: usize = 84;
+/// A normal, three points, and two spare bytes.
+const FACET: usize = 50;
+
+fn declared_count(bytes: &[u8]) -> Option<u64> {
+    Some(u32::from_le_bytes(*bytes.get(HEADER - 4..)?.first_chunk()?).into())
+}
+
+pub(super) fn has_binary_length(bytes: &[u8]) -> bool {
+    declared_count(bytes).is_some_and(|count| (bytes.len() - HEADER) as u64 == count * FACET as u64)
+}
+
+/// For a file of the wrong length: whether its first facets have unit normals or none, and points
+/// of sizes that models have.
+pub(super) fn recognises_binary(bytes: &[u8]) -> bool {
+    let facets = bytes.get(HEADER..).unwrap_or_default().as_chunks::<FACET>().0;
+    let is_likely = |facet| {
+        let [normal, points @ ..] = vectors(facet);
+        let is_sized = |point: &Vec3| (1e-12..1e12).contains(&point.length());
+        (normal == Vec3::ZERO || (normal.length() - 1.0).abs() < 0.01)
+            && points.iter().filter(|point| is_sized(point)).count() >= 2
+    };
+    !facets.is_empty() && facets.iter().take(4).all(is_likely)
+}
+
+/// Binary files may start with "solid" too, but the top byte of their count is no letter.
+pub(super) fn recognises_text(text: &[u8]) -> bool {
+    let start = text.trim_ascii_start().get(..5).unwrap_or_default();
+    let mut first = text.iter().take(HEADER + FACET);
+    start.eq_ignore_ascii_case(b"solid") && first.all(|&byte| byte >= b'\t')
+}
+
+fn vectors(facet: &[u8; FACET]) -> [Vec3; 4] {
+    let floats: &[[u8; 4]] = facet.as_chunks().0;
+    std::array::from_fn(|n| std::array::from_fn(|i| f32::from_le_bytes(floats[3 * n + i])).into())
+}
+
+pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
+    let Some(declared) = declared_count(bytes) else {
+        bail!("the file is truncated: it ends at byte {} of an STL header's {HEADER}", bytes.len());
+    };
+    let (header, body) = bytes.split_at(HEADER);
+    let (facets, spare) = body.as_chunks::<FACET>();
+    // Programs that write as they go cannot come back to fill in the count.
+    let count = if declared == 0 && spare.is_empty() { facets.len() as u64 } else { declared };
+    ensure!(
+        count <= facets.len() as u64,
+        "the file is truncated: the count at byte 80 declares {count} triangles, but it ends at \
+         byte {}, after {}",
+        bytes.len(),
+        facets.len()
+    );
+    let limit = limits::TRIANGLES;
+    ensure!(count <= limit, "its {count} triangles are over the limit of {limit}");
+    let (facets, beyond) = facets.split_at(count as usize);
+    if !beyond.is_empty() {
+        let extra = beyond.len() * FACET + spare.len();
+        warnings.add(format!("{extra} bytes after its {count} triangles are left out"));
+    }
+
+    let spare_bits = |facet: &[u8; FACET]| u16::from_le_bytes([facet[48], facet[49]]);
+    let palette = Palette::new(header, facets.iter().map(spare_bits));
+    let mut welder = Welder::new(facets.len());
+    welder.polygons.select("", MaterialIndex(0));
+    for facet in facets {
+        let ([_, points @ ..], color) = (vectors(facet), palette.color(spare_bits(facet)));
+        let corners = points.map(|point| Corner { color, ..welder.corner(point.as_dvec3()) });
+        welder.polygons.add(&corners)?;
+    }
+    let material = polygons::default_material(palette != Palette::None);
+    Ok(welder.polygons.finish(vec![material], warnings))
+}
+
+/// How a facet's spare bytes hold five bits each of red, green and blue.
+#[derive(PartialEq)]
+enum Palette {
+    None,
+    /// VisCAM's and SolidView's: blue is lowest, and the top bit says that there is a colour.
+    Viscam,
+    /// Materialise's: red is lowest, and the top bit says to take this colour, from the header.
+    Magics(Vec3),
+    /// Only the header has one.
+    Uniform(Vec3),
+}
+
+impl Palette {
+    fn new(header: &[u8], mut spare_bits: impl Iterator<Item = u16>) -> Self {
+        let overall = header.windows(9).find_map(|window| window.strip_prefix(b"COLOR="));
+        let overall = overall.map(|rgb| Vec3::from([0, 1, 2].map(|n| f32::from(rgb[n]) / 255.0)));
+        match overall {
+            Some(color) if spare_bits.any(|bits| bits != 0) => Self::Magics(color),
+            Some(color) => Self::Uniform(color),
+            None if spare_bits.any(|bits| bits >> 15 == 1) => Self::Viscam,
+            None => Self::None,
+        }
+    }
+
+    fn color(&self, bits: u16) -> Vec3 {
+        let unpack = |shifts: [u16; 3]| Vec3::from(shifts.map(|by| f32::from(bits >> by & 31)));
+        match (self, bits >> 15) {
+            (Self::Viscam, 1) => unpack([10, 5, 0]) / 31.0,
+            (Self::Magics(_), 0) => unpack([0, 5, 10]) / 31.0,
+            (Self::Magics(color) | Self::Uniform(color), _) => *color,
+            (Self::Viscam | Self::None, _) => Vec3::ONE,
+        }
+    }
+}
+
+pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Scene> {
+    /// About as short as a facet can be written.
+    const FACET_TEXT: usize = 100;
+    let mut reader =
+        TextReader { welder: Welder::new(text.len() / FACET_TEXT), facet: None, in_solid: false };
+    reader.welder.polygons.select("", MaterialIndex(0));
+    let mut lines = Lines::new(text);
+    while let Some(words) = lines.next() {
+        reader.line(words).map_err(|error| lines.place(error))?;
+    }
+    let line = lines.number;
+    ensure!(!reader.in_solid, "the file is truncated: it ends at line {line}, before \"endsolid\"");
+    Ok(reader.welder.polygons.finish(vec![polygons::default_material(false)], warnings))
+}
+
+struct TextReader {
+    welder: Welder,
+    /// The corners so far, between "facet" and "endfacet".
+    facet: Option<Vec<Corner>>,
+    in_solid: bool,
+}
+
+impl TextReader {
+    fn line(&mut self, mut words: Words) -> Result<()> {
+        while let Some(word) = words.next() {
+            let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
+            match &mut self.facet {
+                Some(corners) if is("vertex") => {
+                    corners.push(self.welder.corner(words.numbers()?.into()));
+                }
+                Some(corners) if is("endfacet") => {
+                    ensure!(corners.len() >= 3, "the facet has {} vertices", corners.len());
+                    self.welder.polygons.add(corners)?;
+                    self.facet = None;
+                }
+                Some(_) if is("normal") => while words.optional_number().is_some() {},
+                Some(_) if is("outer") || is("loop") || is("endloop") => {}
+                None if is("facet") => self.facet = Some(Vec::with_capacity(3)),
+                None if is("color") => break,
+                None if is("endsolid") || is("end") => {
+                    self.in_solid = false;
+                    break;
+                }
+                // What follows the last solid is of no concern.
+                None if !self.in_solid => {
+                    self.in_solid =
+                        word.get(..5).is_some_and(|it| it.eq_ignore_ascii_case(b"solid"));
+                    self.welder.polygons.select(&words.name(), MaterialIndex(0));
+                    break;
+                }
+                _ => bail!("\"{}\" does not belong here", file::preview(word)),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// STL repeats a point for each facet that meets there. Clusters need facets to share points.
+///
+/// A point is looked for in one slot of a table, and takes that slot if it is new. So a few points
+/// stay doubled, which nobody sees, and no file can make the search slow.
+struct Welder {
+    polygons: Polygons,
+    slots: Vec<u32>,
+}
+
+impl Welder {
+    fn new(facets: usize) -> Self {
+        let slots = vec![0; (4 * facets).next_power_of_two().min(1 << 20)];
+        Self { polygons: Polygons::default(), slots }
+    }
+
+    fn corner(&mut self, point: DVec3) -> Corner {
+        // Fibonacci hashing. A widened float's low bits are zero, so the high ones are turned in.
+        let mix = |hash: u64, value: f64| {
+            (hash ^ value.to_bits()).rotate_left(32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        };
+        let hash = (point.to_array().into_iter().fold(0, mix) >> 44) as usize;
+        let mask = self.slots.len() - 1;
+        let (slot, points) = (&mut self.slots[hash & mask], &mut self.polygons.points);
+        if points.get(*slot as usize) != Some(&point) {
+            *slot = points.len() as u32;
+            points.push(point);
+        }
+        Corner::at(*slot)
+    }
+}

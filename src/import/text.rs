@@ -1,0 +1,173 @@
+//! Lines, words and numbers of text files, as any editor or exporter leaves them.
+//!
+//! Text stays in bytes: only names need a character set, and a stray byte in one harms nothing else.
+
+use std::borrow::Cow;
+
+use anyhow::{Context, Error, Result, anyhow};
+
+use super::file;
+
+/// Without its byte-order mark, and as UTF-8 if the mark says UTF-16.
+pub(super) fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+        String::from_utf16_lossy(&units).into_bytes().into()
+    };
+    match bytes {
+        [0xef, 0xbb, 0xbf, rest @ ..] => rest.into(),
+        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+        _ => bytes.into(),
+    }
+}
+
+/// Bytes that are not UTF-8 count as Latin-1, which is what older Windows programs wrote.
+pub(super) fn string(bytes: &[u8]) -> Cow<'_, str> {
+    str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
+        let stray = |chunk: &std::str::Utf8Chunk| chunk.invalid().to_vec().into_iter();
+        (bytes.utf8_chunks())
+            .flat_map(|chunk| chunk.valid().chars().chain(stray(&chunk).map(char::from)))
+            .collect()
+    })
+}
+
+/// The lines that are not blank, whether they end in LF, CRLF or CR.
+#[derive(Clone)]
+pub(super) struct Lines<'a> {
+    pub rest: &'a [u8],
+    /// Of the last line that was taken, from 1.
+    pub number: usize,
+    /// Whether that line had no ending.
+    unfinished: bool,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a [u8]) -> Self {
+        Self { rest: text, number: 0, unfinished: false }
+    }
+
+    /// Puts an error at the last line that was taken.
+    pub fn place(&self, error: Error) -> Error {
+        error.context(match self.unfinished {
+            true => format!("line {}, where the file ends as if truncated", self.number),
+            false => format!("line {}", self.number),
+        })
+    }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = Words<'a>;
+
+    fn next(&mut self) -> Option<Words<'a>> {
+        while !self.rest.is_empty() {
+            let end = self.rest.iter().position(|&byte| byte == b'\n' || byte == b'\r');
+            let (line, ending) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+            self.rest = match ending {
+                [b'\r', b'\n', rest @ ..] | [_, rest @ ..] => rest,
+                [] => ending,
+            };
+            self.number += 1;
+            self.unfinished = end.is_none();
+            let words = Words(Words(line).rest());
+            if !words.0.is_empty() {
+                return Some(words);
+            }
+        }
+        None
+    }
+}
+
+/// What is left of a line. Control characters separate words, as spaces do.
+#[derive(Clone)]
+pub(super) struct Words<'a>(pub &'a [u8]);
+
+impl<'a> Words<'a> {
+    /// All of it, for a name that may hold spaces.
+    pub fn rest(&self) -> &'a [u8] {
+        let start = self.0.iter().position(|&byte| byte > b' ').unwrap_or(0);
+        let end = self.0.iter().rposition(|&byte| byte > b' ').map_or(0, |last| last + 1);
+        &self.0[start..end]
+    }
+
+    /// The rest as a name, without the quotes that some exporters add.
+    pub fn name(&self) -> String {
+        match self.rest() {
+            [b'"', name @ .., b'"'] if !name.contains(&b'"') => string(name).into_owned(),
+            name => string(name).into_owned(),
+        }
+    }
+
+    pub fn number(&mut self) -> Result<f64> {
+        let word = self.next().context("a number is missing")?;
+        number(word).ok_or_else(|| anyhow!("\"{}\" is not a number", file::preview(word)))
+    }
+
+    pub fn numbers<const N: usize>(&mut self) -> Result<[f64; N]> {
+        let mut values = [0.0; N];
+        for value in &mut values {
+            *value = self.number()?;
+        }
+        Ok(values)
+    }
+
+    /// Takes the next word only if it is a number.
+    pub fn optional_number(&mut self) -> Option<f64> {
+        let mut after = self.clone();
+        let value = number(after.next()?)?;
+        *self = after;
+        Some(value)
+    }
+}
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a [u8];
+
+    fn next(&mut self) -> Option<&'a [u8]> {
+        let rest = &self.0[self.0.iter().position(|&byte| byte > b' ')?..];
+        let word;
+        (word, self.0) =
+            rest.split_at(rest.iter().position(|&byte| byte <= b' ').unwrap_or(rest.len()));
+        Some(word)
+    }
+}
+
+/// Also as C's `printf` writes it in other locales, and on Windows when it is not finite.
+fn number(word: &[u8]) -> Option<f64> {
+    let word = str::from_utf8(word).ok()?;
+    word.parse().ok().or_else(|| match word.trim_start_matches(['-', '+']) {
+        odd if odd.starts_with("1.#") || odd.starts_with("nan(") => Some(f64::NAN),
+        _ => word.replace(',', ".").parse().ok(),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn lines_are_counted_alike_under_every_ending() {
+        for ending in ["\n", "\r\n", "\r"] {
+            let text = ["a\tb ", "", " \t", " c", "\x1a"].join(ending);
+            let mut lines = Lines::new(text.as_bytes());
+            assert_eq!(Vec::from_iter(lines.next().unwrap()), [b"a", b"b"]);
+            assert_eq!((lines.next().unwrap().name(), lines.number), ("c".to_owned(), 4));
+            assert!(lines.next().is_none());
+        }
+    }
+
+    #[test]
+    fn numbers_are_read_in_each_spelling() {
+        let mut words = Words(b"+1. .5 -2E+003 1,25 -1.#IND00 -nan(ind) 1.2.3");
+        assert_eq!(words.numbers().unwrap(), [1.0, 0.5, -2000.0, 1.25]);
+        assert!(words.numbers::<2>().unwrap().iter().all(|value| value.is_nan()));
+        assert_eq!(words.number().unwrap_err().to_string(), "\"1.2.3\" is not a number");
+    }
+
+    #[test]
+    fn marks_and_stray_bytes_leave_the_text_as_it_was_meant() {
+        for bytes in [&b"\xef\xbb\xbf\xc3\xa9"[..], b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9", b"\xe9"] {
+            assert_eq!(string(&without_mark(bytes)), "é");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! The textures that a model's materials ask for, each made once, and all in parallel.
+//!
+//! An image that cannot be read costs its own maps and a warning. Only sizes refuse the model.
+
+use std::borrow::Cow;
+use std::collections::{BTreeSet, HashMap};
+
+use anyhow::{Result, ensure};
+use glam::Vec3;
+use rayon::prelude::*;
+
+use super::encoded::{Encoded, TooLarge};
+pub(super) use super::recipe::Recipe;
+use super::{Folder, Warnings, limits};
+use crate::scene::{Map, Material, Texture, TextureIndex};
+
+/// A model's images, by the numbers that its recipes use.
+pub(super) trait Images: Sync {
+    fn bytes(&self, image: usize) -> Result<Cow<'_, [u8]>>;
+    /// For messages: `image 2 ("wall.png")`.
+    fn label(&self, image: usize) -> String;
+    fn name(&self, image: usize) -> String;
+}
+
+#[derive(Default)]
+pub(super) struct Textures {
+    recipes: Vec<Recipe>,
+    by_recipe: HashMap<Recipe, TextureIndex>,
+}
+
+impl Textures {
+    /// The index holds until [`attach`] renumbers it.
+    pub fn add(&mut self, recipe: Recipe) -> TextureIndex {
+        *self.by_recipe.entry(recipe).or_insert_with(|| {
+            self.recipes.push(recipe);
+            TextureIndex(self.recipes.len() - 1)
+        })
+    }
+
+    /// A texture for each recipe, or `None` where it has no image that can be read.
+    pub fn make(&self, images: &impl Images, warnings: &Warnings) -> Result<Vec<Option<Texture>>> {
+        let leave_out = |image: usize, error: anyhow::Error| {
+            warnings.add(format!("{} is left out: {error:#}", images.label(image)));
+        };
+        let used =
+            Vec::from_iter(BTreeSet::from_iter(self.recipes.iter().flat_map(Recipe::images)));
+        let open = |&image: &usize| images.bytes(image).and_then(Encoded::open);
+        let mut encoded = HashMap::new();
+        for (opened, &image) in used.par_iter().map(open).collect::<Vec<_>>().into_iter().zip(&used)
+        {
+            match opened {
+                Ok(opened) => _ = encoded.insert(image, opened),
+                Err(error) if error.is::<TooLarge>() => {
+                    return Err(error.context(images.label(image)));
+                }
+                Err(error) => leave_out(image, error),
+            }
+        }
+        let size = |recipe: &Recipe| {
+            recipe.images().filter_map(|image| encoded.get(&image)).map(Encoded::texel_count).max()
+        };
+        let (total, limit) = (self.recipes.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
+        ensure!(total <= limit, "its textures have {total} texels, over the limit of {limit}");
+
+        let decode = |image: usize| {
+            let texture = encoded.get(&image)?.decode(images.name(image));
+            texture.map_err(|error| leave_out(image, error)).ok()
+        };
+        // Images differ widely in cost, so each is a task of its own.
+        Ok(self.recipes.par_iter().with_max_len(1).map(|recipe| recipe.make(decode)).collect())
+    }
+}
+
+/// Keeps the textures that were made, and takes the others' maps from the materials.
+pub(super) fn attach(made: Vec<Option<Texture>>, materials: &mut [Material]) -> Vec<Texture> {
+    let mut textures = Vec::new();
+    let keep = |texture: Option<Texture>| {
+        textures.push(texture?);
+        Some(TextureIndex(textures.len() - 1))
+    };
+    let indices: Vec<_> = made.into_iter().map(keep).collect();
+    for material in materials {
+        // An emissive map is mostly black, so without it the factor would light the whole surface.
+        if material.emissive_map.is_some_and(|map| indices[map.texture.0].is_none()) {
+            material.emissive = Vec3::ZERO;
+        }
+        for slot in material.maps_mut() {
+            *slot = slot.and_then(|map| Some(Map { texture: indices[map.texture.0]?, ..map }));
+        }
+    }
+    textures
+}
+
+/// Images that a model names by their paths.
+pub(super) struct Files<'a> {
+    folder: &'a Folder<'a>,
+    paths: Vec<String>,
+    by_path: HashMap<String, usize>,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(folder: &'a Folder) -> Self {
+        Self { folder, paths: Vec::new(), by_path: HashMap::new() }
+    }
+
+    pub fn add(&mut self, path: String) -> usize {
+        *self.by_path.entry(path).or_insert_with_key(|path| {
+            self.paths.push(path.clone());
+            self.paths.len() - 1
+        })
+    }
+}
+
+impl Images for Files<'_> {
+    fn bytes(&self, image: usize) -> Result<Cow<'_, [u8]>> {
+        self.folder.read(&self.paths[image]).map(Cow::from)
+    }
+
+    fn label(&self, image: usize) -> String {
+        format!("texture {:?}", self.paths[image])
+    }
+
+    fn name(&self, image: usize) -> String {
+        self.paths[image].clone()
+    }
+}
