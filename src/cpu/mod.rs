@@ -27,13 +27,14 @@ mod visibility;
 
 use anyhow::Result;
 use fearless_simd::Level;
+use glam::UVec2;
 use instances::{Instances, eye_from_object};
 pub use raster::Drawn;
 use raster::Rasterizer;
-use shade::Surfaces;
+use shade::{Surfaces, Tone};
 pub use visibility::Visibility;
 
-use crate::scene::Scene;
+use crate::scene::{Backdrop, Scene};
 use crate::shared::View;
 
 /// What is kept of a scene from frame to frame. Each method must be given that scene.
@@ -64,6 +65,17 @@ impl Stage {
         let scissor = raster::Rect::scissor_of(view);
         let shot = raster::Shot { scene, instances, view, scissor, culls, level: *level };
         self.rasterizer.draw(&shot, visibility)
+    }
+
+    /// Tone-maps a mean again, without another sample.
+    pub fn develop(
+        &self,
+        size: UVec2,
+        backdrop: Backdrop,
+        mean: &mut [[f32; 4]],
+        display: (&mut [[u8; 4]], Tone),
+    ) {
+        shade::develop(self.level, size, backdrop, mean, display);
     }
 
     /// What has been drawn, ready for shading.

@@ -131,7 +131,7 @@ pub(super) fn to_linear(pixels: &[[u8; 4]]) -> Vec<f32> {
 }
 
 /// `pixel` in front of a grey.
-pub(super) fn over([r, g, b, a]: [u8; 4], grey: u8) -> [u8; 3] {
+pub(crate) fn over([r, g, b, a]: [u8; 4], grey: u8) -> [u8; 3] {
     let (alpha, grey) = (u32::from(a), u32::from(grey));
     [r, g, b].map(|c| ((u32::from(c) * alpha + grey * (255 - alpha) + 127) / 255) as u8)
 }

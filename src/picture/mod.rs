@@ -17,7 +17,7 @@ use anyhow::Result;
 pub use aov::Aov;
 pub use diff::Difference;
 pub(crate) use file::{check_destination, check_writable, holds_values, save_all, write_file};
-pub(crate) use look::srgb_to_linear;
+pub(crate) use look::{over, srgb_to_linear};
 
 /// One output of a render, or an image read from a file. Rows run from the top.
 #[derive(Clone)]

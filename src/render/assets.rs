@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use ash::vk::ImageUsageFlags;
 use glam::UVec2;
 
-use super::{Pipeline, Settings, Sky};
+use super::{Cpu, Pipeline, Settings, Sky};
 use crate::cpu::Stage;
 use crate::gpu::{self, Device, Format, ImageShape, Uploader};
 use crate::graph::{Executor, Persistent};
@@ -33,19 +33,30 @@ pub struct Cache {
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
 }
 
-/// A scene or a sky that has been put on a device, by any thread, for a [`Cache`] to adopt.
+/// A scene or a sky that any thread has made ready, for a [`Cache`] or a [`Cpu`] to adopt.
 pub enum Prepared {
     Scene(Identity, Box<GpuScene>),
     Sky(Sky, Box<GpuSky>),
+    OnCpu(Box<Cpu>),
 }
 
 impl Prepared {
-    pub fn scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Result<Self> {
-        Ok(Self::Scene(scene.identity(), upload_scene(device, scene, settings)?.into()))
+    /// Without a device, it is for the CPU.
+    pub fn scene(device: Option<Arc<Device>>, scene: &Scene, settings: &Settings) -> Result<Self> {
+        let Some(device) = device else {
+            let mut cpu = Box::<Cpu>::default();
+            cpu.prepare_scene(scene);
+            return Ok(Self::OnCpu(cpu));
+        };
+        Ok(Self::Scene(scene.identity(), upload_scene(&device, scene, settings)?.into()))
     }
 
-    pub fn sky(device: &Arc<Device>, sky: &Sky) -> Result<Self> {
-        Ok(Self::Sky(sky.clone(), upload_sky(device, sky)?.into()))
+    pub fn sky(device: Option<Arc<Device>>, sky: &Sky) -> Result<Self> {
+        let Some(device) = device else {
+            let mut cpu = Box::<Cpu>::default();
+            return cpu.prepare_sky(sky).map(|()| Self::OnCpu(cpu));
+        };
+        Ok(Self::Sky(sky.clone(), upload_sky(&device, sky)?.into()))
     }
 }
 
@@ -54,6 +65,7 @@ impl Cache {
         match prepared {
             Prepared::Scene(identity, scene) => self.scene = Some((identity, (*scene, None))),
             Prepared::Sky(which, sky) => self.sky = Some((which, *sky)),
+            Prepared::OnCpu(_) => {}
         }
     }
 

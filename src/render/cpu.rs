@@ -8,6 +8,7 @@ use glam::{DVec2, UVec2};
 use super::assets::{Assets, keep};
 use super::camera::Pose;
 use super::frame::VISIBILITY;
+use super::live::Step;
 use super::probe::{Hit, Probe};
 use super::{Settings, Sky, outputs, view};
 use crate::cpu::shade::{self, Film, Lighting, Tone};
@@ -44,11 +45,22 @@ pub(super) struct CpuJob<'a> {
     images: &'a mut Images,
     /// Of the last frame.
     pub last_times: Vec<PassTime>,
+    pub last_drawn: Drawn,
 }
 
 impl Cpu {
     pub fn prepare_sky(&mut self, which: &Sky) -> Result<()> {
         keep(&mut self.sky, which, || light_of(which)).map(drop)
+    }
+
+    pub fn prepare_scene(&mut self, scene: &Scene) {
+        self.stage = Some((scene.identity(), Stage::new(scene)));
+    }
+
+    /// Takes over what another thread has prepared.
+    pub fn adopt(&mut self, other: Self) {
+        self.stage = other.stage.or(self.stage.take());
+        self.sky = other.sky.or(self.sky.take());
     }
 
     pub(super) fn job<'a>(
@@ -60,7 +72,16 @@ impl Cpu {
         let pose = settings.camera.pose(scene, settings.aspect())?;
         let Self { stage, sky, images } = self;
         let stage = keep(stage, &scene.identity(), || Ok(Stage::new(scene)))?;
-        Ok(CpuJob { scene, settings, pose, stage, sky, images, last_times: Vec::new() })
+        Ok(CpuJob {
+            scene,
+            settings,
+            pose,
+            stage,
+            sky,
+            images,
+            last_times: Vec::new(),
+            last_drawn: Drawn::default(),
+        })
     }
 }
 
@@ -89,19 +110,35 @@ impl CpuJob<'_> {
         Ok(pictures)
     }
 
+    /// For a window: adds a sample, if there is one to add, and returns the picture so far.
+    pub fn step(&mut self, step: Option<Step>) -> Result<Picture> {
+        let UVec2 { x: width, y: height } = self.settings.size.into();
+        if let Some(Step { jitter, earlier }) = step {
+            let view = self.view(&self.pose, jitter);
+            self.draw(&view)?;
+            self.shade(&view, earlier, true, true)?;
+        } else {
+            let (Images { mean, display, .. }, settings) = (&mut *self.images, self.settings);
+            let display = (sized(display, mean.len()), tone(settings));
+            self.stage.develop(settings.size.into(), settings.background.backdrop(), mean, display);
+        }
+        Ok(Picture::from_rgba8(width, height, self.images.display.clone()))
+    }
+
     pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
         view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter)
     }
 
     /// The first half of a frame: the visibility image.
-    pub fn draw(&mut self, view: &View) -> Result<Drawn> {
+    pub fn draw(&mut self, view: &View) -> Result<()> {
         let visibility = &mut self.images.visibility;
         let drawn = self.stage.draw(self.scene, view, self.settings.cull, visibility)?;
         self.last_times = vec![
             time(VISIBILITY, "cull and bin", drawn.culling),
             time(VISIBILITY, "rasterize", drawn.rasterizing),
         ];
-        Ok(drawn)
+        self.last_drawn = drawn;
+        Ok(())
     }
 
     /// The second half: adds a sample to the `earlier` ones, and tone-maps their mean if it `shows`.
@@ -146,7 +183,6 @@ impl CpuJob<'_> {
     }
 
     /// What a pixel sees, in a picture of this size.
-    #[allow(dead_code, reason = "the viewer does not use it yet")]
     pub fn probe(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
         let (probe, mut seen) = (Probe::new(&self.pose, size, pixel), Visibility::default());
         self.stage.draw(self.scene, &probe.view(&self.scene.bounds), true, &mut seen)?;

@@ -146,6 +146,11 @@ impl Settings {
         self.triptych.is_some() || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
     }
 
+    /// Whether the whole picture is the CPU's work, shading included.
+    pub(crate) fn is_on_cpu(&self) -> bool {
+        self.pipelines() == [Pipeline::Cpu]
+    }
+
     pub(crate) fn aspect(&self) -> f64 {
         f64::from(self.size[0]) / f64::from(self.size[1])
     }

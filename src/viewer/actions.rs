@@ -9,7 +9,7 @@ use super::app::App;
 use super::command_line::command_line;
 use super::controls::Action;
 use super::labels;
-use crate::render::Pipeline;
+use crate::render::{Pipeline, Settings};
 
 impl App {
     /// What cannot be done is said in the window.
@@ -31,15 +31,18 @@ impl App {
             Action::Frame => choices.frame_model()?,
             Action::Pipeline(place) => {
                 let pipeline = Pipeline::ALL[place];
-                choices.settings.pipeline = self.live.resolve(pipeline)?;
-                choices.settings.triptych = None;
+                let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
+                self.live.resolve(&wanted)?;
+                choices.settings = wanted;
                 self.notices.error = None;
                 if !self.live.is_reporting {
                     self.notices.remark(format!("The {pipeline} pipeline"));
                 }
             }
-            Action::Triptych => choices.toggle_triptych(false),
-            Action::Difference => choices.toggle_triptych(true),
+            Action::Triptych | Action::Difference => {
+                self.live.resolve_triptych(Default::default())?;
+                choices.toggle_triptych(action == Action::Difference);
+            }
             Action::Panel => choices.shows_panel ^= true,
             Action::Help => choices.shows_help ^= true,
             Action::Dismiss => {
@@ -110,7 +113,7 @@ impl App {
         let mut picture = self.live.picture(subject)?;
         if let Some(triptych) = subject.settings.triptych {
             let panels = triptych.panels(self.live.report.last_times());
-            labels::onto(&mut picture, self.live.vulkan(), panels, triptych.shows_difference)?;
+            labels::onto(&mut picture, self.live.vulkan()?, panels, triptych.shows_difference)?;
         }
         picture.save(&path)?;
         Ok(Some(std::path::absolute(&path).unwrap_or(path)))

@@ -18,6 +18,7 @@ use super::notices::{self, Notices};
 use super::painter::{self, Painter};
 use super::panel::{self, Panel};
 use super::{Options, Waker, labels};
+use crate::passes::overlay::Shapes;
 use crate::render::live::{Live, Page};
 use crate::render::{DeviceOptions, Hit, Settings, Sky};
 
@@ -37,7 +38,8 @@ pub struct App {
     pub(super) clipboard: Option<arboard::Clipboard>,
     /// F2 waits for the picture's last sample.
     pub(super) owes_screenshot: bool,
-    painter: Painter,
+    /// `None` without Vulkan, when the window shows nothing but the picture.
+    painter: Option<Painter>,
     interface: egui_winit::State,
     interface_due: Option<Instant>,
     /// What is under the cursor, and the pixel and the picture that it was found for.
@@ -56,11 +58,11 @@ impl App {
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
-        let mut live = Live::new(&device, window.clone())?;
-        let vulkan = live.vulkan();
-        settings.pipeline = vulkan.resolve(settings.pipeline)?;
-        let three = vulkan.resolve_triptych(settings.triptych.unwrap_or_default())?;
-        settings.triptych = settings.triptych.map(|_| three);
+        let live = Live::new(&device, &settings, window.clone())?;
+        settings.pipeline = live.resolve(&settings)?;
+        settings.triptych = settings.triptych.map(|it| live.resolve_triptych(it)).transpose()?;
+        let three =
+            live.resolve_triptych(settings.triptych.unwrap_or_default()).unwrap_or_default();
         let mut skies = vec![Sky::Studio, Sky::None];
         skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
         let three = three.pipelines;
@@ -75,18 +77,19 @@ impl App {
             shows_help: false,
         };
 
-        let (scale, side) = (window.scale_factor() as f32, vulkan.device.limits().image_side);
+        let (scale, side) =
+            (window.scale_factor() as f32, live.device().map(|it| it.limits().image_side));
         let interface = egui_winit::State::new(
             painter::context(),
             ViewportId::ROOT,
             &window,
             Some(scale),
             None,
-            Some(side.min(2048) as usize),
+            side.map(|side| side.min(2048) as usize),
         );
         let mut app = Self {
-            loading: Loading::new(&vulkan.device, &choices, watches, waker)?,
-            painter: Painter::new(&vulkan.device)?,
+            loading: Loading::new(live.device(), &choices, watches, waker)?,
+            painter: live.device().map(Painter::new).transpose()?,
             window,
             wants_to_quit: false,
             choices,
@@ -179,15 +182,7 @@ impl App {
         self.fly();
         self.probe();
 
-        let input = self.interface.take_egui_input(&self.window);
-        let (context, mut actions) = (self.interface.egui_ctx().clone(), Vec::new());
-        let mut output = context.run_ui(input, |ui| self.show_interface(ui, &mut actions));
-        let shapes = self.painter.paint(&context, &mut output)?;
-        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|it| it.repaint_delay);
-        self.interface_due = delay.and_then(|delay| Instant::now().checked_add(delay));
-        self.interface.handle_platform_output(&self.window, output.platform_output);
-        actions.into_iter().for_each(|action| self.act(action));
-
+        let shapes = self.run_interface()?;
         let page = Page { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
         self.live.draw(self.choices.subject(), &page)?;
@@ -196,6 +191,23 @@ impl App {
             log::info!("{}", self.live.report);
         }
         Ok(())
+    }
+
+    fn run_interface(&mut self) -> Result<Shapes> {
+        let input = self.interface.take_egui_input(&self.window);
+        if self.painter.is_none() {
+            // The terminal has heard of errors, and nothing else can be shown.
+            self.notices.dismiss();
+            return Ok(Shapes::default());
+        }
+        let (context, mut actions) = (self.interface.egui_ctx().clone(), Vec::new());
+        let mut output = context.run_ui(input, |ui| self.show_interface(ui, &mut actions));
+        let shapes = self.painter.as_mut().map(|it| it.paint(&context, &mut output)).transpose()?;
+        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|it| it.repaint_delay);
+        self.interface_due = delay.and_then(|delay| Instant::now().checked_add(delay));
+        self.interface.handle_platform_output(&self.window, output.platform_output);
+        actions.into_iter().for_each(|action| self.act(action));
+        Ok(shapes.unwrap_or_default())
     }
 
     fn show_interface(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
@@ -242,7 +254,11 @@ impl App {
     fn area(&self) -> [UVec2; 2] {
         let (size, scale) = (self.window_size(), self.window.scale_factor() as f32);
         let fits = size.x as f32 >= (panel::WIDTH + LEAST_VIEW_WIDTH) * scale;
-        let left = if self.choices.shows_panel && fits { panel::WIDTH * scale } else { 0.0 };
+        let left = if self.choices.shows_panel && fits && self.painter.is_some() {
+            panel::WIDTH * scale
+        } else {
+            0.0
+        };
         [UVec2::new(left.round() as u32, 0), size]
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 
 use super::Waker;
 use crate::gpu::Device;
@@ -32,7 +32,7 @@ pub struct Step(pub &'static str, pub f32);
 
 /// Loads one thing at a time, in the order asked for.
 pub struct Loader {
-    device: Arc<Device>,
+    device: Option<Arc<Device>>,
     waker: Waker,
     waiting: VecDeque<Request>,
     running: Option<Running>,
@@ -60,8 +60,8 @@ impl Request {
 }
 
 impl Loader {
-    pub fn new(device: &Arc<Device>, waker: Waker) -> Self {
-        Self { device: device.clone(), waker, waiting: VecDeque::new(), running: None }
+    pub fn new(device: Option<&Arc<Device>>, waker: Waker) -> Self {
+        Self { device: device.cloned(), waker, waiting: VecDeque::new(), running: None }
     }
 
     pub fn ask(&mut self, request: Request) {
@@ -95,10 +95,13 @@ impl Loader {
     fn start(&self, request: Request, settings: &Settings) -> Running {
         let (tell, steps) = channel();
         // A weak hold, so that quitting need not wait for a large file to be read.
-        let (device, waker) = (Arc::downgrade(&self.device), self.waker.clone());
+        let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
+        let waker = self.waker.clone();
         let (job, settings) = (request.clone(), settings.clone());
         let thread = std::thread::spawn(move || {
-            let device = || device.upgrade().ok_or_else(|| anyhow!("the viewer has closed"));
+            let device = || {
+                device.as_ref().map(|it| it.upgrade().context("the viewer has closed")).transpose()
+            };
             let loaded = load(job, &settings, &device, &Teller(tell, waker.clone()));
             // The channel has closed by now, which is how `poll` knows.
             waker.wake();
@@ -135,13 +138,13 @@ impl Teller {
 fn load(
     request: Request,
     settings: &Settings,
-    device: &dyn Fn() -> Result<Arc<Device>>,
+    device: &dyn Fn() -> Result<Option<Arc<Device>>>,
     teller: &Teller,
 ) -> Result<Loaded> {
     match request {
         Request::Sky(sky) => {
             teller.tell(UPLOADING)?;
-            Ok(Loaded { scene: None, prepared: Prepared::sky(&device()?, &sky)? })
+            Ok(Loaded { scene: None, prepared: Prepared::sky(device()?, &sky)? })
         }
         Request::Model(path, _) => {
             teller.tell(Step("Reading", 0.1))?;
@@ -149,7 +152,7 @@ fn load(
             teller.tell(Step("Building clusters", 0.5))?;
             scene.clustered();
             teller.tell(UPLOADING)?;
-            let prepared = Prepared::scene(&device()?, &scene, settings)?;
+            let prepared = Prepared::scene(device()?, &scene, settings)?;
             Ok(Loaded { scene: Some(Arc::new(scene)), prepared })
         }
     }

@@ -26,7 +26,7 @@ pub struct Loading {
 impl Loading {
     /// Starts on the model and the sky that the command line names.
     pub fn new(
-        device: &Arc<Device>,
+        device: Option<&Arc<Device>>,
         choices: &Choices,
         watches: bool,
         waker: Waker,

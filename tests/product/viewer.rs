@@ -268,3 +268,18 @@ fn two_thousand_frames_leave_nothing_behind_and_then_it_idles() {
     });
     viewer.quit(0);
 }
+
+#[test]
+fn with_no_driver_the_window_shows_the_cpu_s_picture_and_one_line_says_why() {
+    let shell = shell_with_sheet();
+    let no_driver = [("VK_DRIVER_FILES", "none.json"), ("VK_ADD_DRIVER_FILES", "")];
+    let mut viewer = Viewer::open_with(&shell, "sheet.glb --size 400x90 --samples 2", &no_driver);
+    assert!(viewer.hear("on the CPU").contains("no usable Vulkan driver"));
+    viewer.hear("shade");
+    viewer.xdotool("mousemove 70 50 mousedown 1 mousemove 85 58 mouseup 1 key 1 key t");
+    assert!(viewer.hear("error:").contains("compute"));
+    assert!(viewer.hear("error:").contains("triptych"));
+    let line = matches_its_command_line(&mut viewer, &shell);
+    assert!(line.contains("--pipeline=cpu") && line.contains("--size=400x90"), "{line}");
+    viewer.quit(2);
+}

@@ -52,7 +52,6 @@ pub struct Rasterizer {
 
 /// What the frustum and the cones left of a frame, and how long its stages took.
 #[derive(Clone, Copy, Debug, Default)]
-#[allow(dead_code, reason = "the viewer does not show it yet")]
 pub struct Drawn {
     pub instances: u64,
     pub clusters: u64,

@@ -23,6 +23,7 @@ mod tonemap;
 mod triangle;
 
 use fearless_simd::{Level, Simd};
+use glam::UVec2;
 use rayon::prelude::*;
 
 pub use film::Film;
@@ -130,6 +131,22 @@ impl Shot<'_> {
     fn material(&self, index: u32) -> &Material {
         &self.surfaces.materials[index as usize]
     }
+}
+
+pub(super) fn develop(
+    level: Level,
+    size: UVec2,
+    backdrop: Backdrop,
+    mean: &mut [[f32; 4]],
+    display: (&mut [[u8; 4]], Tone),
+) {
+    // One sample of zeros among four billion changes no bit of a mean.
+    let film = Film { mean: Some(mean), earlier_samples: u32::MAX - 1, display: Some(display) };
+    in_parallel(film.into_bands(size, backdrop), |scratch, index, mut band| {
+        for tile in Tile::all_in(index, size) {
+            dispatch!(level, simd => film::expose(simd, &scratch.samples, tile, &mut band));
+        }
+    });
 }
 
 /// Each thread takes the next band when it is free, as bands differ widely in cost.

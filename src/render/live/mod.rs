@@ -1,8 +1,10 @@
 //! Rendering for a window: one sample a frame, until the picture is the one that `render` makes.
 
+mod outlet;
 mod progress;
 mod report;
 mod screen;
+mod soft;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -10,15 +12,16 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use glam::{DVec2, UVec2};
+use outlet::Outlet;
 use progress::Progress;
 pub(super) use progress::Step;
 pub use report::{Counts, Report};
 pub use screen::Page;
-use screen::{Screen, Work};
+use screen::Work;
 
 use super::capture::Capture;
-use super::{DeviceOptions, Hit, Pipeline, Prepared, Settings, Vulkan};
-use crate::gpu::{Backbuffer, Window};
+use super::{Cpu, DeviceOptions, Hit, Pipeline, Prepared, Settings, Triptych, Vulkan};
+use crate::gpu::{Backbuffer, Device, Window};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
@@ -42,17 +45,25 @@ pub struct Live {
     is_capturing: bool,
     progress: Progress,
     is_counted: bool,
-    /// The picture, when it is painted on the host: an output other than colour.
+    /// Whether the CPU has added to the report since the panel was drawn.
+    has_news: bool,
+    /// The picture, when it is painted on the host: the CPU's, or an output other than colour.
     from_host: Option<Picture>,
     /// When the window is owed a frame, whatever the picture's progress.
     owed: Option<Instant>,
-    screen: Screen,
+    cpu: Cpu,
+    options: DeviceOptions,
+    outlet: Outlet,
 }
 
 impl Live {
-    pub fn new(options: &DeviceOptions, window: Arc<dyn Window>) -> Result<Self> {
-        let mut screen = Screen::new(options, window)?;
-        let capture = screen.vulkan.capture.take();
+    pub fn new(
+        options: &DeviceOptions,
+        settings: &Settings,
+        window: Arc<dyn Window>,
+    ) -> Result<Self> {
+        let mut outlet = Outlet::new(options, settings, window)?;
+        let capture = outlet.screen().ok().and_then(|screen| screen.vulkan.capture.take());
         let (report, progress) = Default::default();
         Ok(Self {
             report,
@@ -61,32 +72,47 @@ impl Live {
             capture,
             progress,
             is_counted: false,
+            has_news: false,
             from_host: None,
             owed: None,
-            screen,
+            cpu: Cpu::default(),
+            options: options.clone(),
+            outlet,
         })
     }
 
     /// Shuts the device down, and reports what that brings to light.
     pub fn close(self) -> Result<()> {
-        self.screen.close()
+        match self.outlet {
+            Outlet::Vulkan(screen) => screen.close(),
+            Outlet::Soft(..) => Ok(()),
+        }
     }
 
-    pub fn vulkan(&mut self) -> &mut Vulkan {
-        &mut self.screen.vulkan
+    pub fn vulkan(&mut self) -> Result<&mut Vulkan> {
+        Ok(&mut self.outlet.screen()?.vulkan)
+    }
+
+    /// Without one, the window shows nothing but the picture.
+    pub fn device(&self) -> Option<&Arc<Device>> {
+        self.outlet.vulkan().ok().map(|vulkan| &vulkan.device)
     }
 
     pub fn device_name(&self) -> &str {
-        &self.screen.vulkan.device.adapter.name
+        self.device().map_or("CPU", |device| &device.adapter.name)
     }
 
     /// Why a pipeline cannot draw, if it cannot.
     pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
-        self.screen.vulkan.obstacle(pipeline)
+        self.outlet.obstacle(pipeline)
     }
 
-    pub fn resolve(&self, pipeline: Pipeline) -> Result<Pipeline> {
-        self.screen.vulkan.resolve(pipeline)
+    pub fn resolve(&self, settings: &Settings) -> Result<Pipeline> {
+        self.outlet.resolve(&self.options, settings)
+    }
+
+    pub fn resolve_triptych(&self, triptych: Triptych) -> Result<Triptych> {
+        self.outlet.resolve_triptych(triptych)
     }
 
     /// Draws the picture again, and captures its last frame into another file.
@@ -105,9 +131,13 @@ impl Live {
         Ok(capture.save()?.then(|| capture.path.clone()))
     }
 
-    /// Takes over a scene or a sky that another thread has put on the device.
+    /// Takes over a scene or a sky that another thread has made ready.
     pub fn adopt(&mut self, prepared: Prepared) {
-        self.screen.vulkan.cache.adopt(prepared);
+        match (prepared, &mut self.outlet) {
+            (Prepared::OnCpu(cpu), _) => self.cpu.adopt(*cpu),
+            (prepared, Outlet::Vulkan(screen)) => screen.vulkan.cache.adopt(prepared),
+            (_, Outlet::Soft(..)) => {}
+        }
         self.restart();
     }
 
@@ -155,16 +185,51 @@ impl Live {
 
     /// Returns whether the window got a frame that suits it.
     fn draw_and_present(&mut self, subject: Option<Subject>, page: &Page) -> Result<bool> {
-        let Some(buffer) = self.screen.acquire(page)? else { return Ok(false) };
-        let drawn = subject.map(|subject| self.draw_subject(subject, &buffer, page));
+        let buffer = match self.outlet.screen().ok().map(|it| it.acquire(page)).transpose()? {
+            Some(None) => return Ok(false),
+            acquired => acquired.flatten(),
+        };
+        let is_on_cpu = subject.is_some_and(|it| it.settings.is_on_cpu());
+        let drawn = subject.map(|subject| match &buffer {
+            Some(buffer) if !is_on_cpu => self.draw_subject(subject, buffer, page),
+            _ => self.draw_on_cpu(subject),
+        });
         if let Some(Err(error)) = &drawn {
             self.report.fail(error);
         }
-        if !matches!(drawn, Some(Ok(()))) {
-            self.screen.show(&buffer, page, None)?;
-        }
         self.report.frames += 1;
-        self.screen.present(buffer)
+        let is_drawn = matches!(drawn, Some(Ok(())));
+        let picture = self.from_host.as_ref().filter(|_| is_drawn);
+        match (&mut self.outlet, buffer) {
+            (Outlet::Vulkan(screen), Some(buffer)) => {
+                if is_on_cpu || !is_drawn {
+                    screen.show(&buffer, page, picture)?;
+                }
+                screen.present(buffer)
+            }
+            (Outlet::Vulkan(_), None) => Ok(false),
+            (Outlet::Soft(soft, _), _) => soft.show(page.window_size, picture).map(|()| true),
+        }
+    }
+
+    /// Leaves the picture in `from_host`.
+    fn draw_on_cpu(&mut self, Subject { scene, settings, aov }: Subject) -> Result<()> {
+        let settings = &Settings { size: self.progress.size(settings.size), ..settings.clone() };
+        let (start, step) = (Instant::now(), self.progress.step());
+        let mut job = self.cpu.job(scene, settings)?;
+        if aov == Aov::Color {
+            self.from_host = Some(job.step(step)?);
+        } else if step.is_some() {
+            self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
+        }
+        if step.is_some() {
+            self.progress.learn(self.progress.coarseness(), start.elapsed().as_secs_f64() * 1e3);
+            self.progress.advance();
+            self.report.survivors = Some(job.last_drawn.into());
+            self.report.remember(job.last_times);
+            self.has_news = self.is_reporting;
+        }
+        Ok(())
     }
 
     fn draw_subject(
@@ -179,7 +244,8 @@ impl Live {
         if aov == Aov::Color {
             self.from_host = None;
         } else if step.take().is_some() {
-            let (start, mut job) = (Instant::now(), self.screen.vulkan.job(scene, settings)?);
+            let (start, mut job) =
+                (Instant::now(), self.outlet.screen()?.vulkan.job(scene, settings)?);
             self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
             self.report.remember(job.last_times);
             self.progress.learn(coarseness, start.elapsed().as_secs_f64() * 1e3);
@@ -187,7 +253,7 @@ impl Live {
         self.is_counted &= next.is_none_or(|step| step.earlier > 0);
         let takes_census = self.is_reporting && !self.is_counted;
         let work = Work { scene, settings, step, takes_census, from_host: self.from_host.as_ref() };
-        self.screen.draw(buffer, page, &work)?;
+        self.outlet.screen()?.draw(buffer, page, &work)?;
         self.is_counted |= takes_census;
         if next.is_some() {
             self.progress.advance();
@@ -197,7 +263,11 @@ impl Live {
 
     /// Hears from the frames that are done, which leaves room for another.
     fn retire(&mut self, drain: bool) -> Result<()> {
-        while let Some(frame) = self.screen.retire(drain)? {
+        let Ok(screen) = self.outlet.screen() else { return Ok(()) };
+        if std::mem::take(&mut self.has_news) && drain {
+            self.owed = Some(Instant::now());
+        }
+        while let Some(frame) = screen.retire(drain)? {
             // The window shows the report, so the last news takes a frame of its own.
             if drain && (frame.sample.is_some() || frame.survivors.is_some()) {
                 self.owed = Some(Instant::now());
@@ -214,7 +284,7 @@ impl Live {
             }
         }
         if self.is_reporting || drain {
-            self.report.holdings = self.screen.vulkan.device.holdings()?;
+            self.report.holdings = screen.vulkan.device.holdings()?;
         }
         Ok(())
     }
@@ -225,13 +295,19 @@ impl Live {
             size: self.progress.size(subject.settings.size),
             ..subject.settings.clone()
         };
-        self.screen.vulkan.job(subject.scene, &settings)?.probe(subject.settings.size.into(), pixel)
+        let (scene, size) = (subject.scene, subject.settings.size.into());
+        match settings.is_on_cpu() {
+            true => self.cpu.job(scene, &settings)?.probe(size, pixel),
+            false => self.vulkan()?.job(scene, &settings)?.probe(size, pixel),
+        }
     }
 
     /// The finished picture.
     pub fn picture(&mut self, subject: Subject) -> Result<Picture> {
         match subject.aov {
-            Aov::Color => self.screen.vulkan.job(subject.scene, subject.settings)?.picture_so_far(),
+            Aov::Color if !subject.settings.is_on_cpu() => {
+                self.vulkan()?.job(subject.scene, subject.settings)?.picture_so_far()
+            }
             _ => self.from_host.clone().context("there is no picture yet"),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
+use crate::cpu::Drawn;
 use crate::gpu::Holdings;
 use crate::graph::PassTime;
 use crate::scene::Scene;
@@ -76,6 +77,12 @@ impl Counts {
             clusters: scene.instances().map(|it| clusters[it.index.0] as u64).sum(),
             triangles: scene.triangle_count(),
         }
+    }
+}
+
+impl From<Drawn> for Counts {
+    fn from(Drawn { instances, clusters, triangles, .. }: Drawn) -> Self {
+        Self { instances, clusters, triangles }
     }
 }
 

@@ -1,0 +1,80 @@
+//! The two ways to a window, and the pipelines that each allows.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail, ensure};
+
+use super::screen::Screen;
+use super::soft::SoftScreen;
+use crate::gpu::Window;
+use crate::render::{DeviceOptions, Pipeline, Settings, Triptych, Vulkan};
+
+pub enum Outlet {
+    Vulkan(Box<Screen>),
+    /// With why there is no Vulkan.
+    Soft(Box<SoftScreen>, String),
+}
+
+impl Outlet {
+    /// Vulkan whenever it can be had.
+    pub fn new(
+        options: &DeviceOptions,
+        settings: &Settings,
+        window: Arc<dyn Window>,
+    ) -> Result<Self> {
+        match Screen::new(options, window.clone()) {
+            Ok(screen) => Ok(Self::Vulkan(screen.into())),
+            Err(error) if options.ask_for_vulkan() || settings.needs_vulkan() => Err(error),
+            Err(error) => {
+                log::warn!("drawing on the CPU, with no panel: {error:#}");
+                Ok(Self::Soft(SoftScreen::new(window)?.into(), format!("{error:#}")))
+            }
+        }
+    }
+
+    pub fn screen(&mut self) -> Result<&mut Screen> {
+        match self {
+            Self::Vulkan(screen) => Ok(screen),
+            Self::Soft(_, why) => bail!("{why}"),
+        }
+    }
+
+    pub fn vulkan(&self) -> Result<&Vulkan> {
+        match self {
+            Self::Vulkan(screen) => Ok(&screen.vulkan),
+            Self::Soft(_, why) => bail!("{why}"),
+        }
+    }
+
+    /// Why a pipeline cannot draw, if it cannot.
+    pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
+        match self {
+            Self::Vulkan(screen) => screen.vulkan.obstacle(pipeline),
+            Self::Soft(_, why) => (pipeline != Pipeline::Cpu).then(|| why.clone()),
+        }
+    }
+
+    /// The pipeline that would draw, or why the one that was named cannot.
+    pub fn resolve(&self, options: &DeviceOptions, settings: &Settings) -> Result<Pipeline> {
+        let pipeline = settings.pipeline;
+        let is_free = !settings.needs_vulkan() && !options.ask_for_vulkan();
+        match self {
+            Self::Vulkan(screen) if is_free && screen.vulkan.why_slower_than_cpu().is_some() => {
+                Ok(Pipeline::Cpu)
+            }
+            Self::Vulkan(screen) => screen.vulkan.resolve(pipeline),
+            Self::Soft(_, why) => {
+                ensure!(is_free, "the {pipeline} pipeline is not available: {why}");
+                Ok(Pipeline::Cpu)
+            }
+        }
+    }
+
+    /// With no `Auto` left.
+    pub fn resolve_triptych(&self, triptych: Triptych) -> Result<Triptych> {
+        match self {
+            Self::Vulkan(screen) => screen.vulkan.resolve_triptych(triptych),
+            Self::Soft(_, why) => bail!("the triptych is not available: {why}"),
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! A window without Vulkan: the picture is copied to it as it is, with no panel and no labels.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use glam::UVec2;
+use softbuffer::{Context, SoftBufferError, Surface};
+
+use crate::gpu::Window;
+use crate::picture::{Picture, over};
+
+pub struct SoftScreen(Surface<Arc<dyn Window>, Arc<dyn Window>>);
+
+impl SoftScreen {
+    pub fn new(window: Arc<dyn Window>) -> Result<Self> {
+        let context = Context::new(window.clone()).map_err(explain)?;
+        Surface::new(&context, window).map(Self).map_err(explain)
+    }
+
+    /// A picture that was drawn smaller is stretched.
+    pub fn show(&mut self, size: UVec2, picture: Option<&Picture>) -> Result<()> {
+        let [Some(width), Some(height)] = size.to_array().map(NonZeroU32::new) else {
+            return Ok(());
+        };
+        self.0.resize(width, height).map_err(explain)?;
+        let mut buffer = self.0.buffer_mut().map_err(explain)?;
+        let Some(picture) = picture else {
+            buffer.fill(0);
+            return buffer.present().map_err(explain);
+        };
+        let pixels = picture.rgba8();
+        let columns: Vec<_> = (0..size.x).map(|x| (x * picture.width / size.x) as usize).collect();
+        for (y, row) in (0..).zip(buffer.chunks_mut(size.x as usize)) {
+            let source = &pixels[(y * picture.height / size.y * picture.width) as usize..];
+            for ((x, pixel), &column) in (0_u32..).zip(row).zip(&columns) {
+                // The chequerboard of `shaders/overlay/picture.frag`.
+                let behind = if ((x / 12) ^ (y / 12)) & 1 == 0 { 102 } else { 128 };
+                let [red, green, blue] = over(source[column], behind);
+                *pixel = u32::from_be_bytes([0, red, green, blue]);
+            }
+        }
+        buffer.present().map_err(explain)
+    }
+}
+
+/// Its errors cannot cross threads, which ours must.
+fn explain(error: SoftBufferError) -> anyhow::Error {
+    anyhow!("cannot draw to the window: {error}")
+}
