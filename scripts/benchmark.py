@@ -1,26 +1,30 @@
-"""Times each pipeline against bare OpenGL on llvmpipe, on the benchmark views at 1280×720.
+"""Times each pipeline against its peers on llvmpipe, on the benchmark views at 1280×720.
 
     ./dev run --version
     ./dev python scripts/benchmark.py target/release/triptych
 
-The two take turns, so that a busy machine slows both alike, and the table holds medians over the
-rounds. TRIPTYCH_CORPUS names the models' folder. llvmpipe is installed from conda-forge into
-.toolchain/peers, or into the folder that PEERS_PREFIX names.
+The peers are bare OpenGL and F3D. All take turns, so that a busy machine slows them alike, and the
+tables hold medians over the rounds. TRIPTYCH_CORPUS names the models' folder. llvmpipe is installed
+from conda-forge into .toolchain/peers, or into the folder that PEERS_PREFIX names.
 """
 
+import importlib.util
 import json
 import os
 import shutil
+import subprocess
 import sys
+import tempfile
+import time
 from collections import defaultdict
 from pathlib import Path
 from statistics import median
-from typing import Any
 
 from views import BENCHMARK_VIEWS, fail, model_path, new_parser, print_table, run
 
 SCRIPTS = Path(__file__).resolve().parent
 PEER_PACKAGES = ("mesalib", "libegl", "libgl", "libopengl", "libglu")
+F3D = "f3d~=4.0"
 
 
 def peer_environment() -> dict[str, str]:
@@ -46,6 +50,73 @@ def peer_environment() -> dict[str, str]:
     }
 
 
+def peer_ms(environment: dict[str, str], script: str, *arguments: str) -> float:
+    return float(run(sys.executable, SCRIPTS / script, *arguments, env=environment))
+
+
+def whole_process(*command: str) -> tuple[float, float]:
+    """The milliseconds from its start to its end, and the most megabytes that it held."""
+    start = time.perf_counter()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    elapsed, process.returncode = time.perf_counter() - start, status
+    if status:
+        run(*command)  # Again, to say why.
+    return elapsed * 1e3, usage.ru_maxrss * 1024 / 1e6
+
+
+def one_round(
+    binary: str, view: list[str], choice: list[str], peers: dict[str, str] | None
+) -> dict[str, float]:
+    figures = {}
+    for result in json.loads(run(binary, "bench", *view, *choice, "--json"))["results"]:
+        for what in ("visibility", "frame"):
+            figures[f"{result['pipeline']} {what}"] = result[f"{what}_ms"]
+    if peers:
+        figures["gl"] = peer_ms(peers, "gl_peer.py", *view)
+    if "cpu frame" not in figures:
+        return figures
+    alone = run(binary, "bench", *view, "--pipelines", "cpu", "--threads", "1", "--json")
+    figures["one thread"] = json.loads(alone)["results"][0]["frame_ms"]
+    with tempfile.TemporaryDirectory() as folder:
+        flags = ("--pipeline", "cpu", "--samples", "1", "-o", f"{folder}/ours.png")
+        figures["process"], figures["memory"] = whole_process(binary, "render", *view, *flags)
+    if peers:
+        figures["f3d"] = peer_ms(peers, "f3d_peer.py", "frame", *view)
+        figures["f3d image"] = peer_ms(peers, "f3d_peer.py", "image", *view)
+    return figures
+
+
+def print_pipelines(scenes: dict[str, dict[str, float]], has_peers: bool) -> None:
+    rows = []
+    for scene, figures in scenes.items():
+        for pipeline in (key.split()[0] for key in figures if key.endswith(" visibility")):
+            visibility, frame = figures[f"{pipeline} visibility"], figures[f"{pipeline} frame"]
+            rows.append([scene, pipeline, f"{visibility:.1f}", f"{frame:.1f}"])
+            if has_peers:
+                rows[-1] += [f"{figures['gl']:.1f}", f"{visibility / figures['gl']:.2f}"]
+    header = ["Scene", "Pipeline", "visibility_ms", "frame_ms"]
+    print_table(header + (["OpenGL, ms", "Visibility ÷ OpenGL"] if has_peers else []), rows, 2)
+
+
+def print_cpu(scenes: dict[str, dict[str, float]]) -> None:
+    def against(figures: dict[str, float], ours: str, theirs: str) -> str:
+        if theirs not in figures:
+            return f"{figures[ours]:.1f}"
+        ratio = figures[theirs] / figures[ours]
+        return f"{figures[ours]:.1f} : {figures[theirs]:.1f} = {ratio:.1f}×"
+
+    pairs = {
+        "`visibility_ms` : OpenGL": ("cpu visibility", "gl"),
+        "`frame_ms` : F3D": ("cpu frame", "f3d"),
+        "File to PNG, ms : F3D": ("process", "f3d image"),
+        "`frame_ms` : with one thread": ("cpu frame", "one thread"),
+        "Peak memory, MB": ("memory", ""),
+    }
+    rows = [[name, *(against(it, *pair) for it in scenes.values())] for name, pair in pairs.items()]
+    print_table(["`cpu`", *scenes], rows, 1)
+
+
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("binary")
@@ -56,34 +127,27 @@ def main() -> None:
     if args.rounds < 1:
         parser.error("--rounds must be at least 1")
     models = {scene: model_path(scene) for scene in BENCHMARK_VIEWS}
-    peer = None if args.no_peer else peer_environment()
+    peers = None if args.no_peer else peer_environment()
+    if peers and not importlib.util.find_spec("f3d"):
+        print(f"installing {F3D}", file=sys.stderr)
+        run(sys.executable, "-m", "pip", "install", F3D)
     choice = ["--pipelines", args.pipelines] if args.pipelines else []
 
-    rows = []
+    scenes = {}
     for scene, camera in BENCHMARK_VIEWS.items():
-        view = [str(models[scene]), *camera.flags()]
-        results: dict[str, list[dict[str, Any]]] = defaultdict(list)
-        peer_times = []
+        rounds = defaultdict(list)
         for number in range(args.rounds):
             print(f"{scene}, round {number + 1} of {args.rounds}", file=sys.stderr)
-            report = json.loads(run(args.binary, "bench", *view, *choice, "--json"))
-            for result in report["results"]:
-                results[result["pipeline"]].append(result)
-            if peer:
-                peer_times.append(
-                    float(run(sys.executable, SCRIPTS / "gl_peer.py", *view, env=peer))
-                )
-        for pipeline, rounds in results.items():
-            visibility = median(result["visibility_ms"] for result in rounds)
-            frame = median(result["frame_ms"] for result in rounds)
-            row = [scene, pipeline, f"{visibility:.1f}", f"{frame:.1f}"]
-            if peer:
-                row += [f"{median(peer_times):.1f}", f"{visibility / median(peer_times):.2f}"]
-            rows.append(row)
+            view = [str(models[scene]), *camera.flags()]
+            for key, figure in one_round(args.binary, view, choice, peers).items():
+                rounds[key].append(figure)
+        scenes[scene] = {key: median(figures) for key, figures in rounds.items()}
 
-    print(f"{report['device']}, {os.cpu_count()} cores; medians of {args.rounds} rounds.\n")
-    header = ["Scene", "Pipeline", "visibility_ms", "frame_ms"]
-    print_table(header + (["OpenGL, ms", "Visibility ÷ OpenGL"] if peer else []), rows, 2)
+    print(f"{os.cpu_count()} cores; medians of {args.rounds} rounds.\n")
+    print_pipelines(scenes, has_peers=peers is not None)
+    if all("cpu frame" in figures for figures in scenes.values()):
+        print()
+        print_cpu(scenes)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,9 @@ def main(capture: str, image: str = "", pixels: str = "") -> None:
     print(json.dumps(found, indent=1))
     if image:
         textures = {it.resourceId for it in replay.GetTextures()}
-        wanted = [it.resourceId for it in resources if it.name == image and it.resourceId in textures]
+        wanted = [
+            it.resourceId for it in resources if it.name == image and it.resourceId in textures
+        ]
         if not wanted:
             sys.exit(f"{capture} has no image called {image}")
         Path(pixels).write_bytes(replay.GetTextureData(wanted[-1], renderdoc.Subresource()))
