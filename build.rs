@@ -1,27 +1,30 @@
-//! Compiles every shader, and generates the Rust side of what host and shaders share.
+//! Compiles and audits every shader, and generates the Rust side of what host and shaders share.
 //!
-//! Writes two files into `OUT_DIR`: `shaders.rs`, a static for each shader, and `shared.rs`, the
-//! `SHARED` structs and constants with an assertion for each offset that the SPIR-V gives.
+//! Writes three files into `OUT_DIR`: `shaders.rs`, a static for each shader; `shared.rs`, the
+//! `SHARED` structs and constants with an assertion for each offset that the SPIR-V gives; and
+//! `built.rs`, by which hot reload tells what has changed since.
 
-mod build {
-    pub mod compile;
-    pub mod layout;
-    pub mod shared;
-}
+#[path = "build/mod.rs"]
+mod glsl;
+#[allow(dead_code, reason = "the rest serves check-spirv")]
+#[path = "src/spirv/mod.rs"]
+mod spirv;
 
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
-use anyhow::{Context, Result};
-use build::{compile, layout, shared};
+use anyhow::{Context, Result, bail};
+use glsl::{Compiler, Declarations, Layouts, Sources};
 
 const SHADERS: &str = "shaders";
+const DEBUG_SWITCH: &str = "TRIPTYCH_SHADER_DEBUG";
 
 fn main() -> ExitCode {
     // Cargo watches the whole folder, so a changed include or a new file rebuilds too.
     println!("cargo::rerun-if-changed={SHADERS}");
+    println!("cargo::rerun-if-env-changed={DEBUG_SWITCH}");
     match generate() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
@@ -33,56 +36,45 @@ fn main() -> ExitCode {
 
 fn generate() -> Result<()> {
     let out = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
-    let compiler = compile::Compiler::new(Path::new(SHADERS))?;
-    let mut declarations = shared::Declarations::default();
-    let mut layouts = layout::Layouts::default();
-    let mut table = String::new();
+    let for_debugger = match env::var_os(DEBUG_SWITCH).unwrap_or_default().to_str() {
+        Some("" | "0") => false,
+        Some("1") => true,
+        _ => bail!("{DEBUG_SWITCH} must be 0 or 1"),
+    };
+    let compiler =
+        if for_debugger { Compiler::for_debugger(&out) } else { Compiler::optimising()? };
+    let sources = Sources::read(Path::new(SHADERS))?;
+    let declarations = Declarations::read(&sources)?;
+    let names: Vec<_> = sources.shaders().collect();
+    let mut layouts = Layouts::default();
+    let (mut table, mut all) = (String::new(), String::new());
 
-    for path in files_under(Path::new(SHADERS))? {
-        let source = fs::read_to_string(&path).with_context(|| path.display().to_string())?;
-        declarations.read(&path, &source)?;
-        let Some(stage) = compile::stage_of(&path) else { continue };
-        let words = compiler.compile(&path, &source, stage)?;
-        layouts.read(&words).with_context(|| path.display().to_string())?;
-
-        let name = static_name(&path);
+    for (name, words) in names.iter().zip(compiler.build_all(&sources, &names)?) {
+        layouts.read(&spirv::Module::read(&words)?);
+        let item = static_name(name);
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        fs::write(out.join(format!("{name}.spv")), bytes)?;
+        fs::write(out.join(format!("{item}.spv")), bytes)?;
         writeln!(
             table,
-            "pub static {name}: Shader = Shader {{ name: {:?}, stage: Stage::{}, \
-             spirv: include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{name}.spv\")) }};",
-            path.strip_prefix(SHADERS)?,
-            stage.vulkan_name,
+            "pub static {item}: Shader = Shader {{ name: {name:?}, stage: Stage::{}, \
+             spirv: include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\")) }};",
+            glsl::stage_of(name).context("not a shader")?.vulkan_name,
         )?;
+        writeln!(all, "(&{item}, {}),", sources.fingerprint(name))?;
     }
+    let shared = declarations.fingerprints();
+    let built =
+        format!("Built {{ shaders: &[{all}], shared: &{shared:?}, for_debugger: {for_debugger} }}");
     fs::write(out.join("shaders.rs"), table)?;
+    fs::write(out.join("built.rs"), built)?;
     fs::write(out.join("shared.rs"), declarations.to_rust(&layouts)?)?;
     Ok(())
 }
 
 /// `cull/scan.comp` becomes `CULL_SCAN`, and `tonemap/tonemap.comp` just `TONEMAP`.
-fn static_name(path: &Path) -> String {
-    let bare = path.with_extension("");
-    let mut parts: Vec<_> = bare.iter().skip(1).map(|part| part.to_string_lossy()).collect();
+fn static_name(name: &str) -> String {
+    let bare = name.rsplit_once('.').map_or(name, |(bare, _)| bare);
+    let mut parts: Vec<_> = bare.split('/').collect();
     parts.dedup();
     parts.join("_").to_uppercase().replace('-', "_")
-}
-
-/// In a fixed order, and without the hidden files and backups that editors leave.
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
-    let mut files = Vec::new();
-    for entry in fs::read_dir(folder).with_context(|| folder.display().to_string())? {
-        let entry = entry?;
-        let path = entry.path();
-        if entry.file_name().to_string_lossy().starts_with('.') {
-            continue;
-        } else if path.is_dir() {
-            files.extend(files_under(&path)?);
-        } else if compile::stage_of(&path).is_some() || path.extension() == Some("glsl".as_ref()) {
-            files.push(path);
-        }
-    }
-    files.sort();
-    Ok(files)
 }

@@ -1,10 +1,19 @@
-//! GLSL to SPIR-V, by shaderc.
+//! GLSL to SPIR-V that has passed the audit.
 
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::Mutex;
+use std::{fs, thread};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ShaderKind};
+
+use super::Sources;
+use super::mend::mend;
+use crate::spirv::{Module, audit, words_of};
+
+/// How many an error lists. One wrong accessor makes dozens.
+const MOST_FINDINGS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Stage {
@@ -14,8 +23,8 @@ pub struct Stage {
 }
 
 /// The stage that a file's extension names; `None` for an include.
-pub fn stage_of(path: &Path) -> Option<Stage> {
-    let (kind, vulkan_name) = match path.extension()?.to_str()? {
+pub fn stage_of(name: &str) -> Option<Stage> {
+    let (kind, vulkan_name) = match name.rsplit_once('.')?.1 {
         "comp" => (ShaderKind::Compute, "COMPUTE"),
         "vert" => (ShaderKind::Vertex, "VERTEX"),
         "frag" => (ShaderKind::Fragment, "FRAGMENT"),
@@ -30,38 +39,94 @@ pub fn stage_of(path: &Path) -> Option<Stage> {
     Some(Stage { kind, vulkan_name })
 }
 
-pub struct Compiler {
-    shaderc: shaderc::Compiler,
-    root: PathBuf,
+pub enum Compiler {
+    Shaderc(shaderc::Compiler),
+    /// The program glslang, and a folder for its output.
+    Glslang(PathBuf),
 }
 
 impl Compiler {
-    /// Every `#include` is relative to `root`.
-    pub fn new(root: &Path) -> Result<Self> {
-        Ok(Self { shaderc: shaderc::Compiler::new()?, root: root.to_owned() })
+    pub fn optimising() -> Result<Self> {
+        Ok(Self::Shaderc(shaderc::Compiler::new()?))
     }
 
-    pub fn compile(&self, path: &Path, source: &str, stage: Stage) -> Result<Vec<u32>> {
-        let mut options = CompileOptions::new()?;
-        options.set_target_env(shaderc::TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
-        options.set_optimization_level(OptimizationLevel::Performance);
-        options.set_warnings_as_errors();
-        // Keeps the names that the layout check goes by, and the source that RenderDoc shows.
-        options.set_generate_debug_info();
-        options.set_include_callback(|name, _, _, _| {
-            let path = self.root.join(name);
-            let resolved_name = path.display().to_string();
-            match fs::read_to_string(&path) {
-                Ok(content) => Ok(ResolvedInclude { resolved_name, content }),
-                Err(error) => Err(format!("{resolved_name}: {error}")),
+    /// Does not optimise, and adds `NonSemantic.Shader.DebugInfo.100`, which shaderc cannot.
+    pub fn for_debugger(scratch: &Path) -> Self {
+        Self::Glslang(scratch.to_owned())
+    }
+
+    /// Builds the shaders on all cores. After a failure it starts no more, as a fault in an include
+    /// would only be told again.
+    pub fn build_all(&self, sources: &Sources, names: &[&str]) -> Result<Vec<Vec<u32>>> {
+        let mut results: Vec<_> = names.iter().map(|_| Ok(Vec::new())).collect();
+        let jobs = Mutex::new(names.iter().zip(&mut results));
+        let next = || jobs.lock().ok()?.next();
+        thread::scope(|scope| {
+            for _ in 0..thread::available_parallelism().map_or(1, usize::from).min(names.len()) {
+                scope.spawn(|| {
+                    while let Some((name, result)) = next() {
+                        *result = self.build(sources, name);
+                        while result.is_err() && next().is_some() {}
+                    }
+                });
             }
         });
-        let name = path.display().to_string();
-        match self.shaderc.compile_into_spirv(source, stage.kind, &name, "main", Some(&options)) {
-            Ok(artifact) => Ok(artifact.as_binary().to_vec()),
-            // Each line of these already starts with a file and a line.
-            Err(shaderc::Error::CompilationError(_, messages)) => Err(anyhow!(messages)),
-            Err(error) => Err(anyhow!("{name}: {error}")),
-        }
+        results.into_iter().collect()
     }
+
+    /// A finding of the audit is an error.
+    pub fn build(&self, sources: &Sources, name: &str) -> Result<Vec<u32>> {
+        let words = match self {
+            Self::Shaderc(shaderc) => with_shaderc(shaderc, sources, name),
+            Self::Glslang(scratch) => with_glslang(scratch, sources, name),
+        }?;
+        let path = sources.path_of(name);
+        let words = mend(&words).with_context(|| format!("cannot read {path} as compiled"))?;
+        let findings = audit(&Module::read(&words)?);
+        let findings = findings.with_context(|| format!("cannot audit {path}"))?;
+        let mut lines: Vec<_> =
+            findings.iter().take(MOST_FINDINGS).map(|it| it.to_string()).collect();
+        if findings.len() > MOST_FINDINGS {
+            lines.push(format!("and {} more", findings.len() - MOST_FINDINGS));
+        }
+        ensure!(findings.is_empty(), "{path} fails the audit\n{}", lines.join("\n"));
+        Ok(words)
+    }
+}
+
+fn with_shaderc(shaderc: &shaderc::Compiler, sources: &Sources, name: &str) -> Result<Vec<u32>> {
+    let mut options = CompileOptions::new()?;
+    options.set_target_env(shaderc::TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
+    options.set_optimization_level(OptimizationLevel::Performance);
+    options.set_warnings_as_errors();
+    // Keeps the names and lines that the checks go by, and the source that RenderDoc shows.
+    options.set_generate_debug_info();
+    options.set_include_callback(|name, _, _, depth| match sources.text(name) {
+        _ if depth > 64 => Err(format!("{name} includes itself, with no guard")),
+        Ok(text) => {
+            Ok(ResolvedInclude { resolved_name: sources.path_of(name), content: text.into() })
+        }
+        Err(error) => Err(error.to_string()),
+    });
+    let (path, stage) = (sources.path_of(name), stage_of(name).context("not a shader")?);
+    match shaderc.compile_into_spirv(sources.text(name)?, stage.kind, &path, "main", Some(&options))
+    {
+        Ok(artifact) => Ok(artifact.as_binary().to_vec()),
+        // Each line of these already starts with a file and a line.
+        Err(shaderc::Error::CompilationError(_, messages)) => bail!("{}", messages.trim_end()),
+        Err(error) => Err(anyhow!("{path}: {error}")),
+    }
+}
+
+fn with_glslang(scratch: &Path, sources: &Sources, name: &str) -> Result<Vec<u32>> {
+    let output = scratch.join(name.replace('/', "-")).with_added_extension("debug");
+    let mut glslang = Command::new("glslangValidator");
+    glslang.args(["--quiet", "--target-env", "vulkan1.2", "-gVS", "-Od"]);
+    glslang.arg("-P#extension GL_GOOGLE_include_directive : require");
+    glslang.arg(format!("-I{}", sources.root.display())).arg(sources.path_of(name));
+    let run = glslang.arg("-o").arg(&output).output();
+    let run = run.context("debug information needs glslangValidator, which ./dev puts on PATH")?;
+    let messages = String::from_utf8_lossy(&run.stdout) + String::from_utf8_lossy(&run.stderr);
+    ensure!(run.status.success(), "{}", messages.trim_end());
+    words_of(&fs::read(output)?)
 }

@@ -1,10 +1,10 @@
 //! Where the compiled shaders really put each struct's members.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, anyhow};
-use rspirv::dr::Operand::{Decoration as Decorated, IdRef, LiteralBit32, LiteralString};
 use rspirv::spirv::{Decoration, Op};
+
+use crate::spirv::Module;
 
 /// Every distinct fact that any module states of one struct. Sound modules agree.
 #[derive(Default)]
@@ -23,39 +23,24 @@ impl Layouts {
         self.0.get(name)
     }
 
-    pub fn read(&mut self, words: &[u32]) -> Result<()> {
-        let module = rspirv::dr::load_words(words).map_err(|error| anyhow!("{error}"))?;
-        let mut names = HashMap::new();
-        for instruction in &module.debug_names {
-            if let [IdRef(id), LiteralString(name)] = &instruction.operands[..] {
-                names.insert(*id, name);
-            }
-        }
-        let elements: HashMap<u32, u32> = (module.types_global_values.iter())
-            .filter(|ty| matches!(ty.class.opcode, Op::TypeArray | Op::TypeRuntimeArray))
-            .filter_map(|ty| Some((ty.result_id?, ty.operands.first()?.id_ref_any()?)))
-            .collect();
-
-        for annotation in &module.annotations {
-            match annotation.operands[..] {
-                [
-                    IdRef(id),
-                    LiteralBit32(member),
-                    Decorated(Decoration::Offset),
-                    LiteralBit32(at),
-                ] => {
-                    if let Some(&name) = names.get(&id) {
-                        self.0.entry(name.clone()).or_default().offsets.insert((member, at));
+    pub fn read(&mut self, module: &Module) {
+        const OFFSET: u32 = Decoration::Offset as u32;
+        const STRIDE: u32 = Decoration::ArrayStride as u32;
+        for this in &module.instructions[..module.global_count] {
+            match (this.op, this.operands) {
+                (Op::MemberDecorate, &[id, member, OFFSET, at]) => {
+                    if let Some(name) = module.given_name(id) {
+                        self.0.entry(name).or_default().offsets.insert((member, at));
                     }
                 }
-                [IdRef(id), Decorated(Decoration::ArrayStride), LiteralBit32(stride)] => {
-                    if let Some(&name) = elements.get(&id).and_then(|element| names.get(element)) {
-                        self.0.entry(name.clone()).or_default().strides.insert(stride);
+                (Op::Decorate, &[id, STRIDE, stride]) => {
+                    let array = module.definition(id);
+                    if let Some(name) = array.and_then(|array| module.given_name(array.word(0))) {
+                        self.0.entry(name).or_default().strides.insert(stride);
                     }
                 }
                 _ => {}
             }
         }
-        Ok(())
     }
 }

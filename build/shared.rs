@@ -12,12 +12,13 @@
 //! hand, to need none under std430; a compile-time assertion names any that is out of place.
 
 use std::fmt::Write;
-use std::path::Path;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 
 use anyhow::{Context, Result, bail};
 
-use super::layout::Layouts;
+use super::{Layouts, Sources};
 
+#[derive(Hash)]
 struct Variable {
     name: String,
     rust_type: String,
@@ -37,10 +38,18 @@ pub struct Declarations {
 }
 
 impl Declarations {
-    pub fn read(&mut self, path: &Path, source: &str) -> Result<()> {
+    pub fn read(sources: &Sources) -> Result<Self> {
+        let mut declarations = Self::default();
+        for (name, source) in &sources.files {
+            declarations.read_file(&sources.path_of(name), source)?;
+        }
+        Ok(declarations)
+    }
+
+    fn read_file(&mut self, path: &str, source: &str) -> Result<()> {
         let mut open: Option<Struct> = None;
         for (number, line) in (1..).zip(source.lines()) {
-            let place = || format!("{}:{number}", path.display());
+            let place = || format!("{path}:{number}");
             let code = line.split("//").next().unwrap_or_default().trim();
             if let Some(current) = &mut open {
                 match code {
@@ -62,6 +71,14 @@ impl Declarations {
             Some(unclosed) => bail!("{}: expected `}};` on a line of its own", unclosed.place),
             None => Ok(()),
         }
+    }
+
+    /// Each name, and a number that changes whenever the Rust for it would.
+    pub fn fingerprints(&self) -> Vec<(&str, u64)> {
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let constants = self.constants.iter().map(|it| (&*it.0.name, hasher.hash_one(it)));
+        let structs = self.structs.iter().map(|it| (&*it.name, hasher.hash_one(&it.members)));
+        constants.chain(structs).collect()
     }
 
     pub fn to_rust(&self, layouts: &Layouts) -> Result<String> {

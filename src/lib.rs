@@ -20,6 +20,10 @@
 #[doc(hidden)]
 pub mod cli;
 mod cpu;
+#[cfg(test)]
+#[allow(dead_code, reason = "the rest serves build.rs")]
+#[path = "../build/mod.rs"]
+mod glsl;
 mod gpu;
 mod graph;
 mod import;
@@ -28,6 +32,7 @@ mod picture;
 mod render;
 mod scene;
 mod shared;
+mod spirv;
 mod viewer;
 
 pub use picture::{Aov, Difference, Picture};

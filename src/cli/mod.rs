@@ -2,6 +2,7 @@
 
 mod args;
 mod bench;
+mod check_spirv;
 mod compare;
 mod diff;
 mod graph;
@@ -19,7 +20,7 @@ use clap::{Parser, Subcommand};
 ///
 /// With no command, opens the viewer.
 ///
-/// Exit status: 0 done, or the same; 1 a difference; 2 an error.
+/// Exit status: 0 done, or the same; 1 a difference or a finding; 2 an error.
 #[derive(Parser)]
 #[command(name = "triptych", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
 struct Cli {
@@ -49,6 +50,8 @@ enum Command {
     Graph(graph::Graph),
     /// List the devices and the pipelines that each offers, or a model's contents
     Info(info::Info),
+    /// Audit SPIR-V from any compiler for non-uniform descriptor indexing that is not declared
+    CheckSpirv(check_spirv::CheckSpirv),
 }
 
 /// How a command that ran to its end came out.
@@ -88,6 +91,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Bench(command) => command.run(),
         Command::Graph(command) => command.run(),
         Command::Info(command) => command.run(),
+        Command::CheckSpirv(command) => command.run(),
     }
 }
 

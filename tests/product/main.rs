@@ -6,6 +6,7 @@ mod agreement;
 mod bindless;
 mod camera;
 mod capacity;
+mod check_spirv;
 mod cli;
 mod cpu;
 mod errors;

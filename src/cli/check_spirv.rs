@@ -1,0 +1,87 @@
+//! `triptych check-spirv`
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde_json::{Value, json};
+
+use super::{Outcome, print};
+use crate::spirv::{Finding, Module, audit, words_of};
+
+/// Far beyond any shader. It keeps a wrong file from filling the memory.
+const MOST_BYTES: u64 = 1 << 28;
+
+#[derive(clap::Args)]
+pub struct CheckSpirv {
+    /// Binary SPIR-V modules for Vulkan, optimised or not
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl CheckSpirv {
+    /// A file that cannot be audited does not keep the others from it.
+    pub(super) fn run(self) -> Result<Outcome> {
+        let mut reports = Vec::new();
+        let mut errors = Vec::new();
+        let mut is_sound = true;
+        for path in &self.files {
+            let result = check(path);
+            is_sound &= result.as_ref().is_ok_and(Vec::is_empty);
+            match &result {
+                _ if self.json => reports.push(report(path, &result)),
+                Ok(findings) => print_findings(path, findings)?,
+                Err(_) => {}
+            }
+            errors.extend(result.with_context(|| format!("cannot audit {}", path.display())).err());
+        }
+        if self.json {
+            print::json(&json!({ "sound": is_sound, "files": reports }))?;
+        }
+        let Some(last) = errors.pop() else { return Ok(Outcome::of(is_sound)) };
+        errors.iter().for_each(|error| print::note(format_args!("error: {error:#}")));
+        bail!(last)
+    }
+}
+
+fn check(path: &Path) -> Result<Vec<Finding>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    let words = words_of(&bytes)?;
+    ensure!((bytes.len() as u64) < MOST_BYTES, "it is 256 MiB or more");
+    audit(&Module::read(&words)?)
+}
+
+fn print_findings(path: &Path, findings: &[Finding]) -> Result<()> {
+    let path = path.display();
+    findings.iter().try_for_each(|finding| print::line(format_args!("{path}: {finding}")))?;
+    match findings.len() {
+        0 => print::line(format_args!("{path}: sound")),
+        1 => print::line(format_args!("{path}: 1 finding")),
+        count => print::line(format_args!("{path}: {count} findings")),
+    }
+}
+
+fn report(path: &Path, result: &Result<Vec<Finding>>) -> Value {
+    let findings = result.iter().flatten().map(|finding| {
+        json!({
+            "rule": finding.rule.name(),
+            "array": finding.array,
+            "problem": finding.problem,
+            "reason": finding.reason,
+            "fix": finding.fix,
+            "file": finding.location.as_ref().map(|location| &location.file),
+            "line": finding.location.as_ref().map(|location| location.line),
+            "offset": finding.offset,
+        })
+    });
+    json!({
+        "path": path.to_string_lossy(),
+        "findings": findings.collect::<Vec<_>>(),
+        "error": result.as_ref().err().map(|error| format!("{error:#}")),
+    })
+}

@@ -1,0 +1,58 @@
+//! Names and source lines, where a module has them.
+
+use std::fmt;
+
+use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
+
+use super::instruction::{Id, Instruction};
+use super::module::{Module, Set};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Location {
+    pub file: String,
+    pub line: u32,
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)
+    }
+}
+
+impl Module<'_> {
+    pub fn given_name(&self, id: Id) -> Option<String> {
+        let name = printable(&self.instructions[*self.names.get(&id)?], 1);
+        (!name.is_empty()).then_some(name)
+    }
+
+    /// Its name, or else its number as a disassembler writes it.
+    pub fn name(&self, id: Id) -> String {
+        self.given_name(id).unwrap_or_else(|| format!("%{id}"))
+    }
+
+    /// Whether it sets the source line of what follows, or ends one, as a new block does.
+    pub(super) fn marks_line(&self, this: &Instruction) -> bool {
+        let lines = [DebugOp::DebugLine as u32, DebugOp::DebugNoLine as u32];
+        matches!(this.op, Op::Line | Op::NoLine | Op::Label)
+            || self.set_of(this) == Some(Set::DebugInfo) && lines.contains(&this.word(1))
+    }
+
+    pub fn location(&self, index: usize) -> Option<Location> {
+        let before = self.line_marks.partition_point(|&mark| mark < index);
+        let mark = &self.instructions[*self.line_marks[..before].last()?];
+        let (file, line) = match mark.op {
+            Op::Line => (mark.word(0), mark.word(1)),
+            Op::ExtInst if mark.word(1) == DebugOp::DebugLine as u32 => {
+                (self.definition(mark.word(2))?.word(2), self.constant(mark.word(3))?)
+            }
+            _ => return None,
+        };
+        let file = self.definition(file).filter(|file| file.op == Op::String)?;
+        Some(Location { file: printable(file, 0), line })
+    }
+}
+
+/// Findings go to a terminal, which would obey a control character.
+fn printable(holder: &Instruction, position: usize) -> String {
+    holder.string(position).replace(char::is_control, "\u{fffd}")
+}

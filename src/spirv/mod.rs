@@ -1,0 +1,131 @@
+//! The audit: proves that a SPIR-V module indexes its descriptor arrays as Vulkan requires.
+//!
+//! Where the resource behind an access is uniform in neither the invocation group nor the subgroup,
+//! the operand for that resource must be decorated `NonUniform` (VUID-RuntimeSpirv-None-10148 and
+//! -subgroupSize-10149), and the capability for its kind declared (10134 to 10147).
+//!
+//! `trace` turns each function into a `graph` of what depends on what, callees first, so that a
+//! call needs only a summary. Then, callers first, whatever differs between invocations is spread
+//! along the graphs, and `finding` judges the accesses that it reaches. build.rs includes this
+//! module too, so it uses nothing else of the crate.
+
+mod debug;
+mod finding;
+mod flow;
+mod graph;
+mod instruction;
+mod module;
+mod places;
+#[cfg(test)]
+mod tests;
+mod trace;
+mod types;
+mod variables;
+mod words;
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use anyhow::{Context as _, Result, bail, ensure};
+pub use finding::Finding;
+use graph::Cause;
+use instruction::Id;
+pub use module::{Module, words_of};
+use rspirv::spirv::Op;
+use trace::Trace;
+use types::Types;
+
+/// Everything that the module gets wrong, in the order of its instructions.
+///
+/// It is an error if the module is damaged, or has control flow that Vulkan does not allow.
+pub fn audit(module: &Module) -> Result<Vec<Finding>> {
+    Audit::new(module)?.findings()
+}
+
+/// What every step of one audit shares.
+struct Audit<'a> {
+    module: &'a Module<'a>,
+    types: Types<'a>,
+    /// Of the functions traced so far.
+    traces: HashMap<Id, Trace>,
+    steps: Cell<usize>,
+}
+
+impl<'a> Audit<'a> {
+    /// Real shaders take about one step for each word.
+    const STEPS_PER_WORD: usize = 64;
+    const SPARE_STEPS: usize = 1 << 22;
+
+    fn new(module: &'a Module<'a>) -> Result<Self> {
+        Ok(Self { module, types: Types::new(module)?, traces: HashMap::new(), steps: Cell::new(0) })
+    }
+
+    /// Counts work, so that no module, however contrived, takes more than linear time or memory.
+    fn spend(&self, steps: usize) -> Result<()> {
+        self.steps.set(self.steps.get() + steps);
+        let allowed = Self::SPARE_STEPS + Self::STEPS_PER_WORD * self.module.word_count;
+        ensure!(self.steps.get() <= allowed, "it is too tangled to audit; optimise it first");
+        Ok(())
+    }
+
+    fn findings(&mut self) -> Result<Vec<Finding>> {
+        let functions = callees_first(self.module)?;
+        for &function in &functions {
+            let trace = Trace::new(self, function)?;
+            self.traces.insert(function, trace);
+        }
+
+        // A decoration serves every call, so an input varies if it does at any of them.
+        let mut inputs: HashMap<Id, Vec<Option<Cause>>> = HashMap::new();
+        let mut varying = Vec::new();
+        for function in functions.iter().rev() {
+            let trace = &self.traces[function];
+            let given = inputs.remove(function).unwrap_or_default();
+            let seeds = trace.inputs.iter().zip(given);
+            let causes =
+                trace.graph.spread(seeds.filter_map(|(&node, cause)| Some((node, cause?))));
+            for (callee, arguments) in &trace.calls {
+                let known = inputs.entry(*callee).or_insert_with(|| vec![None; arguments.len()]);
+                for (known, &argument) in known.iter_mut().zip(arguments) {
+                    *known = known.or(causes[argument]);
+                }
+            }
+            let accesses = trace.accesses.iter();
+            varying.extend(accesses.filter_map(|access| Some((access, causes[access.resource]?))));
+        }
+        Ok(finding::judge(self, &functions, &varying))
+    }
+}
+
+/// The functions that the entry points can reach, each after all that it calls.
+fn callees_first(module: &Module) -> Result<Vec<Id>> {
+    enum Step {
+        Enter(Id),
+        Leave(Id),
+    }
+    let mut is_done = HashMap::new();
+    let mut order = Vec::new();
+    let mut steps: Vec<_> = module.entry_points.iter().map(|&id| Step::Enter(id)).collect();
+    while let Some(step) = steps.pop() {
+        match step {
+            Step::Leave(id) => {
+                is_done.insert(id, true);
+                order.push(id);
+            }
+            Step::Enter(id) => match is_done.get(&id) {
+                Some(true) => {}
+                Some(false) => bail!("{} is recursive, which Vulkan forbids", module.name(id)),
+                None => {
+                    let body = module.function(id).with_context(|| {
+                        format!("it is truncated: the function {} is missing", module.name(id))
+                    })?;
+                    is_done.insert(id, false);
+                    steps.push(Step::Leave(id));
+                    let calls = body.iter().filter(|call| call.op == Op::FunctionCall);
+                    steps.extend(calls.map(|call| Step::Enter(call.word(0))));
+                }
+            },
+        }
+    }
+    Ok(order)
+}

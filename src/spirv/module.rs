@@ -1,0 +1,214 @@
+//! A module as a list of instructions, with tables to find definitions and decorations by.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use anyhow::{Context, Result, bail, ensure};
+use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, MAGIC_NUMBER, Op};
+
+use super::instruction::{Id, Instruction};
+
+const HEADER_WORDS: usize = 5;
+/// Four times SPIR-V's universal limit, which optimisers can be told to pass.
+const MOST_IDS: Id = 1 << 24;
+
+/// The words of a file, which may have either byte order.
+pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>> {
+    let (words, rest) = bytes.as_chunks();
+    let decode = match words.first() {
+        Some(&first) if u32::from_le_bytes(first) == MAGIC_NUMBER => u32::from_le_bytes,
+        Some(&first) if u32::from_be_bytes(first) == MAGIC_NUMBER => u32::from_be_bytes,
+        _ if bytes.is_empty() => bail!("it is empty"),
+        _ if bytes.starts_with(b"DXBC") => bail!("it is DXIL or DXBC; give DXC the flag -spirv"),
+        _ if bytes.starts_with(b"; SPIR-V") => bail!("it is SPIR-V as text; run spirv-as on it"),
+        _ => bail!("it is not SPIR-V: it lacks the magic number"),
+    };
+    ensure!(rest.is_empty(), "it is truncated: its length is not a whole number of words");
+    Ok(words.iter().map(|&word| decode(word)).collect())
+}
+
+/// What an `OpExtInst` belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Set {
+    /// Functions of their operands alone.
+    Maths,
+    /// `NonSemantic.Shader.DebugInfo`.
+    DebugInfo,
+    /// Others that do not change what a shader does.
+    Inert,
+    Unknown,
+}
+
+#[derive(Default)]
+pub struct Module<'a> {
+    pub instructions: Vec<Instruction<'a>>,
+    pub word_count: usize,
+    /// How many instructions come before the first function.
+    pub global_count: usize,
+    pub entry_points: Vec<Id>,
+    stages: HashSet<u32>,
+    /// For each ID, one more than the index of its definition.
+    definitions: Vec<u32>,
+    functions: HashMap<Id, Range<usize>>,
+    capabilities: HashSet<u32>,
+    /// Of a target and, if it is on one, a member.
+    decorations: HashSet<(Id, Option<u32>, Decoration)>,
+    built_ins: HashMap<Id, BuiltIn>,
+    sets: HashMap<Id, Set>,
+    pub(super) names: HashMap<Id, usize>,
+    /// Each instruction that sets or ends the current source line.
+    pub(super) line_marks: Vec<usize>,
+}
+
+impl<'a> Module<'a> {
+    pub fn read(words: &'a [u32]) -> Result<Self> {
+        ensure!(words.len() >= HEADER_WORDS, "it is truncated: it ends within the header");
+        let bound = words[3];
+        ensure!(bound <= MOST_IDS, "it is damaged: its header claims {bound} IDs");
+        let definitions = vec![0; bound as usize];
+        let mut module = Self { word_count: words.len(), definitions, ..Self::default() };
+
+        let mut open_function = None;
+        let mut at = HEADER_WORDS;
+        while at < words.len() {
+            let (length, offset) = ((words[at] >> 16) as usize, at * 4);
+            ensure!(length > 0, "it is damaged: the instruction at byte {offset} has no length");
+            let own = words.get(at..at + length).with_context(|| {
+                format!("it is truncated: the instruction at byte {offset} runs past the end")
+            })?;
+            at += length;
+            let index = module.instructions.len();
+            let this = Instruction::new(own, index, offset)?;
+            match (this.op, open_function) {
+                (Op::Function, None) => open_function = Some((this.id, index)),
+                (Op::FunctionEnd, Some((id, first))) => {
+                    module.functions.insert(id, first..index);
+                    open_function = None;
+                }
+                (Op::Function | Op::FunctionEnd, _) => bail!("{this} is out of place"),
+                (_, None) if module.functions.is_empty() => module.global_count = index + 1,
+                _ => {}
+            }
+            module.note(&this)?;
+            module.instructions.push(this);
+        }
+        ensure!(open_function.is_none(), "it is truncated: it ends within a function");
+        ensure!(!module.entry_points.is_empty(), "it has no entry point: is it truncated?");
+        Ok(module)
+    }
+
+    fn note(&mut self, this: &Instruction) -> Result<()> {
+        if this.id != 0 {
+            match self.definitions.get_mut(this.id as usize) {
+                Some(slot @ 0) => *slot = this.index as u32 + 1,
+                Some(_) => bail!("{this} defines %{} again", this.id),
+                None => bail!("{this} defines %{}, which is beyond the header's bound", this.id),
+            }
+        }
+        let target = this.word(0);
+        match this.op {
+            Op::Capability => drop(self.capabilities.insert(target)),
+            Op::EntryPoint => {
+                self.stages.insert(target);
+                self.entry_points.push(this.word(1));
+            }
+            Op::Name => drop(self.names.insert(target, this.index)),
+            Op::ExtInstImport => {
+                let set = match this.string(0).as_str() {
+                    "GLSL.std.450" | "SPV_AMD_shader_trinary_minmax" => Set::Maths,
+                    name if name.starts_with("NonSemantic.Shader.DebugInfo") => Set::DebugInfo,
+                    name if name.starts_with("NonSemantic.") => Set::Inert,
+                    "DebugInfo" | "OpenCL.DebugInfo.100" => Set::Inert,
+                    _ => Set::Unknown,
+                };
+                self.sets.insert(this.id, set);
+            }
+            Op::Decorate if this.word(1) == Decoration::BuiltIn as u32 => {
+                self.built_ins.extend(BuiltIn::from_u32(this.word(2)).map(|which| (target, which)));
+            }
+            Op::Decorate => self.decorate(target, None, this.word(1)),
+            Op::MemberDecorate => self.decorate(target, Some(this.word(1)), this.word(2)),
+            Op::GroupDecorate => {
+                for &each in this.words_from(1) {
+                    self.decorate_as(target, each, None);
+                }
+            }
+            Op::GroupMemberDecorate => {
+                for &[each, member] in this.words_from(1).as_chunks().0 {
+                    self.decorate_as(target, each, Some(member));
+                }
+            }
+            _ if self.marks_line(this) => self.line_marks.push(this.index),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn decorate(&mut self, target: Id, member: Option<u32>, decoration: u32) {
+        self.decorations.extend(Decoration::from_u32(decoration).map(|it| (target, member, it)));
+    }
+
+    /// Copies those of a decoration group's decorations that the audit asks about.
+    fn decorate_as(&mut self, group: Id, target: Id, member: Option<u32>) {
+        use Decoration::{Block, BufferBlock, NonUniform, NonWritable};
+        for decoration in [Block, BufferBlock, NonUniform, NonWritable] {
+            if self.is(group, decoration) {
+                self.decorations.insert((target, member, decoration));
+            }
+        }
+    }
+
+    pub fn definition(&self, id: Id) -> Option<&Instruction<'a>> {
+        match self.definitions.get(id as usize) {
+            None | Some(0) => None,
+            Some(&after) => Some(&self.instructions[after as usize - 1]),
+        }
+    }
+
+    pub fn type_of(&self, id: Id) -> Id {
+        self.definition(id).map_or(0, |definition| definition.ty)
+    }
+
+    /// The value of an integer constant that specialization cannot change.
+    pub fn constant(&self, id: Id) -> Option<u32> {
+        let constant = self.definition(id)?;
+        (constant.op == Op::Constant && constant.word(1) == 0).then(|| constant.word(0))
+    }
+
+    /// From its `OpFunction` to just before its `OpFunctionEnd`.
+    pub fn function(&self, id: Id) -> Option<&[Instruction<'a>]> {
+        Some(&self.instructions[self.functions.get(&id)?.clone()])
+    }
+
+    pub fn declares(&self, capability: Capability) -> bool {
+        self.capabilities.contains(&(capability as u32))
+    }
+
+    pub fn has_stage(&self, stage: ExecutionModel) -> bool {
+        self.stages.contains(&(stage as u32))
+    }
+
+    pub fn is(&self, id: Id, decoration: Decoration) -> bool {
+        self.decorations.contains(&(id, None, decoration))
+    }
+
+    pub fn member_is(&self, ty: Id, member: u32, decoration: Decoration) -> bool {
+        self.decorations.contains(&(ty, Some(member), decoration))
+    }
+
+    pub fn built_in(&self, id: Id) -> Option<BuiltIn> {
+        self.built_ins.get(&id).copied()
+    }
+
+    /// `None` unless it is an extended instruction.
+    pub fn set_of(&self, this: &Instruction) -> Option<Set> {
+        matches!(this.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            .then(|| self.sets.get(&this.word(0)).copied().unwrap_or(Set::Unknown))
+    }
+
+    /// Whether it is there only for debuggers and the like.
+    pub fn is_inert(&self, this: &Instruction) -> bool {
+        matches!(this.op, Op::Line | Op::NoLine | Op::Nop)
+            || matches!(self.set_of(this), Some(Set::DebugInfo | Set::Inert))
+    }
+}

@@ -1,0 +1,146 @@
+//! Where each pointer points, as far as that is plain without following values.
+
+use rspirv::spirv::{Decoration, Op, StorageClass};
+
+use super::Audit;
+use super::flow::Flow;
+use super::instruction::{Id, Instruction};
+use super::types::{Part, is_pointer};
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    /// The variable or parameter that the pointer started from; else whatever made it.
+    pub root: Id,
+    /// `StorageBuffer` also for the older form, a `BufferBlock` in the `Uniform` class.
+    pub class: StorageClass,
+    /// What it points at.
+    pub ty: Id,
+    /// Which of the root's leaves that is.
+    pub part: Part,
+    pub is_read_only: bool,
+}
+
+/// The operands of any of the access chain instructions.
+pub struct Chain<'a> {
+    pub base: Id,
+    /// What an untyped pointer is taken to point at.
+    ty: Option<Id>,
+    pub indices: &'a [Id],
+    /// How many of the first indices move the pointer along, rather than into what it points at.
+    strides: usize,
+}
+
+impl<'a> Chain<'a> {
+    pub fn of(this: &Instruction<'a>) -> Option<Self> {
+        let (is_untyped, strides) = match this.op {
+            Op::AccessChain | Op::InBoundsAccessChain => (false, 0),
+            Op::PtrAccessChain | Op::InBoundsPtrAccessChain => (false, 1),
+            Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => (true, 0),
+            Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => (true, 1),
+            Op::RawAccessChainNV => {
+                return Some(Self {
+                    base: this.word(0),
+                    ty: None,
+                    indices: &this.operands[1..4],
+                    strides: 3,
+                });
+            }
+            _ => return None,
+        };
+        let base = is_untyped as usize;
+        let ty = is_untyped.then(|| this.word(0));
+        Some(Self { base: this.word(base), ty, indices: this.words_from(base + 1), strides })
+    }
+
+    /// Where it leads, and how many of its first indices choose among descriptors.
+    pub fn follow(&self, audit: &Audit, mut place: Place) -> (Place, usize) {
+        let (module, types) = (audit.module, &audit.types);
+        place.part.is_exact &= self.strides == 0 && self.ty.is_none_or(|ty| ty == place.ty);
+        place.ty = self.ty.unwrap_or(place.ty);
+        let mut choosers = 0;
+        for (position, &index) in self.indices.iter().enumerate() {
+            let (from, constant) = (place.ty, module.constant(index));
+            if position >= self.strides {
+                (place.ty, place.part) = types.member(from, place.part, constant);
+            }
+            if !place.is_local() {
+                let is_raw = self.strides > 1;
+                if choosers == position && !is_raw && types.descriptor(place.ty).is_some() {
+                    choosers += 1;
+                }
+                let is_kept = |member| module.member_is(from, member, Decoration::NonWritable);
+                place.is_read_only |= position >= self.strides && constant.is_some_and(is_kept);
+            }
+        }
+        (place, choosers)
+    }
+}
+
+impl Place {
+    /// Whether each invocation has its own copy.
+    pub fn is_local(&self) -> bool {
+        matches!(self.class, StorageClass::Function | StorageClass::Private)
+    }
+
+    /// The whole of what a pointer points at.
+    fn root(audit: &Audit, pointer: &Instruction) -> Option<Self> {
+        let module = audit.module;
+        let pointer_type = module.definition(pointer.ty).filter(|ty| is_pointer(ty))?;
+        let ty = match pointer.op {
+            Op::UntypedVariableKHR => pointer.word(1),
+            _ => pointer_type.word(1),
+        };
+        let is_storage = |block| module.is(block, Decoration::BufferBlock);
+        let class = match StorageClass::from_u32(pointer_type.word(0)) {
+            Some(StorageClass::Uniform) if audit.types.descriptor(ty).is_some_and(is_storage) => {
+                StorageClass::StorageBuffer
+            }
+            known => known.unwrap_or(StorageClass::Generic),
+        };
+        let part = audit.types.whole(ty);
+        let is_read_only = module.is(pointer.id, Decoration::NonWritable);
+        Some(Self { root: pointer.id, class, ty, part, is_read_only })
+    }
+}
+
+/// The places of one function's pointers. A handle has the place that it was loaded from.
+pub struct Places<'a> {
+    audit: &'a Audit<'a>,
+    /// The index of the function's first instruction.
+    first: usize,
+    derived: Vec<Option<Place>>,
+}
+
+impl<'a> Places<'a> {
+    pub fn new(audit: &'a Audit<'a>, body: &[Instruction], flow: &Flow) -> Self {
+        let mut places = Self { audit, first: body[0].index, derived: vec![None; body.len()] };
+        for this in flow.order.iter().flat_map(|&block| &flow.blocks[block].instructions) {
+            let operand = || places.of(this.word(0));
+            places.derived[this.index - places.first] = match this.op {
+                Op::CopyObject => operand(),
+                Op::Load if audit.types.holds_handle(this.ty) => operand(),
+                Op::ImageTexelPointer => {
+                    operand().map(|image| Place { class: StorageClass::Image, ..image })
+                }
+                _ => Chain::of(this)
+                    .and_then(|chain| Some(chain.follow(audit, places.of(chain.base)?).0)),
+            };
+        }
+        places
+    }
+
+    /// `None` for what is not a pointer.
+    pub fn of(&self, pointer: Id) -> Option<Place> {
+        let definition = self.audit.module.definition(pointer)?;
+        is_pointer(self.audit.module.definition(definition.ty)?).then_some(())?;
+        self.derived(definition).or_else(|| Place::root(self.audit, definition))
+    }
+
+    pub fn of_handle(&self, handle: Id) -> Option<Place> {
+        self.derived(self.audit.module.definition(handle)?)
+    }
+
+    fn derived(&self, definition: &Instruction) -> Option<Place> {
+        *self.derived.get(definition.index.checked_sub(self.first)?)?
+    }
+}

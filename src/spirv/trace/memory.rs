@@ -1,0 +1,122 @@
+//! Pointers, loads and stores.
+
+use anyhow::{Context, Result};
+use rspirv::spirv::{BuiltIn, ExecutionModel, StorageClass};
+
+use super::{Tracer, Value};
+use crate::spirv::finding::{Access, Resource};
+use crate::spirv::graph::{Cause, Node, UNIFORM};
+use crate::spirv::instruction::{Id, Instruction};
+use crate::spirv::places::{Chain, Place};
+use crate::spirv::types::{ADDRESS, DESCRIPTOR};
+use crate::spirv::variables::Cell;
+
+impl Tracer<'_> {
+    /// Where a pointer points, and its two leaves.
+    fn pointer(&mut self, user: &Instruction, id: Id) -> Result<(Place, Value)> {
+        let place = self.places.of(id).with_context(|| format!("{user} needs a pointer"))?;
+        let value = self.value(id)?;
+        Ok((place, self.fit(value, 2)))
+    }
+
+    pub(super) fn chain(&mut self, this: &Instruction, chain: &Chain) -> Result<Value> {
+        let (base, mut leaves) = self.pointer(this, chain.base)?;
+        let (_, choosers) = chain.follow(self.audit, base);
+        let mut choice = self.values(&chain.indices[..choosers])?;
+        if choice.iter().any(|&node| node != UNIFORM) {
+            choice.push(leaves[DESCRIPTOR]);
+            let merged = self.merge(&choice);
+            // A parameter is not the array's name, but the caller may know that.
+            let array = self.audit.module.definition(base.root);
+            let array = array.filter(|root| root.index < self.audit.module.global_count);
+            let mark = Cause { array: array.map(|root| root.id), ..Cause::default() };
+            leaves[DESCRIPTOR] = self.marked(mark, &[merged]);
+            self.homes[leaves[DESCRIPTOR]] = self.homes[merged];
+        }
+        let mut address = self.values(chain.indices)?;
+        address.push(leaves[ADDRESS]);
+        leaves[ADDRESS] = self.merge(&address);
+        Ok(leaves)
+    }
+
+    /// Notes that the instruction reaches a resource through this operand, if it is one.
+    pub(super) fn access(&mut self, this: &Instruction, operand: Id, value: &[Node]) {
+        let place = self.places.of(operand);
+        let Some(kind) = Resource::behind(self.audit.module, operand, place) else { return };
+        let resources = if place.is_some() { &value[..=DESCRIPTOR] } else { value };
+        for &resource in resources.iter().filter(|&&node| node != UNIFORM) {
+            self.trace.accesses.push(Access { at: this.index, operand, kind, resource });
+        }
+    }
+
+    pub(super) fn load(&mut self, this: &Instruction, id: Id, width: usize) -> Result<Value> {
+        let (place, pointer) = self.pointer(this, id)?;
+        self.access(this, id, &pointer);
+        let value = match self.variables.cells(&place) {
+            Some(cells) => {
+                let mut held: Value =
+                    cells.map(|cell| self.seen_from(self.block, self.cells[cell])).collect();
+                if !place.part.is_exact {
+                    held.push(pointer[ADDRESS]);
+                    held = vec![self.merge(&held)];
+                }
+                held
+            }
+            None if place.class == StorageClass::UniformConstant => vec![pointer[DESCRIPTOR]],
+            None if self.is_the_same_for_all(&place) => vec![pointer[ADDRESS]],
+            None => vec![self.source(this, place.root)],
+        };
+        Ok(self.fit(value, width))
+    }
+
+    /// Whether invocations that read at one address get one value.
+    fn is_the_same_for_all(&self, place: &Place) -> bool {
+        let module = self.audit.module;
+        match place.class {
+            StorageClass::PushConstant | StorageClass::Uniform => true,
+            StorageClass::StorageBuffer | StorageClass::PhysicalStorageBuffer => place.is_read_only,
+            // A mesh workgroup has one payload, which only task shaders write.
+            StorageClass::TaskPayloadWorkgroupEXT => !module.has_stage(ExecutionModel::TaskEXT),
+            // The invocation group is a workgroup, a single draw, or part of one ray dispatch.
+            StorageClass::Input => match module.built_in(place.root) {
+                Some(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups | BuiltIn::WorkgroupSize) => {
+                    true
+                }
+                Some(BuiltIn::DrawIndex | BuiltIn::BaseVertex | BuiltIn::BaseInstance) => true,
+                Some(BuiltIn::SubgroupId | BuiltIn::NumSubgroups | BuiltIn::SubgroupSize) => true,
+                Some(BuiltIn::LaunchSizeKHR | BuiltIn::DeviceIndex) => true,
+                _ => false,
+            },
+            _ => false,
+        }
+    }
+
+    pub(super) fn store(&mut self, this: &Instruction, id: Id, mut value: Value) -> Result<()> {
+        let (place, pointer) = self.pointer(this, id)?;
+        self.access(this, id, &pointer);
+        let Some(cells) = self.variables.cells(&place) else { return Ok(()) };
+        if place.part.is_exact {
+            let value = self.fit(value, cells.len());
+            cells.zip(value).for_each(|(cell, node)| self.set(cell, node));
+        } else {
+            // Any of the cells may be the one, and the others keep what they hold.
+            value.push(pointer[ADDRESS]);
+            let new = self.merge(&value);
+            for cell in cells {
+                let old = self.seen_from(self.block, self.cells[cell]);
+                let either = self.merge(&[old, new]);
+                self.set(cell, either);
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn set(&mut self, cell: Cell, node: Node) {
+        self.overwritten.push((self.block, cell, std::mem::replace(&mut self.cells[cell], node)));
+    }
+
+    /// A node that varies of itself. `variable` is what it was read from, or 0.
+    pub(super) fn source(&mut self, this: &Instruction, variable: Id) -> Node {
+        self.marked(Cause { source: Some((this.index, variable)), ..Cause::default() }, &[])
+    }
+}

@@ -1,0 +1,166 @@
+//! The variables that each invocation has to itself, which are followed as if they were values.
+//!
+//! Each leaf of such a variable is a *cell*. A cell gets a phi wherever different writes to it may
+//! meet, as in the construction of static single assignment form.
+
+use std::collections::HashMap;
+use std::ops::Range;
+
+use anyhow::Result;
+use rspirv::spirv::{Op, StorageClass};
+
+use super::Audit;
+use super::flow::{BlockIndex, EXIT, Flow};
+use super::instruction::{Id, Instruction};
+use super::places::{Chain, Place, Places};
+
+pub type Cell = usize;
+
+/// How a caller finds a variable that outlives the call.
+#[derive(Clone, Copy)]
+pub enum Owner {
+    /// It passes a pointer, at this position.
+    Argument(usize),
+    Global(Id),
+}
+
+impl Owner {
+    pub fn pointer(self, call: &Instruction) -> Id {
+        match self {
+            Self::Argument(position) => call.word(1 + position),
+            Self::Global(id) => id,
+        }
+    }
+}
+
+pub struct Variable {
+    pub cells: Range<Cell>,
+    /// `None` if it ends with the function.
+    pub owner: Option<Owner>,
+    pub is_written: bool,
+    /// A block that sets all of it and dominates every use, so that elsewhere it needs no phi.
+    scope: Option<BlockIndex>,
+}
+
+#[derive(Default)]
+pub struct Variables {
+    pub all: Vec<Variable>,
+    by_id: HashMap<Id, usize>,
+    /// For each cell, the blocks that write it.
+    writers: Vec<Vec<BlockIndex>>,
+}
+
+impl Variables {
+    pub fn new(audit: &Audit, parameters: &[Id], flow: &Flow, places: &Places) -> Result<Self> {
+        let mut variables = Self::default();
+        for (position, &parameter) in parameters.iter().enumerate() {
+            if let Some(place) = places.of(parameter).filter(Place::is_local) {
+                variables.add(parameter, place.part.width, Some(Owner::Argument(position)), None);
+            }
+        }
+        for &block in &flow.order {
+            for this in &flow.blocks[block].instructions {
+                for (pointer, writes) in touched(audit, this) {
+                    audit.spend(1)?;
+                    let Some(place) = places.of(pointer).filter(Place::is_local) else { continue };
+                    let sets_all = this.op == Op::Store && pointer == place.root;
+                    let Some(variable) =
+                        variables.find(audit, places, place.root, sets_all.then_some(block))
+                    else {
+                        continue;
+                    };
+                    variable.scope = variable.scope.filter(|&scope| flow.dominates(scope, block));
+                    variable.is_written |= writes;
+                    for cell in variables.cells(&place).filter(|_| writes).unwrap_or_default() {
+                        audit.spend(1)?;
+                        variables.writers[cell].push(block);
+                    }
+                }
+            }
+        }
+        Ok(variables)
+    }
+
+    /// Adds the variable at its first use. Other roots, which Vulkan forbids, are not followed.
+    fn find(
+        &mut self,
+        audit: &Audit,
+        places: &Places,
+        root: Id,
+        scope: Option<BlockIndex>,
+    ) -> Option<&mut Variable> {
+        if !self.by_id.contains_key(&root) {
+            let (op, whole) = (audit.module.definition(root)?.op, places.of(root)?);
+            match (op, whole.class) {
+                (Op::Variable | Op::UntypedVariableKHR, StorageClass::Private) => {
+                    self.add(root, whole.part.width, Some(Owner::Global(root)), None);
+                }
+                (Op::Variable | Op::UntypedVariableKHR, _) => {
+                    self.add(root, whole.part.width, None, scope)
+                }
+                _ => return None,
+            }
+        }
+        Some(&mut self.all[self.by_id[&root]])
+    }
+
+    fn add(&mut self, id: Id, width: usize, owner: Option<Owner>, scope: Option<BlockIndex>) {
+        let cells = self.cell_count()..self.cell_count() + width;
+        self.writers.resize(cells.end, Vec::new());
+        self.by_id.insert(id, self.all.len());
+        self.all.push(Variable { cells, owner, is_written: false, scope });
+    }
+
+    pub fn cell_count(&self) -> usize {
+        self.writers.len()
+    }
+
+    /// `None` if the place is in no variable that is followed.
+    pub fn cells(&self, place: &Place) -> Option<Range<Cell>> {
+        let first = self.all[*self.by_id.get(&place.root)?].cells.start + place.part.start;
+        Some(first..first + place.part.width)
+    }
+
+    /// For each block, the cells that need a phi there: the iterated frontier of their writers.
+    pub fn phis(&self, audit: &Audit, flow: &Flow) -> Result<Vec<Vec<Cell>>> {
+        let mut phis = vec![Vec::new(); flow.blocks.len()];
+        for variable in &self.all {
+            let is_live = |block| match variable.scope {
+                _ if block == EXIT => variable.owner.is_some(),
+                Some(scope) => block != scope && flow.dominates(scope, block),
+                None => true,
+            };
+            for cell in variable.cells.clone() {
+                let mut writers = self.writers[cell].clone();
+                writers.dedup();
+                while let Some(writer) = writers.pop() {
+                    let block = &flow.blocks[writer];
+                    audit.spend(1 + block.frontier.len())?;
+                    // What a loop writes comes round to its header.
+                    for &next in block.frontier.iter().chain(&block.within).chain(&block.outer) {
+                        if is_live(next) && phis[next].last() != Some(&cell) {
+                            phis[next].push(cell);
+                            writers.push(next);
+                        }
+                    }
+                }
+            }
+        }
+        Ok(phis)
+    }
+}
+
+/// The operands through which an instruction may reach memory, and whether it may write there.
+fn touched(audit: &Audit, this: &Instruction) -> Vec<(Id, bool)> {
+    match this.op {
+        Op::Load => vec![(this.word(0), false)],
+        Op::Store => vec![(this.word(0), true)],
+        Op::CopyMemory | Op::CopyMemorySized => vec![(this.word(1), false), (this.word(0), true)],
+        Op::FunctionCall => (audit.traces[&this.word(0)].summary.variables.iter())
+            .map(|shared| (shared.owner.pointer(this), shared.is_written))
+            .collect(),
+        Op::CopyObject => Vec::new(),
+        _ if Chain::of(this).is_some() => Vec::new(),
+        _ => this.ids().into_iter().map(|id| (id, true)).collect(),
+    }
+}

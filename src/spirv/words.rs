@@ -1,0 +1,180 @@
+//! Puts a finding into words: the array, the reason and the fix.
+
+use std::collections::HashMap;
+
+use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+
+use super::finding::{Access, Finding, Resource, Rule};
+use super::graph::Cause;
+use super::instruction::{Id, Instruction};
+use super::module::Module;
+use super::places::Chain;
+
+pub struct Words<'a> {
+    module: &'a Module<'a>,
+    /// Each resource's set and binding.
+    bindings: HashMap<Id, [u32; 2]>,
+}
+
+impl<'a> Words<'a> {
+    pub fn new(module: &'a Module<'a>) -> Self {
+        let mut bindings: HashMap<Id, [u32; 2]> = HashMap::new();
+        for this in
+            module.instructions[..module.global_count].iter().filter(|it| it.op == Op::Decorate)
+        {
+            let both = [Decoration::DescriptorSet, Decoration::Binding];
+            if let Some(which) = both.iter().position(|&it| it as u32 == this.word(1)) {
+                bindings.entry(this.word(0)).or_default()[which] = this.word(2);
+            }
+        }
+        Self { module, bindings }
+    }
+
+    pub fn missing_decoration(&self, access: &Access, cause: Cause) -> Finding {
+        let this = &self.module.instructions[access.at];
+        let problem =
+            format!("Op{} consumes %{}, which lacks NonUniform", this.name(), access.operand);
+        let glsl = match access.kind {
+            Resource::CombinedImage => {
+                "array[nonuniformEXT(i)], and nonuniformEXT(sampler2D(...)) around a constructor"
+            }
+            _ => "array[nonuniformEXT(i)]",
+        };
+        let mut fix = format!(
+            "in the very expression that makes the access, write {glsl}; in HLSL or Slang, \
+             array[NonUniformResourceIndex(i)]"
+        );
+        let is_buffer = matches!(
+            access.kind,
+            Resource::Other(Capability::StorageBufferArrayNonUniformIndexing)
+        );
+        if is_buffer && this.name().starts_with("Atomic") {
+            fix +=
+                ". glslang drops the qualifier from a buffer atomic, so there use a uniform index";
+        }
+        self.finding(
+            Rule::MissingDecoration,
+            this,
+            self.array(access, cause),
+            [problem, self.reason(cause), fix],
+        )
+    }
+
+    pub fn missing_capability(
+        &self,
+        access: &Access,
+        cause: Cause,
+        capability: Capability,
+    ) -> Finding {
+        let problem = format!("the module does not declare {capability:?}");
+        let fix = format!(
+            "add OpCapability {capability:?}, as glslang does when the index itself is qualified"
+        );
+        let this = &self.module.instructions[access.at];
+        self.finding(
+            Rule::MissingCapability,
+            this,
+            self.array(access, cause),
+            [problem, self.reason(cause), fix],
+        )
+    }
+
+    pub fn stored_handle(&self, store: &Instruction) -> Finding {
+        let problem =
+            format!("an opaque handle is stored into {}", self.name(self.root(store.word(0))));
+        let reason = "Vulkan forbids storing an image, a sampler or an acceleration structure";
+        let fix =
+            "keep the index in the variable instead, or let the optimiser remove the variable";
+        let array = self.resource(store.word(1));
+        self.finding(Rule::StoredHandle, store, array, [problem, reason.into(), fix.into()])
+    }
+
+    fn finding(
+        &self,
+        rule: Rule,
+        at: &Instruction,
+        array: Option<Id>,
+        words: [String; 3],
+    ) -> Finding {
+        let [problem, reason, fix] = words;
+        let array = array.map_or_else(|| "a descriptor".to_owned(), |array| self.name(array));
+        // What an optimiser makes has no line, but its pointer's base may.
+        let earlier = self.ancestors(at.word(0)).filter_map(|id| self.module.definition(id));
+        let mut own =
+            [at].into_iter().chain(earlier).filter(|it| it.index >= self.module.global_count);
+        let location = own.find_map(|this| self.module.location(this.index));
+        Finding { rule, array, problem, reason, fix, location, offset: at.offset }
+    }
+
+    /// A pointer or a handle, and the last few that it was made from.
+    fn ancestors(&self, id: Id) -> impl Iterator<Item = Id> {
+        let back = |&id: &Id| match self.module.definition(id)? {
+            this if matches!(this.op, Op::Load | Op::CopyObject | Op::SampledImage | Op::Phi) => {
+                Some(this.word(0))
+            }
+            this if this.op == Op::Select => Some(this.word(1)),
+            this => Some(Chain::of(this)?.base),
+        };
+        std::iter::successors(Some(id), back).take(16)
+    }
+
+    fn resource(&self, id: Id) -> Option<Id> {
+        Some(self.root(id)).filter(|root| self.bindings.contains_key(root))
+    }
+
+    /// A resource may also vary by a choice between pointers or handles, with no varying index.
+    fn array(&self, access: &Access, cause: Cause) -> Option<Id> {
+        cause.array.or_else(|| self.resource(access.operand))
+    }
+
+    fn root(&self, id: Id) -> Id {
+        self.ancestors(id).last().unwrap_or(id)
+    }
+
+    fn name(&self, id: Id) -> String {
+        let module = self.module;
+        let unnamed = || match (self.bindings.get(&id), module.built_in(id)) {
+            (Some([set, binding]), _) => format!("set {set}, binding {binding}"),
+            (_, Some(built_in)) => format!("{built_in:?}"),
+            _ => module.name(id),
+        };
+        module.given_name(id).unwrap_or_else(unnamed)
+    }
+
+    fn reason(&self, cause: Cause) -> String {
+        let at = |index| match self.module.location(index) {
+            Some(location) => location.to_string(),
+            None => format!("byte {}", self.module.instructions[index].offset),
+        };
+        let source = cause.source.map_or_else(String::new, |(index, variable)| {
+            format!("{} ({})", self.source(&self.module.instructions[index], variable), at(index))
+        });
+        match cause.branch {
+            Some(branch) => format!(
+                "the index depends on a branch or a loop ({}) that depends on {source}",
+                at(branch)
+            ),
+            None => format!("the index depends on {source}"),
+        }
+    }
+
+    fn source(&self, this: &Instruction, variable: Id) -> String {
+        let Some(pointer) = self.module.definition(self.module.type_of(variable)) else {
+            return format!("the result of Op{}", this.name());
+        };
+        let name = self.name(variable);
+        match StorageClass::from_u32(pointer.word(0)) {
+            Some(StorageClass::Input) => format!("the input {name}"),
+            Some(StorageClass::Workgroup) => format!("the shared variable {name}"),
+            Some(
+                StorageClass::Uniform
+                | StorageClass::StorageBuffer
+                | StorageClass::PhysicalStorageBuffer,
+            ) => {
+                format!("the writable buffer {name}")
+            }
+            Some(class) => format!("{name}, of the storage class {class:?}"),
+            None => name,
+        }
+    }
+}
