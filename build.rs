@@ -4,6 +4,7 @@
 //! `SHARED` structs and constants with an assertion for each offset that the SPIR-V gives; and
 //! `built.rs`, by which hot reload tells what has changed since.
 
+#[allow(dead_code, reason = "the rest serves hot reload")]
 #[path = "build/mod.rs"]
 mod glsl;
 #[allow(dead_code, reason = "the rest serves check-spirv")]
@@ -63,8 +64,8 @@ fn generate() -> Result<()> {
         writeln!(all, "(&{item}, {}),", sources.fingerprint(name))?;
     }
     let shared = declarations.fingerprints();
-    let built =
-        format!("Built {{ shaders: &[{all}], shared: &{shared:?}, for_debugger: {for_debugger} }}");
+    let built = format!("Built {{ shaders: &[{all}], shared: &{shared:?} }}");
+    writeln!(table, "pub const FOR_DEBUGGER: bool = {for_debugger};")?;
     fs::write(out.join("shaders.rs"), table)?;
     fs::write(out.join("built.rs"), built)?;
     fs::write(out.join("shared.rs"), declarations.to_rust(&layouts)?)?;

@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::Mutex;
+use std::sync::{LazyLock, Mutex};
 use std::{fs, thread};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ShaderKind};
 
 use super::Sources;
-use super::mend::mend;
+use super::mend::{as_debug_info_100, mend};
 use crate::spirv::{Module, audit, words_of};
 
 /// How many an error lists. One wrong accessor makes dozens.
@@ -40,14 +40,17 @@ pub fn stage_of(name: &str) -> Option<Stage> {
 }
 
 pub enum Compiler {
-    Shaderc(shaderc::Compiler),
+    Shaderc(&'static shaderc::Compiler),
     /// The program glslang, and a folder for its output.
     Glslang(PathBuf),
 }
 
 impl Compiler {
     pub fn optimising() -> Result<Self> {
-        Ok(Self::Shaderc(shaderc::Compiler::new()?))
+        // It takes longer to set up its built-in functions than to compile a shader, so it is kept.
+        static SHADERC: LazyLock<shaderc::Result<shaderc::Compiler>> =
+            LazyLock::new(shaderc::Compiler::new);
+        SHADERC.as_ref().map(Self::Shaderc).map_err(|error| anyhow!("{error}"))
     }
 
     /// Does not optimise, and adds `NonSemantic.Shader.DebugInfo.100`, which shaderc cannot.
@@ -128,5 +131,5 @@ fn with_glslang(scratch: &Path, sources: &Sources, name: &str) -> Result<Vec<u32
     let run = run.context("debug information needs glslangValidator, which ./dev puts on PATH")?;
     let messages = String::from_utf8_lossy(&run.stdout) + String::from_utf8_lossy(&run.stderr);
     ensure!(run.status.success(), "{}", messages.trim_end());
-    words_of(&fs::read(output)?)
+    as_debug_info_100(&words_of(&fs::read(output)?)?)
 }

@@ -15,6 +15,14 @@ pub struct Layout {
     pub strides: BTreeSet<u32>,
 }
 
+impl Layout {
+    /// Whether the two differ in something that both state.
+    pub fn contradicts(&self, other: &Self) -> bool {
+        let has_strides = !self.strides.is_empty() && !other.strides.is_empty();
+        self.offsets != other.offsets || has_strides && self.strides != other.strides
+    }
+}
+
 #[derive(Default)]
 pub struct Layouts(BTreeMap<String, Layout>);
 

@@ -20,7 +20,7 @@
 #[doc(hidden)]
 pub mod cli;
 mod cpu;
-#[cfg(test)]
+#[cfg(any(test, feature = "hot-reload"))]
 #[allow(dead_code, reason = "the rest serves build.rs")]
 #[path = "../build/mod.rs"]
 mod glsl;

@@ -50,6 +50,11 @@ impl Feature {
 pub(super) fn extensions(feature: Option<Feature>) -> &'static [&'static CStr] {
     use khr::{acceleration_structure as accel, deferred_host_operations as deferred};
     match feature {
+        None if super::shaders::FOR_DEBUGGER => &[
+            khr::dynamic_rendering::NAME,
+            khr::synchronization2::NAME,
+            khr::shader_non_semantic_info::NAME,
+        ],
         None => &[khr::dynamic_rendering::NAME, khr::synchronization2::NAME],
         Some(Feature::Mesh) => &[ext::mesh_shader::NAME],
         Some(Feature::Rt) => &[khr::ray_tracing_pipeline::NAME, accel::NAME, deferred::NAME],

@@ -41,6 +41,8 @@ pub use image::{Format, Image, ImageShape};
 pub use instance::{Instance, InstanceOptions};
 pub use machine::{cap_foreign_threads, may_have_gpu};
 pub use memory::{Holdings, Location, Memory};
+#[cfg(any(test, feature = "hot-reload"))]
+pub use pipeline::Replacement;
 pub use pipeline::{Pipelines, Program, RasterState, RasterStyle, Shader};
 pub use query::Queries;
 pub use queue::Ticket;

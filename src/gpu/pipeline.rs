@@ -58,6 +58,10 @@ impl Shader {
     pub fn with(&'static self, constants: impl Into<Vec<u32>>) -> Program {
         Program { shaders: vec![self], constants: constants.into() }
     }
+
+    pub fn words(&self) -> Vec<u32> {
+        bytemuck::pod_collect_to_vec(self.spirv)
+    }
 }
 
 /// The fixed-function state that varies.
@@ -91,11 +95,15 @@ pub(super) struct BindingTable {
 pub struct Pipelines {
     device: Arc<Device>,
     made: HashMap<(Program, Option<RasterState>), Pipeline>,
+    replaced: Replaced,
 }
+
+/// SPIR-V that stands in for a shader's own, by the shader's name.
+type Replaced = HashMap<&'static str, Vec<u32>>;
 
 impl Pipelines {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), made: HashMap::new() }
+        Self { device: device.clone(), made: HashMap::new(), replaced: Replaced::new() }
     }
 
     /// `raster` is for programs that draw, and only for those.
@@ -103,20 +111,48 @@ impl Pipelines {
         match self.made.entry((program, raster)) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
             Entry::Vacant(entry) => {
-                let program = &entry.key().0;
-                let name = program
-                    .shaders
-                    .iter()
-                    .map(|shader| shader.name)
-                    .collect::<Vec<_>>()
-                    .join(" + ");
-                let pipeline = create(&self.device, &name, program, raster).with_context(|| {
-                    format!("{} cannot compile {name}", self.device.adapter.name)
-                })?;
+                let pipeline = compile(&self.device, entry.key(), &self.replaced)?;
                 Ok(entry.insert(pipeline))
             }
         }
     }
+}
+
+/// New code for a shader, which has to pass the audit and keep the layouts that the host shares.
+#[cfg(any(test, feature = "hot-reload"))]
+pub struct Replacement {
+    pub name: &'static str,
+    pub words: Vec<u32>,
+}
+
+#[cfg(any(test, feature = "hot-reload"))]
+impl Pipelines {
+    pub fn shaders_in_use(&self) -> std::collections::BTreeSet<&'static str> {
+        self.made.keys().flat_map(|(program, _)| &program.shaders).map(|it| it.name).collect()
+    }
+
+    /// If the driver refuses any of them, nothing changes.
+    pub fn replace(&mut self, shaders: Vec<Replacement>) -> Result<()> {
+        let mut replaced = self.replaced.clone();
+        replaced.extend(shaders.into_iter().map(|new| (new.name, new.words)));
+        let is_new = |it: &&Shader| replaced.get(it.name) != self.replaced.get(it.name);
+        let stale = self.made.keys().filter(|(program, _)| program.shaders.iter().any(is_new));
+        let remade = stale.map(|key| Ok((key.clone(), compile(&self.device, key, &replaced)?)));
+        let remade = remade.collect::<Result<Vec<_>>>()?;
+        self.made.extend(remade);
+        self.replaced = replaced;
+        Ok(())
+    }
+}
+
+fn compile(
+    device: &Arc<Device>,
+    (program, raster): &(Program, Option<RasterState>),
+    replaced: &Replaced,
+) -> Result<Pipeline> {
+    let name = program.shaders.iter().map(|shader| shader.name).collect::<Vec<_>>().join(" + ");
+    create(device, &name, program, *raster, replaced)
+        .with_context(|| format!("{} cannot compile {name}", device.adapter.name))
 }
 
 type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];
@@ -126,6 +162,7 @@ fn create(
     name: &str,
     program: &Program,
     raster: Option<RasterState>,
+    replaced: &Replaced,
 ) -> Result<Pipeline> {
     let entries: Vec<_> = (0..program.constants.len() as u32)
         .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
@@ -133,7 +170,7 @@ fn create(
     let constants = vk::SpecializationInfo::default()
         .map_entries(&entries)
         .data(bytemuck::cast_slice(&program.constants));
-    let modules = program.shaders.iter().map(|shader| module(device, shader));
+    let modules = program.shaders.iter().map(|shader| module(device, shader, replaced));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
         .map(|(shader, module)| {
@@ -153,10 +190,14 @@ fn create(
     Ok(Pipeline { handle, bind_point, table })
 }
 
-fn module(device: &Arc<Device>, shader: &Shader) -> Result<Owned<vk::ShaderModule>> {
-    let words: Vec<u32> = bytemuck::pod_collect_to_vec(shader.spirv);
+fn module(
+    device: &Arc<Device>,
+    shader: &Shader,
+    replaced: &Replaced,
+) -> Result<Owned<vk::ShaderModule>> {
+    let words = replaced.get(shader.name).cloned().unwrap_or_else(|| shader.words());
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
-    // SAFETY: build.rs made the SPIR-V, and passes use a shader only on devices with its features.
+    // SAFETY: glslang made the SPIR-V, and passes use a shader only on devices with its features.
     Ok(Owned::new(device, shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
 }
 

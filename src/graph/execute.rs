@@ -16,7 +16,7 @@ use crate::gpu::{
 
 /// Runs one graph after another, and keeps what they can share.
 pub struct Executor {
-    pipelines: Pipelines,
+    pub pipelines: Pipelines,
     transients: Transients,
     /// Kept while validating, for the checker.
     previous: Option<(Declarations, Plan)>,

@@ -13,6 +13,8 @@ mod job;
 pub(crate) mod live;
 mod outputs;
 mod pipeline;
+#[cfg(test)]
+mod portability;
 mod probe;
 mod settings;
 mod triptych;

@@ -67,6 +67,11 @@ impl Vulkan {
         capture.map_or(Ok(()), |mut capture| capture.save().map(drop))
     }
 
+    #[cfg(any(test, feature = "hot-reload"))]
+    pub fn pipelines(&mut self) -> &mut crate::gpu::Pipelines {
+        &mut self.executor.pipelines
+    }
+
     /// Why the device does not offer a pipeline, if it does not.
     pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
         pipeline.obstacle(&self.device.adapter, self.disabled)

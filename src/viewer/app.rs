@@ -40,6 +40,8 @@ pub struct App {
     pub(super) owes_screenshot: bool,
     /// `None` without Vulkan, when the window shows nothing but the picture.
     painter: Option<Painter>,
+    #[cfg(any(test, feature = "hot-reload"))]
+    reload: super::reload::Reload,
     interface: egui_winit::State,
     interface_due: Option<Instant>,
     /// What is under the cursor, and the pixel and the picture that it was found for.
@@ -88,6 +90,8 @@ impl App {
             side.map(|side| side.min(2048) as usize),
         );
         let mut app = Self {
+            #[cfg(any(test, feature = "hot-reload"))]
+            reload: super::reload::Reload::new(waker.clone()),
             loading: Loading::new(live.device(), &choices, watches, waker)?,
             painter: live.device().map(Painter::new).transpose()?,
             window,
@@ -162,6 +166,8 @@ impl App {
 
     fn next_due(&self) -> Option<Instant> {
         let timers = [self.notices.next_due(), self.loading.next_due(), self.interface_due];
+        #[cfg(any(test, feature = "hot-reload"))]
+        let timers = timers.into_iter().chain([self.reload.next_due()]);
         let picture = self.live.next_due(self.choices.subject().is_some());
         timers.into_iter().chain([picture, self.flown_at]).flatten().min()
     }
@@ -176,6 +182,8 @@ impl App {
             self.probed = None;
             self.set_title();
         }
+        #[cfg(any(test, feature = "hot-reload"))]
+        self.reload.poll(&mut self.live, &mut self.notices);
         if !self.is_visible() {
             return Ok(());
         }

@@ -13,6 +13,9 @@ mod orbit;
 mod painter;
 mod panel;
 mod plot;
+// Tests have it too, so that it is linted without a second build.
+#[cfg(any(test, feature = "hot-reload"))]
+mod reload;
 mod watch;
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-//! `--watch`: noticing that a model's files have changed.
+//! Noticing that files have changed: a model's under `--watch`, or the shaders'.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -25,19 +25,35 @@ impl Watch {
         let names: BTreeSet<PathBuf> = files.iter().flat_map(|file| names_of(file)).collect();
         let folders: BTreeSet<PathBuf> =
             names.iter().filter_map(|name| name.parent()).map(Into::into).collect();
+        let is_watched = move |path: &PathBuf| names.contains(path);
+        Self::start(folders, RecursiveMode::NonRecursive, is_watched, waker).with_context(context)
+    }
+
+    /// Everything in the folder and below it.
+    #[cfg(any(test, feature = "hot-reload"))]
+    pub fn folder(folder: &Path, waker: Waker) -> Result<Self> {
+        Self::start([folder.into()].into(), RecursiveMode::Recursive, |_| true, waker)
+            .with_context(|| format!("cannot watch {}", folder.display()))
+    }
+
+    fn start(
+        folders: BTreeSet<PathBuf>,
+        mode: RecursiveMode,
+        is_watched: impl Fn(&PathBuf) -> bool + Send + 'static,
+        waker: Waker,
+    ) -> Result<Self> {
         let changed_at = Arc::<Mutex<Option<Instant>>>::default();
         let noted = changed_at.clone();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
             // Reading the model is an event too.
             let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
-            if event.paths.iter().any(|path| names.contains(path)) {
+            if event.paths.iter().any(&is_watched) {
                 *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
                 waker.wake();
             }
-        })
-        .with_context(context)?;
+        })?;
         for folder in folders {
-            watcher.watch(&folder, RecursiveMode::NonRecursive).with_context(context)?;
+            watcher.watch(&folder, mode)?;
         }
         Ok(Self { changed_at, _watcher: watcher })
     }

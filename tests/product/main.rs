@@ -14,6 +14,8 @@ mod formats;
 mod golden;
 mod lighting;
 mod rasterization;
+#[cfg(feature = "hot-reload")]
+mod reload;
 mod renderdoc;
 mod support;
 mod texturing;

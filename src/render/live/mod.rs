@@ -141,6 +141,11 @@ impl Live {
         self.restart();
     }
 
+    #[cfg(any(test, feature = "hot-reload"))]
+    pub fn replace_shaders(&mut self, shaders: Vec<crate::gpu::Replacement>) -> Result<()> {
+        self.vulkan()?.pipelines().replace(shaders).map(|()| self.restart())
+    }
+
     /// Draws the picture again from its first sample.
     fn restart(&mut self) {
         self.progress.restart();

@@ -27,6 +27,7 @@ pub fn assemble(annotations: &str, globals: &str, body: &str, functions: &str) -
         OpDecorate %lane BuiltIn LocalInvocationIndex
         OpDecorate %textures DescriptorSet 0
         OpDecorate %textures Binding 0
+        OpDecorate %buffers Binding 1
         OpDecorate %Block Block
         OpDecorate %OldBlock BufferBlock
         {annotations}

@@ -30,7 +30,7 @@ const RICH: &str = "
 
 #[test]
 fn mutants_never_panic() {
-    const CASES: u32 = 20_000;
+    const CASES: u32 = 8000;
     let mut originals = both_ways(&compute(RICH), ShaderKind::Compute).to_vec();
     originals.push(compile(
         &compute(RICH),

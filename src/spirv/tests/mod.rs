@@ -6,6 +6,8 @@ mod scale;
 mod shipped;
 mod sound;
 
+use std::sync::LazyLock;
+
 use shaderc::{CompileOptions, Compiler, EnvVersion, OptimizationLevel, ShaderKind, TargetEnv};
 
 use super::finding::Rule;
@@ -45,8 +47,8 @@ fn options(level: OptimizationLevel) -> CompileOptions<'static> {
 }
 
 fn compile(source: &str, kind: ShaderKind, options: &CompileOptions) -> Vec<u32> {
-    let compiler = Compiler::new().unwrap();
-    let artifact = compiler.compile_into_spirv(source, kind, "case.glsl", "main", Some(options));
+    static COMPILER: LazyLock<Compiler> = LazyLock::new(|| Compiler::new().unwrap());
+    let artifact = COMPILER.compile_into_spirv(source, kind, "case.glsl", "main", Some(options));
     artifact.unwrap_or_else(|error| panic!("{source}\n{error}")).as_binary().to_vec()
 }
 

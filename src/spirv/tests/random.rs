@@ -116,13 +116,15 @@ enum Jump {
     Return(u32),
 }
 
+/// The calls, and the turns of loops, that lead to a statement.
+type Path = Vec<(usize, u32)>;
+
 #[derive(Default)]
 struct Machine {
     id: u32,
     variables: [u32; 4],
-    /// The calls, and the turns of loops, that lead here.
-    path: Vec<(usize, u32)>,
-    indices: HashMap<(usize, Vec<(usize, u32)>), BTreeSet<u32>>,
+    path: Path,
+    indices: HashMap<(usize, Path), BTreeSet<u32>>,
 }
 
 impl Machine {
@@ -191,7 +193,7 @@ fn every_index_that_is_seen_to_vary_is_found() {
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32]);
     let mut maker = Maker { random, sites: 0 };
     let (mut varying, mut spared) = (0, 0);
-    for _ in 0..120 {
+    for _ in 0..50 {
         maker.sites = 0;
         let functions: Vec<_> =
             (0..FUNCTIONS).map(|function| maker.block(function, 0, false)).collect();

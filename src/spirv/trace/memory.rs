@@ -78,15 +78,12 @@ impl Tracer<'_> {
             // A mesh workgroup has one payload, which only task shaders write.
             StorageClass::TaskPayloadWorkgroupEXT => !module.has_stage(ExecutionModel::TaskEXT),
             // The invocation group is a workgroup, a single draw, or part of one ray dispatch.
-            StorageClass::Input => match module.built_in(place.root) {
-                Some(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups | BuiltIn::WorkgroupSize) => {
-                    true
-                }
-                Some(BuiltIn::DrawIndex | BuiltIn::BaseVertex | BuiltIn::BaseInstance) => true,
-                Some(BuiltIn::SubgroupId | BuiltIn::NumSubgroups | BuiltIn::SubgroupSize) => true,
-                Some(BuiltIn::LaunchSizeKHR | BuiltIn::DeviceIndex) => true,
-                _ => false,
-            },
+            StorageClass::Input => module.built_in(place.root).is_some_and(|it| {
+                use BuiltIn::*;
+                matches!(it, WorkgroupId | NumWorkgroups | WorkgroupSize | LaunchSizeKHR)
+                    || matches!(it, DrawIndex | BaseVertex | BaseInstance | DeviceIndex)
+                    || matches!(it, SubgroupId | NumSubgroups | SubgroupSize)
+            }),
             _ => false,
         }
     }

@@ -1,0 +1,201 @@
+//! Tests that the shaders ask nothing of a device that only lavapipe would grant.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::process::Command;
+
+use glam::{Vec2, Vec3};
+use rspirv::spirv::{Decoration, GlslStd450Op, Op};
+
+use super::{DeviceOptions, Feature, Pipeline, Renderer, Settings};
+use crate::glsl::{Compiler, Sources};
+use crate::gpu::shaders::BUILT;
+use crate::gpu::{Replacement, Shader};
+use crate::picture::Aov;
+use crate::scene::Scene;
+use crate::spirv::Module;
+
+fn shipped() -> impl Iterator<Item = &'static Shader> {
+    BUILT.shaders.iter().map(|&(shader, _)| shader)
+}
+
+/// What a program prints of a module, which it has to accept.
+fn run_on(words: &[u32], name: &str, line: &str) -> String {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, bytemuck::cast_slice(words)).unwrap();
+    let (program, flags) = line.split_once(' ').unwrap();
+    let output = Command::new(program).arg(file.path()).args(flags.split_whitespace()).output();
+    let output = output.unwrap_or_else(|error| panic!("./dev test installs {program}: {error}"));
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    assert!(output.status.success(), "{program} refuses {name}:\n{stdout}{stderr}");
+    stdout
+}
+
+fn validate(words: &[u32], name: &str) {
+    run_on(words, name, "spirv-val --target-env vulkan1.2");
+}
+
+fn instruction(op: Op, operands: &[u32]) -> Vec<u32> {
+    [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat()
+}
+
+/// Has `edit` change each instruction's words. It may take new IDs from the bound that it is given.
+fn rewrite(words: &[u32], mut edit: impl FnMut(usize, &mut u32, &mut Vec<u32>)) -> Vec<u32> {
+    let mut new = words[..5].to_vec();
+    for this in Module::read(words).unwrap().instructions {
+        let mut own = words[this.offset / 4..][..words[this.offset / 4] as usize >> 16].to_vec();
+        edit(this.index, &mut new[3], &mut own);
+        new.extend(own);
+    }
+    new
+}
+
+fn fresh(bound: &mut u32) -> u32 {
+    *bound += 1;
+    *bound - 1
+}
+
+#[test]
+fn every_shader_is_valid_for_vulkan_1_2() {
+    shipped().for_each(|shader| validate(&shader.words(), shader.name));
+}
+
+#[test]
+fn the_build_for_debuggers_is_valid_and_holds_the_source_of_includes() {
+    let sources = Sources::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap();
+    let (scratch, name) = (tempfile::tempdir().unwrap(), "compute/tiles.comp");
+    let words = Compiler::for_debugger(scratch.path()).build(&sources, name).unwrap();
+    validate(&words, name);
+    let listing = run_on(&words, name, "spirv-dis --no-color");
+    for part in ["NonSemantic.Shader.DebugInfo.100", "DebugLocalVariable", "#define COMBINED"] {
+        assert!(listing.contains(part), "it lacks {part}");
+    }
+}
+
+/// MoltenVK gives each descriptor array the length of its binding, which a module does not know.
+fn with_sized_arrays(words: &[u32]) -> Vec<u32> {
+    let module = Module::read(words).unwrap();
+    let mut integer = 0;
+    rewrite(words, |index, bound, own| match &module.instructions[index] {
+        this if this.op == Op::TypeInt && this.word(0) == 32 => integer = this.id,
+        this if this.op == Op::TypeRuntimeArray && !module.is(this.id, Decoration::ArrayStride) => {
+            let length = fresh(bound);
+            *own = instruction(Op::Constant, &[integer, length, 1024]);
+            own.extend(instruction(Op::TypeArray, &[this.id, this.word(0), length]));
+        }
+        _ => {}
+    })
+}
+
+fn renderer(disable: &[Feature]) -> Renderer {
+    let device = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
+    let (disable, validate) = (disable.to_vec(), true);
+    Renderer::new(&DeviceOptions { device, disable, validate, ..Default::default() }).unwrap()
+}
+
+#[test]
+fn what_a_baseline_device_runs_translates_to_metal() {
+    let mut renderer = renderer(&[Feature::Mesh, Feature::Rt, Feature::Query, Feature::Atomics64]);
+    let scene = Scene::built_in();
+    for pipeline in [Pipeline::Compute, Pipeline::Vertex] {
+        let settings =
+            Settings { size: [32, 18], pipeline, samples: Some(1), ..Settings::default() };
+        let aovs = renderer.render_aovs(&scene, &settings, &[Aov::Color, Aov::Depth]);
+        assert_eq!(aovs.unwrap().len(), 2);
+    }
+    let in_use = renderer.vulkan_mut().unwrap().pipelines().shaders_in_use();
+    assert!(in_use.contains("compute/small_32.comp") && in_use.contains("vertex/ids.frag"));
+
+    // The viewer adds its own, and settings that were not used here may add others.
+    let is_optional = |name: &str| {
+        let folder = name.split('/').next().unwrap();
+        ["mesh", "rt", "query", "path", "hybrid"].contains(&folder) || name.contains("_64.")
+    };
+    let line = "spirv-cross --msl --msl-version 30000 --msl-argument-buffers \
+                --msl-argument-buffer-tier 1 --msl-device-argument-buffer 0";
+    for shader in shipped().filter(|it| in_use.contains(it.name) || !is_optional(it.name)) {
+        let metal = run_on(&with_sized_arrays(&shader.words()), shader.name, line);
+        assert!(metal.contains(" main0(") && !metal.contains("unimplemented"), "{metal}");
+    }
+}
+
+/// Makes each `min`, `max` and `clamp` give NaN if any operand is, where lavapipe gives another.
+fn with_contagious_nan(words: &[u32]) -> Vec<u32> {
+    let module = Module::read(words).unwrap();
+    let width =
+        |ty| module.definition(ty).filter(|it| it.op == Op::TypeVector).map_or(1, |it| it.word(1));
+    let is_bool = |id| module.definition(id).is_some_and(|ty| ty.op == Op::TypeBool);
+    let mut bools: HashMap<u32, u32> = (module.instructions.iter())
+        .filter(|ty| is_bool(ty.id) || ty.op == Op::TypeVector && is_bool(ty.word(0)))
+        .map(|ty| (width(ty.id), ty.id))
+        .collect();
+    let chooses =
+        [GlslStd450Op::FMin, GlslStd450Op::FMax, GlslStd450Op::FClamp].map(|it| it as u32);
+    rewrite(words, |index, bound, own| {
+        let this = &module.instructions[index];
+        if index + 1 == module.global_count {
+            for width in (1..=4).filter(|it| !bools.contains_key(it)).collect::<Vec<_>>() {
+                bools.insert(width, fresh(bound));
+                own.extend(match width {
+                    1 => instruction(Op::TypeBool, &[bools[&1]]),
+                    _ => instruction(Op::TypeVector, &[bools[&width], bools[&1], width]),
+                });
+            }
+        } else if this.op == Op::ExtInst
+            && !module.is_inert(this)
+            && chooses.contains(&this.word(1))
+        {
+            let mut result = fresh(bound);
+            own[2] = result;
+            for &operand in this.words_from(2) {
+                let (is_nan, so_far) = (fresh(bound), std::mem::replace(&mut result, fresh(bound)));
+                own.extend(instruction(Op::IsNan, &[bools[&width(this.ty)], is_nan, operand]));
+                own.extend(instruction(Op::Select, &[this.ty, result, is_nan, operand, so_far]));
+            }
+            own.extend(instruction(Op::CopyObject, &[this.ty, this.id, result]));
+        }
+    })
+}
+
+/// The built-in scene with what makes 0/0: no area, no normal, no extent in UV and no roughness.
+fn degenerate_scene() -> Scene {
+    let mut scene = Scene::built_in();
+    for primitive in &mut scene.primitives {
+        primitive.triangles.iter_mut().step_by(5).for_each(|corners| corners[1] = corners[0]);
+        let half = primitive.positions.len() / 2;
+        primitive.normals.iter_mut().take(half).for_each(|normal| *normal = Vec3::ZERO);
+        primitive.uvs[0].iter_mut().skip(half / 2).take(half).for_each(|uv| *uv = Vec2::ONE);
+    }
+    scene.materials.iter_mut().step_by(2).for_each(|material| material.roughness = 0.0);
+    scene
+}
+
+#[test]
+fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
+    let (mut renderer, scene) = (renderer(&[]), degenerate_scene());
+    let pictures = |renderer: &mut Renderer| {
+        let mut settings = Settings { size: [96, 54], samples: Some(2), ..Settings::default() };
+        settings.pipeline = Pipeline::Compute;
+        let mut from_above = settings.clone();
+        (from_above.camera.elevation, from_above.camera.ortho) = (Some(90.0), true);
+        [settings, from_above].map(|settings| {
+            renderer
+                .render_aovs(&scene, &settings, &[Aov::Color, Aov::Mip, Aov::Barycentric])
+                .unwrap()
+        })
+    };
+    let before = pictures(&mut renderer);
+    let contagious =
+        |it: &Shader| Replacement { name: it.name, words: with_contagious_nan(&it.words()) };
+    renderer
+        .vulkan_mut()
+        .unwrap()
+        .pipelines()
+        .replace(shipped().map(contagious).collect())
+        .unwrap();
+    for (before, after) in before.iter().flatten().zip(pictures(&mut renderer).iter().flatten()) {
+        assert!(before.floats() == after.floats(), "{:?} changes", before.aov);
+        assert!(before.rgba8() == after.rgba8(), "{:?} changes in 8 bits", before.aov);
+    }
+    renderer.close().unwrap();
+}

@@ -1,0 +1,81 @@
+//! Editing shaders under the running viewer.
+
+use std::fs;
+use std::path::Path;
+
+use image::RgbImage;
+use serde_json::json;
+
+use crate::support::{Geometry, Model, Shell, Viewer};
+
+const TONEMAP: &str = "shaders/tonemap/tonemap.comp";
+const BINDLESS: &str = "shaders/lib/bindless.glsl";
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::create_dir(to).unwrap();
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        match entry.path().is_dir() {
+            true => copy_folder(&entry.path(), &to.join(entry.file_name())),
+            false => _ = fs::copy(entry.path(), to.join(entry.file_name())).unwrap(),
+        }
+    }
+}
+
+/// Saves the project's own file with one change, by a rename as editors do.
+fn edit(shell: &Shell, file: &str, old: &str, new: &str) {
+    let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join(file)).unwrap();
+    assert!(text.contains(old), "{file} lacks {old}");
+    fs::write(shell.path("saving"), text.replace(old, new)).unwrap();
+    fs::rename(shell.path("saving"), shell.path(file)).unwrap();
+}
+
+/// Of the background, in a corner that no notice covers.
+fn corner(picture: &RgbImage) -> [u8; 3] {
+    picture[(2, 2)].0
+}
+
+fn shows_error(picture: &RgbImage) -> bool {
+    let is_salmon = |&&image::Rgb([r, g, b]): &&_| r > 200_u8 && (90..150).contains(&g) && b < g;
+    picture.pixels().filter(is_salmon).count() > 30
+}
+
+#[test]
+fn a_saved_shader_changes_the_pixels_and_a_broken_one_changes_nothing() {
+    let shell = Shell::new();
+    copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"), &shell.path("shaders"));
+    Model::of(&Geometry::floor(1.0), json!({})).save(&shell.path("floor.glb"));
+    let flags = "floor.glb --validate --pipeline compute --no-panel --size 480x360 --samples 1 \
+                 --background #ff0000";
+    let mut viewer = Viewer::open_with(&shell, flags, &[("TRIPTYCH_SHADERS", "shaders")]);
+    viewer.shows("the red background", |it| corner(it) == [255, 0, 0]);
+
+    let stored = "encode_srgb(color)";
+    edit(&shell, TONEMAP, stored, "encode_srgb(color.brg)");
+    viewer.shows("green", |it| corner(it) == [0, 255, 0]);
+
+    let faults = [
+        (TONEMAP, stored, "encode_srgb(colour)", "'colour' : undeclared"),
+        (TONEMAP, "    float gain;", "    int gain;", "has changed: Tonemap."),
+        (TONEMAP, "SHARED struct", "#define padding extra, padding\nSHARED struct", "Tonemap."),
+        (BINDLESS, "nonuniformEXT(sampler2D(", "(sampler2D(", "fails the audit"),
+    ];
+    for (file, old, new, complaint) in faults {
+        edit(&shell, file, old, new);
+        viewer.hear(complaint);
+        assert_eq!(corner(&viewer.shows("the error", shows_error)), [0, 255, 0]);
+        match file {
+            TONEMAP => edit(&shell, file, stored, "encode_srgb(color.brg)"),
+            _ => edit(&shell, file, old, old),
+        }
+        viewer.shows("no error", |it| !shows_error(it));
+    }
+
+    edit(
+        &shell,
+        "shaders/tonemap/curves.glsl",
+        "vec3 encode_srgb(vec3 linear) {",
+        "vec3 encode_srgb(vec3 linear) { linear = linear.brg;",
+    );
+    viewer.shows("blue, by way of an include", |it| corner(it) == [0, 0, 255]);
+    viewer.quit(4);
+}
