@@ -37,6 +37,7 @@ mod viewer;
 
 pub use picture::{Aov, Difference, Picture};
 pub use render::{
-    Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap,
+    Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
+    Tonemap,
 };
 pub use scene::Scene;

@@ -3,10 +3,12 @@
 //! Every random number is seeded and nothing is read from a file, so a second run writes the same bytes.
 
 mod brdf;
+mod cornell;
 mod courtyard;
 mod model;
 mod noise;
 mod studio;
+mod swatches;
 
 // The library keeps these private, and the stored sky must come from the very same code.
 #[path = "../../src/import/sky/prefilter/mod.rs"]
@@ -20,9 +22,12 @@ use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     write("brdf.bin", &brdf::table())?;
+    write("sheen.bin", &brdf::sheen_table())?;
     write("studio.exr", &studio::exr()?)?;
+    write("cornell.glb", &model::glb("Cornell box", &cornell::objects(), &cornell::CAMERA)?)?;
+    write("swatches.glb", &model::glb("swatches", &swatches::objects(), &swatches::CAMERA)?)?;
     let objects = model::bake(courtyard::objects(), studio::radiance);
-    write("scene.glb", &model::glb(&objects, &courtyard::CAMERA)?)
+    write("scene.glb", &model::glb("courtyard", &objects, &courtyard::CAMERA)?)
 }
 
 fn write(name: &str, bytes: &[u8]) -> Result<()> {

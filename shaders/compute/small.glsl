@@ -5,7 +5,7 @@
 #define COMPUTE_SMALL_GLSL
 
 #include "compute/rules.glsl"
-#include "lib/mask.glsl"
+#include "lib/blend.glsl"
 
 SHARED struct DrawSmall {
     SceneTables scene;
@@ -18,6 +18,7 @@ SHARED struct DrawSmall {
     BufferIndex counts;
     BufferIndex queue;
     uint queue_capacity;
+    Gather gather;
 };
 
 PUSH(DrawSmall);
@@ -41,7 +42,9 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
     Material material;
     mat3 mask;
     Barycentrics planes;
+    uvec2 ids;
     if (MASKED) {
+        ids = translate(push.list, id);
         material = load_material(push.scene, triangle.instance);
         mask = mask_triangle(material, triangle.chunk, triangle.corners);
         planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
@@ -75,7 +78,10 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
             int place = start + findLSB(covered);
             int y = int((place + 0.5) / size.x), x = place - y * size.x;
             uvec2 pixel = uvec2(box.first + ivec2(x, y));
-            if (MASKED && !is_solid(material, mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5)))) continue;
+            if (MASKED) {
+                vec3 point = mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5));
+                if (!hides(push.gather, material, point, pixel, ids)) continue;
+            }
             keep_nearest(key_index(view, pixel), floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
         }
     }

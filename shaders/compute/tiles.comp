@@ -4,7 +4,7 @@
 #extension GL_EXT_control_flow_attributes : require
 
 #include "compute/large.glsl"
-#include "lib/mask.glsl"
+#include "lib/blend.glsl"
 
 SHARED struct DrawTiles {
     SceneTables scene;
@@ -15,6 +15,7 @@ SHARED struct DrawTiles {
     BufferIndex heads;
     BufferIndex links;
     StorageIndex visibility;
+    Gather gather;
 };
 
 PUSH(DrawTiles);
@@ -58,10 +59,13 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
             Material material = load_material(push.scene, triangle.instance);
             mat3 mask = mask_triangle(material, triangle.chunk, triangle.corners);
             Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
+            uvec2 named = translate(push.list, large.id);
             for (uint left = wins; left != 0; left &= left - 1) {
                 uint row = findLSB(left);
-                vec3 weights = weights_at(planes, top_ndc + row * row_step);
-                if (!is_solid(material, mask * weights)) wins ^= 1u << row;
+                uvec2 pixel = uvec2(top.x, top.y + row);
+                vec3 point = mask * weights_at(planes, top_ndc + row * row_step);
+                bool is_inside = all(lessThan(pixel, view.scissor_end));
+                if (!is_inside || !hides(push.gather, material, point, pixel, named)) wins ^= 1u << row;
             }
         }
 

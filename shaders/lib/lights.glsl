@@ -1,10 +1,10 @@
-// Light from the sky and from punctual lights, with no shadows.
+// The sky and punctual lights.
 #ifndef LIB_LIGHTS_GLSL
 #define LIB_LIGHTS_GLSL
 
-#include "lib/brdf.glsl"
+#include "lib/bsdf.glsl"
 
-// The images of a `SkyLight`, and the table of the specular lobe's directional albedo.
+// The images of a `SkyLight`, and the table that the material needs to reflect them.
 SHARED struct Sky {
     SampledIndex radiance;
     SampledIndex glossy;
@@ -13,9 +13,7 @@ SHARED struct Sky {
     float glossy_levels;
     float scale;         // The images were divided by this, to fit half floats.
     uint z_up;           // The top of the sky is +Z, not +Y.
-    SampledIndex table;
-    SamplerIndex table_with;
-    float table_size;
+    Albedos albedos;
 };
 
 // In scene space, and in the units of KHR_lights_punctual.
@@ -37,36 +35,72 @@ vec2 sky_uv(Sky sky, vec3 direction) {
     return vec2(0.5 + turn / (2 * PI), 0.5 - atan(direction.y, length(direction.xz)) / PI);
 }
 
+vec3 sky_direction(Sky sky, vec2 uv) {
+    float turn = (uv.x - 0.5) * 2 * PI, ring = sin(uv.y * PI);
+    vec3 direction = normalize(vec3(ring * cos(turn), cos(uv.y * PI), ring * sin(turn)));
+    return sky.z_up != 0 ? vec3(direction.x, -direction.z, direction.y) : direction;
+}
+
+vec3 sky_at(Sky sky, vec2 uv) {
+    return sample_level(sky.radiance, sky.with, uv, 0).rgb * sky.scale;
+}
+
 vec3 sky_radiance(Sky sky, vec3 direction) {
-    return sample_level(sky.radiance, sky.with, sky_uv(sky, direction), 0).rgb * sky.scale;
+    return sky_at(sky, sky_uv(sky, direction));
 }
 
-vec2 split_albedo(Sky sky, float n_dot_v, float roughness) {
-    vec2 entry = vec2(sqrt(n_dot_v), roughness) * (sky.table_size - 1);
-    return sample_level(sky.table, sky.table_with, (entry + 0.5) / sky.table_size, 0).xy;
+// Over π.
+vec3 sky_irradiance(Sky sky, vec3 normal) {
+    return sample_level(sky.diffuse, sky.with, sky_uv(sky, normal), 0).rgb * sky.scale;
 }
 
-// The split-sum approximation (Karis, "Real Shading in Unreal Engine 4", 2013).
-vec3 light_from_sky(Sky sky, Brdf brdf, float roughness) {
+vec3 sky_blurred(Sky sky, vec3 direction, float roughness) {
+    vec2 uv = sky_uv(sky, direction);
+    float blur = sqrt(roughness) * sky.glossy_levels;
+    vec3 glossy = sample_level(sky.glossy, sky.with, uv, max(blur - 1, 0)).rgb * sky.scale;
+    if (blur < 1) glossy = mix(sky_at(sky, uv), glossy, blur);
+    return glossy;
+}
+
+vec3 sky_reflected(Sky sky, vec3 normal, vec3 to_eye, float roughness) {
     // A rough lobe leans from the mirror direction to the normal (Lagarde and de Rousiers 2014).
     float smoothness = 1 - roughness * roughness;
     float mirror_share = smoothness * (sqrt(smoothness) + 1 - smoothness);
-    vec2 uv = sky_uv(sky, mix(brdf.normal, reflect(-brdf.to_eye, brdf.normal), mirror_share));
-
-    float blur = sqrt(roughness) * sky.glossy_levels;
-    vec3 glossy = sample_level(sky.glossy, sky.with, uv, max(blur - 1, 0)).rgb;
-    if (blur < 1) glossy = mix(sample_level(sky.radiance, sky.with, uv, 0).rgb, glossy, blur);
-    vec3 diffuse = sample_level(sky.diffuse, sky.with, sky_uv(sky, brdf.normal), 0).rgb;
-    return (brdf.specular_albedo * glossy + brdf.diffuse_albedo * diffuse) * sky.scale;
+    return sky_blurred(sky, mix(normal, reflect(-to_eye, normal), mirror_share), roughness);
 }
 
-vec3 light_from(Light light, Brdf brdf, vec3 position) {
+// The split-sum approximation (Karis, "Real Shading in Unreal Engine 4", 2013), with no shadows.
+vec3 light_from_sky(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
+    vec3 normal = bsdf.normal;
+    if (layers.of.anisotropy > 0) {
+        // A stretched lobe mirrors as a cylinder does, which a normal bent to the eye imitates.
+        vec3 axis = bsdf.base.frame[1], bent = unit_or(bsdf.to_eye - axis * dot(axis, bsdf.to_eye), normal);
+        float straightness = 1 - layers.of.anisotropy * (1 - roughness);
+        normal = unit_or(mix(bent, normal, straightness * straightness * straightness * straightness), normal);
+    }
+    vec3 radiance = bsdf.base_albedo * sky_reflected(sky, normal, bsdf.to_eye, roughness)
+                  + (bsdf.diffuse + bsdf.sheen_albedo) * sky_irradiance(sky, bsdf.normal);
+    if (layers.of.coat > 0) {
+        radiance += bsdf.coat_albedo * sky_reflected(sky, layers.coat_normal, bsdf.to_eye, layers.of.coat_roughness);
+    }
+    return radiance;
+}
+
+// What a light gives at a point, to a surface that faces it.
+struct Incident {
+    vec3 direction; // Towards the light.
+    float distance;
+    vec3 irradiance;
+};
+
+Incident incident(Light light, vec3 position) {
     vec3 offset = light.position - position * light.is_local;
     float squared = max(dot(offset, offset), 1e-14);
     vec3 to_light = offset * inversesqrt(squared);
     float reach = squared * light.inverse_range * light.inverse_range;
     float cone = clamp(dot(light.cone_axis, to_light) + light.cone_offset, 0, 1);
-    return light.intensity * (max(1 - reach * reach, 0) * cone * cone / squared) * reflected(brdf, to_light);
+    vec3 irradiance = light.intensity * (max(1 - reach * reach, 0) * cone * cone / squared);
+    return Incident(to_light, light.is_local != 0 ? sqrt(squared) : 1e9, irradiance);
 }
 
 #endif

@@ -17,12 +17,17 @@ mat3 mask_triangle(Material material, Chunk chunk, uvec3 corners) {
                 mask_vertex(material, chunk, corners.z));
 }
 
-bool is_solid(Material material, vec3 point) {
+// 0 or 1, unless the material blends.
+float opacity_at(Material material, vec3 point, bool blends) {
     float alpha = material.base_color.a * point.z;
     if (material.base_color_map.image != NONE) {
         alpha *= sample_level(material.base_color_map.image, material.mask_with, point.xy, 0).a;
     }
-    return alpha >= material.alpha_cutoff;
+    return blends ? alpha : float(alpha >= material.alpha_cutoff);
+}
+
+bool is_solid(Material material, vec3 point) {
+    return opacity_at(material, point, false) > 0;
 }
 
 #endif

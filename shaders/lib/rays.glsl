@@ -1,10 +1,9 @@
-// What the ray-tracing pipeline and ray queries share: turning a hit into IDs.
+// What every shader that traces rays shares: turning a hit into IDs. Include it first.
 #ifndef LIB_RAYS_GLSL
 #define LIB_RAYS_GLSL
 
 #define TRACES_RAYS
 #include "lib/mask.glsl"
-#include "lib/view.glsl"
 
 // One geometry of one placed bottom-level structure: a chunk of an instance. A top-level
 // instance's custom index is the first of its geometries in this table.
@@ -13,29 +12,28 @@ SHARED struct RayGeometry {
     uint first_triangle;
 };
 
-SHARED struct TraceVisibility {
-    SceneTables scene;
-    BufferIndex view;
+SHARED struct RayTables {
     AccelIndex top_level;
     BufferIndex geometries;
-    StorageIndex visibility;
 };
 
-PUSH(TraceVisibility);
 READS(RayGeometry, geometries);
 
-uvec2 ids_of_hit(uint custom_index, uint geometry_index, uint primitive) {
-    RayGeometry geometry = AT(geometries, push.geometries, custom_index + geometry_index);
+uvec2 ids_of_hit(RayTables rays, uint custom_index, uint geometry_index, uint primitive) {
+    RayGeometry geometry = AT(geometries, rays.geometries, custom_index + geometry_index);
     return uvec2(geometry.instance, geometry.first_triangle + primitive);
 }
 
+// `committed` must be a constant, so this cannot be a function.
+#define IDS_OF(rays, query, committed) ids_of_hit(rays,              \
+    rayQueryGetIntersectionInstanceCustomIndexEXT(query, committed), \
+    rayQueryGetIntersectionGeometryIndexEXT(query, committed),       \
+    rayQueryGetIntersectionPrimitiveIndexEXT(query, committed))
+
 // `later` holds the weights of the second and third corners, as a hit reports them.
-bool is_hit_solid(uvec2 ids, vec2 later) {
-    Instance instance = load_instance(push.scene, ids.x);
-    Material material = load_material(push.scene, instance);
-    Chunk chunk = load_chunk(push.scene, instance, ids.y);
-    mat3 mask = mask_triangle(material, chunk, load_corners(chunk, ids.y));
-    return is_solid(material, mask * vec3(1 - later.x - later.y, later));
+vec3 mask_point_of(SceneTables scene, Instance instance, Material material, uint triangle, vec2 later) {
+    Chunk chunk = load_chunk(scene, instance, triangle);
+    return mask_triangle(material, chunk, load_corners(chunk, triangle)) * vec3(1 - later.x - later.y, later);
 }
 
 #endif

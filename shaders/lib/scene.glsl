@@ -16,7 +16,7 @@ SHARED const uint CHUNK_TRIANGLES = 1 << CHUNK_BITS;
 
 // An instance's class is what a rasterizer must know before it draws it.
 SHARED const uint CLASS_DOUBLE_SIDED = 1;
-SHARED const uint CLASS_MASKED = 2;
+SHARED const uint CLASS_MASKED = 2; // Or blended, or transmissive: each of its fragments is tested.
 SHARED const uint CLASS_COUNT = 4;
 // Joins the class in Instance.flags: the transform turns the winding over.
 SHARED const uint FLAG_MIRRORED = 4;
@@ -26,6 +26,7 @@ SHARED struct SceneTables {
     BufferIndex chunks;
     BufferIndex clusters;
     BufferIndex materials;
+    BufferIndex layers; // By material.
 };
 
 // A placed primitive.
@@ -73,6 +74,10 @@ SHARED struct Map {
     uint uv_set;
 };
 
+SHARED const uint MATERIAL_BLENDED = 1;
+SHARED const uint MATERIAL_TRANSMITS = 2;
+SHARED const uint MATERIAL_UNLIT = 4;
+
 SHARED struct Material {
     vec4 base_color;
     vec3 emissive;
@@ -87,7 +92,8 @@ SHARED struct Material {
     Map occlusion_map;
     Map emissive_map;
     SamplerIndex mask_with; // The base colour's sampler, never anisotropic.
-    uint padding[3];
+    uint flags;
+    uint padding[2];
 };
 
 // std430 would pad an array of vec3 to 16 bytes.

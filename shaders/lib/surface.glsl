@@ -21,6 +21,7 @@ struct Hit {
     vec3 position;    // In eye space.
     vec3 to_eye;
     vec3 face_normal; // Out of the triangle's front.
+    bool is_behind;   // Whether the eye sees its back.
     Footprint footprints[2];
 };
 
@@ -57,6 +58,7 @@ Hit find_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
     hit.to_eye = -normalize(camera_ray(view, pixel).direction);
     bool mirrored = (hit.instance.flags & FLAG_MIRRORED) != 0;
     hit.face_normal = unit_or(mirrored ? cross(ac, ab) : cross(ab, ac), hit.to_eye);
+    hit.is_behind = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.to_eye) < 0;
 
     mat2x3 steps = weight_steps(planes, ndc, hit.weights, 2 / vec2(view.size));
     hit.footprints[0] = footprint_of(hit, 0, steps);
@@ -93,8 +95,9 @@ vec3 base_color_at(Hit hit, Material material, float anisotropy) {
                          load_color(hit.chunk, hit.corners.z).rgb) * hit.weights);
 }
 
-// The shading normal, on the side that the eye is on.
-vec3 normal_at(Hit hit, Material material, float anisotropy) {
+// The tangent, the bitangent and the normal, on the triangle's front. The first two are zero unless
+// they are wanted and the mesh has them.
+mat3 tangent_frame(Hit hit, bool wants_tangents) {
     Chunk chunk = hit.chunk;
     mat3 basis = basis_of(hit.instance);
     float handedness = (hit.instance.flags & FLAG_MIRRORED) != 0 ? -1 : 1;
@@ -106,17 +109,26 @@ vec3 normal_at(Hit hit, Material material, float anisotropy) {
         mat3 cofactors = mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1]));
         normal = unit_or(cofactors * local * handedness, normal);
     }
-    if (material.normal_map.image != NONE && chunk.tangents != NONE) {
-        uvec3 at = chunk.tangents + hit.corners;
-        vec4 local = mat3x4(AT(vec4s, chunk.page, at.x), AT(vec4s, chunk.page, at.y), AT(vec4s, chunk.page, at.z))
-                   * hit.weights;
-        vec3 tangent = unit_or(basis * local.xyz, vec3(0));
-        vec3 bitangent = cross(normal, tangent) * (local.w < 0 ? -handedness : handedness);
-        vec3 bend = sample_map(hit, material.normal_map, anisotropy).xyz * 2 - 1;
-        normal = unit_or(mat3(tangent, bitangent, normal) * vec3(bend.xy * material.normal_scale, bend.z), normal);
-    }
-    bool from_behind = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.to_eye) < 0;
-    return from_behind ? -normal : normal;
+    if (!wants_tangents || chunk.tangents == NONE) return mat3(vec3(0), vec3(0), normal);
+    uvec3 at = chunk.tangents + hit.corners;
+    vec4 local = mat3x4(AT(vec4s, chunk.page, at.x), AT(vec4s, chunk.page, at.y), AT(vec4s, chunk.page, at.z)) * hit.weights;
+    vec3 tangent = unit_or(basis * local.xyz, vec3(0));
+    return mat3(tangent, cross(normal, tangent) * (local.w < 0 ? -handedness : handedness), normal);
+}
+
+// A direction in tangent space, on the side that the eye is on.
+vec3 bent_normal(Hit hit, mat3 frame, vec3 bend) {
+    vec3 normal = unit_or(frame * bend, frame[2]);
+    return hit.is_behind ? -normal : normal;
+}
+
+// The shading normal.
+vec3 normal_at(Hit hit, Material material, float anisotropy) {
+    bool is_mapped = material.normal_map.image != NONE && hit.chunk.tangents != NONE;
+    mat3 frame = tangent_frame(hit, is_mapped);
+    if (!is_mapped) return hit.is_behind ? -frame[2] : frame[2];
+    vec3 bend = sample_map(hit, material.normal_map, anisotropy).xyz * 2 - 1;
+    return bent_normal(hit, frame, vec3(bend.xy * material.normal_scale, bend.z));
 }
 
 // The material at one point, with every map applied.

@@ -4,8 +4,8 @@
 
 #extension GL_EXT_mesh_shader : require
 
+#include "lib/blend.glsl"
 #include "lib/cull.glsl"
-#include "lib/mask.glsl"
 
 SHARED struct DrawMeshes {
     SceneTables scene;
@@ -13,10 +13,12 @@ SHARED struct DrawMeshes {
     Batches batches;
     uint cones;
     uint which_class;
+    Gather gather;
 };
 
 PUSH(DrawMeshes);
 layout(constant_id = 0) const bool MASKED = false;
+layout(constant_id = 1) const bool GATHERS = false;
 
 // From a task workgroup to the mesh workgroups that it starts, one for each cluster.
 struct Payload {

@@ -2,14 +2,8 @@
 // Traces one ray through each pixel of the scissor, from a compute shader.
 #extension GL_EXT_ray_query : require
 
-#include "lib/rays.glsl"
+#include "lib/camera_rays.glsl"
 #include "lib/pixels.glsl"
-
-// `committed` must be a constant, so this cannot be a function.
-#define IDS_OF(query, committed) ids_of_hit(                         \
-    rayQueryGetIntersectionInstanceCustomIndexEXT(query, committed), \
-    rayQueryGetIntersectionGeometryIndexEXT(query, committed),       \
-    rayQueryGetIntersectionPrimitiveIndexEXT(query, committed))
 
 void main() {
     View view = load_view(push.view);
@@ -18,14 +12,14 @@ void main() {
 
     Ray ray = camera_ray(view, pixel);
     rayQueryEXT query;
-    rayQueryInitializeEXT(query, ACCEL(push.top_level), gl_RayFlagsCullBackFacingTrianglesEXT, 0xff,
+    rayQueryInitializeEXT(query, ACCEL(push.rays.top_level), gl_RayFlagsCullBackFacingTrianglesEXT, 0xff,
                           ray.origin, view.near, ray.direction, view.far);
     // Opaque triangles commit themselves; only masked ones stop here.
     while (rayQueryProceedEXT(query)) {
-        if (is_hit_solid(IDS_OF(query, false), rayQueryGetIntersectionBarycentricsEXT(query, false))) {
+        if (hit_hides(pixel, IDS_OF(push.rays, query, false), rayQueryGetIntersectionBarycentricsEXT(query, false))) {
             rayQueryConfirmIntersectionEXT(query);
         }
     }
     bool hit = rayQueryGetIntersectionTypeEXT(query, true) != gl_RayQueryCommittedIntersectionNoneEXT;
-    store_rg32ui(push.visibility, pixel, hit ? IDS_OF(query, true) : uvec2(NONE));
+    store_rg32ui(push.visibility, pixel, hit ? IDS_OF(push.rays, query, true) : uvec2(NONE));
 }

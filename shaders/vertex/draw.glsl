@@ -6,8 +6,8 @@
 #ifndef VERTEX_DRAW_GLSL
 #define VERTEX_DRAW_GLSL
 
+#include "lib/blend.glsl"
 #include "lib/cull.glsl"
-#include "lib/mask.glsl"
 
 const uint SHARED_BIT = 1 << CLUSTER_BITS;
 const uint SLOT_SHIFT = CLUSTER_BITS + 1;
@@ -19,6 +19,7 @@ SHARED struct DrawVertices {
     SceneTables scene;
     VisibleList list;
     uint first_slot;
+    Gather gather;
 };
 
 #endif

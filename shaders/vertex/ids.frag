@@ -5,12 +5,16 @@
 
 PUSH(DrawVertices);
 layout(constant_id = 0) const bool MASKED = false;
+layout(constant_id = 1) const bool GATHERS = false;
 
 layout(location = 0) flat in uvec2 ids;
 layout(location = 1) in vec3 mask_point;
 layout(location = 0) out uvec2 visibility;
 
 void main() {
-    if (MASKED && !is_solid(load_material(push.scene, load_instance(push.scene, ids.x)), mask_point)) discard;
+    if (MASKED) {
+        Material material = load_material(push.scene, load_instance(push.scene, ids.x));
+        if (!(GATHERS ? hides(push.gather, material, mask_point, uvec2(gl_FragCoord.xy), ids) : is_solid(material, mask_point))) discard;
+    }
     visibility = ids;
 }

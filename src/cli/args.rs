@@ -6,8 +6,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use crate::render::{
-    Background, Camera, DeviceOptions, Feature, Pipeline, Renderer, Settings, Sky, Tonemap,
-    Triptych,
+    Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
+    Tonemap, Triptych,
 };
 use crate::scene::Scene;
 
@@ -68,13 +68,25 @@ pub struct PictureArgs {
     /// In pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
     pub size: Option<[u32; 2]>,
+    /// How light finds its way
+    #[arg(long, value_enum, default_value_t)]
+    lighting: Lighting,
+    /// How often traced light may scatter; 1 is direct light only [default: no limit]
+    #[arg(long, value_name = "N", allow_negative_numbers = true)]
+    bounces: Option<u32>,
+    /// Limit what a path brings by its later bounces: fewer specks, but too dark [default: no limit]
+    #[arg(long, value_name = "RADIANCE", allow_negative_numbers = true)]
+    clamp: Option<f32>,
+    /// Smooth traced light with an edge-aware filter
+    #[arg(long)]
+    denoise: bool,
     /// The sky: built in, black, or an equirectangular .hdr or .exr [default: studio]
     #[arg(long, value_name = "studio|none|FILE")]
     env: Option<PathBuf>,
     /// What empty pixels show: #rrggbb, a CSS colour, env or transparent [default: #25272b]
     #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
     background: Option<Background>,
-    /// Samples in each pixel; 1 is its centre [default: 4]
+    /// Samples in each pixel; 1 is its centre [default: 4, or 64 with traced lighting]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     samples: Option<u32>,
     /// Picks the pattern of the samples
@@ -153,6 +165,10 @@ impl Drawing {
             background: picture.background.unwrap_or(default.background),
             samples: picture.samples,
             seed: picture.seed,
+            lighting: picture.lighting,
+            bounces: picture.bounces,
+            clamp: picture.clamp,
+            denoise: picture.denoise,
             anisotropy: picture.anisotropy.unwrap_or(default.anisotropy),
             tonemap: picture.tonemap,
             exposure: picture.exposure,
@@ -166,7 +182,7 @@ impl Drawing {
     pub fn device_options(&self) -> DeviceOptions {
         let DeviceArgs { device, disable } = &self.device;
         let (device, disable) = (device.clone(), disable.clone());
-        DeviceOptions { device, disable, validate: self.validate, capture: None }
+        DeviceOptions { device, disable, validate: self.validate, ..Default::default() }
     }
 
     pub fn start(&self) -> Result<(Scene, Renderer)> {

@@ -104,11 +104,15 @@ impl Comparison {
         }
         let missing =
             self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
+        let excused = self.entries[1..].iter().filter_map(|Entry { name, agreement, .. }| {
+            Some(format!("{name} is judged only by depth and IDs: {}", agreement.excuse.as_ref()?))
+        });
         let heading =
             format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
         [heading, print::table(&rows)]
             .into_iter()
             .chain(missing)
+            .chain(excused)
             .chain(notes)
             .collect::<Vec<_>>()
             .join("\n")
@@ -120,6 +124,7 @@ impl Comparison {
                 "pipeline": name,
                 "same": agreement.fault.is_none(),
                 "reason": agreement.fault,
+                "color_judged": agreement.excuse.is_none(),
                 "same_triangle": agreement.same_triangle,
                 "same_depth": agreement.same_depth,
                 "mean_flip": agreement.difference.mean_flip(),

@@ -10,13 +10,11 @@ use crate::picture::Aov;
 use crate::render::DeviceOptions;
 use crate::viewer::{self, Options};
 
-/// A window has time to spare once the camera rests.
-const SAMPLES: u32 = 16;
 const ANISOTROPY: u32 = 16;
 
 #[derive(clap::Args)]
 #[command(mut_arg("size", |arg| arg.help("Of the window, in pixels [default: 1280x720]")))]
-#[command(mut_arg("samples", |arg| arg.help("Samples in each pixel, once the camera rests [default: 16]")))]
+#[command(mut_arg("samples", |arg| arg.help("Samples in each pixel, once the camera rests [default: 16, or 256 with traced lighting]")))]
 #[command(mut_arg("anisotropy", |arg| arg.help("Anisotropic filtering, up to 16 [default: 16]")))]
 pub struct View {
     /// Load the model again whenever its files change
@@ -44,7 +42,6 @@ impl View {
     pub(super) fn run(self) -> Result<Outcome> {
         let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
         let mut settings = pipelines.apply(drawing.settings()?);
-        settings.samples.get_or_insert(SAMPLES);
         settings.anisotropy = drawing.picture.anisotropy.unwrap_or(ANISOTROPY);
         ensure!(drawing.model.is_some() || !watch, "--watch needs a model to watch");
         // A mistyped command ends up here too, and deserves better than a window.

@@ -108,6 +108,7 @@ impl Switches {
                 core.shader_sampled_image_array_dynamic_indexing,
                 core.shader_storage_image_array_dynamic_indexing,
                 core.shader_storage_buffer_array_dynamic_indexing,
+                core.fragment_stores_and_atomics,
                 v12.timeline_semaphore,
                 rendering.dynamic_rendering,
                 sync.synchronization2

@@ -34,7 +34,8 @@ impl Hash for Shader {
 
 /// The shaders of one pipeline, and the values of their specialization constants.
 ///
-/// A ray-tracing program has one shader of each stage, the hit shaders forming one group.
+/// A ray-tracing program has miss shaders, in the order of their indices, and one shader of each
+/// other stage. The hit shaders form one group.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Program {
     pub shaders: Vec<&'static Shader>,
@@ -86,7 +87,7 @@ pub struct Pipeline {
     pub(super) table: Option<BindingTable>,
 }
 
-/// The shader binding table: ray generation, miss and hit regions of one record each.
+/// The shader binding table: the regions of the ray generation, miss and hit groups.
 pub(super) struct BindingTable {
     pub regions: [vk::StridedDeviceAddressRegionKHR; 3],
     _buffer: Buffer,
@@ -186,7 +187,7 @@ fn create(
     };
     let handle = Owned::new(device, name, raw);
     let traces = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
-    let table = traces.then(|| binding_table(device, raw)).transpose()?;
+    let table = traces.then(|| binding_table(device, raw, misses(&stages).count())).transpose()?;
     Ok(Pipeline { handle, bind_point, table })
 }
 
@@ -275,13 +276,12 @@ fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
         .closest_hit_shader(vk::SHADER_UNUSED_KHR)
         .any_hit_shader(vk::SHADER_UNUSED_KHR)
         .intersection_shader(vk::SHADER_UNUSED_KHR);
-    let groups = [
-        empty.ty(Type::GENERAL).general_shader(find(Stage::RAYGEN_KHR)),
-        empty.ty(Type::GENERAL).general_shader(find(Stage::MISS_KHR)),
-        (empty.ty(Type::TRIANGLES_HIT_GROUP))
-            .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
-            .any_hit_shader(find(Stage::ANY_HIT_KHR)),
-    ];
+    let general = std::iter::once(find(Stage::RAYGEN_KHR)).chain(misses(stages));
+    let hit = (empty.ty(Type::TRIANGLES_HIT_GROUP))
+        .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
+        .any_hit_shader(find(Stage::ANY_HIT_KHR));
+    let groups: Vec<_> =
+        general.map(|shader| empty.ty(Type::GENERAL).general_shader(shader)).chain([hit]).collect();
     let info = vk::RayTracingPipelineCreateInfoKHR::default()
         .stages(stages)
         .groups(&groups)
@@ -293,14 +293,31 @@ fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
     Ok(made.map_err(|(_, error)| error)?[0])
 }
 
-fn binding_table(device: &Arc<Device>, pipeline: vk::Pipeline) -> Result<BindingTable> {
-    let limits = device.limits();
+/// Their places among the stages.
+fn misses(stages: &Stages) -> impl Iterator<Item = u32> + use<> {
+    let places = (0..).zip(stages).filter(|(_, it)| it.stage == vk::ShaderStageFlags::MISS_KHR);
+    places.map(|(place, _)| place).collect::<Vec<_>>().into_iter()
+}
+
+fn binding_table(
+    device: &Arc<Device>,
+    pipeline: vk::Pipeline,
+    misses: usize,
+) -> Result<BindingTable> {
+    let (limits, groups) = (device.limits(), misses + 2);
     let handle_size = limits.group_handle_size as usize;
-    // SAFETY: `ray_tracing` made three groups.
-    let handles =
-        unsafe { device.rt.get_ray_tracing_shader_group_handles(pipeline, 0, 3, 3 * handle_size) }?;
+    // SAFETY: `ray_tracing` made this many groups.
+    let handles = unsafe {
+        device.rt.get_ray_tracing_shader_group_handles(
+            pipeline,
+            0,
+            groups as u32,
+            groups * handle_size,
+        )
+    }?;
+    let mut handles = handles.chunks(handle_size);
     let stride = limits.group_handle_size.next_multiple_of(limits.group_handle_alignment);
-    let spacing = stride.next_multiple_of(limits.group_base_alignment);
+    let spacing = (stride * misses as u64).next_multiple_of(limits.group_base_alignment);
 
     // A buffer's own alignment may be less than a region's, so it has room to slide.
     let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR
@@ -309,11 +326,13 @@ fn binding_table(device: &Arc<Device>, pipeline: vk::Pipeline) -> Result<Binding
         Buffer::new(device, "shader binding table", 4 * spacing, usage, Location::CpuToGpu)?;
     let address = buffer.address();
     let first = address.next_multiple_of(limits.group_base_alignment);
-    let regions = std::array::from_fn(|group| {
-        let device_address = first + group as u64 * spacing;
-        buffer.bytes_mut()[(device_address - address) as usize..][..handle_size]
-            .copy_from_slice(&handles[group * handle_size..][..handle_size]);
-        vk::StridedDeviceAddressRegionKHR { device_address, stride, size: stride }
+    let regions = [(0, 1), (1, misses as u64), (2, 1)].map(|(region, records)| {
+        let device_address = first + region * spacing;
+        for (record, handle) in (0..records).zip(&mut handles) {
+            let offset = (device_address + record * stride - address) as usize;
+            buffer.bytes_mut()[offset..][..handle_size].copy_from_slice(handle);
+        }
+        vk::StridedDeviceAddressRegionKHR { device_address, stride, size: records * stride }
     });
     Ok(BindingTable { regions, _buffer: buffer })
 }

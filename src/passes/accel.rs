@@ -7,15 +7,17 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 
-use super::Shot;
-use super::upload::GpuScene;
+use super::upload::{Emitters, GpuScene};
+use super::{Shot, Visibility};
 use crate::gpu::{
     Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader,
 };
-use crate::graph::{BottomLevels, Executor, Graph, Image, Pass, Persistent, Static, TopLevel};
+use crate::graph::{BottomLevels, Executor, Graph, Pass, Persistent, Static, TopLevel};
 use crate::scene::tables::{class_of, rows_of};
 use crate::scene::{Mesh, Scene};
-use crate::shared::{BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, TraceVisibility};
+use crate::shared::{
+    BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, RayTables, TraceVisibility,
+};
 
 /// No bottom level, and no submission that builds them, has more triangles than this. That keeps
 /// clear of drivers' watchdogs, and bounds the memory that is held before compaction.
@@ -26,6 +28,7 @@ pub struct RayScene {
     /// One group for each submission that built them.
     bottoms: Vec<Persistent<Vec<Accel>>>,
     geometries: StaticBuffer,
+    pub(super) emitters: Emitters,
 }
 
 /// A [`RayScene`] as one frame's graph knows it.
@@ -96,7 +99,8 @@ impl RayScene {
 
         let mut uploader = Uploader::new(device);
         let top = build_top_level(&mut uploader, executor, &instances, &bottoms)?;
-        Ok(Self { top, bottoms, geometries: uploader.table("ray geometries", &geometries)? })
+        let geometries = uploader.table("ray geometries", &geometries)?;
+        Ok(Self { top, bottoms, geometries, emitters: Emitters::new(&mut uploader, scene)? })
     }
 
     pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {
@@ -109,19 +113,25 @@ impl RayScene {
 }
 
 impl Imported {
+    /// Declares that `pass` traces rays.
+    pub(super) fn read(&self, pass: &mut Pass) -> RayTables {
+        let top_level = pass.trace(&self.top, &self.bottoms);
+        RayTables { top_level, geometries: pass.read(&self.geometries) }
+    }
+
     /// Declares that `pass` traces the shot's camera rays into `target`.
     pub(super) fn declare(
         &self,
         pass: &mut Pass,
         shot: &Shot,
-        target: &mut Image,
+        target: &mut Visibility,
     ) -> TraceVisibility {
         TraceVisibility {
             scene: pass.read(&shot.tables),
             view: pass.read(&shot.view_buffer),
-            top_level: pass.trace(&self.top, &self.bottoms),
-            geometries: pass.read(&self.geometries),
-            visibility: pass.write(target),
+            rays: self.read(pass),
+            visibility: pass.write(&mut target.image),
+            gather: target.gather(pass),
         }
     }
 }

@@ -5,16 +5,21 @@
 
 use anyhow::{Result, ensure};
 
+use glam::UVec2;
+
 use crate::gpu::Limits;
 use crate::graph::{Buffer, Finished, Graph, Readback};
 use crate::shared::{
-    CLUSTER_BITS, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster,
+    CLUSTER_BITS, Fragment, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster,
 };
 
 pub struct Budget {
     pub(super) clusters: List,
     pub(super) large_triangles: List,
     pub(super) links: List,
+    pub(super) fragments: List,
+    /// The most that one frame may gather fragments for, so that they fit their list.
+    pub blended_pixels: u32,
     /// What the frame that is being declared will report.
     reports: Vec<Report>,
 }
@@ -32,6 +37,8 @@ pub struct Reports(Vec<Report>);
 enum Report {
     Visible(Readback),
     Raster(Readback),
+    /// With the size of the band.
+    Fragments(Readback, UVec2),
 }
 
 impl Budget {
@@ -42,6 +49,9 @@ impl Budget {
         };
         // An ID has 32 bits for the cluster's slot and the triangle, and one value for "empty".
         let slots = u32::MAX >> CLUSTER_BITS;
+        let fragments =
+            list("blended fragments in one row", size_of::<Fragment>(), 1 << 18, 1 << 25);
+        let fragments_limit = fragments.limit;
         Self {
             clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
             large_triangles: list(
@@ -51,6 +61,8 @@ impl Budget {
                 1 << 30,
             ),
             links: list("tiles under large triangles", size_of::<Link>(), 1 << 19, 1 << 30),
+            fragments,
+            blended_pixels: fragments_limit,
             reports: Vec::new(),
         }
     }
@@ -61,6 +73,10 @@ impl Budget {
 
     pub(super) fn watch_raster(&mut self, graph: &mut Graph, counts: &Buffer) {
         self.reports.push(Report::Raster(graph.read_back_buffer(counts)));
+    }
+
+    pub(super) fn watch_fragments(&mut self, graph: &mut Graph, count: &Buffer, band: UVec2) {
+        self.reports.push(Report::Fragments(graph.read_back_buffer(count), band));
     }
 
     /// Of the frame that has just been declared.
@@ -76,6 +92,18 @@ impl Budget {
             match report {
                 Report::Visible(ranges) => {
                     sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?
+                }
+                Report::Fragments(count, band) => {
+                    let (wanted, limit) = (frame.read::<u32>(count)[0], self.fragments.limit);
+                    sufficed &= self.fragments.held(wanted.min(limit))? && wanted <= limit;
+                    if wanted > limit {
+                        ensure!(
+                            band.y > 1,
+                            "one row of the picture has {wanted} blended fragments, and this \
+                             device has room for {limit}; a smaller --size has fewer"
+                        );
+                        self.blended_pixels = self.blended_pixels.min(band.element_product()) / 2;
+                    }
                 }
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];

@@ -7,9 +7,9 @@
 use glam::{UVec2, UVec3};
 
 use super::cull::{self, VisibleList};
-use super::{Budget, Shot};
+use super::{Budget, Shot, Visibility};
 use crate::gpu::{Feature, Limits, shaders};
-use crate::graph::{Buffer, Graph, Image};
+use crate::graph::{Buffer, Graph};
 use crate::shared::{
     BinLarge, CLASS_COUNT, CLASS_MASKED, CLUSTER_TRIANGLES, DrawSmall, DrawTiles, LargeTriangle,
     Link, NONE, RasterCounts, SetUpLarge, TILE_SIZE, View,
@@ -71,7 +71,7 @@ struct Band<'b> {
     heads: Buffer,
 }
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
+pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Visibility) {
     let list = cull::clusters(graph, shot, budget);
     // One descriptor may not cover the keys of a very large picture.
     let row_bytes =
@@ -86,7 +86,7 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
             ..shot.view
         };
         let mut band = Band::cleared(graph, shot, &list, view);
-        let queue = band.draw_small(graph, budget.large_triangles.capacity);
+        let queue = band.draw_small(graph, budget.large_triangles.capacity, target);
         let triangles = band.set_up_large(graph, &queue, budget.large_triangles.capacity);
         let links = band.bin_large(graph, &triangles, budget);
         band.draw_tiles(graph, &triangles, &links, target);
@@ -108,7 +108,12 @@ impl<'b> Band<'b> {
     }
 
     /// Returns the queue of the triangles that were not small.
-    fn draw_small(&mut self, graph: &mut Graph, queue_capacity: u32) -> Buffer {
+    fn draw_small(
+        &mut self,
+        graph: &mut Graph,
+        queue_capacity: u32,
+        target: &mut Visibility,
+    ) -> Buffer {
         let mut queue = graph.buffer::<u32>("large triangle queue", queue_capacity);
         let (shader, rounds) = match graph.device.features.has(Feature::Atomics64) {
             true => (&shaders::COMPUTE_SMALL_64, [""].as_slice()),
@@ -134,6 +139,7 @@ impl<'b> Band<'b> {
                     counts: pass.read_write(&mut self.counts),
                     queue: pass.write(&mut queue),
                     queue_capacity,
+                    gather: target.gather(&mut pass),
                 };
                 let Tuning { threads_per_cluster, small_size, .. } = self.tuning;
                 let program = shader.with([
@@ -193,7 +199,7 @@ impl<'b> Band<'b> {
         graph: &mut Graph,
         triangles: &Buffer,
         links: &Buffer,
-        target: &mut Image,
+        target: &mut Visibility,
     ) {
         let mut pass = graph.compute("draw tiles and resolve");
         let push = DrawTiles {
@@ -204,7 +210,8 @@ impl<'b> Band<'b> {
             triangles: pass.read(triangles),
             heads: pass.read(&self.heads),
             links: pass.read(links),
-            visibility: pass.write(target),
+            visibility: pass.write(&mut target.image),
+            gather: target.gather(&mut pass),
         };
         let rows = self.tuning.pixels_per_thread;
         let any_masked = self.shot.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));

@@ -1,21 +1,21 @@
 //! What the `mesh` and `vertex` pipelines share: drawing IDs with the fixed-function rasterizer.
 
-use super::Shot;
+use super::{Shot, Visibility};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
-use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, NONE};
+use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, Gather, NONE};
 
 /// A visibility image and its depth buffer, cleared by the first pass that draws into them.
 pub struct Targets<'t> {
-    visibility: &'t mut Image,
+    pub visibility: &'t mut Visibility,
     depth: Image,
     is_cleared: bool,
 }
 
 impl<'t> Targets<'t> {
-    pub fn new(graph: &mut Graph, visibility: &'t mut Image) -> Self {
+    pub fn new(graph: &mut Graph, visibility: &'t mut Visibility) -> Self {
         Self {
-            depth: graph.image("depth", visibility.size, Format::Depth),
+            depth: graph.image("depth", visibility.image.size, Format::Depth),
             visibility,
             is_cleared: false,
         }
@@ -25,14 +25,20 @@ impl<'t> Targets<'t> {
         let load = |bits| if self.is_cleared { Load::Keep } else { Load::Clear(bits) };
         let (ids, depth) = (load(NONE), load(0_f32.to_bits()));
         let area = [shot.view.scissor_min, shot.view.scissor_end];
-        pass.draw([(&mut *self.visibility, ids), (&mut self.depth, depth)], area, draws);
+        pass.draw([(&mut self.visibility.image, ids), (&mut self.depth, depth)], area, draws);
         self.is_cleared = true;
     }
 }
 
 /// Only masked classes compile in the alpha test, which costs a pipeline its early depth writes.
-pub fn program_for<const N: usize>(class: u32, shaders: [&'static Shader; N]) -> Program {
-    Program { shaders: shaders.into(), constants: vec![(class & CLASS_MASKED != 0).into()] }
+pub fn program_for<const N: usize>(
+    class: u32,
+    gather: Gather,
+    shaders: [&'static Shader; N],
+) -> Program {
+    let is_masked = class & CLASS_MASKED != 0;
+    let constants = [is_masked, is_masked && gather.kinds != 0].map(u32::from);
+    Program { shaders: shaders.into(), constants: constants.into() }
 }
 
 pub fn culls_back_faces(class: u32) -> bool {

@@ -6,12 +6,12 @@ use std::mem::offset_of;
 use anyhow::anyhow;
 
 use super::hardware::{Targets, culls_back_faces, program_for};
-use super::{Shot, cull};
+use super::{Shot, Visibility, cull};
 use crate::gpu::shaders::{MESH_CULL, MESH_EMIT, MESH_IDS};
-use crate::graph::{Call, Draw, Graph, Image};
+use crate::graph::{Call, Draw, Graph};
 use crate::shared::{DrawMeshes, Ranges};
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, target: &mut Image) {
+pub fn visibility(graph: &mut Graph, shot: &Shot, target: &mut Visibility) {
     // The rows of a draw's workgroups may add up to a few more than it has batches.
     let (wanted, most) = (shot.scene.draw_order.batch_count, graph.device.limits().task_groups);
     if wanted + wanted / u32::from(u16::MAX) > most {
@@ -26,9 +26,10 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, target: &mut Image) {
         batches: batches.read(&mut pass),
         cones: shot.culls_cones.into(),
         which_class: 0,
+        gather: targets.visibility.gather(&mut pass),
     };
     let draws = shot.scene.draw_order.classes().map(|class| Draw {
-        program: program_for(class, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]),
+        program: program_for(class, push.gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]),
         culls_back_faces: culls_back_faces(class),
         push: bytemuck::bytes_of(&DrawMeshes { which_class: class, ..push }).into(),
         call: Call::MeshTasks,

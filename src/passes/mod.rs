@@ -6,13 +6,16 @@
 
 pub mod accel;
 pub mod aov;
+pub mod blend;
 mod budget;
 pub mod compute;
 pub mod cull;
+pub mod denoise;
 pub mod difference;
 mod hardware;
 pub mod mesh;
 pub mod overlay;
+pub mod path;
 pub mod query;
 pub mod rt;
 pub mod shade;
@@ -22,12 +25,37 @@ pub mod vertex;
 
 use std::ops::Range;
 
+use blend::Fragments;
 pub use budget::{Budget, Reports};
 use glam::UVec2;
 use upload::GpuScene;
 
-use crate::graph::{Buffer, Graph, Static};
-use crate::shared::{SceneTables, View};
+use crate::gpu::Format;
+use crate::graph::{Buffer, Graph, Image, Pass, Static};
+use crate::shared::{FragmentLists, Gather, SceneTables, View};
+
+/// What a pipeline draws into.
+pub struct Visibility {
+    /// The nearest solid triangle of each pixel.
+    pub image: Image,
+    /// What lies before that. Without them, blended and transmissive surfaces count as solid.
+    pub fragments: Option<Fragments>,
+}
+
+impl Visibility {
+    pub fn new(graph: &mut Graph, name: &str, size: UVec2) -> Self {
+        Self { image: graph.image(name, size, Format::Rg32Uint), fragments: None }
+    }
+
+    /// Declares that the pass appends to the fragments, if there are any.
+    fn gather(&mut self, pass: &mut Pass) -> Gather {
+        self.fragments.as_mut().map(|it| it.gather(pass)).unwrap_or_default()
+    }
+
+    fn read_fragments(&self, pass: &mut Pass) -> FragmentLists {
+        self.fragments.as_ref().map(|it| it.read(pass)).unwrap_or_default()
+    }
+}
 
 /// A scene and a view of it, as one frame's graph knows them.
 pub struct Shot<'a> {

@@ -1,12 +1,17 @@
 //! The `rt` pipeline: ray generation, miss, closest-hit and any-hit shaders.
 
-use super::Shot;
 use super::accel::RayScene;
+use super::{Shot, Visibility};
 use crate::gpu::Program;
 use crate::gpu::shaders::{RT_CAMERA, RT_EMPTY, RT_IDS, RT_MASK};
-use crate::graph::{Graph, Image};
+use crate::graph::Graph;
 
-pub fn visibility<'a>(graph: &mut Graph<'a>, shot: &Shot, rays: &'a RayScene, target: &mut Image) {
+pub fn visibility<'a>(
+    graph: &mut Graph<'a>,
+    shot: &Shot,
+    rays: &'a RayScene,
+    target: &mut Visibility,
+) {
     let rays = rays.import(graph);
     let mut pass = graph.ray_tracing("trace camera rays");
     let push = rays.declare(&mut pass, shot, target);

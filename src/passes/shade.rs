@@ -1,7 +1,7 @@
-//! Shading: from the visibility image to radiance, whichever pipeline drew it.
+//! Direct lighting: from the visibility image to radiance, whichever pipeline drew it.
 
-use super::Shot;
 use super::upload::GpuSky;
+use super::{Shot, Visibility};
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
 use crate::scene::Backdrop;
@@ -18,7 +18,7 @@ pub struct Lighting<'a> {
 pub fn shade(
     graph: &mut Graph,
     shot: &Shot,
-    visibility: &Image,
+    seen: &Visibility,
     lighting: &Lighting,
     mean: &mut Image,
     earlier_samples: u32,
@@ -35,9 +35,12 @@ pub fn shade(
         lights: pass.read(&lights),
         light_count: shot.scene.light_count,
         anisotropy: shot.scene.materials.anisotropy,
-        visibility: pass.read(visibility),
-        mean: if earlier_samples == 0 { pass.write(mean) } else { pass.read_write(mean) },
+        scene_radius: shot.scene.radius,
+        visibility: pass.read(&seen.image),
+        fragments: seen.read_fragments(&mut pass),
+        mean: pass.read_write(mean),
         earlier_samples,
     };
-    pass.dispatch_pixels(&shaders::SHADE, visibility.size, push);
+    let constants = [shot.scene.materials.has_layers, seen.fragments.is_some()].map(u32::from);
+    pass.dispatch_pixels(shaders::SHADE.with(constants), shot.scissor_size(), push);
 }

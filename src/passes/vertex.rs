@@ -4,14 +4,14 @@
 use glam::UVec3;
 
 use super::hardware::{Targets, culls_back_faces, program_for};
-use super::{Budget, Shot, cull};
+use super::{Budget, Shot, Visibility, cull};
 use crate::gpu::shaders::{VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
-use crate::graph::{Call, Draw, Graph, Image, Pass};
+use crate::graph::{Call, Draw, Graph, Pass};
 use crate::shared::{
     CLASS_COUNT, CLUSTER_TRIANGLES, DrawVertices, IndexedDraw, RUN_CLUSTERS, WriteIndices,
 };
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Image) {
+pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Visibility) {
     let list = cull::clusters(graph, shot, budget);
     let mut targets = Targets::new(graph, target);
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
@@ -19,6 +19,7 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
             scene: pass.read(&shot.tables),
             list: list.read(pass),
             first_slot,
+            ..Default::default()
         };
         let clusters = RUN_CLUSTERS.min(list.capacity - first_slot);
         let mut indices = graph.buffer::<[u32; 3]>("indices", clusters * CLUSTER_TRIANGLES);
@@ -33,9 +34,9 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
         pass.dispatch(&VERTEX_INDICES, UVec3::new(clusters, 1, 1), push);
 
         let mut pass = graph.vertex_draw("draw clusters");
-        let push = run(&mut pass);
+        let push = DrawVertices { gather: targets.visibility.gather(&mut pass), ..run(&mut pass) };
         let draws = shot.scene.draw_order.classes().map(|class| Draw {
-            program: program_for(class, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
+            program: program_for(class, push.gather, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
             culls_back_faces: culls_back_faces(class),
             push: bytemuck::bytes_of(&push).into(),
             call: Call::Indexed(&indices),

@@ -42,6 +42,8 @@ pub struct Agreement {
     pub difference: Difference,
     /// Why they disagree, if they do.
     pub fault: Option<String>,
+    /// Why the colours were not judged, if they were not.
+    pub excuse: Option<String>,
 }
 
 impl Rendering {
@@ -66,14 +68,22 @@ impl Rendering {
         let (same_triangle, same_depth) = (share_but(other_triangles), share_but(other_depths));
 
         let difference = reference.color.diff(&self.color)?;
+        let has_cpu = self.settings.is_on_cpu() != reference.settings.is_on_cpu();
+        let excuse = if self.settings.traces_light() {
+            Some("paths that start a rounding apart end in different noise".into())
+        } else {
+            let left_out =
+                || format!("the cpu pipeline leaves out {}", scene.layer_names().join(", "));
+            (has_cpu && scene.has_layers()).then(left_out)
+        };
         let fault = if same_depth < LEAST_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
             Some(format!("depth differs in {other_depths} pixels"))
-        } else if difference.is_same() {
+        } else if difference.is_same() || excuse.is_some() {
             None
         } else {
             reference.color.diff(&self.without_ties(reference, renderer, scene)?)?.reason()
         };
-        Ok(Agreement { same_triangle, same_depth, difference, fault })
+        Ok(Agreement { same_triangle, same_depth, difference, fault, excuse })
     }
 
     /// Our colours, but the reference's wherever the two broke a tie differently in any sample.

@@ -12,13 +12,19 @@ use crate::gpu::{self, Device, Format, ImageShape, Uploader};
 use crate::graph::{Executor, Persistent};
 use crate::import::sky;
 use crate::passes::accel::RayScene;
+use crate::passes::denoise::Guides;
+use crate::passes::path::Tracer;
 use crate::passes::upload::{GpuScene, GpuSky};
 use crate::scene::{FloatImage, Identity, Scene};
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
-    /// Present for the pipelines that trace rays.
+    /// Present for the pipelines, and the lighting, that trace rays.
     pub rays: Option<&'a RayScene>,
+    /// Present for traced lighting.
+    pub tracer: Option<Tracer>,
+    /// Present when that is denoised.
+    pub guides: Option<&'a [Persistent<gpu::Image>; 4]>,
     /// Present for a triptych with a panel that the CPU draws.
     pub on_cpu: Option<(&'a Scene, &'a Stage)>,
     pub sky: &'a GpuSky,
@@ -31,6 +37,7 @@ pub struct Cache {
     stage: Option<(Identity, Stage)>,
     sky: Option<(Sky, GpuSky)>,
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
+    guides: Option<(UVec2, [Persistent<gpu::Image>; 4])>,
 }
 
 /// A scene or a sky that any thread has made ready, for a [`Cache`] or a [`Cpu`] to adopt.
@@ -75,6 +82,7 @@ impl Cache {
         executor: &mut Executor,
         scene: &'a Scene,
         settings: &Settings,
+        tracer: Option<Tracer>,
     ) -> Result<Assets<'a>> {
         let (size, limits) = (UVec2::from(settings.size), device.limits());
         let side = limits.image_side;
@@ -84,19 +92,15 @@ impl Cache {
             size.x,
             size.y
         );
-        let radiance = keep(&mut self.radiance, &size, || {
-            let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
-            let image = gpu::Image::new(
-                device,
-                "radiance",
-                ImageShape::flat(size, Format::Rgba32Float),
-                usage,
-            );
-            Ok(Persistent::new(
-                "radiance",
-                image.with_context(|| format!("--size {}x{}", size.x, size.y))?,
-            ))
-        })?;
+        let radiance = keep(&mut self.radiance, &size, || mean(device, "radiance", size))?;
+        let make_guides = || {
+            let [a, b, c, d] = Guides::NAMES.map(|name| mean(device, name, size));
+            Ok([a?, b?, c?, d?])
+        };
+        let denoises = tracer.is_some() && settings.denoise;
+        self.guides.take_if(|_| !denoises);
+        let guides =
+            if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
         let (uploaded, rays) = keep(&mut self.scene, &scene.identity(), || {
@@ -104,7 +108,8 @@ impl Cache {
         })?;
         let anisotropy = anisotropy(device, settings);
         uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
-        if settings.pipelines().iter().any(|it| it.traces_rays()) && rays.is_none() {
+        let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
+        if traces && rays.is_none() {
             *rays =
                 Some(RayScene::build(device, executor, scene, uploaded).with_context(|| {
                     format!("cannot trace {} on {}", scene.name, device.adapter.name)
@@ -116,7 +121,7 @@ impl Cache {
             }
             false => None,
         };
-        Ok(Assets { scene: uploaded, rays: rays.as_ref(), on_cpu, sky, radiance })
+        Ok(Assets { scene: uploaded, rays: rays.as_ref(), tracer, guides, on_cpu, sky, radiance })
     }
 }
 
@@ -133,6 +138,13 @@ pub(super) fn keep<'a, K: PartialEq + Clone, V>(
     Ok(&mut kept.insert(entry).1)
 }
 
+/// An image that holds a mean over the frames of a picture.
+fn mean(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
+    let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
+    let image = gpu::Image::new(device, name, ImageShape::flat(size, Format::Rgba32Float), usage);
+    Ok(Persistent::new(name, image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
+}
+
 fn anisotropy(device: &Device, settings: &Settings) -> f32 {
     (settings.anisotropy as f32).min(device.limits().anisotropy)
 }
@@ -142,9 +154,10 @@ fn upload_scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Res
         .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
 }
 
-fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
+pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
     let side = sky::BRDF_TABLE_SIZE as u32;
-    let texels = sky::brdf_table().iter().map(|entry| entry.extend(0.0)).collect();
+    let texels = sky::brdf_table().iter().zip(sky::sheen_table());
+    let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
     let uploaded = GpuSky::new(device, &which.light()?, &table);
     match which {

@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use glam::DVec2;
 
 use super::frame::VISIBILITY;
-use super::{Pipeline, Pose, Renderer, Settings};
+use super::{Pose, Renderer, Settings};
 use crate::graph::PassTime;
 use crate::scene::Scene;
 
@@ -35,8 +35,9 @@ impl Renderer {
         settings: &Settings,
         repeat: usize,
     ) -> Result<Timing> {
-        let frames = match self.resolve(settings)? {
-            Pipeline::Cpu => {
+        let settings = &self.settle(scene, settings)?;
+        let frames = match settings.is_on_cpu() {
+            true => {
                 let mut job = self.cpu.job(scene, settings)?;
                 time_frames(job.pose, repeat, |pose| {
                     let view = job.view(pose, DVec2::ZERO);
@@ -45,12 +46,11 @@ impl Renderer {
                     Ok(Some(std::mem::take(&mut job.last_times)))
                 })
             }
-            _ => {
+            false => {
                 let mut job = self.vulkan_mut()?.job(scene, settings)?;
                 time_frames(job.pose, repeat, |pose| {
-                    let (mut graph, frame) = job.declare(job.sample(pose, DVec2::ZERO, Some(0)));
-                    graph.export(&frame.output);
-                    Ok(job.run(graph)?.map(|finished| finished.times))
+                    job.pose = *pose;
+                    job.time_a_sample()
                 })
             }
         }?;

@@ -8,14 +8,14 @@ use glam::{DVec2, UVec2};
 use super::assets::{Assets, keep};
 use super::camera::Pose;
 use super::frame::VISIBILITY;
-use super::live::Step;
 use super::probe::{Hit, Probe};
+use super::schedule::Step;
 use super::{Settings, Sky, outputs, view};
 use crate::cpu::shade::{self, Film, Lighting, Tone};
 use crate::cpu::{Drawn, Stage, Visibility};
-use crate::graph::{Graph, Image, PassTime};
+use crate::graph::{Graph, PassTime};
 use crate::import::sky::brdf_table;
-use crate::passes::Shot;
+use crate::passes::{self, Shot};
 use crate::picture::{Aov, Picture, Values};
 use crate::scene::{Identity, Scene};
 use crate::shared::View;
@@ -113,7 +113,7 @@ impl CpuJob<'_> {
     /// For a window: adds a sample, if there is one to add, and returns the picture so far.
     pub fn step(&mut self, step: Option<Step>) -> Result<Picture> {
         let UVec2 { x: width, y: height } = self.settings.size.into();
-        if let Some(Step { jitter, earlier }) = step {
+        if let Some(Step { jitter, earlier, .. }) = step {
             let view = self.view(&self.pose, jitter);
             self.draw(&view)?;
             self.shade(&view, earlier, true, true)?;
@@ -191,14 +191,19 @@ impl CpuJob<'_> {
 }
 
 /// For the triptych: draws the shot's scissor here and now, and has the graph copy it in.
-pub(super) fn visibility(graph: &mut Graph, assets: &Assets, shot: &Shot, target: &mut Image) {
+pub(super) fn visibility(
+    graph: &mut Graph,
+    assets: &Assets,
+    shot: &Shot,
+    target: &mut passes::Visibility,
+) {
     let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
     let (View { scissor_min, scissor_end, .. }, mut seen) = (shot.view, Visibility::default());
     match stage.draw(scene, &shot.view, shot.culls_cones, &mut seen) {
         Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
         Err(error) => graph.refuse(error),
     }
-    graph.write_pixels(target, [scissor_min, scissor_end], &seen.pixels);
+    graph.write_pixels(&mut target.image, [scissor_min, scissor_end], &seen.pixels);
 }
 
 fn tone(settings: &Settings) -> Tone {

@@ -1,24 +1,26 @@
 //! One frame, as a list of passes.
 
 use super::assets::Assets;
-use super::{Pipeline, Settings, Tonemap, Triptych, cpu};
-use crate::gpu::Format;
+use super::schedule::Step;
+use super::{Lighting, Pipeline, Settings, Tonemap, Triptych, cpu};
 use crate::graph::{Graph, Image};
+use crate::passes::blend::Fragments;
+use crate::passes::denoise::{Guides, denoise};
 use crate::passes::difference::difference;
-use crate::passes::shade::{Lighting, shade};
+use crate::passes::path::{self, Film, Paths};
+use crate::passes::shade::{self, shade};
 use crate::passes::tonemap::tonemap;
-use crate::passes::{Budget, Shot, compute, mesh, query, rt, vertex};
+use crate::passes::{Budget, Shot, Visibility, compute, mesh, query, rt, vertex};
 use crate::shared::View;
 
 /// The group of the passes from the first cull to the finished visibility image.
 pub const VISIBILITY: &str = "visibility";
 
-/// Which sample a frame takes.
-#[derive(Clone, Copy)]
+/// What a frame looks at.
 pub struct Sample {
     pub view: View,
-    /// How many the picture has already. `None` leaves the picture as it is.
-    pub earlier: Option<u32>,
+    /// `None` leaves the picture's colour as it is.
+    pub step: Option<Step>,
 }
 
 /// What a frame can give. The passes behind whatever is not read from it are culled.
@@ -36,37 +38,37 @@ pub fn frame<'a>(
     assets: &Assets<'a>,
     budget: &mut Budget,
     settings: &Settings,
-    sample: Sample,
+    Sample { view, step }: Sample,
 ) -> Frame<'a> {
-    let shot = Shot::new(graph, assets.scene, sample.view, settings.cull);
-    let mut visibility = graph.image("visibility", sample.view.size, Format::Rg32Uint);
+    let shot = Shot::new(graph, assets.scene, view, settings.cull);
+    let mut seen = Visibility::new(graph, "visibility", view.size);
     let mut radiance = graph.import_image(assets.radiance);
 
+    graph.begin_group(VISIBILITY);
+    if step.as_ref().is_some_and(|step| step.rows.is_some()) {
+        seen.fragments = Fragments::new(graph, &shot, budget, settings.gathered_materials());
+    }
     let mut others = None;
     match settings.triptych {
-        None => {
-            graph.begin_group(VISIBILITY);
-            draw(graph, assets, budget, settings.pipeline, &shot, &mut visibility);
-        }
-        Some(it) => others = triptych(graph, assets, budget, it, &shot, &mut visibility),
+        None => draw(graph, assets, budget, settings.pipeline, &shot, &mut seen),
+        Some(it) => others = triptych(graph, assets, budget, it, &shot, &mut seen),
     }
 
     graph.begin_group("shading");
-    match (sample.earlier, others) {
+    if let Some(fragments) = &mut seen.fragments {
+        fragments.sort(graph, &shot, budget, &seen.image);
+    }
+    match (step, others) {
         (None, _) => {}
-        (Some(earlier), None) => {
-            let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
-            let lighting = Lighting { sky: assets.sky, z_up, backdrop };
-            shade(graph, &shot, &visibility, &lighting, &mut radiance, earlier);
-        }
+        (Some(step), None) => light(graph, assets, settings, &shot, &seen, step, &mut radiance),
         (Some(_), Some([second, third])) => {
-            difference(graph, &shot, [&visibility, &second, &third], &mut radiance);
+            difference(graph, &shot, [&seen.image, &second.image, &third.image], &mut radiance);
         }
     }
     let output = output(graph, &radiance, settings);
 
     graph.begin_group("output");
-    Frame { shot, visibility, radiance, output }
+    Frame { shot, visibility: seen.image, radiance, output }
 }
 
 /// Fills the shot's scissor of a visibility image.
@@ -76,49 +78,76 @@ pub fn draw<'a>(
     budget: &mut Budget,
     pipeline: Pipeline,
     shot: &Shot,
-    visibility: &mut Image,
+    seen: &mut Visibility,
 ) {
     match (pipeline, assets.rays) {
-        (Pipeline::Compute, _) => compute::visibility(graph, shot, budget, visibility),
-        (Pipeline::Mesh, _) => mesh::visibility(graph, shot, visibility),
-        (Pipeline::Rt, Some(rays)) => rt::visibility(graph, shot, rays, visibility),
-        (Pipeline::Query, Some(rays)) => query::visibility(graph, shot, rays, visibility),
-        (Pipeline::Vertex, _) => vertex::visibility(graph, shot, budget, visibility),
-        (Pipeline::Cpu, _) => cpu::visibility(graph, assets, shot, visibility),
+        (Pipeline::Compute, _) => compute::visibility(graph, shot, budget, seen),
+        (Pipeline::Mesh, _) => mesh::visibility(graph, shot, seen),
+        (Pipeline::Rt, Some(rays)) => rt::visibility(graph, shot, rays, seen),
+        (Pipeline::Query, Some(rays)) => query::visibility(graph, shot, rays, seen),
+        (Pipeline::Vertex, _) => vertex::visibility(graph, shot, budget, seen),
+        (Pipeline::Cpu, _) => cpu::visibility(graph, assets, shot, seen),
         (Pipeline::Auto | Pipeline::Rt | Pipeline::Query, _) => {
             unreachable!("assets suit their pipeline")
         }
     }
 }
 
-/// Three pipelines fill a third of `visibility` each. To show their difference, the first fills it
-/// all instead, and the images of the other two are returned.
+/// Three pipelines fill a third of `seen` each. To show their difference, the first fills it all
+/// instead, and what the other two see is returned.
 fn triptych<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
     budget: &mut Budget,
     triptych: Triptych,
     shot: &Shot,
-    visibility: &mut Image,
-) -> Option<[Image; 2]> {
+    seen: &mut Visibility,
+) -> Option<[Visibility; 2]> {
     let mut others = triptych.shows_difference.then(|| {
         ["second visibility", "third visibility"]
-            .map(|name| graph.image(name, visibility.size, visibility.format))
+            .map(|name| Visibility::new(graph, name, shot.view.size))
     });
     for (panel, pipeline) in triptych.pipelines.into_iter().enumerate() {
         graph.begin_group(&triptych.group(panel));
-        let columns = Triptych::columns(panel, visibility.size.x);
+        let columns = Triptych::columns(panel, shot.view.size.x);
         match &mut others {
-            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, shot, visibility),
+            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, shot, seen),
             Some(others) => draw(graph, assets, budget, pipeline, shot, &mut others[panel - 1]),
             None if columns.is_empty() => {}
             None => {
                 let shot = shot.cropped(graph, columns);
-                draw(graph, assets, budget, pipeline, &shot, visibility);
+                draw(graph, assets, budget, pipeline, &shot, seen);
             }
         }
     }
     others
+}
+
+/// Adds a sample of what is seen to the mean.
+fn light<'a>(
+    graph: &mut Graph<'a>,
+    assets: &Assets<'a>,
+    settings: &Settings,
+    shot: &Shot,
+    seen: &Visibility,
+    step: Step,
+    mean: &mut Image,
+) {
+    let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
+    let lighting = shade::Lighting { sky: assets.sky, z_up, backdrop };
+    let (Some(rays), Some(tracer), Some(_)) = (assets.rays, assets.tracer, step.rows) else {
+        return shade(graph, shot, seen, &lighting, mean, step.earlier);
+    };
+    let Settings { seed, bounces, clamp, .. } = *settings;
+    let is_hybrid = settings.lighting == Lighting::Hybrid;
+    let paths = Paths { rays, tracer, is_hybrid, seed, bounces, clamp };
+    let mut guides =
+        assets.guides.map(|images| Guides::new(images.each_ref().map(|it| graph.import_image(it))));
+    let film = Film { mean, guides: guides.as_mut(), earlier_samples: step.earlier };
+    path::trace(graph, shot, seen, &lighting, &paths, film);
+    if let Some(guides) = guides.filter(|_| step.is_shown) {
+        denoise(graph, &guides, step.earlier + 1, mean);
+    }
 }
 
 /// The 8-bit picture of the samples so far.

@@ -9,12 +9,12 @@ use super::assets::Assets;
 use super::camera::Pose;
 use super::capture::Capture;
 use super::frame::{self, Frame, Sample};
-use super::live::Step;
 use super::probe::{Hit, Probe};
-use super::{Pipeline, Settings, outputs, view};
-use crate::gpu::{Device, Format};
+use super::schedule::{Schedule, Step, band_pixels};
+use super::{Onlooker, Pipeline, Settings, outputs, view};
+use crate::gpu::Device;
 use crate::graph::{Executor, Finished, Graph, Image, PassTime, Submitted};
-use crate::passes::{Budget, Reports, Shot};
+use crate::passes::{Budget, Reports, Shot, Visibility};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
@@ -24,6 +24,7 @@ pub struct Job<'a> {
     pub(super) executor: &'a mut Executor,
     pub(super) budget: &'a mut Budget,
     pub(super) capture: Option<&'a mut Capture>,
+    pub(super) onlooker: Option<&'a dyn Onlooker>,
     pub(super) assets: Assets<'a>,
     pub(super) scene: &'a Scene,
     /// With no pipeline left as `Auto`.
@@ -46,30 +47,72 @@ impl<'a> Job<'a> {
 
     /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
     fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
-        let frames = view::frames(&self.settings, aovs, offset);
-        let mut pictures = Vec::new();
-        for (index, &(jitter, earlier)) in frames.iter().enumerate() {
-            let (mut graph, frame) = self.declare(self.sample(&self.pose, jitter, earlier));
-            let is_last = index + 1 == frames.len();
-            let wanted = if is_last { aovs } else { &[] };
-            let pending: Vec<_> =
-                wanted.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
-            let mut capture = self.capture.take_if(|_| is_last);
-            let finished = Capture::around(capture.as_deref_mut(), || self.run(graph));
-            self.capture = self.capture.take().or(capture);
-            let Some(finished) = finished? else { return Ok(None) };
-            pictures
-                .extend(pending.into_iter().map(|output| output.collect(&finished, self.scene)));
-            self.last_times = finished.times;
+        let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
+        let schedule = self.schedule(samples);
+        // The other outputs are read from the last frame. It must be whole, at their offset, and
+        // take every surface for solid.
+        let is_plain = schedule.bands() == 1 && !self.settings.gathers_in(self.scene);
+        let suits_all = |step: &Step| {
+            aovs.iter().all(|&aov| aov == Aov::Color) || (is_plain && step.jitter == offset)
+        };
+        let onlooker = self.onlooker.filter(|_| self.settings.traces_light());
+        for (frame, mut step) in (1..).zip((0..).map_while(|frame| schedule.step(frame))) {
+            step.is_shown |=
+                frame >= schedule.bands() && onlooker.is_some_and(|it| it.has_had_enough());
+            let (ends_color, ends_all) = (step.is_shown, step.is_shown && suits_all(&step));
+            let sample = self.sample(step.jitter, Some(step));
+            let pictures = self.frame(sample, if ends_all { aovs } else { &[] })?;
+            onlooker.inspect(|it| it.note(f64::from(frame) / f64::from(schedule.bands()), samples));
+            if ends_all || pictures.is_none() {
+                return Ok(pictures);
+            } else if ends_color {
+                break;
+            }
         }
+        self.frame(self.sample(offset, None), aovs)
+    }
+
+    /// Runs a frame, and reads these outputs from it. The one that has any is the one to capture.
+    fn frame(&mut self, sample: Sample, aovs: &[Aov]) -> Result<Option<Vec<Picture>>> {
+        let (mut graph, frame) = self.declare(sample);
+        let pending: Vec<_> =
+            aovs.iter().map(|&aov| outputs::request(&mut graph, &frame, aov)).collect();
+        let mut capture = self.capture.take_if(|_| !aovs.is_empty());
+        let finished = Capture::around(capture.as_deref_mut(), || self.run(graph));
+        self.capture = self.capture.take().or(capture);
+        let Some(finished) = finished? else { return Ok(None) };
+        let pictures = pending.into_iter().map(|it| it.collect(&finished, self.scene)).collect();
+        self.last_times = finished.times;
         Ok(Some(pictures))
     }
 
-    pub fn sample(&self, pose: &Pose, jitter: DVec2, earlier: Option<u32>) -> Sample {
-        Sample {
-            view: view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter),
-            earlier,
+    /// The passes of a picture of one sample, up to its tone-mapped image. `None` if a list overflowed.
+    pub fn time_a_sample(&mut self) -> Result<Option<Vec<PassTime>>> {
+        let (schedule, mut times) = (self.schedule(1), Vec::new());
+        for step in (0..).map_while(|frame| schedule.step(frame)) {
+            let is_shown = step.is_shown;
+            let (mut graph, frame) = self.declare(self.sample(step.jitter, Some(step)));
+            if is_shown {
+                graph.export(&frame.output);
+            }
+            let Some(finished) = self.run(graph)? else { return Ok(None) };
+            times.extend(finished.times);
         }
+        Ok(Some(times))
+    }
+
+    fn schedule(&self, samples: u32) -> Schedule {
+        let band = band_pixels(self.device, self.budget, self.scene, &self.settings, false);
+        Schedule::new(self.settings.size, samples, self.settings.seed, band)
+    }
+
+    pub fn sample(&self, jitter: DVec2, step: Option<Step>) -> Sample {
+        let mut view =
+            view::view_of(&self.pose, &self.scene.bounds, self.settings.size.into(), jitter);
+        if let Some(rows) = step.as_ref().and_then(|step| step.rows.as_ref()) {
+            (view.scissor_min.y, view.scissor_end.y) = (rows.start, rows.end);
+        }
+        Sample { view, step }
     }
 
     pub fn declare(&mut self, sample: Sample) -> (Graph<'a>, Frame<'a>) {
@@ -80,17 +123,17 @@ impl<'a> Job<'a> {
 
     /// Adds a sample to the picture, if there is one to add, and returns the picture so far.
     pub fn declare_step(&mut self, graph: &mut Graph<'a>, step: Option<Step>) -> Image {
-        let Some(Step { jitter, earlier }) = step else {
+        let Some(step) = step else {
             graph.begin_group("shading");
             let radiance = graph.import_image(self.assets.radiance);
             return frame::output(graph, &radiance, &self.settings);
         };
-        let sample = self.sample(&self.pose, jitter, Some(earlier));
+        let sample = self.sample(step.jitter, Some(step));
         frame::frame(graph, &self.assets, self.budget, &self.settings, sample).output
     }
 
     pub fn shot(&self, graph: &mut Graph) -> Shot<'a> {
-        let view = self.sample(&self.pose, DVec2::ZERO, None).view;
+        let view = self.sample(DVec2::ZERO, None).view;
         Shot::new(graph, self.assets.scene, view, self.settings.cull)
     }
 
@@ -111,16 +154,9 @@ impl<'a> Job<'a> {
             graph.begin_group("probe");
             let view = probe.view(&self.scene.bounds);
             let shot = Shot::new(&mut graph, self.assets.scene, view, self.settings.cull);
-            let mut image = graph.image("probed pixel", view.size, Format::Rg32Uint);
-            frame::draw(
-                &mut graph,
-                &self.assets,
-                self.budget,
-                Pipeline::Compute,
-                &shot,
-                &mut image,
-            );
-            let ids = graph.read_back_image(&image);
+            let mut seen = Visibility::new(&mut graph, "probed pixel", view.size);
+            frame::draw(&mut graph, &self.assets, self.budget, Pipeline::Compute, &shot, &mut seen);
+            let ids = graph.read_back_image(&seen.image);
             if let Some(finished) = self.run(graph)? {
                 return Ok(probe.hit(self.scene, finished.read(ids)[0]));
             }

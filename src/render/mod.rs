@@ -16,6 +16,7 @@ mod pipeline;
 #[cfg(test)]
 mod portability;
 mod probe;
+mod schedule;
 mod settings;
 mod triptych;
 mod view;
@@ -33,7 +34,8 @@ use cpu::Cpu;
 use glam::DVec2;
 pub use pipeline::Pipeline;
 pub(crate) use probe::Hit;
-pub use settings::{Background, DeviceOptions, Settings, Sky, Tonemap};
+pub(crate) use settings::Onlooker;
+pub use settings::{Background, DeviceOptions, Lighting, Settings, Sky, Tonemap};
 pub(crate) use triptych::{Panel, Triptych};
 pub(crate) use vulkan::Vulkan;
 
@@ -122,7 +124,7 @@ impl Renderer {
 
     /// The pipeline that would draw, or why the one that was named cannot.
     pub(crate) fn resolve(&self, settings: &Settings) -> Result<Pipeline> {
-        if settings.pipeline == Pipeline::Cpu {
+        if settings.is_on_cpu() {
             ensure!(self.options.capture.is_none(), "--capture: the cpu pipeline uses no Vulkan");
             return Ok(Pipeline::Cpu);
         }
@@ -131,9 +133,19 @@ impl Renderer {
         }
         match (self.vulkan(), settings.pipeline) {
             (Ok(vulkan), pipeline) => vulkan.resolve(pipeline),
-            (Err(why), Pipeline::Auto) => Err(why),
+            (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
             (Err(why), named) => bail!("the {named} pipeline is not available: {why}"),
         }
+    }
+
+    /// The settings with the pipeline that draws this scene. The CPU leaves out the materials'
+    /// layers, so for those `auto` takes any device that there is.
+    pub(crate) fn settle(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
+        let pipeline = match settings.pipeline == Pipeline::Auto && scene.has_layers() {
+            true if self.vulkan().is_ok() => self.vulkan()?.resolve(Pipeline::Auto)?,
+            _ => self.resolve(settings)?,
+        };
+        Ok(Settings { pipeline, ..settings.clone() })
     }
 
     /// Why `auto` takes the CPU, if the settings leave it the choice and it does.
@@ -151,7 +163,9 @@ impl Renderer {
     /// Does what needs no scene, so that it can be done while one loads.
     pub(crate) fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
         match self.resolve(settings)? {
-            Pipeline::Cpu if aovs.contains(&Aov::Color) => self.cpu.prepare_sky(&settings.sky),
+            Pipeline::Cpu if aovs.contains(&Aov::Color) && !settings.traces_light() => {
+                self.cpu.prepare_sky(&settings.sky)
+            }
             _ => Ok(()),
         }
     }
@@ -169,7 +183,7 @@ impl Renderer {
         aovs: &[Aov],
     ) -> Result<Description> {
         ensure!(
-            settings.pipeline != Pipeline::Cpu,
+            !settings.is_on_cpu(),
             "--pipeline cpu: it uses no Vulkan, and so has no render graph"
         );
         self.vulkan_mut()?.describe(scene, settings, aovs)
@@ -183,9 +197,10 @@ impl Renderer {
         aovs: &[Aov],
         offset: DVec2,
     ) -> Result<Vec<Picture>> {
-        match self.resolve(settings)? {
-            Pipeline::Cpu => self.cpu.job(scene, settings)?.pictures(aovs, offset),
-            _ => self.vulkan_mut()?.job(scene, settings)?.pictures(aovs, offset),
+        let settings = &self.settle(scene, settings)?;
+        match settings.is_on_cpu() {
+            true => self.cpu.job(scene, settings)?.pictures(aovs, offset),
+            false => self.vulkan_mut()?.job(scene, settings)?.pictures(aovs, offset),
         }
     }
 

@@ -1,6 +1,7 @@
 //! What to render with, and what to render.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use glam::Vec3;
@@ -9,6 +10,7 @@ use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
 use crate::import::sky;
 use crate::picture::srgb_to_linear;
+use crate::scene::Scene;
 use crate::scene::{Backdrop, SkyLight};
 use crate::shared;
 
@@ -25,6 +27,16 @@ pub struct DeviceOptions {
     pub validate: bool,
     /// Where to write a RenderDoc capture of the last frame, when the device is closed.
     pub(crate) capture: Option<PathBuf>,
+    pub(crate) onlooker: Option<Arc<dyn Onlooker>>,
+}
+
+/// Follows a picture that takes many frames.
+pub(crate) trait Onlooker: std::fmt::Debug + Send + Sync {
+    /// `samples` is how many each pixel has, of `wanted`. The picture is finished when they are equal.
+    fn note(&self, samples: f64, wanted: u32);
+
+    /// Whether to make do with the samples so far.
+    fn has_had_enough(&self) -> bool;
 }
 
 /// How a picture is made. Start from the default, and change what you need.
@@ -37,15 +49,24 @@ pub struct Settings {
     pub pipeline: Pipeline,
     /// Where the scene is seen from.
     pub camera: Camera,
+    /// How light finds its way.
+    pub lighting: Lighting,
     /// What lights the scene from all around.
     pub sky: Sky,
     /// What empty pixels show.
     pub background: Background,
     /// Samples in each pixel, box filtered. One sample lies at the pixel's centre.
-    /// `None` suits the lighting, which today means 4.
+    /// `None` suits the lighting: 4, or 64 where it is traced.
     pub samples: Option<u32>,
     /// Picks the pattern of the samples.
     pub seed: u32,
+    /// How often traced light may scatter: 1 is direct light alone. `None` sets no limit.
+    pub bounces: Option<u32>,
+    /// The most radiance that a path may bring by its later bounces. It hides bright specks, and
+    /// darkens the picture.
+    pub clamp: Option<f32>,
+    /// Whether traced light is smoothed by an edge-aware filter.
+    pub denoise: bool,
     /// The most that textures are filtered anisotropically. All devices agree on 1, the default.
     pub anisotropy: u32,
     /// The curve from radiance to 8-bit colour.
@@ -58,6 +79,19 @@ pub struct Settings {
     pub(crate) triptych: Option<Triptych>,
     /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
     pub(crate) keeps_values: bool,
+}
+
+/// How light finds its way. All but the first need a device that traces rays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[non_exhaustive]
+pub enum Lighting {
+    /// The sky and the lights, with no shadows; the same on every device
+    #[default]
+    Direct,
+    /// Adds traced shadows, ambient occlusion and reflections
+    Hybrid,
+    /// Path traced
+    Path,
 }
 
 /// The light that surrounds the scene.
@@ -106,10 +140,14 @@ impl Default for Settings {
             size: [1280, 720],
             pipeline: Pipeline::default(),
             camera: Camera::default(),
+            lighting: Lighting::default(),
             sky: Sky::default(),
             background: Background::Color([0x25, 0x27, 0x2b]),
             samples: None,
             seed: 0,
+            bounces: None,
+            clamp: None,
+            denoise: false,
             anisotropy: 1,
             tonemap: Tonemap::default(),
             exposure: 0.0,
@@ -129,7 +167,25 @@ impl Settings {
 
     pub(crate) fn sample_count(&self) -> u32 {
         // More samples would fade a pixel that differs in only one of them.
-        if self.shows_difference() { 1 } else { self.samples.unwrap_or(4) }
+        let default = if self.traces_light() { 64 } else { 4 };
+        if self.shows_difference() { 1 } else { self.samples.unwrap_or(default) }
+    }
+
+    pub(crate) fn traces_light(&self) -> bool {
+        self.lighting != Lighting::Direct && !self.shows_difference()
+    }
+
+    /// The flags of the materials that a sample sees through. Rays find their own way through glass.
+    pub(crate) fn gathered_materials(&self) -> u32 {
+        match self.lighting {
+            _ if self.shows_difference() => 0,
+            Lighting::Direct => shared::MATERIAL_BLENDED | shared::MATERIAL_TRANSMITS,
+            Lighting::Hybrid | Lighting::Path => shared::MATERIAL_BLENDED,
+        }
+    }
+
+    pub(crate) fn gathers_in(&self, scene: &Scene) -> bool {
+        scene.materials.iter().any(|it| it.flags() & self.gathered_materials() != 0)
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
@@ -143,12 +199,14 @@ impl Settings {
 
     /// Whether only a Vulkan device can do what is asked.
     pub(crate) fn needs_vulkan(&self) -> bool {
-        self.triptych.is_some() || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
+        self.traces_light()
+            || self.triptych.is_some()
+            || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
     }
 
     /// Whether the whole picture is the CPU's work, shading included.
     pub(crate) fn is_on_cpu(&self) -> bool {
-        self.pipelines() == [Pipeline::Cpu]
+        self.pipelines() == [Pipeline::Cpu] && !self.traces_light()
     }
 
     pub(crate) fn aspect(&self) -> f64 {
@@ -179,6 +237,9 @@ impl Settings {
             "--exposure {}: it must be from -64 to 64",
             self.exposure
         );
+        ensure!(self.bounces != Some(0), "--bounces 0: it must be 1 or more");
+        let clamp = self.clamp.unwrap_or(1.0);
+        ensure!(clamp > 0.0 && clamp.is_finite(), "--clamp {clamp}: it must be more than 0");
         self.camera.check()
     }
 }

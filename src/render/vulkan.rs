@@ -2,18 +2,20 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use glam::DVec2;
 
 use super::assets::Cache;
 use super::capture::Capture;
 use super::job::Job;
-use super::{DeviceOptions, Pipeline, Settings, outputs};
+use super::schedule::Step;
+use super::{DeviceOptions, Onlooker, Pipeline, Settings, outputs};
 use crate::gpu::{
-    Adapter, Device, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
+    Adapter, Device, Feature, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
 };
 use crate::graph::{Description, Executor};
 use crate::passes::Budget;
+use crate::passes::path::Tracer;
 use crate::picture::Aov;
 use crate::scene::Scene;
 
@@ -23,6 +25,7 @@ pub(crate) struct Vulkan {
     pub(super) executor: Executor,
     pub(super) budget: Budget,
     pub(super) capture: Option<Capture>,
+    onlooker: Option<Arc<dyn Onlooker>>,
     disabled: Features,
 }
 
@@ -56,7 +59,8 @@ impl Vulkan {
         let disabled = options.disable.iter().copied().collect();
         let device = Device::new(instance, adapter, disabled)?;
         let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
-        Ok(Self { device, cache: Cache::default(), executor, budget, capture, disabled })
+        let (cache, onlooker) = (Cache::default(), options.onlooker.clone());
+        Ok(Self { device, cache, executor, budget, capture, onlooker, disabled })
     }
 
     /// Shuts the device down, and reports what that brings to light. Then writes the capture.
@@ -82,6 +86,23 @@ impl Vulkan {
         pipeline.resolve(&self.device.adapter, self.disabled)
     }
 
+    /// What casts the rays of traced lighting, or why nothing can.
+    pub fn tracer(&self, settings: &Settings) -> Result<Option<Tracer>> {
+        let has = |feature| self.device.features.has(feature);
+        Ok(match settings.pipelines() {
+            _ if !settings.traces_light() => None,
+            [Pipeline::Rt] => Some(Tracer::Pipeline),
+            _ if has(Feature::Query) => Some(Tracer::Queries),
+            _ if has(Feature::Rt) => Some(Tracer::Pipeline),
+            _ => {
+                let [rt, query] =
+                    [Pipeline::Rt, Pipeline::Query].map(|it| self.obstacle(it).unwrap_or_default());
+                let name = &self.device.adapter.name;
+                bail!("--lighting: {name} cannot trace rays; for rt {rt}, and for query {query}")
+            }
+        })
+    }
+
     pub fn why_slower_than_cpu(&self) -> Option<String> {
         let name = &self.device.adapter.name;
         self.device
@@ -98,8 +119,8 @@ impl Vulkan {
         aovs: &[Aov],
     ) -> Result<Description> {
         let mut job = self.job(scene, settings)?;
-        let sample = job.sample(&job.pose, DVec2::ZERO, aovs.contains(&Aov::Color).then_some(0));
-        let (mut graph, frame) = job.declare(sample);
+        let step = aovs.contains(&Aov::Color).then(|| Step::only(settings.size[1]));
+        let (mut graph, frame) = job.declare(job.sample(DVec2::ZERO, step));
         aovs.iter().for_each(|&aov| _ = outputs::request(&mut graph, &frame, aov));
         job.executor.describe(graph)
     }
@@ -112,12 +133,24 @@ impl Vulkan {
             ..settings.clone()
         };
         let pose = settings.camera.pose(scene, settings.aspect())?;
-        let Self { device, cache, executor, budget, capture, .. } = self;
-        let assets = cache.assets(device, executor, scene, &settings)?;
+        let tracer = self.tracer(&settings)?;
+        let Self { device, cache, executor, budget, capture, onlooker, .. } = self;
+        let assets = cache.assets(device, executor, scene, &settings, tracer)?;
         // Whatever was declared last, and never submitted, is not to be judged.
         budget.take_reports();
-        let (capture, last_times) = (capture.as_mut(), Vec::new());
-        Ok(Job { device, executor, budget, capture, assets, scene, settings, pose, last_times })
+        let (capture, onlooker, last_times) = (capture.as_mut(), onlooker.as_deref(), Vec::new());
+        Ok(Job {
+            device,
+            executor,
+            budget,
+            capture,
+            onlooker,
+            assets,
+            scene,
+            settings,
+            pose,
+            last_times,
+        })
     }
 }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use glam::{Affine2, Vec3, Vec4};
 
+use super::Layers;
+use crate::shared::{self, MATERIAL_BLENDED, MATERIAL_TRANSMITS, MATERIAL_UNLIT};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MaterialIndex(pub usize);
 
@@ -29,6 +32,9 @@ pub struct Material {
     pub emissive_map: Option<Map>,
     pub alpha: AlphaMode,
     pub double_sided: bool,
+    /// It shows its base colour, whatever the light. It then has no emission and no layers.
+    pub unlit: bool,
+    pub layers: Layers,
 }
 
 impl Material {
@@ -41,6 +47,23 @@ impl Material {
             &mut self.emissive_map,
         ]
         .into_iter()
+        .chain(&mut self.layers.maps)
+    }
+
+    /// The map whose coordinates the tangents follow, if the material needs any.
+    pub fn tangent_map(&self) -> Option<Map> {
+        let grain =
+            self.layers.map(shared::LAYER_MAP_ANISOTROPY).unwrap_or(Map::of(TextureIndex(0)));
+        let grain = (self.layers.factors.anisotropy > 0.0).then_some(grain);
+        self.normal_map.or(self.layers.map(shared::LAYER_MAP_COAT_NORMAL)).or(grain)
+    }
+
+    /// The `MATERIAL_` constants that apply.
+    pub fn flags(&self) -> u32 {
+        let flag = |flag, applies| if applies { flag } else { 0 };
+        flag(MATERIAL_BLENDED, self.alpha == AlphaMode::Blend)
+            | flag(MATERIAL_TRANSMITS, self.layers.factors.transmission > 0.0)
+            | flag(MATERIAL_UNLIT, self.unlit)
     }
 }
 
@@ -62,6 +85,8 @@ impl Default for Material {
             emissive_map: None,
             alpha: AlphaMode::Opaque,
             double_sided: false,
+            unlit: false,
+            layers: Layers::default(),
         }
     }
 }

@@ -6,6 +6,7 @@
 mod bounds;
 mod camera;
 mod cluster;
+mod layers;
 mod light;
 mod material;
 mod mesh;
@@ -21,6 +22,7 @@ use rayon::prelude::*;
 pub(crate) use bounds::Bounds;
 pub(crate) use camera::{FileCamera, Lens};
 pub(crate) use cluster::{Chunk, Clustered};
+pub(crate) use layers::Layers;
 pub(crate) use light::{Light, LightKind};
 pub(crate) use material::{
     AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,

@@ -4,7 +4,7 @@
 use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
 
 use crate::scene::{self, Bounds, LightKind, Scene};
-use crate::shared::{Light, Map, Material, SampledIndex, SamplerIndex};
+use crate::shared::{LayerTable, Light, Map, Material, SampledIndex, SamplerIndex};
 
 /// What the pixels that show no surface hold.
 #[derive(Clone, Copy, PartialEq)]
@@ -49,19 +49,13 @@ pub fn material_table<E>(
     scene: &Scene,
     mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
 ) -> Result<Vec<Material>, E> {
-    let mut map = |map: Option<scene::Map>| {
-        let Some(map) = map else { return Ok(Map::default()) };
-        let Bound { image, with, size } = bind(map)?;
-        let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
-        let [x, y, uv_offset] = map.transform.to_cols_array_2d().map(Vec2::from);
-        let (size, uv_set) = (size.as_vec2(), map.uv_set.into());
-        Ok(Map { image, with, size, uv_axes: [x, y], uv_offset, last_level, uv_set })
-    };
+    let mut map = |map| bound(map, &mut bind);
     let entry = |material: &scene::Material| {
         Ok(Material {
             base_color: material.base_color,
             emissive: material.emissive,
             alpha_cutoff: material.alpha.cutoff(),
+            flags: material.flags(),
             metallic: material.metallic,
             roughness: material.roughness,
             normal_scale: material.normal_scale,
@@ -75,6 +69,34 @@ pub fn material_table<E>(
         })
     };
     scene.materials.iter().map(entry).collect()
+}
+
+/// For each material.
+pub fn layer_table<E>(
+    scene: &Scene,
+    mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
+) -> Result<Vec<LayerTable>, E> {
+    let entry = |material: &scene::Material| {
+        let mut entry = LayerTable { factors: material.layers.factors, ..Default::default() };
+        for (role, map) in material.layers.maps.into_iter().enumerate() {
+            entry.maps[role] = bound(map, &mut bind)?;
+            entry.present |= u32::from(map.is_some()) << role;
+        }
+        Ok(entry)
+    };
+    scene.materials.iter().map(entry).collect()
+}
+
+fn bound<E>(
+    map: Option<scene::Map>,
+    bind: impl FnOnce(scene::Map) -> Result<Bound, E>,
+) -> Result<Map, E> {
+    let Some(map) = map else { return Ok(Map::default()) };
+    let Bound { image, with, size } = bind(map)?;
+    let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
+    let [x, y, uv_offset] = map.transform.to_cols_array_2d().map(Vec2::from);
+    let (size, uv_set) = (size.as_vec2(), map.uv_set.into());
+    Ok(Map { image, with, size, uv_axes: [x, y], uv_offset, last_level, uv_set })
 }
 
 pub fn light_table(scene: &Scene) -> Vec<Light> {

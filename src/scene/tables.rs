@@ -43,9 +43,10 @@ pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
     order
 }
 
-/// Blended materials are drawn opaque.
 pub fn class_of(material: &Material) -> u32 {
-    let masked = if matches!(material.alpha, AlphaMode::Mask { .. }) { CLASS_MASKED } else { 0 };
+    let is_solid =
+        material.alpha == AlphaMode::Opaque && material.layers.factors.transmission == 0.0;
+    let masked = if is_solid { 0 } else { CLASS_MASKED };
     masked | if material.double_sided { CLASS_DOUBLE_SIDED } else { 0 }
 }
 

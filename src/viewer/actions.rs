@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::app::App;
-use super::command_line::command_line;
+use super::command_line::{command_line, name};
 use super::controls::Action;
 use super::labels;
-use crate::render::{Pipeline, Settings};
+use crate::render::{Lighting, Pipeline, Settings};
 
 impl App {
     /// What cannot be done is said in the window.
@@ -33,10 +33,23 @@ impl App {
                 let pipeline = Pipeline::ALL[place];
                 let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
                 self.live.resolve(&wanted)?;
-                choices.settings = wanted;
+                (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
                 if !self.live.is_reporting {
                     self.notices.remark(format!("The {pipeline} pipeline"));
+                }
+            }
+            Action::Lighting(lighting) => {
+                let lighting = lighting.unwrap_or(match choices.settings.lighting {
+                    Lighting::Direct => Lighting::Hybrid,
+                    Lighting::Hybrid => Lighting::Path,
+                    Lighting::Path => Lighting::Direct,
+                });
+                self.live.check_lighting(&Settings { lighting, ..choices.settings.clone() })?;
+                choices.set_lighting(lighting);
+                choices.settle(&self.live)?;
+                if !self.live.is_reporting {
+                    self.notices.remark(format!("Lighting: {}", name(&lighting)));
                 }
             }
             Action::Triptych | Action::Difference => {

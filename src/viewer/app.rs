@@ -20,7 +20,7 @@ use super::panel::{self, Panel};
 use super::{Options, Waker, labels};
 use crate::passes::overlay::Shapes;
 use crate::render::live::{Live, Page};
-use crate::render::{DeviceOptions, Hit, Settings, Sky};
+use crate::render::{DeviceOptions, Hit, Pipeline, Settings, Sky};
 
 /// In points. A window that would leave the picture less than this hides its panel.
 const LEAST_VIEW_WIDTH: f32 = 64.0;
@@ -61,6 +61,8 @@ impl App {
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
         let live = Live::new(&device, &settings, window.clone())?;
+        let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
+        live.check_lighting(&settings)?;
         settings.pipeline = live.resolve(&settings)?;
         settings.triptych = settings.triptych.map(|it| live.resolve_triptych(it)).transpose()?;
         let three =
@@ -68,16 +70,19 @@ impl App {
         let mut skies = vec![Sky::Studio, Sky::None];
         skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
         let three = three.pipelines;
-        let choices = Choices {
+        let mut choices = Choices {
             model,
             stage: None,
             settings,
             aov,
+            is_auto,
+            samples,
             three,
             skies,
             shows_panel,
             shows_help: false,
         };
+        choices.set_lighting(choices.settings.lighting);
 
         let (scale, side) =
             (window.scale_factor() as f32, live.device().map(|it| it.limits().image_side));

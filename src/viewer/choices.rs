@@ -7,9 +7,13 @@ use anyhow::Result;
 
 use super::orbit::Orbit;
 use crate::picture::Aov;
-use crate::render::live::{Counts, Subject};
-use crate::render::{Camera, Pipeline, Settings, Sky, Triptych};
+use crate::render::live::{Counts, Live, Subject};
+use crate::render::{Camera, Lighting, Pipeline, Settings, Sky, Triptych};
 use crate::scene::Scene;
+
+/// A window has time to spare once the camera rests.
+const DIRECT_SAMPLES: u32 = 16;
+const TRACED_SAMPLES: u32 = 256;
 
 pub struct Choices {
     /// `None` for the built-in scene.
@@ -19,6 +23,10 @@ pub struct Choices {
     /// Its size is that of the picture's area in the window, and no pipeline in it is `Auto`.
     pub settings: Settings,
     pub aov: Aov,
+    /// Whether the user has left the pipeline to us.
+    pub is_auto: bool,
+    /// `None` suits the lighting.
+    pub samples: Option<u32>,
     /// The pipelines of the triptych, kept while it is not shown.
     pub three: [Pipeline; 3],
     /// Those that the panel offers.
@@ -62,6 +70,23 @@ impl Choices {
         let Some(stage) = &self.stage else { return Ok(()) };
         let framed = self.orbit_at(&stage.orbit.framing(), &stage.scene)?;
         self.move_camera(|orbit, _| *orbit = framed);
+        Ok(())
+    }
+
+    pub fn set_lighting(&mut self, lighting: Lighting) {
+        let suited = if lighting == Lighting::Direct { DIRECT_SAMPLES } else { TRACED_SAMPLES };
+        (self.settings.lighting, self.settings.samples) = (lighting, self.samples.or(Some(suited)));
+    }
+
+    /// Takes the pipeline that `auto` now stands for, if that is what the user asked for.
+    pub fn settle(&mut self, live: &Live) -> Result<()> {
+        if self.is_auto {
+            let has_layers = self.stage.as_ref().is_some_and(|stage| stage.scene.has_layers());
+            let needs_device = has_layers && live.device().is_some();
+            let pipeline = if needs_device { Pipeline::Compute } else { Pipeline::Auto };
+            self.settings.pipeline =
+                live.resolve(&Settings { pipeline, ..self.settings.clone() })?;
+        }
         Ok(())
     }
 

@@ -34,6 +34,10 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     );
     flag("difference", switch(settings.shows_difference()));
     flag("aov", unless(aov, &Aov::Color).and_then(|&aov| names(&[aov])));
+    flag("lighting", unless(settings.lighting, default.lighting).and_then(|it| names(&[it])));
+    flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
+    flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
+    flag("denoise", switch(settings.denoise && settings.traces_light()));
     flag("env", unless(&settings.sky, &default.sky).map(sky));
     flag("background", unless(settings.background, default.background).map(background));
     flag("samples", settings.samples.map(|samples| samples.to_string()));

@@ -7,8 +7,10 @@ use glam::{DVec2, DVec3};
 use winit::event::{ElementState, KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
 use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 
+use crate::render::Lighting;
+
 /// What H shows.
-pub const HELP: [(&str, &str); 17] = [
+pub const HELP: [(&str, &str); 18] = [
     ("Left drag", "Orbit"),
     ("Middle or Shift+left drag", "Pan"),
     ("Wheel", "Zoom"),
@@ -16,6 +18,7 @@ pub const HELP: [(&str, &str); 17] = [
     ("Right drag", "Look around"),
     ("   with W A S D, Q E", "Fly; Shift is faster, the wheel sets the speed"),
     ("1 to 6", "compute, mesh, rt, query, vertex, cpu"),
+    ("L", "Direct, hybrid or path-traced lighting"),
     ("T", "The triptych: three pipelines side by side"),
     ("X", "Where those three disagree"),
     ("F", "Frame the model"),
@@ -45,6 +48,8 @@ pub enum Action {
     Pivot,
     /// By its place in the list of pipelines.
     Pipeline(usize),
+    /// Without one, the next kind.
+    Lighting(Option<Lighting>),
     Triptych,
     Difference,
     Frame,
@@ -166,6 +171,7 @@ impl Controls {
             (Key::Named(NamedKey::F12), _) => Action::Capture,
             (Key::Named(NamedKey::Escape), _) => Action::Dismiss,
             (Key::Named(NamedKey::F1), _) | (_, "h" | "?") => Action::Help,
+            (_, "l") => Action::Lighting(None),
             (_, "t") => Action::Triptych,
             (_, "x") => Action::Difference,
             (_, "f") => Action::Frame,

@@ -116,6 +116,7 @@ fn adopt(request: Request, loaded: Loaded, choices: &mut Choices, live: &mut Liv
         (Request::Model(model, camera), Some(scene)) => {
             choices.set_scene(scene, camera.as_ref())?;
             choices.model = model;
+            choices.settle(live)?;
         }
         (Request::Model(..), None) => {}
         (Request::Sky(sky), _) => {

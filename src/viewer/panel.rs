@@ -83,6 +83,19 @@ impl Panel<'_> {
             choose(ui, "output", 160.0, aov, ValueEnum::value_variants(), name);
             ui.end_row();
 
+            ui.label("Lighting (L)");
+            let mut lighting = settings.lighting;
+            choose(ui, "lighting", 160.0, &mut lighting, ValueEnum::value_variants(), name);
+            self.actions.extend(
+                (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
+            );
+            ui.end_row();
+            if settings.traces_light() {
+                ui.label("");
+                ui.checkbox(&mut settings.denoise, "Denoise");
+                ui.end_row();
+            }
+
             ui.label("Sky");
             let mut sky = settings.sky.clone();
             choose(ui, "sky", 160.0, &mut sky, skies, |sky| Request::Sky(sky.clone()).name());

@@ -9,23 +9,23 @@ use triptych::{Aov, Background, Scene, Settings, Sky, Tonemap};
 use crate::support::{Geometry, Model, Way, linear, looking, one_way, pixel_grid};
 
 /// One pixel, which sees the origin from `eye`.
-fn probe(eye: DVec3, sky: Sky) -> Settings {
+pub fn probe(eye: DVec3, sky: Sky) -> Settings {
     let mut settings = looking([1, 1], eye.into(), [0.0; 3], 1.0);
     (settings.samples, settings.sky) = (Some(1), sky);
     settings
 }
 
-fn radiance(way: &mut Way, scene: &Scene, settings: &Settings) -> DVec3 {
+pub fn radiance(way: &mut Way, scene: &Scene, settings: &Settings) -> DVec3 {
     Vec3::from_slice(&way.floats(scene, settings, Aov::Color)).as_dvec3()
 }
 
-fn material(color: f64, metallic: f64, roughness: f64) -> Value {
+pub fn material(color: f64, metallic: f64, roughness: f64) -> Value {
     let pbr = json!({ "baseColorFactor": [color, color, color, 1], "metallicFactor": metallic, "roughnessFactor": roughness });
     json!({ "pbrMetallicRoughness": pbr })
 }
 
 /// Writes an equirectangular sky.
-fn sky_of(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempFile, Sky) {
+pub fn sky_of(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempFile, Sky) {
     let file = tempfile::NamedTempFile::new().unwrap();
     exr::prelude::write_rgb_file(file.path(), 256, 128, |x, y| {
         let (turn, polar) = (((x as f64 + 0.5) / 256.0 - 0.5) * TAU, (y as f64 + 0.5) / 128.0 * PI);
@@ -39,7 +39,7 @@ fn sky_of(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempFile,
 }
 
 /// The specular BRDF of the glTF spec's appendix B, for a floor.
-fn specular(f0: f64, roughness: f64, to_eye: DVec3, to_light: DVec3) -> f64 {
+pub fn specular(f0: f64, roughness: f64, to_eye: DVec3, to_light: DVec3) -> f64 {
     let (a2, half) = (roughness.powi(4), (to_eye + to_light).normalize());
     let distribution = a2 / (PI * (half.y * half.y * (a2 - 1.0) + 1.0).powi(2));
     let term = |a: f64, b: f64| a * (a2 + (1.0 - a2) * b * b).sqrt();
@@ -58,7 +58,7 @@ fn specular_albedo(f0: f64, roughness: f64, to_eye: DVec3) -> f64 {
     reflected.sum::<f64>() * TAU / (400.0 * 400.0)
 }
 
-fn assert_near(found: f64, exact: f64, what: &str) {
+pub fn assert_near(found: f64, exact: f64, what: &str) {
     assert!((found - exact).abs() <= 0.01 * exact, "{what}: {found}, not {exact}");
 }
 

@@ -4,6 +4,7 @@
 
 mod agreement;
 mod bindless;
+mod blending;
 mod camera;
 mod capacity;
 mod check_spirv;
@@ -12,7 +13,10 @@ mod cpu;
 mod errors;
 mod formats;
 mod golden;
+mod hybrid;
 mod lighting;
+mod materials;
+mod paths;
 mod rasterization;
 #[cfg(feature = "hot-reload")]
 mod reload;

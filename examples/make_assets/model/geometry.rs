@@ -93,6 +93,18 @@ impl Geometry {
         Self::lathe(&steps(sides / 2).map(point).collect::<Vec<_>>(), sides)
     }
 
+    /// From -1 to 1 in x and y, facing +Z.
+    pub fn square() -> Self {
+        let uvs = vec![Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
+        Self {
+            positions: uvs.iter().map(|uv| (uv * 2.0 - 1.0).extend(0.0)).collect(),
+            normals: vec![Vec3::Z; 4],
+            triangles: vec![[0, 1, 2], [0, 2, 3]],
+            chart: Vec::new(),
+            uvs,
+        }
+    }
+
     /// Repeats the textures, and keeps the present coordinates as the chart.
     pub fn repeat(mut self, across: f32, down: f32) -> Self {
         self.chart = self.uvs.clone();

@@ -1,6 +1,6 @@
-//! Writes objects as binary glTF 2.0, with no extensions. What they share is stored once.
+//! Writes objects as binary glTF 2.0. What they share is stored once.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -28,7 +28,7 @@ enum Wrap {
 }
 
 /// The file's bytes.
-pub fn glb(objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
+pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
     let mut file = Writer::default();
     file.document.insert("asset".into(), json!({"version": "2.0", "generator": "Triptych"}));
     for wrap in [REPEAT, CLAMP_TO_EDGE] {
@@ -44,8 +44,10 @@ pub fn glb(objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
         let mesh = file.push("meshes", json!({"name": object.name, "primitives": [primitive]}));
         nodes.extend(object.placements.iter().map(|at| file.node(json!({"mesh": mesh}), at)));
     }
-    let scene = file.push("scenes", json!({"name": "courtyard", "nodes": nodes}));
+    let scene = file.push("scenes", json!({"name": name, "nodes": nodes}));
     file.document.insert("scene".into(), scene.into());
+    let used: BTreeSet<_> = objects.iter().flat_map(|it| it.material.extensions.keys()).collect();
+    file.document.insert("extensionsUsed".into(), json!(used));
     file.finish()
 }
 
@@ -150,6 +152,12 @@ impl Writer {
         if let Some(map) = &material.emissive_map {
             entry["emissiveTexture"] = self.texture(map, Wrap::Repeat)?;
             entry["emissiveFactor"] = json!([1, 1, 1]);
+        }
+        if material.emissive != Vec3::ZERO {
+            entry["emissiveFactor"] = json!(material.emissive.to_array().map(short));
+        }
+        if !material.extensions.is_empty() {
+            entry["extensions"] = material.extensions.clone().into();
         }
         if let Some((map, strength)) = &material.occlusion {
             let mut occlusion = self.texture(map, Wrap::Clamp)?;

@@ -13,6 +13,7 @@ use glam::{Affine3A, Vec3};
 pub use bake::bake;
 use geometry::Geometry;
 pub use glb::glb;
+use serde_json::{Map, Value, json};
 use texture::Texture;
 
 /// One mesh, and everywhere that it stands.
@@ -68,6 +69,10 @@ pub struct Material {
     pub emissive_map: Option<Texture>,
     /// The map and its strength.
     pub occlusion: Option<(Texture, f32)>,
+    /// Without a map.
+    pub emissive: Vec3,
+    /// By their full names.
+    pub extensions: Map<String, Value>,
 }
 
 impl Material {
@@ -81,6 +86,8 @@ impl Material {
             normal_map: None,
             emissive_map: None,
             occlusion: None,
+            emissive: Vec3::ZERO,
+            extensions: Map::new(),
         }
     }
 
@@ -90,6 +97,31 @@ impl Material {
 
     pub fn painted(color_map: Texture, roughness: f32) -> Self {
         Self { color_map: Some(color_map), ..Self::dielectric(Vec3::ONE, roughness) }
+    }
+
+    /// For a solid of radius 1. White light has the `tint` after crossing it.
+    pub fn glass(tint: Vec3, roughness: f32) -> Self {
+        let volume = json!({"thicknessFactor": 2, "attenuationColor": tint.to_array(), "attenuationDistance": 2});
+        let clear = Self::dielectric(Vec3::ONE, roughness)
+            .with("transmission", json!({"transmissionFactor": 1}));
+        clear.with("volume", volume)
+    }
+
+    pub fn coated(self) -> Self {
+        self.with("clearcoat", json!({"clearcoatFactor": 1}))
+    }
+
+    pub fn glowing(self, color: Vec3, strength: f32) -> Self {
+        Self {
+            emissive: color,
+            ..self.with("emissive_strength", json!({"emissiveStrength": strength}))
+        }
+    }
+
+    /// Adds the extension `KHR_materials_` and `name`.
+    pub fn with(mut self, name: &str, members: Value) -> Self {
+        self.extensions.insert(format!("KHR_materials_{name}"), members);
+        self
     }
 
     pub fn bumpy(self, normal_map: Texture) -> Self {

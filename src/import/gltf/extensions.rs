@@ -10,8 +10,18 @@ const SUPPORTED: &[&str] = &[
     "EXT_texture_webp",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
+    "KHR_materials_anisotropy",
+    "KHR_materials_clearcoat",
+    "KHR_materials_emissive_strength",
+    "KHR_materials_ior",
+    "KHR_materials_iridescence",
     "KHR_materials_pbrSpecularGlossiness",
+    "KHR_materials_sheen",
+    "KHR_materials_specular",
+    "KHR_materials_transmission",
+    "KHR_materials_unlit",
     "KHR_materials_variants",
+    "KHR_materials_volume",
     "KHR_mesh_quantization",
     "KHR_meshopt_compression",
     "KHR_texture_basisu",
@@ -39,8 +49,6 @@ fn effect_of_ignoring(name: &str) -> Option<&'static str> {
         "EXT_texture_avif" | "MSFT_texture_dds" | "MSFT_lod" => return None,
         // These say nothing about the scene at rest.
         "KHR_animation_pointer" | "KHR_xmp" | "KHR_xmp_json_ld" => return None,
-        "KHR_materials_unlit" => "unlit materials are drawn lit",
-        "KHR_materials_emissive_strength" => "emission above 1 is left out",
         _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
         _ => "whatever it adds is left out",
     })
@@ -62,8 +70,8 @@ mod tests {
     #[test]
     fn an_optional_extension_warns_once_if_the_picture_may_change() {
         let mut model = Model::triangle();
-        let sheen = "KHR_materials_sheen";
-        model.json["extensionsUsed"] = json!([sheen, "KHR_xmp", "KHR_lights_punctual", sheen]);
-        model.scene_with_warning("KHR_materials_sheen is not supported");
+        let lacking = "KHR_materials_dispersion";
+        model.json["extensionsUsed"] = json!([lacking, "KHR_xmp", "KHR_lights_punctual", lacking]);
+        model.scene_with_warning("KHR_materials_dispersion is not supported");
     }
 }

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::document::{known, lookup};
+use super::layers::{self, Extension};
 use super::maps::Maps;
 use super::{Source, specular_glossiness};
 use crate::import::textures::{Recipe, Textures};
@@ -49,8 +50,8 @@ impl Materials {
         Ok(added)
     }
 
-    pub fn normal_map(&self, material: MaterialIndex) -> Option<Map> {
-        self.list[material.0].normal_map
+    pub fn tangent_map(&self, material: MaterialIndex) -> Option<Map> {
+        self.list[material.0].tangent_map()
     }
 
     pub fn uv_sets(&self, material: MaterialIndex) -> [u32; 2] {
@@ -73,6 +74,9 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
     let emissive_map = maps.read(&json["emissiveTexture"], Srgb)?;
     // An emissive map is mostly black, so without it the factor would light the whole surface.
     let lost_its_glow = core.emissive_texture.is_some() && emissive_map.is_none();
+    let strength =
+        Extension::of(json, "emissive_strength").factor("emissiveStrength", 1.0, 1e12)?;
+    let unlit = Extension::of(json, "unlit").is_present();
     Ok(Material {
         name: core.name.unwrap_or_default(),
         base_color: pbr.base_color_factor.0.map(unit).into(),
@@ -84,9 +88,11 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
         normal_map: maps.read(&json["normalTexture"], Linear)?,
         occlusion_strength: core.occlusion_texture.map_or(1.0, |it| unit(it.strength.0)),
         occlusion_map: maps.read(&json["occlusionTexture"], Linear)?,
-        emissive: match lost_its_glow {
+        emissive: match lost_its_glow || unlit {
             true => Vec3::ZERO,
-            false => core.emissive_factor.0.map(positive).into(),
+            false => {
+                core.emissive_factor.0.map(|it| (it * strength).min(1e12)).map(positive).into()
+            }
         },
         emissive_map,
         alpha: match known(core.alpha_mode).context("its alphaMode is unknown")? {
@@ -97,6 +103,8 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
             }
         },
         double_sided: core.double_sided,
+        unlit,
+        layers: if unlit { Default::default() } else { layers::read(json, maps)? },
     })
 }
 

@@ -12,6 +12,7 @@ mod draco;
 mod extensions;
 mod images;
 mod instancing;
+mod layers;
 mod light;
 mod maps;
 mod material;

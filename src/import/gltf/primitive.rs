@@ -108,7 +108,7 @@ impl<'a> Plan<'a> {
         }
 
         let material = materials.get(source, variants::material(json, source.variant)?)?;
-        let (normal_map, uv_sets) = (materials.normal_map(material), materials.uv_sets(material));
+        let (normal_map, uv_sets) = (materials.tangent_map(material), materials.uv_sets(material));
         let count = positions.count;
         let set = |set| open(Semantic::TexCoords(set), 2..=2, count);
         Ok(Some(Self {

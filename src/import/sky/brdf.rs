@@ -22,3 +22,9 @@ pub(crate) fn brdf_table() -> &'static [Vec2] {
     });
     &TABLE
 }
+
+/// The directional albedo of white sheen, laid out in the same way.
+pub(crate) fn sheen_table() -> impl Iterator<Item = f32> {
+    let (numbers, _) = include_bytes!("../../../assets/sheen.bin").as_chunks::<4>();
+    numbers.iter().copied().map(f32::from_le_bytes)
+}

@@ -14,7 +14,7 @@ use glam::Vec3;
 
 use crate::scene::{FloatImage, SkyLight};
 
-pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table};
+pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table, sheen_table};
 pub(crate) use studio::studio;
 
 /// Reads and prefilters an equirectangular Radiance or OpenEXR image, whatever the file's name.

@@ -7,15 +7,23 @@ use anyhow::{Context, Result};
 use glam::UVec2;
 
 use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
-use crate::scene::shading::{Bound, material_table};
+use crate::scene::shading::{Bound, layer_table, material_table};
 use crate::scene::{self, ColorSpace, Scene, Texture};
 use crate::shared::SamplerIndex;
 
 pub struct Materials {
-    pub(super) table: StaticBuffer,
+    pub(super) tables: Tables,
+    /// Every `MATERIAL_` flag that any of them has.
+    pub flags: u32,
+    pub has_layers: bool,
     /// What the table's samplers were made with.
     pub anisotropy: f32,
     textures: Vec<StaticImage>,
+}
+
+pub(super) struct Tables {
+    pub core: StaticBuffer,
+    pub layers: StaticBuffer,
     _samplers: Samplers,
 }
 
@@ -26,8 +34,9 @@ impl Materials {
     pub(super) fn new(uploader: &mut Uploader, scene: &Scene, anisotropy: f32) -> Result<Self> {
         let textures = scene.textures.iter().map(|texture| upload_texture(uploader, texture));
         let textures = textures.collect::<Result<Vec<_>>>()?;
-        let (table, _samplers) = upload_table(uploader, scene, &textures, anisotropy)?;
-        Ok(Self { table, anisotropy, textures, _samplers })
+        let tables = upload_tables(uploader, scene, &textures, anisotropy)?;
+        let flags = scene.materials.iter().fold(0, |all, material| all | material.flags());
+        Ok(Self { tables, flags, has_layers: scene.has_layers(), anisotropy, textures })
     }
 
     pub fn set_anisotropy(
@@ -37,8 +46,7 @@ impl Materials {
         anisotropy: f32,
     ) -> Result<()> {
         if anisotropy != self.anisotropy {
-            (self.table, self._samplers) =
-                upload_table(uploader, scene, &self.textures, anisotropy)?;
+            self.tables = upload_tables(uploader, scene, &self.textures, anisotropy)?;
             self.anisotropy = anisotropy;
         }
         Ok(())
@@ -71,12 +79,12 @@ fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticIm
         .with_context(|| format!("texture {:?}", texture.name))
 }
 
-fn upload_table(
+fn upload_tables(
     uploader: &mut Uploader,
     scene: &Scene,
     textures: &[StaticImage],
     anisotropy: f32,
-) -> Result<(StaticBuffer, Samplers)> {
+) -> Result<Tables> {
     let mut samplers = Samplers::new();
     let mut sampler = |how: scene::Sampler, anisotropy: f32| -> Result<SamplerIndex> {
         Ok(match samplers.entry((how, anisotropy.to_bits())) {
@@ -86,15 +94,17 @@ fn upload_table(
             }
         })
     };
-    let mut table = material_table(scene, |map| {
+    let mut bind = |map: scene::Map| {
         let texture = &textures[map.texture.0];
         let with = sampler(map.sampler, anisotropy)?;
         anyhow::Ok(Bound { image: texture.index(), with, size: texture.image.shape.size })
-    })?;
+    };
+    let (mut table, layers) = (material_table(scene, &mut bind)?, layer_table(scene, &mut bind)?);
     for (entry, material) in table.iter_mut().zip(&scene.materials) {
         if let Some(map) = material.base_color_map {
             entry.mask_with = sampler(map.sampler, 1.0)?;
         }
     }
-    Ok((uploader.table("materials", &table)?, samplers))
+    let (core, layers) = (uploader.table("materials", &table)?, uploader.table("layers", &layers)?);
+    Ok(Tables { core, layers, _samplers: samplers })
 }

@@ -2,6 +2,7 @@
 
 mod draw_order;
 mod geometry;
+mod importance;
 mod materials;
 mod sky;
 
@@ -10,6 +11,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use draw_order::DrawOrder;
 use geometry::Geometry;
+pub use importance::Emitters;
 use materials::Materials;
 pub use sky::GpuSky;
 
@@ -53,7 +55,8 @@ impl GpuScene {
             instances: self.instances.index(),
             chunks: self.geometry.chunks.index(),
             clusters: self.geometry.clusters.index(),
-            materials: self.materials.table.index(),
+            materials: self.materials.tables.core.index(),
+            layers: self.materials.tables.layers.index(),
         }
     }
 }

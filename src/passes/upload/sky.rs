@@ -6,11 +6,13 @@ use anyhow::{Result, ensure};
 use glam::{UVec2, Vec3};
 use half::f16;
 
+use super::importance::SkyMap;
 use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
 use crate::scene::{self, FloatImage, SkyLight, Wrap};
-use crate::shared::Sky;
+use crate::shared::{Albedos, Sky};
 
 pub struct GpuSky {
+    pub map: SkyMap,
     radiance: StaticImage,
     glossy: StaticImage,
     diffuse: StaticImage,
@@ -21,7 +23,7 @@ pub struct GpuSky {
 }
 
 impl GpuSky {
-    /// `table` is the specular lobe's directional albedo, in red and green.
+    /// `table` is of directional albedos, as `shaders/lib/bsdf.glsl` reads it.
     pub fn new(device: &Arc<Device>, sky: &SkyLight, table: &FloatImage) -> Result<Self> {
         let (FloatImage { width, height, texels }, most) =
             (&sky.radiance, device.limits().image_side);
@@ -37,10 +39,11 @@ impl GpuSky {
         let sampler =
             |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() }, 1.0);
         Ok(Self {
+            map: SkyMap::new(uploader, &sky.radiance)?,
             radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
             glossy: upload(uploader, "glossy sky", &sky.glossy, scale)?,
             diffuse: upload(uploader, "diffuse sky", std::slice::from_ref(&sky.diffuse), scale)?,
-            table: upload(uploader, "specular albedo", std::slice::from_ref(table), 1.0)?,
+            table: upload(uploader, "directional albedos", std::slice::from_ref(table), 1.0)?,
             around: sampler([Wrap::Repeat, Wrap::Clamp])?,
             clamped: sampler([Wrap::Clamp; 2])?,
             scale,
@@ -56,9 +59,11 @@ impl GpuSky {
             glossy_levels: self.glossy.image.shape.levels as f32,
             scale: self.scale,
             z_up: z_up.into(),
-            table: self.table.index(),
-            table_with: self.clamped.index(),
-            table_size: self.table.image.shape.size.x as f32,
+            albedos: Albedos {
+                image: self.table.index(),
+                with: self.clamped.index(),
+                size: self.table.image.shape.size.x as f32,
+            },
         }
     }
 }

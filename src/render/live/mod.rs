@@ -14,12 +14,12 @@ use anyhow::{Context, Result};
 use glam::{DVec2, UVec2};
 use outlet::Outlet;
 use progress::Progress;
-pub(super) use progress::Step;
 pub use report::{Counts, Report};
 pub use screen::Page;
 use screen::Work;
 
 use super::capture::Capture;
+use super::schedule::band_pixels;
 use super::{Cpu, DeviceOptions, Hit, Pipeline, Prepared, Settings, Triptych, Vulkan};
 use crate::gpu::{Backbuffer, Device, Window};
 use crate::picture::{Aov, Picture};
@@ -111,6 +111,14 @@ impl Live {
         self.outlet.resolve(&self.options, settings)
     }
 
+    /// Fails if the lighting needs rays that cannot be had.
+    pub fn check_lighting(&self, settings: &Settings) -> Result<()> {
+        if settings.traces_light() {
+            self.outlet.vulkan()?.tracer(settings)?;
+        }
+        Ok(())
+    }
+
     pub fn resolve_triptych(&self, triptych: Triptych) -> Result<Triptych> {
         self.outlet.resolve_triptych(triptych)
     }
@@ -170,10 +178,12 @@ impl Live {
 
     /// Draws and shows one frame. What goes wrong with the picture alone goes into the report.
     pub fn draw(&mut self, subject: Option<Subject>, page: &Page) -> Result<()> {
-        if let Some(Subject { settings, aov, .. }) = subject
-            && self.progress.aim(settings, aov, Instant::now())
-        {
-            self.report.trouble = None;
+        if let Some(Subject { scene, settings, aov }) = subject {
+            let vulkan = self.outlet.vulkan().ok().filter(|_| !settings.is_on_cpu());
+            let band = vulkan.map(|it| band_pixels(&it.device, &it.budget, scene, settings, true));
+            if self.progress.aim(settings, aov, band.unwrap_or(u32::MAX), Instant::now()) {
+                self.report.trouble = None;
+            }
         }
         let subject = subject.filter(|_| self.report.trouble.is_none());
         let is_wanted = self.is_capturing && subject.is_some() && self.progress.lacks(1);
@@ -223,7 +233,7 @@ impl Live {
         let (start, step) = (Instant::now(), self.progress.step());
         let mut job = self.cpu.job(scene, settings)?;
         if aov == Aov::Color {
-            self.from_host = Some(job.step(step)?);
+            self.from_host = Some(job.step(step.clone())?);
         } else if step.is_some() {
             self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
         }
@@ -245,7 +255,7 @@ impl Live {
     ) -> Result<()> {
         let settings = &Settings { size: self.progress.size(settings.size), ..settings.clone() };
         let (next, coarseness) = (self.progress.step(), self.progress.coarseness());
-        let mut step = next.map(|step| (step, coarseness));
+        let mut step = next.clone().map(|step| (step, coarseness));
         if aov == Aov::Color {
             self.from_host = None;
         } else if step.take().is_some() {
@@ -255,7 +265,7 @@ impl Live {
             self.report.remember(job.last_times);
             self.progress.learn(coarseness, start.elapsed().as_secs_f64() * 1e3);
         }
-        self.is_counted &= next.is_none_or(|step| step.earlier > 0);
+        self.is_counted &= next.as_ref().is_none_or(|step| step.earlier > 0);
         let takes_census = self.is_reporting && !self.is_counted;
         let work = Work { scene, settings, step, takes_census, from_host: self.from_host.as_ref() };
         self.outlet.screen()?.draw(buffer, page, &work)?;

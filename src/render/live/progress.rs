@@ -2,10 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use glam::DVec2;
-
 use crate::picture::Aov;
-use crate::render::view::jitters;
+use crate::render::schedule::{Schedule, Step};
 use crate::render::{Settings, Tonemap};
 
 /// How long the camera must keep still before a coarse picture is drawn again in full.
@@ -17,9 +15,11 @@ const MOST_COARSENESS: u32 = 4;
 
 #[derive(Default)]
 pub struct Progress {
-    /// What the samples so far are of.
+    /// What the frames so far are of.
     subject: Option<(Settings, Aov)>,
-    jitters: Vec<DVec2>,
+    band_pixels: u32,
+    schedule: Schedule,
+    /// Frames so far, the sketch among them.
     taken: u32,
     /// How many of the window's pixels lie along one of the picture's.
     coarseness: u32,
@@ -28,37 +28,33 @@ pub struct Progress {
     moved_at: Option<Instant>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Step {
-    pub jitter: DVec2,
-    /// How many samples the picture has already.
-    pub earlier: u32,
-}
-
 impl Progress {
     /// Starts again if the subject is not the one that it was, or the camera has come to rest.
     /// Returns whether it was the former.
-    pub fn aim(&mut self, settings: &Settings, aov: Aov, now: Instant) -> bool {
+    pub fn aim(&mut self, settings: &Settings, aov: Aov, band_pixels: u32, now: Instant) -> bool {
         // The tone curve comes after the samples.
         let settings = Settings { exposure: 0.0, tonemap: Tonemap::None, ..settings.clone() };
-        match &self.subject {
-            Some((known, output)) if (known, *output) == (&settings, aov) => {
-                if self.is_coarse() && self.next_due().is_some_and(|due| due <= now) {
-                    (self.taken, self.coarseness) = (0, 1);
-                }
-                false
-            }
-            known => {
-                let has_moved = known.as_ref().is_some_and(|(known, _)| {
-                    known.camera != settings.camera || known.size != settings.size
-                });
-                self.coarseness = if has_moved { self.affordable.max(1) } else { 1 };
-                let count = if aov == Aov::Color { settings.sample_count() } else { 1 };
-                self.jitters = spread(jitters(count, settings.seed));
-                (self.subject, self.taken, self.moved_at) = (Some((settings, aov)), 0, Some(now));
-                true
-            }
+        let is_new =
+            self.subject.as_ref().is_none_or(|(it, output)| (it, *output) != (&settings, aov));
+        if is_new {
+            let has_moved = self.subject.as_ref().is_some_and(|(known, _)| {
+                known.camera != settings.camera || known.size != settings.size
+            });
+            self.coarseness = if has_moved { self.affordable.max(1) } else { 1 };
+            self.moved_at = Some(now);
+        } else if self.is_coarse() && self.next_due().is_some_and(|due| due <= now) {
+            self.coarseness = 1;
+        } else if band_pixels == self.band_pixels {
+            return false;
         }
+        let (count, band) = match aov {
+            Aov::Color if self.is_coarse() => (1, band_pixels),
+            Aov::Color => (settings.sample_count(), band_pixels),
+            _ => (1, u32::MAX),
+        };
+        self.schedule = Schedule::new(self.size(settings.size), count, settings.seed, band);
+        (self.subject, self.band_pixels, self.taken) = (Some((settings, aov)), band_pixels, 0);
+        is_new
     }
 
     /// Forgets the samples so far.
@@ -77,25 +73,30 @@ impl Progress {
 
     /// The samples that the picture has, and that it will have.
     pub fn samples(&self) -> [u32; 2] {
-        [self.taken, self.jitters.len() as u32]
+        [
+            self.taken.saturating_sub(self.sketches()) / self.schedule.bands(),
+            self.schedule.samples(),
+        ]
     }
 
     /// `None` when there is none to take just now.
     pub fn step(&self) -> Option<Step> {
-        let jitter = match self.is_coarse() {
-            true => (self.taken == 0).then_some(DVec2::ZERO),
-            false => self.jitters.get(self.taken as usize).copied(),
-        };
-        jitter.map(|jitter| Step { jitter, earlier: self.taken })
+        match self.taken.checked_sub(self.sketches()) {
+            None => Some(Step { rows: None, ..Step::only(0) }),
+            Some(_) if self.is_coarse() && self.taken > 0 => None,
+            // A device that needs bands has no time to denoise each of them.
+            Some(frame) => (self.schedule.step(frame))
+                .map(|step| Step { is_shown: step.is_shown || self.sketches() == 0, ..step }),
+        }
     }
 
     pub fn advance(&mut self) {
         self.taken += 1;
     }
 
-    /// Whether the picture will be finished after this many more samples.
-    pub fn lacks(&self, samples: u32) -> bool {
-        !self.is_coarse() && self.taken + samples == self.jitters.len() as u32
+    /// Whether the picture will be finished after this many more frames.
+    pub fn lacks(&self, frames: u32) -> bool {
+        !self.is_coarse() && self.taken + frames == self.sketches() + self.schedule.frames()
     }
 
     /// When there is next a sample to take, unless the picture is finished.
@@ -104,10 +105,15 @@ impl Progress {
         self.moved_at.filter(|_| !self.lacks(0)).map(|moved_at| moved_at + wait)
     }
 
-    /// Takes note of what a sample cost.
+    /// Takes note of what a frame cost.
     pub fn learn(&mut self, coarseness: u32, milliseconds: f64) {
         let wanted = f64::from(coarseness) * (milliseconds / MOVING_MILLISECONDS).sqrt();
         self.affordable = (wanted.ceil() as u32).clamp(1, MOST_COARSENESS);
+    }
+
+    /// A picture that comes in bands starts with a sketch of the whole.
+    fn sketches(&self) -> u32 {
+        (self.schedule.bands() > 1).into()
     }
 
     fn is_coarse(&self) -> bool {
@@ -115,20 +121,12 @@ impl Progress {
     }
 }
 
-/// The samples, which come row by row, in an order whose every beginning covers the pixel.
-fn spread(jitters: Vec<DVec2>) -> Vec<DVec2> {
-    let mut rows: Vec<usize> = (0..jitters.len()).collect();
-    rows.sort_by(|&a, &b| golden(a).total_cmp(&golden(b)));
-    rows.into_iter().map(|row| jitters[row]).collect()
-}
-
-fn golden(index: usize) -> f64 {
-    (index as f64 * std::f64::consts::GOLDEN_RATIO).fract()
-}
-
 #[cfg(test)]
 mod tests {
+    use glam::DVec2;
+
     use super::*;
+    use crate::render::view::jitters;
 
     fn from(x: f64) -> Settings {
         let mut settings = Settings::default();
@@ -144,12 +142,12 @@ mod tests {
     #[test]
     fn a_resting_camera_takes_the_samples_of_a_render_and_then_none() {
         let (mut progress, now) = (Progress::default(), Instant::now());
-        progress.aim(&from(0.0), Aov::Color, now);
+        progress.aim(&from(0.0), Aov::Color, u32::MAX, now);
         let mut taken = finish(&mut progress);
         taken.sort_by(|a, b| a.y.total_cmp(&b.y));
         assert_eq!(taken, jitters(4, 0));
 
-        progress.aim(&Settings { exposure: 1.0, ..from(0.0) }, Aov::Color, now + REST);
+        progress.aim(&Settings { exposure: 1.0, ..from(0.0) }, Aov::Color, u32::MAX, now + REST);
         assert_eq!((progress.step(), progress.next_due()), (None, None));
     }
 
@@ -157,16 +155,27 @@ mod tests {
     fn only_a_slow_device_draws_a_moving_camera_coarsely_and_only_until_it_rests() {
         for (milliseconds, moving_size) in [(5.0, [1280, 720]), (120.0, [640, 360])] {
             let (mut progress, now) = (Progress::default(), Instant::now());
-            progress.aim(&from(0.0), Aov::Color, now);
+            progress.aim(&from(0.0), Aov::Color, u32::MAX, now);
             progress.learn(1, milliseconds);
-            progress.aim(&from(1.0), Aov::Color, now);
+            progress.aim(&from(1.0), Aov::Color, u32::MAX, now);
             assert_eq!(progress.size([1280, 720]), moving_size);
             progress.advance();
 
-            progress.aim(&from(1.0), Aov::Color, progress.next_due().unwrap());
+            progress.aim(&from(1.0), Aov::Color, u32::MAX, progress.next_due().unwrap());
             assert_eq!(progress.size([1280, 720]), [1280, 720]);
             finish(&mut progress);
             assert_eq!(progress.samples(), [4, 4]);
         }
+    }
+
+    #[test]
+    fn bands_follow_a_sketch_and_only_the_last_is_denoised() {
+        let (mut progress, settings) =
+            (Progress::default(), Settings { samples: Some(1), ..from(0.0) });
+        progress.aim(&settings, Aov::Color, 1280 * 360, Instant::now());
+        let steps = std::iter::from_fn(|| progress.step().inspect(|_| progress.advance()));
+        let steps: Vec<_> = steps.map(|step| (step.rows, step.is_shown)).collect();
+        assert_eq!(steps, [(None, true), (Some(0..360), false), (Some(360..720), true)]);
+        assert!(progress.lacks(0));
     }
 }

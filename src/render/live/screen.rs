@@ -6,13 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use glam::UVec2;
 
-use super::progress::Step;
 use super::report::Counts;
 use crate::gpu::{self, Backbuffer, Format, Handover, Swapchain, Window};
 use crate::graph::{Graph, Image, Load, PassTime, Readback, Submitted};
 use crate::passes::overlay::{Shapes, draw_shapes, show_picture};
 use crate::passes::{Reports, cull};
 use crate::picture::Picture;
+use crate::render::schedule::Step;
 use crate::render::{DeviceOptions, Settings, Vulkan};
 use crate::scene::Scene;
 use crate::shared::Survivors;
@@ -99,7 +99,7 @@ impl Screen {
         let mut graph = Graph::new(job.device);
         let picture = match work.from_host {
             Some(picture) => upload(&mut graph, picture),
-            None => job.declare_step(&mut graph, work.step.map(|(step, _)| step)),
+            None => job.declare_step(&mut graph, work.step.clone().map(|(step, _)| step)),
         };
         let census = work.takes_census.then(|| {
             graph.begin_group(CENSUS);
@@ -109,7 +109,7 @@ impl Screen {
         });
         compose(&mut graph, self.swapchain.image(buffer), page, Some(picture));
         let (submitted, reports) = job.submit(graph)?;
-        let coarseness = work.step.map(|(_, coarseness)| coarseness);
+        let coarseness = work.step.as_ref().map(|&(_, coarseness)| coarseness);
         self.in_flight.push_back(InFlight { submitted, reports, coarseness, census });
         Ok(())
     }

@@ -72,6 +72,25 @@ pub fn one_way(mut test: impl FnMut(&mut Way)) {
     });
 }
 
+/// `rt` and `query`, each of which also casts the rays of traced lighting.
+pub fn each_tracer(mut test: impl FnMut(&mut Way)) {
+    with_renderer(&[], |renderer| {
+        let offered = renderer.pipelines();
+        for pipeline in [Pipeline::Rt, Pipeline::Query] {
+            if offered.contains(&pipeline) || test_device().is_none() {
+                test(&mut Way { name: pipeline.to_string(), pipeline, renderer });
+            }
+        }
+    });
+}
+
+/// For what depends on the shaders' lighting, but neither on visibility nor on the tracer.
+pub fn on_device(test: impl FnOnce(&mut Way)) {
+    with_renderer(&[], |renderer| {
+        test(&mut Way { name: "compute".into(), pipeline: Pipeline::Compute, renderer })
+    });
+}
+
 /// Every pipeline, `compute` first; then what is left on a device with only the baseline.
 pub fn every_way(mut test: impl FnMut(&mut Way)) {
     let baseline = [Feature::Mesh, Feature::Rt, Feature::Query, Feature::Atomics64];

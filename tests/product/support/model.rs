@@ -40,6 +40,36 @@ impl Geometry {
         Self::quad([[-half, 0.0, half], [half, 0.0, half], [half, 0.0, -half], [-half, 0.0, -half]])
     }
 
+    /// With its faces outwards, or inwards if `half` is negative.
+    pub fn cube(half: f32) -> Self {
+        let positions =
+            (0..8).map(|i| [1, 2, 4].map(|bit| if i & bit == 0 { -half } else { half }));
+        let faces =
+            [[1, 3, 7, 5], [0, 4, 6, 2], [2, 6, 7, 3], [0, 1, 5, 4], [4, 5, 7, 6], [0, 2, 3, 1]];
+        let triangles = faces.into_iter().flat_map(|[a, b, c, d]| [[a, b, c], [a, c, d]]);
+        Self {
+            positions: positions.collect(),
+            triangles: triangles.collect(),
+            attributes: Vec::new(),
+        }
+    }
+
+    /// Of radius 1, and smooth.
+    pub fn sphere() -> Self {
+        let sphere = Self::grid([48, 24], |column, row| {
+            let [turn, polar] = [column, row].map(|step| step as f32 * std::f32::consts::PI / 24.0);
+            [polar.sin() * turn.sin(), polar.cos(), polar.sin() * turn.cos()]
+        });
+        let normals = sphere.positions.as_flattened().to_vec();
+        let uvs = (0..49 * 25).flat_map(|i| [(i % 49) as f32 / 48.0, (i / 49) as f32 / 24.0]);
+        sphere.with("NORMAL", normals).with("TEXCOORD_0", uvs.collect())
+    }
+
+    pub fn moved(mut self, change: impl Fn([f32; 3]) -> [f32; 3]) -> Self {
+        self.positions.iter_mut().for_each(|position| *position = change(*position));
+        self
+    }
+
     /// Cells of two triangles, which face +Z if `point` has x grow with the column and y fall with the row.
     pub fn grid([columns, rows]: [u32; 2], point: impl Fn(u32, u32) -> [f32; 3]) -> Self {
         let stride = columns + 1;

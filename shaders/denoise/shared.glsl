@@ -1,0 +1,37 @@
+// The denoiser: an edge-avoiding à-trous filter (Dammertz et al. 2010), steered by each pixel's
+// variance as in SVGF (Schied et al. 2017).
+//
+// It filters scattered light divided by albedo, so that textures, lamps and the sky stay sharp.
+#ifndef DENOISE_SHARED_GLSL
+#define DENOISE_SHARED_GLSL
+
+#include "lib/pixels.glsl"
+
+SHARED struct Denoise {
+    uvec2 size;
+    StorageIndex from;   // Light, and in alpha its variance, or at first its brightness's mean square.
+    StorageIndex to;
+    StorageIndex albedo;
+    StorageIndex shape;  // The normal, and depth.
+    StorageIndex seen;   // Given to the last pass, which puts the picture together again.
+    uint stride;
+    uint samples;
+    uint padding;
+};
+
+PUSH(Denoise);
+
+float brightness(vec3 color) {
+    return dot(color, vec3(1.0 / 3));
+}
+
+// Never zero, so that it can be divided by.
+vec3 albedo_at(uvec2 pixel) {
+    return load_rgba32f(push.albedo, pixel).rgb + 0.01;
+}
+
+bool is_inside(ivec2 pixel) {
+    return all(lessThan(uvec2(pixel), push.size));
+}
+
+#endif

@@ -1,0 +1,88 @@
+// What all of the path tracer's shaders know: its parameters, and what stops a ray.
+#ifndef PATH_SHARED_GLSL
+#define PATH_SHARED_GLSL
+
+#include "lib/rays.glsl"
+#include "lib/blend.glsl"
+#include "lib/lights.glsl"
+#include "path/sampler.glsl"
+
+// Whether diffuse bounces end at the next surface, and shadow rays pass through glass.
+layout(constant_id = 1) const bool HYBRID = false;
+
+// Where to look for the sky's light: a grid over its image. It has no cells if anywhere will do.
+SHARED struct SkyMap {
+    BufferIndex table; // The running sums down the rows, those along each row, and each cell's density.
+    uint width;
+    uint height;
+};
+
+// The instances that glow.
+SHARED struct Emitters {
+    BufferIndex by_instance;
+    BufferIndex sums;  // Running sums, as shares of 2^32: of all instances, and of each primitive's triangles.
+    uint instance_count; // 0 if none glows.
+};
+
+// The means that the denoiser needs. `seen` is NONE when there is none.
+SHARED struct Guides {
+    StorageIndex seen;      // What reaches the eye unscattered, and coverage.
+    StorageIndex scattered; // The rest, and the square of its brightness.
+    StorageIndex albedo;
+    StorageIndex shape;     // The normal, and depth.
+};
+
+// What there is no room for in the push constants.
+SHARED struct Tracing {
+    vec3 background;
+    uint shows_sky;
+    Sky sky;
+    SkyMap sky_map;
+    uint earlier_samples;
+    uint seed;
+    uint bounces;
+    float most_radiance; // Of one indirect contribution.
+    float anisotropy;
+    float scene_radius;
+    uint anything_glows; // Unlit materials count, though they are no emitters.
+};
+
+SHARED struct TracePaths {
+    SceneTables scene;
+    BufferIndex view;
+    BufferIndex tracing;
+    RayTables rays;
+    BufferIndex lights;
+    uint light_count;
+    Emitters emitters;
+    StorageIndex visibility;
+    FragmentLists fragments;
+    StorageIndex mean;
+    Guides guides;
+};
+
+PUSH(TracePaths);
+READS(Tracing, tracings);
+
+// A ray's question and its answer.
+struct Probe {
+    uint seed;
+    bool is_shadow; // Of a light, and not a path's next step.
+    uvec2 ids;      // NONE if nothing was hit.
+    vec2 later;     // The weights of the second and third corners.
+    float distance;
+};
+
+// A blended surface stops its share of rays. Which ones does not depend on the order of the hits.
+bool stops(Probe probe, uvec2 ids, vec2 later) {
+    Instance instance = load_instance(push.scene, ids.x);
+    Material material = load_material(push.scene, instance);
+    vec3 point = mask_point_of(push.scene, instance, material, ids.y, later);
+    float opacity = opacity_at(material, point, (material.flags & MATERIAL_BLENDED) != 0);
+    if (HYBRID && probe.is_shadow) {
+        opacity *= 1 - load_layers(push.scene, instance).transmission * dot(material.base_color.rgb, vec3(0.3));
+    }
+    return fraction_of(hash(hash(probe.seed + ids.x) + ids.y)) < opacity;
+}
+
+#endif

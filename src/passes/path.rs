@@ -1,0 +1,97 @@
+//! Traced lighting: paths that start at the visibility image, whichever pipeline drew it.
+
+use super::accel::RayScene;
+use super::denoise::Guides;
+use super::shade::Lighting;
+use super::{Shot, Visibility};
+use crate::gpu::Program;
+use crate::gpu::shaders::{PATH_ALPHA, PATH_HIT, PATH_QUERIES, PATH_RAYS, PATH_SHADOW, PATH_SKY};
+use crate::graph::{Graph, Image};
+use crate::scene::Backdrop;
+use crate::shared::{MATERIAL_UNLIT, TracePaths, Tracing};
+
+/// The pixels that one thread takes on a software device; see `shaders/path/integrator.glsl`.
+pub const SOFTWARE_ROWS: u32 = 8;
+
+/// What casts the rays.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tracer {
+    Pipeline,
+    Queries,
+}
+
+pub struct Paths<'a> {
+    pub rays: &'a RayScene,
+    pub tracer: Tracer,
+    /// Leaves out the light that diffuse surfaces pass to each other.
+    pub is_hybrid: bool,
+    pub seed: u32,
+    pub bounces: Option<u32>,
+    /// The most that one path may add after its first bounce.
+    pub clamp: Option<f32>,
+}
+
+/// Where the samples go.
+pub struct Film<'f> {
+    /// Of `earlier_samples` so far.
+    pub mean: &'f mut Image,
+    pub guides: Option<&'f mut Guides>,
+    pub earlier_samples: u32,
+}
+
+/// Adds one path to each pixel of the shot's scissor.
+pub fn trace<'a>(
+    graph: &mut Graph<'a>,
+    shot: &Shot,
+    seen: &Visibility,
+    lighting: &Lighting,
+    paths: &Paths<'a>,
+    Film { mean, guides, earlier_samples }: Film,
+) {
+    let (scene, emitters) = (shot.scene, paths.rays.emitters.indices());
+    let tracing = Tracing {
+        background: lighting.backdrop.rgba().truncate(),
+        shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
+        sky: lighting.sky.indices(lighting.z_up),
+        sky_map: lighting.sky.map.indices(),
+        earlier_samples,
+        seed: paths.seed,
+        bounces: paths.bounces.unwrap_or(u32::MAX),
+        most_radiance: paths.clamp.unwrap_or(1e18),
+        anisotropy: scene.materials.anisotropy,
+        scene_radius: scene.radius,
+        anything_glows: emitters.instance_count | scene.materials.flags & MATERIAL_UNLIT,
+    };
+    let (sky, tracing) = (graph.import_static("sky", ()), graph.upload("tracing", &tracing));
+    let lights = graph.import_static("lights", (scene.lights.index(), emitters));
+    let rays = paths.rays.import(graph);
+    let rows = if graph.device.limits().is_software { SOFTWARE_ROWS } else { 1 };
+
+    let mut pass = match paths.tracer {
+        Tracer::Pipeline => graph.ray_tracing("trace paths"),
+        Tracer::Queries => graph.compute("query paths"),
+    };
+    let ((), (lights, emitters)) = (pass.read(&sky), pass.read(&lights));
+    let push = TracePaths {
+        scene: pass.read(&shot.tables),
+        view: pass.read(&shot.view_buffer),
+        tracing: pass.read(&tracing),
+        rays: rays.read(&mut pass),
+        lights,
+        light_count: scene.light_count,
+        emitters,
+        visibility: pass.read(&seen.image),
+        fragments: seen.read_fragments(&mut pass),
+        mean: pass.read_write(mean),
+        guides: guides.map(|guides| guides.change(&mut pass)).unwrap_or_default(),
+    };
+    let constants = vec![scene.materials.has_layers.into(), paths.is_hybrid.into(), rows];
+    let threads = shot.scissor_size().with_y(shot.scissor_size().y.div_ceil(rows));
+    match paths.tracer {
+        Tracer::Pipeline => {
+            let shaders = vec![&PATH_RAYS, &PATH_SKY, &PATH_SHADOW, &PATH_HIT, &PATH_ALPHA];
+            pass.trace_rays(Program { shaders, constants }, threads, push);
+        }
+        Tracer::Queries => pass.dispatch_pixels(PATH_QUERIES.with(constants), threads, push),
+    }
+}

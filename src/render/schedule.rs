@@ -1,0 +1,119 @@
+//! The frames that make a picture's colour: one for each sample, or for each band of each sample.
+
+use std::ops::Range;
+
+use glam::DVec2;
+
+use super::Settings;
+use super::view::jitters;
+use crate::gpu::Device;
+use crate::passes::Budget;
+use crate::passes::path::SOFTWARE_ROWS;
+use crate::scene::Scene;
+
+/// What one frame adds to the picture.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Step {
+    pub jitter: DVec2,
+    /// How many samples its rows have already.
+    pub earlier: u32,
+    /// `None` for a sketch: all of them, lit directly and not blended, to look at until the bands come.
+    pub rows: Option<Range<u32>>,
+    /// Whether someone will look at the picture before the next frame, which makes it worth denoising.
+    pub is_shown: bool,
+}
+
+impl Step {
+    /// The one sample of a picture this high.
+    pub fn only(height: u32) -> Self {
+        Self { jitter: DVec2::ZERO, earlier: 0, rows: Some(0..height), is_shown: true }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Schedule {
+    jitters: Vec<DVec2>,
+    height: u32,
+    band_rows: u32,
+}
+
+impl Schedule {
+    /// No frame takes much more than `band_pixels`.
+    pub fn new([width, height]: [u32; 2], samples: u32, seed: u32, band_pixels: u32) -> Self {
+        let bands = (width * height).div_ceil(band_pixels.max(1)).max(1);
+        let rows = height.div_ceil(bands).max(1);
+        let band_rows =
+            if rows > SOFTWARE_ROWS { rows.next_multiple_of(SOFTWARE_ROWS) } else { rows };
+        Self { jitters: spread(jitters(samples, seed)), height, band_rows }
+    }
+
+    pub fn samples(&self) -> u32 {
+        self.jitters.len() as u32
+    }
+
+    /// In each sample.
+    pub fn bands(&self) -> u32 {
+        self.height.div_ceil(self.band_rows.max(1)).max(1)
+    }
+
+    pub fn frames(&self) -> u32 {
+        self.samples() * self.bands()
+    }
+
+    pub fn step(&self, frame: u32) -> Option<Step> {
+        let (earlier, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
+        let (jitter, rows) =
+            (*self.jitters.get(earlier as usize)?, top..self.height.min(top + self.band_rows));
+        Some(Step { jitter, earlier, rows: Some(rows), is_shown: frame + 1 == self.frames() })
+    }
+}
+
+/// The most pixels that one frame should take: few enough for a driver's watchdog, for the list of
+/// fragments, and for a window to stay responsive.
+pub fn band_pixels(
+    device: &Device,
+    budget: &Budget,
+    scene: &Scene,
+    settings: &Settings,
+    in_window: bool,
+) -> u32 {
+    let traced = match (device.limits().is_software, in_window) {
+        _ if !settings.traces_light() => u32::MAX,
+        (true, true) => 1 << 14,
+        (true, false) => 1 << 18,
+        (false, _) => 1 << 20,
+    };
+    if settings.gathers_in(scene) { traced.min(budget.blended_pixels) } else { traced }
+}
+
+/// The samples, which come row by row, in an order whose every beginning covers the pixel.
+fn spread(jitters: Vec<DVec2>) -> Vec<DVec2> {
+    let golden = |index: usize| (index as f64 * std::f64::consts::GOLDEN_RATIO).fract();
+    let mut rows: Vec<usize> = (0..jitters.len()).collect();
+    rows.sort_by(|&a, &b| golden(a).total_cmp(&golden(b)));
+    rows.into_iter().map(|row| jitters[row]).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_row_gets_each_sample_once_and_in_order() {
+        for (size, band_pixels) in
+            [([1, 1], 9), ([640, 361], 20_000), ([900, 7], 100), ([8, 8], u32::MAX)]
+        {
+            let (schedule, mut taken) =
+                (Schedule::new(size, 3, 0, band_pixels), vec![0; size[1] as usize]);
+            for Step { earlier, rows, .. } in (0..).map_while(|frame| schedule.step(frame)) {
+                let rows = rows.unwrap();
+                assert!(rows.len() == 1 || rows.len() as u32 * size[0] / 2 <= band_pixels);
+                for row in rows {
+                    assert_eq!(taken[row as usize], earlier);
+                    taken[row as usize] += 1;
+                }
+            }
+            assert!(taken.iter().all(|&count| count == 3));
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! Hybrid lighting, against the path tracer.
+
+use glam::DVec3;
+use serde_json::json;
+use triptych::{Lighting, Sky};
+
+use crate::errors::assert_refused;
+use crate::lighting::{assert_near, material, sky_of};
+use crate::materials::matte;
+use crate::paths::{colors, mean, traced};
+use crate::support::{Geometry, Model, Shell, looking, on_device};
+
+/// A matte block over a floor, under a point light.
+fn block_over(floor: serde_json::Value) -> Model {
+    let mut model = Model::of(&Geometry::floor(4.0), floor);
+    model.place(&Geometry::cube(0.5).moved(|[x, y, z]| [x, y + 1.0, z]), matte(0.8));
+    model.light(json!({"type": "point", "intensity": 30}), json!({"translation": [2, 4, 3]}));
+    model
+}
+
+#[test]
+fn its_shadow_is_the_path_tracer_s_on_any_pipeline_and_with_either_kind_of_ray() {
+    let shell = Shell::new();
+    block_over(matte(0.6)).save(&shell.path("block.glb"));
+    let render = |flags: &str, name: &str| {
+        let view = "block.glb --size 96x72 --eye -3,4,2 --target 0,0,-0.5 --env none --samples 4";
+        shell.run(&format!("render {view} {flags} -o {name}.png"))
+    };
+    render("--lighting path --bounces 1", "path");
+    render("--lighting direct", "direct");
+    assert_eq!(shell.run("diff path.png direct.png").status, 1);
+    for flags in ["compute --disable query", "vertex --disable rt", "mesh", "rt", "query", "cpu"] {
+        let run = render(&format!("--lighting hybrid --pipeline {flags}"), "hybrid");
+        assert_eq!(run.status, 0, "{flags}: {}", run.stderr);
+        shell.ok("diff path.png hybrid.png");
+    }
+    let run = render("--lighting hybrid --disable rt,query", "none");
+    assert_refused(&run, "no rays", &["--lighting", "--disable"]);
+}
+
+#[test]
+fn its_mirror_shows_what_the_path_tracer_s_does() {
+    let scene = block_over(material(0.9, 1.0, 0.0)).scene();
+    on_device(|way| {
+        // The block is out of sight, but for its reflection.
+        let mut settings =
+            traced(looking([48, 48], [2.0, 1.5, 4.0], [0.0, -1.0, 0.0], 20.0), 4, &Sky::None);
+        let path = colors(way, &scene, &settings);
+        settings.lighting = Lighting::Hybrid;
+        let hybrid = colors(way, &scene, &settings);
+        let gaps: Vec<_> = path.iter().zip(hybrid).map(|(a, b)| (a - b).abs()).collect();
+        assert!(mean(&path).x > 0.02 && mean(&gaps).x < 0.01 * mean(&path).x, "{}", mean(&gaps));
+    });
+}
+
+#[test]
+fn a_corner_is_darker_than_open_ground() {
+    let (_file, white) = sky_of(|_| DVec3::ONE);
+    let mut model = Model::of(&Geometry::floor(50.0), matte(1.0));
+    model.place(&Geometry::rectangle([-50.0, -50.0], [50.0, 0.0]), matte(0.0));
+    on_device(|way| {
+        let mut settings =
+            traced(looking([16, 16], [0.0, 1.0, 1.0], [0.0, 0.0, 0.01], 0.1), 64, &white);
+        settings.lighting = Lighting::Hybrid;
+        // The black wall hides half of the sky.
+        assert_near(mean(&colors(way, &model.scene(), &settings)).x, 0.5, "corner");
+    });
+}

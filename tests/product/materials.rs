@@ -1,0 +1,362 @@
+//! The material extensions, against their specs' formulas and against physics.
+
+use std::f64::consts::{PI, TAU};
+
+use glam::{DMat3, DVec3};
+use serde_json::{Value, json};
+use triptych::{Background, Lighting, Sky};
+
+use crate::lighting::{assert_near, material, probe, radiance, sky_of, specular};
+use crate::paths::{colors, mean, traced};
+use crate::support::{Geometry, Model, Run, Shell, Way, linear, looking, on_device, one_way};
+
+const EYE: DVec3 = DVec3::new(-2.0, 2.0, 1.0);
+const LAMP: DVec3 = DVec3::new(3.0, 4.0, 0.0);
+
+pub fn with(mut material: Value, extension: &str, members: Value) -> Value {
+    material["extensions"][format!("KHR_materials_{extension}")] = members;
+    material
+}
+
+pub fn matte(albedo: f64) -> Value {
+    with(material(albedo, 0.0, 1.0), "specular", json!({"specularFactor": 0}))
+}
+
+/// Each extension, and several at once.
+pub fn every_kind(color: f64) -> Vec<(&'static str, Value)> {
+    let plain = |metallic, roughness| material(color, metallic, roughness);
+    let coated = |base, roughness: f64| {
+        with(
+            base,
+            "clearcoat",
+            json!({"clearcoatFactor": 1, "clearcoatRoughnessFactor": roughness}),
+        )
+    };
+    let sheen = |base, roughness: f64| {
+        with(
+            base,
+            "sheen",
+            json!({"sheenColorFactor": [1, 1, 1], "sheenRoughnessFactor": roughness}),
+        )
+    };
+    let brushed = |base| {
+        with(base, "anisotropy", json!({"anisotropyStrength": 0.5, "anisotropyRotation": 0.6}))
+    };
+    let filmed = |base| with(base, "iridescence", json!({"iridescenceFactor": 1}));
+    let thin =
+        |roughness| with(plain(0.0, roughness), "transmission", json!({"transmissionFactor": 0.8}));
+    vec![
+        ("tinted", with(plain(0.0, 0.3), "specular", json!({"specularColorFactor": [9, 3, 1]}))),
+        ("dense", with(plain(0.0, 0.2), "ior", json!({"ior": 2.4}))),
+        ("coated", coated(plain(0.0, 0.6), 0.0)),
+        ("roughly coated", coated(plain(1.0, 0.0), 0.3)),
+        ("smooth sheen", sheen(plain(0.0, 0.8), 0.25)),
+        ("rough sheen", sheen(plain(0.0, 0.8), 0.8)),
+        ("brushed metal", brushed(plain(1.0, 0.3))),
+        ("brushed plastic", brushed(plain(0.0, 0.2))),
+        ("film", filmed(plain(0.0, 0.2))),
+        ("everything", coated(sheen(brushed(filmed(plain(0.5, 0.4))), 0.5), 0.2)),
+        ("thin glass", thin(0.0)),
+        ("rough thin glass", thin(0.4)),
+        ("rough solid glass", with(thin(0.4), "volume", json!({"thicknessFactor": 1}))),
+    ]
+}
+
+/// Of a floor under a light that gives it an irradiance of 1, which makes this its BRDF.
+fn brdf(way: &mut Way, make: impl Fn(&mut Model) -> Value, lighting: Lighting) -> DVec3 {
+    let mut model = Model::new();
+    let (material, up) = (make(&mut model), [0.0, 1.0, 0.0].repeat(4));
+    model.place(&Geometry::floor(7.0).with("NORMAL", up), material);
+    model.light(
+        json!({"type": "point", "intensity": 25.0 / 0.8}),
+        json!({"translation": LAMP.to_array()}),
+    );
+    let mut settings = probe(EYE, Sky::None);
+    settings.lighting = lighting;
+    radiance(way, &model.scene(), &settings)
+}
+
+/// KHR_materials_sheen's distribution and visibility.
+fn charlie(roughness: f64, v: DVec3, l: DVec3) -> f64 {
+    let (alpha, h) = (roughness * roughness, (v + l).normalize());
+    let mix = |a: f64, b: f64| a + (b - a) * (1.0 - alpha).powi(2);
+    let fit = |x: f64| {
+        mix(21.5473, 25.3245) / (1.0 + mix(3.82987, 3.32435) * x.powf(mix(0.19823, 0.16801)))
+            + mix(-1.97760, -1.27393) * x
+            + mix(-4.32054, -4.85967)
+    };
+    let lambda =
+        |cos: f64| if cos < 0.5 { fit(cos).exp() } else { (2.0 * fit(0.5) - fit(1.0 - cos)).exp() };
+    let distribution = (2.0 + 1.0 / alpha) * (1.0 - h.y * h.y).powf(0.5 / alpha) / TAU;
+    distribution / ((1.0 + lambda(v.y) + lambda(l.y)) * 4.0 * v.y * l.y)
+}
+
+/// KHR_materials_anisotropy's, on the floor, whose bitangent is -Z.
+fn stretched(roughness: f64, strength: f64, rotation: f64, v: DVec3, l: DVec3) -> f64 {
+    let (ab, h) = (roughness * roughness, (v + l).normalize());
+    let (at, t) =
+        (ab + (1.0 - ab) * strength * strength, DVec3::new(rotation.cos(), 0.0, -rotation.sin()));
+    let b = DVec3::Y.cross(t);
+    let f = DVec3::new(ab * t.dot(h), at * b.dot(h), at * ab * h.y);
+    let distribution = at * ab * (at * ab / f.length_squared()).powi(2) / PI;
+    let extent = |w: DVec3| DVec3::new(at * t.dot(w), ab * b.dot(w), w.y).length();
+    distribution * 0.5 / (l.y * extent(v) + v.y * extent(l))
+}
+
+#[test]
+fn each_reflecting_layer_has_its_spec_s_brdf_in_every_lighting() {
+    let (v, l) = (EYE.normalize(), LAMP.normalize());
+    let (black, none) = (material(0.0, 0.0, 0.5), matte(0.0));
+    let tinted = json!({"specularFactor": 0.5, "specularColorFactor": [3, 3, 3]});
+    let cases = [
+        (with(black.clone(), "ior", json!({"ior": 2})), specular(1.0 / 9.0, 0.5, v, l)),
+        (with(black.clone(), "ior", json!({"ior": 0})), specular(1.0, 0.5, v, l)),
+        (with(black, "specular", tinted), 0.5 * specular(0.12, 0.5, v, l)),
+        (matte(0.7), 0.7 / PI),
+        (
+            with(
+                none.clone(),
+                "clearcoat",
+                json!({"clearcoatFactor": 0.6, "clearcoatRoughnessFactor": 0.4}),
+            ),
+            0.6 * specular(0.04, 0.4, v, l),
+        ),
+        (
+            with(
+                none,
+                "sheen",
+                json!({"sheenColorFactor": [0.5, 0.5, 0.5], "sheenRoughnessFactor": 0.8}),
+            ),
+            0.5 * charlie(0.8, v, l),
+        ),
+        (
+            with(
+                material(1.0, 1.0, 0.3),
+                "anisotropy",
+                json!({"anisotropyStrength": 0.6, "anisotropyRotation": 0.7}),
+            ),
+            stretched(0.3, 0.6, 0.7, v, l),
+        ),
+    ];
+    on_device(|way| {
+        for (material, exact) in cases {
+            for lighting in [Lighting::Direct, Lighting::Hybrid, Lighting::Path] {
+                assert_near(
+                    brdf(way, |_| material.clone(), lighting).x,
+                    exact,
+                    &format!("{lighting:?} {material}"),
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn each_map_scales_its_factor_by_its_own_channel() {
+    let texel = [204, 153, 102, 178];
+    let [r, g, b, a] = texel.map(|level| f64::from(level) / 255.0);
+    let srgb = [0, 1, 2].map(|channel| linear(texel[channel]));
+    let turn = (2.0 * g - 1.0).atan2(2.0 * r - 1.0);
+    let all = |members: [Value; 6]| {
+        let names = ["specular", "transmission", "clearcoat", "sheen", "anisotropy", "iridescence"];
+        names
+            .into_iter()
+            .zip(members)
+            .fold(material(0.3, 0.0, 0.5), |all, (name, it)| with(all, name, it))
+    };
+    let factors = all([
+        json!({"specularFactor": a, "specularColorFactor": srgb}),
+        json!({"transmissionFactor": r}),
+        json!({"clearcoatFactor": r, "clearcoatRoughnessFactor": g}),
+        json!({"sheenColorFactor": srgb, "sheenRoughnessFactor": a}),
+        json!({"anisotropyStrength": b, "anisotropyRotation": 0.3 + turn}),
+        json!({"iridescenceFactor": r, "iridescenceThicknessMaximum": 100.0 + 300.0 * g}),
+    ]);
+    let mapped = |model: &mut Model| {
+        let map = model.texture([1, 1], json!({}), |_, _| texel);
+        all([
+            json!({"specularTexture": map, "specularColorTexture": map}),
+            json!({"transmissionFactor": 1, "transmissionTexture": map}),
+            json!({"clearcoatFactor": 1, "clearcoatTexture": map, "clearcoatRoughnessFactor": 1, "clearcoatRoughnessTexture": map}),
+            json!({"sheenColorFactor": [1, 1, 1], "sheenColorTexture": map, "sheenRoughnessFactor": 1, "sheenRoughnessTexture": map}),
+            json!({"anisotropyStrength": 1, "anisotropyRotation": 0.3, "anisotropyTexture": map}),
+            json!({"iridescenceFactor": 1, "iridescenceTexture": map, "iridescenceThicknessTexture": map}),
+        ])
+    };
+    on_device(|way| {
+        let exact = brdf(way, |_| factors.clone(), Lighting::Direct);
+        let found = brdf(way, mapped, Lighting::Direct);
+        assert!((found / exact - 1.0).abs().max_element() < 0.003, "{found}, not {exact}");
+
+        // The coat's own normal leans towards +X.
+        let lean = DVec3::new(2.0 * 160.0 / 255.0 - 1.0, 1.0, -1.0 / 255.0).normalize();
+        let bumpy = |model: &mut Model| {
+            let map = model.texture([1, 1], json!({}), |_, _| [160, 128, 255, 255]);
+            let coat = json!({"clearcoatFactor": 1, "clearcoatRoughnessFactor": 0.5, "clearcoatNormalTexture": map});
+            with(matte(0.0), "clearcoat", coat)
+        };
+        let [v, l] =
+            [EYE, LAMP].map(|it| glam::DQuat::from_rotation_arc(lean, DVec3::Y) * it.normalize());
+        assert_near(
+            brdf(way, bumpy, Lighting::Direct).x,
+            specular(0.04, 0.5, v, l) * l.y / 0.8,
+            "coat normal",
+        );
+    });
+}
+
+/// What a film reflects head-on, by Airy's formula at each wavelength. The colour-matching functions
+/// are the fits of Wyman, Sloan and Shirley (2013).
+fn airy(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3 {
+    let (top, bottom) =
+        ((1.0 - film_ior) / (1.0 + film_ior), (film_ior - base_ior) / (film_ior + base_ior));
+    let (mut white, mut reflected) = (DVec3::ZERO, DVec3::ZERO);
+    for wavelength in (380..780).map(f64::from) {
+        let lobe = |height: f64, centre: f64, below: f64, above: f64| {
+            let t = (wavelength - centre) * if wavelength < centre { below } else { above };
+            height * (-0.5 * t * t).exp()
+        };
+        let matching = DVec3::new(
+            lobe(0.362, 442.0, 0.0624, 0.0374)
+                + lobe(1.056, 599.8, 0.0264, 0.0323)
+                + lobe(-0.065, 501.1, 0.049, 0.0382),
+            lobe(0.821, 568.8, 0.0213, 0.0247) + lobe(0.286, 530.9, 0.0613, 0.0322),
+            lobe(1.217, 437.0, 0.0845, 0.0278) + lobe(0.681, 459.0, 0.0385, 0.0725),
+        );
+        let beat = 2.0 * top * bottom * (TAU * 2.0 * film_ior * nanometres / wavelength).cos();
+        reflected +=
+            matching * (top * top + bottom * bottom + beat) / (1.0 + (top * bottom).powi(2) + beat);
+        white += matching;
+    }
+    let rgb = DMat3::from_cols_array(&[
+        3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.204, -0.4986, 0.0415, 1.057,
+    ]);
+    (rgb * reflected) / (rgb * white)
+}
+
+#[test]
+fn a_thin_film_has_the_colours_of_interference() {
+    let (_file, white) = sky_of(|_| DVec3::ONE);
+    on_device(|way| {
+        for (film_ior, nanometres) in [(2.0, 150.0), (2.0, 260.0), (1.25, 330.0)] {
+            let film = json!({"iridescenceFactor": 1, "iridescenceIor": film_ior, "iridescenceThicknessMaximum": nanometres});
+            let scene = Model::of(
+                &Geometry::floor(1.0),
+                with(material(0.0, 0.0, 0.0), "iridescence", film),
+            )
+            .scene();
+            for lighting in [Lighting::Direct, Lighting::Path] {
+                let mut settings = probe(DVec3::new(0.0, 2.0, 0.01), white.clone());
+                settings.lighting = lighting;
+                let (found, exact) =
+                    (radiance(way, &scene, &settings), airy(film_ior, nanometres, 1.5));
+                // The spec leaves the fringes' red a fifth too strong, as it does not balance their white.
+                let slack = 0.12 * exact.max_element().max(0.04);
+                assert!(
+                    found.abs_diff_eq(exact, slack),
+                    "{lighting:?}, {nanometres} nm: {found}, not {exact}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn a_thin_wall_and_a_slab_pass_what_fresnel_and_beer_say() {
+    // Light comes only from below, and is seen at 60° from the normal.
+    let (_file, below) = sky_of(|way| if way.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
+    let mut settings =
+        traced(looking([16, 16], [0.0, 5.0, 75_f64.sqrt()], [0.0; 3], 0.1), 64, &below);
+    settings.background = Background::Sky;
+    let clear =
+        |color| with(material(color, 0.0, 0.0), "transmission", json!({"transmissionFactor": 1}));
+    let wall = Model::of(&Geometry::floor(50.0), clear(0.6)).scene();
+    let volume =
+        json!({"thicknessFactor": 1, "attenuationColor": [0.5, 1, 0.25], "attenuationDistance": 2});
+    let slab = Geometry::cube(0.5).moved(|[x, y, z]| [x * 100.0, y - 0.5, z * 100.0]);
+    let slab = Model::of(&slab, with(clear(1.0), "volume", volume)).scene();
+
+    let (outer, inner) = (0.5, (1.0_f64 - 0.75 / 2.25).sqrt());
+    let amplitudes = [
+        (outer - 1.5 * inner) / (outer + 1.5 * inner),
+        (1.5 * outer - inner) / (1.5 * outer + inner),
+    ];
+    let fresnel = (amplitudes[0].powi(2) + amplitudes[1].powi(2)) / 2.0;
+    on_device(|way| {
+        let found = mean(&colors(way, &slab, &settings));
+        for (channel, color) in [0.5_f64, 1.0, 0.25].into_iter().enumerate() {
+            let left = color.powf(1.0 / inner / 2.0);
+            let exact = (1.0 - fresnel).powi(2) * left / (1.0 - (fresnel * left).powi(2));
+            assert_near(found[channel], exact, "slab");
+        }
+        for lighting in [Lighting::Path, Lighting::Hybrid, Lighting::Direct] {
+            settings.lighting = lighting;
+            let exact = 0.6 * (1.0 - (0.04 + 0.96 * 0.5_f64.powi(5)));
+            assert_near(
+                mean(&colors(way, &wall, &settings)).x,
+                exact,
+                &format!("{lighting:?} wall"),
+            );
+        }
+        // Without rays, the volume is as thick as it says, from any side.
+        assert_near(
+            mean(&colors(way, &slab, &settings)).x,
+            (1.0 - fresnel) * 0.5_f64.sqrt(),
+            "direct slab",
+        );
+    });
+}
+
+#[test]
+fn unlit_and_strongly_emissive_materials_show_their_own_colour_on_the_cpu_too() {
+    let mut glowing =
+        with(material(0.0, 1.0, 1.0), "emissive_strength", json!({"emissiveStrength": 40}));
+    glowing["emissiveFactor"] = json!([0.5, 0, 0]);
+    let cases = [
+        (with(material(0.3, 1.0, 0.2), "unlit", json!({})), Sky::Studio, 0.3),
+        (glowing, Sky::None, 20.0),
+    ];
+    one_way(|way| {
+        for (material, sky, exact) in &cases {
+            let scene = Model::of(&Geometry::floor(1.0), material.clone()).scene();
+            for lighting in [Lighting::Direct, Lighting::Path] {
+                let mut settings = probe(EYE, sky.clone());
+                settings.lighting = lighting;
+                assert_near(
+                    radiance(way, &scene, &settings).x,
+                    *exact,
+                    &format!("{} {material}", way.name),
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn for_layers_auto_takes_a_device_and_the_cpu_names_what_it_leaves_out() {
+    let shell = Shell::new();
+    let coated = with(matte(0.5), "clearcoat", json!({"clearcoatFactor": 1}));
+    Model::of(&Geometry::sphere(), coated).save(&shell.path("ball.glb"));
+    let render = || {
+        let mut command = shell.command("");
+        command.args("render ball.glb --size 32x24 -o x.png".split(' '));
+        command
+    };
+    assert_eq!(Run::of(&mut render()).stderr, "");
+    let run = Run::of(
+        render().env("VK_DRIVER_FILES", shell.path("none.json")).env_remove("VK_ADD_DRIVER_FILES"),
+    );
+    let warnings: Vec<_> = run.stderr.lines().filter(|line| line.starts_with("warning:")).collect();
+    let names = "KHR_materials_specular, KHR_materials_clearcoat";
+    assert!(
+        run.status == 0 && warnings.len() == 1 && warnings[0].contains(names),
+        "{}",
+        run.stderr
+    );
+
+    let said = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu");
+    assert!(
+        said.contains("cpu is judged only by depth and IDs") && !said.contains("vertex is judged"),
+        "{said}"
+    );
+}
