@@ -10,6 +10,7 @@ use crate::render::{
     Tonemap, Triptych,
 };
 use crate::scene::Scene;
+use crate::scene::rig::{Clip, Moment};
 
 /// What every command that draws takes.
 #[derive(Args)]
@@ -19,6 +20,13 @@ pub struct Drawing {
     /// One of the model's sets of materials, as `info` lists them
     #[arg(long, value_name = "NAME|INDEX", requires = "model", help_heading = "Picture")]
     pub variant: Option<String>,
+    /// Pose the model as it is this far into its animation [default: the rest pose]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true,
+        help_heading = "Picture")]
+    pub time: Option<f64>,
+    /// One of the model's animations, as `info` lists them, or all together [default: 0]
+    #[arg(long, value_name = "NAME|INDEX|all", help_heading = "Picture")]
+    pub animation: Option<String>,
     #[command(flatten)]
     camera: CameraArgs,
     #[command(flatten)]
@@ -185,24 +193,24 @@ impl Drawing {
         DeviceOptions { device, disable, validate: self.validate, ..Default::default() }
     }
 
+    /// Loads and poses the model, and starts a device meanwhile.
     pub fn start(&self) -> Result<(Scene, Renderer)> {
-        self.load_during(|| Renderer::new(&self.device_options()))
+        let start = || Renderer::new(&self.device_options());
+        let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref()), start);
+        let (mut scene, clip) = scene?;
+        if let Some(seconds) = self.time {
+            scene.pose_at(Some(Moment { clip, seconds }));
+        }
+        Ok((scene, renderer?))
     }
 
-    /// Loads the model, and starts a device meanwhile.
-    pub fn load_during<T: Send>(
-        &self,
-        start: impl FnOnce() -> Result<T> + Send,
-    ) -> Result<(Scene, T)> {
-        let (scene, started) =
-            rayon::join(|| load(self.model.as_deref(), self.variant.as_deref()), start);
-        Ok((scene?, started?))
-    }
-
-    /// The model's name, before it is loaded.
-    pub fn model_name(&self) -> String {
-        let stem = self.model.as_deref().map(|path| path.file_stem().unwrap_or_default());
-        stem.map_or(Scene::BUILT_IN_NAME.into(), |stem| stem.to_string_lossy().into_owned())
+    /// A model in its rest pose, and the animation that is chosen of it.
+    pub fn load(&self, model: Option<&Path>) -> Result<(Scene, Clip)> {
+        let scene = load(model, self.variant.as_deref())?;
+        if self.time.is_some() && scene.animations().is_empty() {
+            log::warn!("--time: {} has no animations", scene.name);
+        }
+        scene.clip(self.animation.as_deref()).map(|clip| (scene, clip))
     }
 }
 
@@ -245,6 +253,10 @@ fn three(text: &str) -> Result<[Pipeline; 3], &'static str> {
     let named = text.split(',').map(|name| clap::ValueEnum::from_str(name.trim(), false).ok());
     let named = named.collect::<Option<Vec<Pipeline>>>().and_then(|named| named.try_into().ok());
     named.ok_or("expected three pipelines, as in compute,mesh,rt")
+}
+
+fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("expected seconds, as in 1.5")
 }
 
 fn vector(text: &str) -> Result<[f64; 3], &'static str> {

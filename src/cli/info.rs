@@ -134,6 +134,8 @@ fn model_json(scene: &Scene) -> Value {
         .cameras
         .iter()
         .map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
+    let animations =
+        scene.animations().iter().map(|it| json!({ "name": it.name, "seconds": it.duration() }));
     json!({
         "name": scene.name,
         "triangles": scene.triangle_count(),
@@ -143,6 +145,7 @@ fn model_json(scene: &Scene) -> Value {
         "textures": textures.collect::<Vec<_>>(),
         "lights": lights.collect::<Vec<_>>(),
         "cameras": cameras.collect::<Vec<_>>(),
+        "animations": animations.collect::<Vec<_>>(),
         "variants": scene.variants,
     })
 }
@@ -169,6 +172,10 @@ fn model_text(scene: &Scene) -> String {
         cameras
             .map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))),
     );
+    let animations = scene.animations().iter().enumerate();
+    lines.extend(animations.map(|(index, it)| {
+        format!("animation {index}  {:?}, {} s", it.name, it.duration() as f32)
+    }));
     let variants = scene.variants.iter().enumerate();
     lines.extend(variants.map(|(index, name)| format!("variant {index}  {name:?}")));
     lines.join("\n  ")

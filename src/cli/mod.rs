@@ -5,8 +5,10 @@ mod bench;
 mod check_spirv;
 mod compare;
 mod diff;
+mod frames;
 mod graph;
 mod info;
+mod pattern;
 mod print;
 mod render;
 mod view;
@@ -38,7 +40,7 @@ struct Cli {
 enum Command {
     /// Open a window on a model; the same as giving no command
     View(view::View),
-    /// Render a model to image files
+    /// Render models to image files, as stills or as frames
     Render(render::Render),
     /// Render with every available pipeline, and check that they agree
     Compare(compare::Compare),

@@ -2,8 +2,13 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write, stderr, stdout};
+use std::sync::OnceLock;
 
 use anyhow::{Context, Result};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
+
+/// The bar that a note has to make way for.
+static BAR: OnceLock<WeakProgressBar> = OnceLock::new();
 
 /// Prints a line of results.
 pub fn line(text: impl Display) -> Result<()> {
@@ -20,7 +25,16 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
 /// Prints a line that is not a result.
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure.
-    let _ = writeln!(stderr(), "{text}");
+    let write = || _ = writeln!(stderr(), "{text}");
+    BAR.get().and_then(WeakProgressBar::upgrade).map_or_else(write, |bar| bar.suspend(write));
+}
+
+/// It shows only on a terminal, and goes when it is dropped.
+pub fn progress_bar(length: u64) -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:30} {percent:>3}%, {eta} left  {wide_msg}");
+    let bar = ProgressBar::new(length).with_style(style.expect("the template is sound"));
+    BAR.get_or_init(|| bar.downgrade());
+    bar.with_finish(ProgressFinish::AndClear)
 }
 
 /// Says why the CPU draws, if the user did not ask for it.

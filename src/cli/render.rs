@@ -1,18 +1,30 @@
 //! `triptych render`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail};
+use indicatif::ProgressBar;
 
 use super::args::{Drawing, PipelineArgs};
+use super::frames::FrameArgs;
+use super::pattern::Pattern;
 use super::{Outcome, print};
-use crate::picture::{Aov, Picture, check_destination, holds_values, save_all};
+use crate::picture::{Aov, Picture, holds_values, save_all};
+use crate::render::sequence::{Motion, Sequence};
 use crate::render::{DeviceOptions, Renderer, Settings, Triptych, Vulkan};
+use crate::scene::Scene;
+use crate::scene::rig::Clip;
 use crate::viewer::labels;
 
+/// The progress bar's steps for one model.
+const STEPS: u64 = 1 << 20;
+
 #[derive(clap::Args)]
+#[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
+#[command(mut_arg("model", |arg| arg.help("glTF, OBJ, PLY or STL files; one that fails does not stop \
+    the others [default: the built-in scene]")))]
 pub struct Render {
-    /// A .png, .jpg, .exr or .npy file; {model} and {aov} in it are filled in
+    /// A .png, .jpg, .exr or .npy file; {model}, {frame} and {aov} in it are filled in
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// What to write, a file for each
@@ -31,70 +43,142 @@ pub struct Render {
     pipelines: PipelineArgs,
     #[command(flatten)]
     drawing: Drawing,
+    /// The models after the first
+    #[arg(value_name = "MODEL", hide = true)]
+    more: Vec<PathBuf>,
+    #[command(flatten)]
+    frames: FrameArgs,
+}
+
+/// What the models of one run share.
+struct Batch<'a> {
+    pattern: Pattern<'a>,
+    settings: Settings,
+    /// `None` once the last picture is drawn.
+    artist: Option<Artist>,
+    bar: ProgressBar,
+}
+
+enum Artist {
+    Alone(Box<Renderer>),
+    Three(Box<Vulkan>, Triptych),
 }
 
 impl Render {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.pipelines.apply(self.drawing.settings()?);
-        let paths = self.destinations()?;
-        settings.keeps_values = paths.iter().any(|path| holds_values(path));
+        settings.keeps_values = holds_values(&self.output);
+        let more = self.more.iter().map(|model| Some(model.as_path()));
+        let models: Vec<_> = [self.drawing.model.as_deref()].into_iter().chain(more).collect();
+        let pattern = Pattern { output: &self.output, aovs: &self.aov };
+        pattern.check(&models, !self.frames.is_single())?;
+
         let options =
             DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
-        let pictures = match settings.triptych {
-            Some(triptych) => self.three_ways(&options, &settings, triptych)?,
-            None => {
-                let (scene, mut renderer) = self.drawing.load_during(|| {
-                    let mut renderer = Renderer::new(&options)?;
-                    renderer.prepare(&settings, &self.aov).map(|()| renderer)
-                })?;
-                let pictures = renderer.render_aovs(&scene, &settings, &self.aov)?;
-                print::why_cpu(renderer.why_cpu(&settings));
-                renderer.close()?;
-                pictures
-            }
+        let start = || Artist::new(&options, &settings, &self.aov);
+        let (first, artist) = rayon::join(|| self.drawing.load(models[0]), start);
+        let bar = match models.len() > 1 || self.frames.is_sequence() {
+            true => print::progress_bar(models.len() as u64 * STEPS),
+            false => ProgressBar::hidden(),
         };
-        save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
+        let mut batch = Batch { pattern, settings, artist: Some(artist?), bar };
+
+        let (mut first, mut failures) = (Some(first), 0);
+        for (done, &model) in (1..).zip(&models) {
+            let loaded = first.take().unwrap_or_else(|| self.drawing.load(model));
+            let outcome = loaded.and_then(|(scene, clip)| {
+                let outcome = self.render(&mut batch, model, scene, clip, done == models.len());
+                match model.filter(|_| models.len() > 1) {
+                    Some(path) => outcome.with_context(|| path.display().to_string()),
+                    None => outcome,
+                }
+            });
+            match outcome {
+                Err(error) if models.len() > 1 => {
+                    log::error!("{error:#}");
+                    failures += 1;
+                }
+                outcome => outcome?,
+            }
+            batch.bar.set_position(done as u64 * STEPS);
+        }
+        batch.artist.take().map_or(Ok(()), Artist::close)?;
+        if failures > 0 {
+            bail!("{failures} of {} models failed", models.len());
+        }
         Ok(Outcome::Done)
     }
 
-    fn three_ways(
+    /// Renders and saves all of one model's frames.
+    fn render(
         &self,
-        options: &DeviceOptions,
-        settings: &Settings,
-        triptych: Triptych,
-    ) -> Result<Vec<Picture>> {
-        let (scene, mut vulkan) = self.drawing.load_during(|| Vulkan::new(options))?;
-        let (mut pictures, panels) =
-            vulkan.render_triptych(&scene, settings, triptych, &self.aov)?;
+        batch: &mut Batch,
+        model: Option<&Path>,
+        mut scene: Scene,
+        clip: Clip,
+        is_last_model: bool,
+    ) -> Result<()> {
+        let FrameArgs { turntable, fps, .. } = self.frames;
+        let motion = Motion { turntable, fps, start: self.drawing.time, clip };
+        let Batch { pattern, settings, artist, bar } = batch;
+        let sequence = Sequence::new(motion, &mut scene, &settings.camera, settings.aspect())?;
+        let (first, last) = self.frames.among(sequence.count)?.into_inner();
+        for frame in first..=last {
+            let name = scene.name.escape_debug();
+            bar.set_message(match self.frames.is_sequence() {
+                true => format!("{name}, frame {frame} of {first}..{last}"),
+                false => name.to_string(),
+            });
+            let paths = pattern.prepare(model, frame)?;
+            if sequence.moment(frame).is_some() && (fps.is_some() || frame == first) {
+                scene.pose_at(sequence.moment(frame));
+            }
+            let settings = Settings { camera: sequence.camera(frame), ..settings.clone() };
+            let pictures = artist
+                .as_mut()
+                .context("the device has been closed")?
+                .draw(&scene, &settings, &self.aov)?;
+            // What closing brings to light still fails the run before its last file is written.
+            artist.take_if(|_| is_last_model && frame == last).map_or(Ok(()), Artist::close)?;
+            save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
+            bar.inc(STEPS / u64::from(last - first + 1));
+        }
+        Ok(())
+    }
+}
+
+impl Artist {
+    fn new(options: &DeviceOptions, settings: &Settings, aovs: &[Aov]) -> Result<Self> {
+        if let Some(triptych) = settings.triptych {
+            return Ok(Self::Three(Vulkan::new(options)?.into(), triptych));
+        }
+        let mut renderer = Renderer::new(options)?;
+        renderer.prepare(settings, aovs)?;
+        Ok(Self::Alone(renderer.into()))
+    }
+
+    fn draw(&mut self, scene: &Scene, settings: &Settings, aovs: &[Aov]) -> Result<Vec<Picture>> {
+        let (vulkan, triptych) = match self {
+            Self::Three(vulkan, triptych) => (vulkan, *triptych),
+            Self::Alone(renderer) => {
+                static TOLD: std::sync::Once = std::sync::Once::new();
+                let pictures = renderer.render_aovs(scene, settings, aovs)?;
+                TOLD.call_once(|| print::why_cpu(renderer.why_cpu(settings)));
+                return Ok(pictures);
+            }
+        };
+        let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
         for picture in &mut pictures {
             let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
-            labels::onto(picture, &mut vulkan, panels, shows_difference)?;
+            labels::onto(picture, vulkan, panels, shows_difference)?;
         }
-        vulkan.close()?;
         Ok(pictures)
     }
 
-    /// A file for each output, known to be writable before any time is spent on rendering.
-    fn destinations(&self) -> Result<Vec<PathBuf>> {
-        let (model, mut paths) = (self.drawing.model_name(), Vec::new());
-        for (index, aov) in self.aov.iter().enumerate() {
-            ensure!(!self.aov[..index].contains(aov), "--aov names {} twice", aov.name());
-            let path = match self.output.to_str() {
-                // The model's name goes in last, as it may hold braces itself.
-                Some(pattern) => {
-                    pattern.replace("{aov}", &aov.name()).replace("{model}", &model).into()
-                }
-                None => self.output.clone(),
-            };
-            if paths.contains(&path) {
-                bail!(
-                    "-o {}: several outputs need {{aov}} in the name, to tell them apart",
-                    self.output.display()
-                );
-            }
-            check_destination(&path)?;
-            paths.push(path);
+    fn close(self) -> Result<()> {
+        match self {
+            Self::Alone(renderer) => renderer.close(),
+            Self::Three(vulkan, _) => vulkan.close(),
         }
-        Ok(paths)
     }
 }

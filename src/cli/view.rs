@@ -57,6 +57,7 @@ impl View {
         viewer::run(Options {
             device: DeviceOptions { capture, ..drawing.device_options() },
             model: drawing.model,
+            opening: (drawing.animation, drawing.time),
             settings,
             aov,
             window_size: drawing.picture.size,

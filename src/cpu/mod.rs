@@ -48,8 +48,14 @@ pub struct Stage {
 
 impl Stage {
     pub fn new(scene: &Scene) -> Self {
-        let instances = Instances::new(scene);
-        let (rasterizer, surfaces) = (Rasterizer::new(scene, &instances), Surfaces::new(scene));
+        Self::after(None, scene)
+    }
+
+    /// `earlier` is of the same model in another pose, and lends what no pose changes.
+    pub fn after(earlier: Option<Self>, scene: &Scene) -> Self {
+        let (instances, surfaces) = (Instances::new(scene), Surfaces::new(scene));
+        let rasterizer = earlier
+            .map_or_else(|| Rasterizer::new(scene, &instances), |it| it.rasterizer.follow(scene));
         Self { instances, rasterizer, surfaces, level: Level::new() }
     }
 

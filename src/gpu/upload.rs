@@ -1,7 +1,7 @@
 //! Getting static data onto the device.
 //!
-//! What an [`Uploader`] makes is never written again, and is visible to every later submission, so
-//! the render graph need not track it.
+//! What an [`Uploader`] writes comes after every earlier submission and is visible to every later
+//! one, so the render graph need not track it.
 
 use std::sync::Arc;
 
@@ -93,6 +93,27 @@ impl Uploader {
         let slot = Slot::<BufferIndex>::reserve(&self.device)?;
         slot.point_at(&buffer);
         Ok(StaticBuffer { slot, buffer })
+    }
+
+    /// Writes each patch at its offset. None may be empty, nor overlap another.
+    pub fn patch(&mut self, target: &StaticBuffer, patches: &[(u64, Vec<u8>)]) -> Result<()> {
+        let mut staging = self.staging(patches.iter().map(|(_, it)| it.len() as u64).sum())?;
+        let (mut regions, mut src_offset) = (Vec::new(), 0);
+        for &(dst_offset, ref bytes) in patches {
+            staging.bytes_mut()[src_offset as usize..][..bytes.len()].copy_from_slice(bytes);
+            regions.push(vk::BufferCopy { src_offset, dst_offset, size: bytes.len() as u64 });
+            src_offset += bytes.len() as u64;
+        }
+        let ticket = self.device.submit(|commands| {
+            commands.labelled("upload pose", |commands| {
+                let any_use = Scope { stages: Stage::ALL_COMMANDS, access: Access::MEMORY_WRITE };
+                commands.barrier(Dependency::default().memory(any_use, COPY));
+                regions.iter().for_each(|&it| commands.copy_buffer(&staging, &target.buffer, it));
+                commands.barrier(Dependency::default().memory(COPY, ANY_READ));
+            });
+            Ok(())
+        })?;
+        self.release(staging, ticket)
     }
 
     /// `levels` holds each level's texels, tightly packed.

@@ -18,3 +18,12 @@ pub(super) const IMAGE_SIDE: u32 = 16_384;
 /// Elements that a file declares without storing them, and repeated visits to shared nodes.
 /// Neither is bounded by the file's size.
 pub(super) const IMPLIED_ELEMENTS: usize = 1 << 20;
+
+/// Triangles that are skinned or morphed. A mesh counts once for each shape that it is given.
+pub(super) const DEFORMED_TRIANGLES: u64 = 1 << 26;
+
+/// Elements of morph targets, joints and weights: 100,000 vertices in 1,700 full targets.
+pub(super) const DEFORMING_ELEMENTS: u64 = 1 << 29;
+
+/// Numbers in the keys of all animations.
+pub(super) const KEYED_NUMBERS: u64 = 1 << 28;

@@ -3,7 +3,6 @@
 //! A format's module reads what its file says. The modules beside it know no format: they decode
 //! textures, repair geometry, and establish what the types in [`crate::scene`] promise.
 
-mod bounds;
 mod encoded;
 mod file;
 mod folder;
@@ -21,7 +20,7 @@ pub(crate) mod sky;
 mod stl;
 mod tangents;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod text;
 mod textures;
 mod vertices;
@@ -117,6 +116,6 @@ fn read(
     }?;
     placements::make_invertible(&mut scene, warnings)?;
     ensure!(!scene.placements.is_empty(), "the scene has no triangles to draw{}", warnings.hint());
-    scene.bounds = bounds::of_placements(&scene);
+    scene.settle(None);
     Ok(scene)
 }

@@ -2,6 +2,7 @@
 //!
 //! Authors scale by zero to hide a mesh or to press it flat. A hidden one is dropped. A flat one
 //! is still seen, so it becomes a copy with the transform baked in, placed by a translation.
+//! What is anchored to a rig is left to that, since it may be seen in another pose.
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
@@ -10,15 +11,16 @@ use anyhow::{Result, ensure};
 use glam::{DAffine3, DMat3};
 
 use super::{Warnings, limits, tangents};
+use crate::scene::transform::{cofactors, is_invertible};
 use crate::scene::{Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
 
 pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<()> {
-    scene.placements.retain(|Placement { name, transform, .. }| {
+    scene.placements.retain(|Placement { name, transform, anchor, .. }| {
         let finite = transform.to_cols_array().iter().all(|&value| (value as f32).is_finite());
         if !finite {
             warnings.add(format!("node {name:?} is left out: its transform overflows"));
         }
-        finite && transform.matrix3 != DMat3::ZERO
+        finite && (anchor.is_some() || transform.matrix3 != DMat3::ZERO)
     });
     ensure_room_to_bake(scene)?;
 
@@ -40,7 +42,8 @@ pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<
 /// For a placement that has to be baked, what it has in common with those that can share its copy.
 fn bake_key(placement: &Placement) -> Option<(MeshIndex, [u64; 9])> {
     let matrix = placement.transform.matrix3;
-    (!is_invertible(matrix)).then(|| (placement.mesh, matrix.to_cols_array().map(f64::to_bits)))
+    let is_singular = placement.anchor.is_none() && !is_invertible(matrix);
+    is_singular.then(|| (placement.mesh, matrix.to_cols_array().map(f64::to_bits)))
 }
 
 fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
@@ -51,23 +54,6 @@ fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
     let (total, limit) = (all.map(size).sum::<u64>(), limits::TRIANGLES);
     ensure!(total <= limit, "flattened meshes make {total} triangles, over the limit of {limit}");
     Ok(())
-}
-
-/// Whether the matrix still has a useful inverse once it is rounded to `f32`.
-fn is_invertible(matrix: DMat3) -> bool {
-    let largest = |matrix: DMat3| matrix.abs().to_cols_array().into_iter().fold(0.0, f64::max);
-    // With singular values a ≥ b ≥ c, these are about a, ab and abc.
-    let (length, area, volume) =
-        (largest(matrix), largest(cofactors(matrix)), matrix.determinant());
-    let epsilon = f64::from(f32::EPSILON);
-    (volume as f32).is_normal()
-        && area > epsilon * length * length
-        && volume.abs() > epsilon * length * area
-}
-
-/// Takes `a × b` to `Ma × Mb`, whether or not `M` has an inverse.
-fn cofactors(DMat3 { x_axis: x, y_axis: y, z_axis: z }: DMat3) -> DMat3 {
-    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y))
 }
 
 /// Adds a transformed copy of `mesh`, unless nothing of it could be seen.

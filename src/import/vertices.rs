@@ -43,13 +43,13 @@ pub(super) fn gather(primitive: &mut Primitive, sources: &[u32]) {
             *values = sources.iter().map(|&source| values[source as usize]).collect();
         }
     }
-    let Primitive { material: _, triangles: _, positions, normals, tangents, uvs, colors } =
-        primitive;
+    let Primitive { positions, normals, tangents, uvs, colors, origins, .. } = primitive;
     pick(positions, sources);
     pick(normals, sources);
     pick(tangents, sources);
     uvs.iter_mut().for_each(|set| pick(set, sources));
     pick(colors, sources);
+    pick(origins, sources);
 }
 
 /// Turns a value per corner into a value per vertex, by copying the vertices whose corners differ.

@@ -1,7 +1,8 @@
-//! The acceleration structures that `rt` and `query` trace through, built once for a scene.
+//! The acceleration structures that `rt` and `query` trace through.
 //!
 //! Vulkan turns back-face culling off by instance, so a mesh has a bottom level for each
 //! sidedness, which all its placements share. Each chunk of each primitive is one geometry.
+//! A new pose gets a new top level, and new bottom levels for the meshes that it deforms.
 
 use std::sync::Arc;
 
@@ -27,6 +28,10 @@ pub struct RayScene {
     top: Persistent<Accel>,
     /// One group for each submission that built them.
     bottoms: Vec<Persistent<Vec<Accel>>>,
+    /// How many of the groups, from the first, are of meshes that never deform.
+    rigid_groups: usize,
+    /// Whether the scene has taken another pose since.
+    pub is_stale: bool,
     geometries: StaticBuffer,
     pub(super) emitters: Emitters,
 }
@@ -47,33 +52,33 @@ struct Part {
 }
 
 impl RayScene {
+    /// `earlier` is of the same model in another pose.
     pub fn build(
         device: &Arc<Device>,
         executor: &mut Executor,
         scene: &Scene,
         uploaded: &GpuScene,
+        earlier: Option<Self>,
     ) -> Result<Self> {
         let limits = device.limits();
         let parts: Vec<_> =
             scene.meshes.iter().map(|mesh| parts_of(scene, mesh, uploaded, limits)).collect();
-        let mut bottoms = Vec::new();
-        let mut waiting: Vec<(&str, &Part)> = Vec::new();
-        for (mesh, part) in
-            scene.meshes.iter().zip(&parts).flat_map(|(m, parts)| parts.iter().map(move |p| (m, p)))
-        {
-            let triangles = waiting.iter().map(|(_, part)| part.triangle_count()).sum::<u64>();
-            if !waiting.is_empty()
-                && (triangles + part.triangle_count() > BUILD_TRIANGLES || waiting.len() == 256)
-            {
-                bottoms.push(build_compacted(device, executor, &std::mem::take(&mut waiting))?);
-            }
-            waiting.push((&mesh.name, part));
-        }
-        bottoms.push(build_compacted(device, executor, &waiting)?);
+        let deforms = |mesh: &Mesh| {
+            mesh.primitives.iter().any(|it| scene.primitives[it.0].deformer.is_some())
+        };
+        let meshes = || scene.meshes.iter().zip(&parts);
+        let mut bottoms = match earlier {
+            Some(earlier) => earlier.bottoms.into_iter().take(earlier.rigid_groups).collect(),
+            None => build_groups(device, executor, meshes().filter(|it| !deforms(it.0)))?,
+        };
+        let rigid_groups = bottoms.len();
+        bottoms.extend(build_groups(device, executor, meshes().filter(|it| deforms(it.0)))?);
 
-        let mut built = bottoms.iter().flat_map(|group| &group.resource);
-        let by_mesh: Vec<Vec<_>> =
-            parts.iter().map(|parts| parts.iter().zip(&mut built).collect()).collect();
+        let mut built = <[_; 2]>::from(bottoms.split_at(rigid_groups))
+            .map(|groups| groups.iter().flat_map(|group| &group.resource));
+        let by_mesh: Vec<Vec<_>> = meshes()
+            .map(|(mesh, parts)| parts.iter().zip(&mut built[usize::from(deforms(mesh))]).collect())
+            .collect();
         let (mut instances, mut geometries, mut first_instance) = (Vec::new(), Vec::new(), 0);
         for placement in &scene.placements {
             let rows = rows_of(placement, &scene.bounds).map(Into::into);
@@ -100,7 +105,8 @@ impl RayScene {
         let mut uploader = Uploader::new(device);
         let top = build_top_level(&mut uploader, executor, &instances, &bottoms)?;
         let geometries = uploader.table("ray geometries", &geometries)?;
-        Ok(Self { top, bottoms, geometries, emitters: Emitters::new(&mut uploader, scene)? })
+        let emitters = Emitters::new(&mut uploader, scene)?;
+        Ok(Self { top, bottoms, rigid_groups, is_stale: false, geometries, emitters })
     }
 
     pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {
@@ -172,6 +178,27 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
         }
     }
     parts
+}
+
+/// In groups that one submission can build.
+fn build_groups<'a>(
+    device: &Arc<Device>,
+    executor: &mut Executor,
+    meshes: impl Iterator<Item = (&'a Mesh, &'a Vec<Part>)>,
+) -> Result<Vec<Persistent<Vec<Accel>>>> {
+    let mut groups: Vec<Vec<(&str, &Part)>> = Vec::new();
+    let mut room = 0;
+    for (mesh, part) in meshes.flat_map(|(mesh, parts)| parts.iter().map(move |it| (mesh, it))) {
+        match groups.last_mut().filter(|it| it.len() < 256 && part.triangle_count() <= room) {
+            Some(group) => group.push((&mesh.name, part)),
+            None => {
+                groups.push(vec![(&mesh.name, part)]);
+                room = BUILD_TRIANGLES;
+            }
+        }
+        room -= part.triangle_count();
+    }
+    groups.iter().map(|group| build_compacted(device, executor, group)).collect()
 }
 
 fn build_compacted(

@@ -103,22 +103,28 @@ impl Cache {
             if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
-        let (uploaded, rays) = keep(&mut self.scene, &scene.identity(), || {
-            Ok((upload_scene(device, scene, settings)?, None))
+        let (uploaded, rays) = keep_posed(&mut self.scene, scene, |earlier| match earlier {
+            None => Ok((upload_scene(device, scene, settings)?, None)),
+            Some((uploaded, mut rays)) => {
+                rays.iter_mut().for_each(|rays| rays.is_stale = true);
+                Ok((uploaded.follow(device, scene)?, rays))
+            }
         })?;
         let anisotropy = anisotropy(device, settings);
         uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
         let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
-        if traces && rays.is_none() {
-            *rays =
-                Some(RayScene::build(device, executor, scene, uploaded).with_context(|| {
-                    format!("cannot trace {} on {}", scene.name, device.adapter.name)
-                })?);
+        if traces && rays.as_ref().is_none_or(|it| it.is_stale) {
+            *rays = Some(
+                RayScene::build(device, executor, scene, uploaded, rays.take()).with_context(
+                    || format!("cannot trace {} on {}", scene.name, device.adapter.name),
+                )?,
+            );
         }
         let on_cpu = match settings.pipelines().contains(&Pipeline::Cpu) {
-            true => {
-                Some((scene, &*keep(&mut self.stage, &scene.identity(), || Ok(Stage::new(scene)))?))
-            }
+            true => Some((
+                scene,
+                &*keep_posed(&mut self.stage, scene, |it| Ok(Stage::after(it, scene)))?,
+            )),
             false => None,
         };
         Ok(Assets { scene: uploaded, rays: rays.as_ref(), tracer, guides, on_cpu, sky, radiance })
@@ -143,6 +149,17 @@ fn mean(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu:
     let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
     let image = gpu::Image::new(device, name, ImageShape::flat(size, Format::Rgba32Float), usage);
     Ok(Persistent::new(name, image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
+}
+
+/// The same for a scene. `make` is given the old value, if that is of this model in another pose.
+pub(super) fn keep_posed<'a, V>(
+    kept: &'a mut Option<(Identity, V)>,
+    scene: &Scene,
+    make: impl FnOnce(Option<V>) -> Result<V>,
+) -> Result<&'a mut V> {
+    let identity = scene.identity();
+    let earlier = kept.take_if(|(known, _)| *known != identity && known.is_same_model(&identity));
+    keep(kept, &identity, || make(earlier.map(|(_, value)| value)))
 }
 
 fn anisotropy(device: &Device, settings: &Settings) -> f32 {

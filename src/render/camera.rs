@@ -79,10 +79,12 @@ impl Camera {
 
     /// `aspect` is the picture's width over its height.
     pub(crate) fn pose(&self, scene: &Scene, aspect: f64) -> Result<Pose> {
-        let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
         let from_file = match &self.from_file {
             Some(wanted) => Some(find(&scene.cameras, wanted)?),
-            None => scene.opening_camera.filter(|_| is_unplaced).map(|index| &scene.cameras[index]),
+            None => scene
+                .opening_camera
+                .filter(|_| self.is_of_file(scene))
+                .map(|index| &scene.cameras[index]),
         };
         let pose = match (from_file, self.eye) {
             (Some(camera), _) => self.adjusted(camera, &scene.bounds),
@@ -95,6 +97,16 @@ impl Camera {
             "--eye: the camera is {radii:.1e} times the model's radius away, too far to see it"
         );
         Ok(pose)
+    }
+
+    /// Whether it is one of the file's cameras, by choice or by default.
+    pub(super) fn is_of_file(&self, scene: &Scene) -> bool {
+        let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
+        self.from_file.is_some() || is_unplaced && scene.opening_camera.is_some()
+    }
+
+    pub(super) fn azimuth(&self) -> f64 {
+        self.azimuth.unwrap_or(DEFAULT_AZIMUTH)
     }
 
     fn adjusted(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
@@ -123,14 +135,13 @@ impl Camera {
     }
 
     /// Stands as near as it can with every corner of the bounds in the picture.
-    fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
+    pub(super) fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (front, top) = self.axes();
-        let turn =
-            DQuat::from_axis_angle(top, self.azimuth.unwrap_or(DEFAULT_AZIMUTH).to_radians())
-                * DQuat::from_axis_angle(
-                    DVec3::X,
-                    -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians(),
-                );
+        let turn = DQuat::from_axis_angle(top, self.azimuth().to_radians())
+            * DQuat::from_axis_angle(
+                DVec3::X,
+                -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians(),
+            );
         let forward = turn * -front;
         let up = self.up_or(turn * top, forward)?;
         let target = self.target.map_or(bounds.centre(), DVec3::from);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use glam::{DVec2, UVec2};
 
-use super::assets::{Assets, keep};
+use super::assets::{Assets, keep, keep_posed};
 use super::camera::Pose;
 use super::frame::VISIBILITY;
 use super::probe::{Hit, Probe};
@@ -71,7 +71,7 @@ impl Cpu {
         settings.check()?;
         let pose = settings.camera.pose(scene, settings.aspect())?;
         let Self { stage, sky, images } = self;
-        let stage = keep(stage, &scene.identity(), || Ok(Stage::new(scene)))?;
+        let stage = keep_posed(stage, scene, |earlier| Ok(Stage::after(earlier, scene)))?;
         Ok(CpuJob {
             scene,
             settings,

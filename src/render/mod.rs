@@ -17,6 +17,7 @@ mod pipeline;
 mod portability;
 mod probe;
 mod schedule;
+pub(crate) mod sequence;
 mod settings;
 mod triptych;
 mod view;

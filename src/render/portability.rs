@@ -19,6 +19,10 @@ fn shipped() -> impl Iterator<Item = &'static Shader> {
     BUILT.shaders.iter().map(|&(shader, _)| shader)
 }
 
+fn sources() -> Sources {
+    Sources::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap()
+}
+
 /// What a program prints of a module, which it has to accept.
 fn run_on(words: &[u32], name: &str, line: &str) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
@@ -62,9 +66,8 @@ fn every_shader_is_valid_for_vulkan_1_2() {
 
 #[test]
 fn the_build_for_debuggers_is_valid_and_holds_the_source_of_includes() {
-    let sources = Sources::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap();
     let (scratch, name) = (tempfile::tempdir().unwrap(), "compute/tiles.comp");
-    let words = Compiler::for_debugger(scratch.path()).build(&sources, name).unwrap();
+    let words = Compiler::for_debugger(scratch.path()).build(&sources(), name).unwrap();
     validate(&words, name);
     let listing = run_on(&words, name, "spirv-dis --no-color");
     for part in ["NonSemantic.Shader.DebugInfo.100", "DebugLocalVariable", "#define COMBINED"] {
@@ -197,5 +200,21 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
         assert!(before.floats() == after.floats(), "{:?} changes", before.aov);
         assert!(before.rgba8() == after.rgba8(), "{:?} changes in 8 bits", before.aov);
     }
+
+    // A shader that does rely on it is found out.
+    let (mut sources, name) = (sources(), "tonemap/tonemap.comp");
+    let relying = "encode_srgb(max(color, uintBitsToFloat(0x7fc00000 | push.size.x)))";
+    sources.files.insert(name.into(), sources.files[name].replace("encode_srgb(color)", relying));
+    let words = Compiler::optimising().unwrap().build(&sources, name).unwrap();
+    let [plain, contagious] = [words.clone(), with_contagious_nan(&words)].map(|words| {
+        renderer
+            .vulkan_mut()
+            .unwrap()
+            .pipelines()
+            .replace(vec![Replacement { name, words }])
+            .unwrap();
+        pictures(&mut renderer)[0][0].rgba8().to_vec()
+    });
+    assert!(plain != contagious || std::env::var_os("TRIPTYCH_TEST_DEVICE").is_some());
     renderer.close().unwrap();
 }

@@ -10,6 +10,8 @@ pub struct FileCamera {
     pub forward: DVec3,
     pub up: DVec3,
     pub lens: Lens,
+    /// The node of the rig that moves it.
+    pub node: Option<usize>,
 }
 
 /// How much a camera sees from top to bottom. The picture's shape decides the rest.

@@ -18,7 +18,7 @@ use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERT
 const CONE_WEIGHT: f32 = 0.5;
 
 /// A primitive in clustered order.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Clustered {
     pub chunks: Vec<Chunk>,
     /// Around all of it, with the radius in w.
@@ -26,7 +26,7 @@ pub struct Clustered {
     file_order: OnceLock<Vec<u32>>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Chunk {
     /// The primitive's vertex that each of the chunk's copies. Every cluster has a run of its own.
     pub vertices: Vec<u32>,
@@ -43,13 +43,22 @@ impl Clustered {
         let chunks: Vec<_> = chunks
             .map(|(index, run)| Chunk::new(run, &primitive.positions, (index as u32) << CHUNK_BITS))
             .collect();
+        Self { sphere: sphere_around(&chunks), chunks, file_order: OnceLock::new() }
+    }
 
-        let spheres =
-            || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
-        let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
-        let centre = low.midpoint(high);
-        let radius = spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max);
-        Self { chunks, sphere: centre.extend(radius), file_order: OnceLock::new() }
+    /// Bounds the clusters anew, after the primitive's vertices have moved.
+    pub fn refit(&mut self, primitive: &Primitive) {
+        for Chunk { vertices, triangles, clusters } in &mut self.chunks {
+            clusters.par_iter_mut().with_min_len(16).for_each(|cluster| {
+                let own = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
+                let corners = own[..cluster.triangle_count as usize].as_flattened().iter();
+                let corners: Vec<_> = corners.map(|&corner| vertices[corner as usize]).collect();
+                let bounds =
+                    meshopt::compute_cluster_bounds(&corners, &adapt(&primitive.positions));
+                bound(cluster, &bounds, corners.iter().map(|&it| primitive.positions[it as usize]));
+            });
+        }
+        self.sphere = sphere_around(&self.chunks);
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
@@ -90,6 +99,29 @@ impl Clustered {
     }
 }
 
+fn sphere_around(chunks: &[Chunk]) -> Vec4 {
+    let spheres = || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
+    let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
+    let centre = low.midpoint(high);
+    centre.extend(spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max))
+}
+
+/// Gives a cluster its sphere and its cone.
+fn bound(cluster: &mut Cluster, bounds: &meshopt::Bounds, points: impl Iterator<Item = Vec3>) {
+    // The builder's sphere leaves out triangles that it finds no area in. They may still cover a
+    // pixel once snapped, so the sphere grows to hold them.
+    let centre = Vec3::from(bounds.center);
+    let radius = points.map(|point| point.distance(centre)).fold(bounds.radius, f32::max);
+    cluster.sphere = centre.extend(radius);
+    cluster.cone_axis = bounds.cone_axis.into();
+    cluster.cone_cutoff = if bounds.cone_axis != [0.0; 3] { bounds.cone_cutoff } else { 1.0 };
+}
+
+fn adapt(points: &[Vec3]) -> VertexDataAdapter<'_> {
+    VertexDataAdapter::new(bytemuck::cast_slice(points), size_of::<Vec3>(), 0)
+        .expect("positions are tightly packed")
+}
+
 /// Orders triangles so that each run of `CHUNK_TRIANGLES` is compact, by halving the longest axis.
 fn gather_into_chunks(triangles: &mut [[u32; 3]], positions: &[Vec3]) {
     let chunk_count = triangles.len().div_ceil(CHUNK_TRIANGLES as usize);
@@ -126,8 +158,7 @@ impl Chunk {
             })
             .collect();
         let points: Vec<Vec3> = used.iter().map(|&vertex| positions[vertex as usize]).collect();
-        let points = VertexDataAdapter::new(bytemuck::cast_slice(&points), size_of::<Vec3>(), 0)
-            .expect("positions are tightly packed");
+        let points = adapt(&points);
         let (most_vertices, most_triangles) =
             (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
         let meshlets =
@@ -139,20 +170,15 @@ impl Chunk {
             let first_vertex = chunk.vertices.len() as u32;
             let corners = meshlet.triangles.as_chunks::<3>().0;
             let vertices = meshlet.vertices.iter().map(|&vertex| used[vertex as usize]);
-            // The builder's sphere leaves out triangles that it finds no area in. They may still
-            // cover a pixel once snapped, so the sphere grows to hold them.
-            let centre = Vec3::from(bounds.center);
-            let reach = vertices.clone().map(|vertex| positions[vertex as usize].distance(centre));
-            let has_cone = bounds.cone_axis != [0.0; 3];
-            chunk.clusters.push(Cluster {
-                sphere: centre.extend(reach.fold(bounds.radius, f32::max)),
-                cone_axis: bounds.cone_axis.into(),
-                cone_cutoff: if has_cone { bounds.cone_cutoff } else { 1.0 },
+            let mut cluster = Cluster {
                 first_triangle: first_triangle + chunk.triangles.len() as u32,
                 triangle_count: corners.len() as u32,
                 first_vertex,
                 vertex_count: meshlet.vertices.len() as u32,
-            });
+                ..Default::default()
+            };
+            bound(&mut cluster, &bounds, vertices.clone().map(|it| positions[it as usize]));
+            chunk.clusters.push(cluster);
             chunk.vertices.extend(vertices);
             chunk.triangles.extend(
                 corners.iter().map(|local| local.map(|corner| first_vertex + u32::from(corner))),

@@ -13,6 +13,8 @@ pub struct Light {
     pub intensity: Vec3,
     /// The distance at which the light has faded to nothing.
     pub range: Option<f32>,
+    /// The node of the rig that moves it.
+    pub node: Option<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,7 +1,10 @@
 //! Triangle meshes, and where they are placed.
 
+use std::sync::Arc;
+
 use glam::{DAffine3, Vec2, Vec3, Vec4};
 
+use super::rig::{Anchor, Deformer};
 use super::{Material, MaterialIndex};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -27,6 +30,10 @@ pub struct Primitive {
     pub uvs: [Vec<Vec2>; 2],
     /// Linear RGBA.
     pub colors: Vec<Vec4>,
+    /// While an importer copies and drops vertices, which one each started as.
+    pub origins: Vec<u32>,
+    /// Present if a pose sets the positions, normals and tangents.
+    pub deformer: Option<Arc<Deformer>>,
 }
 
 /// Primitives that are placed together; never empty.
@@ -44,6 +51,8 @@ pub struct Placement {
     pub mesh: MeshIndex,
     /// Object to world. Finite and invertible, which acceleration structures require.
     pub transform: DAffine3,
+    /// Present if a pose sets the transform.
+    pub anchor: Option<Box<Anchor>>,
 }
 
 /// One primitive of one placement.

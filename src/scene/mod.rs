@@ -6,13 +6,16 @@
 mod bounds;
 mod camera;
 mod cluster;
+mod extent;
 mod layers;
 mod light;
 mod material;
 mod mesh;
+pub(crate) mod rig;
 pub(crate) mod shading;
 mod sky;
 pub(crate) mod tables;
+pub(crate) mod transform;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock, Weak};
@@ -52,13 +55,22 @@ pub struct Scene {
     pub(crate) bounds: Bounds,
     /// The camera to use when the user says nothing of one, instead of framing the bounds.
     pub(crate) opening_camera: Option<usize>,
-    /// By primitive. Made when first asked for, so the geometry must not change after that.
+    /// Absent if nothing is animated, skinned or morphed.
+    pub(crate) rig: Option<Arc<rig::Rig>>,
+    /// By primitive. Made when first asked for, so only a pose may change the geometry after that.
     pub(crate) clustered: Arc<OnceLock<Vec<Clustered>>>,
 }
 
-/// Equal for a scene and its clones, and for no others.
+/// Equal for a scene and its clones until one is posed, and for no others.
 #[derive(Clone)]
-pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>);
+pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>>);
+
+impl Identity {
+    /// Whether the two are of one animated model, whatever its pose.
+    pub fn is_same_model(&self, other: &Self) -> bool {
+        self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
+    }
+}
 
 impl PartialEq for Identity {
     fn eq(&self, other: &Self) -> bool {
@@ -68,7 +80,7 @@ impl PartialEq for Identity {
 
 impl Scene {
     pub(crate) fn identity(&self) -> Identity {
-        Identity(Arc::downgrade(&self.clustered))
+        Identity(Arc::downgrade(&self.clustered), self.rig.as_ref().map(Arc::downgrade))
     }
 
     /// Each primitive, cut into clusters.

@@ -52,6 +52,14 @@ impl App {
                     self.notices.remark(format!("Lighting: {}", name(&lighting)));
                 }
             }
+            Action::Play | Action::Step(_) => {
+                let stage = choices.stage.as_mut().filter(|it| !it.scene.animations().is_empty());
+                match (stage, action) {
+                    (None, _) => self.notices.remark("The model has no animations."),
+                    (Some(stage), Action::Step(by)) => stage.playback.step(by, &stage.scene),
+                    (Some(stage), _) => stage.playback.toggle(),
+                }
+            }
             Action::Triptych | Action::Difference => {
                 self.live.resolve_triptych(Default::default())?;
                 choices.toggle_triptych(action == Action::Difference);

@@ -11,7 +11,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::Choices;
+use super::choices::{Choices, Stage};
 use super::controls::{Action, Controls};
 use super::loading::Loading;
 use super::notices::{self, Notices};
@@ -52,8 +52,16 @@ pub struct App {
 
 impl App {
     pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
-        let Options { model, mut settings, aov, device, window_size, watches, shows_panel } =
-            options;
+        let Options {
+            model,
+            opening,
+            mut settings,
+            aov,
+            device,
+            window_size,
+            watches,
+            shows_panel,
+        } = options;
         let size: Size = window_size.map_or(LogicalSize::<u32>::from(settings.size).into(), |it| {
             PhysicalSize::<u32>::from(it).into()
         });
@@ -73,6 +81,7 @@ impl App {
         let mut choices = Choices {
             model,
             stage: None,
+            opening,
             settings,
             aov,
             is_auto,
@@ -174,7 +183,11 @@ impl App {
         #[cfg(any(test, feature = "hot-reload"))]
         let timers = timers.into_iter().chain([self.reload.next_due()]);
         let picture = self.live.next_due(self.choices.subject().is_some());
-        timers.into_iter().chain([picture, self.flown_at]).flatten().min()
+        timers
+            .into_iter()
+            .chain([picture, self.flown_at, self.choices.stage.as_ref().and_then(Stage::next_due)])
+            .flatten()
+            .min()
     }
 
     fn is_visible(&self) -> bool {
@@ -193,6 +206,10 @@ impl App {
             return Ok(());
         }
         self.fly();
+        if self.choices.animate() {
+            self.live.follow_pose();
+            self.probed = None;
+        }
         self.probe();
 
         let shapes = self.run_interface()?;

@@ -2,14 +2,17 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use anyhow::Result;
 
 use super::orbit::Orbit;
+use super::playback::Playback;
 use crate::picture::Aov;
 use crate::render::live::{Counts, Live, Subject};
 use crate::render::{Camera, Lighting, Pipeline, Settings, Sky, Triptych};
 use crate::scene::Scene;
+use crate::scene::rig::Clip;
 
 /// A window has time to spare once the camera rests.
 const DIRECT_SAMPLES: u32 = 16;
@@ -20,6 +23,8 @@ pub struct Choices {
     pub model: Option<PathBuf>,
     /// `None` until the first has loaded.
     pub stage: Option<Stage>,
+    /// The animation and the time that the first model opens at.
+    pub opening: (Option<String>, Option<f64>),
     /// Its size is that of the picture's area in the window, and no pipeline in it is `Auto`.
     pub settings: Settings,
     pub aov: Aov,
@@ -39,7 +44,20 @@ pub struct Choices {
 pub struct Stage {
     pub scene: Arc<Scene>,
     pub counts: Counts,
+    pub playback: Playback,
     orbit: Orbit,
+}
+
+impl Stage {
+    pub fn next_due(&self) -> Option<Instant> {
+        self.playback.next_due()
+    }
+}
+
+/// Puts the scene in the pose that is wanted now, and returns whether that is a new one.
+fn animate(playback: &mut Playback, scene: &mut Arc<Scene>) -> bool {
+    let moment = playback.tick(scene, Instant::now());
+    moment.map(|moment| Arc::make_mut(scene).pose_at(moment)).is_some()
 }
 
 impl Choices {
@@ -49,14 +67,25 @@ impl Choices {
     }
 
     /// Shows a scene from `camera`, or without one from where the last was seen.
-    pub fn set_scene(&mut self, scene: Arc<Scene>, camera: Option<&Camera>) -> Result<()> {
+    pub fn set_scene(&mut self, mut scene: Arc<Scene>, camera: Option<&Camera>) -> Result<()> {
+        let mut playback = match (camera, &self.stage) {
+            (None, Some(stage)) => stage.playback.carried_to(&scene),
+            (None, None) => Playback::new(scene.clip(self.opening.0.as_deref())?, self.opening.1),
+            (Some(_), _) => Playback::new(Clip::One(0), None),
+        };
+        animate(&mut playback, &mut scene);
         let orbit = match (camera, &self.stage) {
             (None, Some(stage)) => stage.orbit,
             _ => self.orbit_at(camera.unwrap_or(&self.settings.camera), &scene)?,
         };
-        self.stage = Some(Stage { counts: Counts::of(&scene), scene, orbit });
+        self.stage = Some(Stage { counts: Counts::of(&scene), scene, playback, orbit });
         self.move_camera(|_, _| {});
         Ok(())
+    }
+
+    /// Returns whether the scene has taken a new pose.
+    pub fn animate(&mut self) -> bool {
+        self.stage.as_mut().is_some_and(|stage| animate(&mut stage.playback, &mut stage.scene))
     }
 
     pub fn move_camera(&mut self, change: impl FnOnce(&mut Orbit, &Scene)) {

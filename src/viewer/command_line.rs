@@ -5,8 +5,10 @@ use std::path::Path;
 use clap::ValueEnum;
 
 use super::choices::Choices;
+use super::playback::Playback;
 use crate::picture::Aov;
 use crate::render::{Background, DeviceOptions, Settings, Sky};
+use crate::scene::rig::Clip;
 
 /// It names what is not the default of `render`, and is quoted for a POSIX shell.
 pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> String {
@@ -26,6 +28,18 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
         flag(name, point.map(|[x, y, z]| format!("{x},{y},{z}")));
     }
     flag("fov", camera.fov.map(|fov| fov.to_string()));
+    if let Some(Playback { clip, seconds: Some(seconds), .. }) =
+        choices.stage.as_ref().map(|it| it.playback)
+    {
+        flag("time", Some(seconds.to_string()));
+        flag(
+            "animation",
+            match clip {
+                Clip::One(index) => unless(index, 0).map(|index| index.to_string()),
+                Clip::All => Some("all".into()),
+            },
+        );
+    }
     flag("ortho", switch(camera.ortho));
     flag("z-up", switch(camera.z_up));
     flag(

@@ -10,7 +10,7 @@ use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 use crate::render::Lighting;
 
 /// What H shows.
-pub const HELP: [(&str, &str); 18] = [
+pub const HELP: [(&str, &str); 20] = [
     ("Left drag", "Orbit"),
     ("Middle or Shift+left drag", "Pan"),
     ("Wheel", "Zoom"),
@@ -21,6 +21,8 @@ pub const HELP: [(&str, &str); 18] = [
     ("L", "Direct, hybrid or path-traced lighting"),
     ("T", "The triptych: three pipelines side by side"),
     ("X", "Where those three disagree"),
+    ("Space", "Play or pause the animation"),
+    ("Left, Right", "Step through it"),
     ("F", "Frame the model"),
     ("C", "Print and copy the command that renders this view"),
     ("F2", "Save the picture"),
@@ -53,6 +55,9 @@ pub enum Action {
     Triptych,
     Difference,
     Frame,
+    Play,
+    /// By this many frames of the animation.
+    Step(i32),
     CommandLine,
     Screenshot,
     Capture,
@@ -164,6 +169,8 @@ impl Controls {
         let letter = event.logical_key.to_text().unwrap_or_default().to_lowercase();
         let is_chord = self.modifiers.control_key() || self.modifiers.super_key();
         Some(match (&event.logical_key, letter.as_str()) {
+            (Key::Named(NamedKey::ArrowLeft), _) => Action::Step(-1),
+            (Key::Named(NamedKey::ArrowRight), _) => Action::Step(1),
             _ if event.repeat || self.modifiers.alt_key() => return None,
             (_, "q") if is_chord => Action::Quit,
             _ if is_chord => return None,
@@ -171,6 +178,7 @@ impl Controls {
             (Key::Named(NamedKey::F12), _) => Action::Capture,
             (Key::Named(NamedKey::Escape), _) => Action::Dismiss,
             (Key::Named(NamedKey::F1), _) | (_, "h" | "?") => Action::Help,
+            (Key::Named(NamedKey::Space), _) => Action::Play,
             (_, "l") => Action::Lighting(None),
             (_, "t") => Action::Triptych,
             (_, "x") => Action::Difference,

@@ -12,6 +12,7 @@ mod notices;
 mod orbit;
 mod painter;
 mod panel;
+mod playback;
 mod plot;
 // Tests have it too, so that it is linted without a second build.
 #[cfg(any(test, feature = "hot-reload"))]
@@ -32,6 +33,8 @@ use crate::render::{DeviceOptions, Settings};
 
 pub struct Options {
     pub model: Option<PathBuf>,
+    /// The animation and the time to open at.
+    pub opening: (Option<String>, Option<f64>),
     pub settings: Settings,
     pub aov: Aov,
     pub device: DeviceOptions,

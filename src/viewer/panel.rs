@@ -33,6 +33,11 @@ impl Panel<'_> {
         });
         ui.weak(self.live.device_name());
         section(ui, "Pipeline", |ui| self.pipelines(ui));
+        if let Some(stage) =
+            self.choices.stage.as_mut().filter(|it| !it.scene.animations().is_empty())
+        {
+            section(ui, "Animation", |ui| stage.playback.show(ui, &stage.scene));
+        }
         section(ui, "Picture", |ui| self.picture(ui));
         section(ui, "Culling", |ui| self.culling(ui));
         section(ui, "Under the cursor", |ui| self.cursor(ui));

@@ -3,6 +3,8 @@
 //! Everything renders with validation on, and ends by checking that the device shut down cleanly.
 
 mod agreement;
+mod animation;
+mod batches;
 mod bindless;
 mod blending;
 mod camera;

@@ -83,6 +83,14 @@ impl Rasterizer {
         }
     }
 
+    /// The same model in another pose.
+    pub fn follow(mut self, scene: &Scene) -> Self {
+        let each = self.primitives.par_iter_mut().zip(&scene.primitives).zip(scene.clustered());
+        each.filter(|((_, it), _)| it.deformer.is_some())
+            .for_each(|((packed, it), cut)| *packed = PackedPrimitive::new(it, cut));
+        self
+    }
+
     pub fn draw(&self, shot: &Shot, visibility: &mut Visibility) -> Result<Drawn> {
         let (start, scissor) = (Instant::now(), shot.scissor);
         visibility.resize(shot.view.size);

@@ -86,7 +86,12 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
     Scene {
         primitives: vec![primitive],
         meshes: vec![Mesh { primitives: vec![PrimitiveIndex(0)], ..Default::default() }],
-        placements: vec![Placement { name: String::new(), mesh: MeshIndex(0), transform }],
+        placements: vec![Placement {
+            name: String::new(),
+            mesh: MeshIndex(0),
+            transform,
+            anchor: None,
+        }],
         materials: vec![Material { double_sided, ..Default::default() }],
         // The unit sphere, so that scene space is the world.
         bounds: Bounds { min: -DVec3::X, max: DVec3::X },

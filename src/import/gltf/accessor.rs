@@ -146,7 +146,7 @@ impl<'a> Accessor<'a> {
         };
         let mut result: Vec<T> = match &self.dense {
             Some(dense) => places.iter().map(|&place| element(dense.get(place as usize))).collect(),
-            None => places.iter().map(|_| element(&[0; 16][..self.element_size])).collect(),
+            None => places.iter().map(|_| element(&[0; 64][..self.element_size])).collect(),
         };
         if let Some((replaced, values)) = &self.sparse {
             for (at, place) in replaced.iter().enumerate() {

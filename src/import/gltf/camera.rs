@@ -26,6 +26,7 @@ pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Result<Vec<File
                 forward: -node.axes.z_axis,
                 up: node.axes.y_axis,
                 lens,
+                node: Some(node.index),
             }),
             None => {
                 source.warnings.add(format!("camera {index} is left out: its view is impossible"));

@@ -27,6 +27,8 @@ pub(super) struct Document {
     pub scenes: Vec<SceneRoots>,
     pub nodes: Vec<Node>,
     pub cameras: Vec<Camera>,
+    pub skins: Vec<super::rig::SkinJson>,
+    pub animations: Vec<super::animation::AnimationJson>,
     pub meshes: List<Mesh>,
     pub accessors: List<Accessor>,
     pub buffer_views: List<json::buffer::View>,

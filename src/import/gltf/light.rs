@@ -50,6 +50,7 @@ fn read(json: &punctual::Light, node: &PlacedNode) -> Result<Light> {
         direction: -node.axes.z_axis.as_vec3(),
         intensity: intensity.max(Vec3::ZERO),
         range: json.range.filter(has_range),
+        node: Some(node.index),
     })
 }
 

@@ -12,6 +12,7 @@ use super::material::Materials;
 use super::nodes::PlacedNode;
 use super::primitive::Plan;
 use crate::import::limits;
+use crate::scene::rig::Anchor;
 use crate::scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
 
 /// The primitives of each mesh in use, by the mesh's index in the file.
@@ -28,13 +29,6 @@ impl<'a> Meshes<'a> {
             let Some(index) = node.json.mesh else { continue };
             let mesh =
                 lookup(&source.document.meshes, index, "mesh").with_context(|| node.label())?;
-            if node.json.skin.is_some() {
-                source.warnings.add("skins are left out: their meshes are drawn unposed");
-            }
-            let weights = node.json.weights.as_ref().or(mesh.weights.as_ref());
-            if weights.is_some_and(|weights| weights.iter().any(|&weight| weight != 0.0)) {
-                source.warnings.add("morph targets are left out: their meshes keep the base shape");
-            }
             placed += instances(source, node)?.count as u64 * mesh.primitives.len() as u64;
             if meshes.contains_key(&index) {
                 continue;
@@ -51,6 +45,12 @@ impl<'a> Meshes<'a> {
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
         let limit = limits::INSTANCES;
         ensure!(placed <= limit, "the nodes place {placed} instances, over the limit of {limit}");
+        let total: u64 = meshes.values().flatten().map(Plan::deforming_elements).sum();
+        let limit = limits::DEFORMING_ELEMENTS;
+        ensure!(
+            total <= limit,
+            "morphs and skins have {total} elements, over the limit of {limit}"
+        );
         Ok(Self(meshes))
     }
 
@@ -75,11 +75,19 @@ impl<'a> Meshes<'a> {
                 scene.meshes.push(Mesh { name, primitives });
             }
         }
+        let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
             let Some(&mesh) = node.json.mesh.and_then(|mesh| kept.get(&mesh)) else { continue };
             for within in instances(source, node)?.transforms() {
                 let transform = node.transform * within;
-                scene.placements.push(Placement { name: node.name_or(None), mesh, transform });
+                let anchor =
+                    has_rig.then(|| Anchor { node: node.index, offset: within, skin: None }.into());
+                scene.placements.push(Placement {
+                    name: node.name_or(None),
+                    mesh,
+                    transform,
+                    anchor,
+                });
             }
         }
         Ok(scene)
@@ -105,15 +113,6 @@ mod tests {
         let scene = model.scene();
         assert_eq!((scene.meshes.len(), scene.primitives.len(), scene.triangle_count()), (1, 1, 2));
         assert_eq!(scene.placements[1].name, "b");
-    }
-
-    #[test]
-    fn deformations_that_are_left_out_are_reported() {
-        let mut model = Model::triangle();
-        model.json["meshes"][0]["weights"] = json!([0.5]);
-        model.scene_with_warning("morph targets");
-        model.roots(json!([{"mesh": 0, "weights": [0], "skin": 0}]));
-        model.scene_with_warning("skins");
     }
 
     #[test]

@@ -4,9 +4,11 @@
 //! scene does not use is never loaded, and each index is checked where it is followed.
 
 mod accessor;
+mod animation;
 mod buffers;
 mod camera;
 mod container;
+mod deform;
 mod document;
 mod draco;
 mod extensions;
@@ -20,6 +22,7 @@ mod mesh;
 mod meshopt;
 mod nodes;
 mod primitive;
+mod rig;
 mod specular_glossiness;
 mod uri;
 mod variants;
@@ -71,5 +74,8 @@ pub(super) fn read(
     let geometry = geometry?;
     let mut materials = materials.list;
     let textures = textures::attach(textures?, &mut materials);
-    Ok(Scene { materials, textures, lights, cameras, variants: variants.names(), ..geometry })
+    let mut scene =
+        Scene { materials, textures, lights, cameras, variants: variants.names(), ..geometry };
+    rig::attach(source, &mut scene)?;
+    Ok(scene)
 }

@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 
 use anyhow::{Context, Result, ensure};
-use glam::{DAffine3, DMat3, DMat4, DQuat, DVec3, DVec4};
+use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 
 use super::document::{Document, Node, lookup};
 use crate::import::limits;
+use crate::scene::rig::{Local, Stance};
 
 /// A node at its place in the world.
 #[derive(Clone, Copy)]
 pub(super) struct PlacedNode<'a> {
-    index: usize,
+    pub index: usize,
     pub json: &'a Node,
     pub transform: DAffine3,
     /// The rotations and mirrorings from the root down, without any scale: always orthonormal.
@@ -52,7 +53,7 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
             visits <= nodes.len() + repeats,
             "node {index}: nodes with several parents repeat over {repeats} times"
         );
-        let (mut transform, mut axes) = local(json);
+        let Stance { mut transform, mut axes } = local(json).stance();
         if let Some(parent) = path.last() {
             (transform, axes) = (parent.transform * transform, parent.axes * axes);
         }
@@ -82,20 +83,16 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
     Ok(roots)
 }
 
-/// A node's own transform, and its axes without their lengths.
-fn local(node: &Node) -> (DAffine3, DMat3) {
+pub(super) fn local(node: &Node) -> Local {
     if let Some(matrix) = &node.matrix {
         let transform = DAffine3::from_mat4(DMat4::from_cols_array(matrix));
-        return (transform, orthonormal(transform.matrix3));
+        return Local::Fixed(Stance { transform, axes: orthonormal(transform.matrix3) });
     }
-    let rotation = node.rotation.and_then(|rotation| DVec4::from(rotation).try_normalize());
-    let rotation = rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4);
-    let scale = node.scale.map_or(DVec3::ONE, DVec3::from);
-    let mirror = DVec3::select(scale.cmplt(DVec3::ZERO), DVec3::NEG_ONE, DVec3::ONE);
-    (
-        DAffine3::from_scale_rotation_translation(scale, rotation, node.translation.into()),
-        DMat3::from_quat(rotation) * DMat3::from_diagonal(mirror),
-    )
+    Local::Parts {
+        translation: node.translation.into(),
+        rotation: node.rotation.map_or(DVec4::W, DVec4::from),
+        scale: node.scale.map_or(DVec3::ONE, DVec3::from),
+    }
 }
 
 /// Gram–Schmidt from Z, along which lights and cameras look. A collapsed axis is made up.

@@ -8,6 +8,7 @@ use ::gltf::json::validation::Checked;
 use anyhow::{Context, Result, bail, ensure};
 
 use super::accessor::Accessor;
+use super::deform::Deformation;
 use super::document::known;
 use super::material::Materials;
 use super::{Source, draco, variants};
@@ -28,6 +29,7 @@ pub(super) struct Plan<'a> {
     tangents: Option<Accessor<'a>>,
     uvs: [Option<Accessor<'a>>; 2],
     colors: Option<Accessor<'a>>,
+    deformation: Option<Deformation<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,12 +113,16 @@ impl<'a> Plan<'a> {
         let (normal_map, uv_sets) = (materials.tangent_map(material), materials.uv_sets(material));
         let count = positions.count;
         let set = |set| open(Semantic::TexCoords(set), 2..=2, count);
+        let normals = open(Semantic::Normals, 3..=3, count)?;
+        let tangents = match normal_map {
+            Some(_) => open(Semantic::Tangents, 3..=4, count)?,
+            None => None,
+        };
+        let has = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
         Ok(Some(Self {
-            normals: open(Semantic::Normals, 3..=3, count)?,
-            tangents: match normal_map {
-                Some(_) => open(Semantic::Tangents, 3..=4, count)?,
-                None => None,
-            },
+            deformation: Deformation::plan(source, json, count, has, |it| open(it, 4..=4, count))?,
+            normals,
+            tangents,
             uvs: [set(uv_sets[0])?, set(uv_sets[1])?],
             colors: open(Semantic::Colors(0), 3..=4, count)?,
             place,
@@ -130,6 +136,11 @@ impl<'a> Plan<'a> {
 
     pub fn triangle_count(&self) -> usize {
         self.topology.triangle_count(self.indices.as_ref().unwrap_or(&self.positions).count)
+    }
+
+    pub fn deforming_elements(&self) -> u64 {
+        let vertices = self.positions.count.min(3 * self.triangle_count());
+        self.deformation.as_ref().map_or(0, |it| it.width() as u64 * vertices as u64)
     }
 
     /// Reads the vertices that the triangles use. `None` if no triangle is finite.
@@ -148,8 +159,15 @@ impl<'a> Plan<'a> {
             tangents: read(&self.tangents, &used),
             uvs: self.uvs.each_ref().map(|set| read(set, &used)),
             colors: read(&self.colors, &used),
+            origins: self.deformation.iter().flat_map(|_| 0..used.len() as u32).collect(),
+            deformer: None,
         };
-        Ok(repair::finish(primitive, self.normal_map, &self.place, source.warnings))
+        let finished = repair::finish(primitive, self.normal_map, &self.place, source.warnings);
+        Ok(finished.map(|primitive| Primitive {
+            deformer: self.deformation.as_ref().map(|it| it.read(&used, &primitive).into()),
+            origins: Vec::new(),
+            ..primitive
+        }))
     }
 
     fn triangles(&self) -> Result<Vec<[u32; 3]>> {

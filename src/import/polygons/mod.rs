@@ -181,7 +181,12 @@ impl Polygons {
         let transform = DAffine3::from_translation(origin);
         scene.placements = (scene.meshes.iter().enumerate())
             .filter(|(_, mesh)| !mesh.primitives.is_empty())
-            .map(|(at, it)| Placement { name: it.name.clone(), mesh: MeshIndex(at), transform })
+            .map(|(at, it)| Placement {
+                name: it.name.clone(),
+                mesh: MeshIndex(at),
+                transform,
+                anchor: None,
+            })
             .collect();
         Scene { materials, ..scene }
     }

@@ -1,5 +1,6 @@
 //! Tests of whole imports, and what the importers' own tests share.
 
+mod animated;
 mod compressed;
 mod corpus;
 mod files;
@@ -75,8 +76,9 @@ pub(super) fn assert_refused(bytes: &[u8], cause: &str) {
 }
 
 /// The triangle from the origin to +X and +Y, at each of `transforms`.
-pub(super) fn placed_triangle(transforms: &[DAffine3]) -> Scene {
-    let place = |&transform| Placement { name: String::new(), mesh: MeshIndex(0), transform };
+pub(crate) fn placed_triangle(transforms: &[DAffine3]) -> Scene {
+    let place =
+        |&transform| Placement { name: String::new(), mesh: MeshIndex(0), transform, anchor: None };
     Scene {
         primitives: vec![Primitive {
             triangles: vec![[0, 1, 2]],

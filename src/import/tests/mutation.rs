@@ -57,7 +57,7 @@ fn survives<S: Strategy>(edits: S, mutant: impl Fn(S::Value) -> Vec<u8>) {
 }
 
 /// The JSON pointer of everything below `value`.
-fn pointers(value: &Value, at: &str) -> Vec<String> {
+pub(super) fn pointers(value: &Value, at: &str) -> Vec<String> {
     let children: Vec<_> = match value {
         Value::Array(items) => {
             items.iter().enumerate().map(|(n, it)| (n.to_string(), it)).collect()

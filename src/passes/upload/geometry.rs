@@ -70,6 +70,40 @@ impl Geometry {
         Ok(Self { chunks, clusters, pages, stored, ranges })
     }
 
+    /// Takes over the vertices and the bounds of the primitives that a pose deforms.
+    pub(super) fn follow(&self, uploader: &mut Uploader, scene: &Scene) -> Result<()> {
+        fn patch<T: Pod>(first: u32, values: &[T], vertices: &[u32]) -> Option<(u64, Vec<u8>)> {
+            let bytes = |&vertex: &u32| bytemuck::bytes_of(&values[vertex as usize]);
+            let gathered = || vertices.iter().map(bytes).collect::<Vec<_>>().concat();
+            (first != NONE).then(|| (u64::from(first) * size_of::<T>() as u64, gathered()))
+        }
+
+        let (mut pages, mut bounds, mut offset) =
+            (vec![Vec::new(); self.pages.len()], Vec::new(), 0);
+        let each = scene.primitives.iter().zip(scene.clustered()).zip(&self.ranges);
+        for ((primitive, clustered), chunks) in each {
+            let start = offset;
+            offset +=
+                clustered.chunks.iter().map(|it| size_of_val(&*it.clusters) as u64).sum::<u64>();
+            if primitive.deformer.is_none() {
+                continue;
+            }
+            for (chunk, at) in clustered.chunks.iter().zip(&self.stored[chunks.start as usize..]) {
+                let patches = [
+                    patch(at.starts.positions, &primitive.positions, &chunk.vertices),
+                    patch(at.starts.normals, &primitive.normals, &chunk.vertices),
+                    patch(at.starts.tangents, &primitive.tangents, &chunk.vertices),
+                ];
+                pages[at.page].extend(patches.into_iter().flatten());
+            }
+            let bytes = clustered.clusters().map(bytemuck::bytes_of).collect::<Vec<_>>().concat();
+            bounds.push((start, bytes));
+        }
+        let all = self.pages.iter().zip(pages).chain([(&self.clusters, bounds)]);
+        all.filter(|(_, patches)| !patches.is_empty())
+            .try_for_each(|(buffer, patches)| uploader.patch(buffer, &patches))
+    }
+
     /// Each of a primitive's chunks, as an acceleration build reads it.
     pub fn triangles_of(
         &self,

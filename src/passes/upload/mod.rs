@@ -35,17 +35,34 @@ pub struct GpuScene {
 impl GpuScene {
     pub fn new(device: &Arc<Device>, scene: &Scene, anisotropy: f32) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
-        let (instances, materials) =
-            rayon::join(|| instance_table(scene), || Materials::new(uploader, scene, anisotropy));
+        let (_, materials) =
+            rayon::join(|| scene.clustered(), || Materials::new(uploader, scene, anisotropy));
         let geometry = Geometry::new(uploader, scene)?;
-        let lights = light_table(scene);
+        Self::place(uploader, scene, geometry, materials?)
+    }
+
+    /// The same model in another pose. Textures, triangles and rigid meshes stay where they are.
+    pub fn follow(self, device: &Arc<Device>, scene: &Scene) -> Result<Self> {
+        let uploader = &mut Uploader::new(device);
+        self.geometry.follow(uploader, scene)?;
+        Self::place(uploader, scene, self.geometry, self.materials)
+    }
+
+    /// Adds all that depends on where things are.
+    fn place(
+        uploader: &mut Uploader,
+        scene: &Scene,
+        geometry: Geometry,
+        materials: Materials,
+    ) -> Result<Self> {
+        let (instances, lights) = (instance_table(scene), light_table(scene));
         Ok(Self {
             instances: uploader.table("instances", &instances)?,
             draw_order: DrawOrder::new(uploader, &instances)?,
             lights: uploader.table("lights", &lights)?,
             light_count: lights.len() as u32,
             radius: scene.bounds.radius() as f32,
-            materials: materials?,
+            materials,
             geometry,
         })
     }

@@ -154,6 +154,12 @@ impl Live {
         self.vulkan()?.pipelines().replace(shaders).map(|()| self.restart())
     }
 
+    /// Starts again on a scene that has moved, as coarsely as for a camera that has.
+    pub fn follow_pose(&mut self) {
+        self.restart();
+        self.progress.note_motion(Instant::now());
+    }
+
     /// Draws the picture again from its first sample.
     fn restart(&mut self) {
         self.progress.restart();

@@ -62,6 +62,11 @@ impl Progress {
         self.taken = 0;
     }
 
+    /// The scene has moved, which the settings do not show.
+    pub fn note_motion(&mut self, now: Instant) {
+        (self.coarseness, self.moved_at) = (self.affordable.max(1), Some(now));
+    }
+
     /// The size to draw a view of this size at.
     pub fn size(&self, view: [u32; 2]) -> [u32; 2] {
         view.map(|side| side.div_ceil(self.coarseness.max(1)))

@@ -193,13 +193,18 @@ impl Model {
         Scene::load(file.path()).unwrap()
     }
 
-    fn floats(&mut self, values: &[f32], count: usize) -> usize {
-        let (view, kind) =
-            (self.view(bytemuck::cast_slice(values)), format!("VEC{}", values.len() / count));
+    /// `component` and `kind` are glTF's `componentType` and `type`.
+    pub fn accessor(&mut self, component: u32, kind: &str, count: usize, bytes: &[u8]) -> usize {
+        let view = self.view(bytes);
         self.add(
             "accessors",
-            json!({ "bufferView": view, "componentType": 5126, "type": kind, "count": count }),
+            json!({ "bufferView": view, "componentType": component, "type": kind, "count": count }),
         )
+    }
+
+    fn floats(&mut self, values: &[f32], count: usize) -> usize {
+        let kind = format!("VEC{}", values.len() / count);
+        self.accessor(5126, &kind, count, bytemuck::cast_slice(values))
     }
 
     fn view(&mut self, bytes: &[u8]) -> usize {

@@ -3,7 +3,7 @@
 use glam::DMat3;
 use rayon::prelude::*;
 
-use crate::scene::{Bounds, Instance, Scene};
+use super::{Bounds, Instance, Scene};
 
 /// How many vertices may be transformed beyond one pass over all that the scene stores.
 const SPARE_VERTICES: usize = 1 << 22;
@@ -11,7 +11,7 @@ const SPARE_VERTICES: usize = 1 << 22;
 /// Exact, unless that means transforming millions of repeated vertices. Then a turned instance
 /// counts as its own box, turned, which still contains it.
 ///
-/// Every vertex has to belong to a triangle.
+/// Every vertex has to belong to a triangle. What is scaled to nothing does not count.
 pub(super) fn of_placements(scene: &Scene) -> Bounds {
     let boxes: Vec<_> = (scene.primitives.par_iter())
         .map(|primitive| Bounds::of(primitive.positions.iter().map(|point| point.as_dvec3())))
@@ -25,8 +25,9 @@ pub(super) fn of_placements(scene: &Scene) -> Bounds {
         Bounds::of(points.map(|point| instance.placement.transform.transform_point3(point)))
     };
 
+    let seen = scene.instances().filter(|it| it.placement.transform.matrix3 != DMat3::ZERO);
     let (aligned, turned): (Vec<_>, Vec<_>) =
-        scene.instances().partition(|instance| keeps_axes(instance.placement.transform.matrix3));
+        seen.partition(|instance| keeps_axes(instance.placement.transform.matrix3));
     let stored: usize = scene.primitives.iter().map(|primitive| primitive.positions.len()).sum();
     let work: usize = turned.iter().map(|instance| instance.primitive.positions.len()).sum();
     let affordable = work <= stored + SPARE_VERTICES;

@@ -1,0 +1,57 @@
+//! The flags that make `render` write numbered frames.
+
+use std::ops::RangeInclusive;
+
+use anyhow::{Result, ensure};
+
+use crate::render::sequence::MOST_FRAMES;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Frames")]
+#[command(group = clap::ArgGroup::new("sequence").args(["turntable", "fps"]).multiple(true))]
+pub struct FrameArgs {
+    /// Go once round the model in this many frames
+    #[arg(long, value_name = "N", conflicts_with = "camera", allow_negative_numbers = true,
+        value_parser = clap::value_parser!(u32).range(1..=i64::from(MOST_FRAMES)))]
+    pub turntable: Option<u32>,
+    /// Render the animation at this rate, from --time on. Under a turntable, it repeats
+    #[arg(long, value_name = "N", value_parser = rate, allow_negative_numbers = true)]
+    pub fps: Option<f64>,
+    /// Only these frames, which count from 0. Both ends are included, and either may be left out
+    #[arg(long, value_name = "A..B", value_parser = range, requires = "sequence",
+        allow_hyphen_values = true)]
+    frames: Option<RangeInclusive<u32>>,
+}
+
+impl FrameArgs {
+    pub fn is_sequence(&self) -> bool {
+        self.turntable.is_some() || self.fps.is_some()
+    }
+
+    /// Whether the flags alone say that a model gets no more than one frame.
+    pub fn is_single(&self) -> bool {
+        let is_one = self.frames.as_ref().is_some_and(|it| it.start() == it.end());
+        is_one || !self.is_sequence() || self.turntable == Some(1)
+    }
+
+    /// Those to render of a sequence's frames. A range may run past the end, but not start there.
+    pub fn among(&self, count: u32) -> Result<RangeInclusive<u32>> {
+        let (first, last) = self.frames.clone().map_or((0, u32::MAX), RangeInclusive::into_inner);
+        ensure!(first < count, "--frames starts at {first}, and the last frame is {}", count - 1);
+        Ok(first..=last.min(count - 1))
+    }
+}
+
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let rate = text.parse().ok().filter(|rate: &f64| rate.is_normal() && *rate > 0.0);
+    rate.ok_or("expected a number of frames a second above 0, as in 24 or 29.97")
+}
+
+fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
+    let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
+    // Zeros may lead, as in the names of the files.
+    let end = |part: &str, open| if part.is_empty() { Some(open) } else { part.parse().ok() };
+    let ends = end(first, 0).zip(end(last, u32::MAX)).filter(|(first, last)| first <= last);
+    let ends = ends.filter(|_| !text.is_empty());
+    ends.map(|(first, last)| first..=last).ok_or("expected frames in order, as in 0..59, 60.. or 7")
+}

@@ -1,0 +1,152 @@
+//! Animations. The accessors of their keys are read once each, however many tracks share them.
+
+use std::collections::btree_map::Entry;
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use ::gltf::json::Index;
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+
+use super::Source;
+use super::accessor::Accessor;
+use super::document::lookup;
+use crate::import::limits;
+use crate::scene::rig::{Animation, Interpolation, Property, Track};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct AnimationJson {
+    name: Option<String>,
+    channels: Vec<Channel>,
+    samplers: Vec<Sampler>,
+}
+
+#[derive(Deserialize)]
+struct Channel {
+    sampler: usize,
+    target: Target,
+}
+
+#[derive(Deserialize)]
+struct Target {
+    node: Option<usize>,
+    path: String,
+}
+
+#[derive(Deserialize)]
+struct Sampler {
+    input: u32,
+    output: u32,
+    interpolation: Option<String>,
+}
+
+/// An accessor, and the number of components that it has to have.
+type Key = (u32, usize);
+
+/// A track whose accessors are known to fit each other.
+struct Plan {
+    node: usize,
+    property: Property,
+    interpolation: Interpolation,
+    keys: [Key; 2],
+    width: usize,
+}
+
+pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
+    let (mut accessors, mut planned) = (BTreeMap::new(), Vec::new());
+    for (index, json) in source.document.animations.iter().enumerate() {
+        let mut plans = Vec::new();
+        for (number, channel) in json.channels.iter().enumerate() {
+            let place = || format!("animation {index}, channel {number}");
+            plans.extend(plan(source, json, channel, &mut accessors).with_context(place)?);
+        }
+        planned.push((json.name.clone().unwrap_or_default(), plans));
+    }
+    let total: u64 = accessors.iter().map(|((_, width), it)| (it.count * width) as u64).sum();
+    let limit = limits::KEYED_NUMBERS;
+    ensure!(total <= limit, "the animations hold {total} numbers, over the limit of {limit}");
+
+    let numbers: HashMap<_, _> =
+        (accessors.iter()).map(|(&key, accessor)| (key, Numbers::read(accessor, key.1))).collect();
+    let track = |index: usize, Plan { node, property, interpolation, keys, width }| {
+        let [times, values] = keys.map(|key| &numbers[&key]);
+        if !(times.is_finite && times.is_sorted && values.is_finite) {
+            source.warnings.add(format!(
+                "animation {index}: tracks with keys that are not finite, or out of order, are left out"
+            ));
+            return None;
+        }
+        let [times, values] = [times, values].map(|it| it.all.clone());
+        Some(Track { node, property, interpolation, times, values, width })
+    };
+    let animation = |(index, (name, plans)): (usize, (String, Vec<Plan>))| Animation {
+        name,
+        tracks: plans.into_iter().filter_map(|plan| track(index, plan)).collect(),
+    };
+    Ok(planned.into_iter().enumerate().map(animation).collect())
+}
+
+/// `None` for a channel that moves nothing that we know of.
+fn plan<'a>(
+    source: &'a Source,
+    animation: &AnimationJson,
+    Channel { sampler, target }: &Channel,
+    accessors: &mut BTreeMap<Key, Accessor<'a>>,
+) -> Result<Option<Plan>> {
+    let (node, property, components) = match (target.node, target.path.as_str()) {
+        (Some(node), "translation") => (node, Property::Translation, 3),
+        (Some(node), "rotation") => (node, Property::Rotation, 4),
+        (Some(node), "scale") => (node, Property::Scale, 3),
+        (Some(node), "weights") => (node, Property::Weights, 1),
+        _ => {
+            source.warnings.add("animations of anything but nodes and morph weights are left out");
+            return Ok(None);
+        }
+    };
+    lookup(&source.document.nodes, node, "node")?;
+    let sampler = lookup(&animation.samplers, *sampler, "sampler")?;
+    let (interpolation, elements) = match sampler.interpolation.as_deref() {
+        None | Some("LINEAR") => (Interpolation::Linear, 1),
+        Some("STEP") => (Interpolation::Step, 1),
+        Some("CUBICSPLINE") => (Interpolation::CubicSpline, 3),
+        Some(other) => bail!("the interpolation {other:?} is unknown"),
+    };
+    let mut count = |key @ (index, width): Key| {
+        let accessor = match accessors.entry(key) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => {
+                new.insert(Accessor::open(source, Index::new(index), width..=width)?)
+            }
+        };
+        accessor.ensure_stored().map(|()| accessor.count)
+    };
+    let keys = [(sampler.input, 1), (sampler.output, components)];
+    let (times, values) = (count(keys[0]).context("input")?, count(keys[1]).context("output")?);
+    if times == 0 {
+        return Ok(None);
+    }
+    let needed = times * elements;
+    ensure!(values >= needed, "its output has {values} elements, and its keys need {needed}");
+    let width = if property == Property::Weights { values / needed } else { components };
+    Ok(Some(Plan { node, property, interpolation, keys, width }))
+}
+
+struct Numbers {
+    all: Arc<[f32]>,
+    is_finite: bool,
+    is_sorted: bool,
+}
+
+impl Numbers {
+    fn read(accessor: &Accessor, width: usize) -> Self {
+        let places: Vec<_> = (0..accessor.count as u32).collect();
+        let all = match width {
+            1 => accessor.floats::<1, [f32; 1]>(&places).into_flattened(),
+            3 => accessor.floats::<3, [f32; 3]>(&places).into_flattened(),
+            _ => accessor.floats::<4, [f32; 4]>(&places).into_flattened(),
+        };
+        let is_finite = all.iter().all(|number| number.is_finite());
+        Self { is_finite, is_sorted: all.is_sorted(), all: all.into() }
+    }
+}

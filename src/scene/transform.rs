@@ -1,0 +1,24 @@
+//! What the linear part of a placement's transform has to be.
+
+use glam::DMat3;
+
+/// Whether the matrix still has a useful inverse once it is rounded to `f32`.
+pub fn is_invertible(matrix: DMat3) -> bool {
+    // With singular values a ≥ b ≥ c, these are about a, ab and abc.
+    let (length, area, volume) =
+        (largest(matrix), largest(cofactors(matrix)), matrix.determinant());
+    let epsilon = f64::from(f32::EPSILON);
+    (volume as f32).is_normal()
+        && area > epsilon * length * length
+        && volume.abs() > epsilon * length * area
+}
+
+/// Takes `a × b` to `Ma × Mb`, whether or not `M` has an inverse.
+pub fn cofactors(DMat3 { x_axis: x, y_axis: y, z_axis: z }: DMat3) -> DMat3 {
+    DMat3::from_cols(y.cross(z), z.cross(x), x.cross(y))
+}
+
+/// The magnitude of its largest element.
+pub fn largest(matrix: DMat3) -> f64 {
+    matrix.abs().to_cols_array().into_iter().fold(0.0, f64::max)
+}

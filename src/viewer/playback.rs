@@ -1,0 +1,100 @@
+//! Playing and scrubbing a model's animations.
+
+use std::time::Instant;
+
+use egui::{ComboBox, Slider, Ui};
+
+use crate::scene::Scene;
+use crate::scene::rig::{Clip, Moment};
+
+/// What an arrow key moves by, in seconds.
+const STEP: f64 = 1.0 / 24.0;
+
+#[derive(Clone, Copy)]
+pub struct Playback {
+    pub clip: Clip,
+    /// `None` is the rest pose.
+    pub seconds: Option<f64>,
+    /// While it plays, when `seconds` was right.
+    ticked_at: Option<Instant>,
+    /// The pose that the scene is in.
+    shown: Option<Moment>,
+}
+
+impl Playback {
+    /// Paused. The scene is taken to be in its rest pose.
+    pub fn new(clip: Clip, seconds: Option<f64>) -> Self {
+        Self { clip, seconds, ticked_at: None, shown: None }
+    }
+
+    /// The same, for a scene that has been loaded again.
+    pub fn carried_to(self, scene: &Scene) -> Self {
+        let is_there = !matches!(self.clip, Clip::One(it) if it >= scene.animations().len());
+        if is_there { Self { shown: None, ..self } } else { Self::new(Clip::One(0), None) }
+    }
+
+    pub fn toggle(&mut self) {
+        self.ticked_at = self.ticked_at.xor(Some(Instant::now()));
+    }
+
+    /// Pauses, and goes this many frames on.
+    pub fn step(&mut self, frames: i32, scene: &Scene) {
+        let seconds = (self.seconds.unwrap_or(0.0) / STEP + f64::from(frames)).round() * STEP;
+        (self.seconds, self.ticked_at) =
+            (Some(seconds.clamp(0.0, scene.duration(self.clip))), None);
+    }
+
+    /// A frame is due while it plays, and once the pose has been changed.
+    pub fn next_due(&self) -> Option<Instant> {
+        self.ticked_at.or_else(|| (self.shown != self.moment()).then(Instant::now))
+    }
+
+    fn moment(&self) -> Option<Moment> {
+        self.seconds.map(|seconds| Moment { clip: self.clip, seconds })
+    }
+
+    /// Moves the clock on. Returns the pose to put the scene in, if it is in another.
+    pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<Moment>> {
+        if let Some(then) = self.ticked_at.as_mut().map(|it| std::mem::replace(it, now)) {
+            let seconds = self.seconds.unwrap_or(0.0) + (now - then).as_secs_f64();
+            let duration = scene.duration(self.clip);
+            self.seconds = Some(if duration > 0.0 { seconds.rem_euclid(duration) } else { 0.0 });
+            self.ticked_at.take_if(|_| duration == 0.0);
+        }
+        let wanted = self.moment();
+        (std::mem::replace(&mut self.shown, wanted) != wanted).then_some(wanted)
+    }
+
+    pub fn show(&mut self, ui: &mut Ui, scene: &Scene) {
+        let animations = scene.animations();
+        let name = |clip| match clip {
+            Clip::All => "all together".to_owned(),
+            Clip::One(index) => format!("{index}  {}", animations[index].name),
+        };
+        let all = (animations.len() > 1).then_some(Clip::All);
+        ui.horizontal(|ui| {
+            let list =
+                ComboBox::from_id_salt("animation").width(150.0).selected_text(name(self.clip));
+            list.truncate().show_ui(ui, |ui| {
+                for clip in (0..animations.len()).map(Clip::One).chain(all) {
+                    if ui.selectable_value(&mut self.clip, clip, name(clip)).clicked() {
+                        self.seconds = Some(0.0);
+                    }
+                }
+            });
+            let verb = if self.ticked_at.is_some() { "Pause" } else { "Play" };
+            if ui.button(verb).on_hover_text("Space").clicked() {
+                self.toggle();
+            }
+            if ui.selectable_label(self.seconds.is_none(), "Rest").clicked() {
+                (self.seconds, self.ticked_at) = (None, None);
+            }
+        });
+        let mut seconds = self.seconds.unwrap_or(0.0);
+        ui.spacing_mut().slider_width = 190.0;
+        let slider = Slider::new(&mut seconds, 0.0..=scene.duration(self.clip)).suffix(" s");
+        if ui.add(slider.fixed_decimals(2).clamping(egui::SliderClamping::Edits)).changed() {
+            (self.seconds, self.ticked_at) = (Some(seconds), None);
+        }
+    }
+}
