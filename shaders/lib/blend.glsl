@@ -40,6 +40,13 @@ uint first_fragment(FragmentLists lists, uvec2 pixel) {
     return lists.heads == NONE ? NONE : AT(uints, lists.heads, head_index(lists, pixel));
 }
 
+void append(Gather gather, uvec2 pixel, uvec2 ids, float alpha) {
+    uint slot = atomicAdd(AT(new_links, gather.count, 0), 1);
+    if (slot >= gather.capacity) return;
+    uint next = atomicExchange(AT(new_links, gather.lists.heads, head_index(gather.lists, pixel)), slot);
+    AT(new_fragments, gather.lists.fragments, slot) = Fragment(ids.x, ids.y, alpha, 0, next);
+}
+
 // Whether this point of a masked instance hides what is behind it. If it only veils that, it is
 // gathered instead. A pipeline may ask twice: sorting removes the double.
 bool hides(Gather gather, Material material, vec3 point, uvec2 pixel, uvec2 ids) {
@@ -47,12 +54,7 @@ bool hides(Gather gather, Material material, vec3 point, uvec2 pixel, uvec2 ids)
     float alpha = opacity_at(material, point, (kinds & MATERIAL_BLENDED) != 0);
     if (alpha <= 0) return false;
     if (alpha >= 1 && (kinds & MATERIAL_TRANSMITS) == 0) return true;
-
-    uint slot = atomicAdd(AT(new_links, gather.count, 0), 1);
-    if (slot < gather.capacity) {
-        uint next = atomicExchange(AT(new_links, gather.lists.heads, head_index(gather.lists, pixel)), slot);
-        AT(new_fragments, gather.lists.fragments, slot) = Fragment(ids.x, ids.y, alpha, 0, next);
-    }
+    append(gather, pixel, ids, alpha);
     return false;
 }
 

@@ -23,6 +23,7 @@ mod raster;
 pub mod shade;
 #[cfg(test)]
 mod tests;
+mod veils;
 mod visibility;
 
 use anyhow::Result;
@@ -70,7 +71,9 @@ impl Stage {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
         let shot = raster::Shot { scene, instances, view, scissor, culls, level: *level };
-        self.rasterizer.draw(&shot, visibility)
+        let drawn = self.rasterizer.draw(&shot, visibility)?;
+        veils::sort(scene, instances, view, visibility);
+        Ok(drawn)
     }
 
     /// Tone-maps a mean again, without another sample.

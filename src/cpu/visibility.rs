@@ -2,15 +2,17 @@
 
 use glam::UVec2;
 
-use crate::shared::NONE;
+use crate::shared::{LooseFragment, NONE};
 
 /// What each pixel sees, as in the device's visibility image.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default)]
 pub struct Visibility {
     pub size: UVec2,
     /// Top row first: an instance and a triangle of its clustered order, or `NONE` twice.
     /// A frame writes only the pixels of its view's scissor.
     pub pixels: Vec<[u32; 2]>,
+    /// The blended fragments before those. With `None`, a frame takes blended surfaces for solid.
+    pub veils: Option<Vec<LooseFragment>>,
 }
 
 impl Visibility {
@@ -20,7 +22,8 @@ impl Visibility {
     pub fn resize(&mut self, size: UVec2) {
         if self.size != size {
             // Fresh zeros cost nothing until the threads that draw write over them.
-            *self = Self { size, pixels: bytemuck::zeroed_vec(size.element_product() as usize) };
+            (self.size, self.pixels) =
+                (size, bytemuck::zeroed_vec(size.element_product() as usize));
         }
     }
 }

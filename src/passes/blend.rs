@@ -3,10 +3,15 @@
 //! Whichever pipeline draws the visibility image gathers them as it goes. They are sorted here, and
 //! composited by the pass that lights the pixel.
 
+use glam::UVec3;
+
 use super::{Budget, Shot};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Image, Pass};
-use crate::shared::{Fragment, FragmentLists, Gather, NONE, SortFragments};
+use crate::shared::{
+    ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, Gather, LooseFragment, NONE,
+    SortFragments,
+};
 
 pub struct Fragments {
     heads: Buffer,
@@ -39,6 +44,20 @@ impl Fragments {
     /// Declares that the pass appends to the lists.
     pub(super) fn gather(&mut self, pass: &mut Pass) -> Gather {
         Gather { lists: self.change(pass), count: pass.read_write(&mut self.count), ..self.gather }
+    }
+
+    /// Appends what the CPU pipeline has gathered.
+    pub fn adopt(&mut self, graph: &mut Graph, loose: &[LooseFragment]) {
+        let most = graph.device.limits().buffer_range as usize / size_of::<LooseFragment>();
+        for part in loose.chunks(most) {
+            let (loose, count) =
+                (graph.upload_all("fragments from the CPU", part), part.len() as u32);
+            let mut pass = graph.compute("adopt fragments");
+            let push =
+                AdoptFragments { gather: self.gather(&mut pass), loose: pass.read(&loose), count };
+            let groups = count.div_ceil(ADOPT_GROUP).min(u16::MAX.into());
+            pass.dispatch(&shaders::BLEND_ADOPT, UVec3::new(groups, 1, 1), push);
+        }
     }
 
     pub fn sort(&mut self, graph: &mut Graph, shot: &Shot, budget: &mut Budget, solid: &Image) {

@@ -41,7 +41,7 @@ impl Renderer {
                 let mut job = self.cpu.job(scene, settings)?;
                 time_frames(job.pose, repeat, |pose| {
                     let view = job.view(pose, DVec2::ZERO);
-                    job.draw(&view)?;
+                    job.draw(&view, true)?;
                     job.shade(&view, 0, false, true)?;
                     Ok(Some(std::mem::take(&mut job.last_times)))
                 })

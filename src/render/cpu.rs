@@ -17,7 +17,7 @@ use crate::graph::{Graph, PassTime};
 use crate::import::sky::brdf_table;
 use crate::passes::{self, Shot};
 use crate::picture::{Aov, Picture, Values};
-use crate::scene::{Identity, Scene};
+use crate::scene::{AlphaMode, Identity, Scene};
 use crate::shared::View;
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ struct Images {
     /// Of the samples so far. A picture that is only to be looked at may need none.
     mean: Vec<[f32; 4]>,
     display: Vec<[u8; 4]>,
+    /// The layers that the last picture lacked, and that the user has been told of.
+    left_out: Vec<String>,
 }
 
 /// A scene and settings that have been checked and made ready.
@@ -94,9 +96,9 @@ impl CpuJob<'_> {
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
         let keeps_mean = settings.keeps_values || settings.sample_count() > 1;
-        for (jitter, earlier) in view::frames(settings, aovs, offset) {
+        for (jitter, earlier) in view::frames(settings, aovs, offset, self.blends()) {
             let view = self.view(&self.pose, jitter);
-            self.draw(&view)?;
+            self.draw(&view, earlier.is_some())?;
             if let Some(earlier) = earlier {
                 self.shade(&view, earlier, keeps_mean, earlier + 1 == settings.sample_count())?;
             }
@@ -115,7 +117,7 @@ impl CpuJob<'_> {
         let UVec2 { x: width, y: height } = self.settings.size.into();
         if let Some(Step { jitter, earlier, .. }) = step {
             let view = self.view(&self.pose, jitter);
-            self.draw(&view)?;
+            self.draw(&view, true)?;
             self.shade(&view, earlier, true, true)?;
         } else {
             let (Images { mean, display, .. }, settings) = (&mut *self.images, self.settings);
@@ -129,8 +131,13 @@ impl CpuJob<'_> {
         view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter)
     }
 
+    fn blends(&self) -> bool {
+        self.scene.materials.iter().any(|material| material.alpha == AlphaMode::Blend)
+    }
+
     /// The first half of a frame: the visibility image.
-    pub fn draw(&mut self, view: &View) -> Result<()> {
+    pub fn draw(&mut self, view: &View, is_for_color: bool) -> Result<()> {
+        self.images.visibility.veils = (is_for_color && self.blends()).then(Vec::new);
         let visibility = &mut self.images.visibility;
         let drawn = self.stage.draw(self.scene, view, self.settings.cull, visibility)?;
         self.last_times = vec![
@@ -149,7 +156,12 @@ impl CpuJob<'_> {
         keeps_mean: bool,
         shows: bool,
     ) -> Result<()> {
-        let (settings, Images { visibility, mean, display }) = (self.settings, &mut *self.images);
+        let (settings, Images { visibility, mean, display, left_out }) =
+            (self.settings, &mut *self.images);
+        let layers = self.scene.layer_names();
+        if std::mem::replace(left_out, layers) != *left_out && !left_out.is_empty() {
+            log::warn!("the cpu pipeline leaves out {}", left_out.join(", "));
+        }
         let sky = keep(self.sky, &settings.sky, || light_of(&settings.sky))?;
         let (start, count) = (Instant::now(), visibility.pixels.len());
         let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
@@ -166,7 +178,7 @@ impl CpuJob<'_> {
 
     /// The last frame must have been drawn with `view`.
     fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
-        let Images { visibility, mean, display } = &mut *self.images;
+        let Images { visibility, mean, display, .. } = &mut *self.images;
         let shot = self.stage.shot(self.scene, view, visibility, self.settings.anisotropy as f32);
         let values = match outputs::code_of(aov) {
             Some(code) => Values::Floats(shot.aov(code, aov.channels())),
@@ -199,11 +211,15 @@ pub(super) fn visibility(
 ) {
     let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
     let (View { scissor_min, scissor_end, .. }, mut seen) = (shot.view, Visibility::default());
+    seen.veils = target.fragments.is_some().then(Vec::new);
     match stage.draw(scene, &shot.view, shot.culls_cones, &mut seen) {
         Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
         Err(error) => graph.refuse(error),
     }
     graph.write_pixels(&mut target.image, [scissor_min, scissor_end], &seen.pixels);
+    if let Some((fragments, veils)) = target.fragments.as_mut().zip(seen.veils) {
+        fragments.adopt(graph, &veils);
+    }
 }
 
 fn tone(settings: &Settings) -> Tone {

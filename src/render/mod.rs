@@ -11,6 +11,8 @@ mod cpu;
 mod frame;
 mod job;
 pub(crate) mod live;
+#[cfg(test)]
+mod lobes;
 mod outputs;
 mod pipeline;
 #[cfg(test)]

@@ -57,13 +57,19 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
 }
 
 /// The frames that some outputs take: each one's jitter and, if it is a sample of the colour, how
-/// many come before it. The other outputs are read from the last, which is therefore at `offset`.
-pub fn frames(settings: &Settings, aovs: &[Aov], offset: DVec2) -> Vec<(DVec2, Option<u32>)> {
+/// many come before it. The other outputs are read from the last, which is therefore at `offset`,
+/// and is no sample of a scene that `blends`.
+pub fn frames(
+    settings: &Settings,
+    aovs: &[Aov],
+    offset: DVec2,
+    blends: bool,
+) -> Vec<(DVec2, Option<u32>)> {
     let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
     let mut frames: Vec<_> =
         jitters(samples, settings.seed).into_iter().zip((0..).map(Some)).collect();
     let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
-    if !is_there && aovs.iter().any(|&aov| aov != Aov::Color) {
+    if (blends || !is_there) && aovs.iter().any(|&aov| aov != Aov::Color) {
         frames.push((offset, None));
     }
     frames

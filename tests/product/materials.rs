@@ -231,7 +231,10 @@ fn airy(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3 {
     let rgb = DMat3::from_cols_array(&[
         3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.204, -0.4986, 0.0415, 1.057,
     ]);
-    (rgb * reflected) / (rgb * white)
+    // The spec takes the mean over all wavelengths for grey, and only the fringes through XYZ.
+    let grey = (top * top + bottom * bottom - 2.0 * (top * bottom).powi(2))
+        / (1.0 - (top * bottom).powi(2));
+    grey + rgb * (reflected - white * grey) / white.y
 }
 
 #[test]
@@ -250,10 +253,8 @@ fn a_thin_film_has_the_colours_of_interference() {
                 settings.lighting = lighting;
                 let (found, exact) =
                     (radiance(way, &scene, &settings), airy(film_ior, nanometres, 1.5));
-                // The spec leaves the fringes' red a fifth too strong, as it does not balance their white.
-                let slack = 0.12 * exact.max_element().max(0.04);
                 assert!(
-                    found.abs_diff_eq(exact, slack),
+                    found.abs_diff_eq(exact, 0.008),
                     "{lighting:?}, {nanometres} nm: {found}, not {exact}"
                 );
             }

@@ -1,4 +1,5 @@
-//! The alpha mask, tested on mip 0 as `shaders/lib/mask.glsl` does.
+//! The alpha mask, tested on mip 0 as `shaders/lib/mask.glsl` does, and the gathering
+//! of blended fragments, as in `shaders/lib/blend.glsl`.
 
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
@@ -9,7 +10,8 @@ use super::fragments::Fragments;
 use super::keys::{Keys, STRIDE};
 use super::{LANES, Shot, clip};
 use crate::cpu::shade::AlphaTest;
-use crate::shared::{CLASS_MASKED, CLUSTER_TRIANGLES};
+use crate::scene::AlphaMode;
+use crate::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, LooseFragment};
 
 /// The mask of one cluster.
 pub struct Mask<'a> {
@@ -20,6 +22,8 @@ pub struct Mask<'a> {
     triangles: &'a mut Triangles,
     /// A bit for each that has been.
     known: u128,
+    /// Present if the cluster blends.
+    veils: Option<&'a mut Vec<LooseFragment>>,
 }
 
 pub type Triangles = [Triangle; CLUSTER_TRIANGLES as usize];
@@ -41,13 +45,22 @@ impl<'a> Mask<'a> {
         shot: &'a Shot<'a>,
         visible: &'a Visible<'a>,
         triangles: &'a mut Triangles,
+        veils: Option<&'a mut Vec<LooseFragment>>,
     ) -> Option<Self> {
         if visible.seen.flags & CLASS_MASKED == 0 {
             return None;
         }
         let instance = &shot.instances.table[visible.seen.index as usize];
-        let test = AlphaTest::new(shot.scene, &shot.scene.materials[instance.material as usize]);
-        Some(Self { shot, visible, test, triangles, known: 0 })
+        let material = &shot.scene.materials[instance.material as usize];
+        let veils = veils.filter(|_| material.alpha == AlphaMode::Blend);
+        Some(Self {
+            shot,
+            visible,
+            test: AlphaTest::new(shot.scene, material),
+            triangles,
+            known: 0,
+            veils,
+        })
     }
 
     /// Drops the fragments that are hidden or fall in holes. `origin` is the tile's first pixel.
@@ -73,10 +86,32 @@ impl<'a> Mask<'a> {
             let [u, v, alpha, total] =
                 [0, 1, 2, 3].map(|axis| f32x8::load_array(simd, points.map(|point| point[axis])));
             let total = total.max(f32::MIN_POSITIVE);
-            let is_solid = self.test.is_solid(simd, [u / total, v / total], alpha / total);
-            solid[first / LANES] = is_solid.to_bitmask() as u8;
+            let alpha = self.test.alpha(simd, [u / total, v / total], alpha / total);
+            let cutoff = if self.veils.is_some() { 1.0 } else { self.test.cutoff };
+            solid[first / LANES] = alpha.simd_ge(cutoff).to_bitmask() as u8;
+            if self.veils.is_some() {
+                self.gather(fragments, first, *alpha, origin);
+            }
         }
         fragments.retain(|index, _, _| solid[index / LANES] >> (index % LANES) & 1 != 0);
+    }
+
+    /// Keeps those of the fragments from `first` on that can be seen, and seen through.
+    fn gather(&mut self, fragments: &Fragments, first: usize, alphas: [f32; LANES], origin: IVec2) {
+        let (Some(veils), Visible { seen, cluster, .. }) = (&mut self.veils, self.visible) else {
+            return;
+        };
+        for (index, alpha) in
+            (first..fragments.count).zip(alphas).filter(|it| it.1 > 0.0 && it.1 < 1.0)
+        {
+            let place = fragments.places[index];
+            let pixel =
+                (origin + IVec2::new(place % STRIDE as i32, place / STRIDE as i32)).as_uvec2();
+            let triangle =
+                cluster.first_triangle + !fragments.ids[index] as u32 % CLUSTER_TRIANGLES;
+            let fragment = Fragment { instance: seen.index, triangle, alpha, ..Default::default() };
+            veils.push(LooseFragment { pixel, fragment, ..Default::default() });
+        }
     }
 
     #[inline(always)]

@@ -106,10 +106,16 @@ impl Rasterizer {
             let most = u64::from(u32::MAX >> CLUSTER_BITS);
             ensure!(clusters <= most, "{clusters} clusters are in view, and IDs allow {most}");
             let triangles = visible().map(|it| u64::from(it.cluster.triangle_count)).sum();
-            let tiles = bin(scissor, visible(), visibility);
+            let mut tiles = bin(scissor, visible(), visibility);
             let culling = start.elapsed();
 
-            paint(shot, tiles, &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner));
+            paint(
+                shot,
+                &mut tiles,
+                &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner),
+            );
+            let veils = tiles.into_iter().filter_map(|tile| tile.veils).flatten().collect();
+            visibility.veils = visibility.veils.is_some().then_some(veils);
             let rasterizing = start.elapsed() - culling;
             Ok(Drawn { instances: seen.len() as u64, clusters, triangles, culling, rasterizing })
         })
@@ -126,7 +132,8 @@ fn bin<'a>(
     let tile = |cell: IVec2| {
         let first = scissor.first + cell * TILE;
         let rect = Rect { first, last: first + TILE - 1 }.within(scissor);
-        Tile { rect, clusters: Vec::new(), rows: Vec::with_capacity(TILE.y as usize) }
+        let veils = visibility.veils.as_ref().map(|_| Vec::new());
+        Tile { rect, veils, clusters: Vec::new(), rows: Vec::with_capacity(TILE.y as usize) }
     };
     let mut tiles: Vec<_> = grid.points().map(tile).collect();
     let across = grid.size().x as usize;
@@ -146,7 +153,7 @@ fn bin<'a>(
 }
 
 /// The fullest tiles go first, so that no thread is left with a long one at the end.
-fn paint(shot: &Shot, mut tiles: Vec<Tile>, painters: &mut Vec<Painter>) {
+fn paint(shot: &Shot, tiles: &mut [Tile], painters: &mut Vec<Painter>) {
     tiles.sort_by_key(|tile| Reverse(tile.clusters.len()));
     painters.resize_with(rayon::current_num_threads().min(tiles.len()), Painter::default);
     let queue = Mutex::new(tiles.iter_mut());

@@ -10,7 +10,7 @@ use super::mask::{self, Mask};
 use super::setup::{Group, Setup, lanes_of};
 use super::{Rect, Shot, large, small};
 use crate::cpu::Visibility;
-use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES};
+use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, LooseFragment};
 
 /// A cluster that touches more tiles than this is set up once for them all.
 const FEW_TILES: i32 = 4;
@@ -22,6 +22,7 @@ pub struct Tile<'a> {
     /// In the draw order.
     pub clusters: Vec<&'a Visible<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
+    pub veils: Option<Vec<LooseFragment>>,
 }
 
 /// What a thread draws tiles with.
@@ -82,7 +83,7 @@ impl Painter {
                 rect: tile.rect,
                 keys: &mut self.keys,
                 fragments: &mut self.fragments,
-                mask: Mask::new(shot, visible, &mut self.masked),
+                mask: Mask::new(shot, visible, &mut self.masked, tile.veils.as_mut()),
                 first_id: (((tile.clusters.len() as u32 - place) << CLUSTER_BITS)
                     | (CLUSTER_TRIANGLES - 1)) as i32,
                 culls: shot.culls,

@@ -66,6 +66,17 @@ impl Samples {
                 [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0];
         }
     }
+
+    /// Lays the hits over the samples, each by the alpha at its place.
+    pub fn veil(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
+        for (hit, &place) in hits.places.0[..hits.count].iter().enumerate() {
+            let (place, over) =
+                (place as usize, [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0]);
+            for (column, over) in self.0.iter_mut().zip(over) {
+                column.0[place] += (over - column.0[place]) * alphas.0[place];
+            }
+        }
+    }
 }
 
 /// Makes every sample one that meets no surface.

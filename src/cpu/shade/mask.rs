@@ -17,7 +17,7 @@ pub struct AlphaTest<'a> {
     uv_set: usize,
     uv_transform: Affine2,
     factor: f32,
-    cutoff: f32,
+    pub cutoff: f32,
 }
 
 impl<'a> AlphaTest<'a> {
@@ -38,19 +38,14 @@ impl<'a> AlphaTest<'a> {
         self.uv_transform.transform_point2(uv)
     }
 
-    /// Whether the surface is there. A lane that is of no interest may hold anything.
+    /// A lane that is of no interest may hold anything.
     #[inline(always)]
-    pub fn is_solid<S: Simd>(
-        &self,
-        simd: S,
-        uv: [f32x8<S>; 2],
-        vertex_alpha: f32x8<S>,
-    ) -> mask32x8<S> {
+    pub fn alpha<S: Simd>(&self, simd: S, uv: [f32x8<S>; 2], vertex_alpha: f32x8<S>) -> f32x8<S> {
         let mut alpha = vertex_alpha * self.factor;
         if let Some((texture, sampler)) = self.map {
             alpha *= alpha_at(simd, texture, sampler, uv[0], uv[1]);
         }
-        alpha.simd_ge(self.cutoff)
+        alpha
     }
 }
 

@@ -30,11 +30,12 @@ pub use film::Film;
 pub use mask::AlphaTest;
 pub use sky::Sky;
 pub use tables::Surfaces;
+pub use tile::tile_of;
 pub use tonemap::Tone;
 
 use super::{Instances, Visibility};
 use crate::scene::{Backdrop, Scene};
-use crate::shared::{Material, View};
+use crate::shared::{AOV_BASE_COLOR, MATERIAL_UNLIT, Material, View};
 use film::{Band, Samples};
 use lights::Lit;
 use surface::Group;
@@ -66,6 +67,8 @@ struct Scratch {
     group: Box<Group>,
     lit: Box<Lit>,
     samples: Box<Samples>,
+    /// Of one layer of veils, by place.
+    alphas: Box<lanes::Column>,
 }
 
 impl Shot<'_> {
@@ -85,20 +88,47 @@ impl Shot<'_> {
         simd: S,
         lighting: &Lighting,
         tile: Tile,
-        Scratch { runs, group, lit, samples }: &mut Scratch,
+        Scratch { runs, group, lit, samples, alphas }: &mut Scratch,
         band: &mut Band,
     ) {
-        let covered = runs.find(self, tile);
-        if covered == 0 && film::expose_empty(simd, lighting.backdrop, tile, band) {
+        let (covered, veils) = (runs.find(self, tile), tile.veils(self));
+        if covered == 0
+            && veils.is_empty()
+            && film::expose_empty(simd, lighting.backdrop, tile, band)
+        {
             return;
         }
         if covered < tile.width * tile.height {
             film::clear(simd, self.view, lighting, tile, samples);
         }
-        for runs in runs.by_material() {
-            group.find_surfaces(simd, self, tile, runs);
-            lights::light(simd, self, lighting, self.material(runs[0].material), group, lit);
-            samples.cover(&group.hits, &lit.radiance);
+        // The solid surfaces, and then the veils from back to front.
+        let layers = veils.iter().map(|it| it.fragment.next + 1).max().unwrap_or(0);
+        for layer in (0..=layers).rev() {
+            if layer < layers {
+                let veils = veils.iter().filter(|it| it.fragment.next == layer);
+                veils.clone().for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
+                runs.of_veils(self, tile, veils);
+            }
+            for runs in runs.by_material() {
+                let material = self.material(runs[0].material);
+                if material.flags & MATERIAL_UNLIT != 0 {
+                    aov::describe(
+                        simd,
+                        self,
+                        AOV_BASE_COLOR,
+                        (tile, runs),
+                        group,
+                        &mut lit.radiance,
+                    );
+                } else {
+                    group.find_surfaces(simd, self, tile, runs);
+                    lights::light(simd, self, lighting, material, group, lit);
+                }
+                match layer < layers {
+                    true => samples.veil(&group.hits, &lit.radiance, alphas),
+                    false => samples.cover(&group.hits, &lit.radiance),
+                }
+            }
         }
         film::expose(simd, samples, tile, band);
     }

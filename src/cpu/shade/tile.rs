@@ -6,7 +6,7 @@
 use glam::UVec2;
 
 use super::Shot;
-use crate::shared::NONE;
+use crate::shared::{LooseFragment, NONE};
 
 pub const TILE_WIDTH_BITS: u32 = 5;
 pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
@@ -21,7 +21,24 @@ pub struct Tile {
     pub height: usize,
 }
 
+/// The row and the column of a pixel's tile.
+pub fn tile_of(pixel: UVec2) -> [u32; 2] {
+    [pixel.y / TILE_HEIGHT as u32, pixel.x >> TILE_WIDTH_BITS]
+}
+
 impl Tile {
+    /// Its part of the sorted veils.
+    pub fn veils<'a>(self, shot: &Shot<'a>) -> &'a [LooseFragment] {
+        let (all, own) =
+            (shot.visibility.veils.as_deref().unwrap_or_default(), tile_of(self.corner));
+        let from = &all[all.partition_point(|it| tile_of(it.pixel) < own)..];
+        &from[..from.partition_point(|it| tile_of(it.pixel) == own)]
+    }
+
+    pub fn place_of(self, pixel: UVec2) -> usize {
+        (pixel - self.corner).dot(UVec2::new(1, TILE_WIDTH as u32)) as usize
+    }
+
     /// From left to right in one band of `TILE_HEIGHT` rows.
     pub fn all_in(band: usize, picture: UVec2) -> impl Iterator<Item = Self> {
         let top = band * TILE_HEIGHT;
@@ -74,6 +91,35 @@ impl Runs {
         }
         self.0.sort_by_key(|run| run.material);
         covered
+    }
+
+    /// For veils in the order of their pixels, no two in the same.
+    pub fn of_veils<'a>(
+        &mut self,
+        shot: &Shot,
+        tile: Tile,
+        veils: impl Iterator<Item = &'a LooseFragment>,
+    ) {
+        self.0.clear();
+        for LooseFragment { pixel, fragment, .. } in veils {
+            let (ids, place) =
+                ([fragment.instance, fragment.triangle], tile.place_of(*pixel) as u16);
+            match self.0.last_mut() {
+                Some(run)
+                    if (run.ids, run.place + run.length) == (ids, place)
+                        && pixel.x > tile.corner.x =>
+                {
+                    run.length += 1
+                }
+                _ => self.0.push(Run {
+                    ids,
+                    material: shot.instances.table[ids[0] as usize].material,
+                    place,
+                    length: 1,
+                }),
+            }
+        }
+        self.0.sort_by_key(|run| run.material);
     }
 
     /// Each group is in the order of its pixels.

@@ -101,7 +101,7 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
 
 fn drawn(stage: &Stage, scene: &Scene, view: &View, culls: bool) -> Visibility {
     let pixels = vec![Visibility::EMPTY; view.size.element_product() as usize];
-    let mut visibility = Visibility { size: view.size, pixels };
+    let mut visibility = Visibility { size: view.size, pixels, veils: None };
     stage.draw(scene, view, culls, &mut visibility).unwrap();
     visibility
 }

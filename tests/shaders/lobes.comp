@@ -1,0 +1,41 @@
+#version 460
+// For src/render/lobes.rs. Each thread samples a material once, and evaluates it in one direction
+// of a grid that cuts the sphere into equal areas.
+
+#include "lib/rays.glsl"
+#include "lib/pixels.glsl"
+#include "path/bounce.glsl"
+#include "path/sampler.glsl"
+
+struct Lobes {
+    LayerFactors factors;
+    Albedos albedos;
+    BufferIndex results;
+    float roughness;
+    float metallic;
+    float n_dot_v; // Negative from behind.
+    uint side;
+};
+
+PUSH(Lobes);
+WRITES(mat2x4, results);
+
+void main() {
+    Hit hit;
+    hit.to_eye = vec3(vec2(0.6, 0.8) * sqrt(1 - push.n_dot_v * push.n_dot_v), push.n_dot_v);
+    hit.face_normal = vec3(0, 0, 1);
+    hit.is_behind = push.n_dot_v < 0;
+    vec3 normal = hit.face_normal * sign(push.n_dot_v);
+    Surface surface = Surface(vec3(0.7), normal, vec3(0), push.metallic, push.roughness, 1);
+    Layers layers = Layers(push.factors, push.factors.thickness > 0, normal, vec3(push.factors.grain, 0));
+    Bsdf bsdf = bsdf_of(hit, surface, layers, push.albedos);
+
+    uint index = gl_GlobalInvocationID.y * push.side + gl_GlobalInvocationID.x;
+    Sampler random = sampler_for(uvec2(0), index, 0);
+    float choice = next_pair(random).x;
+    Bounce bounce = sample_bsdf(bsdf, choice, next_pair(random));
+
+    vec2 cell = (vec2(gl_GlobalInvocationID.xy) + 0.5) / push.side * 2 - 1;
+    Scatter found = scatter(bsdf, vec3(vec2(cos(PI * cell.x), sin(PI * cell.x)) * sqrt(1 - cell.y * cell.y), cell.y));
+    AT(results, push.results, index) = mat2x4(bounce.direction, bounce.weight.g, found.density, found.value.g, 0, 0);
+}
