@@ -3,22 +3,33 @@
 
 #include "denoise/shared.glsl"
 
-void main() {
-    uvec2 pixel = gl_GlobalInvocationID.xy;
-    if (!is_inside(ivec2(pixel))) return;
+// The mean brightness of a pixel's samples, and their mean square. The picture's edge is mirrored.
+vec2 moments_at(ivec2 pixel) {
+    ivec2 last = ivec2(push.size) - 1;
+    uvec2 inside = uvec2(max(last - abs(last - abs(pixel)), 0));
+    vec4 light = load_rgba32f(push.from, inside);
+    float scale = 1 / brightness(albedo_at(inside));
+    return vec2(brightness(light.rgb), light.a * scale) * scale;
+}
 
-    // One pixel's samples say little, so its neighbours' count too.
-    vec4 sums = vec4(0);
-    for (int i = 0; i < 9; i++) {
-        ivec2 other = ivec2(pixel) + ivec2(i % 3, i / 3) - 1;
-        if (!is_inside(other)) continue;
-        vec4 light = load_rgba32f(push.from, other);
-        float scale = 1 / brightness(albedo_at(other)), mean = brightness(light.rgb) * scale;
-        sums += vec4(light.a * scale * scale, mean * mean, mean, 1) * (i == 4 ? 4 : i % 2 + 1);
+void main() {
+    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
+    if (!is_inside(pixel)) return;
+
+    // Two estimates, each too high. The samples' spread overlooks how evenly they are placed. The
+    // twist of each 2×2 block of pixels takes some of the picture's own detail for noise.
+    float spread = 0, twist = 0, above[5];
+    for (int y = -2; y <= 2; y++) {
+        float last_step = 0;
+        for (int x = -2; x <= 2; x++) {
+            vec2 moments = moments_at(pixel + ivec2(x, y));
+            spread += (moments.y - moments.x * moments.x) * max(2 - abs(x), 0) * max(2 - abs(y), 0) / 16;
+            float step = y > -2 ? moments.x - above[x + 2] : 0;
+            twist += x > -2 ? (step - last_step) * (step - last_step) / 64 : 0;
+            above[x + 2] = moments.x;
+            last_step = step;
+        }
     }
-    sums /= sums.w;
-    // With very few samples, only the spread among the pixels shows the noise.
-    float spread = sums.x - (push.samples < 4 ? sums.z * sums.z : sums.y);
-    vec3 light = load_rgba32f(push.from, pixel).rgb / albedo_at(pixel);
-    store_rgba32f(push.to, pixel, vec4(light, clamp(spread, 0, 1e30) / push.samples));
+    float variance = push.samples < 4 ? 2 * twist : min(spread / push.samples, 2 * twist);
+    store_rgba32f(push.to, pixel, vec4(load_rgba32f(push.from, pixel).rgb / albedo_at(pixel), clamp(variance, 0, 1e30)));
 }

@@ -2,6 +2,7 @@
 // variance as in SVGF (Schied et al. 2017).
 //
 // It filters scattered light divided by albedo, so that textures, lamps and the sky stay sharp.
+// Direct light goes apart from indirect, whose greater noise would excuse blurring its shadows.
 #ifndef DENOISE_SHARED_GLSL
 #define DENOISE_SHARED_GLSL
 
@@ -13,7 +14,7 @@ SHARED struct Denoise {
     StorageIndex to;
     StorageIndex albedo;
     StorageIndex shape;  // The normal, and depth.
-    StorageIndex seen;   // Given to the last pass, which puts the picture together again.
+    StorageIndex onto;   // Given to the last pass, which adds its light to this.
     uint stride;
     uint samples;
     uint padding;

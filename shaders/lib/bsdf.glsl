@@ -129,8 +129,7 @@ Bsdf bsdf_of(Hit hit, Surface surface, Layers layers, Albedos table) {
     bsdf.base = ggx_of(frame, alpha, hit.to_eye);
     float n_dot_v = bsdf.base.view.z;
     // The table is isotropic. The smoother axis reflects the most, so the base never gets too much.
-    vec2 most = albedos_at(table, n_dot_v, surface.roughness).xy;
-    vec2 albedo = of.anisotropy > 0 ? 0.5 * (most + albedos_at(table, n_dot_v, sqrt(alpha.x)).xy) : most;
+    vec2 albedo = albedos_at(table, n_dot_v, surface.roughness).xy;
 
     float left = add_top_layers(bsdf, layers, table);
     float metal = left * surface.metallic, dielectric = left - metal;
@@ -144,7 +143,7 @@ Bsdf bsdf_of(Hit hit, Surface surface, Layers layers, Albedos table) {
         metal_f0 = metal_f0 * (1 - filmed) + film;
         metal_f90 = metal_f90 * (1 - filmed) + film;
     }
-    float entering = dielectric * (1 - greatest(f0 * most.x + f90 * most.y));
+    float entering = dielectric * (1 - greatest(f0 * albedo.x + f90 * albedo.y));
 
     bsdf.glass = layers.bounds_volume ? dielectric * of.transmission : 0;
     bsdf.glass_scale = (1 - filmed) * of.specular * of.specular_color;

@@ -69,17 +69,28 @@ vec3 sky_reflected(Sky sky, vec3 normal, vec3 to_eye, float roughness) {
     return sky_blurred(sky, mix(normal, reflect(-to_eye, normal), mirror_share), roughness);
 }
 
+// A stretched lobe is the round one of its smoother axis, swept along the other. The albedo table
+// knows only the round one, so each tap also takes the sweep's own masking.
+vec3 sky_swept(Sky sky, Ggx ggx, float roughness) {
+    const uint TAPS = 16;
+    Ggx sweep = ggx;
+    sweep.alpha = max(vec2(ggx.alpha.x - ggx.alpha.y * ggx.alpha.y / ggx.alpha.x, 0), LEAST_ALPHA);
+    float blur = max(roughness, sqrt(sweep.alpha.x / 4));
+    vec3 sum = vec3(0);
+    for (uint tap = 0; tap < TAPS; tap++) {
+        vec3 facet = visible_facet(sweep, vec2(fract(tap * 0.618034), (tap + 0.5) / TAPS));
+        vec3 light = reflect(-sweep.view, facet);
+        vec2 lobe = ggx_lobe(sweep, facet, light);
+        if (light.z > 0 && lobe.y > 0) sum += lobe.x / lobe.y * sky_blurred(sky, ggx.frame * light, blur);
+    }
+    return sum / TAPS;
+}
+
 // The split-sum approximation (Karis, "Real Shading in Unreal Engine 4", 2013), with no shadows.
 vec3 light_from_sky(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
-    vec3 normal = bsdf.normal;
-    if (layers.of.anisotropy > 0) {
-        // A stretched lobe mirrors as a cylinder does, which a normal bent to the eye imitates.
-        vec3 axis = bsdf.base.frame[1], bent = unit_or(bsdf.to_eye - axis * dot(axis, bsdf.to_eye), normal);
-        float straightness = 1 - layers.of.anisotropy * (1 - roughness);
-        normal = unit_or(mix(bent, normal, straightness * straightness * straightness * straightness), normal);
-    }
-    vec3 radiance = bsdf.base_albedo * sky_reflected(sky, normal, bsdf.to_eye, roughness)
-                  + (bsdf.diffuse + bsdf.sheen_albedo) * sky_irradiance(sky, bsdf.normal);
+    vec3 glossy = layers.of.anisotropy > 0 ? sky_swept(sky, bsdf.base, roughness)
+                                           : sky_reflected(sky, bsdf.normal, bsdf.to_eye, roughness);
+    vec3 radiance = bsdf.base_albedo * glossy + (bsdf.diffuse + bsdf.sheen_albedo) * sky_irradiance(sky, bsdf.normal);
     if (layers.of.coat > 0) {
         radiance += bsdf.coat_albedo * sky_reflected(sky, layers.coat_normal, bsdf.to_eye, layers.of.coat_roughness);
     }

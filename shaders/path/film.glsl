@@ -7,14 +7,15 @@
 // One sample of one pixel; see `Guides`.
 struct Exposure {
     vec4 seen;
-    vec3 scattered;
+    vec3 direct;
+    vec3 indirect;
     vec3 albedo;
     vec3 normal;
     float depth;
 };
 
 // What never meets a surface that scatters has nothing to be divided by.
-const Exposure NO_EXPOSURE = Exposure(vec4(0), vec3(0), vec3(1), vec3(0), 0);
+const Exposure NO_EXPOSURE = Exposure(vec4(0), vec3(0), vec3(0), vec3(1), vec3(0), 0);
 
 vec4 fold(StorageIndex image, uvec2 pixel, vec4 value, uint earlier_samples) {
     if (earlier_samples > 0) {
@@ -25,19 +26,23 @@ vec4 fold(StorageIndex image, uvec2 pixel, vec4 value, uint earlier_samples) {
     return value;
 }
 
+vec4 with_square(vec3 light) {
+    float brightness = min(dot(light, vec3(1.0 / 3)), 1e18);
+    return vec4(light, brightness * brightness);
+}
+
 void expose(uvec2 pixel, Exposure exposure, uint earlier_samples) {
     Guides guides = push.guides;
-    vec3 scattered = min(exposure.scattered, 1e18);
     if (guides.seen == NONE) {
-        fold(push.mean, pixel, exposure.seen + vec4(scattered, 0), earlier_samples);
+        fold(push.mean, pixel, exposure.seen + vec4(exposure.direct + exposure.indirect, 0), earlier_samples);
         return;
     }
-    float brightness = dot(scattered, vec3(1.0 / 3));
-    vec4 seen = fold(guides.seen, pixel, exposure.seen, earlier_samples);
-    scattered = fold(guides.scattered, pixel, vec4(scattered, brightness * brightness), earlier_samples).rgb;
+    vec4 mean = fold(guides.seen, pixel, exposure.seen, earlier_samples);
+    mean.rgb += fold(guides.direct, pixel, with_square(exposure.direct), earlier_samples).rgb;
+    mean.rgb += fold(guides.indirect, pixel, with_square(exposure.indirect), earlier_samples).rgb;
     fold(guides.albedo, pixel, vec4(exposure.albedo * exposure.seen.a, 0), earlier_samples);
     fold(guides.shape, pixel, vec4(exposure.normal, exposure.depth), earlier_samples);
-    store_rgba32f(push.mean, pixel, seen + vec4(scattered, 0));
+    store_rgba32f(push.mean, pixel, mean);
 }
 
 #endif

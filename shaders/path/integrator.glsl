@@ -45,7 +45,9 @@ struct Path {
 void gather(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
     radiance *= path.throughput;
     if (bounces > 1) radiance *= min(tracing.most_radiance / max(greatest(radiance), 1e-30), 1);
-    if (bounces == 0) path.exposure.seen.rgb += radiance; else path.exposure.scattered += radiance;
+    path.exposure.seen.rgb += bounces == 0 ? radiance : vec3(0);
+    path.exposure.direct += bounces == 1 ? radiance : vec3(0);
+    path.exposure.indirect += bounces > 1 ? radiance : vec3(0);
 }
 
 // Returns whether the pixel shows a surface. Of blended ones, each has its chance by how much it shows.
@@ -120,7 +122,9 @@ void note_guides(inout Path path, Bsdf bsdf) {
 
 // Returns whether the path goes on.
 bool survives_roulette(inout Path path, float random) {
-    float chance = min(greatest(path.throughput) / (path.squeeze * FULL_STAKE), path.bounces < LONG_PATH ? 1 : 0.95);
+    float stake = greatest(path.throughput) / path.squeeze;
+    // The first bounce is spared, as direct light shows noise the most.
+    float chance = path.bounces == 1 ? float(stake > 0) : min(stake / FULL_STAKE, path.bounces < LONG_PATH ? 1 : 0.95);
     if (!(random < chance)) return false;
     path.throughput /= chance;
     return true;
@@ -158,7 +162,7 @@ bool advance(Tracing tracing, inout Path path) {
     path.throughput *= bounce.weight;
     if (LAYERED && bounce.transmits && bsdf.glass > 0) path.squeeze /= bsdf.eta * bsdf.eta;
     path.bounces++;
-    if (!survives_roulette(path, path.bounces == 1 ? 0 : choices.y)) return false;
+    if (!survives_roulette(path, choices.y)) return false;
     path.is_ending = path.bounces == tracing.bounces || (HYBRID && bounce.is_diffuse);
     path.density = bounce.density;
     path.absorption = LAYERED ? absorption_towards(tracing, path, hit, layers, bounce.direction) : vec3(0);

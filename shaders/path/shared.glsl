@@ -26,10 +26,11 @@ SHARED struct Emitters {
 
 // The means that the denoiser needs. `seen` is NONE when there is none.
 SHARED struct Guides {
-    StorageIndex seen;      // What reaches the eye unscattered, and coverage.
-    StorageIndex scattered; // The rest, and the square of its brightness.
+    StorageIndex seen;     // What reaches the eye unscattered, and coverage.
+    StorageIndex direct;   // What has scattered once, and the square of its brightness.
+    StorageIndex indirect; // The rest, likewise.
     StorageIndex albedo;
-    StorageIndex shape;     // The normal, and depth.
+    StorageIndex shape;    // The normal, and depth.
 };
 
 // What there is no room for in the push constants.

@@ -24,7 +24,7 @@ pub struct Assets<'a> {
     /// Present for traced lighting.
     pub tracer: Option<Tracer>,
     /// Present when that is denoised.
-    pub guides: Option<&'a [Persistent<gpu::Image>; 4]>,
+    pub guides: Option<&'a [Persistent<gpu::Image>; 5]>,
     /// Present for a triptych with a panel that the CPU draws.
     pub on_cpu: Option<(&'a Scene, &'a Stage)>,
     pub sky: &'a GpuSky,
@@ -37,7 +37,7 @@ pub struct Cache {
     stage: Option<(Identity, Stage)>,
     sky: Option<(Sky, GpuSky)>,
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
-    guides: Option<(UVec2, [Persistent<gpu::Image>; 4])>,
+    guides: Option<(UVec2, [Persistent<gpu::Image>; 5])>,
 }
 
 /// A scene or a sky that any thread has made ready, for a [`Cache`] or a [`Cpu`] to adopt.
@@ -94,8 +94,8 @@ impl Cache {
         );
         let radiance = keep(&mut self.radiance, &size, || mean(device, "radiance", size))?;
         let make_guides = || {
-            let [a, b, c, d] = Guides::NAMES.map(|name| mean(device, name, size));
-            Ok([a?, b?, c?, d?])
+            let [a, b, c, d, e] = Guides::NAMES.map(|name| mean(device, name, size));
+            Ok([a?, b?, c?, d?, e?])
         };
         let denoises = tracer.is_some() && settings.denoise;
         self.guides.take_if(|_| !denoises);
