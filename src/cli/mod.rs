@@ -10,6 +10,7 @@ mod graph;
 mod info;
 mod pattern;
 mod print;
+mod progress;
 mod render;
 mod view;
 
@@ -60,6 +61,8 @@ enum Command {
 enum Outcome {
     Done,
     Different,
+    /// By Ctrl+C, with what had been gathered written.
+    Interrupted,
 }
 
 /// The `triptych` program.
@@ -70,6 +73,7 @@ pub fn main() -> ExitCode {
     match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),
+        Ok(Outcome::Interrupted) => ExitCode::from(progress::INTERRUPTED),
         Err(error) => {
             print::note(format_args!("error: {error:#}"));
             ExitCode::from(2)

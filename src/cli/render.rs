@@ -1,13 +1,14 @@
 //! `triptych render`
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use indicatif::ProgressBar;
 
 use super::args::{Drawing, PipelineArgs};
 use super::frames::FrameArgs;
 use super::pattern::Pattern;
+use super::progress::Progress;
 use super::{Outcome, print};
 use crate::picture::{Aov, Picture, holds_values, save_all};
 use crate::render::sequence::{Motion, Sequence};
@@ -15,9 +16,6 @@ use crate::render::{DeviceOptions, Renderer, Settings, Triptych, Vulkan};
 use crate::scene::Scene;
 use crate::scene::rig::Clip;
 use crate::viewer::labels;
-
-/// The progress bar's steps for one model.
-const STEPS: u64 = 1 << 20;
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
@@ -56,7 +54,9 @@ struct Batch<'a> {
     settings: Settings,
     /// `None` once the last picture is drawn.
     artist: Option<Artist>,
-    bar: ProgressBar,
+    progress: Arc<Progress>,
+    /// How many models have been dealt with.
+    done: usize,
 }
 
 enum Artist {
@@ -73,15 +73,16 @@ impl Render {
         let pattern = Pattern { output: &self.output, aovs: &self.aov };
         pattern.check(&models, !self.frames.is_single())?;
 
-        let options =
-            DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
+        let is_long = models.len() > 1 || self.frames.is_sequence() || settings.traces_light();
+        let progress = Progress::new(models.len(), is_long);
+        let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
+        let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
         let start = || Artist::new(&options, &settings, &self.aov);
         let (first, artist) = rayon::join(|| self.drawing.load(models[0]), start);
-        let bar = match models.len() > 1 || self.frames.is_sequence() {
-            true => print::progress_bar(models.len() as u64 * STEPS),
-            false => ProgressBar::hidden(),
-        };
-        let mut batch = Batch { pattern, settings, artist: Some(artist?), bar };
+        if settings.traces_light() {
+            progress.catch_ctrl_c()?;
+        }
+        let mut batch = Batch { pattern, settings, artist: Some(artist?), progress, done: 0 };
 
         let (mut first, mut failures) = (Some(first), 0);
         for (done, &model) in (1..).zip(&models) {
@@ -100,7 +101,11 @@ impl Render {
                 }
                 outcome => outcome?,
             }
-            batch.bar.set_position(done as u64 * STEPS);
+            batch.done = done;
+            if let Some(interruption) = batch.progress.interruption() {
+                log::warn!("{interruption}");
+                return Ok(Outcome::Interrupted);
+            }
         }
         batch.artist.take().map_or(Ok(()), Artist::close)?;
         if failures > 0 {
@@ -120,15 +125,19 @@ impl Render {
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
         let motion = Motion { turntable, fps, start: self.drawing.time, clip };
-        let Batch { pattern, settings, artist, bar } = batch;
+        let Batch { pattern, settings, artist, progress, done } = batch;
         let sequence = Sequence::new(motion, &mut scene, &settings.camera, settings.aspect())?;
         let (first, last) = self.frames.among(sequence.count)?.into_inner();
         for frame in first..=last {
             let name = scene.name.escape_debug();
-            bar.set_message(match self.frames.is_sequence() {
-                true => format!("{name}, frame {frame} of {first}..{last}"),
-                false => name.to_string(),
-            });
+            progress.begin(
+                *done,
+                [frame - first, last - first + 1],
+                match self.frames.is_sequence() {
+                    true => format!("{name}, frame {frame} of {first}..{last}"),
+                    false => name.to_string(),
+                },
+            );
             let paths = pattern.prepare(model, frame)?;
             if sequence.moment(frame).is_some() && (fps.is_some() || frame == first) {
                 scene.pose_at(sequence.moment(frame));
@@ -141,7 +150,9 @@ impl Render {
             // What closing brings to light still fails the run before its last file is written.
             artist.take_if(|_| is_last_model && frame == last).map_or(Ok(()), Artist::close)?;
             save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
-            bar.inc(STEPS / u64::from(last - first + 1));
+            if progress.interruption().is_some() {
+                break;
+            }
         }
         Ok(())
     }
@@ -163,7 +174,9 @@ impl Artist {
             Self::Alone(renderer) => {
                 static TOLD: std::sync::Once = std::sync::Once::new();
                 let pictures = renderer.render_aovs(scene, settings, aovs)?;
-                TOLD.call_once(|| print::why_cpu(renderer.why_cpu(settings)));
+                if renderer.settle(scene, settings)?.is_on_cpu() {
+                    TOLD.call_once(|| print::why_cpu(renderer.why_cpu(settings)));
+                }
                 return Ok(pictures);
             }
         };

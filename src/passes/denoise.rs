@@ -17,7 +17,8 @@ pub struct Guides {
 }
 
 impl Guides {
-    pub const NAMES: [&str; 5] = ["light seen", "direct light", "indirect light", "albedo", "normal and depth"];
+    pub const NAMES: [&str; 5] =
+        ["light seen", "direct light", "indirect light", "albedo", "normal and depth"];
 
     /// In the order of [`Self::NAMES`].
     pub fn new([seen, direct, indirect, albedo, shape]: [Image; 5]) -> Self {
@@ -42,7 +43,13 @@ pub fn denoise(graph: &mut Graph, guides: &Guides, samples: u32, radiance: &mut 
     add_filtered(graph, guides, samples, [&half, &guides.indirect], radiance);
 }
 
-fn add_filtered(graph: &mut Graph, guides: &Guides, samples: u32, [onto, noisy]: [&Image; 2], sum: &mut Image) {
+fn add_filtered(
+    graph: &mut Graph,
+    guides: &Guides,
+    samples: u32,
+    [onto, noisy]: [&Image; 2],
+    sum: &mut Image,
+) {
     let size = sum.size;
     let declare = |pass: &mut Pass, from: &Image, to: &mut Image| Denoise {
         size,
@@ -67,10 +74,6 @@ fn add_filtered(graph: &mut Graph, guides: &Guides, samples: u32, [onto, noisy]:
         light = smoother;
     }
     let mut pass = graph.compute("filter noise");
-    let push = Denoise {
-        stride: last,
-        onto: pass.read(onto),
-        ..declare(&mut pass, &light, sum)
-    };
+    let push = Denoise { stride: last, onto: pass.read(onto), ..declare(&mut pass, &light, sum) };
     pass.dispatch_pixels(&shaders::DENOISE_FILTER, size, push);
 }

@@ -48,7 +48,7 @@ impl Panel<'_> {
     fn pipelines(&mut self, ui: &mut Ui) {
         let Choices { settings, three, .. } = &mut *self.choices;
         ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
+            (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
             for (place, pipeline) in Pipeline::ALL.into_iter().enumerate() {
                 let is_chosen = settings.triptych.is_none() && settings.pipeline == pipeline;
                 let obstacle = self.live.obstacle(pipeline);

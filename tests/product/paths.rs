@@ -258,3 +258,35 @@ fn no_model_of_the_corpus_gives_a_nan() {
         }
     });
 }
+
+#[test]
+fn ctrl_c_writes_the_samples_so_far() {
+    let (shell, model) = (Shell::new(), in_project("assets/cornell.glb"));
+    let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_triptych"));
+    let flags =
+        "--camera 0 --env none --size 32x32 --lighting path --samples 65536 --validate -o x.npy";
+    command.arg("render").arg(model).args(flags.split(' ')).current_dir(shell.0.path());
+    let mut child = command.stderr(std::process::Stdio::piped()).spawn().unwrap();
+    let process = child.id().to_string();
+    // Linux lists the signals that a process catches, and SIGINT is the second bit.
+    let catches_it = || {
+        let status = std::fs::read_to_string(format!("/proc/{process}/status")).unwrap();
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(caught.trim(), 16).unwrap() & 2 != 0
+    };
+    while child.try_wait().unwrap().is_none() && !catches_it() {
+        std::thread::sleep(std::time::Duration::from_millis(20));
+    }
+    std::process::Command::new("sh")
+        .args(["-c", &format!("kill -INT {process}")])
+        .status()
+        .unwrap();
+    let output = child.wait_with_output().unwrap();
+    let said = String::from_utf8(output.stderr).unwrap();
+    assert!(output.status.code() == Some(130) && said.contains("of 65536 samples"), "{said}");
+    let picture = Picture::load(shell.path("x.npy")).unwrap();
+    let reds: Vec<_> =
+        picture.floats().unwrap().iter().step_by(4).filter(|&&red| red < 2.0).collect();
+    let mean = reds.iter().copied().sum::<f32>() / reds.len() as f32;
+    assert!((0.08..0.2).contains(&mean), "{mean}");
+}

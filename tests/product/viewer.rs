@@ -283,3 +283,18 @@ fn with_no_driver_the_window_shows_the_cpu_s_picture_and_one_line_says_why() {
     assert!(line.contains("--pipeline=cpu") && line.contains("--size=400x90"), "{line}");
     viewer.quit(2);
 }
+
+#[test]
+fn l_cycles_the_lighting_and_paths_refine_band_by_band_to_what_render_gives() {
+    let shell = shell_with_sheet();
+    let mut viewer =
+        Viewer::open(&shell, "sheet.glb --size 200x100 --no-panel --samples 2 --denoise");
+    viewer.hear("shade");
+    for lighting in ["--lighting=hybrid --denoise", "--lighting=path --denoise"] {
+        viewer.xdotool("key l");
+        assert!(matches_its_command_line(&mut viewer, &shell).contains(lighting));
+    }
+    viewer.xdotool("key l");
+    assert!(!matches_its_command_line(&mut viewer, &shell).contains("--lighting"));
+    viewer.quit(0);
+}

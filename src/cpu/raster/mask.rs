@@ -110,7 +110,10 @@ impl<'a> Mask<'a> {
             let triangle =
                 cluster.first_triangle + !fragments.ids[index] as u32 % CLUSTER_TRIANGLES;
             let fragment = Fragment { instance: seen.index, triangle, alpha, ..Default::default() };
-            veils.push(LooseFragment { pixel, fragment, ..Default::default() });
+            // The kernels draw whole blocks, which may reach past the picture's edge.
+            if pixel.cmplt(self.shot.view.scissor_end).all() {
+                veils.push(LooseFragment { pixel, fragment, ..Default::default() });
+            }
         }
     }
 
