@@ -105,10 +105,7 @@ impl Format {
                 let (width, height) = open_jpeg(bytes)?.dimensions().unwrap_or_default();
                 [width as u32, height as u32]
             }
-            Self::Ktx2 => {
-                let words = bytes.get(20..28).context("its header is truncated")?.as_chunks().0;
-                [words[0], words[1]].map(u32::from_le_bytes)
-            }
+            Self::Ktx2 => ktx2_size(bytes)?,
             Self::Other(format) => {
                 ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?.into()
             }
@@ -127,6 +124,18 @@ fn decode_other(bytes: &[u8], format: ImageFormat, rgba: &mut [u8]) -> Result<()
         _ => rgba.copy_from_slice(&DynamicImage::from_decoder(decoder)?.into_rgba8()),
     }
     Ok(())
+}
+
+/// The transcoder allocates whatever the header declares, so that is checked here.
+fn ktx2_size(bytes: &[u8]) -> Result<[u32; 2]> {
+    let header: &[u8; 104] = bytes.first_chunk().context("its header is truncated")?;
+    let word = |at: usize| u32::from_le_bytes(header.as_chunks().0[at / 4]);
+    let ([width, height], layers, faces) = ([word(20), word(24)], word(32), word(36));
+    ensure!(layers <= 1 && faces == 1, "it is an array or a cube map, not one image");
+    let unpacked = u64::from_le_bytes(header.as_chunks().0[96 / 8]);
+    let blocks = u64::from(width.div_ceil(4)) * u64::from(height.div_ceil(4));
+    ensure!(unpacked / 16 <= blocks, "it declares {unpacked} bytes for {width}x{height} texels");
+    Ok([width, height])
 }
 
 /// The file's own mips are not read, so that every texture is filtered alike.

@@ -78,7 +78,7 @@ impl Scene {
 ///
 /// `name` stands for the file in messages, and its stem names the scene. The files that the model
 /// refers to are looked for in `folder`; without one, the model has to be self-contained.
-fn from_bytes(
+pub(crate) fn from_bytes(
     name: &str,
     bytes: &[u8],
     folder: Option<&Path>,

@@ -39,17 +39,17 @@ pub(super) struct Lines<'a> {
     /// Of the last line that was taken, from 1.
     pub number: usize,
     /// Whether that line had no ending.
-    unfinished: bool,
+    pub is_cut: bool,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { rest: text, number: 0, unfinished: false }
+        Self { rest: text, number: 0, is_cut: false }
     }
 
     /// Puts an error at the last line that was taken.
     pub fn place(&self, error: Error) -> Error {
-        error.context(match self.unfinished {
+        error.context(match self.is_cut {
             true => format!("line {}, where the file ends as if truncated", self.number),
             false => format!("line {}", self.number),
         })
@@ -68,7 +68,7 @@ impl<'a> Iterator for Lines<'a> {
                 [] => ending,
             };
             self.number += 1;
-            self.unfinished = end.is_none();
+            self.is_cut = end.is_none();
             let words = Words(Words(line).rest());
             if !words.0.is_empty() {
                 return Some(words);

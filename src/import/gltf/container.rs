@@ -21,7 +21,7 @@ impl<'a> Container<'a> {
         }
         let (version, length) =
             word(bytes, 4).zip(word(bytes, 8)).context("the GLB header is truncated")?;
-        ensure!(version == 2, "the file is glTF {version}.0, and only glTF 2.0 is supported");
+        ensure!(version == 2, "the file is glTF {version}.0, and only version 2.0 is supported");
         let bytes = bytes.get(..length).with_context(|| {
             format!("the file is truncated: it ends at byte {} of {length}", bytes.len())
         })?;

@@ -15,9 +15,9 @@ use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
-use super::extensions;
 use super::instancing::Instancing;
 use super::variants::Variants;
+use super::{extensions, lenient};
 use crate::import::{Warnings, limits, text};
 
 #[derive(Default, Deserialize)]
@@ -136,7 +136,7 @@ impl Document {
         };
         ensure!(
             version.split('.').next() == Some("2"),
-            "the file is glTF {version}, and only glTF 2.0 is supported"
+            "the file is glTF {version}, and only version 2.0 is supported"
         );
         if let Some(least) = preamble.asset["minVersion"].as_str() {
             ensure!(least == "2.0", "asset.minVersion is {least:?}, and only 2.0 is supported");
@@ -152,7 +152,8 @@ impl Document {
 }
 
 fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
-    serde_json::from_str(text).map_err(|error| {
+    let respelled = |_| serde_json::from_str(&lenient::respell(text));
+    serde_json::from_str(text).or_else(respelled).map_err(|error| {
         let fault = if error.is_eof() { "truncated" } else { "invalid" };
         anyhow!("the JSON is {fault}: {error}")
     })

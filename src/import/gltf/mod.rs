@@ -15,6 +15,7 @@ mod extensions;
 mod images;
 mod instancing;
 mod layers;
+mod lenient;
 mod light;
 mod maps;
 mod material;

@@ -49,12 +49,12 @@ impl<'a> Faces<'a> {
         }
     }
 
-    pub fn statement(&mut self, keyword: &[u8], mut words: Words) -> Result<()> {
+    pub fn statement(&mut self, keyword: &[u8], mut words: Words, is_cut: bool) -> Result<()> {
         match keyword {
             b"v" => self.passed[0] += 1,
             b"vt" => self.passed[1] += 1,
             b"vn" => self.passed[2] += 1,
-            b"f" | b"fo" => self.face(without_comment(words))?,
+            b"f" | b"fo" => self.face(without_comment(words), is_cut)?,
             b"o" => (self.object, self.is_stale) = (words.name(), true),
             b"g" => (self.group, self.is_stale) = (words.name(), true),
             b"usemtl" => (self.material, self.is_stale) = (words.name(), true),
@@ -70,14 +70,20 @@ impl<'a> Faces<'a> {
         Ok(())
     }
 
-    fn face(&mut self, words: Words) -> Result<()> {
+    /// `is_cut` says that the file ends in the line.
+    fn face(&mut self, words: Words, is_cut: bool) -> Result<()> {
         self.corners.clear();
         for word in words {
             let corner = self.corner(word)?;
             self.corners.push(corner);
         }
         let count = self.corners.len();
-        ensure!(count >= 3, "a face needs three corners, and this has {count}");
+        if count < 3 {
+            // Old versions of Blender write loose edges so.
+            ensure!(!is_cut, "a face needs three corners, and this has {count}");
+            self.warnings.add("points and lines are left out");
+            return Ok(());
+        }
         if std::mem::take(&mut self.is_stale) {
             let material = *self.by_name.entry(self.material.clone()).or_insert_with(|| {
                 self.material_names.push(self.material.clone());

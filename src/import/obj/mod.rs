@@ -22,6 +22,7 @@ pub(super) fn recognises(text: &[u8]) -> bool {
     let mut readable = statements.take_while(|words| !words.0.contains(&0)).take(STATEMENTS_TRIED);
     readable.any(|mut words| match words.next() {
         Some(b"v" | b"vn" | b"vt") => words.optional_number().is_some(),
+        Some(b"f") => words.next().is_some_and(|corner| corner[0].is_ascii_digit()),
         Some(b"mtllib" | b"usemtl") => true,
         _ => false,
     })
@@ -29,25 +30,32 @@ pub(super) fn recognises(text: &[u8]) -> bool {
 
 pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut vertices = Vertices::default();
-    statements(text, |keyword, words| vertices.statement(keyword, words))?;
+    statements(text, |keyword, words, _| vertices.statement(keyword, words))?;
     polygons::rescale_colors(&mut vertices.colors);
 
     let mut polygons = Polygons::default();
     polygons.points = std::mem::take(&mut vertices.points);
     let mut faces = Faces::new(&vertices, &mut polygons, warnings);
-    statements(text, |keyword, words| faces.statement(keyword, words))?;
-    let Faces { libraries, material_names, .. } = faces;
+    statements(text, |keyword, words, is_cut| faces.statement(keyword, words, is_cut))?;
+    let Faces { libraries, mut material_names, .. } = faces;
 
     let has_colors = !vertices.colors.is_empty();
     drop(vertices);
     let library = mtl::Library::read(&libraries, folder, warnings);
+    // Some scanners define one material, and never say to use it.
+    if let ([name], Some(only)) = (&mut material_names[..], library.only_name())
+        && name.is_empty()
+    {
+        *name = only.to_owned();
+    }
     let (materials, textures) =
         material::convert(&material_names, &library, has_colors, folder, warnings)?;
     Ok(Scene { textures, ..polygons.finish(materials, warnings) })
 }
 
-/// Visits each statement, with the lines that end in a backslash joined to the next.
-fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words) -> Result<()>) -> Result<()> {
+/// Visits each statement, with the lines that end in a backslash joined to the next. The
+/// visitor also learns whether the statement lacks a line ending.
+fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>) -> Result<()> {
     let (mut lines, mut joined) = (Lines::new(text), Vec::new());
     while let Some(Words(mut line)) = lines.next() {
         if joined.is_empty() && line.starts_with(b"#") {
@@ -63,7 +71,7 @@ fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words) -> Result<()>) ->
         }
         let mut words = Words(line);
         if let Some(keyword) = words.next() {
-            visit(keyword, words).map_err(|error| lines.place(error))?;
+            visit(keyword, words, lines.is_cut).map_err(|error| lines.place(error))?;
         }
         joined.clear();
     }

@@ -74,6 +74,10 @@ impl Library {
         found.map(|&index| &self.entries[index])
     }
 
+    pub fn only_name(&self) -> Option<&str> {
+        self.by_name.keys().next().filter(|_| self.entries.len() == 1).map(String::as_str)
+    }
+
     fn add(&mut self, file: &str, text: &[u8], warnings: &Warnings) {
         let subfolder = &file[..file.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
         let is_blenders = text.starts_with(b"# Blender");

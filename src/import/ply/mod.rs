@@ -137,7 +137,8 @@ impl Reader {
     }
 
     fn faces(&mut self, element: &Element, from: &mut Records, warnings: &Warnings) -> Result<()> {
-        let indices = (element.find(&["vertex_indices", "vertex_index"], true))
+        let first_list = element.properties.iter().position(|it| it.length.is_some());
+        let indices = (element.find(&["vertex_indices", "vertex_index"], true).or(first_list))
             .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
         let uvs = element.find(&["texcoord"], true);
         let texture = element.find(&["texnumber"], false);

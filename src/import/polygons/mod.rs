@@ -53,9 +53,9 @@ pub(super) fn plain_material() -> Material {
     Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
 }
 
-/// [`plain_material`], and light grey unless the surface has colours of its own.
+/// [`plain_material`], and grey unless the surface has colours of its own.
 pub(super) fn default_material(has_colors: bool) -> Material {
-    let grey = if has_colors { 1.0 } else { 0.8 };
+    let grey = if has_colors { 1.0 } else { 0.5 };
     Material { base_color: Vec4::new(grey, grey, grey, 1.0), ..plain_material() }
 }
 

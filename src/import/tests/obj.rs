@@ -91,7 +91,8 @@ fn each_object_is_a_mesh_with_a_primitive_for_each_material() {
 
 #[test]
 fn what_is_missing_is_named_and_disturbs_nothing_else() {
-    let obj = format!("mtllib my file.mtl\n{SQUARE}usemtl a\nf 1 2 3\nl 1 2\nusemtl b\nf 1 3 4\n");
+    let obj =
+        format!("mtllib my file.mtl\n{SQUARE}usemtl a\nf 1 2 3\nl 1 2\nf 2 3\nusemtl b\nf 1 3 4\n");
     let (_, warnings) = import_with(obj.as_bytes(), &[]).unwrap();
     assert!(warnings[0].starts_with("material library \"my file.mtl\" is left out"));
     assert_eq!(warnings[1..], ["points and lines are left out"]);
@@ -105,6 +106,13 @@ fn what_is_missing_is_named_and_disturbs_nothing_else() {
     let [a, b] = &scene.materials[..] else { panic!() };
     assert_eq!((a.base_color, a.base_color_map), (vec4(1.0, 0.0, 0.0, 1.0), None));
     assert_eq!(texels(&scene, b.base_color_map), [[0, 0, 255, 255]]);
+}
+
+#[test]
+fn a_lone_material_needs_no_usemtl() {
+    let obj = format!("mtllib a.mtl\n{SQUARE}f 1 2 3\n");
+    let (scene, _) = import_with(obj.as_bytes(), &[("a.mtl", b"newmtl scan\nKd 0 1 0")]).unwrap();
+    assert_eq!(scene.materials[0].base_color, vec4(0.0, 1.0, 0.0, 1.0));
 }
 
 #[test]
