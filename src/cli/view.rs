@@ -8,7 +8,7 @@ use super::Outcome;
 use super::args::{Drawing, PipelineArgs};
 use crate::picture::Aov;
 use crate::render::DeviceOptions;
-use crate::viewer::{self, Options};
+use crate::viewer::{self, Model, Options};
 
 const ANISOTROPY: u32 = 16;
 
@@ -56,7 +56,7 @@ impl View {
         }
         viewer::run(Options {
             device: DeviceOptions { capture, ..drawing.device_options() },
-            model: drawing.model,
+            model: Model { path: drawing.model, variant: drawing.variant },
             opening: (drawing.animation, drawing.time),
             settings,
             aov,

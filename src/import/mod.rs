@@ -11,6 +11,7 @@ mod gltf;
 mod limits;
 mod mips;
 mod obj;
+mod origin;
 mod placements;
 mod ply;
 mod polygons;

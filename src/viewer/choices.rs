@@ -1,11 +1,11 @@
 //! What the user has chosen to see.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
 
+use super::loader::Model;
 use super::orbit::Orbit;
 use super::playback::Playback;
 use crate::picture::Aov;
@@ -19,8 +19,7 @@ const DIRECT_SAMPLES: u32 = 16;
 const TRACED_SAMPLES: u32 = 256;
 
 pub struct Choices {
-    /// `None` for the built-in scene.
-    pub model: Option<PathBuf>,
+    pub model: Model,
     /// `None` until the first has loaded.
     pub stage: Option<Stage>,
     /// The animation and the time that the first model opens at.

@@ -15,7 +15,7 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     let Choices { model, settings, aov, .. } = choices;
     let (camera, default) = (&settings.camera, Settings::default());
     let mut words = vec!["triptych render".to_owned()];
-    words.extend(model.as_deref().map(path));
+    words.extend(model.path.as_deref().map(path));
     let mut flag = |name: &str, value: Option<String>| {
         words.extend(
             value.map(|it| format!("--{name}{}{it}", if it.is_empty() { "" } else { "=" })),
@@ -40,6 +40,7 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
             },
         );
     }
+    flag("variant", model.variant.as_deref().map(quoted));
     flag("ortho", switch(camera.ortho));
     flag("z-up", switch(camera.z_up));
     flag(

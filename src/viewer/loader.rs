@@ -15,9 +15,17 @@ use crate::scene::Scene;
 
 #[derive(Clone, PartialEq)]
 pub enum Request {
-    /// A file or the built-in scene, and the camera to see it from unless that is to stay.
-    Model(Option<PathBuf>, Option<Camera>),
+    /// With the camera to see it from, unless that is to stay.
+    Model(Model, Option<Camera>),
     Sky(Sky),
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Model {
+    /// `None` for the built-in scene.
+    pub path: Option<PathBuf>,
+    /// Which of its sets of materials, by name or by number.
+    pub variant: Option<String>,
 }
 
 pub struct Loaded {
@@ -49,10 +57,10 @@ impl Request {
     /// The file's own name.
     pub fn name(&self) -> String {
         match self {
-            Self::Model(Some(path), _) | Self::Sky(Sky::File(path)) => {
+            Self::Model(Model { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
                 path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            Self::Model(None, _) => Scene::BUILT_IN_NAME.into(),
+            Self::Model(..) => Scene::BUILT_IN_NAME.into(),
             Self::Sky(Sky::Studio) => "studio".into(),
             Self::Sky(Sky::None) => "none".into(),
         }
@@ -146,9 +154,10 @@ fn load(
             teller.tell(UPLOADING)?;
             Ok(Loaded { scene: None, prepared: Prepared::sky(device()?, &sky)? })
         }
-        Request::Model(path, _) => {
+        Request::Model(Model { path, variant }, _) => {
             teller.tell(Step("Reading", 0.1))?;
-            let scene = path.map_or_else(|| Ok(Scene::built_in()), Scene::load)?;
+            let read = |path: PathBuf| Scene::load_variant(&path, variant.as_deref());
+            let scene = path.map_or_else(|| Ok(Scene::built_in()), read)?;
             teller.tell(Step("Building clusters", 0.5))?;
             scene.clustered();
             teller.tell(UPLOADING)?;

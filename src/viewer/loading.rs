@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::Waker;
 use super::choices::Choices;
-use super::loader::{Loaded, Loader, Request, Step};
+use super::loader::{Loaded, Loader, Model, Request, Step};
 use super::notices::Notices;
 use super::watch::Watch;
 use crate::gpu::Device;
@@ -50,9 +50,10 @@ impl Loading {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         self.ask(match extension.to_str() {
             Some("hdr" | "exr") => Request::Sky(Sky::File(path.into())),
-            _ => {
-                Request::Model(Some(path.into()), Some(Camera { ortho, z_up, ..Camera::default() }))
-            }
+            _ => Request::Model(
+                Model { path: Some(path.into()), variant: None },
+                Some(Camera { ortho, z_up, ..Camera::default() }),
+            ),
         });
     }
 
@@ -96,7 +97,9 @@ impl Loading {
 
     /// Has the watch follow the model that is on stage.
     fn follow(&mut self, choices: &Choices) -> Result<()> {
-        let Some(model) = choices.model.as_ref().filter(|_| self.watches) else { return Ok(()) };
+        let Some(model) = choices.model.path.as_ref().filter(|_| self.watches) else {
+            return Ok(());
+        };
         let others = choices.stage.iter().flat_map(|stage| &stage.scene.sources);
         let files: Vec<PathBuf> = std::iter::once(model).chain(others).cloned().collect();
         if self.watch.as_ref().is_none_or(|(watched, _)| *watched != files) {

@@ -19,10 +19,9 @@ mod plot;
 mod reload;
 mod watch;
 
-use std::path::PathBuf;
-
 use anyhow::{Result, anyhow};
 use app::App;
+pub use loader::Model;
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
@@ -32,7 +31,7 @@ use crate::picture::Aov;
 use crate::render::{DeviceOptions, Settings};
 
 pub struct Options {
-    pub model: Option<PathBuf>,
+    pub model: Model,
     /// The animation and the time to open at.
     pub opening: (Option<String>, Option<f64>),
     pub settings: Settings,

@@ -82,7 +82,7 @@ impl Panel<'_> {
     }
 
     fn picture(&mut self, ui: &mut Ui) {
-        let Choices { settings, aov, skies, .. } = &mut *self.choices;
+        let Choices { settings, aov, skies, model, stage, .. } = &mut *self.choices;
         Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
             choose(ui, "output", 160.0, aov, ValueEnum::value_variants(), name);
@@ -98,6 +98,17 @@ impl Panel<'_> {
             if settings.traces_light() {
                 ui.label("");
                 ui.checkbox(&mut settings.denoise, "Denoise");
+                ui.end_row();
+            }
+
+            if let Some(stage) = stage.as_ref().filter(|it| !it.scene.variants.is_empty()) {
+                ui.label("Variant");
+                let named = stage.scene.variants.iter().cloned().map(Some);
+                let (offered, mut chosen) =
+                    (Vec::from_iter([None].into_iter().chain(named)), model.clone());
+                let label = |variant: &Option<String>| variant.clone().unwrap_or("default".into());
+                choose(ui, "variant", 160.0, &mut chosen.variant, &offered, label);
+                self.requests.extend((chosen != *model).then_some(Request::Model(chosen, None)));
                 ui.end_row();
             }
 

@@ -136,13 +136,27 @@ fn a_texture_transform_does_to_every_map_what_moving_the_uvs_does() {
 }
 
 #[test]
+fn vertices_as_far_out_as_the_earths_radius_are_drawn_as_they_are_stored() {
+    let [near, far] = [0.0, 6_378_137.0].map(|x| {
+        let corners =
+            [[x, 0.0, 0.0], [x + 1.5, 0.0, 1.0], [x + 2.5, 2.0, 0.0], [x + 0.5, 1.0, 0.5]];
+        let settings =
+            looking([32; 2], [f64::from(x) + 0.3, 1.0, 4.0], [f64::from(x) + 1.1, 1.0, 0.0], 45.0);
+        (Model::of(&Geometry::quad(corners), json!({})).scene(), settings)
+    });
+    every_way(|way| {
+        let [near, far] = [&near, &far].map(|(scene, view)| way.floats(scene, view, Aov::Depth));
+        assert!(near.iter().filter(|&&depth| depth > 0.0).count() > 100);
+        assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", way.name);
+    });
+}
+
+#[test]
 fn a_variant_is_listed_and_can_be_chosen() {
     let mut model = Model::of(&Geometry::floor(1.0), json!({}));
     let red = model
         .add("materials", json!({ "pbrMetallicRoughness": { "baseColorFactor": [1, 0, 0, 1] } }));
-    model.document["extensions"]["KHR_materials_variants"]["variants"] = json!([{ "name": "red" }]);
-    model.document["meshes"][0]["primitives"][0]["extensions"]["KHR_materials_variants"] =
-        json!({ "mappings": [{ "material": red, "variants": [0] }] });
+    model.add_variant("red", red);
     let shell = Shell::new();
     model.save(&shell.path("a.glb"));
     assert_eq!(shell.json("info a.glb --json")["variants"], json!(["red"]));

@@ -298,3 +298,16 @@ fn l_cycles_the_lighting_and_paths_refine_band_by_band_to_what_render_gives() {
     assert!(!matches_its_command_line(&mut viewer, &shell).contains("--lighting"));
     viewer.quit(0);
 }
+
+#[test]
+fn it_opens_in_the_variant_that_is_named() {
+    let (shell, mut model) = (Shell::new(), sheet([255, 20, 20]));
+    let pbr = json!({ "baseColorFactor": [0, 1, 0, 1], "metallicFactor": 0 });
+    let green = model.add("materials", json!({ "pbrMetallicRoughness": pbr }));
+    model.add_variant("green", green);
+    model.save(&shell.path("sheet.glb"));
+    let mut viewer = Viewer::open(&shell, "sheet.glb --size 64x48 --no-panel --variant green");
+    viewer.shows("the variant", |shown| is_mostly(shown, 1));
+    assert!(matches_its_command_line(&mut viewer, &shell).contains(" --variant=green "));
+    viewer.quit(0);
+}

@@ -18,7 +18,7 @@ pub(super) struct Accessor<'a> {
     /// At most `u32::MAX`.
     pub count: usize,
     component: ComponentType,
-    normalized: bool,
+    pub normalized: bool,
     /// Without these, the elements are zero.
     dense: Option<Elements<'a>>,
     /// Elements that replace the dense ones, and the place of each.

@@ -11,7 +11,7 @@ use super::instancing::Instances;
 use super::material::Materials;
 use super::nodes::PlacedNode;
 use super::primitive::Plan;
-use crate::import::limits;
+use crate::import::{limits, origin};
 use crate::scene::rig::Anchor;
 use crate::scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
 
@@ -90,6 +90,7 @@ impl<'a> Meshes<'a> {
                 });
             }
         }
+        origin::recentre(&mut scene);
         Ok(scene)
     }
 }

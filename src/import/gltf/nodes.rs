@@ -53,6 +53,9 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
             visits <= nodes.len() + repeats,
             "node {index}: nodes with several parents repeat over {repeats} times"
         );
+        if json.extensions.visibility.visible == Some(false) {
+            continue;
+        }
         let Stance { mut transform, mut axes } = local(json).stance();
         if let Some(parent) = path.last() {
             (transform, axes) = (parent.transform * transform, parent.axes * axes);
@@ -123,6 +126,18 @@ mod tests {
         ]);
         let point = model.scene().placements[0].transform.transform_point3(DVec3::X);
         assert!(point.abs_diff_eq(dvec3(10_000_000.5, 6.0, 2.0), 1e-8), "{point}");
+    }
+
+    #[test]
+    fn a_hidden_node_hides_its_children() {
+        let mut model = Model::triangle();
+        let shown = |visible| json!({"KHR_node_visibility": {"visible": visible}});
+        model.json["nodes"] = json!([
+            {"mesh": 0, "children": [1], "extensions": shown(true)},
+            {"mesh": 0, "children": [2], "extensions": shown(false)},
+            {"mesh": 0},
+        ]);
+        assert_eq!(model.scene().placements.len(), 1);
     }
 
     #[test]

@@ -124,7 +124,11 @@ impl<'a> Plan<'a> {
             normals,
             tangents,
             uvs: [set(uv_sets[0])?, set(uv_sets[1])?],
-            colors: open(Semantic::Colors(0), 3..=4, count)?,
+            // Colours that are integers are normalized, whether or not the file says so.
+            colors: open(Semantic::Colors(0), 3..=4, count)?.map(|mut colors| {
+                colors.normalized = true;
+                colors
+            }),
             place,
             topology,
             material,
@@ -260,6 +264,9 @@ mod tests {
         assert!(primitive.normals.is_empty() && primitive.tangents.is_empty());
         model.attribute("COLOR_0", &[[0.5; 4]; 3]);
         assert_eq!(model.scene().primitives[0].colors, [Vec4::splat(0.5); 3]);
+        model.primitive()["attributes"]["COLOR_0"] =
+            json!(model.accessor(5121, "VEC4", 3, &[51; 12]));
+        assert_eq!(model.scene().primitives[0].colors, [Vec4::splat(0.2); 3]);
     }
 
     #[test]

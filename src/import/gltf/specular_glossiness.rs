@@ -40,7 +40,7 @@ pub(super) fn convert(material: &Value) -> Option<Converted> {
 
 #[cfg(test)]
 mod tests {
-    use glam::vec4;
+    use glam::{vec3, vec4};
     use image::{ImageFormat, Rgba, RgbaImage};
 
     use super::*;
@@ -50,6 +50,7 @@ mod tests {
     fn glossiness_becomes_roughness_and_the_fallback_is_not_read() {
         let mut model = Model::triangle();
         let mut old = json!({"diffuseFactor": [0.1, 0.2, 0.3, 1], "glossinessFactor": 0.75});
+        old["specularFactor"] = json!([0.5, 0.25, 0]);
         let fallback = json!({"baseColorFactor": [1, 0, 0, 1]});
         model.material(json!({"pbrMetallicRoughness": fallback, "extensions": {NAME: old}}));
         let new = &model.scene().materials[0];
@@ -57,6 +58,8 @@ mod tests {
             (new.base_color, new.metallic, new.roughness),
             (vec4(0.1, 0.2, 0.3, 1.0), 0.0, 0.25)
         );
+        let layers = &new.layers.factors;
+        assert!(layers.specular_color == vec3(0.5, 0.25, 0.0) && layers.ior > 1e5);
 
         let packed = RgbaImage::from_pixel(1, 1, Rgba([9, 9, 9, 200]));
         let packed = model.texture(&encode_image(packed.into(), ImageFormat::Png));

@@ -11,9 +11,9 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
-use super::{Warnings, limits, mips, repair, vertices};
+use super::{Warnings, limits, mips, origin, repair, vertices};
 use crate::scene::{
-    Bounds, Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+    Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
 };
 use triangulate::Triangulator;
 
@@ -145,7 +145,7 @@ impl Polygons {
         let triangles = self.parts.iter().flat_map(|part| &part.triangles);
         smooth::fill_in_normals(&mut self.vertices, &self.points, triangles);
         let Vertices { corners, .. } = self.vertices;
-        let origin = origin_for(corners.iter().map(|corner| self.points[corner.point as usize]));
+        let origin = origin::of(corners.iter().map(|corner| self.points[corner.point as usize]));
 
         let mesh = |name| Mesh { name, primitives: Vec::new() };
         let meshes = self.names.into_iter().map(mesh).collect();
@@ -190,13 +190,6 @@ impl Polygons {
             .collect();
         Scene { materials, ..scene }
     }
-}
-
-/// What to measure `points` from, so that rounding them to `f32` keeps their shape.
-fn origin_for(points: impl Iterator<Item = DVec3>) -> DVec3 {
-    let bounds = Bounds::of(points.filter(|point| point.as_vec3().is_finite()));
-    let is_far = bounds.centre().length() > 16.0 * bounds.radius();
-    if is_far { bounds.centre() } else { DVec3::ZERO }
 }
 
 /// An attribute, or nothing if it says nothing.

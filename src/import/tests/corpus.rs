@@ -52,7 +52,6 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
                     "{file}: {warnings:?}"
                 );
             }
-            Err(error) if error.to_string().contains("requires KHR_materials_") => {}
             Err(error) => {
                 assert!(
                     listed == 0 && error.to_string().contains("points and lines"),

@@ -155,6 +155,14 @@ impl Model {
         json!({ "index": self.add("textures", json!({ "source": source, "sampler": sampler })) })
     }
 
+    /// The only one, in which the first primitive has `material`.
+    pub fn add_variant(&mut self, name: &str, material: usize) {
+        const EXTENSION: &str = "KHR_materials_variants";
+        self.document["extensions"][EXTENSION] = json!({ "variants": [{ "name": name }] });
+        self.document["meshes"][0]["primitives"][0]["extensions"][EXTENSION] =
+            json!({ "mappings": [{ "material": material, "variants": [0] }] });
+    }
+
     /// `node` places the light.
     pub fn light(&mut self, light: Value, mut node: Value) {
         self.document["extensionsUsed"] = json!(["KHR_lights_punctual"]);
