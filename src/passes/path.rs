@@ -11,7 +11,7 @@ use crate::scene::Backdrop;
 use crate::shared::{MATERIAL_UNLIT, TracePaths, Tracing};
 
 /// The pixels that one thread takes on a software device; see `shaders/path/integrator.glsl`.
-pub const SOFTWARE_ROWS: u32 = 8;
+const SOFTWARE_ROWS: u32 = 32;
 
 /// What casts the rays.
 #[derive(Clone, Copy, PartialEq)]

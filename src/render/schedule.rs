@@ -8,8 +8,8 @@ use super::Settings;
 use super::view::jitters;
 use crate::gpu::Device;
 use crate::passes::Budget;
-use crate::passes::path::SOFTWARE_ROWS;
 use crate::scene::Scene;
+use crate::shared::PIXEL_GROUP;
 
 /// What one frame adds to the picture.
 #[derive(Clone, Debug, PartialEq)]
@@ -42,8 +42,7 @@ impl Schedule {
     pub fn new([width, height]: [u32; 2], samples: u32, seed: u32, band_pixels: u32) -> Self {
         let bands = (width * height).div_ceil(band_pixels.max(1)).max(1);
         let rows = height.div_ceil(bands).max(1);
-        let band_rows =
-            if rows > SOFTWARE_ROWS { rows.next_multiple_of(SOFTWARE_ROWS) } else { rows };
+        let band_rows = if rows > PIXEL_GROUP { rows.next_multiple_of(PIXEL_GROUP) } else { rows };
         Self { jitters: spread(jitters(samples, seed)), height, band_rows }
     }
 

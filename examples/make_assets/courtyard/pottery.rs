@@ -1,4 +1,4 @@
-//! Vases of porcelain, celadon and copper, and metal globes from mirror to matte.
+//! Vases of porcelain, celadon and copper, and globes of metal, glass, coated paint and light.
 
 use std::f32::consts::TAU;
 use std::sync::Arc;
@@ -73,14 +73,18 @@ pub fn objects(surfaces: &Surfaces) -> Vec<Object> {
     ];
 
     let globe = Arc::new(Geometry::sphere(40));
+    let lamp = Material::dielectric(Vec3::splat(0.3), 0.3).glowing(Vec3::new(1.0, 0.6, 0.25), 6.0);
     let globes = [
         ("mirror", Material::metal(SILVER, 0.04), Vec3::new(-1.72, 0.27, 1.3)),
         ("satin gold", Material::metal(GOLD, 0.42), Vec3::new(-1.27, 0.15, 1.7)),
         ("brass", surfaces.brass.clone(), Vec3::new(2.6, 0.16, 1.56)),
         ("matte steel", Material::metal(SILVER * 0.7, 0.6), Vec3::new(2.28, 0.1, 1.76)),
+        ("glass", Material::glass(Vec3::new(0.4, 0.9, 0.8), 0.0), Vec3::new(-2.4, 0.24, 1.62)),
+        ("lacquer", Material::metal(hex(0xb01820), 0.45).coated(), Vec3::new(1.32, 0.19, 1.68)),
+        ("lamp", lamp, Vec3::new(-0.86, 0.11, 1.84)),
     ];
-    objects.extend(globes.map(|(name, metal, p)| {
-        let globe = Object::new(&format!("{name} globe"), globe.clone(), &metal);
+    objects.extend(globes.map(|(name, material, p)| {
+        let globe = Object::new(&format!("{name} globe"), globe.clone(), &material);
         globe.at([at(p.x, p.y, p.z) * scaled(p.y)]).shade_map(32, 32)
     }));
     objects
