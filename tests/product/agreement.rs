@@ -2,7 +2,7 @@
 
 use triptych::{Aov, Picture, Scene, Settings};
 
-use crate::support::{Run, Shell, corpus, every_way, looking, settings};
+use crate::support::{Run, Shell, corpus, every_way, looking, plain_built_in, settings};
 
 fn views() -> Vec<Settings> {
     let mut from_the_side = settings([201, 333]);
@@ -13,7 +13,7 @@ fn views() -> Vec<Settings> {
 
 #[test]
 fn every_pipeline_and_fallback_draws_the_built_in_scene_alike() {
-    let scene = Scene::built_in();
+    let scene = plain_built_in();
     let mut references: Vec<[Picture; 4]> = Vec::new();
     every_way(|way| {
         for (index, view) in views().iter().enumerate() {

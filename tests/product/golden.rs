@@ -4,26 +4,33 @@
 
 use std::path::Path;
 
-use triptych::{Aov, Background, Picture, Scene};
+use triptych::{Aov, Background, Picture, Pipeline, Scene};
 
-use crate::support::{every_way, looking, settings};
+use crate::support::{every_way, looking, plain_built_in, settings};
 
 #[test]
 fn every_pipeline_and_fallback_matches_the_golden_pictures() {
     let mut close_up = looking([256, 192], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 70.0);
     close_up.background = Background::Sky;
+    let (plain, layered) = (plain_built_in(), Scene::built_in());
     let shots = [
-        ("courtyard", settings([384, 216]), Aov::Color),
-        ("close-up", close_up.clone(), Aov::Color),
-        ("normals", close_up, Aov::Normal),
+        ("courtyard", &plain, settings([384, 216]), Aov::Color),
+        ("close-up", &plain, close_up.clone(), Aov::Color),
+        ("normals", &plain, close_up, Aov::Normal),
+        (
+            "layers",
+            &layered,
+            looking([256, 96], [0.0, 1.0, 7.0], [-0.5, 0.2, 1.6], 18.0),
+            Aov::Color,
+        ),
     ];
-    let scene = Scene::built_in();
     let mut updates = std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some();
     every_way(|way| {
-        for (name, settings, aov) in &shots {
+        let is_cpu = way.pipeline == Pipeline::Cpu;
+        for (name, scene, settings, aov) in shots.iter().filter(|it| !is_cpu || it.0 != "layers") {
             let golden =
                 Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{name}.png"));
-            let [picture] = way.render(&scene, settings, [*aov]);
+            let [picture] = way.render(scene, settings, [*aov]);
             if updates {
                 picture.save(&golden).unwrap();
             }

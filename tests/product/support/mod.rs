@@ -137,6 +137,19 @@ pub fn pixel_grid(size: [u32; 2]) -> Settings {
     settings
 }
 
+/// The built-in scene without its materials' layers, which the CPU pipeline would leave out.
+pub fn plain_built_in() -> Scene {
+    let mut bytes = include_bytes!("../../../assets/scene.glb").to_vec();
+    let length = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
+    let text = std::str::from_utf8(&bytes[20..][..length])
+        .unwrap()
+        .replace("\"extensions\"", "\"forgotten_\"");
+    bytes[20..][..length].copy_from_slice(text.as_bytes());
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(file.path(), bytes).unwrap();
+    Scene::load(file.path()).unwrap()
+}
+
 /// A path in the corpus; `None`, after saying so, where there is none.
 pub fn corpus(path: &str) -> Option<PathBuf> {
     let root = std::env::var_os("TRIPTYCH_CORPUS");
