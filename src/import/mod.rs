@@ -54,7 +54,7 @@ impl Scene {
     /// # Errors
     ///
     /// When the file cannot be read, is broken, requires an extension that is not supported, or
-    /// has no triangle to draw. Formatted with `{:#}`, the error names the file, the place in it
+    /// holds no geometry. Formatted with `{:#}`, the error names the file, the place in it
     /// and the cause.
     ///
     /// # Examples
@@ -116,7 +116,12 @@ fn read(
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
     }?;
     placements::make_invertible(&mut scene, warnings)?;
-    ensure!(!scene.placements.is_empty(), "the scene has no triangles to draw{}", warnings.hint());
+    if scene.placements.is_empty() {
+        // A file of points or lines is sound. Any other without triangles has lost them.
+        let hint = warnings.hint();
+        ensure!(warnings.has_points_or_lines(), "the scene has no triangles to draw{hint}");
+        warnings.add("the scene has no triangles, so its picture is empty");
+    }
     scene.settle(None);
     Ok(scene)
 }

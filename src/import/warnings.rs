@@ -6,12 +6,22 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
+const POINTS_AND_LINES: &str = "points and lines are left out";
+
 #[derive(Default)]
 pub(super) struct Warnings(Mutex<BTreeSet<String>>);
 
 impl Warnings {
     pub fn add(&self, warning: impl Into<String>) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.into());
+    }
+
+    pub fn leave_out_points_and_lines(&self) {
+        self.add(POINTS_AND_LINES);
+    }
+
+    pub fn has_points_or_lines(&self) -> bool {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(POINTS_AND_LINES)
     }
 
     /// The first few warnings in brackets, to end an error that they may explain.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use triptych::{Aov, Scene};
 
 use crate::support::{
-    Geometry, Model, Run, Shell, corpus, every_way, looking, one_way, pixel_grid,
+    Geometry, Model, Run, Shell, corpus, every_way, looking, one_way, pixel_grid, settings,
 };
 
 fn path(name: &str) -> PathBuf {
@@ -149,6 +149,26 @@ fn vertices_as_far_out_as_the_earths_radius_are_drawn_as_they_are_stored() {
         assert!(near.iter().filter(|&&depth| depth > 0.0).count() > 100);
         assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", way.name);
     });
+}
+
+#[test]
+fn a_model_of_lines_gives_an_empty_picture_and_a_warning() {
+    let (shell, mut model) = (Shell::new(), Model::of(&Geometry::floor(1.0), json!({})));
+    model.document["meshes"][0]["primitives"][0]["mode"] = json!(1);
+    let scene = model.scene();
+    every_way(|way| assert_eq!(way.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16]));
+    model.save(&shell.path("a.glb"));
+    for line in [
+        "info a.glb",
+        "compare a.glb --size 8x8",
+        "render a.glb --size 8x8 --lighting path --samples 1 -o a.png",
+    ] {
+        let Run { status, stderr, .. } = shell.run(line);
+        assert!(
+            status == 0 && stderr.contains("points and lines are left out"),
+            "{line}: {stderr}"
+        );
+    }
 }
 
 #[test]

@@ -68,7 +68,7 @@ impl<'a> Plan<'a> {
             Mode::TriangleStrip => Topology::Strip,
             Mode::TriangleFan => Topology::Fan,
             Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip => {
-                source.warnings.add("points and lines are left out");
+                source.warnings.leave_out_points_and_lines();
                 return Ok(None);
             }
         };
@@ -209,7 +209,7 @@ mod tests {
     use glam::{DVec3, Vec2, Vec3, Vec4, vec4};
     use serde_json::json;
 
-    use crate::import::tests::Model;
+    use crate::import::tests::{Model, import};
 
     fn five_points() -> Model {
         Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE, Vec3::Z * 9.0])
@@ -239,7 +239,8 @@ mod tests {
         model.json["meshes"][0]["primitives"] = (0..5).map(in_mode).collect();
         assert_eq!(model.scene_with_warning("points and lines").triangle_count(), 1);
         model.json["meshes"][0]["primitives"] = (0..4).map(in_mode).collect();
-        model.assert_refused("no triangles to draw (points and lines are left out)");
+        let (scene, warnings) = import(&model.glb()).unwrap();
+        assert!(scene.placements.is_empty() && warnings[1].contains("picture is empty"));
     }
 
     #[test]

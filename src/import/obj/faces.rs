@@ -63,7 +63,7 @@ impl<'a> Faces<'a> {
                 let named = u32::from(words.rest() == b"on");
                 self.smoothing_group = words.optional_number().map_or(named, |it| it as u32);
             }
-            b"p" | b"l" => self.warnings.add("points and lines are left out"),
+            b"p" | b"l" => self.warnings.leave_out_points_and_lines(),
             b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
             _ => {}
         }
@@ -81,7 +81,7 @@ impl<'a> Faces<'a> {
         if count < 3 {
             // Old versions of Blender write loose edges so.
             ensure!(!is_cut, "a face needs three corners, and this has {count}");
-            self.warnings.add("points and lines are left out");
+            self.warnings.leave_out_points_and_lines();
             return Ok(());
         }
         if std::mem::take(&mut self.is_stale) {

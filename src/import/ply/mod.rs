@@ -27,9 +27,10 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let encoding = encoding.context("the header has no \"format\" line")?;
     let has = |name: &str| elements.iter().any(|it| it.name == name && it.count > 0);
     let is_surface = |it: &Element| matches!(&*it.name, "face" | "tristrips") && it.count > 0;
-    if has("edge") || (has("vertex") && !elements.iter().any(is_surface)) {
-        warnings.add("points and lines are left out");
+    if has("edge") {
+        warnings.leave_out_points_and_lines();
     }
+    let is_cloud = has("vertex") && !has("edge") && !elements.iter().any(is_surface);
     let last = elements.iter().rposition(|it| it.name == "vertex" || is_surface(it));
     elements.truncate(last.map_or(0, |last| last + 1));
     let mut room = lines.rest.len() as u64;
@@ -46,6 +47,8 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
             "element {name:?} has a count of {count}, over the limit of {limit}"
         );
     }
+
+    ensure!(!is_cloud, "it is a cloud of points, with no faces and so no triangles to draw");
 
     let mut records = Records { encoding, lines, file_length: bytes.len() };
     let mut reader = Reader { textures: texture_files.len(), ..Reader::default() };
@@ -171,7 +174,7 @@ impl Reader {
                 corners.iter_mut().for_each(|corner| corner.color = color[0]);
             }
             if corners.len() < 3 {
-                warnings.add("points and lines are left out");
+                warnings.leave_out_points_and_lines();
                 return Ok(());
             }
             self.polygons.add(&corners)

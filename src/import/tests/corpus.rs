@@ -44,21 +44,9 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
         }
         listed_files += 1;
         let listed: u64 = triangles.replace(',', "").parse().unwrap();
-        match import_in(path.parent(), &fs::read(&path).unwrap()) {
-            Ok((scene, warnings)) => {
-                assert_eq!(scene.triangle_count(), listed, "{file}");
-                assert!(
-                    !warnings.iter().any(|it| it.contains("\" is ") || it.starts_with("image")),
-                    "{file}: {warnings:?}"
-                );
-            }
-            Err(error) => {
-                assert!(
-                    listed == 0 && error.to_string().contains("points and lines"),
-                    "{file}: {error:#}"
-                );
-            }
-        }
+        let (scene, warnings) = import_in(path.parent(), &fs::read(&path).unwrap()).expect(file);
+        assert_eq!(scene.triangle_count(), listed, "{file}");
+        assert!(warnings.is_empty() || listed == 0, "{file}: {warnings:?}");
     }
     assert_eq!(listed_files, count_models(&corpus));
 }

@@ -11,9 +11,7 @@ pub(super) fn assert_upheld(scene: &Scene) {
     scene.materials.iter().for_each(|material| check_material(scene, material));
     scene.textures.iter().for_each(check_texture);
     assert!(scene.meshes.iter().all(|mesh| !mesh.primitives.is_empty()));
-    assert!(
-        !scene.bounds.is_empty() && scene.bounds.min.is_finite() && scene.bounds.max.is_finite()
-    );
+    assert!(scene.bounds.centre().is_finite() && scene.bounds.radius().is_finite());
     for instance in scene.instances() {
         let transform = instance.placement.transform;
         assert!(transform.is_finite() && transform.inverse().is_finite());

@@ -13,7 +13,8 @@ pub struct DrawOrder {
     pub instances: StaticBuffer,
     /// The place of each class's first instance, and then the end.
     pub class_starts: [u32; CLASS_COUNT as usize + 1],
-    /// What culling would pass on if it culled nothing.
+    /// What culling would pass on if it culled nothing. Lists are sized by these, and no list is
+    /// without room for a cluster.
     pub batch_count: u32,
     pub cluster_count: u32,
 }
@@ -25,7 +26,9 @@ impl DrawOrder {
         let clusters = || instances.iter().map(|instance| instance.cluster_count);
         let cluster_count = clusters().try_fold(0, u32::checked_add);
         Ok(Self {
-            cluster_count: cluster_count.context("the scene places more than 2^32 clusters")?,
+            cluster_count: cluster_count
+                .context("the scene places more than 2^32 clusters")?
+                .max(1),
             batch_count: clusters().map(|count| count.div_ceil(BATCH_CLUSTERS)).sum(),
             class_starts: std::array::from_fn(|c| {
                 order.partition_point(|index| class(index) < c as u32) as u32
@@ -38,8 +41,10 @@ impl DrawOrder {
         self.class_starts[CLASS_COUNT as usize]
     }
 
+    /// An empty scene counts as having the first, so that some pass still clears its picture.
     pub fn has_any(&self, classes: &Range<u32>) -> bool {
         self.class_starts[classes.start as usize] < self.class_starts[classes.end as usize]
+            || (classes.start == 0 && self.instance_count() == 0)
     }
 
     /// Those that the scene has.
