@@ -50,6 +50,13 @@ def peer_environment() -> dict[str, str]:
     }
 
 
+def install_f3d() -> None:
+    """It is large, and nothing but the benchmarks needs it."""
+    if not importlib.util.find_spec("f3d"):
+        print(f"installing {F3D}", file=sys.stderr)
+        run(sys.executable, "-m", "pip", "install", F3D)
+
+
 def peer_ms(environment: dict[str, str], script: str, *arguments: str) -> float:
     return float(run(sys.executable, SCRIPTS / script, *arguments, env=environment))
 
@@ -128,9 +135,8 @@ def main() -> None:
         parser.error("--rounds must be at least 1")
     models = {scene: model_path(scene) for scene in BENCHMARK_VIEWS}
     peers = None if args.no_peer else peer_environment()
-    if peers and not importlib.util.find_spec("f3d"):
-        print(f"installing {F3D}", file=sys.stderr)
-        run(sys.executable, "-m", "pip", "install", F3D)
+    if peers:
+        install_f3d()
     choice = ["--pipelines", args.pipelines] if args.pipelines else []
 
     scenes = {}

@@ -33,9 +33,9 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let is_mtl = bytes.starts_with(b"newmtl") && !bytes.iter().any(|byte| b"/\\%".contains(byte));
     let scene = if is_mtl {
         fs::write(FOLDER.path().join("a.mtl"), bytes).unwrap();
-        import::from_bytes("a.obj", OBJ, Some(FOLDER.path()), None)
+        import::from_bytes("a.obj", OBJ, Some(FOLDER.path()), &Default::default())
     } else {
-        import::from_bytes("model", bytes, None, None)
+        import::from_bytes("model", bytes, None, &Default::default())
     };
     scene.iter().for_each(invariants::assert_upheld);
 });

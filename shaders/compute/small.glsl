@@ -15,6 +15,7 @@ SHARED struct DrawSmall {
     uint end_class;
     uint second_pass; // Without 64-bit atomics: depth is settled, and IDs are now written.
     BufferIndex keys;
+    BufferIndex touched; // A flag for each tile, or NONE.
     BufferIndex counts;
     BufferIndex queue;
     uint queue_capacity;
@@ -82,7 +83,9 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
                 vec3 point = mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5));
                 if (!hides(push.gather, material, point, pixel, ids)) continue;
             }
-            keep_nearest(key_index(view, pixel), floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
+            uint index = key_index(view, pixel);
+            if (push.touched != NONE) AT(queues, push.touched, index / (TILE_SIZE * TILE_SIZE)) = 1;
+            keep_nearest(index, floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
         }
     }
 }

@@ -11,6 +11,8 @@ SHARED struct DrawTiles {
     BufferIndex view;
     VisibleList list;
     BufferIndex keys;
+    BufferIndex touched;  // In a second pass, the tiles that small triangles fell in; else NONE.
+    BufferIndex farthest; // In a first pass, each thread's depth for the pyramid; else NONE.
     BufferIndex triangles;
     BufferIndex heads;
     BufferIndex links;
@@ -19,7 +21,8 @@ SHARED struct DrawTiles {
 };
 
 PUSH(DrawTiles);
-READS(uvec2, keys);
+WRITES(uvec2, keys);
+WRITES(float, farthest);
 READS(Link, links);
 // Each thread owns ROWS pixels of one column.
 layout(local_size_x = TILE_SIZE, local_size_y_id = 0) in;
@@ -80,6 +83,9 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
 
 void main() {
     View view = load_view(push.view);
+    uint tile = tile_index(view, gl_WorkGroupID.xy), head = AT(uints, push.heads, tile);
+    if (push.touched != NONE && head == NONE && AT(uints, push.touched, tile) == 0) return;
+
     uvec2 top = first_pixel_of(view, gl_WorkGroupID.xy) + gl_LocalInvocationID.xy * uvec2(1, ROWS);
     [[unroll]] for (uint row = 0; row < ROWS; row++) {
         uvec2 key = AT(keys, push.keys, key_index(view, top) + row * TILE_SIZE);
@@ -88,8 +94,19 @@ void main() {
     }
 
     // Opaque triangles go first, to spare the texture reads of what they hide.
-    uint head = AT(uints, push.heads, tile_index(view, gl_WorkGroupID.xy));
     if (draw(view, head, top, false)) draw(view, head, top, true);
+
+    if (push.farthest != NONE && all(lessThan(top, view.size))) {
+        float depth = depths[0];
+        [[unroll]] for (uint row = 1; row < ROWS; row++) depth = top.y + row < view.size.y ? min(depth, depths[row]) : depth;
+        AT(farthest, push.farthest, top.y / ROWS * view.size.x + top.x) = depth;
+        // The second pass starts from what this one leaves.
+        if (head != NONE) {
+            [[unroll]] for (uint row = 0; row < ROWS; row++) {
+                AT(keys, push.keys, key_index(view, top) + row * TILE_SIZE) = uvec2(ids[row], floatBitsToUint(depths[row]));
+            }
+        }
+    }
 
     [[unroll]] for (uint row = 0; row < ROWS; row++) {
         uvec2 pixel = uvec2(top.x, top.y + row);

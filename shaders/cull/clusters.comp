@@ -1,38 +1,32 @@
 #version 460
-// Tests each batch's clusters against the frustum and their cones, and notes which passed.
+// Tests each batch's clusters, and notes which passed. A thread takes a whole batch, as those of
+// distant instances hold only a cluster or two.
 
 #include "lib/cull.glsl"
 
 SHARED struct CullClusters {
     SceneTables scene;
-    BufferIndex view;
     Batches batches;
-    uint cones;
     BufferIndex passed; // A bit for each cluster of each batch.
     BufferIndex counts;
 };
 
 PUSH(CullClusters);
 WRITES(uint, results);
-layout(local_size_x = BATCH_CLUSTERS) in;
-
-shared uint passed;
+layout(local_size_x = CULL_GROUP) in;
 
 void main() {
-    View view = load_view(push.view);
-    uint lane = gl_LocalInvocationID.x;
+    View view = load_view(push.batches.culling.view);
     uint count = class_start(push.batches.ranges, CLASS_COUNT);
-    for (uint index = gl_WorkGroupID.x; index < count; index += gl_NumWorkGroups.x) {
-        if (lane == 0) passed = 0;
-        barrier();
-        Batch batch = find_batch(push.batches, index);
-        if (is_cluster_visible(push.scene, view, push.batches, batch, lane, push.cones != 0)) {
-            atomicOr(passed, 1u << lane);
+    for (uint index = gl_GlobalInvocationID.x; index < count; index += gl_NumWorkGroups.x * CULL_GROUP) {
+        Batch batch = find_batch(push.scene, view, push.batches, index);
+        uint passed = 0;
+        bool defers = false;
+        for (uint lane = 0; lane < batch.count; lane++) {
+            if (is_cluster_visible(push.scene, view, push.batches.culling, batch, lane, defers)) passed |= 1u << lane;
         }
-        barrier();
-        if (lane == 0) {
-            AT(results, push.passed, index) = passed;
-            AT(results, push.counts, index) = bitCount(passed);
-        }
+        if (defers) AT(results, push.batches.culling.pending, batch.index) = 1;
+        AT(results, push.passed, index) = passed;
+        AT(results, push.counts, index) = bitCount(passed);
     }
 }

@@ -14,20 +14,21 @@ SHARED struct ListClusters {
 
 PUSH(ListClusters);
 WRITES(VisibleCluster, lists);
-layout(local_size_x = BATCH_CLUSTERS) in;
+layout(local_size_x = CULL_GROUP) in;
 
 void main() {
-    uint lane = gl_LocalInvocationID.x;
+    View view = load_view(push.batches.culling.view);
     uint count = class_start(push.batches.ranges, CLASS_COUNT);
-    for (uint index = gl_WorkGroupID.x; index < count; index += gl_NumWorkGroups.x) {
+    for (uint index = gl_GlobalInvocationID.x; index < count; index += gl_NumWorkGroups.x * CULL_GROUP) {
         uint passed = AT(uints, push.passed, index);
-        uint slot = AT(uints, push.firsts, index) + rank_in(passed, lane);
-        if ((passed >> lane & 1) == 0 || slot >= push.capacity) continue;
+        if (passed == 0) continue;
 
-        Batch batch = find_batch(push.batches, index);
-        Instance instance = load_instance(push.scene, batch.instance);
-        Cluster cluster = load_cluster(push.scene, instance, batch.first_cluster + lane);
-        AT(lists, push.list, slot) =
-            VisibleCluster(batch.instance, cluster.first_triangle, cluster.triangle_count, cluster.first_vertex);
+        Batch batch = find_batch(push.scene, view, push.batches, index);
+        for (uint slot = AT(uints, push.firsts, index); passed != 0 && slot < push.capacity; slot++) {
+            Cluster cluster = load_cluster(push.scene, batch.instance, cluster_in(push.batches.culling, batch, findLSB(passed)));
+            AT(lists, push.list, slot) =
+                VisibleCluster(batch.index, cluster.first_triangle, cluster.triangle_count, cluster.first_vertex);
+            passed &= passed - 1;
+        }
     }
 }

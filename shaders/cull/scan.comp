@@ -9,6 +9,7 @@ SHARED struct Scan {
     BufferIndex ranges;       // Of the items.
     BufferIndex child_ranges;
     uint child_capacity;
+    BufferIndex earlier;      // The ranges of children that these are to follow, or NONE.
 };
 
 const uint THREADS = 128;
@@ -35,11 +36,12 @@ void main() {
     run_sums[thread] = sum;
     barrier();
 
-    sum = 0;
+    Ranges items = AT(ranges, push.ranges, 0);
+    sum = push.earlier == NONE ? 0 : AT(ranges, push.earlier, 0).wanted;
     for (uint earlier = 0; earlier < thread; earlier++) sum += run_sums[earlier];
     for (uint item = first; item < end; item++) {
         for (uint c = 0; c <= CLASS_COUNT; c++) {
-            if (item == class_start(push.ranges, c)) starts[c] = sum;
+            if (item == items.start[c]) starts[c] = sum;
         }
         if (item == count) break;
         uint children = AT(counts, push.counts, item);
@@ -53,9 +55,9 @@ void main() {
     result.wanted = starts[CLASS_COUNT];
     for (uint c = 0; c <= CLASS_COUNT; c++) result.start[c] = min(starts[c], push.child_capacity);
     for (uint c = 0; c < CLASS_COUNT; c++) {
-        uint items = result.start[c + 1] - result.start[c];
-        uint rows = items / MOST_GROUPS + 1;
-        result.groups[c * 3] = (items + rows - 1) / rows;
+        uint listed = result.start[c + 1] - result.start[c];
+        uint rows = listed / MOST_GROUPS + 1;
+        result.groups[c * 3] = (listed + rows - 1) / rows;
         result.groups[c * 3 + 1] = rows;
         result.groups[c * 3 + 2] = 1;
     }

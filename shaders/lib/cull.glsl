@@ -5,16 +5,39 @@
 #ifndef LIB_CULL_GLSL
 #define LIB_CULL_GLSL
 
+#include "lib/levels.glsl"
+#include "lib/pyramid.glsl"
 #include "lib/scene.glsl"
-#include "lib/view.glsl"
 
 // Clusters are tested this many at a time: one bit each in a uint.
 SHARED const uint BATCH_CLUSTERS = 32;
+SHARED const uint CULL_GROUP = 32;
+
+// What one pass over the scene culls by.
+//
+// With occlusion a frame has two. The first draws what the last frame's pyramid does not hide. The
+// second draws what that did hide, and the pyramid of the first does not. So the old pyramid is only
+// a guess, and whatever has happened since, nothing that can be seen is lost.
+SHARED struct Culling {
+    BufferIndex view;
+    uint cones;
+    BufferIndex groups;
+    BufferIndex members;
+    StorageIndex old_pyramid; // NONE if there is none.
+    BufferIndex old_view;
+    StorageIndex new_pyramid; // NONE in the first pass.
+    BufferIndex pending;      // A flag for each instance that the first pass leaves something of.
+};
 
 // An instance as this frame's camera sees it.
 SHARED struct InstanceView {
     mat4 clip_from_object;
     vec4 eye; // In object space. When orthographic, w is 0 and xyz points at the viewer.
+    Tolerance tolerance;
+    float stretch;    // The most that a length grows from object space to scene space.
+    uint first_group; // Of its first batch; NONE where it is drawn exactly.
+    uint was_hidden;  // In the old pyramid.
+    uint padding;
 };
 
 // How a list divides into classes. Class c runs from start[c] to start[c + 1].
@@ -26,6 +49,7 @@ SHARED struct Ranges {
 
 // The instances that passed, cut into batches of clusters.
 SHARED struct Batches {
+    Culling culling;
     BufferIndex instance_views;
     BufferIndex draw_order; // The instance at each place.
     BufferIndex firsts;     // The first batch of the instance at each place.
@@ -61,21 +85,6 @@ vec4 to_clip(mat4 m, vec3 position) {
     return clip;
 }
 
-struct Batch {
-    uint instance;
-    uint first_cluster;
-};
-
-Batch find_batch(Batches batches, uint batch) {
-    uint low = 0, high = batches.instance_count;
-    while (high - low > 1) {
-        uint middle = (low + high) / 2;
-        if (AT(uints, batches.firsts, middle) <= batch) low = middle; else high = middle;
-    }
-    uint within = batch - AT(uints, batches.firsts, low);
-    return Batch(AT(uints, batches.draw_order, low), within * BATCH_CLUSTERS);
-}
-
 bool is_behind(vec4 plane, vec4 sphere) {
     return dot(plane, vec4(sphere.xyz, 1)) < -sphere.w * length(plane.xyz);
 }
@@ -96,15 +105,73 @@ bool faces_away(vec4 eye, Cluster cluster) {
     return dot(sight, cluster.cone_axis) > cluster.cone_cutoff * length(sight) + cluster.sphere.w * eye.w;
 }
 
-// Tests one cluster of a batch, which may reach past the instance's last.
-bool is_cluster_visible(SceneTables scene, View view, Batches batches, Batch batch, uint lane, bool cones) {
-    Instance instance = load_instance(scene, batch.instance);
-    if (batch.first_cluster + lane >= instance.cluster_count) return false;
-    Cluster cluster = load_cluster(scene, instance, batch.first_cluster + lane);
-    InstanceView seen = AT(instance_views, batches.instance_views, batch.instance);
-    bool one_sided = (instance.flags & CLASS_DOUBLE_SIDED) == 0;
-    if (cones && one_sided && faces_away(seen.eye, cluster)) return false;
-    return !is_outside_frustum(view, seen.clip_from_object, cluster.sphere);
+// From object space to scene space.
+vec4 placed(Instance instance, float stretch, vec4 sphere) {
+    return vec4(basis_of(instance) * sphere.xyz + origin_of(instance), sphere.w * stretch);
+}
+
+// Both passes ask the old pyramid through this one call, and so get the same answer.
+bool is_unoccluded(Culling culling, vec4 sphere, inout bool was_hidden) {
+    was_hidden = was_hidden || (culling.old_pyramid != NONE && is_hidden(culling.old_pyramid, culling.old_view, sphere));
+    return culling.new_pyramid == NONE ? !was_hidden : !is_hidden(culling.new_pyramid, culling.view, sphere);
+}
+
+// A run of an instance's exact clusters, or the members of one of its groups.
+struct Batch {
+    uint index; // Of the instance.
+    Instance instance;
+    InstanceView seen;
+    bool is_first;
+    uint first;
+    uint count; // Zero for a group that is out of view, or finer than it need be.
+};
+
+Batch find_batch(SceneTables scene, View view, Batches batches, uint number) {
+    uint low = 0, high = batches.instance_count;
+    while (high - low > 1) {
+        uint middle = (low + high) / 2;
+        if (AT(uints, batches.firsts, middle) <= number) low = middle; else high = middle;
+    }
+    uint within = number - AT(uints, batches.firsts, low);
+    Batch batch;
+    batch.index = AT(uints, batches.draw_order, low);
+    batch.instance = load_instance(scene, batch.index);
+    batch.seen = AT(instance_views, batches.instance_views, batch.index);
+    batch.is_first = within == 0;
+    if (batch.seen.first_group == NONE) {
+        batch.first = within * BATCH_CLUSTERS;
+        batch.count = min(batch.instance.cluster_count - batch.first, BATCH_CLUSTERS);
+        return batch;
+    }
+    Group group = AT(groups, batches.culling.groups, batch.seen.first_group + within);
+    bool is_wanted = group.error > allowed_in(batch.seen.tolerance, group.sphere)
+                  && !is_outside_frustum(view, batch.seen.clip_from_object, group.sphere);
+    batch.first = group.first_member;
+    batch.count = is_wanted ? group.member_count : 0;
+    return batch;
+}
+
+// Within the primitive.
+uint cluster_in(Culling culling, Batch batch, uint lane) {
+    return batch.seen.first_group == NONE ? batch.first + lane : AT(members, culling.members, batch.first + lane).cluster;
+}
+
+// Whether this pass is to draw one of the batch's clusters. Sets `defers` if it is a first pass that
+// leaves the cluster to the second.
+bool is_cluster_visible(SceneTables scene, View view, Culling culling, Batch batch, uint lane, inout bool defers) {
+    if (batch.seen.first_group != NONE) {
+        Member member = AT(members, culling.members, batch.first + lane);
+        if (member.error > allowed_in(batch.seen.tolerance, member.sphere)) return false;
+    }
+    Cluster cluster = load_cluster(scene, batch.instance, cluster_in(culling, batch, lane));
+    bool one_sided = (batch.instance.flags & CLASS_DOUBLE_SIDED) == 0;
+    if (culling.cones != 0 && one_sided && faces_away(batch.seen.eye, cluster)) return false;
+    if (is_outside_frustum(view, batch.seen.clip_from_object, cluster.sphere)) return false;
+
+    bool was_hidden = batch.seen.was_hidden != 0;
+    bool passes = is_unoccluded(culling, placed(batch.instance, batch.seen.stretch, cluster.sphere), was_hidden);
+    defers = defers || (was_hidden && culling.new_pyramid == NONE && culling.pending != NONE);
+    return passes && (culling.new_pyramid == NONE || was_hidden);
 }
 
 // How many of the lanes before this one are in the set.

@@ -38,7 +38,9 @@ SHARED struct Instance {
     uint cluster_count;
     uint material;
     uint flags;
-    uint padding[3];
+    uint first_group;    // See lib/levels.glsl. Coarser clusters follow the `cluster_count` exact ones.
+    uint group_count;
+    float groups_radius; // Around the sphere's centre, it holds the spheres of all the groups.
 };
 
 // Where each array starts in the page, in its own elements; NONE for a missing attribute.

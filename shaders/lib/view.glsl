@@ -16,7 +16,7 @@ SHARED struct View {
     vec3 pixel_right;   // One pixel's step: at unit depth, or at any depth when orthographic.
     float far;
     vec3 pixel_down;
-    uint padding;
+    float lod_error;    // In pixels; 0 draws the exact geometry.
     vec2 axis_pixel;    // Where the view axis meets the picture, after jitter.
     uvec2 size;
     uvec2 scissor_min;

@@ -9,9 +9,8 @@
 
 SHARED struct DrawMeshes {
     SceneTables scene;
-    BufferIndex view;
     Batches batches;
-    uint cones;
+    BufferIndex drawn_views; // The batches' own instance views, unless culling is frozen.
     uint which_class;
     Gather gather;
 };

@@ -29,14 +29,7 @@ uint start_in_run(uint which) {
     return clamp(class_start(push.draw.list.ranges, which), first, first + RUN_CLUSTERS) - first;
 }
 
-void main() {
-    uint slot = gl_WorkGroupID.x, i = gl_LocalInvocationID.x;
-    if (slot == 0 && i < CLASS_COUNT) {
-        uvec2 range = uvec2(start_in_run(i), start_in_run(i + 1)) * CLUSTER_TRIANGLES * 3;
-        AT(draws, push.draws, i) = IndexedDraw(range.y - range.x, 1, range.x, 0, 0);
-    }
-    if (slot >= start_in_run(CLASS_COUNT)) return;
-
+void write(uint slot, uint i) {
     // A cluster that is not full is padded with triangles that have no area.
     uvec3 named = uvec3(SHARED_BIT);
     VisibleCluster cluster = AT(visible_clusters, push.draw.list.clusters, push.draw.first_slot + slot);
@@ -48,4 +41,14 @@ void main() {
     }
     named |= slot << SLOT_SHIFT;
     AT(indices, push.indices, slot * CLUSTER_TRIANGLES + i) = Uints3(named.x, named.y, named.z);
+}
+
+void main() {
+    uint i = gl_LocalInvocationID.x;
+    if (gl_WorkGroupID.x == 0 && i < CLASS_COUNT) {
+        uvec2 range = uvec2(start_in_run(i), start_in_run(i + 1)) * CLUSTER_TRIANGLES * 3;
+        AT(draws, push.draws, i) = IndexedDraw(range.y - range.x, 1, range.x, 0, 0);
+    }
+    uint end = start_in_run(CLASS_COUNT);
+    for (uint slot = start_in_run(0) + gl_WorkGroupID.x; slot < end; slot += gl_NumWorkGroups.x) write(slot, i);
 }

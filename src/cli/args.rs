@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use crate::import::{OnlyMaps, Wishes};
+use crate::picture::Aov;
 use crate::render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
     Tonemap, Triptych,
@@ -20,6 +22,10 @@ pub struct Drawing {
     /// One of the model's sets of materials, as `info` lists them
     #[arg(long, value_name = "NAME|INDEX", requires = "model", help_heading = "Picture")]
     pub variant: Option<String>,
+    /// Draw N by N instances of the model
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
+        allow_negative_numbers = true, help_heading = "Picture")]
+    grid: Option<u32>,
     /// Pose the model as it is this far into its animation [default: the rest pose]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true,
         help_heading = "Picture")]
@@ -109,7 +115,10 @@ pub struct PictureArgs {
     /// Brightens PNG and JPEG output
     #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_hyphen_values = true)]
     exposure: f32,
-    /// Do not cull clusters that face away; the picture stays the same
+    /// How far rasterizers may simplify the geometry; 0 is exact [default: 0]
+    #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
+    pub lod_error: Option<f32>,
+    /// Do not cull clusters that face away or are hidden; the picture stays the same
     #[arg(long)]
     no_cull: bool,
 }
@@ -180,6 +189,7 @@ impl Drawing {
             anisotropy: picture.anisotropy.unwrap_or(default.anisotropy),
             tonemap: picture.tonemap,
             exposure: picture.exposure,
+            lod_error: picture.lod_error.unwrap_or(default.lod_error),
             cull: !picture.no_cull,
             ..default
         };
@@ -196,7 +206,7 @@ impl Drawing {
     /// Loads and poses the model, and starts a device meanwhile.
     pub fn start(&self) -> Result<(Scene, Renderer)> {
         let start = || Renderer::new(&self.device_options());
-        let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref()), start);
+        let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
         let (mut scene, clip) = scene?;
         if let Some(seconds) = self.time {
             scene.pose_at(Some(Moment { clip, seconds }));
@@ -204,9 +214,18 @@ impl Drawing {
         Ok((scene, renderer?))
     }
 
+    pub fn wishes(&self) -> Wishes {
+        let (variant, z_up) = (self.variant.clone(), self.camera.z_up);
+        Wishes { variant, grid: self.grid, z_up, only: None }
+    }
+
     /// A model in its rest pose, and the animation that is chosen of it.
-    pub fn load(&self, model: Option<&Path>) -> Result<(Scene, Clip)> {
-        let scene = load(model, self.variant.as_deref())?;
+    pub fn load(&self, model: Option<&Path>, outputs: Option<&[Aov]>) -> Result<(Scene, Clip)> {
+        let only = outputs.filter(|it| !it.contains(&Aov::Color)).map(|outputs| OnlyMaps {
+            base_color: outputs.iter().any(|it| matches!(it, Aov::BaseColor | Aov::Mip)),
+            normal: outputs.contains(&Aov::Normal),
+        });
+        let scene = Wishes { only, ..self.wishes() }.load(model)?;
         if self.time.is_some() && scene.animations().is_empty() {
             log::warn!("--time: {} has no animations", scene.name);
         }
@@ -227,10 +246,6 @@ pub fn chosen_pipelines(
         chosen.push(pipeline);
     }
     Ok(chosen)
-}
-
-fn load(model: Option<&Path>, variant: Option<&str>) -> Result<Scene> {
-    model.map_or_else(|| Ok(Scene::built_in()), |path| Scene::load_variant(path, variant))
 }
 
 fn sky(text: &Path) -> Sky {

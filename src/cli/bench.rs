@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::args::{Drawing, chosen_pipelines};
 use super::{Outcome, print};
+use crate::render::live::Counts;
 use crate::render::{Pipeline, Settings, Timing};
 
 #[derive(clap::Args)]
@@ -44,7 +45,7 @@ impl Bench {
             let results: Vec<_> =
                 timings.iter().map(|(pipeline, timing)| json_of(*pipeline, timing)).collect();
             print::json(
-                &json!({ "device": device, "triangles": triangles, "size": settings.size, "results": results }),
+                &json!({ "device": device, "triangles": triangles, "clusters": Counts::of(&scene).clusters, "size": settings.size, "results": results }),
             )?;
         } else {
             let [width, height] = settings.size;
@@ -68,6 +69,7 @@ fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
         "frame_ms": timing.frame,
         "visibility_ms": timing.visibility,
         "passes": passes,
+        "drawn": timing.drawn,
     })
 }
 
@@ -78,8 +80,13 @@ fn rows_of(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
         row(format!("{pipeline}: frame"), timing.frame),
         row(format!("{pipeline}: visibility"), timing.visibility),
     ];
+    let drawn = timing.drawn.into_iter().flat_map(|Counts { clusters, triangles, .. }| {
+        [("clusters", clusters), ("triangles", triangles)]
+            .map(|(what, count)| vec![format!("{pipeline}: {what} drawn"), count.to_string()])
+    });
     totals
         .into_iter()
         .chain(timing.passes.iter().map(|(name, time)| row(format!("  {name}"), *time)))
+        .chain(drawn)
         .collect()
 }

@@ -78,7 +78,7 @@ impl Render {
         let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
         let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
         let start = || Artist::new(&options, &settings, &self.aov);
-        let (first, artist) = rayon::join(|| self.drawing.load(models[0]), start);
+        let (first, artist) = rayon::join(|| self.drawing.load(models[0], Some(&self.aov)), start);
         if settings.traces_light() {
             progress.catch_ctrl_c()?;
         }
@@ -86,7 +86,7 @@ impl Render {
 
         let (mut first, mut failures) = (Some(first), 0);
         for (done, &model) in (1..).zip(&models) {
-            let loaded = first.take().unwrap_or_else(|| self.drawing.load(model));
+            let loaded = first.take().unwrap_or_else(|| self.drawing.load(model, Some(&self.aov)));
             let outcome = loaded.and_then(|(scene, clip)| {
                 let outcome = self.render(&mut batch, model, scene, clip, done == models.len());
                 match model.filter(|_| models.len() > 1) {

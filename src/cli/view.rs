@@ -16,6 +16,7 @@ const ANISOTROPY: u32 = 16;
 #[command(mut_arg("size", |arg| arg.help("Of the window, in pixels [default: 1280x720]")))]
 #[command(mut_arg("samples", |arg| arg.help("Samples in each pixel, once the camera rests [default: 16, or 256 with traced lighting]")))]
 #[command(mut_arg("anisotropy", |arg| arg.help("Anisotropic filtering, up to 16 [default: 16]")))]
+#[command(mut_arg("lod_error", |arg| arg.help("How far rasterizers may simplify the geometry [default: 1; 0 in the triptych]")))]
 pub struct View {
     /// Load the model again whenever its files change
     #[arg(long)]
@@ -56,6 +57,8 @@ impl View {
         }
         viewer::run(Options {
             device: DeviceOptions { capture, ..drawing.device_options() },
+            wishes: drawing.wishes(),
+            lod_error: drawing.picture.lod_error,
             model: Model { path: drawing.model, variant: drawing.variant },
             opening: (drawing.animation, drawing.time),
             settings,

@@ -1,34 +1,41 @@
 //! A scene's instances, and the way from a pixel of the visibility image to vertices.
 
-use glam::{Mat4, Vec4};
+use glam::{DMat3, Mat4, Vec4};
 
 use crate::scene::{Primitive, PrimitiveIndex, Scene, tables};
-use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, Instance, View};
+use crate::shared::{Instance, View};
 
 pub struct Instances {
     /// The table that the shaders read.
     pub table: Vec<Instance>,
+    /// `stretch_of` in `shaders/cull/instances.comp`, for each.
+    pub stretches: Vec<f32>,
     /// What each instance places.
     pub primitives: Vec<PrimitiveIndex>,
 }
 
 impl Instances {
-    pub fn new(scene: &Scene) -> Self {
+    pub fn new(scene: &Scene, with_levels: bool) -> Self {
         let primitives = scene.instances().map(|instance| instance.index).collect();
-        Self { table: tables::instance_table(scene), primitives }
+        let table = tables::instance_table(scene, with_levels);
+        let stretch = |instance: &Instance| {
+            let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
+            let rows = DMat3::from_cols(x, y, z);
+            let squared = (rows * rows.transpose()).abs();
+            (squared.x_axis + squared.y_axis + squared.z_axis).max_element().sqrt() as f32
+        };
+        Self { stretches: table.iter().map(stretch).collect(), table, primitives }
     }
 
     /// The primitive that a pixel sees, and the triangle's vertices in it, in the file's order.
-    #[inline]
+    #[inline(always)]
     pub fn corners<'a>(
         &self,
         scene: &'a Scene,
         [instance, triangle]: [u32; 2],
     ) -> (&'a Primitive, [u32; 3]) {
         let primitive = self.primitives[instance as usize].0;
-        let chunk = &scene.clustered()[primitive].chunks[(triangle >> CHUNK_BITS) as usize];
-        let corners = chunk.triangles[(triangle % CHUNK_TRIANGLES) as usize];
-        (&scene.primitives[primitive], corners.map(|corner| chunk.vertices[corner as usize]))
+        (&scene.primitives[primitive], scene.geometry(primitive, true).corners(triangle))
     }
 }
 

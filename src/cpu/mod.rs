@@ -48,29 +48,29 @@ pub struct Stage {
 }
 
 impl Stage {
-    pub fn new(scene: &Scene) -> Self {
-        Self::after(None, scene)
-    }
-
     /// `earlier` is of the same model in another pose, and lends what no pose changes.
-    pub fn after(earlier: Option<Self>, scene: &Scene) -> Self {
-        let (instances, surfaces) = (Instances::new(scene), Surfaces::new(scene));
-        let rasterizer = earlier
-            .map_or_else(|| Rasterizer::new(scene, &instances), |it| it.rasterizer.follow(scene));
+    pub fn after(earlier: Option<Self>, scene: &Scene, with_levels: bool) -> Self {
+        let (instances, surfaces) = (Instances::new(scene, with_levels), Surfaces::new(scene));
+        let rasterizer = earlier.map_or_else(
+            || Rasterizer::new(scene, &instances, with_levels),
+            |it| it.rasterizer.follow(scene),
+        );
         Self { instances, rasterizer, surfaces, level: Level::new() }
     }
 
-    /// Gives `visibility` the view's size, and fills the pixels of the view's scissor.
+    /// Gives `visibility` the view's size, and fills the pixels of the view's scissor. A `frozen`
+    /// view culls, and chooses levels of detail, in its place.
     pub fn draw(
         &self,
         scene: &Scene,
         view: &View,
         culls: bool,
+        frozen: Option<&View>,
         visibility: &mut Visibility,
     ) -> Result<Drawn> {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
-        let shot = raster::Shot { scene, instances, view, scissor, culls, level: *level };
+        let shot = raster::Shot { scene, instances, view, frozen, scissor, culls, level: *level };
         let drawn = self.rasterizer.draw(&shot, visibility)?;
         veils::sort(scene, instances, view, visibility);
         Ok(drawn)

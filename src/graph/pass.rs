@@ -69,6 +69,22 @@ impl<'a> Graph<'a> {
         });
     }
 
+    /// A pass that copies an image's texels, row by row, into a new buffer.
+    pub fn copy_to_buffer(&mut self, image: &Image) -> Buffer {
+        let name = self.declared.resources[image.id.0].name.clone();
+        let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
+        let buffer = self.bytes(&format!("{name} (as a buffer)"), size);
+        let (from, to) = (image.id, buffer.id);
+        let mut pass = self.pass(&format!("copy {name}"), Stage::NONE);
+        pass.declare(from, Usage::CopySource);
+        pass.declare(to, Usage::CopyDestination);
+        pass.record(move |Recording { commands, resources, .. }| {
+            commands.copy_image_out(resources.image(from), resources.buffer(to));
+            Ok(())
+        });
+        buffer
+    }
+
     pub(super) fn pass<'g>(&'g mut self, name: &str, stages: Stage) -> Pass<'g, 'a> {
         let (name, group) = (name.into(), self.group.clone());
         self.declared.passes.push(PassDeclaration { name, group, ..Default::default() });

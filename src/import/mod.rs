@@ -26,6 +26,7 @@ mod text;
 mod textures;
 mod vertices;
 mod warnings;
+mod wishes;
 
 use std::path::Path;
 
@@ -35,14 +36,19 @@ use crate::scene::Scene;
 use folder::Folder;
 use format::Format;
 use warnings::Warnings;
+pub(crate) use wishes::{OnlyMaps, Wishes};
 
 impl Scene {
     pub(crate) const BUILT_IN_NAME: &str = "courtyard";
 
     /// The scene that comes with Triptych: a courtyard with tiles, foliage and metals.
     pub fn built_in() -> Scene {
-        let scene =
-            from_bytes(Self::BUILT_IN_NAME, include_bytes!("../../assets/scene.glb"), None, None);
+        let scene = from_bytes(
+            Self::BUILT_IN_NAME,
+            include_bytes!("../../assets/scene.glb"),
+            None,
+            &Wishes::default(),
+        );
         Scene { opening_camera: Some(0), ..scene.expect("the built-in scene is sound") }
     }
 
@@ -64,14 +70,7 @@ impl Scene {
     /// # anyhow::Ok(())
     /// ```
     pub fn load(path: impl AsRef<Path>) -> Result<Scene> {
-        Self::load_variant(path.as_ref(), None)
-    }
-
-    /// [`Self::load`], in one of the model's sets of materials, which is given by name or by number.
-    pub(crate) fn load_variant(path: &Path, variant: Option<&str>) -> Result<Scene> {
-        let name = path.display().to_string();
-        let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
-        from_bytes(&name, &bytes, path.parent(), variant)
+        Wishes::default().load(Some(path.as_ref()))
     }
 }
 
@@ -83,12 +82,12 @@ pub(crate) fn from_bytes(
     name: &str,
     bytes: &[u8],
     folder: Option<&Path>,
-    variant: Option<&str>,
+    wishes: &Wishes,
 ) -> Result<Scene> {
     let (warnings, path) = (Warnings::default(), Path::new(name));
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let folder = Folder::new(folder, &warnings);
-    let scene = read(bytes, &extension, variant, &folder, &warnings);
+    let scene = read(bytes, &extension, wishes, &folder, &warnings);
     let scene = scene.with_context(|| format!("cannot load {name}"))?;
     let sources = folder.into_sources();
     for warning in warnings.into_lines() {
@@ -101,14 +100,14 @@ pub(crate) fn from_bytes(
 fn read(
     bytes: &[u8],
     extension: &str,
-    variant: Option<&str>,
+    wishes: &Wishes,
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<Scene> {
     file::ensure_content(bytes)?;
     let text = &text::without_mark(bytes);
-    let mut scene = match (Format::of(bytes, text, extension)?, variant) {
-        (Format::Gltf, _) => gltf::read(text, variant, folder, warnings),
+    let mut scene = match (Format::of(bytes, text, extension)?, &wishes.variant) {
+        (Format::Gltf, _) => gltf::read(text, wishes, folder, warnings),
         (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),

@@ -37,6 +37,14 @@ impl Textures {
         })
     }
 
+    /// Forgets the recipes that no map is left for.
+    pub fn keep_those_of(&mut self, materials: &mut [Material]) {
+        let maps = materials.iter_mut().flat_map(Material::maps_mut).flatten();
+        let (all, mut maps) = (std::mem::take(self), maps.collect::<Vec<_>>());
+        maps.sort_by_key(|map| map.texture.0);
+        maps.into_iter().for_each(|map| map.texture = self.add(all.recipes[map.texture.0]));
+    }
+
     /// A texture for each recipe, or `None` where it has no image that can be read.
     pub fn make(&self, images: &impl Images, warnings: &Warnings) -> Result<Vec<Option<Texture>>> {
         let leave_out = |image: usize, error: anyhow::Error| {

@@ -14,6 +14,7 @@ use crate::shared::{
 };
 
 pub struct Budget {
+    pub(super) batches: List,
     pub(super) clusters: List,
     pub(super) large_triangles: List,
     pub(super) links: List,
@@ -35,6 +36,7 @@ pub(super) struct List {
 pub struct Reports(Vec<Report>);
 
 enum Report {
+    Batches(Readback),
     Visible(Readback),
     Raster(Readback),
     /// With the size of the band.
@@ -52,7 +54,11 @@ impl Budget {
         let fragments =
             list("blended fragments in one row", size_of::<Fragment>(), 1 << 18, 1 << 25);
         let fragments_limit = fragments.limit;
+        // A batch may be a task workgroup, and the rows of a draw may add up to a few more.
+        let batches =
+            Some(limits.task_groups).filter(|&it| it > 0).unwrap_or(u32::MAX).min(1 << 24);
         Self {
+            batches: list("batches of clusters in view", 4, 1 << 18, batches - 512),
             clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
             large_triangles: list(
                 "large triangles in view",
@@ -65,6 +71,10 @@ impl Budget {
             blended_pixels: fragments_limit,
             reports: Vec::new(),
         }
+    }
+
+    pub(super) fn watch_batches(&mut self, graph: &mut Graph, ranges: &Buffer) {
+        self.reports.push(Report::Batches(graph.read_back_buffer(ranges)));
     }
 
     pub(super) fn watch_visible(&mut self, graph: &mut Graph, ranges: &Buffer) {
@@ -90,6 +100,9 @@ impl Budget {
         let mut sufficed = true;
         for report in reports.0 {
             match report {
+                Report::Batches(ranges) => {
+                    sufficed &= self.batches.held(frame.read::<Ranges>(ranges)[0].wanted)?
+                }
                 Report::Visible(ranges) => {
                     sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?
                 }
@@ -122,7 +135,7 @@ impl List {
         ensure!(
             wanted <= limit,
             "there are {wanted} {what}, and this device has room for {limit}; \
-             --pipeline rt and query have no such limit"
+             --lod-error 1 draws far fewer, and --pipeline rt and query have no such limit"
         );
         if wanted > capacity {
             self.capacity = wanted.saturating_add(wanted / 4).min(limit);

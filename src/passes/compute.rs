@@ -7,6 +7,7 @@
 use glam::{UVec2, UVec3};
 
 use super::cull::{self, VisibleList};
+use super::occlusion::{Depths, Occluders};
 use super::{Budget, Shot, Visibility};
 use crate::gpu::{Feature, Limits, shaders};
 use crate::graph::{Buffer, Graph};
@@ -66,18 +67,27 @@ struct Band<'b> {
     tiles: UVec2,
     /// Depth above ID, for each pixel.
     keys: Buffer,
+    /// In a second pass, a flag for each tile that it draws in. The others are finished.
+    touched: Option<Buffer>,
     counts: Buffer,
     /// The first link of each tile's list.
     heads: Buffer,
 }
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Visibility) {
-    let list = cull::clusters(graph, shot, budget);
+pub fn visibility<'a>(
+    graph: &mut Graph<'a>,
+    shot: &Shot<'a>,
+    budget: &mut Budget,
+    target: &mut Visibility,
+) {
+    let mut first = Occluders::first(graph, shot);
+    let list = cull::clusters(graph, shot, &mut first, None, budget);
     // One descriptor may not cover the keys of a very large picture.
     let row_bytes =
         size_of::<u64>() as u64 * u64::from(shot.scissor_size().x.next_multiple_of(TILE_SIZE));
     let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
     let View { scissor_min, scissor_end, .. } = shot.view;
+    let mut last = None;
     for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
         let bottom = scissor_end.y.min(top + rows);
         let view = View {
@@ -85,26 +95,63 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
             scissor_end: scissor_end.with_y(bottom),
             ..shot.view
         };
-        let mut band = Band::cleared(graph, shot, &list, view);
-        let queue = band.draw_small(graph, budget.large_triangles.capacity, target);
-        let triangles = band.set_up_large(graph, &queue, budget.large_triangles.capacity);
-        let links = band.bin_large(graph, &triangles, budget);
-        band.draw_tiles(graph, &triangles, &links, target);
-        budget.watch_raster(graph, &band.counts);
+        let mut band = Band::cleared(graph, shot, &list, view, None);
+        let depths = band.draw(graph, budget, first.wants_depths(shot), target);
+        last = Some((band.keys, depths));
+    }
+
+    // A picture that has a pyramid is one band.
+    let Some((keys, depths)) = last else { return };
+    if let Some(mut second) = first.next(graph, shot, depths) {
+        let list = cull::clusters(graph, shot, &mut second, Some(list), budget);
+        Band::cleared(graph, shot, &list, shot.view, Some(keys)).draw(graph, budget, false, target);
     }
 }
 
 impl<'b> Band<'b> {
-    fn cleared(graph: &mut Graph, shot: &'b Shot, list: &'b VisibleList, view: View) -> Self {
+    /// A second pass goes on with the `earlier` keys.
+    fn cleared(
+        graph: &mut Graph,
+        shot: &'b Shot,
+        list: &'b VisibleList,
+        view: View,
+        earlier: Option<Buffer>,
+    ) -> Self {
         let tiles = (view.scissor_end - view.scissor_min).map(|side| side.div_ceil(TILE_SIZE));
-        let mut keys =
-            graph.buffer::<u64>("depth and ID", tiles.element_product() * TILE_SIZE * TILE_SIZE);
         let mut counts = graph.buffer::<RasterCounts>("raster counts", 1);
         let mut heads = graph.buffer::<u32>("tile lists", tiles.element_product());
-        graph.fill("clear", [(&mut keys, 0), (&mut counts, 0), (&mut heads, NONE)]);
+        let mut zeros = match earlier {
+            Some(_) => graph.buffer::<u32>("touched tiles", tiles.element_product()),
+            None => {
+                graph.buffer::<u64>("depth and ID", tiles.element_product() * TILE_SIZE * TILE_SIZE)
+            }
+        };
+        graph.fill("clear", [(&mut zeros, 0), (&mut counts, 0), (&mut heads, NONE)]);
+        let (keys, touched) = match earlier {
+            Some(keys) => (keys, Some(zeros)),
+            None => (zeros, None),
+        };
         let (tuning, view) =
             (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
-        Self { shot, list, tuning, view, tiles, keys, counts, heads }
+        Self { shot, list, tuning, view, tiles, keys, touched, counts, heads }
+    }
+
+    fn draw(
+        &mut self,
+        graph: &mut Graph,
+        budget: &mut Budget,
+        keeps_depths: bool,
+        target: &mut Visibility,
+    ) -> Option<Depths> {
+        let queue = self.draw_small(graph, budget.large_triangles.capacity, target);
+        let triangles = self.set_up_large(graph, &queue, budget.large_triangles.capacity);
+        let links = self.bin_large(graph, &triangles, budget);
+        let (rows, size) = (self.tuning.pixels_per_thread, self.shot.view.size);
+        let mut farthest = keeps_depths
+            .then(|| graph.buffer::<f32>("farthest depths", size.x * size.y.div_ceil(rows)));
+        self.draw_tiles(graph, &triangles, &links, farthest.as_mut(), target);
+        budget.watch_raster(graph, &self.counts);
+        farthest.map(|buffer| Depths { buffer, rows })
     }
 
     /// Returns the queue of the triangles that were not small.
@@ -136,6 +183,7 @@ impl<'b> Band<'b> {
                     end_class: classes.end,
                     second_pass,
                     keys: pass.read_write(&mut self.keys),
+                    touched: self.touched.as_mut().map(|it| pass.write(it)).unwrap_or_default(),
                     counts: pass.read_write(&mut self.counts),
                     queue: pass.write(&mut queue),
                     queue_capacity,
@@ -195,10 +243,11 @@ impl<'b> Band<'b> {
     }
 
     fn draw_tiles(
-        &self,
+        &mut self,
         graph: &mut Graph,
         triangles: &Buffer,
         links: &Buffer,
+        farthest: Option<&mut Buffer>,
         target: &mut Visibility,
     ) {
         let mut pass = graph.compute("draw tiles and resolve");
@@ -206,7 +255,12 @@ impl<'b> Band<'b> {
             scene: pass.read(&self.shot.tables),
             view: pass.read(&self.view),
             list: self.list.read(&mut pass),
-            keys: pass.read(&self.keys),
+            keys: match farthest {
+                Some(_) => pass.read_write(&mut self.keys),
+                None => pass.read(&self.keys),
+            },
+            touched: self.touched.as_ref().map(|it| pass.read(it)).unwrap_or_default(),
+            farthest: farthest.map(|it| pass.write(it)).unwrap_or_default(),
             triangles: pass.read(triangles),
             heads: pass.read(&self.heads),
             links: pass.read(links),

@@ -2,20 +2,23 @@
 
 use glam::UVec3;
 
+use super::occlusion::Occluders;
 use super::{Budget, Shot};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    self, BufferIndex, CULL_INSTANCES_GROUP, InstanceView, Ranges, Survivors, VisibleCluster,
+    self, BufferIndex, CULL_GROUP, Culling, InstanceView, Ranges, Survivors, VisibleCluster,
 };
 
-/// The instances in the frustum, as batches of their clusters.
+/// The instances that may be seen, as batches of their clusters.
 pub struct Batches {
     instance_views: Buffer,
+    /// While culling is frozen, the views that are drawn with are others.
+    drawn_views: Option<Buffer>,
     draw_order: Static<BufferIndex>,
     firsts: Buffer,
     pub ranges: Buffer,
-    instance_count: u32,
+    capacity: u32,
 }
 
 /// The clusters that may be seen.
@@ -26,86 +29,117 @@ pub struct VisibleList {
     pub capacity: u32,
 }
 
-pub fn instances(graph: &mut Graph, shot: &Shot) -> Batches {
+pub fn instances(
+    graph: &mut Graph,
+    shot: &Shot,
+    occluders: &mut Occluders,
+    budget: &mut Budget,
+) -> Batches {
+    let most = shot.scene.draw_order.batch_count;
+    let batches = batches(graph, shot, occluders, budget.batches.capacity.min(most));
+    if batches.capacity < most {
+        budget.watch_batches(graph, &batches.ranges);
+    }
+    batches
+}
+
+fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: u32) -> Batches {
     let order = &shot.scene.draw_order;
     let instance_count = order.instance_count();
     let draw_order = graph.import_static("draw order", order.instances.index());
-    let mut instance_views = graph.buffer::<InstanceView>("instance views", instance_count);
-    let mut firsts = graph.buffer::<u32>("batches by instance", instance_count);
-
-    let mut pass = graph.compute("cull instances");
-    let push = shared::CullInstances {
-        scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
-        draw_order: pass.read(&draw_order),
-        instance_count,
-        instance_views: pass.write(&mut instance_views),
-        batch_counts: pass.write(&mut firsts),
+    let mut run = |is_only_for_views: bool| {
+        let mut instance_views = graph.buffer::<InstanceView>("instance views", instance_count);
+        let mut firsts = graph.buffer::<u32>("batches by instance", instance_count);
+        let groups = strided(graph, instance_count);
+        let mut pass = graph.compute("cull instances");
+        let mut culling = occluders.bind(&mut pass, shot);
+        if is_only_for_views {
+            culling = Culling { view: pass.read(&shot.view_buffer), ..culling };
+        }
+        let push = shared::CullInstances {
+            scene: pass.read(&shot.tables),
+            culling,
+            draw_order: pass.read(&draw_order),
+            instance_count,
+            keeps_all: is_only_for_views.into(),
+            instance_views: pass.write(&mut instance_views),
+            batch_counts: pass.write(&mut firsts),
+        };
+        pass.dispatch(&shaders::CULL_INSTANCES, groups, push);
+        (instance_views, firsts)
     };
-    pass.dispatch(
-        &shaders::CULL_INSTANCES,
-        groups(instance_count.div_ceil(CULL_INSTANCES_GROUP)),
-        push,
-    );
+    let (instance_views, mut firsts) = run(false);
+    let drawn_views = shot.frozen.is_some().then(|| run(true).0);
 
     let classes = graph
         .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
-    let ranges = scan(graph, "batch", &mut firsts, &classes, u32::MAX);
-    Batches { instance_views, draw_order, firsts, ranges, instance_count }
+    let ranges = scan(graph, "batch", &mut firsts, &classes, capacity, None);
+    Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
 }
 
-pub fn clusters(graph: &mut Graph, shot: &Shot, budget: &mut Budget) -> VisibleList {
-    let batches = instances(graph, shot);
+/// A second pass's clusters follow those of the `earlier` list, which so keep their slots.
+pub fn clusters(
+    graph: &mut Graph,
+    shot: &Shot,
+    occluders: &mut Occluders,
+    earlier: Option<VisibleList>,
+    budget: &mut Budget,
+) -> VisibleList {
+    let batches = instances(graph, shot, occluders, budget);
     let order = &shot.scene.draw_order;
-    let mut passed = graph.buffer::<u32>("passed clusters", order.batch_count);
-    let mut firsts = graph.buffer::<u32>("clusters by batch", order.batch_count);
+    let mut passed = graph.buffer::<u32>("passed clusters", batches.capacity);
+    let mut firsts = graph.buffer::<u32>("clusters by batch", batches.capacity);
 
+    let groups = strided(graph, batches.capacity);
     let mut pass = graph.compute("cull clusters");
     let push = shared::CullClusters {
         scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
-        batches: batches.read(&mut pass),
-        cones: shot.culls_cones.into(),
+        batches: batches.read(&mut pass, shot, occluders),
         passed: pass.write(&mut passed),
         counts: pass.write(&mut firsts),
     };
-    pass.dispatch(&shaders::CULL_CLUSTERS, groups(order.batch_count), push);
+    pass.dispatch(&shaders::CULL_CLUSTERS, groups, push);
 
     let capacity = budget.clusters.capacity.min(order.cluster_count);
-    let ranges = scan(graph, "cluster", &mut firsts, &batches.ranges, capacity);
+    let follows = earlier.as_ref().map(|list| &list.ranges);
+    let ranges = scan(graph, "cluster", &mut firsts, &batches.ranges, capacity, follows);
     if capacity < order.cluster_count {
         budget.watch_visible(graph, &ranges);
     }
 
-    let mut clusters = graph.buffer::<VisibleCluster>("visible clusters", capacity);
+    let mut clusters = match earlier {
+        Some(list) => list.clusters,
+        None => graph.buffer::<VisibleCluster>("visible clusters", capacity),
+    };
     let mut pass = graph.compute("list clusters");
     let push = shared::ListClusters {
         scene: pass.read(&shot.tables),
-        batches: batches.read(&mut pass),
+        batches: batches.read(&mut pass, shot, occluders),
         passed: pass.read(&passed),
         firsts: pass.read(&firsts),
         list: pass.write(&mut clusters),
         capacity,
     };
-    pass.dispatch(&shaders::CULL_LIST, groups(order.batch_count), push);
-    VisibleList { instance_views: batches.instance_views, clusters, ranges, capacity }
+    pass.dispatch(&shaders::CULL_LIST, groups, push);
+    let instance_views = batches.drawn_views.unwrap_or(batches.instance_views);
+    VisibleList { instance_views, clusters, ranges, capacity }
 }
 
-/// Counts what culling leaves, into one [`Survivors`].
-pub fn census(graph: &mut Graph, shot: &Shot) -> Buffer {
-    let batches = instances(graph, shot);
+/// Counts what culling leaves for a frame's first pass, into one [`Survivors`]. For a view that
+/// has just been drawn, that is all that it takes.
+pub fn census<'a>(graph: &mut Graph<'a>, shot: &Shot<'a>) -> Buffer {
+    let mut occluders = Occluders::first(graph, shot);
+    let batches = batches(graph, shot, &mut occluders, u32::MAX);
     let mut survivors = graph.buffer::<Survivors>("survivors", 1);
     graph.fill("clear survivors", [(&mut survivors, 0)]);
+    let groups = strided(graph, shot.scene.draw_order.batch_count);
     let mut pass = graph.compute("count survivors");
     let push = shared::TakeCensus {
         scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
-        batches: batches.read(&mut pass),
-        cones: shot.culls_cones.into(),
+        batches: batches.read(&mut pass, shot, &mut occluders),
         survivors: pass.read_write(&mut survivors),
     };
-    let batch_count = shot.scene.draw_order.batch_count;
-    pass.dispatch(&shaders::CULL_CENSUS, groups(batch_count.div_ceil(shared::CENSUS_GROUP)), push);
+    pass.dispatch(&shaders::CULL_CENSUS, groups, push);
     survivors
 }
 
@@ -116,6 +150,7 @@ fn scan(
     counts: &mut Buffer,
     ranges: &Buffer,
     child_capacity: u32,
+    earlier: Option<&Buffer>,
 ) -> Buffer {
     let mut child_ranges = graph.buffer::<Ranges>(&format!("{child} ranges"), 1);
     let mut pass = graph.compute(&format!("sum {child} counts"));
@@ -124,25 +159,33 @@ fn scan(
         ranges: pass.read(ranges),
         child_ranges: pass.write(&mut child_ranges),
         child_capacity,
+        earlier: earlier.map(|it| pass.read(it)).unwrap_or_default(),
     };
     pass.dispatch(&shaders::CULL_SCAN, UVec3::ONE, push);
     child_ranges
 }
 
-/// For shaders that stride over their work, which may be more than a dispatch can hold.
-fn groups(wanted: u32) -> UVec3 {
-    UVec3::new(wanted.min(u16::MAX.into()), 1, 1)
+/// For shaders whose threads stride over at most this many items. Most frames have far fewer, and
+/// a software device pays for each workgroup that finds nothing to do.
+fn strided(graph: &Graph, most: u32) -> UVec3 {
+    let enough = if graph.device.limits().is_software { 16 } else { 4096 };
+    UVec3::new(most.div_ceil(CULL_GROUP).min(enough), 1, 1)
 }
 
 impl Batches {
-    pub fn read(&self, pass: &mut Pass) -> shared::Batches {
+    pub fn read(&self, pass: &mut Pass, shot: &Shot, occluders: &mut Occluders) -> shared::Batches {
         shared::Batches {
+            culling: occluders.bind(pass, shot),
             instance_views: pass.read(&self.instance_views),
             draw_order: pass.read(&self.draw_order),
             firsts: pass.read(&self.firsts),
             ranges: pass.read(&self.ranges),
-            instance_count: self.instance_count,
+            instance_count: shot.scene.draw_order.instance_count(),
         }
+    }
+
+    pub fn drawn_views(&self) -> &Buffer {
+        self.drawn_views.as_ref().unwrap_or(&self.instance_views)
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the `mesh` and `vertex` pipelines share: drawing IDs with the fixed-function rasterizer.
 
+use super::occlusion::{Depths, Occluders};
 use super::{Shot, Visibility};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
@@ -27,6 +28,19 @@ impl<'t> Targets<'t> {
         let area = [shot.view.scissor_min, shot.view.scissor_end];
         pass.draw([(&mut self.visibility.image, ids), (&mut self.depth, depth)], area, draws);
         self.is_cleared = true;
+    }
+
+    /// Ends a pass over the scene, and returns the next one's occluders if there is to be one.
+    pub fn finish<'a>(
+        &self,
+        graph: &mut Graph<'a>,
+        shot: &Shot<'a>,
+        occluders: Occluders,
+    ) -> Option<Occluders> {
+        let depths = occluders
+            .wants_depths(shot)
+            .then(|| Depths { buffer: graph.copy_to_buffer(&self.depth), rows: 1 });
+        occluders.next(graph, shot, depths)
     }
 }
 

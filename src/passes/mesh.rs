@@ -3,28 +3,40 @@
 
 use std::mem::offset_of;
 
-use anyhow::anyhow;
-
 use super::hardware::{Targets, culls_back_faces, program_for};
-use super::{Shot, Visibility, cull};
+use super::occlusion::Occluders;
+use super::{Budget, Shot, Visibility, cull};
 use crate::gpu::shaders::{MESH_CULL, MESH_EMIT, MESH_IDS};
 use crate::graph::{Call, Draw, Graph};
 use crate::shared::{DrawMeshes, Ranges};
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, target: &mut Visibility) {
-    // The rows of a draw's workgroups may add up to a few more than it has batches.
-    let (wanted, most) = (shot.scene.draw_order.batch_count, graph.device.limits().task_groups);
-    if wanted + wanted / u32::from(u16::MAX) > most {
-        graph.refuse(anyhow!("the scene needs {wanted} task workgroups, and the device allows {most}; try --pipeline compute"));
-    }
-    let batches = cull::instances(graph, shot);
+pub fn visibility<'a>(
+    graph: &mut Graph<'a>,
+    shot: &Shot<'a>,
+    budget: &mut Budget,
+    target: &mut Visibility,
+) {
     let mut targets = Targets::new(graph, target);
+    let mut next = Some(Occluders::first(graph, shot));
+    while let Some(mut occluders) = next {
+        draw(graph, shot, &mut occluders, budget, &mut targets);
+        next = targets.finish(graph, shot, occluders);
+    }
+}
+
+fn draw(
+    graph: &mut Graph,
+    shot: &Shot,
+    occluders: &mut Occluders,
+    budget: &mut Budget,
+    targets: &mut Targets,
+) {
+    let batches = cull::instances(graph, shot, occluders, budget);
     let mut pass = graph.mesh_draw("cull and draw clusters");
     let push = DrawMeshes {
         scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
-        batches: batches.read(&mut pass),
-        cones: shot.culls_cones.into(),
+        batches: batches.read(&mut pass, shot, occluders),
+        drawn_views: pass.read(batches.drawn_views()),
         which_class: 0,
         gather: targets.visibility.gather(&mut pass),
     };

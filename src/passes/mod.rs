@@ -14,6 +14,7 @@ pub mod denoise;
 pub mod difference;
 mod hardware;
 pub mod mesh;
+pub mod occlusion;
 pub mod overlay;
 pub mod path;
 pub mod query;
@@ -28,11 +29,12 @@ use std::ops::Range;
 use blend::Fragments;
 pub use budget::{Budget, Reports};
 use glam::UVec2;
+use occlusion::History;
 use upload::GpuScene;
 
 use crate::gpu::Format;
 use crate::graph::{Buffer, Graph, Image, Pass, Static};
-use crate::shared::{FragmentLists, Gather, SceneTables, View};
+use crate::shared::{BufferIndex, FragmentLists, Gather, SceneTables, View};
 
 /// What a pipeline draws into.
 pub struct Visibility {
@@ -63,7 +65,12 @@ pub struct Shot<'a> {
     pub view: View,
     /// Whether clusters that face away are culled. The picture is the same either way.
     pub culls_cones: bool,
+    history: Option<&'a History>,
+    /// The view that culls and chooses levels of detail, if that is not the one that is drawn.
+    frozen: Option<Buffer>,
     tables: Static<SceneTables>,
+    /// Groups and their members.
+    levels: Static<(BufferIndex, BufferIndex)>,
     view_buffer: Buffer,
 }
 
@@ -71,7 +78,24 @@ impl<'a> Shot<'a> {
     pub fn new(graph: &mut Graph, scene: &'a GpuScene, view: View, culls_cones: bool) -> Self {
         let (tables, view_buffer) =
             (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
-        Self { scene, view, culls_cones, tables, view_buffer }
+        let levels = (scene.geometry.groups.index(), scene.geometry.members.index());
+        let levels = graph.import_static("levels of detail", levels);
+        Self { scene, view, culls_cones, history: None, frozen: None, tables, levels, view_buffer }
+    }
+
+    /// The same shot, culled by what earlier frames saw, and perhaps from another view.
+    pub fn after(
+        self,
+        graph: &mut Graph,
+        history: Option<&'a History>,
+        frozen: Option<View>,
+    ) -> Self {
+        Self { history, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
+    }
+
+    /// A pyramid is of a whole picture.
+    fn history(&self) -> Option<&'a History> {
+        self.history.filter(|_| self.scissor_size() == self.view.size)
     }
 
     /// The same shot, of only these columns of the picture.

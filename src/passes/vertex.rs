@@ -3,17 +3,33 @@
 
 use glam::UVec3;
 
+use super::cull::{self, VisibleList};
 use super::hardware::{Targets, culls_back_faces, program_for};
-use super::{Budget, Shot, Visibility, cull};
+use super::occlusion::Occluders;
+use super::{Budget, Shot, Visibility};
 use crate::gpu::shaders::{VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
 use crate::graph::{Call, Draw, Graph, Pass};
 use crate::shared::{
     CLASS_COUNT, CLUSTER_TRIANGLES, DrawVertices, IndexedDraw, RUN_CLUSTERS, WriteIndices,
 };
 
-pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &mut Visibility) {
-    let list = cull::clusters(graph, shot, budget);
+pub fn visibility<'a>(
+    graph: &mut Graph<'a>,
+    shot: &Shot<'a>,
+    budget: &mut Budget,
+    target: &mut Visibility,
+) {
     let mut targets = Targets::new(graph, target);
+    let mut next = Some(Occluders::first(graph, shot));
+    while let Some(mut occluders) = next {
+        let list = cull::clusters(graph, shot, &mut occluders, None, budget);
+        draw(graph, shot, &list, &mut targets);
+        next = targets.finish(graph, shot, occluders);
+    }
+}
+
+fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Targets) {
+    let most_groups = if graph.device.limits().is_software { 32 } else { 4096 };
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
         let run = |pass: &mut Pass| DrawVertices {
             scene: pass.read(&shot.tables),
@@ -31,7 +47,7 @@ pub fn visibility(graph: &mut Graph, shot: &Shot, budget: &mut Budget, target: &
             indices: pass.write(&mut indices),
             draws: pass.write(&mut arguments),
         };
-        pass.dispatch(&VERTEX_INDICES, UVec3::new(clusters, 1, 1), push);
+        pass.dispatch(&VERTEX_INDICES, UVec3::new(clusters.min(most_groups), 1, 1), push);
 
         let mut pass = graph.vertex_draw("draw clusters");
         let push = DrawVertices { gather: targets.visibility.gather(&mut pass), ..run(&mut pass) };

@@ -27,6 +27,8 @@ pub enum Aov {
     Triangle,
     /// The index, within its primitive, of the cluster that holds the triangle
     Cluster,
+    /// The level of detail: how many times the triangle's surface has been simplified
+    Level,
 }
 
 impl Aov {
@@ -36,7 +38,12 @@ impl Aov {
             Self::Color => 4,
             Self::BaseColor | Self::Normal | Self::Barycentric => 3,
             Self::Uv => 2,
-            Self::Depth | Self::Mip | Self::Instance | Self::Triangle | Self::Cluster => 1,
+            Self::Depth
+            | Self::Mip
+            | Self::Instance
+            | Self::Triangle
+            | Self::Cluster
+            | Self::Level => 1,
         }
     }
 
@@ -48,6 +55,6 @@ impl Aov {
 
     /// Whether the pixels are indices, not floats.
     pub(crate) fn is_index(self) -> bool {
-        matches!(self, Self::Instance | Self::Triangle | Self::Cluster)
+        matches!(self, Self::Instance | Self::Triangle | Self::Cluster | Self::Level)
     }
 }

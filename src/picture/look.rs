@@ -51,7 +51,9 @@ fn paint_floats(aov: Aov, floats: &[f32], among: &[&Picture]) -> Vec<[u8; 4]> {
         Aov::Uv => each(&|p| opaque([wrap(p[0]), wrap(p[1]), 0.0])),
         Aov::Barycentric => each(&|p| opaque(rgb(p))),
         Aov::Mip => each(&|p| opaque(mip_color(p[0]))),
-        Aov::Instance | Aov::Triangle | Aov::Cluster => each(&|p| id_color(p[0] as i32)),
+        Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => {
+            each(&|p| id_color(p[0] as i32))
+        }
         Aov::Depth => {
             // On a logarithmic scale, a far horizon leaves contrast for what is near.
             let is_hit = |depth: f32| depth > 0.0 && depth.is_finite();

@@ -9,13 +9,16 @@ use glam::UVec2;
 use super::{Cpu, Pipeline, Settings, Sky};
 use crate::cpu::Stage;
 use crate::gpu::{self, Device, Format, ImageShape, Uploader};
-use crate::graph::{Executor, Persistent};
+use crate::graph::{Executor, Graph, Persistent};
 use crate::import::sky;
+use crate::passes::Shot;
 use crate::passes::accel::RayScene;
 use crate::passes::denoise::Guides;
+use crate::passes::occlusion::History;
 use crate::passes::path::Tracer;
 use crate::passes::upload::{GpuScene, GpuSky};
 use crate::scene::{FloatImage, Identity, Scene};
+use crate::shared::View;
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
@@ -25,6 +28,9 @@ pub struct Assets<'a> {
     pub tracer: Option<Tracer>,
     /// Present when that is denoised.
     pub guides: Option<&'a [Persistent<gpu::Image>; 5]>,
+    /// Present where occlusion culling is worth its passes.
+    pub history: Option<&'a History>,
+    pub frozen: Option<View>,
     /// Present for a triptych with a panel that the CPU draws.
     pub on_cpu: Option<(&'a Scene, &'a Stage)>,
     pub sky: &'a GpuSky,
@@ -35,6 +41,7 @@ pub struct Assets<'a> {
 pub struct Cache {
     scene: Option<(Identity, (GpuScene, Option<RayScene>))>,
     stage: Option<(Identity, Stage)>,
+    history: Option<(UVec2, History)>,
     sky: Option<(Sky, GpuSky)>,
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
     guides: Option<(UVec2, [Persistent<gpu::Image>; 5])>,
@@ -47,6 +54,12 @@ pub enum Prepared {
     OnCpu(Box<Cpu>),
 }
 
+impl<'a> Assets<'a> {
+    pub fn shot(&self, graph: &mut Graph, view: View, settings: &Settings) -> Shot<'a> {
+        Shot::new(graph, self.scene, view, settings.cull).after(graph, self.history, self.frozen)
+    }
+}
+
 impl Prepared {
     /// Without a device, it is for the CPU.
     pub fn scene(device: Option<Arc<Device>>, scene: &Scene, settings: &Settings) -> Result<Self> {
@@ -55,7 +68,9 @@ impl Prepared {
             cpu.prepare_scene(scene);
             return Ok(Self::OnCpu(cpu));
         };
-        Ok(Self::Scene(scene.identity(), upload_scene(&device, scene, settings)?.into()))
+        let identity = scene.identity();
+        let uploaded = upload_scene(&device, scene, identity.has_levels(), settings)?;
+        Ok(Self::Scene(identity, uploaded.into()))
     }
 
     pub fn sky(device: Option<Arc<Device>>, sky: &Sky) -> Result<Self> {
@@ -103,13 +118,15 @@ impl Cache {
             if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
-        let (uploaded, rays) = keep_posed(&mut self.scene, scene, |earlier| match earlier {
-            None => Ok((upload_scene(device, scene, settings)?, None)),
-            Some((uploaded, mut rays)) => {
-                rays.iter_mut().for_each(|rays| rays.is_stale = true);
-                Ok((uploaded.follow(device, scene)?, rays))
-            }
-        })?;
+        settings.prepare_levels(scene);
+        let (uploaded, rays) =
+            keep_posed(&mut self.scene, scene, |earlier, with_levels| match earlier {
+                None => Ok((upload_scene(device, scene, with_levels, settings)?, None)),
+                Some((uploaded, mut rays)) => {
+                    rays.iter_mut().for_each(|rays| rays.is_stale = true);
+                    Ok((uploaded.follow(device, scene)?, rays))
+                }
+            })?;
         let anisotropy = anisotropy(device, settings);
         uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
         let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
@@ -123,11 +140,35 @@ impl Cache {
         let on_cpu = match settings.pipelines().contains(&Pipeline::Cpu) {
             true => Some((
                 scene,
-                &*keep_posed(&mut self.stage, scene, |it| Ok(Stage::after(it, scene)))?,
+                &*keep_posed(&mut self.stage, scene, |it, levels| {
+                    Ok(Stage::after(it, scene, levels))
+                })?,
             )),
             false => None,
         };
-        Ok(Assets { scene: uploaded, rays: rays.as_ref(), tracer, guides, on_cpu, sky, radiance })
+        let frozen = settings.frozen_view(scene)?;
+        let occludes = settings.cull
+            && settings.triptych.is_none()
+            && settings.rasterizes()
+            && uploaded.draw_order.may_hide_much()
+            && size.element_product() <= History::MOST_PIXELS;
+        let history = match (occludes, frozen) {
+            (false, _) => None,
+            // It stays as it is, whatever size the picture takes.
+            (true, Some(_)) => self.history.as_ref().map(|(_, history)| history),
+            (true, None) => Some(&*keep(&mut self.history, &size, || History::new(device, size))?),
+        };
+        Ok(Assets {
+            scene: uploaded,
+            rays: rays.as_ref(),
+            tracer,
+            guides,
+            history,
+            frozen,
+            on_cpu,
+            sky,
+            radiance,
+        })
     }
 }
 
@@ -151,23 +192,29 @@ fn mean(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu:
     Ok(Persistent::new(name, image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
 }
 
-/// The same for a scene. `make` is given the old value, if that is of this model in another pose.
+/// The same for a scene. `make` is given the old value, if that is of this model in another pose,
+/// and whether to take in the levels of detail.
 pub(super) fn keep_posed<'a, V>(
     kept: &'a mut Option<(Identity, V)>,
     scene: &Scene,
-    make: impl FnOnce(Option<V>) -> Result<V>,
+    make: impl FnOnce(Option<V>, bool) -> Result<V>,
 ) -> Result<&'a mut V> {
     let identity = scene.identity();
     let earlier = kept.take_if(|(known, _)| *known != identity && known.is_same_model(&identity));
-    keep(kept, &identity, || make(earlier.map(|(_, value)| value)))
+    keep(kept, &identity, || make(earlier.map(|(_, value)| value), identity.has_levels()))
 }
 
 fn anisotropy(device: &Device, settings: &Settings) -> f32 {
     (settings.anisotropy as f32).min(device.limits().anisotropy)
 }
 
-fn upload_scene(device: &Arc<Device>, scene: &Scene, settings: &Settings) -> Result<GpuScene> {
-    GpuScene::new(device, scene, anisotropy(device, settings))
+fn upload_scene(
+    device: &Arc<Device>,
+    scene: &Scene,
+    with_levels: bool,
+    settings: &Settings,
+) -> Result<GpuScene> {
+    GpuScene::new(device, scene, with_levels, anisotropy(device, settings))
         .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
 }
 

@@ -6,6 +6,7 @@ use anyhow::{Result, ensure};
 use glam::DVec2;
 
 use super::frame::VISIBILITY;
+use super::live::Counts;
 use super::{Pose, Renderer, Settings};
 use crate::graph::PassTime;
 use crate::scene::Scene;
@@ -25,6 +26,8 @@ pub struct Timing {
     pub visibility: f64,
     /// In order. Passes of the same name count as one.
     pub passes: Vec<(String, f64)>,
+    /// What culling left. Rays do not cull.
+    pub drawn: Option<Counts>,
 }
 
 impl Renderer {
@@ -36,24 +39,26 @@ impl Renderer {
         repeat: usize,
     ) -> Result<Timing> {
         let settings = &self.settle(scene, settings)?;
-        let frames = match settings.is_on_cpu() {
+        let (frames, drawn) = match settings.is_on_cpu() {
             true => {
                 let mut job = self.cpu.job(scene, settings)?;
-                time_frames(job.pose, repeat, |pose| {
+                let frames = time_frames(job.pose, repeat, |pose| {
                     let view = job.view(pose, DVec2::ZERO);
                     job.draw(&view, true)?;
                     job.shade(&view, 0, false, true)?;
                     Ok(Some(std::mem::take(&mut job.last_times)))
-                })
+                })?;
+                (frames, Some(job.last_drawn.into()))
             }
             false => {
                 let mut job = self.vulkan_mut()?.job(scene, settings)?;
-                time_frames(job.pose, repeat, |pose| {
+                let frames = time_frames(job.pose, repeat, |pose| {
                     job.pose = *pose;
                     job.time_a_sample()
-                })
+                })?;
+                (frames, settings.rasterizes().then(|| job.census()).transpose()?)
             }
-        }?;
+        };
         let frames = &frames[WARM_UP..];
         ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
 
@@ -70,7 +75,12 @@ impl Renderer {
             }
         }
         let visibility = spent(&|time| time.group == VISIBILITY);
-        Ok(Timing { frame: median(frames.iter().map(|(wall, _)| *wall)), visibility, passes })
+        Ok(Timing {
+            frame: median(frames.iter().map(|(wall, _)| *wall)),
+            visibility,
+            passes,
+            drawn,
+        })
     }
 }
 

@@ -42,6 +42,7 @@ pub(super) struct CpuJob<'a> {
     scene: &'a Scene,
     settings: &'a Settings,
     pub pose: Pose,
+    frozen: Option<View>,
     stage: &'a Stage,
     sky: &'a mut Option<(Sky, shade::Sky)>,
     images: &'a mut Images,
@@ -56,7 +57,9 @@ impl Cpu {
     }
 
     pub fn prepare_scene(&mut self, scene: &Scene) {
-        self.stage = Some((scene.identity(), Stage::new(scene)));
+        let identity = scene.identity();
+        let stage = Stage::after(None, scene, identity.has_levels());
+        self.stage = Some((identity, stage));
     }
 
     /// Takes over what another thread has prepared.
@@ -72,12 +75,15 @@ impl Cpu {
     ) -> Result<CpuJob<'a>> {
         settings.check()?;
         let pose = settings.camera.pose(scene, settings.aspect())?;
+        settings.prepare_levels(scene);
         let Self { stage, sky, images } = self;
-        let stage = keep_posed(stage, scene, |earlier| Ok(Stage::after(earlier, scene)))?;
+        let stage =
+            keep_posed(stage, scene, |earlier, levels| Ok(Stage::after(earlier, scene, levels)))?;
         Ok(CpuJob {
             scene,
             settings,
             pose,
+            frozen: settings.frozen_view(scene)?,
             stage,
             sky,
             images,
@@ -128,7 +134,7 @@ impl CpuJob<'_> {
     }
 
     pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
-        view::view_of(pose, &self.scene.bounds, self.settings.size.into(), jitter)
+        self.settings.view(pose, self.scene, jitter)
     }
 
     fn blends(&self) -> bool {
@@ -139,7 +145,13 @@ impl CpuJob<'_> {
     pub fn draw(&mut self, view: &View, is_for_color: bool) -> Result<()> {
         self.images.visibility.veils = (is_for_color && self.blends()).then(Vec::new);
         let visibility = &mut self.images.visibility;
-        let drawn = self.stage.draw(self.scene, view, self.settings.cull, visibility)?;
+        let drawn = self.stage.draw(
+            self.scene,
+            view,
+            self.settings.cull,
+            self.frozen.as_ref(),
+            visibility,
+        )?;
         self.last_times = vec![
             time(VISIBILITY, "cull and bin", drawn.culling),
             time(VISIBILITY, "rasterize", drawn.rasterizing),
@@ -197,7 +209,13 @@ impl CpuJob<'_> {
     /// What a pixel sees, in a picture of this size.
     pub fn probe(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
         let (probe, mut seen) = (Probe::new(&self.pose, size, pixel), Visibility::default());
-        self.stage.draw(self.scene, &probe.view(&self.scene.bounds), true, &mut seen)?;
+        self.stage.draw(
+            self.scene,
+            &probe.view(&self.scene.bounds, self.settings.drawn_error()),
+            true,
+            None,
+            &mut seen,
+        )?;
         Ok(probe.hit(self.scene, seen.pixels[0]))
     }
 }
@@ -212,7 +230,7 @@ pub(super) fn visibility(
     let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
     let (View { scissor_min, scissor_end, .. }, mut seen) = (shot.view, Visibility::default());
     seen.veils = target.fragments.is_some().then(Vec::new);
-    match stage.draw(scene, &shot.view, shot.culls_cones, &mut seen) {
+    match stage.draw(scene, &shot.view, shot.culls_cones, None, &mut seen) {
         Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
         Err(error) => graph.refuse(error),
     }

@@ -40,7 +40,7 @@ pub fn frame<'a>(
     settings: &Settings,
     Sample { view, step }: Sample,
 ) -> Frame<'a> {
-    let shot = Shot::new(graph, assets.scene, view, settings.cull);
+    let shot = assets.shot(graph, view, settings);
     let mut seen = Visibility::new(graph, "visibility", view.size);
     let mut radiance = graph.import_image(assets.radiance);
 
@@ -77,12 +77,12 @@ pub fn draw<'a>(
     assets: &Assets<'a>,
     budget: &mut Budget,
     pipeline: Pipeline,
-    shot: &Shot,
+    shot: &Shot<'a>,
     seen: &mut Visibility,
 ) {
     match (pipeline, assets.rays) {
         (Pipeline::Compute, _) => compute::visibility(graph, shot, budget, seen),
-        (Pipeline::Mesh, _) => mesh::visibility(graph, shot, seen),
+        (Pipeline::Mesh, _) => mesh::visibility(graph, shot, budget, seen),
         (Pipeline::Rt, Some(rays)) => rt::visibility(graph, shot, rays, seen),
         (Pipeline::Query, Some(rays)) => query::visibility(graph, shot, rays, seen),
         (Pipeline::Vertex, _) => vertex::visibility(graph, shot, budget, seen),
@@ -100,7 +100,7 @@ fn triptych<'a>(
     assets: &Assets<'a>,
     budget: &mut Budget,
     triptych: Triptych,
-    shot: &Shot,
+    shot: &Shot<'a>,
     seen: &mut Visibility,
 ) -> Option<[Visibility; 2]> {
     let mut others = triptych.shows_difference.then(|| {

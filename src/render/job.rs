@@ -9,14 +9,16 @@ use super::assets::Assets;
 use super::camera::Pose;
 use super::capture::Capture;
 use super::frame::{self, Frame, Sample};
+use super::live::Counts;
 use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step, band_pixels};
-use super::{Onlooker, Pipeline, Settings, outputs, view};
+use super::{Onlooker, Pipeline, Settings, outputs};
 use crate::gpu::Device;
 use crate::graph::{Executor, Finished, Graph, Image, PassTime, Submitted};
-use crate::passes::{Budget, Reports, Shot, Visibility};
+use crate::passes::{Budget, Reports, Shot, Visibility, cull};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
+use crate::shared::Survivors;
 
 /// A scene and settings that have been checked and made ready.
 pub struct Job<'a> {
@@ -107,8 +109,7 @@ impl<'a> Job<'a> {
     }
 
     pub fn sample(&self, jitter: DVec2, step: Option<Step>) -> Sample {
-        let mut view =
-            view::view_of(&self.pose, &self.scene.bounds, self.settings.size.into(), jitter);
+        let mut view = self.settings.view(&self.pose, self.scene, jitter);
         if let Some(rows) = step.as_ref().and_then(|step| step.rows.as_ref()) {
             (view.scissor_min.y, view.scissor_end.y) = (rows.start, rows.end);
         }
@@ -134,7 +135,16 @@ impl<'a> Job<'a> {
 
     pub fn shot(&self, graph: &mut Graph) -> Shot<'a> {
         let view = self.sample(DVec2::ZERO, None).view;
-        Shot::new(graph, self.assets.scene, view, self.settings.cull)
+        self.assets.shot(graph, view, &self.settings)
+    }
+
+    /// What culling leaves of the view.
+    pub fn census(&mut self) -> Result<Counts> {
+        let mut graph = Graph::new(self.device);
+        let shot = self.shot(&mut graph);
+        let survivors = cull::census(&mut graph, &shot);
+        let survivors = graph.read_back_buffer(&survivors);
+        Ok(self.submit(graph)?.0.wait()?.read::<Survivors>(survivors)[0].into())
     }
 
     /// The 8-bit picture of the samples that earlier frames took.
@@ -152,7 +162,7 @@ impl<'a> Job<'a> {
         loop {
             let mut graph = Graph::new(self.device);
             graph.begin_group("probe");
-            let view = probe.view(&self.scene.bounds);
+            let view = probe.view(&self.scene.bounds, self.settings.drawn_error());
             let shot = Shot::new(&mut graph, self.assets.scene, view, self.settings.cull);
             let mut seen = Visibility::new(&mut graph, "probed pixel", view.size);
             frame::draw(&mut graph, &self.assets, self.budget, Pipeline::Compute, &shot, &mut seen);

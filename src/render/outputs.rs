@@ -26,7 +26,7 @@ pub fn code_of(which: Aov) -> Option<u32> {
         Aov::Uv => Some(shared::AOV_UV),
         Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
         Aov::Mip => Some(shared::AOV_MIP),
-        Aov::Color | Aov::Instance | Aov::Triangle | Aov::Cluster => None,
+        Aov::Color | Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => None,
     }
 }
 
@@ -74,12 +74,11 @@ pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
             return -1;
         }
         let primitive = primitives[instance as usize];
-        let clustered = &scene.clustered()[primitive];
+        let geometry = scene.geometry(primitive, true);
         match aov {
-            Aov::Triangle => {
-                clustered.file_order(&scene.primitives[primitive])[triangle as usize] as i32
-            }
-            Aov::Cluster => clustered.cluster_of(triangle) as i32,
+            Aov::Triangle => geometry.in_file(&scene.primitives[primitive], triangle) as i32,
+            Aov::Cluster => geometry.cluster_of(triangle) as i32,
+            Aov::Level => geometry.level_of(triangle).into(),
             _ => instance as i32,
         }
     };

@@ -43,16 +43,16 @@ impl Probe {
         }
     }
 
-    pub fn view(&self, bounds: &Bounds) -> View {
-        view_of(&self.pose, bounds, UVec2::ONE, self.offset)
+    pub fn view(&self, bounds: &Bounds, lod_error: f32) -> View {
+        View { lod_error, ..view_of(&self.pose, bounds, UVec2::ONE, self.offset) }
     }
 
     /// `ids` is the one pixel of the visibility image of [`Self::view`].
     pub fn hit(&self, scene: &Scene, [instance, clustered]: [u32; 2]) -> Option<Hit> {
         let placed = scene.instances().nth(Some(instance).filter(|&it| it != NONE)? as usize)?;
-        let order = scene.clustered()[placed.index.0].file_order(placed.primitive);
-        let triangle = order[clustered as usize];
-        let [a, b, c] = placed.primitive.triangles[triangle as usize].map(|vertex| {
+        let geometry = scene.geometry(placed.index.0, true);
+        let triangle = geometry.in_file(placed.primitive, clustered);
+        let [a, b, c] = geometry.corners(clustered).map(|vertex| {
             let position = placed.primitive.positions[vertex as usize];
             placed.placement.transform.transform_point3(position.as_dvec3())
         });

@@ -73,8 +73,14 @@ pub struct Settings {
     pub tonemap: Tonemap,
     /// In stops, applied before the curve.
     pub exposure: f32,
+    /// How far, in pixels, a rasterizer's simplified surfaces may lie from the true ones. The
+    /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything more builds levels of
+    /// detail the first time, which the scene then keeps.
+    pub lod_error: f32,
     /// Whether clusters that cannot be seen are skipped. The picture is the same either way.
     pub cull: bool,
+    /// The camera that culls and chooses levels of detail, if that is not the one that looks.
+    pub(crate) frozen: Option<Camera>,
     /// Three pipelines, in place of `pipeline`.
     pub(crate) triptych: Option<Triptych>,
     /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
@@ -151,7 +157,9 @@ impl Default for Settings {
             anisotropy: 1,
             tonemap: Tonemap::default(),
             exposure: 0.0,
+            lod_error: 0.0,
             cull: true,
+            frozen: None,
             triptych: None,
             keeps_values: true,
         }
@@ -209,6 +217,19 @@ impl Settings {
         self.pipelines() == [Pipeline::Cpu] && !self.traces_light()
     }
 
+    /// Rays, those of traced lighting too, meet the exact geometry and must start from it.
+    pub(crate) fn may_simplify(&self) -> bool {
+        self.rasterizes() && !self.traces_light()
+    }
+
+    pub(crate) fn drawn_error(&self) -> f32 {
+        if self.may_simplify() { self.lod_error } else { 0.0 }
+    }
+
+    pub(crate) fn rasterizes(&self) -> bool {
+        self.pipelines().iter().any(|it| !it.traces_rays())
+    }
+
     pub(crate) fn aspect(&self) -> f64 {
         f64::from(self.size[0]) / f64::from(self.size[1])
     }
@@ -240,6 +261,11 @@ impl Settings {
         ensure!(self.bounces != Some(0), "--bounces 0: it must be 1 or more");
         let clamp = self.clamp.unwrap_or(1.0);
         ensure!(clamp > 0.0 && clamp.is_finite(), "--clamp {clamp}: it must be more than 0");
+        ensure!(
+            (0.0..=1e4).contains(&self.lod_error),
+            "--lod-error {}: it must be from 0 to 10000",
+            self.lod_error
+        );
         self.camera.check()
     }
 }

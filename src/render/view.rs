@@ -1,11 +1,12 @@
 //! A camera as the shaders see it, and where in the pixel each sample lies.
 
+use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, UVec2};
 
 use super::Settings;
 use super::camera::Pose;
 use crate::picture::Aov;
-use crate::scene::{Bounds, Lens};
+use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::View;
 
 /// In scene space, where the scene's radius is 1.
@@ -53,6 +54,28 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
         scissor_min: UVec2::ZERO,
         scissor_end: size,
         ..Default::default()
+    }
+}
+
+impl Settings {
+    /// Builds the scene's levels of detail, if they are going to be drawn.
+    pub(super) fn prepare_levels(&self, scene: &Scene) {
+        if self.drawn_error() > 0.0 {
+            scene.build_levels();
+        }
+    }
+
+    pub(super) fn view(&self, pose: &Pose, scene: &Scene, jitter: DVec2) -> View {
+        View {
+            lod_error: self.drawn_error(),
+            ..view_of(pose, &scene.bounds, self.size.into(), jitter)
+        }
+    }
+
+    pub(super) fn frozen_view(&self, scene: &Scene) -> Result<Option<View>> {
+        let camera = self.frozen.as_ref().filter(|_| self.triptych.is_none());
+        let pose = camera.map(|it| it.pose(scene, self.aspect())).transpose()?;
+        Ok(pose.map(|pose| self.view(&pose, scene, DVec2::ZERO)))
     }
 }
 

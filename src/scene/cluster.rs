@@ -1,8 +1,8 @@
 //! Cuts primitives into clusters: small patches that are culled and drawn as a unit.
 //!
-//! A primitive is first split in space into chunks of exactly `CHUNK_TRIANGLES` (but for the last).
-//! Chunks are clustered in parallel and stored independently, and a triangle's place in the
-//! *clustered order* gives its chunk by a shift.
+//! A large primitive is split in space into chunks of exactly `CHUNK_TRIANGLES` (but for the last),
+//! by `halving`. Chunks are stored independently, and a triangle's place in the *clustered order*
+//! gives its chunk by a shift.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -11,8 +11,8 @@ use glam::{Vec3, Vec4};
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
 
-use super::Primitive;
-use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
+use super::{Primitive, halving};
+use crate::shared::{CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
 /// How much a narrow normal cone counts against a small bounding sphere.
 const CONE_WEIGHT: f32 = 0.5;
@@ -37,12 +37,10 @@ pub struct Chunk {
 
 impl Clustered {
     pub fn new(primitive: &Primitive) -> Self {
-        let mut triangles = primitive.triangles.clone();
-        gather_into_chunks(&mut triangles, &primitive.positions);
-        let chunks = triangles.par_chunks(CHUNK_TRIANGLES as usize).enumerate();
-        let chunks: Vec<_> = chunks
-            .map(|(index, run)| Chunk::new(run, &primitive.positions, (index as u32) << CHUNK_BITS))
-            .collect();
+        let chunks = match primitive.triangles.len() > CHUNK_TRIANGLES as usize {
+            true => halving::chunks(primitive),
+            false => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
+        };
         Self { sphere: sphere_around(&chunks), chunks, file_order: OnceLock::new() }
     }
 
@@ -63,13 +61,6 @@ impl Clustered {
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
         self.chunks.iter().flat_map(|chunk| &chunk.clusters)
-    }
-
-    /// The index of the cluster that holds a triangle of the clustered order.
-    pub fn cluster_of(&self, triangle: u32) -> usize {
-        let (before, from) = self.chunks.split_at((triangle >> CHUNK_BITS) as usize);
-        let within = from[0].clusters.partition_point(|cluster| cluster.first_triangle <= triangle);
-        before.iter().map(|chunk| chunk.clusters.len()).sum::<usize>() + within - 1
     }
 
     /// For each triangle of the clustered order, its index in `primitive`. meshoptimizer does not
@@ -100,14 +91,23 @@ impl Clustered {
 }
 
 fn sphere_around(chunks: &[Chunk]) -> Vec4 {
-    let spheres = || chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere);
+    around(chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere))
+}
+
+/// A sphere that holds some others.
+pub(super) fn around(spheres: impl Iterator<Item = Vec4> + Clone) -> Vec4 {
+    let spheres = || spheres.clone();
     let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
     let centre = low.midpoint(high);
     centre.extend(spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max))
 }
 
 /// Gives a cluster its sphere and its cone.
-fn bound(cluster: &mut Cluster, bounds: &meshopt::Bounds, points: impl Iterator<Item = Vec3>) {
+pub(super) fn bound(
+    cluster: &mut Cluster,
+    bounds: &meshopt::Bounds,
+    points: impl Iterator<Item = Vec3>,
+) {
     // The builder's sphere leaves out triangles that it finds no area in. They may still cover a
     // pixel once snapped, so the sphere grows to hold them.
     let centre = Vec3::from(bounds.center);
@@ -117,61 +117,55 @@ fn bound(cluster: &mut Cluster, bounds: &meshopt::Bounds, points: impl Iterator<
     cluster.cone_cutoff = if bounds.cone_axis != [0.0; 3] { bounds.cone_cutoff } else { 1.0 };
 }
 
-fn adapt(points: &[Vec3]) -> VertexDataAdapter<'_> {
+pub(super) fn adapt(points: &[Vec3]) -> VertexDataAdapter<'_> {
     VertexDataAdapter::new(bytemuck::cast_slice(points), size_of::<Vec3>(), 0)
         .expect("positions are tightly packed")
 }
 
-/// Orders triangles so that each run of `CHUNK_TRIANGLES` is compact, by halving the longest axis.
-fn gather_into_chunks(triangles: &mut [[u32; 3]], positions: &[Vec3]) {
-    let chunk_count = triangles.len().div_ceil(CHUNK_TRIANGLES as usize);
-    if chunk_count < 2 {
-        return;
-    }
-    let place =
-        |corners: &[u32; 3]| corners.iter().map(|&corner| positions[corner as usize]).sum::<Vec3>();
-    let (low, high) = extent(triangles.iter().step_by(16).map(place));
-    let axis = (high - low).max_position();
-    let middle = chunk_count / 2 * CHUNK_TRIANGLES as usize;
-    triangles.select_nth_unstable_by(middle, |a, b| place(a)[axis].total_cmp(&place(b)[axis]));
-    let (near, far) = triangles.split_at_mut(middle);
-    rayon::join(|| gather_into_chunks(near, positions), || gather_into_chunks(far, positions));
-}
-
-fn extent(points: impl Iterator<Item = Vec3>) -> (Vec3, Vec3) {
+pub(super) fn extent(points: impl Iterator<Item = Vec3>) -> (Vec3, Vec3) {
     points.fold((Vec3::INFINITY, Vec3::NEG_INFINITY), |(low, high), p| (low.min(p), high.max(p)))
 }
 
 impl Chunk {
-    fn new(triangles: &[[u32; 3]], positions: &[Vec3], first_triangle: u32) -> Self {
-        // The builder's time and memory grow with the vertices that it is given, so it gets only
-        // this chunk's. Zero stands for "not yet seen", which leaves most pages untouched.
-        let mut seen = vec![0_u32; positions.len()];
-        let mut used = Vec::new();
-        let indices: Vec<u32> = (triangles.as_flattened().iter())
-            .map(|&vertex| {
-                if seen[vertex as usize] == 0 {
-                    used.push(vertex);
-                    seen[vertex as usize] = used.len() as u32;
-                }
-                seen[vertex as usize] - 1
-            })
-            .collect();
-        let points: Vec<Vec3> = used.iter().map(|&vertex| positions[vertex as usize]).collect();
-        let points = adapt(&points);
+    /// With the primitive's vertices.
+    pub fn triangles_of(&self, cluster: &Cluster) -> impl Iterator<Item = [u32; 3]> {
+        let own = &self.triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
+        let own = own[..cluster.triangle_count as usize].iter();
+        own.map(|corners| corners.map(|corner| self.vertices[corner as usize]))
+    }
+
+    /// Takes in a chunk that numbers its triangles from zero. This one's start at `first_triangle`.
+    pub(super) fn append(&mut self, other: Self, first_triangle: u32) {
+        let (vertices, triangles) = (self.vertices.len() as u32, self.triangles.len() as u32);
+        self.clusters.extend(other.clusters.into_iter().map(|it| Cluster {
+            first_triangle: first_triangle + triangles + it.first_triangle,
+            first_vertex: vertices + it.first_vertex,
+            ..it
+        }));
+        self.triangles.extend(other.triangles.iter().map(|it| it.map(|corner| vertices + corner)));
+        self.vertices.extend(other.vertices);
+    }
+
+    pub(super) fn new(triangles: &[[u32; 3]], positions: &[Vec3]) -> Self {
+        let points = adapt(positions);
         let (most_vertices, most_triangles) =
             (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
-        let meshlets =
-            meshopt::build_meshlets(&indices, &points, most_vertices, most_triangles, CONE_WEIGHT);
+        let meshlets = meshopt::build_meshlets(
+            triangles.as_flattened(),
+            &points,
+            most_vertices,
+            most_triangles,
+            CONE_WEIGHT,
+        );
 
         let mut chunk = Self::default();
         for meshlet in meshlets.iter() {
             let bounds = meshopt::compute_meshlet_bounds(meshlet, &points);
             let first_vertex = chunk.vertices.len() as u32;
             let corners = meshlet.triangles.as_chunks::<3>().0;
-            let vertices = meshlet.vertices.iter().map(|&vertex| used[vertex as usize]);
+            let vertices = meshlet.vertices.iter().copied();
             let mut cluster = Cluster {
-                first_triangle: first_triangle + chunk.triangles.len() as u32,
+                first_triangle: chunk.triangles.len() as u32,
                 triangle_count: corners.len() as u32,
                 first_vertex,
                 vertex_count: meshlet.vertices.len() as u32,
@@ -191,6 +185,8 @@ impl Chunk {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::scene::{Geometry, Levels};
+    use crate::shared::CHUNK_BITS;
 
     /// A wavy sheet over several chunks, with a repeated triangle and one that has no area.
     fn sheet() -> Primitive {
@@ -235,7 +231,10 @@ mod tests {
             let chunk = &clustered.chunks[(cluster.first_triangle >> CHUNK_BITS) as usize];
             for triangle in cluster.first_triangle..cluster.first_triangle + cluster.triangle_count
             {
-                assert_eq!(clustered.cluster_of(triangle), index);
+                assert_eq!(
+                    Geometry { exact: &clustered, levels: Levels::NONE }.cluster_of(triangle),
+                    index
+                );
                 for corner in chunk.triangles[(triangle % CHUNK_TRIANGLES) as usize] {
                     assert!(
                         (cluster.first_vertex..cluster.first_vertex + cluster.vertex_count)

@@ -7,7 +7,9 @@ mod bounds;
 mod camera;
 mod cluster;
 mod extent;
+mod halving;
 mod layers;
+mod levels;
 mod light;
 mod material;
 mod mesh;
@@ -26,6 +28,7 @@ pub(crate) use bounds::Bounds;
 pub(crate) use camera::{FileCamera, Lens};
 pub(crate) use cluster::{Chunk, Clustered};
 pub(crate) use layers::Layers;
+pub(crate) use levels::{Geometry, Levels};
 pub(crate) use light::{Light, LightKind};
 pub(crate) use material::{
     AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,
@@ -59,28 +62,40 @@ pub struct Scene {
     pub(crate) rig: Option<Arc<rig::Rig>>,
     /// By primitive. Made when first asked for, so only a pose may change the geometry after that.
     pub(crate) clustered: Arc<OnceLock<Vec<Clustered>>>,
+    /// By primitive, once they have been asked for. No pose changes them.
+    pub(crate) levels: Arc<OnceLock<Vec<Levels>>>,
 }
 
-/// Equal for a scene and its clones until one is posed, and for no others.
+/// Equal for a scene and its clones until one is posed or they get levels of detail, and for no others.
 #[derive(Clone)]
-pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>>);
+pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>>, bool);
 
 impl Identity {
+    /// Another thread may finish them at any time, so what is kept for a scene goes by this.
+    pub fn has_levels(&self) -> bool {
+        self.2
+    }
+
     /// Whether the two are of one animated model, whatever its pose.
     pub fn is_same_model(&self, other: &Self) -> bool {
-        self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
+        self.2 == other.2
+            && self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
     }
 }
 
 impl PartialEq for Identity {
     fn eq(&self, other: &Self) -> bool {
-        self.0.ptr_eq(&other.0)
+        self.0.ptr_eq(&other.0) && self.2 == other.2
     }
 }
 
 impl Scene {
     pub(crate) fn identity(&self) -> Identity {
-        Identity(Arc::downgrade(&self.clustered), self.rig.as_ref().map(Arc::downgrade))
+        Identity(
+            Arc::downgrade(&self.clustered),
+            self.rig.as_ref().map(Arc::downgrade),
+            self.has_levels(),
+        )
     }
 
     /// Each primitive, cut into clusters.
@@ -90,6 +105,30 @@ impl Scene {
             let made = self.primitives.par_iter().map(Clustered::new).collect();
             self.clustered.get_or_init(|| made)
         })
+    }
+
+    pub(crate) fn has_levels(&self) -> bool {
+        self.levels.get().is_some()
+    }
+
+    pub(crate) fn build_levels(&self) {
+        if !self.has_levels() {
+            let each = self.primitives.par_iter().zip(self.clustered());
+            // Another thread may have got there first, with the very same.
+            _ = self.levels.set(each.map(|(it, exact)| Levels::new(it, exact)).collect());
+        }
+    }
+
+    /// A primitive's clusters, with its levels of detail if those are wanted and have been built.
+    #[inline]
+    pub(crate) fn geometry(&self, primitive: usize, with_levels: bool) -> Geometry<'_> {
+        let levels = self.levels.get().filter(|_| with_levels);
+        let levels = levels.map_or(Levels::NONE, |levels| &levels[primitive]);
+        Geometry { exact: &self.clustered()[primitive], levels }
+    }
+
+    pub(crate) fn geometries(&self, with_levels: bool) -> impl Iterator<Item = Geometry<'_>> {
+        (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_levels))
     }
 
     /// Every placed primitive, in the order that the `instance` output counts them.

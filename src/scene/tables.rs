@@ -3,24 +3,27 @@
 
 use glam::Vec4;
 
-use super::{AlphaMode, Bounds, Material, Placement, Scene};
+use super::{AlphaMode, Bounds, Geometry, Material, Placement, Scene};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
-/// In the order of [`Scene::instances`]. Chunks and clusters are counted through all primitives.
-pub fn instance_table(scene: &Scene) -> Vec<Instance> {
-    let (mut first_chunk, mut first_cluster) = (0, 0);
-    let by_primitive: Vec<_> = (scene.clustered().iter())
-        .map(|clustered| {
-            let (sphere, cluster_count) = (clustered.sphere, clustered.clusters().count() as u32);
+/// In the order of [`Scene::instances`]. Chunks, clusters and groups are counted through all primitives.
+pub fn instance_table(scene: &Scene, with_levels: bool) -> Vec<Instance> {
+    let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
+    let by_primitive: Vec<_> = (scene.geometries(with_levels))
+        .map(|geometry @ Geometry { exact, levels }| {
             let unplaced = Instance {
-                sphere,
+                sphere: exact.sphere,
                 first_chunk,
                 first_cluster,
-                cluster_count,
+                cluster_count: exact.clusters().count() as u32,
+                first_group,
+                group_count: levels.groups.len() as u32,
+                groups_radius: levels.radius,
                 ..Default::default()
             };
-            first_chunk += clustered.chunks.len() as u32;
-            first_cluster += cluster_count;
+            first_chunk += geometry.chunks().count() as u32;
+            first_cluster += geometry.clusters().count() as u32;
+            first_group += unplaced.group_count;
             unplaced
         })
         .collect();

@@ -64,6 +64,14 @@ impl App {
                 self.live.resolve_triptych(Default::default())?;
                 choices.toggle_triptych(action == Action::Difference);
             }
+            Action::Freeze => {
+                let Settings { camera, frozen, .. } = &mut choices.settings;
+                *frozen = frozen.is_none().then(|| camera.clone());
+                self.notices.remark(match frozen {
+                    Some(_) => "Culling is frozen: move away to see what it leaves.",
+                    None => "Culling follows the camera.",
+                });
+            }
             Action::Panel => choices.shows_panel ^= true,
             Action::Help => choices.shows_help ^= true,
             Action::Dismiss => {
@@ -108,7 +116,8 @@ impl App {
 
     /// A screenshot and a capture both wait for the frame that finishes the picture.
     pub(super) fn save_what_is_owed(&mut self) {
-        let is_due = self.owes_screenshot && self.live.is_finished();
+        let is_due =
+            self.owes_screenshot && self.live.is_finished() && !self.choices.awaits_levels();
         self.owes_screenshot &= !is_due;
         let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
         for saved in [screenshot, self.live.save_capture()] {

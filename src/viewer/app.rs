@@ -13,6 +13,7 @@ use winit::window::Window;
 
 use super::choices::{Choices, Stage};
 use super::controls::{Action, Controls};
+use super::detail::Detail;
 use super::loading::Loading;
 use super::notices::{self, Notices};
 use super::painter::{self, Painter};
@@ -54,6 +55,8 @@ impl App {
     pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
         let Options {
             model,
+            wishes,
+            lod_error,
             opening,
             mut settings,
             aov,
@@ -81,6 +84,8 @@ impl App {
         let mut choices = Choices {
             model,
             stage: None,
+            wishes,
+            detail: Detail { chosen: lod_error, is_started: false },
             opening,
             settings,
             aov,
@@ -210,14 +215,19 @@ impl App {
             self.live.follow_pose();
             self.probed = None;
         }
+        self.choices.settle_detail(self.loading.waker());
         self.probe();
 
         let shapes = self.run_interface()?;
+        self.choices.settle_detail(self.loading.waker());
         let page = Page { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
         self.live.draw(self.choices.subject(), &page)?;
         self.save_what_is_owed();
-        if self.next_due().is_none() && self.loading.progress().is_none() {
+        if self.next_due().is_none()
+            && self.loading.progress().is_none()
+            && !self.choices.awaits_levels()
+        {
             log::info!("{}", self.live.report);
         }
         Ok(())

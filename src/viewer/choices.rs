@@ -5,9 +5,11 @@ use std::time::Instant;
 
 use anyhow::Result;
 
+use super::detail::Detail;
 use super::loader::Model;
 use super::orbit::Orbit;
 use super::playback::Playback;
+use crate::import::Wishes;
 use crate::picture::Aov;
 use crate::render::live::{Counts, Live, Subject};
 use crate::render::{Camera, Lighting, Pipeline, Settings, Sky, Triptych};
@@ -31,6 +33,9 @@ pub struct Choices {
     pub is_auto: bool,
     /// `None` suits the lighting.
     pub samples: Option<u32>,
+    /// For every model that is loaded, but for the variant.
+    pub wishes: Wishes,
+    pub detail: Detail,
     /// The pipelines of the triptych, kept while it is not shown.
     pub three: [Pipeline; 3],
     /// Those that the panel offers.
@@ -78,6 +83,8 @@ impl Choices {
             _ => self.orbit_at(camera.unwrap_or(&self.settings.camera), &scene)?,
         };
         self.stage = Some(Stage { counts: Counts::of(&scene), scene, playback, orbit });
+        self.detail.is_started = false;
+        self.settings.frozen.take_if(|_| camera.is_some());
         self.move_camera(|_, _| {});
         Ok(())
     }

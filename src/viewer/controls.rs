@@ -10,7 +10,7 @@ use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 use crate::render::Lighting;
 
 /// What H shows.
-pub const HELP: [(&str, &str); 20] = [
+pub const HELP: [(&str, &str); 21] = [
     ("Left drag", "Orbit"),
     ("Middle or Shift+left drag", "Pan"),
     ("Wheel", "Zoom"),
@@ -23,6 +23,7 @@ pub const HELP: [(&str, &str); 20] = [
     ("X", "Where those three disagree"),
     ("Space", "Play or pause the animation"),
     ("Left, Right", "Step through it"),
+    ("Z", "Freeze culling and the level of detail, to look at them"),
     ("F", "Frame the model"),
     ("C", "Print and copy the command that renders this view"),
     ("F2", "Save the picture"),
@@ -61,6 +62,7 @@ pub enum Action {
     CommandLine,
     Screenshot,
     Capture,
+    Freeze,
     Panel,
     Help,
     Dismiss,
@@ -184,6 +186,7 @@ impl Controls {
             (_, "x") => Action::Difference,
             (_, "f") => Action::Frame,
             (_, "c") => Action::CommandLine,
+            (_, "z") => Action::Freeze,
             (_, "p") => Action::Panel,
             _ => Action::Pipeline(digit?),
         })

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::Waker;
 use crate::gpu::Device;
+use crate::import::Wishes;
 use crate::render::{Camera, Prepared, Settings, Sky};
 use crate::scene::Scene;
 
@@ -82,9 +83,14 @@ impl Loader {
     }
 
     /// Moves the work along, and returns what has been finished.
-    pub fn poll(&mut self, settings: &Settings) -> Option<(Request, Result<Loaded>)> {
+    pub fn poll(
+        &mut self,
+        settings: &Settings,
+        wishes: &Wishes,
+    ) -> Option<(Request, Result<Loaded>)> {
         if self.running.is_none() {
-            self.running = self.waiting.pop_front().map(|request| self.start(request, settings));
+            self.running =
+                self.waiting.pop_front().map(|request| self.start(request, settings, wishes));
         }
         let running = self.running.as_mut()?;
         loop {
@@ -100,17 +106,17 @@ impl Loader {
         Some((request, loaded))
     }
 
-    fn start(&self, request: Request, settings: &Settings) -> Running {
+    fn start(&self, request: Request, settings: &Settings, wishes: &Wishes) -> Running {
         let (tell, steps) = channel();
         // A weak hold, so that quitting need not wait for a large file to be read.
         let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
         let waker = self.waker.clone();
-        let (job, settings) = (request.clone(), settings.clone());
+        let (job, settings, wishes) = (request.clone(), settings.clone(), wishes.clone());
         let thread = std::thread::spawn(move || {
             let device = || {
                 device.as_ref().map(|it| it.upgrade().context("the viewer has closed")).transpose()
             };
-            let loaded = load(job, &settings, &device, &Teller(tell, waker.clone()));
+            let loaded = load(job, &settings, wishes, &device, &Teller(tell, waker.clone()));
             // The channel has closed by now, which is how `poll` knows.
             waker.wake();
             loaded
@@ -146,6 +152,7 @@ impl Teller {
 fn load(
     request: Request,
     settings: &Settings,
+    wishes: Wishes,
     device: &dyn Fn() -> Result<Option<Arc<Device>>>,
     teller: &Teller,
 ) -> Result<Loaded> {
@@ -156,8 +163,7 @@ fn load(
         }
         Request::Model(Model { path, variant }, _) => {
             teller.tell(Step("Reading", 0.1))?;
-            let read = |path: PathBuf| Scene::load_variant(&path, variant.as_deref());
-            let scene = path.map_or_else(|| Ok(Scene::built_in()), read)?;
+            let scene = Wishes { variant, ..wishes }.load(path.as_deref())?;
             teller.tell(Step("Building clusters", 0.5))?;
             scene.clustered();
             teller.tell(UPLOADING)?;

@@ -57,6 +57,10 @@ impl Loading {
         });
     }
 
+    pub fn waker(&self) -> &Waker {
+        &self.waker
+    }
+
     pub fn progress(&self) -> Option<(String, Step)> {
         self.loader.progress()
     }
@@ -77,7 +81,7 @@ impl Loading {
             self.loader.ask(Request::Model(choices.model.clone(), None));
         }
         let mut has_changed = false;
-        while let Some((request, loaded)) = self.loader.poll(&choices.settings) {
+        while let Some((request, loaded)) = self.loader.poll(&choices.settings, &choices.wishes) {
             let is_hopeless = choices.stage.is_none()
                 && match &request {
                     Request::Model(_, camera) => camera.is_none() && !self.watches,

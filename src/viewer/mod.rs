@@ -5,6 +5,7 @@ mod app;
 mod choices;
 mod command_line;
 mod controls;
+mod detail;
 pub mod labels;
 mod loader;
 mod loading;
@@ -27,6 +28,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 use winit::window::WindowId;
 
+use crate::import::Wishes;
 use crate::picture::Aov;
 use crate::render::{DeviceOptions, Settings};
 
@@ -34,6 +36,9 @@ pub struct Options {
     pub model: Model,
     /// The animation and the time to open at.
     pub opening: (Option<String>, Option<f64>),
+    pub wishes: Wishes,
+    /// Without one, the viewer chooses.
+    pub lod_error: Option<f32>,
     pub settings: Settings,
     pub aov: Aov,
     pub device: DeviceOptions,

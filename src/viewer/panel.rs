@@ -156,8 +156,25 @@ impl Panel<'_> {
                 ui.label(after.as_ref().map_or("", |after| &after[row]));
             }
         });
+        ui.horizontal(|ui| {
+            let mut error = self.choices.wanted_error();
+            let slider = Slider::new(&mut error, 0.0..=16.0).max_decimals(1).suffix(" px");
+            ui.label("LOD error");
+            if ui.add(slider.clamping(egui::SliderClamping::Edits)).changed() {
+                self.choices.detail.chosen = Some(error);
+            }
+        });
+        if self.choices.awaits_levels() {
+            ui.weak("Exact, until the levels are built.");
+        }
         let settings = &mut self.choices.settings;
-        ui.checkbox(&mut settings.cull, "Cull clusters that face away");
+        ui.horizontal(|ui| {
+            ui.checkbox(&mut settings.cull, "Cull what is unseen");
+            let is_frozen = settings.frozen.is_some();
+            self.actions.extend(
+                ui.selectable_label(is_frozen, "Freeze (Z)").clicked().then_some(Action::Freeze),
+            );
+        });
         if settings.pipelines().iter().any(|it| it.traces_rays()) {
             ui.weak("Only rasterizers cull; rays do not.");
         }

@@ -1,10 +1,11 @@
 //! The CPU pipeline: life without Vulkan, what `auto` chooses, and threads.
 
+use serde_json::json;
 use triptych::Picture;
 
 use crate::cli::shell_with_tile;
 use crate::errors::assert_refused;
-use crate::support::{Run, Shell};
+use crate::support::{Geometry, Model, Run, Shell};
 
 /// As a user would type it, with no `--validate`.
 fn plain(shell: &Shell, line: &str) -> assert_cmd::Command {
@@ -91,4 +92,23 @@ fn the_cpu_fills_a_panel_of_the_triptych_without_a_seam() {
     let whole = render("--pipeline compute", "whole");
     let difference = whole.diff(&render("--triptych=vertex,cpu,compute", "thirds")).unwrap();
     assert!(difference.is_same(), "{difference}");
+}
+
+#[test]
+fn a_texture_that_no_output_reads_is_not_decoded() {
+    let (shell, mut model) = (Shell::new(), Model::new());
+    let texture = model.texture([1, 1], json!({}), |_, _| [255; 4]);
+    let missing = model.add("images", json!({ "uri": "missing.png" }));
+    let bumps = model.add("textures", json!({ "source": missing }));
+    let pbr = json!({ "baseColorTexture": texture });
+    let material = json!({ "pbrMetallicRoughness": pbr, "normalTexture": { "index": bumps } });
+    model.place(&Geometry::floor(1.0), material);
+    model.save(&shell.path("floor.glb"));
+    for (aov, is_read) in
+        [("depth", false), ("base-color", false), ("normal", true), ("color", true)]
+    {
+        let run =
+            without_vulkan(&shell, &format!("render floor.glb --size 8x8 --aov {aov} -o x.npy"));
+        assert_eq!((run.status, run.stderr.contains("missing.png")), (0, is_read), "{aov}");
+    }
 }

@@ -23,6 +23,7 @@ mod rasterization;
 #[cfg(feature = "hot-reload")]
 mod reload;
 mod renderdoc;
+mod scale;
 mod support;
 mod texturing;
 mod viewer;

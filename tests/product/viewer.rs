@@ -215,9 +215,10 @@ fn a_dropped_model_or_sky_loads_and_a_bad_one_leaves_the_scene() {
     let mut viewer = Viewer::open(&shell, "sheet.glb --size 96x72 --no-panel --samples 1");
     viewer.shows("the first model", |shown| is_mostly(shown, 0));
     viewer.drop_file(&shell.path("green.glb"));
-    let green = viewer.shows("the dropped model", |shown| is_mostly(shown, 1));
+    viewer.shows("the dropped model", |shown| is_mostly(shown, 1));
     assert_eq!(viewer.title(), "Triptych - green.glb");
     let line = matches_its_command_line(&mut viewer, &shell);
+    let green = viewer.screenshot();
 
     viewer.drop_file(&shell.path("bad.hdr"));
     assert!(viewer.hear("error:").contains("bad.hdr"));
@@ -310,4 +311,28 @@ fn it_opens_in_the_variant_that_is_named() {
     viewer.shows("the variant", |shown| is_mostly(shown, 1));
     assert!(matches_its_command_line(&mut viewer, &shell).contains(" --variant=green "));
     viewer.quit(0);
+}
+
+#[test]
+fn it_simplifies_unless_it_compares_and_frozen_culling_leaves_a_gap_to_look_at() {
+    let shell = shell_with_sheet();
+    let flags = "sheet.glb --grid 3 --size 96x72 --no-panel --samples 1 --eye 0,0,3.2 --target 0,0,0 --fov 15";
+    for pipeline in ["compute", "mesh", "cpu"] {
+        let mut viewer = Viewer::open(&shell, &format!("{flags} --pipeline {pipeline}"));
+        viewer.hear("at rest");
+        let line = matches_its_command_line(&mut viewer, &shell);
+        assert!(line.contains("--lod-error=1 ") && line.contains("--grid=3 "), "{line}");
+
+        viewer.xdotool("mousemove 48 36 click --repeat 12 --delay 1 5 key t key c");
+        assert!(!viewer.printed().contains("--lod-error"));
+        viewer.xdotool("key t");
+        matches_its_command_line(&mut viewer, &shell);
+        let red = |it: &RgbImage| it.pixels().filter(|it| it[0] / 2 > it[1].max(it[2])).count();
+        let whole = red(&viewer.screenshot());
+        viewer.xdotool(
+            "click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key Escape",
+        );
+        viewer.shows("the middle alone", |it| (whole / 8..whole * 3 / 4).contains(&red(it)));
+        viewer.quit(0);
+    }
 }

@@ -1,21 +1,31 @@
-//! Culls instances against the frustum, and then clusters against the frustum and their cones.
-//! What is left keeps the draw order, and knows which pixels it may cover.
+//! Culls instances against the frustum, chooses their clusters, and culls those against the frustum
+//! and their cones. What is left keeps the draw order, and knows which pixels it may cover.
 
+use std::ops::Range;
 use std::sync::OnceLock;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use fearless_simd::f32x8;
+use anyhow::{Result, ensure};
 use fearless_simd::prelude::*;
-use glam::{Mat3, Mat4, Vec2, Vec3, Vec4};
+use glam::{Mat3, Mat4, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::packed::{Aabb, PackedCluster, PackedPrimitive};
-use super::setup::{Group, LEAST_DEPTH, Projection, Setup};
+use super::packed::{PackedCluster, PackedPrimitive};
+use super::setup::{Group, Setup};
+use super::sight::Sight;
 use super::{Rect, Shot, clip};
 use crate::cpu::eye_from_object;
-use crate::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED};
+use crate::scene::Levels;
+use crate::shared::{
+    self, CLASS_DOUBLE_SIDED, CLUSTER_BITS, FLAG_MIRRORED, Instance, Tolerance, View,
+};
 
-/// How many instances or clusters are worth a task.
+/// How many instances or clusters are worth a task, and how many groups.
 const BATCH: usize = 256;
+const BATCH_GROUPS: usize = 16;
+/// An ID has 32 bits for the cluster and the triangle, and one value for "empty".
+const MOST_CLUSTERS: usize = (u32::MAX >> CLUSTER_BITS) as usize;
 
 /// An instance as this frame's camera sees it.
 pub struct Seen<'a> {
@@ -27,6 +37,16 @@ pub struct Seen<'a> {
     /// The most by which rounding can move one of its points in clip space.
     rounding: f32,
     primitive: &'a PackedPrimitive,
+    /// The frozen view's `clip_from_object`, which then also gives `eye`.
+    frozen: Option<Box<Mat4>>,
+    choice: Choice<'a>,
+}
+
+/// The clusters of an instance that are still in question.
+#[derive(Clone)]
+enum Choice<'a> {
+    Exact(Range<usize>),
+    Cut(&'a Levels, &'a [shared::Group], Tolerance),
 }
 
 /// A cluster that passed.
@@ -39,16 +59,8 @@ pub struct Visible<'a> {
     pub nearest: f32,
     /// Its triangles, if they have been set up once for all tiles.
     pub groups: OnceLock<Box<[Group]>>,
-}
-
-enum Sight {
-    Outside,
-    /// The box crosses the near plane or the guard band, so its corners do not bound its image.
-    NeedsClipping,
-    Within {
-        rect: Rect,
-        nearest: f32,
-    },
+    /// Whether any tile has found it unhidden.
+    pub is_drawn: AtomicBool,
 }
 
 impl Seen<'_> {
@@ -69,109 +81,179 @@ impl Seen<'_> {
         sight.dot(cluster.cone_axis)
             > cluster.cone_cutoff * sight.length() + cluster.sphere.w * self.eye.w
     }
+}
 
-    #[inline(always)]
-    fn sight<S: Simd>(&self, simd: S, shot: &Shot, bounds: &Aabb) -> Sight {
-        let projection = Projection::new(shot.view, &self.clip_from_object);
-        let clip @ [x, y, z, w] = projection.to_clip(simd, &bounds.corners());
-        let half_size = shot.view.size.as_vec2() / 2.0;
-        if !projection.needs_no_clipping(clip).all_true() {
-            let low = shot.scissor.first.as_vec2() / half_size - 1.0;
-            let high = (shot.scissor.last + 1).as_vec2() / half_size - 1.0;
-            let beyond = [w * low.x - x, x - w * high.x, w * low.y - y, y - w * high.y, z - w];
-            for height in beyond {
-                if height.simd_gt(f32x8::splat(simd, self.rounding)).all_true() {
-                    return Sight::Outside;
-                }
-            }
-            return Sight::NeedsClipping;
+impl<'a> Choice<'a> {
+    /// As `shaders/cull/instances.comp` makes it.
+    fn new(shot: &Shot<'a>, index: u32, view: &View, to_clip: &Mat4) -> Self {
+        let instance = &shot.instances.table[index as usize];
+        if view.lod_error == 0.0 || instance.group_count == 0 {
+            return Self::Exact(0..instance.cluster_count as usize);
         }
+        let rate =
+            view.lod_error * view.pixel_down.length() / shot.instances.stretches[index as usize];
+        let tolerance = Tolerance::new(to_clip.row(3) * rate);
+        let levels = shot.scene.geometry(shot.instances.primitives[index as usize].0, true).levels;
+        Self::Cut(levels, levels.candidates(instance.sphere.truncate(), tolerance), tolerance)
+    }
 
-        let scale = f32x8::splat(simd, 1.0) / w;
-        let (x, y, most_scale) = (x * scale, y * scale, scale.reduce_max());
-        let slack = self.rounding * most_scale * half_size + 1.0 / 64.0;
-        // From the pixels' centres, and kept positive so that a cast rounds down.
-        let last_before = |ndc: Vec2, slack: Vec2| {
-            let place = ndc * half_size + half_size + slack + 0.5;
-            place.clamp(Vec2::ZERO, half_size * 2.0).as_ivec2() - 1
-        };
-        let rect = Rect {
-            first: last_before(Vec2::new(x.reduce_min(), y.reduce_min()), -slack) + 1,
-            last: last_before(Vec2::new(x.reduce_max(), y.reduce_max()), slack),
-        };
-        // Rounding keeps order, so no vertex in the box comes out with a greater z or a lesser w.
-        let (rect, nearest) = (rect.within(shot.scissor), z.reduce_max() * most_scale);
-        let nearest = nearest.max(LEAST_DEPTH);
-        if rect.is_empty() { Sight::Outside } else { Sight::Within { rect, nearest } }
+    /// The part that a task takes, if there are so many.
+    fn part(&self, number: usize) -> Option<Self> {
+        match *self {
+            Self::Exact(Range { end, .. }) => {
+                let start = number * BATCH;
+                (start < end).then(|| Self::Exact(start..end.min(start + BATCH)))
+            }
+            Self::Cut(levels, groups, tolerance) => {
+                groups.chunks(BATCH_GROUPS).nth(number).map(|it| Self::Cut(levels, it, tolerance))
+            }
+        }
     }
 }
 
-pub fn instances<'a>(
-    shot: &Shot,
-    primitives: &'a [PackedPrimitive],
-    draw_order: &[u32],
-) -> Vec<Seen<'a>> {
-    let see = |&index: &u32| {
-        let instance = &shot.instances.table[index as usize];
-        let primitive = &primitives[shot.instances.primitives[index as usize].0];
-        let (view, to_eye) = (shot.view, eye_from_object(instance, shot.view));
-        let [x, y, z, w] = [0, 1, 2, 3].map(|it| clip::times(&view.clip_from_eye, to_eye.col(it)));
-        let clip_from_object = Mat4::from_cols(x, y, z, w);
-
-        let to_object = Mat3::from_mat4(to_eye).as_dmat3().inverse();
-        let towards = |it: Vec3| (to_object * -it.as_dvec3()).as_vec3();
-        let eye = match view.orthographic {
-            0 => towards(to_eye.w_axis.truncate()).extend(1.0),
-            _ => towards(view.forward).extend(0.0),
-        };
-        let reach = primitive.bounds.low.abs().max(primitive.bounds.high.abs()).extend(1.0);
-        let rounding =
-            clip::times(&clip_from_object.abs(), reach).max_element() * 8.0 * f32::EPSILON;
-        let seen =
-            Seen { index, flags: instance.flags, clip_from_object, eye, rounding, primitive };
-        let sight = dispatch!(shot.level, simd => seen.sight(simd, shot, &primitive.bounds));
-        (!matches!(sight, Sight::Outside)).then_some(seen)
-    };
-    draw_order.par_iter().with_min_len(BATCH).filter_map(see).collect()
+/// To eye space, and to clip space.
+#[inline(always)]
+fn transforms(instance: &Instance, view: &View) -> (Mat4, Mat4) {
+    let to_eye = eye_from_object(instance, view);
+    let column = |it| clip::times(&view.clip_from_eye, it);
+    let (x, y, z, w) = (to_eye.x_axis, to_eye.y_axis, to_eye.z_axis, to_eye.w_axis);
+    (to_eye, Mat4::from_cols(column(x), column(y), column(z), column(w)))
 }
 
-pub fn clusters<'a>(shot: &Shot, instances: &'a [Seen<'a>]) -> Vec<Vec<Visible<'a>>> {
-    let batches: Vec<_> = (instances.iter())
-        .flat_map(|seen| seen.primitive.clusters.chunks(BATCH).map(move |batch| (seen, batch)))
-        .collect();
-    let cull = |setup: &mut Setup, &(seen, batch)| dispatch!(shot.level, simd => cull_batch(simd, shot, setup, seen, batch));
-    batches.par_iter().map_init(Setup::default, cull).collect()
+/// `is_outside_frustum` of the shaders, for the whole picture.
+fn is_outside(clip_from_object: &Mat4, sphere: Vec4) -> bool {
+    let Mat4 { x_axis: x, y_axis: y, z_axis: z, w_axis: w } = clip_from_object.transpose();
+    let is_behind =
+        |plane: &Vec4| plane.dot(sphere.with_w(1.0)) < -sphere.w * plane.truncate().length();
+    [w + x, w - x, w + y, w - y, w - z].iter().any(is_behind)
+}
+
+/// In runs, one for each task.
+pub fn instances<'a>(
+    shot: &Shot<'a>,
+    primitives: &'a [PackedPrimitive],
+    draw_order: &[u32],
+) -> Vec<Vec<Seen<'a>>> {
+    let run = |indices: &[u32]| {
+        let mut passed = Vec::with_capacity(indices.len());
+        dispatch!(shot.level, simd => for &index in indices {
+            passed.extend(see(simd, shot, primitives, index));
+        });
+        passed
+    };
+    draw_order.par_chunks(BATCH).map(run).collect()
 }
 
 #[inline(always)]
-fn cull_batch<'a, S: Simd>(
+fn see<'a, S: Simd>(
     simd: S,
-    shot: &Shot,
-    setup: &mut Setup,
-    seen: &'a Seen<'a>,
-    batch: &'a [PackedCluster],
-) -> Vec<Visible<'a>> {
-    let mut passed = Vec::with_capacity(batch.len());
-    for cluster in batch {
-        if shot.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
-            continue;
+    shot: &Shot<'a>,
+    primitives: &'a [PackedPrimitive],
+    index: u32,
+) -> Option<Seen<'a>> {
+    let instance = &shot.instances.table[index as usize];
+    let primitive = &primitives[shot.instances.primitives[index as usize].0];
+    let own @ (_, clip_from_object) = transforms(instance, shot.view);
+    let reach = primitive.bounds.low.abs().max(primitive.bounds.high.abs()).extend(1.0);
+    let rounding = clip::times(&clip_from_object.abs(), reach).max_element() * 8.0 * f32::EPSILON;
+    if let Sight::Outside = Sight::of(simd, shot, &clip_from_object, rounding, &primitive.bounds) {
+        return None;
+    }
+
+    let view = shot.frozen.unwrap_or(shot.view);
+    let (to_eye, to_clip) = shot.frozen.map_or(own, |view| transforms(instance, view));
+    let to_object = Mat3::from_mat4(to_eye).as_dmat3().inverse();
+    let towards = |it: Vec3| (to_object * -it.as_dvec3()).as_vec3();
+    let eye = match view.orthographic {
+        0 => towards(to_eye.w_axis.truncate()).extend(1.0),
+        _ => towards(view.forward).extend(0.0),
+    };
+    let (flags, frozen) = (instance.flags, shot.frozen.map(|_| to_clip.into()));
+    let choice = Choice::new(shot, index, view, &to_clip);
+    Some(Seen { index, flags, clip_from_object, eye, rounding, primitive, frozen, choice })
+}
+
+/// In runs, one for each task.
+pub fn clusters<'a>(shot: &Shot, instances: &'a [Vec<Seen<'a>>]) -> Result<Vec<Vec<Visible<'a>>>> {
+    let count = AtomicUsize::new(0);
+    let cull = |mut task: Task<'a>, (seen, number): (&'a Seen<'a>, usize)| {
+        // Past the limit, more clusters would only take more memory.
+        if let Some(part) =
+            seen.choice.part(number).filter(|_| count.load(Relaxed) <= MOST_CLUSTERS)
+        {
+            task.choose(seen, part);
+            dispatch!(shot.level, simd => task.test(simd, shot, seen));
         }
-        match seen.sight(simd, shot, &cluster.bounds) {
-            Sight::Outside => {}
-            Sight::Within { rect, nearest } => {
-                passed.push(Visible { seen, cluster, rect, nearest, groups: OnceLock::new() });
-            }
-            Sight::NeedsClipping => {
-                let groups = setup.run(simd, shot.view, seen, cluster, shot.scissor);
-                let each = groups.iter().flat_map(|group| group.bounds(shot.scissor));
-                let all = each.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
-                if let Some((rect, nearest)) = all {
-                    let groups = OnceLock::from(Box::from(groups));
-                    passed.push(Visible { seen, cluster, rect, nearest, groups });
+        if task.passed.len() >= task.counted + 16 * BATCH {
+            count.fetch_add(task.passed.len() - task.counted, Relaxed);
+            task.counted = task.passed.len();
+        }
+        task
+    };
+    let parts =
+        |seen: &'a Seen<'a>| (0..).map_while(move |it| seen.choice.part(it).map(|_| (seen, it)));
+    let parts: Vec<_> = instances.iter().flatten().flat_map(parts).collect();
+    let runs: Vec<_> =
+        parts.into_par_iter().fold(Task::default, cull).map(|it| it.passed).collect();
+    ensure!(
+        runs.iter().map(Vec::len).sum::<usize>() <= MOST_CLUSTERS,
+        "more than {MOST_CLUSTERS} clusters are in view, which is all that IDs allow; \
+         --lod-error 1 draws far fewer"
+    );
+    Ok(runs)
+}
+
+#[derive(Default)]
+struct Task<'a> {
+    setup: Box<Setup>,
+    chosen: Vec<u32>,
+    passed: Vec<Visible<'a>>,
+    /// How many of those the other tasks have been told of.
+    counted: usize,
+}
+
+impl<'a> Task<'a> {
+    fn choose(&mut self, seen: &Seen, part: Choice) {
+        self.chosen.clear();
+        match part {
+            Choice::Exact(range) => self.chosen.extend(range.start as u32..range.end as u32),
+            Choice::Cut(levels, groups, tolerance) => {
+                let to_clip = seen.frozen.as_deref().unwrap_or(&seen.clip_from_object);
+                // A few groups are most of an instance, which is in view.
+                let is_few = groups.len() < BATCH_GROUPS / 2;
+                for group in groups.iter().filter(|it| is_few || !is_outside(to_clip, it.sphere)) {
+                    self.chosen.extend(levels.chosen(group, tolerance));
                 }
             }
         }
+        if let Some(frozen) = &seen.frozen {
+            self.chosen
+                .retain(|&it| !is_outside(frozen, seen.primitive.clusters[it as usize].sphere));
+        }
     }
-    passed.shrink_to_fit();
-    passed
+
+    #[inline(always)]
+    fn test<S: Simd>(&mut self, simd: S, shot: &Shot, seen: &'a Seen<'a>) {
+        for &index in &self.chosen {
+            let cluster = &seen.primitive.clusters[index as usize];
+            if shot.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
+                continue;
+            }
+            let (rect, nearest, groups) =
+                match Sight::of(simd, shot, &seen.clip_from_object, seen.rounding, &cluster.bounds)
+                {
+                    Sight::Outside => continue,
+                    Sight::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
+                    Sight::NeedsClipping => {
+                        let groups = self.setup.run(simd, shot.view, seen, cluster, shot.scissor);
+                        let each = groups.iter().flat_map(|group| group.bounds(shot.scissor));
+                        let all = each.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
+                        let Some((rect, nearest)) = all else { continue };
+                        (rect, nearest, OnceLock::from(Box::from(groups)))
+                    }
+                };
+            let is_drawn = AtomicBool::new(false);
+            self.passed.push(Visible { seen, cluster, rect, nearest, groups, is_drawn });
+        }
+    }
 }

@@ -13,14 +13,16 @@ mod mask;
 mod packed;
 mod rect;
 mod setup;
+mod sight;
 mod small;
 mod tile;
 
 use std::cmp::Reverse;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cull::Visible;
 use fearless_simd::Level;
 use glam::IVec2;
@@ -32,7 +34,7 @@ use tile::{Painter, Tile};
 
 use super::{Instances, Visibility};
 use crate::scene::{Scene, tables};
-use crate::shared::{CLUSTER_BITS, View};
+use crate::shared::View;
 
 /// How many vertices, triangles or pixels a kernel takes at once, on every instruction set.
 const LANES: usize = 8;
@@ -50,7 +52,7 @@ pub struct Rasterizer {
     painters: Mutex<Vec<Painter>>,
 }
 
-/// What the frustum and the cones left of a frame, and how long its stages took.
+/// What culling left of a frame, and how long its stages took.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Drawn {
     pub instances: u64,
@@ -67,6 +69,7 @@ pub struct Shot<'a> {
     pub scene: &'a Scene,
     pub instances: &'a Instances,
     pub view: &'a View,
+    pub frozen: Option<&'a View>,
     pub scissor: Rect,
     /// Whether what faces away or is hidden is skipped. The picture is the same either way.
     pub culls: bool,
@@ -74,10 +77,12 @@ pub struct Shot<'a> {
 }
 
 impl Rasterizer {
-    pub fn new(scene: &Scene, instances: &Instances) -> Self {
-        let primitives = scene.primitives.par_iter().zip(scene.clustered());
+    pub fn new(scene: &Scene, instances: &Instances, with_levels: bool) -> Self {
+        let primitives = scene.primitives.par_iter().enumerate();
         Self {
-            primitives: primitives.map(|(it, cut)| PackedPrimitive::new(it, cut)).collect(),
+            primitives: primitives
+                .map(|(at, it)| PackedPrimitive::new(it, scene.geometry(at, with_levels)))
+                .collect(),
             draw_order: tables::draw_order(&instances.table),
             painters: Mutex::default(),
         }
@@ -85,9 +90,10 @@ impl Rasterizer {
 
     /// The same model in another pose.
     pub fn follow(mut self, scene: &Scene) -> Self {
-        let each = self.primitives.par_iter_mut().zip(&scene.primitives).zip(scene.clustered());
-        each.filter(|((_, it), _)| it.deformer.is_some())
-            .for_each(|((packed, it), cut)| *packed = PackedPrimitive::new(it, cut));
+        let each = self.primitives.par_iter_mut().zip(&scene.primitives).enumerate();
+        each.filter(|(_, (_, it))| it.deformer.is_some()).for_each(|(at, (packed, it))| {
+            *packed = PackedPrimitive::new(it, scene.geometry(at, false))
+        });
         self
     }
 
@@ -100,13 +106,8 @@ impl Rasterizer {
         // Entering the pool once keeps its threads awake from one stage to the next.
         rayon::scope(|_| {
             let seen = cull::instances(shot, &self.primitives, &self.draw_order);
-            let batches = cull::clusters(shot, &seen);
-            let visible = || batches.iter().flatten();
-            let clusters = batches.iter().map(|batch| batch.len() as u64).sum();
-            let most = u64::from(u32::MAX >> CLUSTER_BITS);
-            ensure!(clusters <= most, "{clusters} clusters are in view, and IDs allow {most}");
-            let triangles = visible().map(|it| u64::from(it.cluster.triangle_count)).sum();
-            let mut tiles = bin(scissor, visible(), visibility);
+            let batches = cull::clusters(shot, &seen)?;
+            let mut tiles = bin(scissor, batches.iter().flatten(), visibility);
             let culling = start.elapsed();
 
             paint(
@@ -116,8 +117,13 @@ impl Rasterizer {
             );
             let veils = tiles.into_iter().filter_map(|tile| tile.veils).flatten().collect();
             visibility.veils = visibility.veils.is_some().then_some(veils);
-            let rasterizing = start.elapsed() - culling;
-            Ok(Drawn { instances: seen.len() as u64, clusters, triangles, culling, rasterizing })
+            let instances = seen.iter().map(|run| run.len() as u64).sum();
+            let mut drawn = Drawn { instances, culling, ..Drawn::default() };
+            for visible in batches.iter().flatten().filter(|it| it.is_drawn.load(Relaxed)) {
+                drawn.clusters += 1;
+                drawn.triangles += u64::from(visible.cluster.triangle_count);
+            }
+            Ok(Drawn { rasterizing: start.elapsed() - culling, ..drawn })
         })
     }
 }

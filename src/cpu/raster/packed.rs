@@ -6,7 +6,7 @@ use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 
 use super::LANES;
-use crate::scene::{Chunk, Clustered, Primitive};
+use crate::scene::{Chunk, Geometry, Primitive};
 use crate::shared::{CHUNK_TRIANGLES, Cluster};
 
 /// The x, y and z of eight points.
@@ -51,8 +51,8 @@ impl Aabb {
 }
 
 impl PackedPrimitive {
-    pub fn new(primitive: &Primitive, clustered: &Clustered) -> Self {
-        let clusters: Vec<_> = (clustered.chunks.par_iter())
+    pub fn new(primitive: &Primitive, geometry: Geometry) -> Self {
+        let clusters: Vec<_> = (geometry.exact.chunks.par_iter().chain(&geometry.levels.chunks))
             .flat_map_iter(|chunk| {
                 chunk.clusters.iter().map(|cluster| PackedCluster::new(primitive, chunk, cluster))
             })

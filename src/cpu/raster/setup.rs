@@ -4,6 +4,7 @@ use std::array::from_fn;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x4, i32x8, mask32x8};
+use fearless_simd_macros::simd;
 use glam::{DVec3, IVec2, Mat4, Vec2, Vec3, Vec4};
 
 use super::clip::{self, Polygon};
@@ -106,7 +107,7 @@ impl Default for Setup {
 
 impl Setup {
     /// The cluster's triangles that may cover a pixel of `rect`.
-    #[inline(always)]
+    #[simd]
     pub fn run<S: Simd>(
         &mut self,
         simd: S,

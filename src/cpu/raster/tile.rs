@@ -1,5 +1,7 @@
 //! Draws one tile, from its clusters to its pixels of the visibility image.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use fearless_simd::i32x8;
 use fearless_simd::prelude::*;
 
@@ -75,6 +77,7 @@ impl Painter {
             if shot.culls && self.keys.hide(simd, blocks, visible.nearest) {
                 continue;
             }
+            visible.is_drawn.store(true, Relaxed);
             let groups = match visible.groups.get() {
                 Some(groups) => groups,
                 None => set_up(simd, &mut self.setup, shot, visible, tile.rect),

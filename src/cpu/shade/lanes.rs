@@ -85,13 +85,6 @@ impl<S: Simd> Triple<S> {
         }
     }
 
-    /// Applies a function of one component, which must be inlined to be compiled for `S`.
-    #[inline(always)]
-    pub fn each(self, function: impl Fn(f32x8<S>) -> f32x8<S>) -> Self {
-        let [x, y, z] = self.0;
-        Self([function(x), function(y), function(z)])
-    }
-
     #[inline(always)]
     pub fn dot(self, other: Self) -> f32x8<S> {
         let [x, y, z] = (self * other).0;

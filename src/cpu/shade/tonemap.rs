@@ -13,6 +13,15 @@ use crate::shared::{
     NEUTRAL_FRESNEL, NEUTRAL_KNEE,
 };
 
+/// Applies a function to each component. One that was passed as a value would be called through a
+/// shim, which is not compiled for the instruction set.
+macro_rules! each {
+    ($function:ident, $color:expr) => {{
+        let [red, green, blue] = $color.0;
+        Triple([$function(red), $function(green), $function(blue)])
+    }};
+}
+
 #[derive(Clone, Copy)]
 pub struct Tone {
     /// One of the `CURVE_` constants.
@@ -63,7 +72,7 @@ impl Tonemap {
             alpha = one_minus(coverage) * self.background.w + coverage;
             color = (background + color * coverage) * alpha.max(1e-6).recip();
         }
-        let [red, green, blue] = color.each(encode_srgb).0;
+        let [red, green, blue] = each!(encode_srgb, color).0;
         let bytes = byte(red) | byte(green) << 8 | byte(blue) << 16 | byte(alpha * 255.0) << 24;
         bytemuck::cast(bytes.to_array().map(i32::to_le))
     }
@@ -103,7 +112,7 @@ fn aces<S: Simd>(color: Triple<S>) -> Triple<S> {
     fn fit<S: Simd>(x: f32x8<S>) -> f32x8<S> {
         polynomial(x, ACES_NUMERATOR) / polynomial(x, ACES_DENOMINATOR)
     }
-    color.transformed(&ACES_INPUT.transpose()).each(fit).transformed(&ACES_OUTPUT.transpose())
+    each!(fit, color.transformed(&ACES_INPUT.transpose())).transformed(&ACES_OUTPUT.transpose())
 }
 
 #[inline(always)]
@@ -117,5 +126,5 @@ fn agx<S: Simd>(color: Triple<S>, outset: &Mat3) -> Triple<S> {
     fn to_linear<S: Simd>(x: f32x8<S>) -> f32x8<S> {
         exp2(log2(x.max(1e-10)) * AGX_GAMMA)
     }
-    color.transformed(&AGX_INSET).each(contrast).transformed(outset).each(to_linear)
+    each!(to_linear, each!(contrast, color.transformed(&AGX_INSET)).transformed(outset))
 }

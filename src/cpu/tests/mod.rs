@@ -102,7 +102,7 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
 fn drawn(stage: &Stage, scene: &Scene, view: &View, culls: bool) -> Visibility {
     let pixels = vec![Visibility::EMPTY; view.size.element_product() as usize];
     let mut visibility = Visibility { size: view.size, pixels, veils: None };
-    stage.draw(scene, view, culls, &mut visibility).unwrap();
+    stage.draw(scene, view, culls, None, &mut visibility).unwrap();
     visibility
 }
 
@@ -129,7 +129,7 @@ proptest! {
         let scene = scene_of(&triangles, size, double_sided, mirrored);
         let margin = (size.as_vec2() * scissor).as_uvec2();
         let view = View { scissor_min: margin, scissor_end: size - margin / 2, ..view(size, Vec3::ZERO) };
-        let mut stage = Stage::new(&scene);
+        let mut stage = Stage::after(None, &scene, false);
         let ours = drawn(&stage, &scene, &view, true);
 
         for (pixel, (ids, all)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
@@ -138,16 +138,17 @@ proptest! {
             let nearest = all.iter().map(|it| it.depth - it.slack).reduce(f64::max);
             prop_assert!(depth >= nearest, "pixel {pixel} shows {ids:?} at {depth:?}, not {nearest:?}");
         }
-        prop_assert!(ours == drawn(&stage, &scene, &view, false), "culling shows");
+        prop_assert!(ours.pixels == drawn(&stage, &scene, &view, false).pixels, "culling shows");
         stage.level = Level::baseline();
-        prop_assert!(ours == drawn(&stage, &scene, &view, true), "the instruction set shows");
+        prop_assert!(ours.pixels == drawn(&stage, &scene, &view, true).pixels, "the instruction set shows");
     }
 }
 
 #[test]
 fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
     let (scene, size) = (Scene::built_in(), UVec2::new(203, 141));
-    let (mut stage, view) = (Stage::new(&scene), view(size, Vec3::new(0.05, -0.1, 0.4)));
+    let (mut stage, view) =
+        (Stage::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
     let sky = Sky::new(sky::studio(), sky::brdf_table());
     let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
     let everything = |stage: &Stage| {

@@ -17,7 +17,7 @@ pub struct Fragment {
 /// Every fragment of every pixel, hidden or not.
 pub fn fragments(scene: &Scene, view: &View) -> Vec<Vec<Fragment>> {
     let mut pixels: Vec<_> = (0..view.size.element_product()).map(|_| Vec::new()).collect();
-    let instances = Instances::new(scene);
+    let instances = Instances::new(scene, false);
     for ((index, instance), placed) in (0..).zip(&instances.table).zip(scene.instances()) {
         let mut matrix = eye_from_object(instance, view);
         (0..4)

@@ -31,7 +31,7 @@ impl Materials {
         if let Some(&found) = self.by_file_index.get(&index) {
             return Ok(found);
         }
-        let (material, uv_sets) = match index {
+        let (mut material, uv_sets) = match index {
             Some(index) => {
                 let json = lookup(&source.document.materials, index, "material")?;
                 let converted = specular_glossiness::convert(json);
@@ -43,6 +43,7 @@ impl Materials {
             }
             None => (Material::default(), [0, 1]),
         };
+        source.wishes.thin_out(&mut material);
         let added = MaterialIndex(self.list.len());
         self.list.push(material);
         self.uv_sets.push(uv_sets);

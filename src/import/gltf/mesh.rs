@@ -80,8 +80,15 @@ impl<'a> Meshes<'a> {
             let Some(&mesh) = node.json.mesh.and_then(|mesh| kept.get(&mesh)) else { continue };
             for within in instances(source, node)?.transforms() {
                 let transform = node.transform * within;
-                let anchor =
-                    has_rig.then(|| Anchor { node: node.index, offset: within, skin: None }.into());
+                let anchor = has_rig.then(|| {
+                    Anchor {
+                        node: node.index,
+                        offset: within,
+                        skin: None,
+                        shift: Default::default(),
+                    }
+                    .into()
+                });
                 scene.placements.push(Placement {
                     name: node.name_or(None),
                     mesh,

@@ -30,7 +30,7 @@ mod variants;
 
 use anyhow::Result;
 
-use super::{Folder, Warnings, textures};
+use super::{Folder, Warnings, Wishes, textures};
 use crate::scene::Scene;
 use buffers::Buffers;
 use container::Container;
@@ -46,6 +46,7 @@ struct Source<'a> {
     draco: draco::Streams,
     /// The chosen one of `KHR_materials_variants`.
     variant: Option<usize>,
+    wishes: &'a Wishes,
     folder: &'a Folder<'a>,
     warnings: &'a Warnings,
 }
@@ -53,23 +54,24 @@ struct Source<'a> {
 /// The file's scene, without bounds and with its transforms as they are, singular or not.
 pub(super) fn read(
     bytes: &[u8],
-    variant: Option<&str>,
+    wishes: &Wishes,
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<Scene> {
     let Container { json, binary } = Container::open(bytes)?;
     let document = &Document::parse(json, warnings)?;
     let variants = &document.extensions.variants;
-    let variant = variant.map(|name| variants.find(name)).transpose()?;
+    let variant = wishes.variant.as_ref().map(|name| variants.find(name)).transpose()?;
     let nodes = nodes::place(document)?;
     let buffers = Buffers::new(document, binary, folder);
     let draco = draco::Streams::decode(document, &buffers, &nodes)?;
-    let source = &Source { document, buffers, draco, variant, folder, warnings };
+    let source = &Source { document, buffers, draco, variant, wishes, folder, warnings };
 
     let lights = light::read_all(source, &nodes)?;
     let cameras = camera::read_all(source, &nodes)?;
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
+    materials.textures.keep_those_of(&mut materials.list);
     let (geometry, textures) =
         rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));
     let geometry = geometry?;

@@ -40,14 +40,21 @@ pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Scen
 
 fn import_in(folder: Option<&Path>, bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
     let warnings = Warnings::default();
-    let scene = super::read(bytes, "", None, &Folder::new(folder, &warnings), &warnings)?;
+    let scene =
+        super::read(bytes, "", &Default::default(), &Folder::new(folder, &warnings), &warnings)?;
     invariants::assert_upheld(&scene);
     Ok((scene, warnings.into_lines()))
 }
 
 pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
     let warnings = Warnings::default();
-    super::read(bytes, "", Some(variant), &Folder::new(None, &warnings), &warnings)
+    super::read(
+        bytes,
+        "",
+        &super::Wishes { variant: Some(variant.into()), ..Default::default() },
+        &Folder::new(None, &warnings),
+        &warnings,
+    )
 }
 
 /// The scene, which has to load without a warning.

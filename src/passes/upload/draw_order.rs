@@ -17,6 +17,7 @@ pub struct DrawOrder {
     /// without room for a cluster.
     pub batch_count: u32,
     pub cluster_count: u32,
+    exact_clusters: u32,
 }
 
 impl DrawOrder {
@@ -25,11 +26,14 @@ impl DrawOrder {
         let order = draw_order(instances);
         let clusters = || instances.iter().map(|instance| instance.cluster_count);
         let cluster_count = clusters().try_fold(0, u32::checked_add);
+        let cluster_count = cluster_count.context("the scene places more than 2^32 clusters")?;
+        let batches = |it: &Instance| it.cluster_count.div_ceil(BATCH_CLUSTERS).max(it.group_count);
+        let in_groups = instances.iter().map(|it| it.group_count * BATCH_CLUSTERS);
+        let most_clusters = in_groups.fold(cluster_count, u32::saturating_add);
         Ok(Self {
-            cluster_count: cluster_count
-                .context("the scene places more than 2^32 clusters")?
-                .max(1),
-            batch_count: clusters().map(|count| count.div_ceil(BATCH_CLUSTERS)).sum(),
+            cluster_count: most_clusters.max(1),
+            exact_clusters: cluster_count,
+            batch_count: instances.iter().map(batches).sum(),
             class_starts: std::array::from_fn(|c| {
                 order.partition_point(|index| class(index) < c as u32) as u32
             }),
@@ -39,6 +43,12 @@ impl DrawOrder {
 
     pub fn instance_count(&self) -> u32 {
         self.class_starts[CLASS_COUNT as usize]
+    }
+
+    /// Whether occlusion culling can repay its passes. One small mesh hides little of itself
+    /// that its cones do not cull.
+    pub fn may_hide_much(&self) -> bool {
+        self.exact_clusters > if self.instance_count() > 1 { 16 } else { 4096 }
     }
 
     /// An empty scene counts as having the first, so that some pass still clears its picture.

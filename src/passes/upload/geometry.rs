@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3, Vec4};
 
 use crate::gpu::{StaticBuffer, Triangles, Uploader};
 use crate::scene::{self, Primitive, PrimitiveIndex, Scene};
-use crate::shared::{Chunk, Cluster, NONE};
+use crate::shared::{Chunk, Cluster, Group, Member, NONE};
 
 /// Well within what any device allows, and no chunk is larger.
 const PAGE_BYTES: u64 = 64 << 20;
@@ -16,9 +16,12 @@ const PAGE_BYTES: u64 = 64 << 20;
 pub struct Geometry {
     pub chunks: StaticBuffer,
     pub clusters: StaticBuffer,
+    pub groups: StaticBuffer,
+    pub members: StaticBuffer,
+    pub with_levels: bool,
     pages: Vec<StaticBuffer>,
     stored: Vec<Stored>,
-    /// By primitive: its chunks.
+    /// By primitive: its exact chunks.
     ranges: Vec<Range<u32>>,
 }
 
@@ -31,12 +34,13 @@ struct Stored {
 }
 
 impl Geometry {
-    pub(super) fn new(uploader: &mut Uploader, scene: &Scene) -> Result<Self> {
+    pub(super) fn new(uploader: &mut Uploader, scene: &Scene, with_levels: bool) -> Result<Self> {
         let (mut sources, mut stored, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         let (mut clusters, mut page_sizes) = (Vec::<Cluster>::new(), vec![0]);
-        for (primitive, clustered) in scene.primitives.iter().zip(scene.clustered()) {
+        let (mut groups, mut members) = (Vec::new(), Vec::<Member>::new());
+        for (primitive, geometry) in scene.primitives.iter().zip(scene.geometries(with_levels)) {
             let first = stored.len() as u32;
-            for chunk in &clustered.chunks {
+            for chunk in geometry.chunks() {
                 let mut laid = lay_out(primitive, chunk, page_sizes[page_sizes.len() - 1]);
                 if laid.1 > PAGE_BYTES {
                     page_sizes.push(0);
@@ -49,8 +53,12 @@ impl Geometry {
                 stored.push(Stored { page, starts: laid.0, vertex_count, triangle_count });
                 sources.push((primitive, chunk));
             }
-            clusters.extend(clustered.clusters());
-            ranges.push(first..stored.len() as u32);
+            clusters.extend(geometry.clusters());
+            ranges.push(first..first + geometry.exact.chunks.len() as u32);
+            let rebased =
+                |it: &Group| Group { first_member: it.first_member + members.len() as u32, ..*it };
+            groups.extend(geometry.levels.groups.iter().map(rebased));
+            members.extend(&geometry.levels.members);
         }
 
         let mut pages = Vec::new();
@@ -67,7 +75,9 @@ impl Geometry {
             stored.iter().map(|at| Chunk { page: pages[at.page].index(), ..at.starts }).collect();
         let (chunks, clusters) =
             (uploader.table("chunks", &chunks)?, uploader.table("clusters", &clusters)?);
-        Ok(Self { chunks, clusters, pages, stored, ranges })
+        let (groups, members) =
+            (uploader.table("groups", &groups)?, uploader.table("members", &members)?);
+        Ok(Self { chunks, clusters, groups, members, with_levels, pages, stored, ranges })
     }
 
     /// Takes over the vertices and the bounds of the primitives that a pose deforms.
@@ -80,11 +90,11 @@ impl Geometry {
 
         let (mut pages, mut bounds, mut offset) =
             (vec![Vec::new(); self.pages.len()], Vec::new(), 0);
-        let each = scene.primitives.iter().zip(scene.clustered()).zip(&self.ranges);
-        for ((primitive, clustered), chunks) in each {
-            let start = offset;
-            offset +=
-                clustered.chunks.iter().map(|it| size_of_val(&*it.clusters) as u64).sum::<u64>();
+        let each =
+            scene.primitives.iter().zip(scene.geometries(self.with_levels)).zip(&self.ranges);
+        for ((primitive, geometry), chunks) in each {
+            let (start, clustered) = (offset, geometry.exact);
+            offset += geometry.chunks().map(|it| size_of_val(&*it.clusters) as u64).sum::<u64>();
             if primitive.deformer.is_none() {
                 continue;
             }

@@ -33,11 +33,16 @@ pub struct GpuScene {
 }
 
 impl GpuScene {
-    pub fn new(device: &Arc<Device>, scene: &Scene, anisotropy: f32) -> Result<Self> {
+    pub fn new(
+        device: &Arc<Device>,
+        scene: &Scene,
+        with_levels: bool,
+        anisotropy: f32,
+    ) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
         let (_, materials) =
             rayon::join(|| scene.clustered(), || Materials::new(uploader, scene, anisotropy));
-        let geometry = Geometry::new(uploader, scene)?;
+        let geometry = Geometry::new(uploader, scene, with_levels)?;
         Self::place(uploader, scene, geometry, materials?)
     }
 
@@ -55,7 +60,7 @@ impl GpuScene {
         geometry: Geometry,
         materials: Materials,
     ) -> Result<Self> {
-        let (instances, lights) = (instance_table(scene), light_table(scene));
+        let (instances, lights) = (instance_table(scene, geometry.with_levels), light_table(scene));
         Ok(Self {
             instances: uploader.table("instances", &instances)?,
             draw_order: DrawOrder::new(uploader, &instances)?,

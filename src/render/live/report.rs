@@ -22,7 +22,7 @@ pub struct Report {
     pub trouble: Option<String>,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Counts {
     pub instances: u64,
     pub clusters: u64,

@@ -65,6 +65,8 @@ pub struct Anchor {
     /// From the mesh's space to the node's.
     pub offset: DAffine3,
     pub skin: Option<usize>,
+    /// Moves a copy of the whole model to its place in a grid.
+    pub shift: DVec3,
 }
 
 /// Which of a rig's animations play.

@@ -81,7 +81,9 @@ impl Scene {
                 let Some(anchor) = &placement.anchor else { continue };
                 let skinned = anchor.skin.map(|it| skin(&rig.skins[it], &stances, anchor.node));
                 let base = skinned.as_ref().map_or(stances[anchor.node].transform, |it| it.0);
-                placement.transform = visible(base * anchor.offset).unwrap_or(DAffine3::ZERO);
+                placement.transform =
+                    visible(DAffine3::from_translation(anchor.shift) * base * anchor.offset)
+                        .unwrap_or(DAffine3::ZERO);
                 // Placements share a mesh only if they deform it alike.
                 if !std::mem::replace(&mut is_shaped[placement.mesh.0], true) {
                     let (weights, joints) = (&nodes[anchor.node].weights, skinned.map(|it| it.1));

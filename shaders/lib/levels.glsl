@@ -1,0 +1,57 @@
+// Levels of detail: a hierarchy of simplified clusters, cut by projected error (Karis et al. 2021).
+//
+// Neighbouring clusters form a group, which is simplified into new clusters with the same border.
+// A cluster is drawn when it is fine enough, and what its group was simplified into is not. Both
+// sides of that step test the same sphere and error, and each step's contain those of the steps
+// below it. So every part of the surface is drawn exactly once, and neighbours meet.
+#ifndef LIB_LEVELS_GLSL
+#define LIB_LEVELS_GLSL
+
+#include "lib/bindless.glsl"
+
+// A primitive's groups are in order of falling error. Errors are distances in object space.
+SHARED struct Group {
+    vec4 sphere;
+    float error;       // Of what it was simplified into; the greatest float if into nothing.
+    float least_error; // Among its members, and those of every group before it.
+    uint first_member;
+    uint member_count;
+};
+
+// A cluster in a group, with the sphere and the error of the group that it was made from.
+SHARED struct Member {
+    vec4 sphere;
+    float error;  // Zero for the exact geometry.
+    uint cluster; // Within the primitive.
+    uint padding[2];
+};
+
+READS(Group, groups);
+READS(Member, members);
+
+// The error that is allowed at each point of object space. It grows with depth.
+SHARED struct Tolerance {
+    vec3 gradient;
+    float at_origin;
+    float steepness; // The gradient's length.
+    uint padding[3];
+};
+
+// A negative radius gives the most that is allowed in the sphere, and not the least.
+float allowed_in(Tolerance tolerance, vec4 sphere) {
+    precise vec3 parts = tolerance.gradient * sphere.xyz;
+    precise float allowed = parts.x + parts.y + parts.z + tolerance.at_origin - tolerance.steepness * sphere.w;
+    return max(allowed, 0);
+}
+
+// The first of these groups whose error, or least error, is within what is allowed.
+uint first_within(BufferIndex table, uint low, uint high, float allowed, bool by_least) {
+    while (low < high) {
+        uint middle = (low + high) / 2;
+        float error = by_least ? AT(groups, table, middle).least_error : AT(groups, table, middle).error;
+        if (error <= allowed) high = middle; else low = middle + 1;
+    }
+    return low;
+}
+
+#endif

@@ -1,0 +1,85 @@
+//! What a command asks of a model, beyond its file.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use glam::DVec3;
+
+use super::{file, from_bytes, limits};
+use crate::scene::{AlphaMode, Material, Scene};
+
+/// From one copy of a grid to the next, in widths of the model.
+const GRID_STEP: f64 = 1.2;
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Wishes {
+    /// One of the model's sets of materials, by name or by number.
+    pub variant: Option<String>,
+    /// How many copies of the model stand along each side of a square.
+    pub grid: Option<u32>,
+    /// Whether that square lies across +Z, not +Y.
+    pub z_up: bool,
+    /// Present when nothing is going to be lit.
+    pub only: Option<OnlyMaps>,
+}
+
+/// The maps that are read for outputs other than colour. A mask is kept in any case.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OnlyMaps {
+    pub base_color: bool,
+    pub normal: bool,
+}
+
+impl Wishes {
+    /// A file, or else the built-in scene.
+    pub fn load(&self, path: Option<&Path>) -> Result<Scene> {
+        let mut scene = match path {
+            None => Scene::built_in(),
+            Some(path) => {
+                let name = path.display().to_string();
+                let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
+                from_bytes(&name, &bytes, path.parent(), self)?
+            }
+        };
+        if let Some(side) = self.grid.filter(|&side| side > 1) {
+            self.repeat(&mut scene, side)?;
+        }
+        Ok(scene)
+    }
+
+    /// Takes away the maps that nothing will read, so that they are never decoded.
+    pub(super) fn thin_out(&self, material: &mut Material) {
+        let Some(only) = self.only else { return };
+        let shows_base_color = only.base_color || material.alpha != AlphaMode::Opaque;
+        let base_color = material.base_color_map.filter(|_| shows_base_color);
+        let normal = material.normal_map.filter(|_| only.normal);
+        material.maps_mut().for_each(|map| *map = None);
+        (material.base_color_map, material.normal_map) = (base_color, normal);
+    }
+
+    /// The copies share their meshes, and are centred on where the model was.
+    fn repeat(&self, scene: &mut Scene, side: u32) -> Result<()> {
+        let (copies, limit) = (u64::from(side).pow(2), limits::INSTANCES);
+        let instances = u128::from(copies) * scene.instances().count() as u128;
+        ensure!(
+            instances <= limit.into(),
+            "--grid {side}: that makes {instances} instances, over the limit of {limit}"
+        );
+        let step = GRID_STEP * (scene.bounds.max - scene.bounds.min).max_element();
+        let along = |at: u64| (at as f64 - f64::from(side - 1) / 2.0) * step;
+        let model = std::mem::take(&mut scene.placements);
+        for copy in 0..copies {
+            let (column, row) = (along(copy % u64::from(side)), along(copy / u64::from(side)));
+            let shift = DVec3::X * column + if self.z_up { -DVec3::Y } else { DVec3::Z } * row;
+            scene.placements.extend(model.iter().cloned().map(|mut placement| {
+                placement.transform.translation += shift;
+                placement.anchor.iter_mut().for_each(|anchor| anchor.shift += shift);
+                placement
+            }));
+        }
+        // The file's own opening view is of one copy.
+        scene.opening_camera = None;
+        scene.settle(None);
+        Ok(())
+    }
+}

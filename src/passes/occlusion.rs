@@ -1,0 +1,122 @@
+//! Two-pass occlusion culling against a depth pyramid; `Culling` in `shaders/lib/cull.glsl` has the
+//! idea.
+
+use std::cell::Cell;
+use std::sync::Arc;
+
+use anyhow::Result;
+use ash::vk::ImageUsageFlags;
+use glam::UVec2;
+
+use super::Shot;
+use crate::gpu::{self, Device, Format, ImageShape, shaders};
+use crate::graph::{Buffer, Graph, Image, Pass, Persistent};
+use crate::shared::{Culling, FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
+
+/// What frames of one size hand on. They take turns at the two pyramids.
+pub struct History {
+    pyramids: [Persistent<gpu::Image>; 2],
+    /// Which was filled last, and for what view.
+    latest: Cell<Option<(usize, View)>>,
+}
+
+/// The pyramids that one pass over the scene is culled by.
+pub struct Occluders {
+    old: Option<(Image, Buffer)>,
+    new: Option<Image>,
+    /// Present in a frame of two passes.
+    pending: Option<Buffer>,
+}
+
+/// What a pass has drawn: row by row, the farthest depth in each column of `rows` pixels.
+pub struct Depths {
+    pub buffer: Buffer,
+    pub rows: u32,
+}
+
+impl History {
+    /// The keys of a larger picture may not fit one descriptor.
+    pub const MOST_PIXELS: u32 = 15 << 20;
+
+    pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
+        let base = level_size(picture, 0);
+        let size = base.with_x(2 * base.max_element().next_power_of_two());
+        let [first, second] = ["depth pyramid A", "depth pyramid B"].map(|name| {
+            let shape = ImageShape::flat(size, Format::Rg32Uint);
+            gpu::Image::new(device, name, shape, ImageUsageFlags::STORAGE)
+                .map(|it| Persistent::new(name, it))
+        });
+        Ok(Self { pyramids: [first?, second?], latest: Cell::new(None) })
+    }
+}
+
+impl Occluders {
+    /// Those of a frame's first pass.
+    pub fn first<'a>(graph: &mut Graph<'a>, shot: &Shot<'a>) -> Self {
+        let old = shot.history().and_then(|history| {
+            let (latest, view) = history.latest.get()?;
+            Some((graph.import_image(&history.pyramids[latest]), graph.upload("old view", &view)))
+        });
+        let pending = (old.is_some() && shot.frozen.is_none()).then(|| {
+            graph.buffer::<u32>("pending instances", shot.scene.draw_order.instance_count())
+        });
+        Self { old, new: None, pending }
+    }
+
+    pub fn is_second(&self) -> bool {
+        self.new.is_some()
+    }
+
+    /// Whether [`Self::next`] needs the depths of this pass.
+    pub fn wants_depths(&self, shot: &Shot) -> bool {
+        !self.is_second() && shot.history().is_some() && shot.frozen.is_none()
+    }
+
+    /// Builds the pyramid of a first pass, and returns the second's occluders if one is needed.
+    pub fn next<'a>(
+        self,
+        graph: &mut Graph<'a>,
+        shot: &Shot<'a>,
+        depths: Option<Depths>,
+    ) -> Option<Self> {
+        let (history, Depths { buffer, rows }) = shot.history().zip(depths)?;
+        let turn = history.latest.get().map_or(0, |(latest, _)| 1 - latest);
+        history.latest.set(Some((turn, shot.view)));
+
+        let (mut pyramid, picture) = (graph.import_image(&history.pyramids[turn]), shot.view.size);
+        for level in 0.. {
+            let mut pass = graph.compute("depth pyramid");
+            let (depths, to) = match level {
+                0 => (pass.read(&buffer), pass.write(&mut pyramid)),
+                _ => (Default::default(), pass.read_write(&mut pyramid)),
+            };
+            let push = FillPyramid { picture, pyramid: to, level, depths, rows };
+            pass.dispatch_pixels(&shaders::PYRAMID_LEVEL, level_size(picture, level), push);
+            if level_size(picture, level).max_element() <= PYRAMID_SPAN {
+                break;
+            }
+        }
+        // Without an old pyramid, the first pass has drawn everything.
+        self.old.is_some().then_some(Self { new: Some(pyramid), ..self })
+    }
+
+    pub(super) fn bind(&mut self, pass: &mut Pass, shot: &Shot) -> Culling {
+        let (groups, members) = pass.read(&shot.levels);
+        let old = self.old.as_ref().map(|(pyramid, view)| (pass.read(pyramid), pass.read(view)));
+        let (old_pyramid, old_view) = old.unwrap_or_default();
+        Culling {
+            view: pass.read(shot.frozen.as_ref().unwrap_or(&shot.view_buffer)),
+            cones: shot.culls_cones.into(),
+            groups,
+            members,
+            old_pyramid,
+            old_view,
+            pending: self.pending.as_mut().map(|it| pass.read_write(it)).unwrap_or_default(),
+            new_pyramid: self.new.as_ref().map(|it| pass.read(it)).unwrap_or_default(),
+        }
+    }
+}
+
+fn level_size(picture: UVec2, level: u32) -> UVec2 {
+    picture.map(|side| side.div_ceil(1 << (PYRAMID_BITS + level)))
+}
