@@ -42,10 +42,6 @@ vec4 sample_level(SampledIndex image, SamplerIndex with, vec2 uv, float level) {
     return textureLod(COMBINED(image, with), uv, level);
 }
 
-vec4 sample_gradients(SampledIndex image, SamplerIndex with, vec2 uv, vec2 along_x, vec2 along_y) {
-    return textureGrad(COMBINED(image, with), uv, along_x, along_y);
-}
-
 // Storage images: one view of the binding for each format.
 
 layout(set = 0, binding = BINDING_STORAGE, rg32ui) uniform uimage2D rg32ui_images[];

@@ -21,7 +21,7 @@ mat3 mask_triangle(Material material, Chunk chunk, uvec3 corners) {
 float opacity_at(Material material, vec3 point, bool blends) {
     float alpha = material.base_color.a * point.z;
     if (material.base_color_map.image != NONE) {
-        alpha *= sample_level(material.base_color_map.image, material.mask_with, point.xy, 0).a;
+        alpha *= sample_level(material.base_color_map.image, material.base_color_map.with, point.xy, 0).a;
     }
     return blends ? alpha : float(alpha >= material.alpha_cutoff);
 }

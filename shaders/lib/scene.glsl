@@ -74,6 +74,8 @@ SHARED struct Map {
     vec2 uv_offset;
     float last_level;
     uint uv_set;
+    uint is_smooth; // Whether anisotropic filtering applies.
+    uint padding;
 };
 
 SHARED const uint MATERIAL_BLENDED = 1;
@@ -93,9 +95,8 @@ SHARED struct Material {
     Map normal_map;
     Map occlusion_map;
     Map emissive_map;
-    SamplerIndex mask_with; // The base colour's sampler, never anisotropic.
     uint flags;
-    uint padding[2];
+    uint padding;
 };
 
 // std430 would pad an array of vec3 to 16 bytes.

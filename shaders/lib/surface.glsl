@@ -79,13 +79,23 @@ float level_of(Hit hit, Map map, float anisotropy) {
     return 0.5 * log2(clamp(max(longer / (anisotropy * anisotropy), shorter), 1e-8, 1e30));
 }
 
-// White where there is no map. Devices approximate the level of detail, each in its own way, so
-// it is left to them only when anisotropic filtering needs that.
+// White where there is no map. Devices approximate the level of detail and anisotropy, each in its
+// own way, and lavapipe mixes in the neighbouring lanes' gradients. So neither is left to them.
 vec4 sample_map(Hit hit, Map map, float anisotropy) {
     if (map.image == NONE) return vec4(1);
     Footprint at = footprint_for(hit, map);
-    if (anisotropy > 1) return sample_gradients(map.image, map.with, at.uv, at.steps[0], at.steps[1]);
-    return sample_level(map.image, map.with, at.uv, level_of(hit, map, 1));
+    if (anisotropy == 1 || map.is_smooth == 0) return sample_level(map.image, map.with, at.uv, level_of(hit, map, 1));
+
+    // Evenly along the longer axis, a texel of the level apart or less.
+    vec2 lengths = vec2(length(at.steps[0] * map.size), length(at.steps[1] * map.size));
+    vec2 axis = lengths.x > lengths.y ? at.steps[0] : at.steps[1];
+    float level = level_of(hit, map, anisotropy);
+    float probes = clamp(ceil(max(lengths.x, lengths.y) / exp2(max(level, 0))), 1, anisotropy);
+    vec4 sum = vec4(0);
+    for (float probe = 0.5; probe < probes; probe++) {
+        sum += sample_level(map.image, map.with, at.uv + axis * (probe / probes - 0.5), level);
+    }
+    return sum / probes;
 }
 
 vec3 base_color_at(Hit hit, Material material, float anisotropy) {

@@ -136,7 +136,7 @@ bool advance(Tracing tracing, inout Path path) {
     face(at, -path.direction, path.aside);
     Hit hit = at.hit;
     Material material = load_material(push.scene, hit.instance);
-    float distance = path.distance, anisotropy = tracing.anisotropy;
+    float distance = path.distance, anisotropy = path.bounces == 0 ? tracing.anisotropy : 1;
     if (LAYERED) path.throughput *= exp(-path.absorption * distance);
 
     bool is_unlit = (material.flags & MATERIAL_UNLIT) != 0;

@@ -106,7 +106,7 @@ pub struct PictureArgs {
     /// Picks the pattern of the samples
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     seed: u32,
-    /// Anisotropic filtering, up to 16; devices agree only at 1 [default: 1]
+    /// Anisotropic filtering, up to 16 [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub anisotropy: Option<u32>,
     /// The tone curve of PNG and JPEG output

@@ -59,8 +59,6 @@ pub struct Limits {
     pub buffer_range: u64,
     pub allocation_size: u64,
     pub buffer_image_granularity: u64,
-    /// 1 without anisotropic filtering.
-    pub anisotropy: f32,
     pub subgroup_size: u32,
     /// Whether shaders run on the CPU, which wants few, narrow workgroups and dreads atomics.
     pub is_software: bool,
@@ -181,7 +179,6 @@ impl Adapter {
         // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
         unsafe { vulkan.get_physical_device_features2(raw, &mut chain) };
         switches.core = chain.features;
-        let anisotropic = switches.core.sampler_anisotropy == vk::TRUE;
         let mut missing = |feature| {
             let extension = extensions(feature).iter().find(|name| !has(name));
             extension.map(|name| name.to_string_lossy().into_owned()).or_else(|| {
@@ -214,9 +211,6 @@ impl Adapter {
         if let Some(family) = family {
             adapter.queue_family = family as u32;
             adapter.limits.timestamp_bits = families[family].timestamp_valid_bits;
-        }
-        if !anisotropic {
-            adapter.limits.anisotropy = 1.0;
         }
         Ok(adapter)
     }
@@ -251,7 +245,6 @@ impl Adapter {
             buffer_range: core.max_storage_buffer_range.into(),
             allocation_size: v11.max_memory_allocation_size,
             buffer_image_granularity: core.buffer_image_granularity,
-            anisotropy: core.max_sampler_anisotropy,
             subgroup_size: v11.subgroup_size,
             is_software: self.kind == Kind::Software,
             timestamp_bits: 0,

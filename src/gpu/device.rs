@@ -109,7 +109,6 @@ fn create(instance: &Instance, adapter: &Adapter, features: Features) -> Result<
         extensions.extend(features::extensions(feature));
         switches.of(feature).into_iter().for_each(|(_, switch)| *switch = vk::TRUE);
     }
-    switches.core.sampler_anisotropy = (adapter.limits.anisotropy > 1.0).into();
     extensions.extend(adapter.is_portability_subset.then_some(khr::portability_subset::NAME));
     extensions.extend(adapter.presents.then_some(khr::swapchain::NAME));
     extensions.sort();

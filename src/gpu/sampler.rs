@@ -17,8 +17,7 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// `anisotropy` must be within the device's limit.
-    pub fn new(device: &Arc<Device>, how: scene::Sampler, anisotropy: f32) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, how: scene::Sampler) -> Result<Self> {
         let filter = |filter| match filter {
             Filter::Nearest => vk::Filter::NEAREST,
             Filter::Linear => vk::Filter::LINEAR,
@@ -40,10 +39,8 @@ impl Sampler {
             .mipmap_mode(mipmap_mode)
             .max_lod(max_lod)
             .address_mode_u(wrap_u)
-            .address_mode_v(wrap_v)
-            .anisotropy_enable(how.is_smooth() && anisotropy > 1.0)
-            .max_anisotropy(anisotropy);
-        // SAFETY: `info` is complete, and anisotropy is enabled on every device whose limit is over 1.
+            .address_mode_v(wrap_v);
+        // SAFETY: `info` is complete.
         let raw = unsafe { device.raw.create_sampler(&info, None) }?;
         let handle = Owned::new(device, &format!("{how:?}"), raw);
         let slot = Slot::<SamplerIndex>::reserve(device)?;

@@ -8,7 +8,7 @@ use glam::UVec2;
 
 use super::{Cpu, Pipeline, Settings, Sky};
 use crate::cpu::Stage;
-use crate::gpu::{self, Device, Format, ImageShape, Uploader};
+use crate::gpu::{self, Device, Format, ImageShape};
 use crate::graph::{Executor, Graph, Persistent};
 use crate::import::sky;
 use crate::passes::Shot;
@@ -62,14 +62,14 @@ impl<'a> Assets<'a> {
 
 impl Prepared {
     /// Without a device, it is for the CPU.
-    pub fn scene(device: Option<Arc<Device>>, scene: &Scene, settings: &Settings) -> Result<Self> {
+    pub fn scene(device: Option<Arc<Device>>, scene: &Scene) -> Result<Self> {
         let Some(device) = device else {
             let mut cpu = Box::<Cpu>::default();
             cpu.prepare_scene(scene);
             return Ok(Self::OnCpu(cpu));
         };
         let identity = scene.identity();
-        let uploaded = upload_scene(&device, scene, identity.has_levels(), settings)?;
+        let uploaded = upload_scene(&device, scene, identity.has_levels())?;
         Ok(Self::Scene(identity, uploaded.into()))
     }
 
@@ -121,14 +121,13 @@ impl Cache {
         settings.prepare_levels(scene);
         let (uploaded, rays) =
             keep_posed(&mut self.scene, scene, |earlier, with_levels| match earlier {
-                None => Ok((upload_scene(device, scene, with_levels, settings)?, None)),
+                None => Ok((upload_scene(device, scene, with_levels)?, None)),
                 Some((uploaded, mut rays)) => {
                     rays.iter_mut().for_each(|rays| rays.is_stale = true);
                     Ok((uploaded.follow(device, scene)?, rays))
                 }
             })?;
-        let anisotropy = anisotropy(device, settings);
-        uploaded.materials.set_anisotropy(&mut Uploader::new(device), scene, anisotropy)?;
+        uploaded.materials.anisotropy = settings.anisotropy as f32;
         let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
         if traces && rays.as_ref().is_none_or(|it| it.is_stale) {
             *rays = Some(
@@ -204,17 +203,8 @@ pub(super) fn keep_posed<'a, V>(
     keep(kept, &identity, || make(earlier.map(|(_, value)| value), identity.has_levels()))
 }
 
-fn anisotropy(device: &Device, settings: &Settings) -> f32 {
-    (settings.anisotropy as f32).min(device.limits().anisotropy)
-}
-
-fn upload_scene(
-    device: &Arc<Device>,
-    scene: &Scene,
-    with_levels: bool,
-    settings: &Settings,
-) -> Result<GpuScene> {
-    GpuScene::new(device, scene, with_levels, anisotropy(device, settings))
+fn upload_scene(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<GpuScene> {
+    GpuScene::new(device, scene, with_levels)
         .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
 }
 

@@ -67,7 +67,7 @@ pub struct Settings {
     pub clamp: Option<f32>,
     /// Whether traced light is smoothed by an edge-aware filter.
     pub denoise: bool,
-    /// The most that textures are filtered anisotropically. All devices agree on 1, the default.
+    /// The most that textures are filtered anisotropically. From 1, the default, to 16.
     pub anisotropy: u32,
     /// The curve from radiance to 8-bit colour.
     pub tonemap: Tonemap,

@@ -44,7 +44,6 @@ impl Map {
     }
 }
 
-/// All of each material but `mask_with`, which only a device needs.
 pub fn material_table<E>(
     scene: &Scene,
     mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
@@ -96,7 +95,8 @@ fn bound<E>(
     let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
     let [x, y, uv_offset] = map.transform.to_cols_array_2d().map(Vec2::from);
     let (size, uv_set) = (size.as_vec2(), map.uv_set.into());
-    Ok(Map { image, with, size, uv_axes: [x, y], uv_offset, last_level, uv_set })
+    let (uv_axes, is_smooth) = ([x, y], map.sampler.is_smooth().into());
+    Ok(Map { image, with, size, uv_axes, uv_offset, last_level, uv_set, is_smooth, padding: 0 })
 }
 
 pub fn light_table(scene: &Scene) -> Vec<Light> {

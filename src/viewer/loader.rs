@@ -111,12 +111,12 @@ impl Loader {
         // A weak hold, so that quitting need not wait for a large file to be read.
         let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
         let waker = self.waker.clone();
-        let (job, settings, wishes) = (request.clone(), settings.clone(), wishes.clone());
+        let (job, wishes) = (request.clone(), wishes.clone());
         let thread = std::thread::spawn(move || {
             let device = || {
                 device.as_ref().map(|it| it.upgrade().context("the viewer has closed")).transpose()
             };
-            let loaded = load(job, &settings, wishes, &device, &Teller(tell, waker.clone()));
+            let loaded = load(job, wishes, &device, &Teller(tell, waker.clone()));
             // The channel has closed by now, which is how `poll` knows.
             waker.wake();
             loaded
@@ -151,7 +151,6 @@ impl Teller {
 
 fn load(
     request: Request,
-    settings: &Settings,
     wishes: Wishes,
     device: &dyn Fn() -> Result<Option<Arc<Device>>>,
     teller: &Teller,
@@ -167,7 +166,7 @@ fn load(
             teller.tell(Step("Building clusters", 0.5))?;
             scene.clustered();
             teller.tell(UPLOADING)?;
-            let prepared = Prepared::scene(device()?, &scene, settings)?;
+            let prepared = Prepared::scene(device()?, &scene)?;
             Ok(Loaded { scene: Some(Arc::new(scene)), prepared })
         }
     }

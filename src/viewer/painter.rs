@@ -40,7 +40,7 @@ pub fn context() -> Context {
 impl Painter {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
         let how = scene::Sampler { wrap: [Wrap::Clamp; 2], ..Default::default() };
-        let (sampler, uploader) = (Sampler::new(device, how, 1.0)?, Uploader::new(device));
+        let (sampler, uploader) = (Sampler::new(device, how)?, Uploader::new(device));
         Ok(Self { uploader, sampler, textures: HashMap::new(), stale: Vec::new() })
     }
 

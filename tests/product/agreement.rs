@@ -7,7 +7,8 @@ use crate::support::{Run, Shell, corpus, every_way, looking, plain_built_in, set
 fn views() -> Vec<Settings> {
     let mut from_the_side = settings([201, 333]);
     (from_the_side.camera.azimuth, from_the_side.camera.ortho) = (Some(70.0), true);
-    let among_the_plants = looking([317, 211], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 100.0);
+    let mut among_the_plants = looking([317, 211], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 100.0);
+    among_the_plants.anisotropy = 8;
     vec![settings([480, 270]), from_the_side, among_the_plants]
 }
 

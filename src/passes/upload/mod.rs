@@ -33,15 +33,9 @@ pub struct GpuScene {
 }
 
 impl GpuScene {
-    pub fn new(
-        device: &Arc<Device>,
-        scene: &Scene,
-        with_levels: bool,
-        anisotropy: f32,
-    ) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
-        let (_, materials) =
-            rayon::join(|| scene.clustered(), || Materials::new(uploader, scene, anisotropy));
+        let (_, materials) = rayon::join(|| scene.clustered(), || Materials::new(uploader, scene));
         let geometry = Geometry::new(uploader, scene, with_levels)?;
         Self::place(uploader, scene, geometry, materials?)
     }
@@ -77,8 +71,8 @@ impl GpuScene {
             instances: self.instances.index(),
             chunks: self.geometry.chunks.index(),
             clusters: self.geometry.clusters.index(),
-            materials: self.materials.tables.core.index(),
-            layers: self.materials.tables.layers.index(),
+            materials: self.materials.core.index(),
+            layers: self.materials.layers.index(),
         }
     }
 }

@@ -37,7 +37,7 @@ impl GpuSky {
 
         let uploader = &mut Uploader::new(device);
         let sampler =
-            |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() }, 1.0);
+            |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() });
         Ok(Self {
             map: SkyMap::new(uploader, &sky.radiance)?,
             radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
