@@ -7,7 +7,9 @@ use anyhow::{Result, ensure};
 
 /// The bytes of a regular file. A device or a pipe is refused, since it may never end.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    ensure!(fs::metadata(path)?.is_file(), "it is not a regular file");
+    let kind = fs::metadata(path)?.file_type();
+    ensure!(!kind.is_dir(), "it is a folder, not a regular file");
+    ensure!(kind.is_file(), "it is not a regular file");
     Ok(fs::read(path)?)
 }
 

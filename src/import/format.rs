@@ -14,7 +14,7 @@ pub(super) enum Format {
 }
 
 /// What people mistake for a model that we read, by its first bytes.
-const FOREIGN: [(&[u8], &str); 12] = [
+const FOREIGN: [(&[u8], &str); 14] = [
     (b"Kaydara FBX", "FBX; export it as glTF"),
     (b"; FBX", "FBX; export it as glTF"),
     (b"BLENDER", "a Blender project; export it as glTF"),
@@ -23,6 +23,8 @@ const FOREIGN: [(&[u8], &str); 12] = [
     (b"ISO-10303", "STEP; export it as glTF or STL"),
     (b"PK\x03\x04", "a ZIP archive; unpack it, or export it as glTF"),
     (b"\x1f\x8b\x08", "compressed with gzip; unpack it"),
+    (b"#?RADIANCE", "a sky, which --env takes"),
+    (b"v/1\x01", "a sky, which --env takes"),
     (b"\x89PNG", "a PNG image"),
     (b"\xff\xd8\xff", "a JPEG image"),
     (b"<!DOCTYPE html", "a web page, as a failed download leaves"),
@@ -47,6 +49,7 @@ impl Format {
             _ if obj::recognises(text) => Self::Obj,
             _ if stl::recognises_binary(bytes) => Self::BinaryStl,
             _ if text.trim_ascii().is_empty() => bail!("the file is empty but for white space"),
+            "mtl" => bail!("the file is a material library; open the OBJ file that names it"),
             "stl" => Self::BinaryStl,
             "obj" if text.trim_ascii_start().starts_with(b"#") => Self::Obj,
             _ if b"glTF".starts_with(bytes) || b"ply".starts_with(bytes) => {

@@ -182,12 +182,13 @@ impl TextReader {
 /// stay doubled, which nobody sees, and no file can make the search slow.
 struct Welder {
     polygons: Polygons,
-    slots: Vec<u32>,
+    /// A point's index and more of its hash, which spares fetching a stranger from far in memory.
+    slots: Vec<(u32, u32)>,
 }
 
 impl Welder {
     fn new(facets: usize) -> Self {
-        let slots = vec![0; (4 * facets).next_power_of_two().min(1 << 20)];
+        let slots = vec![(0, 0); (4 * facets).next_power_of_two().min(1 << 18)];
         Self { polygons: Polygons::default(), slots }
     }
 
@@ -196,13 +197,13 @@ impl Welder {
         let mix = |hash: u64, value: f64| {
             (hash ^ value.to_bits()).rotate_left(32).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
-        let hash = (point.to_array().into_iter().fold(0, mix) >> 44) as usize;
-        let mask = self.slots.len() - 1;
-        let (slot, points) = (&mut self.slots[hash & mask], &mut self.polygons.points);
-        if points.get(*slot as usize) != Some(&point) {
-            *slot = points.len() as u32;
+        let hash = (point.to_array().into_iter().fold(0, mix) >> 32) as u32;
+        let at = (u64::from(hash) * self.slots.len() as u64) >> 32;
+        let ((index, tag), points) = (&mut self.slots[at as usize], &mut self.polygons.points);
+        if *tag != hash || points.get(*index as usize) != Some(&point) {
+            (*index, *tag) = (points.len() as u32, hash);
             points.push(point);
         }
-        Corner::at(*slot)
+        Corner::at(*index)
     }
 }

@@ -44,6 +44,8 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (Some(String::new()), "the file is empty"),
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
         (Some("<html>\n".to_owned()), "not glTF, OBJ, PLY or STL: it starts with \"<html>\\n\""),
+        (Some("#?RADIANCE\n".to_owned()), "a sky, which --env takes"),
+        (Some("Kaydara FBX Binary".to_owned()), "FBX; export it as glTF"),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),
         (with_buffer("short.bin"), "(\"short.bin\") ends at byte 35"),
