@@ -21,7 +21,7 @@ SHARED struct WriteIndices {
 PUSH(WriteIndices);
 WRITES(Uints3, indices);
 WRITES(IndexedDraw, draws);
-layout(local_size_x = CLUSTER_TRIANGLES) in;
+layout(local_size_x_id = 0) in;
 
 // Where a class starts, counted within the run.
 uint start_in_run(uint which) {
@@ -29,18 +29,20 @@ uint start_in_run(uint which) {
     return clamp(class_start(push.draw.list.ranges, which), first, first + RUN_CLUSTERS) - first;
 }
 
-void write(uint slot, uint i) {
-    // A cluster that is not full is padded with triangles that have no area.
-    uvec3 named = uvec3(SHARED_BIT);
+void write(uint slot) {
     VisibleCluster cluster = AT(visible_clusters, push.draw.list.clusters, push.draw.first_slot + slot);
-    if (i < cluster.triangle_count) {
-        Instance instance = load_instance(push.draw.scene, cluster.instance);
-        Chunk chunk = load_chunk(push.draw.scene, instance, cluster.first_triangle);
-        uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
-        named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT);
+    Instance instance = load_instance(push.draw.scene, cluster.instance);
+    Chunk chunk = load_chunk(push.draw.scene, instance, cluster.first_triangle);
+    for (uint i = gl_LocalInvocationID.x; i < CLUSTER_TRIANGLES; i += gl_WorkGroupSize.x) {
+        // A cluster that is not full is padded with triangles that have no area.
+        uvec3 named = uvec3(SHARED_BIT);
+        if (i < cluster.triangle_count) {
+            uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
+            named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT);
+        }
+        named |= slot << SLOT_SHIFT;
+        AT(indices, push.indices, slot * CLUSTER_TRIANGLES + i) = Uints3(named.x, named.y, named.z);
     }
-    named |= slot << SLOT_SHIFT;
-    AT(indices, push.indices, slot * CLUSTER_TRIANGLES + i) = Uints3(named.x, named.y, named.z);
 }
 
 void main() {
@@ -50,5 +52,5 @@ void main() {
         AT(draws, push.draws, i) = IndexedDraw(range.y - range.x, 1, range.x, 0, 0);
     }
     uint end = start_in_run(CLASS_COUNT);
-    for (uint slot = start_in_run(0) + gl_WorkGroupID.x; slot < end; slot += gl_NumWorkGroups.x) write(slot, i);
+    for (uint slot = start_in_run(0) + gl_WorkGroupID.x; slot < end; slot += gl_NumWorkGroups.x) write(slot);
 }

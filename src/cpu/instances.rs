@@ -1,6 +1,6 @@
 //! A scene's instances, and the way from a pixel of the visibility image to vertices.
 
-use glam::{DMat3, Mat4, Vec4};
+use glam::{DMat3, Mat4, Vec3, Vec4};
 
 use crate::scene::{Primitive, PrimitiveIndex, Scene, tables};
 use crate::shared::{Instance, View};
@@ -10,6 +10,8 @@ pub struct Instances {
     pub table: Vec<Instance>,
     /// `stretch_of` in `shaders/cull/instances.comp`, for each.
     pub stretches: Vec<f32>,
+    /// Each with its sphere in scene space.
+    pub draw_order: Vec<(u32, Vec4)>,
     /// What each instance places.
     pub primitives: Vec<PrimitiveIndex>,
 }
@@ -24,7 +26,16 @@ impl Instances {
             let squared = (rows * rows.transpose()).abs();
             (squared.x_axis + squared.y_axis + squared.z_axis).max_element().sqrt() as f32
         };
-        Self { stretches: table.iter().map(stretch).collect(), table, primitives }
+        let stretches: Vec<_> = table.iter().map(stretch).collect();
+        let placed = |index: u32| {
+            let Instance { rows, sphere, .. } = table[index as usize];
+            let centre = Vec3::from(rows.map(|row| row.dot(sphere.with_w(1.0))));
+            // A centre far from its own origin is placed only so exactly.
+            let rounding = 1e-6 * sphere.abs().element_sum();
+            (index, centre.extend((sphere.w + rounding) * stretches[index as usize]))
+        };
+        let draw_order = tables::draw_order(&table).into_iter().map(placed).collect();
+        Self { table, stretches, draw_order, primitives }
     }
 
     /// The primitive that a pixel sees, and the triangle's vertices in it, in the file's order.

@@ -51,10 +51,8 @@ impl Stage {
     /// `earlier` is of the same model in another pose, and lends what no pose changes.
     pub fn after(earlier: Option<Self>, scene: &Scene, with_levels: bool) -> Self {
         let (instances, surfaces) = (Instances::new(scene, with_levels), Surfaces::new(scene));
-        let rasterizer = earlier.map_or_else(
-            || Rasterizer::new(scene, &instances, with_levels),
-            |it| it.rasterizer.follow(scene),
-        );
+        let rasterizer = earlier
+            .map_or_else(|| Rasterizer::new(scene, with_levels), |it| it.rasterizer.follow(scene));
         Self { instances, rasterizer, surfaces, level: Level::new() }
     }
 

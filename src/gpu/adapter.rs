@@ -68,6 +68,8 @@ pub struct Limits {
     pub descriptors: [u32; 5],
     pub descriptors_per_stage: u32,
     pub task_groups: u32,
+    /// The size of mesh workgroup that the device prefers.
+    pub mesh_threads: u32,
     pub scratch_alignment: u64,
     pub accel_instances: u64,
     pub accel_geometries: u64,
@@ -262,6 +264,7 @@ impl Adapter {
                     .min(accel.max_per_stage_descriptor_update_after_bind_acceleration_structures),
             ],
             descriptors_per_stage: v12.max_per_stage_update_after_bind_resources,
+            mesh_threads: mesh.max_preferred_mesh_work_group_invocations,
             task_groups: mesh.max_task_work_group_total_count,
             scratch_alignment: accel.min_acceleration_structure_scratch_offset_alignment.into(),
             accel_instances: accel.max_instance_count,

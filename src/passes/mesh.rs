@@ -6,9 +6,10 @@ use std::mem::offset_of;
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, Shot, Visibility, cull};
+use crate::gpu::Limits;
 use crate::gpu::shaders::{MESH_CULL, MESH_EMIT, MESH_IDS};
 use crate::graph::{Call, Draw, Graph};
-use crate::shared::{DrawMeshes, Ranges};
+use crate::shared::{CLUSTER_TRIANGLES, DrawMeshes, Ranges};
 
 pub fn visibility<'a>(
     graph: &mut Graph<'a>,
@@ -32,6 +33,14 @@ fn draw(
     targets: &mut Targets,
 ) {
     let batches = cull::instances(graph, shot, occluders, budget);
+    let Limits { is_software, subgroup_size, mesh_threads, .. } = *graph.device.limits();
+    let threads =
+        if is_software { subgroup_size } else { mesh_threads }.clamp(1, CLUSTER_TRIANGLES);
+    let program = |class, gather| {
+        let mut program = program_for(class, gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]);
+        program.constants.push(threads);
+        program
+    };
     let mut pass = graph.mesh_draw("cull and draw clusters");
     let push = DrawMeshes {
         scene: pass.read(&shot.tables),
@@ -41,7 +50,7 @@ fn draw(
         gather: targets.visibility.gather(&mut pass),
     };
     let draws = shot.scene.draw_order.classes().map(|class| Draw {
-        program: program_for(class, push.gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]),
+        program: program(class, push.gather),
         culls_back_faces: culls_back_faces(class),
         push: bytemuck::bytes_of(&DrawMeshes { which_class: class, ..push }).into(),
         call: Call::MeshTasks,

@@ -7,6 +7,7 @@ use super::cull::{self, VisibleList};
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, Shot, Visibility};
+use crate::gpu::Limits;
 use crate::gpu::shaders::{VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
 use crate::graph::{Call, Draw, Graph, Pass};
 use crate::shared::{
@@ -29,7 +30,11 @@ pub fn visibility<'a>(
 }
 
 fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Targets) {
-    let most_groups = if graph.device.limits().is_software { 32 } else { 4096 };
+    let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
+    let (most_groups, threads) = match is_software {
+        true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
+        false => (4096, CLUSTER_TRIANGLES),
+    };
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
         let run = |pass: &mut Pass| DrawVertices {
             scene: pass.read(&shot.tables),
@@ -47,7 +52,8 @@ fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Target
             indices: pass.write(&mut indices),
             draws: pass.write(&mut arguments),
         };
-        pass.dispatch(&VERTEX_INDICES, UVec3::new(clusters.min(most_groups), 1, 1), push);
+        let program = VERTEX_INDICES.with([threads]);
+        pass.dispatch(program, UVec3::new(clusters.min(most_groups), 1, 1), push);
 
         let mut pass = graph.vertex_draw("draw clusters");
         let push = DrawVertices { gather: targets.visibility.gather(&mut pass), ..run(&mut pass) };

@@ -128,15 +128,27 @@ fn is_outside(clip_from_object: &Mat4, sphere: Vec4) -> bool {
     [w + x, w - x, w + y, w - y, w - z].iter().any(is_behind)
 }
 
-/// In runs, one for each task.
+/// In runs, one for each task. Each instance comes with its sphere in scene space, which rejects
+/// most before any matrix is made.
 pub fn instances<'a>(
     shot: &Shot<'a>,
     primitives: &'a [PackedPrimitive],
-    draw_order: &[u32],
+    draw_order: &[(u32, Vec4)],
 ) -> Vec<Vec<Seen<'a>>> {
-    let run = |indices: &[u32]| {
-        let mut passed = Vec::with_capacity(indices.len());
-        dispatch!(shot.level, simd => for &index in indices {
+    let Mat4 { x_axis: x, y_axis: y, w_axis: w, .. } = shot.view.clip_from_eye.transpose();
+    let sides = Mat4::from_cols_array_2d(
+        &[w + x, w - x, w + y, w - y].map(|it| (it / it.truncate().length()).into()),
+    )
+    .transpose();
+    let (eye, rounding) = (shot.view.eye, 1e-5 * (1.0 + shot.view.eye.length()));
+    let is_near_view = |(_, sphere): &&(u32, Vec4)| {
+        !(sides * (sphere.truncate() - eye).extend(1.0))
+            .cmplt(Vec4::splat(-sphere.w - rounding))
+            .any()
+    };
+    let run = |instances: &[(u32, Vec4)]| {
+        let mut passed = Vec::with_capacity(instances.iter().filter(is_near_view).count());
+        dispatch!(shot.level, simd => for &(index, _) in instances.iter().filter(is_near_view) {
             passed.extend(see(simd, shot, primitives, index));
         });
         passed

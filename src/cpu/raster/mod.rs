@@ -33,7 +33,7 @@ pub use rect::Rect;
 use tile::{Painter, Tile};
 
 use super::{Instances, Visibility};
-use crate::scene::{Scene, tables};
+use crate::scene::Scene;
 use crate::shared::View;
 
 /// How many vertices, triangles or pixels a kernel takes at once, on every instruction set.
@@ -47,7 +47,6 @@ const HALF_PIXEL: i32 = SUBPIXELS / 2;
 /// What is kept of a scene from frame to frame.
 pub struct Rasterizer {
     primitives: Vec<PackedPrimitive>,
-    draw_order: Vec<u32>,
     /// One for each thread.
     painters: Mutex<Vec<Painter>>,
 }
@@ -77,13 +76,12 @@ pub struct Shot<'a> {
 }
 
 impl Rasterizer {
-    pub fn new(scene: &Scene, instances: &Instances, with_levels: bool) -> Self {
+    pub fn new(scene: &Scene, with_levels: bool) -> Self {
         let primitives = scene.primitives.par_iter().enumerate();
         Self {
             primitives: primitives
                 .map(|(at, it)| PackedPrimitive::new(it, scene.geometry(at, with_levels)))
                 .collect(),
-            draw_order: tables::draw_order(&instances.table),
             painters: Mutex::default(),
         }
     }
@@ -105,7 +103,7 @@ impl Rasterizer {
         }
         // Entering the pool once keeps its threads awake from one stage to the next.
         rayon::scope(|_| {
-            let seen = cull::instances(shot, &self.primitives, &self.draw_order);
+            let seen = cull::instances(shot, &self.primitives, &shot.instances.draw_order);
             let batches = cull::clusters(shot, &seen)?;
             let mut tiles = bin(scissor, batches.iter().flatten(), visibility);
             let culling = start.elapsed();
