@@ -58,7 +58,8 @@ def install_f3d() -> None:
 
 
 def peer_ms(environment: dict[str, str], script: str, *arguments: str) -> float:
-    return float(run(sys.executable, SCRIPTS / script, *arguments, env=environment))
+    """F3D prints its progress before the figure."""
+    return float(run(sys.executable, SCRIPTS / script, *arguments, env=environment).split()[-1])
 
 
 def whole_process(*command: str) -> tuple[float, float]:
