@@ -74,6 +74,11 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
     for tap in taps {
         let [a, b] = gather_pairs(simd, texels, &tap.rows[0]);
         let [c, d] = gather_pairs(simd, texels, &tap.rows[1]);
+        // Black adds nothing, is most of an emissive map, and is costly to decode.
+        if SRGB && ((a | b | c | d) & u32::from_ne_bytes([255, 255, 255, 0])).simd_eq(0).all_true()
+        {
+            continue;
+        }
         macro_rules! add {
             ($($channel:literal)*) => {$(
                 if CHANNELS >> $channel & 1 != 0 {
