@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+
 from benchmark import peer_environment
 from raycast import placed_meshes
 from views import BENCHMARK_VIEWS, model_path, new_parser, print_table, run
@@ -39,7 +40,8 @@ def mitsuba_scene(mi: Any, model: Path) -> Any:
     }
     bsdfs = {}
     for index, source in enumerate(placed_meshes(model)):
-        texture = getattr(getattr(source.visual, "material", None), "baseColorTexture", None)
+        visual: Any = source.visual
+        texture = getattr(getattr(visual, "material", None), "baseColorTexture", None)
         key = texture and hash(texture.tobytes())
         if key not in bsdfs:
             bitmap = texture and mi.Bitmap(np.array(texture.convert("RGB")))
@@ -54,7 +56,7 @@ def mitsuba_scene(mi: Any, model: Path) -> Any:
         data["vertex_positions"] = source.vertices.astype("f4").ravel()
         data["faces"] = source.faces.astype("u4").ravel()
         if texture:
-            data["vertex_texcoords"] = (source.visual.uv * [1, -1] + [0, 1]).astype("f4").ravel()
+            data["vertex_texcoords"] = (visual.uv * [1, -1] + [0, 1]).astype("f4").ravel()
         data.update()
         parts[f"m{index}"] = mesh
     return mi.load_dict(parts)

@@ -67,6 +67,13 @@ enum Artist {
 impl Render {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.pipelines.apply(self.drawing.settings()?);
+        if !settings.traces_light()
+            && (settings.denoise || settings.bounces.is_some() || settings.clamp.is_some())
+        {
+            log::warn!(
+                "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
+            );
+        }
         settings.keeps_values = holds_values(&self.output);
         let more = self.more.iter().map(|model| Some(model.as_path()));
         let models: Vec<_> = [self.drawing.model.as_deref()].into_iter().chain(more).collect();
