@@ -9,10 +9,9 @@
 #include "lib/layers.glsl"
 #include "lib/optics.glsl"
 
-#ifdef TRACES_RAYS
-const bool TRACED = true;
-#else
-const bool TRACED = false;
+// Whether rays will follow the material, and so can find its mirrors and its far side.
+#ifndef TRACED
+#define TRACED false
 #endif
 
 // What an index of refraction of 1.5 reflects head-on: the core material's, and every coat's.

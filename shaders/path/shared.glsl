@@ -2,6 +2,7 @@
 #ifndef PATH_SHARED_GLSL
 #define PATH_SHARED_GLSL
 
+#define TRACED true
 #include "lib/rays.glsl"
 #include "lib/blend.glsl"
 #include "lib/lights.glsl"

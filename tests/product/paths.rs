@@ -196,20 +196,12 @@ fn error_falls_at_least_as_the_root_of_the_samples_and_a_seed_fixes_the_picture(
 #[test]
 fn sixteen_denoised_samples_beat_sixty_four() {
     let scene = Scene::load(in_project("assets/cornell.glb")).unwrap();
+    let reference = Picture::load(in_project("tests/light/converged.png")).unwrap();
     on_device(|way| {
-        let mut render = |samples, denoise, seed| {
-            let mut settings = traced(
-                looking([96, 96], [0.0, 1.0, 3.8], [0.0, 1.0, 0.0], 39.0),
-                samples,
-                &Sky::None,
-            );
-            (settings.denoise, settings.seed) = (denoise, seed);
-            let [picture] = way.render(&scene, &settings, [Aov::Color]);
-            picture
-        };
-        let reference = render(512, false, 9);
         let [denoised, plain] = [(16, true), (64, false)].map(|(samples, denoise)| {
-            reference.diff(&render(samples, denoise, 0)).unwrap().mean_flip()
+            let mut settings = traced(settings([256, 256]), samples, &Sky::None);
+            (settings.denoise, settings.camera.from_file) = (denoise, Some("0".into()));
+            reference.diff(&way.render(&scene, &settings, [Aov::Color])[0]).unwrap().mean_flip()
         });
         assert!(denoised < plain, "{denoised}, {plain}");
     });

@@ -2,7 +2,7 @@
 // For src/render/lobes.rs. Each thread samples a material once, and evaluates it in one direction
 // of a grid that cuts the sphere into equal areas.
 
-#include "lib/rays.glsl"
+#define TRACED true
 #include "lib/pixels.glsl"
 #include "path/bounce.glsl"
 #include "path/sampler.glsl"
