@@ -5,7 +5,6 @@
 #define TRACED true
 #include "lib/pixels.glsl"
 #include "path/bounce.glsl"
-#include "path/sampler.glsl"
 
 struct Lobes {
     LayerFactors factors;
@@ -31,9 +30,9 @@ void main() {
     Bsdf bsdf = bsdf_of(hit, surface, layers, push.albedos);
 
     uint index = gl_GlobalInvocationID.y * push.side + gl_GlobalInvocationID.x;
-    Sampler random = sampler_for(uvec2(0), index, 0);
-    float choice = next_pair(random).x;
-    Bounce bounce = sample_bsdf(bsdf, choice, next_pair(random));
+    // A Kronecker sequence fills the cube evenly, where the path tracer's pairs would leave counting noise.
+    vec3 random = vec3(index * uvec3(3518319155u, 2882110345u, 2360945575u) >> 8) / (1 << 24);
+    Bounce bounce = sample_bsdf(bsdf, random.x, random.yz);
 
     vec2 cell = (vec2(gl_GlobalInvocationID.xy) + 0.5) / push.side * 2 - 1;
     Scatter found = scatter(bsdf, vec3(vec2(cos(PI * cell.x), sin(PI * cell.x)) * sqrt(1 - cell.y * cell.y), cell.y));
