@@ -91,9 +91,10 @@ impl Vulkan {
         let has = |feature| self.device.features.has(feature);
         Ok(match settings.pipelines() {
             _ if !settings.traces_light() => None,
-            [Pipeline::Rt] => Some(Tracer::Pipeline),
-            _ if has(Feature::Query) => Some(Tracer::Queries),
+            [Pipeline::Query] => Some(Tracer::Queries),
+            // The faster of the two; see docs/performance.md.
             _ if has(Feature::Rt) => Some(Tracer::Pipeline),
+            _ if has(Feature::Query) => Some(Tracer::Queries),
             _ => {
                 let [rt, query] =
                     [Pipeline::Rt, Pipeline::Query].map(|it| self.obstacle(it).unwrap_or_default());
