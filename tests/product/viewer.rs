@@ -332,7 +332,8 @@ fn it_simplifies_unless_it_compares_and_frozen_culling_leaves_a_gap_to_look_at()
         viewer.xdotool(
             "click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key Escape",
         );
-        viewer.shows("the middle alone", |it| (1..whole / 4).contains(&red(it)));
+        // Of three columns of sheets, only the middle one's clusters in the narrow view are left.
+        viewer.shows("the middle alone", |it| (1..whole / 2).contains(&red(it)));
         viewer.quit(0);
     }
 }
