@@ -58,7 +58,7 @@ impl<'a> Job<'a> {
             aovs.iter().all(|&aov| aov == Aov::Color) || (is_plain && step.jitter == offset)
         };
         let onlooker = self.onlooker.filter(|_| self.settings.traces_light());
-        for (frame, mut step) in (1..).zip((0..).map_while(|frame| schedule.step(frame))) {
+        for (frame, mut step) in (1..).zip(schedule.steps()) {
             step.is_shown |=
                 frame >= schedule.bands() && onlooker.is_some_and(|it| it.has_had_enough());
             let (ends_color, ends_all) = (step.is_shown, step.is_shown && suits_all(&step));
@@ -91,7 +91,7 @@ impl<'a> Job<'a> {
     /// The passes of a picture of one sample, up to its tone-mapped image. `None` if a list overflowed.
     pub fn time_a_sample(&mut self) -> Result<Option<Vec<PassTime>>> {
         let (schedule, mut times) = (self.schedule(1), Vec::new());
-        for step in (0..).map_while(|frame| schedule.step(frame)) {
+        for step in schedule.steps() {
             let is_shown = step.is_shown;
             let (mut graph, frame) = self.declare(self.sample(step.jitter, Some(step)));
             if is_shown {

@@ -153,8 +153,7 @@ impl Renderer {
 
     /// Why `auto` takes the CPU, if the settings leave it the choice and it does.
     pub(crate) fn why_cpu(&self, settings: &Settings) -> Option<String> {
-        let is_free = !settings.needs_vulkan() && !self.options.ask_for_vulkan();
-        if settings.pipeline != Pipeline::Auto || !is_free {
+        if settings.pipeline != Pipeline::Auto || !self.options.allow_cpu(settings) {
             return None;
         }
         if !may_have_gpu() {

@@ -59,6 +59,10 @@ impl Schedule {
         self.samples() * self.bands()
     }
 
+    pub fn steps(&self) -> impl Iterator<Item = Step> {
+        (0..).map_while(|frame| self.step(frame))
+    }
+
     pub fn step(&self, frame: u32) -> Option<Step> {
         let (earlier, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
         let (jitter, rows) =
@@ -104,7 +108,7 @@ mod tests {
         {
             let (schedule, mut taken) =
                 (Schedule::new(size, 3, 0, band_pixels), vec![0; size[1] as usize]);
-            for Step { earlier, rows, .. } in (0..).map_while(|frame| schedule.step(frame)) {
+            for Step { earlier, rows, .. } in schedule.steps() {
                 let rows = rows.unwrap();
                 assert!(rows.len() == 1 || rows.len() as u32 * size[0] / 2 <= band_pixels);
                 for row in rows {

@@ -10,8 +10,7 @@ use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
 use crate::import::sky;
 use crate::picture::srgb_to_linear;
-use crate::scene::Scene;
-use crate::scene::{Backdrop, SkyLight};
+use crate::scene::{Backdrop, Scene, SkyLight};
 use crate::shared;
 
 /// Which device a [`Renderer`](super::Renderer) uses, and how.
@@ -174,8 +173,8 @@ impl Settings {
     const MOST_SAMPLES: u32 = 1 << 16;
 
     pub(crate) fn sample_count(&self) -> u32 {
-        // More samples would fade a pixel that differs in only one of them.
         let default = if self.traces_light() { 64 } else { 4 };
+        // More samples would fade a pixel that differs in only one of them.
         if self.shows_difference() { 1 } else { self.samples.unwrap_or(default) }
     }
 
@@ -274,6 +273,11 @@ impl DeviceOptions {
     /// Whether the user has said something that only a Vulkan device can honour.
     pub(crate) fn ask_for_vulkan(&self) -> bool {
         self.device.is_some() || self.validate || self.capture.is_some()
+    }
+
+    /// Whether neither these nor the settings rule out drawing on the CPU alone.
+    pub(crate) fn allow_cpu(&self, settings: &Settings) -> bool {
+        !self.ask_for_vulkan() && !settings.needs_vulkan()
     }
 }
 

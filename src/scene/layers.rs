@@ -70,6 +70,6 @@ impl Scene {
     }
 
     pub(crate) fn has_layers(&self) -> bool {
-        !self.layer_names().is_empty()
+        self.materials.iter().flat_map(|it| it.layers.effects()).any(|(_, has)| has)
     }
 }
