@@ -9,6 +9,7 @@ SHARED struct Scan {
     BufferIndex ranges;       // Of the items.
     BufferIndex child_ranges;
     uint child_capacity;
+    uint group_children;      // How many a workgroup of the indirect arguments takes.
     BufferIndex earlier;      // The ranges of children that these are to follow, or NONE.
 };
 
@@ -55,9 +56,9 @@ void main() {
     result.wanted = starts[CLASS_COUNT];
     for (uint c = 0; c <= CLASS_COUNT; c++) result.start[c] = min(starts[c], push.child_capacity);
     for (uint c = 0; c < CLASS_COUNT; c++) {
-        uint listed = result.start[c + 1] - result.start[c];
-        uint rows = listed / MOST_GROUPS + 1;
-        result.groups[c * 3] = (listed + rows - 1) / rows;
+        uint groups = (result.start[c + 1] - result.start[c] + push.group_children - 1) / push.group_children;
+        uint rows = groups / MOST_GROUPS + 1;
+        result.groups[c * 3] = (groups + rows - 1) / rows;
         result.groups[c * 3 + 1] = rows;
         result.groups[c * 3 + 2] = 1;
     }

@@ -44,7 +44,7 @@ SHARED struct InstanceView {
 SHARED struct Ranges {
     uint start[CLASS_COUNT + 1];
     uint wanted;                  // The list's length, had it room.
-    uint groups[CLASS_COUNT * 3]; // For each class, indirect arguments: a workgroup for each item.
+    uint groups[CLASS_COUNT * 3]; // For each class, indirect arguments: workgroups for all its items.
 };
 
 // The instances that passed, cut into batches of clusters.
@@ -172,11 +172,6 @@ bool is_cluster_visible(SceneTables scene, View view, Culling culling, Batch bat
     bool passes = is_unoccluded(culling, placed(batch.instance, batch.seen.stretch, cluster.sphere), was_hidden);
     defers = defers || (was_hidden && culling.new_pyramid == NONE && culling.pending != NONE);
     return passes && (culling.new_pyramid == NONE || was_hidden);
-}
-
-// How many of the lanes before this one are in the set.
-uint rank_in(uint set, uint lane) {
-    return bitCount(set & ((1u << lane) - 1));
 }
 
 #endif

@@ -19,10 +19,14 @@ PUSH(DrawMeshes);
 layout(constant_id = 0) const bool MASKED = false;
 layout(constant_id = 1) const bool GATHERS = false;
 
-// From a task workgroup to the mesh workgroups that it starts, one for each cluster.
+// How many batches a task workgroup tests: a power of two, up to BATCH_CLUSTERS.
+layout(constant_id = 3) const uint TASK_BATCHES = 1;
+const uint TASK_CLUSTERS = TASK_BATCHES * BATCH_CLUSTERS;
+
+// From a task workgroup to the mesh workgroups that it starts.
 struct Payload {
-    uint instance;
-    uint clusters[BATCH_CLUSTERS];
+    uvec2 clusters[TASK_CLUSTERS];  // The instance and the cluster of each that passed, in order.
+    uint firsts[TASK_CLUSTERS + 1]; // Where each mesh workgroup starts among those.
 };
 
 #endif

@@ -14,6 +14,8 @@ SHARED struct IndexedDraw {
 
 SHARED struct WriteIndices {
     DrawVertices draw;
+    BufferIndex firsts; // For each slot of the whole list, the triangles before it.
+    BufferIndex triangle_ranges;
     BufferIndex indices;
     BufferIndex draws;
 };
@@ -29,26 +31,33 @@ uint start_in_run(uint which) {
     return clamp(class_start(push.draw.list.ranges, which), first, first + RUN_CLUSTERS) - first;
 }
 
+// The triangles before a slot of the list, or before its end.
+uint triangles_before(uint slot) {
+    bool is_listed = slot < class_start(push.draw.list.ranges, CLASS_COUNT);
+    return is_listed ? AT(uints, push.firsts, slot) : AT(ranges, push.triangle_ranges, 0).wanted;
+}
+
+// Where a slot of the run starts in the index buffer, in triangles.
+uint place_in_run(uint slot) {
+    return triangles_before(push.draw.first_slot + slot) - triangles_before(push.draw.first_slot);
+}
+
 void write(uint slot) {
     VisibleCluster cluster = AT(visible_clusters, push.draw.list.clusters, push.draw.first_slot + slot);
     Instance instance = load_instance(push.draw.scene, cluster.instance);
     Chunk chunk = load_chunk(push.draw.scene, instance, cluster.first_triangle);
-    for (uint i = gl_LocalInvocationID.x; i < CLUSTER_TRIANGLES; i += gl_WorkGroupSize.x) {
-        // A cluster that is not full is padded with triangles that have no area.
-        uvec3 named = uvec3(SHARED_BIT);
-        if (i < cluster.triangle_count) {
-            uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
-            named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT);
-        }
-        named |= slot << SLOT_SHIFT;
-        AT(indices, push.indices, slot * CLUSTER_TRIANGLES + i) = Uints3(named.x, named.y, named.z);
+    uint first = place_in_run(slot);
+    for (uint i = gl_LocalInvocationID.x; i < cluster.triangle_count; i += gl_WorkGroupSize.x) {
+        uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
+        uvec3 named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT) | slot << SLOT_SHIFT;
+        AT(indices, push.indices, first + i) = Uints3(named.x, named.y, named.z);
     }
 }
 
 void main() {
     uint i = gl_LocalInvocationID.x;
     if (gl_WorkGroupID.x == 0 && i < CLASS_COUNT) {
-        uvec2 range = uvec2(start_in_run(i), start_in_run(i + 1)) * CLUSTER_TRIANGLES * 3;
+        uvec2 range = uvec2(place_in_run(start_in_run(i)), place_in_run(start_in_run(i + 1))) * 3;
         AT(draws, push.draws, i) = IndexedDraw(range.y - range.x, 1, range.x, 0, 0);
     }
     uint end = start_in_run(CLASS_COUNT);

@@ -25,8 +25,24 @@ pub struct Batches {
 pub struct VisibleList {
     instance_views: Buffer,
     clusters: Buffer,
-    ranges: Buffer,
+    pub ranges: Buffer,
     pub capacity: u32,
+}
+
+/// The list that a [`scan`] lays out.
+pub(super) struct Children<'a> {
+    name: &'a str,
+    capacity: u32,
+    /// How many a workgroup of its indirect arguments takes.
+    in_group: u32,
+    /// The ranges of a list that it continues.
+    earlier: Option<&'a Buffer>,
+}
+
+impl<'a> Children<'a> {
+    pub fn new(name: &'a str, capacity: u32) -> Self {
+        Self { name, capacity, in_group: 1, earlier: None }
+    }
 }
 
 pub fn instances(
@@ -73,7 +89,9 @@ fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: 
 
     let classes = graph
         .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
-    let ranges = scan(graph, "batch", &mut firsts, &classes, capacity, None);
+    let children =
+        Children { in_group: task_batches(graph, shot), ..Children::new("batch", capacity) };
+    let ranges = scan(graph, &mut firsts, &classes, children);
     Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
 }
 
@@ -102,7 +120,8 @@ pub fn clusters(
 
     let capacity = budget.clusters.capacity.min(order.cluster_count);
     let follows = earlier.as_ref().map(|list| &list.ranges);
-    let ranges = scan(graph, "cluster", &mut firsts, &batches.ranges, capacity, follows);
+    let children = Children { earlier: follows, ..Children::new("cluster", capacity) };
+    let ranges = scan(graph, &mut firsts, &batches.ranges, children);
     if capacity < order.cluster_count {
         budget.watch_visible(graph, &ranges);
     }
@@ -144,30 +163,39 @@ pub fn census<'a>(graph: &mut Graph<'a>, shot: &Shot<'a>) -> Buffer {
 }
 
 /// Turns counts of children into their first places, and returns the children's ranges.
-fn scan(
+pub(super) fn scan(
     graph: &mut Graph,
-    child: &str,
     counts: &mut Buffer,
     ranges: &Buffer,
-    child_capacity: u32,
-    earlier: Option<&Buffer>,
+    Children { name, capacity, in_group, earlier }: Children,
 ) -> Buffer {
-    let mut child_ranges = graph.buffer::<Ranges>(&format!("{child} ranges"), 1);
-    let mut pass = graph.compute(&format!("sum {child} counts"));
+    let mut child_ranges = graph.buffer::<Ranges>(&format!("{name} ranges"), 1);
+    let mut pass = graph.compute(&format!("sum {name} counts"));
     let push = shared::Scan {
         counts: pass.read_write(counts),
         ranges: pass.read(ranges),
         child_ranges: pass.write(&mut child_ranges),
-        child_capacity,
+        child_capacity: capacity,
+        group_children: in_group,
         earlier: earlier.map(|it| pass.read(it)).unwrap_or_default(),
     };
     pass.dispatch(&shaders::CULL_SCAN, UVec3::ONE, push);
     child_ranges
 }
 
+/// How many batches one task workgroup tests. A software device stops all its threads between two
+/// of those, and slows when one starts many full clusters. Among many instances, few are full.
+pub(super) fn task_batches(graph: &Graph, shot: &Shot) -> u32 {
+    match (graph.device.limits().is_software, shot.scene.draw_order.instance_count()) {
+        (true, 1024..) => 32,
+        (true, _) => 4,
+        (false, _) => 2,
+    }
+}
+
 /// For shaders whose threads stride over at most this many items. Most frames have far fewer, and
 /// a software device pays for each workgroup that finds nothing to do.
-fn strided(graph: &Graph, most: u32) -> UVec3 {
+pub(super) fn strided(graph: &Graph, most: u32) -> UVec3 {
     let enough = if graph.device.limits().is_software { 16 } else { 4096 };
     UVec3::new(most.div_ceil(CULL_GROUP).min(enough), 1, 1)
 }

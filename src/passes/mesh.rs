@@ -1,5 +1,5 @@
-//! The `mesh` pipeline: a task shader culls batches of clusters, and a mesh shader emits each
-//! cluster that is left. There is no visible list, and no index buffer.
+//! The `mesh` pipeline: a task shader culls batches of clusters, and a mesh shader emits those
+//! that are left. There is no visible list, and no index buffer.
 
 use std::mem::offset_of;
 
@@ -36,9 +36,10 @@ fn draw(
     let Limits { is_software, subgroup_size, mesh_threads, .. } = *graph.device.limits();
     let threads =
         if is_software { subgroup_size } else { mesh_threads }.clamp(1, CLUSTER_TRIANGLES);
+    let task_batches = cull::task_batches(graph, shot);
     let program = |class, gather| {
         let mut program = program_for(class, gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]);
-        program.constants.push(threads);
+        program.constants.extend([threads, task_batches]);
         program
     };
     let mut pass = graph.mesh_draw("cull and draw clusters");

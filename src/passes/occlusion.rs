@@ -48,6 +48,15 @@ impl History {
         });
         Ok(Self { pyramids: [first?, second?], latest: Cell::new(None) })
     }
+
+    pub fn forget(&self) {
+        self.latest.set(None);
+    }
+
+    /// Whether the latest pyramid is of this view.
+    pub fn is_of(&self, view: &View) -> bool {
+        self.latest.get().is_some_and(|(_, it)| bytemuck::bytes_of(&it) == bytemuck::bytes_of(view))
+    }
 }
 
 impl Occluders {

@@ -3,15 +3,16 @@
 
 use glam::UVec3;
 
-use super::cull::{self, VisibleList};
+use super::cull::{self, Children, VisibleList};
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, Shot, Visibility};
 use crate::gpu::Limits;
-use crate::gpu::shaders::{VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
-use crate::graph::{Call, Draw, Graph, Pass};
+use crate::gpu::shaders::{VERTEX_COUNT, VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
+use crate::graph::{Buffer, Call, Draw, Graph, Pass};
 use crate::shared::{
-    CLASS_COUNT, CLUSTER_TRIANGLES, DrawVertices, IndexedDraw, RUN_CLUSTERS, WriteIndices,
+    CLASS_COUNT, CLUSTER_TRIANGLES, CountTriangles, DrawVertices, IndexedDraw, RUN_CLUSTERS,
+    WriteIndices,
 };
 
 pub fn visibility<'a>(
@@ -29,12 +30,24 @@ pub fn visibility<'a>(
     }
 }
 
+/// The triangles before each cluster of the list, and the ranges of them all.
+fn place_triangles(graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
+    let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
+    let groups = cull::strided(graph, list.capacity);
+    let mut pass = graph.compute("count triangles");
+    let push = CountTriangles { list: list.read(&mut pass), counts: pass.write(&mut firsts) };
+    pass.dispatch(&VERTEX_COUNT, groups, push);
+    let ranges = cull::scan(graph, &mut firsts, &list.ranges, Children::new("triangle", u32::MAX));
+    (firsts, ranges)
+}
+
 fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Targets) {
     let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
     let (most_groups, threads) = match is_software {
         true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
         false => (4096, CLUSTER_TRIANGLES),
     };
+    let (firsts, triangle_ranges) = place_triangles(graph, list);
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
         let run = |pass: &mut Pass| DrawVertices {
             scene: pass.read(&shot.tables),
@@ -49,6 +62,8 @@ fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Target
         let mut pass = graph.compute("write indices");
         let push = WriteIndices {
             draw: run(&mut pass),
+            firsts: pass.read(&firsts),
+            triangle_ranges: pass.read(&triangle_ranges),
             indices: pass.write(&mut indices),
             draws: pass.write(&mut arguments),
         };

@@ -151,11 +151,9 @@ impl Cache {
             && settings.rasterizes()
             && uploaded.draw_order.may_hide_much()
             && size.element_product() <= History::MOST_PIXELS;
-        let history = match (occludes, frozen) {
-            (false, _) => None,
-            // It stays as it is, whatever size the picture takes.
-            (true, Some(_)) => self.history.as_ref().map(|(_, history)| history),
-            (true, None) => Some(&*keep(&mut self.history, &size, || History::new(device, size))?),
+        let history = match occludes {
+            true => Some(&*keep(&mut self.history, &size, || History::new(device, size))?),
+            false => None,
         };
         Ok(Assets {
             scene: uploaded,

@@ -138,6 +138,26 @@ impl<'a> Job<'a> {
         self.assets.shot(graph, view, &self.settings)
     }
 
+    /// Frozen culling has no second pass to correct it, so it needs the frozen view's own pyramid.
+    pub(super) fn draw_frozen_view(&mut self) -> Result<()> {
+        let Some((view, history)) = self.assets.frozen.zip(self.assets.history) else {
+            return Ok(());
+        };
+        let mut is_ready = history.is_of(&view);
+        while !is_ready {
+            let mut graph = Graph::new(self.device);
+            graph.begin_group("frozen view");
+            let shot = Shot::new(&mut graph, self.assets.scene, view, true);
+            let shot = shot.after(&mut graph, Some(history), None);
+            // The second of two passes adds nothing to the pyramid.
+            history.forget();
+            let mut seen = Visibility::new(&mut graph, "frozen visibility", view.size);
+            frame::draw(&mut graph, &self.assets, self.budget, Pipeline::Compute, &shot, &mut seen);
+            is_ready = self.run(graph)?.is_some();
+        }
+        Ok(())
+    }
+
     /// What culling leaves of the view.
     pub fn census(&mut self) -> Result<Counts> {
         let mut graph = Graph::new(self.device);

@@ -140,7 +140,7 @@ impl Vulkan {
         // Whatever was declared last, and never submitted, is not to be judged.
         budget.take_reports();
         let (capture, onlooker, last_times) = (capture.as_mut(), onlooker.as_deref(), Vec::new());
-        Ok(Job {
+        let mut job = Job {
             device,
             executor,
             budget,
@@ -151,7 +151,9 @@ impl Vulkan {
             settings,
             pose,
             last_times,
-        })
+        };
+        job.draw_frozen_view()?;
+        Ok(job)
     }
 }
 

@@ -139,6 +139,31 @@ fn no_orbit_cut_resize_or_moving_wall_lets_culling_change_a_depth() {
 }
 
 #[test]
+fn the_cpu_s_first_pass_culls_the_instances_behind_a_wall_and_changes_no_pixel() {
+    let (shell, mut model) = (Shell::new(), balls_behind_a_wall(3.0));
+    for i in 0..500 {
+        let place = [
+            (i % 10 - 5) as f32 * 2.1,
+            (i / 10 % 5 - 2) as f32 * 2.1,
+            -8.0 - (i / 50) as f32 * 2.1,
+        ];
+        model.add("nodes", json!({ "mesh": 0, "translation": place }));
+    }
+    model.save(&shell.path("crowd.glb"));
+    let view = "crowd.glb --size 333x177 --eye 0,0,14 --target 0,0,0";
+    let found = shell.json(&format!("bench {view} --pipelines cpu --repeat 1 --json"));
+    let drawn = found["results"][0]["drawn"]["instances"].as_u64().unwrap();
+    assert!((20..300).contains(&drawn), "{found}");
+    let [culled, whole] = ["", "--no-cull"].map(|flag| {
+        shell.ok(&format!(
+            "render {view} --pipeline cpu {flag} --aov instance,triangle -o {{aov}}.npy"
+        ));
+        ["instance.npy", "triangle.npy"].map(|name| std::fs::read(shell.path(name)).unwrap())
+    });
+    assert!(culled == whole);
+}
+
+#[test]
 fn behind_a_wall_nearly_every_cluster_is_culled() {
     let shell = Shell::new();
     balls_behind_a_wall(0.0).save(&shell.path("wall.glb"));

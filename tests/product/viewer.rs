@@ -333,7 +333,9 @@ fn it_simplifies_unless_it_compares_and_frozen_culling_leaves_a_gap_to_look_at()
             "click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key Escape",
         );
         // Of three columns of sheets, only the middle one's clusters in the narrow view are left.
-        viewer.shows("the middle alone", |it| (1..whole / 2).contains(&red(it)));
+        // On a device, the frozen view's depths also keep out the sheets behind the first.
+        let most = if pipeline == "cpu" { whole / 2 } else { whole / 4 };
+        viewer.shows("the middle alone", |it| (1..most).contains(&red(it)));
         viewer.quit(0);
     }
 }

@@ -1,5 +1,5 @@
-//! Culls instances against the frustum, chooses their clusters, and culls those against the frustum
-//! and their cones. What is left keeps the draw order, and knows which pixels it may cover.
+//! Culls instances against the frustum, chooses their clusters, and culls those against the frustum,
+//! their cones and a depth pyramid. What is left keeps the draw order, and knows which pixels it may cover.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,6 +11,7 @@ use fearless_simd::prelude::*;
 use glam::{Mat3, Mat4, Vec3, Vec4};
 use rayon::prelude::*;
 
+use super::occlusion::Pyramid;
 use super::packed::{PackedCluster, PackedPrimitive};
 use super::setup::{Group, Setup};
 use super::sight::Sight;
@@ -32,6 +33,9 @@ pub struct Seen<'a> {
     pub index: u32,
     pub flags: u32,
     pub clip_from_object: Mat4,
+    /// As for a [`Visible`].
+    pub rect: Rect,
+    pub nearest: f32,
     /// In object space. When orthographic, w is 0 and xyz points at the viewer.
     eye: Vec4,
     /// The most by which rounding can move one of its points in clip space.
@@ -66,6 +70,14 @@ pub struct Visible<'a> {
 impl Seen<'_> {
     pub fn is_double_sided(&self) -> bool {
         self.flags & CLASS_DOUBLE_SIDED != 0
+    }
+
+    /// About how many of its clusters are in question, after the first.
+    pub fn further_clusters(&self) -> usize {
+        match &self.choice {
+            Choice::Exact(range) => range.len().saturating_sub(1),
+            Choice::Cut(_, groups, _) => groups.len().saturating_sub(1),
+        }
     }
 
     /// Counter-clockwise from the front. The first corner stays first.
@@ -168,9 +180,12 @@ fn see<'a, S: Simd>(
     let own @ (_, clip_from_object) = transforms(instance, shot.view);
     let reach = primitive.bounds.low.abs().max(primitive.bounds.high.abs()).extend(1.0);
     let rounding = clip::times(&clip_from_object.abs(), reach).max_element() * 8.0 * f32::EPSILON;
-    if let Sight::Outside = Sight::of(simd, shot, &clip_from_object, rounding, &primitive.bounds) {
-        return None;
-    }
+    let (rect, nearest) =
+        match Sight::of(simd, shot, &clip_from_object, rounding, &primitive.bounds) {
+            Sight::Outside => return None,
+            Sight::NeedsClipping => (shot.scissor, f32::INFINITY),
+            Sight::Within { rect, nearest } => (rect, nearest),
+        };
 
     let view = shot.frozen.unwrap_or(shot.view);
     let (to_eye, to_clip) = shot.frozen.map_or(own, |view| transforms(instance, view));
@@ -182,11 +197,26 @@ fn see<'a, S: Simd>(
     };
     let (flags, frozen) = (instance.flags, shot.frozen.map(|_| to_clip.into()));
     let choice = Choice::new(shot, index, view, &to_clip);
-    Some(Seen { index, flags, clip_from_object, eye, rounding, primitive, frozen, choice })
+    Some(Seen {
+        index,
+        flags,
+        clip_from_object,
+        rect,
+        nearest,
+        eye,
+        rounding,
+        primitive,
+        frozen,
+        choice,
+    })
 }
 
 /// In runs, one for each task.
-pub fn clusters<'a>(shot: &Shot, instances: &'a [Vec<Seen<'a>>]) -> Result<Vec<Vec<Visible<'a>>>> {
+pub fn clusters<'a>(
+    shot: &Shot,
+    instances: &[&'a Seen<'a>],
+    pyramid: Option<&Pyramid>,
+) -> Result<Vec<Vec<Visible<'a>>>> {
     let count = AtomicUsize::new(0);
     let cull = |mut task: Task<'a>, (seen, number): (&'a Seen<'a>, usize)| {
         // Past the limit, more clusters would only take more memory.
@@ -194,7 +224,7 @@ pub fn clusters<'a>(shot: &Shot, instances: &'a [Vec<Seen<'a>>]) -> Result<Vec<V
             seen.choice.part(number).filter(|_| count.load(Relaxed) <= MOST_CLUSTERS)
         {
             task.choose(seen, part);
-            dispatch!(shot.level, simd => task.test(simd, shot, seen));
+            dispatch!(shot.level, simd => task.test(simd, shot, seen, pyramid));
         }
         if task.passed.len() >= task.counted + 16 * BATCH {
             count.fetch_add(task.passed.len() - task.counted, Relaxed);
@@ -204,7 +234,7 @@ pub fn clusters<'a>(shot: &Shot, instances: &'a [Vec<Seen<'a>>]) -> Result<Vec<V
     };
     let parts =
         |seen: &'a Seen<'a>| (0..).map_while(move |it| seen.choice.part(it).map(|_| (seen, it)));
-    let parts: Vec<_> = instances.iter().flatten().flat_map(parts).collect();
+    let parts: Vec<_> = instances.iter().copied().flat_map(parts).collect();
     let runs: Vec<_> =
         parts.into_par_iter().fold(Task::default, cull).map(|it| it.passed).collect();
     ensure!(
@@ -245,7 +275,13 @@ impl<'a> Task<'a> {
     }
 
     #[inline(always)]
-    fn test<S: Simd>(&mut self, simd: S, shot: &Shot, seen: &'a Seen<'a>) {
+    fn test<S: Simd>(
+        &mut self,
+        simd: S,
+        shot: &Shot,
+        seen: &'a Seen<'a>,
+        pyramid: Option<&Pyramid>,
+    ) {
         for &index in &self.chosen {
             let cluster = &seen.primitive.clusters[index as usize];
             if shot.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
@@ -264,6 +300,9 @@ impl<'a> Task<'a> {
                         (rect, nearest, OnceLock::from(Box::from(groups)))
                     }
                 };
+            if pyramid.is_some_and(|it| it.hides(rect, nearest)) {
+                continue;
+            }
             let is_drawn = AtomicBool::new(false);
             self.passed.push(Visible { seen, cluster, rect, nearest, groups, is_drawn });
         }

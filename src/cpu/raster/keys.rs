@@ -96,8 +96,9 @@ impl Keys {
         true
     }
 
+    /// Finds a block's farthest depth.
     #[inline(always)]
-    fn refresh<S: Simd>(&mut self, simd: S, block: IVec2) -> f32 {
+    pub fn refresh<S: Simd>(&mut self, simd: S, block: IVec2) -> f32 {
         self.stale[block.y as usize] &= !(1 << block.x);
         let mut least = f64x4::splat(simd, f64::MAX);
         for row in 0..BLOCK.y as usize {

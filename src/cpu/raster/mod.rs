@@ -10,6 +10,7 @@ mod fragments;
 mod keys;
 mod large;
 mod mask;
+mod occlusion;
 mod packed;
 mod rect;
 mod setup;
@@ -23,10 +24,11 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cull::Visible;
+use cull::{Seen, Visible};
 use fearless_simd::Level;
 use glam::IVec2;
 use keys::TILE;
+use occlusion::Pyramid;
 use packed::PackedPrimitive;
 use rayon::prelude::*;
 pub use rect::Rect;
@@ -57,7 +59,7 @@ pub struct Drawn {
     pub instances: u64,
     pub clusters: u64,
     pub triangles: u64,
-    /// Binning included.
+    /// Binning and the first pass included.
     pub culling: Duration,
     pub rasterizing: Duration,
 }
@@ -103,20 +105,21 @@ impl Rasterizer {
         }
         // Entering the pool once keeps its threads awake from one stage to the next.
         rayon::scope(|_| {
-            let seen = cull::instances(shot, &self.primitives, &shot.instances.draw_order);
-            let batches = cull::clusters(shot, &seen)?;
+            let painters = &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner);
+            let runs = cull::instances(shot, &self.primitives, &shot.instances.draw_order);
+            let mut seen: Vec<_> = runs.iter().flatten().collect();
+            let pyramid = first_pass(shot, &seen, visibility, painters)?;
+            if let Some(pyramid) = &pyramid {
+                seen.retain(|it| !pyramid.hides(it.rect, it.nearest));
+            }
+            let batches = cull::clusters(shot, &seen, pyramid.as_ref())?;
             let mut tiles = bin(scissor, batches.iter().flatten(), visibility);
             let culling = start.elapsed();
 
-            paint(
-                shot,
-                &mut tiles,
-                &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner),
-            );
+            paint(shot, &mut tiles, painters);
             let veils = tiles.into_iter().filter_map(|tile| tile.veils).flatten().collect();
             visibility.veils = visibility.veils.is_some().then_some(veils);
-            let instances = seen.iter().map(|run| run.len() as u64).sum();
-            let mut drawn = Drawn { instances, culling, ..Drawn::default() };
+            let mut drawn = Drawn { instances: seen.len() as u64, culling, ..Drawn::default() };
             for visible in batches.iter().flatten().filter(|it| it.is_drawn.load(Relaxed)) {
                 drawn.clusters += 1;
                 drawn.triangles += u64::from(visible.cluster.triangle_count);
@@ -124,6 +127,26 @@ impl Rasterizer {
             Ok(Drawn { rasterizing: start.elapsed() - culling, ..drawn })
         })
     }
+}
+
+/// The depths of the nearest instances, where they may spare the others much work.
+fn first_pass<'a>(
+    shot: &Shot,
+    seen: &[&'a Seen<'a>],
+    visibility: &mut Visibility,
+    painters: &mut Vec<Painter>,
+) -> Result<Option<Pyramid>> {
+    let occludes = shot.culls && shot.frozen.is_none();
+    let occluders = if occludes { occlusion::occluders(seen) } else { Vec::new() };
+    if occluders.is_empty() {
+        return Ok(None);
+    }
+    let batches = cull::clusters(shot, &occluders, None)?;
+    let mut tiles = bin(shot.scissor, batches.iter().flatten(), visibility);
+    tiles.retain(|tile| !tile.clusters.is_empty());
+    tiles.iter_mut().for_each(|tile| tile.farthest = Some(Vec::new()));
+    paint(shot, &mut tiles, painters);
+    Ok(Some(Pyramid::new(shot.scissor, &tiles)))
 }
 
 /// Cuts the scissor into tiles, from its corner, and gives each its clusters in the draw order.
@@ -137,7 +160,8 @@ fn bin<'a>(
         let first = scissor.first + cell * TILE;
         let rect = Rect { first, last: first + TILE - 1 }.within(scissor);
         let veils = visibility.veils.as_ref().map(|_| Vec::new());
-        Tile { rect, veils, clusters: Vec::new(), rows: Vec::with_capacity(TILE.y as usize) }
+        let rows = Vec::with_capacity(TILE.y as usize);
+        Tile { rect, veils, clusters: Vec::new(), rows, farthest: None }
     };
     let mut tiles: Vec<_> = grid.points().map(tile).collect();
     let across = grid.size().x as usize;

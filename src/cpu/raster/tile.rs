@@ -25,6 +25,8 @@ pub struct Tile<'a> {
     pub clusters: Vec<&'a Visible<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
     pub veils: Option<Vec<LooseFragment>>,
+    /// If present, it is given each block's farthest depth, row by row, and `rows` nothing.
+    pub farthest: Option<Vec<f32>>,
 }
 
 /// What a thread draws tiles with.
@@ -97,7 +99,10 @@ impl Painter {
             canvas.land(simd);
             self.keys.touch(blocks);
         }
-        self.resolve(tile);
+        let Some(farthest) = &mut tile.farthest else { return self.resolve(tile) };
+        for block in tile.rect.cells(tile.rect.first, BLOCK).points() {
+            farthest.push(self.keys.refresh(simd, block));
+        }
     }
 
     /// From near to far, and masked clusters last, to spare the texture reads of what is hidden.

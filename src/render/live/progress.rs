@@ -42,19 +42,26 @@ impl Progress {
             });
             self.coarseness = if has_moved { self.affordable.max(1) } else { 1 };
             self.moved_at = Some(now);
-        } else if self.is_coarse() && self.next_due().is_some_and(|due| due <= now) {
+        } else if self.is_coarse() && self.moved_at.is_some_and(|then| then + REST <= now) {
             self.coarseness = 1;
         } else if band_pixels == self.band_pixels {
             return false;
         }
+        (self.subject, self.band_pixels) = (Some((settings, aov)), band_pixels);
+        self.plan();
+        is_new
+    }
+
+    /// Starts on the frames that suit the subject and the coarseness.
+    fn plan(&mut self) {
+        let Some((settings, aov)) = &self.subject else { return };
         let (count, band) = match aov {
-            Aov::Color if self.is_coarse() => (1, band_pixels),
-            Aov::Color => (settings.sample_count(), band_pixels),
+            Aov::Color if self.is_coarse() => (1, self.band_pixels),
+            Aov::Color => (settings.sample_count(), self.band_pixels),
             _ => (1, u32::MAX),
         };
         self.schedule = Schedule::new(self.size(settings.size), count, settings.seed, band);
-        (self.subject, self.band_pixels, self.taken) = (Some((settings, aov)), band_pixels, 0);
-        is_new
+        self.taken = 0;
     }
 
     /// Forgets the samples so far.
@@ -65,6 +72,7 @@ impl Progress {
     /// The scene has moved, which the settings do not show.
     pub fn note_motion(&mut self, now: Instant) {
         (self.coarseness, self.moved_at) = (self.affordable.max(1), Some(now));
+        self.plan();
     }
 
     /// The size to draw a view of this size at.
@@ -171,6 +179,17 @@ mod tests {
             finish(&mut progress);
             assert_eq!(progress.samples(), [4, 4]);
         }
+    }
+
+    #[test]
+    fn a_slow_device_plays_an_animation_coarsely() {
+        let (mut progress, now) = (Progress::default(), Instant::now());
+        progress.aim(&from(0.0), Aov::Color, u32::MAX, now);
+        progress.learn(1, 120.0);
+        progress.note_motion(now);
+        progress.aim(&from(0.0), Aov::Color, u32::MAX, now + REST / 10);
+        assert_eq!(progress.size([1280, 720]), [640, 360]);
+        assert_eq!(progress.step().unwrap().rows, Some(0..360));
     }
 
     #[test]
