@@ -42,7 +42,7 @@ struct Bsdf {
     vec3 f0, f90;
     vec3 transmitted;
     float glass;      // The weight of a volume's boundary, which follows Fresnel's equations.
-    vec3 glass_scale, glass_film;
+    vec3 glass_f0, glass_f90;
     float eta;
 
     vec3 sheen;
@@ -63,7 +63,10 @@ struct Split {
 Split glass_split(Bsdf bsdf, float cosine) {
     if (!LAYERED || bsdf.glass == 0) return Split(vec3(0), bsdf.transmitted);
     float exact = exact_reflectance(cosine, bsdf.eta);
-    vec3 reflectance = exact >= 1 ? vec3(1) : min(exact * bsdf.glass_scale + bsdf.glass_film, 1);
+    // The exact curve, stretched between the material's own ends.
+    float head_on = head_on_reflectance(bsdf.eta);
+    float share = clamp((exact - head_on) / max(1 - head_on, 1e-6), 0, 1);
+    vec3 reflectance = exact >= 1 ? vec3(1) : mix(bsdf.glass_f0, bsdf.glass_f90, share);
     return Split(bsdf.glass * reflectance, bsdf.transmitted * (1 - greatest(reflectance)));
 }
 
@@ -133,20 +136,21 @@ Bsdf bsdf_of(Hit hit, Surface surface, Layers layers, Albedos table) {
     float left = add_top_layers(bsdf, layers, table);
     float metal = left * surface.metallic, dielectric = left - metal;
     vec3 f0 = min(head_on_reflectance(of.ior) * of.specular_color, 1) * of.specular, f90 = vec3(of.specular);
-    vec3 metal_f0 = surface.base_color, metal_f90 = vec3(1), film = vec3(0);
+    vec3 metal_f0 = surface.base_color, metal_f90 = vec3(1);
     float filmed = of.film_thickness > 0 ? of.iridescence : 0;
     if (filmed > 0) {
-        film = filmed * film_reflectance(n_dot_v, of.film_ior, of.film_thickness, mix(f0, metal_f0, surface.metallic));
+        vec3 film = filmed * film_reflectance(n_dot_v, of.film_ior, of.film_thickness, f0);
+        vec3 metal_film = filmed * film_reflectance(n_dot_v, of.film_ior, of.film_thickness, metal_f0);
         f0 = f0 * (1 - filmed) + film;
         f90 = f90 * (1 - filmed) + film;
-        metal_f0 = metal_f0 * (1 - filmed) + film;
-        metal_f90 = metal_f90 * (1 - filmed) + film;
+        metal_f0 = metal_f0 * (1 - filmed) + metal_film;
+        metal_f90 = metal_f90 * (1 - filmed) + metal_film;
     }
     float entering = dielectric * (1 - greatest(f0 * albedo.x + f90 * albedo.y));
 
     bsdf.glass = layers.bounds_volume ? dielectric * of.transmission : 0;
-    bsdf.glass_scale = (1 - filmed) * of.specular * of.specular_color;
-    bsdf.glass_film = film;
+    bsdf.glass_f0 = f0;
+    bsdf.glass_f90 = f90;
     // Refraction by an index of exactly 1 has no half vector.
     bsdf.eta = hit.is_behind ? 1 / max(of.ior, 1.001) : max(of.ior, 1.001);
     bsdf.f0 = metal * metal_f0 + (dielectric - bsdf.glass) * f0;
@@ -191,7 +195,8 @@ Scatter base_facets(Bsdf bsdf, vec3 to_light, bool reflects) {
 
 // Mirrors are left out where rays are traced: only sampling can find them.
 Scatter scatter(Bsdf bsdf, vec3 to_light) {
-    bool reflects = !TRACED || dot(bsdf.side, to_light) > 0;
+    bool is_thin_wall = LAYERED && bsdf.glass == 0 && greatest(bsdf.transmitted) > 0;
+    bool reflects = TRACED ? dot(bsdf.side, to_light) > 0 : !is_thin_wall || dot(bsdf.normal, to_light) > 0;
     if (!LAYERED && !reflects) return Scatter(vec3(0), 0);
     Scatter sum = base_facets(bsdf, to_light, reflects);
     if (!reflects) return sum;

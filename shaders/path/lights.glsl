@@ -77,9 +77,10 @@ LightSample sample_sky(Sky sky, SkyMap map, vec2 random) {
 vec3 emitted(Hit hit, Material material, float anisotropy) {
     bool is_dark_side = hit.is_behind && (hit.instance.flags & CLASS_DOUBLE_SIDED) == 0;
     if (is_dark_side || material.emissive == vec3(0)) return vec3(0);
-    float reflected = mix(DIELECTRIC_F0, 1, grazing_share(abs(dot(hit.face_normal, hit.to_eye))));
-    return material.emissive * sample_map(hit, material.emissive_map, anisotropy).rgb
-         * (1 - load_layers(push.scene, hit.instance).coat * reflected);
+    vec3 radiance = material.emissive * sample_map(hit, material.emissive_map, anisotropy).rgb;
+    if (load_layers(push.scene, hit.instance).coat == 0) return radiance;
+    Layers layers = layers_at(push.scene, hit, anisotropy);
+    return radiance * (1 - layers.of.coat * mix(DIELECTRIC_F0, 1, grazing_share(abs(dot(layers.coat_normal, hit.to_eye)))));
 }
 
 // By solid angle, of `sample_emitter` picking this point from this far away.

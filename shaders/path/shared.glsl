@@ -75,14 +75,32 @@ struct Probe {
     float distance;
 };
 
+// On mip 0, and white where there is no map.
+vec4 texel_at(Map map, Chunk chunk, uint triangle, vec2 later) {
+    if (map.image == NONE) return vec4(1);
+    uvec3 corners = load_corners(chunk, triangle);
+    vec2 uv = mat3x2(load_uv(chunk, map.uv_set, corners.x), load_uv(chunk, map.uv_set, corners.y),
+                     load_uv(chunk, map.uv_set, corners.z)) * vec3(1 - later.x - later.y, later);
+    return sample_level(map.image, map.with, uv_basis_of(map) * uv + map.uv_offset, 0);
+}
+
+// About the share of light that goes straight through glass. Metal lets none.
+float transmitted_at(Instance instance, Material material, uint triangle, vec2 later) {
+    Chunk chunk = load_chunk(push.scene, instance, triangle);
+    Map map = AT(layer_tables, push.scene.layers, instance.material).maps[LAYER_MAP_TRANSMISSION];
+    return load_layers(push.scene, instance).transmission * texel_at(map, chunk, triangle, later).r
+         * (1 - material.metallic * texel_at(material.metallic_roughness_map, chunk, triangle, later).b)
+         * dot(material.base_color.rgb * texel_at(material.base_color_map, chunk, triangle, later).rgb, vec3(0.3));
+}
+
 // A blended surface stops its share of rays. Which ones does not depend on the order of the hits.
 bool stops(Probe probe, uvec2 ids, vec2 later) {
     Instance instance = load_instance(push.scene, ids.x);
     Material material = load_material(push.scene, instance);
     vec3 point = mask_point_of(push.scene, instance, material, ids.y, later);
     float opacity = opacity_at(material, point, (material.flags & MATERIAL_BLENDED) != 0);
-    if (HYBRID && probe.is_shadow) {
-        opacity *= 1 - load_layers(push.scene, instance).transmission * dot(material.base_color.rgb, vec3(0.3));
+    if (HYBRID && LAYERED && probe.is_shadow && (material.flags & MATERIAL_TRANSMITS) != 0) {
+        opacity *= 1 - transmitted_at(instance, material, ids.y, later);
     }
     return fraction_of(hash(hash(probe.seed + ids.x) + ids.y)) < opacity;
 }

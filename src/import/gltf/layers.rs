@@ -107,7 +107,8 @@ fn absorption(volume: &Extension) -> Result<Vec3> {
     let color = volume.color("attenuationColor", Vec3::ONE, 1.0)?.as_dvec3();
     // Exporters write 0 where they mean no limit.
     let distance = Some(volume.member("attenuationDistance", 0_f64)?).filter(|&it| it > 0.0);
-    let absorption = color.map(|left| -left.max(1e-9).ln()) / distance.unwrap_or(f64::INFINITY);
+    let absorption =
+        distance.map_or(DVec3::ZERO, |distance| color.map(|left| -left.ln()) / distance);
     Ok(absorption.min(DVec3::splat(HUGE.into())).as_vec3().abs())
 }
 

@@ -47,7 +47,7 @@ fn read(json: &punctual::Light, node: &PlacedNode) -> Result<Light> {
         name: node.name_or(json.name.as_deref()),
         kind,
         position,
-        direction: -node.axes.z_axis.as_vec3(),
+        direction: -node.transform.matrix3.z_axis.normalize_or(node.axes.z_axis).as_vec3(),
         intensity: intensity.max(Vec3::ZERO),
         range: json.range.filter(has_range),
         node: Some(node.index),

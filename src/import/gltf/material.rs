@@ -78,7 +78,7 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
     let strength =
         Extension::of(json, "emissive_strength").factor("emissiveStrength", 1.0, 1e12)?;
     let unlit = Extension::of(json, "unlit").is_present();
-    Ok(Material {
+    let material = Material {
         name: core.name.unwrap_or_default(),
         base_color: pbr.base_color_factor.0.map(unit).into(),
         base_color_map: maps.read(&pbr_json["baseColorTexture"], Srgb)?,
@@ -106,7 +106,11 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
         double_sided: core.double_sided,
         unlit,
         layers: if unlit { Default::default() } else { layers::read(json, maps)? },
-    })
+    };
+    // KHR_materials_volume: `doubleSided` has no effect on a volume's boundary.
+    let factors = material.layers.factors;
+    let bounds_volume = factors.transmission > 0.0 && factors.thickness > 0.0;
+    Ok(Material { double_sided: material.double_sided && !bounds_volume, ..material })
 }
 
 #[cfg(test)]

@@ -167,10 +167,13 @@ impl<'a> Plan<'a> {
             deformer: None,
         };
         let finished = repair::finish(primitive, self.normal_map, &self.place, source.warnings);
-        Ok(finished.map(|primitive| Primitive {
-            deformer: self.deformation.as_ref().map(|it| it.read(&used, &primitive).into()),
-            origins: Vec::new(),
-            ..primitive
+        Ok(finished.map(|mut primitive| {
+            // Flat normals that were made for the tangents would not follow a pose.
+            if self.normals.is_none() && self.deformation.is_some() {
+                primitive.normals.clear();
+            }
+            let deformer = self.deformation.as_ref().map(|it| it.read(&used, &primitive).into());
+            Primitive { deformer, origins: Vec::new(), ..primitive }
         }))
     }
 
