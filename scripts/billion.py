@@ -3,7 +3,7 @@
     ./dev run --version
     ./dev python scripts/billion.py target/release/triptych --plot docs/images/scale.svg
 
-Prints a table of milliseconds at 1280×720, and the billion's accuracy and memory. The peers are
+Prints a table of milliseconds at 1280×720, and the billion's ratios, accuracy and memory. The peers are
 those of benchmark.py. TRIPTYCH_CORPUS names the models' folder.
 """
 
@@ -12,15 +12,18 @@ import math
 import struct
 import sys
 import tempfile
+from collections import defaultdict
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 
 from benchmark import install_f3d, peer_environment, peer_ms, whole_process
-from views import Camera, available_pipelines, model_path, new_parser, print_table, run
+from views import BENCHMARK_VIEWS, Camera, available_pipelines, model_path, new_parser, print_table, run
 
 BILLION = 62
 SIDES = (1, 4, 16, BILLION, 196)
+ROUNDS = 5
 # The peers and the exact rasterizer take seconds a frame beyond these.
 MOST_PEER_SIDE = 4
 MOST_EXACT_SIDE = 16
@@ -74,9 +77,27 @@ def measure(
         times.setdefault(name, {})[report["triangles"]] = milliseconds
 
 
-def accuracy(binary: str, view: list[str], folder: Path) -> list[list[str]]:
-    """For each rasterizer, against rays on the exact geometry."""
-    path, pipelines = folder / "instances.npy", available_pipelines(binary)
+def ratios(
+    binary: str, pipeline: str, views: list[list[str]], peers: dict[str, str] | None
+) -> list[str]:
+    """Of the billion to OpenGL on one head, and of ten billion to one. They take turns."""
+    found = defaultdict(list)
+    flags = ("--lod-error", "1", "--pipelines", pipeline, "--repeat", "15", "--json")
+    for _ in range(ROUNDS):
+        reports = (json.loads(run(binary, "bench", *view, *flags)) for view in views)
+        one, ten = (report["results"][0]["visibility_ms"] for report in reports)
+        found["ten"].append(ten / one)
+        if peers:
+            head = (str(model_path("Igea")), *BENCHMARK_VIEWS["Igea"].flags())
+            found["peer"].append(one / peer_ms(peers, "gl_peer.py", *head))
+    return [f"{median(found[key]):.2f}" if found[key] else "" for key in ("peer", "ten")]
+
+
+def the_billion(
+    binary: str, views: list[list[str]], peers: dict[str, str] | None, folder: Path
+) -> list[list[str]]:
+    """For each rasterizer: its ratios, and how it compares with rays on the exact geometry."""
+    view, path, pipelines = views[0], folder / "instances.npy", available_pipelines(binary)
     if "rt" not in pipelines:
         return []
     command = (binary, "render", *view, "--aov", "instance", "-o", str(path), "--pipeline")
@@ -86,7 +107,8 @@ def accuracy(binary: str, view: list[str], folder: Path) -> list[list[str]]:
     for pipeline in (name for name in pipelines if name not in ("rt", "query")):
         _, megabytes = whole_process(*command, pipeline, "--lod-error", "1")
         is_near = (around == np.load(path)[..., None, None]).any((2, 3))
-        rows.append([pipeline, f"{100 * is_near.mean():.2f} %", f"{megabytes:.0f}"])
+        figures = (f"{100 * is_near.mean():.2f} %", f"{megabytes:.0f}")
+        rows.append([pipeline, *ratios(binary, pipeline, views, peers), *figures])
     return rows
 
 
@@ -107,7 +129,8 @@ def plot(times: Times) -> str:
         parts.append(f'<text x="{x(10**power)}" y="378" text-anchor="middle">{label}</text>')
     for value in (10.0**power for power in range(lowest, highest + 1)):
         parts.append(f'<path d="M70 {y(value)}H560" stroke="#ddd"/>')
-        parts.append(f'<text x="62" y="{y(value)}" dy="4" text-anchor="end">{value:g} ms</text>')
+        label = f"{value:g} ms" if value < 1000 else f"{value / 1000:g} s"
+        parts.append(f'<text x="62" y="{y(value)}" dy="4" text-anchor="end">{label}</text>')
     parts.append('<text x="315" y="400" text-anchor="middle">Triangles in the scene</text>')
     for row, ((name, series), color) in enumerate(zip(times.items(), COLORS, strict=False)):
         points = " ".join(f"{x(count)},{y(time)}" for count, time in series.items())
@@ -132,14 +155,14 @@ def main() -> None:
 
     times: Times = {}
     with tempfile.TemporaryDirectory() as folder:
+        views = []
         for side in SIDES:
             print(f"{side}×{side} heads", file=sys.stderr)
-            field = Path(folder, "field.glb")
+            field = Path(folder, f"field{side}.glb")
             write_field(side, field)
-            view = [str(field), *camera_for(side).flags()]
-            measure(args.binary, view, side, peers, times)
-            if side == BILLION:
-                agreement = accuracy(args.binary, view, Path(folder))
+            views.append([str(field), *camera_for(side).flags()])
+            measure(args.binary, views[-1], side, peers, times)
+        billion = the_billion(args.binary, views[-2:], peers, Path(folder))
 
     rows = [
         [f"{count:,}", *(f"{it[count]:.1f}" if count in it else "" for it in times.values())]
@@ -147,7 +170,8 @@ def main() -> None:
     ]
     print_table(["Triangles", *times], rows, 0)
     print()
-    print_table(["The billion", "Within a pixel of `rt`", "Peak memory, MB"], agreement, 1)
+    titles = ("÷ OpenGL on one Igea", "Ten billion ÷ this", "Within a pixel of `rt`", "Peak MB")
+    print_table(["The billion", *titles], billion, 1)
     if args.plot:
         args.plot.write_text(plot(times))
 
