@@ -1,25 +1,46 @@
-//! Triptych draws one scene through interchangeable Vulkan pipelines, and proves that they give
-//! one picture. It needs no window, and with a software driver such as lavapipe no GPU.
+//! Triptych draws one scene through six interchangeable pipelines, and proves that they give one
+//! picture. It needs no window, and no GPU.
+//!
+//! Build a [`Scene`] or [load](Scene::load) one, hand it to a [`Renderer`] with some [`Settings`],
+//! and look at the [`Picture`]:
 //!
 //! ```
-//! use triptych::{DeviceOptions, Pipeline, Renderer, Scene, Settings};
+//! use triptych::{Mesh, Renderer, Scene, Settings};
 //!
-//! let scene = Scene::built_in(); // or Scene::load("model.glb")?
-//! let mut renderer = Renderer::new(&DeviceOptions::default())?;
+//! let mut triangle = Mesh::new([[-1., -1., 0.], [1., -1., 0.], [0., 1., 0.]], [[0, 1, 2]]);
+//! triangle.base_color = [1., 0., 0.];
+//! let scene = Scene::from_meshes([triangle])?; // or Scene::load("model.glb")?
 //! let mut settings = Settings::default();
-//! settings.size = [320, 180];
-//!
-//! settings.pipeline = Pipeline::Compute;
-//! let ours = renderer.render(&scene, &settings)?;
-//! settings.pipeline = Pipeline::Vertex;
-//! let theirs = renderer.render(&scene, &settings)?;
-//! assert!(ours.diff(&theirs)?.is_same());
-//! # anyhow::Ok(())
+//! settings.size = [64, 64];
+//! let picture = Renderer::default().render(&scene, &settings)?;
+//! let [red, green, _, _] = picture.rgba8()[32 * 64 + 32];
+//! assert!(red > 128 && green < 64);
+//! # triptych::Result::<()>::Ok(())
 //! ```
+//!
+//! [`Renderer::render_aovs`] gives depths, normals and IDs too, and [`Picture::diff`] judges whether
+//! two pictures show the same. Warnings go through [`log`], and work is spread over `rayon`'s
+//! current pool.
+//!
+//! # Features
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `viewer`, the default | The program's window. The library does not need it |
+//! | `hot-reload` | The viewer rebuilds a shader when it is saved. Links shaderc |
+//! | `shaderc-from-source` | The build compiles its own shaderc, whatever the system has |
 
+#![cfg_attr(not(test), warn(unused_crate_dependencies))]
+#![cfg_attr(
+    not(feature = "viewer"),
+    allow(dead_code, unused_imports, reason = "the rest serves the viewer")
+)]
+
+// For `main.rs` alone: no part of the API.
 #[doc(hidden)]
 pub mod cli;
 mod cpu;
+mod error;
 #[cfg(any(test, feature = "hot-reload"))]
 #[allow(dead_code, reason = "the rest serves build.rs")]
 #[path = "../build/mod.rs"]
@@ -27,14 +48,18 @@ mod glsl;
 mod gpu;
 mod graph;
 mod import;
+mod named;
 mod passes;
 mod picture;
 mod render;
 mod scene;
 mod shared;
 mod spirv;
+#[cfg(feature = "viewer")]
 mod viewer;
 
+pub use error::{Error, Result};
+pub use import::Mesh;
 pub use picture::{Aov, Difference, Picture};
 pub use render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,

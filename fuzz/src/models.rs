@@ -3,6 +3,8 @@
 #![cfg_attr(not(test), no_main)]
 #![allow(dead_code, unused_imports, reason = "the renderer, which uses the rest, is not here")]
 
+#[path = "../../src/error.rs"]
+mod error;
 #[path = "../../src/import/mod.rs"]
 mod import;
 #[cfg(not(test))]
@@ -16,6 +18,7 @@ mod shared;
 use std::fs;
 use std::sync::LazyLock;
 
+use error::{Error, Result};
 use tempfile::TempDir;
 
 const OBJ: &[u8] = b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl a\nf 1/1 2/1 3\n";

@@ -84,7 +84,7 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
                 if (!hides(push.gather, material, point, pixel, ids)) continue;
             }
             uint index = key_index(view, pixel);
-            if (push.touched != NONE) AT(queues, push.touched, index / (TILE_SIZE * TILE_SIZE)) = 1;
+            if (push.touched != NONE) atomicOr(AT(queues, push.touched, index / (TILE_SIZE * TILE_SIZE)), 1u);
             keep_nearest(index, floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
         }
     }

@@ -9,7 +9,7 @@ WRITES(uint, key_halves);
 void keep_nearest(uint index, uint depth, uint id) {
     if (push.second_pass == 0) {
         // An ID that the frame's first pass over the scene left here no longer holds.
-        if (atomicMax(AT(key_halves, push.keys, index * 2 + 1), depth) < depth) AT(key_halves, push.keys, index * 2) = 0;
+        if (atomicMax(AT(key_halves, push.keys, index * 2 + 1), depth) < depth) atomicAnd(AT(key_halves, push.keys, index * 2), 0u);
     } else if (AT(key_halves, push.keys, index * 2 + 1) == depth) {
         atomicMax(AT(key_halves, push.keys, index * 2), id);
     }

@@ -25,7 +25,7 @@ void main() {
         for (uint lane = 0; lane < batch.count; lane++) {
             if (is_cluster_visible(push.scene, view, push.batches.culling, batch, lane, defers)) passed |= 1u << lane;
         }
-        if (defers) AT(results, push.batches.culling.pending, batch.index) = 1;
+        if (defers) atomicOr(AT(results, push.batches.culling.pending, batch.index), 1u);
         AT(results, push.passed, index) = passed;
         AT(results, push.counts, index) = bitCount(passed);
     }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
+use super::values::{background, choice, seconds, size, sky, three, vector};
 use crate::import::{OnlyMaps, Wishes};
 use crate::picture::Aov;
 use crate::render::{
@@ -83,7 +84,7 @@ pub struct PictureArgs {
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
     pub size: Option<[u32; 2]>,
     /// How light finds its way
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_parser = choice::<Lighting>(), default_value_t)]
     lighting: Lighting,
     /// How often traced light may scatter; 1 is direct light only [default: no limit]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -110,7 +111,7 @@ pub struct PictureArgs {
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub anisotropy: Option<u32>,
     /// The tone curve of PNG and JPEG output
-    #[arg(long, value_name = "CURVE", value_enum, default_value_t)]
+    #[arg(long, value_name = "CURVE", value_parser = choice::<Tonemap>(), default_value_t)]
     tonemap: Tonemap,
     /// Brightens PNG and JPEG output
     #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_hyphen_values = true)]
@@ -130,7 +131,7 @@ pub struct DeviceArgs {
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,
     /// Behave as if the device lacked these
-    #[arg(long, value_name = "FEATURE,...", value_enum, value_delimiter = ',')]
+    #[arg(long, value_name = "FEATURE,...", value_parser = choice::<Feature>(), value_delimiter = ',')]
     pub disable: Vec<Feature>,
 }
 
@@ -138,7 +139,7 @@ pub struct DeviceArgs {
 #[derive(Args)]
 pub struct PipelineArgs {
     /// How to find the triangle that each pixel sees
-    #[arg(long, value_enum, default_value_t, conflicts_with_all = ["triptych", "difference"])]
+    #[arg(long, value_parser = choice::<Pipeline>(), default_value_t, conflicts_with_all = ["triptych", "difference"])]
     pipeline: Pipeline,
     /// Draw a third of the view with each of three pipelines [default: compute, mesh and rt, or
     /// others where the device lacks those]
@@ -241,53 +242,9 @@ pub fn chosen_pipelines(
 ) -> Result<Vec<Pipeline>> {
     let mut chosen = if named.is_empty() { renderer.pipelines() } else { Vec::new() };
     for &pipeline in named {
-        let pipeline = renderer.resolve(&Settings { pipeline, ..settings.clone() })?;
+        let pipeline = renderer.choose(&Settings { pipeline, ..settings.clone() }, None)?.pipeline;
         ensure!(!chosen.contains(&pipeline), "--pipelines names {pipeline} twice");
         chosen.push(pipeline);
     }
     Ok(chosen)
-}
-
-fn sky(text: &Path) -> Sky {
-    match text.to_str() {
-        Some("studio") => Sky::Studio,
-        Some("none") => Sky::None,
-        _ => Sky::File(text.into()),
-    }
-}
-
-fn numbers<T: std::str::FromStr, const N: usize>(
-    text: &str,
-    separators: &[char],
-) -> Option<[T; N]> {
-    let parts = text.split(separators).map(|part| part.trim().parse().ok());
-    parts.collect::<Option<Vec<T>>>()?.try_into().ok()
-}
-
-fn three(text: &str) -> Result<[Pipeline; 3], &'static str> {
-    let named = text.split(',').map(|name| clap::ValueEnum::from_str(name.trim(), false).ok());
-    let named = named.collect::<Option<Vec<Pipeline>>>().and_then(|named| named.try_into().ok());
-    named.ok_or("expected three pipelines, as in compute,mesh,rt")
-}
-
-fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("expected seconds, as in 1.5")
-}
-
-fn vector(text: &str) -> Result<[f64; 3], &'static str> {
-    numbers(text, &[',']).ok_or("expected three numbers, as in 0,1.5,-4")
-}
-
-fn size(text: &str) -> Result<[u32; 2], &'static str> {
-    numbers(text, &['x', 'X', '×'])
-        .ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
-}
-
-fn background(text: &str) -> Result<Background, &'static str> {
-    match (text, csscolorparser::parse(text).map(|color| color.to_rgba8())) {
-        ("env", _) => Ok(Background::Sky),
-        ("transparent", _) => Ok(Background::Transparent),
-        (_, Ok([red, green, blue, u8::MAX])) => Ok(Background::Color([red, green, blue])),
-        _ => Err("expected an opaque colour such as '#ffffff' or white, env, or transparent"),
-    }
 }

@@ -4,14 +4,14 @@ use anyhow::Result;
 use serde_json::{Map, Value, json};
 
 use super::args::{Drawing, chosen_pipelines};
+use super::values::choice;
 use super::{Outcome, print};
-use crate::render::live::Counts;
-use crate::render::{Pipeline, Settings, Timing};
+use crate::render::{Counts, Pipeline, Settings, Timing};
 
 #[derive(clap::Args)]
 pub struct Bench {
     /// The pipelines to time [default: all that are available]
-    #[arg(long, value_name = "A,B,...", value_enum, value_delimiter = ',')]
+    #[arg(long, value_name = "A,B,...", value_parser = choice::<Pipeline>(), value_delimiter = ',')]
     pipelines: Vec<Pipeline>,
     /// How many frames to take the median of; each takes one sample
     #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
@@ -29,8 +29,7 @@ impl Bench {
         let (scene, mut renderer) = self.drawing.start()?;
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
         if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
-            let why = self.pipelines.is_empty().then(|| renderer.obstacle(Pipeline::Compute));
-            print::why_cpu(why.unwrap_or_else(|| renderer.why_cpu(&settings)));
+            print::why_cpu(renderer.choose(&settings, None)?.why_cpu);
         }
         let (device, triangles) =
             (renderer.name_for(&pipelines).to_owned(), scene.triangle_count());

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
 use super::args::{Drawing, chosen_pipelines};
+use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::report;
 use crate::render::{Agreement, Pipeline, Rendering, Settings};
@@ -16,7 +17,7 @@ const TIMED_FRAMES: usize = 1;
 #[derive(clap::Args)]
 pub struct Compare {
     /// The first is what the others are compared with [default: all that are available]
-    #[arg(long, value_name = "A,B,...", value_enum, value_delimiter = ',')]
+    #[arg(long, value_name = "A,B,...", value_parser = choice::<Pipeline>(), value_delimiter = ',')]
     pipelines: Vec<Pipeline>,
     /// Write DIR/index.html, a self-contained page with the pictures and heat maps
     #[arg(long, value_name = "DIR")]

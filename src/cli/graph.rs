@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::args::{Drawing, PipelineArgs};
+use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::Aov;
 
@@ -15,7 +16,7 @@ pub struct Graph {
     #[arg(
         long,
         value_name = "NAME,...",
-        value_enum,
+        value_parser = choice::<Aov>(),
         value_delimiter = ',',
         default_value = "color"
     )]

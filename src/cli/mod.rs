@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod check_spirv;
 mod compare;
+mod completions;
 mod diff;
 mod frames;
 mod graph;
@@ -12,6 +13,7 @@ mod pattern;
 mod print;
 mod progress;
 mod render;
+mod values;
 mod view;
 
 use std::process::ExitCode;
@@ -55,6 +57,8 @@ enum Command {
     Info(info::Info),
     /// Audit SPIR-V from any compiler for non-uniform descriptor indexing that is not declared
     CheckSpirv(check_spirv::CheckSpirv),
+    /// Print a script that completes commands and flags in a shell
+    Completions(completions::Completions),
 }
 
 /// How a command that ran to its end came out.
@@ -98,6 +102,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Graph(command) => command.run(),
         Command::Info(command) => command.run(),
         Command::CheckSpirv(command) => command.run(),
+        Command::Completions(command) => command.run(),
     }
 }
 

@@ -18,7 +18,7 @@ impl Pattern<'_> {
     pub fn check(&self, models: &[Option<&Path>], has_frames: bool) -> Result<()> {
         let output = self.output.display();
         for (index, aov) in self.aovs.iter().enumerate() {
-            ensure!(!self.aovs[..index].contains(aov), "--aov names {} twice", aov.name());
+            ensure!(!self.aovs[..index].contains(aov), "--aov names {aov} twice");
         }
         for (is_needed, what, placeholder) in [
             (self.aovs.len() > 1, "outputs", "{aov}"),
@@ -48,7 +48,7 @@ impl Pattern<'_> {
         let prepare = |aov: &Aov| {
             // The model's name goes in last, as it may hold braces itself.
             let fill = |pattern: &str| {
-                let pattern = pattern.replace("{aov}", &aov.name()).replace("{frame}", &frame);
+                let pattern = pattern.replace("{aov}", &aov.to_string()).replace("{frame}", &frame);
                 PathBuf::from(pattern.replace("{model}", &model))
             };
             let path = self.output.to_str().map_or_else(|| self.output.into(), fill);

@@ -9,13 +9,17 @@ use super::args::{Drawing, PipelineArgs};
 use super::frames::FrameArgs;
 use super::pattern::Pattern;
 use super::progress::Progress;
+use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::{Aov, Picture, holds_values, save_all};
 use crate::render::sequence::{Motion, Sequence};
-use crate::render::{DeviceOptions, Renderer, Settings, Triptych, Vulkan};
+use crate::render::{DeviceOptions, Renderer, Settings};
+#[cfg(not(feature = "viewer"))]
+use crate::render::{Panel, Vulkan};
 use crate::scene::Scene;
 use crate::scene::rig::Clip;
-use crate::viewer::labels;
+#[cfg(feature = "viewer")]
+use crate::viewer::labels::onto as label;
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
@@ -29,7 +33,7 @@ pub struct Render {
     #[arg(
         long,
         value_name = "NAME,...",
-        value_enum,
+        value_parser = choice::<Aov>(),
         value_delimiter = ',',
         default_value = "color"
     )]
@@ -53,15 +57,10 @@ struct Batch<'a> {
     pattern: Pattern<'a>,
     settings: Settings,
     /// `None` once the last picture is drawn.
-    artist: Option<Artist>,
+    renderer: Option<Renderer>,
     progress: Arc<Progress>,
     /// How many models have been dealt with.
     done: usize,
-}
-
-enum Artist {
-    Alone(Box<Renderer>),
-    Three(Box<Vulkan>, Triptych),
 }
 
 impl Render {
@@ -84,12 +83,16 @@ impl Render {
         let progress = Progress::new(models.len(), is_long);
         let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
         let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
-        let start = || Artist::new(&options, &settings, &self.aov);
-        let (first, artist) = rayon::join(|| self.drawing.load(models[0], Some(&self.aov)), start);
+        let start = || {
+            let mut renderer = Renderer::new(&options)?;
+            renderer.prepare(&settings, &self.aov).map(|()| renderer)
+        };
+        let (first, renderer) =
+            rayon::join(|| self.drawing.load(models[0], Some(&self.aov)), start);
         if settings.traces_light() {
             progress.catch_ctrl_c()?;
         }
-        let mut batch = Batch { pattern, settings, artist: Some(artist?), progress, done: 0 };
+        let mut batch = Batch { pattern, settings, renderer: Some(renderer?), progress, done: 0 };
 
         let (mut first, mut failures) = (Some(first), 0);
         for (done, &model) in (1..).zip(&models) {
@@ -114,7 +117,7 @@ impl Render {
                 return Ok(Outcome::Interrupted);
             }
         }
-        batch.artist.take().map_or(Ok(()), Artist::close)?;
+        batch.renderer.take().map_or(Ok(()), Renderer::close)?;
         if failures > 0 {
             bail!("{failures} of {} models failed", models.len());
         }
@@ -132,7 +135,7 @@ impl Render {
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
         let motion = Motion { turntable, fps, start: self.drawing.time, clip };
-        let Batch { pattern, settings, artist, progress, done } = batch;
+        let Batch { pattern, settings, renderer, progress, done } = batch;
         let sequence = Sequence::new(motion, &mut scene, &settings.camera, settings.aspect())?;
         let (first, last) = self.frames.among(sequence.count)?.into_inner();
         for frame in first..=last {
@@ -150,12 +153,14 @@ impl Render {
                 scene.pose_at(sequence.moment(frame));
             }
             let settings = Settings { camera: sequence.camera(frame), ..settings.clone() };
-            let pictures = artist
-                .as_mut()
-                .context("the device has been closed")?
-                .draw(&scene, &settings, &self.aov)?;
+            let pictures = draw(
+                renderer.as_mut().context("the device has been closed")?,
+                &scene,
+                &settings,
+                &self.aov,
+            )?;
             // What closing brings to light still fails the run before its last file is written.
-            artist.take_if(|_| is_last_model && frame == last).map_or(Ok(()), Artist::close)?;
+            renderer.take_if(|_| is_last_model && frame == last).map_or(Ok(()), Renderer::close)?;
             save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
             if progress.interruption().is_some() {
                 break;
@@ -165,40 +170,33 @@ impl Render {
     }
 }
 
-impl Artist {
-    fn new(options: &DeviceOptions, settings: &Settings, aovs: &[Aov]) -> Result<Self> {
-        if let Some(triptych) = settings.triptych {
-            return Ok(Self::Three(Vulkan::new(options)?.into(), triptych));
+fn draw(
+    renderer: &mut Renderer,
+    scene: &Scene,
+    settings: &Settings,
+    aovs: &[Aov],
+) -> Result<Vec<Picture>> {
+    let Some(triptych) = settings.triptych else {
+        static TOLD: std::sync::Once = std::sync::Once::new();
+        let pictures = renderer.render_aovs(scene, settings, aovs)?;
+        if let why @ Some(_) = renderer.choose(settings, Some(scene))?.why_cpu {
+            TOLD.call_once(|| print::why_cpu(why));
         }
-        let mut renderer = Renderer::new(options)?;
-        renderer.prepare(settings, aovs)?;
-        Ok(Self::Alone(renderer.into()))
+        return Ok(pictures);
+    };
+    let vulkan = renderer.vulkan_mut()?;
+    let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
+    for picture in &mut pictures {
+        let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
+        label(picture, vulkan, panels, shows_difference)?;
     }
+    Ok(pictures)
+}
 
-    fn draw(&mut self, scene: &Scene, settings: &Settings, aovs: &[Aov]) -> Result<Vec<Picture>> {
-        let (vulkan, triptych) = match self {
-            Self::Three(vulkan, triptych) => (vulkan, *triptych),
-            Self::Alone(renderer) => {
-                static TOLD: std::sync::Once = std::sync::Once::new();
-                let pictures = renderer.render_aovs(scene, settings, aovs)?;
-                if renderer.settle(scene, settings)?.is_on_cpu() {
-                    TOLD.call_once(|| print::why_cpu(renderer.why_cpu(settings)));
-                }
-                return Ok(pictures);
-            }
-        };
-        let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
-        for picture in &mut pictures {
-            let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
-            labels::onto(picture, vulkan, panels, shows_difference)?;
-        }
-        Ok(pictures)
-    }
-
-    fn close(self) -> Result<()> {
-        match self {
-            Self::Alone(renderer) => renderer.close(),
-            Self::Three(vulkan, _) => vulkan.close(),
-        }
-    }
+/// Lettering is the viewer's work, so without it the names go to the terminal.
+#[cfg(not(feature = "viewer"))]
+fn label(_: &mut Picture, _: &mut Vulkan, panels: [Panel; 3], _: bool) -> Result<()> {
+    let [left, middle, right] = panels.map(|panel| panel.pipeline);
+    print::note(format_args!("From left to right: {left}, {middle}, {right}"));
+    Ok(())
 }

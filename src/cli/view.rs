@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 
 use super::Outcome;
 use super::args::{Drawing, PipelineArgs};
+use super::values::choice;
 use crate::picture::Aov;
 use crate::render::DeviceOptions;
-use crate::viewer::{self, Model, Options};
 
 const ANISOTROPY: u32 = 16;
 
@@ -28,7 +28,7 @@ pub struct View {
     #[arg(short, long)]
     verbose: bool,
     /// What to show
-    #[arg(long, value_name = "NAME", value_enum, default_value = "color")]
+    #[arg(long, value_name = "NAME", value_parser = choice::<Aov>(), default_value = "color")]
     aov: Aov,
     /// Write a RenderDoc capture of the first finished picture; F12 takes more
     #[arg(long, value_name = "FILE.rdc")]
@@ -40,7 +40,15 @@ pub struct View {
 }
 
 impl View {
+    #[cfg(not(feature = "viewer"))]
     pub(super) fn run(self) -> Result<Outcome> {
+        anyhow::bail!("this build lacks the feature `viewer`; `triptych render -o FILE` needs none")
+    }
+
+    #[cfg(feature = "viewer")]
+    pub(super) fn run(self) -> Result<Outcome> {
+        use crate::viewer::{self, Model, Options};
+
         let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
         let mut settings = pipelines.apply(drawing.settings()?);
         settings.anisotropy = drawing.picture.anisotropy.unwrap_or(ANISOTROPY);

@@ -7,6 +7,7 @@ use ash::{khr, vk};
 
 use super::features::{Switches, extensions};
 use super::{Feature, Format, Instance, Surface};
+use crate::named::Named;
 
 /// A physical device.
 #[derive(Clone)]
@@ -59,6 +60,8 @@ pub struct Limits {
     pub buffer_range: u64,
     pub allocation_size: u64,
     pub buffer_image_granularity: u64,
+    /// A bit for each memory type that is the device's own.
+    pub device_local_types: u32,
     pub subgroup_size: u32,
     /// Whether shaders run on the CPU, which wants few, narrow workgroups and dreads atomics.
     pub is_software: bool,
@@ -189,7 +192,7 @@ impl Adapter {
             })
         };
         adapter.lacking =
-            Feature::ALL.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
+            Feature::VARIANTS.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
 
         let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         let capable =
@@ -237,6 +240,8 @@ impl Adapter {
         // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
         unsafe { instance.raw.get_physical_device_properties2(self.raw, &mut chain) };
         let core = chain.properties.limits;
+        // SAFETY: `raw` came from this instance.
+        let memory = unsafe { instance.raw.get_physical_device_memory_properties(self.raw) };
 
         let [name, info] = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text);
         self.driver = format!("{name} {info}");
@@ -247,6 +252,10 @@ impl Adapter {
             buffer_range: core.max_storage_buffer_range.into(),
             allocation_size: v11.max_memory_allocation_size,
             buffer_image_granularity: core.buffer_image_granularity,
+            device_local_types: (0..)
+                .zip(memory.memory_types_as_slice())
+                .filter(|(_, it)| it.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
+                .fold(0, |bits, (index, _)| bits | 1 << index),
             subgroup_size: v11.subgroup_size,
             is_software: self.kind == Kind::Software,
             timestamp_bits: 0,

@@ -101,7 +101,12 @@ impl Attachment<'_> {
             vk::AttachmentLoadOp::LOAD
         };
         // The union's first word is also the depth.
-        let color = vk::ClearColorValue { uint32: [self.clear.unwrap_or(0); 4] };
+        let mut uint32 = [self.clear.unwrap_or(0); 4];
+        if matches!(self.image.shape.format, super::Format::Bgra8 | super::Format::Rgba8) {
+            // Not every window ignores alpha.
+            uint32[3] = 1_f32.to_bits();
+        }
+        let color = vk::ClearColorValue { uint32 };
         vk::RenderingAttachmentInfo::default()
             .image_view(self.image.view())
             .image_layout(layout)

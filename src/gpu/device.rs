@@ -4,7 +4,7 @@ use std::ffi::{CStr, CString};
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Error, Result, anyhow};
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
@@ -13,6 +13,7 @@ use super::bindless::Bindless;
 use super::features::{self, Switches};
 use super::queue::Queue;
 use super::{Adapter, Complaints, Feature, Features, Instance, Limits};
+use crate::named::Named;
 
 pub struct Device {
     pub adapter: Adapter,
@@ -35,7 +36,7 @@ impl Device {
     pub fn new(instance: Arc<Instance>, adapter: Adapter, disabled: Features) -> Result<Arc<Self>> {
         let usable =
             |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
-        let features: Features = Feature::ALL.into_iter().filter(usable).collect();
+        let features: Features = Feature::VARIANTS.iter().copied().filter(usable).collect();
         let context = || format!("cannot start {}", adapter.name);
         let raw = create(&instance, &adapter, features).with_context(context)?;
         let allocator = Allocator::new(&AllocatorCreateDesc {
@@ -88,6 +89,19 @@ impl Device {
 
     pub fn complaints(&self) -> &Complaints {
         self.instance.complaints()
+    }
+
+    /// A failure in words that a user can act on.
+    pub(super) fn explain(&self, failure: vk::Result) -> Error {
+        let name = &self.adapter.name;
+        match failure {
+            vk::Result::ERROR_DEVICE_LOST => anyhow!(
+                "{name} was lost: its driver crashed, or reset it; --pipeline cpu needs no device"
+            ),
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => anyhow!("{name} is out of memory"),
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY => anyhow!("the host is out of memory"),
+            other => anyhow!("{name} failed: {other}"),
+        }
     }
 
     /// Names an object for RenderDoc and the validation layer.

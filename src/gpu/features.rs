@@ -4,18 +4,22 @@ use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
 
-/// Something that a device may lack.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum Feature {
-    /// Task and mesh shaders
-    Mesh,
-    /// Ray-tracing pipelines
-    Rt,
-    /// Ray queries
-    Query,
-    /// 64-bit atomics on buffers
-    Atomics64,
+use crate::named::{Named, named};
+
+named! {
+    /// Something that a device may lack.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Feature {
+        /// Task and mesh shaders
+        Mesh = "mesh",
+        /// Ray-tracing pipelines
+        Rt = "rt",
+        /// Ray queries
+        Query = "query",
+        /// 64-bit atomics on buffers
+        Atomics64 = "atomics64",
+    }
 }
 
 /// A set of [`Feature`]s.
@@ -32,7 +36,7 @@ impl Features {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Feature> {
-        Feature::ALL.into_iter().filter(move |&feature| self.has(feature))
+        Feature::VARIANTS.iter().copied().filter(move |&feature| self.has(feature))
     }
 }
 
@@ -40,10 +44,6 @@ impl FromIterator<Feature> for Features {
     fn from_iter<I: IntoIterator<Item = Feature>>(features: I) -> Self {
         Self(features.into_iter().fold(0, |set, feature| set | 1 << feature as u8))
     }
-}
-
-impl Feature {
-    pub(crate) const ALL: [Self; 4] = [Self::Mesh, Self::Rt, Self::Query, Self::Atomics64];
 }
 
 /// The extensions of an optional feature, or with `None` those of the baseline.
@@ -79,14 +79,14 @@ pub(super) struct Switches {
 impl Switches {
     /// The switches of an optional feature, or with `None` those of the baseline, with their names.
     pub fn of(&mut self, feature: Option<Feature>) -> Vec<(&'static str, &mut vk::Bool32)> {
-        macro_rules! named {
+        macro_rules! listed {
             ($($group:ident.$field:ident),*) => {
                 vec![$((stringify!($field), &mut self.$group.$field)),*]
             };
         }
         macro_rules! with_accel {
             ($group:ident.$field:ident) => {
-                named![
+                listed![
                     $group.$field,
                     accel.acceleration_structure,
                     accel.descriptor_binding_acceleration_structure_update_after_bind,
@@ -95,7 +95,7 @@ impl Switches {
             };
         }
         match feature {
-            None => named![
+            None => listed![
                 v12.runtime_descriptor_array,
                 v12.descriptor_binding_partially_bound,
                 v12.descriptor_binding_update_unused_while_pending,
@@ -113,10 +113,10 @@ impl Switches {
                 rendering.dynamic_rendering,
                 sync.synchronization2
             ],
-            Some(Feature::Mesh) => named![mesh.task_shader, mesh.mesh_shader],
+            Some(Feature::Mesh) => listed![mesh.task_shader, mesh.mesh_shader],
             Some(Feature::Rt) => with_accel!(rt.ray_tracing_pipeline),
             Some(Feature::Query) => with_accel!(query.ray_query),
-            Some(Feature::Atomics64) => named![core.shader_int64, v12.shader_buffer_int64_atomics],
+            Some(Feature::Atomics64) => listed![core.shader_int64, v12.shader_buffer_int64_atomics],
         }
     }
 

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use ash::vk;
+use gpu_allocator::AllocationError;
 pub use gpu_allocator::MemoryLocation as Location;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
@@ -62,7 +63,18 @@ impl Memory {
             AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
         let mut allocator = lock(&device.allocator);
         let allocation = allocator.allocate(&request);
-        let allocation = allocation.map_err(|error| anyhow!("{}: {error}", needs()))?;
+        let allocation = allocation
+            .map_err(|error| match error {
+                AllocationError::OutOfMemory => {
+                    device.explain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
+                }
+                // The allocator has no variant for this one.
+                AllocationError::Internal(why) if why.contains("OUT_OF_HOST_MEMORY") => {
+                    device.explain(vk::Result::ERROR_OUT_OF_HOST_MEMORY)
+                }
+                other => other.into(),
+            })
+            .with_context(needs)?;
         let memory = Self { allocation, device: device.clone() };
         if let (block, 0) = memory.at(0) {
             device.name(block, &format!("memory block, first used for {name}"));

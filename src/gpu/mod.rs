@@ -20,6 +20,7 @@ mod owned;
 mod pipeline;
 mod query;
 mod queue;
+mod ray_pipeline;
 mod sampler;
 pub mod shaders;
 mod surface;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, ensure};
 use ash::vk;
 
 use super::device::lock;
@@ -123,7 +123,7 @@ impl Device {
             self.raw.end_command_buffer(raw)?;
             self.sync.queue_submit2(recorder.queue, &[info], vk::Fence::null())
         }
-        .with_context(|| format!("{} refused the work", self.adapter.name))?;
+        .map_err(|it| self.explain(it))?;
         Ok(Ticket(ticket))
     }
 
@@ -140,9 +140,10 @@ impl Device {
         let (semaphores, values) = ([self.queue.timeline], [ticket.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: a ticket exists only for what has been submitted.
-        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }
-            .with_context(|| format!("{} stopped working", self.adapter.name))?;
-        self.collect().map(drop)
+        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }.map_err(|it| self.explain(it))?;
+        // A lost device may answer with success.
+        ensure!(self.is_done(ticket)?, self.explain(vk::Result::ERROR_DEVICE_LOST));
+        Ok(())
     }
 
     /// Runs `destroy` once no submission can still be using the object.
@@ -155,7 +156,12 @@ impl Device {
     pub(super) fn collect(&self) -> Result<u64> {
         // SAFETY: the semaphore lives as long as the device.
         let done = unsafe { self.raw.get_semaphore_counter_value(self.queue.timeline) }
-            .with_context(|| format!("{} stopped working", self.adapter.name))?;
+            .map_err(|it| self.explain(it))?;
+        // A lost device may give a count that nothing has signalled.
+        ensure!(
+            done <= self.queue.newest.load(Ordering::SeqCst),
+            self.explain(vk::Result::ERROR_DEVICE_LOST)
+        );
         // SAFETY: the device has finished everything up to `done`.
         unsafe { self.destroy_retired(done) };
         Ok(done)

@@ -22,6 +22,8 @@ pub struct Swapchain {
     images: Vec<(Image, Owned<vk::Semaphore>)>,
     /// The window's size when the images were made; `None` once they no longer suit it.
     made_for: Option<UVec2>,
+    /// Such a display calls every upright image suboptimal, so new ones would not help.
+    is_turned: bool,
     surface: Surface,
 }
 
@@ -49,7 +51,7 @@ impl Swapchain {
     pub fn new(device: &Arc<Device>, surface: Surface) -> Self {
         let functions = khr::swapchain::Device::new(&device.instance.raw, &device.raw);
         let (raw, images, made_for) = Default::default();
-        Self { device: device.clone(), functions, raw, images, made_for, surface }
+        Self { device: device.clone(), functions, raw, images, made_for, is_turned: false, surface }
     }
 
     /// `None` when there is no image just now: the window has no area, is hidden, or is changing.
@@ -63,7 +65,9 @@ impl Swapchain {
         let next = unsafe {
             self.functions.acquire_next_image(self.raw, patience, acquired.raw, no_fence)
         };
-        let (index, is_stale) = judge(next).context("cannot get an image of the window")?;
+        let (index, is_stale) =
+            judge(next.map(|(index, is_suboptimal)| (index, is_suboptimal && !self.is_turned)))
+                .context("cannot get an image of the window")?;
         self.made_for.take_if(|_| is_stale);
         Ok(index.map(|index| Backbuffer { index, acquired }))
     }
@@ -82,7 +86,7 @@ impl Swapchain {
         // SAFETY: the queue is locked, and the submission that signals `drawn` has been made.
         let shown =
             self.device.with_queue(|queue| unsafe { self.functions.queue_present(queue, &info) });
-        let shown = shown.map(|is_suboptimal| (buffer.index, is_suboptimal));
+        let shown = shown.map(|is_suboptimal| (buffer.index, is_suboptimal && !self.is_turned));
         let (_, is_stale) = judge(shown).context("cannot show the frame")?;
         self.made_for.take_if(|_| is_stale);
         Ok(self.made_for.is_some())
@@ -111,6 +115,14 @@ impl Swapchain {
         let most_images = if can.max_image_count == 0 { u32::MAX } else { can.max_image_count };
         // The lowest bit is OPAQUE, where that is offered. What we draw is opaque under any.
         let alpha = 1 << can.supported_composite_alpha.as_raw().trailing_zeros();
+        // We never turn the picture, so a turned display's compositor has to.
+        let upright = vk::SurfaceTransformFlagsKHR::IDENTITY;
+        let transform = if can.supported_transforms.contains(upright) {
+            upright
+        } else {
+            can.current_transform
+        };
+        self.is_turned = transform != can.current_transform;
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(*surface)
             .min_image_count((can.min_image_count + 1).min(most_images))
@@ -119,7 +131,7 @@ impl Swapchain {
             .image_extent(vk::Extent2D { width: size.x, height: size.y })
             .image_array_layers(1)
             .image_usage(vk::ImageUsageFlags::COLOR_ATTACHMENT)
-            .pre_transform(can.current_transform)
+            .pre_transform(transform)
             .composite_alpha(vk::CompositeAlphaFlagsKHR::from_raw(alpha))
             .present_mode(vk::PresentModeKHR::FIFO)
             .clipped(true)

@@ -58,6 +58,19 @@ impl<T> Persistent<T> {
     }
 }
 
+impl Persistent<gpu::Image> {
+    /// An image that shaders write, and that can be read back.
+    pub fn image(
+        device: &Arc<gpu::Device>,
+        name: &str,
+        size: UVec2,
+        format: Format,
+    ) -> anyhow::Result<Self> {
+        let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_SRC;
+        Ok(Self::new(name, gpu::Image::new(device, name, ImageShape::flat(size, format), usage)?))
+    }
+}
+
 fn new_identity() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)

@@ -60,6 +60,8 @@ impl<'a> Graph<'a> {
     pub fn write_pixels<T: Pod>(&mut self, image: &mut Image, area: [UVec2; 2], pixels: &[T]) {
         let name = self.declared.resources[image.id.0].name.clone();
         let (from, to) = (self.upload_all(&format!("{name} (from the host)"), pixels).id, image.id);
+        // Every image gets a view, which one that is only copied may not have.
+        self.entries[to.0].image_usage |= ash::vk::ImageUsageFlags::STORAGE;
         let mut pass = self.pass(&format!("upload {name}"), Stage::NONE);
         pass.declare(from, Usage::CopySource);
         pass.declare(to, Usage::CopyDestination);

@@ -80,6 +80,8 @@ impl Transients {
             // Buffers and images lie side by side, so none may share a page with the next.
             needs.alignment = needs.alignment.max(limits.buffer_image_granularity);
             needs.size = needs.size.next_multiple_of(limits.buffer_image_granularity);
+            // Each has such a type, but two that share a pool need not have one in common.
+            needs.memory_type_bits &= limits.device_local_types;
             Some(needs)
         });
         let needs: Vec<_> = needs.collect();

@@ -10,7 +10,7 @@ use std::sync::LazyLock;
 use glam::{U16Vec4, Vec4};
 use rayon::prelude::*;
 
-use crate::scene::{ColorSpace, Texture};
+use crate::scene::{ColorSpace, Texture, srgb};
 
 type Texel = [u8; 4];
 /// Linear RGBA, with 65,535 for 1.
@@ -21,7 +21,7 @@ const TASK_TEXELS: usize = 1 << 15;
 
 /// Makes every level of a texture from its first.
 pub(super) fn fill(texture: &mut Texture) {
-    static SRGB: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(srgb_to_linear));
+    static SRGB: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(srgb::decode));
     static LINEAR: LazyLock<Transfer> = LazyLock::new(|| Transfer::new(|value| value));
     let alpha = &*LINEAR;
     let color = match texture.color_space {
@@ -128,11 +128,6 @@ impl Transfer {
     }
 }
 
-/// IEC 61966-2-1.
-pub(super) fn srgb_to_linear(value: f64) -> f64 {
-    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -175,7 +170,7 @@ mod tests {
     fn the_last_level_is_the_mean_at_any_size() {
         for size in [[1, 1], [3, 3], [7, 12], [64, 2], [211, 211], [600, 301]] {
             let codes = (0..size[0] * size[1]).map(|at| (at * at % 251) as u8);
-            let light = |code: f64| srgb_to_linear(code / 255.0);
+            let light = |code: f64| srgb::decode(code / 255.0);
             let sum: f64 = codes.clone().map(|code| light(code.into())).sum();
             let mean = sum / codes.len() as f64;
             let levels = chain(codes.map(|code| [code; 4]).collect(), size, ColorSpace::Srgb);

@@ -9,6 +9,7 @@ mod folder;
 mod format;
 mod gltf;
 mod limits;
+mod meshes;
 mod mips;
 mod obj;
 mod origin;
@@ -35,6 +36,7 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::scene::Scene;
 use folder::Folder;
 use format::Format;
+pub use meshes::Mesh;
 use warnings::Warnings;
 pub(crate) use wishes::{OnlyMaps, Wishes};
 
@@ -60,17 +62,16 @@ impl Scene {
     /// # Errors
     ///
     /// When the file cannot be read, is broken, requires an extension that is not supported, or
-    /// holds no geometry. Formatted with `{:#}`, the error names the file, the place in it
-    /// and the cause.
+    /// holds no geometry. The error names the file, the place in it and the cause.
     ///
     /// # Examples
     ///
     /// ```no_run
     /// let scene = triptych::Scene::load("helmet.glb")?;
-    /// # anyhow::Ok(())
+    /// # triptych::Result::<()>::Ok(())
     /// ```
-    pub fn load(path: impl AsRef<Path>) -> Result<Scene> {
-        Wishes::default().load(Some(path.as_ref()))
+    pub fn load(path: impl AsRef<Path>) -> crate::Result<Scene> {
+        Wishes::default().load(Some(path.as_ref())).map_err(crate::Error::new)
     }
 }
 

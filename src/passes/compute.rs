@@ -183,7 +183,11 @@ impl<'b> Band<'b> {
                     end_class: classes.end,
                     second_pass,
                     keys: pass.read_write(&mut self.keys),
-                    touched: self.touched.as_mut().map(|it| pass.write(it)).unwrap_or_default(),
+                    touched: self
+                        .touched
+                        .as_mut()
+                        .map(|it| pass.read_write(it))
+                        .unwrap_or_default(),
                     counts: pass.read_write(&mut self.counts),
                     queue: pass.write(&mut queue),
                     queue_capacity,

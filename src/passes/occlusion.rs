@@ -5,11 +5,10 @@ use std::cell::Cell;
 use std::sync::Arc;
 
 use anyhow::Result;
-use ash::vk::ImageUsageFlags;
 use glam::UVec2;
 
 use super::Shot;
-use crate::gpu::{self, Device, Format, ImageShape, shaders};
+use crate::gpu::{self, Device, Format, shaders};
 use crate::graph::{Buffer, Graph, Image, Pass, Persistent};
 use crate::shared::{Culling, FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
 
@@ -41,11 +40,8 @@ impl History {
     pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
         let base = level_size(picture, 0);
         let size = base.with_x(2 * base.max_element().next_power_of_two());
-        let [first, second] = ["depth pyramid A", "depth pyramid B"].map(|name| {
-            let shape = ImageShape::flat(size, Format::Rg32Uint);
-            gpu::Image::new(device, name, shape, ImageUsageFlags::STORAGE)
-                .map(|it| Persistent::new(name, it))
-        });
+        let [first, second] = ["depth pyramid A", "depth pyramid B"]
+            .map(|name| Persistent::image(device, name, size, Format::Rg32Uint));
         Ok(Self { pyramids: [first?, second?], latest: Cell::new(None) })
     }
 

@@ -1,34 +1,38 @@
 //! The quantities that a picture can hold.
 
-/// What a picture's pixels mean.
-///
-/// All but [`Aov::Color`] are sampled once, at the pixel's centre, on the nearest surface. Their
-/// empty pixels are 0, or -1 for an index.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum Aov {
-    /// Linear radiance and coverage
-    Color,
-    /// Distance along the view axis, in the model's units
-    Depth,
-    /// Linear base colour: factor × texture × vertex colour
-    BaseColor,
-    /// The shading normal, in world space
-    Normal,
-    /// The first set of texture coordinates
-    Uv,
-    /// The weights of the triangle's three corners
-    Barycentric,
-    /// The level at which base colour is sampled
-    Mip,
-    /// The index of the placed primitive
-    Instance,
-    /// The index of the triangle within its primitive, in the file's order
-    Triangle,
-    /// The index, within its primitive, of the cluster that holds the triangle
-    Cluster,
-    /// The level of detail: how many times the triangle's surface has been simplified
-    Level,
+use crate::named::named;
+
+named! {
+    /// What a picture's pixels mean.
+    ///
+    /// All but [`Aov::Color`] are sampled once, at the pixel's centre, on the nearest surface. Their
+    /// empty pixels are 0, or -1 for an index.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Aov {
+        /// Linear radiance and coverage
+        Color = "color",
+        /// Distance along the view axis, in the model's units
+        Depth = "depth",
+        /// Linear base colour: factor × texture × vertex colour
+        BaseColor = "base-color",
+        /// The shading normal, in world space
+        Normal = "normal",
+        /// The first set of texture coordinates
+        Uv = "uv",
+        /// The weights of the triangle's three corners
+        Barycentric = "barycentric",
+        /// The level at which base colour is sampled
+        Mip = "mip",
+        /// The index of the placed primitive
+        Instance = "instance",
+        /// The index of the triangle within its primitive, in the file's order
+        Triangle = "triangle",
+        /// The index, within its primitive, of the cluster that holds the triangle
+        Cluster = "cluster",
+        /// The level of detail: how many times the triangle's surface has been simplified
+        Level = "level",
+    }
 }
 
 impl Aov {
@@ -45,12 +49,6 @@ impl Aov {
             | Self::Cluster
             | Self::Level => 1,
         }
-    }
-
-    /// The name that `--aov` takes.
-    pub(crate) fn name(self) -> String {
-        let value = clap::ValueEnum::to_possible_value(&self).expect("no variant is skipped");
-        value.get_name().to_owned()
     }
 
     /// Whether the pixels are indices, not floats.

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use rayon::prelude::*;
 
 use super::{Aov, Picture, Values};
+use crate::scene::srgb;
 
 const BLACK: [u8; 4] = [0, 0, 0, 255];
 
@@ -41,10 +42,10 @@ fn paint_floats(aov: Aov, floats: &[f32], among: &[&Picture]) -> Vec<[u8; 4]> {
     match aov {
         Aov::Color if is_transparent(floats) => each(&|p| {
             let straight = rgb(p).map(|c| if p[3] > 0.0 { c / p[3] } else { 0.0 });
-            let [r, g, b] = straight.map(|c| byte(to_srgb(c)));
+            let [r, g, b] = straight.map(|c| byte(srgb::encode(c)));
             [r, g, b, byte(p[3])]
         }),
-        Aov::Color | Aov::BaseColor => each(&|p| opaque(rgb(p).map(to_srgb))),
+        Aov::Color | Aov::BaseColor => each(&|p| opaque(rgb(p).map(srgb::encode))),
         Aov::Normal => {
             each(&|p| if p == [0.0; 3] { BLACK } else { opaque(rgb(p).map(|n| 0.5 + 0.5 * n)) })
         }
@@ -109,21 +110,9 @@ pub(super) fn byte(unit: f32) -> u8 {
     (unit * 255.0 + 0.5) as u8
 }
 
-/// The transfer function of IEC 61966-2-1.
-pub(super) fn to_srgb(linear: f32) -> f32 {
-    if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
-}
-
-pub(crate) fn srgb_to_linear(level: u8) -> f32 {
-    match f32::from(level) / 255.0 {
-        dark @ ..=0.04045 => dark / 12.92,
-        light => ((light + 0.055) / 1.055).powf(2.4),
-    }
-}
-
 /// Premultiplied linear RGBA, as EXR and NPY files hold colour.
 pub(super) fn to_linear(pixels: &[[u8; 4]]) -> Vec<f32> {
-    let table: [f32; 256] = std::array::from_fn(|level| srgb_to_linear(level as u8));
+    let table: [f32; 256] = std::array::from_fn(|level| srgb::decode_level(level as u8));
     let premultiplied = |&[r, g, b, a]: &[u8; 4]| {
         let alpha = f32::from(a) / 255.0;
         let [r, g, b] = [r, g, b].map(|c| table[usize::from(c)] * alpha);

@@ -12,12 +12,12 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 
-use anyhow::Result;
-
 pub use aov::Aov;
 pub use diff::Difference;
 pub(crate) use file::{check_destination, check_writable, holds_values, save_all, write_file};
-pub(crate) use look::{over, srgb_to_linear};
+pub(crate) use look::over;
+
+use crate::{Error, Result};
 
 /// One output of a render, or an image read from a file. Rows run from the top.
 #[derive(Clone)]
@@ -92,7 +92,7 @@ impl Picture {
     /// If the extension is none of those, or the file cannot be written. No partial file is left,
     /// and an existing one is untouched.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        save_all(&[(path.as_ref().to_owned(), self)])
+        save_all(&[(path.as_ref().to_owned(), self)]).map_err(Error::new)
     }
 
     /// Reads a PNG, JPEG, EXR or NPY file, whatever its name.
@@ -104,7 +104,7 @@ impl Picture {
     ///
     /// If the file cannot be read, is damaged, or holds no picture.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        file::load(path.as_ref())
+        file::load(path.as_ref()).map_err(Error::new)
     }
 
     /// Judges whether two pictures show the same thing; see [`Difference`]. The order does not
@@ -114,7 +114,7 @@ impl Picture {
     ///
     /// If the pictures hold values of different kinds, such as depth and colour.
     pub fn diff(&self, other: &Self) -> Result<Difference> {
-        Difference::between(self, other)
+        Difference::between(self, other).map_err(Error::new)
     }
 
     pub(crate) fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Self {

@@ -7,7 +7,8 @@
 use anyhow::Result;
 use glam::DVec2;
 
-use super::view::jitters;
+use super::cpu::omission;
+use super::schedule::jitters;
 use super::{Renderer, Settings};
 use crate::picture::{Aov, Difference, Picture};
 use crate::scene::Scene;
@@ -72,9 +73,7 @@ impl Rendering {
         let excuse = if self.settings.traces_light() {
             Some("paths that start a rounding apart end in different noise".into())
         } else {
-            let left_out =
-                || format!("the cpu pipeline leaves out {}", scene.layer_names().join(", "));
-            (has_cpu && scene.has_layers()).then(left_out)
+            omission(scene).filter(|_| has_cpu)
         };
         let fault = if same_depth < LEAST_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
             Some(format!("depth differs in {other_depths} pixels"))

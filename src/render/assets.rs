@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
-use ash::vk::ImageUsageFlags;
 use glam::UVec2;
 
 use super::{Cpu, Pipeline, Settings, Sky};
 use crate::cpu::Stage;
-use crate::gpu::{self, Device, Format, ImageShape};
+use crate::gpu::{self, Device, Format};
 use crate::graph::{Executor, Graph, Persistent};
 use crate::import::sky;
 use crate::passes::Shot;
@@ -184,9 +183,8 @@ pub(super) fn keep<'a, K: PartialEq + Clone, V>(
 
 /// An image that holds a mean over the frames of a picture.
 fn mean(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
-    let usage = ImageUsageFlags::STORAGE | ImageUsageFlags::TRANSFER_SRC;
-    let image = gpu::Image::new(device, name, ImageShape::flat(size, Format::Rgba32Float), usage);
-    Ok(Persistent::new(name, image.with_context(|| format!("--size {}x{}", size.x, size.y))?))
+    Persistent::image(device, name, size, Format::Rgba32Float)
+        .with_context(|| format!("--size {}x{}", size.x, size.y))
 }
 
 /// The same for a scene. `make` is given the old value, if that is of this model in another pose,

@@ -5,8 +5,8 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use glam::DVec2;
 
+use super::counts::Counts;
 use super::frame::VISIBILITY;
-use super::live::Counts;
 use super::{Pose, Renderer, Settings};
 use crate::graph::PassTime;
 use crate::scene::Scene;

@@ -9,8 +9,8 @@ use super::assets::{Assets, keep, keep_posed};
 use super::camera::Pose;
 use super::frame::VISIBILITY;
 use super::probe::{Hit, Probe};
-use super::schedule::Step;
-use super::{Settings, Sky, outputs, view};
+use super::schedule::{Schedule, Step};
+use super::{Settings, Sky, outputs};
 use crate::cpu::shade::{self, Film, Lighting, Tone};
 use crate::cpu::{Drawn, Stage, Visibility};
 use crate::graph::{Graph, PassTime};
@@ -33,8 +33,8 @@ struct Images {
     /// Of the samples so far. A picture that is only to be looked at may need none.
     mean: Vec<[f32; 4]>,
     display: Vec<[u8; 4]>,
-    /// The layers that the last picture lacked, and that the user has been told of.
-    left_out: Vec<String>,
+    /// What the user has been told that the last picture lacked.
+    left_out: Option<String>,
 }
 
 /// A scene and settings that have been checked and made ready.
@@ -93,6 +93,12 @@ impl Cpu {
     }
 }
 
+/// What the CPU does not draw of a scene's materials, as a sentence.
+pub(super) fn omission(scene: &Scene) -> Option<String> {
+    let layers = scene.layer_names();
+    (!layers.is_empty()).then(|| format!("the cpu pipeline leaves out {}", layers.join(", ")))
+}
+
 fn light_of(which: &Sky) -> Result<shade::Sky> {
     Ok(shade::Sky::new(which.light()?, brdf_table()))
 }
@@ -102,14 +108,21 @@ impl CpuJob<'_> {
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
         let keeps_mean = settings.keeps_values || settings.sample_count() > 1;
-        for (jitter, earlier) in view::frames(settings, aovs, offset, self.blends()) {
-            let view = self.view(&self.pose, jitter);
-            self.draw(&view, earlier.is_some())?;
-            if let Some(earlier) = earlier {
-                self.shade(&view, earlier, keeps_mean, earlier + 1 == settings.sample_count())?;
-            }
+        let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
+        let mut last_jitter = None;
+        for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {
+            let view = self.view(&self.pose, step.jitter);
+            self.draw(&view, true)?;
+            self.shade(&view, step.earlier, keeps_mean, step.is_shown)?;
+            last_jitter = Some(step.jitter);
         }
+        // The other outputs need a frame at their offset that takes every surface for solid.
         let view = self.view(&self.pose, offset);
+        if aovs.iter().any(|&aov| aov != Aov::Color)
+            && (last_jitter != Some(offset) || self.blends())
+        {
+            self.draw(&view, false)?;
+        }
         let mut pictures: Vec<Picture> = Vec::new();
         for &aov in aovs {
             let again = pictures.iter().find(|picture| picture.aov == aov).cloned();
@@ -170,9 +183,8 @@ impl CpuJob<'_> {
     ) -> Result<()> {
         let (settings, Images { visibility, mean, display, left_out }) =
             (self.settings, &mut *self.images);
-        let layers = self.scene.layer_names();
-        if std::mem::replace(left_out, layers) != *left_out && !left_out.is_empty() {
-            log::warn!("the cpu pipeline leaves out {}", left_out.join(", "));
+        if std::mem::replace(left_out, omission(self.scene)) != *left_out {
+            left_out.iter().for_each(|it| log::warn!("{it}"));
         }
         let sky = keep(self.sky, &settings.sky, || light_of(&settings.sky))?;
         let (start, count) = (Instant::now(), visibility.pixels.len());

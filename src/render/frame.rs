@@ -2,7 +2,7 @@
 
 use super::assets::Assets;
 use super::schedule::Step;
-use super::{Lighting, Pipeline, Settings, Tonemap, Triptych, cpu};
+use super::{Lighting, Pipeline, Settings, Tonemap, cpu, triptych};
 use crate::graph::{Graph, Image};
 use crate::passes::blend::Fragments;
 use crate::passes::denoise::{Guides, denoise};
@@ -51,7 +51,7 @@ pub fn frame<'a>(
     let mut others = None;
     match settings.triptych {
         None => draw(graph, assets, budget, settings.pipeline, &shot, &mut seen),
-        Some(it) => others = triptych(graph, assets, budget, it, &shot, &mut seen),
+        Some(it) => others = triptych::visibility(graph, assets, budget, it, &shot, &mut seen),
     }
 
     graph.begin_group("shading");
@@ -91,36 +91,6 @@ pub fn draw<'a>(
             unreachable!("assets suit their pipeline")
         }
     }
-}
-
-/// Three pipelines fill a third of `seen` each. To show their difference, the first fills it all
-/// instead, and what the other two see is returned.
-fn triptych<'a>(
-    graph: &mut Graph<'a>,
-    assets: &Assets<'a>,
-    budget: &mut Budget,
-    triptych: Triptych,
-    shot: &Shot<'a>,
-    seen: &mut Visibility,
-) -> Option<[Visibility; 2]> {
-    let mut others = triptych.shows_difference.then(|| {
-        ["second visibility", "third visibility"]
-            .map(|name| Visibility::new(graph, name, shot.view.size))
-    });
-    for (panel, pipeline) in triptych.pipelines.into_iter().enumerate() {
-        graph.begin_group(&triptych.group(panel));
-        let columns = Triptych::columns(panel, shot.view.size.x);
-        match &mut others {
-            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, shot, seen),
-            Some(others) => draw(graph, assets, budget, pipeline, shot, &mut others[panel - 1]),
-            None if columns.is_empty() => {}
-            None => {
-                let shot = shot.cropped(graph, columns);
-                draw(graph, assets, budget, pipeline, &shot, seen);
-            }
-        }
-    }
-    others
 }
 
 /// Adds a sample of what is seen to the mean.

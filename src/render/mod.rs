@@ -7,9 +7,12 @@ mod assets;
 mod bench;
 mod camera;
 mod capture;
+mod choice;
+mod counts;
 mod cpu;
 mod frame;
 mod job;
+#[cfg(feature = "viewer")]
 pub(crate) mod live;
 #[cfg(test)]
 mod lobes;
@@ -28,11 +31,13 @@ mod vulkan;
 use std::sync::OnceLock;
 
 pub(crate) use agreement::{Agreement, Rendering};
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 pub(crate) use assets::Prepared;
 pub(crate) use bench::Timing;
 pub use camera::Camera;
 pub(crate) use camera::Pose;
+use choice::Choice;
+pub(crate) use counts::Counts;
 use cpu::Cpu;
 use glam::DVec2;
 pub use pipeline::Pipeline;
@@ -42,8 +47,8 @@ pub use settings::{Background, DeviceOptions, Lighting, Settings, Sky, Tonemap};
 pub(crate) use triptych::{Panel, Triptych};
 pub(crate) use vulkan::Vulkan;
 
+use crate::Error;
 pub use crate::gpu::Feature;
-use crate::gpu::may_have_gpu;
 use crate::graph::Description;
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
@@ -65,13 +70,12 @@ impl Renderer {
     /// # Errors
     ///
     /// When `options` names a device or asks for validation, and that cannot be had.
-    pub fn new(options: &DeviceOptions) -> Result<Self> {
+    pub fn new(options: &DeviceOptions) -> crate::Result<Self> {
         let vulkan = match options.ask_for_vulkan() {
-            true => OnceLock::from(Ok(Vulkan::new(options)?)),
+            true => OnceLock::from(Ok(Vulkan::new(options).map_err(Error::new)?)),
             false => OnceLock::new(),
         };
-        let (options, cpu_name) = (options.clone(), crate::cpu::name());
-        Ok(Self { options, vulkan, cpu: Cpu::default(), cpu_name })
+        Ok(Self { options: options.clone(), vulkan, ..Self::default() })
     }
 
     /// What the driver calls the device, or with no device the CPU's description.
@@ -89,8 +93,8 @@ impl Renderer {
     /// # Errors
     ///
     /// When a setting is out of range, the pipeline is not available, the sky cannot be read, or the
-    /// device runs out of room. When validating, also on any message.
-    pub fn render(&mut self, scene: &Scene, settings: &Settings) -> Result<Picture> {
+    /// device runs out of memory or is lost. When validating, also on any message.
+    pub fn render(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<Picture> {
         Ok(self.render_aovs(scene, settings, &[Aov::Color])?.remove(0))
     }
 
@@ -104,8 +108,8 @@ impl Renderer {
         scene: &Scene,
         settings: &Settings,
         aovs: &[Aov],
-    ) -> Result<Vec<Picture>> {
-        self.pictures(scene, settings, aovs, DVec2::ZERO)
+    ) -> crate::Result<Vec<Picture>> {
+        self.pictures(scene, settings, aovs, DVec2::ZERO).map_err(Error::new)
     }
 
     /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.
@@ -113,8 +117,9 @@ impl Renderer {
     /// # Errors
     ///
     /// When an allocation has outlived the device; when validating, also on any message.
-    pub fn close(self) -> Result<()> {
-        self.vulkan.into_inner().and_then(Result::ok).map_or(Ok(()), Vulkan::close)
+    pub fn close(self) -> crate::Result<()> {
+        let vulkan = self.vulkan.into_inner().and_then(Result::ok);
+        vulkan.map_or(Ok(()), Vulkan::close).map_err(Error::new)
     }
 
     /// Why a pipeline is not available, if it is not.
@@ -126,45 +131,22 @@ impl Renderer {
     }
 
     /// The pipeline that would draw, or why the one that was named cannot.
-    pub(crate) fn resolve(&self, settings: &Settings) -> Result<Pipeline> {
-        if settings.is_on_cpu() {
-            ensure!(self.options.capture.is_none(), "--capture: the cpu pipeline uses no Vulkan");
-            return Ok(Pipeline::Cpu);
-        }
-        if self.why_cpu(settings).is_some() {
-            return Ok(Pipeline::Cpu);
-        }
-        match (self.vulkan(), settings.pipeline) {
-            (Ok(vulkan), pipeline) => vulkan.resolve(pipeline),
-            (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
-            (Err(why), named) => bail!("the {named} pipeline is not available: {why}"),
-        }
+    pub(crate) fn choose(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Choice> {
+        ensure!(
+            !settings.is_on_cpu() || self.options.capture.is_none(),
+            "--capture: the cpu pipeline uses no Vulkan"
+        );
+        Choice::new(&self.options, settings, scene, || self.vulkan())
     }
 
-    /// The settings with the pipeline that draws this scene. The CPU leaves out the materials'
-    /// layers, so for those `auto` takes any device that there is.
-    pub(crate) fn settle(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
-        let pipeline = match settings.pipeline == Pipeline::Auto && scene.has_layers() {
-            true if self.vulkan().is_ok() => self.vulkan()?.resolve(Pipeline::Auto)?,
-            _ => self.resolve(settings)?,
-        };
-        Ok(Settings { pipeline, ..settings.clone() })
-    }
-
-    /// Why `auto` takes the CPU, if the settings leave it the choice and it does.
-    pub(crate) fn why_cpu(&self, settings: &Settings) -> Option<String> {
-        if settings.pipeline != Pipeline::Auto || !self.options.allow_cpu(settings) {
-            return None;
-        }
-        if !may_have_gpu() {
-            return Some("there is no GPU for Vulkan to use".into());
-        }
-        self.vulkan().map_or_else(|why| Some(why.to_string()), Vulkan::why_slower_than_cpu)
+    /// The settings with the pipeline that draws this scene.
+    fn settle(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
+        Ok(Settings { pipeline: self.choose(settings, Some(scene))?.pipeline, ..settings.clone() })
     }
 
     /// Does what needs no scene, so that it can be done while one loads.
     pub(crate) fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
-        match self.resolve(settings)? {
+        match self.choose(settings, None)?.pipeline {
             Pipeline::Cpu if aovs.contains(&Aov::Color) && !settings.traces_light() => {
                 self.cpu.prepare_sky(&settings.sky)
             }
@@ -212,9 +194,17 @@ impl Renderer {
         self.vulkan.get_or_init(start).as_ref().map_err(|why| anyhow!("{why}"))
     }
 
-    fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
+    pub(crate) fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
         self.vulkan()?;
         Ok(self.vulkan.get_mut().and_then(|it| it.as_mut().ok()).expect("it has just started"))
+    }
+}
+
+impl Default for Renderer {
+    /// With the default [`DeviceOptions`], which cannot fail.
+    fn default() -> Self {
+        let (options, vulkan, cpu) = Default::default();
+        Self { options, vulkan, cpu, cpu_name: crate::cpu::name() }
     }
 }
 

@@ -4,6 +4,7 @@ use glam::UVec2;
 
 use super::frame::Frame;
 use crate::graph::{Finished, Graph, Readback};
+use crate::named::Named;
 use crate::passes::aov::aov;
 use crate::picture::{Aov, Picture, Values};
 use crate::scene::Scene;
@@ -33,7 +34,7 @@ pub fn code_of(which: Aov) -> Option<u32> {
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
     let values = match code_of(which) {
         Some(code) => {
-            let image = aov(graph, &frame.shot, &frame.visibility, &which.name(), code);
+            let image = aov(graph, &frame.shot, &frame.visibility, which.name(), code);
             graph.read_back_image(&image)
         }
         None if which.is_index() => graph.read_back_image(&frame.visibility),

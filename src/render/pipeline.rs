@@ -1,29 +1,31 @@
 //! The pipelines, and which of them a device offers.
 
 use anyhow::{Result, bail};
-use clap::ValueEnum;
 
 use crate::gpu::{Adapter, Feature, Features};
+use crate::named::named;
 
-/// A way to find the triangle that each pixel sees. They all give the same picture.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
-#[non_exhaustive]
-pub enum Pipeline {
-    /// The fastest that can do what is asked
-    #[default]
-    Auto,
-    /// Our own rasterizer, in compute shaders
-    Compute,
-    /// Task and mesh shaders
-    Mesh,
-    /// The ray-tracing pipeline
-    Rt,
-    /// Ray queries in a compute shader
-    Query,
-    /// The classic indirect indexed draw
-    Vertex,
-    /// Our own rasterizer and shading, in SIMD on all cores; it needs no Vulkan
-    Cpu,
+named! {
+    /// A way to find the triangle that each pixel sees. They all give the same picture.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Pipeline {
+        /// The fastest that can do what is asked
+        #[default]
+        Auto = "auto",
+        /// Our own rasterizer, in compute shaders
+        Compute = "compute",
+        /// Task and mesh shaders
+        Mesh = "mesh",
+        /// The ray-tracing pipeline
+        Rt = "rt",
+        /// Ray queries in a compute shader
+        Query = "query",
+        /// The classic indirect indexed draw
+        Vertex = "vertex",
+        /// Our own rasterizer and shading, in SIMD on all cores; it needs no Vulkan
+        Cpu = "cpu",
+    }
 }
 
 impl Pipeline {
@@ -62,12 +64,5 @@ impl Pipeline {
             (Self::Auto, None) => Ok(Self::Compute),
             (named, None) => Ok(named),
         }
-    }
-}
-
-impl std::fmt::Display for Pipeline {
-    /// The name that the command line uses.
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(self.to_possible_value().expect("no pipeline is hidden").get_name())
     }
 }

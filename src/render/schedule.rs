@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
-use glam::DVec2;
+use glam::{DVec2, UVec2};
 
 use super::Settings;
-use super::view::jitters;
 use crate::gpu::Device;
 use crate::passes::Budget;
 use crate::scene::Scene;
@@ -89,6 +88,20 @@ pub fn band_pixels(
     if settings.gathers_in(scene) { traced.min(budget.blended_pixels) } else { traced }
 }
 
+/// Each sample's offset from the pixel's centre.
+///
+/// A Hammersley set with its digits scrambled, so every row and column of a `count`² grid has one
+/// sample, and their mean is the centre. Seed 0 flips every other digit (Halton and Zaremba 1969),
+/// which makes four samples the rotated grid.
+pub fn jitters(count: u32, seed: u32) -> Vec<DVec2> {
+    let scramble = 0x5555_5555 ^ seed.wrapping_mul(0x9e37_79b9);
+    let mut columns: Vec<u32> = (0..count).collect();
+    columns.sort_by_key(|column| column.reverse_bits() ^ scramble);
+    let offset =
+        |(row, column)| (UVec2::new(column, row).as_dvec2() + 0.5) / f64::from(count) - 0.5;
+    (0..count).zip(columns).map(offset).collect()
+}
+
 /// The samples, which come row by row, in an order whose every beginning covers the pixel.
 fn spread(jitters: Vec<DVec2>) -> Vec<DVec2> {
     let golden = |index: usize| (index as f64 * std::f64::consts::GOLDEN_RATIO).fract();
@@ -118,5 +131,27 @@ mod tests {
             }
             assert!(taken.iter().all(|&count| count == 3));
         }
+    }
+
+    #[test]
+    fn samples_are_centred_and_share_no_row_or_column() {
+        for (count, seed) in [(1, 0), (1, 9), (4, 0), (7, 0), (64, 3)] {
+            let samples = jitters(count, seed);
+            assert!(samples.iter().sum::<DVec2>().length() < 1e-12);
+            for axis in 0..2 {
+                let mut cells: Vec<_> =
+                    samples.iter().map(|s| ((s[axis] + 0.5) * f64::from(count)) as u32).collect();
+                cells.sort();
+                assert!(cells.into_iter().eq(0..count));
+            }
+        }
+    }
+
+    #[test]
+    fn four_samples_are_the_rotated_grid_and_a_seed_changes_them() {
+        let eighths: Vec<_> =
+            jitters(4, 0).iter().map(|s| (s * 8.0).as_ivec2().to_array()).collect();
+        assert_eq!(eighths, [[1, -3], [-3, -1], [3, 1], [-1, 3]]);
+        assert_ne!(jitters(16, 0), jitters(16, 1));
     }
 }

@@ -9,8 +9,8 @@ use glam::Vec3;
 use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
 use crate::import::sky;
-use crate::picture::srgb_to_linear;
-use crate::scene::{Backdrop, Scene, SkyLight};
+use crate::named::named;
+use crate::scene::{Backdrop, Scene, SkyLight, srgb};
 use crate::shared;
 
 /// Which device a [`Renderer`](super::Renderer) uses, and how.
@@ -73,8 +73,8 @@ pub struct Settings {
     /// In stops, applied before the curve.
     pub exposure: f32,
     /// How far, in pixels, a rasterizer's simplified surfaces may lie from the true ones. The
-    /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything more builds levels of
-    /// detail the first time, which the scene then keeps.
+    /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything
+    /// more builds levels of detail the first time, which the scene then keeps.
     pub lod_error: f32,
     /// Whether clusters that cannot be seen are skipped. The picture is the same either way.
     pub cull: bool,
@@ -86,17 +86,19 @@ pub struct Settings {
     pub(crate) keeps_values: bool,
 }
 
-/// How light finds its way. All but the first need a device that traces rays.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum Lighting {
-    /// The sky and the lights, with no shadows; the same on every device
-    #[default]
-    Direct,
-    /// Adds traced shadows, ambient occlusion and reflections
-    Hybrid,
-    /// Path traced
-    Path,
+named! {
+    /// How light finds its way. All but the first need a device that traces rays.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Lighting {
+        /// The sky and the lights, with no shadows; the same on every device
+        #[default]
+        Direct = "direct",
+        /// Adds traced shadows, ambient occlusion and reflections
+        Hybrid = "hybrid",
+        /// Path traced
+        Path = "path",
+    }
 }
 
 /// The light that surrounds the scene.
@@ -124,19 +126,28 @@ pub enum Background {
     Transparent,
 }
 
-/// A curve from radiance to what a display can show.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-#[non_exhaustive]
-pub enum Tonemap {
-    /// Khronos PBR Neutral: true to base colours
-    #[default]
-    Neutral,
-    /// A fit of the ACES film curve
-    Aces,
-    /// AgX: bright colours fade to white
-    Agx,
-    /// Clips at 1
-    None,
+named! {
+    /// A curve from radiance to what a display can show.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+    #[non_exhaustive]
+    pub enum Tonemap {
+        /// Khronos PBR Neutral: true to base colours
+        #[default]
+        Neutral = "neutral",
+        /// A fit of the ACES film curve
+        Aces = "aces",
+        /// AgX: bright colours fade to white
+        Agx = "agx",
+        /// Clips at 1
+        None = "none",
+    }
+}
+
+impl Default for Background {
+    /// A dark grey.
+    fn default() -> Self {
+        Self::Color([0x25, 0x27, 0x2b])
+    }
 }
 
 impl Default for Settings {
@@ -147,7 +158,7 @@ impl Default for Settings {
             camera: Camera::default(),
             lighting: Lighting::default(),
             sky: Sky::default(),
-            background: Background::Color([0x25, 0x27, 0x2b]),
+            background: Background::default(),
             samples: None,
             seed: 0,
             bounces: None,
@@ -274,11 +285,6 @@ impl DeviceOptions {
     pub(crate) fn ask_for_vulkan(&self) -> bool {
         self.device.is_some() || self.validate || self.capture.is_some()
     }
-
-    /// Whether neither these nor the settings rule out drawing on the CPU alone.
-    pub(crate) fn allow_cpu(&self, settings: &Settings) -> bool {
-        !self.ask_for_vulkan() && !settings.needs_vulkan()
-    }
 }
 
 impl Sky {
@@ -294,7 +300,7 @@ impl Sky {
 impl Background {
     pub(super) fn backdrop(self) -> Backdrop {
         match self {
-            Self::Color(srgb) => Backdrop::Color(Vec3::from(srgb.map(srgb_to_linear))),
+            Self::Color(levels) => Backdrop::Color(Vec3::from(levels.map(srgb::decode_level))),
             Self::Sky => Backdrop::Sky,
             Self::Transparent => Backdrop::Transparent,
         }

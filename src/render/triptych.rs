@@ -5,10 +5,13 @@ use std::ops::Range;
 use anyhow::Result;
 use glam::{DVec2, UVec2};
 
+use super::assets::Assets;
+use super::frame::draw;
 use super::{Pipeline, Settings, Vulkan};
 use crate::gpu::Format;
 use crate::graph::{Graph, Load, PassTime};
 use crate::passes::overlay::{Shapes, draw_shapes};
+use crate::passes::{Budget, Shot, Visibility};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
@@ -36,7 +39,7 @@ impl Triptych {
     }
 
     /// The group of a panel's passes.
-    pub(super) fn group(&self, panel: usize) -> String {
+    fn group(&self, panel: usize) -> String {
         format!("{} panel: {}", ["left", "middle", "right"][panel], self.pipelines[panel])
     }
 
@@ -48,6 +51,36 @@ impl Triptych {
             Panel { pipeline: self.pipelines[panel], milliseconds }
         })
     }
+}
+
+/// Three pipelines fill a third of `seen` each. To show their difference, the first fills it all
+/// instead, and what the other two see is returned.
+pub(super) fn visibility<'a>(
+    graph: &mut Graph<'a>,
+    assets: &Assets<'a>,
+    budget: &mut Budget,
+    triptych: Triptych,
+    shot: &Shot<'a>,
+    seen: &mut Visibility,
+) -> Option<[Visibility; 2]> {
+    let mut others = triptych.shows_difference.then(|| {
+        ["second visibility", "third visibility"]
+            .map(|name| Visibility::new(graph, name, shot.view.size))
+    });
+    for (panel, pipeline) in triptych.pipelines.into_iter().enumerate() {
+        graph.begin_group(&triptych.group(panel));
+        let columns = Triptych::columns(panel, shot.view.size.x);
+        match &mut others {
+            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, shot, seen),
+            Some(others) => draw(graph, assets, budget, pipeline, shot, &mut others[panel - 1]),
+            None if columns.is_empty() => {}
+            None => {
+                let shot = shot.cropped(graph, columns);
+                draw(graph, assets, budget, pipeline, &shot, seen);
+            }
+        }
+    }
+    others
 }
 
 impl Vulkan {

@@ -1,11 +1,10 @@
-//! A camera as the shaders see it, and where in the pixel each sample lies.
+//! A camera as the shaders see it.
 
 use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, UVec2};
 
 use super::Settings;
 use super::camera::Pose;
-use crate::picture::Aov;
 use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::View;
 
@@ -76,65 +75,5 @@ impl Settings {
         let camera = self.frozen.as_ref().filter(|_| self.triptych.is_none());
         let pose = camera.map(|it| it.pose(scene, self.aspect())).transpose()?;
         Ok(pose.map(|pose| self.view(&pose, scene, DVec2::ZERO)))
-    }
-}
-
-/// The frames that some outputs take: each one's jitter and, if it is a sample of the colour, how
-/// many come before it. The other outputs are read from the last, which is therefore at `offset`,
-/// and is no sample of a scene that `blends`.
-pub fn frames(
-    settings: &Settings,
-    aovs: &[Aov],
-    offset: DVec2,
-    blends: bool,
-) -> Vec<(DVec2, Option<u32>)> {
-    let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
-    let mut frames: Vec<_> =
-        jitters(samples, settings.seed).into_iter().zip((0..).map(Some)).collect();
-    let is_there = frames.last().is_some_and(|&(jitter, _)| jitter == offset);
-    if (blends || !is_there) && aovs.iter().any(|&aov| aov != Aov::Color) {
-        frames.push((offset, None));
-    }
-    frames
-}
-
-/// Each sample's offset from the pixel's centre.
-///
-/// A Hammersley set with its digits scrambled, so every row and column of a `count`² grid has one
-/// sample, and their mean is the centre. Seed 0 flips every other digit (Halton and Zaremba 1969),
-/// which makes four samples the rotated grid.
-pub fn jitters(count: u32, seed: u32) -> Vec<DVec2> {
-    let scramble = 0x5555_5555 ^ seed.wrapping_mul(0x9e37_79b9);
-    let mut columns: Vec<u32> = (0..count).collect();
-    columns.sort_by_key(|column| column.reverse_bits() ^ scramble);
-    let offset =
-        |(row, column)| (UVec2::new(column, row).as_dvec2() + 0.5) / f64::from(count) - 0.5;
-    (0..count).zip(columns).map(offset).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn samples_are_centred_and_share_no_row_or_column() {
-        for (count, seed) in [(1, 0), (1, 9), (4, 0), (7, 0), (64, 3)] {
-            let samples = jitters(count, seed);
-            assert!(samples.iter().sum::<DVec2>().length() < 1e-12);
-            for axis in 0..2 {
-                let mut cells: Vec<_> =
-                    samples.iter().map(|s| ((s[axis] + 0.5) * f64::from(count)) as u32).collect();
-                cells.sort();
-                assert!(cells.into_iter().eq(0..count));
-            }
-        }
-    }
-
-    #[test]
-    fn four_samples_are_the_rotated_grid_and_a_seed_changes_them() {
-        let eighths: Vec<_> =
-            jitters(4, 0).iter().map(|s| (s * 8.0).as_ivec2().to_array()).collect();
-        assert_eq!(eighths, [[1, -3], [-3, -1], [3, 1], [-1, 3]]);
-        assert_ne!(jitters(16, 0), jitters(16, 1));
     }
 }

@@ -104,14 +104,6 @@ impl Vulkan {
         })
     }
 
-    pub fn why_slower_than_cpu(&self) -> Option<String> {
-        let name = &self.device.adapter.name;
-        self.device
-            .limits()
-            .is_software
-            .then(|| format!("Vulkan offers only {name}, which is slower"))
-    }
-
     /// The graph of a frame that takes one sample and gives these outputs.
     pub fn describe(
         &mut self,

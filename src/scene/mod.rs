@@ -16,6 +16,7 @@ mod mesh;
 pub(crate) mod rig;
 pub(crate) mod shading;
 mod sky;
+pub(crate) mod srgb;
 pub(crate) mod tables;
 pub(crate) mod transform;
 
@@ -39,7 +40,9 @@ pub(crate) use shading::Backdrop;
 pub(crate) use sky::{FloatImage, SkyLight};
 
 /// A model that is ready to render: its meshes, materials, lights and cameras.
-#[derive(Clone, Debug, Default)]
+///
+/// Make one with [`Scene::load`], [`Scene::from_meshes`] or [`Scene::built_in`].
+#[derive(Clone)]
 pub struct Scene {
     /// The file's name without its extension.
     pub(crate) name: String,
@@ -89,7 +92,38 @@ impl PartialEq for Identity {
     }
 }
 
+impl std::fmt::Debug for Scene {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = f.debug_struct("Scene");
+        fields
+            .field("name", &self.name)
+            .field("triangles", &self.triangle_count())
+            .finish_non_exhaustive()
+    }
+}
+
 impl Scene {
+    /// For an importer to fill, and then to settle.
+    pub(crate) fn empty() -> Self {
+        Self {
+            name: String::new(),
+            sources: Vec::new(),
+            primitives: Vec::new(),
+            meshes: Vec::new(),
+            placements: Vec::new(),
+            materials: Vec::new(),
+            textures: Vec::new(),
+            lights: Vec::new(),
+            cameras: Vec::new(),
+            variants: Vec::new(),
+            bounds: Bounds::default(),
+            opening_camera: None,
+            rig: None,
+            clustered: Arc::default(),
+            levels: Arc::default(),
+        }
+    }
+
     pub(crate) fn identity(&self) -> Identity {
         Identity(
             Arc::downgrade(&self.clustered),

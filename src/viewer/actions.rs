@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::app::App;
-use super::command_line::{command_line, name};
+use super::command_line::command_line;
 use super::controls::Action;
 use super::labels;
 use crate::render::{Lighting, Pipeline, Settings};
@@ -32,7 +32,7 @@ impl App {
             Action::Pipeline(place) => {
                 let pipeline = Pipeline::ALL[place];
                 let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
-                self.live.resolve(&wanted)?;
+                self.live.resolve(&wanted, None)?;
                 (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
                 if !self.live.is_reporting {
@@ -49,7 +49,7 @@ impl App {
                 choices.set_lighting(lighting);
                 choices.settle(&self.live)?;
                 if !self.live.is_reporting {
-                    self.notices.remark(format!("Lighting: {}", name(&lighting)));
+                    self.notices.remark(format!("Lighting: {lighting}"));
                 }
             }
             Action::Play | Action::Step(_) => {

@@ -74,7 +74,7 @@ impl App {
         let live = Live::new(&device, &settings, window.clone())?;
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
         live.check_lighting(&settings)?;
-        settings.pipeline = live.resolve(&settings)?;
+        settings.pipeline = live.resolve(&settings, None)?;
         settings.triptych = settings.triptych.map(|it| live.resolve_triptych(it)).transpose()?;
         let three =
             live.resolve_triptych(settings.triptych.unwrap_or_default()).unwrap_or_default();

@@ -11,8 +11,8 @@ use super::orbit::Orbit;
 use super::playback::Playback;
 use crate::import::Wishes;
 use crate::picture::Aov;
-use crate::render::live::{Counts, Live, Subject};
-use crate::render::{Camera, Lighting, Pipeline, Settings, Sky, Triptych};
+use crate::render::live::{Live, Subject};
+use crate::render::{Camera, Counts, Lighting, Pipeline, Settings, Sky, Triptych};
 use crate::scene::Scene;
 use crate::scene::rig::Clip;
 
@@ -116,11 +116,9 @@ impl Choices {
     /// Takes the pipeline that `auto` now stands for, if that is what the user asked for.
     pub fn settle(&mut self, live: &Live) -> Result<()> {
         if self.is_auto {
-            let has_layers = self.stage.as_ref().is_some_and(|stage| stage.scene.has_layers());
-            let needs_device = has_layers && live.device().is_some();
-            let pipeline = if needs_device { Pipeline::Compute } else { Pipeline::Auto };
+            let auto = Settings { pipeline: Pipeline::Auto, ..self.settings.clone() };
             self.settings.pipeline =
-                live.resolve(&Settings { pipeline, ..self.settings.clone() })?;
+                live.resolve(&auto, self.stage.as_ref().map(|it| &*it.scene))?;
         }
         Ok(())
     }

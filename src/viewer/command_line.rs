@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use clap::ValueEnum;
-
 use super::choices::Choices;
 use super::playback::Playback;
+use crate::named::Named;
 use crate::picture::Aov;
 use crate::render::{Background, DeviceOptions, Settings, Sky};
 use crate::scene::rig::Clip;
@@ -68,13 +67,8 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     format!("{} -o {}", words.join(" "), quoted(output))
 }
 
-/// What the command line calls a value.
-pub fn name(value: &impl ValueEnum) -> String {
-    value.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
-}
-
-fn names(values: &[impl ValueEnum]) -> Option<String> {
-    values.iter().map(name).reduce(|list, name| format!("{list},{name}"))
+fn names(values: &[impl Named]) -> Option<String> {
+    values.iter().map(|it| it.name().to_owned()).reduce(|list, name| format!("{list},{name}"))
 }
 
 fn unless<T: PartialEq>(value: T, default: T) -> Option<T> {

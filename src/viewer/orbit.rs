@@ -166,7 +166,7 @@ mod tests {
     use crate::scene::Scene;
 
     fn scene() -> Scene {
-        Scene { bounds: Bounds::of([DVec3::splat(-1.0), DVec3::ONE]), ..Scene::default() }
+        Scene { bounds: Bounds::of([DVec3::splat(-1.0), DVec3::ONE]), ..Scene::empty() }
     }
 
     fn orbit(camera: &Camera) -> Orbit {

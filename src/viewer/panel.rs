@@ -1,15 +1,14 @@
 //! The panel on the left: what can be chosen, and what the frames report.
 
-use clap::ValueEnum;
 use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
 
 use super::choices::Choices;
-use super::command_line::name;
 use super::controls::Action;
 use super::loader::Request;
 use super::plot;
-use crate::render::live::{Counts, Live};
-use crate::render::{Background, Hit, Pipeline, Settings};
+use crate::named::Named;
+use crate::render::live::Live;
+use crate::render::{Background, Counts, Hit, Pipeline};
 
 /// In points.
 pub const WIDTH: f32 = 280.0;
@@ -75,7 +74,14 @@ impl Panel<'_> {
             Pipeline::ALL.into_iter().filter(|&it| self.live.obstacle(it).is_none()).collect();
         ui.horizontal(|ui| {
             for (place, pipeline) in three.iter_mut().enumerate() {
-                choose(ui, &format!("panel {place}"), 70.0, pipeline, &offered, name);
+                choose(
+                    ui,
+                    &format!("panel {place}"),
+                    70.0,
+                    pipeline,
+                    &offered,
+                    ToString::to_string,
+                );
             }
         });
         triptych.pipelines = *three;
@@ -85,12 +91,12 @@ impl Panel<'_> {
         let Choices { settings, aov, skies, model, stage, .. } = &mut *self.choices;
         Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
-            choose(ui, "output", 160.0, aov, ValueEnum::value_variants(), name);
+            choose(ui, "output", 160.0, aov, Named::VARIANTS, ToString::to_string);
             ui.end_row();
 
             ui.label("Lighting (L)");
             let mut lighting = settings.lighting;
-            choose(ui, "lighting", 160.0, &mut lighting, ValueEnum::value_variants(), name);
+            choose(ui, "lighting", 160.0, &mut lighting, Named::VARIANTS, ToString::to_string);
             self.actions.extend(
                 (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
             );
@@ -121,13 +127,13 @@ impl Panel<'_> {
             ui.label("");
             let mut shows_sky = settings.background == Background::Sky;
             if ui.checkbox(&mut shows_sky, "Show it behind").changed() {
-                let plain = Settings::default().background;
-                settings.background = if shows_sky { Background::Sky } else { plain };
+                settings.background =
+                    if shows_sky { Background::Sky } else { Background::default() };
             }
             ui.end_row();
 
             ui.label("Tone curve");
-            choose(ui, "curve", 160.0, &mut settings.tonemap, ValueEnum::value_variants(), name);
+            choose(ui, "curve", 160.0, &mut settings.tonemap, Named::VARIANTS, ToString::to_string);
             ui.end_row();
 
             ui.label("Exposure");

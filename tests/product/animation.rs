@@ -219,6 +219,24 @@ fn a_broken_skin_or_animation_is_refused_with_its_place() {
 }
 
 #[test]
+fn a_morphed_face_with_a_normal_map_and_no_normals_is_lit_as_it_has_turned() {
+    let mut model = Model::new();
+    let flat = model.texture([1, 1], json!({}), |_, _| [128, 128, 255, 255]);
+    let floor = Geometry::floor(1.0);
+    model.place(&floor, json!({ "normalTexture": flat }));
+    let tilt: Vec<_> = floor.positions.iter().flat_map(|&[x, ..]| [0.0, x, 0.0]).collect();
+    let target = numbers(&mut model, "VEC3", 4, &tilt);
+    model.document["meshes"][0]["primitives"][0]["targets"] = json!([{ "POSITION": target }]);
+    model.document["meshes"][0]["weights"] = json!([1]);
+    crate::support::one_way(|way| {
+        let view = looking([1, 1], [0.0, 3.0, 0.1], [0.0; 3], 1.0);
+        let normal = glam::Vec3::from_slice(&way.floats(&model.scene(), &view, Aov::Normal));
+        assert!(normal.abs_diff_eq(glam::vec3(-1.0, 1.0, 0.0).normalize(), 0.01), "{normal}");
+    });
+}
+
+#[cfg(feature = "viewer")]
+#[test]
 fn the_viewer_plays_and_steps_and_shows_what_its_command_line_renders() {
     let shell = shell_with_arm();
     let flags = "arm.glb --time 1.5 --pipeline compute --no-panel --size 160x400 --samples 1";

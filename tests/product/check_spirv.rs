@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::support::Shell;
 
 /// Compiles a fragment shader that samples `from` into `NAME.spv`.
-fn compile(shell: &Shell, name: &str, from: &str, flags: &[&str]) {
+pub fn compile(shell: &Shell, name: &str, from: &str, flags: &[&str]) {
     let source = format!(
         "#version 460
         #extension GL_EXT_nonuniform_qualifier : require

@@ -5,19 +5,10 @@ use triptych::Picture;
 
 use crate::cli::shell_with_tile;
 use crate::errors::assert_refused;
-use crate::support::{Geometry, Model, Run, Shell};
-
-/// As a user would type it, with no `--validate`.
-fn plain(shell: &Shell, line: &str) -> assert_cmd::Command {
-    let mut command = shell.command("");
-    command.args(line.split_whitespace());
-    command
-}
+use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell};
 
 fn without_vulkan(shell: &Shell, line: &str) -> Run {
-    let mut command = plain(shell, line);
-    command.env("VK_DRIVER_FILES", shell.path("none.json")).env_remove("VK_ADD_DRIVER_FILES");
-    Run::of(&mut command)
+    Run::of(shell.plain(line).envs(NO_DRIVER))
 }
 
 #[test]
@@ -60,7 +51,7 @@ fn auto_takes_the_cpu_over_a_software_device_without_loading_its_driver() {
     let devices = shell.json("info --json")["devices"].as_array().unwrap().clone();
     let has_gpu = devices.iter().any(|device| device["type"] != "software");
     // The loader says so on standard error whenever it looks for drivers.
-    let run = |line| Run::of(plain(&shell, line).env("VK_LOADER_DEBUG", "driver")).stderr;
+    let run = |line| Run::of(shell.plain(line).env("VK_LOADER_DEBUG", "driver")).stderr;
     let said = run("render tile.glb --size 8x8 -o x.png");
     assert_eq!(said.contains("Drawing on the CPU"), !has_gpu, "{said}");
     assert_eq!(said.contains("DRIVER"), !said.contains("there is no GPU"), "{said}");

@@ -2,11 +2,9 @@
 //!
 //! After a change that is meant: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test golden`, and look at them.
 
-use std::path::Path;
-
 use triptych::{Aov, Background, Picture, Pipeline, Scene};
 
-use crate::support::{every_way, looking, plain_built_in, settings};
+use crate::support::{every_way, in_project, looking, plain_built_in, settings, updates_golden};
 
 #[test]
 fn every_pipeline_and_fallback_matches_the_golden_pictures() {
@@ -24,12 +22,11 @@ fn every_pipeline_and_fallback_matches_the_golden_pictures() {
             Aov::Color,
         ),
     ];
-    let mut updates = std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some();
+    let mut updates = updates_golden();
     every_way(|way| {
         let is_cpu = way.pipeline == Pipeline::Cpu;
         for (name, scene, settings, aov) in shots.iter().filter(|it| !is_cpu || it.0 != "layers") {
-            let golden =
-                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/golden/{name}.png"));
+            let golden = in_project(&format!("tests/golden/{name}.png"));
             let [picture] = way.render(scene, settings, [*aov]);
             if updates {
                 picture.save(&golden).unwrap();

@@ -34,6 +34,8 @@ fn its_shadow_is_the_path_tracer_s_on_any_pipeline_and_with_either_kind_of_ray()
         assert_eq!(run.status, 0, "{flags}: {}", run.stderr);
         shell.ok("diff path.png hybrid.png");
     }
+    // No shader touches this frame's visibility image.
+    assert_eq!(render("--lighting hybrid --pipeline cpu --aov triangle", "ids").stderr, "");
     let run = render("--lighting hybrid --disable rt,query", "none");
     assert_refused(&run, "no rays", &["--lighting", "--disable"]);
 }

@@ -243,3 +243,16 @@ fn a_background_colour_comes_out_as_given_and_a_transparent_one_leaves_no_fringe
         assert!(inside[3] == 255 && (127..=128).contains(&edge[3]));
     });
 }
+
+#[test]
+fn a_parent_s_uneven_scale_turns_a_light() {
+    let mut model = Model::of(&Geometry::floor(1.0), crate::materials::matte(1.0));
+    let (sine, cosine) = (-22.5_f64).to_radians().sin_cos();
+    model.light(json!({"type": "directional"}), json!({"rotation": [sine, 0, 0, cosine]}));
+    model.add("nodes", json!({"scale": [1, 4, 1], "children": [1]}));
+    model.document["scenes"] = json!([{"nodes": [0, 2]}]);
+    crate::support::on_device(|way| {
+        let found = radiance(way, &model.scene(), &probe(DVec3::ONE, Sky::None));
+        assert_near(found.x, 4.0 / 17_f64.sqrt() / std::f64::consts::PI, "the cosine");
+    });
+}

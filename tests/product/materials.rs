@@ -4,11 +4,10 @@ use std::f64::consts::{PI, TAU};
 
 use glam::{DMat3, DVec3};
 use serde_json::{Value, json};
-use triptych::{Background, Lighting, Sky};
+use triptych::{Lighting, Sky};
 
 use crate::lighting::{assert_near, material, probe, radiance, sky_of, specular};
-use crate::paths::{colors, mean, traced};
-use crate::support::{Geometry, Model, Run, Shell, Way, linear, looking, on_device, one_way};
+use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell, Way, linear, on_device, one_way};
 
 const EYE: DVec3 = DVec3::new(-2.0, 2.0, 1.0);
 const LAMP: DVec3 = DVec3::new(3.0, 4.0, 0.0);
@@ -263,49 +262,31 @@ fn a_thin_film_has_the_colours_of_interference() {
 }
 
 #[test]
-fn a_thin_wall_and_a_slab_pass_what_fresnel_and_beer_say() {
-    // Light comes only from below, and is seen at 60° from the normal.
-    let (_file, below) = sky_of(|way| if way.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
-    let mut settings =
-        traced(looking([16, 16], [0.0, 5.0, 75_f64.sqrt()], [0.0; 3], 0.1), 64, &below);
-    settings.background = Background::Sky;
-    let clear =
-        |color| with(material(color, 0.0, 0.0), "transmission", json!({"transmissionFactor": 1}));
-    let wall = Model::of(&Geometry::floor(50.0), clear(0.6)).scene();
-    let volume =
-        json!({"thicknessFactor": 1, "attenuationColor": [0.5, 1, 0.25], "attenuationDistance": 2});
-    let slab = Geometry::cube(0.5).moved(|[x, y, z]| [x * 100.0, y - 0.5, z * 100.0]);
-    let slab = Model::of(&slab, with(clear(1.0), "volume", volume)).scene();
-
-    let (outer, inner) = (0.5, (1.0_f64 - 0.75 / 2.25).sqrt());
-    let amplitudes = [
-        (outer - 1.5 * inner) / (outer + 1.5 * inner),
-        (1.5 * outer - inner) / (1.5 * outer + inner),
-    ];
-    let fresnel = (amplitudes[0].powi(2) + amplitudes[1].powi(2)) / 2.0;
+fn a_film_on_half_a_metal_is_the_mean_of_its_films_on_each() {
+    let (_file, white) = sky_of(|_| DVec3::ONE);
+    let film =
+        json!({"iridescenceFactor": 1, "iridescenceIor": 1.8, "iridescenceThicknessMaximum": 250});
     on_device(|way| {
-        let found = mean(&colors(way, &slab, &settings));
-        for (channel, color) in [0.5_f64, 1.0, 0.25].into_iter().enumerate() {
-            let left = color.powf(1.0 / inner / 2.0);
-            let exact = (1.0 - fresnel).powi(2) * left / (1.0 - (fresnel * left).powi(2));
-            assert_near(found[channel], exact, "slab");
-        }
-        for lighting in [Lighting::Path, Lighting::Hybrid, Lighting::Direct] {
-            settings.lighting = lighting;
-            let exact = 0.6 * (1.0 - (0.04 + 0.96 * 0.5_f64.powi(5)));
-            assert_near(
-                mean(&colors(way, &wall, &settings)).x,
-                exact,
-                &format!("{lighting:?} wall"),
-            );
-        }
-        // Without rays, the volume is as thick as it says, from any side.
-        assert_near(
-            mean(&colors(way, &slab, &settings)).x,
-            (1.0 - fresnel) * 0.5_f64.sqrt(),
-            "direct slab",
-        );
+        let [none, half, whole] = [0.0, 0.5, 1.0].map(|metallic| {
+            let filmed = with(material(0.8, metallic, 0.0), "iridescence", film.clone());
+            let scene = Model::of(&Geometry::floor(1.0), filmed).scene();
+            radiance(way, &scene, &probe(DVec3::new(0.0, 2.0, 0.01), white.clone()))
+        });
+        assert!(half.abs_diff_eq(none.midpoint(whole), 0.005), "{none}, {half}, {whole}");
     });
+}
+
+#[test]
+fn a_coat_that_its_map_takes_away_dims_no_traced_emission() {
+    let mut model = Model::new();
+    let black = model.texture([1, 1], json!({}), |_, _| [0, 0, 0, 255]);
+    let mut lamp =
+        with(matte(0.0), "clearcoat", json!({"clearcoatFactor": 1, "clearcoatTexture": black}));
+    lamp["emissiveFactor"] = json!([1, 1, 1]);
+    model.place(&Geometry::floor(9.0), lamp);
+    let mut settings = probe(DVec3::new(0.0, 1.0, 5.0), Sky::None);
+    settings.lighting = Lighting::Path;
+    on_device(|way| assert_near(radiance(way, &model.scene(), &settings).x, 1.0, "emission"));
 }
 
 #[test]
@@ -338,15 +319,9 @@ fn for_layers_auto_takes_a_device_and_the_cpu_names_what_it_leaves_out() {
     let shell = Shell::new();
     let coated = with(matte(0.5), "clearcoat", json!({"clearcoatFactor": 1}));
     Model::of(&Geometry::sphere(), coated).save(&shell.path("ball.glb"));
-    let render = || {
-        let mut command = shell.command("");
-        command.args("render ball.glb --size 32x24 -o x.png".split(' '));
-        command
-    };
+    let render = || shell.plain("render ball.glb --size 32x24 -o x.png");
     assert_eq!(Run::of(&mut render()).stderr, "");
-    let run = Run::of(
-        render().env("VK_DRIVER_FILES", shell.path("none.json")).env_remove("VK_ADD_DRIVER_FILES"),
-    );
+    let run = Run::of(render().envs(NO_DRIVER));
     let warnings: Vec<_> = run.stderr.lines().filter(|line| line.starts_with("warning:")).collect();
     let names = "KHR_materials_specular, KHR_materials_clearcoat";
     assert!(

@@ -1,6 +1,6 @@
 //! The path tracer, against Mitsuba 3 and against closed forms.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use glam::{DVec3, Vec3};
 use serde_json::json;
@@ -9,12 +9,8 @@ use triptych::{Aov, Background, Lighting, Picture, Scene, Settings, Sky};
 use crate::lighting::{assert_near, material, sky_of};
 use crate::materials::{every_kind, matte, with};
 use crate::support::{
-    Geometry, Model, Shell, Way, corpus, each_tracer, looking, on_device, settings,
+    Geometry, Model, Shell, Way, corpus, each_tracer, in_project, looking, on_device, settings,
 };
-
-fn in_project(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
 
 pub fn traced(mut settings: Settings, samples: u32, sky: &Sky) -> Settings {
     (settings.lighting, settings.samples, settings.sky) =

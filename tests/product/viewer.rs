@@ -5,7 +5,7 @@ use std::time::Duration;
 use image::RgbImage;
 use serde_json::json;
 
-use crate::support::{Geometry, Model, Shell, Viewer};
+use crate::support::{Geometry, Model, NO_DRIVER, Shell, Viewer};
 
 /// A chequered, wavy sheet of one hue.
 fn sheet(hue: [u8; 3]) -> Model {
@@ -273,8 +273,7 @@ fn two_thousand_frames_leave_nothing_behind_and_then_it_idles() {
 #[test]
 fn with_no_driver_the_window_shows_the_cpu_s_picture_and_one_line_says_why() {
     let shell = shell_with_sheet();
-    let no_driver = [("VK_DRIVER_FILES", "none.json"), ("VK_ADD_DRIVER_FILES", "")];
-    let mut viewer = Viewer::open_with(&shell, "sheet.glb --size 400x90 --samples 2", &no_driver);
+    let mut viewer = Viewer::open_with(&shell, "sheet.glb --size 400x90 --samples 2", &NO_DRIVER);
     assert!(viewer.hear("on the CPU").contains("Vulkan driver"));
     viewer.hear("shade");
     viewer.xdotool("mousemove 70 50 mousedown 1 mousemove 85 58 mouseup 1 key 1 key t");

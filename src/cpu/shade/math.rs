@@ -83,7 +83,7 @@ mod tests {
     use fearless_simd::Level;
 
     use super::*;
-    use crate::picture::srgb_to_linear;
+    use crate::scene::srgb;
 
     macro_rules! scalar {
         ($function:ident($($x:expr),*)) => {
@@ -106,7 +106,7 @@ mod tests {
     #[test]
     fn every_srgb_code_survives_decoding_and_encoding() {
         for code in 0..=255_u8 {
-            let encoded = scalar!(encode_srgb(srgb_to_linear(code)));
+            let encoded = scalar!(encode_srgb(srgb::decode_level(code)));
             assert!((encoded - f64::from(code)).abs() < 0.01, "{code} is encoded as {encoded}");
             let decoded = scalar!(decode_srgb(code));
             let again = scalar!(encode_srgb(decoded));

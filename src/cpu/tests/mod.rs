@@ -95,7 +95,7 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
         materials: vec![Material { double_sided, ..Default::default() }],
         // The unit sphere, so that scene space is the world.
         bounds: Bounds { min: -DVec3::X, max: DVec3::X },
-        ..Default::default()
+        ..Scene::empty()
     }
 }
 

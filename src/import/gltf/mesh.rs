@@ -61,7 +61,7 @@ impl<'a> Meshes<'a> {
         let build = |plan: &&Plan| plan.build(source).with_context(|| plan.place.clone());
         let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
 
-        let mut scene = Scene::default();
+        let mut scene = Scene::empty();
         let mut kept = BTreeMap::new();
         for (&index, plans) in &self.0 {
             let first = scene.primitives.len();

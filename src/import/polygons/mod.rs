@@ -11,9 +11,9 @@ use std::collections::HashMap;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
-use super::{Warnings, limits, mips, origin, repair, vertices};
+use super::{Warnings, limits, origin, repair, vertices};
 use crate::scene::{
-    Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+    Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene, srgb,
 };
 use triangulate::Triangulator;
 
@@ -149,7 +149,7 @@ impl Polygons {
 
         let mesh = |name| Mesh { name, primitives: Vec::new() };
         let meshes = self.names.into_iter().map(mesh).collect();
-        let mut scene = Scene { meshes, ..Scene::default() };
+        let mut scene = Scene { meshes, ..Scene::empty() };
         for Part { mesh, material, mut triangles } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
@@ -197,6 +197,6 @@ fn unless_all<T: PartialEq>(neutral: T, values: impl Iterator<Item = T> + Clone)
     if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
 }
 
-fn to_linear(srgb: Vec3) -> Vec4 {
-    srgb.map(|level| mips::srgb_to_linear(level.into()) as f32).extend(1.0)
+fn to_linear(color: Vec3) -> Vec4 {
+    color.map(|level| srgb::decode(level.into()) as f32).extend(1.0)
 }

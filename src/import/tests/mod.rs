@@ -96,7 +96,7 @@ pub(crate) fn placed_triangle(transforms: &[DAffine3]) -> Scene {
         meshes: vec![Mesh { name: String::new(), primitives: vec![PrimitiveIndex(0)] }],
         placements: transforms.iter().map(place).collect(),
         materials: vec![Material::default()],
-        ..Scene::default()
+        ..Scene::empty()
     }
 }
 

@@ -7,8 +7,7 @@ use anyhow::Result;
 use glam::Vec3;
 
 use crate::gpu::{StaticBuffer, Uploader};
-use crate::picture::srgb_to_linear;
-use crate::scene::{FloatImage, Instance, Scene};
+use crate::scene::{FloatImage, Instance, Scene, srgb};
 use crate::shared::{self, Emitter};
 
 /// A larger sky shares a cell among several texels.
@@ -132,7 +131,7 @@ fn stretch(instance: &Instance) -> f64 {
 fn glow(scene: &Scene, instance: &Instance) -> f64 {
     let last_level = |map: crate::scene::Map| scene.textures[map.texture.0].levels().last();
     let texel = instance.material.emissive_map.and_then(last_level).map_or([255; 4], |it| it[0]);
-    let [red, green, blue, _] = texel.map(|level| srgb_to_linear(level.max(1)));
+    let [red, green, blue, _] = texel.map(|level| srgb::decode_level(level.max(1)));
     brightness(&(instance.material.emissive * Vec3::new(red, green, blue)))
 }
 

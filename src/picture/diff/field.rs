@@ -6,7 +6,8 @@
 
 use rayon::prelude::*;
 
-use crate::picture::{Aov, Picture, look};
+use crate::picture::{Aov, Picture};
+use crate::scene::srgb;
 
 /// Pixels differ beyond this many levels. Rounding in filters and tone mapping reaches 2.
 const VISIBLE: f32 = 4.0;
@@ -111,7 +112,7 @@ impl Field for Levels {
 fn light_level(linear: f32) -> f32 {
     let encoded = match linear.abs() {
         bright @ 1.0.. => 1.0 + 1.055 / 2.4 * bright.ln(),
-        dark => look::to_srgb(dark),
+        dark => srgb::encode(dark),
     };
     (255.0 * encoded).copysign(linear)
 }

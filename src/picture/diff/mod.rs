@@ -31,7 +31,6 @@ const DIFFERING_HEAT: f32 = 0.5;
 ///
 /// [`Display`](fmt::Display) gives the verdict and its figures on one line.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Difference {
     grid: Grid,
     fault: Option<Fault>,
@@ -143,8 +142,8 @@ fn common_aov(a: &Picture, b: &Picture) -> Result<Aov> {
     ensure!(
         layout(a) == layout(b),
         "cannot compare {} with {}: they hold different kinds of value",
-        a.aov.name(),
-        b.aov.name()
+        a.aov,
+        b.aov
     );
     // A file that does not record its output is given the first that fits, so prefer the later.
     Ok(std::cmp::max_by_key(a.aov, b.aov, |&aov| aov as u8))

@@ -4,7 +4,6 @@
 use std::io::Cursor;
 
 use anyhow::{Context, Result, ensure};
-use clap::ValueEnum;
 use exr::meta::MetaData;
 use exr::prelude::{
     AnyChannel, AnyChannels, AttributeValue, Encoding, FlatSamples, Image, Layer, LayerAttributes,
@@ -46,7 +45,7 @@ pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
     };
     let channels = names.iter().zip(planes).map(|(&name, plane)| AnyChannel::new(name, plane));
     let mut attributes = LayerAttributes::default();
-    let aov = AttributeValue::Text(picture.aov.name().as_str().into());
+    let aov = AttributeValue::Text(picture.aov.to_string().as_str().into());
     attributes.other.insert(AOV_ATTRIBUTE.into(), aov);
     let size = (picture.width as usize, picture.height as usize);
     let channels = AnyChannels::sort(channels.collect());
@@ -97,7 +96,7 @@ fn recorded_planes(layer: &FlatLayer) -> Option<(Aov, Vec<&FlatSamples>)> {
     let AttributeValue::Text(name) = layer.attributes.other.get(&Text::from(AOV_ATTRIBUTE))? else {
         return None;
     };
-    let aov = Aov::from_str(&name.to_string(), false).ok()?;
+    let aov: Aov = name.to_string().parse().ok()?;
     Some((aov, planes(layer, channel_names(aov))?))
 }
 

@@ -1,10 +1,10 @@
 use std::fs;
 
-use clap::ValueEnum;
 use exr::prelude::write_rgb_file;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
+use crate::named::Named;
 use crate::picture::testing::{Random, floats, ids, listing};
 
 const EXTENSIONS: [&str; 4] = ["png", "jpg", "exr", "npy"];
@@ -28,7 +28,7 @@ fn read(bytes: &[u8]) -> Result<Picture> {
     let folder = tempdir().unwrap();
     let path = folder.path().join("misnamed.txt");
     fs::write(&path, bytes).unwrap();
-    Picture::load(path)
+    Ok(Picture::load(path)?)
 }
 
 fn bits(picture: &Picture) -> Option<&[u32]> {
@@ -41,7 +41,7 @@ fn npy(dictionary: &str, data: &[u8]) -> Vec<u8> {
 
 #[test]
 fn exr_and_npy_keep_every_bit_of_every_output() {
-    for &aov in Aov::value_variants() {
+    for &aov in Aov::VARIANTS {
         let picture = sample(aov);
         for name in ["a.exr", "a.NPY"] {
             let loaded = through(name, &picture);
@@ -61,7 +61,7 @@ fn indices_too_large_for_a_float_stay_exact() {
 
 #[test]
 fn png_holds_the_look_of_every_output() {
-    for &aov in Aov::value_variants() {
+    for &aov in Aov::VARIANTS {
         let picture = sample(aov);
         assert_eq!(through("a.Png", &picture).rgba8(), picture.rgba8());
     }

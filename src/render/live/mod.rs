@@ -14,13 +14,13 @@ use anyhow::{Context, Result};
 use glam::{DVec2, UVec2};
 use outlet::Outlet;
 use progress::Progress;
-pub use report::{Counts, Report};
+pub use report::Report;
 pub use screen::Page;
 use screen::Work;
 
 use super::capture::Capture;
 use super::schedule::band_pixels;
-use super::{Cpu, DeviceOptions, Hit, Pipeline, Prepared, Settings, Triptych, Vulkan};
+use super::{Choice, Cpu, DeviceOptions, Hit, Pipeline, Prepared, Settings, Triptych, Vulkan};
 use crate::gpu::{Backbuffer, Device, Window};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
@@ -107,8 +107,9 @@ impl Live {
         self.outlet.obstacle(pipeline)
     }
 
-    pub fn resolve(&self, settings: &Settings) -> Result<Pipeline> {
-        self.outlet.resolve(&self.options, settings)
+    /// The pipeline that would draw, or why the one that was named cannot.
+    pub fn resolve(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Pipeline> {
+        Ok(Choice::new(&self.options, settings, scene, || self.outlet.vulkan())?.pipeline)
     }
 
     /// Fails if the lighting needs rays that cannot be had.

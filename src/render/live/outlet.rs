@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 
 use super::screen::Screen;
 use super::soft::SoftScreen;
@@ -24,7 +24,7 @@ impl Outlet {
     ) -> Result<Self> {
         match Screen::new(options, window.clone()) {
             Ok(screen) => Ok(Self::Vulkan(screen.into())),
-            Err(error) if !options.allow_cpu(settings) => Err(error),
+            Err(error) if options.ask_for_vulkan() || settings.needs_vulkan() => Err(error),
             Err(error) => {
                 log::warn!("drawing on the CPU, with no panel: {error:#}");
                 Ok(Self::Soft(SoftScreen::new(window)?.into(), format!("{error:#}")))
@@ -51,22 +51,6 @@ impl Outlet {
         match self {
             Self::Vulkan(screen) => screen.vulkan.obstacle(pipeline),
             Self::Soft(_, why) => (pipeline != Pipeline::Cpu).then(|| why.clone()),
-        }
-    }
-
-    /// The pipeline that would draw, or why the one that was named cannot.
-    pub fn resolve(&self, options: &DeviceOptions, settings: &Settings) -> Result<Pipeline> {
-        let pipeline = settings.pipeline;
-        let is_free = options.allow_cpu(settings);
-        match self {
-            Self::Vulkan(screen) if is_free && screen.vulkan.why_slower_than_cpu().is_some() => {
-                Ok(Pipeline::Cpu)
-            }
-            Self::Vulkan(screen) => screen.vulkan.resolve(pipeline),
-            Self::Soft(_, why) => {
-                ensure!(is_free, "the {pipeline} pipeline is not available: {why}");
-                Ok(Pipeline::Cpu)
-            }
         }
     }
 

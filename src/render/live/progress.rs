@@ -139,7 +139,7 @@ mod tests {
     use glam::DVec2;
 
     use super::*;
-    use crate::render::view::jitters;
+    use crate::render::schedule::jitters;
 
     fn from(x: f64) -> Settings {
         let mut settings = Settings::default();

@@ -3,11 +3,9 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use crate::cpu::Drawn;
 use crate::gpu::Holdings;
 use crate::graph::PassTime;
-use crate::scene::Scene;
-use crate::shared::Survivors;
+use crate::render::Counts;
 
 #[derive(Default)]
 pub struct Report {
@@ -20,13 +18,6 @@ pub struct Report {
     pub holdings: Holdings,
     /// Why the scene cannot be drawn as it is asked for.
     pub trouble: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
-pub struct Counts {
-    pub instances: u64,
-    pub clusters: u64,
-    pub triangles: u64,
 }
 
 impl Report {
@@ -66,29 +57,5 @@ impl fmt::Display for Report {
             write!(f, "; {} ({})", group[0].group, names.join(", "))?;
         }
         Ok(())
-    }
-}
-
-impl Counts {
-    pub fn of(scene: &Scene) -> Self {
-        let clusters: Vec<_> = scene.clustered().iter().map(|it| it.clusters().count()).collect();
-        Self {
-            instances: scene.instances().count() as u64,
-            clusters: scene.instances().map(|it| clusters[it.index.0] as u64).sum(),
-            triangles: scene.triangle_count(),
-        }
-    }
-}
-
-impl From<Drawn> for Counts {
-    fn from(Drawn { instances, clusters, triangles, .. }: Drawn) -> Self {
-        Self { instances, clusters, triangles }
-    }
-}
-
-impl From<Survivors> for Counts {
-    fn from(Survivors { instances, clusters, triangles_low, triangles_high }: Survivors) -> Self {
-        let triangles = u64::from(triangles_high) << 32 | u64::from(triangles_low);
-        Self { instances: instances.into(), clusters: clusters.into(), triangles }
     }
 }

@@ -6,14 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use glam::UVec2;
 
-use super::report::Counts;
 use crate::gpu::{self, Backbuffer, Format, Handover, Swapchain, Window};
 use crate::graph::{Graph, Image, Load, PassTime, Readback, Submitted};
 use crate::passes::overlay::{Shapes, draw_shapes, show_picture};
 use crate::passes::{Reports, cull};
 use crate::picture::Picture;
 use crate::render::schedule::Step;
-use crate::render::{DeviceOptions, Settings, Vulkan};
+use crate::render::{Counts, DeviceOptions, Settings, Vulkan};
 use crate::scene::Scene;
 use crate::shared::Survivors;
 

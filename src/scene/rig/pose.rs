@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::deformer::Joints;
 use super::{Animation, Clip, Moment, Rig, Skin, Stance};
+use crate::Error;
 use crate::scene::transform::{cofactors, is_invertible, largest};
 use crate::scene::{Bounds, Scene, extent};
 
@@ -27,9 +28,11 @@ impl Scene {
     /// # Errors
     ///
     /// When the time is not finite, or the model lacks the animation that is named.
-    pub fn pose(&mut self, animation: Option<&str>, seconds: f64) -> Result<()> {
-        ensure!(seconds.is_finite(), "--time {seconds}: it must be finite");
-        self.pose_at(Some(Moment { clip: self.clip(animation)?, seconds }));
+    pub fn pose(&mut self, animation: Option<&str>, seconds: f64) -> crate::Result<()> {
+        if !seconds.is_finite() {
+            return Err(Error::new(anyhow!("--time {seconds}: it must be finite")));
+        }
+        self.pose_at(Some(Moment { clip: self.clip(animation).map_err(Error::new)?, seconds }));
         Ok(())
     }
 
@@ -110,8 +113,9 @@ impl Scene {
             Some((if origin.as_vec3().is_finite() { origin } else { DVec3::ZERO }, axes))
         };
         for light in &mut self.lights {
-            if let Some((origin, axes)) = stance(light.node) {
-                (light.position, light.direction) = (origin, -axes.z_axis.as_vec3());
+            if let Some(((origin, axes), node)) = stance(light.node).zip(light.node) {
+                let back = stances[node].transform.matrix3.z_axis.normalize_or(axes.z_axis);
+                (light.position, light.direction) = (origin, -back.as_vec3());
             }
         }
         for camera in &mut self.cameras {

@@ -1,12 +1,16 @@
 //! Ways to render with every pipeline, and to run the binary.
 
 mod model;
+mod sources;
+#[cfg(feature = "viewer")]
 mod window;
 
 use std::path::{Path, PathBuf};
 
 pub use model::{Geometry, Model};
+pub use sources::{source_files, source_of};
 use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
+#[cfg(feature = "viewer")]
 pub use window::Viewer;
 
 pub const PIPELINES: [Pipeline; 6] = [
@@ -150,6 +154,15 @@ pub fn plain_built_in() -> Scene {
     Scene::load(file.path()).unwrap()
 }
 
+pub fn in_project(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
+/// Whether stored results are to be written, and not checked.
+pub fn updates_golden() -> bool {
+    std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some()
+}
+
 /// A path in the corpus; `None`, after saying so, where there is none.
 pub fn corpus(path: &str) -> Option<PathBuf> {
     let root = std::env::var_os("TRIPTYCH_CORPUS");
@@ -166,9 +179,13 @@ pub fn noise(seed: u32) -> f32 {
 }
 
 pub fn linear(level: u8) -> f32 {
-    let value = f32::from(level) / 255.0;
-    if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
+    let value = f64::from(level) / 255.0;
+    (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
 }
+
+/// The environment of a machine with no Vulkan driver.
+pub const NO_DRIVER: [(&str, &str); 2] =
+    [("VK_DRIVER_FILES", "none.json"), ("VK_ADD_DRIVER_FILES", "")];
 
 /// The binary, run in a folder of its own.
 pub struct Shell(pub tempfile::TempDir);
@@ -196,10 +213,16 @@ impl Shell {
         names
     }
 
-    /// `line` is split at spaces.
-    pub fn command(&self, line: &str) -> assert_cmd::Command {
+    /// As a user would type it. `line` is split at spaces.
+    pub fn plain(&self, line: &str) -> assert_cmd::Command {
         let mut command = assert_cmd::cargo::cargo_bin_cmd!("triptych");
         command.current_dir(self.0.path()).args(line.split_whitespace());
+        command
+    }
+
+    /// The same on the test device, with validation.
+    pub fn command(&self, line: &str) -> assert_cmd::Command {
+        let mut command = self.plain(line);
         if matches!(line.split(' ').next(), Some("render" | "compare" | "bench" | "graph")) {
             command.arg("--validate");
             let device = test_device().filter(|_| !line.contains("--device"));

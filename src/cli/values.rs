@@ -1,0 +1,58 @@
+//! From a flag's text to its value.
+
+use std::path::Path;
+
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+
+use crate::named::Named;
+use crate::render::{Background, Pipeline, Sky};
+
+/// One of an enum's names, which help and completions list.
+pub fn choice<T: Named>() -> impl TypedValueParser<Value = T> {
+    let values = T::VARIANTS.iter().map(|it| PossibleValue::new(it.name()).help(it.help()));
+    PossibleValuesParser::new(values).try_map(|name| T::parse(&name))
+}
+
+pub fn sky(text: &Path) -> Sky {
+    match text.to_str() {
+        Some("studio") => Sky::Studio,
+        Some("none") => Sky::None,
+        _ => Sky::File(text.into()),
+    }
+}
+
+fn numbers<T: std::str::FromStr, const N: usize>(
+    text: &str,
+    separators: &[char],
+) -> Option<[T; N]> {
+    let parts = text.split(separators).map(|part| part.trim().parse().ok());
+    parts.collect::<Option<Vec<T>>>()?.try_into().ok()
+}
+
+pub fn three(text: &str) -> Result<[Pipeline; 3], &'static str> {
+    let named = text.split(',').map(|name| name.trim().parse().ok());
+    let named = named.collect::<Option<Vec<Pipeline>>>().and_then(|named| named.try_into().ok());
+    named.ok_or("expected three pipelines, as in compute,mesh,rt")
+}
+
+pub fn seconds(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("expected seconds, as in 1.5")
+}
+
+pub fn vector(text: &str) -> Result<[f64; 3], &'static str> {
+    numbers(text, &[',']).ok_or("expected three numbers, as in 0,1.5,-4")
+}
+
+pub fn size(text: &str) -> Result<[u32; 2], &'static str> {
+    numbers(text, &['x', 'X', '×'])
+        .ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
+}
+
+pub fn background(text: &str) -> Result<Background, &'static str> {
+    match (text, csscolorparser::parse(text).map(|color| color.to_rgba8())) {
+        ("env", _) => Ok(Background::Sky),
+        ("transparent", _) => Ok(Background::Transparent),
+        (_, Ok([red, green, blue, u8::MAX])) => Ok(Background::Color([red, green, blue])),
+        _ => Err("expected an opaque colour such as '#ffffff' or white, env, or transparent"),
+    }
+}

@@ -1,0 +1,133 @@
+//! Scenes that are built in code.
+
+use anyhow::{Context, Result, bail, ensure};
+use glam::{DAffine3, Vec3};
+
+use super::{Warnings, limits, repair, vertices};
+use crate::Error;
+use crate::scene::{
+    self, Material, MaterialIndex, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+};
+
+/// Triangles of one material, for [`Scene::from_meshes`]. Space is right-handed, with +Y up.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Mesh {
+    /// The vertices.
+    pub positions: Vec<[f32; 3]>,
+    /// Indices into `positions`, counter-clockwise from the front.
+    pub triangles: Vec<[u32; 3]>,
+    /// One for each vertex, or none for flat shading.
+    pub normals: Vec<[f32; 3]>,
+    /// Linear RGB from 0 to 1, which multiplies `base_color`: one for each vertex, or none.
+    pub colors: Vec<[f32; 3]>,
+    /// Linear RGB from 0 to 1: white.
+    pub base_color: [f32; 3],
+    /// From 0, the default, to 1.
+    pub metallic: f32,
+    /// From 0 to 1: 0.6.
+    pub roughness: f32,
+    /// Whether the triangles' backs are drawn, as they are by default.
+    pub double_sided: bool,
+}
+
+impl Mesh {
+    /// A mesh of dull, white plastic.
+    pub fn new(positions: impl Into<Vec<[f32; 3]>>, triangles: impl Into<Vec<[u32; 3]>>) -> Self {
+        let Material { base_color, metallic, roughness, double_sided, .. } =
+            super::polygons::plain_material();
+        Self {
+            positions: positions.into(),
+            triangles: triangles.into(),
+            normals: Vec::new(),
+            colors: Vec::new(),
+            base_color: base_color.truncate().into(),
+            metallic,
+            roughness,
+            double_sided,
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        let (count, most) = (self.positions.len(), limits::TRIANGLES);
+        ensure!(!self.triangles.is_empty(), "it has no triangles");
+        ensure!(self.triangles.len() as u64 <= most, "its triangles pass the limit of {most}");
+        if let Some(index) = self.triangles.as_flattened().iter().find(|&&it| it as usize >= count)
+        {
+            bail!("a triangle names vertex {index}, and there are {count} positions");
+        }
+        for (name, values) in
+            [("positions", &self.positions), ("normals", &self.normals), ("colors", &self.colors)]
+        {
+            let found = values.len();
+            ensure!(found == 0 || found == count, "it has {found} {name} for {count} positions");
+            if let Some(at) = values.iter().position(|&it| !Vec3::from(it).is_finite()) {
+                bail!("{name}[{at}] is not finite");
+            }
+        }
+        for (name, values) in [
+            ("colors", self.colors.as_flattened()),
+            ("base_color", &self.base_color),
+            ("metallic", &[self.metallic]),
+            ("roughness", &[self.roughness]),
+        ] {
+            ensure!(values.iter().all(|it| (0.0..=1.0).contains(it)), "{name} must be from 0 to 1");
+        }
+        Ok(())
+    }
+
+    fn add_to(self, scene: &mut Scene) -> Result<()> {
+        self.check()?;
+        let Self { mut triangles, metallic, roughness, double_sided, .. } = self;
+        let (index, used) =
+            (scene.meshes.len(), vertices::compact(&mut triangles, self.positions.len()));
+        let mut primitive = Primitive {
+            material: MaterialIndex(index),
+            triangles,
+            positions: self.positions.into_iter().map(Vec3::from).collect(),
+            normals: self.normals.into_iter().map(Vec3::from).collect(),
+            colors: self.colors.into_iter().map(|it| Vec3::from(it).extend(1.0)).collect(),
+            ..Primitive::default()
+        };
+        vertices::gather(&mut primitive, &used);
+        scene.primitives.extend(repair::finish(primitive, None, "", &Warnings::default()));
+
+        let (name, base_color) = (format!("mesh {index}"), Vec3::from(self.base_color).extend(1.0));
+        scene.materials.push(Material {
+            base_color,
+            metallic,
+            roughness,
+            double_sided,
+            ..Material::default()
+        });
+        scene
+            .meshes
+            .push(scene::Mesh { name: name.clone(), primitives: vec![PrimitiveIndex(index)] });
+        let (mesh, transform) = (MeshIndex(index), DAffine3::IDENTITY);
+        scene.placements.push(Placement { name, mesh, transform, anchor: None });
+        Ok(())
+    }
+}
+
+impl Scene {
+    /// A scene of meshes that were built in code. [`Aov::Instance`](crate::Aov::Instance) counts
+    /// them in this order.
+    ///
+    /// # Errors
+    ///
+    /// When there is no mesh, or one has no triangles, an index or a value out of range, or an
+    /// attribute of the wrong length. The error names the mesh and the field.
+    pub fn from_meshes(meshes: impl IntoIterator<Item = Mesh>) -> crate::Result<Scene> {
+        build(meshes.into_iter().collect()).map_err(Error::new)
+    }
+}
+
+fn build(meshes: Vec<Mesh>) -> Result<Scene> {
+    ensure!(!meshes.is_empty(), "a scene needs a mesh");
+    let mut scene = Scene { name: "meshes".into(), ..Scene::empty() };
+    for (index, mesh) in meshes.into_iter().enumerate() {
+        mesh.add_to(&mut scene).with_context(|| format!("mesh {index}"))?;
+    }
+    scene.settle(None);
+    Ok(scene)
+}

@@ -1,0 +1,45 @@
+//! What `auto` stands for, and whether a pipeline that was named can draw.
+
+use anyhow::{Result, bail};
+
+use super::{DeviceOptions, Pipeline, Settings, Vulkan};
+use crate::gpu::may_have_gpu;
+use crate::scene::Scene;
+
+pub struct Choice {
+    /// Never `Auto`.
+    pub pipeline: Pipeline,
+    /// Why `auto` has taken the CPU, if it has.
+    pub why_cpu: Option<String>,
+}
+
+impl Choice {
+    /// `vulkan` is called only if the answer depends on the device, which may have to start.
+    /// Without a scene, the choice is that for plain materials.
+    pub fn new<'a>(
+        options: &DeviceOptions,
+        settings: &Settings,
+        scene: Option<&Scene>,
+        vulkan: impl FnOnce() -> Result<&'a Vulkan>,
+    ) -> Result<Self> {
+        let cpu = |why_cpu| Ok(Self { pipeline: Pipeline::Cpu, why_cpu });
+        if settings.is_on_cpu() {
+            return cpu(None);
+        }
+        let may_take_cpu = !options.ask_for_vulkan() && !settings.needs_vulkan();
+        // The CPU leaves out the materials' layers, so for those any device is better.
+        let would_take_cpu = may_take_cpu && !scene.is_some_and(Scene::has_layers);
+        if would_take_cpu && !may_have_gpu() {
+            return cpu(Some("there is no GPU for Vulkan to use".into()));
+        }
+        match (vulkan(), settings.pipeline) {
+            (Ok(Vulkan { device, .. }), _) if would_take_cpu && device.limits().is_software => {
+                cpu(Some(format!("Vulkan offers only {}, which is slower", device.adapter.name)))
+            }
+            (Ok(vulkan), wanted) => Ok(Self { pipeline: vulkan.resolve(wanted)?, why_cpu: None }),
+            (Err(why), _) if may_take_cpu => cpu(Some(why.to_string())),
+            (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
+            (Err(why), named) => bail!("the {named} pipeline is not available: {why}"),
+        }
+    }
+}

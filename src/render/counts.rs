@@ -1,0 +1,36 @@
+//! How much geometry a scene has, or culling leaves of it.
+
+use crate::cpu::Drawn;
+use crate::scene::Scene;
+use crate::shared::Survivors;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
+pub struct Counts {
+    pub instances: u64,
+    pub clusters: u64,
+    pub triangles: u64,
+}
+
+impl Counts {
+    pub fn of(scene: &Scene) -> Self {
+        let clusters: Vec<_> = scene.clustered().iter().map(|it| it.clusters().count()).collect();
+        Self {
+            instances: scene.instances().count() as u64,
+            clusters: scene.instances().map(|it| clusters[it.index.0] as u64).sum(),
+            triangles: scene.triangle_count(),
+        }
+    }
+}
+
+impl From<Drawn> for Counts {
+    fn from(Drawn { instances, clusters, triangles, .. }: Drawn) -> Self {
+        Self { instances, clusters, triangles }
+    }
+}
+
+impl From<Survivors> for Counts {
+    fn from(Survivors { instances, clusters, triangles_low, triangles_high }: Survivors) -> Self {
+        let triangles = u64::from(triangles_high) << 32 | u64::from(triangles_low);
+        Self { instances: instances.into(), clusters: clusters.into(), triangles }
+    }
+}

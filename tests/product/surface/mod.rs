@@ -1,0 +1,103 @@
+//! What a release promises, against the listings in `tests/surface/`.
+//!
+//! After an addition: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test surface`, and read the difference. A
+//! line that has been released may be reworded, but what it names must keep working.
+
+mod api;
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::cli::shell_with_tile;
+use crate::support::{Run, Shell, in_project, updates_golden};
+
+fn assert_listed(name: &str, found: &str) {
+    let path = in_project("tests/surface").join(name);
+    if updates_golden() {
+        std::fs::write(&path, found).unwrap();
+    }
+    let listed = std::fs::read_to_string(&path).unwrap();
+    let only = |text: &str, other: &str, sign: char| -> String {
+        let lines = text.lines().filter(|line| !other.lines().any(|it| it == *line));
+        lines.map(|line| format!("{sign} {line}\n")).collect()
+    };
+    let (lost, new) = (only(&listed, found, '-'), only(found, &listed, '+'));
+    assert!(listed == found, "{} no longer holds:\n{lost}{new}", path.display());
+}
+
+#[test]
+fn the_library_s_api_is_as_listed() {
+    assert_listed("api.txt", &api::listing());
+}
+
+#[test]
+fn the_help_texts_are_as_listed() {
+    let shell = Shell::new();
+    let help = |command: &str| {
+        let run = Run::of(shell.plain(&format!("{command} --help")).env("COLUMNS", "100"));
+        let lines = run.stdout.lines().map(|line| format!("{}\n", line.trim_end()));
+        format!("$ triptych {command} --help\n").replace("  ", " ") + &lines.collect::<String>()
+    };
+    let mut texts = vec![help("")];
+    let listed =
+        texts[0].split("Commands:\n").nth(1).unwrap().lines().take_while(|it| !it.is_empty());
+    let commands = listed.filter_map(|line| line.get(2..)?.split(' ').next());
+    let commands: Vec<_> = commands.filter(|it| !["", "help"].contains(it)).map(help).collect();
+    texts.extend(commands);
+    assert_listed("help.txt", &texts.join("\n"));
+}
+
+/// The keys of `bench`'s `passes` are names of passes, which may change.
+fn add_fields(value: &Value, path: &str, fields: &mut BTreeSet<String>) {
+    match value {
+        Value::Object(members) if !path.ends_with("results[].passes") => {
+            members.iter().for_each(|(key, it)| add_fields(it, &format!("{path}.{key}"), fields));
+        }
+        Value::Array(items) if !items.is_empty() => {
+            items.iter().for_each(|it| add_fields(it, &format!("{path}[]"), fields));
+        }
+        Value::Array(_) => _ = fields.insert(format!("{path}[]\n")),
+        _ => _ = fields.insert(format!("{path}\n")),
+    }
+}
+
+#[test]
+fn the_json_fields_are_as_listed() {
+    let (shell, mut fields) = (shell_with_tile(), BTreeSet::new());
+    std::fs::copy(in_project("assets/scene.glb"), shell.path("scene.glb")).unwrap();
+    crate::animation::arm().save(&shell.path("arm.glb"));
+    crate::check_spirv::compile(&shell, "bad", "maps[slot]", &["-g"]);
+    shell.ok("render tile.glb --size 8x8 -o a.png");
+    for (name, line) in [
+        ("bench", "bench tile.glb --size 8x8 --repeat 1 --pipelines compute --json"),
+        ("check-spirv", "check-spirv bad.spv --json"),
+        ("compare", "compare tile.glb --size 8x8 --disable mesh,rt,query --json"),
+        ("diff", "diff a.png a.png --json"),
+        ("graph", "graph tile.glb --pipeline compute --format json"),
+        ("info", "info --disable mesh --json"),
+        ("info MODEL", "info scene.glb --json"),
+        ("info MODEL", "info arm.glb --json"),
+    ] {
+        let value = serde_json::from_str(&shell.run(line).stdout).expect(line);
+        add_fields(&value, &format!("{name}: "), &mut fields);
+    }
+    assert_listed("json.txt", &fields.into_iter().collect::<String>());
+}
+
+#[test]
+fn bash_completes_a_command_a_flag_and_a_value() {
+    let shell = Shell::new();
+    let script = shell.ok("completions bash");
+    for (words, completed) in
+        [("ren", "render"), ("render --lod", "--lod-error"), ("render --pipeline me", "mesh")]
+    {
+        let call = format!(
+            "set -- triptych {words}; COMP_WORDS=(\"$@\"); COMP_CWORD=$(($# - 1))
+            _triptych triptych \"${{@: -1}}\" \"${{@: -2:1}}\"; echo \"${{COMPREPLY[@]}}\""
+        );
+        std::fs::write(shell.path("try.sh"), format!("{script}\n{call}")).unwrap();
+        let output = std::process::Command::new("bash").arg(shell.path("try.sh")).output().unwrap();
+        assert_eq!(String::from_utf8_lossy(&output.stdout).trim(), completed);
+    }
+}
