@@ -21,7 +21,7 @@ pub struct Drawing {
     /// A glTF, OBJ, PLY or STL file [default: the built-in scene]
     pub model: Option<PathBuf>,
     /// One of the model's sets of materials, as `info` lists them
-    #[arg(long, value_name = "NAME|INDEX", requires = "model", help_heading = "Picture")]
+    #[arg(long, value_name = "NAME|INDEX", help_heading = "Picture")]
     pub variant: Option<String>,
     /// Draw N by N instances of the model
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),

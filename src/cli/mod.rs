@@ -19,7 +19,9 @@ mod view;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clap::{Parser, Subcommand};
+use clap::error::ErrorKind;
+use clap::parser::ValueSource;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 /// Draws one scene through interchangeable pipelines, and proves that they give one picture.
 ///
@@ -27,7 +29,8 @@ use clap::{Parser, Subcommand};
 ///
 /// Exit status: 0 done, or the same; 1 a difference or a finding; 2 an error.
 #[derive(Parser)]
-#[command(name = "triptych", version, max_term_width = 100, args_conflicts_with_subcommands = true)]
+#[command(name = "triptych", version, max_term_width = 100)]
+#[command(override_usage = "triptych [OPTIONS] [MODEL]\n       triptych <COMMAND>")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -71,7 +74,7 @@ enum Outcome {
 
 /// The `triptych` program.
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse().unwrap_or_else(|error| error.exit());
     print::log_to_stderr();
     let capped = cli.threads.map_or(Ok(()), cap_threads);
     match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
@@ -83,6 +86,23 @@ pub fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// What stands before a command is the viewer's, and must not be dropped in silence.
+fn parse() -> Result<Cli, clap::Error> {
+    let mut program = Cli::command();
+    let matches = program.try_get_matches_from_mut(std::env::args_os())?;
+    let is_early = |arg: &&clap::Arg| {
+        !arg.is_global_set()
+            && matches.ids().any(|id| id == arg.get_id())
+            && matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
+    };
+    let early = program.get_arguments().find(is_early).map(ToString::to_string);
+    if let (Some(command), Some(arg)) = (matches.subcommand_name(), early) {
+        let message = format!("'{arg}' goes after the command '{command}'");
+        return Err(program.error(ErrorKind::ArgumentConflict, message));
+    }
+    Cli::from_arg_matches(&matches)
 }
 
 fn cap_threads(most: u32) -> Result<()> {

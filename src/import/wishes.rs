@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use glam::DVec3;
 
 use super::{file, from_bytes, limits};
@@ -33,9 +33,10 @@ pub(crate) struct OnlyMaps {
 impl Wishes {
     /// A file, or else the built-in scene.
     pub fn load(&self, path: Option<&Path>) -> Result<Scene> {
-        let mut scene = match path {
-            None => Scene::built_in(),
-            Some(path) => {
+        let mut scene = match (path, &self.variant) {
+            (None, None) => Scene::built_in(),
+            (None, Some(name)) => bail!("--variant {name}: the built-in scene has no variants"),
+            (Some(path), _) => {
                 let name = path.display().to_string();
                 let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
                 from_bytes(&name, &bytes, path.parent(), self)?

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 use triptych::Picture;
 
+use crate::errors::assert_refused;
 use crate::support::{Geometry, Model, Run, Shell};
 
 /// A shell with `tile.glb`: a square from -1 to 1 that faces +Z, whose names need escaping.
@@ -209,4 +210,14 @@ fn info_lists_pipelines_with_reasons_and_a_model_s_instances() {
         (&found["triangles"], &found["bounds"]["max"]),
         (&json!(2), &json!([1.0, 1.0, 0.0]))
     );
+}
+
+#[test]
+fn only_threads_may_stand_before_the_command() {
+    let shell = shell_with_tile();
+    assert_eq!(shell.json("--threads 1 info tile.glb --json")["triangles"], 2);
+    for (line, culprit) in [("--size 9x9 render -o a.png", "--size"), ("tile.glb info", "MODEL")] {
+        assert_refused(&shell.run(line), line, &[culprit, "goes after the command"]);
+    }
+    assert_eq!(shell.files(), ["tile.glb"]);
 }

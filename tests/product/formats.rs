@@ -185,4 +185,6 @@ fn a_variant_is_listed_and_can_be_chosen() {
     assert_eq!(image::open(shell.path("a.png")).unwrap().into_rgb8()[(4, 4)].0, [255, 0, 0]);
     let Run { status, stderr, .. } = shell.run(&format!("{render} blue"));
     assert!(status == 2 && stderr.contains("--variant blue: the model's variants are [\"red\"]"));
+    let Run { status, stderr, .. } = shell.run("render -o a.png --variant red");
+    assert!(status == 2 && stderr.contains("--variant red: the built-in scene has no variants"));
 }
