@@ -3,8 +3,8 @@
     ./dev run --version
     ./dev python scripts/billion.py target/release/triptych --plot docs/images/scale.svg
 
-Prints a table of milliseconds at 1280×720, and the billion's ratios, accuracy and memory. The peers are
-those of benchmark.py. TRIPTYCH_CORPUS names the models' folder.
+Prints a table of milliseconds at 1280×720, and the billion's ratios, accuracy and memory.
+The peers are those of benchmark.py. TRIPTYCH_CORPUS names the models' folder.
 """
 
 import json
@@ -19,7 +19,15 @@ from statistics import median
 import numpy as np
 
 from benchmark import install_f3d, peer_environment, peer_ms, whole_process
-from views import BENCHMARK_VIEWS, Camera, available_pipelines, model_path, new_parser, print_table, run
+from views import (
+    BENCHMARK_VIEWS,
+    Camera,
+    available_pipelines,
+    model_path,
+    new_parser,
+    print_table,
+    run,
+)
 
 BILLION = 62
 SIDES = (1, 4, 16, BILLION, 196)

@@ -3,7 +3,9 @@
 use serde_json::{Value, json};
 use triptych::{Aov, Scene};
 
-use crate::support::{Geometry, Model, Shell, Viewer, every_way, looking, one_way};
+#[cfg(feature = "viewer")]
+use crate::support::Viewer;
+use crate::support::{Geometry, Model, Shell, every_way, looking, one_way};
 
 const CELLS: u32 = 16;
 /// How far the elbow turns about +Y in the animation's two seconds, in radians.

@@ -5,7 +5,9 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::cli::{names, shell_with_tile};
-use crate::support::{Run, Shell, Viewer};
+#[cfg(feature = "viewer")]
+use crate::support::Viewer;
+use crate::support::{Run, Shell};
 
 /// What a replay finds, and the bytes of the tone-mapped image.
 fn replay(shell: &Shell, capture: &str) -> (Value, Vec<u8>) {
@@ -50,6 +52,7 @@ fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
     }
 }
 
+#[cfg(feature = "viewer")]
 #[test]
 fn the_viewer_captures_on_x11_even_where_wayland_is_offered() {
     let shell = shell_with_tile();
