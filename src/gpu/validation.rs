@@ -6,6 +6,10 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail};
 use ash::vk;
 
+/// Warnings with these IDs are about the layer's own settings, such as the features that
+/// GPU-assisted validation turns on for itself.
+const ABOUT_THE_LAYER: [&str; 2] = ["VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted"];
+
 /// Collects messages. A clone outlives the device, so it also hears of what teardown finds.
 #[derive(Clone, Default)]
 pub struct Complaints(Arc<Mutex<Vec<String>>>);
@@ -40,7 +44,7 @@ impl Complaints {
 }
 
 unsafe extern "system" fn on_message(
-    _: vk::DebugUtilsMessageSeverityFlagsEXT,
+    severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
     complaints: *mut c_void,
@@ -55,6 +59,9 @@ unsafe extern "system" fn on_message(
         )
     };
     let [id, text] = [id, text].map(|part| part.unwrap_or_default().to_string_lossy());
-    complaints.add(format!("[{id}] {text}"));
+    let is_warning = severity == vk::DebugUtilsMessageSeverityFlagsEXT::WARNING;
+    if !(is_warning && ABOUT_THE_LAYER.contains(&&*id)) {
+        complaints.add(format!("[{id}] {text}"));
+    }
     vk::FALSE
 }

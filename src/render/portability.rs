@@ -200,8 +200,11 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
         assert!(before.floats() == after.floats(), "{:?} changes", before.aov);
         assert!(before.rgba8() == after.rgba8(), "{:?} changes in 8 bits", before.aov);
     }
+    renderer.close().unwrap();
 
-    // A shader that does rely on it is found out.
+    // A shader that does rely on it is found out. GPU-assisted validation would refuse this one.
+    let device = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
+    let mut renderer = Renderer::new(&DeviceOptions { device, ..Default::default() }).unwrap();
     let (mut sources, name) = (sources(), "tonemap/tonemap.comp");
     let relying = "encode_srgb(max(color, uintBitsToFloat(0x7fc00000 | push.size.x)))";
     sources.files.insert(name.into(), sources.files[name].replace("encode_srgb(color)", relying));

@@ -29,7 +29,10 @@ fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
     for pipeline in ["compute", "vertex"] {
         let flags = format!("tile.glb --size 64x48 --samples 1 --pipeline {pipeline}");
         shell.ok(&format!("render {flags} -o plain.png"));
-        shell.ok(&format!("render {flags} -o captured.png --capture frame.rdc"));
+        // GPU-assisted validation needs buffer addresses, which RenderDoc hides.
+        let mut capture =
+            shell.command(&format!("render {flags} -o captured.png --capture frame.rdc"));
+        capture.env_remove("VK_KHRONOS_VALIDATION_GPUAV_ENABLE").assert().success();
         let (found, pixels) = replay(&shell, "frame.rdc");
         assert!(pixels == image::open(shell.path("plain.png")).unwrap().into_rgba8().into_raw());
 
