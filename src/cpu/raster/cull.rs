@@ -234,7 +234,8 @@ pub fn clusters<'a>(
     };
     let parts =
         |seen: &'a Seen<'a>| (0..).map_while(move |it| seen.choice.part(it).map(|_| (seen, it)));
-    let parts: Vec<_> = instances.iter().copied().flat_map(parts).collect();
+    let instances = instances.par_iter().copied().with_min_len(4 * BATCH);
+    let parts: Vec<_> = instances.flat_map_iter(parts).collect();
     let runs: Vec<_> =
         parts.into_par_iter().fold(Task::default, cull).map(|it| it.passed).collect();
     ensure!(

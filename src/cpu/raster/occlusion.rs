@@ -5,6 +5,7 @@
 //! cut costs nothing and a depth tie goes the same way in every frame.
 
 use glam::IVec2;
+use rayon::prelude::*;
 
 use super::Rect;
 use super::cull::Seen;
@@ -29,7 +30,7 @@ pub struct Pyramid {
 
 /// The instances of a first pass; none if that would not repay itself.
 pub fn occluders<'a>(seen: &[&'a Seen<'a>]) -> Vec<&'a Seen<'a>> {
-    let clusters: usize = seen.iter().map(|it| it.further_clusters()).sum();
+    let clusters: usize = seen.par_iter().with_min_len(1024).map(|it| it.further_clusters()).sum();
     if clusters < LEAST_CLUSTERS {
         return Vec::new();
     }

@@ -109,6 +109,8 @@ impl Painter {
     fn sort(&mut self, tile: &Tile) {
         self.order.clear();
         self.order.extend(tile.clusters.iter().zip(0..).map(|(visible, place): (_, u64)| {
+            // Misses of the cache overlap in this loop. In set-up, each would be waited for.
+            std::hint::black_box(visible.seen.clip_from_object);
             let is_masked = visible.seen.flags & CLASS_MASKED != 0;
             let distance = i32::MAX as u32 - visible.nearest.to_bits();
             u64::from(is_masked) << 63 | u64::from(distance) << 32 | place

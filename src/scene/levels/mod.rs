@@ -207,6 +207,7 @@ impl Levels {
     }
 
     /// The groups that may have a member to draw, as `shaders/cull/instances.comp` finds them.
+    #[inline]
     pub fn candidates(&self, centre: Vec3, tolerance: Tolerance) -> &[Group] {
         let [least, most] =
             [self.radius, -self.radius].map(|it| tolerance.within(centre.extend(it)));
