@@ -101,7 +101,8 @@ impl Comparison {
             notes.extend(agreement.fault.iter().map(|fault| format!("{name} disagrees: {fault}")));
         }
         if notes.is_empty() {
-            notes.push(format!("{} pipelines, one picture.", self.entries.len()));
+            let judges_color = self.entries[1..].iter().all(|it| it.agreement.excuse.is_none());
+            notes.push(format!("{}.", report::agreement(self.entries.len(), judges_color)));
         }
         let missing =
             self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
@@ -154,6 +155,7 @@ impl Comparison {
                 same_depth: entry.agreement.same_depth,
                 mean_flip: entry.agreement.difference.mean_flip(),
                 fault: entry.agreement.fault.clone(),
+                excuse: entry.agreement.excuse.clone(),
             }),
         });
         report::Report {

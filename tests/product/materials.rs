@@ -330,9 +330,11 @@ fn for_layers_auto_takes_a_device_and_the_cpu_names_what_it_leaves_out() {
         run.stderr
     );
 
-    let said = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu");
+    let said = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
     assert!(
         said.contains("cpu is judged only by depth and IDs") && !said.contains("vertex is judged"),
         "{said}"
     );
+    let page = std::fs::read_to_string(shell.path("index.html")).unwrap();
+    assert!([said, page].iter().all(|it| it.contains("3 pipelines, the same surfaces")));
 }

@@ -36,11 +36,19 @@ pub(crate) struct Comparison {
     pub mean_flip: f32,
     /// Why the pipeline disagrees, if it does.
     pub fault: Option<String>,
+    /// Why its colours are not judged, if they are not.
+    pub excuse: Option<String>,
 }
 
 pub(crate) struct Unavailable<'a> {
     pub name: &'a str,
     pub reason: &'a str,
+}
+
+/// The verdict on pipelines that agree, which claims no more than was judged.
+pub(crate) fn agreement(count: usize, judges_color: bool) -> String {
+    let what = if judges_color { "one picture" } else { "the same surfaces" };
+    format!("{count} pipelines, {what}")
 }
 
 impl Report<'_> {
@@ -53,10 +61,12 @@ impl Report<'_> {
     }
 
     fn page(&self) -> Result<String> {
+        let mut comparisons = self.pipelines.iter().flat_map(|it| &it.comparison);
+        let judges_color = comparisons.all(|it| it.excuse.is_none());
         let (class, verdict) = match (self.same, self.pipelines.len()) {
             (false, _) => ("different", "The pipelines disagree".to_owned()),
             (true, ..2) => ("reference", "Nothing to compare with".to_owned()),
-            (true, count) => ("same", format!("{count} pipelines, one picture")),
+            (true, count) => ("same", agreement(count, judges_color)),
         };
         let (mut rows, mut sections) = (String::new(), String::new());
         let slowest = self.pipelines.iter().map(|p| p.milliseconds).fold(1e-9, f64::max);
@@ -112,6 +122,9 @@ impl Pipeline<'_> {
     fn section(&self, html: &mut String, index: usize) -> Result<()> {
         let name = Text(self.name);
         writeln!(html, r#"<section id="p{index}"><h2>{name} {}</h2>"#, self.badge())?;
+        if let Some(Comparison { excuse: Some(excuse), .. }) = &self.comparison {
+            writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Text(excuse))?;
+        }
         if let Some(Comparison { fault: Some(fault), .. }) = &self.comparison {
             writeln!(html, r#"<p class="fault">{}</p>"#, Text(fault))?;
         }
@@ -166,6 +179,7 @@ mod tests {
             same_depth: 1.0,
             mean_flip: 0.25,
             fault: Some(text.to_owned()),
+            excuse: Some(text.to_owned()),
         };
         let pipeline =
             |comparison| Pipeline { name: text, picture, milliseconds: 12.5, comparison };
