@@ -191,8 +191,10 @@ impl Adapter {
                 off.map(|(name, _)| format!("the feature {name}"))
             })
         };
-        adapter.lacking =
-            Feature::VARIANTS.iter().filter_map(|&f| Some((f, missing(Some(f))?))).collect();
+        let under = if instance.captures { " under RenderDoc" } else { "" };
+        adapter.lacking = (Feature::VARIANTS.iter())
+            .filter_map(|&f| Some((f, missing(Some(f))? + under)))
+            .collect();
 
         let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
         let capable =

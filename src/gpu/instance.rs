@@ -26,6 +26,8 @@ pub struct InstanceOptions {
 pub struct Instance {
     pub(super) raw: ash::Instance,
     pub(super) has_debug_utils: bool,
+    /// Whether devices are seen through RenderDoc's layer, which hides what it cannot capture.
+    pub(super) captures: bool,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, as the messenger points at it.
     complaints: Box<Complaints>,
@@ -123,7 +125,8 @@ impl Instance {
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;
         let has_debug_utils = offers(ext::debug_utils::NAME);
-        let mut instance = Self { raw, has_debug_utils, messenger: None, complaints, entry };
+        let mut instance =
+            Self { raw, has_debug_utils, captures: capture, messenger: None, complaints, entry };
         if validate {
             let utils = ext::debug_utils::Instance::new(&instance.entry, &instance.raw);
             // SAFETY: the messenger is destroyed before the boxed `complaints` that it points at.

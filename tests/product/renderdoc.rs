@@ -13,7 +13,9 @@ use crate::support::{Run, Shell};
 fn replay(shell: &Shell, capture: &str) -> (Value, Vec<u8>) {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/replay.py");
     let mut command = Command::new("/usr/bin/python3");
-    command.args([script, capture, "output", "pixels"]).current_dir(shell.0.path());
+    command
+        .args([script, capture, "--image", "tonemap", "output", "pixels"])
+        .current_dir(shell.0.path());
     let output = command.env("HOME", shell.0.path()).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     (serde_json::from_slice(&output.stdout).unwrap(), std::fs::read(shell.path("pixels")).unwrap())
@@ -50,8 +52,7 @@ fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
         for name in found["unnamed"].as_array().unwrap() {
             assert!(kinds.iter().any(|kind| name.as_str().unwrap().contains(kind)), "{name}");
         }
-        let has_source = holds(&found["with_source"], "shade/shade.comp");
-        assert_eq!(has_source, cfg!(debug_assertions), "{}", found["with_source"]);
+        assert!(holds(&found["with_source"], "shade/shade.comp"), "{}", found["with_source"]);
     }
 }
 
@@ -72,6 +73,14 @@ fn the_viewer_captures_on_x11_even_where_wayland_is_offered() {
     let (found, pixels) = replay(&shell, "frame-2.rdc");
     assert!(holds(&found["labels"], "window") && holds(&found["labels"], "shade"), "{found}");
     assert_eq!(pixels.len(), 64 * 48 * 4);
+}
+
+#[test]
+fn a_pipeline_that_renderdoc_hides_is_blamed_on_it() {
+    let shell = shell_with_tile();
+    let line = "render tile.glb --size 16x16 --pipeline rt -o tile.png --capture frame.rdc";
+    let run = Run::of(shell.command(line).env_remove("VK_KHRONOS_VALIDATION_GPUAV_ENABLE"));
+    assert!(run.status == 2 && run.stderr.contains("under RenderDoc"), "{}", run.stderr);
 }
 
 #[test]
