@@ -66,8 +66,7 @@ def main() -> None:
     if not result.OK():
         sys.exit(f"cannot replay {args.capture}: {result.Message()}")
 
-    actions = list(flattened(replay.GetRootActions()))
-    replay.SetFrameEvent(actions[-1].eventId, True)
+    actions = flattened(replay.GetRootActions())
     resources = replay.GetResources()
     found: dict[str, object] = {
         "labels": [it.customName for it in actions if it.flags & renderdoc.ActionFlags.PushMarker],
