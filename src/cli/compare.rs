@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
 use super::args::{Drawing, chosen_pipelines};
+use super::inputs::Inputs;
 use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::report;
@@ -49,6 +50,10 @@ impl Compare {
     pub(super) fn run(self) -> Result<Outcome> {
         let settings = self.drawing.settings()?;
         ensure!(self.pipelines.len() != 1, "--pipelines: it takes two or more to compare");
+        if let Some(folder) = &self.report {
+            let inputs = Inputs::of_drawing(self.drawing.model.as_deref(), &settings.sky);
+            inputs.check_output(&folder.join("index.html")).context("--report")?;
+        }
         let (scene, mut renderer) = self.drawing.start()?;
         let mut entries: Vec<Entry> = Vec::new();
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
+use super::inputs::Inputs;
 use super::{Outcome, print};
-use crate::picture::Picture;
+use crate::picture::{Picture, check_ending};
 
 #[derive(clap::Args)]
 pub struct Diff {
-    /// The reference: a .png, .jpg, .exr or .npy file
+    /// The reference: a .png, .jpg, .webp, .exr or .npy file
     a: PathBuf,
     /// The image to judge
     b: PathBuf,
@@ -23,6 +24,14 @@ pub struct Diff {
 
 impl Diff {
     pub(super) fn run(self) -> Result<Outcome> {
+        if let Some(heatmap) = &self.heatmap {
+            check_ending(heatmap)?;
+            let mut inputs = Inputs::default();
+            for image in [&self.a, &self.b] {
+                inputs.add(image, format!("the image {}", image.display()));
+            }
+            inputs.check_output(heatmap).context("--heatmap")?;
+        }
         let (a, b) = rayon::join(|| Picture::load(&self.a), || Picture::load(&self.b));
         let difference = a?.diff(&b?).with_context(|| {
             format!("cannot compare {} with {}", self.a.display(), self.b.display())

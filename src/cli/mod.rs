@@ -9,12 +9,15 @@ mod diff;
 mod frames;
 mod graph;
 mod info;
+mod inputs;
 mod pattern;
 mod print;
 mod progress;
 mod render;
+mod signals;
 mod values;
 mod view;
+mod warnings;
 
 use std::process::ExitCode;
 
@@ -27,7 +30,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 ///
 /// With no command, opens the viewer.
 ///
-/// Exit status: 0 done, or the same; 1 a difference or a finding; 2 an error.
+/// Exit status: 0 done, or the same; 1 a difference, a finding, or a warning under --strict; 2 an error.
 #[derive(Parser)]
 #[command(name = "triptych", version, max_term_width = 100)]
 #[command(override_usage = "triptych [OPTIONS] [MODEL]\n       triptych <COMMAND>")]
@@ -40,6 +43,9 @@ struct Cli {
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
         allow_negative_numbers = true, help_heading = "Device")]
     threads: Option<u32>,
+    /// Exit with status 1 if anything is warned of
+    #[arg(long, global = true)]
+    strict: bool,
 }
 
 #[derive(Subcommand)]
@@ -75,12 +81,14 @@ enum Outcome {
 /// The `triptych` program.
 pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| error.exit());
-    print::log_to_stderr();
-    let capped = cli.threads.map_or(Ok(()), cap_threads);
-    match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
+    warnings::install_logger();
+    // The cap comes first, since it needs the process to have only one thread.
+    let ready = cli.threads.map_or(Ok(()), cap_threads).and_then(|()| signals::listen());
+    match ready.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
+        Ok(Outcome::Done) if cli.strict && warnings::any() => ExitCode::from(1),
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),
-        Ok(Outcome::Interrupted) => ExitCode::from(progress::INTERRUPTED),
+        Ok(Outcome::Interrupted) => ExitCode::from(signals::INTERRUPTED),
         Err(error) => {
             print::note(format_args!("error: {error:#}"));
             ExitCode::from(2)

@@ -1,11 +1,11 @@
 //! `-o`: the names of the files that `render` writes.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 
-use crate::picture::{Aov, check_destination};
+use crate::picture::Aov;
 use crate::scene::Scene;
 
 pub struct Pattern<'a> {
@@ -13,62 +13,106 @@ pub struct Pattern<'a> {
     pub aovs: &'a [Aov],
 }
 
+/// One model of a run.
+#[derive(Clone, Copy)]
+pub struct BatchModel<'a> {
+    /// The model's place on the command line, from 0.
+    pub index: usize,
+    /// `None` stands for the built-in scene.
+    pub path: Option<&'a Path>,
+}
+
 impl Pattern<'_> {
     /// Refuses a pattern by which two pictures would go to one file.
-    pub fn check(&self, models: &[Option<&Path>], has_frames: bool) -> Result<()> {
+    pub fn check(&self, models: &[BatchModel], has_frames: bool) -> Result<()> {
         let output = self.output.display();
         for (index, aov) in self.aovs.iter().enumerate() {
             ensure!(!self.aovs[..index].contains(aov), "--aov names {aov} twice");
         }
-        for (is_needed, what, placeholder) in [
-            (self.aovs.len() > 1, "outputs", "{aov}"),
-            (models.len() > 1, "models", "{model}"),
-            (has_frames, "frames", "{frame}"),
+        for (is_needed, what, placeholders) in [
+            (self.aovs.len() > 1, "outputs", &["{aov}"][..]),
+            (models.len() > 1, "models", &["{model}", "{dir}", "{index}"]),
+            (has_frames, "frames", &["{frame}"]),
         ] {
+            let has = |name: &&str| self.output.to_str().is_some_and(|text| text.contains(name));
             ensure!(
-                !is_needed || self.output.to_str().is_some_and(|it| it.contains(placeholder)),
-                "-o {output}: several {what} need {placeholder} in the name, to tell them apart"
+                !is_needed || placeholders.iter().any(has),
+                "-o {output}: several {what} need {} in the name, to tell them apart",
+                placeholders.join(" or ")
             );
         }
-        let mut names = HashMap::new();
+        let mut owners = HashMap::new();
         for &model in models {
-            if let (Some(Some(earlier)), Some(model)) = (names.insert(name_of(model), model), model)
-            {
-                let [earlier, model] = [earlier, model].map(Path::display);
-                bail!("-o {output}: {earlier} and {model} would go to the same file");
+            if let Some(earlier) = owners.insert(self.paths(model, 0), model) {
+                bail!(
+                    "-o {output}: {} and {} would go to the same file; {{dir}} or {{index}} in the \
+                     name tells them apart",
+                    earlier.label(),
+                    model.label()
+                );
             }
         }
-        // What is wrong with one name is most likely wrong with all, and is best told at once.
-        if self.names_folders() { Ok(()) } else { self.prepare(models[0], 0).map(drop) }
+        Ok(())
     }
 
-    /// A file for each output, known to be writable before any time is spent on rendering.
-    pub fn prepare(&self, model: Option<&Path>, frame: u32) -> Result<Vec<PathBuf>> {
-        let (model, frame) = (name_of(model), format!("{frame:04}"));
-        let prepare = |aov: &Aov| {
-            // The model's name goes in last, as it may hold braces itself.
-            let fill = |pattern: &str| {
-                let pattern = pattern.replace("{aov}", &aov.to_string()).replace("{frame}", &frame);
-                PathBuf::from(pattern.replace("{model}", &model))
-            };
-            let path = self.output.to_str().map_or_else(|| self.output.into(), fill);
-            if let Some(folder) = path.parent().filter(|_| self.names_folders()) {
-                std::fs::create_dir_all(folder)
-                    .with_context(|| format!("cannot make the folder {}", folder.display()))?;
-            }
-            check_destination(&path).map(|()| path)
+    /// The file of each output of one frame.
+    pub fn paths(&self, model: BatchModel, frame: u32) -> Vec<PathBuf> {
+        let Some(pattern) = self.output.to_str().filter(|pattern| pattern.contains('{')) else {
+            return vec![self.output.into(); self.aovs.len()];
         };
-        self.aovs.iter().map(prepare).collect()
-    }
-
-    /// A folder with a placeholder in its name is made. Any other that is missing is a slip.
-    fn names_folders(&self) -> bool {
-        let folder = self.output.parent().and_then(Path::to_str).unwrap_or_default();
-        ["{model}", "{frame}", "{aov}"].iter().any(|placeholder| folder.contains(placeholder))
+        let path = |aov: &Aov| {
+            let value = |name: &str| match name {
+                "aov" => Some(aov.to_string()),
+                "frame" => Some(format!("{frame:04}")),
+                "index" => Some(format!("{:04}", model.index)),
+                "model" => Some(model.stem()),
+                "dir" => Some(model.folder_name()),
+                _ => None,
+            };
+            let steps = pattern.split_inclusive(std::path::is_separator);
+            PathBuf::from(steps.map(|step| fill_step(step, value)).collect::<String>())
+        };
+        self.aovs.iter().map(path).collect()
     }
 }
 
-fn name_of(model: Option<&Path>) -> String {
-    let stem = model.map(|path| path.file_stem().unwrap_or_default());
-    stem.map_or(Scene::BUILT_IN_NAME.into(), |stem| stem.to_string_lossy().into_owned())
+/// Fills in one step of a path. A value never turns it into `.` or `..`, as the stem of `...glb`
+/// would: the dots then become underscores.
+fn fill_step(step: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = step.split('{');
+    let mut filled = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        match piece.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
+            Some((value, rest)) => filled.extend([&value, rest]),
+            None => filled.extend(["{", piece]),
+        }
+    }
+    let first = Path::new(&filled).components().next();
+    let navigates = matches!(first, Some(Component::CurDir | Component::ParentDir));
+    if navigates && filled != step { filled.replace('.', "_") } else { filled }
+}
+
+impl BatchModel<'_> {
+    /// The path as the user gave it, or the name of the built-in scene.
+    pub fn label(self) -> String {
+        self.path.map_or(Scene::BUILT_IN_NAME.into(), |path| path.display().to_string())
+    }
+
+    fn stem(self) -> String {
+        self.path.map_or(Scene::BUILT_IN_NAME.into(), |path| or_underscore(path.file_stem()))
+    }
+
+    /// The name of the folder that holds the model, also where the path says only `.` or `..`.
+    fn folder_name(self) -> String {
+        let folder = self.path.and_then(Path::parent).unwrap_or(Path::new(""));
+        match folder.file_name() {
+            None => or_underscore(folder.join(".").canonicalize().unwrap_or_default().file_name()),
+            name => or_underscore(name),
+        }
+    }
+}
+
+/// An empty name would make a relative pattern absolute.
+fn or_underscore(name: Option<&std::ffi::OsStr>) -> String {
+    name.map_or("_".into(), |name| name.to_string_lossy().into_owned())
 }

@@ -56,31 +56,3 @@ pub fn table(rows: &[Vec<String>]) -> String {
     });
     lines.collect::<Vec<_>>().join("\n")
 }
-
-/// Prints our own warnings. The crates under the viewer remark on much that is no fault.
-pub fn log_to_stderr() {
-    struct Terminal;
-
-    impl log::Log for Terminal {
-        fn enabled(&self, metadata: &log::Metadata) -> bool {
-            metadata.target().starts_with("triptych")
-        }
-
-        fn log(&self, record: &log::Record) {
-            let prefix = match record.level() {
-                log::Level::Error => "error: ",
-                log::Level::Warn => "warning: ",
-                _ => "",
-            };
-            if self.enabled(record.metadata()) {
-                note(format_args!("{prefix}{}", record.args()));
-            }
-        }
-
-        fn flush(&self) {}
-    }
-
-    if log::set_logger(&Terminal).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
-    }
-}

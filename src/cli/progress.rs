@@ -3,16 +3,13 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, Result};
 use indicatif::ProgressBar;
 
-use super::print;
+use super::{print, signals};
 use crate::render::Onlooker;
 
 /// The bar's steps for one model.
 const STEPS: u64 = 1 << 30;
-/// What a shell reports for a program that Ctrl+C has ended.
-pub const INTERRUPTED: u8 = 130;
 
 #[derive(Debug)]
 pub struct Progress {
@@ -37,14 +34,11 @@ impl Progress {
 
     /// From now on the first Ctrl+C ends the picture with the samples that it has, and the second
     /// ends the program.
-    pub fn catch_ctrl_c(self: &Arc<Self>) -> Result<()> {
+    pub fn catch_ctrl_c(self: &Arc<Self>) {
         let progress = Arc::downgrade(self);
-        let on_ctrl_c = move || {
-            if progress.upgrade().is_none_or(|it| it.is_interrupted.swap(true, Relaxed)) {
-                std::process::exit(INTERRUPTED.into());
-            }
-        };
-        ctrlc::set_handler(on_ctrl_c).context("cannot listen for Ctrl+C")
+        signals::on_interrupt(move || {
+            progress.upgrade().is_some_and(|progress| !progress.is_interrupted.swap(true, Relaxed))
+        });
     }
 
     /// Starts on one of the `pictures` of a model. Both are counted from 0.

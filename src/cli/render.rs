@@ -1,17 +1,22 @@
 //! `triptych render`
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use serde::Serialize;
+use serde_json::json;
 
 use super::args::{Drawing, PipelineArgs};
 use super::frames::FrameArgs;
-use super::pattern::Pattern;
+use super::inputs::Inputs;
+use super::pattern::{BatchModel, Pattern};
 use super::progress::Progress;
 use super::values::choice;
-use super::{Outcome, print};
-use crate::picture::{Aov, Picture, holds_values, save_all};
+use super::{Outcome, print, warnings};
+use crate::picture::{Aov, Picture, check_ending, holds_values, save_all};
 use crate::render::sequence::{Motion, Sequence};
 use crate::render::{DeviceOptions, Renderer, Settings};
 #[cfg(not(feature = "viewer"))]
@@ -23,10 +28,11 @@ use crate::viewer::labels::onto as label;
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
-#[command(mut_arg("model", |arg| arg.help("glTF, OBJ, PLY or STL files; one that fails does not stop \
+#[command(mut_arg("model", |arg| arg.index(1).help("glTF, OBJ, PLY or STL files; one that fails does not stop \
     the others [default: the built-in scene]")))]
 pub struct Render {
-    /// A .png, .jpg, .exr or .npy file; {model}, {frame} and {aov} in it are filled in
+    /// A .png, .jpg, .webp, .exr or .npy file; {model}, {dir}, {index}, {frame} and {aov} in it are
+    /// filled in, and its folders are made
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
     /// What to write, a file for each
@@ -41,12 +47,15 @@ pub struct Render {
     /// Write a RenderDoc capture of the last frame
     #[arg(long, value_name = "FILE.rdc")]
     capture: Option<PathBuf>,
+    /// Print JSON: each model's files, warnings, error, pipeline and time
+    #[arg(long)]
+    json: bool,
     #[command(flatten)]
     pipelines: PipelineArgs,
     #[command(flatten)]
     drawing: Drawing,
     /// The models after the first
-    #[arg(value_name = "MODEL", hide = true)]
+    #[arg(value_name = "MODEL", index = 2, hide = true)]
     more: Vec<PathBuf>,
     #[command(flatten)]
     frames: FrameArgs,
@@ -56,16 +65,89 @@ pub struct Render {
 struct Batch<'a> {
     pattern: Pattern<'a>,
     settings: Settings,
+    inputs: Inputs,
+    /// The resolved paths of the files that models have claimed so far.
+    claimed: HashSet<PathBuf>,
     /// `None` once the last picture is drawn.
     renderer: Option<Renderer>,
     progress: Arc<Progress>,
-    /// How many models have been dealt with.
-    done: usize,
+    model_count: usize,
+}
+
+/// What `--json` says of one model.
+#[derive(Default, Serialize)]
+struct ModelReport {
+    model: String,
+    /// The files that were written.
+    files: Vec<String>,
+    warnings: Vec<String>,
+    error: Option<String>,
+    /// The pipeline that drew, or a triptych's three with commas between them.
+    pipeline: Option<String>,
+    /// Wall time, from the start of loading to the last file.
+    time_ms: f64,
 }
 
 impl Render {
     pub(super) fn run(self) -> Result<Outcome> {
-        let mut settings = self.pipelines.apply(self.drawing.settings()?);
+        let paths = self.more.iter().map(|path| Some(path.as_path()));
+        let paths = [self.drawing.model.as_deref()].into_iter().chain(paths);
+        let models: Vec<_> =
+            paths.enumerate().map(|(index, path)| BatchModel { index, path }).collect();
+        let pattern = Pattern { output: &self.output, aovs: &self.aov };
+        check_ending(&pattern.paths(models[0], 0)[0])?;
+        let settings = self.settings()?;
+        pattern.check(&models, !self.frames.is_single())?;
+        let inputs = Inputs::of_drawing(models.iter().filter_map(|it| it.path), &settings.sky);
+        if let Some(capture) = &self.capture {
+            inputs.check_output(capture).context("--capture")?;
+        }
+
+        let is_batch = models.len() > 1;
+        let is_long = is_batch || self.frames.is_sequence() || settings.traces_light();
+        let progress = Progress::new(models.len(), is_long);
+        let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
+        let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
+        let start_renderer = || {
+            let mut renderer = Renderer::new(&options)?;
+            renderer.prepare(&settings, &self.aov).map(|()| renderer)
+        };
+        let load = |model: BatchModel| {
+            warnings::begin_model(is_batch.then(|| model.label()).as_deref());
+            (Instant::now(), self.drawing.load(model.path, Some(&self.aov)))
+        };
+        let (first, renderer) = rayon::join(|| load(models[0]), start_renderer);
+        if settings.traces_light() {
+            progress.catch_ctrl_c();
+        }
+        let (renderer, claimed, model_count) = (Some(renderer?), HashSet::new(), models.len());
+        let mut batch =
+            Batch { pattern, settings, inputs, claimed, renderer, progress, model_count };
+
+        let (mut first, mut reports) = (Some(first), Vec::new());
+        for &model in &models {
+            let (start, loaded) = first.take().unwrap_or_else(|| load(model));
+            let mut report = ModelReport { model: model.label(), ..ModelReport::default() };
+            let outcome = loaded.and_then(|(scene, clip)| {
+                let outcome = self.render(&mut batch, model, scene, clip, &mut report);
+                if is_batch { outcome.with_context(|| model.label()) } else { outcome }
+            });
+            report.error = outcome.err().map(|error| format!("{error:#}"));
+            report.error.iter().filter(|_| is_batch).for_each(|error| log::error!("{error}"));
+            let interruption = batch.progress.interruption();
+            interruption.iter().for_each(|interruption| log::warn!("{interruption}"));
+            report.warnings = warnings::end_model();
+            report.time_ms = start.elapsed().as_secs_f64() * 1e3;
+            reports.push(report);
+            if interruption.is_some() {
+                break;
+            }
+        }
+        self.conclude(batch, &reports)
+    }
+
+    fn settings(&self) -> Result<Settings> {
+        let settings = self.pipelines.apply(self.drawing.settings()?);
         if !settings.traces_light()
             && (settings.denoise || settings.bounces.is_some() || settings.clamp.is_some())
         {
@@ -73,54 +155,24 @@ impl Render {
                 "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
             );
         }
-        settings.keeps_values = holds_values(&self.output);
-        let more = self.more.iter().map(|model| Some(model.as_path()));
-        let models: Vec<_> = [self.drawing.model.as_deref()].into_iter().chain(more).collect();
-        let pattern = Pattern { output: &self.output, aovs: &self.aov };
-        pattern.check(&models, !self.frames.is_single())?;
+        Ok(Settings { keeps_values: holds_values(&self.output), ..settings })
+    }
 
-        let is_long = models.len() > 1 || self.frames.is_sequence() || settings.traces_light();
-        let progress = Progress::new(models.len(), is_long);
-        let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
-        let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
-        let start = || {
-            let mut renderer = Renderer::new(&options)?;
-            renderer.prepare(&settings, &self.aov).map(|()| renderer)
-        };
-        let (first, renderer) =
-            rayon::join(|| self.drawing.load(models[0], Some(&self.aov)), start);
-        if settings.traces_light() {
-            progress.catch_ctrl_c()?;
+    /// Prints the reports, closes the device, and says how the run came out.
+    fn conclude(&self, batch: Batch, reports: &[ModelReport]) -> Result<Outcome> {
+        let Batch { renderer, progress, model_count, .. } = batch;
+        if self.json {
+            print::json(&json!({ "models": reports, "warnings": warnings::of_run() }))?;
         }
-        let mut batch = Batch { pattern, settings, renderer: Some(renderer?), progress, done: 0 };
-
-        let (mut first, mut failures) = (Some(first), 0);
-        for (done, &model) in (1..).zip(&models) {
-            let loaded = first.take().unwrap_or_else(|| self.drawing.load(model, Some(&self.aov)));
-            let outcome = loaded.and_then(|(scene, clip)| {
-                let outcome = self.render(&mut batch, model, scene, clip, done == models.len());
-                match model.filter(|_| models.len() > 1) {
-                    Some(path) => outcome.with_context(|| path.display().to_string()),
-                    None => outcome,
-                }
-            });
-            match outcome {
-                Err(error) if models.len() > 1 => {
-                    log::error!("{error:#}");
-                    failures += 1;
-                }
-                outcome => outcome?,
-            }
-            batch.done = done;
-            if let Some(interruption) = batch.progress.interruption() {
-                log::warn!("{interruption}");
-                return Ok(Outcome::Interrupted);
-            }
+        let errors: Vec<_> = reports.iter().filter_map(|report| report.error.as_ref()).collect();
+        if let (1, [error]) = (model_count, &errors[..]) {
+            bail!("{error}");
         }
-        batch.renderer.take().map_or(Ok(()), Renderer::close)?;
-        if failures > 0 {
-            bail!("{failures} of {} models failed", models.len());
+        if progress.interruption().is_some() {
+            return Ok(Outcome::Interrupted);
         }
+        renderer.map_or(Ok(()), Renderer::close)?;
+        ensure!(errors.is_empty(), "{} of {model_count} models failed", errors.len());
         Ok(Outcome::Done)
     }
 
@@ -128,40 +180,42 @@ impl Render {
     fn render(
         &self,
         batch: &mut Batch,
-        model: Option<&Path>,
+        model: BatchModel,
         mut scene: Scene,
         clip: Clip,
-        is_last_model: bool,
+        report: &mut ModelReport,
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
         let motion = Motion { turntable, fps, start: self.drawing.time, clip };
-        let Batch { pattern, settings, renderer, progress, done } = batch;
-        let sequence = Sequence::new(motion, &mut scene, &settings.camera, settings.aspect())?;
+        let Settings { camera, .. } = &batch.settings;
+        let sequence = Sequence::new(motion, &mut scene, camera, batch.settings.aspect())?;
         let (first, last) = self.frames.among(sequence.count)?.into_inner();
+        (first..=last).try_for_each(|frame| batch.claim(model, frame))?;
+
+        let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
         for frame in first..=last {
             let name = scene.name.escape_debug();
             progress.begin(
-                *done,
+                model.index,
                 [frame - first, last - first + 1],
                 match self.frames.is_sequence() {
                     true => format!("{name}, frame {frame} of {first}..{last}"),
                     false => name.to_string(),
                 },
             );
-            let paths = pattern.prepare(model, frame)?;
             if sequence.moment(frame).is_some() && (fps.is_some() || frame == first) {
                 scene.pose_at(sequence.moment(frame));
             }
             let settings = Settings { camera: sequence.camera(frame), ..settings.clone() };
-            let pictures = draw(
-                renderer.as_mut().context("the device has been closed")?,
-                &scene,
-                &settings,
-                &self.aov,
-            )?;
+            let open = renderer.as_mut().context("the device has been closed")?;
+            let (pictures, pipeline) = draw(open, &scene, &settings, &self.aov)?;
+            report.pipeline = Some(pipeline);
             // What closing brings to light still fails the run before its last file is written.
-            renderer.take_if(|_| is_last_model && frame == last).map_or(Ok(()), Renderer::close)?;
-            save_all(&paths.into_iter().zip(&pictures).collect::<Vec<_>>())?;
+            let is_last = model.index + 1 == *model_count && frame == last;
+            renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
+            let paths = pattern.paths(model, frame);
+            save_all(&paths.iter().cloned().zip(&pictures).collect::<Vec<_>>())?;
+            report.files.extend(paths.iter().map(|path| path.display().to_string()));
             if progress.interruption().is_some() {
                 break;
             }
@@ -170,19 +224,32 @@ impl Render {
     }
 }
 
+impl Batch<'_> {
+    /// Makes sure that a frame's files can be written, and are neither inputs nor other outputs.
+    fn claim(&mut self, model: BatchModel, frame: u32) -> Result<()> {
+        for path in self.pattern.paths(model, frame) {
+            let is_free = self.claimed.insert(self.inputs.check_output(&path)?);
+            ensure!(is_free, "cannot write {}: two outputs go to this one file", path.display());
+        }
+        Ok(())
+    }
+}
+
+/// Returns the pictures, and the name of what drew them.
 fn draw(
     renderer: &mut Renderer,
     scene: &Scene,
     settings: &Settings,
     aovs: &[Aov],
-) -> Result<Vec<Picture>> {
+) -> Result<(Vec<Picture>, String)> {
     let Some(triptych) = settings.triptych else {
         static TOLD: std::sync::Once = std::sync::Once::new();
         let pictures = renderer.render_aovs(scene, settings, aovs)?;
-        if let why @ Some(_) = renderer.choose(settings, Some(scene))?.why_cpu {
+        let choice = renderer.choose(settings, Some(scene))?;
+        if let why @ Some(_) = choice.why_cpu {
             TOLD.call_once(|| print::why_cpu(why));
         }
-        return Ok(pictures);
+        return Ok((pictures, choice.pipeline.to_string()));
     };
     let vulkan = renderer.vulkan_mut()?;
     let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
@@ -190,7 +257,7 @@ fn draw(
         let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
         label(picture, vulkan, panels, shows_difference)?;
     }
-    Ok(pictures)
+    Ok((pictures, panels.map(|panel| panel.pipeline.to_string()).join(",")))
 }
 
 /// Lettering is the viewer's work, so without it the names go to the terminal.

@@ -60,6 +60,10 @@ impl View {
                 None => format!("{} is no command (see --help), and no model", model.display()),
             })?;
         }
+        if let Some(capture) = &capture {
+            let inputs = super::inputs::Inputs::of_drawing(drawing.model.as_deref(), &settings.sky);
+            inputs.check_output(capture).context("--capture")?;
+        }
         if verbose {
             log::set_max_level(log::LevelFilter::Info);
         }

@@ -1,16 +1,30 @@
 //! Reading files, and knowing the ones that only stand in for a file.
 
-use std::fs;
+use std::fs::{self, File};
+use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-/// The bytes of a regular file. A device or a pipe is refused, since it may never end.
+/// The length of a regular file. A device or a pipe is refused, since it may never end.
+pub(super) fn regular_size(path: &Path) -> Result<u64> {
+    let metadata = fs::metadata(path)?;
+    ensure!(!metadata.is_dir(), "it is a folder, not a regular file");
+    ensure!(metadata.is_file(), "it is not a regular file");
+    Ok(metadata.len())
+}
+
+/// All the bytes of a regular file.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    let kind = fs::metadata(path)?.file_type();
-    ensure!(!kind.is_dir(), "it is a folder, not a regular file");
-    ensure!(kind.is_file(), "it is not a regular file");
-    Ok(fs::read(path)?)
+    read_start(path, u64::MAX)
+}
+
+/// The first `length` bytes of a regular file, or as many as it has.
+pub(super) fn read_start(path: &Path, length: u64) -> Result<Vec<u8>> {
+    let size = regular_size(path)?.min(length);
+    let mut bytes = Vec::with_capacity(size as usize);
+    File::open(path)?.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 /// Refuses what a failed download or checkout leaves behind.

@@ -15,19 +15,31 @@ use super::{Warnings, file, text};
 pub(super) struct Folder<'a> {
     /// Without one, the model has to be self-contained.
     path: Option<&'a Path>,
+    /// The model's file name without its ending.
+    pub model_stem: String,
     warnings: &'a Warnings,
     asked_for: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(path: Option<&'a Path>, warnings: &'a Warnings) -> Self {
-        Self { path, warnings, asked_for: Mutex::default() }
+        Self { path, model_stem: String::new(), warnings, asked_for: Mutex::default() }
+    }
+
+    pub fn for_model(self, model: &Path) -> Self {
+        let stem = model.file_stem().unwrap_or_default();
+        Self { model_stem: text::string(stem.as_encoded_bytes()).into_owned(), ..self }
+    }
+
+    /// Locates a file and counts it among the model's sources, without reading it.
+    pub fn mention(&self, written: &str) -> Result<PathBuf> {
+        let path = self.locate(written)?;
+        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
+        Ok(path)
     }
 
     pub fn read(&self, written: &str) -> Result<Vec<u8>> {
-        let path = self.locate(written)?;
-        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
-        let bytes = file::read(&path)?;
+        let bytes = file::read(&self.mention(written)?)?;
         file::ensure_content(&bytes)?;
         Ok(bytes)
     }

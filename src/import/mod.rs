@@ -17,6 +17,7 @@ mod placements;
 mod ply;
 mod polygons;
 mod recipe;
+mod references;
 mod repair;
 pub(crate) mod sky;
 mod stl;
@@ -37,6 +38,7 @@ use crate::scene::Scene;
 use folder::Folder;
 use format::Format;
 pub use meshes::Mesh;
+pub(crate) use references::references;
 use warnings::Warnings;
 pub(crate) use wishes::{OnlyMaps, Wishes};
 
@@ -87,7 +89,7 @@ pub(crate) fn from_bytes(
 ) -> Result<Scene> {
     let (warnings, path) = (Warnings::default(), Path::new(name));
     let extension = path.extension().unwrap_or_default().to_string_lossy();
-    let folder = Folder::new(folder, &warnings);
+    let folder = Folder::new(folder, &warnings).for_model(path);
     let scene = read(bytes, &extension, wishes, &folder, &warnings);
     let scene = scene.with_context(|| format!("cannot load {name}"))?;
     let sources = folder.into_sources();

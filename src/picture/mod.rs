@@ -14,7 +14,9 @@ use std::path::Path;
 
 pub use aov::Aov;
 pub use diff::Difference;
-pub(crate) use file::{check_destination, check_writable, holds_values, save_all, write_file};
+pub(crate) use file::{
+    abandon_writes, check_ending, check_writable, holds_values, resolve, save_all, write_file,
+};
 pub(crate) use look::over;
 
 use crate::{Error, Result};
@@ -84,8 +86,8 @@ impl Picture {
         look::paint(self, self.aov, &[self])
     }
 
-    /// Writes the format that the extension names: `.png`, `.jpg` or `.jpeg` for
-    /// [`rgba8`](Self::rgba8), `.exr` or `.npy` for the exact values.
+    /// Writes the format that the extension names: `.png`, `.jpg`, `.jpeg` or `.webp` for
+    /// [`rgba8`](Self::rgba8), `.exr` or `.npy` for the exact values. A missing folder is made.
     ///
     /// # Errors
     ///
@@ -95,7 +97,7 @@ impl Picture {
         save_all(&[(path.as_ref().to_owned(), self)]).map_err(Error::new)
     }
 
-    /// Reads a PNG, JPEG, EXR or NPY file, whatever its name.
+    /// Reads a PNG, JPEG, WebP, EXR or NPY file, whatever its name.
     ///
     /// Only an EXR file written by [`save`](Self::save) records its [`Aov`]. For other files it is
     /// a guess from the channels.

@@ -31,7 +31,7 @@ fn bad_files_and_flags_are_named_with_the_cause() {
         ("render gone.glb -o old.png", &["gone.glb", "o such file"]),
         ("render cut.glb -o old.png", &["cut.glb", "truncated"]),
         ("render old.png -o new.png", &["old.png", "not glTF"]),
-        ("render tile.glb -o nowhere/x.png", &["nowhere"]),
+        ("render cut.glb -o never/made.png", &["cut.glb"]),
         ("render tile.glb -o tile.glb/x.png", &["tile.glb"]),
         ("render tile.glb -o folder.png", &["folder.png"]),
         ("render tile.glb -o x.gif", &["x.gif", "png"]),

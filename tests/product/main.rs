@@ -21,6 +21,7 @@ mod hybrid;
 mod library;
 mod lighting;
 mod materials;
+mod outputs;
 mod paths;
 mod rasterization;
 #[cfg(feature = "hot-reload")]

@@ -3,6 +3,8 @@
 use anyhow::{Context, Result, ensure};
 
 const GLB_MAGIC: &[u8] = b"glTF";
+/// The bytes of a GLB's header and of its first chunk's header.
+pub(in crate::import) const GLB_PREAMBLE: usize = 20;
 
 pub(super) struct Container<'a> {
     pub json: &'a [u8],
@@ -12,6 +14,12 @@ pub(super) struct Container<'a> {
 
 pub(in crate::import) fn recognises(bytes: &[u8]) -> bool {
     bytes.starts_with(GLB_MAGIC) || bytes.trim_ascii_start().starts_with(b"{")
+}
+
+/// The offset at which the JSON ends, for a GLB that starts with its JSON chunk.
+pub(in crate::import) fn end_of_glb_json(start: &[u8]) -> Option<u64> {
+    let is_json_first = start.starts_with(GLB_MAGIC) && start.get(16..GLB_PREAMBLE)? == b"JSON";
+    word(start, 12).filter(|_| is_json_first).map(|length| length as u64 + GLB_PREAMBLE as u64)
 }
 
 impl<'a> Container<'a> {
@@ -40,12 +48,7 @@ impl<'a> Container<'a> {
             }
             at += 8 + size;
         }
-        let mut json = without_bom(json.context("the GLB has no JSON chunk")?);
-        // Some exporters pad with zeros where the specification asks for spaces.
-        while let [text @ .., 0] = json {
-            json = text;
-        }
-        Ok(Self { json, binary })
+        Ok(Self { json: trim_json(json.context("the GLB has no JSON chunk")?), binary })
     }
 }
 
@@ -53,8 +56,14 @@ fn word(bytes: &[u8], at: usize) -> Option<usize> {
     Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
 }
 
-fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)
+/// A JSON chunk without its byte-order mark, and without the zeros that some exporters pad it with
+/// where the specification asks for spaces.
+pub(super) fn trim_json(chunk: &[u8]) -> &[u8] {
+    let mut json = chunk.strip_prefix("\u{feff}".as_bytes()).unwrap_or(chunk);
+    while let [text @ .., 0] = json {
+        json = text;
+    }
+    json
 }
 
 #[cfg(test)]

@@ -158,7 +158,7 @@ impl Document {
     }
 }
 
-fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
+pub(super) fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
     let respelled = |_| serde_json::from_str(&lenient::respell(text));
     serde_json::from_str(text).or_else(respelled).map_err(|error| {
         let fault = if error.is_eof() { "truncated" } else { "invalid" };

@@ -30,11 +30,11 @@ mod variants;
 
 use anyhow::Result;
 
-use super::{Folder, Warnings, Wishes, textures};
+use super::{Folder, Warnings, Wishes, text, textures};
 use crate::scene::Scene;
 use buffers::Buffers;
 use container::Container;
-pub(super) use container::recognises;
+pub(super) use container::{GLB_PREAMBLE, end_of_glb_json, recognises};
 use document::Document;
 use material::Materials;
 use mesh::Meshes;
@@ -49,6 +49,28 @@ struct Source<'a> {
     wishes: &'a Wishes,
     folder: &'a Folder<'a>,
     warnings: &'a Warnings,
+}
+
+/// Tells `folder` of every buffer and image that lies in a file of its own. A GLB may be cut short
+/// after its JSON.
+pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
+    #[derive(Default, serde::Deserialize)]
+    #[serde(default)]
+    struct Resources {
+        buffers: serde_json::Value,
+        images: serde_json::Value,
+    }
+
+    let json = match end_of_glb_json(bytes) {
+        Some(_) => container::trim_json(&bytes[GLB_PREAMBLE..]),
+        None => Container::open(bytes)?.json,
+    };
+    let Resources { buffers, images } = document::from_text(&text::string(json))?;
+    let resources = [&buffers, &images].into_iter().filter_map(|list| list.as_array()).flatten();
+    for name in resources.filter_map(|resource| uri::file_name(resource["uri"].as_str())) {
+        _ = folder.mention(name);
+    }
+    Ok(())
 }
 
 /// The file's scene, without bounds and with its transforms as they are, singular or not.

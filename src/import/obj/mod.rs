@@ -28,6 +28,18 @@ pub(super) fn recognises(text: &[u8]) -> bool {
     })
 }
 
+/// Tells `folder` of the material libraries, and of every image that they name.
+pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<()> {
+    let mut libraries = Vec::new();
+    statements(text, |keyword, words, _| {
+        libraries.extend((keyword == b"mtllib").then(|| words.name()));
+        Ok(())
+    })?;
+    let library = mtl::Library::read(&libraries, folder, warnings);
+    library.images.iter().for_each(|name| _ = folder.mention(name));
+    Ok(())
+}
+
 pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut vertices = Vertices::default();
     statements(text, |keyword, words, _| vertices.statement(keyword, words))?;

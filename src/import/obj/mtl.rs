@@ -16,6 +16,8 @@ pub(super) struct Library {
     by_lower_case: HashMap<String, usize>,
     /// Whether a file could not be read, which explains any name that is not here.
     pub is_incomplete: bool,
+    /// The file of every map, also of the kinds that are not drawn.
+    pub images: HashSet<String>,
 }
 
 /// One `newmtl`.
@@ -84,6 +86,11 @@ impl Library {
         let (mut lines, first) = (Lines::new(text), self.entries.len());
         while let Some(mut words) = lines.next() {
             let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
+            if let b"bump" | b"decal" | b"disp" | b"norm" | b"refl" | [b'm', b'a', b'p', b'_', ..] =
+                &keyword[..]
+            {
+                self.images.extend(MapEntry::read(words.clone(), subfolder).map(|map| map.file));
+            }
             if keyword == b"newmtl" {
                 let (name, index) = (words.name(), self.entries.len());
                 self.by_lower_case.entry(name.to_lowercase()).or_insert(index);

@@ -21,6 +21,13 @@ pub(super) fn recognises(text: &[u8]) -> bool {
     })
 }
 
+/// Tells `folder` of the textures that the header names.
+pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
+    let header = Header::read(&mut Lines::new(bytes))?;
+    header.texture_files.iter().for_each(|name| _ = folder.mention(name));
+    Ok(())
+}
+
 pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut lines = Lines::new(bytes);
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;

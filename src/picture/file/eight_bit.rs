@@ -1,10 +1,11 @@
-//! PNG and JPEG, which hold a picture's look and not its values.
+//! PNG, JPEG and WebP, which hold a picture's look and not its values.
 
 use std::io::Cursor;
 
 use anyhow::{Result, ensure};
 use image::codecs::jpeg::{JpegDecoder, JpegEncoder};
 use image::codecs::png::PngDecoder;
+use image::codecs::webp::{WebPDecoder, WebPEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageDecoder};
 
 use super::checked_size;
@@ -43,6 +44,22 @@ pub(super) fn encode_jpeg(picture: &Picture) -> Result<Vec<u8>> {
         ExtendedColorType::Rgb8,
     )?;
     Ok(bytes)
+}
+
+/// Lossless WebP, with alpha.
+pub(super) fn encode_webp(picture: &Picture) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    WebPEncoder::new_lossless(&mut bytes).encode(
+        picture.rgba8().as_flattened(),
+        picture.width,
+        picture.height,
+        ExtendedColorType::Rgba8,
+    )?;
+    Ok(bytes)
+}
+
+pub(super) fn decode_webp(bytes: &[u8]) -> Result<Picture> {
+    decode(WebPDecoder::new(Cursor::new(bytes))?)
 }
 
 pub(super) fn decode_png(bytes: &[u8]) -> Result<Picture> {

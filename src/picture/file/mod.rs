@@ -17,6 +17,7 @@ use rayon::prelude::*;
 
 pub(super) use eight_bit::encode_png;
 pub(super) use staging::write_all;
+pub(crate) use staging::{abandon_writes, resolve};
 
 use super::{Aov, Picture, Values, look};
 
@@ -27,6 +28,7 @@ const MAX_PIXELS: usize = 1 << 28;
 enum Format {
     Png,
     Jpeg,
+    WebP,
     Exr,
     Npy,
 }
@@ -34,12 +36,15 @@ enum Format {
 impl Format {
     fn of_name(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+        let advice = || format!("{} must end in .png, .jpg, .webp, .exr or .npy", path.display());
         Ok(match extension.to_str() {
             Some("png") => Self::Png,
             Some("jpg" | "jpeg") => Self::Jpeg,
+            Some("webp") => Self::WebP,
             Some("exr") => Self::Exr,
             Some("npy") => Self::Npy,
-            _ => bail!("the name must end in .png, .jpg, .exr or .npy"),
+            Some("") => bail!("a name without an ending is not supported: {}", advice()),
+            _ => bail!("the ending .{} is not supported: {}", extension.display(), advice()),
         })
     }
 
@@ -47,21 +52,23 @@ impl Format {
         Ok(match start {
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
             [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
+            [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Self::WebP,
             [0x76, 0x2f, 0x31, 0x01, ..] => Self::Exr,
             _ if start.starts_with(npy::MAGIC) => Self::Npy,
             [] => bail!("the file is empty"),
-            _ => bail!("it is not a PNG, JPEG, EXR or NPY file"),
+            _ => bail!("it is not a PNG, JPEG, WebP, EXR or NPY file"),
         })
     }
 }
 
-/// Finds, before any time is spent on rendering, what would keep a picture from being saved.
-pub(crate) fn check_destination(path: &Path) -> Result<()> {
-    Format::of_name(path).and_then(|_| staging::check(path)).with_context(|| cannot_write(path))
+/// Refuses a file name whose ending names no format that a picture can be saved in.
+pub(crate) fn check_ending(path: &Path) -> Result<()> {
+    Format::of_name(path).map(drop)
 }
 
-/// The same, for a file that is not a picture.
-pub(crate) fn check_writable(path: &Path) -> Result<()> {
+/// Finds, before any time is spent on rendering, what would keep a file from being written.
+/// Returns the [resolved](resolve) path.
+pub(crate) fn check_writable(path: &Path) -> Result<PathBuf> {
     staging::check(path).with_context(|| cannot_write(path))
 }
 
@@ -79,7 +86,8 @@ pub(crate) fn write_file(path: &Path, bytes: Vec<u8>) -> Result<()> {
 pub(crate) fn save_all(outputs: &[(PathBuf, &Picture)]) -> Result<()> {
     let files: Result<Vec<_>> = (outputs.par_iter())
         .map(|(path, picture)| {
-            Ok((path.as_path(), encode(path, picture).with_context(|| cannot_write(path))?))
+            let bytes = encode(Format::of_name(path)?, picture);
+            Ok((path.as_path(), bytes.with_context(|| cannot_write(path))?))
         })
         .collect();
     write_all(&files?)
@@ -89,10 +97,11 @@ pub(super) fn load(path: &Path) -> Result<Picture> {
     decode(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
-fn encode(path: &Path, picture: &Picture) -> Result<Vec<u8>> {
-    match Format::of_name(path)? {
+fn encode(format: Format, picture: &Picture) -> Result<Vec<u8>> {
+    match format {
         Format::Png => encode_png(picture),
         Format::Jpeg => eight_bit::encode_jpeg(picture),
+        Format::WebP => eight_bit::encode_webp(picture),
         Format::Exr => openexr::encode(picture),
         Format::Npy => Ok(npy::encode(picture)),
     }
@@ -101,12 +110,13 @@ fn encode(path: &Path, picture: &Picture) -> Result<Vec<u8>> {
 fn decode(path: &Path) -> Result<Picture> {
     // The start is judged first, so that a huge file of another kind is never read.
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
-    file.by_ref().take(8).read_to_end(&mut bytes)?;
+    file.by_ref().take(12).read_to_end(&mut bytes)?;
     let format = Format::of_content(&bytes)?;
     file.read_to_end(&mut bytes)?;
     match format {
         Format::Png => eight_bit::decode_png(&bytes),
         Format::Jpeg => eight_bit::decode_jpeg(&bytes),
+        Format::WebP => eight_bit::decode_webp(&bytes),
         Format::Exr => openexr::decode(&bytes),
         Format::Npy => npy::decode(&bytes),
     }

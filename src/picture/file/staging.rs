@@ -5,8 +5,10 @@ use std::collections::HashSet;
 use std::fs::{self, File, Permissions};
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
+use soft_canonicalize::soft_canonicalize;
 use tempfile::{Builder, NamedTempFile, TempPath};
 
 use super::cannot_write;
@@ -16,9 +18,53 @@ const MAX_LINKS: usize = 40;
 
 const TEMPORARY_PREFIX: &str = ".triptych-";
 
-/// Tries all of writing to `path` that leaves no trace.
-pub(super) fn check(path: &Path) -> Result<()> {
-    Target::of(path)?.temporary().map(drop)
+/// The temporary files that may exist. Its lock is held to create one, and throughout a commit.
+static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+
+fn lock_temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
+    TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Deletes every temporary file and calls `exit`, which must end the process. A commit that has
+/// begun is finished first, and no other can begin.
+pub(crate) fn abandon_writes(exit: impl FnOnce()) {
+    let temporaries = lock_temporaries();
+    temporaries.iter().for_each(|path| _ = fs::remove_file(path));
+    exit();
+}
+
+/// Tries all of writing to `path` that leaves no trace, and returns where the file would be.
+pub(super) fn check(path: &Path) -> Result<PathBuf> {
+    let target = Target::of(path)?;
+    let nearest = target.folder.ancestors().find(|folder| folder.exists());
+    temporary_in(nearest.unwrap_or(&target.folder), &mut lock_temporaries())?;
+    Ok(target.path)
+}
+
+/// The file that writing to `path` would create or replace, with no link or `..` left in its path.
+pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
+    // `canonicalize` alone would fail on a link to a file that does not exist yet.
+    let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
+    let links = std::iter::successors(Some(path.to_owned()), follow).take(MAX_LINKS);
+    let path = links.last().unwrap_or_default();
+    let names_a_folder = path.to_string_lossy().ends_with(std::path::is_separator);
+    let file_name = path.file_name().filter(|_| !names_a_folder).context("it is a folder")?;
+    let parent = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
+    let folder = match parent.canonicalize() {
+        Err(error) if error.kind() == ErrorKind::NotFound => soft_canonicalize(parent),
+        folder => folder,
+    };
+    Ok(folder?.join(file_name))
+}
+
+/// Opens the file itself, since `tempfile` would let only the owner read it, and would put the
+/// temporary name into errors.
+fn temporary_in(folder: &Path, temporaries: &mut Vec<PathBuf>) -> Result<NamedTempFile> {
+    let create = |path: &Path| File::create_new(path);
+    let file = Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)?;
+    temporaries.retain(|path| path.exists());
+    temporaries.push(file.path().to_owned());
+    Ok(file)
 }
 
 pub(in crate::picture) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
@@ -36,12 +82,12 @@ pub(in crate::picture) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
 
 /// Renames each file into place. If one rename fails, the earlier ones are taken back.
 fn commit(files: Vec<Staged>) -> Result<()> {
-    let count = files.len();
+    let (count, mut temporaries) = (files.len(), lock_temporaries());
     let mut done = Vec::new();
     for Staged { name, target, file } in files {
         let can_be_undone = done.len() + 1 < count;
         let replace = || -> Result<_> {
-            let backup = if can_be_undone { target.backup()? } else { None };
+            let backup = if can_be_undone { target.backup(&mut temporaries)? } else { None };
             file.persist(&target.path).map_err(|failure| failure.error)?;
             Ok(backup)
         };
@@ -80,7 +126,9 @@ struct Staged<'a> {
 impl<'a> Staged<'a> {
     fn new(name: &'a Path, bytes: &[u8]) -> Result<Self> {
         let target = Target::of(name)?;
-        let mut file = target.temporary()?;
+        fs::create_dir_all(&target.folder)
+            .with_context(|| format!("cannot make the folder {}", target.folder.display()))?;
+        let mut file = temporary_in(&target.folder, &mut lock_temporaries())?;
         file.as_file_mut().write_all(bytes)?;
         if let Some(permissions) = &target.existing {
             // Some file systems have no permissions to keep.
@@ -100,20 +148,8 @@ struct Target {
 
 impl Target {
     fn of(name: &Path) -> Result<Self> {
-        // `canonicalize` alone would fail on a link to a file that does not exist yet.
-        let follow = |link: &PathBuf| Some(link.with_file_name(fs::read_link(link).ok()?));
-        let links = std::iter::successors(Some(name.to_owned()), follow).take(MAX_LINKS);
-        let path = links.last().unwrap_or_default();
-        let names_a_folder = path.to_string_lossy().ends_with(std::path::is_separator);
-        let file_name = path.file_name().filter(|_| !names_a_folder).context("it is a folder")?;
-        let parent = path.parent().filter(|parent| *parent != "").unwrap_or(Path::new("."));
-        let folder = match parent.canonicalize() {
-            Err(error) if error.kind() == ErrorKind::NotFound => {
-                bail!("the folder {} does not exist", parent.display())
-            }
-            folder => folder?,
-        };
-        let path = folder.join(file_name);
+        let path = resolve(name)?;
+        let folder = path.parent().unwrap_or(&path).to_owned();
         let existing = match fs::metadata(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => None,
             metadata => {
@@ -128,15 +164,8 @@ impl Target {
         Ok(Self { folder, path, existing })
     }
 
-    /// Opened here and not by `tempfile`, whose files only their owner may read, and whose errors
-    /// name the temporary file.
-    fn temporary(&self) -> Result<NamedTempFile> {
-        let create = |path: &Path| File::create_new(path);
-        Ok(Builder::new().prefix(TEMPORARY_PREFIX).make_in(&self.folder, create)?)
-    }
-
     /// A second name for the existing file, or a copy where there are no hard links.
-    fn backup(&self) -> Result<Option<TempPath>> {
+    fn backup(&self, temporaries: &mut Vec<PathBuf>) -> Result<Option<TempPath>> {
         if self.existing.is_none() {
             return Ok(None);
         }
@@ -144,7 +173,7 @@ impl Target {
         if let Ok(linked) = Builder::new().prefix(TEMPORARY_PREFIX).make_in(&self.folder, link) {
             return Ok(Some(linked.into_temp_path()));
         }
-        let copy = self.temporary()?.into_temp_path();
+        let copy = temporary_in(&self.folder, temporaries)?.into_temp_path();
         fs::copy(&self.path, &copy)?;
         Ok(Some(copy))
     }

@@ -21,7 +21,7 @@ fn sample(aov: Aov) -> Picture {
 }
 
 fn through(name: &str, picture: &Picture) -> Picture {
-    read(&encode(Path::new(name), picture).unwrap()).unwrap()
+    read(&encode(Format::of_name(Path::new(name)).unwrap(), picture).unwrap()).unwrap()
 }
 
 fn read(bytes: &[u8]) -> Result<Picture> {
@@ -144,7 +144,11 @@ fn half_float_rgb_exr_from_elsewhere_is_opaque_colour() {
 #[test]
 fn a_file_cut_short_is_an_error() {
     for extension in EXTENSIONS {
-        let bytes = encode(&Path::new("a").with_extension(extension), &sample(Aov::Color)).unwrap();
+        let bytes = encode(
+            Format::of_name(&Path::new("a").with_extension(extension)).unwrap(),
+            &sample(Aov::Color),
+        )
+        .unwrap();
         // A PNG's last 16 bytes hold no pixels.
         let needed = bytes.len() - if extension == "png" { 16 } else { 0 };
         for length in (0..needed).rev().step_by(7) {
@@ -157,7 +161,11 @@ fn a_file_cut_short_is_an_error() {
 fn a_damaged_file_is_an_error_or_a_whole_picture() {
     let mut random = Random(2);
     for extension in EXTENSIONS {
-        let whole = encode(&Path::new("a").with_extension(extension), &sample(Aov::Color)).unwrap();
+        let whole = encode(
+            Format::of_name(&Path::new("a").with_extension(extension)).unwrap(),
+            &sample(Aov::Color),
+        )
+        .unwrap();
         for _ in 0..200 {
             let mut bytes = whole.clone();
             bytes[random.below(whole.len())] ^= 1 << random.below(8);

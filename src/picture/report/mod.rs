@@ -1,10 +1,9 @@
 //! The page that `compare --report` writes: one HTML file, with its pictures inside and no scripts.
 
 use std::fmt::{self, Display, Write};
-use std::fs;
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use base64::prelude::{BASE64_STANDARD, Engine};
 
 use super::{Picture, file};
@@ -55,8 +54,6 @@ impl Report<'_> {
     /// Writes `index.html` in `folder`, which is made if need be.
     pub fn save(&self, folder: &Path) -> Result<()> {
         let page = self.page()?;
-        fs::create_dir_all(folder)
-            .with_context(|| format!("cannot make the folder {}", folder.display()))?;
         file::write_all(&[(&folder.join("index.html"), page.into_bytes())])
     }
 

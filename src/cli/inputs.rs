@@ -1,0 +1,64 @@
+//! The files that a run reads, none of which it may write.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use file_id::{FileId, get_file_id};
+
+use crate::import::references;
+use crate::picture::{check_writable, resolve};
+use crate::render::Sky;
+
+/// Each input, with the words that name it in an error.
+#[derive(Default)]
+pub struct Inputs(HashMap<FileIdentity, String>);
+
+/// Equal for all the paths, symbolic links and hard links that lead to one file.
+#[derive(PartialEq, Eq, Hash)]
+enum FileIdentity {
+    Existing(FileId),
+    /// A file written at this resolved path would be read as the input that is missing.
+    Missing(PathBuf),
+}
+
+impl FileIdentity {
+    fn of(path: &Path) -> Option<Self> {
+        let existing = get_file_id(path).map(Self::Existing);
+        existing.or_else(|_| resolve(path).map(Self::Missing)).ok()
+    }
+}
+
+impl Inputs {
+    /// The environment map, the models, and every file that one of the models names.
+    pub fn of_drawing<'a>(models: impl IntoIterator<Item = &'a Path>, sky: &Sky) -> Self {
+        let mut inputs = Self::default();
+        if let Sky::File(path) = sky {
+            inputs.add(path, format!("the sky {}", path.display()));
+        }
+        for model in models {
+            inputs.add(model, format!("the model {}", model.display()));
+            for path in references(model) {
+                inputs.add(&path, format!("{}, a part of {}", path.display(), model.display()));
+            }
+        }
+        inputs
+    }
+
+    pub fn add(&mut self, path: &Path, description: String) {
+        if let Some(identity) = FileIdentity::of(path) {
+            self.0.entry(identity).or_insert(description);
+        }
+    }
+
+    /// Refuses an output that cannot be written, or that is an input. Returns its resolved path.
+    pub fn check_output(&self, output: &Path) -> Result<PathBuf> {
+        // An input comes first: that it is read-only would be the lesser reason.
+        let identity = resolve(output).ok().and_then(|path| FileIdentity::of(&path));
+        if let Some(input) = identity.and_then(|identity| self.0.get(&identity)) {
+            let output = output.display();
+            bail!("cannot write {output}: that would overwrite an input of this run, {input}");
+        }
+        check_writable(output)
+    }
+}

@@ -1,0 +1,102 @@
+//! The program's logger. It prints warnings, and remembers them for `--strict` and `--json`.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::print;
+
+/// The log target of warnings about the environment map, which loads beside the first model.
+const SKY_TARGET: &str = "triptych::import::sky";
+
+struct Logger(Mutex<State>);
+
+static LOGGER: Logger = Logger(Mutex::new(State { of_run: Vec::new(), model: None, any: false }));
+
+struct State {
+    /// The distinct warnings that concern no single model.
+    of_run: Vec<String>,
+    model: Option<ModelWarnings>,
+    any: bool,
+}
+
+#[derive(Default)]
+struct ModelWarnings {
+    /// What every line starts with: the model's path in a batch, and otherwise nothing.
+    prefix: String,
+    lines: Vec<String>,
+    seen: HashSet<String>,
+}
+
+fn state() -> MutexGuard<'static, State> {
+    LOGGER.0.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+pub fn install_logger() {
+    if log::set_logger(&LOGGER).is_ok() {
+        log::set_max_level(log::LevelFilter::Warn);
+    }
+}
+
+/// Attributes the warnings that follow to one model. Each is printed once, however many frames
+/// repeat it, and starts with `label` if there is one.
+pub fn begin_model(label: Option<&str>) {
+    let prefix = label.map(|label| format!("{label}: ")).unwrap_or_default();
+    state().model = Some(ModelWarnings { prefix, ..Default::default() });
+}
+
+/// Returns the warnings since [`begin_model`].
+pub fn end_model() -> Vec<String> {
+    state().model.take().unwrap_or_default().lines
+}
+
+/// The warnings that concern no single model.
+pub fn of_run() -> Vec<String> {
+    state().of_run.clone()
+}
+
+/// Whether anything has been warned of.
+pub fn any() -> bool {
+    state().any
+}
+
+impl State {
+    /// Returns the line to print, unless the current model has had it already.
+    fn remember(&mut self, target: &str, warning: String) -> Option<String> {
+        self.any = true;
+        let Some(model) = self.model.as_mut().filter(|_| !target.starts_with(SKY_TARGET)) else {
+            if !self.of_run.contains(&warning) {
+                self.of_run.push(warning.clone());
+            }
+            return Some(warning);
+        };
+        let prefix = if warning.starts_with(&model.prefix) { "" } else { &model.prefix };
+        let line = format!("{prefix}{warning}");
+        model.seen.insert(line.clone()).then(|| {
+            model.lines.push(line.clone());
+            line
+        })
+    }
+}
+
+impl log::Log for Logger {
+    /// Only our own records count: the crates under the viewer remark on much that is no fault.
+    fn enabled(&self, metadata: &log::Metadata) -> bool {
+        metadata.target().starts_with("triptych")
+    }
+
+    fn log(&self, record: &log::Record) {
+        if !self.enabled(record.metadata()) {
+            return;
+        }
+        match record.level() {
+            log::Level::Error => print::note(format_args!("error: {}", record.args())),
+            log::Level::Warn => {
+                let line = state().remember(record.target(), record.args().to_string());
+                line.inspect(|line| print::note(format_args!("warning: {line}")));
+            }
+            _ => print::note(record.args()),
+        }
+    }
+
+    fn flush(&self) {}
+}

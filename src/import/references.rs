@@ -1,0 +1,33 @@
+//! The files that a model names, found without loading it.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+
+use super::{Folder, Format, Warnings, file, gltf, obj, ply, text};
+
+/// Every buffer, material library and image that the model at `path` names, whether or not it
+/// exists, and whether or not a picture needs it. A model that cannot be read names none.
+pub(crate) fn references(path: &Path) -> Vec<PathBuf> {
+    let warnings = Warnings::default();
+    let folder = Folder::new(path.parent(), &warnings).for_model(path);
+    // Loading the model reports whatever is wrong with it.
+    _ = mention_files(path, &folder, &warnings);
+    folder.into_sources()
+}
+
+fn mention_files(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()> {
+    file::regular_size(path)?;
+    let mut start = Vec::new();
+    File::open(path)?.take(gltf::GLB_PREAMBLE as u64).read_to_end(&mut start)?;
+    let bytes = file::read_start(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
+    let text = &text::without_mark(&bytes);
+    match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
+        Format::Gltf => gltf::mention_files(text, folder),
+        Format::Obj => obj::mention_files(text, folder, warnings),
+        Format::Ply => ply::mention_files(text, folder),
+        Format::TextStl | Format::BinaryStl => Ok(()),
+    }
+}
