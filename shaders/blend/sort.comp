@@ -29,30 +29,60 @@ bool coincide(float a, float b) {
     return abs(a - b) <= COINCIDENT_DEPTH * a;
 }
 
-// Of two that coincide, the later in the scene lies on top, as a decal does.
+// Front to back. At one depth the later in the scene lies on top, as a decal does.
 bool is_in_front(Fragment a, Fragment b) {
-    if (!coincide(a.depth, b.depth)) return a.depth < b.depth;
+    if (a.depth != b.depth) return a.depth < b.depth;
     return a.instance != b.instance ? a.instance > b.instance : a.triangle > b.triangle;
 }
 
-// Returns the list's new head.
-uint insert(uint head, uint link, Fragment fragment) {
-    uint before = NONE;
-    for (fragment.next = head; fragment.next != NONE; fragment.next = FRAGMENT(before).next) {
-        if (is_in_front(fragment, FRAGMENT(fragment.next))) break;
-        before = fragment.next;
+// Bottom-up merge sort of a linked list: O(n log n), with no storage. Returns the new head.
+uint merge_sort(uint head, uint count) {
+    for (uint width = 1; width < count; width *= 2) {
+        uint left = head, tail = NONE;
+        while (left != NONE) {
+            uint right = left, left_count = 0, right_count = width;
+            for (; left_count < width && right != NONE; left_count++) right = FRAGMENT(right).next;
+            while (left_count > 0 || (right_count > 0 && right != NONE)) {
+                bool takes_right = right_count > 0 && right != NONE;
+                if (takes_right && left_count > 0) takes_right = is_in_front(FRAGMENT(right), FRAGMENT(left));
+                uint taken = takes_right ? right : left, next = FRAGMENT(taken).next;
+                if (takes_right) {
+                    right = next;
+                    right_count--;
+                } else {
+                    left = next;
+                    left_count--;
+                }
+                if (tail == NONE) head = taken; else FRAGMENT(tail).next = taken;
+                tail = taken;
+            }
+            left = right;
+        }
+        FRAGMENT(tail).next = NONE;
     }
-    FRAGMENT(link) = fragment;
-    if (before == NONE) return link;
-    FRAGMENT(before).next = link;
     return head;
+}
+
+// Gives each run of coincident fragments in a sorted list the depth of its first, which makes
+// coincidence transitive. Returns whether any depth has changed.
+bool snap_depths(uint link) {
+    bool has_changed = false;
+    for (float run_depth = -1; link != NONE; link = FRAGMENT(link).next) {
+        float depth = FRAGMENT(link).depth;
+        if (!coincide(run_depth, depth)) run_depth = depth;
+        if (depth != run_depth) {
+            FRAGMENT(link).depth = run_depth;
+            has_changed = true;
+        }
+    }
+    return has_changed;
 }
 
 // One instance is one layer at one depth: a ray along an edge may have hit both of its triangles.
 void remove_doubles(uint link) {
     while (link != NONE && FRAGMENT(link).next != NONE) {
         Fragment first = FRAGMENT(link), second = FRAGMENT(first.next);
-        if (first.instance == second.instance && coincide(first.depth, second.depth)) {
+        if (first.instance == second.instance && first.depth == second.depth) {
             FRAGMENT(link).next = second.next;
         } else {
             link = first.next;
@@ -69,13 +99,22 @@ void main() {
 
     uvec2 solid = load_rg32ui(push.visibility, pixel);
     float hidden_from = solid.x == NONE ? 1e30 : depth_of(view, pixel, solid);
-    uint head = NONE;
+    uint head = NONE, count = 0;
     while (link != NONE) {
         Fragment fragment = FRAGMENT(link);
-        fragment.depth = depth_of(view, pixel, uvec2(fragment.instance, fragment.triangle));
-        if (fragment.depth < hidden_from || coincide(fragment.depth, hidden_from)) head = insert(head, link, fragment);
+        float depth = depth_of(view, pixel, uvec2(fragment.instance, fragment.triangle));
+        if (depth < hidden_from || coincide(depth, hidden_from)) {
+            FRAGMENT(link).depth = depth;
+            FRAGMENT(link).next = head;
+            head = link;
+            count++;
+        }
         link = fragment.next;
     }
+    // The second round, if there is one, orders the runs that snapping has made.
+    do {
+        head = merge_sort(head, count);
+    } while (snap_depths(head));
     remove_doubles(head);
     AT(new_links, push.lists.heads, head_index(push.lists, pixel)) = head;
 }

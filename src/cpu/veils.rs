@@ -8,42 +8,55 @@ use super::{Instances, Visibility, eye_from_object};
 use crate::scene::Scene;
 use crate::shared::{COINCIDENT_DEPTH, Fragment, LooseFragment, NONE, View};
 
-/// Leaves each pixel's veils together, front to back, and the pixels in the order of their tiles.
-/// `next` then counts the veils before each in its pixel.
+/// Sorts the fragments by tile, then by layer from the front, then by pixel, and drops the hidden
+/// ones. Each fragment's `next` is then its layer: the number of fragments before it in its pixel.
 pub fn sort(scene: &Scene, instances: &Instances, view: &View, visibility: &mut Visibility) {
     let Visibility { size, pixels, veils: Some(veils) } = visibility else { return };
     let ids = |it: &Fragment| [it.instance, it.triangle];
-    veils.par_sort_unstable_by_key(|it| {
-        (tile_of(it.pixel), it.pixel.y, it.pixel.x, ids(&it.fragment))
-    });
-    veils.par_chunk_by_mut(|a, b| a.pixel == b.pixel).for_each(|list| {
+    veils.par_sort_unstable_by_key(|it| (tile_of(it.pixel), it.pixel.y, it.pixel.x));
+    let sort_pixel = |list: &mut [LooseFragment]| {
         let pixel = list[0].pixel;
         let depth_of = |ids| depth_at(scene, instances, view, pixel, ids);
         let solid =
             Some(pixels[(pixel.y * size.x + pixel.x) as usize]).filter(|ids| ids[0] != NONE);
         let hidden_from = solid.map_or(f32::MAX, depth_of);
-        // By insertion, as coinciding is not transitive. Of two that do, the later lies on top.
-        for end in 0..list.len() {
-            let depth = depth_of(ids(&list[end].fragment));
-            let is_nearer = |it: &&LooseFragment| {
-                it.fragment.depth < depth && !coincide(depth, it.fragment.depth)
-            };
-            let place = list[..end].iter().take_while(is_nearer).count();
-            list[end].fragment.depth = depth;
-            list[place..=end].rotate_right(1);
+        list.iter_mut().for_each(|it| it.fragment.depth = depth_of(ids(&it.fragment)));
+        // At one depth the later in the scene lies on top, as a decal does.
+        let front_to_back = |a: &LooseFragment, b: &LooseFragment| {
+            let (a, b) = (&a.fragment, &b.fragment);
+            a.depth.total_cmp(&b.depth).then_with(|| ids(b).cmp(&ids(a)))
+        };
+        list.sort_unstable_by(front_to_back);
+        let is_seen = |depth: f32| depth < hidden_from || coincide(depth, hidden_from);
+        let (seen, hidden) =
+            list.split_at_mut(list.partition_point(|it| is_seen(it.fragment.depth)));
+        hidden.iter_mut().for_each(|it| it.fragment.next = NONE);
+        snap_depths(seen);
+        seen.sort_unstable_by(front_to_back);
+        // One instance is one layer at one depth.
+        let layer_of = |it: &LooseFragment| (it.fragment.instance, it.fragment.depth);
+        for (layer, doubles) in (0..).zip(seen.chunk_by_mut(|a, b| layer_of(a) == layer_of(b))) {
+            doubles.iter_mut().for_each(|it| it.fragment.next = NONE);
+            doubles[0].fragment.next = layer;
         }
-        let mut last: Option<Fragment> = None;
-        for LooseFragment { fragment, .. } in list {
-            let is_hidden = fragment.depth > hidden_from && !coincide(fragment.depth, hidden_from);
-            let is_double = last.is_some_and(|it| {
-                it.instance == fragment.instance && coincide(it.depth, fragment.depth)
-            });
-            fragment.next =
-                if is_hidden || is_double { NONE } else { last.map_or(0, |it| it.next + 1) };
-            last = Some(*fragment).filter(|it| it.next != NONE).or(last);
-        }
+    };
+    veils.par_chunk_by_mut(|a, b| tile_of(a.pixel) == tile_of(b.pixel)).for_each(|tile| {
+        tile.par_chunk_by_mut(|a, b| a.pixel == b.pixel).for_each(sort_pixel);
+        tile.par_sort_unstable_by_key(|it| (it.fragment.next, it.pixel.y, it.pixel.x));
     });
     veils.retain(|it| it.fragment.next != NONE);
+}
+
+/// Gives each run of coincident fragments in a sorted list the depth of its first, which makes
+/// coincidence transitive.
+fn snap_depths(list: &mut [LooseFragment]) {
+    let mut run_depth = -1.0;
+    for LooseFragment { fragment, .. } in list {
+        if !coincide(run_depth, fragment.depth) {
+            run_depth = fragment.depth;
+        }
+        fragment.depth = run_depth;
+    }
 }
 
 fn coincide(a: f32, b: f32) -> bool {

@@ -6,7 +6,7 @@ use triptych::{Aov, Background, Lighting, Scene, Settings, Sky, Tonemap};
 
 use crate::materials::with;
 use crate::support::{
-    Geometry, Model, Way, each_tracer, every_way, looking, on_device, one_way, pixel_grid,
+    Geometry, Model, Way, each_tracer, every_way, looking, noise, on_device, one_way, pixel_grid,
 };
 
 fn veil(color: DVec4) -> Value {
@@ -153,5 +153,31 @@ fn more_fragments_than_one_list_can_hold_are_drawn_in_bands() {
         assert!(
             pixels(way, &model.scene(), &settings).iter().all(|it| it.abs_diff_eq(exact, 1e-4))
         );
+    });
+}
+
+#[test]
+fn hundreds_of_shuffled_layers_blend_in_order_of_depth_in_every_pipeline() {
+    const LAYERS: u32 = 301;
+    let color = |layer: u32| {
+        let [red, green] = [layer, layer + LAYERS].map(|seed| f64::from(noise(seed)));
+        DVec4::new(red, green, 0.5, 0.01)
+    };
+    // Layers share their depths in pairs, of which the later in the scene lies on top.
+    let height = |layer: u32| layer * 97 % LAYERS / 2;
+    let mut model = Model::new();
+    for layer in 0..LAYERS {
+        let z = height(layer) as f32 / 100.0;
+        let corners = [[-3.0, -3.0, z], [3.0, -3.0, z], [3.0, 3.0, z], [-3.0, 3.0, z]];
+        model.place(&Geometry::quad(corners), veil(color(layer)));
+    }
+    let mut order = Vec::from_iter(0..LAYERS);
+    order.sort_by_key(|&layer| std::cmp::Reverse((height(layer), layer)));
+    let over = |sum: DVec4, color: DVec4| sum + color.with_w(1.0) * color.w * (1.0 - sum.w);
+    let (exact, scene) = (order.into_iter().map(color).fold(DVec4::ZERO, over), model.scene());
+    every_way(|way| {
+        for found in pixels(way, &scene, &from(1.0)) {
+            assert!(found.abs_diff_eq(exact, 1e-5), "{}: {found}, not {exact}", way.name);
+        }
     });
 }

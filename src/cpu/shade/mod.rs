@@ -102,12 +102,11 @@ impl Shot<'_> {
             film::clear(simd, self.view, lighting, tile, samples);
         }
         // The solid surfaces, and then the veils from back to front.
-        let layers = veils.iter().map(|it| it.fragment.next + 1).max().unwrap_or(0);
-        for layer in (0..=layers).rev() {
-            if layer < layers {
-                let veils = veils.iter().filter(|it| it.fragment.next == layer);
-                veils.clone().for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
-                runs.of_veils(self, tile, veils);
+        let layers = veils.chunk_by(|a, b| a.fragment.next == b.fragment.next).rev();
+        for layer in std::iter::once(None).chain(layers.map(Some)) {
+            if let Some(veils) = layer {
+                veils.iter().for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
+                runs.of_veils(self, tile, veils.iter());
             }
             for runs in runs.by_material() {
                 let material = self.material(runs[0].material);
@@ -124,7 +123,7 @@ impl Shot<'_> {
                     group.find_surfaces(simd, self, tile, runs);
                     lights::light(simd, self, lighting, material, group, lit);
                 }
-                match layer < layers {
+                match layer.is_some() {
                     true => samples.veil(&group.hits, &lit.radiance, alphas),
                     false => samples.cover(&group.hits, &lit.radiance),
                 }
