@@ -16,10 +16,16 @@ use crate::shared::{
 /// The least that Vulkan guarantees.
 pub(super) const PUSH_BYTES: usize = 128;
 
+/// The most textures that one scene may have on a device.
+pub const MAX_SCENE_TEXTURES: u32 = 1 << 14;
+
+/// Sampled images beside the scene's: the environment map, lookup tables and the viewer's fonts.
+const MAX_OWN_TEXTURES: u32 = 64;
+
 /// By binding: the type, what to call it, and how many we would like. Drivers spend memory on
 /// every slot, used or not.
 const ARRAYS: [(vk::DescriptorType, &str, u32); 5] = [
-    (vk::DescriptorType::SAMPLED_IMAGE, "textures", 1 << 14),
+    (vk::DescriptorType::SAMPLED_IMAGE, "textures", MAX_SCENE_TEXTURES + MAX_OWN_TEXTURES),
     (vk::DescriptorType::SAMPLER, "samplers", 1 << 10),
     (vk::DescriptorType::STORAGE_IMAGE, "storage images", 1 << 8),
     (vk::DescriptorType::STORAGE_BUFFER, "buffers", 1 << 12),

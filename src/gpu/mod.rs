@@ -32,7 +32,7 @@ mod validation;
 
 pub use accel::{Accel, AccelInput, AccelInstance, Triangles};
 pub use adapter::{Adapter, Limits};
-pub use bindless::{Binding, Slot};
+pub use bindless::{Binding, MAX_SCENE_TEXTURES, Slot};
 pub use buffer::Buffer;
 pub use capture::Capturer;
 pub use commands::{Attachment, Commands, Dependency, Scope};

@@ -3,7 +3,7 @@
 use serde_json::json;
 use triptych::Aov;
 
-use crate::support::{Geometry, Model, every_way, linear, noise, pixel_grid};
+use crate::support::{Geometry, Model, every_way, linear, noise, on_device, pixel_grid};
 
 const TEXTURES: u32 = 1024;
 const SIDE: u32 = 64;
@@ -89,5 +89,29 @@ fn each_pixel_sees_through_a_stack_of_large_masks_to_its_own() {
             .filter(|&(pixel, instance)| instance != texture_at(pixel) as i32)
             .count();
         assert_eq!(wrong, 0, "{}: pixels that stop at another's layer", way.name);
+    });
+}
+
+#[test]
+fn a_device_takes_as_many_textures_as_the_docs_say_and_refuses_one_more() {
+    let (mut model, size) = (Model::new(), [128, 128]);
+    let add_square = |model: &mut Model, pixel: u32| {
+        let (x, y) = (pixel % 128, pixel / 128);
+        let map = model.texture([1, 1], json!({}), |_, _| [x as u8, y as u8, 0, 255]);
+        let square = Geometry::rectangle([x as f32, y as f32], [x as f32 + 1.0, y as f32 + 1.0]);
+        model.place(&square, json!({ "pbrMetallicRoughness": { "baseColorTexture": map } }));
+    };
+    (0..16_384).for_each(|pixel| add_square(&mut model, pixel));
+    on_device(|way| {
+        let mut settings = pixel_grid(size);
+        let [_, colors] = way.render(&model.scene(), &settings, [Aov::Color, Aov::BaseColor]);
+        for (pixel, color) in colors.floats().unwrap().chunks(3).enumerate() {
+            let exact = [pixel % 128, pixel / 128].map(|level| linear(level as u8));
+            assert!((0..2).all(|channel| (color[channel] - exact[channel]).abs() < 2e-3));
+        }
+        add_square(&mut model, 16_384);
+        settings.pipeline = way.pipeline;
+        let error = way.renderer.render(&model.scene(), &settings).unwrap_err().to_string();
+        assert!(error.contains("16385 textures") && error.contains("16384"), "{error}");
     });
 }

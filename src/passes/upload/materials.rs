@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 
 use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
@@ -24,6 +24,11 @@ pub struct Materials {
 
 impl Materials {
     pub(super) fn new(uploader: &mut Uploader, scene: &Scene) -> Result<Self> {
+        let (count, limit) = (scene.textures.len(), gpu::MAX_SCENE_TEXTURES as usize);
+        ensure!(
+            count <= limit,
+            "it has {count} textures, over Vulkan's limit of {limit}; --pipeline cpu has none"
+        );
         let textures = scene.textures.iter().map(|texture| upload_texture(uploader, texture));
         let (textures, mut samplers) = (textures.collect::<Result<Vec<_>>>()?, HashMap::new());
         let mut bind = |map: scene::Map| {
