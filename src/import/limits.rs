@@ -3,6 +3,9 @@
 /// Triangles held in memory. A mesh counts once, however often it is placed.
 pub(super) const TRIANGLES: u64 = 250_000_000;
 
+/// Corners of one polygon that crosses or touches itself, which takes quadratic time to triangulate.
+pub(super) const SELF_INTERSECTING_CORNERS: usize = 10_000;
+
 /// Placed primitives. Each takes some hundreds of bytes between the host and the device.
 pub(super) const INSTANCES: u64 = 1 << 24;
 

@@ -4,6 +4,7 @@
 //! and colours to corners as well as to points. Corners that are alike become one vertex.
 
 mod smooth;
+mod sweep;
 mod triangulate;
 
 use std::collections::HashMap;
@@ -134,7 +135,7 @@ impl Polygons {
             return Ok(());
         }
         let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
-        for triangle in self.triangulator.cut(outline) {
+        for triangle in self.triangulator.cut(outline)? {
             triangles.push(triangle.map(|at| self.vertices.index_of(&corners[at as usize])));
         }
         Ok(())

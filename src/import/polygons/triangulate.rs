@@ -1,7 +1,15 @@
 //! Cuts a polygon into triangles that cover it and face as it does.
 
+use anyhow::{Result, ensure};
 use earcut::Earcut;
-use glam::DVec3;
+use glam::{DVec2, DVec3};
+
+use super::sweep;
+use crate::import::limits;
+
+/// Ear clipping makes better triangles than the plane sweep and forgives any outline, but its time
+/// is quadratic. It takes the polygons with up to this many corners.
+const MAX_EAR_CLIPPED_CORNERS: usize = 1000;
 
 /// Keeps its memory from one polygon to the next.
 #[derive(Default)]
@@ -14,7 +22,7 @@ pub(super) struct Triangulator {
 impl Triangulator {
     /// Triangles of places in `outline`, which has three points or more. A convex polygon becomes a
     /// fan from its first corner, as in other programs.
-    pub fn cut(&mut self, outline: impl Iterator<Item = DVec3>) -> &[[u32; 3]] {
+    pub fn cut(&mut self, outline: impl Iterator<Item = DVec3>) -> Result<&[[u32; 3]]> {
         let Self { outline: points, corners, earcut } = self;
         points.clear();
         points.extend(outline);
@@ -25,7 +33,25 @@ impl Triangulator {
         let folds = points.windows(2).any(|pair| pair[0].cross(pair[1]).dot(area) < 0.0);
 
         corners.clear();
-        if folds && let Some(normal) = area.try_normalize() {
+        if folds && count > MAX_EAR_CLIPPED_CORNERS {
+            // Dropping an axis is exact, so corners that are collinear stay so.
+            let axis = area.abs().max_position();
+            let flatten = |point: &DVec3| {
+                DVec2::new(point[(axis + 1) % 3], point[(axis + 2) % 3] * area[axis].signum())
+            };
+            let triangles = sweep::triangulate(&Vec::from_iter(points.iter().map(flatten)));
+            let limit = limits::SELF_INTERSECTING_CORNERS;
+            ensure!(
+                triangles.is_some() || count <= limit,
+                "the polygon crosses itself and has {count} corners, over the limit of {limit} for \
+                 such polygons"
+            );
+            corners.extend(triangles.into_iter().flatten().flatten());
+        }
+        if folds
+            && corners.is_empty()
+            && let Some(normal) = area.try_normalize()
+        {
             let (x, y) = normal.any_orthonormal_pair();
             earcut.earcut(points.iter().map(|point| [point.dot(x), point.dot(y)]), &[], corners);
             for triangle in corners.as_chunks_mut::<3>().0 {
@@ -38,7 +64,7 @@ impl Triangulator {
         if corners.is_empty() {
             corners.extend((2..count as u32).flat_map(|last| [0, last - 1, last]));
         }
-        corners.as_chunks().0
+        Ok(corners.as_chunks().0)
     }
 }
 
@@ -59,7 +85,7 @@ mod tests {
             for _ in shape {
                 outline.rotate_left(1);
                 let mut covered = 0.0;
-                for triangle in Triangulator::default().cut(outline.iter().copied()) {
+                for triangle in Triangulator::default().cut(outline.iter().copied()).unwrap() {
                     let [a, b, c] = triangle.map(|at| outline[at as usize]);
                     let part = (b - a).cross(c - a).dot(turn * DVec3::Z) / 2.0;
                     assert!(part > -1e-6);
@@ -67,6 +93,36 @@ mod tests {
                 }
                 assert!((covered - area).abs() < 1e-6, "{covered}");
             }
+        }
+    }
+
+    /// A comb whose back runs along the x axis, in a tilted plane.
+    fn comb(teeth: u32) -> Vec<DVec3> {
+        let tooth = |x: f64| [(x + 1.0, 9.0), (x + 0.5, 9.0), (x + 0.5, 1.0), (x, 1.0)];
+        let top = (0..teeth).rev().flat_map(|x| tooth(x.into()));
+        let outline = [(0.0, 0.0), (teeth.into(), 0.0)].into_iter().chain(top);
+        outline.map(|(x, y)| dvec3(x, -0.8 * y, 0.6 * y)).collect()
+    }
+
+    #[test]
+    fn a_huge_concave_polygon_is_covered_exactly() {
+        let outline = comb(75_000);
+        let mut triangulator = Triangulator::default();
+        let triangles = triangulator.cut(outline.iter().copied()).unwrap();
+        let areas = triangles.iter().map(|triangle| {
+            let [a, b, c] = triangle.map(|at| outline[at as usize]);
+            (b - a).cross(c - a).dot(dvec3(0.0, -0.6, -0.8)) / 2.0
+        });
+        assert!(areas.clone().all(|area| area > 0.0));
+        assert!((areas.sum::<f64>() / (75_000.0 * 5.0) - 1.0).abs() < 1e-9);
+    }
+
+    #[test]
+    fn a_polygon_that_crosses_itself_is_refused_only_when_it_is_huge() {
+        for (teeth, is_cut) in [(500, true), (5000, false)] {
+            let mut outline = comb(teeth);
+            outline[100] *= dvec3(1.0, -3.0, -3.0);
+            assert_eq!(Triangulator::default().cut(outline.into_iter()).is_ok(), is_cut);
         }
     }
 }
