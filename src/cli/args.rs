@@ -95,7 +95,7 @@ pub struct PictureArgs {
     /// Smooth traced light with an edge-aware filter
     #[arg(long)]
     denoise: bool,
-    /// The sky: built in, black, or an equirectangular .hdr or .exr [default: studio]
+    /// The sky: built in, black, or an equirectangular .hdr, .exr, .png or .jpg [default: studio]
     #[arg(long, value_name = "studio|none|FILE")]
     env: Option<PathBuf>,
     /// What empty pixels show: #rrggbb, a CSS colour, env or transparent [default: #25272b]

@@ -105,14 +105,14 @@ fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String 
 fn model_json(scene: &Scene) -> Value {
     let instances = scene.placements.iter().flat_map(|placement| {
         let mesh = &scene.meshes[placement.mesh.0];
-        mesh.primitives.iter().enumerate().map(move |(within, index)| {
-            let primitive = &scene.primitives[index.0];
+        let primitives = mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
+        primitives.filter(|it| it.is_listed()).enumerate().map(move |(within, primitive)| {
             json!({
                 "node": placement.name,
                 "mesh": mesh.name,
                 "primitive": within,
                 "material": primitive.material.0,
-                "triangles": primitive.triangles.len(),
+                "triangles": primitive.file_triangle_count(),
             })
         })
     });
@@ -159,8 +159,8 @@ fn model_text(scene: &Scene) -> String {
         format!("triangles  {} drawn, {stored} stored", scene.triangle_count()),
         format!(
             "instances  {} of {} primitives",
-            scene.instances().count(),
-            scene.primitives.len()
+            scene.instances().filter(|instance| instance.primitive.is_listed()).count(),
+            scene.primitives.iter().filter(|primitive| primitive.is_listed()).count()
         ),
         format!("materials  {}", scene.materials.len()),
         format!("textures   {}", scene.textures.len()),

@@ -1,34 +1,16 @@
 //! Images in their files' formats, and decoding them.
 
 use std::borrow::Cow;
-use std::fmt;
 use std::io::Cursor;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use basisu::{DecodeFlags, TargetFormat, Transcoder};
-use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use anyhow::{Result, anyhow, bail, ensure};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
 use zune_jpeg::JpegDecoder;
 use zune_jpeg::zune_core::bytestream::ZCursor;
 use zune_jpeg::zune_core::options::DecoderOptions;
 
-use super::{file, limits};
+use super::{file, ktx, limits};
 use crate::scene::{ColorSpace, Texture};
-
-/// The one failure of an image that refuses its model; any other only costs the texture.
-#[derive(Debug)]
-pub(super) struct TooLarge {
-    width: u32,
-    height: u32,
-}
-
-impl fmt::Display for TooLarge {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self { width, height }, limit) = (self, limits::IMAGE_SIDE);
-        write!(f, "its size of {width}x{height} is over the limit of {limit} texels a side")
-    }
-}
-
-impl std::error::Error for TooLarge {}
 
 /// An image whose format is known, by content, and whose size is plausible.
 pub(super) struct Encoded<'a> {
@@ -47,7 +29,7 @@ enum Format {
 
 impl<'a> Encoded<'a> {
     pub fn open(bytes: Cow<'a, [u8]>) -> Result<Self> {
-        use ImageFormat::{Bmp, Jpeg, Png, Tga, WebP};
+        use ImageFormat::{Bmp, Gif, Jpeg, Png, Tga, Tiff, WebP};
         file::ensure_content(&bytes)?;
         // The best that each format compresses: deflate packs 1,032 bytes of eight one-bit texels
         // into one, JPEG spends at least a bit on each 8×8 block, and the runs of BMP and TGA end
@@ -55,30 +37,34 @@ impl<'a> Encoded<'a> {
         let (format, texels_per_byte) = match (image::guess_format(&bytes), &bytes[..]) {
             (Ok(Png), _) => (Format::Other(Png), 1032 * 8),
             (Ok(Jpeg), _) => (Format::Jpeg, 64 * 8),
-            (Ok(WebP), _) => (Format::Other(WebP), usize::MAX),
+            (Ok(format @ (WebP | Tiff | Gif)), _) => (Format::Other(format), usize::MAX),
             (Ok(Bmp), _) => (Format::Other(Bmp), 256),
             (_, [0xab, b'K', b'T', b'X', b' ', b'2', b'0', ..]) => (Format::Ktx2, usize::MAX),
             // TGA has no signature. These are its kinds of palette and of image.
             (_, [_, 0, 2 | 3 | 10 | 11, ..] | [_, 1, 1 | 9, ..]) => (Format::Other(Tga), 256),
             _ => bail!(
-                "it is not PNG, JPEG, WebP, KTX2, BMP or TGA: it starts with \"{}\"",
+                "it is not PNG, JPEG, WebP, KTX2, TIFF, GIF, BMP or TGA: it starts with \"{}\"",
                 file::preview(&bytes)
             ),
         };
         let [width, height] = format.size(&bytes)?;
         ensure!(width.min(height) > 0, "it has no texels");
-        // Any bytes may pass for a TGA's header, and what they seem to say should refuse no model.
-        let is_sure = !matches!(format, Format::Other(Tga));
-        let is_held = (width as usize * height as usize) / texels_per_byte <= bytes.len();
-        if is_sure || is_held {
-            ensure!(width.max(height) <= limits::IMAGE_SIDE, TooLarge { width, height });
-        }
+        let (texels, limit) = (u64::from(width) * u64::from(height), limits::IMAGE_TEXELS);
+        ensure!(
+            texels <= limit,
+            "its size of {width}x{height} is over the limit of {limit} texels"
+        );
+        let is_held = texels as usize / texels_per_byte <= bytes.len();
         ensure!(
             is_held,
             "it is truncated: {} bytes cannot hold {width}x{height} texels",
             bytes.len()
         );
         Ok(Self { bytes, format, size: [width, height] })
+    }
+
+    pub fn size(&self) -> [u32; 2] {
+        self.size
     }
 
     pub fn texel_count(&self) -> u64 {
@@ -91,7 +77,7 @@ impl<'a> Encoded<'a> {
         let rgba = texture.first_level_mut().as_flattened_mut();
         match self.format {
             Format::Jpeg => decode_jpeg(&self.bytes, rgba),
-            Format::Ktx2 => decode_ktx2(&self.bytes, rgba),
+            Format::Ktx2 => ktx::decode(&self.bytes, rgba),
             Format::Other(format) => decode_other(&self.bytes, format, rgba),
         }?;
         Ok(texture)
@@ -105,16 +91,23 @@ impl Format {
                 let (width, height) = open_jpeg(bytes)?.dimensions().unwrap_or_default();
                 [width as u32, height as u32]
             }
-            Self::Ktx2 => ktx2_size(bytes)?,
-            Self::Other(format) => {
-                ImageReader::with_format(Cursor::new(bytes), format).into_dimensions()?.into()
-            }
+            Self::Ktx2 => ktx::size(bytes)?,
+            Self::Other(format) => open_other(bytes, format)?.dimensions().into(),
         })
     }
 }
 
+/// The crate's allocation limit stays only for PNG, where it bounds metadata and not texels.
+fn open_other(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder> {
+    let (mut reader, mut room) =
+        (ImageReader::with_format(Cursor::new(bytes), format), Limits::default());
+    room.max_alloc = room.max_alloc.filter(|_| format == ImageFormat::Png);
+    reader.limits(room);
+    Ok(reader.into_decoder()?)
+}
+
 fn decode_other(bytes: &[u8], format: ImageFormat, rgba: &mut [u8]) -> Result<()> {
-    let decoder = ImageReader::with_format(Cursor::new(bytes), format).into_decoder()?;
+    let decoder = open_other(bytes, format)?;
     match decoder.color_type() {
         ColorType::Rgba8 => decoder.read_image(rgba)?,
         ColorType::Rgb8 => {
@@ -123,26 +116,6 @@ fn decode_other(bytes: &[u8], format: ImageFormat, rgba: &mut [u8]) -> Result<()
         }
         _ => rgba.copy_from_slice(&DynamicImage::from_decoder(decoder)?.into_rgba8()),
     }
-    Ok(())
-}
-
-/// The transcoder allocates whatever the header declares, so that is checked here.
-fn ktx2_size(bytes: &[u8]) -> Result<[u32; 2]> {
-    let header: &[u8; 104] = bytes.first_chunk().context("its header is truncated")?;
-    let word = |at: usize| u32::from_le_bytes(header.as_chunks().0[at / 4]);
-    let ([width, height], layers, faces) = ([word(20), word(24)], word(32), word(36));
-    ensure!(layers <= 1 && faces == 1, "it is an array or a cube map, not one image");
-    let unpacked = u64::from_le_bytes(header.as_chunks().0[96 / 8]);
-    let blocks = u64::from(width.div_ceil(4)) * u64::from(height.div_ceil(4));
-    ensure!(unpacked / 16 <= blocks, "it declares {unpacked} bytes for {width}x{height} texels");
-    Ok([width, height])
-}
-
-/// The file's own mips are not read, so that every texture is filtered alike.
-fn decode_ktx2(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
-    let broken = |error| anyhow!("its KTX2 data is damaged, or not Basis Universal: {error:?}");
-    let transcoder = Transcoder::new(bytes).map_err(broken)?;
-    transcoder.transcode_into(0, TargetFormat::Rgba32, DecodeFlags::NONE, rgba).map_err(broken)?;
     Ok(())
 }
 
@@ -206,10 +179,10 @@ mod tests {
     }
 
     #[test]
-    fn webp_bmp_and_tga_are_told_by_content() {
+    fn webp_tiff_bmp_and_tga_are_told_by_content() {
         let wanted = [[1, 2, 3, 255], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13, 14, 255]];
         let image = ImageBuffer::from_fn(2, 2, |x, y| Rgba::<u8>(wanted[(2 * y + x) as usize]));
-        for format in [ImageFormat::WebP, ImageFormat::Bmp, ImageFormat::Tga] {
+        for format in [ImageFormat::WebP, ImageFormat::Tiff, ImageFormat::Bmp, ImageFormat::Tga] {
             assert_eq!(texels(&encode_image(image.clone().into(), format)).unwrap(), wanted);
         }
     }
@@ -238,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_size_is_judged_before_any_texel_is_decoded() {
-        assert!(texels(&jpeg_claiming(60_000)).err().unwrap().is::<TooLarge>());
+        assert!(texels(&jpeg_claiming(60_000)).unwrap_err().to_string().contains("over the limit"));
         let error = texels(&jpeg_claiming(16_000)).err().unwrap();
         assert!(error.to_string().contains("cannot hold 16000x16000"), "{error}");
     }

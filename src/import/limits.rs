@@ -15,8 +15,12 @@ pub(super) const NODES: usize = 1 << 22;
 /// Texels in the first levels of all of a model's textures: 256 images of 4096×4096.
 pub(super) const TEXELS: u64 = 1 << 32;
 
-/// Texels along either side of an image: the most that Vulkan devices commonly take.
-pub(super) const IMAGE_SIDE: u32 = 16_384;
+/// Texels along either side of a texture: the most that Vulkan devices commonly take. A larger
+/// image is scaled down.
+pub(super) const TEXTURE_SIDE: u32 = 16_384;
+
+/// Texels of one image before it is scaled down: 32,768×32,768.
+pub(super) const IMAGE_TEXELS: u64 = 1 << 30;
 
 /// Elements that a file declares without storing them, and repeated visits to shared nodes.
 /// Neither is bounded by the file's size.

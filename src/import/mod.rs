@@ -8,10 +8,12 @@ mod file;
 mod folder;
 mod format;
 mod gltf;
+mod ktx;
 mod limits;
 mod meshes;
 mod mips;
 mod obj;
+mod opposite_faces;
 mod origin;
 mod placements;
 mod ply;
@@ -109,7 +111,8 @@ fn read(
 ) -> Result<Scene> {
     file::ensure_content(bytes)?;
     let text = &text::without_mark(bytes);
-    let mut scene = match (Format::of(bytes, text, extension)?, &wishes.variant) {
+    let format = Format::of(bytes, text, extension)?;
+    let mut scene = match (format, &wishes.variant) {
         (Format::Gltf, _) => gltf::read(text, wishes, folder, warnings),
         (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
         (Format::Obj, _) => obj::read(text, folder, warnings),
@@ -118,6 +121,7 @@ fn read(
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
     }?;
     placements::make_invertible(&mut scene, warnings)?;
+    opposite_faces::make_single_sided(&mut scene, format != Format::Gltf);
     if scene.placements.is_empty() {
         // A file of points or lines is sound. Any other without triangles has lost them.
         let hint = warnings.hint();

@@ -2,13 +2,16 @@
 
 use glam::Vec3;
 
-use super::mips;
+use super::{limits, mips};
 use crate::scene::{ColorSpace, Texture};
 
 /// The numbers are those of images.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Recipe {
     Plain(usize, ColorSpace),
+    /// An sRGB base colour with its own alpha, unless that is zero throughout: BMP and TGA writers
+    /// leave an unused alpha channel so.
+    Diffuse(usize),
     /// A base colour whose alpha is another image's alpha, or its grey if it has none.
     Cutout {
         color: Option<usize>,
@@ -31,9 +34,10 @@ pub(super) enum Recipe {
 impl Recipe {
     pub fn images(&self) -> impl Iterator<Item = usize> + use<> {
         let images = match *self {
-            Self::Plain(image, _) | Self::Glossiness { image, .. } | Self::Relief(image) => {
-                [Some(image), None]
-            }
+            Self::Plain(image, _)
+            | Self::Diffuse(image)
+            | Self::Glossiness { image, .. }
+            | Self::Relief(image) => [Some(image), None],
             Self::Cutout { color, opacity } => [color, Some(opacity)],
             Self::MetallicRoughness { metallic, roughness } => [metallic, roughness],
         };
@@ -44,6 +48,13 @@ impl Recipe {
     pub fn make(&self, decode: impl Fn(usize) -> Option<Texture>) -> Option<Texture> {
         let (texture, color_space) = match *self {
             Self::Plain(image, space) => (decode(image)?, space),
+            Self::Diffuse(image) => {
+                let mut texture = decode(image)?;
+                if texture.first_level().iter().all(|texel| texel[3] == 0) {
+                    texture.first_level_mut().iter_mut().for_each(|texel| texel[3] = u8::MAX);
+                }
+                (texture, ColorSpace::Srgb)
+            }
             Self::Cutout { color, opacity } => {
                 let (color, opacity) = (color.and_then(&decode), decode(opacity));
                 let has_alpha = |it: &Texture| it.first_level().iter().any(|texel| texel[3] < 255);
@@ -75,6 +86,7 @@ impl Recipe {
         };
         let mut texture = Texture { color_space, ..texture };
         mips::fill(&mut texture);
+        texture.reduce_to(limits::TEXTURE_SIDE);
         Some(texture)
     }
 }

@@ -77,8 +77,8 @@ pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
     welder.polygons.select("", MaterialIndex(0));
     for facet in facets {
         let ([_, points @ ..], color) = (vectors(facet), palette.color(spare_bits(facet)));
-        let corners = points.map(|point| Corner { color, ..welder.corner(point.as_dvec3()) });
-        welder.polygons.add(&corners)?;
+        let mut corners = points.map(|point| Corner { color, ..welder.corner(point.as_dvec3()) });
+        welder.polygons.add(&mut corners)?;
     }
     let material = polygons::default_material(palette != Palette::None);
     Ok(welder.polygons.finish(vec![material], warnings))
@@ -142,30 +142,39 @@ struct TextReader {
 }
 
 impl TextReader {
+    /// Exporters split keywords ("end loop"), and join them to what follows ("endsolidPart").
     fn line(&mut self, mut words: Words) -> Result<()> {
+        let mut is_in_normal = false;
         while let Some(word) = words.next() {
             let is = |keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
+            let starts = |keyword: &str| {
+                word.get(..keyword.len())
+                    .is_some_and(|it| it.eq_ignore_ascii_case(keyword.as_bytes()))
+            };
+            let ends_facet = is("endfacet") || is("end") && take_word(&mut words, "facet");
             match &mut self.facet {
                 Some(corners) if is("vertex") => {
                     corners.push(self.welder.corner(words.numbers()?.into()));
                 }
-                Some(corners) if is("endfacet") => {
-                    ensure!(corners.len() >= 3, "the facet has {} vertices", corners.len());
-                    self.welder.polygons.add(corners)?;
-                    self.facet = None;
+                Some(_) if ends_facet => self.end_facet()?,
+                Some(_) if is("normal") => is_in_normal = true,
+                Some(_) if is("end") && take_word(&mut words, "loop") => {}
+                Some(_) if is("outer") || is("loop") || is("outerloop") || is("endloop") => {}
+                _ if is("facet") || is("facetnormal") => {
+                    self.end_facet()?;
+                    (self.facet, is_in_normal) = (Some(Vec::with_capacity(3)), true);
                 }
-                Some(_) if is("normal") => while words.optional_number().is_some() {},
-                Some(_) if is("outer") || is("loop") || is("endloop") => {}
-                None if is("facet") => self.facet = Some(Vec::with_capacity(3)),
-                None if is("color") => break,
-                None if is("endsolid") || is("end") => {
+                _ if starts("endsolid") || is("end") => {
+                    self.end_facet()?;
                     self.in_solid = false;
                     break;
                 }
-                // What follows the last solid is of no concern.
-                None if !self.in_solid => {
-                    self.in_solid =
-                        word.get(..5).is_some_and(|it| it.eq_ignore_ascii_case(b"solid"));
+                // A facet's normal is not read, so it may be spelled in any way.
+                Some(_) if is_in_normal => {}
+                None if is("color") => break,
+                // Outside a solid, only the start of the next one is of any concern.
+                None if starts("solid") || !self.in_solid => {
+                    self.in_solid = starts("solid");
                     self.welder.polygons.select(&words.name(), MaterialIndex(0));
                     break;
                 }
@@ -174,6 +183,19 @@ impl TextReader {
         }
         Ok(())
     }
+
+    fn end_facet(&mut self) -> Result<()> {
+        let Some(mut corners) = self.facet.take() else { return Ok(()) };
+        ensure!(corners.len() >= 3, "the facet has {} vertices", corners.len());
+        self.welder.polygons.add(&mut corners)
+    }
+}
+
+/// Takes the next word if it is `keyword`, in any case.
+fn take_word(words: &mut Words, keyword: &str) -> bool {
+    let is_next =
+        words.clone().next().is_some_and(|it| it.eq_ignore_ascii_case(keyword.as_bytes()));
+    is_next && words.next().is_some()
 }
 
 /// STL repeats a point for each facet that meets there. Clusters need facets to share points.

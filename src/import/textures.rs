@@ -1,6 +1,7 @@
 //! The textures that a model's materials ask for, each made once, and all in parallel.
 //!
-//! An image that cannot be read costs its own maps and a warning. Only sizes refuse the model.
+//! An image that cannot be read costs its own maps and a warning. Only their total size refuses
+//! the model.
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
@@ -9,7 +10,7 @@ use anyhow::{Result, ensure};
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::encoded::{Encoded, TooLarge};
+use super::encoded::Encoded;
 pub(super) use super::recipe::Recipe;
 use super::{Folder, Warnings, limits};
 use crate::scene::{Map, Material, Texture, TextureIndex};
@@ -57,9 +58,15 @@ impl Textures {
         for (opened, &image) in used.par_iter().map(open).collect::<Vec<_>>().into_iter().zip(&used)
         {
             match opened {
-                Ok(opened) => _ = encoded.insert(image, opened),
-                Err(error) if error.is::<TooLarge>() => {
-                    return Err(error.context(images.label(image)));
+                Ok(opened) => {
+                    let ([width, height], limit) = (opened.size(), limits::TEXTURE_SIDE);
+                    if width.max(height) > limit {
+                        warnings.add(format!(
+                            "{} is {width}x{height}, and is scaled down to fit {limit} texels a side",
+                            images.label(image)
+                        ));
+                    }
+                    encoded.insert(image, opened);
                 }
                 Err(error) => leave_out(image, error),
             }

@@ -153,11 +153,12 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
     for double_sided in [false, true] {
         let mut room = 0;
         for (instance, &primitive) in (0..).zip(&mesh.primitives) {
-            let material = &scene.materials[scene.primitives[primitive.0].material.0];
-            if material.double_sided != double_sided {
+            let source = &scene.primitives[primitive.0];
+            let material = &scene.materials[source.material.0];
+            if source.is_double_sided(material) != double_sided {
                 continue;
             }
-            let opaque = class_of(material) & CLASS_MASKED == 0;
+            let opaque = class_of(source, material) & CLASS_MASKED == 0;
             for (chunk, triangles) in (0..).zip(uploaded.geometry.triangles_of(primitive, opaque)) {
                 let is_full = parts
                     .last()

@@ -70,6 +70,7 @@ impl Pending {
 /// Translates the visibility image into the numbering that users know.
 pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
     let primitives: Vec<_> = scene.instances().map(|instance| instance.index.0).collect();
+    let numbers: Vec<_> = scene.instance_numbers().collect();
     let index = |&[instance, triangle]: &[u32; 2]| {
         if instance == NONE {
             return -1;
@@ -78,9 +79,16 @@ pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
         let geometry = scene.geometry(primitive, true);
         match aov {
             Aov::Triangle => geometry.in_file(&scene.primitives[primitive], triangle) as i32,
-            Aov::Cluster => geometry.cluster_of(triangle) as i32,
+            Aov::Cluster if scene.primitives[primitive].is_listed() => {
+                geometry.cluster_of(triangle) as i32
+            }
+            Aov::Cluster => {
+                let first_half = scene.geometry(primitives[instance as usize - 1], true);
+                let before: usize = first_half.chunks().map(|chunk| chunk.clusters.len()).sum();
+                (before + geometry.cluster_of(triangle)) as i32
+            }
             Aov::Level => geometry.level_of(triangle).into(),
-            _ => instance as i32,
+            _ => numbers[instance as usize] as i32,
         }
     };
     visibility.iter().map(index).collect()

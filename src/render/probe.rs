@@ -66,7 +66,7 @@ impl Probe {
         let normal = (b - a).cross(c - a);
         let position = origin + direction * (a - origin).dot(normal) / direction.dot(normal);
         Some(Hit {
-            instance,
+            instance: scene.instance_numbers().nth(instance as usize)?,
             triangle,
             node: placed.placement.name.clone(),
             material: placed.material.name.clone(),

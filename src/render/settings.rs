@@ -110,7 +110,8 @@ pub enum Sky {
     Studio,
     /// Black.
     None,
-    /// An equirectangular Radiance or OpenEXR image. A renderer reads it when it first needs it.
+    /// An equirectangular image: Radiance, OpenEXR, or sRGB in a format such as PNG or JPEG. A
+    /// renderer reads it when it first needs it.
     File(PathBuf),
 }
 

@@ -201,6 +201,15 @@ impl Texture {
         })
     }
 
+    /// Drops mip levels from the top until no side is longer than `max_side`.
+    pub fn reduce_to(&mut self, max_side: u32) {
+        while self.width.max(self.height) > max_side {
+            self.texels.drain(..self.width as usize * self.height as usize);
+            (self.width, self.height) = ((self.width / 2).max(1), (self.height / 2).max(1));
+            self.texels.shrink_to_fit();
+        }
+    }
+
     pub fn first_level(&self) -> &[[u8; 4]] {
         bytemuck::cast_slice(&self.texels[..self.width as usize * self.height as usize])
     }

@@ -1,5 +1,6 @@
 //! Triangle meshes, and where they are placed.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use glam::{DAffine3, Vec2, Vec3, Vec4};
@@ -34,6 +35,40 @@ pub struct Primitive {
     pub origins: Vec<u32>,
     /// Present if a pose sets the positions, normals and tangents.
     pub deformer: Option<Arc<Deformer>>,
+    /// While a model is imported, the runs of triangles that were one polygon in its file.
+    pub polygons: Vec<Range<u32>>,
+    /// Whether other triangles serve as the backs of these, which makes them single-sided
+    /// whatever their material says.
+    pub has_opposite_faces: bool,
+    /// Present if this is one of the two halves that a primitive of the file was split into.
+    pub half: Option<Half>,
+}
+
+/// What keeps the file's numbering of instances and triangles for a primitive that was split.
+#[derive(Clone, Debug)]
+pub struct Half {
+    /// The second half follows the first in their mesh, and shares its instance number.
+    pub is_second: bool,
+    /// Each triangle's index in the file's primitive.
+    pub file_triangles: Vec<u32>,
+    /// The number of triangles in both halves.
+    pub file_count: u32,
+}
+
+impl Primitive {
+    pub fn is_double_sided(&self, material: &Material) -> bool {
+        material.double_sided && !self.has_opposite_faces
+    }
+
+    /// Whether it is listed and numbered as an instance, which a second [`Half`] is not.
+    pub fn is_listed(&self) -> bool {
+        self.half.as_ref().is_none_or(|half| !half.is_second)
+    }
+
+    /// The number of triangles in the file's primitive.
+    pub fn file_triangle_count(&self) -> usize {
+        self.half.as_ref().map_or(self.triangles.len(), |half| half.file_count as usize)
+    }
 }
 
 /// Primitives that are placed together; never empty.

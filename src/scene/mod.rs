@@ -35,7 +35,7 @@ pub(crate) use material::{
     AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,
     Wrap,
 };
-pub(crate) use mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
+pub(crate) use mesh::{Half, Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
 pub(crate) use shading::Backdrop;
 pub(crate) use sky::{FloatImage, SkyLight};
 
@@ -165,7 +165,7 @@ impl Scene {
         (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_levels))
     }
 
-    /// Every placed primitive, in the order that the `instance` output counts them.
+    /// Every placed primitive, in the order that the visibility image counts them.
     pub(crate) fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
         self.placements.iter().flat_map(move |placement| {
             let primitives = self.meshes[placement.mesh.0].primitives.iter();
@@ -174,6 +174,14 @@ impl Scene {
                 let material = &self.materials[primitive.material.0];
                 Instance { placement, index, primitive, material }
             })
+        })
+    }
+
+    /// For each of [`Self::instances`], its number in the `instance` output and in `info`.
+    pub(crate) fn instance_numbers(&self) -> impl Iterator<Item = u32> {
+        self.instances().scan(0, |listed, instance| {
+            *listed += u32::from(instance.primitive.is_listed());
+            Some(*listed - 1)
         })
     }
 

@@ -3,7 +3,7 @@
 
 use glam::Vec4;
 
-use super::{AlphaMode, Bounds, Geometry, Material, Placement, Scene};
+use super::{AlphaMode, Bounds, Geometry, Material, Placement, Primitive, Scene};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
 /// In the order of [`Scene::instances`]. Chunks, clusters and groups are counted through all primitives.
@@ -32,7 +32,8 @@ pub fn instance_table(scene: &Scene, with_levels: bool) -> Vec<Instance> {
         Instance {
             rows: rows_of(instance.placement, &scene.bounds),
             material: instance.primitive.material.0 as u32,
-            flags: class_of(instance.material) | if mirrored { FLAG_MIRRORED } else { 0 },
+            flags: class_of(instance.primitive, instance.material)
+                | if mirrored { FLAG_MIRRORED } else { 0 },
             ..by_primitive[instance.index.0]
         }
     });
@@ -46,11 +47,11 @@ pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
     order
 }
 
-pub fn class_of(material: &Material) -> u32 {
+pub fn class_of(primitive: &Primitive, material: &Material) -> u32 {
     let is_solid =
         material.alpha == AlphaMode::Opaque && material.layers.factors.transmission == 0.0;
     let masked = if is_solid { 0 } else { CLASS_MASKED };
-    masked | if material.double_sided { CLASS_DOUBLE_SIDED } else { 0 }
+    masked | if primitive.is_double_sided(material) { CLASS_DOUBLE_SIDED } else { 0 }
 }
 
 /// The transform to scene space, made relative to the scene before it is rounded.

@@ -27,6 +27,7 @@ mod rasterization;
 #[cfg(feature = "hot-reload")]
 mod reload;
 mod renderdoc;
+mod reported;
 mod scale;
 mod structure;
 mod support;

@@ -9,7 +9,7 @@ use ::gltf::json::{self, Index};
 use anyhow::{Context, Result, bail, ensure};
 
 use super::buffers::{self, View};
-use super::document::{known, lookup};
+use super::document::known;
 use super::{Source, draco};
 use crate::import::limits;
 
@@ -34,7 +34,7 @@ impl<'a> Accessor<'a> {
         widths: RangeInclusive<usize>,
     ) -> Result<Self> {
         let index = index.value();
-        let json = lookup(&source.document.accessors, index, "accessor")?;
+        let json = source.document.accessors.lookup(index, "accessor")?;
         Self::from_json(source, index, json, widths).with_context(|| format!("accessor {index}"))
     }
 
@@ -70,7 +70,7 @@ impl<'a> Accessor<'a> {
         widths: RangeInclusive<usize>,
     ) -> Result<Self> {
         let draco::Array { ref bytes, component, width } = *array;
-        let json = index.map(|it| lookup(&source.document.accessors, it.value(), "accessor"));
+        let json = index.map(|it| source.document.accessors.lookup(it.value(), "accessor"));
         let normalized = json.transpose()?.is_some_and(|json| json.normalized);
         ensure!(
             widths.contains(&width),

@@ -56,10 +56,19 @@ struct Plan {
 pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     let (mut accessors, mut planned) = (BTreeMap::new(), Vec::new());
     for (index, json) in source.document.animations.iter().enumerate() {
+        // A malformed animation stays, without tracks, so that the others keep their numbers.
+        let Some(json) = json else {
+            planned.push(Default::default());
+            continue;
+        };
         let mut plans = Vec::new();
         for (number, channel) in json.channels.iter().enumerate() {
-            let place = || format!("animation {index}, channel {number}");
-            plans.extend(plan(source, json, channel, &mut accessors).with_context(place)?);
+            match plan(source, json, channel, &mut accessors) {
+                Ok(plan) => plans.extend(plan),
+                Err(error) => source
+                    .warnings
+                    .add(format!("animation {index}, channel {number} is left out: {error:#}")),
+            }
         }
         planned.push((json.name.clone().unwrap_or_default(), plans));
     }
@@ -116,10 +125,12 @@ fn plan<'a>(
         let accessor = match accessors.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
-                new.insert(Accessor::open(source, Index::new(index), width..=width)?)
+                let accessor = Accessor::open(source, Index::new(index), width..=width)?;
+                accessor.ensure_stored()?;
+                new.insert(accessor)
             }
         };
-        accessor.ensure_stored().map(|()| accessor.count)
+        anyhow::Ok(accessor.count)
     };
     let keys = [(sampler.input, 1), (sampler.output, components)];
     let (times, values) = (count(keys[0]).context("input")?, count(keys[1]).context("output")?);

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow};
 
-use super::document::{Document, extension, lookup};
+use super::document::{Document, extension};
 use super::{meshopt, uri};
 use crate::import::Folder;
 
@@ -33,7 +33,7 @@ impl<'a> Buffers<'a> {
     }
 
     pub fn view(&self, index: usize) -> Result<View<'_>> {
-        let view = lookup(&self.document.buffer_views, index, "buffer view")?;
+        let view = self.document.buffer_views.lookup(index, "buffer view")?;
         let extensions = view.extensions.as_ref().map(|it| &it.others);
         let is_used = |name: &&str| extensions.is_some_and(|it| it.contains_key(*name));
         let bytes = match meshopt::NAMES.into_iter().find(is_used) {
@@ -63,7 +63,7 @@ impl<'a> Buffers<'a> {
     }
 
     fn buffer(&self, index: usize) -> Result<&[u8]> {
-        let bytes = match &lookup(&self.document.buffers, index, "buffer")?.uri {
+        let bytes = match &self.document.buffers.lookup(index, "buffer")?.uri {
             Some(uri) => once(&self.loaded[index], || uri::read(uri, self.folder)),
             None => (self.binary.filter(|_| index == 0))
                 .context("it has no uri, and is not the binary chunk of a GLB"),
@@ -72,7 +72,11 @@ impl<'a> Buffers<'a> {
     }
 
     fn label(&self, index: usize) -> String {
-        uri::label("buffer", index, self.document.buffers[index].uri.as_deref())
+        uri::label(
+            "buffer",
+            index,
+            self.document.buffers.get(index).and_then(|it| it.uri.as_deref()),
+        )
     }
 }
 

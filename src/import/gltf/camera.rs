@@ -2,22 +2,25 @@
 
 use std::f64::consts::PI;
 
-use anyhow::{Context, Result};
-
 use super::Source;
-use super::document::{Camera, lookup};
+use super::document::Camera;
 use super::nodes::PlacedNode;
 use crate::scene::{FileCamera, Lens};
 
 /// In the order of the file's list of cameras.
-pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Result<Vec<FileCamera>> {
+pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<FileCamera> {
     let mut carriers: Vec<_> =
         nodes.iter().filter_map(|node| Some((node.json.camera?, node))).collect();
     carriers.sort_by_key(|&(index, _)| index);
     let mut cameras = Vec::new();
     for (index, node) in carriers {
-        let json =
-            lookup(&source.document.cameras, index, "camera").with_context(|| node.label())?;
+        let json = match source.document.cameras.lookup(index, "camera") {
+            Ok(json) => json,
+            Err(error) => {
+                source.warnings.add(format!("the camera of {} is left out: {error}", node.label()));
+                continue;
+            }
+        };
         let eye = node.transform.translation;
         match lens(json).filter(|_| eye.as_vec3().is_finite()) {
             Some(lens) => cameras.push(FileCamera {
@@ -33,7 +36,7 @@ pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Result<Vec<File
             }
         }
     }
-    Ok(cameras)
+    cameras
 }
 
 fn lens(camera: &Camera) -> Option<Lens> {

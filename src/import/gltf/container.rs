@@ -30,24 +30,39 @@ impl<'a> Container<'a> {
         let (version, length) =
             word(bytes, 4).zip(word(bytes, 8)).context("the GLB header is truncated")?;
         ensure!(version == 2, "the file is glTF {version}.0, and only version 2.0 is supported");
-        let bytes = bytes.get(..length).with_context(|| {
-            format!("the file is truncated: it ends at byte {} of {length}", bytes.len())
-        })?;
+        let truncated =
+            || format!("the file is truncated: it ends at byte {} of {length}", bytes.len());
 
         let (mut json, mut binary) = (None, None);
         let mut at = 12;
         // Chunks of other kinds belong to extensions, and are to be skipped.
         while let Some((size, kind)) = word(bytes, at).zip(bytes.get(at + 4..at + 8)) {
-            let data = bytes[at + 8..].get(..size).with_context(|| {
-                format!("the GLB chunk at byte {at} is truncated: it declares {size} bytes")
+            if at >= length && !matches!(kind, b"JSON" | b"BIN\0") {
+                break;
+            }
+            let data = bytes[at + 8..].get(..size).with_context(|| match length > bytes.len() {
+                true => truncated(),
+                false => {
+                    format!("the GLB chunk at byte {at} is truncated: it declares {size} bytes")
+                }
             })?;
             match kind {
                 b"JSON" => json = json.or(Some(data)),
                 b"BIN\0" => binary = binary.or(Some(data)),
                 _ => {}
             }
+            if json.is_some() && binary.is_some() {
+                break;
+            }
+            // Some exporters pad a chunk, but leave the padding out of its length.
             at += 8 + size;
+            let aligned = at.next_multiple_of(4);
+            if bytes.get(aligned + 4..aligned + 8) == Some(b"BIN\0") {
+                at = aligned;
+            }
         }
+        // With both chunks whole, nothing that is drawn can be missing.
+        ensure!(length <= bytes.len() || binary.is_some(), truncated());
         Ok(Self { json: trim_json(json.context("the GLB has no JSON chunk")?), binary })
     }
 }
@@ -83,6 +98,22 @@ mod tests {
         let json = format!("{}\0\0", model.json);
         let chunks = [(b"JSON", json.as_bytes()), (b"BIN\0", &model.buffer), (b"MORE", b"1234")];
         assert_eq!(import(&[glb(&chunks), vec![9; 20]].concat()).unwrap().0.triangle_count(), 1);
+    }
+
+    #[test]
+    fn lengths_that_leave_out_the_padding_or_count_too_much_are_tolerated() {
+        let model = Model::triangle();
+        let json = model.json.to_string();
+        for spare in 0..4 {
+            let json = json.clone() + &" ".repeat(spare);
+            let padded = format!("{json:0$}", json.len().next_multiple_of(4));
+            let mut bytes = glb(&[(b"JSON", padded.as_bytes()), (b"BIN\0", &model.buffer)]);
+            bytes[12..16].copy_from_slice(&(json.len() as u32).to_le_bytes());
+            for total in [bytes.len() - 12, bytes.len(), bytes.len() + 3] {
+                bytes[8..12].copy_from_slice(&(total as u32).to_le_bytes());
+                assert_eq!(import(&bytes).unwrap().0.triangle_count(), 1);
+            }
+        }
     }
 
     #[test]

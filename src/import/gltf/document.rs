@@ -3,19 +3,16 @@
 //! Most objects are the `gltf` crate's, unvalidated. The root, scenes, nodes and cameras are
 //! declared here, because the crate rounds them to `f32` and refuses a scene without nodes.
 
-use std::fmt;
-use std::marker::PhantomData;
-
 use ::gltf::json::extensions::scene::khr_lights_punctual::Light;
 use ::gltf::json::validation::Checked;
-use ::gltf::json::{self, Accessor, Buffer, Image, Mesh, Texture};
+use ::gltf::json::{self, Accessor, Buffer, Image, Texture};
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{DeserializeOwned, Error, IgnoredAny, MapAccess, Visitor};
+use serde::de::{DeserializeOwned, Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::instancing::Instancing;
+use super::list::{self, List};
 use super::variants::Variants;
 use super::{extensions, lenient};
 use crate::import::{Warnings, limits, text};
@@ -26,9 +23,9 @@ pub(super) struct Document {
     pub scene: Option<usize>,
     pub scenes: Vec<SceneRoots>,
     pub nodes: Vec<Node>,
-    pub cameras: Vec<Camera>,
-    pub skins: Vec<super::rig::SkinJson>,
-    pub animations: Vec<super::animation::AnimationJson>,
+    pub cameras: List<Camera>,
+    pub skins: List<super::rig::SkinJson>,
+    pub animations: List<super::animation::AnimationJson>,
     pub meshes: List<Mesh>,
     pub accessors: List<Accessor>,
     pub buffer_views: List<json::buffer::View>,
@@ -98,6 +95,24 @@ pub(super) struct NodeLight {
     pub light: usize,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Mesh {
+    pub name: Option<String>,
+    #[serde(deserialize_with = "primitives")]
+    pub primitives: Vec<json::mesh::Primitive>,
+    pub weights: Option<Vec<f32>>,
+}
+
+/// Gives a primitive without `attributes` an empty set, so that it is left out and not refused.
+fn primitives<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<json::mesh::Primitive>, D::Error> {
+    let read = |mut members: Map<String, Value>| {
+        members.entry("attributes").or_insert(json!({}));
+        serde_json::from_value(members.into()).map_err(D::Error::custom)
+    };
+    Vec::deserialize(from)?.into_iter().map(read).collect()
+}
+
 #[derive(Deserialize)]
 pub(super) struct Camera {
     pub name: Option<String>,
@@ -135,7 +150,21 @@ struct Census {
 impl Document {
     pub fn parse(json: &[u8], warnings: &Warnings) -> Result<Self> {
         let text = text::string(json);
-        let preamble: Preamble = from_text(&text)?;
+        // A node takes three bytes of JSON at least, and hundreds of memory.
+        if text.len() / 3 > limits::NODES {
+            let count = from_text::<Census>(&text).unwrap_or_default().nodes.len();
+            let limit = limits::NODES;
+            ensure!(count <= limit, "it has {count} nodes, over the limit of {limit}");
+        }
+        // Only an untidy file pays for a tree of values, whose errors have no line numbers.
+        let (tidied, preamble) = match serde_json::from_str::<Preamble>(&text) {
+            Ok(preamble) if !text.contains("null") => (None, preamble),
+            _ => {
+                let root = lenient::without_nulls(from_text(&text)?, warnings);
+                let preamble = Preamble::deserialize(&root).context("the JSON is invalid")?;
+                (Some(root), preamble)
+            }
+        };
         let version = match &preamble.asset["version"] {
             Value::String(version) => version.escape_debug().to_string(),
             Value::Number(version) => version.to_string(),
@@ -149,12 +178,30 @@ impl Document {
             ensure!(least == "2.0", "asset.minVersion is {least:?}, and only 2.0 is supported");
         }
         extensions::check(&preamble.extensions_required, &preamble.extensions_used, warnings)?;
-        // A node takes three bytes of JSON at least, and hundreds of memory.
-        if text.len() / 3 > limits::NODES {
-            let (count, limit) = (from_text::<Census>(&text)?.nodes.len(), limits::NODES);
-            ensure!(count <= limit, "it has {count} nodes, over the limit of {limit}");
+        let from_tree = |mut root: Value| {
+            list::normalize(&mut root);
+            lenient::drop_malformed_members::<Node>(&mut root, warnings);
+            serde_json::from_value(root).context("the JSON is invalid")
+        };
+        match tidied {
+            Some(root) => from_tree(root),
+            None => from_text(&text).or_else(|error| from_tree(from_text(&text)?).or(Err(error))),
         }
-        from_text(&text)
+    }
+
+    /// Warns of every object that is malformed. One that the picture needs has refused the model.
+    pub fn warn_of_malformed(&self, warnings: &Warnings) {
+        self.accessors.warn_of_malformed("accessor", warnings);
+        self.animations.warn_of_malformed("animation", warnings);
+        self.buffer_views.warn_of_malformed("buffer view", warnings);
+        self.buffers.warn_of_malformed("buffer", warnings);
+        self.cameras.warn_of_malformed("camera", warnings);
+        self.extensions.punctual.lights.warn_of_malformed("light", warnings);
+        self.images.warn_of_malformed("image", warnings);
+        self.meshes.warn_of_malformed("mesh", warnings);
+        self.samplers.warn_of_malformed("sampler", warnings);
+        self.skins.warn_of_malformed("skin", warnings);
+        self.textures.warn_of_malformed("texture", warnings);
     }
 }
 
@@ -188,67 +235,6 @@ pub(super) fn known<T>(value: Checked<T>) -> Option<T> {
     }
 }
 
-/// A list of the `gltf` crate's objects, read without their `extras`. The specification allows any
-/// value there, and the crate only an object.
-pub(super) struct List<T>(Vec<T>);
-
-impl<T> Default for List<T> {
-    fn default() -> Self {
-        Self(Vec::new())
-    }
-}
-
-impl<T> std::ops::Deref for List<T> {
-    type Target = [T];
-
-    fn deref(&self) -> &[T] {
-        &self.0
-    }
-}
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for List<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let items = Vec::<Item<T>>::deserialize(deserializer)?;
-        Ok(Self(items.into_iter().map(|Item(item)| item).collect()))
-    }
-}
-
-/// Converted inside the parser's visit, so that an error gets the line where the object ends.
-struct Item<T>(T);
-
-impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(ItemVisitor(PhantomData))
-    }
-}
-
-struct ItemVisitor<T>(PhantomData<T>);
-
-impl<'de, T: DeserializeOwned> Visitor<'de> for ItemVisitor<T> {
-    type Value = Item<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, members: A) -> Result<Item<T>, A::Error> {
-        let mut value = Value::deserialize(MapAccessDeserializer::new(members))?;
-        remove_extras(&mut value);
-        serde_json::from_value(value).map(Item).map_err(A::Error::custom)
-    }
-}
-
-fn remove_extras(value: &mut Value) {
-    match value {
-        Value::Array(items) => items.iter_mut().for_each(remove_extras),
-        Value::Object(members) => {
-            members.remove("extras");
-            members.values_mut().for_each(remove_extras);
-        }
-        _ => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -263,10 +249,25 @@ mod tests {
     }
 
     #[test]
-    fn a_malformed_object_is_placed_by_its_line() {
-        let text = b"{\"asset\": {\"version\": \"2.0\"}, \"accessors\": [\n{\"count\": -1},\n{}]}";
-        assert_refused(text, "`-1`");
-        assert_refused(text, "line 2");
+    fn a_malformed_object_refuses_the_model_only_if_the_picture_needs_it() {
+        for list in ["accessors", "animations", "bufferViews", "cameras", "images", "meshes"] {
+            let mut model = Model::triangle();
+            model.push(list, json!({"name": 7}));
+            assert_eq!(model.scene_with_warning("is malformed").triangle_count(), 1, "{list}");
+        }
+        let mut model = Model::triangle();
+        model.json["accessors"][0]["count"] = json!(-1);
+        model.assert_refused("accessor 0 is malformed: invalid value: integer `-1`");
+    }
+
+    #[test]
+    fn a_mesh_with_nothing_to_draw_is_left_out() {
+        for mesh in [json!({}), json!({"primitives": []}), json!({"primitives": [{}]})] {
+            let mut model = Model::triangle();
+            model.push("meshes", mesh);
+            model.roots(json!([{"mesh": 0}, {"mesh": 1}]));
+            assert_eq!(model.scene_with_warning("mesh 1").triangle_count(), 1);
+        }
     }
 
     #[test]

@@ -29,8 +29,38 @@ const SUPPORTED: &[&str] = &[
     "KHR_texture_transform",
 ];
 
+/// Extensions, or prefixes of their names, that change no picture, even where a file requires them:
+/// metadata, hints for editors, sound, physics and interaction. `CESIUM_RTC` only says where on
+/// Earth the model's origin lies.
+const INVISIBLE: &[&str] = &[
+    "AGI_",
+    "CESIUM_RTC",
+    "EXT_feature_metadata",
+    "EXT_instance_features",
+    "EXT_mesh_features",
+    "EXT_mesh_manifold",
+    "EXT_structural_metadata",
+    "FB_geometry_metadata",
+    "FB_ngon_encoding",
+    "KHR_audio",
+    "KHR_collision_shapes",
+    "KHR_implicit_shapes",
+    "KHR_node_hoverability",
+    "KHR_node_selectability",
+    "KHR_physics_",
+    "KHR_xmp",
+    "MSFT_audio_emitter",
+    "MSFT_collision_primitives",
+    "MSFT_physics",
+    "MSFT_rigid_bodies",
+    "OMI_collider",
+    "OMI_physics_",
+];
+
 pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -> Result<()> {
-    let is_lacking = |name: &&String| !SUPPORTED.contains(&name.as_str());
+    let is_lacking = |name: &&String| {
+        !SUPPORTED.contains(&name.as_str()) && !INVISIBLE.iter().any(|it| name.starts_with(it))
+    };
     let printable = |name: &String| name.escape_debug().to_string();
     let lacking: Vec<_> = required.iter().filter(is_lacking).map(printable).collect();
     let verb = if lacking.len() == 1 { "is" } else { "are" };
@@ -48,8 +78,9 @@ fn effect_of_ignoring(name: &str) -> Option<&'static str> {
     Some(match name {
         // When these are optional, the file holds the same data in a form that needs no extension.
         "EXT_texture_avif" | "MSFT_texture_dds" | "MSFT_lod" => return None,
+        _ if name.starts_with("MSFT_packing_") => return None,
         // These say nothing about the scene at rest.
-        "KHR_animation_pointer" | "KHR_xmp" | "KHR_xmp_json_ld" => return None,
+        "KHR_animation_pointer" | "KHR_interactivity" => return None,
         _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
         _ => "whatever it adds is left out",
     })

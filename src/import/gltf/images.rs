@@ -7,10 +7,9 @@ use anyhow::{Result, bail};
 use super::{Source, uri};
 use crate::import::textures::Images;
 
-/// Each number is in range of the file's images.
 impl Images for Source<'_> {
     fn bytes(&self, image: usize) -> Result<Cow<'_, [u8]>> {
-        let json = &self.document.images[image];
+        let json = self.document.images.lookup(image, "image")?;
         match (json.buffer_view, &json.uri) {
             (Some(view), _) => Ok(self.buffers.view(view.value())?.bytes.into()),
             (None, Some(uri)) => Ok(uri::read(uri, self.folder)?.into()),
@@ -19,12 +18,12 @@ impl Images for Source<'_> {
     }
 
     fn label(&self, image: usize) -> String {
-        uri::label("image", image, self.document.images[image].uri.as_deref())
+        uri::label("image", image, self.document.images.get(image).and_then(|it| it.uri.as_deref()))
     }
 
     fn name(&self, image: usize) -> String {
-        let json = &self.document.images[image];
-        let name = json.name.as_deref().or(uri::file_name(json.uri.as_deref()));
+        let json = self.document.images.get(image);
+        let name = json.and_then(|it| it.name.as_deref().or(uri::file_name(it.uri.as_deref())));
         name.map_or_else(|| self.label(image), str::to_owned)
     }
 }
@@ -70,11 +69,11 @@ mod tests {
     }
 
     #[test]
-    fn an_absurd_image_refuses_the_model() {
+    fn an_absurd_image_is_left_out() {
         let mut model = Model::triangle();
         let texture = model.texture(&jpeg_claiming(65_000));
         model.material(json!({"emissiveTexture": {"index": texture}}));
-        model.assert_refused("image 0: its size of 65000x65000 is over the limit");
+        model.scene_with_warning("image 0 is left out: its size of 65000x65000 is over the limit");
     }
 
     #[test]

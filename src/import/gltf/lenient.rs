@@ -1,4 +1,85 @@
-//! Numbers as scripts write them into JSON, respelled so that the parser takes them.
+//! JSON as scripts write it, changed so that the parser takes it.
+
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+
+use crate::import::Warnings;
+
+/// Treats every `null` as absent. A vector that holds one, which is how JavaScript writes NaN,
+/// gives way to its default with a warning.
+pub(super) fn without_nulls(mut root: Value, warnings: &Warnings) -> Value {
+    for (name, member) in root.as_object_mut().into_iter().flatten() {
+        match member {
+            Value::Array(objects) => {
+                for (index, object) in objects.iter_mut().enumerate() {
+                    remove_nulls(object, &|key| {
+                        warnings.add(format!(
+                            "{name}[{index}]: its {key} holds null or NaN, and is ignored"
+                        ));
+                    });
+                }
+            }
+            _ => remove_nulls(member, &|key| {
+                warnings.add(format!("{name}: a {key} holds null or NaN, and is ignored"));
+            }),
+        }
+    }
+    root.as_object_mut().into_iter().for_each(|members| members.retain(|_, it| !it.is_null()));
+    root
+}
+
+fn remove_nulls(value: &mut Value, warn: &impl Fn(&str)) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| remove_nulls(item, warn)),
+        Value::Object(members) => members.retain(|key, member| match (key.as_str(), member) {
+            // Nothing reads `extras`, nor an accessor's bounds.
+            (_, Value::Null) | ("extras" | "min" | "max", _) => false,
+            ("children" | "nodes", Value::Array(indices)) => {
+                indices.retain(|index| !index.is_null());
+                true
+            }
+            (_, Value::Array(items))
+                if items.contains(&Value::Null) && !items.iter().any(Value::is_object) =>
+            {
+                warn(&key.escape_debug().to_string());
+                false
+            }
+            (_, member) => {
+                remove_nulls(member, warn);
+                true
+            }
+        }),
+        _ => {}
+    }
+}
+
+/// Drops, with a warning, each member of a node that `Node` cannot be read with. What leads to
+/// geometry stays, and refuses the model if it is malformed.
+pub(super) fn drop_malformed_members<Node: DeserializeOwned>(
+    root: &mut Value,
+    warnings: &Warnings,
+) {
+    let nodes = root.get_mut("nodes").and_then(Value::as_array_mut).into_iter().flatten();
+    for (index, node) in nodes.enumerate() {
+        if node.is_null() {
+            *node = json!({});
+        }
+        if Node::deserialize(&*node).is_ok() {
+            continue;
+        }
+        let Some(members) = node.as_object_mut() else { continue };
+        members.retain(|key, member| {
+            let error = serde_json::from_value::<Node>(json!({ key: member })).err();
+            let error =
+                error.filter(|_| !matches!(key.as_str(), "mesh" | "children" | "extensions"));
+            error
+                .inspect(|error| {
+                    warnings.add(format!("node {index}: its {key} is ignored: {error}"))
+                })
+                .is_none()
+        });
+    }
+}
 
 /// `NaN` and `Infinity`, which turn up in accessors' bounds, become `null`. A fraction of zeros goes,
 /// since glTF allows `3.0` for an index. Lines are kept, for the sake of errors' places.
@@ -38,6 +119,27 @@ mod tests {
     use serde_json::json;
 
     use crate::import::tests::{Model, scene_of};
+
+    #[test]
+    fn a_null_is_absent_and_a_vector_that_holds_one_takes_its_default() {
+        let mut model = Model::triangle();
+        model.material(json!({"name": null, "pbrMetallicRoughness": {"metallicFactor": null}}));
+        model.json["accessors"][0]["max"] = json!([null, 1, 0]);
+        model.json["images"] = json!(null);
+        model.roots(json!([{"mesh": 0, "skin": null, "children": [null]}]));
+        assert_eq!(model.scene().materials[0].metallic, 1.0);
+        model.json["nodes"][0]["scale"] = json!([2, null, 2]);
+        assert_eq!(model.scene_with_warning("nodes[0]: its scale holds null").bounds.max.x, 1.0);
+    }
+
+    #[test]
+    fn a_malformed_member_of_a_node_is_ignored_unless_it_leads_to_geometry() {
+        let mut model = Model::triangle();
+        model.roots(json!([{"mesh": 0}, {"rotation": [0, 0, 0]}]));
+        assert_eq!(model.scene_with_warning("node 1: its rotation is ignored").triangle_count(), 1);
+        model.roots(json!([{"mesh": 0}, {"mesh": "first"}]));
+        model.assert_refused("the JSON is invalid");
+    }
 
     #[test]
     fn nan_bounds_and_whole_fractions_are_read_and_strings_left_alone() {

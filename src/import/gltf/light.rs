@@ -7,24 +7,23 @@ use anyhow::{Context, Result, ensure};
 use glam::Vec3;
 
 use super::Source;
-use super::document::{known, lookup};
+use super::document::known;
 use super::nodes::PlacedNode;
 use crate::scene::{Light, LightKind};
 
-pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Result<Vec<Light>> {
+pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<Light> {
     let definitions = &source.document.extensions.punctual.lights;
     let mut lights = Vec::new();
     for node in nodes {
         let Some(index) = node.json.extensions.punctual.as_ref().map(|it| it.light) else {
             continue;
         };
-        let json = lookup(definitions, index, "light").with_context(|| node.label())?;
-        match read(json, node) {
+        match definitions.lookup(index, "light").and_then(|json| read(json, node)) {
             Ok(light) => lights.push(light),
             Err(error) => source.warnings.add(format!("light {index} is left out: {error}")),
         }
     }
-    Ok(lights)
+    lights
 }
 
 fn read(json: &punctual::Light, node: &PlacedNode) -> Result<Light> {

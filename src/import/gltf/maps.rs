@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::Source;
-use super::document::{known, lookup};
+use super::document::known;
 use crate::import::textures::{Recipe, Textures};
 use crate::scene::{ColorSpace, Filter, Map, Sampler, Wrap};
 
@@ -75,7 +75,7 @@ impl<'a> Maps<'a> {
     ) -> Result<Option<Map>> {
         let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
         let (document, index) = (self.source.document, info.index);
-        let json = lookup(&document.textures, index, "texture")?;
+        let json = document.textures.lookup(index, "texture")?;
         let leave_out = |why: &str| {
             self.source.warnings.add(format!("texture {index} is left out: {why}"));
             Ok(None)
@@ -87,8 +87,8 @@ impl<'a> Maps<'a> {
             return leave_out("its material reads more than two UV sets");
         };
         let place = || format!("texture {index}");
-        lookup(&document.images, image, "image").with_context(place)?;
-        let sampler = json.sampler.map(|it| lookup(&document.samplers, it.value(), "sampler"));
+        document.images.lookup(image, "image").with_context(place)?;
+        let sampler = json.sampler.map(|it| document.samplers.lookup(it.value(), "sampler"));
         let sampler =
             sampler.transpose().with_context(place)?.map(read_sampler).unwrap_or_default();
 

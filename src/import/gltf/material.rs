@@ -8,7 +8,7 @@ use glam::Vec3;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::document::{known, lookup};
+use super::document::known;
 use super::layers::{self, Extension};
 use super::maps::Maps;
 use super::{Source, specular_glossiness};
@@ -33,7 +33,7 @@ impl Materials {
         }
         let (mut material, uv_sets) = match index {
             Some(index) => {
-                let json = lookup(&source.document.materials, index, "material")?;
+                let json = source.document.materials.lookup(index, "material")?;
                 let converted = specular_glossiness::convert(json);
                 let glossiness = converted.as_ref().map(|it| it.glossiness);
                 let json = converted.as_ref().map_or(json, |it| &it.material);

@@ -6,7 +6,6 @@ use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
 use super::Source;
-use super::document::lookup;
 use super::instancing::Instances;
 use super::material::Materials;
 use super::nodes::PlacedNode;
@@ -28,10 +27,13 @@ impl<'a> Meshes<'a> {
         for node in nodes {
             let Some(index) = node.json.mesh else { continue };
             let mesh =
-                lookup(&source.document.meshes, index, "mesh").with_context(|| node.label())?;
+                source.document.meshes.lookup(index, "mesh").with_context(|| node.label())?;
             placed += instances(source, node)?.count as u64 * mesh.primitives.len() as u64;
             if meshes.contains_key(&index) {
                 continue;
+            }
+            if mesh.primitives.is_empty() {
+                source.warnings.add(format!("mesh {index} is left out: it has no primitives"));
             }
             let mut plans = Vec::new();
             for (number, json) in mesh.primitives.iter().enumerate() {
@@ -71,7 +73,8 @@ impl<'a> Meshes<'a> {
             let primitives: Vec<_> = (first..scene.primitives.len()).map(PrimitiveIndex).collect();
             if !primitives.is_empty() {
                 kept.insert(index, MeshIndex(scene.meshes.len()));
-                let name = source.document.meshes[index].name.clone().unwrap_or_default();
+                let name =
+                    source.document.meshes.lookup(index, "mesh")?.name.clone().unwrap_or_default();
                 scene.meshes.push(Mesh { name, primitives });
             }
         }

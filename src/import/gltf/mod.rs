@@ -17,6 +17,7 @@ mod instancing;
 mod layers;
 mod lenient;
 mod light;
+mod list;
 mod maps;
 mod material;
 mod mesh;
@@ -89,8 +90,8 @@ pub(super) fn read(
     let draco = draco::Streams::decode(document, &buffers, &nodes)?;
     let source = &Source { document, buffers, draco, variant, wishes, folder, warnings };
 
-    let lights = light::read_all(source, &nodes)?;
-    let cameras = camera::read_all(source, &nodes)?;
+    let lights = light::read_all(source, &nodes);
+    let cameras = camera::read_all(source, &nodes);
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
     materials.textures.keep_those_of(&mut materials.list);
@@ -102,5 +103,6 @@ pub(super) fn read(
     let mut scene =
         Scene { materials, textures, lights, cameras, variants: variants.names(), ..geometry };
     rig::attach(source, &mut scene)?;
+    document.warn_of_malformed(warnings);
     Ok(scene)
 }

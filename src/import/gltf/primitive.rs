@@ -112,10 +112,17 @@ impl<'a> Plan<'a> {
         let material = materials.get(source, variants::material(json, source.variant)?)?;
         let (normal_map, uv_sets) = (materials.tangent_map(material), materials.uv_sets(material));
         let count = positions.count;
-        let set = |set| open(Semantic::TexCoords(set), 2..=2, count);
-        let normals = open(Semantic::Normals, 3..=3, count)?;
+        // The surface is still where it should be without these attributes.
+        let optional = |semantic, widths| {
+            open(semantic, widths, count).unwrap_or_else(|error| {
+                source.warnings.add(format!("{place}: an attribute is left out: {error:#}"));
+                None
+            })
+        };
+        let uvs = uv_sets.map(|set| optional(Semantic::TexCoords(set), 2..=2));
+        let normals = optional(Semantic::Normals, 3..=3);
         let tangents = match normal_map {
-            Some(_) => open(Semantic::Tangents, 3..=4, count)?,
+            Some(_) => optional(Semantic::Tangents, 3..=4),
             None => None,
         };
         let has = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
@@ -123,7 +130,7 @@ impl<'a> Plan<'a> {
             deformation: Deformation::plan(source, json, count, has, |it| open(it, 4..=4, count))?,
             normals,
             tangents,
-            uvs: [set(uv_sets[0])?, set(uv_sets[1])?],
+            uvs,
             // Colours that are integers are normalized, whether or not the file says so.
             colors: open(Semantic::Colors(0), 3..=4, count)?.map(|mut colors| {
                 colors.normalized = true;
@@ -164,7 +171,7 @@ impl<'a> Plan<'a> {
             uvs: self.uvs.each_ref().map(|set| read(set, &used)),
             colors: read(&self.colors, &used),
             origins: self.deformation.iter().flat_map(|_| 0..used.len() as u32).collect(),
-            deformer: None,
+            ..Primitive::default()
         };
         let finished = repair::finish(primitive, self.normal_map, &self.place, source.warnings);
         Ok(finished.map(|mut primitive| {
@@ -284,11 +291,13 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_index_or_a_short_attribute_is_refused_with_its_place() {
+    fn a_bad_index_is_refused_and_a_short_attribute_left_out() {
         let mut model = Model::triangle();
         model.indices(&[0, 1, 3]);
         model.assert_refused("mesh 0, primitive 0: element 2 of its indices is 3");
+        let mut model = Model::triangle();
         model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 2]);
-        model.assert_refused("NORMAL: accessor 2 has 2 elements for 3 vertices");
+        let scene = model.scene_with_warning("NORMAL: accessor 1 has 2 elements for 3 vertices");
+        assert!(scene.primitives[0].normals.is_empty());
     }
 }

@@ -32,9 +32,13 @@ enum Shape {
 
 /// Whether the file has anything for a rig to do.
 pub(super) fn is_needed(document: &Document) -> bool {
-    let morphs =
-        document.meshes.iter().flat_map(|it| &it.primitives).any(|it| it.targets.is_some());
-    morphs || !document.animations.is_empty() || document.nodes.iter().any(|it| it.skin.is_some())
+    let morphs = document
+        .meshes
+        .iter()
+        .flatten()
+        .flat_map(|it| &it.primitives)
+        .any(|it| it.targets.is_some());
+    morphs || document.animations.len() > 0 || document.nodes.iter().any(|it| it.skin.is_some())
 }
 
 /// Gives the scene its rig. Only the anchors of what moves or deforms stay.
@@ -129,7 +133,7 @@ fn tree(document: &Document) -> Rig {
 }
 
 fn read_skin(source: &Source, index: usize) -> Result<Skin> {
-    let SkinJson { joints, inverse_bind_matrices } = lookup(&source.document.skins, index, "skin")?;
+    let SkinJson { joints, inverse_bind_matrices } = source.document.skins.lookup(index, "skin")?;
     joints.iter().try_for_each(|&joint| lookup(&source.document.nodes, joint, "node").map(drop))?;
     let Some(index) = *inverse_bind_matrices else {
         return Ok(joints.iter().map(|&joint| (joint, DAffine3::IDENTITY)).collect());

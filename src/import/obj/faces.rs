@@ -92,7 +92,7 @@ impl<'a> Faces<'a> {
             let name = if self.object.is_empty() { &self.group } else { &self.object };
             self.polygons.select(name, material);
         }
-        self.polygons.add(&self.corners)
+        self.polygons.add(&mut self.corners)
     }
 
     /// `point`, `point/uv`, `point//normal` or `point/uv/normal`.
@@ -103,23 +103,30 @@ impl<'a> Faces<'a> {
             *index = integer(digits)
                 .with_context(|| format!("\"{}\" is not an index", file::preview(word)))?;
         }
-        let resolve = |slot: usize, count: usize, kind: &str| {
+        let resolve = |slot: usize, count: usize| {
             let index = indices[slot];
             let at = if index < 0 { self.passed[slot] as i64 + index } else { index - 1 };
-            (usize::try_from(at).ok().filter(|&at| at < count)).with_context(|| {
-                let count = if index < 0 { self.passed[slot] } else { count };
-                format!("{kind} index {index} is out of range: there are {count}, numbered from 1")
-            })
+            usize::try_from(at).ok().filter(|&at| at < count)
         };
-        let point = resolve(0, self.polygons.points.len(), "vertex")?;
+        let point = resolve(0, self.polygons.points.len()).with_context(|| {
+            let index = indices[0];
+            let count = if index < 0 { self.passed[0] } else { self.polygons.points.len() };
+            format!("vertex index {index} is out of range: there are {count}, numbered from 1")
+        })?;
         let mut corner = Corner::at(point as u32);
         corner.color = colors.get(point).copied().unwrap_or(corner.color);
         // Some exporters write all three indices even when they have no UVs or no normals.
         if indices[1] != 0 && !uvs.is_empty() {
-            corner.uv = uvs[resolve(1, uvs.len(), "texture coordinate")?];
+            match resolve(1, uvs.len()) {
+                Some(at) => corner.uv = uvs[at],
+                None => self.warnings.add("texture coordinate indices out of range are ignored"),
+            }
         }
         if indices[2] != 0 && !normals.is_empty() {
-            corner.normal = normals[resolve(2, normals.len(), "normal")?];
+            match resolve(2, normals.len()) {
+                Some(at) => corner.normal = normals[at],
+                None => self.warnings.add("normal indices out of range are ignored"),
+            }
         }
         corner.smoothing_group = self.smoothing_group;
         Ok(corner)

@@ -32,10 +32,13 @@ pub(super) fn convert(
         materials.push(Material { name: name.clone(), ..material });
     }
     let textures = textures::attach(wanted.make(&files, warnings)?, &mut materials);
+    let mut alpha_modes = vec![None; textures.len()];
     for (material, name) in materials.iter_mut().zip(names) {
         let Some(entry) = library.get(name) else { continue };
-        let cutout = material.base_color_map.filter(|_| entry.opacity_map.is_some());
-        material.alpha = match cutout.map(|map| alpha_mode(&textures[map.texture.0])) {
+        let of_map = material.base_color_map.map(|Map { texture, .. }| {
+            *alpha_modes[texture.0].get_or_insert_with(|| alpha_mode(&textures[texture.0]))
+        });
+        material.alpha = match of_map {
             _ if material.base_color.w < 1.0 => AlphaMode::Blend,
             mode => mode.unwrap_or(AlphaMode::Opaque),
         };
@@ -73,7 +76,10 @@ fn material(entry: &Entry, has_colors: bool, files: &mut Files, wanted: &mut Tex
     let alpha = entry.opacity.or(from_transparency).unwrap_or(1.0).clamp(0.0, 1.0);
     Material {
         base_color: base_color[0].min(Vec3::ONE).extend(alpha),
-        base_color_map: map(&[&entry.diffuse_map, &entry.opacity_map], cutout.or(color(diffuse))),
+        base_color_map: map(
+            &[&entry.diffuse_map, &entry.opacity_map],
+            cutout.or(diffuse.map(Recipe::Diffuse)),
+        ),
         metallic: metallic.map_or(finish(entry).0, |_| 1.0),
         roughness: roughness.map_or(finish(entry).1, |_| 1.0),
         metallic_roughness_map: map(&[&entry.roughness_map, &entry.metallic_map], Some(packed)),
@@ -112,7 +118,7 @@ fn placed(&MapEntry { offset, scale, clamps, .. }: &MapEntry, map: Map) -> Map {
     }
 }
 
-/// MTL does not say whether an opacity map cuts out leaves or tints glass, so the map has to.
+/// MTL does not say whether a map's alpha cuts out leaves or tints glass, so the map has to.
 fn alpha_mode(texture: &Texture) -> AlphaMode {
     let texels = texture.first_level();
     let count = |range: std::ops::RangeInclusive<u8>| {

@@ -5,6 +5,7 @@
 mod faces;
 mod material;
 mod mtl;
+mod polypaint;
 
 use anyhow::Result;
 use glam::{DVec3, Vec2, Vec3};
@@ -14,6 +15,7 @@ use super::text::{Lines, Words};
 use super::{Folder, Warnings};
 use crate::scene::Scene;
 use faces::Faces;
+use polypaint::Polypaint;
 
 /// OBJ has no signature, so this looks for a statement that nothing else would have.
 pub(super) fn recognises(text: &[u8]) -> bool {
@@ -35,15 +37,20 @@ pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -
         libraries.extend((keyword == b"mtllib").then(|| words.name()));
         Ok(())
     })?;
-    let library = mtl::Library::read(&libraries, folder, warnings);
+    let mut library = mtl::Library::read(&libraries, folder, warnings);
+    library.fall_back_on_namesake(folder, warnings);
     library.images.iter().for_each(|name| _ = folder.mention(name));
     Ok(())
 }
 
 pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut vertices = Vertices::default();
-    statements(text, |keyword, words, _| vertices.statement(keyword, words))?;
+    statements(text, |keyword, words, is_cut| vertices.statement(keyword, words, is_cut))?;
     polygons::rescale_colors(&mut vertices.colors);
+    vertices.polypaint.apply(vertices.points.len(), &mut vertices.colors, warnings);
+    if vertices.has_unreadable_attributes {
+        warnings.add("normals and texture coordinates that are not numbers are ignored");
+    }
 
     let mut polygons = Polygons::default();
     polygons.points = std::mem::take(&mut vertices.points);
@@ -53,7 +60,10 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
 
     let has_colors = !vertices.colors.is_empty();
     drop(vertices);
-    let library = mtl::Library::read(&libraries, folder, warnings);
+    let mut library = mtl::Library::read(&libraries, folder, warnings);
+    if !libraries.is_empty() || material_names.iter().any(|name| !name.is_empty()) {
+        library.fall_back_on_namesake(folder, warnings);
+    }
     // Some scanners define one material, and never say to use it.
     if let ([name], Some(only)) = (&mut material_names[..], library.only_name())
         && name.is_empty()
@@ -70,7 +80,7 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
 fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>) -> Result<()> {
     let (mut lines, mut joined) = (Lines::new(text), Vec::new());
     while let Some(Words(mut line)) = lines.next() {
-        if joined.is_empty() && line.starts_with(b"#") {
+        if joined.is_empty() && line.starts_with(b"#") && !line.starts_with(polypaint::KEYWORD) {
             continue;
         }
         if let Some(start) = line.strip_suffix(b"\\") {
@@ -103,13 +113,16 @@ struct Vertices {
     colors: Vec<Vec3>,
     uvs: Vec<Vec2>,
     normals: Vec<Vec3>,
+    polypaint: Polypaint,
+    has_unreadable_attributes: bool,
 }
 
 impl Vertices {
-    fn statement(&mut self, keyword: &[u8], words: Words) -> Result<()> {
+    fn statement(&mut self, keyword: &[u8], words: Words, is_cut: bool) -> Result<()> {
         match keyword {
             b"v" => {
                 let mut words = without_comment(words);
+                self.polypaint.note_vertex(self.points.len());
                 self.points.push(words.numbers()?.into());
                 // One more number would be a weight, which only curves use.
                 if let [Some(r), Some(g), Some(b)] = [(); 3].map(|()| words.optional_number()) {
@@ -119,13 +132,29 @@ impl Vertices {
             }
             b"vt" => {
                 let mut words = without_comment(words);
-                let u = words.number()?;
-                let v = if words.rest().is_empty() { 0.0 } else { words.number()? };
+                let u = words.number();
+                let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
+                let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_cut)?;
                 self.uvs.push(polygons::uv(u, v));
             }
-            b"vn" => self.normals.push(DVec3::from(without_comment(words).numbers()?).as_vec3()),
+            b"vn" => {
+                let normal = self.or_zeros(without_comment(words).numbers(), is_cut)?;
+                self.normals.push(DVec3::from(normal).as_vec3());
+            }
+            b"f" => self.polypaint.note_face(),
+            polypaint::KEYWORD => self.polypaint.read(words),
             _ => {}
         }
         Ok(())
+    }
+
+    /// An attribute that cannot be read keeps its place, unless the file is cut short in it.
+    fn or_zeros<const N: usize>(
+        &mut self,
+        read: Result<[f64; N]>,
+        is_cut: bool,
+    ) -> Result<[f64; N]> {
+        self.has_unreadable_attributes |= read.is_err();
+        if is_cut { read } else { Ok(read.unwrap_or([0.0; N])) }
     }
 }

@@ -71,6 +71,22 @@ impl Library {
         library
     }
 
+    /// Reads the MTL file that has the model's name, if no material has been found otherwise.
+    /// Renaming a model and its MTL file leaves the old name in `mtllib`.
+    pub fn fall_back_on_namesake(&mut self, folder: &Folder, warnings: &Warnings) {
+        let name = format!("{}.mtl", folder.model_stem);
+        if self.entries.is_empty()
+            && folder.locate(&name).is_ok_and(|path| path.is_file())
+            && let Ok(bytes) = folder.read(&name)
+        {
+            self.add(&name, &text::without_mark(&bytes), warnings);
+            if !self.entries.is_empty() {
+                warnings.add(format!("no mtllib leads to a material, so {name:?} is read instead"));
+                self.is_incomplete = false;
+            }
+        }
+    }
+
     pub fn get(&self, name: &str) -> Option<&Entry> {
         let found = self.by_name.get(name).or_else(|| self.by_lower_case.get(&name.to_lowercase()));
         found.map(|&index| &self.entries[index])

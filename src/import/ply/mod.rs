@@ -1,5 +1,6 @@
 //! PLY, as text or binary: polygons and strips, with normals, colours and MeshLab's textures.
 
+mod colors;
 mod header;
 mod records;
 
@@ -11,7 +12,8 @@ use super::text::Lines;
 use super::textures::{self, Files, Recipe, Textures};
 use super::{Folder, Warnings, limits};
 use crate::scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
-use header::{Element, Header, Scalar};
+use colors::ColorColumns;
+use header::{Element, Header};
 use records::{Record, Records};
 
 pub(super) fn recognises(text: &[u8]) -> bool {
@@ -107,22 +109,6 @@ fn vector(record: &Record, columns: [usize; 3]) -> DVec3 {
     columns.map(|column| record.scalar(column)).into()
 }
 
-/// Reads an element's colours, from 0 to 1. Alpha is not read: scanners keep other things in it.
-fn color_reader(element: &Element) -> Option<impl Fn(&Record) -> Vec3> {
-    let names: [&[_]; 3] = [
-        &["red", "r", "diffuse_red"],
-        &["green", "g", "diffuse_green"],
-        &["blue", "b", "diffuse_blue"],
-    ];
-    let columns = columns(element, names)?;
-    let white = match element.properties[columns[0]].scalar {
-        Scalar::F32 | Scalar::F64 => 1.0,
-        Scalar::U16 => 65_535.0,
-        _ => 255.0,
-    };
-    Some(move |record: &Record| (vector(record, columns) / white).as_vec3())
-}
-
 impl Reader {
     fn vertices(&mut self, element: &Element, records: &mut Records) -> Result<()> {
         let point = columns(element, [&["x"], &["y"], &["z"]])
@@ -133,12 +119,12 @@ impl Reader {
             element,
             [&["s", "u", "texture_s", "texture_u"], &["t", "v", "texture_t", "texture_v"]],
         );
-        let color = color_reader(element);
+        let color = ColorColumns::of(element);
         records.each(element, |record| {
             self.polygons.points.push(vector(record, point));
             self.normals.extend(normal.map(|normal| vector(record, normal).as_vec3()));
             self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
-            self.colors.extend(color.as_ref().map(|color| color(record)));
+            self.colors.extend(color.as_ref().map(|color| color.read(record, 0, 1)));
             Ok(())
         })?;
         polygons::rescale_colors(&mut self.colors);
@@ -152,7 +138,7 @@ impl Reader {
             .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
         let uvs = element.find(&["texcoord"], true);
         let texture = element.find(&["texnumber"], false);
-        let color = color_reader(element).filter(|_| self.colors.is_empty());
+        let color = ColorColumns::of(element).filter(|_| self.colors.is_empty());
         self.has_colors |= color.is_some();
         self.has_uvs |= uvs.is_some();
         let is_strips = element.name == "tristrips";
@@ -176,15 +162,17 @@ impl Reader {
             let uvs = uvs.map_or(&[][..], |uvs| record.list(uvs)).as_chunks().0;
             corners.iter_mut().zip(uvs).for_each(|(it, &[u, v])| it.uv = polygons::uv(u, v));
             if let Some(color) = &color {
-                let mut color = [color(record)];
-                polygons::rescale_colors(&mut color);
-                corners.iter_mut().for_each(|corner| corner.color = color[0]);
+                let count = corners.len();
+                for (index, corner) in corners.iter_mut().enumerate() {
+                    corner.color = color.read(record, index, count);
+                    polygons::rescale_colors(std::slice::from_mut(&mut corner.color));
+                }
             }
             if corners.len() < 3 {
                 warnings.leave_out_points_and_lines();
                 return Ok(());
             }
-            self.polygons.add(&corners)
+            self.polygons.add(&mut corners)
         })
     }
 
@@ -193,7 +181,7 @@ impl Reader {
         for strip in indices.split(|&index| index == -1.0) {
             for (number, v) in strip.windows(3).enumerate() {
                 let [a, b, c] = [v[0], v[1 + number % 2], v[2 - number % 2]];
-                self.polygons.add(&[self.corner(a)?, self.corner(b)?, self.corner(c)?])?;
+                self.polygons.add(&mut [self.corner(a)?, self.corner(b)?, self.corner(c)?])?;
             }
         }
         Ok(())

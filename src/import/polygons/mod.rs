@@ -8,6 +8,7 @@ mod sweep;
 mod triangulate;
 
 use std::collections::HashMap;
+use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
@@ -78,6 +79,8 @@ struct Part {
     mesh: MeshIndex,
     material: MaterialIndex,
     triangles: Vec<[u32; 3]>,
+    /// The runs of triangles that come from one polygon of more than three corners.
+    polygons: Vec<Range<u32>>,
 }
 
 /// The corners that differ. Those of one point form a list, newest first.
@@ -118,26 +121,29 @@ impl Polygons {
             MeshIndex(self.names.len() - 1)
         });
         self.current = *self.part_of.entry((mesh, material)).or_insert_with(|| {
-            self.parts.push(Part { mesh, material, triangles: Vec::new() });
+            self.parts.push(Part { mesh, material, triangles: Vec::new(), polygons: Vec::new() });
             self.parts.len() - 1
         });
     }
 
     /// Takes three corners or more.
-    pub fn add(&mut self, corners: &[Corner]) -> Result<()> {
+    pub fn add(&mut self, corners: &mut [Corner]) -> Result<()> {
         self.triangle_count += corners.len() as u64 - 2;
         let limit = limits::TRIANGLES;
         ensure!(self.triangle_count <= limit, "the triangles pass the limit of {limit}");
         self.vertices.newest.resize(self.points.len(), Vertices::END);
-        let triangles = &mut self.parts[self.current].triangles;
-        if let Ok(triangle) = <&[Corner; 3]>::try_from(corners) {
+        align_normals(corners, &self.points);
+        let Part { triangles, polygons, .. } = &mut self.parts[self.current];
+        if let Ok(triangle) = <&[Corner; 3]>::try_from(&*corners) {
             triangles.push(triangle.each_ref().map(|corner| self.vertices.index_of(corner)));
             return Ok(());
         }
         let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
+        let first = triangles.len() as u32;
         for triangle in self.triangulator.cut(outline)? {
             triangles.push(triangle.map(|at| self.vertices.index_of(&corners[at as usize])));
         }
+        polygons.push(first..triangles.len() as u32);
         Ok(())
     }
 
@@ -151,7 +157,7 @@ impl Polygons {
         let mesh = |name| Mesh { name, primitives: Vec::new() };
         let meshes = self.names.into_iter().map(mesh).collect();
         let mut scene = Scene { meshes, ..Scene::empty() };
-        for Part { mesh, material, mut triangles } in self.parts {
+        for Part { mesh, material, mut triangles, polygons } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
             let position = |it: &Corner| (self.points[it.point as usize] - origin).as_vec3();
@@ -162,6 +168,7 @@ impl Polygons {
             let primitive = Primitive {
                 material,
                 triangles,
+                polygons,
                 positions: used.clone().map(position).collect(),
                 normals: unless_all(Vec3::ZERO, used.map(|corner| corner.normal)),
                 uvs: [uvs, Vec::new()],
@@ -190,6 +197,23 @@ impl Polygons {
             })
             .collect();
         Scene { materials, ..scene }
+    }
+}
+
+/// Reverses a polygon's normals if they point against its winding. Shading takes the normals for
+/// those of the counter-clockwise side, and would otherwise light both sides from behind.
+fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
+    /// Normals that lie almost in the polygon, as those of foliage do, belong to neither side.
+    const MAX_OPPOSED_COSINE: f64 = -0.05;
+    let mean = corners.iter().map(|corner| corner.normal).sum::<Vec3>().as_dvec3();
+    if mean == DVec3::ZERO {
+        return;
+    }
+    let offset = |it: &Corner| points[it.point as usize] - points[corners[0].point as usize];
+    let area: DVec3 = corners[1..].windows(2).map(|it| offset(&it[0]).cross(offset(&it[1]))).sum();
+    let along = area.dot(mean);
+    if along < 0.0 && along < MAX_OPPOSED_COSINE * area.length() * mean.length() {
+        corners.iter_mut().for_each(|corner| corner.normal = -corner.normal);
     }
 }
 

@@ -297,11 +297,11 @@ mod tests {
 
         #[test]
         fn a_skyline_with_collinear_and_repeated_corners_is_covered(
-            columns in prop::collection::vec((1..5, 1..5), 2..30),
+            columns in prop::collection::vec((1..5_i32, 1..5_i32), 2..30),
         ) {
             let side = |x: i32, y: i32| [x, x + 1].map(|x| dvec2(x.into(), y.into()));
-            let bottom = (0..).zip(&columns).flat_map(|(x, column)| side(x, -column.0));
-            let top = Vec::from_iter((0..).zip(&columns).flat_map(|(x, column)| side(x, column.1)));
+            let bottom = (0..).zip(&columns).flat_map(|(x, &(depth, _))| side(x, -depth));
+            let top = Vec::from_iter((0..).zip(&columns).flat_map(|(x, &(_, height))| side(x, height)));
             in_every_quarter_turn(bottom.chain(top.into_iter().rev()).collect());
         }
     }

@@ -1,17 +1,18 @@
-//! Radiance and OpenEXR files to texels that are safe to light a scene with.
+//! Radiance, OpenEXR and plain image files to texels that are safe to light a scene with.
 
+use std::collections::HashMap;
 use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use exr::meta::attribute::EnvironmentMap;
-use exr::meta::header::Header;
 use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel, Vec2};
 use glam::Vec3;
-use image::ImageDecoder;
 use image::codecs::hdr::HdrDecoder;
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
+use rayon::prelude::*;
 
-use crate::scene::FloatImage;
+use crate::scene::{FloatImage, srgb};
 
 /// A sky of this size takes 1.5 GiB, and is as wide as the textures of most devices can be.
 const MAX_SIZE: Vec2<usize> = Vec2(16384, 8192);
@@ -29,7 +30,12 @@ pub(super) fn read(path: &Path) -> Result<FloatImage> {
     } else if bytes.starts_with(b"#?") {
         read_hdr(&bytes).context("bad Radiance image")
     } else {
-        bail!("it is neither a Radiance (.hdr) nor an OpenEXR (.exr) image")
+        // TGA has no signature.
+        let is_tga = ImageFormat::from_path(path).is_ok_and(|format| format == ImageFormat::Tga);
+        match image::guess_format(&bytes).ok().or(is_tga.then_some(ImageFormat::Tga)) {
+            Some(format) => read_plain(&bytes, format).context("bad image"),
+            None => bail!("it is not a Radiance (.hdr), OpenEXR, PNG, JPEG, WebP or TIFF image"),
+        }
     }
 }
 
@@ -59,7 +65,22 @@ fn read_hdr(bytes: &[u8]) -> Result<FloatImage> {
     Ok(image)
 }
 
-/// The largest level of the first layer that has colour, or else of the first that has luminance.
+/// Integer texels are sRGB, with white at a radiance of 1. Floats are linear.
+fn read_plain(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.no_limits();
+    let decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    check_size(Vec2(width as usize, height as usize))?;
+    let is_linear = matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F);
+    let mut values = DynamicImage::from_decoder(decoder)?.into_rgb32f().into_raw();
+    if !is_linear {
+        values.par_iter_mut().for_each(|value| *value = srgb::decode((*value).into()) as f32);
+    }
+    Ok(FloatImage { width, height, texels: bytemuck::cast_vec(values) })
+}
+
+/// The largest level of the layer that [`choose_channels`] takes.
 fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     let chunks = exr::block::read(Cursor::new(bytes), false)?;
     for header in chunks.headers() {
@@ -67,28 +88,52 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
         ensure!(!cube, "it is a cube map, and a sky must be equirectangular");
     }
-    let has = |names: &[&str]| {
-        let named = |header: &Header, name| header.channels.list.iter().any(|c| c.name.eq(name));
-        chunks.headers().iter().any(|header| names.iter().all(|name| named(header, *name)))
-    };
+    let channels = chunks.headers().iter().flat_map(|header| &header.channels.list);
+    let names: Vec<_> = channels.map(|channel| channel.name.to_string()).collect();
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().specific_channels();
-    if has(&["R", "G", "B"]) {
-        let channels = reader.required("R").required("G").required("B").collect_pixels(
+    if let Some([red, green, blue]) = choose_channels(&names, ["r", "g", "b"])
+        .or_else(|| choose_channels(&names, ["red", "green", "blue"]))
+    {
+        let channels = reader.required(red).required(green).required(blue).collect_pixels(
             |size, _| blank(size),
             |image, at, (r, g, b)| put(image, at, Vec3::new(r, g, b)),
         );
         let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
-        Ok(file.layer_data.channel_data.pixels)
-    } else if has(&["Y"]) {
-        let channels = reader.required("Y").collect_pixels(
-            |size, _| blank(size),
-            |image, at, (y,)| put(image, at, Vec3::splat(y)),
-        );
-        let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
-        Ok(file.layer_data.channel_data.pixels)
-    } else {
-        bail!("it has neither R, G and B channels nor a Y channel")
+        return Ok(file.layer_data.channel_data.pixels);
     }
+    ensure!(
+        choose_channels(&names, ["ry", "by"]).is_none(),
+        "it holds luminance and chroma (Y, RY, BY), which is not read; save it as RGB"
+    );
+    let [luminance] = choose_channels(&names, ["y"])
+        .context("it has neither R, G and B channels nor a Y channel")?;
+    let channels = reader
+        .required(luminance)
+        .collect_pixels(|size, _| blank(size), |image, at, (y,)| put(image, at, Vec3::splat(y)));
+    let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
+    Ok(file.layer_data.channel_data.pixels)
+}
+
+/// The full names of the `wanted` channels in one layer that has them all: the unnamed layer, else
+/// a renderer's combined pass, else the first.
+fn choose_channels<'a, const N: usize>(
+    names: &'a [String],
+    wanted: [&str; N],
+) -> Option<[&'a str; N]> {
+    const COMBINED_PASSES: [&str; 6] = ["combined", "composite", "beauty", "image", "rgba", "rgb"];
+    let split = |name: &'a String| name.rsplit_once('.').unwrap_or(("", name));
+    let by_parts: HashMap<_, _> = (names.iter())
+        .map(|name| ((split(name).0, split(name).1.to_lowercase()), name.as_str()))
+        .collect();
+    let complete = names.iter().map(|name| split(name).0).filter_map(|layer| {
+        let found = wanted.map(|channel| by_parts.get(&(layer, channel.to_owned())).copied());
+        found.iter().all(Option::is_some).then(|| (layer, found.map(Option::unwrap_or_default)))
+    });
+    let rank = |layer: &str| {
+        let pass = layer.rsplit('.').next().unwrap_or_default().to_lowercase();
+        (!layer.is_empty(), !COMBINED_PASSES.contains(&&*pass))
+    };
+    complete.min_by_key(|(layer, _)| rank(layer)).map(|(_, channels)| channels)
 }
 
 fn check_size(Vec2(width, height): Vec2<usize>) -> Result<()> {

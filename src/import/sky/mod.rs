@@ -17,7 +17,7 @@ use crate::scene::{FloatImage, SkyLight};
 pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table, sheen_table};
 pub(crate) use studio::studio;
 
-/// Reads and prefilters an equirectangular Radiance or OpenEXR image, whatever the file's name.
+/// Reads and prefilters an equirectangular image, whatever the file's name.
 pub(crate) fn load(path: &Path) -> Result<SkyLight> {
     let name = path.display();
     let mut image = decode::read(path).with_context(|| format!("cannot read the sky {name}"))?;

@@ -190,3 +190,65 @@ fn a_fault_is_placed_by_its_line() {
         assert_refused(format!("{SQUARE}{rest}").as_bytes(), cause);
     }
 }
+
+#[test]
+fn the_alpha_of_a_diffuse_map_cuts_out_or_blends_unless_it_is_unused() {
+    for (alphas, wanted) in [
+        ([0, 255], AlphaMode::Mask { cutoff: 0.5 }),
+        ([100, 255], AlphaMode::Blend),
+        ([255, 255], AlphaMode::Opaque),
+        ([0, 0], AlphaMode::Opaque),
+    ] {
+        let image = png(RgbaImage::from_fn(2, 1, |x, _| Rgba([9, 9, 9, alphas[x as usize]])));
+        assert_eq!(painted("map_Kd a.png", &[("a.png", &image)]).0.materials[0].alpha, wanted);
+    }
+}
+
+#[test]
+fn normals_are_turned_to_agree_with_the_winding_of_each_face() {
+    let scene = with_square(
+        "vn 0 .6 -.8\nvn 0 1 0\nf 1//1 2//1 3//1\nf 4//1 3//1 1//1\nf 1//2 2//2 4//2\n",
+    );
+    let primitive = &scene.primitives[0];
+    let normals = primitive.triangles.iter().map(|it| primitive.normals[it[0] as usize]);
+    for (normal, wanted) in normals.zip([vec3(0.0, -0.6, 0.8), vec3(0.0, 0.6, -0.8), Vec3::Y]) {
+        assert!(normal.abs_diff_eq(wanted, 1e-6), "{normal}");
+    }
+}
+
+#[test]
+fn polypaint_belongs_to_the_subtool_that_it_follows() {
+    let scene = with_square(&format!(
+        "f 1 2 3\no painted\n{SQUARE}# The next block is polypaint.\n#MRGB 00ff00000000ff00\n\
+         #MRGB ff0000ffffffffff\nf 5 6 7\n"
+    ));
+    assert!(scene.primitives[0].colors.is_empty());
+    assert_eq!(scene.primitives[1].colors, Vec3::AXES.map(|color| color.extend(1.0)));
+}
+
+#[test]
+fn a_stray_or_unreadable_attribute_costs_only_itself() {
+    for rest in ["vn 0 0 1\nf 1//1 2//-7 3//2\n", "vn 0 0\nvt x\nf 1/1/1 2/1/1 3/1/1\n"] {
+        let (scene, warnings) = import(format!("{SQUARE}{rest}").as_bytes()).unwrap();
+        assert!(
+            scene.triangle_count() == 1 && warnings[0].ends_with("are ignored"),
+            "{warnings:?}"
+        );
+    }
+}
+
+#[test]
+fn an_oversized_texture_is_scaled_down_with_a_warning() {
+    let image = png(GrayImage::from_fn(4, 40_000, |_, y| Luma([if y % 2 == 0 { 0 } else { 255 }])));
+    let (scene, warnings) = painted("map_Kd tall.png", &[("tall.png", &image)]);
+    assert_eq!([scene.textures[0].width, scene.textures[0].height], [1, 10_000]);
+    assert_eq!(scene.textures[0].first_level()[7], [188, 188, 188, 255]);
+    assert!(warnings[0].contains("4x40000, and is scaled down"), "{warnings:?}");
+}
+
+#[test]
+fn a_closed_tetrahedron_is_not_taken_for_two_faces_of_a_sheet() {
+    let scene =
+        scene_of(b"v 0 0 0 1 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 2 3\nf 1 4 2\nf 1 3 4\nf 2 4 3\n");
+    assert!(scene.primitives.iter().all(|primitive| !primitive.has_opposite_faces));
+}

@@ -122,3 +122,18 @@ fn a_binary_file_cut_anywhere_is_called_truncated() {
         assert_refused(&bytes[..length], "truncated");
     }
 }
+
+#[test]
+fn colours_may_be_lists_on_vertices_on_faces_or_on_corners() {
+    let [red, blue] = [vec4(1.0, 0.0, 0.0, 1.0), vec4(0.0, 0.0, 1.0, 1.0)];
+    let on_vertices = format!("{POINTS}property list uchar float rgba\n{FACES}");
+    let points = "0 0 0 4 1 0 0 1\n1 0 0 3 0 0 1\n1 1 0 4 1 0 0 0\n0 1 0 0\n";
+    let on_faces = format!("{POINTS}{FACES}property list uchar uchar color\n");
+    for (header, data, wanted) in [
+        (&on_vertices, format!("{points}3 0 1 2\n"), [red, blue, red]),
+        (&on_faces, format!("{SQUARE}3 0 1 2 4 0 0 255 255\n"), [blue; 3]),
+        (&on_faces, format!("{SQUARE}3 0 1 2 9 255 0 0 255 0 0 0 0 255\n"), [red, red, blue]),
+    ] {
+        assert_eq!(scene_of(&text(header, &data)).primitives[0].colors, wanted);
+    }
+}

@@ -35,6 +35,10 @@ fn text_and_binary_are_told_apart_whatever_the_header_says() {
         [binary(b"solid", 2, [0; 2]), b"\r\n".to_vec()].concat(),
         format!("\u{feff}\n{TEXT}").to_uppercase().replace('\n', "\r\n").replace(' ', "\t").into(),
         TEXT.replace("solid a part", "solid").replace("outer loop\n", "outer loop ").into(),
+        TEXT.replace("end", "end ").into(),
+        TEXT.replace("solid a", "solida").replace("outer loop", "outerloop").into(),
+        TEXT.replace("endloop", "").replace("endfacet", "").into(),
+        format!("solid outer\n{TEXT}\nendsolid outer").into(),
         TEXT.replace("0 0 0\n  outer", "-1.#IND 1.#QNAN nan\n  outer").into(),
     ] {
         let scene = scene_of(&bytes);

@@ -197,11 +197,12 @@ fn bad_destinations() -> (TempDir, [(PathBuf, &'static str); 6]) {
 fn checking_a_destination_names_the_cause_and_leaves_no_trace() {
     let (folder, cases) = bad_destinations();
     for (path, cause) in cases {
-        let message = format!("{:#}", check_destination(&path).unwrap_err());
-        assert!(message.starts_with(&cannot_write(&path)) && message.contains(cause), "{message}");
+        let error = check_ending(&path).and_then(|()| check_writable(&path)).unwrap_err();
+        let message = format!("{error:#}");
+        assert!(message.contains(&*path.to_string_lossy()) && message.contains(cause), "{message}");
     }
-    check_destination(&folder.path().join("old.png")).unwrap();
-    check_destination(&folder.path().join("new.EXR")).unwrap();
+    check_writable(&folder.path().join("old.png")).unwrap();
+    check_writable(&folder.path().join("new/folders/new.EXR")).unwrap();
     assert_eq!(listing(folder.path()), ["folder.png", "old.png"]);
     assert_eq!(fs::read(folder.path().join("old.png")).unwrap(), b"before");
 }

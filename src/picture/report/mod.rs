@@ -166,6 +166,8 @@ impl Display for Text<'_> {
 
 #[cfg(test)]
 mod tests {
+    use std::fs;
+
     use super::*;
     use crate::picture::testing::listing;
 

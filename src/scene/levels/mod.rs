@@ -87,9 +87,13 @@ impl<'a> Geometry<'a> {
 
     /// A triangle's index in the file. One that is not in the file gets a number beyond those.
     pub fn in_file(self, primitive: &Primitive, triangle: u32) -> u32 {
-        match (triangle as usize) < primitive.triangles.len() {
-            true => self.exact.file_order(primitive)[triangle as usize],
-            false => triangle,
+        let own = self.exact.file_order(primitive).get(triangle as usize);
+        match (own, &primitive.half) {
+            (Some(&own), None) => own,
+            (Some(&own), Some(half)) => half.file_triangles[own as usize],
+            (None, _) => {
+                triangle + (primitive.file_triangle_count() - primitive.triangles.len()) as u32
+            }
         }
     }
 }

@@ -4,7 +4,9 @@ use std::io::Cursor;
 
 use anyhow::Result;
 use exr::meta::attribute::EnvironmentMap;
-use exr::prelude::{Encoding, Image, SpecificChannels, Vec2, WritableImage};
+use exr::prelude::{
+    AnyChannel, AnyChannels, Encoding, FlatSamples, Image, SpecificChannels, Vec2, WritableImage,
+};
 use glam::Vec3;
 
 use super::super::{load, studio};
@@ -66,6 +68,47 @@ fn a_grey_exr_loads_from_its_first_layer() {
     assert!(sky.radiance.texels == studio().radiance.texels);
 }
 
+/// A 2×1 file whose channels have these names, and the values 1, 2, 3 and so on.
+fn exr_of_channels(names: &[&str]) -> Vec<u8> {
+    let channel = |(value, &name): (u8, &&str)| {
+        AnyChannel::new(name, FlatSamples::F32(vec![value.into(); 2]))
+    };
+    let channels = AnyChannels::sort((1..).zip(names).map(channel).collect());
+    let mut bytes = Vec::new();
+    Image::from_channels((2, 1), channels).write().to_buffered(Cursor::new(&mut bytes)).unwrap();
+    bytes
+}
+
+#[test]
+fn the_combined_pass_is_taken_from_among_an_exr_s_layers() {
+    for names in [
+        ["V.Combined.R", "V.Combined.G", "V.Combined.B", "V.AO.R", "V.AO.G", "V.AO.B"],
+        ["R", "G", "B", "Combined.R", "Combined.G", "Combined.B"],
+        ["sky.red", "sky.green", "sky.blue", "N.X", "N.Y", "N.Z"],
+    ] {
+        let sky = load_bytes(&exr_of_channels(&names)).unwrap();
+        assert_eq!(sky.radiance.texels[0], Vec3::new(1.0, 2.0, 3.0), "{names:?}");
+    }
+}
+
+#[test]
+fn a_luminance_and_chroma_exr_is_refused_and_not_read_as_grey() {
+    assert_refused(&exr_of_channels(&["Y", "RY", "BY"]), "luminance and chroma");
+}
+
+#[test]
+fn a_plain_image_is_decoded_from_srgb() {
+    use image::ImageFormat::{Bmp, Png, Tiff, WebP};
+    for format in [Png, WebP, Tiff, Bmp] {
+        let mut bytes = Cursor::new(Vec::new());
+        image::RgbImage::from_pixel(2, 1, [255, 188, 0].into())
+            .write_to(&mut bytes, format)
+            .unwrap();
+        let texel = load_bytes(bytes.get_ref()).unwrap().radiance.texels[0];
+        assert!(texel.abs_diff_eq(Vec3::new(1.0, 0.5029, 0.0), 1e-4), "{texel}");
+    }
+}
+
 #[test]
 fn wild_values_become_harmless() {
     let wild = |x, _| match x {
@@ -96,8 +139,8 @@ fn absurd_sizes_are_refused() {
 
 #[test]
 fn other_files_are_refused_with_the_cause() {
-    assert_refused(b"", "neither");
-    assert_refused(b"\x89PNG\r\n\x1a\n", "neither");
+    assert_refused(b"", "it is not a Radiance");
+    assert_refused(b"\x89PNG\r\n\x1a\n", "bad image");
     assert_refused(&exr(Encoding::UNCOMPRESSED, EnvironmentMap::Cube, ramp), "cube map");
     let missing = load("no/such/sky.hdr".as_ref()).err().unwrap();
     assert!(format!("{missing:#}").contains("no/such/sky.hdr"));

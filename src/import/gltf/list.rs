@@ -1,0 +1,87 @@
+//! One of a glTF file's lists of objects, of which any may be malformed without harm to the others.
+
+use anyhow::{Result, anyhow};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::import::Warnings;
+
+pub(super) struct List<T>(Vec<Item<T>>);
+
+/// An object, or what is wrong with it.
+struct Item<T>(Result<T, String>);
+
+impl<T> List<T> {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// `None` for an index that is out of range, and for a malformed object.
+    pub fn get(&self, index: usize) -> Option<&T> {
+        self.0.get(index)?.0.as_ref().ok()
+    }
+
+    /// Follows an index into this list of `kind`s.
+    pub fn lookup(&self, index: usize, kind: &str) -> Result<&T> {
+        let item = self.0.get(index).ok_or_else(|| {
+            anyhow!("{kind} index {index} is out of range: there are {}", self.len())
+        })?;
+        item.0.as_ref().map_err(|why| anyhow!("{kind} {index} is malformed: {why}"))
+    }
+
+    /// Every object in its place, with `None` for a malformed one.
+    pub fn iter(&self) -> impl Iterator<Item = Option<&T>> {
+        self.0.iter().map(|item| item.0.as_ref().ok())
+    }
+
+    pub fn warn_of_malformed(&self, kind: &str, warnings: &Warnings) {
+        for (index, why) in
+            self.0.iter().enumerate().filter_map(|(at, it)| Some((at, it.0.as_ref().err()?)))
+        {
+            warnings.add(format!("{kind} {index} is malformed, and is left out: {why}"));
+        }
+    }
+}
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Vec::deserialize(deserializer).map(Self)
+    }
+}
+
+impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut value = Value::deserialize(deserializer)?;
+        normalize(&mut value);
+        Ok(Self(match value {
+            Value::Object(_) => serde_json::from_value(value).map_err(|error| error.to_string()),
+            _ => Err("it is not an object".into()),
+        }))
+    }
+}
+
+/// Removes what glTF allows and the `gltf` crate does not: `extras` that are not objects, and the
+/// fraction of an integer such as `3.0`.
+pub(super) fn normalize(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(normalize),
+        Value::Object(members) => {
+            members.remove("extras");
+            members.values_mut().for_each(normalize);
+        }
+        Value::Number(number) if number.is_f64() => {
+            let float = number.as_f64().unwrap_or_default();
+            if f64::from(float as u32) == float {
+                *value = (float as u32).into();
+            }
+        }
+        _ => {}
+    }
+}

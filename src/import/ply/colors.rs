@@ -1,0 +1,64 @@
+//! The colours of a PLY element: three properties, or one list.
+//!
+//! Alpha is not read, since scanners keep other things in it.
+
+use glam::{DVec3, Vec3};
+
+use super::header::{Element, Scalar};
+use super::records::Record;
+
+pub(super) struct ColorColumns {
+    layout: Layout,
+    /// The value that stands for 1.
+    white: f64,
+}
+
+enum Layout {
+    /// A property each for red, green and blue. Of one that is a list, the first value counts.
+    Channels([usize; 3]),
+    /// A list of RGB or RGBA values. A face's may hold one colour for each corner.
+    List(usize),
+}
+
+impl ColorColumns {
+    pub fn of(element: &Element) -> Option<Self> {
+        let find = |names: &[&str]| element.find(names, false).or(element.find(names, true));
+        let channels = [
+            find(&["red", "r", "diffuse_red"]),
+            find(&["green", "g", "diffuse_green"]),
+            find(&["blue", "b", "diffuse_blue"]),
+        ];
+        let (layout, first) = match channels {
+            [Some(red), Some(green), Some(blue)] => (Layout::Channels([red, green, blue]), red),
+            _ => {
+                let is_color = |name: &str| {
+                    name.contains("color") || name.contains("colour") || name.contains("rgb")
+                };
+                let mut properties = element.properties.iter();
+                let list = properties.position(|it| it.length.is_some() && is_color(&it.name))?;
+                (Layout::List(list), list)
+            }
+        };
+        let white = match element.properties[first].scalar {
+            Scalar::F32 | Scalar::F64 => 1.0,
+            Scalar::U16 => 65_535.0,
+            _ => 255.0,
+        };
+        Some(Self { layout, white })
+    }
+
+    /// The colour of one of a record's `corners`, from 0 to 1; white if the record has none.
+    pub fn read(&self, record: &Record, corner: usize, corners: usize) -> Vec3 {
+        let first = |column: usize| record.list(column).first().copied().unwrap_or(self.white);
+        let color = match self.layout {
+            Layout::Channels(columns) => columns.map(first),
+            Layout::List(column) => {
+                let list = record.list(column);
+                let stride = [3, 4].into_iter().find(|stride| stride * corners == list.len());
+                let own = &list[corner * stride.unwrap_or(0)..];
+                own.first_chunk().copied().unwrap_or([first(column); 3])
+            }
+        };
+        (DVec3::from(color) / self.white).as_vec3()
+    }
+}
