@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::values::{background, choice, seconds, size, sky, three, vector};
+use super::values::{
+    Exposure, background, choice, exposure, percent, seconds, size, sky, three, vector,
+};
 use crate::import::{OnlyMaps, Wishes};
 use crate::picture::Aov;
 use crate::render::{
@@ -69,6 +71,10 @@ struct CameraArgs {
     /// Frame the model from this far above the horizon [default: 20]
     #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
     elevation: Option<f64>,
+    /// Frame the model tightly and centred, with this much of the picture free on each side of the
+    /// tighter axis [default: frame its bounding box]
+    #[arg(long, value_name = "PERCENT", value_parser = percent, allow_hyphen_values = true)]
+    margin: Option<f64>,
     /// Use a parallel projection
     #[arg(long)]
     ortho: bool,
@@ -110,12 +116,12 @@ pub struct PictureArgs {
     /// Anisotropic filtering, up to 16 [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub anisotropy: Option<u32>,
-    /// The tone curve of PNG and JPEG output
+    /// The tone curve of PNG, JPEG and WebP output
     #[arg(long, value_name = "CURVE", value_parser = choice::<Tonemap>(), default_value_t)]
     tonemap: Tonemap,
-    /// Brightens PNG and JPEG output
-    #[arg(long, value_name = "STOPS", default_value_t = 0.0, allow_hyphen_values = true)]
-    exposure: f32,
+    /// Brightens PNG, JPEG and WebP output; auto meters the model's pixels [default: 0]
+    #[arg(long, value_name = "STOPS|auto", value_parser = exposure, allow_hyphen_values = true)]
+    pub exposure: Option<Exposure>,
     /// How far rasterizers may simplify the geometry; 0 is exact [default: 0]
     #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
     pub lod_error: Option<f32>,
@@ -162,8 +168,18 @@ impl PipelineArgs {
 
 impl Drawing {
     pub fn settings(&self) -> Result<Settings> {
-        let CameraArgs { eye, target, up, fov, ref camera, azimuth, elevation, ortho, z_up } =
-            self.camera;
+        let CameraArgs {
+            eye,
+            target,
+            up,
+            fov,
+            ref camera,
+            azimuth,
+            elevation,
+            margin,
+            ortho,
+            z_up,
+        } = self.camera;
         let (picture, default) = (&self.picture, Settings::default());
         let settings = Settings {
             size: picture.size.unwrap_or(default.size),
@@ -176,6 +192,7 @@ impl Drawing {
                 fov,
                 azimuth,
                 elevation,
+                margin,
                 ortho,
                 z_up,
             },
@@ -189,7 +206,10 @@ impl Drawing {
             denoise: picture.denoise,
             anisotropy: picture.anisotropy.unwrap_or(default.anisotropy),
             tonemap: picture.tonemap,
-            exposure: picture.exposure,
+            exposure: match picture.exposure {
+                Some(Exposure::Stops(stops)) => stops,
+                Some(Exposure::Auto) | None => default.exposure,
+            },
             lod_error: picture.lod_error.unwrap_or(default.lod_error),
             cull: !picture.no_cull,
             ..default
@@ -204,15 +224,25 @@ impl Drawing {
         DeviceOptions { device, disable, validate: self.validate, ..Default::default() }
     }
 
-    /// Loads and poses the model, and starts a device meanwhile.
-    pub fn start(&self) -> Result<(Scene, Renderer)> {
+    pub fn meters_exposure(&self) -> bool {
+        self.picture.exposure == Some(Exposure::Auto)
+    }
+
+    /// Loads and poses the model, and starts a device meanwhile. Under `--exposure auto`, it then
+    /// meters the exposure of `settings`.
+    pub fn start(&self, settings: &mut Settings) -> Result<(Scene, Renderer)> {
         let start = || Renderer::new(&self.device_options());
         let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
         let (mut scene, clip) = scene?;
         if let Some(seconds) = self.time {
             scene.pose_at(Some(Moment { clip, seconds }));
         }
-        Ok((scene, renderer?))
+        let mut renderer = renderer?;
+        if self.meters_exposure() {
+            settings.exposure = renderer.meter(&scene, settings)?;
+            super::print::exposure(&scene.name, settings.exposure);
+        }
+        Ok((scene, renderer))
     }
 
     pub fn wishes(&self) -> Wishes {

@@ -25,8 +25,8 @@ pub struct Bench {
 
 impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = self.drawing.settings()?;
-        let (scene, mut renderer) = self.drawing.start()?;
+        let mut settings = self.drawing.settings()?;
+        let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
         if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
             print::why_cpu(renderer.choose(&settings, None)?.why_cpu);

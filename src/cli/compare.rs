@@ -48,13 +48,13 @@ struct Comparison {
 
 impl Compare {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = self.drawing.settings()?;
+        let mut settings = self.drawing.settings()?;
         ensure!(self.pipelines.len() != 1, "--pipelines: it takes two or more to compare");
         if let Some(folder) = &self.report {
             let inputs = Inputs::of_drawing(self.drawing.model.as_deref(), &settings.sky);
             inputs.check_output(&folder.join("index.html")).context("--report")?;
         }
-        let (scene, mut renderer) = self.drawing.start()?;
+        let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let mut entries: Vec<Entry> = Vec::new();
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
         if let (1, Some(why)) = (pipelines.len(), renderer.obstacle(Pipeline::Compute)) {

@@ -36,8 +36,8 @@ enum Format {
 
 impl Graph {
     pub(super) fn run(self) -> Result<Outcome> {
-        let settings = self.pipelines.apply(self.drawing.settings()?);
-        let (scene, mut renderer) = self.drawing.start()?;
+        let mut settings = self.pipelines.apply(self.drawing.settings()?);
+        let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let description = renderer.describe(&scene, &settings, &self.aov)?;
         renderer.close()?;
         match self.format {

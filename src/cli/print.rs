@@ -42,6 +42,11 @@ pub fn why_cpu(why: Option<String>) {
     why.iter().for_each(|why| note(format_args!("Drawing on the CPU: {why}")));
 }
 
+/// Says what `--exposure auto` has chosen for a model.
+pub fn exposure(model: &str, stops: f32) {
+    note(format_args!("{model}: --exposure auto chose {stops:+.1} stops"));
+}
+
 /// Lines of columns: the first set to the left, and the others to the right.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {

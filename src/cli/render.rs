@@ -18,13 +18,16 @@ use super::values::choice;
 use super::{Outcome, print, warnings};
 use crate::picture::{Aov, Picture, check_ending, holds_values, save_all};
 use crate::render::sequence::{Motion, Sequence};
-use crate::render::{DeviceOptions, Renderer, Settings};
+use crate::render::{DeviceOptions, Meter, Renderer, Settings, diagnosis};
 #[cfg(not(feature = "viewer"))]
 use crate::render::{Panel, Vulkan};
 use crate::scene::Scene;
 use crate::scene::rig::Clip;
 #[cfg(feature = "viewer")]
 use crate::viewer::labels::onto as label;
+
+/// How many frames of a sequence `--exposure auto` meters.
+const METERED_FRAMES: u32 = 8;
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
@@ -84,6 +87,8 @@ struct ModelReport {
     error: Option<String>,
     /// The pipeline that drew, or a triptych's three with commas between them.
     pipeline: Option<String>,
+    /// In stops, as given or as metered.
+    exposure: Option<f64>,
     /// Wall time, from the start of loading to the last file.
     time_ms: f64,
 }
@@ -155,7 +160,8 @@ impl Render {
                 "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
             );
         }
-        Ok(Settings { keeps_values: holds_values(&self.output), ..settings })
+        let keeps_values = holds_values(&self.output);
+        Ok(Settings { keeps_values, is_displayed: !keeps_values, ..settings })
     }
 
     /// Prints the reports, closes the device, and says how the run came out.
@@ -192,6 +198,13 @@ impl Render {
         let (first, last) = self.frames.among(sequence.count)?.into_inner();
         (first..=last).try_for_each(|frame| batch.claim(model, frame))?;
 
+        let exposure = match self.drawing.meters_exposure() && self.aov.contains(&Aov::Color) {
+            true => batch.meter(model, &mut scene, &sequence)?,
+            false => batch.settings.exposure,
+        };
+        // Through its decimal form, so that 0.1 does not widen to 0.10000000149.
+        report.exposure = exposure.to_string().parse().ok();
+
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
         for frame in first..=last {
             let name = scene.name.escape_debug();
@@ -206,7 +219,8 @@ impl Render {
             if sequence.moment(frame).is_some() && (fps.is_some() || frame == first) {
                 scene.pose_at(sequence.moment(frame));
             }
-            let settings = Settings { camera: sequence.camera(frame), ..settings.clone() };
+            let settings =
+                Settings { camera: sequence.camera(frame), exposure, ..settings.clone() };
             let open = renderer.as_mut().context("the device has been closed")?;
             let (pictures, pipeline) = draw(open, &scene, &settings, &self.aov)?;
             report.pipeline = Some(pipeline);
@@ -225,6 +239,26 @@ impl Render {
 }
 
 impl Batch<'_> {
+    /// One exposure for a whole sequence, whichever of its frames this run renders.
+    fn meter(&mut self, model: BatchModel, scene: &mut Scene, sequence: &Sequence) -> Result<f32> {
+        let renderer = self.renderer.as_mut().context("the device has been closed")?;
+        self.progress.begin(
+            model.index,
+            [0, u32::MAX],
+            format!("metering {}", scene.name.escape_debug()),
+        );
+        let mut meter = Meter::default();
+        for frame in sequence.spread(METERED_FRAMES) {
+            if let moment @ Some(_) = sequence.moment(frame) {
+                scene.pose_at(moment);
+            }
+            let settings = Settings { camera: sequence.camera(frame), ..self.settings.clone() };
+            renderer.measure(&mut meter, scene, &settings)?;
+        }
+        print::exposure(&model.label(), meter.stops());
+        Ok(meter.stops())
+    }
+
     /// Makes sure that a frame's files can be written, and are neither inputs nor other outputs.
     fn claim(&mut self, model: BatchModel, frame: u32) -> Result<()> {
         for path in self.pattern.paths(model, frame) {
@@ -253,6 +287,9 @@ fn draw(
     };
     let vulkan = renderer.vulkan_mut()?;
     let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
+    if !triptych.shows_difference {
+        diagnosis::warn(scene, settings, &pictures)?;
+    }
     for picture in &mut pictures {
         let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
         label(picture, vulkan, panels, shows_difference)?;

@@ -39,6 +39,24 @@ pub fn seconds(text: &str) -> Result<f64, &'static str> {
     text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("expected seconds, as in 1.5")
 }
 
+/// The value of `--exposure`.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Exposure {
+    Stops(f32),
+    Auto,
+}
+
+pub fn exposure(text: &str) -> Result<Exposure, &'static str> {
+    match text {
+        "auto" => Ok(Exposure::Auto),
+        _ => text.parse().map(Exposure::Stops).or(Err("expected stops, as in -1.5, or auto")),
+    }
+}
+
+pub fn percent(text: &str) -> Result<f64, &'static str> {
+    text.strip_suffix('%').unwrap_or(text).parse().or(Err("expected a percentage, as in 5"))
+}
+
 pub fn vector(text: &str) -> Result<[f64; 3], &'static str> {
     numbers(text, &[',']).ok_or("expected three numbers, as in 0,1.5,-4")
 }

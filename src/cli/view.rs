@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::Outcome;
 use super::args::{Drawing, PipelineArgs};
-use super::values::choice;
+use super::values::{Exposure, choice};
 use crate::picture::Aov;
 use crate::render::DeviceOptions;
 
@@ -16,6 +16,7 @@ const ANISOTROPY: u32 = 16;
 #[command(mut_arg("size", |arg| arg.help("Of the window, in pixels [default: 1280x720]")))]
 #[command(mut_arg("samples", |arg| arg.help("Samples in each pixel, once the camera rests [default: 16, or 256 with traced lighting]")))]
 #[command(mut_arg("anisotropy", |arg| arg.help("Anisotropic filtering, up to 16 [default: 16]")))]
+#[command(mut_arg("exposure", |arg| arg.help("Brightens the picture [default: auto if the scene has lights or the light is traced, else 0]")))]
 #[command(mut_arg("lod_error", |arg| arg.help("How far rasterizers may simplify the geometry [default: 1; 0 in the triptych]")))]
 pub struct View {
     /// Load the model again whenever its files change
@@ -72,6 +73,7 @@ impl View {
             wishes: drawing.wishes(),
             lod_error: drawing.picture.lod_error,
             model: Model { path: drawing.model, variant: drawing.variant },
+            meters_exposure: drawing.picture.exposure.map(|it| it == Exposure::Auto),
             opening: (drawing.animation, drawing.time),
             settings,
             aov,

@@ -1,8 +1,9 @@
 //! From what the user says of the camera to where it stands.
 
 use anyhow::{Context, Result, bail, ensure};
-use glam::{DQuat, DVec3};
+use glam::{BVec2, DQuat, DVec3};
 
+use super::silhouette::Silhouette;
 use crate::scene::{Bounds, FileCamera, Lens, Scene};
 
 const DEFAULT_FOV: f64 = 45.0;
@@ -33,6 +34,10 @@ pub struct Camera {
     pub azimuth: Option<f64>,
     /// Without `eye`, how far above the horizon it stands: 20.
     pub elevation: Option<f64>,
+    /// Frames the projected vertices, centred, with this percentage of the picture free on each
+    /// side of the tighter axis: from 0 to 49. `None` frames the bounding box. It goes with
+    /// neither `eye` nor `from_file`, and a `target` stays in the middle.
+    pub margin: Option<f64>,
     /// Parallel projection. With `eye`, it shows as much at the target as perspective would.
     pub ortho: bool,
     /// The model's up is +Z and its front -Y, not +Y and +Z. The sky turns with it.
@@ -69,6 +74,14 @@ impl Camera {
                 "--camera cannot be used with --{flag}"
             );
         }
+        if let Some(margin) = self.margin {
+            ensure!(
+                (0.0..=49.0).contains(&margin),
+                "--margin {margin}: it must be from 0 to 49 percent"
+            );
+            ensure!(self.eye.is_none(), "--eye cannot be used with --margin");
+            ensure!(self.from_file.is_none(), "--camera cannot be used with --margin");
+        }
         let fov = self.fov.unwrap_or(DEFAULT_FOV);
         ensure!(
             (0.001..=179.0).contains(&fov),
@@ -89,7 +102,15 @@ impl Camera {
         let pose = match (from_file, self.eye) {
             (Some(camera), _) => self.adjusted(camera, &scene.bounds),
             (None, Some(eye)) => self.looking_from(eye.into(), &scene.bounds)?,
-            (None, None) => self.framing(&scene.bounds, aspect)?,
+            (None, None) => {
+                let framed = self.framing(&scene.bounds, aspect)?;
+                self.silhouette(&framed, &scene.bounds, aspect).map_or(framed, |mut silhouette| {
+                    silhouette.add(scene, DQuat::IDENTITY);
+                    let centred = BVec2::splat(self.target.is_none());
+                    let (eye, lens) = silhouette.fit(centred, scene.bounds.radius());
+                    Pose { eye, lens, ..framed }
+                })
+            }
         };
         let radii = pose.eye.distance(scene.bounds.centre()) / scene.bounds.radius();
         ensure!(
@@ -169,6 +190,18 @@ impl Camera {
             )
         };
         Ok(Pose { eye: target - forward * distance, forward, up, lens })
+    }
+
+    /// An empty silhouette with the orientation of `framed`, if there is a margin to fit.
+    pub(super) fn silhouette(
+        &self,
+        framed: &Pose,
+        bounds: &Bounds,
+        aspect: f64,
+    ) -> Option<Silhouette> {
+        let pivot = self.target.map_or(bounds.centre(), DVec3::from);
+        let fov = (!self.ortho).then(|| self.fov());
+        Some(Silhouette::new([framed.forward, framed.up], pivot, fov, aspect, self.margin?))
     }
 
     /// The model's front and top.

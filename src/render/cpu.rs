@@ -10,7 +10,7 @@ use super::camera::Pose;
 use super::frame::VISIBILITY;
 use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step};
-use super::{Settings, Sky, outputs};
+use super::{Background, Settings, Sky, outputs};
 use crate::cpu::shade::{self, Film, Lighting, Tone};
 use crate::cpu::{Drawn, Stage, Visibility};
 use crate::graph::{Graph, PassTime};
@@ -107,7 +107,7 @@ impl CpuJob<'_> {
     /// Outputs other than colour are sampled `offset` from the pixel's centre.
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
-        let keeps_mean = settings.keeps_values || settings.sample_count() > 1;
+        let keeps_mean = self.keeps_mean();
         let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
         let mut last_jitter = None;
         for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {
@@ -148,6 +148,12 @@ impl CpuJob<'_> {
 
     pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
         self.settings.view(pose, self.scene, jitter)
+    }
+
+    /// Whether the picture has floats. Over the sky, only their alpha tells what the model covers.
+    fn keeps_mean(&self) -> bool {
+        let Settings { keeps_values, background, .. } = *self.settings;
+        keeps_values || self.settings.sample_count() > 1 || background == Background::Sky
     }
 
     fn blends(&self) -> bool {
@@ -202,6 +208,7 @@ impl CpuJob<'_> {
 
     /// The last frame must have been drawn with `view`.
     fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
+        let keeps_mean = self.keeps_mean();
         let Images { visibility, mean, display, .. } = &mut *self.images;
         let shot = self.stage.shot(self.scene, view, visibility, self.settings.anisotropy as f32);
         let values = match outputs::code_of(aov) {
@@ -209,9 +216,7 @@ impl CpuJob<'_> {
             None if aov.is_index() => {
                 Values::Ids(outputs::indices(aov, &visibility.pixels, self.scene))
             }
-            None if self.settings.keeps_values => {
-                Values::Floats(std::mem::take(mean).into_flattened())
-            }
+            None if keeps_mean => Values::Floats(std::mem::take(mean).into_flattened()),
             None => Values::Absent,
         };
         let display = (aov == Aov::Color).then(|| std::mem::take(display));

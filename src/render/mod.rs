@@ -10,6 +10,8 @@ mod capture;
 mod choice;
 mod counts;
 mod cpu;
+pub(crate) mod diagnosis;
+mod exposure;
 mod frame;
 mod job;
 #[cfg(feature = "viewer")]
@@ -24,6 +26,7 @@ mod probe;
 mod schedule;
 pub(crate) mod sequence;
 mod settings;
+mod silhouette;
 mod triptych;
 mod view;
 mod vulkan;
@@ -39,6 +42,7 @@ pub(crate) use camera::Pose;
 use choice::Choice;
 pub(crate) use counts::Counts;
 use cpu::Cpu;
+pub(crate) use exposure::Meter;
 use glam::DVec2;
 pub use pipeline::Pipeline;
 pub(crate) use probe::Hit;
@@ -88,7 +92,8 @@ impl Renderer {
         Pipeline::ALL.into_iter().filter(|&pipeline| self.obstacle(pipeline).is_none()).collect()
     }
 
-    /// Renders the scene in colour.
+    /// Renders the scene in colour. A picture that is blank, black or washed out is warned of
+    /// through [`log`], with the cause.
     ///
     /// # Errors
     ///
@@ -109,7 +114,46 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> crate::Result<Vec<Picture>> {
-        self.pictures(scene, settings, aovs, DVec2::ZERO).map_err(Error::new)
+        let mut render = || {
+            let mut pictures = self.pictures(scene, settings, aovs, DVec2::ZERO)?;
+            if pictures.iter().any(|it| diagnosis::needs_floats(it, settings.background)) {
+                let settings = Settings { keeps_values: true, ..settings.clone() };
+                pictures = self.pictures(scene, &settings, aovs, DVec2::ZERO)?;
+            }
+            diagnosis::warn(scene, settings, &pictures).map(|()| pictures)
+        };
+        render().map_err(Error::new)
+    }
+
+    /// Meters a view: returns the [`Settings::exposure`] that takes the pixels that the scene covers
+    /// to middle grey, or as near as their highlights allow. It costs one small picture.
+    ///
+    /// ```
+    /// # let scene = triptych::Scene::built_in();
+    /// # let (mut renderer, mut settings) = (triptych::Renderer::default(), triptych::Settings::default());
+    /// # settings.pipeline = triptych::Pipeline::Cpu;
+    /// settings.exposure = renderer.meter(&scene, &settings)?;
+    /// # triptych::Result::<()>::Ok(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Renderer::render`].
+    pub fn meter(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<f32> {
+        let mut meter = Meter::default();
+        self.measure(&mut meter, scene, settings).map(|()| meter.stops()).map_err(Error::new)
+    }
+
+    /// Adds one view to a meter.
+    pub(crate) fn measure(
+        &mut self,
+        meter: &mut Meter,
+        scene: &Scene,
+        settings: &Settings,
+    ) -> Result<()> {
+        meter.measure(settings, |small| {
+            Ok(self.pictures(scene, small, &[Aov::Color], DVec2::ZERO)?.remove(0))
+        })
     }
 
     /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.

@@ -3,9 +3,10 @@
 //! A frame depends on its number and on the whole sequence, and never on which others are rendered.
 
 use anyhow::{Result, ensure};
-use glam::{DQuat, DVec3};
+use glam::{BVec2, DQuat, DVec3};
 
-use super::Camera;
+use super::silhouette::Silhouette;
+use super::{Camera, Pose};
 use crate::scene::rig::{Clip, Moment};
 use crate::scene::{Bounds, Lens, Scene};
 
@@ -56,12 +57,18 @@ impl Sequence {
         let follows_file = motion.turntable.is_none() && camera.is_of_file(scene);
         if (motion.turntable.is_some() || motion.fps.is_some()) && !follows_file {
             let is_placed = camera.eye.is_some() && camera.target.is_some();
-            let poses = if is_placed || motion.fps.is_none() { 1 } else { count.min(FRAMED_POSES) };
-            let frames = (0..poses).map(|pose| pose * (count - 1) / (poses - 1).max(1));
+            let poses = if is_placed || motion.fps.is_none() { 1 } else { FRAMED_POSES };
+            let frames = sequence.spread(poses);
             let bounds = scene.sweep(frames.map(|frame| sequence.moment(frame)));
-            sequence.camera = sequence.steady(&bounds, aspect)?;
+            sequence.camera = sequence.steady(scene, &bounds, aspect)?;
         }
         Ok(sequence)
+    }
+
+    /// At most `wanted` frames, evenly spaced from the first to the last.
+    pub fn spread(&self, wanted: u32) -> impl Iterator<Item = u32> + use<> {
+        let (taken, last) = (wanted.min(self.count), self.count - 1);
+        (0..taken).map(move |number| number * last / (taken - 1).max(1))
     }
 
     /// Under a turntable, the animation repeats.
@@ -77,10 +84,7 @@ impl Sequence {
         let (Some(eye), Some(target), 1..) = (self.camera.eye, self.camera.target, frame) else {
             return self.camera.clone();
         };
-        let turn = DQuat::from_axis_angle(
-            self.axis.normalize_or(DVec3::Y),
-            self.angle(frame).to_radians(),
-        );
+        let turn = self.turn(frame);
         let [eye, target] = [eye, target].map(DVec3::from);
         Camera {
             eye: self
@@ -94,39 +98,93 @@ impl Sequence {
         }
     }
 
-    /// In degrees.
+    /// The turntable's rotation from the first frame to this one.
+    fn turn(&self, frame: u32) -> DQuat {
+        DQuat::from_axis_angle(self.axis.normalize_or(DVec3::Y), self.angle(frame).to_radians())
+    }
+
+    /// The turntable's angle in degrees.
     fn angle(&self, frame: u32) -> f64 {
         self.motion.turntable.map_or(0.0, |count| 360.0 * f64::from(frame) / f64::from(count))
     }
 
     /// A camera with nothing left to choose, which has the bounds in view from every side that it
     /// will see. Framing each frame by itself would make the picture pump.
-    fn steady(&self, bounds: &Bounds, aspect: f64) -> Result<Camera> {
+    fn steady(&self, scene: &mut Scene, bounds: &Bounds, aspect: f64) -> Result<Camera> {
         let camera = &self.camera;
         let target = camera.target.map_or(bounds.centre(), DVec3::from);
         if camera.eye.is_some() {
             return Ok(Camera { target: Some(target.into()), ..camera.clone() });
         }
-        let (first, mut distance, mut height) = (camera.framing(bounds, aspect)?, 0.0, 0.0);
-        for frame in 0..self.motion.turntable.unwrap_or(1) {
-            let turn = DQuat::from_axis_angle(self.axis, self.angle(frame).to_radians());
-            let azimuth = Some(camera.azimuth() + self.angle(frame));
-            let turned = Camera { azimuth, up: Some((turn * first.up).into()), ..camera.clone() };
-            let pose = turned.framing(bounds, aspect)?;
-            distance = pose.eye.distance(target).max(distance);
-            if let Lens::Orthographic { half_height } = pose.lens {
-                height = half_height.max(height);
-            }
-        }
-        Ok(Camera {
-            eye: Some((target - first.forward * distance).into()),
-            target: Some(target.into()),
-            up: Some(first.up.into()),
+        let first = camera.framing(bounds, aspect)?;
+        let (pose, target) = match camera.silhouette(&first, bounds, aspect) {
+            Some(silhouette) => self.fit_silhouette(silhouette, scene, first, target, bounds),
+            None => (self.fit_bounds(first, target, bounds, aspect)?, target),
+        };
+        let fov = match pose.lens {
             // A parallel view shows what perspective would at the target.
-            fov: camera.ortho.then(|| 2.0 * (height / distance).atan().to_degrees()).or(camera.fov),
+            Lens::Orthographic { half_height } => {
+                Some(2.0 * (half_height / pose.eye.distance(target)).atan().to_degrees())
+            }
+            Lens::Perspective { .. } => camera.fov,
+        };
+        Ok(Camera {
+            eye: Some(pose.eye.into()),
+            target: Some(target.into()),
+            up: Some(pose.up.into()),
+            fov,
             azimuth: None,
             elevation: None,
+            margin: None,
             ..camera.clone()
         })
+    }
+
+    /// Moves `first` back until the bounds are in view in every frame of a turntable.
+    fn fit_bounds(&self, first: Pose, target: DVec3, bounds: &Bounds, aspect: f64) -> Result<Pose> {
+        let (camera, mut distance, mut lens) = (&self.camera, 0.0, first.lens);
+        for frame in 0..self.motion.turntable.unwrap_or(1) {
+            let azimuth = Some(camera.azimuth() + self.angle(frame));
+            let up = Some((self.turn(frame) * first.up).into());
+            let pose = Camera { azimuth, up, ..camera.clone() }.framing(bounds, aspect)?;
+            distance = pose.eye.distance(target).max(distance);
+            if let (
+                Lens::Orthographic { half_height },
+                Lens::Orthographic { half_height: needed },
+            ) = (&mut lens, pose.lens)
+            {
+                *half_height = needed.max(*half_height);
+            }
+        }
+        Ok(Pose { eye: target - first.forward * distance, lens, ..first })
+    }
+
+    /// The pose from which all frames together fit the margin, and the point that it looks at.
+    fn fit_silhouette(
+        &self,
+        mut silhouette: Silhouette,
+        scene: &mut Scene,
+        first: Pose,
+        pivot: DVec3,
+        bounds: &Bounds,
+    ) -> (Pose, DVec3) {
+        for frame in self.spread(FRAMED_POSES) {
+            if self.motion.fps.is_some() {
+                scene.pose_at(self.moment(frame));
+            }
+            silhouette.add(scene, self.turn(frame));
+        }
+        // A turntable's target has to stay on its axis, so it can only slide along that.
+        let (turns, rise) = (self.motion.turntable.is_some(), self.axis.dot(first.up));
+        let is_upright = self.axis.dot(first.forward.cross(first.up)).abs() < 1e-9;
+        let centred = BVec2::new(!turns, !turns || is_upright && rise.abs() > 0.5);
+        let centred = centred & BVec2::splat(self.camera.target.is_none());
+        let (eye, lens) = silhouette.fit(centred, bounds.radius());
+        let target = match (turns, centred.y) {
+            (true, true) => pivot + self.axis * (eye - pivot).dot(first.up) / rise,
+            (true, false) => pivot,
+            (false, _) => eye + first.forward * eye.distance(pivot),
+        };
+        (Pose { eye, lens, ..first }, target)
     }
 }

@@ -70,7 +70,8 @@ pub struct Settings {
     pub anisotropy: u32,
     /// The curve from radiance to 8-bit colour.
     pub tonemap: Tonemap,
-    /// In stops, applied before the curve.
+    /// In stops, applied before the curve. [`Renderer::meter`](super::Renderer::meter) finds one
+    /// that suits a view.
     pub exposure: f32,
     /// How far, in pixels, a rasterizer's simplified surfaces may lie from the true ones. The
     /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything
@@ -84,6 +85,8 @@ pub struct Settings {
     pub(crate) triptych: Option<Triptych>,
     /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
     pub(crate) keeps_values: bool,
+    /// Whether a colour picture's 8-bit look is wanted, so that its exposure matters.
+    pub(crate) is_displayed: bool,
 }
 
 named! {
@@ -173,6 +176,7 @@ impl Default for Settings {
             frozen: None,
             triptych: None,
             keeps_values: true,
+            is_displayed: true,
         }
     }
 }

@@ -15,6 +15,7 @@ use super::choices::{Choices, Stage};
 use super::controls::{Action, Controls};
 use super::detail::Detail;
 use super::loading::Loading;
+use super::metering::Metering;
 use super::notices::{self, Notices};
 use super::painter::{self, Painter};
 use super::panel::{self, Panel};
@@ -59,6 +60,7 @@ impl App {
             lod_error,
             opening,
             mut settings,
+            meters_exposure,
             aov,
             device,
             window_size,
@@ -86,6 +88,8 @@ impl App {
             stage: None,
             wishes,
             detail: Detail { chosen: lod_error, is_started: false },
+            metering: Metering::new(meters_exposure),
+            margin: settings.camera.margin,
             opening,
             settings,
             aov,
@@ -216,6 +220,8 @@ impl App {
             self.probed = None;
         }
         self.choices.settle_detail(self.loading.waker());
+        // Whatever keeps metering from working keeps the picture too, which says so.
+        _ = self.choices.meter(&mut self.live);
         self.probe();
 
         let shapes = self.run_interface()?;

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::detail::Detail;
 use super::loader::Model;
+use super::metering::Metering;
 use super::orbit::Orbit;
 use super::playback::Playback;
 use crate::import::Wishes;
@@ -29,6 +30,8 @@ pub struct Choices {
     /// Its size is that of the picture's area in the window, and no pipeline in it is `Auto`.
     pub settings: Settings,
     pub aov: Aov,
+    /// The margin that framing leaves, as `--margin` gave it.
+    pub margin: Option<f64>,
     /// Whether the user has left the pipeline to us.
     pub is_auto: bool,
     /// `None` suits the lighting.
@@ -36,6 +39,7 @@ pub struct Choices {
     /// For every model that is loaded, but for the variant.
     pub wishes: Wishes,
     pub detail: Detail,
+    pub metering: Metering,
     /// The pipelines of the triptych, kept while it is not shown.
     pub three: [Pipeline; 3],
     /// Those that the panel offers.
@@ -84,6 +88,7 @@ impl Choices {
         };
         self.stage = Some(Stage { counts: Counts::of(&scene), scene, playback, orbit });
         self.detail.is_started = false;
+        self.outdate_exposure();
         self.settings.frozen.take_if(|_| camera.is_some());
         self.move_camera(|_, _| {});
         Ok(())
@@ -103,7 +108,8 @@ impl Choices {
 
     pub fn frame_model(&mut self) -> Result<()> {
         let Some(stage) = &self.stage else { return Ok(()) };
-        let framed = self.orbit_at(&stage.orbit.framing(), &stage.scene)?;
+        let framing = Camera { margin: self.margin, ..stage.orbit.framing() };
+        let framed = self.orbit_at(&framing, &stage.scene)?;
         self.move_camera(|orbit, _| *orbit = framed);
         Ok(())
     }

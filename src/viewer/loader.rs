@@ -15,6 +15,7 @@ use crate::render::{Camera, Prepared, Settings, Sky};
 use crate::scene::Scene;
 
 #[derive(Clone, PartialEq)]
+#[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
 pub enum Request {
     /// With the camera to see it from, unless that is to stay.
     Model(Model, Option<Camera>),

@@ -9,6 +9,7 @@ mod detail;
 pub mod labels;
 mod loader;
 mod loading;
+mod metering;
 mod notices;
 mod orbit;
 mod painter;
@@ -40,6 +41,8 @@ pub struct Options {
     /// Without one, the viewer chooses.
     pub lod_error: Option<f32>,
     pub settings: Settings,
+    /// Whether the exposure is metered. `None` leaves that to the viewer.
+    pub meters_exposure: Option<bool>,
     pub aov: Aov,
     pub device: DeviceOptions,
     /// In pixels. Without one, the window is as large in points as the settings' size.

@@ -88,7 +88,8 @@ impl Panel<'_> {
     }
 
     fn picture(&mut self, ui: &mut Ui) {
-        let Choices { settings, aov, skies, model, stage, .. } = &mut *self.choices;
+        let mut is_metering = self.choices.is_metering();
+        let Choices { metering, settings, aov, skies, model, stage, .. } = &mut *self.choices;
         Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
             choose(ui, "output", 160.0, aov, Named::VARIANTS, ToString::to_string);
@@ -138,7 +139,15 @@ impl Panel<'_> {
 
             ui.label("Exposure");
             let slider = Slider::new(&mut settings.exposure, -8.0..=8.0).max_decimals(1);
-            ui.add(slider.clamping(egui::SliderClamping::Edits));
+            if ui.add(slider.clamping(egui::SliderClamping::Edits)).changed() {
+                metering.is_wanted = Some(false);
+            }
+            ui.end_row();
+
+            ui.label("");
+            if ui.checkbox(&mut is_metering, "Auto exposure").changed() {
+                metering.is_wanted = Some(is_metering);
+            }
             ui.end_row();
 
             ui.label("Samples");

@@ -14,6 +14,7 @@ mod cli;
 mod cpu;
 mod drivers;
 mod errors;
+mod first_picture;
 mod formats;
 mod glass;
 mod golden;

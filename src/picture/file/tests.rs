@@ -184,7 +184,7 @@ fn bad_destinations() -> (TempDir, [(PathBuf, &'static str); 6]) {
     let cases = [
         ("a.tiff", "must end in .png"),
         ("png", "must end in .png"),
-        ("absent/a.png", "absent does not exist"),
+        ("old.png/absent/a.png", "os error"),
         ("old.png/a.png", "os error"),
         ("folder.png", "it is a folder"),
         ("slash.png/", "it is a folder"),

@@ -20,7 +20,9 @@ use screen::Work;
 
 use super::capture::Capture;
 use super::schedule::band_pixels;
-use super::{Choice, Cpu, DeviceOptions, Hit, Pipeline, Prepared, Settings, Triptych, Vulkan};
+use super::{
+    Choice, Cpu, DeviceOptions, Hit, Meter, Pipeline, Prepared, Settings, Triptych, Vulkan,
+};
 use crate::gpu::{Backbuffer, Device, Window};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
@@ -322,6 +324,20 @@ impl Live {
             true => self.cpu.job(scene, &settings)?.probe(size, pixel),
             false => self.vulkan()?.job(scene, &settings)?.probe(size, pixel),
         }
+    }
+
+    /// The exposure that suits the subject. Its small picture takes the place of the samples so far.
+    pub fn meter(&mut self, Subject { scene, settings, .. }: Subject) -> Result<f32> {
+        self.restart();
+        let mut meter = Meter::default();
+        meter.measure(settings, |small| {
+            let mut pictures = match small.is_on_cpu() {
+                true => self.cpu.job(scene, small)?.pictures(&[Aov::Color], DVec2::ZERO),
+                false => self.vulkan()?.job(scene, small)?.pictures(&[Aov::Color], DVec2::ZERO),
+            }?;
+            Ok(pictures.remove(0))
+        })?;
+        Ok(meter.stops())
     }
 
     /// The finished picture.

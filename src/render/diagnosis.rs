@@ -1,0 +1,159 @@
+//! Warnings of a picture that is blank, black or washed out, each with its cause.
+
+use anyhow::Result;
+use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
+
+use super::exposure::Meter;
+use super::{Background, Settings};
+use crate::picture::{Aov, Picture, Values};
+use crate::scene::{AlphaMode, Scene};
+
+/// A blank picture is explained from at most this many of the triangles that may be in view.
+const MAX_TRIANGLES: usize = 1 << 22;
+/// Less projected area than this, in pixels, may fall between the samples.
+const MIN_AREA: f64 = 1.0;
+
+/// Whether a colour picture that has only its 8-bit look may be at fault, so that [`warn`] needs
+/// it drawn again with its floats. One that is mostly mid-tones is sound.
+pub(super) fn needs_floats(picture: &Picture, background: Background) -> bool {
+    let (Values::Absent, Some(display)) = (&picture.values, &picture.display) else { return false };
+    let is_covered = |&&[red, green, blue, alpha]: &&[u8; 4]| {
+        alpha > 0 && background != Background::Color([red, green, blue])
+    };
+    let (mut covered, mut dark, mut bright) = (0, 0, 0);
+    for &[red, green, blue, _] in
+        display.iter().step_by((display.len() >> 14) | 1).filter(is_covered)
+    {
+        let peak = red.max(green).max(blue);
+        (covered, dark, bright) =
+            (covered + 1, dark + u32::from(peak < 56), bright + u32::from(peak > 215));
+    }
+    8 * dark >= 7 * covered || 5 * bright >= covered
+}
+
+/// Warns if the pictures of one view show nothing, or if the exposure does not suit their colour.
+pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> Result<()> {
+    let has_values = |picture: &&Picture| !matches!(picture.values, Values::Absent);
+    // Colour says the most, and an attribute that may be zero on a surface says the least.
+    let rank = |it: &&Picture| (it.aov != Aov::Color, it.aov != Aov::Depth && !it.aov.is_index());
+    let picture = pictures.iter().min_by_key(rank).filter(has_values);
+    // Loading has warned of a scene without triangles.
+    let Some(picture) = picture.filter(|_| !scene.placements.is_empty()) else { return Ok(()) };
+    let is_blank = match &picture.values {
+        Values::Floats(_) if picture.aov == Aov::Color => {
+            let meter = Meter::of(picture, settings.background);
+            let warning = meter.warning(settings.exposure).filter(|_| settings.is_displayed);
+            warning.inspect(|warning| log::warn!("{warning}"));
+            meter.is_empty()
+        }
+        Values::Floats(values) => values.iter().all(|&value| value == 0.0),
+        _ => picture.ids().is_some_and(|ids| ids.iter().all(|&id| id < 0)),
+    };
+    if is_blank {
+        let is_certain = !rank(&picture).1;
+        let cause = ProjectedArea::of(scene, settings)?.cause_of_blank(is_certain);
+        cause.inspect(|cause| log::warn!("the picture is blank: {cause}"));
+    }
+    Ok(())
+}
+
+/// The area in pixels of the triangles in view, by what becomes of them.
+#[derive(Default)]
+struct ProjectedArea {
+    is_any_in_view: bool,
+    back_facing: f64,
+    /// Of front faces whose material has an alpha.
+    see_through: f64,
+    opaque: f64,
+}
+
+impl ProjectedArea {
+    fn of(scene: &Scene, settings: &Settings) -> Result<Self> {
+        let pose = settings.camera.pose(scene, settings.aspect())?;
+        let view = settings.view(&pose, scene, DVec2::ZERO);
+        let clip_from_world = view.clip_from_eye.as_dmat4()
+            * DMat4::from_scale(DVec3::splat(scene.bounds.radius().recip()));
+        let pixels_per_unit = view.size.as_dvec2().element_product() / 4.0;
+        let (boxes, mut area, mut budget) =
+            (scene.primitive_bounds(), Self::default(), MAX_TRIANGLES);
+        let mut polygon = Vec::new();
+        for instance in scene.instances() {
+            let mut transform = instance.placement.transform;
+            transform.translation -= pose.eye;
+            let clip_from_object = clip_from_world * DMat4::from(transform);
+            let project = |point: DVec3| clip_from_object * point.extend(1.0);
+            let corners = boxes[instance.index.0].corners().map(project);
+            if FRUSTUM.iter().any(|plane| corners.iter().all(|corner| plane.dot(*corner) < 0.0)) {
+                continue;
+            }
+            let (primitive, material) = (instance.primitive, instance.material);
+            let has_alpha =
+                material.alpha != AlphaMode::Opaque || material.layers.factors.transmission > 0.0;
+            // Clip space has y downwards, so a front face runs clockwise in it.
+            let front_sign = -transform.matrix3.determinant().signum();
+            for triangle in primitive.triangles.iter().take(budget) {
+                polygon.clear();
+                polygon.extend(
+                    triangle.map(|vertex| project(primitive.positions[vertex as usize].into())),
+                );
+                FRUSTUM.iter().for_each(|plane| clip(&mut polygon, *plane));
+                area.is_any_in_view |= !polygon.is_empty();
+                let signed = signed_area(&polygon) * front_sign * pixels_per_unit;
+                *match (signed < 0.0 && !primitive.is_double_sided(material), has_alpha) {
+                    (true, _) => &mut area.back_facing,
+                    (false, true) => &mut area.see_through,
+                    (false, false) => &mut area.opaque,
+                } += signed.abs();
+            }
+            budget = budget.saturating_sub(primitive.triangles.len());
+            if budget == 0 {
+                break;
+            }
+        }
+        Ok(area)
+    }
+
+    /// Unless the picture `is_certain` to be blank, only a view without front faces has a cause.
+    fn cause_of_blank(&self, is_certain: bool) -> Option<&'static str> {
+        let front_facing = self.see_through + self.opaque;
+        Some(if !self.is_any_in_view {
+            "the camera looks away from the model"
+        } else if self.back_facing >= MIN_AREA && front_facing < self.back_facing / 100.0 {
+            "only back faces are in view, which single-sided materials hide; look from the other side"
+        } else if front_facing > 0.0 && !is_certain {
+            return None;
+        } else if self.see_through >= MIN_AREA {
+            "all that is in view is transparent"
+        } else {
+            "what is in view is too small, or seen edge-on, to cover a pixel"
+        })
+    }
+}
+
+/// The four sides and the near plane, in clip space with reversed depth.
+const FRUSTUM: [DVec4; 5] = [
+    DVec4::new(1.0, 0.0, 0.0, 1.0),
+    DVec4::new(-1.0, 0.0, 0.0, 1.0),
+    DVec4::new(0.0, 1.0, 0.0, 1.0),
+    DVec4::new(0.0, -1.0, 0.0, 1.0),
+    DVec4::new(0.0, 0.0, -1.0, 1.0),
+];
+
+/// Keeps the part of a polygon on the positive side of a plane (Sutherland and Hodgman 1974).
+fn clip(polygon: &mut Vec<DVec4>, plane: DVec4) {
+    let count = polygon.len();
+    for index in 0..count {
+        let (from, to) = (polygon[index], polygon[(index + 1) % count]);
+        let (start, end) = (plane.dot(from), plane.dot(to));
+        polygon.extend((start >= 0.0).then_some(from));
+        polygon.extend((start * end < 0.0).then(|| from.lerp(to, start / (start - end))));
+    }
+    polygon.drain(..count);
+}
+
+/// The shoelace formula, in normalized device coordinates.
+fn signed_area(polygon: &[DVec4]) -> f64 {
+    let ndc =
+        |index: usize| polygon[index].xy() / polygon[index].w - polygon[0].xy() / polygon[0].w;
+    (2..polygon.len()).map(|index| ndc(index - 1).perp_dot(ndc(index)) / 2.0).sum()
+}

@@ -1,0 +1,103 @@
+//! Tight framing: the camera from which a model's projected vertices just fit inside a margin.
+
+use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
+
+use crate::scene::{Lens, Scene};
+
+/// Each side of the picture is probed with planes from parallel to the view axis up to the margin's
+/// own, in this many steps. The tighter axis is exact, and the other is centred to about 0.1 %.
+const SLOPE_STEPS: u32 = 4;
+
+/// The extreme vertices of a model, as a camera of one orientation and lens sees them.
+pub(super) struct Silhouette {
+    /// The camera's right, up and forward, as columns.
+    axes: DMat3,
+    /// The origin of `points`.
+    pivot: DVec3,
+    /// The vertical field of view in radians, or `None` for a parallel projection.
+    fov: Option<f64>,
+    /// The half width and half height inside the margin, in half heights of the picture.
+    frame: DVec2,
+    /// In the camera's axes.
+    points: Vec<DVec3>,
+}
+
+impl Silhouette {
+    /// `margin` is the percentage of the picture that stays free on each side.
+    pub fn new(
+        [forward, up]: [DVec3; 2],
+        pivot: DVec3,
+        fov: Option<f64>,
+        aspect: f64,
+        margin: f64,
+    ) -> Self {
+        let (axes, fill) = (DMat3::from_cols(forward.cross(up), up, forward), 1.0 - margin / 50.0);
+        Self { axes, pivot, fov, frame: DVec2::new(aspect, 1.0) * fill, points: Vec::new() }
+    }
+
+    /// Adds the scene in its present pose, seen with the camera turned about the pivot by `turn`.
+    pub fn add(&mut self, scene: &Scene, turn: DQuat) {
+        let (axes, slopes) = (DMat3::from_quat(turn) * self.axes, self.slopes());
+        let mut directions = vec![-axes.z_axis];
+        for (axis, step) in (0..2).flat_map(|axis| (0..=SLOPE_STEPS).map(move |step| (axis, step)))
+        {
+            let slope = (slopes[axis].atan() * f64::from(step) / f64::from(SLOPE_STEPS)).tan();
+            directions.extend([1.0, -1.0].map(|sign| axes.col(axis) * sign - axes.z_axis * slope));
+        }
+        let points = scene.support_points(&directions).into_iter();
+        self.points.extend(points.map(|point| axes.transpose() * (point - self.pivot)));
+    }
+
+    /// The eye and the lens that fit. Along the axes of the picture that are not `centred`, the
+    /// pivot stays in the middle. `radius` is that of the scene.
+    pub fn fit(&self, centred: BVec2, radius: f64) -> (DVec3, Lens) {
+        let farthest = |along: DVec3| {
+            self.points.iter().map(|point| point.dot(along)).reduce(f64::max).unwrap_or(radius)
+        };
+        // How far the points reach to the sides, measured from planes of the frame's slopes.
+        let slopes = self.slopes();
+        let reach = |sign: f64| {
+            DVec2::new(
+                farthest(DVec3::new(sign, 0.0, -slopes.x)),
+                farthest(DVec3::new(0.0, sign, -slopes.y)),
+            )
+        };
+        let (high, low) = (reach(1.0), reach(-1.0));
+        let half_size = DVec2::select(centred, (high + low) / 2.0, high.max(low));
+        let nearest = farthest(DVec3::NEG_Z);
+        let (middle, distance, lens) = match self.fov {
+            None => {
+                let half_height = (half_size / self.frame).max_element().max(radius * 1e-3);
+                ((high - low) / 2.0, nearest.max(0.0) + radius, Lens::Orthographic { half_height })
+            }
+            Some(fov) => {
+                let distance = (half_size / slopes).max_element().max(nearest + radius * 0.01);
+                let middle = DVec2::from([0, 1].map(|axis| self.projected_middle(axis, distance)));
+                (middle, distance, Lens::Perspective { fov })
+            }
+        };
+        let offset = DVec2::select(centred, middle, DVec2::ZERO).extend(-distance);
+        (self.pivot + self.axes * offset, lens)
+    }
+
+    /// The slopes of the planes through the frame's edges, which are zero without perspective.
+    fn slopes(&self) -> DVec2 {
+        self.frame * self.fov.map_or(0.0, |fov| (fov / 2.0).tan())
+    }
+
+    /// Finds by bisection where along `axis` an eye at `distance` sees the points reach equally far
+    /// to both sides.
+    fn projected_middle(&self, axis: usize, distance: f64) -> f64 {
+        let range = |of: &dyn Fn(&DVec3) -> f64| {
+            let values = self.points.iter().map(|point| [of(point); 2]);
+            values.reduce(|a, b| [a[0].min(b[0]), a[1].max(b[1])]).unwrap_or_default()
+        };
+        let [mut low, mut high] = range(&|point| point[axis]);
+        for _ in 0..48 {
+            let eye = low.midpoint(high);
+            let [min, max] = range(&|point| (point[axis] - eye) / (point.z + distance));
+            *(if min + max > 0.0 { &mut low } else { &mut high }) = eye;
+        }
+        low.midpoint(high)
+    }
+}

@@ -1,0 +1,54 @@
+//! When the viewer chooses the exposure by itself.
+
+use anyhow::Result;
+
+use super::choices::Choices;
+use crate::render::live::Live;
+use crate::render::{Lighting, Sky};
+
+#[derive(Default)]
+pub struct Metering {
+    /// Whether the user wants the exposure metered. `None` meters a scene that has lights, and
+    /// traced light.
+    pub is_wanted: Option<bool>,
+    /// The light that the present exposure was metered for. Neither the camera nor an animation
+    /// outdates it, so the picture does not flicker.
+    metered_for: Option<(Lighting, Sky)>,
+}
+
+impl Metering {
+    pub fn new(is_wanted: Option<bool>) -> Self {
+        Self { is_wanted, metered_for: None }
+    }
+}
+
+impl Choices {
+    pub fn is_metering(&self) -> bool {
+        let has_lights = self.stage.as_ref().is_some_and(|stage| !stage.scene.lights.is_empty());
+        self.metering.is_wanted.unwrap_or(has_lights || self.settings.traces_light())
+    }
+
+    /// Has the next frame meter again, as after another model has loaded.
+    pub fn outdate_exposure(&mut self) {
+        if self.metering.metered_for.take().is_some() && self.metering.is_wanted.is_none() {
+            self.settings.exposure = 0.0;
+        }
+    }
+
+    /// Meters the view, if that is wanted and the light has changed.
+    pub fn meter(&mut self, live: &mut Live) -> Result<()> {
+        if !self.is_metering() {
+            self.outdate_exposure();
+            return Ok(());
+        }
+        let light = Some((self.settings.lighting, self.settings.sky.clone()));
+        let Some(subject) = self.subject().filter(|_| self.metering.metered_for != light) else {
+            return Ok(());
+        };
+        let stops = live.meter(subject);
+        self.metering.metered_for = light;
+        self.settings.exposure = stops?;
+        log::info!("metered an exposure of {:+.1} stops", self.settings.exposure);
+        Ok(())
+    }
+}
