@@ -48,6 +48,7 @@ mod glsl;
 mod gpu;
 mod graph;
 mod import;
+mod memory;
 mod named;
 mod passes;
 mod picture;

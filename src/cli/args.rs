@@ -14,8 +14,8 @@ use crate::render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
     Tonemap, Triptych,
 };
-use crate::scene::Scene;
 use crate::scene::rig::{Clip, Moment};
+use crate::scene::{Footprint, Scene};
 
 /// What every command that draws takes.
 #[derive(Args)]
@@ -257,6 +257,10 @@ impl Drawing {
             normal: outputs.contains(&Aov::Normal),
         });
         let scene = Wishes { only, ..self.wishes() }.load(model)?;
+        if !scene.animations().is_empty() {
+            // Posing builds the clusters, and cannot fail.
+            scene.reserve(Footprint::default(), "posing")?;
+        }
         if self.time.is_some() && scene.animations().is_empty() {
             log::warn!("--time: {} has no animations", scene.name);
         }

@@ -11,6 +11,9 @@ use crate::gpu::{Adapter, Feature, Features, Instance};
 use crate::render::Pipeline;
 use crate::scene::{AlphaMode, Lens, LightKind, Scene};
 
+/// The memory that listing an instance takes, as a tree of values and as text.
+const JSON_BYTES_PER_INSTANCE: u64 = 2000;
+
 #[derive(clap::Args)]
 pub struct Info {
     /// A glTF, OBJ, PLY or STL file to describe, which needs no device [default: list the devices]
@@ -25,7 +28,13 @@ pub struct Info {
 impl Info {
     pub(super) fn run(self) -> Result<Outcome> {
         match &self.model {
-            Some(path) if self.json => print::json(&model_json(&Scene::load(path)?)),
+            Some(path) if self.json => {
+                let scene = Scene::load(path)?;
+                let bytes = JSON_BYTES_PER_INSTANCE * scene.instance_count() as u64;
+                let step = format_args!("listing the instances of {}", path.display());
+                let _room = crate::memory::reserve(bytes, step)?;
+                print::json(&model_json(&scene))
+            }
             Some(path) => print::line(model_text(&Scene::load(path)?)),
             None => self.list_devices(),
         }?;

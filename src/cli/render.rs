@@ -137,6 +137,7 @@ impl Render {
                 let outcome = self.render(&mut batch, model, scene, clip, &mut report);
                 if is_batch { outcome.with_context(|| model.label()) } else { outcome }
             });
+            batch.renderer.iter_mut().for_each(Renderer::forget_scene);
             report.error = outcome.err().map(|error| format!("{error:#}"));
             report.error.iter().filter(|_| is_batch).for_each(|error| log::error!("{error}"));
             let interruption = batch.progress.interruption();

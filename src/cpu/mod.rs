@@ -26,7 +26,7 @@ mod tests;
 mod veils;
 mod visibility;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use fearless_simd::Level;
 use glam::UVec2;
 use instances::{Instances, eye_from_object};
@@ -35,7 +35,7 @@ use raster::Rasterizer;
 use shade::{Surfaces, Tone};
 pub use visibility::Visibility;
 
-use crate::scene::{Backdrop, Scene};
+use crate::scene::{Backdrop, Footprint, Scene};
 use crate::shared::View;
 
 /// What is kept of a scene from frame to frame. Each method must be given that scene.
@@ -56,6 +56,16 @@ impl Stage {
         Self { instances, rasterizer, surfaces, level: Level::new() }
     }
 
+    /// As [`Self::after`], if the memory allows it.
+    pub fn try_after(earlier: Option<Self>, scene: &Scene, with_levels: bool) -> Result<Self> {
+        // Levels of detail double the triangles, and another pose keeps the packed ones.
+        let packed = u64::from(earlier.is_none()) * (1 + u64::from(with_levels));
+        let footprint =
+            Footprint { primitive: 600, triangle: 12 * packed, vertex: 18 * packed, instance: 160 };
+        let _room = scene.reserve(footprint, "preparing")?;
+        Ok(Self::after(earlier, scene, with_levels))
+    }
+
     /// Gives `visibility` the view's size, and fills the pixels of the view's scissor. A `frozen`
     /// view culls, and chooses levels of detail, in its place.
     pub fn draw(
@@ -69,7 +79,8 @@ impl Stage {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
         let shot = raster::Shot { scene, instances, view, frozen, scissor, culls, level: *level };
-        let drawn = self.rasterizer.draw(&shot, visibility)?;
+        let drawn = self.rasterizer.draw(&shot, visibility);
+        let drawn = drawn.with_context(|| format!("cannot draw {}", scene.name))?;
         veils::sort(scene, instances, view, visibility);
         Ok(drawn)
     }

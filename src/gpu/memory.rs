@@ -9,11 +9,15 @@ pub use gpu_allocator::MemoryLocation as Location;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 
 use super::Device;
+use super::adapter::Kind;
 use super::device::lock;
+use crate::memory::{Reservation, reserve_for_device};
 
 pub struct Memory {
     pub(super) allocation: Allocation,
     device: Arc<Device>,
+    /// Present where the allocation lies in the host's memory.
+    _on_host: Option<Reservation>,
 }
 
 /// What a device holds.
@@ -58,6 +62,9 @@ impl Memory {
         let needs = || format!("{name:?} needs {} MiB", wanted.div_ceil(1 << 20));
         ensure!(wanted <= limit, "{}, and the device allows {} at once", needs(), limit >> 20);
         device.collect()?;
+        let is_on_host = device.adapter.kind != Kind::Discrete || location != Location::GpuOnly;
+        let _on_host =
+            is_on_host.then(|| reserve_for_device(wanted, format_args!("{name:?}"))).transpose()?;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request =
             AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
@@ -75,7 +82,7 @@ impl Memory {
                 other => other.into(),
             })
             .with_context(needs)?;
-        let memory = Self { allocation, device: device.clone() };
+        let memory = Self { allocation, device: device.clone(), _on_host };
         if let (block, 0) = memory.at(0) {
             device.name(block, &format!("memory block, first used for {name}"));
         }

@@ -17,6 +17,8 @@ pub(super) struct Encoded<'a> {
     bytes: Cow<'a, [u8]>,
     format: Format,
     size: [u32; 2],
+    /// The most bytes for each texel that the decoder allocates for itself.
+    scratch_per_texel: u64,
 }
 
 #[derive(Clone, Copy)]
@@ -47,7 +49,7 @@ impl<'a> Encoded<'a> {
                 file::preview(&bytes)
             ),
         };
-        let [width, height] = format.size(&bytes)?;
+        let ([width, height], scratch_per_texel) = format.measure(&bytes)?;
         ensure!(width.min(height) > 0, "it has no texels");
         let (texels, limit) = (u64::from(width) * u64::from(height), limits::IMAGE_TEXELS);
         ensure!(
@@ -60,7 +62,7 @@ impl<'a> Encoded<'a> {
             "it is truncated: {} bytes cannot hold {width}x{height} texels",
             bytes.len()
         );
-        Ok(Self { bytes, format, size: [width, height] })
+        Ok(Self { bytes, format, size: [width, height], scratch_per_texel })
     }
 
     pub fn size(&self) -> [u32; 2] {
@@ -69,6 +71,11 @@ impl<'a> Encoded<'a> {
 
     pub fn texel_count(&self) -> u64 {
         u64::from(self.size[0]) * u64::from(self.size[1])
+    }
+
+    /// The most memory that [`Self::decode`] takes beside its result.
+    pub fn scratch_bytes(&self) -> u64 {
+        self.texel_count() * self.scratch_per_texel
     }
 
     /// Fills only the first level. Colour profiles and orientation tags are not applied.
@@ -85,14 +92,25 @@ impl<'a> Encoded<'a> {
 }
 
 impl Format {
-    fn size(self, bytes: &[u8]) -> Result<[u32; 2]> {
+    /// The image's size, and the bytes for each texel that its decoder allocates for itself.
+    fn measure(self, bytes: &[u8]) -> Result<([u32; 2], u64)> {
         Ok(match self {
             Self::Jpeg => {
-                let (width, height) = open_jpeg(bytes)?.dimensions().unwrap_or_default();
-                [width as u32, height as u32]
+                let info = open_jpeg(bytes)?.info().unwrap_or_default();
+                // A progressive image keeps all of its 16-bit coefficients until the last scan.
+                let scratch = if info.sof.is_progressive() { 2 * info.components } else { 0 };
+                ([info.width.into(), info.height.into()], scratch.into())
             }
-            Self::Ktx2 => ktx::size(bytes)?,
-            Self::Other(format) => open_other(bytes, format)?.dimensions().into(),
+            Self::Ktx2 => (ktx::size(bytes)?, 5),
+            Self::Other(format) => {
+                let decoder = open_other(bytes, format)?;
+                let own = u64::from(decoder.color_type().bytes_per_pixel());
+                let is_direct = matches!(decoder.color_type(), ColorType::Rgb8 | ColorType::Rgba8);
+                let buffers = !matches!(format, ImageFormat::Png | ImageFormat::Bmp);
+                let scratch =
+                    if is_direct { 0 } else { own + 4 } + if buffers { own.max(4) } else { 0 };
+                (decoder.dimensions().into(), scratch)
+            }
         })
     }
 }

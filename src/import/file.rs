@@ -6,6 +6,8 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use crate::memory;
+
 /// The length of a regular file. A device or a pipe is refused, since it may never end.
 pub(super) fn regular_size(path: &Path) -> Result<u64> {
     let metadata = fs::metadata(path)?;
@@ -22,6 +24,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
 /// The first `length` bytes of a regular file, or as many as it has.
 pub(super) fn read_start(path: &Path, length: u64) -> Result<Vec<u8>> {
     let size = regular_size(path)?.min(length);
+    let _room = memory::reserve(size, "reading it")?;
     let mut bytes = Vec::with_capacity(size as usize);
     File::open(path)?.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)

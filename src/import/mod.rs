@@ -110,6 +110,7 @@ fn read(
     warnings: &Warnings,
 ) -> Result<Scene> {
     file::ensure_content(bytes)?;
+    text::check_room_to_decode(bytes)?;
     let text = &text::without_mark(bytes);
     let format = Format::of(bytes, text, extension)?;
     let mut scene = match (format, &wishes.variant) {
@@ -121,13 +122,14 @@ fn read(
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
     }?;
     placements::make_invertible(&mut scene, warnings)?;
-    opposite_faces::make_single_sided(&mut scene, format != Format::Gltf);
+    opposite_faces::make_single_sided(&mut scene, format != Format::Gltf)?;
     if scene.placements.is_empty() {
         // A file of points or lines is sound. Any other without triangles has lost them.
         let hint = warnings.hint();
         ensure!(warnings.has_points_or_lines(), "the scene has no triangles to draw{hint}");
         warnings.add("the scene has no triangles, so its picture is empty");
     }
+    let _room = scene.reserve_for_bounds()?;
     scene.settle(None);
     Ok(scene)
 }

@@ -10,10 +10,12 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
+use anyhow::Result;
 use glam::Vec3;
 use rayon::prelude::*;
 
 use super::vertices;
+use crate::memory;
 use crate::scene::{AlphaMode, Half, Primitive, PrimitiveIndex, Scene};
 
 /// Two consecutive triangles count as one quad if their normals' cosine is above this.
@@ -28,7 +30,7 @@ struct Face {
 
 /// Makes every face single-sided that has an opposite face. Blended faces are left as they are
 /// unless `includes_blended`: glTF defines the picture of two that coincide.
-pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) {
+pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Result<()> {
     let is_candidate = |primitive: &Primitive| {
         let material = &scene.materials[primitive.material.0];
         let is_see_through =
@@ -47,10 +49,11 @@ pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) {
     };
     // Within one primitive of one colour, either face gives the same picture.
     if candidates.len() > 1 || candidates.iter().any(varies) {
-        let marks = find(&scene.primitives, &candidates);
-        split(scene, marks);
+        let marks = find(&scene.primitives, &candidates)?;
+        split(scene, marks)?;
     }
     scene.primitives.iter_mut().for_each(|primitive| primitive.polygons = Vec::new());
+    Ok(())
 }
 
 /// For each mesh, a hash of where it is placed. Only meshes that are placed alike can coincide.
@@ -66,7 +69,10 @@ fn placement_hashes(scene: &Scene) -> Vec<u64> {
 }
 
 /// For each primitive, which of its triangles have an opposite face; empty where none has.
-fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Vec<Vec<bool>> {
+fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec<bool>>> {
+    let bytes = |it: &Primitive| 17 * it.triangles.len() as u64 + 16 * it.positions.len() as u64;
+    let bytes = candidates.iter().map(|&(index, _)| bytes(&primitives[index])).sum();
+    let room = memory::reserve(bytes, "looking for faces that are stored twice")?;
     let hashed: Vec<_> = (candidates.par_iter())
         .map(|&(index, seed)| (index, prefix_hashes(&primitives[index], seed)))
         .collect();
@@ -78,10 +84,12 @@ fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Vec<Vec<bool>>
     let mut filter = vec![0_u8; 1 << (bits - 3)];
     faces().map(|face| slot(face.boundary_hash)).for_each(|at| filter[at / 8] |= 1 << (at % 8));
     let mut suspects = Vec::new();
-    faces().for_each(|face| {
+    drop(room);
+    let is_suspect = |face: &Face| {
         let at = slot(face.boundary_hash.wrapping_neg());
-        suspects.extend((filter[at / 8] >> (at % 8) & 1 == 1).then_some(face));
-    });
+        filter[at / 8] >> (at % 8) & 1 == 1
+    };
+    faces().filter(is_suspect).try_for_each(|face| memory::push(&mut suspects, face, "faces"))?;
     suspects.par_sort_unstable_by_key(|face| face.boundary_hash.unsigned_abs());
 
     let mut marks = vec![Vec::new(); primitives.len()];
@@ -96,7 +104,7 @@ fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Vec<Vec<bool>>
             }
         }
     }
-    marks
+    Ok(marks)
 }
 
 /// Element `n` is the boundary hash of the primitive's first `n` triangles.
@@ -153,13 +161,14 @@ fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
 }
 
 /// Flags the primitives that are marked throughout, and halves those that are marked in part.
-fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) {
+fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) -> Result<()> {
     let mut second_halves = vec![None; marks.len()];
     for (index, marks) in marks.iter().enumerate().filter(|(_, marks)| !marks.is_empty()) {
         if marks.iter().all(|&mark| mark) {
             scene.primitives[index].has_opposite_faces = true;
             continue;
         }
+        memory::reserve(3 * scene.primitives[index].bytes(), "parting its two-faced sheets")?;
         let whole = std::mem::take(&mut scene.primitives[index]);
         second_halves[index] = Some(PrimitiveIndex(scene.primitives.len()));
         scene.primitives.push(half(whole.clone(), marks, true));
@@ -169,6 +178,7 @@ fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) {
         let halves = mesh.primitives.iter().map(|&index| [Some(index), second_halves[index.0]]);
         mesh.primitives = halves.flatten().flatten().collect();
     }
+    Ok(())
 }
 
 /// The triangles of `primitive` whose mark is `is_marked`.

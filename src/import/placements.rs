@@ -25,16 +25,15 @@ pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<
     ensure_room_to_bake(scene)?;
 
     let mut copies = HashMap::new();
-    for mut placement in mem::take(&mut scene.placements) {
-        if let Some(key) = bake_key(&placement) {
-            let DAffine3 { matrix3, translation } = placement.transform;
-            let copy = copies.entry(key).or_insert_with(|| bake(scene, placement.mesh, matrix3));
-            let Some(copy) = *copy else { continue };
-            placement.mesh = copy;
-            placement.transform = DAffine3::from_translation(translation);
-        }
-        scene.placements.push(placement);
-    }
+    let mut placements = mem::take(&mut scene.placements);
+    placements.retain_mut(|placement| {
+        let Some(key) = bake_key(placement) else { return true };
+        let DAffine3 { matrix3, translation } = placement.transform;
+        let copy = copies.entry(key).or_insert_with(|| bake(scene, placement.mesh, matrix3));
+        placement.transform = DAffine3::from_translation(translation);
+        copy.map(|copy| placement.mesh = copy).is_some()
+    });
+    scene.placements = placements;
     drop_unplaced(scene);
     Ok(())
 }
@@ -50,9 +49,11 @@ fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
     let size = |primitive: &Primitive| primitive.triangles.len() as u64;
     let keys: HashSet<_> = scene.placements.iter().filter_map(bake_key).collect();
     let copied = keys.iter().flat_map(|(mesh, _)| &scene.meshes[mesh.0].primitives);
-    let all = scene.primitives.iter().chain(copied.map(|index| &scene.primitives[index.0]));
+    let copied = copied.map(|index| &scene.primitives[index.0]);
+    let all = scene.primitives.iter().chain(copied.clone());
     let (total, limit) = (all.map(size).sum::<u64>(), limits::TRIANGLES);
     ensure!(total <= limit, "flattened meshes make {total} triangles, over the limit of {limit}");
+    crate::memory::reserve(copied.map(Primitive::bytes).sum(), "copying its flattened meshes")?;
     Ok(())
 }
 

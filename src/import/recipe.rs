@@ -44,6 +44,11 @@ impl Recipe {
         images.into_iter().flatten()
     }
 
+    /// Whether the texture takes over its image's memory.
+    pub fn is_made_in_place(&self) -> bool {
+        matches!(self, Self::Plain(..) | Self::Diffuse(_) | Self::Glossiness { .. })
+    }
+
     /// `decode` gives an image's first level, if it can be read.
     pub fn make(&self, decode: impl Fn(usize) -> Option<Texture>) -> Option<Texture> {
         let (texture, color_space) = match *self {

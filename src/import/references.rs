@@ -23,6 +23,7 @@ fn mention_files(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()
     let mut start = Vec::new();
     File::open(path)?.take(gltf::GLB_PREAMBLE as u64).read_to_end(&mut start)?;
     let bytes = file::read_start(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
+    text::check_room_to_decode(&bytes)?;
     let text = &text::without_mark(&bytes);
     match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
         Format::Gltf => gltf::mention_files(text, folder),

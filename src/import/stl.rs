@@ -81,7 +81,7 @@ pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
         welder.polygons.add(&mut corners)?;
     }
     let material = polygons::default_material(palette != Palette::None);
-    Ok(welder.polygons.finish(vec![material], warnings))
+    welder.polygons.finish(vec![material], warnings)
 }
 
 /// How a facet's spare bytes hold five bits each of red, green and blue.
@@ -131,7 +131,7 @@ pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Scene> {
     }
     let line = lines.number;
     ensure!(!reader.in_solid, "the file is truncated: it ends at line {line}, before \"endsolid\"");
-    Ok(reader.welder.polygons.finish(vec![polygons::default_material(false)], warnings))
+    reader.welder.polygons.finish(vec![polygons::default_material(false)], warnings)
 }
 
 struct TextReader {

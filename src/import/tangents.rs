@@ -10,6 +10,9 @@ use super::repair::unit_or_zero;
 use super::vertices;
 use crate::scene::Primitive;
 
+/// The most bytes for each triangle that generating tangents takes beside its result, as measured.
+pub(super) const SCRATCH_PER_TRIANGLE: u64 = 260;
+
 /// Gives every vertex a unit tangent with a `w` of ±1, for a normal map that reads `uv_set`
 /// through `uv_transform`.
 pub(super) fn provide(primitive: &mut Primitive, uv_set: u8, uv_transform: Mat2) {

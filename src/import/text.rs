@@ -8,6 +8,14 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::file;
 
+/// Fails if [`without_mark`] would run out of memory.
+pub(super) fn check_room_to_decode(bytes: &[u8]) -> Result<()> {
+    if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
+        crate::memory::reserve(3 * bytes.len() as u64, "decoding its text")?;
+    }
+    Ok(())
+}
+
 /// Without its byte-order mark, and as UTF-8 if the mark says UTF-16.
 pub(super) fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {

@@ -13,6 +13,7 @@ use rayon::prelude::*;
 use super::encoded::Encoded;
 pub(super) use super::recipe::Recipe;
 use super::{Folder, Warnings, limits};
+use crate::memory::{self, OutOfMemory};
 use crate::scene::{Map, Material, Texture, TextureIndex};
 
 /// A model's images, by the numbers that its recipes use.
@@ -68,6 +69,9 @@ impl Textures {
                     }
                     encoded.insert(image, opened);
                 }
+                Err(error) if error.is::<OutOfMemory>() => {
+                    return Err(error.context(images.label(image)));
+                }
                 Err(error) => leave_out(image, error),
             }
         }
@@ -77,6 +81,9 @@ impl Textures {
         let (total, limit) = (self.recipes.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
         ensure!(total <= limit, "its textures have {total} texels, over the limit of {limit}");
 
+        let (count, bytes) = (self.recipes.len(), self.peak_bytes(&encoded, total));
+        let _room = memory::reserve(bytes, format_args!("decoding its textures ({count})"))?;
+
         let decode = |image: usize| {
             let texture = encoded.get(&image)?.decode(images.name(image));
             texture.map_err(|error| leave_out(image, error)).ok()
@@ -84,6 +91,30 @@ impl Textures {
         // Images differ widely in cost, so each is a task of its own.
         Ok(self.recipes.par_iter().with_max_len(1).map(|recipe| recipe.make(decode)).collect())
     }
+
+    /// The memory for `texels` with their mips, and for the textures that may be in the making.
+    fn peak_bytes(&self, encoded: &HashMap<usize, Encoded>, texels: u64) -> u64 {
+        let scratch = |recipe: &Recipe| {
+            let images = || recipe.images().filter_map(|image| encoded.get(&image));
+            let copies = if recipe.is_made_in_place() {
+                0
+            } else {
+                images().map(Encoded::texel_count).sum()
+            };
+            // Mips are made from a quarter of the texels at 8 bytes each, and a quarter of those.
+            let steps = images().map(|it| it.scratch_bytes().max(it.texel_count() * 5 / 2));
+            mip_chain_bytes(copies) + steps.max().unwrap_or(0)
+        };
+        let mut scratch: Vec<_> = self.recipes.iter().map(scratch).collect();
+        scratch.sort_unstable();
+        // A thread that waits for help with one texture may start on another.
+        let at_once = scratch.iter().rev().take(2 * rayon::current_num_threads());
+        mip_chain_bytes(texels) + at_once.sum::<u64>()
+    }
+}
+
+fn mip_chain_bytes(texels: u64) -> u64 {
+    texels * 16 / 3
 }
 
 /// Keeps the textures that were made, and takes the others' maps from the materials.

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, bail, ensure};
 use glam::DVec3;
 
 use super::{file, from_bytes, limits};
-use crate::scene::{AlphaMode, Material, Scene};
+use crate::memory;
+use crate::scene::{AlphaMode, Material, Placement, Scene};
 
 /// From one copy of a grid to the next, in widths of the model.
 const GRID_STEP: f64 = 1.2;
@@ -43,7 +44,8 @@ impl Wishes {
             }
         };
         if let Some(side) = self.grid.filter(|&side| side > 1) {
-            self.repeat(&mut scene, side)?;
+            let name = path.map_or(Scene::BUILT_IN_NAME.into(), |path| path.display().to_string());
+            self.repeat(&mut scene, side).with_context(|| format!("cannot load {name}"))?;
         }
         Ok(scene)
     }
@@ -68,7 +70,14 @@ impl Wishes {
         );
         let step = GRID_STEP * (scene.bounds.max - scene.bounds.min).max_element();
         let along = |at: u64| (at as f64 - f64::from(side - 1) / 2.0) * step;
+        let one_copy =
+            scene.placements.iter().map(|it| Placement::bytes(&it.name, it.anchor.is_some()));
+        let bytes =
+            copies * one_copy.sum::<u64>() + instances as u64 * Scene::BOUNDS_BYTES_PER_INSTANCE;
+        let _room =
+            memory::reserve(bytes, format_args!("--grid {side}, with {instances} instances,"))?;
         let model = std::mem::take(&mut scene.placements);
+        scene.placements.reserve_exact(copies as usize * model.len());
         for copy in 0..copies {
             let (column, row) = (along(copy % u64::from(side)), along(copy / u64::from(side)));
             let shift = DVec3::X * column + if self.z_up { -DVec3::Y } else { DVec3::Z } * row;

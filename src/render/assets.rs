@@ -16,8 +16,13 @@ use crate::passes::denoise::Guides;
 use crate::passes::occlusion::History;
 use crate::passes::path::Tracer;
 use crate::passes::upload::{GpuScene, GpuSky};
-use crate::scene::{FloatImage, Identity, Scene};
+use crate::scene::{FloatImage, Footprint, Identity, Scene};
 use crate::shared::View;
+
+/// The host's tables on their way to the device.
+const UPLOAD: Footprint = Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
+/// The host's side of building acceleration structures and the table of emitters.
+const RAYS: Footprint = Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
@@ -64,7 +69,7 @@ impl Prepared {
     pub fn scene(device: Option<Arc<Device>>, scene: &Scene) -> Result<Self> {
         let Some(device) = device else {
             let mut cpu = Box::<Cpu>::default();
-            cpu.prepare_scene(scene);
+            cpu.prepare_scene(scene)?;
             return Ok(Self::OnCpu(cpu));
         };
         let identity = scene.identity();
@@ -82,6 +87,10 @@ impl Prepared {
 }
 
 impl Cache {
+    pub fn forget_scene(&mut self) {
+        (self.scene, self.stage) = (None, None);
+    }
+
     pub fn adopt(&mut self, prepared: Prepared) {
         match prepared {
             Prepared::Scene(identity, scene) => self.scene = Some((identity, (*scene, None))),
@@ -117,7 +126,7 @@ impl Cache {
             if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
-        settings.prepare_levels(scene);
+        settings.prepare_levels(scene)?;
         let (uploaded, rays) =
             keep_posed(&mut self.scene, scene, |earlier, with_levels| match earlier {
                 None => Ok((upload_scene(device, scene, with_levels)?, None)),
@@ -129,6 +138,7 @@ impl Cache {
         uploaded.materials.anisotropy = settings.anisotropy as f32;
         let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
         if traces && rays.as_ref().is_none_or(|it| it.is_stale) {
+            let _room = scene.reserve(RAYS, "tracing")?;
             *rays = Some(
                 RayScene::build(device, executor, scene, uploaded, rays.take()).with_context(
                     || format!("cannot trace {} on {}", scene.name, device.adapter.name),
@@ -139,7 +149,7 @@ impl Cache {
             true => Some((
                 scene,
                 &*keep_posed(&mut self.stage, scene, |it, levels| {
-                    Ok(Stage::after(it, scene, levels))
+                    Stage::try_after(it, scene, levels)
                 })?,
             )),
             false => None,
@@ -200,6 +210,7 @@ pub(super) fn keep_posed<'a, V>(
 }
 
 fn upload_scene(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<GpuScene> {
+    let _room = scene.reserve(UPLOAD, "uploading")?;
     GpuScene::new(device, scene, with_levels)
         .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
 }
@@ -209,7 +220,9 @@ pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
     let texels = sky::brdf_table().iter().zip(sky::sheen_table());
     let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
-    let uploaded = GpuSky::new(device, &which.light()?, &table);
+    let light = which.light()?;
+    let room = crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
+    let uploaded = room.map_err(Into::into).and_then(|_room| GpuSky::new(device, &light, &table));
     match which {
         Sky::File(path) => {
             uploaded.with_context(|| format!("cannot use the sky {}", path.display()))

@@ -56,10 +56,15 @@ impl Cpu {
         keep(&mut self.sky, which, || light_of(which)).map(drop)
     }
 
-    pub fn prepare_scene(&mut self, scene: &Scene) {
+    pub fn prepare_scene(&mut self, scene: &Scene) -> Result<()> {
         let identity = scene.identity();
-        let stage = Stage::after(None, scene, identity.has_levels());
+        let stage = Stage::try_after(None, scene, identity.has_levels())?;
         self.stage = Some((identity, stage));
+        Ok(())
+    }
+
+    pub fn forget_scene(&mut self) {
+        (self.stage, self.images.left_out, self.images.visibility.veils) = (None, None, None);
     }
 
     /// Takes over what another thread has prepared.
@@ -75,10 +80,10 @@ impl Cpu {
     ) -> Result<CpuJob<'a>> {
         settings.check()?;
         let pose = settings.camera.pose(scene, settings.aspect())?;
-        settings.prepare_levels(scene);
+        settings.prepare_levels(scene)?;
         let Self { stage, sky, images } = self;
         let stage =
-            keep_posed(stage, scene, |earlier, levels| Ok(Stage::after(earlier, scene, levels)))?;
+            keep_posed(stage, scene, |earlier, levels| Stage::try_after(earlier, scene, levels))?;
         Ok(CpuJob {
             scene,
             settings,
@@ -108,6 +113,16 @@ impl CpuJob<'_> {
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
         let keeps_mean = self.keeps_mean();
+        let is_resized = self.images.visibility.size != UVec2::from(settings.size);
+        let own_bytes = if is_resized { size_of::<[u32; 2]>() } else { 0 };
+        let room = outputs::reserve(self.scene, settings, aovs, own_bytes)?;
+        self.images.visibility.resize(settings.size.into());
+        if aovs.contains(&Aov::Color) {
+            let Images { visibility, mean, display, .. } = &mut *self.images;
+            sized(mean, if keeps_mean { visibility.pixels.len() } else { 0 });
+            sized(display, visibility.pixels.len());
+        }
+        drop(room);
         let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
         let mut last_jitter = None;
         for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {

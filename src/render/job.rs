@@ -39,6 +39,9 @@ pub struct Job<'a> {
 impl<'a> Job<'a> {
     /// Outputs other than colour are sampled `offset` from the pixel's centre.
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
+        // An output other than colour is read back whole, and then cut down to its channels.
+        let readback = if aovs == [Aov::Color] { 0 } else { size_of::<[f32; 4]>() };
+        outputs::reserve(self.scene, &self.settings, aovs, readback)?;
         loop {
             // Each attempt that fails has made more room for the next.
             if let Some(pictures) = self.attempt(aovs, offset)? {

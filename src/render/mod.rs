@@ -166,6 +166,16 @@ impl Renderer {
         vulkan.map_or(Ok(()), Vulkan::close).map_err(Error::new)
     }
 
+    /// Frees what is kept of the last scene, to make room for loading the next.
+    pub(crate) fn forget_scene(&mut self) {
+        self.cpu.forget_scene();
+        if let Some(Ok(vulkan)) = self.vulkan.get_mut() {
+            vulkan.cache.forget_scene();
+            // A lost device is reported by whatever uses it next.
+            _ = vulkan.device.holdings();
+        }
+    }
+
     /// Why a pipeline is not available, if it is not.
     pub(crate) fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
         match pipeline {

@@ -1,13 +1,16 @@
 //! From a frame's images to pictures on the host.
 
+use anyhow::Result;
 use glam::UVec2;
 
+use super::Settings;
 use super::frame::Frame;
 use crate::graph::{Finished, Graph, Readback};
+use crate::memory::{self, Reservation};
 use crate::named::Named;
 use crate::passes::aov::aov;
 use crate::picture::{Aov, Picture, Values};
-use crate::scene::Scene;
+use crate::scene::{Footprint, Scene};
 use crate::shared::{self, NONE};
 
 /// An output that has been asked of a frame.
@@ -29,6 +32,24 @@ pub fn code_of(which: Aov) -> Option<u32> {
         Aov::Mip => Some(shared::AOV_MIP),
         Aov::Color | Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => None,
     }
+}
+
+/// Reserves the host memory of these outputs, and `extra` bytes for each pixel.
+pub fn reserve(
+    scene: &Scene,
+    settings: &Settings,
+    aovs: &[Aov],
+    extra: usize,
+) -> Result<Reservation> {
+    let [width, height] = settings.size;
+    let pixel = aovs.iter().map(|&aov| 4 * (aov.channels() + usize::from(aov == Aov::Color)));
+    let mut bytes = u64::from(width) * u64::from(height) * (pixel.sum::<usize>() + extra) as u64;
+    if aovs.iter().any(|aov| aov.is_index()) {
+        // Triangles find their numbers in the file through a hash table.
+        let triangle = if aovs.contains(&Aov::Triangle) { 48 } else { 0 };
+        bytes += scene.bytes_of(Footprint { triangle, instance: 24, ..Footprint::default() });
+    }
+    Ok(memory::reserve(bytes, format_args!("drawing {} at --size {width}x{height}", scene.name))?)
 }
 
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {

@@ -58,10 +58,12 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
 
 impl Settings {
     /// Builds the scene's levels of detail, if they are going to be drawn.
-    pub(super) fn prepare_levels(&self, scene: &Scene) {
-        if self.drawn_error() > 0.0 {
+    pub(super) fn prepare_levels(&self, scene: &Scene) -> Result<()> {
+        if self.drawn_error() > 0.0 && !scene.has_levels() {
+            let _room = scene.reserve_for_levels()?;
             scene.build_levels();
         }
+        Ok(())
     }
 
     pub(super) fn view(&self, pose: &Pose, scene: &Scene, jitter: DVec2) -> View {

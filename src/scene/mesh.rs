@@ -65,6 +65,16 @@ impl Primitive {
         self.half.as_ref().is_none_or(|half| !half.is_second)
     }
 
+    /// The memory that its triangles and vertices take.
+    pub fn bytes(&self) -> u64 {
+        let Self { triangles, positions, normals, tangents, uvs: [first, second], colors, .. } =
+            self;
+        let vectors =
+            size_of_val(&positions[..]) + size_of_val(&normals[..]) + size_of_val(&tangents[..]);
+        let others = size_of_val(&first[..]) + size_of_val(&second[..]) + size_of_val(&colors[..]);
+        (size_of::<Self>() + size_of_val(&triangles[..]) + vectors + others) as u64
+    }
+
     /// The number of triangles in the file's primitive.
     pub fn file_triangle_count(&self) -> usize {
         self.half.as_ref().map_or(self.triangles.len(), |half| half.file_count as usize)
@@ -88,6 +98,14 @@ pub struct Placement {
     pub transform: DAffine3,
     /// Present if a pose sets the transform.
     pub anchor: Option<Box<Anchor>>,
+}
+
+impl Placement {
+    /// The memory that a placement of this name takes, with the allocator's own.
+    pub fn bytes(name: &str, has_anchor: bool) -> u64 {
+        let name = if name.is_empty() { 0 } else { name.len() + 32 };
+        (size_of::<Self>() + name + if has_anchor { size_of::<Anchor>() + 16 } else { 0 }) as u64
+    }
 }
 
 /// One primitive of one placement.

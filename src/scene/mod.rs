@@ -7,6 +7,7 @@ mod bounds;
 mod camera;
 mod cluster;
 mod extent;
+mod footprint;
 mod halving;
 mod layers;
 mod levels;
@@ -28,6 +29,7 @@ use rayon::prelude::*;
 pub(crate) use bounds::Bounds;
 pub(crate) use camera::{FileCamera, Lens};
 pub(crate) use cluster::{Chunk, Clustered};
+pub(crate) use footprint::Footprint;
 pub(crate) use layers::Layers;
 pub(crate) use levels::{Geometry, Levels};
 pub(crate) use light::{Light, LightKind};
@@ -175,6 +177,10 @@ impl Scene {
                 Instance { placement, index, primitive, material }
             })
         })
+    }
+
+    pub(crate) fn instance_count(&self) -> usize {
+        self.placements.iter().map(|placement| self.meshes[placement.mesh.0].primitives.len()).sum()
     }
 
     /// For each of [`Self::instances`], its number in the `instance` output and in `info`.

@@ -37,7 +37,9 @@ pub fn instance_table(scene: &Scene, with_levels: bool) -> Vec<Instance> {
             ..by_primitive[instance.index.0]
         }
     });
-    placed.collect()
+    let mut table = Vec::with_capacity(scene.instance_count());
+    table.extend(placed);
+    table
 }
 
 /// The order in which every rasterizer draws instances: by class, and then as the scene has them.

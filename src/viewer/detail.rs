@@ -34,6 +34,12 @@ impl Choices {
         let is_ready = stage.scene.has_levels();
         self.settings.lod_error = if is_ready { wanted } else { 0.0 };
         if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.detail.is_started, true) {
+            let room = stage.scene.reserve_for_levels();
+            let Ok(room) = room.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
+            else {
+                self.detail.chosen = Some(0.0);
+                return;
+            };
             let (scene, waker) = (Arc::clone(&stage.scene), waker.clone());
             // In the usual pool, a frame on the CPU could end up waiting for all of this.
             let threads = (rayon::current_num_threads() - 1).max(1);
@@ -42,6 +48,7 @@ impl Choices {
                     Ok(pool) => pool.install(|| scene.build_levels()),
                     Err(_) => scene.build_levels(),
                 }
+                drop(room);
                 waker.wake();
             });
         }

@@ -165,7 +165,9 @@ fn load(
             teller.tell(Step("Reading", 0.1))?;
             let scene = Wishes { variant, ..wishes }.load(path.as_deref())?;
             teller.tell(Step("Building clusters", 0.5))?;
+            let room = scene.reserve(Default::default(), "preparing")?;
             scene.clustered();
+            drop(room);
             teller.tell(UPLOADING)?;
             let prepared = Prepared::scene(device()?, &scene)?;
             Ok(Loaded { scene: Some(Arc::new(scene)), prepared })

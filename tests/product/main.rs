@@ -22,6 +22,8 @@ mod hybrid;
 mod library;
 mod lighting;
 mod materials;
+#[cfg(target_os = "linux")]
+mod memory;
 mod outputs;
 mod paths;
 mod rasterization;

@@ -5,7 +5,7 @@ use std::process::Command;
 use crate::support::{in_project, source_files};
 
 /// Anything may use these, and they nothing but each other.
-const BASE: [&str; 6] = ["scene", "shared", "named", "error", "Error", "Result"];
+const BASE: [&str; 7] = ["scene", "memory", "shared", "named", "error", "Error", "Result"];
 
 /// What else each module may name. Every row names only rows below it, so imports go one way.
 const LAYERS: [(&str, &[&str]); 10] = [

@@ -17,6 +17,7 @@ use super::setup::{Group, Setup};
 use super::sight::Sight;
 use super::{Rect, Shot, clip};
 use crate::cpu::eye_from_object;
+use crate::memory;
 use crate::scene::Levels;
 use crate::shared::{
     self, CLASS_DOUBLE_SIDED, CLUSTER_BITS, FLAG_MIRRORED, Instance, Tolerance, View,
@@ -217,17 +218,21 @@ pub fn clusters<'a>(
     instances: &[&'a Seen<'a>],
     pyramid: Option<&Pyramid>,
 ) -> Result<Vec<Vec<Visible<'a>>>> {
-    let count = AtomicUsize::new(0);
+    let (count, out_of_memory) = (AtomicUsize::new(0), OnceLock::new());
     let cull = |mut task: Task<'a>, (seen, number): (&'a Seen<'a>, usize)| {
         // Past the limit, more clusters would only take more memory.
-        if let Some(part) =
-            seen.choice.part(number).filter(|_| count.load(Relaxed) <= MOST_CLUSTERS)
-        {
+        let may_go_on = count.load(Relaxed) <= MOST_CLUSTERS && out_of_memory.get().is_none();
+        if let Some(part) = seen.choice.part(number).filter(|_| may_go_on) {
             task.choose(seen, part);
             dispatch!(shot.level, simd => task.test(simd, shot, seen, pyramid));
         }
         if task.passed.len() >= task.counted + 16 * BATCH {
             count.fetch_add(task.passed.len() - task.counted, Relaxed);
+            if task.passed.capacity() - task.passed.len() < 32 * BATCH
+                && let Err(error) = memory::check_growth(&task.passed, "clusters in view")
+            {
+                _ = out_of_memory.set(error);
+            }
             task.counted = task.passed.len();
         }
         task
@@ -238,8 +243,12 @@ pub fn clusters<'a>(
     let parts: Vec<_> = instances.flat_map_iter(parts).collect();
     let runs: Vec<_> =
         parts.into_par_iter().fold(Task::default, cull).map(|it| it.passed).collect();
+    out_of_memory.into_inner().map_or(Ok(()), Err)?;
+    let count: usize = runs.iter().map(Vec::len).sum();
+    // Each is then listed by a tile or two, in lists that grow by doubling.
+    memory::reserve(32 * count as u64, format_args!("binning {count} clusters"))?;
     ensure!(
-        runs.iter().map(Vec::len).sum::<usize>() <= MOST_CLUSTERS,
+        count <= MOST_CLUSTERS,
         "more than {MOST_CLUSTERS} clusters are in view, which is all that IDs allow; \
          --lod-error 1 draws far fewer"
     );

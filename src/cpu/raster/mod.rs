@@ -35,8 +35,9 @@ pub use rect::Rect;
 use tile::{Painter, Tile};
 
 use super::{Instances, Visibility};
+use crate::memory;
 use crate::scene::Scene;
-use crate::shared::View;
+use crate::shared::{LooseFragment, View};
 
 /// How many vertices, triangles or pixels a kernel takes at once, on every instruction set.
 const LANES: usize = 8;
@@ -106,7 +107,12 @@ impl Rasterizer {
         // Entering the pool once keeps its threads awake from one stage to the next.
         rayon::scope(|_| {
             let painters = &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner);
+            // Culling also keeps references to each instance, in lists that grow by doubling.
+            let count = shot.instances.draw_order.len();
+            let bytes = count * (size_of::<Seen>() + 64);
+            let room = memory::reserve(bytes as u64, format_args!("culling {count} instances"))?;
             let runs = cull::instances(shot, &self.primitives, &shot.instances.draw_order);
+            drop(room);
             let mut seen: Vec<_> = runs.iter().flatten().collect();
             let pyramid = first_pass(shot, &seen, visibility, painters)?;
             if let Some(pyramid) = &pyramid {
@@ -117,7 +123,7 @@ impl Rasterizer {
             let culling = start.elapsed();
 
             paint(shot, &mut tiles, painters);
-            let veils = tiles.into_iter().filter_map(|tile| tile.veils).flatten().collect();
+            let veils = gather_veils(tiles)?;
             visibility.veils = visibility.veils.is_some().then_some(veils);
             let mut drawn = Drawn { instances: seen.len() as u64, culling, ..Drawn::default() };
             for visible in batches.iter().flatten().filter(|it| it.is_drawn.load(Relaxed)) {
@@ -127,6 +133,19 @@ impl Rasterizer {
             Ok(Drawn { rasterizing: start.elapsed() - culling, ..drawn })
         })
     }
+}
+
+/// The blended fragments of all tiles in one list.
+fn gather_veils(mut tiles: Vec<Tile>) -> Result<Vec<LooseFragment>> {
+    if let Some(error) = tiles.iter_mut().find_map(|tile| tile.out_of_memory.take()) {
+        return Err(error.into());
+    }
+    let count = tiles.iter().flat_map(|tile| &tile.veils).map(Vec::len).sum();
+    let bytes = (count * size_of::<LooseFragment>()) as u64;
+    let _room = memory::reserve(bytes, format_args!("sorting {count} blended fragments"))?;
+    let mut veils = Vec::with_capacity(count);
+    tiles.into_iter().filter_map(|tile| tile.veils).for_each(|own| veils.extend(own));
+    Ok(veils)
 }
 
 /// The depths of the nearest instances, where they may spare the others much work.
@@ -161,7 +180,7 @@ fn bin<'a>(
         let rect = Rect { first, last: first + TILE - 1 }.within(scissor);
         let veils = visibility.veils.as_ref().map(|_| Vec::new());
         let rows = Vec::with_capacity(TILE.y as usize);
-        Tile { rect, veils, clusters: Vec::new(), rows, farthest: None }
+        Tile { rect, veils, out_of_memory: None, clusters: Vec::new(), rows, farthest: None }
     };
     let mut tiles: Vec<_> = grid.points().map(tile).collect();
     let across = grid.size().x as usize;

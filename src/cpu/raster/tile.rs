@@ -12,6 +12,7 @@ use super::mask::{self, Mask};
 use super::setup::{Group, Setup, lanes_of};
 use super::{Rect, Shot, large, small};
 use crate::cpu::Visibility;
+use crate::memory::{self, OutOfMemory};
 use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, LooseFragment};
 
 /// A cluster that touches more tiles than this is set up once for them all.
@@ -25,6 +26,8 @@ pub struct Tile<'a> {
     pub clusters: Vec<&'a Visible<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
     pub veils: Option<Vec<LooseFragment>>,
+    /// Set if drawing stopped because `veils` could not grow.
+    pub out_of_memory: Option<OutOfMemory>,
     /// If present, it is given each block's farthest depth, row by row, and `rows` nothing.
     pub farthest: Option<Vec<f32>>,
 }
@@ -72,7 +75,16 @@ impl Painter {
         }
         self.keys.clear(tile.rows.len());
         self.sort(tile);
+        let mut checked_capacity = 0;
         for &entry in &self.order {
+            if let Some(veils) = tile.veils.as_ref().filter(|it| it.capacity() > checked_capacity) {
+                checked_capacity = veils.capacity();
+                tile.out_of_memory =
+                    memory::check_growth(veils, "blended fragments in one tile").err();
+                if tile.out_of_memory.is_some() {
+                    return;
+                }
+            }
             let place = entry as u32;
             let visible = tile.clusters[place as usize];
             let blocks = visible.rect.within(tile.rect).cells(tile.rect.first, BLOCK);

@@ -75,6 +75,8 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     let total: u64 = accessors.iter().map(|((_, width), it)| (it.count * width) as u64).sum();
     let limit = limits::KEYED_NUMBERS;
     ensure!(total <= limit, "the animations hold {total} numbers, over the limit of {limit}");
+    // Each number is read, and then copied to where tracks can share it.
+    let _room = crate::memory::reserve(12 * total, "reading its animations")?;
 
     let numbers: HashMap<_, _> =
         (accessors.iter()).map(|(&key, accessor)| (key, Numbers::read(accessor, key.1))).collect();

@@ -16,6 +16,7 @@ use super::list::{self, List};
 use super::variants::Variants;
 use super::{extensions, lenient};
 use crate::import::{Warnings, limits, text};
+use crate::memory;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -149,6 +150,9 @@ struct Census {
 
 impl Document {
     pub fn parse(json: &[u8], warnings: &Warnings) -> Result<Self> {
+        let count = |wanted: u8| json.iter().filter(|&&byte| byte == wanted).count() as u64;
+        let reserve = |bytes| memory::reserve(bytes, "parsing its JSON");
+        let _copies = reserve(3 * json.len() as u64)?;
         let text = text::string(json);
         // A node takes three bytes of JSON at least, and hundreds of memory.
         if text.len() / 3 > limits::NODES {
@@ -156,11 +160,18 @@ impl Document {
             let limit = limits::NODES;
             ensure!(count <= limit, "it has {count} nodes, over the limit of {limit}");
         }
+        // Lists grow by doubling, and a node is the largest object.
+        let _objects = reserve(count(b'{') * 2 * size_of::<Node>() as u64)?;
+        let tree = || -> Result<Value> {
+            let _values =
+                reserve((count(b',') + count(b'{') + count(b'[')) * 4 * size_of::<Value>() as u64)?;
+            from_text(&text)
+        };
         // Only an untidy file pays for a tree of values, whose errors have no line numbers.
         let (tidied, preamble) = match serde_json::from_str::<Preamble>(&text) {
             Ok(preamble) if !text.contains("null") => (None, preamble),
             _ => {
-                let root = lenient::without_nulls(from_text(&text)?, warnings);
+                let root = lenient::without_nulls(tree()?, warnings);
                 let preamble = Preamble::deserialize(&root).context("the JSON is invalid")?;
                 (Some(root), preamble)
             }
@@ -185,7 +196,7 @@ impl Document {
         };
         match tidied {
             Some(root) => from_tree(root),
-            None => from_text(&text).or_else(|error| from_tree(from_text(&text)?).or(Err(error))),
+            None => from_text(&text).or_else(|error| from_tree(tree()?).or(Err(error))),
         }
     }
 

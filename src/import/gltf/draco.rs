@@ -70,6 +70,9 @@ impl Streams {
         let total = views.values().fold(0_u64, |sum, &faces| sum.saturating_add(faces));
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
+        /// The decoder's connectivity tables and attributes, and our copy of them.
+        const BYTES_PER_FACE: u64 = 200;
+        let _room = crate::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
         let stream =
             |(view, faces)| (view, buffers.view(view).and_then(|it| decode(it.bytes, faces)));
         Ok(Self(views.into_par_iter().map(stream).collect()))

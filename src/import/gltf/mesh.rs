@@ -11,11 +11,16 @@ use super::material::Materials;
 use super::nodes::PlacedNode;
 use super::primitive::Plan;
 use crate::import::{limits, origin};
+use crate::memory::{self, Reservation};
 use crate::scene::rig::Anchor;
 use crate::scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
 
-/// The primitives of each mesh in use, by the mesh's index in the file.
-pub(super) struct Meshes<'a>(BTreeMap<usize, Vec<Plan<'a>>>);
+pub(super) struct Meshes<'a> {
+    /// The primitives of each mesh in use, by the mesh's index in the file.
+    plans: BTreeMap<usize, Vec<Plan<'a>>>,
+    placement_count: usize,
+    placement_bytes: u64,
+}
 
 impl<'a> Meshes<'a> {
     pub fn plan(
@@ -24,11 +29,18 @@ impl<'a> Meshes<'a> {
         materials: &mut Materials,
     ) -> Result<Self> {
         let (mut meshes, mut placed) = (BTreeMap::new(), 0);
+        let (mut placement_count, mut placement_bytes) = (0, 0);
+        let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
             let Some(index) = node.json.mesh else { continue };
             let mesh =
                 source.document.meshes.lookup(index, "mesh").with_context(|| node.label())?;
-            placed += instances(source, node)?.count as u64 * mesh.primitives.len() as u64;
+            let count = instances(source, node)?.count;
+            placed += count as u64 * mesh.primitives.len() as u64;
+            placement_count += if mesh.primitives.is_empty() { 0 } else { count };
+            // Instances' transforms are read into arrays first.
+            let name = node.json.name.as_deref().unwrap_or_default();
+            placement_bytes += count as u64 * (Placement::bytes(name, has_rig) + 44);
             if meshes.contains_key(&index) {
                 continue;
             }
@@ -53,19 +65,35 @@ impl<'a> Meshes<'a> {
             total <= limit,
             "morphs and skins have {total} elements, over the limit of {limit}"
         );
-        Ok(Self(meshes))
+        Ok(Self { plans: meshes, placement_count, placement_bytes })
+    }
+
+    /// Reserves the memory that [`Self::build`] needs.
+    pub fn reserve(&self) -> Result<Reservation> {
+        let plans = || self.plans.values().flatten();
+        let mut scratch: Vec<_> = plans().map(Plan::scratch_bytes).collect();
+        scratch.sort_unstable();
+        let scratch: u64 = scratch.iter().rev().take(rayon::current_num_threads()).sum();
+        let bytes = plans().map(Plan::bytes).sum::<u64>() + scratch + self.placement_bytes;
+        let (triangles, placed) =
+            (plans().map(Plan::triangle_count).sum::<usize>(), self.placement_count);
+        Ok(memory::reserve(
+            bytes,
+            format_args!("reading {triangles} triangles and {placed} placed meshes"),
+        )?)
     }
 
     /// A scene with nothing but its primitives, meshes and placements.
     pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Scene> {
-        let plans: Vec<_> = self.0.values().flatten().collect();
+        let plans: Vec<_> = self.plans.values().flatten().collect();
         // All results are kept so that the error is the file's first, whichever thread was faster.
         let build = |plan: &&Plan| plan.build(source).with_context(|| plan.place.clone());
         let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
 
-        let mut scene = Scene::empty();
+        let mut scene =
+            Scene { placements: Vec::with_capacity(self.placement_count), ..Scene::empty() };
         let mut kept = BTreeMap::new();
-        for (&index, plans) in &self.0 {
+        for (&index, plans) in &self.plans {
             let first = scene.primitives.len();
             for primitive in built.by_ref().take(plans.len()) {
                 scene.primitives.extend(primitive?);

@@ -54,6 +54,7 @@ impl Stream {
         ensure!(is_stride, "a byteStride of {stride} is wrong for its mode");
         ensure!(count <= most, "its {} bytes cannot hold a count of {count}", data.len());
         ensure!(mode != Mode::Triangles || count % 3 == 0, "{count} indices make no triangles");
+        let _room = crate::memory::reserve(2 * (count * stride.max(4)) as u64, "decoding it")?;
         let broken = |_| anyhow!("its data is damaged or truncated");
         let mut words = match (mode, stride) {
             (Mode::Attributes, _) => vertices(data, count, stride / 4).map_err(broken)?,

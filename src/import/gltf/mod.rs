@@ -66,6 +66,7 @@ pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
         Some(_) => container::trim_json(&bytes[GLB_PREAMBLE..]),
         None => Container::open(bytes)?.json,
     };
+    let _copies = crate::memory::reserve(3 * json.len() as u64, "parsing its JSON")?;
     let Resources { buffers, images } = document::from_text(&text::string(json))?;
     let resources = [&buffers, &images].into_iter().filter_map(|list| list.as_array()).flatten();
     for name in resources.filter_map(|resource| uri::file_name(resource["uri"].as_str())) {
@@ -95,8 +96,10 @@ pub(super) fn read(
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
     materials.textures.keep_those_of(&mut materials.list);
+    let room = meshes.reserve()?;
     let (geometry, textures) =
         rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));
+    drop(room);
     let geometry = geometry?;
     let mut materials = materials.list;
     let textures = textures::attach(textures?, &mut materials);

@@ -7,6 +7,7 @@ use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 
 use super::document::{Document, Node, lookup};
 use crate::import::limits;
+use crate::memory;
 use crate::scene::rig::{Local, Stance};
 
 /// A node at its place in the world.
@@ -62,10 +63,10 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
         }
         let node = PlacedNode { index, json, transform, axes };
         if json.mesh.is_some() || json.camera.is_some() || json.extensions.punctual.is_some() {
-            placed.push(node);
+            memory::push(&mut placed, node, "nodes")?;
         }
         is_on_path[index] = true;
-        path.push(node);
+        memory::push(&mut path, node, "nested nodes")?;
         pending.extend(json.children.iter().rev().map(|&child| (child, depth + 1)));
     }
     Ok(placed)

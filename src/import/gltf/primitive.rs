@@ -12,7 +12,7 @@ use super::deform::Deformation;
 use super::document::known;
 use super::material::Materials;
 use super::{Source, draco, variants};
-use crate::import::{repair, vertices};
+use crate::import::{repair, tangents, vertices};
 use crate::scene::{Map, MaterialIndex, Primitive};
 
 /// A primitive whose references are checked and whose size is known, but which is not yet read.
@@ -149,9 +149,37 @@ impl<'a> Plan<'a> {
         self.topology.triangle_count(self.indices.as_ref().unwrap_or(&self.positions).count)
     }
 
+    /// The most vertices that the triangles can use.
+    fn vertex_count(&self) -> u64 {
+        self.positions.count.min(3 * self.triangle_count()) as u64
+    }
+
     pub fn deforming_elements(&self) -> u64 {
-        let vertices = self.positions.count.min(3 * self.triangle_count());
-        self.deformation.as_ref().map_or(0, |it| it.width() as u64 * vertices as u64)
+        self.deformation.as_ref().map_or(0, |it| it.width() as u64 * self.vertex_count())
+    }
+
+    /// The most memory that the finished primitive takes.
+    pub fn bytes(&self) -> u64 {
+        let size =
+            |attribute: &Option<Accessor>, bytes: u64| attribute.as_ref().map_or(0, |_| bytes);
+        let mut vertex =
+            12 + size(&self.colors, 16) + size(&self.uvs[0], 8) + size(&self.uvs[1], 8);
+        vertex += if self.normal_map.is_some() { 12 + 16 } else { size(&self.normals, 12) };
+        // The flat normals that tangents need give every corner a vertex of its own.
+        let is_unwelded = self.normal_map.is_some() && self.normals.is_none();
+        let triangles = self.triangle_count() as u64;
+        let vertices = if is_unwelded { 3 * triangles } else { self.vertex_count() };
+        let deformer =
+            self.deformation.as_ref().map_or(0, |it| (40 + 16 * it.width() as u64) * vertices);
+        2 * size_of::<Primitive>() as u64 + 12 * triangles + vertex * vertices + deformer
+    }
+
+    /// The most memory that [`Self::build`] takes beside its result.
+    pub fn scratch_bytes(&self) -> u64 {
+        let generates_tangents =
+            self.normal_map.is_some() && (self.tangents.is_none() || self.normals.is_none());
+        let tangents = if generates_tangents { tangents::SCRATCH_PER_TRIANGLE } else { 0 };
+        self.triangle_count() as u64 * (12 + tangents) + 4 * self.vertex_count()
     }
 
     /// Reads the vertices that the triangles use. `None` if no triangle is finite.

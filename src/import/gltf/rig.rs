@@ -12,7 +12,8 @@ use super::accessor::Accessor;
 use super::document::{Document, lookup};
 use super::{Source, animation, nodes};
 use crate::import::limits;
-use crate::scene::rig::{Deformer, Local, Node, Property, Rig, Skin};
+use crate::memory;
+use crate::scene::rig::{Deformer, Local, Node, Property, Rig, Skin, Stance};
 use crate::scene::{Mesh, MeshIndex, PrimitiveIndex, Scene};
 
 #[derive(Default, Deserialize)]
@@ -46,6 +47,9 @@ pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
     }
+    let per_node = 2 * size_of::<Node>() + 2 * size_of::<Stance>();
+    let _room =
+        memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
     let mut rig = Rig { animations: animation::read_all(source)?, ..tree(source.document) };
     let (mut moves, mut morphs) = (vec![false; rig.nodes.len()], vec![false; rig.nodes.len()]);
     for track in rig.animations.iter().flat_map(|animation| &animation.tracks) {
@@ -175,6 +179,12 @@ fn part_meshes(scene: &mut Scene, shapes: &[(usize, Shape)]) -> Result<()> {
     let total: u64 = distinct.iter().map(|&(mesh, _)| size(scene, mesh)).sum();
     let limit = limits::DEFORMED_TRIANGLES;
     ensure!(total <= limit, "{total} triangles are skinned or morphed, over the limit of {limit}");
+    let bytes = |mesh: MeshIndex| -> u64 {
+        scene.meshes[mesh.0].primitives.iter().map(|index| scene.primitives[index.0].bytes()).sum()
+    };
+    // A copy may get a deformer of its own, which holds its vertices once more.
+    let bytes: u64 = distinct.iter().map(|&(mesh, _)| 2 * bytes(mesh)).sum();
+    let _room = memory::reserve(bytes, format_args!("deforming {total} triangles"))?;
 
     let (mut copies, mut taken) = (HashMap::new(), HashSet::new());
     for (at, shape) in shapes {

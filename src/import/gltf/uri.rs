@@ -35,6 +35,7 @@ fn embedded(uri: &str) -> Option<&str> {
 /// RFC 2397.
 fn decode(data: &str) -> Result<Vec<u8>> {
     let (media_type, text) = data.split_once(',').context("its data URI has no comma")?;
+    let _room = crate::memory::reserve(text.len() as u64, "decoding its data URI")?;
     let unescaped = || percent_decode_str(text);
     if !media_type.ends_with(";base64") {
         return Ok(unescaped().collect());

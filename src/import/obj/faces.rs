@@ -8,6 +8,7 @@ use super::{Vertices, without_comment};
 use crate::import::polygons::{Corner, Polygons};
 use crate::import::text::Words;
 use crate::import::{Warnings, file};
+use crate::memory;
 use crate::scene::MaterialIndex;
 
 pub(super) struct Faces<'a> {
@@ -75,7 +76,7 @@ impl<'a> Faces<'a> {
         self.corners.clear();
         for word in words {
             let corner = self.corner(word)?;
-            self.corners.push(corner);
+            memory::push(&mut self.corners, corner, "corners")?;
         }
         let count = self.corners.len();
         if count < 3 {

@@ -13,6 +13,7 @@ use glam::{DVec3, Vec2, Vec3};
 use super::polygons::{self, Polygons};
 use super::text::{Lines, Words};
 use super::{Folder, Warnings};
+use crate::memory;
 use crate::scene::Scene;
 use faces::Faces;
 use polypaint::Polypaint;
@@ -72,7 +73,7 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     }
     let (materials, textures) =
         material::convert(&material_names, &library, has_colors, folder, warnings)?;
-    Ok(Scene { textures, ..polygons.finish(materials, warnings) })
+    Ok(Scene { textures, ..polygons.finish(materials, warnings)? })
 }
 
 /// Visits each statement, with the lines that end in a backslash joined to the next. The
@@ -123,11 +124,11 @@ impl Vertices {
             b"v" => {
                 let mut words = without_comment(words);
                 self.polypaint.note_vertex(self.points.len());
-                self.points.push(words.numbers()?.into());
+                memory::push(&mut self.points, words.numbers()?.into(), "vertices")?;
                 // One more number would be a weight, which only curves use.
                 if let [Some(r), Some(g), Some(b)] = [(); 3].map(|()| words.optional_number()) {
                     self.colors.resize(self.points.len() - 1, Vec3::ONE);
-                    self.colors.push(DVec3::new(r, g, b).as_vec3());
+                    memory::push(&mut self.colors, DVec3::new(r, g, b).as_vec3(), "colours")?;
                 }
             }
             b"vt" => {
@@ -135,11 +136,11 @@ impl Vertices {
                 let u = words.number();
                 let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
                 let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_cut)?;
-                self.uvs.push(polygons::uv(u, v));
+                memory::push(&mut self.uvs, polygons::uv(u, v), "texture coordinates")?;
             }
             b"vn" => {
                 let normal = self.or_zeros(without_comment(words).numbers(), is_cut)?;
-                self.normals.push(DVec3::from(normal).as_vec3());
+                memory::push(&mut self.normals, DVec3::from(normal).as_vec3(), "normals")?;
             }
             b"f" => self.polypaint.note_face(),
             polypaint::KEYWORD => self.polypaint.read(words),

@@ -11,6 +11,7 @@ use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
 use super::textures::{self, Files, Recipe, Textures};
 use super::{Folder, Warnings, limits};
+use crate::memory;
 use crate::scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
 use colors::ColorColumns;
 use header::{Element, Header};
@@ -84,7 +85,7 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
     }
     let textures = textures::attach(wanted.make(&files, warnings)?, &mut materials);
-    Ok(Scene { textures, ..reader.polygons.finish(materials, warnings) })
+    Ok(Scene { textures, ..reader.polygons.finish(materials, warnings)? })
 }
 
 #[derive(Default)]
@@ -120,6 +121,15 @@ impl Reader {
             [&["s", "u", "texture_s", "texture_u"], &["t", "v", "texture_t", "texture_v"]],
         );
         let color = ColorColumns::of(element);
+        let (count, has) = (element.count as usize, usize::from);
+        let bytes =
+            24 + 12 * has(normal.is_some()) + 8 * has(uv.is_some()) + 12 * has(color.is_some());
+        let _room =
+            memory::reserve((count * bytes) as u64, format_args!("reading {count} vertices"))?;
+        self.polygons.points.reserve_exact(count);
+        self.normals.reserve_exact(count * has(normal.is_some()));
+        self.uvs.reserve_exact(count * has(uv.is_some()));
+        self.colors.reserve_exact(count * has(color.is_some()));
         records.each(element, |record| {
             self.polygons.points.push(vector(record, point));
             self.normals.extend(normal.map(|normal| vector(record, normal).as_vec3()));
@@ -157,7 +167,7 @@ impl Reader {
             }
             corners.clear();
             for &index in record.list(indices) {
-                corners.push(self.corner(index)?);
+                memory::push(&mut corners, self.corner(index)?, "corners")?;
             }
             let uvs = uvs.map_or(&[][..], |uvs| record.list(uvs)).as_chunks().0;
             corners.iter_mut().zip(uvs).for_each(|(it, &[u, v])| it.uv = polygons::uv(u, v));

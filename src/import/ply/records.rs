@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::header::{Element, Encoding, Scalar};
 use crate::import::text::Lines;
+use crate::memory;
 
 /// A place in the data.
 #[derive(Clone)]
@@ -39,7 +40,7 @@ impl Record {
             let length = property.length.map_or(Ok(1.0), &mut next)?;
             ensure!(length >= 0.0 && length == f64::from(length as u32), "{length} is no length");
             for _ in 0..length as u32 {
-                self.values.push(next(property.scalar)?);
+                memory::push(&mut self.values, next(property.scalar)?, "values")?;
             }
         }
         self.starts.push(self.values.len());

@@ -13,7 +13,8 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 
-use super::{Warnings, limits, origin, repair, vertices};
+use super::{Warnings, limits, origin, repair, tangents, vertices};
+use crate::memory;
 use crate::scene::{
     Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene, srgb,
 };
@@ -72,6 +73,8 @@ pub(super) struct Polygons {
     names: Vec<String>,
     mesh_of: HashMap<String, MeshIndex>,
     triangle_count: u64,
+    /// The number of triangles at which to make sure again that there is memory for more.
+    next_memory_check: u64,
     triangulator: Triangulator,
 }
 
@@ -131,6 +134,9 @@ impl Polygons {
         self.triangle_count += corners.len() as u64 - 2;
         let limit = limits::TRIANGLES;
         ensure!(self.triangle_count <= limit, "the triangles pass the limit of {limit}");
+        if self.triangle_count >= self.next_memory_check {
+            self.check_memory(corners.len())?;
+        }
         self.vertices.newest.resize(self.points.len(), Vertices::END);
         align_normals(corners, &self.points);
         let Part { triangles, polygons, .. } = &mut self.parts[self.current];
@@ -147,8 +153,45 @@ impl Polygons {
         Ok(())
     }
 
+    /// Fails unless every list could double once more, and a polygon of `corners` be triangulated.
+    /// How far the lists will grow is known only at the end of the file.
+    fn check_memory(&mut self, corners: usize) -> Result<()> {
+        const STEP: u64 = 1 << 14;
+        const BYTES_PER_CORNER: usize = 300;
+        self.next_memory_check = self.triangle_count + STEP;
+        let vertices = self.vertices.corners.capacity() * (size_of::<Corner>() + 4);
+        let lists = vertices + 16 * self.points.len() + 4 * size_of::<Part>() * self.parts.len();
+        let bytes = (lists + BYTES_PER_CORNER * corners) as u64 + 16 * self.triangle_count;
+        memory::reserve(bytes, format_args!("reading beyond triangle {}", self.triangle_count))?;
+        Ok(())
+    }
+
+    /// The most memory that [`Self::finish`] takes.
+    fn bytes_to_finish(&self, materials: &[Material]) -> u64 {
+        let corners = &self.vertices.corners;
+        let has = |differs: fn(&Corner) -> bool, bytes| {
+            if corners.iter().any(differs) { bytes } else { 0 }
+        };
+        let vertex = 12
+            + 9
+            + has(|it| it.normal != Vec3::ZERO || it.smoothing_group != 0, 12)
+            + has(|it| it.uv != Vec2::ZERO, 8)
+            + has(|it| it.color != Vec3::ONE, 12 + 16);
+        let part = |part: &Part| {
+            let triangles = part.triangles.len() as u64;
+            let tangents = materials[part.material.0]
+                .normal_map
+                .map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE + 150);
+            let own = 2 * (size_of::<Primitive>() + size_of::<Placement>()) as u64 + 200;
+            own + tangents * triangles
+        };
+        vertex * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()
+    }
+
     /// A scene without its textures. `materials` has every one that was selected.
-    pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Scene {
+    pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Scene> {
+        let step = format_args!("building meshes of {} triangles", self.triangle_count);
+        let _room = memory::reserve(self.bytes_to_finish(&materials), step)?;
         let triangles = self.parts.iter().flat_map(|part| &part.triangles);
         smooth::fill_in_normals(&mut self.vertices, &self.points, triangles);
         let Vertices { corners, .. } = self.vertices;
@@ -196,7 +239,7 @@ impl Polygons {
                 anchor: None,
             })
             .collect();
-        Scene { materials, ..scene }
+        Ok(Scene { materials, ..scene })
     }
 }
 

@@ -12,6 +12,7 @@ use image::codecs::hdr::HdrDecoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use rayon::prelude::*;
 
+use crate::memory::{self, OutOfMemory, Reservation};
 use crate::scene::{FloatImage, srgb};
 
 /// A sky of this size takes 1.5 GiB, and is as wide as the textures of most devices can be.
@@ -24,16 +25,23 @@ const EXR_MAGIC: [u8; 4] = [0x76, 0x2f, 0x31, 0x01];
 
 /// The image in the file, with its values as they are.
 pub(super) fn read(path: &Path) -> Result<FloatImage> {
+    let room = memory::reserve(path.metadata()?.len(), "reading it")?;
     let bytes = std::fs::read(path)?;
+    drop(room);
+    let blame = |fault: &'static str| {
+        move |error: anyhow::Error| {
+            if error.is::<OutOfMemory>() { error } else { error.context(fault) }
+        }
+    };
     if bytes.starts_with(&EXR_MAGIC) {
-        read_exr(&bytes).context("bad OpenEXR image")
+        read_exr(&bytes).map_err(blame("bad OpenEXR image"))
     } else if bytes.starts_with(b"#?") {
-        read_hdr(&bytes).context("bad Radiance image")
+        read_hdr(&bytes).map_err(blame("bad Radiance image"))
     } else {
         // TGA has no signature.
         let is_tga = ImageFormat::from_path(path).is_ok_and(|format| format == ImageFormat::Tga);
         match image::guess_format(&bytes).ok().or(is_tga.then_some(ImageFormat::Tga)) {
-            Some(format) => read_plain(&bytes, format).context("bad image"),
+            Some(format) => read_plain(&bytes, format).map_err(blame("bad image")),
             None => bail!("it is not a Radiance (.hdr), OpenEXR, PNG, JPEG, WebP or TIFF image"),
         }
     }
@@ -60,6 +68,7 @@ fn read_hdr(bytes: &[u8]) -> Result<FloatImage> {
     let (width, height) = decoder.dimensions();
     let size = Vec2(width as usize, height as usize);
     check_size(size)?;
+    let _room = reserve(size, 0)?;
     let mut image = blank(size);
     decoder.read_image(bytemuck::cast_slice_mut(&mut image.texels))?;
     Ok(image)
@@ -71,7 +80,9 @@ fn read_plain(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
     reader.no_limits();
     let decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
-    check_size(Vec2(width as usize, height as usize))?;
+    let size = Vec2(width as usize, height as usize);
+    check_size(size)?;
+    let _room = reserve(size, 2 * usize::from(decoder.color_type().bytes_per_pixel()))?;
     let is_linear = matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F);
     let mut values = DynamicImage::from_decoder(decoder)?.into_rgb32f().into_raw();
     if !is_linear {
@@ -88,6 +99,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
         ensure!(!cube, "it is a cube map, and a sky must be equirectangular");
     }
+    let largest = chunks.headers().iter().map(|it| it.layer_size).max_by_key(|size| size.area());
+    let _room = reserve(largest.unwrap_or_default(), 1)?;
     let channels = chunks.headers().iter().flat_map(|header| &header.channels.list);
     let names: Vec<_> = channels.map(|channel| channel.name.to_string()).collect();
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().specific_channels();
@@ -134,6 +147,12 @@ fn choose_channels<'a, const N: usize>(
         (!layer.is_empty(), !COMBINED_PASSES.contains(&&*pass))
     };
     complete.min_by_key(|(layer, _)| rank(layer)).map(|(_, channels)| channels)
+}
+
+/// Reserves the memory for the texels, and `scratch` bytes more for each.
+fn reserve(size: Vec2<usize>, scratch: usize) -> Result<Reservation> {
+    let (Vec2(width, height), bytes) = (size, size.area() * (size_of::<Vec3>() + scratch));
+    Ok(memory::reserve(bytes as u64, format_args!("decoding {width}x{height} texels"))?)
 }
 
 fn check_size(Vec2(width, height): Vec2<usize>) -> Result<()> {

@@ -101,6 +101,13 @@ impl Difference {
             return Ok(Self { grid, fault, mean_flip: 1.0, differing, pinholes: 0, heat });
         }
         let aov = common_aov(a, b)?;
+        // Two sets of levels, the FLIP error, and the looks that have to be painted.
+        let painted = [a, b].iter().filter(|picture| picture.display.is_none()).count();
+        let (Grid { width, height }, bytes) = (grid, grid.len() * (36 + 4 * painted));
+        let _room = crate::memory::reserve(
+            bytes as u64,
+            format_args!("comparing {width}x{height} pixels"),
+        )?;
         let looks = [a, b].map(|picture| look::paint(picture, aov, &[a, b]));
         let looks = [&*looks[0], &*looks[1]];
         let of_looks = || Verdict::of(grid, &Levels::of_looks(looks));

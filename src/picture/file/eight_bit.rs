@@ -8,7 +8,7 @@ use image::codecs::png::PngDecoder;
 use image::codecs::webp::{WebPDecoder, WebPEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageDecoder};
 
-use super::checked_size;
+use super::{checked_size, reserve};
 use crate::picture::{Picture, look};
 
 /// High enough that the hard edges of a rendering do not ring visibly.
@@ -76,7 +76,13 @@ pub(super) fn decode_jpeg(bytes: &[u8]) -> Result<Picture> {
 
 fn decode(decoder: impl ImageDecoder) -> Result<Picture> {
     let (width, height) = decoder.dimensions();
-    checked_size(width as usize, height as usize)?;
+    let size = checked_size(width as usize, height as usize)?;
+    let _room = reserve(size, usize::from(decoder.color_type().bytes_per_pixel()) + 6)?;
     let rgba = DynamicImage::from_decoder(decoder)?.into_rgba8();
-    Ok(Picture::from_rgba8(width, height, rgba.as_chunks().0.to_vec()))
+    Ok(Picture::from_rgba8(
+        width,
+        height,
+        bytemuck::try_cast_vec(rgba.into_raw())
+            .unwrap_or_else(|(_, raw)| raw.as_chunks().0.to_vec()),
+    ))
 }

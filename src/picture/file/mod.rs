@@ -20,6 +20,7 @@ pub(super) use staging::write_all;
 pub(crate) use staging::{abandon_writes, resolve};
 
 use super::{Aov, Picture, Values, look};
+use crate::memory::{self, Reservation};
 
 /// 16,384 squared. A damaged header can claim any size, and failing to allocate it would abort.
 const MAX_PIXELS: usize = 1 << 28;
@@ -98,6 +99,15 @@ pub(super) fn load(path: &Path) -> Result<Picture> {
 }
 
 fn encode(format: Format, picture: &Picture) -> Result<Vec<u8>> {
+    // A copy in the encoder's layout, and the file, which may grow by doubling.
+    let look = if picture.display.is_some() { 0 } else { 8 };
+    let per_pixel = match format {
+        Format::Png | Format::Jpeg => look + 8,
+        Format::WebP => look + 12,
+        Format::Exr | Format::Npy if picture.floats().is_some() => 10 * picture.aov.channels(),
+        Format::Exr | Format::Npy => 14 * picture.aov.channels(),
+    };
+    let _room = memory::reserve((picture.pixel_count() * per_pixel) as u64, "encoding it")?;
     match format {
         Format::Png => encode_png(picture),
         Format::Jpeg => eight_bit::encode_jpeg(picture),
@@ -112,7 +122,9 @@ fn decode(path: &Path) -> Result<Picture> {
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.by_ref().take(12).read_to_end(&mut bytes)?;
     let format = Format::of_content(&bytes)?;
+    let room = memory::reserve(file.metadata()?.len(), "reading it")?;
     file.read_to_end(&mut bytes)?;
+    drop(room);
     match format {
         Format::Png => eight_bit::decode_png(&bytes),
         Format::Jpeg => eight_bit::decode_jpeg(&bytes),
@@ -133,6 +145,12 @@ fn checked_size(width: usize, height: usize) -> Result<(u32, u32)> {
         "it is {width}×{height}, and a picture has from 1 to {MAX_PIXELS} pixels"
     );
     Ok((width as u32, height as u32))
+}
+
+/// Reserves `per_pixel` bytes for decoding a picture of a [checked size](checked_size).
+fn reserve((width, height): (u32, u32), per_pixel: usize) -> Result<Reservation> {
+    let bytes = u64::from(width) * u64::from(height) * per_pixel as u64;
+    Ok(memory::reserve(bytes, format_args!("decoding {width}x{height} pixels"))?)
 }
 
 /// What EXR and NPY files hold of a picture that is not of indices.

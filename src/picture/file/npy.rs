@@ -34,6 +34,7 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Picture> {
         _ => bail!("its shape is {:?}, not height × width × up to 4 channels", header.shape),
     };
     let size = checked_size(width, height)?;
+    let _room = crate::memory::reserve(2 * data.len() as u64, "decoding it")?;
     let array = Array { data, width, height, channels, is_fortran: header.is_fortran };
     let values = match header.dtype {
         "<f4" => Values::Floats(array.read(f32::from_le_bytes)?),

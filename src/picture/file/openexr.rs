@@ -10,7 +10,7 @@ use exr::prelude::{
     ReadChannels, ReadLayers, Text, WritableImage,
 };
 
-use super::{checked_size, floats_to_write, from_values};
+use super::{checked_size, floats_to_write, from_values, reserve};
 use crate::picture::{Aov, Picture, Values};
 
 const AOV_ATTRIBUTE: &str = "triptych:aov";
@@ -56,8 +56,14 @@ pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Picture> {
+    let mut room = None;
     for header in MetaData::read_from_buffered(bytes, false)?.headers {
-        checked_size(header.layer_size.width(), header.layer_size.height())?;
+        let size = checked_size(header.layer_size.width(), header.layer_size.height())?;
+        if room.is_none() && !header.deep {
+            let channels = header.channels.list.len();
+            room =
+                Some(reserve(size, 4 * channels + if channels < 3 { 4 * channels } else { 16 })?);
+        }
     }
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().all_channels();
     // Without `pedantic`, a block that is missing or damaged would be read as zeros.

@@ -1,0 +1,154 @@
+//! Refuses work that would not fit in memory, before anything is allocated for it.
+//!
+//! A failed allocation aborts the process, and a cgroup's limit kills it without any failing. So
+//! each step that needs much memory first calls [`reserve`] with an upper bound.
+
+use std::fmt;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use bytesize::ByteSize;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
+
+/// Kept free for all that is too small to be reserved.
+const HEADROOM: u64 = 32 << 20;
+
+/// Bytes that may still be reserved before the system is asked again what is free.
+static CREDIT: AtomicU64 = AtomicU64::new(HEADROOM / 4);
+/// Bytes of the live reservations, by [`Kind`].
+static RESERVED: [AtomicU64; 2] = [AtomicU64::new(0), AtomicU64::new(0)];
+
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    /// Held while a step allocates, so that steps on other threads do not count on the same bytes.
+    Heap,
+    /// Held for the life of device memory that lies in the host's. Drivers map that as shared
+    /// memory, which a cgroup's resident size leaves out and the data limit does not cover.
+    Device,
+}
+
+/// Bytes that count as taken until this is dropped.
+pub struct Reservation {
+    bytes: u64,
+    kind: Kind,
+}
+
+/// The error of a step that does not fit.
+#[derive(Debug)]
+pub struct OutOfMemory {
+    step: String,
+    needed: u64,
+    free: u64,
+    limit: &'static str,
+}
+
+/// Reserves `bytes` for a `step`, which is named as in "decoding 60 textures".
+pub fn reserve(bytes: u64, step: impl fmt::Display) -> Result<Reservation, OutOfMemory> {
+    Reservation::new(bytes, Kind::Heap, step)
+}
+
+/// Reserves device memory that lies in the host's. The reservation must live as long as it does.
+pub fn reserve_for_device(bytes: u64, step: impl fmt::Display) -> Result<Reservation, OutOfMemory> {
+    Reservation::new(bytes, Kind::Device, step)
+}
+
+/// Appends to a list whose final length is not known, if the memory allows it to grow.
+#[inline]
+pub fn push<T>(list: &mut Vec<T>, item: T, items: &str) -> Result<(), OutOfMemory> {
+    if list.len() == list.capacity() {
+        check_growth(list, items)?;
+    }
+    list.push(item);
+    Ok(())
+}
+
+/// Fails unless `list` could double once more.
+#[cold]
+pub fn check_growth<T>(list: &Vec<T>, items: &str) -> Result<(), OutOfMemory> {
+    // Until its spare capacity is filled, a cgroup has not been charged for that either.
+    let bytes = (2 * list.capacity() - list.len()) * size_of::<T>();
+    reserve(bytes as u64, format_args!("holding over {} {items}", list.len())).map(drop)
+}
+
+impl Reservation {
+    fn new(bytes: u64, kind: Kind, step: impl fmt::Display) -> Result<Self, OutOfMemory> {
+        if CREDIT.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(bytes)).is_err() {
+            let (free, limit) = tightest_limit(kind);
+            let free = free.saturating_sub(RESERVED[Kind::Heap as usize].load(Relaxed) + HEADROOM);
+            let Some(left) = free.checked_sub(bytes) else {
+                return Err(OutOfMemory { step: step.to_string(), needed: bytes, free, limit });
+            };
+            // Other processes take memory too, so only a part of what is left is trusted. A device
+            // reservation has not looked at every limit.
+            CREDIT.store(if kind == Kind::Heap { left / 4 } else { 0 }, Relaxed);
+        }
+        RESERVED[kind as usize].fetch_add(bytes, Relaxed);
+        Ok(Self { bytes, kind })
+    }
+}
+
+impl Drop for Reservation {
+    fn drop(&mut self) {
+        RESERVED[self.kind as usize].fetch_sub(self.bytes, Relaxed);
+    }
+}
+
+/// The bytes that are free under the tightest limit, and where that is, to end a sentence.
+fn tightest_limit(kind: Kind) -> (u64, &'static str) {
+    let mut limits = system_limits().unwrap_or_default();
+    limits.extend(resource_limits(kind).unwrap_or_default());
+    limits.into_iter().min().unwrap_or((u64::MAX, "at all"))
+}
+
+/// What the machine and the process's cgroup have free. File caches count as free.
+fn system_limits() -> Option<Vec<(u64, &'static str)>> {
+    let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
+    system.refresh_memory();
+    let (own, nothing) = (ProcessesToUpdate::Some(&[pid]), ProcessRefreshKind::nothing());
+    system.refresh_processes_specifics(own, false, nothing.without_tasks());
+    // Without /proc, every figure is zero.
+    let total = Some(system.total_memory()).filter(|&total| total > 0)?;
+    let mut limits = vec![(system.available_memory() + system.free_swap(), "on this machine")];
+    let cgroup = system.process(pid).and_then(|process| process.cgroup_limits());
+    if let Some(cgroup) =
+        cgroup.or_else(|| system.cgroup_limits()).filter(|it| it.total_memory < total)
+    {
+        let used = cgroup.rss + RESERVED[Kind::Device as usize].load(Relaxed);
+        limits.push((
+            cgroup.total_memory.saturating_sub(used),
+            "under the container's (cgroup) limit",
+        ));
+    }
+    Some(limits)
+}
+
+/// What is free under `RLIMIT_AS` and `RLIMIT_DATA`.
+#[cfg(target_os = "linux")]
+fn resource_limits(kind: Kind) -> Option<Vec<(u64, &'static str)>> {
+    use rustix::process::{Resource, getrlimit};
+
+    let statm = std::fs::read_to_string("/proc/self/statm").ok()?;
+    // proc(5) has the pages of the address space in field 0, and those of data in field 5.
+    let free = |resource, field: usize, name| {
+        let pages: u64 = statm.split_whitespace().nth(field)?.parse().ok()?;
+        let used = pages * rustix::param::page_size() as u64;
+        Some((getrlimit(resource).current?.saturating_sub(used), name))
+    };
+    let data = free(Resource::Data, 5, "under the process's data limit (ulimit -d)");
+    let space = free(Resource::As, 0, "under the process's address space limit (ulimit -v)");
+    Some(space.into_iter().chain(data.filter(|_| kind == Kind::Heap)).collect())
+}
+
+#[cfg(not(target_os = "linux"))]
+fn resource_limits(_: Kind) -> Option<Vec<(u64, &'static str)>> {
+    None
+}
+
+impl fmt::Display for OutOfMemory {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { step, limit, .. } = self;
+        let [needed, free] = [self.needed, self.free].map(|bytes| ByteSize(bytes).display().si());
+        write!(f, "{step} needs {needed} of memory, and only {free} is free {limit}")
+    }
+}
+
+impl std::error::Error for OutOfMemory {}

@@ -1,0 +1,52 @@
+//! The memory that a scene's derived data takes. The factors are upper bounds of measured peaks.
+
+use super::Scene;
+use crate::memory::{self, OutOfMemory, Reservation};
+
+/// Bytes for each primitive, stored triangle, stored vertex and instance.
+#[derive(Clone, Copy, Default)]
+pub struct Footprint {
+    pub primitive: u64,
+    pub triangle: u64,
+    pub vertex: u64,
+    pub instance: u64,
+}
+
+const CLUSTERS: Footprint = Footprint { primitive: 500, triangle: 22, vertex: 10, instance: 0 };
+const LEVELS: Footprint = Footprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
+
+impl Scene {
+    /// Finding the bounds lists the instances, in a list that grows by doubling.
+    pub(crate) const BOUNDS_BYTES_PER_INSTANCE: u64 = 64;
+
+    pub(crate) fn bytes_of(&self, footprint: Footprint) -> u64 {
+        let stored = self.primitives.iter().map(|it| {
+            footprint.primitive
+                + footprint.triangle * it.triangles.len() as u64
+                + footprint.vertex * it.positions.len() as u64
+        });
+        stored.sum::<u64>() + footprint.instance * self.instance_count() as u64
+    }
+
+    pub(crate) fn reserve_for_bounds(&self) -> Result<Reservation, OutOfMemory> {
+        let count = self.instance_count();
+        let bytes = Self::BOUNDS_BYTES_PER_INSTANCE * count as u64;
+        memory::reserve(bytes, format_args!("bounding {count} instances"))
+    }
+
+    /// Reserves the memory of `footprint` for `step`, and that of the clusters if they are yet to
+    /// be built.
+    pub(crate) fn reserve(
+        &self,
+        footprint: Footprint,
+        step: &str,
+    ) -> Result<Reservation, OutOfMemory> {
+        let clusters = if self.clustered.get().is_none() { self.bytes_of(CLUSTERS) } else { 0 };
+        memory::reserve(clusters + self.bytes_of(footprint), format_args!("{step} {}", self.name))
+    }
+
+    /// Reserves the memory that [`Self::build_levels`] needs.
+    pub(crate) fn reserve_for_levels(&self) -> Result<Reservation, OutOfMemory> {
+        self.reserve(LEVELS, "building the levels of detail of")
+    }
+}
