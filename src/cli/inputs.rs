@@ -51,14 +51,21 @@ impl Inputs {
         }
     }
 
-    /// Refuses an output that cannot be written, or that is an input. Returns its resolved path.
-    pub fn check_output(&self, output: &Path) -> Result<PathBuf> {
-        // An input comes first: that it is read-only would be the lesser reason.
+    /// Refuses an output that is one of the inputs.
+    pub fn refuse_overwrite(&self, output: &Path) -> Result<()> {
         let identity = resolve(output).ok().and_then(|path| FileIdentity::of(&path));
         if let Some(input) = identity.and_then(|identity| self.0.get(&identity)) {
             let output = output.display();
             bail!("cannot write {output}: that would overwrite an input of this run, {input}");
         }
+        Ok(())
+    }
+
+    /// Gets ready to write an output: refuses one that is an input or cannot be written, and
+    /// starts to listen for signals. Returns its resolved path.
+    pub fn check_output(&self, output: &Path) -> Result<PathBuf> {
+        self.refuse_overwrite(output)?;
+        super::signals::listen()?;
         check_writable(output)
     }
 }

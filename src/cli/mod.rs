@@ -82,9 +82,8 @@ enum Outcome {
 pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| error.exit());
     warnings::install_logger();
-    // The cap comes first, since it needs the process to have only one thread.
-    let ready = cli.threads.map_or(Ok(()), cap_threads).and_then(|()| signals::listen());
-    match ready.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
+    let capped = cli.threads.map_or(Ok(()), cap_threads);
+    match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
         Ok(Outcome::Done) if cli.strict && warnings::any() => ExitCode::from(1),
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),

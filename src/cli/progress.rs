@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::{print, signals};
@@ -34,11 +35,11 @@ impl Progress {
 
     /// From now on the first Ctrl+C ends the picture with the samples that it has, and the second
     /// ends the program.
-    pub fn catch_ctrl_c(self: &Arc<Self>) {
+    pub fn catch_ctrl_c(self: &Arc<Self>) -> Result<()> {
         let progress = Arc::downgrade(self);
         signals::on_interrupt(move || {
             progress.upgrade().is_some_and(|progress| !progress.is_interrupted.swap(true, Relaxed))
-        });
+        })
     }
 
     /// Starts on one of the `pictures` of a model. Both are counted from 0.

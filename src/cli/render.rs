@@ -105,7 +105,11 @@ impl Render {
         pattern.check(&models, !self.frames.is_single())?;
         let inputs = Inputs::of_drawing(models.iter().filter_map(|it| it.path), &settings.sky);
         if let Some(capture) = &self.capture {
-            inputs.check_output(capture).context("--capture")?;
+            inputs.refuse_overwrite(capture).context("--capture")?;
+        }
+        // A lone picture that is bound to be refused is not worth loading its model for.
+        if let ([only], false, false) = (&models[..], self.frames.is_sequence(), self.json) {
+            pattern.paths(*only, 0).iter().try_for_each(|path| inputs.refuse_overwrite(path))?;
         }
 
         let is_batch = models.len() > 1;
@@ -123,7 +127,7 @@ impl Render {
         };
         let (first, renderer) = rayon::join(|| load(models[0]), start_renderer);
         if settings.traces_light() {
-            progress.catch_ctrl_c();
+            progress.catch_ctrl_c()?;
         }
         let (renderer, claimed, model_count) = (Some(renderer?), HashSet::new(), models.len());
         let mut batch =

@@ -1,6 +1,7 @@
 //! The signals that end the program. None of them leaves a temporary file behind.
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 
@@ -12,8 +13,15 @@ pub const INTERRUPTED: u8 = 130;
 static ON_INTERRUPT: OnceLock<Box<dyn Fn() -> bool + Send + Sync>> = OnceLock::new();
 
 /// Offers every Ctrl+C to `handler`. The program ends unless that returns true.
-pub fn on_interrupt(handler: impl Fn() -> bool + Send + Sync + 'static) {
+pub fn on_interrupt(handler: impl Fn() -> bool + Send + Sync + 'static) -> Result<()> {
     ON_INTERRUPT.get_or_init(|| Box::new(handler));
+    listen()
+}
+
+/// Takes over the signals, which a command does before it writes its first file.
+pub fn listen() -> Result<()> {
+    static IS_LISTENING: AtomicBool = AtomicBool::new(false);
+    if IS_LISTENING.swap(true, Relaxed) { Ok(()) } else { start_listener() }
 }
 
 fn interrupt(exit_by_default: impl FnOnce()) {
@@ -26,7 +34,7 @@ fn interrupt(exit_by_default: impl FnOnce()) {
 
 /// Starts the thread that waits for signals.
 #[cfg(unix)]
-pub fn listen() -> Result<()> {
+fn start_listener() -> Result<()> {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGXFSZ};
     use signal_hook::iterator::Signals;
     use signal_hook::low_level::emulate_default_handler;
@@ -66,7 +74,7 @@ fn is_ignored(signal: libc::c_int) -> bool {
 
 /// Starts the thread that waits for Ctrl+C.
 #[cfg(not(unix))]
-pub fn listen() -> Result<()> {
+fn start_listener() -> Result<()> {
     ctrlc::set_handler(|| interrupt(|| std::process::exit(INTERRUPTED.into())))
         .context("cannot listen for Ctrl+C")
 }

@@ -65,6 +65,7 @@ impl View {
             let inputs = super::inputs::Inputs::of_drawing(drawing.model.as_deref(), &settings.sky);
             inputs.check_output(capture).context("--capture")?;
         }
+        super::signals::listen()?;
         if verbose {
             log::set_max_level(log::LevelFilter::Info);
         }

@@ -164,7 +164,7 @@ impl TextReader {
                     self.end_facet()?;
                     (self.facet, is_in_normal) = (Some(Vec::with_capacity(3)), true);
                 }
-                _ if starts("endsolid") || is("end") => {
+                facet if starts("endsolid") || is("end") && facet.is_none() => {
                     self.end_facet()?;
                     self.in_solid = false;
                     break;

@@ -50,7 +50,7 @@ pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> 
         _ => picture.ids().is_some_and(|ids| ids.iter().all(|&id| id < 0)),
     };
     if is_blank {
-        let is_certain = !rank(&picture).1;
+        let is_certain = rank(&picture) != (true, true);
         let cause = ProjectedArea::of(scene, settings)?.cause_of_blank(is_certain);
         cause.inspect(|cause| log::warn!("the picture is blank: {cause}"));
     }

@@ -202,19 +202,24 @@ fn lights_and_cameras_ride_on_their_nodes_and_framing_is_of_the_pose() {
 }
 
 #[test]
-fn a_broken_skin_or_animation_is_refused_with_its_place() {
+fn a_broken_skin_is_refused_and_a_broken_track_left_out_each_with_its_place() {
     let shell = Shell::new();
     for (pointer, value, complaint) in [
         ("/skins/0/joints", json!([4]), "node 2, skin 0: a vertex names joint 1"),
         ("/skins/0/joints/1", json!(77), "node index 77 is out of range"),
-        ("/animations/0/channels/1/sampler", json!(9), "animation 0, channel 1: sampler index 9"),
+        (
+            "/animations/0/channels/1/sampler",
+            json!(9),
+            "animation 0, channel 1 is left out: sampler index 9",
+        ),
         ("/animations/0/samplers/0/interpolation", json!("CUBICSPLINE"), "its keys need 6"),
     ] {
         let mut model = arm();
         *model.document.pointer_mut(pointer).unwrap() = value;
         model.save(&shell.path("bad.glb"));
         let run = shell.run("info bad.glb");
-        assert!(run.status == 2 && run.stderr.contains(complaint), "{}", run.stderr);
+        let status = if pointer.starts_with("/skins") { 2 } else { 0 };
+        assert!(run.status == status && run.stderr.contains(complaint), "{}", run.stderr);
     }
     let run = shell_with_arm().run("render arm.glb --animation jump -o a.png");
     assert!(run.status == 2 && run.stderr.contains("only 0 \"wave\""), "{}", run.stderr);

@@ -15,6 +15,9 @@ fn corpus() -> Option<PathBuf> {
     folder
 }
 
+/// The corpus's folder of other formats, points and splats, for which it lists no triangles.
+const UNCOUNTED: &str = "formats/";
+
 fn is_model(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["gltf", "glb", "obj", "ply", "stl"].iter().any(|known| extension == *known)
@@ -39,7 +42,7 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
         let cells: Vec<_> = line.split('|').map(str::trim).collect();
         let ["", file, _, _, triangles, ..] = cells[..] else { continue };
         let path = corpus.join(section).join(file.trim_matches('`'));
-        if !is_model(&path) {
+        if section == UNCOUNTED || !is_model(&path) {
             continue;
         }
         listed_files += 1;
@@ -48,7 +51,7 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
         assert_eq!(scene.triangle_count(), listed, "{file}");
         assert!(warnings.is_empty() || listed == 0, "{file}: {warnings:?}");
     }
-    assert_eq!(listed_files, count_models(&corpus));
+    assert_eq!(listed_files, count_models(&corpus) - count_models(&corpus.join(UNCOUNTED)));
 }
 
 #[test]

@@ -222,6 +222,9 @@ mod tests {
     fn a_file_in_the_folders_place_is_an_error() {
         let file = tempfile::NamedTempFile::new().unwrap();
         let error = report("plain", &pixel()).save(file.path()).unwrap_err();
-        assert_eq!(error.to_string(), format!("cannot make the folder {}", file.path().display()));
+        assert_eq!(
+            error.to_string(),
+            format!("cannot write {}", file.path().join("index.html").display())
+        );
     }
 }

@@ -62,11 +62,16 @@ impl Deformer {
             // The cofactor matrix is the inverse transpose, but for the determinant.
             let basis @ Mat3A { x_axis: x, y_axis: y, z_axis: z } = matrix(vertex).matrix3;
             let cofactors = Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y));
-            (cofactors * normal).normalize_or_zero() * side(basis)
+            // In `f32`, the square of a tiny vector would lose its precision.
+            (cofactors * normal).as_dvec3().normalize_or_zero().as_vec3() * side(basis)
         });
         update(&mut to.tangents, |vertex, tangent| {
             let basis = matrix(vertex).matrix3;
-            (basis * tangent.truncate()).normalize_or(Vec3::X).extend(tangent.w * side(basis))
+            (basis * tangent.truncate())
+                .as_dvec3()
+                .normalize_or(glam::DVec3::X)
+                .as_vec3()
+                .extend(tangent.w * side(basis))
         });
     }
 

@@ -78,6 +78,7 @@ fn the_json_fields_are_as_listed() {
         ("info", "info --disable mesh --json"),
         ("info MODEL", "info scene.glb --json"),
         ("info MODEL", "info arm.glb --json"),
+        ("render", "render tile.glb --size 8x8 --time 1 --denoise -o b.png --json"),
     ] {
         let value = serde_json::from_str(&shell.run(line).stdout).expect(line);
         add_fields(&value, &format!("{name}: "), &mut fields);
