@@ -46,7 +46,7 @@ def comb(count: int) -> str:
 
 
 def spiral(count: int) -> str:
-    angle = np.linspace(10, count / 20, count // 2)
+    angle = 10 + np.arange(count // 2) * np.pi / 32
     angle, radius = np.append(angle, angle[::-1]), np.append(angle + 3, angle[::-1]) / angle[-1]
     return polygon(radius * np.cos(angle), radius * np.sin(angle))
 

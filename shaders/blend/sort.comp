@@ -15,6 +15,8 @@ SHARED struct SortFragments {
     BufferIndex view;
     StorageIndex visibility;
     FragmentLists lists;
+    BufferIndex count;
+    uint capacity;
 };
 
 PUSH(SortFragments);
@@ -35,31 +37,35 @@ bool is_in_front(Fragment a, Fragment b) {
     return a.instance != b.instance ? a.instance > b.instance : a.triangle > b.triangle;
 }
 
-// Bottom-up merge sort of a linked list: O(n log n), with no storage. Returns the new head.
-uint merge_sort(uint head, uint count) {
-    for (uint width = 1; width < count; width *= 2) {
-        uint left = head, tail = NONE;
-        while (left != NONE) {
-            uint right = left, left_count = 0, right_count = width;
-            for (; left_count < width && right != NONE; left_count++) right = FRAGMENT(right).next;
-            while (left_count > 0 || (right_count > 0 && right != NONE)) {
-                bool takes_right = right_count > 0 && right != NONE;
-                if (takes_right && left_count > 0) takes_right = is_in_front(FRAGMENT(right), FRAGMENT(left));
-                uint taken = takes_right ? right : left, next = FRAGMENT(taken).next;
-                if (takes_right) {
-                    right = next;
-                    right_count--;
-                } else {
-                    left = next;
-                    left_count--;
-                }
-                if (tail == NONE) head = taken; else FRAGMENT(tail).next = taken;
-                tail = taken;
-            }
-            left = right;
-        }
-        FRAGMENT(tail).next = NONE;
+// Merges two sorted lists, either of which may be empty, and returns the head.
+uint merge(uint left, uint right) {
+    uint head = NONE, tail = NONE;
+    while (left != NONE && right != NONE) {
+        bool takes_right = is_in_front(FRAGMENT(right), FRAGMENT(left));
+        uint taken = takes_right ? right : left, next = FRAGMENT(taken).next;
+        if (takes_right) right = next; else left = next;
+        if (tail == NONE) head = taken; else FRAGMENT(tail).next = taken;
+        tail = taken;
     }
+    uint rest = min(left, right);
+    if (tail == NONE) return rest;
+    FRAGMENT(tail).next = rest;
+    return head;
+}
+
+// Merge sort of a linked list in O(n log n); returns the new head. Sorted runs are kept like the
+// bits of a counter, so that short runs are merged while their fragments are still in the cache.
+uint merge_sort(uint link) {
+    uint runs[32], count = 0; // runs[i] has 2^i fragments if bit i of count is set.
+    for (; link != NONE; count++) {
+        uint run = link, level = 0;
+        link = FRAGMENT(run).next;
+        FRAGMENT(run).next = NONE;
+        for (; (count >> level & 1) != 0; level++) run = merge(runs[level], run);
+        runs[level] = run;
+    }
+    uint head = NONE;
+    for (; count != 0; count &= count - 1) head = merge(runs[findLSB(count)], head);
     return head;
 }
 
@@ -97,9 +103,12 @@ void main() {
     uint link = AT(new_links, push.lists.heads, head_index(push.lists, pixel));
     if (link == NONE) return;
 
+    // A frame whose fragments overflowed is drawn again, so its lists are not worth sorting.
+    if (AT(uints, push.count, 0) > push.capacity) link = NONE;
+
     uvec2 solid = load_rg32ui(push.visibility, pixel);
     float hidden_from = solid.x == NONE ? 1e30 : depth_of(view, pixel, solid);
-    uint head = NONE, count = 0;
+    uint head = NONE;
     while (link != NONE) {
         Fragment fragment = FRAGMENT(link);
         float depth = depth_of(view, pixel, uvec2(fragment.instance, fragment.triangle));
@@ -107,13 +116,12 @@ void main() {
             FRAGMENT(link).depth = depth;
             FRAGMENT(link).next = head;
             head = link;
-            count++;
         }
         link = fragment.next;
     }
     // The second round, if there is one, orders the runs that snapping has made.
     do {
-        head = merge_sort(head, count);
+        head = merge_sort(head);
     } while (snap_depths(head));
     remove_doubles(head);
     AT(new_links, push.lists.heads, head_index(push.lists, pixel)) = head;

@@ -67,6 +67,8 @@ impl Fragments {
             view: pass.read(&shot.view_buffer),
             visibility: pass.read(solid),
             lists: self.change(&mut pass),
+            count: pass.read(&self.count),
+            capacity: self.gather.capacity,
         };
         pass.dispatch_pixels(&shaders::BLEND_SORT, shot.scissor_size(), push);
         budget.watch_fragments(graph, &self.count, shot.scissor_size());

@@ -95,7 +95,7 @@ impl Meter {
             Some("the picture is washed out; --exposure auto chooses an exposure that suits it")
         } else if self.peak_quantile(1.0)? < 1e-6 * exposure.exp2().recip().min(1.0) {
             Some(
-                "the picture is black: the model gives back no light, so --exposure cannot help; see --env",
+                "the picture is black, and no --exposure can help: the materials are black, or no light reaches them (see --env)",
             )
         } else if exposed(0.9)? < 0.03 {
             Some("the picture is nearly black; --exposure auto chooses an exposure that suits it")

@@ -37,7 +37,8 @@ pub struct Chunk {
 
 impl Clustered {
     pub fn new(primitive: &Primitive) -> Self {
-        let chunks = match primitive.triangles.len() > CHUNK_TRIANGLES as usize {
+        let is_dense = primitive.triangles.len() > CHUNK_TRIANGLES as usize;
+        let chunks = match is_dense || has_large_fan(primitive) {
             true => halving::chunks(primitive),
             false => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
         };
@@ -88,6 +89,16 @@ impl Clustered {
                 .collect()
         })
     }
+}
+
+/// Whether a vertex has so high a valence that meshoptimizer, which is quadratic in it, would be slow.
+fn has_large_fan(primitive: &Primitive) -> bool {
+    const MAX_VALENCE: u32 = 1000;
+    let mut valences = vec![0; primitive.positions.len()];
+    primitive.triangles.as_flattened().iter().any(|&vertex| {
+        valences[vertex as usize] += 1;
+        valences[vertex as usize] > MAX_VALENCE
+    })
 }
 
 fn sphere_around(chunks: &[Chunk]) -> Vec4 {
