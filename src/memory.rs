@@ -4,7 +4,7 @@
 //! each step that needs much memory first calls [`reserve`] with an upper bound.
 
 use std::fmt;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 use bytesize::ByteSize;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
@@ -16,6 +16,8 @@ const HEADROOM: u64 = 32 << 20;
 static CREDIT: AtomicU64 = AtomicU64::new(HEADROOM / 4);
 /// Bytes of the live reservations, by [`Kind`].
 static RESERVED: [AtomicU64; 2] = [AtomicU64::new(0), AtomicU64::new(0)];
+
+static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
@@ -51,6 +53,11 @@ pub fn reserve_for_device(bytes: u64, step: impl fmt::Display) -> Result<Reserva
     Reservation::new(bytes, Kind::Device, step)
 }
 
+/// Whether any reservation has failed in this process.
+pub fn has_refused() -> bool {
+    HAS_REFUSED.load(Relaxed)
+}
+
 /// Appends to a list whose final length is not known, if the memory allows it to grow.
 #[inline]
 pub fn push<T>(list: &mut Vec<T>, item: T, items: &str) -> Result<(), OutOfMemory> {
@@ -75,6 +82,7 @@ impl Reservation {
             let (free, limit) = tightest_limit(kind);
             let free = free.saturating_sub(RESERVED[Kind::Heap as usize].load(Relaxed) + HEADROOM);
             let Some(left) = free.checked_sub(bytes) else {
+                HAS_REFUSED.store(true, Relaxed);
                 return Err(OutOfMemory { step: step.to_string(), needed: bytes, free, limit });
             };
             // Other processes take memory too, so only a part of what is left is trusted. A device

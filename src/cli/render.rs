@@ -125,7 +125,13 @@ impl Render {
             warnings::begin_model(is_batch.then(|| model.label()).as_deref());
             (Instant::now(), self.drawing.load(model.path, Some(&self.aov)))
         };
-        let (first, renderer) = rayon::join(|| load(models[0]), start_renderer);
+        let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
+        let mut first = Some(first);
+        // If the model has left the renderer no room, it is the model that has to fail.
+        if renderer.is_err() && crate::memory::has_refused() {
+            first = None;
+            renderer = start_renderer();
+        }
         if settings.traces_light() {
             progress.catch_ctrl_c()?;
         }
@@ -133,7 +139,7 @@ impl Render {
         let mut batch =
             Batch { pattern, settings, inputs, claimed, renderer, progress, model_count };
 
-        let (mut first, mut reports) = (Some(first), Vec::new());
+        let mut reports = Vec::new();
         for &model in &models {
             let (start, loaded) = first.take().unwrap_or_else(|| load(model));
             let mut report = ModelReport { model: model.label(), ..ModelReport::default() };

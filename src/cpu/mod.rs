@@ -80,7 +80,7 @@ impl Stage {
         let scissor = raster::Rect::scissor_of(view);
         let shot = raster::Shot { scene, instances, view, frozen, scissor, culls, level: *level };
         let drawn = self.rasterizer.draw(&shot, visibility);
-        let drawn = drawn.with_context(|| format!("cannot draw {}", scene.name))?;
+        let drawn = drawn.with_context(|| format!("cannot draw {}", scene.label()))?;
         veils::sort(scene, instances, view, visibility);
         Ok(drawn)
     }

@@ -98,8 +98,8 @@ pub(crate) fn from_bytes(
     for warning in warnings.into_lines() {
         log::warn!("{name}: {warning}");
     }
-    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Scene { name, sources, ..scene })
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Scene { name: stem, path: name.into(), sources, ..scene })
 }
 
 fn read(

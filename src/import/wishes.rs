@@ -12,6 +12,10 @@ use crate::scene::{AlphaMode, Material, Placement, Scene};
 /// From one copy of a grid to the next, in widths of the model.
 const GRID_STEP: f64 = 1.2;
 
+/// A grid is there to be drawn, so one that no pipeline has the memory for is refused before it is
+/// built. This is more than finding its bounds takes.
+const MIN_DRAWING_BYTES_PER_INSTANCE: u64 = 150;
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Wishes {
     /// One of the model's sets of materials, by name or by number.
@@ -44,8 +48,8 @@ impl Wishes {
             }
         };
         if let Some(side) = self.grid.filter(|&side| side > 1) {
-            let name = path.map_or(Scene::BUILT_IN_NAME.into(), |path| path.display().to_string());
-            self.repeat(&mut scene, side).with_context(|| format!("cannot load {name}"))?;
+            let repeated = self.repeat(&mut scene, side);
+            repeated.with_context(|| format!("cannot load {}", scene.label()))?;
         }
         Ok(scene)
     }
@@ -73,7 +77,7 @@ impl Wishes {
         let one_copy =
             scene.placements.iter().map(|it| Placement::bytes(&it.name, it.anchor.is_some()));
         let bytes =
-            copies * one_copy.sum::<u64>() + instances as u64 * Scene::BOUNDS_BYTES_PER_INSTANCE;
+            copies * one_copy.sum::<u64>() + instances as u64 * MIN_DRAWING_BYTES_PER_INSTANCE;
         let _room =
             memory::reserve(bytes, format_args!("--grid {side}, with {instances} instances,"))?;
         let model = std::mem::take(&mut scene.placements);

@@ -141,7 +141,7 @@ impl Cache {
             let _room = scene.reserve(RAYS, "tracing")?;
             *rays = Some(
                 RayScene::build(device, executor, scene, uploaded, rays.take()).with_context(
-                    || format!("cannot trace {} on {}", scene.name, device.adapter.name),
+                    || format!("cannot trace {} on {}", scene.label(), device.adapter.name),
                 )?,
             );
         }
@@ -212,7 +212,7 @@ pub(super) fn keep_posed<'a, V>(
 fn upload_scene(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<GpuScene> {
     let _room = scene.reserve(UPLOAD, "uploading")?;
     GpuScene::new(device, scene, with_levels)
-        .with_context(|| format!("cannot put {} on {}", scene.name, device.adapter.name))
+        .with_context(|| format!("cannot put {} on {}", scene.label(), device.adapter.name))
 }
 
 pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {

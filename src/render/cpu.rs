@@ -105,7 +105,10 @@ pub(super) fn omission(scene: &Scene) -> Option<String> {
 }
 
 fn light_of(which: &Sky) -> Result<shade::Sky> {
-    Ok(shade::Sky::new(which.light()?, brdf_table()))
+    let light = which.light()?;
+    let step = format_args!("preparing the sky {}", which.name());
+    let _room = crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
+    Ok(shade::Sky::new(light, brdf_table()))
 }
 
 impl CpuJob<'_> {

@@ -49,7 +49,10 @@ pub fn reserve(
         let triangle = if aovs.contains(&Aov::Triangle) { 48 } else { 0 };
         bytes += scene.bytes_of(Footprint { triangle, instance: 24, ..Footprint::default() });
     }
-    Ok(memory::reserve(bytes, format_args!("drawing {} at --size {width}x{height}", scene.name))?)
+    Ok(memory::reserve(
+        bytes,
+        format_args!("drawing {} at --size {width}x{height}", scene.label()),
+    )?)
 }
 
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {

@@ -293,6 +293,15 @@ impl DeviceOptions {
 }
 
 impl Sky {
+    /// The sky as `--env` names it.
+    pub(super) fn name(&self) -> String {
+        match self {
+            Self::Studio => "studio".into(),
+            Self::None => "none".into(),
+            Self::File(path) => path.display().to_string(),
+        }
+    }
+
     pub(super) fn light(&self) -> Result<SkyLight> {
         match self {
             Self::Studio => Ok(sky::studio()),

@@ -14,10 +14,18 @@ use crate::gpu::{
     Adapter, Device, Feature, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
 };
 use crate::graph::{Description, Executor};
+use crate::memory::{self, Reservation};
 use crate::passes::Budget;
 use crate::passes::path::Tracer;
 use crate::picture::Aov;
 use crate::scene::Scene;
+
+/// Reserves the host memory that a driver takes to start, and that which it needs from then on to
+/// compile shaders and record commands. Lavapipe crashes where it cannot have them.
+fn reserve_for_driver() -> Result<[Reservation; 2]> {
+    let reserve = || memory::reserve(64 << 20, "the Vulkan driver");
+    Ok([reserve()?, reserve()?])
+}
 
 pub(crate) struct Vulkan {
     pub device: Arc<Device>,
@@ -27,11 +35,13 @@ pub(crate) struct Vulkan {
     pub(super) capture: Option<Capture>,
     onlooker: Option<Arc<dyn Onlooker>>,
     disabled: Features,
+    _driver_headroom: Reservation,
 }
 
 impl Vulkan {
     pub fn new(options: &DeviceOptions) -> Result<Self> {
-        Self::start(options, Instance::with(options.for_instance())?, None)
+        let headroom = reserve_for_driver()?;
+        Self::start(options, Instance::with(options.for_instance())?, None, headroom)
     }
 
     /// Starts the best device that can present to the window.
@@ -39,10 +49,11 @@ impl Vulkan {
         options: &DeviceOptions,
         window: Arc<dyn Window>,
     ) -> Result<(Self, Swapchain)> {
+        let headroom = reserve_for_driver()?;
         let display = Some(window.display_handle()?.as_raw());
         let instance = Instance::with(InstanceOptions { display, ..options.for_instance() })?;
         let surface = Surface::new(&instance, window)?;
-        let vulkan = Self::start(options, instance, Some(&surface))?;
+        let vulkan = Self::start(options, instance, Some(&surface), headroom)?;
         let swapchain = Swapchain::new(&vulkan.device, surface);
         Ok((vulkan, swapchain))
     }
@@ -51,6 +62,7 @@ impl Vulkan {
         options: &DeviceOptions,
         instance: Arc<Instance>,
         surface: Option<&Surface>,
+        [_starting, _driver_headroom]: [Reservation; 2],
     ) -> Result<Self> {
         let capture = options.capture.as_deref().map(|path| Capture::new(&instance, path));
         let capture = capture.transpose()?;
@@ -60,7 +72,7 @@ impl Vulkan {
         let device = Device::new(instance, adapter, disabled)?;
         let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
         let (cache, onlooker) = (Cache::default(), options.onlooker.clone());
-        Ok(Self { device, cache, executor, budget, capture, onlooker, disabled })
+        Ok(Self { device, cache, executor, budget, capture, onlooker, disabled, _driver_headroom })
     }
 
     /// Shuts the device down, and reports what that brings to light. Then writes the capture.

@@ -1,6 +1,6 @@
 //! The memory that a scene's derived data takes. The factors are upper bounds of measured peaks.
 
-use super::Scene;
+use super::{Instance, Scene};
 use crate::memory::{self, OutOfMemory, Reservation};
 
 /// Bytes for each primitive, stored triangle, stored vertex and instance.
@@ -16,9 +16,6 @@ const CLUSTERS: Footprint = Footprint { primitive: 500, triangle: 22, vertex: 10
 const LEVELS: Footprint = Footprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
 
 impl Scene {
-    /// Finding the bounds lists the instances, in a list that grows by doubling.
-    pub(crate) const BOUNDS_BYTES_PER_INSTANCE: u64 = 64;
-
     pub(crate) fn bytes_of(&self, footprint: Footprint) -> u64 {
         let stored = self.primitives.iter().map(|it| {
             footprint.primitive
@@ -30,7 +27,8 @@ impl Scene {
 
     pub(crate) fn reserve_for_bounds(&self) -> Result<Reservation, OutOfMemory> {
         let count = self.instance_count();
-        let bytes = Self::BOUNDS_BYTES_PER_INSTANCE * count as u64;
+        // Finding the bounds lists the instances, in a list that grows by doubling.
+        let bytes = (2 * size_of::<Instance>() * count) as u64;
         memory::reserve(bytes, format_args!("bounding {count} instances"))
     }
 
@@ -42,7 +40,10 @@ impl Scene {
         step: &str,
     ) -> Result<Reservation, OutOfMemory> {
         let clusters = if self.clustered.get().is_none() { self.bytes_of(CLUSTERS) } else { 0 };
-        memory::reserve(clusters + self.bytes_of(footprint), format_args!("{step} {}", self.name))
+        memory::reserve(
+            clusters + self.bytes_of(footprint),
+            format_args!("{step} {}", self.label()),
+        )
     }
 
     /// Reserves the memory that [`Self::build_levels`] needs.

@@ -48,6 +48,8 @@ pub(crate) use sky::{FloatImage, SkyLight};
 pub struct Scene {
     /// The file's name without its extension.
     pub(crate) name: String,
+    /// The file's path as the user gave it; empty for a scene that has none.
+    pub(crate) path: String,
     /// The other files that the model refers to.
     pub(crate) sources: Vec<PathBuf>,
     pub(crate) primitives: Vec<Primitive>,
@@ -109,6 +111,7 @@ impl Scene {
     pub(crate) fn empty() -> Self {
         Self {
             name: String::new(),
+            path: String::new(),
             sources: Vec::new(),
             primitives: Vec::new(),
             meshes: Vec::new(),
@@ -124,6 +127,11 @@ impl Scene {
             clustered: Arc::default(),
             levels: Arc::default(),
         }
+    }
+
+    /// What errors call the scene: its file, or else its name.
+    pub(crate) fn label(&self) -> &str {
+        if self.path.is_empty() { &self.name } else { &self.path }
     }
 
     pub(crate) fn identity(&self) -> Identity {

@@ -56,9 +56,9 @@ fn each_kind_of_input_that_does_not_fit_is_named_with_what_it_needs() {
         ("info shared.glb", ["shared.glb", "40000000 triangles"]),
         ("info huge.stl", ["huge.stl", "1.1 GB"]),
         ("render quad.glb --grid 4096 --pipeline cpu -o x.png", ["quad.glb", "--grid 4096"]),
-        ("render quad.glb --size 8192x8192 --pipeline cpu -o x.png", ["quad", "--size"]),
+        ("render quad.glb --size 8192x8192 --pipeline cpu -o x.png", ["quad.glb", "--size"]),
         ("render quad.glb --env sky.hdr --pipeline cpu -o x.png", ["sky.hdr", "16384x8192"]),
-        ("render layers.glb --pipeline cpu -o x.png", ["layers", "blended fragments"]),
+        ("render layers.glb --pipeline cpu -o x.png", ["layers.glb", "blended fragments"]),
         ("diff a.png a.png", ["a.png", "4096x4096"]),
     ] {
         let run = limited(&shell, "data", line);

@@ -153,16 +153,29 @@ impl Polygons {
         Ok(())
     }
 
-    /// Fails unless every list could double once more, and a polygon of `corners` be triangulated.
-    /// How far the lists will grow is known only at the end of the file.
+    /// Fails unless there is memory to triangulate a polygon of `corners`, and for the next few
+    /// thousand triangles. How far the lists will grow is known only at the end of the file.
     fn check_memory(&mut self, corners: usize) -> Result<()> {
-        const STEP: u64 = 1 << 14;
+        const STEP: usize = 1 << 14;
         const BYTES_PER_CORNER: usize = 300;
-        self.next_memory_check = self.triangle_count + STEP;
-        let vertices = self.vertices.corners.capacity() * (size_of::<Corner>() + 4);
-        let lists = vertices + 16 * self.points.len() + 4 * size_of::<Part>() * self.parts.len();
-        let bytes = (lists + BYTES_PER_CORNER * corners) as u64 + 16 * self.triangle_count;
-        memory::reserve(bytes, format_args!("reading beyond triangle {}", self.triangle_count))?;
+        self.next_memory_check = self.triangle_count + STEP as u64;
+        let room = 3 * STEP + corners;
+        fn doubling<T>(list: &Vec<T>, room: usize) -> usize {
+            if list.capacity() - list.len() < room { list.capacity() * size_of::<T>() } else { 0 }
+        }
+        let (Vertices { corners: vertices, older, newest }, part) =
+            (&self.vertices, &self.parts[self.current]);
+        let growth = [
+            doubling(&self.points, room),
+            doubling(vertices, room) + doubling(older, room),
+            doubling(newest, room) + size_of::<u32>() * (self.points.len() - newest.len()),
+            doubling(&part.triangles, room) + doubling(&part.polygons, room),
+            // A part has a name and entries in two hash tables.
+            4 * doubling(&self.parts, room),
+            BYTES_PER_CORNER * (STEP + corners),
+        ];
+        let step = format_args!("reading beyond triangle {}", self.triangle_count);
+        memory::reserve(growth.iter().sum::<usize>() as u64, step)?;
         Ok(())
     }
 
