@@ -21,7 +21,11 @@ use crate::scene::{AlphaMode, Half, Primitive, PrimitiveIndex, Scene};
 /// Two consecutive triangles count as one quad if their normals' cosine is above this.
 const MIN_QUAD_COSINE: f32 = 0.9;
 
+/// How many triangles one parallel task looks at.
+const TASK_TRIANGLES: usize = 1 << 15;
+
 /// A run of one primitive's triangles.
+#[derive(Clone)]
 struct Face {
     boundary_hash: i64,
     primitive: usize,
@@ -70,26 +74,37 @@ fn placement_hashes(scene: &Scene) -> Vec<u64> {
 
 /// For each primitive, which of its triangles have an opposite face; empty where none has.
 fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec<bool>>> {
+    const STEP: &str = "looking for faces that are stored twice";
     let bytes = |it: &Primitive| 17 * it.triangles.len() as u64 + 16 * it.positions.len() as u64;
     let bytes = candidates.iter().map(|&(index, _)| bytes(&primitives[index])).sum();
-    let room = memory::reserve(bytes, "looking for faces that are stored twice")?;
+    let room = memory::reserve(bytes, STEP)?;
     let hashed: Vec<_> = (candidates.par_iter())
         .map(|&(index, seed)| (index, prefix_hashes(&primitives[index], seed)))
         .collect();
-    let faces = || hashed.iter().flat_map(|(index, sums)| faces(*index, &primitives[*index], sums));
+    let tasks = Vec::from_iter(hashed.iter().flat_map(|(index, sums)| {
+        (0..sums.len()).step_by(TASK_TRIANGLES).map(move |first| (*index, &sums[..], first))
+    }));
 
     // A Bloom filter with one hash function leaves few faces to sort, in a model without sheets.
     let bits = (32 * hashed.iter().map(|(_, sums)| sums.len()).sum::<usize>()).ilog2() + 1;
     let slot = |hash: i64| (hash.cast_unsigned() >> (64 - bits)) as usize;
     let mut filter = vec![0_u8; 1 << (bits - 3)];
-    faces().map(|face| slot(face.boundary_hash)).for_each(|at| filter[at / 8] |= 1 << (at % 8));
-    let mut suspects = Vec::new();
+    for &(index, sums, first) in &tasks {
+        let slots = faces(index, &primitives[index], sums, first).map(|it| slot(it.boundary_hash));
+        slots.for_each(|at| filter[at / 8] |= 1 << (at % 8));
+    }
     drop(room);
-    let is_suspect = |face: &Face| {
-        let at = slot(face.boundary_hash.wrapping_neg());
-        filter[at / 8] >> (at % 8) & 1 == 1
+    let sift = |&(index, sums, first): &(usize, &[i64], usize)| {
+        let mut suspects = Vec::new();
+        faces(index, &primitives[index], sums, first).for_each(|face| {
+            let at = slot(face.boundary_hash.wrapping_neg());
+            suspects.extend((filter[at / 8] >> (at % 8) & 1 == 1).then_some(face));
+        });
+        memory::reserve(size_of_val(&suspects[..]) as u64, STEP).map(|_| suspects)
     };
-    faces().filter(is_suspect).try_for_each(|face| memory::push(&mut suspects, face, "faces"))?;
+    let suspects = tasks.par_iter().map(sift).collect::<Result<Vec<_>, _>>()?;
+    let _room = memory::reserve(suspects.iter().map(|it| size_of_val(&it[..]) as u64).sum(), STEP)?;
+    let mut suspects = suspects.concat();
     suspects.par_sort_unstable_by_key(|face| face.boundary_hash.unsigned_abs());
 
     let mut marks = vec![Vec::new(); primitives.len()];
@@ -134,11 +149,21 @@ fn prefix_hashes(primitive: &Primitive, seed: u64) -> Vec<i64> {
     sums
 }
 
-/// Each triangle, each two consecutive triangles, and each larger polygon of the file.
-fn faces(index: usize, primitive: &Primitive, sums: &[i64]) -> impl Iterator<Item = Face> {
-    let count = primitive.triangles.len();
-    let runs = move |length: usize| (length..=count).map(move |end| end - length..end);
-    let polygons = primitive.polygons.iter().map(|run| run.start as usize..run.end as usize);
+/// Each triangle, each two consecutive triangles, and each larger polygon of the file, of those
+/// that start among the [`TASK_TRIANGLES`] from `first` on.
+fn faces(
+    index: usize,
+    primitive: &Primitive,
+    sums: &[i64],
+    first: usize,
+) -> impl Iterator<Item = Face> {
+    let end = first + TASK_TRIANGLES;
+    let runs = move |length: usize| {
+        (first..end.min(sums.len().saturating_sub(length))).map(move |start| start..start + length)
+    };
+    let place = |at: usize| primitive.polygons.partition_point(|run| (run.start as usize) < at);
+    let polygons = primitive.polygons[place(first)..place(end)].iter();
+    let polygons = polygons.map(|run| run.start as usize..run.end as usize);
     let faces = runs(1).chain(runs(2)).chain(polygons.filter(|run| run.len() > 2));
     let faces = faces.map(move |triangles| Face {
         boundary_hash: sums[triangles.end].wrapping_sub(sums[triangles.start]),
