@@ -69,6 +69,7 @@ fn neither_culling_nor_a_second_run_changes_a_single_id() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn compare_passes_on_the_benchmark_scenes() {
     let scenes = [
         ("Sponza", "--eye=-9,1.8,-0.4 --target=6,3.5,0.3 --fov 60"),
@@ -76,7 +77,7 @@ fn compare_passes_on_the_benchmark_scenes() {
         ("DamagedHelmet", "--eye=1.2,0.8,2.3 --target=0,0,-0.2"),
     ];
     for (name, camera) in scenes {
-        let Some(model) = corpus(&format!("scenes/{name}/{name}.glb")) else { return };
+        let model = corpus(&format!("scenes/{name}/{name}.glb"));
         let run = Run::of(
             Shell::new()
                 .command(&format!("compare {camera} --size 401x227 --samples 1"))

@@ -77,8 +77,9 @@ fn only_faulty_files_are_remarked_on_and_broken_ones_are_refused() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn dracos_duck_matches_the_plain_duck() {
-    let Some(folder) = corpus("gltf") else { return };
+    let folder = corpus("gltf");
     let ducks =
         ["Duck/Duck.glb", "DuckDraco/Duck.gltf"].map(|it| Scene::load(folder.join(it)).unwrap());
     let settings = looking([96, 96], [2.0, 1.8, 2.0], [0.1, 0.85, 0.0], 45.0);

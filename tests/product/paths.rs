@@ -204,8 +204,9 @@ fn sixteen_denoised_samples_beat_sixty_four() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn a_real_sun_casts_a_clean_shadow_in_64_samples() {
-    let Some(sky) = corpus("env/noon_grass_1k.hdr") else { return };
+    let sky = corpus("env/noon_grass_1k.hdr");
     let mut model = Model::of(&Geometry::floor(8.0), matte(0.5));
     model.place(&Geometry::floor(1.0).moved(|[x, _, z]| [x, 1.0, z]), matte(0.0));
     let scene = model.scene();
@@ -229,8 +230,9 @@ fn a_real_sun_casts_a_clean_shadow_in_64_samples() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn no_model_of_the_corpus_gives_a_nan() {
-    let Some(folder) = corpus("gltf") else { return };
+    let folder = corpus("gltf");
     let entries = |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|it| it.unwrap().path());
     let is_model = |path: &PathBuf| path.extension().is_some_and(|it| it == "glb" || it == "gltf");
     let models: Vec<_> =

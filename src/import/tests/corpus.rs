@@ -7,12 +7,8 @@ use super::import_in;
 use crate::import::tangents;
 use crate::scene::Scene;
 
-fn corpus() -> Option<PathBuf> {
-    let folder = std::env::var_os("TRIPTYCH_CORPUS").map(PathBuf::from);
-    if folder.is_none() {
-        eprintln!("skipped: TRIPTYCH_CORPUS is not set");
-    }
-    folder
+fn corpus() -> PathBuf {
+    std::env::var_os("TRIPTYCH_CORPUS").expect("TRIPTYCH_CORPUS is set").into()
 }
 
 /// The corpus's folder of other formats, points and splats, for which it lists no triangles.
@@ -31,8 +27,9 @@ fn count_models(path: &Path) -> usize {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn every_model_has_its_listed_triangles_and_all_its_files() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     let readme = fs::read_to_string(corpus.join("README.md")).unwrap();
     let (mut section, mut listed_files) = ("", 0);
     for line in readme.lines() {
@@ -55,8 +52,9 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn generated_tangents_match_those_that_a_baker_supplied() {
-    let Some(corpus) = corpus() else { return };
+    let corpus = corpus();
     let path = corpus.join("gltf/NormalTangentMirrorTest/NormalTangentMirrorTest.glb");
     let supplied = &Scene::load(path).unwrap().primitives[0];
     assert!([-1.0, 1.0].iter().all(|&w| supplied.tangents.iter().any(|tangent| tangent.w == w)));

@@ -80,6 +80,11 @@ pub fn one_way(mut test: impl FnMut(&mut Way)) {
 pub fn each_tracer(mut test: impl FnMut(&mut Way)) {
     with_renderer(&[], |renderer| {
         let offered = renderer.pipelines();
+        assert!(
+            offered.contains(&Pipeline::Rt) || offered.contains(&Pipeline::Query),
+            "{} traces no rays, so this test could check nothing",
+            renderer.device_name()
+        );
         for pipeline in [Pipeline::Rt, Pipeline::Query] {
             if offered.contains(&pipeline) || test_device().is_none() {
                 test(&mut Way { name: pipeline.to_string(), pipeline, renderer });
@@ -163,13 +168,9 @@ pub fn updates_golden() -> bool {
     std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some()
 }
 
-/// A path in the corpus; `None`, after saying so, where there is none.
-pub fn corpus(path: &str) -> Option<PathBuf> {
-    let root = std::env::var_os("TRIPTYCH_CORPUS");
-    if root.is_none() {
-        eprintln!("skipped: TRIPTYCH_CORPUS is not set");
-    }
-    Some(Path::new(&root?).join(path))
+/// A path in the corpus. A test that calls this is marked `#[ignore]`.
+pub fn corpus(path: &str) -> PathBuf {
+    Path::new(&std::env::var_os("TRIPTYCH_CORPUS").expect("TRIPTYCH_CORPUS is set")).join(path)
 }
 
 /// A number from 0 to 1 that depends on nothing but `seed`.

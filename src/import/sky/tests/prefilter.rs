@@ -142,10 +142,9 @@ fn the_number_of_threads_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn photographed_skies_match_brute_force() {
-    let Some(corpus) = std::env::var_os("TRIPTYCH_CORPUS") else {
-        return eprintln!("skipped: TRIPTYCH_CORPUS is not set");
-    };
+    let corpus = std::env::var_os("TRIPTYCH_CORPUS").expect("TRIPTYCH_CORPUS is set");
     for name in ["noon_grass_1k.hdr", "aerodynamics_workshop_1k.hdr", "OrientationLatLong.exr"] {
         let sky = load(&std::path::Path::new(&corpus).join("env").join(name)).unwrap();
         assert_eq!((sky.radiance.width, sky.radiance.height), (1024, 512));
