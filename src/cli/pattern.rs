@@ -41,12 +41,18 @@ impl Pattern<'_> {
                 placeholders.join(" or ")
             );
         }
+        let names = self.output.to_str().unwrap_or_default().split('{').skip(1);
+        for (name, _) in names.filter_map(|piece| piece.split_once('}')) {
+            if !["aov", "frame", "index", "model", "dir"].contains(&name) {
+                log::warn!("-o {output}: {{{name}}} is not a placeholder, and stays as it is");
+            }
+        }
         let mut owners = HashMap::new();
         for &model in models {
             if let Some(earlier) = owners.insert(self.paths(model, 0), model) {
                 bail!(
-                    "-o {output}: {} and {} would go to the same file; {{dir}} or {{index}} in the \
-                     name tells them apart",
+                    "-o {output}: {} and {} would go to the same file; {{index}} in the name tells any \
+                     two apart, and {{dir}} those from folders of different names",
                     earlier.label(),
                     model.label()
                 );

@@ -40,6 +40,9 @@ impl<'a> Encoded<'a> {
             (Ok(Png), _) => (Format::Other(Png), 1032 * 8),
             (Ok(Jpeg), _) => (Format::Jpeg, 64 * 8),
             (Ok(format @ (WebP | Tiff | Gif)), _) => (Format::Other(format), usize::MAX),
+            (_, [b'I', b'I', b'+', 0, ..] | [b'M', b'M', 0, b'+', ..]) => {
+                (Format::Other(Tiff), usize::MAX)
+            }
             (Ok(Bmp), _) => (Format::Other(Bmp), 256),
             (_, [0xab, b'K', b'T', b'X', b' ', b'2', b'0', ..]) => (Format::Ktx2, usize::MAX),
             // TGA has no signature. These are its kinds of palette and of image.

@@ -22,11 +22,12 @@ pub(super) fn size(bytes: &[u8]) -> Result<[u32; 2]> {
     // The transcoder allocates whatever the header declares.
     let (width, height, unpacked) = (pixel_width, pixel_height, level.uncompressed_byte_length);
     let blocks = u64::from(width.div_ceil(4)) * u64::from(height.div_ceil(4));
-    ensure!(
-        format.and_then(plain_layout).is_some() || unpacked / 16 <= blocks,
-        "it declares {unpacked} bytes for {width}x{height} texels of {}",
-        format.map_or("Basis Universal".into(), |format| format!("{format:?}, which is not read"))
-    );
+    if format.and_then(plain_layout).is_none() && unpacked / 16 > blocks {
+        match format {
+            Some(format) => bail!("its format, {format:?}, is not read"),
+            None => bail!("it declares {unpacked} bytes for {width}x{height} texels"),
+        }
+    }
     Ok([width, height])
 }
 

@@ -39,9 +39,7 @@ pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Re
         let material = &scene.materials[primitive.material.0];
         let is_see_through =
             material.alpha == AlphaMode::Blend || material.layers.factors.transmission > 0.0;
-        material.double_sided
-            && primitive.deformer.is_none()
-            && (includes_blended || !is_see_through)
+        primitive.deformer.is_none() && (includes_blended || !is_see_through)
     };
     let candidates: Vec<_> = (scene.meshes.iter().zip(placement_hashes(scene)))
         .flat_map(|(mesh, seed)| mesh.primitives.iter().map(move |index| (index.0, seed)))
@@ -52,8 +50,15 @@ pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Re
         !(colors.is_empty() && uvs.iter().all(Vec::is_empty))
     };
     // Within one primitive of one colour, either face gives the same picture.
-    if candidates.len() > 1 || candidates.iter().any(varies) {
-        let marks = find(&scene.primitives, &candidates)?;
+    let is_double_sided =
+        |index: usize| scene.materials[scene.primitives[index].material.0].double_sided;
+    if (candidates.len() > 1 || candidates.iter().any(varies))
+        && candidates.iter().any(|&(index, _)| is_double_sided(index))
+    {
+        let mut marks = find(&scene.primitives, &candidates)?;
+        (0..marks.len())
+            .filter(|&index| !is_double_sided(index))
+            .for_each(|index| marks[index].clear());
         split(scene, marks)?;
     }
     scene.primitives.iter_mut().for_each(|primitive| primitive.polygons = Vec::new());

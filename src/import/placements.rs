@@ -98,7 +98,9 @@ fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
     }
     let normal_matrix = cofactors(matrix);
     for normal in &mut primitive.normals {
-        *normal = (normal_matrix * normal.as_dvec3()).normalize_or_zero().as_vec3() * side;
+        // The square of a tiny vector is subnormal, which leaves the first length inexact.
+        let turned = (normal_matrix * normal.as_dvec3()).normalize_or_zero();
+        *normal = turned.normalize_or_zero().as_vec3() * side;
     }
     for (tangent, &normal) in primitive.tangents.iter_mut().zip(&primitive.normals) {
         let direction = (matrix * tangent.truncate().as_dvec3()).normalize_or_zero().as_vec3();

@@ -36,11 +36,15 @@ pub(super) fn recognises_binary(bytes: &[u8]) -> bool {
     !facets.is_empty() && facets.iter().take(4).all(is_likely)
 }
 
-/// Binary files may start with "solid" too, but the top byte of their count is no letter.
+/// Binary files may start with "solid" too, but the top byte of their count is no letter, and they
+/// do not go on with the words of a facet.
 pub(super) fn recognises_text(text: &[u8]) -> bool {
     let start = text.trim_ascii_start().get(..5).unwrap_or_default();
     let mut first = text.iter().take(HEADER + FACET);
-    start.eq_ignore_ascii_case(b"solid") && first.all(|&byte| byte >= b'\t')
+    let head = String::from_utf8_lossy(&text[..text.len().min(512)]).to_lowercase();
+    let starts_with = |keyword: &[u8]| start.eq_ignore_ascii_case(keyword);
+    starts_with(b"solid") && first.all(|&byte| byte >= b'\t')
+        || (starts_with(b"solid") || starts_with(b"facet")) && head.matches("vertex").count() >= 3
 }
 
 fn vectors(facet: &[u8; FACET]) -> [Vec3; 4] {

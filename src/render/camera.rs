@@ -1,8 +1,9 @@
 //! From what the user says of the camera to where it stands.
 
 use anyhow::{Context, Result, bail, ensure};
-use glam::{BVec2, DQuat, DVec3};
+use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
 
+use super::pose::Pose;
 use super::silhouette::Silhouette;
 use crate::scene::{Bounds, FileCamera, Lens, Scene};
 
@@ -42,16 +43,6 @@ pub struct Camera {
     pub ortho: bool,
     /// The model's up is +Z and its front -Y, not +Y and +Z. The sky turns with it.
     pub z_up: bool,
-}
-
-/// A camera with nothing left to choose.
-#[derive(Clone, Copy, Debug)]
-pub struct Pose {
-    pub eye: DVec3,
-    /// Of unit length, and perpendicular.
-    pub forward: DVec3,
-    pub up: DVec3,
-    pub lens: Lens,
 }
 
 impl Camera {
@@ -104,11 +95,9 @@ impl Camera {
             (None, Some(eye)) => self.looking_from(eye.into(), &scene.bounds)?,
             (None, None) => {
                 let framed = self.framing(&scene.bounds, aspect)?;
-                self.silhouette(&framed, &scene.bounds, aspect).map_or(framed, |mut silhouette| {
-                    silhouette.add(scene, DQuat::IDENTITY);
+                self.silhouette(&framed, &scene.bounds, aspect).map_or(framed, |silhouette| {
                     let centred = BVec2::splat(self.target.is_none());
-                    let (eye, lens) = silhouette.fit(centred, scene.bounds.radius());
-                    Pose { eye, lens, ..framed }
+                    silhouette.frame(centred, |silhouette| silhouette.add(scene, DQuat::IDENTITY))
                 })
             }
         };
@@ -199,9 +188,18 @@ impl Camera {
         bounds: &Bounds,
         aspect: f64,
     ) -> Option<Silhouette> {
-        let pivot = self.target.map_or(bounds.centre(), DVec3::from);
-        let fov = (!self.ortho).then(|| self.fov());
-        Some(Silhouette::new([framed.forward, framed.up], pivot, fov, aspect, self.margin?))
+        let (fill, &Pose { forward, up, .. }) = (1.0 - self.margin? / 50.0, framed);
+        // Looking nearly along the vertical, aiming the camera would spin the picture.
+        let vertical = self.up.map_or(self.axes().1, |up| DVec3::from(up).normalize());
+        Some(Silhouette {
+            axes: DMat3::from_cols(forward.cross(up), up, forward),
+            level: if vertical.dot(up) > 0.5 { vertical } else { up },
+            pivot: self.target.map_or(bounds.centre(), DVec3::from),
+            fov: (!self.ortho).then(|| self.fov()),
+            frame: DVec2::new(aspect, 1.0) * fill,
+            radius: bounds.radius(),
+            points: Vec::new(),
+        })
     }
 
     /// The model's front and top.
@@ -241,16 +239,6 @@ fn find<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
             let known: Vec<_> =
                 cameras.iter().enumerate().map(|(i, c)| format!("{i} {:?}", c.name)).collect();
             bail!("--camera {wanted}: the model has no such camera, only {}", known.join(", "))
-        }
-    }
-}
-
-impl Pose {
-    /// Turned on the spot, to the left.
-    pub(super) fn turned(self, degrees: f64) -> Self {
-        Self {
-            forward: DQuat::from_axis_angle(self.up, degrees.to_radians()) * self.forward,
-            ..self
         }
     }
 }

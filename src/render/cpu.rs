@@ -6,8 +6,8 @@ use anyhow::Result;
 use glam::{DVec2, UVec2};
 
 use super::assets::{Assets, keep, keep_posed};
-use super::camera::Pose;
 use super::frame::VISIBILITY;
+use super::pose::Pose;
 use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step};
 use super::{Background, Settings, Sky, outputs};

@@ -6,8 +6,9 @@ use glam::{Vec3, Vec4};
 use super::{Background, Settings};
 use crate::picture::Picture;
 
-/// The key value of Reinhard et al., "Photographic Tone Reproduction for Digital Images" (2002).
-const MIDDLE_GREY: f32 = 0.18;
+/// The key of Reinhard et al., "Photographic Tone Reproduction for Digital Images" (2002). It is
+/// above their 0.18 because the neutral tone curve subtracts 0.04, and so shows as middle grey.
+const KEY: f32 = 0.25;
 /// The luminance of linear sRGB (ITU-R BT.709).
 const LUMINANCE: Vec3 = Vec3::new(0.2126, 0.7152, 0.0722);
 /// About how many pixels of one picture are read.
@@ -83,7 +84,7 @@ impl Meter {
         logs.sort_by(f32::total_cmp);
         let middle = &logs[logs.len() / 10..logs.len() - logs.len() / 10];
         let mean = middle.iter().copied().map(f64::from).sum::<f64>() / middle.len() as f64;
-        let stops = (MIDDLE_GREY.log2() - mean as f32).min(-highlight.log2());
+        let stops = (KEY.log2() - mean as f32).min(-highlight.log2());
         // Adding zero turns -0 into +0.
         (stops.clamp(-64.0, 64.0) * 10.0).round() / 10.0 + 0.0
     }

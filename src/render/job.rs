@@ -6,10 +6,10 @@ use anyhow::Result;
 use glam::{DVec2, UVec2};
 
 use super::assets::Assets;
-use super::camera::Pose;
 use super::capture::Capture;
 use super::counts::Counts;
 use super::frame::{self, Frame, Sample};
+use super::pose::Pose;
 use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step, band_pixels};
 use super::{Onlooker, Pipeline, Settings, outputs};

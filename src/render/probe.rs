@@ -2,7 +2,7 @@
 
 use glam::{DVec2, DVec3, UVec2};
 
-use super::camera::Pose;
+use super::pose::Pose;
 use super::view::view_of;
 use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::{NONE, View};

@@ -118,7 +118,7 @@ impl Sequence {
         }
         let first = camera.framing(bounds, aspect)?;
         let (pose, target) = match camera.silhouette(&first, bounds, aspect) {
-            Some(silhouette) => self.fit_silhouette(silhouette, scene, first, target, bounds),
+            Some(silhouette) => self.fit_silhouette(silhouette, scene, first, target),
             None => (self.fit_bounds(first, target, bounds, aspect)?, target),
         };
         let fov = match pose.lens {
@@ -162,29 +162,31 @@ impl Sequence {
     /// The pose from which all frames together fit the margin, and the point that it looks at.
     fn fit_silhouette(
         &self,
-        mut silhouette: Silhouette,
+        silhouette: Silhouette,
         scene: &mut Scene,
         first: Pose,
         pivot: DVec3,
-        bounds: &Bounds,
     ) -> (Pose, DVec3) {
-        for frame in self.spread(FRAMED_POSES) {
-            if self.motion.fps.is_some() {
-                scene.pose_at(self.moment(frame));
-            }
-            silhouette.add(scene, self.turn(frame));
-        }
         // A turntable's target has to stay on its axis, so it can only slide along that.
-        let (turns, rise) = (self.motion.turntable.is_some(), self.axis.dot(first.up));
+        let turns = self.motion.turntable.is_some();
         let is_upright = self.axis.dot(first.forward.cross(first.up)).abs() < 1e-9;
-        let centred = BVec2::new(!turns, !turns || is_upright && rise.abs() > 0.5);
+        let centred =
+            BVec2::new(!turns, !turns || is_upright && self.axis.dot(first.up).abs() > 0.5);
         let centred = centred & BVec2::splat(self.camera.target.is_none());
-        let (eye, lens) = silhouette.fit(centred, bounds.radius());
+        let pose = silhouette.frame(centred, |silhouette| {
+            for frame in self.spread(FRAMED_POSES) {
+                if self.motion.fps.is_some() {
+                    scene.pose_at(self.moment(frame));
+                }
+                silhouette.add(scene, self.turn(frame));
+            }
+        });
+        let Pose { eye, forward, up, .. } = pose;
         let target = match (turns, centred.y) {
-            (true, true) => pivot + self.axis * (eye - pivot).dot(first.up) / rise,
+            (true, true) => pivot + self.axis * (eye - pivot).dot(up) / self.axis.dot(up),
             (true, false) => pivot,
-            (false, _) => eye + first.forward * eye.distance(pivot),
+            (false, _) => eye + forward * eye.distance(pivot),
         };
-        (Pose { eye, lens, ..first }, target)
+        (pose, target)
     }
 }

@@ -2,37 +2,52 @@
 
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
 
+use super::pose::Pose;
 use crate::scene::{Lens, Scene};
 
 /// Each side of the picture is probed with planes from parallel to the view axis up to the margin's
 /// own, in this many steps. The tighter axis is exact, and the other is centred to about 0.1 %.
 const SLOPE_STEPS: u32 = 4;
 
+/// How often the camera is aimed anew. Each time leaves a small part of the error in its direction.
+const AIMING_ROUNDS: usize = 2;
+
 /// The extreme vertices of a model, as a camera of one orientation and lens sees them.
 pub(super) struct Silhouette {
     /// The camera's right, up and forward, as columns.
-    axes: DMat3,
-    /// The origin of `points`.
-    pivot: DVec3,
+    pub axes: DMat3,
+    /// The direction that stays upright in the picture when the camera is aimed.
+    pub level: DVec3,
+    /// The point that the camera stands off from, and the origin of `points`.
+    pub pivot: DVec3,
     /// The vertical field of view in radians, or `None` for a parallel projection.
-    fov: Option<f64>,
+    pub fov: Option<f64>,
     /// The half width and half height inside the margin, in half heights of the picture.
-    frame: DVec2,
-    /// In the camera's axes.
-    points: Vec<DVec3>,
+    pub frame: DVec2,
+    /// The radius of the scene.
+    pub radius: f64,
+    /// The vertices that have been added, in the camera's axes.
+    pub points: Vec<DVec3>,
 }
 
 impl Silhouette {
-    /// `margin` is the percentage of the picture that stays free on each side.
-    pub fn new(
-        [forward, up]: [DVec3; 2],
-        pivot: DVec3,
-        fov: Option<f64>,
-        aspect: f64,
-        margin: f64,
-    ) -> Self {
-        let (axes, fill) = (DMat3::from_cols(forward.cross(up), up, forward), 1.0 - margin / 50.0);
-        Self { axes, pivot, fov, frame: DVec2::new(aspect, 1.0) * fill, points: Vec::new() }
+    /// The pose that fits whatever `add_all` adds. Along the axes of the picture that are not
+    /// `centred`, the pivot stays in the middle.
+    ///
+    /// Sliding the camera sideways would centre the model too, but would show it from another
+    /// direction than the one that was asked for. So the camera is aimed instead.
+    pub fn frame(mut self, centred: BVec2, mut add_all: impl FnMut(&mut Self)) -> Pose {
+        let wanted = self.axes.z_axis;
+        for _ in 0..if self.fov.is_some() && centred.any() { AIMING_ROUNDS } else { 0 } {
+            add_all(&mut self);
+            let sight = (self.pivot - self.fit(centred).eye).normalize_or(wanted);
+            let forward = DQuat::from_rotation_arc(sight, wanted) * self.axes.z_axis;
+            let right = forward.cross(self.level).normalize_or(self.axes.x_axis);
+            self.axes = DMat3::from_cols(right, right.cross(forward), forward);
+            self.points.clear();
+        }
+        add_all(&mut self);
+        self.fit(centred)
     }
 
     /// Adds the scene in its present pose, seen with the camera turned about the pivot by `turn`.
@@ -48,9 +63,9 @@ impl Silhouette {
         self.points.extend(points.map(|point| axes.transpose() * (point - self.pivot)));
     }
 
-    /// The eye and the lens that fit. Along the axes of the picture that are not `centred`, the
-    /// pivot stays in the middle. `radius` is that of the scene.
-    pub fn fit(&self, centred: BVec2, radius: f64) -> (DVec3, Lens) {
+    /// Moves the camera, without turning it, to where the points fit.
+    fn fit(&self, centred: BVec2) -> Pose {
+        let radius = self.radius;
         let farthest = |along: DVec3| {
             self.points.iter().map(|point| point.dot(along)).reduce(f64::max).unwrap_or(radius)
         };
@@ -77,7 +92,8 @@ impl Silhouette {
             }
         };
         let offset = DVec2::select(centred, middle, DVec2::ZERO).extend(-distance);
-        (self.pivot + self.axes * offset, lens)
+        let DMat3 { y_axis: up, z_axis: forward, .. } = self.axes;
+        Pose { eye: self.pivot + self.axes * offset, forward, up, lens }
     }
 
     /// The slopes of the planes through the frame's edges, which are zero without perspective.

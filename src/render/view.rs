@@ -4,7 +4,7 @@ use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, UVec2};
 
 use super::Settings;
-use super::camera::Pose;
+use super::pose::Pose;
 use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::View;
 

@@ -36,10 +36,10 @@ fn assert_warned(model: &Model, flags: &str, words: &[&str]) {
 }
 
 #[test]
-fn metering_takes_the_covered_pixels_to_middle_grey_however_few_they_are() {
+fn metering_takes_the_covered_pixels_to_the_key_however_few_they_are() {
     let mut settings = settings([400, 300]);
     settings.sky = Sky::None;
-    let scene = |stops: f64| Model::of(&Geometry::cube(1.0), glowing(0.18 / stops.exp2())).scene();
+    let scene = |stops: f64| Model::of(&Geometry::cube(1.0), glowing(0.25 / stops.exp2())).scene();
     one_way(|way| {
         for (stops, eye) in [(-9.0, None), (6.5, None), (3.0, Some([0.0, 0.0, 300.0]))] {
             (settings.pipeline, settings.camera.eye) = (way.pipeline, eye);
@@ -165,6 +165,18 @@ fn a_margin_centres_the_projected_vertices_and_is_met_on_the_tighter_axis() {
             let pictures = way.render(&scene, &settings, [Aov::Instance]);
             assert_framed(margins(&pictures), margin / 100.0, &format!("{size:?}"));
         }
+    });
+}
+
+#[test]
+fn a_margin_keeps_the_direction_from_which_the_model_is_seen() {
+    // From 20° up, a cube's top is a sliver that a camera which slid down would lose.
+    let (scene, mut settings) =
+        (Model::of(&Geometry::cube(1.0), json!({})).scene(), settings([200, 150]));
+    settings.camera.margin = Some(5.0);
+    one_way(|way| {
+        let normals = way.floats(&scene, &settings, Aov::Normal);
+        assert!(normals.chunks(3).filter(|normal| normal[1] > 0.99).count() > 300);
     });
 }
 

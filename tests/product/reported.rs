@@ -99,12 +99,17 @@ fn each_side_of_a_sheet_shows_its_own_face_under_the_file_s_numbers() {
 }
 
 #[test]
-fn a_sheet_in_two_double_sided_gltf_meshes_shows_its_own_faces_too() {
+fn a_sheet_in_two_gltf_meshes_shows_its_own_faces_too() {
     let front = Geometry::rectangle([0.0, 0.0], [8.0, 8.0]);
     let back = Geometry { triangles: vec![[3, 2, 1], [3, 1, 0]], ..front.clone() };
-    let mut model = Model::of(&back, json!({ "doubleSided": true }));
-    model.place(&front, json!({ "doubleSided": true }));
+    let scenes = [true, false].map(|is_double_sided| {
+        let mut model = Model::of(&back, json!({ "doubleSided": true }));
+        model.place(&front, json!({ "doubleSided": is_double_sided }));
+        model.scene()
+    });
     every_way(|way| {
-        assert_eq!(way.ids(&model.scene(), &pixel_grid([8, 8]), Aov::Instance), [1; 64]);
+        for scene in &scenes {
+            assert_eq!(way.ids(scene, &pixel_grid([8, 8]), Aov::Instance), [1; 64]);
+        }
     });
 }

@@ -338,3 +338,23 @@ fn it_simplifies_unless_it_compares_and_frozen_culling_leaves_a_gap_to_look_at()
         viewer.quit(0);
     }
 }
+
+#[test]
+fn it_meters_a_scene_with_lights_unless_an_exposure_is_given() {
+    let (shell, mut lit) = (Shell::new(), sheet([255, 20, 20]));
+    lit.light(json!({ "type": "point", "intensity": 5e4 }), json!({ "translation": [3, 4, 3] }));
+    lit.save(&shell.path("lit.glb"));
+    for (flags, is_metered) in [
+        ("--pipeline compute", true),
+        ("--pipeline cpu", true),
+        ("--pipeline compute --exposure 0", false),
+    ] {
+        let mut viewer =
+            Viewer::open(&shell, &format!("lit.glb --size 96x72 --no-panel --samples 2 {flags}"));
+        viewer.hear("at rest");
+        let line = matches_its_command_line(&mut viewer, &shell);
+        assert_eq!(line.contains("--exposure=-"), is_metered, "{line}");
+        assert_eq!(is_mostly(&viewer.screenshot(), 0), is_metered, "{line}");
+        viewer.quit(0);
+    }
+}

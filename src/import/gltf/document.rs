@@ -194,10 +194,15 @@ impl Document {
             lenient::drop_malformed_members::<Node>(&mut root, warnings);
             serde_json::from_value(root).context("the JSON is invalid")
         };
-        match tidied {
+        let mut document: Self = match tidied {
             Some(root) => from_tree(root),
             None => from_text(&text).or_else(|error| from_tree(tree()?).or(Err(error))),
+        }?;
+        let count = document.scenes.len();
+        if let Some(index) = document.scene.take_if(|index| *index >= count) {
+            warnings.add(format!("scene index {index} is ignored: there are {count}"));
         }
+        Ok(document)
     }
 
     /// Warns of every object that is malformed. One that the picture needs has refused the model.
@@ -263,7 +268,7 @@ mod tests {
     fn a_malformed_object_refuses_the_model_only_if_the_picture_needs_it() {
         for list in ["accessors", "animations", "bufferViews", "cameras", "images", "meshes"] {
             let mut model = Model::triangle();
-            model.push(list, json!({"name": 7}));
+            model.push(list, json!(7));
             assert_eq!(model.scene_with_warning("is malformed").triangle_count(), 1, "{list}");
         }
         let mut model = Model::triangle();

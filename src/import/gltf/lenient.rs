@@ -53,6 +53,35 @@ fn remove_nulls(value: &mut Value, warn: &impl Fn(&str)) {
     }
 }
 
+/// A material without the core members that are malformed, each of which gets a warning.
+pub(super) fn sound_material(json: &Value, place: &str, warnings: &Warnings) -> Value {
+    const PBR: &str = "pbrMetallicRoughness";
+    let mut material = json.clone();
+    let is_sound = |key: &str, alone: Value| {
+        let error = serde_json::from_value::<::gltf::json::Material>(alone).err();
+        error
+            .inspect(|error| warnings.add(format!("{place}: its {key} is ignored: {error}")))
+            .is_none()
+    };
+    if let Some(members) = material.get_mut(PBR).and_then(Value::as_object_mut) {
+        // RGB and RGBA are mistaken for each other.
+        if let Some(color) = members.get_mut("baseColorFactor").and_then(Value::as_array_mut) {
+            color.extend((color.len() == 3).then_some(json!(1)));
+        }
+        members.retain(|key, member| is_sound(key, json!({ PBR: { key: member } })));
+    }
+    if let Some(color) = material.get_mut("emissiveFactor").and_then(Value::as_array_mut) {
+        color.truncate(3);
+    }
+    if let Some(Value::String(mode)) = material.get_mut("alphaMode") {
+        mode.make_ascii_uppercase();
+    }
+    if let Some(members) = material.as_object_mut() {
+        members.retain(|key, member| is_sound(key, json!({ key: member })));
+    }
+    material
+}
+
 /// Drops, with a warning, each member of a node that `Node` cannot be read with. What leads to
 /// geometry stays, and refuses the model if it is malformed.
 pub(super) fn drop_malformed_members<Node: DeserializeOwned>(
@@ -139,6 +168,22 @@ mod tests {
         assert_eq!(model.scene_with_warning("node 1: its rotation is ignored").triangle_count(), 1);
         model.roots(json!([{"mesh": 0}, {"mesh": "first"}]));
         model.assert_refused("the JSON is invalid");
+    }
+
+    #[test]
+    fn a_material_loses_only_its_malformed_members() {
+        let mut model = Model::triangle();
+        let pbr = json!({"baseColorFactor": [0, 1, 0], "roughnessFactor": "0.5"});
+        model.material(json!({
+            "pbrMetallicRoughness": pbr, "normalTexture": {"index": -1}, "alphaMode": "blend",
+            "emissiveFactor": [1, 0, 0, 1], "extensions": [], "name": 7,
+        }));
+        let material = &model.scene_with_warning("its roughnessFactor is ignored").materials[0];
+        assert_eq!(
+            (material.base_color.to_array(), material.emissive.x),
+            ([0.0, 1.0, 0.0, 1.0], 1.0)
+        );
+        assert_eq!(material.alpha, crate::scene::AlphaMode::Blend);
     }
 
     #[test]

@@ -67,13 +67,21 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
     }
 }
 
-/// Removes what glTF allows and the `gltf` crate does not: `extras` that are not objects, and the
-/// fraction of an integer such as `3.0`.
+/// Removes what the `gltf` crate would refuse although its meaning is plain: `extras` that are not
+/// objects, the fraction of an integer such as `3.0`, a name that is not text, an empty list for
+/// `extensions`, and the -1 that C++ exporters write for an absent index.
 pub(super) fn normalize(value: &mut Value) {
     match value {
         Value::Array(items) => items.iter_mut().for_each(normalize),
         Value::Object(members) => {
-            members.remove("extras");
+            members.retain(|key, member| match key.as_str() {
+                "extras" => false,
+                "name" => member.is_string(),
+                "extensions" => member.is_object(),
+                "bufferView" | "camera" | "indices" | "magFilter" | "material" | "mesh"
+                | "minFilter" | "sampler" | "scene" | "skin" | "source" => *member != -1,
+                _ => member.get("index").is_none_or(|index| *index != -1),
+            });
             members.values_mut().for_each(normalize);
         }
         Value::Number(number) if number.is_f64() => {

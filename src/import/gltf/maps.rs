@@ -1,7 +1,7 @@
 //! A material's references to textures, with their samplers, UV sets and transforms.
 
 use ::gltf::json::texture::{self, MagFilter, MinFilter, WrappingMode};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use glam::{Affine2, Vec2};
 use serde::Deserialize;
 use serde_json::Value;
@@ -75,10 +75,13 @@ impl<'a> Maps<'a> {
     ) -> Result<Option<Map>> {
         let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
         let (document, index) = (self.source.document, info.index);
-        let json = document.textures.lookup(index, "texture")?;
         let leave_out = |why: &str| {
             self.source.warnings.add(format!("texture {index} is left out: {why}"));
             Ok(None)
+        };
+        let json = match document.textures.lookup(index, "texture") {
+            Ok(json) => json,
+            Err(error) => return leave_out(&error.to_string()),
         };
         let Some(image) = image_of(json) else {
             return leave_out("it has no PNG, JPEG, WebP or KTX2 image");
@@ -86,11 +89,16 @@ impl<'a> Maps<'a> {
         let Some(uv_set) = self.uv_sets.iter().position(|&set| set == info.uv_set()) else {
             return leave_out("its material reads more than two UV sets");
         };
-        let place = || format!("texture {index}");
-        document.images.lookup(image, "image").with_context(place)?;
-        let sampler = json.sampler.map(|it| document.samplers.lookup(it.value(), "sampler"));
-        let sampler =
-            sampler.transpose().with_context(place)?.map(read_sampler).unwrap_or_default();
+        let sampler = json.sampler.and_then(|it| {
+            let sampler = document.samplers.lookup(it.value(), "sampler");
+            let warn = |error: &_| {
+                self.source
+                    .warnings
+                    .add(format!("texture {index} gets the default sampler: {error}"))
+            };
+            sampler.inspect_err(warn).ok()
+        });
+        let sampler = sampler.map(read_sampler).unwrap_or_default();
 
         let Transform { offset, rotation, scale, .. } = info.extensions.transform;
         let scale = scale.map_or(Vec2::ONE, Vec2::from);
@@ -219,9 +227,9 @@ mod tests {
     }
 
     #[test]
-    fn a_bad_texture_index_refuses_the_model() {
+    fn a_bad_texture_index_costs_only_its_map() {
         let mut model = Model::triangle();
         model.material(json!({"occlusionTexture": {"index": 4}}));
-        model.assert_refused("material 0: texture index 4 is out of range");
+        model.scene_with_warning("texture index 4 is out of range");
     }
 }

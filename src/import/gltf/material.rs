@@ -34,6 +34,11 @@ impl Materials {
         let (mut material, uv_sets) = match index {
             Some(index) => {
                 let json = source.document.materials.lookup(index, "material")?;
+                let json = &super::lenient::sound_material(
+                    json,
+                    &format!("material {index}"),
+                    source.warnings,
+                );
                 let converted = specular_glossiness::convert(json);
                 let glossiness = converted.as_ref().map(|it| it.glossiness);
                 let json = converted.as_ref().map_or(json, |it| &it.material);

@@ -261,15 +261,23 @@ impl Polygons {
 fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
     /// Normals that lie almost in the polygon, as those of foliage do, belong to neither side.
     const MAX_OPPOSED_COSINE: f64 = -0.05;
-    let mean = corners.iter().map(|corner| corner.normal).sum::<Vec3>().as_dvec3();
-    if mean == DVec3::ZERO {
+    /// At a sharp edge, a smooth normal may rightly lean a little behind one of its faces.
+    const MAX_STRAY_COSINE: f64 = -0.5;
+    if corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
         return;
     }
     let offset = |it: &Corner| points[it.point as usize] - points[corners[0].point as usize];
     let area: DVec3 = corners[1..].windows(2).map(|it| offset(&it[0]).cross(offset(&it[1]))).sum();
-    let along = area.dot(mean);
-    if along < 0.0 && along < MAX_OPPOSED_COSINE * area.length() * mean.length() {
+    let is_opposed = |normal: Vec3, max_cosine: f64| {
+        let along = area.dot(normal.into());
+        along < 0.0 && along < max_cosine * area.length() * normal.as_dvec3().length()
+    };
+    if is_opposed(corners.iter().map(|corner| corner.normal).sum(), MAX_OPPOSED_COSINE) {
         corners.iter_mut().for_each(|corner| corner.normal = -corner.normal);
+    }
+    // Normals that were estimated from points may each point either way.
+    for corner in corners.iter_mut().filter(|corner| is_opposed(corner.normal, MAX_STRAY_COSINE)) {
+        corner.normal = -corner.normal;
     }
 }
 

@@ -93,7 +93,13 @@ fn read_plain(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
 
 /// The largest level of the layer that [`choose_channels`] takes.
 fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
-    let chunks = exr::block::read(Cursor::new(bytes), false)?;
+    const CHROMA: &str =
+        "it holds luminance and chroma (Y, RY, BY), which is not read; save it as RGB";
+    let chunks = match exr::block::read(Cursor::new(bytes), false) {
+        // The format subsamples nothing but chroma.
+        Err(exr::error::Error::NotSupported(what)) if what.contains("subsampling") => bail!(CHROMA),
+        chunks => chunks?,
+    };
     for header in chunks.headers() {
         check_size(header.layer_size)?;
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
@@ -114,10 +120,7 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
         return Ok(file.layer_data.channel_data.pixels);
     }
-    ensure!(
-        choose_channels(&names, ["ry", "by"]).is_none(),
-        "it holds luminance and chroma (Y, RY, BY), which is not read; save it as RGB"
-    );
+    ensure!(choose_channels(&names, ["ry", "by"]).is_none(), CHROMA);
     let [luminance] = choose_channels(&names, ["y"])
         .context("it has neither R, G and B channels nor a Y channel")?;
     let channels = reader

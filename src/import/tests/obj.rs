@@ -216,6 +216,12 @@ fn normals_are_turned_to_agree_with_the_winding_of_each_face() {
 }
 
 #[test]
+fn a_normal_that_is_opposed_at_one_corner_is_turned_by_itself() {
+    let scene = with_square("vn 0 0 1\nvn 0 0 -1\nf 1//1 2//2 3//1 4//2\n");
+    assert_eq!(scene.primitives[0].normals, [Vec3::Z; 4]);
+}
+
+#[test]
 fn polypaint_belongs_to_the_subtool_that_it_follows() {
     let scene = with_square(&format!(
         "f 1 2 3\no painted\n{SQUARE}# The next block is polypaint.\n#MRGB 00ff00000000ff00\n\

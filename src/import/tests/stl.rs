@@ -36,6 +36,8 @@ fn text_and_binary_are_told_apart_whatever_the_header_says() {
         format!("\u{feff}\n{TEXT}").to_uppercase().replace('\n', "\r\n").replace(' ', "\t").into(),
         TEXT.replace("solid a part", "solid").replace("outer loop\n", "outer loop ").into(),
         TEXT.replace("end", "end ").into(),
+        TEXT.replace("solid a part", "solid\0\0").into(),
+        TEXT[TEXT.find("facet").unwrap()..].into(),
         TEXT.replace("solid a", "solida").replace("outer loop", "outerloop").into(),
         TEXT.replace("endloop", "").replace("endfacet", "").into(),
         format!("solid outer\n{TEXT}\nendsolid outer").into(),
