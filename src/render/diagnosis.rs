@@ -4,7 +4,7 @@ use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
 
 use super::exposure::Meter;
-use super::{Background, Settings};
+use super::{Background, Settings, Tonemap};
 use crate::picture::{Aov, Picture, Values};
 use crate::scene::{AlphaMode, Scene};
 
@@ -15,18 +15,21 @@ const MIN_AREA: f64 = 1.0;
 
 /// Whether a colour picture that has only its 8-bit look may be at fault, so that [`warn`] needs
 /// it drawn again with its floats. One that is mostly mid-tones is sound.
-pub(super) fn needs_floats(picture: &Picture, background: Background) -> bool {
+pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
     let (Values::Absent, Some(display)) = (&picture.values, &picture.display) else { return false };
     let is_covered = |&&[red, green, blue, alpha]: &&[u8; 4]| {
-        alpha > 0 && background != Background::Color([red, green, blue])
+        alpha > 0 && settings.background != Background::Color([red, green, blue])
     };
+    // The film curves show a radiance of 2 far below white.
+    let min_washed_out =
+        if matches!(settings.tonemap, Tonemap::Aces | Tonemap::Agx) { 200 } else { 245 };
     let (mut covered, mut dark, mut bright) = (0, 0, 0);
     for &[red, green, blue, _] in
         display.iter().step_by((display.len() >> 14) | 1).filter(is_covered)
     {
         let peak = red.max(green).max(blue);
         (covered, dark, bright) =
-            (covered + 1, dark + u32::from(peak < 56), bright + u32::from(peak > 215));
+            (covered + 1, dark + u32::from(peak < 56), bright + u32::from(peak > min_washed_out));
     }
     8 * dark >= 7 * covered || 5 * bright >= covered
 }

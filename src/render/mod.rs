@@ -117,7 +117,7 @@ impl Renderer {
     ) -> crate::Result<Vec<Picture>> {
         let mut render = || {
             let mut pictures = self.pictures(scene, settings, aovs, DVec2::ZERO)?;
-            if pictures.iter().any(|it| diagnosis::needs_floats(it, settings.background)) {
+            if pictures.iter().any(|it| diagnosis::needs_floats(it, settings)) {
                 let settings = Settings { keeps_values: true, ..settings.clone() };
                 pictures = self.pictures(scene, &settings, aovs, DVec2::ZERO)?;
             }
