@@ -9,11 +9,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ShaderKind};
 
 use super::Sources;
-use super::mend::{as_debug_info_100, mend};
+use super::patch_nonuniform::{as_debug_info_100, patch_nonuniform};
 use crate::spirv::{Module, audit, words_of};
 
 /// How many an error lists. One wrong accessor makes dozens.
-const MOST_FINDINGS: usize = 4;
+const MAX_FINDINGS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Stage {
@@ -84,13 +84,14 @@ impl Compiler {
             Self::Glslang(scratch) => with_glslang(scratch, sources, name),
         }?;
         let path = sources.path_of(name);
-        let words = mend(&words).with_context(|| format!("cannot read {path} as compiled"))?;
+        let words =
+            patch_nonuniform(&words).with_context(|| format!("cannot read {path} as compiled"))?;
         let findings = audit(&Module::read(&words)?);
         let findings = findings.with_context(|| format!("cannot audit {path}"))?;
         let mut lines: Vec<_> =
-            findings.iter().take(MOST_FINDINGS).map(|it| it.to_string()).collect();
-        if findings.len() > MOST_FINDINGS {
-            lines.push(format!("and {} more", findings.len() - MOST_FINDINGS));
+            findings.iter().take(MAX_FINDINGS).map(|it| it.to_string()).collect();
+        if findings.len() > MAX_FINDINGS {
+            lines.push(format!("and {} more", findings.len() - MAX_FINDINGS));
         }
         ensure!(findings.is_empty(), "{path} fails the audit\n{}", lines.join("\n"));
         Ok(words)

@@ -2,7 +2,7 @@
 
 mod compile;
 mod layout;
-mod mend;
+mod patch_nonuniform;
 mod shared;
 mod sources;
 

@@ -18,7 +18,7 @@ pub fn table() -> Vec<u8> {
 }
 
 pub fn sheen_table() -> Vec<u8> {
-    // The shaders' `LEAST_SHEEN_ROUGHNESS`, squared.
+    // The shaders' `MIN_SHEEN_ROUGHNESS`, squared.
     let entry = |index| sheen(squared(index / SIZE).max(0.0049), squared(index % SIZE).max(1e-4));
     let entries: Vec<f64> = (0..SIZE * SIZE).into_par_iter().map(entry).collect();
     entries.into_iter().flat_map(|entry| (entry as f32).to_le_bytes()).collect()

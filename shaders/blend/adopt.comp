@@ -5,7 +5,7 @@
 
 SHARED const uint ADOPT_GROUP = 64;
 
-SHARED struct LooseFragment {
+SHARED struct OitFragment {
     uvec2 pixel;
     Fragment fragment;
     uint padding;
@@ -18,12 +18,12 @@ SHARED struct AdoptFragments {
 };
 
 PUSH(AdoptFragments);
-READS(LooseFragment, loose_fragments);
+READS(OitFragment, loose_fragments);
 layout(local_size_x = ADOPT_GROUP) in;
 
 void main() {
     for (uint i = gl_GlobalInvocationID.x; i < push.count; i += gl_NumWorkGroups.x * ADOPT_GROUP) {
-        LooseFragment loose = AT(loose_fragments, push.loose, i);
+        OitFragment loose = AT(loose_fragments, push.loose, i);
         append(push.gather, loose.pixel, uvec2(loose.fragment.instance, loose.fragment.triangle), loose.fragment.alpha);
     }
 }

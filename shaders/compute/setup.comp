@@ -19,20 +19,20 @@ WRITES(LargeTriangle, new_triangles);
 layout(local_size_x_id = 0) in;
 
 // Each of the five planes can add a corner.
-const uint MOST_CORNERS = 8;
-vec4 polygon[MOST_CORNERS];
+const uint MAX_CORNERS = 8;
+vec4 polygon[MAX_CORNERS];
 uint corner_count;
 
 // Sutherland and Hodgman (1974).
 void clip_polygon(vec4 plane) {
-    vec4 kept[MOST_CORNERS];
+    vec4 kept[MAX_CORNERS];
     uint count = 0;
     for (uint i = 0; i < corner_count; i++) {
         vec4 from = polygon[i], to = polygon[i + 1 == corner_count ? 0 : i + 1];
         precise vec2 heights = vec2(dot(plane, from), dot(plane, to));
         bool from_inside = heights.x >= 0;
-        if (from_inside && count < MOST_CORNERS) kept[count++] = from;
-        if (from_inside != (heights.y >= 0) && count < MOST_CORNERS) {
+        if (from_inside && count < MAX_CORNERS) kept[count++] = from;
+        if (from_inside != (heights.y >= 0) && count < MAX_CORNERS) {
             // Always from the inside out, so that both triangles at an edge cut it at one point.
             vec4 inside = from_inside ? from : to, outside = from_inside ? to : from;
             vec2 h = from_inside ? heights : heights.yx;

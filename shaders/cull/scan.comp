@@ -15,7 +15,7 @@ SHARED struct Scan {
 
 const uint THREADS = 128;
 // The least that a device may allow along one axis of a dispatch.
-const uint MOST_GROUPS = 65535;
+const uint MAX_GROUPS = 65535;
 
 PUSH(Scan);
 WRITES(uint, counts);
@@ -57,7 +57,7 @@ void main() {
     for (uint c = 0; c <= CLASS_COUNT; c++) result.start[c] = min(starts[c], push.child_capacity);
     for (uint c = 0; c < CLASS_COUNT; c++) {
         uint groups = (result.start[c + 1] - result.start[c] + push.group_children - 1) / push.group_children;
-        uint rows = groups / MOST_GROUPS + 1;
+        uint rows = groups / MAX_GROUPS + 1;
         result.groups[c * 3] = (groups + rows - 1) / rows;
         result.groups[c * 3 + 1] = rows;
         result.groups[c * 3 + 2] = 1;

@@ -17,7 +17,7 @@
 // What an index of refraction of 1.5 reflects head-on: the core material's, and every coat's.
 SHARED const float DIELECTRIC_F0 = 0.04;
 // Below this, the fit of the fibres' masking does not hold.
-const float LEAST_SHEEN_ROUGHNESS = 0.07;
+const float MIN_SHEEN_ROUGHNESS = 0.07;
 
 // Directional albedos: GGX's is f0 * red + f90 * green, and that of white sheen is blue.
 SHARED struct Albedos {
@@ -102,7 +102,7 @@ float add_top_layers(inout Bsdf bsdf, Layers layers, Albedos table) {
         bsdf.coat = ggx_of(frame, vec2(of.coat_roughness * of.coat_roughness), bsdf.to_eye);
         bsdf.coat_albedo = of.coat * dot(albedos_at(table, bsdf.coat.view.z, of.coat_roughness).xy, vec2(DIELECTRIC_F0, 1));
     }
-    float left = 1 - bsdf.coat_albedo, roughness = max(of.sheen_roughness, LEAST_SHEEN_ROUGHNESS);
+    float left = 1 - bsdf.coat_albedo, roughness = max(of.sheen_roughness, MIN_SHEEN_ROUGHNESS);
     bsdf.sheen = bsdf.sheen_albedo = vec3(0);
     bsdf.sheen_alpha = roughness * roughness;
     if (greatest(of.sheen_color) > 0) {
@@ -208,7 +208,7 @@ Scatter scatter(Bsdf bsdf, vec3 to_light) {
 
     vec3 halfway = unit_or(to_light + bsdf.to_eye, bsdf.normal);
     if (greatest(bsdf.sheen) > 0 && cosine > 0) {
-        float n_dot_v = clamp(dot(bsdf.normal, bsdf.to_eye), LEAST_FACING, 1);
+        float n_dot_v = clamp(dot(bsdf.normal, bsdf.to_eye), MIN_COSINE, 1);
         sum.value += bsdf.sheen * fibre_lobe(bsdf.sheen_alpha, n_dot_v, min(cosine, 1), dot(bsdf.normal, halfway));
     }
     vec3 light = to_light * bsdf.coat.frame;

@@ -37,7 +37,7 @@ SHARED struct LayerFactors {
     float coat_normal_scale;
     float iridescence;
     float film_ior;
-    float film_least;     // In nanometres: the thickness where the map is 0.
+    float film_min_thickness;     // In nanometres: the thickness where the map is 0.
     float film_thickness;
 };
 
@@ -83,7 +83,7 @@ Layers layers_at(SceneTables scene, Hit hit, float anisotropy) {
         of.sheen_color *= role == LAYER_MAP_SHEEN_COLOR ? texel.rgb : vec3(1);
         of.sheen_roughness *= role == LAYER_MAP_SHEEN_ROUGHNESS ? texel.a : 1;
         of.iridescence *= role == LAYER_MAP_IRIDESCENCE ? texel.r : 1;
-        if (role == LAYER_MAP_FILM_THICKNESS) of.film_thickness = mix(of.film_least, of.film_thickness, texel.g);
+        if (role == LAYER_MAP_FILM_THICKNESS) of.film_thickness = mix(of.film_min_thickness, of.film_thickness, texel.g);
         if (role == LAYER_MAP_COAT_NORMAL) coat_bend = vec3(signed.xy * of.coat_normal_scale, signed.z);
         if (role == LAYER_MAP_ANISOTROPY) {
             of.grain = mat2(of.grain, -of.grain.y, of.grain.x) * signed.xy;

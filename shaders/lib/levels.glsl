@@ -13,7 +13,7 @@
 SHARED struct Group {
     vec4 sphere;
     float error;       // Of what it was simplified into; the greatest float if into nothing.
-    float least_error; // Among its members, and those of every group before it.
+    float min_error; // Among its members, and those of every group before it.
     uint first_member;
     uint member_count;
 };
@@ -48,7 +48,7 @@ float allowed_in(Tolerance tolerance, vec4 sphere) {
 uint first_within(BufferIndex table, uint low, uint high, float allowed, bool by_least) {
     while (low < high) {
         uint middle = (low + high) / 2;
-        float error = by_least ? AT(groups, table, middle).least_error : AT(groups, table, middle).error;
+        float error = by_least ? AT(groups, table, middle).min_error : AT(groups, table, middle).error;
         if (error <= allowed) high = middle; else low = middle + 1;
     }
     return low;

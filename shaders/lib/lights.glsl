@@ -4,7 +4,7 @@
 
 #include "lib/bsdf.glsl"
 
-// The images of a `SkyLight`, and the table that the material needs to reflect them.
+// The images of a `PrefilteredEnvironment`, and the table that the material needs to reflect them.
 SHARED struct Sky {
     SampledIndex radiance;
     SampledIndex glossy;
@@ -74,7 +74,7 @@ vec3 sky_reflected(Sky sky, vec3 normal, vec3 to_eye, float roughness) {
 vec3 sky_swept(Sky sky, Ggx ggx, float roughness) {
     const uint TAPS = 16;
     Ggx sweep = ggx;
-    sweep.alpha = max(vec2(ggx.alpha.x - ggx.alpha.y * ggx.alpha.y / ggx.alpha.x, 0), LEAST_ALPHA);
+    sweep.alpha = max(vec2(ggx.alpha.x - ggx.alpha.y * ggx.alpha.y / ggx.alpha.x, 0), MIN_ALPHA);
     float blur = max(roughness, sqrt(sweep.alpha.x / 4));
     vec3 sum = vec3(0);
     for (uint tap = 0; tap < TAPS; tap++) {

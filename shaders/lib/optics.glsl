@@ -8,8 +8,8 @@ const float PI = 3.14159265359;
 
 // Anything smoother is a mirror to rays. Without them it would show a point light in no pixel at
 // all, so there it is this rough.
-SHARED const float LEAST_ALPHA = 0.002;
-SHARED const float LEAST_FACING = 1e-4;
+SHARED const float MIN_ALPHA = 0.002;
+SHARED const float MIN_COSINE = 1e-4;
 
 float greatest(vec3 v) {
     return max(v.x, max(v.y, v.z));
@@ -32,8 +32,8 @@ struct Ggx {
 
 Ggx ggx_of(mat3 frame, vec2 alpha, vec3 to_eye) {
     vec3 view = to_eye * frame;
-    if (view.z < LEAST_FACING) view = vec3(unit_or(vec3(view.xy, 0), vec3(1, 0, 0)).xy, LEAST_FACING);
-    return Ggx(frame, view, max(alpha, LEAST_ALPHA), max(alpha.x, alpha.y) < LEAST_ALPHA);
+    if (view.z < MIN_COSINE) view = vec3(unit_or(vec3(view.xy, 0), vec3(1, 0, 0)).xy, MIN_COSINE);
+    return Ggx(frame, view, max(alpha, MIN_ALPHA), max(alpha.x, alpha.y) < MIN_ALPHA);
 }
 
 // For a reflection about `facet` to `light`, both in the frame: D V cos, and the density with which

@@ -17,10 +17,10 @@ struct Exposure {
 // What never meets a surface that scatters has nothing to be divided by.
 const Exposure NO_EXPOSURE = Exposure(vec4(0), vec3(0), vec3(0), vec3(1), vec3(0), 0);
 
-vec4 fold(StorageIndex image, uvec2 pixel, vec4 value, uint earlier_samples) {
-    if (earlier_samples > 0) {
-        vec4 mean = load_rgba32f(image, pixel);
-        value = mean + (value - mean) / float(earlier_samples + 1);
+vec4 fold(StorageIndex image, uvec2 pixel, vec4 value, uint sample_index) {
+    if (sample_index > 0) {
+        vec4 accumulation = load_rgba32f(image, pixel);
+        value = accumulation + (value - accumulation) / float(sample_index + 1);
     }
     store_rgba32f(image, pixel, value);
     return value;
@@ -31,18 +31,18 @@ vec4 with_square(vec3 light) {
     return vec4(light, brightness * brightness);
 }
 
-void expose(uvec2 pixel, Exposure exposure, uint earlier_samples) {
+void expose(uvec2 pixel, Exposure exposure, uint sample_index) {
     Guides guides = push.guides;
     if (guides.seen == NONE) {
-        fold(push.mean, pixel, exposure.seen + vec4(exposure.direct + exposure.indirect, 0), earlier_samples);
+        fold(push.accumulation, pixel, exposure.seen + vec4(exposure.direct + exposure.indirect, 0), sample_index);
         return;
     }
-    vec4 mean = fold(guides.seen, pixel, exposure.seen, earlier_samples);
-    mean.rgb += fold(guides.direct, pixel, with_square(exposure.direct), earlier_samples).rgb;
-    mean.rgb += fold(guides.indirect, pixel, with_square(exposure.indirect), earlier_samples).rgb;
-    fold(guides.albedo, pixel, vec4(exposure.albedo * exposure.seen.a, 0), earlier_samples);
-    fold(guides.shape, pixel, vec4(exposure.normal, exposure.depth), earlier_samples);
-    store_rgba32f(push.mean, pixel, mean);
+    vec4 accumulation = fold(guides.seen, pixel, exposure.seen, sample_index);
+    accumulation.rgb += fold(guides.direct, pixel, with_square(exposure.direct), sample_index).rgb;
+    accumulation.rgb += fold(guides.indirect, pixel, with_square(exposure.indirect), sample_index).rgb;
+    fold(guides.albedo, pixel, vec4(exposure.albedo * exposure.seen.a, 0), sample_index);
+    fold(guides.shape, pixel, vec4(exposure.normal, exposure.depth), sample_index);
+    store_rgba32f(push.accumulation, pixel, accumulation);
 }
 
 #endif

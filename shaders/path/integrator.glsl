@@ -53,7 +53,7 @@ void gather(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
 // Returns whether the pixel shows a surface. Of blended ones, each has its chance by how much it shows.
 bool begin(Tracing tracing, View view, uvec2 pixel, out Path path) {
     Ray ray = camera_ray(view, pixel);
-    path = Path(sampler_for(pixel, tracing.earlier_samples, tracing.seed), normalize(ray.direction), 0,
+    path = Path(sampler_for(pixel, tracing.sample_index, tracing.seed), normalize(ray.direction), 0,
                 load_rg32ui(push.visibility, pixel), vec2(0), mat2x3(0), 0, vec3(1), 1, 0, vec3(0), 0, false, NO_EXPOSURE);
     float through = 1, choice = next_pair(path.random).x;
     for (uint link = first_fragment(push.fragments, pixel); link != NONE;) {
@@ -199,7 +199,7 @@ void trace_column(uvec2 column) {
         if (!is_alive) is_alive = begin(tracing, view, pixel, path);
         if (is_alive) is_alive = advance(tracing, path);
         if (!is_alive) {
-            expose(pixel, path.exposure, tracing.earlier_samples);
+            expose(pixel, path.exposure, tracing.sample_index);
             pixel.y++;
         }
     }

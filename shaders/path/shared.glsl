@@ -40,7 +40,7 @@ SHARED struct Tracing {
     uint shows_sky;
     Sky sky;
     SkyMap sky_map;
-    uint earlier_samples;
+    uint sample_index;
     uint seed;
     uint bounces;
     float most_radiance; // Of one indirect contribution.
@@ -59,7 +59,7 @@ SHARED struct TracePaths {
     Emitters emitters;
     StorageIndex visibility;
     FragmentLists fragments;
-    StorageIndex mean;
+    StorageIndex accumulation;
     Guides guides;
 };
 

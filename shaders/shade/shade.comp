@@ -17,8 +17,8 @@ SHARED struct Shade {
     float scene_radius;
     StorageIndex visibility;
     FragmentLists fragments;
-    StorageIndex mean; // Radiance, and coverage in alpha.
-    uint earlier_samples;
+    StorageIndex accumulation; // Radiance, and coverage in alpha.
+    uint sample_index;
 };
 
 PUSH(Shade);
@@ -84,9 +84,9 @@ void main() {
     if (push.shows_sky != 0 && greatest(through) > 0) behind = sky_radiance(push.sky, camera_ray(view, pixel).direction);
     // What tinted glass lets through in some colours only counts as its own light.
     vec4 value = vec4(radiance + through * behind, 1 - min(through.r, min(through.g, through.b)));
-    if (push.earlier_samples > 0) {
-        vec4 mean = load_rgba32f(push.mean, pixel);
-        value = mean + (value - mean) / float(push.earlier_samples + 1);
+    if (push.sample_index > 0) {
+        vec4 accumulation = load_rgba32f(push.accumulation, pixel);
+        value = accumulation + (value - accumulation) / float(push.sample_index + 1);
     }
-    store_rgba32f(push.mean, pixel, value);
+    store_rgba32f(push.accumulation, pixel, value);
 }

@@ -36,9 +36,9 @@ void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, push.size))) return;
 
-    vec4 mean = load_rgba32f(push.from, pixel);
-    float coverage = push.shows_sky != 0 ? 1 : mean.a;
-    vec3 radiance = (mean.rgb - push.background.rgb * (1 - coverage)) / max(coverage, 1e-6);
+    vec4 accumulation = load_rgba32f(push.from, pixel);
+    float coverage = push.shows_sky != 0 ? 1 : accumulation.a;
+    vec3 radiance = (accumulation.rgb - push.background.rgb * (1 - coverage)) / max(coverage, 1e-6);
     vec3 color = clamp(apply_curve(clamp(radiance * push.gain, 0, 1e12)), 0, 1);
 
     float alpha = mix(push.background.a, 1, coverage);

@@ -8,13 +8,13 @@ use clap::Args;
 use super::values::{
     Exposure, background, choice, exposure, percent, seconds, size, sky, three, vector,
 };
-use crate::import::{OnlyMaps, Wishes};
+use crate::import::{LoadOptions, NeededMaps};
 use crate::picture::Aov;
 use crate::render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
     Tonemap, Triptych,
 };
-use crate::scene::rig::{Clip, Moment};
+use crate::scene::rig::{AnimationTime, Clip};
 use crate::scene::{Footprint, Scene};
 
 /// What every command that draws takes.
@@ -235,7 +235,7 @@ impl Drawing {
         let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
         let (mut scene, clip) = scene?;
         if let Some(seconds) = self.time {
-            scene.pose_at(Some(Moment { clip, seconds }));
+            scene.pose_at(Some(AnimationTime { clip, seconds }));
         }
         let mut renderer = renderer?;
         if self.meters_exposure() {
@@ -245,18 +245,18 @@ impl Drawing {
         Ok((scene, renderer))
     }
 
-    pub fn wishes(&self) -> Wishes {
+    pub fn load_options(&self) -> LoadOptions {
         let (variant, z_up) = (self.variant.clone(), self.camera.z_up);
-        Wishes { variant, grid: self.grid, z_up, only: None }
+        LoadOptions { variant, grid: self.grid, z_up, only: None }
     }
 
     /// A model in its rest pose, and the animation that is chosen of it.
     pub fn load(&self, model: Option<&Path>, outputs: Option<&[Aov]>) -> Result<(Scene, Clip)> {
-        let only = outputs.filter(|it| !it.contains(&Aov::Color)).map(|outputs| OnlyMaps {
+        let only = outputs.filter(|it| !it.contains(&Aov::Color)).map(|outputs| NeededMaps {
             base_color: outputs.iter().any(|it| matches!(it, Aov::BaseColor | Aov::Mip)),
             normal: outputs.contains(&Aov::Normal),
         });
-        let scene = Wishes { only, ..self.wishes() }.load(model)?;
+        let scene = LoadOptions { only, ..self.load_options() }.load(model)?;
         if !scene.animations().is_empty() {
             // Posing builds the clusters, and cannot fail.
             scene.reserve(Footprint::default(), "posing")?;

@@ -11,7 +11,7 @@ use super::{Outcome, print};
 use crate::spirv::{Finding, Module, audit, words_of};
 
 /// Far beyond any shader. It keeps a wrong file from filling the memory.
-const MOST_BYTES: u64 = 1 << 28;
+const MAX_BYTES: u64 = 1 << 28;
 
 #[derive(clap::Args)]
 pub struct CheckSpirv {
@@ -50,9 +50,9 @@ impl CheckSpirv {
 
 fn check(path: &Path) -> Result<Vec<Finding>> {
     let mut bytes = Vec::new();
-    File::open(path)?.take(MOST_BYTES).read_to_end(&mut bytes)?;
+    File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
     let words = words_of(&bytes)?;
-    ensure!((bytes.len() as u64) < MOST_BYTES, "it is 256 MiB or more");
+    ensure!((bytes.len() as u64) < MAX_BYTES, "it is 256 MiB or more");
     audit(&Module::read(&words)?)
 }
 

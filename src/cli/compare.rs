@@ -57,7 +57,7 @@ impl Compare {
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let mut entries: Vec<Entry> = Vec::new();
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
-        if let (1, Some(why)) = (pipelines.len(), renderer.obstacle(Pipeline::Compute)) {
+        if let (1, Some(why)) = (pipelines.len(), renderer.unsupported_reason(Pipeline::Compute)) {
             bail!("there is nothing to compare the cpu pipeline with: {why}");
         }
         for pipeline in pipelines {
@@ -68,8 +68,9 @@ impl Compare {
             let agreement = rendering.agreement_with(reference, &mut renderer, &scene)?;
             entries.push(Entry { name: pipeline.to_string(), rendering, milliseconds, agreement });
         }
-        let missing =
-            Pipeline::ALL.iter().filter_map(|&it| Some((it.to_string(), renderer.obstacle(it)?)));
+        let missing = Pipeline::ALL
+            .iter()
+            .filter_map(|&it| Some((it.to_string(), renderer.unsupported_reason(it)?)));
         let unavailable = missing.filter(|_| self.pipelines.is_empty()).collect();
         let comparison = Comparison {
             model: scene.name,
@@ -106,13 +107,17 @@ impl Comparison {
             notes.extend(agreement.fault.iter().map(|fault| format!("{name} disagrees: {fault}")));
         }
         if notes.is_empty() {
-            let judges_color = self.entries[1..].iter().all(|it| it.agreement.excuse.is_none());
+            let judges_color =
+                self.entries[1..].iter().all(|it| it.agreement.unjudged_reason.is_none());
             notes.push(format!("{}.", report::agreement(self.entries.len(), judges_color)));
         }
         let missing =
             self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
         let excused = self.entries[1..].iter().filter_map(|Entry { name, agreement, .. }| {
-            Some(format!("{name} is judged only by depth and IDs: {}", agreement.excuse.as_ref()?))
+            Some(format!(
+                "{name} is judged only by depth and IDs: {}",
+                agreement.unjudged_reason.as_ref()?
+            ))
         });
         let heading =
             format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
@@ -131,7 +136,7 @@ impl Comparison {
                 "pipeline": name,
                 "same": agreement.fault.is_none(),
                 "reason": agreement.fault,
-                "color_judged": agreement.excuse.is_none(),
+                "color_judged": agreement.unjudged_reason.is_none(),
                 "same_triangle": agreement.same_triangle,
                 "same_depth": agreement.same_depth,
                 "mean_flip": agreement.difference.mean_flip(),
@@ -160,7 +165,7 @@ impl Comparison {
                 same_depth: entry.agreement.same_depth,
                 mean_flip: entry.agreement.difference.mean_flip(),
                 fault: entry.agreement.fault.clone(),
-                excuse: entry.agreement.excuse.clone(),
+                unjudged_reason: entry.agreement.unjudged_reason.clone(),
             }),
         });
         report::Report {

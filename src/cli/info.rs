@@ -79,7 +79,7 @@ fn has_atomics64(adapter: &Adapter, disabled: Features) -> bool {
 
 fn device_json(adapter: &Adapter, selected: bool, disabled: Features) -> Value {
     let pipelines = Pipeline::ALL.map(|pipeline| {
-        let reason = pipeline.obstacle(adapter, disabled);
+        let reason = pipeline.unsupported_reason(adapter, disabled);
         json!({ "pipeline": pipeline.to_string(), "available": reason.is_none(), "reason": reason })
     });
     json!({
@@ -99,7 +99,7 @@ fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String 
     let mut text = format!("{index}: {name}{}", if selected { " (selected)" } else { "" });
     text += &format!("\n   {}, Vulkan {major}.{minor}, {driver}", adapter.kind.name());
     for pipeline in Pipeline::ALL {
-        let verdict = match pipeline.obstacle(adapter, disabled) {
+        let verdict = match pipeline.unsupported_reason(adapter, disabled) {
             Some(why) => format!("no: {why}"),
             None if pipeline == Pipeline::Compute && !has_atomics64(adapter, disabled) => {
                 "yes, in two passes for want of 64-bit atomics".into()

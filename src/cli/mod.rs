@@ -115,7 +115,7 @@ fn parse() -> Result<Cli, clap::Error> {
 fn cap_threads(most: u32) -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
     let threads = cores.min(most as usize);
-    crate::gpu::cap_foreign_threads(threads);
+    crate::gpu::limit_external_threads(threads);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("--threads")
 }
 

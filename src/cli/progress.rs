@@ -7,7 +7,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 
 use super::{print, signals};
-use crate::render::Onlooker;
+use crate::render::ProgressCallback;
 
 /// The bar's steps for one model.
 const STEPS: u64 = 1 << 30;
@@ -54,19 +54,18 @@ impl Progress {
     /// What to tell the user, if they have stopped the run.
     pub fn interruption(&self) -> Option<String> {
         let (taken, wanted) = *self.samples.lock().unwrap_or_else(PoisonError::into_inner);
-        self.has_had_enough()
-            .then(|| format!("stopped after {} of {wanted} samples", taken.floor()))
+        self.is_cancelled().then(|| format!("stopped after {} of {wanted} samples", taken.floor()))
     }
 }
 
-impl Onlooker for Progress {
+impl ProgressCallback for Progress {
     fn note(&self, samples: f64, wanted: u32) {
         *self.samples.lock().unwrap_or_else(PoisonError::into_inner) = (samples, wanted);
         let [start, length] = self.span.each_ref().map(|it| it.load(Relaxed));
         self.bar.set_position(start + (samples / f64::from(wanted) * length as f64) as u64);
     }
 
-    fn has_had_enough(&self) -> bool {
+    fn is_cancelled(&self) -> bool {
         self.is_interrupted.load(Relaxed)
     }
 }

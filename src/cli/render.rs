@@ -115,8 +115,8 @@ impl Render {
         let is_batch = models.len() > 1;
         let is_long = is_batch || self.frames.is_sequence() || settings.traces_light();
         let progress = Progress::new(models.len(), is_long);
-        let (capture, onlooker) = (self.capture.clone(), Some(progress.clone() as _));
-        let options = DeviceOptions { capture, onlooker, ..self.drawing.device_options() };
+        let (capture, progress_callback) = (self.capture.clone(), Some(progress.clone() as _));
+        let options = DeviceOptions { capture, progress_callback, ..self.drawing.device_options() };
         let start_renderer = || {
             let mut renderer = Renderer::new(&options)?;
             renderer.prepare(&settings, &self.aov).map(|()| renderer)
@@ -171,8 +171,8 @@ impl Render {
                 "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
             );
         }
-        let keeps_values = holds_values(&self.output);
-        Ok(Settings { keeps_values, is_displayed: !keeps_values, ..settings })
+        let keeps_floats = holds_values(&self.output);
+        Ok(Settings { keeps_floats, is_displayed: !keeps_floats, ..settings })
     }
 
     /// Prints the reports, closes the device, and says how the run came out.

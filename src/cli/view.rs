@@ -71,7 +71,7 @@ impl View {
         }
         viewer::run(Options {
             device: DeviceOptions { capture, ..drawing.device_options() },
-            wishes: drawing.wishes(),
+            load_options: drawing.load_options(),
             lod_error: drawing.picture.lod_error,
             model: Model { path: drawing.model, variant: drawing.variant },
             meters_exposure: drawing.picture.exposure.map(|it| it == Exposure::Auto),

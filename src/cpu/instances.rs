@@ -17,9 +17,9 @@ pub struct Instances {
 }
 
 impl Instances {
-    pub fn new(scene: &Scene, with_levels: bool) -> Self {
+    pub fn new(scene: &Scene, with_lods: bool) -> Self {
         let primitives = scene.instances().map(|instance| instance.index).collect();
-        let table = tables::instance_table(scene, with_levels);
+        let table = tables::instance_table(scene, with_lods);
         let stretch = |instance: &Instance| {
             let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
             let rows = DMat3::from_cols(x, y, z);

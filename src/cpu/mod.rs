@@ -19,27 +19,27 @@ macro_rules! dispatch {
 }
 
 mod instances;
+mod oit;
 mod raster;
 pub mod shade;
 #[cfg(test)]
 mod tests;
-mod veils;
 mod visibility;
 
 use anyhow::{Context, Result};
 use fearless_simd::Level;
 use glam::UVec2;
 use instances::{Instances, eye_from_object};
-pub use raster::Drawn;
+pub use raster::RasterStats;
 use raster::Rasterizer;
 use shade::{Surfaces, Tone};
-pub use visibility::Visibility;
+pub use visibility::VisibilityBuffer;
 
 use crate::scene::{Backdrop, Footprint, Scene};
 use crate::shared::View;
 
 /// What is kept of a scene from frame to frame. Each method must be given that scene.
-pub struct Stage {
+pub struct CpuScene {
     instances: Instances,
     rasterizer: Rasterizer,
     surfaces: Surfaces,
@@ -47,23 +47,23 @@ pub struct Stage {
     level: Level,
 }
 
-impl Stage {
+impl CpuScene {
     /// `earlier` is of the same model in another pose, and lends what no pose changes.
-    pub fn after(earlier: Option<Self>, scene: &Scene, with_levels: bool) -> Self {
-        let (instances, surfaces) = (Instances::new(scene, with_levels), Surfaces::new(scene));
+    pub fn after(earlier: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
+        let (instances, surfaces) = (Instances::new(scene, with_lods), Surfaces::new(scene));
         let rasterizer = earlier
-            .map_or_else(|| Rasterizer::new(scene, with_levels), |it| it.rasterizer.follow(scene));
+            .map_or_else(|| Rasterizer::new(scene, with_lods), |it| it.rasterizer.follow(scene));
         Self { instances, rasterizer, surfaces, level: Level::new() }
     }
 
     /// As [`Self::after`], if the memory allows it.
-    pub fn try_after(earlier: Option<Self>, scene: &Scene, with_levels: bool) -> Result<Self> {
+    pub fn try_after(earlier: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
         // Levels of detail double the triangles, and another pose keeps the packed ones.
-        let packed = u64::from(earlier.is_none()) * (1 + u64::from(with_levels));
+        let packed = u64::from(earlier.is_none()) * (1 + u64::from(with_lods));
         let footprint =
             Footprint { primitive: 600, triangle: 12 * packed, vertex: 18 * packed, instance: 160 };
         let _room = scene.reserve(footprint, "preparing")?;
-        Ok(Self::after(earlier, scene, with_levels))
+        Ok(Self::after(earlier, scene, with_lods))
     }
 
     /// Gives `visibility` the view's size, and fills the pixels of the view's scissor. A `frozen`
@@ -74,38 +74,47 @@ impl Stage {
         view: &View,
         culls: bool,
         frozen: Option<&View>,
-        visibility: &mut Visibility,
-    ) -> Result<Drawn> {
+        visibility: &mut VisibilityBuffer,
+    ) -> Result<RasterStats> {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
-        let shot = raster::Shot { scene, instances, view, frozen, scissor, culls, level: *level };
-        let drawn = self.rasterizer.draw(&shot, visibility);
+        let context =
+            raster::ViewContext { scene, instances, view, frozen, scissor, culls, level: *level };
+        let drawn = self.rasterizer.draw(&context, visibility);
         let drawn = drawn.with_context(|| format!("cannot draw {}", scene.label()))?;
-        veils::sort(scene, instances, view, visibility);
+        oit::sort(scene, instances, view, visibility);
         Ok(drawn)
     }
 
     /// Tone-maps a mean again, without another sample.
-    pub fn develop(
+    pub fn retonemap(
         &self,
         size: UVec2,
         backdrop: Backdrop,
-        mean: &mut [[f32; 4]],
+        accumulation: &mut [[f32; 4]],
         display: (&mut [[u8; 4]], Tone),
     ) {
-        shade::develop(self.level, size, backdrop, mean, display);
+        shade::retonemap(self.level, size, backdrop, accumulation, display);
     }
 
     /// What has been drawn, ready for shading.
-    pub fn shot<'a>(
+    pub fn view_context<'a>(
         &'a self,
         scene: &'a Scene,
         view: &'a View,
-        visibility: &'a Visibility,
+        visibility: &'a VisibilityBuffer,
         anisotropy: f32,
-    ) -> shade::Shot<'a> {
+    ) -> shade::ViewContext<'a> {
         let Self { instances, surfaces, level, .. } = self;
-        shade::Shot { scene, instances, surfaces, view, visibility, anisotropy, level: *level }
+        shade::ViewContext {
+            scene,
+            instances,
+            surfaces,
+            view,
+            visibility,
+            anisotropy,
+            level: *level,
+        }
     }
 }
 

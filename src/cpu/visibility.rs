@@ -2,20 +2,20 @@
 
 use glam::UVec2;
 
-use crate::shared::{LooseFragment, NONE};
+use crate::shared::{NONE, OitFragment};
 
 /// What each pixel sees, as in the device's visibility image.
 #[derive(Clone, Debug, Default)]
-pub struct Visibility {
+pub struct VisibilityBuffer {
     pub size: UVec2,
     /// Top row first: an instance and a triangle of its clustered order, or `NONE` twice.
     /// A frame writes only the pixels of its view's scissor.
     pub pixels: Vec<[u32; 2]>,
     /// The blended fragments before those. With `None`, a frame takes blended surfaces for solid.
-    pub veils: Option<Vec<LooseFragment>>,
+    pub oit_fragments: Option<Vec<OitFragment>>,
 }
 
-impl Visibility {
+impl VisibilityBuffer {
     pub const EMPTY: [u32; 2] = [NONE; 2];
 
     /// What the pixels hold afterwards is of no use.

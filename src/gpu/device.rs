@@ -12,7 +12,7 @@ use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use super::bindless::Bindless;
 use super::features::{self, Switches};
 use super::queue::Queue;
-use super::{Adapter, Complaints, Feature, Features, Instance, Limits};
+use super::{Adapter, Feature, Features, Instance, Limits, ValidationMessages};
 use crate::named::Named;
 
 pub struct Device {
@@ -87,8 +87,8 @@ impl Device {
         self.instance.validates()
     }
 
-    pub fn complaints(&self) -> &Complaints {
-        self.instance.complaints()
+    pub fn validation_messages(&self) -> &ValidationMessages {
+        self.instance.validation_messages()
     }
 
     /// A failure in words that a user can act on.
@@ -149,7 +149,8 @@ impl Drop for Device {
             let _ = self.raw.device_wait_idle();
             self.destroy_retired(u64::MAX);
             for leak in lock(&self.allocator).generate_report().allocations {
-                self.complaints().add(format!("the memory of {:?} outlived its device", leak.name));
+                self.validation_messages()
+                    .add(format!("the memory of {:?} outlived its device", leak.name));
             }
             ManuallyDrop::drop(&mut self.allocator);
             self.bindless.destroy(&self.raw);

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use ash::{ext, khr, vk};
 use raw_window_handle::RawDisplayHandle;
 
-use super::Complaints;
+use super::ValidationMessages;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const RENDERDOC_LAYER: &CStr = c"VK_LAYER_RENDERDOC_Capture";
@@ -30,7 +30,7 @@ pub struct Instance {
     pub(super) captures: bool,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
     /// Boxed, as the messenger points at it.
-    complaints: Box<Complaints>,
+    validation_messages: Box<ValidationMessages>,
     /// Keeps the loader's library open.
     pub(super) entry: ash::Entry,
 }
@@ -86,8 +86,8 @@ impl Instance {
             info = info.flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR);
         }
 
-        let complaints = Box::<Complaints>::default();
-        let mut messenger_info = complaints.messenger();
+        let validation_messages = Box::<ValidationMessages>::default();
+        let mut messenger_info = validation_messages.messenger();
         let has_layer = |name| layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(name));
         let mut layer_names = Vec::new();
         let settings = VALIDATION_SETTINGS.map(switched_on);
@@ -109,7 +109,7 @@ impl Instance {
         }
         info = info.enabled_layer_names(&layer_names).enabled_extension_names(&extensions);
 
-        // SAFETY: all that `info` points at outlives the call, and `complaints` the instance.
+        // SAFETY: all that `info` points at outlives the call, and `validation_messages` the instance.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
                 anyhow!("no usable Vulkan driver: none is installed")
@@ -125,13 +125,19 @@ impl Instance {
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;
         let has_debug_utils = offers(ext::debug_utils::NAME);
-        let mut instance =
-            Self { raw, has_debug_utils, captures: capture, messenger: None, complaints, entry };
+        let mut instance = Self {
+            raw,
+            has_debug_utils,
+            captures: capture,
+            messenger: None,
+            validation_messages,
+            entry,
+        };
         if validate {
             let utils = ext::debug_utils::Instance::new(&instance.entry, &instance.raw);
-            // SAFETY: the messenger is destroyed before the boxed `complaints` that it points at.
+            // SAFETY: the messenger is destroyed before the boxed `validation_messages` that it points at.
             let raw = unsafe {
-                utils.create_debug_utils_messenger(&instance.complaints.messenger(), None)
+                utils.create_debug_utils_messenger(&instance.validation_messages.messenger(), None)
             };
             instance.messenger = Some((utils, raw.context("listening to the validation layer")?));
         }
@@ -142,8 +148,8 @@ impl Instance {
         self.messenger.is_some()
     }
 
-    pub fn complaints(&self) -> &Complaints {
-        &self.complaints
+    pub fn validation_messages(&self) -> &ValidationMessages {
+        &self.validation_messages
     }
 }
 

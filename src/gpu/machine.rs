@@ -22,7 +22,7 @@ pub fn may_have_gpu() -> bool {
 
 /// Caps the pools that others make: lavapipe's, and the `exr` crate's. It does nothing once a
 /// second thread has started.
-pub fn cap_foreign_threads(threads: usize) {
+pub fn limit_external_threads(threads: usize) {
     if Path::new("/proc/self/task").read_dir().is_ok_and(|tasks| tasks.count() == 1) {
         for name in ["LP_NUM_THREADS", "RAYON_NUM_THREADS"] {
             // SAFETY: this is the process's only thread, so nothing else reads the environment.

@@ -22,7 +22,7 @@ pub struct Memory {
 
 /// What a device holds.
 #[derive(Clone, Copy, Default)]
-pub struct Holdings {
+pub struct MemoryStats {
     pub allocations: usize,
     pub bytes: u64,
     /// The blocks that the allocations lie in.
@@ -32,10 +32,10 @@ pub struct Holdings {
 
 impl Device {
     /// Includes what has been dropped but may still be in use.
-    pub fn holdings(&self) -> Result<Holdings> {
+    pub fn memory_stats(&self) -> Result<MemoryStats> {
         self.collect()?;
         let report = lock(&self.allocator).generate_report();
-        Ok(Holdings {
+        Ok(MemoryStats {
             allocations: report.allocations.len(),
             bytes: report.total_allocated_bytes,
             reserved_bytes: report.total_capacity_bytes,
@@ -101,7 +101,7 @@ impl Drop for Memory {
         let allocation = std::mem::take(&mut self.allocation);
         self.device.retire(move |device| {
             if let Err(error) = lock(&device.allocator).free(allocation) {
-                device.complaints().add(format!("freeing memory failed: {error}"));
+                device.validation_messages().add(format!("freeing memory failed: {error}"));
             }
         });
     }

@@ -40,8 +40,8 @@ pub use device::Device;
 pub use features::{Feature, Features};
 pub use image::{Format, Image, ImageShape};
 pub use instance::{Instance, InstanceOptions};
-pub use machine::{cap_foreign_threads, may_have_gpu};
-pub use memory::{Holdings, Location, Memory};
+pub use machine::{limit_external_threads, may_have_gpu};
+pub use memory::{Location, Memory, MemoryStats};
 #[cfg(any(test, feature = "hot-reload"))]
 pub use pipeline::Replacement;
 pub use pipeline::{Pipelines, Program, RasterState, RasterStyle, Shader};
@@ -51,4 +51,4 @@ pub use sampler::Sampler;
 pub use surface::{Surface, Window};
 pub use swapchain::{Backbuffer, Handover, Swapchain};
 pub use upload::{StaticBuffer, StaticImage, Uploader};
-pub use validation::Complaints;
+pub use validation::ValidationMessages;

@@ -28,7 +28,7 @@ fn synchronization_validation_reports_a_missing_barrier() {
         Ok(())
     };
     device.wait(device.submit(twice).unwrap()).unwrap();
-    let complaint = device.complaints().check().unwrap_err().to_string();
+    let complaint = device.validation_messages().check().unwrap_err().to_string();
     assert!(complaint.contains("WRITE-AFTER-WRITE") && complaint.contains("probe"), "{complaint}");
 }
 
@@ -50,10 +50,10 @@ fn an_object_or_an_allocation_that_outlives_its_device_is_reported() {
     ];
     for (expected, leak) in leaks {
         let device = device();
-        let complaints = device.complaints().clone();
+        let validation_messages = device.validation_messages().clone();
         leak(&device);
         drop((buffer(&device), device));
-        let complaint = complaints.check().unwrap_err().to_string();
+        let complaint = validation_messages.check().unwrap_err().to_string();
         assert!(complaint.contains(expected), "{complaint}");
     }
 }

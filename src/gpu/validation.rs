@@ -12,9 +12,9 @@ const ABOUT_THE_LAYER: [&str; 2] = ["VALIDATION-SETTINGS", "WARNING-Setting-Limi
 
 /// Collects messages. A clone outlives the device, so it also hears of what teardown finds.
 #[derive(Clone, Default)]
-pub struct Complaints(Arc<Mutex<Vec<String>>>);
+pub struct ValidationMessages(Arc<Mutex<Vec<String>>>);
 
-impl Complaints {
+impl ValidationMessages {
     pub(super) fn add(&self, message: String) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     }
@@ -47,21 +47,21 @@ unsafe extern "system" fn on_message(
     severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    complaints: *mut c_void,
+    validation_messages: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data for the call, and the pointer that `messenger` gave it.
-    let (id, text, complaints) = unsafe {
+    let (id, text, validation_messages) = unsafe {
         let data = &*data;
         (
             data.message_id_name_as_c_str(),
             data.message_as_c_str(),
-            &*complaints.cast::<Complaints>(),
+            &*validation_messages.cast::<ValidationMessages>(),
         )
     };
     let [id, text] = [id, text].map(|part| part.unwrap_or_default().to_string_lossy());
     let is_warning = severity == vk::DebugUtilsMessageSeverityFlagsEXT::WARNING;
     if !(is_warning && ABOUT_THE_LAYER.contains(&&*id)) {
-        complaints.add(format!("[{id}] {text}"));
+        validation_messages.add(format!("[{id}] {text}"));
     }
     vk::FALSE
 }

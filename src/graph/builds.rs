@@ -3,19 +3,19 @@
 use ash::vk::PipelineStageFlags2 as Stage;
 
 use super::model::{ResourceId, Usage};
-use super::{BottomLevels, Graph, Persistent};
+use super::{Blases, Graph, Persistent};
 use crate::gpu::{Accel, AccelInput, Queries};
 
 impl<'a> Graph<'a> {
     /// A pass that builds bottom levels from static geometry, and one that measures how small
     /// each can be made.
-    pub fn build_bottom_levels(
+    pub fn build_blases(
         &mut self,
         inputs: &'a [AccelInput],
         targets: &'a Persistent<Vec<Accel>>,
         sizes: &'a Queries,
     ) {
-        let built = self.import_bottom_levels(targets);
+        let built = self.import_blases(targets);
         self.build("build bottom levels", inputs, &targets.resource, built.0, &[]);
         let mut pass = self.pass("measure bottom levels", Stage::NONE);
         pass.declare(built.0, Usage::BuildSource);
@@ -27,7 +27,7 @@ impl<'a> Graph<'a> {
     }
 
     pub fn compact(&mut self, from: &'a Persistent<Vec<Accel>>, to: &'a Persistent<Vec<Accel>>) {
-        let [source, destination] = [from, to].map(|accels| self.import_bottom_levels(accels));
+        let [source, destination] = [from, to].map(|accels| self.import_blases(accels));
         let mut pass = self.pass("compact bottom levels", Stage::NONE);
         pass.declare(source.0, Usage::BuildSource);
         pass.declare(destination.0, Usage::BuildDestination);
@@ -40,13 +40,13 @@ impl<'a> Graph<'a> {
         });
     }
 
-    pub fn build_top_level(
+    pub fn build_tlas(
         &mut self,
         input: &'a AccelInput,
         target: &'a Persistent<Accel>,
-        over: &[BottomLevels],
+        over: &[Blases],
     ) {
-        let top = self.import_top_level(target);
+        let top = self.import_tlas(target);
         let (inputs, targets) =
             (std::slice::from_ref(input), std::slice::from_ref(&target.resource));
         self.build("build top level", inputs, targets, top.0, over);
@@ -58,7 +58,7 @@ impl<'a> Graph<'a> {
         inputs: &'a [AccelInput],
         targets: &'a [Accel],
         id: ResourceId,
-        over: &[BottomLevels],
+        over: &[Blases],
     ) {
         let size: u64 = inputs.iter().map(|input| input.sizes(self.device).1).sum();
         let scratch = self.bytes("build scratch", size + self.device.limits().scratch_alignment).id;

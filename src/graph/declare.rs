@@ -29,10 +29,10 @@ pub struct Buffer {
 }
 
 /// A top-level acceleration structure.
-pub struct TopLevel(pub(super) ResourceId);
+pub struct Tlas(pub(super) ResourceId);
 
 /// Bottom-level acceleration structures, as one resource.
-pub struct BottomLevels(pub(super) ResourceId);
+pub struct Blases(pub(super) ResourceId);
 
 /// Read-only data from before the frame. Declaring a read of it yields the `T` that leads to it.
 pub struct Static<T> {
@@ -150,7 +150,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Counts work that the host has done among the times of this group's passes.
-    pub fn spent_on_host(&mut self, name: &str, time: Duration) {
+    pub fn record_host_time(&mut self, name: &str, time: Duration) {
         let (group, milliseconds) = (self.group.clone(), time.as_secs_f64() * 1e3);
         self.host_times.push(PassTime { group, name: name.into(), milliseconds });
     }
@@ -206,16 +206,13 @@ impl<'a> Graph<'a> {
         pass.keep();
     }
 
-    pub fn import_top_level(&mut self, accel: &'a Persistent<gpu::Accel>) -> TopLevel {
-        TopLevel(self.import(accel, Backing::Accel(&accel.resource)))
+    pub fn import_tlas(&mut self, accel: &'a Persistent<gpu::Accel>) -> Tlas {
+        Tlas(self.import(accel, Backing::Accel(&accel.resource)))
     }
 
     /// Bottom-level structures that are built and read together.
-    pub fn import_bottom_levels(
-        &mut self,
-        accels: &'a Persistent<Vec<gpu::Accel>>,
-    ) -> BottomLevels {
-        BottomLevels(self.import(accels, Backing::Group))
+    pub fn import_blases(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> Blases {
+        Blases(self.import(accels, Backing::Group))
     }
 
     /// Has the frame finish an image, and leave it ready to be copied, though nothing reads it.

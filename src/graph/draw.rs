@@ -36,7 +36,7 @@ pub enum Call<'b> {
 }
 
 /// A draw that is blended over what is there.
-pub struct Stroke {
+pub struct DrawCommand {
     pub program: Program,
     pub push: Vec<u8>,
     pub vertices: Range<u32>,
@@ -89,14 +89,14 @@ impl Pass<'_, '_> {
     }
 
     /// Blends strokes with premultiplied alpha into a colour image, in order.
-    pub fn paint(mut self, target: &mut Image, load: Load, strokes: Vec<Stroke>) {
+    pub fn paint(mut self, target: &mut Image, load: Load, strokes: Vec<DrawCommand>) {
         let Image { id, size, format } = *target;
         self.declare(id, Usage::ColorAttachment);
         let state = RasterState { color: format, style: RasterStyle::Blended };
         self.record(move |Recording { commands, pipelines, resources }| {
             let color = Attachment { image: resources.image(id), clear: load.bits() };
             commands.render(color, None, [UVec2::ZERO, size], |commands| {
-                for Stroke { program, push, vertices, clip } in strokes {
+                for DrawCommand { program, push, vertices, clip } in strokes {
                     let [low, high] = clip.map(|corner| corner.min(size));
                     commands.bind(pipelines.get(program, Some(state))?, &push);
                     commands.scissor([low, high.max(low)]);

@@ -238,7 +238,7 @@ impl Submitted {
 
     pub fn wait(mut self) -> Result<Finished> {
         self.device.wait(self.ticket)?;
-        self.device.complaints().check()?;
+        self.device.validation_messages().check()?;
         let intervals = self.timestamps.as_ref().map_or(Ok(Vec::new()), Queries::intervals)?;
         self.passes.truncate(intervals.len());
         self.passes.iter_mut().zip(intervals).for_each(|(pass, time)| pass.milliseconds = time);

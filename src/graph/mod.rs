@@ -19,8 +19,8 @@ mod plan;
 mod tests;
 mod transient;
 
-pub use declare::{BottomLevels, Buffer, Graph, Image, Persistent, Readback, Static, TopLevel};
+pub use declare::{Blases, Buffer, Graph, Image, Persistent, Readback, Static, Tlas};
 pub use describe::Description;
-pub use draw::{Call, Draw, Load, Stroke};
+pub use draw::{Call, Draw, DrawCommand, Load};
 pub use execute::{Executor, Finished, PassTime, Submitted};
 pub use pass::Pass;

@@ -6,10 +6,10 @@ use ash::vk::PipelineStageFlags2 as Stage;
 use bytemuck::Pod;
 use glam::{UVec2, UVec3};
 
-use super::declare::{BottomLevels, Descriptors};
+use super::declare::{Blases, Descriptors};
 use super::execute::Recording;
 use super::model::{PassDeclaration, ResourceId, Usage};
-use super::{Buffer, Graph, Image, Static, TopLevel};
+use super::{Buffer, Graph, Image, Static, Tlas};
 use crate::gpu::{Binding, Program, Slot};
 use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};
 
@@ -109,7 +109,7 @@ impl<'a> Pass<'_, 'a> {
     }
 
     /// Declares that the pass traces rays through `top`, and so through the levels under it.
-    pub fn trace(&mut self, top: &TopLevel, bottoms: &[BottomLevels]) -> AccelIndex {
+    pub fn trace(&mut self, top: &Tlas, bottoms: &[Blases]) -> AccelIndex {
         let usage = Usage::Trace(self.stages);
         bottoms.iter().for_each(|bottom| self.declare(bottom.0, usage));
         self.declare(top.0, usage);

@@ -14,7 +14,7 @@ use crate::gpu::{Buffer, Device, Image, ImageShape, Memory, Scope};
 const SPARE_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, PartialEq)]
-enum Recipe {
+enum ResourceDesc {
     Image(ImageShape, vk::ImageUsageFlags),
     Buffer(u64, vk::BufferUsageFlags),
 }
@@ -29,7 +29,7 @@ pub struct Transients {
     /// By resource.
     pub objects: Vec<Option<Object>>,
     /// What the objects were made from, and where they were bound.
-    recipes: Vec<Option<(String, Recipe)>>,
+    descs: Vec<Option<(String, ResourceDesc)>>,
     places: Vec<Option<Place>>,
     pools: Vec<(vk::MemoryRequirements, Memory)>,
     /// What earlier frames did to the pools.
@@ -39,8 +39,8 @@ pub struct Transients {
 impl Transients {
     /// Plans the frame, and has an object ready for each transient resource that it uses.
     pub fn prepare(&mut self, graph: &Graph) -> Result<Plan> {
-        let recipes = recipes_of(graph);
-        if recipes == self.recipes {
+        let descs = recipes_of(graph);
+        if descs == self.descs {
             let plan = self.plan(graph);
             if plan.places == self.places {
                 return Ok(plan);
@@ -48,11 +48,9 @@ impl Transients {
         }
         // An object is bound once, so a new layout takes new ones. Should that fail, the emptied
         // recipes make the next frame start again.
-        self.recipes.clear();
-        self.objects = (recipes.iter())
-            .map(|recipe| {
-                recipe.as_ref().map(|(name, recipe)| recipe.make(graph.device, name)).transpose()
-            })
+        self.descs.clear();
+        self.objects = (descs.iter())
+            .map(|desc| desc.as_ref().map(|(name, desc)| desc.make(graph.device, name)).transpose())
             .collect::<Result<_>>()?;
         let plan = self.plan(graph);
         self.reserve(graph.device, &plan.pools)?;
@@ -66,7 +64,7 @@ impl Transients {
                 Object::Buffer(buffer) => buffer.bind(memory, place.bytes.start)?,
             }
         }
-        (self.recipes, self.places) = (recipes, plan.places.clone());
+        (self.descs, self.places) = (descs, plan.places.clone());
         Ok(plan)
     }
 
@@ -111,24 +109,24 @@ impl Transients {
 }
 
 /// By resource; `None` for one that is not transient, or that no live pass touches.
-fn recipes_of(graph: &Graph) -> Vec<Option<(String, Recipe)>> {
-    let mut recipes = vec![None; graph.entries.len()];
+fn recipes_of(graph: &Graph) -> Vec<Option<(String, ResourceDesc)>> {
+    let mut descs = vec![None; graph.entries.len()];
     let live = plan::live_passes(&graph.declared).into_iter();
     for id in
         live.flat_map(|pass| &graph.declared.passes[pass].touches).map(|touch| touch.resource.0)
     {
         let entry = &graph.entries[id];
-        let recipe = match entry.backing {
-            Backing::TransientImage(shape) => Recipe::Image(shape, entry.image_usage),
-            Backing::TransientBuffer(size) => Recipe::Buffer(size, entry.buffer_usage),
+        let desc = match entry.backing {
+            Backing::TransientImage(shape) => ResourceDesc::Image(shape, entry.image_usage),
+            Backing::TransientBuffer(size) => ResourceDesc::Buffer(size, entry.buffer_usage),
             _ => continue,
         };
-        recipes[id].get_or_insert_with(|| (graph.declared.resources[id].name.clone(), recipe));
+        descs[id].get_or_insert_with(|| (graph.declared.resources[id].name.clone(), desc));
     }
-    recipes
+    descs
 }
 
-impl Recipe {
+impl ResourceDesc {
     fn make(&self, device: &Arc<Device>, name: &str) -> Result<Object> {
         Ok(match *self {
             Self::Image(shape, usage) => Object::Image(Image::unbound(device, name, shape, usage)?),

@@ -128,6 +128,6 @@ fn build(meshes: Vec<Mesh>) -> Result<Scene> {
     for (index, mesh) in meshes.into_iter().enumerate() {
         mesh.add_to(&mut scene).with_context(|| format!("mesh {index}"))?;
     }
-    scene.settle(None);
+    scene.apply_pose(None);
     Ok(scene)
 }

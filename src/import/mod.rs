@@ -10,6 +10,7 @@ mod format;
 mod gltf;
 mod ktx;
 mod limits;
+mod load_options;
 mod meshes;
 mod mips;
 mod obj;
@@ -18,7 +19,6 @@ mod origin;
 mod placements;
 mod ply;
 mod polygons;
-mod recipe;
 mod references;
 mod repair;
 pub(crate) mod sky;
@@ -27,10 +27,10 @@ mod tangents;
 #[cfg(test)]
 pub(crate) mod tests;
 mod text;
+mod texture_source;
 mod textures;
 mod vertices;
 mod warnings;
-mod wishes;
 
 use std::path::Path;
 
@@ -39,10 +39,10 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::scene::Scene;
 use folder::Folder;
 use format::Format;
+pub(crate) use load_options::{LoadOptions, NeededMaps};
 pub use meshes::Mesh;
 pub(crate) use references::references;
 use warnings::Warnings;
-pub(crate) use wishes::{OnlyMaps, Wishes};
 
 impl Scene {
     pub(crate) const BUILT_IN_NAME: &str = "courtyard";
@@ -53,7 +53,7 @@ impl Scene {
             Self::BUILT_IN_NAME,
             include_bytes!("../../assets/scene.glb"),
             None,
-            &Wishes::default(),
+            &LoadOptions::default(),
         );
         Scene { opening_camera: Some(0), ..scene.expect("the built-in scene is sound") }
     }
@@ -75,7 +75,7 @@ impl Scene {
     /// # triptych::Result::<()>::Ok(())
     /// ```
     pub fn load(path: impl AsRef<Path>) -> crate::Result<Scene> {
-        Wishes::default().load(Some(path.as_ref())).map_err(crate::Error::new)
+        LoadOptions::default().load(Some(path.as_ref())).map_err(crate::Error::new)
     }
 }
 
@@ -87,12 +87,12 @@ pub(crate) fn from_bytes(
     name: &str,
     bytes: &[u8],
     folder: Option<&Path>,
-    wishes: &Wishes,
+    load_options: &LoadOptions,
 ) -> Result<Scene> {
     let (warnings, path) = (Warnings::default(), Path::new(name));
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let folder = Folder::new(folder, &warnings).for_model(path);
-    let scene = read(bytes, &extension, wishes, &folder, &warnings);
+    let scene = read(bytes, &extension, load_options, &folder, &warnings);
     let scene = scene.with_context(|| format!("cannot load {name}"))?;
     let sources = folder.into_sources();
     for warning in warnings.into_lines() {
@@ -105,7 +105,7 @@ pub(crate) fn from_bytes(
 fn read(
     bytes: &[u8],
     extension: &str,
-    wishes: &Wishes,
+    load_options: &LoadOptions,
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<Scene> {
@@ -113,8 +113,8 @@ fn read(
     text::check_room_to_decode(bytes)?;
     let text = &text::without_mark(bytes);
     let format = Format::of(bytes, text, extension)?;
-    let mut scene = match (format, &wishes.variant) {
-        (Format::Gltf, _) => gltf::read(text, wishes, folder, warnings),
+    let mut scene = match (format, &load_options.variant) {
+        (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
         (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),
@@ -130,6 +130,6 @@ fn read(
         warnings.add("the scene has no triangles, so its picture is empty");
     }
     let _room = scene.reserve_for_bounds()?;
-    scene.settle(None);
+    scene.apply_pose(None);
     Ok(scene)
 }

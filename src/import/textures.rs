@@ -11,7 +11,7 @@ use glam::Vec3;
 use rayon::prelude::*;
 
 use super::encoded::Encoded;
-pub(super) use super::recipe::Recipe;
+pub(super) use super::texture_source::TextureSource;
 use super::{Folder, Warnings, limits};
 use crate::memory::{self, OutOfMemory};
 use crate::scene::{Map, Material, Texture, TextureIndex};
@@ -26,16 +26,16 @@ pub(super) trait Images: Sync {
 
 #[derive(Default)]
 pub(super) struct Textures {
-    recipes: Vec<Recipe>,
-    by_recipe: HashMap<Recipe, TextureIndex>,
+    texture_sources: Vec<TextureSource>,
+    by_source: HashMap<TextureSource, TextureIndex>,
 }
 
 impl Textures {
     /// The index holds until [`attach`] renumbers it.
-    pub fn add(&mut self, recipe: Recipe) -> TextureIndex {
-        *self.by_recipe.entry(recipe).or_insert_with(|| {
-            self.recipes.push(recipe);
-            TextureIndex(self.recipes.len() - 1)
+    pub fn add(&mut self, texture_source: TextureSource) -> TextureIndex {
+        *self.by_source.entry(texture_source).or_insert_with(|| {
+            self.texture_sources.push(texture_source);
+            TextureIndex(self.texture_sources.len() - 1)
         })
     }
 
@@ -44,7 +44,7 @@ impl Textures {
         let maps = materials.iter_mut().flat_map(Material::maps_mut).flatten();
         let (all, mut maps) = (std::mem::take(self), maps.collect::<Vec<_>>());
         maps.sort_by_key(|map| map.texture.0);
-        maps.into_iter().for_each(|map| map.texture = self.add(all.recipes[map.texture.0]));
+        maps.into_iter().for_each(|map| map.texture = self.add(all.texture_sources[map.texture.0]));
     }
 
     /// A texture for each recipe, or `None` where it has no image that can be read.
@@ -52,8 +52,9 @@ impl Textures {
         let leave_out = |image: usize, error: anyhow::Error| {
             warnings.add(format!("{} is left out: {error:#}", images.label(image)));
         };
-        let used =
-            Vec::from_iter(BTreeSet::from_iter(self.recipes.iter().flat_map(Recipe::images)));
+        let used = Vec::from_iter(BTreeSet::from_iter(
+            self.texture_sources.iter().flat_map(TextureSource::images),
+        ));
         let open = |&image: &usize| images.bytes(image).and_then(Encoded::open);
         let mut encoded = HashMap::new();
         for (opened, &image) in used.par_iter().map(open).collect::<Vec<_>>().into_iter().zip(&used)
@@ -75,13 +76,18 @@ impl Textures {
                 Err(error) => leave_out(image, error),
             }
         }
-        let size = |recipe: &Recipe| {
-            recipe.images().filter_map(|image| encoded.get(&image)).map(Encoded::texel_count).max()
+        let size = |texture_source: &TextureSource| {
+            texture_source
+                .images()
+                .filter_map(|image| encoded.get(&image))
+                .map(Encoded::texel_count)
+                .max()
         };
-        let (total, limit) = (self.recipes.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
+        let (total, limit) =
+            (self.texture_sources.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
         ensure!(total <= limit, "its textures have {total} texels, over the limit of {limit}");
 
-        let (count, bytes) = (self.recipes.len(), self.peak_bytes(&encoded, total));
+        let (count, bytes) = (self.texture_sources.len(), self.peak_bytes(&encoded, total));
         let _room = memory::reserve(bytes, format_args!("decoding its textures ({count})"))?;
 
         let decode = |image: usize| {
@@ -89,14 +95,19 @@ impl Textures {
             texture.map_err(|error| leave_out(image, error)).ok()
         };
         // Images differ widely in cost, so each is a task of its own.
-        Ok(self.recipes.par_iter().with_max_len(1).map(|recipe| recipe.make(decode)).collect())
+        Ok(self
+            .texture_sources
+            .par_iter()
+            .with_max_len(1)
+            .map(|texture_source| texture_source.make(decode))
+            .collect())
     }
 
     /// The memory for `texels` with their mips, and for the textures that may be in the making.
     fn peak_bytes(&self, encoded: &HashMap<usize, Encoded>, texels: u64) -> u64 {
-        let scratch = |recipe: &Recipe| {
-            let images = || recipe.images().filter_map(|image| encoded.get(&image));
-            let copies = if recipe.is_made_in_place() {
+        let scratch = |texture_source: &TextureSource| {
+            let images = || texture_source.images().filter_map(|image| encoded.get(&image));
+            let copies = if texture_source.is_made_in_place() {
                 0
             } else {
                 images().map(Encoded::texel_count).sum()
@@ -105,7 +116,7 @@ impl Textures {
             let steps = images().map(|it| it.scratch_bytes().max(it.texel_count() * 5 / 2));
             mip_chain_bytes(copies) + steps.max().unwrap_or(0)
         };
-        let mut scratch: Vec<_> = self.recipes.iter().map(scratch).collect();
+        let mut scratch: Vec<_> = self.texture_sources.iter().map(scratch).collect();
         scratch.sort_unstable();
         // A thread that waits for help with one texture may start on another.
         let at_once = scratch.iter().rev().take(2 * rayon::current_num_threads());

@@ -9,11 +9,11 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 
 use super::upload::{Emitters, GpuScene};
-use super::{Shot, Visibility};
+use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{
     Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader,
 };
-use crate::graph::{BottomLevels, Executor, Graph, Pass, Persistent, Static, TopLevel};
+use crate::graph::{Blases, Executor, Graph, Pass, Persistent, Static, Tlas};
 use crate::scene::tables::{class_of, rows_of};
 use crate::scene::{Mesh, Scene};
 use crate::shared::{
@@ -38,8 +38,8 @@ pub struct RayScene {
 
 /// A [`RayScene`] as one frame's graph knows it.
 pub struct Imported {
-    top: TopLevel,
-    bottoms: Vec<BottomLevels>,
+    top: Tlas,
+    bottoms: Vec<Blases>,
     geometries: Static<BufferIndex>,
 }
 
@@ -103,7 +103,7 @@ impl RayScene {
         );
 
         let mut uploader = Uploader::new(device);
-        let top = build_top_level(&mut uploader, executor, &instances, &bottoms)?;
+        let top = build_tlas(&mut uploader, executor, &instances, &bottoms)?;
         let geometries = uploader.table("ray geometries", &geometries)?;
         let emitters = Emitters::new(&mut uploader, scene)?;
         Ok(Self { top, bottoms, rigid_groups, is_stale: false, geometries, emitters })
@@ -111,8 +111,8 @@ impl RayScene {
 
     pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {
         Imported {
-            top: graph.import_top_level(&self.top),
-            bottoms: self.bottoms.iter().map(|group| graph.import_bottom_levels(group)).collect(),
+            top: graph.import_tlas(&self.top),
+            bottoms: self.bottoms.iter().map(|group| graph.import_blases(group)).collect(),
             geometries: graph.import_static("ray geometries", self.geometries.index()),
         }
     }
@@ -129,12 +129,12 @@ impl Imported {
     pub(super) fn declare(
         &self,
         pass: &mut Pass,
-        shot: &Shot,
-        target: &mut Visibility,
+        context: &ViewContext,
+        target: &mut VisibilityBuffer,
     ) -> TraceVisibility {
         TraceVisibility {
-            scene: pass.read(&shot.tables),
-            view: pass.read(&shot.view_buffer),
+            scene: pass.read(&context.tables),
+            view: pass.read(&context.view_buffer),
             rays: self.read(pass),
             visibility: pass.write(&mut target.image),
             gather: target.gather(pass),
@@ -222,13 +222,13 @@ fn build_compacted(
         inputs.iter().map(|input| input.sizes(device).0).collect(),
     )?;
     let sizes = Queries::compacted_sizes(device, inputs.len() as u32)?;
-    run(device, executor, |graph| graph.build_bottom_levels(&inputs, &loose, &sizes))?;
+    run(device, executor, |graph| graph.build_blases(&inputs, &loose, &sizes))?;
     let compacted = allocate("bottom levels", sizes.read()?)?;
     run(device, executor, |graph| graph.compact(&loose, &compacted))?;
     Ok(compacted)
 }
 
-fn build_top_level(
+fn build_tlas(
     uploader: &mut Uploader,
     executor: &mut Executor,
     instances: &[AccelInstance],
@@ -243,8 +243,8 @@ fn build_top_level(
         Accel::new(device, "top level", &input, input.sizes(device).0)?,
     );
     run(device, executor, |graph| {
-        let over: Vec<_> = bottoms.iter().map(|group| graph.import_bottom_levels(group)).collect();
-        graph.build_top_level(&input, &top, &over);
+        let over: Vec<_> = bottoms.iter().map(|group| graph.import_blases(group)).collect();
+        graph.build_tlas(&input, &top, &over);
     })?;
     Ok(top)
 }

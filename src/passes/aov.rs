@@ -1,19 +1,25 @@
 //! The outputs that describe the surface instead of lighting it: depth, normals and the like.
 
-use super::Shot;
+use super::ViewContext;
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::WriteAov;
 
 /// `which` is one of the `AOV_` constants. Its values are the image's first channels.
-pub fn aov(graph: &mut Graph, shot: &Shot, visibility: &Image, name: &str, which: u32) -> Image {
+pub fn aov(
+    graph: &mut Graph,
+    context: &ViewContext,
+    visibility: &Image,
+    name: &str,
+    which: u32,
+) -> Image {
     let mut values = graph.image(name, visibility.size, Format::Rgba32Float);
     let mut pass = graph.compute(&format!("write {name}"));
     let push = WriteAov {
-        scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
-        anisotropy: shot.scene.materials.anisotropy,
-        scene_radius: shot.scene.radius,
+        scene: pass.read(&context.tables),
+        view: pass.read(&context.view_buffer),
+        anisotropy: context.scene.materials.anisotropy,
+        scene_radius: context.scene.radius,
         visibility: pass.read(visibility),
         values: pass.write(&mut values),
     };

@@ -5,12 +5,11 @@
 
 use glam::UVec3;
 
-use super::{Budget, Shot};
+use super::{Budget, ViewContext};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Image, Pass};
 use crate::shared::{
-    ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, Gather, LooseFragment, NONE,
-    SortFragments,
+    ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, Gather, NONE, OitFragment, SortFragments,
 };
 
 pub struct Fragments {
@@ -24,14 +23,19 @@ pub struct Fragments {
 impl Fragments {
     /// Empty lists for the shot's rows, to gather the materials that have one of these flags.
     /// `None` if the scene has no such material.
-    pub fn new(graph: &mut Graph, shot: &Shot, budget: &Budget, kinds: u32) -> Option<Self> {
-        let kinds = Some(kinds & shot.scene.materials.flags).filter(|&kinds| kinds != 0)?;
-        let (width, capacity) = (shot.view.size.x, budget.fragments.capacity);
-        let mut heads = graph.buffer::<u32>("fragment lists", width * shot.scissor_size().y);
+    pub fn new(
+        graph: &mut Graph,
+        context: &ViewContext,
+        budget: &Budget,
+        kinds: u32,
+    ) -> Option<Self> {
+        let kinds = Some(kinds & context.scene.materials.flags).filter(|&kinds| kinds != 0)?;
+        let (width, capacity) = (context.view.size.x, budget.fragments.capacity);
+        let mut heads = graph.buffer::<u32>("fragment lists", width * context.scissor_size().y);
         let mut count = graph.buffer::<u32>("fragment count", 1);
         graph.fill("clear fragment lists", [(&mut heads, NONE), (&mut count, 0)]);
         let lists =
-            FragmentLists { width, first_row: shot.view.scissor_min.y, ..Default::default() };
+            FragmentLists { width, first_row: context.view.scissor_min.y, ..Default::default() };
         let gather = Gather { lists, capacity, kinds, ..Default::default() };
         Some(Self {
             heads,
@@ -47,8 +51,8 @@ impl Fragments {
     }
 
     /// Appends what the CPU pipeline has gathered.
-    pub fn adopt(&mut self, graph: &mut Graph, loose: &[LooseFragment]) {
-        let most = graph.device.limits().buffer_range as usize / size_of::<LooseFragment>();
+    pub fn adopt(&mut self, graph: &mut Graph, loose: &[OitFragment]) {
+        let most = graph.device.limits().buffer_range as usize / size_of::<OitFragment>();
         for part in loose.chunks(most) {
             let (loose, count) =
                 (graph.upload_all("fragments from the CPU", part), part.len() as u32);
@@ -60,18 +64,24 @@ impl Fragments {
         }
     }
 
-    pub fn sort(&mut self, graph: &mut Graph, shot: &Shot, budget: &mut Budget, solid: &Image) {
+    pub fn sort(
+        &mut self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        budget: &mut Budget,
+        solid: &Image,
+    ) {
         let mut pass = graph.compute("sort fragments");
         let push = SortFragments {
-            scene: pass.read(&shot.tables),
-            view: pass.read(&shot.view_buffer),
+            scene: pass.read(&context.tables),
+            view: pass.read(&context.view_buffer),
             visibility: pass.read(solid),
             lists: self.change(&mut pass),
             count: pass.read(&self.count),
             capacity: self.gather.capacity,
         };
-        pass.dispatch_pixels(&shaders::BLEND_SORT, shot.scissor_size(), push);
-        budget.watch_fragments(graph, &self.count, shot.scissor_size());
+        pass.dispatch_pixels(&shaders::BLEND_SORT, context.scissor_size(), push);
+        budget.watch_fragments(graph, &self.count, context.scissor_size());
     }
 
     pub(super) fn read(&self, pass: &mut Pass) -> FragmentLists {

@@ -8,7 +8,7 @@ use glam::{UVec2, UVec3};
 
 use super::cull::{self, VisibleList};
 use super::occlusion::{Depths, Occluders};
-use super::{Budget, Shot, Visibility};
+use super::{Budget, ViewContext, VisibilityBuffer};
 use crate::gpu::{Feature, Limits, shaders};
 use crate::graph::{Buffer, Graph};
 use crate::shared::{
@@ -60,7 +60,7 @@ impl Tuning {
 
 /// What the passes over one band of the picture share.
 struct Band<'b> {
-    shot: &'b Shot<'b>,
+    context: &'b ViewContext<'b>,
     list: &'b VisibleList,
     tuning: Tuning,
     view: Buffer,
@@ -76,35 +76,36 @@ struct Band<'b> {
 
 pub fn visibility<'a>(
     graph: &mut Graph<'a>,
-    shot: &Shot<'a>,
+    context: &ViewContext<'a>,
     budget: &mut Budget,
-    target: &mut Visibility,
+    target: &mut VisibilityBuffer,
 ) {
-    let mut first = Occluders::first(graph, shot);
-    let list = cull::clusters(graph, shot, &mut first, None, budget);
+    let mut first = Occluders::first(graph, context);
+    let list = cull::clusters(graph, context, &mut first, None, budget);
     // One descriptor may not cover the keys of a very large picture.
     let row_bytes =
-        size_of::<u64>() as u64 * u64::from(shot.scissor_size().x.next_multiple_of(TILE_SIZE));
+        size_of::<u64>() as u64 * u64::from(context.scissor_size().x.next_multiple_of(TILE_SIZE));
     let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
-    let View { scissor_min, scissor_end, .. } = shot.view;
+    let View { scissor_min, scissor_end, .. } = context.view;
     let mut last = None;
     for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
         let bottom = scissor_end.y.min(top + rows);
         let view = View {
             scissor_min: scissor_min.with_y(top),
             scissor_end: scissor_end.with_y(bottom),
-            ..shot.view
+            ..context.view
         };
-        let mut band = Band::cleared(graph, shot, &list, view, None);
-        let depths = band.draw(graph, budget, first.wants_depths(shot), target);
+        let mut band = Band::cleared(graph, context, &list, view, None);
+        let depths = band.draw(graph, budget, first.wants_depths(context), target);
         last = Some((band.keys, depths));
     }
 
     // A picture that has a pyramid is one band.
     let Some((keys, depths)) = last else { return };
-    if let Some(mut second) = first.next(graph, shot, depths) {
-        let list = cull::clusters(graph, shot, &mut second, Some(list), budget);
-        Band::cleared(graph, shot, &list, shot.view, Some(keys)).draw(graph, budget, false, target);
+    if let Some(mut second) = first.next(graph, context, depths) {
+        let list = cull::clusters(graph, context, &mut second, Some(list), budget);
+        Band::cleared(graph, context, &list, context.view, Some(keys))
+            .draw(graph, budget, false, target);
     }
 }
 
@@ -112,7 +113,7 @@ impl<'b> Band<'b> {
     /// A second pass goes on with the `earlier` keys.
     fn cleared(
         graph: &mut Graph,
-        shot: &'b Shot,
+        context: &'b ViewContext,
         list: &'b VisibleList,
         view: View,
         earlier: Option<Buffer>,
@@ -133,7 +134,7 @@ impl<'b> Band<'b> {
         };
         let (tuning, view) =
             (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
-        Self { shot, list, tuning, view, tiles, keys, touched, counts, heads }
+        Self { context, list, tuning, view, tiles, keys, touched, counts, heads }
     }
 
     fn draw(
@@ -141,12 +142,12 @@ impl<'b> Band<'b> {
         graph: &mut Graph,
         budget: &mut Budget,
         keeps_depths: bool,
-        target: &mut Visibility,
+        target: &mut VisibilityBuffer,
     ) -> Option<Depths> {
         let queue = self.draw_small(graph, budget.large_triangles.capacity, target);
         let triangles = self.set_up_large(graph, &queue, budget.large_triangles.capacity);
         let links = self.bin_large(graph, &triangles, budget);
-        let (rows, size) = (self.tuning.pixels_per_thread, self.shot.view.size);
+        let (rows, size) = (self.tuning.pixels_per_thread, self.context.view.size);
         let mut farthest = keeps_depths
             .then(|| graph.buffer::<f32>("farthest depths", size.x * size.y.div_ceil(rows)));
         self.draw_tiles(graph, &triangles, &links, farthest.as_mut(), target);
@@ -159,7 +160,7 @@ impl<'b> Band<'b> {
         &mut self,
         graph: &mut Graph,
         queue_capacity: u32,
-        target: &mut Visibility,
+        target: &mut VisibilityBuffer,
     ) -> Buffer {
         let mut queue = graph.buffer::<u32>("large triangle queue", queue_capacity);
         let (shader, rounds) = match graph.device.features.has(Feature::Atomics64) {
@@ -172,11 +173,11 @@ impl<'b> Band<'b> {
         ];
         for (second_pass, round) in (0..).zip(rounds) {
             for (name, classes) in
-                kinds.iter().filter(|(_, classes)| self.shot.scene.draw_order.has_any(classes))
+                kinds.iter().filter(|(_, classes)| self.context.scene.draw_order.has_any(classes))
             {
                 let mut pass = graph.compute(&format!("{name}{round}"));
                 let push = DrawSmall {
-                    scene: pass.read(&self.shot.tables),
+                    scene: pass.read(&self.context.tables),
                     view: pass.read(&self.view),
                     list: self.list.read(&mut pass),
                     first_class: classes.start,
@@ -213,7 +214,7 @@ impl<'b> Band<'b> {
         let mut triangles = graph.buffer::<LargeTriangle>("large triangles", capacity);
         let mut pass = graph.compute("set up large triangles");
         let push = SetUpLarge {
-            scene: pass.read(&self.shot.tables),
+            scene: pass.read(&self.context.tables),
             view: pass.read(&self.view),
             list: self.list.read(&mut pass),
             queue: pass.read(queue),
@@ -252,11 +253,11 @@ impl<'b> Band<'b> {
         triangles: &Buffer,
         links: &Buffer,
         farthest: Option<&mut Buffer>,
-        target: &mut Visibility,
+        target: &mut VisibilityBuffer,
     ) {
         let mut pass = graph.compute("draw tiles and resolve");
         let push = DrawTiles {
-            scene: pass.read(&self.shot.tables),
+            scene: pass.read(&self.context.tables),
             view: pass.read(&self.view),
             list: self.list.read(&mut pass),
             keys: match farthest {
@@ -272,7 +273,7 @@ impl<'b> Band<'b> {
             gather: target.gather(&mut pass),
         };
         let rows = self.tuning.pixels_per_thread;
-        let any_masked = self.shot.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));
+        let any_masked = self.context.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));
         let program = shaders::COMPUTE_TILES.with([TILE_SIZE / rows, rows, any_masked.into()]);
         pass.dispatch(program, self.tiles.extend(1), push);
     }

@@ -3,11 +3,11 @@
 use glam::UVec3;
 
 use super::occlusion::Occluders;
-use super::{Budget, Shot};
+use super::{Budget, ViewContext};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    self, BufferIndex, CULL_GROUP, Culling, InstanceView, Ranges, Survivors, VisibleCluster,
+    self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
 };
 
 /// The instances that may be seen, as batches of their clusters.
@@ -47,20 +47,25 @@ impl<'a> Children<'a> {
 
 pub fn instances(
     graph: &mut Graph,
-    shot: &Shot,
+    context: &ViewContext,
     occluders: &mut Occluders,
     budget: &mut Budget,
 ) -> Batches {
-    let most = shot.scene.draw_order.batch_count;
-    let batches = batches(graph, shot, occluders, budget.batches.capacity.min(most));
+    let most = context.scene.draw_order.batch_count;
+    let batches = batches(graph, context, occluders, budget.batches.capacity.min(most));
     if batches.capacity < most {
         budget.watch_batches(graph, &batches.ranges);
     }
     batches
 }
 
-fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: u32) -> Batches {
-    let order = &shot.scene.draw_order;
+fn batches(
+    graph: &mut Graph,
+    context: &ViewContext,
+    occluders: &mut Occluders,
+    capacity: u32,
+) -> Batches {
+    let order = &context.scene.draw_order;
     let instance_count = order.instance_count();
     let draw_order = graph.import_static("draw order", order.instances.index());
     let mut run = |is_only_for_views: bool| {
@@ -68,12 +73,12 @@ fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: 
         let mut firsts = graph.buffer::<u32>("batches by instance", instance_count);
         let groups = strided(graph, instance_count);
         let mut pass = graph.compute("cull instances");
-        let mut culling = occluders.bind(&mut pass, shot);
+        let mut culling = occluders.bind(&mut pass, context);
         if is_only_for_views {
-            culling = Culling { view: pass.read(&shot.view_buffer), ..culling };
+            culling = Culling { view: pass.read(&context.view_buffer), ..culling };
         }
         let push = shared::CullInstances {
-            scene: pass.read(&shot.tables),
+            scene: pass.read(&context.tables),
             culling,
             draw_order: pass.read(&draw_order),
             instance_count,
@@ -85,12 +90,12 @@ fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: 
         (instance_views, firsts)
     };
     let (instance_views, mut firsts) = run(false);
-    let drawn_views = shot.frozen.is_some().then(|| run(true).0);
+    let drawn_views = context.frozen.is_some().then(|| run(true).0);
 
     let classes = graph
         .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
     let children =
-        Children { in_group: task_batches(graph, shot), ..Children::new("batch", capacity) };
+        Children { in_group: task_batches(graph, context), ..Children::new("batch", capacity) };
     let ranges = scan(graph, &mut firsts, &classes, children);
     Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
 }
@@ -98,21 +103,21 @@ fn batches(graph: &mut Graph, shot: &Shot, occluders: &mut Occluders, capacity: 
 /// A second pass's clusters follow those of the `earlier` list, which so keep their slots.
 pub fn clusters(
     graph: &mut Graph,
-    shot: &Shot,
+    context: &ViewContext,
     occluders: &mut Occluders,
     earlier: Option<VisibleList>,
     budget: &mut Budget,
 ) -> VisibleList {
-    let batches = instances(graph, shot, occluders, budget);
-    let order = &shot.scene.draw_order;
+    let batches = instances(graph, context, occluders, budget);
+    let order = &context.scene.draw_order;
     let mut passed = graph.buffer::<u32>("passed clusters", batches.capacity);
     let mut firsts = graph.buffer::<u32>("clusters by batch", batches.capacity);
 
     let groups = strided(graph, batches.capacity);
     let mut pass = graph.compute("cull clusters");
     let push = shared::CullClusters {
-        scene: pass.read(&shot.tables),
-        batches: batches.read(&mut pass, shot, occluders),
+        scene: pass.read(&context.tables),
+        batches: batches.read(&mut pass, context, occluders),
         passed: pass.write(&mut passed),
         counts: pass.write(&mut firsts),
     };
@@ -132,8 +137,8 @@ pub fn clusters(
     };
     let mut pass = graph.compute("list clusters");
     let push = shared::ListClusters {
-        scene: pass.read(&shot.tables),
-        batches: batches.read(&mut pass, shot, occluders),
+        scene: pass.read(&context.tables),
+        batches: batches.read(&mut pass, context, occluders),
         passed: pass.read(&passed),
         firsts: pass.read(&firsts),
         list: pass.write(&mut clusters),
@@ -144,22 +149,22 @@ pub fn clusters(
     VisibleList { instance_views, clusters, ranges, capacity }
 }
 
-/// Counts what culling leaves for a frame's first pass, into one [`Survivors`]. For a view that
+/// Counts what culling leaves for a frame's first pass, into one [`CullStats`]. For a view that
 /// has just been drawn, that is all that it takes.
-pub fn census<'a>(graph: &mut Graph<'a>, shot: &Shot<'a>) -> Buffer {
-    let mut occluders = Occluders::first(graph, shot);
-    let batches = batches(graph, shot, &mut occluders, u32::MAX);
-    let mut survivors = graph.buffer::<Survivors>("survivors", 1);
-    graph.fill("clear survivors", [(&mut survivors, 0)]);
-    let groups = strided(graph, shot.scene.draw_order.batch_count);
+pub fn count_cull_stats<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Buffer {
+    let mut occluders = Occluders::first(graph, context);
+    let batches = batches(graph, context, &mut occluders, u32::MAX);
+    let mut cull_stats = graph.buffer::<CullStats>("survivors", 1);
+    graph.fill("clear survivors", [(&mut cull_stats, 0)]);
+    let groups = strided(graph, context.scene.draw_order.batch_count);
     let mut pass = graph.compute("count survivors");
     let push = shared::TakeCensus {
-        scene: pass.read(&shot.tables),
-        batches: batches.read(&mut pass, shot, &mut occluders),
-        survivors: pass.read_write(&mut survivors),
+        scene: pass.read(&context.tables),
+        batches: batches.read(&mut pass, context, &mut occluders),
+        cull_stats: pass.read_write(&mut cull_stats),
     };
-    pass.dispatch(&shaders::CULL_CENSUS, groups, push);
-    survivors
+    pass.dispatch(&shaders::CULL_STATS, groups, push);
+    cull_stats
 }
 
 /// Turns counts of children into their first places, and returns the children's ranges.
@@ -185,8 +190,8 @@ pub(super) fn scan(
 
 /// How many batches one task workgroup tests. A software device stops all its threads between two
 /// of those, and slows when one starts many full clusters. Among many instances, few are full.
-pub(super) fn task_batches(graph: &Graph, shot: &Shot) -> u32 {
-    match (graph.device.limits().is_software, shot.scene.draw_order.instance_count()) {
+pub(super) fn task_batches(graph: &Graph, context: &ViewContext) -> u32 {
+    match (graph.device.limits().is_software, context.scene.draw_order.instance_count()) {
         (true, 1024..) => 32,
         (true, _) => 4,
         (false, _) => 2,
@@ -201,14 +206,19 @@ pub(super) fn strided(graph: &Graph, most: u32) -> UVec3 {
 }
 
 impl Batches {
-    pub fn read(&self, pass: &mut Pass, shot: &Shot, occluders: &mut Occluders) -> shared::Batches {
+    pub fn read(
+        &self,
+        pass: &mut Pass,
+        context: &ViewContext,
+        occluders: &mut Occluders,
+    ) -> shared::Batches {
         shared::Batches {
-            culling: occluders.bind(pass, shot),
+            culling: occluders.bind(pass, context),
             instance_views: pass.read(&self.instance_views),
             draw_order: pass.read(&self.draw_order),
             firsts: pass.read(&self.firsts),
             ranges: pass.read(&self.ranges),
-            instance_count: shot.scene.draw_order.instance_count(),
+            instance_count: context.scene.draw_order.instance_count(),
         }
     }
 

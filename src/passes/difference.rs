@@ -1,16 +1,21 @@
 //! Where three pipelines disagree, as a picture.
 
-use super::Shot;
+use super::ViewContext;
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
 use crate::shared::ShowDifference;
 
 /// Writes opaque colours, which need no tone curve.
-pub fn difference(graph: &mut Graph, shot: &Shot, visibility: [&Image; 3], target: &mut Image) {
+pub fn difference(
+    graph: &mut Graph,
+    context: &ViewContext,
+    visibility: [&Image; 3],
+    target: &mut Image,
+) {
     let mut pass = graph.compute("show difference");
     let push = ShowDifference {
-        scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
+        scene: pass.read(&context.tables),
+        view: pass.read(&context.view_buffer),
         visibility: visibility.map(|image| pass.read(image)),
         to: pass.write(target),
     };

@@ -1,20 +1,20 @@
 //! What the `mesh` and `vertex` pipelines share: drawing IDs with the fixed-function rasterizer.
 
 use super::occlusion::{Depths, Occluders};
-use super::{Shot, Visibility};
+use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
 use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, Gather, NONE};
 
 /// A visibility image and its depth buffer, cleared by the first pass that draws into them.
 pub struct Targets<'t> {
-    pub visibility: &'t mut Visibility,
+    pub visibility: &'t mut VisibilityBuffer,
     depth: Image,
     is_cleared: bool,
 }
 
 impl<'t> Targets<'t> {
-    pub fn new(graph: &mut Graph, visibility: &'t mut Visibility) -> Self {
+    pub fn new(graph: &mut Graph, visibility: &'t mut VisibilityBuffer) -> Self {
         Self {
             depth: graph.image("depth", visibility.image.size, Format::Depth),
             visibility,
@@ -22,10 +22,10 @@ impl<'t> Targets<'t> {
         }
     }
 
-    pub fn draw(&mut self, pass: Pass, shot: &Shot, draws: Vec<Draw>) {
+    pub fn draw(&mut self, pass: Pass, context: &ViewContext, draws: Vec<Draw>) {
         let load = |bits| if self.is_cleared { Load::Keep } else { Load::Clear(bits) };
         let (ids, depth) = (load(NONE), load(0_f32.to_bits()));
-        let area = [shot.view.scissor_min, shot.view.scissor_end];
+        let area = [context.view.scissor_min, context.view.scissor_end];
         pass.draw([(&mut self.visibility.image, ids), (&mut self.depth, depth)], area, draws);
         self.is_cleared = true;
     }
@@ -34,13 +34,13 @@ impl<'t> Targets<'t> {
     pub fn finish<'a>(
         &self,
         graph: &mut Graph<'a>,
-        shot: &Shot<'a>,
+        context: &ViewContext<'a>,
         occluders: Occluders,
     ) -> Option<Occluders> {
         let depths = occluders
-            .wants_depths(shot)
+            .wants_depths(context)
             .then(|| Depths { buffer: graph.copy_to_buffer(&self.depth), rows: 1 });
-        occluders.next(graph, shot, depths)
+        occluders.next(graph, context, depths)
     }
 }
 

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
-use super::{Budget, Shot, Visibility, cull};
+use super::{Budget, ViewContext, VisibilityBuffer, cull};
 use crate::gpu::Limits;
 use crate::gpu::shaders::{MESH_CULL, MESH_EMIT, MESH_IDS};
 use crate::graph::{Call, Draw, Graph};
@@ -13,30 +13,30 @@ use crate::shared::{CLUSTER_TRIANGLES, DrawMeshes, Ranges};
 
 pub fn visibility<'a>(
     graph: &mut Graph<'a>,
-    shot: &Shot<'a>,
+    context: &ViewContext<'a>,
     budget: &mut Budget,
-    target: &mut Visibility,
+    target: &mut VisibilityBuffer,
 ) {
     let mut targets = Targets::new(graph, target);
-    let mut next = Some(Occluders::first(graph, shot));
+    let mut next = Some(Occluders::first(graph, context));
     while let Some(mut occluders) = next {
-        draw(graph, shot, &mut occluders, budget, &mut targets);
-        next = targets.finish(graph, shot, occluders);
+        draw(graph, context, &mut occluders, budget, &mut targets);
+        next = targets.finish(graph, context, occluders);
     }
 }
 
 fn draw(
     graph: &mut Graph,
-    shot: &Shot,
+    context: &ViewContext,
     occluders: &mut Occluders,
     budget: &mut Budget,
     targets: &mut Targets,
 ) {
-    let batches = cull::instances(graph, shot, occluders, budget);
+    let batches = cull::instances(graph, context, occluders, budget);
     let Limits { is_software, subgroup_size, mesh_threads, .. } = *graph.device.limits();
     let threads =
         if is_software { subgroup_size } else { mesh_threads }.clamp(1, CLUSTER_TRIANGLES);
-    let task_batches = cull::task_batches(graph, shot);
+    let task_batches = cull::task_batches(graph, context);
     let program = |class, gather| {
         let mut program = program_for(class, gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]);
         program.constants.extend([threads, task_batches]);
@@ -44,13 +44,13 @@ fn draw(
     };
     let mut pass = graph.mesh_draw("cull and draw clusters");
     let push = DrawMeshes {
-        scene: pass.read(&shot.tables),
-        batches: batches.read(&mut pass, shot, occluders),
+        scene: pass.read(&context.tables),
+        batches: batches.read(&mut pass, context, occluders),
         drawn_views: pass.read(batches.drawn_views()),
         which_class: 0,
         gather: targets.visibility.gather(&mut pass),
     };
-    let draws = shot.scene.draw_order.classes().map(|class| Draw {
+    let draws = context.scene.draw_order.classes().map(|class| Draw {
         program: program(class, push.gather),
         culls_back_faces: culls_back_faces(class),
         push: bytemuck::bytes_of(&DrawMeshes { which_class: class, ..push }).into(),
@@ -58,5 +58,5 @@ fn draw(
         arguments: &batches.ranges,
         offset: offset_of!(Ranges, groups) + class as usize * size_of::<[u32; 3]>(),
     });
-    targets.draw(pass, shot, draws.collect());
+    targets.draw(pass, context, draws.collect());
 }

@@ -29,7 +29,7 @@ use std::ops::Range;
 use blend::Fragments;
 pub use budget::{Budget, Reports};
 use glam::UVec2;
-use occlusion::History;
+use occlusion::HiZHistory;
 use upload::GpuScene;
 
 use crate::gpu::Format;
@@ -37,14 +37,14 @@ use crate::graph::{Buffer, Graph, Image, Pass, Static};
 use crate::shared::{BufferIndex, FragmentLists, Gather, SceneTables, View};
 
 /// What a pipeline draws into.
-pub struct Visibility {
+pub struct VisibilityBuffer {
     /// The nearest solid triangle of each pixel.
     pub image: Image,
     /// What lies before that. Without them, blended and transmissive surfaces count as solid.
     pub fragments: Option<Fragments>,
 }
 
-impl Visibility {
+impl VisibilityBuffer {
     pub fn new(graph: &mut Graph, name: &str, size: UVec2) -> Self {
         Self { image: graph.image(name, size, Format::Rg32Uint), fragments: None }
     }
@@ -60,12 +60,12 @@ impl Visibility {
 }
 
 /// A scene and a view of it, as one frame's graph knows them.
-pub struct Shot<'a> {
+pub struct ViewContext<'a> {
     pub scene: &'a GpuScene,
     pub view: View,
     /// Whether clusters that face away are culled. The picture is the same either way.
     pub culls_cones: bool,
-    history: Option<&'a History>,
+    history: Option<&'a HiZHistory>,
     /// The view that culls and chooses levels of detail, if that is not the one that is drawn.
     frozen: Option<Buffer>,
     tables: Static<SceneTables>,
@@ -74,7 +74,7 @@ pub struct Shot<'a> {
     view_buffer: Buffer,
 }
 
-impl<'a> Shot<'a> {
+impl<'a> ViewContext<'a> {
     pub fn new(graph: &mut Graph, scene: &'a GpuScene, view: View, culls_cones: bool) -> Self {
         let (tables, view_buffer) =
             (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
@@ -87,14 +87,14 @@ impl<'a> Shot<'a> {
     pub fn after(
         self,
         graph: &mut Graph,
-        history: Option<&'a History>,
+        history: Option<&'a HiZHistory>,
         frozen: Option<View>,
     ) -> Self {
         Self { history, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
     }
 
     /// A pyramid is of a whole picture.
-    fn history(&self) -> Option<&'a History> {
+    fn history(&self) -> Option<&'a HiZHistory> {
         self.history.filter(|_| self.scissor_size() == self.view.size)
     }
 

@@ -7,13 +7,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use glam::UVec2;
 
-use super::Shot;
+use super::ViewContext;
 use crate::gpu::{self, Device, Format, shaders};
 use crate::graph::{Buffer, Graph, Image, Pass, Persistent};
 use crate::shared::{Culling, FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
 
 /// What frames of one size hand on. They take turns at the two pyramids.
-pub struct History {
+pub struct HiZHistory {
     pyramids: [Persistent<gpu::Image>; 2],
     /// Which was filled last, and for what view.
     latest: Cell<Option<(usize, View)>>,
@@ -33,9 +33,9 @@ pub struct Depths {
     pub rows: u32,
 }
 
-impl History {
+impl HiZHistory {
     /// The keys of a larger picture may not fit one descriptor.
-    pub const MOST_PIXELS: u32 = 15 << 20;
+    pub const MAX_PIXELS: u32 = 15 << 20;
 
     pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
         let base = level_size(picture, 0);
@@ -57,13 +57,13 @@ impl History {
 
 impl Occluders {
     /// Those of a frame's first pass.
-    pub fn first<'a>(graph: &mut Graph<'a>, shot: &Shot<'a>) -> Self {
-        let old = shot.history().and_then(|history| {
+    pub fn first<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Self {
+        let old = context.history().and_then(|history| {
             let (latest, view) = history.latest.get()?;
             Some((graph.import_image(&history.pyramids[latest]), graph.upload("old view", &view)))
         });
-        let pending = (old.is_some() && shot.frozen.is_none()).then(|| {
-            graph.buffer::<u32>("pending instances", shot.scene.draw_order.instance_count())
+        let pending = (old.is_some() && context.frozen.is_none()).then(|| {
+            graph.buffer::<u32>("pending instances", context.scene.draw_order.instance_count())
         });
         Self { old, new: None, pending }
     }
@@ -73,22 +73,23 @@ impl Occluders {
     }
 
     /// Whether [`Self::next`] needs the depths of this pass.
-    pub fn wants_depths(&self, shot: &Shot) -> bool {
-        !self.is_second() && shot.history().is_some() && shot.frozen.is_none()
+    pub fn wants_depths(&self, context: &ViewContext) -> bool {
+        !self.is_second() && context.history().is_some() && context.frozen.is_none()
     }
 
     /// Builds the pyramid of a first pass, and returns the second's occluders if one is needed.
     pub fn next<'a>(
         self,
         graph: &mut Graph<'a>,
-        shot: &Shot<'a>,
+        context: &ViewContext<'a>,
         depths: Option<Depths>,
     ) -> Option<Self> {
-        let (history, Depths { buffer, rows }) = shot.history().zip(depths)?;
+        let (history, Depths { buffer, rows }) = context.history().zip(depths)?;
         let turn = history.latest.get().map_or(0, |(latest, _)| 1 - latest);
-        history.latest.set(Some((turn, shot.view)));
+        history.latest.set(Some((turn, context.view)));
 
-        let (mut pyramid, picture) = (graph.import_image(&history.pyramids[turn]), shot.view.size);
+        let (mut pyramid, picture) =
+            (graph.import_image(&history.pyramids[turn]), context.view.size);
         for level in 0.. {
             let mut pass = graph.compute("depth pyramid");
             let (depths, to) = match level {
@@ -105,13 +106,13 @@ impl Occluders {
         self.old.is_some().then_some(Self { new: Some(pyramid), ..self })
     }
 
-    pub(super) fn bind(&mut self, pass: &mut Pass, shot: &Shot) -> Culling {
-        let (groups, members) = pass.read(&shot.levels);
+    pub(super) fn bind(&mut self, pass: &mut Pass, context: &ViewContext) -> Culling {
+        let (groups, members) = pass.read(&context.levels);
         let old = self.old.as_ref().map(|(pyramid, view)| (pass.read(pyramid), pass.read(view)));
         let (old_pyramid, old_view) = old.unwrap_or_default();
         Culling {
-            view: pass.read(shot.frozen.as_ref().unwrap_or(&shot.view_buffer)),
-            cones: shot.culls_cones.into(),
+            view: pass.read(context.frozen.as_ref().unwrap_or(&context.view_buffer)),
+            cones: context.culls_cones.into(),
             groups,
             members,
             old_pyramid,

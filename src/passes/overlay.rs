@@ -6,7 +6,7 @@ use glam::UVec2;
 
 use crate::gpu::Program;
 use crate::gpu::shaders::{OVERLAY_COVER, OVERLAY_PICTURE, OVERLAY_SHAPES, OVERLAY_TINT};
-use crate::graph::{Graph, Image, Load, Stroke};
+use crate::graph::{DrawCommand, Graph, Image, Load};
 use crate::shared::{DrawShapes, SampledIndex, SamplerIndex, ShapeVertex, ShowPicture};
 
 /// Textured triangles, from back to front.
@@ -39,7 +39,11 @@ pub fn show_picture(graph: &mut Graph, picture: &Image, area: [UVec2; 2], target
     let constants = vec![(picture.size != size).into()];
     let program = Program { constants, ..Program::of([&OVERLAY_COVER, &OVERLAY_PICTURE]) };
     let push = bytemuck::bytes_of(&push).into();
-    pass.paint(target, Load::Clear(0), vec![Stroke { program, push, vertices: 0..3, clip: area }]);
+    pass.paint(
+        target,
+        Load::Clear(0),
+        vec![DrawCommand { program, push, vertices: 0..3, clip: area }],
+    );
 }
 
 pub fn draw_shapes(graph: &mut Graph, shapes: &Shapes, target: &mut Image, load: Load) {
@@ -54,7 +58,7 @@ pub fn draw_shapes(graph: &mut Graph, shapes: &Shapes, target: &mut Image, load:
         let (image, with) = pass.read(texture);
         let push =
             DrawShapes { target_size: target.size.as_vec2(), vertices, indices, image, with };
-        Stroke {
+        DrawCommand {
             program: Program::of([&OVERLAY_SHAPES, &OVERLAY_TINT]),
             push: bytemuck::bytes_of(&push).into(),
             vertices: run.indices.clone(),

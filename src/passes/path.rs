@@ -3,7 +3,7 @@
 use super::accel::RayScene;
 use super::denoise::Guides;
 use super::shade::Lighting;
-use super::{Shot, Visibility};
+use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::Program;
 use crate::gpu::shaders::{PATH_ALPHA, PATH_HIT, PATH_QUERIES, PATH_RAYS, PATH_SHADOW, PATH_SKY};
 use crate::graph::{Graph, Image};
@@ -33,28 +33,28 @@ pub struct Paths<'a> {
 
 /// Where the samples go.
 pub struct Film<'f> {
-    /// Of `earlier_samples` so far.
-    pub mean: &'f mut Image,
+    /// Of `sample_index` so far.
+    pub accumulation: &'f mut Image,
     pub guides: Option<&'f mut Guides>,
-    pub earlier_samples: u32,
+    pub sample_index: u32,
 }
 
 /// Adds one path to each pixel of the shot's scissor.
 pub fn trace<'a>(
     graph: &mut Graph<'a>,
-    shot: &Shot,
-    seen: &Visibility,
+    context: &ViewContext,
+    vis_buffer: &VisibilityBuffer,
     lighting: &Lighting,
     paths: &Paths<'a>,
-    Film { mean, guides, earlier_samples }: Film,
+    Film { accumulation, guides, sample_index }: Film,
 ) {
-    let (scene, emitters) = (shot.scene, paths.rays.emitters.indices());
+    let (scene, emitters) = (context.scene, paths.rays.emitters.indices());
     let tracing = Tracing {
         background: lighting.backdrop.rgba().truncate(),
         shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
         sky: lighting.sky.indices(lighting.z_up),
         sky_map: lighting.sky.map.indices(),
-        earlier_samples,
+        sample_index,
         seed: paths.seed,
         bounces: paths.bounces.unwrap_or(u32::MAX),
         most_radiance: paths.clamp.unwrap_or(1e18),
@@ -73,20 +73,20 @@ pub fn trace<'a>(
     };
     let ((), (lights, emitters)) = (pass.read(&sky), pass.read(&lights));
     let push = TracePaths {
-        scene: pass.read(&shot.tables),
-        view: pass.read(&shot.view_buffer),
+        scene: pass.read(&context.tables),
+        view: pass.read(&context.view_buffer),
         tracing: pass.read(&tracing),
         rays: rays.read(&mut pass),
         lights,
         light_count: scene.light_count,
         emitters,
-        visibility: pass.read(&seen.image),
-        fragments: seen.read_fragments(&mut pass),
-        mean: pass.read_write(mean),
+        visibility: pass.read(&vis_buffer.image),
+        fragments: vis_buffer.read_fragments(&mut pass),
+        accumulation: pass.read_write(accumulation),
         guides: guides.map(|guides| guides.change(&mut pass)).unwrap_or_default(),
     };
     let constants = vec![scene.materials.has_layers.into(), paths.is_hybrid.into(), rows];
-    let threads = shot.scissor_size().with_y(shot.scissor_size().y.div_ceil(rows));
+    let threads = context.scissor_size().with_y(context.scissor_size().y.div_ceil(rows));
     match paths.tracer {
         Tracer::Pipeline => {
             let shaders = vec![&PATH_RAYS, &PATH_SKY, &PATH_SHADOW, &PATH_HIT, &PATH_ALPHA];

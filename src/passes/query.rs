@@ -1,18 +1,18 @@
 //! The `query` pipeline: ray queries in a compute shader.
 
 use super::accel::RayScene;
-use super::{Shot, Visibility};
+use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::shaders;
 use crate::graph::Graph;
 
 pub fn visibility<'a>(
     graph: &mut Graph<'a>,
-    shot: &Shot,
+    context: &ViewContext,
     rays: &'a RayScene,
-    target: &mut Visibility,
+    target: &mut VisibilityBuffer,
 ) {
     let rays = rays.import(graph);
     let mut pass = graph.compute("query camera rays");
-    let push = rays.declare(&mut pass, shot, target);
-    pass.dispatch_pixels(&shaders::QUERY, shot.scissor_size(), push);
+    let push = rays.declare(&mut pass, context, target);
+    pass.dispatch_pixels(&shaders::QUERY, context.scissor_size(), push);
 }

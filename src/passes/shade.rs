@@ -1,46 +1,47 @@
 //! Direct lighting: from the visibility image to radiance, whichever pipeline drew it.
 
-use super::upload::GpuSky;
-use super::{Shot, Visibility};
+use super::upload::GpuEnvironment;
+use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
 use crate::scene::Backdrop;
 use crate::shared::Shade;
 
 pub struct Lighting<'a> {
-    pub sky: &'a GpuSky,
+    pub sky: &'a GpuEnvironment,
     /// Whether the top of the sky is +Z, not +Y.
     pub z_up: bool,
     pub backdrop: Backdrop,
 }
 
-/// Adds one sample to `mean`, which holds the mean of `earlier_samples` before it.
+/// Adds one sample to `accumulation`, which holds the mean of `sample_index` before it.
 pub fn shade(
     graph: &mut Graph,
-    shot: &Shot,
-    seen: &Visibility,
+    context: &ViewContext,
+    vis_buffer: &VisibilityBuffer,
     lighting: &Lighting,
-    mean: &mut Image,
-    earlier_samples: u32,
+    accumulation: &mut Image,
+    sample_index: u32,
 ) {
     let sky = graph.import_static("sky", lighting.sky.indices(lighting.z_up));
-    let lights = graph.import_static("lights", shot.scene.lights.index());
+    let lights = graph.import_static("lights", context.scene.lights.index());
     let mut pass = graph.compute("shade");
     let push = Shade {
         background: lighting.backdrop.rgba().truncate(),
         shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
-        scene: pass.read(&shot.tables),
+        scene: pass.read(&context.tables),
         sky: pass.read(&sky),
-        view: pass.read(&shot.view_buffer),
+        view: pass.read(&context.view_buffer),
         lights: pass.read(&lights),
-        light_count: shot.scene.light_count,
-        anisotropy: shot.scene.materials.anisotropy,
-        scene_radius: shot.scene.radius,
-        visibility: pass.read(&seen.image),
-        fragments: seen.read_fragments(&mut pass),
-        mean: pass.read_write(mean),
-        earlier_samples,
+        light_count: context.scene.light_count,
+        anisotropy: context.scene.materials.anisotropy,
+        scene_radius: context.scene.radius,
+        visibility: pass.read(&vis_buffer.image),
+        fragments: vis_buffer.read_fragments(&mut pass),
+        accumulation: pass.read_write(accumulation),
+        sample_index,
     };
-    let constants = [shot.scene.materials.has_layers, seen.fragments.is_some()].map(u32::from);
-    pass.dispatch_pixels(shaders::SHADE.with(constants), shot.scissor_size(), push);
+    let constants =
+        [context.scene.materials.has_layers, vis_buffer.fragments.is_some()].map(u32::from);
+    pass.dispatch_pixels(shaders::SHADE.with(constants), context.scissor_size(), push);
 }

@@ -6,7 +6,7 @@ use glam::UVec3;
 use super::cull::{self, Children, VisibleList};
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
-use super::{Budget, Shot, Visibility};
+use super::{Budget, ViewContext, VisibilityBuffer};
 use crate::gpu::Limits;
 use crate::gpu::shaders::{VERTEX_COUNT, VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
 use crate::graph::{Buffer, Call, Draw, Graph, Pass};
@@ -17,16 +17,16 @@ use crate::shared::{
 
 pub fn visibility<'a>(
     graph: &mut Graph<'a>,
-    shot: &Shot<'a>,
+    context: &ViewContext<'a>,
     budget: &mut Budget,
-    target: &mut Visibility,
+    target: &mut VisibilityBuffer,
 ) {
     let mut targets = Targets::new(graph, target);
-    let mut next = Some(Occluders::first(graph, shot));
+    let mut next = Some(Occluders::first(graph, context));
     while let Some(mut occluders) = next {
-        let list = cull::clusters(graph, shot, &mut occluders, None, budget);
-        draw(graph, shot, &list, &mut targets);
-        next = targets.finish(graph, shot, occluders);
+        let list = cull::clusters(graph, context, &mut occluders, None, budget);
+        draw(graph, context, &list, &mut targets);
+        next = targets.finish(graph, context, occluders);
     }
 }
 
@@ -41,7 +41,7 @@ fn place_triangles(graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
     (firsts, ranges)
 }
 
-fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Targets) {
+fn draw(graph: &mut Graph, context: &ViewContext, list: &VisibleList, targets: &mut Targets) {
     let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
     let (most_groups, threads) = match is_software {
         true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
@@ -50,7 +50,7 @@ fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Target
     let (firsts, triangle_ranges) = place_triangles(graph, list);
     for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
         let run = |pass: &mut Pass| DrawVertices {
-            scene: pass.read(&shot.tables),
+            scene: pass.read(&context.tables),
             list: list.read(pass),
             first_slot,
             ..Default::default()
@@ -72,7 +72,7 @@ fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Target
 
         let mut pass = graph.vertex_draw("draw clusters");
         let push = DrawVertices { gather: targets.visibility.gather(&mut pass), ..run(&mut pass) };
-        let draws = shot.scene.draw_order.classes().map(|class| Draw {
+        let draws = context.scene.draw_order.classes().map(|class| Draw {
             program: program_for(class, push.gather, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
             culls_back_faces: culls_back_faces(class),
             push: bytemuck::bytes_of(&push).into(),
@@ -80,6 +80,6 @@ fn draw(graph: &mut Graph, shot: &Shot, list: &VisibleList, targets: &mut Target
             arguments: &arguments,
             offset: class as usize * size_of::<IndexedDraw>(),
         });
-        targets.draw(pass, shot, draws.collect());
+        targets.draw(pass, context, draws.collect());
     }
 }

@@ -17,7 +17,7 @@ use crate::shared::SAME_DEPTH;
 /// Surfaces within this share of each other's depth coincide, as far as 32-bit floats can tell.
 const TIED_DEPTH: f32 = 2e-5;
 /// The share of covered pixels that must have the same depth...
-const LEAST_SAME_DEPTH: f64 = 0.995;
+const MIN_SAME_DEPTH: f64 = 0.995;
 /// ...unless so few differ that a picture of a few hundred pixels would fail on one edge.
 const ALWAYS_FORGIVEN: usize = 3;
 
@@ -44,7 +44,7 @@ pub struct Agreement {
     /// Why they disagree, if they do.
     pub fault: Option<String>,
     /// Why the colours were not judged, if they were not.
-    pub excuse: Option<String>,
+    pub unjudged_reason: Option<String>,
 }
 
 impl Rendering {
@@ -70,19 +70,19 @@ impl Rendering {
 
         let difference = reference.color.diff(&self.color)?;
         let has_cpu = self.settings.is_on_cpu() != reference.settings.is_on_cpu();
-        let excuse = if self.settings.traces_light() {
+        let unjudged_reason = if self.settings.traces_light() {
             Some("paths that start a rounding apart end in different noise".into())
         } else {
             omission(scene).filter(|_| has_cpu)
         };
-        let fault = if same_depth < LEAST_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
+        let fault = if same_depth < MIN_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
             Some(format!("depth differs in {other_depths} pixels"))
-        } else if difference.is_same() || excuse.is_some() {
+        } else if difference.is_same() || unjudged_reason.is_some() {
             None
         } else {
             reference.color.diff(&self.without_ties(reference, renderer, scene)?)?.reason()
         };
-        Ok(Agreement { same_triangle, same_depth, difference, fault, excuse })
+        Ok(Agreement { same_triangle, same_depth, difference, fault, unjudged_reason })
     }
 
     /// Our colours, but the reference's wherever the two broke a tie differently in any sample.

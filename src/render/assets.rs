@@ -6,16 +6,16 @@ use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 
 use super::{Cpu, Pipeline, Settings, Sky};
-use crate::cpu::Stage;
+use crate::cpu::CpuScene;
 use crate::gpu::{self, Device, Format};
 use crate::graph::{Executor, Graph, Persistent};
 use crate::import::sky;
-use crate::passes::Shot;
+use crate::passes::ViewContext;
 use crate::passes::accel::RayScene;
 use crate::passes::denoise::Guides;
-use crate::passes::occlusion::History;
+use crate::passes::occlusion::HiZHistory;
 use crate::passes::path::Tracer;
-use crate::passes::upload::{GpuScene, GpuSky};
+use crate::passes::upload::{GpuEnvironment, GpuScene};
 use crate::scene::{FloatImage, Footprint, Identity, Scene};
 use crate::shared::View;
 
@@ -33,20 +33,20 @@ pub struct Assets<'a> {
     /// Present when that is denoised.
     pub guides: Option<&'a [Persistent<gpu::Image>; 5]>,
     /// Present where occlusion culling is worth its passes.
-    pub history: Option<&'a History>,
+    pub history: Option<&'a HiZHistory>,
     pub frozen: Option<View>,
     /// Present for a triptych with a panel that the CPU draws.
-    pub on_cpu: Option<(&'a Scene, &'a Stage)>,
-    pub sky: &'a GpuSky,
+    pub on_cpu: Option<(&'a Scene, &'a CpuScene)>,
+    pub sky: &'a GpuEnvironment,
     pub radiance: &'a Persistent<gpu::Image>,
 }
 
 #[derive(Default)]
 pub struct Cache {
     scene: Option<(Identity, (GpuScene, Option<RayScene>))>,
-    stage: Option<(Identity, Stage)>,
-    history: Option<(UVec2, History)>,
-    sky: Option<(Sky, GpuSky)>,
+    cpu_scene: Option<(Identity, CpuScene)>,
+    history: Option<(UVec2, HiZHistory)>,
+    sky: Option<(Sky, GpuEnvironment)>,
     radiance: Option<(UVec2, Persistent<gpu::Image>)>,
     guides: Option<(UVec2, [Persistent<gpu::Image>; 5])>,
 }
@@ -54,13 +54,22 @@ pub struct Cache {
 /// A scene or a sky that any thread has made ready, for a [`Cache`] or a [`Cpu`] to adopt.
 pub enum Prepared {
     Scene(Identity, Box<GpuScene>),
-    Sky(Sky, Box<GpuSky>),
+    Sky(Sky, Box<GpuEnvironment>),
     OnCpu(Box<Cpu>),
 }
 
 impl<'a> Assets<'a> {
-    pub fn shot(&self, graph: &mut Graph, view: View, settings: &Settings) -> Shot<'a> {
-        Shot::new(graph, self.scene, view, settings.cull).after(graph, self.history, self.frozen)
+    pub fn view_context(
+        &self,
+        graph: &mut Graph,
+        view: View,
+        settings: &Settings,
+    ) -> ViewContext<'a> {
+        ViewContext::new(graph, self.scene, view, settings.cull).after(
+            graph,
+            self.history,
+            self.frozen,
+        )
     }
 }
 
@@ -73,7 +82,7 @@ impl Prepared {
             return Ok(Self::OnCpu(cpu));
         };
         let identity = scene.identity();
-        let uploaded = upload_scene(&device, scene, identity.has_levels())?;
+        let uploaded = upload_scene(&device, scene, identity.has_lods())?;
         Ok(Self::Scene(identity, uploaded.into()))
     }
 
@@ -88,7 +97,7 @@ impl Prepared {
 
 impl Cache {
     pub fn forget_scene(&mut self) {
-        (self.scene, self.stage) = (None, None);
+        (self.scene, self.cpu_scene) = (None, None);
     }
 
     pub fn adopt(&mut self, prepared: Prepared) {
@@ -115,9 +124,9 @@ impl Cache {
             size.x,
             size.y
         );
-        let radiance = keep(&mut self.radiance, &size, || mean(device, "radiance", size))?;
+        let radiance = keep(&mut self.radiance, &size, || accumulation(device, "radiance", size))?;
         let make_guides = || {
-            let [a, b, c, d, e] = Guides::NAMES.map(|name| mean(device, name, size));
+            let [a, b, c, d, e] = Guides::NAMES.map(|name| accumulation(device, name, size));
             Ok([a?, b?, c?, d?, e?])
         };
         let denoises = tracer.is_some() && settings.denoise;
@@ -126,10 +135,10 @@ impl Cache {
             if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
         let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
-        settings.prepare_levels(scene)?;
+        settings.prepare_lods(scene)?;
         let (uploaded, rays) =
-            keep_posed(&mut self.scene, scene, |earlier, with_levels| match earlier {
-                None => Ok((upload_scene(device, scene, with_levels)?, None)),
+            keep_posed(&mut self.scene, scene, |earlier, with_lods| match earlier {
+                None => Ok((upload_scene(device, scene, with_lods)?, None)),
                 Some((uploaded, mut rays)) => {
                     rays.iter_mut().for_each(|rays| rays.is_stale = true);
                     Ok((uploaded.follow(device, scene)?, rays))
@@ -148,8 +157,8 @@ impl Cache {
         let on_cpu = match settings.pipelines().contains(&Pipeline::Cpu) {
             true => Some((
                 scene,
-                &*keep_posed(&mut self.stage, scene, |it, levels| {
-                    Stage::try_after(it, scene, levels)
+                &*keep_posed(&mut self.cpu_scene, scene, |it, levels| {
+                    CpuScene::try_after(it, scene, levels)
                 })?,
             )),
             false => None,
@@ -158,10 +167,10 @@ impl Cache {
         let occludes = settings.cull
             && settings.triptych.is_none()
             && settings.rasterizes()
-            && uploaded.draw_order.may_hide_much()
-            && size.element_product() <= History::MOST_PIXELS;
+            && uploaded.draw_order.benefits_from_occlusion_culling()
+            && size.element_product() <= HiZHistory::MAX_PIXELS;
         let history = match occludes {
-            true => Some(&*keep(&mut self.history, &size, || History::new(device, size))?),
+            true => Some(&*keep(&mut self.history, &size, || HiZHistory::new(device, size))?),
             false => None,
         };
         Ok(Assets {
@@ -192,7 +201,7 @@ pub(super) fn keep<'a, K: PartialEq + Clone, V>(
 }
 
 /// An image that holds a mean over the frames of a picture.
-fn mean(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
+fn accumulation(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
     Persistent::image(device, name, size, Format::Rgba32Float)
         .with_context(|| format!("--size {}x{}", size.x, size.y))
 }
@@ -206,23 +215,24 @@ pub(super) fn keep_posed<'a, V>(
 ) -> Result<&'a mut V> {
     let identity = scene.identity();
     let earlier = kept.take_if(|(known, _)| *known != identity && known.is_same_model(&identity));
-    keep(kept, &identity, || make(earlier.map(|(_, value)| value), identity.has_levels()))
+    keep(kept, &identity, || make(earlier.map(|(_, value)| value), identity.has_lods()))
 }
 
-fn upload_scene(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<GpuScene> {
+fn upload_scene(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<GpuScene> {
     let _room = scene.reserve(UPLOAD, "uploading")?;
-    GpuScene::new(device, scene, with_levels)
+    GpuScene::new(device, scene, with_lods)
         .with_context(|| format!("cannot put {} on {}", scene.label(), device.adapter.name))
 }
 
-pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuSky> {
+pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuEnvironment> {
     let side = sky::BRDF_TABLE_SIZE as u32;
     let texels = sky::brdf_table().iter().zip(sky::sheen_table());
     let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
     let light = which.light()?;
     let room = crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
-    let uploaded = room.map_err(Into::into).and_then(|_room| GpuSky::new(device, &light, &table));
+    let uploaded =
+        room.map_err(Into::into).and_then(|_room| GpuEnvironment::new(device, &light, &table));
     match which {
         Sky::File(path) => {
             uploaded.with_context(|| format!("cannot use the sky {}", path.display()))

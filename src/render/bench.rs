@@ -38,7 +38,7 @@ impl Renderer {
         settings: &Settings,
         repeat: usize,
     ) -> Result<Timing> {
-        let settings = &self.settle(scene, settings)?;
+        let settings = &self.resolve(scene, settings)?;
         let (frames, drawn) = match settings.is_on_cpu() {
             true => {
                 let mut job = self.cpu.job(scene, settings)?;
@@ -48,7 +48,7 @@ impl Renderer {
                     job.shade(&view, 0, false, true)?;
                     Ok(Some(std::mem::take(&mut job.last_times)))
                 })?;
-                (frames, Some(job.last_drawn.into()))
+                (frames, Some(job.last_stats.into()))
             }
             false => {
                 let mut job = self.vulkan_mut()?.job(scene, settings)?;
@@ -56,7 +56,7 @@ impl Renderer {
                     job.pose = *pose;
                     job.time_a_sample()
                 })?;
-                (frames, settings.rasterizes().then(|| job.census()).transpose()?)
+                (frames, settings.rasterizes().then(|| job.count_cull_stats()).transpose()?)
             }
         };
         let frames = &frames[WARM_UP..];

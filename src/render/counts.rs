@@ -1,8 +1,8 @@
 //! How much geometry a scene has, or culling leaves of it.
 
-use crate::cpu::Drawn;
+use crate::cpu::RasterStats;
 use crate::scene::Scene;
-use crate::shared::Survivors;
+use crate::shared::CullStats;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]
 pub struct Counts {
@@ -22,14 +22,14 @@ impl Counts {
     }
 }
 
-impl From<Drawn> for Counts {
-    fn from(Drawn { instances, clusters, triangles, .. }: Drawn) -> Self {
+impl From<RasterStats> for Counts {
+    fn from(RasterStats { instances, clusters, triangles, .. }: RasterStats) -> Self {
         Self { instances, clusters, triangles }
     }
 }
 
-impl From<Survivors> for Counts {
-    fn from(Survivors { instances, clusters, triangles_low, triangles_high }: Survivors) -> Self {
+impl From<CullStats> for Counts {
+    fn from(CullStats { instances, clusters, triangles_low, triangles_high }: CullStats) -> Self {
         let triangles = u64::from(triangles_high) << 32 | u64::from(triangles_low);
         Self { instances: instances.into(), clusters: clusters.into(), triangles }
     }

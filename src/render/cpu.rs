@@ -7,31 +7,31 @@ use glam::{DVec2, UVec2};
 
 use super::assets::{Assets, keep, keep_posed};
 use super::frame::VISIBILITY;
+use super::pick::{Hit, Pick};
 use super::pose::Pose;
-use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step};
 use super::{Background, Settings, Sky, outputs};
 use crate::cpu::shade::{self, Film, Lighting, Tone};
-use crate::cpu::{Drawn, Stage, Visibility};
+use crate::cpu::{CpuScene, RasterStats, VisibilityBuffer};
 use crate::graph::{Graph, PassTime};
 use crate::import::sky::brdf_table;
-use crate::passes::{self, Shot};
+use crate::passes::{self, ViewContext};
 use crate::picture::{Aov, Picture, Values};
 use crate::scene::{AlphaMode, Identity, Scene};
 use crate::shared::View;
 
 #[derive(Default)]
 pub(crate) struct Cpu {
-    stage: Option<(Identity, Stage)>,
+    cpu_scene: Option<(Identity, CpuScene)>,
     sky: Option<(Sky, shade::Sky)>,
     images: Images,
 }
 
 #[derive(Default)]
 struct Images {
-    visibility: Visibility,
+    visibility: VisibilityBuffer,
     /// Of the samples so far. A picture that is only to be looked at may need none.
-    mean: Vec<[f32; 4]>,
+    accumulation: Vec<[f32; 4]>,
     display: Vec<[u8; 4]>,
     /// What the user has been told that the last picture lacked.
     left_out: Option<String>,
@@ -43,12 +43,12 @@ pub(super) struct CpuJob<'a> {
     settings: &'a Settings,
     pub pose: Pose,
     frozen: Option<View>,
-    stage: &'a Stage,
+    cpu_scene: &'a CpuScene,
     sky: &'a mut Option<(Sky, shade::Sky)>,
     images: &'a mut Images,
     /// Of the last frame.
     pub last_times: Vec<PassTime>,
-    pub last_drawn: Drawn,
+    pub last_stats: RasterStats,
 }
 
 impl Cpu {
@@ -58,18 +58,19 @@ impl Cpu {
 
     pub fn prepare_scene(&mut self, scene: &Scene) -> Result<()> {
         let identity = scene.identity();
-        let stage = Stage::try_after(None, scene, identity.has_levels())?;
-        self.stage = Some((identity, stage));
+        let cpu_scene = CpuScene::try_after(None, scene, identity.has_lods())?;
+        self.cpu_scene = Some((identity, cpu_scene));
         Ok(())
     }
 
     pub fn forget_scene(&mut self) {
-        (self.stage, self.images.left_out, self.images.visibility.veils) = (None, None, None);
+        (self.cpu_scene, self.images.left_out, self.images.visibility.oit_fragments) =
+            (None, None, None);
     }
 
     /// Takes over what another thread has prepared.
     pub fn adopt(&mut self, other: Self) {
-        self.stage = other.stage.or(self.stage.take());
+        self.cpu_scene = other.cpu_scene.or(self.cpu_scene.take());
         self.sky = other.sky.or(self.sky.take());
     }
 
@@ -80,20 +81,21 @@ impl Cpu {
     ) -> Result<CpuJob<'a>> {
         settings.check()?;
         let pose = settings.camera.pose(scene, settings.aspect())?;
-        settings.prepare_levels(scene)?;
-        let Self { stage, sky, images } = self;
-        let stage =
-            keep_posed(stage, scene, |earlier, levels| Stage::try_after(earlier, scene, levels))?;
+        settings.prepare_lods(scene)?;
+        let Self { cpu_scene, sky, images } = self;
+        let cpu_scene = keep_posed(cpu_scene, scene, |earlier, levels| {
+            CpuScene::try_after(earlier, scene, levels)
+        })?;
         Ok(CpuJob {
             scene,
             settings,
             pose,
             frozen: settings.frozen_view(scene)?,
-            stage,
+            cpu_scene,
             sky,
             images,
             last_times: Vec::new(),
-            last_drawn: Drawn::default(),
+            last_stats: RasterStats::default(),
         })
     }
 }
@@ -115,14 +117,14 @@ impl CpuJob<'_> {
     /// Outputs other than colour are sampled `offset` from the pixel's centre.
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
-        let keeps_mean = self.keeps_mean();
+        let keeps_accumulation = self.keeps_accumulation();
         let is_resized = self.images.visibility.size != UVec2::from(settings.size);
         let own_bytes = if is_resized { size_of::<[u32; 2]>() } else { 0 };
         let room = outputs::reserve(self.scene, settings, aovs, own_bytes)?;
         self.images.visibility.resize(settings.size.into());
         if aovs.contains(&Aov::Color) {
-            let Images { visibility, mean, display, .. } = &mut *self.images;
-            sized(mean, if keeps_mean { visibility.pixels.len() } else { 0 });
+            let Images { visibility, accumulation, display, .. } = &mut *self.images;
+            sized(accumulation, if keeps_accumulation { visibility.pixels.len() } else { 0 });
             sized(display, visibility.pixels.len());
         }
         drop(room);
@@ -131,7 +133,7 @@ impl CpuJob<'_> {
         for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {
             let view = self.view(&self.pose, step.jitter);
             self.draw(&view, true)?;
-            self.shade(&view, step.earlier, keeps_mean, step.is_shown)?;
+            self.shade(&view, step.sample_index, keeps_accumulation, step.is_shown)?;
             last_jitter = Some(step.jitter);
         }
         // The other outputs need a frame at their offset that takes every surface for solid.
@@ -152,14 +154,20 @@ impl CpuJob<'_> {
     /// For a window: adds a sample, if there is one to add, and returns the picture so far.
     pub fn step(&mut self, step: Option<Step>) -> Result<Picture> {
         let UVec2 { x: width, y: height } = self.settings.size.into();
-        if let Some(Step { jitter, earlier, .. }) = step {
+        if let Some(Step { jitter, sample_index, .. }) = step {
             let view = self.view(&self.pose, jitter);
             self.draw(&view, true)?;
-            self.shade(&view, earlier, true, true)?;
+            self.shade(&view, sample_index, true, true)?;
         } else {
-            let (Images { mean, display, .. }, settings) = (&mut *self.images, self.settings);
-            let display = (sized(display, mean.len()), tone(settings));
-            self.stage.develop(settings.size.into(), settings.background.backdrop(), mean, display);
+            let (Images { accumulation, display, .. }, settings) =
+                (&mut *self.images, self.settings);
+            let display = (sized(display, accumulation.len()), tone(settings));
+            self.cpu_scene.retonemap(
+                settings.size.into(),
+                settings.background.backdrop(),
+                accumulation,
+                display,
+            );
         }
         Ok(Picture::from_rgba8(width, height, self.images.display.clone()))
     }
@@ -169,9 +177,9 @@ impl CpuJob<'_> {
     }
 
     /// Whether the picture has floats. Over the sky, only their alpha tells what the model covers.
-    fn keeps_mean(&self) -> bool {
-        let Settings { keeps_values, background, .. } = *self.settings;
-        keeps_values || self.settings.sample_count() > 1 || background == Background::Sky
+    fn keeps_accumulation(&self) -> bool {
+        let Settings { keeps_floats, background, .. } = *self.settings;
+        keeps_floats || self.settings.sample_count() > 1 || background == Background::Sky
     }
 
     fn blends(&self) -> bool {
@@ -180,9 +188,9 @@ impl CpuJob<'_> {
 
     /// The first half of a frame: the visibility image.
     pub fn draw(&mut self, view: &View, is_for_color: bool) -> Result<()> {
-        self.images.visibility.veils = (is_for_color && self.blends()).then(Vec::new);
+        self.images.visibility.oit_fragments = (is_for_color && self.blends()).then(Vec::new);
         let visibility = &mut self.images.visibility;
-        let drawn = self.stage.draw(
+        let drawn = self.cpu_scene.draw(
             self.scene,
             view,
             self.settings.cull,
@@ -193,19 +201,19 @@ impl CpuJob<'_> {
             time(VISIBILITY, "cull and bin", drawn.culling),
             time(VISIBILITY, "rasterize", drawn.rasterizing),
         ];
-        self.last_drawn = drawn;
+        self.last_stats = drawn;
         Ok(())
     }
 
-    /// The second half: adds a sample to the `earlier` ones, and tone-maps their mean if it `shows`.
+    /// The second half: adds a sample to the earlier ones, and tone-maps their mean if it `shows`.
     pub fn shade(
         &mut self,
         view: &View,
-        earlier: u32,
-        keeps_mean: bool,
+        sample_index: u32,
+        keeps_accumulation: bool,
         shows: bool,
     ) -> Result<()> {
-        let (settings, Images { visibility, mean, display, left_out }) =
+        let (settings, Images { visibility, accumulation, display, left_out }) =
             (self.settings, &mut *self.images);
         if std::mem::replace(left_out, omission(self.scene)) != *left_out {
             left_out.iter().for_each(|it| log::warn!("{it}"));
@@ -214,27 +222,35 @@ impl CpuJob<'_> {
         let (start, count) = (Instant::now(), visibility.pixels.len());
         let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
         let film = Film {
-            mean: keeps_mean.then(|| sized(mean, count)),
-            earlier_samples: earlier,
+            accumulation: keeps_accumulation.then(|| sized(accumulation, count)),
+            sample_index,
             display: shows.then(|| (sized(display, count), tone(settings))),
         };
-        let shot = self.stage.shot(self.scene, view, visibility, settings.anisotropy as f32);
-        shot.shade(&Lighting { sky, z_up, backdrop }, film);
+        let context =
+            self.cpu_scene.view_context(self.scene, view, visibility, settings.anisotropy as f32);
+        context.shade(&Lighting { sky, z_up, backdrop }, film);
         self.last_times.push(time("shading", "shade and tonemap", start.elapsed()));
         Ok(())
     }
 
     /// The last frame must have been drawn with `view`.
     fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
-        let keeps_mean = self.keeps_mean();
-        let Images { visibility, mean, display, .. } = &mut *self.images;
-        let shot = self.stage.shot(self.scene, view, visibility, self.settings.anisotropy as f32);
+        let keeps_accumulation = self.keeps_accumulation();
+        let Images { visibility, accumulation, display, .. } = &mut *self.images;
+        let context = self.cpu_scene.view_context(
+            self.scene,
+            view,
+            visibility,
+            self.settings.anisotropy as f32,
+        );
         let values = match outputs::code_of(aov) {
-            Some(code) => Values::Floats(shot.aov(code, aov.channels())),
+            Some(code) => Values::Floats(context.aov(code, aov.channels())),
             None if aov.is_index() => {
                 Values::Ids(outputs::indices(aov, &visibility.pixels, self.scene))
             }
-            None if keeps_mean => Values::Floats(std::mem::take(mean).into_flattened()),
+            None if keeps_accumulation => {
+                Values::Floats(std::mem::take(accumulation).into_flattened())
+            }
             None => Values::Absent,
         };
         let display = (aov == Aov::Color).then(|| std::mem::take(display));
@@ -242,16 +258,17 @@ impl CpuJob<'_> {
     }
 
     /// What a pixel sees, in a picture of this size.
-    pub fn probe(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
-        let (probe, mut seen) = (Probe::new(&self.pose, size, pixel), Visibility::default());
-        self.stage.draw(
+    pub fn pick(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
+        let (pick, mut vis_buffer) =
+            (Pick::new(&self.pose, size, pixel), VisibilityBuffer::default());
+        self.cpu_scene.draw(
             self.scene,
-            &probe.view(&self.scene.bounds, self.settings.drawn_error()),
+            &pick.view(&self.scene.bounds, self.settings.drawn_error()),
             true,
             None,
-            &mut seen,
+            &mut vis_buffer,
         )?;
-        Ok(probe.hit(self.scene, seen.pixels[0]))
+        Ok(pick.hit(self.scene, vis_buffer.pixels[0]))
     }
 }
 
@@ -259,19 +276,24 @@ impl CpuJob<'_> {
 pub(super) fn visibility(
     graph: &mut Graph,
     assets: &Assets,
-    shot: &Shot,
-    target: &mut passes::Visibility,
+    context: &ViewContext,
+    target: &mut passes::VisibilityBuffer,
 ) {
-    let (scene, stage) = assets.on_cpu.expect("assets suit their pipeline");
-    let (View { scissor_min, scissor_end, .. }, mut seen) = (shot.view, Visibility::default());
-    seen.veils = target.fragments.is_some().then(Vec::new);
-    match stage.draw(scene, &shot.view, shot.culls_cones, None, &mut seen) {
-        Ok(drawn) => graph.spent_on_host("rasterize on the CPU", drawn.culling + drawn.rasterizing),
+    let (scene, cpu_scene) = assets.on_cpu.expect("assets suit their pipeline");
+    let (View { scissor_min, scissor_end, .. }, mut vis_buffer) =
+        (context.view, VisibilityBuffer::default());
+    vis_buffer.oit_fragments = target.fragments.is_some().then(Vec::new);
+    match cpu_scene.draw(scene, &context.view, context.culls_cones, None, &mut vis_buffer) {
+        Ok(drawn) => {
+            graph.record_host_time("rasterize on the CPU", drawn.culling + drawn.rasterizing)
+        }
         Err(error) => graph.refuse(error),
     }
-    graph.write_pixels(&mut target.image, [scissor_min, scissor_end], &seen.pixels);
-    if let Some((fragments, veils)) = target.fragments.as_mut().zip(seen.veils) {
-        fragments.adopt(graph, &veils);
+    graph.write_pixels(&mut target.image, [scissor_min, scissor_end], &vis_buffer.pixels);
+    if let Some((fragments, oit_fragments)) =
+        target.fragments.as_mut().zip(vis_buffer.oit_fragments)
+    {
+        fragments.adopt(graph, &oit_fragments);
     }
 }
 

@@ -34,7 +34,7 @@ impl Meter {
             denoise: false,
             frozen: None,
             triptych: None,
-            keeps_values: true,
+            keeps_floats: true,
             ..settings.clone()
         };
         small.samples = Some(if small.traces_light() { 16 } else { 1 });

@@ -10,7 +10,7 @@ use crate::passes::difference::difference;
 use crate::passes::path::{self, Film, Paths};
 use crate::passes::shade::{self, shade};
 use crate::passes::tonemap::tonemap;
-use crate::passes::{Budget, Shot, Visibility, compute, mesh, query, rt, vertex};
+use crate::passes::{Budget, ViewContext, VisibilityBuffer, compute, mesh, query, rt, vertex};
 use crate::shared::View;
 
 /// The group of the passes from the first cull to the finished visibility image.
@@ -25,7 +25,7 @@ pub struct Sample {
 
 /// What a frame can give. The passes behind whatever is not read from it are culled.
 pub struct Frame<'a> {
-    pub shot: Shot<'a>,
+    pub context: ViewContext<'a>,
     pub visibility: Image,
     /// The mean of the samples so far.
     pub radiance: Image,
@@ -40,35 +40,45 @@ pub fn frame<'a>(
     settings: &Settings,
     Sample { view, step }: Sample,
 ) -> Frame<'a> {
-    let shot = assets.shot(graph, view, settings);
-    let mut seen = Visibility::new(graph, "visibility", view.size);
+    let context = assets.view_context(graph, view, settings);
+    let mut vis_buffer = VisibilityBuffer::new(graph, "visibility", view.size);
     let mut radiance = graph.import_image(assets.radiance);
 
     graph.begin_group(VISIBILITY);
     if step.as_ref().is_some_and(|step| step.rows.is_some()) {
-        seen.fragments = Fragments::new(graph, &shot, budget, settings.gathered_materials());
+        vis_buffer.fragments =
+            Fragments::new(graph, &context, budget, settings.gathered_materials());
     }
     let mut others = None;
     match settings.triptych {
-        None => draw(graph, assets, budget, settings.pipeline, &shot, &mut seen),
-        Some(it) => others = triptych::visibility(graph, assets, budget, it, &shot, &mut seen),
+        None => draw(graph, assets, budget, settings.pipeline, &context, &mut vis_buffer),
+        Some(it) => {
+            others = triptych::visibility(graph, assets, budget, it, &context, &mut vis_buffer)
+        }
     }
 
     graph.begin_group("shading");
-    if let Some(fragments) = &mut seen.fragments {
-        fragments.sort(graph, &shot, budget, &seen.image);
+    if let Some(fragments) = &mut vis_buffer.fragments {
+        fragments.sort(graph, &context, budget, &vis_buffer.image);
     }
     match (step, others) {
         (None, _) => {}
-        (Some(step), None) => light(graph, assets, settings, &shot, &seen, step, &mut radiance),
+        (Some(step), None) => {
+            light(graph, assets, settings, &context, &vis_buffer, step, &mut radiance)
+        }
         (Some(_), Some([second, third])) => {
-            difference(graph, &shot, [&seen.image, &second.image, &third.image], &mut radiance);
+            difference(
+                graph,
+                &context,
+                [&vis_buffer.image, &second.image, &third.image],
+                &mut radiance,
+            );
         }
     }
     let output = output(graph, &radiance, settings);
 
     graph.begin_group("output");
-    Frame { shot, visibility: seen.image, radiance, output }
+    Frame { context, visibility: vis_buffer.image, radiance, output }
 }
 
 /// Fills the shot's scissor of a visibility image.
@@ -77,16 +87,16 @@ pub fn draw<'a>(
     assets: &Assets<'a>,
     budget: &mut Budget,
     pipeline: Pipeline,
-    shot: &Shot<'a>,
-    seen: &mut Visibility,
+    context: &ViewContext<'a>,
+    vis_buffer: &mut VisibilityBuffer,
 ) {
     match (pipeline, assets.rays) {
-        (Pipeline::Compute, _) => compute::visibility(graph, shot, budget, seen),
-        (Pipeline::Mesh, _) => mesh::visibility(graph, shot, budget, seen),
-        (Pipeline::Rt, Some(rays)) => rt::visibility(graph, shot, rays, seen),
-        (Pipeline::Query, Some(rays)) => query::visibility(graph, shot, rays, seen),
-        (Pipeline::Vertex, _) => vertex::visibility(graph, shot, budget, seen),
-        (Pipeline::Cpu, _) => cpu::visibility(graph, assets, shot, seen),
+        (Pipeline::Compute, _) => compute::visibility(graph, context, budget, vis_buffer),
+        (Pipeline::Mesh, _) => mesh::visibility(graph, context, budget, vis_buffer),
+        (Pipeline::Rt, Some(rays)) => rt::visibility(graph, context, rays, vis_buffer),
+        (Pipeline::Query, Some(rays)) => query::visibility(graph, context, rays, vis_buffer),
+        (Pipeline::Vertex, _) => vertex::visibility(graph, context, budget, vis_buffer),
+        (Pipeline::Cpu, _) => cpu::visibility(graph, assets, context, vis_buffer),
         (Pipeline::Auto | Pipeline::Rt | Pipeline::Query, _) => {
             unreachable!("assets suit their pipeline")
         }
@@ -98,25 +108,25 @@ fn light<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
     settings: &Settings,
-    shot: &Shot,
-    seen: &Visibility,
+    context: &ViewContext,
+    vis_buffer: &VisibilityBuffer,
     step: Step,
-    mean: &mut Image,
+    accumulation: &mut Image,
 ) {
     let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
     let lighting = shade::Lighting { sky: assets.sky, z_up, backdrop };
     let (Some(rays), Some(tracer), Some(_)) = (assets.rays, assets.tracer, step.rows) else {
-        return shade(graph, shot, seen, &lighting, mean, step.earlier);
+        return shade(graph, context, vis_buffer, &lighting, accumulation, step.sample_index);
     };
     let Settings { seed, bounces, clamp, .. } = *settings;
     let is_hybrid = settings.lighting == Lighting::Hybrid;
     let paths = Paths { rays, tracer, is_hybrid, seed, bounces, clamp };
     let mut guides =
         assets.guides.map(|images| Guides::new(images.each_ref().map(|it| graph.import_image(it))));
-    let film = Film { mean, guides: guides.as_mut(), earlier_samples: step.earlier };
-    path::trace(graph, shot, seen, &lighting, &paths, film);
+    let film = Film { accumulation, guides: guides.as_mut(), sample_index: step.sample_index };
+    path::trace(graph, context, vis_buffer, &lighting, &paths, film);
     if let Some(guides) = guides.filter(|_| step.is_shown) {
-        denoise(graph, &guides, step.earlier + 1, mean);
+        denoise(graph, &guides, step.sample_index + 1, accumulation);
     }
 }
 

@@ -9,16 +9,16 @@ use super::assets::Assets;
 use super::capture::Capture;
 use super::counts::Counts;
 use super::frame::{self, Frame, Sample};
+use super::pick::{Hit, Pick};
 use super::pose::Pose;
-use super::probe::{Hit, Probe};
 use super::schedule::{Schedule, Step, band_pixels};
-use super::{Onlooker, Pipeline, Settings, outputs};
+use super::{Pipeline, ProgressCallback, Settings, outputs};
 use crate::gpu::Device;
 use crate::graph::{Executor, Finished, Graph, Image, PassTime, Submitted};
-use crate::passes::{Budget, Reports, Shot, Visibility, cull};
+use crate::passes::{Budget, Reports, ViewContext, VisibilityBuffer, cull};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
-use crate::shared::Survivors;
+use crate::shared::CullStats;
 
 /// A scene and settings that have been checked and made ready.
 pub struct Job<'a> {
@@ -26,7 +26,7 @@ pub struct Job<'a> {
     pub(super) executor: &'a mut Executor,
     pub(super) budget: &'a mut Budget,
     pub(super) capture: Option<&'a mut Capture>,
-    pub(super) onlooker: Option<&'a dyn Onlooker>,
+    pub(super) progress_callback: Option<&'a dyn ProgressCallback>,
     pub(super) assets: Assets<'a>,
     pub(super) scene: &'a Scene,
     /// With no pipeline left as `Auto`.
@@ -60,14 +60,15 @@ impl<'a> Job<'a> {
         let suits_all = |step: &Step| {
             aovs.iter().all(|&aov| aov == Aov::Color) || (is_plain && step.jitter == offset)
         };
-        let onlooker = self.onlooker.filter(|_| self.settings.traces_light());
+        let progress_callback = self.progress_callback.filter(|_| self.settings.traces_light());
         for (frame, mut step) in (1..).zip(schedule.steps()) {
             step.is_shown |=
-                frame >= schedule.bands() && onlooker.is_some_and(|it| it.has_had_enough());
+                frame >= schedule.bands() && progress_callback.is_some_and(|it| it.is_cancelled());
             let (ends_color, ends_all) = (step.is_shown, step.is_shown && suits_all(&step));
             let sample = self.sample(step.jitter, Some(step));
             let pictures = self.frame(sample, if ends_all { aovs } else { &[] })?;
-            onlooker.inspect(|it| it.note(f64::from(frame) / f64::from(schedule.bands()), samples));
+            progress_callback
+                .inspect(|it| it.note(f64::from(frame) / f64::from(schedule.bands()), samples));
             if ends_all || pictures.is_none() {
                 return Ok(pictures);
             } else if ends_color {
@@ -136,9 +137,9 @@ impl<'a> Job<'a> {
         frame::frame(graph, &self.assets, self.budget, &self.settings, sample).output
     }
 
-    pub fn shot(&self, graph: &mut Graph) -> Shot<'a> {
+    pub fn view_context(&self, graph: &mut Graph) -> ViewContext<'a> {
         let view = self.sample(DVec2::ZERO, None).view;
-        self.assets.shot(graph, view, &self.settings)
+        self.assets.view_context(graph, view, &self.settings)
     }
 
     /// Frozen culling has no second pass to correct it, so it needs the frozen view's own pyramid.
@@ -150,24 +151,31 @@ impl<'a> Job<'a> {
         while !is_ready {
             let mut graph = Graph::new(self.device);
             graph.begin_group("frozen view");
-            let shot = Shot::new(&mut graph, self.assets.scene, view, true);
-            let shot = shot.after(&mut graph, Some(history), None);
+            let context = ViewContext::new(&mut graph, self.assets.scene, view, true);
+            let context = context.after(&mut graph, Some(history), None);
             // The second of two passes adds nothing to the pyramid.
             history.forget();
-            let mut seen = Visibility::new(&mut graph, "frozen visibility", view.size);
-            frame::draw(&mut graph, &self.assets, self.budget, Pipeline::Compute, &shot, &mut seen);
+            let mut vis_buffer = VisibilityBuffer::new(&mut graph, "frozen visibility", view.size);
+            frame::draw(
+                &mut graph,
+                &self.assets,
+                self.budget,
+                Pipeline::Compute,
+                &context,
+                &mut vis_buffer,
+            );
             is_ready = self.run(graph)?.is_some();
         }
         Ok(())
     }
 
     /// What culling leaves of the view.
-    pub fn census(&mut self) -> Result<Counts> {
+    pub fn count_cull_stats(&mut self) -> Result<Counts> {
         let mut graph = Graph::new(self.device);
-        let shot = self.shot(&mut graph);
-        let survivors = cull::census(&mut graph, &shot);
-        let survivors = graph.read_back_buffer(&survivors);
-        Ok(self.submit(graph)?.0.wait()?.read::<Survivors>(survivors)[0].into())
+        let context = self.view_context(&mut graph);
+        let cull_stats = cull::count_cull_stats(&mut graph, &context);
+        let cull_stats = graph.read_back_buffer(&cull_stats);
+        Ok(self.submit(graph)?.0.wait()?.read::<CullStats>(cull_stats)[0].into())
     }
 
     /// The 8-bit picture of the samples that earlier frames took.
@@ -180,18 +188,25 @@ impl<'a> Job<'a> {
     }
 
     /// What a pixel sees, in a picture of this size.
-    pub fn probe(&mut self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
-        let probe = Probe::new(&self.pose, size, pixel);
+    pub fn pick(&mut self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
+        let pick = Pick::new(&self.pose, size, pixel);
         loop {
             let mut graph = Graph::new(self.device);
             graph.begin_group("probe");
-            let view = probe.view(&self.scene.bounds, self.settings.drawn_error());
-            let shot = Shot::new(&mut graph, self.assets.scene, view, self.settings.cull);
-            let mut seen = Visibility::new(&mut graph, "probed pixel", view.size);
-            frame::draw(&mut graph, &self.assets, self.budget, Pipeline::Compute, &shot, &mut seen);
-            let ids = graph.read_back_image(&seen.image);
+            let view = pick.view(&self.scene.bounds, self.settings.drawn_error());
+            let context = ViewContext::new(&mut graph, self.assets.scene, view, self.settings.cull);
+            let mut vis_buffer = VisibilityBuffer::new(&mut graph, "probed pixel", view.size);
+            frame::draw(
+                &mut graph,
+                &self.assets,
+                self.budget,
+                Pipeline::Compute,
+                &context,
+                &mut vis_buffer,
+            );
+            let ids = graph.read_back_image(&vis_buffer.image);
             if let Some(finished) = self.run(graph)? {
-                return Ok(probe.hit(self.scene, finished.read(ids)[0]));
+                return Ok(pick.hit(self.scene, finished.read(ids)[0]));
             }
         }
     }

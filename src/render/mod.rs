@@ -19,11 +19,11 @@ pub(crate) mod live;
 #[cfg(test)]
 mod lobes;
 mod outputs;
+mod pick;
 mod pipeline;
 #[cfg(test)]
 mod portability;
 mod pose;
-mod probe;
 mod schedule;
 pub(crate) mod sequence;
 mod settings;
@@ -44,10 +44,10 @@ pub(crate) use counts::Counts;
 use cpu::Cpu;
 pub(crate) use exposure::Meter;
 use glam::DVec2;
+pub(crate) use pick::Hit;
 pub use pipeline::Pipeline;
 pub(crate) use pose::Pose;
-pub(crate) use probe::Hit;
-pub(crate) use settings::Onlooker;
+pub(crate) use settings::ProgressCallback;
 pub use settings::{Background, DeviceOptions, Lighting, Settings, Sky, Tonemap};
 pub(crate) use triptych::{Panel, Triptych};
 pub(crate) use vulkan::Vulkan;
@@ -90,7 +90,10 @@ impl Renderer {
 
     /// The pipelines that are available.
     pub fn pipelines(&self) -> Vec<Pipeline> {
-        Pipeline::ALL.into_iter().filter(|&pipeline| self.obstacle(pipeline).is_none()).collect()
+        Pipeline::ALL
+            .into_iter()
+            .filter(|&pipeline| self.unsupported_reason(pipeline).is_none())
+            .collect()
     }
 
     /// Renders the scene in colour. A picture that is blank, black or washed out is warned of
@@ -118,7 +121,7 @@ impl Renderer {
         let mut render = || {
             let mut pictures = self.pictures(scene, settings, aovs, DVec2::ZERO)?;
             if pictures.iter().any(|it| diagnosis::needs_floats(it, settings)) {
-                let settings = Settings { keeps_values: true, ..settings.clone() };
+                let settings = Settings { keeps_floats: true, ..settings.clone() };
                 pictures = self.pictures(scene, &settings, aovs, DVec2::ZERO)?;
             }
             diagnosis::warn(scene, settings, &pictures).map(|()| pictures)
@@ -173,15 +176,17 @@ impl Renderer {
         if let Some(Ok(vulkan)) = self.vulkan.get_mut() {
             vulkan.cache.forget_scene();
             // A lost device is reported by whatever uses it next.
-            _ = vulkan.device.holdings();
+            _ = vulkan.device.memory_stats();
         }
     }
 
     /// Why a pipeline is not available, if it is not.
-    pub(crate) fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
+    pub(crate) fn unsupported_reason(&self, pipeline: Pipeline) -> Option<String> {
         match pipeline {
             Pipeline::Cpu => None,
-            _ => self.vulkan().map_or_else(|why| Some(why.to_string()), |it| it.obstacle(pipeline)),
+            _ => self
+                .vulkan()
+                .map_or_else(|why| Some(why.to_string()), |it| it.unsupported_reason(pipeline)),
         }
     }
 
@@ -195,7 +200,7 @@ impl Renderer {
     }
 
     /// The settings with the pipeline that draws this scene.
-    fn settle(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
+    fn resolve(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
         Ok(Settings { pipeline: self.choose(settings, Some(scene))?.pipeline, ..settings.clone() })
     }
 
@@ -236,7 +241,7 @@ impl Renderer {
         aovs: &[Aov],
         offset: DVec2,
     ) -> Result<Vec<Picture>> {
-        let settings = &self.settle(scene, settings)?;
+        let settings = &self.resolve(scene, settings)?;
         match settings.is_on_cpu() {
             true => self.cpu.job(scene, settings)?.pictures(aovs, offset),
             false => self.vulkan_mut()?.job(scene, settings)?.pictures(aovs, offset),

@@ -58,7 +58,7 @@ pub fn reserve(
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
     let values = match code_of(which) {
         Some(code) => {
-            let image = aov(graph, &frame.shot, &frame.visibility, which.name(), code);
+            let image = aov(graph, &frame.context, &frame.visibility, which.name(), code);
             graph.read_back_image(&image)
         }
         None if which.is_index() => graph.read_back_image(&frame.visibility),
@@ -102,7 +102,9 @@ pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
         let primitive = primitives[instance as usize];
         let geometry = scene.geometry(primitive, true);
         match aov {
-            Aov::Triangle => geometry.in_file(&scene.primitives[primitive], triangle) as i32,
+            Aov::Triangle => {
+                geometry.file_triangle_index(&scene.primitives[primitive], triangle) as i32
+            }
             Aov::Cluster if scene.primitives[primitive].is_listed() => {
                 geometry.cluster_of(triangle) as i32
             }

@@ -38,7 +38,11 @@ impl Pipeline {
     }
 
     /// Why a device does not offer this pipeline, if it does not.
-    pub(crate) fn obstacle(self, adapter: &Adapter, disabled: Features) -> Option<String> {
+    pub(crate) fn unsupported_reason(
+        self,
+        adapter: &Adapter,
+        disabled: Features,
+    ) -> Option<String> {
         if let Some(why) = adapter.unusable.as_ref().filter(|_| self != Self::Cpu) {
             return Some(format!("the device {why}"));
         }
@@ -56,7 +60,7 @@ impl Pipeline {
 
     /// The pipeline to draw with. One that was named is never replaced by another.
     pub(super) fn resolve(self, adapter: &Adapter, disabled: Features) -> Result<Self> {
-        match (self, self.obstacle(adapter, disabled)) {
+        match (self, self.unsupported_reason(adapter, disabled)) {
             (_, Some(why)) => {
                 bail!("the {self} pipeline is not available on {}: {why}", adapter.name)
             }

@@ -15,7 +15,7 @@ use crate::shared::PIXEL_GROUP;
 pub struct Step {
     pub jitter: DVec2,
     /// How many samples its rows have already.
-    pub earlier: u32,
+    pub sample_index: u32,
     /// `None` for a sketch: all of them, lit directly and not blended, to look at until the bands come.
     pub rows: Option<Range<u32>>,
     /// Whether someone will look at the picture before the next frame, which makes it worth denoising.
@@ -25,7 +25,7 @@ pub struct Step {
 impl Step {
     /// The one sample of a picture this high.
     pub fn only(height: u32) -> Self {
-        Self { jitter: DVec2::ZERO, earlier: 0, rows: Some(0..height), is_shown: true }
+        Self { jitter: DVec2::ZERO, sample_index: 0, rows: Some(0..height), is_shown: true }
     }
 }
 
@@ -63,10 +63,10 @@ impl Schedule {
     }
 
     pub fn step(&self, frame: u32) -> Option<Step> {
-        let (earlier, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
+        let (sample_index, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
         let (jitter, rows) =
-            (*self.jitters.get(earlier as usize)?, top..self.height.min(top + self.band_rows));
-        Some(Step { jitter, earlier, rows: Some(rows), is_shown: frame + 1 == self.frames() })
+            (*self.jitters.get(sample_index as usize)?, top..self.height.min(top + self.band_rows));
+        Some(Step { jitter, sample_index, rows: Some(rows), is_shown: frame + 1 == self.frames() })
     }
 }
 
@@ -121,11 +121,11 @@ mod tests {
         {
             let (schedule, mut taken) =
                 (Schedule::new(size, 3, 0, band_pixels), vec![0; size[1] as usize]);
-            for Step { earlier, rows, .. } in schedule.steps() {
+            for Step { sample_index, rows, .. } in schedule.steps() {
                 let rows = rows.unwrap();
                 assert!(rows.len() == 1 || rows.len() as u32 * size[0] / 2 <= band_pixels);
                 for row in rows {
-                    assert_eq!(taken[row as usize], earlier);
+                    assert_eq!(taken[row as usize], sample_index);
                     taken[row as usize] += 1;
                 }
             }

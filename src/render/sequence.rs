@@ -7,11 +7,11 @@ use glam::{BVec2, DQuat, DVec3};
 
 use super::silhouette::Silhouette;
 use super::{Camera, Pose};
-use crate::scene::rig::{Clip, Moment};
+use crate::scene::rig::{AnimationTime, Clip};
 use crate::scene::{Bounds, Lens, Scene};
 
 /// Nearly ten hours at 30 frames a second.
-pub const MOST_FRAMES: u32 = 1 << 20;
+pub const MAX_FRAMES: u32 = 1 << 20;
 /// The camera frames this many of an animation's poses at most, and its margin covers the rest.
 const FRAMED_POSES: u32 = 240;
 
@@ -46,8 +46,8 @@ impl Sequence {
                 // Keys are rounded, so a whole number of frames may come out just over.
                 let count = ((duration - motion.start.unwrap_or(0.0)) * fps * (1.0 - 1e-6)).ceil();
                 ensure!(
-                    count <= MOST_FRAMES.into(),
-                    "--fps {fps}: that makes {count} frames, over the limit of {MOST_FRAMES}"
+                    count <= MAX_FRAMES.into(),
+                    "--fps {fps}: that makes {count} frames, over the limit of {MAX_FRAMES}"
                 );
                 count.max(1.0) as u32
             }
@@ -72,12 +72,15 @@ impl Sequence {
     }
 
     /// Under a turntable, the animation repeats.
-    pub fn moment(&self, frame: u32) -> Option<Moment> {
+    pub fn moment(&self, frame: u32) -> Option<AnimationTime> {
         let Motion { turntable, fps, start, clip } = self.motion;
-        let Some(fps) = fps else { return start.map(|seconds| Moment { clip, seconds }) };
+        let Some(fps) = fps else { return start.map(|seconds| AnimationTime { clip, seconds }) };
         let seconds = start.unwrap_or(0.0) + f64::from(frame) / fps;
         let repeats = turntable.is_some() && self.duration > 0.0;
-        Some(Moment { clip, seconds: if repeats { seconds % self.duration } else { seconds } })
+        Some(AnimationTime {
+            clip,
+            seconds: if repeats { seconds % self.duration } else { seconds },
+        })
     }
 
     pub fn camera(&self, frame: u32) -> Camera {

@@ -10,7 +10,7 @@ use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
 use crate::import::sky;
 use crate::named::named;
-use crate::scene::{Backdrop, Scene, SkyLight, srgb};
+use crate::scene::{Backdrop, PrefilteredEnvironment, Scene, srgb};
 use crate::shared;
 
 /// Which device a [`Renderer`](super::Renderer) uses, and how.
@@ -26,16 +26,16 @@ pub struct DeviceOptions {
     pub validate: bool,
     /// Where to write a RenderDoc capture of the last frame, when the device is closed.
     pub(crate) capture: Option<PathBuf>,
-    pub(crate) onlooker: Option<Arc<dyn Onlooker>>,
+    pub(crate) progress_callback: Option<Arc<dyn ProgressCallback>>,
 }
 
 /// Follows a picture that takes many frames.
-pub(crate) trait Onlooker: std::fmt::Debug + Send + Sync {
+pub(crate) trait ProgressCallback: std::fmt::Debug + Send + Sync {
     /// `samples` is how many each pixel has, of `wanted`. The picture is finished when they are equal.
     fn note(&self, samples: f64, wanted: u32);
 
     /// Whether to make do with the samples so far.
-    fn has_had_enough(&self) -> bool;
+    fn is_cancelled(&self) -> bool;
 }
 
 /// How a picture is made. Start from the default, and change what you need.
@@ -84,7 +84,7 @@ pub struct Settings {
     /// Three pipelines, in place of `pipeline`.
     pub(crate) triptych: Option<Triptych>,
     /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
-    pub(crate) keeps_values: bool,
+    pub(crate) keeps_floats: bool,
     /// Whether a colour picture's 8-bit look is wanted, so that its exposure matters.
     pub(crate) is_displayed: bool,
 }
@@ -175,7 +175,7 @@ impl Default for Settings {
             cull: true,
             frozen: None,
             triptych: None,
-            keeps_values: true,
+            keeps_floats: true,
             is_displayed: true,
         }
     }
@@ -183,10 +183,10 @@ impl Default for Settings {
 
 impl Settings {
     /// The rasterizer's guard band reaches a little less than twice as far as this picture's edge.
-    const MOST_SIDE: u32 = 16384;
+    const MAX_SIDE: u32 = 16384;
     /// A picture's radiance then takes 1 GiB, the most that every device can allocate at once.
-    const MOST_PIXELS: u64 = 1 << 26;
-    const MOST_SAMPLES: u32 = 1 << 16;
+    const MAX_PIXELS: u64 = 1 << 26;
+    const MAX_SAMPLES: u32 = 1 << 16;
 
     pub(crate) fn sample_count(&self) -> u32 {
         let default = if self.traces_light() { 64 } else { 4 };
@@ -252,7 +252,7 @@ impl Settings {
     /// Refuses what no device could do. Messages name the command line's flags.
     pub(crate) fn check(&self) -> Result<()> {
         let [width, height] = self.size;
-        let (side, pixels, samples) = (Self::MOST_SIDE, Self::MOST_PIXELS, Self::MOST_SAMPLES);
+        let (side, pixels, samples) = (Self::MAX_SIDE, Self::MAX_PIXELS, Self::MAX_SAMPLES);
         ensure!(
             self.size.iter().all(|length| (1..=side).contains(length))
                 && u64::from(width) * u64::from(height) <= pixels,
@@ -302,7 +302,7 @@ impl Sky {
         }
     }
 
-    pub(super) fn light(&self) -> Result<SkyLight> {
+    pub(super) fn light(&self) -> Result<PrefilteredEnvironment> {
         match self {
             Self::Studio => Ok(sky::studio()),
             Self::None => Ok(sky::uniform(Vec3::ZERO)),

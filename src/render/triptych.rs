@@ -11,7 +11,7 @@ use super::{Pipeline, Settings, Vulkan};
 use crate::gpu::Format;
 use crate::graph::{Graph, Load, PassTime};
 use crate::passes::overlay::{Shapes, draw_shapes};
-use crate::passes::{Budget, Shot, Visibility};
+use crate::passes::{Budget, ViewContext, VisibilityBuffer};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
@@ -53,30 +53,30 @@ impl Triptych {
     }
 }
 
-/// Three pipelines fill a third of `seen` each. To show their difference, the first fills it all
+/// Three pipelines fill a third of `vis_buffer` each. To show their difference, the first fills it all
 /// instead, and what the other two see is returned.
 pub(super) fn visibility<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
     budget: &mut Budget,
     triptych: Triptych,
-    shot: &Shot<'a>,
-    seen: &mut Visibility,
-) -> Option<[Visibility; 2]> {
+    context: &ViewContext<'a>,
+    vis_buffer: &mut VisibilityBuffer,
+) -> Option<[VisibilityBuffer; 2]> {
     let mut others = triptych.shows_difference.then(|| {
         ["second visibility", "third visibility"]
-            .map(|name| Visibility::new(graph, name, shot.view.size))
+            .map(|name| VisibilityBuffer::new(graph, name, context.view.size))
     });
     for (panel, pipeline) in triptych.pipelines.into_iter().enumerate() {
         graph.begin_group(&triptych.group(panel));
-        let columns = Triptych::columns(panel, shot.view.size.x);
+        let columns = Triptych::columns(panel, context.view.size.x);
         match &mut others {
-            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, shot, seen),
-            Some(others) => draw(graph, assets, budget, pipeline, shot, &mut others[panel - 1]),
+            Some(_) if panel == 0 => draw(graph, assets, budget, pipeline, context, vis_buffer),
+            Some(others) => draw(graph, assets, budget, pipeline, context, &mut others[panel - 1]),
             None if columns.is_empty() => {}
             None => {
-                let shot = shot.cropped(graph, columns);
-                draw(graph, assets, budget, pipeline, &shot, seen);
+                let context = context.cropped(graph, columns);
+                draw(graph, assets, budget, pipeline, &context, vis_buffer);
             }
         }
     }
@@ -86,7 +86,7 @@ pub(super) fn visibility<'a>(
 impl Vulkan {
     /// With no `Auto` left. A pipeline appears twice only if the device has fewer than three.
     pub fn resolve_triptych(&self, mut triptych: Triptych) -> Result<Triptych> {
-        let offered = Pipeline::ALL.into_iter().filter(|&it| self.obstacle(it).is_none());
+        let offered = Pipeline::ALL.into_iter().filter(|&it| self.unsupported_reason(it).is_none());
         for panel in 0..3 {
             let unused = offered.clone().find(|it| !triptych.pipelines.contains(it));
             triptych.pipelines[panel] = self.resolve(match triptych.pipelines[panel] {

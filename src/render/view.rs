@@ -58,10 +58,10 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
 
 impl Settings {
     /// Builds the scene's levels of detail, if they are going to be drawn.
-    pub(super) fn prepare_levels(&self, scene: &Scene) -> Result<()> {
-        if self.drawn_error() > 0.0 && !scene.has_levels() {
-            let _room = scene.reserve_for_levels()?;
-            scene.build_levels();
+    pub(super) fn prepare_lods(&self, scene: &Scene) -> Result<()> {
+        if self.drawn_error() > 0.0 && !scene.has_lods() {
+            let _room = scene.reserve_for_lods()?;
+            scene.build_lods();
         }
         Ok(())
     }

@@ -9,7 +9,7 @@ use super::assets::Cache;
 use super::capture::Capture;
 use super::job::Job;
 use super::schedule::Step;
-use super::{DeviceOptions, Onlooker, Pipeline, Settings, outputs};
+use super::{DeviceOptions, Pipeline, ProgressCallback, Settings, outputs};
 use crate::gpu::{
     Adapter, Device, Feature, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
 };
@@ -33,7 +33,7 @@ pub(crate) struct Vulkan {
     pub(super) executor: Executor,
     pub(super) budget: Budget,
     pub(super) capture: Option<Capture>,
-    onlooker: Option<Arc<dyn Onlooker>>,
+    progress_callback: Option<Arc<dyn ProgressCallback>>,
     disabled: Features,
     _driver_headroom: Reservation,
 }
@@ -71,15 +71,25 @@ impl Vulkan {
         let disabled = options.disable.iter().copied().collect();
         let device = Device::new(instance, adapter, disabled)?;
         let (executor, budget) = (Executor::new(&device), Budget::new(device.limits()));
-        let (cache, onlooker) = (Cache::default(), options.onlooker.clone());
-        Ok(Self { device, cache, executor, budget, capture, onlooker, disabled, _driver_headroom })
+        let (cache, progress_callback) = (Cache::default(), options.progress_callback.clone());
+        Ok(Self {
+            device,
+            cache,
+            executor,
+            budget,
+            capture,
+            progress_callback,
+            disabled,
+            _driver_headroom,
+        })
     }
 
     /// Shuts the device down, and reports what that brings to light. Then writes the capture.
     pub fn close(mut self) -> Result<()> {
-        let (complaints, capture) = (self.device.complaints().clone(), self.capture.take());
+        let (validation_messages, capture) =
+            (self.device.validation_messages().clone(), self.capture.take());
         drop(self);
-        complaints.check()?;
+        validation_messages.check()?;
         capture.map_or(Ok(()), |mut capture| capture.save().map(drop))
     }
 
@@ -89,8 +99,8 @@ impl Vulkan {
     }
 
     /// Why the device does not offer a pipeline, if it does not.
-    pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
-        pipeline.obstacle(&self.device.adapter, self.disabled)
+    pub fn unsupported_reason(&self, pipeline: Pipeline) -> Option<String> {
+        pipeline.unsupported_reason(&self.device.adapter, self.disabled)
     }
 
     /// The pipeline that would draw, or why the one that was named cannot.
@@ -108,8 +118,8 @@ impl Vulkan {
             _ if has(Feature::Rt) => Some(Tracer::Pipeline),
             _ if has(Feature::Query) => Some(Tracer::Queries),
             _ => {
-                let [rt, query] =
-                    [Pipeline::Rt, Pipeline::Query].map(|it| self.obstacle(it).unwrap_or_default());
+                let [rt, query] = [Pipeline::Rt, Pipeline::Query]
+                    .map(|it| self.unsupported_reason(it).unwrap_or_default());
                 let name = &self.device.adapter.name;
                 bail!("--lighting: {name} cannot trace rays; for rt {rt}, and for query {query}")
             }
@@ -139,17 +149,18 @@ impl Vulkan {
         };
         let pose = settings.camera.pose(scene, settings.aspect())?;
         let tracer = self.tracer(&settings)?;
-        let Self { device, cache, executor, budget, capture, onlooker, .. } = self;
+        let Self { device, cache, executor, budget, capture, progress_callback, .. } = self;
         let assets = cache.assets(device, executor, scene, &settings, tracer)?;
         // Whatever was declared last, and never submitted, is not to be judged.
         budget.take_reports();
-        let (capture, onlooker, last_times) = (capture.as_mut(), onlooker.as_deref(), Vec::new());
+        let (capture, progress_callback, last_times) =
+            (capture.as_mut(), progress_callback.as_deref(), Vec::new());
         let mut job = Job {
             device,
             executor,
             budget,
             capture,
-            onlooker,
+            progress_callback,
             assets,
             scene,
             settings,

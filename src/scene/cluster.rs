@@ -1,7 +1,7 @@
 //! Cuts primitives into clusters: small patches that are culled and drawn as a unit.
 //!
 //! A large primitive is split in space into chunks of exactly `CHUNK_TRIANGLES` (but for the last),
-//! by `halving`. Chunks are stored independently, and a triangle's place in the *clustered order*
+//! by `spatial_split`. Chunks are stored independently, and a triangle's place in the *clustered order*
 //! gives its chunk by a shift.
 
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use glam::{Vec3, Vec4};
 use meshopt::VertexDataAdapter;
 use rayon::prelude::*;
 
-use super::{Primitive, halving};
+use super::{Primitive, spatial_split};
 use crate::shared::{CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
 /// How much a narrow normal cone counts against a small bounding sphere.
@@ -39,7 +39,7 @@ impl Clustered {
     pub fn new(primitive: &Primitive) -> Self {
         let is_dense = primitive.triangles.len() > CHUNK_TRIANGLES as usize;
         let chunks = match is_dense || has_large_fan(primitive) {
-            true => halving::chunks(primitive),
+            true => spatial_split::chunks(primitive),
             false => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
         };
         Self { sphere: sphere_around(&chunks), chunks, file_order: OnceLock::new() }
@@ -221,12 +221,12 @@ mod tests {
         let clustered = Clustered::new(&primitive);
         assert_eq!(clustered.chunks.len(), 3);
         let order = clustered.file_order(&primitive);
-        for (triangle, &in_file) in order.iter().enumerate() {
+        for (triangle, &file_triangle_index) in order.iter().enumerate() {
             let chunk = &clustered.chunks[triangle >> CHUNK_BITS];
             let corners = chunk.triangles[triangle % CHUNK_TRIANGLES as usize];
             assert_eq!(
                 corners.map(|c| chunk.vertices[c as usize]),
-                primitive.triangles[in_file as usize]
+                primitive.triangles[file_triangle_index as usize]
             );
         }
         let mut sorted = order.to_vec();

@@ -46,8 +46,8 @@ impl Scene {
         )
     }
 
-    /// Reserves the memory that [`Self::build_levels`] needs.
-    pub(crate) fn reserve_for_levels(&self) -> Result<Reservation, OutOfMemory> {
+    /// Reserves the memory that [`Self::build_lods`] needs.
+    pub(crate) fn reserve_for_lods(&self) -> Result<Reservation, OutOfMemory> {
         self.reserve(LEVELS, "building the levels of detail of")
     }
 }

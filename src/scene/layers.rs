@@ -24,7 +24,7 @@ impl Default for Layers {
             grain: Vec2::X,
             coat_normal_scale: 1.0,
             film_ior: 1.3,
-            film_least: 100.0,
+            film_min_thickness: 100.0,
             film_thickness: 400.0,
             ..Default::default()
         };

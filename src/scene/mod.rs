@@ -8,7 +8,6 @@ mod camera;
 mod cluster;
 mod extent;
 mod footprint;
-mod halving;
 mod layers;
 mod levels;
 mod light;
@@ -17,6 +16,7 @@ mod mesh;
 pub(crate) mod rig;
 pub(crate) mod shading;
 mod sky;
+mod spatial_split;
 pub(crate) mod srgb;
 pub(crate) mod tables;
 pub(crate) mod transform;
@@ -39,7 +39,7 @@ pub(crate) use material::{
 };
 pub(crate) use mesh::{Half, Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
 pub(crate) use shading::Backdrop;
-pub(crate) use sky::{FloatImage, SkyLight};
+pub(crate) use sky::{FloatImage, PrefilteredEnvironment};
 
 /// A model that is ready to render: its meshes, materials, lights and cameras.
 ///
@@ -79,7 +79,7 @@ pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>
 
 impl Identity {
     /// Another thread may finish them at any time, so what is kept for a scene goes by this.
-    pub fn has_levels(&self) -> bool {
+    pub fn has_lods(&self) -> bool {
         self.2
     }
 
@@ -138,7 +138,7 @@ impl Scene {
         Identity(
             Arc::downgrade(&self.clustered),
             self.rig.as_ref().map(Arc::downgrade),
-            self.has_levels(),
+            self.has_lods(),
         )
     }
 
@@ -151,12 +151,12 @@ impl Scene {
         })
     }
 
-    pub(crate) fn has_levels(&self) -> bool {
+    pub(crate) fn has_lods(&self) -> bool {
         self.levels.get().is_some()
     }
 
-    pub(crate) fn build_levels(&self) {
-        if !self.has_levels() {
+    pub(crate) fn build_lods(&self) {
+        if !self.has_lods() {
             let each = self.primitives.par_iter().zip(self.clustered());
             // Another thread may have got there first, with the very same.
             _ = self.levels.set(each.map(|(it, exact)| Levels::new(it, exact)).collect());
@@ -165,14 +165,14 @@ impl Scene {
 
     /// A primitive's clusters, with its levels of detail if those are wanted and have been built.
     #[inline]
-    pub(crate) fn geometry(&self, primitive: usize, with_levels: bool) -> Geometry<'_> {
-        let levels = self.levels.get().filter(|_| with_levels);
+    pub(crate) fn geometry(&self, primitive: usize, with_lods: bool) -> Geometry<'_> {
+        let levels = self.levels.get().filter(|_| with_lods);
         let levels = levels.map_or(Levels::NONE, |levels| &levels[primitive]);
         Geometry { exact: &self.clustered()[primitive], levels }
     }
 
-    pub(crate) fn geometries(&self, with_levels: bool) -> impl Iterator<Item = Geometry<'_>> {
-        (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_levels))
+    pub(crate) fn geometries(&self, with_lods: bool) -> impl Iterator<Item = Geometry<'_>> {
+        (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_lods))
     }
 
     /// Every placed primitive, in the order that the visibility image counts them.

@@ -49,7 +49,7 @@ impl FloatImage {
 ///
 /// The first and last rows of the blurred images are constant, so a pole has one value at any u.
 #[derive(Clone)]
-pub struct SkyLight {
+pub struct PrefilteredEnvironment {
     /// The sky itself, finite and never negative: the background, and what a mirror shows.
     pub radiance: FloatImage,
     /// A mip chain, each level half the size of the one before. Level `n` is the sky blurred by

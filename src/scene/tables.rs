@@ -7,9 +7,9 @@ use super::{AlphaMode, Bounds, Geometry, Material, Placement, Primitive, Scene};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
 /// In the order of [`Scene::instances`]. Chunks, clusters and groups are counted through all primitives.
-pub fn instance_table(scene: &Scene, with_levels: bool) -> Vec<Instance> {
+pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
     let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
-    let by_primitive: Vec<_> = (scene.geometries(with_levels))
+    let by_primitive: Vec<_> = (scene.geometries(with_lods))
         .map(|geometry @ Geometry { exact, levels }| {
             let unplaced = Instance {
                 sphere: exact.sphere,

@@ -10,7 +10,7 @@ use super::instruction::{Id, Instruction};
 
 const HEADER_WORDS: usize = 5;
 /// Four times SPIR-V's universal limit, which optimisers can be told to pass.
-const MOST_IDS: Id = 1 << 24;
+const MAX_IDS: Id = 1 << 24;
 
 /// The words of a file, which may have either byte order.
 pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>> {
@@ -64,7 +64,7 @@ impl<'a> Module<'a> {
     pub fn read(words: &'a [u32]) -> Result<Self> {
         ensure!(words.len() >= HEADER_WORDS, "it is truncated: it ends within the header");
         let bound = words[3];
-        ensure!(bound <= MOST_IDS, "it is damaged: its header claims {bound} IDs");
+        ensure!(bound <= MAX_IDS, "it is damaged: its header claims {bound} IDs");
         let definitions = vec![0; bound as usize];
         let mut module = Self { word_count: words.len(), definitions, ..Self::default() };
 

@@ -13,7 +13,7 @@ use super::module::Module;
 pub const DESCRIPTOR: usize = 0;
 pub const ADDRESS: usize = 1;
 
-const MOST_LEAVES: usize = 64;
+const MAX_LEAVES: usize = 64;
 
 #[derive(Clone, Default)]
 struct Shape {
@@ -72,10 +72,10 @@ impl<'a> Types<'a> {
 
         let mut starts = vec![0];
         let each = (0..repeats.unwrap_or(0)).flat_map(|_| members);
-        for &member in each.take(MOST_LEAVES + 1) {
+        for &member in each.take(MAX_LEAVES + 1) {
             starts.push(starts[starts.len() - 1] + self.width(member));
         }
-        if !(1..=MOST_LEAVES).contains(&starts[starts.len() - 1]) {
+        if !(1..=MAX_LEAVES).contains(&starts[starts.len() - 1]) {
             starts.clear();
         }
         let is_handle = is_handle(ty);

@@ -47,7 +47,7 @@ impl App {
                 });
                 self.live.check_lighting(&Settings { lighting, ..choices.settings.clone() })?;
                 choices.set_lighting(lighting);
-                choices.settle(&self.live)?;
+                choices.resolve_pipeline(&self.live)?;
                 if !self.live.is_reporting {
                     self.notices.remark(format!("Lighting: {lighting}"));
                 }
@@ -94,7 +94,7 @@ impl App {
         let Some((subject, pixel)) = self.choices.subject().zip(self.pixel_under_cursor()) else {
             return Ok(());
         };
-        if let Some(hit) = self.live.probe(subject, pixel)? {
+        if let Some(hit) = self.live.pick(subject, pixel)? {
             self.choices.move_camera(|orbit, _| orbit.pivot_on(hit.position));
         }
         Ok(())
@@ -116,8 +116,7 @@ impl App {
 
     /// A screenshot and a capture both wait for the frame that finishes the picture.
     pub(super) fn save_what_is_owed(&mut self) {
-        let is_due =
-            self.owes_screenshot && self.live.is_finished() && !self.choices.awaits_levels();
+        let is_due = self.owes_screenshot && self.live.is_finished() && !self.choices.awaits_lods();
         self.owes_screenshot &= !is_due;
         let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
         for saved in [screenshot, self.live.save_capture()] {

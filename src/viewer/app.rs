@@ -21,11 +21,11 @@ use super::painter::{self, Painter};
 use super::panel::{self, Panel};
 use super::{Options, Waker, labels};
 use crate::passes::overlay::Shapes;
-use crate::render::live::{Live, Page};
+use crate::render::live::{Live, WindowLayout};
 use crate::render::{DeviceOptions, Hit, Pipeline, Settings, Sky};
 
 /// In points. A window that would leave the picture less than this hides its panel.
-const LEAST_VIEW_WIDTH: f32 = 64.0;
+const MIN_VIEW_WIDTH: f32 = 64.0;
 
 pub struct App {
     pub window: Arc<Window>,
@@ -47,7 +47,7 @@ pub struct App {
     interface: egui_winit::State,
     interface_due: Option<Instant>,
     /// What is under the cursor, and the pixel and the picture that it was found for.
-    probed: Option<(UVec2, Settings, Option<Hit>)>,
+    picked: Option<(UVec2, Settings, Option<Hit>)>,
     flown_at: Option<Instant>,
     is_hidden: bool,
 }
@@ -56,7 +56,7 @@ impl App {
     pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
         let Options {
             model,
-            wishes,
+            load_options,
             lod_error,
             opening,
             mut settings,
@@ -86,7 +86,7 @@ impl App {
         let mut choices = Choices {
             model,
             stage: None,
-            wishes,
+            load_options,
             detail: Detail { chosen: lod_error, is_started: false },
             metering: Metering::new(meters_exposure),
             margin: settings.camera.margin,
@@ -128,7 +128,7 @@ impl App {
             owes_screenshot: false,
             interface,
             interface_due: None,
-            probed: None,
+            picked: None,
             flown_at: None,
             is_hidden: false,
         };
@@ -206,7 +206,7 @@ impl App {
     fn frame(&mut self) -> Result<()> {
         self.lay_out();
         if self.loading.poll(&mut self.choices, &mut self.live, &mut self.notices)? {
-            self.probed = None;
+            self.picked = None;
             self.set_title();
         }
         #[cfg(any(test, feature = "hot-reload"))]
@@ -217,22 +217,23 @@ impl App {
         self.fly();
         if self.choices.animate() {
             self.live.follow_pose();
-            self.probed = None;
+            self.picked = None;
         }
-        self.choices.settle_detail(self.loading.waker());
+        self.choices.resolve_lod_error(self.loading.waker());
         // Whatever keeps metering from working keeps the picture too, which says so.
         _ = self.choices.meter(&mut self.live);
-        self.probe();
+        self.pick();
 
         let shapes = self.run_interface()?;
-        self.choices.settle_detail(self.loading.waker());
-        let page = Page { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
+        self.choices.resolve_lod_error(self.loading.waker());
+        let page =
+            WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
         self.live.draw(self.choices.subject(), &page)?;
         self.save_what_is_owed();
         if self.next_due().is_none()
             && self.loading.progress().is_none()
-            && !self.choices.awaits_levels()
+            && !self.choices.awaits_lods()
         {
             log::info!("{}", self.live.report);
         }
@@ -260,7 +261,7 @@ impl App {
         let [low, high] = self.lay_out().map(|it| it.as_vec2() / ui.pixels_per_point());
         let view = Rect::from_min_max(Pos2::new(low.x, low.y), Pos2::new(high.x, high.y));
         let (report, settings) = (&self.live.report, &self.choices.settings);
-        if self.choices.stage.is_none() || report.trouble.is_some() {
+        if self.choices.stage.is_none() || report.draw_error.is_some() {
             ui.painter().rect_filled(view, 0.0, ui.visuals().extreme_bg_color);
         } else if let Some(triptych) = settings.triptych {
             let panels = triptych.panels(report.last_times());
@@ -271,7 +272,7 @@ impl App {
             let mut contents = Panel {
                 choices: &mut self.choices,
                 live: &self.live,
-                under_cursor: self.probed.as_ref().and_then(|(_, _, hit)| hit.as_ref()),
+                under_cursor: self.picked.as_ref().and_then(|(_, _, hit)| hit.as_ref()),
                 actions,
                 requests: &mut requests,
             };
@@ -286,7 +287,7 @@ impl App {
         } else if self.choices.shows_help {
             notices::help(ui, view);
         }
-        self.notices.show(ui, view, self.live.report.trouble.as_deref());
+        self.notices.show(ui, view, self.live.report.draw_error.as_deref());
     }
 
     /// Gives the picture what the panel leaves of the window, and returns that area.
@@ -299,7 +300,7 @@ impl App {
 
     fn area(&self) -> [UVec2; 2] {
         let (size, scale) = (self.window_size(), self.window.scale_factor() as f32);
-        let fits = size.x as f32 >= (panel::WIDTH + LEAST_VIEW_WIDTH) * scale;
+        let fits = size.x as f32 >= (panel::WIDTH + MIN_VIEW_WIDTH) * scale;
         let left = if self.choices.shows_panel && fits && self.painter.is_some() {
             panel::WIDTH * scale
         } else {
@@ -331,19 +332,19 @@ impl App {
     }
 
     /// It waits for the device, so it is left out while the camera is being dragged.
-    fn probe(&mut self) {
+    fn pick(&mut self) {
         let is_wanted = self.live.is_reporting && !self.controls.is_dragging();
         let (Some(pixel), Some(subject)) =
             (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.subject())
         else {
-            self.probed = None;
+            self.picked = None;
             return;
         };
         let is_known = |(at, of, _): &(UVec2, Settings, _)| (*at, of) == (pixel, subject.settings);
-        if !self.probed.as_ref().is_some_and(is_known) {
+        if !self.picked.as_ref().is_some_and(is_known) {
             // Whatever keeps this from working keeps the picture too, which says so.
-            let hit = self.live.probe(subject, pixel).unwrap_or_default();
-            self.probed = Some((pixel, subject.settings.clone(), hit));
+            let hit = self.live.pick(subject, pixel).unwrap_or_default();
+            self.picked = Some((pixel, subject.settings.clone(), hit));
         }
     }
 

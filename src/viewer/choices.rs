@@ -10,7 +10,7 @@ use super::loader::Model;
 use super::metering::Metering;
 use super::orbit::Orbit;
 use super::playback::Playback;
-use crate::import::Wishes;
+use crate::import::LoadOptions;
 use crate::picture::Aov;
 use crate::render::live::{Live, Subject};
 use crate::render::{Camera, Counts, Lighting, Pipeline, Settings, Sky, Triptych};
@@ -37,7 +37,7 @@ pub struct Choices {
     /// `None` suits the lighting.
     pub samples: Option<u32>,
     /// For every model that is loaded, but for the variant.
-    pub wishes: Wishes,
+    pub load_options: LoadOptions,
     pub detail: Detail,
     pub metering: Metering,
     /// The pipelines of the triptych, kept while it is not shown.
@@ -120,7 +120,7 @@ impl Choices {
     }
 
     /// Takes the pipeline that `auto` now stands for, if that is what the user asked for.
-    pub fn settle(&mut self, live: &Live) -> Result<()> {
+    pub fn resolve_pipeline(&mut self, live: &Live) -> Result<()> {
         if self.is_auto {
             let auto = Settings { pipeline: Pipeline::Auto, ..self.settings.clone() };
             self.settings.pipeline =

@@ -59,7 +59,7 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     flag("anisotropy", unless(settings.anisotropy, default.anisotropy).map(|it| it.to_string()));
     flag("tonemap", unless(settings.tonemap, default.tonemap).and_then(|it| names(&[it])));
     flag("exposure", unless(settings.exposure, default.exposure).map(|it| it.to_string()));
-    flag("grid", choices.wishes.grid.map(|side| side.to_string()));
+    flag("grid", choices.load_options.grid.map(|side| side.to_string()));
     flag("lod-error", unless(choices.wanted_error(), default.lod_error).map(|it| it.to_string()));
     flag("no-cull", switch(!settings.cull));
     flag("device", device.device.as_deref().map(quoted));

@@ -24,17 +24,17 @@ impl Choices {
     }
 
     /// Whether the picture is yet to change, when the levels are ready.
-    pub fn awaits_levels(&self) -> bool {
+    pub fn awaits_lods(&self) -> bool {
         self.stage.is_some() && self.settings.lod_error != self.wanted_error()
     }
 
     /// Gives the settings the error that can be had now, and starts on the levels if need be.
-    pub fn settle_detail(&mut self, waker: &Waker) {
+    pub fn resolve_lod_error(&mut self, waker: &Waker) {
         let (wanted, Some(stage)) = (self.wanted_error(), &self.stage) else { return };
-        let is_ready = stage.scene.has_levels();
+        let is_ready = stage.scene.has_lods();
         self.settings.lod_error = if is_ready { wanted } else { 0.0 };
         if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.detail.is_started, true) {
-            let room = stage.scene.reserve_for_levels();
+            let room = stage.scene.reserve_for_lods();
             let Ok(room) = room.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
             else {
                 self.detail.chosen = Some(0.0);
@@ -45,8 +45,8 @@ impl Choices {
             let threads = (rayon::current_num_threads() - 1).max(1);
             std::thread::spawn(move || {
                 match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-                    Ok(pool) => pool.install(|| scene.build_levels()),
-                    Err(_) => scene.build_levels(),
+                    Ok(pool) => pool.install(|| scene.build_lods()),
+                    Err(_) => scene.build_lods(),
                 }
                 drop(room);
                 waker.wake();

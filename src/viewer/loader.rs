@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::Waker;
 use crate::gpu::Device;
-use crate::import::Wishes;
+use crate::import::LoadOptions;
 use crate::render::{Camera, Prepared, Settings, Sky};
 use crate::scene::Scene;
 
@@ -87,11 +87,11 @@ impl Loader {
     pub fn poll(
         &mut self,
         settings: &Settings,
-        wishes: &Wishes,
+        load_options: &LoadOptions,
     ) -> Option<(Request, Result<Loaded>)> {
         if self.running.is_none() {
             self.running =
-                self.waiting.pop_front().map(|request| self.start(request, settings, wishes));
+                self.waiting.pop_front().map(|request| self.start(request, settings, load_options));
         }
         let running = self.running.as_mut()?;
         loop {
@@ -107,17 +107,17 @@ impl Loader {
         Some((request, loaded))
     }
 
-    fn start(&self, request: Request, settings: &Settings, wishes: &Wishes) -> Running {
+    fn start(&self, request: Request, settings: &Settings, load_options: &LoadOptions) -> Running {
         let (tell, steps) = channel();
         // A weak hold, so that quitting need not wait for a large file to be read.
         let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
         let waker = self.waker.clone();
-        let (job, wishes) = (request.clone(), wishes.clone());
+        let (job, load_options) = (request.clone(), load_options.clone());
         let thread = std::thread::spawn(move || {
             let device = || {
                 device.as_ref().map(|it| it.upgrade().context("the viewer has closed")).transpose()
             };
-            let loaded = load(job, wishes, &device, &Teller(tell, waker.clone()));
+            let loaded = load(job, load_options, &device, &Teller(tell, waker.clone()));
             // The channel has closed by now, which is how `poll` knows.
             waker.wake();
             loaded
@@ -152,7 +152,7 @@ impl Teller {
 
 fn load(
     request: Request,
-    wishes: Wishes,
+    load_options: LoadOptions,
     device: &dyn Fn() -> Result<Option<Arc<Device>>>,
     teller: &Teller,
 ) -> Result<Loaded> {
@@ -163,7 +163,7 @@ fn load(
         }
         Request::Model(Model { path, variant }, _) => {
             teller.tell(Step("Reading", 0.1))?;
-            let scene = Wishes { variant, ..wishes }.load(path.as_deref())?;
+            let scene = LoadOptions { variant, ..load_options }.load(path.as_deref())?;
             teller.tell(Step("Building clusters", 0.5))?;
             let room = scene.reserve(Default::default(), "preparing")?;
             scene.clustered();

@@ -81,7 +81,9 @@ impl Loading {
             self.loader.ask(Request::Model(choices.model.clone(), None));
         }
         let mut has_changed = false;
-        while let Some((request, loaded)) = self.loader.poll(&choices.settings, &choices.wishes) {
+        while let Some((request, loaded)) =
+            self.loader.poll(&choices.settings, &choices.load_options)
+        {
             let is_hopeless = choices.stage.is_none()
                 && match &request {
                     Request::Model(_, camera) => camera.is_none() && !self.watches,
@@ -123,7 +125,7 @@ fn adopt(request: Request, loaded: Loaded, choices: &mut Choices, live: &mut Liv
         (Request::Model(model, camera), Some(scene)) => {
             choices.set_scene(scene, camera.as_ref())?;
             choices.model = model;
-            choices.settle(live)?;
+            choices.resolve_pipeline(live)?;
         }
         (Request::Model(..), None) => {}
         (Request::Sky(sky), _) => {

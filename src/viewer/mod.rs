@@ -29,7 +29,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 use winit::window::WindowId;
 
-use crate::import::Wishes;
+use crate::import::LoadOptions;
 use crate::picture::Aov;
 use crate::render::{DeviceOptions, Settings};
 
@@ -37,7 +37,7 @@ pub struct Options {
     pub model: Model,
     /// The animation and the time to open at.
     pub opening: (Option<String>, Option<f64>),
-    pub wishes: Wishes,
+    pub load_options: LoadOptions,
     /// Without one, the viewer chooses.
     pub lod_error: Option<f32>,
     pub settings: Settings,

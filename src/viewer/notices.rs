@@ -39,13 +39,13 @@ impl Notices {
         self.remark.as_ref().map(|(_, until)| *until)
     }
 
-    /// `trouble` is why there is no picture, and so cannot be dismissed.
-    pub fn show(&mut self, context: &Context, view: Rect, trouble: Option<&str>) {
+    /// `draw_error` is why there is no picture, and so cannot be dismissed.
+    pub fn show(&mut self, context: &Context, view: Rect, draw_error: Option<&str>) {
         self.remark.take_if(|(_, until)| *until <= Instant::now());
         let red = Color32::from_rgb(255, 130, 120);
-        if let Some(trouble) = trouble {
+        if let Some(draw_error) = draw_error {
             card(context, "trouble", view, Align2::CENTER_CENTER, |ui| {
-                _ = ui.colored_label(red, trouble)
+                _ = ui.colored_label(red, draw_error)
             });
         }
         if self.error.is_some() || self.remark.is_some() {

@@ -50,11 +50,11 @@ impl Panel<'_> {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
             for (place, pipeline) in Pipeline::ALL.into_iter().enumerate() {
                 let is_chosen = settings.triptych.is_none() && settings.pipeline == pipeline;
-                let obstacle = self.live.obstacle(pipeline);
+                let unsupported_reason = self.live.unsupported_reason(pipeline);
                 let button = egui::Button::selectable(is_chosen, pipeline.to_string());
-                let button = ui.add_enabled(obstacle.is_none(), button);
+                let button = ui.add_enabled(unsupported_reason.is_none(), button);
                 let button = button.on_hover_text(format!("Key {}", place + 1));
-                if button.on_disabled_hover_text(obstacle.unwrap_or_default()).clicked() {
+                if button.on_disabled_hover_text(unsupported_reason.unwrap_or_default()).clicked() {
                     self.actions.push(Action::Pipeline(place));
                 }
             }
@@ -70,8 +70,10 @@ impl Panel<'_> {
             }
         });
         let Some(triptych) = &mut settings.triptych else { return };
-        let offered: Vec<_> =
-            Pipeline::ALL.into_iter().filter(|&it| self.live.obstacle(it).is_none()).collect();
+        let offered: Vec<_> = Pipeline::ALL
+            .into_iter()
+            .filter(|&it| self.live.unsupported_reason(it).is_none())
+            .collect();
         ui.horizontal(|ui| {
             for (place, pipeline) in three.iter_mut().enumerate() {
                 choose(
@@ -153,7 +155,7 @@ impl Panel<'_> {
             ui.label("Samples");
             ui.label(match self.live.samples() {
                 ([taken, wanted], ..=1) => format!("{taken} of {wanted}"),
-                (_, coarseness) => format!("moving, at 1/{coarseness} size"),
+                (_, resolution_divisor) => format!("moving, at 1/{resolution_divisor} size"),
             });
         });
     }
@@ -161,7 +163,7 @@ impl Panel<'_> {
     fn culling(&mut self, ui: &mut Ui) {
         let Some(stage) = &self.choices.stage else { return };
         let listed = |it: Counts| [it.instances, it.clusters, it.triangles].map(grouped);
-        let (before, after) = (listed(stage.counts), self.live.report.survivors.map(listed));
+        let (before, after) = (listed(stage.counts), self.live.report.cull_stats.map(listed));
         Grid::new("culling").num_columns(3).min_col_width(72.0).show(ui, |ui| {
             ["", "before", "after"].into_iter().for_each(|text| _ = ui.weak(text));
             for (row, what) in ["Instances", "Clusters", "Triangles"].into_iter().enumerate() {
@@ -179,7 +181,7 @@ impl Panel<'_> {
                 self.choices.detail.chosen = Some(error);
             }
         });
-        if self.choices.awaits_levels() {
+        if self.choices.awaits_lods() {
             ui.weak("Exact, until the levels are built.");
         }
         let settings = &mut self.choices.settings;
@@ -208,7 +210,7 @@ impl Panel<'_> {
     }
 
     fn memory(&self, ui: &mut Ui) {
-        let held = self.live.report.holdings;
+        let held = self.live.report.memory_stats;
         let [used, reserved] = [held.bytes, held.reserved_bytes].map(|it| it.div_ceil(1 << 20));
         let objects = format!("{} allocations, {} descriptors", held.allocations, held.descriptors);
         table(ui, [("Device", format!("{used} of {reserved} MiB reserved")), ("Objects", objects)]);

@@ -5,7 +5,7 @@ use std::time::Instant;
 use egui::{ComboBox, Slider, Ui};
 
 use crate::scene::Scene;
-use crate::scene::rig::{Clip, Moment};
+use crate::scene::rig::{AnimationTime, Clip};
 
 /// What an arrow key moves by, in seconds.
 const STEP: f64 = 1.0 / 24.0;
@@ -18,7 +18,7 @@ pub struct Playback {
     /// While it plays, when `seconds` was right.
     ticked_at: Option<Instant>,
     /// The pose that the scene is in.
-    shown: Option<Moment>,
+    shown: Option<AnimationTime>,
 }
 
 impl Playback {
@@ -49,12 +49,12 @@ impl Playback {
         self.ticked_at.or_else(|| (self.shown != self.moment()).then(Instant::now))
     }
 
-    fn moment(&self) -> Option<Moment> {
-        self.seconds.map(|seconds| Moment { clip: self.clip, seconds })
+    fn moment(&self) -> Option<AnimationTime> {
+        self.seconds.map(|seconds| AnimationTime { clip: self.clip, seconds })
     }
 
     /// Moves the clock on. Returns the pose to put the scene in, if it is in another.
-    pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<Moment>> {
+    pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<AnimationTime>> {
         if let Some(then) = self.ticked_at.as_mut().map(|it| std::mem::replace(it, now)) {
             let seconds = self.seconds.unwrap_or(0.0) + (now - then).as_secs_f64();
             let duration = scene.duration(self.clip);

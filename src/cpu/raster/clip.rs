@@ -11,12 +11,12 @@ use crate::shared::View;
 const GUARD_BAND: f32 = 16000.0;
 
 /// Each of the five planes can add a corner.
-const MOST_CORNERS: usize = 8;
+const MAX_CORNERS: usize = 8;
 
 /// A convex polygon in clip space.
 #[derive(Default)]
 pub struct Polygon {
-    corners: [Vec4; MOST_CORNERS],
+    corners: [Vec4; MAX_CORNERS],
     count: usize,
 }
 
@@ -57,7 +57,7 @@ impl Polygon {
     }
 
     fn push(&mut self, corner: Vec4) {
-        if self.count < MOST_CORNERS {
+        if self.count < MAX_CORNERS {
             self.corners[self.count] = corner;
             self.count += 1;
         }

@@ -15,7 +15,7 @@ use super::occlusion::Pyramid;
 use super::packed::{PackedCluster, PackedPrimitive};
 use super::setup::{Group, Setup};
 use super::sight::Sight;
-use super::{Rect, Shot, clip};
+use super::{Rect, ViewContext, clip};
 use crate::cpu::eye_from_object;
 use crate::memory;
 use crate::scene::Levels;
@@ -27,7 +27,7 @@ use crate::shared::{
 const BATCH: usize = 256;
 const BATCH_GROUPS: usize = 16;
 /// An ID has 32 bits for the cluster and the triangle, and one value for "empty".
-const MOST_CLUSTERS: usize = (u32::MAX >> CLUSTER_BITS) as usize;
+const MAX_CLUSTERS: usize = (u32::MAX >> CLUSTER_BITS) as usize;
 
 /// An instance as this frame's camera sees it.
 pub struct Seen<'a> {
@@ -98,15 +98,16 @@ impl Seen<'_> {
 
 impl<'a> Choice<'a> {
     /// As `shaders/cull/instances.comp` makes it.
-    fn new(shot: &Shot<'a>, index: u32, view: &View, to_clip: &Mat4) -> Self {
-        let instance = &shot.instances.table[index as usize];
+    fn new(context: &ViewContext<'a>, index: u32, view: &View, to_clip: &Mat4) -> Self {
+        let instance = &context.instances.table[index as usize];
         if view.lod_error == 0.0 || instance.group_count == 0 {
             return Self::Exact(0..instance.cluster_count as usize);
         }
         let rate =
-            view.lod_error * view.pixel_down.length() / shot.instances.stretches[index as usize];
+            view.lod_error * view.pixel_down.length() / context.instances.stretches[index as usize];
         let tolerance = Tolerance::new(to_clip.row(3) * rate);
-        let levels = shot.scene.geometry(shot.instances.primitives[index as usize].0, true).levels;
+        let levels =
+            context.scene.geometry(context.instances.primitives[index as usize].0, true).levels;
         Self::Cut(levels, levels.candidates(instance.sphere.truncate(), tolerance), tolerance)
     }
 
@@ -144,16 +145,16 @@ fn is_outside(clip_from_object: &Mat4, sphere: Vec4) -> bool {
 /// In runs, one for each task. Each instance comes with its sphere in scene space, which rejects
 /// most before any matrix is made.
 pub fn instances<'a>(
-    shot: &Shot<'a>,
+    context: &ViewContext<'a>,
     primitives: &'a [PackedPrimitive],
     draw_order: &[(u32, Vec4)],
 ) -> Vec<Vec<Seen<'a>>> {
-    let Mat4 { x_axis: x, y_axis: y, w_axis: w, .. } = shot.view.clip_from_eye.transpose();
+    let Mat4 { x_axis: x, y_axis: y, w_axis: w, .. } = context.view.clip_from_eye.transpose();
     let sides = Mat4::from_cols_array_2d(
         &[w + x, w - x, w + y, w - y].map(|it| (it / it.truncate().length()).into()),
     )
     .transpose();
-    let (eye, rounding) = (shot.view.eye, 1e-5 * (1.0 + shot.view.eye.length()));
+    let (eye, rounding) = (context.view.eye, 1e-5 * (1.0 + context.view.eye.length()));
     let is_near_view = |(_, sphere): &&(u32, Vec4)| {
         !(sides * (sphere.truncate() - eye).extend(1.0))
             .cmplt(Vec4::splat(-sphere.w - rounding))
@@ -161,8 +162,8 @@ pub fn instances<'a>(
     };
     let run = |instances: &[(u32, Vec4)]| {
         let mut passed = Vec::with_capacity(instances.iter().filter(is_near_view).count());
-        dispatch!(shot.level, simd => for &(index, _) in instances.iter().filter(is_near_view) {
-            passed.extend(see(simd, shot, primitives, index));
+        dispatch!(context.level, simd => for &(index, _) in instances.iter().filter(is_near_view) {
+            passed.extend(see(simd, context, primitives, index));
         });
         passed
     };
@@ -172,32 +173,32 @@ pub fn instances<'a>(
 #[inline(always)]
 fn see<'a, S: Simd>(
     simd: S,
-    shot: &Shot<'a>,
+    context: &ViewContext<'a>,
     primitives: &'a [PackedPrimitive],
     index: u32,
 ) -> Option<Seen<'a>> {
-    let instance = &shot.instances.table[index as usize];
-    let primitive = &primitives[shot.instances.primitives[index as usize].0];
-    let own @ (_, clip_from_object) = transforms(instance, shot.view);
+    let instance = &context.instances.table[index as usize];
+    let primitive = &primitives[context.instances.primitives[index as usize].0];
+    let own @ (_, clip_from_object) = transforms(instance, context.view);
     let reach = primitive.bounds.low.abs().max(primitive.bounds.high.abs()).extend(1.0);
     let rounding = clip::times(&clip_from_object.abs(), reach).max_element() * 8.0 * f32::EPSILON;
     let (rect, nearest) =
-        match Sight::of(simd, shot, &clip_from_object, rounding, &primitive.bounds) {
+        match Sight::of(simd, context, &clip_from_object, rounding, &primitive.bounds) {
             Sight::Outside => return None,
-            Sight::NeedsClipping => (shot.scissor, f32::INFINITY),
+            Sight::NeedsClipping => (context.scissor, f32::INFINITY),
             Sight::Within { rect, nearest } => (rect, nearest),
         };
 
-    let view = shot.frozen.unwrap_or(shot.view);
-    let (to_eye, to_clip) = shot.frozen.map_or(own, |view| transforms(instance, view));
+    let view = context.frozen.unwrap_or(context.view);
+    let (to_eye, to_clip) = context.frozen.map_or(own, |view| transforms(instance, view));
     let to_object = Mat3::from_mat4(to_eye).as_dmat3().inverse();
     let towards = |it: Vec3| (to_object * -it.as_dvec3()).as_vec3();
     let eye = match view.orthographic {
         0 => towards(to_eye.w_axis.truncate()).extend(1.0),
         _ => towards(view.forward).extend(0.0),
     };
-    let (flags, frozen) = (instance.flags, shot.frozen.map(|_| to_clip.into()));
-    let choice = Choice::new(shot, index, view, &to_clip);
+    let (flags, frozen) = (instance.flags, context.frozen.map(|_| to_clip.into()));
+    let choice = Choice::new(context, index, view, &to_clip);
     Some(Seen {
         index,
         flags,
@@ -214,17 +215,17 @@ fn see<'a, S: Simd>(
 
 /// In runs, one for each task.
 pub fn clusters<'a>(
-    shot: &Shot,
+    context: &ViewContext,
     instances: &[&'a Seen<'a>],
     pyramid: Option<&Pyramid>,
 ) -> Result<Vec<Vec<Visible<'a>>>> {
     let (count, out_of_memory) = (AtomicUsize::new(0), OnceLock::new());
     let cull = |mut task: Task<'a>, (seen, number): (&'a Seen<'a>, usize)| {
         // Past the limit, more clusters would only take more memory.
-        let may_go_on = count.load(Relaxed) <= MOST_CLUSTERS && out_of_memory.get().is_none();
+        let may_go_on = count.load(Relaxed) <= MAX_CLUSTERS && out_of_memory.get().is_none();
         if let Some(part) = seen.choice.part(number).filter(|_| may_go_on) {
             task.choose(seen, part);
-            dispatch!(shot.level, simd => task.test(simd, shot, seen, pyramid));
+            dispatch!(context.level, simd => task.test(simd, context, seen, pyramid));
         }
         if task.passed.len() >= task.counted + 16 * BATCH {
             count.fetch_add(task.passed.len() - task.counted, Relaxed);
@@ -248,8 +249,8 @@ pub fn clusters<'a>(
     // Each is then listed by a tile or two, in lists that grow by doubling.
     memory::reserve(32 * count as u64, format_args!("binning {count} clusters"))?;
     ensure!(
-        count <= MOST_CLUSTERS,
-        "more than {MOST_CLUSTERS} clusters are in view, which is all that IDs allow; \
+        count <= MAX_CLUSTERS,
+        "more than {MAX_CLUSTERS} clusters are in view, which is all that IDs allow; \
          --lod-error 1 draws far fewer"
     );
     Ok(runs)
@@ -288,28 +289,32 @@ impl<'a> Task<'a> {
     fn test<S: Simd>(
         &mut self,
         simd: S,
-        shot: &Shot,
+        context: &ViewContext,
         seen: &'a Seen<'a>,
         pyramid: Option<&Pyramid>,
     ) {
         for &index in &self.chosen {
             let cluster = &seen.primitive.clusters[index as usize];
-            if shot.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
+            if context.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
                 continue;
             }
-            let (rect, nearest, groups) =
-                match Sight::of(simd, shot, &seen.clip_from_object, seen.rounding, &cluster.bounds)
-                {
-                    Sight::Outside => continue,
-                    Sight::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
-                    Sight::NeedsClipping => {
-                        let groups = self.setup.run(simd, shot.view, seen, cluster, shot.scissor);
-                        let each = groups.iter().flat_map(|group| group.bounds(shot.scissor));
-                        let all = each.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
-                        let Some((rect, nearest)) = all else { continue };
-                        (rect, nearest, OnceLock::from(Box::from(groups)))
-                    }
-                };
+            let (rect, nearest, groups) = match Sight::of(
+                simd,
+                context,
+                &seen.clip_from_object,
+                seen.rounding,
+                &cluster.bounds,
+            ) {
+                Sight::Outside => continue,
+                Sight::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
+                Sight::NeedsClipping => {
+                    let groups = self.setup.run(simd, context.view, seen, cluster, context.scissor);
+                    let each = groups.iter().flat_map(|group| group.bounds(context.scissor));
+                    let all = each.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
+                    let Some((rect, nearest)) = all else { continue };
+                    (rect, nearest, OnceLock::from(Box::from(groups)))
+                }
+            };
             if pyramid.is_some_and(|it| it.hides(rect, nearest)) {
                 continue;
             }

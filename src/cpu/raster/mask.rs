@@ -8,14 +8,14 @@ use glam::{IVec2, Vec2, Vec3, Vec4, Vec4Swizzles};
 use super::cull::Visible;
 use super::fragments::Fragments;
 use super::keys::{Keys, STRIDE};
-use super::{LANES, Shot, clip};
+use super::{LANES, ViewContext, clip};
 use crate::cpu::shade::AlphaTest;
 use crate::scene::AlphaMode;
-use crate::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, LooseFragment};
+use crate::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, OitFragment};
 
 /// The mask of one cluster.
 pub struct Mask<'a> {
-    shot: &'a Shot<'a>,
+    context: &'a ViewContext<'a>,
     visible: &'a Visible<'a>,
     test: AlphaTest<'a>,
     /// Each is worked out when a fragment of it first passes the depth test.
@@ -23,7 +23,7 @@ pub struct Mask<'a> {
     /// A bit for each that has been.
     known: u128,
     /// Present if the cluster blends.
-    veils: Option<&'a mut Vec<LooseFragment>>,
+    oit_fragments: Option<&'a mut Vec<OitFragment>>,
 }
 
 pub type Triangles = [Triangle; CLUSTER_TRIANGLES as usize];
@@ -42,24 +42,24 @@ impl<'a> Mask<'a> {
     /// `None` for a cluster that has none.
     #[inline]
     pub fn new(
-        shot: &'a Shot<'a>,
+        context: &'a ViewContext<'a>,
         visible: &'a Visible<'a>,
         triangles: &'a mut Triangles,
-        veils: Option<&'a mut Vec<LooseFragment>>,
+        oit_fragments: Option<&'a mut Vec<OitFragment>>,
     ) -> Option<Self> {
         if visible.seen.flags & CLASS_MASKED == 0 {
             return None;
         }
-        let instance = &shot.instances.table[visible.seen.index as usize];
-        let material = &shot.scene.materials[instance.material as usize];
-        let veils = veils.filter(|_| material.alpha == AlphaMode::Blend);
+        let instance = &context.instances.table[visible.seen.index as usize];
+        let material = &context.scene.materials[instance.material as usize];
+        let oit_fragments = oit_fragments.filter(|_| material.alpha == AlphaMode::Blend);
         Some(Self {
-            shot,
+            context,
             visible,
-            test: AlphaTest::new(shot.scene, material),
+            test: AlphaTest::new(context.scene, material),
             triangles,
             known: 0,
-            veils,
+            oit_fragments,
         })
     }
 
@@ -74,7 +74,7 @@ impl<'a> Mask<'a> {
     ) {
         fragments.retain(|_, place, key| key > keys.keys[place]);
         let (mut solid, per_pixel) =
-            ([0_u8; Fragments::CAPACITY / LANES], 2.0 / self.shot.view.size.as_vec2());
+            ([0_u8; Fragments::CAPACITY / LANES], 2.0 / self.context.view.size.as_vec2());
         for first in (0..fragments.count).step_by(LANES) {
             let mut points = [Vec4::ZERO; LANES];
             for (point, index) in points.iter_mut().zip(first..fragments.count) {
@@ -87,9 +87,9 @@ impl<'a> Mask<'a> {
                 [0, 1, 2, 3].map(|axis| f32x8::load_array(simd, points.map(|point| point[axis])));
             let total = total.max(f32::MIN_POSITIVE);
             let alpha = self.test.alpha(simd, [u / total, v / total], alpha / total);
-            let cutoff = if self.veils.is_some() { 1.0 } else { self.test.cutoff };
+            let cutoff = if self.oit_fragments.is_some() { 1.0 } else { self.test.cutoff };
             solid[first / LANES] = alpha.simd_ge(cutoff).to_bitmask() as u8;
-            if self.veils.is_some() {
+            if self.oit_fragments.is_some() {
                 self.gather(fragments, first, *alpha, origin);
             }
         }
@@ -98,7 +98,9 @@ impl<'a> Mask<'a> {
 
     /// Keeps those of the fragments from `first` on that can be seen, and seen through.
     fn gather(&mut self, fragments: &Fragments, first: usize, alphas: [f32; LANES], origin: IVec2) {
-        let (Some(veils), Visible { seen, cluster, .. }) = (&mut self.veils, self.visible) else {
+        let (Some(oit_fragments), Visible { seen, cluster, .. }) =
+            (&mut self.oit_fragments, self.visible)
+        else {
             return;
         };
         for (index, alpha) in
@@ -111,8 +113,8 @@ impl<'a> Mask<'a> {
                 cluster.first_triangle + !fragments.ids[index] as u32 % CLUSTER_TRIANGLES;
             let fragment = Fragment { instance: seen.index, triangle, alpha, ..Default::default() };
             // The kernels draw whole blocks, which may reach past the picture's edge.
-            if pixel.cmplt(self.shot.view.scissor_end).all() {
-                veils.push(LooseFragment { pixel, fragment, ..Default::default() });
+            if pixel.cmplt(self.context.view.scissor_end).all() {
+                oit_fragments.push(OitFragment { pixel, fragment, ..Default::default() });
             }
         }
     }
@@ -129,7 +131,7 @@ impl<'a> Mask<'a> {
     fn work_out(&self, number: u32) -> Triangle {
         let Visible { seen, cluster, .. } = self.visible;
         let named = [seen.index, cluster.first_triangle + number];
-        let (primitive, vertices) = self.shot.instances.corners(self.shot.scene, named);
+        let (primitive, vertices) = self.context.instances.corners(self.context.scene, named);
         let corners = vertices.map(|vertex| {
             let uv = self.test.uv_at(primitive, vertex);
             uv.extend(primitive.colors.get(vertex as usize).map_or(1.0, |it| it.w)).extend(1.0)

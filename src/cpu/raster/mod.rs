@@ -34,10 +34,10 @@ use rayon::prelude::*;
 pub use rect::Rect;
 use tile::{Painter, Tile};
 
-use super::{Instances, Visibility};
+use super::{Instances, VisibilityBuffer};
 use crate::memory;
 use crate::scene::Scene;
-use crate::shared::{LooseFragment, View};
+use crate::shared::{OitFragment, View};
 
 /// How many vertices, triangles or pixels a kernel takes at once, on every instruction set.
 const LANES: usize = 8;
@@ -56,7 +56,7 @@ pub struct Rasterizer {
 
 /// What culling left of a frame, and how long its stages took.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Drawn {
+pub struct RasterStats {
     pub instances: u64,
     pub clusters: u64,
     pub triangles: u64,
@@ -67,7 +67,7 @@ pub struct Drawn {
 
 /// A scene and a view of it.
 #[derive(Clone, Copy)]
-pub struct Shot<'a> {
+pub struct ViewContext<'a> {
     pub scene: &'a Scene,
     pub instances: &'a Instances,
     pub view: &'a View,
@@ -79,11 +79,11 @@ pub struct Shot<'a> {
 }
 
 impl Rasterizer {
-    pub fn new(scene: &Scene, with_levels: bool) -> Self {
+    pub fn new(scene: &Scene, with_lods: bool) -> Self {
         let primitives = scene.primitives.par_iter().enumerate();
         Self {
             primitives: primitives
-                .map(|(at, it)| PackedPrimitive::new(it, scene.geometry(at, with_levels)))
+                .map(|(at, it)| PackedPrimitive::new(it, scene.geometry(at, with_lods)))
                 .collect(),
             painters: Mutex::default(),
         }
@@ -98,89 +98,104 @@ impl Rasterizer {
         self
     }
 
-    pub fn draw(&self, shot: &Shot, visibility: &mut Visibility) -> Result<Drawn> {
-        let (start, scissor) = (Instant::now(), shot.scissor);
-        visibility.resize(shot.view.size);
+    pub fn draw(
+        &self,
+        context: &ViewContext,
+        visibility: &mut VisibilityBuffer,
+    ) -> Result<RasterStats> {
+        let (start, scissor) = (Instant::now(), context.scissor);
+        visibility.resize(context.view.size);
         if scissor.is_empty() {
-            return Ok(Drawn::default());
+            return Ok(RasterStats::default());
         }
         // Entering the pool once keeps its threads awake from one stage to the next.
         rayon::scope(|_| {
             let painters = &mut self.painters.lock().unwrap_or_else(PoisonError::into_inner);
             // Culling also keeps references to each instance, in lists that grow by doubling.
-            let count = shot.instances.draw_order.len();
+            let count = context.instances.draw_order.len();
             let bytes = count * (size_of::<Seen>() + 64);
             let room = memory::reserve(bytes as u64, format_args!("culling {count} instances"))?;
-            let runs = cull::instances(shot, &self.primitives, &shot.instances.draw_order);
+            let runs = cull::instances(context, &self.primitives, &context.instances.draw_order);
             drop(room);
             let mut seen: Vec<_> = runs.iter().flatten().collect();
-            let pyramid = first_pass(shot, &seen, visibility, painters)?;
+            let pyramid = first_pass(context, &seen, visibility, painters)?;
             if let Some(pyramid) = &pyramid {
                 seen.retain(|it| !pyramid.hides(it.rect, it.nearest));
             }
-            let batches = cull::clusters(shot, &seen, pyramid.as_ref())?;
+            let batches = cull::clusters(context, &seen, pyramid.as_ref())?;
             let mut tiles = bin(scissor, batches.iter().flatten(), visibility);
             let culling = start.elapsed();
 
-            paint(shot, &mut tiles, painters);
-            let veils = gather_veils(tiles)?;
-            visibility.veils = visibility.veils.is_some().then_some(veils);
-            let mut drawn = Drawn { instances: seen.len() as u64, culling, ..Drawn::default() };
+            paint(context, &mut tiles, painters);
+            let oit_fragments = gather_oit_fragments(tiles)?;
+            visibility.oit_fragments = visibility.oit_fragments.is_some().then_some(oit_fragments);
+            let mut drawn =
+                RasterStats { instances: seen.len() as u64, culling, ..RasterStats::default() };
             for visible in batches.iter().flatten().filter(|it| it.is_drawn.load(Relaxed)) {
                 drawn.clusters += 1;
                 drawn.triangles += u64::from(visible.cluster.triangle_count);
             }
-            Ok(Drawn { rasterizing: start.elapsed() - culling, ..drawn })
+            Ok(RasterStats { rasterizing: start.elapsed() - culling, ..drawn })
         })
     }
 }
 
 /// The blended fragments of all tiles in one list.
-fn gather_veils(mut tiles: Vec<Tile>) -> Result<Vec<LooseFragment>> {
+fn gather_oit_fragments(mut tiles: Vec<Tile>) -> Result<Vec<OitFragment>> {
     if let Some(error) = tiles.iter_mut().find_map(|tile| tile.out_of_memory.take()) {
         return Err(error.into());
     }
-    let count = tiles.iter().flat_map(|tile| &tile.veils).map(Vec::len).sum();
-    let bytes = (count * size_of::<LooseFragment>()) as u64;
+    let count = tiles.iter().flat_map(|tile| &tile.oit_fragments).map(Vec::len).sum();
+    let bytes = (count * size_of::<OitFragment>()) as u64;
     let _room = memory::reserve(bytes, format_args!("sorting {count} blended fragments"))?;
-    let mut veils = Vec::with_capacity(count);
-    tiles.into_iter().filter_map(|tile| tile.veils).for_each(|own| veils.extend(own));
-    Ok(veils)
+    let mut oit_fragments = Vec::with_capacity(count);
+    tiles
+        .into_iter()
+        .filter_map(|tile| tile.oit_fragments)
+        .for_each(|own| oit_fragments.extend(own));
+    Ok(oit_fragments)
 }
 
 /// The depths of the nearest instances, where they may spare the others much work.
 fn first_pass<'a>(
-    shot: &Shot,
+    context: &ViewContext,
     seen: &[&'a Seen<'a>],
-    visibility: &mut Visibility,
+    visibility: &mut VisibilityBuffer,
     painters: &mut Vec<Painter>,
 ) -> Result<Option<Pyramid>> {
-    let occludes = shot.culls && shot.frozen.is_none();
+    let occludes = context.culls && context.frozen.is_none();
     let occluders = if occludes { occlusion::occluders(seen) } else { Vec::new() };
     if occluders.is_empty() {
         return Ok(None);
     }
-    let batches = cull::clusters(shot, &occluders, None)?;
-    let mut tiles = bin(shot.scissor, batches.iter().flatten(), visibility);
+    let batches = cull::clusters(context, &occluders, None)?;
+    let mut tiles = bin(context.scissor, batches.iter().flatten(), visibility);
     tiles.retain(|tile| !tile.clusters.is_empty());
     tiles.iter_mut().for_each(|tile| tile.farthest = Some(Vec::new()));
-    paint(shot, &mut tiles, painters);
-    Ok(Some(Pyramid::new(shot.scissor, &tiles)))
+    paint(context, &mut tiles, painters);
+    Ok(Some(Pyramid::new(context.scissor, &tiles)))
 }
 
 /// Cuts the scissor into tiles, from its corner, and gives each its clusters in the draw order.
 fn bin<'a>(
     scissor: Rect,
     clusters: impl Iterator<Item = &'a Visible<'a>>,
-    visibility: &'a mut Visibility,
+    visibility: &'a mut VisibilityBuffer,
 ) -> Vec<Tile<'a>> {
     let grid = scissor.cells(scissor.first, TILE);
     let tile = |cell: IVec2| {
         let first = scissor.first + cell * TILE;
         let rect = Rect { first, last: first + TILE - 1 }.within(scissor);
-        let veils = visibility.veils.as_ref().map(|_| Vec::new());
+        let oit_fragments = visibility.oit_fragments.as_ref().map(|_| Vec::new());
         let rows = Vec::with_capacity(TILE.y as usize);
-        Tile { rect, veils, out_of_memory: None, clusters: Vec::new(), rows, farthest: None }
+        Tile {
+            rect,
+            oit_fragments,
+            out_of_memory: None,
+            clusters: Vec::new(),
+            rows,
+            farthest: None,
+        }
     };
     let mut tiles: Vec<_> = grid.points().map(tile).collect();
     let across = grid.size().x as usize;
@@ -200,14 +215,14 @@ fn bin<'a>(
 }
 
 /// The fullest tiles go first, so that no thread is left with a long one at the end.
-fn paint(shot: &Shot, tiles: &mut [Tile], painters: &mut Vec<Painter>) {
+fn paint(context: &ViewContext, tiles: &mut [Tile], painters: &mut Vec<Painter>) {
     tiles.sort_by_key(|tile| Reverse(tile.clusters.len()));
     painters.resize_with(rayon::current_num_threads().min(tiles.len()), Painter::default);
     let queue = Mutex::new(tiles.iter_mut());
     let next = || queue.lock().expect("nothing panics under the lock").next();
     painters.par_iter_mut().with_max_len(1).for_each(|painter| {
         while let Some(tile) = next() {
-            dispatch!(shot.level, simd => painter.paint(simd, shot, tile));
+            dispatch!(context.level, simd => painter.paint(simd, context, tile));
         }
     });
 }

@@ -13,11 +13,11 @@ use super::keys::BLOCK;
 use super::tile::Tile;
 
 /// With fewer clusters in question, a tile's own test finds the hidden ones soon enough.
-const LEAST_CLUSTERS: usize = 1 << 14;
+const MIN_CLUSTERS: usize = 1 << 14;
 /// The first pass is drawn twice, so it takes no more than one in this many of the clusters...
 const FIRST_SHARE: usize = 16;
 /// ...nor more than this many.
-const MOST_FIRST: usize = 1 << 14;
+const MAX_FIRST: usize = 1 << 14;
 /// A test reads at most this many texels each way.
 const SPAN: i32 = 4;
 
@@ -31,12 +31,12 @@ pub struct Pyramid {
 /// The instances of a first pass; none if that would not repay itself.
 pub fn occluders<'a>(seen: &[&'a Seen<'a>]) -> Vec<&'a Seen<'a>> {
     let clusters: usize = seen.par_iter().with_min_len(1024).map(|it| it.further_clusters()).sum();
-    if clusters < LEAST_CLUSTERS {
+    if clusters < MIN_CLUSTERS {
         return Vec::new();
     }
     let mut nearest = seen.to_vec();
     nearest.sort_by(|a, b| b.nearest.total_cmp(&a.nearest));
-    let mut room = MOST_FIRST.min(clusters / FIRST_SHARE);
+    let mut room = MAX_FIRST.min(clusters / FIRST_SHARE);
     nearest
         .retain(|it| room.checked_sub(it.further_clusters() + 1).map(|left| room = left).is_some());
     nearest

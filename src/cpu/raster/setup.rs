@@ -14,7 +14,7 @@ use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};
 use crate::shared::View;
 
 /// Every depth is at least this, so every fragment's key beats an empty pixel's.
-pub const LEAST_DEPTH: f32 = f32::MIN_POSITIVE;
+pub const MIN_DEPTH: f32 = f32::MIN_POSITIVE;
 /// The x of a vertex that needs clipping.
 const UNPLACED: i32 = i32::MIN;
 pub const LANE_NUMBERS: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
@@ -94,7 +94,7 @@ impl Projection {
         Corners {
             x: (x * scale * half.x + half.x).round_ties_even().to_int(),
             y: (y * scale * half.y + half.y).round_ties_even().to_int(),
-            depth: (z * scale).max(LEAST_DEPTH),
+            depth: (z * scale).max(MIN_DEPTH),
         }
     }
 }

@@ -5,8 +5,8 @@ use fearless_simd::prelude::*;
 use glam::{Mat4, Vec2};
 
 use super::packed::Aabb;
-use super::setup::{LEAST_DEPTH, Projection};
-use super::{Rect, Shot};
+use super::setup::{MIN_DEPTH, Projection};
+use super::{Rect, ViewContext};
 
 pub enum Sight {
     Outside,
@@ -23,17 +23,17 @@ impl Sight {
     #[inline(always)]
     pub fn of<S: Simd>(
         simd: S,
-        shot: &Shot,
+        context: &ViewContext,
         clip_from_object: &Mat4,
         rounding: f32,
         bounds: &Aabb,
     ) -> Sight {
-        let projection = Projection::new(shot.view, clip_from_object);
+        let projection = Projection::new(context.view, clip_from_object);
         let clip @ [x, y, z, w] = projection.to_clip(simd, &bounds.corners());
-        let half_size = shot.view.size.as_vec2() / 2.0;
+        let half_size = context.view.size.as_vec2() / 2.0;
         if !projection.needs_no_clipping(clip).all_true() {
-            let low = shot.scissor.first.as_vec2() / half_size - 1.0;
-            let high = (shot.scissor.last + 1).as_vec2() / half_size - 1.0;
+            let low = context.scissor.first.as_vec2() / half_size - 1.0;
+            let high = (context.scissor.last + 1).as_vec2() / half_size - 1.0;
             let beyond = [w * low.x - x, x - w * high.x, w * low.y - y, y - w * high.y, z - w];
             for height in beyond {
                 if height.simd_gt(f32x8::splat(simd, rounding)).all_true() {
@@ -56,8 +56,8 @@ impl Sight {
             last: last_before(Vec2::new(x.reduce_max(), y.reduce_max()), slack),
         };
         // Rounding keeps order, so no vertex in the box comes out with a greater z or a lesser w.
-        let (rect, nearest) = (rect.within(shot.scissor), z.reduce_max() * most_scale);
-        let nearest = nearest.max(LEAST_DEPTH);
+        let (rect, nearest) = (rect.within(context.scissor), z.reduce_max() * most_scale);
+        let nearest = nearest.max(MIN_DEPTH);
         if rect.is_empty() { Sight::Outside } else { Sight::Within { rect, nearest } }
     }
 }

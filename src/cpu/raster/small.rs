@@ -12,7 +12,7 @@ use super::tile::Canvas;
 use super::{HALF_PIXEL, SUBPIXEL_BITS, SUBPIXELS};
 
 /// The most pixels across a small triangle, whose edge functions then fit in 32 bits.
-pub const MOST_SIDE: i32 = 64;
+pub const MAX_SIDE: i32 = 64;
 const STAMP_WIDTH: i32 = 8;
 const STAMP_HEIGHT: i32 = 4;
 

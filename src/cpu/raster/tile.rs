@@ -10,10 +10,10 @@ use super::fragments::Fragments;
 use super::keys::{BLOCK, Keys, STRIDE, TILE, id_in};
 use super::mask::{self, Mask};
 use super::setup::{Group, Setup, lanes_of};
-use super::{Rect, Shot, large, small};
-use crate::cpu::Visibility;
+use super::{Rect, ViewContext, large, small};
+use crate::cpu::VisibilityBuffer;
 use crate::memory::{self, OutOfMemory};
-use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, LooseFragment};
+use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, OitFragment};
 
 /// A cluster that touches more tiles than this is set up once for them all.
 const FEW_TILES: i32 = 4;
@@ -25,8 +25,8 @@ pub struct Tile<'a> {
     /// In the draw order.
     pub clusters: Vec<&'a Visible<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
-    pub veils: Option<Vec<LooseFragment>>,
-    /// Set if drawing stopped because `veils` could not grow.
+    pub oit_fragments: Option<Vec<OitFragment>>,
+    /// Set if drawing stopped because `oit_fragments` could not grow.
     pub out_of_memory: Option<OutOfMemory>,
     /// If present, it is given each block's farthest depth, row by row, and `rows` nothing.
     pub farthest: Option<Vec<f32>>,
@@ -69,18 +69,20 @@ impl Default for Painter {
 
 impl Painter {
     #[inline(always)]
-    pub fn paint<S: Simd>(&mut self, simd: S, shot: &Shot, tile: &mut Tile) {
+    pub fn paint<S: Simd>(&mut self, simd: S, context: &ViewContext, tile: &mut Tile) {
         if tile.clusters.is_empty() {
-            return tile.rows.iter_mut().for_each(|row| row.fill(Visibility::EMPTY));
+            return tile.rows.iter_mut().for_each(|row| row.fill(VisibilityBuffer::EMPTY));
         }
         self.keys.clear(tile.rows.len());
         self.sort(tile);
         let mut checked_capacity = 0;
         for &entry in &self.order {
-            if let Some(veils) = tile.veils.as_ref().filter(|it| it.capacity() > checked_capacity) {
-                checked_capacity = veils.capacity();
+            if let Some(oit_fragments) =
+                tile.oit_fragments.as_ref().filter(|it| it.capacity() > checked_capacity)
+            {
+                checked_capacity = oit_fragments.capacity();
                 tile.out_of_memory =
-                    memory::check_growth(veils, "blended fragments in one tile").err();
+                    memory::check_growth(oit_fragments, "blended fragments in one tile").err();
                 if tile.out_of_memory.is_some() {
                     return;
                 }
@@ -88,22 +90,22 @@ impl Painter {
             let place = entry as u32;
             let visible = tile.clusters[place as usize];
             let blocks = visible.rect.within(tile.rect).cells(tile.rect.first, BLOCK);
-            if shot.culls && self.keys.hide(simd, blocks, visible.nearest) {
+            if context.culls && self.keys.hide(simd, blocks, visible.nearest) {
                 continue;
             }
             visible.is_drawn.store(true, Relaxed);
             let groups = match visible.groups.get() {
                 Some(groups) => groups,
-                None => set_up(simd, &mut self.setup, shot, visible, tile.rect),
+                None => set_up(simd, &mut self.setup, context, visible, tile.rect),
             };
             let mut canvas = Canvas {
                 rect: tile.rect,
                 keys: &mut self.keys,
                 fragments: &mut self.fragments,
-                mask: Mask::new(shot, visible, &mut self.masked, tile.veils.as_mut()),
+                mask: Mask::new(context, visible, &mut self.masked, tile.oit_fragments.as_mut()),
                 first_id: (((tile.clusters.len() as u32 - place) << CLUSTER_BITS)
                     | (CLUSTER_TRIANGLES - 1)) as i32,
-                culls: shot.culls,
+                culls: context.culls,
             };
             for group in groups {
                 canvas.draw(simd, group);
@@ -133,7 +135,7 @@ impl Painter {
     #[inline(always)]
     fn resolve(&mut self, tile: &mut Tile) {
         self.names.clear();
-        self.names.push(Visibility::EMPTY);
+        self.names.push(VisibilityBuffer::EMPTY);
         self.names.extend(tile.clusters.iter().rev().map(|visible| {
             [visible.seen.index, visible.cluster.first_triangle + (CLUSTER_TRIANGLES - 1)]
         }));
@@ -151,13 +153,14 @@ impl Painter {
 fn set_up<'a, S: Simd>(
     simd: S,
     setup: &'a mut Setup,
-    shot: &Shot,
+    context: &ViewContext,
     visible: &'a Visible,
     tile: Rect,
 ) -> &'a [Group] {
-    let is_wide = visible.rect.cells(shot.scissor.first, TILE).size().element_product() > FEW_TILES;
-    let rect = if is_wide { shot.scissor } else { tile };
-    let groups = setup.run(simd, shot.view, visible.seen, visible.cluster, rect);
+    let is_wide =
+        visible.rect.cells(context.scissor.first, TILE).size().element_product() > FEW_TILES;
+    let rect = if is_wide { context.scissor } else { tile };
+    let groups = setup.run(simd, context.view, visible.seen, visible.cluster, rect);
     if is_wide {
         // Another thread may have got there first, with the very same.
         _ = visible.groups.set(groups.into());
@@ -177,7 +180,7 @@ impl Canvas<'_> {
         if is_here.all_false() {
             return;
         }
-        let is_small = (right - left).max(bottom - top).simd_lt(small::MOST_SIDE)
+        let is_small = (right - left).max(bottom - top).simd_lt(small::MAX_SIDE)
             & (size[0] * size[1]).simd_le(SMALL_AREA);
         if (is_here & is_small).any_true() {
             small::draw(simd, self, group, is_here & is_small, first, size);

@@ -5,26 +5,26 @@ use std::f32::consts::{FRAC_1_PI, PI};
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 
-use super::lanes::Triple;
+use super::lanes::Vec3x8;
 use super::math::{clamp, one_minus};
-use crate::shared::{DIELECTRIC_F0, LEAST_ALPHA, LEAST_FACING};
+use crate::shared::{DIELECTRIC_F0, MIN_ALPHA, MIN_COSINE};
 
 #[inline(always)]
-pub fn facing<S: Simd>(normal: Triple<S>, to_eye: Triple<S>) -> f32x8<S> {
-    clamp(normal.dot(to_eye), LEAST_FACING, 1.0)
+pub fn facing<S: Simd>(normal: Vec3x8<S>, to_eye: Vec3x8<S>) -> f32x8<S> {
+    clamp(normal.dot(to_eye), MIN_COSINE, 1.0)
 }
 
 /// The colours of the material as seen from one direction.
 pub struct Albedo<S: Simd> {
-    pub f0: Triple<S>,
-    pub specular: Triple<S>,
-    pub diffuse: Triple<S>,
+    pub f0: Vec3x8<S>,
+    pub specular: Vec3x8<S>,
+    pub diffuse: Vec3x8<S>,
 }
 
 impl<S: Simd> Albedo<S> {
     /// The lobe's directional albedo is `scale * f0 + bias`.
     #[inline(always)]
-    pub fn new(base_color: Triple<S>, metallic: f32x8<S>, [scale, bias]: [f32x8<S>; 2]) -> Self {
+    pub fn new(base_color: Vec3x8<S>, metallic: f32x8<S>, [scale, bias]: [f32x8<S>; 2]) -> Self {
         let dielectric = one_minus(metallic);
         let f0 = base_color * metallic + dielectric * DIELECTRIC_F0;
         let transmitted = dielectric * one_minus(scale * DIELECTRIC_F0 + bias);
@@ -33,8 +33,8 @@ impl<S: Simd> Albedo<S> {
 }
 
 pub struct Brdf<S: Simd> {
-    pub normal: Triple<S>,
-    pub to_eye: Triple<S>,
+    pub normal: Vec3x8<S>,
+    pub to_eye: Vec3x8<S>,
     pub roughness: f32x8<S>,
     pub albedo: Albedo<S>,
 }
@@ -42,11 +42,11 @@ pub struct Brdf<S: Simd> {
 impl<S: Simd> Brdf<S> {
     /// The BRDF times the cosine.
     #[inline(always)]
-    pub fn reflected(&self, to_light: Triple<S>) -> Triple<S> {
+    pub fn reflected(&self, to_light: Vec3x8<S>) -> Vec3x8<S> {
         let Self { normal, to_eye, roughness, ref albedo } = *self;
         let (n_dot_l, n_dot_v) = (normal.dot(to_light).max(0.0), facing(normal, to_eye));
         let halfway = (to_light + to_eye).unit_or(normal);
-        let alpha = (roughness * roughness).max(LEAST_ALPHA);
+        let alpha = (roughness * roughness).max(MIN_ALPHA);
         let a2 = alpha * alpha;
 
         let (sine, cosine) = (normal.cross(halfway), normal.dot(halfway));

@@ -6,7 +6,7 @@ use fearless_simd_macros::simd;
 
 use super::Lighting;
 use super::hits::{Hits, camera_rays};
-use super::lanes::{Column, LANES, Triple, lane_numbers, packets};
+use super::lanes::{Column, LANES, Vec3x8, lane_numbers, packets};
 use super::sky::sky_uv;
 use super::tile::{TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Tile};
 use super::tonemap::{Tone, Tonemap};
@@ -16,9 +16,9 @@ use crate::shared::View;
 /// Where a sample goes. Each image has a pixel for each of the visibility image's.
 pub struct Film<'a> {
     /// Radiance, and coverage in alpha. A picture of one sample can do without.
-    pub mean: Option<&'a mut [[f32; 4]]>,
-    /// How many samples `mean` holds already.
-    pub earlier_samples: u32,
+    pub accumulation: Option<&'a mut [[f32; 4]]>,
+    /// How many samples `accumulation` holds already.
+    pub sample_index: u32,
     /// The mean with this sample in it, as sRGB with straight alpha.
     pub display: Option<(&'a mut [[u8; 4]], Tone)>,
 }
@@ -26,23 +26,24 @@ pub struct Film<'a> {
 /// The part of a film that one task has to itself.
 pub struct Band<'a> {
     width: usize,
-    mean: Option<&'a mut [[f32; 4]]>,
-    earlier_samples: u32,
+    accumulation: Option<&'a mut [[f32; 4]]>,
+    sample_index: u32,
     display: Option<(&'a mut [[u8; 4]], Tonemap)>,
 }
 
 impl<'a> Film<'a> {
     pub(super) fn into_bands(self, size: glam::UVec2, backdrop: Backdrop) -> Vec<Band<'a>> {
-        let (width, earlier_samples) = (size.x as usize, self.earlier_samples);
-        let mut means = self.mean.map(|mean| mean.chunks_mut(width * TILE_HEIGHT));
+        let (width, sample_index) = (size.x as usize, self.sample_index);
+        let mut means =
+            self.accumulation.map(|accumulation| accumulation.chunks_mut(width * TILE_HEIGHT));
         let mut displays = self.display.map(|(display, tone)| {
             let tonemap = Tonemap::new(tone, backdrop);
             display.chunks_mut(width * TILE_HEIGHT).map(move |band| (band, tonemap))
         });
         let band = |_| Band {
             width,
-            mean: means.as_mut().and_then(Iterator::next),
-            earlier_samples,
+            accumulation: means.as_mut().and_then(Iterator::next),
+            sample_index,
             display: displays.as_mut().and_then(Iterator::next),
         };
         (0..size.y.div_ceil(TILE_HEIGHT as u32)).map(band).collect()
@@ -68,7 +69,7 @@ impl Samples {
     }
 
     /// Lays the hits over the samples, each by the alpha at its place.
-    pub fn veil(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
+    pub fn blend_over(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
         for (hit, &place) in hits.places.0[..hits.count].iter().enumerate() {
             let (place, over) =
                 (place as usize, [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0]);
@@ -93,7 +94,7 @@ pub fn clear<S: Simd>(
             let rays = camera_rays(view, tile.corner, lane_numbers(simd) + at as i32);
             lighting.sky.radiance(sky_uv(rays, lighting.z_up))
         } else {
-            Triple::splat(simd, lighting.backdrop.rgba().truncate())
+            Vec3x8::splat(simd, lighting.backdrop.rgba().truncate())
         };
         radiance.store(&mut samples.0, at);
         samples.0[3].store(at, f32x8::splat(simd, 0.0));
@@ -109,16 +110,16 @@ pub fn expose_empty<S: Simd>(simd: S, backdrop: Backdrop, tile: Tile, band: &mut
     if backdrop == Backdrop::Sky {
         return false;
     }
-    if let Some(mean) = &mut band.mean {
+    if let Some(accumulation) = &mut band.accumulation {
         let empty = color.extend(0.0).to_array();
-        if band.earlier_samples == 0 {
-            rows.clone().for_each(|row| mean[row].fill(empty));
-        } else if rows.clone().any(|row| mean[row].iter().any(|pixel| pixel[3] != 0.0)) {
+        if band.sample_index == 0 {
+            rows.clone().for_each(|row| accumulation[row].fill(empty));
+        } else if rows.clone().any(|row| accumulation[row].iter().any(|pixel| pixel[3] != 0.0)) {
             return false;
         }
     }
     if let Some((display, tonemap)) = &mut band.display {
-        let [pixel, ..] = tonemap.apply(Triple::splat(simd, color), f32x8::splat(simd, 0.0));
+        let [pixel, ..] = tonemap.apply(Vec3x8::splat(simd, color), f32x8::splat(simd, 0.0));
         rows.for_each(|row| display[row].fill(pixel));
     }
     true
@@ -133,22 +134,22 @@ pub fn expose<S: Simd>(simd: S, samples: &Samples, tile: Tile, band: &mut Band) 
         }
         let first = y * band.width + tile.corner.x as usize + x;
         let pixels = first..first + LANES.min(tile.width - x);
-        let [red, green, blue] = Triple::load(simd, &samples.0, at).0;
+        let [red, green, blue] = Vec3x8::load(simd, &samples.0, at).0;
         let mut value = [red, green, blue, samples.0[3].load(simd, at)];
-        if let Some(mean) = &mut band.mean {
-            let mean = &mut mean[pixels.clone()];
-            if band.earlier_samples > 0 {
+        if let Some(accumulation) = &mut band.accumulation {
+            let accumulation = &mut accumulation[pixels.clone()];
+            if band.sample_index > 0 {
                 let mut earlier = [[0.0; 4]; LANES];
-                copy(mean, &mut earlier);
+                copy(accumulation, &mut earlier);
                 for (value, earlier) in value.iter_mut().zip(to_planes(simd, &earlier)) {
-                    *value = earlier + (*value - earlier) / (band.earlier_samples + 1) as f32;
+                    *value = earlier + (*value - earlier) / (band.sample_index + 1) as f32;
                 }
             }
-            copy(&to_pixels(value), mean);
+            copy(&to_pixels(value), accumulation);
         }
         if let Some((display, tonemap)) = &mut band.display {
             let [red, green, blue, coverage] = value;
-            copy(&tonemap.apply(Triple([red, green, blue]), coverage), &mut display[pixels]);
+            copy(&tonemap.apply(Vec3x8([red, green, blue]), coverage), &mut display[pixels]);
         }
     }
 }

@@ -8,7 +8,7 @@ use fearless_simd::{f32x8, i32x8};
 use fearless_simd_macros::simd;
 use glam::{Affine2, UVec2, Vec2};
 
-use super::lanes::{Column, LANES, Triple, lane_numbers, packets};
+use super::lanes::{Column, LANES, Vec3x8, lane_numbers, packets};
 use super::tile::{Run, TILE_PIXELS, TILE_WIDTH, TILE_WIDTH_BITS, Tile};
 use super::triangle::{Triangle, Triangles, Wanted};
 use crate::shared::{Map, View};
@@ -68,7 +68,7 @@ impl Hits {
 
     /// The unit vector towards the eye.
     #[inline(always)]
-    pub fn to_eye<S: Simd>(&self, simd: S, view: &View, at: usize) -> Triple<S> {
+    pub fn to_eye<S: Simd>(&self, simd: S, view: &View, at: usize) -> Vec3x8<S> {
         let places = i32x8::from_slice(simd, &self.places.0[at..at + LANES]);
         let ray = camera_rays(view, self.corner, places);
         ray * -ray.dot(ray).sqrt().recip()
@@ -77,16 +77,16 @@ impl Hits {
 
 /// The directions of `camera_ray`, through some places of the tile at `corner`.
 #[inline(always)]
-pub fn camera_rays<S: Simd>(view: &View, corner: UVec2, places: i32x8<S>) -> Triple<S> {
+pub fn camera_rays<S: Simd>(view: &View, corner: UVec2, places: i32x8<S>) -> Vec3x8<S> {
     let simd = places.simd;
-    let forward = Triple::splat(simd, view.forward);
+    let forward = Vec3x8::splat(simd, view.forward);
     if view.orthographic != 0 {
         return forward;
     }
     let first = corner.as_vec2() + 0.5 - view.axis_pixel;
     let x = (places & (TILE_WIDTH as i32 - 1)).to_float::<f32x8<S>>() + first.x;
     let y = (places >> TILE_WIDTH_BITS).to_float::<f32x8<S>>() + first.y;
-    forward + Triple::splat(simd, view.pixel_right) * x + Triple::splat(simd, view.pixel_down) * y
+    forward + Vec3x8::splat(simd, view.pixel_right) * x + Vec3x8::splat(simd, view.pixel_down) * y
 }
 
 #[simd]
@@ -160,7 +160,7 @@ fn store_hits<S: Simd>(
         store!(hits.color, triangle.color);
     }
     if wanted.weights {
-        Triple([has_area.select(a * scale, middle), b, c]).store(&mut hits.weights, at);
+        Vec3x8([has_area.select(a * scale, middle), b, c]).store(&mut hits.weights, at);
     }
     if wanted.uvs == [false; 2] {
         return;

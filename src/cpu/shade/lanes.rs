@@ -64,9 +64,9 @@ pub fn gather_pairs<S: Simd>(simd: S, words: &[u32], first: &[u32; LANES]) -> [u
 
 /// A direction, a point or a colour in each lane.
 #[derive(Clone, Copy)]
-pub struct Triple<S: Simd>(pub [f32x8<S>; 3]);
+pub struct Vec3x8<S: Simd>(pub [f32x8<S>; 3]);
 
-impl<S: Simd> Triple<S> {
+impl<S: Simd> Vec3x8<S> {
     #[inline(always)]
     pub fn splat(simd: S, v: Vec3) -> Self {
         Self([f32x8::splat(simd, v.x), f32x8::splat(simd, v.y), f32x8::splat(simd, v.z)])
@@ -129,7 +129,7 @@ impl<S: Simd> Triple<S> {
 
 macro_rules! componentwise {
     ($($Trait:ident $method:ident),*) => {$(
-        impl<S: Simd> $Trait for Triple<S> {
+        impl<S: Simd> $Trait for Vec3x8<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: Self) -> Self {
@@ -138,7 +138,7 @@ macro_rules! componentwise {
             }
         }
 
-        impl<S: Simd> $Trait<f32x8<S>> for Triple<S> {
+        impl<S: Simd> $Trait<f32x8<S>> for Vec3x8<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: f32x8<S>) -> Self {
@@ -146,7 +146,7 @@ macro_rules! componentwise {
             }
         }
 
-        impl<S: Simd> $Trait<f32> for Triple<S> {
+        impl<S: Simd> $Trait<f32> for Vec3x8<S> {
             type Output = Self;
             #[inline(always)]
             fn $method(self, other: f32) -> Self {

@@ -8,11 +8,11 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
 use super::brdf::{Albedo, Brdf, facing};
-use super::lanes::{Column, Triple, packets};
+use super::lanes::{Column, Vec3x8, packets};
 use super::math::{clamp, one_minus};
 use super::sky::sky_uv;
 use super::surface::Group;
-use super::{Lighting, Shot};
+use super::{Lighting, ViewContext};
 use crate::shared::{Light, Material};
 
 /// What lighting a group leaves behind.
@@ -32,7 +32,7 @@ pub struct Lit {
 #[simd]
 pub fn light<S: Simd>(
     simd: S,
-    shot: &Shot,
+    context: &ViewContext,
     lighting: &Lighting,
     material: &Material,
     group: &Group,
@@ -40,8 +40,8 @@ pub fn light<S: Simd>(
 ) {
     let (sky, count) = (lighting.sky, group.hits.count);
     for at in packets(count) {
-        let normal = Triple::load(simd, &group.normal, at);
-        let to_eye = group.hits.to_eye(simd, shot.view, at);
+        let normal = Vec3x8::load(simd, &group.normal, at);
+        let to_eye = group.hits.to_eye(simd, context.view, at);
         let [roughness, _] = group.finish(simd, material, at);
         let smoothness = one_minus(roughness * roughness);
         let mirror_share = smoothness * (smoothness.sqrt() + one_minus(smoothness));
@@ -51,7 +51,7 @@ pub fn light<S: Simd>(
     }
     for (directions, uvs) in [(&lit.lobe, &mut lit.glossy), (&group.normal, &mut lit.diffuse)] {
         for at in packets(count) {
-            let [u, v] = sky_uv(Triple::load(simd, directions, at), lighting.z_up);
+            let [u, v] = sky_uv(Vec3x8::load(simd, directions, at), lighting.z_up);
             uvs[0].store(at, u);
             uvs[1].store(at, v);
         }
@@ -66,7 +66,7 @@ pub fn light<S: Simd>(
     }
     for at in packets(count) {
         let n_dot_v =
-            facing(Triple::load(simd, &group.normal, at), Triple::load(simd, &lit.to_eye, at));
+            facing(Vec3x8::load(simd, &group.normal, at), Vec3x8::load(simd, &lit.to_eye, at));
         let [scale, bias] = sky.split_albedo(n_dot_v, group.finish(simd, material, at)[0]);
         lit.split[0].store(at, scale);
         lit.split[1].store(at, bias);
@@ -76,17 +76,17 @@ pub fn light<S: Simd>(
         let [roughness, metallic] = group.finish(simd, material, at);
         let split = [lit.split[0].load(simd, at), lit.split[1].load(simd, at)];
         let albedo = Albedo::new(group.base_color(simd, material, at), metallic, split);
-        let from_sky = albedo.specular * Triple::load(simd, &lit.glossy, at)
-            + albedo.diffuse * Triple::load(simd, &lit.diffuse, at);
+        let from_sky = albedo.specular * Vec3x8::load(simd, &lit.glossy, at)
+            + albedo.diffuse * Vec3x8::load(simd, &lit.diffuse, at);
         let mut radiance =
             group.emissive(simd, material, at) + from_sky * group.occlusion(simd, material, at);
-        if !shot.surfaces.lights.is_empty() {
-            let normal = Triple::load(simd, &group.normal, at);
+        if !context.surfaces.lights.is_empty() {
+            let normal = Vec3x8::load(simd, &group.normal, at);
             let brdf =
-                Brdf { normal, to_eye: Triple::load(simd, &lit.to_eye, at), roughness, albedo };
-            let position =
-                Triple::splat(simd, shot.view.eye) + Triple::load(simd, &group.hits.position, at);
-            for light in &shot.surfaces.lights {
+                Brdf { normal, to_eye: Vec3x8::load(simd, &lit.to_eye, at), roughness, albedo };
+            let position = Vec3x8::splat(simd, context.view.eye)
+                + Vec3x8::load(simd, &group.hits.position, at);
+            for light in &context.surfaces.lights {
                 radiance = radiance + light_from(simd, light, &brdf, position);
             }
         }
@@ -95,13 +95,13 @@ pub fn light<S: Simd>(
 }
 
 #[inline(always)]
-fn light_from<S: Simd>(simd: S, light: &Light, brdf: &Brdf<S>, position: Triple<S>) -> Triple<S> {
-    let offset = Triple::splat(simd, light.position) - position * light.is_local;
+fn light_from<S: Simd>(simd: S, light: &Light, brdf: &Brdf<S>, position: Vec3x8<S>) -> Vec3x8<S> {
+    let offset = Vec3x8::splat(simd, light.position) - position * light.is_local;
     let squared: f32x8<S> = offset.dot(offset).max(1e-14);
     let to_light = offset * squared.sqrt().recip();
     let reach = squared * light.inverse_range * light.inverse_range;
-    let cone = Triple::splat(simd, light.cone_axis).dot(to_light) + light.cone_offset;
+    let cone = Vec3x8::splat(simd, light.cone_axis).dot(to_light) + light.cone_offset;
     let cone = clamp(cone, 0.0, 1.0);
     let falloff = one_minus(reach * reach).max(0.0) * cone * cone / squared;
-    Triple::splat(simd, light.intensity) * falloff * brdf.reflected(to_light)
+    Vec3x8::splat(simd, light.intensity) * falloff * brdf.reflected(to_light)
 }

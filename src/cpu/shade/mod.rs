@@ -33,7 +33,7 @@ pub use tables::Surfaces;
 pub use tile::tile_of;
 pub use tonemap::Tone;
 
-use super::{Instances, Visibility};
+use super::{Instances, VisibilityBuffer};
 use crate::scene::{Backdrop, Scene};
 use crate::shared::{AOV_BASE_COLOR, MATERIAL_UNLIT, Material, View};
 use film::{Band, Samples};
@@ -42,12 +42,12 @@ use surface::Group;
 use tile::{Runs, TILE_HEIGHT, TILE_WIDTH, Tile};
 
 /// A scene, and what one view sees of it.
-pub struct Shot<'a> {
+pub struct ViewContext<'a> {
     pub scene: &'a Scene,
     pub instances: &'a Instances,
     pub surfaces: &'a Surfaces,
     pub view: &'a View,
-    pub visibility: &'a Visibility,
+    pub visibility: &'a VisibilityBuffer,
     pub anisotropy: f32,
     /// The instruction set, which changes nothing but the speed.
     pub level: Level,
@@ -71,7 +71,7 @@ struct Scratch {
     alphas: Box<lanes::Column>,
 }
 
-impl Shot<'_> {
+impl ViewContext<'_> {
     /// Takes one sample of each pixel.
     pub fn shade(&self, lighting: &Lighting, film: Film) {
         let bands = film.into_bands(self.visibility.size, lighting.backdrop);
@@ -91,9 +91,9 @@ impl Shot<'_> {
         Scratch { runs, group, lit, samples, alphas }: &mut Scratch,
         band: &mut Band,
     ) {
-        let (covered, veils) = (runs.find(self, tile), tile.veils(self));
+        let (covered, oit_fragments) = (runs.find(self, tile), tile.oit_fragments(self));
         if covered == 0
-            && veils.is_empty()
+            && oit_fragments.is_empty()
             && film::expose_empty(simd, lighting.backdrop, tile, band)
         {
             return;
@@ -102,11 +102,13 @@ impl Shot<'_> {
             film::clear(simd, self.view, lighting, tile, samples);
         }
         // The solid surfaces, and then the veils from back to front.
-        let layers = veils.chunk_by(|a, b| a.fragment.next == b.fragment.next).rev();
+        let layers = oit_fragments.chunk_by(|a, b| a.fragment.next == b.fragment.next).rev();
         for layer in std::iter::once(None).chain(layers.map(Some)) {
-            if let Some(veils) = layer {
-                veils.iter().for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
-                runs.of_veils(self, tile, veils.iter());
+            if let Some(oit_fragments) = layer {
+                oit_fragments
+                    .iter()
+                    .for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
+                runs.of_oit_layer(self, tile, oit_fragments.iter());
             }
             for runs in runs.by_material() {
                 let material = self.material(runs[0].material);
@@ -124,7 +126,7 @@ impl Shot<'_> {
                     lights::light(simd, self, lighting, material, group, lit);
                 }
                 match layer.is_some() {
-                    true => samples.veil(&group.hits, &lit.radiance, alphas),
+                    true => samples.blend_over(&group.hits, &lit.radiance, alphas),
                     false => samples.cover(&group.hits, &lit.radiance),
                 }
             }
@@ -162,15 +164,19 @@ impl Shot<'_> {
     }
 }
 
-pub(super) fn develop(
+pub(super) fn retonemap(
     level: Level,
     size: UVec2,
     backdrop: Backdrop,
-    mean: &mut [[f32; 4]],
+    accumulation: &mut [[f32; 4]],
     display: (&mut [[u8; 4]], Tone),
 ) {
     // One sample of zeros among four billion changes no bit of a mean.
-    let film = Film { mean: Some(mean), earlier_samples: u32::MAX - 1, display: Some(display) };
+    let film = Film {
+        accumulation: Some(accumulation),
+        sample_index: u32::MAX - 1,
+        display: Some(display),
+    };
     in_parallel(film.into_bands(size, backdrop), |scratch, index, mut band| {
         for tile in Tile::all_in(index, size) {
             dispatch!(level, simd => film::expose(simd, &scratch.samples, tile, &mut band));

@@ -4,9 +4,9 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 use glam::Vec2;
 
-use super::lanes::{Triple, gather_pairs};
+use super::lanes::{Vec3x8, gather_pairs};
 use super::math::{mix, one_minus, turns};
-use crate::scene::{FloatImage, SkyLight};
+use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 pub struct Sky {
     /// The sky itself, and then the glossy levels.
@@ -17,8 +17,8 @@ pub struct Sky {
 
 impl Sky {
     /// `table` is the specular lobe's directional albedo, a square.
-    pub fn new(light: SkyLight, table: &[Vec2]) -> Self {
-        let SkyLight { radiance, glossy, diffuse } = light;
+    pub fn new(light: PrefilteredEnvironment, table: &[Vec2]) -> Self {
+        let PrefilteredEnvironment { radiance, glossy, diffuse } = light;
         let side = table.len().isqrt();
         Self {
             levels: [radiance].into_iter().chain(glossy).map(Planes::of_image).collect(),
@@ -28,20 +28,20 @@ impl Sky {
     }
 
     #[inline(always)]
-    pub fn radiance<S: Simd>(&self, uv: [f32x8<S>; 2]) -> Triple<S> {
+    pub fn radiance<S: Simd>(&self, uv: [f32x8<S>; 2]) -> Vec3x8<S> {
         self.levels[0].color(uv)
     }
 
     #[inline(always)]
-    pub fn diffuse<S: Simd>(&self, uv: [f32x8<S>; 2]) -> Triple<S> {
+    pub fn diffuse<S: Simd>(&self, uv: [f32x8<S>; 2]) -> Vec3x8<S> {
         self.diffuse.color(uv)
     }
 
     /// Blends the two levels that each lane's roughness lies between.
     #[inline(always)]
-    pub fn glossy<S: Simd>(&self, uv: [f32x8<S>; 2], roughness: f32x8<S>) -> Triple<S> {
+    pub fn glossy<S: Simd>(&self, uv: [f32x8<S>; 2], roughness: f32x8<S>) -> Vec3x8<S> {
         let blur = roughness.sqrt() * (self.levels.len() - 1) as f32;
-        let mut sum = Triple([f32x8::splat(blur.simd, 0.0); 3]);
+        let mut sum = Vec3x8([f32x8::splat(blur.simd, 0.0); 3]);
         let (first, last) = (blur.floor().reduce_min() as usize, blur.ceil().reduce_max() as usize);
         for level in first..self.levels.len().min(last.saturating_add(1)) {
             let share = one_minus((blur - level as f32).abs()).max(0.0);
@@ -61,7 +61,7 @@ impl Sky {
 
 /// `sky_uv` of the shaders. The direction may have any length.
 #[inline(always)]
-pub fn sky_uv<S: Simd>(direction: Triple<S>, z_up: bool) -> [f32x8<S>; 2] {
+pub fn sky_uv<S: Simd>(direction: Vec3x8<S>, z_up: bool) -> [f32x8<S>; 2] {
     let [x, y, z] = direction.0;
     let (y, z) = if z_up { (z, -y) } else { (y, z) };
     [turns(z, x) + 0.5, turns((x * x + z * z).sqrt(), y) * 2.0]
@@ -123,12 +123,12 @@ impl Planes {
     }
 
     #[inline(always)]
-    fn color<S: Simd>(&self, [u, v]: [f32x8<S>; 2]) -> Triple<S> {
+    fn color<S: Simd>(&self, [u, v]: [f32x8<S>; 2]) -> Vec3x8<S> {
         let spot = self.spot(u * self.size.x + 0.5, v * self.size.y + 0.5);
         let red = self.fetch(0, &spot);
         if self.channels.len() == 1 {
-            return Triple([red; 3]);
+            return Vec3x8([red; 3]);
         }
-        Triple([red, self.fetch(1, &spot), self.fetch(2, &spot)])
+        Vec3x8([red, self.fetch(1, &spot), self.fetch(2, &spot)])
     }
 }

@@ -5,9 +5,9 @@ use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use glam::Vec3;
 
-use super::Shot;
+use super::ViewContext;
 use super::hits::{Hits, interpolate};
-use super::lanes::{Column, Triple, packets};
+use super::lanes::{Column, Vec3x8, packets};
 use super::math::one_minus;
 use super::texture::{GREEN_BLUE, RED, RGB, Sampling};
 use super::tile::{Run, Tile};
@@ -37,9 +37,9 @@ impl Wanted {
         self
     }
 
-    pub fn with_base_color(self, shot: &Shot, material: u32) -> Self {
-        let color = shot.surfaces.has_vertex_colors[material as usize];
-        Self { color, ..self }.with_map(&shot.material(material).base_color_map)
+    pub fn with_base_color(self, context: &ViewContext, material: u32) -> Self {
+        let color = context.surfaces.has_vertex_colors[material as usize];
+        Self { color, ..self }.with_map(&context.material(material).base_color_map)
     }
 
     pub fn with_normal(self, material: &Material) -> Self {
@@ -53,55 +53,66 @@ impl Group {
     pub fn find_hits<S: Simd>(
         &mut self,
         simd: S,
-        shot: &Shot,
+        context: &ViewContext,
         tile: Tile,
         runs: &[Run],
         wanted: Wanted,
     ) {
-        self.triangles.set_up(shot, runs, wanted);
+        self.triangles.set_up(context, runs, wanted);
         self.hits.wanted = wanted;
-        interpolate(simd, shot.view, tile, runs, &self.triangles, &mut self.hits);
+        interpolate(simd, context.view, tile, runs, &self.triangles, &mut self.hits);
         self.sampling.forget();
     }
 
     /// Finds the hits, and all that lighting them takes.
     #[inline(always)]
-    pub fn find_surfaces<S: Simd>(&mut self, simd: S, shot: &Shot, tile: Tile, runs: &[Run]) {
-        let material = shot.material(runs[0].material);
+    pub fn find_surfaces<S: Simd>(
+        &mut self,
+        simd: S,
+        context: &ViewContext,
+        tile: Tile,
+        runs: &[Run],
+    ) {
+        let material = context.material(runs[0].material);
         let Material { metallic_roughness_map, occlusion_map, emissive_map, .. } = material;
-        let wanted = Wanted { position: !shot.surfaces.lights.is_empty(), ..Default::default() }
-            .with_base_color(shot, runs[0].material)
+        let wanted = Wanted { position: !context.surfaces.lights.is_empty(), ..Default::default() }
+            .with_base_color(context, runs[0].material)
             .with_normal(material)
             .with_map(metallic_roughness_map)
             .with_map(occlusion_map)
             .with_map(emissive_map);
-        self.find_hits(simd, shot, tile, runs, wanted);
-        self.sample_base_color(simd, shot, material);
-        shading_normals(simd, shot, material, self);
+        self.find_hits(simd, context, tile, runs, wanted);
+        self.sample_base_color(simd, context, material);
+        shading_normals(simd, context, material, self);
         let Self { hits, sampling, metallic_roughness, .. } = self;
         sampling.sample::<S, GREEN_BLUE>(
             simd,
-            shot,
+            context,
             hits,
             metallic_roughness_map,
             metallic_roughness,
         );
-        sampling.sample::<S, RED>(simd, shot, hits, occlusion_map, &mut self.occlusion);
-        sampling.sample::<S, RGB>(simd, shot, hits, emissive_map, &mut self.emissive);
+        sampling.sample::<S, RED>(simd, context, hits, occlusion_map, &mut self.occlusion);
+        sampling.sample::<S, RGB>(simd, context, hits, emissive_map, &mut self.emissive);
     }
 
     #[inline(always)]
-    pub fn sample_base_color<S: Simd>(&mut self, simd: S, shot: &Shot, material: &Material) {
+    pub fn sample_base_color<S: Simd>(
+        &mut self,
+        simd: S,
+        context: &ViewContext,
+        material: &Material,
+    ) {
         let map = &material.base_color_map;
-        self.sampling.sample::<S, RGB>(simd, shot, &self.hits, map, &mut self.base_color);
+        self.sampling.sample::<S, RGB>(simd, context, &self.hits, map, &mut self.base_color);
     }
 
     #[inline(always)]
-    pub fn base_color<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Triple<S> {
+    pub fn base_color<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Vec3x8<S> {
         let factor = material.base_color.truncate();
         let color = mapped(simd, factor, &material.base_color_map, &self.base_color, at);
         if self.hits.wanted.color {
-            color * Triple::load(simd, &self.hits.color, at)
+            color * Vec3x8::load(simd, &self.hits.color, at)
         } else {
             color
         }
@@ -124,29 +135,34 @@ impl Group {
     }
 
     #[inline(always)]
-    pub fn emissive<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Triple<S> {
+    pub fn emissive<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Vec3x8<S> {
         mapped(simd, material.emissive, &material.emissive_map, &self.emissive, at)
     }
 }
 
 #[inline(always)]
-fn mapped<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], at: usize) -> Triple<S> {
-    let factor = Triple::splat(simd, factor);
-    if map.is_present() { factor * Triple::load(simd, rgb, at) } else { factor }
+fn mapped<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], at: usize) -> Vec3x8<S> {
+    let factor = Vec3x8::splat(simd, factor);
+    if map.is_present() { factor * Vec3x8::load(simd, rgb, at) } else { factor }
 }
 
 /// `normal_at` of the shaders.
 #[simd]
-pub fn shading_normals<S: Simd>(simd: S, shot: &Shot, material: &Material, group: &mut Group) {
+pub fn shading_normals<S: Simd>(
+    simd: S,
+    context: &ViewContext,
+    material: &Material,
+    group: &mut Group,
+) {
     let Group { hits, sampling, bend, .. } = group;
-    sampling.sample::<S, RGB>(simd, shot, hits, &material.normal_map, bend);
+    sampling.sample::<S, RGB>(simd, context, hits, &material.normal_map, bend);
     let (backwards, zero) =
-        (Triple::splat(simd, -shot.view.forward), Triple::splat(simd, Vec3::ZERO));
+        (Vec3x8::splat(simd, -context.view.forward), Vec3x8::splat(simd, Vec3::ZERO));
     for at in packets(hits.count) {
-        let mut normal = Triple::load(simd, &hits.normal, at).unit_or(backwards);
+        let mut normal = Vec3x8::load(simd, &hits.normal, at).unit_or(backwards);
         if hits.wanted.tangent {
-            let tangent = Triple::load(simd, &hits.tangent, at).unit_or(zero);
-            let [x, y, z] = (Triple::load(simd, bend, at) * 2.0 - 1.0).0;
+            let tangent = Vec3x8::load(simd, &hits.tangent, at).unit_or(zero);
+            let [x, y, z] = (Vec3x8::load(simd, bend, at) * 2.0 - 1.0).0;
             let y = hits.tangent[3].load(simd, at).simd_lt(0.0).select(-y, y);
             let aside = tangent * x + normal.cross(tangent) * y;
             normal = (aside * material.normal_scale + normal * z).unit_or(normal);

@@ -5,9 +5,9 @@ use fearless_simd::{f32x8, u32x8};
 use fearless_simd_macros::simd;
 use glam::{Affine2, Vec2};
 
-use super::Shot;
+use super::ViewContext;
 use super::hits::{Footprints, Hits};
-use super::lanes::{Column, Triple, gather_pairs, packets};
+use super::lanes::{Column, Vec3x8, gather_pairs, packets};
 use super::math::decode_srgb;
 use super::taps::{Lookup, Tap, plan};
 use crate::scene::{ColorSpace, Sampler};
@@ -39,21 +39,21 @@ impl Sampling {
     pub fn sample<S: Simd, const CHANNELS: u8>(
         &mut self,
         simd: S,
-        shot: &Shot,
+        context: &ViewContext,
         hits: &Hits,
         map: &Map,
         rgb: &mut [Column; 3],
     ) {
-        let Some((texture, sampler)) = shot.surfaces.bound(shot.scene, map) else { return };
+        let Some((texture, sampler)) = context.surfaces.bound(context.scene, map) else { return };
         let plan_for = Some((map.size, sampler, map.uv_set, map.uv_transform()));
         if self.planned != plan_for {
-            let lookup = Lookup { map, texture, sampler, anisotropy: shot.anisotropy };
+            let lookup = Lookup { map, texture, sampler, anisotropy: context.anisotropy };
             let footprints = hits.footprints_for(simd, map, &mut self.transformed);
             plan(simd, lookup, footprints, hits.count, &mut self.taps);
             self.planned = plan_for;
         }
         for at in packets(hits.count) {
-            Triple([f32x8::splat(simd, 0.0); 3]).store(rgb, at);
+            Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, at);
         }
         match texture.color_space {
             ColorSpace::Srgb => filter::<S, RGB, true>(simd, &texture.texels, &self.taps, rgb),

@@ -5,8 +5,8 @@
 
 use glam::UVec2;
 
-use super::Shot;
-use crate::shared::{LooseFragment, NONE};
+use super::ViewContext;
+use crate::shared::{NONE, OitFragment};
 
 pub const TILE_WIDTH_BITS: u32 = 5;
 pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
@@ -28,9 +28,9 @@ pub fn tile_of(pixel: UVec2) -> [u32; 2] {
 
 impl Tile {
     /// Its part of the sorted veils.
-    pub fn veils<'a>(self, shot: &Shot<'a>) -> &'a [LooseFragment] {
+    pub fn oit_fragments<'a>(self, context: &ViewContext<'a>) -> &'a [OitFragment] {
         let (all, own) =
-            (shot.visibility.veils.as_deref().unwrap_or_default(), tile_of(self.corner));
+            (context.visibility.oit_fragments.as_deref().unwrap_or_default(), tile_of(self.corner));
         let from = &all[all.partition_point(|it| tile_of(it.pixel) < own)..];
         &from[..from.partition_point(|it| tile_of(it.pixel) == own)]
     }
@@ -66,12 +66,12 @@ pub struct Runs(Vec<Run>);
 
 impl Runs {
     /// Returns how many of the tile's pixels see a surface.
-    pub fn find(&mut self, shot: &Shot, tile: Tile) -> usize {
+    pub fn find(&mut self, context: &ViewContext, tile: Tile) -> usize {
         self.0.clear();
-        let (stride, mut covered) = (shot.visibility.size.x as usize, 0);
+        let (stride, mut covered) = (context.visibility.size.x as usize, 0);
         let first = tile.corner.y as usize * stride + tile.corner.x as usize;
         for y in 0..tile.height {
-            let row = &shot.visibility.pixels[first + y * stride..][..tile.width];
+            let row = &context.visibility.pixels[first + y * stride..][..tile.width];
             // A bit for each pixel that ends a run: gathered without a branch to mispredict.
             let mut ends = 1_u64 << (tile.width - 1);
             for (x, (ids, next)) in row.iter().zip(&row[1..]).enumerate() {
@@ -81,7 +81,7 @@ impl Runs {
             while ends != 0 {
                 let (ids, end) = (row[start], ends.trailing_zeros() as usize + 1);
                 if ids[0] != NONE {
-                    let material = shot.instances.table[ids[0] as usize].material;
+                    let material = context.instances.table[ids[0] as usize].material;
                     let (place, length) = ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
                     self.0.push(Run { ids, material, place, length });
                     covered += end - start;
@@ -94,14 +94,14 @@ impl Runs {
     }
 
     /// For veils in the order of their pixels, no two in the same.
-    pub fn of_veils<'a>(
+    pub fn of_oit_layer<'a>(
         &mut self,
-        shot: &Shot,
+        context: &ViewContext,
         tile: Tile,
-        veils: impl Iterator<Item = &'a LooseFragment>,
+        oit_fragments: impl Iterator<Item = &'a OitFragment>,
     ) {
         self.0.clear();
-        for LooseFragment { pixel, fragment, .. } in veils {
+        for OitFragment { pixel, fragment, .. } in oit_fragments {
             let (ids, place) =
                 ([fragment.instance, fragment.triangle], tile.place_of(*pixel) as u16);
             match self.0.last_mut() {
@@ -113,7 +113,7 @@ impl Runs {
                 }
                 _ => self.0.push(Run {
                     ids,
-                    material: shot.instances.table[ids[0] as usize].material,
+                    material: context.instances.table[ids[0] as usize].material,
                     place,
                     length: 1,
                 }),

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 use glam::{Mat3, Vec4};
 
-use super::lanes::Triple;
+use super::lanes::Vec3x8;
 use super::math::{clamp, encode_srgb, exp2, log2, one_minus, polynomial};
 use crate::scene::Backdrop;
 use crate::shared::{
@@ -18,7 +18,7 @@ use crate::shared::{
 macro_rules! each {
     ($function:ident, $color:expr) => {{
         let [red, green, blue] = $color.0;
-        Triple([$function(red), $function(green), $function(blue)])
+        Vec3x8([$function(red), $function(green), $function(blue)])
     }};
 }
 
@@ -54,9 +54,9 @@ impl Tonemap {
 
     /// Each lane's red, green, blue and straight alpha, in its bytes.
     #[inline(always)]
-    pub fn apply<S: Simd>(&self, mean: Triple<S>, coverage: f32x8<S>) -> [[u8; 4]; 8] {
+    pub fn apply<S: Simd>(&self, mean: Vec3x8<S>, coverage: f32x8<S>) -> [[u8; 4]; 8] {
         let simd = coverage.simd;
-        let background = Triple::splat(simd, self.background.truncate()) * one_minus(coverage);
+        let background = Vec3x8::splat(simd, self.background.truncate()) * one_minus(coverage);
         let has_edge = !self.shows_sky && coverage.simd_ne(1.0).any_true();
         let radiance =
             if has_edge { (mean - background) * coverage.max(1e-6).recip() } else { mean };
@@ -84,13 +84,13 @@ fn byte<S: Simd>(code: f32x8<S>) -> i32x8<S> {
 }
 
 #[inline(always)]
-fn clamp_each<S: Simd>(color: Triple<S>, most: f32) -> Triple<S> {
+fn clamp_each<S: Simd>(color: Vec3x8<S>, most: f32) -> Vec3x8<S> {
     let [red, green, blue] = color.0;
-    Triple([clamp(red, 0.0, most), clamp(green, 0.0, most), clamp(blue, 0.0, most)])
+    Vec3x8([clamp(red, 0.0, most), clamp(green, 0.0, most), clamp(blue, 0.0, most)])
 }
 
 #[inline(always)]
-fn neutral<S: Simd>(color: Triple<S>) -> Triple<S> {
+fn neutral<S: Simd>(color: Vec3x8<S>) -> Vec3x8<S> {
     let [red, green, blue] = color.0;
     let least = red.min(green).min(blue).min(2.0 * NEUTRAL_FRESNEL);
     let offset = least - least * least * (0.25 / NEUTRAL_FRESNEL);
@@ -103,11 +103,11 @@ fn neutral<S: Simd>(color: Triple<S>) -> Triple<S> {
     let compressed = one_minus((peak + (room - NEUTRAL_KNEE)).recip() * (room * room));
     let kept = ((peak - compressed) * NEUTRAL_DESATURATION + 1.0).recip();
     let faded = color * (compressed / peak * kept) + compressed * one_minus(kept);
-    Triple::select(is_bright, faded, color)
+    Vec3x8::select(is_bright, faded, color)
 }
 
 #[inline(always)]
-fn aces<S: Simd>(color: Triple<S>) -> Triple<S> {
+fn aces<S: Simd>(color: Vec3x8<S>) -> Vec3x8<S> {
     #[inline(always)]
     fn fit<S: Simd>(x: f32x8<S>) -> f32x8<S> {
         polynomial(x, ACES_NUMERATOR) / polynomial(x, ACES_DENOMINATOR)
@@ -116,7 +116,7 @@ fn aces<S: Simd>(color: Triple<S>) -> Triple<S> {
 }
 
 #[inline(always)]
-fn agx<S: Simd>(color: Triple<S>, outset: &Mat3) -> Triple<S> {
+fn agx<S: Simd>(color: Vec3x8<S>, outset: &Mat3) -> Vec3x8<S> {
     #[inline(always)]
     fn contrast<S: Simd>(x: f32x8<S>) -> f32x8<S> {
         let x = (log2(x.max(1e-10)) - AGX_DARKEST) * (AGX_BRIGHTEST - AGX_DARKEST).recip();

@@ -2,7 +2,7 @@
 
 use glam::{Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
 
-use super::Shot;
+use super::ViewContext;
 use super::tile::{Run, TILE_PIXELS};
 use crate::cpu::eye_from_object;
 use crate::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, NONE};
@@ -59,7 +59,7 @@ impl Default for Triangles {
 }
 
 impl Triangles {
-    pub fn set_up(&mut self, shot: &Shot, runs: &[Run], wanted: Wanted) {
+    pub fn set_up(&mut self, context: &ViewContext, runs: &[Run], wanted: Wanted) {
         let mut count = 0;
         for (&Run { ids, .. }, place) in runs.iter().zip(&mut self.of_run) {
             let hash = ids[0].wrapping_mul(0x9e37_79b9).wrapping_add(ids[1]) as usize;
@@ -76,9 +76,9 @@ impl Triangles {
         // In a loop of its own, the processor fetches several triangles' vertices at once.
         for (triangle, &ids) in self.list.iter_mut().zip(&self.ids[..count.into()]) {
             if self.placed.instance != ids[0] {
-                self.placed = Placed::new(shot, ids[0]);
+                self.placed = Placed::new(context, ids[0]);
             }
-            self.placed.set_up(shot, ids, wanted, triangle);
+            self.placed.set_up(context, ids, wanted, triangle);
         }
     }
 
@@ -106,9 +106,9 @@ struct Placed {
 }
 
 impl Placed {
-    fn new(shot: &Shot, index: u32) -> Self {
-        let instance = &shot.instances.table[index as usize];
-        let (to_eye, clip) = (eye_from_object(instance, shot.view), shot.view.clip_from_eye);
+    fn new(context: &ViewContext, index: u32) -> Self {
+        let instance = &context.instances.table[index as usize];
+        let (to_eye, clip) = (eye_from_object(instance, context.view), context.view.clip_from_eye);
         let handedness = if instance.flags & FLAG_MIRRORED != 0 { -1.0 } else { 1.0 };
         let scaled = |m: Mat3A| {
             m * m.x_axis.abs().max(m.y_axis.abs()).max(m.z_axis.abs()).max_element().recip()
@@ -132,8 +132,14 @@ impl Placed {
     }
 
     #[inline]
-    fn set_up(&self, shot: &Shot, ids: [u32; 2], wanted: Wanted, triangle: &mut Triangle) {
-        let (primitive, corners) = shot.instances.corners(shot.scene, ids);
+    fn set_up(
+        &self,
+        context: &ViewContext,
+        ids: [u32; 2],
+        wanted: Wanted,
+        triangle: &mut Triangle,
+    ) {
+        let (primitive, corners) = context.instances.corners(context.scene, ids);
         let [first, to_second, to_third]: Slopes<Vec3A> =
             slopes(at_corners(&primitive.positions, corners).unwrap_or_default());
         let (a, ab, ac) =
@@ -158,7 +164,7 @@ impl Placed {
         }
 
         let face = || ab.cross(ac) * self.handedness;
-        let sight = if shot.view.orthographic != 0 { shot.view.forward.into() } else { a };
+        let sight = if context.view.orthographic != 0 { context.view.forward.into() } else { a };
         let side = if self.double_sided && face().dot(sight) > 0.0 { -1.0 } else { 1.0 };
         let normals: [Vec3A; 3] = at_corners(&primitive.normals, corners).unwrap_or_default();
         triangle.normal = if normals == [Vec3A::ZERO; 3] {

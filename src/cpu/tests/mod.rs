@@ -8,7 +8,7 @@ use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 use super::shade::{Film, Lighting, Sky, Tone};
-use super::{Stage, Visibility};
+use super::{CpuScene, VisibilityBuffer};
 use crate::import::sky;
 use crate::scene::{
     Backdrop, Bounds, Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
@@ -99,9 +99,9 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
     }
 }
 
-fn drawn(stage: &Stage, scene: &Scene, view: &View, culls: bool) -> Visibility {
-    let pixels = vec![Visibility::EMPTY; view.size.element_product() as usize];
-    let mut visibility = Visibility { size: view.size, pixels, veils: None };
+fn drawn(stage: &CpuScene, scene: &Scene, view: &View, culls: bool) -> VisibilityBuffer {
+    let pixels = vec![VisibilityBuffer::EMPTY; view.size.element_product() as usize];
+    let mut visibility = VisibilityBuffer { size: view.size, pixels, oit_fragments: None };
     stage.draw(scene, view, culls, None, &mut visibility).unwrap();
     visibility
 }
@@ -129,12 +129,12 @@ proptest! {
         let scene = scene_of(&triangles, size, double_sided, mirrored);
         let margin = (size.as_vec2() * scissor).as_uvec2();
         let view = View { scissor_min: margin, scissor_end: size - margin / 2, ..view(size, Vec3::ZERO) };
-        let mut stage = Stage::after(None, &scene, false);
+        let mut stage = CpuScene::after(None, &scene, false);
         let ours = drawn(&stage, &scene, &view, true);
 
         for (pixel, (ids, all)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
             let depth = all.iter().filter(|it| it.ids == *ids).map(|it| it.depth + it.slack).reduce(f64::max);
-            prop_assert_eq!(depth.is_none(), *ids == Visibility::EMPTY, "pixel {} is not covered", pixel);
+            prop_assert_eq!(depth.is_none(), *ids == VisibilityBuffer::EMPTY, "pixel {} is not covered", pixel);
             let nearest = all.iter().map(|it| it.depth - it.slack).reduce(f64::max);
             prop_assert!(depth >= nearest, "pixel {pixel} shows {ids:?} at {depth:?}, not {nearest:?}");
         }
@@ -148,24 +148,29 @@ proptest! {
 fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
     let (scene, size) = (Scene::built_in(), UVec2::new(203, 141));
     let (mut stage, view) =
-        (Stage::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
+        (CpuScene::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
     let sky = Sky::new(sky::studio(), sky::brdf_table());
     let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
-    let everything = |stage: &Stage| {
+    let everything = |stage: &CpuScene| {
         let visibility = drawn(stage, &scene, &view, true);
-        let (shot, count) = (stage.shot(&scene, &view, &visibility, 4.0), visibility.pixels.len());
+        let (context, count) =
+            (stage.view_context(&scene, &view, &visibility, 4.0), visibility.pixels.len());
         assert!(
-            visibility.pixels.iter().filter(|&&it| it != Visibility::EMPTY).count() > count / 3
+            visibility.pixels.iter().filter(|&&it| it != VisibilityBuffer::EMPTY).count()
+                > count / 3
         );
-        let (mut mean, mut display) = (vec![[0.0; 4]; count], vec![[0; 4]; count]);
+        let (mut accumulation, mut display) = (vec![[0.0; 4]; count], vec![[0; 4]; count]);
         let mut bytes: Vec<u8> = bytemuck::cast_slice(&visibility.pixels).into();
-        for (earlier_samples, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
+        for (sample_index, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
             let shown = Some((&mut display[..], Tone { curve, exposure: 0.5 }));
-            shot.shade(&lighting, Film { mean: Some(&mut mean), earlier_samples, display: shown });
+            context.shade(
+                &lighting,
+                Film { accumulation: Some(&mut accumulation), sample_index, display: shown },
+            );
             bytes.extend(display.as_flattened());
         }
-        let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|which| shot.aov(which, 1));
-        bytes.extend(aovs.chain(mean.into_flattened()).flat_map(f32::to_le_bytes));
+        let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|which| context.aov(which, 1));
+        bytes.extend(aovs.chain(accumulation.into_flattened()).flat_map(f32::to_le_bytes));
         bytes
     };
     let first = with_threads(1, || everything(&stage));

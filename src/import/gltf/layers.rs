@@ -79,7 +79,11 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         grain: Vec2::from_angle(anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-HUGE, HUGE)),
         iridescence: film.factor("iridescenceFactor", 0.0, 1.0)?,
         film_ior: film.factor("iridescenceIor", plain.film_ior, INFINITE_IOR)?.max(1.0),
-        film_least: film.factor("iridescenceThicknessMinimum", plain.film_least, 1e6)?,
+        film_min_thickness: film.factor(
+            "iridescenceThicknessMinimum",
+            plain.film_min_thickness,
+            1e6,
+        )?,
         film_thickness: film.factor("iridescenceThicknessMaximum", plain.film_thickness, 1e6)?,
     };
     for (role, extension, key, space) in [

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Source;
 use super::document::known;
-use crate::import::textures::{Recipe, Textures};
+use crate::import::textures::{TextureSource, Textures};
 use crate::scene::{ColorSpace, Filter, Map, Sampler, Wrap};
 
 /// Reads the maps of one material.
@@ -65,13 +65,13 @@ impl<'a> Maps<'a> {
 
     /// `info` is what a material holds under a name such as `normalTexture`, or null.
     pub fn read(&mut self, info: &Value, space: ColorSpace) -> Result<Option<Map>> {
-        self.read_with(info, |image| Recipe::Plain(image, space))
+        self.read_with(info, |image| TextureSource::Plain(image, space))
     }
 
     pub fn read_with(
         &mut self,
         info: &Value,
-        recipe: impl FnOnce(usize) -> Recipe,
+        texture_source: impl FnOnce(usize) -> TextureSource,
     ) -> Result<Option<Map>> {
         let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
         let (document, index) = (self.source.document, info.index);
@@ -105,7 +105,7 @@ impl<'a> Maps<'a> {
         // The angle is counter-clockwise on the image, where v runs down.
         let transform = Affine2::from_scale_angle_translation(scale, -rotation, offset.into());
         ensure!(transform.is_finite(), "the transform of texture {index} overflows");
-        let texture = self.textures.add(recipe(image));
+        let texture = self.textures.add(texture_source(image));
         Ok(Some(Map { texture, sampler, uv_set: uv_set as u8, transform }))
     }
 }

@@ -12,7 +12,7 @@ use super::document::known;
 use super::layers::{self, Extension};
 use super::maps::Maps;
 use super::{Source, specular_glossiness};
-use crate::import::textures::{Recipe, Textures};
+use crate::import::textures::{TextureSource, Textures};
 use crate::scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex};
 
 #[derive(Default)]
@@ -48,7 +48,7 @@ impl Materials {
             }
             None => (Material::default(), [0, 1]),
         };
-        source.wishes.thin_out(&mut material);
+        source.load_options.thin_out(&mut material);
         let added = MaterialIndex(self.list.len());
         self.list.push(material);
         self.uv_sets.push(uv_sets);
@@ -74,8 +74,8 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
     let unit = |factor: f32| factor.clamp(0.0, 1.0);
     let positive = |factor: f32| factor.clamp(0.0, f32::MAX);
     let finish = |image| match glossiness {
-        Some(factor) => Recipe::Glossiness { image, factor: factor.to_bits() },
-        None => Recipe::Plain(image, Linear),
+        Some(factor) => TextureSource::Glossiness { image, factor: factor.to_bits() },
+        None => TextureSource::Plain(image, Linear),
     };
     let emissive_map = maps.read(&json["emissiveTexture"], Srgb)?;
     // An emissive map is mostly black, so without it the factor would light the whole surface.

@@ -31,7 +31,7 @@ mod variants;
 
 use anyhow::Result;
 
-use super::{Folder, Warnings, Wishes, text, textures};
+use super::{Folder, LoadOptions, Warnings, text, textures};
 use crate::scene::Scene;
 use buffers::Buffers;
 use container::Container;
@@ -47,7 +47,7 @@ struct Source<'a> {
     draco: draco::Streams,
     /// The chosen one of `KHR_materials_variants`.
     variant: Option<usize>,
-    wishes: &'a Wishes,
+    load_options: &'a LoadOptions,
     folder: &'a Folder<'a>,
     warnings: &'a Warnings,
 }
@@ -78,18 +78,18 @@ pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
 /// The file's scene, without bounds and with its transforms as they are, singular or not.
 pub(super) fn read(
     bytes: &[u8],
-    wishes: &Wishes,
+    load_options: &LoadOptions,
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<Scene> {
     let Container { json, binary } = Container::open(bytes)?;
     let document = &Document::parse(json, warnings)?;
     let variants = &document.extensions.variants;
-    let variant = wishes.variant.as_ref().map(|name| variants.find(name)).transpose()?;
+    let variant = load_options.variant.as_ref().map(|name| variants.find(name)).transpose()?;
     let nodes = nodes::place(document)?;
     let buffers = Buffers::new(document, binary, folder);
     let draco = draco::Streams::decode(document, &buffers, &nodes)?;
-    let source = &Source { document, buffers, draco, variant, wishes, folder, warnings };
+    let source = &Source { document, buffers, draco, variant, load_options, folder, warnings };
 
     let lights = light::read_all(source, &nodes);
     let cameras = camera::read_all(source, &nodes);

@@ -8,7 +8,7 @@ use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 use super::document::{Document, Node, lookup};
 use crate::import::limits;
 use crate::memory;
-use crate::scene::rig::{Local, Stance};
+use crate::scene::rig::{Local, NodeTransform};
 
 /// A node at its place in the world.
 #[derive(Clone, Copy)]
@@ -57,7 +57,7 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
         if json.extensions.visibility.visible == Some(false) {
             continue;
         }
-        let Stance { mut transform, mut axes } = local(json).stance();
+        let NodeTransform { mut transform, mut axes } = local(json).stance();
         if let Some(parent) = path.last() {
             (transform, axes) = (parent.transform * transform, parent.axes * axes);
         }
@@ -90,7 +90,7 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
 pub(super) fn local(node: &Node) -> Local {
     if let Some(matrix) = &node.matrix {
         let transform = DAffine3::from_mat4(DMat4::from_cols_array(matrix));
-        return Local::Fixed(Stance { transform, axes: orthonormal(transform.matrix3) });
+        return Local::Fixed(NodeTransform { transform, axes: orthonormal(transform.matrix3) });
     }
     Local::Parts {
         translation: node.translation.into(),

@@ -13,7 +13,7 @@ use super::document::{Document, lookup};
 use super::{Source, animation, nodes};
 use crate::import::limits;
 use crate::memory;
-use crate::scene::rig::{Deformer, Local, Node, Property, Rig, Skin, Stance};
+use crate::scene::rig::{Deformer, Local, Node, NodeTransform, Property, Rig, Skin};
 use crate::scene::{Mesh, MeshIndex, PrimitiveIndex, Scene};
 
 #[derive(Default, Deserialize)]
@@ -47,7 +47,7 @@ pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
     }
-    let per_node = 2 * size_of::<Node>() + 2 * size_of::<Stance>();
+    let per_node = 2 * size_of::<Node>() + 2 * size_of::<NodeTransform>();
     let _room =
         memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
     let mut rig = Rig { animations: animation::read_all(source)?, ..tree(source.document) };

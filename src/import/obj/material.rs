@@ -4,7 +4,7 @@ use anyhow::Result;
 use glam::{Affine2, Vec2, Vec3};
 
 use super::mtl::{Entry, Library, MapEntry};
-use crate::import::textures::{self, Files, Recipe, Textures};
+use crate::import::textures::{self, Files, TextureSource, Textures};
 use crate::import::{Folder, Warnings, polygons};
 use crate::scene::{AlphaMode, ColorSpace, Map, Material, Sampler, Texture, Wrap};
 
@@ -57,12 +57,16 @@ fn material(entry: &Entry, has_colors: bool, files: &mut Files, wanted: &mut Tex
     let relief_map = if entry.normal_map.is_some() { &entry.normal_map } else { &entry.bump_map };
     let (relief, emissive) = (image(relief_map), image(&entry.emissive_map));
 
-    let mut map = |entries: &[&Option<MapEntry>], recipe: Option<Recipe>| {
-        Some(placed(entries.iter().copied().flatten().next()?, Map::of(wanted.add(recipe?))))
+    let mut map = |entries: &[&Option<MapEntry>], texture_source: Option<TextureSource>| {
+        Some(placed(
+            entries.iter().copied().flatten().next()?,
+            Map::of(wanted.add(texture_source?)),
+        ))
     };
-    let color = |image: Option<usize>| image.map(|image| Recipe::Plain(image, ColorSpace::Srgb));
-    let cutout = opacity.map(|opacity| Recipe::Cutout { color: diffuse, opacity });
-    let packed = Recipe::MetallicRoughness { metallic, roughness };
+    let color =
+        |image: Option<usize>| image.map(|image| TextureSource::Plain(image, ColorSpace::Srgb));
+    let cutout = opacity.map(|opacity| TextureSource::Cutout { color: diffuse, opacity });
+    let packed = TextureSource::MetallicRoughness { metallic, roughness };
     // Where a map takes the colour's place, Maya and others write the colour as black.
     let factor = |given: Option<Vec3>, image: Option<usize>| match image {
         Some(_) => given.filter(|&color| color != Vec3::ZERO).or(Some(Vec3::ONE)),
@@ -78,13 +82,13 @@ fn material(entry: &Entry, has_colors: bool, files: &mut Files, wanted: &mut Tex
         base_color: base_color[0].min(Vec3::ONE).extend(alpha),
         base_color_map: map(
             &[&entry.diffuse_map, &entry.opacity_map],
-            cutout.or(diffuse.map(Recipe::Diffuse)),
+            cutout.or(diffuse.map(TextureSource::Diffuse)),
         ),
         metallic: metallic.map_or(finish(entry).0, |_| 1.0),
         roughness: roughness.map_or(finish(entry).1, |_| 1.0),
         metallic_roughness_map: map(&[&entry.roughness_map, &entry.metallic_map], Some(packed)),
         normal_scale: relief_map.as_ref().map_or(1.0, |map| map.bump_scale),
-        normal_map: map(&[relief_map], relief.map(Recipe::Relief)),
+        normal_map: map(&[relief_map], relief.map(TextureSource::Relief)),
         emissive: factor(entry.emissive, emissive).unwrap_or_default(),
         emissive_map: map(&[&entry.emissive_map], color(emissive)),
         ..plain

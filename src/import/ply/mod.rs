@@ -9,7 +9,7 @@ use glam::{DVec3, Vec2, Vec3};
 
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
-use super::textures::{self, Files, Recipe, Textures};
+use super::textures::{self, Files, TextureSource, Textures};
 use super::{Folder, Warnings, limits};
 use crate::memory;
 use crate::scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
@@ -81,7 +81,8 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let (mut files, mut wanted) = (Files::new(folder), Textures::default());
     let mut materials = vec![polygons::default_material(reader.has_colors)];
     for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
-        let map = Map::of(wanted.add(Recipe::Plain(files.add(name.clone()), ColorSpace::Srgb)));
+        let map =
+            Map::of(wanted.add(TextureSource::Plain(files.add(name.clone()), ColorSpace::Srgb)));
         materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
     }
     let textures = textures::attach(wanted.make(&files, warnings)?, &mut materials);

@@ -12,13 +12,13 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use glam::Vec3;
 
-use crate::scene::{FloatImage, SkyLight};
+use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table, sheen_table};
 pub(crate) use studio::studio;
 
 /// Reads and prefilters an equirectangular image, whatever the file's name.
-pub(crate) fn load(path: &Path) -> Result<SkyLight> {
+pub(crate) fn load(path: &Path) -> Result<PrefilteredEnvironment> {
     let name = path.display();
     let mut image = decode::read(path).with_context(|| format!("cannot read the sky {name}"))?;
     let FloatImage { width, height, .. } = image;
@@ -33,7 +33,7 @@ pub(crate) fn load(path: &Path) -> Result<SkyLight> {
 }
 
 /// The sky that is the same in every direction.
-pub(crate) fn uniform(radiance: Vec3) -> SkyLight {
+pub(crate) fn uniform(radiance: Vec3) -> PrefilteredEnvironment {
     let image = FloatImage { width: 2, height: 1, texels: vec![radiance; 2] };
-    SkyLight { radiance: image.clone(), glossy: vec![image.clone()], diffuse: image }
+    PrefilteredEnvironment { radiance: image.clone(), glossy: vec![image.clone()], diffuse: image }
 }

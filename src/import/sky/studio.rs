@@ -8,10 +8,10 @@ use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel};
 use glam::Vec3;
 
 use super::decode::{blank, put};
-use crate::scene::SkyLight;
+use crate::scene::PrefilteredEnvironment;
 
 /// A neutral photographic studio: key, fill and rim softboxes over a darker floor.
-pub(crate) fn studio() -> SkyLight {
+pub(crate) fn studio() -> PrefilteredEnvironment {
     let file = exr::prelude::read()
         .no_deep_data()
         .largest_resolution_level()
@@ -26,5 +26,5 @@ pub(crate) fn studio() -> SkyLight {
     let mut images = file.layer_data.into_iter().map(|layer| layer.channel_data.pixels);
     let radiance = images.next().expect("the first layer is the sky");
     let diffuse = images.next_back().expect("the last layer is the diffuse light");
-    SkyLight { radiance, glossy: images.collect(), diffuse }
+    PrefilteredEnvironment { radiance, glossy: images.collect(), diffuse }
 }

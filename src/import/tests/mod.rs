@@ -51,7 +51,7 @@ pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
     super::read(
         bytes,
         "",
-        &super::Wishes { variant: Some(variant.into()), ..Default::default() },
+        &super::LoadOptions { variant: Some(variant.into()), ..Default::default() },
         &Folder::new(None, &warnings),
         &warnings,
     )

@@ -47,7 +47,7 @@ impl DrawOrder {
 
     /// Whether occlusion culling can repay its passes. One small mesh hides little of itself
     /// that its cones do not cull.
-    pub fn may_hide_much(&self) -> bool {
+    pub fn benefits_from_occlusion_culling(&self) -> bool {
         self.exact_clusters > if self.instance_count() > 1 { 16 } else { 4096 }
     }
 

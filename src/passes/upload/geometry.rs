@@ -18,7 +18,7 @@ pub struct Geometry {
     pub clusters: StaticBuffer,
     pub groups: StaticBuffer,
     pub members: StaticBuffer,
-    pub with_levels: bool,
+    pub with_lods: bool,
     pages: Vec<StaticBuffer>,
     stored: Vec<Stored>,
     /// By primitive: its exact chunks.
@@ -34,11 +34,11 @@ struct Stored {
 }
 
 impl Geometry {
-    pub(super) fn new(uploader: &mut Uploader, scene: &Scene, with_levels: bool) -> Result<Self> {
+    pub(super) fn new(uploader: &mut Uploader, scene: &Scene, with_lods: bool) -> Result<Self> {
         let (mut sources, mut stored, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
         let (mut clusters, mut page_sizes) = (Vec::<Cluster>::new(), vec![0]);
         let (mut groups, mut members) = (Vec::new(), Vec::<Member>::new());
-        for (primitive, geometry) in scene.primitives.iter().zip(scene.geometries(with_levels)) {
+        for (primitive, geometry) in scene.primitives.iter().zip(scene.geometries(with_lods)) {
             let first = stored.len() as u32;
             for chunk in geometry.chunks() {
                 let mut laid = lay_out(primitive, chunk, page_sizes[page_sizes.len() - 1]);
@@ -77,7 +77,7 @@ impl Geometry {
             (uploader.table("chunks", &chunks)?, uploader.table("clusters", &clusters)?);
         let (groups, members) =
             (uploader.table("groups", &groups)?, uploader.table("members", &members)?);
-        Ok(Self { chunks, clusters, groups, members, with_levels, pages, stored, ranges })
+        Ok(Self { chunks, clusters, groups, members, with_lods, pages, stored, ranges })
     }
 
     /// Takes over the vertices and the bounds of the primitives that a pose deforms.
@@ -90,8 +90,7 @@ impl Geometry {
 
         let (mut pages, mut bounds, mut offset) =
             (vec![Vec::new(); self.pages.len()], Vec::new(), 0);
-        let each =
-            scene.primitives.iter().zip(scene.geometries(self.with_levels)).zip(&self.ranges);
+        let each = scene.primitives.iter().zip(scene.geometries(self.with_lods)).zip(&self.ranges);
         for ((primitive, geometry), chunks) in each {
             let (start, clustered) = (offset, geometry.exact);
             offset += geometry.chunks().map(|it| size_of_val(&*it.clusters) as u64).sum::<u64>();

@@ -11,7 +11,7 @@ use crate::scene::{FloatImage, Instance, Scene, srgb};
 use crate::shared::{self, Emitter};
 
 /// A larger sky shares a cell among several texels.
-const MOST_SKY_CELLS: [u32; 2] = [2048, 1024];
+const MAX_SKY_CELLS: [u32; 2] = [2048, 1024];
 /// 2³², as the shaders' running sums have it.
 const WHOLE: f64 = u32::MAX as f64;
 
@@ -22,7 +22,7 @@ pub struct SkyMap {
 
 impl SkyMap {
     pub(super) fn new(uploader: &mut Uploader, sky: &FloatImage) -> Result<Self> {
-        let size = [sky.width.min(MOST_SKY_CELLS[0]), sky.height.min(MOST_SKY_CELLS[1])];
+        let size = [sky.width.min(MAX_SKY_CELLS[0]), sky.height.min(MAX_SKY_CELLS[1])];
         let is_wanted = uploader.device.features.traces_rays();
         let table = is_wanted.then(|| sky_table(sky, size)).flatten();
         let size = if table.is_some() { size } else { [0; 2] };
@@ -41,7 +41,8 @@ fn sky_table(sky: &FloatImage, size: [u32; 2]) -> Option<Vec<u32>> {
     let rows =
         || sky.texels.chunks(across).enumerate().map(|(row, texels)| (row, ring(row), texels));
     let light = rows().map(|(_, ring, texels)| ring * texels.iter().map(brightness).sum::<f64>());
-    let mean = light.sum::<f64>() / rows().map(|(_, ring, _)| ring * across as f64).sum::<f64>();
+    let accumulation =
+        light.sum::<f64>() / rows().map(|(_, ring, _)| ring * across as f64).sum::<f64>();
 
     // Sampling the material finds even light well enough, so only what is above the mean counts
     // (Karlík et al., "MIS Compensation", 2019).
@@ -49,7 +50,8 @@ fn sky_table(sky: &FloatImage, size: [u32; 2]) -> Option<Vec<u32>> {
     for (row, ring, texels) in rows() {
         let cells = &mut cells[row * height / sky.height as usize * width..];
         for (column, texel) in texels.iter().enumerate() {
-            cells[column * width / across] += (brightness(texel) - mean * 1.001).max(0.0) * ring;
+            cells[column * width / across] +=
+                (brightness(texel) - accumulation * 1.001).max(0.0) * ring;
         }
     }
     let by_row: Vec<f64> = cells.chunks(width).map(|row| row.iter().sum()).collect();

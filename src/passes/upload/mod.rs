@@ -13,7 +13,7 @@ use draw_order::DrawOrder;
 use geometry::Geometry;
 pub use importance::Emitters;
 use materials::Materials;
-pub use sky::GpuSky;
+pub use sky::GpuEnvironment;
 
 use crate::gpu::{Device, StaticBuffer, Uploader};
 use crate::scene::Scene;
@@ -33,10 +33,10 @@ pub struct GpuScene {
 }
 
 impl GpuScene {
-    pub fn new(device: &Arc<Device>, scene: &Scene, with_levels: bool) -> Result<Self> {
+    pub fn new(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
         let (_, materials) = rayon::join(|| scene.clustered(), || Materials::new(uploader, scene));
-        let geometry = Geometry::new(uploader, scene, with_levels)?;
+        let geometry = Geometry::new(uploader, scene, with_lods)?;
         Self::place(uploader, scene, geometry, materials?)
     }
 
@@ -54,7 +54,7 @@ impl GpuScene {
         geometry: Geometry,
         materials: Materials,
     ) -> Result<Self> {
-        let (instances, lights) = (instance_table(scene, geometry.with_levels), light_table(scene));
+        let (instances, lights) = (instance_table(scene, geometry.with_lods), light_table(scene));
         Ok(Self {
             instances: uploader.table("instances", &instances)?,
             draw_order: DrawOrder::new(uploader, &instances)?,

@@ -8,10 +8,10 @@ use half::f16;
 
 use super::importance::SkyMap;
 use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
-use crate::scene::{self, FloatImage, SkyLight, Wrap};
+use crate::scene::{self, FloatImage, PrefilteredEnvironment, Wrap};
 use crate::shared::{Albedos, Sky};
 
-pub struct GpuSky {
+pub struct GpuEnvironment {
     pub map: SkyMap,
     radiance: StaticImage,
     glossy: StaticImage,
@@ -22,9 +22,13 @@ pub struct GpuSky {
     scale: f32,
 }
 
-impl GpuSky {
+impl GpuEnvironment {
     /// `table` is of directional albedos, as `shaders/lib/bsdf.glsl` reads it.
-    pub fn new(device: &Arc<Device>, sky: &SkyLight, table: &FloatImage) -> Result<Self> {
+    pub fn new(
+        device: &Arc<Device>,
+        sky: &PrefilteredEnvironment,
+        table: &FloatImage,
+    ) -> Result<Self> {
         let (FloatImage { width, height, texels }, most) =
             (&sky.radiance, device.limits().image_side);
         ensure!(

@@ -36,7 +36,7 @@ pub(crate) struct Comparison {
     /// Why the pipeline disagrees, if it does.
     pub fault: Option<String>,
     /// Why its colours are not judged, if they are not.
-    pub excuse: Option<String>,
+    pub unjudged_reason: Option<String>,
 }
 
 pub(crate) struct Unavailable<'a> {
@@ -59,7 +59,7 @@ impl Report<'_> {
 
     fn page(&self) -> Result<String> {
         let mut comparisons = self.pipelines.iter().flat_map(|it| &it.comparison);
-        let judges_color = comparisons.all(|it| it.excuse.is_none());
+        let judges_color = comparisons.all(|it| it.unjudged_reason.is_none());
         let (class, verdict) = match (self.same, self.pipelines.len()) {
             (false, _) => ("different", "The pipelines disagree".to_owned()),
             (true, ..2) => ("reference", "Nothing to compare with".to_owned()),
@@ -119,8 +119,8 @@ impl Pipeline<'_> {
     fn section(&self, html: &mut String, index: usize) -> Result<()> {
         let name = Text(self.name);
         writeln!(html, r#"<section id="p{index}"><h2>{name} {}</h2>"#, self.badge())?;
-        if let Some(Comparison { excuse: Some(excuse), .. }) = &self.comparison {
-            writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Text(excuse))?;
+        if let Some(Comparison { unjudged_reason: Some(unjudged_reason), .. }) = &self.comparison {
+            writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Text(unjudged_reason))?;
         }
         if let Some(Comparison { fault: Some(fault), .. }) = &self.comparison {
             writeln!(html, r#"<p class="fault">{}</p>"#, Text(fault))?;
@@ -178,7 +178,7 @@ mod tests {
             same_depth: 1.0,
             mean_flip: 0.25,
             fault: Some(text.to_owned()),
-            excuse: Some(text.to_owned()),
+            unjudged_reason: Some(text.to_owned()),
         };
         let pipeline =
             |comparison| Pipeline { name: text, picture, milliseconds: 12.5, comparison };

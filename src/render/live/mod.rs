@@ -1,6 +1,6 @@
 //! Rendering for a window: one sample a frame, until the picture is the one that `render` makes.
 
-mod outlet;
+mod presenter;
 mod progress;
 mod report;
 mod screen;
@@ -12,10 +12,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use glam::{DVec2, UVec2};
-use outlet::Outlet;
+use presenter::Presenter;
 use progress::Progress;
 pub use report::Report;
-pub use screen::Page;
+pub use screen::WindowLayout;
 use screen::Work;
 
 use super::capture::Capture;
@@ -55,7 +55,7 @@ pub struct Live {
     owed: Option<Instant>,
     cpu: Cpu,
     options: DeviceOptions,
-    outlet: Outlet,
+    presenter: Presenter,
 }
 
 impl Live {
@@ -64,8 +64,8 @@ impl Live {
         settings: &Settings,
         window: Arc<dyn Window>,
     ) -> Result<Self> {
-        let mut outlet = Outlet::new(options, settings, window)?;
-        let capture = outlet.screen().ok().and_then(|screen| screen.vulkan.capture.take());
+        let mut presenter = Presenter::new(options, settings, window)?;
+        let capture = presenter.screen().ok().and_then(|screen| screen.vulkan.capture.take());
         let (report, progress) = Default::default();
         Ok(Self {
             report,
@@ -79,25 +79,25 @@ impl Live {
             owed: None,
             cpu: Cpu::default(),
             options: options.clone(),
-            outlet,
+            presenter,
         })
     }
 
     /// Shuts the device down, and reports what that brings to light.
     pub fn close(self) -> Result<()> {
-        match self.outlet {
-            Outlet::Vulkan(screen) => screen.close(),
-            Outlet::Soft(..) => Ok(()),
+        match self.presenter {
+            Presenter::Vulkan(screen) => screen.close(),
+            Presenter::Soft(..) => Ok(()),
         }
     }
 
     pub fn vulkan(&mut self) -> Result<&mut Vulkan> {
-        Ok(&mut self.outlet.screen()?.vulkan)
+        Ok(&mut self.presenter.screen()?.vulkan)
     }
 
     /// Without one, the window shows nothing but the picture.
     pub fn device(&self) -> Option<&Arc<Device>> {
-        self.outlet.vulkan().ok().map(|vulkan| &vulkan.device)
+        self.presenter.vulkan().ok().map(|vulkan| &vulkan.device)
     }
 
     pub fn device_name(&self) -> &str {
@@ -105,25 +105,25 @@ impl Live {
     }
 
     /// Why a pipeline cannot draw, if it cannot.
-    pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
-        self.outlet.obstacle(pipeline)
+    pub fn unsupported_reason(&self, pipeline: Pipeline) -> Option<String> {
+        self.presenter.unsupported_reason(pipeline)
     }
 
     /// The pipeline that would draw, or why the one that was named cannot.
     pub fn resolve(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Pipeline> {
-        Ok(Choice::new(&self.options, settings, scene, || self.outlet.vulkan())?.pipeline)
+        Ok(Choice::new(&self.options, settings, scene, || self.presenter.vulkan())?.pipeline)
     }
 
     /// Fails if the lighting needs rays that cannot be had.
     pub fn check_lighting(&self, settings: &Settings) -> Result<()> {
         if settings.traces_light() {
-            self.outlet.vulkan()?.tracer(settings)?;
+            self.presenter.vulkan()?.tracer(settings)?;
         }
         Ok(())
     }
 
     pub fn resolve_triptych(&self, triptych: Triptych) -> Result<Triptych> {
-        self.outlet.resolve_triptych(triptych)
+        self.presenter.resolve_triptych(triptych)
     }
 
     /// Draws the picture again, and captures its last frame into another file.
@@ -144,10 +144,10 @@ impl Live {
 
     /// Takes over a scene or a sky that another thread has made ready.
     pub fn adopt(&mut self, prepared: Prepared) {
-        match (prepared, &mut self.outlet) {
+        match (prepared, &mut self.presenter) {
             (Prepared::OnCpu(cpu), _) => self.cpu.adopt(*cpu),
-            (prepared, Outlet::Vulkan(screen)) => screen.vulkan.cache.adopt(prepared),
-            (_, Outlet::Soft(..)) => {}
+            (prepared, Presenter::Vulkan(screen)) => screen.vulkan.cache.adopt(prepared),
+            (_, Presenter::Soft(..)) => {}
         }
         self.restart();
     }
@@ -166,35 +166,35 @@ impl Live {
     /// Draws the picture again from its first sample.
     fn restart(&mut self) {
         self.progress.restart();
-        self.report.trouble = None;
+        self.report.draw_error = None;
     }
 
     /// The samples that the picture has, and that it will have; and its coarseness.
     pub fn samples(&self) -> ([u32; 2], u32) {
-        (self.progress.samples(), self.progress.coarseness())
+        (self.progress.samples(), self.progress.resolution_divisor())
     }
 
     pub fn is_finished(&self) -> bool {
-        self.progress.lacks(0) && self.report.trouble.is_none()
+        self.progress.lacks(0) && self.report.draw_error.is_none()
     }
 
     /// When the next frame should be drawn, if nothing else happens.
     pub fn next_due(&self, has_subject: bool) -> Option<Instant> {
-        let is_drawable = has_subject && self.report.trouble.is_none();
+        let is_drawable = has_subject && self.report.draw_error.is_none();
         let sample = self.progress.next_due().filter(|_| is_drawable);
         self.owed.or(sample)
     }
 
     /// Draws and shows one frame. What goes wrong with the picture alone goes into the report.
-    pub fn draw(&mut self, subject: Option<Subject>, page: &Page) -> Result<()> {
+    pub fn draw(&mut self, subject: Option<Subject>, page: &WindowLayout) -> Result<()> {
         if let Some(Subject { scene, settings, aov }) = subject {
-            let vulkan = self.outlet.vulkan().ok().filter(|_| !settings.is_on_cpu());
+            let vulkan = self.presenter.vulkan().ok().filter(|_| !settings.is_on_cpu());
             let band = vulkan.map(|it| band_pixels(&it.device, &it.budget, scene, settings, true));
             if self.progress.aim(settings, aov, band.unwrap_or(u32::MAX), Instant::now()) {
-                self.report.trouble = None;
+                self.report.draw_error = None;
             }
         }
-        let subject = subject.filter(|_| self.report.trouble.is_none());
+        let subject = subject.filter(|_| self.report.draw_error.is_none());
         let is_wanted = self.is_capturing && subject.is_some() && self.progress.lacks(1);
         let mut capture = self.capture.take();
         let is_shown = Capture::around(capture.as_mut().filter(|_| is_wanted), || {
@@ -208,8 +208,8 @@ impl Live {
     }
 
     /// Returns whether the window got a frame that suits it.
-    fn draw_and_present(&mut self, subject: Option<Subject>, page: &Page) -> Result<bool> {
-        let buffer = match self.outlet.screen().ok().map(|it| it.acquire(page)).transpose()? {
+    fn draw_and_present(&mut self, subject: Option<Subject>, page: &WindowLayout) -> Result<bool> {
+        let buffer = match self.presenter.screen().ok().map(|it| it.acquire(page)).transpose()? {
             Some(None) => return Ok(false),
             acquired => acquired.flatten(),
         };
@@ -224,15 +224,15 @@ impl Live {
         self.report.frames += 1;
         let is_drawn = matches!(drawn, Some(Ok(())));
         let picture = self.from_host.as_ref().filter(|_| is_drawn);
-        match (&mut self.outlet, buffer) {
-            (Outlet::Vulkan(screen), Some(buffer)) => {
+        match (&mut self.presenter, buffer) {
+            (Presenter::Vulkan(screen), Some(buffer)) => {
                 if is_on_cpu || !is_drawn {
                     screen.show(&buffer, page, picture)?;
                 }
                 screen.present(buffer)
             }
-            (Outlet::Vulkan(_), None) => Ok(false),
-            (Outlet::Soft(soft, _), _) => soft.show(page.window_size, picture).map(|()| true),
+            (Presenter::Vulkan(_), None) => Ok(false),
+            (Presenter::Soft(soft, _), _) => soft.show(page.window_size, picture).map(|()| true),
         }
     }
 
@@ -247,9 +247,10 @@ impl Live {
             self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
         }
         if step.is_some() {
-            self.progress.learn(self.progress.coarseness(), start.elapsed().as_secs_f64() * 1e3);
+            self.progress
+                .learn(self.progress.resolution_divisor(), start.elapsed().as_secs_f64() * 1e3);
             self.progress.advance();
-            self.report.survivors = Some(job.last_drawn.into());
+            self.report.cull_stats = Some(job.last_stats.into());
             self.report.remember(job.last_times);
             self.has_news = self.is_reporting;
         }
@@ -260,25 +261,26 @@ impl Live {
         &mut self,
         Subject { scene, settings, aov }: Subject,
         buffer: &Backbuffer,
-        page: &Page,
+        page: &WindowLayout,
     ) -> Result<()> {
         let settings = &Settings { size: self.progress.size(settings.size), ..settings.clone() };
-        let (next, coarseness) = (self.progress.step(), self.progress.coarseness());
-        let mut step = next.clone().map(|step| (step, coarseness));
+        let (next, resolution_divisor) = (self.progress.step(), self.progress.resolution_divisor());
+        let mut step = next.clone().map(|step| (step, resolution_divisor));
         if aov == Aov::Color {
             self.from_host = None;
         } else if step.take().is_some() {
             let (start, mut job) =
-                (Instant::now(), self.outlet.screen()?.vulkan.job(scene, settings)?);
+                (Instant::now(), self.presenter.screen()?.vulkan.job(scene, settings)?);
             self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
             self.report.remember(job.last_times);
-            self.progress.learn(coarseness, start.elapsed().as_secs_f64() * 1e3);
+            self.progress.learn(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
         }
-        self.is_counted &= next.as_ref().is_none_or(|step| step.earlier > 0);
-        let takes_census = self.is_reporting && !self.is_counted;
-        let work = Work { scene, settings, step, takes_census, from_host: self.from_host.as_ref() };
-        self.outlet.screen()?.draw(buffer, page, &work)?;
-        self.is_counted |= takes_census;
+        self.is_counted &= next.as_ref().is_none_or(|step| step.sample_index > 0);
+        let counts_cull_stats = self.is_reporting && !self.is_counted;
+        let work =
+            Work { scene, settings, step, counts_cull_stats, from_host: self.from_host.as_ref() };
+        self.presenter.screen()?.draw(buffer, page, &work)?;
+        self.is_counted |= counts_cull_stats;
         if next.is_some() {
             self.progress.advance();
         }
@@ -287,20 +289,21 @@ impl Live {
 
     /// Hears from the frames that are done, which leaves room for another.
     fn retire(&mut self, drain: bool) -> Result<()> {
-        let Ok(screen) = self.outlet.screen() else { return Ok(()) };
+        let Ok(screen) = self.presenter.screen() else { return Ok(()) };
         if std::mem::take(&mut self.has_news) && drain {
             self.owed = Some(Instant::now());
         }
         while let Some(frame) = screen.retire(drain)? {
             // The window shows the report, so the last news takes a frame of its own.
-            if drain && (frame.sample.is_some() || frame.survivors.is_some()) {
+            if drain && (frame.sample.is_some() || frame.cull_stats.is_some()) {
                 self.owed = Some(Instant::now());
             }
-            if let Some((times, coarseness)) = frame.sample {
-                self.progress.learn(coarseness, times.iter().map(|it| it.milliseconds).sum());
+            if let Some((times, resolution_divisor)) = frame.sample {
+                self.progress
+                    .learn(resolution_divisor, times.iter().map(|it| it.milliseconds).sum());
                 self.report.remember(times);
             }
-            self.report.survivors = frame.survivors.or(self.report.survivors);
+            self.report.cull_stats = frame.cull_stats.or(self.report.cull_stats);
             match frame.sufficed {
                 Ok(true) => {}
                 Ok(false) => self.progress.restart(),
@@ -308,21 +311,21 @@ impl Live {
             }
         }
         if self.is_reporting || drain {
-            self.report.holdings = screen.vulkan.device.holdings()?;
+            self.report.memory_stats = screen.vulkan.device.memory_stats()?;
         }
         Ok(())
     }
 
     /// What a pixel of the subject sees.
-    pub fn probe(&mut self, subject: Subject, pixel: UVec2) -> Result<Option<Hit>> {
+    pub fn pick(&mut self, subject: Subject, pixel: UVec2) -> Result<Option<Hit>> {
         let settings = Settings {
             size: self.progress.size(subject.settings.size),
             ..subject.settings.clone()
         };
         let (scene, size) = (subject.scene, subject.settings.size.into());
         match settings.is_on_cpu() {
-            true => self.cpu.job(scene, &settings)?.probe(size, pixel),
-            false => self.vulkan()?.job(scene, &settings)?.probe(size, pixel),
+            true => self.cpu.job(scene, &settings)?.pick(size, pixel),
+            false => self.vulkan()?.job(scene, &settings)?.pick(size, pixel),
         }
     }
 

@@ -11,7 +11,7 @@ const REST: Duration = Duration::from_millis(200);
 /// What a frame may cost while the camera moves.
 const MOVING_MILLISECONDS: f64 = 33.0;
 /// Past this, geometry and not pixels is what a frame costs.
-const MOST_COARSENESS: u32 = 4;
+const MAX_RESOLUTION_DIVISOR: u32 = 4;
 
 #[derive(Default)]
 pub struct Progress {
@@ -22,7 +22,7 @@ pub struct Progress {
     /// Frames so far, the sketch among them.
     taken: u32,
     /// How many of the window's pixels lie along one of the picture's.
-    coarseness: u32,
+    resolution_divisor: u32,
     /// The coarseness that would keep a moving camera smooth.
     affordable: u32,
     moved_at: Option<Instant>,
@@ -40,10 +40,10 @@ impl Progress {
             let has_moved = self.subject.as_ref().is_some_and(|(known, _)| {
                 known.camera != settings.camera || known.size != settings.size
             });
-            self.coarseness = if has_moved { self.affordable.max(1) } else { 1 };
+            self.resolution_divisor = if has_moved { self.affordable.max(1) } else { 1 };
             self.moved_at = Some(now);
         } else if self.is_coarse() && self.moved_at.is_some_and(|then| then + REST <= now) {
-            self.coarseness = 1;
+            self.resolution_divisor = 1;
         } else if band_pixels == self.band_pixels {
             return false;
         }
@@ -71,17 +71,17 @@ impl Progress {
 
     /// The scene has moved, which the settings do not show.
     pub fn note_motion(&mut self, now: Instant) {
-        (self.coarseness, self.moved_at) = (self.affordable.max(1), Some(now));
+        (self.resolution_divisor, self.moved_at) = (self.affordable.max(1), Some(now));
         self.plan();
     }
 
     /// The size to draw a view of this size at.
     pub fn size(&self, view: [u32; 2]) -> [u32; 2] {
-        view.map(|side| side.div_ceil(self.coarseness.max(1)))
+        view.map(|side| side.div_ceil(self.resolution_divisor.max(1)))
     }
 
-    pub fn coarseness(&self) -> u32 {
-        self.coarseness
+    pub fn resolution_divisor(&self) -> u32 {
+        self.resolution_divisor
     }
 
     /// The samples that the picture has, and that it will have.
@@ -119,9 +119,9 @@ impl Progress {
     }
 
     /// Takes note of what a frame cost.
-    pub fn learn(&mut self, coarseness: u32, milliseconds: f64) {
-        let wanted = f64::from(coarseness) * (milliseconds / MOVING_MILLISECONDS).sqrt();
-        self.affordable = (wanted.ceil() as u32).clamp(1, MOST_COARSENESS);
+    pub fn learn(&mut self, resolution_divisor: u32, milliseconds: f64) {
+        let wanted = f64::from(resolution_divisor) * (milliseconds / MOVING_MILLISECONDS).sqrt();
+        self.affordable = (wanted.ceil() as u32).clamp(1, MAX_RESOLUTION_DIVISOR);
     }
 
     /// A picture that comes in bands starts with a sketch of the whole.
@@ -130,7 +130,7 @@ impl Progress {
     }
 
     fn is_coarse(&self) -> bool {
-        self.coarseness > 1
+        self.resolution_divisor > 1
     }
 }
 

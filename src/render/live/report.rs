@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::fmt;
 
-use crate::gpu::Holdings;
+use crate::gpu::MemoryStats;
 use crate::graph::PassTime;
 use crate::render::Counts;
 
@@ -14,10 +14,10 @@ pub struct Report {
     /// The passes of the last frames that took a sample, oldest first.
     pub history: VecDeque<Vec<PassTime>>,
     /// What culling leaves of the scene.
-    pub survivors: Option<Counts>,
-    pub holdings: Holdings,
+    pub cull_stats: Option<Counts>,
+    pub memory_stats: MemoryStats,
     /// Why the scene cannot be drawn as it is asked for.
-    pub trouble: Option<String>,
+    pub draw_error: Option<String>,
 }
 
 impl Report {
@@ -29,7 +29,7 @@ impl Report {
 
     pub(super) fn fail(&mut self, error: &anyhow::Error) {
         log::error!("{error:#}");
-        self.trouble = Some(format!("{error:#}"));
+        self.draw_error = Some(format!("{error:#}"));
     }
 
     pub(super) fn remember(&mut self, times: Vec<PassTime>) {
@@ -43,10 +43,10 @@ impl Report {
 impl fmt::Display for Report {
     /// One line, for `--verbose`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Holdings { allocations, descriptors, .. } = self.holdings;
+        let MemoryStats { allocations, descriptors, .. } = self.memory_stats;
         write!(f, "at rest after {} frames, with {allocations} allocations", self.frames)?;
         write!(f, " and {descriptors} descriptors")?;
-        if let Some(Counts { instances, clusters, triangles }) = self.survivors {
+        if let Some(Counts { instances, clusters, triangles }) = self.cull_stats {
             write!(
                 f,
                 "; culling left {instances} instances, {clusters} clusters, {triangles} triangles"

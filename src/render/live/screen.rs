@@ -14,7 +14,7 @@ use crate::picture::Picture;
 use crate::render::schedule::Step;
 use crate::render::{Counts, DeviceOptions, Settings, Vulkan};
 use crate::scene::Scene;
-use crate::shared::Survivors;
+use crate::shared::CullStats;
 
 const FRAMES_IN_FLIGHT: usize = 2;
 
@@ -29,7 +29,7 @@ pub struct Screen {
 }
 
 /// What a frame shows, apart from the picture.
-pub struct Page<'a> {
+pub struct WindowLayout<'a> {
     pub window_size: UVec2,
     /// Where the picture goes: its first pixel, and the one past its last.
     pub area: [UVec2; 2],
@@ -42,7 +42,7 @@ pub struct Work<'a> {
     pub settings: &'a Settings,
     /// The sample to add, and the coarseness that it is taken at.
     pub step: Option<(Step, u32)>,
-    pub takes_census: bool,
+    pub counts_cull_stats: bool,
     /// A picture to show instead of the device's own.
     pub from_host: Option<&'a Picture>,
 }
@@ -50,15 +50,15 @@ pub struct Work<'a> {
 struct InFlight {
     submitted: Submitted,
     reports: Reports,
-    coarseness: Option<u32>,
-    census: Option<Readback>,
+    resolution_divisor: Option<u32>,
+    count_cull_stats: Option<Readback>,
 }
 
 /// What a finished frame has to tell.
 pub struct Retired {
     /// The passes of its sample, if it took one, and the coarseness of that.
     pub sample: Option<(Vec<PassTime>, u32)>,
-    pub survivors: Option<Counts>,
+    pub cull_stats: Option<Counts>,
     /// Whether every list had room. An error if one never will.
     pub sufficed: Result<bool>,
 }
@@ -82,34 +82,44 @@ impl Screen {
         let Some(frame) = self.in_flight.pop_front_if(|_| must || is_done) else { return Ok(None) };
         let finished = frame.submitted.wait()?;
         let sufficed = self.vulkan.budget.sufficed(frame.reports, &finished);
-        let survivors = frame.census.map(|it| finished.read::<Survivors>(it)[0].into());
+        let cull_stats = frame.count_cull_stats.map(|it| finished.read::<CullStats>(it)[0].into());
         let mut times = finished.times;
         times.retain(|time| ![CENSUS, WINDOW, "host"].contains(&time.group.as_str()));
-        Ok(Some(Retired { sample: frame.coarseness.map(|it| (times, it)), survivors, sufficed }))
+        Ok(Some(Retired {
+            sample: frame.resolution_divisor.map(|it| (times, it)),
+            cull_stats,
+            sufficed,
+        }))
     }
 
-    pub fn acquire(&mut self, page: &Page) -> Result<Option<Backbuffer>> {
+    pub fn acquire(&mut self, page: &WindowLayout) -> Result<Option<Backbuffer>> {
         self.swapchain.acquire(page.window_size)
     }
 
     /// Submits a frame. After an error nothing has been, and the buffer can be drawn to again.
-    pub fn draw(&mut self, buffer: &Backbuffer, page: &Page, work: &Work) -> Result<()> {
+    pub fn draw(&mut self, buffer: &Backbuffer, page: &WindowLayout, work: &Work) -> Result<()> {
         let mut job = self.vulkan.job(work.scene, work.settings)?;
         let mut graph = Graph::new(job.device);
         let picture = match work.from_host {
             Some(picture) => upload(&mut graph, picture),
             None => job.declare_step(&mut graph, work.step.clone().map(|(step, _)| step)),
         };
-        let census = work.takes_census.then(|| {
+        let count_cull_stats = work.counts_cull_stats.then(|| {
             graph.begin_group(CENSUS);
-            let shot = job.shot(&mut graph);
-            let survivors = cull::census(&mut graph, &shot);
-            graph.read_back_buffer(&survivors)
+            let context = job.view_context(&mut graph);
+            let cull_stats = cull::count_cull_stats(&mut graph, &context);
+            graph.read_back_buffer(&cull_stats)
         });
         compose(&mut graph, self.swapchain.image(buffer), page, Some(picture));
         let (submitted, reports) = job.submit(graph)?;
-        let coarseness = work.step.as_ref().map(|&(_, coarseness)| coarseness);
-        self.in_flight.push_back(InFlight { submitted, reports, coarseness, census });
+        let resolution_divisor =
+            work.step.as_ref().map(|&(_, resolution_divisor)| resolution_divisor);
+        self.in_flight.push_back(InFlight {
+            submitted,
+            reports,
+            resolution_divisor,
+            count_cull_stats,
+        });
         Ok(())
     }
 
@@ -117,14 +127,19 @@ impl Screen {
     pub fn show(
         &mut self,
         buffer: &Backbuffer,
-        page: &Page,
+        page: &WindowLayout,
         picture: Option<&Picture>,
     ) -> Result<()> {
         let mut graph = Graph::new(&self.vulkan.device);
         let picture = picture.map(|picture| upload(&mut graph, picture));
         compose(&mut graph, self.swapchain.image(buffer), page, picture);
         let (submitted, reports) = (self.vulkan.executor.submit(graph)?, Reports::default());
-        self.in_flight.push_back(InFlight { submitted, reports, coarseness: None, census: None });
+        self.in_flight.push_back(InFlight {
+            submitted,
+            reports,
+            resolution_divisor: None,
+            count_cull_stats: None,
+        });
         Ok(())
     }
 
@@ -138,7 +153,7 @@ impl Screen {
 fn compose<'a>(
     graph: &mut Graph<'a>,
     window: (&'a gpu::Image, Handover),
-    page: &Page,
+    page: &WindowLayout,
     picture: Option<Image>,
 ) {
     graph.begin_group(WINDOW);

@@ -86,7 +86,7 @@ impl<'a> Geometry<'a> {
     }
 
     /// A triangle's index in the file. One that is not in the file gets a number beyond those.
-    pub fn in_file(self, primitive: &Primitive, triangle: u32) -> u32 {
+    pub fn file_triangle_index(self, primitive: &Primitive, triangle: u32) -> u32 {
         let own = self.exact.file_order(primitive).get(triangle as usize);
         match (own, &primitive.half) {
             (Some(&own), None) => own,
@@ -109,8 +109,7 @@ impl Levels {
 
     pub fn new(primitive: &Primitive, exact: &Clustered) -> Self {
         // What a pose deforms would take its errors and spheres with it.
-        if primitive.deformer.is_some() || primitive.triangles.len() < 2 * simplify::LEAST_TRIANGLES
-        {
+        if primitive.deformer.is_some() || primitive.triangles.len() < 2 * simplify::MIN_TRIANGLES {
             return Self::default();
         }
         let welded = Welded::new(primitive);
@@ -190,7 +189,7 @@ impl Levels {
         let group = Group {
             sphere: sphere.with_w(sphere.w * MARGIN + rounding),
             error,
-            least_error: members().map(|it| it.error).fold(f32::MAX, f32::min),
+            min_error: members().map(|it| it.error).fold(f32::MAX, f32::min),
             first_member: self.members.len() as u32,
             member_count: patches.len() as u32,
         };
@@ -203,8 +202,8 @@ impl Levels {
         self.groups.sort_by(|a, b| b.error.total_cmp(&a.error));
         let mut least = f32::MAX;
         for group in &mut self.groups {
-            least = least.min(group.least_error);
-            group.least_error = least;
+            least = least.min(group.min_error);
+            group.min_error = least;
         }
         let reach = |sphere: Vec4| (sphere.truncate().distance(centre) + sphere.w) * MARGIN;
         Self { radius: self.groups.iter().map(|it| reach(it.sphere)).fold(0.0, f32::max), ..self }
@@ -218,7 +217,7 @@ impl Levels {
         // Most instances are far away, and end among the first few groups.
         let few = self.groups.get(..8).filter(|few| few[7].error <= least).unwrap_or(&self.groups);
         let groups = &few[..few.partition_point(|group| group.error > least)];
-        &groups[groups.partition_point(|group| group.least_error > most)..]
+        &groups[groups.partition_point(|group| group.min_error > most)..]
     }
 
     /// The clusters of a group that are in the cut.

@@ -10,7 +10,7 @@ use crate::scene::{Chunk, Primitive};
 use crate::shared::{BATCH_CLUSTERS, NONE};
 
 /// Enough for a closed shape that covers a few pixels.
-pub const LEAST_TRIANGLES: usize = 8;
+pub const MIN_TRIANGLES: usize = 8;
 /// meshoptimizer's groups come out up to a third larger.
 const GROUP_CLUSTERS: usize = 16;
 /// A group that keeps more than this share of its triangles is not worth a level.
@@ -112,7 +112,7 @@ impl<'a> Welded<'a> {
         let local = |vertex: &u32| vertices.partition_point(|it| it < vertex) as u32;
         let indices: Vec<_> = corners().map(local).collect();
         let wanted = indices.len() / 6;
-        if wanted < LEAST_TRIANGLES {
+        if wanted < MIN_TRIANGLES {
             return None;
         }
 

@@ -33,7 +33,7 @@ pub struct Node {
 /// A node's transform within its parent.
 #[derive(Clone, Copy, Debug)]
 pub enum Local {
-    Fixed(Stance),
+    Fixed(NodeTransform),
     /// The rotation is a quaternion of any length.
     Parts {
         translation: DVec3,
@@ -43,7 +43,7 @@ pub enum Local {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Stance {
+pub struct NodeTransform {
     pub transform: DAffine3,
     /// The rotations and mirrorings without any scale: always orthonormal.
     pub axes: DMat3,
@@ -78,19 +78,19 @@ pub enum Clip {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Moment {
+pub struct AnimationTime {
     pub clip: Clip,
     pub seconds: f64,
 }
 
 impl Local {
-    pub fn stance(self) -> Stance {
+    pub fn stance(self) -> NodeTransform {
         match self {
             Self::Fixed(stance) => stance,
             Self::Parts { translation, rotation, scale } => {
                 let rotation = rotation.try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4);
                 let mirror = DVec3::select(scale.cmplt(DVec3::ZERO), DVec3::NEG_ONE, DVec3::ONE);
-                Stance {
+                NodeTransform {
                     transform: DAffine3::from_scale_rotation_translation(
                         scale,
                         rotation,
@@ -146,19 +146,21 @@ impl Rig {
     }
 
     /// Each node's place in the world, and the nodes with their weights. `None` is the rest pose.
-    fn evaluate(&self, moment: Option<Moment>) -> (Vec<Stance>, Vec<Node>) {
+    fn evaluate(&self, moment: Option<AnimationTime>) -> (Vec<NodeTransform>, Vec<Node>) {
         let mut nodes = self.nodes.clone();
-        if let Some(Moment { clip, seconds }) = moment {
+        if let Some(AnimationTime { clip, seconds }) = moment {
             for track in self.playing(clip).iter().flat_map(|animation| &animation.tracks) {
                 track.apply(seconds, &mut nodes[track.node]);
             }
         }
-        let mut stances = vec![Stance::default(); nodes.len()];
+        let mut stances = vec![NodeTransform::default(); nodes.len()];
         for &index in &self.order {
             let own = nodes[index].local.stance();
             let above = nodes[index].parent.map(|parent| stances[parent]).unwrap_or_default();
-            stances[index] =
-                Stance { transform: above.transform * own.transform, axes: above.axes * own.axes };
+            stances[index] = NodeTransform {
+                transform: above.transform * own.transform,
+                axes: above.axes * own.axes,
+            };
         }
         (stances, nodes)
     }

@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::deformer::Joints;
-use super::{Animation, Clip, Moment, Rig, Skin, Stance};
+use super::{Animation, AnimationTime, Clip, NodeTransform, Rig, Skin};
 use crate::Error;
 use crate::scene::transform::{cofactors, is_invertible, largest};
 use crate::scene::{Bounds, Scene, extent};
@@ -17,7 +17,7 @@ const THICKNESS: f64 = 1e-5;
 /// The size of a hidden mesh, in radii of the scene: far below what 32-bit floats can tell apart.
 const SPECK: f64 = 1e-9;
 /// The least scale in scene space whose cube a 32-bit float still holds.
-const LEAST_SCALE: f64 = 1e-11;
+const MIN_SCALE: f64 = 1e-11;
 
 impl Scene {
     /// Poses the model as it is `seconds` into an animation: the one with this name or index, or
@@ -32,7 +32,10 @@ impl Scene {
         if !seconds.is_finite() {
             return Err(Error::new(anyhow!("--time {seconds}: it must be finite")));
         }
-        self.pose_at(Some(Moment { clip: self.clip(animation).map_err(Error::new)?, seconds }));
+        self.pose_at(Some(AnimationTime {
+            clip: self.clip(animation).map_err(Error::new)?,
+            seconds,
+        }));
         Ok(())
     }
 
@@ -51,19 +54,22 @@ impl Scene {
     }
 
     /// `None` is the rest pose.
-    pub(crate) fn pose_at(&mut self, moment: Option<Moment>) {
+    pub(crate) fn pose_at(&mut self, moment: Option<AnimationTime>) {
         self.sweep([moment]);
     }
 
     /// Goes through the moments, stays in the last, and returns the box around them all.
-    pub(crate) fn sweep(&mut self, moments: impl IntoIterator<Item = Option<Moment>>) -> Bounds {
+    pub(crate) fn sweep(
+        &mut self,
+        moments: impl IntoIterator<Item = Option<AnimationTime>>,
+    ) -> Bounds {
         if self.animations().is_empty() {
             return self.bounds;
         }
         // Clusters are cut in the rest pose, so that no picture depends on the poses before it.
         self.clustered();
         let swept = moments.into_iter().fold(Bounds::default(), |so_far, moment| {
-            self.settle(moment);
+            self.apply_pose(moment);
             so_far.union(self.bounds)
         });
         // This also parts the scene from every `Identity` that it has given out.
@@ -75,7 +81,7 @@ impl Scene {
     }
 
     /// Sets all that a pose decides, but for the clusters. An importer ends with this.
-    pub(crate) fn settle(&mut self, moment: Option<Moment>) {
+    pub(crate) fn apply_pose(&mut self, moment: Option<AnimationTime>) {
         if let Some(rig) = self.rig.clone() {
             let (stances, nodes) = rig.evaluate(moment);
             self.move_lights_and_cameras(&stances);
@@ -106,9 +112,9 @@ impl Scene {
         self.shrink_hidden();
     }
 
-    fn move_lights_and_cameras(&mut self, stances: &[Stance]) {
+    fn move_lights_and_cameras(&mut self, stances: &[NodeTransform]) {
         let stance = |node: Option<usize>| {
-            let Stance { transform, axes } = stances[node?];
+            let NodeTransform { transform, axes } = stances[node?];
             let origin = transform.translation;
             Some((if origin.as_vec3().is_finite() { origin } else { DVec3::ZERO }, axes))
         };
@@ -135,7 +141,7 @@ impl Scene {
                 let points = primitives.flat_map(|index| &self.primitives[index.0].positions);
                 points.map(|point| f64::from(point.abs().max_element())).fold(SPECK, f64::max)
             });
-            let scale = (SPECK / reach).max(LEAST_SCALE) * self.bounds.radius();
+            let scale = (SPECK / reach).max(MIN_SCALE) * self.bounds.radius();
             placement.transform =
                 DAffine3::from_mat3_translation(DMat3::IDENTITY * scale, self.bounds.min);
         }
@@ -146,7 +152,7 @@ impl Scene {
 ///
 /// The joints alone say where the vertices go. The placement lies at the first, so that floats
 /// stay exact far from the origin, and it mirrors if the mesh's node does, which turns the winding.
-fn skin(skin: &Skin, stances: &[Stance], node: usize) -> (DAffine3, Joints) {
+fn skin(skin: &Skin, stances: &[NodeTransform], node: usize) -> (DAffine3, Joints) {
     let origin = stances[skin.first().map_or(node, |joint| joint.0)].transform.translation;
     let mirror = DVec3::ONE.with_x(stances[node].axes.determinant().signum());
     let base = DAffine3::from_translation(origin) * DAffine3::from_scale(mirror);

@@ -11,7 +11,7 @@ use super::*;
 /// Two locals, an `inout` parameter, and a global.
 const VARIABLES: [&str; 4] = ["x", "y", "shared_with_caller", "global"];
 const FUNCTIONS: usize = 3;
-const MOST_TURNS: u32 = 4;
+const MAX_TURNS: u32 = 4;
 
 enum Term {
     Id,
@@ -150,7 +150,7 @@ impl Machine {
                     self.run(functions, if self.value(of) % 3 == *remainder { yes } else { no })?;
                 }
                 Statement::Loop(site, body) => {
-                    for turn in 0..MOST_TURNS {
+                    for turn in 0..MAX_TURNS {
                         match self.within((*site, turn), functions, body) {
                             Ok(()) | Err(Jump::Continue) => {}
                             Err(Jump::Break) => break,

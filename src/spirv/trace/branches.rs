@@ -15,7 +15,7 @@ use crate::spirv::instruction::Instruction;
 pub type Paths = Vec<(usize, usize)>;
 
 /// A branch leads to few places at once: on, to `break`, to `continue` and to `return`.
-const MOST_REMEMBERED: usize = 4;
+const MAX_REMEMBERED: usize = 4;
 
 impl Tracer<'_> {
     pub(super) fn branch(&mut self, this: &Instruction) -> Result<()> {
@@ -28,7 +28,7 @@ impl Tracer<'_> {
         loop {
             // Branches whose paths come to the same blocks share the rest of the search. Without
             // this, each case of a switch that falls through would search all the later ones.
-            if (2..=MOST_REMEMBERED).contains(&colours.len()) {
+            if (2..=MAX_REMEMBERED).contains(&colours.len()) {
                 let first_with = |colour| colours.values().take_while(|&it| it != colour).count();
                 let paths =
                     colours.iter().map(|(&rank, colour)| (rank, first_with(colour))).collect();

@@ -10,7 +10,7 @@ use std::f32::consts::TAU;
 
 use glam::{DVec3, Vec3};
 
-use crate::scene::{FloatImage, SkyLight};
+use crate::scene::{FloatImage, PrefilteredEnvironment};
 use convolve::convolve;
 use flux::FluxMap;
 
@@ -19,7 +19,7 @@ use flux::FluxMap;
 const WORKING_WIDTHS: [usize; 6] = [512, 256, 128, 128, 128, 128];
 
 /// Everything that shading needs from a sky whose texels are finite and not negative.
-pub(crate) fn prefilter(radiance: FloatImage) -> SkyLight {
+pub(crate) fn prefilter(radiance: FloatImage) -> PrefilteredEnvironment {
     let mut source = FluxMap::new(&radiance, WORKING_WIDTHS[0]);
     let mut glossy = Vec::new();
     let mut blurred = FloatImage::default();
@@ -32,7 +32,7 @@ pub(crate) fn prefilter(radiance: FloatImage) -> SkyLight {
         glossy.push(thinned(&blurred, WORKING_WIDTHS[0] as u32 >> level));
     }
     // At roughness 1 the GGX distribution is constant, which leaves the cosine.
-    SkyLight { radiance, glossy, diffuse: blurred }
+    PrefilteredEnvironment { radiance, glossy, diffuse: blurred }
 }
 
 /// A smooth image on a grid as coarse or coarser, with the same energy.

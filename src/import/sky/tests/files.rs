@@ -11,9 +11,9 @@ use glam::Vec3;
 
 use super::super::{load, studio};
 use super::blurred;
-use crate::scene::SkyLight;
+use crate::scene::PrefilteredEnvironment;
 
-fn load_bytes(bytes: &[u8]) -> Result<SkyLight> {
+fn load_bytes(bytes: &[u8]) -> Result<PrefilteredEnvironment> {
     let folder = tempfile::tempdir()?;
     let path = folder.path().join("sky.data");
     std::fs::write(&path, bytes)?;

@@ -9,10 +9,10 @@ use std::f32::consts::PI;
 
 use glam::Vec3;
 
-use crate::scene::{FloatImage, SkyLight};
+use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 /// The glossy levels, then the diffuse image.
-fn blurred(sky: &SkyLight) -> impl Iterator<Item = &FloatImage> {
+fn blurred(sky: &PrefilteredEnvironment) -> impl Iterator<Item = &FloatImage> {
     sky.glossy.iter().chain([&sky.diffuse])
 }
 

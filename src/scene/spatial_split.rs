@@ -12,7 +12,7 @@ use super::{Chunk, Primitive};
 use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
 /// Halving goes on within a cluster, so that the triangles of one vector are neighbours too.
-const LEAST_RUN: usize = 32;
+const MIN_RUN: usize = 32;
 
 /// A triangle, after the sum of its corners.
 type Placed = (Vec3, [u32; 3]);
@@ -28,7 +28,7 @@ pub fn chunks(Primitive { triangles, positions, .. }: &Primitive) -> Vec<Chunk> 
 
 /// Orders triangles so that each run that a chunk or a cluster takes is compact.
 fn halve(placed: &mut [Placed]) {
-    let units = [CHUNK_TRIANGLES as usize, CLUSTER_TRIANGLES as usize, LEAST_RUN];
+    let units = [CHUNK_TRIANGLES as usize, CLUSTER_TRIANGLES as usize, MIN_RUN];
     let Some(unit) = units.into_iter().find(|&unit| placed.len() > unit) else { return };
     let (low, high) = extent(placed.iter().step_by(1 + placed.len() / 61).map(|it| it.0));
     let (axis, middle) = ((high - low).max_position(), placed.len().div_ceil(unit) / 2 * unit);

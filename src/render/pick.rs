@@ -8,7 +8,7 @@ use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::{NONE, View};
 
 /// A pixel of a picture, as a picture of its own.
-pub struct Probe {
+pub struct Pick {
     pose: Pose,
     /// From the picture's centre to the pixel's, in pixels.
     offset: DVec2,
@@ -26,7 +26,7 @@ pub struct Hit {
     pub position: DVec3,
 }
 
-impl Probe {
+impl Pick {
     pub fn new(pose: &Pose, size: UVec2, pixel: UVec2) -> Self {
         let rows = f64::from(size.y);
         let lens = match pose.lens {
@@ -51,7 +51,7 @@ impl Probe {
     pub fn hit(&self, scene: &Scene, [instance, clustered]: [u32; 2]) -> Option<Hit> {
         let placed = scene.instances().nth(Some(instance).filter(|&it| it != NONE)? as usize)?;
         let geometry = scene.geometry(placed.index.0, true);
-        let triangle = geometry.in_file(placed.primitive, clustered);
+        let triangle = geometry.file_triangle_index(placed.primitive, clustered);
         let [a, b, c] = geometry.corners(clustered).map(|vertex| {
             let position = placed.primitive.positions[vertex as usize];
             placed.placement.transform.transform_point3(position.as_dvec3())

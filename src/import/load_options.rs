@@ -17,7 +17,7 @@ const GRID_STEP: f64 = 1.2;
 const MIN_DRAWING_BYTES_PER_INSTANCE: u64 = 150;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Wishes {
+pub(crate) struct LoadOptions {
     /// One of the model's sets of materials, by name or by number.
     pub variant: Option<String>,
     /// How many copies of the model stand along each side of a square.
@@ -25,17 +25,17 @@ pub(crate) struct Wishes {
     /// Whether that square lies across +Z, not +Y.
     pub z_up: bool,
     /// Present when nothing is going to be lit.
-    pub only: Option<OnlyMaps>,
+    pub only: Option<NeededMaps>,
 }
 
 /// The maps that are read for outputs other than colour. A mask is kept in any case.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct OnlyMaps {
+pub(crate) struct NeededMaps {
     pub base_color: bool,
     pub normal: bool,
 }
 
-impl Wishes {
+impl LoadOptions {
     /// A file, or else the built-in scene.
     pub fn load(&self, path: Option<&Path>) -> Result<Scene> {
         let mut scene = match (path, &self.variant) {
@@ -93,7 +93,7 @@ impl Wishes {
         }
         // The file's own opening view is of one copy.
         scene.opening_camera = None;
-        scene.settle(None);
+        scene.apply_pose(None);
         Ok(())
     }
 }

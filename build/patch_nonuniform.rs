@@ -13,7 +13,7 @@ use crate::spirv::Module;
 /// into loads of members, whose pointers it does not decorate. No way of writing the GLSL avoids
 /// either. A pointer is mended only if the source had the qualifier, so the audit still notices
 /// one that was forgotten.
-pub fn mend(words: &[u32]) -> Result<Vec<u32>> {
+pub fn patch_nonuniform(words: &[u32]) -> Result<Vec<u32>> {
     let module = Module::read(words)?;
     let mut mended = BTreeSet::new();
     for chain in module.instructions.iter().filter(|this| this.op == Op::AccessChain) {

@@ -9,13 +9,13 @@ use super::soft::SoftScreen;
 use crate::gpu::Window;
 use crate::render::{DeviceOptions, Pipeline, Settings, Triptych, Vulkan};
 
-pub enum Outlet {
+pub enum Presenter {
     Vulkan(Box<Screen>),
     /// With why there is no Vulkan.
     Soft(Box<SoftScreen>, String),
 }
 
-impl Outlet {
+impl Presenter {
     /// Vulkan whenever it can be had.
     pub fn new(
         options: &DeviceOptions,
@@ -47,9 +47,9 @@ impl Outlet {
     }
 
     /// Why a pipeline cannot draw, if it cannot.
-    pub fn obstacle(&self, pipeline: Pipeline) -> Option<String> {
+    pub fn unsupported_reason(&self, pipeline: Pipeline) -> Option<String> {
         match self {
-            Self::Vulkan(screen) => screen.vulkan.obstacle(pipeline),
+            Self::Vulkan(screen) => screen.vulkan.unsupported_reason(pipeline),
             Self::Soft(_, why) => (pipeline != Pipeline::Cpu).then(|| why.clone()),
         }
     }

@@ -3,7 +3,7 @@
 
 #include "lib/cull.glsl"
 
-SHARED struct Survivors {
+SHARED struct CullStats {
     uint instances;
     uint clusters;
     uint triangles_low;
@@ -13,14 +13,14 @@ SHARED struct Survivors {
 SHARED struct TakeCensus {
     SceneTables scene;
     Batches batches;
-    BufferIndex survivors;
+    BufferIndex cull_stats;
 };
 
 PUSH(TakeCensus);
-WRITES(Survivors, totals);
+WRITES(CullStats, totals);
 layout(local_size_x = CULL_GROUP) in;
 
-#define TOTAL AT(totals, push.survivors, 0)
+#define TOTAL AT(totals, push.cull_stats, 0)
 
 void main() {
     View view = load_view(push.batches.culling.view);

@@ -4,17 +4,19 @@ use glam::{DVec3, UVec2, Vec2};
 use rayon::prelude::*;
 
 use super::shade::tile_of;
-use super::{Instances, Visibility, eye_from_object};
+use super::{Instances, VisibilityBuffer, eye_from_object};
 use crate::scene::Scene;
-use crate::shared::{COINCIDENT_DEPTH, Fragment, LooseFragment, NONE, View};
+use crate::shared::{COINCIDENT_DEPTH, Fragment, NONE, OitFragment, View};
 
 /// Sorts the fragments by tile, then by layer from the front, then by pixel, and drops the hidden
 /// ones. Each fragment's `next` is then its layer: the number of fragments before it in its pixel.
-pub fn sort(scene: &Scene, instances: &Instances, view: &View, visibility: &mut Visibility) {
-    let Visibility { size, pixels, veils: Some(veils) } = visibility else { return };
+pub fn sort(scene: &Scene, instances: &Instances, view: &View, visibility: &mut VisibilityBuffer) {
+    let VisibilityBuffer { size, pixels, oit_fragments: Some(oit_fragments) } = visibility else {
+        return;
+    };
     let ids = |it: &Fragment| [it.instance, it.triangle];
-    veils.par_sort_unstable_by_key(|it| (tile_of(it.pixel), it.pixel.y, it.pixel.x));
-    let sort_pixel = |list: &mut [LooseFragment]| {
+    oit_fragments.par_sort_unstable_by_key(|it| (tile_of(it.pixel), it.pixel.y, it.pixel.x));
+    let sort_pixel = |list: &mut [OitFragment]| {
         let pixel = list[0].pixel;
         let depth_of = |ids| depth_at(scene, instances, view, pixel, ids);
         let solid =
@@ -22,7 +24,7 @@ pub fn sort(scene: &Scene, instances: &Instances, view: &View, visibility: &mut 
         let hidden_from = solid.map_or(f32::MAX, depth_of);
         list.iter_mut().for_each(|it| it.fragment.depth = depth_of(ids(&it.fragment)));
         // At one depth the later in the scene lies on top, as a decal does.
-        let front_to_back = |a: &LooseFragment, b: &LooseFragment| {
+        let front_to_back = |a: &OitFragment, b: &OitFragment| {
             let (a, b) = (&a.fragment, &b.fragment);
             a.depth.total_cmp(&b.depth).then_with(|| ids(b).cmp(&ids(a)))
         };
@@ -34,24 +36,24 @@ pub fn sort(scene: &Scene, instances: &Instances, view: &View, visibility: &mut 
         snap_depths(seen);
         seen.sort_unstable_by(front_to_back);
         // One instance is one layer at one depth.
-        let layer_of = |it: &LooseFragment| (it.fragment.instance, it.fragment.depth);
+        let layer_of = |it: &OitFragment| (it.fragment.instance, it.fragment.depth);
         for (layer, doubles) in (0..).zip(seen.chunk_by_mut(|a, b| layer_of(a) == layer_of(b))) {
             doubles.iter_mut().for_each(|it| it.fragment.next = NONE);
             doubles[0].fragment.next = layer;
         }
     };
-    veils.par_chunk_by_mut(|a, b| tile_of(a.pixel) == tile_of(b.pixel)).for_each(|tile| {
+    oit_fragments.par_chunk_by_mut(|a, b| tile_of(a.pixel) == tile_of(b.pixel)).for_each(|tile| {
         tile.par_chunk_by_mut(|a, b| a.pixel == b.pixel).for_each(sort_pixel);
         tile.par_sort_unstable_by_key(|it| (it.fragment.next, it.pixel.y, it.pixel.x));
     });
-    veils.retain(|it| it.fragment.next != NONE);
+    oit_fragments.retain(|it| it.fragment.next != NONE);
 }
 
 /// Gives each run of coincident fragments in a sorted list the depth of its first, which makes
 /// coincidence transitive.
-fn snap_depths(list: &mut [LooseFragment]) {
+fn snap_depths(list: &mut [OitFragment]) {
     let mut run_depth = -1.0;
-    for LooseFragment { fragment, .. } in list {
+    for OitFragment { fragment, .. } in list {
         if !coincide(run_depth, fragment.depth) {
             run_depth = fragment.depth;
         }

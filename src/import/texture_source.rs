@@ -7,7 +7,7 @@ use crate::scene::{ColorSpace, Texture};
 
 /// The numbers are those of images.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Recipe {
+pub(super) enum TextureSource {
     Plain(usize, ColorSpace),
     /// An sRGB base colour with its own alpha, unless that is zero throughout: BMP and TGA writers
     /// leave an unused alpha channel so.
@@ -31,7 +31,7 @@ pub(super) enum Recipe {
     Relief(usize),
 }
 
-impl Recipe {
+impl TextureSource {
     pub fn images(&self) -> impl Iterator<Item = usize> + use<> {
         let images = match *self {
             Self::Plain(image, _)
