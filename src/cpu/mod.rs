@@ -1,4 +1,5 @@
-//! The CPU pipeline: the same picture as the shaders give, in SIMD on all cores, without Vulkan.
+//! The CPU pipeline: a software rasterizer and shading in SIMD on all cores, without Vulkan. It
+//! gives the same picture as the shaders.
 //!
 //! Kernels are generic over the instruction set, which is chosen at run time. They round alike on
 //! all of them, so a picture depends on neither the processor nor the number of threads.
@@ -32,61 +33,62 @@ use glam::UVec2;
 use instances::{Instances, eye_from_object};
 pub use raster::RasterStats;
 use raster::Rasterizer;
-use shade::{Surfaces, Tone};
+use shade::{ShadingTables, Tone};
 pub use visibility::VisibilityBuffer;
 
 use crate::scene::{Backdrop, Footprint, Scene};
 use crate::shared::View;
 
-/// What is kept of a scene from frame to frame. Each method must be given that scene.
+/// The data derived from a scene and kept across frames. Each method must be given that scene.
 pub struct CpuScene {
     instances: Instances,
     rasterizer: Rasterizer,
-    surfaces: Surfaces,
+    tables: ShadingTables,
     /// The instruction set, which changes nothing but the speed.
     level: Level,
 }
 
 impl CpuScene {
-    /// `earlier` is of the same model in another pose, and lends what no pose changes.
-    pub fn after(earlier: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
-        let (instances, surfaces) = (Instances::new(scene, with_lods), Surfaces::new(scene));
-        let rasterizer = earlier
-            .map_or_else(|| Rasterizer::new(scene, with_lods), |it| it.rasterizer.follow(scene));
-        Self { instances, rasterizer, surfaces, level: Level::new() }
+    /// Prepares a scene. `previous` holds the same model in another pose, and its undeformed
+    /// geometry is reused.
+    pub fn after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
+        let (instances, tables) = (Instances::new(scene, with_lods), ShadingTables::new(scene));
+        let rasterizer = previous
+            .map_or_else(|| Rasterizer::new(scene, with_lods), |cached| cached.rasterizer.update_pose(scene));
+        Self { instances, rasterizer, tables, level: Level::new() }
     }
 
-    /// As [`Self::after`], if the memory allows it.
-    pub fn try_after(earlier: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
-        // Levels of detail double the triangles, and another pose keeps the packed ones.
-        let packed = u64::from(earlier.is_none()) * (1 + u64::from(with_lods));
+    /// Like [`Self::after`], but fails if there is not enough memory.
+    pub fn try_after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
+        // LODs double the triangles, and a new pose reuses the packed ones.
+        let packed = u64::from(previous.is_none()) * (1 + u64::from(with_lods));
         let footprint =
             Footprint { primitive: 600, triangle: 12 * packed, vertex: 18 * packed, instance: 160 };
         let _room = scene.reserve(footprint, "preparing")?;
-        Ok(Self::after(earlier, scene, with_lods))
+        Ok(Self::after(previous, scene, with_lods))
     }
 
-    /// Gives `visibility` the view's size, and fills the pixels of the view's scissor. A `frozen`
-    /// view culls, and chooses levels of detail, in its place.
+    /// Resizes `vis_buffer` to the view, and rasterizes the pixels of the view's scissor. If given,
+    /// `frozen` replaces `view` for culling and LOD selection.
     pub fn draw(
         &self,
         scene: &Scene,
         view: &View,
         culls: bool,
         frozen: Option<&View>,
-        visibility: &mut VisibilityBuffer,
+        vis_buffer: &mut VisibilityBuffer,
     ) -> Result<RasterStats> {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
         let context =
             raster::ViewContext { scene, instances, view, frozen, scissor, culls, level: *level };
-        let drawn = self.rasterizer.draw(&context, visibility);
-        let drawn = drawn.with_context(|| format!("cannot draw {}", scene.label()))?;
-        oit::sort(scene, instances, view, visibility);
-        Ok(drawn)
+        let stats = self.rasterizer.draw(&context, vis_buffer);
+        let stats = stats.with_context(|| format!("cannot draw {}", scene.label()))?;
+        oit::sort(scene, instances, view, vis_buffer);
+        Ok(stats)
     }
 
-    /// Tone-maps a mean again, without another sample.
+    /// Tone-maps the accumulation image again, without adding a sample.
     pub fn retonemap(
         &self,
         size: UVec2,
@@ -97,28 +99,28 @@ impl CpuScene {
         shade::retonemap(self.level, size, backdrop, accumulation, display);
     }
 
-    /// What has been drawn, ready for shading.
+    /// Bundles a drawn visibility buffer with what shading it needs.
     pub fn view_context<'a>(
         &'a self,
         scene: &'a Scene,
         view: &'a View,
-        visibility: &'a VisibilityBuffer,
+        vis_buffer: &'a VisibilityBuffer,
         anisotropy: f32,
     ) -> shade::ViewContext<'a> {
-        let Self { instances, surfaces, level, .. } = self;
+        let Self { instances, tables, level, .. } = self;
         shade::ViewContext {
             scene,
             instances,
-            surfaces,
+            tables,
             view,
-            visibility,
+            vis_buffer,
             anisotropy,
             level: *level,
         }
     }
 }
 
-/// The processor, as a device's name.
+/// The CPU's device name, which gives its instruction set and thread count.
 pub fn name() -> String {
     let instructions = match Level::new() {
         #[cfg(target_arch = "x86_64")]

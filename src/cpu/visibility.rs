@@ -1,27 +1,27 @@
-//! The visibility image, in the host's memory.
+//! The visibility buffer, in host memory.
 
 use glam::UVec2;
 
 use crate::shared::{NONE, OitFragment};
 
-/// What each pixel sees, as in the device's visibility image.
+/// The triangle that each pixel sees, laid out like the GPU's visibility buffer.
 #[derive(Clone, Debug, Default)]
 pub struct VisibilityBuffer {
     pub size: UVec2,
-    /// Top row first: an instance and a triangle of its clustered order, or `NONE` twice.
-    /// A frame writes only the pixels of its view's scissor.
+    /// Each pixel's instance and triangle (in clustered order), or `NONE` twice, top row first. A
+    /// frame writes only the pixels of its view's scissor.
     pub pixels: Vec<[u32; 2]>,
-    /// The blended fragments before those. With `None`, a frame takes blended surfaces for solid.
+    /// The blended fragments in front of `pixels`. With `None`, blended surfaces are drawn opaque.
     pub oit_fragments: Option<Vec<OitFragment>>,
 }
 
 impl VisibilityBuffer {
     pub const EMPTY: [u32; 2] = [NONE; 2];
 
-    /// What the pixels hold afterwards is of no use.
+    /// Sets the size, and leaves the pixels' contents unspecified.
     pub fn resize(&mut self, size: UVec2) {
         if self.size != size {
-            // Fresh zeros cost nothing until the threads that draw write over them.
+            // Zeroed pages cost nothing until the drawing threads write to them.
             (self.size, self.pixels) =
                 (size, bytemuck::zeroed_vec(size.element_product() as usize));
         }

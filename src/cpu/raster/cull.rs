@@ -1,5 +1,5 @@
-//! Culls instances against the frustum, chooses their clusters, and culls those against the frustum,
-//! their cones and a depth pyramid. What is left keeps the draw order, and knows which pixels it may cover.
+//! Frustum-culls instances, selects their LOD clusters, and culls those by frustum, normal cone and
+//! Hi-Z pyramid. The survivors keep the draw order, and carry their screen bounds.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -11,10 +11,10 @@ use fearless_simd::prelude::*;
 use glam::{Mat3, Mat4, Vec3, Vec4};
 use rayon::prelude::*;
 
-use super::occlusion::Pyramid;
+use super::occlusion::HiZPyramid;
 use super::packed::{PackedCluster, PackedPrimitive};
-use super::setup::{Group, Setup};
-use super::sight::Sight;
+use super::setup::{TrianglePacket, TriangleSetup};
+use super::screen_bounds::ScreenBounds;
 use super::{Rect, ViewContext, clip};
 use crate::cpu::eye_from_object;
 use crate::memory;
@@ -23,209 +23,209 @@ use crate::shared::{
     self, CLASS_DOUBLE_SIDED, CLUSTER_BITS, FLAG_MIRRORED, Instance, Tolerance, View,
 };
 
-/// How many instances or clusters are worth a task, and how many groups.
+/// The instances or clusters in one parallel task. `BATCH_GROUPS` is the same for LOD groups.
 const BATCH: usize = 256;
 const BATCH_GROUPS: usize = 16;
 /// An ID has 32 bits for the cluster and the triangle, and one value for "empty".
 const MAX_CLUSTERS: usize = (u32::MAX >> CLUSTER_BITS) as usize;
 
-/// An instance as this frame's camera sees it.
-pub struct Seen<'a> {
+/// An instance that passed frustum culling, with its transforms for this view.
+pub struct VisibleInstance<'a> {
     pub index: u32,
     pub flags: u32,
     pub clip_from_object: Mat4,
-    /// As for a [`Visible`].
+    /// `rect` and `nearest` bound the instance as those of a [`VisibleCluster`] do.
     pub rect: Rect,
     pub nearest: f32,
-    /// In object space. When orthographic, w is 0 and xyz points at the viewer.
+    /// The eye in object space. When orthographic, w is 0 and xyz points at the viewer.
     eye: Vec4,
-    /// The most by which rounding can move one of its points in clip space.
-    rounding: f32,
+    /// A bound on the rounding error of the instance's points in clip space.
+    max_error: f32,
     primitive: &'a PackedPrimitive,
     /// The frozen view's `clip_from_object`, which then also gives `eye`.
     frozen: Option<Box<Mat4>>,
-    choice: Choice<'a>,
+    selection: LodSelection<'a>,
 }
 
-/// The clusters of an instance that are still in question.
+/// An instance's candidate clusters: a range at full detail, or a cut through its LOD groups.
 #[derive(Clone)]
-enum Choice<'a> {
+enum LodSelection<'a> {
     Exact(Range<usize>),
     Cut(&'a Levels, &'a [shared::Group], Tolerance),
 }
 
-/// A cluster that passed.
-pub struct Visible<'a> {
-    pub seen: &'a Seen<'a>,
+/// A cluster that passed culling.
+pub struct VisibleCluster<'a> {
+    pub instance: &'a VisibleInstance<'a>,
     pub cluster: &'a PackedCluster,
-    /// It covers no pixel outside this, which is within the scissor and not empty.
+    /// A bound on the pixels that the cluster covers. It is within the scissor and not empty.
     pub rect: Rect,
-    /// None of its fragments has a greater depth.
+    /// A bound on the depth of the cluster's fragments. Depth is reversed: nearer is greater.
     pub nearest: f32,
-    /// Its triangles, if they have been set up once for all tiles.
-    pub groups: OnceLock<Box<[Group]>>,
-    /// Whether any tile has found it unhidden.
+    /// The cluster's triangles, if they have been set up once for all tiles.
+    pub packets: OnceLock<Box<[TrianglePacket]>>,
+    /// Whether any tile has found the cluster unoccluded.
     pub is_drawn: AtomicBool,
 }
 
-impl Seen<'_> {
+impl VisibleInstance<'_> {
     pub fn is_double_sided(&self) -> bool {
         self.flags & CLASS_DOUBLE_SIDED != 0
     }
 
-    /// About how many of its clusters are in question, after the first.
-    pub fn further_clusters(&self) -> usize {
-        match &self.choice {
-            Choice::Exact(range) => range.len().saturating_sub(1),
-            Choice::Cut(_, groups, _) => groups.len().saturating_sub(1),
+    /// An estimate of the instance's candidate clusters, not counting the first.
+    pub fn extra_clusters(&self) -> usize {
+        match &self.selection {
+            LodSelection::Exact(range) => range.len().saturating_sub(1),
+            LodSelection::Cut(_, groups, _) => groups.len().saturating_sub(1),
         }
     }
 
-    /// Counter-clockwise from the front. The first corner stays first.
+    /// Orders a triangle's vertices counter-clockwise from the front. The first stays first.
     #[inline(always)]
-    pub fn wind<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
+    pub fn fix_winding<T>(&self, [a, b, c]: [T; 3]) -> [T; 3] {
         if self.flags & FLAG_MIRRORED == 0 { [a, b, c] } else { [a, c, b] }
     }
 
     /// Whether the eye sees only the backs of the cluster's triangles: meshoptimizer's cone test.
     #[inline(always)]
-    fn is_behind(&self, cluster: &PackedCluster) -> bool {
-        let sight = cluster.sphere.truncate() * self.eye.w - self.eye.truncate();
-        sight.dot(cluster.cone_axis)
-            > cluster.cone_cutoff * sight.length() + cluster.sphere.w * self.eye.w
+    fn is_backfacing(&self, cluster: &PackedCluster) -> bool {
+        let view_vector = cluster.sphere.truncate() * self.eye.w - self.eye.truncate();
+        view_vector.dot(cluster.cone_axis)
+            > cluster.cone_cutoff * view_vector.length() + cluster.sphere.w * self.eye.w
     }
 }
 
-impl<'a> Choice<'a> {
-    /// As `shaders/cull/instances.comp` makes it.
+impl<'a> LodSelection<'a> {
+    /// Selects an instance's LOD, as `shaders/cull/instances.comp` does.
     fn new(context: &ViewContext<'a>, index: u32, view: &View, to_clip: &Mat4) -> Self {
         let instance = &context.instances.table[index as usize];
         if view.lod_error == 0.0 || instance.group_count == 0 {
             return Self::Exact(0..instance.cluster_count as usize);
         }
-        let rate =
-            view.lod_error * view.pixel_down.length() / context.instances.stretches[index as usize];
-        let tolerance = Tolerance::new(to_clip.row(3) * rate);
+        let error_scale =
+            view.lod_error * view.pixel_down.length() / context.instances.max_scales[index as usize];
+        let tolerance = Tolerance::new(to_clip.row(3) * error_scale);
         let levels =
             context.scene.geometry(context.instances.primitives[index as usize].0, true).levels;
         Self::Cut(levels, levels.candidates(instance.sphere.truncate(), tolerance), tolerance)
     }
 
-    /// The part that a task takes, if there are so many.
-    fn part(&self, number: usize) -> Option<Self> {
+    /// One task's part of the selection, or `None` past the last part.
+    fn part(&self, part_index: usize) -> Option<Self> {
         match *self {
             Self::Exact(Range { end, .. }) => {
-                let start = number * BATCH;
+                let start = part_index * BATCH;
                 (start < end).then(|| Self::Exact(start..end.min(start + BATCH)))
             }
             Self::Cut(levels, groups, tolerance) => {
-                groups.chunks(BATCH_GROUPS).nth(number).map(|it| Self::Cut(levels, it, tolerance))
+                groups.chunks(BATCH_GROUPS).nth(part_index).map(|chunk| Self::Cut(levels, chunk, tolerance))
             }
         }
     }
 }
 
-/// To eye space, and to clip space.
+/// An instance's object-to-eye and object-to-clip matrices.
 #[inline(always)]
 fn transforms(instance: &Instance, view: &View) -> (Mat4, Mat4) {
-    let to_eye = eye_from_object(instance, view);
-    let column = |it| clip::times(&view.clip_from_eye, it);
-    let (x, y, z, w) = (to_eye.x_axis, to_eye.y_axis, to_eye.z_axis, to_eye.w_axis);
-    (to_eye, Mat4::from_cols(column(x), column(y), column(z), column(w)))
+    let eye_from_local = eye_from_object(instance, view);
+    let column = |axis| clip::transform(&view.clip_from_eye, axis);
+    let (x, y, z, w) = (eye_from_local.x_axis, eye_from_local.y_axis, eye_from_local.z_axis, eye_from_local.w_axis);
+    (eye_from_local, Mat4::from_cols(column(x), column(y), column(z), column(w)))
 }
 
-/// `is_outside_frustum` of the shaders, for the whole picture.
-fn is_outside(clip_from_object: &Mat4, sphere: Vec4) -> bool {
+/// Tests a sphere against the whole picture's frustum, like `is_outside_frustum` of the shaders.
+fn is_outside_frustum(clip_from_object: &Mat4, sphere: Vec4) -> bool {
     let Mat4 { x_axis: x, y_axis: y, z_axis: z, w_axis: w } = clip_from_object.transpose();
-    let is_behind =
+    let is_outside_plane =
         |plane: &Vec4| plane.dot(sphere.with_w(1.0)) < -sphere.w * plane.truncate().length();
-    [w + x, w - x, w + y, w - y, w - z].iter().any(is_behind)
+    [w + x, w - x, w + y, w - y, w - z].iter().any(is_outside_plane)
 }
 
-/// In runs, one for each task. Each instance comes with its sphere in scene space, which rejects
-/// most before any matrix is made.
+/// Frustum-culls instances, and returns one batch for each task. The scene-space spheres of
+/// `draw_order` reject most before any matrix is computed.
 pub fn instances<'a>(
     context: &ViewContext<'a>,
     primitives: &'a [PackedPrimitive],
     draw_order: &[(u32, Vec4)],
-) -> Vec<Vec<Seen<'a>>> {
+) -> Vec<Vec<VisibleInstance<'a>>> {
     let Mat4 { x_axis: x, y_axis: y, w_axis: w, .. } = context.view.clip_from_eye.transpose();
-    let sides = Mat4::from_cols_array_2d(
-        &[w + x, w - x, w + y, w - y].map(|it| (it / it.truncate().length()).into()),
+    let side_planes = Mat4::from_cols_array_2d(
+        &[w + x, w - x, w + y, w - y].map(|plane| (plane / plane.truncate().length()).into()),
     )
     .transpose();
-    let (eye, rounding) = (context.view.eye, 1e-5 * (1.0 + context.view.eye.length()));
-    let is_near_view = |(_, sphere): &&(u32, Vec4)| {
-        !(sides * (sphere.truncate() - eye).extend(1.0))
-            .cmplt(Vec4::splat(-sphere.w - rounding))
+    let (eye, max_error) = (context.view.eye, 1e-5 * (1.0 + context.view.eye.length()));
+    let may_be_visible = |(_, sphere): &&(u32, Vec4)| {
+        !(side_planes * (sphere.truncate() - eye).extend(1.0))
+            .cmplt(Vec4::splat(-sphere.w - max_error))
             .any()
     };
-    let run = |instances: &[(u32, Vec4)]| {
-        let mut passed = Vec::with_capacity(instances.iter().filter(is_near_view).count());
-        dispatch!(context.level, simd => for &(index, _) in instances.iter().filter(is_near_view) {
-            passed.extend(see(simd, context, primitives, index));
+    let cull_batch = |instances: &[(u32, Vec4)]| {
+        let mut passed = Vec::with_capacity(instances.iter().filter(may_be_visible).count());
+        dispatch!(context.level, simd => for &(index, _) in instances.iter().filter(may_be_visible) {
+            passed.extend(cull_instance(simd, context, primitives, index));
         });
         passed
     };
-    draw_order.par_chunks(BATCH).map(run).collect()
+    draw_order.par_chunks(BATCH).map(cull_batch).collect()
 }
 
 #[inline(always)]
-fn see<'a, S: Simd>(
+fn cull_instance<'a, S: Simd>(
     simd: S,
     context: &ViewContext<'a>,
     primitives: &'a [PackedPrimitive],
     index: u32,
-) -> Option<Seen<'a>> {
+) -> Option<VisibleInstance<'a>> {
     let instance = &context.instances.table[index as usize];
     let primitive = &primitives[context.instances.primitives[index as usize].0];
-    let own @ (_, clip_from_object) = transforms(instance, context.view);
-    let reach = primitive.bounds.low.abs().max(primitive.bounds.high.abs()).extend(1.0);
-    let rounding = clip::times(&clip_from_object.abs(), reach).max_element() * 8.0 * f32::EPSILON;
+    let view_transforms @ (_, clip_from_object) = transforms(instance, context.view);
+    let extent = primitive.bounds.min.abs().max(primitive.bounds.max.abs()).extend(1.0);
+    let max_error = clip::transform(&clip_from_object.abs(), extent).max_element() * 8.0 * f32::EPSILON;
     let (rect, nearest) =
-        match Sight::of(simd, context, &clip_from_object, rounding, &primitive.bounds) {
-            Sight::Outside => return None,
-            Sight::NeedsClipping => (context.scissor, f32::INFINITY),
-            Sight::Within { rect, nearest } => (rect, nearest),
+        match ScreenBounds::of(simd, context, &clip_from_object, max_error, &primitive.bounds) {
+            ScreenBounds::Outside => return None,
+            ScreenBounds::NeedsClipping => (context.scissor, f32::INFINITY),
+            ScreenBounds::Within { rect, nearest } => (rect, nearest),
         };
 
     let view = context.frozen.unwrap_or(context.view);
-    let (to_eye, to_clip) = context.frozen.map_or(own, |view| transforms(instance, view));
-    let to_object = Mat3::from_mat4(to_eye).as_dmat3().inverse();
-    let towards = |it: Vec3| (to_object * -it.as_dvec3()).as_vec3();
+    let (eye_from_local, to_clip) = context.frozen.map_or(view_transforms, |view| transforms(instance, view));
+    let to_object = Mat3::from_mat4(eye_from_local).as_dmat3().inverse();
+    let reverse_in_object_space = |vector: Vec3| (to_object * -vector.as_dvec3()).as_vec3();
     let eye = match view.orthographic {
-        0 => towards(to_eye.w_axis.truncate()).extend(1.0),
-        _ => towards(view.forward).extend(0.0),
+        0 => reverse_in_object_space(eye_from_local.w_axis.truncate()).extend(1.0),
+        _ => reverse_in_object_space(view.forward).extend(0.0),
     };
     let (flags, frozen) = (instance.flags, context.frozen.map(|_| to_clip.into()));
-    let choice = Choice::new(context, index, view, &to_clip);
-    Some(Seen {
+    let selection = LodSelection::new(context, index, view, &to_clip);
+    Some(VisibleInstance {
         index,
         flags,
         clip_from_object,
         rect,
         nearest,
         eye,
-        rounding,
+        max_error,
         primitive,
         frozen,
-        choice,
+        selection,
     })
 }
 
-/// In runs, one for each task.
+/// Selects and culls the instances' clusters, and returns one batch for each task.
 pub fn clusters<'a>(
     context: &ViewContext,
-    instances: &[&'a Seen<'a>],
-    pyramid: Option<&Pyramid>,
-) -> Result<Vec<Vec<Visible<'a>>>> {
+    instances: &[&'a VisibleInstance<'a>],
+    pyramid: Option<&HiZPyramid>,
+) -> Result<Vec<Vec<VisibleCluster<'a>>>> {
     let (count, out_of_memory) = (AtomicUsize::new(0), OnceLock::new());
-    let cull = |mut task: Task<'a>, (seen, number): (&'a Seen<'a>, usize)| {
+    let cull = |mut task: Task<'a>, (instance, part_index): (&'a VisibleInstance<'a>, usize)| {
         // Past the limit, more clusters would only take more memory.
-        let may_go_on = count.load(Relaxed) <= MAX_CLUSTERS && out_of_memory.get().is_none();
-        if let Some(part) = seen.choice.part(number).filter(|_| may_go_on) {
-            task.choose(seen, part);
-            dispatch!(context.level, simd => task.test(simd, context, seen, pyramid));
+        let may_continue = count.load(Relaxed) <= MAX_CLUSTERS && out_of_memory.get().is_none();
+        if let Some(part) = instance.selection.part(part_index).filter(|_| may_continue) {
+            task.select(instance, part);
+            dispatch!(context.level, simd => task.cull_selected(simd, context, instance, pyramid));
         }
         if task.passed.len() >= task.counted + 16 * BATCH {
             count.fetch_add(task.passed.len() - task.counted, Relaxed);
@@ -239,87 +239,87 @@ pub fn clusters<'a>(
         task
     };
     let parts =
-        |seen: &'a Seen<'a>| (0..).map_while(move |it| seen.choice.part(it).map(|_| (seen, it)));
+        |instance: &'a VisibleInstance<'a>| (0..).map_while(move |part_index| instance.selection.part(part_index).map(|_| (instance, part_index)));
     let instances = instances.par_iter().copied().with_min_len(4 * BATCH);
     let parts: Vec<_> = instances.flat_map_iter(parts).collect();
-    let runs: Vec<_> =
-        parts.into_par_iter().fold(Task::default, cull).map(|it| it.passed).collect();
+    let batches: Vec<_> =
+        parts.into_par_iter().fold(Task::default, cull).map(|task| task.passed).collect();
     out_of_memory.into_inner().map_or(Ok(()), Err)?;
-    let count: usize = runs.iter().map(Vec::len).sum();
-    // Each is then listed by a tile or two, in lists that grow by doubling.
+    let count: usize = batches.iter().map(Vec::len).sum();
+    // Each cluster is then binned to a tile or two, in lists that grow by doubling.
     memory::reserve(32 * count as u64, format_args!("binning {count} clusters"))?;
     ensure!(
         count <= MAX_CLUSTERS,
         "more than {MAX_CLUSTERS} clusters are in view, which is all that IDs allow; \
          --lod-error 1 draws far fewer"
     );
-    Ok(runs)
+    Ok(batches)
 }
 
 #[derive(Default)]
 struct Task<'a> {
-    setup: Box<Setup>,
-    chosen: Vec<u32>,
-    passed: Vec<Visible<'a>>,
-    /// How many of those the other tasks have been told of.
+    setup: Box<TriangleSetup>,
+    selected: Vec<u32>,
+    passed: Vec<VisibleCluster<'a>>,
+    /// How many of `passed` have been added to the count that all tasks share.
     counted: usize,
 }
 
 impl<'a> Task<'a> {
-    fn choose(&mut self, seen: &Seen, part: Choice) {
-        self.chosen.clear();
+    fn select(&mut self, instance: &VisibleInstance, part: LodSelection) {
+        self.selected.clear();
         match part {
-            Choice::Exact(range) => self.chosen.extend(range.start as u32..range.end as u32),
-            Choice::Cut(levels, groups, tolerance) => {
-                let to_clip = seen.frozen.as_deref().unwrap_or(&seen.clip_from_object);
-                // A few groups are most of an instance, which is in view.
+            LodSelection::Exact(range) => self.selected.extend(range.start as u32..range.end as u32),
+            LodSelection::Cut(levels, groups, tolerance) => {
+                let to_clip = instance.frozen.as_deref().unwrap_or(&instance.clip_from_object);
+                // A few groups make up most of a visible instance, so testing them gains little.
                 let is_few = groups.len() < BATCH_GROUPS / 2;
-                for group in groups.iter().filter(|it| is_few || !is_outside(to_clip, it.sphere)) {
-                    self.chosen.extend(levels.chosen(group, tolerance));
+                for group in groups.iter().filter(|group| is_few || !is_outside_frustum(to_clip, group.sphere)) {
+                    self.selected.extend(levels.chosen(group, tolerance));
                 }
             }
         }
-        if let Some(frozen) = &seen.frozen {
-            self.chosen
-                .retain(|&it| !is_outside(frozen, seen.primitive.clusters[it as usize].sphere));
+        if let Some(frozen) = &instance.frozen {
+            self.selected
+                .retain(|&index| !is_outside_frustum(frozen, instance.primitive.clusters[index as usize].sphere));
         }
     }
 
     #[inline(always)]
-    fn test<S: Simd>(
+    fn cull_selected<S: Simd>(
         &mut self,
         simd: S,
         context: &ViewContext,
-        seen: &'a Seen<'a>,
-        pyramid: Option<&Pyramid>,
+        instance: &'a VisibleInstance<'a>,
+        pyramid: Option<&HiZPyramid>,
     ) {
-        for &index in &self.chosen {
-            let cluster = &seen.primitive.clusters[index as usize];
-            if context.culls && !seen.is_double_sided() && seen.is_behind(cluster) {
+        for &index in &self.selected {
+            let cluster = &instance.primitive.clusters[index as usize];
+            if context.culls && !instance.is_double_sided() && instance.is_backfacing(cluster) {
                 continue;
             }
-            let (rect, nearest, groups) = match Sight::of(
+            let (rect, nearest, packets) = match ScreenBounds::of(
                 simd,
                 context,
-                &seen.clip_from_object,
-                seen.rounding,
+                &instance.clip_from_object,
+                instance.max_error,
                 &cluster.bounds,
             ) {
-                Sight::Outside => continue,
-                Sight::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
-                Sight::NeedsClipping => {
-                    let groups = self.setup.run(simd, context.view, seen, cluster, context.scissor);
-                    let each = groups.iter().flat_map(|group| group.bounds(context.scissor));
-                    let all = each.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
-                    let Some((rect, nearest)) = all else { continue };
-                    (rect, nearest, OnceLock::from(Box::from(groups)))
+                ScreenBounds::Outside => continue,
+                ScreenBounds::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
+                ScreenBounds::NeedsClipping => {
+                    let packets = self.setup.run(simd, context.view, instance, cluster, context.scissor);
+                    let bounds = packets.iter().flat_map(|packet| packet.bounds(context.scissor));
+                    let merged = bounds.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
+                    let Some((rect, nearest)) = merged else { continue };
+                    (rect, nearest, OnceLock::from(Box::from(packets)))
                 }
             };
-            if pyramid.is_some_and(|it| it.hides(rect, nearest)) {
+            if pyramid.is_some_and(|pyramid| pyramid.occludes(rect, nearest)) {
                 continue;
             }
             let is_drawn = AtomicBool::new(false);
-            self.passed.push(Visible { seen, cluster, rect, nearest, groups, is_drawn });
+            self.passed.push(VisibleCluster { instance, cluster, rect, nearest, packets, is_drawn });
         }
     }
 }

@@ -1,4 +1,4 @@
-//! A tile's keys, and the farthest depth in each of its blocks.
+//! A tile's depth and ID buffer, and the farthest depth in each of its blocks (a one-level Hi-Z).
 //!
 //! A key is a depth's bits above an ID, and an empty pixel's is zero. Read as an `f64`, a key is
 //! finite and keeps its order, so one `max` does the depth test, breaks the tie and stores the ID.
@@ -7,10 +7,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4};
 use glam::IVec2;
 
-use super::setup::lanes_of;
+use super::setup::set_lanes;
 use super::{LANES, Rect};
 
-/// At most 128 a side, for an edge function's range within a tile to fit in 32 bits.
+/// The tile size: at most 128 a side, so that an edge function's range in a tile fits in 32 bits.
 pub const TILE: IVec2 = IVec2::new(128, 128);
 pub const BLOCK: IVec2 = IVec2::new(LANES as i32, 8);
 /// Small triangles may spill this far to the right and below, where nothing reads.
@@ -21,7 +21,8 @@ const BLOCKS: [usize; 2] = [(TILE.x / BLOCK.x) as usize, (TILE.y / BLOCK.y) as u
 #[repr(C, align(64))]
 pub struct Keys {
     pub keys: [f64; STRIDE * (TILE.y as usize + MARGIN)],
-    /// No pixel of a block is farther. Rows are padded, for a vector to start at any block.
+    /// Each block's conservative farthest depth. Rows are padded, so a vector can start at any
+    /// block.
     farthest: [[f32; BLOCKS[0] + LANES]; BLOCKS[1]],
     /// A bit for each block that may have come nearer than `farthest` says.
     stale: [u32; BLOCKS[1]],
@@ -33,7 +34,7 @@ pub fn key(depth_bits: i32, id: i32) -> f64 {
 }
 
 #[inline(always)]
-pub fn id_in(key: f64) -> u32 {
+pub fn id_of(key: f64) -> u32 {
     key.to_bits() as u32
 }
 
@@ -47,29 +48,29 @@ impl Keys {
         (self.farthest, self.stale) = ([[0.0; _]; _], [0; _]);
     }
 
-    /// The place in `keys` of a block's first pixel.
+    /// The index in `keys` of a block's first pixel.
     #[inline(always)]
     pub fn start_of(block: IVec2) -> usize {
         (block.y * BLOCK.y) as usize * STRIDE + (block.x * BLOCK.x) as usize
     }
 
-    /// Of a block and the seven to its right.
+    /// The farthest depths of a block and the seven to its right.
     #[inline(always)]
     pub fn farthest_from<S: Simd>(&self, simd: S, block: IVec2) -> f32x8<S> {
         f32x8::from_slice(simd, &self.farthest[block.y as usize][block.x as usize..][..LANES])
     }
 
-    /// Notes the least of a block's keys.
+    /// Stores and returns a block's farthest depth, given the lane-wise minimum of its keys.
     #[inline(always)]
-    pub fn settle<S: Simd>(&mut self, block: IVec2, least: f64x4<S>) -> f32 {
-        let farthest = f32::from_bits((least.reduce_min().to_bits() >> 32) as u32);
+    pub fn store_farthest<S: Simd>(&mut self, block: IVec2, min_keys: f64x4<S>) -> f32 {
+        let farthest = f32::from_bits((min_keys.reduce_min().to_bits() >> 32) as u32);
         self.farthest[block.y as usize][block.x as usize] = farthest;
         farthest
     }
 
-    /// Notes that these blocks have been drawn to.
+    /// Records that these blocks have been drawn to.
     #[inline(always)]
-    pub fn touch(&mut self, blocks: Rect) {
+    pub fn mark_stale(&mut self, blocks: Rect) {
         let columns = (2 << blocks.last.x) - (1 << blocks.first.x);
         for row in &mut self.stale[blocks.first.y as usize..=blocks.last.y as usize] {
             *row |= columns;
@@ -78,10 +79,10 @@ impl Keys {
 
     /// Whether every pixel of these blocks is nearer than `depth`.
     #[inline(always)]
-    pub fn hide<S: Simd>(&mut self, simd: S, blocks: Rect, depth: f32) -> bool {
+    pub fn occludes<S: Simd>(&mut self, simd: S, blocks: Rect, depth: f32) -> bool {
         for y in blocks.first.y..blocks.last.y + 1 {
             for x in (blocks.first.x..blocks.last.x + 1).step_by(LANES) {
-                for lane in lanes_of(self.farthest_from(simd, IVec2::new(x, y)).simd_le(depth)) {
+                for lane in set_lanes(self.farthest_from(simd, IVec2::new(x, y)).simd_le(depth)) {
                     let block = IVec2::new(x + lane as i32, y);
                     if block.x > blocks.last.x {
                         break;
@@ -96,15 +97,15 @@ impl Keys {
         true
     }
 
-    /// Finds a block's farthest depth.
+    /// Recomputes a block's farthest depth from its keys.
     #[inline(always)]
     pub fn refresh<S: Simd>(&mut self, simd: S, block: IVec2) -> f32 {
         self.stale[block.y as usize] &= !(1 << block.x);
-        let mut least = f64x4::splat(simd, f64::MAX);
+        let mut min_keys = f64x4::splat(simd, f64::MAX);
         for row in 0..BLOCK.y as usize {
             let (left, right) = self.keys[Self::start_of(block) + row * STRIDE..][..8].split_at(4);
-            least = least.min(f64x4::from_slice(simd, left).min(f64x4::from_slice(simd, right)));
+            min_keys = min_keys.min(f64x4::from_slice(simd, left).min(f64x4::from_slice(simd, right)));
         }
-        self.settle(block, least)
+        self.store_farthest(block, min_keys)
     }
 }

@@ -1,12 +1,12 @@
-//! Draws a large triangle, a pixel to a lane, in the blocks that it touches and is not hidden in.
+//! Rasterizes a large triangle, one pixel per lane, in the unoccluded blocks that it touches.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4, i32x8, u64x4};
 use glam::{IVec2, Vec2};
 
 use super::keys::{BLOCK, Keys, STRIDE, TILE};
-use super::setup::{Group, LANE_NUMBERS, lanes_of};
-use super::tile::Canvas;
+use super::setup::{TrianglePacket, LANE_INDICES, set_lanes};
+use super::tile::RenderTarget;
 use super::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
 
 /// The column of each lane. Even lanes become a row's first four keys, and odd lanes the rest.
@@ -21,40 +21,41 @@ struct Edge {
     steps: IVec2,
 }
 
-/// Depth over a tile's pixels.
-struct Plane {
+/// A triangle's depth as a plane over a tile's pixels.
+struct DepthPlane {
     at_corner: f32,
     slopes: Vec2,
-    /// From the triangle's first corner to the tile's first centre, in subpixels.
+    /// The offset from the triangle's first vertex to the tile's first pixel centre, in subpixels.
     offset: Vec2,
-    least: f32,
-    greatest: f32,
+    min_depth: f32,
+    max_depth: f32,
 }
 
 impl Edge {
-    /// `None` if the whole tile is outside it.
+    /// Sets up an edge for a tile. Returns `None` if the whole tile is outside it.
     #[inline(always)]
     fn new(from: IVec2, to: IVec2, first_centre: IVec2) -> Option<Self> {
         let steps = IVec2::new(to.y - from.y, from.x - to.x);
-        // A left edge has the inside to its right; a top edge is level, with the inside below.
+        // Top-left rule: a left edge has the inside to its right; a top edge is level, with it
+        // below.
         let bias = if steps.x == 0 { steps.y } else { steps.x } <= 0;
-        // Whole pixels step it by multiples of SUBPIXELS, so flooring away the rest keeps its sign.
+        // The function steps by multiples of SUBPIXELS, so flooring away the rest keeps its sign.
         let exact = steps.as_i64vec2().dot((first_centre - from).as_i64vec2()) - i64::from(bias);
         let value = exact >> SUBPIXEL_BITS;
-        let rise = steps.max(IVec2::ZERO).dot(TILE - 1);
-        let fall = -steps.min(IVec2::ZERO).dot(TILE - 1);
-        let at_origin = value.min(fall.into()) as i32;
-        (value >= (-rise).into()).then_some(Self { at_origin, steps })
+        let max_increase = steps.max(IVec2::ZERO).dot(TILE - 1);
+        let max_decrease = -steps.min(IVec2::ZERO).dot(TILE - 1);
+        let at_origin = value.min(max_decrease.into()) as i32;
+        (value >= (-max_increase).into()).then_some(Self { at_origin, steps })
     }
 
-    /// At `pixel`, and `columns` to its right.
+    /// Evaluates the edge function at `columns` pixels to the right of `pixel`.
     #[inline(always)]
     fn along<S: Simd>(&self, pixel: IVec2, columns: i32x8<S>) -> i32x8<S> {
         columns * self.steps.x + (self.at_origin + self.steps.dot(pixel))
     }
 }
 
-impl Plane {
+impl DepthPlane {
     /// The part of depth that depends on the column.
     #[inline(always)]
     fn along<S: Simd>(&self, columns: i32x8<S>) -> f32x8<S> {
@@ -65,63 +66,65 @@ impl Plane {
     #[inline(always)]
     fn in_row<S: Simd>(&self, along: f32x8<S>, row: i32) -> f32x8<S> {
         let down = ((row * SUBPIXELS) as f32 + self.offset.y) * self.slopes.y;
-        (along + down).max(self.least).min(self.greatest)
+        (along + down).max(self.min_depth).min(self.max_depth)
     }
 }
 
 #[inline(always)]
-pub fn draw<S: Simd>(simd: S, canvas: &mut Canvas, group: &Group, lane: usize) {
-    let centre = canvas.rect.first * SUBPIXELS + HALF_PIXEL;
-    let [a, b, c] = [0, 1, 2].map(|it| IVec2::new(group.x[it][lane], group.y[it][lane]));
+pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket, lane: usize) {
+    let centre = target.rect.first * SUBPIXELS + HALF_PIXEL;
+    let [a, b, c] = [0, 1, 2].map(|corner| IVec2::new(packet.x[corner][lane], packet.y[corner][lane]));
     let (Some(ab), Some(bc), Some(ca)) =
         (Edge::new(a, b, centre), Edge::new(b, c, centre), Edge::new(c, a, centre))
     else {
         return;
     };
     let edges = [ab, bc, ca];
-    let plane = Plane {
-        at_corner: group.depth[lane],
-        slopes: Vec2::new(group.slopes[0][lane], group.slopes[1][lane]),
+    let plane = DepthPlane {
+        at_corner: packet.depth[lane],
+        slopes: Vec2::new(packet.slopes[0][lane], packet.slopes[1][lane]),
         offset: (centre - a).as_vec2(),
-        least: group.least[lane],
-        greatest: group.greatest[lane],
+        min_depth: packet.min_depth[lane],
+        max_depth: packet.max_depth[lane],
     };
-    let id = canvas.first_id - group.triangle[lane];
+    let id = target.first_id - packet.triangle[lane];
 
-    // Each edge, and depth, is greatest at one corner of a block; rounding does not change which.
-    let best = |rises: glam::BVec2| IVec2::select(rises, BLOCK - 1, IVec2::ZERO);
-    let nearest_corner = best(plane.slopes.cmpgt(Vec2::ZERO));
-    let blocks = group.rect(lane).within(canvas.rect).cells(canvas.rect.first, BLOCK);
-    let lanes = i32x8::load_array(simd, LANE_NUMBERS);
+    // Each edge function, and depth, peaks at one corner of a block; rounding does not change
+    // which.
+    let max_corner = |rises: glam::BVec2| IVec2::select(rises, BLOCK - 1, IVec2::ZERO);
+    let nearest_corner = max_corner(plane.slopes.cmpgt(Vec2::ZERO));
+    let blocks = packet.rect(lane).intersect(target.rect).cells(target.rect.first, BLOCK);
+    let lanes = i32x8::load_array(simd, LANE_INDICES);
     for y in blocks.first.y..blocks.last.y + 1 {
         for x in (blocks.first.x..blocks.last.x + 1).step_by(LANES) {
             let pixel = IVec2::new(x, y) * BLOCK;
             let mut signs = (blocks.last.x - x) - lanes;
             for edge in &edges {
-                signs |= edge.along(pixel + best(edge.steps.cmpgt(IVec2::ZERO)), lanes * BLOCK.x);
+                signs |= edge.along(pixel + max_corner(edge.steps.cmpgt(IVec2::ZERO)), lanes * BLOCK.x);
             }
-            let mut wanted = signs.simd_ge(0);
-            if canvas.culls {
+            let mut active = signs.simd_ge(0);
+            if target.culls {
                 let corner = pixel + nearest_corner;
                 let nearest = plane.in_row(plane.along(lanes * BLOCK.x + corner.x), corner.y);
-                wanted &= nearest.simd_ge(canvas.keys.farthest_from(simd, IVec2::new(x, y)));
+                active &= nearest.simd_ge(target.keys.farthest_from(simd, IVec2::new(x, y)));
             }
-            for lane in lanes_of(wanted) {
+            for lane in set_lanes(active) {
                 let block = IVec2::new(x + lane as i32, y);
-                if canvas.mask.is_some() {
-                    queue_block(simd, canvas, &edges, &plane, id, block);
+                if target.mask.is_some() {
+                    queue_block(simd, target, &edges, &plane, id, block);
                 } else {
-                    fill_block(simd, canvas.keys, &edges, &plane, id, block);
+                    fill_block(simd, target.keys, &edges, &plane, id, block);
                 }
             }
         }
     }
 }
 
-/// A block's rows: for each, values that are negative where the triangle does not cover, and depths.
+/// Steps through a block's rows. Each gives its depths, and values that are negative where the
+/// triangle does not cover.
 struct Rows<'a, S: Simd> {
     edges: &'a [Edge; 3],
-    plane: &'a Plane,
+    plane: &'a DepthPlane,
     values: [i32x8<S>; 3],
     along: f32x8<S>,
     row: i32,
@@ -129,7 +132,7 @@ struct Rows<'a, S: Simd> {
 
 impl<'a, S: Simd> Rows<'a, S> {
     #[inline(always)]
-    fn new(simd: S, edges: &'a [Edge; 3], plane: &'a Plane, block: IVec2) -> Self {
+    fn new(simd: S, edges: &'a [Edge; 3], plane: &'a DepthPlane, block: IVec2) -> Self {
         let (pixel, columns) = (block * BLOCK, i32x8::load_array(simd, COLUMNS));
         let [a, b, c] = edges;
         let values = [a.along(pixel, columns), b.along(pixel, columns), c.along(pixel, columns)];
@@ -151,12 +154,12 @@ fn fill_block<S: Simd>(
     simd: S,
     keys: &mut Keys,
     edges: &[Edge; 3],
-    plane: &Plane,
+    plane: &DepthPlane,
     id: i32,
     block: IVec2,
 ) {
     let mut rows = Rows::new(simd, edges, plane, block);
-    let (id, mut least) = (u64::from(id as u32), f64x4::splat(simd, f64::MAX));
+    let (id, mut min_keys) = (u64::from(id as u32), f64x4::splat(simd, f64::MAX));
     let stored = &mut keys.keys[Keys::start_of(block)..][..(BLOCK.y as usize - 1) * STRIDE + LANES];
     for row in 0..BLOCK.y as usize {
         let (signs, depths) = rows.step();
@@ -168,27 +171,27 @@ fn fill_block<S: Simd>(
             ((pairs & DEPTH_BITS) | id).bitcast::<f64x4<S>>().max(f64x4::from_slice(simd, right));
         first.store_slice(left);
         second.store_slice(right);
-        least = least.min(first.min(second));
+        min_keys = min_keys.min(first.min(second));
     }
-    keys.settle(block, least);
+    keys.store_farthest(block, min_keys);
 }
 
-/// Masked fragments are tested before they land.
+/// Queues a block's fragments, so that they are alpha-tested before they are written.
 #[inline(always)]
 fn queue_block<S: Simd>(
     simd: S,
-    canvas: &mut Canvas,
+    target: &mut RenderTarget,
     edges: &[Edge; 3],
-    plane: &Plane,
+    plane: &DepthPlane,
     id: i32,
     block: IVec2,
 ) {
     let mut rows = Rows::new(simd, edges, plane, block);
-    let mut places = i32x8::load_array(simd, COLUMNS) + Keys::start_of(block) as i32;
+    let mut key_indices = i32x8::load_array(simd, COLUMNS) + Keys::start_of(block) as i32;
     for _ in 0..BLOCK.y {
         let (signs, depths) = rows.step();
-        canvas.fragments.push(signs.simd_ge(0), places, depths, i32x8::splat(simd, id));
-        places += STRIDE as i32;
+        target.fragments.push(signs.simd_ge(0), key_indices, depths, i32x8::splat(simd, id));
+        key_indices += STRIDE as i32;
     }
-    canvas.make_room(simd);
+    target.flush_if_full(simd);
 }

@@ -1,4 +1,4 @@
-//! Clusters, laid out for kernels that take eight vertices or triangles at once.
+//! Clusters in structure-of-arrays layout, for kernels that take eight vertices or triangles.
 
 use std::array::from_fn;
 
@@ -24,29 +24,29 @@ pub struct PackedCluster {
     pub cone_cutoff: f32,
     pub first_triangle: u32,
     pub triangle_count: u32,
-    /// The last vertex fills the spare lanes.
+    /// The vertex positions, eight at a time. The last vertex fills the spare lanes.
     pub positions: Box<[Points]>,
-    /// The first, second and third corners of eight triangles. Spare lanes have no area.
+    /// The three vertex indices of eight triangles at a time. Spare lanes are degenerate.
     pub corners: Box<[[[u8; LANES]; 3]]>,
 }
 
-/// A box, which bounds a cluster's pixels and depths more closely than its sphere does.
+/// An axis-aligned box, which bounds a cluster's pixels and depths more tightly than its sphere.
 #[derive(Clone, Copy)]
 pub struct Aabb {
-    pub low: Vec3,
-    pub high: Vec3,
+    pub min: Vec3,
+    pub max: Vec3,
 }
 
 impl Aabb {
-    fn around(points: impl Iterator<Item = Vec3>) -> Self {
-        let empty = Self { low: Vec3::INFINITY, high: Vec3::NEG_INFINITY };
-        points.fold(empty, |Self { low, high }, it| Self { low: low.min(it), high: high.max(it) })
+    fn enclosing(points: impl Iterator<Item = Vec3>) -> Self {
+        let empty = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
+        points.fold(empty, |Self { min, max }, point| Self { min: min.min(point), max: max.max(point) })
     }
 
     #[inline(always)]
     pub fn corners(&self) -> Points {
-        let Self { low, high } = self;
-        from_fn(|axis| from_fn(|lane| if lane >> axis & 1 == 0 { low[axis] } else { high[axis] }))
+        let Self { min, max } = self;
+        from_fn(|axis| from_fn(|lane| if lane >> axis & 1 == 0 { min[axis] } else { max[axis] }))
     }
 }
 
@@ -57,7 +57,7 @@ impl PackedPrimitive {
                 chunk.clusters.iter().map(|cluster| PackedCluster::new(primitive, chunk, cluster))
             })
             .collect();
-        let bounds = Aabb::around(clusters.iter().flat_map(|it| [it.bounds.low, it.bounds.high]));
+        let bounds = Aabb::enclosing(clusters.iter().flat_map(|cluster| [cluster.bounds.min, cluster.bounds.max]));
         Self { clusters, bounds }
     }
 }
@@ -71,16 +71,16 @@ impl PackedCluster {
         let triangles = &chunk.triangles[(first_triangle % CHUNK_TRIANGLES) as usize..]
             [..triangle_count as usize];
         let position = |vertex: &u32| primitive.positions[*vertex as usize];
-        let positions = vertices.chunks(LANES).map(|run| {
-            let points: [Vec3; LANES] = from_fn(|lane| position(&run[lane.min(run.len() - 1)]));
+        let positions = vertices.chunks(LANES).map(|batch| {
+            let points: [Vec3; LANES] = from_fn(|lane| position(&batch[lane.min(batch.len() - 1)]));
             from_fn(|axis| points.map(|point| point[axis]))
         });
         let local = |corner: u32| (corner - cluster.first_vertex) as u8;
-        let corners = triangles.chunks(LANES).map(|run| {
-            from_fn(|corner| from_fn(|lane| run.get(lane).map_or(0, |it| local(it[corner]))))
+        let corners = triangles.chunks(LANES).map(|batch| {
+            from_fn(|corner| from_fn(|lane| batch.get(lane).map_or(0, |triangle| local(triangle[corner]))))
         });
         Self {
-            bounds: Aabb::around(vertices.iter().map(position)),
+            bounds: Aabb::enclosing(vertices.iter().map(position)),
             sphere,
             cone_axis,
             cone_cutoff,

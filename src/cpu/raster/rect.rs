@@ -4,7 +4,7 @@ use glam::IVec2;
 
 use crate::shared::View;
 
-/// Both ends are inclusive.
+/// An integer rectangle. Both corners are inclusive.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rect {
     pub first: IVec2,
@@ -27,7 +27,7 @@ impl Rect {
     }
 
     #[inline]
-    pub fn within(self, other: Self) -> Self {
+    pub fn intersect(self, other: Self) -> Self {
         Self { first: self.first.max(other.first), last: self.last.min(other.last) }
     }
 
@@ -35,14 +35,14 @@ impl Rect {
         Self { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 
-    /// The cells that it touches, of a grid that starts at or before its first corner.
+    /// The grid cells that the rectangle touches. `origin` must not lie past its first corner.
     #[inline]
     pub fn cells(self, origin: IVec2, cell: IVec2) -> Self {
-        let of = |point: IVec2| ((point - origin).as_uvec2() / cell.as_uvec2()).as_ivec2();
-        Self { first: of(self.first), last: of(self.last) }
+        let cell_of = |point: IVec2| ((point - origin).as_uvec2() / cell.as_uvec2()).as_ivec2();
+        Self { first: cell_of(self.first), last: cell_of(self.last) }
     }
 
-    /// Row by row.
+    /// Iterates over the rectangle's points, row by row.
     #[inline]
     pub fn points(self) -> impl Iterator<Item = IVec2> {
         let Self { first, last } = self;

@@ -1,4 +1,4 @@
-//! Projects a cluster's vertices and sets up its triangles, eight at a time.
+//! Triangle setup: projects a cluster's vertices and prepares its triangles, eight at a time.
 
 use std::array::from_fn;
 
@@ -8,58 +8,59 @@ use fearless_simd_macros::simd;
 use glam::{DVec3, IVec2, Mat4, Vec2, Vec3, Vec4};
 
 use super::clip::{self, Polygon};
-use super::cull::Seen;
+use super::cull::VisibleInstance;
 use super::packed::{PackedCluster, Points};
 use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};
 use crate::shared::View;
 
 /// Every depth is at least this, so every fragment's key beats an empty pixel's.
 pub const MIN_DEPTH: f32 = f32::MIN_POSITIVE;
-/// The x of a vertex that needs clipping.
-const UNPLACED: i32 = i32::MIN;
-pub const LANE_NUMBERS: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
+/// The sentinel in the x of a vertex that needs clipping.
+const NEEDS_CLIPPING: i32 = i32::MIN;
+pub const LANE_INDICES: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
 
-/// Eight triangles that are ready to draw.
+/// Eight triangles that are ready to rasterize.
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
-pub struct Group {
-    /// The x and y of the pixels whose centres each bounding box holds. A culled one holds none.
+pub struct TrianglePacket {
+    /// The x and y range of the pixel centres in each bounding box. It is empty for a culled
+    /// triangle.
     pub first: [[i32; LANES]; 2],
     pub last: [[i32; LANES]; 2],
-    /// Of the three corners, counter-clockwise, in subpixels.
+    /// The three vertices' positions, counter-clockwise, in subpixels.
     pub x: [[i32; LANES]; 3],
     pub y: [[i32; LANES]; 3],
-    /// At the first corner.
+    /// The depth at the first vertex.
     pub depth: [f32; LANES],
-    /// Of depth, for a subpixel along x and along y.
+    /// The depth gradient per subpixel, along x and along y.
     pub slopes: [[f32; LANES]; 2],
-    /// Depth is held between these.
-    pub least: [f32; LANES],
-    pub greatest: [f32; LANES],
-    /// Within the cluster.
+    /// Interpolated depth is clamped between `min_depth` and `max_depth`.
+    pub min_depth: [f32; LANES],
+    pub max_depth: [f32; LANES],
+    /// Each triangle's index within the cluster.
     pub triangle: [i32; LANES],
 }
 
-/// One corner of eight triangles, on the screen.
+/// One vertex of each of eight triangles, in screen space.
 #[derive(Clone, Copy)]
-struct Corners<S: Simd> {
+struct ScreenVertices<S: Simd> {
     x: i32x8<S>,
     y: i32x8<S>,
     depth: f32x8<S>,
 }
 
-/// From object space to subpixels. Nothing is fused, so that all instruction sets round alike.
+/// Maps object space to subpixels. It uses no FMA, so that all instruction sets round alike.
 pub struct Projection {
     clip_from_object: [[f32; 4]; 4],
     guard: Vec2,
     half_size: Vec2,
 }
 
-/// Room to set up a cluster in.
-pub struct Setup {
-    /// The x, y and depth of every vertex that a byte can name.
+/// Scratch memory for setting up one cluster's triangles.
+pub struct TriangleSetup {
+    /// The x, y and depth of every vertex that an 8-bit index can name.
     vertices: [[i32; 4]; 256],
-    groups: Vec<Group>,
+    packets: Vec<TrianglePacket>,
 }
 
 impl Projection {
@@ -74,7 +75,7 @@ impl Projection {
 
     #[inline(always)]
     pub fn to_clip<S: Simd>(&self, simd: S, points: &Points) -> [f32x8<S>; 4] {
-        let [x, y, z] = points.map(|it| f32x8::load_array(simd, it));
+        let [x, y, z] = points.map(|axis| f32x8::load_array(simd, axis));
         let m = &self.clip_from_object;
         let mut clip = [x; 4];
         for (row, clip) in clip.iter_mut().enumerate() {
@@ -89,9 +90,9 @@ impl Projection {
     }
 
     #[inline(always)]
-    fn snap<S: Simd>(&self, simd: S, [x, y, z, w]: [f32x8<S>; 4]) -> Corners<S> {
+    fn snap<S: Simd>(&self, simd: S, [x, y, z, w]: [f32x8<S>; 4]) -> ScreenVertices<S> {
         let (scale, half) = (f32x8::splat(simd, 1.0) / w, self.half_size);
-        Corners {
+        ScreenVertices {
             x: (x * scale * half.x + half.x).round_ties_even().to_int(),
             y: (y * scale * half.y + half.y).round_ties_even().to_int(),
             depth: (z * scale).max(MIN_DEPTH),
@@ -99,63 +100,63 @@ impl Projection {
     }
 }
 
-impl Default for Setup {
+impl Default for TriangleSetup {
     fn default() -> Self {
-        Self { vertices: [[0; 4]; 256], groups: Vec::new() }
+        Self { vertices: [[0; 4]; 256], packets: Vec::new() }
     }
 }
 
-impl Setup {
-    /// The cluster's triangles that may cover a pixel of `rect`.
+impl TriangleSetup {
+    /// Sets up the cluster's triangles that may cover a pixel of `rect`.
     #[simd]
     pub fn run<S: Simd>(
         &mut self,
         simd: S,
         view: &View,
-        seen: &Seen,
+        instance: &VisibleInstance,
         cluster: &PackedCluster,
         rect: Rect,
-    ) -> &[Group] {
-        let projection = Projection::new(view, &seen.clip_from_object);
-        let places = self.vertices.as_flattened_mut().as_chunks_mut::<{ 4 * LANES }>().0;
-        for (points, place) in cluster.positions.iter().zip(places) {
+    ) -> &[TrianglePacket] {
+        let projection = Projection::new(view, &instance.clip_from_object);
+        let slots = self.vertices.as_flattened_mut().as_chunks_mut::<{ 4 * LANES }>().0;
+        for (points, slot) in cluster.positions.iter().zip(slots) {
             let clip = projection.to_clip(simd, points);
-            let Corners { x, y, depth } = projection.snap(simd, clip);
-            let x = projection.needs_no_clipping(clip).select(x, i32x8::splat(simd, UNPLACED));
+            let ScreenVertices { x, y, depth } = projection.snap(simd, clip);
+            let x = projection.needs_no_clipping(clip).select(x, i32x8::splat(simd, NEEDS_CLIPPING));
             let (x, y, z) = (x.split(), y.split(), depth.bitcast::<i32x8<S>>().split());
-            i32x4::store_four_interleaved([x.0, y.0, z.0, z.0], &mut place[..16]);
-            i32x4::store_four_interleaved([x.1, y.1, z.1, z.1], &mut place[16..]);
+            i32x4::store_four_interleaved([x.0, y.0, z.0, z.0], &mut slot[..16]);
+            i32x4::store_four_interleaved([x.1, y.1, z.1, z.1], &mut slot[16..]);
         }
 
-        self.groups.clear();
+        self.packets.clear();
         for (index, corners) in cluster.corners.iter().enumerate() {
-            let [a, b, c] = seen.wind(corners.each_ref());
+            let [a, b, c] = instance.fix_winding(corners.each_ref());
             let corners = [self.gather(simd, a), self.gather(simd, b), self.gather(simd, c)];
-            let unplaced = corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(UNPLACED);
-            let triangle = i32x8::load_array(simd, LANE_NUMBERS) + (index * LANES) as i32;
-            if let Some(group) = Group::new(corners, triangle, !unplaced, seen, rect) {
-                self.groups.push(group);
+            let needs_clipping = corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(NEEDS_CLIPPING);
+            let triangle = i32x8::load_array(simd, LANE_INDICES) + (index * LANES) as i32;
+            if let Some(packet) = TrianglePacket::new(corners, triangle, !needs_clipping, instance, rect) {
+                self.packets.push(packet);
             }
-            for lane in lanes_of(unplaced) {
+            for lane in set_lanes(needs_clipping) {
                 let triangle = [a, b, c].map(|corner| {
-                    let (run, lane) =
+                    let (chunk, lane) =
                         (corner[lane] as usize / LANES, corner[lane] as usize % LANES);
-                    let position = Vec3::from(cluster.positions[run].map(|axis| axis[lane]));
-                    clip::times(&seen.clip_from_object, position.extend(1.0))
+                    let position = Vec3::from(cluster.positions[chunk].map(|axis| axis[lane]));
+                    clip::transform(&instance.clip_from_object, position.extend(1.0))
                 });
-                let number = (index * LANES + lane) as i32;
-                self.groups.extend(Group::clipped(simd, view, seen, triangle, number, rect));
+                let triangle_index = (index * LANES + lane) as i32;
+                self.packets.extend(TrianglePacket::clipped(simd, view, instance, triangle, triangle_index, rect));
             }
         }
-        &self.groups
+        &self.packets
     }
 
     #[inline(always)]
-    fn gather<S: Simd>(&self, simd: S, indices: &[u8; LANES]) -> Corners<S> {
+    fn gather<S: Simd>(&self, simd: S, indices: &[u8; LANES]) -> ScreenVertices<S> {
         let vertices: [[i32; 4]; LANES] = from_fn(|lane| self.vertices[indices[lane] as usize]);
         let low = i32x4::load_four_interleaved(simd, vertices[..4].as_flattened());
         let high = i32x4::load_four_interleaved(simd, vertices[4..].as_flattened());
-        Corners {
+        ScreenVertices {
             x: low[0].combine(high[0]),
             y: low[1].combine(high[1]),
             depth: low[2].combine(high[2]).bitcast(),
@@ -163,24 +164,24 @@ impl Setup {
     }
 }
 
-impl Group {
-    /// `None` if no triangle of `wanted` is left.
+impl TrianglePacket {
+    /// Culls and sets up the `active` triangles. Returns `None` if none survives.
     #[inline(always)]
     fn new<S: Simd>(
-        [a, b, c]: [Corners<S>; 3],
+        [a, b, c]: [ScreenVertices<S>; 3],
         triangle: i32x8<S>,
-        wanted: mask32x8<S>,
-        seen: &Seen,
+        active: mask32x8<S>,
+        instance: &VisibleInstance,
         rect: Rect,
     ) -> Option<Self> {
         let first_x = (a.x.min(b.x).min(c.x) + (HALF_PIXEL - 1)) >> SUBPIXEL_BITS;
         let first_y = (a.y.min(b.y).min(c.y) + (HALF_PIXEL - 1)) >> SUBPIXEL_BITS;
         let last_x = (a.x.max(b.x).max(c.x) - HALF_PIXEL) >> SUBPIXEL_BITS;
         let last_y = (a.y.max(b.y).max(c.y) - HALF_PIXEL) >> SUBPIXEL_BITS;
-        let wanted = wanted
+        let active = active
             & first_x.max(rect.first.x).simd_le(last_x.min(rect.last.x))
             & first_y.max(rect.first.y).simd_le(last_y.min(rect.last.y));
-        if wanted.all_false() {
+        if active.all_false() {
             return None;
         }
 
@@ -193,63 +194,63 @@ impl Group {
         let rounded = ac[0] * ab[1] - ac[1] * ab[0];
         let area = rounded.abs().simd_lt((1 << 30) as f32).select(wrapped, rounded);
         let front = area.simd_gt(0.0);
-        let wanted = wanted & if seen.is_double_sided() { area.simd_ne(0.0) } else { front };
-        if wanted.all_false() {
+        let active = active & if instance.is_double_sided() { area.simd_ne(0.0) } else { front };
+        if active.all_false() {
             return None;
         }
 
         let simd = area.simd;
-        let per_area = f32x8::splat(simd, 1.0) / area;
-        let (to_b, to_c) = ((b.depth - a.depth) * per_area, (c.depth - a.depth) * per_area);
+        let inverse_area = f32x8::splat(simd, 1.0) / area;
+        let (to_b, to_c) = ((b.depth - a.depth) * inverse_area, (c.depth - a.depth) * inverse_area);
         Some(Self {
             first: [first_x.into(), first_y.into()],
-            last: [wanted.select(last_x, i32x8::splat(simd, -1)).into(), last_y.into()],
+            last: [active.select(last_x, i32x8::splat(simd, -1)).into(), last_y.into()],
             x: [a.x.into(), front.select(b.x, c.x).into(), front.select(c.x, b.x).into()],
             y: [a.y.into(), front.select(b.y, c.y).into(), front.select(c.y, b.y).into()],
             depth: a.depth.into(),
             slopes: [(to_c * ab[1] - to_b * ac[1]).into(), (to_b * ac[0] - to_c * ab[0]).into()],
-            least: a.depth.min(b.depth).min(c.depth).into(),
-            greatest: a.depth.max(b.depth).max(c.depth).into(),
+            min_depth: a.depth.min(b.depth).min(c.depth).into(),
+            max_depth: a.depth.max(b.depth).max(c.depth).into(),
             triangle: triangle.into(),
         })
     }
 
-    /// The fan that clipping leaves of a triangle.
+    /// Clips a triangle, and sets up the resulting fan.
     #[inline(always)]
     fn clipped<S: Simd>(
         simd: S,
         view: &View,
-        seen: &Seen,
+        instance: &VisibleInstance,
         triangle: [Vec4; 3],
-        number: i32,
+        triangle_index: i32,
         rect: Rect,
     ) -> Option<Self> {
-        let projection = Projection::new(view, &seen.clip_from_object);
+        let projection = Projection::new(view, &instance.clip_from_object);
         let polygon = Polygon::clipped(triangle, projection.guard);
         let (last, points) = (polygon.corners().len().checked_sub(1)?, polygon.corners());
         let axes: [[f32; LANES]; 4] = from_fn(|axis| from_fn(|lane| points[lane.min(last)][axis]));
-        let all = projection.snap(simd, axes.map(|it| f32x8::load_array(simd, it)));
-        let hub = Corners {
-            x: i32x8::splat(simd, all.x[0]),
-            y: i32x8::splat(simd, all.y[0]),
-            depth: f32x8::splat(simd, all.depth[0]),
+        let fan = projection.snap(simd, axes.map(|axis| f32x8::load_array(simd, axis)));
+        let hub = ScreenVertices {
+            x: i32x8::splat(simd, fan.x[0]),
+            y: i32x8::splat(simd, fan.y[0]),
+            depth: f32x8::splat(simd, fan.depth[0]),
         };
-        let next = Corners {
-            x: all.x.rotate_elements_left::<1>(),
-            y: all.y.rotate_elements_left::<1>(),
-            depth: all.depth.rotate_elements_left::<1>(),
+        let next = ScreenVertices {
+            x: fan.x.rotate_elements_left::<1>(),
+            y: fan.y.rotate_elements_left::<1>(),
+            depth: fan.depth.rotate_elements_left::<1>(),
         };
-        // The lanes beyond the fan repeat a corner, and so have no area.
-        let (number, wanted) = (i32x8::splat(simd, number), mask32x8::splat(simd, true));
-        let group = Self::new([hub, all, next], number, wanted, seen, rect)?;
+        // The lanes beyond the fan repeat a vertex, and so are degenerate.
+        let (triangle_index, active) = (i32x8::splat(simd, triangle_index), mask32x8::splat(simd, true));
+        let packet = Self::new([hub, fan, next], triangle_index, active, instance, rect)?;
         let plane = clip::depth_plane(view, triangle);
-        let depth = plane.dot(DVec3::new(all.x[0].into(), all.y[0].into(), 1.0));
-        // Any steeper, and a sum of depths could overflow.
+        let depth = plane.dot(DVec3::new(fan.x[0].into(), fan.y[0].into(), 1.0));
+        // With steeper slopes, a sum of depths could overflow.
         let Vec3 { x, y, z } = plane
             .with_z(depth)
             .as_vec3()
-            .map(|it| if it.is_nan() { 0.0 } else { it.clamp(-1e20, 1e20) });
-        Some(Self { depth: [z; LANES], slopes: [[x; LANES], [y; LANES]], ..group })
+            .map(|value| if value.is_nan() { 0.0 } else { value.clamp(-1e20, 1e20) });
+        Some(Self { depth: [z; LANES], slopes: [[x; LANES], [y; LANES]], ..packet })
     }
 
     /// The pixels that a triangle may cover.
@@ -259,16 +260,16 @@ impl Group {
         Rect { first: point(&self.first), last: point(&self.last) }
     }
 
-    /// The pixels and the greatest depth of each triangle that reaches into `rect`.
+    /// The bounding rectangle and maximum depth of each triangle that overlaps `rect`.
     pub fn bounds(&self, rect: Rect) -> impl Iterator<Item = (Rect, f32)> {
-        let all = (0..LANES).map(move |lane| (self.rect(lane).within(rect), self.greatest[lane]));
-        all.filter(|(rect, _)| !rect.is_empty())
+        let bounds = (0..LANES).map(move |lane| (self.rect(lane).intersect(rect), self.max_depth[lane]));
+        bounds.filter(|(rect, _)| !rect.is_empty())
     }
 }
 
-/// The lanes that are set, in order.
+/// The indices of a mask's set lanes, in ascending order.
 #[inline(always)]
-pub fn lanes_of<S: Simd>(mask: mask32x8<S>) -> impl Iterator<Item = usize> {
+pub fn set_lanes<S: Simd>(mask: mask32x8<S>) -> impl Iterator<Item = usize> {
     let mut bits = mask.to_bitmask();
     std::iter::from_fn(move || {
         let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % LANES);

@@ -1,75 +1,77 @@
-//! Draws one tile, from its clusters to its pixels of the visibility image.
+//! Rasterizes one tile, from its clusters to its pixels of the visibility buffer.
 
 use std::sync::atomic::Ordering::Relaxed;
 
 use fearless_simd::i32x8;
 use fearless_simd::prelude::*;
 
-use super::cull::Visible;
-use super::fragments::Fragments;
-use super::keys::{BLOCK, Keys, STRIDE, TILE, id_in};
-use super::mask::{self, Mask};
-use super::setup::{Group, Setup, lanes_of};
+use super::cull::VisibleCluster;
+use super::fragments::FragmentQueue;
+use super::keys::{BLOCK, Keys, STRIDE, TILE, id_of};
+use super::mask::{self, AlphaMask};
+use super::setup::{TrianglePacket, TriangleSetup, set_lanes};
 use super::{Rect, ViewContext, large, small};
 use crate::cpu::VisibilityBuffer;
 use crate::memory::{self, OutOfMemory};
 use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, OitFragment};
 
 /// A cluster that touches more tiles than this is set up once for them all.
-const FEW_TILES: i32 = 4;
-/// The most pixels in the box of a triangle that is drawn as a small one.
+const SHARED_SETUP_TILES: i32 = 4;
+/// The maximum bounding box area, in pixels, of a triangle that is drawn as a small one.
 const SMALL_AREA: i32 = 128;
 
 pub struct Tile<'a> {
     pub rect: Rect,
-    /// In the draw order.
-    pub clusters: Vec<&'a Visible<'a>>,
+    /// The clusters binned to this tile, in draw order.
+    pub clusters: Vec<&'a VisibleCluster<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
     pub oit_fragments: Option<Vec<OitFragment>>,
     /// Set if drawing stopped because `oit_fragments` could not grow.
     pub out_of_memory: Option<OutOfMemory>,
-    /// If present, it is given each block's farthest depth, row by row, and `rows` nothing.
+    /// If present, this receives each block's farthest depth, row by row, and `rows` is not
+    /// written.
     pub farthest: Option<Vec<f32>>,
 }
 
-/// What a thread draws tiles with.
-pub struct Painter {
+/// One thread's scratch memory for drawing tiles.
+pub struct TileWorker {
     keys: Box<Keys>,
-    fragments: Box<Fragments>,
-    setup: Box<Setup>,
+    fragments: Box<FragmentQueue>,
+    setup: Box<TriangleSetup>,
     masked: Box<mask::Triangles>,
     order: Vec<u64>,
-    /// For the high bits of an ID, the instance and the triangle that its low bits count down from.
-    names: Vec<[u32; 2]>,
+    /// Maps an ID's high bits to the instance, and to the triangle that its low bits count down
+    /// from.
+    id_table: Vec<[u32; 2]>,
 }
 
-/// Where one cluster's triangles are drawn.
-pub struct Canvas<'a> {
+/// The tile and the state that one cluster's triangles are drawn with.
+pub struct RenderTarget<'a> {
     pub rect: Rect,
     pub keys: &'a mut Keys,
-    pub fragments: &'a mut Fragments,
-    pub mask: Option<Mask<'a>>,
-    /// Of the first triangle. IDs fall along the draw order, so that a tie goes to the earlier.
+    pub fragments: &'a mut FragmentQueue,
+    pub mask: Option<AlphaMask<'a>>,
+    /// The first triangle's ID. IDs decrease in draw order, so the earlier wins a depth tie.
     pub first_id: i32,
     pub culls: bool,
 }
 
-impl Default for Painter {
+impl Default for TileWorker {
     fn default() -> Self {
         Self {
             keys: Keys::new(),
-            fragments: Fragments::new(),
+            fragments: FragmentQueue::new(),
             setup: Box::default(),
             masked: Box::new([Default::default(); _]),
             order: Vec::new(),
-            names: Vec::new(),
+            id_table: Vec::new(),
         }
     }
 }
 
-impl Painter {
+impl TileWorker {
     #[inline(always)]
-    pub fn paint<S: Simd>(&mut self, simd: S, context: &ViewContext, tile: &mut Tile) {
+    pub fn draw<S: Simd>(&mut self, simd: S, context: &ViewContext, tile: &mut Tile) {
         if tile.clusters.is_empty() {
             return tile.rows.iter_mut().for_each(|row| row.fill(VisibilityBuffer::EMPTY));
         }
@@ -78,7 +80,7 @@ impl Painter {
         let mut checked_capacity = 0;
         for &entry in &self.order {
             if let Some(oit_fragments) =
-                tile.oit_fragments.as_ref().filter(|it| it.capacity() > checked_capacity)
+                tile.oit_fragments.as_ref().filter(|axis| axis.capacity() > checked_capacity)
             {
                 checked_capacity = oit_fragments.capacity();
                 tile.out_of_memory =
@@ -87,31 +89,31 @@ impl Painter {
                     return;
                 }
             }
-            let place = entry as u32;
-            let visible = tile.clusters[place as usize];
-            let blocks = visible.rect.within(tile.rect).cells(tile.rect.first, BLOCK);
-            if context.culls && self.keys.hide(simd, blocks, visible.nearest) {
+            let cluster_index = entry as u32;
+            let visible = tile.clusters[cluster_index as usize];
+            let blocks = visible.rect.intersect(tile.rect).cells(tile.rect.first, BLOCK);
+            if context.culls && self.keys.occludes(simd, blocks, visible.nearest) {
                 continue;
             }
             visible.is_drawn.store(true, Relaxed);
-            let groups = match visible.groups.get() {
-                Some(groups) => groups,
+            let packets = match visible.packets.get() {
+                Some(packets) => packets,
                 None => set_up(simd, &mut self.setup, context, visible, tile.rect),
             };
-            let mut canvas = Canvas {
+            let mut target = RenderTarget {
                 rect: tile.rect,
                 keys: &mut self.keys,
                 fragments: &mut self.fragments,
-                mask: Mask::new(context, visible, &mut self.masked, tile.oit_fragments.as_mut()),
-                first_id: (((tile.clusters.len() as u32 - place) << CLUSTER_BITS)
+                mask: AlphaMask::new(context, visible, &mut self.masked, tile.oit_fragments.as_mut()),
+                first_id: (((tile.clusters.len() as u32 - cluster_index) << CLUSTER_BITS)
                     | (CLUSTER_TRIANGLES - 1)) as i32,
                 culls: context.culls,
             };
-            for group in groups {
-                canvas.draw(simd, group);
+            for packet in packets {
+                target.draw(simd, packet);
             }
-            canvas.land(simd);
-            self.keys.touch(blocks);
+            target.flush(simd);
+            self.keys.mark_stale(blocks);
         }
         let Some(farthest) = &mut tile.farthest else { return self.resolve(tile) };
         for block in tile.rect.cells(tile.rect.first, BLOCK).points() {
@@ -119,32 +121,32 @@ impl Painter {
         }
     }
 
-    /// From near to far, and masked clusters last, to spare the texture reads of what is hidden.
+    /// Sorts clusters front to back, masked ones last, so that occluded ones read no textures.
     fn sort(&mut self, tile: &Tile) {
         self.order.clear();
-        self.order.extend(tile.clusters.iter().zip(0..).map(|(visible, place): (_, u64)| {
-            // Misses of the cache overlap in this loop. In set-up, each would be waited for.
-            std::hint::black_box(visible.seen.clip_from_object);
-            let is_masked = visible.seen.flags & CLASS_MASKED != 0;
+        self.order.extend(tile.clusters.iter().zip(0..).map(|(visible, cluster_index): (_, u64)| {
+            // Prefetch: cache misses overlap in this loop, whereas setup would stall on each.
+            std::hint::black_box(visible.instance.clip_from_object);
+            let is_masked = visible.instance.flags & CLASS_MASKED != 0;
             let distance = i32::MAX as u32 - visible.nearest.to_bits();
-            u64::from(is_masked) << 63 | u64::from(distance) << 32 | place
+            u64::from(is_masked) << 63 | u64::from(distance) << 32 | cluster_index
         }));
         self.order.sort_unstable();
     }
 
     #[inline(always)]
     fn resolve(&mut self, tile: &mut Tile) {
-        self.names.clear();
-        self.names.push(VisibilityBuffer::EMPTY);
-        self.names.extend(tile.clusters.iter().rev().map(|visible| {
-            [visible.seen.index, visible.cluster.first_triangle + (CLUSTER_TRIANGLES - 1)]
+        self.id_table.clear();
+        self.id_table.push(VisibilityBuffer::EMPTY);
+        self.id_table.extend(tile.clusters.iter().rev().map(|visible| {
+            [visible.instance.index, visible.cluster.first_triangle + (CLUSTER_TRIANGLES - 1)]
         }));
-        let name = |key: f64| {
-            let [instance, last] = self.names[(id_in(key) >> CLUSTER_BITS) as usize];
-            [instance, last - id_in(key) % CLUSTER_TRIANGLES]
+        let decode = |key: f64| {
+            let [instance, last] = self.id_table[(id_of(key) >> CLUSTER_BITS) as usize];
+            [instance, last - id_of(key) % CLUSTER_TRIANGLES]
         };
         for (row, keys) in tile.rows.iter_mut().zip(self.keys.keys.chunks(STRIDE)) {
-            row.iter_mut().zip(keys).for_each(|(pixel, &key)| *pixel = name(key));
+            row.iter_mut().zip(keys).for_each(|(pixel, &key)| *pixel = decode(key));
         }
     }
 }
@@ -152,59 +154,59 @@ impl Painter {
 #[inline(always)]
 fn set_up<'a, S: Simd>(
     simd: S,
-    setup: &'a mut Setup,
+    setup: &'a mut TriangleSetup,
     context: &ViewContext,
-    visible: &'a Visible,
+    visible: &'a VisibleCluster,
     tile: Rect,
-) -> &'a [Group] {
+) -> &'a [TrianglePacket] {
     let is_wide =
-        visible.rect.cells(context.scissor.first, TILE).size().element_product() > FEW_TILES;
+        visible.rect.cells(context.scissor.first, TILE).size().element_product() > SHARED_SETUP_TILES;
     let rect = if is_wide { context.scissor } else { tile };
-    let groups = setup.run(simd, context.view, visible.seen, visible.cluster, rect);
+    let packets = setup.run(simd, context.view, visible.instance, visible.cluster, rect);
     if is_wide {
-        // Another thread may have got there first, with the very same.
-        _ = visible.groups.set(groups.into());
+        // Another thread may have stored the same packets first.
+        _ = visible.packets.set(packets.into());
     }
-    groups
+    packets
 }
 
-impl Canvas<'_> {
+impl RenderTarget<'_> {
     #[inline(always)]
-    fn draw<S: Simd>(&mut self, simd: S, group: &Group) {
-        let [left, top] = group.first.map(|it| i32x8::load_array(simd, it));
-        let [right, bottom] = group.last.map(|it| i32x8::load_array(simd, it));
+    fn draw<S: Simd>(&mut self, simd: S, packet: &TrianglePacket) {
+        let [left, top] = packet.first.map(|axis| i32x8::load_array(simd, axis));
+        let [right, bottom] = packet.last.map(|axis| i32x8::load_array(simd, axis));
         let Rect { first, last } = self.rect;
         let first = [left.max(first.x), top.max(first.y)];
         let size = [right.min(last.x) - first[0] + 1, bottom.min(last.y) - first[1] + 1];
-        let is_here = size[0].min(size[1]).simd_gt(0);
-        if is_here.all_false() {
+        let overlaps = size[0].min(size[1]).simd_gt(0);
+        if overlaps.all_false() {
             return;
         }
         let is_small = (right - left).max(bottom - top).simd_lt(small::MAX_SIDE)
             & (size[0] * size[1]).simd_le(SMALL_AREA);
-        if (is_here & is_small).any_true() {
-            small::draw(simd, self, group, is_here & is_small, first, size);
+        if (overlaps & is_small).any_true() {
+            small::draw(simd, self, packet, overlaps & is_small, first, size);
         }
-        for lane in lanes_of(is_here & !is_small) {
-            large::draw(simd, self, group, lane);
+        for lane in set_lanes(overlaps & !is_small) {
+            large::draw(simd, self, packet, lane);
         }
     }
 
     #[inline(always)]
-    pub fn make_room<S: Simd>(&mut self, simd: S) {
+    pub fn flush_if_full<S: Simd>(&mut self, simd: S) {
         if self.fragments.is_full() {
-            self.land(simd);
+            self.flush(simd);
         }
     }
 
     #[inline(never)]
-    fn land<S: Simd>(&mut self, simd: S) {
+    fn flush<S: Simd>(&mut self, simd: S) {
         if let Some(mask) = &mut self.mask {
             simd.vectorize(
                 #[inline(always)]
                 || mask.filter(simd, self.fragments, self.keys, self.rect.first),
             );
         }
-        self.fragments.land(self.keys);
+        self.fragments.flush(self.keys);
     }
 }

@@ -1,4 +1,4 @@
-//! A tile's samples go into the mean and through the tone curve while they are still in the cache.
+//! The film: accumulates and tone-maps a tile's samples while they are still in the cache.
 
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
@@ -6,24 +6,24 @@ use fearless_simd_macros::simd;
 
 use super::Lighting;
 use super::hits::{Hits, camera_rays};
-use super::lanes::{Column, LANES, Vec3x8, lane_numbers, packets};
+use super::lanes::{Column, LANES, Vec3x8, lane_indices, packets};
 use super::sky::sky_uv;
 use super::tile::{TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Tile};
 use super::tonemap::{Tone, Tonemap};
 use crate::scene::Backdrop;
 use crate::shared::View;
 
-/// Where a sample goes. Each image has a pixel for each of the visibility image's.
+/// The images that a sample is added to. Each is the size of the visibility buffer.
 pub struct Film<'a> {
-    /// Radiance, and coverage in alpha. A picture of one sample can do without.
+    /// The mean radiance, with coverage in alpha. A picture of one sample can do without it.
     pub accumulation: Option<&'a mut [[f32; 4]]>,
     /// How many samples `accumulation` holds already.
     pub sample_index: u32,
-    /// The mean with this sample in it, as sRGB with straight alpha.
+    /// The tone-mapped mean, this sample included, as sRGB with straight alpha.
     pub display: Option<(&'a mut [[u8; 4]], Tone)>,
 }
 
-/// The part of a film that one task has to itself.
+/// The rows of a film that one task has to itself.
 pub struct Band<'a> {
     width: usize,
     accumulation: Option<&'a mut [[f32; 4]]>,
@@ -34,7 +34,7 @@ pub struct Band<'a> {
 impl<'a> Film<'a> {
     pub(super) fn into_bands(self, size: glam::UVec2, backdrop: Backdrop) -> Vec<Band<'a>> {
         let (width, sample_index) = (size.x as usize, self.sample_index);
-        let mut means =
+        let mut accumulations =
             self.accumulation.map(|accumulation| accumulation.chunks_mut(width * TILE_HEIGHT));
         let mut displays = self.display.map(|(display, tone)| {
             let tonemap = Tonemap::new(tone, backdrop);
@@ -42,7 +42,7 @@ impl<'a> Film<'a> {
         });
         let band = |_| Band {
             width,
-            accumulation: means.as_mut().and_then(Iterator::next),
+            accumulation: accumulations.as_mut().and_then(Iterator::next),
             sample_index,
             display: displays.as_mut().and_then(Iterator::next),
         };
@@ -50,37 +50,37 @@ impl<'a> Film<'a> {
     }
 }
 
-/// One sample of each pixel of a tile, by place: radiance and coverage.
+/// One sample of each pixel of a tile, by pixel index: radiance and coverage.
 #[derive(Default)]
 pub struct Samples([Column; 4]);
 
 impl Samples {
-    pub fn cover(&mut self, hits: &Hits, radiance: &[Column; 3]) {
+    pub fn write_opaque(&mut self, hits: &Hits, radiance: &[Column; 3]) {
         let [red, green, blue, coverage] = &mut self.0;
         if hits.count == TILE_PIXELS {
             [red, green, blue].into_iter().zip(radiance).for_each(|(to, from)| to.clone_from(from));
             return coverage.0.fill(1.0);
         }
-        for (hit, &place) in hits.places.0[..hits.count].iter().enumerate() {
-            let place = place as usize % TILE_PIXELS;
-            [red.0[place], green.0[place], blue.0[place], coverage.0[place]] =
+        for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
+            let pixel_index = pixel_index as usize % TILE_PIXELS;
+            [red.0[pixel_index], green.0[pixel_index], blue.0[pixel_index], coverage.0[pixel_index]] =
                 [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0];
         }
     }
 
-    /// Lays the hits over the samples, each by the alpha at its place.
+    /// Composites the hits over the samples, each with the alpha at its pixel.
     pub fn blend_over(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
-        for (hit, &place) in hits.places.0[..hits.count].iter().enumerate() {
-            let (place, over) =
-                (place as usize, [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0]);
+        for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
+            let (pixel_index, over) =
+                (pixel_index as usize, [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0]);
             for (column, over) in self.0.iter_mut().zip(over) {
-                column.0[place] += (over - column.0[place]) * alphas.0[place];
+                column.0[pixel_index] += (over - column.0[pixel_index]) * alphas.0[pixel_index];
             }
         }
     }
 }
 
-/// Makes every sample one that meets no surface.
+/// Fills the samples with the backdrop, at zero coverage.
 #[simd]
 pub fn clear<S: Simd>(
     simd: S,
@@ -89,21 +89,21 @@ pub fn clear<S: Simd>(
     tile: Tile,
     samples: &mut Samples,
 ) {
-    for at in packets(TILE_PIXELS) {
+    for index in packets(TILE_PIXELS) {
         let radiance = if lighting.backdrop == Backdrop::Sky {
-            let rays = camera_rays(view, tile.corner, lane_numbers(simd) + at as i32);
+            let rays = camera_rays(view, tile.corner, lane_indices(simd) + index as i32);
             lighting.sky.radiance(sky_uv(rays, lighting.z_up))
         } else {
             Vec3x8::splat(simd, lighting.backdrop.rgba().truncate())
         };
-        radiance.store(&mut samples.0, at);
-        samples.0[3].store(at, f32x8::splat(simd, 0.0));
+        radiance.store(&mut samples.0, index);
+        samples.0[3].store(index, f32x8::splat(simd, 0.0));
     }
 }
 
-/// The short way for a tile that shows only a plain backdrop. Returns whether it could be taken.
+/// The fast path for a tile that shows only a plain backdrop. Returns whether it could be taken.
 #[simd]
-pub fn expose_empty<S: Simd>(simd: S, backdrop: Backdrop, tile: Tile, band: &mut Band) -> bool {
+pub fn try_add_backdrop<S: Simd>(simd: S, backdrop: Backdrop, tile: Tile, band: &mut Band) -> bool {
     let (color, stride) = (backdrop.rgba().truncate(), band.width);
     let rows = (0..tile.height).map(|y| y * stride + tile.corner.x as usize);
     let rows = rows.map(|first| first..first + tile.width);
@@ -126,23 +126,23 @@ pub fn expose_empty<S: Simd>(simd: S, backdrop: Backdrop, tile: Tile, band: &mut
 }
 
 #[simd]
-pub fn expose<S: Simd>(simd: S, samples: &Samples, tile: Tile, band: &mut Band) {
-    for at in packets(tile.height * TILE_WIDTH) {
-        let (x, y) = (at % TILE_WIDTH, at / TILE_WIDTH);
+pub fn add_samples<S: Simd>(simd: S, samples: &Samples, tile: Tile, band: &mut Band) {
+    for index in packets(tile.height * TILE_WIDTH) {
+        let (x, y) = (index % TILE_WIDTH, index / TILE_WIDTH);
         if x >= tile.width {
             continue;
         }
         let first = y * band.width + tile.corner.x as usize + x;
         let pixels = first..first + LANES.min(tile.width - x);
-        let [red, green, blue] = Vec3x8::load(simd, &samples.0, at).0;
-        let mut value = [red, green, blue, samples.0[3].load(simd, at)];
+        let [red, green, blue] = Vec3x8::load(simd, &samples.0, index).0;
+        let mut value = [red, green, blue, samples.0[3].load(simd, index)];
         if let Some(accumulation) = &mut band.accumulation {
             let accumulation = &mut accumulation[pixels.clone()];
             if band.sample_index > 0 {
-                let mut earlier = [[0.0; 4]; LANES];
-                copy(accumulation, &mut earlier);
-                for (value, earlier) in value.iter_mut().zip(to_planes(simd, &earlier)) {
-                    *value = earlier + (*value - earlier) / (band.sample_index + 1) as f32;
+                let mut previous = [[0.0; 4]; LANES];
+                copy(accumulation, &mut previous);
+                for (value, previous) in value.iter_mut().zip(to_planes(simd, &previous)) {
+                    *value = previous + (*value - previous) / (band.sample_index + 1) as f32;
                 }
             }
             copy(&to_pixels(value), accumulation);
@@ -154,7 +154,7 @@ pub fn expose<S: Simd>(simd: S, samples: &Samples, tile: Tile, band: &mut Band) 
     }
 }
 
-/// As much as both have, which is all of a vector but at the picture's right edge.
+/// Copies as much as both slices have: a whole vector, except at the picture's right edge.
 #[inline(always)]
 fn copy<T: Copy>(from: &[T], to: &mut [T]) {
     match (from.first_chunk::<LANES>(), to.first_chunk_mut()) {

@@ -1,4 +1,4 @@
-//! Eight pixels at a time: vectors of lanes, and the arrays that one stage leaves for the next.
+//! SIMD types for eight pixels at a time, and the arrays that one stage leaves for the next.
 
 use std::ops::{Add, Mul, Sub};
 
@@ -23,38 +23,37 @@ impl<T: Copy + Default> Default for Column<T> {
 
 impl Column {
     #[inline(always)]
-    pub fn load<S: Simd>(&self, simd: S, at: usize) -> f32x8<S> {
-        f32x8::from_slice(simd, &self.0[at..at + LANES])
+    pub fn load<S: Simd>(&self, simd: S, index: usize) -> f32x8<S> {
+        f32x8::from_slice(simd, &self.0[index..index + LANES])
     }
 
     #[inline(always)]
-    pub fn store<S: Simd>(&mut self, at: usize, value: f32x8<S>) {
-        value.store_slice(&mut self.0[at..at + LANES]);
+    pub fn store<S: Simd>(&mut self, index: usize, value: f32x8<S>) {
+        value.store_slice(&mut self.0[index..index + LANES]);
     }
 }
 
-/// Where each vector of `count` pixels starts.
+/// The first index of each packet of eight, for `count` pixels.
 #[inline(always)]
 pub fn packets(count: usize) -> impl Iterator<Item = usize> {
     (0..count.min(TILE_PIXELS).div_ceil(LANES)).map(|packet| packet * LANES)
 }
 
-/// 0, 1, 2 and so on.
 #[inline(always)]
-pub fn lane_numbers<S: Simd>(simd: S) -> i32x8<S> {
+pub fn lane_indices<S: Simd>(simd: S) -> i32x8<S> {
     [0, 1, 2, 3, 4, 5, 6, 7].simd_into(simd)
 }
 
 /// For each lane, the word at `first` and the one after it: both texels of a row in one load.
 ///
-/// `first` may hold anything. A place beyond the end reads the last pair.
+/// `first` may hold anything. An index beyond the end reads the last pair.
 #[inline(always)]
 pub fn gather_pairs<S: Simd>(simd: S, words: &[u32], first: &[u32; LANES]) -> [u32x8<S>; 2] {
     let last = words.len().checked_sub(2).expect("an image has a pair of words");
     let mut pairs = [0_u64; LANES];
     for lane in 0..LANES {
-        let at = (first[lane] as usize).min(last);
-        pairs[lane] = bytemuck::cast([words[at], words[at + 1]]);
+        let offset = (first[lane] as usize).min(last);
+        pairs[lane] = bytemuck::cast([words[offset], words[offset + 1]]);
     }
     let low: u32x8<S> = u64x4::from_slice(simd, &pairs[..4]).bitcast();
     let high: u32x8<S> = u64x4::from_slice(simd, &pairs[4..]).bitcast();
@@ -72,16 +71,16 @@ impl<S: Simd> Vec3x8<S> {
         Self([f32x8::splat(simd, v.x), f32x8::splat(simd, v.y), f32x8::splat(simd, v.z)])
     }
 
-    /// From the first three columns.
+    /// Loads x, y and z from the first three columns.
     #[inline(always)]
-    pub fn load(simd: S, columns: &[Column], at: usize) -> Self {
-        Self([columns[0].load(simd, at), columns[1].load(simd, at), columns[2].load(simd, at)])
+    pub fn load(simd: S, columns: &[Column], index: usize) -> Self {
+        Self([columns[0].load(simd, index), columns[1].load(simd, index), columns[2].load(simd, index)])
     }
 
     #[inline(always)]
-    pub fn store(self, columns: &mut [Column], at: usize) {
+    pub fn store(self, columns: &mut [Column], index: usize) {
         for (column, value) in columns[..3].iter_mut().zip(self.0) {
-            column.store(at, value);
+            column.store(index, value);
         }
     }
 
@@ -106,24 +105,24 @@ impl<S: Simd> Vec3x8<S> {
     }
 
     #[inline(always)]
-    pub fn select(mask: mask32x8<S>, yes: Self, no: Self) -> Self {
-        let ([a, b, c], [x, y, z]) = (yes.0, no.0);
+    pub fn select(mask: mask32x8<S>, if_true: Self, if_false: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (if_true.0, if_false.0);
         Self([mask.select(a, x), mask.select(b, y), mask.select(c, z)])
     }
 
-    /// Of unit length, or `fallback` where it has no direction.
+    /// Normalises the vector, or returns `fallback` where it has no direction.
     #[inline(always)]
     pub fn unit_or(self, fallback: Self) -> Self {
         let squared = self.dot(self);
-        let is_sound = squared.simd_gt(1e-36) & squared.simd_lt(1e36);
-        if is_sound.all_true() {
+        let is_valid = squared.simd_gt(1e-36) & squared.simd_lt(1e36);
+        if is_valid.all_true() {
             return self * squared.sqrt().recip();
         }
-        // The square has left a float's range, so those lanes are scaled first.
+        // The squared length is out of range in some lanes, so those are scaled first.
         let [x, y, z] = self.0;
-        let size = x.abs().max(y.abs()).max(z.abs());
-        let scaled = Self::select(is_sound, self, self * size.recip());
-        Self::select(size.simd_gt(1e-30), scaled * scaled.dot(scaled).sqrt().recip(), fallback)
+        let max_component = x.abs().max(y.abs()).max(z.abs());
+        let scaled = Self::select(is_valid, self, self * max_component.recip());
+        Self::select(max_component.simd_gt(1e-30), scaled * scaled.dot(scaled).sqrt().recip(), fallback)
     }
 }
 

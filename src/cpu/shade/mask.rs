@@ -1,4 +1,4 @@
-//! The alpha mask, for the rasterizer: `shaders/lib/mask.glsl`.
+//! The alpha test's texture lookup, for the rasterizer: `shaders/lib/mask.glsl`.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8};
@@ -6,11 +6,11 @@ use glam::{Affine2, Vec2};
 
 use super::lanes::gather_pairs;
 use super::math::mix;
-use super::taps::{Levels, between, wrapped};
-use super::texture::code_of;
+use super::taps::{MipLevels, axis_texels, wrapped};
+use super::texture::unpack_channel;
 use crate::scene::{Filter, Material, Primitive, Sampler, Scene, Texture};
 
-/// What a material's alpha test reads.
+/// The inputs of a material's alpha test.
 #[derive(Clone, Copy)]
 pub struct AlphaTest<'a> {
     map: Option<(&'a Texture, Sampler)>,
@@ -32,13 +32,13 @@ impl<'a> AlphaTest<'a> {
         }
     }
 
-    /// The texture coordinates that the test takes at a vertex.
+    /// A vertex's base colour texture coordinates, with the UV transform applied.
     pub fn uv_at(&self, primitive: &Primitive, vertex: u32) -> Vec2 {
         let uv = primitive.uvs[self.uv_set].get(vertex as usize).copied().unwrap_or_default();
         self.uv_transform.transform_point2(uv)
     }
 
-    /// A lane that is of no interest may hold anything.
+    /// The material's alpha at eight points. The inputs of an unused lane may hold anything.
     #[inline(always)]
     pub fn alpha<S: Simd>(&self, simd: S, uv: [f32x8<S>; 2], vertex_alpha: f32x8<S>) -> f32x8<S> {
         let mut alpha = vertex_alpha * self.factor;
@@ -49,7 +49,7 @@ impl<'a> AlphaTest<'a> {
     }
 }
 
-/// The alpha of mip 0, from 0 to 1.
+/// Samples the alpha of mip 0, from 0 to 1.
 #[inline(always)]
 fn alpha_at<S: Simd>(
     simd: S,
@@ -58,10 +58,10 @@ fn alpha_at<S: Simd>(
     u: f32x8<S>,
     v: f32x8<S>,
 ) -> f32x8<S> {
-    let ([width, height], [wrap_u, wrap_v]) = (Levels::first(simd, texture).size, sampler.wrap);
+    let ([width, height], [wrap_u, wrap_v]) = (MipLevels::first(simd, texture).size, sampler.wrap);
     let nearest = (sampler.magnify == Filter::Nearest).then_some(mask32x8::splat(simd, true));
-    let x = between(wrapped(u, wrap_u), width, wrap_u, nearest);
-    let y = between(wrapped(v, wrap_v), height, wrap_v, nearest);
+    let x = axis_texels(wrapped(u, wrap_u), width, wrap_u, nearest);
+    let y = axis_texels(wrapped(v, wrap_v), height, wrap_v, nearest);
     let crosses_seam = x.second.simd_ne(x.first + 1).any_true();
     let mut rows = [u; 2];
     for (alpha, row) in rows.iter_mut().zip([y.first * width, y.second * width]) {
@@ -70,8 +70,8 @@ fn alpha_at<S: Simd>(
         if crosses_seam {
             [right, _] = gather_pairs(simd, &texture.texels, &(row + x.second).cast_unsigned());
         }
-        *alpha = mix(code_of(left, 3), code_of(right, 3), x.share);
+        *alpha = mix(unpack_channel(left, 3), unpack_channel(right, 3), x.weight);
     }
     // Interpolating and dividing keep an opaque texture at exactly 1, for a cutoff of 1.
-    mix(rows[0], rows[1], y.share) / 255.0
+    mix(rows[0], rows[1], y.weight) / 255.0
 }

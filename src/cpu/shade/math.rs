@@ -1,4 +1,4 @@
-//! The functions that GLSL has built in, as minimax polynomials.
+//! GLSL's built-in functions in SIMD, the transcendental ones as minimax polynomials.
 //!
 //! They use only operations that IEEE 754 rounds exactly, so every instruction set agrees.
 
@@ -7,7 +7,7 @@ use fearless_simd::{f32x8, i32x8};
 
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 
-/// Coefficients run from the constant term up.
+/// Evaluates a polynomial by Horner's rule. Coefficients run from the constant term up.
 #[inline(always)]
 pub fn polynomial<S: Simd, const N: usize>(x: f32x8<S>, coefficients: [f32; N]) -> f32x8<S> {
     let mut sum = f32x8::splat(x.simd, coefficients[N - 1]);
@@ -17,10 +17,10 @@ pub fn polynomial<S: Simd, const N: usize>(x: f32x8<S>, coefficients: [f32; N]) 
     sum
 }
 
-/// Never NaN, whatever `x` is.
+/// Clamps `x`. The result is never NaN, whatever `x` is.
 #[inline(always)]
-pub fn clamp<S: Simd>(x: f32x8<S>, least: f32, most: f32) -> f32x8<S> {
-    x.simd_gt(least).select(x, f32x8::splat(x.simd, least)).min(most)
+pub fn clamp<S: Simd>(x: f32x8<S>, min: f32, max: f32) -> f32x8<S> {
+    x.simd_gt(min).select(x, f32x8::splat(x.simd, min)).min(max)
 }
 
 #[inline(always)]
@@ -29,20 +29,20 @@ pub fn one_minus<S: Simd>(x: f32x8<S>) -> f32x8<S> {
 }
 
 #[inline(always)]
-pub fn mix<S: Simd>(from: f32x8<S>, to: f32x8<S>, share: f32x8<S>) -> f32x8<S> {
-    from + (to - from) * share
+pub fn mix<S: Simd>(from: f32x8<S>, to: f32x8<S>, t: f32x8<S>) -> f32x8<S> {
+    from + (to - from) * t
 }
 
-/// Of a positive, normal number, to within 2e-5.
+/// The base-2 logarithm of a positive, normal number, to within 2e-5.
 #[inline(always)]
 pub fn log2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
     let (bits, one): (i32x8<S>, _) = (x.bitcast(), 1_f32.to_bits() as i32);
     let exponent: f32x8<S> = ((bits - one) >> MANTISSA_BITS).to_float();
-    let rest = ((bits & ((1 << MANTISSA_BITS) - 1)) | one).bitcast::<f32x8<S>>() - 1.0;
-    exponent + rest * polynomial(rest, [1.4419646, -0.7096538, 0.41756994, -0.1962395, 0.046373034])
+    let fraction = ((bits & ((1 << MANTISSA_BITS) - 1)) | one).bitcast::<f32x8<S>>() - 1.0;
+    exponent + fraction * polynomial(fraction, [1.4419646, -0.7096538, 0.41756994, -0.1962395, 0.046373034])
 }
 
-/// For powers from -126 to 127, to within 3e-6 of the result.
+/// Two to a power from -126 to 127, with a relative error under 3e-6.
 #[inline(always)]
 pub fn exp2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
     let whole = x.floor();
@@ -52,23 +52,23 @@ pub fn exp2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
 
 /// `atan2(y, x)` in whole turns, to within 2e-6; 0 at the origin.
 #[inline(always)]
-pub fn turns<S: Simd>(y: f32x8<S>, x: f32x8<S>) -> f32x8<S> {
+pub fn atan2_turns<S: Simd>(y: f32x8<S>, x: f32x8<S>) -> f32x8<S> {
     const ATAN: [f32; 5] = [0.15913368, -0.052569743, 0.028673467, -0.013553217, 0.0033176255];
-    let (across, up) = (x.abs(), y.abs());
-    let slope = across.min(up) / across.max(up).max(f32::MIN_POSITIVE);
+    let (abs_x, abs_y) = (x.abs(), y.abs());
+    let slope = abs_x.min(abs_y) / abs_x.max(abs_y).max(f32::MIN_POSITIVE);
     let octant = slope * polynomial(slope * slope, ATAN);
-    let quadrant = up.simd_gt(across).select(f32x8::splat(x.simd, 0.25) - octant, octant);
+    let quadrant = abs_y.simd_gt(abs_x).select(f32x8::splat(x.simd, 0.25) - octant, octant);
     x.simd_lt(0.0).select(f32x8::splat(x.simd, 0.5) - quadrant, quadrant).copysign(y)
 }
 
-/// From an sRGB code, 0 to 255, to linear light, to within what 1/16 of a code is worth.
+/// Converts an sRGB code, 0 to 255, to linear, to within 1/16 of a code.
 #[inline(always)]
 pub fn decode_srgb<S: Simd>(code: f32x8<S>) -> f32x8<S> {
     const CURVE: [f32; 5] = [0.0010792799, 1.0833033e-4, 8.694794e-6, 3.110773e-8, -2.598999e-11];
     code.simd_lt(10.5).select(code * (1.0 / (255.0 * 12.92)), polynomial(code, CURVE))
 }
 
-/// From linear light, 0 to 1, to an sRGB code before rounding, to within 1/100 of a code.
+/// Converts a linear value, 0 to 1, to an unrounded sRGB code, to within 1/100 of a code.
 #[inline(always)]
 pub fn encode_srgb<S: Simd>(linear: f32x8<S>) -> f32x8<S> {
     const CURVE: [f32; 5] = [-16.475756, 50.01352, 286.28604, -85.55451, 20.739462];
@@ -98,9 +98,9 @@ mod tests {
             assert!((scalar!(log2(power.exp2())) - power).abs() < 2e-5, "{power}");
             assert!((scalar!(exp2(power)) / power.exp2() - 1.0).abs() < 3e-6, "{power}");
             let (y, x) = (angle * TAU).sin_cos();
-            assert!((scalar!(turns(3.0 * y, 3.0 * x)) - angle).abs() < 2e-6, "{angle}");
+            assert!((scalar!(atan2_turns(3.0 * y, 3.0 * x)) - angle).abs() < 2e-6, "{angle}");
         }
-        assert_eq!(scalar!(turns(0, 0)), 0.0);
+        assert_eq!(scalar!(atan2_turns(0, 0)), 0.0);
     }
 
     #[test]

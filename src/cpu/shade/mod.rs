@@ -1,4 +1,4 @@
-//! Shading: from a visibility image to the picture that `shaders/shade`, `tonemap` and `aov` give.
+//! Shading: from a visibility buffer to the picture that `shaders/shade`, `tonemap` and `aov` give.
 //!
 //! A task takes a band of tiles. A tile's pixels are grouped by material, and a group passes
 //! through a few short loops, each of which leaves its results in arrays for the next:
@@ -29,7 +29,7 @@ use rayon::prelude::*;
 pub use film::Film;
 pub use mask::AlphaTest;
 pub use sky::Sky;
-pub use tables::Surfaces;
+pub use tables::ShadingTables;
 pub use tile::tile_of;
 pub use tonemap::Tone;
 
@@ -37,17 +37,17 @@ use super::{Instances, VisibilityBuffer};
 use crate::scene::{Backdrop, Scene};
 use crate::shared::{AOV_BASE_COLOR, MATERIAL_UNLIT, Material, View};
 use film::{Band, Samples};
-use lights::Lit;
-use surface::Group;
+use lights::LightingBuffers;
+use surface::MaterialGroup;
 use tile::{Runs, TILE_HEIGHT, TILE_WIDTH, Tile};
 
-/// A scene, and what one view sees of it.
+/// The inputs for shading one view: a scene and its visibility buffer.
 pub struct ViewContext<'a> {
     pub scene: &'a Scene,
     pub instances: &'a Instances,
-    pub surfaces: &'a Surfaces,
+    pub tables: &'a ShadingTables,
     pub view: &'a View,
-    pub visibility: &'a VisibilityBuffer,
+    pub vis_buffer: &'a VisibilityBuffer,
     pub anisotropy: f32,
     /// The instruction set, which changes nothing but the speed.
     pub level: Level,
@@ -55,28 +55,28 @@ pub struct ViewContext<'a> {
 
 pub struct Lighting<'a> {
     pub sky: &'a Sky,
-    /// Whether the top of the sky is +Z, not +Y.
+    /// Whether the environment map's up axis is +Z, not +Y.
     pub z_up: bool,
     pub backdrop: Backdrop,
 }
 
-/// What a task works in.
+/// One task's scratch memory.
 #[derive(Default)]
 struct Scratch {
     runs: Runs,
-    group: Box<Group>,
-    lit: Box<Lit>,
+    group: Box<MaterialGroup>,
+    lit: Box<LightingBuffers>,
     samples: Box<Samples>,
-    /// Of one layer of veils, by place.
+    /// The alphas of one OIT layer, by pixel index in the tile.
     alphas: Box<lanes::Column>,
 }
 
 impl ViewContext<'_> {
-    /// Takes one sample of each pixel.
+    /// Shades the visibility buffer and adds the result to the film as one sample.
     pub fn shade(&self, lighting: &Lighting, film: Film) {
-        let bands = film.into_bands(self.visibility.size, lighting.backdrop);
-        in_parallel(bands, |scratch, index, mut band| {
-            for tile in Tile::all_in(index, self.visibility.size) {
+        let bands = film.into_bands(self.vis_buffer.size, lighting.backdrop);
+        in_parallel(bands, |scratch, band_index, mut band| {
+            for tile in Tile::in_band(band_index, self.vis_buffer.size) {
                 dispatch!(self.level, simd => self.shade_tile(simd, lighting, tile, scratch, &mut band));
             }
         });
@@ -91,29 +91,29 @@ impl ViewContext<'_> {
         Scratch { runs, group, lit, samples, alphas }: &mut Scratch,
         band: &mut Band,
     ) {
-        let (covered, oit_fragments) = (runs.find(self, tile), tile.oit_fragments(self));
+        let (covered, oit_fragments) = (runs.build(self, tile), tile.oit_fragments(self));
         if covered == 0
             && oit_fragments.is_empty()
-            && film::expose_empty(simd, lighting.backdrop, tile, band)
+            && film::try_add_backdrop(simd, lighting.backdrop, tile, band)
         {
             return;
         }
         if covered < tile.width * tile.height {
             film::clear(simd, self.view, lighting, tile, samples);
         }
-        // The solid surfaces, and then the veils from back to front.
+        // Shade the opaque surfaces, and then the OIT layers from back to front.
         let layers = oit_fragments.chunk_by(|a, b| a.fragment.next == b.fragment.next).rev();
         for layer in std::iter::once(None).chain(layers.map(Some)) {
             if let Some(oit_fragments) = layer {
                 oit_fragments
                     .iter()
-                    .for_each(|it| alphas.0[tile.place_of(it.pixel)] = it.fragment.alpha);
-                runs.of_oit_layer(self, tile, oit_fragments.iter());
+                    .for_each(|entry| alphas.0[tile.index_of(entry.pixel)] = entry.fragment.alpha);
+                runs.build_from_oit_layer(self, tile, oit_fragments.iter());
             }
             for runs in runs.by_material() {
                 let material = self.material(runs[0].material);
                 if material.flags & MATERIAL_UNLIT != 0 {
-                    aov::describe(
+                    aov::evaluate(
                         simd,
                         self,
                         AOV_BASE_COLOR,
@@ -123,33 +123,33 @@ impl ViewContext<'_> {
                     );
                 } else {
                     group.find_surfaces(simd, self, tile, runs);
-                    lights::light(simd, self, lighting, material, group, lit);
+                    lights::shade_group(simd, self, lighting, material, group, lit);
                 }
                 match layer.is_some() {
                     true => samples.blend_over(&group.hits, &lit.radiance, alphas),
-                    false => samples.cover(&group.hits, &lit.radiance),
+                    false => samples.write_opaque(&group.hits, &lit.radiance),
                 }
             }
         }
-        film::expose(simd, samples, tile, band);
+        film::add_samples(simd, samples, tile, band);
     }
 
-    /// The first `channels` values of each pixel for `which`, one of the `AOV_` constants.
-    pub fn aov(&self, which: u32, channels: usize) -> Vec<f32> {
-        let width = self.visibility.size.x as usize;
-        let mut values = vec![0.0; self.visibility.pixels.len() * channels];
+    /// The first `channels` values of an AOV at each pixel. `aov_code` is an `AOV_` constant.
+    pub fn aov(&self, aov_code: u32, channels: usize) -> Vec<f32> {
+        let width = self.vis_buffer.size.x as usize;
+        let mut values = vec![0.0; self.vis_buffer.pixels.len() * channels];
         let bands = values.chunks_mut(width * TILE_HEIGHT * channels).collect();
-        in_parallel(bands, |Scratch { runs, group, lit, .. }, index, band: &mut [f32]| {
-            let found = &mut lit.radiance;
-            for tile in Tile::all_in(index, self.visibility.size) {
-                runs.find(self, tile);
+        in_parallel(bands, |Scratch { runs, group, lit, .. }, band_index, band: &mut [f32]| {
+            let output = &mut lit.radiance;
+            for tile in Tile::in_band(band_index, self.vis_buffer.size) {
+                runs.build(self, tile);
                 for runs in runs.by_material() {
-                    dispatch!(self.level, simd => aov::describe(simd, self, which, (tile, runs), group, found));
-                    for (hit, &place) in group.hits.places.0[..group.hits.count].iter().enumerate()
+                    dispatch!(self.level, simd => aov::evaluate(simd, self, aov_code, (tile, runs), group, output));
+                    for (hit, &pixel_index) in group.hits.pixel_indices.0[..group.hits.count].iter().enumerate()
                     {
-                        let (x, y) = (place as usize % TILE_WIDTH, place as usize / TILE_WIDTH);
+                        let (x, y) = (pixel_index as usize % TILE_WIDTH, pixel_index as usize / TILE_WIDTH);
                         let first = (y * width + tile.corner.x as usize + x) * channels;
-                        for (value, column) in band[first..][..channels].iter_mut().zip(&*found) {
+                        for (value, column) in band[first..][..channels].iter_mut().zip(&*output) {
                             *value = column.0[hit];
                         }
                     }
@@ -160,7 +160,7 @@ impl ViewContext<'_> {
     }
 
     fn material(&self, index: u32) -> &Material {
-        &self.surfaces.materials[index as usize]
+        &self.tables.materials[index as usize]
     }
 }
 
@@ -171,21 +171,22 @@ pub(super) fn retonemap(
     accumulation: &mut [[f32; 4]],
     display: (&mut [[u8; 4]], Tone),
 ) {
-    // One sample of zeros among four billion changes no bit of a mean.
+    // One sample of zeros among four billion changes no bit of the accumulated mean.
     let film = Film {
         accumulation: Some(accumulation),
         sample_index: u32::MAX - 1,
         display: Some(display),
     };
-    in_parallel(film.into_bands(size, backdrop), |scratch, index, mut band| {
-        for tile in Tile::all_in(index, size) {
-            dispatch!(level, simd => film::expose(simd, &scratch.samples, tile, &mut band));
+    in_parallel(film.into_bands(size, backdrop), |scratch, band_index, mut band| {
+        for tile in Tile::in_band(band_index, size) {
+            dispatch!(level, simd => film::add_samples(simd, &scratch.samples, tile, &mut band));
         }
     });
 }
 
-/// Each thread takes the next band when it is free, as bands differ widely in cost.
+/// Runs `work` on each band. A thread takes the next when it is free, as bands differ widely in
+/// cost.
 fn in_parallel<B: Send>(bands: Vec<B>, work: impl Fn(&mut Scratch, usize, B) + Sync) {
     (bands.into_iter().enumerate().par_bridge())
-        .for_each_init(Scratch::default, |scratch, (index, band)| work(scratch, index, band));
+        .for_each_init(Scratch::default, |scratch, (band_index, band)| work(scratch, band_index, band));
 }

@@ -1,29 +1,29 @@
-//! The prefiltered sky and the table of the specular lobe, laid out for lookups in SIMD.
+//! The prefiltered environment map and the split-sum BRDF table, laid out for SIMD lookups.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
 use glam::Vec2;
 
 use super::lanes::{Vec3x8, gather_pairs};
-use super::math::{mix, one_minus, turns};
+use super::math::{mix, one_minus, atan2_turns};
 use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 pub struct Sky {
-    /// The sky itself, and then the glossy levels.
-    levels: Vec<Planes>,
-    diffuse: Planes,
-    table: Planes,
+    /// The unfiltered environment map, and then its prefiltered specular levels.
+    levels: Vec<PlanarImage>,
+    diffuse: PlanarImage,
+    brdf_table: PlanarImage,
 }
 
 impl Sky {
-    /// `table` is the specular lobe's directional albedo, a square.
-    pub fn new(light: PrefilteredEnvironment, table: &[Vec2]) -> Self {
-        let PrefilteredEnvironment { radiance, glossy, diffuse } = light;
-        let side = table.len().isqrt();
+    /// `brdf_table` is a square table of the specular lobe's directional albedo.
+    pub fn new(environment: PrefilteredEnvironment, brdf_table: &[Vec2]) -> Self {
+        let PrefilteredEnvironment { radiance, glossy, diffuse } = environment;
+        let side = brdf_table.len().isqrt();
         Self {
-            levels: [radiance].into_iter().chain(glossy).map(Planes::of_image).collect(),
-            diffuse: Planes::of_image(diffuse),
-            table: Planes::new([side; 2], 2, |texel, channel| table[texel][channel]),
+            levels: [radiance].into_iter().chain(glossy).map(PlanarImage::of_image).collect(),
+            diffuse: PlanarImage::of_image(diffuse),
+            brdf_table: PlanarImage::new([side; 2], 2, |texel, channel| brdf_table[texel][channel]),
         }
     }
 
@@ -37,52 +37,52 @@ impl Sky {
         self.diffuse.color(uv)
     }
 
-    /// Blends the two levels that each lane's roughness lies between.
+    /// Samples the specular levels, blending the two that each lane's roughness lies between.
     #[inline(always)]
     pub fn glossy<S: Simd>(&self, uv: [f32x8<S>; 2], roughness: f32x8<S>) -> Vec3x8<S> {
-        let blur = roughness.sqrt() * (self.levels.len() - 1) as f32;
-        let mut sum = Vec3x8([f32x8::splat(blur.simd, 0.0); 3]);
-        let (first, last) = (blur.floor().reduce_min() as usize, blur.ceil().reduce_max() as usize);
+        let lod = roughness.sqrt() * (self.levels.len() - 1) as f32;
+        let mut sum = Vec3x8([f32x8::splat(lod.simd, 0.0); 3]);
+        let (first, last) = (lod.floor().reduce_min() as usize, lod.ceil().reduce_max() as usize);
         for level in first..self.levels.len().min(last.saturating_add(1)) {
-            let share = one_minus((blur - level as f32).abs()).max(0.0);
-            sum = sum + self.levels[level].color(uv) * share;
+            let weight = one_minus((lod - level as f32).abs()).max(0.0);
+            sum = sum + self.levels[level].color(uv) * weight;
         }
         sum
     }
 
-    /// `split_albedo` of the shaders.
+    /// The split-sum scale and bias, from the table that `albedos_at` reads in the shaders.
     #[inline(always)]
-    pub fn split_albedo<S: Simd>(&self, n_dot_v: f32x8<S>, roughness: f32x8<S>) -> [f32x8<S>; 2] {
-        let last = self.table.size.x - 1.0;
-        let spot = self.table.spot(n_dot_v.sqrt() * last + 1.0, roughness * last + 1.0);
-        [self.table.fetch(0, &spot), self.table.fetch(1, &spot)]
+    pub fn split_sum<S: Simd>(&self, n_dot_v: f32x8<S>, roughness: f32x8<S>) -> [f32x8<S>; 2] {
+        let last = self.brdf_table.size.x - 1.0;
+        let tap = self.brdf_table.tap(n_dot_v.sqrt() * last + 1.0, roughness * last + 1.0);
+        [self.brdf_table.fetch(0, &tap), self.brdf_table.fetch(1, &tap)]
     }
 }
 
-/// `sky_uv` of the shaders. The direction may have any length.
+/// A direction's equirectangular coordinates: `sky_uv` of the shaders. It may have any length.
 #[inline(always)]
 pub fn sky_uv<S: Simd>(direction: Vec3x8<S>, z_up: bool) -> [f32x8<S>; 2] {
     let [x, y, z] = direction.0;
     let (y, z) = if z_up { (z, -y) } else { (y, z) };
-    [turns(z, x) + 0.5, turns((x * x + z * z).sqrt(), y) * 2.0]
+    [atan2_turns(z, x) + 0.5, atan2_turns((x * x + z * z).sqrt(), y) * 2.0]
 }
 
-/// An image with each channel on its own, and a border of one texel that repeats in u and clamps
-/// in v, so that a lookup need not. A grey image, as the built-in sky is, has one channel.
-struct Planes {
+/// An image with a plane for each channel, and a border of one texel that repeats in u and clamps
+/// in v, so that a lookup need not. A grey image, such as the built-in sky, has one channel.
+struct PlanarImage {
     size: Vec2,
     stride: usize,
-    /// The bits of floats.
+    /// Each channel's texels, as the bits of floats.
     channels: Vec<Vec<u32>>,
 }
 
-/// The upper left of four texels, and how much the right and the lower ones count.
-struct Spot<S: Simd> {
+/// The index of the upper left of four texels, and the weights of the right and the lower ones.
+struct BilinearTap<S: Simd> {
     first: [u32; 8],
-    shares: [f32x8<S>; 2],
+    weights: [f32x8<S>; 2],
 }
 
-impl Planes {
+impl PlanarImage {
     fn new([width, height]: [usize; 2], count: usize, value: impl Fn(usize, usize) -> f32) -> Self {
         let plane = |channel| {
             let mut plane = Vec::with_capacity((width + 2) * (height + 2));
@@ -104,31 +104,31 @@ impl Planes {
         Self::new(size, if is_grey { 1 } else { 3 }, |texel, channel| texels[texel][channel])
     }
 
-    /// Texel centres are at whole coordinates, which count the border.
+    /// The tap at `x` and `y`, which count the border and are whole at texel centres.
     #[inline(always)]
-    fn spot<S: Simd>(&self, x: f32x8<S>, y: f32x8<S>) -> Spot<S> {
+    fn tap<S: Simd>(&self, x: f32x8<S>, y: f32x8<S>) -> BilinearTap<S> {
         let (column, row): (i32x8<S>, i32x8<S>) = (x.to_int(), y.to_int());
-        Spot {
+        BilinearTap {
             first: *(row * self.stride as i32 + column).cast_unsigned(),
-            shares: [x - column.to_float::<f32x8<S>>(), y - row.to_float::<f32x8<S>>()],
+            weights: [x - column.to_float::<f32x8<S>>(), y - row.to_float::<f32x8<S>>()],
         }
     }
 
     #[inline(always)]
-    fn fetch<S: Simd>(&self, channel: usize, spot: &Spot<S>) -> f32x8<S> {
-        let (plane, [right, lower]) = (&self.channels[channel], spot.shares);
-        let [a, b] = gather_pairs(right.simd, plane, &spot.first);
-        let [c, d] = gather_pairs(right.simd, &plane[self.stride..], &spot.first);
+    fn fetch<S: Simd>(&self, channel: usize, tap: &BilinearTap<S>) -> f32x8<S> {
+        let (plane, [right, lower]) = (&self.channels[channel], tap.weights);
+        let [a, b] = gather_pairs(right.simd, plane, &tap.first);
+        let [c, d] = gather_pairs(right.simd, &plane[self.stride..], &tap.first);
         mix(mix(a.bitcast(), b.bitcast(), right), mix(c.bitcast(), d.bitcast(), right), lower)
     }
 
     #[inline(always)]
     fn color<S: Simd>(&self, [u, v]: [f32x8<S>; 2]) -> Vec3x8<S> {
-        let spot = self.spot(u * self.size.x + 0.5, v * self.size.y + 0.5);
-        let red = self.fetch(0, &spot);
+        let tap = self.tap(u * self.size.x + 0.5, v * self.size.y + 0.5);
+        let red = self.fetch(0, &tap);
         if self.channels.len() == 1 {
             return Vec3x8([red; 3]);
         }
-        Vec3x8([red, self.fetch(1, &spot), self.fetch(2, &spot)])
+        Vec3x8([red, self.fetch(1, &tap), self.fetch(2, &tap)])
     }
 }

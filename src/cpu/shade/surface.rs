@@ -9,28 +9,28 @@ use super::ViewContext;
 use super::hits::{Hits, interpolate};
 use super::lanes::{Column, Vec3x8, packets};
 use super::math::one_minus;
-use super::texture::{GREEN_BLUE, RED, RGB, Sampling};
+use super::texture::{GREEN_BLUE, RED, RGB, TextureSampler};
 use super::tile::{Run, Tile};
-use super::triangle::{Triangles, Wanted};
+use super::triangle::{Triangles, AttributeSet};
 use crate::shared::{Map, Material};
 
-/// The pixels of a tile that show one material, and what has been found out about them so far.
+/// The pixels of a tile that show one material, and their intermediate shading results.
 #[derive(Default)]
-pub struct Group {
+pub struct MaterialGroup {
     pub hits: Hits,
-    /// Of unit length, after [`shading_normals`].
-    pub normal: [Column; 3],
+    /// The unit shading normals, valid after [`shading_normals`].
+    pub shading_normal: [Column; 3],
     triangles: Triangles,
-    sampling: Sampling,
-    /// What each of the material's maps holds.
+    sampler: TextureSampler,
+    /// The filtered samples of each of the material's maps.
     base_color: [Column; 3],
     metallic_roughness: [Column; 3],
-    bend: [Column; 3],
+    normal_texels: [Column; 3],
     occlusion: [Column; 3],
     emissive: [Column; 3],
 }
 
-impl Wanted {
+impl AttributeSet {
     /// Adds the texture coordinates that a map is read with.
     pub fn with_map(mut self, map: &Map) -> Self {
         self.uvs[map.uv_set as usize] |= map.is_present();
@@ -38,7 +38,7 @@ impl Wanted {
     }
 
     pub fn with_base_color(self, context: &ViewContext, material: u32) -> Self {
-        let color = context.surfaces.has_vertex_colors[material as usize];
+        let color = context.tables.has_vertex_colors[material as usize];
         Self { color, ..self }.with_map(&context.material(material).base_color_map)
     }
 
@@ -48,7 +48,7 @@ impl Wanted {
     }
 }
 
-impl Group {
+impl MaterialGroup {
     #[inline(always)]
     pub fn find_hits<S: Simd>(
         &mut self,
@@ -56,15 +56,15 @@ impl Group {
         context: &ViewContext,
         tile: Tile,
         runs: &[Run],
-        wanted: Wanted,
+        attributes: AttributeSet,
     ) {
-        self.triangles.set_up(context, runs, wanted);
-        self.hits.wanted = wanted;
+        self.triangles.set_up(context, runs, attributes);
+        self.hits.attributes = attributes;
         interpolate(simd, context.view, tile, runs, &self.triangles, &mut self.hits);
-        self.sampling.forget();
+        self.sampler.invalidate();
     }
 
-    /// Finds the hits, and all that lighting them takes.
+    /// Interpolates the hits, and samples every map that lighting needs.
     #[inline(always)]
     pub fn find_surfaces<S: Simd>(
         &mut self,
@@ -75,25 +75,25 @@ impl Group {
     ) {
         let material = context.material(runs[0].material);
         let Material { metallic_roughness_map, occlusion_map, emissive_map, .. } = material;
-        let wanted = Wanted { position: !context.surfaces.lights.is_empty(), ..Default::default() }
+        let attributes = AttributeSet { position: !context.tables.lights.is_empty(), ..Default::default() }
             .with_base_color(context, runs[0].material)
             .with_normal(material)
             .with_map(metallic_roughness_map)
             .with_map(occlusion_map)
             .with_map(emissive_map);
-        self.find_hits(simd, context, tile, runs, wanted);
+        self.find_hits(simd, context, tile, runs, attributes);
         self.sample_base_color(simd, context, material);
         shading_normals(simd, context, material, self);
-        let Self { hits, sampling, metallic_roughness, .. } = self;
-        sampling.sample::<S, GREEN_BLUE>(
+        let Self { hits, sampler, metallic_roughness, .. } = self;
+        sampler.sample::<S, GREEN_BLUE>(
             simd,
             context,
             hits,
             metallic_roughness_map,
             metallic_roughness,
         );
-        sampling.sample::<S, RED>(simd, context, hits, occlusion_map, &mut self.occlusion);
-        sampling.sample::<S, RGB>(simd, context, hits, emissive_map, &mut self.emissive);
+        sampler.sample::<S, RED>(simd, context, hits, occlusion_map, &mut self.occlusion);
+        sampler.sample::<S, RGB>(simd, context, hits, emissive_map, &mut self.emissive);
     }
 
     #[inline(always)]
@@ -104,69 +104,68 @@ impl Group {
         material: &Material,
     ) {
         let map = &material.base_color_map;
-        self.sampling.sample::<S, RGB>(simd, context, &self.hits, map, &mut self.base_color);
+        self.sampler.sample::<S, RGB>(simd, context, &self.hits, map, &mut self.base_color);
     }
 
     #[inline(always)]
-    pub fn base_color<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Vec3x8<S> {
+    pub fn base_color<S: Simd>(&self, simd: S, material: &Material, index: usize) -> Vec3x8<S> {
         let factor = material.base_color.truncate();
-        let color = mapped(simd, factor, &material.base_color_map, &self.base_color, at);
-        if self.hits.wanted.color {
-            color * Vec3x8::load(simd, &self.hits.color, at)
+        let color = apply_map(simd, factor, &material.base_color_map, &self.base_color, index);
+        if self.hits.attributes.color {
+            color * Vec3x8::load(simd, &self.hits.color, index)
         } else {
             color
         }
     }
 
-    /// Roughness and metalness.
     #[inline(always)]
-    pub fn finish<S: Simd>(&self, simd: S, material: &Material, at: usize) -> [f32x8<S>; 2] {
+    pub fn roughness_metallic<S: Simd>(&self, simd: S, material: &Material, index: usize) -> [f32x8<S>; 2] {
         let factor = Vec3::new(0.0, material.roughness, material.metallic);
         let map = &material.metallic_roughness_map;
-        let [_, roughness, metallic] = mapped(simd, factor, map, &self.metallic_roughness, at).0;
+        let [_, roughness, metallic] = apply_map(simd, factor, map, &self.metallic_roughness, index).0;
         // Filtering may round to a little over 1.
         [roughness.min(1.0), metallic.min(1.0)]
     }
 
     #[inline(always)]
-    pub fn occlusion<S: Simd>(&self, simd: S, material: &Material, at: usize) -> f32x8<S> {
-        let [open, ..] = mapped(simd, Vec3::ONE, &material.occlusion_map, &self.occlusion, at).0;
-        one_minus(one_minus(open) * material.occlusion_strength)
+    pub fn occlusion<S: Simd>(&self, simd: S, material: &Material, index: usize) -> f32x8<S> {
+        let [occlusion, ..] = apply_map(simd, Vec3::ONE, &material.occlusion_map, &self.occlusion, index).0;
+        one_minus(one_minus(occlusion) * material.occlusion_strength)
     }
 
     #[inline(always)]
-    pub fn emissive<S: Simd>(&self, simd: S, material: &Material, at: usize) -> Vec3x8<S> {
-        mapped(simd, material.emissive, &material.emissive_map, &self.emissive, at)
+    pub fn emissive<S: Simd>(&self, simd: S, material: &Material, index: usize) -> Vec3x8<S> {
+        apply_map(simd, material.emissive, &material.emissive_map, &self.emissive, index)
     }
 }
 
 #[inline(always)]
-fn mapped<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], at: usize) -> Vec3x8<S> {
+fn apply_map<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], index: usize) -> Vec3x8<S> {
     let factor = Vec3x8::splat(simd, factor);
-    if map.is_present() { factor * Vec3x8::load(simd, rgb, at) } else { factor }
+    if map.is_present() { factor * Vec3x8::load(simd, rgb, index) } else { factor }
 }
 
-/// `normal_at` of the shaders.
+/// Computes the shading normals, with the normal map applied: `normal_at` of the shaders.
 #[simd]
 pub fn shading_normals<S: Simd>(
     simd: S,
     context: &ViewContext,
     material: &Material,
-    group: &mut Group,
+    group: &mut MaterialGroup,
 ) {
-    let Group { hits, sampling, bend, .. } = group;
-    sampling.sample::<S, RGB>(simd, context, hits, &material.normal_map, bend);
+    let MaterialGroup { hits, sampler, normal_texels, .. } = group;
+    sampler.sample::<S, RGB>(simd, context, hits, &material.normal_map, normal_texels);
     let (backwards, zero) =
         (Vec3x8::splat(simd, -context.view.forward), Vec3x8::splat(simd, Vec3::ZERO));
-    for at in packets(hits.count) {
-        let mut normal = Vec3x8::load(simd, &hits.normal, at).unit_or(backwards);
-        if hits.wanted.tangent {
-            let tangent = Vec3x8::load(simd, &hits.tangent, at).unit_or(zero);
-            let [x, y, z] = (Vec3x8::load(simd, bend, at) * 2.0 - 1.0).0;
-            let y = hits.tangent[3].load(simd, at).simd_lt(0.0).select(-y, y);
-            let aside = tangent * x + normal.cross(tangent) * y;
-            normal = (aside * material.normal_scale + normal * z).unit_or(normal);
+    for index in packets(hits.count) {
+        let mut normal = Vec3x8::load(simd, &hits.normal, index).unit_or(backwards);
+        if hits.attributes.tangent {
+            let tangent = Vec3x8::load(simd, &hits.tangent, index).unit_or(zero);
+            let [x, y, z] = (Vec3x8::load(simd, normal_texels, index) * 2.0 - 1.0).0;
+            let y = hits.tangent[3].load(simd, index).simd_lt(0.0).select(-y, y);
+            let tangential = tangent * x + normal.cross(tangent) * y;
+            normal = (tangential * material.normal_scale + normal * z).unit_or(normal);
         }
-        normal.store(&mut group.normal, at);
+        normal.store(&mut group.shading_normal, index);
     }
 }

@@ -1,4 +1,4 @@
-//! A scene's tables of materials and lights: the shaders' own, with places in lists for indices.
+//! A scene's material and light tables: the shaders' own, with list indices for descriptor indices.
 
 use std::convert::Infallible;
 
@@ -7,15 +7,15 @@ use glam::UVec2;
 use crate::scene::{Sampler, Scene, Texture, shading};
 use crate::shared::{DescriptorIndex, Light, Map, Material, SampledIndex, SamplerIndex};
 
-pub struct Surfaces {
+pub struct ShadingTables {
     pub(super) materials: Vec<Material>,
-    /// By material: whether any primitive of it has them.
+    /// For each material, whether any of its primitives has vertex colours.
     pub(super) has_vertex_colors: Vec<bool>,
     pub(super) lights: Vec<Light>,
     samplers: Vec<Sampler>,
 }
 
-impl Surfaces {
+impl ShadingTables {
     pub fn new(scene: &Scene) -> Self {
         let mut samplers = Vec::new();
         let Ok(materials) = shading::material_table::<Infallible>(scene, |map| {
@@ -34,9 +34,9 @@ impl Surfaces {
         Self { materials, has_vertex_colors, lights: shading::light_table(scene), samplers }
     }
 
-    /// What a map of the table names, if it is present.
-    pub(super) fn bound<'a>(&self, scene: &'a Scene, map: &Map) -> Option<(&'a Texture, Sampler)> {
-        let (image, with) = (map.image.slot() as usize, map.with.slot() as usize);
-        map.is_present().then(|| (&scene.textures[image], self.samplers[with]))
+    /// The texture and sampler of a map, if it is present.
+    pub(super) fn binding<'a>(&self, scene: &'a Scene, map: &Map) -> Option<(&'a Texture, Sampler)> {
+        let (image, sampler) = (map.image.slot() as usize, map.with.slot() as usize);
+        map.is_present().then(|| (&scene.textures[image], self.samplers[sampler]))
     }
 }

@@ -1,4 +1,4 @@
-//! The second half of a sampler: texels are fetched, made linear, and summed.
+//! The second half of texture sampling: texels are fetched, converted to linear, and summed.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, u32x8};
@@ -9,32 +9,32 @@ use super::ViewContext;
 use super::hits::{Footprints, Hits};
 use super::lanes::{Column, Vec3x8, gather_pairs, packets};
 use super::math::decode_srgb;
-use super::taps::{Lookup, Tap, plan};
+use super::taps::{Lookup, Tap, build_taps};
 use crate::scene::{ColorSpace, Sampler};
 use crate::shared::Map;
 
-/// Sets of channels, with a bit for each. Only those that are asked for are filtered.
+/// Channel masks. Only the channels that are asked for are filtered.
 pub const RED: u8 = 0b001;
 pub const GREEN_BLUE: u8 = 0b110;
 pub const RGB: u8 = 0b111;
 
 /// Samples one map after another for the same hits.
 #[derive(Default)]
-pub struct Sampling {
+pub struct TextureSampler {
     taps: Vec<Tap>,
-    /// Room for the footprints of a map that has a transform.
+    /// Scratch memory for the footprints of a map that has a UV transform.
     transformed: Footprints,
     /// The size, sampler, UV set and transform that the taps are for.
-    planned: Option<(Vec2, Sampler, u32, Affine2)>,
+    taps_key: Option<(Vec2, Sampler, u32, Affine2)>,
 }
 
-impl Sampling {
-    /// To be called when the hits change.
-    pub fn forget(&mut self) {
-        self.planned = None;
+impl TextureSampler {
+    /// Discards the cached taps. Call it whenever the hits change.
+    pub fn invalidate(&mut self) {
+        self.taps_key = None;
     }
 
-    /// `sample_map` of the shaders, but that it leaves `rgb` alone where there is no map.
+    /// Samples a map like the shaders' `sample_map`, but leaves `rgb` alone if the map is absent.
     #[inline(always)]
     pub fn sample<S: Simd, const CHANNELS: u8>(
         &mut self,
@@ -44,16 +44,16 @@ impl Sampling {
         map: &Map,
         rgb: &mut [Column; 3],
     ) {
-        let Some((texture, sampler)) = context.surfaces.bound(context.scene, map) else { return };
-        let plan_for = Some((map.size, sampler, map.uv_set, map.uv_transform()));
-        if self.planned != plan_for {
+        let Some((texture, sampler)) = context.tables.binding(context.scene, map) else { return };
+        let key = Some((map.size, sampler, map.uv_set, map.uv_transform()));
+        if self.taps_key != key {
             let lookup = Lookup { map, texture, sampler, anisotropy: context.anisotropy };
             let footprints = hits.footprints_for(simd, map, &mut self.transformed);
-            plan(simd, lookup, footprints, hits.count, &mut self.taps);
-            self.planned = plan_for;
+            build_taps(simd, lookup, footprints, hits.count, &mut self.taps);
+            self.taps_key = key;
         }
-        for at in packets(hits.count) {
-            Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, at);
+        for index in packets(hits.count) {
+            Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, index);
         }
         match texture.color_space {
             ColorSpace::Srgb => filter::<S, RGB, true>(simd, &texture.texels, &self.taps, rgb),
@@ -82,8 +82,8 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
         macro_rules! add {
             ($($channel:literal)*) => {$(
                 if CHANNELS >> $channel & 1 != 0 {
-                    let sum = weigh::<S, SRGB>([a, b, c, d], $channel, tap);
-                    sums[$channel].store(tap.at, sums[$channel].load(simd, tap.at) + sum);
+                    let sum = weighted_sum::<S, SRGB>([a, b, c, d], $channel, tap);
+                    sums[$channel].store(tap.index, sums[$channel].load(simd, tap.index) + sum);
                 }
             )*};
         }
@@ -92,11 +92,11 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
 }
 
 #[inline(always)]
-fn weigh<S: Simd, const SRGB: bool>(texels: [u32x8<S>; 4], channel: u32, tap: &Tap) -> f32x8<S> {
+fn weighted_sum<S: Simd, const SRGB: bool>(texels: [u32x8<S>; 4], channel: u32, tap: &Tap) -> f32x8<S> {
     let simd = texels[0].simd;
     let mut parts = [f32x8::splat(simd, 0.0); 4];
     for corner in 0..4 {
-        let code = code_of(texels[corner], channel);
+        let code = unpack_channel(texels[corner], channel);
         let value = if SRGB { decode_srgb(code) } else { code };
         parts[corner] = value * f32x8::load_array_ref(simd, &tap.weights[corner]);
     }
@@ -106,7 +106,7 @@ fn weigh<S: Simd, const SRGB: bool>(texels: [u32x8<S>; 4], channel: u32, tap: &T
 
 /// One byte of each texel, from 0 to 255.
 #[inline(always)]
-pub fn code_of<S: Simd>(texels: u32x8<S>, channel: u32) -> f32x8<S> {
+pub fn unpack_channel<S: Simd>(texels: u32x8<S>, channel: u32) -> f32x8<S> {
     let byte = if cfg!(target_endian = "little") { channel } else { 3 - channel };
     ((texels >> (8 * byte)) & 0xff).cast_signed().to_float()
 }

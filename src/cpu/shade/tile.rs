@@ -1,4 +1,4 @@
-//! A tile of the visibility image, as runs of pixels that see one triangle, grouped by material.
+//! A tile of the visibility buffer, as runs of pixels that see one triangle, grouped by material.
 //!
 //! A group is shaded as a whole, so every decision that depends on the material is made once for
 //! it, and no lane is spent on another material's pixels or on the background.
@@ -13,7 +13,7 @@ pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
 pub const TILE_HEIGHT: usize = 16;
 pub const TILE_PIXELS: usize = TILE_WIDTH * TILE_HEIGHT;
 
-/// A part of the picture: smaller than a whole tile only at the right and at the bottom.
+/// A shading tile. Only those at the picture's right and bottom edges are smaller than full size.
 #[derive(Clone, Copy)]
 pub struct Tile {
     pub corner: UVec2,
@@ -27,37 +27,37 @@ pub fn tile_of(pixel: UVec2) -> [u32; 2] {
 }
 
 impl Tile {
-    /// Its part of the sorted veils.
+    /// The tile's slice of the sorted OIT fragments.
     pub fn oit_fragments<'a>(self, context: &ViewContext<'a>) -> &'a [OitFragment] {
-        let (all, own) =
-            (context.visibility.oit_fragments.as_deref().unwrap_or_default(), tile_of(self.corner));
-        let from = &all[all.partition_point(|it| tile_of(it.pixel) < own)..];
-        &from[..from.partition_point(|it| tile_of(it.pixel) == own)]
+        let (all, tile_key) =
+            (context.vis_buffer.oit_fragments.as_deref().unwrap_or_default(), tile_of(self.corner));
+        let from = &all[all.partition_point(|entry| tile_of(entry.pixel) < tile_key)..];
+        &from[..from.partition_point(|entry| tile_of(entry.pixel) == tile_key)]
     }
 
-    pub fn place_of(self, pixel: UVec2) -> usize {
+    pub fn index_of(self, pixel: UVec2) -> usize {
         (pixel - self.corner).dot(UVec2::new(1, TILE_WIDTH as u32)) as usize
     }
 
-    /// From left to right in one band of `TILE_HEIGHT` rows.
-    pub fn all_in(band: usize, picture: UVec2) -> impl Iterator<Item = Self> {
+    /// The tiles of one band of `TILE_HEIGHT` rows, from left to right.
+    pub fn in_band(band: usize, image_size: UVec2) -> impl Iterator<Item = Self> {
         let top = band * TILE_HEIGHT;
-        (0..picture.x as usize).step_by(TILE_WIDTH).map(move |left| Self {
+        (0..image_size.x as usize).step_by(TILE_WIDTH).map(move |left| Self {
             corner: UVec2::new(left as u32, top as u32),
-            width: TILE_WIDTH.min(picture.x as usize - left),
-            height: TILE_HEIGHT.min(picture.y as usize - top),
+            width: TILE_WIDTH.min(image_size.x as usize - left),
+            height: TILE_HEIGHT.min(image_size.y as usize - top),
         })
     }
 }
 
-/// Neighbours in a row that see the same triangle.
+/// A span of adjacent pixels in a row that see the same triangle.
 #[derive(Clone, Copy)]
 pub struct Run {
-    /// An instance and a triangle.
+    /// The instance and triangle IDs.
     pub ids: [u32; 2],
     pub material: u32,
-    /// Of its first pixel: the row within the tile times `TILE_WIDTH`, plus the column.
-    pub place: u16,
+    /// The first pixel's index: the row within the tile times `TILE_WIDTH`, plus the column.
+    pub pixel_index: u16,
     pub length: u16,
 }
 
@@ -65,14 +65,14 @@ pub struct Run {
 pub struct Runs(Vec<Run>);
 
 impl Runs {
-    /// Returns how many of the tile's pixels see a surface.
-    pub fn find(&mut self, context: &ViewContext, tile: Tile) -> usize {
+    /// Builds the tile's runs, and returns how many of its pixels see a surface.
+    pub fn build(&mut self, context: &ViewContext, tile: Tile) -> usize {
         self.0.clear();
-        let (stride, mut covered) = (context.visibility.size.x as usize, 0);
+        let (stride, mut covered) = (context.vis_buffer.size.x as usize, 0);
         let first = tile.corner.y as usize * stride + tile.corner.x as usize;
         for y in 0..tile.height {
-            let row = &context.visibility.pixels[first + y * stride..][..tile.width];
-            // A bit for each pixel that ends a run: gathered without a branch to mispredict.
+            let row = &context.vis_buffer.pixels[first + y * stride..][..tile.width];
+            // `ends` has a bit for each pixel that ends a run, set without a branch to mispredict.
             let mut ends = 1_u64 << (tile.width - 1);
             for (x, (ids, next)) in row.iter().zip(&row[1..]).enumerate() {
                 ends |= u64::from(ids != next) << x;
@@ -82,8 +82,8 @@ impl Runs {
                 let (ids, end) = (row[start], ends.trailing_zeros() as usize + 1);
                 if ids[0] != NONE {
                     let material = context.instances.table[ids[0] as usize].material;
-                    let (place, length) = ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
-                    self.0.push(Run { ids, material, place, length });
+                    let (pixel_index, length) = ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
+                    self.0.push(Run { ids, material, pixel_index, length });
                     covered += end - start;
                 }
                 (start, ends) = (end, ends & (ends - 1));
@@ -93,8 +93,8 @@ impl Runs {
         covered
     }
 
-    /// For veils in the order of their pixels, no two in the same.
-    pub fn of_oit_layer<'a>(
+    /// Builds the runs of one OIT layer, whose fragments are in pixel order, at most one per pixel.
+    pub fn build_from_oit_layer<'a>(
         &mut self,
         context: &ViewContext,
         tile: Tile,
@@ -102,11 +102,11 @@ impl Runs {
     ) {
         self.0.clear();
         for OitFragment { pixel, fragment, .. } in oit_fragments {
-            let (ids, place) =
-                ([fragment.instance, fragment.triangle], tile.place_of(*pixel) as u16);
+            let (ids, pixel_index) =
+                ([fragment.instance, fragment.triangle], tile.index_of(*pixel) as u16);
             match self.0.last_mut() {
                 Some(run)
-                    if (run.ids, run.place + run.length) == (ids, place)
+                    if (run.ids, run.pixel_index + run.length) == (ids, pixel_index)
                         && pixel.x > tile.corner.x =>
                 {
                     run.length += 1
@@ -114,7 +114,7 @@ impl Runs {
                 _ => self.0.push(Run {
                     ids,
                     material: context.instances.table[ids[0] as usize].material,
-                    place,
+                    pixel_index,
                     length: 1,
                 }),
             }
@@ -122,7 +122,7 @@ impl Runs {
         self.0.sort_by_key(|run| run.material);
     }
 
-    /// Each group is in the order of its pixels.
+    /// The runs grouped by material. Each group is in pixel order.
     pub fn by_material(&self) -> impl Iterator<Item = &[Run]> {
         self.0.chunk_by(|a, b| a.material == b.material)
     }

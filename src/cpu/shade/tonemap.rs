@@ -1,4 +1,4 @@
-//! From radiance to 8-bit sRGB: `shaders/tonemap/`, which also names each curve's source.
+//! Tone mapping to 8-bit sRGB, as in `shaders/tonemap/`, which also names each curve's source.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
@@ -26,11 +26,11 @@ macro_rules! each {
 pub struct Tone {
     /// One of the `CURVE_` constants.
     pub curve: u32,
-    /// In stops.
+    /// The exposure, in stops.
     pub exposure: f32,
 }
 
-/// A [`Tone`] and a backdrop, with what follows from them.
+/// The tone mapper's constants, derived from a [`Tone`] and a backdrop.
 #[derive(Clone, Copy)]
 pub struct Tonemap {
     curve: u32,
@@ -52,7 +52,7 @@ impl Tonemap {
         }
     }
 
-    /// Each lane's red, green, blue and straight alpha, in its bytes.
+    /// Tone-maps eight pixels to RGBA8 with straight alpha.
     #[inline(always)]
     pub fn apply<S: Simd>(&self, mean: Vec3x8<S>, coverage: f32x8<S>) -> [[u8; 4]; 8] {
         let simd = coverage.simd;
@@ -62,7 +62,7 @@ impl Tonemap {
             if has_edge { (mean - background) * coverage.max(1e-6).recip() } else { mean };
         let exposed = clamp_each(radiance * self.gain, 1e12);
         let curved = match self.curve {
-            CURVE_NEUTRAL => neutral(exposed),
+            CURVE_NEUTRAL => pbr_neutral(exposed),
             CURVE_ACES => aces(exposed),
             CURVE_AGX => agx(exposed, &self.agx_outset),
             _ => exposed,
@@ -73,37 +73,37 @@ impl Tonemap {
             color = (background + color * coverage) * alpha.max(1e-6).recip();
         }
         let [red, green, blue] = each!(encode_srgb, color).0;
-        let bytes = byte(red) | byte(green) << 8 | byte(blue) << 16 | byte(alpha * 255.0) << 24;
+        let bytes = round_to_byte(red) | round_to_byte(green) << 8 | round_to_byte(blue) << 16 | round_to_byte(alpha * 255.0) << 24;
         bytemuck::cast(bytes.to_array().map(i32::to_le))
     }
 }
 
 #[inline(always)]
-fn byte<S: Simd>(code: f32x8<S>) -> i32x8<S> {
+fn round_to_byte<S: Simd>(code: f32x8<S>) -> i32x8<S> {
     (code + 0.5).to_int()
 }
 
 #[inline(always)]
-fn clamp_each<S: Simd>(color: Vec3x8<S>, most: f32) -> Vec3x8<S> {
+fn clamp_each<S: Simd>(color: Vec3x8<S>, max: f32) -> Vec3x8<S> {
     let [red, green, blue] = color.0;
-    Vec3x8([clamp(red, 0.0, most), clamp(green, 0.0, most), clamp(blue, 0.0, most)])
+    Vec3x8([clamp(red, 0.0, max), clamp(green, 0.0, max), clamp(blue, 0.0, max)])
 }
 
 #[inline(always)]
-fn neutral<S: Simd>(color: Vec3x8<S>) -> Vec3x8<S> {
+fn pbr_neutral<S: Simd>(color: Vec3x8<S>) -> Vec3x8<S> {
     let [red, green, blue] = color.0;
-    let least = red.min(green).min(blue).min(2.0 * NEUTRAL_FRESNEL);
-    let offset = least - least * least * (0.25 / NEUTRAL_FRESNEL);
+    let min_component = red.min(green).min(blue).min(2.0 * NEUTRAL_FRESNEL);
+    let offset = min_component - min_component * min_component * (0.25 / NEUTRAL_FRESNEL);
     let (color, peak) = (color - offset, red.max(green).max(blue) - offset);
     let is_bright = peak.simd_gt(NEUTRAL_KNEE);
     if !is_bright.any_true() {
         return color;
     }
-    let room = 1.0 - NEUTRAL_KNEE;
-    let compressed = one_minus((peak + (room - NEUTRAL_KNEE)).recip() * (room * room));
-    let kept = ((peak - compressed) * NEUTRAL_DESATURATION + 1.0).recip();
-    let faded = color * (compressed / peak * kept) + compressed * one_minus(kept);
-    Vec3x8::select(is_bright, faded, color)
+    let headroom = 1.0 - NEUTRAL_KNEE;
+    let compressed = one_minus((peak + (headroom - NEUTRAL_KNEE)).recip() * (headroom * headroom));
+    let saturation = ((peak - compressed) * NEUTRAL_DESATURATION + 1.0).recip();
+    let desaturated = color * (compressed / peak * saturation) + compressed * one_minus(saturation);
+    Vec3x8::select(is_bright, desaturated, color)
 }
 
 #[inline(always)]

@@ -1,4 +1,5 @@
-//! The SIMD kernels against a scalar rasterizer, and against themselves on every instruction set.
+//! Checks the SIMD kernels against a scalar rasterizer, and against themselves on every instruction
+//! set.
 
 mod scalar;
 
@@ -21,7 +22,7 @@ fn with_threads<T: Send>(count: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(count).build().unwrap().install(work)
 }
 
-/// Along -Z, with a right angle across and down.
+/// A view along -Z, with a field of view of 90° both across and down.
 fn view(size: UVec2, eye: Vec3) -> View {
     let pixel = 2.0 / size.as_vec2();
     View {
@@ -41,17 +42,17 @@ fn view(size: UVec2, eye: Vec3) -> View {
 type Triangle = [(Vec2, f32); 3];
 
 fn triangle() -> impl Strategy<Value = Triangle> {
-    let point = |reach: f32| (-reach..reach, -reach..reach).prop_map(Vec2::from);
-    let around = move |reach: f32, distances: std::ops::Range<f32>| {
-        let corners = prop::array::uniform3((point(reach), distances));
-        (point(150.0), corners).prop_map(|(at, all)| all.map(|(it, w)| (it + at + 110.0, w)))
+    let point = |radius: f32| (-radius..radius, -radius..radius).prop_map(Vec2::from);
+    let around = move |radius: f32, distances: std::ops::Range<f32>| {
+        let corners = prop::array::uniform3((point(radius), distances));
+        (point(150.0), corners).prop_map(|(centre, corners)| corners.map(|(p, w)| (p + centre + 110.0, w)))
     };
-    // Corners and edges that pass exactly through pixels' centres, where the top-left rule decides.
+    // These vertices and edges pass exactly through pixel centres, where the top-left rule decides.
     let on_centres =
-        |reach| around(reach, 1.0..2.0).prop_map(|it| it.map(|(p, _)| (p.floor() + 0.5, 1.0)));
-    let sliver = |reach| {
-        (around(reach, 1.0..2.0), point(0.6), 0.0..1_f32)
-            .prop_map(|([a, b, c], aside, along)| [a, b, (a.0.lerp(b.0, along) + aside, c.1)])
+        |radius| around(radius, 1.0..2.0).prop_map(|corners| corners.map(|(p, _)| (p.floor() + 0.5, 1.0)));
+    let sliver = |radius| {
+        (around(radius, 1.0..2.0), point(0.6), 0.0..1_f32)
+            .prop_map(|([a, b, c], offset, t)| [a, b, (a.0.lerp(b.0, t) + offset, c.1)])
     };
     let behind_the_eye = (around(200.0, 0.1..2.0), -1.0..NEAR);
     prop_oneof![
@@ -64,7 +65,7 @@ fn triangle() -> impl Strategy<Value = Triangle> {
         2 => sliver(9e3),
         1 => around(1.5e4, 2.0..9.0),
         1 => around(3e6, 2.0..9.0),
-        1 => around(12.0, 1.0..2.0).prop_map(|it| it.map(|(p, w)| (p + 400.0, w))),
+        1 => around(12.0, 1.0..2.0).prop_map(|corners| corners.map(|(p, w)| (p + 400.0, w))),
         1 => around(50.0, 1.0..2.0).prop_map(|[a, b, _]| [a, b, a]),
         1 => around(30.0, 0.0..3.0 * NEAR),
         1 => behind_the_eye.prop_map(|([a, b, c], w)| [a, b, (c.0, w)]),
@@ -79,7 +80,7 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
     };
     let primitive = Primitive {
         positions: triangles.as_flattened().iter().map(position).collect(),
-        triangles: (0..triangles.len() as u32).map(|it| [0, 1, 2].map(|c| it * 3 + c)).collect(),
+        triangles: (0..triangles.len() as u32).map(|triangle| [0, 1, 2].map(|c| triangle * 3 + c)).collect(),
         ..Default::default()
     };
     let transform = DAffine3::from_scale(flip.as_dvec3());
@@ -93,17 +94,17 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
             anchor: None,
         }],
         materials: vec![Material { double_sided, ..Default::default() }],
-        // The unit sphere, so that scene space is the world.
+        // The bounds give the unit sphere, so that scene space is world space.
         bounds: Bounds { min: -DVec3::X, max: DVec3::X },
         ..Scene::empty()
     }
 }
 
-fn drawn(stage: &CpuScene, scene: &Scene, view: &View, culls: bool) -> VisibilityBuffer {
+fn drawn(cpu_scene: &CpuScene, scene: &Scene, view: &View, culls: bool) -> VisibilityBuffer {
     let pixels = vec![VisibilityBuffer::EMPTY; view.size.element_product() as usize];
-    let mut visibility = VisibilityBuffer { size: view.size, pixels, oit_fragments: None };
-    stage.draw(scene, view, culls, None, &mut visibility).unwrap();
-    visibility
+    let mut vis_buffer = VisibilityBuffer { size: view.size, pixels, oit_fragments: None };
+    cpu_scene.draw(scene, view, culls, None, &mut vis_buffer).unwrap();
+    vis_buffer
 }
 
 proptest! {
@@ -129,55 +130,55 @@ proptest! {
         let scene = scene_of(&triangles, size, double_sided, mirrored);
         let margin = (size.as_vec2() * scissor).as_uvec2();
         let view = View { scissor_min: margin, scissor_end: size - margin / 2, ..view(size, Vec3::ZERO) };
-        let mut stage = CpuScene::after(None, &scene, false);
-        let ours = drawn(&stage, &scene, &view, true);
+        let mut cpu_scene = CpuScene::after(None, &scene, false);
+        let ours = drawn(&cpu_scene, &scene, &view, true);
 
-        for (pixel, (ids, all)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
-            let depth = all.iter().filter(|it| it.ids == *ids).map(|it| it.depth + it.slack).reduce(f64::max);
+        for (pixel, (ids, fragments)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
+            let depth = fragments.iter().filter(|fragment| fragment.ids == *ids).map(|fragment| fragment.depth + fragment.tolerance).reduce(f64::max);
             prop_assert_eq!(depth.is_none(), *ids == VisibilityBuffer::EMPTY, "pixel {} is not covered", pixel);
-            let nearest = all.iter().map(|it| it.depth - it.slack).reduce(f64::max);
+            let nearest = fragments.iter().map(|fragment| fragment.depth - fragment.tolerance).reduce(f64::max);
             prop_assert!(depth >= nearest, "pixel {pixel} shows {ids:?} at {depth:?}, not {nearest:?}");
         }
-        prop_assert!(ours.pixels == drawn(&stage, &scene, &view, false).pixels, "culling shows");
-        stage.level = Level::baseline();
-        prop_assert!(ours.pixels == drawn(&stage, &scene, &view, true).pixels, "the instruction set shows");
+        prop_assert!(ours.pixels == drawn(&cpu_scene, &scene, &view, false).pixels, "culling shows");
+        cpu_scene.level = Level::baseline();
+        prop_assert!(ours.pixels == drawn(&cpu_scene, &scene, &view, true).pixels, "the instruction set shows");
     }
 }
 
 #[test]
 fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
     let (scene, size) = (Scene::built_in(), UVec2::new(203, 141));
-    let (mut stage, view) =
+    let (mut cpu_scene, view) =
         (CpuScene::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
     let sky = Sky::new(sky::studio(), sky::brdf_table());
     let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
-    let everything = |stage: &CpuScene| {
-        let visibility = drawn(stage, &scene, &view, true);
+    let render_all = |cpu_scene: &CpuScene| {
+        let vis_buffer = drawn(cpu_scene, &scene, &view, true);
         let (context, count) =
-            (stage.view_context(&scene, &view, &visibility, 4.0), visibility.pixels.len());
+            (cpu_scene.view_context(&scene, &view, &vis_buffer, 4.0), vis_buffer.pixels.len());
         assert!(
-            visibility.pixels.iter().filter(|&&it| it != VisibilityBuffer::EMPTY).count()
+            vis_buffer.pixels.iter().filter(|&&ids| ids != VisibilityBuffer::EMPTY).count()
                 > count / 3
         );
         let (mut accumulation, mut display) = (vec![[0.0; 4]; count], vec![[0; 4]; count]);
-        let mut bytes: Vec<u8> = bytemuck::cast_slice(&visibility.pixels).into();
+        let mut bytes: Vec<u8> = bytemuck::cast_slice(&vis_buffer.pixels).into();
         for (sample_index, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
-            let shown = Some((&mut display[..], Tone { curve, exposure: 0.5 }));
+            let output = Some((&mut display[..], Tone { curve, exposure: 0.5 }));
             context.shade(
                 &lighting,
-                Film { accumulation: Some(&mut accumulation), sample_index, display: shown },
+                Film { accumulation: Some(&mut accumulation), sample_index, display: output },
             );
             bytes.extend(display.as_flattened());
         }
-        let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|which| context.aov(which, 1));
+        let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|aov_code| context.aov(aov_code, 1));
         bytes.extend(aovs.chain(accumulation.into_flattened()).flat_map(f32::to_le_bytes));
         bytes
     };
-    let first = with_threads(1, || everything(&stage));
+    let first = with_threads(1, || render_all(&cpu_scene));
     for (level, threads) in [(Level::new(), 5), (Level::baseline(), 2)] {
-        stage.level = level;
+        cpu_scene.level = level;
         assert!(
-            first == with_threads(threads, || everything(&stage)),
+            first == with_threads(threads, || render_all(&cpu_scene)),
             "{level:?}, {threads} threads"
         );
     }
