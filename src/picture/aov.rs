@@ -1,12 +1,12 @@
-//! The quantities that a picture can hold.
+//! Arbitrary output variables (AOVs): the quantities that a picture can hold.
 
 use crate::named::named;
 
 named! {
-    /// What a picture's pixels mean.
+    /// An arbitrary output variable (AOV): the quantity that a picture's pixels hold.
     ///
-    /// All but [`Aov::Color`] are sampled once, at the pixel's centre, on the nearest surface. Their
-    /// empty pixels are 0, or -1 for an index.
+    /// All but [`Aov::Color`] are sampled once, at the pixel's centre, on the nearest surface.
+    /// Their empty pixels are 0, or -1 for an index.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     #[non_exhaustive]
     pub enum Aov {
@@ -20,17 +20,17 @@ named! {
         Normal = "normal",
         /// The first set of texture coordinates
         Uv = "uv",
-        /// The weights of the triangle's three corners
+        /// The barycentric coordinates within the triangle
         Barycentric = "barycentric",
-        /// The level at which base colour is sampled
+        /// The mip level at which base colour is sampled
         Mip = "mip",
-        /// The index of the placed primitive
+        /// The index of the instance: one placement of a primitive
         Instance = "instance",
         /// The index of the triangle within its primitive, in the file's order
         Triangle = "triangle",
-        /// The index, within its primitive, of the cluster that holds the triangle
+        /// The index, within its primitive, of the cluster (meshlet) that holds the triangle
         Cluster = "cluster",
-        /// The level of detail: how many times the triangle's surface has been simplified
+        /// The level of detail (LOD): how many times the triangle's surface has been simplified
         Level = "level",
     }
 }

@@ -2,8 +2,8 @@
 
 mod aov;
 mod diff;
+mod display;
 mod file;
-mod look;
 pub(crate) mod report;
 #[cfg(test)]
 mod testing;
@@ -14,22 +14,23 @@ use std::path::Path;
 
 pub use aov::Aov;
 pub use diff::Difference;
+pub(crate) use display::over;
 pub(crate) use file::{
     abandon_writes, check_ending, check_writable, holds_values, resolve, save_all, write_file,
 };
-pub(crate) use look::over;
 
 use crate::{Error, Result};
 
-/// One output of a render, or an image read from a file. Rows run from the top.
+/// One AOV of a render, or an image read from a file. Rows run from the top.
 #[derive(Clone)]
 pub struct Picture {
     pub(crate) width: u32,
     pub(crate) height: u32,
     pub(crate) aov: Aov,
-    /// [`Aov::channels`] for each pixel: what EXR and NPY files hold.
+    /// The exact values, [`Aov::channels`] to a pixel, which EXR and NPY files hold.
     pub(crate) values: Values,
-    /// Tone-mapped sRGB with straight alpha, for [`Aov::Color`]: what PNG and JPEG files hold.
+    /// The display image of [`Aov::Color`], which PNG and JPEG files hold: tone-mapped 8-bit sRGB
+    /// with straight alpha.
     pub(crate) display: Option<Vec<[u8; 4]>>,
 }
 
@@ -52,7 +53,7 @@ impl Picture {
         self.height
     }
 
-    /// What the pixels mean.
+    /// The AOV that the pixels hold.
     pub fn aov(&self) -> Aov {
         self.aov
     }
@@ -77,13 +78,13 @@ impl Picture {
         }
     }
 
-    /// The picture to look at, as a PNG file holds it: sRGB with straight alpha.
+    /// The display image, as a PNG file holds it: 8-bit sRGB with straight alpha.
     ///
     /// Rendered colour is tone-mapped, and colour from an EXR or NPY file is clamped. Depth runs
     /// from white at the nearest pixel to dark grey at the farthest, normals are 0.5 + 0.5 n, mip
     /// levels lie on a ramp, and each index has a colour of its own.
     pub fn rgba8(&self) -> Cow<'_, [[u8; 4]]> {
-        look::paint(self, self.aov, &[self])
+        display::to_display(self, self.aov, &[self])
     }
 
     /// Writes the format that the extension names: `.png`, `.jpg`, `.jpeg` or `.webp` for

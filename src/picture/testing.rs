@@ -1,10 +1,10 @@
-//! What the tests of this module share.
+//! Helpers for this module's tests.
 
 use std::path::Path;
 
 use super::{Aov, Picture, Values};
 
-/// A seeded generator: Knuth's 64-bit linear congruence, of which the high bits are used.
+/// A 64-bit linear congruential generator with Knuth's multiplier. Only its high bits are used.
 pub(super) struct Random(pub u64);
 
 impl Random {
@@ -13,7 +13,7 @@ impl Random {
         (((self.0 >> 32) * limit as u64) >> 32) as usize
     }
 
-    /// From 0 to 1.
+    /// A uniform random number from 0 to 1.
     pub fn unit(&mut self) -> f32 {
         self.below(1 << 24) as f32 / (1 << 24) as f32
     }

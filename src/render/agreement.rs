@@ -1,47 +1,48 @@
-//! Whether two pipelines drew the same picture.
+//! Judges whether two pipelines drew the same picture.
 //!
-//! Right pipelines still differ in two ways. Rays hit the triangle that holds a pixel's centre,
-//! while rasterizers first snap its corners, so a few pixels along edges go to a neighbour. And
-//! where surfaces coincide, rounding picks the winner. Neither is a disagreement.
+//! Correct pipelines still differ in two ways. Rays hit the triangle that holds a pixel's centre,
+//! while rasterizers first snap its vertices to a sub-pixel grid, so a few pixels along edges go to
+//! a neighbour. And where surfaces coincide, rounding picks the winner (z-fighting). Neither is a
+//! disagreement.
 
 use anyhow::Result;
 use glam::DVec2;
 
-use super::cpu::omission;
+use super::cpu::unsupported_layers_warning;
 use super::schedule::jitters;
 use super::{Renderer, Settings};
 use crate::picture::{Aov, Difference, Picture};
 use crate::scene::Scene;
 use crate::shared::SAME_DEPTH;
 
-/// Surfaces within this share of each other's depth coincide, as far as 32-bit floats can tell.
-const TIED_DEPTH: f32 = 2e-5;
-/// The share of covered pixels that must have the same depth...
-const MIN_SAME_DEPTH: f64 = 0.995;
-/// ...unless so few differ that a picture of a few hundred pixels would fail on one edge.
-const ALWAYS_FORGIVEN: usize = 3;
+/// Surfaces within this relative depth of each other coincide, as far as 32-bit floats can tell.
+const DEPTH_TIE_TOLERANCE: f32 = 2e-5;
+/// The fraction of covered pixels that must have the same depth.
+const MIN_SAME_DEPTH_FRACTION: f64 = 0.995;
+/// This many pixels may always differ in depth, or a tiny picture would fail on one edge.
+const MAX_IGNORED_PIXELS: usize = 3;
 
-/// What one pipeline drew.
+/// One pipeline's colour picture, and the surfaces at its pixels' centres.
 pub struct Rendering {
     pub color: Picture,
     settings: Settings,
     centres: Surfaces,
 }
 
-/// What one sample of each pixel sees.
+/// The depth and IDs at one sample of each pixel.
 struct Surfaces {
     depths: Vec<f32>,
-    /// Instance and triangle.
+    /// Each pixel's instance and triangle indices.
     ids: Vec<(i32, i32)>,
 }
 
-/// Shares are of the pixels that either rendering covers, from 0 to 1.
+/// How well two renderings agree. Fractions are of the pixels that either covers, from 0 to 1.
 pub struct Agreement {
     pub same_triangle: f64,
     pub same_depth: f64,
-    /// Of the colour pictures, with nothing forgiven.
+    /// The difference between the colour pictures, with depth ties included.
     pub difference: Difference,
-    /// Why they disagree, if they do.
+    /// Why the renderings disagree, if they do.
     pub fault: Option<String>,
     /// Why the colours were not judged, if they were not.
     pub unjudged_reason: Option<String>,
@@ -53,7 +54,8 @@ impl Rendering {
         Ok(Self { color: renderer.render(scene, &settings)?, settings, centres })
     }
 
-    /// Both must be of `scene`, with settings that differ only in the pipeline.
+    /// Compares this rendering with `reference`. Both must be of `scene`, with settings that differ
+    /// only in the pipeline.
     pub fn agreement_with(
         &self,
         reference: &Self,
@@ -63,19 +65,19 @@ impl Rendering {
         let (ours, theirs) = (&self.centres, &reference.centres);
         let covered =
             ours.ids.iter().zip(&theirs.ids).filter(|(a, b)| a.0 >= 0 || b.0 >= 0).count();
-        let other_triangles = ours.gaps(theirs).count();
-        let other_depths = ours.gaps(theirs).filter(|&(_, gap)| gap > SAME_DEPTH).count();
-        let share_but = |count: usize| 1.0 - count as f64 / covered.max(1) as f64;
-        let (same_triangle, same_depth) = (share_but(other_triangles), share_but(other_depths));
+        let other_triangles = ours.mismatches(theirs).count();
+        let other_depths = ours.mismatches(theirs).filter(|&(_, depth_error)| depth_error > SAME_DEPTH).count();
+        let fraction_excluding = |count: usize| 1.0 - count as f64 / covered.max(1) as f64;
+        let (same_triangle, same_depth) = (fraction_excluding(other_triangles), fraction_excluding(other_depths));
 
         let difference = reference.color.diff(&self.color)?;
         let has_cpu = self.settings.is_on_cpu() != reference.settings.is_on_cpu();
         let unjudged_reason = if self.settings.traces_light() {
             Some("paths that start a rounding apart end in different noise".into())
         } else {
-            omission(scene).filter(|_| has_cpu)
+            unsupported_layers_warning(scene).filter(|_| has_cpu)
         };
-        let fault = if same_depth < MIN_SAME_DEPTH && other_depths > ALWAYS_FORGIVEN {
+        let fault = if same_depth < MIN_SAME_DEPTH_FRACTION && other_depths > MAX_IGNORED_PIXELS {
             Some(format!("depth differs in {other_depths} pixels"))
         } else if difference.is_same() || unjudged_reason.is_some() {
             None
@@ -85,7 +87,8 @@ impl Rendering {
         Ok(Agreement { same_triangle, same_depth, difference, fault, unjudged_reason })
     }
 
-    /// Our colours, but the reference's wherever the two broke a tie differently in any sample.
+    /// Returns this rendering's colours, but the reference's wherever the two broke a depth tie
+    /// differently in any sample.
     fn without_ties(
         &self,
         reference: &Self,
@@ -96,7 +99,7 @@ impl Rendering {
         for jitter in jitters(self.settings.sample_count(), self.settings.seed) {
             let ours = Surfaces::new(renderer, scene, &self.settings, jitter)?;
             let theirs = Surfaces::new(renderer, scene, &reference.settings, jitter)?;
-            for (pixel, _) in ours.gaps(&theirs).filter(|&(_, gap)| gap <= TIED_DEPTH) {
+            for (pixel, _) in ours.mismatches(&theirs).filter(|&(_, depth_error)| depth_error <= DEPTH_TIE_TOLERANCE) {
                 colors[pixel] = their_colors[pixel];
             }
         }
@@ -124,8 +127,8 @@ impl Surfaces {
         })
     }
 
-    /// The pixels that see different triangles, each with the share by which their depths differ.
-    fn gaps(&self, other: &Self) -> impl Iterator<Item = (usize, f32)> {
+    /// The pixels that see different triangles, each with the relative difference of its depths.
+    fn mismatches(&self, other: &Self) -> impl Iterator<Item = (usize, f32)> {
         (0..self.ids.len()).filter(|&pixel| self.ids[pixel] != other.ids[pixel]).map(|pixel| {
             let (a, b) = (self.depths[pixel], other.depths[pixel]);
             (pixel, (a - b).abs() / a.max(b))

@@ -1,4 +1,4 @@
-//! What frames need on the device, made when first needed and kept while it stays the same.
+//! The device resources that frames use, created on demand and cached until their inputs change.
 
 use std::sync::Arc;
 
@@ -19,23 +19,23 @@ use crate::passes::upload::{GpuEnvironment, GpuScene};
 use crate::scene::{FloatImage, Footprint, Identity, Scene};
 use crate::shared::View;
 
-/// The host's tables on their way to the device.
-const UPLOAD: Footprint = Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
-/// The host's side of building acceleration structures and the table of emitters.
-const RAYS: Footprint = Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
+/// The host memory of the tables that are staged for upload.
+const UPLOAD_FOOTPRINT: Footprint = Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
+/// The host memory for building the BLASes, the TLAS and the table of emitters.
+const RAY_SCENE_FOOTPRINT: Footprint = Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
-    /// Present for the pipelines, and the lighting, that trace rays.
+    /// The acceleration structures, if a pipeline or the lighting traces rays.
     pub rays: Option<&'a RayScene>,
-    /// Present for traced lighting.
+    /// How lighting rays are traced, if the lighting is hybrid or path traced.
     pub tracer: Option<Tracer>,
-    /// Present when that is denoised.
+    /// The denoiser's guide images, if traced lighting is denoised.
     pub guides: Option<&'a [Persistent<gpu::Image>; 5]>,
-    /// Present where occlusion culling is worth its passes.
+    /// The previous frame's Hi-Z pyramid, if occlusion culling is worth its passes.
     pub history: Option<&'a HiZHistory>,
     pub frozen: Option<View>,
-    /// Present for a triptych with a panel that the CPU draws.
+    /// The scene for the software rasterizer, if the CPU draws a panel of a triptych.
     pub on_cpu: Option<(&'a Scene, &'a CpuScene)>,
     pub sky: &'a GpuEnvironment,
     pub radiance: &'a Persistent<gpu::Image>,
@@ -51,7 +51,7 @@ pub struct Cache {
     guides: Option<(UVec2, [Persistent<gpu::Image>; 5])>,
 }
 
-/// A scene or a sky that any thread has made ready, for a [`Cache`] or a [`Cpu`] to adopt.
+/// A scene or an environment map prepared on any thread, for a [`Cache`] or a [`Cpu`] to adopt.
 pub enum Prepared {
     Scene(Identity, Box<GpuScene>),
     Sky(Sky, Box<GpuEnvironment>),
@@ -74,7 +74,7 @@ impl<'a> Assets<'a> {
 }
 
 impl Prepared {
-    /// Without a device, it is for the CPU.
+    /// Uploads a scene to `device`, or without one prepares it for the CPU pipeline.
     pub fn scene(device: Option<Arc<Device>>, scene: &Scene) -> Result<Self> {
         let Some(device) = device else {
             let mut cpu = Box::<Cpu>::default();
@@ -124,20 +124,20 @@ impl Cache {
             size.x,
             size.y
         );
-        let radiance = keep(&mut self.radiance, &size, || accumulation(device, "radiance", size))?;
+        let radiance = cached(&mut self.radiance, &size, || accumulation_image(device, "radiance", size))?;
         let make_guides = || {
-            let [a, b, c, d, e] = Guides::NAMES.map(|name| accumulation(device, name, size));
+            let [a, b, c, d, e] = Guides::NAMES.map(|name| accumulation_image(device, name, size));
             Ok([a?, b?, c?, d?, e?])
         };
         let denoises = tracer.is_some() && settings.denoise;
         self.guides.take_if(|_| !denoises);
         let guides =
-            if denoises { Some(&*keep(&mut self.guides, &size, make_guides)?) } else { None };
-        let sky = keep(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
+            if denoises { Some(&*cached(&mut self.guides, &size, make_guides)?) } else { None };
+        let sky = cached(&mut self.sky, &settings.sky, || upload_sky(device, &settings.sky))?;
 
         settings.prepare_lods(scene)?;
         let (uploaded, rays) =
-            keep_posed(&mut self.scene, scene, |earlier, with_lods| match earlier {
+            cached_for_scene(&mut self.scene, scene, |previous, with_lods| match previous {
                 None => Ok((upload_scene(device, scene, with_lods)?, None)),
                 Some((uploaded, mut rays)) => {
                     rays.iter_mut().for_each(|rays| rays.is_stale = true);
@@ -145,9 +145,9 @@ impl Cache {
                 }
             })?;
         uploaded.materials.anisotropy = settings.anisotropy as f32;
-        let traces = tracer.is_some() || settings.pipelines().iter().any(|it| it.traces_rays());
-        if traces && rays.as_ref().is_none_or(|it| it.is_stale) {
-            let _room = scene.reserve(RAYS, "tracing")?;
+        let traces = tracer.is_some() || settings.pipelines().iter().any(|pipeline| pipeline.traces_rays());
+        if traces && rays.as_ref().is_none_or(|rays| rays.is_stale) {
+            let _reservation = scene.reserve(RAY_SCENE_FOOTPRINT, "tracing")?;
             *rays = Some(
                 RayScene::build(device, executor, scene, uploaded, rays.take()).with_context(
                     || format!("cannot trace {} on {}", scene.label(), device.adapter.name),
@@ -157,20 +157,20 @@ impl Cache {
         let on_cpu = match settings.pipelines().contains(&Pipeline::Cpu) {
             true => Some((
                 scene,
-                &*keep_posed(&mut self.cpu_scene, scene, |it, levels| {
-                    CpuScene::try_after(it, scene, levels)
+                &*cached_for_scene(&mut self.cpu_scene, scene, |previous, with_lods| {
+                    CpuScene::try_after(previous, scene, with_lods)
                 })?,
             )),
             false => None,
         };
         let frozen = settings.frozen_view(scene)?;
-        let occludes = settings.cull
+        let culls_occluded = settings.cull
             && settings.triptych.is_none()
             && settings.rasterizes()
             && uploaded.draw_order.benefits_from_occlusion_culling()
             && size.element_product() <= HiZHistory::MAX_PIXELS;
-        let history = match occludes {
-            true => Some(&*keep(&mut self.history, &size, || HiZHistory::new(device, size))?),
+        let history = match culls_occluded {
+            true => Some(&*cached(&mut self.history, &size, || HiZHistory::new(device, size))?),
             false => None,
         };
         Ok(Assets {
@@ -187,39 +187,39 @@ impl Cache {
     }
 }
 
-/// The value that was made for `key`, or a new one. The old one goes first, to leave room.
-pub(super) fn keep<'a, K: PartialEq + Clone, V>(
-    kept: &'a mut Option<(K, V)>,
+/// Returns the value cached for `key`, or makes one. A stale value is dropped first, to leave room.
+pub(super) fn cached<'a, K: PartialEq + Clone, V>(
+    slot: &'a mut Option<(K, V)>,
     key: &K,
     make: impl FnOnce() -> Result<V>,
 ) -> Result<&'a mut V> {
-    let entry = match kept.take().filter(|(known, _)| known == key) {
+    let entry = match slot.take().filter(|(cached_key, _)| cached_key == key) {
         Some(entry) => entry,
         None => (key.clone(), make()?),
     };
-    Ok(&mut kept.insert(entry).1)
+    Ok(&mut slot.insert(entry).1)
 }
 
-/// An image that holds a mean over the frames of a picture.
-fn accumulation(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
+/// Creates an image that accumulates a mean over the frames of a picture.
+fn accumulation_image(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
     Persistent::image(device, name, size, Format::Rgba32Float)
         .with_context(|| format!("--size {}x{}", size.x, size.y))
 }
 
-/// The same for a scene. `make` is given the old value, if that is of this model in another pose,
-/// and whether to take in the levels of detail.
-pub(super) fn keep_posed<'a, V>(
-    kept: &'a mut Option<(Identity, V)>,
+/// Like [`cached`], but keyed by a scene. `make` is given the old value, if that is of this model
+/// in another pose, and whether to include the LODs.
+pub(super) fn cached_for_scene<'a, V>(
+    slot: &'a mut Option<(Identity, V)>,
     scene: &Scene,
     make: impl FnOnce(Option<V>, bool) -> Result<V>,
 ) -> Result<&'a mut V> {
     let identity = scene.identity();
-    let earlier = kept.take_if(|(known, _)| *known != identity && known.is_same_model(&identity));
-    keep(kept, &identity, || make(earlier.map(|(_, value)| value), identity.has_lods()))
+    let previous = slot.take_if(|(cached_key, _)| *cached_key != identity && cached_key.is_same_model(&identity));
+    cached(slot, &identity, || make(previous.map(|(_, value)| value), identity.has_lods()))
 }
 
 fn upload_scene(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<GpuScene> {
-    let _room = scene.reserve(UPLOAD, "uploading")?;
+    let _reservation = scene.reserve(UPLOAD_FOOTPRINT, "uploading")?;
     GpuScene::new(device, scene, with_lods)
         .with_context(|| format!("cannot put {} on {}", scene.label(), device.adapter.name))
 }
@@ -230,9 +230,9 @@ pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuEnviron
     let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
     let light = which.light()?;
-    let room = crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
+    let reservation = crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
     let uploaded =
-        room.map_err(Into::into).and_then(|_room| GpuEnvironment::new(device, &light, &table));
+        reservation.map_err(Into::into).and_then(|_reservation| GpuEnvironment::new(device, &light, &table));
     match which {
         Sky::File(path) => {
             uploaded.with_context(|| format!("cannot use the sky {}", path.display()))

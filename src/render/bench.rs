@@ -1,4 +1,4 @@
-//! Timing frames.
+//! Benchmarks frames, and each of their passes.
 
 use std::time::Instant;
 
@@ -11,22 +11,22 @@ use super::{Pose, Renderer, Settings};
 use crate::graph::PassTime;
 use crate::scene::Scene;
 
-/// Frames that are not counted, while shaders compile and lists find their size.
-const WARM_UP: usize = 2;
+/// The number of frames that are not counted, while shaders compile and GPU lists grow to size.
+const WARM_UP_FRAMES: usize = 2;
 /// The camera swings to and fro by steps of this many degrees, so that no frame repeats the last,
 /// and none strays from the view that was asked for.
-const TURN: f64 = 0.1;
-const SWING: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
+const YAW_STEP_DEGREES: f64 = 0.1;
+const YAW_PATTERN: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
 
-/// Medians, in milliseconds.
+/// A benchmark's median times, in milliseconds.
 pub struct Timing {
-    /// On the host's clock, from declaring the graph until the tone-mapped picture is finished.
+    /// The wall time from declaring the graph until the tone-mapped picture is finished.
     pub frame: f64,
-    /// On the device's clock, from the first cull until the visibility image is finished.
+    /// The device time from the first cull until the visibility buffer is finished.
     pub visibility: f64,
-    /// In order. Passes of the same name count as one.
+    /// Each pass's time, in execution order. Passes of the same name count as one.
     pub passes: Vec<(String, f64)>,
-    /// What culling left. Rays do not cull.
+    /// The geometry that survived culling. `None` for the ray-tracing pipelines, which do not cull.
     pub drawn: Option<Counts>,
 }
 
@@ -54,27 +54,27 @@ impl Renderer {
                 let mut job = self.vulkan_mut()?.job(scene, settings)?;
                 let frames = time_frames(job.pose, repeat, |pose| {
                     job.pose = *pose;
-                    job.time_a_sample()
+                    job.time_one_sample()
                 })?;
                 (frames, settings.rasterizes().then(|| job.count_cull_stats()).transpose()?)
             }
         };
-        let frames = &frames[WARM_UP..];
+        let frames = &frames[WARM_UP_FRAMES..];
         ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
 
-        let spent =
-            |counts: &dyn Fn(&PassTime) -> bool| {
+        let median_time =
+            |includes: &dyn Fn(&PassTime) -> bool| {
                 median(frames.iter().map(|(_, times)| {
-                    times.iter().filter(|t| counts(t)).map(|t| t.milliseconds).sum()
+                    times.iter().filter(|t| includes(t)).map(|t| t.milliseconds).sum()
                 }))
             };
         let mut passes: Vec<(String, f64)> = Vec::new();
         for PassTime { name, .. } in &frames[0].1 {
             if passes.iter().all(|(known, _)| known != name) {
-                passes.push((name.clone(), spent(&|time| time.name == *name)));
+                passes.push((name.clone(), median_time(&|time| time.name == *name)));
             }
         }
-        let visibility = spent(&|time| time.group == VISIBILITY);
+        let visibility = median_time(&|time| time.group == VISIBILITY);
         Ok(Timing {
             frame: median(frames.iter().map(|(wall, _)| *wall)),
             visibility,
@@ -84,16 +84,16 @@ impl Renderer {
     }
 }
 
-/// Each frame's wall time and passes. `frame` gives `None` for one that must be done again.
+/// Returns each frame's wall time and pass timings. `frame` gives `None` if it must be run again.
 fn time_frames(
     pose: Pose,
     repeat: usize,
     mut frame: impl FnMut(&Pose) -> Result<Option<Vec<PassTime>>>,
 ) -> Result<Vec<(f64, Vec<PassTime>)>> {
     let mut frames = Vec::new();
-    while frames.len() < WARM_UP + repeat {
+    while frames.len() < WARM_UP_FRAMES + repeat {
         let start = Instant::now();
-        let times = frame(&pose.turned(TURN * SWING[frames.len() % SWING.len()]))?;
+        let times = frame(&pose.yawed(YAW_STEP_DEGREES * YAW_PATTERN[frames.len() % YAW_PATTERN.len()]))?;
         frames.extend(times.map(|times| (start.elapsed().as_secs_f64() * 1e3, times)));
     }
     Ok(frames)

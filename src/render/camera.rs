@@ -1,4 +1,4 @@
-//! From what the user says of the camera to where it stands.
+//! Resolves the user's camera options to a pose.
 
 use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
@@ -10,12 +10,12 @@ use crate::scene::{Bounds, FileCamera, Lens, Scene};
 const DEFAULT_FOV: f64 = 45.0;
 const DEFAULT_AZIMUTH: f64 = 30.0;
 const DEFAULT_ELEVATION: f64 = 20.0;
-/// The share of the picture, from its centre, that a framed model's bounds may fill.
+/// The fraction of the picture, from its centre, that a framed model's bounds may fill.
 const FILL: f64 = 0.92;
-/// In radii of the scene. From any further, 32-bit floats could not tell its parts apart.
-const FARTHEST_EYE: f64 = 1e6;
+/// The eye's maximum distance, in scene radii. Beyond it, 32-bit floats cannot resolve the scene.
+const MAX_EYE_DISTANCE: f64 = 1e6;
 
-/// Where the scene is seen from. Whatever is left unsaid is chosen so as to frame the scene.
+/// The camera. Whatever is left unset is chosen so as to frame the scene.
 ///
 /// Positions are in the model's units, and angles in degrees.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -23,25 +23,26 @@ const FARTHEST_EYE: f64 = 1e6;
 pub struct Camera {
     /// One of the file's cameras, by name or index. Only `fov`, `ortho` and `z_up` go with it.
     pub from_file: Option<String>,
-    /// Where the camera stands.
+    /// The camera's position.
     pub eye: Option<[f64; 3]>,
-    /// What it looks at: the middle of the scene.
+    /// The point that the camera looks at. The default is the centre of the scene.
     pub target: Option<[f64; 3]>,
-    /// Which way is up in the picture.
+    /// The direction that is up in the picture.
     pub up: Option<[f64; 3]>,
-    /// The vertical field of view: 45.
+    /// The vertical field of view. The default is 45.
     pub fov: Option<f64>,
-    /// Without `eye`, how far round from the front it stands, towards +X: 30.
+    /// Without `eye`, the camera's angle round from the front, towards +X. The default is 30.
     pub azimuth: Option<f64>,
-    /// Without `eye`, how far above the horizon it stands: 20.
+    /// Without `eye`, the camera's angle above the horizon. The default is 20.
     pub elevation: Option<f64>,
     /// Frames the projected vertices, centred, with this percentage of the picture free on each
     /// side of the tighter axis: from 0 to 49. `None` frames the bounding box. It goes with
     /// neither `eye` nor `from_file`, and a `target` stays in the middle.
     pub margin: Option<f64>,
-    /// Parallel projection. With `eye`, it shows as much at the target as perspective would.
+    /// Whether the projection is orthographic. With `eye`, it shows as much at the target as
+    /// perspective would.
     pub ortho: bool,
-    /// The model's up is +Z and its front -Y, not +Y and +Z. The sky turns with it.
+    /// Whether the model's up is +Z and its front -Y, not +Y and +Z. The environment map turns too.
     pub z_up: bool,
 }
 
@@ -81,17 +82,17 @@ impl Camera {
         Ok(())
     }
 
-    /// `aspect` is the picture's width over its height.
+    /// Resolves the camera to a pose. `aspect` is the picture's width over its height.
     pub(crate) fn pose(&self, scene: &Scene, aspect: f64) -> Result<Pose> {
         let from_file = match &self.from_file {
-            Some(wanted) => Some(find(&scene.cameras, wanted)?),
+            Some(wanted) => Some(find_camera(&scene.cameras, wanted)?),
             None => scene
                 .opening_camera
-                .filter(|_| self.is_of_file(scene))
+                .filter(|_| self.uses_file_camera(scene))
                 .map(|index| &scene.cameras[index]),
         };
         let pose = match (from_file, self.eye) {
-            (Some(camera), _) => self.adjusted(camera, &scene.bounds),
+            (Some(camera), _) => self.pose_of_file_camera(camera, &scene.bounds),
             (None, Some(eye)) => self.looking_from(eye.into(), &scene.bounds)?,
             (None, None) => {
                 let framed = self.framing(&scene.bounds, aspect)?;
@@ -103,14 +104,14 @@ impl Camera {
         };
         let radii = pose.eye.distance(scene.bounds.centre()) / scene.bounds.radius();
         ensure!(
-            radii <= FARTHEST_EYE,
+            radii <= MAX_EYE_DISTANCE,
             "--eye: the camera is {radii:.1e} times the model's radius away, too far to see it"
         );
         Ok(pose)
     }
 
-    /// Whether it is one of the file's cameras, by choice or by default.
-    pub(super) fn is_of_file(&self, scene: &Scene) -> bool {
+    /// Whether this is one of the file's cameras, by choice or by default.
+    pub(super) fn uses_file_camera(&self, scene: &Scene) -> bool {
         let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
         self.from_file.is_some() || is_unplaced && scene.opening_camera.is_some()
     }
@@ -119,7 +120,7 @@ impl Camera {
         self.azimuth.unwrap_or(DEFAULT_AZIMUTH)
     }
 
-    fn adjusted(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
+    fn pose_of_file_camera(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
         let FileCamera { eye, forward, up, mut lens, .. } = *camera;
         let distance = (bounds.centre() - eye).length().max(bounds.radius() * 1e-3);
         match (self.fov, lens) {
@@ -131,20 +132,20 @@ impl Camera {
     }
 
     fn looking_from(&self, eye: DVec3, bounds: &Bounds) -> Result<Pose> {
-        let sight = self.target.map_or(bounds.centre(), DVec3::from) - eye;
-        let forward = sight.try_normalize().context("--eye and --target are the same point")?;
+        let to_target = self.target.map_or(bounds.centre(), DVec3::from) - eye;
+        let forward = to_target.try_normalize().context("--eye and --target are the same point")?;
         let (front, top) = self.axes();
         // Looking straight down or up, the model's front goes to the picture's bottom or top.
-        let natural = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
+        let default_up = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
         Ok(Pose {
             eye,
             forward,
-            up: self.up_or(natural, forward)?,
-            lens: self.lens(self.fov(), sight.length()),
+            up: self.up_or(default_up, forward)?,
+            lens: self.lens(self.fov(), to_target.length()),
         })
     }
 
-    /// Stands as near as it can with every corner of the bounds in the picture.
+    /// The nearest pose that has every corner of the bounds in the picture.
     pub(super) fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (front, top) = self.axes();
         let turn = DQuat::from_axis_angle(top, self.azimuth().to_radians())
@@ -156,25 +157,25 @@ impl Camera {
         let up = self.up_or(turn * top, forward)?;
         let target = self.target.map_or(bounds.centre(), DVec3::from);
 
-        // For each corner: the half height that the view needs there, and its depth past the target.
+        // For each corner: the half height that the view needs there, and its depth past `target`.
         let corners = bounds.corners().map(|corner| {
             let offset = corner - target;
-            let reach = offset.dot(up).abs().max(offset.dot(forward.cross(up)).abs() / aspect);
-            (reach / FILL, offset.dot(forward))
+            let extent = offset.dot(up).abs().max(offset.dot(forward.cross(up)).abs() / aspect);
+            (extent / FILL, offset.dot(forward))
         });
-        let most = |of: &dyn Fn(f64, f64) -> f64| {
+        let max_over_corners = |of: &dyn Fn(f64, f64) -> f64| {
             corners
                 .iter()
-                .map(|&(reach, depth)| of(reach, depth))
+                .map(|&(extent, depth)| of(extent, depth))
                 .fold(bounds.radius() * 1e-3, f64::max)
         };
         let (distance, lens) = if self.ortho {
-            let half_height = most(&|reach, _| reach);
-            (most(&|_, depth| bounds.radius() - depth), Lens::Orthographic { half_height })
+            let half_height = max_over_corners(&|extent, _| extent);
+            (max_over_corners(&|_, depth| bounds.radius() - depth), Lens::Orthographic { half_height })
         } else {
             let slope = (self.fov() / 2.0).tan();
             (
-                most(&|reach, depth| (reach / slope).max(bounds.radius() * 0.01) - depth),
+                max_over_corners(&|extent, depth| (extent / slope).max(bounds.radius() * 0.01) - depth),
                 Lens::Perspective { fov: self.fov() },
             )
         };
@@ -193,24 +194,24 @@ impl Camera {
         let vertical = self.up.map_or(self.axes().1, |up| DVec3::from(up).normalize());
         Some(Silhouette {
             axes: DMat3::from_cols(forward.cross(up), up, forward),
-            level: if vertical.dot(up) > 0.5 { vertical } else { up },
+            up_hint: if vertical.dot(up) > 0.5 { vertical } else { up },
             pivot: self.target.map_or(bounds.centre(), DVec3::from),
             fov: (!self.ortho).then(|| self.fov()),
-            frame: DVec2::new(aspect, 1.0) * fill,
+            half_extent: DVec2::new(aspect, 1.0) * fill,
             radius: bounds.radius(),
             points: Vec::new(),
         })
     }
 
-    /// The model's front and top.
+    /// The model's front and up axes.
     pub(crate) fn axes(&self) -> (DVec3, DVec3) {
         if self.z_up { (DVec3::NEG_Y, DVec3::Z) } else { (DVec3::Z, DVec3::Y) }
     }
 
-    fn up_or(&self, natural: DVec3, forward: DVec3) -> Result<DVec3> {
+    fn up_or(&self, default_up: DVec3, forward: DVec3) -> Result<DVec3> {
         let given = self.up.map(|up| perpendicular(up.into(), forward));
         given
-            .unwrap_or(Some(natural))
+            .unwrap_or(Some(default_up))
             .context("--up must not be zero, nor lie along the line of sight")
     }
 
@@ -226,11 +227,11 @@ impl Camera {
 
 /// The unit vector at right angles to `forward` that is nearest to `wanted`.
 fn perpendicular(wanted: DVec3, forward: DVec3) -> Option<DVec3> {
-    let aside = wanted.try_normalize()?.reject_from_normalized(forward);
-    (aside.length() > 1e-9).then(|| aside.normalize())
+    let rejection = wanted.try_normalize()?.reject_from_normalized(forward);
+    (rejection.length() > 1e-9).then(|| rejection.normalize())
 }
 
-fn find<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
+fn find_camera<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
     let named = cameras.iter().find(|camera| camera.name == wanted);
     match named.or_else(|| cameras.get(wanted.parse::<usize>().ok()?)) {
         Some(camera) => Ok(camera),

@@ -1,4 +1,4 @@
-//! `--capture`: a frame for RenderDoc.
+//! `--capture`: records a frame as a RenderDoc capture.
 
 use std::path::{Path, PathBuf};
 
@@ -10,13 +10,13 @@ use crate::picture::{check_writable, write_file};
 pub struct Capture {
     pub path: PathBuf,
     capturer: Capturer,
-    /// The last frame that was recorded. A run that fails writes nothing.
+    /// The last frame's capture, held in memory so that a run that fails writes nothing.
     file: Option<Vec<u8>>,
 }
 
 impl Capture {
     pub fn new(instance: &Instance, path: &Path) -> Result<Self> {
-        let is_rdc = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("rdc"));
+        let is_rdc = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rdc"));
         ensure!(is_rdc, "--capture {}: the name must end in .rdc", path.display());
         check_writable(path).context("--capture")?;
         Ok(Self { path: path.into(), capturer: Capturer::new(instance)?, file: None })

@@ -1,4 +1,4 @@
-//! What `auto` stands for, and whether a pipeline that was named can draw.
+//! Pipeline selection: resolves `auto`, and checks that a named pipeline is available.
 
 use anyhow::{Result, bail};
 
@@ -7,15 +7,15 @@ use crate::gpu::may_have_gpu;
 use crate::scene::Scene;
 
 pub struct Choice {
-    /// Never `Auto`.
+    /// The chosen pipeline, which is never `Auto`.
     pub pipeline: Pipeline,
-    /// Why `auto` has taken the CPU, if it has.
+    /// Why `auto` has chosen the CPU, if it has.
     pub why_cpu: Option<String>,
 }
 
 impl Choice {
-    /// `vulkan` is called only if the answer depends on the device, which may have to start.
-    /// Without a scene, the choice is that for plain materials.
+    /// Chooses a pipeline. `vulkan` is called only if the answer depends on the device, which it
+    /// may have to open. Without a scene, materials are taken to have no layers.
     pub fn new<'a>(
         options: &DeviceOptions,
         settings: &Settings,
@@ -26,7 +26,7 @@ impl Choice {
         if settings.is_on_cpu() {
             return cpu(None);
         }
-        let may_take_cpu = !options.ask_for_vulkan() && !settings.needs_vulkan();
+        let may_take_cpu = !options.requires_vulkan() && !settings.needs_vulkan();
         // The CPU leaves out the materials' layers, so for those any device is better.
         let would_take_cpu = may_take_cpu && !scene.is_some_and(Scene::has_layers);
         if would_take_cpu && !may_have_gpu() {

@@ -1,4 +1,4 @@
-//! How much geometry a scene has, or culling leaves of it.
+//! Counts of instances, clusters (meshlets) and triangles: in a scene, or after culling.
 
 use crate::cpu::RasterStats;
 use crate::scene::Scene;
@@ -13,10 +13,10 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(scene: &Scene) -> Self {
-        let clusters: Vec<_> = scene.clustered().iter().map(|it| it.clusters().count()).collect();
+        let clusters: Vec<_> = scene.clustered().iter().map(|geometry| geometry.clusters().count()).collect();
         Self {
             instances: scene.instances().count() as u64,
-            clusters: scene.instances().map(|it| clusters[it.index.0] as u64).sum(),
+            clusters: scene.instances().map(|instance| clusters[instance.index.0] as u64).sum(),
             triangles: scene.triangle_count(),
         }
     }

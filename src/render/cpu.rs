@@ -1,11 +1,11 @@
-//! Pictures by the CPU pipeline, and what it keeps from one to the next.
+//! Renders pictures with the CPU pipeline, and caches its state from one to the next.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use glam::{DVec2, UVec2};
 
-use super::assets::{Assets, keep, keep_posed};
+use super::assets::{Assets, cached, cached_for_scene};
 use super::frame::VISIBILITY;
 use super::pick::{Hit, Pick};
 use super::pose::Pose;
@@ -30,14 +30,14 @@ pub(crate) struct Cpu {
 #[derive(Default)]
 struct Images {
     visibility: VisibilityBuffer,
-    /// Of the samples so far. A picture that is only to be looked at may need none.
+    /// The mean of the samples so far. It may be empty if only the display image is wanted.
     accumulation: Vec<[f32; 4]>,
     display: Vec<[u8; 4]>,
-    /// What the user has been told that the last picture lacked.
-    left_out: Option<String>,
+    /// The last warning about unsupported material layers, kept so that it is not repeated.
+    last_warning: Option<String>,
 }
 
-/// A scene and settings that have been checked and made ready.
+/// A render on the CPU, with its settings validated and its scene prepared.
 pub(super) struct CpuJob<'a> {
     scene: &'a Scene,
     settings: &'a Settings,
@@ -46,14 +46,14 @@ pub(super) struct CpuJob<'a> {
     cpu_scene: &'a CpuScene,
     sky: &'a mut Option<(Sky, shade::Sky)>,
     images: &'a mut Images,
-    /// Of the last frame.
+    /// The pass timings of the last frame.
     pub last_times: Vec<PassTime>,
     pub last_stats: RasterStats,
 }
 
 impl Cpu {
     pub fn prepare_sky(&mut self, which: &Sky) -> Result<()> {
-        keep(&mut self.sky, which, || light_of(which)).map(drop)
+        cached(&mut self.sky, which, || load_environment(which)).map(drop)
     }
 
     pub fn prepare_scene(&mut self, scene: &Scene) -> Result<()> {
@@ -64,7 +64,7 @@ impl Cpu {
     }
 
     pub fn forget_scene(&mut self) {
-        (self.cpu_scene, self.images.left_out, self.images.visibility.oit_fragments) =
+        (self.cpu_scene, self.images.last_warning, self.images.visibility.oit_fragments) =
             (None, None, None);
     }
 
@@ -83,8 +83,8 @@ impl Cpu {
         let pose = settings.camera.pose(scene, settings.aspect())?;
         settings.prepare_lods(scene)?;
         let Self { cpu_scene, sky, images } = self;
-        let cpu_scene = keep_posed(cpu_scene, scene, |earlier, levels| {
-            CpuScene::try_after(earlier, scene, levels)
+        let cpu_scene = cached_for_scene(cpu_scene, scene, |previous, with_lods| {
+            CpuScene::try_after(previous, scene, with_lods)
         })?;
         Ok(CpuJob {
             scene,
@@ -100,43 +100,44 @@ impl Cpu {
     }
 }
 
-/// What the CPU does not draw of a scene's materials, as a sentence.
-pub(super) fn omission(scene: &Scene) -> Option<String> {
+/// A sentence that names the scene's material layers that the CPU pipeline does not shade, if any.
+pub(super) fn unsupported_layers_warning(scene: &Scene) -> Option<String> {
     let layers = scene.layer_names();
     (!layers.is_empty()).then(|| format!("the cpu pipeline leaves out {}", layers.join(", ")))
 }
 
-fn light_of(which: &Sky) -> Result<shade::Sky> {
+fn load_environment(which: &Sky) -> Result<shade::Sky> {
     let light = which.light()?;
     let step = format_args!("preparing the sky {}", which.name());
-    let _room = crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
+    let _reservation = crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
     Ok(shade::Sky::new(light, brdf_table()))
 }
 
 impl CpuJob<'_> {
-    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    /// Renders one picture for each AOV. All but colour are sampled `offset` from the pixel's
+    /// centre.
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
         let settings = self.settings;
         let keeps_accumulation = self.keeps_accumulation();
         let is_resized = self.images.visibility.size != UVec2::from(settings.size);
         let own_bytes = if is_resized { size_of::<[u32; 2]>() } else { 0 };
-        let room = outputs::reserve(self.scene, settings, aovs, own_bytes)?;
+        let reservation = outputs::reserve(self.scene, settings, aovs, own_bytes)?;
         self.images.visibility.resize(settings.size.into());
         if aovs.contains(&Aov::Color) {
             let Images { visibility, accumulation, display, .. } = &mut *self.images;
-            sized(accumulation, if keeps_accumulation { visibility.pixels.len() } else { 0 });
-            sized(display, visibility.pixels.len());
+            resized(accumulation, if keeps_accumulation { visibility.pixels.len() } else { 0 });
+            resized(display, visibility.pixels.len());
         }
-        drop(room);
+        drop(reservation);
         let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
         let mut last_jitter = None;
         for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {
             let view = self.view(&self.pose, step.jitter);
             self.draw(&view, true)?;
-            self.shade(&view, step.sample_index, keeps_accumulation, step.is_shown)?;
+            self.shade(&view, step.sample_index, keeps_accumulation, step.is_presented)?;
             last_jitter = Some(step.jitter);
         }
-        // The other outputs need a frame at their offset that takes every surface for solid.
+        // The other AOVs need a frame, jittered by `offset`, that treats every surface as opaque.
         let view = self.view(&self.pose, offset);
         if aovs.iter().any(|&aov| aov != Aov::Color)
             && (last_jitter != Some(offset) || self.blends())
@@ -145,13 +146,13 @@ impl CpuJob<'_> {
         }
         let mut pictures: Vec<Picture> = Vec::new();
         for &aov in aovs {
-            let again = pictures.iter().find(|picture| picture.aov == aov).cloned();
-            pictures.push(again.unwrap_or_else(|| self.take_output(&view, aov)));
+            let duplicate = pictures.iter().find(|picture| picture.aov == aov).cloned();
+            pictures.push(duplicate.unwrap_or_else(|| self.take_output(&view, aov)));
         }
         Ok(pictures)
     }
 
-    /// For a window: adds a sample, if there is one to add, and returns the picture so far.
+    /// Accumulates `step`, if there is one, and returns the tone-mapped picture for a window.
     pub fn step(&mut self, step: Option<Step>) -> Result<Picture> {
         let UVec2 { x: width, y: height } = self.settings.size.into();
         if let Some(Step { jitter, sample_index, .. }) = step {
@@ -161,7 +162,7 @@ impl CpuJob<'_> {
         } else {
             let (Images { accumulation, display, .. }, settings) =
                 (&mut *self.images, self.settings);
-            let display = (sized(display, accumulation.len()), tone(settings));
+            let display = (resized(display, accumulation.len()), tone(settings));
             self.cpu_scene.retonemap(
                 settings.size.into(),
                 settings.background.backdrop(),
@@ -176,7 +177,8 @@ impl CpuJob<'_> {
         self.settings.view(pose, self.scene, jitter)
     }
 
-    /// Whether the picture has floats. Over the sky, only their alpha tells what the model covers.
+    /// Whether HDR values are accumulated. Over an environment map, only their alpha gives
+    /// coverage.
     fn keeps_accumulation(&self) -> bool {
         let Settings { keeps_floats, background, .. } = *self.settings;
         keeps_floats || self.settings.sample_count() > 1 || background == Background::Sky
@@ -186,7 +188,7 @@ impl CpuJob<'_> {
         self.scene.materials.iter().any(|material| material.alpha == AlphaMode::Blend)
     }
 
-    /// The first half of a frame: the visibility image.
+    /// Culls and rasterizes the visibility buffer: the first half of a frame.
     pub fn draw(&mut self, view: &View, is_for_color: bool) -> Result<()> {
         self.images.visibility.oit_fragments = (is_for_color && self.blends()).then(Vec::new);
         let visibility = &mut self.images.visibility;
@@ -198,42 +200,43 @@ impl CpuJob<'_> {
             visibility,
         )?;
         self.last_times = vec![
-            time(VISIBILITY, "cull and bin", drawn.culling),
-            time(VISIBILITY, "rasterize", drawn.rasterizing),
+            pass_time(VISIBILITY, "cull and bin", drawn.culling),
+            pass_time(VISIBILITY, "rasterize", drawn.rasterizing),
         ];
         self.last_stats = drawn;
         Ok(())
     }
 
-    /// The second half: adds a sample to the earlier ones, and tone-maps their mean if it `shows`.
+    /// Shades the visibility buffer as one more sample, and optionally tone-maps the mean: the
+    /// second half of a frame.
     pub fn shade(
         &mut self,
         view: &View,
         sample_index: u32,
         keeps_accumulation: bool,
-        shows: bool,
+        tonemaps: bool,
     ) -> Result<()> {
-        let (settings, Images { visibility, accumulation, display, left_out }) =
+        let (settings, Images { visibility, accumulation, display, last_warning }) =
             (self.settings, &mut *self.images);
-        if std::mem::replace(left_out, omission(self.scene)) != *left_out {
-            left_out.iter().for_each(|it| log::warn!("{it}"));
+        if std::mem::replace(last_warning, unsupported_layers_warning(self.scene)) != *last_warning {
+            last_warning.iter().for_each(|warning| log::warn!("{warning}"));
         }
-        let sky = keep(self.sky, &settings.sky, || light_of(&settings.sky))?;
+        let sky = cached(self.sky, &settings.sky, || load_environment(&settings.sky))?;
         let (start, count) = (Instant::now(), visibility.pixels.len());
         let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
         let film = Film {
-            accumulation: keeps_accumulation.then(|| sized(accumulation, count)),
+            accumulation: keeps_accumulation.then(|| resized(accumulation, count)),
             sample_index,
-            display: shows.then(|| (sized(display, count), tone(settings))),
+            display: tonemaps.then(|| (resized(display, count), tone(settings))),
         };
         let context =
             self.cpu_scene.view_context(self.scene, view, visibility, settings.anisotropy as f32);
         context.shade(&Lighting { sky, z_up, backdrop }, film);
-        self.last_times.push(time("shading", "shade and tonemap", start.elapsed()));
+        self.last_times.push(pass_time("shading", "shade and tonemap", start.elapsed()));
         Ok(())
     }
 
-    /// The last frame must have been drawn with `view`.
+    /// Takes one AOV from the last frame, which must have been drawn with `view`.
     fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
         let keeps_accumulation = self.keeps_accumulation();
         let Images { visibility, accumulation, display, .. } = &mut *self.images;
@@ -243,7 +246,7 @@ impl CpuJob<'_> {
             visibility,
             self.settings.anisotropy as f32,
         );
-        let values = match outputs::code_of(aov) {
+        let values = match outputs::shader_code(aov) {
             Some(code) => Values::Floats(context.aov(code, aov.channels())),
             None if aov.is_index() => {
                 Values::Ids(outputs::indices(aov, &visibility.pixels, self.scene))
@@ -257,13 +260,13 @@ impl CpuJob<'_> {
         Picture { width: view.size.x, height: view.size.y, aov, values, display }
     }
 
-    /// What a pixel sees, in a picture of this size.
+    /// Finds the surface under `pixel`, in a picture of this size.
     pub fn pick(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
         let (pick, mut vis_buffer) =
             (Pick::new(&self.pose, size, pixel), VisibilityBuffer::default());
         self.cpu_scene.draw(
             self.scene,
-            &pick.view(&self.scene.bounds, self.settings.drawn_error()),
+            &pick.view(&self.scene.bounds, self.settings.effective_lod_error()),
             true,
             None,
             &mut vis_buffer,
@@ -272,7 +275,7 @@ impl CpuJob<'_> {
     }
 }
 
-/// For the triptych: draws the shot's scissor here and now, and has the graph copy it in.
+/// Rasterizes a triptych panel on the CPU at once, and declares its upload into `target`.
 pub(super) fn visibility(
     graph: &mut Graph,
     assets: &Assets,
@@ -301,12 +304,13 @@ fn tone(settings: &Settings) -> Tone {
     Tone { curve: settings.tonemap.curve(), exposure: settings.exposure }
 }
 
-fn time(group: &str, name: &str, spent: Duration) -> PassTime {
-    PassTime { group: group.into(), name: name.into(), milliseconds: spent.as_secs_f64() * 1e3 }
+fn pass_time(group: &str, name: &str, elapsed: Duration) -> PassTime {
+    PassTime { group: group.into(), name: name.into(), milliseconds: elapsed.as_secs_f64() * 1e3 }
 }
 
-/// Fresh zeros cost nothing until the threads that shade write over them.
-fn sized<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) -> &mut [T] {
+/// Reallocates `image` if its length is not `count`. Zeroed pages cost nothing until the shading
+/// threads first write to them.
+fn resized<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) -> &mut [T] {
     if image.len() != count {
         *image = bytemuck::zeroed_vec(count);
     }

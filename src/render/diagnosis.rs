@@ -1,4 +1,4 @@
-//! Warnings of a picture that is blank, black or washed out, each with its cause.
+//! Warns of a picture that is blank, black or washed out, and names the cause.
 
 use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
@@ -13,14 +13,14 @@ const MAX_TRIANGLES: usize = 1 << 22;
 /// Less projected area than this, in pixels, may fall between the samples.
 const MIN_AREA: f64 = 1.0;
 
-/// Whether a colour picture that has only its 8-bit look may be at fault, so that [`warn`] needs
-/// it drawn again with its floats. One that is mostly mid-tones is sound.
+/// Whether a colour picture that has only its 8-bit display image looks blank or badly exposed, so
+/// that [`warn`] needs it drawn again with HDR values. One that is mostly mid-tones is sound.
 pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
     let (Values::Absent, Some(display)) = (&picture.values, &picture.display) else { return false };
     let is_covered = |&&[red, green, blue, alpha]: &&[u8; 4]| {
         alpha > 0 && settings.background != Background::Color([red, green, blue])
     };
-    // The film curves show a radiance of 2 far below white.
+    // The filmic tone curves map a radiance of 2 to far below white.
     let min_washed_out =
         if matches!(settings.tonemap, Tonemap::Aces | Tonemap::Agx) { 200 } else { 245 };
     let (mut covered, mut dark, mut bright) = (0, 0, 0);
@@ -38,7 +38,7 @@ pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
 pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> Result<()> {
     let has_values = |picture: &&Picture| !matches!(picture.values, Values::Absent);
     // Colour says the most, and an attribute that may be zero on a surface says the least.
-    let rank = |it: &&Picture| (it.aov != Aov::Color, it.aov != Aov::Depth && !it.aov.is_index());
+    let rank = |picture: &&Picture| (picture.aov != Aov::Color, picture.aov != Aov::Depth && !picture.aov.is_index());
     let picture = pictures.iter().min_by_key(rank).filter(has_values);
     // Loading has warned of a scene without triangles.
     let Some(picture) = picture.filter(|_| !scene.placements.is_empty()) else { return Ok(()) };
@@ -60,13 +60,13 @@ pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> 
     Ok(())
 }
 
-/// The area in pixels of the triangles in view, by what becomes of them.
+/// The projected area in pixels of the triangles in the frustum, by facing and opacity.
 #[derive(Default)]
 struct ProjectedArea {
     is_any_in_view: bool,
     back_facing: f64,
-    /// Of front faces whose material has an alpha.
-    see_through: f64,
+    /// The area of front faces whose material has alpha or transmission.
+    transparent: f64,
     opaque: f64,
 }
 
@@ -104,7 +104,7 @@ impl ProjectedArea {
                 let signed = signed_area(&polygon) * front_sign * pixels_per_unit;
                 *match (signed < 0.0 && !primitive.is_double_sided(material), has_alpha) {
                     (true, _) => &mut area.back_facing,
-                    (false, true) => &mut area.see_through,
+                    (false, true) => &mut area.transparent,
                     (false, false) => &mut area.opaque,
                 } += signed.abs();
             }
@@ -116,16 +116,17 @@ impl ProjectedArea {
         Ok(area)
     }
 
-    /// Unless the picture `is_certain` to be blank, only a view without front faces has a cause.
+    /// Names the cause. Unless the picture `is_certain` to be blank, only a view without front
+    /// faces has a cause.
     fn cause_of_blank(&self, is_certain: bool) -> Option<&'static str> {
-        let front_facing = self.see_through + self.opaque;
+        let front_facing = self.transparent + self.opaque;
         Some(if !self.is_any_in_view {
             "the camera looks away from the model"
         } else if self.back_facing >= MIN_AREA && front_facing < self.back_facing / 100.0 {
             "only back faces are in view, which single-sided materials hide; look from the other side"
         } else if front_facing > 0.0 && !is_certain {
             return None;
-        } else if self.see_through >= MIN_AREA {
+        } else if self.transparent >= MIN_AREA {
             "all that is in view is transparent"
         } else {
             "what is in view is too small, or seen edge-on, to cover a pixel"
@@ -133,7 +134,7 @@ impl ProjectedArea {
     }
 }
 
-/// The four sides and the near plane, in clip space with reversed depth.
+/// The frustum's four side planes and its near plane, in reversed-Z clip space.
 const FRUSTUM: [DVec4; 5] = [
     DVec4::new(1.0, 0.0, 0.0, 1.0),
     DVec4::new(-1.0, 0.0, 0.0, 1.0),
@@ -154,7 +155,7 @@ fn clip(polygon: &mut Vec<DVec4>, plane: DVec4) {
     polygon.drain(..count);
 }
 
-/// The shoelace formula, in normalized device coordinates.
+/// A polygon's signed area in normalized device coordinates, by the shoelace formula.
 fn signed_area(polygon: &[DVec4]) -> f64 {
     let ndc =
         |index: usize| polygon[index].xy() / polygon[index].w - polygon[0].xy() / polygon[0].w;

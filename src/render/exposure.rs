@@ -1,4 +1,4 @@
-//! Metering: the exposure that suits the pixels that a model covers.
+//! Auto-exposure: meters the pixels that a model covers.
 
 use anyhow::Result;
 use glam::{Vec3, Vec4};
@@ -9,19 +9,19 @@ use crate::picture::Picture;
 /// The key of Reinhard et al., "Photographic Tone Reproduction for Digital Images" (2002). It is
 /// above their 0.18 because the neutral tone curve subtracts 0.04, and so shows as middle grey.
 const KEY: f32 = 0.25;
-/// The luminance of linear sRGB (ITU-R BT.709).
+/// The luminance weights of linear sRGB (ITU-R BT.709).
 const LUMINANCE: Vec3 = Vec3::new(0.2126, 0.7152, 0.0722);
-/// About how many pixels of one picture are read.
-const MAX_READINGS: usize = 1 << 14;
-/// With fewer covered pixels than this, a model is looked at more closely.
-const MIN_READINGS: usize = 256;
+/// The approximate number of pixels that are metered in one picture.
+const MAX_METERED_PIXELS: usize = 1 << 14;
+/// With fewer covered pixels than this, metering is repeated at a higher resolution.
+const MIN_METERED_PIXELS: usize = 256;
 
 /// The radiance of covered pixels, from one picture or from several frames of a sequence.
 #[derive(Default)]
 pub(crate) struct Meter(Vec<Vec3>);
 
 impl Meter {
-    /// Adds the view of `settings`, from a small picture that `render` draws in colour.
+    /// Meters the view of `settings`, from a low-resolution colour picture that `render` draws.
     pub fn measure(
         &mut self,
         settings: &Settings,
@@ -42,7 +42,7 @@ impl Meter {
         for wanted_side in [128, 512, 2048] {
             small.size = settings.size.map(|side| side.div_ceil(long_side.div_ceil(wanted_side)));
             found = Self::of(&render(&small)?, Background::Transparent);
-            if found.0.len() >= MIN_READINGS || small.size == settings.size {
+            if found.0.len() >= MIN_METERED_PIXELS || small.size == settings.size {
                 break;
             }
         }
@@ -50,24 +50,25 @@ impl Meter {
         Ok(())
     }
 
-    /// Reads a colour picture that has its floats, and was drawn over `background`.
+    /// Meters a colour picture that has HDR values, and was drawn over `background`.
     pub fn of(picture: &Picture, background: Background) -> Self {
         let pixels = picture.floats().unwrap_or_default().as_chunks::<4>().0;
-        let behind = background.backdrop().rgba().truncate();
+        let background_color = background.backdrop().rgba().truncate();
         let read = |stride: usize| {
             let pixels = pixels.iter().step_by(stride).map(|&pixel| Vec4::from(pixel));
-            // A faint edge says little, unless the whole model is that faint.
+            // Pixels of low coverage are unreliable, and are skipped unless the whole model is so
+            // faint.
             let min_coverage = pixels.clone().map(|pixel| pixel.w).fold(0.0, f32::max) / 2.0;
             let radiance = |pixel: Vec4| match background {
                 Background::Sky => pixel.truncate(),
-                _ => (pixel.truncate() - behind * (1.0 - pixel.w)) / pixel.w,
+                _ => (pixel.truncate() - background_color * (1.0 - pixel.w)) / pixel.w,
             };
             let covered = pixels.filter(|pixel| pixel.w > min_coverage && pixel.is_finite());
             covered.map(radiance).collect::<Vec<_>>()
         };
         // An odd stride does not keep to the same few columns.
-        let sparse = read((pixels.len() / MAX_READINGS) | 1);
-        Self(if sparse.len() < MIN_READINGS { read(1) } else { sparse })
+        let sparse = read((pixels.len() / MAX_METERED_PIXELS) | 1);
+        Self(if sparse.len() < MIN_METERED_PIXELS { read(1) } else { sparse })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -78,12 +79,12 @@ impl Meter {
     /// or less if more than a tenth of the pixels would then clip. It is rounded to 0.1 stops, so
     /// that the printed number gives the same picture. Black pixels do not count.
     pub fn stops(&self) -> f32 {
-        let lit = Self(self.0.iter().copied().filter(|it| it.dot(LUMINANCE) > 1e-12).collect());
+        let lit = Self(self.0.iter().copied().filter(|rgb| rgb.dot(LUMINANCE) > 1e-12).collect());
         let Some(highlight) = lit.peak_quantile(0.9) else { return 0.0 };
-        let mut logs: Vec<_> = lit.0.iter().map(|it| it.dot(LUMINANCE).log2()).collect();
-        logs.sort_by(f32::total_cmp);
-        let middle = &logs[logs.len() / 10..logs.len() - logs.len() / 10];
-        let mean = middle.iter().copied().map(f64::from).sum::<f64>() / middle.len() as f64;
+        let mut log_luminances: Vec<_> = lit.0.iter().map(|rgb| rgb.dot(LUMINANCE).log2()).collect();
+        log_luminances.sort_by(f32::total_cmp);
+        let trimmed = &log_luminances[log_luminances.len() / 10..log_luminances.len() - log_luminances.len() / 10];
+        let mean = trimmed.iter().copied().map(f64::from).sum::<f64>() / trimmed.len() as f64;
         let stops = (KEY.log2() - mean as f32).min(-highlight.log2());
         // Adding zero turns -0 into +0.
         (stops.clamp(-64.0, 64.0) * 10.0).round() / 10.0 + 0.0
@@ -91,7 +92,7 @@ impl Meter {
 
     /// A warning, if the picture comes out washed out or black at this exposure.
     pub fn warning(&self, exposure: f32) -> Option<&'static str> {
-        let exposed = |share: f32| Some(self.peak_quantile(share)? * exposure.exp2());
+        let exposed = |fraction: f32| Some(self.peak_quantile(fraction)? * exposure.exp2());
         if exposed(0.5)? > 2.0 || exposed(0.75)? > 8.0 {
             Some("the picture is washed out; --exposure auto chooses an exposure that suits it")
         } else if self.peak_quantile(1.0)? < 1e-6 * exposure.exp2().recip().min(1.0) {
@@ -105,10 +106,10 @@ impl Meter {
         }
     }
 
-    /// The value that this share of the pixels stay below in all of their channels.
-    fn peak_quantile(&self, share: f32) -> Option<f32> {
+    /// The quantile at `fraction` of each pixel's brightest channel.
+    fn peak_quantile(&self, fraction: f32) -> Option<f32> {
         let mut peaks: Vec<_> = self.0.iter().map(|radiance| radiance.max_element()).collect();
-        let place = (peaks.len().checked_sub(1)? as f32 * share) as usize;
-        Some(*peaks.select_nth_unstable_by(place.min(self.0.len() - 1), f32::total_cmp).1)
+        let rank = (peaks.len().checked_sub(1)? as f32 * fraction) as usize;
+        Some(*peaks.select_nth_unstable_by(rank.min(self.0.len() - 1), f32::total_cmp).1)
     }
 }

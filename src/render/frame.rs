@@ -13,26 +13,26 @@ use crate::passes::tonemap::tonemap;
 use crate::passes::{Budget, ViewContext, VisibilityBuffer, compute, mesh, query, rt, vertex};
 use crate::shared::View;
 
-/// The group of the passes from the first cull to the finished visibility image.
+/// The pass group that runs from the first cull to the finished visibility buffer.
 pub const VISIBILITY: &str = "visibility";
 
-/// What a frame looks at.
+/// The jittered view that a frame renders, and the step that it accumulates.
 pub struct Sample {
     pub view: View,
-    /// `None` leaves the picture's colour as it is.
+    /// The step to accumulate. `None` leaves the accumulation image as it is.
     pub step: Option<Step>,
 }
 
-/// What a frame can give. The passes behind whatever is not read from it are culled.
+/// A frame's outputs. The graph culls the passes behind any that is not read.
 pub struct Frame<'a> {
     pub context: ViewContext<'a>,
     pub visibility: Image,
-    /// The mean of the samples so far.
+    /// The accumulation image: the mean of the samples so far.
     pub radiance: Image,
     pub output: Image,
 }
 
-/// The settings must name their pipelines: none is `Auto`.
+/// Declares the passes of one frame. No pipeline in `settings` may be `Auto`.
 pub fn frame<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
@@ -47,13 +47,13 @@ pub fn frame<'a>(
     graph.begin_group(VISIBILITY);
     if step.as_ref().is_some_and(|step| step.rows.is_some()) {
         vis_buffer.fragments =
-            Fragments::new(graph, &context, budget, settings.gathered_materials());
+            Fragments::new(graph, &context, budget, settings.oit_material_flags());
     }
     let mut others = None;
     match settings.triptych {
         None => draw(graph, assets, budget, settings.pipeline, &context, &mut vis_buffer),
-        Some(it) => {
-            others = triptych::visibility(graph, assets, budget, it, &context, &mut vis_buffer)
+        Some(triptych) => {
+            others = triptych::visibility(graph, assets, budget, triptych, &context, &mut vis_buffer)
         }
     }
 
@@ -64,7 +64,7 @@ pub fn frame<'a>(
     match (step, others) {
         (None, _) => {}
         (Some(step), None) => {
-            light(graph, assets, settings, &context, &vis_buffer, step, &mut radiance)
+            accumulate_sample(graph, assets, settings, &context, &vis_buffer, step, &mut radiance)
         }
         (Some(_), Some([second, third])) => {
             difference(
@@ -81,7 +81,7 @@ pub fn frame<'a>(
     Frame { context, visibility: vis_buffer.image, radiance, output }
 }
 
-/// Fills the shot's scissor of a visibility image.
+/// Fills the visibility buffer inside the view's scissor, with the given pipeline.
 pub fn draw<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
@@ -103,8 +103,8 @@ pub fn draw<'a>(
     }
 }
 
-/// Adds a sample of what is seen to the mean.
-fn light<'a>(
+/// Shades the visibility buffer, or traces paths from it, and accumulates the result as one sample.
+fn accumulate_sample<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
     settings: &Settings,
@@ -122,15 +122,15 @@ fn light<'a>(
     let is_hybrid = settings.lighting == Lighting::Hybrid;
     let paths = Paths { rays, tracer, is_hybrid, seed, bounces, clamp };
     let mut guides =
-        assets.guides.map(|images| Guides::new(images.each_ref().map(|it| graph.import_image(it))));
+        assets.guides.map(|images| Guides::new(images.each_ref().map(|image| graph.import_image(image))));
     let film = Film { accumulation, guides: guides.as_mut(), sample_index: step.sample_index };
     path::trace(graph, context, vis_buffer, &lighting, &paths, film);
-    if let Some(guides) = guides.filter(|_| step.is_shown) {
+    if let Some(guides) = guides.filter(|_| step.is_presented) {
         denoise(graph, &guides, step.sample_index + 1, accumulation);
     }
 }
 
-/// The 8-bit picture of the samples so far.
+/// Tone-maps the accumulated radiance to an 8-bit image.
 pub fn output(graph: &mut Graph, radiance: &Image, settings: &Settings) -> Image {
     let (curve, exposure) = match settings.shows_difference() {
         true => (Tonemap::None, 0.0),

@@ -20,7 +20,7 @@ use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 use crate::shared::CullStats;
 
-/// A scene and settings that have been checked and made ready.
+/// A render on a Vulkan device, with its settings validated and its assets uploaded.
 pub struct Job<'a> {
     pub(super) device: &'a Arc<Device>,
     pub(super) executor: &'a mut Executor,
@@ -29,46 +29,47 @@ pub struct Job<'a> {
     pub(super) progress_callback: Option<&'a dyn ProgressCallback>,
     pub(super) assets: Assets<'a>,
     pub(super) scene: &'a Scene,
-    /// With no pipeline left as `Auto`.
+    /// The settings, with every `Auto` pipeline resolved.
     pub(super) settings: Settings,
     pub(super) pose: Pose,
-    /// Of the last frame of the last picture.
+    /// The pass timings of the last picture's final frame.
     pub(super) last_times: Vec<PassTime>,
 }
 
 impl<'a> Job<'a> {
-    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    /// Renders one picture for each AOV. All but colour are sampled `offset` from the pixel's
+    /// centre.
     pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
-        // An output other than colour is read back whole, and then cut down to its channels.
+        // An AOV other than colour is read back as RGBA, and then cut down to its channels.
         let readback = if aovs == [Aov::Color] { 0 } else { size_of::<[f32; 4]>() };
         outputs::reserve(self.scene, &self.settings, aovs, readback)?;
         loop {
-            // Each attempt that fails has made more room for the next.
+            // A failed attempt has grown the lists that overflowed, so the next one gets further.
             if let Some(pictures) = self.attempt(aovs, offset)? {
                 return Ok(pictures);
             }
         }
     }
 
-    /// Runs the frames that the outputs need. `None` if a list overflowed in one of them.
+    /// Runs the frames that the AOVs need. Returns `None` if a GPU list overflowed in one of them.
     fn attempt(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Option<Vec<Picture>>> {
         let samples = if aovs.contains(&Aov::Color) { self.settings.sample_count() } else { 0 };
         let schedule = self.schedule(samples);
-        // The other outputs are read from the last frame. It must be whole, at their offset, and
-        // take every surface for solid.
-        let is_plain = schedule.bands() == 1 && !self.settings.gathers_in(self.scene);
-        let suits_all = |step: &Step| {
-            aovs.iter().all(|&aov| aov == Aov::Color) || (is_plain && step.jitter == offset)
+        // The other AOVs are read from the last frame. It must cover the whole picture, be jittered
+        // by `offset`, and treat every surface as opaque.
+        let is_whole_and_opaque = schedule.bands() == 1 && !self.settings.needs_oit(self.scene);
+        let suits_all_aovs = |step: &Step| {
+            aovs.iter().all(|&aov| aov == Aov::Color) || (is_whole_and_opaque && step.jitter == offset)
         };
         let progress_callback = self.progress_callback.filter(|_| self.settings.traces_light());
         for (frame, mut step) in (1..).zip(schedule.steps()) {
-            step.is_shown |=
-                frame >= schedule.bands() && progress_callback.is_some_and(|it| it.is_cancelled());
-            let (ends_color, ends_all) = (step.is_shown, step.is_shown && suits_all(&step));
+            step.is_presented |=
+                frame >= schedule.bands() && progress_callback.is_some_and(|callback| callback.is_cancelled());
+            let (ends_color, ends_all) = (step.is_presented, step.is_presented && suits_all_aovs(&step));
             let sample = self.sample(step.jitter, Some(step));
             let pictures = self.frame(sample, if ends_all { aovs } else { &[] })?;
             progress_callback
-                .inspect(|it| it.note(f64::from(frame) / f64::from(schedule.bands()), samples));
+                .inspect(|callback| callback.note(f64::from(frame) / f64::from(schedule.bands()), samples));
             if ends_all || pictures.is_none() {
                 return Ok(pictures);
             } else if ends_color {
@@ -78,7 +79,7 @@ impl<'a> Job<'a> {
         self.frame(self.sample(offset, None), aovs)
     }
 
-    /// Runs a frame, and reads these outputs from it. The one that has any is the one to capture.
+    /// Runs a frame and reads these AOVs back. RenderDoc captures only a frame that has some.
     fn frame(&mut self, sample: Sample, aovs: &[Aov]) -> Result<Option<Vec<Picture>>> {
         let (mut graph, frame) = self.declare(sample);
         let pending: Vec<_> =
@@ -87,18 +88,19 @@ impl<'a> Job<'a> {
         let finished = Capture::around(capture.as_deref_mut(), || self.run(graph));
         self.capture = self.capture.take().or(capture);
         let Some(finished) = finished? else { return Ok(None) };
-        let pictures = pending.into_iter().map(|it| it.collect(&finished, self.scene)).collect();
+        let pictures = pending.into_iter().map(|output| output.collect(&finished, self.scene)).collect();
         self.last_times = finished.times;
         Ok(Some(pictures))
     }
 
-    /// The passes of a picture of one sample, up to its tone-mapped image. `None` if a list overflowed.
-    pub fn time_a_sample(&mut self) -> Result<Option<Vec<PassTime>>> {
+    /// Times the passes of a one-sample picture, up to tone mapping. Returns `None` if a GPU list
+    /// overflowed.
+    pub fn time_one_sample(&mut self) -> Result<Option<Vec<PassTime>>> {
         let (schedule, mut times) = (self.schedule(1), Vec::new());
         for step in schedule.steps() {
-            let is_shown = step.is_shown;
+            let is_presented = step.is_presented;
             let (mut graph, frame) = self.declare(self.sample(step.jitter, Some(step)));
-            if is_shown {
+            if is_presented {
                 graph.export(&frame.output);
             }
             let Some(finished) = self.run(graph)? else { return Ok(None) };
@@ -126,7 +128,8 @@ impl<'a> Job<'a> {
         (graph, frame)
     }
 
-    /// Adds a sample to the picture, if there is one to add, and returns the picture so far.
+    /// Declares the passes that accumulate `step`, if there is one, and returns the tone-mapped
+    /// image.
     pub fn declare_step(&mut self, graph: &mut Graph<'a>, step: Option<Step>) -> Image {
         let Some(step) = step else {
             graph.begin_group("shading");
@@ -142,7 +145,8 @@ impl<'a> Job<'a> {
         self.assets.view_context(graph, view, &self.settings)
     }
 
-    /// Frozen culling has no second pass to correct it, so it needs the frozen view's own pyramid.
+    /// Builds the frozen view's Hi-Z pyramid. Frozen occlusion culling has no second pass to
+    /// correct it, so it cannot use another view's.
     pub(super) fn draw_frozen_view(&mut self) -> Result<()> {
         let Some((view, history)) = self.assets.frozen.zip(self.assets.history) else {
             return Ok(());
@@ -153,7 +157,7 @@ impl<'a> Job<'a> {
             graph.begin_group("frozen view");
             let context = ViewContext::new(&mut graph, self.assets.scene, view, true);
             let context = context.after(&mut graph, Some(history), None);
-            // The second of two passes adds nothing to the pyramid.
+            // Forget the history, since the second of two passes adds nothing to the Hi-Z pyramid.
             history.forget();
             let mut vis_buffer = VisibilityBuffer::new(&mut graph, "frozen visibility", view.size);
             frame::draw(
@@ -169,7 +173,7 @@ impl<'a> Job<'a> {
         Ok(())
     }
 
-    /// What culling leaves of the view.
+    /// Counts the instances, clusters and triangles that survive culling.
     pub fn count_cull_stats(&mut self) -> Result<Counts> {
         let mut graph = Graph::new(self.device);
         let context = self.view_context(&mut graph);
@@ -178,8 +182,8 @@ impl<'a> Job<'a> {
         Ok(self.submit(graph)?.0.wait()?.read::<CullStats>(cull_stats)[0].into())
     }
 
-    /// The 8-bit picture of the samples that earlier frames took.
-    pub fn picture_so_far(&mut self) -> Result<Picture> {
+    /// Tone-maps the samples that earlier frames accumulated, and reads the 8-bit picture back.
+    pub fn read_accumulated_picture(&mut self) -> Result<Picture> {
         let mut graph = Graph::new(self.device);
         let output = self.declare_step(&mut graph, None);
         let pixels = graph.read_back_image(&output);
@@ -187,13 +191,13 @@ impl<'a> Job<'a> {
         Ok(Picture::from_rgba8(output.size.x, output.size.y, finished.read(pixels)))
     }
 
-    /// What a pixel sees, in a picture of this size.
+    /// Finds the surface under `pixel`, in a picture of this size.
     pub fn pick(&mut self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
         let pick = Pick::new(&self.pose, size, pixel);
         loop {
             let mut graph = Graph::new(self.device);
             graph.begin_group("probe");
-            let view = pick.view(&self.scene.bounds, self.settings.drawn_error());
+            let view = pick.view(&self.scene.bounds, self.settings.effective_lod_error());
             let context = ViewContext::new(&mut graph, self.assets.scene, view, self.settings.cull);
             let mut vis_buffer = VisibilityBuffer::new(&mut graph, "probed pixel", view.size);
             frame::draw(
@@ -216,7 +220,8 @@ impl<'a> Job<'a> {
         Ok((self.executor.submit(graph)?, reports))
     }
 
-    /// `None` if a list overflowed, and the frame must be done again.
+    /// Submits a graph and waits for it. Returns `None` if a GPU list overflowed, in which case the
+    /// frame must be run again.
     pub fn run(&mut self, graph: Graph) -> Result<Option<Finished>> {
         let (submitted, reports) = self.submit(graph)?;
         let finished = submitted.wait()?;

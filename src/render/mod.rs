@@ -1,4 +1,4 @@
-//! The [`Renderer`]: it keeps a device and a scene ready, and runs the frames of a picture.
+//! The [`Renderer`], which owns the device and the cached scene, and runs the frames of a picture.
 //!
 //! `frame` lists the passes of one frame.
 
@@ -60,10 +60,10 @@ use crate::scene::Scene;
 
 /// Renders scenes on the CPU and on one Vulkan device, which it starts when it first needs it.
 ///
-/// It keeps the last scene and sky that it drew, so a second picture of them is quick.
+/// It caches the last scene and environment map, so a second picture of them is quick.
 pub struct Renderer {
     options: DeviceOptions,
-    /// Or why there is none.
+    /// The Vulkan device, or the reason why none could be opened.
     vulkan: OnceLock<Result<Vulkan, String>>,
     cpu: Cpu,
     cpu_name: String,
@@ -74,16 +74,16 @@ impl Renderer {
     ///
     /// # Errors
     ///
-    /// When `options` names a device or asks for validation, and that cannot be had.
+    /// When `options` names a device or asks for validation, and that is not available.
     pub fn new(options: &DeviceOptions) -> crate::Result<Self> {
-        let vulkan = match options.ask_for_vulkan() {
+        let vulkan = match options.requires_vulkan() {
             true => OnceLock::from(Ok(Vulkan::new(options).map_err(Error::new)?)),
             false => OnceLock::new(),
         };
         Ok(Self { options: options.clone(), vulkan, ..Self::default() })
     }
 
-    /// What the driver calls the device, or with no device the CPU's description.
+    /// The Vulkan device's name, or the CPU's description if there is no device.
     pub fn device_name(&self) -> &str {
         self.vulkan().map_or(&self.cpu_name, |vulkan| &vulkan.device.adapter.name)
     }
@@ -96,13 +96,14 @@ impl Renderer {
             .collect()
     }
 
-    /// Renders the scene in colour. A picture that is blank, black or washed out is warned of
-    /// through [`log`], with the cause.
+    /// Renders the scene in colour. If the picture is blank, black or washed out, a warning with
+    /// the cause goes to [`log`].
     ///
     /// # Errors
     ///
-    /// When a setting is out of range, the pipeline is not available, the sky cannot be read, or the
-    /// device runs out of memory or is lost. When validating, also on any message.
+    /// When a setting is out of range, the pipeline is not available, the environment map cannot be
+    /// read, or the device runs out of memory or is lost. When validating, also on any validation
+    /// message.
     pub fn render(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<Picture> {
         Ok(self.render_aovs(scene, settings, &[Aov::Color])?.remove(0))
     }
@@ -120,7 +121,7 @@ impl Renderer {
     ) -> crate::Result<Vec<Picture>> {
         let mut render = || {
             let mut pictures = self.pictures(scene, settings, aovs, DVec2::ZERO)?;
-            if pictures.iter().any(|it| diagnosis::needs_floats(it, settings)) {
+            if pictures.iter().any(|picture| diagnosis::needs_floats(picture, settings)) {
                 let settings = Settings { keeps_floats: true, ..settings.clone() };
                 pictures = self.pictures(scene, &settings, aovs, DVec2::ZERO)?;
             }
@@ -129,8 +130,9 @@ impl Renderer {
         render().map_err(Error::new)
     }
 
-    /// Meters a view: returns the [`Settings::exposure`] that takes the pixels that the scene covers
-    /// to middle grey, or as near as their highlights allow. It costs one small picture.
+    /// Auto-exposure: returns the [`Settings::exposure`] that takes the pixels that the scene
+    /// covers to middle grey, or as near as their highlights allow. It costs one low-resolution
+    /// render.
     ///
     /// ```
     /// # let scene = triptych::Scene::built_in();
@@ -160,17 +162,17 @@ impl Renderer {
         })
     }
 
-    /// Shuts the device down, as dropping the renderer does, and reports what that brings to light.
+    /// Shuts the device down, as dropping the renderer does, and reports any errors in doing so.
     ///
     /// # Errors
     ///
-    /// When an allocation has outlived the device; when validating, also on any message.
+    /// When an allocation has outlived the device; when validating, also on any validation message.
     pub fn close(self) -> crate::Result<()> {
         let vulkan = self.vulkan.into_inner().and_then(Result::ok);
         vulkan.map_or(Ok(()), Vulkan::close).map_err(Error::new)
     }
 
-    /// Frees what is kept of the last scene, to make room for loading the next.
+    /// Frees the cached scene, to make room for loading the next.
     pub(crate) fn forget_scene(&mut self) {
         self.cpu.forget_scene();
         if let Some(Ok(vulkan)) = self.vulkan.get_mut() {
@@ -186,11 +188,11 @@ impl Renderer {
             Pipeline::Cpu => None,
             _ => self
                 .vulkan()
-                .map_or_else(|why| Some(why.to_string()), |it| it.unsupported_reason(pipeline)),
+                .map_or_else(|why| Some(why.to_string()), |vulkan| vulkan.unsupported_reason(pipeline)),
         }
     }
 
-    /// The pipeline that would draw, or why the one that was named cannot.
+    /// Chooses the pipeline to draw with. Fails if the one that was named is not available.
     pub(crate) fn choose(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Choice> {
         ensure!(
             !settings.is_on_cpu() || self.options.capture.is_none(),
@@ -199,12 +201,12 @@ impl Renderer {
         Choice::new(&self.options, settings, scene, || self.vulkan())
     }
 
-    /// The settings with the pipeline that draws this scene.
+    /// Returns the settings with `Auto` resolved to the pipeline that draws this scene.
     fn resolve(&self, scene: &Scene, settings: &Settings) -> Result<Settings> {
         Ok(Settings { pipeline: self.choose(settings, Some(scene))?.pipeline, ..settings.clone() })
     }
 
-    /// Does what needs no scene, so that it can be done while one loads.
+    /// Does the setup that needs no scene, so that it can overlap with loading one.
     pub(crate) fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
         match self.choose(settings, None)?.pipeline {
             Pipeline::Cpu if aovs.contains(&Aov::Color) && !settings.traces_light() => {
@@ -214,12 +216,12 @@ impl Renderer {
         }
     }
 
-    /// The name of what these pipelines run on: the device, unless none of them needs one.
+    /// The name of the processor that these pipelines run on: the Vulkan device, or the CPU alone.
     pub(crate) fn name_for(&self, pipelines: &[Pipeline]) -> &str {
         if pipelines == [Pipeline::Cpu] { &self.cpu_name } else { self.device_name() }
     }
 
-    /// The graph of a frame that takes one sample and gives these outputs.
+    /// Describes the render graph of a frame that takes one sample and gives these AOVs.
     pub(crate) fn describe(
         &mut self,
         scene: &Scene,
@@ -233,7 +235,8 @@ impl Renderer {
         self.vulkan_mut()?.describe(scene, settings, aovs)
     }
 
-    /// Outputs other than colour are sampled `offset` from the pixel's centre.
+    /// Renders one picture for each AOV. All but colour are sampled `offset` from the pixel's
+    /// centre.
     fn pictures(
         &mut self,
         scene: &Scene,
@@ -248,7 +251,7 @@ impl Renderer {
         }
     }
 
-    /// Starts the device, if this is the first that is asked of it.
+    /// Returns the Vulkan device, which is opened on first use.
     fn vulkan(&self) -> Result<&Vulkan> {
         let start = || Vulkan::new(&self.options).map_err(|error| format!("{error:#}"));
         self.vulkan.get_or_init(start).as_ref().map_err(|why| anyhow!("{why}"))
@@ -256,12 +259,12 @@ impl Renderer {
 
     pub(crate) fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
         self.vulkan()?;
-        Ok(self.vulkan.get_mut().and_then(|it| it.as_mut().ok()).expect("it has just started"))
+        Ok(self.vulkan.get_mut().and_then(|vulkan| vulkan.as_mut().ok()).expect("it has just started"))
     }
 }
 
 impl Default for Renderer {
-    /// With the default [`DeviceOptions`], which cannot fail.
+    /// Makes a renderer with the default [`DeviceOptions`], which cannot fail.
     fn default() -> Self {
         let (options, vulkan, cpu) = Default::default();
         Self { options, vulkan, cpu, cpu_name: crate::cpu::name() }

@@ -1,4 +1,4 @@
-//! From a frame's images to pictures on the host.
+//! Reads a frame's AOVs back into pictures on the host.
 
 use anyhow::Result;
 use glam::UVec2;
@@ -13,7 +13,7 @@ use crate::picture::{Aov, Picture, Values};
 use crate::scene::{Footprint, Scene};
 use crate::shared::{self, NONE};
 
-/// An output that has been asked of a frame.
+/// An AOV whose readback has been declared, to be collected once the frame has finished.
 pub struct Pending {
     aov: Aov,
     size: UVec2,
@@ -21,8 +21,8 @@ pub struct Pending {
     display: Option<Readback>,
 }
 
-/// What shading knows an output by, if it describes the surface.
-pub fn code_of(which: Aov) -> Option<u32> {
+/// The shaders' `AOV_` constant for an AOV, if it is a surface attribute.
+pub fn shader_code(which: Aov) -> Option<u32> {
     match which {
         Aov::Depth => Some(shared::AOV_DEPTH),
         Aov::BaseColor => Some(shared::AOV_BASE_COLOR),
@@ -34,7 +34,7 @@ pub fn code_of(which: Aov) -> Option<u32> {
     }
 }
 
-/// Reserves the host memory of these outputs, and `extra` bytes for each pixel.
+/// Reserves the host memory of these AOVs, and `extra` bytes for each pixel.
 pub fn reserve(
     scene: &Scene,
     settings: &Settings,
@@ -45,7 +45,7 @@ pub fn reserve(
     let pixel = aovs.iter().map(|&aov| 4 * (aov.channels() + usize::from(aov == Aov::Color)));
     let mut bytes = u64::from(width) * u64::from(height) * (pixel.sum::<usize>() + extra) as u64;
     if aovs.iter().any(|aov| aov.is_index()) {
-        // Triangles find their numbers in the file through a hash table.
+        // A hash table maps triangles to their indices in the file.
         let triangle = if aovs.contains(&Aov::Triangle) { 48 } else { 0 };
         bytes += scene.bytes_of(Footprint { triangle, instance: 24, ..Footprint::default() });
     }
@@ -56,7 +56,7 @@ pub fn reserve(
 }
 
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
-    let values = match code_of(which) {
+    let values = match shader_code(which) {
         Some(code) => {
             let image = aov(graph, &frame.context, &frame.visibility, which.name(), code);
             graph.read_back_image(&image)
@@ -86,12 +86,12 @@ impl Pending {
             height: size.y,
             aov,
             values,
-            display: display.map(|it| finished.read(it)),
+            display: display.map(|readback| finished.read(readback)),
         }
     }
 }
 
-/// Translates the visibility image into the numbering that users know.
+/// Translates the visibility buffer's IDs into the indices that an AOV reports.
 pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
     let primitives: Vec<_> = scene.instances().map(|instance| instance.index.0).collect();
     let numbers: Vec<_> = scene.instance_numbers().collect();

@@ -1,23 +1,23 @@
-//! What one pixel sees.
+//! Picking: finds the surface under one pixel.
 
 use glam::{DVec2, DVec3, UVec2};
 
 use super::pose::Pose;
-use super::view::view_of;
+use super::view::view_from_pose;
 use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::{NONE, View};
 
-/// A pixel of a picture, as a picture of its own.
+/// A 1×1 view whose frustum covers one pixel of a larger picture.
 pub struct Pick {
     pose: Pose,
-    /// From the picture's centre to the pixel's, in pixels.
+    /// The offset from the picture's centre to the pixel's, in pixels.
     offset: DVec2,
 }
 
-/// A point of a surface.
+/// The surface point under a picked pixel.
 #[derive(Clone, Debug)]
 pub struct Hit {
-    /// These two are numbered as in the outputs of the same names.
+    /// The instance's index. It and `triangle` are numbered as in the AOVs of the same names.
     pub instance: u32,
     pub triangle: u32,
     /// The names of the node and the material.
@@ -44,24 +44,24 @@ impl Pick {
     }
 
     pub fn view(&self, bounds: &Bounds, lod_error: f32) -> View {
-        View { lod_error, ..view_of(&self.pose, bounds, UVec2::ONE, self.offset) }
+        View { lod_error, ..view_from_pose(&self.pose, bounds, UVec2::ONE, self.offset) }
     }
 
-    /// `ids` is the one pixel of the visibility image of [`Self::view`].
-    pub fn hit(&self, scene: &Scene, [instance, clustered]: [u32; 2]) -> Option<Hit> {
-        let placed = scene.instances().nth(Some(instance).filter(|&it| it != NONE)? as usize)?;
+    /// Intersects the pixel's ray with the triangle in the 1×1 visibility buffer of [`Self::view`].
+    pub fn hit(&self, scene: &Scene, [instance, clustered_triangle]: [u32; 2]) -> Option<Hit> {
+        let placed = scene.instances().nth(Some(instance).filter(|&index| index != NONE)? as usize)?;
         let geometry = scene.geometry(placed.index.0, true);
-        let triangle = geometry.file_triangle_index(placed.primitive, clustered);
-        let [a, b, c] = geometry.corners(clustered).map(|vertex| {
+        let triangle = geometry.file_triangle_index(placed.primitive, clustered_triangle);
+        let [a, b, c] = geometry.corners(clustered_triangle).map(|vertex| {
             let position = placed.primitive.positions[vertex as usize];
             placed.placement.transform.transform_point3(position.as_dvec3())
         });
 
         let Pose { eye, forward, up, lens } = self.pose;
-        let aside = 2.0 * (forward.cross(up) * self.offset.x - up * self.offset.y);
+        let lateral = 2.0 * (forward.cross(up) * self.offset.x - up * self.offset.y);
         let (origin, direction) = match lens {
-            Lens::Perspective { fov } => (eye, forward + aside * (fov / 2.0).tan()),
-            Lens::Orthographic { half_height } => (eye + aside * half_height, forward),
+            Lens::Perspective { fov } => (eye, forward + lateral * (fov / 2.0).tan()),
+            Lens::Orthographic { half_height } => (eye + lateral * half_height, forward),
         };
         let normal = (b - a).cross(c - a);
         let position = origin + direction * (a - origin).dot(normal) / direction.dot(normal);

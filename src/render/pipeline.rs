@@ -6,14 +6,15 @@ use crate::gpu::{Adapter, Feature, Features};
 use crate::named::named;
 
 named! {
-    /// A way to find the triangle that each pixel sees. They all give the same picture.
+    /// A way to fill the visibility buffer: the triangle that each pixel sees. All give the same
+    /// picture.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     #[non_exhaustive]
     pub enum Pipeline {
-        /// The fastest that can do what is asked
+        /// The fastest pipeline that supports the settings
         #[default]
         Auto = "auto",
-        /// Our own rasterizer, in compute shaders
+        /// A software rasterizer in compute shaders
         Compute = "compute",
         /// Task and mesh shaders
         Mesh = "mesh",
@@ -21,15 +22,15 @@ named! {
         Rt = "rt",
         /// Ray queries in a compute shader
         Query = "query",
-        /// The classic indirect indexed draw
+        /// Vertex shaders, with indirect indexed draws
         Vertex = "vertex",
-        /// Our own rasterizer and shading, in SIMD on all cores; it needs no Vulkan
+        /// A SIMD software rasterizer and shading on all CPU cores; needs no Vulkan
         Cpu = "cpu",
     }
 }
 
 impl Pipeline {
-    /// All but [`Pipeline::Auto`].
+    /// Every pipeline but [`Pipeline::Auto`].
     pub(crate) const ALL: [Self; 6] =
         [Self::Compute, Self::Mesh, Self::Rt, Self::Query, Self::Vertex, Self::Cpu];
 
@@ -58,13 +59,13 @@ impl Pipeline {
         })
     }
 
-    /// The pipeline to draw with. One that was named is never replaced by another.
+    /// Resolves `Auto`. A pipeline that was named is never replaced: it is an error if unsupported.
     pub(super) fn resolve(self, adapter: &Adapter, disabled: Features) -> Result<Self> {
         match (self, self.unsupported_reason(adapter, disabled)) {
             (_, Some(why)) => {
                 bail!("the {self} pipeline is not available on {}: {why}", adapter.name)
             }
-            // The fastest on every device that has been measured; see docs/performance.md.
+            // `Compute` is the fastest on every device measured; see docs/performance.md.
             (Self::Auto, None) => Ok(Self::Compute),
             (named, None) => Ok(named),
         }

@@ -15,7 +15,7 @@ use crate::picture::Aov;
 use crate::scene::Scene;
 use crate::spirv::Module;
 
-fn shipped() -> impl Iterator<Item = &'static Shader> {
+fn shipped_shaders() -> impl Iterator<Item = &'static Shader> {
     BUILT.shaders.iter().map(|&(shader, _)| shader)
 }
 
@@ -23,45 +23,46 @@ fn sources() -> Sources {
     Sources::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap()
 }
 
-/// What a program prints of a module, which it has to accept.
-fn run_on(words: &[u32], name: &str, line: &str) -> String {
+/// Runs a command line on a SPIR-V module, which it must accept, and returns its standard output.
+fn run_tool(words: &[u32], name: &str, line: &str) -> String {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytemuck::cast_slice(words)).unwrap();
     let (program, flags) = line.split_once(' ').unwrap();
     let output = Command::new(program).arg(file.path()).args(flags.split_whitespace()).output();
     let output = output.unwrap_or_else(|error| panic!("./dev test installs {program}: {error}"));
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|it| String::from_utf8(it).unwrap());
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{program} refuses {name}:\n{stdout}{stderr}");
     stdout
 }
 
 fn validate(words: &[u32], name: &str) {
-    run_on(words, name, "spirv-val --target-env vulkan1.2");
+    run_tool(words, name, "spirv-val --target-env vulkan1.2");
 }
 
 fn instruction(op: Op, operands: &[u32]) -> Vec<u32> {
     [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat()
 }
 
-/// Has `edit` change each instruction's words. It may take new IDs from the bound that it is given.
+/// Rewrites a module by calling `edit` on each instruction's words. It may take new IDs from the ID
+/// bound that it is given.
 fn rewrite(words: &[u32], mut edit: impl FnMut(usize, &mut u32, &mut Vec<u32>)) -> Vec<u32> {
     let mut new = words[..5].to_vec();
-    for this in Module::read(words).unwrap().instructions {
-        let mut own = words[this.offset / 4..][..words[this.offset / 4] as usize >> 16].to_vec();
-        edit(this.index, &mut new[3], &mut own);
-        new.extend(own);
+    for inst in Module::read(words).unwrap().instructions {
+        let mut inst_words = words[inst.offset / 4..][..words[inst.offset / 4] as usize >> 16].to_vec();
+        edit(inst.index, &mut new[3], &mut inst_words);
+        new.extend(inst_words);
     }
     new
 }
 
-fn fresh(bound: &mut u32) -> u32 {
+fn new_id(bound: &mut u32) -> u32 {
     *bound += 1;
     *bound - 1
 }
 
 #[test]
 fn every_shader_is_valid_for_vulkan_1_2() {
-    shipped().for_each(|shader| validate(&shader.words(), shader.name));
+    shipped_shaders().for_each(|shader| validate(&shader.words(), shader.name));
 }
 
 #[test]
@@ -69,22 +70,22 @@ fn the_build_for_debuggers_is_valid_and_holds_the_source_of_includes() {
     let (scratch, name) = (tempfile::tempdir().unwrap(), "compute/tiles.comp");
     let words = Compiler::for_debugger(scratch.path()).build(&sources(), name).unwrap();
     validate(&words, name);
-    let listing = run_on(&words, name, "spirv-dis --no-color");
+    let listing = run_tool(&words, name, "spirv-dis --no-color");
     for part in ["NonSemantic.Shader.DebugInfo.100", "DebugLocalVariable", "#define COMBINED"] {
         assert!(listing.contains(part), "it lacks {part}");
     }
 }
 
-/// MoltenVK gives each descriptor array the length of its binding, which a module does not know.
+/// Gives each runtime descriptor array a length, as MoltenVK does from its binding.
 fn with_sized_arrays(words: &[u32]) -> Vec<u32> {
     let module = Module::read(words).unwrap();
     let mut integer = 0;
-    rewrite(words, |index, bound, own| match &module.instructions[index] {
-        this if this.op == Op::TypeInt && this.word(0) == 32 => integer = this.id,
-        this if this.op == Op::TypeRuntimeArray && !module.is(this.id, Decoration::ArrayStride) => {
-            let length = fresh(bound);
-            *own = instruction(Op::Constant, &[integer, length, 1024]);
-            own.extend(instruction(Op::TypeArray, &[this.id, this.word(0), length]));
+    rewrite(words, |index, bound, inst_words| match &module.instructions[index] {
+        inst if inst.op == Op::TypeInt && inst.word(0) == 32 => integer = inst.id,
+        inst if inst.op == Op::TypeRuntimeArray && !module.is(inst.id, Decoration::ArrayStride) => {
+            let length = new_id(bound);
+            *inst_words = instruction(Op::Constant, &[integer, length, 1024]);
+            inst_words.extend(instruction(Op::TypeArray, &[inst.id, inst.word(0), length]));
         }
         _ => {}
     })
@@ -116,51 +117,51 @@ fn what_a_baseline_device_runs_translates_to_metal() {
     };
     let line = "spirv-cross --msl --msl-version 30000 --msl-argument-buffers \
                 --msl-argument-buffer-tier 1 --msl-device-argument-buffer 0";
-    for shader in shipped().filter(|it| in_use.contains(it.name) || !is_optional(it.name)) {
-        let metal = run_on(&with_sized_arrays(&shader.words()), shader.name, line);
+    for shader in shipped_shaders().filter(|shader| in_use.contains(shader.name) || !is_optional(shader.name)) {
+        let metal = run_tool(&with_sized_arrays(&shader.words()), shader.name, line);
         assert!(metal.contains(" main0(") && !metal.contains("unimplemented"), "{metal}");
     }
 }
 
-/// Makes each `min`, `max` and `clamp` give NaN if any operand is, where lavapipe gives another.
-fn with_contagious_nan(words: &[u32]) -> Vec<u32> {
+/// Makes each `min`, `max` and `clamp` propagate NaN, where lavapipe returns another operand.
+fn with_nan_propagation(words: &[u32]) -> Vec<u32> {
     let module = Module::read(words).unwrap();
     let width =
-        |ty| module.definition(ty).filter(|it| it.op == Op::TypeVector).map_or(1, |it| it.word(1));
+        |ty| module.definition(ty).filter(|ty| ty.op == Op::TypeVector).map_or(1, |ty| ty.word(1));
     let is_bool = |id| module.definition(id).is_some_and(|ty| ty.op == Op::TypeBool);
     let mut bools: HashMap<u32, u32> = (module.instructions.iter())
         .filter(|ty| is_bool(ty.id) || ty.op == Op::TypeVector && is_bool(ty.word(0)))
         .map(|ty| (width(ty.id), ty.id))
         .collect();
-    let chooses =
-        [GlslStd450Op::FMin, GlslStd450Op::FMax, GlslStd450Op::FClamp].map(|it| it as u32);
-    rewrite(words, |index, bound, own| {
-        let this = &module.instructions[index];
+    let min_max_ops =
+        [GlslStd450Op::FMin, GlslStd450Op::FMax, GlslStd450Op::FClamp].map(|op| op as u32);
+    rewrite(words, |index, bound, inst_words| {
+        let inst = &module.instructions[index];
         if index + 1 == module.global_count {
-            for width in (1..=4).filter(|it| !bools.contains_key(it)).collect::<Vec<_>>() {
-                bools.insert(width, fresh(bound));
-                own.extend(match width {
+            for width in (1..=4).filter(|width| !bools.contains_key(width)).collect::<Vec<_>>() {
+                bools.insert(width, new_id(bound));
+                inst_words.extend(match width {
                     1 => instruction(Op::TypeBool, &[bools[&1]]),
                     _ => instruction(Op::TypeVector, &[bools[&width], bools[&1], width]),
                 });
             }
-        } else if this.op == Op::ExtInst
-            && !module.is_inert(this)
-            && chooses.contains(&this.word(1))
+        } else if inst.op == Op::ExtInst
+            && !module.is_inert(inst)
+            && min_max_ops.contains(&inst.word(1))
         {
-            let mut result = fresh(bound);
-            own[2] = result;
-            for &operand in this.words_from(2) {
-                let (is_nan, so_far) = (fresh(bound), std::mem::replace(&mut result, fresh(bound)));
-                own.extend(instruction(Op::IsNan, &[bools[&width(this.ty)], is_nan, operand]));
-                own.extend(instruction(Op::Select, &[this.ty, result, is_nan, operand, so_far]));
+            let mut result = new_id(bound);
+            inst_words[2] = result;
+            for &operand in inst.words_from(2) {
+                let (is_nan, so_far) = (new_id(bound), std::mem::replace(&mut result, new_id(bound)));
+                inst_words.extend(instruction(Op::IsNan, &[bools[&width(inst.ty)], is_nan, operand]));
+                inst_words.extend(instruction(Op::Select, &[inst.ty, result, is_nan, operand, so_far]));
             }
-            own.extend(instruction(Op::CopyObject, &[this.ty, this.id, result]));
+            inst_words.extend(instruction(Op::CopyObject, &[inst.ty, inst.id, result]));
         }
     })
 }
 
-/// The built-in scene with what makes 0/0: no area, no normal, no extent in UV and no roughness.
+/// The built-in scene with inputs that cause 0/0: zero area, normals, UV extent and roughness.
 fn degenerate_scene() -> Scene {
     let mut scene = Scene::built_in();
     for primitive in &mut scene.primitives {
@@ -188,13 +189,13 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
         })
     };
     let before = pictures(&mut renderer);
-    let contagious =
-        |it: &Shader| Replacement { name: it.name, words: with_contagious_nan(&it.words()) };
+    let propagating =
+        |shader: &Shader| Replacement { name: shader.name, words: with_nan_propagation(&shader.words()) };
     renderer
         .vulkan_mut()
         .unwrap()
         .pipelines()
-        .replace(shipped().map(contagious).collect())
+        .replace(shipped_shaders().map(propagating).collect())
         .unwrap();
     for (before, after) in before.iter().flatten().zip(pictures(&mut renderer).iter().flatten()) {
         assert!(before.floats() == after.floats(), "{:?} changes", before.aov);
@@ -202,14 +203,14 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
     }
     renderer.close().unwrap();
 
-    // A shader that does rely on it is found out. GPU-assisted validation would refuse this one.
+    // Check that a shader that does rely on it is caught. GPU-assisted validation would refuse it.
     let device = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
     let mut renderer = Renderer::new(&DeviceOptions { device, ..Default::default() }).unwrap();
     let (mut sources, name) = (sources(), "tonemap/tonemap.comp");
     let relying = "encode_srgb(max(color, uintBitsToFloat(0x7fc00000 | push.size.x)))";
     sources.files.insert(name.into(), sources.files[name].replace("encode_srgb(color)", relying));
     let words = Compiler::optimising().unwrap().build(&sources, name).unwrap();
-    let [plain, contagious] = [words.clone(), with_contagious_nan(&words)].map(|words| {
+    let [plain, propagating] = [words.clone(), with_nan_propagation(&words)].map(|words| {
         renderer
             .vulkan_mut()
             .unwrap()
@@ -218,6 +219,6 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
             .unwrap();
         pictures(&mut renderer)[0][0].rgba8().to_vec()
     });
-    assert!(plain != contagious || std::env::var_os("TRIPTYCH_TEST_DEVICE").is_some());
+    assert!(plain != propagating || std::env::var_os("TRIPTYCH_TEST_DEVICE").is_some());
     renderer.close().unwrap();
 }

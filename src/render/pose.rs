@@ -1,4 +1,4 @@
-//! A camera with nothing left to choose.
+//! A fully resolved camera.
 
 use glam::{DQuat, DVec3};
 
@@ -8,15 +8,15 @@ use crate::scene::Lens;
 #[derive(Clone, Copy, Debug)]
 pub struct Pose {
     pub eye: DVec3,
-    /// Of unit length, and perpendicular.
+    /// The view direction. It and `up` are orthonormal.
     pub forward: DVec3,
     pub up: DVec3,
     pub lens: Lens,
 }
 
 impl Pose {
-    /// Turned on the spot, to the left.
-    pub(super) fn turned(self, degrees: f64) -> Self {
+    /// Rotates the camera to the left about its own up axis.
+    pub(super) fn yawed(self, degrees: f64) -> Self {
         Self {
             forward: DQuat::from_axis_angle(self.up, degrees.to_radians()) * self.forward,
             ..self

@@ -1,4 +1,5 @@
-//! The frames that make a picture's colour: one for each sample, or for each band of each sample.
+//! Schedules the frames that accumulate a picture's colour: one for each sample, or for each band
+//! of rows of each sample.
 
 use std::ops::Range;
 
@@ -10,22 +11,23 @@ use crate::passes::Budget;
 use crate::scene::Scene;
 use crate::shared::PIXEL_GROUP;
 
-/// What one frame adds to the picture.
+/// One frame's share of the accumulation: one sample of a band of rows.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Step {
     pub jitter: DVec2,
-    /// How many samples its rows have already.
+    /// The number of samples that these rows have already accumulated.
     pub sample_index: u32,
-    /// `None` for a sketch: all of them, lit directly and not blended, to look at until the bands come.
+    /// The rows to render. `None` is a preview to show until the bands arrive: every row, with
+    /// direct lighting and no OIT.
     pub rows: Option<Range<u32>>,
-    /// Whether someone will look at the picture before the next frame, which makes it worth denoising.
-    pub is_shown: bool,
+    /// Whether the picture is displayed or read before the next frame, and so is worth denoising.
+    pub is_presented: bool,
 }
 
 impl Step {
-    /// The one sample of a picture this high.
+    /// The only step of a one-sample picture of this height.
     pub fn only(height: u32) -> Self {
-        Self { jitter: DVec2::ZERO, sample_index: 0, rows: Some(0..height), is_shown: true }
+        Self { jitter: DVec2::ZERO, sample_index: 0, rows: Some(0..height), is_presented: true }
     }
 }
 
@@ -37,19 +39,19 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// No frame takes much more than `band_pixels`.
+    /// Splits each sample into bands, so that no frame renders much more than `band_pixels`.
     pub fn new([width, height]: [u32; 2], samples: u32, seed: u32, band_pixels: u32) -> Self {
         let bands = (width * height).div_ceil(band_pixels.max(1)).max(1);
         let rows = height.div_ceil(bands).max(1);
         let band_rows = if rows > PIXEL_GROUP { rows.next_multiple_of(PIXEL_GROUP) } else { rows };
-        Self { jitters: spread(jitters(samples, seed)), height, band_rows }
+        Self { jitters: progressive_order(jitters(samples, seed)), height, band_rows }
     }
 
     pub fn samples(&self) -> u32 {
         self.jitters.len() as u32
     }
 
-    /// In each sample.
+    /// The number of bands in each sample.
     pub fn bands(&self) -> u32 {
         self.height.div_ceil(self.band_rows.max(1)).max(1)
     }
@@ -66,12 +68,12 @@ impl Schedule {
         let (sample_index, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
         let (jitter, rows) =
             (*self.jitters.get(sample_index as usize)?, top..self.height.min(top + self.band_rows));
-        Some(Step { jitter, sample_index, rows: Some(rows), is_shown: frame + 1 == self.frames() })
+        Some(Step { jitter, sample_index, rows: Some(rows), is_presented: frame + 1 == self.frames() })
     }
 }
 
-/// The most pixels that one frame should take: few enough for a driver's watchdog, for the list of
-/// fragments, and for a window to stay responsive.
+/// The maximum number of pixels in one frame: few enough for a driver's watchdog, for the list of
+/// OIT fragments, and for a window to stay responsive.
 pub fn band_pixels(
     device: &Device,
     budget: &Budget,
@@ -85,7 +87,7 @@ pub fn band_pixels(
         (true, false) => 1 << 18,
         (false, _) => 1 << 20,
     };
-    if settings.gathers_in(scene) { traced.min(budget.blended_pixels) } else { traced }
+    if settings.needs_oit(scene) { traced.min(budget.blended_pixels) } else { traced }
 }
 
 /// Each sample's offset from the pixel's centre.
@@ -102,11 +104,11 @@ pub fn jitters(count: u32, seed: u32) -> Vec<DVec2> {
     (0..count).zip(columns).map(offset).collect()
 }
 
-/// The samples, which come row by row, in an order whose every beginning covers the pixel.
-fn spread(jitters: Vec<DVec2>) -> Vec<DVec2> {
-    let golden = |index: usize| (index as f64 * std::f64::consts::GOLDEN_RATIO).fract();
+/// Reorders the samples, which come row by row, so that every prefix is spread over the pixel.
+fn progressive_order(jitters: Vec<DVec2>) -> Vec<DVec2> {
+    let golden_ratio_key = |index: usize| (index as f64 * std::f64::consts::GOLDEN_RATIO).fract();
     let mut rows: Vec<usize> = (0..jitters.len()).collect();
-    rows.sort_by(|&a, &b| golden(a).total_cmp(&golden(b)));
+    rows.sort_by(|&a, &b| golden_ratio_key(a).total_cmp(&golden_ratio_key(b)));
     rows.into_iter().map(|row| jitters[row]).collect()
 }
 

@@ -10,12 +10,13 @@ use super::{Camera, Pose};
 use crate::scene::rig::{AnimationTime, Clip};
 use crate::scene::{Bounds, Lens, Scene};
 
-/// Nearly ten hours at 30 frames a second.
+/// The longest sequence: nearly ten hours at 30 frames a second.
 pub const MAX_FRAMES: u32 = 1 << 20;
 /// The camera frames this many of an animation's poses at most, and its margin covers the rest.
-const FRAMED_POSES: u32 = 240;
+const MAX_FRAMED_POSES: u32 = 240;
 
-/// What is asked for. With neither a turntable nor a rate, it is one frame.
+/// The requested turntable and animation. With neither a turntable nor a frame rate, it is one
+/// frame.
 #[derive(Clone, Copy)]
 pub struct Motion {
     pub turntable: Option<u32>,
@@ -29,9 +30,9 @@ pub struct Sequence {
     pub count: u32,
     motion: Motion,
     duration: f64,
-    /// That of the first frame.
+    /// The camera of the first frame.
     camera: Camera,
-    /// What a turntable goes round.
+    /// The turntable's axis of rotation.
     axis: DVec3,
 }
 
@@ -43,7 +44,7 @@ impl Sequence {
             (None, None) => 1,
             (None, Some(fps)) => {
                 ensure!(!scene.animations().is_empty(), "--fps: {} has no animations", scene.name);
-                // Keys are rounded, so a whole number of frames may come out just over.
+                // Keyframe times are rounded, so a whole number of frames may come out just over.
                 let count = ((duration - motion.start.unwrap_or(0.0)) * fps * (1.0 - 1e-6)).ceil();
                 ensure!(
                     count <= MAX_FRAMES.into(),
@@ -54,13 +55,13 @@ impl Sequence {
         };
         let axis = camera.eye.and(camera.up).map_or(camera.axes().1, DVec3::from);
         let mut sequence = Self { count, motion, duration, camera: camera.clone(), axis };
-        let follows_file = motion.turntable.is_none() && camera.is_of_file(scene);
+        let follows_file = motion.turntable.is_none() && camera.uses_file_camera(scene);
         if (motion.turntable.is_some() || motion.fps.is_some()) && !follows_file {
             let is_placed = camera.eye.is_some() && camera.target.is_some();
-            let poses = if is_placed || motion.fps.is_none() { 1 } else { FRAMED_POSES };
+            let poses = if is_placed || motion.fps.is_none() { 1 } else { MAX_FRAMED_POSES };
             let frames = sequence.spread(poses);
             let bounds = scene.sweep(frames.map(|frame| sequence.moment(frame)));
-            sequence.camera = sequence.steady(scene, &bounds, aspect)?;
+            sequence.camera = sequence.fixed_camera(scene, &bounds, aspect)?;
         }
         Ok(sequence)
     }
@@ -71,7 +72,7 @@ impl Sequence {
         (0..taken).map(move |number| number * last / (taken - 1).max(1))
     }
 
-    /// Under a turntable, the animation repeats.
+    /// The animation time of a frame. Under a turntable, the animation loops.
     pub fn moment(&self, frame: u32) -> Option<AnimationTime> {
         let Motion { turntable, fps, start, clip } = self.motion;
         let Some(fps) = fps else { return start.map(|seconds| AnimationTime { clip, seconds }) };
@@ -87,22 +88,22 @@ impl Sequence {
         let (Some(eye), Some(target), 1..) = (self.camera.eye, self.camera.target, frame) else {
             return self.camera.clone();
         };
-        let turn = self.turn(frame);
+        let rotation = self.rotation(frame);
         let [eye, target] = [eye, target].map(DVec3::from);
         Camera {
             eye: self
                 .motion
                 .turntable
-                .map_or(eye, |_| target + turn * (eye - target))
+                .map_or(eye, |_| target + rotation * (eye - target))
                 .to_array()
                 .into(),
-            up: self.camera.up.map(|up| (turn * DVec3::from(up)).into()),
+            up: self.camera.up.map(|up| (rotation * DVec3::from(up)).into()),
             ..self.camera.clone()
         }
     }
 
     /// The turntable's rotation from the first frame to this one.
-    fn turn(&self, frame: u32) -> DQuat {
+    fn rotation(&self, frame: u32) -> DQuat {
         DQuat::from_axis_angle(self.axis.normalize_or(DVec3::Y), self.angle(frame).to_radians())
     }
 
@@ -111,9 +112,9 @@ impl Sequence {
         self.motion.turntable.map_or(0.0, |count| 360.0 * f64::from(frame) / f64::from(count))
     }
 
-    /// A camera with nothing left to choose, which has the bounds in view from every side that it
-    /// will see. Framing each frame by itself would make the picture pump.
-    fn steady(&self, scene: &mut Scene, bounds: &Bounds, aspect: f64) -> Result<Camera> {
+    /// A fully resolved camera that keeps the bounds in view in every frame. Framing each frame by
+    /// itself would make the picture zoom in and out.
+    fn fixed_camera(&self, scene: &mut Scene, bounds: &Bounds, aspect: f64) -> Result<Camera> {
         let camera = &self.camera;
         let target = camera.target.map_or(bounds.centre(), DVec3::from);
         if camera.eye.is_some() {
@@ -125,7 +126,7 @@ impl Sequence {
             None => (self.fit_bounds(first, target, bounds, aspect)?, target),
         };
         let fov = match pose.lens {
-            // A parallel view shows what perspective would at the target.
+            // An orthographic view shows what perspective would at the target.
             Lens::Orthographic { half_height } => {
                 Some(2.0 * (half_height / pose.eye.distance(target)).atan().to_degrees())
             }
@@ -148,7 +149,7 @@ impl Sequence {
         let (camera, mut distance, mut lens) = (&self.camera, 0.0, first.lens);
         for frame in 0..self.motion.turntable.unwrap_or(1) {
             let azimuth = Some(camera.azimuth() + self.angle(frame));
-            let up = Some((self.turn(frame) * first.up).into());
+            let up = Some((self.rotation(frame) * first.up).into());
             let pose = Camera { azimuth, up, ..camera.clone() }.framing(bounds, aspect)?;
             distance = pose.eye.distance(target).max(distance);
             if let (
@@ -177,11 +178,11 @@ impl Sequence {
             BVec2::new(!turns, !turns || is_upright && self.axis.dot(first.up).abs() > 0.5);
         let centred = centred & BVec2::splat(self.camera.target.is_none());
         let pose = silhouette.frame(centred, |silhouette| {
-            for frame in self.spread(FRAMED_POSES) {
+            for frame in self.spread(MAX_FRAMED_POSES) {
                 if self.motion.fps.is_some() {
                     scene.pose_at(self.moment(frame));
                 }
-                silhouette.add(scene, self.turn(frame));
+                silhouette.add(scene, self.rotation(frame));
             }
         });
         let Pose { eye, forward, up, .. } = pose;

@@ -1,4 +1,4 @@
-//! What to render with, and what to render.
+//! The options of the device, and the settings of a render.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -17,24 +17,26 @@ use crate::shared;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct DeviceOptions {
-    /// An index, or a part of a name. Without one: discrete, then integrated, then software.
+    /// The device's index, or a part of its name. The default prefers discrete, then integrated,
+    /// then software devices.
     pub device: Option<String>,
-    /// Features to behave as if the device lacked.
+    /// Features to treat as unsupported, even if the device has them.
     pub disable: Vec<Feature>,
-    /// Turns on the validation layer with its synchronization checks, and our own hazard checker.
-    /// Any message is then an error, and so is a missing layer.
+    /// Turns on the validation layer with synchronization validation, and the render graph's hazard
+    /// checker. Any message is then an error, and so is a missing layer.
     pub validate: bool,
     /// Where to write a RenderDoc capture of the last frame, when the device is closed.
     pub(crate) capture: Option<PathBuf>,
     pub(crate) progress_callback: Option<Arc<dyn ProgressCallback>>,
 }
 
-/// Follows a picture that takes many frames.
+/// Receives the progress of a picture that takes many frames, and can stop it early.
 pub(crate) trait ProgressCallback: std::fmt::Debug + Send + Sync {
-    /// `samples` is how many each pixel has, of `wanted`. The picture is finished when they are equal.
+    /// Reports that each pixel has `samples` of `wanted`. The picture is finished when they are
+    /// equal.
     fn note(&self, samples: f64, wanted: u32);
 
-    /// Whether to make do with the samples so far.
+    /// Whether to stop, and return the samples accumulated so far.
     fn is_cancelled(&self) -> bool;
 }
 
@@ -42,76 +44,78 @@ pub(crate) trait ProgressCallback: std::fmt::Debug + Send + Sync {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Settings {
-    /// Width and height in pixels: 1280 by 720.
+    /// The width and height in pixels. The default is 1280 by 720.
     pub size: [u32; 2],
-    /// How visibility is found.
+    /// The pipeline that fills the visibility buffer.
     pub pipeline: Pipeline,
-    /// Where the scene is seen from.
+    /// The camera that views the scene.
     pub camera: Camera,
-    /// How light finds its way.
+    /// The lighting model: direct, hybrid or path traced.
     pub lighting: Lighting,
-    /// What lights the scene from all around.
+    /// The environment map, for image-based lighting (IBL).
     pub sky: Sky,
-    /// What empty pixels show.
+    /// The background, shown where no surface covers a pixel.
     pub background: Background,
-    /// Samples in each pixel, box filtered. One sample lies at the pixel's centre.
-    /// `None` suits the lighting: 4, or 64 where it is traced.
+    /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
+    /// or 64 for traced lighting.
     pub samples: Option<u32>,
-    /// Picks the pattern of the samples.
+    /// The seed of the sample pattern.
     pub seed: u32,
-    /// How often traced light may scatter: 1 is direct light alone. `None` sets no limit.
+    /// The maximum number of bounces in traced lighting: 1 is direct light alone. `None` sets no
+    /// limit.
     pub bounces: Option<u32>,
-    /// The most radiance that a path may bring by its later bounces. It hides bright specks, and
-    /// darkens the picture.
+    /// The firefly clamp: the maximum radiance that a path may gather from its later bounces. It is
+    /// biased, and darkens the picture.
     pub clamp: Option<f32>,
-    /// Whether traced light is smoothed by an edge-aware filter.
+    /// Whether traced lighting is denoised by an edge-aware filter.
     pub denoise: bool,
-    /// The most that textures are filtered anisotropically. From 1, the default, to 16.
+    /// The maximum anisotropy of texture filtering, from 1, the default, to 16.
     pub anisotropy: u32,
-    /// The curve from radiance to 8-bit colour.
+    /// The tone-mapping operator, from radiance to 8-bit colour.
     pub tonemap: Tonemap,
-    /// In stops, applied before the curve. [`Renderer::meter`](super::Renderer::meter) finds one
-    /// that suits a view.
+    /// The exposure in stops, applied before tone mapping.
+    /// [`Renderer::meter`](super::Renderer::meter) finds one that suits a view.
     pub exposure: f32,
-    /// How far, in pixels, a rasterizer's simplified surfaces may lie from the true ones. The
-    /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything
-    /// more builds levels of detail the first time, which the scene then keeps.
+    /// The screen-space error, in pixels, that a rasterizer's levels of detail (LODs) may have. The
+    /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything more
+    /// builds the LODs on first use, and the scene then keeps them.
     pub lod_error: f32,
-    /// Whether clusters that cannot be seen are skipped. The picture is the same either way.
+    /// Whether clusters (meshlets) that cannot be seen are culled. The picture is the same either
+    /// way.
     pub cull: bool,
-    /// The camera that culls and chooses levels of detail, if that is not the one that looks.
+    /// The camera for culling and LOD selection, if that is frozen apart from the viewing camera.
     pub(crate) frozen: Option<Camera>,
-    /// Three pipelines, in place of `pipeline`.
+    /// Three pipelines to draw side by side, in place of `pipeline`.
     pub(crate) triptych: Option<Triptych>,
-    /// Whether a colour picture's floats are wanted, and not only its 8-bit look.
+    /// Whether a colour picture's HDR values are wanted, and not only its 8-bit display image.
     pub(crate) keeps_floats: bool,
-    /// Whether a colour picture's 8-bit look is wanted, so that its exposure matters.
+    /// Whether a colour picture's 8-bit display image is wanted, so that its exposure matters.
     pub(crate) is_displayed: bool,
 }
 
 named! {
-    /// How light finds its way. All but the first need a device that traces rays.
+    /// The lighting model. All but [`Lighting::Direct`] need a device that traces rays.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     #[non_exhaustive]
     pub enum Lighting {
-        /// The sky and the lights, with no shadows; the same on every device
+        /// Image-based lighting and punctual lights, with no shadows; the same on every device
         #[default]
         Direct = "direct",
-        /// Adds traced shadows, ambient occlusion and reflections
+        /// Direct lighting with ray-traced shadows, ambient occlusion and reflections
         Hybrid = "hybrid",
-        /// Path traced
+        /// Path tracing, with global illumination
         Path = "path",
     }
 }
 
-/// The light that surrounds the scene.
+/// The environment map that lights the scene.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Sky {
     /// A built-in photographic studio.
     #[default]
     Studio,
-    /// Black.
+    /// A black environment, which gives no light.
     None,
     /// An equirectangular image: Radiance, OpenEXR, or sRGB in a format such as PNG or JPEG. A
     /// renderer reads it when it first needs it.
@@ -124,31 +128,31 @@ pub enum Sky {
 pub enum Background {
     /// An sRGB colour, which neither exposure nor tone mapping changes.
     Color([u8; 3]),
-    /// The sky.
+    /// The environment map.
     Sky,
-    /// Nothing.
+    /// No background: alpha is 0.
     Transparent,
 }
 
 named! {
-    /// A curve from radiance to what a display can show.
+    /// A tone-mapping operator, from radiance to what a display can show.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     #[non_exhaustive]
     pub enum Tonemap {
         /// Khronos PBR Neutral: true to base colours
         #[default]
         Neutral = "neutral",
-        /// A fit of the ACES film curve
+        /// A fit of the ACES filmic curve
         Aces = "aces",
         /// AgX: bright colours fade to white
         Agx = "agx",
-        /// Clips at 1
+        /// No tone mapping: clips at 1
         None = "none",
     }
 }
 
 impl Default for Background {
-    /// A dark grey.
+    /// Returns a dark grey.
     fn default() -> Self {
         Self::Color([0x25, 0x27, 0x2b])
     }
@@ -184,7 +188,8 @@ impl Default for Settings {
 impl Settings {
     /// The rasterizer's guard band reaches a little less than twice as far as this picture's edge.
     const MAX_SIDE: u32 = 16384;
-    /// A picture's radiance then takes 1 GiB, the most that every device can allocate at once.
+    /// At this size the accumulation image takes 1 GiB, the largest allocation that every device
+    /// allows.
     const MAX_PIXELS: u64 = 1 << 26;
     const MAX_SAMPLES: u32 = 1 << 16;
 
@@ -198,8 +203,9 @@ impl Settings {
         self.lighting != Lighting::Direct && !self.shows_difference()
     }
 
-    /// The flags of the materials that a sample sees through. Rays find their own way through glass.
-    pub(crate) fn gathered_materials(&self) -> u32 {
+    /// The flags of the materials that go through OIT. Traced lighting handles transmission with
+    /// rays.
+    pub(crate) fn oit_material_flags(&self) -> u32 {
         match self.lighting {
             _ if self.shows_difference() => 0,
             Lighting::Direct => shared::MATERIAL_BLENDED | shared::MATERIAL_TRANSMITS,
@@ -207,17 +213,17 @@ impl Settings {
         }
     }
 
-    pub(crate) fn gathers_in(&self, scene: &Scene) -> bool {
-        scene.materials.iter().any(|it| it.flags() & self.gathered_materials() != 0)
+    pub(crate) fn needs_oit(&self, scene: &Scene) -> bool {
+        scene.materials.iter().any(|material| material.flags() & self.oit_material_flags() != 0)
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
         self.triptych.is_some_and(|triptych| triptych.shows_difference)
     }
 
-    /// The pipelines that draw.
+    /// The pipelines in use: one, or the three of a triptych.
     pub(crate) fn pipelines(&self) -> &[Pipeline] {
-        self.triptych.as_ref().map_or(std::slice::from_ref(&self.pipeline), |it| &it.pipelines)
+        self.triptych.as_ref().map_or(std::slice::from_ref(&self.pipeline), |triptych| &triptych.pipelines)
     }
 
     /// Whether only a Vulkan device can do what is asked.
@@ -232,24 +238,25 @@ impl Settings {
         self.pipelines() == [Pipeline::Cpu] && !self.traces_light()
     }
 
-    /// Rays, those of traced lighting too, meet the exact geometry and must start from it.
+    /// Whether LODs may be drawn. Rays, those of traced lighting too, intersect the exact geometry
+    /// and must start from it.
     pub(crate) fn may_simplify(&self) -> bool {
         self.rasterizes() && !self.traces_light()
     }
 
-    pub(crate) fn drawn_error(&self) -> f32 {
+    pub(crate) fn effective_lod_error(&self) -> f32 {
         if self.may_simplify() { self.lod_error } else { 0.0 }
     }
 
     pub(crate) fn rasterizes(&self) -> bool {
-        self.pipelines().iter().any(|it| !it.traces_rays())
+        self.pipelines().iter().any(|pipeline| !pipeline.traces_rays())
     }
 
     pub(crate) fn aspect(&self) -> f64 {
         f64::from(self.size[0]) / f64::from(self.size[1])
     }
 
-    /// Refuses what no device could do. Messages name the command line's flags.
+    /// Rejects settings that no device could render. Messages name the command line's flags.
     pub(crate) fn check(&self) -> Result<()> {
         let [width, height] = self.size;
         let (side, pixels, samples) = (Self::MAX_SIDE, Self::MAX_PIXELS, Self::MAX_SAMPLES);
@@ -286,14 +293,14 @@ impl Settings {
 }
 
 impl DeviceOptions {
-    /// Whether the user has said something that only a Vulkan device can honour.
-    pub(crate) fn ask_for_vulkan(&self) -> bool {
+    /// Whether any option is set that only a Vulkan device can honour.
+    pub(crate) fn requires_vulkan(&self) -> bool {
         self.device.is_some() || self.validate || self.capture.is_some()
     }
 }
 
 impl Sky {
-    /// The sky as `--env` names it.
+    /// The environment map's name, as `--env` takes it.
     pub(super) fn name(&self) -> String {
         match self {
             Self::Studio => "studio".into(),

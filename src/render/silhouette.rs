@@ -9,40 +9,40 @@ use crate::scene::{Lens, Scene};
 /// own, in this many steps. The tighter axis is exact, and the other is centred to about 0.1 %.
 const SLOPE_STEPS: u32 = 4;
 
-/// How often the camera is aimed anew. Each time leaves a small part of the error in its direction.
-const AIMING_ROUNDS: usize = 2;
+/// The number of times that the camera is re-aimed. Each leaves a small part of the angular error.
+const AIM_ITERATIONS: usize = 2;
 
 /// The extreme vertices of a model, as a camera of one orientation and lens sees them.
 pub(super) struct Silhouette {
     /// The camera's right, up and forward, as columns.
     pub axes: DMat3,
     /// The direction that stays upright in the picture when the camera is aimed.
-    pub level: DVec3,
-    /// The point that the camera stands off from, and the origin of `points`.
+    pub up_hint: DVec3,
+    /// The point that the camera orbits, and the origin of `points`.
     pub pivot: DVec3,
-    /// The vertical field of view in radians, or `None` for a parallel projection.
+    /// The vertical field of view in radians, or `None` for an orthographic projection.
     pub fov: Option<f64>,
     /// The half width and half height inside the margin, in half heights of the picture.
-    pub frame: DVec2,
+    pub half_extent: DVec2,
     /// The radius of the scene.
     pub radius: f64,
-    /// The vertices that have been added, in the camera's axes.
+    /// The support points that have been added, in the camera's axes.
     pub points: Vec<DVec3>,
 }
 
 impl Silhouette {
-    /// The pose that fits whatever `add_all` adds. Along the axes of the picture that are not
-    /// `centred`, the pivot stays in the middle.
+    /// Returns the pose that fits whatever `add_all` adds. Along the axes of the picture that are
+    /// not `centred`, the pivot stays in the middle.
     ///
     /// Sliding the camera sideways would centre the model too, but would show it from another
     /// direction than the one that was asked for. So the camera is aimed instead.
     pub fn frame(mut self, centred: BVec2, mut add_all: impl FnMut(&mut Self)) -> Pose {
         let wanted = self.axes.z_axis;
-        for _ in 0..if self.fov.is_some() && centred.any() { AIMING_ROUNDS } else { 0 } {
+        for _ in 0..if self.fov.is_some() && centred.any() { AIM_ITERATIONS } else { 0 } {
             add_all(&mut self);
-            let sight = (self.pivot - self.fit(centred).eye).normalize_or(wanted);
-            let forward = DQuat::from_rotation_arc(sight, wanted) * self.axes.z_axis;
-            let right = forward.cross(self.level).normalize_or(self.axes.x_axis);
+            let view_direction = (self.pivot - self.fit(centred).eye).normalize_or(wanted);
+            let forward = DQuat::from_rotation_arc(view_direction, wanted) * self.axes.z_axis;
+            let right = forward.cross(self.up_hint).normalize_or(self.axes.x_axis);
             self.axes = DMat3::from_cols(right, right.cross(forward), forward);
             self.points.clear();
         }
@@ -66,23 +66,23 @@ impl Silhouette {
     /// Moves the camera, without turning it, to where the points fit.
     fn fit(&self, centred: BVec2) -> Pose {
         let radius = self.radius;
-        let farthest = |along: DVec3| {
+        let support = |along: DVec3| {
             self.points.iter().map(|point| point.dot(along)).reduce(f64::max).unwrap_or(radius)
         };
-        // How far the points reach to the sides, measured from planes of the frame's slopes.
+        // How far the points reach sideways, measured from the side planes of the margin's frustum.
         let slopes = self.slopes();
-        let reach = |sign: f64| {
+        let extent = |sign: f64| {
             DVec2::new(
-                farthest(DVec3::new(sign, 0.0, -slopes.x)),
-                farthest(DVec3::new(0.0, sign, -slopes.y)),
+                support(DVec3::new(sign, 0.0, -slopes.x)),
+                support(DVec3::new(0.0, sign, -slopes.y)),
             )
         };
-        let (high, low) = (reach(1.0), reach(-1.0));
+        let (high, low) = (extent(1.0), extent(-1.0));
         let half_size = DVec2::select(centred, (high + low) / 2.0, high.max(low));
-        let nearest = farthest(DVec3::NEG_Z);
+        let nearest = support(DVec3::NEG_Z);
         let (middle, distance, lens) = match self.fov {
             None => {
-                let half_height = (half_size / self.frame).max_element().max(radius * 1e-3);
+                let half_height = (half_size / self.half_extent).max_element().max(radius * 1e-3);
                 ((high - low) / 2.0, nearest.max(0.0) + radius, Lens::Orthographic { half_height })
             }
             Some(fov) => {
@@ -96,9 +96,9 @@ impl Silhouette {
         Pose { eye: self.pivot + self.axes * offset, forward, up, lens }
     }
 
-    /// The slopes of the planes through the frame's edges, which are zero without perspective.
+    /// The slopes of the planes through the margin's edges, which are zero without perspective.
     fn slopes(&self) -> DVec2 {
-        self.frame * self.fov.map_or(0.0, |fov| (fov / 2.0).tan())
+        self.half_extent * self.fov.map_or(0.0, |fov| (fov / 2.0).tan())
     }
 
     /// Finds by bisection where along `axis` an eye at `distance` sees the points reach equally far

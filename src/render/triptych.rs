@@ -1,4 +1,4 @@
-//! Three pipelines in one frame.
+//! The triptych: three pipelines side by side in one frame.
 
 use std::ops::Range;
 
@@ -17,17 +17,17 @@ use crate::scene::Scene;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Triptych {
-    /// From left to right. `Auto` stands for the next one that the device offers.
+    /// The panels' pipelines, from left to right. `Auto` is the next one that the device offers.
     pub pipelines: [Pipeline; 3],
-    /// Each draws the whole view, not a third, and the picture shows where they disagree.
+    /// Whether each pipeline draws the whole view, and the picture shows where they disagree.
     pub shows_difference: bool,
 }
 
-/// What one of the three took to find its pixels.
+/// One panel's pipeline, and the time that its visibility passes took.
 #[derive(Clone, Copy, Debug)]
 pub struct Panel {
     pub pipeline: Pipeline,
-    /// `None` before it has been timed, and on a device that has no clock.
+    /// The time, or `None` before it has been measured and on a device without timestamp queries.
     pub milliseconds: Option<f64>,
 }
 
@@ -38,7 +38,7 @@ impl Triptych {
         edge(panel)..edge(panel + 1)
     }
 
-    /// The group of a panel's passes.
+    /// The name of a panel's pass group.
     fn group(&self, panel: usize) -> String {
         format!("{} panel: {}", ["left", "middle", "right"][panel], self.pipelines[panel])
     }
@@ -53,8 +53,8 @@ impl Triptych {
     }
 }
 
-/// Three pipelines fill a third of `vis_buffer` each. To show their difference, the first fills it all
-/// instead, and what the other two see is returned.
+/// Fills a third of `vis_buffer` with each pipeline. To show their difference, the first fills all
+/// of it instead, and the visibility buffers of the other two are returned.
 pub(super) fn visibility<'a>(
     graph: &mut Graph<'a>,
     assets: &Assets<'a>,
@@ -84,11 +84,11 @@ pub(super) fn visibility<'a>(
 }
 
 impl Vulkan {
-    /// With no `Auto` left. A pipeline appears twice only if the device has fewer than three.
+    /// Resolves each `Auto` panel. It repeats a pipeline only if the device has fewer than three.
     pub fn resolve_triptych(&self, mut triptych: Triptych) -> Result<Triptych> {
-        let offered = Pipeline::ALL.into_iter().filter(|&it| self.unsupported_reason(it).is_none());
+        let offered = Pipeline::ALL.into_iter().filter(|&pipeline| self.unsupported_reason(pipeline).is_none());
         for panel in 0..3 {
-            let unused = offered.clone().find(|it| !triptych.pipelines.contains(it));
+            let unused = offered.clone().find(|pipeline| !triptych.pipelines.contains(pipeline));
             triptych.pipelines[panel] = self.resolve(match triptych.pipelines[panel] {
                 Pipeline::Auto => unused.unwrap_or_default(),
                 named => named,
@@ -114,7 +114,8 @@ impl Vulkan {
         Ok((pictures, triptych.panels(&job.last_times)))
     }
 
-    /// Draws shapes on the picture's 8-bit look. Its exact values stay as they are.
+    /// Draws overlay shapes on the picture's 8-bit display image. Its exact values stay as they
+    /// are.
     pub fn paint_over(&mut self, picture: &mut Picture, shapes: &Shapes) -> Result<()> {
         let size = UVec2::new(picture.width, picture.height);
         let mut graph = Graph::new(&self.device);

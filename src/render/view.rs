@@ -1,4 +1,4 @@
-//! A camera as the shaders see it.
+//! Builds the shaders' `View` from a camera pose, with a reversed-Z projection.
 
 use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, UVec2};
@@ -8,25 +8,25 @@ use super::pose::Pose;
 use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::View;
 
-/// In scene space, where the scene's radius is 1.
+/// The distance of the near plane in scene space, where the scene's radius is 1.
 const NEAR: f64 = 1e-5;
 /// How far from the scene's centre a surface can be, with room for rounding.
-const REACH: f64 = 1.01;
+const MAX_SURFACE_RADIUS: f64 = 1.01;
 
-/// The view whose samples lie `jitter` pixels right of and below the pixels' centres.
-pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View {
+/// Builds the view whose samples lie `jitter` pixels right of and below the pixels' centres.
+pub fn view_from_pose(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View {
     let eye = (pose.eye - bounds.centre()) / bounds.radius();
     let (forward, right, down) = (pose.forward, pose.forward.cross(pose.up), -pose.up);
     let centre_depth = -eye.dot(forward);
-    let far = (centre_depth + REACH).max(2.0 * NEAR);
+    let far = (centre_depth + MAX_SURFACE_RADIUS).max(2.0 * NEAR);
 
-    // The rows that give clip z and w.
+    // `z` and `w` are the rows of the projection matrix that give clip z and w.
     let (half_height, near, z, w) = match pose.lens {
         Lens::Perspective { fov } => {
             ((fov / 2.0).tan(), NEAR, DVec3::ZERO.extend(NEAR), forward.extend(0.0))
         }
         Lens::Orthographic { half_height } => {
-            let near = (centre_depth - REACH).max(NEAR);
+            let near = (centre_depth - MAX_SURFACE_RADIUS).max(NEAR);
             (
                 half_height / bounds.radius(),
                 near,
@@ -57,10 +57,10 @@ pub fn view_of(pose: &Pose, bounds: &Bounds, size: UVec2, jitter: DVec2) -> View
 }
 
 impl Settings {
-    /// Builds the scene's levels of detail, if they are going to be drawn.
+    /// Builds the scene's LODs, if they are going to be drawn.
     pub(super) fn prepare_lods(&self, scene: &Scene) -> Result<()> {
-        if self.drawn_error() > 0.0 && !scene.has_lods() {
-            let _room = scene.reserve_for_lods()?;
+        if self.effective_lod_error() > 0.0 && !scene.has_lods() {
+            let _reservation = scene.reserve_for_lods()?;
             scene.build_lods();
         }
         Ok(())
@@ -68,14 +68,14 @@ impl Settings {
 
     pub(super) fn view(&self, pose: &Pose, scene: &Scene, jitter: DVec2) -> View {
         View {
-            lod_error: self.drawn_error(),
-            ..view_of(pose, &scene.bounds, self.size.into(), jitter)
+            lod_error: self.effective_lod_error(),
+            ..view_from_pose(pose, &scene.bounds, self.size.into(), jitter)
         }
     }
 
     pub(super) fn frozen_view(&self, scene: &Scene) -> Result<Option<View>> {
         let camera = self.frozen.as_ref().filter(|_| self.triptych.is_none());
-        let pose = camera.map(|it| it.pose(scene, self.aspect())).transpose()?;
+        let pose = camera.map(|camera| camera.pose(scene, self.aspect())).transpose()?;
         Ok(pose.map(|pose| self.view(&pose, scene, DVec2::ZERO)))
     }
 }

@@ -1,4 +1,4 @@
-//! A Vulkan device, and what it keeps from one picture to the next.
+//! A Vulkan device, and the state that it keeps from one picture to the next.
 
 use std::sync::Arc;
 
@@ -84,7 +84,7 @@ impl Vulkan {
         })
     }
 
-    /// Shuts the device down, and reports what that brings to light. Then writes the capture.
+    /// Shuts the device down and reports any leaks or validation messages. Then writes the capture.
     pub fn close(mut self) -> Result<()> {
         let (validation_messages, capture) =
             (self.device.validation_messages().clone(), self.capture.take());
@@ -103,30 +103,31 @@ impl Vulkan {
         pipeline.unsupported_reason(&self.device.adapter, self.disabled)
     }
 
-    /// The pipeline that would draw, or why the one that was named cannot.
+    /// Resolves `Auto`. Fails if the device does not offer the pipeline that was named.
     pub fn resolve(&self, pipeline: Pipeline) -> Result<Pipeline> {
         pipeline.resolve(&self.device.adapter, self.disabled)
     }
 
-    /// What casts the rays of traced lighting, or why nothing can.
+    /// Chooses the ray-tracing pipeline or ray queries for traced lighting. Fails if the lighting
+    /// needs rays and the device has neither.
     pub fn tracer(&self, settings: &Settings) -> Result<Option<Tracer>> {
         let has = |feature| self.device.features.has(feature);
         Ok(match settings.pipelines() {
             _ if !settings.traces_light() => None,
             [Pipeline::Query] => Some(Tracer::Queries),
-            // The faster of the two; see docs/performance.md.
+            // The ray-tracing pipeline is the faster of the two; see docs/performance.md.
             _ if has(Feature::Rt) => Some(Tracer::Pipeline),
             _ if has(Feature::Query) => Some(Tracer::Queries),
             _ => {
                 let [rt, query] = [Pipeline::Rt, Pipeline::Query]
-                    .map(|it| self.unsupported_reason(it).unwrap_or_default());
+                    .map(|pipeline| self.unsupported_reason(pipeline).unwrap_or_default());
                 let name = &self.device.adapter.name;
                 bail!("--lighting: {name} cannot trace rays; for rt {rt}, and for query {query}")
             }
         })
     }
 
-    /// The graph of a frame that takes one sample and gives these outputs.
+    /// Describes the render graph of a frame that takes one sample and gives these AOVs.
     pub fn describe(
         &mut self,
         scene: &Scene,
@@ -144,14 +145,14 @@ impl Vulkan {
         settings.check()?;
         let settings = Settings {
             pipeline: self.resolve(settings.pipeline)?,
-            triptych: settings.triptych.map(|it| self.resolve_triptych(it)).transpose()?,
+            triptych: settings.triptych.map(|triptych| self.resolve_triptych(triptych)).transpose()?,
             ..settings.clone()
         };
         let pose = settings.camera.pose(scene, settings.aspect())?;
         let tracer = self.tracer(&settings)?;
         let Self { device, cache, executor, budget, capture, progress_callback, .. } = self;
         let assets = cache.assets(device, executor, scene, &settings, tracer)?;
-        // Whatever was declared last, and never submitted, is not to be judged.
+        // Discard the overflow reports of any graph that was declared but never submitted.
         budget.take_reports();
         let (capture, progress_callback, last_times) =
             (capture.as_mut(), progress_callback.as_deref(), Vec::new());

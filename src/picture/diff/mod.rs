@@ -12,19 +12,20 @@ use std::fmt;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
-use super::{Aov, Picture, Values, look};
+use super::{Aov, Picture, Values, display};
 use field::{Ids, Levels};
 use verdict::{Fault, Grid, Verdict};
 
-/// The least heat of a pixel that differs. FLIP sees neither alpha nor what clamping hides.
-const DIFFERING_HEAT: f32 = 0.5;
+/// The minimum heat map value of a differing pixel. FLIP sees neither alpha nor what clamping
+/// hides.
+const MIN_DIFFERING_HEAT: f32 = 0.5;
 
 /// How two pictures differ, and whether that matters. Made by [`Picture::diff`].
 ///
-/// Two right renderings of a scene are the same, although they differ by rounding, by pixels along
-/// an edge that fall on its other side, and by a rare pixel of sub-pixel geometry. Pictures are not
-/// the same if they differ in size, in a patch of 8×8 pixels, by scattered pinholes, by a faint but
-/// steady tint, by a shift of one pixel, or in where they hold NaN or infinity.
+/// Two correct renderings of a scene are the same, although they differ by rounding, by pixels
+/// along an edge that fall on its other side, and by a rare pixel of sub-pixel geometry. Pictures
+/// are not the same if they differ in size, in a patch of 8×8 pixels, by scattered pinholes, by a
+/// faint but steady tint, by a shift of one pixel, or in where they hold NaN or infinity.
 ///
 /// Values, alpha among them, are judged unclamped. If either picture has only 8-bit colours, as a
 /// PNG file does, the other is judged as it would be saved to one.
@@ -60,7 +61,7 @@ impl Difference {
     }
 
     /// The mean of the FLIP error (Andersson et al., 2020) between the pictures'
-    /// [looks](Picture::rgba8): 0 for equal ones, 1 at most, and 1 for unequal sizes.
+    /// [display images](Picture::rgba8): 0 for equal ones, 1 at most, and 1 for unequal sizes.
     ///
     /// The verdict does not rest on it, since a mean hides a small fault in a large picture.
     pub fn mean_flip(&self) -> f32 {
@@ -88,7 +89,7 @@ impl Difference {
             differing_pixels: self.differing,
             pinholes: self.pinholes,
             reason: self.reason(),
-            at: self.fault.as_ref().and_then(Fault::place),
+            at: self.fault.as_ref().and_then(Fault::position),
         }
     }
 
@@ -101,44 +102,44 @@ impl Difference {
             return Ok(Self { grid, fault, mean_flip: 1.0, differing, pinholes: 0, heat });
         }
         let aov = common_aov(a, b)?;
-        // Two sets of levels, the FLIP error, and the looks that have to be painted.
-        let painted = [a, b].iter().filter(|picture| picture.display.is_none()).count();
-        let (Grid { width, height }, bytes) = (grid, grid.len() * (36 + 4 * painted));
-        let _room = crate::memory::reserve(
+        // This covers two sets of levels, the FLIP error, and any display images that must be made.
+        let converted = [a, b].iter().filter(|picture| picture.display.is_none()).count();
+        let (Grid { width, height }, bytes) = (grid, grid.len() * (36 + 4 * converted));
+        let _reservation = crate::memory::reserve(
             bytes as u64,
             format_args!("comparing {width}x{height} pixels"),
         )?;
-        let looks = [a, b].map(|picture| look::paint(picture, aov, &[a, b]));
-        let looks = [&*looks[0], &*looks[1]];
-        let of_looks = || Verdict::of(grid, &Levels::of_looks(looks));
+        let display_images = [a, b].map(|picture| display::to_display(picture, aov, &[a, b]));
+        let display_images = [&*display_images[0], &*display_images[1]];
+        let of_display_images = || Verdict::of(grid, &Levels::of_display_images(display_images));
         let verdict = match (&a.values, &b.values) {
             (Values::Ids(a), Values::Ids(b)) => Verdict::of(grid, &Ids([a, b])),
             (Values::Floats(x), Values::Floats(y)) => {
                 let verdict = Verdict::of(grid, &Levels::of_floats(aov, [x, y]));
                 // Equal radiance can still be exposed or tone-mapped differently.
                 let are_tone_mapped = a.display.is_some() && b.display.is_some();
-                if are_tone_mapped { verdict.or(of_looks) } else { verdict }
+                if are_tone_mapped { verdict.or(of_display_images) } else { verdict }
             }
-            _ => of_looks(),
+            _ => of_display_images(),
         };
         let verdict = verdict.with_non_finite(grid, &field::non_finite_mismatches(a, b));
 
-        let errors = flip::errors(grid, looks);
+        let errors = flip::errors(grid, display_images);
         let total: f64 = errors.iter().copied().map(f64::from).sum();
         let heat = (errors.iter().zip(&verdict.differs))
-            .map(|(&error, &differs)| if differs { error.max(DIFFERING_HEAT) } else { error });
+            .map(|(&error, &differs)| if differs { error.max(MIN_DIFFERING_HEAT) } else { error });
         Ok(Self {
             grid,
             mean_flip: (total / grid.len() as f64) as f32,
             differing: verdict.differs.iter().filter(|&&differs| differs).count(),
-            heat: heat.map(look::byte).collect(),
+            heat: heat.map(display::to_unorm8).collect(),
             pinholes: verdict.pinholes,
             fault: verdict.fault,
         })
     }
 }
 
-/// The output as which both pictures are judged.
+/// The AOV as which both pictures are judged.
 fn common_aov(a: &Picture, b: &Picture) -> Result<Aov> {
     match (&a.values, &b.values) {
         (Values::Absent, _) => return Ok(b.aov),
@@ -152,7 +153,7 @@ fn common_aov(a: &Picture, b: &Picture) -> Result<Aov> {
         a.aov,
         b.aov
     );
-    // A file that does not record its output is given the first that fits, so prefer the later.
+    // A file that does not record its AOV is given the first that fits, so prefer the later.
     Ok(std::cmp::max_by_key(a.aov, b.aov, |&aov| aov as u8))
 }
 

@@ -65,7 +65,7 @@ fn in_block(x: usize, y: usize) -> bool {
     (50..58).contains(&x) && (21..29).contains(&y)
 }
 
-const THE_BLOCK: Option<Fault> = Some(Fault::Patch { pixels: 64, corner: [50, 21] });
+const BLOCK_FAULT: Option<Fault> = Some(Fault::Patch { pixels: 64, corner: [50, 21] });
 
 #[test]
 fn noise_of_one_level_passes() {
@@ -116,7 +116,7 @@ fn a_fifth_darker_fails_however_dim() {
     for divisor in [1, 4, 16] {
         let a = Canvas::scene(160, 120).map(|level| level / divisor);
         assert!(a.fault(&a.map(|level| (f32::from(level) * 0.8).round() as u8)).is_some());
-        let light = look::to_linear(&a.pixels).into_iter().map(|light| light * 0.8).collect();
+        let light = display::to_linear(&a.pixels).into_iter().map(|light| light * 0.8).collect();
         let darker = floats(160, 120, Aov::Color, light);
         assert!(fault(&a.picture(), &darker).is_some(), "divided by {divisor}");
     }
@@ -131,7 +131,7 @@ fn alpha_alone_fails_and_shows_but_hidden_colour_passes() {
     let a = Canvas::new(128, 96, |_, _| [128; 3]);
     let b = a.with_block([50, 21], |[r, g, b, _]| [r, g, b, 200]);
     let difference = a.picture().diff(&b.picture()).unwrap();
-    assert_eq!(difference.fault, THE_BLOCK);
+    assert_eq!(difference.fault, BLOCK_FAULT);
     let (heatmap, scale) = (difference.heatmap(), flip::color_scale());
     assert_eq!([heatmap.rgba8()[21 * 128 + 50], heatmap.rgba8()[0]], [scale[128], scale[0]]);
 
@@ -186,8 +186,8 @@ fn a_shift_of_one_pixel_fails_however_plain_the_picture() {
     assert_eq!(a.fault(&b), Some(Fault::Shift([0, 1])));
 
     let disc = |centre: usize| {
-        let is_inside = move |x: usize, y: usize| x.abs_diff(centre).pow(2) + y.abs_diff(99).pow(2);
-        Canvas::new(640, 360, |x, y| [if is_inside(x, y) < 400 { 200 } else { 20 }; 3])
+        let distance_squared = move |x: usize, y: usize| x.abs_diff(centre).pow(2) + y.abs_diff(99).pow(2);
+        Canvas::new(640, 360, |x, y| [if distance_squared(x, y) < 400 { 200 } else { 20 }; 3])
     };
     assert_eq!(disc(300).fault(&disc(299)), Some(Fault::Shift([-1, 0])));
 }
@@ -206,7 +206,7 @@ fn floats_are_judged_unclamped_and_unnormalised() {
     ] {
         let a = ramp(aov, scale, |_, _, value| value);
         let block = ramp(aov, scale, |x, y, v| if in_block(x, y) { v * error } else { v });
-        assert_eq!(fault(&a, &block), THE_BLOCK, "{aov:?} at {scale}");
+        assert_eq!(fault(&a, &block), BLOCK_FAULT, "{aov:?} at {scale}");
         assert!(fault(&a, &ramp(aov, scale, |_, _, v| v * error)).is_some(), "{aov:?} at {scale}");
         assert_eq!(fault(&a, &ramp(aov, scale, |_, _, v| v * 1.00001)), None, "{aov:?} at {scale}");
     }
@@ -222,7 +222,7 @@ fn holes_in_depth_fail() {
 #[test]
 fn one_nan_or_infinity_fails_unless_both_have_it() {
     let with =
-        |odd| ramp(Aov::Color, 0.0, |x, y, value| if (x, y) == (7, 3) { odd } else { value });
+        |special| ramp(Aov::Color, 0.0, |x, y, value| if (x, y) == (7, 3) { special } else { value });
     let expected = Some(Fault::NonFinite { count: 1, first: [7, 3] });
     let black = Canvas::new(128, 96, |_, _| [0; 3]).picture();
     assert_eq!(fault(&with(0.0), &with(f32::NAN)), expected);
@@ -238,7 +238,7 @@ fn indices_are_exact_but_edges_may_move() {
         ids(128, 96, Aov::Triangle, (0..128 * 96).map(|i| id(i % 128, i / 128)).collect())
     };
     let a = cells(&|_, _, id| id);
-    assert_eq!(fault(&a, &cells(&|x, y, id| id + i32::from(in_block(x, y)))), THE_BLOCK);
+    assert_eq!(fault(&a, &cells(&|x, y, id| id + i32::from(in_block(x, y)))), BLOCK_FAULT);
     assert_eq!(fault(&a, &cells(&|x, y, id| id + i32::from(x == 15 && y % 4 == 0))), None);
     let holes = cells(&|x, y, id| if x == 15 && y % 8 == 0 { -1 } else { id });
     assert!(matches!(fault(&a, &holes), Some(Fault::Pinholes { count: 12, .. })));

@@ -1,4 +1,4 @@
-//! Decides whether the pixels that differ are a fault, or what is left between two right
+//! Decides whether the pixels that differ are a fault, or what is left between two correct
 //! renderings: a rasterizer snaps vertices to 1/256 pixel and a ray tracer does not, so they
 //! disagree on up to 0.2 % of pixels, nearly all of them along edges.
 
@@ -9,37 +9,37 @@ use rayon::prelude::*;
 use super::field::Field;
 
 /// The side of the square in which a patch is looked for: a tile of a rasterizer, or a workgroup.
-const PATCH: usize = 8;
+const PATCH_SIZE: usize = 8;
 
 /// A square is a patch if half of its pixels differ. A thin line that moves changes a quarter.
-const PATCH_PIXELS: u8 = 32;
+const MIN_PATCH_PIXELS: u8 = 32;
 
 /// The side of the squares over which faint differences are averaged, which leaves 1/16 of noise.
-const TINT_TILE: usize = 16;
+const TINT_TILE_SIZE: usize = 16;
 
 /// A mean offset of more levels than this is a tint. Rounding another way cannot exceed 1.
-const TINT: f32 = 1.25;
+const MAX_TINT_LEVELS: f32 = 1.25;
 
-/// The share of pixels that may differ: three times what right renderings reach.
-const DIFFERING_SHARE: f64 = 0.006;
+/// The fraction of pixels that may differ: three times what correct renderings reach.
+const MAX_DIFFERING_FRACTION: f64 = 0.006;
 
 /// Geometry thinner than a pixel makes a few pinholes: this many are allowed in any picture.
-const PINHOLES: usize = 2;
+const BASE_PINHOLE_ALLOWANCE: usize = 2;
 
-/// Like the length of edges, their number grows with the picture's side. One more is allowed per
-/// this many pixels of it, which makes 12 in all at 1280×720.
+/// Pinholes grow with the picture's side, as the length of edges does. One more is allowed per this
+/// many pixels of it, which makes 12 in all at 1280×720.
 const SIDE_PER_PINHOLE: usize = 96;
 
 /// Where edges have moved, a pixel can show a texel or a highlight that its neighbours lack. It is
 /// a pinhole only if it stands out from them by as much again as they vary.
 const EDGE_SLACK: f32 = 1.0;
 
-/// Between right renderings, most pixels that differ lie within the range of their neighbours. If
-/// over this share do not, edges are not the cause and get no slack, lest a texture hide a hole.
-const OUTLYING_SHARE: f64 = 2.0 / 3.0;
+/// Between correct renderings, most differing pixels lie within the range of their neighbours. If
+/// over this fraction do not, edges are not the cause and get no slack, lest a texture hide a hole.
+const MAX_OUTLIER_FRACTION: f64 = 2.0 / 3.0;
 
 /// A picture is shifted if moving it back leaves under a quarter as many pixels differing. Between
-/// right renderings, any move makes far more differ.
+/// correct renderings, any move makes far more differ.
 const SHIFT_GAIN: usize = 4;
 
 /// The layout of both pictures' pixels.
@@ -54,37 +54,37 @@ impl Grid {
         self.width * self.height
     }
 
-    fn place(self, pixel: usize) -> [usize; 2] {
+    fn position(self, pixel: usize) -> [usize; 2] {
         [pixel % self.width, pixel / self.width]
     }
 
     /// The pixel that is `step` away, if the picture has it.
-    fn beside(self, pixel: usize, step: [isize; 2]) -> Option<usize> {
-        let [x, y] = self.place(pixel);
+    fn neighbour(self, pixel: usize, step: [isize; 2]) -> Option<usize> {
+        let [x, y] = self.position(pixel);
         let x = x.checked_add_signed(step[0]).filter(|&x| x < self.width)?;
         let y = y.checked_add_signed(step[1]).filter(|&y| y < self.height)?;
         Some(y * self.width + x)
     }
 }
 
-/// From a pixel to each of the 3×3 around it, nearest first.
-const STEPS: [[isize; 2]; 9] =
+/// The offsets from a pixel to its 3×3 neighbourhood, nearest first.
+const NEIGHBOUR_OFFSETS: [[isize; 2]; 9] =
     [[0, 0], [1, 0], [-1, 0], [0, 1], [0, -1], [1, 1], [-1, 1], [1, -1], [-1, -1]];
 
-/// Why two pictures are not the same. Places are a column and a row.
+/// Why two pictures are not the same. Positions are a column and a row.
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Fault {
     Size([[u32; 2]; 2]),
     NonFinite { count: usize, first: [usize; 2] },
     Shift([isize; 2]),
-    Widespread { share: f64, first: [usize; 2] },
+    Widespread { fraction: f64, first: [usize; 2] },
     Patch { pixels: u8, corner: [usize; 2] },
     Pinholes { count: usize, allowed: usize, first: [usize; 2] },
     Tint { channel: usize, levels: f32, corner: [usize; 2] },
 }
 
 impl Fault {
-    pub fn place(&self) -> Option<[usize; 2]> {
+    pub fn position(&self) -> Option<[usize; 2]> {
         match *self {
             Self::Size(_) | Self::Shift(_) => None,
             Self::NonFinite { first, .. }
@@ -104,28 +104,28 @@ impl fmt::Display for Fault {
                 write!(f, "only one has NaN or infinity in {count} {pixels}, first")
             }
             Self::Shift([x, y]) => write!(f, "the second is the first shifted by ({x}, {y})"),
-            Self::Widespread { share, .. } => {
-                write!(f, "{:.2} % of the picture is changed, first", 100.0 * share)
+            Self::Widespread { fraction, .. } => {
+                write!(f, "{:.2} % of the picture is changed, first", 100.0 * fraction)
             }
             Self::Patch { pixels, .. } => {
-                write!(f, "{pixels} pixels are changed in the {PATCH}×{PATCH} block")
+                write!(f, "{pixels} pixels are changed in the {PATCH_SIZE}×{PATCH_SIZE} block")
             }
             Self::Pinholes { count, allowed, .. } => {
                 write!(f, "{count} pinholes ({allowed} allowed), first")
             }
             Self::Tint { channel, levels, .. } => {
                 let direction = if levels < 0.0 { "lower" } else { "higher" };
-                let block = format!("{TINT_TILE}×{TINT_TILE} block");
+                let block = format!("{TINT_TILE_SIZE}×{TINT_TILE_SIZE} block");
                 write!(f, "channel {channel} of the second is steadily {direction} in the {block}")
             }
         }?;
-        self.place().map_or(Ok(()), |[x, y]| write!(f, " at ({x}, {y})"))
+        self.position().map_or(Ok(()), |[x, y]| write!(f, " at ({x}, {y})"))
     }
 }
 
 pub(super) struct Verdict {
     pub fault: Option<Fault>,
-    /// For each pixel.
+    /// Whether each pixel differs.
     pub differs: Vec<bool>,
     pub pinholes: usize,
 }
@@ -136,15 +136,15 @@ impl Verdict {
         let differs: Vec<bool> = pixels.map(|pixel| field.differs(pixel, pixel)).collect();
         let differing = differs.iter().filter(|&&differs| differs).count();
         let pinholes = pinholes(grid, field, &differs, differing);
-        let allowed = PINHOLES + grid.len().isqrt() / SIDE_PER_PINHOLE;
+        let allowed = BASE_PINHOLE_ALLOWANCE + grid.len().isqrt() / SIDE_PER_PINHOLE;
 
         let widespread = || {
-            let share = differing as f64 / grid.len() as f64;
-            let first = grid.place(differs.iter().position(|&differs| differs)?);
-            (share > DIFFERING_SHARE).then_some(Fault::Widespread { share, first })
+            let fraction = differing as f64 / grid.len() as f64;
+            let first = grid.position(differs.iter().position(|&differs| differs)?);
+            (fraction > MAX_DIFFERING_FRACTION).then_some(Fault::Widespread { fraction, first })
         };
         let scattered = || {
-            let (count, first) = (pinholes.len(), grid.place(*pinholes.first()?));
+            let (count, first) = (pinholes.len(), grid.position(*pinholes.first()?));
             (count > allowed).then_some(Fault::Pinholes { count, allowed, first })
         };
         // Any of them is a fault; the one that explains the most is named.
@@ -161,10 +161,11 @@ impl Verdict {
         other.filter(|other| other.fault.is_some()).unwrap_or(self)
     }
 
-    /// No rounding makes a NaN, so one of these `pixels` is a fault.
+    /// Adds the `pixels` where only one picture is NaN or infinite. Rounding cannot cause that, so
+    /// even one is a fault.
     pub fn with_non_finite(mut self, grid: Grid, pixels: &[usize]) -> Self {
         if let Some(&first) = pixels.first() {
-            self.fault = Some(Fault::NonFinite { count: pixels.len(), first: grid.place(first) });
+            self.fault = Some(Fault::NonFinite { count: pixels.len(), first: grid.position(first) });
             pixels.iter().for_each(|&pixel| self.differs[pixel] = true);
         }
         self
@@ -173,53 +174,54 @@ impl Verdict {
 
 /// The pixels that differ and that no moved edge explains.
 fn pinholes(grid: Grid, field: &impl Field, differs: &[bool], differing: usize) -> Vec<usize> {
-    let around = |pixel| STEPS.map(|step| grid.beside(pixel, step).unwrap_or(pixel));
+    let neighbourhood = |pixel| NEIGHBOUR_OFFSETS.map(|step| grid.neighbour(pixel, step).unwrap_or(pixel));
     let mut pinholes: Vec<usize> = ((0..grid.len()).into_par_iter())
-        .filter(|&pixel| differs[pixel] && field.is_pinhole(pixel, &around(pixel), 0.0))
+        .filter(|&pixel| differs[pixel] && field.is_pinhole(pixel, &neighbourhood(pixel), 0.0))
         .collect();
-    if pinholes.len() as f64 <= OUTLYING_SHARE * differing as f64 {
-        pinholes.retain(|&pixel| field.is_pinhole(pixel, &around(pixel), EDGE_SLACK));
+    if pinholes.len() as f64 <= MAX_OUTLIER_FRACTION * differing as f64 {
+        pinholes.retain(|&pixel| field.is_pinhole(pixel, &neighbourhood(pixel), EDGE_SLACK));
     }
     pinholes
 }
 
-/// Every pixel of a shifted picture passes for a moved edge, and a plain picture has few of them.
+/// Detects a one-pixel shift. The other checks miss it: each of its pixels passes for a moved edge,
+/// and a plain picture has few of them.
 fn shift(grid: Grid, field: &impl Field, differing: usize) -> Option<Fault> {
     // A handful of pixels, or a picture that is mostly border, can fit a shift by chance.
-    if differing < PATCH || grid.width.min(grid.height) < PATCH {
+    if differing < PATCH_SIZE || grid.width.min(grid.height) < PATCH_SIZE {
         return None;
     }
     let fits = |step: &[isize; 2]| {
-        let differs = |&a: &usize| grid.beside(a, *step).is_some_and(|b| field.differs(a, b));
+        let differs = |&a: &usize| grid.neighbour(a, *step).is_some_and(|b| field.differs(a, b));
         (0..grid.len()).filter(differs).nth(differing / SHIFT_GAIN).is_none()
     };
-    STEPS[1..].iter().copied().find(fits).map(Fault::Shift)
+    NEIGHBOUR_OFFSETS[1..].iter().copied().find(fits).map(Fault::Shift)
 }
 
-/// The square, at any offset, in which most pixels differ.
+/// Finds the square, at any offset, in which most pixels differ, and reports it if enough do.
 fn patch(grid: Grid, differs: &[bool]) -> Option<Fault> {
-    // Of each column, how many of the last `PATCH` rows differ.
+    // `columns` counts, for each column, how many of the last `PATCH_SIZE` rows differ.
     let mut columns = vec![0_u8; grid.width];
     let (mut pixels, mut corner) = (0, [0, 0]);
     for y in 0..grid.height {
         let mut square = 0;
         for x in 0..grid.width {
             columns[x] += u8::from(differs[y * grid.width + x]);
-            columns[x] -= u8::from(y >= PATCH && differs[(y - PATCH) * grid.width + x]);
+            columns[x] -= u8::from(y >= PATCH_SIZE && differs[(y - PATCH_SIZE) * grid.width + x]);
             square += columns[x];
-            square -= if x >= PATCH { columns[x - PATCH] } else { 0 };
+            square -= if x >= PATCH_SIZE { columns[x - PATCH_SIZE] } else { 0 };
             if square > pixels {
-                (pixels, corner) = (square, [x, y].map(|end| (end + 1).saturating_sub(PATCH)));
+                (pixels, corner) = (square, [x, y].map(|end| (end + 1).saturating_sub(PATCH_SIZE)));
             }
         }
     }
-    (pixels >= PATCH_PIXELS).then_some(Fault::Patch { pixels, corner })
+    (pixels >= MIN_PATCH_PIXELS).then_some(Fault::Patch { pixels, corner })
 }
 
-/// Differences too faint to count one by one, but all in one direction, as in a dim picture that
-/// has lost a fifth of its light.
+/// Detects differences too faint to count one by one, but all in one direction, as in a dim picture
+/// that has lost a fifth of its light.
 fn tint(grid: Grid, field: &impl Field, differs: &[bool]) -> Option<Fault> {
-    let (width, height) = (TINT_TILE.min(grid.width), TINT_TILE.min(grid.height));
+    let (width, height) = (TINT_TILE_SIZE.min(grid.width), TINT_TILE_SIZE.min(grid.height));
     let across = grid.width.div_ceil(width);
     (0..across * grid.height.div_ceil(height)).into_par_iter().find_map_first(|tile| {
         // The last tiles overlap their neighbours, so that all average as many pixels.
@@ -230,7 +232,7 @@ fn tint(grid: Grid, field: &impl Field, differs: &[bool]) -> Option<Fault> {
             .map(|pixel| field.offset(pixel))
             .fold([0.0; 4], |sums, offset| std::array::from_fn(|c| sums[c] + offset[c]));
         let means = sums.map(|sum| sum / (width * height) as f32);
-        let channel = means.iter().position(|mean| mean.abs() > TINT)?;
+        let channel = means.iter().position(|mean| mean.abs() > MAX_TINT_LEVELS)?;
         Some(Fault::Tint { channel, levels: means[channel], corner: [left, top] })
     })
 }

@@ -1,4 +1,4 @@
-//! PNG, JPEG and WebP, which hold a picture's look and not its values.
+//! PNG, JPEG and WebP, which hold a picture's 8-bit display image and not its exact values.
 
 use std::io::Cursor;
 
@@ -9,9 +9,9 @@ use image::codecs::webp::{WebPDecoder, WebPEncoder};
 use image::{DynamicImage, ExtendedColorType, ImageDecoder};
 
 use super::{checked_size, reserve};
-use crate::picture::{Picture, look};
+use crate::picture::{Picture, display};
 
-/// High enough that the hard edges of a rendering do not ring visibly.
+/// This quality is high enough that the hard edges of a rendering do not ring visibly.
 const JPEG_QUALITY: u8 = 95;
 
 pub(in crate::picture) fn encode_png(picture: &Picture) -> Result<Vec<u8>> {
@@ -33,9 +33,9 @@ pub(in crate::picture) fn encode_png(picture: &Picture) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// JPEG has no alpha, so what is transparent becomes white.
+/// Encodes a JPEG. It has no alpha, so the picture is composited over white.
 pub(super) fn encode_jpeg(picture: &Picture) -> Result<Vec<u8>> {
-    let rgb: Vec<[u8; 3]> = picture.rgba8().iter().map(|&pixel| look::over(pixel, 255)).collect();
+    let rgb: Vec<[u8; 3]> = picture.rgba8().iter().map(|&pixel| display::over(pixel, 255)).collect();
     let mut bytes = Vec::new();
     JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode(
         rgb.as_flattened(),
@@ -46,7 +46,7 @@ pub(super) fn encode_jpeg(picture: &Picture) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// Lossless WebP, with alpha.
+/// Encodes a lossless WebP, with alpha.
 pub(super) fn encode_webp(picture: &Picture) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     WebPEncoder::new_lossless(&mut bytes).encode(
@@ -77,7 +77,7 @@ pub(super) fn decode_jpeg(bytes: &[u8]) -> Result<Picture> {
 fn decode(decoder: impl ImageDecoder) -> Result<Picture> {
     let (width, height) = decoder.dimensions();
     let size = checked_size(width as usize, height as usize)?;
-    let _room = reserve(size, usize::from(decoder.color_type().bytes_per_pixel()) + 6)?;
+    let _reservation = reserve(size, usize::from(decoder.color_type().bytes_per_pixel()) + 6)?;
     let rgba = DynamicImage::from_decoder(decoder)?.into_rgba8();
     Ok(Picture::from_rgba8(
         width,

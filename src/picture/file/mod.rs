@@ -19,10 +19,11 @@ pub(super) use eight_bit::encode_png;
 pub(super) use staging::write_all;
 pub(crate) use staging::{abandon_writes, resolve};
 
-use super::{Aov, Picture, Values, look};
+use super::{Aov, Picture, Values, display};
 use crate::memory::{self, Reservation};
 
-/// 16,384 squared. A damaged header can claim any size, and failing to allocate it would abort.
+/// The pixel limit, 16,384². A damaged header can claim any size, and failing to allocate would
+/// abort.
 const MAX_PIXELS: usize = 1 << 28;
 
 #[derive(Clone, Copy)]
@@ -35,7 +36,7 @@ enum Format {
 }
 
 impl Format {
-    fn of_name(path: &Path) -> Result<Self> {
+    fn from_extension(path: &Path) -> Result<Self> {
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
         let advice = || format!("{} must end in .png, .jpg, .webp, .exr or .npy", path.display());
         Ok(match extension.to_str() {
@@ -49,7 +50,7 @@ impl Format {
         })
     }
 
-    fn of_content(start: &[u8]) -> Result<Self> {
+    fn from_magic(start: &[u8]) -> Result<Self> {
         Ok(match start {
             [0x89, b'P', b'N', b'G', ..] => Self::Png,
             [0xff, 0xd8, 0xff, ..] => Self::Jpeg,
@@ -62,9 +63,9 @@ impl Format {
     }
 }
 
-/// Refuses a file name whose ending names no format that a picture can be saved in.
+/// Rejects a file name whose extension names no format that a picture can be saved in.
 pub(crate) fn check_ending(path: &Path) -> Result<()> {
-    Format::of_name(path).map(drop)
+    Format::from_extension(path).map(drop)
 }
 
 /// Finds, before any time is spent on rendering, what would keep a file from being written.
@@ -73,12 +74,12 @@ pub(crate) fn check_writable(path: &Path) -> Result<PathBuf> {
     staging::check(path).with_context(|| cannot_write(path))
 }
 
-/// Whether a file of this name takes a picture's values, and not only its look.
+/// Whether a file of this name stores a picture's exact values, and not only its display image.
 pub(crate) fn holds_values(path: &Path) -> bool {
-    matches!(Format::of_name(path), Ok(Format::Exr | Format::Npy))
+    matches!(Format::from_extension(path), Ok(Format::Exr | Format::Npy))
 }
 
-/// Writes any file whole, or leaves what was there.
+/// Writes any file atomically: on an error, an existing file is untouched.
 pub(crate) fn write_file(path: &Path, bytes: Vec<u8>) -> Result<()> {
     write_all(&[(path, bytes)])
 }
@@ -87,7 +88,7 @@ pub(crate) fn write_file(path: &Path, bytes: Vec<u8>) -> Result<()> {
 pub(crate) fn save_all(outputs: &[(PathBuf, &Picture)]) -> Result<()> {
     let files: Result<Vec<_>> = (outputs.par_iter())
         .map(|(path, picture)| {
-            let bytes = encode(Format::of_name(path)?, picture);
+            let bytes = encode(Format::from_extension(path)?, picture);
             Ok((path.as_path(), bytes.with_context(|| cannot_write(path))?))
         })
         .collect();
@@ -99,15 +100,15 @@ pub(super) fn load(path: &Path) -> Result<Picture> {
 }
 
 fn encode(format: Format, picture: &Picture) -> Result<Vec<u8>> {
-    // A copy in the encoder's layout, and the file, which may grow by doubling.
-    let look = if picture.display.is_some() { 0 } else { 8 };
+    // Reserve for a copy in the encoder's layout, and for the file, which may grow by doubling.
+    let display_bytes = if picture.display.is_some() { 0 } else { 8 };
     let per_pixel = match format {
-        Format::Png | Format::Jpeg => look + 8,
-        Format::WebP => look + 12,
+        Format::Png | Format::Jpeg => display_bytes + 8,
+        Format::WebP => display_bytes + 12,
         Format::Exr | Format::Npy if picture.floats().is_some() => 10 * picture.aov.channels(),
         Format::Exr | Format::Npy => 14 * picture.aov.channels(),
     };
-    let _room = memory::reserve((picture.pixel_count() * per_pixel) as u64, "encoding it")?;
+    let _reservation = memory::reserve((picture.pixel_count() * per_pixel) as u64, "encoding it")?;
     match format {
         Format::Png => encode_png(picture),
         Format::Jpeg => eight_bit::encode_jpeg(picture),
@@ -118,13 +119,13 @@ fn encode(format: Format, picture: &Picture) -> Result<Vec<u8>> {
 }
 
 fn decode(path: &Path) -> Result<Picture> {
-    // The start is judged first, so that a huge file of another kind is never read.
+    // The magic number is checked first, so that a huge file of another kind is never read.
     let (mut file, mut bytes) = (File::open(path)?, Vec::new());
     file.by_ref().take(12).read_to_end(&mut bytes)?;
-    let format = Format::of_content(&bytes)?;
-    let room = memory::reserve(file.metadata()?.len(), "reading it")?;
+    let format = Format::from_magic(&bytes)?;
+    let reservation = memory::reserve(file.metadata()?.len(), "reading it")?;
     file.read_to_end(&mut bytes)?;
-    drop(room);
+    drop(reservation);
     match format {
         Format::Png => eight_bit::decode_png(&bytes),
         Format::Jpeg => eight_bit::decode_jpeg(&bytes),
@@ -138,7 +139,7 @@ fn cannot_write(path: &Path) -> String {
     format!("cannot write {}", path.display())
 }
 
-/// The size that a file claims, if a picture can have it.
+/// Validates the size that a file's header claims.
 fn checked_size(width: usize, height: usize) -> Result<(u32, u32)> {
     ensure!(
         (1..=MAX_PIXELS).contains(&width.saturating_mul(height)),
@@ -153,9 +154,9 @@ fn reserve((width, height): (u32, u32), per_pixel: usize) -> Result<Reservation>
     Ok(memory::reserve(bytes, format_args!("decoding {width}x{height} pixels"))?)
 }
 
-/// What EXR and NPY files hold of a picture that is not of indices.
+/// The floats that an EXR or NPY file stores for a picture that is not of indices.
 fn floats_to_write(picture: &Picture) -> Cow<'_, [f32]> {
-    picture.floats().map_or_else(|| look::to_linear(&picture.rgba8()).into(), Cow::Borrowed)
+    picture.floats().map_or_else(|| display::to_linear(&picture.rgba8()).into(), Cow::Borrowed)
 }
 
 fn from_values((width, height): (u32, u32), aov: Aov, values: Values) -> Picture {

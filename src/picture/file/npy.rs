@@ -27,14 +27,14 @@ pub(super) fn encode(picture: &Picture) -> Vec<u8> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Picture> {
-    let (header, data) = split(bytes).context("the NPY header is damaged")?;
+    let (header, data) = split_header(bytes).context("the NPY header is damaged")?;
     let (width, height, channels) = match header.shape[..] {
         [height, width] => (width, height, 1),
         [height, width, channels @ 1..=4] => (width, height, channels),
         _ => bail!("its shape is {:?}, not height × width × up to 4 channels", header.shape),
     };
     let size = checked_size(width, height)?;
-    let _room = crate::memory::reserve(2 * data.len() as u64, "decoding it")?;
+    let _reservation = crate::memory::reserve(2 * data.len() as u64, "decoding it")?;
     let array = Array { data, width, height, channels, is_fortran: header.is_fortran };
     let values = match header.dtype {
         "<f4" => Values::Floats(array.read(f32::from_le_bytes)?),
@@ -51,14 +51,15 @@ pub(super) fn decode(bytes: &[u8]) -> Result<Picture> {
         (Values::Ids(_), _) => bail!("it has {channels} integers to a pixel, and indices have one"),
         (_, 1) => Aov::Depth,
         (_, 2) => Aov::Uv,
-        (Values::Floats(floats), 3) => aov_of_triples(floats.as_chunks().0),
+        (Values::Floats(floats), 3) => guess_three_channel_aov(floats.as_chunks().0),
         _ => Aov::Color,
     };
     Ok(from_values(size, aov, values))
 }
 
-/// Normals have a length of 1 and barycentric weights a sum of 1, in nearly all covered pixels.
-fn aov_of_triples(pixels: &[[f32; 3]]) -> Aov {
+/// Guesses the AOV of three channels: in nearly all covered pixels, normals have a length of 1 and
+/// barycentrics a sum of 1.
+fn guess_three_channel_aov(pixels: &[[f32; 3]]) -> Aov {
     let is_mostly_one = |term: fn(f32) -> f32| {
         let covered = pixels.iter().filter(|&&pixel| pixel != [0.0; 3]);
         let ones = covered.clone().filter(|p| (p.map(term).iter().sum::<f32>() - 1.0).abs() < 0.01);
@@ -79,7 +80,7 @@ struct Header<'a> {
     shape: Vec<usize>,
 }
 
-fn split(bytes: &[u8]) -> Option<(Header<'_>, &[u8])> {
+fn split_header(bytes: &[u8]) -> Option<(Header<'_>, &[u8])> {
     let (length, rest) = match *bytes.strip_prefix(MAGIC)? {
         [1, _, a, b, ref rest @ ..] => ([a, b, 0, 0], rest),
         [2 | 3, _, a, b, c, d, ref rest @ ..] => ([a, b, c, d], rest),
@@ -103,7 +104,7 @@ struct Array<'a> {
     width: usize,
     height: usize,
     channels: usize,
-    /// The first axis varies fastest, as in an array that was saved transposed.
+    /// Whether the first axis varies fastest, as in an array that was saved transposed.
     is_fortran: bool,
 }
 

@@ -1,5 +1,5 @@
 //! OpenEXR: one layer of losslessly compressed 32-bit channels, under the names that every viewer
-//! shows. An attribute records which output they hold.
+//! shows. An attribute records which AOV they hold.
 
 use std::io::Cursor;
 
@@ -16,7 +16,7 @@ use crate::picture::{Aov, Picture, Values};
 const AOV_ATTRIBUTE: &str = "triptych:aov";
 
 /// An `f32` holds every integer up to this one.
-const LARGEST_FLOAT_ID: i32 = 1 << 24;
+const MAX_FLOAT_ID: i32 = 1 << 24;
 
 type FlatLayer = Layer<AnyChannels<FlatSamples>>;
 
@@ -33,7 +33,7 @@ pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
     let planes = match picture.ids() {
         // EXR has no signed integers. In floats, -1 is -1 to every reader; indices too large for
         // them are written as the unsigned integers with the same bits.
-        Some(ids) if ids.iter().all(|id| (-1..=LARGEST_FLOAT_ID).contains(id)) => {
+        Some(ids) if ids.iter().all(|id| (-1..=MAX_FLOAT_ID).contains(id)) => {
             vec![FlatSamples::F32(ids.iter().map(|&id| id as f32).collect())]
         }
         Some(ids) => vec![FlatSamples::U32(ids.iter().map(|id| id.cast_unsigned()).collect())],
@@ -56,12 +56,12 @@ pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
 }
 
 pub(super) fn decode(bytes: &[u8]) -> Result<Picture> {
-    let mut room = None;
+    let mut reservation = None;
     for header in MetaData::read_from_buffered(bytes, false)?.headers {
         let size = checked_size(header.layer_size.width(), header.layer_size.height())?;
-        if room.is_none() && !header.deep {
+        if reservation.is_none() && !header.deep {
             let channels = header.channels.list.len();
-            room =
+            reservation =
                 Some(reserve(size, 4 * channels + if channels < 3 { 4 * channels } else { 16 })?);
         }
     }
@@ -106,7 +106,7 @@ fn recorded_planes(layer: &FlatLayer) -> Option<(Aov, Vec<&FlatSamples>)> {
     Some((aov, planes(layer, channel_names(aov))?))
 }
 
-/// What a file from another program most likely holds.
+/// Guesses the AOV and its channels, for a file from another program.
 fn guessed_planes(layer: &FlatLayer) -> Option<(Aov, Vec<&FlatSamples>)> {
     match &layer.channel_data.list[..] {
         [only] if matches!(only.sample_data, FlatSamples::U32(_)) => {

@@ -13,7 +13,7 @@ use tempfile::{Builder, NamedTempFile, TempPath};
 
 use super::cannot_write;
 
-/// As many links as Linux follows.
+/// The maximum number of symbolic links to follow, as in Linux.
 const MAX_LINKS: usize = 40;
 
 const TEMPORARY_PREFIX: &str = ".triptych-";
@@ -33,7 +33,7 @@ pub(crate) fn abandon_writes(exit: impl FnOnce()) {
     exit();
 }
 
-/// Tries all of writing to `path` that leaves no trace, and returns where the file would be.
+/// Checks, leaving no trace, that `path` can be written, and returns where the file would be.
 pub(super) fn check(path: &Path) -> Result<PathBuf> {
     let target = Target::of(path)?;
     let nearest = target.folder.ancestors().find(|folder| folder.exists());
@@ -57,8 +57,8 @@ pub(crate) fn resolve(path: &Path) -> Result<PathBuf> {
     Ok(folder?.join(file_name))
 }
 
-/// Opens the file itself, since `tempfile` would let only the owner read it, and would put the
-/// temporary name into errors.
+/// Creates a temporary file in `folder`. It is opened here, since `tempfile` would let only the
+/// owner read it, and would put the temporary name into errors.
 fn temporary_in(folder: &Path, temporaries: &mut Vec<PathBuf>) -> Result<NamedTempFile> {
     let create = |path: &Path| File::create_new(path);
     let file = Builder::new().prefix(TEMPORARY_PREFIX).make_in(folder, create)?;
@@ -80,7 +80,7 @@ pub(in crate::picture) fn write_all(files: &[(&Path, Vec<u8>)]) -> Result<()> {
     commit(staged.collect::<Result<_>>()?)
 }
 
-/// Renames each file into place. If one rename fails, the earlier ones are taken back.
+/// Renames each file into place. If one rename fails, the earlier ones are rolled back.
 fn commit(files: Vec<Staged>) -> Result<()> {
     let (count, mut temporaries) = (files.len(), lock_temporaries());
     let mut done = Vec::new();
@@ -164,7 +164,7 @@ impl Target {
         Ok(Self { folder, path, existing })
     }
 
-    /// A second name for the existing file, or a copy where there are no hard links.
+    /// Backs up the existing file with a hard link, or with a copy where there are no hard links.
     fn backup(&self, temporaries: &mut Vec<PathBuf>) -> Result<Option<TempPath>> {
         if self.existing.is_none() {
             return Ok(None);

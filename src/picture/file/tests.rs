@@ -20,8 +20,8 @@ fn sample(aov: Aov) -> Picture {
     floats(7, 5, aov, values)
 }
 
-fn through(name: &str, picture: &Picture) -> Picture {
-    read(&encode(Format::of_name(Path::new(name)).unwrap(), picture).unwrap()).unwrap()
+fn round_trip(name: &str, picture: &Picture) -> Picture {
+    read(&encode(Format::from_extension(Path::new(name)).unwrap(), picture).unwrap()).unwrap()
 }
 
 fn read(bytes: &[u8]) -> Result<Picture> {
@@ -44,26 +44,26 @@ fn exr_and_npy_keep_every_bit_of_every_output() {
     for &aov in Aov::VARIANTS {
         let picture = sample(aov);
         for name in ["a.exr", "a.NPY"] {
-            let loaded = through(name, &picture);
+            let loaded = round_trip(name, &picture);
             assert_eq!((loaded.width(), loaded.height()), (7, 5));
             assert_eq!((bits(&loaded), loaded.ids()), (bits(&picture), picture.ids()), "{aov:?}");
             assert!(loaded.diff(&picture).unwrap().is_same(), "{aov:?} in {name}");
         }
-        assert_eq!(through("a.exr", &picture).aov(), aov);
+        assert_eq!(round_trip("a.exr", &picture).aov(), aov);
     }
 }
 
 #[test]
 fn indices_too_large_for_a_float_stay_exact() {
     let picture = ids(3, 1, Aov::Triangle, vec![-1, (1 << 24) + 1, i32::MAX]);
-    assert_eq!(through("a.exr", &picture).ids(), picture.ids());
+    assert_eq!(round_trip("a.exr", &picture).ids(), picture.ids());
 }
 
 #[test]
-fn png_holds_the_look_of_every_output() {
+fn png_holds_the_display_image_of_every_output() {
     for &aov in Aov::VARIANTS {
         let picture = sample(aov);
-        assert_eq!(through("a.Png", &picture).rgba8(), picture.rgba8());
+        assert_eq!(round_trip("a.Png", &picture).rgba8(), picture.rgba8());
     }
 }
 
@@ -82,7 +82,7 @@ fn png_is_marked_srgb_and_has_alpha_only_when_needed() {
 #[test]
 fn jpeg_keeps_colours_and_makes_the_transparent_white() {
     for (pixel, expected) in [([200, 90, 30, 255], [200, 90, 30, 255]), ([0; 4], [255; 4])] {
-        let loaded = through("a.JPEG", &Picture::from_rgba8(3, 2, vec![pixel; 6]));
+        let loaded = round_trip("a.JPEG", &Picture::from_rgba8(3, 2, vec![pixel; 6]));
         let pixel = loaded.rgba8()[5];
         assert!((0..4).all(|c| pixel[c].abs_diff(expected[c]) <= 2), "{pixel:?}");
     }
@@ -103,7 +103,7 @@ fn three_channels_in_npy_are_known_by_their_values() {
         (Aov::Barycentric, [0.7, 0.31, -0.01]),
         (Aov::BaseColor, [0.9, 0.5, 0.1]),
     ] {
-        assert_eq!(through("a.npy", &floats(2, 1, aov, [pixel, [0.0; 3]].concat())).aov(), aov);
+        assert_eq!(round_trip("a.npy", &floats(2, 1, aov, [pixel, [0.0; 3]].concat())).aov(), aov);
     }
 }
 
@@ -145,7 +145,7 @@ fn half_float_rgb_exr_from_elsewhere_is_opaque_colour() {
 fn a_file_cut_short_is_an_error() {
     for extension in EXTENSIONS {
         let bytes = encode(
-            Format::of_name(&Path::new("a").with_extension(extension)).unwrap(),
+            Format::from_extension(&Path::new("a").with_extension(extension)).unwrap(),
             &sample(Aov::Color),
         )
         .unwrap();
@@ -162,7 +162,7 @@ fn a_damaged_file_is_an_error_or_a_whole_picture() {
     let mut random = Random(2);
     for extension in EXTENSIONS {
         let whole = encode(
-            Format::of_name(&Path::new("a").with_extension(extension)).unwrap(),
+            Format::from_extension(&Path::new("a").with_extension(extension)).unwrap(),
             &sample(Aov::Color),
         )
         .unwrap();

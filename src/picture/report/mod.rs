@@ -22,15 +22,15 @@ pub(crate) struct Pipeline<'a> {
     pub name: &'a str,
     pub picture: &'a Picture,
     pub milliseconds: f64,
-    /// `None` for the pipeline that the others are compared with.
+    /// The comparison with the reference pipeline, or `None` for the reference itself.
     pub comparison: Option<Comparison>,
 }
 
 pub(crate) struct Comparison {
     pub heatmap: Picture,
-    /// A share of pixels, from 0 to 1.
+    /// The fraction of covered pixels that see the same triangle as the reference.
     pub same_triangle: f64,
-    /// A share of pixels, from 0 to 1.
+    /// The fraction of covered pixels that have the same depth as the reference.
     pub same_depth: f64,
     pub mean_flip: f32,
     /// Why the pipeline disagrees, if it does.
@@ -58,8 +58,8 @@ impl Report<'_> {
     }
 
     fn page(&self) -> Result<String> {
-        let mut comparisons = self.pipelines.iter().flat_map(|it| &it.comparison);
-        let judges_color = comparisons.all(|it| it.unjudged_reason.is_none());
+        let mut comparisons = self.pipelines.iter().flat_map(|pipeline| &pipeline.comparison);
+        let judges_color = comparisons.all(|comparison| comparison.unjudged_reason.is_none());
         let (class, verdict) = match (self.same, self.pipelines.len()) {
             (false, _) => ("different", "The pipelines disagree".to_owned()),
             (true, ..2) => ("reference", "Nothing to compare with".to_owned()),
@@ -72,7 +72,7 @@ impl Report<'_> {
             pipeline.section(&mut sections, index)?;
         }
         for Unavailable { name, reason } in &self.unavailable {
-            let (name, reason) = (Text(name), Text(reason));
+            let (name, reason) = (Escaped(name), Escaped(reason));
             writeln!(
                 rows,
                 r#"<tr class="unavailable"><th scope="row">{name}</th>
@@ -82,8 +82,8 @@ impl Report<'_> {
         Ok(format!(
             include_str!("page.html"),
             style = include_str!("style.css"),
-            title = Text(self.title),
-            device = Text(self.device),
+            title = Escaped(self.title),
+            device = Escaped(self.device),
             class = class,
             verdict = verdict,
             rows = rows,
@@ -103,7 +103,7 @@ impl Pipeline<'_> {
     }
 
     fn row(&self, html: &mut String, index: usize, slowest: f64) -> fmt::Result {
-        let (name, badge, time) = (Text(self.name), self.badge(), self.milliseconds);
+        let (name, badge, time) = (Escaped(self.name), self.badge(), self.milliseconds);
         write!(html, r##"<tr><th scope="row"><a href="#p{index}">{name}</a></th>"##)?;
         write!(html, "<td>{badge}</td>")?;
         let figures = self.comparison.as_ref().map_or(["–"; 3].map(String::from), |c| {
@@ -117,13 +117,13 @@ impl Pipeline<'_> {
     }
 
     fn section(&self, html: &mut String, index: usize) -> Result<()> {
-        let name = Text(self.name);
+        let name = Escaped(self.name);
         writeln!(html, r#"<section id="p{index}"><h2>{name} {}</h2>"#, self.badge())?;
         if let Some(Comparison { unjudged_reason: Some(unjudged_reason), .. }) = &self.comparison {
-            writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Text(unjudged_reason))?;
+            writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Escaped(unjudged_reason))?;
         }
         if let Some(Comparison { fault: Some(fault), .. }) = &self.comparison {
-            writeln!(html, r#"<p class="fault">{}</p>"#, Text(fault))?;
+            writeln!(html, r#"<p class="fault">{}</p>"#, Escaped(fault))?;
         }
         writeln!(html, r#"<div class="figures">"#)?;
         figure(html, self.picture, &format!("The picture from {name}"), "")?;
@@ -135,7 +135,7 @@ impl Pipeline<'_> {
     }
 }
 
-/// The hidden checkbox lets a click enlarge the picture without a script.
+/// Writes a picture as a `<figure>`. Its hidden checkbox lets a click enlarge it without a script.
 fn figure(html: &mut String, picture: &Picture, caption: &str, legend: &str) -> Result<()> {
     let png = BASE64_STANDARD.encode(file::encode_png(picture)?);
     let (width, height) = (picture.width, picture.height);
@@ -147,15 +147,15 @@ fn figure(html: &mut String, picture: &Picture, caption: &str, legend: &str) -> 
     )?)
 }
 
-/// Rounded down, so that only full agreement reads as 100.
-fn percent(share: f64) -> String {
-    format!("{:.3} %", (share * 1e5 + 1e-6).floor() / 1e3)
+/// Formats a fraction as a percentage, rounded down so that only full agreement reads as 100.
+fn percent(fraction: f64) -> String {
+    format!("{:.3} %", (fraction * 1e5 + 1e-6).floor() / 1e3)
 }
 
-/// Text that stays text, in an element or in an attribute.
-struct Text<'a>(&'a str);
+/// Text that is HTML-escaped when displayed, for an element or an attribute.
+struct Escaped<'a>(&'a str);
 
-impl Display for Text<'_> {
+impl Display for Escaped<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.chars().try_for_each(|c| match c {
             '&' | '<' | '>' | '"' | '\'' => write!(f, "&#{};", u32::from(c)),

@@ -1,4 +1,5 @@
-//! Rendering for a window: one sample a frame, until the picture is the one that `render` makes.
+//! Progressive rendering for a window: one sample a frame, until the picture equals a headless
+//! render.
 
 mod presenter;
 mod progress;
@@ -27,10 +28,10 @@ use crate::gpu::{Backbuffer, Device, Window};
 use crate::picture::{Aov, Picture};
 use crate::scene::Scene;
 
-/// How soon to ask again when the window had no image to draw into.
-const RETRY: Duration = Duration::from_millis(50);
+/// The delay before trying again when no swapchain image could be acquired.
+const ACQUIRE_RETRY_DELAY: Duration = Duration::from_millis(50);
 
-/// What a window's picture is of. The settings' size is that of its area in the window.
+/// The scene, settings and AOV that a window shows. The settings' size is that of the viewport.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
     pub scene: &'a Scene,
@@ -40,19 +41,19 @@ pub struct Subject<'a> {
 
 pub struct Live {
     pub report: Report,
-    /// Whether the report is on show, and so worth the passes that fill it.
+    /// Whether the report is displayed, and so worth the passes that fill it.
     pub is_reporting: bool,
-    /// Records the frame that finishes the picture, while `is_capturing` is set.
+    /// The RenderDoc capture. While `is_capturing`, it records the frame that finishes the picture.
     capture: Option<Capture>,
     is_capturing: bool,
     progress: Progress,
-    is_counted: bool,
+    has_cull_stats: bool,
     /// Whether the CPU has added to the report since the panel was drawn.
-    has_news: bool,
-    /// The picture, when it is painted on the host: the CPU's, or an output other than colour.
-    from_host: Option<Picture>,
-    /// When the window is owed a frame, whatever the picture's progress.
-    owed: Option<Instant>,
+    is_report_changed: bool,
+    /// The picture, if it is coloured on the host: the CPU pipeline's, or an AOV other than colour.
+    host_picture: Option<Picture>,
+    /// When the window must be redrawn, whatever the picture's progress.
+    redraw_at: Option<Instant>,
     cpu: Cpu,
     options: DeviceOptions,
     presenter: Presenter,
@@ -73,17 +74,17 @@ impl Live {
             is_capturing: capture.is_some(),
             capture,
             progress,
-            is_counted: false,
-            has_news: false,
-            from_host: None,
-            owed: None,
+            has_cull_stats: false,
+            is_report_changed: false,
+            host_picture: None,
+            redraw_at: None,
             cpu: Cpu::default(),
             options: options.clone(),
             presenter,
         })
     }
 
-    /// Shuts the device down, and reports what that brings to light.
+    /// Shuts the device down, and reports any leaks or validation messages.
     pub fn close(self) -> Result<()> {
         match self.presenter {
             Presenter::Vulkan(screen) => screen.close(),
@@ -95,7 +96,7 @@ impl Live {
         Ok(&mut self.presenter.screen()?.vulkan)
     }
 
-    /// Without one, the window shows nothing but the picture.
+    /// The Vulkan device. Without one, the window shows the picture with no overlay.
     pub fn device(&self) -> Option<&Arc<Device>> {
         self.presenter.vulkan().ok().map(|vulkan| &vulkan.device)
     }
@@ -109,12 +110,12 @@ impl Live {
         self.presenter.unsupported_reason(pipeline)
     }
 
-    /// The pipeline that would draw, or why the one that was named cannot.
+    /// Chooses the pipeline to draw with. Fails if the one that was named is not available.
     pub fn resolve(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Pipeline> {
         Ok(Choice::new(&self.options, settings, scene, || self.presenter.vulkan())?.pipeline)
     }
 
-    /// Fails if the lighting needs rays that cannot be had.
+    /// Fails if the lighting needs ray tracing, and the device has none.
     pub fn check_lighting(&self, settings: &Settings) -> Result<()> {
         if settings.traces_light() {
             self.presenter.vulkan()?.tracer(settings)?;
@@ -134,7 +135,7 @@ impl Live {
         }
     }
 
-    /// Writes a capture that has been taken, and returns where to.
+    /// Writes a capture that has been taken, and returns its path.
     pub fn save_capture(&mut self) -> Result<Option<PathBuf>> {
         let Some(capture) = self.capture.as_mut().filter(|_| !self.is_capturing) else {
             return Ok(None);
@@ -142,7 +143,7 @@ impl Live {
         Ok(capture.save()?.then(|| capture.path.clone()))
     }
 
-    /// Takes over a scene or a sky that another thread has made ready.
+    /// Takes over a scene or an environment map that another thread has prepared.
     pub fn adopt(&mut self, prepared: Prepared) {
         match (prepared, &mut self.presenter) {
             (Prepared::OnCpu(cpu), _) => self.cpu.adopt(*cpu),
@@ -157,65 +158,66 @@ impl Live {
         self.vulkan()?.pipelines().replace(shaders).map(|()| self.restart())
     }
 
-    /// Starts again on a scene that has moved, as coarsely as for a camera that has.
+    /// Restarts accumulation for a scene that has moved, at the resolution used for a moving
+    /// camera.
     pub fn follow_pose(&mut self) {
         self.restart();
         self.progress.note_motion(Instant::now());
     }
 
-    /// Draws the picture again from its first sample.
+    /// Restarts accumulation from the first sample.
     fn restart(&mut self) {
         self.progress.restart();
         self.report.draw_error = None;
     }
 
-    /// The samples that the picture has, and that it will have; and its coarseness.
+    /// Returns the accumulated and the total sample counts, and the resolution divisor.
     pub fn samples(&self) -> ([u32; 2], u32) {
         (self.progress.samples(), self.progress.resolution_divisor())
     }
 
     pub fn is_finished(&self) -> bool {
-        self.progress.lacks(0) && self.report.draw_error.is_none()
+        self.progress.has_frames_left(0) && self.report.draw_error.is_none()
     }
 
     /// When the next frame should be drawn, if nothing else happens.
     pub fn next_due(&self, has_subject: bool) -> Option<Instant> {
         let is_drawable = has_subject && self.report.draw_error.is_none();
         let sample = self.progress.next_due().filter(|_| is_drawable);
-        self.owed.or(sample)
+        self.redraw_at.or(sample)
     }
 
-    /// Draws and shows one frame. What goes wrong with the picture alone goes into the report.
-    pub fn draw(&mut self, subject: Option<Subject>, page: &WindowLayout) -> Result<()> {
+    /// Draws and presents one frame. An error that affects only the picture goes into the report.
+    pub fn draw(&mut self, subject: Option<Subject>, layout: &WindowLayout) -> Result<()> {
         if let Some(Subject { scene, settings, aov }) = subject {
             let vulkan = self.presenter.vulkan().ok().filter(|_| !settings.is_on_cpu());
-            let band = vulkan.map(|it| band_pixels(&it.device, &it.budget, scene, settings, true));
-            if self.progress.aim(settings, aov, band.unwrap_or(u32::MAX), Instant::now()) {
+            let band = vulkan.map(|vulkan| band_pixels(&vulkan.device, &vulkan.budget, scene, settings, true));
+            if self.progress.set_subject(settings, aov, band.unwrap_or(u32::MAX), Instant::now()) {
                 self.report.draw_error = None;
             }
         }
         let subject = subject.filter(|_| self.report.draw_error.is_none());
-        let is_wanted = self.is_capturing && subject.is_some() && self.progress.lacks(1);
+        let captures_frame = self.is_capturing && subject.is_some() && self.progress.has_frames_left(1);
         let mut capture = self.capture.take();
-        let is_shown = Capture::around(capture.as_mut().filter(|_| is_wanted), || {
-            self.draw_and_present(subject, page)
+        let is_up_to_date = Capture::around(capture.as_mut().filter(|_| captures_frame), || {
+            self.draw_and_present(subject, layout)
         });
         self.capture = capture;
-        self.owed = (!is_shown?).then(|| Instant::now() + RETRY);
-        self.is_capturing &= !(is_wanted && self.is_finished());
-        // With no frame to follow, what is in flight would stay unheard.
-        self.retire(self.owed.is_none() && (subject.is_none() || self.progress.step().is_none()))
+        self.redraw_at = (!is_up_to_date?).then(|| Instant::now() + ACQUIRE_RETRY_DELAY);
+        self.is_capturing &= !(captures_frame && self.is_finished());
+        // If no frame follows, drain those in flight, or their results would never be read.
+        self.retire(self.redraw_at.is_none() && (subject.is_none() || self.progress.step().is_none()))
     }
 
-    /// Returns whether the window got a frame that suits it.
-    fn draw_and_present(&mut self, subject: Option<Subject>, page: &WindowLayout) -> Result<bool> {
-        let buffer = match self.presenter.screen().ok().map(|it| it.acquire(page)).transpose()? {
+    /// Draws and presents a frame. Returns false if the swapchain was out of date or had no image.
+    fn draw_and_present(&mut self, subject: Option<Subject>, layout: &WindowLayout) -> Result<bool> {
+        let backbuffer = match self.presenter.screen().ok().map(|screen| screen.acquire(layout)).transpose()? {
             Some(None) => return Ok(false),
             acquired => acquired.flatten(),
         };
-        let is_on_cpu = subject.is_some_and(|it| it.settings.is_on_cpu());
-        let drawn = subject.map(|subject| match &buffer {
-            Some(buffer) if !is_on_cpu => self.draw_subject(subject, buffer, page),
+        let is_on_cpu = subject.is_some_and(|subject| subject.settings.is_on_cpu());
+        let drawn = subject.map(|subject| match &backbuffer {
+            Some(backbuffer) if !is_on_cpu => self.draw_subject(subject, backbuffer, layout),
             _ => self.draw_on_cpu(subject),
         });
         if let Some(Err(error)) = &drawn {
@@ -223,36 +225,36 @@ impl Live {
         }
         self.report.frames += 1;
         let is_drawn = matches!(drawn, Some(Ok(())));
-        let picture = self.from_host.as_ref().filter(|_| is_drawn);
-        match (&mut self.presenter, buffer) {
-            (Presenter::Vulkan(screen), Some(buffer)) => {
+        let picture = self.host_picture.as_ref().filter(|_| is_drawn);
+        match (&mut self.presenter, backbuffer) {
+            (Presenter::Vulkan(screen), Some(backbuffer)) => {
                 if is_on_cpu || !is_drawn {
-                    screen.show(&buffer, page, picture)?;
+                    screen.show(&backbuffer, layout, picture)?;
                 }
-                screen.present(buffer)
+                screen.present(backbuffer)
             }
             (Presenter::Vulkan(_), None) => Ok(false),
-            (Presenter::Soft(soft, _), _) => soft.show(page.window_size, picture).map(|()| true),
+            (Presenter::Soft(soft, _), _) => soft.show(layout.window_size, picture).map(|()| true),
         }
     }
 
-    /// Leaves the picture in `from_host`.
+    /// Draws the next step with the CPU pipeline, into `host_picture`.
     fn draw_on_cpu(&mut self, Subject { scene, settings, aov }: Subject) -> Result<()> {
         let settings = &Settings { size: self.progress.size(settings.size), ..settings.clone() };
         let (start, step) = (Instant::now(), self.progress.step());
         let mut job = self.cpu.job(scene, settings)?;
         if aov == Aov::Color {
-            self.from_host = Some(job.step(step.clone())?);
+            self.host_picture = Some(job.step(step.clone())?);
         } else if step.is_some() {
-            self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
+            self.host_picture = job.pictures(&[aov], DVec2::ZERO)?.pop();
         }
         if step.is_some() {
             self.progress
-                .learn(self.progress.resolution_divisor(), start.elapsed().as_secs_f64() * 1e3);
+                .record_frame_time(self.progress.resolution_divisor(), start.elapsed().as_secs_f64() * 1e3);
             self.progress.advance();
             self.report.cull_stats = Some(job.last_stats.into());
-            self.report.remember(job.last_times);
-            self.has_news = self.is_reporting;
+            self.report.push_times(job.last_times);
+            self.is_report_changed = self.is_reporting;
         }
         Ok(())
     }
@@ -260,51 +262,51 @@ impl Live {
     fn draw_subject(
         &mut self,
         Subject { scene, settings, aov }: Subject,
-        buffer: &Backbuffer,
-        page: &WindowLayout,
+        backbuffer: &Backbuffer,
+        layout: &WindowLayout,
     ) -> Result<()> {
         let settings = &Settings { size: self.progress.size(settings.size), ..settings.clone() };
         let (next, resolution_divisor) = (self.progress.step(), self.progress.resolution_divisor());
         let mut step = next.clone().map(|step| (step, resolution_divisor));
         if aov == Aov::Color {
-            self.from_host = None;
+            self.host_picture = None;
         } else if step.take().is_some() {
             let (start, mut job) =
                 (Instant::now(), self.presenter.screen()?.vulkan.job(scene, settings)?);
-            self.from_host = job.pictures(&[aov], DVec2::ZERO)?.pop();
-            self.report.remember(job.last_times);
-            self.progress.learn(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
+            self.host_picture = job.pictures(&[aov], DVec2::ZERO)?.pop();
+            self.report.push_times(job.last_times);
+            self.progress.record_frame_time(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
         }
-        self.is_counted &= next.as_ref().is_none_or(|step| step.sample_index > 0);
-        let counts_cull_stats = self.is_reporting && !self.is_counted;
+        self.has_cull_stats &= next.as_ref().is_none_or(|step| step.sample_index > 0);
+        let counts_cull_stats = self.is_reporting && !self.has_cull_stats;
         let work =
-            Work { scene, settings, step, counts_cull_stats, from_host: self.from_host.as_ref() };
-        self.presenter.screen()?.draw(buffer, page, &work)?;
-        self.is_counted |= counts_cull_stats;
+            Work { scene, settings, step, counts_cull_stats, host_picture: self.host_picture.as_ref() };
+        self.presenter.screen()?.draw(backbuffer, layout, &work)?;
+        self.has_cull_stats |= counts_cull_stats;
         if next.is_some() {
             self.progress.advance();
         }
         Ok(())
     }
 
-    /// Hears from the frames that are done, which leaves room for another.
+    /// Collects the results of finished frames, which leaves room for another in flight.
     fn retire(&mut self, drain: bool) -> Result<()> {
         let Ok(screen) = self.presenter.screen() else { return Ok(()) };
-        if std::mem::take(&mut self.has_news) && drain {
-            self.owed = Some(Instant::now());
+        if std::mem::take(&mut self.is_report_changed) && drain {
+            self.redraw_at = Some(Instant::now());
         }
         while let Some(frame) = screen.retire(drain)? {
-            // The window shows the report, so the last news takes a frame of its own.
+            // The window shows the report, so its last update needs a frame of its own.
             if drain && (frame.sample.is_some() || frame.cull_stats.is_some()) {
-                self.owed = Some(Instant::now());
+                self.redraw_at = Some(Instant::now());
             }
             if let Some((times, resolution_divisor)) = frame.sample {
                 self.progress
-                    .learn(resolution_divisor, times.iter().map(|it| it.milliseconds).sum());
-                self.report.remember(times);
+                    .record_frame_time(resolution_divisor, times.iter().map(|pass| pass.milliseconds).sum());
+                self.report.push_times(times);
             }
             self.report.cull_stats = frame.cull_stats.or(self.report.cull_stats);
-            match frame.sufficed {
+            match frame.lists_fit {
                 Ok(true) => {}
                 Ok(false) => self.progress.restart(),
                 Err(error) => self.report.fail(&error),
@@ -316,7 +318,7 @@ impl Live {
         Ok(())
     }
 
-    /// What a pixel of the subject sees.
+    /// Finds the surface under a pixel of the subject.
     pub fn pick(&mut self, subject: Subject, pixel: UVec2) -> Result<Option<Hit>> {
         let settings = Settings {
             size: self.progress.size(subject.settings.size),
@@ -329,7 +331,7 @@ impl Live {
         }
     }
 
-    /// The exposure that suits the subject. Its small picture takes the place of the samples so far.
+    /// Meters the subject's exposure. The metering render overwrites the accumulated samples.
     pub fn meter(&mut self, Subject { scene, settings, .. }: Subject) -> Result<f32> {
         self.restart();
         let mut meter = Meter::default();
@@ -347,9 +349,9 @@ impl Live {
     pub fn picture(&mut self, subject: Subject) -> Result<Picture> {
         match subject.aov {
             Aov::Color if !subject.settings.is_on_cpu() => {
-                self.vulkan()?.job(subject.scene, subject.settings)?.picture_so_far()
+                self.vulkan()?.job(subject.scene, subject.settings)?.read_accumulated_picture()
             }
-            _ => self.from_host.clone().context("there is no picture yet"),
+            _ => self.host_picture.clone().context("there is no picture yet"),
         }
     }
 }

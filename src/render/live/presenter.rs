@@ -1,4 +1,4 @@
-//! The two ways to a window, and the pipelines that each allows.
+//! Presentation through a Vulkan swapchain or in software, and the pipelines that each allows.
 
 use std::sync::Arc;
 
@@ -11,12 +11,12 @@ use crate::render::{DeviceOptions, Pipeline, Settings, Triptych, Vulkan};
 
 pub enum Presenter {
     Vulkan(Box<Screen>),
-    /// With why there is no Vulkan.
+    /// Software presentation, with the reason why Vulkan is not available.
     Soft(Box<SoftScreen>, String),
 }
 
 impl Presenter {
-    /// Vulkan whenever it can be had.
+    /// Opens a Vulkan presenter, or falls back to software if nothing requires Vulkan.
     pub fn new(
         options: &DeviceOptions,
         settings: &Settings,
@@ -24,7 +24,7 @@ impl Presenter {
     ) -> Result<Self> {
         match Screen::new(options, window.clone()) {
             Ok(screen) => Ok(Self::Vulkan(screen.into())),
-            Err(error) if options.ask_for_vulkan() || settings.needs_vulkan() => Err(error),
+            Err(error) if options.requires_vulkan() || settings.needs_vulkan() => Err(error),
             Err(error) => {
                 log::warn!("drawing on the CPU, with no panel: {error:#}");
                 Ok(Self::Soft(SoftScreen::new(window)?.into(), format!("{error:#}")))
@@ -54,7 +54,7 @@ impl Presenter {
         }
     }
 
-    /// With no `Auto` left.
+    /// Resolves each `Auto` panel. A triptych needs Vulkan.
     pub fn resolve_triptych(&self, triptych: Triptych) -> Result<Triptych> {
         match self {
             Self::Vulkan(screen) => screen.vulkan.resolve_triptych(triptych),

@@ -1,4 +1,4 @@
-//! What the window's frames tell of themselves.
+//! Statistics of the window's frames: timings, culling and memory.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -9,14 +9,14 @@ use crate::render::Counts;
 
 #[derive(Default)]
 pub struct Report {
-    /// Frames that have been shown.
+    /// The number of frames that have been presented.
     pub frames: u64,
-    /// The passes of the last frames that took a sample, oldest first.
+    /// The pass timings of the last frames that took a sample, oldest first.
     pub history: VecDeque<Vec<PassTime>>,
-    /// What culling leaves of the scene.
+    /// The geometry that survives culling.
     pub cull_stats: Option<Counts>,
     pub memory_stats: MemoryStats,
-    /// Why the scene cannot be drawn as it is asked for.
+    /// Why the scene cannot be drawn with the current settings, if it cannot.
     pub draw_error: Option<String>,
 }
 
@@ -32,7 +32,7 @@ impl Report {
         self.draw_error = Some(format!("{error:#}"));
     }
 
-    pub(super) fn remember(&mut self, times: Vec<PassTime>) {
+    pub(super) fn push_times(&mut self, times: Vec<PassTime>) {
         if self.history.len() == Self::HISTORY {
             self.history.pop_front();
         }
@@ -41,7 +41,7 @@ impl Report {
 }
 
 impl fmt::Display for Report {
-    /// One line, for `--verbose`.
+    /// Formats the report as one line, for `--verbose`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let MemoryStats { allocations, descriptors, .. } = self.memory_stats;
         write!(f, "at rest after {} frames, with {allocations} allocations", self.frames)?;

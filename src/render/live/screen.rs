@@ -18,9 +18,9 @@ use crate::shared::CullStats;
 
 const FRAMES_IN_FLIGHT: usize = 2;
 
-/// The groups of the passes that serve the window, and not the picture.
-const CENSUS: &str = "census";
-const WINDOW: &str = "window";
+/// The pass groups that serve the window, and are left out of the picture's timings.
+const CULL_STATS_GROUP: &str = "census";
+const WINDOW_GROUP: &str = "window";
 
 pub struct Screen {
     in_flight: VecDeque<InFlight>,
@@ -28,39 +28,39 @@ pub struct Screen {
     pub vulkan: Vulkan,
 }
 
-/// What a frame shows, apart from the picture.
+/// The window's size, its viewport and its overlay.
 pub struct WindowLayout<'a> {
     pub window_size: UVec2,
-    /// Where the picture goes: its first pixel, and the one past its last.
+    /// The viewport: its first pixel, and the one past its last.
     pub area: [UVec2; 2],
     pub shapes: &'a Shapes,
 }
 
-/// What the device is to do for a frame's picture.
+/// The device's work for the picture in one frame.
 pub struct Work<'a> {
     pub scene: &'a Scene,
     pub settings: &'a Settings,
-    /// The sample to add, and the coarseness that it is taken at.
+    /// The step to accumulate, and its resolution divisor.
     pub step: Option<(Step, u32)>,
     pub counts_cull_stats: bool,
     /// A picture to show instead of the device's own.
-    pub from_host: Option<&'a Picture>,
+    pub host_picture: Option<&'a Picture>,
 }
 
 struct InFlight {
     submitted: Submitted,
     reports: Reports,
     resolution_divisor: Option<u32>,
-    count_cull_stats: Option<Readback>,
+    cull_stats_readback: Option<Readback>,
 }
 
-/// What a finished frame has to tell.
+/// The results of a finished frame.
 pub struct Retired {
-    /// The passes of its sample, if it took one, and the coarseness of that.
+    /// The pass timings and resolution divisor of the frame's sample, if it took one.
     pub sample: Option<(Vec<PassTime>, u32)>,
     pub cull_stats: Option<Counts>,
-    /// Whether every list had room. An error if one never will.
-    pub sufficed: Result<bool>,
+    /// Whether no GPU list overflowed. It is an error if one cannot grow enough.
+    pub lists_fit: Result<bool>,
 }
 
 impl Screen {
@@ -75,42 +75,42 @@ impl Screen {
         vulkan.close()
     }
 
-    /// The oldest frame, if it is done. Waits for it when `drain` is set, or to make room.
+    /// Retires the oldest frame if it is done. Waits for it when `drain` is set, or to make room.
     pub fn retire(&mut self, drain: bool) -> Result<Option<Retired>> {
-        let must = drain || self.in_flight.len() >= FRAMES_IN_FLIGHT;
-        let is_done = self.in_flight.front().map_or(Ok(false), |it| it.submitted.is_done())?;
-        let Some(frame) = self.in_flight.pop_front_if(|_| must || is_done) else { return Ok(None) };
+        let must_wait = drain || self.in_flight.len() >= FRAMES_IN_FLIGHT;
+        let is_done = self.in_flight.front().map_or(Ok(false), |frame| frame.submitted.is_done())?;
+        let Some(frame) = self.in_flight.pop_front_if(|_| must_wait || is_done) else { return Ok(None) };
         let finished = frame.submitted.wait()?;
-        let sufficed = self.vulkan.budget.sufficed(frame.reports, &finished);
-        let cull_stats = frame.count_cull_stats.map(|it| finished.read::<CullStats>(it)[0].into());
+        let lists_fit = self.vulkan.budget.sufficed(frame.reports, &finished);
+        let cull_stats = frame.cull_stats_readback.map(|readback| finished.read::<CullStats>(readback)[0].into());
         let mut times = finished.times;
-        times.retain(|time| ![CENSUS, WINDOW, "host"].contains(&time.group.as_str()));
+        times.retain(|time| ![CULL_STATS_GROUP, WINDOW_GROUP, "host"].contains(&time.group.as_str()));
         Ok(Some(Retired {
-            sample: frame.resolution_divisor.map(|it| (times, it)),
+            sample: frame.resolution_divisor.map(|divisor| (times, divisor)),
             cull_stats,
-            sufficed,
+            lists_fit,
         }))
     }
 
-    pub fn acquire(&mut self, page: &WindowLayout) -> Result<Option<Backbuffer>> {
-        self.swapchain.acquire(page.window_size)
+    pub fn acquire(&mut self, layout: &WindowLayout) -> Result<Option<Backbuffer>> {
+        self.swapchain.acquire(layout.window_size)
     }
 
-    /// Submits a frame. After an error nothing has been, and the buffer can be drawn to again.
-    pub fn draw(&mut self, buffer: &Backbuffer, page: &WindowLayout, work: &Work) -> Result<()> {
+    /// Submits a frame. On an error nothing is submitted, and the backbuffer can be drawn to again.
+    pub fn draw(&mut self, backbuffer: &Backbuffer, layout: &WindowLayout, work: &Work) -> Result<()> {
         let mut job = self.vulkan.job(work.scene, work.settings)?;
         let mut graph = Graph::new(job.device);
-        let picture = match work.from_host {
+        let picture = match work.host_picture {
             Some(picture) => upload(&mut graph, picture),
             None => job.declare_step(&mut graph, work.step.clone().map(|(step, _)| step)),
         };
-        let count_cull_stats = work.counts_cull_stats.then(|| {
-            graph.begin_group(CENSUS);
+        let cull_stats_readback = work.counts_cull_stats.then(|| {
+            graph.begin_group(CULL_STATS_GROUP);
             let context = job.view_context(&mut graph);
             let cull_stats = cull::count_cull_stats(&mut graph, &context);
             graph.read_back_buffer(&cull_stats)
         });
-        compose(&mut graph, self.swapchain.image(buffer), page, Some(picture));
+        compose(&mut graph, self.swapchain.image(backbuffer), layout, Some(picture));
         let (submitted, reports) = job.submit(graph)?;
         let resolution_divisor =
             work.step.as_ref().map(|&(_, resolution_divisor)| resolution_divisor);
@@ -118,7 +118,7 @@ impl Screen {
             submitted,
             reports,
             resolution_divisor,
-            count_cull_stats,
+            cull_stats_readback,
         });
         Ok(())
     }
@@ -126,48 +126,49 @@ impl Screen {
     /// Submits a frame that needs no scene on the device.
     pub fn show(
         &mut self,
-        buffer: &Backbuffer,
-        page: &WindowLayout,
+        backbuffer: &Backbuffer,
+        layout: &WindowLayout,
         picture: Option<&Picture>,
     ) -> Result<()> {
         let mut graph = Graph::new(&self.vulkan.device);
         let picture = picture.map(|picture| upload(&mut graph, picture));
-        compose(&mut graph, self.swapchain.image(buffer), page, picture);
+        compose(&mut graph, self.swapchain.image(backbuffer), layout, picture);
         let (submitted, reports) = (self.vulkan.executor.submit(graph)?, Reports::default());
         self.in_flight.push_back(InFlight {
             submitted,
             reports,
             resolution_divisor: None,
-            count_cull_stats: None,
+            cull_stats_readback: None,
         });
         Ok(())
     }
 
-    /// Returns whether the frame suited the window. If not, it should be drawn again.
-    pub fn present(&mut self, buffer: Backbuffer) -> Result<bool> {
-        self.swapchain.present(buffer)
+    /// Presents a frame. Returns false if the swapchain no longer matches the window, in which case
+    /// the frame should be drawn again.
+    pub fn present(&mut self, backbuffer: Backbuffer) -> Result<bool> {
+        self.swapchain.present(backbuffer)
     }
 }
 
-/// The passes from a picture to the window.
+/// Declares the passes that composite the picture and the overlay into the swapchain image.
 fn compose<'a>(
     graph: &mut Graph<'a>,
     window: (&'a gpu::Image, Handover),
-    page: &WindowLayout,
+    layout: &WindowLayout,
     picture: Option<Image>,
 ) {
-    graph.begin_group(WINDOW);
+    graph.begin_group(WINDOW_GROUP);
     let mut window = graph.import_window(window);
     if let Some(picture) = &picture {
-        show_picture(graph, picture, page.area, &mut window);
+        show_picture(graph, picture, layout.area, &mut window);
     }
     let load = if picture.is_some() { Load::Keep } else { Load::Clear(0) };
-    draw_shapes(graph, page.shapes, &mut window, load);
+    draw_shapes(graph, layout.shapes, &mut window, load);
     graph.present(window);
 }
 
 fn upload(graph: &mut Graph, picture: &Picture) -> Image {
-    graph.begin_group(WINDOW);
+    graph.begin_group(WINDOW_GROUP);
     let size = UVec2::new(picture.width, picture.height);
     let mut image = graph.image("picture", size, Format::Rgba8);
     graph.write_pixels(&mut image, [UVec2::ZERO, size], &picture.rgba8());
