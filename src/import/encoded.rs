@@ -1,4 +1,4 @@
-//! Images in their files' formats, and decoding them.
+//! Encoded images: format detection, size checks and decoding to RGBA8.
 
 use std::borrow::Cow;
 use std::io::Cursor;
@@ -12,12 +12,12 @@ use zune_jpeg::zune_core::options::DecoderOptions;
 use super::{file, ktx, limits};
 use crate::scene::{ColorSpace, Texture};
 
-/// An image whose format is known, by content, and whose size is plausible.
-pub(super) struct Encoded<'a> {
+/// An undecoded image whose format has been detected by content, and whose size is plausible.
+pub(super) struct EncodedImage<'a> {
     bytes: Cow<'a, [u8]>,
     format: Format,
     size: [u32; 2],
-    /// The most bytes for each texel that the decoder allocates for itself.
+    /// An upper bound on the decoder's own allocations, in bytes per texel.
     scratch_per_texel: u64,
 }
 
@@ -25,18 +25,18 @@ pub(super) struct Encoded<'a> {
 enum Format {
     Jpeg,
     Ktx2,
-    /// One that the `image` crate reads.
+    /// A format that the `image` crate decodes.
     Other(ImageFormat),
 }
 
-impl<'a> Encoded<'a> {
+impl<'a> EncodedImage<'a> {
     pub fn open(bytes: Cow<'a, [u8]>) -> Result<Self> {
         use ImageFormat::{Bmp, Gif, Jpeg, Png, Tga, Tiff, WebP};
         file::ensure_content(&bytes)?;
-        // The best that each format compresses: deflate packs 1,032 bytes of eight one-bit texels
+        // Each format's best compression ratio: deflate packs 1,032 bytes of eight one-bit texels
         // into one, JPEG spends at least a bit on each 8×8 block, and the runs of BMP and TGA end
         // at 256 texels. The others have no such bound.
-        let (format, texels_per_byte) = match (image::guess_format(&bytes), &bytes[..]) {
+        let (format, max_texels_per_byte) = match (image::guess_format(&bytes), &bytes[..]) {
             (Ok(Png), _) => (Format::Other(Png), 1032 * 8),
             (Ok(Jpeg), _) => (Format::Jpeg, 64 * 8),
             (Ok(format @ (WebP | Tiff | Gif)), _) => (Format::Other(format), usize::MAX),
@@ -45,23 +45,23 @@ impl<'a> Encoded<'a> {
             }
             (Ok(Bmp), _) => (Format::Other(Bmp), 256),
             (_, [0xab, b'K', b'T', b'X', b' ', b'2', b'0', ..]) => (Format::Ktx2, usize::MAX),
-            // TGA has no signature. These are its kinds of palette and of image.
+            // TGA has no signature, so match its colour map type and image type fields.
             (_, [_, 0, 2 | 3 | 10 | 11, ..] | [_, 1, 1 | 9, ..]) => (Format::Other(Tga), 256),
             _ => bail!(
                 "it is not PNG, JPEG, WebP, KTX2, TIFF, GIF, BMP or TGA: it starts with \"{}\"",
                 file::preview(&bytes)
             ),
         };
-        let ([width, height], scratch_per_texel) = format.measure(&bytes)?;
+        let ([width, height], scratch_per_texel) = format.size_and_scratch(&bytes)?;
         ensure!(width.min(height) > 0, "it has no texels");
         let (texels, limit) = (u64::from(width) * u64::from(height), limits::IMAGE_TEXELS);
         ensure!(
             texels <= limit,
             "its size of {width}x{height} is over the limit of {limit} texels"
         );
-        let is_held = texels as usize / texels_per_byte <= bytes.len();
+        let fits_in_file = texels as usize / max_texels_per_byte <= bytes.len();
         ensure!(
-            is_held,
+            fits_in_file,
             "it is truncated: {} bytes cannot hold {width}x{height} texels",
             bytes.len()
         );
@@ -76,12 +76,12 @@ impl<'a> Encoded<'a> {
         u64::from(self.size[0]) * u64::from(self.size[1])
     }
 
-    /// The most memory that [`Self::decode`] takes beside its result.
+    /// An upper bound on the memory that [`Self::decode`] takes besides its result.
     pub fn scratch_bytes(&self) -> u64 {
         self.texel_count() * self.scratch_per_texel
     }
 
-    /// Fills only the first level. Colour profiles and orientation tags are not applied.
+    /// Decodes into mip level 0 only. Colour profiles and orientation tags are not applied.
     pub fn decode(&self, name: String) -> Result<Texture> {
         let mut texture = Texture::blank(name, self.size, ColorSpace::Linear);
         let rgba = texture.first_level_mut().as_flattened_mut();
@@ -95,8 +95,8 @@ impl<'a> Encoded<'a> {
 }
 
 impl Format {
-    /// The image's size, and the bytes for each texel that its decoder allocates for itself.
-    fn measure(self, bytes: &[u8]) -> Result<([u32; 2], u64)> {
+    /// The image's size, and the bytes per texel that its decoder allocates for itself.
+    fn size_and_scratch(self, bytes: &[u8]) -> Result<([u32; 2], u64)> {
         Ok(match self {
             Self::Jpeg => {
                 let info = open_jpeg(bytes)?.info().unwrap_or_default();
@@ -107,23 +107,24 @@ impl Format {
             Self::Ktx2 => (ktx::size(bytes)?, 5),
             Self::Other(format) => {
                 let decoder = open_other(bytes, format)?;
-                let own = u64::from(decoder.color_type().bytes_per_pixel());
+                let texel_size = u64::from(decoder.color_type().bytes_per_pixel());
                 let is_direct = matches!(decoder.color_type(), ColorType::Rgb8 | ColorType::Rgba8);
-                let buffers = !matches!(format, ImageFormat::Png | ImageFormat::Bmp);
+                let buffers_whole_image = !matches!(format, ImageFormat::Png | ImageFormat::Bmp);
                 let scratch =
-                    if is_direct { 0 } else { own + 4 } + if buffers { own.max(4) } else { 0 };
+                    if is_direct { 0 } else { texel_size + 4 } + if buffers_whole_image { texel_size.max(4) } else { 0 };
                 (decoder.dimensions().into(), scratch)
             }
         })
     }
 }
 
-/// The crate's allocation limit stays only for PNG, where it bounds metadata and not texels.
+/// Opens a decoder of the `image` crate. Its allocation limit is kept only for PNG, where it bounds
+/// metadata and not texels.
 fn open_other(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder> {
-    let (mut reader, mut room) =
+    let (mut reader, mut decoder_limits) =
         (ImageReader::with_format(Cursor::new(bytes), format), Limits::default());
-    room.max_alloc = room.max_alloc.filter(|_| format == ImageFormat::Png);
-    reader.limits(room);
+    decoder_limits.max_alloc = decoder_limits.max_alloc.filter(|_| format == ImageFormat::Png);
+    reader.limits(decoder_limits);
     Ok(reader.into_decoder()?)
 }
 
@@ -132,8 +133,8 @@ fn decode_other(bytes: &[u8], format: ImageFormat, rgba: &mut [u8]) -> Result<()
     match decoder.color_type() {
         ColorType::Rgba8 => decoder.read_image(rgba)?,
         ColorType::Rgb8 => {
-            decoder.read_image(rgb_part(rgba))?;
-            add_alpha(rgba);
+            decoder.read_image(rgb_prefix(rgba))?;
+            expand_to_rgba(rgba);
         }
         _ => rgba.copy_from_slice(&DynamicImage::from_decoder(decoder)?.into_rgba8()),
     }
@@ -148,29 +149,29 @@ fn open_jpeg(bytes: &[u8]) -> Result<JpegDecoder<ZCursor<&[u8]>>> {
     Ok(decoder)
 }
 
-/// Without the `image` crate between, the decoder writes RGBA straight into the texture.
+/// Calls zune-jpeg directly, which, unlike `image`, can write RGBA straight into the texture.
 fn decode_jpeg(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
     use zune_jpeg::zune_core::colorspace::ColorSpace::{Luma, RGB, RGBA, YCbCr};
     let mut decoder = open_jpeg(bytes)?;
-    let (options, broken) = (*decoder.options(), |error| anyhow!("bad JPEG data: {error}"));
+    let (options, to_error) = (*decoder.options(), |error| anyhow!("bad JPEG data: {error}"));
     if matches!(decoder.input_colorspace(), Some(YCbCr | Luma)) {
         decoder.set_options(options.jpeg_set_out_colorspace(RGBA));
-        decoder.decode_into(rgba).map_err(broken)?;
+        decoder.decode_into(rgba).map_err(to_error)?;
     } else {
         decoder.set_options(options.jpeg_set_out_colorspace(RGB));
-        decoder.decode_into(rgb_part(rgba)).map_err(broken)?;
-        add_alpha(rgba);
+        decoder.decode_into(rgb_prefix(rgba)).map_err(to_error)?;
+        expand_to_rgba(rgba);
     }
     Ok(())
 }
 
-fn rgb_part(rgba: &mut [u8]) -> &mut [u8] {
+fn rgb_prefix(rgba: &mut [u8]) -> &mut [u8] {
     let length = rgba.len() / 4 * 3;
     &mut rgba[..length]
 }
 
-/// Spreads the [`rgb_part`] over the whole, from the end, so that nothing unread is overwritten.
-fn add_alpha(rgba: &mut [u8]) {
+/// Expands the [`rgb_prefix`] in place, back to front, so that nothing unread is overwritten.
+fn expand_to_rgba(rgba: &mut [u8]) {
     for texel in (0..rgba.len() / 4).rev() {
         let &[r, g, b] = rgba[3 * texel..].first_chunk().expect("a texel has three bytes");
         rgba[4 * texel..][..4].copy_from_slice(&[r, g, b, u8::MAX]);
@@ -185,7 +186,7 @@ mod tests {
     use crate::import::tests::{encode_image, jpeg_claiming};
 
     fn texels(bytes: &[u8]) -> Result<Vec<[u8; 4]>> {
-        Ok(Encoded::open(bytes.into())?.decode(String::new())?.first_level().to_vec())
+        Ok(EncodedImage::open(bytes.into())?.decode(String::new())?.first_level().to_vec())
     }
 
     #[test]
@@ -201,10 +202,10 @@ mod tests {
 
     #[test]
     fn webp_tiff_bmp_and_tga_are_told_by_content() {
-        let wanted = [[1, 2, 3, 255], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13, 14, 255]];
-        let image = ImageBuffer::from_fn(2, 2, |x, y| Rgba::<u8>(wanted[(2 * y + x) as usize]));
+        let expected = [[1, 2, 3, 255], [4, 5, 6, 7], [8, 9, 10, 11], [12, 13, 14, 255]];
+        let image = ImageBuffer::from_fn(2, 2, |x, y| Rgba::<u8>(expected[(2 * y + x) as usize]));
         for format in [ImageFormat::WebP, ImageFormat::Tiff, ImageFormat::Bmp, ImageFormat::Tga] {
-            assert_eq!(texels(&encode_image(image.clone().into(), format)).unwrap(), wanted);
+            assert_eq!(texels(&encode_image(image.clone().into(), format)).unwrap(), expected);
         }
     }
 

@@ -1,4 +1,4 @@
-//! Reading files, and knowing the ones that only stand in for a file.
+//! Reading files, and detecting placeholders such as Git LFS pointers.
 
 use std::fs::{self, File};
 use std::io::Read;
@@ -16,21 +16,21 @@ pub(super) fn regular_size(path: &Path) -> Result<u64> {
     Ok(metadata.len())
 }
 
-/// All the bytes of a regular file.
+/// Reads the whole of a regular file.
 pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
-    read_start(path, u64::MAX)
+    read_prefix(path, u64::MAX)
 }
 
-/// The first `length` bytes of a regular file, or as many as it has.
-pub(super) fn read_start(path: &Path, length: u64) -> Result<Vec<u8>> {
+/// Reads the first `length` bytes of a regular file, or as many as it has.
+pub(super) fn read_prefix(path: &Path, length: u64) -> Result<Vec<u8>> {
     let size = regular_size(path)?.min(length);
-    let _room = memory::reserve(size, "reading it")?;
+    let _reservation = memory::reserve(size, "reading it")?;
     let mut bytes = Vec::with_capacity(size as usize);
     File::open(path)?.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
-/// Refuses what a failed download or checkout leaves behind.
+/// Refuses an empty file or a Git LFS pointer, as a failed download or checkout leaves behind.
 pub(super) fn ensure_content(bytes: &[u8]) -> Result<()> {
     ensure!(!bytes.is_empty(), "the file is empty");
     ensure!(
@@ -40,7 +40,7 @@ pub(super) fn ensure_content(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// The first few bytes, safe to print.
+/// The first few bytes, escaped for use in a message.
 pub(super) fn preview(bytes: &[u8]) -> String {
     bytes[..bytes.len().min(16)].escape_ascii().to_string()
 }

@@ -1,4 +1,4 @@
-//! The files that a model refers to, found however their paths were written.
+//! Resolves the paths of the files that a model refers to, however they were written.
 //!
 //! Nothing is fetched from a network.
 
@@ -12,18 +12,19 @@ use percent_encoding::percent_decode_str;
 
 use super::{Warnings, file, text};
 
+/// Finds and reads a model's external files, and records each one as a source.
 pub(super) struct Folder<'a> {
-    /// Without one, the model has to be self-contained.
+    /// The model's folder. Without one, the model has to be self-contained.
     path: Option<&'a Path>,
-    /// The model's file name without its ending.
+    /// The model's file name without its extension.
     pub model_stem: String,
     warnings: &'a Warnings,
-    asked_for: Mutex<BTreeSet<PathBuf>>,
+    sources: Mutex<BTreeSet<PathBuf>>,
 }
 
 impl<'a> Folder<'a> {
     pub fn new(path: Option<&'a Path>, warnings: &'a Warnings) -> Self {
-        Self { path, model_stem: String::new(), warnings, asked_for: Mutex::default() }
+        Self { path, model_stem: String::new(), warnings, sources: Mutex::default() }
     }
 
     pub fn for_model(self, model: &Path) -> Self {
@@ -31,10 +32,10 @@ impl<'a> Folder<'a> {
         Self { model_stem: text::string(stem.as_encoded_bytes()).into_owned(), ..self }
     }
 
-    /// Locates a file and counts it among the model's sources, without reading it.
+    /// Locates a file and records it among the model's sources, without reading it.
     pub fn mention(&self, written: &str) -> Result<PathBuf> {
         let path = self.locate(written)?;
-        self.asked_for.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
+        self.sources.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
         Ok(path)
     }
 
@@ -44,16 +45,16 @@ impl<'a> Folder<'a> {
         Ok(bytes)
     }
 
-    /// Every file that was read, or would have been if it were there.
+    /// Every file that the model referred to, whether or not it exists.
     pub fn into_sources(self) -> Vec<PathBuf> {
-        Vec::from_iter(self.asked_for.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Vec::from_iter(self.sources.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 
-    /// Where the file is, or should be.
+    /// Resolves a path as the model wrote it to where the file is, or should be.
     pub fn locate(&self, written: &str) -> Result<PathBuf> {
         const REMOTE: &str = "it is on a network, and nothing is fetched from one";
         let local = written.strip_prefix("file://").unwrap_or(written);
-        // glTF asks for escapes and MTL has none, but exporters write both ways in both.
+        // glTF requires percent-encoding and MTL has none, but exporters write both ways in both.
         let unescaped = Vec::from_iter(percent_decode_str(local));
         let spellings = [&*text::string(&unescaped), local].map(|path| path.replace('\\', "/"));
         ensure!(!spellings[0].contains("://"), REMOTE);
@@ -65,13 +66,13 @@ impl<'a> Folder<'a> {
             return Ok(found);
         }
 
-        let steps = spellings
+        let components = spellings
             .each_ref()
-            .map(|path| Vec::from_iter(path.split('/').filter(|step| !matches!(*step, "" | "."))));
-        if let Some(found) = steps.iter().find_map(|steps| in_any_case(folder, steps)) {
+            .map(|path| Vec::from_iter(path.split('/').filter(|component| !matches!(*component, "" | "."))));
+        if let Some(found) = components.iter().find_map(|components| find_ignoring_case(folder, components)) {
             return Ok(found);
         }
-        if let Some(found) = steps.iter().find_map(|steps| moved(folder, steps)) {
+        if let Some(found) = components.iter().find_map(|components| find_moved(folder, components)) {
             self.warnings.add(format!("{written:?} is not there, so {found:?} is read instead"));
             return Ok(found);
         }
@@ -80,36 +81,38 @@ impl<'a> Folder<'a> {
     }
 }
 
-/// The file at the end of `steps`, as a file system that ignores letter case would find it.
-fn in_any_case(folder: &Path, steps: &[&str]) -> Option<PathBuf> {
-    let take = |here: PathBuf, step: &&str| {
-        if *step == ".." {
-            return Some(here.join(step));
+/// Follows `components` from `folder` to a file, as a case-insensitive file system would.
+fn find_ignoring_case(folder: &Path, components: &[&str]) -> Option<PathBuf> {
+    let descend = |here: PathBuf, component: &&str| {
+        if *component == ".." {
+            return Some(here.join(component));
         }
-        let wanted = step.to_lowercase();
+        let wanted = component.to_lowercase();
         let entries = fs::read_dir(here.join(".")).ok()?.flatten().map(|entry| entry.file_name());
-        let alike =
-            entries.filter(|it| text::string(it.as_encoded_bytes()).to_lowercase() == wanted);
-        Some(here.join(alike.min_by_key(|name| (name != step, name.clone()))?))
+        let matching =
+            entries.filter(|name| text::string(name.as_encoded_bytes()).to_lowercase() == wanted);
+        Some(here.join(matching.min_by_key(|name| (name != component, name.clone()))?))
     };
-    steps.iter().try_fold(folder.to_owned(), take).filter(|path| path.is_file())
+    components.iter().try_fold(folder.to_owned(), descend).filter(|path| path.is_file())
 }
 
-/// A path from the author's machine keeps only its end, and downloads gather images in `textures`.
-fn moved(folder: &Path, steps: &[&str]) -> Option<PathBuf> {
-    const LONGEST_END: usize = 4;
-    let name = *steps.last()?;
-    let first = steps.len().saturating_sub(LONGEST_END).max(1);
-    let gathered = [&["textures", name][..], &["..", "textures", name]];
-    let ends = (first..steps.len()).map(|start| &steps[start..]);
-    ends.chain(gathered).find_map(|steps| in_any_case(folder, steps))
+/// Looks for a file that has moved: under each suffix of its path, which may be from the author's
+/// machine, and then in `textures`, where downloads gather images.
+fn find_moved(folder: &Path, components: &[&str]) -> Option<PathBuf> {
+    const MAX_SUFFIX_COMPONENTS: usize = 4;
+    let name = *components.last()?;
+    let first = components.len().saturating_sub(MAX_SUFFIX_COMPONENTS).max(1);
+    let in_textures = [&["textures", name][..], &["..", "textures", name]];
+    let suffixes = (first..components.len()).map(|start| &components[start..]);
+    suffixes.chain(in_textures).find_map(|components| find_ignoring_case(folder, components))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    /// What `written` leads to from `source`, beside which lies `textures`; and how many warnings.
+    /// Reads `written` from `source`, a sibling of `textures`. Returns the file's content or the
+    /// error, and the number of warnings.
     fn follow(written: &str) -> (String, usize) {
         let root = tempfile::tempdir().unwrap();
         for name in ["source/café wall", "source/100%25", "source/Maps/Oak.png", "textures/far"] {
@@ -119,7 +122,7 @@ mod tests {
         }
         let (source, warnings) = (root.path().join("source"), Warnings::default());
         let found = Folder::new(Some(&source), &warnings).read(written);
-        let found = found.map_or_else(|error| error.to_string(), |it| text::string(&it).into());
+        let found = found.map_or_else(|error| error.to_string(), |bytes| text::string(&bytes).into());
         (found, warnings.into_lines().len())
     }
 

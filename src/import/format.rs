@@ -1,4 +1,4 @@
-//! Which kind of model a file holds.
+//! Detects a model's file format.
 
 use anyhow::{Result, bail};
 
@@ -13,8 +13,8 @@ pub(super) enum Format {
     BinaryStl,
 }
 
-/// What people mistake for a model that we read, by its first bytes.
-const FOREIGN: [(&[u8], &str); 14] = [
+/// The signatures of files that people mistake for a supported model, each with its description.
+const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 14] = [
     (b"Kaydara FBX", "FBX; export it as glTF"),
     (b"; FBX", "FBX; export it as glTF"),
     (b"BLENDER", "a Blender project; export it as glTF"),
@@ -32,15 +32,17 @@ const FOREIGN: [(&[u8], &str); 14] = [
 ];
 
 impl Format {
-    /// `text` is `bytes` without a byte-order mark. The file's extension counts only when too little
-    /// is left of the content to tell by, so that the error can say what is wrong with it.
+    /// Detects the format by content. `text` is `bytes` without a byte-order mark. The extension
+    /// counts only when too little content is left to tell by, so that the error can say what is
+    /// wrong.
     pub fn of(bytes: &[u8], text: &[u8], extension: &str) -> Result<Self> {
-        // First, because a binary STL's header is free text, and may start as any other format does.
+        // This comes first: a binary STL's header is free text, and may start like any other
+        // format.
         if stl::has_binary_length(bytes) {
             return Ok(Self::BinaryStl);
         }
-        if let Some((_, what)) = FOREIGN.iter().find(|(start, _)| bytes.starts_with(start)) {
-            bail!("the file is {what}");
+        if let Some((_, description)) = UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+            bail!("the file is {description}");
         }
         Ok(match &*extension.to_lowercase() {
             _ if gltf::recognises(text) => Self::Gltf,

@@ -1,4 +1,4 @@
-//! KTX2 images: Basis Universal, or plain texels with or without supercompression.
+//! KTX2 images: Basis Universal, or uncompressed formats with or without supercompression.
 //!
 //! The file's own mips are not read, so that every texture is filtered alike.
 
@@ -8,8 +8,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use basisu::{DecodeFlags, TargetFormat, Transcoder};
 use ktx2::{Format, Header, LevelIndex, SupercompressionScheme};
 
-/// The file's header, and the place of its largest level.
-fn open(bytes: &[u8]) -> Result<(Header, LevelIndex)> {
+/// Parses the file's header, and the index entry of mip level 0.
+fn read_header(bytes: &[u8]) -> Result<(Header, LevelIndex)> {
     let (header, rest) = bytes.split_first_chunk().context("its header is truncated")?;
     let level = LevelIndex::from_bytes(rest.first_chunk().context("its header is truncated")?);
     Ok((Header::from_bytes(header).map_err(|error| anyhow!("its header is bad: {error}"))?, level))
@@ -17,12 +17,12 @@ fn open(bytes: &[u8]) -> Result<(Header, LevelIndex)> {
 
 pub(super) fn size(bytes: &[u8]) -> Result<[u32; 2]> {
     let (Header { format, pixel_width, pixel_height, layer_count, face_count, .. }, level) =
-        open(bytes)?;
+        read_header(bytes)?;
     ensure!(layer_count <= 1 && face_count == 1, "it is an array or a cube map, not one image");
     // The transcoder allocates whatever the header declares.
     let (width, height, unpacked) = (pixel_width, pixel_height, level.uncompressed_byte_length);
     let blocks = u64::from(width.div_ceil(4)) * u64::from(height.div_ceil(4));
-    if format.and_then(plain_layout).is_none() && unpacked / 16 > blocks {
+    if format.and_then(texel_layout).is_none() && unpacked / 16 > blocks {
         match format {
             Some(format) => bail!("its format, {format:?}, is not read"),
             None => bail!("it declares {unpacked} bytes for {width}x{height} texels"),
@@ -32,14 +32,14 @@ pub(super) fn size(bytes: &[u8]) -> Result<[u32; 2]> {
 }
 
 pub(super) fn decode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
-    let (header, level) = open(bytes)?;
-    let Some((texel_size, offsets)) = header.format.and_then(plain_layout) else {
-        let broken =
+    let (header, level) = read_header(bytes)?;
+    let Some((texel_size, offsets)) = header.format.and_then(texel_layout) else {
+        let to_error =
             |error| anyhow!("its KTX2 data is damaged, or of a format that is not read: {error:?}");
-        let transcoder = Transcoder::new(bytes).map_err(broken)?;
+        let transcoder = Transcoder::new(bytes).map_err(to_error)?;
         transcoder
             .transcode_into(0, TargetFormat::Rgba32, DecodeFlags::NONE, rgba)
-            .map_err(broken)?;
+            .map_err(to_error)?;
         return Ok(());
     };
     let data = bytes.get(level.byte_offset as usize..).context("it is truncated")?;
@@ -59,9 +59,9 @@ pub(super) fn decode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-/// The bytes of a texel, and the offsets in it of the high bytes of red, green, blue and alpha.
-/// An offset past the texel reads as 255. One channel is grey.
-fn plain_layout(format: Format) -> Option<(usize, [usize; 4])> {
+/// For an uncompressed format, the texel size and the offsets of the high bytes of red, green, blue
+/// and alpha. An offset past the texel reads as 255. A single channel reads as grey.
+fn texel_layout(format: Format) -> Option<(usize, [usize; 4])> {
     Some(match format {
         Format::R8_UNORM | Format::R8_SRGB => (1, [0, 0, 0, 1]),
         Format::R8G8_UNORM | Format::R8G8_SRGB => (2, [0, 1, 2, 2]),
@@ -82,7 +82,7 @@ mod tests {
 
     use super::*;
 
-    /// A file of 2×1 texels, by the numbers of its `VkFormat` and its supercompression scheme.
+    /// A KTX2 file of 2×1 texels with the given `VkFormat` and supercompression scheme.
     fn file(format: u32, scheme: u32, data: &[u8]) -> Vec<u8> {
         let header = [format, 1, 2, 1, 0, 0, 1, 1, scheme, 0, 0, 0, 0, 0, 0, 0, 0];
         let level = [104, data.len() as u64, 8];

@@ -1,4 +1,4 @@
-//! What a command asks of a model, beyond its file.
+//! Options for loading a model: its material variant, a grid of copies, and which maps to decode.
 
 use std::path::Path;
 
@@ -9,26 +9,26 @@ use super::{file, from_bytes, limits};
 use crate::memory;
 use crate::scene::{AlphaMode, Material, Placement, Scene};
 
-/// From one copy of a grid to the next, in widths of the model.
-const GRID_STEP: f64 = 1.2;
+/// The distance between neighbouring copies in a grid, as a multiple of the model's largest extent.
+const GRID_SPACING: f64 = 1.2;
 
-/// A grid is there to be drawn, so one that no pipeline has the memory for is refused before it is
-/// built. This is more than finding its bounds takes.
+/// A lower bound on any pipeline's memory per instance, so that a grid too large to draw is refused
+/// before it is built. It also covers computing the grid's bounds.
 const MIN_DRAWING_BYTES_PER_INSTANCE: u64 = 150;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct LoadOptions {
-    /// One of the model's sets of materials, by name or by number.
+    /// The `KHR_materials_variants` variant to apply, by name or by index.
     pub variant: Option<String>,
-    /// How many copies of the model stand along each side of a square.
+    /// The number of copies of the model along each side of a square grid.
     pub grid: Option<u32>,
-    /// Whether that square lies across +Z, not +Y.
+    /// Whether the grid is perpendicular to +Z instead of +Y.
     pub z_up: bool,
-    /// Present when nothing is going to be lit.
+    /// The only maps to load, when nothing is going to be lit. `None` loads them all.
     pub only: Option<NeededMaps>,
 }
 
-/// The maps that are read for outputs other than colour. A mask is kept in any case.
+/// The maps that AOVs other than colour read. A base colour map whose alpha is used is always kept.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NeededMaps {
     pub base_color: bool,
@@ -36,7 +36,7 @@ pub(crate) struct NeededMaps {
 }
 
 impl LoadOptions {
-    /// A file, or else the built-in scene.
+    /// Loads the model at `path`, or the built-in scene if there is none.
     pub fn load(&self, path: Option<&Path>) -> Result<Scene> {
         let mut scene = match (path, &self.variant) {
             (None, None) => Scene::built_in(),
@@ -48,13 +48,13 @@ impl LoadOptions {
             }
         };
         if let Some(side) = self.grid.filter(|&side| side > 1) {
-            let repeated = self.repeat(&mut scene, side);
+            let repeated = self.instance_as_grid(&mut scene, side);
             repeated.with_context(|| format!("cannot load {}", scene.label()))?;
         }
         Ok(scene)
     }
 
-    /// Takes away the maps that nothing will read, so that they are never decoded.
+    /// Removes the maps that nothing will read, so that they are never decoded.
     pub(super) fn thin_out(&self, material: &mut Material) {
         let Some(only) = self.only else { return };
         let shows_base_color = only.base_color || material.alpha != AlphaMode::Opaque;
@@ -64,26 +64,26 @@ impl LoadOptions {
         (material.base_color_map, material.normal_map) = (base_color, normal);
     }
 
-    /// The copies share their meshes, and are centred on where the model was.
-    fn repeat(&self, scene: &mut Scene, side: u32) -> Result<()> {
+    /// Instances the model on a `side` × `side` grid, centred on where the model was.
+    fn instance_as_grid(&self, scene: &mut Scene, side: u32) -> Result<()> {
         let (copies, limit) = (u64::from(side).pow(2), limits::INSTANCES);
         let instances = u128::from(copies) * scene.instances().count() as u128;
         ensure!(
             instances <= limit.into(),
             "--grid {side}: that makes {instances} instances, over the limit of {limit}"
         );
-        let step = GRID_STEP * (scene.bounds.max - scene.bounds.min).max_element();
-        let along = |at: u64| (at as f64 - f64::from(side - 1) / 2.0) * step;
+        let step = GRID_SPACING * (scene.bounds.max - scene.bounds.min).max_element();
+        let grid_offset = |index: u64| (index as f64 - f64::from(side - 1) / 2.0) * step;
         let one_copy =
-            scene.placements.iter().map(|it| Placement::bytes(&it.name, it.anchor.is_some()));
+            scene.placements.iter().map(|placement| Placement::bytes(&placement.name, placement.anchor.is_some()));
         let bytes =
             copies * one_copy.sum::<u64>() + instances as u64 * MIN_DRAWING_BYTES_PER_INSTANCE;
-        let _room =
+        let _reservation =
             memory::reserve(bytes, format_args!("--grid {side}, with {instances} instances,"))?;
         let model = std::mem::take(&mut scene.placements);
         scene.placements.reserve_exact(copies as usize * model.len());
         for copy in 0..copies {
-            let (column, row) = (along(copy % u64::from(side)), along(copy / u64::from(side)));
+            let (column, row) = (grid_offset(copy % u64::from(side)), grid_offset(copy / u64::from(side)));
             let shift = DVec3::X * column + if self.z_up { -DVec3::Y } else { DVec3::Z } * row;
             scene.placements.extend(model.iter().cloned().map(|mut placement| {
                 placement.transform.translation += shift;
@@ -91,7 +91,7 @@ impl LoadOptions {
                 placement
             }));
         }
-        // The file's own opening view is of one copy.
+        // The file's opening camera frames only one copy.
         scene.opening_camera = None;
         scene.apply_pose(None);
         Ok(())

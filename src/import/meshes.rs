@@ -17,22 +17,22 @@ pub struct Mesh {
     pub positions: Vec<[f32; 3]>,
     /// Indices into `positions`, counter-clockwise from the front.
     pub triangles: Vec<[u32; 3]>,
-    /// One for each vertex, or none for flat shading.
+    /// A normal for each vertex, or none for flat shading.
     pub normals: Vec<[f32; 3]>,
     /// Linear RGB from 0 to 1, which multiplies `base_color`: one for each vertex, or none.
     pub colors: Vec<[f32; 3]>,
-    /// Linear RGB from 0 to 1: white.
+    /// The base colour, in linear RGB from 0 to 1. The default is white.
     pub base_color: [f32; 3],
-    /// From 0, the default, to 1.
+    /// The metalness, from 0, the default, to 1.
     pub metallic: f32,
-    /// From 0 to 1: 0.6.
+    /// The perceptual roughness, from 0 to 1. The default is 0.6.
     pub roughness: f32,
-    /// Whether the triangles' backs are drawn, as they are by default.
+    /// Whether back faces are drawn, as they are by default.
     pub double_sided: bool,
 }
 
 impl Mesh {
-    /// A mesh of dull, white plastic.
+    /// A mesh of rough, white plastic.
     pub fn new(positions: impl Into<Vec<[f32; 3]>>, triangles: impl Into<Vec<[u32; 3]>>) -> Self {
         let Material { base_color, metallic, roughness, double_sided, .. } =
             super::polygons::plain_material();
@@ -49,10 +49,10 @@ impl Mesh {
     }
 
     fn check(&self) -> Result<()> {
-        let (count, most) = (self.positions.len(), limits::TRIANGLES);
+        let (count, limit) = (self.positions.len(), limits::TRIANGLES);
         ensure!(!self.triangles.is_empty(), "it has no triangles");
-        ensure!(self.triangles.len() as u64 <= most, "its triangles pass the limit of {most}");
-        if let Some(index) = self.triangles.as_flattened().iter().find(|&&it| it as usize >= count)
+        ensure!(self.triangles.len() as u64 <= limit, "its triangles pass the limit of {limit}");
+        if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count)
         {
             bail!("a triangle names vertex {index}, and there are {count} positions");
         }
@@ -61,8 +61,8 @@ impl Mesh {
         {
             let found = values.len();
             ensure!(found == 0 || found == count, "it has {found} {name} for {count} positions");
-            if let Some(at) = values.iter().position(|&it| !Vec3::from(it).is_finite()) {
-                bail!("{name}[{at}] is not finite");
+            if let Some(index) = values.iter().position(|&value| !Vec3::from(value).is_finite()) {
+                bail!("{name}[{index}] is not finite");
             }
         }
         for (name, values) in [
@@ -71,7 +71,7 @@ impl Mesh {
             ("metallic", &[self.metallic]),
             ("roughness", &[self.roughness]),
         ] {
-            ensure!(values.iter().all(|it| (0.0..=1.0).contains(it)), "{name} must be from 0 to 1");
+            ensure!(values.iter().all(|value| (0.0..=1.0).contains(value)), "{name} must be from 0 to 1");
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Mesh {
             triangles,
             positions: self.positions.into_iter().map(Vec3::from).collect(),
             normals: self.normals.into_iter().map(Vec3::from).collect(),
-            colors: self.colors.into_iter().map(|it| Vec3::from(it).extend(1.0)).collect(),
+            colors: self.colors.into_iter().map(|color| Vec3::from(color).extend(1.0)).collect(),
             ..Primitive::default()
         };
         vertices::gather(&mut primitive, &used);

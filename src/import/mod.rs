@@ -1,7 +1,7 @@
-//! Files to scenes and skies.
+//! Importers: model files to scenes, and images to environment maps.
 //!
-//! A format's module reads what its file says. The modules beside it know no format: they decode
-//! textures, repair geometry, and establish what the types in [`crate::scene`] promise.
+//! A format's module reads what its file says. The other modules are format-independent: they
+//! decode textures, repair geometry, and establish the invariants of the types in [`crate::scene`].
 
 mod encoded;
 mod file;
@@ -60,8 +60,8 @@ impl Scene {
 
     /// Reads a glTF 2.0, OBJ, PLY or STL model, with the files that it refers to.
     ///
-    /// The format is told by the file's content, and nothing is fetched from a network. Whatever
-    /// has to be left out, such as a missing texture, is reported as a warning through [`log`].
+    /// The format is detected from the content, and nothing is fetched from a network. Whatever has
+    /// to be left out, such as a missing texture, is reported as a warning through [`log`].
     ///
     /// # Errors
     ///
@@ -110,8 +110,8 @@ fn read(
     warnings: &Warnings,
 ) -> Result<Scene> {
     file::ensure_content(bytes)?;
-    text::check_room_to_decode(bytes)?;
-    let text = &text::without_mark(bytes);
+    text::check_memory_to_decode(bytes)?;
+    let text = &text::strip_bom(bytes);
     let format = Format::of(bytes, text, extension)?;
     let mut scene = match (format, &load_options.variant) {
         (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
@@ -124,12 +124,12 @@ fn read(
     placements::make_invertible(&mut scene, warnings)?;
     opposite_faces::make_single_sided(&mut scene, format != Format::Gltf)?;
     if scene.placements.is_empty() {
-        // A file of points or lines is sound. Any other without triangles has lost them.
+        // A file of only points or lines is valid. Any other without triangles has lost them.
         let hint = warnings.hint();
         ensure!(warnings.has_points_or_lines(), "the scene has no triangles to draw{hint}");
         warnings.add("the scene has no triangles, so its picture is empty");
     }
-    let _room = scene.reserve_for_bounds()?;
+    let _reservation = scene.reserve_for_bounds()?;
     scene.apply_pose(None);
     Ok(scene)
 }

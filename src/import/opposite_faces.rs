@@ -1,11 +1,11 @@
-//! Sheets that are stored twice, once for each side, as SketchUp and ShapeNet store them.
+//! Coincident faces of opposite winding, which SketchUp and ShapeNet store for two-sided sheets.
 //!
-//! Drawn double-sided, the two faces would z-fight. Each is made single-sided instead, so that a
-//! side shows the face that is turned towards it.
+//! Drawn double-sided, the two faces would z-fight. Each is made single-sided instead, so that
+//! back-face culling leaves the one that faces the camera.
 //!
-//! A face is known by its *boundary hash*: the sum of an antisymmetric hash of its directed edges.
-//! Inner edges cancel, so the hash does not depend on how the face was triangulated, and reversing
-//! the face negates it.
+//! A face is identified by its *boundary hash*: the sum of an antisymmetric hash of its directed
+//! edges. Inner edges cancel, so the hash does not depend on how the face was triangulated, and
+//! reversing the face negates it.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
@@ -21,10 +21,10 @@ use crate::scene::{AlphaMode, Half, Primitive, PrimitiveIndex, Scene};
 /// Two consecutive triangles count as one quad if their normals' cosine is above this.
 const MIN_QUAD_COSINE: f32 = 0.9;
 
-/// How many triangles one parallel task looks at.
+/// The number of triangles in one parallel task.
 const TASK_TRIANGLES: usize = 1 << 15;
 
-/// A run of one primitive's triangles.
+/// A range of one primitive's triangles that may form a face.
 #[derive(Clone)]
 struct Face {
     boundary_hash: i64,
@@ -37,25 +37,25 @@ struct Face {
 pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Result<()> {
     let is_candidate = |primitive: &Primitive| {
         let material = &scene.materials[primitive.material.0];
-        let is_see_through =
+        let is_transparent =
             material.alpha == AlphaMode::Blend || material.layers.factors.transmission > 0.0;
-        primitive.deformer.is_none() && (includes_blended || !is_see_through)
+        primitive.deformer.is_none() && (includes_blended || !is_transparent)
     };
     let candidates: Vec<_> = (scene.meshes.iter().zip(placement_hashes(scene)))
         .flat_map(|(mesh, seed)| mesh.primitives.iter().map(move |index| (index.0, seed)))
         .filter(|&(index, _)| is_candidate(&scene.primitives[index]))
         .collect();
-    let varies = |&(index, _): &(usize, u64)| {
+    let has_colors_or_uvs = |&(index, _): &(usize, u64)| {
         let Primitive { colors, uvs, .. } = &scene.primitives[index];
         !(colors.is_empty() && uvs.iter().all(Vec::is_empty))
     };
     // Within one primitive of one colour, either face gives the same picture.
     let is_double_sided =
         |index: usize| scene.materials[scene.primitives[index].material.0].double_sided;
-    if (candidates.len() > 1 || candidates.iter().any(varies))
+    if (candidates.len() > 1 || candidates.iter().any(has_colors_or_uvs))
         && candidates.iter().any(|&(index, _)| is_double_sided(index))
     {
-        let mut marks = find(&scene.primitives, &candidates)?;
+        let mut marks = mark_opposite_faces(&scene.primitives, &candidates)?;
         (0..marks.len())
             .filter(|&index| !is_double_sided(index))
             .for_each(|index| marks[index].clear());
@@ -65,7 +65,7 @@ pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Re
     Ok(())
 }
 
-/// For each mesh, a hash of where it is placed. Only meshes that are placed alike can coincide.
+/// For each mesh, a hash of its placements. Only meshes with equal placements are compared.
 fn placement_hashes(scene: &Scene) -> Vec<u64> {
     let mut hashes = vec![0_u64; scene.meshes.len()];
     for placement in &scene.placements {
@@ -77,12 +77,13 @@ fn placement_hashes(scene: &Scene) -> Vec<u64> {
     hashes
 }
 
-/// For each primitive, which of its triangles have an opposite face; empty where none has.
-fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec<bool>>> {
+/// Marks, for each primitive, the triangles that have an opposite face. The list is empty where
+/// none has.
+fn mark_opposite_faces(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec<bool>>> {
     const STEP: &str = "looking for faces that are stored twice";
-    let bytes = |it: &Primitive| 17 * it.triangles.len() as u64 + 16 * it.positions.len() as u64;
+    let bytes = |primitive: &Primitive| 17 * primitive.triangles.len() as u64 + 16 * primitive.positions.len() as u64;
     let bytes = candidates.iter().map(|&(index, _)| bytes(&primitives[index])).sum();
-    let room = memory::reserve(bytes, STEP)?;
+    let reservation = memory::reserve(bytes, STEP)?;
     let hashed: Vec<_> = (candidates.par_iter())
         .map(|&(index, seed)| (index, prefix_hashes(&primitives[index], seed)))
         .collect();
@@ -90,32 +91,32 @@ fn find(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec
         (0..sums.len()).step_by(TASK_TRIANGLES).map(move |first| (*index, &sums[..], first))
     }));
 
-    // A Bloom filter with one hash function leaves few faces to sort, in a model without sheets.
+    // A Bloom filter with one hash function leaves few faces to sort when none are opposite.
     let bits = (32 * hashed.iter().map(|(_, sums)| sums.len()).sum::<usize>()).ilog2() + 1;
     let slot = |hash: i64| (hash.cast_unsigned() >> (64 - bits)) as usize;
     let mut filter = vec![0_u8; 1 << (bits - 3)];
     for &(index, sums, first) in &tasks {
-        let slots = faces(index, &primitives[index], sums, first).map(|it| slot(it.boundary_hash));
-        slots.for_each(|at| filter[at / 8] |= 1 << (at % 8));
+        let slots = faces(index, &primitives[index], sums, first).map(|face| slot(face.boundary_hash));
+        slots.for_each(|bit| filter[bit / 8] |= 1 << (bit % 8));
     }
-    drop(room);
-    let sift = |&(index, sums, first): &(usize, &[i64], usize)| {
+    drop(reservation);
+    let find_suspects = |&(index, sums, first): &(usize, &[i64], usize)| {
         let mut suspects = Vec::new();
         faces(index, &primitives[index], sums, first).for_each(|face| {
-            let at = slot(face.boundary_hash.wrapping_neg());
-            suspects.extend((filter[at / 8] >> (at % 8) & 1 == 1).then_some(face));
+            let bit = slot(face.boundary_hash.wrapping_neg());
+            suspects.extend((filter[bit / 8] >> (bit % 8) & 1 == 1).then_some(face));
         });
         memory::reserve(size_of_val(&suspects[..]) as u64, STEP).map(|_| suspects)
     };
-    let suspects = tasks.par_iter().map(sift).collect::<Result<Vec<_>, _>>()?;
-    let _room = memory::reserve(suspects.iter().map(|it| size_of_val(&it[..]) as u64).sum(), STEP)?;
+    let suspects = tasks.par_iter().map(find_suspects).collect::<Result<Vec<_>, _>>()?;
+    let _reservation = memory::reserve(suspects.iter().map(|list| size_of_val(&list[..]) as u64).sum(), STEP)?;
     let mut suspects = suspects.concat();
     suspects.par_sort_unstable_by_key(|face| face.boundary_hash.unsigned_abs());
 
     let mut marks = vec![Vec::new(); primitives.len()];
-    let same_outline =
+    let same_boundary =
         |a: &Face, b: &Face| a.boundary_hash.unsigned_abs() == b.boundary_hash.unsigned_abs();
-    for group in suspects.chunk_by(same_outline).filter(|group| group.len() > 1) {
+    for group in suspects.chunk_by(same_boundary).filter(|group| group.len() > 1) {
         let sheets = || group.iter().filter(|face| is_sheet(face, &primitives[face.primitive]));
         if [1, -1].iter().all(|&sign| sheets().any(|face| face.boundary_hash.signum() == sign)) {
             for Face { primitive, triangles, .. } in sheets() {
@@ -154,8 +155,8 @@ fn prefix_hashes(primitive: &Primitive, seed: u64) -> Vec<i64> {
     sums
 }
 
-/// Each triangle, each two consecutive triangles, and each larger polygon of the file, of those
-/// that start among the [`TASK_TRIANGLES`] from `first` on.
+/// The candidate faces that start within [`TASK_TRIANGLES`] of `first`: each triangle, each two
+/// consecutive triangles, and each larger polygon of the file.
 fn faces(
     index: usize,
     primitive: &Primitive,
@@ -166,8 +167,8 @@ fn faces(
     let runs = move |length: usize| {
         (first..end.min(sums.len().saturating_sub(length))).map(move |start| start..start + length)
     };
-    let place = |at: usize| primitive.polygons.partition_point(|run| (run.start as usize) < at);
-    let polygons = primitive.polygons[place(first)..place(end)].iter();
+    let first_polygon_from = |triangle: usize| primitive.polygons.partition_point(|run| (run.start as usize) < triangle);
+    let polygons = primitive.polygons[first_polygon_from(first)..first_polygon_from(end)].iter();
     let polygons = polygons.map(|run| run.start as usize..run.end as usize);
     let faces = runs(1).chain(runs(2)).chain(polygons.filter(|run| run.len() > 2));
     let faces = faces.map(move |triangles| Face {
@@ -178,7 +179,8 @@ fn faces(
     faces.filter(|face| face.boundary_hash != 0)
 }
 
-/// False for two triangles that merely follow each other, such as half of a closed tetrahedron.
+/// Whether a candidate is a real face. Two triangles that merely follow each other, such as half of
+/// a closed tetrahedron, are not.
 fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
     let [first, second] = primitive.triangles[face.triangles.clone()] else { return true };
     let normal = |triangle: [u32; 3]| {
@@ -190,7 +192,8 @@ fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
         || normal(first).dot(normal(second)) > MIN_QUAD_COSINE
 }
 
-/// Flags the primitives that are marked throughout, and halves those that are marked in part.
+/// Flags the primitives that are marked throughout, and splits in two those that are marked in
+/// part.
 fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) -> Result<()> {
     let mut second_halves = vec![None; marks.len()];
     for (index, marks) in marks.iter().enumerate().filter(|(_, marks)| !marks.is_empty()) {
@@ -201,8 +204,8 @@ fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) -> Result<()> {
         memory::reserve(3 * scene.primitives[index].bytes(), "parting its two-faced sheets")?;
         let whole = std::mem::take(&mut scene.primitives[index]);
         second_halves[index] = Some(PrimitiveIndex(scene.primitives.len()));
-        scene.primitives.push(half(whole.clone(), marks, true));
-        scene.primitives[index] = half(whole, marks, false);
+        scene.primitives.push(extract_half(whole.clone(), marks, true));
+        scene.primitives[index] = extract_half(whole, marks, false);
     }
     for mesh in &mut scene.meshes {
         let halves = mesh.primitives.iter().map(|&index| [Some(index), second_halves[index.0]]);
@@ -211,8 +214,8 @@ fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) -> Result<()> {
     Ok(())
 }
 
-/// The triangles of `primitive` whose mark is `is_marked`.
-fn half(mut primitive: Primitive, marks: &[bool], is_marked: bool) -> Primitive {
+/// Keeps the triangles of `primitive` whose mark equals `is_marked`.
+fn extract_half(mut primitive: Primitive, marks: &[bool], is_marked: bool) -> Primitive {
     let file_count = marks.len() as u32;
     let file_triangles =
         Vec::from_iter((0..file_count).filter(|&n| marks[n as usize] == is_marked));

@@ -1,8 +1,8 @@
 //! Keeps singular transforms out of the scene.
 //!
-//! Authors scale by zero to hide a mesh or to press it flat. A hidden one is dropped. A flat one
-//! is still seen, so it becomes a copy with the transform baked in, placed by a translation.
-//! What is anchored to a rig is left to that, since it may be seen in another pose.
+//! Authors scale by zero to hide a mesh or to flatten it. A hidden one is dropped. A flat one is
+//! still visible, so it becomes a copy with the transform baked in, placed by a translation. A
+//! placement that is anchored to a rig is left alone, since another pose may show it.
 
 use std::collections::{HashMap, HashSet};
 use std::mem;
@@ -22,7 +22,7 @@ pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<
         }
         finite && (anchor.is_some() || transform.matrix3 != DMat3::ZERO)
     });
-    ensure_room_to_bake(scene)?;
+    check_bake_limits(scene)?;
 
     let mut copies = HashMap::new();
     let mut placements = mem::take(&mut scene.placements);
@@ -38,14 +38,14 @@ pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<
     Ok(())
 }
 
-/// For a placement that has to be baked, what it has in common with those that can share its copy.
+/// For a placement that has to be baked, the key under which it shares a baked copy with others.
 fn bake_key(placement: &Placement) -> Option<(MeshIndex, [u64; 9])> {
     let matrix = placement.transform.matrix3;
     let is_singular = placement.anchor.is_none() && !is_invertible(matrix);
     is_singular.then(|| (placement.mesh, matrix.to_cols_array().map(f64::to_bits)))
 }
 
-fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
+fn check_bake_limits(scene: &Scene) -> Result<()> {
     let size = |primitive: &Primitive| primitive.triangles.len() as u64;
     let keys: HashSet<_> = scene.placements.iter().filter_map(bake_key).collect();
     let copied = keys.iter().flat_map(|(mesh, _)| &scene.meshes[mesh.0].primitives);
@@ -57,7 +57,7 @@ fn ensure_room_to_bake(scene: &Scene) -> Result<()> {
     Ok(())
 }
 
-/// Adds a transformed copy of `mesh`, unless nothing of it could be seen.
+/// Adds a transformed copy of `mesh`, unless all its triangles would be degenerate.
 fn bake(scene: &mut Scene, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();
@@ -74,22 +74,22 @@ fn bake(scene: &mut Scene, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> 
     })
 }
 
-/// What is left of an exact zero after rounding in `f64`, relative to the terms that cancelled.
-const NOISE: f64 = 1e-12;
+/// The relative rounding error below which an `f64` result counts as an exact zero.
+const RELATIVE_EPSILON: f64 = 1e-12;
 
 fn keeps_area(primitive: &Primitive, matrix: DMat3) -> bool {
     let points: Vec<_> = primitive.positions.iter().map(|p| matrix * p.as_dvec3()).collect();
     points.iter().all(|point| point.as_vec3().is_finite())
         && primitive.triangles.iter().any(|triangle| {
             let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
-            (b - a).cross(c - a).length() > NOISE * a.distance(b) * a.distance(c)
+            (b - a).cross(c - a).length() > RELATIVE_EPSILON * a.distance(b) * a.distance(c)
         })
 }
 
 fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
     let DMat3 { x_axis: x, y_axis: y, z_axis: z } = matrix;
-    let mirrors = matrix.determinant() < -NOISE * x.length() * y.length() * z.length();
-    let side = if mirrors { -1.0 } else { 1.0 };
+    let mirrors = matrix.determinant() < -RELATIVE_EPSILON * x.length() * y.length() * z.length();
+    let handedness = if mirrors { -1.0 } else { 1.0 };
     if mirrors {
         primitive.triangles.iter_mut().for_each(|triangle| triangle.swap(1, 2));
     }
@@ -99,18 +99,18 @@ fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
     let normal_matrix = cofactors(matrix);
     for normal in &mut primitive.normals {
         // The square of a tiny vector is subnormal, which leaves the first length inexact.
-        let turned = (normal_matrix * normal.as_dvec3()).normalize_or_zero();
-        *normal = turned.normalize_or_zero().as_vec3() * side;
+        let direction = (normal_matrix * normal.as_dvec3()).normalize_or_zero();
+        *normal = direction.normalize_or_zero().as_vec3() * handedness;
     }
     for (tangent, &normal) in primitive.tangents.iter_mut().zip(&primitive.normals) {
         let direction = (matrix * tangent.truncate().as_dvec3()).normalize_or_zero().as_vec3();
-        *tangent = tangents::unit_tangent(direction.extend(tangent.w * side), normal);
+        *tangent = tangents::unit_tangent(direction.extend(tangent.w * handedness), normal);
     }
     primitive
 }
 
 fn drop_unplaced(scene: &mut Scene) {
-    keep_used(&mut scene.meshes, scene.placements.iter_mut().map(|it| &mut it.mesh.0));
+    keep_used(&mut scene.meshes, scene.placements.iter_mut().map(|placement| &mut placement.mesh.0));
     let uses = scene.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
     keep_used(&mut scene.primitives, uses.map(|index| &mut index.0));
 }
@@ -118,9 +118,9 @@ fn drop_unplaced(scene: &mut Scene) {
 /// Keeps the items that `uses` point at, in order of first use, and renumbers the uses.
 fn keep_used<'a, T: Default>(items: &mut Vec<T>, uses: impl Iterator<Item = &'a mut usize>) {
     let mut old = mem::take(items);
-    let mut moved = vec![None; old.len()];
+    let mut remap = vec![None; old.len()];
     for index in uses {
-        *index = *moved[*index].get_or_insert_with(|| {
+        *index = *remap[*index].get_or_insert_with(|| {
             items.push(mem::take(&mut old[*index]));
             items.len() - 1
         });
@@ -134,7 +134,7 @@ mod tests {
     use super::*;
     use crate::import::tests::placed_triangle;
 
-    fn settled(transforms: &[DAffine3]) -> Scene {
+    fn made_invertible(transforms: &[DAffine3]) -> Scene {
         let mut scene = placed_triangle(transforms);
         make_invertible(&mut scene, &Warnings::default()).unwrap();
         scene
@@ -147,15 +147,15 @@ mod tests {
     #[test]
     fn small_large_and_mirrored_transforms_are_left_alone() {
         let transforms = [scale(1e-9, 1e-9, 1e-9), scale(1e9, 1e9, 1e9), scale(-1.0, 1e-5, 1.0)];
-        let scene = settled(&transforms);
-        assert_eq!(scene.placements.iter().map(|it| it.transform).collect::<Vec<_>>(), transforms);
+        let scene = made_invertible(&transforms);
+        assert_eq!(scene.placements.iter().map(|placement| placement.transform).collect::<Vec<_>>(), transforms);
         assert_eq!(scene.primitives.len(), 1);
     }
 
     #[test]
     fn flattened_placements_share_one_baked_copy() {
         let flat = scale(2.0, 3.0, 0.0);
-        let scene = settled(&[flat, DAffine3::from_translation(DVec3::Z) * flat]);
+        let scene = made_invertible(&[flat, DAffine3::from_translation(DVec3::Z) * flat]);
         assert_eq!(scene.placements[1].transform, DAffine3::from_translation(DVec3::Z));
         let [copy] = &scene.primitives[..] else { panic!("{:?}", scene.primitives) };
         assert_eq!(copy.positions, [Vec3::ZERO, Vec3::X * 2.0, Vec3::Y * 3.0]);
@@ -164,15 +164,15 @@ mod tests {
 
     #[test]
     fn a_baked_mirror_image_keeps_its_front() {
-        let copy = &settled(&[scale(-1.0, 1.0, 1e-20)]).primitives[0];
+        let copy = &made_invertible(&[scale(-1.0, 1.0, 1e-20)]).primitives[0];
         assert_eq!((copy.triangles[0], copy.normals[0]), ([0, 2, 1], Vec3::Z));
     }
 
     #[test]
     fn placements_without_area_are_dropped() {
-        let turn = DAffine3::from_axis_angle(dvec3(1.0, 2.0, 3.0).normalize(), 0.7);
-        let line = turn * scale(1.0, 0.0, 0.0) * turn;
-        let scene = settled(&[DAffine3::ZERO, DAffine3::NAN, scale(1.0, 0.0, 1.0), line]);
+        let rotation = DAffine3::from_axis_angle(dvec3(1.0, 2.0, 3.0).normalize(), 0.7);
+        let line = rotation * scale(1.0, 0.0, 0.0) * rotation;
+        let scene = made_invertible(&[DAffine3::ZERO, DAffine3::NAN, scale(1.0, 0.0, 1.0), line]);
         assert!(scene.placements.is_empty() && scene.primitives.is_empty());
     }
 }

@@ -1,4 +1,4 @@
-//! The files that a model names, found without loading it.
+//! Lists the files that a model refers to, without loading it.
 
 use std::fs::File;
 use std::io::Read;
@@ -22,9 +22,9 @@ fn mention_files(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()
     file::regular_size(path)?;
     let mut start = Vec::new();
     File::open(path)?.take(gltf::GLB_PREAMBLE as u64).read_to_end(&mut start)?;
-    let bytes = file::read_start(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
-    text::check_room_to_decode(&bytes)?;
-    let text = &text::without_mark(&bytes);
+    let bytes = file::read_prefix(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
+    text::check_memory_to_decode(&bytes)?;
+    let text = &text::strip_bom(&bytes);
     match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
         Format::Gltf => gltf::mention_files(text, folder),
         Format::Obj => obj::mention_files(text, folder, warnings),

@@ -1,22 +1,23 @@
-//! Makes the values that a file stored into the ones that [`Primitive`] promises.
+//! Repairs the values that a file stored, to establish the invariants of [`Primitive`].
 
 use glam::{Vec2, Vec3, Vec4};
 
 use super::{Warnings, tangents, vertices};
 use crate::scene::{Map, Primitive};
 
-/// `None` if no triangle is finite. `place` names the primitive in warnings.
+/// Repairs a primitive, and gives it tangents if it has a normal map. Returns `None` if no triangle
+/// is finite. `place` names the primitive in warnings.
 pub(super) fn finish(
     mut primitive: Primitive,
     normal_map: Option<Map>,
     place: &str,
     warnings: &Warnings,
 ) -> Option<Primitive> {
-    let all = primitive.triangles.len();
+    let total = primitive.triangles.len();
     let lost = collapse_non_finite(&mut primitive);
     if lost > 0 {
         warnings.add(format!(
-            "{place}: triangles with a NaN or infinite corner are left out, {lost} of {all}"
+            "{place}: triangles with a NaN or infinite corner are left out, {lost} of {total}"
         ));
     }
     if primitive.triangles.is_empty() {
@@ -24,26 +25,26 @@ pub(super) fn finish(
     }
     clean_attributes(&mut primitive);
     if let Some(map) = normal_map {
-        tangents::provide(&mut primitive, map.uv_set, map.transform.matrix2);
+        tangents::ensure_tangents(&mut primitive, map.uv_set, map.transform.matrix2);
     }
     Some(primitive)
 }
 
-/// Collapses each triangle that has a non-finite corner to a point on a sound one, so that the
-/// others keep their numbers and the bounds stay true. With no sound triangle, none is left.
+/// Collapses each triangle that has a non-finite corner to a vertex of a finite one, so that the
+/// others keep their indices and the bounds stay tight. With no finite triangle, none is left.
 ///
-/// Returns how many were lost.
+/// Returns the number of triangles lost.
 fn collapse_non_finite(primitive: &mut Primitive) -> usize {
     let Primitive { triangles, positions, .. } = primitive;
     if positions.iter().all(|position| position.is_finite()) {
         return 0;
     }
-    let is_sound =
+    let is_finite =
         |triangle: &[u32; 3]| triangle.iter().all(|&v| positions[v as usize].is_finite());
-    let lost = triangles.iter().filter(|triangle| !is_sound(triangle)).count();
-    match triangles.iter().copied().find(is_sound) {
+    let lost = triangles.iter().filter(|triangle| !is_finite(triangle)).count();
+    match triangles.iter().copied().find(is_finite) {
         Some([point, ..]) => {
-            triangles.iter_mut().filter(|triangle| !is_sound(triangle)).for_each(|t| t.fill(point));
+            triangles.iter_mut().filter(|triangle| !is_finite(triangle)).for_each(|t| t.fill(point));
         }
         None => triangles.clear(),
     }
@@ -52,7 +53,7 @@ fn collapse_non_finite(primitive: &mut Primitive) -> usize {
     lost
 }
 
-/// Gives normals unit length, and replaces non-finite attributes with ones that change nothing.
+/// Normalises normals, and replaces non-finite attributes with neutral values.
 fn clean_attributes(primitive: &mut Primitive) {
     for normal in &mut primitive.normals {
         *normal = unit_or_zero(*normal);
@@ -65,7 +66,7 @@ fn clean_attributes(primitive: &mut Primitive) {
     }
 }
 
-/// In `f64`, where the square of no `f32` overflows or loses precision.
+/// Normalises in `f64`, where the square of no `f32` overflows or loses precision.
 pub(super) fn unit_or_zero(vector: Vec3) -> Vec3 {
     vector.as_dvec3().normalize_or_zero().as_vec3()
 }

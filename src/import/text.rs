@@ -1,6 +1,7 @@
-//! Lines, words and numbers of text files, as any editor or exporter leaves them.
+//! A tolerant tokeniser for text formats: lines, words and numbers.
 //!
-//! Text stays in bytes: only names need a character set, and a stray byte in one harms nothing else.
+//! Text stays in bytes: only names need a character set, and a stray byte in one harms nothing
+//! else.
 
 use std::borrow::Cow;
 
@@ -8,16 +9,16 @@ use anyhow::{Context, Error, Result, anyhow};
 
 use super::file;
 
-/// Fails if [`without_mark`] would run out of memory.
-pub(super) fn check_room_to_decode(bytes: &[u8]) -> Result<()> {
+/// Fails if [`strip_bom`] would run out of memory.
+pub(super) fn check_memory_to_decode(bytes: &[u8]) -> Result<()> {
     if let [0xff, 0xfe, ..] | [0xfe, 0xff, ..] = bytes {
         crate::memory::reserve(3 * bytes.len() as u64, "decoding its text")?;
     }
     Ok(())
 }
 
-/// Without its byte-order mark, and as UTF-8 if the mark says UTF-16.
-pub(super) fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
+/// Strips the byte-order mark (BOM), and converts to UTF-8 if it says UTF-16.
+pub(super) fn strip_bom(bytes: &[u8]) -> Cow<'_, [u8]> {
     let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
         let units: Vec<_> = bytes.as_chunks().0.iter().copied().map(unit).collect();
         String::from_utf16_lossy(&units).into_bytes().into()
@@ -30,34 +31,34 @@ pub(super) fn without_mark(bytes: &[u8]) -> Cow<'_, [u8]> {
     }
 }
 
-/// Bytes that are not UTF-8 count as Latin-1, which is what older Windows programs wrote.
+/// Decodes UTF-8. Invalid bytes count as Latin-1, which is what older Windows programs wrote.
 pub(super) fn string(bytes: &[u8]) -> Cow<'_, str> {
     str::from_utf8(bytes).map(Cow::from).unwrap_or_else(|_| {
-        let stray = |chunk: &std::str::Utf8Chunk| chunk.invalid().to_vec().into_iter();
+        let invalid_bytes = |chunk: &std::str::Utf8Chunk| chunk.invalid().to_vec().into_iter();
         (bytes.utf8_chunks())
-            .flat_map(|chunk| chunk.valid().chars().chain(stray(&chunk).map(char::from)))
+            .flat_map(|chunk| chunk.valid().chars().chain(invalid_bytes(&chunk).map(char::from)))
             .collect()
     })
 }
 
-/// The lines that are not blank, whether they end in LF, CRLF or CR.
+/// Iterates over the lines that are not blank, whether they end in LF, CRLF or CR.
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     pub rest: &'a [u8],
-    /// Of the last line that was taken, from 1.
+    /// The number of the last line that was taken, from 1.
     pub number: usize,
-    /// Whether that line had no ending.
-    pub is_cut: bool,
+    /// Whether the last line that was taken had no line ending, as in a truncated file.
+    pub is_unterminated: bool,
 }
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8]) -> Self {
-        Self { rest: text, number: 0, is_cut: false }
+        Self { rest: text, number: 0, is_unterminated: false }
     }
 
-    /// Puts an error at the last line that was taken.
-    pub fn place(&self, error: Error) -> Error {
-        error.context(match self.is_cut {
+    /// Adds the number of the last line that was taken to an error.
+    pub fn with_line_number(&self, error: Error) -> Error {
+        error.context(match self.is_unterminated {
             true => format!("line {}, where the file ends as if truncated", self.number),
             false => format!("line {}", self.number),
         })
@@ -76,7 +77,7 @@ impl<'a> Iterator for Lines<'a> {
                 [] => ending,
             };
             self.number += 1;
-            self.is_cut = end.is_none();
+            self.is_unterminated = end.is_none();
             let words = Words(Words(line).rest());
             if !words.0.is_empty() {
                 return Some(words);
@@ -86,19 +87,19 @@ impl<'a> Iterator for Lines<'a> {
     }
 }
 
-/// What is left of a line. Control characters separate words, as spaces do.
+/// Iterates over the words left in a line. Control characters separate words, as spaces do.
 #[derive(Clone)]
 pub(super) struct Words<'a>(pub &'a [u8]);
 
 impl<'a> Words<'a> {
-    /// All of it, for a name that may hold spaces.
+    /// The rest of the line, trimmed, for a name that may hold spaces.
     pub fn rest(&self) -> &'a [u8] {
         let start = self.0.iter().position(|&byte| byte > b' ').unwrap_or(0);
         let end = self.0.iter().rposition(|&byte| byte > b' ').map_or(0, |last| last + 1);
         &self.0[start..end]
     }
 
-    /// The rest as a name, without the quotes that some exporters add.
+    /// The rest of the line as a name, without the quotes that some exporters add.
     pub fn name(&self) -> String {
         match self.rest() {
             [b'"', name @ .., b'"'] if !name.contains(&b'"') => string(name).into_owned(),
@@ -140,11 +141,12 @@ impl<'a> Iterator for Words<'a> {
     }
 }
 
-/// Also as C's `printf` writes it in other locales, and on Windows when it is not finite.
+/// Parses a float, also as C's `printf` writes it: with a decimal comma in other locales, and in
+/// Windows' spellings of infinity and NaN.
 fn number(word: &[u8]) -> Option<f64> {
     let word = str::from_utf8(word).ok()?;
     word.parse().ok().or_else(|| match word.trim_start_matches(['-', '+']) {
-        odd if odd.starts_with("1.#") || odd.starts_with("nan(") => Some(f64::NAN),
+        unsigned if unsigned.starts_with("1.#") || unsigned.starts_with("nan(") => Some(f64::NAN),
         _ => word.replace(',', ".").parse().ok(),
     })
 }
@@ -175,7 +177,7 @@ mod tests {
     #[test]
     fn marks_and_stray_bytes_leave_the_text_as_it_was_meant() {
         for bytes in [&b"\xef\xbb\xbf\xc3\xa9"[..], b"\xff\xfe\xe9\0", b"\xfe\xff\0\xe9", b"\xe9"] {
-            assert_eq!(string(&without_mark(bytes)), "é");
+            assert_eq!(string(&strip_bom(bytes)), "é");
         }
     }
 }

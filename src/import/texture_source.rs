@@ -1,11 +1,11 @@
-//! Textures from images. Most are one image as it is; other kinds of material need theirs repacked.
+//! Builds textures from images. Most use one image as it is; some materials need theirs repacked.
 
 use glam::Vec3;
 
 use super::{limits, mips};
 use crate::scene::{ColorSpace, Texture};
 
-/// The numbers are those of images.
+/// How to build one texture. Each `usize` is the index of an image.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum TextureSource {
     Plain(usize, ColorSpace),
@@ -17,18 +17,19 @@ pub(super) enum TextureSource {
         color: Option<usize>,
         opacity: usize,
     },
-    /// From two grey images.
+    /// glTF's metallic-roughness map, packed from two greyscale images.
     MetallicRoughness {
         metallic: Option<usize>,
         roughness: Option<usize>,
     },
-    /// A metallic-roughness map from the glossiness in an image's alpha, times the `f32` of `factor`.
+    /// A metallic-roughness map from the glossiness in an image's alpha, times `factor`, which
+    /// holds the bits of an `f32`.
     Glossiness {
         image: usize,
         factor: u32,
     },
-    /// A normal map, from one or from a grey image of heights. MTL files give both one name.
-    Relief(usize),
+    /// A normal map, from either a normal map or a height map. MTL files call both a bump map.
+    NormalOrHeight(usize),
 }
 
 impl TextureSource {
@@ -37,7 +38,7 @@ impl TextureSource {
             Self::Plain(image, _)
             | Self::Diffuse(image)
             | Self::Glossiness { image, .. }
-            | Self::Relief(image) => [Some(image), None],
+            | Self::NormalOrHeight(image) => [Some(image), None],
             Self::Cutout { color, opacity } => [color, Some(opacity)],
             Self::MetallicRoughness { metallic, roughness } => [metallic, roughness],
         };
@@ -45,11 +46,11 @@ impl TextureSource {
     }
 
     /// Whether the texture takes over its image's memory.
-    pub fn is_made_in_place(&self) -> bool {
+    pub fn is_built_in_place(&self) -> bool {
         matches!(self, Self::Plain(..) | Self::Diffuse(_) | Self::Glossiness { .. })
     }
 
-    /// `decode` gives an image's first level, if it can be read.
+    /// Builds the texture and its mip chain. `decode` gives an image's level 0, if it can be read.
     pub fn make(&self, decode: impl Fn(usize) -> Option<Texture>) -> Option<Texture> {
         let (texture, color_space) = match *self {
             Self::Plain(image, space) => (decode(image)?, space),
@@ -62,17 +63,18 @@ impl TextureSource {
             }
             Self::Cutout { color, opacity } => {
                 let (color, opacity) = (color.and_then(&decode), decode(opacity));
-                let has_alpha = |it: &Texture| it.first_level().iter().any(|texel| texel[3] < 255);
-                // A picture in colours that is named as its own opacity has meant its alpha.
-                let is_mask = opacity.as_ref().is_some_and(|it| !has_alpha(it) && is_grey(it));
-                let alpha = if is_mask { 1 } else { 3 };
-                let mix = |[r, g, b, _]: Texel, opacity: Texel| [r, g, b, opacity[alpha]];
+                let has_alpha = |image: &Texture| image.first_level().iter().any(|texel| texel[3] < 255);
+                // A colour image that is named as an opacity map means its alpha channel.
+                let is_mask = opacity.as_ref().is_some_and(|image| !has_alpha(image) && is_grey(image));
+                let alpha_channel = if is_mask { 1 } else { 3 };
+                let mix = |[r, g, b, _]: Texel, opacity: Texel| [r, g, b, opacity[alpha_channel]];
                 (combine(color, opacity, mix)?, ColorSpace::Srgb)
             }
             Self::MetallicRoughness { metallic, roughness } => {
-                // Blue and green, so that an image that is packed as glTF's are serves for both.
+                // Metalness is read from blue and roughness from green, so that an image that is
+                // already packed as in glTF serves for both.
                 let read =
-                    |image: Option<usize>| image.map_or(Some(None), |it| decode(it).map(Some));
+                    |image: Option<usize>| image.map_or(Some(None), |index| decode(index).map(Some));
                 let mix = |metallic: Texel, roughness: Texel| [0, roughness[1], metallic[2], 255];
                 (combine(read(metallic)?, read(roughness)?, mix)?, ColorSpace::Linear)
             }
@@ -84,9 +86,9 @@ impl TextureSource {
                 }
                 (texture, ColorSpace::Linear)
             }
-            Self::Relief(image) => {
+            Self::NormalOrHeight(image) => {
                 let image = decode(image)?;
-                (if is_normal_map(&image) { image } else { slopes(&image) }, ColorSpace::Linear)
+                (if is_normal_map(&image) { image } else { height_to_normal_map(&image) }, ColorSpace::Linear)
             }
         };
         let mut texture = Texture { color_space, ..texture };
@@ -98,57 +100,58 @@ impl TextureSource {
 
 type Texel = [u8; 4];
 
-/// With room for what JPEG does to greys.
+/// Whether the image is greyscale, allowing for JPEG's chroma error.
 fn is_grey(texture: &Texture) -> bool {
     texture.first_level().iter().all(|&[r, g, b, _]| r.abs_diff(g).max(b.abs_diff(g)) <= 16)
 }
 
-/// Normals point out of the surface on the whole, which makes the image a light blue.
+/// Whether the image is a tangent-space normal map, whose mean is +Z: a light blue.
 fn is_normal_map(texture: &Texture) -> bool {
     let texels = texture.first_level();
     let mean =
-        |n: usize| texels.iter().map(|it| u64::from(it[n])).sum::<u64>() / texels.len() as u64;
+        |channel: usize| texels.iter().map(|texel| u64::from(texel[channel])).sum::<u64>() / texels.len() as u64;
     mean(2) > mean(0).max(mean(1)) + 16
 }
 
-/// An image as large as the larger of two, from their nearest texels. One that is absent is white.
+/// Combines two images at the size of the larger, with nearest filtering. An absent one is white.
 fn combine(
     first: Option<Texture>,
     second: Option<Texture>,
     mix: impl Fn(Texel, Texel) -> Texel,
 ) -> Option<Texture> {
-    let largest = [&second, &first].into_iter().flatten().max_by_key(|it| it.texels.len())?;
+    let largest = [&second, &first].into_iter().flatten().max_by_key(|texture| texture.texels.len())?;
     let (width, height) = (largest.width as usize, largest.height as usize);
     let [first, second] = [&first, &second].map(|image| {
-        let image = image.as_ref().map(|it| (it.first_level(), it.width, it.height));
-        let (texels, across, down) = image.unwrap_or((&[[255; 4]], 1, 1));
+        let image = image.as_ref().map(|texture| (texture.first_level(), texture.width, texture.height));
+        let (texels, source_width, source_height) = image.unwrap_or((&[[255; 4]], 1, 1));
         move |x: usize, y: usize| {
-            let (across, down) = (across as usize, down as usize);
-            texels[y * down / height * across + x * across / width]
+            let (source_width, source_height) = (source_width as usize, source_height as usize);
+            texels[y * source_height / height * source_width + x * source_width / width]
         }
     });
-    Some(draw(largest, |x, y| mix(first(x, y), second(x, y))))
+    Some(texture_from_fn(largest, |x, y| mix(first(x, y), second(x, y))))
 }
 
-/// The normals of a surface whose height, from black to white, spans a few texels' width.
-fn slopes(heights: &Texture) -> Texture {
-    const SPAN: f32 = 4.0;
+/// Converts a height map to a normal map by central differences. Black to white is a height of
+/// `HEIGHT_IN_TEXELS`.
+fn height_to_normal_map(heights: &Texture) -> Texture {
+    const HEIGHT_IN_TEXELS: f32 = 4.0;
     let (width, height) = (heights.width as usize, heights.height as usize);
     let texels = heights.first_level();
-    let at = |x: usize, y: usize| f32::from(texels[y % height * width + x % width][1]) / 255.0;
-    draw(heights, |x, y| {
-        let rightwards = at(x + 1, y) - at(x + width - 1, y);
-        let upwards = at(x, y + height - 1) - at(x, y + 1);
-        let normal = Vec3::new(-rightwards, -upwards, 2.0 / SPAN).normalize();
+    let height_at = |x: usize, y: usize| f32::from(texels[y % height * width + x % width][1]) / 255.0;
+    texture_from_fn(heights, |x, y| {
+        let slope_x = height_at(x + 1, y) - height_at(x + width - 1, y);
+        let slope_y = height_at(x, y + height - 1) - height_at(x, y + 1);
+        let normal = Vec3::new(-slope_x, -slope_y, 2.0 / HEIGHT_IN_TEXELS).normalize();
         (normal * 127.5 + 128.0).extend(255.0).to_array().map(|level| level as u8)
     })
 }
 
-/// A first level of the size and name of `like`.
-fn draw(like: &Texture, texel: impl Fn(usize, usize) -> Texel) -> Texture {
+/// A texture with the size and name of `template`, whose level 0 is filled by `texel(x, y)`.
+fn texture_from_fn(template: &Texture, texel: impl Fn(usize, usize) -> Texel) -> Texture {
     let mut texture =
-        Texture::blank(like.name.clone(), [like.width, like.height], like.color_space);
-    for (y, row) in texture.first_level_mut().chunks_mut(like.width as usize).enumerate() {
+        Texture::blank(template.name.clone(), [template.width, template.height], template.color_space);
+    for (y, row) in texture.first_level_mut().chunks_mut(template.width as usize).enumerate() {
         row.iter_mut().enumerate().for_each(|(x, slot)| *slot = texel(x, y));
     }
     texture

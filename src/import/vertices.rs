@@ -1,9 +1,9 @@
-//! Renumbering a primitive's vertices. The triangles keep their order and their corners'.
+//! Reindexing a primitive's vertices. The order of triangles, and of their corners, is kept.
 
 use crate::scene::Primitive;
 
-/// Keeps the search for a vertex short at the hub of a large fan, where every corner may differ.
-pub(super) const COPIES_SEARCHED: usize = 8;
+/// Bounds the search for an equal vertex at the hub of a large fan, where every corner may differ.
+pub(super) const MAX_COPIES_SEARCHED: usize = 8;
 
 /// Renumbers `triangles`, whose indices are below `count`, to skip the vertices that none of them
 /// uses. Returns the old index of each vertex that is left, in ascending order.
@@ -25,43 +25,43 @@ pub(super) fn compact(triangles: &mut [[u32; 3]], count: usize) -> Vec<u32> {
     }
     let used: Vec<_> = (0..count as u32).filter(|&vertex| is_used[vertex as usize]).collect();
     if used.len() < count {
-        let mut renumbered = vec![0; count];
+        let mut remap = vec![0; count];
         for (new, &old) in (0..).zip(&used) {
-            renumbered[old as usize] = new;
+            remap[old as usize] = new;
         }
         for corner in corners {
-            *corner = renumbered[*corner as usize];
+            *corner = remap[*corner as usize];
         }
     }
     used
 }
 
-/// Makes vertex `n` a copy of what was vertex `sources[n]`.
+/// Gathers every attribute, so that vertex `n` becomes a copy of what was vertex `sources[n]`.
 pub(super) fn gather(primitive: &mut Primitive, sources: &[u32]) {
-    fn pick<T: Copy>(values: &mut Vec<T>, sources: &[u32]) {
+    fn gather_attribute<T: Copy>(values: &mut Vec<T>, sources: &[u32]) {
         if !values.is_empty() {
             *values = sources.iter().map(|&source| values[source as usize]).collect();
         }
     }
     let Primitive { positions, normals, tangents, uvs, colors, origins, .. } = primitive;
-    pick(positions, sources);
-    pick(normals, sources);
-    pick(tangents, sources);
-    uvs.iter_mut().for_each(|set| pick(set, sources));
-    pick(colors, sources);
-    pick(origins, sources);
+    gather_attribute(positions, sources);
+    gather_attribute(normals, sources);
+    gather_attribute(tangents, sources);
+    uvs.iter_mut().for_each(|set| gather_attribute(set, sources));
+    gather_attribute(colors, sources);
+    gather_attribute(origins, sources);
 }
 
 /// Turns a value per corner into a value per vertex, by copying the vertices whose corners differ.
 pub(super) fn split<T: Copy + PartialEq>(primitive: &mut Primitive, corners: &[T]) -> Vec<T> {
     let (mut sources, mut values) = (Vec::new(), Vec::new());
-    // The copies of one vertex form a list, newest first.
+    // The copies of one vertex form a linked list, newest first.
     let mut newest = vec![None; primitive.positions.len()];
     let mut older: Vec<Option<u32>> = Vec::new();
     for (vertex, &value) in primitive.triangles.as_flattened_mut().iter_mut().zip(corners) {
         let head = &mut newest[*vertex as usize];
         let copies = std::iter::successors(*head, |&copy| older[copy as usize]);
-        let same = copies.take(COPIES_SEARCHED).find(|&copy| values[copy as usize] == value);
+        let same = copies.take(MAX_COPIES_SEARCHED).find(|&copy| values[copy as usize] == value);
         *vertex = same.unwrap_or_else(|| {
             let copy = sources.len() as u32;
             older.push(head.replace(copy));

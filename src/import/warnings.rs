@@ -1,7 +1,7 @@
-//! What an import left out or changed.
+//! Warnings about what an import left out or changed.
 //!
-//! Warnings are held back until the import succeeds, so that a failure is one message. They come
-//! out once each and sorted, whichever thread found them first.
+//! They are held back until the import succeeds, so that a failure is one message. They come out
+//! deduplicated and sorted, whichever thread found them first.
 
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};

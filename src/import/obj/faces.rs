@@ -1,4 +1,4 @@
-//! The second reading of an OBJ file: its faces, and the statements that sort them.
+//! The second pass over an OBJ file: its faces, and the statements that group them.
 
 use std::collections::HashMap;
 
@@ -15,17 +15,17 @@ pub(super) struct Faces<'a> {
     vertices: &'a Vertices,
     polygons: &'a mut Polygons,
     warnings: &'a Warnings,
-    /// What follows each `mtllib`.
+    /// The argument of each `mtllib`.
     pub libraries: Vec<String>,
-    /// Of the materials that faces use, in order of first use. Without `usemtl`, the name is empty.
+    /// The materials that faces use, in order of first use. Without `usemtl`, the name is empty.
     pub material_names: Vec<String>,
     by_name: HashMap<String, MaterialIndex>,
-    /// The points, UVs and normals so far, which negative indices count back from.
-    passed: [usize; 3],
+    /// The numbers of points, UVs and normals so far, which negative indices count back from.
+    counts_so_far: [usize; 3],
     object: String,
     group: String,
     material: String,
-    /// Whether one of those three has changed since the last face.
+    /// Whether the object, group or material has changed since the last face.
     is_stale: bool,
     smoothing_group: u32,
     corners: Vec<Corner>,
@@ -40,7 +40,7 @@ impl<'a> Faces<'a> {
             libraries: Vec::new(),
             material_names: Vec::new(),
             by_name: HashMap::new(),
-            passed: [0; 3],
+            counts_so_far: [0; 3],
             object: String::new(),
             group: String::new(),
             material: String::new(),
@@ -50,19 +50,19 @@ impl<'a> Faces<'a> {
         }
     }
 
-    pub fn statement(&mut self, keyword: &[u8], mut words: Words, is_cut: bool) -> Result<()> {
+    pub fn statement(&mut self, keyword: &[u8], mut words: Words, is_unterminated: bool) -> Result<()> {
         match keyword {
-            b"v" => self.passed[0] += 1,
-            b"vt" => self.passed[1] += 1,
-            b"vn" => self.passed[2] += 1,
-            b"f" | b"fo" => self.face(without_comment(words), is_cut)?,
+            b"v" => self.counts_so_far[0] += 1,
+            b"vt" => self.counts_so_far[1] += 1,
+            b"vn" => self.counts_so_far[2] += 1,
+            b"f" | b"fo" => self.face(without_comment(words), is_unterminated)?,
             b"o" => (self.object, self.is_stale) = (words.name(), true),
             b"g" => (self.group, self.is_stale) = (words.name(), true),
             b"usemtl" => (self.material, self.is_stale) = (words.name(), true),
             b"mtllib" => self.libraries.push(words.name()),
             b"s" => {
                 let named = u32::from(words.rest() == b"on");
-                self.smoothing_group = words.optional_number().map_or(named, |it| it as u32);
+                self.smoothing_group = words.optional_number().map_or(named, |group| group as u32);
             }
             b"p" | b"l" => self.warnings.leave_out_points_and_lines(),
             b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
@@ -71,8 +71,8 @@ impl<'a> Faces<'a> {
         Ok(())
     }
 
-    /// `is_cut` says that the file ends in the line.
-    fn face(&mut self, words: Words, is_cut: bool) -> Result<()> {
+    /// Adds one face. `is_unterminated` says that the file ends within its line.
+    fn face(&mut self, words: Words, is_unterminated: bool) -> Result<()> {
         self.corners.clear();
         for word in words {
             let corner = self.corner(word)?;
@@ -80,8 +80,8 @@ impl<'a> Faces<'a> {
         }
         let count = self.corners.len();
         if count < 3 {
-            // Old versions of Blender write loose edges so.
-            ensure!(!is_cut, "a face needs three corners, and this has {count}");
+            // Old versions of Blender write loose edges as faces of two corners.
+            ensure!(!is_unterminated, "a face needs three corners, and this has {count}");
             self.warnings.leave_out_points_and_lines();
             return Ok(());
         }
@@ -96,7 +96,7 @@ impl<'a> Faces<'a> {
         self.polygons.add(&mut self.corners)
     }
 
-    /// `point`, `point/uv`, `point//normal` or `point/uv/normal`.
+    /// Parses a corner: `point`, `point/uv`, `point//normal` or `point/uv/normal`.
     fn corner(&self, word: &[u8]) -> Result<Corner> {
         let Vertices { colors, uvs, normals, .. } = self.vertices;
         let mut indices = [0; 3];
@@ -106,12 +106,12 @@ impl<'a> Faces<'a> {
         }
         let resolve = |slot: usize, count: usize| {
             let index = indices[slot];
-            let at = if index < 0 { self.passed[slot] as i64 + index } else { index - 1 };
-            usize::try_from(at).ok().filter(|&at| at < count)
+            let resolved = if index < 0 { self.counts_so_far[slot] as i64 + index } else { index - 1 };
+            usize::try_from(resolved).ok().filter(|&resolved| resolved < count)
         };
         let point = resolve(0, self.polygons.points.len()).with_context(|| {
             let index = indices[0];
-            let count = if index < 0 { self.passed[0] } else { self.polygons.points.len() };
+            let count = if index < 0 { self.counts_so_far[0] } else { self.polygons.points.len() };
             format!("vertex index {index} is out of range: there are {count}, numbered from 1")
         })?;
         let mut corner = Corner::at(point as u32);
@@ -119,13 +119,13 @@ impl<'a> Faces<'a> {
         // Some exporters write all three indices even when they have no UVs or no normals.
         if indices[1] != 0 && !uvs.is_empty() {
             match resolve(1, uvs.len()) {
-                Some(at) => corner.uv = uvs[at],
+                Some(resolved) => corner.uv = uvs[resolved],
                 None => self.warnings.add("texture coordinate indices out of range are ignored"),
             }
         }
         if indices[2] != 0 && !normals.is_empty() {
             match resolve(2, normals.len()) {
-                Some(at) => corner.normal = normals[at],
+                Some(resolved) => corner.normal = normals[resolved],
                 None => self.warnings.add("normal indices out of range are ignored"),
             }
         }
@@ -134,7 +134,7 @@ impl<'a> Faces<'a> {
     }
 }
 
-/// No digits at all are 0.
+/// Parses a signed integer. An empty word is 0.
 fn integer(word: &[u8]) -> Option<i64> {
     let (sign, digits) = match word {
         [b'-', digits @ ..] => (-1, digits),

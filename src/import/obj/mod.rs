@@ -1,6 +1,6 @@
 //! Wavefront OBJ: polygons with normals, UVs, vertex colours and smoothing groups.
 //!
-//! The file is read twice, for its vertices and then its faces, since a face may come first.
+//! The file is read in two passes, vertices and then faces, since a face may come first.
 
 mod faces;
 mod material;
@@ -20,9 +20,9 @@ use polypaint::Polypaint;
 
 /// OBJ has no signature, so this looks for a statement that nothing else would have.
 pub(super) fn recognises(text: &[u8]) -> bool {
-    const STATEMENTS_TRIED: usize = 100;
+    const MAX_STATEMENTS_TRIED: usize = 100;
     let statements = Lines::new(text).filter(|words| !words.0.starts_with(b"#"));
-    let mut readable = statements.take_while(|words| !words.0.contains(&0)).take(STATEMENTS_TRIED);
+    let mut readable = statements.take_while(|words| !words.0.contains(&0)).take(MAX_STATEMENTS_TRIED);
     readable.any(|mut words| match words.next() {
         Some(b"v" | b"vn" | b"vt") => words.optional_number().is_some(),
         Some(b"f") => words.next().is_some_and(|corner| corner[0].is_ascii_digit()),
@@ -31,22 +31,22 @@ pub(super) fn recognises(text: &[u8]) -> bool {
     })
 }
 
-/// Tells `folder` of the material libraries, and of every image that they name.
+/// Records in `folder` the material libraries, and every image that they name.
 pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<()> {
     let mut libraries = Vec::new();
-    statements(text, |keyword, words, _| {
+    for_each_statement(text, |keyword, words, _| {
         libraries.extend((keyword == b"mtllib").then(|| words.name()));
         Ok(())
     })?;
     let mut library = mtl::Library::read(&libraries, folder, warnings);
-    library.fall_back_on_namesake(folder, warnings);
+    library.fall_back_on_model_name(folder, warnings);
     library.images.iter().for_each(|name| _ = folder.mention(name));
     Ok(())
 }
 
 pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut vertices = Vertices::default();
-    statements(text, |keyword, words, is_cut| vertices.statement(keyword, words, is_cut))?;
+    for_each_statement(text, |keyword, words, is_unterminated| vertices.statement(keyword, words, is_unterminated))?;
     polygons::rescale_colors(&mut vertices.colors);
     vertices.polypaint.apply(vertices.points.len(), &mut vertices.colors, warnings);
     if vertices.has_unreadable_attributes {
@@ -56,16 +56,16 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     let mut polygons = Polygons::default();
     polygons.points = std::mem::take(&mut vertices.points);
     let mut faces = Faces::new(&vertices, &mut polygons, warnings);
-    statements(text, |keyword, words, is_cut| faces.statement(keyword, words, is_cut))?;
+    for_each_statement(text, |keyword, words, is_unterminated| faces.statement(keyword, words, is_unterminated))?;
     let Faces { libraries, mut material_names, .. } = faces;
 
     let has_colors = !vertices.colors.is_empty();
     drop(vertices);
     let mut library = mtl::Library::read(&libraries, folder, warnings);
     if !libraries.is_empty() || material_names.iter().any(|name| !name.is_empty()) {
-        library.fall_back_on_namesake(folder, warnings);
+        library.fall_back_on_model_name(folder, warnings);
     }
-    // Some scanners define one material, and never say to use it.
+    // Some scanners define one material, and write no `usemtl`.
     if let ([name], Some(only)) = (&mut material_names[..], library.only_name())
         && name.is_empty()
     {
@@ -78,7 +78,7 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
 
 /// Visits each statement, with the lines that end in a backslash joined to the next. The
 /// visitor also learns whether the statement lacks a line ending.
-fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>) -> Result<()> {
+fn for_each_statement(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>) -> Result<()> {
     let (mut lines, mut joined) = (Lines::new(text), Vec::new());
     while let Some(Words(mut line)) = lines.next() {
         if joined.is_empty() && line.starts_with(b"#") && !line.starts_with(polypaint::KEYWORD) {
@@ -94,14 +94,15 @@ fn statements(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<(
         }
         let mut words = Words(line);
         if let Some(keyword) = words.next() {
-            visit(keyword, words, lines.is_cut).map_err(|error| lines.place(error))?;
+            visit(keyword, words, lines.is_unterminated).map_err(|error| lines.with_line_number(error))?;
         }
         joined.clear();
     }
     Ok(())
 }
 
-/// For statements of numbers. In a name, as in 3ds Max's "Material #25", the sign is a letter.
+/// Strips a trailing `#` comment. It is only for numeric statements: in a name, such as 3ds Max's
+/// "Material #25", the sign is an ordinary character.
 fn without_comment(Words(line): Words) -> Words {
     let starts_comment = |at: &usize| line[*at] == b'#' && !line[..*at].ends_with(b"1.");
     Words(&line[..(0..line.len()).find(starts_comment).unwrap_or(line.len())])
@@ -110,7 +111,7 @@ fn without_comment(Words(line): Words) -> Words {
 #[derive(Default)]
 struct Vertices {
     points: Vec<DVec3>,
-    /// Of the points, as far as the last that has one.
+    /// The vertex colours, up to the last point that has one.
     colors: Vec<Vec3>,
     uvs: Vec<Vec2>,
     normals: Vec<Vec3>,
@@ -119,7 +120,7 @@ struct Vertices {
 }
 
 impl Vertices {
-    fn statement(&mut self, keyword: &[u8], words: Words, is_cut: bool) -> Result<()> {
+    fn statement(&mut self, keyword: &[u8], words: Words, is_unterminated: bool) -> Result<()> {
         match keyword {
             b"v" => {
                 let mut words = without_comment(words);
@@ -135,11 +136,11 @@ impl Vertices {
                 let mut words = without_comment(words);
                 let u = words.number();
                 let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
-                let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_cut)?;
+                let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_unterminated)?;
                 memory::push(&mut self.uvs, polygons::uv(u, v), "texture coordinates")?;
             }
             b"vn" => {
-                let normal = self.or_zeros(without_comment(words).numbers(), is_cut)?;
+                let normal = self.or_zeros(without_comment(words).numbers(), is_unterminated)?;
                 memory::push(&mut self.normals, DVec3::from(normal).as_vec3(), "normals")?;
             }
             b"f" => self.polypaint.note_face(),
@@ -149,13 +150,14 @@ impl Vertices {
         Ok(())
     }
 
-    /// An attribute that cannot be read keeps its place, unless the file is cut short in it.
+    /// Replaces an unreadable attribute with zeros, so that later indices stay valid, unless the
+    /// file is truncated in it.
     fn or_zeros<const N: usize>(
         &mut self,
         read: Result<[f64; N]>,
-        is_cut: bool,
+        is_unterminated: bool,
     ) -> Result<[f64; N]> {
         self.has_unreadable_attributes |= read.is_err();
-        if is_cut { read } else { Ok(read.unwrap_or([0.0; N])) }
+        if is_unterminated { read } else { Ok(read.unwrap_or([0.0; N])) }
     }
 }

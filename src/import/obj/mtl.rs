@@ -1,4 +1,4 @@
-//! MTL files, as they are written. Nothing wrong with one refuses its model.
+//! The MTL parser. No fault in an MTL file makes its model fail to load.
 
 use std::collections::{HashMap, HashSet};
 
@@ -14,17 +14,17 @@ pub(super) struct Library {
     entries: Vec<Entry>,
     by_name: HashMap<String, usize>,
     by_lower_case: HashMap<String, usize>,
-    /// Whether a file could not be read, which explains any name that is not here.
+    /// Whether an MTL file could not be read, which explains any missing material.
     pub is_incomplete: bool,
-    /// The file of every map, also of the kinds that are not drawn.
+    /// The path of every map, including the kinds that are not rendered.
     pub images: HashSet<String>,
 }
 
-/// One `newmtl`.
+/// One material, as its `newmtl` block gives it.
 #[derive(Default)]
 pub(super) struct Entry {
-    /// Whether Blender wrote it, which has a scale of its own for `Ns`.
-    pub is_blenders: bool,
+    /// Whether Blender wrote the file. Blender has its own mapping from roughness to `Ns`.
+    pub is_from_blender: bool,
     pub diffuse: Option<Vec3>,
     pub specular: Option<Vec3>,
     pub emissive: Option<Vec3>,
@@ -43,7 +43,7 @@ pub(super) struct Entry {
 }
 
 pub(super) struct MapEntry {
-    /// From the model's folder.
+    /// The image's path, relative to the model's folder.
     pub file: String,
     pub offset: Vec2,
     pub scale: Vec2,
@@ -54,13 +54,13 @@ pub(super) struct MapEntry {
 impl Library {
     pub fn read(statements: &[String], folder: &Folder, warnings: &Warnings) -> Self {
         let (mut library, mut seen) = (Self::default(), HashSet::new());
-        for statement in statements.iter().filter(|it| !it.is_empty() && seen.insert(*it)) {
+        for statement in statements.iter().filter(|name| !name.is_empty() && seen.insert(*name)) {
             // The format separates names with spaces, but exporters put spaces in names.
-            let parts = Vec::from_iter(statement.split_whitespace().map(|it| it.trim_matches('"')));
+            let parts = Vec::from_iter(statement.split_whitespace().map(|part| part.trim_matches('"')));
             let is_list = parts.iter().all(|part| part.to_lowercase().ends_with(".mtl"));
             for name in if is_list { parts } else { vec![&**statement] } {
                 match folder.read(name) {
-                    Ok(bytes) => library.add(name, &text::without_mark(&bytes), warnings),
+                    Ok(bytes) => library.add(name, &text::strip_bom(&bytes), warnings),
                     Err(error) => {
                         warnings.add(format!("material library {name:?} is left out: {error:#}"));
                         library.is_incomplete = true;
@@ -73,13 +73,13 @@ impl Library {
 
     /// Reads the MTL file that has the model's name, if no material has been found otherwise.
     /// Renaming a model and its MTL file leaves the old name in `mtllib`.
-    pub fn fall_back_on_namesake(&mut self, folder: &Folder, warnings: &Warnings) {
+    pub fn fall_back_on_model_name(&mut self, folder: &Folder, warnings: &Warnings) {
         let name = format!("{}.mtl", folder.model_stem);
         if self.entries.is_empty()
             && folder.locate(&name).is_ok_and(|path| path.is_file())
             && let Ok(bytes) = folder.read(&name)
         {
-            self.add(&name, &text::without_mark(&bytes), warnings);
+            self.add(&name, &text::strip_bom(&bytes), warnings);
             if !self.entries.is_empty() {
                 warnings.add(format!("no mtllib leads to a material, so {name:?} is read instead"));
                 self.is_incomplete = false;
@@ -98,7 +98,7 @@ impl Library {
 
     fn add(&mut self, file: &str, text: &[u8], warnings: &Warnings) {
         let subfolder = &file[..file.rfind(['/', '\\']).map_or(0, |slash| slash + 1)];
-        let is_blenders = text.starts_with(b"# Blender");
+        let is_from_blender = text.starts_with(b"# Blender");
         let (mut lines, first) = (Lines::new(text), self.entries.len());
         while let Some(mut words) = lines.next() {
             let keyword = words.next().unwrap_or_default().to_ascii_lowercase();
@@ -111,14 +111,14 @@ impl Library {
                 let (name, index) = (words.name(), self.entries.len());
                 self.by_lower_case.entry(name.to_lowercase()).or_insert(index);
                 self.by_name.entry(name).or_insert(index);
-                self.entries.push(Entry { is_blenders, ..Entry::default() });
+                self.entries.push(Entry { is_from_blender, ..Entry::default() });
             } else if let Some(entry) = self.entries[first..].last_mut()
                 && let Err(error) = entry.statement(&keyword, words, subfolder)
             {
                 warnings.add(format!("line {} of {file:?} is left out: {error}", lines.number));
             }
         }
-        if self.entries.len() == first && Lines::new(text).any(|it| !it.0.starts_with(b"#")) {
+        if self.entries.len() == first && Lines::new(text).any(|line| !line.0.starts_with(b"#")) {
             warnings.add(format!("material library {file:?} is left out: it has no \"newmtl\""));
             self.is_incomplete = true;
         }
@@ -157,7 +157,7 @@ fn finite(value: f64) -> Result<f32> {
     Ok(value as f32)
 }
 
-/// One number alone is a grey.
+/// Parses a colour. One number alone is a grey.
 fn color(mut words: Words) -> Result<Vec3> {
     let red = words.number()?;
     let [green, blue] = if words.rest().is_empty() { [red; 2] } else { words.numbers()? };
@@ -167,7 +167,7 @@ fn color(mut words: Words) -> Result<Vec3> {
 }
 
 impl MapEntry {
-    /// Options, and then a name that may hold spaces.
+    /// Parses a map statement: options, and then a file name that may hold spaces.
     fn read(mut words: Words, subfolder: &str) -> Result<Self> {
         let (mut offset, mut scale, mut bump_scale, mut clamps) =
             (Vec2::ZERO, Vec2::ONE, 1.0, false);

@@ -9,7 +9,7 @@ pub(super) const KEYWORD: &[u8] = b"#MRGB";
 
 #[derive(Default)]
 pub(super) struct Polypaint {
-    /// Each sRGB colour, with the first vertex of the subtool that came before it.
+    /// Each sRGB colour, with the first vertex of the subtool that precedes it.
     colors: Vec<(u32, [u8; 3])>,
     subtool_start: u32,
     /// Whether a face has come since the last vertex, so that the next starts a subtool.
@@ -39,7 +39,7 @@ impl Polypaint {
         }
     }
 
-    /// Writes the colours over those of the `count` vertices. A subtool without any stays white.
+    /// Overwrites the colours of the `count` vertices. A subtool without polypaint stays white.
     pub fn apply(&self, count: usize, colors: &mut Vec<Vec3>, warnings: &Warnings) {
         if self.colors.is_empty() {
             return;

@@ -35,7 +35,7 @@ impl ColorColumns {
                     name.contains("color") || name.contains("colour") || name.contains("rgb")
                 };
                 let mut properties = element.properties.iter();
-                let list = properties.position(|it| it.length.is_some() && is_color(&it.name))?;
+                let list = properties.position(|property| property.length.is_some() && is_color(&property.name))?;
                 (Layout::List(list), list)
             }
         };
@@ -47,7 +47,7 @@ impl ColorColumns {
         Some(Self { layout, white })
     }
 
-    /// The colour of one of a record's `corners`, from 0 to 1; white if the record has none.
+    /// The colour at `corner` of a record's `corners`, from 0 to 1; white if the record has none.
     pub fn read(&self, record: &Record, corner: usize, corners: usize) -> Vec3 {
         let first = |column: usize| record.list(column).first().copied().unwrap_or(self.white);
         let color = match self.layout {
@@ -55,8 +55,8 @@ impl ColorColumns {
             Layout::List(column) => {
                 let list = record.list(column);
                 let stride = [3, 4].into_iter().find(|stride| stride * corners == list.len());
-                let own = &list[corner * stride.unwrap_or(0)..];
-                own.first_chunk().copied().unwrap_or([first(column); 3])
+                let values = &list[corner * stride.unwrap_or(0)..];
+                values.first_chunk().copied().unwrap_or([first(column); 3])
             }
         };
         (DVec3::from(color) / self.white).as_vec3()

@@ -1,4 +1,4 @@
-//! The text at the start of a PLY file, which declares the rest.
+//! The PLY header: the text that declares the file's elements and their properties.
 
 use anyhow::{Context, Result, bail, ensure};
 
@@ -9,7 +9,7 @@ use crate::import::text::{self, Lines, Words};
 pub(super) struct Header {
     pub encoding: Option<Encoding>,
     pub elements: Vec<Element>,
-    /// MeshLab's `comment TextureFile`s.
+    /// The paths in MeshLab's `comment TextureFile` lines.
     pub texture_files: Vec<String>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct Element {
 pub(super) struct Property {
     pub name: String,
     pub scalar: Scalar,
-    /// The type of its length, if it is a list.
+    /// The type of the property's length prefix, if it is a list.
     pub length: Option<Scalar>,
 }
 
@@ -76,14 +76,14 @@ impl Scalar {
 }
 
 impl Element {
-    /// The first property that has one of these names, among the lists or among the others.
+    /// The index of the first property that has one of `names`, among the lists or the scalars.
     pub fn find(&self, names: &[&str], is_list: bool) -> Option<usize> {
         (self.properties.iter())
-            .position(|it| names.contains(&&*it.name) && it.length.is_some() == is_list)
+            .position(|property| names.contains(&&*property.name) && property.length.is_some() == is_list)
     }
 
-    /// The fewest bytes that all its records can take.
-    pub fn least_size(&self, encoding: Encoding) -> u64 {
+    /// The minimum number of bytes that the element's records can take.
+    pub fn min_size(&self, encoding: Encoding) -> u64 {
         let size = |property: &Property| match encoding {
             Encoding::Text => 1,
             _ => property.length.unwrap_or(property.scalar).size() as u64,
@@ -93,7 +93,7 @@ impl Element {
 }
 
 impl Header {
-    /// Leaves `lines` at the first byte of the data.
+    /// Parses the header, and leaves `lines` at the first byte of the data.
     pub fn read(lines: &mut Lines) -> Result<Self> {
         let whole = lines.rest;
         let mut header = Self::default();
@@ -108,7 +108,7 @@ impl Header {
             if words.rest().eq_ignore_ascii_case(b"end_header") {
                 break;
             }
-            header.declare(words).map_err(|error| lines.place(error))?;
+            header.parse_line(words).map_err(|error| lines.with_line_number(error))?;
         }
         // Where lines end in CR alone, a line feed after the last is the first byte of data.
         let taken = &whole[..whole.len() - lines.rest.len()];
@@ -118,7 +118,7 @@ impl Header {
         Ok(header)
     }
 
-    fn declare(&mut self, mut words: Words) -> Result<()> {
+    fn parse_line(&mut self, mut words: Words) -> Result<()> {
         let lower = |word: Option<&[u8]>| text::string(word.unwrap_or_default()).to_lowercase();
         match &*lower(words.next()) {
             "format" => {
@@ -147,7 +147,7 @@ impl Header {
             "comment" if lower(words.next()) == "texturefile" => {
                 self.texture_files.push(words.name());
             }
-            // Some exporters sign their work without writing "comment" first.
+            // Some exporters write comments without the "comment" keyword.
             _ => {}
         }
         Ok(())

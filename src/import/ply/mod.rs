@@ -9,7 +9,7 @@ use glam::{DVec3, Vec2, Vec3};
 
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
-use super::textures::{self, Files, TextureSource, Textures};
+use super::textures::{self, ImageFiles, TextureSource, Textures};
 use super::{Folder, Warnings, limits};
 use crate::memory;
 use crate::scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
@@ -24,7 +24,7 @@ pub(super) fn recognises(text: &[u8]) -> bool {
     })
 }
 
-/// Tells `folder` of the textures that the header names.
+/// Records in `folder` the textures that the header names.
 pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
     let header = Header::read(&mut Lines::new(bytes))?;
     header.texture_files.iter().for_each(|name| _ = folder.mention(name));
@@ -35,20 +35,20 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let mut lines = Lines::new(bytes);
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
     let encoding = encoding.context("the header has no \"format\" line")?;
-    let has = |name: &str| elements.iter().any(|it| it.name == name && it.count > 0);
-    let is_surface = |it: &Element| matches!(&*it.name, "face" | "tristrips") && it.count > 0;
+    let has = |name: &str| elements.iter().any(|element| element.name == name && element.count > 0);
+    let is_surface = |element: &Element| matches!(&*element.name, "face" | "tristrips") && element.count > 0;
     if has("edge") {
         warnings.leave_out_points_and_lines();
     }
-    let is_cloud = has("vertex") && !has("edge") && !elements.iter().any(is_surface);
-    let last = elements.iter().rposition(|it| it.name == "vertex" || is_surface(it));
+    let is_point_cloud = has("vertex") && !has("edge") && !elements.iter().any(is_surface);
+    let last = elements.iter().rposition(|element| element.name == "vertex" || is_surface(element));
     elements.truncate(last.map_or(0, |last| last + 1));
-    let mut room = lines.rest.len() as u64;
+    let mut bytes_left = lines.rest.len() as u64;
     for element @ Element { name, count, .. } in &elements {
-        room = room.checked_sub(element.least_size(encoding)).with_context(|| {
+        bytes_left = bytes_left.checked_sub(element.min_size(encoding)).with_context(|| {
             format!(
                 "the file is truncated: its header declares a count of {count} for element \
-                 {name:?}, which {room} bytes cannot hold"
+                 {name:?}, which {bytes_left} bytes cannot hold"
             )
         })?;
         let limit = limits::TRIANGLES * if name == "vertex" { 3 } else { 1 };
@@ -58,50 +58,50 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         );
     }
 
-    ensure!(!is_cloud, "it is a cloud of points, with no faces and so no triangles to draw");
+    ensure!(!is_point_cloud, "it is a cloud of points, with no faces and so no triangles to draw");
 
     let mut records = Records { encoding, lines, file_length: bytes.len() };
-    let mut reader = Reader { textures: texture_files.len(), ..Reader::default() };
+    let mut reader = Reader { texture_count: texture_files.len(), ..Reader::default() };
     // Faces that come before their vertices are read after them.
-    let mut waiting = Vec::new();
+    let mut deferred = Vec::new();
     for element in &elements {
         if element.name == "vertex" && reader.polygons.points.is_empty() {
             reader.vertices(element, &mut records)?;
         } else if is_surface(element) && !reader.polygons.points.is_empty() {
             reader.faces(element, &mut records, warnings)?;
         } else {
-            waiting.extend(is_surface(element).then(|| (element, records.clone())));
-            records.each(element, |_| Ok(()))?;
+            deferred.extend(is_surface(element).then(|| (element, records.clone())));
+            records.for_each_record(element, |_| Ok(()))?;
         }
     }
-    for (element, mut records) in waiting {
+    for (element, mut records) in deferred {
         reader.faces(element, &mut records, warnings)?;
     }
 
-    let (mut files, mut wanted) = (Files::new(folder), Textures::default());
+    let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
     let mut materials = vec![polygons::default_material(reader.has_colors)];
     for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
         let map =
-            Map::of(wanted.add(TextureSource::Plain(files.add(name.clone()), ColorSpace::Srgb)));
+            Map::of(requested.add(TextureSource::Plain(files.add(name.clone()), ColorSpace::Srgb)));
         materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
     }
-    let textures = textures::attach(wanted.make(&files, warnings)?, &mut materials);
+    let textures = textures::attach(requested.make(&files, warnings)?, &mut materials);
     Ok(Scene { textures, ..reader.polygons.finish(materials, warnings)? })
 }
 
 #[derive(Default)]
 struct Reader {
     polygons: Polygons,
-    /// Each is empty, or has a value for every point.
+    /// Each of these attributes is empty, or has a value for every point.
     normals: Vec<Vec3>,
     uvs: Vec<Vec2>,
     colors: Vec<Vec3>,
-    textures: usize,
+    texture_count: usize,
     has_colors: bool,
     has_uvs: bool,
 }
 
-/// The places of properties that go together, if the element has them all.
+/// The indices of properties that go together, such as x, y and z, if the element has them all.
 fn columns<const N: usize>(element: &Element, names: [&[&str]; N]) -> Option<[usize; N]> {
     let found = names.map(|names| element.find(names, false));
     found.iter().all(Option::is_some).then(|| found.map(Option::unwrap_or_default))
@@ -125,13 +125,13 @@ impl Reader {
         let (count, has) = (element.count as usize, usize::from);
         let bytes =
             24 + 12 * has(normal.is_some()) + 8 * has(uv.is_some()) + 12 * has(color.is_some());
-        let _room =
+        let _reservation =
             memory::reserve((count * bytes) as u64, format_args!("reading {count} vertices"))?;
         self.polygons.points.reserve_exact(count);
         self.normals.reserve_exact(count * has(normal.is_some()));
         self.uvs.reserve_exact(count * has(uv.is_some()));
         self.colors.reserve_exact(count * has(color.is_some()));
-        records.each(element, |record| {
+        records.for_each_record(element, |record| {
             self.polygons.points.push(vector(record, point));
             self.normals.extend(normal.map(|normal| vector(record, normal).as_vec3()));
             self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
@@ -143,8 +143,8 @@ impl Reader {
         Ok(())
     }
 
-    fn faces(&mut self, element: &Element, from: &mut Records, warnings: &Warnings) -> Result<()> {
-        let first_list = element.properties.iter().position(|it| it.length.is_some());
+    fn faces(&mut self, element: &Element, records: &mut Records, warnings: &Warnings) -> Result<()> {
+        let first_list = element.properties.iter().position(|property| property.length.is_some());
         let indices = (element.find(&["vertex_indices", "vertex_index"], true).or(first_list))
             .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
         let uvs = element.find(&["texcoord"], true);
@@ -155,10 +155,10 @@ impl Reader {
         let is_strips = element.name == "tristrips";
 
         let (mut corners, mut selected) = (Vec::new(), None);
-        from.each(element, |record| {
+        records.for_each_record(element, |record| {
             // Material 0 has no texture.
             let number = texture.map_or(0.0, |texture| record.scalar(texture));
-            let is_textured = self.has_uvs && (0.0..self.textures as f64).contains(&number);
+            let is_textured = self.has_uvs && (0.0..self.texture_count as f64).contains(&number);
             let material = MaterialIndex(if is_textured { number as usize + 1 } else { 0 });
             if selected.replace(material) != Some(material) {
                 self.polygons.select("", material);
@@ -171,7 +171,7 @@ impl Reader {
                 memory::push(&mut corners, self.corner(index)?, "corners")?;
             }
             let uvs = uvs.map_or(&[][..], |uvs| record.list(uvs)).as_chunks().0;
-            corners.iter_mut().zip(uvs).for_each(|(it, &[u, v])| it.uv = polygons::uv(u, v));
+            corners.iter_mut().zip(uvs).for_each(|(corner, &[u, v])| corner.uv = polygons::uv(u, v));
             if let Some(color) = &color {
                 let count = corners.len();
                 for (index, corner) in corners.iter_mut().enumerate() {
@@ -187,7 +187,7 @@ impl Reader {
         })
     }
 
-    /// An index of -1 ends a strip.
+    /// Adds triangle strips. An index of -1 restarts the strip.
     fn strips(&mut self, indices: &[f64]) -> Result<()> {
         for strip in indices.split(|&index| index == -1.0) {
             for (number, v) in strip.windows(3).enumerate() {
@@ -199,16 +199,16 @@ impl Reader {
     }
 
     fn corner(&self, index: f64) -> Result<Corner> {
-        let (at, count) = (index as usize, self.polygons.points.len());
+        let (vertex, count) = (index as usize, self.polygons.points.len());
         ensure!(
-            at as f64 == index && at < count,
+            vertex as f64 == index && vertex < count,
             "index {index} is out of range: there are {count} vertices"
         );
-        let plain = Corner::at(at as u32);
+        let plain = Corner::at(vertex as u32);
         Ok(Corner {
-            normal: self.normals.get(at).copied().unwrap_or(plain.normal),
-            uv: self.uvs.get(at).copied().unwrap_or(plain.uv),
-            color: self.colors.get(at).copied().unwrap_or(plain.color),
+            normal: self.normals.get(vertex).copied().unwrap_or(plain.normal),
+            uv: self.uvs.get(vertex).copied().unwrap_or(plain.uv),
+            color: self.colors.get(vertex).copied().unwrap_or(plain.color),
             ..plain
         })
     }

@@ -6,16 +6,16 @@ use super::header::{Element, Encoding, Scalar};
 use crate::import::text::Lines;
 use crate::memory;
 
-/// A place in the data.
+/// A cursor into the file's data.
 #[derive(Clone)]
 pub(super) struct Records<'a> {
     pub encoding: Encoding,
-    /// Its `rest` is the data, also when that is binary.
+    /// The unread data is `lines.rest`, even when it is binary.
     pub lines: Lines<'a>,
     pub file_length: usize,
 }
 
-/// The values of one record, by the place of their property in the element.
+/// The values of one record, by the index of their property in the element.
 #[derive(Default)]
 pub(super) struct Record {
     values: Vec<f64>,
@@ -31,11 +31,12 @@ impl Record {
         &self.values[self.starts[property]..self.starts[property + 1]]
     }
 
-    /// A list grows only as its values arrive, so a false length costs nothing.
-    fn fill(&mut self, of: &Element, mut next: impl FnMut(Scalar) -> Result<f64>) -> Result<()> {
+    /// Reads the values from `next`. A list grows only as they arrive, so a false length allocates
+    /// nothing.
+    fn fill(&mut self, element: &Element, mut next: impl FnMut(Scalar) -> Result<f64>) -> Result<()> {
         self.values.clear();
         self.starts.clear();
-        for property in &of.properties {
+        for property in &element.properties {
             self.starts.push(self.values.len());
             let length = property.length.map_or(Ok(1.0), &mut next)?;
             ensure!(length >= 0.0 && length == f64::from(length as u32), "{length} is no length");
@@ -49,8 +50,9 @@ impl Record {
 }
 
 impl Records<'_> {
-    /// Reads all of an element's records. An error, the visitor's too, gets the record's place.
-    pub fn each(
+    /// Visits each of an element's records. Any error, the visitor's too, gets the record's
+    /// location.
+    pub fn for_each_record(
         &mut self,
         element: &Element,
         mut visit: impl FnMut(&Record) -> Result<()>,
@@ -62,7 +64,7 @@ impl Records<'_> {
             if let Err(error) = self.read(element, &mut record).and_then(|()| visit(&record)) {
                 let error = error.context(format!("{} {number} of {count}", element.name));
                 return Err(match self.encoding {
-                    Encoding::Text => self.lines.place(error),
+                    Encoding::Text => self.lines.with_line_number(error),
                     _ => error.context(format!("byte {byte}")),
                 });
             }

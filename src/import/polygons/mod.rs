@@ -1,7 +1,7 @@
-//! Polygons to a scene: what OBJ, PLY and STL have in common.
+//! Builds a scene from polygons: the part that OBJ, PLY and STL have in common.
 //!
-//! These formats give points in text or doubles, often in map coordinates, and give normals, UVs
-//! and colours to corners as well as to points. Corners that are alike become one vertex.
+//! These formats give points in text or doubles, often georeferenced, and give normals, UVs and
+//! colours to corners as well as to points. Equal corners are welded into one vertex.
 
 mod smooth;
 mod sweep;
@@ -22,14 +22,15 @@ use triangulate::Triangulator;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) struct Corner {
-    /// In range of [`Polygons::points`].
+    /// A valid index into [`Polygons::points`].
     pub point: u32,
-    /// Zero where the file gives none.
+    /// The normal, or zero where the file gives none.
     pub normal: Vec3,
     pub uv: Vec2,
-    /// In sRGB, from 0 to 1.
+    /// The colour in sRGB, from 0 to 1.
     pub color: Vec3,
-    /// Corners without a normal share one with the others of their point and group. 0 is flat.
+    /// Corners without a normal share one with the others of their point and group. Group 0 is
+    /// flat.
     pub smoothing_group: u32,
 }
 
@@ -39,24 +40,24 @@ impl Corner {
     }
 }
 
-/// These formats count v up the image, and glTF counts it down.
+/// Flips v: these formats count it up the image, and glTF counts it down.
 pub(super) fn uv(u: f64, v: f64) -> Vec2 {
     Vec2::new(u as f32, (1.0 - v) as f32)
 }
 
-/// Colours that are written as floats run to 1 in some files, and to 255 in others.
+/// Rescales colours to run from 0 to 1. Those written as floats run to 255 in some files.
 pub(super) fn rescale_colors(colors: &mut [Vec3]) {
     if colors.iter().any(|color| color.max_element() >= 2.0) {
         colors.iter_mut().for_each(|color| *color /= 255.0);
     }
 }
 
-/// Dull plastic, for surfaces that name no material. It is white, to be tinted.
+/// Rough plastic, for surfaces that name no material. It is white, so that colours can tint it.
 pub(super) fn plain_material() -> Material {
     Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
 }
 
-/// [`plain_material`], and grey unless the surface has colours of its own.
+/// [`plain_material`], made grey unless the surface has colours of its own.
 pub(super) fn default_material(has_colors: bool) -> Material {
     let grey = if has_colors { 1.0 } else { 0.5 };
     Material { base_color: Vec4::new(grey, grey, grey, 1.0), ..plain_material() }
@@ -66,14 +67,14 @@ pub(super) fn default_material(has_colors: bool) -> Material {
 pub(super) struct Polygons {
     pub points: Vec<DVec3>,
     vertices: Vertices,
-    /// The triangles of each object that have one material.
+    /// One part for each pair of object and material. Each becomes a primitive.
     parts: Vec<Part>,
     part_of: HashMap<(MeshIndex, MaterialIndex), usize>,
     current: usize,
     names: Vec<String>,
     mesh_of: HashMap<String, MeshIndex>,
     triangle_count: u64,
-    /// The number of triangles at which to make sure again that there is memory for more.
+    /// The triangle count at which [`Self::check_memory`] runs next.
     next_memory_check: u64,
     triangulator: Triangulator,
 }
@@ -86,7 +87,7 @@ struct Part {
     polygons: Vec<Range<u32>>,
 }
 
-/// The corners that differ. Those of one point form a list, newest first.
+/// The distinct corners. Those of one point form a linked list, newest first.
 #[derive(Default)]
 struct Vertices {
     corners: Vec<Corner>,
@@ -99,12 +100,12 @@ impl Vertices {
 
     fn of_point(&self, point: usize) -> impl Iterator<Item = u32> {
         let link = |vertex: u32| (vertex != Self::END).then_some(vertex);
-        std::iter::successors(link(self.newest[point]), move |&it| link(self.older[it as usize]))
+        std::iter::successors(link(self.newest[point]), move |&vertex| link(self.older[vertex as usize]))
     }
 
     fn index_of(&mut self, corner: &Corner) -> u32 {
         let point = corner.point as usize;
-        let mut copies = self.of_point(point).take(vertices::COPIES_SEARCHED);
+        let mut copies = self.of_point(point).take(vertices::MAX_COPIES_SEARCHED);
         let same = copies.find(|&vertex| self.corners[vertex as usize] == *corner);
         drop(copies);
         same.unwrap_or_else(|| {
@@ -117,7 +118,7 @@ impl Vertices {
 }
 
 impl Polygons {
-    /// Names the object and the material of the polygons that follow. Must precede the first.
+    /// Sets the object and material of the polygons that follow. Call it before the first.
     pub fn select(&mut self, object: &str, material: MaterialIndex) {
         let mesh = *self.mesh_of.entry(object.to_owned()).or_insert_with(|| {
             self.names.push(object.to_owned());
@@ -129,7 +130,7 @@ impl Polygons {
         });
     }
 
-    /// Takes three corners or more.
+    /// Triangulates and adds a polygon of three corners or more.
     pub fn add(&mut self, corners: &mut [Corner]) -> Result<()> {
         self.triangle_count += corners.len() as u64 - 2;
         let limit = limits::TRIANGLES;
@@ -146,8 +147,8 @@ impl Polygons {
         }
         let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
         let first = triangles.len() as u32;
-        for triangle in self.triangulator.cut(outline)? {
-            triangles.push(triangle.map(|at| self.vertices.index_of(&corners[at as usize])));
+        for triangle in self.triangulator.triangulate(outline)? {
+            triangles.push(triangle.map(|index| self.vertices.index_of(&corners[index as usize])));
         }
         polygons.push(first..triangles.len() as u32);
         Ok(())
@@ -159,19 +160,19 @@ impl Polygons {
         const STEP: usize = 1 << 14;
         const BYTES_PER_CORNER: usize = 300;
         self.next_memory_check = self.triangle_count + STEP as u64;
-        let room = 3 * STEP + corners;
-        fn doubling<T>(list: &Vec<T>, room: usize) -> usize {
-            if list.capacity() - list.len() < room { list.capacity() * size_of::<T>() } else { 0 }
+        let headroom = 3 * STEP + corners;
+        fn growth_bytes<T>(list: &Vec<T>, headroom: usize) -> usize {
+            if list.capacity() - list.len() < headroom { list.capacity() * size_of::<T>() } else { 0 }
         }
         let (Vertices { corners: vertices, older, newest }, part) =
             (&self.vertices, &self.parts[self.current]);
         let growth = [
-            doubling(&self.points, room),
-            doubling(vertices, room) + doubling(older, room),
-            doubling(newest, room) + size_of::<u32>() * (self.points.len() - newest.len()),
-            doubling(&part.triangles, room) + doubling(&part.polygons, room),
+            growth_bytes(&self.points, headroom),
+            growth_bytes(vertices, headroom) + growth_bytes(older, headroom),
+            growth_bytes(newest, headroom) + size_of::<u32>() * (self.points.len() - newest.len()),
+            growth_bytes(&part.triangles, headroom) + growth_bytes(&part.polygons, headroom),
             // A part has a name and entries in two hash tables.
-            4 * doubling(&self.parts, room),
+            4 * growth_bytes(&self.parts, headroom),
             BYTES_PER_CORNER * (STEP + corners),
         ];
         let step = format_args!("reading beyond triangle {}", self.triangle_count);
@@ -179,32 +180,32 @@ impl Polygons {
         Ok(())
     }
 
-    /// The most memory that [`Self::finish`] takes.
+    /// An upper bound on the memory that [`Self::finish`] takes.
     fn bytes_to_finish(&self, materials: &[Material]) -> u64 {
         let corners = &self.vertices.corners;
-        let has = |differs: fn(&Corner) -> bool, bytes| {
+        let bytes_if_any = |differs: fn(&Corner) -> bool, bytes| {
             if corners.iter().any(differs) { bytes } else { 0 }
         };
-        let vertex = 12
+        let vertex_bytes = 12
             + 9
-            + has(|it| it.normal != Vec3::ZERO || it.smoothing_group != 0, 12)
-            + has(|it| it.uv != Vec2::ZERO, 8)
-            + has(|it| it.color != Vec3::ONE, 12 + 16);
+            + bytes_if_any(|corner| corner.normal != Vec3::ZERO || corner.smoothing_group != 0, 12)
+            + bytes_if_any(|corner| corner.uv != Vec2::ZERO, 8)
+            + bytes_if_any(|corner| corner.color != Vec3::ONE, 12 + 16);
         let part = |part: &Part| {
             let triangles = part.triangles.len() as u64;
             let tangents = materials[part.material.0]
                 .normal_map
                 .map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE + 150);
-            let own = 2 * (size_of::<Primitive>() + size_of::<Placement>()) as u64 + 200;
-            own + tangents * triangles
+            let fixed_bytes = 2 * (size_of::<Primitive>() + size_of::<Placement>()) as u64 + 200;
+            fixed_bytes + tangents * triangles
         };
-        vertex * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()
+        vertex_bytes * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()
     }
 
-    /// A scene without its textures. `materials` has every one that was selected.
+    /// Builds the scene, without its textures. `materials` must hold every one that was selected.
     pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Scene> {
         let step = format_args!("building meshes of {} triangles", self.triangle_count);
-        let _room = memory::reserve(self.bytes_to_finish(&materials), step)?;
+        let _reservation = memory::reserve(self.bytes_to_finish(&materials), step)?;
         let triangles = self.parts.iter().flat_map(|part| &part.triangles);
         smooth::fill_in_normals(&mut self.vertices, &self.points, triangles);
         let Vertices { corners, .. } = self.vertices;
@@ -216,8 +217,8 @@ impl Polygons {
         for Part { mesh, material, mut triangles, polygons } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
-            let position = |it: &Corner| (self.points[it.point as usize] - origin).as_vec3();
-            let uvs = unless_all(Vec2::ZERO, used.clone().map(|corner| corner.uv));
+            let position = |corner: &Corner| (self.points[corner.point as usize] - origin).as_vec3();
+            let uvs = collect_unless_neutral(Vec2::ZERO, used.clone().map(|corner| corner.uv));
             // Scanners store the same colours twice, in the texture and on the points.
             let is_textured = materials[material.0].base_color_map.is_some() && !uvs.is_empty();
             let colors = used.clone().map(|corner| corner.color).filter(|_| !is_textured);
@@ -226,9 +227,9 @@ impl Polygons {
                 triangles,
                 polygons,
                 positions: used.clone().map(position).collect(),
-                normals: unless_all(Vec3::ZERO, used.map(|corner| corner.normal)),
+                normals: collect_unless_neutral(Vec3::ZERO, used.map(|corner| corner.normal)),
                 uvs: [uvs, Vec::new()],
-                colors: unless_all(Vec3::ONE, colors).into_iter().map(to_linear).collect(),
+                colors: collect_unless_neutral(Vec3::ONE, colors).into_iter().map(to_linear).collect(),
                 ..Primitive::default()
             };
             let mesh = &mut scene.meshes[mesh.0];
@@ -245,9 +246,9 @@ impl Polygons {
         let transform = DAffine3::from_translation(origin);
         scene.placements = (scene.meshes.iter().enumerate())
             .filter(|(_, mesh)| !mesh.primitives.is_empty())
-            .map(|(at, it)| Placement {
-                name: it.name.clone(),
-                mesh: MeshIndex(at),
+            .map(|(index, mesh)| Placement {
+                name: mesh.name.clone(),
+                mesh: MeshIndex(index),
                 transform,
                 anchor: None,
             })
@@ -256,33 +257,33 @@ impl Polygons {
     }
 }
 
-/// Reverses a polygon's normals if they point against its winding. Shading takes the normals for
-/// those of the counter-clockwise side, and would otherwise light both sides from behind.
+/// Flips a polygon's normals if they point against its winding. Shading assumes that they belong to
+/// the counter-clockwise side, and would otherwise light both sides from behind.
 fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
-    /// Normals that lie almost in the polygon, as those of foliage do, belong to neither side.
+    /// Normals almost in the polygon's plane, as those of foliage are, belong to neither side.
     const MAX_OPPOSED_COSINE: f64 = -0.05;
     /// At a sharp edge, a smooth normal may rightly lean a little behind one of its faces.
     const MAX_STRAY_COSINE: f64 = -0.5;
     if corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
         return;
     }
-    let offset = |it: &Corner| points[it.point as usize] - points[corners[0].point as usize];
-    let area: DVec3 = corners[1..].windows(2).map(|it| offset(&it[0]).cross(offset(&it[1]))).sum();
+    let offset = |corner: &Corner| points[corner.point as usize] - points[corners[0].point as usize];
+    let area: DVec3 = corners[1..].windows(2).map(|edge| offset(&edge[0]).cross(offset(&edge[1]))).sum();
     let is_opposed = |normal: Vec3, max_cosine: f64| {
-        let along = area.dot(normal.into());
-        along < 0.0 && along < max_cosine * area.length() * normal.as_dvec3().length()
+        let dot = area.dot(normal.into());
+        dot < 0.0 && dot < max_cosine * area.length() * normal.as_dvec3().length()
     };
     if is_opposed(corners.iter().map(|corner| corner.normal).sum(), MAX_OPPOSED_COSINE) {
         corners.iter_mut().for_each(|corner| corner.normal = -corner.normal);
     }
-    // Normals that were estimated from points may each point either way.
+    // Normals that were estimated from a point cloud may each point either way.
     for corner in corners.iter_mut().filter(|corner| is_opposed(corner.normal, MAX_STRAY_COSINE)) {
         corner.normal = -corner.normal;
     }
 }
 
-/// An attribute, or nothing if it says nothing.
-fn unless_all<T: PartialEq>(neutral: T, values: impl Iterator<Item = T> + Clone) -> Vec<T> {
+/// Collects an attribute, or nothing if every value is `neutral`.
+fn collect_unless_neutral<T: PartialEq>(neutral: T, values: impl Iterator<Item = T> + Clone) -> Vec<T> {
     if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
 }
 

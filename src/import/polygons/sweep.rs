@@ -10,8 +10,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use glam::DVec2;
 
-/// Triangles of indices into `points`, which run counter-clockwise. `None` if the outline crosses
-/// or touches itself, other than along the bridges that join a hole to it.
+/// Triangulates the counter-clockwise polygon `points`, and returns indices into it. Returns `None`
+/// if the outline crosses or touches itself, other than along the bridges that join a hole to it.
 pub(super) fn triangulate(points: &[DVec2]) -> Option<Vec<[u32; 3]>> {
     let rings = Rings::new(points);
     let mut order: Vec<_> = (0..points.len()).filter(|&corner| rings.has(corner)).collect();
@@ -28,7 +28,7 @@ pub(super) fn triangulate(points: &[DVec2]) -> Option<Vec<[u32; 3]>> {
     // Overlapping or missing triangles would not add up to the polygon's area.
     let corner = |index: u32| points[index as usize];
     let areas =
-        sweep.triangles.iter().map(|it| orient(corner(it[0]), corner(it[1]), corner(it[2])));
+        sweep.triangles.iter().map(|triangle| orient(corner(triangle[0]), corner(triangle[1]), corner(triangle[2])));
     let area: f64 = points.windows(2).map(|edge| orient(points[0], edge[0], edge[1])).sum();
     ((areas.map(f64::abs).sum::<f64>() - area).abs() <= 1e-7 * area).then_some(sweep.triangles)
 }
@@ -58,7 +58,8 @@ impl Rings {
                 rings.remove(corner);
             }
         }
-        // A bridge is an edge that is walked once in each direction. Edges go by their first corner.
+        // A bridge is an edge that is walked once in each direction. An edge is identified by its
+        // first corner.
         let bits = |corner: usize| (points[corner] + 0.0).to_array().map(f64::to_bits);
         let mut edges = HashMap::new();
         for corner in 0..count {
@@ -68,7 +69,7 @@ impl Rings {
             let end = rings.next[corner];
             match edges.remove(&[bits(end), bits(corner)]).filter(|&twin| rings.has(twin)) {
                 Some(twin) => {
-                    // Swapping the successors leaves two edges of no length, which then go.
+                    // Swapping the successors leaves two zero-length edges, which are removed.
                     rings.link(corner, rings.next[twin]);
                     rings.link(twin, end);
                     rings.remove(corner);
@@ -134,7 +135,7 @@ struct Node {
 #[derive(Clone, Copy)]
 struct Chain {
     ends: [usize; 2],
-    /// The node that was added last, which every point of the interval's sweep line can see.
+    /// The node that was added last, which is visible from the whole interval of the sweep line.
     helper: usize,
     /// The corner at which the interval's right edge starts.
     right_start: usize,
@@ -151,7 +152,8 @@ struct Sweep<'a> {
 }
 
 impl Sweep<'_> {
-    /// Counter-clockwise, an outline climbs its right edges and descends its left ones.
+    /// Handles the sweep event at `corner`. A counter-clockwise outline climbs its right edges and
+    /// descends its left ones.
     fn visit(&mut self, corner: usize, rings: &Rings) -> Option<()> {
         let (previous, next) = (rings.previous[corner], rings.next[corner]);
         let [before, here, after] = [previous, corner, next].map(|index| self.points[index]);
@@ -162,9 +164,9 @@ impl Sweep<'_> {
             // A start vertex opens an interval.
             (false, false, true) => {
                 let node = self.add_node(corner);
-                self.keep(rising, Chain { ends: [node; 2], helper: node, right_start: corner });
+                self.set_chain(rising, Chain { ends: [node; 2], helper: node, right_start: corner });
             }
-            // A split vertex parts the interval that it lies in, at that interval's helper.
+            // A split vertex divides the interval that it lies in, at that interval's helper.
             (false, false, false) => {
                 let (&edge, &chain) =
                     self.left_edges.range(..Edge { low: here, high: here }).next_back()?;
@@ -176,8 +178,8 @@ impl Sweep<'_> {
                 let left = Chain { ends: [chain.ends[LEFT], chain.helper], ..chain };
                 let left = self.extend(left, RIGHT, corner);
                 let right = self.extend(Chain { ends: [copy, right_end], ..chain }, LEFT, corner);
-                self.keep(edge, left);
-                self.keep(rising, right);
+                self.set_chain(edge, left);
+                self.set_chain(rising, right);
             }
             // An end vertex closes an interval.
             (true, true, true) => {
@@ -192,19 +194,19 @@ impl Sweep<'_> {
                 let right = self.extend(right, LEFT, corner);
                 self.link(left.helper, self.nodes[right.helper].neighbours[RIGHT]?);
                 let ends = [left.ends[LEFT], right.ends[RIGHT]];
-                self.keep(edge, Chain { ends, helper: left.helper, ..right });
+                self.set_chain(edge, Chain { ends, helper: left.helper, ..right });
             }
             // A regular vertex on a right edge.
             (true, false, _) => {
                 let edge = self.left_edge_of_right[previous]?;
                 let chain = self.extend(*self.left_edges.get(&edge)?, RIGHT, corner);
-                self.keep(edge, chain);
+                self.set_chain(edge, chain);
             }
             // A regular vertex on a left edge.
             (false, true, _) => {
                 let chain = self.left_edges.remove(&arriving)?;
                 let chain = self.extend(chain, LEFT, corner);
-                self.keep(rising, chain);
+                self.set_chain(rising, chain);
             }
         }
         Some(())
@@ -233,7 +235,7 @@ impl Sweep<'_> {
         chain
     }
 
-    fn keep(&mut self, left_edge: Edge, chain: Chain) {
+    fn set_chain(&mut self, left_edge: Edge, chain: Chain) {
         self.left_edge_of_right[chain.right_start] = Some(left_edge);
         self.left_edges.insert(left_edge, chain);
     }
@@ -259,21 +261,22 @@ mod tests {
 
     use super::*;
 
-    /// Every triangle faces forwards, and every probe inside the outline is in exactly one of them.
+    /// Asserts that every triangle is counter-clockwise, and that every sample point inside the
+    /// outline is in exactly one of them.
     fn assert_covered(points: &[DVec2]) {
         let triangles = triangulate(points).expect("the polygon is simple");
         let triangles: Vec<_> =
-            triangles.iter().map(|it| it.map(|at| points[at as usize])).collect();
+            triangles.iter().map(|triangle| triangle.map(|index| points[index as usize])).collect();
         assert!(triangles.iter().all(|&[a, b, c]| orient(a, b, c) > 0.0));
-        let reach = points.iter().map(|point| point.length()).fold(0.0, f64::max);
-        for probe in 1..400 {
-            let probe = (dvec2(0.754_877_666, 0.569_840_291) * f64::from(probe)).fract();
-            let probe = (probe * 2.0 - 1.0) * reach;
+        let radius = points.iter().map(|point| point.length()).fold(0.0, f64::max);
+        for sample in 1..400 {
+            let sample = (dvec2(0.754_877_666, 0.569_840_291) * f64::from(sample)).fract();
+            let sample = (sample * 2.0 - 1.0) * radius;
             let edges = points.iter().zip(points.iter().cycle().skip(1));
-            let turns: f64 = edges.map(|(&a, &b)| (a - probe).angle_to(b - probe) / TAU).sum();
-            let holds =
-                |it: &&[DVec2; 3]| (0..3).all(|n| orient(it[n], it[(n + 1) % 3], probe) > 0.0);
-            assert_eq!(triangles.iter().filter(holds).count() as f64, turns.round().abs());
+            let winding_number: f64 = edges.map(|(&a, &b)| (a - sample).angle_to(b - sample) / TAU).sum();
+            let contains_sample =
+                |triangle: &&[DVec2; 3]| (0..3).all(|n| orient(triangle[n], triangle[(n + 1) % 3], sample) > 0.0);
+            assert_eq!(triangles.iter().filter(contains_sample).count() as f64, winding_number.round().abs());
         }
     }
 

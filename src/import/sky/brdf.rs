@@ -1,4 +1,4 @@
-//! The second factor of the split sum (Karis 2013): how much of a white sky GGX reflects.
+//! The BRDF lookup table of split-sum IBL (Karis 2013): the directional albedo of GGX.
 //!
 //! The BRDF is glTF's, with the height-correlated Smith term and Schlick's Fresnel. The
 //! `make_assets` example integrates it, and stores pairs of little-endian `f32`.
@@ -10,7 +10,7 @@ use glam::Vec2;
 /// The number of rows, and of columns, in [`brdf_table`].
 pub(crate) const BRDF_TABLE_SIZE: usize = 32;
 
-/// The specular directional albedo is `f0 * x + f90 * y`.
+/// The split sum's scale and bias: the specular directional albedo is `f0 * x + f90 * y`.
 ///
 /// Entry `row * SIZE + column` is for perceptual roughness `row / (SIZE - 1)` and
 /// n·v = `(column / (SIZE - 1))²`, which spends the columns where the albedo changes fastest.
@@ -23,7 +23,7 @@ pub(crate) fn brdf_table() -> &'static [Vec2] {
     &TABLE
 }
 
-/// The directional albedo of white sheen, laid out in the same way.
+/// The directional albedo of white sheen, laid out as [`brdf_table`] is.
 pub(crate) fn sheen_table() -> impl Iterator<Item = f32> {
     let (numbers, _) = include_bytes!("../../../assets/sheen.bin").as_chunks::<4>();
     numbers.iter().copied().map(f32::from_le_bytes)

@@ -1,4 +1,4 @@
-//! Radiance, OpenEXR and plain image files to texels that are safe to light a scene with.
+//! Decodes environment maps from Radiance HDR, OpenEXR and ordinary images, and sanitises them.
 
 use std::collections::HashMap;
 use std::io::Cursor;
@@ -15,33 +15,34 @@ use rayon::prelude::*;
 use crate::memory::{self, OutOfMemory, Reservation};
 use crate::scene::{FloatImage, srgb};
 
-/// A sky of this size takes 1.5 GiB, and is as wide as the textures of most devices can be.
+/// The largest environment map: it takes 1.5 GiB, and is as wide as most devices allow.
 const MAX_SIZE: Vec2<usize> = Vec2(16384, 8192);
 
-/// Above the sun's 1.6e9 cd/m², and far enough below `f32::MAX` that no sum over a sky overflows.
+/// The radiance clamp: above the sun's 1.6e9 cd/m², and far enough below `f32::MAX` that no sum
+/// over a map overflows.
 const MAX_RADIANCE: f32 = 1e10;
 
 const EXR_MAGIC: [u8; 4] = [0x76, 0x2f, 0x31, 0x01];
 
-/// The image in the file, with its values as they are.
+/// Decodes the image at `path`, without repairing its values.
 pub(super) fn read(path: &Path) -> Result<FloatImage> {
-    let room = memory::reserve(path.metadata()?.len(), "reading it")?;
+    let reservation = memory::reserve(path.metadata()?.len(), "reading it")?;
     let bytes = std::fs::read(path)?;
-    drop(room);
-    let blame = |fault: &'static str| {
+    drop(reservation);
+    let add_context = |message: &'static str| {
         move |error: anyhow::Error| {
-            if error.is::<OutOfMemory>() { error } else { error.context(fault) }
+            if error.is::<OutOfMemory>() { error } else { error.context(message) }
         }
     };
     if bytes.starts_with(&EXR_MAGIC) {
-        read_exr(&bytes).map_err(blame("bad OpenEXR image"))
+        read_exr(&bytes).map_err(add_context("bad OpenEXR image"))
     } else if bytes.starts_with(b"#?") {
-        read_hdr(&bytes).map_err(blame("bad Radiance image"))
+        read_hdr(&bytes).map_err(add_context("bad Radiance image"))
     } else {
         // TGA has no signature.
         let is_tga = ImageFormat::from_path(path).is_ok_and(|format| format == ImageFormat::Tga);
         match image::guess_format(&bytes).ok().or(is_tga.then_some(ImageFormat::Tga)) {
-            Some(format) => read_plain(&bytes, format).map_err(blame("bad image")),
+            Some(format) => read_other(&bytes, format).map_err(add_context("bad image")),
             None => bail!("it is not a Radiance (.hdr), OpenEXR, PNG, JPEG, WebP or TIFF image"),
         }
     }
@@ -68,21 +69,22 @@ fn read_hdr(bytes: &[u8]) -> Result<FloatImage> {
     let (width, height) = decoder.dimensions();
     let size = Vec2(width as usize, height as usize);
     check_size(size)?;
-    let _room = reserve(size, 0)?;
+    let _reservation = reserve(size, 0)?;
     let mut image = blank(size);
     decoder.read_image(bytemuck::cast_slice_mut(&mut image.texels))?;
     Ok(image)
 }
 
-/// Integer texels are sRGB, with white at a radiance of 1. Floats are linear.
-fn read_plain(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
+/// Decodes any other format. Integer texels are sRGB, with white at a radiance of 1. Floats are
+/// linear.
+fn read_other(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.no_limits();
     let decoder = reader.into_decoder()?;
     let (width, height) = decoder.dimensions();
     let size = Vec2(width as usize, height as usize);
     check_size(size)?;
-    let _room = reserve(size, 2 * usize::from(decoder.color_type().bytes_per_pixel()))?;
+    let _reservation = reserve(size, 2 * usize::from(decoder.color_type().bytes_per_pixel()))?;
     let is_linear = matches!(decoder.color_type(), ColorType::Rgb32F | ColorType::Rgba32F);
     let mut values = DynamicImage::from_decoder(decoder)?.into_rgb32f().into_raw();
     if !is_linear {
@@ -91,12 +93,12 @@ fn read_plain(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
     Ok(FloatImage { width, height, texels: bytemuck::cast_vec(values) })
 }
 
-/// The largest level of the layer that [`choose_channels`] takes.
+/// Decodes the largest level of the layer that [`choose_channels`] selects.
 fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     const CHROMA: &str =
         "it holds luminance and chroma (Y, RY, BY), which is not read; save it as RGB";
     let chunks = match exr::block::read(Cursor::new(bytes), false) {
-        // The format subsamples nothing but chroma.
+        // OpenEXR subsamples nothing but chroma.
         Err(exr::error::Error::NotSupported(what)) if what.contains("subsampling") => bail!(CHROMA),
         chunks => chunks?,
     };
@@ -105,8 +107,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
         ensure!(!cube, "it is a cube map, and a sky must be equirectangular");
     }
-    let largest = chunks.headers().iter().map(|it| it.layer_size).max_by_key(|size| size.area());
-    let _room = reserve(largest.unwrap_or_default(), 1)?;
+    let largest = chunks.headers().iter().map(|header| header.layer_size).max_by_key(|size| size.area());
+    let _reservation = reserve(largest.unwrap_or_default(), 1)?;
     let channels = chunks.headers().iter().flat_map(|header| &header.channels.list);
     let names: Vec<_> = channels.map(|channel| channel.name.to_string()).collect();
     let reader = exr::prelude::read().no_deep_data().largest_resolution_level().specific_channels();
@@ -115,7 +117,7 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     {
         let channels = reader.required(red).required(green).required(blue).collect_pixels(
             |size, _| blank(size),
-            |image, at, (r, g, b)| put(image, at, Vec3::new(r, g, b)),
+            |image, position, (r, g, b)| set_texel(image, position, Vec3::new(r, g, b)),
         );
         let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
         return Ok(file.layer_data.channel_data.pixels);
@@ -125,7 +127,7 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         .context("it has neither R, G and B channels nor a Y channel")?;
     let channels = reader
         .required(luminance)
-        .collect_pixels(|size, _| blank(size), |image, at, (y,)| put(image, at, Vec3::splat(y)));
+        .collect_pixels(|size, _| blank(size), |image, position, (y,)| set_texel(image, position, Vec3::splat(y)));
     let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
     Ok(file.layer_data.channel_data.pixels)
 }
@@ -152,7 +154,7 @@ fn choose_channels<'a, const N: usize>(
     complete.min_by_key(|(layer, _)| rank(layer)).map(|(_, channels)| channels)
 }
 
-/// Reserves the memory for the texels, and `scratch` bytes more for each.
+/// Reserves the memory for the texels, and `scratch` more bytes per texel.
 fn reserve(size: Vec2<usize>, scratch: usize) -> Result<Reservation> {
     let (Vec2(width, height), bytes) = (size, size.area() * (size_of::<Vec3>() + scratch));
     Ok(memory::reserve(bytes as u64, format_args!("decoding {width}x{height} texels"))?)
@@ -167,12 +169,12 @@ fn check_size(Vec2(width, height): Vec2<usize>) -> Result<()> {
     Ok(())
 }
 
-/// A black image. Zeroed pages cost nothing until they are written, so a file cut short is cheap.
+/// A black image. Zeroed pages cost nothing until they are written, so a truncated file is cheap.
 pub(super) fn blank(size: Vec2<usize>) -> FloatImage {
     let texels = bytemuck::zeroed_vec(size.area());
     FloatImage { width: size.width() as u32, height: size.height() as u32, texels }
 }
 
-pub(super) fn put(image: &mut FloatImage, at: Vec2<usize>, texel: Vec3) {
-    image.texels[at.y() * image.width as usize + at.x()] = texel;
+pub(super) fn set_texel(image: &mut FloatImage, position: Vec2<usize>, texel: Vec3) {
+    image.texels[position.y() * image.width as usize + position.x()] = texel;
 }

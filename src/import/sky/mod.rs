@@ -1,4 +1,4 @@
-//! Skies: the built-in one, those read from files, and the table that shading weighs them with.
+//! Environment maps, built in or read from files, and the lookup tables for IBL.
 
 mod brdf;
 mod decode;
@@ -32,7 +32,7 @@ pub(crate) fn load(path: &Path) -> Result<PrefilteredEnvironment> {
     Ok(prefilter::prefilter(image))
 }
 
-/// The sky that is the same in every direction.
+/// A constant environment: the same radiance in every direction.
 pub(crate) fn uniform(radiance: Vec3) -> PrefilteredEnvironment {
     let image = FloatImage { width: 2, height: 1, texels: vec![radiance; 2] };
     PrefilteredEnvironment { radiance: image.clone(), glossy: vec![image.clone()], diffuse: image }

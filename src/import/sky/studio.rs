@@ -1,13 +1,15 @@
-//! The built-in sky. Every run starts with it, so the `make_assets` example stores it prefiltered.
+//! The built-in environment map. Every run starts with it, so the `make_assets` example stores it
+//! prefiltered.
 //!
-//! The file has one grey layer for each image: the sky, the glossy levels in order, the diffuse.
+//! The file has one grey layer for each image: the radiance, the glossy levels in order, and the
+//! diffuse.
 
 use std::io::Cursor;
 
 use exr::prelude::{ReadChannels, ReadLayers, ReadSpecificChannel};
 use glam::Vec3;
 
-use super::decode::{blank, put};
+use super::decode::{blank, set_texel};
 use crate::scene::PrefilteredEnvironment;
 
 /// A neutral photographic studio: key, fill and rim softboxes over a darker floor.
@@ -17,7 +19,7 @@ pub(crate) fn studio() -> PrefilteredEnvironment {
         .largest_resolution_level()
         .specific_channels()
         .required("Y")
-        .collect_pixels(|size, _| blank(size), |image, at, (y,)| put(image, at, Vec3::splat(y)))
+        .collect_pixels(|size, _| blank(size), |image, position, (y,)| set_texel(image, position, Vec3::splat(y)))
         .all_layers()
         .all_attributes()
         .non_parallel()

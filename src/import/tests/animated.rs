@@ -1,4 +1,4 @@
-//! Skins, morph targets and tracks, as far as the scene shows them without a picture.
+//! Tests of skins, morph targets and animation tracks that need no rendering.
 
 use bytemuck::cast_slice;
 use glam::{DVec3, Mat4, Vec3};

@@ -1,4 +1,4 @@
-//! Models whose data is compressed.
+//! Test models with meshopt-compressed buffers.
 
 use glam::Vec3;
 use serde_json::json;
@@ -6,7 +6,7 @@ use serde_json::json;
 use super::Model;
 
 impl Model {
-    /// A square with normals and colours, and a triangle, in every mode of meshoptimizer's.
+    /// A square with normals and colours, and a triangle, using every meshopt compression mode.
     pub fn meshopt(extension: &str) -> Self {
         let points = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 1.0, -0.25]];
         let points = meshopt::encode_filter_exp(&points, 16, meshopt::EncodeExpMode::Separate);

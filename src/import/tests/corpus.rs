@@ -1,4 +1,4 @@
-//! Public models, from the folder that `TRIPTYCH_CORPUS` names.
+//! Tests on public models, from the folder that `TRIPTYCH_CORPUS` names.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -60,7 +60,7 @@ fn generated_tangents_match_those_that_a_baker_supplied() {
     assert!([-1.0, 1.0].iter().all(|&w| supplied.tangents.iter().any(|tangent| tangent.w == w)));
     let mut generated = supplied.clone();
     generated.tangents.clear();
-    tangents::provide(&mut generated, 0, glam::Mat2::IDENTITY);
+    tangents::ensure_tangents(&mut generated, 0, glam::Mat2::IDENTITY);
     let corners = supplied.triangles.as_flattened().iter().zip(generated.triangles.as_flattened());
     for (&theirs, &ours) in corners {
         let (theirs, ours) =

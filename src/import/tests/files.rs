@@ -1,4 +1,4 @@
-//! Models on disk, through the public entry point.
+//! Tests of models on disk, through the public entry point.
 
 use std::fs;
 

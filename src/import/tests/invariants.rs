@@ -1,4 +1,4 @@
-//! What the types in [`crate::scene`] promise, as assertions.
+//! The invariants of the types in [`crate::scene`], as assertions.
 
 use std::f64::consts::PI;
 
@@ -15,7 +15,7 @@ pub(super) fn assert_upheld(scene: &Scene) {
     for instance in scene.instances() {
         let transform = instance.placement.transform;
         assert!(transform.is_finite() && transform.inverse().is_finite());
-        // What a pose hides waits at a corner of the bounds.
+        // An instance that a pose hides is parked at a corner of the bounds.
         let is_hidden =
             instance.placement.anchor.is_some() && transform.translation == scene.bounds.min;
         for position in instance.primitive.positions.iter().filter(|_| !is_hidden) {
@@ -48,23 +48,23 @@ fn check_primitive(scene: &Scene, primitive: &Primitive) {
     assert!(lengths.iter().all(|&length| length == 0 || length == positions.len()));
     assert!(positions.iter().all(|position| position.is_finite()));
     assert!(normals.iter().all(|&normal| normal == Vec3::ZERO || normal.is_normalized()));
-    assert!(tangents.iter().all(|it| it.truncate().is_normalized() && it.w.abs() == 1.0));
+    assert!(tangents.iter().all(|tangent| tangent.truncate().is_normalized() && tangent.w.abs() == 1.0));
     assert!(uvs.iter().flatten().all(|uv| uv.is_finite()));
     assert!(colors.iter().all(|color| color.is_finite()));
     assert!(scene.materials[material.0].normal_map.is_none() || !tangents.is_empty());
 }
 
-fn check_material(scene: &Scene, it: &Material) {
-    let cutoff = if let AlphaMode::Mask { cutoff } = it.alpha { cutoff } else { 0.0 };
-    let factors = [it.metallic, it.roughness, it.normal_scale, it.occlusion_strength, cutoff];
-    assert!(it.base_color.is_finite() && it.emissive.is_finite());
+fn check_material(scene: &Scene, material: &Material) {
+    let cutoff = if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 };
+    let factors = [material.metallic, material.roughness, material.normal_scale, material.occlusion_strength, cutoff];
+    assert!(material.base_color.is_finite() && material.emissive.is_finite());
     assert!(factors.iter().all(|factor| factor.is_finite()));
     let maps = [
-        it.base_color_map,
-        it.metallic_roughness_map,
-        it.normal_map,
-        it.occlusion_map,
-        it.emissive_map,
+        material.base_color_map,
+        material.metallic_roughness_map,
+        material.normal_map,
+        material.occlusion_map,
+        material.emissive_map,
     ];
     assert!(
         maps.iter().flatten().all(|map| map.texture.0 < scene.textures.len() && map.uv_set < 2)

@@ -1,4 +1,4 @@
-//! Tests of whole imports, and what the importers' own tests share.
+//! Tests of whole imports, and helpers that the importers' own tests share.
 
 mod animated;
 mod compressed;
@@ -22,12 +22,12 @@ use super::{Folder, Warnings};
 use crate::scene::{Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
 pub(super) use model::{Model, glb};
 
-/// A scene and its warnings. Any scene that comes out has been checked against its invariants.
+/// Imports a model, checks the scene's invariants, and returns it with its warnings.
 pub(super) fn import(bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
     import_in(None, bytes)
 }
 
-/// The same, with files beside it.
+/// Like [`import`], with `files` written to the model's folder.
 pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Scene, Vec<String>)> {
     let folder = tempfile::tempdir().unwrap();
     for (name, content) in files {
@@ -57,7 +57,7 @@ pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
     )
 }
 
-/// The scene, which has to load without a warning.
+/// Imports a model, which has to load without a warning.
 #[track_caller]
 pub(super) fn scene_of(bytes: &[u8]) -> Scene {
     let (scene, warnings) = import(bytes).unwrap();
@@ -65,13 +65,13 @@ pub(super) fn scene_of(bytes: &[u8]) -> Scene {
     scene
 }
 
-/// Every placed triangle, in the world.
+/// The corners of every instance's triangles, in world space.
 pub(super) fn corners(scene: &Scene) -> Vec<[DVec3; 3]> {
-    let triangles = scene.instances().flat_map(|it| {
-        let place = move |vertex: u32| {
-            it.placement.transform.transform_point3(it.primitive.positions[vertex as usize].into())
+    let triangles = scene.instances().flat_map(|instance| {
+        let to_world = move |vertex: u32| {
+            instance.placement.transform.transform_point3(instance.primitive.positions[vertex as usize].into())
         };
-        it.primitive.triangles.iter().map(move |triangle| triangle.map(place))
+        instance.primitive.triangles.iter().map(move |triangle| triangle.map(to_world))
     });
     triangles.collect()
 }

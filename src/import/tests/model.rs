@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::{assert_refused, encode_image, import, scene_of};
 use crate::scene::Scene;
 
-/// One node with one mesh of one primitive, to be changed from there.
+/// A glTF model for a test to modify. It starts as one node with one mesh of one primitive.
 #[derive(Clone)]
 pub(in crate::import) struct Model {
     pub json: Value,
@@ -67,10 +67,10 @@ impl Model {
         self.push("accessors", accessor)
     }
 
-    pub fn make_sparse(&mut self, accessor: usize, places: &[u8], values: &[u8]) {
+    pub fn make_sparse(&mut self, accessor: usize, indices: &[u8], values: &[u8]) {
         self.json["accessors"][accessor]["sparse"] = json!({
-            "count": places.len(),
-            "indices": {"bufferView": self.view(places), "componentType": 5121},
+            "count": indices.len(),
+            "indices": {"bufferView": self.view(indices), "componentType": 5121},
             "values": {"bufferView": self.view(values)},
         });
     }
@@ -98,7 +98,7 @@ impl Model {
         self.push("textures", json!({"source": image}))
     }
 
-    /// A texture of one colour.
+    /// Adds a PNG texture of one colour.
     pub fn png(&mut self, color: [u8; 3]) -> usize {
         self.texture(&encode_image(RgbImage::from_pixel(3, 2, Rgb(color)).into(), ImageFormat::Png))
     }
@@ -107,7 +107,7 @@ impl Model {
         glb(&[(b"JSON", self.json.to_string().as_bytes()), (b"BIN\0", &self.buffer)])
     }
 
-    /// As a `.gltf` file with its buffer in a data URI.
+    /// Serialises the model as a `.gltf` file with its buffer in a data URI.
     pub fn text(&self) -> Vec<u8> {
         let mut json = self.json.clone();
         let data = BASE64_STANDARD.encode(&self.buffer);
@@ -115,13 +115,13 @@ impl Model {
         json.to_string().into_bytes()
     }
 
-    /// The scene, which has to load without a warning.
+    /// Imports the model, which has to load without a warning.
     #[track_caller]
     pub fn scene(&self) -> Scene {
         scene_of(&self.glb())
     }
 
-    /// The scene, which has to load with this one warning.
+    /// Imports the model, which has to load with this one warning.
     #[track_caller]
     pub fn scene_with_warning(&self, warning: &str) -> Scene {
         let (scene, warnings) = import(&self.glb()).unwrap();

@@ -1,4 +1,5 @@
-//! A damaged file gives an error or a sound scene: no panic, no hang and no runaway allocation.
+//! Mutation fuzzing: a damaged file gives an error or a valid scene, with no panic, hang or runaway
+//! allocation.
 
 use std::process::Command;
 use std::{env, fs, thread};
@@ -12,9 +13,9 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
 use super::{Model, encode_image, import, import_in, ply, stl};
-use crate::import::encoded::Encoded;
+use crate::import::encoded::EncodedImage;
 
-/// A model that goes through every reader.
+/// A glTF model that exercises every reader.
 fn rich_model() -> Model {
     let mut model = Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE]);
     model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 4]);
@@ -54,8 +55,8 @@ fn rich_model() -> Model {
     model
 }
 
-/// Runs the calling test again in a process that has 512 MiB and five minutes of CPU time, so that a
-/// runaway allocation or a hang kills it. Returns whether this is that process.
+/// Runs the calling test again in a process that has 512 MiB and five minutes of CPU time, so that
+/// a runaway allocation or a hang kills it. Returns whether this is that process.
 fn is_confined() -> bool {
     const MARK: &str = "TRIPTYCH_TEST_IS_CONFINED";
     if env::var_os(MARK).is_some() || !cfg!(target_os = "linux") {
@@ -68,13 +69,13 @@ fn is_confined() -> bool {
         .envs([(MARK, "1"), ("RAYON_NUM_THREADS", "1"), ("RUST_MIN_STACK", "8000000")])
         .output()
         .unwrap();
-    let [out, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(out.contains("ok. 1 passed"), "{}\n{out}{errors}", output.status);
     false
 }
 
 /// Tries many mutants, and makes sure that they are not all refused, nor all accepted.
-fn survives<S: Strategy>(cases: u32, edits: S, is_accepted: impl Fn(S::Value) -> bool) {
+fn check_mutants<S: Strategy>(cases: u32, edits: S, is_accepted: impl Fn(S::Value) -> bool) {
     let rng_seed = RngSeed::Fixed(1);
     let config = Config { cases, rng_seed, failure_persistence: None, ..Config::default() };
     let accepted = std::cell::Cell::new(0);
@@ -117,9 +118,9 @@ fn damaged(original: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
 pub(super) fn pointers(value: &Value, at: &str) -> Vec<String> {
     let children: Vec<_> = match value {
         Value::Array(items) => {
-            items.iter().enumerate().map(|(n, it)| (n.to_string(), it)).collect()
+            items.iter().enumerate().map(|(n, child)| (n.to_string(), child)).collect()
         }
-        Value::Object(members) => members.iter().map(|(key, it)| (key.clone(), it)).collect(),
+        Value::Object(members) => members.iter().map(|(key, child)| (key.clone(), child)).collect(),
         _ => Vec::new(),
     };
     let below = |(key, child)| {
@@ -166,7 +167,7 @@ fn changed_json_values_do_no_harm() {
     for (cases, model) in [(3000, rich_model()), (500, Model::meshopt("KHR_meshopt_compression"))] {
         model.scene();
         let edit = (select(pointers(&model.json, "")), select(values.as_array().unwrap().clone()));
-        survives(cases, vec(edit, 1..4), |edits| {
+        check_mutants(cases, vec(edit, 1..4), |edits| {
             let mut model = model.clone();
             for (pointer, value) in edits {
                 if let Some(target) = model.json.pointer_mut(&pointer) {
@@ -197,7 +198,7 @@ fn damaged_models_do_no_harm() {
         stl::TEXT.into(),
         stl::binary(b"solid COLOR=1234", 2, [1, 0x8000]),
     ] {
-        survives(1000, damaged(original), |bytes| import(&bytes).is_ok());
+        check_mutants(1000, damaged(original), |bytes| import(&bytes).is_ok());
     }
 }
 
@@ -212,10 +213,10 @@ fn damaged_compressed_meshes_do_no_harm() {
         include_bytes!("../../../tests/cases/gltfpack.glb"),
         include_bytes!("../../../tests/cases/gltfpack-khr.glb"),
     ] {
-        // Only the binary chunk, or few mutants would get as far as a decoder.
-        let start = original.windows(4).position(|it| it == b"BIN\0").unwrap() + 4;
+        // Mutate only the binary chunk, or few mutants would get as far as a decoder.
+        let start = original.windows(4).position(|tag| tag == b"BIN\0").unwrap() + 4;
         let (json, binary) = original.split_at(start);
-        survives(300, damaged(binary.into()), |mut binary| {
+        check_mutants(300, damaged(binary.into()), |mut binary| {
             binary.resize(original.len() - start, 0);
             import(&[json, &binary].concat()).is_ok()
         });
@@ -233,7 +234,7 @@ fn damaged_material_libraries_and_images_do_no_harm() {
     let obj = b"mtllib m\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3\n";
     let mtl = b"newmtl m\nKd 0.5000 1 1\nKe 1 1 1\nNs 10.000\nd 0.5000\nPm 1.000\n\
                 map_Kd -s 2.000 2 -o 1.000 a\nmap_d a\nmap_Pr a\nbump -bm 2.000 a\n";
-    survives(500, damaged(mtl.into()), |mut mtl| {
+    check_mutants(500, damaged(mtl.into()), |mut mtl| {
         // Without separators, no path leads out of the folder.
         mtl.retain(|byte| !b"/\\%".contains(byte));
         fs::write(folder.path().join("m"), mtl).unwrap();
@@ -247,9 +248,9 @@ fn damaged_material_libraries_and_images_do_no_harm() {
         include_bytes!("../../../tests/cases/etc1s.ktx2").into(),
         include_bytes!("../../../tests/cases/uastc.ktx2").into(),
     ] {
-        survives(300, damaged(original), |bytes| {
+        check_mutants(300, damaged(original), |bytes| {
             // A few bytes of WebP or KTX2 may rightly be a huge image of one colour.
-            let small = Encoded::open(bytes.into()).ok().filter(|it| it.texel_count() <= 1 << 16);
+            let small = EncodedImage::open(bytes.into()).ok().filter(|image| image.texel_count() <= 1 << 16);
             small.is_some_and(|image| image.decode(String::new()).is_ok())
         });
     }

@@ -1,4 +1,4 @@
-//! OBJ and MTL.
+//! Tests of the OBJ and MTL importer.
 
 use glam::{DVec3, Vec2, Vec3, Vec4, vec2, vec3, vec4};
 use image::{GrayImage, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage};
@@ -16,8 +16,8 @@ fn png(image: impl Into<image::DynamicImage>) -> Vec<u8> {
     encode_image(image.into(), ImageFormat::Png)
 }
 
-/// A triangle in the material that `mtl` defines.
-fn painted(mtl: &str, images: &[(&str, &[u8])]) -> (Scene, Vec<String>) {
+/// Imports a triangle with the material that `mtl` defines.
+fn with_material(mtl: &str, images: &[(&str, &[u8])]) -> (Scene, Vec<String>) {
     let obj = format!("mtllib a.mtl\n{SQUARE}vt 0 0\nusemtl m\nf 1/1 2/1 3/1\n");
     let mtl = format!("newmtl m\n{mtl}");
     import_with(obj.as_bytes(), &[images, &[("a.mtl", mtl.as_bytes())]].concat()).unwrap()
@@ -29,7 +29,7 @@ fn texels(scene: &Scene, map: Option<Map>) -> &[[u8; 4]] {
 
 #[test]
 fn every_spelling_of_a_face_gives_the_same_triangles() {
-    let wanted = corners(&with_square("f 1 2 3\nf 1 3 4\n"));
+    let expected = corners(&with_square("f 1 2 3\nf 1 3 4\n"));
     for text in [
         format!("{SQUARE}f 1 2 3 4"),
         format!("{SQUARE}f -4 -3 -2 -1 # a square\nv 9 9 9\n"),
@@ -38,7 +38,7 @@ fn every_spelling_of_a_face_gives_the_same_triangles() {
         format!("\u{feff}{SQUARE}\n\n f 1 2 3 4 \n").replace(' ', "\t").replace('\n', "\r\n"),
         format!("o caf\u{e9}\n{SQUARE}f 1 2 3 4\n").replace('\n', "\r"),
     ] {
-        assert_eq!(corners(&scene_of(text.as_bytes())), wanted, "{text}");
+        assert_eq!(corners(&scene_of(text.as_bytes())), expected, "{text}");
     }
     let stray = [b"# \xa9 1998\ng caf\xe9\n", SQUARE.as_bytes(), b"f 1 2 3 4\n"].concat();
     assert_eq!(scene_of(&stray).placements[0].name, "café");
@@ -70,8 +70,8 @@ fn only_faces_of_one_smoothing_group_share_a_normal() {
 #[test]
 fn map_coordinates_keep_their_millimetres() {
     let scene = scene_of(b"v 6378137.001 5e6 0\nv 6378137.002 5e6 0\nv 6378137 5e6 0.003\nf 1 2 3");
-    let wanted = DVec3::new(6_378_137.001, 5e6, 0.0);
-    assert!(corners(&scene)[0][0].abs_diff_eq(wanted, 1e-8));
+    let expected = DVec3::new(6_378_137.001, 5e6, 0.0);
+    assert!(corners(&scene)[0][0].abs_diff_eq(expected, 1e-8));
 }
 
 #[test]
@@ -81,12 +81,12 @@ fn each_object_is_a_mesh_with_a_primitive_for_each_material() {
     let files: [(_, &[u8]); 2] =
         [("one.mtl", b"newmtl a\nKd 0.5"), ("TWO.MTL", b"\xef\xbb\xbfnewmtl b #2\r\nkd 0 1 0\r\n")];
     let (scene, warnings) = import_with(obj.as_bytes(), &files).unwrap();
-    let seen =
-        Vec::from_iter(scene.instances().map(|it| {
-            (&*it.placement.name, it.material.base_color.y, it.primitive.triangles.len())
+    let instances =
+        Vec::from_iter(scene.instances().map(|instance| {
+            (&*instance.placement.name, instance.material.base_color.y, instance.primitive.triangles.len())
         }));
-    assert_eq!(seen, [("one", 0.5, 2), ("one", 1.0, 1), ("two", 0.5, 1)]);
-    assert!(warnings.is_empty() && scene.materials.iter().all(|it| it.double_sided));
+    assert_eq!(instances, [("one", 0.5, 2), ("one", 1.0, 1), ("two", 0.5, 1)]);
+    assert!(warnings.is_empty() && scene.materials.iter().all(|material| material.double_sided));
 }
 
 #[test]
@@ -120,7 +120,7 @@ fn a_maps_options_come_before_a_name_that_may_hold_spaces() {
     let image = png(RgbImage::new(1, 1));
     let line = r"Kd 0 0 0
         map_Kd -blendu off -s 2 4 1 -o 0.5 0.25 -clamp on -mm 0 1 Maps\old wood.PNG";
-    let (scene, warnings) = painted(line, &[("maps/old wood.png", &image)]);
+    let (scene, warnings) = with_material(line, &[("maps/old wood.png", &image)]);
     assert!(warnings.is_empty(), "{warnings:?}");
     let (map, factor) = (scene.materials[0].base_color_map.unwrap(), scene.materials[0].base_color);
     assert_eq!((map.sampler.wrap, factor), ([Wrap::Clamp; 2], Vec4::ONE));
@@ -131,7 +131,7 @@ fn a_maps_options_come_before_a_name_that_may_hold_spaces() {
 #[test]
 fn opacity_comes_from_d_from_tr_or_from_a_map() {
     let alpha = |mtl, images: &[(_, &[u8])]| {
-        let material = painted(mtl, images).0.materials.remove(0);
+        let material = with_material(mtl, images).0.materials.remove(0);
         (material.alpha, material.base_color.w)
     };
     assert_eq!(alpha("d 0.25\nTr 0", &[]), (AlphaMode::Blend, 0.25));
@@ -141,7 +141,7 @@ fn opacity_comes_from_d_from_tr_or_from_a_map() {
     assert_eq!(alpha("map_Kd a\nmap_d a", &[("a", &tint)]), (AlphaMode::Blend, 1.0));
 
     let mask = png(GrayImage::from_fn(2, 1, |x, _| Luma([255 * x as u8])));
-    let (scene, _) = painted("map_Kd a\nmap_d b", &[("a", &tint), ("b", &mask)]);
+    let (scene, _) = with_material("map_Kd a\nmap_d b", &[("a", &tint), ("b", &mask)]);
     assert_eq!(scene.materials[0].alpha, AlphaMode::Mask { cutoff: 0.5 });
     assert_eq!(texels(&scene, scene.materials[0].base_color_map), [[9, 9, 9, 0], [9, 9, 9, 255]]);
 }
@@ -150,7 +150,7 @@ fn opacity_comes_from_d_from_tr_or_from_a_map() {
 fn finishes_and_bumps_become_gltfs_maps() {
     let grey = |level| png(GrayImage::from_pixel(1, 1, Luma([level])));
     let ramp = png(GrayImage::from_fn(3, 3, |x, y| Luma([(40 * x + 10 * y) as u8])));
-    let (scene, _) = painted(
+    let (scene, _) = with_material(
         "map_Pr r\nmap_Pm m\nbump -bm 2 h",
         &[("r", &grey(7)), ("m", &grey(9)), ("h", &ramp)],
     );
@@ -161,7 +161,7 @@ fn finishes_and_bumps_become_gltfs_maps() {
     assert!(x < 64 && (140..150).contains(&y) && z > 200 && material.normal_scale == 2.0);
 
     let normals = png(RgbImage::from_pixel(1, 1, Rgb([100, 128, 250])));
-    let (scene, _) = painted("Ns 30\nmap_Pm gone\nmap_Bump n", &[("n", &normals)]);
+    let (scene, _) = with_material("Ns 30\nmap_Pm gone\nmap_Bump n", &[("n", &normals)]);
     let material = &scene.materials[0];
     assert_eq!(texels(&scene, material.normal_map), [[100, 128, 250, 255]]);
     assert_eq!((material.metallic, material.roughness), (0.0, 0.5));
@@ -192,14 +192,14 @@ fn a_fault_is_placed_by_its_line() {
 
 #[test]
 fn the_alpha_of_a_diffuse_map_cuts_out_or_blends_unless_it_is_unused() {
-    for (alphas, wanted) in [
+    for (alphas, expected) in [
         ([0, 255], AlphaMode::Mask { cutoff: 0.5 }),
         ([100, 255], AlphaMode::Blend),
         ([255, 255], AlphaMode::Opaque),
         ([0, 0], AlphaMode::Opaque),
     ] {
         let image = png(RgbaImage::from_fn(2, 1, |x, _| Rgba([9, 9, 9, alphas[x as usize]])));
-        assert_eq!(painted("map_Kd a.png", &[("a.png", &image)]).0.materials[0].alpha, wanted);
+        assert_eq!(with_material("map_Kd a.png", &[("a.png", &image)]).0.materials[0].alpha, expected);
     }
 }
 
@@ -209,9 +209,9 @@ fn normals_are_turned_to_agree_with_the_winding_of_each_face() {
         "vn 0 .6 -.8\nvn 0 1 0\nf 1//1 2//1 3//1\nf 4//1 3//1 1//1\nf 1//2 2//2 4//2\n",
     );
     let primitive = &scene.primitives[0];
-    let normals = primitive.triangles.iter().map(|it| primitive.normals[it[0] as usize]);
-    for (normal, wanted) in normals.zip([vec3(0.0, -0.6, 0.8), vec3(0.0, 0.6, -0.8), Vec3::Y]) {
-        assert!(normal.abs_diff_eq(wanted, 1e-6), "{normal}");
+    let normals = primitive.triangles.iter().map(|triangle| primitive.normals[triangle[0] as usize]);
+    for (normal, expected) in normals.zip([vec3(0.0, -0.6, 0.8), vec3(0.0, 0.6, -0.8), Vec3::Y]) {
+        assert!(normal.abs_diff_eq(expected, 1e-6), "{normal}");
     }
 }
 
@@ -245,7 +245,7 @@ fn a_stray_or_unreadable_attribute_costs_only_itself() {
 #[test]
 fn an_oversized_texture_is_scaled_down_with_a_warning() {
     let image = png(GrayImage::from_fn(4, 40_000, |_, y| Luma([if y % 2 == 0 { 0 } else { 255 }])));
-    let (scene, warnings) = painted("map_Kd tall.png", &[("tall.png", &image)]);
+    let (scene, warnings) = with_material("map_Kd tall.png", &[("tall.png", &image)]);
     assert_eq!([scene.textures[0].width, scene.textures[0].height], [1, 10_000]);
     assert_eq!(scene.textures[0].first_level()[7], [188, 188, 188, 255]);
     assert!(warnings[0].contains("4x40000, and is scaled down"), "{warnings:?}");

@@ -1,4 +1,4 @@
-//! PLY.
+//! Tests of the PLY importer.
 
 use glam::{DVec3, Vec3, vec2, vec4};
 use image::{ImageFormat, Rgb, RgbImage};
@@ -13,7 +13,7 @@ fn text(header: &str, data: &str) -> Vec<u8> {
     format!("ply\nformat ascii 1.0\n{header}end_header\n{data}").into_bytes()
 }
 
-/// A red square far from the origin, among properties and elements that mean nothing here.
+/// A binary PLY of a red square far from the origin, among properties and elements to be ignored.
 pub(super) fn binary(big_endian: bool, ending: &str) -> Vec<u8> {
     let order = if big_endian { "big" } else { "little" };
     let header = format!(
@@ -47,12 +47,12 @@ fn binary_files_are_read_in_either_order_under_any_line_ending() {
 
 #[test]
 fn polygons_strips_and_faces_that_come_first_agree() {
-    let wanted =
+    let expected =
         corners(&scene_of(&text(&format!("{POINTS}{FACES}"), &format!("{SQUARE}4 0 1 2 3"))));
-    assert_eq!(wanted.len(), 2);
+    assert_eq!(expected.len(), 2);
     let first =
         text(&format!("By caf\u{e9}\n{FACES}{POINTS}"), &format!("4\t0 1 2 3 \r\n\n{SQUARE}"));
-    assert_eq!(corners(&scene_of(&[b"\xef\xbb\xbf", &first[..]].concat())), wanted);
+    assert_eq!(corners(&scene_of(&[b"\xef\xbb\xbf", &first[..]].concat())), expected);
     let header = format!("{POINTS}element tristrips 1\nproperty list int int vertex_indices\n");
     let strips = scene_of(&text(&header, &format!("{SQUARE}8 0 1 3 2 -1 0 1 2\n")));
     assert_eq!(strips.primitives[0].triangles, [[0, 1, 2], [1, 3, 2], [0, 1, 3]]);
@@ -71,7 +71,7 @@ fn normals_uvs_and_colours_are_read_under_their_several_names() {
             "255 188 0",
         ),
     ] {
-        let more: String = names.split(',').map(|it| format!("property {it}\n")).collect();
+        let more: String = names.split(',').map(|property| format!("property {property}\n")).collect();
         let points = SQUARE.replace('\n', &format!(" 0 3 0 0.5 0.25 {values}\n"));
         let scene = scene_of(&text(&format!("{POINTS}{more}{FACES}"), &format!("{points}3 0 1 2")));
         let primitive = &scene.primitives[0];
@@ -129,11 +129,11 @@ fn colours_may_be_lists_on_vertices_on_faces_or_on_corners() {
     let on_vertices = format!("{POINTS}property list uchar float rgba\n{FACES}");
     let points = "0 0 0 4 1 0 0 1\n1 0 0 3 0 0 1\n1 1 0 4 1 0 0 0\n0 1 0 0\n";
     let on_faces = format!("{POINTS}{FACES}property list uchar uchar color\n");
-    for (header, data, wanted) in [
+    for (header, data, expected) in [
         (&on_vertices, format!("{points}3 0 1 2\n"), [red, blue, red]),
         (&on_faces, format!("{SQUARE}3 0 1 2 4 0 0 255 255\n"), [blue; 3]),
         (&on_faces, format!("{SQUARE}3 0 1 2 9 255 0 0 255 0 0 0 0 255\n"), [red, red, blue]),
     ] {
-        assert_eq!(scene_of(&text(header, &data)).primitives[0].colors, wanted);
+        assert_eq!(scene_of(&text(header, &data)).primitives[0].colors, expected);
     }
 }

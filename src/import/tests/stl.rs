@@ -1,4 +1,4 @@
-//! STL.
+//! Tests of the STL importer.
 
 use bytemuck::cast_slice;
 use glam::{DVec3, Vec4, vec4};
@@ -9,8 +9,8 @@ pub(super) const TEXT: &str = "solid a part\n facet normal 0 0 1\n  outer loop\n
     vertex 1 0 0\n   vertex 1 1 0\n  endloop\n endfacet\n facet normal 0 0 0\n  outer loop\n\
     vertex 0 0 0\n   vertex 1 1 0\n   vertex 0 1e0 0\n  endloop\n endfacet\nendsolid a part\n";
 
-/// The square of [`TEXT`].
-pub(super) fn binary(header: &[u8], count: u32, spare: [u16; 2]) -> Vec<u8> {
+/// The square of [`TEXT`], as a binary STL.
+pub(super) fn binary(header: &[u8], count: u32, attributes: [u16; 2]) -> Vec<u8> {
     let facets: [[f32; 12]; 2] = [
         [0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 1.0, 1.0, 0.0],
         [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0, 1.0, 0.0, 0.0, 1.0, 0.0],
@@ -18,8 +18,8 @@ pub(super) fn binary(header: &[u8], count: u32, spare: [u16; 2]) -> Vec<u8> {
     let mut bytes = header.to_vec();
     bytes.resize(80, b' ');
     bytes.extend(count.to_le_bytes());
-    for (facet, spare) in facets.iter().zip(spare) {
-        bytes.extend(cast_slice::<_, u8>(facet).iter().chain(&spare.to_le_bytes()));
+    for (facet, attributes) in facets.iter().zip(attributes) {
+        bytes.extend(cast_slice::<_, u8>(facet).iter().chain(&attributes.to_le_bytes()));
     }
     bytes
 }
@@ -60,8 +60,8 @@ fn each_solid_is_a_mesh_and_text_keeps_its_digits() {
 
 #[test]
 fn facets_have_colours_by_either_convention() {
-    let colors = |header, spare| {
-        let colors = scene_of(&binary(header, 2, spare)).primitives.remove(0).colors;
+    let colors = |header, attributes| {
+        let colors = scene_of(&binary(header, 2, attributes)).primitives.remove(0).colors;
         [colors[0], colors[5]]
     };
     let [red, green, blue] = [0, 1, 2].map(|n| Vec4::AXES[n] + vec4(0.0, 0.0, 0.0, 1.0));

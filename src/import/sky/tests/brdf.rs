@@ -1,5 +1,5 @@
-//! The stored table against closed forms, and against an integration that shares nothing with the
-//! generator's.
+//! Tests the stored BRDF table against closed forms, and against an integration that shares nothing
+//! with the generator's.
 
 use std::f64::consts::{FRAC_PI_2, PI};
 
@@ -16,7 +16,7 @@ fn cos_view(column: usize) -> f64 {
     (column as f64 / (SIZE - 1) as f64).powi(2).max(1e-4)
 }
 
-/// The BRDF as the glTF specification writes it, times n·l, by the midpoint rule over half vectors.
+/// Integrates glTF's specular BRDF times n·l, by the midpoint rule over half vectors.
 fn integrate(alpha: f64, n_v: f64) -> DVec2 {
     const STEPS: u32 = 160;
     let view = DVec3::new((1.0 - n_v * n_v).sqrt(), 0.0, n_v);

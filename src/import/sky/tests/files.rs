@@ -1,4 +1,4 @@
-//! Good files load whatever they are called; bad ones give an error that names them.
+//! Valid environment maps load whatever they are called; bad ones give an error that names them.
 
 use std::io::Cursor;
 
@@ -10,7 +10,7 @@ use exr::prelude::{
 use glam::Vec3;
 
 use super::super::{load, studio};
-use super::blurred;
+use super::prefiltered_images;
 use crate::scene::PrefilteredEnvironment;
 
 fn load_bytes(bytes: &[u8]) -> Result<PrefilteredEnvironment> {
@@ -26,7 +26,7 @@ fn assert_refused(bytes: &[u8], cause: &str) {
     assert!(message.contains("sky.data") && message.contains(cause), "{message}");
 }
 
-/// An 8×4 file.
+/// An 8×4 OpenEXR file.
 fn exr(encoding: Encoding, map: EnvironmentMap, texel: fn(usize, usize) -> Vec3) -> Vec<u8> {
     let channels = SpecificChannels::rgb(|Vec2(x, y)| <(f32, f32, f32)>::from(texel(x, y)));
     let mut image = Image::from_encoded_channels((8, 4), encoding, channels);
@@ -119,7 +119,7 @@ fn wild_values_become_harmless() {
     let file = exr(Encoding::UNCOMPRESSED, EnvironmentMap::LatitudeLongitude, wild);
     let sky = load_bytes(&file).unwrap();
     assert_eq!(sky.radiance.texels[..3], [Vec3::ZERO, Vec3::new(1e10, 1e10, 1.0), Vec3::ONE]);
-    for image in blurred(&sky) {
+    for image in prefiltered_images(&sky) {
         assert!(image.texels.iter().all(|t| t.is_finite() && t.min_element() >= 0.0));
     }
 }
@@ -132,7 +132,7 @@ fn absurd_sizes_are_refused() {
     let mut file = exr(Encoding::UNCOMPRESSED, EnvironmentMap::LatitudeLongitude, ramp);
     let name = b"dataWindow\0box2i\0";
     let start = file.windows(name.len()).position(|window| window == name).unwrap() + name.len();
-    // The attribute's length, the least x and the least y come before the greatest x.
+    // The attribute's length, xMin and yMin come before xMax.
     file[start + 12..start + 16].copy_from_slice(&99_999_999_i32.to_le_bytes());
     assert_refused(&file, "100000000x4");
 }

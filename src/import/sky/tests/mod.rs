@@ -1,4 +1,4 @@
-//! Skies against closed forms and brute-force quadrature.
+//! Tests environment maps against closed forms and brute-force quadrature.
 
 mod brdf;
 mod files;
@@ -12,7 +12,7 @@ use glam::Vec3;
 use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 /// The glossy levels, then the diffuse image.
-fn blurred(sky: &PrefilteredEnvironment) -> impl Iterator<Item = &FloatImage> {
+fn prefiltered_images(sky: &PrefilteredEnvironment) -> impl Iterator<Item = &FloatImage> {
     sky.glossy.iter().chain([&sky.diffuse])
 }
 
@@ -24,8 +24,8 @@ fn lights(image: &FloatImage) -> Vec<(Vec3, Vec3)> {
     directions.into_iter().zip(&image.texels).map(light).collect()
 }
 
-/// Evenly spread directions, from pole to pole.
-fn spiral(count: u32) -> impl Iterator<Item = Vec3> {
+/// Evenly spread directions, from pole to pole, on a Fibonacci spiral.
+fn fibonacci_sphere(count: u32) -> impl Iterator<Item = Vec3> {
     (0..count).map(move |i| {
         let y = 1.0 - 2.0 * i as f32 / (count - 1) as f32;
         let (ring, turn) = ((1.0 - y * y).sqrt(), i as f32 * PI * (3.0 - 5f32.sqrt()));

@@ -1,15 +1,15 @@
-//! The prefilter keeps a sky's energy, and puts it where the lobes say.
+//! The prefilter conserves an environment map's energy, and distributes it as the GGX lobes say.
 
 use glam::{DVec3, Vec3};
 
 use super::super::{load, prefilter::prefilter};
-use super::{assert_near, blurred, lights, spiral};
+use super::{assert_near, prefiltered_images, lights, fibonacci_sphere};
 use crate::scene::FloatImage;
 
-/// Texels of a 1024×512 sky: an ordinary one, both sides of the seam, at and near the poles.
+/// Sun texels in a 1024×512 map: an ordinary one, both sides of the seam, at and near the poles.
 const SUNS: [(usize, usize); 5] = [(300, 171), (0, 256), (1023, 90), (700, 0), (40, 505)];
 
-/// A black sky with one lit texel; that texel's direction; and its flux.
+/// Returns a black map with one lit texel, that texel's direction, and its flux.
 fn sun(x: usize, y: usize) -> (FloatImage, Vec3, Vec3) {
     let mut sky = FloatImage { width: 1024, height: 512, texels: vec![Vec3::ZERO; 1024 * 512] };
     sky.texels[y * 1024 + x] = Vec3::new(64000.0, 50000.0, 30000.0);
@@ -65,7 +65,7 @@ fn a_uniform_sky_of_any_size_stays_uniform_down_a_mip_chain() {
         for (level, image) in sky.glossy.iter().enumerate() {
             assert_eq!((image.width, image.height), (512 >> level, 256 >> level));
         }
-        for image in blurred(&sky) {
+        for image in prefiltered_images(&sky) {
             assert_eq!(image.texels.len(), (image.width * image.height) as usize);
             image.texels.iter().for_each(|&texel| assert_near(texel, color, 1e-4));
         }
@@ -75,29 +75,29 @@ fn a_uniform_sky_of_any_size_stays_uniform_down_a_mip_chain() {
 #[test]
 fn a_sun_gives_the_cosine_law_and_keeps_its_energy_wherever_it_is() {
     for (x, y) in SUNS {
-        let (image, towards, flux) = sun(x, y);
+        let (image, sun_direction, flux) = sun(x, y);
         let sky = prefilter(image);
-        for normal in spiral(2000) {
+        for normal in fibonacci_sphere(2000) {
             let found = sky.diffuse.sample(normal) * std::f32::consts::PI / flux;
-            let cosine = normal.dot(towards);
+            let cosine = normal.dot(sun_direction);
             // Texels 2.8° wide round the terminator off, and flatten a cap around each pole.
             let smooth = cosine.abs() > 0.1 && normal.y.abs() < 0.996;
             let tolerance = if smooth { 0.005 } else { 0.025 };
-            let right = found.abs_diff_eq(Vec3::splat(cosine.max(0.0)), tolerance);
-            assert!(right, "sun at {x},{y}: {found} where the cosine is {cosine}");
+            let is_close = found.abs_diff_eq(Vec3::splat(cosine.max(0.0)), tolerance);
+            assert!(is_close, "sun at {x},{y}: {found} where the cosine is {cosine}");
         }
-        blurred(&sky).for_each(|image| assert_near(energy(image), flux, 0.02));
+        prefiltered_images(&sky).for_each(|image| assert_near(energy(image), flux, 0.02));
     }
 }
 
 #[test]
 fn a_sun_fades_steadily_with_no_firefly_or_blotch() {
-    let (image, towards, _) = sun(300, 171);
-    for image in blurred(&prefilter(image)) {
+    let (image, sun_direction, _) = sun(300, 171);
+    for image in prefiltered_images(&prefilter(image)) {
         let step = std::f32::consts::PI / image.height as f32;
-        for side in spiral(24).map(|d| d.reject_from(towards).normalize()) {
+        for side in fibonacci_sphere(24).map(|d| d.reject_from(sun_direction).normalize()) {
             let angles = (1..image.height).map(|i| i as f32 * step);
-            let values = angles.map(|a| image.sample(towards * a.cos() + side * a.sin()).x);
+            let values = angles.map(|a| image.sample(sun_direction * a.cos() + side * a.sin()).x);
             assert!(values.is_sorted_by(|near, far| near >= far), "{} wide", image.width);
         }
     }
@@ -105,15 +105,15 @@ fn a_sun_fades_steadily_with_no_firefly_or_blotch() {
 
 #[test]
 fn the_halo_of_a_sun_has_the_shape_of_ggx() {
-    let (image, towards, flux) = sun(300, 171);
+    let (image, sun_direction, flux) = sun(300, 171);
     let sky = prefilter(image);
     for (level, image) in sky.glossy.iter().enumerate().skip(1) {
         let alpha = alpha(level, sky.glossy.len());
         // The core of a narrow lobe is as wide as a texel, so look beyond it.
         let angle = [0.0, 0.25, 0.4, 0.5, 0.5, 0.5][level];
-        for side in spiral(12).map(|d| d.reject_from(towards).normalize()) {
-            let normal = towards * f32::cos(angle) + side * f32::sin(angle);
-            let expected = brute_force(&[(towards, flux)], normal, alpha);
+        for side in fibonacci_sphere(12).map(|d| d.reject_from(sun_direction).normalize()) {
+            let normal = sun_direction * f32::cos(angle) + side * f32::sin(angle);
+            let expected = brute_force(&[(sun_direction, flux)], normal, alpha);
             assert_near(image.sample(normal), expected, 0.06);
         }
     }
@@ -122,9 +122,9 @@ fn the_halo_of_a_sun_has_the_shape_of_ggx() {
 #[test]
 fn a_pole_has_one_value_from_every_side() {
     let sky = prefilter(sun(300, 171).0);
-    for image in blurred(&sky) {
+    for image in prefiltered_images(&sky) {
         for pole in [Vec3::Y, Vec3::NEG_Y] {
-            for nudge in spiral(8) {
+            for nudge in fibonacci_sphere(8) {
                 assert_near(image.sample(pole + nudge * 1e-6), image.sample(pole), 1e-5);
             }
         }
@@ -138,7 +138,7 @@ fn the_number_of_threads_changes_nothing() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| prefilter(image.clone()))
     });
-    assert!(blurred(&one).zip(blurred(&three)).all(|(a, b)| a.texels == b.texels));
+    assert!(prefiltered_images(&one).zip(prefiltered_images(&three)).all(|(a, b)| a.texels == b.texels));
 }
 
 #[test]
@@ -150,9 +150,9 @@ fn photographed_skies_match_brute_force() {
         assert_eq!((sky.radiance.width, sky.radiance.height), (1024, 512));
         let lights = lights(&sky.radiance);
         let total = lights.iter().map(|(_, flux)| flux.as_dvec3()).sum::<DVec3>().as_vec3();
-        blurred(&sky).for_each(|image| assert_near(energy(image), total, 0.01));
+        prefiltered_images(&sky).for_each(|image| assert_near(energy(image), total, 0.01));
         for (image, alpha) in [(&sky.glossy[3], alpha(3, sky.glossy.len())), (&sky.diffuse, 1.0)] {
-            for normal in spiral(10) {
+            for normal in fibonacci_sphere(10) {
                 assert_near(image.sample(normal), brute_force(&lights, normal, alpha), 0.05);
             }
         }
