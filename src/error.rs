@@ -1,8 +1,8 @@
-//! The library's one error. Inside the crate, errors are `anyhow`'s.
+//! The library's public error type. Inside the crate, errors are `anyhow`'s.
 
 use std::fmt;
 
-/// Why something could not be done, as a message that names the file or the setting and the cause.
+/// An error, as a message that names the file or the setting, and the cause.
 ///
 /// A setting is named by its flag: `--lod-error` is [`Settings::lod_error`](crate::Settings).
 /// The wording may change between releases.
@@ -24,7 +24,7 @@ impl fmt::Display for Error {
 }
 
 impl fmt::Debug for Error {
-    /// The message again, since this is what `main` and `unwrap` print.
+    /// Prints the same message as `Display`, since `main` and `unwrap` use `Debug`.
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         fmt::Display::fmt(self, f)
     }

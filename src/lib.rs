@@ -1,5 +1,5 @@
 //! Triptych draws one scene through six interchangeable pipelines, and proves that they give one
-//! picture. It needs no window, and no GPU.
+//! picture. It runs headless, and needs no GPU.
 //!
 //! Build a [`Scene`] or [load](Scene::load) one, hand it to a [`Renderer`] with some [`Settings`],
 //! and look at the [`Picture`]:
@@ -18,9 +18,9 @@
 //! # triptych::Result::<()>::Ok(())
 //! ```
 //!
-//! [`Renderer::render_aovs`] gives depths, normals and IDs too, and [`Picture::diff`] judges whether
-//! two pictures show the same. Warnings go through [`log`], and work is spread over `rayon`'s
-//! current pool.
+//! [`Renderer::render_aovs`] gives depths, normals and IDs too, and [`Picture::diff`] judges
+//! whether two pictures show the same. Warnings go through [`log`], and work is spread over
+//! `rayon`'s current pool.
 //!
 //! # Features
 //!
@@ -36,7 +36,7 @@
     allow(dead_code, unused_imports, reason = "the rest serves the viewer")
 )]
 
-// For `main.rs` alone: no part of the API.
+// `cli` is public only for `main.rs`, and is no part of the API.
 #[doc(hidden)]
 pub mod cli;
 mod cpu;

@@ -1,7 +1,7 @@
 //! Refuses work that would not fit in memory, before anything is allocated for it.
 //!
-//! A failed allocation aborts the process, and a cgroup's limit kills it without any failing. So
-//! each step that needs much memory first calls [`reserve`] with an upper bound.
+//! A failed allocation aborts the process, and a cgroup's OOM killer ends it without any allocation
+//! failing. So each step that needs much memory first calls [`reserve`] with an upper bound.
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -9,10 +9,10 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use bytesize::ByteSize;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
-/// Kept free for all that is too small to be reserved.
+/// Bytes kept free for allocations that are too small to reserve.
 const HEADROOM: u64 = 32 << 20;
 
-/// Bytes that may still be reserved before the system is asked again what is free.
+/// Bytes that may still be reserved before free memory is queried again.
 static CREDIT: AtomicU64 = AtomicU64::new(HEADROOM / 4);
 /// Bytes of the live reservations, by [`Kind`].
 static RESERVED: [AtomicU64; 2] = [AtomicU64::new(0), AtomicU64::new(0)];
@@ -21,10 +21,10 @@ static HAS_REFUSED: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
-    /// Held while a step allocates, so that steps on other threads do not count on the same bytes.
+    /// Heap memory, reserved while a step allocates so that other threads do not count on it too.
     Heap,
-    /// Held for the life of device memory that lies in the host's. Drivers map that as shared
-    /// memory, which a cgroup's resident size leaves out and the data limit does not cover.
+    /// Device memory in host RAM, reserved for its whole life. Drivers map it as shared memory,
+    /// which a cgroup's resident size leaves out and the data limit does not cover.
     Device,
 }
 
@@ -48,7 +48,7 @@ pub fn reserve(bytes: u64, step: impl fmt::Display) -> Result<Reservation, OutOf
     Reservation::new(bytes, Kind::Heap, step)
 }
 
-/// Reserves device memory that lies in the host's. The reservation must live as long as it does.
+/// Reserves device memory that lies in host RAM. The reservation must live as long as the memory.
 pub fn reserve_for_device(bytes: u64, step: impl fmt::Display) -> Result<Reservation, OutOfMemory> {
     Reservation::new(bytes, Kind::Device, step)
 }
@@ -68,10 +68,10 @@ pub fn push<T>(list: &mut Vec<T>, item: T, items: &str) -> Result<(), OutOfMemor
     Ok(())
 }
 
-/// Fails unless `list` could double once more.
+/// Fails unless there is memory for `list` to double its capacity.
 #[cold]
 pub fn check_growth<T>(list: &Vec<T>, items: &str) -> Result<(), OutOfMemory> {
-    // Until its spare capacity is filled, a cgroup has not been charged for that either.
+    // A cgroup is not charged for spare capacity until it is filled, so count that too.
     let bytes = (2 * list.capacity() - list.len()) * size_of::<T>();
     reserve(bytes as u64, format_args!("holding over {} {items}", list.len())).map(drop)
 }
@@ -100,14 +100,14 @@ impl Drop for Reservation {
     }
 }
 
-/// The bytes that are free under the tightest limit, and where that is, to end a sentence.
+/// The bytes that are free under the tightest limit, and a phrase that names it in errors.
 fn tightest_limit(kind: Kind) -> (u64, &'static str) {
     let mut limits = system_limits().unwrap_or_default();
     limits.extend(resource_limits(kind).unwrap_or_default());
     limits.into_iter().min().unwrap_or((u64::MAX, "at all"))
 }
 
-/// What the machine and the process's cgroup have free. File caches count as free.
+/// The free memory of the machine and of the process's cgroup. The page cache counts as free.
 fn system_limits() -> Option<Vec<(u64, &'static str)>> {
     let (mut system, pid) = (System::new().ok()?, sysinfo::get_current_pid().ok()?);
     system.refresh_memory();
@@ -118,7 +118,7 @@ fn system_limits() -> Option<Vec<(u64, &'static str)>> {
     let mut limits = vec![(system.available_memory() + system.free_swap(), "on this machine")];
     let cgroup = system.process(pid).and_then(|process| process.cgroup_limits());
     if let Some(cgroup) =
-        cgroup.or_else(|| system.cgroup_limits()).filter(|it| it.total_memory < total)
+        cgroup.or_else(|| system.cgroup_limits()).filter(|cgroup| cgroup.total_memory < total)
     {
         let used = cgroup.rss + RESERVED[Kind::Device as usize].load(Relaxed);
         limits.push((
@@ -129,7 +129,7 @@ fn system_limits() -> Option<Vec<(u64, &'static str)>> {
     Some(limits)
 }
 
-/// What is free under `RLIMIT_AS` and `RLIMIT_DATA`.
+/// The free memory under `RLIMIT_AS` and `RLIMIT_DATA`.
 #[cfg(target_os = "linux")]
 fn resource_limits(kind: Kind) -> Option<Vec<(u64, &'static str)>> {
     use rustix::process::{Resource, getrlimit};

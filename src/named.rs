@@ -1,6 +1,6 @@
 //! Enums whose variants have a name on the command line.
 //!
-//! They are public, and deriving `clap::ValueEnum` would make one version of clap a promise.
+//! The enums are public, so deriving `clap::ValueEnum` would put clap's version in the API.
 
 use anyhow::anyhow;
 
@@ -11,12 +11,12 @@ pub trait Named: Copy + PartialEq + Send + Sync + 'static {
 
     fn name(self) -> &'static str;
 
-    /// The variant's line of rustdoc.
+    /// The variant's doc comment, for `--help`.
     fn help(self) -> &'static str;
 
     fn parse(text: &str) -> Result<Self> {
-        Self::VARIANTS.iter().copied().find(|it| it.name() == text).ok_or_else(|| {
-            let names: Vec<_> = Self::VARIANTS.iter().map(|it| it.name()).collect();
+        Self::VARIANTS.iter().copied().find(|variant| variant.name() == text).ok_or_else(|| {
+            let names: Vec<_> = Self::VARIANTS.iter().map(|variant| variant.name()).collect();
             Error::new(anyhow!("{text:?} is none of {}", names.join(", ")))
         })
     }
@@ -48,7 +48,7 @@ macro_rules! named {
         }
 
         impl std::fmt::Display for $type {
-            /// The name that the command line uses.
+            /// Writes the name that the command line uses.
             fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
                 f.pad($crate::named::Named::name(*self))
             }
@@ -57,7 +57,7 @@ macro_rules! named {
         impl std::str::FromStr for $type {
             type Err = $crate::Error;
 
-            /// From the name that the command line uses.
+            /// Parses the name that the command line uses.
             fn from_str(text: &str) -> $crate::Result<Self> {
                 $crate::named::Named::parse(text)
             }

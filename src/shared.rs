@@ -29,25 +29,25 @@ macro_rules! descriptor_indices {
     )*};
 }
 
-/// A place in one of the bindless set's arrays. The default names nothing.
+/// An index into one of the bindless descriptor set's arrays. The default is `NONE`.
 pub trait DescriptorIndex: Copy + Default {
-    /// For the bindless set, and the lists that stand for it in the CPU pipeline. Passes get their
-    /// indices by declaring what they access.
+    /// Wraps a raw slot, for the bindless set and the CPU pipeline's stand-ins for it. Passes get
+    /// their indices by declaring what they access.
     fn of_slot(slot: u32) -> Self;
 
     fn slot(self) -> u32;
 }
 
 descriptor_indices! {
-    /// A sampled image.
+    /// The descriptor index of a sampled image.
     SampledIndex,
-    /// A sampler.
+    /// The descriptor index of a sampler.
     SamplerIndex,
-    /// A storage image.
+    /// The descriptor index of a storage image.
     StorageIndex,
-    /// A storage buffer.
+    /// The descriptor index of a storage buffer.
     BufferIndex,
-    /// A top-level acceleration structure.
+    /// The descriptor index of a top-level acceleration structure (TLAS).
     AccelIndex
 }
 

@@ -1,8 +1,8 @@
-//! Axis-aligned boxes in `f64`.
+//! Axis-aligned bounding boxes in `f64`.
 
 use glam::DVec3;
 
-/// An axis-aligned box. The default is empty.
+/// An axis-aligned bounding box (AABB). The default is empty.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Bounds {
     pub min: DVec3,
@@ -29,7 +29,7 @@ impl Bounds {
         self.min.cmpgt(self.max).any()
     }
 
-    /// The origin when empty.
+    /// The centre of the box, or the origin if the box is empty.
     pub fn centre(&self) -> DVec3 {
         if self.is_empty() { DVec3::ZERO } else { self.min.midpoint(self.max) }
     }

@@ -1,4 +1,4 @@
-//! The cameras that a file brings.
+//! The cameras that a model file defines.
 
 use glam::DVec3;
 
@@ -10,11 +10,11 @@ pub struct FileCamera {
     pub forward: DVec3,
     pub up: DVec3,
     pub lens: Lens,
-    /// The node of the rig that moves it.
+    /// The rig node that animates the camera, if any.
     pub node: Option<usize>,
 }
 
-/// How much a camera sees from top to bottom. The picture's shape decides the rest.
+/// A camera's projection and vertical extent. The image's aspect ratio gives the horizontal extent.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lens {
     /// The vertical field of view, in radians, between 0 and π.

@@ -1,8 +1,8 @@
-//! Cuts primitives into clusters: small patches that are culled and drawn as a unit.
+//! Splits primitives into clusters (meshlets): small patches that are culled and drawn as a unit.
 //!
-//! A large primitive is split in space into chunks of exactly `CHUNK_TRIANGLES` (but for the last),
-//! by `spatial_split`. Chunks are stored independently, and a triangle's place in the *clustered order*
-//! gives its chunk by a shift.
+//! `spatial_split` divides a large primitive into chunks of exactly `CHUNK_TRIANGLES` (but for the
+//! last). Chunks are stored independently, and a triangle's index in the *clustered order* gives
+//! its chunk by a shift.
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
@@ -14,21 +14,22 @@ use rayon::prelude::*;
 use super::{Primitive, spatial_split};
 use crate::shared::{CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
-/// How much a narrow normal cone counts against a small bounding sphere.
+/// meshoptimizer's trade-off between a narrow normal cone and a small bounding sphere.
 const CONE_WEIGHT: f32 = 0.5;
 
-/// A primitive in clustered order.
+/// A primitive's clusters, with its triangles in clustered order.
 #[derive(Clone, Debug)]
 pub struct Clustered {
     pub chunks: Vec<Chunk>,
-    /// Around all of it, with the radius in w.
+    /// The bounding sphere of the whole primitive, with the radius in w.
     pub sphere: Vec4,
     file_order: OnceLock<Vec<u32>>,
 }
 
+/// Up to `CHUNK_TRIANGLES` triangles, in whole clusters.
 #[derive(Clone, Debug, Default)]
 pub struct Chunk {
-    /// The primitive's vertex that each of the chunk's copies. Every cluster has a run of its own.
+    /// For each vertex of the chunk, its index in the primitive. Each cluster has its own range.
     pub vertices: Vec<u32>,
     /// Indices into `vertices`, with corners in the file's order.
     pub triangles: Vec<[u32; 3]>,
@@ -42,33 +43,33 @@ impl Clustered {
             true => spatial_split::chunks(primitive),
             false => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
         };
-        Self { sphere: sphere_around(&chunks), chunks, file_order: OnceLock::new() }
+        Self { sphere: bounding_sphere(&chunks), chunks, file_order: OnceLock::new() }
     }
 
-    /// Bounds the clusters anew, after the primitive's vertices have moved.
+    /// Recomputes the bounding spheres and normal cones after the primitive's vertices have moved.
     pub fn refit(&mut self, primitive: &Primitive) {
         for Chunk { vertices, triangles, clusters } in &mut self.chunks {
             clusters.par_iter_mut().with_min_len(16).for_each(|cluster| {
-                let own = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
-                let corners = own[..cluster.triangle_count as usize].as_flattened().iter();
+                let from_first = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
+                let corners = from_first[..cluster.triangle_count as usize].as_flattened().iter();
                 let corners: Vec<_> = corners.map(|&corner| vertices[corner as usize]).collect();
                 let bounds =
-                    meshopt::compute_cluster_bounds(&corners, &adapt(&primitive.positions));
-                bound(cluster, &bounds, corners.iter().map(|&it| primitive.positions[it as usize]));
+                    meshopt::compute_cluster_bounds(&corners, &vertex_adapter(&primitive.positions));
+                set_bounds(cluster, &bounds, corners.iter().map(|&vertex| primitive.positions[vertex as usize]));
             });
         }
-        self.sphere = sphere_around(&self.chunks);
+        self.sphere = bounding_sphere(&self.chunks);
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
         self.chunks.iter().flat_map(|chunk| &chunk.clusters)
     }
 
-    /// For each triangle of the clustered order, its index in `primitive`. meshoptimizer does not
-    /// say, so they are matched by their corners, and only when someone asks.
+    /// For each triangle in clustered order, its index in `primitive`. meshoptimizer does not
+    /// report this, so triangles are matched by their vertex indices, on first use.
     pub fn file_order(&self, primitive: &Primitive) -> &[u32] {
         self.file_order.get_or_init(|| {
-            // Triangles with the same corners form a chain, lowest index first.
+            // Triangles with the same vertex indices form a linked list, lowest index first.
             let mut heads = HashMap::with_capacity(primitive.triangles.len());
             let mut next = vec![0; primitive.triangles.len()];
             for (index, corners) in primitive.triangles.iter().enumerate().rev() {
@@ -91,7 +92,7 @@ impl Clustered {
     }
 }
 
-/// Whether a vertex has so high a valence that meshoptimizer, which is quadratic in it, would be slow.
+/// Whether any vertex has a valence so high that meshoptimizer, quadratic in it, would be slow.
 fn has_large_fan(primitive: &Primitive) -> bool {
     const MAX_VALENCE: u32 = 1000;
     let mut valences = vec![0; primitive.positions.len()];
@@ -101,26 +102,26 @@ fn has_large_fan(primitive: &Primitive) -> bool {
     })
 }
 
-fn sphere_around(chunks: &[Chunk]) -> Vec4 {
-    around(chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere))
+fn bounding_sphere(chunks: &[Chunk]) -> Vec4 {
+    enclosing_sphere(chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.sphere))
 }
 
-/// A sphere that holds some others.
-pub(super) fn around(spheres: impl Iterator<Item = Vec4> + Clone) -> Vec4 {
+/// A sphere that encloses all of `spheres`. It need not be minimal.
+pub(super) fn enclosing_sphere(spheres: impl Iterator<Item = Vec4> + Clone) -> Vec4 {
     let spheres = || spheres.clone();
-    let (low, high) = extent(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
+    let (low, high) = min_max(spheres().flat_map(|s| [s.truncate() - s.w, s.truncate() + s.w]));
     let centre = low.midpoint(high);
     centre.extend(spheres().map(|s| s.truncate().distance(centre) + s.w).fold(0.0, f32::max))
 }
 
-/// Gives a cluster its sphere and its cone.
-pub(super) fn bound(
+/// Sets a cluster's bounding sphere and normal cone.
+pub(super) fn set_bounds(
     cluster: &mut Cluster,
     bounds: &meshopt::Bounds,
     points: impl Iterator<Item = Vec3>,
 ) {
-    // The builder's sphere leaves out triangles that it finds no area in. They may still cover a
-    // pixel once snapped, so the sphere grows to hold them.
+    // meshoptimizer's sphere omits degenerate triangles. They may still cover a pixel after
+    // subpixel snapping, so the sphere grows to enclose them.
     let centre = Vec3::from(bounds.center);
     let radius = points.map(|point| point.distance(centre)).fold(bounds.radius, f32::max);
     cluster.sphere = centre.extend(radius);
@@ -128,44 +129,45 @@ pub(super) fn bound(
     cluster.cone_cutoff = if bounds.cone_axis != [0.0; 3] { bounds.cone_cutoff } else { 1.0 };
 }
 
-pub(super) fn adapt(points: &[Vec3]) -> VertexDataAdapter<'_> {
+pub(super) fn vertex_adapter(points: &[Vec3]) -> VertexDataAdapter<'_> {
     VertexDataAdapter::new(bytemuck::cast_slice(points), size_of::<Vec3>(), 0)
         .expect("positions are tightly packed")
 }
 
-pub(super) fn extent(points: impl Iterator<Item = Vec3>) -> (Vec3, Vec3) {
+pub(super) fn min_max(points: impl Iterator<Item = Vec3>) -> (Vec3, Vec3) {
     points.fold((Vec3::INFINITY, Vec3::NEG_INFINITY), |(low, high), p| (low.min(p), high.max(p)))
 }
 
 impl Chunk {
-    /// With the primitive's vertices.
+    /// A cluster's triangles, as indices of the primitive's vertices.
     pub fn triangles_of(&self, cluster: &Cluster) -> impl Iterator<Item = [u32; 3]> {
-        let own = &self.triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
-        let own = own[..cluster.triangle_count as usize].iter();
-        own.map(|corners| corners.map(|corner| self.vertices[corner as usize]))
+        let triangles = &self.triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
+        let triangles = triangles[..cluster.triangle_count as usize].iter();
+        triangles.map(|corners| corners.map(|corner| self.vertices[corner as usize]))
     }
 
-    /// Takes in a chunk that numbers its triangles from zero. This one's start at `first_triangle`.
+    /// Appends `other`, whose triangles are numbered from zero. Those of `self` start at
+    /// `first_triangle`.
     pub(super) fn append(&mut self, other: Self, first_triangle: u32) {
         let (vertices, triangles) = (self.vertices.len() as u32, self.triangles.len() as u32);
-        self.clusters.extend(other.clusters.into_iter().map(|it| Cluster {
-            first_triangle: first_triangle + triangles + it.first_triangle,
-            first_vertex: vertices + it.first_vertex,
-            ..it
+        self.clusters.extend(other.clusters.into_iter().map(|cluster| Cluster {
+            first_triangle: first_triangle + triangles + cluster.first_triangle,
+            first_vertex: vertices + cluster.first_vertex,
+            ..cluster
         }));
-        self.triangles.extend(other.triangles.iter().map(|it| it.map(|corner| vertices + corner)));
+        self.triangles.extend(other.triangles.iter().map(|corners| corners.map(|corner| vertices + corner)));
         self.vertices.extend(other.vertices);
     }
 
     pub(super) fn new(triangles: &[[u32; 3]], positions: &[Vec3]) -> Self {
-        let points = adapt(positions);
-        let (most_vertices, most_triangles) =
+        let points = vertex_adapter(positions);
+        let (max_vertices, max_triangles) =
             (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
         let meshlets = meshopt::build_meshlets(
             triangles.as_flattened(),
             &points,
-            most_vertices,
-            most_triangles,
+            max_vertices,
+            max_triangles,
             CONE_WEIGHT,
         );
 
@@ -182,7 +184,7 @@ impl Chunk {
                 vertex_count: meshlet.vertices.len() as u32,
                 ..Default::default()
             };
-            bound(&mut cluster, &bounds, vertices.clone().map(|it| positions[it as usize]));
+            set_bounds(&mut cluster, &bounds, vertices.clone().map(|vertex| positions[vertex as usize]));
             chunk.clusters.push(cluster);
             chunk.vertices.extend(vertices);
             chunk.triangles.extend(
@@ -199,7 +201,7 @@ mod tests {
     use crate::scene::{Geometry, Levels};
     use crate::shared::CHUNK_BITS;
 
-    /// A wavy sheet over several chunks, with a repeated triangle and one that has no area.
+    /// A wavy sheet that spans several chunks, with a duplicate and a degenerate triangle.
     fn sheet() -> Primitive {
         let side = 280_u32;
         let point =

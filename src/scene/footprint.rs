@@ -3,7 +3,7 @@
 use super::{Instance, Scene};
 use crate::memory::{self, OutOfMemory, Reservation};
 
-/// Bytes for each primitive, stored triangle, stored vertex and instance.
+/// A memory cost, in bytes for each primitive, stored triangle, stored vertex and instance.
 #[derive(Clone, Copy, Default)]
 pub struct Footprint {
     pub primitive: u64,
@@ -13,21 +13,21 @@ pub struct Footprint {
 }
 
 const CLUSTERS: Footprint = Footprint { primitive: 500, triangle: 22, vertex: 10, instance: 0 };
-const LEVELS: Footprint = Footprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
+const LODS: Footprint = Footprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
 
 impl Scene {
     pub(crate) fn bytes_of(&self, footprint: Footprint) -> u64 {
-        let stored = self.primitives.iter().map(|it| {
+        let stored = self.primitives.iter().map(|primitive| {
             footprint.primitive
-                + footprint.triangle * it.triangles.len() as u64
-                + footprint.vertex * it.positions.len() as u64
+                + footprint.triangle * primitive.triangles.len() as u64
+                + footprint.vertex * primitive.positions.len() as u64
         });
         stored.sum::<u64>() + footprint.instance * self.instance_count() as u64
     }
 
     pub(crate) fn reserve_for_bounds(&self) -> Result<Reservation, OutOfMemory> {
         let count = self.instance_count();
-        // Finding the bounds lists the instances, in a list that grows by doubling.
+        // Computing the bounds collects the instances into vectors that grow by doubling.
         let bytes = (2 * size_of::<Instance>() * count) as u64;
         memory::reserve(bytes, format_args!("bounding {count} instances"))
     }
@@ -48,6 +48,6 @@ impl Scene {
 
     /// Reserves the memory that [`Self::build_lods`] needs.
     pub(crate) fn reserve_for_lods(&self) -> Result<Reservation, OutOfMemory> {
-        self.reserve(LEVELS, "building the levels of detail of")
+        self.reserve(LODS, "building the levels of detail of")
     }
 }

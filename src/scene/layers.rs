@@ -1,21 +1,21 @@
-//! What glTF's material extensions add to the core material.
+//! The layers that glTF's `KHR_materials_` extensions add to the core material.
 
 use glam::{Vec2, Vec3};
 
 use super::{Map, Scene};
 use crate::shared::{LAYER_MAP_COUNT, LAYER_MAP_SPECULAR, LAYER_MAP_SPECULAR_COLOR, LayerFactors};
 
-/// The default adds nothing.
+/// A material's extension parameters. The default leaves the core material unchanged.
 #[derive(Clone, Debug)]
 pub struct Layers {
-    /// `shaders/lib/layers.glsl` says what each means.
+    /// The factors, which `shaders/lib/layers.glsl` documents.
     pub factors: LayerFactors,
-    /// By the `LAYER_MAP_` constants.
+    /// The maps, indexed by the `LAYER_MAP_` constants.
     pub maps: [Option<Map>; LAYER_MAP_COUNT as usize],
 }
 
 impl Default for Layers {
-    /// Each extension's own defaults.
+    /// Uses the defaults that each extension specifies.
     fn default() -> Self {
         let factors = LayerFactors {
             specular_color: Vec3::ONE,
@@ -39,19 +39,19 @@ impl Layers {
 
     /// For each `KHR_materials_` extension, whether it changes how the material looks.
     fn effects(&self) -> [(&'static str, bool); 8] {
-        let (own, plain) = (&self.factors, Self::default().factors);
-        let is_tinted = (own.specular, own.specular_color)
-            != (plain.specular, plain.specular_color)
+        let (factors, defaults) = (&self.factors, Self::default().factors);
+        let has_specular = (factors.specular, factors.specular_color)
+            != (defaults.specular, defaults.specular_color)
             || self.map(LAYER_MAP_SPECULAR).or(self.map(LAYER_MAP_SPECULAR_COLOR)).is_some();
         [
-            ("specular", is_tinted),
-            ("ior", own.ior != plain.ior),
-            ("transmission", own.transmission > 0.0),
-            ("volume", own.transmission > 0.0 && own.thickness > 0.0),
-            ("clearcoat", own.coat > 0.0),
-            ("sheen", own.sheen_color != Vec3::ZERO),
-            ("anisotropy", own.anisotropy > 0.0),
-            ("iridescence", own.iridescence > 0.0),
+            ("specular", has_specular),
+            ("ior", factors.ior != defaults.ior),
+            ("transmission", factors.transmission > 0.0),
+            ("volume", factors.transmission > 0.0 && factors.thickness > 0.0),
+            ("clearcoat", factors.coat > 0.0),
+            ("sheen", factors.sheen_color != Vec3::ZERO),
+            ("anisotropy", factors.anisotropy > 0.0),
+            ("iridescence", factors.iridescence > 0.0),
         ]
     }
 }
@@ -61,15 +61,15 @@ impl Scene {
     pub(crate) fn layer_names(&self) -> Vec<String> {
         let mut effects = Layers::default().effects();
         for material in &self.materials {
-            for (effect, (_, has)) in effects.iter_mut().zip(material.layers.effects()) {
-                effect.1 |= has;
+            for (effect, (_, is_active)) in effects.iter_mut().zip(material.layers.effects()) {
+                effect.1 |= is_active;
             }
         }
-        let had = effects.into_iter().filter(|&(_, has)| has);
-        had.map(|(name, _)| format!("KHR_materials_{name}")).collect()
+        let active = effects.into_iter().filter(|&(_, is_active)| is_active);
+        active.map(|(name, _)| format!("KHR_materials_{name}")).collect()
     }
 
     pub(crate) fn has_layers(&self) -> bool {
-        self.materials.iter().flat_map(|it| it.layers.effects()).any(|(_, has)| has)
+        self.materials.iter().flat_map(|material| material.layers.effects()).any(|(_, is_active)| is_active)
     }
 }

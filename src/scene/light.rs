@@ -7,13 +7,13 @@ pub struct Light {
     pub name: String,
     pub kind: LightKind,
     pub position: DVec3,
-    /// The way that the light travels; of unit length.
+    /// The unit direction in which the light travels.
     pub direction: Vec3,
     /// Colour times intensity: candela, or lux for a directional light.
     pub intensity: Vec3,
     /// The distance at which the light has faded to nothing.
     pub range: Option<f32>,
-    /// The node of the rig that moves it.
+    /// The rig node that animates the light, if any.
     pub node: Option<usize>,
 }
 
@@ -21,7 +21,7 @@ pub struct Light {
 pub enum LightKind {
     Directional,
     Point,
-    /// Full strength within `inner` radians of the axis, and none beyond `outer`.
+    /// A spot light: full intensity within `inner` radians of the axis, and none beyond `outer`.
     Spot {
         inner: f32,
         outer: f32,

@@ -13,7 +13,8 @@ pub struct MaterialIndex(pub usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureIndex(pub usize);
 
-/// Each factor multiplies its map; a missing map is white. Colours are linear.
+/// A metallic-roughness material. Each factor multiplies its map; a missing map is white. Colours
+/// are linear.
 #[derive(Clone, Debug)]
 pub struct Material {
     pub name: String,
@@ -21,18 +22,18 @@ pub struct Material {
     pub base_color_map: Option<Map>,
     pub metallic: f32,
     pub roughness: f32,
-    /// Roughness in green, metalness in blue.
+    /// Holds roughness in green and metalness in blue.
     pub metallic_roughness_map: Option<Map>,
     pub normal_scale: f32,
     pub normal_map: Option<Map>,
     pub occlusion_strength: f32,
-    /// Occlusion in red.
+    /// Holds ambient occlusion in red.
     pub occlusion_map: Option<Map>,
     pub emissive: Vec3,
     pub emissive_map: Option<Map>,
     pub alpha: AlphaMode,
     pub double_sided: bool,
-    /// It shows its base colour, whatever the light. It then has no emission and no layers.
+    /// `KHR_materials_unlit`: the base colour is shown unshaded, with no emission and no layers.
     pub unlit: bool,
     pub layers: Layers,
 }
@@ -50,12 +51,12 @@ impl Material {
         .chain(&mut self.layers.maps)
     }
 
-    /// The map whose coordinates the tangents follow, if the material needs any.
+    /// The map whose UVs define the tangent frame, or `None` if the material needs no tangents.
     pub fn tangent_map(&self) -> Option<Map> {
-        let grain =
+        let anisotropy_map =
             self.layers.map(shared::LAYER_MAP_ANISOTROPY).unwrap_or(Map::of(TextureIndex(0)));
-        let grain = (self.layers.factors.anisotropy > 0.0).then_some(grain);
-        self.normal_map.or(self.layers.map(shared::LAYER_MAP_COAT_NORMAL)).or(grain)
+        let anisotropy_map = (self.layers.factors.anisotropy > 0.0).then_some(anisotropy_map);
+        self.normal_map.or(self.layers.map(shared::LAYER_MAP_COAT_NORMAL)).or(anisotropy_map)
     }
 
     /// The `MATERIAL_` constants that apply.
@@ -94,7 +95,7 @@ impl Default for Material {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AlphaMode {
     Opaque,
-    /// The surface is there where alpha is at least `cutoff`.
+    /// Alpha testing: the surface is opaque where alpha is at least `cutoff`, and absent elsewhere.
     Mask {
         cutoff: f32,
     },
@@ -102,25 +103,25 @@ pub enum AlphaMode {
 }
 
 impl AlphaMode {
-    /// The least alpha at which the surface is there.
+    /// The alpha test's threshold; 0 for the modes that have no test.
     pub fn cutoff(self) -> f32 {
         if let Self::Mask { cutoff } = self { cutoff } else { 0.0 }
     }
 }
 
-/// A texture as one material reads it.
+/// A material's reference to a texture, like glTF's `textureInfo`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Map {
     pub texture: TextureIndex,
     pub sampler: Sampler,
-    /// 0 or 1. A primitive that lacks the set reads the texture at (0, 0).
+    /// The UV set, 0 or 1. A primitive that lacks the set samples the texture at (0, 0).
     pub uv_set: u8,
-    /// From the set's coordinates to the texture's.
+    /// The transform from the set's UVs to the texture's, as in `KHR_texture_transform`.
     pub transform: Affine2,
 }
 
 impl Map {
-    /// Read with the first UV set, as it is, and the default sampler.
+    /// A map with the first UV set, no transform and the default sampler.
     pub fn of(texture: TextureIndex) -> Self {
         Self { texture, sampler: Sampler::default(), uv_set: 0, transform: Affine2::IDENTITY }
     }
@@ -130,14 +131,14 @@ impl Map {
 pub struct Sampler {
     pub magnify: Filter,
     pub minify: Filter,
-    /// Between mip levels. With `None`, only the first level is read.
+    /// The filter between mip levels. With `None`, only level 0 is sampled.
     pub mip: Option<Filter>,
-    /// Along u and v.
+    /// The wrap modes along u and v.
     pub wrap: [Wrap; 2],
 }
 
 impl Sampler {
-    /// Whether anisotropy applies. It would blur what the author wanted blocky.
+    /// Whether anisotropic filtering applies. It would blur a nearest-filtered texture.
     pub fn is_smooth(self) -> bool {
         self.minify == Filter::Linear && self.magnify == Filter::Linear
     }
@@ -177,8 +178,8 @@ pub struct Texture {
     pub width: u32,
     pub height: u32,
     pub color_space: ColorSpace,
-    /// The bytes of each word are red, green, blue and alpha. One level follows another, and a
-    /// spare texel ends them, so that a texel can always be loaded together with the next.
+    /// The mip levels, one after another, with each word's bytes in RGBA order. One texel of
+    /// padding follows, so that a texel can always be loaded together with the next.
     pub texels: Vec<u32>,
 }
 
@@ -191,7 +192,8 @@ impl Texture {
         texture
     }
 
-    /// Level `n` is `max(1, width >> n)` by `max(1, height >> n)`, top row first; the last is 1×1.
+    /// Each mip level's range in `texels`. Level `n` is `max(1, width >> n)` by `max(1, height >>
+    /// n)`, top row first; the last is 1×1.
     pub fn level_ranges(&self) -> impl Iterator<Item = Range<usize>> + use<> {
         let (width, height) = (self.width as usize, self.height as usize);
         (0..=width.max(height).ilog2()).scan(0, move |end, level| {
@@ -201,7 +203,7 @@ impl Texture {
         })
     }
 
-    /// Drops mip levels from the top until no side is longer than `max_side`.
+    /// Drops the largest mip levels until no side is longer than `max_side`.
     pub fn reduce_to(&mut self, max_side: u32) {
         while self.width.max(self.height) > max_side {
             self.texels.drain(..self.width as usize * self.height as usize);

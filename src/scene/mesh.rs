@@ -1,4 +1,4 @@
-//! Triangle meshes, and where they are placed.
+//! Triangle meshes, and their instances in the world.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -21,30 +21,30 @@ pub struct MeshIndex(pub usize);
 #[derive(Clone, Debug, Default)]
 pub struct Primitive {
     pub material: MaterialIndex,
-    /// Counter-clockwise from the front, in the file's order and with the file's first corner.
+    /// Vertex indices, counter-clockwise from the front. Triangles and corners are in file order.
     pub triangles: Vec<[u32; 3]>,
     pub positions: Vec<Vec3>,
-    /// Of unit length, or zero. Without them, or where they are zero, shading is flat.
+    /// Unit or zero vertex normals. Without them, or where they are zero, shading is flat.
     pub normals: Vec<Vec3>,
-    /// The bitangent is `cross(normal, tangent.xyz) * tangent.w`. Present when a normal map needs them.
+    /// Tangents, if a map needs them. The bitangent is `cross(normal, tangent.xyz) * tangent.w`.
     pub tangents: Vec<Vec4>,
     pub uvs: [Vec<Vec2>; 2],
-    /// Linear RGBA.
+    /// Vertex colours, in linear RGBA.
     pub colors: Vec<Vec4>,
-    /// While an importer copies and drops vertices, which one each started as.
+    /// During import, each vertex's original index, tracked while vertices are copied and dropped.
     pub origins: Vec<u32>,
-    /// Present if a pose sets the positions, normals and tangents.
+    /// The morph targets and skin weights, if a pose sets the positions, normals and tangents.
     pub deformer: Option<Arc<Deformer>>,
-    /// While a model is imported, the runs of triangles that were one polygon in its file.
+    /// During import, the ranges of triangles that were one polygon in the file.
     pub polygons: Vec<Range<u32>>,
     /// Whether other triangles serve as the backs of these, which makes them single-sided
     /// whatever their material says.
     pub has_opposite_faces: bool,
-    /// Present if this is one of the two halves that a primitive of the file was split into.
+    /// The file's numbering, if this is one of two halves that a primitive was split into.
     pub half: Option<Half>,
 }
 
-/// What keeps the file's numbering of instances and triangles for a primitive that was split.
+/// Preserves the file's instance and triangle numbers for a primitive that was split in two.
 #[derive(Clone, Debug)]
 pub struct Half {
     /// The second half follows the first in their mesh, and shares its instance number.
@@ -60,7 +60,7 @@ impl Primitive {
         material.double_sided && !self.has_opposite_faces
     }
 
-    /// Whether it is listed and numbered as an instance, which a second [`Half`] is not.
+    /// Whether the primitive gets an instance number of its own, which a second [`Half`] does not.
     pub fn is_listed(&self) -> bool {
         self.half.as_ref().is_none_or(|half| !half.is_second)
     }
@@ -81,27 +81,27 @@ impl Primitive {
     }
 }
 
-/// Primitives that are placed together; never empty.
+/// Primitives that are instanced together; never empty.
 #[derive(Clone, Debug, Default)]
 pub struct Mesh {
     pub name: String,
     pub primitives: Vec<PrimitiveIndex>,
 }
 
-/// A mesh at a place in the world.
+/// A mesh with a world transform. Each of its primitives is one [`Instance`].
 #[derive(Clone, Debug)]
 pub struct Placement {
     /// The node's name.
     pub name: String,
     pub mesh: MeshIndex,
-    /// Object to world. Finite and invertible, which acceleration structures require.
+    /// The object-to-world transform. It is finite and invertible, as a TLAS instance's must be.
     pub transform: DAffine3,
-    /// Present if a pose sets the transform.
+    /// The binding to a rig node, if a pose sets the transform.
     pub anchor: Option<Box<Anchor>>,
 }
 
 impl Placement {
-    /// The memory that a placement of this name takes, with the allocator's own.
+    /// The memory that a placement with this name takes, including allocator overhead.
     pub fn bytes(name: &str, has_anchor: bool) -> u64 {
         let name = if name.is_empty() { 0 } else { name.len() + 32 };
         (size_of::<Self>() + name + if has_anchor { size_of::<Anchor>() + 16 } else { 0 }) as u64

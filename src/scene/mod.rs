@@ -59,34 +59,37 @@ pub struct Scene {
     pub(crate) textures: Vec<Texture>,
     pub(crate) lights: Vec<Light>,
     pub(crate) cameras: Vec<FileCamera>,
-    /// The names of the sets of materials that the model can be loaded in.
+    /// The names of the model's `KHR_materials_variants`.
     pub(crate) variants: Vec<String>,
-    /// Of every placed triangle.
+    /// The world-space bounds of all instances.
     pub(crate) bounds: Bounds,
-    /// The camera to use when the user says nothing of one, instead of framing the bounds.
+    /// The default camera. Without one, the default view frames the bounds.
     pub(crate) opening_camera: Option<usize>,
-    /// Absent if nothing is animated, skinned or morphed.
+    /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub(crate) rig: Option<Arc<rig::Rig>>,
-    /// By primitive. Made when first asked for, so only a pose may change the geometry after that.
+    /// Each primitive's clusters. They are built on first use, after which only a pose may change
+    /// the geometry.
     pub(crate) clustered: Arc<OnceLock<Vec<Clustered>>>,
-    /// By primitive, once they have been asked for. No pose changes them.
+    /// Each primitive's LODs, built on demand. No pose changes them.
     pub(crate) levels: Arc<OnceLock<Vec<Levels>>>,
 }
 
-/// Equal for a scene and its clones until one is posed or they get levels of detail, and for no others.
+/// A cache key for a scene. Only its clones have an equal key, until one is posed or LODs are
+/// built.
 #[derive(Clone)]
 pub(crate) struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>>, bool);
 
 impl Identity {
-    /// Another thread may finish them at any time, so what is kept for a scene goes by this.
+    /// Whether the scene had LODs when this key was made. Caches use this rather than ask the
+    /// scene, since another thread may finish the LODs at any time.
     pub fn has_lods(&self) -> bool {
         self.2
     }
 
-    /// Whether the two are of one animated model, whatever its pose.
+    /// Whether both keys belong to one animated model, in any pose.
     pub fn is_same_model(&self, other: &Self) -> bool {
         self.2 == other.2
-            && self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(own, other)| own.ptr_eq(other))
+            && self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(rig, other)| rig.ptr_eq(other))
     }
 }
 
@@ -107,7 +110,7 @@ impl std::fmt::Debug for Scene {
 }
 
 impl Scene {
-    /// For an importer to fill, and then to settle.
+    /// An empty scene, for an importer to fill and finish.
     pub(crate) fn empty() -> Self {
         Self {
             name: String::new(),
@@ -129,7 +132,7 @@ impl Scene {
         }
     }
 
-    /// What errors call the scene: its file, or else its name.
+    /// The scene's name in error messages: its path, or else its name.
     pub(crate) fn label(&self) -> &str {
         if self.path.is_empty() { &self.name } else { &self.path }
     }
@@ -142,12 +145,12 @@ impl Scene {
         )
     }
 
-    /// Each primitive, cut into clusters.
+    /// Each primitive's clusters (meshlets), built on first use.
     pub(crate) fn clustered(&self) -> &[Clustered] {
-        // Not inside the lock: a pool's thread may take up other work that asks again.
+        // Build outside the lock: a rayon thread may steal work that calls this again.
         self.clustered.get().unwrap_or_else(|| {
-            let made = self.primitives.par_iter().map(Clustered::new).collect();
-            self.clustered.get_or_init(|| made)
+            let built = self.primitives.par_iter().map(Clustered::new).collect();
+            self.clustered.get_or_init(|| built)
         })
     }
 
@@ -157,13 +160,13 @@ impl Scene {
 
     pub(crate) fn build_lods(&self) {
         if !self.has_lods() {
-            let each = self.primitives.par_iter().zip(self.clustered());
-            // Another thread may have got there first, with the very same.
-            _ = self.levels.set(each.map(|(it, exact)| Levels::new(it, exact)).collect());
+            let primitives = self.primitives.par_iter().zip(self.clustered());
+            // Another thread may have stored an identical result first.
+            _ = self.levels.set(primitives.map(|(primitive, exact)| Levels::new(primitive, exact)).collect());
         }
     }
 
-    /// A primitive's clusters, with its levels of detail if those are wanted and have been built.
+    /// A primitive's clusters, with its LODs if those are requested and have been built.
     #[inline]
     pub(crate) fn geometry(&self, primitive: usize, with_lods: bool) -> Geometry<'_> {
         let levels = self.levels.get().filter(|_| with_lods);
@@ -175,7 +178,7 @@ impl Scene {
         (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_lods))
     }
 
-    /// Every placed primitive, in the order that the visibility image counts them.
+    /// Every instance, in the order of the visibility buffer's instance indices.
     pub(crate) fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
         self.placements.iter().flat_map(move |placement| {
             let primitives = self.meshes[placement.mesh.0].primitives.iter();
@@ -191,7 +194,7 @@ impl Scene {
         self.placements.iter().map(|placement| self.meshes[placement.mesh.0].primitives.len()).sum()
     }
 
-    /// For each of [`Self::instances`], its number in the `instance` output and in `info`.
+    /// For each of [`Self::instances`], its number in the `instance` AOV and in `info`.
     pub(crate) fn instance_numbers(&self) -> impl Iterator<Item = u32> {
         self.instances().scan(0, |listed, instance| {
             *listed += u32::from(instance.primitive.is_listed());

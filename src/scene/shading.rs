@@ -1,22 +1,21 @@
-//! Materials, lights and the backdrop in the form that shading reads, for the device and the CPU
-//! pipeline alike.
+//! The material and light tables that shading reads, on the GPU and in the CPU pipeline alike.
 
 use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
 
 use crate::scene::{self, Bounds, LightKind, Scene};
 use crate::shared::{LayerTable, Light, Map, Material, SampledIndex, SamplerIndex};
 
-/// What the pixels that show no surface hold.
+/// The background of pixels that show no surface.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Backdrop {
-    /// Linear, and opaque.
+    /// An opaque colour, in linear RGB.
     Color(Vec3),
     Sky,
     Transparent,
 }
 
 impl Backdrop {
-    /// Black but for a colour, and opaque unless it is transparent.
+    /// The background's constant RGBA. It is opaque black for the environment map.
     pub fn rgba(self) -> Vec4 {
         match self {
             Self::Color(color) => color.extend(1.0),
@@ -26,11 +25,11 @@ impl Backdrop {
     }
 }
 
-/// Where a pipeline keeps a map's texture and sampler.
+/// The descriptor indices of a map's texture and sampler in a pipeline.
 pub struct Bound {
     pub image: SampledIndex,
     pub with: SamplerIndex,
-    /// Of the first level that it keeps.
+    /// The size of the largest mip level that the pipeline keeps.
     pub size: UVec2,
 }
 
@@ -48,7 +47,7 @@ pub fn material_table<E>(
     scene: &Scene,
     mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
 ) -> Result<Vec<Material>, E> {
-    let mut map = |map| bound(map, &mut bind);
+    let mut map = |map| bind_map(map, &mut bind);
     let entry = |material: &scene::Material| {
         Ok(Material {
             base_color: material.base_color,
@@ -70,7 +69,7 @@ pub fn material_table<E>(
     scene.materials.iter().map(entry).collect()
 }
 
-/// For each material.
+/// Builds the layer table, which has an entry for each material.
 pub fn layer_table<E>(
     scene: &Scene,
     mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
@@ -78,7 +77,7 @@ pub fn layer_table<E>(
     let entry = |material: &scene::Material| {
         let mut entry = LayerTable { factors: material.layers.factors, ..Default::default() };
         for (role, map) in material.layers.maps.into_iter().enumerate() {
-            entry.maps[role] = bound(map, &mut bind)?;
+            entry.maps[role] = bind_map(map, &mut bind)?;
             entry.present |= u32::from(map.is_some()) << role;
         }
         Ok(entry)
@@ -86,7 +85,7 @@ pub fn layer_table<E>(
     scene.materials.iter().map(entry).collect()
 }
 
-fn bound<E>(
+fn bind_map<E>(
     map: Option<scene::Map>,
     bind: impl FnOnce(scene::Map) -> Result<Bound, E>,
 ) -> Result<Map, E> {
@@ -103,20 +102,20 @@ pub fn light_table(scene: &Scene) -> Vec<Light> {
     scene.lights.iter().map(|light| in_scene_space(light, &scene.bounds)).collect()
 }
 
-/// The one form in which all three kinds of light are evaluated.
+/// Converts a light to scene space, in the one form that serves all three kinds.
 fn in_scene_space(light: &scene::Light, bounds: &Bounds) -> Light {
-    let everywhere = Light { cone_offset: 1.0, ..Default::default() };
+    let no_cone = Light { cone_offset: 1.0, ..Default::default() };
     if light.kind == LightKind::Directional {
-        return Light { position: -light.direction, intensity: light.intensity, ..everywhere };
+        return Light { position: -light.direction, intensity: light.intensity, ..no_cone };
     }
     let radius = bounds.radius();
     let point = Light {
         position: ((light.position - bounds.centre()) / radius).as_vec3(),
         is_local: 1.0,
-        // Distances shrink by the radius, so this keeps I/r² as it was.
+        // Distances are divided by the radius, so this preserves I/r².
         intensity: (light.intensity.as_dvec3() / (radius * radius)).as_vec3(),
         inverse_range: light.range.map_or(0.0, |range| (radius / f64::from(range)).min(1e9) as f32),
-        ..everywhere
+        ..no_cone
     };
     let LightKind::Spot { inner, outer } = light.kind else { return point };
     // The falloff that KHR_lights_punctual recommends: linear in the cosine, and then squared.

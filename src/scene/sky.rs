@@ -1,4 +1,4 @@
-//! The sky as a light: an equirectangular image, and what shading needs precomputed from it.
+//! The environment map: an equirectangular image, and its prefiltered forms for IBL.
 //!
 //! Direction (x, y, z) lies at u = 0.5 + atan2(z, x) / 2π and v = acos(y) / π. Every image here is
 //! read bilinearly, repeating in u and clamped in v, with texel centres at +0.5.
@@ -7,7 +7,7 @@ use std::f32::consts::{PI, TAU};
 
 use glam::Vec3;
 
-/// Linear RGB, top row first.
+/// An image of linear RGB floats, top row first.
 #[derive(Clone, Default)]
 pub struct FloatImage {
     pub width: u32,
@@ -16,19 +16,19 @@ pub struct FloatImage {
 }
 
 impl FloatImage {
-    /// The image whose texels are `radiance` of the direction through their centres.
+    /// Makes an image by evaluating `radiance` in the direction through each texel's centre.
     pub fn from_directions(width: u32, height: u32, radiance: impl Fn(Vec3) -> Vec3) -> Self {
         let texel = |index: u32| {
             let u = ((index % width) as f32 + 0.5) / width as f32;
             let v = ((index / width) as f32 + 0.5) / height as f32;
             let (azimuth, polar) = ((u - 0.5) * TAU, v * PI);
-            let ring = polar.sin();
-            radiance(Vec3::new(ring * azimuth.cos(), polar.cos(), ring * azimuth.sin()))
+            let sin_polar = polar.sin();
+            radiance(Vec3::new(sin_polar * azimuth.cos(), polar.cos(), sin_polar * azimuth.sin()))
         };
         Self { width, height, texels: (0..width * height).map(texel).collect() }
     }
 
-    /// What the image shows in a direction.
+    /// Samples the image bilinearly in a direction.
     pub fn sample(&self, direction: Vec3) -> Vec3 {
         // Unlike acos(y), this keeps its precision near the poles.
         let polar = direction.x.hypot(direction.z).atan2(direction.y);
@@ -45,16 +45,16 @@ impl FloatImage {
     }
 }
 
-/// A sky, prefiltered for the split-sum approximation (Karis 2013).
+/// An environment map, prefiltered for the split-sum approximation (Karis 2013).
 ///
-/// The first and last rows of the blurred images are constant, so a pole has one value at any u.
+/// The first and last rows of the filtered images are constant, so a pole has one value at any u.
 #[derive(Clone)]
 pub struct PrefilteredEnvironment {
-    /// The sky itself, finite and never negative: the background, and what a mirror shows.
+    /// The unfiltered radiance, finite and never negative, for the background and for mirrors.
     pub radiance: FloatImage,
-    /// A mip chain, each level half the size of the one before. Level `n` is the sky blurred by
-    /// the GGX lobe of perceptual roughness `((n + 1) / glossy.len())²`, with view = normal.
+    /// The specular mip chain. Level `n` is the radiance convolved with the GGX lobe of perceptual
+    /// roughness `((n + 1) / glossy.len())²`, with view = normal.
     pub glossy: Vec<FloatImage>,
-    /// The cosine-weighted mean of the sky around each direction: irradiance over π.
+    /// The irradiance map, divided by π: the cosine-weighted mean radiance around each direction.
     pub diffuse: FloatImage,
 }

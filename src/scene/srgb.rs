@@ -1,10 +1,11 @@
-//! The transfer function of IEC 61966-2-1.
+//! The sRGB transfer function (IEC 61966-2-1).
 
-/// To linear light, from 0 to 1.
+/// Converts an sRGB value between 0 and 1 to linear.
 pub fn decode(value: f64) -> f64 {
     if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }
 }
 
+/// Converts an 8-bit sRGB value to linear.
 pub fn decode_level(level: u8) -> f32 {
     decode(f64::from(level) / 255.0) as f32
 }

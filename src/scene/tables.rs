@@ -1,17 +1,17 @@
-//! A scene's instances in the form that `shaders/lib/scene.glsl` describes, for the device and the
-//! CPU pipeline alike.
+//! The instance table that `shaders/lib/scene.glsl` describes, for the GPU and CPU pipelines.
 
 use glam::Vec4;
 
 use super::{AlphaMode, Bounds, Geometry, Material, Placement, Primitive, Scene};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
-/// In the order of [`Scene::instances`]. Chunks, clusters and groups are counted through all primitives.
+/// Builds the table in the order of [`Scene::instances`]. Chunks, clusters and groups are numbered
+/// across all primitives.
 pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
     let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
     let by_primitive: Vec<_> = (scene.geometries(with_lods))
         .map(|geometry @ Geometry { exact, levels }| {
-            let unplaced = Instance {
+            let template = Instance {
                 sphere: exact.sphere,
                 first_chunk,
                 first_cluster,
@@ -23,8 +23,8 @@ pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
             };
             first_chunk += geometry.chunks().count() as u32;
             first_cluster += geometry.clusters().count() as u32;
-            first_group += unplaced.group_count;
-            unplaced
+            first_group += template.group_count;
+            template
         })
         .collect();
     let placed = scene.instances().map(|instance| {
@@ -42,21 +42,22 @@ pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
     table
 }
 
-/// The order in which every rasterizer draws instances: by class, and then as the scene has them.
+/// The order in which every rasterizer draws instances: by class, and then in scene order.
 pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
     let mut order: Vec<u32> = (0..instances.len() as u32).collect();
     order.sort_by_key(|&index| instances[index as usize].flags % CLASS_COUNT);
     order
 }
 
+/// The `CLASS_` bits of a primitive: whether it is non-opaque, and whether it is double-sided.
 pub fn class_of(primitive: &Primitive, material: &Material) -> u32 {
-    let is_solid =
+    let is_opaque =
         material.alpha == AlphaMode::Opaque && material.layers.factors.transmission == 0.0;
-    let masked = if is_solid { 0 } else { CLASS_MASKED };
+    let masked = if is_opaque { 0 } else { CLASS_MASKED };
     masked | if primitive.is_double_sided(material) { CLASS_DOUBLE_SIDED } else { 0 }
 }
 
-/// The transform to scene space, made relative to the scene before it is rounded.
+/// The rows of the object-to-scene-space matrix, recentred in `f64` before rounding to `f32`.
 pub fn rows_of(placement: &Placement, bounds: &Bounds) -> [Vec4; 3] {
     let (basis, origin) =
         (placement.transform.matrix3, placement.transform.translation - bounds.centre());

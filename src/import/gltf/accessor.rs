@@ -1,6 +1,6 @@
 //! Accessors: typed, strided and perhaps sparse arrays in a buffer.
 //!
-//! Opening one proves that all its elements lie within their views, so reading cannot go astray.
+//! Opening one checks that all its elements lie within their buffer views, so no read can fail.
 
 use std::ops::RangeInclusive;
 
@@ -15,13 +15,13 @@ use crate::import::limits;
 
 pub(super) struct Accessor<'a> {
     index: usize,
-    /// At most `u32::MAX`.
+    /// The number of elements, at most `u32::MAX`.
     pub count: usize,
     component: ComponentType,
     pub normalized: bool,
-    /// Without these, the elements are zero.
+    /// The elements in the buffer view. Without a view, every element is zero.
     dense: Option<Elements<'a>>,
-    /// Elements that replace the dense ones, and the place of each.
+    /// The sparse indices, and the values that replace the dense elements at them.
     sparse: Option<(Vec<u32>, Elements<'a>)>,
     element_size: usize,
 }
@@ -45,10 +45,10 @@ impl<'a> Accessor<'a> {
         widths: RangeInclusive<usize>,
     ) -> Result<Self> {
         let component = known(json.component_type).context("its componentType is unknown")?.0;
-        let shape = known(json.type_).context("its type is unknown")?;
-        let fits = widths.contains(&shape.multiplicity()) && shape != Type::Mat2;
-        ensure!(fits, "its type, {}, is wrong for this use", format!("{shape:?}").to_uppercase());
-        let element_size = shape.multiplicity() * component.size();
+        let element_type = known(json.type_).context("its type is unknown")?;
+        let is_accepted = widths.contains(&element_type.multiplicity()) && element_type != Type::Mat2;
+        ensure!(is_accepted, "its type, {}, is wrong for this use", format!("{element_type:?}").to_uppercase());
+        let element_size = element_type.multiplicity() * component.size();
         let count = json.count.0;
         let offset = json.byte_offset.unwrap_or_default().0;
         let dense = (json.buffer_view)
@@ -62,7 +62,7 @@ impl<'a> Accessor<'a> {
         Ok(Self { index, count, component, normalized, dense, sparse, element_size })
     }
 
-    /// An accessor whose elements, and whose count and type too, are those of a Draco stream.
+    /// Wraps a decoded Draco array, which supplies the count and the type as well as the elements.
     pub fn decoded(
         source: &Source,
         index: Option<Index<json::Accessor>>,
@@ -70,13 +70,13 @@ impl<'a> Accessor<'a> {
         widths: RangeInclusive<usize>,
     ) -> Result<Self> {
         let draco::Array { ref bytes, component, width } = *array;
-        let json = index.map(|it| source.document.accessors.lookup(it.value(), "accessor"));
+        let json = index.map(|index| source.document.accessors.lookup(index.value(), "accessor"));
         let normalized = json.transpose()?.is_some_and(|json| json.normalized);
         ensure!(
             widths.contains(&width),
             "the Draco data has {width} components, wrong for this use"
         );
-        let (index, size) = (index.map_or(0, |it| it.value()), width * component.size());
+        let (index, size) = (index.map_or(0, |index| index.value()), width * component.size());
         let count = bytes.len() / size;
         let dense = Some(Elements { bytes, count, stride: size, size });
         Ok(Self { index, count, component, normalized, dense, sparse: None, element_size: size })
@@ -85,7 +85,7 @@ impl<'a> Accessor<'a> {
     /// Refuses a count that the file's size does not bound, before memory is spent on it.
     pub fn ensure_stored(&self) -> Result<()> {
         let Self { index, count, .. } = self;
-        let stored = self.sparse.as_ref().map_or(0, |(places, _)| places.len());
+        let stored = self.sparse.as_ref().map_or(0, |(sparse_indices, _)| sparse_indices.len());
         ensure!(
             self.dense.is_some() || *count <= stored + limits::IMPLIED_ELEMENTS,
             "accessor {index} declares {count} elements, and the file holds {stored} of them"
@@ -93,48 +93,48 @@ impl<'a> Accessor<'a> {
         Ok(())
     }
 
-    /// Every element, as an index.
+    /// Reads every element as an unsigned index.
     pub fn indices(&self) -> Result<Vec<u32>> {
         let mut indices = match &self.dense {
             Some(dense) => dense.unsigned(self.component),
             None => Ok(vec![0; self.count]),
         }
         .with_context(|| format!("accessor {}", self.index))?;
-        if let Some((places, values)) = &self.sparse {
-            for (&place, value) in places.iter().zip(values.unsigned(self.component)?) {
-                indices[place as usize] = value;
+        if let Some((sparse_indices, values)) = &self.sparse {
+            for (&index, value) in sparse_indices.iter().zip(values.unsigned(self.component)?) {
+                indices[index as usize] = value;
             }
         }
         Ok(indices)
     }
 
-    /// The elements at `places`, which ascend and are below the count. Components that the
-    /// accessor lacks are 1, as the alpha of an RGB colour is.
-    pub fn floats<const N: usize, T: From<[f32; N]>>(&self, places: &[u32]) -> Vec<T> {
-        // A normalized integer is divided by its type's maximum, and stops at -1.
+    /// Reads the elements at `indices`, which must ascend and be below the count. Components that
+    /// the accessor lacks are 1, as the alpha of an RGB colour is.
+    pub fn floats<const N: usize, T: From<[f32; N]>>(&self, indices: &[u32]) -> Vec<T> {
+        // A normalized integer is divided by its type's maximum, and clamped at -1.
         let scaled = |value: f32, maximum: f32| match self.normalized {
             true => (value / maximum).max(-1.0),
             false => value,
         };
         match self.component {
-            ComponentType::I8 => self.map(places, |b| scaled(i8::from_le_bytes(b).into(), 127.0)),
-            ComponentType::U8 => self.map(places, |b| scaled(u8::from_le_bytes(b).into(), 255.0)),
+            ComponentType::I8 => self.gather(indices, |b| scaled(i8::from_le_bytes(b).into(), 127.0)),
+            ComponentType::U8 => self.gather(indices, |b| scaled(u8::from_le_bytes(b).into(), 255.0)),
             ComponentType::I16 => {
-                self.map(places, |b| scaled(i16::from_le_bytes(b).into(), 32767.0))
+                self.gather(indices, |b| scaled(i16::from_le_bytes(b).into(), 32767.0))
             }
             ComponentType::U16 => {
-                self.map(places, |b| scaled(u16::from_le_bytes(b).into(), 65535.0))
+                self.gather(indices, |b| scaled(u16::from_le_bytes(b).into(), 65535.0))
             }
             ComponentType::U32 => {
-                self.map(places, |b| scaled(u32::from_le_bytes(b) as f32, u32::MAX as f32))
+                self.gather(indices, |b| scaled(u32::from_le_bytes(b) as f32, u32::MAX as f32))
             }
-            ComponentType::F32 => self.map(places, f32::from_le_bytes),
+            ComponentType::F32 => self.gather(indices, f32::from_le_bytes),
         }
     }
 
-    fn map<const N: usize, const SIZE: usize, T: From<[f32; N]>>(
+    fn gather<const N: usize, const SIZE: usize, T: From<[f32; N]>>(
         &self,
-        places: &[u32],
+        indices: &[u32],
         convert: impl Fn([u8; SIZE]) -> f32,
     ) -> Vec<T> {
         let element = |bytes: &[u8]| {
@@ -145,13 +145,13 @@ impl<'a> Accessor<'a> {
             T::from(values)
         };
         let mut result: Vec<T> = match &self.dense {
-            Some(dense) => places.iter().map(|&place| element(dense.get(place as usize))).collect(),
-            None => places.iter().map(|_| element(&[0; 64][..self.element_size])).collect(),
+            Some(dense) => indices.iter().map(|&index| element(dense.get(index as usize))).collect(),
+            None => indices.iter().map(|_| element(&[0; 64][..self.element_size])).collect(),
         };
-        if let Some((replaced, values)) = &self.sparse {
-            for (at, place) in replaced.iter().enumerate() {
-                if let Ok(slot) = places.binary_search(place) {
-                    result[slot] = element(values.get(at));
+        if let Some((sparse_indices, values)) = &self.sparse {
+            for (i, index) in sparse_indices.iter().enumerate() {
+                if let Ok(slot) = indices.binary_search(index) {
+                    result[slot] = element(values.get(i));
                 }
             }
         }
@@ -168,12 +168,12 @@ fn open_sparse<'a>(
     let component = known(indices.component_type).context("its componentType is unknown")?.0;
     let elements = |view, offset, size| Elements::new(source, view, offset, count.0, size);
     let values = elements(values.buffer_view, values.byte_offset.0, element_size)?;
-    let places = elements(indices.buffer_view, indices.byte_offset.0, component.size())?;
-    let places = places.unsigned(component)?;
-    if let Some(place) = places.iter().find(|&&place| u64::from(place) >= accessor_count) {
-        bail!("index {place} is out of range: there are {accessor_count} elements");
+    let sparse_indices = elements(indices.buffer_view, indices.byte_offset.0, component.size())?;
+    let sparse_indices = sparse_indices.unsigned(component)?;
+    if let Some(index) = sparse_indices.iter().find(|&&index| u64::from(index) >= accessor_count) {
+        bail!("index {index} is out of range: there are {accessor_count} elements");
     }
-    Ok((places, values))
+    Ok((sparse_indices, values))
 }
 
 /// Evenly spaced elements, all within `bytes`.
@@ -211,12 +211,12 @@ impl<'a> Elements<'a> {
     }
 
     #[inline]
-    fn get(&self, at: usize) -> &'a [u8] {
-        &self.bytes[at * self.stride..][..self.size]
+    fn get(&self, index: usize) -> &'a [u8] {
+        &self.bytes[index * self.stride..][..self.size]
     }
 
     fn unsigned(&self, component: ComponentType) -> Result<Vec<u32>> {
-        let all = (0..self.count).map(|at| self.get(at));
+        let all = (0..self.count).map(|index| self.get(index));
         Ok(match component {
             ComponentType::U8 => all.map(|b| b[0].into()).collect(),
             ComponentType::U16 => all.map(|b| u16::from_le_bytes([b[0], b[1]]).into()).collect(),
@@ -264,8 +264,8 @@ mod tests {
         model.json["accessors"][positions]["byteOffset"] = json!(1);
         model.json["bufferViews"][positions]["byteStride"] = json!(5);
         model.primitive()["attributes"]["POSITION"] = json!(positions);
-        let wanted = [vec3(1.0, 2.0, 3.0), vec3(4.0, 5.0, 6.0), vec3(7.0, 8.0, 0.0)];
-        assert_eq!(model.scene().primitives[0].positions, wanted);
+        let expected = [vec3(1.0, 2.0, 3.0), vec3(4.0, 5.0, 6.0), vec3(7.0, 8.0, 0.0)];
+        assert_eq!(model.scene().primitives[0].positions, expected);
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Animations. The accessors of their keys are read once each, however many tracks share them.
+//! glTF animations. Each keyframe accessor is read once, however many tracks share it.
 
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, HashMap};
@@ -41,22 +41,22 @@ struct Sampler {
     interpolation: Option<String>,
 }
 
-/// An accessor, and the number of components that it has to have.
-type Key = (u32, usize);
+/// An accessor's index, and the number of components that it must have.
+type AccessorKey = (u32, usize);
 
-/// A track whose accessors are known to fit each other.
-struct Plan {
+/// A track whose input and output accessors are validated, but not yet read.
+struct TrackPlan {
     node: usize,
     property: Property,
     interpolation: Interpolation,
-    keys: [Key; 2],
+    keys: [AccessorKey; 2],
     width: usize,
 }
 
 pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     let (mut accessors, mut planned) = (BTreeMap::new(), Vec::new());
     for (index, json) in source.document.animations.iter().enumerate() {
-        // A malformed animation stays, without tracks, so that the others keep their numbers.
+        // A malformed animation stays, without tracks, so that the others keep their indices.
         let Some(json) = json else {
             planned.push(Default::default());
             continue;
@@ -72,39 +72,39 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
         }
         planned.push((json.name.clone().unwrap_or_default(), plans));
     }
-    let total: u64 = accessors.iter().map(|((_, width), it)| (it.count * width) as u64).sum();
+    let total: u64 = accessors.iter().map(|((_, width), accessor)| (accessor.count * width) as u64).sum();
     let limit = limits::KEYED_NUMBERS;
     ensure!(total <= limit, "the animations hold {total} numbers, over the limit of {limit}");
-    // Each number is read, and then copied to where tracks can share it.
-    let _room = crate::memory::reserve(12 * total, "reading its animations")?;
+    // Each float is read, and then copied into an `Arc` that tracks share.
+    let _reservation = crate::memory::reserve(12 * total, "reading its animations")?;
 
-    let numbers: HashMap<_, _> =
-        (accessors.iter()).map(|(&key, accessor)| (key, Numbers::read(accessor, key.1))).collect();
-    let track = |index: usize, Plan { node, property, interpolation, keys, width }| {
-        let [times, values] = keys.map(|key| &numbers[&key]);
+    let keyframes: HashMap<_, _> =
+        (accessors.iter()).map(|(&key, accessor)| (key, KeyframeData::read(accessor, key.1))).collect();
+    let track = |index: usize, TrackPlan { node, property, interpolation, keys, width }| {
+        let [times, values] = keys.map(|key| &keyframes[&key]);
         if !(times.is_finite && times.is_sorted && values.is_finite) {
             source.warnings.add(format!(
                 "animation {index}: tracks with keys that are not finite, or out of order, are left out"
             ));
             return None;
         }
-        let [times, values] = [times, values].map(|it| it.all.clone());
+        let [times, values] = [times, values].map(|data| data.values.clone());
         Some(Track { node, property, interpolation, times, values, width })
     };
-    let animation = |(index, (name, plans)): (usize, (String, Vec<Plan>))| Animation {
+    let animation = |(index, (name, plans)): (usize, (String, Vec<TrackPlan>))| Animation {
         name,
         tracks: plans.into_iter().filter_map(|plan| track(index, plan)).collect(),
     };
     Ok(planned.into_iter().enumerate().map(animation).collect())
 }
 
-/// `None` for a channel that moves nothing that we know of.
+/// Validates a channel. Returns `None` if its target is unsupported or it has no keyframes.
 fn plan<'a>(
     source: &'a Source,
     animation: &AnimationJson,
     Channel { sampler, target }: &Channel,
-    accessors: &mut BTreeMap<Key, Accessor<'a>>,
-) -> Result<Option<Plan>> {
+    accessors: &mut BTreeMap<AccessorKey, Accessor<'a>>,
+) -> Result<Option<TrackPlan>> {
     let (node, property, components) = match (target.node, target.path.as_str()) {
         (Some(node), "translation") => (node, Property::Translation, 3),
         (Some(node), "rotation") => (node, Property::Rotation, 4),
@@ -117,13 +117,13 @@ fn plan<'a>(
     };
     lookup(&source.document.nodes, node, "node")?;
     let sampler = lookup(&animation.samplers, *sampler, "sampler")?;
-    let (interpolation, elements) = match sampler.interpolation.as_deref() {
+    let (interpolation, elements_per_key) = match sampler.interpolation.as_deref() {
         None | Some("LINEAR") => (Interpolation::Linear, 1),
         Some("STEP") => (Interpolation::Step, 1),
         Some("CUBICSPLINE") => (Interpolation::CubicSpline, 3),
         Some(other) => bail!("the interpolation {other:?} is unknown"),
     };
-    let mut count = |key @ (index, width): Key| {
+    let mut count = |key @ (index, width): AccessorKey| {
         let accessor = match accessors.entry(key) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(new) => {
@@ -139,27 +139,28 @@ fn plan<'a>(
     if times == 0 {
         return Ok(None);
     }
-    let needed = times * elements;
+    let needed = times * elements_per_key;
     ensure!(values >= needed, "its output has {values} elements, and its keys need {needed}");
     let width = if property == Property::Weights { values / needed } else { components };
-    Ok(Some(Plan { node, property, interpolation, keys, width }))
+    Ok(Some(TrackPlan { node, property, interpolation, keys, width }))
 }
 
-struct Numbers {
-    all: Arc<[f32]>,
+/// The contents of a sampler's input or output accessor.
+struct KeyframeData {
+    values: Arc<[f32]>,
     is_finite: bool,
     is_sorted: bool,
 }
 
-impl Numbers {
+impl KeyframeData {
     fn read(accessor: &Accessor, width: usize) -> Self {
-        let places: Vec<_> = (0..accessor.count as u32).collect();
-        let all = match width {
-            1 => accessor.floats::<1, [f32; 1]>(&places).into_flattened(),
-            3 => accessor.floats::<3, [f32; 3]>(&places).into_flattened(),
-            _ => accessor.floats::<4, [f32; 4]>(&places).into_flattened(),
+        let indices: Vec<_> = (0..accessor.count as u32).collect();
+        let values = match width {
+            1 => accessor.floats::<1, [f32; 1]>(&indices).into_flattened(),
+            3 => accessor.floats::<3, [f32; 3]>(&indices).into_flattened(),
+            _ => accessor.floats::<4, [f32; 4]>(&indices).into_flattened(),
         };
-        let is_finite = all.iter().all(|number| number.is_finite());
-        Self { is_finite, is_sorted: all.is_sorted(), all: all.into() }
+        let is_finite = values.iter().all(|number| number.is_finite());
+        Self { is_finite, is_sorted: values.is_sorted(), values: values.into() }
     }
 }

@@ -1,4 +1,4 @@
-//! Buffers, each read when it is first needed, and the views into them.
+//! glTF buffers, each loaded on first use, and their buffer views.
 
 use std::sync::OnceLock;
 
@@ -8,36 +8,36 @@ use super::document::{Document, extension};
 use super::{meshopt, uri};
 use crate::import::Folder;
 
-type Lazy = OnceLock<Result<Vec<u8>>>;
+type LazyBytes = OnceLock<Result<Vec<u8>>>;
 
 pub(super) struct Buffers<'a> {
     document: &'a Document,
     binary: Option<&'a [u8]>,
     folder: &'a Folder<'a>,
-    loaded: Vec<Lazy>,
-    /// By view, for those that are compressed.
-    decoded: Vec<Lazy>,
+    loaded: Vec<LazyBytes>,
+    /// The decoded bytes of each meshopt-compressed buffer view, by view index.
+    decoded: Vec<LazyBytes>,
 }
 
 pub(super) struct View<'a> {
     pub bytes: &'a [u8],
-    /// From one element to the next, unless they are packed.
+    /// The `byteStride`, or `None` if the elements are tightly packed.
     pub stride: Option<usize>,
 }
 
 impl<'a> Buffers<'a> {
     pub fn new(document: &'a Document, binary: Option<&'a [u8]>, folder: &'a Folder) -> Self {
-        let loaded = document.buffers.iter().map(|_| Lazy::new()).collect();
-        let decoded = document.buffer_views.iter().map(|_| Lazy::new()).collect();
+        let loaded = document.buffers.iter().map(|_| LazyBytes::new()).collect();
+        let decoded = document.buffer_views.iter().map(|_| LazyBytes::new()).collect();
         Self { document, binary, folder, loaded, decoded }
     }
 
     pub fn view(&self, index: usize) -> Result<View<'_>> {
         let view = self.document.buffer_views.lookup(index, "buffer view")?;
-        let extensions = view.extensions.as_ref().map(|it| &it.others);
-        let is_used = |name: &&str| extensions.is_some_and(|it| it.contains_key(*name));
+        let extensions = view.extensions.as_ref().map(|extensions| &extensions.others);
+        let is_used = |name: &&str| extensions.is_some_and(|extensions| extensions.contains_key(*name));
         let bytes = match meshopt::NAMES.into_iter().find(is_used) {
-            Some(name) => once(&self.decoded[index], || {
+            Some(name) => get_or_load(&self.decoded[index], || {
                 let stream: meshopt::Stream = extension(extensions, name)?.context(name)?;
                 let data = self.range(index, stream.buffer, stream.byte_offset, stream.byte_length);
                 stream.decode(data?).context(name).with_context(|| format!("buffer view {index}"))
@@ -64,7 +64,7 @@ impl<'a> Buffers<'a> {
 
     fn buffer(&self, index: usize) -> Result<&[u8]> {
         let bytes = match &self.document.buffers.lookup(index, "buffer")?.uri {
-            Some(uri) => once(&self.loaded[index], || uri::read(uri, self.folder)),
+            Some(uri) => get_or_load(&self.loaded[index], || uri::read(uri, self.folder)),
             None => (self.binary.filter(|_| index == 0))
                 .context("it has no uri, and is not the binary chunk of a GLB"),
         };
@@ -75,16 +75,16 @@ impl<'a> Buffers<'a> {
         uri::label(
             "buffer",
             index,
-            self.document.buffers.get(index).and_then(|it| it.uri.as_deref()),
+            self.document.buffers.get(index).and_then(|buffer| buffer.uri.as_deref()),
         )
     }
 }
 
-fn once(cell: &Lazy, make: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {
-    cell.get_or_init(make).as_deref().map_err(|error| anyhow!("{error:#}"))
+fn get_or_load(cell: &LazyBytes, load: impl FnOnce() -> Result<Vec<u8>>) -> Result<&[u8]> {
+    cell.get_or_init(load).as_deref().map_err(|error| anyhow!("{error:#}"))
 }
 
-/// `length` bytes from `start`, if they are all there.
+/// Returns `length` bytes from `start`, or `None` if the range is out of bounds.
 pub(super) fn slice(bytes: &[u8], start: u64, length: u64) -> Option<&[u8]> {
     bytes.get(usize::try_from(start).ok()?..)?.get(..usize::try_from(length).ok()?)
 }

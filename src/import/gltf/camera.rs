@@ -1,4 +1,4 @@
-//! The cameras that the scene's nodes carry. Each looks down its node's −Z, with +Y up.
+//! The cameras attached to the scene's nodes. Each looks down its node's −Z, with +Y up.
 
 use std::f64::consts::PI;
 
@@ -7,13 +7,13 @@ use super::document::Camera;
 use super::nodes::PlacedNode;
 use crate::scene::{FileCamera, Lens};
 
-/// In the order of the file's list of cameras.
+/// Reads the cameras, in the order of the file's `cameras` array.
 pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<FileCamera> {
-    let mut carriers: Vec<_> =
+    let mut camera_nodes: Vec<_> =
         nodes.iter().filter_map(|node| Some((node.json.camera?, node))).collect();
-    carriers.sort_by_key(|&(index, _)| index);
+    camera_nodes.sort_by_key(|&(index, _)| index);
     let mut cameras = Vec::new();
-    for (index, node) in carriers {
+    for (index, node) in camera_nodes {
         let json = match source.document.cameras.lookup(index, "camera") {
             Ok(json) => json,
             Err(error) => {
@@ -68,11 +68,11 @@ mod tests {
         model
             .roots(json!([{"camera": 1, "name": "plan"}, {"camera": 2}, {"camera": 0, "mesh": 0}]));
         let cameras = model.scene_with_warning("camera 2 is left out").cameras;
-        let wanted = [
+        let expected = [
             ("wide", Lens::Perspective { fov: 0.7 }),
             ("plan", Lens::Orthographic { half_height: 2.0 }),
         ];
-        assert_eq!(cameras.iter().map(|it| (&*it.name, it.lens)).collect::<Vec<_>>(), wanted);
+        assert_eq!(cameras.iter().map(|camera| (&*camera.name, camera.lens)).collect::<Vec<_>>(), expected);
     }
 
     #[test]

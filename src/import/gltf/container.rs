@@ -3,12 +3,12 @@
 use anyhow::{Context, Result, ensure};
 
 const GLB_MAGIC: &[u8] = b"glTF";
-/// The bytes of a GLB's header and of its first chunk's header.
+/// The size in bytes of a GLB's header and its first chunk's header.
 pub(in crate::import) const GLB_PREAMBLE: usize = 20;
 
 pub(super) struct Container<'a> {
     pub json: &'a [u8],
-    /// GLB's own buffer.
+    /// The GLB's `BIN` chunk.
     pub binary: Option<&'a [u8]>,
 }
 
@@ -19,7 +19,7 @@ pub(in crate::import) fn recognises(bytes: &[u8]) -> bool {
 /// The offset at which the JSON ends, for a GLB that starts with its JSON chunk.
 pub(in crate::import) fn end_of_glb_json(start: &[u8]) -> Option<u64> {
     let is_json_first = start.starts_with(GLB_MAGIC) && start.get(16..GLB_PREAMBLE)? == b"JSON";
-    word(start, 12).filter(|_| is_json_first).map(|length| length as u64 + GLB_PREAMBLE as u64)
+    read_u32(start, 12).filter(|_| is_json_first).map(|length| length as u64 + GLB_PREAMBLE as u64)
 }
 
 impl<'a> Container<'a> {
@@ -28,22 +28,22 @@ impl<'a> Container<'a> {
             return Ok(Self { json: bytes, binary: None });
         }
         let (version, length) =
-            word(bytes, 4).zip(word(bytes, 8)).context("the GLB header is truncated")?;
+            read_u32(bytes, 4).zip(read_u32(bytes, 8)).context("the GLB header is truncated")?;
         ensure!(version == 2, "the file is glTF {version}.0, and only version 2.0 is supported");
         let truncated =
             || format!("the file is truncated: it ends at byte {} of {length}", bytes.len());
 
         let (mut json, mut binary) = (None, None);
-        let mut at = 12;
-        // Chunks of other kinds belong to extensions, and are to be skipped.
-        while let Some((size, kind)) = word(bytes, at).zip(bytes.get(at + 4..at + 8)) {
-            if at >= length && !matches!(kind, b"JSON" | b"BIN\0") {
+        let mut offset = 12;
+        // Chunks of other types belong to extensions, and must be skipped.
+        while let Some((size, kind)) = read_u32(bytes, offset).zip(bytes.get(offset + 4..offset + 8)) {
+            if offset >= length && !matches!(kind, b"JSON" | b"BIN\0") {
                 break;
             }
-            let data = bytes[at + 8..].get(..size).with_context(|| match length > bytes.len() {
+            let data = bytes[offset + 8..].get(..size).with_context(|| match length > bytes.len() {
                 true => truncated(),
                 false => {
-                    format!("the GLB chunk at byte {at} is truncated: it declares {size} bytes")
+                    format!("the GLB chunk at byte {offset} is truncated: it declares {size} bytes")
                 }
             })?;
             match kind {
@@ -55,24 +55,24 @@ impl<'a> Container<'a> {
                 break;
             }
             // Some exporters pad a chunk, but leave the padding out of its length.
-            at += 8 + size;
-            let aligned = at.next_multiple_of(4);
+            offset += 8 + size;
+            let aligned = offset.next_multiple_of(4);
             if bytes.get(aligned + 4..aligned + 8) == Some(b"BIN\0") {
-                at = aligned;
+                offset = aligned;
             }
         }
-        // With both chunks whole, nothing that is drawn can be missing.
+        // A total length beyond the end of the file is harmless if both chunks are complete.
         ensure!(length <= bytes.len() || binary.is_some(), truncated());
         Ok(Self { json: trim_json(json.context("the GLB has no JSON chunk")?), binary })
     }
 }
 
-fn word(bytes: &[u8], at: usize) -> Option<usize> {
-    Some(u32::from_le_bytes(*bytes.get(at..)?.first_chunk()?) as usize)
+fn read_u32(bytes: &[u8], offset: usize) -> Option<usize> {
+    Some(u32::from_le_bytes(*bytes.get(offset..)?.first_chunk()?) as usize)
 }
 
-/// A JSON chunk without its byte-order mark, and without the zeros that some exporters pad it with
-/// where the specification asks for spaces.
+/// Strips a JSON chunk's byte-order mark, and the zeros that some exporters pad it with where the
+/// specification asks for spaces.
 pub(super) fn trim_json(chunk: &[u8]) -> &[u8] {
     let mut json = chunk.strip_prefix("\u{feff}".as_bytes()).unwrap_or(chunk);
     while let [text @ .., 0] = json {
@@ -104,8 +104,8 @@ mod tests {
     fn lengths_that_leave_out_the_padding_or_count_too_much_are_tolerated() {
         let model = Model::triangle();
         let json = model.json.to_string();
-        for spare in 0..4 {
-            let json = json.clone() + &" ".repeat(spare);
+        for spaces in 0..4 {
+            let json = json.clone() + &" ".repeat(spaces);
             let padded = format!("{json:0$}", json.len().next_multiple_of(4));
             let mut bytes = glb(&[(b"JSON", padded.as_bytes()), (b"BIN\0", &model.buffer)]);
             bytes[12..16].copy_from_slice(&(json.len() as u32).to_le_bytes());

@@ -7,31 +7,31 @@ use glam::Vec3;
 use super::Source;
 use super::accessor::Accessor;
 use crate::scene::Primitive;
-use crate::scene::rig::{Deformer, Influences, Target};
+use crate::scene::rig::{Deformer, Influences, MorphTarget};
 
-/// Accessors that are checked, but not yet read.
+/// A primitive's morph and skin accessors, validated but not yet read.
 pub(super) struct Deformation<'a> {
-    /// For each target: positions, normals and tangents.
+    /// The position, normal and tangent deltas of each morph target.
     targets: Vec<[Option<Accessor<'a>>; 3]>,
-    /// For each set: joints and weights.
+    /// The `JOINTS_n` and `WEIGHTS_n` accessors of each set.
     sets: Vec<[Accessor<'a>; 2]>,
 }
 
 impl<'a> Deformation<'a> {
-    /// `has` says which of a target's attributes the primitive takes from the file, and `open`
-    /// opens one of the primitive's own.
+    /// Validates the accessors. `has_attribute` says whether the primitive takes its positions,
+    /// normals and tangents from the file, and `open` opens one of its attributes.
     pub fn plan(
         source: &'a Source,
         json: &mesh::Primitive,
         vertices: usize,
-        has: [bool; 3],
+        has_attribute: [bool; 3],
         open: impl Fn(Semantic) -> Result<Option<Accessor<'a>>>,
     ) -> Result<Option<Self>> {
         let mut targets = Vec::new();
         for (number, target) in json.targets.iter().flatten().enumerate() {
             let indices = [target.positions, target.normals, target.tangents];
-            let [positions, normals, tangents] = std::array::from_fn(|which| {
-                let Some(index) = indices[which].filter(|_| has[which]) else { return Ok(None) };
+            let [positions, normals, tangents] = std::array::from_fn(|attribute| {
+                let Some(index) = indices[attribute].filter(|_| has_attribute[attribute]) else { return Ok(None) };
                 let accessor = Accessor::open(source, index, 3..=4)?;
                 let count = accessor.count;
                 ensure!(
@@ -52,24 +52,24 @@ impl<'a> Deformation<'a> {
         Ok((!targets.is_empty() || !sets.is_empty()).then_some(Self { targets, sets }))
     }
 
-    /// How many elements it reads for each vertex.
+    /// The number of accessor elements that are read for each vertex.
     pub fn width(&self) -> usize {
         self.targets.iter().flatten().flatten().count() + 2 * self.sets.len()
     }
 
-    /// `used` are the file's vertices, and the primitive's origins count among those.
+    /// Builds the deformer. `used` lists file vertices, and `primitive.origins` indexes that list.
     pub fn read(&self, used: &[u32], primitive: &Primitive) -> Deformer {
         let origins = || primitive.origins.iter().map(|&origin| origin as usize);
-        let changes = |accessor: &Accessor| {
+        let deltas = |accessor: &Accessor| {
             let all: Vec<Vec3> = accessor.floats::<3, _>(used);
-            let changes = (0..).zip(origins().map(|origin| all[origin]));
-            changes.filter(|(_, by)| by.is_finite() && *by != Vec3::ZERO).collect()
+            let deltas = (0..).zip(origins().map(|origin| all[origin]));
+            deltas.filter(|(_, delta)| delta.is_finite() && *delta != Vec3::ZERO).collect()
         };
         let target = |accessors: &[Option<Accessor>; 3]| {
-            Target(accessors.each_ref().map(|it| it.as_ref().map_or_else(Vec::new, changes)))
+            MorphTarget(accessors.each_ref().map(|accessor| accessor.as_ref().map_or_else(Vec::new, deltas)))
         };
         let set = |accessors: &[Accessor; 2]| {
-            let [joints, weights] = accessors.each_ref().map(|it| it.floats::<4, [f32; 4]>(used));
+            let [joints, weights] = accessors.each_ref().map(|accessor| accessor.floats::<4, [f32; 4]>(used));
             origins().map(|origin| influences(joints[origin], weights[origin])).collect()
         };
         let mut deformer = Deformer::of(primitive);
@@ -79,10 +79,10 @@ impl<'a> Deformation<'a> {
     }
 }
 
-/// Exporters leave any number at all for a joint that has no weight.
+/// Pairs joints with weights. A joint with no weight becomes 0: exporters leave any index there.
 fn influences(joints: [f32; 4], weights: [f32; 4]) -> Influences {
-    std::array::from_fn(|at| match weights[at].is_normal() && weights[at] > 0.0 {
-        true => (joints[at] as u32, weights[at]),
+    std::array::from_fn(|i| match weights[i].is_normal() && weights[i] > 0.0 {
+        true => (joints[i] as u32, weights[i]),
         false => (0, 0.0),
     })
 }

@@ -105,13 +105,13 @@ pub(super) struct Mesh {
     pub weights: Option<Vec<f32>>,
 }
 
-/// Gives a primitive without `attributes` an empty set, so that it is left out and not refused.
-fn primitives<'de, D: Deserializer<'de>>(from: D) -> Result<Vec<json::mesh::Primitive>, D::Error> {
+/// Gives a primitive without `attributes` an empty set, so that it is skipped rather than refused.
+fn primitives<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<json::mesh::Primitive>, D::Error> {
     let read = |mut members: Map<String, Value>| {
         members.entry("attributes").or_insert(json!({}));
         serde_json::from_value(members.into()).map_err(D::Error::custom)
     };
-    Vec::deserialize(from)?.into_iter().map(read).collect()
+    Vec::deserialize(deserializer)?.into_iter().map(read).collect()
 }
 
 #[derive(Deserialize)]
@@ -133,7 +133,7 @@ pub(super) struct Orthographic {
     pub ymag: Option<f64>,
 }
 
-/// What says whether the rest can be understood, in a shape that every version of glTF fits.
+/// The version and extension lists, in a form that every version of glTF parses as.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Preamble {
@@ -142,9 +142,10 @@ struct Preamble {
     extensions_required: Vec<String>,
 }
 
+/// Counts the nodes without allocating them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Census {
+struct NodeCount {
     nodes: Vec<IgnoredAny>,
 }
 
@@ -154,21 +155,21 @@ impl Document {
         let reserve = |bytes| memory::reserve(bytes, "parsing its JSON");
         let _copies = reserve(3 * json.len() as u64)?;
         let text = text::string(json);
-        // A node takes three bytes of JSON at least, and hundreds of memory.
+        // A node can take as little as three bytes of JSON, but takes hundreds in memory.
         if text.len() / 3 > limits::NODES {
-            let count = from_text::<Census>(&text).unwrap_or_default().nodes.len();
+            let count = from_text::<NodeCount>(&text).unwrap_or_default().nodes.len();
             let limit = limits::NODES;
             ensure!(count <= limit, "it has {count} nodes, over the limit of {limit}");
         }
-        // Lists grow by doubling, and a node is the largest object.
+        // Vectors grow by doubling, and a node is the largest object.
         let _objects = reserve(count(b'{') * 2 * size_of::<Node>() as u64)?;
         let tree = || -> Result<Value> {
             let _values =
                 reserve((count(b',') + count(b'{') + count(b'[')) * 4 * size_of::<Value>() as u64)?;
             from_text(&text)
         };
-        // Only an untidy file pays for a tree of values, whose errors have no line numbers.
-        let (tidied, preamble) = match serde_json::from_str::<Preamble>(&text) {
+        // Only a file that needs repair pays for a `Value`, whose errors have no line numbers.
+        let (repaired, preamble) = match serde_json::from_str::<Preamble>(&text) {
             Ok(preamble) if !text.contains("null") => (None, preamble),
             _ => {
                 let root = lenient::without_nulls(tree()?, warnings);
@@ -185,8 +186,8 @@ impl Document {
             version.split('.').next() == Some("2"),
             "the file is glTF {version}, and only version 2.0 is supported"
         );
-        if let Some(least) = preamble.asset["minVersion"].as_str() {
-            ensure!(least == "2.0", "asset.minVersion is {least:?}, and only 2.0 is supported");
+        if let Some(min_version) = preamble.asset["minVersion"].as_str() {
+            ensure!(min_version == "2.0", "asset.minVersion is {min_version:?}, and only 2.0 is supported");
         }
         extensions::check(&preamble.extensions_required, &preamble.extensions_used, warnings)?;
         let from_tree = |mut root: Value| {
@@ -194,7 +195,7 @@ impl Document {
             lenient::drop_malformed_members::<Node>(&mut root, warnings);
             serde_json::from_value(root).context("the JSON is invalid")
         };
-        let mut document: Self = match tidied {
+        let mut document: Self = match repaired {
             Some(root) => from_tree(root),
             None => from_text(&text).or_else(|error| from_tree(tree()?).or(Err(error))),
         }?;
@@ -205,7 +206,7 @@ impl Document {
         Ok(document)
     }
 
-    /// Warns of every object that is malformed. One that the picture needs has refused the model.
+    /// Warns of each malformed object. One that the scene needs has already failed the import.
     pub fn warn_of_malformed(&self, warnings: &Warnings) {
         self.accessors.warn_of_malformed("accessor", warnings);
         self.animations.warn_of_malformed("animation", warnings);
@@ -222,20 +223,20 @@ impl Document {
 }
 
 pub(super) fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
-    let respelled = |_| serde_json::from_str(&lenient::respell(text));
-    serde_json::from_str(text).or_else(respelled).map_err(|error| {
+    let normalized = |_| serde_json::from_str(&lenient::normalize_numbers(text));
+    serde_json::from_str(text).or_else(normalized).map_err(|error| {
         let fault = if error.is_eof() { "truncated" } else { "invalid" };
         anyhow!("the JSON is {fault}: {error}")
     })
 }
 
-/// Follows an index into a list of `kind`s.
+/// Returns `list[index]`, or an error that calls the element a `kind`.
 pub(super) fn lookup<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
     list.get(index)
         .with_context(|| format!("{kind} index {index} is out of range: there are {}", list.len()))
 }
 
-/// What one of an object's `extensions` holds, if the object has it.
+/// Deserializes the extension `name` from an object's `extensions`, if it is there.
 pub(super) fn extension<T: DeserializeOwned>(
     extensions: Option<&Map<String, Value>>,
     name: &'static str,

@@ -22,17 +22,17 @@ pub(super) const NAME: &str = "KHR_draco_mesh_compression";
 #[serde(rename_all = "camelCase")]
 pub(super) struct Reference {
     pub buffer_view: usize,
-    /// The stream's ID for each of glTF's names.
+    /// The Draco attribute ID for each glTF attribute semantic.
     pub attributes: HashMap<String, u32>,
 }
 
 impl Reference {
     pub fn of(primitive: &Primitive) -> Result<Option<Self>> {
-        extension(primitive.extensions.as_ref().map(|it| &it.others), NAME)
+        extension(primitive.extensions.as_ref().map(|extensions| &extensions.others), NAME)
     }
 }
 
-/// One value for each point, or for each corner, without gaps.
+/// A tightly packed array with one element for each point, or for each triangle corner.
 pub(super) struct Array {
     pub bytes: Vec<u8>,
     pub component: ComponentType,
@@ -50,18 +50,19 @@ impl Decoded {
     }
 }
 
-/// By buffer view.
+/// The decoded Draco streams, by buffer view index.
 pub(super) struct Streams(HashMap<usize, Result<Decoded>>);
 
 impl Streams {
-    /// Decodes, in parallel, all that the nodes' meshes use. Errors wait for [`Self::get`].
+    /// Decodes the streams of the nodes' meshes in parallel. [`Self::get`] reports a stream's
+    /// error.
     pub fn decode(document: &Document, buffers: &Buffers, nodes: &[PlacedNode]) -> Result<Self> {
         let meshes: BTreeMap<_, _> = (nodes.iter().filter_map(|node| node.json.mesh))
             .filter_map(|index| Some((index, document.meshes.get(index)?)))
             .collect();
         let declared = |primitive: &Primitive| {
             let view = Reference::of(primitive).ok()??.buffer_view;
-            let indices = primitive.indices.and_then(|it| document.accessors.get(it.value()));
+            let indices = primitive.indices.and_then(|index| document.accessors.get(index.value()));
             let faces = indices.map_or(0, |accessor| accessor.count.0 / 3);
             (known(primitive.mode) != Some(Mode::Points)).then_some((view, faces))
         };
@@ -70,11 +71,11 @@ impl Streams {
         let total = views.values().fold(0_u64, |sum, &faces| sum.saturating_add(faces));
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
-        /// The decoder's connectivity tables and attributes, and our copy of them.
+        /// The memory of the decoder's connectivity tables and attributes, and of our copy.
         const BYTES_PER_FACE: u64 = 200;
-        let _room = crate::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
+        let _reservation = crate::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
         let stream =
-            |(view, faces)| (view, buffers.view(view).and_then(|it| decode(it.bytes, faces)));
+            |(view, faces)| (view, buffers.view(view).and_then(|data| decode(data.bytes, faces)));
         Ok(Self(views.into_par_iter().map(stream).collect()))
     }
 
@@ -84,14 +85,14 @@ impl Streams {
     }
 }
 
-/// A few bytes of Draco may stand for any number of faces, so they are held near to those that the
-/// JSON declares.
+/// Decodes one stream. A few bytes of Draco can encode any number of faces, so the decoder is
+/// limited to about the count that the JSON declares.
 fn decode(bytes: &[u8], declared_faces: u64) -> Result<Decoded> {
-    /// Of a vertex with every attribute, and three of them to a face.
-    const BYTES_A_FACE: u64 = 3 * 256;
+    /// Allows three vertices a face, each with every attribute.
+    const MAX_BYTES_PER_FACE: u64 = 3 * 256;
     let faces = declared_faces + limits::IMPLIED_ELEMENTS as u64;
     let limits = (DecodeLimits::default().with_max_faces(faces).with_max_points(3 * faces))
-        .with_max_decoded_bytes(faces * BYTES_A_FACE);
+        .with_max_decoded_bytes(faces * MAX_BYTES_PER_FACE);
     let mut mesh = draco_core::Mesh::new();
     (MeshDecoder::new().decode(&mut DecoderBuffer::new(bytes).with_limits(limits), &mut mesh))
         .context("it is damaged or truncated")?;
@@ -101,12 +102,13 @@ fn decode(bytes: &[u8], declared_faces: u64) -> Result<Decoded> {
     let indices = Array { bytes: corners.collect(), component: ComponentType::U32, width: 1 };
     let attributes = (0..mesh.num_attributes()).map(|number| mesh.attribute(number));
     let attributes =
-        attributes.filter_map(|it| Some((it.unique_id(), by_point(it, mesh.num_points())?)));
+        attributes.filter_map(|attribute| Some((attribute.unique_id(), expand_attribute(attribute, mesh.num_points())?)));
     Ok(Decoded { indices, attributes: attributes.collect() })
 }
 
-/// Points share values in Draco, and not in glTF. `None` for what glTF cannot hold.
-fn by_point(attribute: &PointAttribute, points: usize) -> Option<Array> {
+/// Expands an attribute to one value a point, since Draco's points share values and glTF's vertices
+/// do not. Returns `None` for a type that glTF lacks.
+fn expand_attribute(attribute: &PointAttribute, points: usize) -> Option<Array> {
     let component = match attribute.data_type() {
         DataType::Int8 => ComponentType::I8,
         DataType::Uint8 => ComponentType::U8,

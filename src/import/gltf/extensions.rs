@@ -1,4 +1,4 @@
-//! Which extensions are understood, and what a picture lacks without the others.
+//! The supported glTF extensions, and the warnings and errors for the others.
 
 use anyhow::{Result, ensure};
 
@@ -29,10 +29,10 @@ const SUPPORTED: &[&str] = &[
     "KHR_texture_transform",
 ];
 
-/// Extensions, or prefixes of their names, that change no picture, even where a file requires them:
-/// metadata, hints for editors, sound, physics and interaction. `CESIUM_RTC` only says where on
+/// Extensions, or prefixes of their names, that do not affect rendering, even where a file requires
+/// them: metadata, editor hints, sound, physics and interaction. `CESIUM_RTC` only says where on
 /// Earth the model's origin lies.
-const INVISIBLE: &[&str] = &[
+const NON_VISUAL: &[&str] = &[
     "AGI_",
     "CESIUM_RTC",
     "EXT_feature_metadata",
@@ -58,14 +58,14 @@ const INVISIBLE: &[&str] = &[
 ];
 
 pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -> Result<()> {
-    let is_lacking = |name: &&String| {
-        !SUPPORTED.contains(&name.as_str()) && !INVISIBLE.iter().any(|it| name.starts_with(it))
+    let is_unsupported = |name: &&String| {
+        !SUPPORTED.contains(&name.as_str()) && !NON_VISUAL.iter().any(|prefix| name.starts_with(prefix))
     };
     let printable = |name: &String| name.escape_debug().to_string();
-    let lacking: Vec<_> = required.iter().filter(is_lacking).map(printable).collect();
-    let verb = if lacking.len() == 1 { "is" } else { "are" };
-    ensure!(lacking.is_empty(), "it requires {}, which {verb} not supported", lacking.join(", "));
-    for name in used.iter().filter(is_lacking) {
+    let unsupported: Vec<_> = required.iter().filter(is_unsupported).map(printable).collect();
+    let verb = if unsupported.len() == 1 { "is" } else { "are" };
+    ensure!(unsupported.is_empty(), "it requires {}, which {verb} not supported", unsupported.join(", "));
+    for name in used.iter().filter(is_unsupported) {
         if let Some(effect) = effect_of_ignoring(name) {
             warnings.add(format!("{} is not supported: {effect}", printable(name)));
         }
@@ -73,13 +73,13 @@ pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -
     Ok(())
 }
 
-/// `None` where the picture is the same without the extension.
+/// Describes what is lost by ignoring an extension, or returns `None` if the image is the same.
 fn effect_of_ignoring(name: &str) -> Option<&'static str> {
     Some(match name {
-        // When these are optional, the file holds the same data in a form that needs no extension.
+        // When these are optional, the file holds a fallback that needs no extension.
         "EXT_texture_avif" | "MSFT_texture_dds" | "MSFT_lod" => return None,
         _ if name.starts_with("MSFT_packing_") => return None,
-        // These say nothing about the scene at rest.
+        // These do not affect the rest pose.
         "KHR_animation_pointer" | "KHR_interactivity" => return None,
         _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
         _ => "whatever it adds is left out",
@@ -93,7 +93,7 @@ mod tests {
     use crate::import::tests::Model;
 
     #[test]
-    fn every_lacking_required_extension_is_named() {
+    fn every_unsupported_required_extension_is_named() {
         let mut model = Model::triangle();
         model.json["extensionsRequired"] = json!(["A_one", "KHR_mesh_quantization", "B_two"]);
         model.assert_refused("requires A_one, B_two, which are not supported");
@@ -102,8 +102,8 @@ mod tests {
     #[test]
     fn an_optional_extension_warns_once_if_the_picture_may_change() {
         let mut model = Model::triangle();
-        let lacking = "KHR_materials_dispersion";
-        model.json["extensionsUsed"] = json!([lacking, "KHR_xmp", "KHR_lights_punctual", lacking]);
+        let unsupported = "KHR_materials_dispersion";
+        model.json["extensionsUsed"] = json!([unsupported, "KHR_xmp", "KHR_lights_punctual", unsupported]);
         model.scene_with_warning("KHR_materials_dispersion is not supported");
     }
 }

@@ -1,4 +1,4 @@
-//! A node's mesh at many places: `EXT_mesh_gpu_instancing`.
+//! Per-instance transforms of a node's mesh: `EXT_mesh_gpu_instancing`.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub(super) struct Instancing {
     attributes: BTreeMap<String, Index<json::Accessor>>,
 }
 
-/// Checked and counted, but not yet read.
+/// A node's instance attributes, validated and counted but not yet read.
 pub(super) struct Instances<'a> {
     pub count: usize,
     translations: Option<Accessor<'a>>,
@@ -24,17 +24,17 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// Without the extension there is one, where the node is.
+    /// Opens the attributes. Without the extension there is one instance, at the node's transform.
     pub fn open(source: &'a Source, json: Option<&Instancing>) -> Result<Self> {
         let mut count = None;
         let mut open = |name: &'static str, width: usize| {
-            let Some(&index) = json.and_then(|it| it.attributes.get(name)) else { return Ok(None) };
+            let Some(&index) = json.and_then(|json| json.attributes.get(name)) else { return Ok(None) };
             let accessor = Accessor::open(source, index, width..=width).context(name)?;
             accessor.ensure_stored().context(name)?;
-            let (own, others) = (accessor.count, *count.get_or_insert(accessor.count));
+            let (length, expected) = (accessor.count, *count.get_or_insert(accessor.count));
             ensure!(
-                own == others,
-                "{name}: accessor {index} has {own} elements for {others} instances"
+                length == expected,
+                "{name}: accessor {index} has {length} elements for {expected} instances"
             );
             Ok(Some(accessor))
         };
@@ -43,18 +43,18 @@ impl<'a> Instances<'a> {
         Ok(Self { count: count.unwrap_or(1), translations, rotations, scales })
     }
 
-    /// From each instance's space to its node's.
+    /// The transform from each instance's space to its node's.
     pub fn transforms(&self) -> impl Iterator<Item = DAffine3> + use<> {
-        let all = Vec::from_iter(0..self.count as u32);
-        let vectors = |of: &Option<Accessor>| of.as_ref().map(|it| it.floats::<3, Vec3>(&all));
+        let indices = Vec::from_iter(0..self.count as u32);
+        let vectors = |accessor: &Option<Accessor>| accessor.as_ref().map(|accessor| accessor.floats::<3, Vec3>(&indices));
         let (translations, scales) = (vectors(&self.translations), vectors(&self.scales));
-        let rotations = self.rotations.as_ref().map(|it| it.floats::<4, Vec4>(&all));
-        (0..self.count).map(move |at| {
-            let rotation = rotations.as_ref().and_then(|it| it[at].as_dvec4().try_normalize());
+        let rotations = self.rotations.as_ref().map(|accessor| accessor.floats::<4, Vec4>(&indices));
+        (0..self.count).map(move |index| {
+            let rotation = rotations.as_ref().and_then(|rotations| rotations[index].as_dvec4().try_normalize());
             DAffine3::from_scale_rotation_translation(
-                scales.as_ref().map_or(Vec3::ONE, |it| it[at]).as_dvec3(),
+                scales.as_ref().map_or(Vec3::ONE, |scales| scales[index]).as_dvec3(),
                 rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4),
-                translations.as_ref().map_or(Vec3::ZERO, |it| it[at]).as_dvec3(),
+                translations.as_ref().map_or(Vec3::ZERO, |translations| translations[index]).as_dvec3(),
             )
         })
     }
@@ -77,14 +77,14 @@ mod tests {
     #[test]
     fn an_instance_is_scaled_turned_and_moved_within_its_node() {
         let mut model = Model::triangle();
-        let moves = model.accessor(5126, "VEC3", 2, cast_slice(&[0f32, 0.0, 1.0, 0.0, 0.0, 2.0]));
+        let translations = model.accessor(5126, "VEC3", 2, cast_slice(&[0f32, 0.0, 1.0, 0.0, 0.0, 2.0]));
         let scales = model.accessor(5126, "VEC3", 2, cast_slice(&[1f32, 1.0, 1.0, 3.0, 1.0, 1.0]));
-        let turns = model.accessor(5120, "VEC4", 2, &[0, 0, 0, 127, 0, 0, 90, 90]);
-        model.json["accessors"][turns]["normalized"] = json!(true);
+        let rotations = model.accessor(5120, "VEC4", 2, &[0, 0, 0, 127, 0, 0, 90, 90]);
+        model.json["accessors"][rotations]["normalized"] = json!(true);
         let model =
-            instanced(model, json!({"TRANSLATION": moves, "ROTATION": turns, "SCALE": scales}));
+            instanced(model, json!({"TRANSLATION": translations, "ROTATION": rotations, "SCALE": scales}));
         let scene = model.scene();
-        let tip = |at: usize| scene.placements[at].transform.transform_point3(DVec3::X);
+        let tip = |index: usize| scene.placements[index].transform.transform_point3(DVec3::X);
         assert_eq!((scene.placements.len(), scene.primitives.len()), (2, 1));
         assert!(tip(0).abs_diff_eq(dvec3(10.0, 0.0, 10.0), 1e-9), "{}", tip(0));
         assert!(tip(1).abs_diff_eq(dvec3(0.0, 30.0, 20.0), 1e-9), "{}", tip(1));

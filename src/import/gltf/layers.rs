@@ -9,12 +9,12 @@ use super::maps::Maps;
 use crate::scene::{ColorSpace, Layers};
 use crate::shared::{self, LayerFactors};
 
-/// No factor needs more, and squares of this still fit a float.
-const HUGE: f32 = 1e12;
-/// Stands for an infinite index of refraction, which a file writes as 0.
+/// An upper limit beyond any real factor, whose square still fits an `f32`.
+const MAX_FACTOR: f32 = 1e12;
+/// Stands in for an infinite index of refraction, which a file writes as 0.
 const INFINITE_IOR: f32 = 1e6;
 
-/// One extension's object in a material, or null.
+/// One extension's JSON object in a material; null if the material lacks the extension.
 pub(super) struct Extension<'a> {
     name: String,
     json: &'a Value,
@@ -30,13 +30,13 @@ impl<'a> Extension<'a> {
         !self.json.is_null()
     }
 
-    /// Held between 0 and `most`.
-    pub fn factor(&self, key: &str, default: f32, most: f32) -> Result<f32> {
-        Ok(self.member(key, default)?.clamp(0.0, most))
+    /// Reads a scalar factor, clamped between 0 and `max`.
+    pub fn factor(&self, key: &str, default: f32, max: f32) -> Result<f32> {
+        Ok(self.member(key, default)?.clamp(0.0, max))
     }
 
-    fn color(&self, key: &str, default: Vec3, most: f32) -> Result<Vec3> {
-        Ok(Vec3::from(self.member(key, default.to_array())?).clamp(Vec3::ZERO, Vec3::splat(most)))
+    fn color(&self, key: &str, default: Vec3, max: f32) -> Result<Vec3> {
+        Ok(Vec3::from(self.member(key, default.to_array())?).clamp(Vec3::ZERO, Vec3::splat(max)))
     }
 
     fn member<T: Deserialize<'a>>(&self, key: &str, default: T) -> Result<T> {
@@ -58,33 +58,33 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         "iridescence",
     ]
     .map(|name| Extension::of(material, name));
-    let Layers { factors: plain, maps: mut found } = Layers::default();
+    let Layers { factors: defaults, maps: mut layer_maps } = Layers::default();
     let factors = LayerFactors {
-        specular: specular.factor("specularFactor", plain.specular, 1.0)?,
-        specular_color: specular.color("specularColorFactor", plain.specular_color, HUGE)?,
-        ior: match ior.factor("ior", plain.ior, INFINITE_IOR)? {
+        specular: specular.factor("specularFactor", defaults.specular, 1.0)?,
+        specular_color: specular.color("specularColorFactor", defaults.specular_color, MAX_FACTOR)?,
+        ior: match ior.factor("ior", defaults.ior, INFINITE_IOR)? {
             0.0 => INFINITE_IOR,
             ior => ior.max(1.0),
         },
         transmission: transmission.factor("transmissionFactor", 0.0, 1.0)?,
-        thickness: volume.factor("thicknessFactor", 0.0, HUGE)?,
+        thickness: volume.factor("thicknessFactor", 0.0, MAX_FACTOR)?,
         absorption: absorption(&volume)?,
         coat: coat.factor("clearcoatFactor", 0.0, 1.0)?,
         coat_roughness: coat.factor("clearcoatRoughnessFactor", 0.0, 1.0)?,
         coat_normal_scale: (coat.json["clearcoatNormalTexture"]["scale"].as_f64())
-            .map_or(plain.coat_normal_scale, |scale| (scale as f32).clamp(-HUGE, HUGE)),
+            .map_or(defaults.coat_normal_scale, |scale| (scale as f32).clamp(-MAX_FACTOR, MAX_FACTOR)),
         sheen_color: sheen.color("sheenColorFactor", Vec3::ZERO, 1.0)?,
         sheen_roughness: sheen.factor("sheenRoughnessFactor", 0.0, 1.0)?,
         anisotropy: anisotropy.factor("anisotropyStrength", 0.0, 1.0)?,
-        grain: Vec2::from_angle(anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-HUGE, HUGE)),
+        grain: Vec2::from_angle(anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-MAX_FACTOR, MAX_FACTOR)),
         iridescence: film.factor("iridescenceFactor", 0.0, 1.0)?,
-        film_ior: film.factor("iridescenceIor", plain.film_ior, INFINITE_IOR)?.max(1.0),
+        film_ior: film.factor("iridescenceIor", defaults.film_ior, INFINITE_IOR)?.max(1.0),
         film_min_thickness: film.factor(
             "iridescenceThicknessMinimum",
-            plain.film_min_thickness,
+            defaults.film_min_thickness,
             1e6,
         )?,
-        film_thickness: film.factor("iridescenceThicknessMaximum", plain.film_thickness, 1e6)?,
+        film_thickness: film.factor("iridescenceThicknessMaximum", defaults.film_thickness, 1e6)?,
     };
     for (role, extension, key, space) in [
         (shared::LAYER_MAP_SPECULAR, &specular, "specularTexture", Linear),
@@ -101,19 +101,19 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         (shared::LAYER_MAP_FILM_THICKNESS, &film, "iridescenceThicknessTexture", Linear),
     ] {
         let map = maps.read(&extension.json[key], space);
-        found[role as usize] = map.with_context(|| format!("{}: {key}", extension.name))?;
+        layer_maps[role as usize] = map.with_context(|| format!("{}: {key}", extension.name))?;
     }
-    Ok(Layers { factors, maps: found })
+    Ok(Layers { factors, maps: layer_maps })
 }
 
-/// By Beer's law, from the colour that white light has after some distance.
+/// The absorption coefficient, by the Beer–Lambert law from the attenuation colour and distance.
 fn absorption(volume: &Extension) -> Result<Vec3> {
     let color = volume.color("attenuationColor", Vec3::ONE, 1.0)?.as_dvec3();
-    // Exporters write 0 where they mean no limit.
-    let distance = Some(volume.member("attenuationDistance", 0_f64)?).filter(|&it| it > 0.0);
+    // Exporters write 0 where they mean an infinite distance.
+    let distance = Some(volume.member("attenuationDistance", 0_f64)?).filter(|&distance| distance > 0.0);
     let absorption =
-        distance.map_or(DVec3::ZERO, |distance| color.map(|left| -left.ln()) / distance);
-    Ok(absorption.min(DVec3::splat(HUGE.into())).as_vec3().abs())
+        distance.map_or(DVec3::ZERO, |distance| color.map(|transmittance| -transmittance.ln()) / distance);
+    Ok(absorption.min(DVec3::splat(MAX_FACTOR.into())).as_vec3().abs())
 }
 
 #[cfg(test)]

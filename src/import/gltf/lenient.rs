@@ -1,4 +1,4 @@
-//! JSON as scripts write it, changed so that the parser takes it.
+//! Repairs the invalid JSON that exporters and scripts commonly write, so that it parses.
 
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::import::Warnings;
 
 /// Treats every `null` as absent. A vector that holds one, which is how JavaScript writes NaN,
-/// gives way to its default with a warning.
+/// falls back to its default with a warning.
 pub(super) fn without_nulls(mut root: Value, warnings: &Warnings) -> Value {
     for (name, member) in root.as_object_mut().into_iter().flatten() {
         match member {
@@ -24,7 +24,7 @@ pub(super) fn without_nulls(mut root: Value, warnings: &Warnings) -> Value {
             }),
         }
     }
-    root.as_object_mut().into_iter().for_each(|members| members.retain(|_, it| !it.is_null()));
+    root.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| !member.is_null()));
     root
 }
 
@@ -53,22 +53,22 @@ fn remove_nulls(value: &mut Value, warn: &impl Fn(&str)) {
     }
 }
 
-/// A material without the core members that are malformed, each of which gets a warning.
-pub(super) fn sound_material(json: &Value, place: &str, warnings: &Warnings) -> Value {
+/// Copies a material without its malformed core properties, and warns of each.
+pub(super) fn sanitize_material(json: &Value, label: &str, warnings: &Warnings) -> Value {
     const PBR: &str = "pbrMetallicRoughness";
     let mut material = json.clone();
-    let is_sound = |key: &str, alone: Value| {
-        let error = serde_json::from_value::<::gltf::json::Material>(alone).err();
+    let is_valid = |key: &str, isolated: Value| {
+        let error = serde_json::from_value::<::gltf::json::Material>(isolated).err();
         error
-            .inspect(|error| warnings.add(format!("{place}: its {key} is ignored: {error}")))
+            .inspect(|error| warnings.add(format!("{label}: its {key} is ignored: {error}")))
             .is_none()
     };
     if let Some(members) = material.get_mut(PBR).and_then(Value::as_object_mut) {
-        // RGB and RGBA are mistaken for each other.
+        // Exporters confuse RGB and RGBA colours.
         if let Some(color) = members.get_mut("baseColorFactor").and_then(Value::as_array_mut) {
             color.extend((color.len() == 3).then_some(json!(1)));
         }
-        members.retain(|key, member| is_sound(key, json!({ PBR: { key: member } })));
+        members.retain(|key, member| is_valid(key, json!({ PBR: { key: member } })));
     }
     if let Some(color) = material.get_mut("emissiveFactor").and_then(Value::as_array_mut) {
         color.truncate(3);
@@ -77,13 +77,13 @@ pub(super) fn sound_material(json: &Value, place: &str, warnings: &Warnings) -> 
         mode.make_ascii_uppercase();
     }
     if let Some(members) = material.as_object_mut() {
-        members.retain(|key, member| is_sound(key, json!({ key: member })));
+        members.retain(|key, member| is_valid(key, json!({ key: member })));
     }
     material
 }
 
-/// Drops, with a warning, each member of a node that `Node` cannot be read with. What leads to
-/// geometry stays, and refuses the model if it is malformed.
+/// Drops, with a warning, each property of a node that fails to deserialize as part of a `Node`.
+/// Properties that lead to geometry stay, and fail the import if they are malformed.
 pub(super) fn drop_malformed_members<Node: DeserializeOwned>(
     root: &mut Value,
     warnings: &Warnings,
@@ -110,9 +110,9 @@ pub(super) fn drop_malformed_members<Node: DeserializeOwned>(
     }
 }
 
-/// `NaN` and `Infinity`, which turn up in accessors' bounds, become `null`. A fraction of zeros goes,
-/// since glTF allows `3.0` for an index. Lines are kept, for the sake of errors' places.
-pub(super) fn respell(text: &str) -> String {
+/// Rewrites `NaN` and `Infinity`, which turn up in accessors' bounds, as `null`, and `3.0` as `3`,
+/// since glTF allows that for an index. Line numbers are preserved for error messages.
+pub(super) fn normalize_numbers(text: &str) -> String {
     let (mut result, mut rest) = (String::with_capacity(text.len()), text);
     while !rest.is_empty() {
         let is_word = |c: char| c.is_ascii_alphanumeric() || "+-.".contains(c);
@@ -132,7 +132,7 @@ pub(super) fn respell(text: &str) -> String {
     result
 }
 
-/// With both quotes.
+/// The length of the JSON string that `text` starts with, including both quotes.
 fn string_length(text: &str) -> usize {
     let mut is_escaped = true;
     let is_end = |byte: u8| {

@@ -1,4 +1,4 @@
-//! The `KHR_lights_punctual` lights that the scene's nodes carry. Each shines down its node's −Z.
+//! The `KHR_lights_punctual` lights attached to the scene's nodes. Each shines down its node's −Z.
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
 
@@ -15,7 +15,7 @@ pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<Light> {
     let definitions = &source.document.extensions.punctual.lights;
     let mut lights = Vec::new();
     for node in nodes {
-        let Some(index) = node.json.extensions.punctual.as_ref().map(|it| it.light) else {
+        let Some(index) = node.json.extensions.punctual.as_ref().map(|punctual| punctual.light) else {
             continue;
         };
         match definitions.lookup(index, "light").and_then(|json| read(json, node)) {

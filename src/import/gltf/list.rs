@@ -1,4 +1,4 @@
-//! One of a glTF file's lists of objects, of which any may be malformed without harm to the others.
+//! A top-level glTF array, in which one malformed object does not invalidate the others.
 
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use crate::import::Warnings;
 
 pub(super) struct List<T>(Vec<Item<T>>);
 
-/// An object, or what is wrong with it.
+/// A parsed object, or its parse error.
 struct Item<T>(Result<T, String>);
 
 impl<T> List<T> {
@@ -17,29 +17,29 @@ impl<T> List<T> {
         self.0.len()
     }
 
-    /// `None` for an index that is out of range, and for a malformed object.
+    /// Returns the object, or `None` if the index is out of range or the object is malformed.
     pub fn get(&self, index: usize) -> Option<&T> {
         self.0.get(index)?.0.as_ref().ok()
     }
 
-    /// Follows an index into this list of `kind`s.
+    /// Returns the object, or an error that calls it a `kind`.
     pub fn lookup(&self, index: usize, kind: &str) -> Result<&T> {
         let item = self.0.get(index).ok_or_else(|| {
             anyhow!("{kind} index {index} is out of range: there are {}", self.len())
         })?;
-        item.0.as_ref().map_err(|why| anyhow!("{kind} {index} is malformed: {why}"))
+        item.0.as_ref().map_err(|error| anyhow!("{kind} {index} is malformed: {error}"))
     }
 
-    /// Every object in its place, with `None` for a malformed one.
+    /// Iterates over the objects in index order, with `None` for a malformed one.
     pub fn iter(&self) -> impl Iterator<Item = Option<&T>> {
         self.0.iter().map(|item| item.0.as_ref().ok())
     }
 
     pub fn warn_of_malformed(&self, kind: &str, warnings: &Warnings) {
-        for (index, why) in
-            self.0.iter().enumerate().filter_map(|(at, it)| Some((at, it.0.as_ref().err()?)))
+        for (index, error) in
+            self.0.iter().enumerate().filter_map(|(index, item)| Some((index, item.0.as_ref().err()?)))
         {
-            warnings.add(format!("{kind} {index} is malformed, and is left out: {why}"));
+            warnings.add(format!("{kind} {index} is malformed, and is left out: {error}"));
         }
     }
 }

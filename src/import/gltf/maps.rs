@@ -11,11 +11,11 @@ use super::document::known;
 use crate::import::textures::{TextureSource, Textures};
 use crate::scene::{ColorSpace, Filter, Map, Sampler, Wrap};
 
-/// Reads the maps of one material.
+/// Reads the texture references of one material.
 pub(super) struct Maps<'a> {
     source: &'a Source<'a>,
     textures: &'a mut Textures,
-    /// The file's UV sets that become the primitives' two.
+    /// The `TEXCOORD_n` sets that are loaded into the primitives' two UV slots.
     pub uv_sets: [u32; 2],
 }
 
@@ -56,14 +56,14 @@ impl<'a> Maps<'a> {
         find_uv_sets(material, &mut used);
         used.sort_unstable();
         used.dedup();
-        // Sets 0 and 1 keep their places, and a later one takes a place that they leave.
-        let mut later = used.iter().copied().filter(|&set| set > 1);
+        // Sets 0 and 1 keep their slots, and a higher set takes a slot that they leave free.
+        let mut higher = used.iter().copied().filter(|&set| set > 1);
         let [second, first] =
-            [1, 0].map(|set| if used.contains(&set) { set } else { later.next().unwrap_or(set) });
+            [1, 0].map(|set| if used.contains(&set) { set } else { higher.next().unwrap_or(set) });
         Self { source, textures, uv_sets: [first, second] }
     }
 
-    /// `info` is what a material holds under a name such as `normalTexture`, or null.
+    /// Reads a `textureInfo`, such as a material's `normalTexture`. `info` may be null.
     pub fn read(&mut self, info: &Value, space: ColorSpace) -> Result<Option<Map>> {
         self.read_with(info, |image| TextureSource::Plain(image, space))
     }
@@ -75,22 +75,22 @@ impl<'a> Maps<'a> {
     ) -> Result<Option<Map>> {
         let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
         let (document, index) = (self.source.document, info.index);
-        let leave_out = |why: &str| {
-            self.source.warnings.add(format!("texture {index} is left out: {why}"));
+        let skip = |reason: &str| {
+            self.source.warnings.add(format!("texture {index} is left out: {reason}"));
             Ok(None)
         };
         let json = match document.textures.lookup(index, "texture") {
             Ok(json) => json,
-            Err(error) => return leave_out(&error.to_string()),
+            Err(error) => return skip(&error.to_string()),
         };
         let Some(image) = image_of(json) else {
-            return leave_out("it has no PNG, JPEG, WebP or KTX2 image");
+            return skip("it has no PNG, JPEG, WebP or KTX2 image");
         };
         let Some(uv_set) = self.uv_sets.iter().position(|&set| set == info.uv_set()) else {
-            return leave_out("its material reads more than two UV sets");
+            return skip("its material reads more than two UV sets");
         };
-        let sampler = json.sampler.and_then(|it| {
-            let sampler = document.samplers.lookup(it.value(), "sampler");
+        let sampler = json.sampler.and_then(|sampler_index| {
+            let sampler = document.samplers.lookup(sampler_index.value(), "sampler");
             let warn = |error: &_| {
                 self.source
                     .warnings
@@ -119,16 +119,16 @@ fn find_uv_sets(json: &Value, sets: &mut Vec<u32>) {
     }
 }
 
-/// An extension's image goes before the core's, which is there for readers that lack it.
+/// The texture's image index. An extension's source overrides the core one, which is a fallback.
 fn image_of(json: &texture::Texture) -> Option<usize> {
-    /// What the `gltf` crate puts for an absent source.
+    /// The index that the `gltf` crate gives an absent `source`.
     const NO_IMAGE: usize = u32::MAX as usize;
-    let of = |name: &str| json.extensions.as_ref()?.others.get(name)?["source"].as_u64();
-    let extended = of("EXT_texture_webp").or(of("KHR_texture_basisu")).map(|it| it as usize);
+    let source_of = |name: &str| json.extensions.as_ref()?.others.get(name)?["source"].as_u64();
+    let extended = source_of("EXT_texture_webp").or(source_of("KHR_texture_basisu")).map(|image| image as usize);
     extended.or(Some(json.source.value()).filter(|&image| image != NO_IMAGE))
 }
 
-/// What is absent or unknown is trilinear and repeats.
+/// Converts a sampler. Absent or unknown modes default to trilinear filtering and repeat.
 fn read_sampler(json: &texture::Sampler) -> Sampler {
     use Filter::{Linear, Nearest};
     let magnify = match json.mag_filter.and_then(known) {
@@ -176,9 +176,9 @@ mod tests {
         ] {
             model.json["samplers"] =
                 json!([{"magFilter": 9728, "minFilter": code, "wrapS": 33071, "wrapT": 33648}]);
-            let wanted =
+            let expected =
                 Sampler { magnify: Nearest, minify, mip, wrap: [Wrap::Clamp, Wrap::Mirror] };
-            assert_eq!(model.scene().materials[0].emissive_map.unwrap().sampler, wanted);
+            assert_eq!(model.scene().materials[0].emissive_map.unwrap().sampler, expected);
         }
     }
 
@@ -213,7 +213,7 @@ mod tests {
                 |map: Option<Map>| scene.primitives[0].uvs[map.unwrap().uv_set as usize][0].x;
             let material = &scene.materials[0];
             assert_eq!(
-                [material.occlusion_map, material.emissive_map].map(|it| read(it) as u32),
+                [material.occlusion_map, material.emissive_map].map(|map| read(map) as u32),
                 sets
             );
         }

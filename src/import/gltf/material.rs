@@ -1,4 +1,4 @@
-//! The core materials that the scene's primitives use, and the textures that those ask for.
+//! The core materials that the scene's primitives use, and the textures that they reference.
 
 use std::collections::HashMap;
 
@@ -19,14 +19,14 @@ use crate::scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex};
 pub(super) struct Materials {
     pub list: Vec<Material>,
     pub textures: Textures,
-    /// For each of the list, the file's UV sets that its primitives' two are to hold.
+    /// For each material, the `TEXCOORD_n` sets to load into its primitives' two UV slots.
     uv_sets: Vec<[u32; 2]>,
-    /// By the index in the file; `None` is the default material.
+    /// Maps a material's index in the file to its index in `list`. `None` is the default material.
     by_file_index: HashMap<Option<usize>, MaterialIndex>,
 }
 
 impl Materials {
-    /// Reads the material on its first use.
+    /// Returns the scene's index for a material of the file, which is read on first use.
     pub fn get(&mut self, source: &Source, index: Option<usize>) -> Result<MaterialIndex> {
         if let Some(&found) = self.by_file_index.get(&index) {
             return Ok(found);
@@ -34,14 +34,14 @@ impl Materials {
         let (mut material, uv_sets) = match index {
             Some(index) => {
                 let json = source.document.materials.lookup(index, "material")?;
-                let json = &super::lenient::sound_material(
+                let json = &super::lenient::sanitize_material(
                     json,
                     &format!("material {index}"),
                     source.warnings,
                 );
                 let converted = specular_glossiness::convert(json);
-                let glossiness = converted.as_ref().map(|it| it.glossiness);
-                let json = converted.as_ref().map_or(json, |it| &it.material);
+                let glossiness = converted.as_ref().map(|converted| converted.glossiness);
+                let json = converted.as_ref().map_or(json, |converted| &converted.material);
                 let mut maps = Maps::new(source, &mut self.textures, json);
                 let material = read(json, glossiness, &mut maps);
                 (material.with_context(|| format!("material {index}"))?, maps.uv_sets)
@@ -65,39 +65,39 @@ impl Materials {
     }
 }
 
-/// `glossiness` is that of a material that [`specular_glossiness`] has converted.
+/// Reads a material. `glossiness` is present if [`specular_glossiness`] has converted it.
 fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Material> {
     use ColorSpace::{Linear, Srgb};
     let core = json::Material::deserialize(json)?;
     let (pbr, pbr_json) = (&core.pbr_metallic_roughness, &json["pbrMetallicRoughness"]);
-    // A number too large for `f32` is infinite by now, so every factor needs both ends.
-    let unit = |factor: f32| factor.clamp(0.0, 1.0);
-    let positive = |factor: f32| factor.clamp(0.0, f32::MAX);
-    let finish = |image| match glossiness {
+    // A number too large for `f32` is infinite by now, so every factor is clamped at both ends.
+    let saturate = |factor: f32| factor.clamp(0.0, 1.0);
+    let non_negative = |factor: f32| factor.clamp(0.0, f32::MAX);
+    let roughness_source = |image| match glossiness {
         Some(factor) => TextureSource::Glossiness { image, factor: factor.to_bits() },
         None => TextureSource::Plain(image, Linear),
     };
     let emissive_map = maps.read(&json["emissiveTexture"], Srgb)?;
     // An emissive map is mostly black, so without it the factor would light the whole surface.
-    let lost_its_glow = core.emissive_texture.is_some() && emissive_map.is_none();
+    let lost_emissive_map = core.emissive_texture.is_some() && emissive_map.is_none();
     let strength =
         Extension::of(json, "emissive_strength").factor("emissiveStrength", 1.0, 1e12)?;
     let unlit = Extension::of(json, "unlit").is_present();
     let material = Material {
         name: core.name.unwrap_or_default(),
-        base_color: pbr.base_color_factor.0.map(unit).into(),
+        base_color: pbr.base_color_factor.0.map(saturate).into(),
         base_color_map: maps.read(&pbr_json["baseColorTexture"], Srgb)?,
-        metallic: unit(pbr.metallic_factor.0),
-        roughness: unit(pbr.roughness_factor.0),
-        metallic_roughness_map: maps.read_with(&pbr_json["metallicRoughnessTexture"], finish)?,
-        normal_scale: core.normal_texture.map_or(1.0, |it| it.scale.clamp(f32::MIN, f32::MAX)),
+        metallic: saturate(pbr.metallic_factor.0),
+        roughness: saturate(pbr.roughness_factor.0),
+        metallic_roughness_map: maps.read_with(&pbr_json["metallicRoughnessTexture"], roughness_source)?,
+        normal_scale: core.normal_texture.map_or(1.0, |info| info.scale.clamp(f32::MIN, f32::MAX)),
         normal_map: maps.read(&json["normalTexture"], Linear)?,
-        occlusion_strength: core.occlusion_texture.map_or(1.0, |it| unit(it.strength.0)),
+        occlusion_strength: core.occlusion_texture.map_or(1.0, |info| saturate(info.strength.0)),
         occlusion_map: maps.read(&json["occlusionTexture"], Linear)?,
-        emissive: match lost_its_glow || unlit {
+        emissive: match lost_emissive_map || unlit {
             true => Vec3::ZERO,
             false => {
-                core.emissive_factor.0.map(|it| (it * strength).min(1e12)).map(positive).into()
+                core.emissive_factor.0.map(|channel| (channel * strength).min(1e12)).map(non_negative).into()
             }
         },
         emissive_map,
@@ -105,7 +105,7 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
             json::material::AlphaMode::Opaque => AlphaMode::Opaque,
             json::material::AlphaMode::Blend => AlphaMode::Blend,
             json::material::AlphaMode::Mask => {
-                AlphaMode::Mask { cutoff: positive(core.alpha_cutoff.unwrap_or_default().0) }
+                AlphaMode::Mask { cutoff: non_negative(core.alpha_cutoff.unwrap_or_default().0) }
             }
         },
         double_sided: core.double_sided,
@@ -158,14 +158,14 @@ mod tests {
             [0.5, 1.0, -2.0, 0.7]
         );
         assert_eq!((m.alpha, m.double_sided), (AlphaMode::Mask { cutoff: 0.5 }, true));
-        let seen = |map: Option<Map>| {
+        let describe = |map: Option<Map>| {
             let texture = &scene.textures[map.unwrap().texture.0];
             (texture.texels[0].to_ne_bytes()[0], texture.color_space, map.unwrap().uv_set)
         };
-        assert_eq!(seen(m.base_color_map), (1, ColorSpace::Srgb, 0));
-        assert_eq!(seen(m.metallic_roughness_map), (2, ColorSpace::Linear, 0));
-        assert_eq!(seen(m.normal_map), (3, ColorSpace::Linear, 0));
-        assert_eq!(seen(m.occlusion_map), (4, ColorSpace::Linear, 1));
-        assert_eq!(seen(m.emissive_map), (5, ColorSpace::Srgb, 0));
+        assert_eq!(describe(m.base_color_map), (1, ColorSpace::Srgb, 0));
+        assert_eq!(describe(m.metallic_roughness_map), (2, ColorSpace::Linear, 0));
+        assert_eq!(describe(m.normal_map), (3, ColorSpace::Linear, 0));
+        assert_eq!(describe(m.occlusion_map), (4, ColorSpace::Linear, 1));
+        assert_eq!(describe(m.emissive_map), (5, ColorSpace::Srgb, 0));
     }
 }

@@ -1,4 +1,4 @@
-//! The meshes that the scene's nodes place. Each is built once, however many nodes place it.
+//! The meshes that the scene's nodes instance. Each is built once, however many nodes use it.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +9,7 @@ use super::Source;
 use super::instancing::Instances;
 use super::material::Materials;
 use super::nodes::PlacedNode;
-use super::primitive::Plan;
+use super::primitive::PrimitivePlan;
 use crate::import::{limits, origin};
 use crate::memory::{self, Reservation};
 use crate::scene::rig::Anchor;
@@ -17,7 +17,7 @@ use crate::scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
 
 pub(super) struct Meshes<'a> {
     /// The primitives of each mesh in use, by the mesh's index in the file.
-    plans: BTreeMap<usize, Vec<Plan<'a>>>,
+    plans: BTreeMap<usize, Vec<PrimitivePlan<'a>>>,
     placement_count: usize,
     placement_bytes: u64,
 }
@@ -28,7 +28,7 @@ impl<'a> Meshes<'a> {
         nodes: &[PlacedNode],
         materials: &mut Materials,
     ) -> Result<Self> {
-        let (mut meshes, mut placed) = (BTreeMap::new(), 0);
+        let (mut meshes, mut instance_count) = (BTreeMap::new(), 0);
         let (mut placement_count, mut placement_bytes) = (0, 0);
         let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
@@ -36,9 +36,9 @@ impl<'a> Meshes<'a> {
             let mesh =
                 source.document.meshes.lookup(index, "mesh").with_context(|| node.label())?;
             let count = instances(source, node)?.count;
-            placed += count as u64 * mesh.primitives.len() as u64;
+            instance_count += count as u64 * mesh.primitives.len() as u64;
             placement_count += if mesh.primitives.is_empty() { 0 } else { count };
-            // Instances' transforms are read into arrays first.
+            // Each instance's translation, rotation and scale are first read into arrays.
             let name = node.json.name.as_deref().unwrap_or_default();
             placement_bytes += count as u64 * (Placement::bytes(name, has_rig) + 44);
             if meshes.contains_key(&index) {
@@ -49,8 +49,8 @@ impl<'a> Meshes<'a> {
             }
             let mut plans = Vec::new();
             for (number, json) in mesh.primitives.iter().enumerate() {
-                let place = format!("mesh {index}, primitive {number}");
-                plans.extend(Plan::new(source, json, place.clone(), materials).context(place)?);
+                let location = format!("mesh {index}, primitive {number}");
+                plans.extend(PrimitivePlan::new(source, json, location.clone(), materials).context(location)?);
             }
             meshes.insert(index, plans);
         }
@@ -58,8 +58,8 @@ impl<'a> Meshes<'a> {
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
         let limit = limits::INSTANCES;
-        ensure!(placed <= limit, "the nodes place {placed} instances, over the limit of {limit}");
-        let total: u64 = meshes.values().flatten().map(Plan::deforming_elements).sum();
+        ensure!(instance_count <= limit, "the nodes place {instance_count} instances, over the limit of {limit}");
+        let total: u64 = meshes.values().flatten().map(PrimitivePlan::deforming_elements).sum();
         let limit = limits::DEFORMING_ELEMENTS;
         ensure!(
             total <= limit,
@@ -71,28 +71,28 @@ impl<'a> Meshes<'a> {
     /// Reserves the memory that [`Self::build`] needs.
     pub fn reserve(&self) -> Result<Reservation> {
         let plans = || self.plans.values().flatten();
-        let mut scratch: Vec<_> = plans().map(Plan::scratch_bytes).collect();
+        let mut scratch: Vec<_> = plans().map(PrimitivePlan::scratch_bytes).collect();
         scratch.sort_unstable();
         let scratch: u64 = scratch.iter().rev().take(rayon::current_num_threads()).sum();
-        let bytes = plans().map(Plan::bytes).sum::<u64>() + scratch + self.placement_bytes;
+        let bytes = plans().map(PrimitivePlan::bytes).sum::<u64>() + scratch + self.placement_bytes;
         let (triangles, placed) =
-            (plans().map(Plan::triangle_count).sum::<usize>(), self.placement_count);
+            (plans().map(PrimitivePlan::triangle_count).sum::<usize>(), self.placement_count);
         Ok(memory::reserve(
             bytes,
             format_args!("reading {triangles} triangles and {placed} placed meshes"),
         )?)
     }
 
-    /// A scene with nothing but its primitives, meshes and placements.
+    /// Builds a scene that has only its primitives, meshes and placements.
     pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Scene> {
         let plans: Vec<_> = self.plans.values().flatten().collect();
-        // All results are kept so that the error is the file's first, whichever thread was faster.
-        let build = |plan: &&Plan| plan.build(source).with_context(|| plan.place.clone());
+        // Collect every result, so that the error is the file's first, whichever thread is faster.
+        let build = |plan: &&PrimitivePlan| plan.build(source).with_context(|| plan.location.clone());
         let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
 
         let mut scene =
             Scene { placements: Vec::with_capacity(self.placement_count), ..Scene::empty() };
-        let mut kept = BTreeMap::new();
+        let mut mesh_indices = BTreeMap::new();
         for (&index, plans) in &self.plans {
             let first = scene.primitives.len();
             for primitive in built.by_ref().take(plans.len()) {
@@ -100,7 +100,7 @@ impl<'a> Meshes<'a> {
             }
             let primitives: Vec<_> = (first..scene.primitives.len()).map(PrimitiveIndex).collect();
             if !primitives.is_empty() {
-                kept.insert(index, MeshIndex(scene.meshes.len()));
+                mesh_indices.insert(index, MeshIndex(scene.meshes.len()));
                 let name =
                     source.document.meshes.lookup(index, "mesh")?.name.clone().unwrap_or_default();
                 scene.meshes.push(Mesh { name, primitives });
@@ -108,13 +108,13 @@ impl<'a> Meshes<'a> {
         }
         let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
-            let Some(&mesh) = node.json.mesh.and_then(|mesh| kept.get(&mesh)) else { continue };
-            for within in instances(source, node)?.transforms() {
-                let transform = node.transform * within;
+            let Some(&mesh) = node.json.mesh.and_then(|mesh| mesh_indices.get(&mesh)) else { continue };
+            for instance_transform in instances(source, node)?.transforms() {
+                let transform = node.transform * instance_transform;
                 let anchor = has_rig.then(|| {
                     Anchor {
                         node: node.index,
-                        offset: within,
+                        offset: instance_transform,
                         skin: None,
                         shift: Default::default(),
                     }

@@ -1,4 +1,4 @@
-//! Buffer views that are compressed with meshoptimizer: `EXT_meshopt_compression` and its KHR successor.
+//! Buffer views compressed with meshoptimizer: `EXT_meshopt_compression` and its KHR successor.
 
 use anyhow::{Result, anyhow, bail, ensure};
 use bytemuck::{cast_slice, cast_slice_mut};
@@ -40,29 +40,29 @@ enum Filter {
 }
 
 impl Stream {
-    /// The library asserts what is checked here, so nothing else may reach it.
+    /// Decodes and filters the view. meshoptimizer asserts on bad parameters, so check them first.
     pub fn decode(&self, data: &[u8]) -> Result<Vec<u8>> {
         let &Self { byte_stride: stride, count, mode, filter, .. } = self;
-        // At its best, a byte stands for one word of a block of 256 vertices, a triangle, or an index.
-        let (is_stride, most) = match mode {
+        // At best, a byte encodes one word of a block of 256 vertices, a triangle, or an index.
+        let (is_valid_stride, max_count) = match mode {
             Mode::Attributes => {
                 ((4..=256).contains(&stride) && stride % 4 == 0, data.len() * 1024 / stride.max(1))
             }
             Mode::Triangles => (matches!(stride, 2 | 4), data.len() * 3),
             Mode::Indices => (matches!(stride, 2 | 4), data.len()),
         };
-        ensure!(is_stride, "a byteStride of {stride} is wrong for its mode");
-        ensure!(count <= most, "its {} bytes cannot hold a count of {count}", data.len());
+        ensure!(is_valid_stride, "a byteStride of {stride} is wrong for its mode");
+        ensure!(count <= max_count, "its {} bytes cannot hold a count of {count}", data.len());
         ensure!(mode != Mode::Triangles || count % 3 == 0, "{count} indices make no triangles");
-        let _room = crate::memory::reserve(2 * (count * stride.max(4)) as u64, "decoding it")?;
-        let broken = |_| anyhow!("its data is damaged or truncated");
+        let _reservation = crate::memory::reserve(2 * (count * stride.max(4)) as u64, "decoding it")?;
+        let corrupt = |_| anyhow!("its data is damaged or truncated");
         let mut words = match (mode, stride) {
-            (Mode::Attributes, _) => vertices(data, count, stride / 4).map_err(broken)?,
-            (Mode::Triangles, _) => meshopt::decode_index_buffer(data, count).map_err(broken)?,
-            (Mode::Indices, _) => meshopt::decode_index_sequence(data, count).map_err(broken)?,
+            (Mode::Attributes, _) => decode_vertices(data, count, stride / 4).map_err(corrupt)?,
+            (Mode::Triangles, _) => meshopt::decode_index_buffer(data, count).map_err(corrupt)?,
+            (Mode::Indices, _) => meshopt::decode_index_sequence(data, count).map_err(corrupt)?,
         };
         match (filter, stride) {
-            (_, 2) => return Ok(words.iter().flat_map(|&it| (it as u16).to_le_bytes()).collect()),
+            (_, 2) => return Ok(words.iter().flat_map(|&index| (index as u16).to_le_bytes()).collect()),
             (Filter::None, _) => {}
             (Filter::Octahedral, 4) => meshopt::decode_filter_oct::<i8>(cast_slice_mut(&mut words)),
             (Filter::Octahedral, 8) => {
@@ -78,8 +78,9 @@ impl Stream {
     }
 }
 
-/// The crate's safe decoder takes the stride from a type, so there is a type for each.
-fn vertices(data: &[u8], count: usize, words: usize) -> meshopt::Result<Vec<u32>> {
+/// Decodes a vertex buffer. The crate's safe decoder takes the stride from a type, so each stride
+/// has its own instantiation.
+fn decode_vertices(data: &[u8], count: usize, words: usize) -> meshopt::Result<Vec<u32>> {
     #[derive(Clone)]
     #[repr(transparent)]
     struct Vertex<const N: usize>([u32; N]);

@@ -40,20 +40,19 @@ use document::Document;
 use material::Materials;
 use mesh::Meshes;
 
-/// Everything that the readers of the file's parts draw on.
+/// The parsed file and the load options, shared by the readers of its parts.
 struct Source<'a> {
     document: &'a Document,
     buffers: Buffers<'a>,
     draco: draco::Streams,
-    /// The chosen one of `KHR_materials_variants`.
+    /// The index of the selected `KHR_materials_variants` variant.
     variant: Option<usize>,
     load_options: &'a LoadOptions,
     folder: &'a Folder<'a>,
     warnings: &'a Warnings,
 }
 
-/// Tells `folder` of every buffer and image that lies in a file of its own. A GLB may be cut short
-/// after its JSON.
+/// Registers every external buffer and image with `folder`. A GLB may be truncated after its JSON.
 pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
     #[derive(Default, serde::Deserialize)]
     #[serde(default)]
@@ -75,7 +74,7 @@ pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
     Ok(())
 }
 
-/// The file's scene, without bounds and with its transforms as they are, singular or not.
+/// Reads the file's scene. Bounds are not yet computed, and transforms may still be singular.
 pub(super) fn read(
     bytes: &[u8],
     load_options: &LoadOptions,
@@ -86,7 +85,7 @@ pub(super) fn read(
     let document = &Document::parse(json, warnings)?;
     let variants = &document.extensions.variants;
     let variant = load_options.variant.as_ref().map(|name| variants.find(name)).transpose()?;
-    let nodes = nodes::place(document)?;
+    let nodes = nodes::flatten(document)?;
     let buffers = Buffers::new(document, binary, folder);
     let draco = draco::Streams::decode(document, &buffers, &nodes)?;
     let source = &Source { document, buffers, draco, variant, load_options, folder, warnings };
@@ -96,10 +95,10 @@ pub(super) fn read(
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
     materials.textures.keep_those_of(&mut materials.list);
-    let room = meshes.reserve()?;
+    let reservation = meshes.reserve()?;
     let (geometry, textures) =
         rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));
-    drop(room);
+    drop(reservation);
     let geometry = geometry?;
     let mut materials = materials.list;
     let textures = textures::attach(textures?, &mut materials);

@@ -1,4 +1,4 @@
-//! The chosen scene's node tree, flattened in `f64`.
+//! Flattens the node hierarchy of the chosen scene into world transforms, in `f64`.
 
 use std::collections::HashSet;
 
@@ -8,15 +8,15 @@ use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 use super::document::{Document, Node, lookup};
 use crate::import::limits;
 use crate::memory;
-use crate::scene::rig::{Local, NodeTransform};
+use crate::scene::rig::{LocalTransform, NodeTransform};
 
-/// A node at its place in the world.
+/// A node with its world transform.
 #[derive(Clone, Copy)]
 pub(super) struct PlacedNode<'a> {
     pub index: usize,
     pub json: &'a Node,
     pub transform: DAffine3,
-    /// The rotations and mirrorings from the root down, without any scale: always orthonormal.
+    /// The world rotation and mirroring, without any scale: always orthonormal.
     pub axes: DMat3,
 }
 
@@ -25,22 +25,22 @@ impl PlacedNode<'_> {
         format!("node {}", self.index)
     }
 
-    /// The node's name is the one that its author sees; `other` is that of what it carries.
-    pub fn name_or(&self, other: Option<&str>) -> String {
-        self.json.name.as_deref().or(other).unwrap_or_default().to_owned()
+    /// The node's name, which is the one that its author sees, or else `fallback`.
+    pub fn name_or(&self, fallback: Option<&str>) -> String {
+        self.json.name.as_deref().or(fallback).unwrap_or_default().to_owned()
     }
 }
 
-/// The scene's nodes that carry a mesh, a camera or a light, depth first and in the file's order.
-pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
+/// Lists the nodes that have a mesh, a camera or a light, depth first and in the file's order.
+pub(super) fn flatten(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
     let nodes = &document.nodes;
     let mut placed = Vec::new();
     let mut path: Vec<PlacedNode> = Vec::new();
     let mut is_on_path = vec![false; nodes.len()];
     // Nodes still to visit, each with its depth.
     let mut pending: Vec<_> = roots(document)?.into_iter().rev().map(|root| (root, 0)).collect();
-    // glTF forbids a node with two parents, but its meaning is plain, so it is placed twice.
-    let (mut visits, repeats) = (0, limits::IMPLIED_ELEMENTS);
+    // glTF forbids a node with two parents, but its meaning is clear, so it is instanced twice.
+    let (mut visits, max_repeats) = (0, limits::IMPLIED_ELEMENTS);
 
     while let Some((index, depth)) = pending.pop() {
         for finished in path.drain(depth..) {
@@ -51,13 +51,13 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
         ensure!(!is_on_path[index], "node {index} is its own ancestor: the nodes form a cycle");
         visits += 1;
         ensure!(
-            visits <= nodes.len() + repeats,
-            "node {index}: nodes with several parents repeat over {repeats} times"
+            visits <= nodes.len() + max_repeats,
+            "node {index}: nodes with several parents repeat over {max_repeats} times"
         );
         if json.extensions.visibility.visible == Some(false) {
             continue;
         }
-        let NodeTransform { mut transform, mut axes } = local(json).stance();
+        let NodeTransform { mut transform, mut axes } = local_transform(json).to_transform();
         if let Some(parent) = path.last() {
             (transform, axes) = (parent.transform * transform, parent.axes * axes);
         }
@@ -72,7 +72,8 @@ pub(super) fn place(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
     Ok(placed)
 }
 
-/// Those of the default scene, else of the first that has any, else every node without a parent.
+/// The root nodes of the default scene, else of the first non-empty scene, else all parentless
+/// nodes.
 fn roots(document: &Document) -> Result<Vec<usize>> {
     if let Some(index) = document.scene {
         return Ok(lookup(&document.scenes, index, "scene")?.nodes.clone());
@@ -87,26 +88,27 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
     Ok(roots)
 }
 
-pub(super) fn local(node: &Node) -> Local {
+pub(super) fn local_transform(node: &Node) -> LocalTransform {
     if let Some(matrix) = &node.matrix {
         let transform = DAffine3::from_mat4(DMat4::from_cols_array(matrix));
-        return Local::Fixed(NodeTransform { transform, axes: orthonormal(transform.matrix3) });
+        return LocalTransform::Matrix(NodeTransform { transform, axes: orthonormalize(transform.matrix3) });
     }
-    Local::Parts {
+    LocalTransform::Trs {
         translation: node.translation.into(),
         rotation: node.rotation.map_or(DVec4::W, DVec4::from),
         scale: node.scale.map_or(DVec3::ONE, DVec3::from),
     }
 }
 
-/// Gram–Schmidt from Z, along which lights and cameras look. A collapsed axis is made up.
-fn orthonormal(matrix: DMat3) -> DMat3 {
+/// Orthonormalizes by Gram–Schmidt, starting from Z, along which lights and cameras look. A
+/// degenerate axis is replaced.
+fn orthonormalize(matrix: DMat3) -> DMat3 {
     let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::normalize_or_zero);
-    let first_clear = |candidates: [DVec3; 3]| {
+    let first_nonzero = |candidates: [DVec3; 3]| {
         candidates.into_iter().find(|axis| axis.length() > 1e-6).unwrap_or_default().normalize()
     };
-    let z = first_clear([z, x.cross(y), DVec3::Z]);
-    let y = first_clear([y.reject_from_normalized(z), z.cross(x), z.any_orthonormal_vector()]);
+    let z = first_nonzero([z, x.cross(y), DVec3::Z]);
+    let y = first_nonzero([y.reject_from_normalized(z), z.cross(x), z.any_orthonormal_vector()]);
     let right = y.cross(z);
     DMat3::from_cols(if right.dot(x) < 0.0 { -right } else { right }, y, z)
 }

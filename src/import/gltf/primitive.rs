@@ -1,4 +1,4 @@
-//! One glTF primitive to triangles.
+//! Converts one glTF primitive to an indexed triangle list.
 
 use std::ops::RangeInclusive;
 
@@ -15,13 +15,13 @@ use super::{Source, draco, variants};
 use crate::import::{repair, tangents, vertices};
 use crate::scene::{Map, MaterialIndex, Primitive};
 
-/// A primitive whose references are checked and whose size is known, but which is not yet read.
-pub(super) struct Plan<'a> {
-    /// Where it is in the file, for messages.
-    pub place: String,
+/// A primitive whose accessors are validated and whose size is known, but which is not yet read.
+pub(super) struct PrimitivePlan<'a> {
+    /// The mesh and primitive indices, for messages.
+    pub location: String,
     topology: Topology,
     material: MaterialIndex,
-    /// The material's, which needs tangents.
+    /// The material's map that needs tangents, if it has one.
     normal_map: Option<Map>,
     indices: Option<Accessor<'a>>,
     positions: Accessor<'a>,
@@ -44,7 +44,7 @@ impl Topology {
         if self == Self::List { corners / 3 } else { corners.saturating_sub(2) }
     }
 
-    /// In the order of corners that the specification gives for each topology.
+    /// Assembles triangles, in the vertex order that the specification gives for each topology.
     fn assemble(self, v: Vec<u32>) -> Vec<[u32; 3]> {
         let numbers = 0..self.triangle_count(v.len());
         match self {
@@ -55,12 +55,12 @@ impl Topology {
     }
 }
 
-impl<'a> Plan<'a> {
-    /// `None` for a primitive without triangles.
+impl<'a> PrimitivePlan<'a> {
+    /// Validates a primitive. Returns `None` if it has no triangles.
     pub fn new(
         source: &'a Source,
         json: &mesh::Primitive,
-        place: String,
+        location: String,
         materials: &mut Materials,
     ) -> Result<Option<Self>> {
         let mut topology = match known(json.mode).context("its mode is unknown")? {
@@ -73,23 +73,23 @@ impl<'a> Plan<'a> {
             }
         };
         let draco = draco::Reference::of(json)?;
-        let draco = draco.map(|it| source.draco.get(it.buffer_view).map(|data| (it, data)));
+        let draco = draco.map(|reference| source.draco.get(reference.buffer_view).map(|data| (reference, data)));
         let draco = draco.transpose()?;
-        let open = |semantic: Semantic, widths, least: usize| {
+        let open = |semantic: Semantic, widths, min_count: usize| {
             let Some(&index) = json.attributes.get(&Checked::Valid(semantic.clone())) else {
                 return Ok(None);
             };
             let name = semantic.to_string();
-            let decoded = |(of, data): &(draco::Reference, &'a draco::Decoded)| {
-                Some(data.attribute(*of.attributes.get(&name)?))
+            let decoded = |(reference, data): &(draco::Reference, &'a draco::Decoded)| {
+                Some(data.attribute(*reference.attributes.get(&name)?))
             };
             let array = draco.as_ref().and_then(decoded).transpose();
             let opened =
-                array.and_then(|array| open_attribute(source, index, array, widths, least));
+                array.and_then(|array| open_attribute(source, index, array, widths, min_count));
             opened.map(Some).context(name)
         };
         let Some(positions) = open(Semantic::Positions, 3..=3, 0)? else {
-            source.warnings.add(format!("{place} is left out: it has no positions"));
+            source.warnings.add(format!("{location} is left out: it has no positions"));
             return Ok(None);
         };
         let indices = match &draco {
@@ -103,7 +103,7 @@ impl<'a> Plan<'a> {
         let corners = indices.as_ref().unwrap_or(&positions);
         corners.ensure_stored()?;
         if topology == Topology::List && !corners.count.is_multiple_of(3) {
-            source.warnings.add(format!("{place}: an incomplete last triangle is left out"));
+            source.warnings.add(format!("{location}: an incomplete last triangle is left out"));
         }
         if topology.triangle_count(corners.count) == 0 {
             return Ok(None);
@@ -112,10 +112,10 @@ impl<'a> Plan<'a> {
         let material = materials.get(source, variants::material(json, source.variant)?)?;
         let (normal_map, uv_sets) = (materials.tangent_map(material), materials.uv_sets(material));
         let count = positions.count;
-        // The surface is still where it should be without these attributes.
+        // The geometry is still right without these attributes, so a bad one only warns.
         let optional = |semantic, widths| {
             open(semantic, widths, count).unwrap_or_else(|error| {
-                source.warnings.add(format!("{place}: an attribute is left out: {error:#}"));
+                source.warnings.add(format!("{location}: an attribute is left out: {error:#}"));
                 None
             })
         };
@@ -125,18 +125,18 @@ impl<'a> Plan<'a> {
             Some(_) => optional(Semantic::Tangents, 3..=4),
             None => None,
         };
-        let has = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
+        let has_attribute = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
         Ok(Some(Self {
-            deformation: Deformation::plan(source, json, count, has, |it| open(it, 4..=4, count))?,
+            deformation: Deformation::plan(source, json, count, has_attribute, |semantic| open(semantic, 4..=4, count))?,
             normals,
             tangents,
             uvs,
-            // Colours that are integers are normalized, whether or not the file says so.
+            // Integer colours are normalized, whether or not the file says so.
             colors: open(Semantic::Colors(0), 3..=4, count)?.map(|mut colors| {
                 colors.normalized = true;
                 colors
             }),
-            place,
+            location,
             topology,
             material,
             normal_map,
@@ -149,16 +149,16 @@ impl<'a> Plan<'a> {
         self.topology.triangle_count(self.indices.as_ref().unwrap_or(&self.positions).count)
     }
 
-    /// The most vertices that the triangles can use.
+    /// An upper bound on the number of vertices that the triangles use.
     fn vertex_count(&self) -> u64 {
         self.positions.count.min(3 * self.triangle_count()) as u64
     }
 
     pub fn deforming_elements(&self) -> u64 {
-        self.deformation.as_ref().map_or(0, |it| it.width() as u64 * self.vertex_count())
+        self.deformation.as_ref().map_or(0, |deformation| deformation.width() as u64 * self.vertex_count())
     }
 
-    /// The most memory that the finished primitive takes.
+    /// An upper bound on the memory of the finished primitive.
     pub fn bytes(&self) -> u64 {
         let size =
             |attribute: &Option<Accessor>, bytes: u64| attribute.as_ref().map_or(0, |_| bytes);
@@ -170,11 +170,11 @@ impl<'a> Plan<'a> {
         let triangles = self.triangle_count() as u64;
         let vertices = if is_unwelded { 3 * triangles } else { self.vertex_count() };
         let deformer =
-            self.deformation.as_ref().map_or(0, |it| (40 + 16 * it.width() as u64) * vertices);
+            self.deformation.as_ref().map_or(0, |deformation| (40 + 16 * deformation.width() as u64) * vertices);
         2 * size_of::<Primitive>() as u64 + 12 * triangles + vertex * vertices + deformer
     }
 
-    /// The most memory that [`Self::build`] takes beside its result.
+    /// An upper bound on the temporary memory of [`Self::build`].
     pub fn scratch_bytes(&self) -> u64 {
         let generates_tangents =
             self.normal_map.is_some() && (self.tangents.is_none() || self.normals.is_none());
@@ -182,10 +182,10 @@ impl<'a> Plan<'a> {
         self.triangle_count() as u64 * (12 + tangents) + 4 * self.vertex_count()
     }
 
-    /// Reads the vertices that the triangles use. `None` if no triangle is finite.
+    /// Reads the triangles and the vertices that they use. Returns `None` if no triangle is finite.
     pub fn build(&self, source: &Source) -> Result<Option<Primitive>> {
-        fn read<const N: usize, T: From<[f32; N]>>(from: &Option<Accessor>, at: &[u32]) -> Vec<T> {
-            from.as_ref().map_or_else(Vec::new, |accessor| accessor.floats(at))
+        fn read<const N: usize, T: From<[f32; N]>>(attribute: &Option<Accessor>, indices: &[u32]) -> Vec<T> {
+            attribute.as_ref().map_or_else(Vec::new, |accessor| accessor.floats(indices))
         }
 
         let mut triangles = self.triangles()?;
@@ -201,13 +201,13 @@ impl<'a> Plan<'a> {
             origins: self.deformation.iter().flat_map(|_| 0..used.len() as u32).collect(),
             ..Primitive::default()
         };
-        let finished = repair::finish(primitive, self.normal_map, &self.place, source.warnings);
+        let finished = repair::finish(primitive, self.normal_map, &self.location, source.warnings);
         Ok(finished.map(|mut primitive| {
-            // Flat normals that were made for the tangents would not follow a pose.
+            // Flat normals that were generated for the tangents would be wrong once deformed.
             if self.normals.is_none() && self.deformation.is_some() {
                 primitive.normals.clear();
             }
-            let deformer = self.deformation.as_ref().map(|it| it.read(&used, &primitive).into());
+            let deformer = self.deformation.as_ref().map(|deformation| deformation.read(&used, &primitive).into());
             Primitive { deformer, origins: Vec::new(), ..primitive }
         }))
     }
@@ -218,9 +218,9 @@ impl<'a> Plan<'a> {
             Some(indices) => indices.indices()?,
             None => (0..count).collect(),
         };
-        if let Some(at) = corners.iter().position(|&vertex| vertex >= count) {
-            let vertex = corners[at];
-            bail!("element {at} of its indices is {vertex}, but there are {count} vertices");
+        if let Some(element) = corners.iter().position(|&vertex| vertex >= count) {
+            let vertex = corners[element];
+            bail!("element {element} of its indices is {vertex}, but there are {count} vertices");
         }
         Ok(self.topology.assemble(corners))
     }

@@ -1,4 +1,4 @@
-//! Ties what a scene places to the nodes, skins and animations that move it.
+//! Builds the rig, which binds placements to the nodes, skins and animations that move them.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use super::document::{Document, lookup};
 use super::{Source, animation, nodes};
 use crate::import::limits;
 use crate::memory;
-use crate::scene::rig::{Deformer, Local, Node, NodeTransform, Property, Rig, Skin};
+use crate::scene::rig::{Deformer, LocalTransform, Node, NodeTransform, Property, Rig, Skin};
 use crate::scene::{Mesh, MeshIndex, PrimitiveIndex, Scene};
 
 #[derive(Default, Deserialize)]
@@ -23,85 +23,86 @@ pub(super) struct SkinJson {
     inverse_bind_matrices: Option<u32>,
 }
 
-/// What decides the shape of a deforming mesh.
+/// Identifies a mesh's deformation. Placements with equal keys can share the deformed mesh.
 #[derive(PartialEq, Eq, Hash)]
-enum Shape {
-    /// The bits of weights that never change.
+enum DeformationKey {
+    /// The bit patterns of morph weights that are never animated.
     Fixed(Vec<u32>),
+    /// Skinned, or morphed by an animation, through this node.
     OfNode(usize),
 }
 
-/// Whether the file has anything for a rig to do.
+/// Whether the file has morph targets, animations or skins.
 pub(super) fn is_needed(document: &Document) -> bool {
-    let morphs = document
+    let has_morphs = document
         .meshes
         .iter()
         .flatten()
-        .flat_map(|it| &it.primitives)
-        .any(|it| it.targets.is_some());
-    morphs || document.animations.len() > 0 || document.nodes.iter().any(|it| it.skin.is_some())
+        .flat_map(|mesh| &mesh.primitives)
+        .any(|primitive| primitive.targets.is_some());
+    has_morphs || document.animations.len() > 0 || document.nodes.iter().any(|node| node.skin.is_some())
 }
 
-/// Gives the scene its rig. Only the anchors of what moves or deforms stay.
+/// Builds the scene's rig, and drops the node bindings of everything that is static.
 pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
     }
     let per_node = 2 * size_of::<Node>() + 2 * size_of::<NodeTransform>();
-    let _room =
+    let _reservation =
         memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
-    let mut rig = Rig { animations: animation::read_all(source)?, ..tree(source.document) };
-    let (mut moves, mut morphs) = (vec![false; rig.nodes.len()], vec![false; rig.nodes.len()]);
+    let mut rig = Rig { animations: animation::read_all(source)?, ..hierarchy(source.document) };
+    let (mut is_moved, mut is_morphed) = (vec![false; rig.nodes.len()], vec![false; rig.nodes.len()]);
     for track in rig.animations.iter().flat_map(|animation| &animation.tracks) {
-        let changed = if track.property == Property::Weights { &mut morphs } else { &mut moves };
+        let changed = if track.property == Property::Weights { &mut is_morphed } else { &mut is_moved };
         changed[track.node] = true;
     }
     for &index in &rig.order {
         let node = &mut rig.nodes[index];
         // glTF forbids a matrix on an animated node, but some exporters write one.
-        if let (true, Local::Fixed(stance)) = (moves[index], node.local) {
-            let (scale, rotation, translation) = decompose(stance.transform);
-            node.local = Local::Parts { translation, rotation: rotation.into(), scale };
+        if let (true, LocalTransform::Matrix(matrix)) = (is_moved[index], node.local) {
+            let (scale, rotation, translation) = decompose(matrix.transform);
+            node.local = LocalTransform::Trs { translation, rotation: rotation.into(), scale };
         }
-        moves[index] |= node.parent.is_some_and(|parent| moves[parent]);
+        is_moved[index] |= node.parent.is_some_and(|parent| is_moved[parent]);
     }
-    let carriers = scene.lights.iter_mut().map(|light| &mut light.node);
-    for node in carriers.chain(scene.cameras.iter_mut().map(|camera| &mut camera.node)) {
-        node.take_if(|node| !moves[*node]);
+    let light_nodes = scene.lights.iter_mut().map(|light| &mut light.node);
+    for node in light_nodes.chain(scene.cameras.iter_mut().map(|camera| &mut camera.node)) {
+        node.take_if(|node| !is_moved[*node]);
     }
 
-    let needs: Vec<_> = scene.meshes.iter().map(|mesh| Needs::of(scene, mesh)).collect();
-    let (mut skins, mut shapes) = (HashMap::new(), Vec::new());
+    let requirements: Vec<_> = scene.meshes.iter().map(|mesh| MeshRequirements::of(scene, mesh)).collect();
+    let (mut skins, mut deformations) = (HashMap::new(), Vec::new());
     for (index, placement) in scene.placements.iter_mut().enumerate() {
-        let Needs { deforms, joints } = needs[placement.mesh.0];
-        placement.anchor.take_if(|anchor| !deforms && !moves[anchor.node]);
+        let MeshRequirements { deforms, joints } = requirements[placement.mesh.0];
+        placement.anchor.take_if(|anchor| !deforms && !is_moved[anchor.node]);
         let Some(anchor) = placement.anchor.as_mut().filter(|_| deforms) else { continue };
         let node = anchor.node;
         if let Some(skin) = source.document.nodes[node].skin.filter(|_| joints > 0) {
-            let place = || format!("node {node}, skin {skin}");
-            let kept = *skins.entry(skin).or_insert(rig.skins.len());
-            if kept == rig.skins.len() {
-                rig.skins.push(read_skin(source, skin).with_context(place)?);
+            let location = || format!("node {node}, skin {skin}");
+            let skin_index = *skins.entry(skin).or_insert(rig.skins.len());
+            if skin_index == rig.skins.len() {
+                rig.skins.push(read_skin(source, skin).with_context(location)?);
             }
-            let (last, count) = (joints - 1, rig.skins[kept].len());
+            let (last, count) = (joints - 1, rig.skins[skin_index].len());
             ensure!(
                 last < count,
                 "{}: a vertex names joint {last}, but there are {count}",
-                place()
+                location()
             );
-            anchor.skin = Some(kept);
+            anchor.skin = Some(skin_index);
         }
-        shapes.push((
+        deformations.push((
             index,
-            match anchor.skin.is_some() || morphs[node] {
-                true => Shape::OfNode(node),
+            match anchor.skin.is_some() || is_morphed[node] {
+                true => DeformationKey::OfNode(node),
                 false => {
-                    Shape::Fixed(rig.nodes[node].weights.iter().map(|it| it.to_bits()).collect())
+                    DeformationKey::Fixed(rig.nodes[node].weights.iter().map(|weight| weight.to_bits()).collect())
                 }
             },
         ));
     }
-    part_meshes(scene, &shapes)?;
+    duplicate_deformed_meshes(scene, &deformations)?;
     scene.rig = Some(Arc::new(rig));
     Ok(())
 }
@@ -113,12 +114,12 @@ fn decompose(transform: DAffine3) -> (DVec3, DQuat, DVec3) {
     }
 }
 
-/// Every node of the file, since a joint may lie outside the scene.
-fn tree(document: &Document) -> Rig {
+/// Builds the hierarchy of every node in the file, since a joint may lie outside the scene.
+fn hierarchy(document: &Document) -> Rig {
     let node = |json: &super::document::Node| {
         let of_mesh = || document.meshes.get(json.mesh?)?.weights.clone();
         let weights = json.weights.clone().or_else(of_mesh).unwrap_or_default();
-        Node { parent: None, local: nodes::local(json), weights }
+        Node { parent: None, local: nodes::local_transform(json), weights }
     };
     let mut nodes: Vec<_> = document.nodes.iter().map(node).collect();
     let children: HashSet<_> = document.nodes.iter().flat_map(|node| &node.children).collect();
@@ -146,55 +147,55 @@ fn read_skin(source: &Source, index: usize) -> Result<Skin> {
     let (count, needed) = (accessor.count, joints.len());
     ensure!(count >= needed, "accessor {index} has {count} matrices for {needed} joints");
     let matrices = accessor.floats::<16, [f32; 16]>(&Vec::from_iter(0..needed as u32));
-    let affine = |it: [f32; 16]| DAffine3::from_mat4(DMat4::from_cols_array(&it.map(f64::from)));
+    let affine = |matrix: [f32; 16]| DAffine3::from_mat4(DMat4::from_cols_array(&matrix.map(f64::from)));
     Ok(joints.iter().copied().zip(matrices.into_iter().map(affine)).collect())
 }
 
-/// What a mesh asks of the nodes that place it.
+/// Whether a mesh deforms, and how many joints its skin must have.
 #[derive(Clone, Copy)]
-struct Needs {
+struct MeshRequirements {
     deforms: bool,
-    /// One more than the last joint that holds a vertex.
+    /// One more than the highest joint index that has a weight.
     joints: usize,
 }
 
-impl Needs {
+impl MeshRequirements {
     fn of(scene: &Scene, mesh: &Mesh) -> Self {
         let deformers =
-            || mesh.primitives.iter().filter_map(|it| scene.primitives[it.0].deformer.as_ref());
-        let held = deformers().flat_map(|it| it.influences.iter().flatten().flatten());
-        let joints = held.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| *joint as usize + 1);
+            || mesh.primitives.iter().filter_map(|index| scene.primitives[index.0].deformer.as_ref());
+        let influences = deformers().flat_map(|deformer| deformer.influences.iter().flatten().flatten());
+        let joints = influences.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| *joint as usize + 1);
         Self { deforms: deformers().next().is_some(), joints: joints.max().unwrap_or(0) }
     }
 }
 
-/// Gives a copy of a mesh to each further shape that placements put it in.
-fn part_meshes(scene: &mut Scene, shapes: &[(usize, Shape)]) -> Result<()> {
+/// Duplicates each mesh that placements deform differently, once for each further deformation.
+fn duplicate_deformed_meshes(scene: &mut Scene, deformations: &[(usize, DeformationKey)]) -> Result<()> {
     let size = |scene: &Scene, mesh: MeshIndex| -> u64 {
         let primitives = scene.meshes[mesh.0].primitives.iter();
         primitives.map(|index| scene.primitives[index.0].triangles.len() as u64).sum()
     };
     let distinct: HashSet<_> =
-        shapes.iter().map(|(at, it)| (scene.placements[*at].mesh, it)).collect();
+        deformations.iter().map(|(placement, key)| (scene.placements[*placement].mesh, key)).collect();
     let total: u64 = distinct.iter().map(|&(mesh, _)| size(scene, mesh)).sum();
     let limit = limits::DEFORMED_TRIANGLES;
     ensure!(total <= limit, "{total} triangles are skinned or morphed, over the limit of {limit}");
     let bytes = |mesh: MeshIndex| -> u64 {
         scene.meshes[mesh.0].primitives.iter().map(|index| scene.primitives[index.0].bytes()).sum()
     };
-    // A copy may get a deformer of its own, which holds its vertices once more.
+    // A copy may get a deformer of its own, which holds a second copy of its vertices.
     let bytes: u64 = distinct.iter().map(|&(mesh, _)| 2 * bytes(mesh)).sum();
-    let _room = memory::reserve(bytes, format_args!("deforming {total} triangles"))?;
+    let _reservation = memory::reserve(bytes, format_args!("deforming {total} triangles"))?;
 
     let (mut copies, mut taken) = (HashMap::new(), HashSet::new());
-    for (at, shape) in shapes {
-        let original = scene.placements[*at].mesh;
-        let mesh = *copies.entry((original, shape)).or_insert_with(|| {
-            if taken.insert(original) { original } else { copy(scene, original) }
+    for (placement, key) in deformations {
+        let original = scene.placements[*placement].mesh;
+        let mesh = *copies.entry((original, key)).or_insert_with(|| {
+            if taken.insert(original) { original } else { duplicate_mesh(scene, original) }
         });
-        scene.placements[*at].mesh = mesh;
-        if scene.placements[*at].anchor.as_ref().is_some_and(|anchor| anchor.skin.is_some()) {
-            // A skinned mesh's placement is not its node's, so even a part with no joints moves.
+        scene.placements[*placement].mesh = mesh;
+        if scene.placements[*placement].anchor.as_ref().is_some_and(|anchor| anchor.skin.is_some()) {
+            // A skinned mesh is not placed at its node, so even a primitive with no joints deforms.
             for index in &scene.meshes[mesh.0].primitives {
                 let primitive = &mut scene.primitives[index.0];
                 if primitive.deformer.is_none() {
@@ -206,7 +207,7 @@ fn part_meshes(scene: &mut Scene, shapes: &[(usize, Shape)]) -> Result<()> {
     Ok(())
 }
 
-fn copy(scene: &mut Scene, mesh: MeshIndex) -> MeshIndex {
+fn duplicate_mesh(scene: &mut Scene, mesh: MeshIndex) -> MeshIndex {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();
     primitives.iter().for_each(|index| scene.primitives.extend_from_within(index.0..=index.0));

@@ -1,25 +1,25 @@
-//! `KHR_materials_pbrSpecularGlossiness`, rewritten in the extensions that replaced it.
+//! Converts `KHR_materials_pbrSpecularGlossiness` to the extensions that replaced it.
 //!
-//! Nothing is lost: an index of refraction of 0 makes `KHR_materials_specular`'s colour the
-//! reflectance at normal incidence, and a metal is a dielectric whose diffuse colour is black.
+//! The conversion is lossless: an IOR of 0 makes `KHR_materials_specular`'s colour the reflectance
+//! at normal incidence (F0), and a metal is a dielectric whose diffuse colour is black.
 
 use serde_json::{Value, json};
 
 pub(super) const NAME: &str = "KHR_materials_pbrSpecularGlossiness";
 
 pub(super) struct Converted {
-    /// Its metallic-roughness texture has glossiness in alpha, still to be turned into roughness.
+    /// The new material. Its metallic-roughness texture still holds glossiness, in alpha.
     pub material: Value,
     pub glossiness: f32,
 }
 
-/// `None` for a material of another kind.
+/// Converts a material, or returns `None` if it does not use the extension.
 pub(super) fn convert(material: &Value) -> Option<Converted> {
     let old = material["extensions"].get(NAME)?;
     let glossiness = old["glossinessFactor"].as_f64().unwrap_or(1.0).clamp(0.0, 1.0);
     let packed = &old["specularGlossinessTexture"];
     let without_nulls = |mut object: Value| {
-        object.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
         object
     };
     let mut material = material.clone();

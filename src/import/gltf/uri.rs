@@ -1,4 +1,4 @@
-//! The bytes behind a URI: embedded in it, or in a local file.
+//! Reads the bytes of a data URI or of a local file.
 
 use anyhow::{Context, Result};
 use base64::Engine;
@@ -8,18 +8,18 @@ use percent_encoding::percent_decode_str;
 use crate::import::Folder;
 
 pub(super) fn read(uri: &str, folder: &Folder) -> Result<Vec<u8>> {
-    match embedded(uri) {
+    match strip_data_scheme(uri) {
         Some(data) => decode(data),
         None => folder.read(uri),
     }
 }
 
-/// The file that a URI names, unless it holds its data itself.
+/// The file that a URI names, or `None` for a data URI.
 pub(super) fn file_name(uri: Option<&str>) -> Option<&str> {
-    uri.filter(|uri| embedded(uri).is_none())
+    uri.filter(|uri| strip_data_scheme(uri).is_none())
 }
 
-/// An object as messages name it: `image 2 ("wall.png")`.
+/// Names an object for messages, as in `image 2 ("wall.png")`.
 pub(super) fn label(kind: &str, index: usize, uri: Option<&str>) -> String {
     match file_name(uri) {
         Some(name) => format!("{kind} {index} ({name:?})"),
@@ -27,20 +27,20 @@ pub(super) fn label(kind: &str, index: usize, uri: Option<&str>) -> String {
     }
 }
 
-fn embedded(uri: &str) -> Option<&str> {
+fn strip_data_scheme(uri: &str) -> Option<&str> {
     let (scheme, rest) = uri.split_at_checked("data:".len())?;
     scheme.eq_ignore_ascii_case("data:").then_some(rest)
 }
 
-/// RFC 2397.
+/// Decodes the part of a data URI (RFC 2397) that follows `data:`.
 fn decode(data: &str) -> Result<Vec<u8>> {
     let (media_type, text) = data.split_once(',').context("its data URI has no comma")?;
-    let _room = crate::memory::reserve(text.len() as u64, "decoding its data URI")?;
+    let _reservation = crate::memory::reserve(text.len() as u64, "decoding its data URI")?;
     let unescaped = || percent_decode_str(text);
     if !media_type.ends_with(";base64") {
         return Ok(unescaped().collect());
     }
-    // Escapes and line breaks are rare, so only a failure pays for looking at every byte.
+    // Escapes and line breaks are rare, so they are removed only after decoding has failed.
     let cleaned = || unescaped().filter(|byte| !byte.is_ascii_whitespace()).collect::<Vec<_>>();
     (STANDARD_PAD_INDIFFERENT.decode(text))
         .or_else(|_| STANDARD_PAD_INDIFFERENT.decode(cleaned()))

@@ -1,4 +1,4 @@
-//! A choice among sets of materials: `KHR_materials_variants`.
+//! Selects among a model's material variants: `KHR_materials_variants`.
 
 use ::gltf::json::mesh::Primitive;
 use anyhow::{Result, bail};
@@ -23,7 +23,7 @@ impl Variants {
         self.variants.iter().map(|variant| variant.name.clone()).collect()
     }
 
-    /// By name, or else by number.
+    /// Finds a variant by name, or else by index.
     pub fn find(&self, wanted: &str) -> Result<usize> {
         let names = self.names();
         let numbered = wanted.parse().ok().filter(|&index| index < names.len());
@@ -35,7 +35,7 @@ impl Variants {
     }
 }
 
-/// The primitive's material in `variant`, which is its own unless the variant names another.
+/// The material that `variant` maps the primitive to, or else the primitive's default material.
 pub(super) fn material(primitive: &Primitive, variant: Option<usize>) -> Result<Option<usize>> {
     #[derive(Deserialize)]
     struct Mappings {
@@ -47,12 +47,12 @@ pub(super) fn material(primitive: &Primitive, variant: Option<usize>) -> Result<
         variants: Vec<usize>,
     }
 
-    let own = primitive.material.map(|index| index.value());
-    let Some(variant) = variant else { return Ok(own) };
-    let extensions = primitive.extensions.as_ref().map(|it| &it.others);
+    let default = primitive.material.map(|index| index.value());
+    let Some(variant) = variant else { return Ok(default) };
+    let extensions = primitive.extensions.as_ref().map(|extensions| &extensions.others);
     let listed: Option<Mappings> = extension(extensions, "KHR_materials_variants")?;
-    let mut mappings = listed.into_iter().flat_map(|it| it.mappings);
-    Ok(mappings.find(|it| it.variants.contains(&variant)).map(|it| it.material).or(own))
+    let mut mappings = listed.into_iter().flat_map(|extension| extension.mappings);
+    Ok(mappings.find(|mapping| mapping.variants.contains(&variant)).map(|mapping| mapping.material).or(default))
 }
 
 #[cfg(test)]
@@ -70,13 +70,13 @@ mod tests {
         model.json["extensions"]["KHR_materials_variants"]["variants"] = variants;
         model.primitive()["extensions"]["KHR_materials_variants"]["mappings"] =
             json!([{"material": 0, "variants": [1, 2]}]);
-        let worn =
-            |variant| import_variant(&model.glb(), variant).map(|it| it.materials[0].name.clone());
+        let material_name =
+            |variant| import_variant(&model.glb(), variant).map(|scene| scene.materials[0].name.clone());
         assert_eq!(model.scene().materials[0].name, "canvas");
         assert_eq!(model.scene().variants, ["beach", "0", "street"]);
-        let names = ["beach", "0", "street", "2"].map(|variant| worn(variant).unwrap());
+        let names = ["beach", "0", "street", "2"].map(|variant| material_name(variant).unwrap());
         assert_eq!(names, ["canvas", "suede", "suede", "suede"]);
-        let error = worn("city").unwrap_err().to_string();
+        let error = material_name("city").unwrap_err().to_string();
         assert_eq!(error, r#"--variant city: the model's variants are ["beach", "0", "street"]"#);
     }
 }

@@ -1,7 +1,8 @@
-//! Levels of detail: the hierarchy that `shaders/lib/levels.glsl` describes, and its building.
+//! Builds and cuts the cluster LOD hierarchy that `shaders/lib/levels.glsl` describes.
 //!
-//! It stands on the exact clusters, and its own follow those in the clustered order. So asking for
-//! levels changes nothing about the exact geometry, and each round's groups are made in parallel.
+//! The full-detail (*exact*) clusters are its leaves, and simplified clusters follow them in the
+//! clustered order. So building LODs leaves the exact geometry unchanged. Each round simplifies its
+//! groups in parallel.
 
 mod simplify;
 #[cfg(test)]
@@ -9,42 +10,42 @@ mod tests;
 
 use glam::{Vec3, Vec4};
 use rayon::prelude::*;
-use simplify::{Simplified, Welded};
+use simplify::{Simplified, WeldedMesh};
 
 use super::{Chunk, Clustered, Primitive};
 use crate::shared::{
     BATCH_CLUSTERS, CHUNK_BITS, CHUNK_TRIANGLES, Cluster, Group, Member, Tolerance,
 };
 
-/// Rounding must never make a step of the hierarchy seem finer, or smaller, than one below it.
+/// Keeps errors and spheres monotonic up the hierarchy, despite rounding.
 const MARGIN: f32 = 1.001;
-/// Building ends after a round that keeps more than this share of the triangles.
-const STALLED: f64 = 0.95;
+/// Building stops after a round that keeps more than this fraction of the triangles.
+const MAX_ROUND_RATIO: f64 = 0.95;
 
-/// What a primitive has beyond its exact clusters. One that cannot be simplified has nothing.
+/// A primitive's simplified clusters and their groups. Empty if it cannot be simplified.
 #[derive(Debug, Default)]
 pub struct Levels {
     pub chunks: Vec<Chunk>,
     pub groups: Vec<Group>,
     pub members: Vec<Member>,
-    /// Around the primitive's centre, it holds the spheres of all the groups.
+    /// The radius, about the primitive's centre, that encloses the spheres of all the groups.
     pub radius: f32,
-    /// For each cluster of `chunks`, how many times its triangles have been simplified.
-    depths: Vec<u8>,
+    /// For each cluster of `chunks`, its LOD level: how many times it has been simplified.
+    cluster_levels: Vec<u8>,
 }
 
-/// A primitive's chunks as they are numbered: the exact ones, and then any coarser.
+/// A primitive's chunks in clustered order: the exact ones, and then any of the LODs.
 #[derive(Clone, Copy)]
 pub struct Geometry<'a> {
     pub exact: &'a Clustered,
     pub levels: &'a Levels,
 }
 
-/// A cluster that is not in a group yet.
-struct Patch {
+/// A cluster that has not yet been assigned to a group.
+struct PendingCluster {
     member: Member,
-    depth: u8,
-    /// With the primitive's vertices.
+    level: u8,
+    /// The triangles, as indices of the primitive's vertices.
     triangles: Vec<[u32; 3]>,
 }
 
@@ -63,7 +64,7 @@ impl<'a> Geometry<'a> {
         exact.get(index).unwrap_or_else(|| &self.levels.chunks[index - exact.len()])
     }
 
-    /// The primitive's vertices, in the file's corner order.
+    /// A triangle's indices into the primitive's vertices, in the file's corner order.
     #[inline(always)]
     pub fn corners(self, triangle: u32) -> [u32; 3] {
         let chunk = self.chunk_of(triangle);
@@ -75,22 +76,22 @@ impl<'a> Geometry<'a> {
     pub fn cluster_of(self, triangle: u32) -> usize {
         let before = self.chunks().take((triangle >> CHUNK_BITS) as usize);
         let within =
-            self.chunk_of(triangle).clusters.partition_point(|it| it.first_triangle <= triangle);
+            self.chunk_of(triangle).clusters.partition_point(|cluster| cluster.first_triangle <= triangle);
         before.map(|chunk| chunk.clusters.len()).sum::<usize>() + within - 1
     }
 
-    /// How many times a triangle's part of the surface has been simplified.
+    /// The LOD level of a triangle's cluster; 0 for the exact geometry.
     pub fn level_of(self, triangle: u32) -> u8 {
         let exact: usize = self.exact.chunks.iter().map(|chunk| chunk.clusters.len()).sum();
-        self.cluster_of(triangle).checked_sub(exact).map_or(0, |at| self.levels.depths[at])
+        self.cluster_of(triangle).checked_sub(exact).map_or(0, |at| self.levels.cluster_levels[at])
     }
 
-    /// A triangle's index in the file. One that is not in the file gets a number beyond those.
+    /// A triangle's index in the file. A simplified triangle gets an index past the file's last.
     pub fn file_triangle_index(self, primitive: &Primitive, triangle: u32) -> u32 {
-        let own = self.exact.file_order(primitive).get(triangle as usize);
-        match (own, &primitive.half) {
-            (Some(&own), None) => own,
-            (Some(&own), Some(half)) => half.file_triangles[own as usize],
+        let index = self.exact.file_order(primitive).get(triangle as usize);
+        match (index, &primitive.half) {
+            (Some(&index), None) => index,
+            (Some(&index), Some(half)) => half.file_triangles[index as usize],
             (None, _) => {
                 triangle + (primitive.file_triangle_count() - primitive.triangles.len()) as u32
             }
@@ -104,141 +105,143 @@ impl Levels {
         groups: Vec::new(),
         members: Vec::new(),
         radius: 0.0,
-        depths: Vec::new(),
+        cluster_levels: Vec::new(),
     };
 
     pub fn new(primitive: &Primitive, exact: &Clustered) -> Self {
-        // What a pose deforms would take its errors and spheres with it.
+        // Deformation would invalidate the errors and the bounding spheres.
         if primitive.deformer.is_some() || primitive.triangles.len() < 2 * simplify::MIN_TRIANGLES {
             return Self::default();
         }
-        let welded = Welded::new(primitive);
+        let welded = WeldedMesh::new(primitive);
         let clusters =
-            exact.chunks.iter().flat_map(|chunk| chunk.clusters.iter().map(move |it| (chunk, it)));
-        let mut patches: Vec<_> = (clusters.zip(0..))
-            .map(|((chunk, it), cluster)| Patch {
-                member: Member { sphere: it.sphere, cluster, ..Default::default() },
-                depth: 0,
-                triangles: chunk.triangles_of(it).collect(),
+            exact.chunks.iter().flat_map(|chunk| chunk.clusters.iter().map(move |cluster| (chunk, cluster)));
+        let mut pending: Vec<_> = (clusters.zip(0..))
+            .map(|((chunk, source), cluster)| PendingCluster {
+                member: Member { sphere: source.sphere, cluster, ..Default::default() },
+                level: 0,
+                triangles: chunk.triangles_of(source).collect(),
             })
             .collect();
 
-        let (mut levels, exact_count) = (Self::default(), patches.len());
-        let size = |patches: &[Patch]| patches.iter().map(|it| it.triangles.len()).sum::<usize>();
+        let (mut levels, exact_count) = (Self::default(), pending.len());
+        let triangle_count = |pending: &[PendingCluster]| pending.iter().map(|cluster| cluster.triangles.len()).sum::<usize>();
         loop {
-            let before = size(&patches);
-            let groups = welded.group(std::mem::take(&mut patches));
-            let locked = welded.locks(&groups);
+            let before = triangle_count(&pending);
+            let groups = welded.group(std::mem::take(&mut pending));
+            let locked = welded.locked_vertices(&groups);
             let simplified: Vec<_> =
                 groups.par_iter().map(|group| welded.simplify(group, &locked)).collect();
             for (group, simplified) in groups.into_iter().zip(simplified) {
                 match simplified {
-                    Some(it) => patches.extend(levels.replace(&group, it, exact, exact_count)),
-                    // With other neighbours, it may yet be simplified.
-                    None => patches.extend(group),
+                    Some(simplified) => pending.extend(levels.add_simplified(&group, simplified, exact, exact_count)),
+                    // A later round may group these with other neighbours, and succeed.
+                    None => pending.extend(group),
                 }
             }
-            if size(&patches) as f64 > STALLED * before as f64 {
+            if triangle_count(&pending) as f64 > MAX_ROUND_RATIO * before as f64 {
                 break;
             }
         }
         if levels.chunks.is_empty() {
             return Self::default();
         }
-        for roots in patches.chunks(BATCH_CLUSTERS as usize) {
+        for roots in pending.chunks(BATCH_CLUSTERS as usize) {
             levels.add_group(roots, f32::MAX);
         }
         levels.sorted(exact.sphere.truncate())
     }
 
-    /// Notes what a group was simplified into, and returns the new clusters.
-    fn replace(
+    /// Records a group and its simplification, and returns the new clusters.
+    fn add_simplified(
         &mut self,
-        group: &[Patch],
+        group: &[PendingCluster],
         Simplified { chunk, error }: Simplified,
         exact: &Clustered,
         exact_count: usize,
-    ) -> Vec<Patch> {
-        // Each step's error dwarfs those before it, and meshoptimizer's is on the safe side.
-        let inherited = group.iter().map(|it| it.member.error).fold(0.0, f32::max);
+    ) -> Vec<PendingCluster> {
+        // Errors are not summed: each level's dwarfs the last, and meshoptimizer's errs high.
+        let inherited = group.iter().map(|cluster| cluster.member.error).fold(0.0, f32::max);
         let Group { sphere, error, .. } = self.add_group(group, error.max(inherited * MARGIN));
-        let depth = group.iter().map(|it| it.depth.saturating_add(1)).max().unwrap_or_default();
-        let first = (exact_count + self.depths.len()) as u32;
-        let patches = (chunk.clusters.iter().zip(first..)).map(|(it, cluster)| Patch {
+        let level = group.iter().map(|cluster| cluster.level.saturating_add(1)).max().unwrap_or_default();
+        let first = (exact_count + self.cluster_levels.len()) as u32;
+        let pending = (chunk.clusters.iter().zip(first..)).map(|(source, cluster)| PendingCluster {
             member: Member { sphere, error, cluster, ..Default::default() },
-            depth,
-            triangles: chunk.triangles_of(it).collect(),
+            level,
+            triangles: chunk.triangles_of(source).collect(),
         });
-        let patches: Vec<_> = patches.collect();
-        self.depths.extend(patches.iter().map(|it| it.depth));
+        let pending: Vec<_> = pending.collect();
+        self.cluster_levels.extend(pending.iter().map(|cluster| cluster.level));
 
-        let room = CHUNK_TRIANGLES as usize - chunk.triangles.len();
-        if self.chunks.last().is_none_or(|last| last.triangles.len() > room) {
+        let max_existing = CHUNK_TRIANGLES as usize - chunk.triangles.len();
+        if self.chunks.last().is_none_or(|last| last.triangles.len() > max_existing) {
             self.chunks.push(Chunk::default());
         }
         let last = self.chunks.len() - 1;
         self.chunks[last].append(chunk, ((exact.chunks.len() + last) as u32) << CHUNK_BITS);
-        patches
+        pending
     }
 
-    fn add_group(&mut self, patches: &[Patch], error: f32) -> Group {
-        let members = || patches.iter().map(|it| it.member);
-        let sphere = super::cluster::around(members().map(|it| it.sphere));
-        // Far from the origin, a centre's rounding outweighs any share of a small radius.
+    fn add_group(&mut self, pending: &[PendingCluster], error: f32) -> Group {
+        let members = || pending.iter().map(|cluster| cluster.member);
+        let sphere = super::cluster::enclosing_sphere(members().map(|member| member.sphere));
+        // Far from the origin, the centre's rounding error exceeds the margin of a small radius.
         let rounding = sphere.truncate().abs().max_element() * 8.0 * f32::EPSILON;
         let group = Group {
             sphere: sphere.with_w(sphere.w * MARGIN + rounding),
             error,
-            min_error: members().map(|it| it.error).fold(f32::MAX, f32::min),
+            min_error: members().map(|member| member.error).fold(f32::MAX, f32::min),
             first_member: self.members.len() as u32,
-            member_count: patches.len() as u32,
+            member_count: pending.len() as u32,
         };
         self.members.extend(members());
         self.groups.push(group);
         group
     }
 
+    /// Sorts the groups by descending error, makes `min_error` a prefix minimum and sets `radius`.
     fn sorted(mut self, centre: Vec3) -> Self {
         self.groups.sort_by(|a, b| b.error.total_cmp(&a.error));
-        let mut least = f32::MAX;
+        let mut min_error = f32::MAX;
         for group in &mut self.groups {
-            least = least.min(group.min_error);
-            group.min_error = least;
+            min_error = min_error.min(group.min_error);
+            group.min_error = min_error;
         }
         let reach = |sphere: Vec4| (sphere.truncate().distance(centre) + sphere.w) * MARGIN;
-        Self { radius: self.groups.iter().map(|it| reach(it.sphere)).fold(0.0, f32::max), ..self }
+        Self { radius: self.groups.iter().map(|group| reach(group.sphere)).fold(0.0, f32::max), ..self }
     }
 
     /// The groups that may have a member to draw, as `shaders/cull/instances.comp` finds them.
     #[inline]
     pub fn candidates(&self, centre: Vec3, tolerance: Tolerance) -> &[Group] {
-        let [least, most] =
-            [self.radius, -self.radius].map(|it| tolerance.within(centre.extend(it)));
+        let [min_allowed, max_allowed] =
+            [self.radius, -self.radius].map(|radius| tolerance.allowed_error(centre.extend(radius)));
         // Most instances are far away, and end among the first few groups.
-        let few = self.groups.get(..8).filter(|few| few[7].error <= least).unwrap_or(&self.groups);
-        let groups = &few[..few.partition_point(|group| group.error > least)];
-        &groups[groups.partition_point(|group| group.min_error > most)..]
+        let few = self.groups.get(..8).filter(|few| few[7].error <= min_allowed).unwrap_or(&self.groups);
+        let groups = &few[..few.partition_point(|group| group.error > min_allowed)];
+        &groups[groups.partition_point(|group| group.min_error > max_allowed)..]
     }
 
-    /// The clusters of a group that are in the cut.
+    /// The clusters of a group that are in the LOD cut.
     pub fn chosen(&self, group: &Group, tolerance: Tolerance) -> impl Iterator<Item = u32> {
         let count =
-            if group.error > tolerance.within(group.sphere) { group.member_count } else { 0 };
+            if group.error > tolerance.allowed_error(group.sphere) { group.member_count } else { 0 };
         let members = self.members[group.first_member as usize..][..count as usize].iter();
-        members.filter(move |it| it.error <= tolerance.within(it.sphere)).map(|it| it.cluster)
+        members.filter(move |member| member.error <= tolerance.allowed_error(member.sphere)).map(|member| member.cluster)
     }
 }
 
 impl Tolerance {
-    /// `plane` gives the error that is allowed at a point of object space.
+    /// Makes a tolerance from `plane`, which gives the error allowed at each object-space point.
     pub fn new(plane: Vec4) -> Self {
         let gradient = plane.truncate();
         Self { gradient, at_origin: plane.w, steepness: gradient.length(), ..Default::default() }
     }
 
-    /// `allowed_in` of the shaders.
+    /// The minimum error allowed in a sphere, or the maximum if its radius is negative. It mirrors
+    /// the function in `shaders/lib/levels.glsl`.
     #[inline]
-    fn within(self, sphere: Vec4) -> f32 {
+    fn allowed_error(self, sphere: Vec4) -> f32 {
         (self.gradient.dot(sphere.truncate()) + self.at_origin - self.steepness * sphere.w).max(0.0)
     }
 }

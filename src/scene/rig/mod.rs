@@ -1,22 +1,22 @@
-//! What moves in a scene: its node tree, skins and animations.
+//! A scene's node hierarchy, skins and animations.
 //!
 //! Posing changes a [`Scene`](super::Scene) in place, so a pipeline draws an animated scene as it
-//! does any other. A pose depends on nothing but its moment.
+//! does any other. A pose depends only on its time, never on earlier poses.
 
 mod deformer;
 mod pose;
 mod track;
 
 use anyhow::{Result, bail};
-pub use deformer::{Deformer, Influences, Target};
+pub use deformer::{Deformer, Influences, MorphTarget};
 use glam::{DAffine3, DMat3, DQuat, DVec3, DVec4};
 pub use track::{Interpolation, Property, Track};
 
 #[derive(Debug, Default)]
 pub struct Rig {
-    /// As the file numbers them.
+    /// The nodes, by their index in the file.
     pub nodes: Vec<Node>,
-    /// Each node after its parent.
+    /// The node indices in topological order: each node follows its parent.
     pub order: Vec<usize>,
     pub skins: Vec<Skin>,
     pub animations: Vec<Animation>,
@@ -25,17 +25,17 @@ pub struct Rig {
 #[derive(Clone, Debug)]
 pub struct Node {
     pub parent: Option<usize>,
-    pub local: Local,
-    /// Of its mesh's morph targets.
+    pub local: LocalTransform,
+    /// The morph target weights of the node's mesh.
     pub weights: Vec<f32>,
 }
 
-/// A node's transform within its parent.
+/// A node's transform relative to its parent.
 #[derive(Clone, Copy, Debug)]
-pub enum Local {
-    Fixed(NodeTransform),
-    /// The rotation is a quaternion of any length.
-    Parts {
+pub enum LocalTransform {
+    Matrix(NodeTransform),
+    /// Translation, rotation and scale. The rotation is a quaternion that need not be normalized.
+    Trs {
         translation: DVec3,
         rotation: DVec4,
         scale: DVec3,
@@ -45,7 +45,7 @@ pub enum Local {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NodeTransform {
     pub transform: DAffine3,
-    /// The rotations and mirrorings without any scale: always orthonormal.
+    /// The rotation and mirroring, without any scale: always orthonormal.
     pub axes: DMat3,
 }
 
@@ -58,14 +58,14 @@ pub struct Animation {
     pub tracks: Vec<Track>,
 }
 
-/// Ties a placement to the node that moves or deforms it.
+/// Binds a placement to the node that moves or deforms it.
 #[derive(Clone, Debug)]
 pub struct Anchor {
     pub node: usize,
-    /// From the mesh's space to the node's.
+    /// The transform from the mesh's space to the node's.
     pub offset: DAffine3,
     pub skin: Option<usize>,
-    /// Moves a copy of the whole model to its place in a grid.
+    /// The translation of this copy of the model, when the model is repeated in a grid.
     pub shift: DVec3,
 }
 
@@ -73,7 +73,7 @@ pub struct Anchor {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Clip {
     One(usize),
-    /// Together. Blender writes one for each object.
+    /// Every animation at once. Blender exports one for each object.
     All,
 }
 
@@ -83,11 +83,11 @@ pub struct AnimationTime {
     pub seconds: f64,
 }
 
-impl Local {
-    pub fn stance(self) -> NodeTransform {
+impl LocalTransform {
+    pub fn to_transform(self) -> NodeTransform {
         match self {
-            Self::Fixed(stance) => stance,
-            Self::Parts { translation, rotation, scale } => {
+            Self::Matrix(transform) => transform,
+            Self::Trs { translation, rotation, scale } => {
                 let rotation = rotation.try_normalize().map_or(DQuat::IDENTITY, DQuat::from_vec4);
                 let mirror = DVec3::select(scale.cmplt(DVec3::ZERO), DVec3::NEG_ONE, DVec3::ONE);
                 NodeTransform {
@@ -104,20 +104,20 @@ impl Local {
 }
 
 impl Animation {
-    /// The time of its last key, in seconds.
+    /// The time of the last keyframe, in seconds.
     pub fn duration(&self) -> f64 {
         self.tracks
             .iter()
-            .filter_map(|it| it.times.last())
-            .fold(0.0, |most, &it| most.max(it.into()))
+            .filter_map(|track| track.times.last())
+            .fold(0.0, |max, &time| max.max(time.into()))
     }
 }
 
 impl Rig {
-    /// By name, by index, or `all`.
+    /// Finds a clip by name, by index, or as `all`.
     pub fn find(&self, wanted: &str) -> Result<Clip> {
         let named = self.animations.iter().position(|animation| animation.name == wanted);
-        match named.or_else(|| wanted.parse().ok().filter(|&it| it < self.animations.len())) {
+        match named.or_else(|| wanted.parse().ok().filter(|&index| index < self.animations.len())) {
             Some(index) => Ok(Clip::One(index)),
             None if self.animations.is_empty() => {
                 bail!("--animation {wanted}: the model has no animations")
@@ -125,7 +125,7 @@ impl Rig {
             None if wanted == "all" => Ok(Clip::All),
             None => {
                 let known = self.animations.iter().enumerate();
-                let known: Vec<_> = known.map(|(i, it)| format!("{i} {:?}", it.name)).collect();
+                let known: Vec<_> = known.map(|(i, animation)| format!("{i} {:?}", animation.name)).collect();
                 bail!(
                     "--animation {wanted}: the model has no such animation, only {}",
                     known.join(", ")
@@ -145,23 +145,23 @@ impl Rig {
         }
     }
 
-    /// Each node's place in the world, and the nodes with their weights. `None` is the rest pose.
-    fn evaluate(&self, moment: Option<AnimationTime>) -> (Vec<NodeTransform>, Vec<Node>) {
+    /// Returns each node's world transform, and the animated nodes. `None` is the rest pose.
+    fn evaluate(&self, time: Option<AnimationTime>) -> (Vec<NodeTransform>, Vec<Node>) {
         let mut nodes = self.nodes.clone();
-        if let Some(AnimationTime { clip, seconds }) = moment {
+        if let Some(AnimationTime { clip, seconds }) = time {
             for track in self.playing(clip).iter().flat_map(|animation| &animation.tracks) {
                 track.apply(seconds, &mut nodes[track.node]);
             }
         }
-        let mut stances = vec![NodeTransform::default(); nodes.len()];
+        let mut world = vec![NodeTransform::default(); nodes.len()];
         for &index in &self.order {
-            let own = nodes[index].local.stance();
-            let above = nodes[index].parent.map(|parent| stances[parent]).unwrap_or_default();
-            stances[index] = NodeTransform {
-                transform: above.transform * own.transform,
-                axes: above.axes * own.axes,
+            let local = nodes[index].local.to_transform();
+            let parent_world = nodes[index].parent.map(|parent| world[parent]).unwrap_or_default();
+            world[index] = NodeTransform {
+                transform: parent_world.transform * local.transform,
+                axes: parent_world.axes * local.axes,
             };
         }
-        (stances, nodes)
+        (world, nodes)
     }
 }

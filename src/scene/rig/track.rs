@@ -1,21 +1,21 @@
-//! One property of one node over time (glTF 2.0, appendix C).
+//! An animation channel: one property of one node over time (glTF 2.0, appendix C).
 
 use std::sync::Arc;
 
 use glam::{DQuat, DVec3, DVec4};
 
-use super::{Local, Node};
+use super::{LocalTransform, Node};
 
 #[derive(Debug)]
 pub struct Track {
     pub node: usize,
     pub property: Property,
     pub interpolation: Interpolation,
-    /// In seconds; finite, never falling, and at least one.
+    /// The keyframe times in seconds: finite, non-decreasing, and at least one.
     pub times: Arc<[f32]>,
-    /// Finite. For each key a value, or for a spline the slope in, the value and the slope out.
+    /// A finite value for each keyframe, or for a spline its in-tangent, value and out-tangent.
     pub values: Arc<[f32]>,
-    /// How many numbers make a value.
+    /// The number of floats in a value.
     pub width: usize,
 }
 
@@ -38,19 +38,19 @@ impl Track {
     pub(super) fn apply(&self, seconds: f64, node: &mut Node) {
         let value = self.sample(seconds);
         match (self.property, &mut node.local) {
-            (Property::Weights, _) => node.weights = value.iter().map(|&it| it as f32).collect(),
-            (_, Local::Fixed(_)) => {}
-            (Property::Translation, Local::Parts { translation: to, .. })
-            | (Property::Scale, Local::Parts { scale: to, .. }) => *to = DVec3::from_slice(&value),
-            (Property::Rotation, Local::Parts { rotation, .. }) => {
+            (Property::Weights, _) => node.weights = value.iter().map(|&weight| weight as f32).collect(),
+            (_, LocalTransform::Matrix(_)) => {}
+            (Property::Translation, LocalTransform::Trs { translation: to, .. })
+            | (Property::Scale, LocalTransform::Trs { scale: to, .. }) => *to = DVec3::from_slice(&value),
+            (Property::Rotation, LocalTransform::Trs { rotation, .. }) => {
                 *rotation = DVec4::from_slice(&value)
             }
         }
     }
 
-    /// Before the first key and after the last, it holds still.
+    /// Interpolates the value at a time, which is clamped to the first and last keyframes.
     fn sample(&self, seconds: f64) -> Vec<f64> {
-        // Keys are rounded, and a step at 0.1 s has to be taken by the frame at 0.1 s.
+        // Compare in `f32`, as keys are stored, so that the frame at 0.1 s takes a step at 0.1 s.
         let passed = self.times.partition_point(|&time| time <= seconds as f32);
         let key = passed.saturating_sub(1);
         if passed == 0 || passed == self.times.len() || self.interpolation == Interpolation::Step {
@@ -61,14 +61,14 @@ impl Track {
         let t = ((seconds - start) / span).clamp(0.0, 1.0);
         match (self.interpolation, self.property) {
             (Interpolation::CubicSpline, _) => {
-                let (leaving, arriving) = (self.element(3 * key + 2), self.element(3 * key + 3));
-                let rise = t * t * (3.0 - 2.0 * t);
-                let bend =
-                    |i: usize| span * t * (1.0 - t) * ((1.0 - t) * leaving[i] - t * arriving[i]);
-                (0..self.width).map(|i| from[i] + (to[i] - from[i]) * rise + bend(i)).collect()
+                let (out_tangent, in_tangent) = (self.element(3 * key + 2), self.element(3 * key + 3));
+                let smoothstep = t * t * (3.0 - 2.0 * t);
+                let tangent_term =
+                    |i: usize| span * t * (1.0 - t) * ((1.0 - t) * out_tangent[i] - t * in_tangent[i]);
+                (0..self.width).map(|i| from[i] + (to[i] - from[i]) * smoothstep + tangent_term(i)).collect()
             }
             (_, Property::Rotation) => {
-                let unit = |it: Vec<f64>| DVec4::from_slice(&it).normalize_or(DVec4::W);
+                let unit = |value: Vec<f64>| DVec4::from_slice(&value).normalize_or(DVec4::W);
                 let [from, to] = [from, to].map(unit).map(DQuat::from_vec4);
                 from.slerp(to, t).to_array().into()
             }
@@ -85,6 +85,6 @@ impl Track {
     }
 
     fn element(&self, index: usize) -> Vec<f64> {
-        self.values[index * self.width..][..self.width].iter().map(|&it| it.into()).collect()
+        self.values[index * self.width..][..self.width].iter().map(|&component| component.into()).collect()
     }
 }
