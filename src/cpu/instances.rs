@@ -8,7 +8,7 @@ use crate::shared::{Instance, View};
 pub struct Instances {
     /// The same instance table that the shaders read.
     pub table: Vec<Instance>,
-    /// A bound on each instance's scale, as `stretch_of` in `shaders/cull/instances.comp` gives.
+    /// A bound on each instance's scale: `max_scale_of` in `shaders/cull/instances.comp`.
     pub max_scales: Vec<f32>,
     /// Instance indices in draw order, each with its bounding sphere in scene space.
     pub draw_order: Vec<(u32, Vec4)>,

@@ -33,7 +33,7 @@ pub fn evaluate<S: Simd>(
         AOV_BARYCENTRIC => AttributeSet { barycentrics: true, ..none },
         _ => none.with_map(map),
     };
-    group.find_hits(simd, context, tile, runs, attributes);
+    group.reconstruct_hits(simd, context, tile, runs, attributes);
     match aov_code {
         AOV_BASE_COLOR => group.sample_base_color(simd, context, material),
         AOV_NORMAL => shading_normals(simd, context, material, group),

@@ -46,7 +46,7 @@ impl<S: Simd> Brdf<S> {
     pub fn eval(&self, wi: Vec3x8<S>) -> Vec3x8<S> {
         let Self { normal, wo, roughness, ref albedo } = *self;
         let (n_dot_l, n_dot_v) = (normal.dot(wi).max(0.0), clamped_n_dot_v(normal, wo));
-        let half_vector = (wi + wo).unit_or(normal);
+        let half_vector = (wi + wo).normalize_or(normal);
         let alpha = (roughness * roughness).max(MIN_ALPHA);
         let a2 = alpha * alpha;
 

@@ -1,4 +1,4 @@
-//! Interpolates vertex attributes for a material group's pixels: `find_hit` of the shaders.
+//! Interpolates vertex attributes for a material group's pixels: `reconstruct_hit` of the shaders.
 //!
 //! A run is interpolated eight pixels at a time from its triangle's constants. What spills past its
 //! end is overwritten by the next run, so packing takes no shuffles.

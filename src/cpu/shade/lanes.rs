@@ -112,7 +112,7 @@ impl<S: Simd> Vec3x8<S> {
 
     /// Normalises the vector, or returns `fallback` where it has no direction.
     #[inline(always)]
-    pub fn unit_or(self, fallback: Self) -> Self {
+    pub fn normalize_or(self, fallback: Self) -> Self {
         let squared = self.dot(self);
         let is_valid = squared.simd_gt(1e-36) & squared.simd_lt(1e36);
         if is_valid.all_true() {

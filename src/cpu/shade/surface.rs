@@ -50,7 +50,7 @@ impl AttributeSet {
 
 impl MaterialGroup {
     #[inline(always)]
-    pub fn find_hits<S: Simd>(
+    pub fn reconstruct_hits<S: Simd>(
         &mut self,
         simd: S,
         context: &ViewContext,
@@ -81,7 +81,7 @@ impl MaterialGroup {
             .with_map(metallic_roughness_map)
             .with_map(occlusion_map)
             .with_map(emissive_map);
-        self.find_hits(simd, context, tile, runs, attributes);
+        self.reconstruct_hits(simd, context, tile, runs, attributes);
         self.sample_base_color(simd, context, material);
         shading_normals(simd, context, material, self);
         let Self { hits, sampler, metallic_roughness, .. } = self;
@@ -158,13 +158,13 @@ pub fn shading_normals<S: Simd>(
     let (backwards, zero) =
         (Vec3x8::splat(simd, -context.view.forward), Vec3x8::splat(simd, Vec3::ZERO));
     for index in packets(hits.count) {
-        let mut normal = Vec3x8::load(simd, &hits.normal, index).unit_or(backwards);
+        let mut normal = Vec3x8::load(simd, &hits.normal, index).normalize_or(backwards);
         if hits.attributes.tangent {
-            let tangent = Vec3x8::load(simd, &hits.tangent, index).unit_or(zero);
+            let tangent = Vec3x8::load(simd, &hits.tangent, index).normalize_or(zero);
             let [x, y, z] = (Vec3x8::load(simd, normal_texels, index) * 2.0 - 1.0).0;
             let y = hits.tangent[3].load(simd, index).simd_lt(0.0).select(-y, y);
             let tangential = tangent * x + normal.cross(tangent) * y;
-            normal = (tangential * material.normal_scale + normal * z).unit_or(normal);
+            normal = (tangential * material.normal_scale + normal * z).normalize_or(normal);
         }
         normal.store(&mut group.shading_normal, index);
     }

@@ -110,7 +110,7 @@ pub fn axis_texels<S: Simd>(
 
 /// The mip level and the axis of anisotropy that follow from a pixel's footprint in a texture.
 pub struct MipSelection<S: Simd> {
-    /// The level of detail before clamping: `level_of` in the shaders.
+    /// The level of detail before clamping: `texture_lod` in the shaders.
     pub level: f32x8<S>,
     /// The squared length of the footprint's major axis, in texels.
     major_squared: f32x8<S>,
