@@ -1,4 +1,4 @@
-//! Acceleration structures.
+//! Acceleration structures: creating, building and compacting BLASes and TLASes.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use bytemuck::{Pod, Zeroable};
 use super::owned::Owned;
 use super::{Buffer, Commands, Device, Location, Queries};
 
-/// One geometry of a bottom-level structure: 32-bit indices into tightly packed positions.
+/// One geometry of a BLAS: 32-bit indices into tightly packed positions.
 #[derive(Clone, Copy)]
 pub struct Triangles {
     pub positions: vk::DeviceAddress,
@@ -26,30 +26,30 @@ pub struct AccelInstance {
     rows: [[f32; 4]; 3],
     custom_index_and_mask: u32,
     hit_group_and_flags: u32,
-    bottom_level: vk::DeviceAddress,
+    blas: vk::DeviceAddress,
 }
 
 impl AccelInstance {
-    /// A custom index has 24 bits.
+    /// The number of distinct values of `instanceCustomIndex`, which has 24 bits.
     pub const CUSTOM_INDICES: usize = 1 << 24;
 
     pub fn new(
-        bottom_level: &Accel,
+        blas: &Accel,
         rows: [[f32; 4]; 3],
         custom_index: u32,
         double_sided: bool,
     ) -> Self {
-        let never_culled = vk::GeometryInstanceFlagsKHR::TRIANGLE_FACING_CULL_DISABLE.as_raw();
+        let cull_disable = vk::GeometryInstanceFlagsKHR::TRIANGLE_FACING_CULL_DISABLE.as_raw();
         Self {
             rows,
             custom_index_and_mask: custom_index | 0xff << 24,
-            hit_group_and_flags: if double_sided { never_culled << 24 } else { 0 },
-            bottom_level: bottom_level.address(),
+            hit_group_and_flags: if double_sided { cull_disable << 24 } else { 0 },
+            blas: blas.address(),
         }
     }
 }
 
-/// What a structure is built from.
+/// The build input of a BLAS (triangles) or of a TLAS (instances).
 pub enum AccelInput {
     Triangles(Vec<Triangles>),
     /// [`AccelInstance`]s at an address that is a multiple of 16.
@@ -60,8 +60,8 @@ pub enum AccelInput {
 }
 
 impl AccelInput {
-    /// The bytes that the structure takes before compaction, and those of scratch that building
-    /// it takes, as a multiple of the scratch alignment.
+    /// Returns the structure's size before compaction, and its build's scratch size rounded up to
+    /// the scratch alignment, both in bytes.
     pub fn sizes(&self, device: &Device) -> (u64, u64) {
         let (geometries, counts) = self.geometries();
         let mut sizes = vk::AccelerationStructureBuildSizesInfoKHR::default();
@@ -77,7 +77,7 @@ impl AccelInput {
         (sizes.acceleration_structure_size, scratch)
     }
 
-    fn level(&self) -> vk::AccelerationStructureTypeKHR {
+    fn ty(&self) -> vk::AccelerationStructureTypeKHR {
         match self {
             Self::Triangles(_) => vk::AccelerationStructureTypeKHR::BOTTOM_LEVEL,
             Self::Instances { .. } => vk::AccelerationStructureTypeKHR::TOP_LEVEL,
@@ -92,25 +92,25 @@ impl AccelInput {
         if matches!(self, Self::Triangles(_)) {
             flags |= vk::BuildAccelerationStructureFlagsKHR::ALLOW_COMPACTION;
         }
-        let info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(self.level());
+        let info = vk::AccelerationStructureBuildGeometryInfoKHR::default().ty(self.ty());
         info.flags(flags).mode(vk::BuildAccelerationStructureModeKHR::BUILD).geometries(geometries)
     }
 
     /// Each geometry, and the number of its primitives.
     fn geometries(&self) -> (Vec<vk::AccelerationStructureGeometryKHR<'static>>, Vec<u32>) {
         use vk::{AccelerationStructureGeometryDataKHR as Data, GeometryFlagsKHR as Flags};
-        let at = |device_address| vk::DeviceOrHostAddressConstKHR { device_address };
+        let address_of = |device_address| vk::DeviceOrHostAddressConstKHR { device_address };
         let geometry = vk::AccelerationStructureGeometryKHR::default();
         match *self {
             Self::Triangles(ref parts) => (parts.iter())
                 .map(|part| {
                     let triangles = vk::AccelerationStructureGeometryTrianglesDataKHR::default()
                         .vertex_format(vk::Format::R32G32B32_SFLOAT)
-                        .vertex_data(at(part.positions))
+                        .vertex_data(address_of(part.positions))
                         .vertex_stride(size_of::<[f32; 3]>() as u64)
                         .max_vertex(part.vertex_count - 1)
                         .index_type(vk::IndexType::UINT32)
-                        .index_data(at(part.indices));
+                        .index_data(address_of(part.indices));
                     let geometry = geometry.geometry_type(vk::GeometryTypeKHR::TRIANGLES);
                     let flags = if part.opaque { Flags::OPAQUE } else { Flags::empty() };
                     (geometry.geometry(Data { triangles }).flags(flags), part.count)
@@ -118,7 +118,7 @@ impl AccelInput {
                 .unzip(),
             Self::Instances { address, count } => {
                 let instances =
-                    vk::AccelerationStructureGeometryInstancesDataKHR::default().data(at(address));
+                    vk::AccelerationStructureGeometryInstancesDataKHR::default().data(address_of(address));
                 let geometry = geometry.geometry_type(vk::GeometryTypeKHR::INSTANCES);
                 (vec![geometry.geometry(Data { instances })], vec![count])
             }
@@ -132,12 +132,12 @@ pub struct Accel {
 }
 
 impl Accel {
-    /// Room of `size` bytes for a structure of the input's level, not yet built.
+    /// Creates an unbuilt BLAS or TLAS, as `input` requires, of `size` bytes.
     pub fn new(device: &Arc<Device>, name: &str, input: &AccelInput, size: u64) -> Result<Self> {
         let usage = vk::BufferUsageFlags::ACCELERATION_STRUCTURE_STORAGE_KHR
             | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
         let buffer = Buffer::new(device, name, size, usage, Location::GpuOnly)?;
-        let info = vk::AccelerationStructureCreateInfoKHR::default().ty(input.level());
+        let info = vk::AccelerationStructureCreateInfoKHR::default().ty(input.ty());
         // SAFETY: the structure takes the whole buffer, which it keeps.
         let raw = unsafe {
             device
@@ -156,7 +156,7 @@ impl Accel {
 }
 
 impl Commands<'_> {
-    /// Builds the structures side by side. `scratch` holds the sum of their scratch sizes, and one
+    /// Builds the structures in one batch. `scratch` holds the sum of their scratch sizes, and one
     /// scratch alignment more.
     pub fn build<'a>(
         &mut self,
@@ -179,16 +179,16 @@ impl Commands<'_> {
         }
         assert!(device_address <= scratch.address() + scratch.size);
         let ranges: Vec<_> = ranges.iter().map(Vec::as_slice).collect();
-        // SAFETY: each build has a range for each geometry, and an aligned stretch of scratch.
+        // SAFETY: each build has a range for each geometry, and an aligned range of scratch.
         unsafe { self.device.accel.cmd_build_acceleration_structures(self.raw, &infos, &ranges) };
     }
 
     /// Writes each built structure's compacted size to the query of the same index.
-    pub fn measure_compacted(&mut self, accels: &[Accel], queries: &Queries) {
+    pub fn query_compacted_sizes(&mut self, accels: &[Accel], queries: &Queries) {
         self.reset_queries(queries);
         let handles: Vec<_> = accels.iter().map(|accel| accel.handle.raw).collect();
         let kind = vk::QueryType::ACCELERATION_STRUCTURE_COMPACTED_SIZE_KHR;
-        // SAFETY: bottom levels are built to allow compaction, and the pool has a query for each.
+        // SAFETY: BLASes are built to allow compaction, and the pool has a query for each.
         unsafe {
             self.device.accel.cmd_write_acceleration_structures_properties(
                 self.raw,
@@ -200,7 +200,8 @@ impl Commands<'_> {
         }
     }
 
-    /// `to` must be at least the size that [`Self::measure_compacted`] found for `from`.
+    /// Copies `from`, compacted, into `to`, which must be at least the size that
+    /// [`Self::query_compacted_sizes`] found for it.
     pub fn compact(&mut self, from: &Accel, to: &Accel) {
         let info =
             vk::CopyAccelerationStructureInfoKHR::default().src(from.handle.raw).dst(to.handle.raw);

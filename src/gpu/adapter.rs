@@ -1,11 +1,11 @@
-//! Physical devices: what each offers, every limit that we heed, and which to use.
+//! Physical devices: their features, the limits that the renderer heeds, and device selection.
 
 use std::ffi::{CStr, CString};
 
 use anyhow::{Context, Result, bail};
 use ash::{khr, vk};
 
-use super::features::{Switches, extensions};
+use super::features::{FeatureStructs, extensions};
 use super::{Feature, Format, Instance, Surface};
 use crate::named::Named;
 
@@ -16,22 +16,23 @@ pub struct Adapter {
     pub name: String,
     pub kind: Kind,
     pub driver: String,
-    /// Major and minor.
+    /// The device's Vulkan version: major and minor.
     pub api_version: [u32; 2],
-    /// Why the device cannot be used at all.
+    /// The reason why the device cannot be used at all, if there is one.
     pub unusable: Option<String>,
     pub limits: Limits,
-    /// The optional features that it lacks, each with what is missing.
-    lacking: Vec<(Feature, String)>,
+    /// The optional features that the device lacks, each with the missing extension or flag.
+    missing_features: Vec<(Feature, String)>,
     pub(super) raw: vk::PhysicalDevice,
     pub(super) queue_family: u32,
-    /// A driver such as MoltenVK, which must be told that we know it for one.
+    /// Whether the driver offers `VK_KHR_portability_subset`, as MoltenVK does. It must then be
+    /// enabled.
     pub(super) is_portability_subset: bool,
-    /// Whether it is to draw to a window.
+    /// Whether the device is to present to a surface, and so is not headless.
     pub(super) presents: bool,
 }
 
-/// In order of preference.
+/// The type of a physical device, in order of preference.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Discrete,
@@ -51,27 +52,28 @@ impl Kind {
     }
 }
 
-/// Sizes and alignments are in bytes. Those of a feature that the device lacks are zero.
+/// A device's limits. Sizes and alignments are in bytes. Those of a feature that it lacks are zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
-    /// Of any image, attachment or viewport.
+    /// The maximum width and height of any image, attachment or viewport.
     pub image_side: u32,
-    /// What one storage-buffer descriptor can cover.
+    /// `maxStorageBufferRange`: the maximum size that one storage-buffer descriptor can cover.
     pub buffer_range: u64,
     pub allocation_size: u64,
     pub buffer_image_granularity: u64,
-    /// A bit for each memory type that is the device's own.
+    /// A bit for each device-local memory type.
     pub device_local_types: u32,
     pub subgroup_size: u32,
-    /// Whether shaders run on the CPU, which wants few, narrow workgroups and dreads atomics.
+    /// Whether shaders run on the CPU, where few, narrow workgroups are best and atomics are slow.
     pub is_software: bool,
     pub timestamp_bits: u32,
     pub nanoseconds_per_tick: f32,
-    /// The most that each array of the bindless set may hold, by binding.
+    /// The maximum capacity of each array of the bindless set, by binding.
     pub descriptors: [u32; 5],
     pub descriptors_per_stage: u32,
+    /// `maxTaskWorkGroupTotalCount`: the maximum number of task workgroups in one draw.
     pub task_groups: u32,
-    /// The size of mesh workgroup that the device prefers.
+    /// The mesh shader workgroup size that the device prefers.
     pub mesh_threads: u32,
     pub scratch_alignment: u64,
     pub accel_instances: u64,
@@ -87,11 +89,11 @@ impl Adapter {
         Self::all_for(instance, None)
     }
 
-    /// Given a surface, a device that cannot present to it counts as unusable.
+    /// Lists the physical devices. Given a surface, one that cannot present to it is unusable.
     pub fn all_for(instance: &Instance, surface: Option<&Surface>) -> Result<Vec<Self>> {
         // SAFETY: the instance is alive.
         let found = match unsafe { instance.raw.enumerate_physical_devices() } {
-            // How the loader reports drivers that find no hardware of theirs.
+            // The loader returns this when the drivers find no hardware of theirs.
             Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
             other => other.context("no usable Vulkan driver")?,
         };
@@ -102,35 +104,36 @@ impl Adapter {
             .collect()
     }
 
-    /// The device that `wanted` names, by index or by part of its name; else the best usable one.
-    pub fn choose<'a>(all: &'a [Self], wanted: Option<&str>) -> Result<&'a Self> {
-        let matches = |adapter: &&Self| match wanted.map(|text| (text, text.parse::<usize>())) {
+    /// Returns the device that `selector` names, by index or by part of its name; without one, the
+    /// best usable device.
+    pub fn choose<'a>(all: &'a [Self], selector: Option<&str>) -> Result<&'a Self> {
+        let matches = |adapter: &&Self| match selector.map(|text| (text, text.parse::<usize>())) {
             None => true,
             Some((_, Ok(index))) if index < all.len() => adapter.index == index,
-            // A larger number may be a model's, as in "4090".
+            // A number that is not an index may be a model number, as in "4090".
             Some((text, Ok(_))) => {
                 adapter.name.split([' ', '-']).any(|word| word == text) && text.len() > 2
             }
             Some((text, Err(_))) => adapter.name.to_lowercase().contains(&text.to_lowercase()),
         };
-        let best = all.iter().filter(matches).min_by_key(|a| (a.unusable.is_some(), a.kind));
-        match (best, wanted) {
-            (Some(Self { name, unusable: Some(why), .. }), _) => {
-                bail!("no usable Vulkan driver: {name} {why}")
+        let best = all.iter().filter(matches).min_by_key(|adapter| (adapter.unusable.is_some(), adapter.kind));
+        match (best, selector) {
+            (Some(Self { name, unusable: Some(reason), .. }), _) => {
+                bail!("no usable Vulkan driver: {name} {reason}")
             }
             (Some(adapter), _) => Ok(adapter),
-            (None, Some(wanted)) if !all.is_empty() => {
+            (None, Some(selector)) if !all.is_empty() => {
                 let names: Vec<_> =
-                    all.iter().map(|a| format!("{} is {}", a.index, a.name)).collect();
-                bail!("--device {wanted}: there is no such device; {}", names.join(", "))
+                    all.iter().map(|adapter| format!("{} is {}", adapter.index, adapter.name)).collect();
+                bail!("--device {selector}: there is no such device; {}", names.join(", "))
             }
             (None, _) => bail!("no usable Vulkan driver: the installed ones find no device"),
         }
     }
 
-    /// What the device is missing for an optional feature.
+    /// Returns the extension or flag that the device lacks for an optional feature, if any.
     pub fn lacks(&self, feature: Feature) -> Option<&str> {
-        self.lacking.iter().find(|(lacked, _)| *lacked == feature).map(|(_, what)| what.as_str())
+        self.missing_features.iter().find(|(lacked, _)| *lacked == feature).map(|(_, what)| what.as_str())
     }
 
     fn query(
@@ -141,23 +144,23 @@ impl Adapter {
     ) -> Result<Self> {
         let vulkan = &instance.raw;
         // SAFETY: `raw` came from this instance.
-        let (properties, offered, families) = unsafe {
+        let (properties, supported, families) = unsafe {
             (
                 vulkan.get_physical_device_properties(raw),
                 vulkan.enumerate_device_extension_properties(raw)?,
                 vulkan.get_physical_device_queue_family_properties(raw),
             )
         };
-        let offered: Vec<CString> = offered
+        let supported: Vec<CString> = supported
             .iter()
-            .filter_map(|e| e.extension_name_as_c_str().ok())
+            .filter_map(|extension| extension.extension_name_as_c_str().ok())
             .map(CString::from)
             .collect();
-        let has = |name: &CStr| offered.iter().any(|offer| offer.as_c_str() == name);
+        let has_extension = |name: &CStr| supported.iter().any(|extension| extension.as_c_str() == name);
         let version = properties.api_version;
         let mut adapter = Self {
             index,
-            name: text(properties.device_name_as_c_str()),
+            name: lossy_string(properties.device_name_as_c_str()),
             kind: match properties.device_type {
                 vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
                 vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
@@ -168,10 +171,10 @@ impl Adapter {
             api_version: [vk::api_version_major(version), vk::api_version_minor(version)],
             unusable: None,
             limits: Limits::default(),
-            lacking: Vec::new(),
+            missing_features: Vec::new(),
             raw,
             queue_family: 0,
-            is_portability_subset: has(khr::portability_subset::NAME),
+            is_portability_subset: has_extension(khr::portability_subset::NAME),
             presents: surface.is_some(),
         };
         if adapter.api_version < [1, 2] {
@@ -179,42 +182,42 @@ impl Adapter {
             return Ok(adapter);
         }
 
-        let mut switches = Switches::default();
-        let mut chain = switches.chain(has);
+        let mut feature_structs = FeatureStructs::default();
+        let mut chain = feature_structs.chain(has_extension);
         // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
         unsafe { vulkan.get_physical_device_features2(raw, &mut chain) };
-        switches.core = chain.features;
+        feature_structs.core = chain.features;
         let mut missing = |feature| {
-            let extension = extensions(feature).iter().find(|name| !has(name));
+            let extension = extensions(feature).iter().find(|name| !has_extension(name));
             extension.map(|name| name.to_string_lossy().into_owned()).or_else(|| {
-                let off = switches.of(feature).into_iter().find(|(_, on)| **on == vk::FALSE);
+                let off = feature_structs.flags_of(feature).into_iter().find(|(_, on)| **on == vk::FALSE);
                 off.map(|(name, _)| format!("the feature {name}"))
             })
         };
-        let under = if instance.captures { " under RenderDoc" } else { "" };
-        adapter.lacking = (Feature::VARIANTS.iter())
-            .filter_map(|&f| Some((f, missing(Some(f))? + under)))
+        let suffix = if instance.captures { " under RenderDoc" } else { "" };
+        adapter.missing_features = (Feature::VARIANTS.iter())
+            .filter_map(|&feature| Some((feature, missing(Some(feature))? + suffix)))
             .collect();
 
-        let everything = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
-        let capable =
-            || (0..families.len()).filter(|&i| families[i].queue_flags.contains(everything));
+        let required_flags = vk::QueueFlags::GRAPHICS | vk::QueueFlags::COMPUTE;
+        let capable_families =
+            || (0..families.len()).filter(|&i| families[i].queue_flags.contains(required_flags));
         let presents = |family, surface: &Surface| {
-            has(khr::swapchain::NAME) && surface.accepts(&adapter, family as u32)
+            has_extension(khr::swapchain::NAME) && surface.accepts(&adapter, family as u32)
         };
-        let family = capable().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
+        let family = capable_families().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
         // SAFETY: `raw` came from this instance.
         let depth =
             unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
         let has_depth = (depth.optimal_tiling_features)
             .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
         adapter.unusable = missing(None)
-            .or_else(|| (capable().count() == 0).then(|| "a queue for graphics and compute".into()))
+            .or_else(|| (capable_families().count() == 0).then(|| "a queue for graphics and compute".into()))
             .or_else(|| family.is_none().then(|| "a way to present to this window".into()))
             .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
             .map(|what| format!("lacks {what}"));
 
-        adapter.read_limits(instance, has);
+        adapter.read_limits(instance, has_extension);
         if let Some(family) = family {
             adapter.queue_family = family as u32;
             adapter.limits.timestamp_bits = families[family].timestamp_valid_bits;
@@ -222,7 +225,7 @@ impl Adapter {
         Ok(adapter)
     }
 
-    fn read_limits(&mut self, instance: &Instance, has: impl Fn(&CStr) -> bool) {
+    fn read_limits(&mut self, instance: &Instance, has_extension: impl Fn(&CStr) -> bool) {
         let mut v11 = vk::PhysicalDeviceVulkan11Properties::default();
         let mut v12 = vk::PhysicalDeviceVulkan12Properties::default();
         let mut mesh = vk::PhysicalDeviceMeshShaderPropertiesEXT::default();
@@ -230,13 +233,13 @@ impl Adapter {
         let mut rt = vk::PhysicalDeviceRayTracingPipelinePropertiesKHR::default();
         let mut chain =
             vk::PhysicalDeviceProperties2::default().push_next(&mut v11).push_next(&mut v12);
-        if has(ash::ext::mesh_shader::NAME) {
+        if has_extension(ash::ext::mesh_shader::NAME) {
             chain = chain.push_next(&mut mesh);
         }
-        if has(khr::acceleration_structure::NAME) {
+        if has_extension(khr::acceleration_structure::NAME) {
             chain = chain.push_next(&mut accel);
         }
-        if has(khr::ray_tracing_pipeline::NAME) {
+        if has_extension(khr::ray_tracing_pipeline::NAME) {
             chain = chain.push_next(&mut rt);
         }
         // SAFETY: the chain holds only structs of Vulkan 1.2 and of extensions that are offered.
@@ -245,7 +248,7 @@ impl Adapter {
         // SAFETY: `raw` came from this instance.
         let memory = unsafe { instance.raw.get_physical_device_memory_properties(self.raw) };
 
-        let [name, info] = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(text);
+        let [name, info] = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(lossy_string);
         self.driver = format!("{name} {info}");
         let sides = [core.max_framebuffer_width, core.max_framebuffer_height];
         self.limits = Limits {
@@ -256,7 +259,7 @@ impl Adapter {
             buffer_image_granularity: core.buffer_image_granularity,
             device_local_types: (0..)
                 .zip(memory.memory_types_as_slice())
-                .filter(|(_, it)| it.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
+                .filter(|(_, ty)| ty.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
                 .fold(0, |bits, (index, _)| bits | 1 << index),
             subgroup_size: v11.subgroup_size,
             is_software: self.kind == Kind::Software,
@@ -288,6 +291,6 @@ impl Adapter {
     }
 }
 
-fn text<E>(name: Result<&CStr, E>) -> String {
+fn lossy_string<E>(name: Result<&CStr, E>) -> String {
     name.unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -1,5 +1,5 @@
-//! The one descriptor set, with a runtime array for each kind of resource, and the one pipeline
-//! layout. `shaders/lib/bindless.glsl` is the shaders' side of it.
+//! The bindless descriptor set, with a runtime array for each kind of resource, and the one
+//! pipeline layout. `shaders/lib/bindless.glsl` is the shaders' side of it.
 
 use std::marker::PhantomData;
 use std::sync::{Arc, Mutex};
@@ -13,19 +13,19 @@ use crate::shared::{
     self, AccelIndex, BufferIndex, DescriptorIndex, SampledIndex, SamplerIndex, StorageIndex,
 };
 
-/// The least that Vulkan guarantees.
-pub(super) const PUSH_BYTES: usize = 128;
+/// The size of the push constants: the minimum `maxPushConstantsSize` that Vulkan guarantees.
+pub(super) const PUSH_CONSTANT_BYTES: usize = 128;
 
-/// The most textures that one scene may have on a device.
+/// The maximum number of textures that one scene may have on a device.
 pub const MAX_SCENE_TEXTURES: u32 = 1 << 14;
 
 /// Sampled images beside the scene's: the environment map, lookup tables and the viewer's fonts.
-const MAX_OWN_TEXTURES: u32 = 64;
+const MAX_INTERNAL_TEXTURES: u32 = 64;
 
-/// By binding: the type, what to call it, and how many we would like. Drivers spend memory on
-/// every slot, used or not.
+/// Each binding's descriptor type, name in messages, and preferred capacity. Drivers spend memory
+/// on every slot, used or not.
 const ARRAYS: [(vk::DescriptorType, &str, u32); 5] = [
-    (vk::DescriptorType::SAMPLED_IMAGE, "textures", MAX_SCENE_TEXTURES + MAX_OWN_TEXTURES),
+    (vk::DescriptorType::SAMPLED_IMAGE, "textures", MAX_SCENE_TEXTURES + MAX_INTERNAL_TEXTURES),
     (vk::DescriptorType::SAMPLER, "samplers", 1 << 10),
     (vk::DescriptorType::STORAGE_IMAGE, "storage images", 1 << 8),
     (vk::DescriptorType::STORAGE_BUFFER, "buffers", 1 << 12),
@@ -39,7 +39,8 @@ pub(super) struct Bindless {
     set_layout: vk::DescriptorSetLayout,
     pool: vk::DescriptorPool,
     capacities: [u32; 5],
-    /// By binding, with the lowest slot last. The lock also guards updates of the set.
+    /// Each binding's free list, with the lowest slot last. The lock also guards updates of the
+    /// set.
     free: Mutex<[Vec<u32>; 5]>,
 }
 
@@ -50,10 +51,10 @@ impl Bindless {
         limits: &Limits,
         features: Features,
     ) -> Result<()> {
-        // Samplers and acceleration structures do not count towards the stage's total.
-        let share = limits.descriptors_per_stage / 4;
+        // Samplers and acceleration structures do not count towards the per-stage resource limit.
+        let max_per_array = limits.descriptors_per_stage / 4;
         self.capacities =
-            std::array::from_fn(|i| ARRAYS[i].2.min(limits.descriptors[i]).min(share));
+            std::array::from_fn(|i| ARRAYS[i].2.min(limits.descriptors[i]).min(max_per_array));
         let count =
             if features.traces_rays() { ARRAYS.len() } else { shared::BINDING_ACCELS as usize };
         *lock(&self.free) = self.capacities.map(|capacity| (0..capacity).rev().collect());
@@ -90,7 +91,7 @@ impl Bindless {
             .pool_sizes(&sizes);
         let push = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::ALL)
-            .size(PUSH_BYTES as u32)];
+            .size(PUSH_CONSTANT_BYTES as u32)];
 
         // SAFETY: the counts are within the device's limits, and the baseline has these flags.
         unsafe {
@@ -106,7 +107,7 @@ impl Bindless {
         Ok(())
     }
 
-    pub fn name_parts(&self, device: &Device) {
+    pub fn set_debug_names(&self, device: &Device) {
         device.name(self.set, "bindless set");
         device.name(self.set_layout, "bindless set layout");
         device.name(self.pool, "bindless pool");
@@ -115,7 +116,7 @@ impl Bindless {
 
     pub fn slots_in_use(&self) -> usize {
         let free = lock(&self.free);
-        self.capacities.iter().zip(&*free).map(|(&all, free)| all as usize - free.len()).sum()
+        self.capacities.iter().zip(&*free).map(|(&capacity, free)| capacity as usize - free.len()).sum()
     }
 
     /// # Safety
@@ -151,8 +152,8 @@ bindings! {
     AccelIndex: BINDING_ACCELS
 }
 
-/// A place in the set. It is pointed at a resource once, before the first submission that reads
-/// it, and is free again only when the device has finished with it.
+/// An element of one of the bindless arrays. Its descriptor is written once, before the first
+/// submission that reads it, and the slot is reused only when the device has finished with it.
 pub struct Slot<I: Binding> {
     slot: u32,
     device: Arc<Device>,
@@ -162,11 +163,11 @@ pub struct Slot<I: Binding> {
 impl<I: Binding> Slot<I> {
     pub fn reserve(device: &Arc<Device>) -> Result<Self> {
         let binding = I::BINDING as usize;
-        let take = || lock(&device.bindless.free)[binding].pop();
-        let slot = take().or_else(|| device.collect().ok().and_then(|_| take()));
-        let (capacity, what) = (device.bindless.capacities[binding], ARRAYS[binding].1);
+        let pop_free = || lock(&device.bindless.free)[binding].pop();
+        let slot = pop_free().or_else(|| device.collect().ok().and_then(|_| pop_free()));
+        let (capacity, label) = (device.bindless.capacities[binding], ARRAYS[binding].1);
         let slot =
-            slot.with_context(|| format!("the limit of {capacity} {what} has been reached"))?;
+            slot.with_context(|| format!("the limit of {capacity} {label} has been reached"))?;
         Ok(Self { slot, device: device.clone(), index: PhantomData })
     }
 
@@ -192,7 +193,7 @@ impl<I: Binding> Slot<I> {
 }
 
 impl Slot<SampledIndex> {
-    pub fn point_at(&self, image: &Image) {
+    pub fn write_descriptor(&self, image: &Image) {
         let layout = vk::ImageLayout::SHADER_READ_ONLY_OPTIMAL;
         self.write_image(
             vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout),
@@ -201,7 +202,7 @@ impl Slot<SampledIndex> {
 }
 
 impl Slot<StorageIndex> {
-    pub fn point_at(&self, image: &Image) {
+    pub fn write_descriptor(&self, image: &Image) {
         let layout = vk::ImageLayout::GENERAL;
         self.write_image(
             vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout),
@@ -210,14 +211,14 @@ impl Slot<StorageIndex> {
 }
 
 impl Slot<SamplerIndex> {
-    pub(super) fn point_at(&self, sampler: vk::Sampler) {
+    pub(super) fn write_descriptor(&self, sampler: vk::Sampler) {
         self.write_image(vk::DescriptorImageInfo::default().sampler(sampler));
     }
 }
 
 impl Slot<BufferIndex> {
-    /// The buffer must be no larger than `Limits::buffer_range`.
-    pub fn point_at(&self, buffer: &Buffer) {
+    /// Writes the descriptor of a buffer, which must be no larger than `Limits::buffer_range`.
+    pub fn write_descriptor(&self, buffer: &Buffer) {
         let info =
             [vk::DescriptorBufferInfo { buffer: buffer.handle.raw, offset: 0, range: buffer.size }];
         self.write(vk::WriteDescriptorSet::default().buffer_info(&info));
@@ -225,7 +226,7 @@ impl Slot<BufferIndex> {
 }
 
 impl Slot<AccelIndex> {
-    pub fn point_at(&self, accel: &Accel) {
+    pub fn write_descriptor(&self, accel: &Accel) {
         let handles = [accel.handle.raw];
         let mut info = vk::WriteDescriptorSetAccelerationStructureKHR::default()
             .acceleration_structures(&handles);

@@ -11,7 +11,7 @@ use super::{Device, Location, Memory};
 pub struct Buffer {
     pub(super) handle: Owned<vk::Buffer>,
     pub size: u64,
-    /// `None` when it lies in memory that it shares.
+    /// The buffer's own allocation; `None` when it is bound to a shared pool.
     memory: Option<Memory>,
 }
 
@@ -30,8 +30,8 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// A buffer that the device reads straight from the host's memory.
-    pub fn holding(
+    /// Creates a host-visible buffer that holds `bytes`, which the device reads without staging.
+    pub fn with_data(
         device: &Arc<Device>,
         name: &str,
         bytes: &[u8],
@@ -42,7 +42,7 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// To be given memory with [`Self::bind`] before any other use.
+    /// Creates a buffer without memory. Call [`Self::bind`] before any other use.
     pub fn unbound(
         device: &Arc<Device>,
         name: &str,
@@ -60,21 +60,22 @@ impl Buffer {
 
     pub fn requirements(&self) -> vk::MemoryRequirements {
         // SAFETY: the buffer is alive.
-        let needs =
+        let requirements =
             unsafe { self.handle.device.raw.get_buffer_memory_requirements(self.handle.raw) };
-        // Builds read instances at a multiple of 16, which a buffer's own alignment need not be.
-        needs.alignment(needs.alignment.max(16))
+        // A TLAS build needs its instances 16-byte aligned, which a buffer need not be.
+        requirements.alignment(requirements.alignment.max(16))
     }
 
-    /// The place must meet [`Self::requirements`], and the memory must last as long as the buffer.
+    /// Binds memory, which at `offset` must meet [`Self::requirements`], and must last as long as
+    /// the buffer.
     pub fn bind(&self, memory: &Memory, offset: u64) -> Result<()> {
         let (memory, offset) = memory.at(offset);
         // SAFETY: as documented above.
         Ok(unsafe { self.handle.device.raw.bind_buffer_memory(self.handle.raw, memory, offset) }?)
     }
 
-    /// The contents of a buffer in host memory, which the device must have finished writing.
-    /// Empty for any other.
+    /// The mapped contents of a host-visible buffer, which the device must have finished writing.
+    /// The slice is empty for any other buffer.
     pub fn bytes(&self) -> &[u8] {
         let mapped = self.memory.as_ref().and_then(|memory| memory.allocation.mapped_slice());
         mapped.map_or(&[], |bytes| &bytes[..self.size as usize])
@@ -85,10 +86,12 @@ impl Buffer {
         mapped.unwrap_or_default()
     }
 
-    /// For acceleration builds and the shader binding table; shaders never see an address.
+    /// The buffer's device address, for acceleration structure builds and the shader binding table.
+    /// Shaders never see an address.
     pub fn address(&self) -> vk::DeviceAddress {
         let info = vk::BufferDeviceAddressInfo::default().buffer(self.handle.raw);
-        // SAFETY: only buffers made with SHADER_DEVICE_ADDRESS are asked, on devices that trace rays.
+        // SAFETY: only buffers made with SHADER_DEVICE_ADDRESS are asked, on devices that trace
+        // rays.
         unsafe { self.handle.device.raw.get_buffer_device_address(&info) }
     }
 }

@@ -11,17 +11,17 @@ use super::Instance;
 pub struct Capturer(RenderDoc<V141>);
 
 impl Capturer {
-    /// The instance must have been made with RenderDoc's layer, which is what loads the library.
+    /// Connects to RenderDoc. The instance must have its layer, which is what loads the library.
     pub fn new(_: &Instance) -> Result<Self> {
         let mut api = RenderDoc::<V141>::new()
             .map_err(|error| anyhow!("--capture: RenderDoc does not answer: {error}"))?;
-        // Its own keys would write captures where nobody asked for them.
+        // RenderDoc's capture keys would write captures where nobody asked for them.
         api.set_capture_keys::<InputButton>(&[]);
         api.mask_overlay_bits(OverlayBits::NONE, OverlayBits::NONE);
         Ok(Self(api))
     }
 
-    /// Runs `frame`, and returns what it returned and the bytes of its `.rdc` file.
+    /// Captures `frame`, and returns its result and the bytes of the `.rdc` file.
     pub fn record<T>(&mut self, frame: impl FnOnce() -> Result<T>) -> Result<(T, Vec<u8>)> {
         // RenderDoc names the file itself, so it gets a folder of its own.
         let folder = tempfile::tempdir().context("--capture needs a temporary folder")?;

@@ -1,15 +1,15 @@
 //! Recording commands.
 //!
 //! A [`Commands`] exists only inside [`Device::submit`], which holds its pool's lock; and whatever
-//! a method is handed outlives the submission, because dropping it only retires it. Those two
-//! facts make each call below sound. Ordering the accesses is the render graph's job.
+//! a method is handed outlives the submission, because dropping it only queues it for deletion.
+//! Those two facts make each call below sound. Ordering the accesses is the render graph's job.
 
 use std::ops::Range;
 
 use ash::vk;
 use glam::{UVec2, UVec3};
 
-use super::bindless::PUSH_BYTES;
+use super::bindless::PUSH_CONSTANT_BYTES;
 use super::device::label;
 use super::pipeline::Pipeline;
 use super::{Buffer, Device, Image, ImageShape};
@@ -19,7 +19,7 @@ pub struct Commands<'a> {
     pub(super) raw: vk::CommandBuffer,
 }
 
-/// One side of a barrier.
+/// A barrier's source or destination scope: pipeline stages and access flags.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Scope {
     pub stages: vk::PipelineStageFlags2,
@@ -42,12 +42,12 @@ pub struct Dependency {
 }
 
 impl Dependency {
-    /// Over all memory: drivers do no better for being told which buffer.
+    /// Adds a global memory barrier: drivers do no better with a buffer barrier.
     pub fn memory(&mut self, from: Scope, to: Scope) -> &mut Self {
-        let same = |b: &&mut vk::MemoryBarrier2| {
-            (b.src_stage_mask, b.dst_stage_mask) == (from.stages, to.stages)
+        let has_same_stages = |barrier: &&mut vk::MemoryBarrier2| {
+            (barrier.src_stage_mask, barrier.dst_stage_mask) == (from.stages, to.stages)
         };
-        match self.memory.iter_mut().find(same) {
+        match self.memory.iter_mut().find(has_same_stages) {
             Some(barrier) => {
                 barrier.src_access_mask |= from.access;
                 barrier.dst_access_mask |= to.access;
@@ -81,7 +81,7 @@ impl Dependency {
                 .src_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
                 .dst_queue_family_index(vk::QUEUE_FAMILY_IGNORED)
                 .image(image.handle.raw)
-                .subresource_range(image.shape.whole()),
+                .subresource_range(image.shape.subresource_range()),
         );
         self
     }
@@ -89,7 +89,7 @@ impl Dependency {
 
 pub struct Attachment<'a> {
     pub image: &'a Image,
-    /// The bits to clear each channel to; `None` keeps what is there.
+    /// The bits to clear each channel to; `None` loads the existing contents.
     pub clear: Option<u32>,
 }
 
@@ -100,10 +100,10 @@ impl Attachment<'_> {
         } else {
             vk::AttachmentLoadOp::LOAD
         };
-        // The union's first word is also the depth.
+        // The first word of the `VkClearValue` union is also the depth.
         let mut uint32 = [self.clear.unwrap_or(0); 4];
         if matches!(self.image.shape.format, super::Format::Bgra8 | super::Format::Rgba8) {
-            // Not every window ignores alpha.
+            // Alpha is cleared to 1, as not every compositor ignores it.
             uint32[3] = 1_f32.to_bits();
         }
         let color = vk::ClearColorValue { uint32 };
@@ -116,10 +116,10 @@ impl Attachment<'_> {
     }
 }
 
-fn rectangle([low, high]: [UVec2; 2]) -> vk::Rect2D {
+fn rect_2d([min, max]: [UVec2; 2]) -> vk::Rect2D {
     vk::Rect2D {
-        offset: vk::Offset2D { x: low.x as i32, y: low.y as i32 },
-        extent: vk::Extent2D { width: high.x - low.x, height: high.y - low.y },
+        offset: vk::Offset2D { x: min.x as i32, y: min.y as i32 },
+        extent: vk::Extent2D { width: max.x - min.x, height: max.y - min.y },
     }
 }
 
@@ -135,7 +135,7 @@ impl Commands<'_> {
         unsafe { self.device.sync.cmd_pipeline_barrier2(self.raw, &info) };
     }
 
-    /// Groups what `record` records under a name, in RenderDoc.
+    /// Wraps the commands that `record` records in a debug label, which RenderDoc shows.
     pub fn labelled<T>(&mut self, name: &str, record: impl FnOnce(&mut Self) -> T) -> T {
         let Some(debug) = &self.device.debug else { return record(self) };
         let name = label(name);
@@ -166,9 +166,9 @@ impl Commands<'_> {
         };
     }
 
-    /// Copies the first level, tightly packed.
-    pub fn copy_image_out(&mut self, from: &Image, to: &Buffer) {
-        let (layout, region) = (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_of(0, 0)]);
+    /// Copies mip level 0 into a buffer, tightly packed.
+    pub fn copy_image_to_buffer(&mut self, from: &Image, to: &Buffer) {
+        let (layout, region) = (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_region(0, 0)]);
         // SAFETY: see the module's documentation.
         unsafe {
             self.device.raw.cmd_copy_image_to_buffer(
@@ -181,20 +181,20 @@ impl Commands<'_> {
         };
     }
 
-    /// Copies an area of the first level, from a buffer that is laid out as the whole level.
-    pub fn copy_area_in(&mut self, from: &Buffer, to: &Image, area: [UVec2; 2]) {
+    /// Copies a rectangle of mip level 0, from a buffer that is laid out as the whole level.
+    pub fn copy_buffer_to_image_rect(&mut self, from: &Buffer, to: &Image, area: [UVec2; 2]) {
         let ImageShape { size, format, .. } = to.shape;
         assert!(size.as_u64vec2().element_product() * format.bytes_per_texel() <= from.size);
-        let first = u64::from(area[0].y) * u64::from(size.x) + u64::from(area[0].x);
-        let vk::Rect2D { offset, extent } = rectangle(area);
-        let region = (to.shape.copy_of(0, first * format.bytes_per_texel()))
+        let first_texel = u64::from(area[0].y) * u64::from(size.x) + u64::from(area[0].x);
+        let vk::Rect2D { offset, extent } = rect_2d(area);
+        let region = (to.shape.copy_region(0, first_texel * format.bytes_per_texel()))
             .buffer_row_length(size.x)
             .image_offset(vk::Offset3D { x: offset.x, y: offset.y, z: 0 })
             .image_extent(extent.into());
-        self.copy_image_in(from, to, &[region]);
+        self.copy_buffer_to_image(from, to, &[region]);
     }
 
-    pub(super) fn copy_image_in(
+    pub(super) fn copy_buffer_to_image(
         &mut self,
         from: &Buffer,
         to: &Image,
@@ -215,15 +215,15 @@ impl Commands<'_> {
 
     /// Binds a pipeline, the bindless set and the push constants.
     pub fn bind(&mut self, pipeline: &Pipeline, push: &[u8]) {
-        // A shader's block may be padded past the end of the host's struct.
-        let mut padded = [0; PUSH_BYTES];
+        // A shader's push constant block may be padded past the end of the host's struct.
+        let mut padded = [0; PUSH_CONSTANT_BYTES];
         padded[..push.len()].copy_from_slice(push);
         let Device { raw: device, bindless, .. } = self.device;
-        let (point, layout) = (pipeline.bind_point, bindless.pipeline_layout);
+        let (bind_point, layout) = (pipeline.bind_point, bindless.pipeline_layout);
         // SAFETY: see the module's documentation; every pipeline has this layout.
         unsafe {
-            device.cmd_bind_pipeline(self.raw, point, pipeline.handle.raw);
-            device.cmd_bind_descriptor_sets(self.raw, point, layout, 0, &[bindless.set], &[]);
+            device.cmd_bind_pipeline(self.raw, bind_point, pipeline.handle.raw);
+            device.cmd_bind_descriptor_sets(self.raw, bind_point, layout, 0, &[bindless.set], &[]);
             device.cmd_push_constants(self.raw, layout, vk::ShaderStageFlags::ALL, 0, &padded);
         }
     }
@@ -235,18 +235,18 @@ impl Commands<'_> {
     }
 
     pub fn trace_rays(&mut self, pipeline: &Pipeline, size: UVec2) {
-        let table = pipeline.table.as_ref().expect("the pipeline traces rays");
-        let ([generate, miss, hit], callable) = (&table.regions, &Default::default());
+        let sbt = pipeline.sbt.as_ref().expect("the pipeline traces rays");
+        let ([raygen, miss, hit], callable) = (&sbt.regions, &Default::default());
         // SAFETY: see the module's documentation; the regions lie in the table's buffer.
         unsafe {
             self.device
                 .rt
-                .cmd_trace_rays(self.raw, generate, miss, hit, callable, size.x, size.y, 1)
+                .cmd_trace_rays(self.raw, raygen, miss, hit, callable, size.x, size.y, 1)
         };
     }
 
-    /// Runs `draw` with these attachments. The viewport is their whole size, and only the pixels
-    /// from `area[0]` up to `area[1]` are cleared or drawn.
+    /// Runs `draw` in a dynamic rendering pass with these attachments. The viewport is their whole
+    /// size, and only the pixels from `area[0]` up to `area[1]` are cleared or drawn.
     pub fn render<T>(
         &mut self,
         color: Attachment,
@@ -257,8 +257,8 @@ impl Commands<'_> {
         let size = color.image.shape.size.as_vec2();
         let viewport = vk::Viewport::default().width(size.x).height(size.y).max_depth(1.0);
         let colors = [color.info(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
-        let depth = depth.map(|it| it.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
-        let info = vk::RenderingInfo::default().render_area(rectangle(area)).layer_count(1);
+        let depth = depth.map(|depth| depth.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
+        let info = vk::RenderingInfo::default().render_area(rect_2d(area)).layer_count(1);
         let info = info.color_attachments(&colors);
         let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));
         // SAFETY: see the module's documentation.
@@ -273,10 +273,10 @@ impl Commands<'_> {
         result
     }
 
-    /// The area must lie within the one that is being rendered.
+    /// Sets the scissor rectangle, which must lie within the render area.
     pub fn scissor(&mut self, area: [UVec2; 2]) {
         // SAFETY: see the module's documentation.
-        unsafe { self.device.raw.cmd_set_scissor(self.raw, 0, &[rectangle(area)]) };
+        unsafe { self.device.raw.cmd_set_scissor(self.raw, 0, &[rect_2d(area)]) };
     }
 
     pub fn draw(&mut self, vertices: Range<u32>) {
@@ -284,7 +284,8 @@ impl Commands<'_> {
         unsafe { self.device.raw.cmd_draw(self.raw, vertices.len() as u32, 1, vertices.start, 0) };
     }
 
-    /// One draw of 32-bit indices, whose arguments lie at `offset`.
+    /// Records one indirect draw with 32-bit indices, whose command lies at `offset` in
+    /// `arguments`.
     pub fn draw_indexed_indirect(&mut self, indices: &Buffer, arguments: &Buffer, offset: u64) {
         // SAFETY: see the module's documentation.
         unsafe {

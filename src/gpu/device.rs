@@ -10,14 +10,14 @@ use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 
 use super::bindless::Bindless;
-use super::features::{self, Switches};
+use super::features::{self, FeatureStructs};
 use super::queue::Queue;
 use super::{Adapter, Feature, Features, Instance, Limits, ValidationMessages};
 use crate::named::Named;
 
 pub struct Device {
     pub adapter: Adapter,
-    /// Those that the adapter has and that were not disabled.
+    /// The optional features that the adapter has and that were not disabled.
     pub features: Features,
     pub(super) raw: ash::Device,
     pub(super) sync: khr::synchronization2::Device,
@@ -38,7 +38,7 @@ impl Device {
             |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
         let features: Features = Feature::VARIANTS.iter().copied().filter(usable).collect();
         let context = || format!("cannot start {}", adapter.name);
-        let raw = create(&instance, &adapter, features).with_context(context)?;
+        let raw = create_device(&instance, &adapter, features).with_context(context)?;
         let allocator = Allocator::new(&AllocatorCreateDesc {
             instance: instance.raw.clone(),
             device: raw.clone(),
@@ -70,12 +70,13 @@ impl Device {
             raw,
             instance,
         };
-        // Both start as null handles, so `drop` cleans up after a failure part of the way.
+        // The queue and the bindless set start as null handles, so `drop` cleans up after a failure
+        // part of the way.
         device.queue.init(&device.raw, device.adapter.queue_family).context(context.clone())?;
         device.bindless.init(&device.raw, &device.adapter.limits, features).context(context)?;
         device.name(device.raw.handle(), &device.adapter.name);
-        device.queue.name_parts(&device);
-        device.bindless.name_parts(&device);
+        device.queue.set_debug_names(&device);
+        device.bindless.set_debug_names(&device);
         Ok(Arc::new(device))
     }
 
@@ -91,10 +92,10 @@ impl Device {
         self.instance.validation_messages()
     }
 
-    /// A failure in words that a user can act on.
-    pub(super) fn explain(&self, failure: vk::Result) -> Error {
+    /// Turns a Vulkan error into a message that a user can act on.
+    pub(super) fn explain(&self, result: vk::Result) -> Error {
         let name = &self.adapter.name;
-        match failure {
+        match result {
             vk::Result::ERROR_DEVICE_LOST => anyhow!(
                 "{name} was lost: its driver crashed, or reset it; --pipeline cpu needs no device"
             ),
@@ -116,19 +117,19 @@ impl Device {
     }
 }
 
-fn create(instance: &Instance, adapter: &Adapter, features: Features) -> Result<ash::Device> {
-    let mut switches = Switches::default();
+fn create_device(instance: &Instance, adapter: &Adapter, features: Features) -> Result<ash::Device> {
+    let mut feature_structs = FeatureStructs::default();
     let mut extensions: Vec<&CStr> = Vec::new();
     for feature in features.iter().map(Some).chain([None]) {
         extensions.extend(features::extensions(feature));
-        switches.of(feature).into_iter().for_each(|(_, switch)| *switch = vk::TRUE);
+        feature_structs.flags_of(feature).into_iter().for_each(|(_, flag)| *flag = vk::TRUE);
     }
     extensions.extend(adapter.is_portability_subset.then_some(khr::portability_subset::NAME));
     extensions.extend(adapter.presents.then_some(khr::swapchain::NAME));
     extensions.sort();
     extensions.dedup();
 
-    let mut chain = switches.chain(|name| extensions.contains(&name));
+    let mut chain = feature_structs.chain(|name| extensions.contains(&name));
     let names: Vec<_> = extensions.iter().map(|name| name.as_ptr()).collect();
     let queues = [vk::DeviceQueueCreateInfo::default()
         .queue_family_index(adapter.queue_family)
@@ -143,8 +144,8 @@ fn create(instance: &Instance, adapter: &Adapter, features: Features) -> Result<
 
 impl Drop for Device {
     fn drop(&mut self) {
-        // SAFETY: every object holds the device alive, so all are in the queue by now, and nothing
-        // else can reach it. A lost device counts as idle.
+        // SAFETY: every object keeps the device alive, so all are in the deletion queue by now, and
+        // nothing else can reach it. A lost device counts as idle.
         unsafe {
             let _ = self.raw.device_wait_idle();
             self.destroy_retired(u64::MAX);
@@ -160,12 +161,13 @@ impl Drop for Device {
     }
 }
 
-/// A panic elsewhere must not keep Vulkan objects from being destroyed.
+/// Locks a mutex, ignoring poisoning: a panic elsewhere must not keep Vulkan objects from being
+/// destroyed.
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Names come from users' files, and may hold a NUL.
+/// Converts a debug name to a C string. Names come from users' files, and may hold a NUL.
 pub(super) fn label(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
 }

@@ -1,4 +1,4 @@
-//! The one list of the Vulkan features and extensions that we need, and that we can use.
+//! The one list of the Vulkan features and extensions that are required or optional.
 
 use std::ffi::CStr;
 
@@ -7,7 +7,7 @@ use ash::{ext, khr, vk};
 use crate::named::{Named, named};
 
 named! {
-    /// Something that a device may lack.
+    /// An optional Vulkan feature, which a device may lack.
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
     #[non_exhaustive]
     pub enum Feature {
@@ -63,9 +63,9 @@ pub(super) fn extensions(feature: Option<Feature>) -> &'static [&'static CStr] {
     }
 }
 
-/// Vulkan's feature structs: filled by a query, or by us to make a device.
+/// Vulkan's feature structs, filled by a query or set for device creation.
 #[derive(Clone, Copy, Default)]
-pub(super) struct Switches {
+pub(super) struct FeatureStructs {
     pub core: vk::PhysicalDeviceFeatures,
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
@@ -76,17 +76,17 @@ pub(super) struct Switches {
     query: vk::PhysicalDeviceRayQueryFeaturesKHR<'static>,
 }
 
-impl Switches {
-    /// The switches of an optional feature, or with `None` those of the baseline, with their names.
-    pub fn of(&mut self, feature: Option<Feature>) -> Vec<(&'static str, &mut vk::Bool32)> {
-        macro_rules! listed {
+impl FeatureStructs {
+    /// The named flags of an optional feature, or with `None` those of the baseline.
+    pub fn flags_of(&mut self, feature: Option<Feature>) -> Vec<(&'static str, &mut vk::Bool32)> {
+        macro_rules! named_flags {
             ($($group:ident.$field:ident),*) => {
                 vec![$((stringify!($field), &mut self.$group.$field)),*]
             };
         }
         macro_rules! with_accel {
             ($group:ident.$field:ident) => {
-                listed![
+                named_flags![
                     $group.$field,
                     accel.acceleration_structure,
                     accel.descriptor_binding_acceleration_structure_update_after_bind,
@@ -95,7 +95,7 @@ impl Switches {
             };
         }
         match feature {
-            None => listed![
+            None => named_flags![
                 v12.runtime_descriptor_array,
                 v12.descriptor_binding_partially_bound,
                 v12.descriptor_binding_update_unused_while_pending,
@@ -113,20 +113,20 @@ impl Switches {
                 rendering.dynamic_rendering,
                 sync.synchronization2
             ],
-            Some(Feature::Mesh) => listed![mesh.task_shader, mesh.mesh_shader],
+            Some(Feature::Mesh) => named_flags![mesh.task_shader, mesh.mesh_shader],
             Some(Feature::Rt) => with_accel!(rt.ray_tracing_pipeline),
             Some(Feature::Query) => with_accel!(query.ray_query),
-            Some(Feature::Atomics64) => listed![core.shader_int64, v12.shader_buffer_int64_atomics],
+            Some(Feature::Atomics64) => named_flags![core.shader_int64, v12.shader_buffer_int64_atomics],
         }
     }
 
-    /// Links the structs whose extensions `has` admits, for a query or for making a device.
-    pub fn chain(&mut self, has: impl Fn(&CStr) -> bool) -> vk::PhysicalDeviceFeatures2<'_> {
+    /// Links into a `pNext` chain the structs whose extensions `has_extension` admits.
+    pub fn chain(&mut self, has_extension: impl Fn(&CStr) -> bool) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         chain = chain.push_next(&mut self.v12);
         macro_rules! link {
             ($($group:ident if $extension:expr),*) => {$(
-                if has($extension) {
+                if has_extension($extension) {
                     chain = chain.push_next(&mut self.$group);
                 }
             )*};

@@ -1,4 +1,4 @@
-//! Two-dimensional images, each with one view of all its levels.
+//! Two-dimensional images, each with one view of all its mip levels.
 
 use std::sync::Arc;
 
@@ -9,8 +9,8 @@ use glam::UVec2;
 use super::owned::Owned;
 use super::{Device, Location, Memory};
 
-/// Vulkan requires each of these for the use that we make of it, except `Depth` and a window's
-/// format, which we query.
+/// An image format. Vulkan requires support for each in the way that it is used here, except for
+/// `Depth` and the swapchain's format, which are queried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
     Bgra8,
@@ -56,17 +56,19 @@ pub struct ImageShape {
 }
 
 impl ImageShape {
+    /// The shape of an image with one mip level.
     pub fn flat(size: UVec2, format: Format) -> Self {
         Self { size, format, levels: 1 }
     }
 
-    pub(super) fn whole(&self) -> vk::ImageSubresourceRange {
+    pub(super) fn subresource_range(&self) -> vk::ImageSubresourceRange {
         let range = vk::ImageSubresourceRange::default().aspect_mask(self.format.aspect());
         range.level_count(self.levels).layer_count(1)
     }
 
-    /// A copy between one level and tightly packed texels at `offset` in a buffer.
-    pub(super) fn copy_of(&self, level: u32, offset: u64) -> vk::BufferImageCopy {
+    /// The region for a copy between one mip level and tightly packed texels at `offset` in a
+    /// buffer.
+    pub(super) fn copy_region(&self, level: u32, offset: u64) -> vk::BufferImageCopy {
         let UVec2 { x: width, y: height } = (self.size >> level).max(UVec2::ONE);
         let layers = vk::ImageSubresourceLayers::default().aspect_mask(self.format.aspect());
         vk::BufferImageCopy::default()
@@ -78,10 +80,10 @@ impl ImageShape {
 
 pub struct Image {
     pub shape: ImageShape,
-    /// `None` until the image has memory.
+    /// The image's view; `None` until memory is bound.
     view: Option<Owned<vk::ImageView>>,
     pub(super) handle: Owned<vk::Image>,
-    /// `None` when it lies in memory that it shares.
+    /// The image's own allocation; `None` when it is bound to a shared pool, or is a swapchain's.
     memory: Option<Memory>,
 }
 
@@ -99,7 +101,7 @@ impl Image {
         Ok(image)
     }
 
-    /// To be given memory with [`Self::bind`] before any other use.
+    /// Creates an image without memory. Call [`Self::bind`] before any other use.
     pub fn unbound(
         device: &Arc<Device>,
         name: &str,
@@ -121,8 +123,8 @@ impl Image {
         Ok(Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None })
     }
 
-    /// One of a swapchain's images, which must be dropped before the swapchain is destroyed.
-    pub(super) fn lent(
+    /// Wraps a swapchain image. It must be dropped before the swapchain is destroyed.
+    pub(super) fn from_swapchain(
         device: &Arc<Device>,
         name: &str,
         shape: ImageShape,
@@ -130,8 +132,8 @@ impl Image {
     ) -> Result<Self> {
         let mut image =
             Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None };
-        image.handle.is_lent = true;
-        image.make_view(name)?;
+        image.handle.is_external = true;
+        image.create_view(name)?;
         Ok(image)
     }
 
@@ -140,21 +142,22 @@ impl Image {
         unsafe { self.handle.device.raw.get_image_memory_requirements(self.handle.raw) }
     }
 
-    /// The place must meet [`Self::requirements`], and the memory must last as long as the image.
+    /// Binds memory, which at `offset` must meet [`Self::requirements`], and must last as long as
+    /// the image.
     pub fn bind(&mut self, name: &str, memory: &Memory, offset: u64) -> Result<()> {
         let (memory, offset) = memory.at(offset);
         // SAFETY: as documented above.
         unsafe { self.handle.device.raw.bind_image_memory(self.handle.raw, memory, offset) }?;
-        self.make_view(name)
+        self.create_view(name)
     }
 
-    fn make_view(&mut self, name: &str) -> Result<()> {
+    fn create_view(&mut self, name: &str) -> Result<()> {
         let Owned { raw, device, .. } = &self.handle;
         let info = vk::ImageViewCreateInfo::default()
             .image(*raw)
             .view_type(vk::ImageViewType::TYPE_2D)
             .format(self.shape.format.raw())
-            .subresource_range(self.shape.whole());
+            .subresource_range(self.shape.subresource_range());
         // SAFETY: the image has its memory.
         let view = unsafe { device.raw.create_image_view(&info, None) }?;
         self.view = Some(Owned::new(device, name, view));

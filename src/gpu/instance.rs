@@ -15,11 +15,11 @@ const VALIDATION_SETTINGS: [&CStr; 2] = [c"validate_sync", c"syncval_shader_acce
 
 #[derive(Clone, Copy, Default)]
 pub struct InstanceOptions {
-    /// The validation layer must be there, and checks synchronization too.
+    /// Enables the validation layer, with synchronization validation. It must be installed.
     pub validate: bool,
-    /// RenderDoc's layer must be there.
+    /// Enables RenderDoc's layer, which must be installed.
     pub capture: bool,
-    /// Where the windows are that it is to draw to.
+    /// The display whose windows the instance is to present to; `None` when headless.
     pub display: Option<RawDisplayHandle>,
 }
 
@@ -29,9 +29,9 @@ pub struct Instance {
     /// Whether devices are seen through RenderDoc's layer, which hides what it cannot capture.
     pub(super) captures: bool,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
-    /// Boxed, as the messenger points at it.
+    /// The messages are boxed, as the messenger points at them.
     validation_messages: Box<ValidationMessages>,
-    /// Keeps the loader's library open.
+    /// The loader's entry points, which keep its library open.
     pub(super) entry: ash::Entry,
 }
 
@@ -43,18 +43,18 @@ impl Instance {
     /// Whether there is a loader, and it lacks Wayland surfaces. RenderDoc hides them.
     pub fn lacks_wayland() -> bool {
         // SAFETY: this query has no preconditions.
-        let offered = load().map(|it| unsafe { it.enumerate_instance_extension_properties(None) });
+        let supported = load_entry().map(|entry| unsafe { entry.enumerate_instance_extension_properties(None) });
         let is_wayland = |found: &vk::ExtensionProperties| {
             found.extension_name_as_c_str() == Ok(khr::wayland_surface::NAME)
         };
-        matches!(offered, Ok(Ok(offered)) if !offered.iter().any(is_wayland))
+        matches!(supported, Ok(Ok(supported)) if !supported.iter().any(is_wayland))
     }
 
     pub fn with(options: InstanceOptions) -> Result<Arc<Self>> {
         let InstanceOptions { validate, capture, display } = options;
-        let entry = load()?;
+        let entry = load_entry()?;
         // SAFETY: these queries have no preconditions.
-        let (version, layers, offered) = unsafe {
+        let (version, layers, supported) = unsafe {
             (
                 entry.try_enumerate_instance_version()?,
                 entry.enumerate_instance_layer_properties()?,
@@ -62,18 +62,18 @@ impl Instance {
             )
         };
         ensure!(version.is_some(), "no usable Vulkan driver: the loader supports only Vulkan 1.0");
-        let offers = |name| offered.iter().any(|found| found.extension_name_as_c_str() == Ok(name));
+        let has_extension = |name| supported.iter().any(|found| found.extension_name_as_c_str() == Ok(name));
         // RenderDoc refuses an instance with any extension that is newer than itself.
-        let is_portable = offers(khr::portability_enumeration::NAME) && !capture;
+        let is_portable = has_extension(khr::portability_enumeration::NAME) && !capture;
         let mut extensions = Vec::new();
         extensions
-            .extend(offers(ext::debug_utils::NAME).then_some(ext::debug_utils::NAME.as_ptr()));
+            .extend(has_extension(ext::debug_utils::NAME).then_some(ext::debug_utils::NAME.as_ptr()));
         extensions.extend(is_portable.then_some(khr::portability_enumeration::NAME.as_ptr()));
         if let Some(display) = display {
             for &name in ash_window::enumerate_required_extensions(display)? {
                 // SAFETY: these are static strings.
                 let text = unsafe { CStr::from_ptr(name) };
-                ensure!(offers(text), "no Vulkan driver can draw to a window: none has {text:?}");
+                ensure!(has_extension(text), "no Vulkan driver can draw to a window: none has {text:?}");
                 extensions.push(name);
             }
         }
@@ -90,7 +90,7 @@ impl Instance {
         let mut messenger_info = validation_messages.messenger();
         let has_layer = |name| layers.iter().any(|layer| layer.layer_name_as_c_str() == Ok(name));
         let mut layer_names = Vec::new();
-        let settings = VALIDATION_SETTINGS.map(switched_on);
+        let settings = VALIDATION_SETTINGS.map(enabled_setting);
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
         if validate {
             let found = has_layer(VALIDATION_LAYER);
@@ -109,7 +109,8 @@ impl Instance {
         }
         info = info.enabled_layer_names(&layer_names).enabled_extension_names(&extensions);
 
-        // SAFETY: all that `info` points at outlives the call, and `validation_messages` the instance.
+        // SAFETY: all that `info` points at outlives the call, and `validation_messages` outlives
+        // the instance.
         let raw = unsafe { entry.create_instance(&info, None) }.map_err(|error| match error {
             vk::Result::ERROR_INCOMPATIBLE_DRIVER => {
                 anyhow!("no usable Vulkan driver: none is installed")
@@ -124,7 +125,7 @@ impl Instance {
             }
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;
-        let has_debug_utils = offers(ext::debug_utils::NAME);
+        let has_debug_utils = has_extension(ext::debug_utils::NAME);
         let mut instance = Self {
             raw,
             has_debug_utils,
@@ -135,7 +136,8 @@ impl Instance {
         };
         if validate {
             let utils = ext::debug_utils::Instance::new(&instance.entry, &instance.raw);
-            // SAFETY: the messenger is destroyed before the boxed `validation_messages` that it points at.
+            // SAFETY: the messenger is destroyed before the boxed `validation_messages` that it
+            // points at.
             let raw = unsafe {
                 utils.create_debug_utils_messenger(&instance.validation_messages.messenger(), None)
             };
@@ -153,15 +155,15 @@ impl Instance {
     }
 }
 
-fn load() -> Result<ash::Entry> {
+fn load_entry() -> Result<ash::Entry> {
     // SAFETY: loading runs the initialisers of the system's Vulkan loader, which we trust.
     unsafe { ash::Entry::load() }
         .map_err(|error| anyhow!("no usable Vulkan driver: the loader is missing ({error})"))
 }
 
-fn switched_on(name: &'static CStr) -> vk::LayerSettingEXT<'static> {
+fn enabled_setting(name: &'static CStr) -> vk::LayerSettingEXT<'static> {
     let setting = vk::LayerSettingEXT::default().layer_name(VALIDATION_LAYER).setting_name(name);
-    // Not through `values`, which would count bytes where Vulkan counts values.
+    // ash's `values` setter would count bytes where Vulkan counts values.
     vk::LayerSettingEXT {
         ty: vk::LayerSettingTypeEXT::BOOL32,
         value_count: 1,

@@ -16,22 +16,22 @@ use crate::memory::{Reservation, reserve_for_device};
 pub struct Memory {
     pub(super) allocation: Allocation,
     device: Arc<Device>,
-    /// Present where the allocation lies in the host's memory.
-    _on_host: Option<Reservation>,
+    /// The reservation against the host's memory budget, if the allocation lies in host memory.
+    _host_reservation: Option<Reservation>,
 }
 
-/// What a device holds.
+/// The memory and descriptors that are in use on a device.
 #[derive(Clone, Copy, Default)]
 pub struct MemoryStats {
     pub allocations: usize,
     pub bytes: u64,
-    /// The blocks that the allocations lie in.
+    /// The total size of the memory blocks that the allocations lie in.
     pub reserved_bytes: u64,
     pub descriptors: usize,
 }
 
 impl Device {
-    /// Includes what has been dropped but may still be in use.
+    /// Returns the current usage, which includes objects that are dropped but may still be in use.
     pub fn memory_stats(&self) -> Result<MemoryStats> {
         self.collect()?;
         let report = lock(&self.allocator).generate_report();
@@ -45,10 +45,10 @@ impl Device {
 }
 
 impl Memory {
-    /// Device-local memory for buffers and images alike. The requirements must already keep it
-    /// `bufferImageGranularity` apart from its neighbours.
-    pub fn pool(device: &Arc<Device>, name: &str, needs: vk::MemoryRequirements) -> Result<Self> {
-        Self::new(device, name, needs, Location::GpuOnly, false)
+    /// Allocates device-local memory for buffers and images alike. The requirements must already
+    /// keep it `bufferImageGranularity` apart from its neighbours.
+    pub fn pool(device: &Arc<Device>, name: &str, requirements: vk::MemoryRequirements) -> Result<Self> {
+        Self::new(device, name, requirements, Location::GpuOnly, false)
     }
 
     pub(super) fn new(
@@ -58,13 +58,13 @@ impl Memory {
         location: Location,
         linear: bool,
     ) -> Result<Self> {
-        let (wanted, limit) = (requirements.size, device.limits().allocation_size);
-        let needs = || format!("{name:?} needs {} MiB", wanted.div_ceil(1 << 20));
-        ensure!(wanted <= limit, "{}, and the device allows {} at once", needs(), limit >> 20);
+        let (size, limit) = (requirements.size, device.limits().allocation_size);
+        let describe_request = || format!("{name:?} needs {} MiB", size.div_ceil(1 << 20));
+        ensure!(size <= limit, "{}, and the device allows {} at once", describe_request(), limit >> 20);
         device.collect()?;
         let is_on_host = device.adapter.kind != Kind::Discrete || location != Location::GpuOnly;
-        let _on_host =
-            is_on_host.then(|| reserve_for_device(wanted, format_args!("{name:?}"))).transpose()?;
+        let _host_reservation =
+            is_on_host.then(|| reserve_for_device(size, format_args!("{name:?}"))).transpose()?;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request =
             AllocationCreateDesc { name, requirements, location, linear, allocation_scheme };
@@ -75,14 +75,14 @@ impl Memory {
                 AllocationError::OutOfMemory => {
                     device.explain(vk::Result::ERROR_OUT_OF_DEVICE_MEMORY)
                 }
-                // The allocator has no variant for this one.
-                AllocationError::Internal(why) if why.contains("OUT_OF_HOST_MEMORY") => {
+                // `gpu-allocator` has no error variant for a lack of host memory.
+                AllocationError::Internal(message) if message.contains("OUT_OF_HOST_MEMORY") => {
                     device.explain(vk::Result::ERROR_OUT_OF_HOST_MEMORY)
                 }
                 other => other.into(),
             })
-            .with_context(needs)?;
-        let memory = Self { allocation, device: device.clone(), _on_host };
+            .with_context(describe_request)?;
+        let memory = Self { allocation, device: device.clone(), _host_reservation };
         if let (block, 0) = memory.at(0) {
             device.name(block, &format!("memory block, first used for {name}"));
         }

@@ -1,7 +1,7 @@
 //! A thin, owning layer over Vulkan, and the only module with `unsafe` in it.
 //!
-//! Every object holds its [`Device`] alive, and on drop joins a queue that destroys it once the
-//! submissions that may use it are done. Synchronization is not decided here: see `graph`.
+//! Every object keeps its [`Device`] alive, and on drop joins a deletion queue that destroys it
+//! once the submissions that may use it are done. Synchronization is not decided here: see `graph`.
 #![allow(unsafe_code)]
 
 mod accel;
@@ -46,7 +46,7 @@ pub use memory::{Location, Memory, MemoryStats};
 pub use pipeline::Replacement;
 pub use pipeline::{Pipelines, Program, RasterState, RasterStyle, Shader};
 pub use query::Queries;
-pub use queue::Ticket;
+pub use queue::SubmissionIndex;
 pub use sampler::Sampler;
 pub use surface::{Surface, Window};
 pub use swapchain::{Backbuffer, Handover, Swapchain};

@@ -10,20 +10,20 @@ use super::Device;
 pub(super) struct Owned<T: Destroy> {
     pub raw: T,
     pub device: Arc<Device>,
-    /// Set for a handle that something else destroys, as a swapchain does its images.
-    pub is_lent: bool,
+    /// Whether something else destroys the handle, as a swapchain does its images.
+    pub is_external: bool,
 }
 
 impl<T: Destroy> Owned<T> {
     pub fn new(device: &Arc<Device>, name: &str, raw: T) -> Self {
         device.name(raw, name);
-        Self { raw, device: device.clone(), is_lent: false }
+        Self { raw, device: device.clone(), is_external: false }
     }
 }
 
 impl<T: Destroy> Drop for Owned<T> {
     fn drop(&mut self) {
-        if self.is_lent {
+        if self.is_external {
             return;
         }
         let raw = self.raw;
@@ -38,7 +38,7 @@ pub(super) trait Destroy: vk::Handle + Copy + Send + 'static {
     unsafe fn destroy(self, device: &Device);
 }
 
-macro_rules! destroyed_by {
+macro_rules! impl_destroy {
     ($($handle:ident: $table:ident.$function:ident),*) => {$(
         impl Destroy for vk::$handle {
             unsafe fn destroy(self, device: &Device) {
@@ -49,7 +49,7 @@ macro_rules! destroyed_by {
     )*};
 }
 
-destroyed_by! {
+impl_destroy! {
     AccelerationStructureKHR: accel.destroy_acceleration_structure,
     Buffer: raw.destroy_buffer,
     Image: raw.destroy_image,

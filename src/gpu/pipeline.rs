@@ -1,4 +1,4 @@
-//! Compute, raster and ray-tracing pipelines, made at first use and kept.
+//! Compute, graphics and ray-tracing pipelines, created at first use and cached.
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use ash::vk;
 
 use super::owned::Owned;
-use super::ray_pipeline::{BindingTable, binding_table, ray_tracing};
+use super::ray_pipeline::{ShaderBindingTable, create_sbt, create_ray_tracing_pipeline};
 use super::{Device, Format};
 
 /// A compiled shader. They are all statics, in [`super::shaders`].
@@ -40,7 +40,7 @@ impl Hash for Shader {
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Program {
     pub shaders: Vec<&'static Shader>,
-    /// By `constant_id`.
+    /// The specialization constants' values, indexed by `constant_id`.
     pub constants: Vec<u32>,
 }
 
@@ -57,6 +57,7 @@ impl From<&'static Shader> for Program {
 }
 
 impl Shader {
+    /// Returns a program of this shader alone, with these specialization constants.
     pub fn with(&'static self, constants: impl Into<Vec<u32>>) -> Program {
         Program { shaders: vec![self], constants: constants.into() }
     }
@@ -66,55 +67,57 @@ impl Shader {
     }
 }
 
-/// The fixed-function state that varies.
+/// The fixed-function state that varies between graphics pipelines.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct RasterState {
     pub color: Format,
     pub style: RasterStyle,
 }
 
-/// The first two test depth: it is reversed, and the first of equals wins.
+/// A pipeline's face culling, depth test and blending. `OneSided` and `TwoSided` test reversed-Z
+/// depth with `GREATER`, so the first of equal fragments wins.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum RasterStyle {
     OneSided,
     TwoSided,
-    /// With premultiplied alpha, and no depth attachment.
+    /// Blends with premultiplied alpha, and has no depth attachment.
     Blended,
 }
 
 pub struct Pipeline {
     pub(super) handle: Owned<vk::Pipeline>,
     pub(super) bind_point: vk::PipelineBindPoint,
-    pub(super) table: Option<BindingTable>,
+    pub(super) sbt: Option<ShaderBindingTable>,
 }
 
 pub struct Pipelines {
     device: Arc<Device>,
-    made: HashMap<(Program, Option<RasterState>), Pipeline>,
-    replaced: Replaced,
+    cache: HashMap<(Program, Option<RasterState>), Pipeline>,
+    overrides: SpirvOverrides,
 }
 
-/// SPIR-V that stands in for a shader's own, by the shader's name.
-type Replaced = HashMap<&'static str, Vec<u32>>;
+/// Hot-reloaded SPIR-V that overrides a shader's own, by the shader's name.
+type SpirvOverrides = HashMap<&'static str, Vec<u32>>;
 
 impl Pipelines {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), made: HashMap::new(), replaced: Replaced::new() }
+        Self { device: device.clone(), cache: HashMap::new(), overrides: SpirvOverrides::new() }
     }
 
-    /// `raster` is for programs that draw, and only for those.
+    /// Returns a program's pipeline, creating it if need be. `raster` is for graphics programs
+    /// only, and they must have it.
     pub fn get(&mut self, program: Program, raster: Option<RasterState>) -> Result<&Pipeline> {
-        match self.made.entry((program, raster)) {
+        match self.cache.entry((program, raster)) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
             Entry::Vacant(entry) => {
-                let pipeline = compile(&self.device, entry.key(), &self.replaced)?;
+                let pipeline = compile(&self.device, entry.key(), &self.overrides)?;
                 Ok(entry.insert(pipeline))
             }
         }
     }
 }
 
-/// New code for a shader, which has to pass the audit and keep the layouts that the host shares.
+/// New SPIR-V for a shader. It must pass the audit and keep the layouts of `SHARED` structs.
 #[cfg(any(test, feature = "hot-reload"))]
 pub struct Replacement {
     pub name: &'static str,
@@ -124,19 +127,19 @@ pub struct Replacement {
 #[cfg(any(test, feature = "hot-reload"))]
 impl Pipelines {
     pub fn shaders_in_use(&self) -> std::collections::BTreeSet<&'static str> {
-        self.made.keys().flat_map(|(program, _)| &program.shaders).map(|it| it.name).collect()
+        self.cache.keys().flat_map(|(program, _)| &program.shaders).map(|shader| shader.name).collect()
     }
 
-    /// If the driver refuses any of them, nothing changes.
+    /// Rebuilds the pipelines that use these shaders. If the driver refuses any, nothing changes.
     pub fn replace(&mut self, shaders: Vec<Replacement>) -> Result<()> {
-        let mut replaced = self.replaced.clone();
-        replaced.extend(shaders.into_iter().map(|new| (new.name, new.words)));
-        let is_new = |it: &&Shader| replaced.get(it.name) != self.replaced.get(it.name);
-        let stale = self.made.keys().filter(|(program, _)| program.shaders.iter().any(is_new));
-        let remade = stale.map(|key| Ok((key.clone(), compile(&self.device, key, &replaced)?)));
-        let remade = remade.collect::<Result<Vec<_>>>()?;
-        self.made.extend(remade);
-        self.replaced = replaced;
+        let mut overrides = self.overrides.clone();
+        overrides.extend(shaders.into_iter().map(|new| (new.name, new.words)));
+        let is_new = |shader: &&Shader| overrides.get(shader.name) != self.overrides.get(shader.name);
+        let stale = self.cache.keys().filter(|(program, _)| program.shaders.iter().any(is_new));
+        let rebuilt = stale.map(|key| Ok((key.clone(), compile(&self.device, key, &overrides)?)));
+        let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
+        self.cache.extend(rebuilt);
+        self.overrides = overrides;
         Ok(())
     }
 }
@@ -144,10 +147,10 @@ impl Pipelines {
 fn compile(
     device: &Arc<Device>,
     (program, raster): &(Program, Option<RasterState>),
-    replaced: &Replaced,
+    overrides: &SpirvOverrides,
 ) -> Result<Pipeline> {
     let name = program.shaders.iter().map(|shader| shader.name).collect::<Vec<_>>().join(" + ");
-    create(device, &name, program, *raster, replaced)
+    create(device, &name, program, *raster, overrides)
         .with_context(|| format!("{} cannot compile {name}", device.adapter.name))
 }
 
@@ -158,7 +161,7 @@ fn create(
     name: &str,
     program: &Program,
     raster: Option<RasterState>,
-    replaced: &Replaced,
+    overrides: &SpirvOverrides,
 ) -> Result<Pipeline> {
     let entries: Vec<_> = (0..program.constants.len() as u32)
         .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
@@ -166,7 +169,7 @@ fn create(
     let constants = vk::SpecializationInfo::default()
         .map_entries(&entries)
         .data(bytemuck::cast_slice(&program.constants));
-    let modules = program.shaders.iter().map(|shader| module(device, shader, replaced));
+    let modules = program.shaders.iter().map(|shader| create_shader_module(device, shader, overrides));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
         .map(|(shader, module)| {
@@ -176,38 +179,38 @@ fn create(
         .collect();
 
     let (bind_point, raw) = match (raster, stages.as_slice()) {
-        (Some(state), _) => (vk::PipelineBindPoint::GRAPHICS, graphics(device, &stages, state)?),
-        (None, &[only]) => (vk::PipelineBindPoint::COMPUTE, compute(device, only)?),
-        (None, _) => (vk::PipelineBindPoint::RAY_TRACING_KHR, ray_tracing(device, &stages)?),
+        (Some(state), _) => (vk::PipelineBindPoint::GRAPHICS, create_graphics_pipeline(device, &stages, state)?),
+        (None, &[only]) => (vk::PipelineBindPoint::COMPUTE, create_compute_pipeline(device, only)?),
+        (None, _) => (vk::PipelineBindPoint::RAY_TRACING_KHR, create_ray_tracing_pipeline(device, &stages)?),
     };
     let handle = Owned::new(device, name, raw);
-    let traces = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
-    let table = traces.then(|| binding_table(device, raw, &stages)).transpose()?;
-    Ok(Pipeline { handle, bind_point, table })
+    let is_ray_tracing = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
+    let sbt = is_ray_tracing.then(|| create_sbt(device, raw, &stages)).transpose()?;
+    Ok(Pipeline { handle, bind_point, sbt })
 }
 
-fn module(
+fn create_shader_module(
     device: &Arc<Device>,
     shader: &Shader,
-    replaced: &Replaced,
+    overrides: &SpirvOverrides,
 ) -> Result<Owned<vk::ShaderModule>> {
-    let words = replaced.get(shader.name).cloned().unwrap_or_else(|| shader.words());
+    let words = overrides.get(shader.name).cloned().unwrap_or_else(|| shader.words());
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
     // SAFETY: glslang made the SPIR-V, and passes use a shader only on devices with its features.
     Ok(Owned::new(device, shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
 }
 
-fn compute(device: &Device, stage: vk::PipelineShaderStageCreateInfo) -> Result<vk::Pipeline> {
+fn create_compute_pipeline(device: &Device, stage: vk::PipelineShaderStageCreateInfo) -> Result<vk::Pipeline> {
     let info = vk::ComputePipelineCreateInfo::default()
         .stage(stage)
         .layout(device.bindless.pipeline_layout);
     // SAFETY: all that `info` points at outlives the call.
-    let made =
+    let result =
         unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-    Ok(made.map_err(|(_, error)| error)?[0])
+    Ok(result.map_err(|(_, error)| error)?[0])
 }
 
-fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::Pipeline> {
+fn create_graphics_pipeline(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::Pipeline> {
     let no_vertex_buffers = vk::PipelineVertexInputStateCreateInfo::default();
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
         .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
@@ -230,14 +233,14 @@ fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::
         .depth_test_enable(!blends)
         .depth_write_enable(!blends)
         .depth_compare_op(vk::CompareOp::GREATER);
-    let writes = [vk::PipelineColorBlendAttachmentState::default()
+    let blend_attachments = [vk::PipelineColorBlendAttachmentState::default()
         .blend_enable(blends)
         .src_color_blend_factor(vk::BlendFactor::ONE)
         .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
         .src_alpha_blend_factor(vk::BlendFactor::ONE)
         .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
         .color_write_mask(vk::ColorComponentFlags::RGBA)];
-    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&writes);
+    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blend_attachments);
     let colors = [state.color.raw()];
     let mut formats = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&colors)
@@ -255,7 +258,7 @@ fn graphics(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::
         .layout(device.bindless.pipeline_layout)
         .push_next(&mut formats);
     // SAFETY: all that `info` points at outlives the call.
-    let made =
+    let result =
         unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
-    Ok(made.map_err(|(_, error)| error)?[0])
+    Ok(result.map_err(|(_, error)| error)?[0])
 }

@@ -14,10 +14,10 @@ pub struct Queries {
 }
 
 impl Queries {
-    /// `None` on a device that has no clock.
+    /// Creates a timestamp query pool; `None` on a device without timestamps.
     pub fn timestamps(device: &Arc<Device>, count: u32) -> Result<Option<Self>> {
-        let has_clock = device.limits().timestamp_bits > 0;
-        has_clock
+        let has_timestamps = device.limits().timestamp_bits > 0;
+        has_timestamps
             .then(|| Self::new(device, "timestamps", vk::QueryType::TIMESTAMP, count))
             .transpose()
     }
@@ -34,7 +34,7 @@ impl Queries {
         Ok(Self { handle: Owned::new(device, name, raw), count })
     }
 
-    /// Every query must have been written by a submission that is done.
+    /// Reads the results. Every query must have been written by a submission that is done.
     pub fn read(&self) -> Result<Vec<u64>> {
         let mut values = vec![0_u64; self.count as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
@@ -48,9 +48,9 @@ impl Queries {
     /// The milliseconds from each timestamp to the next.
     pub fn intervals(&self) -> Result<Vec<f64>> {
         let limits = self.handle.device.limits();
-        let valid = u64::MAX >> (64 - limits.timestamp_bits);
+        let valid_mask = u64::MAX >> (64 - limits.timestamp_bits);
         let milliseconds =
-            |ticks: u64| (ticks & valid) as f64 * f64::from(limits.nanoseconds_per_tick) / 1e6;
+            |ticks: u64| (ticks & valid_mask) as f64 * f64::from(limits.nanoseconds_per_tick) / 1e6;
         Ok(self
             .read()?
             .windows(2)
@@ -67,11 +67,11 @@ impl Commands<'_> {
         };
     }
 
-    /// Notes the time at which everything recorded so far has finished.
+    /// Writes a timestamp once everything recorded so far has finished.
     pub fn timestamp(&mut self, queries: &Queries, index: u32) {
         assert!(index < queries.count);
         let stage = vk::PipelineStageFlags2::ALL_COMMANDS;
-        // SAFETY: the index is in range, and the pool exists only where the queue has a clock.
+        // SAFETY: the index is in range, and the pool exists only where the queue has timestamps.
         unsafe {
             self.device.sync.cmd_write_timestamp2(self.raw, stage, queries.handle.raw, index)
         };

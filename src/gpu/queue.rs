@@ -1,4 +1,4 @@
-//! Submissions, the timeline that counts them, and the objects that wait on it to be destroyed.
+//! Queue submissions, the timeline semaphore that counts them, and the deletion queue.
 
 use std::collections::VecDeque;
 use std::sync::Mutex;
@@ -10,19 +10,22 @@ use ash::vk;
 use super::device::lock;
 use super::{Commands, Device, Handover};
 
-/// A submission's place on the timeline.
+/// The value that a submission signals on the timeline semaphore.
 #[derive(Clone, Copy, Debug)]
-pub struct Ticket(u64);
+pub struct SubmissionIndex(u64);
 
 type Destructor = Box<dyn FnOnce(&Device) + Send>;
 
 #[derive(Default)]
 pub(super) struct Queue {
-    /// Locked from the start of a recording to its submission, so tickets reach the queue in order.
+    /// The queue and its pool. The lock is held from the start of recording to submission, so
+    /// timeline values reach the queue in order.
     recorder: Mutex<Recorder>,
     timeline: vk::Semaphore,
-    /// The newest submission that has been begun, and so the last that can use a dropped object.
-    newest: AtomicU64,
+    /// The newest submission whose recording has begun, and so the last that can use a dropped
+    /// object.
+    last_begun: AtomicU64,
+    /// The deletion queue: each destructor, with the timeline value at which it may run.
     retired: Mutex<VecDeque<(u64, Destructor)>>,
 }
 
@@ -30,7 +33,7 @@ pub(super) struct Queue {
 struct Recorder {
     queue: vk::Queue,
     pool: vk::CommandPool,
-    /// Oldest first, each with the ticket after which it is free.
+    /// Command buffers, oldest first, each with the timeline value at which it can be reused.
     buffers: VecDeque<(u64, vk::CommandBuffer)>,
 }
 
@@ -52,7 +55,7 @@ impl Queue {
         Ok(())
     }
 
-    pub fn name_parts(&self, device: &Device) {
+    pub fn set_debug_names(&self, device: &Device) {
         let recorder = lock(&self.recorder);
         device.name(recorder.queue, "queue");
         device.name(recorder.pool, "command pool");
@@ -72,20 +75,21 @@ impl Queue {
 
 impl Device {
     /// Records a command buffer and submits it.
-    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<Ticket> {
+    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<SubmissionIndex> {
         self.submit_with(None, record)
     }
 
-    /// The same, for commands that may draw into a window's image.
+    /// Like [`Self::submit`], but also waits on and signals a swapchain image's semaphores, if
+    /// given.
     pub fn submit_with(
         &self,
         handover: Option<Handover>,
         record: impl FnOnce(&mut Commands) -> Result<()>,
-    ) -> Result<Ticket> {
-        let done = self.collect()?;
+    ) -> Result<SubmissionIndex> {
+        let completed = self.collect()?;
         let mut recorder = lock(&self.queue.recorder);
-        let ticket = self.queue.newest.fetch_add(1, Ordering::SeqCst) + 1;
-        let raw = match recorder.buffers.pop_front_if(|(free_after, _)| *free_after <= done) {
+        let submission = self.queue.last_begun.fetch_add(1, Ordering::SeqCst) + 1;
+        let raw = match recorder.buffers.pop_front_if(|(free_after, _)| *free_after <= completed) {
             Some((_, raw)) => raw,
             None => {
                 let info = vk::CommandBufferAllocateInfo::default();
@@ -96,7 +100,7 @@ impl Device {
                 raw
             }
         };
-        recorder.buffers.push_back((ticket, raw));
+        recorder.buffers.push_back((submission, raw));
 
         let once = vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT;
         // SAFETY: the lock guards the pool, and the buffer is new or its last submission is done.
@@ -108,23 +112,23 @@ impl Device {
         record(&mut Commands { device: self, raw })?;
 
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(raw)];
-        let at = |stage, it| vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(it);
+        let semaphore_info = |stage, semaphore| vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(semaphore);
         let end = vk::PipelineStageFlags2::ALL_COMMANDS;
-        let wait = handover.map(|handover| at(Handover::STAGE, handover.wait));
-        let mut signals = vec![at(end, self.queue.timeline).value(ticket)];
-        signals.extend(handover.map(|handover| at(end, handover.signal)));
+        let wait = handover.map(|handover| semaphore_info(Handover::STAGE, handover.wait));
+        let mut signals = vec![semaphore_info(end, self.queue.timeline).value(submission)];
+        signals.extend(handover.map(|handover| semaphore_info(end, handover.signal)));
         let info = vk::SubmitInfo2::default()
             .wait_semaphore_infos(wait.as_slice())
             .command_buffer_infos(&buffers)
             .signal_semaphore_infos(&signals);
-        // SAFETY: the lock guards the queue. Whatever the commands use is retired no sooner than
-        // this ticket, as `newest` was raised before they were recorded.
+        // SAFETY: the lock guards the queue. Whatever the commands use is destroyed no sooner than
+        // this submission completes, as `last_begun` was raised before they were recorded.
         unsafe {
             self.raw.end_command_buffer(raw)?;
             self.sync.queue_submit2(recorder.queue, &[info], vk::Fence::null())
         }
-        .map_err(|it| self.explain(it))?;
-        Ok(Ticket(ticket))
+        .map_err(|error| self.explain(error))?;
+        Ok(SubmissionIndex(submission))
     }
 
     /// Runs `work` while no other thread can use the queue.
@@ -132,46 +136,46 @@ impl Device {
         work(lock(&self.queue.recorder).queue)
     }
 
-    pub fn is_done(&self, ticket: Ticket) -> Result<bool> {
-        Ok(ticket.0 <= self.collect()?)
+    pub fn is_done(&self, submission: SubmissionIndex) -> Result<bool> {
+        Ok(submission.0 <= self.collect()?)
     }
 
-    pub fn wait(&self, ticket: Ticket) -> Result<()> {
-        let (semaphores, values) = ([self.queue.timeline], [ticket.0]);
+    pub fn wait(&self, submission: SubmissionIndex) -> Result<()> {
+        let (semaphores, values) = ([self.queue.timeline], [submission.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
-        // SAFETY: a ticket exists only for what has been submitted.
-        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }.map_err(|it| self.explain(it))?;
-        // A lost device may answer with success.
-        ensure!(self.is_done(ticket)?, self.explain(vk::Result::ERROR_DEVICE_LOST));
+        // SAFETY: a `SubmissionIndex` exists only for what has been submitted.
+        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }.map_err(|error| self.explain(error))?;
+        // A lost device may return success from the wait.
+        ensure!(self.is_done(submission)?, self.explain(vk::Result::ERROR_DEVICE_LOST));
         Ok(())
     }
 
     /// Runs `destroy` once no submission can still be using the object.
     pub(super) fn retire(&self, destroy: impl FnOnce(&Device) + Send + 'static) {
         let mut retired = lock(&self.queue.retired);
-        retired.push_back((self.queue.newest.load(Ordering::SeqCst), Box::new(destroy)));
+        retired.push_back((self.queue.last_begun.load(Ordering::SeqCst), Box::new(destroy)));
     }
 
-    /// Destroys what is no longer in use, and returns how far the timeline has got.
+    /// Destroys the retired objects that are no longer in use, and returns the timeline's value.
     pub(super) fn collect(&self) -> Result<u64> {
         // SAFETY: the semaphore lives as long as the device.
-        let done = unsafe { self.raw.get_semaphore_counter_value(self.queue.timeline) }
-            .map_err(|it| self.explain(it))?;
-        // A lost device may give a count that nothing has signalled.
+        let completed = unsafe { self.raw.get_semaphore_counter_value(self.queue.timeline) }
+            .map_err(|error| self.explain(error))?;
+        // A lost device may report a value that nothing has signalled.
         ensure!(
-            done <= self.queue.newest.load(Ordering::SeqCst),
+            completed <= self.queue.last_begun.load(Ordering::SeqCst),
             self.explain(vk::Result::ERROR_DEVICE_LOST)
         );
-        // SAFETY: the device has finished everything up to `done`.
-        unsafe { self.destroy_retired(done) };
-        Ok(done)
+        // SAFETY: the device has finished everything up to `completed`.
+        unsafe { self.destroy_retired(completed) };
+        Ok(completed)
     }
 
     /// # Safety
-    /// Every submission up to `done` must have finished.
-    pub(super) unsafe fn destroy_retired(&self, done: u64) {
+    /// Every submission up to `completed` must have finished.
+    pub(super) unsafe fn destroy_retired(&self, completed: u64) {
         let mut retired = lock(&self.queue.retired);
-        while let Some((_, destroy)) = retired.pop_front_if(|(ticket, _)| *ticket <= done) {
+        while let Some((_, destroy)) = retired.pop_front_if(|(submission, _)| *submission <= completed) {
             destroy(self);
         }
     }

@@ -8,13 +8,13 @@ use ash::vk;
 use super::pipeline::Stages;
 use super::{Buffer, Device, Location};
 
-/// The shader binding table: the regions of the ray generation, miss and hit groups.
-pub(super) struct BindingTable {
+/// A shader binding table (SBT): the regions of the ray generation, miss and hit groups.
+pub(super) struct ShaderBindingTable {
     pub regions: [vk::StridedDeviceAddressRegionKHR; 3],
     _buffer: Buffer,
 }
 
-pub(super) fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
+pub(super) fn create_ray_tracing_pipeline(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
     use vk::{RayTracingShaderGroupTypeKHR as Type, ShaderStageFlags as Stage};
     let find = |wanted| {
         let index = stages.iter().position(|stage| stage.stage == wanted);
@@ -25,7 +25,7 @@ pub(super) fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeli
         .closest_hit_shader(vk::SHADER_UNUSED_KHR)
         .any_hit_shader(vk::SHADER_UNUSED_KHR)
         .intersection_shader(vk::SHADER_UNUSED_KHR);
-    let general = std::iter::once(find(Stage::RAYGEN_KHR)).chain(misses(stages));
+    let general = std::iter::once(find(Stage::RAYGEN_KHR)).chain(miss_indices(stages));
     let hit = (empty.ty(Type::TRIANGLES_HIT_GROUP))
         .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
         .any_hit_shader(find(Stage::ANY_HIT_KHR));
@@ -36,53 +36,53 @@ pub(super) fn ray_tracing(device: &Device, stages: &Stages) -> Result<vk::Pipeli
         .groups(&groups)
         .max_pipeline_ray_recursion_depth(1)
         .layout(device.bindless.pipeline_layout);
-    let (now, no_cache) = (vk::DeferredOperationKHR::null(), vk::PipelineCache::null());
+    let (not_deferred, no_cache) = (vk::DeferredOperationKHR::null(), vk::PipelineCache::null());
     // SAFETY: all that `info` points at outlives the call, and every device allows a depth of 1.
-    let made = unsafe { device.rt.create_ray_tracing_pipelines(now, no_cache, &[info], None) };
-    Ok(made.map_err(|(_, error)| error)?[0])
+    let result = unsafe { device.rt.create_ray_tracing_pipelines(not_deferred, no_cache, &[info], None) };
+    Ok(result.map_err(|(_, error)| error)?[0])
 }
 
-/// Their places among the stages.
-fn misses(stages: &Stages) -> impl Iterator<Item = u32> + use<> {
-    let places = (0..).zip(stages).filter(|(_, it)| it.stage == vk::ShaderStageFlags::MISS_KHR);
-    places.map(|(place, _)| place).collect::<Vec<_>>().into_iter()
+/// The indices of the miss shaders in `stages`.
+fn miss_indices(stages: &Stages) -> impl Iterator<Item = u32> + use<> {
+    let misses = (0..).zip(stages).filter(|(_, info)| info.stage == vk::ShaderStageFlags::MISS_KHR);
+    misses.map(|(index, _)| index).collect::<Vec<_>>().into_iter()
 }
 
-pub(super) fn binding_table(
+pub(super) fn create_sbt(
     device: &Arc<Device>,
     pipeline: vk::Pipeline,
     stages: &Stages,
-) -> Result<BindingTable> {
-    let misses = misses(stages).count();
-    let (limits, groups) = (device.limits(), misses + 2);
+) -> Result<ShaderBindingTable> {
+    let miss_count = miss_indices(stages).count();
+    let (limits, group_count) = (device.limits(), miss_count + 2);
     let handle_size = limits.group_handle_size as usize;
-    // SAFETY: `ray_tracing` made this many groups.
+    // SAFETY: `create_ray_tracing_pipeline` made this many groups.
     let handles = unsafe {
         device.rt.get_ray_tracing_shader_group_handles(
             pipeline,
             0,
-            groups as u32,
-            groups * handle_size,
+            group_count as u32,
+            group_count * handle_size,
         )
     }?;
     let mut handles = handles.chunks(handle_size);
     let stride = limits.group_handle_size.next_multiple_of(limits.group_handle_alignment);
-    let spacing = (stride * misses as u64).next_multiple_of(limits.group_base_alignment);
+    let region_stride = (stride * miss_count as u64).next_multiple_of(limits.group_base_alignment);
 
-    // A buffer's own alignment may be less than a region's, so it has room to slide.
+    // The buffer may be less aligned than `shaderGroupBaseAlignment`, so it has room for padding.
     let usage = vk::BufferUsageFlags::SHADER_BINDING_TABLE_KHR
         | vk::BufferUsageFlags::SHADER_DEVICE_ADDRESS;
     let mut buffer =
-        Buffer::new(device, "shader binding table", 4 * spacing, usage, Location::CpuToGpu)?;
+        Buffer::new(device, "shader binding table", 4 * region_stride, usage, Location::CpuToGpu)?;
     let address = buffer.address();
-    let first = address.next_multiple_of(limits.group_base_alignment);
-    let regions = [(0, 1), (1, misses as u64), (2, 1)].map(|(region, records)| {
-        let device_address = first + region * spacing;
+    let base = address.next_multiple_of(limits.group_base_alignment);
+    let regions = [(0, 1), (1, miss_count as u64), (2, 1)].map(|(region, records)| {
+        let device_address = base + region * region_stride;
         for (record, handle) in (0..records).zip(&mut handles) {
             let offset = (device_address + record * stride - address) as usize;
             buffer.bytes_mut()[offset..][..handle_size].copy_from_slice(handle);
         }
         vk::StridedDeviceAddressRegionKHR { device_address, stride, size: records * stride }
     });
-    Ok(BindingTable { regions, _buffer: buffer })
+    Ok(ShaderBindingTable { regions, _buffer: buffer })
 }

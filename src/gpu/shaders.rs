@@ -6,11 +6,11 @@ use super::Shader;
 
 include!(concat!(env!("OUT_DIR"), "/shaders.rs"));
 
-/// What the shaders were made from, as fingerprints that change when the source does.
+/// Fingerprints of the sources that the shaders were built from, for hot reloading.
 #[cfg(any(test, feature = "hot-reload"))]
 pub struct Built {
     pub shaders: &'static [(&'static Shader, u64)],
-    /// Each `SHARED` struct and constant.
+    /// The fingerprint of each `SHARED` struct and constant.
     pub shared: &'static [(&'static str, u64)],
 }
 

@@ -1,4 +1,4 @@
-//! A window, as Vulkan knows it.
+//! A window's `VkSurfaceKHR`.
 
 use std::sync::Arc;
 
@@ -21,7 +21,7 @@ pub struct Surface {
 }
 
 impl Surface {
-    /// The instance must have been made for this window's display.
+    /// Creates a window's surface. The instance must have been created for that window's display.
     pub fn new(instance: &Arc<Instance>, window: Arc<dyn Window>) -> Result<Self> {
         let (display, handle) = (window.display_handle()?, window.window_handle()?);
         let Instance { entry, raw: vulkan, .. } = &**instance;

@@ -1,4 +1,4 @@
-//! The images that a window shows in turn.
+//! The swapchain: acquiring, presenting and recreating a window's images.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,31 +10,34 @@ use glam::UVec2;
 use super::owned::Owned;
 use super::{Device, Format, Image, ImageShape, Surface};
 
-/// A hidden window may never hand an image back, and the viewer must still answer its events.
-const PATIENCE: Duration = Duration::from_millis(100);
+/// The timeout for acquiring an image. A hidden window may never release one, and the viewer must
+/// still answer its events.
+const ACQUIRE_TIMEOUT: Duration = Duration::from_millis(100);
 
 pub struct Swapchain {
     device: Arc<Device>,
     functions: khr::swapchain::Device,
     raw: vk::SwapchainKHR,
-    /// Each with the semaphore that presenting it waits for. Only getting the image back shows
+    /// Each image, with the semaphore that presenting it waits on. Only reacquiring the image shows
     /// that the wait is over, so the semaphore goes with the image and not with a frame.
     images: Vec<(Image, Owned<vk::Semaphore>)>,
-    /// The window's size when the images were made; `None` once they no longer suit it.
-    made_for: Option<UVec2>,
-    /// Such a display calls every upright image suboptimal, so new ones would not help.
-    is_turned: bool,
+    /// The window's size when the swapchain was created; `None` once it must be recreated.
+    created_for: Option<UVec2>,
+    /// Whether the surface's transform differs from the swapchain's, as on a rotated display. Every
+    /// image is then suboptimal, so recreating the swapchain would not help.
+    is_rotated: bool,
     surface: Surface,
 }
 
-/// An image to draw a frame into, and then to present.
+/// An acquired swapchain image, to draw a frame into and then to present.
 pub struct Backbuffer {
     index: u32,
-    /// Signalled when the window has let go of it.
+    /// The semaphore that is signalled when the presentation engine has released the image.
     acquired: Owned<vk::Semaphore>,
 }
 
-/// The semaphores that tie a submission to a window's image.
+/// The semaphores that tie a submission to a swapchain image: it waits on the acquire semaphore,
+/// and signals the one that presenting waits on.
 #[derive(Clone, Copy)]
 pub struct Handover {
     pub(super) wait: vk::Semaphore,
@@ -42,90 +45,92 @@ pub struct Handover {
 }
 
 impl Handover {
-    /// The stage that waits for the image. Earlier ones run while the window still shows it.
+    /// The stage that waits on the acquire semaphore. Earlier stages may run while the image is
+    /// shown.
     pub const STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
 }
 
 impl Swapchain {
-    /// The device's adapter must have been found for this surface.
+    /// The device's adapter must come from [`super::Adapter::all_for`] with this surface.
     pub fn new(device: &Arc<Device>, surface: Surface) -> Self {
         let functions = khr::swapchain::Device::new(&device.instance.raw, &device.raw);
-        let (raw, images, made_for) = Default::default();
-        Self { device: device.clone(), functions, raw, images, made_for, is_turned: false, surface }
+        let (raw, images, created_for) = Default::default();
+        Self { device: device.clone(), functions, raw, images, created_for, is_rotated: false, surface }
     }
 
-    /// `None` when there is no image just now: the window has no area, is hidden, or is changing.
+    /// Acquires the next image; `None` while the window has no area, is hidden, or is changing.
     pub fn acquire(&mut self, window_size: UVec2) -> Result<Option<Backbuffer>> {
-        if self.made_for != Some(window_size) && !self.remake(window_size)? {
+        if self.created_for != Some(window_size) && !self.recreate(window_size)? {
             return Ok(None);
         }
-        let acquired = semaphore(&self.device, "window's image acquired")?;
-        let (patience, no_fence) = (PATIENCE.as_nanos() as u64, vk::Fence::null());
+        let acquired = create_semaphore(&self.device, "window's image acquired")?;
+        let (timeout, no_fence) = (ACQUIRE_TIMEOUT.as_nanos() as u64, vk::Fence::null());
         // SAFETY: the semaphore is new, and `&mut self` guards the swapchain.
         let next = unsafe {
-            self.functions.acquire_next_image(self.raw, patience, acquired.raw, no_fence)
+            self.functions.acquire_next_image(self.raw, timeout, acquired.raw, no_fence)
         };
         let (index, is_stale) =
-            judge(next.map(|(index, is_suboptimal)| (index, is_suboptimal && !self.is_turned)))
+            classify_result(next.map(|(index, is_suboptimal)| (index, is_suboptimal && !self.is_rotated)))
                 .context("cannot get an image of the window")?;
-        self.made_for.take_if(|_| is_stale);
+        self.created_for.take_if(|_| is_stale);
         Ok(index.map(|index| Backbuffer { index, acquired }))
     }
 
-    pub fn image(&self, buffer: &Backbuffer) -> (&Image, Handover) {
-        let (image, drawn) = &self.images[buffer.index as usize];
-        (image, Handover { wait: buffer.acquired.raw, signal: drawn.raw })
+    pub fn image(&self, backbuffer: &Backbuffer) -> (&Image, Handover) {
+        let (image, render_finished) = &self.images[backbuffer.index as usize];
+        (image, Handover { wait: backbuffer.acquired.raw, signal: render_finished.raw })
     }
 
-    /// Shows an image that has been submitted with its [`Handover`]. Returns whether the images
-    /// still suit the window; if not, the frame should be drawn again.
-    pub fn present(&mut self, buffer: Backbuffer) -> Result<bool> {
-        let (drawn, chains, indices) = ([self.image(&buffer).1.signal], [self.raw], [buffer.index]);
-        let info = vk::PresentInfoKHR::default().wait_semaphores(&drawn);
-        let info = info.swapchains(&chains).image_indices(&indices);
-        // SAFETY: the queue is locked, and the submission that signals `drawn` has been made.
-        let shown =
+    /// Presents an image that has been submitted with its [`Handover`]. Returns whether the
+    /// swapchain still matches the window; if not, the frame should be drawn again.
+    pub fn present(&mut self, backbuffer: Backbuffer) -> Result<bool> {
+        let (render_finished, swapchains, indices) = ([self.image(&backbuffer).1.signal], [self.raw], [backbuffer.index]);
+        let info = vk::PresentInfoKHR::default().wait_semaphores(&render_finished);
+        let info = info.swapchains(&swapchains).image_indices(&indices);
+        // SAFETY: the queue is locked, and the submission that signals `render_finished` has been
+        // made.
+        let result =
             self.device.with_queue(|queue| unsafe { self.functions.queue_present(queue, &info) });
-        let shown = shown.map(|is_suboptimal| (buffer.index, is_suboptimal && !self.is_turned));
-        let (_, is_stale) = judge(shown).context("cannot show the frame")?;
-        self.made_for.take_if(|_| is_stale);
-        Ok(self.made_for.is_some())
+        let result = result.map(|is_suboptimal| (backbuffer.index, is_suboptimal && !self.is_rotated));
+        let (_, is_stale) = classify_result(result).context("cannot show the frame")?;
+        self.created_for.take_if(|_| is_stale);
+        Ok(self.created_for.is_some())
     }
 
-    /// Returns whether the window has any area to make images for.
-    fn remake(&mut self, window_size: UVec2) -> Result<bool> {
+    /// Recreates the swapchain. Returns false if the window has no area, or has changed meanwhile.
+    fn recreate(&mut self, window_size: UVec2) -> Result<bool> {
         let (adapter, Surface { raw: surface, functions, .. }) =
             (self.device.adapter.raw, &self.surface);
         // SAFETY: the adapter can present to the surface.
-        let (can, formats) = unsafe {
+        let (capabilities, formats) = unsafe {
             (
                 functions.get_physical_device_surface_capabilities(adapter, *surface)?,
                 functions.get_physical_device_surface_formats(adapter, *surface)?,
             )
         };
-        let Some(size) = extent(&can, window_size) else { return Ok(false) };
-        // Shaders encode sRGB themselves, and the interface is blended in it.
+        let Some(size) = choose_extent(&capabilities, window_size) else { return Ok(false) };
+        // The format is UNORM: shaders encode sRGB themselves, and the UI is blended in sRGB.
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
-        let offered = |format: &Format| {
+        let is_supported = |format: &Format| {
             formats.contains(&vk::SurfaceFormatKHR { format: format.raw(), color_space })
         };
-        let Some(format) = [Format::Bgra8, Format::Rgba8].into_iter().find(offered) else {
+        let Some(format) = [Format::Bgra8, Format::Rgba8].into_iter().find(is_supported) else {
             bail!("the window offers no 8-bit colour format");
         };
-        let most_images = if can.max_image_count == 0 { u32::MAX } else { can.max_image_count };
+        let max_images = if capabilities.max_image_count == 0 { u32::MAX } else { capabilities.max_image_count };
         // The lowest bit is OPAQUE, where that is offered. What we draw is opaque under any.
-        let alpha = 1 << can.supported_composite_alpha.as_raw().trailing_zeros();
-        // We never turn the picture, so a turned display's compositor has to.
-        let upright = vk::SurfaceTransformFlagsKHR::IDENTITY;
-        let transform = if can.supported_transforms.contains(upright) {
-            upright
+        let alpha = 1 << capabilities.supported_composite_alpha.as_raw().trailing_zeros();
+        // Frames are never pre-rotated, so a rotated display's compositor has to rotate them.
+        let identity = vk::SurfaceTransformFlagsKHR::IDENTITY;
+        let transform = if capabilities.supported_transforms.contains(identity) {
+            identity
         } else {
-            can.current_transform
+            capabilities.current_transform
         };
-        self.is_turned = transform != can.current_transform;
+        self.is_rotated = transform != capabilities.current_transform;
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(*surface)
-            .min_image_count((can.min_image_count + 1).min(most_images))
+            .min_image_count((capabilities.min_image_count + 1).min(max_images))
             .image_format(format.raw())
             .image_color_space(color_space)
             .image_extent(vk::Extent2D { width: size.x, height: size.y })
@@ -137,31 +142,32 @@ impl Swapchain {
             .clipped(true)
             .old_swapchain(self.raw);
         // SAFETY: every value is one that the surface offers, or that Vulkan requires of all.
-        let made = unsafe { self.functions.create_swapchain(&info, None) };
+        let result = unsafe { self.functions.create_swapchain(&info, None) };
         self.destroy();
-        self.raw = match made {
-            // The window changed again since it was asked.
+        self.raw = match result {
+            // The window changed again since its capabilities were queried.
             Err(vk::Result::ERROR_OUT_OF_DATE_KHR) => return Ok(false),
-            made => made.context("cannot make the window's images")?,
+            result => result.context("cannot make the window's images")?,
         };
         self.device.name(self.raw, "swapchain");
         // SAFETY: the swapchain is alive.
         for raw in unsafe { self.functions.get_swapchain_images(self.raw) }? {
             let name = format!("window {}", self.images.len());
-            let image = Image::lent(&self.device, &name, ImageShape::flat(size, format), raw)?;
-            self.images.push((image, semaphore(&self.device, &format!("{name} drawn"))?));
+            let image = Image::from_swapchain(&self.device, &name, ImageShape::flat(size, format), raw)?;
+            self.images.push((image, create_semaphore(&self.device, &format!("{name} drawn"))?));
         }
-        self.made_for = Some(window_size);
+        self.created_for = Some(window_size);
         Ok(true)
     }
 
-    /// The timeline does not cover presenting, so this, and only this, waits for the whole queue.
+    /// Destroys the swapchain. The timeline semaphore does not cover presentation, so this, and
+    /// only this, waits for the queue to be idle.
     fn destroy(&mut self) {
         let device = &self.device;
         // SAFETY: the queue is locked. A lost device counts as idle.
         let _ = device.with_queue(|queue| unsafe { device.raw.queue_wait_idle(queue) });
         self.images.clear();
-        self.made_for = None;
+        self.created_for = None;
         let _ = device.collect();
         // SAFETY: nothing uses its images any more, and a null handle is allowed.
         unsafe { self.functions.destroy_swapchain(std::mem::take(&mut self.raw), None) };
@@ -174,13 +180,14 @@ impl Drop for Swapchain {
     }
 }
 
-fn semaphore(device: &Arc<Device>, name: &str) -> Result<Owned<vk::Semaphore>> {
+fn create_semaphore(device: &Arc<Device>, name: &str) -> Result<Owned<vk::Semaphore>> {
     // SAFETY: the default is a binary semaphore.
     Ok(Owned::new(device, name, unsafe { device.raw.create_semaphore(&Default::default(), None) }?))
 }
 
-/// What acquiring or presenting came to: the image if there is one, and whether to make new ones.
-fn judge(result: Result<(u32, bool), vk::Result>) -> Result<(Option<u32>, bool), vk::Result> {
+/// Maps the result of an acquire or a present to the image's index, if there is one, and whether to
+/// recreate the swapchain.
+fn classify_result(result: Result<(u32, bool), vk::Result>) -> Result<(Option<u32>, bool), vk::Result> {
     match result {
         Ok((index, is_suboptimal)) => Ok((Some(index), is_suboptimal)),
         Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => Ok((None, false)),
@@ -189,12 +196,12 @@ fn judge(result: Result<(u32, bool), vk::Result>) -> Result<(Option<u32>, bool),
     }
 }
 
-/// The size that the images must have; `None` while the window has no area.
-fn extent(can: &vk::SurfaceCapabilitiesKHR, window_size: UVec2) -> Option<UVec2> {
-    let [current, least, most] = [can.current_extent, can.min_image_extent, can.max_image_extent]
+/// The extent that the swapchain must have; `None` while the window has no area.
+fn choose_extent(capabilities: &vk::SurfaceCapabilitiesKHR, window_size: UVec2) -> Option<UVec2> {
+    let [current, min, max] = [capabilities.current_extent, capabilities.min_image_extent, capabilities.max_image_extent]
         .map(|extent| UVec2::new(extent.width, extent.height));
     // On Wayland the images decide the window's size, not the other way round.
-    let size = if current == UVec2::MAX { window_size.max(least).min(most) } else { current };
+    let size = if current == UVec2::MAX { window_size.max(min).min(max) } else { current };
     (size.min(window_size).min_element() > 0).then_some(size)
 }
 
@@ -204,20 +211,20 @@ mod tests {
 
     #[test]
     fn a_late_or_outdated_image_skips_the_frame_and_only_a_lost_window_is_an_error() {
-        assert_eq!(judge(Ok((2, false))), Ok((Some(2), false)));
-        assert_eq!(judge(Ok((2, true))), Ok((Some(2), true)));
-        assert_eq!(judge(Err(vk::Result::TIMEOUT)), Ok((None, false)));
-        assert_eq!(judge(Err(vk::Result::ERROR_OUT_OF_DATE_KHR)), Ok((None, true)));
-        assert!(judge(Err(vk::Result::ERROR_SURFACE_LOST_KHR)).is_err());
+        assert_eq!(classify_result(Ok((2, false))), Ok((Some(2), false)));
+        assert_eq!(classify_result(Ok((2, true))), Ok((Some(2), true)));
+        assert_eq!(classify_result(Err(vk::Result::TIMEOUT)), Ok((None, false)));
+        assert_eq!(classify_result(Err(vk::Result::ERROR_OUT_OF_DATE_KHR)), Ok((None, true)));
+        assert!(classify_result(Err(vk::Result::ERROR_SURFACE_LOST_KHR)).is_err());
     }
 
     #[test]
     fn images_take_the_size_that_the_surface_demands_and_a_minimised_window_gets_none() {
         let square = |side| vk::Extent2D { width: side, height: side };
         let size = |current, window| {
-            let can = vk::SurfaceCapabilitiesKHR::default().current_extent(square(current));
-            let can = can.min_image_extent(square(1)).max_image_extent(square(4096));
-            extent(&can, UVec2::splat(window)).map(|size| size.x)
+            let capabilities = vk::SurfaceCapabilitiesKHR::default().current_extent(square(current));
+            let capabilities = capabilities.min_image_extent(square(1)).max_image_extent(square(4096));
+            choose_extent(&capabilities, UVec2::splat(window)).map(|size| size.x)
         };
         assert_eq!(size(300, 200), Some(300));
         assert_eq!([size(u32::MAX, 200), size(u32::MAX, 9000)], [Some(200), Some(4096)]);

@@ -1,4 +1,4 @@
-//! That the guards which every other test relies on do notice a fault.
+//! Tests that the guards which every other test relies on do notice a fault.
 
 use std::sync::Arc;
 
@@ -9,9 +9,9 @@ use crate::shared::StorageIndex;
 
 fn device() -> Arc<Device> {
     let instance = Instance::new(true).unwrap();
-    let wanted = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
+    let selector = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
     let adapter =
-        Adapter::choose(&Adapter::all(&instance).unwrap(), wanted.as_deref()).unwrap().clone();
+        Adapter::choose(&Adapter::all(&instance).unwrap(), selector.as_deref()).unwrap().clone();
     Device::new(instance, adapter, Features::default()).unwrap()
 }
 
@@ -23,13 +23,13 @@ fn buffer(device: &Arc<Device>) -> Buffer {
 fn synchronization_validation_reports_a_missing_barrier() {
     let device = device();
     let buffer = buffer(&device);
-    let twice = |commands: &mut super::Commands| {
+    let fill_twice = |commands: &mut super::Commands| {
         (0..2).for_each(|word| commands.fill(&buffer, word));
         Ok(())
     };
-    device.wait(device.submit(twice).unwrap()).unwrap();
-    let complaint = device.validation_messages().check().unwrap_err().to_string();
-    assert!(complaint.contains("WRITE-AFTER-WRITE") && complaint.contains("probe"), "{complaint}");
+    device.wait(device.submit(fill_twice).unwrap()).unwrap();
+    let message = device.validation_messages().check().unwrap_err().to_string();
+    assert!(message.contains("WRITE-AFTER-WRITE") && message.contains("probe"), "{message}");
 }
 
 #[test]
@@ -41,10 +41,10 @@ fn an_object_or_an_allocation_that_outlives_its_device_is_reported() {
             unsafe { device.raw.create_semaphore(&Default::default(), None) }.unwrap();
         }),
         ("outlived its device", |device| {
-            let needs =
+            let requirements =
                 vk::MemoryRequirements { size: 64, alignment: 4, memory_type_bits: u32::MAX };
             drop(std::mem::take(
-                &mut super::Memory::pool(device, "probe", needs).unwrap().allocation,
+                &mut super::Memory::pool(device, "probe", requirements).unwrap().allocation,
             ));
         }),
     ];
@@ -53,8 +53,8 @@ fn an_object_or_an_allocation_that_outlives_its_device_is_reported() {
         let validation_messages = device.validation_messages().clone();
         leak(&device);
         drop((buffer(&device), device));
-        let complaint = validation_messages.check().unwrap_err().to_string();
-        assert!(complaint.contains(expected), "{complaint}");
+        let message = validation_messages.check().unwrap_err().to_string();
+        assert!(message.contains(expected), "{message}");
     }
 }
 
@@ -63,13 +63,13 @@ fn a_slot_is_reused_only_once_the_submission_that_may_read_it_is_done() {
     let device = device();
     let reserve = || Slot::<StorageIndex>::reserve(&device).unwrap();
     let slot = reserve();
-    let (index, mut meanwhile) = (slot.index(), None);
-    let ticket = device.submit(|_| {
+    let (index, mut reserved_in_flight) = (slot.index(), None);
+    let submission = device.submit(|_| {
         drop(slot);
-        meanwhile = Some(reserve());
+        reserved_in_flight = Some(reserve());
         Ok(())
     });
-    assert_ne!(meanwhile.as_ref().unwrap().index(), index);
-    device.wait(ticket.unwrap()).unwrap();
+    assert_ne!(reserved_in_flight.as_ref().unwrap().index(), index);
+    device.wait(submission.unwrap()).unwrap();
     assert_eq!(reserve().index(), index);
 }

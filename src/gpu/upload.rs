@@ -1,4 +1,4 @@
-//! Getting static data onto the device.
+//! Uploads of static data to the device, through staging buffers.
 //!
 //! What an [`Uploader`] writes comes after every earlier submission and is visible to every later
 //! one, so the render graph need not track it.
@@ -6,17 +6,18 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use ash::vk::{self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage};
 use bytemuck::Pod;
 
-use super::{Buffer, Dependency, Device, Image, ImageShape, Location, Scope, Slot, Ticket};
+use super::{Buffer, Dependency, Device, Image, ImageShape, Location, Scope, Slot, SubmissionIndex};
 use crate::shared::{BufferIndex, SampledIndex};
 
-/// Staging memory is held to about this, by waiting for the copies so far.
-const STAGING_BYTES: u64 = 32 << 20;
+/// The approximate limit on staging memory in flight. On reaching it, the uploader waits for its
+/// copies.
+const MAX_STAGING_BYTES: u64 = 32 << 20;
 
-const COPY: Scope = Scope { stages: Stage::COPY, access: Access::TRANSFER_WRITE };
-const ANY_READ: Scope = Scope { stages: Stage::ALL_COMMANDS, access: Access::MEMORY_READ };
+const COPY: Scope = Scope { stages: Stage::COPY, access: AccessFlags::TRANSFER_WRITE };
+const ANY_READ: Scope = Scope { stages: Stage::ALL_COMMANDS, access: AccessFlags::MEMORY_READ };
 
 /// A storage buffer that shaders only read.
 pub struct StaticBuffer {
@@ -30,7 +31,7 @@ impl StaticBuffer {
     }
 }
 
-/// A sampled image.
+/// A sampled image, and its slot in the bindless set.
 pub struct StaticImage {
     slot: Slot<SampledIndex>,
     pub image: Image,
@@ -52,18 +53,19 @@ impl Uploader {
         Self { device: device.clone(), staged_bytes: 0 }
     }
 
+    /// Uploads a slice as a storage buffer, or fails if it exceeds `Limits::buffer_range`.
     pub fn table<T: Pod>(&mut self, name: &str, items: &[T]) -> Result<StaticBuffer> {
         let bytes = bytemuck::cast_slice(items);
-        let most = self.device.limits().buffer_range / size_of::<T>() as u64;
+        let max_items = self.device.limits().buffer_range / size_of::<T>() as u64;
         ensure!(
-            items.len() as u64 <= most,
-            "{} {name} are more than the device's limit of {most}",
+            items.len() as u64 <= max_items,
+            "{} {name} are more than the device's limit of {max_items}",
             items.len()
         );
         self.buffer(name, bytes.len() as u64, |to| to[..bytes.len()].copy_from_slice(bytes))
     }
 
-    /// A buffer of `size` bytes, no more than `Limits::buffer_range`, that `fill` writes.
+    /// Uploads a buffer of `size` bytes, at most `Limits::buffer_range`, that `fill` writes.
     pub fn buffer(
         &mut self,
         name: &str,
@@ -78,7 +80,7 @@ impl Uploader {
         let buffer = Buffer::new(&self.device, name, size, usage, Location::GpuOnly)?;
         let mut staging = self.staging(buffer.size)?;
         fill(staging.bytes_mut());
-        let ticket = self.device.submit(|commands| {
+        let submission = self.device.submit(|commands| {
             commands.labelled("upload", |commands| {
                 commands.copy_buffer(
                     &staging,
@@ -89,34 +91,34 @@ impl Uploader {
             });
             Ok(())
         })?;
-        self.release(staging, ticket)?;
+        self.release(staging, submission)?;
         let slot = Slot::<BufferIndex>::reserve(&self.device)?;
-        slot.point_at(&buffer);
+        slot.write_descriptor(&buffer);
         Ok(StaticBuffer { slot, buffer })
     }
 
     /// Writes each patch at its offset. None may be empty, nor overlap another.
     pub fn patch(&mut self, target: &StaticBuffer, patches: &[(u64, Vec<u8>)]) -> Result<()> {
-        let mut staging = self.staging(patches.iter().map(|(_, it)| it.len() as u64).sum())?;
+        let mut staging = self.staging(patches.iter().map(|(_, bytes)| bytes.len() as u64).sum())?;
         let (mut regions, mut src_offset) = (Vec::new(), 0);
         for &(dst_offset, ref bytes) in patches {
             staging.bytes_mut()[src_offset as usize..][..bytes.len()].copy_from_slice(bytes);
             regions.push(vk::BufferCopy { src_offset, dst_offset, size: bytes.len() as u64 });
             src_offset += bytes.len() as u64;
         }
-        let ticket = self.device.submit(|commands| {
+        let submission = self.device.submit(|commands| {
             commands.labelled("upload pose", |commands| {
-                let any_use = Scope { stages: Stage::ALL_COMMANDS, access: Access::MEMORY_WRITE };
-                commands.barrier(Dependency::default().memory(any_use, COPY));
-                regions.iter().for_each(|&it| commands.copy_buffer(&staging, &target.buffer, it));
+                let any_write = Scope { stages: Stage::ALL_COMMANDS, access: AccessFlags::MEMORY_WRITE };
+                commands.barrier(Dependency::default().memory(any_write, COPY));
+                regions.iter().for_each(|&region| commands.copy_buffer(&staging, &target.buffer, region));
                 commands.barrier(Dependency::default().memory(COPY, ANY_READ));
             });
             Ok(())
         })?;
-        self.release(staging, ticket)
+        self.release(staging, submission)
     }
 
-    /// `levels` holds each level's texels, tightly packed.
+    /// Uploads a sampled image. `levels` holds each mip level's texels, tightly packed.
     pub fn image(
         &mut self,
         name: &str,
@@ -129,10 +131,10 @@ impl Uploader {
         let (mut regions, mut offset) = (Vec::new(), 0);
         for (level, bytes) in (0..).zip(levels) {
             staging.bytes_mut()[offset..][..bytes.len()].copy_from_slice(bytes);
-            regions.push(shape.copy_of(level, offset as u64));
+            regions.push(shape.copy_region(level, offset as u64));
             offset += bytes.len();
         }
-        let ticket = self.device.submit(|commands| {
+        let submission = self.device.submit(|commands| {
             let before = [Layout::UNDEFINED, Layout::TRANSFER_DST_OPTIMAL];
             let after = [Layout::TRANSFER_DST_OPTIMAL, Layout::SHADER_READ_ONLY_OPTIMAL];
             commands.labelled("upload", |commands| {
@@ -142,18 +144,19 @@ impl Uploader {
                     COPY,
                     before,
                 ));
-                commands.copy_image_in(&staging, &image, &regions);
+                commands.copy_buffer_to_image(&staging, &image, &regions);
                 commands.barrier(Dependency::default().transition(&image, COPY, ANY_READ, after));
             });
             Ok(())
         })?;
-        self.release(staging, ticket)?;
+        self.release(staging, submission)?;
         let slot = Slot::<SampledIndex>::reserve(&self.device)?;
-        slot.point_at(&image);
+        slot.write_descriptor(&image);
         Ok(StaticImage { slot, image })
     }
 
-    /// In cached host memory: the kind that the device can also read quickly is scarce.
+    /// Creates a staging buffer in cached host memory, as host-visible device-local memory is
+    /// scarce.
     fn staging(&self, size: u64) -> Result<Buffer> {
         Buffer::new(
             &self.device,
@@ -164,10 +167,10 @@ impl Uploader {
         )
     }
 
-    fn release(&mut self, staging: Buffer, copied: Ticket) -> Result<()> {
+    fn release(&mut self, staging: Buffer, copied: SubmissionIndex) -> Result<()> {
         self.staged_bytes += staging.size;
         drop(staging);
-        if self.staged_bytes >= STAGING_BYTES {
+        if self.staged_bytes >= MAX_STAGING_BYTES {
             self.staged_bytes = 0;
             self.device.wait(copied)?;
         }

@@ -1,4 +1,4 @@
-//! What the validation layer, and the device's own leak check, have to say.
+//! Messages from the validation layer, and from the device's own leak check.
 
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -8,9 +8,10 @@ use ash::vk;
 
 /// Warnings with these IDs are about the layer's own settings, such as the features that
 /// GPU-assisted validation turns on for itself.
-const ABOUT_THE_LAYER: [&str; 2] = ["VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted"];
+const IGNORED_WARNING_IDS: [&str; 2] = ["VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted"];
 
-/// Collects messages. A clone outlives the device, so it also hears of what teardown finds.
+/// A shared list of validation messages. A clone outlives the device, so it also receives those
+/// from teardown.
 #[derive(Clone, Default)]
 pub struct ValidationMessages(Arc<Mutex<Vec<String>>>);
 
@@ -19,17 +20,18 @@ impl ValidationMessages {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
     }
 
-    /// Fails with whatever has been said so far, so that no caller can lose it.
+    /// Fails if any message has arrived so far. Messages are never cleared, so no caller can lose
+    /// one.
     pub fn check(&self) -> Result<()> {
-        let said = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        match said.as_slice() {
+        let messages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match messages.as_slice() {
             [] => Ok(()),
             [only] => bail!("validation failed: {only}"),
-            [first, ..] => bail!("validation failed with {} messages, first: {first}", said.len()),
+            [first, ..] => bail!("validation failed with {} messages, first: {first}", messages.len()),
         }
     }
 
-    /// The messenger points at `self`, which must stay where it is for as long as that lives.
+    /// Describes a debug messenger that points at `self`, which must not move while it lives.
     pub(super) fn messenger(&self) -> vk::DebugUtilsMessengerCreateInfoEXT<'static> {
         use vk::{
             DebugUtilsMessageSeverityFlagsEXT as Severity, DebugUtilsMessageTypeFlagsEXT as Type,
@@ -47,21 +49,21 @@ unsafe extern "system" fn on_message(
     severity: vk::DebugUtilsMessageSeverityFlagsEXT,
     _: vk::DebugUtilsMessageTypeFlagsEXT,
     data: *const vk::DebugUtilsMessengerCallbackDataEXT<'_>,
-    validation_messages: *mut c_void,
+    user_data: *mut c_void,
 ) -> vk::Bool32 {
     // SAFETY: the layer passes valid data for the call, and the pointer that `messenger` gave it.
-    let (id, text, validation_messages) = unsafe {
+    let (id, text, messages) = unsafe {
         let data = &*data;
         (
             data.message_id_name_as_c_str(),
             data.message_as_c_str(),
-            &*validation_messages.cast::<ValidationMessages>(),
+            &*user_data.cast::<ValidationMessages>(),
         )
     };
     let [id, text] = [id, text].map(|part| part.unwrap_or_default().to_string_lossy());
     let is_warning = severity == vk::DebugUtilsMessageSeverityFlagsEXT::WARNING;
-    if !(is_warning && ABOUT_THE_LAYER.contains(&&*id)) {
-        validation_messages.add(format!("[{id}] {text}"));
+    if !(is_warning && IGNORED_WARNING_IDS.contains(&&*id)) {
+        messages.add(format!("[{id}] {text}"));
     }
     vk::FALSE
 }

@@ -7,8 +7,8 @@ use super::{Blases, Graph, Persistent};
 use crate::gpu::{Accel, AccelInput, Queries};
 
 impl<'a> Graph<'a> {
-    /// A pass that builds bottom levels from static geometry, and one that measures how small
-    /// each can be made.
+    /// Adds a pass that builds BLASes from static geometry, and one that queries their compacted
+    /// sizes.
     pub fn build_blases(
         &mut self,
         inputs: &'a [AccelInput],
@@ -19,23 +19,24 @@ impl<'a> Graph<'a> {
         self.build("build bottom levels", inputs, &targets.resource, built.0, &[]);
         let mut pass = self.pass("measure bottom levels", Stage::NONE);
         pass.declare(built.0, Usage::BuildSource);
-        pass.keep();
-        pass.record(move |frame| {
-            frame.commands.measure_compacted(&targets.resource, sizes);
+        pass.mark_side_effects();
+        pass.record(move |context| {
+            context.commands.query_compacted_sizes(&targets.resource, sizes);
             Ok(())
         });
     }
 
+    /// Adds a pass that copies each BLAS of `from`, compacted, into its counterpart in `to`.
     pub fn compact(&mut self, from: &'a Persistent<Vec<Accel>>, to: &'a Persistent<Vec<Accel>>) {
         let [source, destination] = [from, to].map(|accels| self.import_blases(accels));
         let mut pass = self.pass("compact bottom levels", Stage::NONE);
         pass.declare(source.0, Usage::BuildSource);
         pass.declare(destination.0, Usage::BuildDestination);
-        pass.record(move |frame| {
+        pass.record(move |context| {
             from.resource
                 .iter()
                 .zip(&to.resource)
-                .for_each(|(from, to)| frame.commands.compact(from, to));
+                .for_each(|(from, to)| context.commands.compact(from, to));
             Ok(())
         });
     }
@@ -44,12 +45,12 @@ impl<'a> Graph<'a> {
         &mut self,
         input: &'a AccelInput,
         target: &'a Persistent<Accel>,
-        over: &[Blases],
+        blases: &[Blases],
     ) {
-        let top = self.import_tlas(target);
+        let tlas = self.import_tlas(target);
         let (inputs, targets) =
             (std::slice::from_ref(input), std::slice::from_ref(&target.resource));
-        self.build("build top level", inputs, targets, top.0, over);
+        self.build("build top level", inputs, targets, tlas.0, blases);
     }
 
     fn build(
@@ -58,16 +59,16 @@ impl<'a> Graph<'a> {
         inputs: &'a [AccelInput],
         targets: &'a [Accel],
         id: ResourceId,
-        over: &[Blases],
+        blases: &[Blases],
     ) {
         let size: u64 = inputs.iter().map(|input| input.sizes(self.device).1).sum();
         let scratch = self.bytes("build scratch", size + self.device.limits().scratch_alignment).id;
         let mut pass = self.pass(name, Stage::NONE);
-        over.iter().for_each(|bottom| pass.declare(bottom.0, Usage::BuildSource));
+        blases.iter().for_each(|blas| pass.declare(blas.0, Usage::BuildSource));
         pass.declare(id, Usage::BuildDestination);
         pass.declare(scratch, Usage::BuildScratch);
-        pass.record(move |frame| {
-            frame.commands.build(inputs.iter().zip(targets), frame.resources.buffer(scratch));
+        pass.record(move |context| {
+            context.commands.build(inputs.iter().zip(targets), context.resources.buffer(scratch));
             Ok(())
         });
     }

@@ -10,7 +10,7 @@ use ash::vk;
 use bytemuck::Pod;
 use glam::UVec2;
 
-use super::execute::{PassTime, Recording};
+use super::execute::{PassTime, RecordContext};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
 use crate::gpu::{self, Device, Format, Handover, ImageShape, Scope, Slot};
 use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
@@ -31,20 +31,20 @@ pub struct Buffer {
 /// A top-level acceleration structure.
 pub struct Tlas(pub(super) ResourceId);
 
-/// Bottom-level acceleration structures, as one resource.
+/// A set of BLASes, tracked as one resource.
 pub struct Blases(pub(super) ResourceId);
 
-/// Read-only data from before the frame. Declaring a read of it yields the `T` that leads to it.
+/// Read-only data from before the frame. Declaring a read of it yields its descriptor indices, `T`.
 pub struct Static<T> {
     pub(super) id: ResourceId,
     pub(super) indices: T,
 }
 
-/// Names bytes that the host can read once the frame has finished.
+/// A handle to bytes that the host can read once the frame has finished.
 #[derive(Clone, Copy)]
 pub struct Readback(pub(super) ResourceId);
 
-/// A resource that outlives frames, and remembers what the last one did to it.
+/// A resource that outlives frames, and carries its synchronization state from one to the next.
 pub struct Persistent<T> {
     pub resource: T,
     name: String,
@@ -59,7 +59,7 @@ impl<T> Persistent<T> {
 }
 
 impl Persistent<gpu::Image> {
-    /// An image that shaders write, and that can be read back.
+    /// Creates a storage image that can be read back.
     pub fn image(
         device: &Arc<gpu::Device>,
         name: &str,
@@ -76,22 +76,22 @@ fn new_identity() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
-/// What stands behind a resource.
+/// The Vulkan object behind a graph resource, or what is needed to create it.
 pub(super) enum Backing<'a> {
     TransientImage(ImageShape),
     TransientBuffer(u64),
     Image(&'a gpu::Image),
     Accel(&'a gpu::Accel),
-    /// Written by the host before the frame.
+    /// A buffer that the host writes before the frame.
     Upload(Vec<u8>),
-    /// Read by the host after the frame.
+    /// A buffer that the host reads after the frame.
     Readback(u64),
-    /// Several objects, which passes reach by other means.
+    /// Several objects that are tracked as one, and that passes reach by other means.
     Group,
 }
 
-/// A resource's place in the bindless set. It is reserved when a pass first asks for an index, and
-/// pointed at the resource when that exists.
+/// A resource's slots in the bindless set. A slot is reserved when a pass first asks for an index,
+/// and its descriptor is written once the resource exists.
 #[derive(Default)]
 pub(super) struct Descriptors {
     pub image: Option<Slot<StorageIndex>>,
@@ -104,23 +104,23 @@ pub(super) struct Entry<'a> {
     pub descriptors: Descriptors,
     pub buffer_usage: vk::BufferUsageFlags,
     pub image_usage: vk::ImageUsageFlags,
-    /// Where to leave a persistent resource's state.
-    pub memory: Option<&'a RefCell<State>>,
+    /// Where to store a persistent resource's state at the end of the frame.
+    pub persistent_state: Option<&'a RefCell<State>>,
 }
 
-pub(super) type Record<'a> = Box<dyn FnOnce(&mut Recording) -> Result<()> + 'a>;
+pub(super) type RecordFn<'a> = Box<dyn FnOnce(&mut RecordContext) -> Result<()> + 'a>;
 
 /// One frame's passes and resources.
 pub struct Graph<'a> {
     pub device: &'a Arc<Device>,
     pub(super) declared: Declarations,
     pub(super) entries: Vec<Entry<'a>>,
-    pub(super) records: Vec<Option<Record<'a>>>,
+    pub(super) records: Vec<Option<RecordFn<'a>>>,
     pub(super) group: String,
     pub(super) host_times: Vec<PassTime>,
-    /// Present when the frame draws into a window.
+    /// The swapchain semaphores, if the frame draws into a swapchain image.
     pub(super) handover: Option<Handover>,
-    /// The first thing to go wrong. It is reported when the graph is run, to keep passes plain.
+    /// The first error. It is reported when the graph is run, so that passes need not return one.
     pub(super) error: Option<anyhow::Error>,
 }
 
@@ -139,17 +139,17 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// The passes that follow belong to this part of the frame, in timings and in RenderDoc.
+    /// Starts a group of passes, which is named in timings and in RenderDoc.
     pub fn begin_group(&mut self, name: &str) {
         self.group = name.into();
     }
 
-    /// Has the graph fail when it is run.
+    /// Makes the graph fail with `error` when it is run, unless it already has an error.
     pub fn refuse(&mut self, error: anyhow::Error) {
         self.error.get_or_insert(error);
     }
 
-    /// Counts work that the host has done among the times of this group's passes.
+    /// Adds the time of work done on the host to the current group's pass timings.
     pub fn record_host_time(&mut self, name: &str, time: Duration) {
         let (group, milliseconds) = (self.group.clone(), time.as_secs_f64() * 1e3);
         self.host_times.push(PassTime { group, name: name.into(), milliseconds });
@@ -160,7 +160,7 @@ impl<'a> Graph<'a> {
         Image { id: self.add(name, Lifetime::Transient, backing), size, format }
     }
 
-    /// Room for `count` of `T`.
+    /// Declares a transient buffer for `count` elements of `T`.
     pub fn buffer<T: Pod>(&mut self, name: &str, count: u32) -> Buffer {
         self.bytes(name, u64::from(count) * size_of::<T>() as u64)
     }
@@ -169,7 +169,7 @@ impl<'a> Graph<'a> {
         Buffer { id: self.add(name, Lifetime::Transient, Backing::TransientBuffer(size)), size }
     }
 
-    /// A small buffer that holds `value`.
+    /// Declares a small host-visible buffer that holds `value`.
     pub fn upload<T: Pod>(&mut self, name: &str, value: &T) -> Buffer {
         self.upload_all(name, std::slice::from_ref(value))
     }
@@ -188,10 +188,11 @@ impl<'a> Graph<'a> {
         Image { id: self.import(image, Backing::Image(&image.resource)), size, format }
     }
 
-    /// A window's image, for this frame alone. What it held is lost. End with [`Self::present`].
+    /// Imports a swapchain image for this frame, discarding its contents. End with
+    /// [`Self::present`].
     pub fn import_window(&mut self, (image, handover): (&'a gpu::Image, Handover)) -> Image {
         self.handover = Some(handover);
-        // Its first barrier must come after the submission's wait for it.
+        // The image's first barrier must chain with the submission's wait on the acquire semaphore.
         let write = Scope { stages: Handover::STAGE, ..Scope::default() };
         let state = State { write, ..State::default() };
         let lifetime = Lifetime::Persistent { identity: new_identity(), state };
@@ -199,40 +200,41 @@ impl<'a> Graph<'a> {
         Image { id: self.add("window", lifetime, Backing::Image(image)), size, format }
     }
 
-    /// Leaves a window's image ready to be shown.
+    /// Transitions a swapchain image for presentation.
     pub fn present(&mut self, image: Image) {
         let mut pass = self.pass("present", vk::PipelineStageFlags2::NONE);
         pass.declare(image.id, Usage::Present);
-        pass.keep();
+        pass.mark_side_effects();
     }
 
     pub fn import_tlas(&mut self, accel: &'a Persistent<gpu::Accel>) -> Tlas {
         Tlas(self.import(accel, Backing::Accel(&accel.resource)))
     }
 
-    /// Bottom-level structures that are built and read together.
+    /// Imports BLASes that are built and read together.
     pub fn import_blases(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> Blases {
         Blases(self.import(accels, Backing::Group))
     }
 
-    /// Has the frame finish an image, and leave it ready to be copied, though nothing reads it.
+    /// Keeps an image's writers from being culled though nothing reads it, and leaves it ready to
+    /// be copied.
     pub fn export(&mut self, image: &Image) {
         let mut pass = self.pass("export", vk::PipelineStageFlags2::NONE);
         pass.declare(image.id, Usage::CopySource);
-        pass.keep();
+        pass.mark_side_effects();
     }
 
     pub fn read_back_image(&mut self, image: &Image) -> Readback {
         let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
-        self.read_back(image.id, size, |frame, from, to| {
-            frame.commands.copy_image_out(frame.resources.image(from), frame.resources.buffer(to));
+        self.read_back(image.id, size, |context, from, to| {
+            context.commands.copy_image_to_buffer(context.resources.image(from), context.resources.buffer(to));
         })
     }
 
     pub fn read_back_buffer(&mut self, buffer: &Buffer) -> Readback {
-        self.read_back(buffer.id, buffer.size, |frame, from, to| {
-            let [from, to] = [from, to].map(|id| frame.resources.buffer(id));
-            frame.commands.copy_buffer(from, to, vk::BufferCopy::default().size(from.size));
+        self.read_back(buffer.id, buffer.size, |context, from, to| {
+            let [from, to] = [from, to].map(|id| context.resources.buffer(id));
+            context.commands.copy_buffer(from, to, vk::BufferCopy::default().size(from.size));
         })
     }
 
@@ -240,7 +242,7 @@ impl<'a> Graph<'a> {
         &mut self,
         from: ResourceId,
         size: u64,
-        copy: fn(&mut Recording, ResourceId, ResourceId),
+        copy: fn(&mut RecordContext, ResourceId, ResourceId),
     ) -> Readback {
         let name = self.declared.resources[from.0].name.clone();
         let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
@@ -249,36 +251,36 @@ impl<'a> Graph<'a> {
         let mut pass = self.pass(&format!("read back {name}"), vk::PipelineStageFlags2::NONE);
         pass.declare(from, Usage::CopySource);
         pass.declare(to, Usage::CopyDestination);
-        pass.record(move |frame| {
-            copy(frame, from, to);
+        pass.record(move |context| {
+            copy(context, from, to);
             Ok(())
         });
         Readback(to)
     }
 
-    /// Ends the frame with the host's reads, so that the copies are made visible to it.
+    /// Ends the frame with a pass of host reads, so that readbacks are made visible to the host.
     pub(super) fn declare_host_reads(&mut self) {
-        let copies = self.entries.iter().enumerate();
-        let copies = copies.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
-        let copies: Vec<_> = copies.map(|(id, _)| ResourceId(id)).collect();
-        if !copies.is_empty() {
+        let readbacks = self.entries.iter().enumerate();
+        let readbacks = readbacks.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
+        let readbacks: Vec<_> = readbacks.map(|(id, _)| ResourceId(id)).collect();
+        if !readbacks.is_empty() {
             self.begin_group("host");
             let mut pass = self.pass("host", vk::PipelineStageFlags2::NONE);
-            copies.into_iter().for_each(|id| pass.declare(id, Usage::HostRead));
-            pass.keep();
+            readbacks.into_iter().for_each(|id| pass.declare(id, Usage::HostRead));
+            pass.mark_side_effects();
         }
     }
 
-    fn import<T>(&mut self, kept: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
-        let imported =
-            |entry: &Entry| entry.memory.is_some_and(|state| std::ptr::eq(state, &kept.state));
-        if let Some(id) = self.entries.iter().position(imported) {
+    fn import<T>(&mut self, persistent: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
+        let is_imported =
+            |entry: &Entry| entry.persistent_state.is_some_and(|state| std::ptr::eq(state, &persistent.state));
+        if let Some(id) = self.entries.iter().position(is_imported) {
             return ResourceId(id);
         }
         let lifetime =
-            Lifetime::Persistent { identity: kept.identity, state: kept.state.borrow().clone() };
-        let id = self.add(&kept.name, lifetime, backing);
-        self.entries[id.0].memory = Some(&kept.state);
+            Lifetime::Persistent { identity: persistent.identity, state: persistent.state.borrow().clone() };
+        let id = self.add(&persistent.name, lifetime, backing);
+        self.entries[id.0].persistent_state = Some(&persistent.state);
         id
     }
 
@@ -286,7 +288,7 @@ impl<'a> Graph<'a> {
         let is_image = matches!(backing, Backing::TransientImage(_) | Backing::Image(_));
         self.declared.resources.push(Resource { name: name.into(), is_image, lifetime });
         let (descriptors, buffer_usage, image_usage) = Default::default();
-        self.entries.push(Entry { backing, descriptors, buffer_usage, image_usage, memory: None });
+        self.entries.push(Entry { backing, descriptors, buffer_usage, image_usage, persistent_state: None });
         ResourceId(self.entries.len() - 1)
     }
 }

@@ -6,10 +6,11 @@ use serde::Serialize;
 
 use super::Graph;
 use super::declare::Backing;
-use super::model::{Lifetime, Plan, Touch};
+use super::model::{Lifetime, Plan, Access};
 use crate::gpu::Scope;
 
-/// Passes and barriers name a resource by its index in `resources`, as names may repeat.
+/// A planned frame. Passes and barriers refer to a resource by its index in `resources`, as names
+/// may repeat.
 #[derive(Serialize)]
 pub struct Description {
     passes: Vec<Pass>,
@@ -30,15 +31,15 @@ struct Pass {
 #[derive(Serialize)]
 struct Barrier {
     resource: usize,
-    from: Side,
-    to: Side,
+    from: BarrierScope,
+    to: BarrierScope,
 }
 
 #[derive(Serialize)]
-struct Side {
+struct BarrierScope {
     stages: Vec<String>,
     access: Vec<String>,
-    /// Only where it changes.
+    /// The image layout, present only in a layout transition.
     #[serde(skip_serializing_if = "Option::is_none")]
     layout: Option<String>,
 }
@@ -50,18 +51,18 @@ struct Resource {
     lifetime: &'static str,
     /// An image's size and format, or a buffer's size.
     shape: String,
-    /// Where a transient resource lies.
-    place: Option<Place>,
+    /// The pool and the byte range of a transient resource.
+    place: Option<Placement>,
 }
 
 #[derive(Serialize)]
-struct Place {
+struct Placement {
     pool: usize,
     offset: u64,
     bytes: u64,
 }
 
-/// Of the transient resources.
+/// The memory that transient resources take, with and without aliasing.
 #[derive(Serialize)]
 struct Memory {
     bytes: u64,
@@ -72,34 +73,34 @@ impl Description {
     pub(super) fn new(graph: &Graph, plan: &Plan) -> Self {
         let passes = graph.declared.passes.iter().enumerate().map(|(index, pass)| {
             let step = plan.steps.iter().find(|step| step.pass == index);
-            let those = |is: fn(&&Touch) -> bool| {
-                pass.touches.iter().filter(is).map(|t| t.resource.0).collect()
+            let resources_where = |predicate: fn(&&Access) -> bool| {
+                pass.accesses.iter().filter(predicate).map(|access| access.resource.0).collect()
             };
             let barriers = step.iter().flat_map(|step| &step.barriers).map(|barrier| {
                 let layout =
                     |side: usize| barrier.layouts.map(|layouts| format!("{:?}", layouts[side]));
                 let (from, to) =
-                    (Side::new(barrier.from, layout(0)), Side::new(barrier.to, layout(1)));
+                    (BarrierScope::new(barrier.from, layout(0)), BarrierScope::new(barrier.to, layout(1)));
                 Barrier { resource: barrier.resource.0, from, to }
             });
             Pass {
                 name: pass.name.clone(),
                 group: pass.group.clone(),
                 culled: step.is_none(),
-                reads: those(|touch| !touch.reads.is_empty()),
-                writes: those(|touch| !touch.writes.is_empty()),
+                reads: resources_where(|access| !access.reads.is_empty()),
+                writes: resources_where(|access| !access.writes.is_empty()),
                 barriers: barriers.collect(),
             }
         });
-        let resources = (graph.declared.resources.iter().zip(&graph.entries).zip(&plan.places))
+        let resources = (graph.declared.resources.iter().zip(&graph.entries).zip(&plan.placements))
             .map(|((resource, entry), place)| {
-                let (kind, shape) = shape_of(&entry.backing);
+                let (kind, shape) = kind_and_shape(&entry.backing);
                 let lifetime = match resource.lifetime {
                     Lifetime::Transient => "transient",
                     Lifetime::Persistent { .. } => "persistent",
                     Lifetime::Static => "static",
                 };
-                let place = place.as_ref().map(|place| Place {
+                let place = place.as_ref().map(|place| Placement {
                     pool: place.pool,
                     offset: place.bytes.start,
                     bytes: place.bytes.end - place.bytes.start,
@@ -111,14 +112,15 @@ impl Description {
             bytes: plan.pools.iter().map(|pool| pool.size).sum(),
             bytes_without_sharing: resources
                 .iter()
-                .flat_map(|r| &r.place)
+                .flat_map(|resource| &resource.place)
                 .map(|place| place.bytes)
                 .sum(),
         };
         Self { passes: passes.collect(), resources, memory }
     }
 
-    /// Passes are boxes, and resources ovals. A red edge has a barrier, which its tooltip spells out.
+    /// Formats the frame as Graphviz DOT. Passes are boxes, and resources ovals. A red edge has a
+    /// barrier, which its tooltip spells out.
     pub fn to_dot(&self) -> String {
         let mut dot = String::new();
         self.write_dot(&mut dot).expect("writing to a string cannot fail");
@@ -129,14 +131,14 @@ impl Description {
         let Memory { bytes, bytes_without_sharing } = self.memory;
         let title = format!(
             "Transient memory: {}, or {} without sharing",
-            size(bytes),
-            size(bytes_without_sharing)
+            format_size(bytes),
+            format_size(bytes_without_sharing)
         );
-        writeln!(dot, "digraph frame {{\n  label={}; labelloc=t; fontname=sans;", quoted(&title))?;
+        writeln!(dot, "digraph frame {{\n  label={}; labelloc=t; fontname=sans;", dot_string(&title))?;
         writeln!(dot, "  node [fontname=sans, style=filled]; edge [fontname=sans, fontsize=9];")?;
         for (id, resource) in self.resources.iter().enumerate() {
             let place =
-                resource.place.as_ref().map(|p| format!("\npool {} at {}", p.pool, size(p.offset)));
+                resource.place.as_ref().map(|place| format!("\npool {} at {}", place.pool, format_size(place.offset)));
             let label = format!(
                 "{}\n{} {}{}",
                 resource.name,
@@ -147,12 +149,12 @@ impl Description {
             writeln!(
                 dot,
                 "  r{id} [label={}, fontsize=10, fillcolor=whitesmoke];",
-                quoted(&label)
+                dot_string(&label)
             )?;
         }
         for (index, pass) in self.passes.iter().enumerate() {
-            let look = if pass.culled { "style=dashed" } else { "fillcolor=lightsteelblue" };
-            writeln!(dot, "  p{index} [label={}, shape=box, {look}];", quoted(&pass.name))?;
+            let style = if pass.culled { "style=dashed" } else { "fillcolor=lightsteelblue" };
+            writeln!(dot, "  p{index} [label={}, shape=box, {style}];", dot_string(&pass.name))?;
             let barrier =
                 |id: usize| match pass.barriers.iter().find(|barrier| barrier.resource == id) {
                     Some(Barrier { from, to, .. }) => {
@@ -160,8 +162,8 @@ impl Description {
                             (to.layout.as_deref().unwrap_or_default(), format!("{from} → {to}"));
                         format!(
                             "color=firebrick, label={}, tooltip={}",
-                            quoted(label),
-                            quoted(&tooltip)
+                            dot_string(label),
+                            dot_string(&tooltip)
                         )
                     }
                     None => "color=gray50".into(),
@@ -178,10 +180,10 @@ impl Description {
     }
 }
 
-impl Side {
+impl BarrierScope {
     fn new(scope: Scope, layout: Option<String>) -> Self {
         let names = |flags: String| {
-            flags.split(" | ").filter(|n| !n.is_empty() && *n != "NONE").map(String::from).collect()
+            flags.split(" | ").filter(|name| !name.is_empty() && *name != "NONE").map(String::from).collect()
         };
         Self {
             stages: names(format!("{:?}", scope.stages)),
@@ -191,27 +193,27 @@ impl Side {
     }
 }
 
-impl std::fmt::Display for Side {
+impl std::fmt::Display for BarrierScope {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{} ({})", self.stages.join(", "), self.access.join(", "))
     }
 }
 
-fn shape_of(backing: &Backing) -> (&'static str, String) {
+fn kind_and_shape(backing: &Backing) -> (&'static str, String) {
     let image = |shape: &crate::gpu::ImageShape| {
         ("image", format!("{}x{} {:?}", shape.size.x, shape.size.y, shape.format))
     };
     match backing {
         Backing::TransientImage(shape) => image(shape),
-        Backing::Image(kept) => image(&kept.shape),
-        &Backing::TransientBuffer(bytes) | &Backing::Readback(bytes) => ("buffer", size(bytes)),
-        Backing::Upload(bytes) => ("buffer", size(bytes.len() as u64)),
+        Backing::Image(imported) => image(&imported.shape),
+        &Backing::TransientBuffer(bytes) | &Backing::Readback(bytes) => ("buffer", format_size(bytes)),
+        Backing::Upload(bytes) => ("buffer", format_size(bytes.len() as u64)),
         Backing::Accel(_) => ("acceleration structure", String::new()),
         Backing::Group => ("group", String::new()),
     }
 }
 
-fn size(bytes: u64) -> String {
+fn format_size(bytes: u64) -> String {
     match bytes {
         ..1024 => format!("{bytes} B"),
         1024..0x10_0000 => format!("{:.1} KiB", bytes as f64 / 1024.0),
@@ -219,6 +221,6 @@ fn size(bytes: u64) -> String {
     }
 }
 
-fn quoted(text: &str) -> String {
+fn dot_string(text: &str) -> String {
     format!("\"{}\"", text.replace('\\', "\\\\").replace('"', "\\\"").replace('\n', "\\n"))
 }

@@ -4,15 +4,15 @@ use std::ops::Range;
 
 use glam::UVec2;
 
-use super::execute::Recording;
+use super::execute::RecordContext;
 use super::model::Usage;
 use super::{Buffer, Image, Pass};
 use crate::gpu::{Attachment, Program, RasterState, RasterStyle};
 
-/// What an attachment starts with.
+/// An attachment's load operation.
 #[derive(Clone, Copy)]
 pub enum Load {
-    /// These bits, in every channel.
+    /// Clears every channel to these bits.
     Clear(u32),
     Keep,
 }
@@ -24,34 +24,36 @@ pub struct Draw<'b> {
     pub push: Vec<u8>,
     pub call: Call<'b>,
     pub arguments: &'b Buffer,
-    /// Where the call's arguments start, in bytes.
+    /// The byte offset of the indirect command in `arguments`.
     pub offset: usize,
 }
 
-/// An indirect draw command.
+/// The kind of an indirect draw: indexed, with its index buffer, or mesh tasks.
 #[derive(Clone, Copy)]
 pub enum Call<'b> {
     Indexed(&'b Buffer),
     MeshTasks,
 }
 
-/// A draw that is blended over what is there.
+/// A non-indexed draw that is alpha-blended over the target.
 pub struct DrawCommand {
     pub program: Program,
     pub push: Vec<u8>,
     pub vertices: Range<u32>,
-    /// The first pixel, and the one past the last. It may reach outside the target.
+    /// The scissor rectangle: its first pixel, and the one past its last. It may reach outside the
+    /// target.
     pub clip: [UVec2; 2],
 }
 
 impl Load {
-    fn bits(self) -> Option<u32> {
-        if let Self::Clear(bits) = self { Some(bits) } else { None }
+    fn clear_bits(self) -> Option<u32> {
+        if let Self::Clear(clear_bits) = self { Some(clear_bits) } else { None }
     }
 }
 
 impl Pass<'_, '_> {
-    /// Draws into a colour and a depth image, from `area[0]` up to `area[1]`.
+    /// Draws into a colour and a depth attachment, in the render area from `area[0]` up to
+    /// `area[1]`.
     pub fn draw(mut self, targets: [(&mut Image, Load); 2], area: [UVec2; 2], draws: Vec<Draw>) {
         let color = targets[0].0.format;
         let targets = targets.map(|(image, load)| (image.id, load));
@@ -69,9 +71,9 @@ impl Pass<'_, '_> {
             })
             .collect();
 
-        self.record(move |Recording { commands, pipelines, resources }| {
+        self.record(move |RecordContext { commands, pipelines, resources }| {
             let [color, depth] = targets
-                .map(|(id, load)| Attachment { image: resources.image(id), clear: load.bits() });
+                .map(|(id, load)| Attachment { image: resources.image(id), clear: load.clear_bits() });
             commands.render(color, Some(depth), area, |commands| {
                 for (program, state, push, indices, arguments, offset) in draws {
                     commands.bind(pipelines.get(program, Some(state))?, &push);
@@ -88,18 +90,18 @@ impl Pass<'_, '_> {
         });
     }
 
-    /// Blends strokes with premultiplied alpha into a colour image, in order.
-    pub fn paint(mut self, target: &mut Image, load: Load, strokes: Vec<DrawCommand>) {
+    /// Blends `draws` into a colour attachment, in order, with premultiplied alpha.
+    pub fn paint(mut self, target: &mut Image, load: Load, draws: Vec<DrawCommand>) {
         let Image { id, size, format } = *target;
         self.declare(id, Usage::ColorAttachment);
         let state = RasterState { color: format, style: RasterStyle::Blended };
-        self.record(move |Recording { commands, pipelines, resources }| {
-            let color = Attachment { image: resources.image(id), clear: load.bits() };
+        self.record(move |RecordContext { commands, pipelines, resources }| {
+            let color = Attachment { image: resources.image(id), clear: load.clear_bits() };
             commands.render(color, None, [UVec2::ZERO, size], |commands| {
-                for DrawCommand { program, push, vertices, clip } in strokes {
-                    let [low, high] = clip.map(|corner| corner.min(size));
+                for DrawCommand { program, push, vertices, clip } in draws {
+                    let [min, max] = clip.map(|corner| corner.min(size));
                     commands.bind(pipelines.get(program, Some(state))?, &push);
-                    commands.scissor([low, high.max(low)]);
+                    commands.scissor([min, max.max(min)]);
                     commands.draw(vertices);
                 }
                 Ok(())

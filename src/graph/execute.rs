@@ -11,46 +11,46 @@ use super::model::{Barrier, Declarations, Plan, ResourceId};
 use super::transient::{Object, Transients};
 use super::{Description, Graph, Readback, check};
 use crate::gpu::{
-    Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, Ticket,
+    Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, SubmissionIndex,
 };
 
-/// Runs one graph after another, and keeps what they can share.
+/// Runs one graph after another, and caches pipelines and transient resources between them.
 pub struct Executor {
     pub pipelines: Pipelines,
     transients: Transients,
-    /// Kept while validating, for the checker.
+    /// The previous frame, kept for the hazard checker while validation is on.
     previous: Option<(Declarations, Plan)>,
 }
 
-/// What a pass records with.
-pub(super) struct Recording<'r, 'c> {
+/// What a pass needs to record its commands.
+pub(super) struct RecordContext<'r, 'c> {
     pub commands: &'r mut Commands<'c>,
     pub pipelines: &'r mut Pipelines,
     pub resources: &'r Resources<'r>,
 }
 
-/// The object behind each resource of a frame.
+/// The Vulkan object behind each resource of a frame.
 pub(super) struct Resources<'r> {
     entries: &'r [Entry<'r>],
     transients: &'r [Option<Object>],
-    on_host: &'r [Option<Buffer>],
+    host_buffers: &'r [Option<Buffer>],
 }
 
-/// A frame that the device is working on.
+/// A frame in flight.
 pub struct Submitted {
     device: Arc<Device>,
-    ticket: Ticket,
-    on_host: Vec<Option<Buffer>>,
+    submission: SubmissionIndex,
+    host_buffers: Vec<Option<Buffer>>,
     timestamps: Option<Queries>,
-    /// With their times still zero.
+    /// The live passes, whose times are zero until the timestamps are read.
     passes: Vec<PassTime>,
     host_times: Vec<PassTime>,
 }
 
-/// A frame that is done.
+/// A completed frame's readbacks and timings.
 pub struct Finished {
-    on_host: Vec<Option<Buffer>>,
-    /// Empty on a device that has no clock.
+    host_buffers: Vec<Option<Buffer>>,
+    /// The time of each pass; empty on a device without timestamp queries.
     pub times: Vec<PassTime>,
 }
 
@@ -58,7 +58,7 @@ pub struct Finished {
 pub struct PassTime {
     pub group: String,
     pub name: String,
-    /// From the end of the pass before, so with this one's barriers.
+    /// The time since the end of the previous pass, which includes this pass's barriers.
     pub milliseconds: f64,
 }
 
@@ -80,27 +80,27 @@ impl Executor {
     pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
         let plan = self.plan(&mut graph)?;
         let Graph { device, declared, entries, mut records, host_times, handover, .. } = graph;
-        let on_host = (declared.resources.iter().zip(&entries))
+        let host_buffers = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
             .collect::<Result<Vec<_>>>()?;
         let resources = Resources {
             entries: &entries,
             transients: &self.transients.objects,
-            on_host: &on_host,
+            host_buffers: &host_buffers,
         };
         resources.write_descriptors();
 
         let timestamps = Queries::timestamps(device, plan.steps.len() as u32 + 1)?;
-        let mut stamps = 0..;
-        let mut stamp = |commands: &mut Commands| {
+        let mut query_indices = 0..;
+        let mut write_timestamp = |commands: &mut Commands| {
             timestamps
                 .iter()
-                .zip(&mut stamps)
+                .zip(&mut query_indices)
                 .for_each(|(queries, index)| commands.timestamp(queries, index));
         };
-        let ticket = device.submit_with(handover, |commands| {
+        let submission = device.submit_with(handover, |commands| {
             timestamps.iter().for_each(|queries| commands.reset_queries(queries));
-            stamp(commands);
+            write_timestamp(commands);
             let group_of = |pass: usize| declared.passes[pass].group.as_str();
             for steps in plan.steps.chunk_by(|a, b| group_of(a.pass) == group_of(b.pass)) {
                 commands.labelled(group_of(steps[0].pass), |commands| {
@@ -110,10 +110,10 @@ impl Executor {
                             let (pipelines, resources) = (&mut self.pipelines, &resources);
                             let record = records[step.pass].take();
                             record.map_or(Ok(()), |record| {
-                                record(&mut Recording { commands, pipelines, resources })
+                                record(&mut RecordContext { commands, pipelines, resources })
                             })
                         })?;
-                        stamp(commands);
+                        write_timestamp(commands);
                         anyhow::Ok(())
                     })
                 })?;
@@ -121,9 +121,9 @@ impl Executor {
             Ok(())
         })?;
 
-        self.transients.earlier_use = plan.pool_use;
+        self.transients.previous_pool_use = plan.pool_use;
         for (entry, state) in entries.iter().zip(&plan.states) {
-            entry.memory.iter().for_each(|memory| memory.borrow_mut().clone_from(state));
+            entry.persistent_state.iter().for_each(|stored| stored.borrow_mut().clone_from(state));
         }
         let passes = plan.steps.iter().map(|step| &declared.passes[step.pass]);
         let passes = passes
@@ -134,7 +134,7 @@ impl Executor {
             })
             .collect();
         self.previous = device.validates().then_some((declared, plan));
-        Ok(Submitted { device: device.clone(), ticket, on_host, timestamps, passes, host_times })
+        Ok(Submitted { device: device.clone(), submission, host_buffers, timestamps, passes, host_times })
     }
 
     fn plan(&mut self, graph: &mut Graph) -> Result<Plan> {
@@ -145,10 +145,10 @@ impl Executor {
             if let (&Backing::TransientBuffer(size), Some(_)) =
                 (&entry.backing, &entry.descriptors.buffer)
             {
-                let (name, wanted, most) = (&resource.name, size.div_ceil(1 << 20), limit >> 20);
+                let (name, needed_mib, max_mib) = (&resource.name, size.div_ceil(1 << 20), limit >> 20);
                 ensure!(
                     size <= limit,
-                    "the buffer of {name} needs {wanted} MiB, and the device allows {most}"
+                    "the buffer of {name} needs {needed_mib} MiB, and the device allows {max_mib}"
                 );
             }
         }
@@ -165,7 +165,7 @@ impl Executor {
 fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option<Buffer>> {
     let usage = entry.buffer_usage | vk::BufferUsageFlags::TRANSFER_DST;
     match entry.backing {
-        Backing::Upload(ref bytes) => Buffer::holding(device, name, bytes, usage).map(Some),
+        Backing::Upload(ref bytes) => Buffer::with_data(device, name, bytes, usage).map(Some),
         Backing::Readback(size) => {
             Buffer::new(device, name, size, usage, Location::GpuToCpu).map(Some)
         }
@@ -192,24 +192,25 @@ impl Resources<'_> {
     fn find_buffer(&self, id: ResourceId) -> Option<&Buffer> {
         match &self.transients[id.0] {
             Some(Object::Buffer(buffer)) => Some(buffer),
-            _ => self.on_host[id.0].as_ref(),
+            _ => self.host_buffers[id.0].as_ref(),
         }
     }
 
-    /// Resources of culled passes have no objects, and their slots stay empty.
+    /// Writes each reserved descriptor. Resources of culled passes have no objects, and their slots
+    /// stay empty.
     fn write_descriptors(&self) {
         for (id, Entry { descriptors, backing, .. }) in self.entries.iter().enumerate() {
             if let (Some(slot), Some(image)) = (&descriptors.image, self.find_image(ResourceId(id)))
             {
-                slot.point_at(image);
+                slot.write_descriptor(image);
             }
             if let (Some(slot), Some(buffer)) =
                 (&descriptors.buffer, self.find_buffer(ResourceId(id)))
             {
-                slot.point_at(buffer);
+                slot.write_descriptor(buffer);
             }
             if let (Some(slot), Backing::Accel(accel)) = (&descriptors.accel, backing) {
-                slot.point_at(accel);
+                slot.write_descriptor(accel);
             }
         }
     }
@@ -220,7 +221,7 @@ impl Resources<'_> {
             if let Some(layouts) = layouts {
                 dependency.transition(self.image(resource), from, to, layouts);
             }
-            // An image barrier covers only its own image, not what else has used the memory.
+            // An image barrier covers only its own image, not the earlier aliases of its memory.
             if layouts
                 .is_none_or(|[old, _]| old == vk::ImageLayout::UNDEFINED && !from.stages.is_empty())
             {
@@ -233,11 +234,11 @@ impl Resources<'_> {
 
 impl Submitted {
     pub fn is_done(&self) -> Result<bool> {
-        self.device.is_done(self.ticket)
+        self.device.is_done(self.submission)
     }
 
     pub fn wait(mut self) -> Result<Finished> {
-        self.device.wait(self.ticket)?;
+        self.device.wait(self.submission)?;
         self.device.validation_messages().check()?;
         let intervals = self.timestamps.as_ref().map_or(Ok(Vec::new()), Queries::intervals)?;
         self.passes.truncate(intervals.len());
@@ -247,14 +248,14 @@ impl Submitted {
                 self.passes.insert(first, time);
             }
         }
-        Ok(Finished { on_host: self.on_host, times: self.passes })
+        Ok(Finished { host_buffers: self.host_buffers, times: self.passes })
     }
 }
 
 impl Finished {
-    /// A copy of what was read back.
+    /// Returns a copy of a readback's contents.
     pub fn read<T: Pod>(&self, readback: Readback) -> Vec<T> {
-        let buffer = self.on_host[readback.0.0].as_ref().expect("a readback is of this frame");
+        let buffer = self.host_buffers[readback.0.0].as_ref().expect("a readback is of this frame");
         bytemuck::pod_collect_to_vec(buffer.bytes())
     }
 }

@@ -1,9 +1,9 @@
-//! The render graph: passes declare what they touch, and the barriers and memory follow.
+//! The render graph: passes declare their accesses; barriers and memory aliasing follow from them.
 //!
 //! - [`Graph`] and [`Pass`] declare a frame.
 //! - `plan` turns declarations into steps, barriers and a memory layout. It is a pure function.
 //! - `check` proves a plan free of hazards, and shares no reasoning with `plan`.
-//! - [`Executor`] makes the resources and records the commands.
+//! - [`Executor`] creates the resources and records the commands.
 
 mod builds;
 mod check;

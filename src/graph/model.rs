@@ -1,8 +1,8 @@
-//! Declarations and plans as plain data: the vocabulary of the planner and the checker.
+//! Declarations and plans as plain data, shared by the planner and the checker.
 
 use std::ops::Range;
 
-use ash::vk::{self, AccessFlags2 as Access, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use ash::vk::{self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage};
 
 use crate::gpu::Scope;
 
@@ -18,107 +18,109 @@ pub struct Resource {
 
 #[derive(Clone, Debug)]
 pub enum Lifetime {
-    /// Holds nothing at the start of the frame, and may share memory with others.
+    /// The resource's contents are undefined at the start of the frame, and its memory may be
+    /// aliased.
     Transient,
-    /// Has memory of its own, and may be read after the frame. `identity` is the same in every frame.
+    /// The resource has its own memory, and may be read after the frame. `identity` is the same in
+    /// every frame.
     Persistent { identity: u64, state: State },
-    /// Was finished before the frame, and is only read.
+    /// The resource was complete before the frame, and is only read.
     Static,
 }
 
-/// What a later access to a resource must wait for.
+/// A resource's synchronization state: what a later access to it must wait for.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State {
     pub layout: Layout,
-    /// The last write. After a layout change, the stages that waited for it.
+    /// The scope of the last write. After a layout transition, the stages that waited for it.
     pub write: Scope,
     /// The scopes to which that write has been made visible.
     pub visible_to: Vec<Scope>,
-    /// The stages that have read since.
+    /// The stages that have read the resource since that write.
     pub readers: Stage,
 }
 
-/// A way to touch a resource.
+/// A way in which a pass uses a resource. It implies stages, access flags and an image layout.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Usage {
     ShaderRead(Stage),
     ShaderWrite(Stage),
     ShaderReadWrite(Stage),
-    /// Of an acceleration structure, by the shaders of these stages.
+    /// Shaders of these stages trace rays against an acceleration structure.
     Trace(Stage),
     ColorAttachment,
     DepthAttachment,
     IndirectArguments,
     Indices,
     CopySource,
-    /// By a copy or a fill.
+    /// A copy or a fill writes the resource.
     CopyDestination,
     BuildSource,
     BuildDestination,
     BuildScratch,
     HostRead,
-    /// By the window, after the frame. A semaphore orders that, so it needs only a layout.
+    /// The image is presented after the frame. A semaphore orders that, so it needs only a layout.
     Present,
 }
 
-/// All that one pass does to one resource.
+/// The union of one pass's usages of one resource.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Touch {
+pub struct Access {
     pub resource: ResourceId,
     pub stages: Stage,
-    pub reads: Access,
-    pub writes: Access,
-    /// `UNDEFINED` for anything but an image.
+    pub reads: AccessFlags,
+    pub writes: AccessFlags,
+    /// The image layout that the pass needs; `UNDEFINED` for anything but an image.
     pub layout: Layout,
 }
 
-impl Touch {
+impl Access {
     pub fn scope(&self) -> Scope {
         Scope { stages: self.stages, access: self.reads | self.writes }
     }
 }
 
 impl Usage {
-    pub fn touch(self, resource: ResourceId, is_image: bool) -> Touch {
-        const NONE: Access = Access::NONE;
+    pub fn access(self, resource: ResourceId, is_image: bool) -> Access {
+        const NONE: AccessFlags = AccessFlags::NONE;
         const BUILD: Stage = Stage::ACCELERATION_STRUCTURE_BUILD_KHR;
-        let (load, store) = (Access::SHADER_STORAGE_READ, Access::SHADER_STORAGE_WRITE);
-        let (trace, build) =
-            (Access::ACCELERATION_STRUCTURE_READ_KHR, Access::ACCELERATION_STRUCTURE_WRITE_KHR);
+        let (load, store) = (AccessFlags::SHADER_STORAGE_READ, AccessFlags::SHADER_STORAGE_WRITE);
+        let (accel_read, accel_write) =
+            (AccessFlags::ACCELERATION_STRUCTURE_READ_KHR, AccessFlags::ACCELERATION_STRUCTURE_WRITE_KHR);
         let (stages, reads, writes, layout) = match self {
             Self::ShaderRead(stages) => (stages, load, NONE, Layout::GENERAL),
             Self::ShaderWrite(stages) => (stages, NONE, store, Layout::GENERAL),
             Self::ShaderReadWrite(stages) => (stages, load, store, Layout::GENERAL),
-            Self::Trace(stages) => (stages, trace, NONE, Layout::UNDEFINED),
+            Self::Trace(stages) => (stages, accel_read, NONE, Layout::UNDEFINED),
             Self::ColorAttachment => (
                 Stage::COLOR_ATTACHMENT_OUTPUT,
-                Access::COLOR_ATTACHMENT_READ,
-                Access::COLOR_ATTACHMENT_WRITE,
+                AccessFlags::COLOR_ATTACHMENT_READ,
+                AccessFlags::COLOR_ATTACHMENT_WRITE,
                 Layout::COLOR_ATTACHMENT_OPTIMAL,
             ),
             Self::DepthAttachment => (
                 Stage::EARLY_FRAGMENT_TESTS | Stage::LATE_FRAGMENT_TESTS,
-                Access::DEPTH_STENCIL_ATTACHMENT_READ,
-                Access::DEPTH_STENCIL_ATTACHMENT_WRITE,
+                AccessFlags::DEPTH_STENCIL_ATTACHMENT_READ,
+                AccessFlags::DEPTH_STENCIL_ATTACHMENT_WRITE,
                 Layout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL,
             ),
             Self::IndirectArguments => {
-                (Stage::DRAW_INDIRECT, Access::INDIRECT_COMMAND_READ, NONE, Layout::UNDEFINED)
+                (Stage::DRAW_INDIRECT, AccessFlags::INDIRECT_COMMAND_READ, NONE, Layout::UNDEFINED)
             }
-            Self::Indices => (Stage::INDEX_INPUT, Access::INDEX_READ, NONE, Layout::UNDEFINED),
+            Self::Indices => (Stage::INDEX_INPUT, AccessFlags::INDEX_READ, NONE, Layout::UNDEFINED),
             Self::CopySource => {
-                (Stage::ALL_TRANSFER, Access::TRANSFER_READ, NONE, Layout::TRANSFER_SRC_OPTIMAL)
+                (Stage::ALL_TRANSFER, AccessFlags::TRANSFER_READ, NONE, Layout::TRANSFER_SRC_OPTIMAL)
             }
             Self::CopyDestination => {
-                (Stage::ALL_TRANSFER, NONE, Access::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL)
+                (Stage::ALL_TRANSFER, NONE, AccessFlags::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL)
             }
-            Self::BuildSource => (BUILD, trace, NONE, Layout::UNDEFINED),
-            Self::BuildDestination => (BUILD, NONE, build, Layout::UNDEFINED),
-            Self::BuildScratch => (BUILD, trace, build, Layout::UNDEFINED),
-            Self::HostRead => (Stage::HOST, Access::HOST_READ, NONE, Layout::UNDEFINED),
+            Self::BuildSource => (BUILD, accel_read, NONE, Layout::UNDEFINED),
+            Self::BuildDestination => (BUILD, NONE, accel_write, Layout::UNDEFINED),
+            Self::BuildScratch => (BUILD, accel_read, accel_write, Layout::UNDEFINED),
+            Self::HostRead => (Stage::HOST, AccessFlags::HOST_READ, NONE, Layout::UNDEFINED),
             Self::Present => (Stage::NONE, NONE, NONE, Layout::PRESENT_SRC_KHR),
         };
-        Touch {
+        Access {
             resource,
             stages,
             reads,
@@ -127,7 +129,7 @@ impl Usage {
         }
     }
 
-    /// What a buffer or an image must be made with, to be used so.
+    /// The usage flags that a buffer or an image must be created with to allow this usage.
     pub fn flags(self) -> (vk::BufferUsageFlags, vk::ImageUsageFlags) {
         use vk::{BufferUsageFlags as Buffer, ImageUsageFlags as Image};
         match self {
@@ -155,28 +157,28 @@ impl Usage {
 #[derive(Clone, Debug, Default)]
 pub struct PassDeclaration {
     pub name: String,
-    /// The part of the frame that it belongs to.
+    /// The group that the pass belongs to, in timings and debug labels.
     pub group: String,
-    /// One for each resource.
-    pub touches: Vec<Touch>,
-    /// It has an effect that no resource shows, so it runs whether or not anything reads it.
-    pub is_kept: bool,
+    /// The pass's accesses, at most one for each resource.
+    pub accesses: Vec<Access>,
+    /// Whether the pass has an effect that no resource shows, and so must never be culled.
+    pub has_side_effects: bool,
 }
 
 impl PassDeclaration {
-    pub fn add(&mut self, touch: Touch) {
-        match self.touches.iter_mut().find(|known| known.resource == touch.resource) {
-            Some(known) => {
+    pub fn add(&mut self, access: Access) {
+        match self.accesses.iter_mut().find(|existing| existing.resource == access.resource) {
+            Some(existing) => {
                 assert_eq!(
-                    known.layout, touch.layout,
+                    existing.layout, access.layout,
                     "{} uses an image in two layouts",
                     self.name
                 );
-                known.stages |= touch.stages;
-                known.reads |= touch.reads;
-                known.writes |= touch.writes;
+                existing.stages |= access.stages;
+                existing.reads |= access.reads;
+                existing.writes |= access.writes;
             }
-            None => self.touches.push(touch),
+            None => self.accesses.push(access),
         }
     }
 }
@@ -192,20 +194,20 @@ pub struct Barrier {
     pub resource: ResourceId,
     pub from: Scope,
     pub to: Scope,
-    /// Old and new, when an image's layout changes.
+    /// The old and new layouts, if the barrier is an image layout transition.
     pub layouts: Option<[Layout; 2]>,
 }
 
-/// A pass that runs, after its barriers, which are issued together.
+/// A live pass, and the batch of barriers that is recorded before it.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub pass: usize,
     pub barriers: Vec<Barrier>,
 }
 
-/// Where a transient resource lies.
+/// The memory pool and the byte range that a transient resource occupies.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Place {
+pub struct Placement {
     pub pool: usize,
     pub bytes: Range<u64>,
 }
@@ -213,11 +215,11 @@ pub struct Place {
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub steps: Vec<Step>,
-    /// By resource; `None` for one that is not transient, or not used.
-    pub places: Vec<Option<Place>>,
+    /// Each resource's placement; `None` for one that is not transient, or not used.
+    pub placements: Vec<Option<Placement>>,
     pub pools: Vec<vk::MemoryRequirements>,
-    /// By resource, as the frame leaves it.
+    /// Each resource's state at the end of the frame.
     pub states: Vec<State>,
-    /// What the next frame must wait for before it reuses the pools.
+    /// The scope that the next frame must wait for before it reuses the pools.
     pub pool_use: Scope,
 }

@@ -7,20 +7,20 @@ use bytemuck::Pod;
 use glam::{UVec2, UVec3};
 
 use super::declare::{Blases, Descriptors};
-use super::execute::Recording;
+use super::execute::RecordContext;
 use super::model::{PassDeclaration, ResourceId, Usage};
 use super::{Buffer, Graph, Image, Static, Tlas};
 use crate::gpu::{Binding, Program, Slot};
 use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};
 
-/// A pass that is being declared. Saying what it does ends it.
+/// A pass that is being declared. A dispatch, a draw or a ray trace completes it.
 pub struct Pass<'g, 'a> {
     graph: &'g mut Graph<'a>,
-    /// Those of its shaders.
+    /// The pipeline stages of the pass's shaders.
     stages: Stage,
 }
 
-/// Something that shaders reach through the bindless set.
+/// A resource that shaders access through the bindless set.
 pub trait Bindable {
     type Index;
     fn bind(&self, pass: &mut Pass, usage: Usage) -> Self::Index;
@@ -43,35 +43,35 @@ impl<'a> Graph<'a> {
         self.pass(name, Stage::RAY_TRACING_SHADER_KHR)
     }
 
-    /// A pass that fills each buffer with a word.
+    /// Adds a pass that fills each buffer with a 32-bit word.
     pub fn fill<const N: usize>(&mut self, name: &str, buffers: [(&mut Buffer, u32); N]) {
         let mut pass = self.pass(name, Stage::NONE);
         let fills = buffers.map(|(buffer, word)| (buffer.id, word));
         fills.iter().for_each(|&(id, _)| pass.declare(id, Usage::CopyDestination));
-        pass.record(move |frame| {
+        pass.record(move |context| {
             fills
                 .iter()
-                .for_each(|&(id, word)| frame.commands.fill(frame.resources.buffer(id), word));
+                .for_each(|&(id, word)| context.commands.fill(context.resources.buffer(id), word));
             Ok(())
         });
     }
 
-    /// A pass that copies an area of the host's pixels, which cover the whole image, into it.
+    /// Adds a pass that copies `area` of `pixels`, which cover the whole image, into the image.
     pub fn write_pixels<T: Pod>(&mut self, image: &mut Image, area: [UVec2; 2], pixels: &[T]) {
         let name = self.declared.resources[image.id.0].name.clone();
         let (from, to) = (self.upload_all(&format!("{name} (from the host)"), pixels).id, image.id);
-        // Every image gets a view, which one that is only copied may not have.
+        // Every image gets a view, which Vulkan forbids for one that has only transfer usage.
         self.entries[to.0].image_usage |= ash::vk::ImageUsageFlags::STORAGE;
         let mut pass = self.pass(&format!("upload {name}"), Stage::NONE);
         pass.declare(from, Usage::CopySource);
         pass.declare(to, Usage::CopyDestination);
-        pass.record(move |Recording { commands, resources, .. }| {
-            commands.copy_area_in(resources.buffer(from), resources.image(to), area);
+        pass.record(move |RecordContext { commands, resources, .. }| {
+            commands.copy_buffer_to_image_rect(resources.buffer(from), resources.image(to), area);
             Ok(())
         });
     }
 
-    /// A pass that copies an image's texels, row by row, into a new buffer.
+    /// Adds a pass that copies an image's texels, row by row, into a new buffer.
     pub fn copy_to_buffer(&mut self, image: &Image) -> Buffer {
         let name = self.declared.resources[image.id.0].name.clone();
         let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
@@ -80,8 +80,8 @@ impl<'a> Graph<'a> {
         let mut pass = self.pass(&format!("copy {name}"), Stage::NONE);
         pass.declare(from, Usage::CopySource);
         pass.declare(to, Usage::CopyDestination);
-        pass.record(move |Recording { commands, resources, .. }| {
-            commands.copy_image_out(resources.image(from), resources.buffer(to));
+        pass.record(move |RecordContext { commands, resources, .. }| {
+            commands.copy_image_to_buffer(resources.image(from), resources.buffer(to));
             Ok(())
         });
         buffer
@@ -108,33 +108,33 @@ impl<'a> Pass<'_, 'a> {
         resource.bind(self, Usage::ShaderReadWrite(self.stages))
     }
 
-    /// Declares that the pass traces rays through `top`, and so through the levels under it.
-    pub fn trace(&mut self, top: &Tlas, bottoms: &[Blases]) -> AccelIndex {
+    /// Declares that the pass traces rays against a TLAS, and so against the BLASes under it.
+    pub fn trace(&mut self, tlas: &Tlas, blases: &[Blases]) -> AccelIndex {
         let usage = Usage::Trace(self.stages);
-        bottoms.iter().for_each(|bottom| self.declare(bottom.0, usage));
-        self.declare(top.0, usage);
-        self.index(top.0, |slots| &mut slots.accel)
+        blases.iter().for_each(|blas| self.declare(blas.0, usage));
+        self.declare(tlas.0, usage);
+        self.index(tlas.0, |slots| &mut slots.accel)
     }
 
     pub fn dispatch(self, program: impl Into<Program>, groups: UVec3, push: impl Pod) {
         let program = program.into();
-        self.record(move |frame| {
-            frame.commands.bind(frame.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
-            frame.commands.dispatch(groups);
+        self.record(move |context| {
+            context.commands.bind(context.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
+            context.commands.dispatch(groups);
             Ok(())
         });
     }
 
-    /// For a shader that includes `lib/pixels.glsl`.
+    /// Dispatches one invocation per pixel, for a shader that includes `lib/pixels.glsl`.
     pub fn dispatch_pixels(self, program: impl Into<Program>, size: UVec2, push: impl Pod) {
         self.dispatch(program, size.map(|side| side.div_ceil(PIXEL_GROUP)).extend(1), push);
     }
 
     pub fn trace_rays(self, program: Program, size: UVec2, push: impl Pod) {
-        self.record(move |frame| {
-            let pipeline = frame.pipelines.get(program, None)?;
-            frame.commands.bind(pipeline, bytemuck::bytes_of(&push));
-            frame.commands.trace_rays(pipeline, size);
+        self.record(move |context| {
+            let pipeline = context.pipelines.get(program, None)?;
+            context.commands.bind(pipeline, bytemuck::bytes_of(&push));
+            context.commands.trace_rays(pipeline, size);
             Ok(())
         });
     }
@@ -143,16 +143,16 @@ impl<'a> Pass<'_, 'a> {
         let (entry, (buffer_usage, image_usage)) = (&mut self.graph.entries[id.0], usage.flags());
         entry.buffer_usage |= buffer_usage;
         entry.image_usage |= image_usage;
-        let touch = usage.touch(id, self.graph.declared.resources[id.0].is_image);
-        self.declaration().add(touch);
+        let access = usage.access(id, self.graph.declared.resources[id.0].is_image);
+        self.declaration().add(access);
     }
 
     /// Exempts the pass from culling.
-    pub(super) fn keep(&mut self) {
-        self.declaration().is_kept = true;
+    pub(super) fn mark_side_effects(&mut self) {
+        self.declaration().has_side_effects = true;
     }
 
-    pub(super) fn record(self, record: impl FnOnce(&mut Recording) -> Result<()> + 'a) {
+    pub(super) fn record(self, record: impl FnOnce(&mut RecordContext) -> Result<()> + 'a) {
         *self.graph.records.last_mut().expect("a pass has a place") = Some(Box::new(record));
     }
 
@@ -160,13 +160,13 @@ impl<'a> Pass<'_, 'a> {
         self.graph.declared.passes.last_mut().expect("a pass has a declaration")
     }
 
-    /// The resource's index, from the slot that it has or from a new one.
+    /// Returns the resource's descriptor index, and reserves a slot if it has none yet.
     fn index<I: Binding>(
         &mut self,
         id: ResourceId,
-        pick: fn(&mut Descriptors) -> &mut Option<Slot<I>>,
+        select_slot: fn(&mut Descriptors) -> &mut Option<Slot<I>>,
     ) -> I {
-        let slot = pick(&mut self.graph.entries[id.0].descriptors);
+        let slot = select_slot(&mut self.graph.entries[id.0].descriptors);
         if slot.is_none() {
             match Slot::reserve(self.graph.device) {
                 Ok(reserved) => *slot = Some(reserved),

@@ -1,62 +1,62 @@
-//! Lets transient resources share memory when their lives do not overlap.
+//! Memory aliasing: transient resources share memory when their lifetimes do not overlap.
 
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use ash::vk::MemoryRequirements;
 
-use super::model::Place;
+use super::model::Placement;
 
-/// A resource that needs memory from one step to another.
-pub struct Tenant {
-    pub needs: MemoryRequirements,
+/// A transient resource's memory requirements, and the steps during which it is live.
+pub struct AllocationRequest {
+    pub requirements: MemoryRequirements,
     pub steps: RangeInclusive<usize>,
 }
 
-/// Largest first, each goes to the lowest gap of the first pool whose memory suits it. No pool
-/// grows past `pool_limit` unless a single tenant is that large.
+/// Places resources by first-fit decreasing: each takes the lowest gap of the first pool with a
+/// compatible memory type. No pool grows past `pool_limit` unless a single resource is that large.
 pub fn place(
-    tenants: &[Option<Tenant>],
+    requests: &[Option<AllocationRequest>],
     pool_limit: u64,
-) -> (Vec<Option<Place>>, Vec<MemoryRequirements>) {
-    let mut places: Vec<Option<Place>> = vec![None; tenants.len()];
+) -> (Vec<Option<Placement>>, Vec<MemoryRequirements>) {
+    let mut placements: Vec<Option<Placement>> = vec![None; requests.len()];
     let mut pools: Vec<MemoryRequirements> = Vec::new();
     let mut order: Vec<_> =
-        tenants.iter().enumerate().filter_map(|(i, t)| Some((i, t.as_ref()?))).collect();
-    order.sort_by_key(|(_, tenant)| Reverse(tenant.needs.size));
+        requests.iter().enumerate().filter_map(|(index, request)| Some((index, request.as_ref()?))).collect();
+    order.sort_by_key(|(_, request)| Reverse(request.requirements.size));
 
-    for &(index, Tenant { needs, steps }) in &order {
+    for &(index, AllocationRequest { requirements, steps }) in &order {
         let lowest_gap = |pool: usize| {
-            let mut taken: Vec<_> = (order.iter())
+            let mut occupied: Vec<_> = (order.iter())
                 .filter(|(_, other)| {
                     other.steps.start() <= steps.end() && steps.start() <= other.steps.end()
                 })
-                .filter_map(|&(other, _)| places[other].as_ref().filter(|place| place.pool == pool))
-                .map(|place| &place.bytes)
+                .filter_map(|&(other, _)| placements[other].as_ref().filter(|placement| placement.pool == pool))
+                .map(|placement| &placement.bytes)
                 .collect();
-            taken.sort_by_key(|bytes| bytes.start);
-            taken.into_iter().fold(0, |start, bytes| {
-                let fits_before = start + needs.size <= bytes.start;
+            occupied.sort_by_key(|bytes| bytes.start);
+            occupied.into_iter().fold(0, |start, bytes| {
+                let fits_before = start + requirements.size <= bytes.start;
                 if fits_before {
                     start
                 } else {
-                    start.max(bytes.end.next_multiple_of(needs.alignment))
+                    start.max(bytes.end.next_multiple_of(requirements.alignment))
                 }
             })
         };
         let (pool, start) = (0..pools.len())
-            .filter(|&pool| pools[pool].memory_type_bits & needs.memory_type_bits != 0)
+            .filter(|&pool| pools[pool].memory_type_bits & requirements.memory_type_bits != 0)
             .map(|pool| (pool, lowest_gap(pool)))
-            .find(|(_, start)| start + needs.size <= pool_limit)
+            .find(|(_, start)| start + requirements.size <= pool_limit)
             .unwrap_or((pools.len(), 0));
         if pool == pools.len() {
-            pools.push(*needs);
+            pools.push(*requirements);
         }
-        let joined = &mut pools[pool];
-        joined.size = joined.size.max(start + needs.size);
-        joined.alignment = joined.alignment.max(needs.alignment);
-        joined.memory_type_bits &= needs.memory_type_bits;
-        places[index] = Some(Place { pool, bytes: start..start + needs.size });
+        let chosen = &mut pools[pool];
+        chosen.size = chosen.size.max(start + requirements.size);
+        chosen.alignment = chosen.alignment.max(requirements.alignment);
+        chosen.memory_type_bits &= requirements.memory_type_bits;
+        placements[index] = Some(Placement { pool, bytes: start..start + requirements.size });
     }
-    (places, pools)
+    (placements, pools)
 }

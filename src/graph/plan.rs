@@ -1,31 +1,32 @@
-//! From declarations to a plan: which passes run, where resources lie, and every barrier.
+//! The planner: pass culling, the placement of transient resources, and every barrier.
 
 use ash::vk::{MemoryRequirements, PipelineStageFlags2 as Stage};
 
-use super::model::{Barrier, Declarations, Lifetime, Plan, State, Step, Touch};
-use super::placement::{Tenant, place};
+use super::model::{Barrier, Declarations, Lifetime, Plan, State, Step, Access};
+use super::placement::{AllocationRequest, place};
 use crate::gpu::Scope;
 
 /// What planning needs to know about memory.
-pub struct Memory<'a> {
-    /// By resource; needed for each transient one that a live pass touches.
-    pub needs: &'a [Option<MemoryRequirements>],
+pub struct MemoryInfo<'a> {
+    /// Memory requirements by resource. Each transient one that a live pass accesses needs them.
+    pub requirements: &'a [Option<MemoryRequirements>],
     pub pool_limit: u64,
-    /// The [`Plan::pool_use`] of the frame before.
-    pub earlier_use: Scope,
+    /// The [`Plan::pool_use`] of the previous frame.
+    pub previous_pool_use: Scope,
 }
 
-/// The passes whose work reaches something that outlasts the frame, in order.
+/// The passes that survive culling, in order: those with side effects, and those whose writes reach
+/// a persistent resource or another live pass.
 pub fn live_passes(frame: &Declarations) -> Vec<usize> {
-    let outlasts = |lifetime: &Lifetime| matches!(lifetime, Lifetime::Persistent { .. });
-    let mut wanted: Vec<bool> = frame.resources.iter().map(|r| outlasts(&r.lifetime)).collect();
+    let is_persistent = |lifetime: &Lifetime| matches!(lifetime, Lifetime::Persistent { .. });
+    let mut is_needed: Vec<bool> = frame.resources.iter().map(|resource| is_persistent(&resource.lifetime)).collect();
     let mut live = Vec::new();
     for (index, pass) in frame.passes.iter().enumerate().rev() {
-        let matters = |touch: &Touch| !touch.writes.is_empty() && wanted[touch.resource.0];
-        if pass.is_kept || pass.touches.iter().any(matters) {
-            // A write may cover only part of a resource, so it never excuses an earlier one.
-            for touch in pass.touches.iter().filter(|touch| !touch.reads.is_empty()) {
-                wanted[touch.resource.0] = true;
+        let writes_needed = |access: &Access| !access.writes.is_empty() && is_needed[access.resource.0];
+        if pass.has_side_effects || pass.accesses.iter().any(writes_needed) {
+            // A write may cover only part of a resource, so it never makes an earlier write dead.
+            for access in pass.accesses.iter().filter(|access| !access.reads.is_empty()) {
+                is_needed[access.resource.0] = true;
             }
             live.push(index);
         }
@@ -34,16 +35,16 @@ pub fn live_passes(frame: &Declarations) -> Vec<usize> {
     live
 }
 
-pub fn plan(frame: &Declarations, memory: Memory) -> Plan {
+pub fn plan(frame: &Declarations, memory: MemoryInfo) -> Plan {
     let live = live_passes(frame);
-    let mut tenants: Vec<Option<Tenant>> = frame.resources.iter().map(|_| None).collect();
+    let mut requests: Vec<Option<AllocationRequest>> = frame.resources.iter().map(|_| None).collect();
     for (step, &pass) in live.iter().enumerate() {
-        for id in frame.passes[pass].touches.iter().map(|touch| touch.resource.0) {
-            let first = tenants[id].as_ref().map_or(step, |tenant| *tenant.steps.start());
-            tenants[id] = memory.needs[id].map(|needs| Tenant { needs, steps: first..=step });
+        for id in frame.passes[pass].accesses.iter().map(|access| access.resource.0) {
+            let first = requests[id].as_ref().map_or(step, |request| *request.steps.start());
+            requests[id] = memory.requirements[id].map(|requirements| AllocationRequest { requirements, steps: first..=step });
         }
     }
-    let (places, pools) = place(&tenants, memory.pool_limit);
+    let (placements, pools) = place(&requests, memory.pool_limit);
 
     let mut states: Vec<State> = (frame.resources.iter())
         .map(|resource| match &resource.lifetime {
@@ -54,51 +55,53 @@ pub fn plan(frame: &Declarations, memory: Memory) -> Plan {
     let mut steps = Vec::new();
     for (step, &pass) in live.iter().enumerate() {
         let mut barriers = Vec::new();
-        for touch in &frame.passes[pass].touches {
-            let id = touch.resource.0;
-            if let (Some(tenant), Some(place)) = (&tenants[id], &places[id])
-                && *tenant.steps.start() == step
+        for access in &frame.passes[pass].accesses {
+            let id = access.resource.0;
+            if let (Some(request), Some(placement)) = (&requests[id], &placements[id])
+                && *request.steps.start() == step
             {
-                // Moving in: wait for whoever had these bytes, in this frame or an earlier one.
-                let neighbours = places.iter().zip(&states).filter(|(other, _)| {
+                // On first use, wait for every alias of these bytes, in this frame or an earlier
+                // one.
+                let aliases = placements.iter().zip(&states).filter(|(other, _)| {
                     other.as_ref().is_some_and(|other| {
-                        other.pool == place.pool
-                            && other.bytes.start < place.bytes.end
-                            && place.bytes.start < other.bytes.end
+                        other.pool == placement.pool
+                            && other.bytes.start < placement.bytes.end
+                            && placement.bytes.start < other.bytes.end
                     })
                 });
                 let write =
-                    neighbours.fold(memory.earlier_use, |all, (_, state)| all | state.pending());
+                    aliases.fold(memory.previous_pool_use, |all, (_, state)| all | state.pending());
                 states[id].write = write;
             }
             if !matches!(frame.resources[id].lifetime, Lifetime::Static) {
-                barriers.extend(states[id].advance(touch));
+                barriers.extend(states[id].advance(access));
             }
         }
         steps.push(Step { pass, barriers });
     }
 
-    let in_pools = places.iter().zip(&states).filter(|(place, _)| place.is_some());
-    let pool_use = in_pools.fold(memory.earlier_use, |all, (_, state)| all | state.pending());
-    Plan { steps, places, pools, states, pool_use }
+    let in_pools = placements.iter().zip(&states).filter(|(placement, _)| placement.is_some());
+    let pool_use = in_pools.fold(memory.previous_pool_use, |all, (_, state)| all | state.pending());
+    Plan { steps, placements, pools, states, pool_use }
 }
 
 impl State {
-    /// What a write must wait for. Reads leave nothing to flush, so only their stages count.
+    /// The scope that a write must wait for. Reads leave nothing to flush, so only their stages
+    /// count.
     fn pending(&self) -> Scope {
         self.write | Scope { stages: self.readers, ..Scope::default() }
     }
 
-    /// Moves on past `touch`, and returns the barrier that must come before it.
-    fn advance(&mut self, touch: &Touch) -> Option<Barrier> {
-        let to = touch.scope();
-        let layouts = (self.layout != touch.layout).then_some([self.layout, touch.layout]);
-        let barrier = |from| Barrier { resource: touch.resource, from, to, layouts };
+    /// Updates the state for `access`, and returns the barrier that must precede it, if any.
+    fn advance(&mut self, access: &Access) -> Option<Barrier> {
+        let to = access.scope();
+        let layouts = (self.layout != access.layout).then_some([self.layout, access.layout]);
+        let barrier = |from| Barrier { resource: access.resource, from, to, layouts };
 
-        if touch.writes.is_empty() && layouts.is_none() {
-            self.readers |= touch.stages;
+        if access.writes.is_empty() && layouts.is_none() {
+            self.readers |= access.stages;
             let covers =
-                |seen: &Scope| seen.stages.contains(to.stages) && seen.access.contains(to.access);
+                |visible: &Scope| visible.stages.contains(to.stages) && visible.access.contains(to.access);
             if self.write.stages.is_empty() || self.visible_to.iter().any(covers) {
                 return None;
             }
@@ -106,14 +109,14 @@ impl State {
             return Some(barrier(self.write));
         }
 
-        // A layout change is a write too, and is visible to the access that it was made for.
+        // A layout transition is a write too, and is visible to the access that it was made for.
         let from = self.pending();
-        let only_reads = touch.writes.is_empty();
+        let is_read_only = access.writes.is_empty();
         *self = State {
-            layout: touch.layout,
-            write: Scope { stages: touch.stages, access: touch.writes },
-            visible_to: if only_reads { vec![to] } else { Vec::new() },
-            readers: if only_reads { touch.stages } else { Stage::NONE },
+            layout: access.layout,
+            write: Scope { stages: access.stages, access: access.writes },
+            visible_to: if is_read_only { vec![to] } else { Vec::new() },
+            readers: if is_read_only { access.stages } else { Stage::NONE },
         };
         (layouts.is_some() || !from.stages.is_empty()).then(|| barrier(from))
     }

@@ -1,4 +1,4 @@
-//! The Vulkan objects and memory behind transient resources, kept while frames stay alike.
+//! The Vulkan objects and memory behind transient resources, reused while frames stay alike.
 
 use std::sync::Arc;
 
@@ -6,12 +6,12 @@ use anyhow::Result;
 use ash::vk;
 
 use super::declare::Backing;
-use super::model::{Place, Plan};
+use super::model::{Placement, Plan};
 use super::{Graph, plan};
 use crate::gpu::{Buffer, Device, Image, ImageShape, Memory, Scope};
 
-/// A pool this small is kept through frames that need little of it, as a window has many.
-const SPARE_BYTES: u64 = 128 << 20;
+/// A pool up to this size is kept through frames that need little of it, as the viewer has many.
+const MAX_SPARE_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, PartialEq)]
 enum ResourceDesc {
@@ -26,94 +26,96 @@ pub enum Object {
 
 #[derive(Default)]
 pub struct Transients {
-    /// By resource.
+    /// Each resource's object; `None` for one that is not transient, or not used.
     pub objects: Vec<Option<Object>>,
-    /// What the objects were made from, and where they were bound.
+    /// The name and description that each object was created from.
     descs: Vec<Option<(String, ResourceDesc)>>,
-    places: Vec<Option<Place>>,
+    placements: Vec<Option<Placement>>,
     pools: Vec<(vk::MemoryRequirements, Memory)>,
-    /// What earlier frames did to the pools.
-    pub earlier_use: Scope,
+    /// The scope of earlier frames' accesses to the pools.
+    pub previous_pool_use: Scope,
 }
 
 impl Transients {
-    /// Plans the frame, and has an object ready for each transient resource that it uses.
+    /// Plans the frame, and creates or reuses an object for each transient resource that it uses.
     pub fn prepare(&mut self, graph: &Graph) -> Result<Plan> {
-        let descs = recipes_of(graph);
+        let descs = resource_descs(graph);
         if descs == self.descs {
             let plan = self.plan(graph);
-            if plan.places == self.places {
+            if plan.placements == self.placements {
                 return Ok(plan);
             }
         }
-        // An object is bound once, so a new layout takes new ones. Should that fail, the emptied
-        // recipes make the next frame start again.
+        // An object can be bound to memory only once, so new placements need new objects. Should
+        // that fail, the cleared `descs` make the next frame start again.
         self.descs.clear();
         self.objects = (descs.iter())
-            .map(|desc| desc.as_ref().map(|(name, desc)| desc.make(graph.device, name)).transpose())
+            .map(|desc| desc.as_ref().map(|(name, desc)| desc.create(graph.device, name)).transpose())
             .collect::<Result<_>>()?;
         let plan = self.plan(graph);
-        self.reserve(graph.device, &plan.pools)?;
-        for ((object, place), resource) in
-            self.objects.iter_mut().zip(&plan.places).zip(&graph.declared.resources)
+        self.reserve_pools(graph.device, &plan.pools)?;
+        for ((object, placement), resource) in
+            self.objects.iter_mut().zip(&plan.placements).zip(&graph.declared.resources)
         {
-            let (Some(object), Some(place)) = (object, place) else { continue };
-            let memory = &self.pools[place.pool].1;
+            let (Some(object), Some(placement)) = (object, placement) else { continue };
+            let memory = &self.pools[placement.pool].1;
             match object {
-                Object::Image(image) => image.bind(&resource.name, memory, place.bytes.start)?,
-                Object::Buffer(buffer) => buffer.bind(memory, place.bytes.start)?,
+                Object::Image(image) => image.bind(&resource.name, memory, placement.bytes.start)?,
+                Object::Buffer(buffer) => buffer.bind(memory, placement.bytes.start)?,
             }
         }
-        (self.descs, self.places) = (descs, plan.places.clone());
+        (self.descs, self.placements) = (descs, plan.placements.clone());
         Ok(plan)
     }
 
     fn plan(&self, graph: &Graph) -> Plan {
         let limits = graph.device.limits();
-        let needs = self.objects.iter().map(|object| {
-            let mut needs = match object.as_ref()? {
+        let requirements = self.objects.iter().map(|object| {
+            let mut requirements = match object.as_ref()? {
                 Object::Image(image) => image.requirements(),
                 Object::Buffer(buffer) => buffer.requirements(),
             };
-            // Buffers and images lie side by side, so none may share a page with the next.
-            needs.alignment = needs.alignment.max(limits.buffer_image_granularity);
-            needs.size = needs.size.next_multiple_of(limits.buffer_image_granularity);
-            // Each has such a type, but two that share a pool need not have one in common.
-            needs.memory_type_bits &= limits.device_local_types;
-            Some(needs)
+            // Buffers and images share pools, so `bufferImageGranularity` must separate neighbours.
+            requirements.alignment = requirements.alignment.max(limits.buffer_image_granularity);
+            requirements.size = requirements.size.next_multiple_of(limits.buffer_image_granularity);
+            // Each resource allows a device-local type, but two that share a pool need not have one
+            // in common, so only those types count.
+            requirements.memory_type_bits &= limits.device_local_types;
+            Some(requirements)
         });
-        let needs: Vec<_> = needs.collect();
-        let memory = plan::Memory {
-            needs: &needs,
+        let requirements: Vec<_> = requirements.collect();
+        let memory = plan::MemoryInfo {
+            requirements: &requirements,
             pool_limit: limits.allocation_size,
-            earlier_use: self.earlier_use,
+            previous_pool_use: self.previous_pool_use,
         };
         plan::plan(&graph.declared, memory)
     }
 
-    /// Keeps each pool that suits, and is not far too large.
-    fn reserve(&mut self, device: &Arc<Device>, wanted: &[vk::MemoryRequirements]) -> Result<()> {
-        let suits =
-            |((has, _), wants): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
-                (wants.size..=SPARE_BYTES.max(wants.size * 4)).contains(&has.size)
-                    && has.alignment >= wants.alignment
-                    && has.memory_type_bits & !wants.memory_type_bits == 0
+    /// Keeps the leading pools that are compatible and not far too large, and allocates the rest.
+    fn reserve_pools(&mut self, device: &Arc<Device>, required_pools: &[vk::MemoryRequirements]) -> Result<()> {
+        let is_reusable =
+            |((existing, _), required): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
+                (required.size..=MAX_SPARE_BYTES.max(required.size * 4)).contains(&existing.size)
+                    && existing.alignment >= required.alignment
+                    && existing.memory_type_bits & !required.memory_type_bits == 0
             };
-        self.pools.truncate(self.pools.iter().zip(wanted).take_while(suits).count());
-        for &needs in &wanted[self.pools.len()..] {
+        self.pools.truncate(self.pools.iter().zip(required_pools).take_while(is_reusable).count());
+        for &requirements in &required_pools[self.pools.len()..] {
             self.pools
-                .push((needs, Memory::pool(device, "the frame's images and buffers", needs)?));
+                .push((requirements, Memory::pool(device, "the frame's images and buffers", requirements)?));
         }
         Ok(())
     }
 }
 
-/// By resource; `None` for one that is not transient, or that no live pass touches.
-fn recipes_of(graph: &Graph) -> Vec<Option<(String, ResourceDesc)>> {
+/// Each resource's name and description; `None` for one that is not transient, or that no live pass
+/// accesses.
+fn resource_descs(graph: &Graph) -> Vec<Option<(String, ResourceDesc)>> {
     let mut descs = vec![None; graph.entries.len()];
     let live = plan::live_passes(&graph.declared).into_iter();
     for id in
-        live.flat_map(|pass| &graph.declared.passes[pass].touches).map(|touch| touch.resource.0)
+        live.flat_map(|pass| &graph.declared.passes[pass].accesses).map(|access| access.resource.0)
     {
         let entry = &graph.entries[id];
         let desc = match entry.backing {
@@ -127,7 +129,7 @@ fn recipes_of(graph: &Graph) -> Vec<Option<(String, ResourceDesc)>> {
 }
 
 impl ResourceDesc {
-    fn make(&self, device: &Arc<Device>, name: &str) -> Result<Object> {
+    fn create(&self, device: &Arc<Device>, name: &str) -> Result<Object> {
         Ok(match *self {
             Self::Image(shape, usage) => Object::Image(Image::unbound(device, name, shape, usage)?),
             Self::Buffer(size, usage) => {
