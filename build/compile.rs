@@ -1,4 +1,4 @@
-//! GLSL to SPIR-V that has passed the audit.
+//! Compiles GLSL to SPIR-V, and audits it.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,13 +12,13 @@ use super::Sources;
 use super::patch_nonuniform::{as_debug_info_100, patch_nonuniform};
 use crate::spirv::{Module, audit, words_of};
 
-/// How many an error lists. One wrong accessor makes dozens.
+/// The most findings that an error lists. One wrong accessor causes dozens.
 const MAX_FINDINGS: usize = 4;
 
 #[derive(Clone, Copy)]
 pub struct Stage {
     kind: ShaderKind,
-    /// The name of its `VkShaderStageFlagBits`.
+    /// The name of the stage's `VkShaderStageFlagBits`.
     pub vulkan_name: &'static str,
 }
 
@@ -41,25 +41,26 @@ pub fn stage_of(name: &str) -> Option<Stage> {
 
 pub enum Compiler {
     Shaderc(&'static shaderc::Compiler),
-    /// The program glslang, and a folder for its output.
+    /// The `glslangValidator` program, with a folder for its output.
     Glslang(PathBuf),
 }
 
 impl Compiler {
     pub fn optimising() -> Result<Self> {
-        // It takes longer to set up its built-in functions than to compile a shader, so it is kept.
+        // shaderc takes longer to set up its built-ins than to compile a shader, so it is kept.
         static SHADERC: LazyLock<shaderc::Result<shaderc::Compiler>> =
             LazyLock::new(shaderc::Compiler::new);
         SHADERC.as_ref().map(Self::Shaderc).map_err(|error| anyhow!("{error}"))
     }
 
-    /// Does not optimise, and adds `NonSemantic.Shader.DebugInfo.100`, which shaderc cannot.
+    /// A compiler that does not optimise, and adds `NonSemantic.Shader.DebugInfo.100`, which
+    /// shaderc cannot.
     pub fn for_debugger(scratch: &Path) -> Self {
         Self::Glslang(scratch.to_owned())
     }
 
-    /// Builds the shaders on all cores. After a failure it starts no more, as a fault in an include
-    /// would only be told again.
+    /// Builds the shaders on all cores. After a failure it starts no more, as an error in an
+    /// include would only be repeated.
     pub fn build_all(&self, sources: &Sources, names: &[&str]) -> Result<Vec<Vec<u32>>> {
         let mut results: Vec<_> = names.iter().map(|_| Ok(Vec::new())).collect();
         let jobs = Mutex::new(names.iter().zip(&mut results));
@@ -77,7 +78,7 @@ impl Compiler {
         results.into_iter().collect()
     }
 
-    /// A finding of the audit is an error.
+    /// Compiles, patches and audits one shader. A finding of the audit is an error.
     pub fn build(&self, sources: &Sources, name: &str) -> Result<Vec<u32>> {
         let words = match self {
             Self::Shaderc(shaderc) => with_shaderc(shaderc, sources, name),
@@ -89,7 +90,7 @@ impl Compiler {
         let findings = audit(&Module::read(&words)?);
         let findings = findings.with_context(|| format!("cannot audit {path}"))?;
         let mut lines: Vec<_> =
-            findings.iter().take(MAX_FINDINGS).map(|it| it.to_string()).collect();
+            findings.iter().take(MAX_FINDINGS).map(|finding| finding.to_string()).collect();
         if findings.len() > MAX_FINDINGS {
             lines.push(format!("and {} more", findings.len() - MAX_FINDINGS));
         }
@@ -103,7 +104,7 @@ fn with_shaderc(shaderc: &shaderc::Compiler, sources: &Sources, name: &str) -> R
     options.set_target_env(shaderc::TargetEnv::Vulkan, EnvVersion::Vulkan1_2 as u32);
     options.set_optimization_level(OptimizationLevel::Performance);
     options.set_warnings_as_errors();
-    // Keeps the names and lines that the checks go by, and the source that RenderDoc shows.
+    // Keeps the names and lines that the checks use, and the source that RenderDoc shows.
     options.set_generate_debug_info();
     options.set_include_callback(|name, _, _, depth| match sources.text(name) {
         _ if depth > 64 => Err(format!("{name} includes itself, with no guard")),

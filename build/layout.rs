@@ -1,4 +1,4 @@
-//! Where the compiled shaders really put each struct's members.
+//! Reflects each struct's member offsets and array strides from the compiled SPIR-V.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,12 +6,12 @@ use rspirv::spirv::{Decoration, Op};
 
 use crate::spirv::Module;
 
-/// Every distinct fact that any module states of one struct. Sound modules agree.
+/// Every distinct offset and stride that any module gives one struct. Correct modules agree.
 #[derive(Default)]
 pub struct Layout {
     /// Pairs of a member's position in the struct and its offset in bytes.
     pub offsets: BTreeSet<(u32, u32)>,
-    /// The strides of arrays of it.
+    /// The strides of arrays of the struct.
     pub strides: BTreeSet<u32>,
 }
 
@@ -34,11 +34,11 @@ impl Layouts {
     pub fn read(&mut self, module: &Module) {
         const OFFSET: u32 = Decoration::Offset as u32;
         const STRIDE: u32 = Decoration::ArrayStride as u32;
-        for this in &module.instructions[..module.global_count] {
-            match (this.op, this.operands) {
-                (Op::MemberDecorate, &[id, member, OFFSET, at]) => {
+        for inst in &module.instructions[..module.global_count] {
+            match (inst.op, inst.operands) {
+                (Op::MemberDecorate, &[id, member, OFFSET, offset]) => {
                     if let Some(name) = module.given_name(id) {
-                        self.0.entry(name).or_default().offsets.insert((member, at));
+                        self.0.entry(name).or_default().offsets.insert((member, offset));
                     }
                 }
                 (Op::Decorate, &[id, STRIDE, stride]) => {

@@ -26,8 +26,8 @@ struct Variable {
 
 struct Struct {
     name: String,
-    /// File and line.
-    place: String,
+    /// The file and line of the declaration.
+    location: String,
     members: Vec<Variable>,
 }
 
@@ -49,35 +49,35 @@ impl Declarations {
     fn read_file(&mut self, path: &str, source: &str) -> Result<()> {
         let mut open: Option<Struct> = None;
         for (number, line) in (1..).zip(source.lines()) {
-            let place = || format!("{path}:{number}");
+            let location = || format!("{path}:{number}");
             let code = line.split("//").next().unwrap_or_default().trim();
             if let Some(current) = &mut open {
                 match code {
                     "" => {}
                     "};" => self.structs.extend(open.take()),
-                    _ => current.members.push(variable(code).with_context(place)?),
+                    _ => current.members.push(variable(code).with_context(location)?),
                 }
             } else if let Some(rest) = code.strip_prefix("SHARED struct ") {
                 let name = rest.strip_suffix('{').context("expected `{` to end the line");
-                let name = name.with_context(place)?.trim().to_owned();
-                open = Some(Struct { name, place: place(), members: Vec::new() });
+                let name = name.with_context(location)?.trim().to_owned();
+                open = Some(Struct { name, location: location(), members: Vec::new() });
             } else if let Some(rest) = code.strip_prefix("SHARED const ") {
-                self.constants.push(constant(rest).with_context(place)?);
+                self.constants.push(constant(rest).with_context(location)?);
             } else if code.starts_with("SHARED ") {
-                bail!("{}: only a struct or a const can be SHARED", place());
+                bail!("{}: only a struct or a const can be SHARED", location());
             }
         }
         match open {
-            Some(unclosed) => bail!("{}: expected `}};` on a line of its own", unclosed.place),
+            Some(unclosed) => bail!("{}: expected `}};` on a line of its own", unclosed.location),
             None => Ok(()),
         }
     }
 
-    /// Each name, and a number that changes whenever the Rust for it would.
+    /// Each declaration's name, and a hash that changes whenever its generated Rust would.
     pub fn fingerprints(&self) -> Vec<(&str, u64)> {
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
-        let constants = self.constants.iter().map(|it| (&*it.0.name, hasher.hash_one(it)));
-        let structs = self.structs.iter().map(|it| (&*it.name, hasher.hash_one(&it.members)));
+        let constants = self.constants.iter().map(|constant| (&*constant.0.name, hasher.hash_one(constant)));
+        let structs = self.structs.iter().map(|declared| (&*declared.name, hasher.hash_one(&declared.members)));
         constants.chain(structs).collect()
     }
 
@@ -86,7 +86,7 @@ impl Declarations {
         for (Variable { name, rust_type }, value) in &self.constants {
             writeln!(rust, "pub const {name}: {rust_type} = {value};")?;
         }
-        for Struct { name, place, members } in &self.structs {
+        for Struct { name, location, members } in &self.structs {
             writeln!(rust, "#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]")?;
             writeln!(rust, "#[repr(C)]\npub struct {name} {{")?;
             for Variable { name, rust_type } in members {
@@ -95,18 +95,18 @@ impl Declarations {
             writeln!(rust, "}}")?;
 
             let layout = layouts.get(name).with_context(|| {
-                format!("{place}: no shader keeps {name} in a buffer or in push constants")
+                format!("{location}: no shader keeps {name} in a buffer or in push constants")
             })?;
             for (index, Variable { name: member, .. }) in (0..).zip(members) {
                 let mut offsets = layout.offsets.range((index, 0)..=(index, u32::MAX)).peekable();
-                offsets.peek().with_context(|| format!("{place}: {member} has no offset"))?;
+                offsets.peek().with_context(|| format!("{location}: {member} has no offset"))?;
                 for (_, offset) in offsets {
-                    let why = format!("{place}: shaders put {name}.{member} at byte {offset}");
+                    let why = format!("{location}: shaders put {name}.{member} at byte {offset}");
                     assert(&mut rust, &format!("offset_of!({name}, {member}) == {offset}"), &why)?;
                 }
             }
             for stride in &layout.strides {
-                let why = format!("{place}: shaders pad {name} to {stride} bytes");
+                let why = format!("{location}: shaders pad {name} to {stride} bytes");
                 assert(&mut rust, &format!("size_of::<{name}>() == {stride}"), &why)?;
             }
         }
@@ -118,7 +118,7 @@ fn assert(rust: &mut String, condition: &str, why: &str) -> std::fmt::Result {
     writeln!(rust, "const _: () = assert!({condition}, {why:?});")
 }
 
-/// `type name;` or `type name[length];`
+/// Parses `type name;` or `type name[length];`.
 fn variable(code: &str) -> Result<Variable> {
     let bare = code.trim_end_matches(';');
     let Some((glsl_type, name)) = bare.split_once(' ').filter(|_| !bare.contains([',', ';']))
@@ -148,7 +148,7 @@ fn variable(code: &str) -> Result<Variable> {
     })
 }
 
-/// `type NAME = value;` where the value reads the same in both languages, but for a `u` suffix
+/// Parses `type NAME = value;`. The value must read the same in GLSL and Rust, but for a `u` suffix
 /// and the constructors `float[](..)` and `mat3(..)`.
 fn constant(code: &str) -> Result<(Variable, String)> {
     let (declared, value) = code.split_once('=').context("expected `type NAME = value;`")?;

@@ -1,4 +1,4 @@
-//! The text of every shader and include, read at one moment.
+//! A snapshot of the source of every shader and include.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -12,7 +12,7 @@ use super::stage_of;
 #[derive(Clone)]
 pub struct Sources {
     pub root: PathBuf,
-    /// By the path from the root, as an `#include` writes it.
+    /// Each file's text, by its path from the root, as an `#include` writes it.
     pub files: BTreeMap<String, String>,
 }
 
@@ -23,7 +23,7 @@ impl Sources {
         Ok(sources)
     }
 
-    /// Passes over the hidden files and backups that editors leave.
+    /// Reads a folder recursively, skipping the hidden files and backups that editors leave.
     fn read_folder(&mut self, prefix: &str) -> Result<()> {
         let folder = self.root.join(prefix);
         for entry in fs::read_dir(&folder).with_context(|| folder.display().to_string())? {
@@ -53,12 +53,12 @@ impl Sources {
         Ok(self.files.get(name).with_context(|| format!("there is no {}", self.path_of(name)))?)
     }
 
-    /// What messages call a file.
+    /// A file's path, as messages show it.
     pub fn path_of(&self, name: &str) -> String {
         self.root.join(name).display().to_string()
     }
 
-    /// Changes whenever a shader does, or anything that it may include.
+    /// A hash that changes whenever a shader does, or anything that it may include.
     pub fn fingerprint(&self, shader: &str) -> u64 {
         let mut hasher = DefaultHasher::new();
         let (mut seen, mut unread) = (BTreeSet::new(), vec![shader]);

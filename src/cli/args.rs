@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::values::{
-    Exposure, background, choice, exposure, percent, seconds, size, sky, three, vector,
+    Exposure, background, choice, exposure, percent, seconds, size, sky, three_pipelines, vector,
 };
 use crate::import::{LoadOptions, NeededMaps};
 use crate::picture::Aov;
@@ -17,23 +17,23 @@ use crate::render::{
 use crate::scene::rig::{AnimationTime, Clip};
 use crate::scene::{Footprint, Scene};
 
-/// What every command that draws takes.
+/// The arguments of every command that renders a scene.
 #[derive(Args)]
-pub struct Drawing {
+pub struct DrawingArgs {
     /// A glTF, OBJ, PLY or STL file [default: the built-in scene]
     pub model: Option<PathBuf>,
-    /// One of the model's sets of materials, as `info` lists them
+    /// The material variant (KHR_materials_variants) to use, as `info` lists them
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Picture")]
     pub variant: Option<String>,
-    /// Draw N by N instances of the model
+    /// Draw an N by N grid of instances of the model
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
         allow_negative_numbers = true, help_heading = "Picture")]
     grid: Option<u32>,
-    /// Pose the model as it is this far into its animation [default: the rest pose]
+    /// Pose the model at this time in its animation [default: the rest pose]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true,
         help_heading = "Picture")]
     pub time: Option<f64>,
-    /// One of the model's animations, as `info` lists them, or all together [default: 0]
+    /// The animation to play, as `info` lists them, or all at once [default: 0]
     #[arg(long, value_name = "NAME|INDEX|all", help_heading = "Picture")]
     pub animation: Option<String>,
     #[command(flatten)]
@@ -50,35 +50,35 @@ pub struct Drawing {
 #[derive(Args)]
 #[command(next_help_heading = "Camera")]
 struct CameraArgs {
-    /// Where the camera stands [default: frame the model]
+    /// The camera's position [default: frame the model]
     #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
     eye: Option<[f64; 3]>,
-    /// What it looks at [default: the middle of the model]
+    /// The point that the camera looks at [default: the middle of the model]
     #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
     target: Option<[f64; 3]>,
-    /// Which way is up in the picture
+    /// The camera's up vector
     #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
     up: Option<[f64; 3]>,
     /// The vertical field of view [default: 45]
     #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
     fov: Option<f64>,
-    /// Use one of the file's cameras
+    /// Use one of the model's own cameras
     #[arg(long, value_name = "NAME|INDEX")]
     camera: Option<String>,
-    /// Frame the model from this far round from its front, towards +X [default: 30]
+    /// The framing camera's azimuth, from the model's front towards +X [default: 30]
     #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
     azimuth: Option<f64>,
-    /// Frame the model from this far above the horizon [default: 20]
+    /// The framing camera's elevation above the horizon [default: 20]
     #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
     elevation: Option<f64>,
     /// Frame the model tightly and centred, with this much of the picture free on each side of the
     /// tighter axis [default: frame its bounding box]
     #[arg(long, value_name = "PERCENT", value_parser = percent, allow_hyphen_values = true)]
     margin: Option<f64>,
-    /// Use a parallel projection
+    /// Use an orthographic projection
     #[arg(long)]
     ortho: bool,
-    /// Take +Z as the model's up
+    /// Treat +Z as the model's up axis
     #[arg(long)]
     z_up: bool,
 }
@@ -86,46 +86,48 @@ struct CameraArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Picture")]
 pub struct PictureArgs {
-    /// In pixels [default: 1280x720]
+    /// The image size in pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
     pub size: Option<[u32; 2]>,
-    /// How light finds its way
+    /// The lighting model: direct, hybrid or path traced
     #[arg(long, value_parser = choice::<Lighting>(), default_value_t)]
     lighting: Lighting,
-    /// How often traced light may scatter; 1 is direct light only [default: no limit]
+    /// The maximum number of bounces of a path; 1 is direct light only [default: no limit]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     bounces: Option<u32>,
-    /// Limit what a path brings by its later bounces: fewer specks, but too dark [default: no limit]
+    /// Clamp the radiance of a path's later bounces: fewer fireflies, but biased dark [default: no
+    /// limit]
     #[arg(long, value_name = "RADIANCE", allow_negative_numbers = true)]
     clamp: Option<f32>,
-    /// Smooth traced light with an edge-aware filter
+    /// Denoise traced lighting with an edge-aware filter
     #[arg(long)]
     denoise: bool,
-    /// The sky: built in, black, or an equirectangular .hdr, .exr, .png or .jpg [default: studio]
+    /// The environment map: built in, black, or an equirectangular .hdr, .exr, .png or .jpg
+    /// [default: studio]
     #[arg(long, value_name = "studio|none|FILE")]
     env: Option<PathBuf>,
-    /// What empty pixels show: #rrggbb, a CSS colour, env or transparent [default: #25272b]
+    /// The background: #rrggbb, a CSS colour, the environment map or transparent [default: #25272b]
     #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
     background: Option<Background>,
-    /// Samples in each pixel; 1 is its centre [default: 4, or 64 with traced lighting]
+    /// Samples per pixel; 1 samples the pixel's centre [default: 4, or 64 with traced lighting]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     samples: Option<u32>,
-    /// Picks the pattern of the samples
+    /// The seed of the sample sequence
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     seed: u32,
-    /// Anisotropic filtering, up to 16 [default: 1]
+    /// The maximum anisotropy of texture filtering, up to 16 [default: 1]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     pub anisotropy: Option<u32>,
-    /// The tone curve of PNG, JPEG and WebP output
+    /// The tone mapping operator for PNG, JPEG and WebP output
     #[arg(long, value_name = "CURVE", value_parser = choice::<Tonemap>(), default_value_t)]
     tonemap: Tonemap,
-    /// Brightens PNG, JPEG and WebP output; auto meters the model's pixels [default: 0]
+    /// The exposure of PNG, JPEG and WebP output; auto meters the model's pixels [default: 0]
     #[arg(long, value_name = "STOPS|auto", value_parser = exposure, allow_hyphen_values = true)]
     pub exposure: Option<Exposure>,
-    /// How far rasterizers may simplify the geometry; 0 is exact [default: 0]
+    /// The screen-space error that LOD selection allows rasterizers; 0 is full detail [default: 0]
     #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
     pub lod_error: Option<f32>,
-    /// Do not cull clusters that face away or are hidden; the picture stays the same
+    /// Turn off backface and occlusion culling of clusters (meshlets); the image stays the same
     #[arg(long)]
     no_cull: bool,
 }
@@ -133,26 +135,26 @@ pub struct PictureArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Device")]
 pub struct DeviceArgs {
-    /// As `info` lists them [default: discrete, then integrated, then software]
+    /// The Vulkan device, as `info` lists them [default: discrete, then integrated, then software]
     #[arg(long, value_name = "INDEX|NAME")]
     pub device: Option<String>,
-    /// Behave as if the device lacked these
+    /// Behave as if the device lacked these features
     #[arg(long, value_name = "FEATURE,...", value_parser = choice::<Feature>(), value_delimiter = ',')]
     pub disable: Vec<Feature>,
 }
 
-/// What draws, for the commands that make one picture.
+/// The choice of pipeline, for the commands that render one image.
 #[derive(Args)]
 pub struct PipelineArgs {
-    /// How to find the triangle that each pixel sees
+    /// The pipeline that fills the visibility buffer
     #[arg(long, value_parser = choice::<Pipeline>(), default_value_t, conflicts_with_all = ["triptych", "difference"])]
     pipeline: Pipeline,
     /// Draw a third of the view with each of three pipelines [default: compute, mesh and rt, or
     /// others where the device lacks those]
-    #[arg(long, value_name = "A,B,C", value_parser = three, num_args = 0..=1, require_equals = true,
+    #[arg(long, value_name = "A,B,C", value_parser = three_pipelines, num_args = 0..=1, require_equals = true,
         default_missing_value = "auto,auto,auto")]
     triptych: Option<[Pipeline; 3]>,
-    /// Draw the whole view with each of the triptych's pipelines, and light up where they differ
+    /// Draw the whole view with each of the triptych's pipelines, and highlight where they differ
     #[arg(long)]
     difference: bool,
 }
@@ -166,7 +168,7 @@ impl PipelineArgs {
     }
 }
 
-impl Drawing {
+impl DrawingArgs {
     pub fn settings(&self) -> Result<Settings> {
         let CameraArgs {
             eye,
@@ -228,8 +230,8 @@ impl Drawing {
         self.picture.exposure == Some(Exposure::Auto)
     }
 
-    /// Loads and poses the model, and starts a device meanwhile. Under `--exposure auto`, it then
-    /// meters the exposure of `settings`.
+    /// Loads and poses the model while the device opens. Under `--exposure auto`, it then meters
+    /// the scene and sets the exposure in `settings`.
     pub fn start(&self, settings: &mut Settings) -> Result<(Scene, Renderer)> {
         let start = || Renderer::new(&self.device_options());
         let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
@@ -250,15 +252,15 @@ impl Drawing {
         LoadOptions { variant, grid: self.grid, z_up, only: None }
     }
 
-    /// A model in its rest pose, and the animation that is chosen of it.
+    /// Loads a model in its rest pose, and returns it with the clip that `--animation` selects.
     pub fn load(&self, model: Option<&Path>, outputs: Option<&[Aov]>) -> Result<(Scene, Clip)> {
-        let only = outputs.filter(|it| !it.contains(&Aov::Color)).map(|outputs| NeededMaps {
-            base_color: outputs.iter().any(|it| matches!(it, Aov::BaseColor | Aov::Mip)),
+        let only = outputs.filter(|outputs| !outputs.contains(&Aov::Color)).map(|outputs| NeededMaps {
+            base_color: outputs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
             normal: outputs.contains(&Aov::Normal),
         });
         let scene = LoadOptions { only, ..self.load_options() }.load(model)?;
         if !scene.animations().is_empty() {
-            // Posing builds the clusters, and cannot fail.
+            // Posing builds the clusters and cannot fail, so its memory is checked here.
             scene.reserve(Footprint::default(), "posing")?;
         }
         if self.time.is_some() && scene.animations().is_empty() {
@@ -268,7 +270,8 @@ impl Drawing {
     }
 }
 
-/// The pipelines that `--pipelines` names, each of which must be available; or all that are.
+/// The pipelines that `--pipelines` names, each of which must be available. If it names none, all
+/// that are available.
 pub fn chosen_pipelines(
     named: &[Pipeline],
     renderer: &Renderer,

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::args::{Drawing, chosen_pipelines};
+use super::args::{DrawingArgs, chosen_pipelines};
 use super::values::choice;
 use super::{Outcome, print};
 use crate::render::{Counts, Pipeline, Settings, Timing};
@@ -13,14 +13,14 @@ pub struct Bench {
     /// The pipelines to time [default: all that are available]
     #[arg(long, value_name = "A,B,...", value_parser = choice::<Pipeline>(), value_delimiter = ',')]
     pipelines: Vec<Pipeline>,
-    /// How many frames to take the median of; each takes one sample
+    /// The number of frames to take the median of; each renders one sample per pixel
     #[arg(long, value_name = "N", default_value_t = 9, value_parser = clap::value_parser!(u16).range(1..))]
     repeat: u16,
     /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    drawing: Drawing,
+    drawing: DrawingArgs,
 }
 
 impl Bench {
@@ -29,7 +29,7 @@ impl Bench {
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
         if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
-            print::why_cpu(renderer.choose(&settings, None)?.why_cpu);
+            print::cpu_fallback(renderer.choose(&settings, None)?.why_cpu);
         }
         let (device, triangles) =
             (renderer.name_for(&pipelines).to_owned(), scene.triangle_count());
@@ -42,7 +42,7 @@ impl Bench {
 
         if self.json {
             let results: Vec<_> =
-                timings.iter().map(|(pipeline, timing)| json_of(*pipeline, timing)).collect();
+                timings.iter().map(|(pipeline, timing)| timing_json(*pipeline, timing)).collect();
             print::json(
                 &json!({ "device": device, "triangles": triangles, "clusters": Counts::of(&scene).clusters, "size": settings.size, "results": results }),
             )?;
@@ -53,14 +53,14 @@ impl Bench {
                 scene.name
             ))?;
             print::line(print::table(
-                &timings.iter().flat_map(|(it, timing)| rows_of(*it, timing)).collect::<Vec<_>>(),
+                &timings.iter().flat_map(|(pipeline, timing)| timing_rows(*pipeline, timing)).collect::<Vec<_>>(),
             ))?;
         }
         Ok(Outcome::Done)
     }
 }
 
-fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
+fn timing_json(pipeline: Pipeline, timing: &Timing) -> Value {
     let passes: Map<_, _> =
         timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
     json!({
@@ -72,7 +72,7 @@ fn json_of(pipeline: Pipeline, timing: &Timing) -> Value {
     })
 }
 
-fn rows_of(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
+fn timing_rows(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
     let row = |name: String, time: f64| vec![name, format!("{time:.3} ms")];
     let totals = [
         Vec::new(),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use super::{Outcome, print};
 use crate::spirv::{Finding, Module, audit, words_of};
 
-/// Far beyond any shader. It keeps a wrong file from filling the memory.
+/// The limit on a file's size, far above any shader's. It keeps a wrong file from filling memory.
 const MAX_BYTES: u64 = 1 << 28;
 
 #[derive(clap::Args)]
@@ -24,7 +24,7 @@ pub struct CheckSpirv {
 }
 
 impl CheckSpirv {
-    /// A file that cannot be audited does not keep the others from it.
+    /// Audits every file, even after one of them fails.
     pub(super) fn run(self) -> Result<Outcome> {
         let mut reports = Vec::new();
         let mut errors = Vec::new();

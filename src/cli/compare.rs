@@ -5,33 +5,33 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
 
-use super::args::{Drawing, chosen_pipelines};
+use super::args::{DrawingArgs, chosen_pipelines};
 use super::inputs::Inputs;
 use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::report;
 use crate::render::{Agreement, Pipeline, Rendering, Settings};
 
-/// How many frames the time is the median of.
+/// The number of frames that each pipeline's time is the median of.
 const TIMED_FRAMES: usize = 1;
 
 #[derive(clap::Args)]
 pub struct Compare {
-    /// The first is what the others are compared with [default: all that are available]
+    /// The pipelines to compare; the first is the reference [default: all that are available]
     #[arg(long, value_name = "A,B,...", value_parser = choice::<Pipeline>(), value_delimiter = ',')]
     pipelines: Vec<Pipeline>,
-    /// Write DIR/index.html, a self-contained page with the pictures and heat maps
+    /// Write DIR/index.html, a self-contained page with the images and heat maps
     #[arg(long, value_name = "DIR")]
     report: Option<PathBuf>,
     /// Print JSON
     #[arg(long)]
     json: bool,
     #[command(flatten)]
-    drawing: Drawing,
+    drawing: DrawingArgs,
 }
 
-/// What is known of one pipeline. The first agrees with itself.
-struct Entry {
+/// One pipeline's result. The reference pipeline is compared with itself.
+struct PipelineResult {
     name: String,
     rendering: Rendering,
     milliseconds: f64,
@@ -41,8 +41,8 @@ struct Entry {
 struct Comparison {
     model: String,
     device: String,
-    entries: Vec<Entry>,
-    /// Each with the reason.
+    entries: Vec<PipelineResult>,
+    /// Each unavailable pipeline's name, and the reason.
     unavailable: Vec<(String, String)>,
 }
 
@@ -55,10 +55,10 @@ impl Compare {
             inputs.check_output(&folder.join("index.html")).context("--report")?;
         }
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
-        let mut entries: Vec<Entry> = Vec::new();
+        let mut entries: Vec<PipelineResult> = Vec::new();
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
-        if let (1, Some(why)) = (pipelines.len(), renderer.unsupported_reason(Pipeline::Compute)) {
-            bail!("there is nothing to compare the cpu pipeline with: {why}");
+        if let (1, Some(reason)) = (pipelines.len(), renderer.unsupported_reason(Pipeline::Compute)) {
+            bail!("there is nothing to compare the cpu pipeline with: {reason}");
         }
         for pipeline in pipelines {
             let settings = Settings { pipeline, ..settings.clone() };
@@ -66,11 +66,11 @@ impl Compare {
             let rendering = Rendering::new(&mut renderer, &scene, settings)?;
             let reference = entries.first().map_or(&rendering, |first| &first.rendering);
             let agreement = rendering.agreement_with(reference, &mut renderer, &scene)?;
-            entries.push(Entry { name: pipeline.to_string(), rendering, milliseconds, agreement });
+            entries.push(PipelineResult { name: pipeline.to_string(), rendering, milliseconds, agreement });
         }
         let missing = Pipeline::ALL
             .iter()
-            .filter_map(|&it| Some((it.to_string(), renderer.unsupported_reason(it)?)));
+            .filter_map(|&pipeline| Some((pipeline.to_string(), renderer.unsupported_reason(pipeline)?)));
         let unavailable = missing.filter(|_| self.pipelines.is_empty()).collect();
         let comparison = Comparison {
             model: scene.name,
@@ -99,21 +99,21 @@ impl Comparison {
             ["pipeline", "same triangle", "same depth", "FLIP", "frame"].map(String::from).to_vec(),
         ];
         let mut notes = Vec::new();
-        for Entry { name, milliseconds, agreement, .. } in &self.entries {
+        for PipelineResult { name, milliseconds, agreement, .. } in &self.entries {
             let [triangle, depth] = [agreement.same_triangle, agreement.same_depth]
-                .map(|s| format!("{:.3} %", s * 100.0));
+                .map(|fraction| format!("{:.3} %", fraction * 100.0));
             let flip = format!("{:.5}", agreement.difference.mean_flip());
             rows.push(vec![name.clone(), triangle, depth, flip, format!("{milliseconds:.2} ms")]);
             notes.extend(agreement.fault.iter().map(|fault| format!("{name} disagrees: {fault}")));
         }
         if notes.is_empty() {
             let judges_color =
-                self.entries[1..].iter().all(|it| it.agreement.unjudged_reason.is_none());
+                self.entries[1..].iter().all(|entry| entry.agreement.unjudged_reason.is_none());
             notes.push(format!("{}.", report::agreement(self.entries.len(), judges_color)));
         }
         let missing =
-            self.unavailable.iter().map(|(name, why)| format!("{name} is not available: {why}"));
-        let excused = self.entries[1..].iter().filter_map(|Entry { name, agreement, .. }| {
+            self.unavailable.iter().map(|(name, reason)| format!("{name} is not available: {reason}"));
+        let unjudged = self.entries[1..].iter().filter_map(|PipelineResult { name, agreement, .. }| {
             Some(format!(
                 "{name} is judged only by depth and IDs: {}",
                 agreement.unjudged_reason.as_ref()?
@@ -124,14 +124,14 @@ impl Comparison {
         [heading, print::table(&rows)]
             .into_iter()
             .chain(missing)
-            .chain(excused)
+            .chain(unjudged)
             .chain(notes)
             .collect::<Vec<_>>()
             .join("\n")
     }
 
     fn json(&self) -> serde_json::Value {
-        let results = self.entries.iter().map(|Entry { name, milliseconds, agreement, .. }| {
+        let results = self.entries.iter().map(|PipelineResult { name, milliseconds, agreement, .. }| {
             json!({
                 "pipeline": name,
                 "same": agreement.fault.is_none(),
@@ -144,7 +144,7 @@ impl Comparison {
             })
         });
         let unavailable =
-            self.unavailable.iter().map(|(name, why)| json!({ "pipeline": name, "reason": why }));
+            self.unavailable.iter().map(|(name, reason)| json!({ "pipeline": name, "reason": reason }));
         json!({
             "device": self.device,
             "same": self.is_same(),

@@ -8,7 +8,7 @@ use super::{Cli, Outcome, print};
 
 #[derive(clap::Args)]
 pub struct Completions {
-    /// The shell to write a script for
+    /// The shell to print a completion script for
     shell: Shell,
 }
 

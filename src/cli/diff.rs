@@ -10,11 +10,11 @@ use crate::picture::{Picture, check_ending};
 
 #[derive(clap::Args)]
 pub struct Diff {
-    /// The reference: a .png, .jpg, .webp, .exr or .npy file
+    /// The reference image: a .png, .jpg, .webp, .exr or .npy file
     a: PathBuf,
-    /// The image to judge
+    /// The image to compare with the reference
     b: PathBuf,
-    /// Write a picture of where they differ
+    /// Write a heat map of the differences
     #[arg(long, value_name = "FILE")]
     heatmap: Option<PathBuf>,
     /// Print JSON

@@ -10,14 +10,14 @@ use crate::render::sequence::MAX_FRAMES;
 #[command(next_help_heading = "Frames")]
 #[command(group = clap::ArgGroup::new("sequence").args(["turntable", "fps"]).multiple(true))]
 pub struct FrameArgs {
-    /// Go once round the model in this many frames
+    /// Orbit the model once in this many frames
     #[arg(long, value_name = "N", conflicts_with = "camera", allow_negative_numbers = true,
         value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FRAMES)))]
     pub turntable: Option<u32>,
-    /// Render the animation at this rate, from --time on. Under a turntable, it repeats
+    /// Render the animation at this frame rate, from --time on. With --turntable, it loops
     #[arg(long, value_name = "N", value_parser = rate, allow_negative_numbers = true)]
     pub fps: Option<f64>,
-    /// Only these frames, which count from 0. Both ends are included, and either may be left out
+    /// Render only these frames, counted from 0. Both ends are included, and either may be left out
     #[arg(long, value_name = "A..B", value_parser = range, requires = "sequence",
         allow_hyphen_values = true)]
     frames: Option<RangeInclusive<u32>>,
@@ -30,12 +30,12 @@ impl FrameArgs {
 
     /// Whether the flags alone say that a model gets no more than one frame.
     pub fn is_single(&self) -> bool {
-        let is_one = self.frames.as_ref().is_some_and(|it| it.start() == it.end());
+        let is_one = self.frames.as_ref().is_some_and(|range| range.start() == range.end());
         is_one || !self.is_sequence() || self.turntable == Some(1)
     }
 
-    /// Those to render of a sequence's frames. A range may run past the end, but not start there.
-    pub fn among(&self, count: u32) -> Result<RangeInclusive<u32>> {
+    /// The frames to render out of `count`. `--frames` may run past the end, but not start there.
+    pub fn selected(&self, count: u32) -> Result<RangeInclusive<u32>> {
         let (first, last) = self.frames.clone().map_or((0, u32::MAX), RangeInclusive::into_inner);
         ensure!(first < count, "--frames starts at {first}, and the last frame is {}", count - 1);
         Ok(first..=last.min(count - 1))
@@ -49,7 +49,7 @@ fn rate(text: &str) -> Result<f64, &'static str> {
 
 fn range(text: &str) -> Result<RangeInclusive<u32>, &'static str> {
     let (first, last) = text.split_once("..=").or(text.split_once("..")).unwrap_or((text, text));
-    // Zeros may lead, as in the names of the files.
+    // Leading zeros are accepted, as in the output files' names.
     let end = |part: &str, open| if part.is_empty() { Some(open) } else { part.parse().ok() };
     let ends = end(first, 0).zip(end(last, u32::MAX)).filter(|(first, last)| first <= last);
     let ends = ends.filter(|_| !text.is_empty());

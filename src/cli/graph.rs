@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 
-use super::args::{Drawing, PipelineArgs};
+use super::args::{DrawingArgs, PipelineArgs};
 use super::values::choice;
 use super::{Outcome, print};
 use crate::picture::Aov;
 
 #[derive(clap::Args)]
 pub struct Graph {
-    /// How to print it
+    /// The output format
     #[arg(long, value_enum, default_value = "dot")]
     format: Format,
-    /// What the frame is to give; passes that these do not need are shown as culled
+    /// The outputs (AOVs) to render; passes that they do not need are shown as culled
     #[arg(
         long,
         value_name = "NAME,...",
@@ -24,7 +24,7 @@ pub struct Graph {
     #[command(flatten)]
     pipelines: PipelineArgs,
     #[command(flatten)]
-    drawing: Drawing,
+    drawing: DrawingArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]

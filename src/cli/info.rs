@@ -11,14 +11,14 @@ use crate::gpu::{Adapter, Feature, Features, Instance};
 use crate::render::Pipeline;
 use crate::scene::{AlphaMode, Lens, LightKind, Scene};
 
-/// The memory that listing an instance takes, as a tree of values and as text.
+/// The memory needed to list one instance, as JSON values and as text.
 const JSON_BYTES_PER_INSTANCE: u64 = 2000;
 
 #[derive(clap::Args)]
 pub struct Info {
     /// A glTF, OBJ, PLY or STL file to describe, which needs no device [default: list the devices]
     model: Option<PathBuf>,
-    /// Print JSON; for a model, that lists every instance
+    /// Print JSON; for a model, this lists every instance
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -32,7 +32,7 @@ impl Info {
                 let scene = Scene::load(path)?;
                 let bytes = JSON_BYTES_PER_INSTANCE * scene.instance_count() as u64;
                 let step = format_args!("listing the instances of {}", path.display());
-                let _room = crate::memory::reserve(bytes, step)?;
+                let _reservation = crate::memory::reserve(bytes, step)?;
                 print::json(&model_json(&scene))
             }
             Some(path) => print::line(model_text(&Scene::load(path)?)),
@@ -41,9 +41,10 @@ impl Info {
         Ok(Outcome::Done)
     }
 
-    /// Lists even devices that cannot be used. It fails only if the one that was named cannot.
+    /// Lists all devices, unusable ones included. Fails only if `--device` names none that is
+    /// usable.
     fn list_devices(&self) -> Result<()> {
-        let found = Instance::new(false).and_then(|it| Ok((Adapter::all(&it)?, it)));
+        let found = Instance::new(false).and_then(|instance| Ok((Adapter::all(&instance)?, instance)));
         let adapters = found.as_ref().map_or(&[][..], |(adapters, _)| adapters);
         let disabled = self.device.disable.iter().copied().collect();
         let chosen = match &found {
@@ -52,19 +53,19 @@ impl Info {
         };
         let is_chosen =
             |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
-        let (cpu, why_only) =
-            (crate::cpu::name(), chosen.as_ref().err().map(|it| format!("{it:#}")));
+        let (cpu, no_device_reason) =
+            (crate::cpu::name(), chosen.as_ref().err().map(|error| format!("{error:#}")));
         if self.json {
             let devices: Vec<_> =
-                adapters.iter().map(|it| device_json(it, is_chosen(it), disabled)).collect();
-            print::json(&json!({ "devices": devices, "cpu": cpu, "no_device": why_only }))?;
+                adapters.iter().map(|adapter| device_json(adapter, is_chosen(adapter), disabled)).collect();
+            print::json(&json!({ "devices": devices, "cpu": cpu, "no_device": no_device_reason }))?;
         } else {
             adapters
                 .iter()
-                .try_for_each(|it| print::line(device_text(it, is_chosen(it), disabled)))?;
+                .try_for_each(|adapter| print::line(device_text(adapter, is_chosen(adapter), disabled)))?;
             print::line(format_args!("The cpu pipeline runs on the {cpu}"))?;
-            if let (Some(why), None) = (why_only, &self.device.device) {
-                print::line(format_args!("It is the only one here: {why}"))?;
+            if let (Some(reason), None) = (no_device_reason, &self.device.device) {
+                print::line(format_args!("It is the only one here: {reason}"))?;
             }
         }
         if self.device.device.is_some() { chosen.map(drop) } else { Ok(()) }
@@ -100,7 +101,7 @@ fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String 
     text += &format!("\n   {}, Vulkan {major}.{minor}, {driver}", adapter.kind.name());
     for pipeline in Pipeline::ALL {
         let verdict = match pipeline.unsupported_reason(adapter, disabled) {
-            Some(why) => format!("no: {why}"),
+            Some(reason) => format!("no: {reason}"),
             None if pipeline == Pipeline::Compute && !has_atomics64(adapter, disabled) => {
                 "yes, in two passes for want of 64-bit atomics".into()
             }
@@ -115,11 +116,11 @@ fn model_json(scene: &Scene) -> Value {
     let instances = scene.placements.iter().flat_map(|placement| {
         let mesh = &scene.meshes[placement.mesh.0];
         let primitives = mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
-        primitives.filter(|it| it.is_listed()).enumerate().map(move |(within, primitive)| {
+        primitives.filter(|primitive| primitive.is_listed()).enumerate().map(move |(position, primitive)| {
             json!({
                 "node": placement.name,
                 "mesh": mesh.name,
-                "primitive": within,
+                "primitive": position,
                 "material": primitive.material.0,
                 "triangles": primitive.file_triangle_count(),
             })
@@ -134,7 +135,7 @@ fn model_json(scene: &Scene) -> Value {
         json!({ "name": material.name, "alpha": alpha, "double_sided": material.double_sided })
     });
     let textures =
-        scene.textures.iter().map(|it| json!({ "name": it.name, "size": [it.width, it.height] }));
+        scene.textures.iter().map(|texture| json!({ "name": texture.name, "size": [texture.width, texture.height] }));
     let lights = scene
         .lights
         .iter()
@@ -144,7 +145,7 @@ fn model_json(scene: &Scene) -> Value {
         .iter()
         .map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
     let animations =
-        scene.animations().iter().map(|it| json!({ "name": it.name, "seconds": it.duration() }));
+        scene.animations().iter().map(|animation| json!({ "name": animation.name, "seconds": animation.duration() }));
     json!({
         "name": scene.name,
         "triangles": scene.triangle_count(),
@@ -160,12 +161,12 @@ fn model_json(scene: &Scene) -> Value {
 }
 
 fn model_text(scene: &Scene) -> String {
-    let stored: usize = scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
-    // Through f32, for as many digits as the vertices have.
-    let [low, high] = [scene.bounds.min, scene.bounds.max].map(|corner| corner.as_vec3());
+    let stored_count: usize = scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
+    // Printed as f32, to show no more digits than the vertices have.
+    let [min, max] = [scene.bounds.min, scene.bounds.max].map(|corner| corner.as_vec3());
     let mut lines = vec![
         scene.name.clone(),
-        format!("triangles  {} drawn, {stored} stored", scene.triangle_count()),
+        format!("triangles  {} drawn, {stored_count} stored", scene.triangle_count()),
         format!(
             "instances  {} of {} primitives",
             scene.instances().filter(|instance| instance.primitive.is_listed()).count(),
@@ -174,16 +175,16 @@ fn model_text(scene: &Scene) -> String {
         format!("materials  {}", scene.materials.len()),
         format!("textures   {}", scene.textures.len()),
         format!("lights     {}", scene.lights.len()),
-        format!("bounds     {},{},{} to {},{},{}", low.x, low.y, low.z, high.x, high.y, high.z),
+        format!("bounds     {},{},{} to {},{},{}", min.x, min.y, min.z, max.x, max.y, max.z),
     ];
     let cameras = scene.cameras.iter().enumerate();
     lines.extend(
         cameras
-            .map(|(index, it)| format!("camera {index}   {:?}, {}", it.name, lens_type(it.lens))),
+            .map(|(index, camera)| format!("camera {index}   {:?}, {}", camera.name, lens_type(camera.lens))),
     );
     let animations = scene.animations().iter().enumerate();
-    lines.extend(animations.map(|(index, it)| {
-        format!("animation {index}  {:?}, {} s", it.name, it.duration() as f32)
+    lines.extend(animations.map(|(index, animation)| {
+        format!("animation {index}  {:?}, {} s", animation.name, animation.duration() as f32)
     }));
     let variants = scene.variants.iter().enumerate();
     lines.extend(variants.map(|(index, name)| format!("variant {index}  {name:?}")));

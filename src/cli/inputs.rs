@@ -10,7 +10,7 @@ use crate::import::references;
 use crate::picture::{check_writable, resolve};
 use crate::render::Sky;
 
-/// Each input, with the words that name it in an error.
+/// A run's input files, each with its description for error messages.
 #[derive(Default)]
 pub struct Inputs(HashMap<FileIdentity, String>);
 
@@ -18,7 +18,7 @@ pub struct Inputs(HashMap<FileIdentity, String>);
 #[derive(PartialEq, Eq, Hash)]
 enum FileIdentity {
     Existing(FileId),
-    /// A file written at this resolved path would be read as the input that is missing.
+    /// The resolved path of a missing input. A file written there would be read as that input.
     Missing(PathBuf),
 }
 
@@ -61,8 +61,8 @@ impl Inputs {
         Ok(())
     }
 
-    /// Gets ready to write an output: refuses one that is an input or cannot be written, and
-    /// starts to listen for signals. Returns its resolved path.
+    /// Prepares to write an output: refuses one that is an input or is not writable, and installs
+    /// the signal handlers. Returns its resolved path.
     pub fn check_output(&self, output: &Path) -> Result<PathBuf> {
         self.refuse_overwrite(output)?;
         super::signals::listen()?;

@@ -26,7 +26,7 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-/// Draws one scene through interchangeable pipelines, and proves that they give one picture.
+/// Renders one scene through interchangeable pipelines, and checks that they give the same image.
 ///
 /// With no command, opens the viewer.
 ///
@@ -39,42 +39,42 @@ struct Cli {
     command: Option<Command>,
     #[command(flatten)]
     view: view::View,
-    /// The most threads to work with [default: one for each core]
+    /// The maximum number of worker threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
         allow_negative_numbers = true, help_heading = "Device")]
     threads: Option<u32>,
-    /// Exit with status 1 if anything is warned of
+    /// Exit with status 1 if there is any warning
     #[arg(long, global = true)]
     strict: bool,
 }
 
 #[derive(Subcommand)]
 enum Command {
-    /// Open a window on a model; the same as giving no command
+    /// Open a model in the viewer; the same as giving no command
     View(view::View),
-    /// Render models to image files, as stills or as frames
+    /// Render models to image files, headless, as stills or frame sequences
     Render(render::Render),
     /// Render with every available pipeline, and check that they agree
     Compare(compare::Compare),
     /// Compare two images
     Diff(diff::Diff),
-    /// Time frames and their passes
+    /// Time frames and their render passes
     Bench(bench::Bench),
     /// Print a frame's render graph: passes, resources, barriers and memory
     Graph(graph::Graph),
-    /// List the devices and the pipelines that each offers, or a model's contents
+    /// List the devices and the pipelines that each supports, or a model's contents
     Info(info::Info),
-    /// Audit SPIR-V from any compiler for non-uniform descriptor indexing that is not declared
+    /// Audit SPIR-V from any compiler for undeclared non-uniform descriptor indexing
     CheckSpirv(check_spirv::CheckSpirv),
-    /// Print a script that completes commands and flags in a shell
+    /// Print a shell completion script
     Completions(completions::Completions),
 }
 
-/// How a command that ran to its end came out.
+/// The result of a command that did not fail. It decides the exit status.
 enum Outcome {
     Done,
     Different,
-    /// By Ctrl+C, with what had been gathered written.
+    /// Ctrl+C stopped the render, and the samples accumulated so far were written.
     Interrupted,
 }
 
@@ -95,26 +95,27 @@ pub fn main() -> ExitCode {
     }
 }
 
-/// What stands before a command is the viewer's, and must not be dropped in silence.
+/// Parses the command line. An argument before a subcommand would go to the viewer and be silently
+/// dropped, so it is refused.
 fn parse() -> Result<Cli, clap::Error> {
     let mut program = Cli::command();
     let matches = program.try_get_matches_from_mut(std::env::args_os())?;
-    let is_early = |arg: &&clap::Arg| {
+    let is_misplaced = |arg: &&clap::Arg| {
         !arg.is_global_set()
             && matches.ids().any(|id| id == arg.get_id())
             && matches.value_source(arg.get_id().as_str()) == Some(ValueSource::CommandLine)
     };
-    let early = program.get_arguments().find(is_early).map(ToString::to_string);
-    if let (Some(command), Some(arg)) = (matches.subcommand_name(), early) {
+    let misplaced = program.get_arguments().find(is_misplaced).map(ToString::to_string);
+    if let (Some(command), Some(arg)) = (matches.subcommand_name(), misplaced) {
         let message = format!("'{arg}' goes after the command '{command}'");
         return Err(program.error(ErrorKind::ArgumentConflict, message));
     }
     Cli::from_arg_matches(&matches)
 }
 
-fn cap_threads(most: u32) -> Result<()> {
+fn cap_threads(max_threads: u32) -> Result<()> {
     let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
-    let threads = cores.min(most as usize);
+    let threads = cores.min(max_threads as usize);
     crate::gpu::limit_external_threads(threads);
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("--threads")
 }

@@ -16,14 +16,14 @@ pub struct Pattern<'a> {
 /// One model of a run.
 #[derive(Clone, Copy)]
 pub struct BatchModel<'a> {
-    /// The model's place on the command line, from 0.
+    /// The model's position on the command line, from 0.
     pub index: usize,
     /// `None` stands for the built-in scene.
     pub path: Option<&'a Path>,
 }
 
 impl Pattern<'_> {
-    /// Refuses a pattern by which two pictures would go to one file.
+    /// Refuses a pattern that would send two images to one file.
     pub fn check(&self, models: &[BatchModel], has_frames: bool) -> Result<()> {
         let output = self.output.display();
         for (index, aov) in self.aovs.iter().enumerate() {
@@ -61,7 +61,7 @@ impl Pattern<'_> {
         Ok(())
     }
 
-    /// The file of each output of one frame.
+    /// The path of each AOV of one frame.
     pub fn paths(&self, model: BatchModel, frame: u32) -> Vec<PathBuf> {
         let Some(pattern) = self.output.to_str().filter(|pattern| pattern.contains('{')) else {
             return vec![self.output.into(); self.aovs.len()];
@@ -75,17 +75,17 @@ impl Pattern<'_> {
                 "dir" => Some(model.folder_name()),
                 _ => None,
             };
-            let steps = pattern.split_inclusive(std::path::is_separator);
-            PathBuf::from(steps.map(|step| fill_step(step, value)).collect::<String>())
+            let components = pattern.split_inclusive(std::path::is_separator);
+            PathBuf::from(components.map(|component| expand_component(component, value)).collect::<String>())
         };
         self.aovs.iter().map(path).collect()
     }
 }
 
-/// Fills in one step of a path. A value never turns it into `.` or `..`, as the stem of `...glb`
-/// would: the dots then become underscores.
-fn fill_step(step: &str, value: impl Fn(&str) -> Option<String>) -> String {
-    let mut pieces = step.split('{');
+/// Expands the placeholders in one path component. A value never turns it into `.` or `..`, as the
+/// stem of `...glb` would: the dots then become underscores.
+fn expand_component(component: &str, value: impl Fn(&str) -> Option<String>) -> String {
+    let mut pieces = component.split('{');
     let mut filled = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         match piece.split_once('}').and_then(|(name, rest)| Some((value(name)?, rest))) {
@@ -95,7 +95,7 @@ fn fill_step(step: &str, value: impl Fn(&str) -> Option<String>) -> String {
     }
     let first = Path::new(&filled).components().next();
     let navigates = matches!(first, Some(Component::CurDir | Component::ParentDir));
-    if navigates && filled != step { filled.replace('.', "_") } else { filled }
+    if navigates && filled != component { filled.replace('.', "_") } else { filled }
 }
 
 impl BatchModel<'_> {
@@ -118,7 +118,7 @@ impl BatchModel<'_> {
     }
 }
 
-/// An empty name would make a relative pattern absolute.
+/// The name, or `_` if there is none: an empty name would make a relative pattern absolute.
 fn or_underscore(name: Option<&std::ffi::OsStr>) -> String {
     name.map_or("_".into(), |name| name.to_string_lossy().into_owned())
 }

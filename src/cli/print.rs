@@ -7,10 +7,10 @@ use std::sync::OnceLock;
 use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle, WeakProgressBar};
 
-/// The bar that a note has to make way for.
+/// The progress bar, which is suspended while a note is printed.
 static BAR: OnceLock<WeakProgressBar> = OnceLock::new();
 
-/// Prints a line of results.
+/// Prints a line of results to standard output.
 pub fn line(text: impl Display) -> Result<()> {
     match writeln!(stdout(), "{text}") {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
@@ -22,14 +22,14 @@ pub fn json(value: &impl serde::Serialize) -> Result<()> {
     line(serde_json::to_string_pretty(value)?)
 }
 
-/// Prints a line that is not a result.
+/// Prints a line to standard error.
 pub fn note(text: impl Display) {
     // There is nowhere left to report a failure.
     let write = || _ = writeln!(stderr(), "{text}");
     BAR.get().and_then(WeakProgressBar::upgrade).map_or_else(write, |bar| bar.suspend(write));
 }
 
-/// It shows only on a terminal, and goes when it is dropped.
+/// Creates the progress bar. It shows only on a terminal, and is cleared when dropped.
 pub fn progress_bar(length: u64) -> ProgressBar {
     let style = ProgressStyle::with_template("{bar:30} {percent:>3}%, {eta} left  {wide_msg}");
     let bar = ProgressBar::new(length).with_style(style.expect("the template is sound"));
@@ -37,17 +37,17 @@ pub fn progress_bar(length: u64) -> ProgressBar {
     bar.with_finish(ProgressFinish::AndClear)
 }
 
-/// Says why the CPU draws, if the user did not ask for it.
-pub fn why_cpu(why: Option<String>) {
-    why.iter().for_each(|why| note(format_args!("Drawing on the CPU: {why}")));
+/// Prints why rendering fell back to the software rasterizer, if it did.
+pub fn cpu_fallback(reason: Option<String>) {
+    reason.iter().for_each(|reason| note(format_args!("Drawing on the CPU: {reason}")));
 }
 
-/// Says what `--exposure auto` has chosen for a model.
+/// Prints the exposure that `--exposure auto` has chosen for a model.
 pub fn exposure(model: &str, stops: f32) {
     note(format_args!("{model}: --exposure auto chose {stops:+.1} stops"));
 }
 
-/// Lines of columns: the first set to the left, and the others to the right.
+/// Formats a table, with the first column aligned left and the others right.
 pub fn table(rows: &[Vec<String>]) -> String {
     let width = |column: usize| {
         rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.chars().count()).max()

@@ -1,4 +1,4 @@
-//! How far `render` has got, and Ctrl+C.
+//! The progress bar of `render`, and its cancellation by Ctrl+C.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -9,15 +9,15 @@ use indicatif::ProgressBar;
 use super::{print, signals};
 use crate::render::ProgressCallback;
 
-/// The bar's steps for one model.
+/// The number of progress bar steps for each model.
 const STEPS: u64 = 1 << 30;
 
 #[derive(Debug)]
 pub struct Progress {
     bar: ProgressBar,
-    /// The bar's steps before the picture that is being drawn, and within it.
+    /// The current image's part of the bar, in steps: its start and its length.
     span: [AtomicU64; 2],
-    /// What that picture has, and is to have.
+    /// The current image's sample count: accumulated so far, and the target.
     samples: Mutex<(f64, u32)>,
     is_interrupted: AtomicBool,
 }
@@ -33,8 +33,8 @@ impl Progress {
         Arc::new(Self { bar, span, samples, is_interrupted })
     }
 
-    /// From now on the first Ctrl+C ends the picture with the samples that it has, and the second
-    /// ends the program.
+    /// From now on, the first Ctrl+C finishes the image with the samples accumulated so far, and
+    /// the second ends the program.
     pub fn catch_ctrl_c(self: &Arc<Self>) -> Result<()> {
         let progress = Arc::downgrade(self);
         signals::on_interrupt(move || {
@@ -42,16 +42,16 @@ impl Progress {
         })
     }
 
-    /// Starts on one of the `pictures` of a model. Both are counted from 0.
+    /// Moves the bar to one of a model's `pictures`. `model` and `picture` count from 0.
     pub fn begin(&self, model: usize, [picture, pictures]: [u32; 2], message: String) {
         let length = STEPS / u64::from(pictures);
         let start = model as u64 * STEPS + u64::from(picture) * length;
-        self.span.iter().zip([start, length]).for_each(|(kept, value)| kept.store(value, Relaxed));
+        self.span.iter().zip([start, length]).for_each(|(slot, value)| slot.store(value, Relaxed));
         self.bar.set_position(start);
         self.bar.set_message(message);
     }
 
-    /// What to tell the user, if they have stopped the run.
+    /// The message to print if the user has interrupted the run.
     pub fn interruption(&self) -> Option<String> {
         let (taken, wanted) = *self.samples.lock().unwrap_or_else(PoisonError::into_inner);
         self.is_cancelled().then(|| format!("stopped after {} of {wanted} samples", taken.floor()))
@@ -61,7 +61,7 @@ impl Progress {
 impl ProgressCallback for Progress {
     fn note(&self, samples: f64, wanted: u32) {
         *self.samples.lock().unwrap_or_else(PoisonError::into_inner) = (samples, wanted);
-        let [start, length] = self.span.each_ref().map(|it| it.load(Relaxed));
+        let [start, length] = self.span.each_ref().map(|steps| steps.load(Relaxed));
         self.bar.set_position(start + (samples / f64::from(wanted) * length as f64) as u64);
     }
 

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::{Drawing, PipelineArgs};
+use super::args::{DrawingArgs, PipelineArgs};
 use super::frames::FrameArgs;
 use super::inputs::Inputs;
 use super::pattern::{BatchModel, Pattern};
@@ -24,7 +24,7 @@ use crate::render::{Panel, Vulkan};
 use crate::scene::Scene;
 use crate::scene::rig::Clip;
 #[cfg(feature = "viewer")]
-use crate::viewer::labels::onto as label;
+use crate::viewer::labels::label_picture;
 
 /// How many frames of a sequence `--exposure auto` meters.
 const METERED_FRAMES: u32 = 8;
@@ -34,11 +34,11 @@ const METERED_FRAMES: u32 = 8;
 #[command(mut_arg("model", |arg| arg.index(1).help("glTF, OBJ, PLY or STL files; one that fails does not stop \
     the others [default: the built-in scene]")))]
 pub struct Render {
-    /// A .png, .jpg, .webp, .exr or .npy file; {model}, {dir}, {index}, {frame} and {aov} in it are
-    /// filled in, and its folders are made
+    /// The output file: .png, .jpg, .webp, .exr or .npy. {model}, {dir}, {index}, {frame} and {aov}
+    /// in its name are expanded, and missing folders are created
     #[arg(short, long, value_name = "FILE")]
     output: PathBuf,
-    /// What to write, a file for each
+    /// The outputs (AOVs) to write, one file for each
     #[arg(
         long,
         value_name = "NAME,...",
@@ -56,7 +56,7 @@ pub struct Render {
     #[command(flatten)]
     pipelines: PipelineArgs,
     #[command(flatten)]
-    drawing: Drawing,
+    drawing: DrawingArgs,
     /// The models after the first
     #[arg(value_name = "MODEL", index = 2, hide = true)]
     more: Vec<PathBuf>,
@@ -64,20 +64,20 @@ pub struct Render {
     frames: FrameArgs,
 }
 
-/// What the models of one run share.
+/// The state that all models of one run share.
 struct Batch<'a> {
     pattern: Pattern<'a>,
     settings: Settings,
     inputs: Inputs,
     /// The resolved paths of the files that models have claimed so far.
     claimed: HashSet<PathBuf>,
-    /// `None` once the last picture is drawn.
+    /// The renderer, or `None` once the last image is rendered.
     renderer: Option<Renderer>,
     progress: Arc<Progress>,
     model_count: usize,
 }
 
-/// What `--json` says of one model.
+/// One model's entry in the `--json` output.
 #[derive(Default, Serialize)]
 struct ModelReport {
     model: String,
@@ -85,9 +85,9 @@ struct ModelReport {
     files: Vec<String>,
     warnings: Vec<String>,
     error: Option<String>,
-    /// The pipeline that drew, or a triptych's three with commas between them.
+    /// The pipeline that rendered, or a triptych's three, separated by commas.
     pipeline: Option<String>,
-    /// In stops, as given or as metered.
+    /// The exposure in stops, as given or as metered.
     exposure: Option<f64>,
     /// Wall time, from the start of loading to the last file.
     time_ms: f64,
@@ -103,11 +103,11 @@ impl Render {
         check_ending(&pattern.paths(models[0], 0)[0])?;
         let settings = self.settings()?;
         pattern.check(&models, !self.frames.is_single())?;
-        let inputs = Inputs::of_drawing(models.iter().filter_map(|it| it.path), &settings.sky);
+        let inputs = Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings.sky);
         if let Some(capture) = &self.capture {
             inputs.refuse_overwrite(capture).context("--capture")?;
         }
-        // A lone picture that is bound to be refused is not worth loading its model for.
+        // If a single still would overwrite an input, fail before loading its model.
         if let ([only], false, false) = (&models[..], self.frames.is_sequence(), self.json) {
             pattern.paths(*only, 0).iter().try_for_each(|path| inputs.refuse_overwrite(path))?;
         }
@@ -127,7 +127,7 @@ impl Render {
         };
         let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
         let mut first = Some(first);
-        // If the model has left the renderer no room, it is the model that has to fail.
+        // If the model left the renderer no memory, drop it and retry: the model has to fail.
         if renderer.is_err() && crate::memory::has_refused() {
             first = None;
             renderer = start_renderer();
@@ -159,7 +159,7 @@ impl Render {
                 break;
             }
         }
-        self.conclude(batch, &reports)
+        self.finish(batch, &reports)
     }
 
     fn settings(&self) -> Result<Settings> {
@@ -175,8 +175,8 @@ impl Render {
         Ok(Settings { keeps_floats, is_displayed: !keeps_floats, ..settings })
     }
 
-    /// Prints the reports, closes the device, and says how the run came out.
-    fn conclude(&self, batch: Batch, reports: &[ModelReport]) -> Result<Outcome> {
+    /// Prints the reports, closes the device, and returns the run's outcome.
+    fn finish(&self, batch: Batch, reports: &[ModelReport]) -> Result<Outcome> {
         let Batch { renderer, progress, model_count, .. } = batch;
         if self.json {
             print::json(&json!({ "models": reports, "warnings": warnings::of_run() }))?;
@@ -206,14 +206,14 @@ impl Render {
         let motion = Motion { turntable, fps, start: self.drawing.time, clip };
         let Settings { camera, .. } = &batch.settings;
         let sequence = Sequence::new(motion, &mut scene, camera, batch.settings.aspect())?;
-        let (first, last) = self.frames.among(sequence.count)?.into_inner();
+        let (first, last) = self.frames.selected(sequence.count)?.into_inner();
         (first..=last).try_for_each(|frame| batch.claim(model, frame))?;
 
         let exposure = match self.drawing.meters_exposure() && self.aov.contains(&Aov::Color) {
             true => batch.meter(model, &mut scene, &sequence)?,
             false => batch.settings.exposure,
         };
-        // Through its decimal form, so that 0.1 does not widen to 0.10000000149.
+        // Converted through decimal text, so that 0.1 does not widen to 0.10000000149.
         report.exposure = exposure.to_string().parse().ok();
 
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
@@ -232,10 +232,10 @@ impl Render {
             }
             let settings =
                 Settings { camera: sequence.camera(frame), exposure, ..settings.clone() };
-            let open = renderer.as_mut().context("the device has been closed")?;
-            let (pictures, pipeline) = draw(open, &scene, &settings, &self.aov)?;
+            let open_renderer = renderer.as_mut().context("the device has been closed")?;
+            let (pictures, pipeline) = draw(open_renderer, &scene, &settings, &self.aov)?;
             report.pipeline = Some(pipeline);
-            // What closing brings to light still fails the run before its last file is written.
+            // Closing comes first, so that its errors fail the run before the last file is written.
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
             let paths = pattern.paths(model, frame);
@@ -250,7 +250,7 @@ impl Render {
 }
 
 impl Batch<'_> {
-    /// One exposure for a whole sequence, whichever of its frames this run renders.
+    /// Meters one exposure for the whole sequence, whichever of its frames this run renders.
     fn meter(&mut self, model: BatchModel, scene: &mut Scene, sequence: &Sequence) -> Result<f32> {
         let renderer = self.renderer.as_mut().context("the device has been closed")?;
         self.progress.begin(
@@ -280,7 +280,7 @@ impl Batch<'_> {
     }
 }
 
-/// Returns the pictures, and the name of what drew them.
+/// Renders the AOVs, and returns them with the name of the pipeline or pipelines used.
 fn draw(
     renderer: &mut Renderer,
     scene: &Scene,
@@ -288,11 +288,11 @@ fn draw(
     aovs: &[Aov],
 ) -> Result<(Vec<Picture>, String)> {
     let Some(triptych) = settings.triptych else {
-        static TOLD: std::sync::Once = std::sync::Once::new();
+        static FALLBACK_NOTED: std::sync::Once = std::sync::Once::new();
         let pictures = renderer.render_aovs(scene, settings, aovs)?;
         let choice = renderer.choose(settings, Some(scene))?;
-        if let why @ Some(_) = choice.why_cpu {
-            TOLD.call_once(|| print::why_cpu(why));
+        if let reason @ Some(_) = choice.why_cpu {
+            FALLBACK_NOTED.call_once(|| print::cpu_fallback(reason));
         }
         return Ok((pictures, choice.pipeline.to_string()));
     };
@@ -303,14 +303,14 @@ fn draw(
     }
     for picture in &mut pictures {
         let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
-        label(picture, vulkan, panels, shows_difference)?;
+        label_picture(picture, vulkan, panels, shows_difference)?;
     }
     Ok((pictures, panels.map(|panel| panel.pipeline.to_string()).join(",")))
 }
 
-/// Lettering is the viewer's work, so without it the names go to the terminal.
+/// Drawing text needs the `viewer` feature, so without it the labels go to the terminal.
 #[cfg(not(feature = "viewer"))]
-fn label(_: &mut Picture, _: &mut Vulkan, panels: [Panel; 3], _: bool) -> Result<()> {
+fn label_picture(_: &mut Picture, _: &mut Vulkan, panels: [Panel; 3], _: bool) -> Result<()> {
     let [left, middle, right] = panels.map(|panel| panel.pipeline);
     print::note(format_args!("From left to right: {left}, {middle}, {right}"));
     Ok(())

@@ -1,4 +1,4 @@
-//! The signals that end the program. None of them leaves a temporary file behind.
+//! Handles the signals that end the program, so that none leaves a temporary file behind.
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -18,7 +18,7 @@ pub fn on_interrupt(handler: impl Fn() -> bool + Send + Sync + 'static) -> Resul
     listen()
 }
 
-/// Takes over the signals, which a command does before it writes its first file.
+/// Installs the signal handlers. A command calls this before it writes its first file.
 pub fn listen() -> Result<()> {
     static IS_LISTENING: AtomicBool = AtomicBool::new(false);
     if IS_LISTENING.swap(true, Relaxed) { Ok(()) } else { start_listener() }

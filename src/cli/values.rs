@@ -1,4 +1,4 @@
-//! From a flag's text to its value.
+//! Parsers for the values of flags.
 
 use std::path::Path;
 
@@ -7,9 +7,9 @@ use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use crate::named::Named;
 use crate::render::{Background, Pipeline, Sky};
 
-/// One of an enum's names, which help and completions list.
+/// A parser for an enum's variant names, which `--help` and completions list.
 pub fn choice<T: Named>() -> impl TypedValueParser<Value = T> {
-    let values = T::VARIANTS.iter().map(|it| PossibleValue::new(it.name()).help(it.help()));
+    let values = T::VARIANTS.iter().map(|variant| PossibleValue::new(variant.name()).help(variant.help()));
     PossibleValuesParser::new(values).try_map(|name| T::parse(&name))
 }
 
@@ -29,14 +29,14 @@ fn numbers<T: std::str::FromStr, const N: usize>(
     parts.collect::<Option<Vec<T>>>()?.try_into().ok()
 }
 
-pub fn three(text: &str) -> Result<[Pipeline; 3], &'static str> {
+pub fn three_pipelines(text: &str) -> Result<[Pipeline; 3], &'static str> {
     let named = text.split(',').map(|name| name.trim().parse().ok());
     let named = named.collect::<Option<Vec<Pipeline>>>().and_then(|named| named.try_into().ok());
     named.ok_or("expected three pipelines, as in compute,mesh,rt")
 }
 
 pub fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|it: &f64| it.is_finite()).ok_or("expected seconds, as in 1.5")
+    text.parse().ok().filter(|seconds: &f64| seconds.is_finite()).ok_or("expected seconds, as in 1.5")
 }
 
 /// The value of `--exposure`.

@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::print;
 
-/// The log target of warnings about the environment map, which loads beside the first model.
+/// The log target of warnings about the environment map, which loads alongside the first model.
 const SKY_TARGET: &str = "triptych::import::sky";
 
 struct Logger(Mutex<State>);
@@ -21,7 +21,7 @@ struct State {
 
 #[derive(Default)]
 struct ModelWarnings {
-    /// What every line starts with: the model's path in a batch, and otherwise nothing.
+    /// The prefix of every line: the model's path in a batch, and otherwise empty.
     prefix: String,
     lines: Vec<String>,
     seen: HashSet<String>,
@@ -54,13 +54,13 @@ pub fn of_run() -> Vec<String> {
     state().of_run.clone()
 }
 
-/// Whether anything has been warned of.
+/// Whether any warning has been logged.
 pub fn any() -> bool {
     state().any
 }
 
 impl State {
-    /// Returns the line to print, unless the current model has had it already.
+    /// Records a warning. Returns the line to print, unless it is a repeat for the current model.
     fn remember(&mut self, target: &str, warning: String) -> Option<String> {
         self.any = true;
         let Some(model) = self.model.as_mut().filter(|_| !target.starts_with(SKY_TARGET)) else {
@@ -79,7 +79,7 @@ impl State {
 }
 
 impl log::Log for Logger {
-    /// Only our own records count: the crates under the viewer remark on much that is no fault.
+    /// Only this crate's records count: the viewer's dependencies log much that is harmless.
     fn enabled(&self, metadata: &log::Metadata) -> bool {
         metadata.target().starts_with("triptych")
     }

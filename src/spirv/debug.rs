@@ -1,11 +1,11 @@
-//! Names and source lines, where a module has them.
+//! Debug names and source locations, where a module has them.
 
 use std::fmt;
 
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use super::instruction::{Id, Instruction};
-use super::module::{Module, Set};
+use super::module::{Module, ExtInstSet};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {
@@ -25,16 +25,16 @@ impl Module<'_> {
         (!name.is_empty()).then_some(name)
     }
 
-    /// Its name, or else its number as a disassembler writes it.
+    /// An ID's debug name, or else its number as a disassembler writes it.
     pub fn name(&self, id: Id) -> String {
         self.given_name(id).unwrap_or_else(|| format!("%{id}"))
     }
 
-    /// Whether it sets the source line of what follows, or ends one, as a new block does.
-    pub(super) fn marks_line(&self, this: &Instruction) -> bool {
+    /// Whether an instruction sets the current source line, or clears it, as a new block does.
+    pub(super) fn marks_line(&self, inst: &Instruction) -> bool {
         let lines = [DebugOp::DebugLine as u32, DebugOp::DebugNoLine as u32];
-        matches!(this.op, Op::Line | Op::NoLine | Op::Label)
-            || self.set_of(this) == Some(Set::DebugInfo) && lines.contains(&this.word(1))
+        matches!(inst.op, Op::Line | Op::NoLine | Op::Label)
+            || self.set_of(inst) == Some(ExtInstSet::DebugInfo) && lines.contains(&inst.word(1))
     }
 
     pub fn location(&self, index: usize) -> Option<Location> {
@@ -52,7 +52,7 @@ impl Module<'_> {
     }
 }
 
-/// Findings go to a terminal, which would obey a control character.
-fn printable(holder: &Instruction, position: usize) -> String {
-    holder.string(position).replace(char::is_control, "\u{fffd}")
+/// A string operand with its control characters replaced, since findings go to a terminal.
+fn printable(inst: &Instruction, position: usize) -> String {
+    inst.string(position).replace(char::is_control, "\u{fffd}")
 }

@@ -1,4 +1,4 @@
-//! The rules that an access through a varying resource must keep.
+//! The rules for an access through a non-uniform descriptor, and the findings that break them.
 
 use std::collections::HashSet;
 use std::fmt;
@@ -10,9 +10,9 @@ use super::debug::Location;
 use super::graph::{Cause, Node};
 use super::instruction::Id;
 use super::module::Module;
-use super::places::{Chain, Place};
+use super::places::{AccessChain, Place};
 use super::types::is_pointer;
-use super::words::Words;
+use super::diagnostics::Diagnostics;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -30,7 +30,7 @@ pub struct Finding {
     pub reason: String,
     pub fix: String,
     pub location: Option<Location>,
-    /// Of the instruction, in bytes.
+    /// The offset of the instruction, in bytes.
     pub offset: usize,
 }
 
@@ -57,27 +57,28 @@ impl fmt::Display for Finding {
 
 /// An instruction's use of a resource.
 pub struct Access {
+    /// The index of the instruction.
     pub at: usize,
-    /// The pointer or handle that it consumes.
+    /// The pointer or handle that the instruction consumes.
     pub operand: Id,
     pub kind: Resource,
-    /// Varies if the choice of descriptor does.
+    /// The node that varies if the choice of descriptor does.
     pub resource: Node,
 }
 
 #[derive(Clone, Copy)]
 pub enum Resource {
-    /// With a sampler, as one operand.
+    /// An image combined with a sampler, as one operand.
     CombinedImage,
-    /// Any other handle or buffer, and the capability that lets it vary.
+    /// Any other handle or buffer, with the capability that allows its non-uniform indexing.
     Other(Capability),
-    /// It has no capability of its own.
+    /// An acceleration structure, which has no indexing capability of its own.
     AccelerationStructure,
 }
 
 impl Resource {
-    /// What an instruction reaches through an operand, which has a place if it is a pointer.
-    pub fn behind(module: &Module, operand: Id, place: Option<Place>) -> Option<Self> {
+    /// The kind of resource that an operand accesses. The operand has a place if it is a pointer.
+    pub fn of_operand(module: &Module, operand: Id, place: Option<Place>) -> Option<Self> {
         use Capability::*;
         let mut ty = module.definition(match place {
             None => module.type_of(operand),
@@ -120,36 +121,37 @@ impl Resource {
     }
 }
 
-/// `varying` are the accesses whose resource may vary. Findings that would read alike are one.
-pub(super) fn judge(audit: &Audit, functions: &[Id], varying: &[(&Access, Cause)]) -> Vec<Finding> {
-    let words = Words::new(audit.module);
+/// Checks `varying`, the accesses whose resource may be non-uniform, and looks for stored handles.
+/// Duplicate findings are merged.
+pub(super) fn check_accesses(audit: &Audit, functions: &[Id], varying: &[(&Access, Cause)]) -> Vec<Finding> {
+    let diagnostics = Diagnostics::new(audit.module);
     let mut findings = Vec::new();
     // With descriptor heaps, every access is taken to be non-uniform.
     let needs_decorations = !audit.module.declares(Capability::DescriptorHeapEXT);
     for &(access, cause) in varying {
         if needs_decorations && !is_decorated(audit.module, access) {
-            findings.push(words.missing_decoration(access, cause));
+            findings.push(diagnostics.missing_decoration(access, cause));
         }
-        if let Some(capability) = access.kind.capability().filter(|&it| !audit.module.declares(it))
+        if let Some(capability) = access.kind.capability().filter(|&needed| !audit.module.declares(needed))
         {
-            findings.push(words.missing_capability(access, cause, capability));
+            findings.push(diagnostics.missing_capability(access, cause, capability));
         }
     }
-    for this in functions.iter().filter_map(|&id| audit.module.function(id)).flatten() {
-        let pointer = || audit.module.definition(audit.module.type_of(this.word(0)));
-        if matches!(this.op, Op::Store | Op::CopyMemory)
+    for inst in functions.iter().filter_map(|&id| audit.module.function(id)).flatten() {
+        let pointer = || audit.module.definition(audit.module.type_of(inst.word(0)));
+        if matches!(inst.op, Op::Store | Op::CopyMemory)
             && pointer().is_some_and(|ty| is_pointer(ty) && audit.types.holds_handle(ty.word(1)))
         {
-            findings.push(words.stored_handle(this));
+            findings.push(diagnostics.stored_handle(inst));
         }
     }
 
     findings.sort_by_key(|finding| finding.offset);
     let mut seen = HashSet::new();
     findings.retain(|finding| {
-        let place = finding.location.clone().ok_or(finding.offset);
-        let place = (finding.rule != Rule::MissingCapability).then_some(place);
-        seen.insert((finding.rule, finding.array.clone(), place))
+        let site = finding.location.clone().ok_or(finding.offset);
+        let site = (finding.rule != Rule::MissingCapability).then_some(site);
+        seen.insert((finding.rule, finding.array.clone(), site))
     });
     findings
 }
@@ -160,7 +162,7 @@ fn is_decorated(module: &Module, access: &Access) -> bool {
     // glslang decorates only the index.
     let is_length =
         matches!(module.instructions[access.at].op, Op::ArrayLength | Op::UntypedArrayLengthKHR);
-    let chain = module.definition(access.operand).and_then(Chain::of).filter(|_| is_length);
+    let chain = module.definition(access.operand).and_then(AccessChain::of).filter(|_| is_length);
     is_marked(&access.operand)
         || chain.is_some_and(|chain| chain.indices.first().is_some_and(is_marked))
 }

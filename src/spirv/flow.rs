@@ -1,8 +1,8 @@
-//! A function's control flow: its loops, its dominators and their frontiers.
+//! A function's control-flow graph: its loops, dominators and dominance frontiers.
 //!
-//! The blocks form a graph without cycles. All returns lead to one added block. A loop's back edge
-//! leads to an added *repeat* block, and that to wherever the loop can be left, so invocations that
-//! go round again meet those that left earlier, just as those from two arms of an `if` meet.
+//! The graph is made acyclic. All returns lead to one added exit block. A loop's back edge leads to
+//! an added *repeat* block, and that to the loop's exits, so invocations that iterate again
+//! reconverge with those that left earlier, just as those from the two arms of an `if` do.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
@@ -21,22 +21,23 @@ const ENTRY: BlockIndex = 1;
 
 #[derive(Default)]
 pub struct Block<'a> {
-    /// Without its label.
+    /// The block's instructions, without its `OpLabel`.
     pub instructions: Vec<&'a Instruction<'a>>,
     pub successors: Vec<BlockIndex>,
-    /// The header of the innermost loop that holds it. A header is in its own loop.
-    pub within: Option<BlockIndex>,
-    /// Of a header: the loop around its own.
-    pub outer: Option<BlockIndex>,
-    /// Of a header: where its loop ends.
+    /// The header of the innermost loop that contains the block. A header is in its own loop.
+    pub loop_header: Option<BlockIndex>,
+    /// For a loop header, the header of the enclosing loop.
+    pub parent_loop: Option<BlockIndex>,
+    /// For a loop header, the loop's merge block.
     pub merge: Option<BlockIndex>,
-    /// Of a repeat block: the header that it stands for.
+    /// For a repeat block, the header that it stands for.
     pub repeats: Option<BlockIndex>,
-    /// Where paths from it first meet others.
+    /// The block's dominance frontier.
     pub frontier: Vec<BlockIndex>,
-    /// Its place in `Flow::order`, and how many from there on it dominates: 0 if it is unreachable.
+    /// The block's position in `Flow::order`.
     pub rank: usize,
-    reach: usize,
+    /// The size of the block's subtree in the dominator tree, or 0 if it is unreachable.
+    subtree_size: usize,
 }
 
 pub struct Flow<'a> {
@@ -50,41 +51,41 @@ impl<'a> Flow<'a> {
     pub fn new(audit: &Audit, body: &'a [Instruction<'a>]) -> Result<Self> {
         let mut flow = Self::split(audit, body)?;
         flow.sort();
-        flow.open_loops()?;
+        flow.cut_back_edges()?;
         flow.sort();
         flow.find_dominators(audit)?;
         Ok(flow)
     }
 
     fn split(audit: &Audit, body: &'a [Instruction<'a>]) -> Result<Self> {
-        let ids = body.iter().filter(|this| this.op == Op::Label).map(|label| label.id);
+        let ids = body.iter().filter(|inst| inst.op == Op::Label).map(|label| label.id);
         let labels: HashMap<_, _> = ids.zip(ENTRY..).collect();
         ensure!(!labels.is_empty(), "{} has no body: link the module first", body[0]);
         let mut blocks = vec![Block::default()];
         let mut open: Option<Block> = None;
-        for this in body[1..].iter().filter(|this| !audit.module.is_inert(this)) {
+        for inst in body[1..].iter().filter(|inst| !audit.module.is_inert(inst)) {
             let find =
-                |id| labels.get(&id).copied().with_context(|| format!("{this} leads nowhere"));
-            match (this.op, &mut open) {
+                |id| labels.get(&id).copied().with_context(|| format!("{inst} leads nowhere"));
+            match (inst.op, &mut open) {
                 (Op::FunctionParameter, None) => {}
                 (Op::Label, None) => open = Some(Block::default()),
-                (Op::Label, Some(_)) | (_, None) => bail!("{this} is out of place"),
-                (Op::LoopMerge, Some(block)) => block.merge = Some(find(this.word(0))?),
+                (Op::Label, Some(_)) | (_, None) => bail!("{inst} is out of place"),
+                (Op::LoopMerge, Some(block)) => block.merge = Some(find(inst.word(0))?),
                 (Op::SelectionMerge, Some(_)) => {}
                 (Op::Return | Op::ReturnValue, Some(block)) => {
-                    block.instructions.push(this);
+                    block.instructions.push(inst);
                     block.successors.push(EXIT);
                 }
                 (_, Some(block)) => {
-                    block.instructions.push(this);
-                    for label in targets(audit, this) {
+                    block.instructions.push(inst);
+                    for label in targets(audit, inst) {
                         block.successors.push(find(label)?);
                     }
                     block.successors.sort_unstable();
                     block.successors.dedup();
                 }
             }
-            if is_block_terminator(this.op) {
+            if is_block_terminator(inst.op) {
                 blocks.extend(open.take());
             }
         }
@@ -95,8 +96,8 @@ impl<'a> Flow<'a> {
     /// Ranks the blocks in reverse postorder.
     fn sort(&mut self) {
         self.order.clear();
-        self.blocks.iter_mut().for_each(|block| block.reach = 0);
-        self.blocks[ENTRY].reach = 1;
+        self.blocks.iter_mut().for_each(|block| block.subtree_size = 0);
+        self.blocks[ENTRY].subtree_size = 1;
         let mut path = vec![(ENTRY, 0)];
         while let Some((block, tried)) = path.pop() {
             let Some(&next) = self.blocks[block].successors.get(tried) else {
@@ -104,7 +105,7 @@ impl<'a> Flow<'a> {
                 continue;
             };
             path.push((block, tried + 1));
-            if std::mem::replace(&mut self.blocks[next].reach, 1) == 0 {
+            if std::mem::replace(&mut self.blocks[next].subtree_size, 1) == 0 {
                 path.push((next, 0));
             }
         }
@@ -112,30 +113,30 @@ impl<'a> Flow<'a> {
         self.order.iter().enumerate().for_each(|(rank, &block)| self.blocks[block].rank = rank);
     }
 
-    /// Finds each block's loop, and leads the back edges to repeat blocks.
-    fn open_loops(&mut self) -> Result<()> {
+    /// Finds each block's loop, and redirects the back edges to repeat blocks.
+    fn cut_back_edges(&mut self) -> Result<()> {
         let blocks = &mut self.blocks;
         // The loop around each block, once an edge has led to it.
-        let mut arrivals = vec![None; blocks.len()];
+        let mut enclosing_loops = vec![None; blocks.len()];
         let mut returns = vec![false; blocks.len()];
         let mut latches = BTreeMap::new();
         for &from in &self.order {
-            let around = arrivals[from].flatten();
-            let within = if blocks[from].merge.is_some() { Some(from) } else { around };
-            (blocks[from].outer, blocks[from].within) = (around, within);
+            let enclosing = enclosing_loops[from].flatten();
+            let loop_header = if blocks[from].merge.is_some() { Some(from) } else { enclosing };
+            (blocks[from].parent_loop, blocks[from].loop_header) = (enclosing, loop_header);
             for &to in &blocks[from].successors {
                 let is_structured = if to == EXIT {
-                    let mut left = within;
-                    while let Some(header) = left.filter(|&header| !returns[header]) {
-                        (returns[header], left) = (true, blocks[header].outer);
+                    let mut exited = loop_header;
+                    while let Some(header) = exited.filter(|&header| !returns[header]) {
+                        (returns[header], exited) = (true, blocks[header].parent_loop);
                     }
                     true
                 } else if blocks[to].rank <= blocks[from].rank {
-                    within == Some(to) && latches.insert(to, from).is_none()
+                    loop_header == Some(to) && latches.insert(to, from).is_none()
                 } else {
-                    let left = within.filter(|&header| blocks[header].merge == Some(to));
-                    let arrival = left.map_or(within, |header| blocks[header].outer);
-                    *arrivals[to].get_or_insert(arrival) == arrival
+                    let exited = loop_header.filter(|&header| blocks[header].merge == Some(to));
+                    let enclosing_of_target = exited.map_or(loop_header, |header| blocks[header].parent_loop);
+                    *enclosing_loops[to].get_or_insert(enclosing_of_target) == enclosing_of_target
                 };
                 if let (false, Some(branch)) = (is_structured, blocks[from].instructions.last()) {
                     bail!("{branch} is not structured control flow, which Vulkan requires");
@@ -144,10 +145,10 @@ impl<'a> Flow<'a> {
         }
         for (header, latch) in latches {
             let repeat = blocks.len();
-            let merge = blocks[header].merge.filter(|&merge| blocks[merge].reach > 0);
+            let merge = blocks[header].merge.filter(|&merge| blocks[merge].subtree_size > 0);
             let successors = merge.into_iter().chain(returns[header].then_some(EXIT)).collect();
-            let (within, repeats) = (Some(header), Some(header));
-            blocks.push(Block { successors, within, repeats, ..Block::default() });
+            let (loop_header, repeats) = (Some(header), Some(header));
+            blocks.push(Block { successors, loop_header, repeats, ..Block::default() });
             blocks[latch]
                 .successors
                 .iter_mut()
@@ -157,11 +158,12 @@ impl<'a> Flow<'a> {
         Ok(())
     }
 
-    /// Walks up from all of a block's predecessors at once. They meet at its dominator, and it is
-    /// in the frontier of each block on the way.
+    /// Finds dominators and frontiers by walking up the dominator tree from all of a block's
+    /// predecessors at once. They meet at its immediate dominator, and the block is in the frontier
+    /// of each block on the way.
     fn find_dominators(&mut self, audit: &Audit) -> Result<()> {
         let (blocks, order) = (&mut self.blocks, &self.order);
-        // These two go by rank.
+        // These two are indexed by rank.
         let mut predecessors = vec![BTreeSet::new(); order.len()];
         let mut dominators = vec![0; order.len()];
         for (rank, &block) in order.iter().enumerate() {
@@ -181,14 +183,14 @@ impl<'a> Flow<'a> {
             }
         }
 
-        // Ranks them anew, in a preorder of the dominator tree that keeps the order of siblings.
+        // Ranks the blocks again, in a preorder of the dominator tree that keeps siblings in order.
         for rank in (1..order.len()).rev() {
-            blocks[order[dominators[rank]]].reach += blocks[order[rank]].reach;
+            blocks[order[dominators[rank]]].subtree_size += blocks[order[rank]].subtree_size;
         }
         let mut next_free = vec![1; order.len()];
         for (rank, &block) in order.iter().enumerate().skip(1) {
             blocks[block].rank = next_free[dominators[rank]];
-            next_free[dominators[rank]] += blocks[block].reach;
+            next_free[dominators[rank]] += blocks[block].subtree_size;
             next_free[rank] = blocks[block].rank + 1;
         }
         self.order.sort_by_key(|&block| blocks[block].rank);
@@ -196,29 +198,29 @@ impl<'a> Flow<'a> {
     }
 
     pub fn is_reachable(&self, block: BlockIndex) -> bool {
-        self.blocks[block].reach > 0
+        self.blocks[block].subtree_size > 0
     }
 
-    pub fn dominates(&self, above: BlockIndex, below: BlockIndex) -> bool {
-        let Block { rank, reach, .. } = self.blocks[above];
-        (rank..rank + reach).contains(&self.blocks[below].rank)
+    pub fn dominates(&self, dominator: BlockIndex, block: BlockIndex) -> bool {
+        let Block { rank, subtree_size, .. } = self.blocks[dominator];
+        (rank..rank + subtree_size).contains(&self.blocks[block].rank)
     }
 
-    pub fn loop_holds(&self, header: BlockIndex, block: BlockIndex) -> bool {
+    pub fn loop_contains(&self, header: BlockIndex, block: BlockIndex) -> bool {
         let is_past = self.blocks[header].merge.is_some_and(|merge| self.dominates(merge, block));
         block != EXIT && self.dominates(header, block) && !is_past
     }
 }
 
 /// The labels that an instruction may branch to.
-fn targets(audit: &Audit, this: &Instruction) -> Vec<Id> {
-    match this.op {
-        Op::Branch => vec![this.word(0)],
-        Op::BranchConditional => vec![this.word(1), this.word(2)],
+fn targets(audit: &Audit, inst: &Instruction) -> Vec<Id> {
+    match inst.op {
+        Op::Branch => vec![inst.word(0)],
+        Op::BranchConditional => vec![inst.word(1), inst.word(2)],
         Op::Switch => {
-            let selector = audit.module.definition(audit.module.type_of(this.word(0)));
+            let selector = audit.module.definition(audit.module.type_of(inst.word(0)));
             let stride = if selector.is_some_and(|ty| ty.word(0) > 32) { 3 } else { 2 };
-            this.words_from(1).iter().step_by(stride).copied().collect()
+            inst.words_from(1).iter().step_by(stride).copied().collect()
         }
         _ => Vec::new(),
     }

@@ -1,4 +1,4 @@
-//! What depends on what within a function. A node varies if any node that it depends on does.
+//! A function's dependence graph. A node *varies* (is non-uniform) if any of its dependences does.
 
 use std::collections::VecDeque;
 
@@ -6,28 +6,28 @@ use super::instruction::Id;
 
 pub type Node = usize;
 
-/// Stands for every value that is plainly the same for all invocations.
+/// The node for every value that is trivially uniform.
 pub const UNIFORM: Node = 0;
 
-/// Why a node varies. As a node's mark, what the node adds to that story.
+/// Why a node varies. As a node's mark, it holds what that node adds to the explanation.
 #[derive(Clone, Copy, Default)]
 pub struct Cause {
-    /// The instruction that makes a varying value out of nothing, and the variable that it reads.
+    /// The instruction that is the source of divergence, and the variable that it reads.
     pub source: Option<(usize, Id)>,
-    /// A branch through which it came.
+    /// A branch through which the divergence propagated.
     pub branch: Option<usize>,
-    /// The descriptor array that it last indexed.
+    /// The descriptor array that the varying value last indexed.
     pub array: Option<Id>,
 }
 
-/// A set of a function's inputs. Past 128 they share bits, which can only add dependences.
+/// A bit set of a function's inputs. Past 128 they share bits, which can only add dependences.
 pub type Inputs = u128;
 
 pub struct Graph {
     marks: Vec<Cause>,
-    /// Each node's edges are a linked list, of which this is the head.
+    /// The head of each node's linked list of edges.
     first_edges: Vec<Option<usize>>,
-    /// The node that depends, and the next edge.
+    /// Each edge's dependent node, and the next edge in the list.
     edges: Vec<(Node, Option<usize>)>,
 }
 
@@ -58,8 +58,9 @@ impl Graph {
         edges.map(|edge| self.edges[edge].0)
     }
 
-    /// Why each node varies, if it does. The function's own sources are preferred to `inputs`.
-    pub fn spread(&self, inputs: impl Iterator<Item = (Node, Cause)>) -> Vec<Option<Cause>> {
+    /// Propagates divergence, and returns why each node varies, if it does. The function's own
+    /// sources are preferred to `inputs`.
+    pub fn propagate(&self, inputs: impl Iterator<Item = (Node, Cause)>) -> Vec<Option<Cause>> {
         let mut causes = vec![None; self.marks.len()];
         let own = self.marks.iter().copied().enumerate().filter(|(_, mark)| mark.source.is_some());
         for mut queue in [own.collect::<VecDeque<_>>(), inputs.collect()] {
@@ -82,7 +83,7 @@ impl Graph {
         for (position, &input) in inputs.iter().enumerate() {
             sets[input] |= 1 << (position % Inputs::BITS as usize);
         }
-        // Nearly all edges run forwards, so one sweep leaves only what loops carry back.
+        // Nearly all edges run forwards, so one sweep leaves only the loop-carried dependences.
         let mut stale = Vec::new();
         for swept in 0..sets.len() {
             stale.push(swept);

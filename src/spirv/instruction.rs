@@ -1,6 +1,6 @@
-//! One instruction, taken apart by rspirv's grammar.
+//! One SPIR-V instruction, decoded with rspirv's grammar.
 //!
-//! rspirv's own parser is not used. It panics on some damaged modules, and refuses sound ones that
+//! rspirv's own parser is not used. It panics on some damaged modules, and refuses valid ones that
 //! have debug information outside functions, or an enumerant that is newer than it is.
 
 use std::sync::LazyLock;
@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind as Kind, OperandQuantifier};
 use rspirv::spirv::Op;
 
-/// Nothing is ever called 0, which therefore stands for "none".
+/// A SPIR-V ID. No valid ID is 0, which therefore stands for "none".
 pub type Id = u32;
 
 type Grammar = &'static grammar::Instruction<'static>;
@@ -24,23 +24,23 @@ pub struct Instruction<'a> {
     pub op: Op,
     pub ty: Id,
     pub id: Id,
-    /// The words after the result.
+    /// The words after the result type and the result ID.
     pub operands: &'a [u32],
-    /// Its place among the module's instructions.
+    /// The instruction's index in the module.
     pub index: usize,
-    /// Its place in the file, in bytes.
+    /// The instruction's offset in the file, in bytes.
     pub offset: usize,
     grammar: Grammar,
 }
 
 impl<'a> Instruction<'a> {
-    /// `words` are all of the instruction's, and at least one.
+    /// Decodes an instruction from all of its words, of which there must be at least one.
     pub fn new(words: &'a [u32], index: usize, offset: usize) -> Result<Self> {
         let opcode = words[0] & 0xffff;
         let grammar = BY_OPCODE[opcode as usize].with_context(|| {
             format!("the opcode {opcode} at byte {offset} is damaged, or too new for this version")
         })?;
-        let mut this = Self {
+        let mut inst = Self {
             op: grammar.opcode,
             ty: 0,
             id: 0,
@@ -53,19 +53,19 @@ impl<'a> Instruction<'a> {
             if !matches!(operand.quantifier, OperandQuantifier::One) {
                 break;
             }
-            ensure!(position < words.len(), "{this} lacks an operand");
+            ensure!(position < words.len(), "{inst} lacks an operand");
             match operand.kind {
-                Kind::IdResultType => this.ty = words[position],
-                Kind::IdResult => this.id = words[position],
+                Kind::IdResultType => inst.ty = words[position],
+                Kind::IdResult => inst.id = words[position],
                 _ => continue,
             }
-            ensure!(words[position] != 0, "{this} has an ID of 0");
-            this.operands = &words[position + 1..];
+            ensure!(words[position] != 0, "{inst} has an ID of 0");
+            inst.operands = &words[position + 1..];
         }
-        Ok(this)
+        Ok(inst)
     }
 
-    /// An operand, or 0 if there are not so many.
+    /// An operand word, or 0 if `position` is past the end.
     pub fn word(&self, position: usize) -> u32 {
         if position < self.operands.len() { self.operands[position] } else { 0 }
     }
@@ -74,7 +74,7 @@ impl<'a> Instruction<'a> {
         self.operands.get(position..).unwrap_or_default()
     }
 
-    /// Cut to the length of the longest path, since each finding may repeat it.
+    /// A string operand, cut to 4,096 bytes (the longest path), since each finding may repeat it.
     pub fn string(&self, position: usize) -> String {
         let words = self.words_from(position).iter().take(1024);
         let bytes = words.flat_map(|word| word.to_le_bytes());
@@ -106,7 +106,7 @@ impl<'a> Instruction<'a> {
         ids
     }
 
-    /// Without its `Op`.
+    /// The opcode's name, without the `Op` prefix.
     pub fn name(&self) -> &'static str {
         self.grammar.opname
     }

@@ -1,15 +1,17 @@
-//! The audit: proves that a SPIR-V module indexes its descriptor arrays as Vulkan requires.
+//! The audit: a uniformity analysis that proves that a SPIR-V module indexes its descriptor arrays
+//! as Vulkan requires.
 //!
 //! Where the resource behind an access is uniform in neither the invocation group nor the subgroup,
 //! the operand for that resource must be decorated `NonUniform` (VUID-RuntimeSpirv-None-10148 and
 //! -subgroupSize-10149), and the capability for its kind declared (10134 to 10147).
 //!
-//! `trace` turns each function into a `graph` of what depends on what, callees first, so that a
-//! call needs only a summary. Then, callers first, whatever differs between invocations is spread
-//! along the graphs, and `finding` judges the accesses that it reaches. build.rs includes this
-//! module too, so it uses nothing else of the crate.
+//! `trace` turns each function into a dependence `graph`, callees first, so that a call needs only
+//! a summary. Then, callers first, divergence is propagated along the graphs, and `finding` checks
+//! the accesses that it reaches. build.rs includes this module too, so it uses nothing else of the
+//! crate.
 
 mod debug;
+mod diagnostics;
 mod finding;
 mod flow;
 mod graph;
@@ -21,7 +23,6 @@ mod tests;
 mod trace;
 mod types;
 mod variables;
-mod words;
 
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -35,24 +36,24 @@ use rspirv::spirv::Op;
 use trace::Trace;
 use types::Types;
 
-/// Everything that the module gets wrong, in the order of its instructions.
+/// Returns every violation in the module, in instruction order.
 ///
 /// It is an error if the module is damaged, or has control flow that Vulkan does not allow.
 pub fn audit(module: &Module) -> Result<Vec<Finding>> {
     Audit::new(module)?.findings()
 }
 
-/// What every step of one audit shares.
+/// The state that all steps of one audit share.
 struct Audit<'a> {
     module: &'a Module<'a>,
     types: Types<'a>,
-    /// Of the functions traced so far.
+    /// The traces of the functions analysed so far.
     traces: HashMap<Id, Trace>,
     steps: Cell<usize>,
 }
 
 impl<'a> Audit<'a> {
-    /// Real shaders take about one step for each word.
+    /// The work budget for each word of the module. Real shaders take about one step a word.
     const STEPS_PER_WORD: usize = 64;
     const SPARE_STEPS: usize = 1 << 22;
 
@@ -83,7 +84,7 @@ impl<'a> Audit<'a> {
             let given = inputs.remove(function).unwrap_or_default();
             let seeds = trace.inputs.iter().zip(given);
             let causes =
-                trace.graph.spread(seeds.filter_map(|(&node, cause)| Some((node, cause?))));
+                trace.graph.propagate(seeds.filter_map(|(&node, cause)| Some((node, cause?))));
             for (callee, arguments) in &trace.calls {
                 let known = inputs.entry(*callee).or_insert_with(|| vec![None; arguments.len()]);
                 for (known, &argument) in known.iter_mut().zip(arguments) {
@@ -93,11 +94,11 @@ impl<'a> Audit<'a> {
             let accesses = trace.accesses.iter();
             varying.extend(accesses.filter_map(|access| Some((access, causes[access.resource]?))));
         }
-        Ok(finding::judge(self, &functions, &varying))
+        Ok(finding::check_accesses(self, &functions, &varying))
     }
 }
 
-/// The functions that the entry points can reach, each after all that it calls.
+/// The functions that the entry points can reach, in postorder of the call graph.
 fn callees_first(module: &Module) -> Result<Vec<Id>> {
     enum Step {
         Enter(Id),

@@ -1,4 +1,4 @@
-//! A module as a list of instructions, with tables to find definitions and decorations by.
+//! A parsed SPIR-V module: its instructions, with lookup tables for definitions and decorations.
 
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
@@ -9,10 +9,11 @@ use rspirv::spirv::{BuiltIn, Capability, Decoration, ExecutionModel, MAGIC_NUMBE
 use super::instruction::{Id, Instruction};
 
 const HEADER_WORDS: usize = 5;
-/// Four times SPIR-V's universal limit, which optimisers can be told to pass.
+/// The largest ID bound accepted: four times SPIR-V's universal limit, which optimisers can be told
+/// to exceed.
 const MAX_IDS: Id = 1 << 24;
 
-/// The words of a file, which may have either byte order.
+/// Decodes a file's bytes into words. The file may have either byte order.
 pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>> {
     let (words, rest) = bytes.as_chunks();
     let decode = match words.first() {
@@ -27,15 +28,15 @@ pub fn words_of(bytes: &[u8]) -> Result<Vec<u32>> {
     Ok(words.iter().map(|&word| decode(word)).collect())
 }
 
-/// What an `OpExtInst` belongs to.
+/// The kind of extended instruction set that an `OpExtInst` belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Set {
-    /// Functions of their operands alone.
-    Maths,
+pub enum ExtInstSet {
+    /// A set of pure functions of their operands, such as `GLSL.std.450`.
+    Pure,
     /// `NonSemantic.Shader.DebugInfo`.
     DebugInfo,
-    /// Others that do not change what a shader does.
-    Inert,
+    /// Any other non-semantic set.
+    NonSemantic,
     Unknown,
 }
 
@@ -51,10 +52,10 @@ pub struct Module<'a> {
     definitions: Vec<u32>,
     functions: HashMap<Id, Range<usize>>,
     capabilities: HashSet<u32>,
-    /// Of a target and, if it is on one, a member.
+    /// Each decoration's target, its member if it has one, and its kind.
     decorations: HashSet<(Id, Option<u32>, Decoration)>,
     built_ins: HashMap<Id, BuiltIn>,
-    sets: HashMap<Id, Set>,
+    sets: HashMap<Id, ExtInstSet>,
     pub(super) names: HashMap<Id, usize>,
     /// Each instruction that sets or ends the current source line.
     pub(super) line_marks: Vec<usize>,
@@ -73,83 +74,83 @@ impl<'a> Module<'a> {
         while at < words.len() {
             let (length, offset) = ((words[at] >> 16) as usize, at * 4);
             ensure!(length > 0, "it is damaged: the instruction at byte {offset} has no length");
-            let own = words.get(at..at + length).with_context(|| {
+            let inst_words = words.get(at..at + length).with_context(|| {
                 format!("it is truncated: the instruction at byte {offset} runs past the end")
             })?;
             at += length;
             let index = module.instructions.len();
-            let this = Instruction::new(own, index, offset)?;
-            match (this.op, open_function) {
-                (Op::Function, None) => open_function = Some((this.id, index)),
+            let inst = Instruction::new(inst_words, index, offset)?;
+            match (inst.op, open_function) {
+                (Op::Function, None) => open_function = Some((inst.id, index)),
                 (Op::FunctionEnd, Some((id, first))) => {
                     module.functions.insert(id, first..index);
                     open_function = None;
                 }
-                (Op::Function | Op::FunctionEnd, _) => bail!("{this} is out of place"),
+                (Op::Function | Op::FunctionEnd, _) => bail!("{inst} is out of place"),
                 (_, None) if module.functions.is_empty() => module.global_count = index + 1,
                 _ => {}
             }
-            module.note(&this)?;
-            module.instructions.push(this);
+            module.index_instruction(&inst)?;
+            module.instructions.push(inst);
         }
         ensure!(open_function.is_none(), "it is truncated: it ends within a function");
         ensure!(!module.entry_points.is_empty(), "it has no entry point: is it truncated?");
         Ok(module)
     }
 
-    fn note(&mut self, this: &Instruction) -> Result<()> {
-        if this.id != 0 {
-            match self.definitions.get_mut(this.id as usize) {
-                Some(slot @ 0) => *slot = this.index as u32 + 1,
-                Some(_) => bail!("{this} defines %{} again", this.id),
-                None => bail!("{this} defines %{}, which is beyond the header's bound", this.id),
+    fn index_instruction(&mut self, inst: &Instruction) -> Result<()> {
+        if inst.id != 0 {
+            match self.definitions.get_mut(inst.id as usize) {
+                Some(slot @ 0) => *slot = inst.index as u32 + 1,
+                Some(_) => bail!("{inst} defines %{} again", inst.id),
+                None => bail!("{inst} defines %{}, which is beyond the header's bound", inst.id),
             }
         }
-        let target = this.word(0);
-        match this.op {
+        let target = inst.word(0);
+        match inst.op {
             Op::Capability => drop(self.capabilities.insert(target)),
             Op::EntryPoint => {
                 self.stages.insert(target);
-                self.entry_points.push(this.word(1));
+                self.entry_points.push(inst.word(1));
             }
-            Op::Name => drop(self.names.insert(target, this.index)),
+            Op::Name => drop(self.names.insert(target, inst.index)),
             Op::ExtInstImport => {
-                let set = match this.string(0).as_str() {
-                    "GLSL.std.450" | "SPV_AMD_shader_trinary_minmax" => Set::Maths,
-                    name if name.starts_with("NonSemantic.Shader.DebugInfo") => Set::DebugInfo,
-                    name if name.starts_with("NonSemantic.") => Set::Inert,
-                    "DebugInfo" | "OpenCL.DebugInfo.100" => Set::Inert,
-                    _ => Set::Unknown,
+                let set = match inst.string(0).as_str() {
+                    "GLSL.std.450" | "SPV_AMD_shader_trinary_minmax" => ExtInstSet::Pure,
+                    name if name.starts_with("NonSemantic.Shader.DebugInfo") => ExtInstSet::DebugInfo,
+                    name if name.starts_with("NonSemantic.") => ExtInstSet::NonSemantic,
+                    "DebugInfo" | "OpenCL.DebugInfo.100" => ExtInstSet::NonSemantic,
+                    _ => ExtInstSet::Unknown,
                 };
-                self.sets.insert(this.id, set);
+                self.sets.insert(inst.id, set);
             }
-            Op::Decorate if this.word(1) == Decoration::BuiltIn as u32 => {
-                self.built_ins.extend(BuiltIn::from_u32(this.word(2)).map(|which| (target, which)));
+            Op::Decorate if inst.word(1) == Decoration::BuiltIn as u32 => {
+                self.built_ins.extend(BuiltIn::from_u32(inst.word(2)).map(|which| (target, which)));
             }
-            Op::Decorate => self.decorate(target, None, this.word(1)),
-            Op::MemberDecorate => self.decorate(target, Some(this.word(1)), this.word(2)),
+            Op::Decorate => self.decorate(target, None, inst.word(1)),
+            Op::MemberDecorate => self.decorate(target, Some(inst.word(1)), inst.word(2)),
             Op::GroupDecorate => {
-                for &each in this.words_from(1) {
-                    self.decorate_as(target, each, None);
+                for &each in inst.words_from(1) {
+                    self.apply_decoration_group(target, each, None);
                 }
             }
             Op::GroupMemberDecorate => {
-                for &[each, member] in this.words_from(1).as_chunks().0 {
-                    self.decorate_as(target, each, Some(member));
+                for &[each, member] in inst.words_from(1).as_chunks().0 {
+                    self.apply_decoration_group(target, each, Some(member));
                 }
             }
-            _ if self.marks_line(this) => self.line_marks.push(this.index),
+            _ if self.marks_line(inst) => self.line_marks.push(inst.index),
             _ => {}
         }
         Ok(())
     }
 
     fn decorate(&mut self, target: Id, member: Option<u32>, decoration: u32) {
-        self.decorations.extend(Decoration::from_u32(decoration).map(|it| (target, member, it)));
+        self.decorations.extend(Decoration::from_u32(decoration).map(|decoration| (target, member, decoration)));
     }
 
     /// Copies those of a decoration group's decorations that the audit asks about.
-    fn decorate_as(&mut self, group: Id, target: Id, member: Option<u32>) {
+    fn apply_decoration_group(&mut self, group: Id, target: Id, member: Option<u32>) {
         use Decoration::{Block, BufferBlock, NonUniform, NonWritable};
         for decoration in [Block, BufferBlock, NonUniform, NonWritable] {
             if self.is(group, decoration) {
@@ -175,7 +176,7 @@ impl<'a> Module<'a> {
         (constant.op == Op::Constant && constant.word(1) == 0).then(|| constant.word(0))
     }
 
-    /// From its `OpFunction` to just before its `OpFunctionEnd`.
+    /// A function's instructions, from its `OpFunction` to just before its `OpFunctionEnd`.
     pub fn function(&self, id: Id) -> Option<&[Instruction<'a>]> {
         Some(&self.instructions[self.functions.get(&id)?.clone()])
     }
@@ -188,11 +189,12 @@ impl<'a> Module<'a> {
         self.stages.contains(&(stage as u32))
     }
 
+    /// Whether `id` has this decoration.
     pub fn is(&self, id: Id, decoration: Decoration) -> bool {
         self.decorations.contains(&(id, None, decoration))
     }
 
-    pub fn member_is(&self, ty: Id, member: u32, decoration: Decoration) -> bool {
+    pub fn member_has(&self, ty: Id, member: u32, decoration: Decoration) -> bool {
         self.decorations.contains(&(ty, Some(member), decoration))
     }
 
@@ -200,15 +202,15 @@ impl<'a> Module<'a> {
         self.built_ins.get(&id).copied()
     }
 
-    /// `None` unless it is an extended instruction.
-    pub fn set_of(&self, this: &Instruction) -> Option<Set> {
-        matches!(this.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
-            .then(|| self.sets.get(&this.word(0)).copied().unwrap_or(Set::Unknown))
+    /// The set of an extended instruction, or `None` for any other instruction.
+    pub fn set_of(&self, inst: &Instruction) -> Option<ExtInstSet> {
+        matches!(inst.op, Op::ExtInst | Op::ExtInstWithForwardRefsKHR)
+            .then(|| self.sets.get(&inst.word(0)).copied().unwrap_or(ExtInstSet::Unknown))
     }
 
-    /// Whether it is there only for debuggers and the like.
-    pub fn is_inert(&self, this: &Instruction) -> bool {
-        matches!(this.op, Op::Line | Op::NoLine | Op::Nop)
-            || matches!(self.set_of(this), Some(Set::DebugInfo | Set::Inert))
+    /// Whether an instruction is non-semantic, as debug information is.
+    pub fn is_inert(&self, inst: &Instruction) -> bool {
+        matches!(inst.op, Op::Line | Op::NoLine | Op::Nop)
+            || matches!(self.set_of(inst), Some(ExtInstSet::DebugInfo | ExtInstSet::NonSemantic))
     }
 }

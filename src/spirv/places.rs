@@ -1,63 +1,66 @@
-//! Where each pointer points, as far as that is plain without following values.
+//! Resolves each pointer to its *place*: a root variable and a part of it, as far as that is known
+//! without data-flow analysis.
 
 use rspirv::spirv::{Decoration, Op, StorageClass};
 
 use super::Audit;
 use super::flow::Flow;
 use super::instruction::{Id, Instruction};
-use super::types::{Part, is_pointer};
+use super::types::{LeafRange, is_pointer};
 
 #[derive(Clone, Copy)]
 pub struct Place {
-    /// The variable or parameter that the pointer started from; else whatever made it.
+    /// The variable or parameter that the pointer derives from, or else the instruction that made
+    /// it.
     pub root: Id,
-    /// `StorageBuffer` also for the older form, a `BufferBlock` in the `Uniform` class.
+    /// The storage class. A `BufferBlock` in the `Uniform` class, the older form, is
+    /// `StorageBuffer`.
     pub class: StorageClass,
-    /// What it points at.
+    /// The pointee type.
     pub ty: Id,
-    /// Which of the root's leaves that is.
-    pub part: Part,
+    /// The leaves of the root that the pointer covers.
+    pub part: LeafRange,
     pub is_read_only: bool,
 }
 
 /// The operands of any of the access chain instructions.
-pub struct Chain<'a> {
+pub struct AccessChain<'a> {
     pub base: Id,
-    /// What an untyped pointer is taken to point at.
+    /// The base type of an untyped access chain.
     ty: Option<Id>,
     pub indices: &'a [Id],
-    /// How many of the first indices move the pointer along, rather than into what it points at.
+    /// How many leading indices offset the pointer itself, rather than index into the pointee.
     strides: usize,
 }
 
-impl<'a> Chain<'a> {
-    pub fn of(this: &Instruction<'a>) -> Option<Self> {
-        let (is_untyped, strides) = match this.op {
+impl<'a> AccessChain<'a> {
+    pub fn of(inst: &Instruction<'a>) -> Option<Self> {
+        let (is_untyped, strides) = match inst.op {
             Op::AccessChain | Op::InBoundsAccessChain => (false, 0),
             Op::PtrAccessChain | Op::InBoundsPtrAccessChain => (false, 1),
             Op::UntypedAccessChainKHR | Op::UntypedInBoundsAccessChainKHR => (true, 0),
             Op::UntypedPtrAccessChainKHR | Op::UntypedInBoundsPtrAccessChainKHR => (true, 1),
             Op::RawAccessChainNV => {
                 return Some(Self {
-                    base: this.word(0),
+                    base: inst.word(0),
                     ty: None,
-                    indices: &this.operands[1..4],
+                    indices: &inst.operands[1..4],
                     strides: 3,
                 });
             }
             _ => return None,
         };
         let base = is_untyped as usize;
-        let ty = is_untyped.then(|| this.word(0));
-        Some(Self { base: this.word(base), ty, indices: this.words_from(base + 1), strides })
+        let ty = is_untyped.then(|| inst.word(0));
+        Some(Self { base: inst.word(base), ty, indices: inst.words_from(base + 1), strides })
     }
 
-    /// Where it leads, and how many of its first indices choose among descriptors.
+    /// Returns the resulting place, and how many leading indices select a descriptor.
     pub fn follow(&self, audit: &Audit, mut place: Place) -> (Place, usize) {
         let (module, types) = (audit.module, &audit.types);
         place.part.is_exact &= self.strides == 0 && self.ty.is_none_or(|ty| ty == place.ty);
         place.ty = self.ty.unwrap_or(place.ty);
-        let mut choosers = 0;
+        let mut descriptor_index_count = 0;
         for (position, &index) in self.indices.iter().enumerate() {
             let (from, constant) = (place.ty, module.constant(index));
             if position >= self.strides {
@@ -65,24 +68,24 @@ impl<'a> Chain<'a> {
             }
             if !place.is_local() {
                 let is_raw = self.strides > 1;
-                if choosers == position && !is_raw && types.descriptor(place.ty).is_some() {
-                    choosers += 1;
+                if descriptor_index_count == position && !is_raw && types.descriptor(place.ty).is_some() {
+                    descriptor_index_count += 1;
                 }
-                let is_kept = |member| module.member_is(from, member, Decoration::NonWritable);
-                place.is_read_only |= position >= self.strides && constant.is_some_and(is_kept);
+                let is_non_writable = |member| module.member_has(from, member, Decoration::NonWritable);
+                place.is_read_only |= position >= self.strides && constant.is_some_and(is_non_writable);
             }
         }
-        (place, choosers)
+        (place, descriptor_index_count)
     }
 }
 
 impl Place {
-    /// Whether each invocation has its own copy.
+    /// Whether each invocation has its own copy of the variable.
     pub fn is_local(&self) -> bool {
         matches!(self.class, StorageClass::Function | StorageClass::Private)
     }
 
-    /// The whole of what a pointer points at.
+    /// The place that covers the whole of a pointer's pointee.
     fn root(audit: &Audit, pointer: &Instruction) -> Option<Self> {
         let module = audit.module;
         let pointer_type = module.definition(pointer.ty).filter(|ty| is_pointer(ty))?;
@@ -114,22 +117,22 @@ pub struct Places<'a> {
 impl<'a> Places<'a> {
     pub fn new(audit: &'a Audit<'a>, body: &[Instruction], flow: &Flow) -> Self {
         let mut places = Self { audit, first: body[0].index, derived: vec![None; body.len()] };
-        for this in flow.order.iter().flat_map(|&block| &flow.blocks[block].instructions) {
-            let operand = || places.of(this.word(0));
-            places.derived[this.index - places.first] = match this.op {
+        for inst in flow.order.iter().flat_map(|&block| &flow.blocks[block].instructions) {
+            let operand = || places.of(inst.word(0));
+            places.derived[inst.index - places.first] = match inst.op {
                 Op::CopyObject => operand(),
-                Op::Load if audit.types.holds_handle(this.ty) => operand(),
+                Op::Load if audit.types.holds_handle(inst.ty) => operand(),
                 Op::ImageTexelPointer => {
                     operand().map(|image| Place { class: StorageClass::Image, ..image })
                 }
-                _ => Chain::of(this)
+                _ => AccessChain::of(inst)
                     .and_then(|chain| Some(chain.follow(audit, places.of(chain.base)?).0)),
             };
         }
         places
     }
 
-    /// `None` for what is not a pointer.
+    /// A pointer's place, or `None` if the ID is not a pointer.
     pub fn of(&self, pointer: Id) -> Option<Place> {
         let definition = self.audit.module.definition(pointer)?;
         is_pointer(self.audit.module.definition(definition.ty)?).then_some(())?;

@@ -1,4 +1,4 @@
-//! How a value divides into *leaves*, the parts whose uniformity is followed separately.
+//! Splits types into *leaves*, the parts of a value whose uniformity is tracked separately.
 //!
 //! A struct that holds a uniform index beside a varying position is common, so structs, short
 //! arrays and integer vectors are split. Anything else, and anything large, is a single leaf.
@@ -9,7 +9,7 @@ use rspirv::spirv::{Decoration, Op};
 use super::instruction::{Id, Instruction};
 use super::module::Module;
 
-/// A pointer's first leaf says which descriptor it points into, and its second where it points.
+/// A pointer's first leaf tracks which descriptor it points into, and its second the address.
 pub const DESCRIPTOR: usize = 0;
 pub const ADDRESS: usize = 1;
 
@@ -17,27 +17,27 @@ const MAX_LEAVES: usize = 64;
 
 #[derive(Clone, Default)]
 struct Shape {
-    /// Where each member's leaves start, and then where they end. Empty if it is not split.
+    /// The first leaf of each member, and then the leaf count. Empty if the type is not split.
     starts: Vec<usize>,
     /// Pointers and combined image samplers have two leaves, but no members.
     is_pair: bool,
     holds_handle: bool,
-    /// The block or handle that one descriptor gives, if it is that or an array of that.
+    /// The block or handle type of one descriptor, if this is such a type or an array of one.
     descriptor: Option<Id>,
 }
 
-/// Some of a value's leaves.
+/// A range of a value's leaves.
 #[derive(Clone, Copy)]
-pub struct Part {
+pub struct LeafRange {
     pub start: usize,
     pub width: usize,
-    /// The leaves stand for just what was asked for. If not, it lies somewhere among them.
+    /// Whether the leaves are exactly the part asked for. If not, it lies somewhere among them.
     pub is_exact: bool,
 }
 
 pub struct Types<'a> {
     module: &'a Module<'a>,
-    /// By instruction.
+    /// Each type's shape, by instruction index.
     shapes: Vec<Shape>,
     scalar: Shape,
 }
@@ -66,7 +66,7 @@ impl<'a> Types<'a> {
             _ => (&[][..], None),
         };
         for &member in members {
-            let is_known = |it: &Instruction| it.index < ty.index || is_pointer(it);
+            let is_known = |definition: &Instruction| definition.index < ty.index || is_pointer(definition);
             ensure!(module.definition(member).is_some_and(is_known), "{ty} has an undefined part");
         }
 
@@ -100,7 +100,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// How many leaves it has: at least one.
+    /// The number of leaves in a type, which is at least one.
     pub fn width(&self, ty: Id) -> usize {
         let shape = self.shape(ty);
         match shape.starts[..] {
@@ -117,12 +117,12 @@ impl<'a> Types<'a> {
         self.shape(ty).descriptor
     }
 
-    pub fn whole(&self, ty: Id) -> Part {
-        Part { start: 0, width: self.width(ty), is_exact: true }
+    pub fn whole(&self, ty: Id) -> LeafRange {
+        LeafRange { start: 0, width: self.width(ty), is_exact: true }
     }
 
     /// Goes from a composite to the type and leaves of a member, whose index may be unknown.
-    pub fn member(&self, ty: Id, part: Part, index: Option<u32>) -> (Id, Part) {
+    pub fn member(&self, ty: Id, part: LeafRange, index: Option<u32>) -> (Id, LeafRange) {
         let member = match self.module.definition(ty) {
             Some(ty) if ty.op == Op::TypeStruct => index.map_or(0, |index| ty.word(index as usize)),
             Some(ty) => ty.word(0),
@@ -131,9 +131,9 @@ impl<'a> Types<'a> {
         let starts = index.and_then(|index| self.shape(ty).starts.get(index as usize..));
         match starts {
             Some(&[start, end, ..]) if part.is_exact => {
-                (member, Part { start: part.start + start, width: end - start, is_exact: true })
+                (member, LeafRange { start: part.start + start, width: end - start, is_exact: true })
             }
-            _ => (member, Part { is_exact: false, ..part }),
+            _ => (member, LeafRange { is_exact: false, ..part }),
         }
     }
 }
@@ -142,7 +142,7 @@ pub fn is_pointer(ty: &Instruction) -> bool {
     matches!(ty.op, Op::TypePointer | Op::TypeUntypedPointerKHR)
 }
 
-/// Whether it is the type of an opaque handle.
+/// Whether a type is an opaque handle: an image, a sampler or an acceleration structure.
 pub fn is_handle(ty: &Instruction) -> bool {
     matches!(
         ty.op,

@@ -1,7 +1,7 @@
-//! The variables that each invocation has to itself, which are followed as if they were values.
+//! Tracks `Function` and `Private` variables as SSA values.
 //!
 //! Each leaf of such a variable is a *cell*. A cell gets a phi wherever different writes to it may
-//! meet, as in the construction of static single assignment form.
+//! meet, as in SSA construction (Cytron et al. 1991).
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,14 +12,14 @@ use rspirv::spirv::{Op, StorageClass};
 use super::Audit;
 use super::flow::{BlockIndex, EXIT, Flow};
 use super::instruction::{Id, Instruction};
-use super::places::{Chain, Place, Places};
+use super::places::{AccessChain, Place, Places};
 
 pub type Cell = usize;
 
 /// How a caller finds a variable that outlives the call.
 #[derive(Clone, Copy)]
 pub enum Owner {
-    /// It passes a pointer, at this position.
+    /// The caller passes a pointer as the argument at this position.
     Argument(usize),
     Global(Id),
 }
@@ -35,10 +35,10 @@ impl Owner {
 
 pub struct Variable {
     pub cells: Range<Cell>,
-    /// `None` if it ends with the function.
+    /// How callers reach the variable, or `None` if it is local to the function.
     pub owner: Option<Owner>,
     pub is_written: bool,
-    /// A block that sets all of it and dominates every use, so that elsewhere it needs no phi.
+    /// A block that writes the whole variable and dominates every use. No phi is needed outside it.
     scope: Option<BlockIndex>,
 }
 
@@ -59,11 +59,11 @@ impl Variables {
             }
         }
         for &block in &flow.order {
-            for this in &flow.blocks[block].instructions {
-                for (pointer, writes) in touched(audit, this) {
+            for inst in &flow.blocks[block].instructions {
+                for (pointer, writes) in memory_operands(audit, inst) {
                     audit.spend(1)?;
                     let Some(place) = places.of(pointer).filter(Place::is_local) else { continue };
-                    let sets_all = this.op == Op::Store && pointer == place.root;
+                    let sets_all = inst.op == Op::Store && pointer == place.root;
                     let Some(variable) =
                         variables.find(audit, places, place.root, sets_all.then_some(block))
                     else {
@@ -81,7 +81,8 @@ impl Variables {
         Ok(variables)
     }
 
-    /// Adds the variable at its first use. Other roots, which Vulkan forbids, are not followed.
+    /// Finds a variable, adding it at its first use. Other roots, which Vulkan forbids, are
+    /// ignored.
     fn find(
         &mut self,
         audit: &Audit,
@@ -115,13 +116,13 @@ impl Variables {
         self.writers.len()
     }
 
-    /// `None` if the place is in no variable that is followed.
+    /// The cells that a place covers, or `None` if its variable is not tracked.
     pub fn cells(&self, place: &Place) -> Option<Range<Cell>> {
         let first = self.all[*self.by_id.get(&place.root)?].cells.start + place.part.start;
         Some(first..first + place.part.width)
     }
 
-    /// For each block, the cells that need a phi there: the iterated frontier of their writers.
+    /// For each block, the cells that need a phi: the iterated dominance frontier of their writers.
     pub fn phis(&self, audit: &Audit, flow: &Flow) -> Result<Vec<Vec<Cell>>> {
         let mut phis = vec![Vec::new(); flow.blocks.len()];
         for variable in &self.all {
@@ -136,8 +137,8 @@ impl Variables {
                 while let Some(writer) = writers.pop() {
                     let block = &flow.blocks[writer];
                     audit.spend(1 + block.frontier.len())?;
-                    // What a loop writes comes round to its header.
-                    for &next in block.frontier.iter().chain(&block.within).chain(&block.outer) {
+                    // A write inside a loop reaches the loop's header through the back edge.
+                    for &next in block.frontier.iter().chain(&block.loop_header).chain(&block.parent_loop) {
                         if is_live(next) && phis[next].last() != Some(&cell) {
                             phis[next].push(cell);
                             writers.push(next);
@@ -151,16 +152,16 @@ impl Variables {
 }
 
 /// The operands through which an instruction may reach memory, and whether it may write there.
-fn touched(audit: &Audit, this: &Instruction) -> Vec<(Id, bool)> {
-    match this.op {
-        Op::Load => vec![(this.word(0), false)],
-        Op::Store => vec![(this.word(0), true)],
-        Op::CopyMemory | Op::CopyMemorySized => vec![(this.word(1), false), (this.word(0), true)],
-        Op::FunctionCall => (audit.traces[&this.word(0)].summary.variables.iter())
-            .map(|shared| (shared.owner.pointer(this), shared.is_written))
+fn memory_operands(audit: &Audit, inst: &Instruction) -> Vec<(Id, bool)> {
+    match inst.op {
+        Op::Load => vec![(inst.word(0), false)],
+        Op::Store => vec![(inst.word(0), true)],
+        Op::CopyMemory | Op::CopyMemorySized => vec![(inst.word(1), false), (inst.word(0), true)],
+        Op::FunctionCall => (audit.traces[&inst.word(0)].summary.variables.iter())
+            .map(|shared| (shared.owner.pointer(inst), shared.is_written))
             .collect(),
         Op::CopyObject => Vec::new(),
-        _ if Chain::of(this).is_some() => Vec::new(),
-        _ => this.ids().into_iter().map(|id| (id, true)).collect(),
+        _ if AccessChain::of(inst).is_some() => Vec::new(),
+        _ => inst.ids().into_iter().map(|id| (id, true)).collect(),
     }
 }

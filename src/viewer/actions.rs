@@ -1,4 +1,4 @@
-//! Doing what a key, a drag or a button asks for.
+//! Carries out the actions of keys, mouse drags and panel buttons.
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -12,31 +12,31 @@ use super::labels;
 use crate::render::{Lighting, Pipeline, Settings};
 
 impl App {
-    /// What cannot be done is said in the window.
+    /// Performs an action, and shows any error in the window.
     pub(super) fn act(&mut self, action: Action) {
-        if let Err(error) = self.try_to(action) {
-            self.notices.fail(error);
+        if let Err(error) = self.try_act(action) {
+            self.notices.report_error(error);
         }
     }
 
-    fn try_to(&mut self, action: Action) -> Result<()> {
+    fn try_act(&mut self, action: Action) -> Result<()> {
         let choices = &mut self.choices;
         let height = f64::from(choices.settings.size[1].max(1));
         match action {
             Action::Orbit(drag) => choices.move_camera(|orbit, _| orbit.orbit(drag / height)),
             Action::Pan(drag) => choices.move_camera(|orbit, _| orbit.pan(drag / height)),
             Action::Look(drag) => choices.move_camera(|orbit, _| orbit.look(drag / height)),
-            Action::Zoom(by) => choices.move_camera(|orbit, scene| orbit.zoom(by, &scene.bounds)),
+            Action::Zoom(factor) => choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.bounds)),
             Action::Pivot => self.set_pivot()?,
             Action::Frame => choices.frame_model()?,
-            Action::Pipeline(place) => {
-                let pipeline = Pipeline::ALL[place];
+            Action::Pipeline(index) => {
+                let pipeline = Pipeline::ALL[index];
                 let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
                 self.live.resolve(&wanted, None)?;
                 (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
                 if !self.live.is_reporting {
-                    self.notices.remark(format!("The {pipeline} pipeline"));
+                    self.notices.toast(format!("The {pipeline} pipeline"));
                 }
             }
             Action::Lighting(lighting) => {
@@ -49,15 +49,15 @@ impl App {
                 choices.set_lighting(lighting);
                 choices.resolve_pipeline(&self.live)?;
                 if !self.live.is_reporting {
-                    self.notices.remark(format!("Lighting: {lighting}"));
+                    self.notices.toast(format!("Lighting: {lighting}"));
                 }
             }
             Action::Play | Action::Step(_) => {
-                let stage = choices.stage.as_mut().filter(|it| !it.scene.animations().is_empty());
-                match (stage, action) {
-                    (None, _) => self.notices.remark("The model has no animations."),
-                    (Some(stage), Action::Step(by)) => stage.playback.step(by, &stage.scene),
-                    (Some(stage), _) => stage.playback.toggle(),
+                let active = choices.active.as_mut().filter(|active| !active.scene.animations().is_empty());
+                match (active, action) {
+                    (None, _) => self.notices.toast("The model has no animations."),
+                    (Some(active), Action::Step(frames)) => active.playback.step(frames, &active.scene),
+                    (Some(active), _) => active.playback.toggle(),
                 }
             }
             Action::Triptych | Action::Difference => {
@@ -67,7 +67,7 @@ impl App {
             Action::Freeze => {
                 let Settings { camera, frozen, .. } = &mut choices.settings;
                 *frozen = frozen.is_none().then(|| camera.clone());
-                self.notices.remark(match frozen {
+                self.notices.toast(match frozen {
                     Some(_) => "Culling is frozen: move away to see what it leaves.",
                     None => "Culling follows the camera.",
                 });
@@ -79,7 +79,7 @@ impl App {
                 self.notices.dismiss();
             }
             Action::CommandLine => self.copy_command_line()?,
-            Action::Screenshot => self.owes_screenshot = true,
+            Action::Screenshot => self.is_screenshot_pending = true,
             Action::Capture => {
                 let first = self.device_options.capture.as_ref();
                 let first = first.context("to capture frames, start with --capture FILE.rdc")?;
@@ -103,32 +103,32 @@ impl App {
     fn copy_command_line(&mut self) -> Result<()> {
         let output = self.picture_name().context("there is no view yet")?;
         let line = command_line(&self.choices, &self.device_options, &output.to_string_lossy());
-        // The clipboard may still get it.
+        // A failed write is ignored, since the clipboard may still get the line.
         let _ = writeln!(std::io::stdout(), "{line}");
         self.clipboard = self.clipboard.take().or_else(|| arboard::Clipboard::new().ok());
-        let is_copied = self.clipboard.as_mut().is_some_and(|it| it.set_text(&line).is_ok());
-        self.notices.remark(match is_copied {
+        let is_copied = self.clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(&line).is_ok());
+        self.notices.toast(match is_copied {
             true => "The command for this view has been printed and copied.",
             false => "The command for this view has been printed; there is no clipboard.",
         });
         Ok(())
     }
 
-    /// A screenshot and a capture both wait for the frame that finishes the picture.
-    pub(super) fn save_what_is_owed(&mut self) {
-        let is_due = self.owes_screenshot && self.live.is_finished() && !self.choices.awaits_lods();
-        self.owes_screenshot &= !is_due;
+    /// Saves a pending screenshot or RenderDoc capture. Both wait for the image's last sample.
+    pub(super) fn save_pending(&mut self) {
+        let is_due = self.is_screenshot_pending && self.live.is_finished() && !self.choices.awaits_lods();
+        self.is_screenshot_pending &= !is_due;
         let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
         for saved in [screenshot, self.live.save_capture()] {
             match saved {
                 Ok(None) => {}
                 Ok(Some(path)) => {
                     let _ = writeln!(std::io::stdout(), "Wrote {}", path.display());
-                    self.notices.remark(format!("Wrote {}", path.display()));
+                    self.notices.toast(format!("Wrote {}", path.display()));
                     self.window.request_redraw();
                 }
                 Err(error) => {
-                    self.notices.fail(error);
+                    self.notices.report_error(error);
                     self.window.request_redraw();
                 }
             }
@@ -142,19 +142,19 @@ impl App {
         let mut picture = self.live.picture(subject)?;
         if let Some(triptych) = subject.settings.triptych {
             let panels = triptych.panels(self.live.report.last_times());
-            labels::onto(&mut picture, self.live.vulkan()?, panels, triptych.shows_difference)?;
+            labels::label_picture(&mut picture, self.live.vulkan()?, panels, triptych.shows_difference)?;
         }
         picture.save(&path)?;
         Ok(Some(std::path::absolute(&path).unwrap_or(path)))
     }
 
     fn picture_name(&self) -> Option<PathBuf> {
-        let name = self.choices.stage.as_ref()?.scene.name.trim_start_matches('-');
+        let name = self.choices.active.as_ref()?.scene.name.trim_start_matches('-');
         Some(unused_name(format!("{name}-view.png").as_ref()))
     }
 }
 
-/// `path`, or else the first of `name-2.ext`, `name-3.ext` and so on that nothing has.
+/// `path`, or else the first of `name-2.ext`, `name-3.ext` and so on that does not exist.
 fn unused_name(path: &Path) -> PathBuf {
     let numbered = (2..).map(|number| {
         let mut name = path.file_stem().unwrap_or_default().to_owned();

@@ -1,4 +1,4 @@
-//! The window, and one frame of it.
+//! The viewer's window, its events and its frame loop.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -11,9 +11,9 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{Choices, Stage};
+use super::choices::{Choices, ActiveScene};
 use super::controls::{Action, Controls};
-use super::detail::Detail;
+use super::detail::LodState;
 use super::loading::Loading;
 use super::metering::Metering;
 use super::notices::{self, Notices};
@@ -24,7 +24,7 @@ use crate::passes::overlay::Shapes;
 use crate::render::live::{Live, WindowLayout};
 use crate::render::{DeviceOptions, Hit, Pipeline, Settings, Sky};
 
-/// In points. A window that would leave the picture less than this hides its panel.
+/// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
 const MIN_VIEW_WIDTH: f32 = 64.0;
 
 pub struct App {
@@ -36,19 +36,19 @@ pub struct App {
     pub(super) loading: Loading,
     pub(super) live: Live,
     pub(super) device_options: DeviceOptions,
-    /// On X11 the copied text lasts only as long as this does.
+    /// The clipboard is kept because, on X11, copied text lasts only as long as its owner.
     pub(super) clipboard: Option<arboard::Clipboard>,
-    /// F2 waits for the picture's last sample.
-    pub(super) owes_screenshot: bool,
-    /// `None` without Vulkan, when the window shows nothing but the picture.
+    /// Whether a screenshot (F2) is waiting for the image's last sample.
+    pub(super) is_screenshot_pending: bool,
+    /// The UI's painter. `None` without Vulkan, when the window shows only the image.
     painter: Option<Painter>,
     #[cfg(any(test, feature = "hot-reload"))]
     reload: super::reload::Reload,
-    interface: egui_winit::State,
-    interface_due: Option<Instant>,
-    /// What is under the cursor, and the pixel and the picture that it was found for.
+    egui_state: egui_winit::State,
+    ui_repaint_due: Option<Instant>,
+    /// The cached pick: the pixel and the settings that it was made with, and its hit.
     picked: Option<(UVec2, Settings, Option<Hit>)>,
-    flown_at: Option<Instant>,
+    last_fly_step: Option<Instant>,
     is_hidden: bool,
 }
 
@@ -58,7 +58,7 @@ impl App {
             model,
             load_options,
             lod_error,
-            opening,
+            initial_animation,
             mut settings,
             meters_exposure,
             aov,
@@ -67,8 +67,8 @@ impl App {
             watches,
             shows_panel,
         } = options;
-        let size: Size = window_size.map_or(LogicalSize::<u32>::from(settings.size).into(), |it| {
-            PhysicalSize::<u32>::from(it).into()
+        let size: Size = window_size.map_or(LogicalSize::<u32>::from(settings.size).into(), |pixels| {
+            PhysicalSize::<u32>::from(pixels).into()
         });
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
@@ -77,40 +77,40 @@ impl App {
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
         live.check_lighting(&settings)?;
         settings.pipeline = live.resolve(&settings, None)?;
-        settings.triptych = settings.triptych.map(|it| live.resolve_triptych(it)).transpose()?;
-        let three =
+        settings.triptych = settings.triptych.map(|triptych| live.resolve_triptych(triptych)).transpose()?;
+        let triptych_pipelines =
             live.resolve_triptych(settings.triptych.unwrap_or_default()).unwrap_or_default();
         let mut skies = vec![Sky::Studio, Sky::None];
         skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
-        let three = three.pipelines;
+        let triptych_pipelines = triptych_pipelines.pipelines;
         let mut choices = Choices {
             model,
-            stage: None,
+            active: None,
             load_options,
-            detail: Detail { chosen: lod_error, is_started: false },
+            lod: LodState { chosen: lod_error, is_started: false },
             metering: Metering::new(meters_exposure),
             margin: settings.camera.margin,
-            opening,
+            initial_animation,
             settings,
             aov,
             is_auto,
             samples,
-            three,
+            triptych_pipelines,
             skies,
             shows_panel,
             shows_help: false,
         };
         choices.set_lighting(choices.settings.lighting);
 
-        let (scale, side) =
-            (window.scale_factor() as f32, live.device().map(|it| it.limits().image_side));
-        let interface = egui_winit::State::new(
+        let (scale, max_image_side) =
+            (window.scale_factor() as f32, live.device().map(|device| device.limits().image_side));
+        let egui_state = egui_winit::State::new(
             painter::context(),
             ViewportId::ROOT,
             &window,
             Some(scale),
             None,
-            side.map(|side| side.min(2048) as usize),
+            max_image_side.map(|side| side.min(2048) as usize),
         );
         let mut app = Self {
             #[cfg(any(test, feature = "hot-reload"))]
@@ -125,11 +125,11 @@ impl App {
             live,
             device_options: device,
             clipboard: None,
-            owes_screenshot: false,
-            interface,
-            interface_due: None,
+            is_screenshot_pending: false,
+            egui_state,
+            ui_repaint_due: None,
             picked: None,
-            flown_at: None,
+            last_fly_step: None,
             is_hidden: false,
         };
         app.lay_out();
@@ -137,7 +137,7 @@ impl App {
         Ok(app)
     }
 
-    /// Shuts the device down, and reports what that brings to light.
+    /// Shuts the device down, and returns any error that this reveals.
     pub fn close(self) -> Result<()> {
         let Self { live, loading, painter, .. } = self;
         drop((loading, painter));
@@ -145,23 +145,23 @@ impl App {
     }
 
     pub fn on_event(&mut self, event: &WindowEvent) -> Result<()> {
-        let response = self.interface.on_window_event(&self.window, event);
-        // The interface knows only where the pointer was at the last frame.
+        let response = self.egui_state.on_window_event(&self.window, event);
+        // egui knows only where the pointer was at the last frame.
         let is_pointer =
             matches!(event, WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. });
-        let is_taken = match is_pointer {
+        let is_consumed = match is_pointer {
             true => {
-                self.pixel_under_cursor().is_none() || self.interface.egui_ctx().any_popup_open()
+                self.pixel_under_cursor().is_none() || self.egui_state.egui_ctx().any_popup_open()
             }
             false => response.consumed,
         };
-        let action = self.controls.interpret(event, is_taken);
+        let action = self.controls.interpret(event, is_consumed);
         match event {
             WindowEvent::RedrawRequested => return self.frame(),
             WindowEvent::CloseRequested => self.wants_to_quit = true,
             WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
             WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
-            // With no panel, nothing follows a pointer that only hovers.
+            // Without the panel, nothing reacts to a pointer that only hovers.
             WindowEvent::CursorMoved { .. } if action.is_none() && !self.live.is_reporting => {
                 return Ok(());
             }
@@ -177,7 +177,7 @@ impl App {
         Ok(())
     }
 
-    /// Returns the time at which to ask again, if no event comes sooner.
+    /// Requests a redraw if one is due. Otherwise returns when to call again, if ever.
     pub fn request_frame_if_due(&self) -> Option<Instant> {
         let due = self.next_due().filter(|_| self.is_visible())?;
         if due <= Instant::now() {
@@ -188,13 +188,13 @@ impl App {
     }
 
     fn next_due(&self) -> Option<Instant> {
-        let timers = [self.notices.next_due(), self.loading.next_due(), self.interface_due];
+        let timers = [self.notices.next_due(), self.loading.next_due(), self.ui_repaint_due];
         #[cfg(any(test, feature = "hot-reload"))]
         let timers = timers.into_iter().chain([self.reload.next_due()]);
         let picture = self.live.next_due(self.choices.subject().is_some());
         timers
             .into_iter()
-            .chain([picture, self.flown_at, self.choices.stage.as_ref().and_then(Stage::next_due)])
+            .chain([picture, self.last_fly_step, self.choices.active.as_ref().and_then(ActiveScene::next_due)])
             .flatten()
             .min()
     }
@@ -220,17 +220,17 @@ impl App {
             self.picked = None;
         }
         self.choices.resolve_lod_error(self.loading.waker());
-        // Whatever keeps metering from working keeps the picture too, which says so.
+        // An error in metering also stops the frame from rendering, and is reported there.
         _ = self.choices.meter(&mut self.live);
         self.pick();
 
-        let shapes = self.run_interface()?;
+        let shapes = self.run_ui()?;
         self.choices.resolve_lod_error(self.loading.waker());
-        let page =
+        let layout =
             WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
-        self.live.draw(self.choices.subject(), &page)?;
-        self.save_what_is_owed();
+        self.live.draw(self.choices.subject(), &layout)?;
+        self.save_pending();
         if self.next_due().is_none()
             && self.loading.progress().is_none()
             && !self.choices.awaits_lods()
@@ -240,28 +240,28 @@ impl App {
         Ok(())
     }
 
-    fn run_interface(&mut self) -> Result<Shapes> {
-        let input = self.interface.take_egui_input(&self.window);
+    fn run_ui(&mut self) -> Result<Shapes> {
+        let input = self.egui_state.take_egui_input(&self.window);
         if self.painter.is_none() {
-            // The terminal has heard of errors, and nothing else can be shown.
+            // Errors have been logged to the terminal, and nothing else can be shown.
             self.notices.dismiss();
             return Ok(Shapes::default());
         }
-        let (context, mut actions) = (self.interface.egui_ctx().clone(), Vec::new());
-        let mut output = context.run_ui(input, |ui| self.show_interface(ui, &mut actions));
-        let shapes = self.painter.as_mut().map(|it| it.paint(&context, &mut output)).transpose()?;
-        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|it| it.repaint_delay);
-        self.interface_due = delay.and_then(|delay| Instant::now().checked_add(delay));
-        self.interface.handle_platform_output(&self.window, output.platform_output);
+        let (context, mut actions) = (self.egui_state.egui_ctx().clone(), Vec::new());
+        let mut output = context.run_ui(input, |ui| self.show_ui(ui, &mut actions));
+        let shapes = self.painter.as_mut().map(|painter| painter.paint(&context, &mut output)).transpose()?;
+        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        self.ui_repaint_due = delay.and_then(|delay| Instant::now().checked_add(delay));
+        self.egui_state.handle_platform_output(&self.window, output.platform_output);
         actions.into_iter().for_each(|action| self.act(action));
         Ok(shapes.unwrap_or_default())
     }
 
-    fn show_interface(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        let [low, high] = self.lay_out().map(|it| it.as_vec2() / ui.pixels_per_point());
-        let view = Rect::from_min_max(Pos2::new(low.x, low.y), Pos2::new(high.x, high.y));
+    fn show_ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
+        let [min, max] = self.lay_out().map(|corner| corner.as_vec2() / ui.pixels_per_point());
+        let view = Rect::from_min_max(Pos2::new(min.x, min.y), Pos2::new(max.x, max.y));
         let (report, settings) = (&self.live.report, &self.choices.settings);
-        if self.choices.stage.is_none() || report.draw_error.is_some() {
+        if self.choices.active.is_none() || report.draw_error.is_some() {
             ui.painter().rect_filled(view, 0.0, ui.visuals().extreme_bg_color);
         } else if let Some(triptych) = settings.triptych {
             let panels = triptych.panels(report.last_times());
@@ -280,7 +280,7 @@ impl App {
             side.show_separator_line(false).show(ui, |ui| {
                 egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| contents.show(ui));
             });
-            requests.into_iter().for_each(|request| self.loading.ask(request));
+            requests.into_iter().for_each(|request| self.loading.enqueue(request));
         }
         if let Some((name, step)) = self.loading.progress() {
             notices::progress(ui, view, &name, step);
@@ -290,7 +290,7 @@ impl App {
         self.notices.show(ui, view, self.live.report.draw_error.as_deref());
     }
 
-    /// Gives the picture what the panel leaves of the window, and returns that area.
+    /// Sizes the viewport to what the panel leaves of the window, and returns its corners.
     fn lay_out(&mut self) -> [UVec2; 2] {
         let [corner, end] = self.area();
         self.live.is_reporting = corner.x > 0;
@@ -313,25 +313,25 @@ impl App {
         <[u32; 2]>::from(self.window.inner_size()).into()
     }
 
-    /// Counted from the picture's corner.
+    /// The pixel under the cursor, relative to the viewport's corner.
     pub(super) fn pixel_under_cursor(&self) -> Option<UVec2> {
-        let ([low, high], pointer) = (self.area(), self.controls.pointer?);
-        let is_inside = (pointer.cmpge(low.as_dvec2()) & pointer.cmplt(high.as_dvec2())).all();
-        is_inside.then(|| pointer.as_uvec2() - low)
+        let ([min, max], pointer) = (self.area(), self.controls.pointer?);
+        let is_inside = (pointer.cmpge(min.as_dvec2()) & pointer.cmplt(max.as_dvec2())).all();
+        is_inside.then(|| pointer.as_uvec2() - min)
     }
 
     fn fly(&mut self) {
         let (velocity, now) = (self.controls.velocity(), Instant::now());
-        // After a stall, it does not leap.
-        let seconds = self.flown_at.map_or(0.0, |then| (now - then).as_secs_f64().min(0.25));
-        self.flown_at = velocity.map(|_| now);
+        // The time step is clamped, so that the camera does not jump after a stall.
+        let seconds = self.last_fly_step.map_or(0.0, |then| (now - then).as_secs_f64().min(0.25));
+        self.last_fly_step = velocity.map(|_| now);
         if let Some(velocity) = velocity {
             self.choices
                 .move_camera(|orbit, scene| orbit.fly(velocity * seconds * scene.bounds.radius()));
         }
     }
 
-    /// It waits for the device, so it is left out while the camera is being dragged.
+    /// Picks the triangle under the cursor. This waits for the device, so it is skipped in a drag.
     fn pick(&mut self) {
         let is_wanted = self.live.is_reporting && !self.controls.is_dragging();
         let (Some(pixel), Some(subject)) =
@@ -340,9 +340,9 @@ impl App {
             self.picked = None;
             return;
         };
-        let is_known = |(at, of, _): &(UVec2, Settings, _)| (*at, of) == (pixel, subject.settings);
+        let is_known = |(picked_pixel, settings, _): &(UVec2, Settings, _)| (*picked_pixel, settings) == (pixel, subject.settings);
         if !self.picked.as_ref().is_some_and(is_known) {
-            // Whatever keeps this from working keeps the picture too, which says so.
+            // An error in picking also stops the frame from rendering, and is reported there.
             let hit = self.live.pick(subject, pixel).unwrap_or_default();
             self.picked = Some((pixel, subject.settings.clone(), hit));
         }

@@ -1,4 +1,4 @@
-//! The `triptych render` line that gives the picture in the window.
+//! Builds the `triptych render` command line that reproduces the image in the window.
 
 use std::path::Path;
 
@@ -9,7 +9,7 @@ use crate::picture::Aov;
 use crate::render::{Background, DeviceOptions, Settings, Sky};
 use crate::scene::rig::Clip;
 
-/// It names what is not the default of `render`, and is quoted for a POSIX shell.
+/// The command line, quoted for a POSIX shell. Flags at `render`'s defaults are left out.
 pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> String {
     let Choices { model, settings, aov, .. } = choices;
     let (camera, default) = (&settings.camera, Settings::default());
@@ -17,7 +17,7 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     words.extend(model.path.as_deref().map(path));
     let mut flag = |name: &str, value: Option<String>| {
         words.extend(
-            value.map(|it| format!("--{name}{}{it}", if it.is_empty() { "" } else { "=" })),
+            value.map(|text| format!("--{name}{}{text}", if text.is_empty() { "" } else { "=" })),
         );
     };
     let switch = |is_on: bool| is_on.then(String::new);
@@ -28,13 +28,13 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     }
     flag("fov", camera.fov.map(|fov| fov.to_string()));
     if let Some(Playback { clip, seconds: Some(seconds), .. }) =
-        choices.stage.as_ref().map(|it| it.playback)
+        choices.active.as_ref().map(|active| active.playback)
     {
         flag("time", Some(seconds.to_string()));
         flag(
             "animation",
             match clip {
-                Clip::One(index) => unless(index, 0).map(|index| index.to_string()),
+                Clip::One(index) => non_default(index, 0).map(|index| index.to_string()),
                 Clip::All => Some("all".into()),
             },
         );
@@ -47,20 +47,20 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
         names(settings.pipelines()),
     );
     flag("difference", switch(settings.shows_difference()));
-    flag("aov", unless(aov, &Aov::Color).and_then(|&aov| names(&[aov])));
-    flag("lighting", unless(settings.lighting, default.lighting).and_then(|it| names(&[it])));
+    flag("aov", non_default(aov, &Aov::Color).and_then(|&aov| names(&[aov])));
+    flag("lighting", non_default(settings.lighting, default.lighting).and_then(|lighting| names(&[lighting])));
     flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
     flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
     flag("denoise", switch(settings.denoise && settings.traces_light()));
-    flag("env", unless(&settings.sky, &default.sky).map(sky));
-    flag("background", unless(settings.background, default.background).map(background));
+    flag("env", non_default(&settings.sky, &default.sky).map(sky));
+    flag("background", non_default(settings.background, default.background).map(background));
     flag("samples", settings.samples.map(|samples| samples.to_string()));
-    flag("seed", unless(settings.seed, default.seed).map(|seed| seed.to_string()));
-    flag("anisotropy", unless(settings.anisotropy, default.anisotropy).map(|it| it.to_string()));
-    flag("tonemap", unless(settings.tonemap, default.tonemap).and_then(|it| names(&[it])));
-    flag("exposure", unless(settings.exposure, default.exposure).map(|it| it.to_string()));
+    flag("seed", non_default(settings.seed, default.seed).map(|seed| seed.to_string()));
+    flag("anisotropy", non_default(settings.anisotropy, default.anisotropy).map(|anisotropy| anisotropy.to_string()));
+    flag("tonemap", non_default(settings.tonemap, default.tonemap).and_then(|tonemap| names(&[tonemap])));
+    flag("exposure", non_default(settings.exposure, default.exposure).map(|stops| stops.to_string()));
     flag("grid", choices.load_options.grid.map(|side| side.to_string()));
-    flag("lod-error", unless(choices.wanted_error(), default.lod_error).map(|it| it.to_string()));
+    flag("lod-error", non_default(choices.wanted_lod_error(), default.lod_error).map(|error| error.to_string()));
     flag("no-cull", switch(!settings.cull));
     flag("device", device.device.as_deref().map(quoted));
     flag("disable", names(&device.disable));
@@ -68,10 +68,10 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
 }
 
 fn names(values: &[impl Named]) -> Option<String> {
-    values.iter().map(|it| it.name().to_owned()).reduce(|list, name| format!("{list},{name}"))
+    values.iter().map(|value| value.name().to_owned()).reduce(|list, name| format!("{list},{name}"))
 }
 
-fn unless<T: PartialEq>(value: T, default: T) -> Option<T> {
+fn non_default<T: PartialEq>(value: T, default: T) -> Option<T> {
     (value != default).then_some(value)
 }
 
@@ -91,7 +91,7 @@ fn background(background: Background) -> String {
     }
 }
 
-/// In full, since the line may be pasted in any folder.
+/// A quoted absolute path, since the command may be pasted in any folder.
 fn path(path: &Path) -> String {
     quoted(&std::path::absolute(path).unwrap_or_else(|_| path.into()).to_string_lossy())
 }

@@ -1,4 +1,4 @@
-//! From the mouse and the keyboard to what they mean.
+//! Maps mouse and keyboard events to actions.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
@@ -9,7 +9,7 @@ use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 
 use crate::render::Lighting;
 
-/// What H shows.
+/// The rows of the help overlay (H): each control and its effect.
 pub const HELP: [(&str, &str); 21] = [
     ("Left drag", "Orbit"),
     ("Middle or Shift+left drag", "Pan"),
@@ -35,29 +35,29 @@ pub const HELP: [(&str, &str); 21] = [
 ];
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(450);
-/// How far a click may stray, in pixels.
-const CLICK_SLACK: f64 = 5.0;
+/// How far the pointer may move between the clicks of a double click, in pixels.
+const CLICK_TOLERANCE: f64 = 5.0;
 /// A touchpad scrolls in pixels, and a wheel in notches.
 const PIXELS_PER_NOTCH: f64 = 50.0;
 
-/// Drags are in pixels.
+/// An action that the user asks for. Drags are in pixels.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Action {
     Orbit(DVec2),
     Pan(DVec2),
     Look(DVec2),
-    /// By this factor.
+    /// Zooms by this factor.
     Zoom(f64),
     Pivot,
-    /// By its place in the list of pipelines.
+    /// Selects a pipeline by its index in `Pipeline::ALL`.
     Pipeline(usize),
-    /// Without one, the next kind.
+    /// Selects a lighting model, or with `None` cycles to the next.
     Lighting(Option<Lighting>),
     Triptych,
     Difference,
     Frame,
     Play,
-    /// By this many frames of the animation.
+    /// Steps the animation by this many frames.
     Step(i32),
     CommandLine,
     Screenshot,
@@ -71,31 +71,32 @@ pub enum Action {
 
 #[derive(Default)]
 pub struct Controls {
-    /// In the window's pixels.
+    /// The pointer's position in the window, in pixels.
     pub pointer: Option<DVec2>,
     dragging: Option<MouseButton>,
     last_click: Option<(Instant, DVec2)>,
     modifiers: ModifiersState,
     held: HashSet<KeyCode>,
-    /// Notches of the wheel, turned while flying.
-    throttle: f64,
+    /// The flying speed's exponent: the wheel notches turned while flying.
+    speed_notches: f64,
 }
 
 impl Controls {
-    /// `is_taken` says that the interface wants the event. What has begun still goes on, and ends.
-    pub fn interpret(&mut self, event: &WindowEvent, is_taken: bool) -> Option<Action> {
+    /// Maps an event to an action. `is_consumed` says that the UI wants the event; a drag that has
+    /// begun still continues and ends.
+    pub fn interpret(&mut self, event: &WindowEvent, is_consumed: bool) -> Option<Action> {
         match *event {
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
             WindowEvent::Focused(false) => (self.held, self.dragging) = Default::default(),
             WindowEvent::CursorLeft { .. } if self.dragging.is_none() => self.pointer = None,
             WindowEvent::CursorMoved { position, .. } => {
-                return self.moved(DVec2::new(position.x, position.y));
+                return self.on_move(DVec2::new(position.x, position.y));
             }
             WindowEvent::MouseInput { state: ElementState::Released, button, .. } => {
-                self.dragging.take_if(|it| *it == button);
+                self.dragging.take_if(|dragged| *dragged == button);
             }
-            WindowEvent::MouseInput { button, .. } if !is_taken => return self.pressed(button),
-            WindowEvent::MouseWheel { delta, .. } if !is_taken => {
+            WindowEvent::MouseInput { button, .. } if !is_consumed => return self.on_press(button),
+            WindowEvent::MouseWheel { delta, .. } if !is_consumed => {
                 let notches = match delta {
                     MouseScrollDelta::LineDelta(_, lines) => lines.into(),
                     MouseScrollDelta::PixelDelta(pixels) => pixels.y / PIXELS_PER_NOTCH,
@@ -103,7 +104,7 @@ impl Controls {
                 if !self.is_flying() {
                     return Some(Action::Zoom(1.15_f64.powf(notches)));
                 }
-                self.throttle = (self.throttle + notches).clamp(-40.0, 20.0);
+                self.speed_notches = (self.speed_notches + notches).clamp(-40.0, 20.0);
             }
             WindowEvent::PinchGesture { delta, .. } if delta.is_finite() => {
                 return Some(Action::Zoom(delta.exp()));
@@ -111,7 +112,7 @@ impl Controls {
             WindowEvent::KeyboardInput { ref event, is_synthetic, .. } => {
                 return self
                     .key(event)
-                    .filter(|&action| !is_synthetic && (!is_taken || action == Action::Quit));
+                    .filter(|&action| !is_synthetic && (!is_consumed || action == Action::Quit));
             }
             _ => {}
         }
@@ -122,24 +123,24 @@ impl Controls {
         self.dragging.is_some()
     }
 
-    /// To the right, up and forwards, in radii of the scene a second.
+    /// The flying velocity along right, up and forward, in scene radii per second.
     pub fn velocity(&self) -> Option<DVec3> {
         use KeyCode::{KeyA, KeyD, KeyE, KeyQ, KeyS, KeyW};
         let held = |key| f64::from(self.held.contains(&key));
-        let way =
+        let direction =
             [[KeyD, KeyA], [KeyE, KeyQ], [KeyW, KeyS]].map(|[on, back]| held(on) - held(back));
         let speed =
-            1.25_f64.powf(self.throttle) * if self.modifiers.shift_key() { 1.6 } else { 0.4 };
-        Some(DVec3::from(way).try_normalize().filter(|_| self.is_flying())? * speed)
+            1.25_f64.powf(self.speed_notches) * if self.modifiers.shift_key() { 1.6 } else { 0.4 };
+        Some(DVec3::from(direction).try_normalize().filter(|_| self.is_flying())? * speed)
     }
 
     fn is_flying(&self) -> bool {
         self.dragging == Some(MouseButton::Right)
     }
 
-    fn moved(&mut self, to: DVec2) -> Option<Action> {
+    fn on_move(&mut self, to: DVec2) -> Option<Action> {
         let drag = to - self.pointer.replace(to)?;
-        self.last_click.take_if(|(_, at)| at.distance(to) > CLICK_SLACK);
+        self.last_click.take_if(|(_, at)| at.distance(to) > CLICK_TOLERANCE);
         match self.dragging? {
             MouseButton::Left if !self.modifiers.shift_key() => Some(Action::Orbit(drag)),
             MouseButton::Left | MouseButton::Middle => Some(Action::Pan(drag)),
@@ -148,16 +149,16 @@ impl Controls {
         }
     }
 
-    fn pressed(&mut self, button: MouseButton) -> Option<Action> {
+    fn on_press(&mut self, button: MouseButton) -> Option<Action> {
         self.dragging = Some(button);
-        let earlier = self.last_click.take().filter(|(when, _)| when.elapsed() < DOUBLE_CLICK);
-        if button == MouseButton::Left && earlier.is_none() {
+        let first_click = self.last_click.take().filter(|(when, _)| when.elapsed() < DOUBLE_CLICK);
+        if button == MouseButton::Left && first_click.is_none() {
             self.last_click = Some((Instant::now(), self.pointer?));
         }
-        earlier.filter(|_| button == MouseButton::Left).map(|_| Action::Pivot)
+        first_click.filter(|_| button == MouseButton::Left).map(|_| Action::Pivot)
     }
 
-    /// Digits and flying go by a key's place, and the rest by what is printed on it.
+    /// Maps a key event. Digits and flying go by physical key, and the rest by logical key.
     fn key(&mut self, event: &KeyEvent) -> Option<Action> {
         use KeyCode::{Digit1, Digit2, Digit3, Digit4, Digit5, Digit6};
         let code = if let PhysicalKey::Code(code) = event.physical_key { Some(code) } else { None };

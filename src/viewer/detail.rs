@@ -1,54 +1,55 @@
-//! The window's level of detail: exact until the levels have been built, on threads of their own.
+//! The viewer's LOD selection: full detail until the LODs have been built in the background.
 
 use std::sync::Arc;
 
 use super::Waker;
 use super::choices::Choices;
 
-/// In pixels.
-const USUAL_ERROR: f32 = 1.0;
+/// The default screen-space LOD error, in pixels.
+const DEFAULT_LOD_ERROR: f32 = 1.0;
 
 #[derive(Default)]
-pub struct Detail {
-    /// The error that the user has asked for.
+pub struct LodState {
+    /// The LOD error that the user has asked for, in pixels.
     pub chosen: Option<f32>,
-    /// Whether the levels of the scene on stage have been asked for.
+    /// Whether the active scene's LOD build has been started.
     pub is_started: bool,
 }
 
 impl Choices {
-    /// Pipelines are set against each other on the exact geometry, which is all that rays see.
-    pub fn wanted_error(&self) -> f32 {
+    /// The LOD error to use once the LODs are built. By default, pipelines are compared at full
+    /// detail, which is all that rays see.
+    pub fn wanted_lod_error(&self) -> f32 {
         let is_exact = self.settings.triptych.is_some() || !self.settings.may_simplify();
-        self.detail.chosen.unwrap_or(if is_exact { 0.0 } else { USUAL_ERROR })
+        self.lod.chosen.unwrap_or(if is_exact { 0.0 } else { DEFAULT_LOD_ERROR })
     }
 
-    /// Whether the picture is yet to change, when the levels are ready.
+    /// Whether the image will still change when the LODs are ready.
     pub fn awaits_lods(&self) -> bool {
-        self.stage.is_some() && self.settings.lod_error != self.wanted_error()
+        self.active.is_some() && self.settings.lod_error != self.wanted_lod_error()
     }
 
-    /// Gives the settings the error that can be had now, and starts on the levels if need be.
+    /// Sets the LOD error that is possible now, and starts to build the LODs if they are needed.
     pub fn resolve_lod_error(&mut self, waker: &Waker) {
-        let (wanted, Some(stage)) = (self.wanted_error(), &self.stage) else { return };
-        let is_ready = stage.scene.has_lods();
+        let (wanted, Some(active)) = (self.wanted_lod_error(), &self.active) else { return };
+        let is_ready = active.scene.has_lods();
         self.settings.lod_error = if is_ready { wanted } else { 0.0 };
-        if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.detail.is_started, true) {
-            let room = stage.scene.reserve_for_lods();
-            let Ok(room) = room.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
+        if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.lod.is_started, true) {
+            let reservation = active.scene.reserve_for_lods();
+            let Ok(reservation) = reservation.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
             else {
-                self.detail.chosen = Some(0.0);
+                self.lod.chosen = Some(0.0);
                 return;
             };
-            let (scene, waker) = (Arc::clone(&stage.scene), waker.clone());
-            // In the usual pool, a frame on the CPU could end up waiting for all of this.
+            let (scene, waker) = (Arc::clone(&active.scene), waker.clone());
+            // In the global pool, a frame of the software rasterizer could wait for all of this.
             let threads = (rayon::current_num_threads() - 1).max(1);
             std::thread::spawn(move || {
                 match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
                     Ok(pool) => pool.install(|| scene.build_lods()),
                     Err(_) => scene.build_lods(),
                 }
-                drop(room);
+                drop(reservation);
                 waker.wake();
             });
         }

@@ -8,22 +8,23 @@ use super::painter::{self, Painter};
 use crate::picture::Picture;
 use crate::render::{Panel, Vulkan};
 
-/// The height of the band along the top that the labels keep to, in points.
-const BAND: f32 = 34.0;
-/// What `shaders/difference` lights pixels with.
+/// The height of the label band along the top, in points.
+const BAND_HEIGHT: f32 = 34.0;
+/// The colours that `shaders/difference` marks pixels with, and their meanings.
 const LEGEND: [(&str, Color32); 2] = [
     ("another triangle at the same depth", Color32::from_rgb(255, 203, 0)),
     ("another depth", Color32::from_rgb(255, 0, 255)),
 ];
 
-/// The seams are not drawn: that they cannot be seen is the point. A bar shows each panel's span.
+/// Draws a labelled bar across each panel. The seams are not drawn: that they cannot be seen is the
+/// point.
 pub fn draw(painter: &egui::Painter, view: Rect, panels: [Panel; 3], shows_difference: bool) {
     let width = view.width() / 3.0;
     let font = FontId::proportional((width / 9.0).clamp(6.0, 17.0));
     let style = |color| TextFormat::simple(font.clone(), color);
-    for (place, Panel { pipeline, milliseconds }) in (0_u8..).zip(panels) {
-        let left = view.left() + f32::from(place) * width;
-        let band = Rect::from_min_size(pos2(left, view.top()), vec2(width, BAND));
+    for (index, Panel { pipeline, milliseconds }) in (0_u8..).zip(panels) {
+        let left = view.left() + f32::from(index) * width;
+        let band = Rect::from_min_size(pos2(left, view.top()), vec2(width, BAND_HEIGHT));
         let bar = band.shrink2(vec2(if shows_difference { 0.0 } else { 2.0 }, 0.0));
         painter.rect_filled(bar, 0.0, Color32::from_black_alpha(190));
 
@@ -40,18 +41,19 @@ pub fn draw(painter: &egui::Painter, view: Rect, panels: [Panel; 3], shows_diffe
     }
     if shows_difference {
         let mut text = LayoutJob::default();
-        for (place, (meaning, color)) in (0_u8..).zip(LEGEND) {
-            text.append(meaning, f32::from(place) * 2.0 * font.size, style(color));
+        for (index, (meaning, color)) in (0_u8..).zip(LEGEND) {
+            text.append(meaning, f32::from(index) * 2.0 * font.size, style(color));
         }
         let text = painter.layout_job(text);
-        let band = view.with_min_y(view.bottom() - BAND);
+        let band = view.with_min_y(view.bottom() - BAND_HEIGHT);
         painter.rect_filled(band, 0.0, Color32::from_black_alpha(190));
         painter.galley(band.center() - text.size() / 2.0, text, Color32::WHITE);
     }
 }
 
-/// Labels the picture's 8-bit look. They grow with a picture that is larger than a window.
-pub fn onto(
+/// Draws the labels onto a picture's 8-bit display image. They scale up on a picture that is larger
+/// than a window.
+pub fn label_picture(
     picture: &mut Picture,
     vulkan: &mut Vulkan,
     panels: [Panel; 3],

@@ -1,4 +1,4 @@
-//! Reading models and skies on another thread, so that the window stays alive.
+//! Loads models and environment maps on another thread, so that the window stays responsive.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
@@ -17,30 +17,30 @@ use crate::scene::Scene;
 #[derive(Clone, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
 pub enum Request {
-    /// With the camera to see it from, unless that is to stay.
+    /// A model, and the camera to view it from. `None` keeps the current camera.
     Model(Model, Option<Camera>),
     Sky(Sky),
 }
 
 #[derive(Clone, PartialEq)]
 pub struct Model {
-    /// `None` for the built-in scene.
+    /// The model's file, or `None` for the built-in scene.
     pub path: Option<PathBuf>,
-    /// Which of its sets of materials, by name or by number.
+    /// The material variant, by name or by index.
     pub variant: Option<String>,
 }
 
 pub struct Loaded {
-    /// Present for a model.
+    /// The scene, if the request was for a model.
     pub scene: Option<Arc<Scene>>,
     pub prepared: Prepared,
 }
 
-/// What is being done, and the share of the work that lies before it.
+/// A loading step: its label, and the fraction of the work that comes before it.
 #[derive(Clone, Copy)]
 pub struct Step(pub &'static str, pub f32);
 
-/// Loads one thing at a time, in the order asked for.
+/// Loads one request at a time, in the order of arrival.
 pub struct Loader {
     device: Option<Arc<Device>>,
     waker: Waker,
@@ -56,7 +56,7 @@ struct Running {
 }
 
 impl Request {
-    /// The file's own name.
+    /// The file's name without its folder, or the name of what is built in.
     pub fn name(&self) -> String {
         match self {
             Self::Model(Model { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
@@ -74,7 +74,7 @@ impl Loader {
         Self { device: device.cloned(), waker, waiting: VecDeque::new(), running: None }
     }
 
-    pub fn ask(&mut self, request: Request) {
+    pub fn enqueue(&mut self, request: Request) {
         self.waiting.retain(|waiting| *waiting != request);
         self.waiting.push_back(request);
     }
@@ -83,7 +83,7 @@ impl Loader {
         self.running.as_ref().map(|running| (running.request.name(), running.step))
     }
 
-    /// Moves the work along, and returns what has been finished.
+    /// Starts the next request if none is running, and returns the result of a finished one.
     pub fn poll(
         &mut self,
         settings: &Settings,
@@ -108,17 +108,17 @@ impl Loader {
     }
 
     fn start(&self, request: Request, settings: &Settings, load_options: &LoadOptions) -> Running {
-        let (tell, steps) = channel();
-        // A weak hold, so that quitting need not wait for a large file to be read.
+        let (sender, steps) = channel();
+        // A weak reference, so that quitting need not wait for a large file to be read.
         let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
         let waker = self.waker.clone();
         let (job, load_options) = (request.clone(), load_options.clone());
         let thread = std::thread::spawn(move || {
             let device = || {
-                device.as_ref().map(|it| it.upgrade().context("the viewer has closed")).transpose()
+                device.as_ref().map(|weak| weak.upgrade().context("the viewer has closed")).transpose()
             };
-            let loaded = load(job, load_options, &device, &Teller(tell, waker.clone()));
-            // The channel has closed by now, which is how `poll` knows.
+            let loaded = load(job, load_options, &device, &StepReporter(sender, waker.clone()));
+            // The channel has closed by now, which tells `poll` that the thread has finished.
             waker.wake();
             loaded
         });
@@ -139,11 +139,11 @@ impl Drop for Loader {
 
 const UPLOADING: Step = Step("Uploading", 0.8);
 
-struct Teller(Sender<Step>, Waker);
+struct StepReporter(Sender<Step>, Waker);
 
-impl Teller {
-    /// Fails once nobody is listening.
-    fn tell(&self, step: Step) -> Result<()> {
+impl StepReporter {
+    /// Sends a step and wakes the event loop. Fails once the receiver is gone.
+    fn report(&self, step: Step) -> Result<()> {
         self.0.send(step).map_err(|_| anyhow!("the viewer has closed"))?;
         self.1.wake();
         Ok(())
@@ -154,21 +154,21 @@ fn load(
     request: Request,
     load_options: LoadOptions,
     device: &dyn Fn() -> Result<Option<Arc<Device>>>,
-    teller: &Teller,
+    reporter: &StepReporter,
 ) -> Result<Loaded> {
     match request {
         Request::Sky(sky) => {
-            teller.tell(UPLOADING)?;
+            reporter.report(UPLOADING)?;
             Ok(Loaded { scene: None, prepared: Prepared::sky(device()?, &sky)? })
         }
         Request::Model(Model { path, variant }, _) => {
-            teller.tell(Step("Reading", 0.1))?;
+            reporter.report(Step("Reading", 0.1))?;
             let scene = LoadOptions { variant, ..load_options }.load(path.as_deref())?;
-            teller.tell(Step("Building clusters", 0.5))?;
-            let room = scene.reserve(Default::default(), "preparing")?;
+            reporter.report(Step("Building clusters", 0.5))?;
+            let reservation = scene.reserve(Default::default(), "preparing")?;
             scene.clustered();
-            drop(room);
-            teller.tell(UPLOADING)?;
+            drop(reservation);
+            reporter.report(UPLOADING)?;
             let prepared = Prepared::scene(device()?, &scene)?;
             Ok(Loaded { scene: Some(Arc::new(scene)), prepared })
         }

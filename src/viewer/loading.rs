@@ -1,4 +1,4 @@
-//! Changing the model or the sky: at the start, on a drop, and under `--watch`.
+//! Changes the model or the environment map: at startup, on a file drop, and under `--watch`.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -19,12 +19,12 @@ pub struct Loading {
     loader: Loader,
     waker: Waker,
     watches: bool,
-    /// With the files that it is for.
+    /// The watched files, and their watcher.
     watch: Option<(Vec<PathBuf>, Watch)>,
 }
 
 impl Loading {
-    /// Starts on the model and the sky that the command line names.
+    /// Starts to load the model and the environment map that the command line names.
     pub fn new(
         device: Option<&Arc<Device>>,
         choices: &Choices,
@@ -33,22 +33,22 @@ impl Loading {
     ) -> Result<Self> {
         let mut loading =
             Self { loader: Loader::new(device, waker.clone()), waker, watches, watch: None };
-        loading.ask(Request::Sky(choices.settings.sky.clone()));
-        loading.ask(Request::Model(choices.model.clone(), None));
-        loading.follow(choices)?;
+        loading.enqueue(Request::Sky(choices.settings.sky.clone()));
+        loading.enqueue(Request::Model(choices.model.clone(), None));
+        loading.update_watch(choices)?;
         Ok(loading)
     }
 
-    pub fn ask(&mut self, request: Request) {
-        self.loader.ask(request);
+    pub fn enqueue(&mut self, request: Request) {
+        self.loader.enqueue(request);
         self.waker.wake();
     }
 
-    /// A file that was dropped on the window. A new model is framed.
+    /// Loads a file that was dropped on the window. A new model is framed.
     pub fn open(&mut self, path: &Path, choices: &Choices) {
         let Camera { ortho, z_up, .. } = choices.settings.camera;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
-        self.ask(match extension.to_str() {
+        self.enqueue(match extension.to_str() {
             Some("hdr" | "exr") => Request::Sky(Sky::File(path.into())),
             _ => Request::Model(
                 Model { path: Some(path.into()), variant: None },
@@ -69,8 +69,8 @@ impl Loading {
         self.watch.as_ref()?.1.due()
     }
 
-    /// Puts on stage what has loaded, and returns whether anything has. A failure changes nothing,
-    /// and is an error only when it is of the command line's own files, with no hope of a repair.
+    /// Adopts whatever has finished loading, and returns whether anything has. A failure changes
+    /// nothing. It is fatal only for the command line's own files, when no reload can repair it.
     pub fn poll(
         &mut self,
         choices: &mut Choices,
@@ -78,40 +78,40 @@ impl Loading {
         notices: &mut Notices,
     ) -> Result<bool> {
         if self.watch.as_ref().is_some_and(|(_, watch)| watch.take_change()) {
-            self.loader.ask(Request::Model(choices.model.clone(), None));
+            self.loader.enqueue(Request::Model(choices.model.clone(), None));
         }
         let mut has_changed = false;
         while let Some((request, loaded)) =
             self.loader.poll(&choices.settings, &choices.load_options)
         {
-            let is_hopeless = choices.stage.is_none()
+            let is_fatal = choices.active.is_none()
                 && match &request {
                     Request::Model(_, camera) => camera.is_none() && !self.watches,
                     Request::Sky(sky) => *sky == choices.settings.sky,
                 };
             match loaded.and_then(|loaded| adopt(request, loaded, choices, live)) {
-                Err(error) if is_hopeless => return Err(error),
-                Err(error) => notices.fail(error),
+                Err(error) if is_fatal => return Err(error),
+                Err(error) => notices.report_error(error),
                 Ok(()) => {
                     (has_changed, notices.error) = (true, None);
-                    self.follow(choices).unwrap_or_else(|error| notices.fail(error));
+                    self.update_watch(choices).unwrap_or_else(|error| notices.report_error(error));
                 }
             }
         }
         Ok(has_changed)
     }
 
-    /// Has the watch follow the model that is on stage.
-    fn follow(&mut self, choices: &Choices) -> Result<()> {
+    /// Points the file watcher at the current model's files.
+    fn update_watch(&mut self, choices: &Choices) -> Result<()> {
         let Some(model) = choices.model.path.as_ref().filter(|_| self.watches) else {
             return Ok(());
         };
-        let others = choices.stage.iter().flat_map(|stage| &stage.scene.sources);
+        let others = choices.active.iter().flat_map(|active| &active.scene.sources);
         let files: Vec<PathBuf> = std::iter::once(model).chain(others).cloned().collect();
         if self.watch.as_ref().is_none_or(|(watched, _)| *watched != files) {
             // The old watch may have seen a change that came too late for this load.
             if self.next_due().is_some() {
-                self.ask(Request::Model(choices.model.clone(), None));
+                self.enqueue(Request::Model(choices.model.clone(), None));
             }
             let watch = Watch::new(&files, self.waker.clone())?;
             self.watch = Some((files, watch));

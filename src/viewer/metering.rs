@@ -1,4 +1,4 @@
-//! When the viewer chooses the exposure by itself.
+//! The viewer's auto exposure.
 
 use anyhow::Result;
 
@@ -8,11 +8,11 @@ use crate::render::{Lighting, Sky};
 
 #[derive(Default)]
 pub struct Metering {
-    /// Whether the user wants the exposure metered. `None` meters a scene that has lights, and
-    /// traced light.
+    /// Whether the user wants auto exposure. `None` turns it on if the scene has lights or the
+    /// lighting is traced.
     pub is_wanted: Option<bool>,
-    /// The light that the present exposure was metered for. Neither the camera nor an animation
-    /// outdates it, so the picture does not flicker.
+    /// The lighting that the current exposure was metered for. Neither the camera nor an animation
+    /// invalidates it, so the image does not flicker.
     metered_for: Option<(Lighting, Sky)>,
 }
 
@@ -24,21 +24,21 @@ impl Metering {
 
 impl Choices {
     pub fn is_metering(&self) -> bool {
-        let has_lights = self.stage.as_ref().is_some_and(|stage| !stage.scene.lights.is_empty());
+        let has_lights = self.active.as_ref().is_some_and(|active| !active.scene.lights.is_empty());
         self.metering.is_wanted.unwrap_or(has_lights || self.settings.traces_light())
     }
 
-    /// Has the next frame meter again, as after another model has loaded.
-    pub fn outdate_exposure(&mut self) {
+    /// Makes the next frame meter again, as after another model has loaded.
+    pub fn invalidate_exposure(&mut self) {
         if self.metering.metered_for.take().is_some() && self.metering.is_wanted.is_none() {
             self.settings.exposure = 0.0;
         }
     }
 
-    /// Meters the view, if that is wanted and the light has changed.
+    /// Meters the view, if auto exposure is on and the lighting has changed.
     pub fn meter(&mut self, live: &mut Live) -> Result<()> {
         if !self.is_metering() {
-            self.outdate_exposure();
+            self.invalidate_exposure();
             return Ok(());
         }
         let light = Some((self.settings.lighting, self.settings.sky.clone()));

@@ -1,4 +1,4 @@
-//! The viewer: a window on the scene. This module runs its event loop; `app` is the rest.
+//! The interactive viewer. This module runs its event loop, and `app` holds the rest.
 
 mod actions;
 mod app;
@@ -16,7 +16,7 @@ mod painter;
 mod panel;
 mod playback;
 mod plot;
-// Tests have it too, so that it is linted without a second build.
+// Test builds include it too, so that it is linted without a second build.
 #[cfg(any(test, feature = "hot-reload"))]
 mod reload;
 mod watch;
@@ -35,23 +35,23 @@ use crate::render::{DeviceOptions, Settings};
 
 pub struct Options {
     pub model: Model,
-    /// The animation and the time to open at.
-    pub opening: (Option<String>, Option<f64>),
+    /// The animation and the time to start at.
+    pub initial_animation: (Option<String>, Option<f64>),
     pub load_options: LoadOptions,
-    /// Without one, the viewer chooses.
+    /// The screen-space LOD error in pixels. `None` leaves it to the viewer.
     pub lod_error: Option<f32>,
     pub settings: Settings,
     /// Whether the exposure is metered. `None` leaves that to the viewer.
     pub meters_exposure: Option<bool>,
     pub aov: Aov,
     pub device: DeviceOptions,
-    /// In pixels. Without one, the window is as large in points as the settings' size.
+    /// The window size in pixels. `None` takes the settings' size, in points.
     pub window_size: Option<[u32; 2]>,
     pub watches: bool,
     pub shows_panel: bool,
 }
 
-/// Has the event loop draw a frame, from any thread.
+/// Wakes the event loop to draw a frame, from any thread.
 #[derive(Clone)]
 pub struct Waker(EventLoopProxy<()>);
 
@@ -91,14 +91,14 @@ fn event_loop(device: &DeviceOptions) -> Result<EventLoop<()>> {
             winit::platform::x11::EventLoopBuilderExtX11::with_x11(&mut builder);
         }
     }
-    // winit starts its messages with a place in its own source.
+    // winit prefixes its messages with a location in its own source, which is cut off here.
     builder.build().map_err(|error| {
         let error = error.to_string();
         no_display(
             &error
                 .split_once(".rs:")
-                .and_then(|(_, it)| it.split_once(": "))
-                .map_or(&*error, |it| it.1),
+                .and_then(|(_, rest)| rest.split_once(": "))
+                .map_or(&*error, |parts| parts.1),
         )
     })
 }
@@ -113,7 +113,7 @@ struct Handler {
 
 impl Handler {
     fn end(&mut self, events: &ActiveEventLoop, outcome: Result<()>) {
-        // The device goes while the connection to the display is still open.
+        // The device must be destroyed while the connection to the display is still open.
         let closed = self.app.take().map_or(Ok(()), App::close);
         if self.outcome.is_ok() {
             self.outcome = outcome.and(closed);
@@ -124,7 +124,7 @@ impl Handler {
 
 impl ApplicationHandler for Handler {
     fn resumed(&mut self, events: &ActiveEventLoop) {
-        match self.options.take().map(|it| App::new(events, it, self.waker.clone())) {
+        match self.options.take().map(|options| App::new(events, options, self.waker.clone())) {
             Some(Ok(app)) => self.app = Some(app),
             Some(Err(error)) => self.end(events, Err(error)),
             None => {}

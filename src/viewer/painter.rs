@@ -1,4 +1,4 @@
-//! From egui's output to the shapes of the overlay pass.
+//! Converts egui's output to the shapes that the overlay pass draws.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -16,13 +16,14 @@ use crate::shared::ShapeVertex;
 pub struct Painter {
     uploader: Uploader,
     sampler: Sampler,
-    /// A change makes a new image from the host's copy, since frames in flight read the old one.
+    /// Each texture's host copy and image. A change uploads a new image, since frames in flight
+    /// read the old one.
     textures: HashMap<TextureId, (ColorImage, StaticImage)>,
-    /// Those that egui has finished with, but that the last shapes may name.
+    /// The textures that egui has freed, but that the last shapes may still use.
     stale: Vec<TextureId>,
 }
 
-/// A context with the viewer's look.
+/// An egui context with the viewer's style.
 pub fn context() -> Context {
     let context = Context::default();
     context.set_theme(egui::Theme::Dark);
@@ -39,12 +40,12 @@ pub fn context() -> Context {
 
 impl Painter {
     pub fn new(device: &Arc<Device>) -> Result<Self> {
-        let how = scene::Sampler { wrap: [Wrap::Clamp; 2], ..Default::default() };
-        let (sampler, uploader) = (Sampler::new(device, how)?, Uploader::new(device));
+        let sampler_desc = scene::Sampler { wrap: [Wrap::Clamp; 2], ..Default::default() };
+        let (sampler, uploader) = (Sampler::new(device, sampler_desc)?, Uploader::new(device));
         Ok(Self { uploader, sampler, textures: HashMap::new(), stale: Vec::new() })
     }
 
-    /// The shapes hold until the next call.
+    /// Uploads changed textures and tessellates the UI. The shapes are valid until the next call.
     pub fn paint(&mut self, context: &Context, output: &mut FullOutput) -> Result<Shapes> {
         let freed = output.textures_delta.free.drain().collect();
         for id in std::mem::replace(&mut self.stale, freed) {
@@ -78,21 +79,21 @@ impl Painter {
     }
 
     fn update(&mut self, id: TextureId, deltas: &[ImageDelta]) -> Result<()> {
-        let mut whole = self.textures.remove(&id).map(|(whole, _)| whole).unwrap_or_default();
+        let mut host_copy = self.textures.remove(&id).map(|(host_copy, _)| host_copy).unwrap_or_default();
         for ImageDelta { image: ImageData::Color(patch), pos, .. } in deltas {
             let Some([left, top]) = *pos else {
-                whole = ColorImage::clone(patch);
+                host_copy = ColorImage::clone(patch);
                 continue;
             };
-            let width = whole.width();
+            let width = host_copy.width();
             for (y, row) in (top..).zip(patch.pixels().chunks(patch.width().max(1))) {
-                whole.pixels_mut()[y * width + left..][..row.len()].copy_from_slice(row);
+                host_copy.pixels_mut()[y * width + left..][..row.len()].copy_from_slice(row);
             }
         }
-        let size = UVec2::from(whole.resolution().map(|side| side as u32));
+        let size = UVec2::from(host_copy.resolution().map(|side| side as u32));
         let shape = ImageShape::flat(size, Format::Rgba8);
-        let image = self.uploader.image("glyphs", shape, &[whole.as_raw()])?;
-        self.textures.insert(id, (whole, image));
+        let image = self.uploader.image("glyphs", shape, &[host_copy.as_raw()])?;
+        self.textures.insert(id, (host_copy, image));
         Ok(())
     }
 }

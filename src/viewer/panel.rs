@@ -1,4 +1,4 @@
-//! The panel on the left: what can be chosen, and what the frames report.
+//! The side panel: settings, and statistics of the latest frames.
 
 use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
 
@@ -10,14 +10,14 @@ use crate::named::Named;
 use crate::render::live::Live;
 use crate::render::{Background, Counts, Hit, Pipeline};
 
-/// In points.
+/// The panel's width in points.
 pub const WIDTH: f32 = 280.0;
 
 pub struct Panel<'a> {
     pub choices: &'a mut Choices,
     pub live: &'a Live,
     pub under_cursor: Option<&'a Hit>,
-    /// What the user asks for that the panel cannot do by itself.
+    /// The actions that the user has asked for, which the panel cannot carry out itself.
     pub actions: &'a mut Vec<Action>,
     pub requests: &'a mut Vec<Request>,
 }
@@ -32,10 +32,10 @@ impl Panel<'_> {
         });
         ui.weak(self.live.device_name());
         section(ui, "Pipeline", |ui| self.pipelines(ui));
-        if let Some(stage) =
-            self.choices.stage.as_mut().filter(|it| !it.scene.animations().is_empty())
+        if let Some(active) =
+            self.choices.active.as_mut().filter(|active| !active.scene.animations().is_empty())
         {
-            section(ui, "Animation", |ui| stage.playback.show(ui, &stage.scene));
+            section(ui, "Animation", |ui| active.playback.show(ui, &active.scene));
         }
         section(ui, "Picture", |ui| self.picture(ui));
         section(ui, "Culling", |ui| self.culling(ui));
@@ -45,17 +45,17 @@ impl Panel<'_> {
     }
 
     fn pipelines(&mut self, ui: &mut Ui) {
-        let Choices { settings, three, .. } = &mut *self.choices;
+        let Choices { settings, triptych_pipelines, .. } = &mut *self.choices;
         ui.horizontal(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
-            for (place, pipeline) in Pipeline::ALL.into_iter().enumerate() {
+            for (index, pipeline) in Pipeline::ALL.into_iter().enumerate() {
                 let is_chosen = settings.triptych.is_none() && settings.pipeline == pipeline;
                 let unsupported_reason = self.live.unsupported_reason(pipeline);
                 let button = egui::Button::selectable(is_chosen, pipeline.to_string());
                 let button = ui.add_enabled(unsupported_reason.is_none(), button);
-                let button = button.on_hover_text(format!("Key {}", place + 1));
+                let button = button.on_hover_text(format!("Key {}", index + 1));
                 if button.on_disabled_hover_text(unsupported_reason.unwrap_or_default()).clicked() {
-                    self.actions.push(Action::Pipeline(place));
+                    self.actions.push(Action::Pipeline(index));
                 }
             }
         });
@@ -65,20 +65,20 @@ impl Panel<'_> {
             for (text, action) in modes {
                 let shows_difference = action == Action::Difference;
                 let is_on =
-                    settings.triptych.is_some_and(|it| it.shows_difference == shows_difference);
+                    settings.triptych.is_some_and(|triptych| triptych.shows_difference == shows_difference);
                 self.actions.extend(ui.selectable_label(is_on, text).clicked().then_some(action));
             }
         });
         let Some(triptych) = &mut settings.triptych else { return };
         let offered: Vec<_> = Pipeline::ALL
             .into_iter()
-            .filter(|&it| self.live.unsupported_reason(it).is_none())
+            .filter(|&pipeline| self.live.unsupported_reason(pipeline).is_none())
             .collect();
         ui.horizontal(|ui| {
-            for (place, pipeline) in three.iter_mut().enumerate() {
-                choose(
+            for (index, pipeline) in triptych_pipelines.iter_mut().enumerate() {
+                combo_box(
                     ui,
-                    &format!("panel {place}"),
+                    &format!("panel {index}"),
                     70.0,
                     pipeline,
                     &offered,
@@ -86,20 +86,20 @@ impl Panel<'_> {
                 );
             }
         });
-        triptych.pipelines = *three;
+        triptych.pipelines = *triptych_pipelines;
     }
 
     fn picture(&mut self, ui: &mut Ui) {
         let mut is_metering = self.choices.is_metering();
-        let Choices { metering, settings, aov, skies, model, stage, .. } = &mut *self.choices;
+        let Choices { metering, settings, aov, skies, model, active, .. } = &mut *self.choices;
         Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
-            choose(ui, "output", 160.0, aov, Named::VARIANTS, ToString::to_string);
+            combo_box(ui, "output", 160.0, aov, Named::VARIANTS, ToString::to_string);
             ui.end_row();
 
             ui.label("Lighting (L)");
             let mut lighting = settings.lighting;
-            choose(ui, "lighting", 160.0, &mut lighting, Named::VARIANTS, ToString::to_string);
+            combo_box(ui, "lighting", 160.0, &mut lighting, Named::VARIANTS, ToString::to_string);
             self.actions.extend(
                 (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
             );
@@ -110,20 +110,20 @@ impl Panel<'_> {
                 ui.end_row();
             }
 
-            if let Some(stage) = stage.as_ref().filter(|it| !it.scene.variants.is_empty()) {
+            if let Some(active) = active.as_ref().filter(|active| !active.scene.variants.is_empty()) {
                 ui.label("Variant");
-                let named = stage.scene.variants.iter().cloned().map(Some);
+                let named = active.scene.variants.iter().cloned().map(Some);
                 let (offered, mut chosen) =
                     (Vec::from_iter([None].into_iter().chain(named)), model.clone());
                 let label = |variant: &Option<String>| variant.clone().unwrap_or("default".into());
-                choose(ui, "variant", 160.0, &mut chosen.variant, &offered, label);
+                combo_box(ui, "variant", 160.0, &mut chosen.variant, &offered, label);
                 self.requests.extend((chosen != *model).then_some(Request::Model(chosen, None)));
                 ui.end_row();
             }
 
             ui.label("Sky");
             let mut sky = settings.sky.clone();
-            choose(ui, "sky", 160.0, &mut sky, skies, |sky| Request::Sky(sky.clone()).name());
+            combo_box(ui, "sky", 160.0, &mut sky, skies, |sky| Request::Sky(sky.clone()).name());
             self.requests.extend((sky != settings.sky).then_some(Request::Sky(sky)));
             ui.end_row();
 
@@ -136,7 +136,7 @@ impl Panel<'_> {
             ui.end_row();
 
             ui.label("Tone curve");
-            choose(ui, "curve", 160.0, &mut settings.tonemap, Named::VARIANTS, ToString::to_string);
+            combo_box(ui, "curve", 160.0, &mut settings.tonemap, Named::VARIANTS, ToString::to_string);
             ui.end_row();
 
             ui.label("Exposure");
@@ -161,9 +161,9 @@ impl Panel<'_> {
     }
 
     fn culling(&mut self, ui: &mut Ui) {
-        let Some(stage) = &self.choices.stage else { return };
-        let listed = |it: Counts| [it.instances, it.clusters, it.triangles].map(grouped);
-        let (before, after) = (listed(stage.counts), self.live.report.cull_stats.map(listed));
+        let Some(active) = &self.choices.active else { return };
+        let listed = |counts: Counts| [counts.instances, counts.clusters, counts.triangles].map(with_separators);
+        let (before, after) = (listed(active.counts), self.live.report.cull_stats.map(listed));
         Grid::new("culling").num_columns(3).min_col_width(72.0).show(ui, |ui| {
             ["", "before", "after"].into_iter().for_each(|text| _ = ui.weak(text));
             for (row, what) in ["Instances", "Clusters", "Triangles"].into_iter().enumerate() {
@@ -174,11 +174,11 @@ impl Panel<'_> {
             }
         });
         ui.horizontal(|ui| {
-            let mut error = self.choices.wanted_error();
+            let mut error = self.choices.wanted_lod_error();
             let slider = Slider::new(&mut error, 0.0..=16.0).max_decimals(1).suffix(" px");
             ui.label("LOD error");
             if ui.add(slider.clamping(egui::SliderClamping::Edits)).changed() {
-                self.choices.detail.chosen = Some(error);
+                self.choices.lod.chosen = Some(error);
             }
         });
         if self.choices.awaits_lods() {
@@ -192,7 +192,7 @@ impl Panel<'_> {
                 ui.selectable_label(is_frozen, "Freeze (Z)").clicked().then_some(Action::Freeze),
             );
         });
-        if settings.pipelines().iter().any(|it| it.traces_rays()) {
+        if settings.pipelines().iter().any(|pipeline| pipeline.traces_rays()) {
             ui.weak("Only rasterizers cull; rays do not.");
         }
     }
@@ -210,9 +210,9 @@ impl Panel<'_> {
     }
 
     fn memory(&self, ui: &mut Ui) {
-        let held = self.live.report.memory_stats;
-        let [used, reserved] = [held.bytes, held.reserved_bytes].map(|it| it.div_ceil(1 << 20));
-        let objects = format!("{} allocations, {} descriptors", held.allocations, held.descriptors);
+        let stats = self.live.report.memory_stats;
+        let [used, reserved] = [stats.bytes, stats.reserved_bytes].map(|bytes| bytes.div_ceil(1 << 20));
+        let objects = format!("{} allocations, {} descriptors", stats.allocations, stats.descriptors);
         table(ui, [("Device", format!("{used} of {reserved} MiB reserved")), ("Objects", objects)]);
     }
 }
@@ -232,24 +232,24 @@ fn table<const N: usize>(ui: &mut Ui, rows: [(&str, String); N]) {
     });
 }
 
-fn choose<T: Clone + PartialEq>(
+fn combo_box<T: Clone + PartialEq>(
     ui: &mut Ui,
     id: &str,
     width: f32,
     chosen: &mut T,
-    among: &[T],
+    options: &[T],
     name: impl Fn(&T) -> String,
 ) {
     let list = ComboBox::from_id_salt(id).width(width).height(320.0).selected_text(name(chosen));
     list.truncate().show_ui(ui, |ui| {
-        among.iter().for_each(|it| _ = ui.selectable_value(chosen, it.clone(), name(it)));
+        options.iter().for_each(|option| _ = ui.selectable_value(chosen, option.clone(), name(option)));
     });
 }
 
-/// 1234567 as 1,234,567.
-fn grouped(count: u64) -> String {
+/// Formats a count with thousands separators, as in 1,234,567.
+fn with_separators(count: u64) -> String {
     match count / 1000 {
         0 => count.to_string(),
-        thousands => format!("{},{:03}", grouped(thousands), count % 1000),
+        thousands => format!("{},{:03}", with_separators(thousands), count % 1000),
     }
 }

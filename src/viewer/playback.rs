@@ -7,61 +7,61 @@ use egui::{ComboBox, Slider, Ui};
 use crate::scene::Scene;
 use crate::scene::rig::{AnimationTime, Clip};
 
-/// What an arrow key moves by, in seconds.
+/// The time that an arrow key steps by, in seconds.
 const STEP: f64 = 1.0 / 24.0;
 
 #[derive(Clone, Copy)]
 pub struct Playback {
     pub clip: Clip,
-    /// `None` is the rest pose.
+    /// The time within the clip, or `None` for the rest pose.
     pub seconds: Option<f64>,
-    /// While it plays, when `seconds` was right.
+    /// The instant at which `seconds` was last advanced, or `None` while paused.
     ticked_at: Option<Instant>,
-    /// The pose that the scene is in.
+    /// The animation time that the scene is posed at.
     shown: Option<AnimationTime>,
 }
 
 impl Playback {
-    /// Paused. The scene is taken to be in its rest pose.
+    /// A paused playback. The scene is assumed to be in its rest pose.
     pub fn new(clip: Clip, seconds: Option<f64>) -> Self {
         Self { clip, seconds, ticked_at: None, shown: None }
     }
 
-    /// The same, for a scene that has been loaded again.
+    /// This playback, carried over to a reloaded scene. It resets if the clip no longer exists.
     pub fn carried_to(self, scene: &Scene) -> Self {
-        let is_there = !matches!(self.clip, Clip::One(it) if it >= scene.animations().len());
-        if is_there { Self { shown: None, ..self } } else { Self::new(Clip::One(0), None) }
+        let clip_exists = !matches!(self.clip, Clip::One(index) if index >= scene.animations().len());
+        if clip_exists { Self { shown: None, ..self } } else { Self::new(Clip::One(0), None) }
     }
 
     pub fn toggle(&mut self) {
         self.ticked_at = self.ticked_at.xor(Some(Instant::now()));
     }
 
-    /// Pauses, and goes this many frames on.
+    /// Pauses, and steps by this many frames.
     pub fn step(&mut self, frames: i32, scene: &Scene) {
         let seconds = (self.seconds.unwrap_or(0.0) / STEP + f64::from(frames)).round() * STEP;
         (self.seconds, self.ticked_at) =
             (Some(seconds.clamp(0.0, scene.duration(self.clip))), None);
     }
 
-    /// A frame is due while it plays, and once the pose has been changed.
+    /// When the next frame is due: at once while playing, or after the pose has been changed.
     pub fn next_due(&self) -> Option<Instant> {
-        self.ticked_at.or_else(|| (self.shown != self.moment()).then(Instant::now))
+        self.ticked_at.or_else(|| (self.shown != self.animation_time()).then(Instant::now))
     }
 
-    fn moment(&self) -> Option<AnimationTime> {
+    fn animation_time(&self) -> Option<AnimationTime> {
         self.seconds.map(|seconds| AnimationTime { clip: self.clip, seconds })
     }
 
-    /// Moves the clock on. Returns the pose to put the scene in, if it is in another.
+    /// Advances the clock. Returns the time to pose the scene at, if that has changed.
     pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<AnimationTime>> {
-        if let Some(then) = self.ticked_at.as_mut().map(|it| std::mem::replace(it, now)) {
+        if let Some(then) = self.ticked_at.as_mut().map(|ticked_at| std::mem::replace(ticked_at, now)) {
             let seconds = self.seconds.unwrap_or(0.0) + (now - then).as_secs_f64();
             let duration = scene.duration(self.clip);
             self.seconds = Some(if duration > 0.0 { seconds.rem_euclid(duration) } else { 0.0 });
             self.ticked_at.take_if(|_| duration == 0.0);
         }
-        let wanted = self.moment();
+        let wanted = self.animation_time();
         (std::mem::replace(&mut self.shown, wanted) != wanted).then_some(wanted)
     }
 

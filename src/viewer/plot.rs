@@ -1,4 +1,4 @@
-//! The time that each pass took, over the last frames that took a sample.
+//! Plots the time of each pass, over the latest frames that rendered a sample.
 
 use egui::ecolor::Hsva;
 use egui::{Align, Color32, Layout, Rect, Sense, Ui, pos2, vec2};
@@ -13,14 +13,14 @@ pub fn milliseconds(time: f64) -> String {
     format!("{time:.decimals$} ms")
 }
 
-/// A stacked bar for each frame, and under them the last frame's passes, which are the legend.
+/// Draws a stacked bar for each frame, and below them the last frame's passes as the legend.
 pub fn show(ui: &mut Ui, report: &Report) {
     let total = |times: &[PassTime]| times.iter().map(|time| time.milliseconds).sum::<f64>();
     if report.last_times().is_empty() {
         ui.weak("No frame has been timed.");
         return;
     }
-    // A frame that compiled shaders may run off the top, so that the others can be read.
+    // The scale follows the 90th percentile, so a frame that compiled shaders cannot flatten it.
     let mut totals: Vec<_> = report.history.iter().map(|times| total(times)).collect();
     totals.sort_by(f64::total_cmp);
     let top = (totals[(totals.len() - 1) * 9 / 10] * 1.2).max(1e-3);
@@ -33,7 +33,7 @@ pub fn show(ui: &mut Ui, report: &Report) {
         for time in times {
             let height = (time.milliseconds / top) as f32 * HEIGHT;
             let bar = Rect::from_min_size(pos2(left, bottom - height), vec2(step, height));
-            // Unfeathered, so that thin layers keep their true share.
+            // A raw mesh is not feathered, so thin layers keep their true height.
             let mut mesh = egui::Mesh::default();
             mesh.add_colored_rect(bar, color(&time.name));
             painter.add(mesh);
@@ -64,7 +64,7 @@ fn row(ui: &mut Ui, time: f64, name: impl FnOnce(&mut Ui)) {
     });
 }
 
-/// A pass has the same colour in every pipeline.
+/// Hashes a pass's name to a colour, so that it has the same one in every pipeline.
 fn color(name: &str) -> Color32 {
     let hash =
         name.bytes().fold(7_u32, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193));

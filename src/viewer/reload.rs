@@ -16,13 +16,13 @@ use crate::gpu::{Replacement, Shader};
 use crate::render::live::Live;
 use crate::spirv::Module;
 
-/// Names another folder than the one that the program was built from.
+/// The environment variable that overrides the shader folder that the program was built from.
 const FOLDER_VARIABLE: &str = "TRIPTYCH_SHADERS";
 
-/// By shader, that of the source of what is running.
+/// The source fingerprint of each running shader, by name.
 type Fingerprints = HashMap<&'static str, u64>;
 
-/// Shaders that are ready, with the fingerprints of their sources.
+/// Compiled shaders, with the fingerprints of their sources.
 type Batch = Vec<(Replacement, u64)>;
 
 pub struct Reload {
@@ -32,8 +32,8 @@ pub struct Reload {
     is_stale: bool,
     running: Fingerprints,
     batches: Option<Receiver<Result<Batch>>>,
-    /// What the window was last told, to be taken back once it is mended.
-    complaint: Option<String>,
+    /// The last reload error that was shown, to be cleared once it is fixed.
+    shown_error: Option<String>,
 }
 
 impl Reload {
@@ -41,19 +41,19 @@ impl Reload {
         let named = std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from);
         let is_stale = named.is_some();
         let folder = named.unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
-        // Messages are shorter with a path from here.
-        let near = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok());
-        let folder = near.filter(|near| near.is_dir()).unwrap_or(&folder).to_owned();
+        // A path relative to the working folder keeps messages short.
+        let relative = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok());
+        let folder = relative.filter(|relative| relative.is_dir()).unwrap_or(&folder).to_owned();
         let watch = Watch::folder(&folder, waker.clone());
         let watch = watch.inspect_err(|error| log::warn!("no hot reload: {error:#}")).ok();
         Self {
             is_stale: is_stale && watch.is_some(),
-            running: BUILT.shaders.iter().map(|&(shader, print)| (shader.name, print)).collect(),
+            running: BUILT.shaders.iter().map(|&(shader, fingerprint)| (shader.name, fingerprint)).collect(),
             folder,
             watch,
             waker,
             batches: None,
-            complaint: None,
+            shown_error: None,
         }
     }
 
@@ -61,43 +61,44 @@ impl Reload {
         self.watch.as_ref()?.due()
     }
 
-    /// Swaps in what is ready, and starts on what has been saved since.
+    /// Swaps in the shaders that are ready, and starts to rebuild those saved since.
     pub fn poll(&mut self, live: &mut Live, notices: &mut Notices) {
-        while let Some(batch) = self.batches.as_ref().and_then(|it| it.try_recv().ok()) {
-            notices.error.take_if(|shown| Some(&*shown) == self.complaint.as_ref());
+        while let Some(batch) = self.batches.as_ref().and_then(|batches| batches.try_recv().ok()) {
+            notices.error.take_if(|shown| Some(&*shown) == self.shown_error.as_ref());
             match batch.and_then(|batch| self.swap(batch, live)) {
                 Ok(None) => {}
                 Ok(Some(names)) => {
                     log::info!("reloaded {names}");
-                    notices.remark(format!("Reloaded {names}"));
+                    notices.toast(format!("Reloaded {names}"));
                 }
                 Err(error) => {
-                    notices.fail(error);
-                    (self.complaint, self.batches) = (notices.error.clone(), None);
+                    notices.report_error(error);
+                    (self.shown_error, self.batches) = (notices.error.clone(), None);
                 }
             }
         }
         if std::mem::take(&mut self.is_stale) | self.watch.as_ref().is_some_and(Watch::take_change)
         {
             // Without Vulkan, there are no shaders.
-            live.vulkan().into_iter().for_each(|it| self.start(it.pipelines().shaders_in_use()));
+            live.vulkan().into_iter().for_each(|vulkan| self.start(vulkan.pipelines().shaders_in_use()));
         }
     }
 
-    /// Returns what to call the batch, unless it is empty.
+    /// Replaces the running shaders. Returns a label for the batch, unless it is empty.
     fn swap(&mut self, batch: Batch, live: &mut Live) -> Result<Option<String>> {
-        let prints: Vec<_> = batch.iter().map(|(new, print)| (new.name, *print)).collect();
-        let names = match prints[..] {
+        let fingerprints: Vec<_> = batch.iter().map(|(new, fingerprint)| (new.name, *fingerprint)).collect();
+        let names = match fingerprints[..] {
             [] => return Ok(None),
             [(only, _)] => only.to_owned(),
-            _ => format!("{} shaders", prints.len()),
+            _ => format!("{} shaders", fingerprints.len()),
         };
         live.replace_shaders(batch.into_iter().map(|(new, _)| new).collect())?;
-        self.running.extend(prints);
+        self.running.extend(fingerprints);
         Ok(Some(names))
     }
 
-    /// An earlier thread loses its listener, and stops after the batch that it is on.
+    /// Starts a rebuild thread. An earlier one loses its receiver, and stops after its current
+    /// batch.
     fn start(&mut self, in_use: BTreeSet<&'static str>) {
         let (send, batches) = channel();
         self.batches = Some(batches);
@@ -112,7 +113,7 @@ impl Reload {
     }
 }
 
-/// An include may reach every shader, so those that the picture is waiting for go first.
+/// Recompiles the changed shaders. An include may affect all of them, so those in use go first.
 fn rebuild(
     folder: &Path,
     running: &Fingerprints,
@@ -122,8 +123,8 @@ fn rebuild(
     let sources = Sources::read(folder)?;
     let declarations = Declarations::read(&sources)?;
     let shared = declarations.fingerprints();
-    let [then, now] = [BUILT.shared, &shared].map(BTreeSet::from_iter);
-    ensure_unchanged(then.symmetric_difference(&now).map(|(name, _)| *name).collect())?;
+    let [built, current] = [BUILT.shared, &shared].map(BTreeSet::from_iter);
+    ensure_unchanged(built.symmetric_difference(&current).map(|(name, _)| *name).collect())?;
 
     let scratch = FOR_DEBUGGER.then(tempfile::tempdir).transpose()?;
     let compiler = match &scratch {
@@ -132,15 +133,15 @@ fn rebuild(
     };
     let all = BUILT.shaders.iter().map(|&(shader, _)| (shader, sources.fingerprint(shader.name)));
     let (urgent, others): (Vec<_>, Vec<_>) = all
-        .filter(|(shader, print)| running[shader.name] != *print)
+        .filter(|(shader, fingerprint)| running[shader.name] != *fingerprint)
         .partition(|(shader, _)| in_use.contains(shader.name));
     for stale in [urgent, others] {
         let names: Vec<_> = stale.iter().map(|(shader, _)| shader.name).collect();
         let mut batch = Batch::new();
-        for ((shader, print), words) in stale.into_iter().zip(compiler.build_all(&sources, &names)?)
+        for ((shader, fingerprint), words) in stale.into_iter().zip(compiler.build_all(&sources, &names)?)
         {
             ensure_unchanged(moved_structs(shader, &words)?)?;
-            batch.push((Replacement { name: shader.name, words }, print));
+            batch.push((Replacement { name: shader.name, words }, fingerprint));
         }
         if !deliver(batch) {
             break;
@@ -149,13 +150,14 @@ fn rebuild(
     Ok(())
 }
 
-/// A macro or a layout qualifier can move a member, though its declaration reads as it did.
+/// The `SHARED` structs whose layout differs in `words`. A macro or a layout qualifier can move a
+/// member without changing its declaration.
 fn moved_structs(shader: &Shader, words: &[u32]) -> Result<BTreeSet<&'static str>> {
-    let (mut then, mut now) = (Layouts::default(), Layouts::default());
-    then.read(&Module::read(&shader.words())?);
-    now.read(&Module::read(words)?);
+    let (mut built, mut current) = (Layouts::default(), Layouts::default());
+    built.read(&Module::read(&shader.words())?);
+    current.read(&Module::read(words)?);
     let has_moved =
-        |name: &&str| then.get(name).zip(now.get(name)).is_some_and(|(a, b)| a.contradicts(b));
+        |name: &&str| built.get(name).zip(current.get(name)).is_some_and(|(a, b)| a.contradicts(b));
     Ok(BUILT.shared.iter().map(|(name, _)| *name).filter(has_moved).collect())
 }
 

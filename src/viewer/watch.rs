@@ -1,4 +1,4 @@
-//! Noticing that files have changed: a model's under `--watch`, or the shaders'.
+//! Watches files for changes: a model's under `--watch`, or the shaders'.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -10,8 +10,8 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Waker;
 
-/// How long the files must be left alone. An exporter writes several, each in several steps.
-const QUIET: Duration = Duration::from_millis(150);
+/// How long the files must stay unchanged. An exporter writes several, each in several steps.
+const DEBOUNCE: Duration = Duration::from_millis(150);
 
 pub struct Watch {
     changed_at: Arc<Mutex<Option<Instant>>>,
@@ -19,17 +19,18 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// The first file is the model. It watches folders, since most programs save by replacing.
+    /// Watches `files`, of which the first is the model. It watches their folders, since most
+    /// programs save by replacing the file.
     pub fn new(files: &[PathBuf], waker: Waker) -> Result<Self> {
         let context = || format!("--watch: cannot watch {}", files[0].display());
-        let names: BTreeSet<PathBuf> = files.iter().flat_map(|file| names_of(file)).collect();
+        let names: BTreeSet<PathBuf> = files.iter().flat_map(|file| event_paths(file)).collect();
         let folders: BTreeSet<PathBuf> =
             names.iter().filter_map(|name| name.parent()).map(Into::into).collect();
         let is_watched = move |path: &PathBuf| names.contains(path);
         Self::start(folders, RecursiveMode::NonRecursive, is_watched, waker).with_context(context)
     }
 
-    /// Everything in the folder and below it.
+    /// Watches everything in a folder, recursively.
     #[cfg(any(test, feature = "hot-reload"))]
     pub fn folder(folder: &Path, waker: Waker) -> Result<Self> {
         Self::start([folder.into()].into(), RecursiveMode::Recursive, |_| true, waker)
@@ -45,7 +46,7 @@ impl Watch {
         let changed_at = Arc::<Mutex<Option<Instant>>>::default();
         let noted = changed_at.clone();
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
-            // Reading the model is an event too.
+            // Reading the model raises access events, which are not changes.
             let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
             if event.paths.iter().any(&is_watched) {
                 *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
@@ -60,18 +61,19 @@ impl Watch {
 
     /// When to reload, if the files are not touched again.
     pub fn due(&self) -> Option<Instant> {
-        self.changed_at.lock().unwrap_or_else(PoisonError::into_inner).map(|at| at + QUIET)
+        self.changed_at.lock().unwrap_or_else(PoisonError::into_inner).map(|at| at + DEBOUNCE)
     }
 
-    /// True once for each change that has settled.
+    /// Returns true once for each change, after the debounce time.
     pub fn take_change(&self) -> bool {
         let mut changed_at = self.changed_at.lock().unwrap_or_else(PoisonError::into_inner);
-        changed_at.take_if(|at| at.elapsed() >= QUIET).is_some()
+        changed_at.take_if(|at| at.elapsed() >= DEBOUNCE).is_some()
     }
 }
 
-/// What events call a file that may not exist, and what they call its target if it is a link.
-fn names_of(file: &Path) -> impl Iterator<Item = PathBuf> {
+/// The paths that events may report for a file, which need not exist: its own, and its target's if
+/// it is a link.
+fn event_paths(file: &Path) -> impl Iterator<Item = PathBuf> {
     let own = || {
         let file = std::path::absolute(file).ok()?;
         Some(file.parent()?.canonicalize().ok()?.join(file.file_name()?))

@@ -1,4 +1,4 @@
-//! What compilers other than glslang emit, written by hand as SPIR-V assembly.
+//! Patterns that compilers other than glslang emit, written as SPIR-V assembly.
 
 use Rule::{MissingDecoration as Decoration, StoredHandle};
 
@@ -75,16 +75,17 @@ pub fn assemble(annotations: &str, globals: &str, body: &str, functions: &str) -
     artifact.unwrap().as_binary().to_vec()
 }
 
-fn broken(words: &[u32]) -> Vec<(String, Rule)> {
+fn violations(words: &[u32]) -> Vec<(String, Rule)> {
     findings(words).into_iter().map(|finding| (finding.array, finding.rule)).collect()
 }
 
-/// The module has just one fault, which decorating `operand` mends and decorating `others` does not.
+/// Asserts that the module has just one fault, which decorating `operand` fixes and decorating
+/// `others` does not.
 #[track_caller]
 fn assert_needs(operand: &str, others: &[&str], array: &str, parts: [&str; 3]) {
     let with = |ids: &[&str]| {
         let lines: String = ids.iter().map(|id| format!("OpDecorate {id} NonUniform\n")).collect();
-        broken(&assemble(&lines, parts[0], parts[1], parts[2]))
+        violations(&assemble(&lines, parts[0], parts[1], parts[2]))
     };
     assert_eq!(with(others), [(array.to_owned(), Decoration)]);
     assert_eq!(with(&[operand]), []);
@@ -169,7 +170,7 @@ fn a_decoration_group_decorates() {
         %group = OpDecorationGroup
         OpGroupDecorate %group %image";
     let body = format!("{LOAD_IMAGE}\n%texel = OpImageFetch %uvec4 %image %zero");
-    assert_eq!(broken(&assemble(group, "", &body, "")), []);
+    assert_eq!(violations(&assemble(group, "", &body, "")), []);
 }
 
 #[test]
@@ -180,9 +181,9 @@ fn a_stored_handle_is_a_finding_and_is_followed_all_the_same() {
         %again = OpLoad %Image %temporary
         %texel = OpImageFetch %uvec4 %again %zero"
     );
-    let found = broken(&assemble("OpDecorate %image NonUniform", "", &body, ""));
+    let found = violations(&assemble("OpDecorate %image NonUniform", "", &body, ""));
     assert_eq!(found, [StoredHandle, Decoration].map(|rule| ("textures".to_owned(), rule)));
-    let uniform = broken(&assemble("", "", &body.replace("%id", "%one"), ""));
+    let uniform = violations(&assemble("", "", &body.replace("%id", "%one"), ""));
     assert_eq!(uniform, [("textures".to_owned(), StoredHandle)]);
 }
 

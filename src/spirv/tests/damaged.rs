@@ -1,4 +1,4 @@
-//! A damaged module gives an error or a verdict, and never a panic or a hang.
+//! A damaged module gives an error or a result, and never a panic or a hang.
 
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -8,7 +8,7 @@ use proptest::test_runner::{Config, RngSeed, TestRunner};
 use super::*;
 use crate::spirv::words_of;
 
-/// Goes through every part of the audit.
+/// A shader that exercises every part of the audit.
 const RICH: &str = "
     struct Pair { uvec2 slots; float weights[2]; };
     layout(constant_id = 0) const uint SIZE = 2;
@@ -31,7 +31,7 @@ const RICH: &str = "
 #[test]
 fn mutants_never_panic() {
     const CASES: u32 = 8000;
-    let mut originals = both_ways(&compute(RICH), ShaderKind::Compute).to_vec();
+    let mut originals = compile_both(&compute(RICH), ShaderKind::Compute).to_vec();
     originals.push(compile(
         &compute(RICH),
         ShaderKind::Compute,
@@ -45,7 +45,7 @@ fn mutants_never_panic() {
         let original = which.get(&originals);
         let module = Module::read(original).unwrap();
         let mut words = original.clone();
-        // Edits go by instruction, or most would land in the source text.
+        // Edits are placed by instruction, or most would land in the embedded source text.
         for (kind, here, there, random) in edits {
             let [here, there] = [here, there].map(|at| at.get(&module.instructions).offset / 4);
             let [length, other] = [here, there].map(|at| original[at] as usize >> 16);
@@ -68,7 +68,7 @@ fn mutants_never_panic() {
 
 #[test]
 fn a_module_cut_anywhere_is_an_error() {
-    let [words, _] = both_ways(&compute(RICH), ShaderKind::Compute);
+    let [words, _] = compile_both(&compute(RICH), ShaderKind::Compute);
     let bytes: &[u8] = bytemuck::cast_slice(&words);
     for length in (4..bytes.len()).step_by(4).chain([5, bytes.len() - 1]) {
         let error = words_of(&bytes[..length]).and_then(|words| try_findings(&words)).unwrap_err();
@@ -78,7 +78,7 @@ fn a_module_cut_anywhere_is_an_error() {
 
 #[test]
 fn either_byte_order_is_read() {
-    let [words, _] = both_ways(&compute("USE(ID);"), ShaderKind::Compute);
+    let [words, _] = compile_both(&compute("USE(ID);"), ShaderKind::Compute);
     for encode in [u32::to_le_bytes, u32::to_be_bytes] {
         let bytes: Vec<u8> = words.iter().copied().flat_map(encode).collect();
         assert_eq!(words_of(&bytes).unwrap(), words);

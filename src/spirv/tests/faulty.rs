@@ -1,4 +1,4 @@
-//! Shaders that index wrongly, each in one way.
+//! Shaders that each break the rules of descriptor indexing in one way.
 
 use Rule::{MissingCapability as Capability, MissingDecoration as Decoration};
 
@@ -103,7 +103,7 @@ fn inputs_and_hit_data_vary() {
 #[test]
 fn a_finding_gives_the_lines_of_the_access_the_branch_and_the_source() {
     let code = "uint i = 0, lane = ID;\nif (lane < 5) { i = table[0]; counter = 0; }\n\nUSE(i);";
-    for words in both_ways(&compute(code), ShaderKind::Compute) {
+    for words in compile_both(&compute(code), ShaderKind::Compute) {
         let text = findings(&words)[0].to_string();
         let reason = "depends on a branch or a loop (case.glsl:2) that depends on the input \
                       gl_LocalInvocationIndex (case.glsl:1)";

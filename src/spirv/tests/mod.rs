@@ -13,7 +13,7 @@ use shaderc::{CompileOptions, Compiler, EnvVersion, OptimizationLevel, ShaderKin
 use super::finding::Rule;
 use super::{Finding, Module, audit};
 
-/// What the compute shaders in these tests start with. `ID` varies, and `push` does not.
+/// The prelude of these tests' compute shaders. `ID` varies, and `push` does not.
 const PRELUDE: &str = "#version 460
 #extension GL_EXT_nonuniform_qualifier : require
 #extension GL_EXT_samplerless_texture_functions : require
@@ -52,8 +52,8 @@ fn compile(source: &str, kind: ShaderKind, options: &CompileOptions) -> Vec<u32>
     artifact.unwrap_or_else(|error| panic!("{source}\n{error}")).as_binary().to_vec()
 }
 
-/// The shader as it is written, and as it is optimised.
-fn both_ways(source: &str, kind: ShaderKind) -> [Vec<u32>; 2] {
+/// Compiles a shader twice: unoptimised, and optimised.
+fn compile_both(source: &str, kind: ShaderKind) -> [Vec<u32>; 2] {
     [OptimizationLevel::Zero, OptimizationLevel::Performance].map(|level| {
         let mut options = options(level);
         options.set_generate_debug_info();
@@ -61,7 +61,7 @@ fn both_ways(source: &str, kind: ShaderKind) -> [Vec<u32>; 2] {
     })
 }
 
-/// `code` is the body of `main`, or a whole shader if it has one.
+/// A compute shader's source. `code` is the body of `main`, or a whole shader if it has one.
 fn compute(code: &str) -> String {
     match code.contains("void main()") {
         true => format!("{PRELUDE}{code}"),
@@ -77,13 +77,13 @@ fn findings(words: &[u32]) -> Vec<Finding> {
     try_findings(words).unwrap()
 }
 
-/// Optimised and not, the shader breaks just these rules, all through this array.
+/// Asserts that the shader, optimised or not, breaks just these rules, all through this array.
 #[track_caller]
 fn assert_breaks(source: &str, kind: ShaderKind, array: &str, rules: &[Rule]) {
-    for (words, way) in both_ways(source, kind).iter().zip(["as written", "optimised"]) {
+    for (words, level) in compile_both(source, kind).iter().zip(["as written", "optimised"]) {
         let findings = findings(words);
-        let found: Vec<_> = findings.iter().map(|it| (it.array.as_str(), it.rule)).collect();
+        let found: Vec<_> = findings.iter().map(|finding| (finding.array.as_str(), finding.rule)).collect();
         let expected: Vec<_> = rules.iter().map(|&rule| (array, rule)).collect();
-        assert_eq!(found, expected, "{way}: {findings:#?}");
+        assert_eq!(found, expected, "{level}: {findings:#?}");
     }
 }

@@ -1,5 +1,5 @@
-//! Random programs, run here by a few invocations side by side. Wherever two of them reach an
-//! access together with different indices, the audit must have a finding.
+//! Random programs, interpreted for a few invocations. Wherever two of them reach an access
+//! together with different indices, the audit must have a finding.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -11,7 +11,7 @@ use super::*;
 /// Two locals, an `inout` parameter, and a global.
 const VARIABLES: [&str; 4] = ["x", "y", "shared_with_caller", "global"];
 const FUNCTIONS: usize = 3;
-const MAX_TURNS: u32 = 4;
+const MAX_ITERATIONS: u32 = 4;
 
 enum Term {
     Id,
@@ -22,23 +22,23 @@ enum Term {
 enum Statement {
     Add(usize, Term, Term),
     Access(usize, usize),
-    /// Whether the term's remainder by 3 is this.
+    /// Branches on whether the term modulo 3 equals this value.
     If(Term, u32, Vec<Statement>, Vec<Statement>),
     Loop(usize, Vec<Statement>),
-    /// Sets a variable to what a function returns, and lends it `y`.
+    /// Assigns a function's result to a variable, passing `y` as the `inout` argument.
     Call(usize, usize, usize),
     Break,
     Continue,
     Return(Term),
 }
 
-struct Maker {
+struct Generator {
     random: TestRng,
-    /// Numbers the accesses, loops and calls.
+    /// The counter that numbers the accesses, loops and calls.
     sites: usize,
 }
 
-impl Maker {
+impl Generator {
     fn below(&mut self, bound: usize) -> usize {
         self.random.next_u32() as usize % bound
     }
@@ -80,7 +80,7 @@ impl Maker {
     }
 }
 
-fn write(block: &[Statement]) -> String {
+fn to_glsl(block: &[Statement]) -> String {
     let term = |term: &Term| match *term {
         Term::Id => "ID".to_owned(),
         Term::Constant(value) => format!("{value}u"),
@@ -95,12 +95,12 @@ fn write(block: &[Statement]) -> String {
             format!(
                 "if ({} % 3 == {remainder}) {{ {} }} else {{ {} }}",
                 term(of),
-                write(yes),
-                write(no)
+                to_glsl(yes),
+                to_glsl(no)
             )
         }
         Statement::Loop(_, body) => {
-            format!("for (uint i = 0; i < push.a; i++) {{ {} }}", write(body))
+            format!("for (uint i = 0; i < push.a; i++) {{ {} }}", to_glsl(body))
         }
         Statement::Call(_, to, callee) => format!("{} = f{callee}(y);", VARIABLES[*to]),
         Statement::Break => "break;".to_owned(),
@@ -116,18 +116,18 @@ enum Jump {
     Return(u32),
 }
 
-/// The calls, and the turns of loops, that lead to a statement.
+/// The calls and loop iterations that lead to a statement.
 type Path = Vec<(usize, u32)>;
 
 #[derive(Default)]
-struct Machine {
+struct Interpreter {
     id: u32,
     variables: [u32; 4],
     path: Path,
     indices: HashMap<(usize, Path), BTreeSet<u32>>,
 }
 
-impl Machine {
+impl Interpreter {
     fn value(&self, term: &Term) -> u32 {
         match *term {
             Term::Id => self.id,
@@ -150,8 +150,8 @@ impl Machine {
                     self.run(functions, if self.value(of) % 3 == *remainder { yes } else { no })?;
                 }
                 Statement::Loop(site, body) => {
-                    for turn in 0..MAX_TURNS {
-                        match self.within((*site, turn), functions, body) {
+                    for iteration in 0..MAX_ITERATIONS {
+                        match self.run_nested((*site, iteration), functions, body) {
                             Ok(()) | Err(Jump::Continue) => {}
                             Err(Jump::Break) => break,
                             Err(jump) => return Err(jump),
@@ -161,7 +161,7 @@ impl Machine {
                 Statement::Call(site, to, callee) => {
                     let [x, y, own, global] = self.variables;
                     self.variables = [1, 2, y, global];
-                    let end = self.within((*site, 0), functions, &functions[*callee]);
+                    let end = self.run_nested((*site, 0), functions, &functions[*callee]);
                     let [own_x, _, lent, global] = self.variables;
                     self.variables = [x, lent, own, global];
                     self.variables[*to] =
@@ -175,7 +175,7 @@ impl Machine {
         Ok(())
     }
 
-    fn within(
+    fn run_nested(
         &mut self,
         step: (usize, u32),
         functions: &[Vec<Statement>],
@@ -191,28 +191,28 @@ impl Machine {
 #[test]
 fn every_index_that_is_seen_to_vary_is_found() {
     let random = TestRng::from_seed(RngAlgorithm::ChaCha, &[1; 32]);
-    let mut maker = Maker { random, sites: 0 };
+    let mut generator = Generator { random, sites: 0 };
     let (mut varying, mut spared) = (0, 0);
     for _ in 0..50 {
-        maker.sites = 0;
+        generator.sites = 0;
         let functions: Vec<_> =
-            (0..FUNCTIONS).map(|function| maker.block(function, 0, false)).collect();
+            (0..FUNCTIONS).map(|function| generator.block(function, 0, false)).collect();
         let mut code = "uint global = 0;".to_owned();
         for (number, body) in functions.iter().enumerate() {
             let head = format!("uint f{number}(inout uint shared_with_caller)");
-            code += &format!("{head} {{ uint x = 1, y = 2; {} return x; }}\n", write(body));
+            code += &format!("{head} {{ uint x = 1, y = 2; {} return x; }}\n", to_glsl(body));
         }
         code += &format!("void main() {{ uint start = 3; f{}(start); }}", FUNCTIONS - 1);
 
-        let mut machine = Machine::default();
+        let mut interpreter = Interpreter::default();
         for id in 0..3 {
-            (machine.id, machine.variables) = (id, [1, 2, 3, 0]);
-            let _ = machine.run(&functions, &functions[FUNCTIONS - 1]);
+            (interpreter.id, interpreter.variables) = (id, [1, 2, 3, 0]);
+            let _ = interpreter.run(&functions, &functions[FUNCTIONS - 1]);
         }
-        for words in both_ways(&compute(&code), ShaderKind::Compute) {
+        for words in compile_both(&compute(&code), ShaderKind::Compute) {
             let lines = findings(&words).into_iter().filter_map(|finding| finding.location);
             let lines: BTreeSet<_> = lines.map(|location| location.line as usize).collect();
-            for ((site, _), indices) in &machine.indices {
+            for ((site, _), indices) in &interpreter.indices {
                 assert!(indices.len() == 1 || lines.contains(site), "line {site} of\n{code}");
                 varying += usize::from(indices.len() > 1);
                 spared += usize::from(!lines.contains(site));

@@ -1,5 +1,5 @@
-//! The audit's work grows in step with the module, also on the shapes that would make it quadratic
-//! or exponential. Work is counted in the audit's own steps.
+//! The audit's work is linear in the module's size, even on shapes that could make it quadratic or
+//! exponential. Work is counted in the audit's own steps.
 
 use super::*;
 use crate::spirv::Audit;

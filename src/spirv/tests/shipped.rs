@@ -1,4 +1,4 @@
-//! The audit as build.rs runs it, on our own accessors.
+//! The audit as build.rs runs it, on our own bindless accessors.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -12,8 +12,8 @@ fn sources() -> Sources {
     Sources::read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")).unwrap()
 }
 
-/// `None` if the shader builds.
-fn refusal(sources: &Sources, shader: &str) -> Option<String> {
+/// The audit's error for a shader, or `None` if it builds.
+fn audit_error(sources: &Sources, shader: &str) -> Option<String> {
     let error = format!("{:#}", Compiler::optimising().unwrap().build(sources, shader).err()?);
     assert!(error.contains("fails the audit"), "{error}");
     Some(error)
@@ -28,7 +28,7 @@ fn with_bindless(sources: &Sources, edit: impl FnOnce(&str) -> String) -> Source
 #[test]
 fn our_shaders_do_not_build_without_the_qualifiers_that_they_need() {
     let sources = sources();
-    for (qualified, shader, complaint) in [
+    for (qualified, shader, expected) in [
         ("nonuniformEXT(sampler2D(", "shade/shade.comp", "missing-decoration: sampled_images"),
         ("nonuniformEXT(sampler2D(", "rt/mask.rahit", "missing-decoration: sampled_images"),
         ("view[nonuniformEXT(", "aov/aov.comp", "missing-decoration: uvec3s"),
@@ -36,8 +36,8 @@ fn our_shaders_do_not_build_without_the_qualifiers_that_they_need() {
     ] {
         let bare = qualified.replace(QUALIFIER, "(");
         let edited = with_bindless(&sources, |text| text.replace(qualified, &bare));
-        let error = refusal(&edited, shader).unwrap_or_default();
-        assert!(error.contains(complaint), "{shader} without {qualified}: {error}");
+        let error = audit_error(&edited, shader).unwrap_or_default();
+        assert!(error.contains(expected), "{shader} without {qualified}: {error}");
     }
 }
 
@@ -48,7 +48,7 @@ fn divergent_user(bindless: &str) -> String {
     for line in bindless.lines().filter(|line| line.contains("Index ") && line.ends_with(") {")) {
         let (head, parameters) = line.split_once('(').unwrap();
         let (result, name) = head.split_once(' ').unwrap();
-        let types = parameters.split(", ").map(|it| it.split(' ').next().unwrap());
+        let types = parameters.split(", ").map(|parameter| parameter.split(' ').next().unwrap());
         let call = format!(
             "{name}({})",
             types.map(|ty| format!("{ty}(ID)")).collect::<Vec<_>>().join(", ")
@@ -83,7 +83,7 @@ fn every_accessor_is_sound_with_its_qualifier_and_refused_without() {
     const USER: &str = "user.comp";
     let mut sources = sources();
     sources.files.insert(USER.to_owned(), divergent_user(&sources.files[BINDLESS]));
-    assert_eq!(refusal(&sources, USER), None);
+    assert_eq!(audit_error(&sources, USER), None);
 
     // A combined image's two indices serve only to declare one capability, so either will do.
     let text = &sources.files[BINDLESS];
@@ -99,6 +99,6 @@ fn every_accessor_is_sound_with_its_qualifier_and_refused_without() {
             text
         });
         let line = text[..places[0]].lines().count();
-        assert!(refusal(&edited, USER).is_some(), "{BINDLESS}:{line} can do without its qualifier");
+        assert!(audit_error(&edited, USER).is_some(), "{BINDLESS}:{line} can do without its qualifier");
     }
 }

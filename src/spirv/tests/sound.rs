@@ -1,4 +1,4 @@
-//! Shaders that index rightly, though a cruder analysis would say otherwise.
+//! Shaders that index correctly, though a cruder analysis would flag them.
 
 use super::*;
 

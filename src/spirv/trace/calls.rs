@@ -11,7 +11,7 @@ use crate::spirv::variables::Owner;
 
 #[derive(Default)]
 pub struct Summary {
-    /// How many leaves each parameter has.
+    /// The number of leaves in each parameter.
     parameters: Vec<usize>,
     pub variables: Vec<SharedVariable>,
     /// The leaves of the result, and then of the variables that are written.
@@ -29,12 +29,12 @@ pub struct SharedVariable {
 #[derive(Clone, Copy, Default)]
 struct Output {
     inputs: Inputs,
-    /// Has a source if it varies whatever the inputs.
+    /// The output's cause, which has a source if it varies whatever the inputs.
     mark: Cause,
 }
 
 impl Tracer<'_> {
-    /// Makes the nodes of the function's inputs and result.
+    /// Creates the nodes of the function's inputs and result.
     pub(super) fn enter(&mut self, function: &Instruction, parameters: &[Id]) {
         let (module, types) = (self.audit.module, &self.audit.types);
         for parameter in parameters.iter().filter_map(|&id| module.definition(id)) {
@@ -59,47 +59,47 @@ impl Tracer<'_> {
         node
     }
 
-    pub(super) fn return_value(&mut self, this: &Instruction) -> Result<()> {
-        let value = self.value(this.word(0))?;
-        let mut value: Value = value.into_iter().map(|node| self.seen_from(EXIT, node)).collect();
+    pub(super) fn return_value(&mut self, inst: &Instruction) -> Result<()> {
+        let value = self.value(inst.word(0))?;
+        let mut value: Value = value.into_iter().map(|node| self.as_used_in(EXIT, node)).collect();
         value = self.fit(value, self.returned.len());
         for (&from, &to) in value.iter().zip(&self.returned) {
             self.trace.graph.link(from, to);
-            self.trace.graph.link(self.arrivals[EXIT], to);
+            self.trace.graph.link(self.joins[EXIT], to);
         }
         Ok(())
     }
 
-    /// What callers get, once the walk has come to the exit.
+    /// The nodes that callers receive: the result, then the written variables. Call it at the exit.
     pub(super) fn outputs(&mut self) -> Vec<Node> {
         let mut outputs = self.returned.clone();
-        for variable in self.variables.all.iter().filter(|it| it.owner.is_some() && it.is_written) {
+        for variable in self.variables.all.iter().filter(|variable| variable.owner.is_some() && variable.is_written) {
             outputs
-                .extend(variable.cells.clone().map(|cell| self.seen_from(EXIT, self.cells[cell])));
+                .extend(variable.cells.clone().map(|cell| self.as_used_in(EXIT, self.cells[cell])));
         }
         outputs
     }
 
     pub(super) fn summarize(&mut self, outputs: &[Node]) {
         let (graph, inputs) = (&self.trace.graph, &self.trace.inputs);
-        let causes = graph.spread(inputs.iter().map(|&input| (input, Cause::default())));
+        let causes = graph.propagate(inputs.iter().map(|&input| (input, Cause::default())));
         let sets = graph.dependences(inputs);
         let output =
             |&node: &Node| Output { inputs: sets[node], mark: causes[node].unwrap_or_default() };
         self.trace.summary.outputs = outputs.iter().map(output).collect();
     }
 
-    pub(super) fn call(&mut self, this: &Instruction) -> Result<Value> {
-        let (callee, arguments) = (this.word(0), this.words_from(1));
+    pub(super) fn call(&mut self, inst: &Instruction) -> Result<Value> {
+        let (callee, arguments) = (inst.word(0), inst.words_from(1));
         let summary = &self.audit.traces[&callee].summary;
-        ensure!(arguments.len() == summary.parameters.len(), "{this} has the wrong arguments");
+        ensure!(arguments.len() == summary.parameters.len(), "{inst} has the wrong arguments");
         let mut inputs = Vec::new();
         for (&argument, &width) in arguments.iter().zip(&summary.parameters) {
             let value = self.value(argument)?;
             inputs.extend(self.fit(value, width));
         }
         for variable in &summary.variables {
-            inputs.extend(self.load(this, variable.owner.pointer(this), variable.width)?);
+            inputs.extend(self.load(inst, variable.owner.pointer(inst), variable.width)?);
         }
         self.audit.spend(inputs.len())?;
 
@@ -118,18 +118,18 @@ impl Tracer<'_> {
         let result = take(self, summary.result_width);
         for variable in summary.variables.iter().filter(|variable| variable.is_written) {
             let value = take(self, variable.width);
-            self.store(this, variable.owner.pointer(this), value)?;
+            self.store(inst, variable.owner.pointer(inst), value)?;
         }
         self.trace.calls.push((callee, inputs));
         Ok(result)
     }
 
     fn apply(&mut self, output: &Output, by_bit: &[Node]) -> Node {
-        let node = self.marked(output.mark, &[]);
-        let mut left = output.inputs;
-        while left != 0 {
-            self.trace.graph.link(by_bit[left.trailing_zeros() as usize], node);
-            left &= left - 1;
+        let node = self.marked_node(output.mark, &[]);
+        let mut remaining = output.inputs;
+        while remaining != 0 {
+            self.trace.graph.link(by_bit[remaining.trailing_zeros() as usize], node);
+            remaining &= remaining - 1;
         }
         node
     }

@@ -1,9 +1,10 @@
-//! Builds a function's graph of dependences, from its values and from its control flow.
+//! Builds a function's dependence graph, from its data flow and its control flow.
 //!
 //! A value is uniform if it is the same for all invocations that reach a use *together*. So being
 //! computed under a divergent branch does not make it vary. Control flow does so in two ways only:
-//! a phi varies if a divergent branch chose the way to it, and what changes from one turn of a loop
-//! to the next varies once invocations have left the loop at different turns.
+//! a phi varies at a join point of a divergent branch (sync dependence), and a value that changes
+//! between loop iterations varies once invocations have left the loop at different iterations
+//! (temporal divergence).
 
 mod branches;
 mod calls;
@@ -46,24 +47,25 @@ struct Tracer<'a> {
     /// The index of the function's first instruction, from which `values` counts.
     first: usize,
     values: Vec<Value>,
-    /// For each node, the innermost loop in which it may change from turn to turn.
-    homes: Vec<Option<BlockIndex>>,
-    /// For each block, a node that varies if invocations may arrive there by different ways.
-    arrivals: Vec<Node>,
-    /// For each search for joins, a node that leads to those that it found.
-    searches: HashMap<branches::Paths, Node>,
+    /// For each node, the innermost loop in which it may change between iterations.
+    variant_loops: Vec<Option<BlockIndex>>,
+    /// For each block, a node that varies if invocations may arrive there by different paths.
+    joins: Vec<Node>,
+    /// For each state of a search for join points, a node that feeds the joins found from it.
+    join_cache: HashMap<branches::Paths, Node>,
     block: BlockIndex,
-    /// What each cell holds now, and what it held before each write on the way here.
+    /// The current node of each cell.
     cells: Vec<Node>,
-    overwritten: Vec<(BlockIndex, Cell, Node)>,
+    /// The undo log of `cells`: what each held before each write on the way to this block.
+    undo_log: Vec<(BlockIndex, Cell, Node)>,
     returned: Value,
 }
 
 impl Trace {
-    /// All that the function calls must have been traced.
+    /// Traces a function. All of its callees must have been traced.
     pub(super) fn new(audit: &Audit, function: Id) -> Result<Self> {
         let body = audit.module.function(function).context("a function is missing")?;
-        let parameters = body.iter().filter(|this| this.op == Op::FunctionParameter);
+        let parameters = body.iter().filter(|inst| inst.op == Op::FunctionParameter);
         let parameters: Vec<_> = parameters.map(|parameter| parameter.id).collect();
         let flow = Flow::new(audit, body)?;
         let places = Places::new(audit, body, &flow);
@@ -82,15 +84,15 @@ impl Trace {
             },
             first: body[0].index,
             values: vec![Vec::new(); body.len()],
-            homes: vec![None],
-            arrivals: Vec::new(),
-            searches: HashMap::new(),
+            variant_loops: vec![None],
+            joins: Vec::new(),
+            join_cache: HashMap::new(),
             block: EXIT,
             cells: vec![UNIFORM; variables.cell_count()],
-            overwritten: Vec::new(),
+            undo_log: Vec::new(),
             returned: Vec::new(),
         };
-        tracer.arrivals = flow.blocks.iter().map(|_| tracer.node(None)).collect();
+        tracer.joins = flow.blocks.iter().map(|_| tracer.node(None)).collect();
         tracer.enter(&body[0], &parameters);
         let outputs = tracer.walk()?;
         tracer.link_phis()?;
@@ -100,7 +102,7 @@ impl Trace {
 }
 
 impl Tracer<'_> {
-    /// Visits the blocks, each after its dominators, and gives what the function leaves behind.
+    /// Visits the blocks, each after its dominators, and returns the function's output nodes.
     fn walk(&mut self) -> Result<Vec<Node>> {
         let flow = self.flow;
         let mut phis: Vec<Vec<(Cell, Node)>> = Vec::new();
@@ -111,7 +113,7 @@ impl Tracer<'_> {
         for &block in &flow.order {
             self.block = block;
             while let Some((_, cell, node)) =
-                self.overwritten.pop_if(|(writer, ..)| !flow.dominates(*writer, block))
+                self.undo_log.pop_if(|(writer, ..)| !flow.dominates(*writer, block))
             {
                 self.cells[cell] = node;
             }
@@ -119,9 +121,9 @@ impl Tracer<'_> {
             if block == EXIT {
                 outputs = self.outputs();
             }
-            for this in &flow.blocks[block].instructions {
+            for inst in &flow.blocks[block].instructions {
                 let before = self.trace.graph.size();
-                self.step(this)?;
+                self.step(inst)?;
                 self.audit.spend(1 + self.trace.graph.size() - before)?;
             }
 
@@ -133,7 +135,7 @@ impl Tracer<'_> {
             for &target in targets {
                 let before = self.trace.graph.size();
                 for &(cell, phi) in &phis[target] {
-                    let node = self.seen_from(target, self.cells[cell]);
+                    let node = self.as_used_in(target, self.cells[cell]);
                     self.trace.graph.link(node, phi);
                 }
                 self.audit.spend(phis[target].len() + self.trace.graph.size() - before)?;
@@ -142,12 +144,12 @@ impl Tracer<'_> {
         Ok(outputs)
     }
 
-    /// Comes last, since a loop's phis name values that are defined after them.
+    /// Links each `OpPhi` to its operands. It runs last, since a loop's phis use later definitions.
     fn link_phis(&mut self) -> Result<()> {
         let flow = self.flow;
         for &block in &flow.order {
             self.block = block;
-            for phi in flow.blocks[block].instructions.iter().filter(|this| this.op == Op::Phi) {
+            for phi in flow.blocks[block].instructions.iter().filter(|inst| inst.op == Op::Phi) {
                 let leaves = self.values[phi.index - self.first].clone();
                 for &[value, label] in phi.operands.as_chunks().0 {
                     if flow.labels.get(&label).is_some_and(|&from| flow.is_reachable(from)) {
@@ -168,26 +170,26 @@ impl Tracer<'_> {
         }
     }
 
-    fn node(&mut self, home: Option<BlockIndex>) -> Node {
-        self.homes.push(home);
+    fn node(&mut self, variant_loop: Option<BlockIndex>) -> Node {
+        self.variant_loops.push(variant_loop);
         self.trace.graph.add(Cause::default())
     }
 
     fn phi(&mut self, block: BlockIndex) -> Node {
-        let phi = self.node(self.flow.blocks[block].within);
-        self.trace.graph.link(self.arrivals[block], phi);
+        let phi = self.node(self.flow.blocks[block].loop_header);
+        self.trace.graph.link(self.joins[block], phi);
         phi
     }
 
-    /// A new node that depends on these, and on the turn of the loop that it is in.
-    fn marked(&mut self, mark: Cause, from: &[Node]) -> Node {
-        self.homes.push(self.flow.blocks[self.block].within);
+    /// Adds a node that depends on `from`, and may change with each iteration of the current loop.
+    fn marked_node(&mut self, mark: Cause, from: &[Node]) -> Node {
+        self.variant_loops.push(self.flow.blocks[self.block].loop_header);
         let node = self.trace.graph.add(mark);
         from.iter().for_each(|&from| self.trace.graph.link(from, node));
         node
     }
 
-    /// A node for a function of these alone, which changes only in loops in which they do.
+    /// A node for a pure function of `from`, which changes only in loops in which they do.
     fn merge(&mut self, from: &[Node]) -> Node {
         let mut only = UNIFORM;
         let mut is_one = true;
@@ -198,27 +200,28 @@ impl Tracer<'_> {
         if is_one {
             return only;
         }
-        let homes = from.iter().filter_map(|&node| self.homes[node]);
-        let node = self.node(homes.max_by_key(|&header| self.flow.blocks[header].rank));
+        let variant_loops = from.iter().filter_map(|&node| self.variant_loops[node]);
+        let node = self.node(variant_loops.max_by_key(|&header| self.flow.blocks[header].rank));
         from.iter().for_each(|&from| self.trace.graph.link(from, node));
         node
     }
 
-    /// Keeps the leaves apart if there are `width` of them, and otherwise mixes them all.
+    /// Keeps the leaves separate if there are `width` of them, and otherwise merges them all.
     fn fit(&mut self, value: Value, width: usize) -> Value {
         if value.len() == width { value } else { vec![self.merge(&value); width] }
     }
 
-    /// What a node is to a block that may lie outside the loops that change it.
-    fn seen_from(&mut self, block: BlockIndex, mut node: Node) -> Node {
+    /// A node as used in `block`. Outside a loop that changes it, it varies if the loop's exit
+    /// does.
+    fn as_used_in(&mut self, block: BlockIndex, mut node: Node) -> Node {
         let flow = self.flow;
-        while let Some(header) = self.homes[node].filter(|&header| !flow.loop_holds(header, block))
+        while let Some(header) = self.variant_loops[node].filter(|&header| !flow.loop_contains(header, block))
         {
-            let inside = std::mem::replace(&mut node, self.node(flow.blocks[header].outer));
+            let inside = std::mem::replace(&mut node, self.node(flow.blocks[header].parent_loop));
             self.trace.graph.link(inside, node);
             for end in flow.blocks[header].merge.into_iter().chain((block == EXIT).then_some(EXIT))
             {
-                self.trace.graph.link(self.arrivals[end], node);
+                self.trace.graph.link(self.joins[end], node);
             }
         }
         node
@@ -235,11 +238,11 @@ impl Tracer<'_> {
             Some(value) if !value.is_empty() => value.clone(),
             _ => bail!("it is damaged: %{id} is used where it is not defined"),
         };
-        value.iter_mut().for_each(|node| *node = self.seen_from(self.block, *node));
+        value.iter_mut().for_each(|node| *node = self.as_used_in(self.block, *node));
         Ok(value)
     }
 
-    /// The leaves of all of them, end to end.
+    /// The leaves of all these IDs, concatenated.
     fn values(&mut self, ids: &[Id]) -> Result<Value> {
         let mut leaves = Vec::new();
         for &id in ids {
@@ -248,7 +251,7 @@ impl Tracer<'_> {
         Ok(leaves)
     }
 
-    fn define(&mut self, this: &Instruction, value: Value) {
-        self.values[this.index - self.first] = self.fit(value, self.audit.types.width(this.ty));
+    fn define(&mut self, inst: &Instruction, value: Value) {
+        self.values[inst.index - self.first] = self.fit(value, self.audit.types.width(inst.ty));
     }
 }

@@ -1,4 +1,4 @@
-//! Puts a finding into words: the array, the reason and the fix.
+//! Builds the text of findings: the array, the reason and the fix.
 
 use std::collections::HashMap;
 
@@ -8,32 +8,32 @@ use super::finding::{Access, Finding, Resource, Rule};
 use super::graph::Cause;
 use super::instruction::{Id, Instruction};
 use super::module::Module;
-use super::places::Chain;
+use super::places::AccessChain;
 
-pub struct Words<'a> {
+pub struct Diagnostics<'a> {
     module: &'a Module<'a>,
     /// Each resource's set and binding.
     bindings: HashMap<Id, [u32; 2]>,
 }
 
-impl<'a> Words<'a> {
+impl<'a> Diagnostics<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
         let mut bindings: HashMap<Id, [u32; 2]> = HashMap::new();
-        for this in
-            module.instructions[..module.global_count].iter().filter(|it| it.op == Op::Decorate)
+        for inst in
+            module.instructions[..module.global_count].iter().filter(|inst| inst.op == Op::Decorate)
         {
             let both = [Decoration::DescriptorSet, Decoration::Binding];
-            if let Some(which) = both.iter().position(|&it| it as u32 == this.word(1)) {
-                bindings.entry(this.word(0)).or_default()[which] = this.word(2);
+            if let Some(which) = both.iter().position(|&decoration| decoration as u32 == inst.word(1)) {
+                bindings.entry(inst.word(0)).or_default()[which] = inst.word(2);
             }
         }
         Self { module, bindings }
     }
 
     pub fn missing_decoration(&self, access: &Access, cause: Cause) -> Finding {
-        let this = &self.module.instructions[access.at];
+        let inst = &self.module.instructions[access.at];
         let problem =
-            format!("Op{} consumes %{}, which lacks NonUniform", this.name(), access.operand);
+            format!("Op{} consumes %{}, which lacks NonUniform", inst.name(), access.operand);
         let glsl = match access.kind {
             Resource::CombinedImage => {
                 "array[nonuniformEXT(i)], and nonuniformEXT(sampler2D(...)) around a constructor"
@@ -48,13 +48,13 @@ impl<'a> Words<'a> {
             access.kind,
             Resource::Other(Capability::StorageBufferArrayNonUniformIndexing)
         );
-        if is_buffer && this.name().starts_with("Atomic") {
+        if is_buffer && inst.name().starts_with("Atomic") {
             fix +=
                 ". glslang drops the qualifier from a buffer atomic, so there use a uniform index";
         }
         self.finding(
             Rule::MissingDecoration,
-            this,
+            inst,
             self.array(access, cause),
             [problem, self.reason(cause), fix],
         )
@@ -70,10 +70,10 @@ impl<'a> Words<'a> {
         let fix = format!(
             "add OpCapability {capability:?}, as glslang does when the index itself is qualified"
         );
-        let this = &self.module.instructions[access.at];
+        let inst = &self.module.instructions[access.at];
         self.finding(
             Rule::MissingCapability,
-            this,
+            inst,
             self.array(access, cause),
             [problem, self.reason(cause), fix],
         )
@@ -94,26 +94,26 @@ impl<'a> Words<'a> {
         rule: Rule,
         at: &Instruction,
         array: Option<Id>,
-        words: [String; 3],
+        texts: [String; 3],
     ) -> Finding {
-        let [problem, reason, fix] = words;
+        let [problem, reason, fix] = texts;
         let array = array.map_or_else(|| "a descriptor".to_owned(), |array| self.name(array));
-        // What an optimiser makes has no line, but its pointer's base may.
+        // An instruction that an optimiser made has no line, but its pointer's base may.
         let earlier = self.ancestors(at.word(0)).filter_map(|id| self.module.definition(id));
-        let mut own =
-            [at].into_iter().chain(earlier).filter(|it| it.index >= self.module.global_count);
-        let location = own.find_map(|this| self.module.location(this.index));
+        let mut candidates =
+            [at].into_iter().chain(earlier).filter(|inst| inst.index >= self.module.global_count);
+        let location = candidates.find_map(|inst| self.module.location(inst.index));
         Finding { rule, array, problem, reason, fix, location, offset: at.offset }
     }
 
-    /// A pointer or a handle, and the last few that it was made from.
+    /// A pointer or a handle, and the last few IDs that it derives from.
     fn ancestors(&self, id: Id) -> impl Iterator<Item = Id> {
         let back = |&id: &Id| match self.module.definition(id)? {
-            this if matches!(this.op, Op::Load | Op::CopyObject | Op::SampledImage | Op::Phi) => {
-                Some(this.word(0))
+            inst if matches!(inst.op, Op::Load | Op::CopyObject | Op::SampledImage | Op::Phi) => {
+                Some(inst.word(0))
             }
-            this if this.op == Op::Select => Some(this.word(1)),
-            this => Some(Chain::of(this)?.base),
+            inst if inst.op == Op::Select => Some(inst.word(1)),
+            inst => Some(AccessChain::of(inst)?.base),
         };
         std::iter::successors(Some(id), back).take(16)
     }
@@ -122,7 +122,7 @@ impl<'a> Words<'a> {
         Some(self.root(id)).filter(|root| self.bindings.contains_key(root))
     }
 
-    /// A resource may also vary by a choice between pointers or handles, with no varying index.
+    /// The array that an access uses. A select or a phi can make it vary with no varying index.
     fn array(&self, access: &Access, cause: Cause) -> Option<Id> {
         cause.array.or_else(|| self.resource(access.operand))
     }
@@ -158,9 +158,9 @@ impl<'a> Words<'a> {
         }
     }
 
-    fn source(&self, this: &Instruction, variable: Id) -> String {
+    fn source(&self, inst: &Instruction, variable: Id) -> String {
         let Some(pointer) = self.module.definition(self.module.type_of(variable)) else {
-            return format!("the result of Op{}", this.name());
+            return format!("the result of Op{}", inst.name());
         };
         let name = self.name(variable);
         match StorageClass::from_u32(pointer.word(0)) {
