@@ -1,5 +1,5 @@
 #version 460
-// Writes one property of the surface that each pixel shows.
+// Writes one AOV (arbitrary output variable): a property of the surface that each pixel shows.
 
 #include "lib/pixels.glsl"
 #include "lib/surface.glsl"
@@ -32,7 +32,7 @@ vec3 value_of(View view, Hit hit) {
     case AOV_NORMAL: return normal_at(hit, material, push.anisotropy);
     case AOV_UV: return vec3(hit.footprints[0].uv, 0);
     case AOV_BARYCENTRIC: return hit.weights;
-    default: return vec3(clamp(level_of(hit, map, push.anisotropy), 0, map.last_level), 0, 0);
+    default: return vec3(clamp(texture_lod(hit, map, push.anisotropy), 0, map.last_level), 0, 0);
     }
 }
 
@@ -42,6 +42,6 @@ void main() {
     if (any(greaterThanEqual(pixel, view.size))) return;
 
     uvec2 ids = load_rg32ui(push.visibility, pixel);
-    vec4 value = ids.x == NONE ? vec4(0) : vec4(value_of(view, find_hit(push.scene, view, pixel, ids)), 1);
+    vec4 value = ids.x == NONE ? vec4(0) : vec4(value_of(view, reconstruct_hit(push.scene, view, pixel, ids)), 1);
     store_rgba32f(push.values, pixel, value);
 }

@@ -1,5 +1,5 @@
 #version 460
-// Links the fragments that the CPU pipeline has gathered into their pixels' lists.
+// Appends the CPU pipeline's OIT fragments to their pixels' lists.
 
 #include "lib/blend.glsl"
 
@@ -12,18 +12,19 @@ SHARED struct OitFragment {
 };
 
 SHARED struct AdoptFragments {
-    Gather gather;
-    BufferIndex loose;
+    OitWriter oit;
+    BufferIndex cpu_fragments;
     uint count;
 };
 
 PUSH(AdoptFragments);
-READS(OitFragment, loose_fragments);
+READS(OitFragment, oit_fragments);
 layout(local_size_x = ADOPT_GROUP) in;
 
 void main() {
     for (uint i = gl_GlobalInvocationID.x; i < push.count; i += gl_NumWorkGroups.x * ADOPT_GROUP) {
-        OitFragment loose = AT(loose_fragments, push.loose, i);
-        append(push.gather, loose.pixel, uvec2(loose.fragment.instance, loose.fragment.triangle), loose.fragment.alpha);
+        OitFragment item = AT(oit_fragments, push.cpu_fragments, i);
+        append_fragment(push.oit, item.pixel, uvec2(item.fragment.instance, item.fragment.triangle),
+                        item.fragment.alpha);
     }
 }

@@ -1,5 +1,5 @@
 #version 460
-// Puts each pixel's fragments in order, front to back, and drops those that cannot be seen.
+// The OIT sort: orders each pixel's fragments front to back, and drops those that are occluded.
 //
 // Depth is the one that shading derives, so the order is the same whichever pipeline gathered them.
 
@@ -7,7 +7,7 @@
 #include "lib/pixels.glsl"
 #include "lib/surface.glsl"
 
-// Depths within this share of each other coincide: rounding alone would decide between them.
+// Depths within this relative difference coincide: rounding alone would decide between them.
 SHARED const float COINCIDENT_DEPTH = 2e-6;
 
 SHARED struct SortFragments {
@@ -24,14 +24,15 @@ PUSH(SortFragments);
 #define FRAGMENT(link) AT(new_fragments, push.lists.fragments, link)
 
 float depth_of(View view, uvec2 pixel, uvec2 ids) {
-    return dot(find_hit(push.scene, view, pixel, ids).position, view.forward);
+    return dot(reconstruct_hit(push.scene, view, pixel, ids).position, view.forward);
 }
 
 bool coincide(float a, float b) {
     return abs(a - b) <= COINCIDENT_DEPTH * a;
 }
 
-// Front to back. At one depth the later in the scene lies on top, as a decal does.
+// The sort order, front to back. At equal depth the later in the scene lies on top, as a decal
+// does.
 bool is_in_front(Fragment a, Fragment b) {
     if (a.depth != b.depth) return a.depth < b.depth;
     return a.instance != b.instance ? a.instance > b.instance : a.triangle > b.triangle;
@@ -84,8 +85,8 @@ bool snap_depths(uint link) {
     return has_changed;
 }
 
-// One instance is one layer at one depth: a ray along an edge may have hit both of its triangles.
-void remove_doubles(uint link) {
+// Keeps one fragment per instance at each depth: a ray along an edge may have hit both triangles.
+void remove_duplicates(uint link) {
     while (link != NONE && FRAGMENT(link).next != NONE) {
         Fragment first = FRAGMENT(link), second = FRAGMENT(first.next);
         if (first.instance == second.instance && first.depth == second.depth) {
@@ -106,13 +107,13 @@ void main() {
     // A frame whose fragments overflowed is drawn again, so its lists are not worth sorting.
     if (AT(uints, push.count, 0) > push.capacity) link = NONE;
 
-    uvec2 solid = load_rg32ui(push.visibility, pixel);
-    float hidden_from = solid.x == NONE ? 1e30 : depth_of(view, pixel, solid);
+    uvec2 opaque_ids = load_rg32ui(push.visibility, pixel);
+    float opaque_depth = opaque_ids.x == NONE ? 1e30 : depth_of(view, pixel, opaque_ids);
     uint head = NONE;
     while (link != NONE) {
         Fragment fragment = FRAGMENT(link);
         float depth = depth_of(view, pixel, uvec2(fragment.instance, fragment.triangle));
-        if (depth < hidden_from || coincide(depth, hidden_from)) {
+        if (depth < opaque_depth || coincide(depth, opaque_depth)) {
             FRAGMENT(link).depth = depth;
             FRAGMENT(link).next = head;
             head = link;
@@ -123,6 +124,6 @@ void main() {
     do {
         head = merge_sort(head);
     } while (snap_depths(head));
-    remove_doubles(head);
+    remove_duplicates(head);
     AT(new_links, push.lists.heads, head_index(push.lists, pixel)) = head;
 }

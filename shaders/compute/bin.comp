@@ -19,7 +19,7 @@ WRITES(RasterCounts, counts);
 WRITES(uint, heads);
 WRITES(Link, links);
 layout(local_size_x_id = 0) in;
-// How many links a thread reserves at once, where threads would queue for the counter.
+// How many links a thread reserves at once, where threads would contend for the counter.
 layout(constant_id = 1) const uint RESERVE = 1;
 
 bool touches(LargeTriangle triangle, uvec2 first_pixel) {

@@ -13,16 +13,16 @@ SHARED struct LargeTriangle {
     ivec3 per_y;
     uint masked;
     ivec3 constant_wrapped;
-    float least_depth;
+    float min_depth;
     vec3 constant_rounded;
-    float greatest_depth;
+    float max_depth;
     vec3 depth_plane; // Over normalised device coordinates.
     uint padding;
     uvec2 first_tile;
     uvec2 tile_span;  // Zero for a triangle that covers nothing.
 };
 
-// A tile's list. Order within it does not matter, as keys settle every tie.
+// A node of a tile's linked list. Order within it does not matter, as keys break every tie.
 SHARED struct Link {
     uint triangle;
     uint next;

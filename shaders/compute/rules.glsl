@@ -1,5 +1,5 @@
-// The rules of rasterization, the same as a GPU's: corners snap to 1/256 pixel, and a pixel's
-// centre that lies on an edge belongs to the triangle only if that is a top or a left edge.
+// The software rasterizer's rules, the same as a GPU's: vertices snap to 1/256 pixel, and a pixel
+// centre on an edge is covered only if that is a top or a left edge (the top-left rule).
 //
 // A fragment's key is its depth above its ID, so the greatest key is the nearest fragment. The ID
 // is the triangle's place in the visible list, inverted so that a tie goes to the one drawn first.
@@ -19,19 +19,19 @@ const float GUARD_BAND = 16000;
 
 SHARED const uint TILE_SIZE = 8;
 
-// How far along each list the passes have got, room or not.
+// The length of each list, including the items that did not fit.
 SHARED struct RasterCounts {
     uint queued;
     uint clipped; // The triangles beyond one that clipping made of a queued one.
     uint links;
 };
 
-uint id_of(uint slot, uint triangle) {
+uint encode_id(uint slot, uint triangle) {
     return ~(slot << CLUSTER_BITS | triangle);
 }
 
 // The instance and the triangle that an ID names.
-uvec2 translate(VisibleList list, uint id) {
+uvec2 decode_id(VisibleList list, uint id) {
     VisibleCluster cluster = AT(visible_clusters, list.clusters, ~id >> CLUSTER_BITS);
     return uvec2(cluster.instance, cluster.first_triangle + (~id & (CLUSTER_TRIANGLES - 1)));
 }
@@ -52,10 +52,10 @@ Triangle load_triangle(Instance instance, Chunk chunk, mat4 clip_from_object, ui
 }
 
 Triangle triangle_with_id(SceneTables scene, VisibleList list, uint id) {
-    uvec2 named = translate(list, id);
-    Instance instance = load_instance(scene, named.x);
-    mat4 clip_from_object = AT(instance_views, list.instance_views, named.x).clip_from_object;
-    return load_triangle(instance, load_chunk(scene, instance, named.y), clip_from_object, named.y);
+    uvec2 decoded = decode_id(list, id);
+    Instance instance = load_instance(scene, decoded.x);
+    mat4 clip_from_object = AT(instance_views, list.instance_views, decoded.x).clip_from_object;
+    return load_triangle(instance, load_chunk(scene, instance, decoded.y), clip_from_object, decoded.y);
 }
 
 // The guard band in normalised device coordinates.
@@ -73,7 +73,8 @@ ivec2 snap(View view, vec4 clip) {
     return ivec2(roundEven(position));
 }
 
-// 1 for counter-clockwise on the screen, -1 for clockwise and 0 for no area, from 64-bit products.
+// Returns 1 for counter-clockwise on the screen, -1 for clockwise and 0 for no area, from 64-bit
+// products.
 int winding(ivec2 a, ivec2 b, ivec2 c) {
     ivec2 high, low;
     imulExtended(c - a, (b - a).yx, high, low);

@@ -23,19 +23,19 @@ const uint MAX_CORNERS = 8;
 vec4 polygon[MAX_CORNERS];
 uint corner_count;
 
-// Sutherland and Hodgman (1974).
+// Clips the polygon to one plane (Sutherland and Hodgman 1974).
 void clip_polygon(vec4 plane) {
     vec4 kept[MAX_CORNERS];
     uint count = 0;
     for (uint i = 0; i < corner_count; i++) {
         vec4 from = polygon[i], to = polygon[i + 1 == corner_count ? 0 : i + 1];
-        precise vec2 heights = vec2(dot(plane, from), dot(plane, to));
-        bool from_inside = heights.x >= 0;
+        precise vec2 distances = vec2(dot(plane, from), dot(plane, to));
+        bool from_inside = distances.x >= 0;
         if (from_inside && count < MAX_CORNERS) kept[count++] = from;
-        if (from_inside != (heights.y >= 0) && count < MAX_CORNERS) {
+        if (from_inside != (distances.y >= 0) && count < MAX_CORNERS) {
             // Always from the inside out, so that both triangles at an edge cut it at one point.
             vec4 inside = from_inside ? from : to, outside = from_inside ? to : from;
-            vec2 h = from_inside ? heights : heights.yx;
+            vec2 h = from_inside ? distances : distances.yx;
             precise vec4 cut = inside + (outside - inside) * (h.x / (h.x - h.y));
             kept[count++] = cut;
         }
@@ -46,8 +46,9 @@ void clip_polygon(vec4 plane) {
 
 void clip(vec2 guard) {
     for (uint side = 0; side < 5; side++) {
-        float way = (side & 1) == 0 ? 1 : -1;
-        clip_polygon(side < 2 ? vec4(way, 0, 0, guard.x) : side < 4 ? vec4(0, way, 0, guard.y) : vec4(0, 0, -1, 1));
+        float direction = (side & 1) == 0 ? 1 : -1;
+        clip_polygon(side < 2 ? vec4(direction, 0, 0, guard.x)
+                   : side < 4 ? vec4(0, direction, 0, guard.y) : vec4(0, 0, -1, 1));
     }
     // Rounding can leave a cut just outside a plane, or behind an eye that is close to it.
     for (uint i = 0; i < corner_count; i++) {
@@ -56,7 +57,8 @@ void clip(vec2 guard) {
     }
 }
 
-// From the whole triangle: a cut at the near plane is too coarse to interpolate far depths from.
+// The depth plane of the unclipped triangle: a cut at the near plane is too coarse to interpolate
+// far depths from.
 vec3 depth_plane(Triangle triangle) {
     Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
     float volume = dot(planes.total, triangle.a.xyw);
@@ -69,14 +71,14 @@ vec3 depth_plane(Triangle triangle) {
 void set_up(View view, vec4 p, vec4 q, vec4 r, bool double_sided, inout LargeTriangle large) {
     ivec2 a = snap(view, p), b = snap(view, q), c = snap(view, r);
     Box box = pixels_between(view, min(a, min(b, c)), max(a, max(b, c)));
-    int turn = winding(a, b, c);
-    bool hidden = is_empty(box) || turn == 0 || (turn < 0 && !double_sided);
+    int orientation = winding(a, b, c);
+    bool hidden = is_empty(box) || orientation == 0 || (orientation < 0 && !double_sided);
     large.first_tile = (uvec2(box.first) - view.scissor_min) / TILE_SIZE;
     large.tile_span = hidden ? uvec2(0) : (uvec2(box.last) - view.scissor_min) / TILE_SIZE - large.first_tile + 1;
 
     // Whole pixels step an edge function by multiples of SUBPIXELS, so flooring away the rest
     // keeps its sign at every pixel's centre.
-    Edges edges = edges_of(a, turn > 0 ? b : c, turn > 0 ? c : b);
+    Edges edges = edges_of(a, orientation > 0 ? b : c, orientation > 0 ? c : b);
     ivec3 x = edges.x >> SUBPIXEL_BITS, y = edges.y >> SUBPIXEL_BITS;
     ivec3 rest = edges.per_x * (HALF_PIXEL - (edges.x & (SUBPIXELS - 1)))
                + edges.per_y * (HALF_PIXEL - (edges.y & (SUBPIXELS - 1))) - edges.bias;
@@ -86,8 +88,8 @@ void set_up(View view, vec4 p, vec4 q, vec4 r, bool double_sided, inout LargeTri
     large.constant_rounded = vec3(rest >> SUBPIXEL_BITS) - vec3(edges.per_x) * x - vec3(edges.per_y) * y;
 
     vec3 depths = max(vec3(p.z, q.z, r.z) / vec3(p.w, q.w, r.w), 0);
-    large.least_depth = min(depths.x, min(depths.y, depths.z));
-    large.greatest_depth = max(depths.x, max(depths.y, depths.z));
+    large.min_depth = min(depths.x, min(depths.y, depths.z));
+    large.max_depth = max(depths.x, max(depths.y, depths.z));
 }
 
 void main() {

@@ -1,4 +1,4 @@
-// Draws small triangles, one to a thread, and queues the rest for the tiles.
+// Rasterizes small triangles, one to a thread, and queues the rest for the tiles.
 //
 // The including shader defines how a fragment is kept, which depends on the device's atomics.
 #ifndef COMPUTE_SMALL_GLSL
@@ -13,13 +13,13 @@ SHARED struct DrawSmall {
     VisibleList list;
     uint first_class;
     uint end_class;
-    uint second_pass; // Without 64-bit atomics: depth is settled, and IDs are now written.
+    uint second_pass;    // Without 64-bit atomics: depth is settled, and IDs are now written.
     BufferIndex keys;
     BufferIndex touched; // A flag for each tile, or NONE.
     BufferIndex counts;
     BufferIndex queue;
     uint queue_capacity;
-    Gather gather;
+    OitWriter oit;
 };
 
 PUSH(DrawSmall);
@@ -30,7 +30,7 @@ layout(constant_id = 1) const bool MASKED = false;
 // The widest small triangle, in pixels. Up to 64, edge functions fit in 32 bits.
 layout(constant_id = 2) const int SMALL_SIZE = 8;
 
-void keep_nearest(uint index, uint depth, uint id);
+void depth_test_and_write(uint index, uint depth, uint id);
 
 void queue(uint id) {
     if (push.second_pass != 0) return;
@@ -38,14 +38,14 @@ void queue(uint id) {
     if (slot < push.queue_capacity) AT(queues, push.queue, slot) = id;
 }
 
-// The corners are counter-clockwise, and `depths` are theirs.
-void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, Box box, uint id) {
+// Rasterizes a triangle whose snapped corners are counter-clockwise and have these `depths`.
+void rasterize(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, Box box, uint id) {
     Material material;
     mat3 mask;
     Barycentrics planes;
     uvec2 ids;
     if (MASKED) {
-        ids = translate(push.list, id);
+        ids = decode_id(push.list, id);
         material = load_material(push.scene, triangle.instance);
         mask = mask_triangle(material, triangle.chunk, triangle.corners);
         planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
@@ -81,11 +81,11 @@ void fill(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, 
             uvec2 pixel = uvec2(box.first + ivec2(x, y));
             if (MASKED) {
                 vec3 point = mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5));
-                if (!hides(push.gather, material, point, pixel, ids)) continue;
+                if (!resolve_alpha(push.oit, material, point, pixel, ids)) continue;
             }
             uint index = key_index(view, pixel);
             if (push.touched != NONE) atomicOr(AT(queues, push.touched, index / (TILE_SIZE * TILE_SIZE)), 1u);
-            keep_nearest(index, floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
+            depth_test_and_write(index, floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
         }
     }
 }
@@ -100,16 +100,16 @@ void draw(View view, Triangle triangle, uint id) {
     ivec2 a = snap(view, triangle.a), b = snap(view, triangle.b), c = snap(view, triangle.c);
     ivec2 low = min(a, min(b, c)), high = max(a, max(b, c));
     Box box = pixels_between(view, low, high);
-    int turn = winding(a, b, c);
+    int orientation = winding(a, b, c);
     bool double_sided = (triangle.instance.flags & CLASS_DOUBLE_SIDED) != 0;
-    if (is_empty(box) || turn == 0 || (turn < 0 && !double_sided)) return;
+    if (is_empty(box) || orientation == 0 || (orientation < 0 && !double_sided)) return;
 
     if (any(greaterThan(high - low, ivec2(SMALL_SIZE * SUBPIXELS)))) {
         queue(id);
     } else {
         vec3 depths = vec3(triangle.a.z, triangle.b.z, triangle.c.z) / vec3(triangle.a.w, triangle.b.w, triangle.c.w);
-        bool front = turn > 0;
-        fill(view, triangle, a, front ? b : c, front ? c : b, front ? depths : depths.xzy, box, id);
+        bool front = orientation > 0;
+        rasterize(view, triangle, a, front ? b : c, front ? c : b, front ? depths : depths.xzy, box, id);
     }
 }
 
@@ -123,7 +123,8 @@ void main() {
         Chunk chunk = load_chunk(push.scene, instance, cluster.first_triangle);
         mat4 clip_from_object = AT(instance_views, push.list.instance_views, cluster.instance).clip_from_object;
         for (uint i = gl_LocalInvocationID.x; i < cluster.triangle_count; i += gl_WorkGroupSize.x) {
-            draw(view, load_triangle(instance, chunk, clip_from_object, cluster.first_triangle + i), id_of(slot, i));
+            draw(view, load_triangle(instance, chunk, clip_from_object, cluster.first_triangle + i),
+                 encode_id(slot, i));
         }
     }
 }

@@ -6,7 +6,7 @@
 
 WRITES(uint, key_halves);
 
-void keep_nearest(uint index, uint depth, uint id) {
+void depth_test_and_write(uint index, uint depth, uint id) {
     if (push.second_pass == 0) {
         // An ID that the frame's first pass over the scene left here no longer holds.
         if (atomicMax(AT(key_halves, push.keys, index * 2 + 1), depth) < depth) atomicAnd(AT(key_halves, push.keys, index * 2), 0u);

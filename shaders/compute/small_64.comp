@@ -7,6 +7,6 @@
 
 WRITES(uint64_t, keys);
 
-void keep_nearest(uint index, uint depth, uint id) {
+void depth_test_and_write(uint index, uint depth, uint id) {
     atomicMax(AT(keys, push.keys, index), packUint2x32(uvec2(id, depth)));
 }

@@ -1,6 +1,6 @@
 #version 460
 // Finishes each tile: starts from what the small triangles left, draws the large ones over it in
-// registers, and resolves the winning IDs into the visibility image.
+// registers, and resolves the winning IDs into the visibility buffer.
 #extension GL_EXT_control_flow_attributes : require
 
 #include "compute/large.glsl"
@@ -17,7 +17,7 @@ SHARED struct DrawTiles {
     BufferIndex heads;
     BufferIndex links;
     StorageIndex visibility;
-    Gather gather;
+    OitWriter oit;
 };
 
 PUSH(DrawTiles);
@@ -32,7 +32,8 @@ layout(constant_id = 2) const bool ANY_MASKED = false;
 uint ids[ROWS];
 float depths[ROWS];
 
-// Draws the listed triangles that are masked, or those that are not. Says whether it skipped any.
+// Draws the listed triangles that are masked, or those that are not. Returns whether it skipped
+// any.
 bool draw(View view, uint link, uvec2 top, const bool masked) {
     bool skipped = false;
     vec2 top_ndc = ndc_of(view, vec2(top) + 0.5), row_step = vec2(0, 2) / vec2(view.size);
@@ -50,7 +51,7 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
         float new_depths[ROWS];
         uint wins = 0;
         [[unroll]] for (uint row = 0; row < ROWS; row++) {
-            float depth = clamp(top_depth + row * depth_step, large.least_depth, large.greatest_depth);
+            float depth = clamp(top_depth + row * depth_step, large.min_depth, large.max_depth);
             bool nearer = depth > depths[row] || (depth == depths[row] && large.id > ids[row]);
             new_depths[row] = depth;
             wins |= covers(values) && nearer ? 1u << row : 0;
@@ -62,13 +63,13 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
             Material material = load_material(push.scene, triangle.instance);
             mat3 mask = mask_triangle(material, triangle.chunk, triangle.corners);
             Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
-            uvec2 named = translate(push.list, large.id);
+            uvec2 decoded = decode_id(push.list, large.id);
             for (uint left = wins; left != 0; left &= left - 1) {
                 uint row = findLSB(left);
                 uvec2 pixel = uvec2(top.x, top.y + row);
                 vec3 point = mask * weights_at(planes, top_ndc + row * row_step);
                 bool is_inside = all(lessThan(pixel, view.scissor_end));
-                if (!is_inside || !hides(push.gather, material, point, pixel, named)) wins ^= 1u << row;
+                if (!is_inside || !resolve_alpha(push.oit, material, point, pixel, decoded)) wins ^= 1u << row;
             }
         }
 
@@ -111,7 +112,7 @@ void main() {
     [[unroll]] for (uint row = 0; row < ROWS; row++) {
         uvec2 pixel = uvec2(top.x, top.y + row);
         if (all(lessThan(pixel, view.scissor_end))) {
-            store_rg32ui(push.visibility, pixel, ids[row] == 0 ? uvec2(NONE) : translate(push.list, ids[row]));
+            store_rg32ui(push.visibility, pixel, ids[row] == 0 ? uvec2(NONE) : decode_id(push.list, ids[row]));
         }
     }
 }

@@ -1,5 +1,5 @@
 #version 460
-// Tests each batch's clusters, and notes which passed. A thread takes a whole batch, as those of
+// Culls each batch's clusters, and records which passed. A thread takes a whole batch, as those of
 // distant instances hold only a cluster or two.
 
 #include "lib/cull.glsl"

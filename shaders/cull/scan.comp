@@ -6,15 +6,15 @@
 
 SHARED struct Scan {
     BufferIndex counts;
-    BufferIndex ranges;       // Of the items.
+    BufferIndex ranges;   // The items' ranges.
     BufferIndex child_ranges;
     uint child_capacity;
-    uint group_children;      // How many a workgroup of the indirect arguments takes.
-    BufferIndex earlier;      // The ranges of children that these are to follow, or NONE.
+    uint group_children;  // How many children each workgroup of the indirect dispatch takes.
+    BufferIndex previous; // The ranges of children that these are to follow, or NONE.
 };
 
 const uint THREADS = 128;
-// The least that a device may allow along one axis of a dispatch.
+// The smallest `maxComputeWorkGroupCount` that Vulkan allows.
 const uint MAX_GROUPS = 65535;
 
 PUSH(Scan);
@@ -38,8 +38,8 @@ void main() {
     barrier();
 
     Ranges items = AT(ranges, push.ranges, 0);
-    sum = push.earlier == NONE ? 0 : AT(ranges, push.earlier, 0).wanted;
-    for (uint earlier = 0; earlier < thread; earlier++) sum += run_sums[earlier];
+    sum = push.previous == NONE ? 0 : AT(ranges, push.previous, 0).wanted;
+    for (uint other = 0; other < thread; other++) sum += run_sums[other];
     for (uint item = first; item < end; item++) {
         for (uint c = 0; c <= CLASS_COUNT; c++) {
             if (item == items.start[c]) starts[c] = sum;

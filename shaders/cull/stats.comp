@@ -10,13 +10,13 @@ SHARED struct CullStats {
     uint triangles_high;
 };
 
-SHARED struct TakeCensus {
+SHARED struct CountCullStats {
     SceneTables scene;
     Batches batches;
     BufferIndex cull_stats;
 };
 
-PUSH(TakeCensus);
+PUSH(CountCullStats);
 WRITES(CullStats, totals);
 layout(local_size_x = CULL_GROUP) in;
 

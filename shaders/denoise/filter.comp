@@ -1,63 +1,68 @@
 #version 460
-// One round of the filter: 5×5 taps, `stride` pixels apart.
+// One iteration of the à-trous filter: 5×5 taps, `stride` pixels apart.
 
 #include "denoise/shared.glsl"
 
-// How much of a difference makes a neighbour count for 1/e.
-const float DEVIATIONS = 2;
-const float NORMAL_DISTANCE = 0.2;
-const float ALBEDO_DISTANCE = 0.4;
-const float DEPTH_SHARE = 0.01;
+// The edge-stopping scales: the difference at which a neighbour's weight falls to 1/e.
+const float SIGMA_COLOR = 2;
+const float SIGMA_NORMAL = 0.2;
+const float SIGMA_ALBEDO = 0.4;
+const float SIGMA_DEPTH = 0.01;
 
 const float SYMMETRY = 0.9;
 
-// From the side that changes less, since the other may lie across an edge.
-float depth_slope(ivec2 pixel, ivec2 way, float depth) {
-    float ahead = is_inside(pixel + way) ? load_rgba32f(push.shape, pixel + way).w - depth : 1e9;
-    float behind = is_inside(pixel - way) ? depth - load_rgba32f(push.shape, pixel - way).w : 1e9;
+// The depth gradient along `axis`, from the side that changes less, since the other may lie across
+// an edge.
+float depth_slope(ivec2 pixel, ivec2 axis, float depth) {
+    float ahead = is_inside(pixel + axis) ? load_rgba32f(push.normal_depth, pixel + axis).w - depth : 1e9;
+    float behind = is_inside(pixel - axis) ? depth - load_rgba32f(push.normal_depth, pixel - axis).w : 1e9;
     return abs(ahead) < abs(behind) ? ahead : behind;
 }
 
-float squared(vec3 v) {
+float length_squared(vec3 v) {
     return dot(v, v);
 }
 
 struct Centre {
     ivec2 pixel;
     vec4 light;
-    vec4 shape;
+    vec4 normal_depth;
     vec3 albedo;
     vec2 slopes;
 };
 
-// How much the pixel at `offset` is like the centre, from 0 to 1.
-float likeness(Centre centre, ivec2 offset, out vec4 light) {
+// The edge-stopping weight of the pixel at `offset`, from 0 to 1.
+float edge_stopping_weight(Centre centre, ivec2 offset, out vec4 light) {
     ivec2 other = centre.pixel + offset;
     light = vec4(0);
     if (!is_inside(other)) return 0;
     light = load_rgba32f(push.from, other);
-    vec4 gap = load_rgba32f(push.shape, other) - centre.shape;
-    float rise = dot(centre.slopes, vec2(offset));
-    // Both variances count, so that a bright speck is spread out and not merely passed over.
-    return exp(-sqrt(squared(light.rgb - centre.light.rgb) / 3) / (DEVIATIONS * sqrt(centre.light.a + light.a) + 1e-9)
-               - squared(gap.xyz) / (NORMAL_DISTANCE * NORMAL_DISTANCE)
-               - squared(albedo_at(other) - centre.albedo) / (ALBEDO_DISTANCE * ALBEDO_DISTANCE)
-               - abs(gap.w - rise) / (DEPTH_SHARE * centre.shape.w + abs(rise) + 1e-9));
+    vec4 difference = load_rgba32f(push.normal_depth, other) - centre.normal_depth;
+    float expected_depth_change = dot(centre.slopes, vec2(offset));
+    // Both variances count, so that a firefly is spread out and not merely passed over.
+    return exp(-sqrt(length_squared(light.rgb - centre.light.rgb) / 3)
+               / (SIGMA_COLOR * sqrt(centre.light.a + light.a) + 1e-9)
+               - length_squared(difference.xyz) / (SIGMA_NORMAL * SIGMA_NORMAL)
+               - length_squared(albedo_at(other) - centre.albedo) / (SIGMA_ALBEDO * SIGMA_ALBEDO)
+               - abs(difference.w - expected_depth_change)
+                   / (SIGMA_DEPTH * centre.normal_depth.w + abs(expected_depth_change) + 1e-9));
 }
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel)) return;
-    vec4 shape = load_rgba32f(push.shape, pixel);
-    vec2 slopes = vec2(depth_slope(pixel, ivec2(1, 0), shape.w), depth_slope(pixel, ivec2(0, 1), shape.w));
-    Centre centre = Centre(pixel, load_rgba32f(push.from, pixel), shape, albedo_at(pixel), slopes);
+    vec4 normal_depth = load_rgba32f(push.normal_depth, pixel);
+    vec2 slopes = vec2(depth_slope(pixel, ivec2(1, 0), normal_depth.w),
+                       depth_slope(pixel, ivec2(0, 1), normal_depth.w));
+    Centre centre = Centre(pixel, load_rgba32f(push.from, pixel), normal_depth, albedo_at(pixel), slopes);
 
     vec4 sum = centre.light;
     float total = 1;
     for (int i = 0; i < 12; i++) {
         ivec2 tap = ivec2(i % 5, i / 5) - 2;
         vec4 near, far;
-        vec2 weights = vec2(likeness(centre, tap * int(push.stride), near), likeness(centre, -tap * int(push.stride), far));
+        vec2 weights = vec2(edge_stopping_weight(centre, tap * int(push.stride), near),
+                            edge_stopping_weight(centre, -tap * int(push.stride), far));
         // Opposite taps count nearly alike, or a gradient that ends at an edge would be flattened.
         weights = mix(weights, vec2(min(weights.x, weights.y)), SYMMETRY);
         // The B3 spline: 1, 4, 6, 4, 1.

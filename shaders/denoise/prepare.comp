@@ -1,5 +1,5 @@
 #version 460
-// Divides the scattered light by the albedo, and estimates the variance of what results.
+// Demodulates the scattered light by the albedo, and estimates the result's variance.
 
 #include "denoise/shared.glsl"
 
@@ -16,20 +16,22 @@ void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel)) return;
 
-    // Two estimates, each too high. The samples' spread overlooks how evenly they are placed. The
-    // twist of each 2×2 block of pixels takes some of the picture's own detail for noise.
-    float spread = 0, twist = 0, above[5];
+    // Two estimates, each too high. The sample variance overlooks stratification. The spatial one,
+    // from the mixed difference of each 2×2 block of pixels, takes some of the picture's own detail
+    // for noise.
+    float sample_variance = 0, spatial_variance = 0, above[5];
     for (int y = -2; y <= 2; y++) {
         float last_step = 0;
         for (int x = -2; x <= 2; x++) {
             vec2 moments = moments_at(pixel + ivec2(x, y));
-            spread += (moments.y - moments.x * moments.x) * max(2 - abs(x), 0) * max(2 - abs(y), 0) / 16;
+            sample_variance += (moments.y - moments.x * moments.x) * max(2 - abs(x), 0) * max(2 - abs(y), 0) / 16;
             float step = y > -2 ? moments.x - above[x + 2] : 0;
-            twist += x > -2 ? (step - last_step) * (step - last_step) / 64 : 0;
+            spatial_variance += x > -2 ? (step - last_step) * (step - last_step) / 64 : 0;
             above[x + 2] = moments.x;
             last_step = step;
         }
     }
-    float variance = push.samples < 4 ? 2 * twist : min(spread / push.samples, 2 * twist);
+    float variance = push.samples < 4
+        ? 2 * spatial_variance : min(sample_variance / push.samples, 2 * spatial_variance);
     store_rgba32f(push.to, pixel, vec4(load_rgba32f(push.from, pixel).rgb / albedo_at(pixel), clamp(variance, 0, 1e30)));
 }

@@ -1,8 +1,9 @@
 // The denoiser: an edge-avoiding à-trous filter (Dammertz et al. 2010), steered by each pixel's
 // variance as in SVGF (Schied et al. 2017).
 //
-// It filters scattered light divided by albedo, so that textures, lamps and the sky stay sharp.
-// Direct light goes apart from indirect, whose greater noise would excuse blurring its shadows.
+// It filters scattered light demodulated by albedo, so that textures, emitters and the environment
+// stay sharp. Direct light is filtered apart from indirect, whose greater noise would blur its
+// shadows.
 #ifndef DENOISE_SHARED_GLSL
 #define DENOISE_SHARED_GLSL
 
@@ -10,11 +11,11 @@
 
 SHARED struct Denoise {
     uvec2 size;
-    StorageIndex from;   // Light, and in alpha its variance, or at first its brightness's mean square.
+    StorageIndex from;         // Light, and in alpha its variance, or at first its brightness's mean square.
     StorageIndex to;
     StorageIndex albedo;
-    StorageIndex shape;  // The normal, and depth.
-    StorageIndex onto;   // Given to the last pass, which adds its light to this.
+    StorageIndex normal_depth; // The normal, and depth.
+    StorageIndex onto;         // Given to the last pass, which adds its light to this.
     uint stride;
     uint samples;
     uint padding;
@@ -26,7 +27,7 @@ float brightness(vec3 color) {
     return dot(color, vec3(1.0 / 3));
 }
 
-// Never zero, so that it can be divided by.
+// The albedo, biased away from zero so that it can be divided by.
 vec3 albedo_at(uvec2 pixel) {
     return load_rgba32f(push.albedo, pixel).rgb + 0.01;
 }

@@ -1,10 +1,10 @@
 #version 460
-// Shows the scene in grey, and lights up the pixels where three visibility images differ.
+// Shows the scene in grey, and lights up the pixels where three visibility buffers differ.
 
 #include "lib/pixels.glsl"
 #include "lib/surface.glsl"
 
-// Depths within this share of each other are the same.
+// Depths within this relative difference are the same.
 SHARED const float SAME_DEPTH = 1e-3;
 
 const vec3 OTHER_TRIANGLE = vec3(1, 0.6, 0);
@@ -32,9 +32,9 @@ void main() {
         if (i > 0 && (ids == first || color == OTHER_DEPTH)) continue;
         float depth = 0, facing = 0;
         if (ids.x != NONE) {
-            Hit hit = find_hit(push.scene, view, pixel, ids);
+            Hit hit = reconstruct_hit(push.scene, view, pixel, ids);
             depth = dot(hit.position, view.forward);
-            facing = abs(dot(hit.face_normal, hit.to_eye));
+            facing = abs(dot(hit.face_normal, hit.wo));
         }
         if (i == 0) {
             first_depth = depth;

@@ -12,7 +12,8 @@ struct Barycentrics {
     vec3 third;
 };
 
-// From a corner and its two edges, which keeps small, distant triangles from cancelling to noise.
+// Builds the planes from a corner and its two edges, which keeps small, distant triangles from
+// cancelling to noise.
 Barycentrics barycentrics_along(vec4 a, vec4 ab, vec4 ac) {
     return Barycentrics(cross(ab.xyw, ac.xyw), cross(ac.xyw, a.xyw), cross(a.xyw, ab.xyw));
 }
@@ -21,18 +22,18 @@ Barycentrics barycentrics_of(vec4 a, vec4 b, vec4 c) {
     return barycentrics_along(a, b - a, c - a);
 }
 
-// Snapping lets a rasterizer name a triangle that the pixel's centre just misses, even one seen
-// edge-on. The weights are therefore pulled onto the triangle.
+// The barycentrics at a point, clamped to the triangle: snapping lets a rasterizer name a triangle
+// that the pixel's centre just misses, even one seen edge-on.
 vec3 weights_at(Barycentrics planes, vec2 ndc) {
     vec3 at = vec3(ndc, 1);
     float total = dot(planes.total, at);
-    vec2 later = vec2(dot(planes.second, at), dot(planes.third, at));
-    vec3 weights = max(vec3(total - later.x - later.y, later) * sign(total), 0);
+    vec2 edge_weights = vec2(dot(planes.second, at), dot(planes.third, at));
+    vec3 weights = max(vec3(total - edge_weights.x - edge_weights.y, edge_weights) * sign(total), 0);
     float sum = weights.x + weights.y + weights.z;
     return sum > 1e-36 ? weights / sum : vec3(1.0 / 3);
 }
 
-// How the weights change for a step along x (first column) and y, by the quotient rule.
+// The barycentrics' derivatives for a step along x (first column) and y, by the quotient rule.
 mat2x3 weight_steps(Barycentrics planes, vec2 ndc, vec3 weights, vec2 stride) {
     float total = dot(planes.total, vec3(ndc, 1));
     vec2 scale = abs(total) > 1e-30 ? stride / total : vec2(0);

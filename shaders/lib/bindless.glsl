@@ -1,4 +1,4 @@
-// The one descriptor set, and the only way that shaders reach it.
+// The one bindless descriptor set, and the only way that shaders reach it.
 //
 // Any index may differ between neighbouring invocations. Each accessor therefore puts
 // nonuniformEXT on the very operand that the access consumes: the qualifier does not survive a

@@ -1,5 +1,6 @@
-// Surfaces that can be seen through. A pipeline does not draw them: it appends each of their
-// fragments to its pixel's list, which blend/sort.comp then puts in order for shading.
+// Order-independent transparency (OIT) with per-pixel linked lists. A pipeline does not draw a
+// blended or transmissive surface: it appends each fragment to its pixel's list, which
+// blend/sort.comp then sorts for shading.
 #ifndef LIB_BLEND_GLSL
 #define LIB_BLEND_GLSL
 
@@ -13,7 +14,7 @@ SHARED struct Fragment {
     uint next;
 };
 
-// For the rows from `first_row` on. `heads` is NONE in a frame that keeps no lists.
+// The OIT lists of the rows from `first_row` on. `heads` is NONE in a frame without OIT.
 SHARED struct FragmentLists {
     BufferIndex heads;
     BufferIndex fragments;
@@ -21,11 +22,12 @@ SHARED struct FragmentLists {
     uint first_row;
 };
 
-SHARED struct Gather {
+// What a pass needs to append to the OIT lists.
+SHARED struct OitWriter {
     FragmentLists lists;
-    BufferIndex count; // Of the fragments so far, room or not.
+    BufferIndex count;   // The fragments so far, including those that did not fit.
     uint capacity;
-    uint kinds;        // The flags of the materials that are gathered.
+    uint material_flags; // Materials with one of these flags go to the lists.
 };
 
 READS(Fragment, fragments);
@@ -40,21 +42,21 @@ uint first_fragment(FragmentLists lists, uvec2 pixel) {
     return lists.heads == NONE ? NONE : AT(uints, lists.heads, head_index(lists, pixel));
 }
 
-void append(Gather gather, uvec2 pixel, uvec2 ids, float alpha) {
-    uint slot = atomicAdd(AT(new_links, gather.count, 0), 1);
-    if (slot >= gather.capacity) return;
-    uint next = atomicExchange(AT(new_links, gather.lists.heads, head_index(gather.lists, pixel)), slot);
-    AT(new_fragments, gather.lists.fragments, slot) = Fragment(ids.x, ids.y, alpha, 0, next);
+void append_fragment(OitWriter oit, uvec2 pixel, uvec2 ids, float alpha) {
+    uint slot = atomicAdd(AT(new_links, oit.count, 0), 1);
+    if (slot >= oit.capacity) return;
+    uint next = atomicExchange(AT(new_links, oit.lists.heads, head_index(oit.lists, pixel)), slot);
+    AT(new_fragments, oit.lists.fragments, slot) = Fragment(ids.x, ids.y, alpha, 0, next);
 }
 
-// Whether this point of a masked instance hides what is behind it. If it only veils that, it is
-// gathered instead. A pipeline may ask twice: sorting removes the double.
-bool hides(Gather gather, Material material, vec3 point, uvec2 pixel, uvec2 ids) {
-    uint kinds = material.flags & gather.kinds;
-    float alpha = opacity_at(material, point, (kinds & MATERIAL_BLENDED) != 0);
+// Returns whether this point of a masked instance is opaque. If it is partly transparent, it is
+// appended to the OIT lists instead. A pipeline may ask twice: sorting removes the duplicate.
+bool resolve_alpha(OitWriter oit, Material material, vec3 point, uvec2 pixel, uvec2 ids) {
+    uint material_flags = material.flags & oit.material_flags;
+    float alpha = opacity_at(material, point, (material_flags & MATERIAL_BLENDED) != 0);
     if (alpha <= 0) return false;
-    if (alpha >= 1 && (kinds & MATERIAL_TRANSMITS) == 0) return true;
-    append(gather, pixel, ids, alpha);
+    if (alpha >= 1 && (material_flags & MATERIAL_TRANSMITS) == 0) return true;
+    append_fragment(oit, pixel, ids, alpha);
     return false;
 }
 

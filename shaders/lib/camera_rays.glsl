@@ -11,15 +11,17 @@ SHARED struct TraceVisibility {
     BufferIndex view;
     RayTables rays;
     StorageIndex visibility;
-    Gather gather;
+    OitWriter oit;
 };
 
 PUSH(TraceVisibility);
 
-bool hit_hides(uvec2 pixel, uvec2 ids, vec2 later) {
+// The any-hit test for camera rays; see `resolve_alpha`.
+bool accepts_camera_hit(uvec2 pixel, uvec2 ids, vec2 barycentrics) {
     Instance instance = load_instance(push.scene, ids.x);
     Material material = load_material(push.scene, instance);
-    return hides(push.gather, material, mask_point_of(push.scene, instance, material, ids.y, later), pixel, ids);
+    return resolve_alpha(push.oit, material,
+                         mask_point_of(push.scene, instance, material, ids.y, barycentrics), pixel, ids);
 }
 
 #endif

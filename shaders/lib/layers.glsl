@@ -24,27 +24,27 @@ SHARED const uint LAYER_MAP_COUNT = 12;
 SHARED struct LayerFactors {
     vec3 specular_color;
     float specular;
-    vec3 absorption;      // For each of the model's units within the volume.
-    float thickness;      // In the mesh's units. 0 is a thin wall, and anything else bounds a volume.
+    vec3 absorption;          // The Beer-Lambert coefficient, per unit of the model's length.
+    float thickness;          // In the mesh's units. 0 is a thin wall, and anything else bounds a volume.
     vec3 sheen_color;
     float sheen_roughness;
     float ior;
     float transmission;
     float coat;
     float coat_roughness;
-    vec2 grain;           // The direction of the anisotropy, in tangent space.
+    vec2 grain;               // The direction of the anisotropy, in tangent space.
     float anisotropy;
     float coat_normal_scale;
     float iridescence;
     float film_ior;
-    float film_min_thickness;     // In nanometres: the thickness where the map is 0.
+    float film_min_thickness; // In nanometres: the thickness where the map is 0.
     float film_thickness;
 };
 
 SHARED struct LayerTable {
     LayerFactors factors;
     Map maps[LAYER_MAP_COUNT];
-    uint present;         // A bit for each map.
+    uint present; // A bit for each map that the material has.
     uint padding[3];
 };
 
@@ -52,10 +52,10 @@ READS(LayerTable, layer_tables);
 
 // The layers at one point, with every map applied.
 struct Layers {
-    LayerFactors of;
+    LayerFactors factors;
     bool bounds_volume;
     vec3 coat_normal;
-    vec3 grain;
+    vec3 anisotropy_direction;
 };
 
 const LayerFactors NO_LAYERS =
@@ -66,36 +66,38 @@ LayerFactors load_layers(SceneTables scene, Instance instance) {
 }
 
 Layers layers_at(SceneTables scene, Hit hit, float anisotropy) {
-    LayerFactors of = load_layers(scene, hit.instance);
-    bool bounds_volume = of.thickness > 0;
-    vec3 coat_bend = vec3(0, 0, 1);
+    LayerFactors factors = load_layers(scene, hit.instance);
+    bool bounds_volume = factors.thickness > 0;
+    vec3 coat_tangent_normal = vec3(0, 0, 1);
     uint present = LAYERED ? AT(layer_tables, scene.layers, hit.instance.material).present : 0;
     for (; present != 0; present &= present - 1) {
         uint role = findLSB(present);
         vec4 texel = sample_map(hit, AT(layer_tables, scene.layers, hit.instance.material).maps[role], anisotropy);
         vec3 signed = texel.xyz * 2 - 1;
-        of.specular *= role == LAYER_MAP_SPECULAR ? texel.a : 1;
-        of.specular_color *= role == LAYER_MAP_SPECULAR_COLOR ? texel.rgb : vec3(1);
-        of.transmission *= role == LAYER_MAP_TRANSMISSION ? texel.r : 1;
-        of.thickness *= role == LAYER_MAP_THICKNESS ? texel.g : 1;
-        of.coat *= role == LAYER_MAP_COAT ? texel.r : 1;
-        of.coat_roughness *= role == LAYER_MAP_COAT_ROUGHNESS ? texel.g : 1;
-        of.sheen_color *= role == LAYER_MAP_SHEEN_COLOR ? texel.rgb : vec3(1);
-        of.sheen_roughness *= role == LAYER_MAP_SHEEN_ROUGHNESS ? texel.a : 1;
-        of.iridescence *= role == LAYER_MAP_IRIDESCENCE ? texel.r : 1;
-        if (role == LAYER_MAP_FILM_THICKNESS) of.film_thickness = mix(of.film_min_thickness, of.film_thickness, texel.g);
-        if (role == LAYER_MAP_COAT_NORMAL) coat_bend = vec3(signed.xy * of.coat_normal_scale, signed.z);
+        factors.specular *= role == LAYER_MAP_SPECULAR ? texel.a : 1;
+        factors.specular_color *= role == LAYER_MAP_SPECULAR_COLOR ? texel.rgb : vec3(1);
+        factors.transmission *= role == LAYER_MAP_TRANSMISSION ? texel.r : 1;
+        factors.thickness *= role == LAYER_MAP_THICKNESS ? texel.g : 1;
+        factors.coat *= role == LAYER_MAP_COAT ? texel.r : 1;
+        factors.coat_roughness *= role == LAYER_MAP_COAT_ROUGHNESS ? texel.g : 1;
+        factors.sheen_color *= role == LAYER_MAP_SHEEN_COLOR ? texel.rgb : vec3(1);
+        factors.sheen_roughness *= role == LAYER_MAP_SHEEN_ROUGHNESS ? texel.a : 1;
+        factors.iridescence *= role == LAYER_MAP_IRIDESCENCE ? texel.r : 1;
+        if (role == LAYER_MAP_FILM_THICKNESS) {
+            factors.film_thickness = mix(factors.film_min_thickness, factors.film_thickness, texel.g);
+        }
+        if (role == LAYER_MAP_COAT_NORMAL) coat_tangent_normal = vec3(signed.xy * factors.coat_normal_scale, signed.z);
         if (role == LAYER_MAP_ANISOTROPY) {
-            of.grain = mat2(of.grain, -of.grain.y, of.grain.x) * signed.xy;
-            of.anisotropy *= texel.b;
+            factors.grain = mat2(factors.grain, -factors.grain.y, factors.grain.x) * signed.xy;
+            factors.anisotropy *= texel.b;
         }
     }
 
-    Layers layers = Layers(of, bounds_volume, hit.to_eye, vec3(0));
-    if (of.coat > 0 || of.anisotropy > 0) {
+    Layers layers = Layers(factors, bounds_volume, hit.wo, vec3(0));
+    if (factors.coat > 0 || factors.anisotropy > 0) {
         mat3 frame = tangent_frame(hit, true);
-        layers.coat_normal = bent_normal(hit, frame, coat_bend);
-        layers.grain = frame * vec3(of.grain, 0);
+        layers.coat_normal = shading_normal(hit, frame, coat_tangent_normal);
+        layers.anisotropy_direction = frame * vec3(factors.grain, 0);
     }
     return layers;
 }

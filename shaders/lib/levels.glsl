@@ -1,4 +1,5 @@
-// Levels of detail: a hierarchy of simplified clusters, cut by projected error (Karis et al. 2021).
+// Levels of detail (LOD): a hierarchy of simplified clusters, cut by projected error (Karis et al.
+// 2021).
 //
 // Neighbouring clusters form a group, which is simplified into new clusters with the same border.
 // A cluster is drawn when it is fine enough, and what its group was simplified into is not. Both
@@ -9,11 +10,12 @@
 
 #include "lib/bindless.glsl"
 
-// A primitive's groups are in order of falling error. Errors are distances in object space.
+// A group of clusters. A primitive's groups are in order of falling error, which is a distance in
+// object space.
 SHARED struct Group {
     vec4 sphere;
-    float error;       // Of what it was simplified into; the greatest float if into nothing.
-    float min_error; // Among its members, and those of every group before it.
+    float error;     // The error of its simplification; the largest float if it has none.
+    float min_error; // The least error among its members, and those of every group before it.
     uint first_member;
     uint member_count;
 };
@@ -37,18 +39,18 @@ SHARED struct Tolerance {
     uint padding[3];
 };
 
-// A negative radius gives the most that is allowed in the sphere, and not the least.
-float allowed_in(Tolerance tolerance, vec4 sphere) {
+// The least error that is allowed anywhere in the sphere; with a negative radius, the greatest.
+float allowed_error(Tolerance tolerance, vec4 sphere) {
     precise vec3 parts = tolerance.gradient * sphere.xyz;
     precise float allowed = parts.x + parts.y + parts.z + tolerance.at_origin - tolerance.steepness * sphere.w;
     return max(allowed, 0);
 }
 
-// The first of these groups whose error, or least error, is within what is allowed.
-uint first_within(BufferIndex table, uint low, uint high, float allowed, bool by_least) {
+// The first of these groups whose `error`, or `min_error`, is within what is allowed.
+uint first_within(BufferIndex table, uint low, uint high, float allowed, bool by_min_error) {
     while (low < high) {
         uint middle = (low + high) / 2;
-        float error = by_least ? AT(groups, table, middle).min_error : AT(groups, table, middle).error;
+        float error = by_min_error ? AT(groups, table, middle).min_error : AT(groups, table, middle).error;
         if (error <= allowed) high = middle; else low = middle + 1;
     }
     return low;

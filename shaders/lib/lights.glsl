@@ -1,10 +1,10 @@
-// The sky and punctual lights.
+// Image-based lighting (IBL) from the environment map (the sky), and punctual lights.
 #ifndef LIB_LIGHTS_GLSL
 #define LIB_LIGHTS_GLSL
 
 #include "lib/bsdf.glsl"
 
-// The images of a `PrefilteredEnvironment`, and the table that the material needs to reflect them.
+// The images of a `PrefilteredEnvironment`, and the table of directional albedos that IBL needs.
 SHARED struct Sky {
     SampledIndex radiance;
     SampledIndex glossy;
@@ -16,11 +16,11 @@ SHARED struct Sky {
     Albedos albedos;
 };
 
-// In scene space, and in the units of KHR_lights_punctual.
+// A punctual light, in scene space and in the units of KHR_lights_punctual.
 SHARED struct Light {
-    vec3 position;       // For a directional light, the unit vector towards it.
-    float is_local;      // 0 for a directional light, else 1.
-    vec3 cone_axis;      // Scaled so that the falloff is dot(cone_axis, to_light) + cone_offset.
+    vec3 position;  // For a directional light, the unit vector towards it.
+    float is_local; // 0 for a directional light, else 1.
+    vec3 cone_axis; // Scaled so that the falloff is dot(cone_axis, wi) + cone_offset.
     float cone_offset;
     vec3 intensity;
     float inverse_range;
@@ -28,16 +28,17 @@ SHARED struct Light {
 
 READS(Light, lights);
 
+// A direction's coordinates in the equirectangular environment map.
 vec2 sky_uv(Sky sky, vec3 direction) {
     if (sky.z_up != 0) direction = vec3(direction.x, direction.z, -direction.y);
     // atan is undefined at the poles.
-    float turn = direction.x == 0 && direction.z == 0 ? 0 : atan(direction.z, direction.x);
-    return vec2(0.5 + turn / (2 * PI), 0.5 - atan(direction.y, length(direction.xz)) / PI);
+    float phi = direction.x == 0 && direction.z == 0 ? 0 : atan(direction.z, direction.x);
+    return vec2(0.5 + phi / (2 * PI), 0.5 - atan(direction.y, length(direction.xz)) / PI);
 }
 
 vec3 sky_direction(Sky sky, vec2 uv) {
-    float turn = (uv.x - 0.5) * 2 * PI, ring = sin(uv.y * PI);
-    vec3 direction = normalize(vec3(ring * cos(turn), cos(uv.y * PI), ring * sin(turn)));
+    float phi = (uv.x - 0.5) * 2 * PI, sin_theta = sin(uv.y * PI);
+    vec3 direction = normalize(vec3(sin_theta * cos(phi), cos(uv.y * PI), sin_theta * sin(phi)));
     return sky.z_up != 0 ? vec3(direction.x, -direction.z, direction.y) : direction;
 }
 
@@ -49,12 +50,13 @@ vec3 sky_radiance(Sky sky, vec3 direction) {
     return sky_at(sky, sky_uv(sky, direction));
 }
 
-// Over π.
+// Diffuse IBL: the irradiance over π.
 vec3 sky_irradiance(Sky sky, vec3 normal) {
     return sample_level(sky.diffuse, sky.with, sky_uv(sky, normal), 0).rgb * sky.scale;
 }
 
-vec3 sky_blurred(Sky sky, vec3 direction, float roughness) {
+// The environment's radiance, prefiltered for this roughness.
+vec3 sky_prefiltered(Sky sky, vec3 direction, float roughness) {
     vec2 uv = sky_uv(sky, direction);
     float blur = sqrt(roughness) * sky.glossy_levels;
     vec3 glossy = sample_level(sky.glossy, sky.with, uv, max(blur - 1, 0)).rgb * sky.scale;
@@ -62,56 +64,58 @@ vec3 sky_blurred(Sky sky, vec3 direction, float roughness) {
     return glossy;
 }
 
-vec3 sky_reflected(Sky sky, vec3 normal, vec3 to_eye, float roughness) {
-    // A rough lobe leans from the mirror direction to the normal (Lagarde and de Rousiers 2014).
+vec3 ibl_specular(Sky sky, vec3 normal, vec3 wo, float roughness) {
+    // The dominant direction of a rough lobe leans from the mirror direction towards the normal
+    // (Lagarde and de Rousiers 2014).
     float smoothness = 1 - roughness * roughness;
-    float mirror_share = smoothness * (sqrt(smoothness) + 1 - smoothness);
-    return sky_blurred(sky, mix(normal, reflect(-to_eye, normal), mirror_share), roughness);
+    float mirror_weight = smoothness * (sqrt(smoothness) + 1 - smoothness);
+    return sky_prefiltered(sky, mix(normal, reflect(-wo, normal), mirror_weight), roughness);
 }
 
-// A stretched lobe is the round one of its smoother axis, swept along the other. The albedo table
-// knows only the round one, so each tap also takes the sweep's own masking.
-vec3 sky_swept(Sky sky, Ggx ggx, float roughness) {
+// Anisotropic specular IBL: the isotropic lobe of the smoother axis, swept along the other. The
+// albedo table is isotropic, so each tap also takes the sweep's own masking.
+vec3 ibl_anisotropic(Sky sky, Ggx ggx, float roughness) {
     const uint TAPS = 16;
     Ggx sweep = ggx;
     sweep.alpha = max(vec2(ggx.alpha.x - ggx.alpha.y * ggx.alpha.y / ggx.alpha.x, 0), MIN_ALPHA);
     float blur = max(roughness, sqrt(sweep.alpha.x / 4));
     vec3 sum = vec3(0);
     for (uint tap = 0; tap < TAPS; tap++) {
-        vec3 facet = visible_facet(sweep, vec2(fract(tap * 0.618034), (tap + 0.5) / TAPS));
-        vec3 light = reflect(-sweep.view, facet);
-        vec2 lobe = ggx_lobe(sweep, facet, light);
-        if (light.z > 0 && lobe.y > 0) sum += lobe.x / lobe.y * sky_blurred(sky, ggx.frame * light, blur);
+        vec3 wm = sample_ggx_vndf(sweep, vec2(fract(tap * 0.618034), (tap + 0.5) / TAPS));
+        vec3 wi = reflect(-sweep.wo, wm);
+        vec2 lobe = eval_ggx(sweep, wm, wi);
+        if (wi.z > 0 && lobe.y > 0) sum += lobe.x / lobe.y * sky_prefiltered(sky, ggx.frame * wi, blur);
     }
     return sum / TAPS;
 }
 
-// The split-sum approximation (Karis, "Real Shading in Unreal Engine 4", 2013), with no shadows.
-vec3 light_from_sky(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
-    vec3 glossy = layers.of.anisotropy > 0 ? sky_swept(sky, bsdf.base, roughness)
-                                           : sky_reflected(sky, bsdf.normal, bsdf.to_eye, roughness);
+// IBL by the split-sum approximation (Karis, "Real Shading in Unreal Engine 4", 2013), unshadowed.
+vec3 eval_ibl(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
+    vec3 glossy = layers.factors.anisotropy > 0 ? ibl_anisotropic(sky, bsdf.base, roughness)
+                                           : ibl_specular(sky, bsdf.normal, bsdf.wo, roughness);
     vec3 radiance = bsdf.base_albedo * glossy + (bsdf.diffuse + bsdf.sheen_albedo) * sky_irradiance(sky, bsdf.normal);
-    if (layers.of.coat > 0) {
-        radiance += bsdf.coat_albedo * sky_reflected(sky, layers.coat_normal, bsdf.to_eye, layers.of.coat_roughness);
+    if (layers.factors.coat > 0) {
+        radiance += bsdf.coat_albedo * ibl_specular(sky, layers.coat_normal, bsdf.wo, layers.factors.coat_roughness);
     }
     return radiance;
 }
 
-// What a light gives at a point, to a surface that faces it.
-struct Incident {
+// A punctual light's irradiance at a point, on a surface that faces it.
+struct IncidentLight {
     vec3 direction; // Towards the light.
     float distance;
     vec3 irradiance;
 };
 
-Incident incident(Light light, vec3 position) {
+IncidentLight incident_light(Light light, vec3 position) {
     vec3 offset = light.position - position * light.is_local;
-    float squared = max(dot(offset, offset), 1e-14);
-    vec3 to_light = offset * inversesqrt(squared);
-    float reach = squared * light.inverse_range * light.inverse_range;
-    float cone = clamp(dot(light.cone_axis, to_light) + light.cone_offset, 0, 1);
-    vec3 irradiance = light.intensity * (max(1 - reach * reach, 0) * cone * cone / squared);
-    return Incident(to_light, light.is_local != 0 ? sqrt(squared) : 1e9, irradiance);
+    float distance_squared = max(dot(offset, offset), 1e-14);
+    vec3 wi = offset * inversesqrt(distance_squared);
+    float range_ratio_squared = distance_squared * light.inverse_range * light.inverse_range;
+    float cone = clamp(dot(light.cone_axis, wi) + light.cone_offset, 0, 1);
+    vec3 irradiance = light.intensity
+        * (max(1 - range_ratio_squared * range_ratio_squared, 0) * cone * cone / distance_squared);
+    return IncidentLight(wi, light.is_local != 0 ? sqrt(distance_squared) : 1e9, irradiance);
 }
 
 #endif

@@ -4,20 +4,20 @@
 
 #include "lib/scene.glsl"
 
-// What the test interpolates: texture coordinates in xy, and the vertex colour's alpha in z.
+// The attributes that the alpha test interpolates: UV in xy, and the vertex colour's alpha in z.
 vec3 mask_vertex(Material material, Chunk chunk, uint vertex) {
     Map map = material.base_color_map;
     return vec3(uv_basis_of(map) * load_uv(chunk, map.uv_set, vertex) + map.uv_offset, load_color(chunk, vertex).a);
 }
 
-// Times barycentric weights, gives the point to test.
+// A triangle's alpha-test attributes. Multiplied by barycentrics, it gives the point to test.
 mat3 mask_triangle(Material material, Chunk chunk, uvec3 corners) {
     return mat3(mask_vertex(material, chunk, corners.x),
                 mask_vertex(material, chunk, corners.y),
                 mask_vertex(material, chunk, corners.z));
 }
 
-// 0 or 1, unless the material blends.
+// The opacity at a point: 0 or 1 by the alpha cutoff, unless the material blends.
 float opacity_at(Material material, vec3 point, bool blends) {
     float alpha = material.base_color.a * point.z;
     if (material.base_color_map.image != NONE) {
@@ -26,7 +26,7 @@ float opacity_at(Material material, vec3 point, bool blends) {
     return blends ? alpha : float(alpha >= material.alpha_cutoff);
 }
 
-bool is_solid(Material material, vec3 point) {
+bool passes_alpha_test(Material material, vec3 point) {
     return opacity_at(material, point, false) > 0;
 }
 

@@ -1,4 +1,5 @@
-// The depth pyramid: the farthest depth in each square of 8 pixels, then of 16, and so on.
+// The Hi-Z pyramid, for occlusion culling: the farthest depth in each square of 8 pixels, then of
+// 16, and so on.
 //
 // Its levels lie side by side in one image, each with half the room of the one before.
 #ifndef LIB_PYRAMID_GLSL
@@ -14,27 +15,31 @@ uvec2 last_texel(uvec2 picture, uint level) {
     return (picture - 1) >> (PYRAMID_BITS + level);
 }
 
-uvec2 place_of(uvec2 picture, uint level, uvec2 texel) {
+// Where a texel of a level lies in the pyramid's image.
+uvec2 pyramid_texel(uvec2 picture, uint level, uvec2 texel) {
     uvec2 last = last_texel(picture, 0);
     uint room = 2u << (findMSB(max(last.x, last.y)) + 1);
     return texel + uvec2(room - (room >> level), 0);
 }
 
-// Whether a sphere in scene space lies wholly behind what the view saw.
-bool is_hidden(StorageIndex pyramid, BufferIndex its_view, vec4 sphere) {
-    View view = load_view(its_view);
+// The Hi-Z test: whether a sphere in scene space lies wholly behind the pyramid's depths.
+bool is_occluded_hiz(StorageIndex pyramid, BufferIndex pyramid_view, vec4 sphere) {
+    View view = load_view(pyramid_view);
     mat4 m = view.clip_from_eye;
     vec4 centre = m * vec4(sphere.xyz - view.eye, 1);
     float rounding = 2e-6 * (1 + length(view.eye));
-    vec4 reach = (sphere.w + rounding) * sqrt(m[0] * m[0] + m[1] * m[1] + m[2] * m[2]);
-    vec4 least = centre - reach, most = centre + reach;
-    if (most.z >= least.w) return false;
+    vec4 extent = (sphere.w + rounding) * sqrt(m[0] * m[0] + m[1] * m[1] + m[2] * m[2]);
+    vec4 clip_min = centre - extent, clip_max = centre + extent;
+    if (clip_max.z >= clip_min.w) return false;
 
-    // Half a pixel beyond the centres that it may hold is ample room for snapping.
+    // The rectangle reaches half a pixel beyond the centres that it may cover: ample room for
+    // snapping.
     vec2 half_size = vec2(view.size) / 2, end = vec2(view.size - 1);
-    uvec2 low = uvec2(clamp(min(least.xy / least.w, least.xy / most.w) * half_size + half_size, vec2(0), end));
-    uvec2 high = uvec2(clamp(max(most.xy / least.w, most.xy / most.w) * half_size + half_size, vec2(0), end));
-    float nearest = most.z / least.w * (1 + 1e-5);
+    uvec2 low = uvec2(clamp(min(clip_min.xy / clip_min.w, clip_min.xy / clip_max.w) * half_size + half_size,
+                            vec2(0), end));
+    uvec2 high = uvec2(clamp(max(clip_max.xy / clip_min.w, clip_max.xy / clip_max.w) * half_size + half_size,
+                             vec2(0), end));
+    float nearest = clip_max.z / clip_min.w * (1 + 1e-5);
 
     uint level = 0;
     low >>= PYRAMID_BITS;
@@ -43,7 +48,7 @@ bool is_hidden(StorageIndex pyramid, BufferIndex its_view, vec4 sphere) {
         low /= 2;
         high /= 2;
     }
-    uvec2 first = place_of(view.size, level, low), span = high - low + 1;
+    uvec2 first = pyramid_texel(view.size, level, low), span = high - low + 1;
     for (uint i = 0; i < span.x * span.y; i++) {
         uvec2 texel = first + uvec2(i % span.x, i / span.x);
         if (uintBitsToFloat(load_rg32ui(pyramid, texel).x) <= nearest) return false;

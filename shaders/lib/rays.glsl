@@ -5,15 +5,15 @@
 #define TRACES_RAYS
 #include "lib/mask.glsl"
 
-// One geometry of one placed bottom-level structure: a chunk of an instance. A top-level
-// instance's custom index is the first of its geometries in this table.
+// One geometry of one placed BLAS: a chunk of an instance. A TLAS instance's custom index is the
+// first of its geometries in this table.
 SHARED struct RayGeometry {
     uint instance;
     uint first_triangle;
 };
 
 SHARED struct RayTables {
-    AccelIndex top_level;
+    AccelIndex tlas;
     BufferIndex geometries;
 };
 
@@ -24,16 +24,18 @@ uvec2 ids_of_hit(RayTables rays, uint custom_index, uint geometry_index, uint pr
     return uvec2(geometry.instance, geometry.first_triangle + primitive);
 }
 
-// `committed` must be a constant, so this cannot be a function.
+// The IDs of a ray query's hit. `committed` must be a constant, so this cannot be a function.
 #define IDS_OF(rays, query, committed) ids_of_hit(rays,              \
     rayQueryGetIntersectionInstanceCustomIndexEXT(query, committed), \
     rayQueryGetIntersectionGeometryIndexEXT(query, committed),       \
     rayQueryGetIntersectionPrimitiveIndexEXT(query, committed))
 
-// `later` holds the weights of the second and third corners, as a hit reports them.
-vec3 mask_point_of(SceneTables scene, Instance instance, Material material, uint triangle, vec2 later) {
+// The point to alpha-test at a hit. `barycentrics` holds the weights of the second and third
+// corners.
+vec3 mask_point_of(SceneTables scene, Instance instance, Material material, uint triangle, vec2 barycentrics) {
     Chunk chunk = load_chunk(scene, instance, triangle);
-    return mask_triangle(material, chunk, load_corners(chunk, triangle)) * vec3(1 - later.x - later.y, later);
+    return mask_triangle(material, chunk, load_corners(chunk, triangle))
+        * vec3(1 - barycentrics.x - barycentrics.y, barycentrics);
 }
 
 #endif

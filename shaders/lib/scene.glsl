@@ -6,6 +6,7 @@
 
 #include "lib/bindless.glsl"
 
+// A cluster is a meshlet, of at most this many triangles and vertices.
 SHARED const uint CLUSTER_BITS = 7;
 SHARED const uint CLUSTER_TRIANGLES = 1 << CLUSTER_BITS;
 SHARED const uint CLUSTER_VERTICES = 128;
@@ -16,9 +17,9 @@ SHARED const uint CHUNK_TRIANGLES = 1 << CHUNK_BITS;
 
 // An instance's class is what a rasterizer must know before it draws it.
 SHARED const uint CLASS_DOUBLE_SIDED = 1;
-SHARED const uint CLASS_MASKED = 2; // Or blended, or transmissive: each of its fragments is tested.
+SHARED const uint CLASS_MASKED = 2; // Masked, blended or transmissive: each fragment is tested.
 SHARED const uint CLASS_COUNT = 4;
-// Joins the class in Instance.flags: the transform turns the winding over.
+// Set beside the class in Instance.flags when the transform reverses the winding.
 SHARED const uint FLAG_MIRRORED = 4;
 
 SHARED struct SceneTables {
@@ -31,8 +32,8 @@ SHARED struct SceneTables {
 
 // A placed primitive.
 SHARED struct Instance {
-    vec4 rows[3]; // Object space to scene space.
-    vec4 sphere;  // In object space.
+    vec4 rows[3];        // Object space to scene space.
+    vec4 sphere;         // In object space.
     uint first_chunk;
     uint first_cluster;
     uint cluster_count;
@@ -40,10 +41,11 @@ SHARED struct Instance {
     uint flags;
     uint first_group;    // See lib/levels.glsl. Coarser clusters follow the `cluster_count` exact ones.
     uint group_count;
-    float groups_radius; // Around the sphere's centre, it holds the spheres of all the groups.
+    float groups_radius; // A sphere of this radius at `sphere`'s centre bounds all the groups.
 };
 
-// Where each array starts in the page, in its own elements; NONE for a missing attribute.
+// A chunk's arrays: where each starts in the page, in its own elements; NONE for a missing
+// attribute.
 SHARED struct Chunk {
     BufferIndex page;
     uint triangles;
@@ -54,7 +56,7 @@ SHARED struct Chunk {
     uint colors;
 };
 
-// Neighbouring triangles, and the run of vertices that is theirs alone.
+// A meshlet: neighbouring triangles, and the run of vertices that is theirs alone.
 SHARED struct Cluster {
     vec4 sphere;
     vec3 cone_axis;
@@ -70,11 +72,11 @@ SHARED struct Map {
     SampledIndex image;
     SamplerIndex with;
     vec2 size;
-    vec2 uv_axes[2]; // With the offset, from the set's coordinates to the texture's.
+    vec2 uv_axes[2]; // With `uv_offset`, the texture transform.
     vec2 uv_offset;
     float last_level;
     uint uv_set;
-    uint is_smooth; // Whether anisotropic filtering applies.
+    uint is_smooth;  // Whether anisotropic filtering applies.
     uint padding;
 };
 
@@ -134,7 +136,7 @@ uvec3 load_corners(Chunk chunk, uint triangle) {
     return uvec3(v.x, v.y, v.z);
 }
 
-// Counter-clockwise from the front, as a rasterizer wants them. The first corner stays first.
+// Orders the corners counter-clockwise from the front, for a rasterizer. The first stays first.
 uvec3 wind(Instance instance, uvec3 corners) {
     return (instance.flags & FLAG_MIRRORED) != 0 ? corners.xzy : corners;
 }

@@ -1,4 +1,4 @@
-// From a pixel's IDs to the surface that it shows. Nothing here knows which pipeline found them.
+// Reconstructs a surface from the visibility buffer's IDs, whichever pipeline wrote them.
 #ifndef LIB_SURFACE_GLSL
 #define LIB_SURFACE_GLSL
 
@@ -6,7 +6,7 @@
 #include "lib/scene.glsl"
 #include "lib/view.glsl"
 
-// Texture coordinates, and their change from one pixel to the next.
+// Texture coordinates, and their screen-space derivatives.
 struct Footprint {
     vec2 uv;
     mat2 steps;
@@ -18,27 +18,28 @@ struct Hit {
     Chunk chunk;
     uvec3 corners;
     vec3 weights;
-    vec3 position;    // In eye space.
-    vec3 to_eye;
-    vec3 face_normal; // Out of the triangle's front.
-    bool is_behind;   // Whether the eye sees its back.
+    vec3 position;     // In eye space.
+    vec3 wo;
+    vec3 face_normal;  // Out of the triangle's front.
+    bool is_back_face; // Whether the eye sees its back.
     Footprint footprints[2];
 };
 
-// Scales first, as the square of a length can leave a float's range.
-vec3 unit_or(vec3 v, vec3 fallback) {
+// Normalises `v`, or returns `fallback` if it is zero. It scales first, as a squared length can
+// leave a float's range.
+vec3 normalize_or(vec3 v, vec3 fallback) {
     float size = max(abs(v.x), max(abs(v.y), abs(v.z)));
     return size > 1e-30 ? normalize(v / size) : fallback;
 }
 
 Footprint footprint_of(Hit hit, uint uv_set, mat2x3 weight_steps) {
     vec2 first = load_uv(hit.chunk, uv_set, hit.corners.x);
-    mat3x2 rise = mat3x2(vec2(0), load_uv(hit.chunk, uv_set, hit.corners.y) - first,
+    mat3x2 uv_edges = mat3x2(vec2(0), load_uv(hit.chunk, uv_set, hit.corners.y) - first,
                                   load_uv(hit.chunk, uv_set, hit.corners.z) - first);
-    return Footprint(first + rise * hit.weights, rise * weight_steps);
+    return Footprint(first + uv_edges * hit.weights, uv_edges * weight_steps);
 }
 
-Hit find_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
+Hit reconstruct_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
     Hit hit;
     hit.instance = load_instance(scene, ids.x);
     hit.chunk = load_chunk(scene, hit.instance, ids.y);
@@ -55,10 +56,10 @@ Hit find_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
     vec2 ndc = ndc_of(view, vec2(pixel) + 0.5);
     hit.weights = weights_at(planes, ndc);
     hit.position = a + ab * hit.weights.y + ac * hit.weights.z;
-    hit.to_eye = -normalize(camera_ray(view, pixel).direction);
+    hit.wo = -normalize(camera_ray(view, pixel).direction);
     bool mirrored = (hit.instance.flags & FLAG_MIRRORED) != 0;
-    hit.face_normal = unit_or(mirrored ? cross(ac, ab) : cross(ab, ac), hit.to_eye);
-    hit.is_behind = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.to_eye) < 0;
+    hit.face_normal = normalize_or(mirrored ? cross(ac, ab) : cross(ab, ac), hit.wo);
+    hit.is_back_face = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.wo) < 0;
 
     mat2x3 steps = weight_steps(planes, ndc, hit.weights, 2 / vec2(view.size));
     hit.footprints[0] = footprint_of(hit, 0, steps);
@@ -71,31 +72,34 @@ Footprint footprint_for(Hit hit, Map map) {
     return Footprint(uv_basis_of(map) * set.uv + map.uv_offset, uv_basis_of(map) * set.steps);
 }
 
-// The level of detail as the Vulkan spec defines it ("Scale Factor Operation"), before clamping.
-float level_of(Hit hit, Map map, float anisotropy) {
+// The texture LOD as the Vulkan spec defines it ("Scale Factor Operation"), before clamping.
+float texture_lod(Hit hit, Map map, float anisotropy) {
     mat2 steps = footprint_for(hit, map).steps;
     vec2 x = steps[0] * map.size, y = steps[1] * map.size;
     float longer = max(dot(x, x), dot(y, y)), shorter = min(dot(x, x), dot(y, y));
     return 0.5 * log2(clamp(max(longer / (anisotropy * anisotropy), shorter), 1e-8, 1e30));
 }
 
-// White where there is no map. Devices approximate the level of detail and anisotropy, each in its
-// own way, and lavapipe mixes in the neighbouring lanes' gradients. So neither is left to them.
+// Samples a map, or returns white if there is none. Devices approximate LOD and anisotropic
+// filtering, each in its own way, and lavapipe mixes in the neighbouring lanes' gradients. So both
+// are done here.
 vec4 sample_map(Hit hit, Map map, float anisotropy) {
     if (map.image == NONE) return vec4(1);
     Footprint at = footprint_for(hit, map);
-    if (anisotropy == 1 || map.is_smooth == 0) return sample_level(map.image, map.with, at.uv, level_of(hit, map, 1));
+    if (anisotropy == 1 || map.is_smooth == 0) {
+        return sample_level(map.image, map.with, at.uv, texture_lod(hit, map, 1));
+    }
 
-    // Evenly along the longer axis, a texel of the level apart or less.
+    // The taps lie evenly along the major axis, at most one texel of the level apart.
     vec2 lengths = vec2(length(at.steps[0] * map.size), length(at.steps[1] * map.size));
     vec2 axis = lengths.x > lengths.y ? at.steps[0] : at.steps[1];
-    float level = level_of(hit, map, anisotropy);
-    float probes = clamp(ceil(max(lengths.x, lengths.y) / exp2(max(level, 0))), 1, anisotropy);
+    float level = texture_lod(hit, map, anisotropy);
+    float taps = clamp(ceil(max(lengths.x, lengths.y) / exp2(max(level, 0))), 1, anisotropy);
     vec4 sum = vec4(0);
-    for (float probe = 0.5; probe < probes; probe++) {
-        sum += sample_level(map.image, map.with, at.uv + axis * (probe / probes - 0.5), level);
+    for (float tap = 0.5; tap < taps; tap++) {
+        sum += sample_level(map.image, map.with, at.uv + axis * (tap / taps - 0.5), level);
     }
-    return sum / probes;
+    return sum / taps;
 }
 
 vec3 base_color_at(Hit hit, Material material, float anisotropy) {
@@ -105,8 +109,8 @@ vec3 base_color_at(Hit hit, Material material, float anisotropy) {
                          load_color(hit.chunk, hit.corners.z).rgb) * hit.weights);
 }
 
-// The tangent, the bitangent and the normal, on the triangle's front. The first two are zero unless
-// they are wanted and the mesh has them.
+// The TBN matrix, on the triangle's front. The tangent and bitangent are zero unless they are
+// wanted and the mesh has them.
 mat3 tangent_frame(Hit hit, bool wants_tangents) {
     Chunk chunk = hit.chunk;
     mat3 basis = basis_of(hit.instance);
@@ -117,28 +121,28 @@ mat3 tangent_frame(Hit hit, bool wants_tangents) {
         vec3 local = mat3(load_vec3(chunk, at.x), load_vec3(chunk, at.y), load_vec3(chunk, at.z)) * hit.weights;
         // The cofactor matrix is the inverse transpose, but for the determinant.
         mat3 cofactors = mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1]));
-        normal = unit_or(cofactors * local * handedness, normal);
+        normal = normalize_or(cofactors * local * handedness, normal);
     }
     if (!wants_tangents || chunk.tangents == NONE) return mat3(vec3(0), vec3(0), normal);
     uvec3 at = chunk.tangents + hit.corners;
     vec4 local = mat3x4(AT(vec4s, chunk.page, at.x), AT(vec4s, chunk.page, at.y), AT(vec4s, chunk.page, at.z)) * hit.weights;
-    vec3 tangent = unit_or(basis * local.xyz, vec3(0));
+    vec3 tangent = normalize_or(basis * local.xyz, vec3(0));
     return mat3(tangent, cross(normal, tangent) * (local.w < 0 ? -handedness : handedness), normal);
 }
 
-// A direction in tangent space, on the side that the eye is on.
-vec3 bent_normal(Hit hit, mat3 frame, vec3 bend) {
-    vec3 normal = unit_or(frame * bend, frame[2]);
-    return hit.is_behind ? -normal : normal;
+// Takes a tangent-space normal to scene space, and flips it if the back face is seen.
+vec3 shading_normal(Hit hit, mat3 frame, vec3 tangent_normal) {
+    vec3 normal = normalize_or(frame * tangent_normal, frame[2]);
+    return hit.is_back_face ? -normal : normal;
 }
 
-// The shading normal.
+// The shading normal, with the normal map applied.
 vec3 normal_at(Hit hit, Material material, float anisotropy) {
     bool is_mapped = material.normal_map.image != NONE && hit.chunk.tangents != NONE;
     mat3 frame = tangent_frame(hit, is_mapped);
-    if (!is_mapped) return hit.is_behind ? -frame[2] : frame[2];
-    vec3 bend = sample_map(hit, material.normal_map, anisotropy).xyz * 2 - 1;
-    return bent_normal(hit, frame, vec3(bend.xy * material.normal_scale, bend.z));
+    if (!is_mapped) return hit.is_back_face ? -frame[2] : frame[2];
+    vec3 tangent_normal = sample_map(hit, material.normal_map, anisotropy).xyz * 2 - 1;
+    return shading_normal(hit, frame, vec3(tangent_normal.xy * material.normal_scale, tangent_normal.z));
 }
 
 // The material at one point, with every map applied.

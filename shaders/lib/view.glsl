@@ -33,7 +33,7 @@ vec2 ndc_of(View view, vec2 position) {
     return position * 2 / vec2(view.size) - 1;
 }
 
-// In scene space. The direction has unit depth, so distance along the ray is depth.
+// A ray in scene space. The direction has unit depth, so distance along the ray is depth.
 struct Ray {
     vec3 origin;
     vec3 direction;
@@ -41,8 +41,8 @@ struct Ray {
 
 Ray camera_ray(View view, uvec2 pixel) {
     vec2 steps = vec2(pixel) + 0.5 - view.axis_pixel;
-    vec3 aside = steps.x * view.pixel_right + steps.y * view.pixel_down;
-    return view.orthographic != 0 ? Ray(view.eye + aside, view.forward) : Ray(view.eye, view.forward + aside);
+    vec3 offset = steps.x * view.pixel_right + steps.y * view.pixel_down;
+    return view.orthographic != 0 ? Ray(view.eye + offset, view.forward) : Ray(view.eye, view.forward + offset);
 }
 
 #endif

@@ -1,4 +1,4 @@
-// The interface's triangles. Their colours are sRGB with premultiplied alpha, and blend as such.
+// The UI's triangles. Their colours are sRGB with premultiplied alpha, and blend as such.
 #ifndef OVERLAY_SHAPES_GLSL
 #define OVERLAY_SHAPES_GLSL
 

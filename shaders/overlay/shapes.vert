@@ -1,5 +1,5 @@
 #version 460
-// Fetches a corner of one of the interface's triangles.
+// Fetches a corner of one of the UI's triangles.
 
 #include "overlay/shapes.glsl"
 

@@ -1,5 +1,5 @@
 #version 460
-// Colours the interface's glyphs and shapes.
+// Colours the UI's glyphs and shapes.
 
 #include "overlay/shapes.glsl"
 

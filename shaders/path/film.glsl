@@ -1,12 +1,12 @@
-// Folds a path's result into the means of the samples so far.
+// The film: accumulates each path's result into the running means of its pixel.
 #ifndef PATH_FILM_GLSL
 #define PATH_FILM_GLSL
 
 #include "path/shared.glsl"
 
 // One sample of one pixel; see `Guides`.
-struct Exposure {
-    vec4 seen;
+struct PathRadiance {
+    vec4 emission;
     vec3 direct;
     vec3 indirect;
     vec3 albedo;
@@ -14,34 +14,35 @@ struct Exposure {
     float depth;
 };
 
-// What never meets a surface that scatters has nothing to be divided by.
-const Exposure NO_EXPOSURE = Exposure(vec4(0), vec3(0), vec3(0), vec3(1), vec3(0), 0);
+// The albedo starts white, so that demodulation leaves alone a path that never scatters.
+const PathRadiance NO_RADIANCE = PathRadiance(vec4(0), vec3(0), vec3(0), vec3(1), vec3(0), 0);
 
-vec4 fold(StorageIndex image, uvec2 pixel, vec4 value, uint sample_index) {
+// Updates a running mean with one sample, and returns it.
+vec4 accumulate(StorageIndex image, uvec2 pixel, vec4 value, uint sample_index) {
     if (sample_index > 0) {
-        vec4 accumulation = load_rgba32f(image, pixel);
-        value = accumulation + (value - accumulation) / float(sample_index + 1);
+        vec4 mean = load_rgba32f(image, pixel);
+        value = mean + (value - mean) / float(sample_index + 1);
     }
     store_rgba32f(image, pixel, value);
     return value;
 }
 
-vec4 with_square(vec3 light) {
+vec4 with_second_moment(vec3 light) {
     float brightness = min(dot(light, vec3(1.0 / 3)), 1e18);
     return vec4(light, brightness * brightness);
 }
 
-void expose(uvec2 pixel, Exposure exposure, uint sample_index) {
+void add_sample(uvec2 pixel, PathRadiance result, uint sample_index) {
     Guides guides = push.guides;
-    if (guides.seen == NONE) {
-        fold(push.accumulation, pixel, exposure.seen + vec4(exposure.direct + exposure.indirect, 0), sample_index);
+    if (guides.emission == NONE) {
+        accumulate(push.accumulation, pixel, result.emission + vec4(result.direct + result.indirect, 0), sample_index);
         return;
     }
-    vec4 accumulation = fold(guides.seen, pixel, exposure.seen, sample_index);
-    accumulation.rgb += fold(guides.direct, pixel, with_square(exposure.direct), sample_index).rgb;
-    accumulation.rgb += fold(guides.indirect, pixel, with_square(exposure.indirect), sample_index).rgb;
-    fold(guides.albedo, pixel, vec4(exposure.albedo * exposure.seen.a, 0), sample_index);
-    fold(guides.shape, pixel, vec4(exposure.normal, exposure.depth), sample_index);
+    vec4 accumulation = accumulate(guides.emission, pixel, result.emission, sample_index);
+    accumulation.rgb += accumulate(guides.direct, pixel, with_second_moment(result.direct), sample_index).rgb;
+    accumulation.rgb += accumulate(guides.indirect, pixel, with_second_moment(result.indirect), sample_index).rgb;
+    accumulate(guides.albedo, pixel, vec4(result.albedo * result.emission.a, 0), sample_index);
+    accumulate(guides.normal_depth, pixel, vec4(result.normal, result.depth), sample_index);
     store_rgba32f(push.accumulation, pixel, accumulation);
 }
 

@@ -1,14 +1,14 @@
 #version 460
-// Reports the nearest triangle, and where it was hit.
+// Closest hit: reports the triangle, its barycentrics and the distance.
 #extension GL_EXT_ray_tracing : require
 
 #include "path/shared.glsl"
 
-layout(location = 0) rayPayloadInEXT Probe probe;
-hitAttributeEXT vec2 later;
+layout(location = 0) rayPayloadInEXT RayPayload payload;
+hitAttributeEXT vec2 barycentrics;
 
 void main() {
-    probe.ids = ids_of_hit(push.rays, gl_InstanceCustomIndexEXT, gl_GeometryIndexEXT, gl_PrimitiveID);
-    probe.later = later;
-    probe.distance = gl_HitTEXT;
+    payload.ids = ids_of_hit(push.rays, gl_InstanceCustomIndexEXT, gl_GeometryIndexEXT, gl_PrimitiveID);
+    payload.barycentrics = barycentrics;
+    payload.distance = gl_HitTEXT;
 }

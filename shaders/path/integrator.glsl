@@ -1,4 +1,5 @@
-// The path tracer. A path starts at what the visibility image shows, whichever pipeline drew it.
+// The path tracer, with next-event estimation (NEE), multiple importance sampling (MIS) and Russian
+// roulette. A path starts at the visibility buffer, whichever pipeline drew it.
 //
 // The including shader defines `trace`, with a ray-tracing pipeline or with a ray query.
 #ifndef PATH_INTEGRATOR_GLSL
@@ -12,181 +13,194 @@
 // device with few, wide threads a long path does not leave the other lanes idle.
 layout(constant_id = 2) const uint ROWS = 1;
 
-// A path that carries less than this plays Russian roulette.
-const float FULL_STAKE = 0.25;
-// From here on every path does, so that one between perfect mirrors ends too.
+// Russian roulette applies to a path whose throughput is below this.
+const float ROULETTE_THRESHOLD = 0.25;
+// From this many bounces on it applies to every path, so that one between perfect mirrors ends too.
 const uint LONG_PATH = 64;
-// How much a ray's cone widens at a bounce, in radians for an alpha of 1.
+// How much a ray cone widens at a bounce, in radians for an alpha of 1.
 const float SPREAD_PER_ALPHA = 0.1;
-// Hybrid lighting: how far away a surface still occludes, and how much of the sky is taken to reach it.
-const float OCCLUSION_REACH = 0.25;
-const float AMBIENT_SHARE = 0.5;
+// Hybrid lighting's ambient occlusion: the distance within which a surface occludes, and the
+// fraction of the environment's light that is taken to reach that surface.
+const float AO_RADIUS = 0.25;
+const float AMBIENT_FRACTION = 0.5;
 
-// With `any_will_do`, the probe's IDs say only whether something was hit.
-void trace(vec3 origin, vec3 direction, float reach, bool any_will_do, inout Probe probe);
+// Traces one ray. With `first_hit_only`, the payload's IDs say only whether something was hit.
+void trace(vec3 origin, vec3 direction, float t_max, bool first_hit_only, inout RayPayload payload);
 
 struct Path {
-    Sampler random;
-    vec3 direction;   // Of the ray that has led to the hit.
+    Sampler rng;
+    vec3 direction;     // The ray that led to the hit.
     float distance;
     uvec2 ids;
-    vec2 later;
-    mat2x3 aside;     // Where the neighbouring pixels' rays start, or the cone's edges, for the mip level.
-    float spread;     // Of the cone, in radians.
+    vec2 barycentrics;
+    mat2x3 ray_offsets; // To neighbouring pixels' rays, or the cone's edges, for the mip level.
+    float spread;       // The ray cone's angle, in radians.
     vec3 throughput;
-    float squeeze;    // What refraction has done to the throughput, and will undo.
-    float density;    // Of the last bounce.
-    vec3 absorption;  // Of the volume that the ray is in.
+    float eta_scale;    // Refraction's scaling of the throughput, which Russian roulette ignores.
+    float pdf;          // The pdf of the last BSDF sample, for MIS.
+    vec3 absorption;    // The absorption coefficient of the volume that the ray is in.
     uint bounces;
-    bool is_ending;   // The hit counts for what it emits, and no more.
-    Exposure exposure;
+    bool is_last_hit;   // The hit adds its emission, and the path ends.
+    PathRadiance result;
 };
 
-void gather(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
+// Adds radiance that has scattered `bounces` times. Indirect light is clamped against fireflies.
+void add_radiance(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
     radiance *= path.throughput;
-    if (bounces > 1) radiance *= min(tracing.most_radiance / max(greatest(radiance), 1e-30), 1);
-    path.exposure.seen.rgb += bounces == 0 ? radiance : vec3(0);
-    path.exposure.direct += bounces == 1 ? radiance : vec3(0);
-    path.exposure.indirect += bounces > 1 ? radiance : vec3(0);
+    if (bounces > 1) radiance *= min(tracing.max_radiance / max(max_component(radiance), 1e-30), 1);
+    path.result.emission.rgb += bounces == 0 ? radiance : vec3(0);
+    path.result.direct += bounces == 1 ? radiance : vec3(0);
+    path.result.indirect += bounces > 1 ? radiance : vec3(0);
 }
 
-// Returns whether the pixel shows a surface. Of blended ones, each has its chance by how much it shows.
-bool begin(Tracing tracing, View view, uvec2 pixel, out Path path) {
+// Starts a path at the pixel's primary hit, and returns whether there is one. Among blended
+// fragments it picks one at random, in proportion to how much each shows.
+bool begin_path(Tracing tracing, View view, uvec2 pixel, out Path path) {
     Ray ray = camera_ray(view, pixel);
     path = Path(sampler_for(pixel, tracing.sample_index, tracing.seed), normalize(ray.direction), 0,
-                load_rg32ui(push.visibility, pixel), vec2(0), mat2x3(0), 0, vec3(1), 1, 0, vec3(0), 0, false, NO_EXPOSURE);
-    float through = 1, choice = next_pair(path.random).x;
+                load_rg32ui(push.visibility, pixel), vec2(0), mat2x3(0), 0, vec3(1), 1, 0, vec3(0), 0,
+                false, NO_RADIANCE);
+    float transmittance = 1, choice = next_2d(path.rng).x;
     for (uint link = first_fragment(push.fragments, pixel); link != NONE;) {
         Fragment fragment = AT(fragments, push.fragments.fragments, link);
-        through *= 1 - fragment.alpha;
-        if (choice >= through) path.ids = uvec2(fragment.instance, fragment.triangle);
-        link = choice >= through ? NONE : fragment.next;
+        transmittance *= 1 - fragment.alpha;
+        if (choice >= transmittance) path.ids = uvec2(fragment.instance, fragment.triangle);
+        link = choice >= transmittance ? NONE : fragment.next;
     }
     if (path.ids.x == NONE) {
-        path.exposure.seen.rgb = tracing.shows_sky != 0 ? sky_radiance(tracing.sky, ray.direction) : tracing.background;
+        path.result.emission.rgb = tracing.shows_sky != 0
+            ? sky_radiance(tracing.sky, ray.direction) : tracing.background;
         return false;
     }
-    Hit hit = find_hit(push.scene, view, pixel, path.ids);
+    Hit hit = reconstruct_hit(push.scene, view, pixel, path.ids);
     float depth = dot(hit.position, view.forward);
-    path.later = hit.weights.yz;
-    path.aside = mat2x3(view.pixel_right, view.pixel_down) * (view.orthographic != 0 ? 1 : depth);
+    path.barycentrics = hit.weights.yz;
+    path.ray_offsets = mat2x3(view.pixel_right, view.pixel_down) * (view.orthographic != 0 ? 1 : depth);
     path.spread = view.orthographic != 0 ? 0 : length(view.pixel_right);
-    path.exposure.seen.a = 1;
-    path.exposure.depth = depth;
+    path.result.emission.a = 1;
+    path.result.depth = depth;
     return true;
 }
 
-// Of the volume that a ray enters, or stays in, when it leaves in `direction`.
+// The absorption of the volume that a ray enters, or stays in, when it leaves in `direction`.
 vec3 absorption_towards(Tracing tracing, Path path, Hit hit, Layers layers, vec3 direction) {
-    if (!layers.bounds_volume || layers.of.transmission == 0) return path.absorption;
+    if (!layers.bounds_volume || layers.factors.transmission == 0) return path.absorption;
     bool is_inwards = dot(hit.face_normal, direction) < 0;
-    if (is_inwards) return layers.of.absorption * tracing.scene_radius;
-    return hit.is_behind ? vec3(0) : path.absorption;
+    if (is_inwards) return layers.factors.absorption * tracing.scene_radius;
+    return hit.is_back_face ? vec3(0) : path.absorption;
 }
 
-// One sample of each kind of light that the scene has, each with its shadow ray.
-void gather_lights(Tracing tracing, inout Path path, RayHit at, Layers layers, Bsdf bsdf) {
-    Hit hit = at.hit;
-    uint kinds = uint(tracing.sky_map.width > 0) | uint(push.emitters.instance_count > 0) << 1 | uint(push.light_count > 0) << 2;
+// NEE: one sample of each kind of light in the scene, each with its shadow ray and MIS weight.
+void sample_lights_nee(Tracing tracing, inout Path path, RayHit ray_hit, Layers layers, Bsdf bsdf) {
+    Hit hit = ray_hit.hit;
+    uint kinds = uint(tracing.sky_distribution.width > 0) | uint(push.emitters.instance_count > 0) << 1
+        | uint(push.light_count > 0) << 2;
     for (; kinds != 0; kinds &= kinds - 1) {
-        vec2 random = next_pair(path.random);
+        vec2 random = next_2d(path.rng);
         LightSample light;
         if ((kinds & 1) != 0) {
-            light = sample_sky(tracing.sky, tracing.sky_map, random);
+            light = sample_sky(tracing.sky, tracing.sky_distribution, random);
         } else if ((kinds & 2) != 0) {
-            light = sample_emitter(hit.position, next_pair(path.random), random);
+            light = sample_emitter(hit.position, next_2d(path.rng), random);
         } else {
             light = sample_punctual(hit.position, bsdf, random.x);
         }
-        Scatter found = scatter(bsdf, light.direction);
-        vec3 radiance = light.weight * found.value * share_of(light.density, found.density);
-        Probe probe = Probe(next_bits(path.random), true, uvec2(0), vec2(0), 0);
-        if (!(greatest(radiance) > 0)) continue;
+        BsdfEval evaluated = eval_bsdf(bsdf, light.direction);
+        vec3 radiance = light.weight * evaluated.value * mis_weight(light.pdf, evaluated.pdf);
+        RayPayload payload = RayPayload(next_bits(path.rng), true, uvec2(0), vec2(0), 0);
+        if (!(max_component(radiance) > 0)) continue;
 
-        // The ray starts beside the point, so it is aimed again at a light that is near.
-        vec3 origin = leave(at, light.direction), way = light.direction * light.distance + (hit.position - origin);
+        // The origin is offset from the hit, so the ray is aimed again at a light that is near.
+        vec3 origin = offset_ray_origin(ray_hit, light.direction);
+        vec3 segment = light.direction * light.distance + (hit.position - origin);
         bool is_near = light.distance < FAR;
-        trace(origin, is_near ? unit_or(way, light.direction) : light.direction, is_near ? length(way) : FAR, true, probe);
+        trace(origin, is_near ? normalize_or(segment, light.direction) : light.direction,
+              is_near ? length(segment) : FAR, true, payload);
         if (LAYERED) radiance *= exp(-absorption_towards(tracing, path, hit, layers, light.direction) * light.distance);
-        if (probe.ids.x == NONE) gather(tracing, path, path.bounces + 1, radiance);
+        if (payload.ids.x == NONE) add_radiance(tracing, path, path.bounces + 1, radiance);
     }
 }
 
-// The denoiser looks past mirrors and clear glass, to the first surface that scatters.
-void note_guides(inout Path path, Bsdf bsdf) {
-    if (path.exposure.normal != vec3(0) || (bsdf.base.is_mirror && bsdf.chances.x < 0.1)) return;
+// Records the denoiser's albedo and normal at the first surface past mirrors and clear glass.
+void record_guides(inout Path path, Bsdf bsdf) {
+    if (path.result.normal != vec3(0) || (bsdf.base.is_mirror && bsdf.lobe_probabilities.x < 0.1)) return;
     vec3 albedo = bsdf.diffuse + bsdf.base_albedo + bsdf.transmitted_albedo + bsdf.sheen_albedo + bsdf.coat_albedo;
-    path.exposure.albedo = min(path.throughput / path.squeeze * albedo, 1);
-    path.exposure.normal = bsdf.normal;
+    path.result.albedo = min(path.throughput / path.eta_scale * albedo, 1);
+    path.result.normal = bsdf.normal;
 }
 
-// Returns whether the path goes on.
+// Russian roulette. Returns whether the path continues.
 bool survives_roulette(inout Path path, float random) {
-    float stake = greatest(path.throughput) / path.squeeze;
+    float max_throughput = max_component(path.throughput) / path.eta_scale;
     // The first bounce is spared, as direct light shows noise the most.
-    float chance = path.bounces == 1 ? float(stake > 0) : min(stake / FULL_STAKE, path.bounces < LONG_PATH ? 1 : 0.95);
-    if (!(random < chance)) return false;
-    path.throughput /= chance;
+    float p_survive = path.bounces == 1
+        ? float(max_throughput > 0) : min(max_throughput / ROULETTE_THRESHOLD, path.bounces < LONG_PATH ? 1 : 0.95);
+    if (!(random < p_survive)) return false;
+    path.throughput /= p_survive;
     return true;
 }
 
-// Gathers the light at the path's hit, and finds the next. Returns whether there is one.
-bool advance(Tracing tracing, inout Path path) {
-    RayHit at = point_on(push.scene, path.ids, path.later);
-    face(at, -path.direction, path.aside);
-    Hit hit = at.hit;
+// Adds emission and NEE at the path's hit, then samples the BSDF and traces the next ray. Returns
+// whether the path continues.
+bool extend_path(Tracing tracing, inout Path path) {
+    RayHit ray_hit = load_ray_hit(push.scene, path.ids, path.barycentrics);
+    set_wo(ray_hit, -path.direction, path.ray_offsets);
+    Hit hit = ray_hit.hit;
     Material material = load_material(push.scene, hit.instance);
     float distance = path.distance, anisotropy = path.bounces == 0 ? tracing.anisotropy : 1;
     if (LAYERED) path.throughput *= exp(-path.absorption * distance);
 
     bool is_unlit = (material.flags & MATERIAL_UNLIT) != 0;
     vec3 radiance = emitted(hit, material, anisotropy);
-    if (greatest(radiance) > 0 && push.emitters.instance_count > 0) {
-        radiance *= share_of(path.density, emitter_density(path.ids.x, at, distance));
+    if (max_component(radiance) > 0 && push.emitters.instance_count > 0) {
+        radiance *= mis_weight(path.pdf, emitter_pdf(path.ids.x, ray_hit, distance));
     }
-    if (is_unlit || (HYBRID && path.is_ending)) {
-        vec3 ambient = AMBIENT_SHARE * min(distance / OCCLUSION_REACH, 1)
-                     * sky_irradiance(tracing.sky, hit.is_behind ? -hit.face_normal : hit.face_normal);
+    if (is_unlit || (HYBRID && path.is_last_hit)) {
+        vec3 ambient = AMBIENT_FRACTION * min(distance / AO_RADIUS, 1)
+                     * sky_irradiance(tracing.sky, hit.is_back_face ? -hit.face_normal : hit.face_normal);
         radiance += base_color_at(hit, material, anisotropy) * (is_unlit ? vec3(1) : ambient);
     }
-    gather(tracing, path, path.bounces, radiance);
-    if (is_unlit || path.is_ending) return false;
+    add_radiance(tracing, path, path.bounces, radiance);
+    if (is_unlit || path.is_last_hit) return false;
 
     Layers layers = layers_at(push.scene, hit, anisotropy);
-    Bsdf bsdf = bsdf_of(hit, surface_at(hit, material, anisotropy), layers, tracing.sky.albedos);
-    note_guides(path, bsdf);
-    gather_lights(tracing, path, at, layers, bsdf);
+    Bsdf bsdf = make_bsdf(hit, surface_at(hit, material, anisotropy), layers, tracing.sky.albedos);
+    record_guides(path, bsdf);
+    sample_lights_nee(tracing, path, ray_hit, layers, bsdf);
 
-    vec2 choices = next_pair(path.random);
-    Bounce bounce = sample_bsdf(bsdf, choices.x, next_pair(path.random));
-    path.throughput *= bounce.weight;
-    if (LAYERED && bounce.transmits && bsdf.glass > 0) path.squeeze /= bsdf.eta * bsdf.eta;
+    vec2 choices = next_2d(path.rng);
+    BsdfSample sampled = sample_bsdf(bsdf, choices.x, next_2d(path.rng));
+    path.throughput *= sampled.weight;
+    if (LAYERED && sampled.transmits && bsdf.glass > 0) path.eta_scale /= bsdf.eta * bsdf.eta;
     path.bounces++;
     if (!survives_roulette(path, choices.y)) return false;
-    path.is_ending = path.bounces == tracing.bounces || (HYBRID && bounce.is_diffuse);
-    path.density = bounce.density;
-    path.absorption = LAYERED ? absorption_towards(tracing, path, hit, layers, bounce.direction) : vec3(0);
+    path.is_last_hit = path.bounces == tracing.bounces || (HYBRID && sampled.is_diffuse);
+    path.pdf = sampled.pdf;
+    path.absorption = LAYERED ? absorption_towards(tracing, path, hit, layers, sampled.direction) : vec3(0);
 
-    bool only_sky_counts = !HYBRID && path.is_ending && tracing.anything_glows == 0;
-    Probe probe = Probe(next_bits(path.random), false, uvec2(0), vec2(0), 0);
-    trace(leave(at, bounce.direction), bounce.direction, FAR, only_sky_counts, probe);
-    if (probe.ids.x == NONE) {
-        vec2 uv = sky_uv(tracing.sky, bounce.direction);
-        gather(tracing, path, path.bounces, sky_at(tracing.sky, uv) * share_of(path.density, sky_density(tracing.sky_map, uv)));
+    bool only_sky_counts = !HYBRID && path.is_last_hit && tracing.has_emission == 0;
+    RayPayload payload = RayPayload(next_bits(path.rng), false, uvec2(0), vec2(0), 0);
+    trace(offset_ray_origin(ray_hit, sampled.direction), sampled.direction, FAR, only_sky_counts, payload);
+    if (payload.ids.x == NONE) {
+        vec2 uv = sky_uv(tracing.sky, sampled.direction);
+        add_radiance(tracing, path, path.bounces,
+                     sky_at(tracing.sky, uv) * mis_weight(path.pdf, sky_pdf(tracing.sky_distribution, uv)));
         return false;
     }
 
     // Ray cones (Akenine-Möller et al. 2019), with no regard for curvature.
-    path.spread += SPREAD_PER_ALPHA * bounce.alpha;
-    path.aside = mat2x3(frame_around(bounce.direction)) * (length(path.aside[0]) + path.spread * probe.distance);
-    path.direction = bounce.direction;
-    path.distance = probe.distance;
-    path.ids = probe.ids;
-    path.later = probe.later;
+    path.spread += SPREAD_PER_ALPHA * sampled.alpha;
+    path.ray_offsets = mat2x3(orthonormal_basis(sampled.direction))
+        * (length(path.ray_offsets[0]) + path.spread * payload.distance);
+    path.direction = sampled.direction;
+    path.distance = payload.distance;
+    path.ids = payload.ids;
+    path.barycentrics = payload.barycentrics;
     return !only_sky_counts;
 }
 
-// `column` counts in pixels across the scissor, and in runs of ROWS down it.
+// Traces a path for each of a thread's ROWS pixels. `column` counts in pixels across the scissor,
+// and in runs of ROWS down it.
 void trace_column(uvec2 column) {
     View view = load_view(push.view);
     Tracing tracing = AT(tracings, push.tracing, 0);
@@ -196,10 +210,10 @@ void trace_column(uvec2 column) {
     Path path;
     bool is_alive = false;
     while (pixel.y < end) {
-        if (!is_alive) is_alive = begin(tracing, view, pixel, path);
-        if (is_alive) is_alive = advance(tracing, path);
+        if (!is_alive) is_alive = begin_path(tracing, view, pixel, path);
+        if (is_alive) is_alive = extend_path(tracing, path);
         if (!is_alive) {
-            expose(pixel, path.exposure, tracing.sample_index);
+            add_sample(pixel, path.result, tracing.sample_index);
             pixel.y++;
         }
     }

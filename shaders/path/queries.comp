@@ -6,21 +6,22 @@
 #include "path/integrator.glsl"
 #include "lib/pixels.glsl"
 
-void trace(vec3 origin, vec3 direction, float reach, bool any_will_do, inout Probe probe) {
+void trace(vec3 origin, vec3 direction, float t_max, bool first_hit_only, inout RayPayload payload) {
     rayQueryEXT query;
-    uint flags = any_will_do ? gl_RayFlagsTerminateOnFirstHitEXT : 0;
-    rayQueryInitializeEXT(query, ACCEL(push.rays.top_level), flags, 0xff, origin, 0, direction, reach);
+    uint flags = first_hit_only ? gl_RayFlagsTerminateOnFirstHitEXT : 0;
+    rayQueryInitializeEXT(query, ACCEL(push.rays.tlas), flags, 0xff, origin, 0, direction, t_max);
     while (rayQueryProceedEXT(query)) {
-        if (stops(probe, IDS_OF(push.rays, query, false), rayQueryGetIntersectionBarycentricsEXT(query, false))) {
+        if (accepts_hit(payload, IDS_OF(push.rays, query, false),
+                        rayQueryGetIntersectionBarycentricsEXT(query, false))) {
             rayQueryConfirmIntersectionEXT(query);
         }
     }
     if (rayQueryGetIntersectionTypeEXT(query, true) == gl_RayQueryCommittedIntersectionNoneEXT) {
-        probe.ids = uvec2(NONE);
-    } else if (!any_will_do) {
-        probe.ids = IDS_OF(push.rays, query, true);
-        probe.later = rayQueryGetIntersectionBarycentricsEXT(query, true);
-        probe.distance = rayQueryGetIntersectionTEXT(query, true);
+        payload.ids = uvec2(NONE);
+    } else if (!first_hit_only) {
+        payload.ids = IDS_OF(push.rays, query, true);
+        payload.barycentrics = rayQueryGetIntersectionBarycentricsEXT(query, true);
+        payload.distance = rayQueryGetIntersectionTEXT(query, true);
     }
 }
 

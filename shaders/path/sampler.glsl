@@ -1,5 +1,6 @@
-// Random numbers that fill the square evenly: the first two dimensions of Sobol's sequence, shuffled
-// and scrambled anew for each pixel and each use (Burley, "Practical Hash-based Owen Scrambling", 2020).
+// A low-discrepancy sampler: the first two dimensions of the Sobol sequence, shuffled and
+// Owen-scrambled anew for each pixel and each use (Burley, "Practical Hash-based Owen Scrambling",
+// 2020).
 #ifndef PATH_SAMPLER_GLSL
 #define PATH_SAMPLER_GLSL
 
@@ -14,13 +15,14 @@ uint hash(uint x) {
     return x ^ x >> 16;
 }
 
-// In [0, 1).
-float fraction_of(uint bits) {
+// Maps random bits to [0, 1).
+float to_unit_float(uint bits) {
     return float(bits >> 8) / (1 << 24);
 }
 
-// Each bit is flipped by a hash of those below it, which is Owen's scrambling read backwards.
-uint scramble_upwards(uint x, uint seed) {
+// A Laine-Karras permutation: each bit is flipped by a hash of those below it, which is Owen
+// scrambling of the reversed bits.
+uint laine_karras_permutation(uint x, uint seed) {
     x ^= x * 0x3d20adeau;
     x = (x + seed) * (seed >> 16 | 1);
     x ^= x * 0x05526c56u;
@@ -31,24 +33,24 @@ Sampler sampler_for(uvec2 pixel, uint index, uint seed) {
     return Sampler(index, hash(hash(seed) + (pixel.y << 16 | pixel.x)));
 }
 
-vec2 next_pair(inout Sampler from) {
-    from.state += 0x9e3779b9u;
-    uint seed = hash(from.state);
-    uint x = bitfieldReverse(scramble_upwards(bitfieldReverse(from.index), seed));
+vec2 next_2d(inout Sampler rng) {
+    rng.state += 0x9e3779b9u;
+    uint seed = hash(rng.state);
+    uint x = bitfieldReverse(laine_karras_permutation(bitfieldReverse(rng.index), seed));
     // The second dimension's matrix is Pascal's triangle modulo 2, which factors into five steps.
     uint y = x ^ (x >> 1 & 0x55555555u);
     y ^= y >> 2 & 0x33333333u;
     y ^= y >> 4 & 0x0f0f0f0fu;
     y ^= y >> 8 & 0x00ff00ffu;
     y ^= y >> 16;
-    return vec2(fraction_of(bitfieldReverse(scramble_upwards(x, hash(seed + 1)))),
-                fraction_of(bitfieldReverse(scramble_upwards(y, hash(seed + 2)))));
+    return vec2(to_unit_float(bitfieldReverse(laine_karras_permutation(x, hash(seed + 1)))),
+                to_unit_float(bitfieldReverse(laine_karras_permutation(y, hash(seed + 2)))));
 }
 
-// Unrelated to every other number of every sample.
-uint next_bits(inout Sampler from) {
-    from.state += 0x9e3779b9u;
-    return hash(hash(from.state) + from.index);
+// Returns white noise, uncorrelated with every other number of every sample.
+uint next_bits(inout Sampler rng) {
+    rng.state += 0x9e3779b9u;
+    return hash(hash(rng.state) + rng.index);
 }
 
 #endif

@@ -1,11 +1,12 @@
 #version 460
-// Nothing stands before the light. A shadow ray runs no closest-hit shader, so only this answers it.
+// Miss: the light is unoccluded. A shadow ray runs no closest-hit shader, so only this writes its
+// payload.
 #extension GL_EXT_ray_tracing : require
 
 #include "path/shared.glsl"
 
-layout(location = 0) rayPayloadInEXT Probe probe;
+layout(location = 0) rayPayloadInEXT RayPayload payload;
 
 void main() {
-    probe.ids.x = NONE;
+    payload.ids.x = NONE;
 }

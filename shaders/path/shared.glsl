@@ -1,4 +1,4 @@
-// What all of the path tracer's shaders know: its parameters, and what stops a ray.
+// What the path tracer's shaders share: its parameters, the ray payload and the any-hit test.
 #ifndef PATH_SHARED_GLSL
 #define PATH_SHARED_GLSL
 
@@ -11,42 +11,43 @@
 // Whether diffuse bounces end at the next surface, and shadow rays pass through glass.
 layout(constant_id = 1) const bool HYBRID = false;
 
-// Where to look for the sky's light: a grid over its image. It has no cells if anywhere will do.
-SHARED struct SkyMap {
-    BufferIndex table; // The running sums down the rows, those along each row, and each cell's density.
+// The piecewise 2D distribution for importance sampling the environment map. It has no cells if the
+// map is uniform.
+SHARED struct SkyDistribution {
+    BufferIndex table; // The marginal CDF, each row's conditional CDF, and each cell's pdf.
     uint width;
     uint height;
 };
 
-// The instances that glow.
+// The emissive instances, which NEE samples as area lights.
 SHARED struct Emitters {
     BufferIndex by_instance;
-    BufferIndex sums;  // Running sums, as shares of 2^32: of all instances, and of each primitive's triangles.
-    uint instance_count; // 0 if none glows.
+    BufferIndex cdfs;    // CDFs scaled to 2^32: over all instances, and over each primitive's triangles.
+    uint instance_count; // 0 if none is emissive.
 };
 
-// The means that the denoiser needs. `seen` is NONE when there is none.
+// The accumulation images that the denoiser needs. `emission` is NONE when it is off.
 SHARED struct Guides {
-    StorageIndex seen;     // What reaches the eye unscattered, and coverage.
-    StorageIndex direct;   // What has scattered once, and the square of its brightness.
-    StorageIndex indirect; // The rest, likewise.
+    StorageIndex emission;     // Radiance that reaches the eye unscattered, and coverage.
+    StorageIndex direct;       // Radiance that has scattered once, and the square of its brightness.
+    StorageIndex indirect;     // All other radiance, and the square of its brightness.
     StorageIndex albedo;
-    StorageIndex shape;    // The normal, and depth.
+    StorageIndex normal_depth; // The normal, and depth.
 };
 
-// What there is no room for in the push constants.
+// The parameters that do not fit in the push constants.
 SHARED struct Tracing {
     vec3 background;
     uint shows_sky;
     Sky sky;
-    SkyMap sky_map;
+    SkyDistribution sky_distribution;
     uint sample_index;
     uint seed;
     uint bounces;
-    float most_radiance; // Of one indirect contribution.
+    float max_radiance; // The firefly clamp on one indirect contribution.
     float anisotropy;
     float scene_radius;
-    uint anything_glows; // Unlit materials count, though they are no emitters.
+    uint has_emission;  // Unlit materials count, though NEE does not sample them.
 };
 
 SHARED struct TracePaths {
@@ -66,43 +67,44 @@ SHARED struct TracePaths {
 PUSH(TracePaths);
 READS(Tracing, tracings);
 
-// A ray's question and its answer.
-struct Probe {
+struct RayPayload {
     uint seed;
-    bool is_shadow; // Of a light, and not a path's next step.
-    uvec2 ids;      // NONE if nothing was hit.
-    vec2 later;     // The weights of the second and third corners.
+    bool is_shadow;    // Whether it is a shadow ray, and not a path's next segment.
+    uvec2 ids;         // NONE if nothing was hit.
+    vec2 barycentrics; // The weights of the second and third corners.
     float distance;
 };
 
-// On mip 0, and white where there is no map.
-vec4 texel_at(Map map, Chunk chunk, uint triangle, vec2 later) {
+// Samples a map on mip 0. Returns white where there is no map.
+vec4 texel_at(Map map, Chunk chunk, uint triangle, vec2 barycentrics) {
     if (map.image == NONE) return vec4(1);
     uvec3 corners = load_corners(chunk, triangle);
     vec2 uv = mat3x2(load_uv(chunk, map.uv_set, corners.x), load_uv(chunk, map.uv_set, corners.y),
-                     load_uv(chunk, map.uv_set, corners.z)) * vec3(1 - later.x - later.y, later);
+                     load_uv(chunk, map.uv_set, corners.z)) * vec3(1 - barycentrics.x - barycentrics.y, barycentrics);
     return sample_level(map.image, map.with, uv_basis_of(map) * uv + map.uv_offset, 0);
 }
 
-// About the share of light that goes straight through glass. Metal lets none.
-float transmitted_at(Instance instance, Material material, uint triangle, vec2 later) {
+// Estimates the fraction of light that goes straight through glass. Metal transmits none.
+float transmitted_at(Instance instance, Material material, uint triangle, vec2 barycentrics) {
     Chunk chunk = load_chunk(push.scene, instance, triangle);
     Map map = AT(layer_tables, push.scene.layers, instance.material).maps[LAYER_MAP_TRANSMISSION];
-    return load_layers(push.scene, instance).transmission * texel_at(map, chunk, triangle, later).r
-         * (1 - material.metallic * texel_at(material.metallic_roughness_map, chunk, triangle, later).b)
-         * dot(material.base_color.rgb * texel_at(material.base_color_map, chunk, triangle, later).rgb, vec3(0.3));
+    return load_layers(push.scene, instance).transmission * texel_at(map, chunk, triangle, barycentrics).r
+         * (1 - material.metallic * texel_at(material.metallic_roughness_map, chunk, triangle, barycentrics).b)
+         * dot(material.base_color.rgb
+               * texel_at(material.base_color_map, chunk, triangle, barycentrics).rgb, vec3(0.3));
 }
 
-// A blended surface stops its share of rays. Which ones does not depend on the order of the hits.
-bool stops(Probe probe, uvec2 ids, vec2 later) {
+// The any-hit test. Blended surfaces use stochastic transparency, hashed so that the result does
+// not depend on the order of the hits.
+bool accepts_hit(RayPayload payload, uvec2 ids, vec2 barycentrics) {
     Instance instance = load_instance(push.scene, ids.x);
     Material material = load_material(push.scene, instance);
-    vec3 point = mask_point_of(push.scene, instance, material, ids.y, later);
+    vec3 point = mask_point_of(push.scene, instance, material, ids.y, barycentrics);
     float opacity = opacity_at(material, point, (material.flags & MATERIAL_BLENDED) != 0);
-    if (HYBRID && LAYERED && probe.is_shadow && (material.flags & MATERIAL_TRANSMITS) != 0) {
-        opacity *= 1 - transmitted_at(instance, material, ids.y, later);
+    if (HYBRID && LAYERED && payload.is_shadow && (material.flags & MATERIAL_TRANSMITS) != 0) {
+        opacity *= 1 - transmitted_at(instance, material, ids.y, barycentrics);
     }
-    return fraction_of(hash(hash(probe.seed + ids.x) + ids.y)) < opacity;
+    return to_unit_float(hash(hash(payload.seed + ids.x) + ids.y)) < opacity;
 }
 
 #endif

@@ -1,11 +1,11 @@
 #version 460
-// The path has left the scene.
+// Miss: the path has left the scene.
 #extension GL_EXT_ray_tracing : require
 
 #include "path/shared.glsl"
 
-layout(location = 0) rayPayloadInEXT Probe probe;
+layout(location = 0) rayPayloadInEXT RayPayload payload;
 
 void main() {
-    probe.ids = uvec2(NONE);
+    payload.ids = uvec2(NONE);
 }

@@ -1,6 +1,6 @@
 #version 460
-// Fills one level of the depth pyramid: the first from a rasterizer's depths, and each other from
-// the one before. Depth is reversed and never negative, so the least bits are the farthest.
+// Fills one level of the Hi-Z pyramid: the first from a rasterizer's depths, and each other from
+// the one before. Depth is reversed and never negative, so the smallest bits are the farthest.
 
 #include "lib/pixels.glsl"
 #include "lib/pyramid.glsl"
@@ -31,8 +31,8 @@ void main() {
     } else {
         for (uint i = 0; i < 4; i++) {
             uvec2 finer = min(texel * 2 + uvec2(i % 2, i / 2), last_texel(push.picture, push.level - 1));
-            farthest = min(farthest, load_rg32ui(push.pyramid, place_of(push.picture, push.level - 1, finer)).x);
+            farthest = min(farthest, load_rg32ui(push.pyramid, pyramid_texel(push.picture, push.level - 1, finer)).x);
         }
     }
-    store_rg32ui(push.pyramid, place_of(push.picture, push.level, texel), uvec2(farthest, 0));
+    store_rg32ui(push.pyramid, pyramid_texel(push.picture, push.level, texel), uvec2(farthest, 0));
 }

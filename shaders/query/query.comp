@@ -12,11 +12,12 @@ void main() {
 
     Ray ray = camera_ray(view, pixel);
     rayQueryEXT query;
-    rayQueryInitializeEXT(query, ACCEL(push.rays.top_level), gl_RayFlagsCullBackFacingTrianglesEXT, 0xff,
+    rayQueryInitializeEXT(query, ACCEL(push.rays.tlas), gl_RayFlagsCullBackFacingTrianglesEXT, 0xff,
                           ray.origin, view.near, ray.direction, view.far);
     // Opaque triangles commit themselves; only masked ones stop here.
     while (rayQueryProceedEXT(query)) {
-        if (hit_hides(pixel, IDS_OF(push.rays, query, false), rayQueryGetIntersectionBarycentricsEXT(query, false))) {
+        if (accepts_camera_hit(pixel, IDS_OF(push.rays, query, false),
+                               rayQueryGetIntersectionBarycentricsEXT(query, false))) {
             rayQueryConfirmIntersectionEXT(query);
         }
     }

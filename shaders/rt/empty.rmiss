@@ -1,5 +1,5 @@
 #version 460
-// The ray met nothing.
+// Miss: the camera ray hit nothing.
 #extension GL_EXT_ray_tracing : require
 
 #include "lib/bindless.glsl"

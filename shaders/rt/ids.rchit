@@ -1,5 +1,5 @@
 #version 460
-// Reports the nearest triangle.
+// Closest hit: reports the instance and the triangle.
 #extension GL_EXT_ray_tracing : require
 
 #include "lib/camera_rays.glsl"

@@ -1,5 +1,6 @@
 #version 460
-// Direct lighting: lights what a pixel shows, and folds it into the mean of the samples so far.
+// Direct lighting: shades the visibility buffer and the OIT fragments with IBL and punctual lights,
+// and accumulates the result as one sample.
 
 #include "lib/blend.glsl"
 #include "lib/lights.glsl"
@@ -34,24 +35,25 @@ Shaded shade(View view, Hit hit) {
     Surface surface = surface_at(hit, material, push.anisotropy);
     if ((material.flags & MATERIAL_UNLIT) != 0) return Shaded(surface.base_color, vec3(0));
     Layers layers = layers_at(push.scene, hit, push.anisotropy);
-    Bsdf bsdf = bsdf_of(hit, surface, layers, push.sky.albedos);
+    Bsdf bsdf = make_bsdf(hit, surface, layers, push.sky.albedos);
 
     vec3 radiance = surface.emissive * (1 - bsdf.coat_albedo)
-                  + surface.occlusion * light_from_sky(push.sky, bsdf, layers, surface.roughness);
+                  + surface.occlusion * eval_ibl(push.sky, bsdf, layers, surface.roughness);
     for (uint i = 0; i < push.light_count; i++) {
-        Incident light = incident(AT(lights, push.lights, i), view.eye + hit.position);
-        radiance += light.irradiance * scatter(bsdf, light.direction).value;
+        IncidentLight light = incident_light(AT(lights, push.lights, i), view.eye + hit.position);
+        radiance += light.irradiance * eval_bsdf(bsdf, light.direction).value;
     }
-    if (!LAYERED || layers.of.transmission == 0) return Shaded(radiance, vec3(0));
+    if (!LAYERED || layers.factors.transmission == 0) return Shaded(radiance, vec3(0));
 
-    // Glass bends nothing here. The smoother it is, the more it shows of what is straight behind
-    // it, and the less of a blur of the sky.
+    // Glass does not refract here. The smoother it is, the more it shows of what is straight behind
+    // it, and the less of the prefiltered environment.
     mat3 basis = basis_of(hit.instance);
     float scale = (length(basis[0]) + length(basis[1]) + length(basis[2])) / 3 * push.scene_radius;
-    vec3 passing = bsdf.transmitted_albedo * exp(-layers.of.absorption * (hit.is_behind ? 0 : layers.of.thickness * scale));
+    vec3 transmitted = bsdf.transmitted_albedo
+        * exp(-layers.factors.absorption * (hit.is_back_face ? 0 : layers.factors.thickness * scale));
     float clarity = (1 - surface.roughness) * (1 - surface.roughness);
-    radiance += passing * (1 - clarity) * sky_blurred(push.sky, -hit.to_eye, surface.roughness);
-    return Shaded(radiance, passing * clarity);
+    radiance += transmitted * (1 - clarity) * sky_prefiltered(push.sky, -hit.wo, surface.roughness);
+    return Shaded(radiance, transmitted * clarity);
 }
 
 void main() {
@@ -59,34 +61,36 @@ void main() {
     uvec2 pixel = view.scissor_min + gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, view.scissor_end))) return;
 
-    // Front to back: the fragments, and then the solid surface.
-    vec3 radiance = vec3(0), through = vec3(1);
+    // Composites front to back: the OIT fragments, and then the opaque surface.
+    vec3 radiance = vec3(0), throughput = vec3(1);
     uint link = BLENDS ? first_fragment(push.fragments, pixel) : NONE;
-    bool is_solid;
+    bool is_opaque;
     do {
-        is_solid = !BLENDS || link == NONE;
+        is_opaque = !BLENDS || link == NONE;
         uvec2 ids = load_rg32ui(push.visibility, pixel);
         float alpha = 1;
-        if (!is_solid) {
+        if (!is_opaque) {
             Fragment fragment = AT(fragments, push.fragments.fragments, link);
             ids = uvec2(fragment.instance, fragment.triangle);
             alpha = fragment.alpha;
             link = fragment.next;
         }
         if (ids.x != NONE) {
-            Shaded shaded = shade(view, find_hit(push.scene, view, pixel, ids));
-            radiance += through * alpha * shaded.radiance;
-            through *= is_solid ? vec3(0) : mix(vec3(1), shaded.transmittance, alpha);
+            Shaded shaded = shade(view, reconstruct_hit(push.scene, view, pixel, ids));
+            radiance += throughput * alpha * shaded.radiance;
+            throughput *= is_opaque ? vec3(0) : mix(vec3(1), shaded.transmittance, alpha);
         }
-    } while (!is_solid);
+    } while (!is_opaque);
 
     vec3 behind = push.background;
-    if (push.shows_sky != 0 && greatest(through) > 0) behind = sky_radiance(push.sky, camera_ray(view, pixel).direction);
+    if (push.shows_sky != 0 && max_component(throughput) > 0) {
+        behind = sky_radiance(push.sky, camera_ray(view, pixel).direction);
+    }
     // What tinted glass lets through in some colours only counts as its own light.
-    vec4 value = vec4(radiance + through * behind, 1 - min(through.r, min(through.g, through.b)));
+    vec4 value = vec4(radiance + throughput * behind, 1 - min(throughput.r, min(throughput.g, throughput.b)));
     if (push.sample_index > 0) {
-        vec4 accumulation = load_rgba32f(push.accumulation, pixel);
-        value = accumulation + (value - accumulation) / float(push.sample_index + 1);
+        vec4 mean = load_rgba32f(push.accumulation, pixel);
+        value = mean + (value - mean) / float(push.sample_index + 1);
     }
     store_rgba32f(push.accumulation, pixel, value);
 }

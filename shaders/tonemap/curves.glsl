@@ -10,11 +10,11 @@ SHARED const float NEUTRAL_DESATURATION = 0.15;
 
 // Khronos PBR Neutral, from its specification: colours below the knee keep their hue and contrast.
 vec3 neutral(vec3 color) {
-    float least = min(min(color.r, min(color.g, color.b)), 2 * NEUTRAL_FRESNEL);
-    color -= least - least * least / (4 * NEUTRAL_FRESNEL);
-    float peak = max(color.r, max(color.g, color.b)), room = 1 - NEUTRAL_KNEE;
+    float min_channel = min(min(color.r, min(color.g, color.b)), 2 * NEUTRAL_FRESNEL);
+    color -= min_channel - min_channel * min_channel / (4 * NEUTRAL_FRESNEL);
+    float peak = max(color.r, max(color.g, color.b)), headroom = 1 - NEUTRAL_KNEE;
     if (peak <= NEUTRAL_KNEE) return color;
-    float compressed = 1 - room * room / (peak + room - NEUTRAL_KNEE);
+    float compressed = 1 - headroom * headroom / (peak + headroom - NEUTRAL_KNEE);
     return mix(vec3(compressed), color * (compressed / peak), 1 / (NEUTRAL_DESATURATION * (peak - compressed) + 1));
 }
 

@@ -1,5 +1,5 @@
 #version 460
-// Turns radiance into an 8-bit sRGB picture. A plain background is laid in after the curve, so
+// Tone maps radiance to an 8-bit sRGB picture. A plain background is composited after the curve, so
 // that it comes out as the very colour that was asked for.
 
 #include "lib/pixels.glsl"

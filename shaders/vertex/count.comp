@@ -1,5 +1,5 @@
 #version 460
-// Notes how many triangles each visible cluster has, for their sum to place it in the index buffer.
+// Writes each visible cluster's triangle count, whose prefix sum places it in the index buffer.
 
 #include "lib/cull.glsl"
 

@@ -1,8 +1,9 @@
 // How the index buffer names vertices.
 //
-// Without gl_PrimitiveID, a triangle's ID must come flat from its first vertex, so that one cannot
-// be shared; the other two are. An index holds a slot of the visible list, above a bit that says
-// "shared", above either the cluster's vertex or the cluster's triangle whose first corner it is.
+// Without gl_PrimitiveID, a triangle's ID must come flat from its provoking vertex, so that one
+// cannot be shared; the other two are. An index holds a slot of the visible list, above a bit that
+// says "shared", above either the cluster's vertex or the cluster's triangle whose first corner it
+// is.
 #ifndef VERTEX_DRAW_GLSL
 #define VERTEX_DRAW_GLSL
 
@@ -19,7 +20,7 @@ SHARED struct DrawVertices {
     SceneTables scene;
     VisibleList list;
     uint first_slot;
-    Gather gather;
+    OitWriter oit;
 };
 
 #endif

@@ -1,11 +1,11 @@
 #version 460
-// Writes the IDs of whatever the alpha mask leaves.
+// Writes the IDs of each fragment that passes the alpha test to the visibility buffer.
 
 #include "vertex/draw.glsl"
 
 PUSH(DrawVertices);
 layout(constant_id = 0) const bool MASKED = false;
-layout(constant_id = 1) const bool GATHERS = false;
+layout(constant_id = 1) const bool USES_OIT = false;
 
 layout(location = 0) flat in uvec2 ids;
 layout(location = 1) in vec3 mask_point;
@@ -14,7 +14,8 @@ layout(location = 0) out uvec2 visibility;
 void main() {
     if (MASKED) {
         Material material = load_material(push.scene, load_instance(push.scene, ids.x));
-        if (!(GATHERS ? hides(push.gather, material, mask_point, uvec2(gl_FragCoord.xy), ids) : is_solid(material, mask_point))) discard;
+        if (!(USES_OIT ? resolve_alpha(push.oit, material, mask_point, uvec2(gl_FragCoord.xy), ids)
+              : passes_alpha_test(material, mask_point))) discard;
     }
     visibility = ids;
 }

@@ -49,8 +49,8 @@ void write(uint slot) {
     uint first = place_in_run(slot);
     for (uint i = gl_LocalInvocationID.x; i < cluster.triangle_count; i += gl_WorkGroupSize.x) {
         uvec3 corners = wind(instance, load_corners(chunk, cluster.first_triangle + i));
-        uvec3 named = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT) | slot << SLOT_SHIFT;
-        AT(indices, push.indices, first + i) = Uints3(named.x, named.y, named.z);
+        uvec3 encoded = uvec3(i, (corners.yz - cluster.first_vertex) | SHARED_BIT) | slot << SLOT_SHIFT;
+        AT(indices, push.indices, first + i) = Uints3(encoded.x, encoded.y, encoded.z);
     }
 }
 

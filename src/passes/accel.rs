@@ -1,8 +1,8 @@
-//! The acceleration structures that `rt` and `query` trace through.
+//! Builds the BLASes and the TLAS that `rt`, `query` and the path tracer trace through.
 //!
-//! Vulkan turns back-face culling off by instance, so a mesh has a bottom level for each
-//! sidedness, which all its placements share. Each chunk of each primitive is one geometry.
-//! A new pose gets a new top level, and new bottom levels for the meshes that it deforms.
+//! Vulkan turns back-face culling off by instance, so a mesh has a BLAS for each sidedness, which
+//! all its placements share. Each chunk of each primitive is one geometry. A new pose gets a new
+//! TLAS, and new BLASes for the meshes that it deforms.
 
 use std::sync::Arc;
 
@@ -20,17 +20,18 @@ use crate::shared::{
     BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, RayTables, TraceVisibility,
 };
 
-/// No bottom level, and no submission that builds them, has more triangles than this. That keeps
-/// clear of drivers' watchdogs, and bounds the memory that is held before compaction.
-const BUILD_TRIANGLES: u64 = 1 << 21;
+/// The most triangles in one BLAS, and in one submission of builds. That keeps clear of drivers'
+/// watchdogs, and bounds the memory that is held before compaction.
+const MAX_BUILD_TRIANGLES: u64 = 1 << 21;
 
+/// A scene's acceleration structures, and the tables that rays need beside them.
 pub struct RayScene {
-    top: Persistent<Accel>,
-    /// One group for each submission that built them.
-    bottoms: Vec<Persistent<Vec<Accel>>>,
+    tlas: Persistent<Accel>,
+    /// The BLASes, in one group for each submission that built them.
+    blases: Vec<Persistent<Vec<Accel>>>,
     /// How many of the groups, from the first, are of meshes that never deform.
     rigid_groups: usize,
-    /// Whether the scene has taken another pose since.
+    /// Whether the scene has taken another pose since the build.
     pub is_stale: bool,
     geometries: StaticBuffer,
     pub(super) emitters: Emitters,
@@ -38,43 +39,44 @@ pub struct RayScene {
 
 /// A [`RayScene`] as one frame's graph knows it.
 pub struct Imported {
-    top: Tlas,
-    bottoms: Vec<Blases>,
+    tlas: Tlas,
+    blases: Vec<Blases>,
     geometries: Static<BufferIndex>,
 }
 
-/// What one bottom level holds.
-struct Part {
+/// The part of a mesh that one BLAS holds.
+struct BlasInput {
     double_sided: bool,
     triangles: Vec<Triangles>,
-    /// For each geometry, with `instance` counted from the placement's first.
+    /// Each geometry's IDs, with `instance` counted from the placement's first.
     geometries: Vec<RayGeometry>,
 }
 
 impl RayScene {
-    /// `earlier` is of the same model in another pose.
+    /// Builds the BLASes and the TLAS. The rigid meshes' BLASes are reused from `previous`, which
+    /// is of the same model in another pose.
     pub fn build(
         device: &Arc<Device>,
         executor: &mut Executor,
         scene: &Scene,
         uploaded: &GpuScene,
-        earlier: Option<Self>,
+        previous: Option<Self>,
     ) -> Result<Self> {
         let limits = device.limits();
         let parts: Vec<_> =
-            scene.meshes.iter().map(|mesh| parts_of(scene, mesh, uploaded, limits)).collect();
+            scene.meshes.iter().map(|mesh| blas_inputs_of(scene, mesh, uploaded, limits)).collect();
         let deforms = |mesh: &Mesh| {
-            mesh.primitives.iter().any(|it| scene.primitives[it.0].deformer.is_some())
+            mesh.primitives.iter().any(|index| scene.primitives[index.0].deformer.is_some())
         };
         let meshes = || scene.meshes.iter().zip(&parts);
-        let mut bottoms = match earlier {
-            Some(earlier) => earlier.bottoms.into_iter().take(earlier.rigid_groups).collect(),
-            None => build_groups(device, executor, meshes().filter(|it| !deforms(it.0)))?,
+        let mut blases = match previous {
+            Some(previous) => previous.blases.into_iter().take(previous.rigid_groups).collect(),
+            None => build_groups(device, executor, meshes().filter(|entry| !deforms(entry.0)))?,
         };
-        let rigid_groups = bottoms.len();
-        bottoms.extend(build_groups(device, executor, meshes().filter(|it| deforms(it.0)))?);
+        let rigid_groups = blases.len();
+        blases.extend(build_groups(device, executor, meshes().filter(|entry| deforms(entry.0)))?);
 
-        let mut built = <[_; 2]>::from(bottoms.split_at(rigid_groups))
+        let mut built = <[_; 2]>::from(blases.split_at(rigid_groups))
             .map(|groups| groups.iter().flat_map(|group| &group.resource));
         let by_mesh: Vec<Vec<_>> = meshes()
             .map(|(mesh, parts)| parts.iter().zip(&mut built[usize::from(deforms(mesh))]).collect())
@@ -95,24 +97,24 @@ impl RayScene {
             }
             first_instance += scene.meshes[placement.mesh.0].primitives.len() as u32;
         }
-        let most = (AccelInstance::CUSTOM_INDICES as u64).min(limits.accel_instances);
+        let limit = (AccelInstance::CUSTOM_INDICES as u64).min(limits.accel_instances);
         let count = geometries.len();
         ensure!(
-            count as u64 <= most,
-            "the scene places {count} pieces of geometry, and rays allow {most}"
+            count as u64 <= limit,
+            "the scene places {count} pieces of geometry, and rays allow {limit}"
         );
 
         let mut uploader = Uploader::new(device);
-        let top = build_tlas(&mut uploader, executor, &instances, &bottoms)?;
+        let tlas = build_tlas(&mut uploader, executor, &instances, &blases)?;
         let geometries = uploader.table("ray geometries", &geometries)?;
         let emitters = Emitters::new(&mut uploader, scene)?;
-        Ok(Self { top, bottoms, rigid_groups, is_stale: false, geometries, emitters })
+        Ok(Self { tlas, blases, rigid_groups, is_stale: false, geometries, emitters })
     }
 
     pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {
         Imported {
-            top: graph.import_tlas(&self.top),
-            bottoms: self.bottoms.iter().map(|group| graph.import_blases(group)).collect(),
+            tlas: graph.import_tlas(&self.tlas),
+            blases: self.blases.iter().map(|group| graph.import_blases(group)).collect(),
             geometries: graph.import_static("ray geometries", self.geometries.index()),
         }
     }
@@ -121,11 +123,11 @@ impl RayScene {
 impl Imported {
     /// Declares that `pass` traces rays.
     pub(super) fn read(&self, pass: &mut Pass) -> RayTables {
-        let top_level = pass.trace(&self.top, &self.bottoms);
-        RayTables { top_level, geometries: pass.read(&self.geometries) }
+        let tlas = pass.trace(&self.tlas, &self.blases);
+        RayTables { tlas, geometries: pass.read(&self.geometries) }
     }
 
-    /// Declares that `pass` traces the shot's camera rays into `target`.
+    /// Declares that `pass` traces the view's camera rays into `target`.
     pub(super) fn declare(
         &self,
         pass: &mut Pass,
@@ -137,19 +139,19 @@ impl Imported {
             view: pass.read(&context.view_buffer),
             rays: self.read(pass),
             visibility: pass.write(&mut target.image),
-            gather: target.gather(pass),
+            oit: target.oit_writer(pass),
         }
     }
 }
 
-impl Part {
+impl BlasInput {
     fn triangle_count(&self) -> u64 {
         self.triangles.iter().map(|triangles| u64::from(triangles.count)).sum()
     }
 }
 
-fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) -> Vec<Part> {
-    let mut parts: Vec<Part> = Vec::new();
+fn blas_inputs_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) -> Vec<BlasInput> {
+    let mut parts: Vec<BlasInput> = Vec::new();
     for double_sided in [false, true] {
         let mut room = 0;
         for (instance, &primitive) in (0..).zip(&mesh.primitives) {
@@ -164,12 +166,12 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
                     .last()
                     .is_some_and(|part| part.triangles.len() as u64 == limits.accel_geometries);
                 if room < u64::from(triangles.count) || is_full {
-                    parts.push(Part {
+                    parts.push(BlasInput {
                         double_sided,
                         triangles: Vec::new(),
                         geometries: Vec::new(),
                     });
-                    room = BUILD_TRIANGLES.min(limits.accel_triangles);
+                    room = MAX_BUILD_TRIANGLES.min(limits.accel_triangles);
                 }
                 room -= u64::from(triangles.count);
                 let part = parts.last_mut().expect("one was just made if there was none");
@@ -181,20 +183,20 @@ fn parts_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) ->
     parts
 }
 
-/// In groups that one submission can build.
+/// Builds the meshes' BLASes, in groups that one submission can build.
 fn build_groups<'a>(
     device: &Arc<Device>,
     executor: &mut Executor,
-    meshes: impl Iterator<Item = (&'a Mesh, &'a Vec<Part>)>,
+    meshes: impl Iterator<Item = (&'a Mesh, &'a Vec<BlasInput>)>,
 ) -> Result<Vec<Persistent<Vec<Accel>>>> {
-    let mut groups: Vec<Vec<(&str, &Part)>> = Vec::new();
+    let mut groups: Vec<Vec<(&str, &BlasInput)>> = Vec::new();
     let mut room = 0;
-    for (mesh, part) in meshes.flat_map(|(mesh, parts)| parts.iter().map(move |it| (mesh, it))) {
-        match groups.last_mut().filter(|it| it.len() < 256 && part.triangle_count() <= room) {
+    for (mesh, part) in meshes.flat_map(|(mesh, parts)| parts.iter().map(move |part| (mesh, part))) {
+        match groups.last_mut().filter(|group| group.len() < 256 && part.triangle_count() <= room) {
             Some(group) => group.push((&mesh.name, part)),
             None => {
                 groups.push(vec![(&mesh.name, part)]);
-                room = BUILD_TRIANGLES;
+                room = MAX_BUILD_TRIANGLES;
             }
         }
         room -= part.triangle_count();
@@ -205,7 +207,7 @@ fn build_groups<'a>(
 fn build_compacted(
     device: &Arc<Device>,
     executor: &mut Executor,
-    parts: &[(&str, &Part)],
+    parts: &[(&str, &BlasInput)],
 ) -> Result<Persistent<Vec<Accel>>> {
     let inputs: Vec<_> =
         parts.iter().map(|(_, part)| AccelInput::Triangles(part.triangles.clone())).collect();
@@ -217,14 +219,14 @@ fn build_compacted(
         anyhow::Ok(Persistent::new(name, accels.collect::<Result<Vec<_>>>()?))
     };
 
-    let loose = allocate(
+    let uncompacted = allocate(
         "loose bottom levels",
         inputs.iter().map(|input| input.sizes(device).0).collect(),
     )?;
     let sizes = Queries::compacted_sizes(device, inputs.len() as u32)?;
-    run(device, executor, |graph| graph.build_blases(&inputs, &loose, &sizes))?;
+    run(device, executor, |graph| graph.build_blases(&inputs, &uncompacted, &sizes))?;
     let compacted = allocate("bottom levels", sizes.read()?)?;
-    run(device, executor, |graph| graph.compact(&loose, &compacted))?;
+    run(device, executor, |graph| graph.compact(&uncompacted, &compacted))?;
     Ok(compacted)
 }
 
@@ -232,21 +234,21 @@ fn build_tlas(
     uploader: &mut Uploader,
     executor: &mut Executor,
     instances: &[AccelInstance],
-    bottoms: &[Persistent<Vec<Accel>>],
+    blases: &[Persistent<Vec<Accel>>],
 ) -> Result<Persistent<Accel>> {
     let device = &uploader.device.clone();
     let table = uploader.table("ray instances", instances)?;
     let input =
         AccelInput::Instances { address: table.buffer.address(), count: instances.len() as u32 };
-    let top = Persistent::new(
+    let tlas = Persistent::new(
         "top level",
         Accel::new(device, "top level", &input, input.sizes(device).0)?,
     );
     run(device, executor, |graph| {
-        let over: Vec<_> = bottoms.iter().map(|group| graph.import_blases(group)).collect();
-        graph.build_tlas(&input, &top, &over);
+        let imported: Vec<_> = blases.iter().map(|group| graph.import_blases(group)).collect();
+        graph.build_tlas(&input, &tlas, &imported);
     })?;
-    Ok(top)
+    Ok(tlas)
 }
 
 fn run<'a>(

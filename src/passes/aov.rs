@@ -1,11 +1,12 @@
-//! The outputs that describe the surface instead of lighting it: depth, normals and the like.
+//! AOVs (arbitrary output variables), which describe the surface instead of lighting it: depth,
+//! normals and the like.
 
 use super::ViewContext;
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::WriteAov;
 
-/// `which` is one of the `AOV_` constants. Its values are the image's first channels.
+/// Writes the AOV `which`, one of the `AOV_` constants, to the first channels of a new image.
 pub fn aov(
     graph: &mut Graph,
     context: &ViewContext,

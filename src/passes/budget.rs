@@ -1,4 +1,4 @@
-//! How long the lists that the device fills may get.
+//! The capacities of the lists that the device fills.
 //!
 //! A frame reports how much room each list wanted. If one overflowed, the budget grows and the
 //! frame must be done again, so geometry is never dropped.
@@ -19,9 +19,9 @@ pub struct Budget {
     pub(super) large_triangles: List,
     pub(super) links: List,
     pub(super) fragments: List,
-    /// The most that one frame may gather fragments for, so that they fit their list.
+    /// The most pixels that one frame may gather OIT fragments for, so that they fit their list.
     pub blended_pixels: u32,
-    /// What the frame that is being declared will report.
+    /// The readbacks of the frame that is being declared.
     reports: Vec<Report>,
 }
 
@@ -31,7 +31,7 @@ pub(super) struct List {
     what: &'static str,
 }
 
-/// What one frame reports.
+/// One frame's readbacks of how long each list needed to be.
 #[derive(Default)]
 pub struct Reports(Vec<Report>);
 
@@ -39,14 +39,14 @@ enum Report {
     Batches(Readback),
     Visible(Readback),
     Raster(Readback),
-    /// With the size of the band.
+    /// The OIT fragment count, with the size of the band.
     Fragments(Readback, UVec2),
 }
 
 impl Budget {
     pub fn new(limits: &Limits) -> Self {
-        let list = |what, item_size: usize, capacity: u32, most: u32| {
-            let limit = (limits.buffer_range / item_size as u64).min(most.into()) as u32;
+        let list = |what, item_size: usize, capacity: u32, max_items: u32| {
+            let limit = (limits.buffer_range / item_size as u64).min(max_items.into()) as u32;
             List { capacity: capacity.min(limit), limit, what }
         };
         // An ID has 32 bits for the cluster's slot and the triangle, and one value for "empty".
@@ -56,7 +56,7 @@ impl Budget {
         let fragments_limit = fragments.limit;
         // A batch may be a task workgroup, and the rows of a draw may add up to a few more.
         let batches =
-            Some(limits.task_groups).filter(|&it| it > 0).unwrap_or(u32::MAX).min(1 << 24);
+            Some(limits.task_groups).filter(|&groups| groups > 0).unwrap_or(u32::MAX).min(1 << 24);
         Self {
             batches: list("batches of clusters in view", 4, 1 << 18, batches - 512),
             clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
@@ -89,7 +89,7 @@ impl Budget {
         self.reports.push(Report::Fragments(graph.read_back_buffer(count), band));
     }
 
-    /// Of the frame that has just been declared.
+    /// Takes the reports of the frame that has just been declared.
     pub fn take_reports(&mut self) -> Reports {
         Reports(std::mem::take(&mut self.reports))
     }
@@ -101,14 +101,14 @@ impl Budget {
         for report in reports.0 {
             match report {
                 Report::Batches(ranges) => {
-                    sufficed &= self.batches.held(frame.read::<Ranges>(ranges)[0].wanted)?
+                    sufficed &= self.batches.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
                 }
                 Report::Visible(ranges) => {
-                    sufficed &= self.clusters.held(frame.read::<Ranges>(ranges)[0].wanted)?
+                    sufficed &= self.clusters.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
                 }
                 Report::Fragments(count, band) => {
                     let (wanted, limit) = (frame.read::<u32>(count)[0], self.fragments.limit);
-                    sufficed &= self.fragments.held(wanted.min(limit))? && wanted <= limit;
+                    sufficed &= self.fragments.grow_to_fit(wanted.min(limit))? && wanted <= limit;
                     if wanted > limit {
                         ensure!(
                             band.y > 1,
@@ -120,8 +120,8 @@ impl Budget {
                 }
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
-                    sufficed &= self.large_triangles.held(queued.saturating_add(clipped))?;
-                    sufficed &= self.links.held(links)?;
+                    sufficed &= self.large_triangles.grow_to_fit(queued.saturating_add(clipped))?;
+                    sufficed &= self.links.grow_to_fit(links)?;
                 }
             }
         }
@@ -130,7 +130,8 @@ impl Budget {
 }
 
 impl List {
-    fn held(&mut self, wanted: u32) -> Result<bool> {
+    /// Grows the list to hold `wanted` items, and returns whether they already fitted.
+    fn grow_to_fit(&mut self, wanted: u32) -> Result<bool> {
         let Self { capacity, limit, what } = *self;
         ensure!(
             wanted <= limit,

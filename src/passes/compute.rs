@@ -1,8 +1,8 @@
-//! The `compute` pipeline: our own rasterizer.
+//! The `compute` pipeline: a software rasterizer in compute shaders.
 //!
 //! Small triangles take a thread each, and keep the nearest fragment with an atomic maximum. Large
 //! and clipped ones are queued, set up and binned; then each tile draws its own in registers, and
-//! resolves both kinds into the visibility image.
+//! resolves both kinds into the visibility buffer.
 
 use glam::{UVec2, UVec3};
 
@@ -16,7 +16,7 @@ use crate::shared::{
     Link, NONE, RasterCounts, SetUpLarge, TILE_SIZE, View,
 };
 
-/// How the work is cut up. None of it changes which pixels a triangle covers.
+/// How the work is divided on this device. None of it changes which pixels a triangle covers.
 struct Tuning {
     /// Workgroups for a pass that strides over a list.
     groups: u32,
@@ -65,7 +65,7 @@ struct Band<'b> {
     tuning: Tuning,
     view: Buffer,
     tiles: UVec2,
-    /// Depth above ID, for each pixel.
+    /// Each pixel's 64-bit key: depth in the high half, and the ID in the low.
     keys: Buffer,
     /// In a second pass, a flag for each tile that it draws in. The others are finished.
     touched: Option<Buffer>,
@@ -110,25 +110,25 @@ pub fn visibility<'a>(
 }
 
 impl<'b> Band<'b> {
-    /// A second pass goes on with the `earlier` keys.
+    /// Allocates and clears a band's buffers. A second pass continues with the `previous` keys.
     fn cleared(
         graph: &mut Graph,
         context: &'b ViewContext,
         list: &'b VisibleList,
         view: View,
-        earlier: Option<Buffer>,
+        previous: Option<Buffer>,
     ) -> Self {
         let tiles = (view.scissor_end - view.scissor_min).map(|side| side.div_ceil(TILE_SIZE));
         let mut counts = graph.buffer::<RasterCounts>("raster counts", 1);
         let mut heads = graph.buffer::<u32>("tile lists", tiles.element_product());
-        let mut zeros = match earlier {
+        let mut zeros = match previous {
             Some(_) => graph.buffer::<u32>("touched tiles", tiles.element_product()),
             None => {
                 graph.buffer::<u64>("depth and ID", tiles.element_product() * TILE_SIZE * TILE_SIZE)
             }
         };
         graph.fill("clear", [(&mut zeros, 0), (&mut counts, 0), (&mut heads, NONE)]);
-        let (keys, touched) = match earlier {
+        let (keys, touched) = match previous {
             Some(keys) => (keys, Some(zeros)),
             None => (zeros, None),
         };
@@ -155,7 +155,7 @@ impl<'b> Band<'b> {
         farthest.map(|buffer| Depths { buffer, rows })
     }
 
-    /// Returns the queue of the triangles that were not small.
+    /// Rasterizes the small triangles, and returns the queue of the others.
     fn draw_small(
         &mut self,
         graph: &mut Graph,
@@ -187,12 +187,12 @@ impl<'b> Band<'b> {
                     touched: self
                         .touched
                         .as_mut()
-                        .map(|it| pass.read_write(it))
+                        .map(|touched| pass.read_write(touched))
                         .unwrap_or_default(),
                     counts: pass.read_write(&mut self.counts),
                     queue: pass.write(&mut queue),
                     queue_capacity,
-                    gather: target.gather(&mut pass),
+                    oit: target.oit_writer(&mut pass),
                 };
                 let Tuning { threads_per_cluster, small_size, .. } = self.tuning;
                 let program = shader.with([
@@ -227,7 +227,7 @@ impl<'b> Band<'b> {
         triangles
     }
 
-    /// Returns the links of the tiles' lists.
+    /// Bins the large triangles into tiles, and returns the links of the tiles' lists.
     fn bin_large(&mut self, graph: &mut Graph, triangles: &Buffer, budget: &Budget) -> Buffer {
         let mut links = graph.buffer::<Link>("tile links", budget.links.capacity);
         let mut pass = graph.compute("bin large triangles");
@@ -264,13 +264,13 @@ impl<'b> Band<'b> {
                 Some(_) => pass.read_write(&mut self.keys),
                 None => pass.read(&self.keys),
             },
-            touched: self.touched.as_ref().map(|it| pass.read(it)).unwrap_or_default(),
-            farthest: farthest.map(|it| pass.write(it)).unwrap_or_default(),
+            touched: self.touched.as_ref().map(|touched| pass.read(touched)).unwrap_or_default(),
+            farthest: farthest.map(|depths| pass.write(depths)).unwrap_or_default(),
             triangles: pass.read(triangles),
             heads: pass.read(&self.heads),
             links: pass.read(links),
             visibility: pass.write(&mut target.image),
-            gather: target.gather(&mut pass),
+            oit: target.oit_writer(&mut pass),
         };
         let rows = self.tuning.pixels_per_thread;
         let any_masked = self.context.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));

@@ -1,4 +1,5 @@
-//! Culling for the three rasterizers: instances, then clusters, into lists that keep draw order.
+//! Culling for the three rasterizers: instances, then clusters (meshlets), into lists that keep
+//! draw order.
 
 use glam::UVec3;
 
@@ -10,10 +11,10 @@ use crate::shared::{
     self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
 };
 
-/// The instances that may be seen, as batches of their clusters.
+/// The instances that passed culling, as batches of their clusters.
 pub struct Batches {
     instance_views: Buffer,
-    /// While culling is frozen, the views that are drawn with are others.
+    /// The instance views to draw with while culling is frozen, when they differ from those above.
     drawn_views: Option<Buffer>,
     draw_order: Static<BufferIndex>,
     firsts: Buffer,
@@ -21,7 +22,7 @@ pub struct Batches {
     capacity: u32,
 }
 
-/// The clusters that may be seen.
+/// The clusters that passed culling.
 pub struct VisibleList {
     instance_views: Buffer,
     clusters: Buffer,
@@ -33,15 +34,15 @@ pub struct VisibleList {
 pub(super) struct Children<'a> {
     name: &'a str,
     capacity: u32,
-    /// How many a workgroup of its indirect arguments takes.
+    /// How many items each workgroup of the list's indirect dispatch takes.
     in_group: u32,
     /// The ranges of a list that it continues.
-    earlier: Option<&'a Buffer>,
+    previous: Option<&'a Buffer>,
 }
 
 impl<'a> Children<'a> {
     pub fn new(name: &'a str, capacity: u32) -> Self {
-        Self { name, capacity, in_group: 1, earlier: None }
+        Self { name, capacity, in_group: 1, previous: None }
     }
 }
 
@@ -51,9 +52,9 @@ pub fn instances(
     occluders: &mut Occluders,
     budget: &mut Budget,
 ) -> Batches {
-    let most = context.scene.draw_order.batch_count;
-    let batches = batches(graph, context, occluders, budget.batches.capacity.min(most));
-    if batches.capacity < most {
+    let max_batches = context.scene.draw_order.batch_count;
+    let batches = batches(graph, context, occluders, budget.batches.capacity.min(max_batches));
+    if batches.capacity < max_batches {
         budget.watch_batches(graph, &batches.ranges);
     }
     batches
@@ -100,12 +101,13 @@ fn batches(
     Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
 }
 
-/// A second pass's clusters follow those of the `earlier` list, which so keep their slots.
+/// Culls instances and then clusters. A second pass's clusters follow those of the `previous` list,
+/// which so keep their slots.
 pub fn clusters(
     graph: &mut Graph,
     context: &ViewContext,
     occluders: &mut Occluders,
-    earlier: Option<VisibleList>,
+    previous: Option<VisibleList>,
     budget: &mut Budget,
 ) -> VisibleList {
     let batches = instances(graph, context, occluders, budget);
@@ -124,14 +126,14 @@ pub fn clusters(
     pass.dispatch(&shaders::CULL_CLUSTERS, groups, push);
 
     let capacity = budget.clusters.capacity.min(order.cluster_count);
-    let follows = earlier.as_ref().map(|list| &list.ranges);
-    let children = Children { earlier: follows, ..Children::new("cluster", capacity) };
+    let follows = previous.as_ref().map(|list| &list.ranges);
+    let children = Children { previous: follows, ..Children::new("cluster", capacity) };
     let ranges = scan(graph, &mut firsts, &batches.ranges, children);
     if capacity < order.cluster_count {
         budget.watch_visible(graph, &ranges);
     }
 
-    let mut clusters = match earlier {
+    let mut clusters = match previous {
         Some(list) => list.clusters,
         None => graph.buffer::<VisibleCluster>("visible clusters", capacity),
     };
@@ -158,7 +160,7 @@ pub fn count_cull_stats<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) ->
     graph.fill("clear survivors", [(&mut cull_stats, 0)]);
     let groups = strided(graph, context.scene.draw_order.batch_count);
     let mut pass = graph.compute("count survivors");
-    let push = shared::TakeCensus {
+    let push = shared::CountCullStats {
         scene: pass.read(&context.tables),
         batches: batches.read(&mut pass, context, &mut occluders),
         cull_stats: pass.read_write(&mut cull_stats),
@@ -167,12 +169,13 @@ pub fn count_cull_stats<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) ->
     cull_stats
 }
 
-/// Turns counts of children into their first places, and returns the children's ranges.
+/// Turns counts of children into offsets by an exclusive prefix sum, and returns the children's
+/// ranges.
 pub(super) fn scan(
     graph: &mut Graph,
     counts: &mut Buffer,
     ranges: &Buffer,
-    Children { name, capacity, in_group, earlier }: Children,
+    Children { name, capacity, in_group, previous }: Children,
 ) -> Buffer {
     let mut child_ranges = graph.buffer::<Ranges>(&format!("{name} ranges"), 1);
     let mut pass = graph.compute(&format!("sum {name} counts"));
@@ -182,7 +185,7 @@ pub(super) fn scan(
         child_ranges: pass.write(&mut child_ranges),
         child_capacity: capacity,
         group_children: in_group,
-        earlier: earlier.map(|it| pass.read(it)).unwrap_or_default(),
+        previous: previous.map(|ranges| pass.read(ranges)).unwrap_or_default(),
     };
     pass.dispatch(&shaders::CULL_SCAN, UVec3::ONE, push);
     child_ranges
@@ -198,11 +201,11 @@ pub(super) fn task_batches(graph: &Graph, context: &ViewContext) -> u32 {
     }
 }
 
-/// For shaders whose threads stride over at most this many items. Most frames have far fewer, and
-/// a software device pays for each workgroup that finds nothing to do.
-pub(super) fn strided(graph: &Graph, most: u32) -> UVec3 {
-    let enough = if graph.device.limits().is_software { 16 } else { 4096 };
-    UVec3::new(most.div_ceil(CULL_GROUP).min(enough), 1, 1)
+/// The dispatch size for a grid-stride loop over at most `max_items`. Most frames have far fewer,
+/// and a software device pays for each workgroup that finds nothing to do.
+pub(super) fn strided(graph: &Graph, max_items: u32) -> UVec3 {
+    let max_groups = if graph.device.limits().is_software { 16 } else { 4096 };
+    UVec3::new(max_items.div_ceil(CULL_GROUP).min(max_groups), 1, 1)
 }
 
 impl Batches {

@@ -1,46 +1,48 @@
-//! The denoiser: an edge-aware filter over traced light, guided by albedo, normal and depth.
+//! The denoiser: an edge-avoiding à-trous filter over traced light, guided by albedo, normal and
+//! depth.
 
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image, Pass};
 use crate::shared::{self, Denoise};
 
-/// Each round's taps lie this many pixels apart.
+/// The distance between taps in each iteration, in pixels.
 const STRIDES: [u32; 4] = [1, 2, 4, 8];
 
-/// The means that the path tracer keeps for it; `shaders/path/shared.glsl` says what each holds.
+/// The images that the path tracer accumulates for the denoiser; `shaders/path/shared.glsl` says
+/// what each holds.
 pub struct Guides {
-    seen: Image,
+    emission: Image,
     direct: Image,
     indirect: Image,
     albedo: Image,
-    shape: Image,
+    normal_depth: Image,
 }
 
 impl Guides {
     pub const NAMES: [&str; 5] =
         ["light seen", "direct light", "indirect light", "albedo", "normal and depth"];
 
-    /// In the order of [`Self::NAMES`].
-    pub fn new([seen, direct, indirect, albedo, shape]: [Image; 5]) -> Self {
-        Self { seen, direct, indirect, albedo, shape }
+    /// Takes the images in the order of [`Self::NAMES`].
+    pub fn new([emission, direct, indirect, albedo, normal_depth]: [Image; 5]) -> Self {
+        Self { emission, direct, indirect, albedo, normal_depth }
     }
 
-    pub(super) fn change(&mut self, pass: &mut Pass) -> shared::Guides {
+    pub(super) fn read_write(&mut self, pass: &mut Pass) -> shared::Guides {
         shared::Guides {
-            seen: pass.read_write(&mut self.seen),
+            emission: pass.read_write(&mut self.emission),
             direct: pass.read_write(&mut self.direct),
             indirect: pass.read_write(&mut self.indirect),
             albedo: pass.read_write(&mut self.albedo),
-            shape: pass.read_write(&mut self.shape),
+            normal_depth: pass.read_write(&mut self.normal_depth),
         }
     }
 }
 
-/// Writes the picture that the guides' `samples` make.
+/// Denoises the guides, which hold the means of `samples` samples, into `radiance`.
 pub fn denoise(graph: &mut Graph, guides: &Guides, samples: u32, radiance: &mut Image) {
-    let mut half = graph.image("light seen and direct", radiance.size, radiance.format);
-    add_filtered(graph, guides, samples, [&guides.seen, &guides.direct], &mut half);
-    add_filtered(graph, guides, samples, [&half, &guides.indirect], radiance);
+    let mut partial_sum = graph.image("light seen and direct", radiance.size, radiance.format);
+    add_filtered(graph, guides, samples, [&guides.emission, &guides.direct], &mut partial_sum);
+    add_filtered(graph, guides, samples, [&partial_sum, &guides.indirect], radiance);
 }
 
 fn add_filtered(
@@ -56,7 +58,7 @@ fn add_filtered(
         from: pass.read(from),
         to: pass.write(to),
         albedo: pass.read(&guides.albedo),
-        shape: pass.read(&guides.shape),
+        normal_depth: pass.read(&guides.normal_depth),
         samples,
         ..Default::default()
     };
@@ -67,11 +69,11 @@ fn add_filtered(
 
     let [early @ .., last] = STRIDES;
     for stride in early {
-        let mut smoother = graph.image(&format!("light filtered by {stride}"), size, light.format);
+        let mut filtered = graph.image(&format!("light filtered by {stride}"), size, light.format);
         let mut pass = graph.compute("filter noise");
-        let push = Denoise { stride, ..declare(&mut pass, &light, &mut smoother) };
+        let push = Denoise { stride, ..declare(&mut pass, &light, &mut filtered) };
         pass.dispatch_pixels(&shaders::DENOISE_FILTER, size, push);
-        light = smoother;
+        light = filtered;
     }
     let mut pass = graph.compute("filter noise");
     let push = Denoise { stride: last, onto: pass.read(onto), ..declare(&mut pass, &light, sum) };

@@ -1,11 +1,11 @@
-//! Where three pipelines disagree, as a picture.
+//! Draws a picture of where three pipelines' visibility buffers differ.
 
 use super::ViewContext;
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
 use crate::shared::ShowDifference;
 
-/// Writes opaque colours, which need no tone curve.
+/// Writes the differences to `target` in opaque colours, which need no tone curve.
 pub fn difference(
     graph: &mut Graph,
     context: &ViewContext,

@@ -4,9 +4,9 @@ use super::occlusion::{Depths, Occluders};
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
-use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, Gather, NONE};
+use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, OitWriter, NONE};
 
-/// A visibility image and its depth buffer, cleared by the first pass that draws into them.
+/// A visibility buffer and its depth buffer, cleared by the first pass that draws into them.
 pub struct Targets<'t> {
     pub visibility: &'t mut VisibilityBuffer,
     depth: Image,
@@ -44,14 +44,15 @@ impl<'t> Targets<'t> {
     }
 }
 
-/// Only masked classes compile in the alpha test, which costs a pipeline its early depth writes.
+/// The program that draws a class. Only masked classes compile in the alpha test, which costs a
+/// pipeline its early depth writes.
 pub fn program_for<const N: usize>(
     class: u32,
-    gather: Gather,
+    oit: OitWriter,
     shaders: [&'static Shader; N],
 ) -> Program {
     let is_masked = class & CLASS_MASKED != 0;
-    let constants = [is_masked, is_masked && gather.kinds != 0].map(u32::from);
+    let constants = [is_masked, is_masked && oit.material_flags != 0].map(u32::from);
     Program { shaders: shaders.into(), constants: constants.into() }
 }
 

@@ -1,5 +1,5 @@
-//! The `mesh` pipeline: a task shader culls batches of clusters, and a mesh shader emits those
-//! that are left. There is no visible list, and no index buffer.
+//! The `mesh` pipeline: a task shader culls batches of clusters (meshlets), and a mesh shader emits
+//! those that are left. There is no visible list, and no index buffer.
 
 use std::mem::offset_of;
 
@@ -37,8 +37,8 @@ fn draw(
     let threads =
         if is_software { subgroup_size } else { mesh_threads }.clamp(1, CLUSTER_TRIANGLES);
     let task_batches = cull::task_batches(graph, context);
-    let program = |class, gather| {
-        let mut program = program_for(class, gather, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]);
+    let program = |class, oit| {
+        let mut program = program_for(class, oit, [&MESH_CULL, &MESH_EMIT, &MESH_IDS]);
         program.constants.extend([threads, task_batches]);
         program
     };
@@ -48,10 +48,10 @@ fn draw(
         batches: batches.read(&mut pass, context, occluders),
         drawn_views: pass.read(batches.drawn_views()),
         which_class: 0,
-        gather: targets.visibility.gather(&mut pass),
+        oit: targets.visibility.oit_writer(&mut pass),
     };
     let draws = context.scene.draw_order.classes().map(|class| Draw {
-        program: program(class, push.gather),
+        program: program(class, push.oit),
         culls_back_faces: culls_back_faces(class),
         push: bytemuck::bytes_of(&DrawMeshes { which_class: class, ..push }).into(),
         call: Call::MeshTasks,

@@ -1,7 +1,7 @@
 //! The stages of a frame. Each module declares its passes, and `shaders/` has a folder of the
 //! same name.
 //!
-//! [`compute`], [`mesh`], [`rt`], [`query`] and [`vertex`] each fill a visibility image: for every
+//! [`compute`], [`mesh`], [`rt`], [`query`] and [`vertex`] each fill a visibility buffer: for every
 //! pixel of the view's scissor, an instance and a triangle of its clustered order, or `NONE`.
 
 pub mod accel;
@@ -34,13 +34,14 @@ use upload::GpuScene;
 
 use crate::gpu::Format;
 use crate::graph::{Buffer, Graph, Image, Pass, Static};
-use crate::shared::{BufferIndex, FragmentLists, Gather, SceneTables, View};
+use crate::shared::{BufferIndex, FragmentLists, OitWriter, SceneTables, View};
 
-/// What a pipeline draws into.
+/// The visibility buffer that a pipeline draws into, with its OIT fragments.
 pub struct VisibilityBuffer {
-    /// The nearest solid triangle of each pixel.
+    /// The instance and triangle IDs of each pixel's nearest opaque surface.
     pub image: Image,
-    /// What lies before that. Without them, blended and transmissive surfaces count as solid.
+    /// The OIT fragments in front of it. Without them, blended and transmissive surfaces are
+    /// opaque.
     pub fragments: Option<Fragments>,
 }
 
@@ -49,13 +50,13 @@ impl VisibilityBuffer {
         Self { image: graph.image(name, size, Format::Rg32Uint), fragments: None }
     }
 
-    /// Declares that the pass appends to the fragments, if there are any.
-    fn gather(&mut self, pass: &mut Pass) -> Gather {
-        self.fragments.as_mut().map(|it| it.gather(pass)).unwrap_or_default()
+    /// Declares that the pass appends to the OIT lists, if there are any.
+    fn oit_writer(&mut self, pass: &mut Pass) -> OitWriter {
+        self.fragments.as_mut().map(|fragments| fragments.oit_writer(pass)).unwrap_or_default()
     }
 
     fn read_fragments(&self, pass: &mut Pass) -> FragmentLists {
-        self.fragments.as_ref().map(|it| it.read(pass)).unwrap_or_default()
+        self.fragments.as_ref().map(|fragments| fragments.read(pass)).unwrap_or_default()
     }
 }
 
@@ -63,13 +64,13 @@ impl VisibilityBuffer {
 pub struct ViewContext<'a> {
     pub scene: &'a GpuScene,
     pub view: View,
-    /// Whether clusters that face away are culled. The picture is the same either way.
+    /// Whether back-facing clusters are cone culled. The picture is the same either way.
     pub culls_cones: bool,
     history: Option<&'a HiZHistory>,
     /// The view that culls and chooses levels of detail, if that is not the one that is drawn.
     frozen: Option<Buffer>,
     tables: Static<SceneTables>,
-    /// Groups and their members.
+    /// The LOD groups and their members.
     levels: Static<(BufferIndex, BufferIndex)>,
     view_buffer: Buffer,
 }
@@ -83,7 +84,7 @@ impl<'a> ViewContext<'a> {
         Self { scene, view, culls_cones, history: None, frozen: None, tables, levels, view_buffer }
     }
 
-    /// The same shot, culled by what earlier frames saw, and perhaps from another view.
+    /// Adds Hi-Z occlusion culling from earlier frames, and perhaps a frozen view to cull from.
     pub fn after(
         self,
         graph: &mut Graph,
@@ -93,12 +94,12 @@ impl<'a> ViewContext<'a> {
         Self { history, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
     }
 
-    /// A pyramid is of a whole picture.
+    /// The Hi-Z history, unless the view is cropped: a pyramid covers a whole picture.
     fn history(&self) -> Option<&'a HiZHistory> {
         self.history.filter(|_| self.scissor_size() == self.view.size)
     }
 
-    /// The same shot, of only these columns of the picture.
+    /// The same view, cropped to these columns of the picture.
     pub fn cropped(&self, graph: &mut Graph, columns: Range<u32>) -> Self {
         let view = View {
             scissor_min: self.view.scissor_min.with_x(columns.start),

@@ -1,5 +1,5 @@
-//! Two-pass occlusion culling against a depth pyramid; `Culling` in `shaders/lib/cull.glsl` has the
-//! idea.
+//! Two-pass occlusion culling against a Hi-Z pyramid; `Culling` in `shaders/lib/cull.glsl` explains
+//! it.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -12,10 +12,10 @@ use crate::gpu::{self, Device, Format, shaders};
 use crate::graph::{Buffer, Graph, Image, Pass, Persistent};
 use crate::shared::{Culling, FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
 
-/// What frames of one size hand on. They take turns at the two pyramids.
+/// The two Hi-Z pyramids that successive frames of one size fill in turn.
 pub struct HiZHistory {
     pyramids: [Persistent<gpu::Image>; 2],
-    /// Which was filled last, and for what view.
+    /// Which pyramid was filled last, and for what view.
     latest: Cell<Option<(usize, View)>>,
 }
 
@@ -23,18 +23,19 @@ pub struct HiZHistory {
 pub struct Occluders {
     old: Option<(Image, Buffer)>,
     new: Option<Image>,
-    /// Present in a frame of two passes.
+    /// A flag for each instance that the second pass must revisit; `None` in a frame of one pass.
     pending: Option<Buffer>,
 }
 
-/// What a pass has drawn: row by row, the farthest depth in each column of `rows` pixels.
+/// The depths that a pass has drawn: row by row, the farthest in each column of `rows` pixels.
 pub struct Depths {
     pub buffer: Buffer,
     pub rows: u32,
 }
 
 impl HiZHistory {
-    /// The keys of a larger picture may not fit one descriptor.
+    /// The largest picture that gets Hi-Z culling: a larger one's depth and ID keys may not fit one
+    /// descriptor.
     pub const MAX_PIXELS: u32 = 15 << 20;
 
     pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
@@ -51,12 +52,12 @@ impl HiZHistory {
 
     /// Whether the latest pyramid is of this view.
     pub fn is_of(&self, view: &View) -> bool {
-        self.latest.get().is_some_and(|(_, it)| bytemuck::bytes_of(&it) == bytemuck::bytes_of(view))
+        self.latest.get().is_some_and(|(_, latest)| bytemuck::bytes_of(&latest) == bytemuck::bytes_of(view))
     }
 }
 
 impl Occluders {
-    /// Those of a frame's first pass.
+    /// The occluders of a frame's first pass: the last frame's pyramid, if there is one.
     pub fn first<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Self {
         let old = context.history().and_then(|history| {
             let (latest, view) = history.latest.get()?;
@@ -117,8 +118,8 @@ impl Occluders {
             members,
             old_pyramid,
             old_view,
-            pending: self.pending.as_mut().map(|it| pass.read_write(it)).unwrap_or_default(),
-            new_pyramid: self.new.as_ref().map(|it| pass.read(it)).unwrap_or_default(),
+            pending: self.pending.as_mut().map(|flags| pass.read_write(flags)).unwrap_or_default(),
+            new_pyramid: self.new.as_ref().map(|pyramid| pass.read(pyramid)).unwrap_or_default(),
         }
     }
 }

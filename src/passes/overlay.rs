@@ -1,4 +1,4 @@
-//! What a window shows: the picture, and the interface's triangles over it.
+//! Draws a window's contents: the picture, and the UI's triangles over it.
 
 use std::ops::Range;
 
@@ -21,7 +21,7 @@ pub struct Shapes {
 pub struct Run {
     pub indices: Range<u32>,
     pub texture: (SampledIndex, SamplerIndex),
-    /// The first pixel, and the one past the last.
+    /// The scissor: its first pixel, and the one past its last.
     pub clip: [UVec2; 2],
 }
 
@@ -54,7 +54,7 @@ pub fn draw_shapes(graph: &mut Graph, shapes: &Shapes, target: &mut Image, load:
 
     let mut pass = graph.vertex_draw("draw interface");
     let (vertices, indices) = (pass.read(&vertices), pass.read(&indices));
-    let strokes = shapes.runs.iter().zip(&textures).map(|(run, texture)| {
+    let draws = shapes.runs.iter().zip(&textures).map(|(run, texture)| {
         let (image, with) = pass.read(texture);
         let push =
             DrawShapes { target_size: target.size.as_vec2(), vertices, indices, image, with };
@@ -65,6 +65,6 @@ pub fn draw_shapes(graph: &mut Graph, shapes: &Shapes, target: &mut Image, load:
             clip: run.clip,
         }
     });
-    let strokes = strokes.collect();
-    pass.paint(target, load, strokes);
+    let draws = draws.collect();
+    pass.paint(target, load, draws);
 }

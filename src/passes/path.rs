@@ -1,4 +1,4 @@
-//! Traced lighting: paths that start at the visibility image, whichever pipeline drew it.
+//! The path tracer's pass. Paths start at the visibility buffer, whichever pipeline drew it.
 
 use super::accel::RayScene;
 use super::denoise::Guides;
@@ -13,33 +13,34 @@ use crate::shared::{MATERIAL_UNLIT, TracePaths, Tracing};
 /// The pixels that one thread takes on a software device; see `shaders/path/integrator.glsl`.
 const SOFTWARE_ROWS: u32 = 32;
 
-/// What casts the rays.
+/// How rays are traced: with a ray-tracing pipeline, or with ray queries.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tracer {
     Pipeline,
     Queries,
 }
 
+/// The path tracer's settings.
 pub struct Paths<'a> {
     pub rays: &'a RayScene,
     pub tracer: Tracer,
-    /// Leaves out the light that diffuse surfaces pass to each other.
+    /// Whether diffuse interreflection is left out.
     pub is_hybrid: bool,
     pub seed: u32,
     pub bounces: Option<u32>,
-    /// The most that one path may add after its first bounce.
+    /// The firefly clamp: the most radiance that one indirect contribution may add.
     pub clamp: Option<f32>,
 }
 
-/// Where the samples go.
+/// The images that accumulate the samples.
 pub struct Film<'f> {
-    /// Of `sample_index` so far.
+    /// The mean of the `sample_index` samples so far.
     pub accumulation: &'f mut Image,
     pub guides: Option<&'f mut Guides>,
     pub sample_index: u32,
 }
 
-/// Adds one path to each pixel of the shot's scissor.
+/// Adds one path to each pixel of the view's scissor.
 pub fn trace<'a>(
     graph: &mut Graph<'a>,
     context: &ViewContext,
@@ -53,14 +54,14 @@ pub fn trace<'a>(
         background: lighting.backdrop.rgba().truncate(),
         shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
         sky: lighting.sky.indices(lighting.z_up),
-        sky_map: lighting.sky.map.indices(),
+        sky_distribution: lighting.sky.distribution.indices(),
         sample_index,
         seed: paths.seed,
         bounces: paths.bounces.unwrap_or(u32::MAX),
-        most_radiance: paths.clamp.unwrap_or(1e18),
+        max_radiance: paths.clamp.unwrap_or(1e18),
         anisotropy: scene.materials.anisotropy,
         scene_radius: scene.radius,
-        anything_glows: emitters.instance_count | scene.materials.flags & MATERIAL_UNLIT,
+        has_emission: emitters.instance_count | scene.materials.flags & MATERIAL_UNLIT,
     };
     let (sky, tracing) = (graph.import_static("sky", ()), graph.upload("tracing", &tracing));
     let lights = graph.import_static("lights", (scene.lights.index(), emitters));
@@ -83,7 +84,7 @@ pub fn trace<'a>(
         visibility: pass.read(&vis_buffer.image),
         fragments: vis_buffer.read_fragments(&mut pass),
         accumulation: pass.read_write(accumulation),
-        guides: guides.map(|guides| guides.change(&mut pass)).unwrap_or_default(),
+        guides: guides.map(|guides| guides.read_write(&mut pass)).unwrap_or_default(),
     };
     let constants = vec![scene.materials.has_layers.into(), paths.is_hybrid.into(), rows];
     let threads = context.scissor_size().with_y(context.scissor_size().y.div_ceil(rows));

@@ -1,4 +1,5 @@
-//! Direct lighting: from the visibility image to radiance, whichever pipeline drew it.
+//! Direct lighting: shades the visibility buffer with IBL and punctual lights, whichever pipeline
+//! drew it.
 
 use super::upload::GpuEnvironment;
 use super::{ViewContext, VisibilityBuffer};
@@ -14,7 +15,7 @@ pub struct Lighting<'a> {
     pub backdrop: Backdrop,
 }
 
-/// Adds one sample to `accumulation`, which holds the mean of `sample_index` before it.
+/// Shades one sample into `accumulation`, which holds the mean of the `sample_index` before it.
 pub fn shade(
     graph: &mut Graph,
     context: &ViewContext,

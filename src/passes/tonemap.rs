@@ -1,11 +1,11 @@
-//! From radiance to an 8-bit sRGB picture.
+//! Tone mapping: from radiance to an 8-bit sRGB picture.
 
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image};
 use crate::scene::Backdrop;
 use crate::shared::Tonemap;
 
-/// `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
+/// Tone maps `radiance`. `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
 pub fn tonemap(
     graph: &mut Graph,
     radiance: &Image,

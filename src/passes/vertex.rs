@@ -30,7 +30,7 @@ pub fn visibility<'a>(
     }
 }
 
-/// The triangles before each cluster of the list, and the ranges of them all.
+/// Returns each visible cluster's offset in triangles, and the triangles' ranges by class.
 fn place_triangles(graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
     let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
     let groups = cull::strided(graph, list.capacity);
@@ -43,7 +43,7 @@ fn place_triangles(graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
 
 fn draw(graph: &mut Graph, context: &ViewContext, list: &VisibleList, targets: &mut Targets) {
     let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
-    let (most_groups, threads) = match is_software {
+    let (max_groups, threads) = match is_software {
         true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
         false => (4096, CLUSTER_TRIANGLES),
     };
@@ -68,12 +68,12 @@ fn draw(graph: &mut Graph, context: &ViewContext, list: &VisibleList, targets: &
             draws: pass.write(&mut arguments),
         };
         let program = VERTEX_INDICES.with([threads]);
-        pass.dispatch(program, UVec3::new(clusters.min(most_groups), 1, 1), push);
+        pass.dispatch(program, UVec3::new(clusters.min(max_groups), 1, 1), push);
 
         let mut pass = graph.vertex_draw("draw clusters");
-        let push = DrawVertices { gather: targets.visibility.gather(&mut pass), ..run(&mut pass) };
+        let push = DrawVertices { oit: targets.visibility.oit_writer(&mut pass), ..run(&mut pass) };
         let draws = context.scene.draw_order.classes().map(|class| Draw {
-            program: program_for(class, push.gather, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
+            program: program_for(class, push.oit, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
             culls_back_faces: culls_back_faces(class),
             push: bytemuck::bytes_of(&push).into(),
             call: Call::Indexed(&indices),

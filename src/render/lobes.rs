@@ -1,4 +1,4 @@
-//! Tests that the shaders sample each lobe of the material with the density that they claim.
+//! Tests that the shaders sample each lobe of the BSDF with the pdf that they claim.
 
 use std::f64::consts::PI;
 use std::path::Path;
@@ -14,7 +14,7 @@ use crate::scene::Layers;
 use crate::shared::{Albedos, BufferIndex, LayerFactors};
 
 const SIDE: usize = 384;
-/// Along each side of the sphere's grid.
+/// The histogram's bins along each side of the sphere's grid.
 const BINS: usize = 6;
 
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
@@ -37,7 +37,7 @@ fn shader() -> &'static Shader {
 }
 
 #[test]
-fn samples_fall_where_the_density_says_and_carry_the_bsdf() {
+fn samples_follow_the_pdf_and_carry_the_bsdf() {
     let device = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
     let mut vulkan =
         Vulkan::new(&DeviceOptions { device, validate: true, ..Default::default() }).unwrap();
@@ -71,22 +71,22 @@ fn samples_fall_where_the_density_says_and_carry_the_bsdf() {
             let results =
                 vulkan.executor.submit(graph).unwrap().wait().unwrap().read::<[f32; 8]>(results);
 
-            // For each bin: the chance of landing in it, and the light that goes there.
+            // For each bin: the probability of landing in it, and the light that goes there.
             let [mut sampled, mut claimed] = [[DVec2::ZERO; BINS * BINS]; 2];
-            let bin = |share: f64| ((share * BINS as f64) as usize).min(BINS - 1);
+            let bin = |fraction: f64| ((fraction * BINS as f64) as usize).min(BINS - 1);
             for (index, result) in results.into_iter().enumerate() {
-                let [x, y, z, weight, density, value, ..] = result.map(f64::from);
+                let [x, y, z, weight, pdf, value, ..] = result.map(f64::from);
                 let landed = bin(z / 2.0 + 0.5) * BINS + bin(y.atan2(x) / (2.0 * PI) + 0.5);
                 sampled[landed] += DVec2::new((weight > 0.0).into(), weight);
                 claimed[index / SIDE * BINS / SIDE * BINS + index % SIDE * BINS / SIDE] +=
-                    DVec2::new(density, value) * 4.0 * PI;
+                    DVec2::new(pdf, value) * 4.0 * PI;
             }
             let total = claimed.iter().sum::<DVec2>();
             assert!(total.x > 0.5 * (SIDE * SIDE) as f64, "{name}, {n_dot_v}: {total}");
             for (sampled, claimed) in sampled.into_iter().zip(claimed) {
-                let slack = 0.02 * claimed + 0.0005 * total;
+                let tolerance = 0.02 * claimed + 0.0005 * total;
                 assert!(
-                    (sampled - claimed).abs().cmple(slack).all(),
+                    (sampled - claimed).abs().cmple(tolerance).all(),
                     "{name}, {n_dot_v}: {sampled}, not {claimed}"
                 );
             }

@@ -13,8 +13,8 @@ pub struct DrawOrder {
     pub instances: StaticBuffer,
     /// The place of each class's first instance, and then the end.
     pub class_starts: [u32; CLASS_COUNT as usize + 1],
-    /// What culling would pass on if it culled nothing. Lists are sized by these, and no list is
-    /// without room for a cluster.
+    /// The batches and clusters that there are if nothing is culled. Lists are sized by these, and
+    /// always have room for one cluster.
     pub batch_count: u32,
     pub cluster_count: u32,
     exact_clusters: u32,
@@ -27,11 +27,11 @@ impl DrawOrder {
         let clusters = || instances.iter().map(|instance| instance.cluster_count);
         let cluster_count = clusters().try_fold(0, u32::checked_add);
         let cluster_count = cluster_count.context("the scene places more than 2^32 clusters")?;
-        let batches = |it: &Instance| it.cluster_count.div_ceil(BATCH_CLUSTERS).max(it.group_count);
-        let in_groups = instances.iter().map(|it| it.group_count * BATCH_CLUSTERS);
-        let most_clusters = in_groups.fold(cluster_count, u32::saturating_add);
+        let batches = |instance: &Instance| instance.cluster_count.div_ceil(BATCH_CLUSTERS).max(instance.group_count);
+        let in_groups = instances.iter().map(|instance| instance.group_count * BATCH_CLUSTERS);
+        let max_clusters = in_groups.fold(cluster_count, u32::saturating_add);
         Ok(Self {
-            cluster_count: most_clusters.max(1),
+            cluster_count: max_clusters.max(1),
             exact_clusters: cluster_count,
             batch_count: instances.iter().map(batches).sum(),
             class_starts: std::array::from_fn(|c| {
@@ -51,13 +51,14 @@ impl DrawOrder {
         self.exact_clusters > if self.instance_count() > 1 { 16 } else { 4096 }
     }
 
-    /// An empty scene counts as having the first, so that some pass still clears its picture.
+    /// Whether any instance is in these classes. An empty scene counts as having class 0, so that
+    /// some pass still clears its picture.
     pub fn has_any(&self, classes: &Range<u32>) -> bool {
         self.class_starts[classes.start as usize] < self.class_starts[classes.end as usize]
             || (classes.start == 0 && self.instance_count() == 0)
     }
 
-    /// Those that the scene has.
+    /// The classes that the scene has.
     pub fn classes(&self) -> impl Iterator<Item = u32> {
         (0..CLASS_COUNT).filter(|&class| self.has_any(&(class..class + 1)))
     }

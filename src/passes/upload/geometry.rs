@@ -10,7 +10,7 @@ use crate::gpu::{StaticBuffer, Triangles, Uploader};
 use crate::scene::{self, Primitive, PrimitiveIndex, Scene};
 use crate::shared::{Chunk, Cluster, Group, Member, NONE};
 
-/// Well within what any device allows, and no chunk is larger.
+/// The size of a page: well within what any device allows, and no chunk is larger.
 const PAGE_BYTES: u64 = 64 << 20;
 
 pub struct Geometry {
@@ -20,13 +20,13 @@ pub struct Geometry {
     pub members: StaticBuffer,
     pub with_lods: bool,
     pages: Vec<StaticBuffer>,
-    stored: Vec<Stored>,
-    /// By primitive: its exact chunks.
+    stored: Vec<StoredChunk>,
+    /// Each primitive's range of exact (not LOD) chunks.
     ranges: Vec<Range<u32>>,
 }
 
 /// A chunk, and where it went.
-struct Stored {
+struct StoredChunk {
     page: usize,
     starts: Chunk,
     vertex_count: u32,
@@ -50,13 +50,13 @@ impl Geometry {
                 page_sizes[page] = laid.1;
                 let (vertex_count, triangle_count) =
                     (chunk.vertices.len() as u32, chunk.triangles.len() as u32);
-                stored.push(Stored { page, starts: laid.0, vertex_count, triangle_count });
+                stored.push(StoredChunk { page, starts: laid.0, vertex_count, triangle_count });
                 sources.push((primitive, chunk));
             }
             clusters.extend(geometry.clusters());
             ranges.push(first..first + geometry.exact.chunks.len() as u32);
             let rebased =
-                |it: &Group| Group { first_member: it.first_member + members.len() as u32, ..*it };
+                |group: &Group| Group { first_member: group.first_member + members.len() as u32, ..*group };
             groups.extend(geometry.levels.groups.iter().map(rebased));
             members.extend(&geometry.levels.members);
         }
@@ -80,7 +80,7 @@ impl Geometry {
         Ok(Self { chunks, clusters, groups, members, with_lods, pages, stored, ranges })
     }
 
-    /// Takes over the vertices and the bounds of the primitives that a pose deforms.
+    /// Uploads the new vertices and cluster bounds of the primitives that a pose deforms.
     pub(super) fn follow(&self, uploader: &mut Uploader, scene: &Scene) -> Result<()> {
         fn patch<T: Pod>(first: u32, values: &[T], vertices: &[u32]) -> Option<(u64, Vec<u8>)> {
             let bytes = |&vertex: &u32| bytemuck::bytes_of(&values[vertex as usize]);
@@ -93,7 +93,7 @@ impl Geometry {
         let each = scene.primitives.iter().zip(scene.geometries(self.with_lods)).zip(&self.ranges);
         for ((primitive, geometry), chunks) in each {
             let (start, clustered) = (offset, geometry.exact);
-            offset += geometry.chunks().map(|it| size_of_val(&*it.clusters) as u64).sum::<u64>();
+            offset += geometry.chunks().map(|chunk| size_of_val(&*chunk.clusters) as u64).sum::<u64>();
             if primitive.deformer.is_none() {
                 continue;
             }
@@ -113,14 +113,14 @@ impl Geometry {
             .try_for_each(|(buffer, patches)| uploader.patch(buffer, &patches))
     }
 
-    /// Each of a primitive's chunks, as an acceleration build reads it.
+    /// Each of a primitive's chunks, as a BLAS build reads it.
     pub fn triangles_of(
         &self,
         primitive: PrimitiveIndex,
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
         self.ranges[primitive.0].clone().map(move |chunk| {
-            let Stored { page, starts, vertex_count, triangle_count } = self.stored[chunk as usize];
+            let StoredChunk { page, starts, vertex_count, triangle_count } = self.stored[chunk as usize];
             let page = self.pages[page].buffer.address();
             Triangles {
                 positions: page + u64::from(starts.positions) * size_of::<Vec3>() as u64,

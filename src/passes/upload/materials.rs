@@ -13,10 +13,10 @@ use crate::scene::{self, ColorSpace, Scene, Texture};
 pub struct Materials {
     pub(super) core: StaticBuffer,
     pub(super) layers: StaticBuffer,
-    /// Every `MATERIAL_` flag that any of them has.
+    /// Every `MATERIAL_` flag that any material has.
     pub flags: u32,
     pub has_layers: bool,
-    /// The most probes that a map is filtered with.
+    /// The most taps that anisotropic filtering takes of a map.
     pub anisotropy: f32,
     _textures: Vec<StaticImage>,
     _samplers: HashMap<scene::Sampler, gpu::Sampler>,
@@ -59,12 +59,12 @@ impl Materials {
 }
 
 fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticImage> {
-    let (full, most) =
+    let (full, max_side) =
         (UVec2::new(texture.width, texture.height), uploader.device.limits().image_side);
-    let skipped = (0..).take_while(|&level: &u32| (full >> level).max_element() > most).count();
+    let skipped = (0..).take_while(|&level: &u32| (full >> level).max_element() > max_side).count();
     if skipped > 0 {
         log::warn!(
-            "the texture {:?} is reduced to the device's limit of {most} texels a side",
+            "the texture {:?} is reduced to the device's limit of {max_side} texels a side",
             texture.name
         );
     }

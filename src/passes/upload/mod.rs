@@ -1,4 +1,5 @@
-//! A scene and a sky on the device, in the form that `shaders/lib/scene.glsl` describes.
+//! A scene and an environment map on the device, in the form that `shaders/lib/scene.glsl`
+//! describes.
 
 mod draw_order;
 mod geometry;
@@ -27,7 +28,7 @@ pub struct GpuScene {
     pub(super) geometry: Geometry,
     pub(super) lights: StaticBuffer,
     pub(super) light_count: u32,
-    /// The model's units in one of scene space.
+    /// The scene's bounding radius: the model's units in one unit of scene space.
     pub(super) radius: f32,
     instances: StaticBuffer,
 }
@@ -40,14 +41,15 @@ impl GpuScene {
         Self::place(uploader, scene, geometry, materials?)
     }
 
-    /// The same model in another pose. Textures, triangles and rigid meshes stay where they are.
+    /// Updates the scene to another pose of the same model. Textures, triangles and rigid meshes
+    /// stay where they are.
     pub fn follow(self, device: &Arc<Device>, scene: &Scene) -> Result<Self> {
         let uploader = &mut Uploader::new(device);
         self.geometry.follow(uploader, scene)?;
         Self::place(uploader, scene, self.geometry, self.materials)
     }
 
-    /// Adds all that depends on where things are.
+    /// Uploads all that depends on the pose: instances, draw order and lights.
     fn place(
         uploader: &mut Uploader,
         scene: &Scene,

@@ -1,4 +1,4 @@
-//! A prefiltered sky on the device.
+//! A prefiltered environment map on the device, for IBL and the path tracer.
 
 use std::sync::Arc;
 
@@ -6,34 +6,34 @@ use anyhow::{Result, ensure};
 use glam::{UVec2, Vec3};
 use half::f16;
 
-use super::importance::SkyMap;
+use super::importance::SkyDistribution;
 use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
 use crate::scene::{self, FloatImage, PrefilteredEnvironment, Wrap};
 use crate::shared::{Albedos, Sky};
 
 pub struct GpuEnvironment {
-    pub map: SkyMap,
+    pub distribution: SkyDistribution,
     radiance: StaticImage,
     glossy: StaticImage,
     diffuse: StaticImage,
     table: StaticImage,
-    around: gpu::Sampler,
+    wrapping: gpu::Sampler,
     clamped: gpu::Sampler,
     scale: f32,
 }
 
 impl GpuEnvironment {
-    /// `table` is of directional albedos, as `shaders/lib/bsdf.glsl` reads it.
+    /// Uploads `sky`, and the `table` of directional albedos that `shaders/lib/bsdf.glsl` reads.
     pub fn new(
         device: &Arc<Device>,
         sky: &PrefilteredEnvironment,
         table: &FloatImage,
     ) -> Result<Self> {
-        let (FloatImage { width, height, texels }, most) =
+        let (FloatImage { width, height, texels }, max_side) =
             (&sky.radiance, device.limits().image_side);
         ensure!(
-            *width.max(height) <= most,
-            "it is {width}x{height}, and the device allows {most} a side"
+            *width.max(height) <= max_side,
+            "it is {width}x{height}, and the device allows {max_side} a side"
         );
         // Half floats are the widest that every device can filter, and a sun overflows them.
         let peak = texels.iter().fold(0.0, |peak, texel| texel.max_element().max(peak));
@@ -43,12 +43,12 @@ impl GpuEnvironment {
         let sampler =
             |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() });
         Ok(Self {
-            map: SkyMap::new(uploader, &sky.radiance)?,
+            distribution: SkyDistribution::new(uploader, &sky.radiance)?,
             radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
             glossy: upload(uploader, "glossy sky", &sky.glossy, scale)?,
             diffuse: upload(uploader, "diffuse sky", std::slice::from_ref(&sky.diffuse), scale)?,
             table: upload(uploader, "directional albedos", std::slice::from_ref(table), 1.0)?,
-            around: sampler([Wrap::Repeat, Wrap::Clamp])?,
+            wrapping: sampler([Wrap::Repeat, Wrap::Clamp])?,
             clamped: sampler([Wrap::Clamp; 2])?,
             scale,
         })
@@ -59,7 +59,7 @@ impl GpuEnvironment {
             radiance: self.radiance.index(),
             glossy: self.glossy.index(),
             diffuse: self.diffuse.index(),
-            with: self.around.index(),
+            with: self.wrapping.index(),
             glossy_levels: self.glossy.image.shape.levels as f32,
             scale: self.scale,
             z_up: z_up.into(),
@@ -78,7 +78,7 @@ fn upload(
     levels: &[FloatImage],
     scale: f32,
 ) -> Result<StaticImage> {
-    let halve = |texel: &Vec3| {
+    let to_half = |texel: &Vec3| {
         (*texel / scale)
             .min(Vec3::splat(f16::MAX.to_f32()))
             .extend(1.0)
@@ -86,7 +86,7 @@ fn upload(
             .map(f16::from_f32)
     };
     let halves: Vec<Vec<[f16; 4]>> =
-        levels.iter().map(|level| level.texels.iter().map(halve).collect()).collect();
+        levels.iter().map(|level| level.texels.iter().map(to_half).collect()).collect();
     let bytes: Vec<&[u8]> = halves.iter().map(|level| bytemuck::cast_slice(level)).collect();
     let size = UVec2::new(levels[0].width, levels[0].height);
     uploader.image(
