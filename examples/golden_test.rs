@@ -4,7 +4,7 @@
 //! cargo test --example golden_test
 //! ```
 //!
-//! After a change that is meant, run it with `TRIPTYCH_UPDATE_GOLDEN=1`, and look at the picture.
+//! After an intended change, run it with `TRIPTYCH_UPDATE_GOLDEN=1`, and inspect the image.
 
 use triptych::Mesh;
 
@@ -22,7 +22,7 @@ fn the_pyramid_looks_as_it_did() -> triptych::Result<()> {
 
     let mut settings = Settings::default();
     settings.size = [160, 120];
-    // It needs no driver, and gives the same bits on every machine.
+    // The CPU pipeline needs no driver, and gives the same bits on every machine.
     settings.pipeline = Pipeline::Cpu;
     let picture = Renderer::default().render(&Scene::from_meshes([pyramid()])?, &settings)?;
 

@@ -19,7 +19,7 @@ fn main() -> ExitCode {
         eprintln!("cannot make {}: {error}", folder.display());
         return ExitCode::FAILURE;
     }
-    // One renderer for all: it keeps its device and its sky.
+    // One renderer serves every model, so its device and environment map are set up only once.
     let (mut renderer, mut status) = (Renderer::default(), ExitCode::SUCCESS);
     for model in models {
         match thumbnail(&mut renderer, model, folder) {

@@ -37,43 +37,43 @@ from views import (
 BLOCK = 16
 RASTERIZERS = ("compute", "mesh", "vertex", "cpu")
 
-# How far the lying camera is above Sponza's floor, in metres.
+# How far the floor camera is above Sponza's floor, in metres.
 FLOOR_CLEARANCE = 0.003
 
 # A random camera that sees less of the model than this says too little, and is drawn again.
-LEAST_COVERAGE = 0.1
+MIN_COVERAGE = 0.1
 
 
 @dataclass(frozen=True)
-class Measure:
+class Metric:
     title: str
     limit: float
-    is_share: bool
-    """A share must reach the limit; anything else is an error, and must not exceed it."""
+    is_fraction: bool
+    """A fraction must reach the limit; anything else is an error, and must not exceed it."""
 
     def shortfall(self, value: float) -> float:
-        """Above 0 for a miss, which NaN is."""
-        gap = self.limit - value if self.is_share else value - self.limit
+        """How far `value` misses the limit: above 0 for a miss. NaN counts as a miss."""
+        gap = self.limit - value if self.is_fraction else value - self.limit
         return np.inf if np.isnan(gap) else gap
 
     def text(self, value: float) -> str:
-        return f"{100 * value:.3f} %" if self.is_share else f"{value:.4f}"
+        return f"{100 * value:.3f} %" if self.is_fraction else f"{value:.4f}"
 
 
-DEPTH = Measure("Same depth", 0.995, is_share=True)
-COLOR = Measure("Base colour error", 0.01, is_share=False)
-TRIANGLE = Measure("Same triangle", 0.999, is_share=True)
-MEASURES = (DEPTH, COLOR, TRIANGLE)
+DEPTH = Metric("Same depth", 0.995, is_fraction=True)
+COLOR = Metric("Base colour error", 0.01, is_fraction=False)
+TRIANGLE = Metric("Same triangle", 0.999, is_fraction=True)
+METRICS = (DEPTH, COLOR, TRIANGLE)
 
 
 def distance(model: Model, eye: Floats, direction: Floats) -> float:
-    """To the first surface that is seen."""
+    """The distance along a ray to the first visible surface."""
     depth, _ = model.cast(Camera(vector(eye), vector(eye + direction), width=1, height=1))
     return float(depth[0, 0]) or fail(f"there is no surface from {eye} along {direction}")
 
 
 def floor_camera(model: Model, view: Camera) -> Camera:
-    """Under the view's eye, looking along the floor, whose triangles then cross the near plane."""
+    """A camera just above the floor and looking along it, so triangles cross the near plane."""
     # Straight down is the one direction in which a camera has no right-hand side.
     down = unit([1e-6, -1, 0])
     height = view.eye[1] - distance(model, np.array(view.eye), down) + FLOOR_CLEARANCE
@@ -82,7 +82,7 @@ def floor_camera(model: Model, view: Camera) -> Camera:
 
 
 def random_cameras(model: Model, view: Camera, seed: int) -> Iterator[Camera]:
-    """In and around the model, with any lens and shape of picture."""
+    """Random cameras in and around the model, with any field of view and aspect ratio."""
     random = np.random.default_rng(seed)
     while True:
         reach = random.choice([0.4, 1.2])
@@ -91,7 +91,7 @@ def random_cameras(model: Model, view: Camera, seed: int) -> Iterator[Camera]:
         width, height = (int(n) for n in random.integers(view.height // 2, view.width, 2))
         camera = Camera(vector(eye), vector(target), int(random.integers(20, 110)), width, height)
         depth, _ = model.cast(replace(camera, width=width // 16, height=height // 16))
-        if (depth > 0).mean() >= LEAST_COVERAGE:
+        if (depth > 0).mean() >= MIN_COVERAGE:
             yield camera
 
 
@@ -117,7 +117,7 @@ def cameras(scene: str, model: Model, quick: bool, count: int, seed: int) -> dic
 
 
 def render(binary: str, path: Path, camera: Camera, pipeline: str) -> list[NDArray[Any]]:
-    """Depth, base colour and triangle."""
+    """Renders the depth, base colour and triangle ID AOVs."""
     size = (camera.height, camera.width)
     shapes = {"depth": size, "base-color": (*size, 3), "triangle": size}
     with tempfile.TemporaryDirectory() as folder:
@@ -131,14 +131,14 @@ def render(binary: str, path: Path, camera: Camera, pipeline: str) -> list[NDArr
 
 
 def block_error(color: Floats, reference: Floats) -> float:
-    """Over whole blocks. Their means hide that the reference samples only mip 0."""
+    """The mean error of block means, which hide that the reference samples only mip 0."""
     rows, columns = (extent // BLOCK for extent in reference.shape[:2])
     difference = (color - reference)[: rows * BLOCK, : columns * BLOCK]
     return float(np.abs(difference.reshape(rows, BLOCK, columns, BLOCK, 3).mean((1, 3))).mean())
 
 
 def triangle_agreement(images: list[NDArray[np.int32]]) -> float:
-    """Of the pixels that any image covers, the share on which all name one triangle."""
+    """Of the pixels that any image covers, the fraction on which all have one triangle ID."""
     stack = np.stack(images)
     covered = (stack >= 0).any(0)
     return float((stack == stack[0]).all(0)[covered].mean()) if covered.any() else 1.0
@@ -146,7 +146,7 @@ def triangle_agreement(images: list[NDArray[np.int32]]) -> float:
 
 def measure_view(
     binary: str, scene: str, model: Model, camera: Camera, pipelines: list[str]
-) -> Iterator[tuple[str, Measure, float]]:
+) -> Iterator[tuple[str, Metric, float]]:
     true_depth, true_color = model.cast(camera)
     triangles = {}
     for pipeline in pipelines:
@@ -162,11 +162,11 @@ def measure_view(
         yield from ((pipeline, TRIANGLE, agreement) for pipeline in triangles)
 
 
-def worst(measure: Measure, by_view: dict[str, float]) -> str:
+def worst(metric: Metric, by_view: dict[str, float]) -> str:
     if not by_view:
         return ""
-    view = max(by_view, key=lambda view: measure.shortfall(by_view[view]))
-    return f"{measure.text(by_view[view])} ({view})"
+    view = max(by_view, key=lambda view: metric.shortfall(by_view[view]))
+    return f"{metric.text(by_view[view])} ({view})"
 
 
 def main() -> None:
@@ -183,21 +183,19 @@ def main() -> None:
     rows, misses = [], []
     for scene in BENCHMARK_VIEWS:
         model = Model(model_path(scene))
-        figures: dict[tuple[str, Measure], dict[str, float]] = defaultdict(dict)
+        figures: dict[tuple[str, Metric], dict[str, float]] = defaultdict(dict)
         for view, camera in cameras(scene, model, args.quick, args.random, args.seed).items():
             print(f"{scene}, {view}", file=sys.stderr)
             results = measure_view(args.binary, scene, model, camera, pipelines)
-            for pipeline, measure, value in results:
-                figures[pipeline, measure][view] = value
-                if measure.shortfall(value) > 0:
+            for pipeline, metric, value in results:
+                figures[pipeline, metric][view] = value
+                if metric.shortfall(value) > 0:
                     flags = " ".join([*camera.flags(), "--pipeline", pipeline])
-                    misses.append(
-                        f"{scene}, {view}: {measure.title} {measure.text(value)}: {flags}"
-                    )
-        rows += [[scene, p, *(worst(m, figures[p, m]) for m in MEASURES)] for p in pipelines]
+                    misses.append(f"{scene}, {view}: {metric.title} {metric.text(value)}: {flags}")
+        rows += [[scene, p, *(worst(m, figures[p, m]) for m in METRICS)] for p in pipelines]
 
-    rows.append(["Limit", "", *(measure.text(measure.limit) for measure in MEASURES)])
-    print_table(["Scene", "Pipeline", *(measure.title for measure in MEASURES)], rows, 5)
+    rows.append(["Limit", "", *(metric.text(metric.limit) for metric in METRICS)])
+    print_table(["Scene", "Pipeline", *(metric.title for metric in METRICS)], rows, 5)
     for miss in misses:
         print(f"miss: {miss}")
     sys.exit(1 if misses else 0)

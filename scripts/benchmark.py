@@ -51,25 +51,25 @@ def peer_environment() -> dict[str, str]:
 
 
 def install_f3d() -> None:
-    """It is large, and nothing but the benchmarks needs it."""
+    """Installs F3D on demand, as it is large and only the benchmarks need it."""
     if not importlib.util.find_spec("f3d"):
         print(f"installing {F3D}", file=sys.stderr)
         run(sys.executable, "-m", "pip", "install", F3D)
 
 
 def peer_ms(environment: dict[str, str], script: str, *arguments: str) -> float:
-    """F3D prints its progress before the figure."""
+    """Runs a peer's script and returns its time: the last word, as F3D prints progress first."""
     return float(run(sys.executable, SCRIPTS / script, *arguments, env=environment).split()[-1])
 
 
-def whole_process(*command: str) -> tuple[float, float]:
-    """The milliseconds from its start to its end, and the most megabytes that it held."""
+def measure_process(*command: str) -> tuple[float, float]:
+    """Runs a command, and returns its wall time in milliseconds and its peak RSS in megabytes."""
     start = time.perf_counter()
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     elapsed, process.returncode = time.perf_counter() - start, status
     if status:
-        run(*command)  # Again, to say why.
+        run(*command)  # A second run reports the error.
     return elapsed * 1e3, usage.ru_maxrss * 1024 / 1e6
 
 
@@ -88,7 +88,7 @@ def one_round(
     figures["one thread"] = json.loads(alone)["results"][0]["frame_ms"]
     with tempfile.TemporaryDirectory() as folder:
         flags = ("--pipeline", "cpu", "--samples", "1", "-o", f"{folder}/ours.png")
-        figures["process"], figures["memory"] = whole_process(binary, "render", *view, *flags)
+        figures["process"], figures["memory"] = measure_process(binary, "render", *view, *flags)
     if peers:
         figures["f3d"] = peer_ms(peers, "f3d_peer.py", "frame", *view)
         figures["f3d image"] = peer_ms(peers, "f3d_peer.py", "image", *view)
@@ -121,7 +121,10 @@ def print_cpu(scenes: dict[str, dict[str, float]]) -> None:
         "`frame_ms` : with one thread": ("cpu frame", "one thread"),
         "Peak memory, MB": ("memory", ""),
     }
-    rows = [[name, *(against(it, *pair) for it in scenes.values())] for name, pair in pairs.items()]
+    rows = [
+        [name, *(against(figures, *pair) for figures in scenes.values())]
+        for name, pair in pairs.items()
+    ]
     print_table(["`cpu`", *scenes], rows, 1)
 
 

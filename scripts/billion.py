@@ -18,7 +18,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmark import install_f3d, peer_environment, peer_ms, whole_process
+from benchmark import install_f3d, measure_process, peer_environment, peer_ms
 from views import (
     BENCHMARK_VIEWS,
     Camera,
@@ -29,20 +29,20 @@ from views import (
     run,
 )
 
-BILLION = 62
-SIDES = (1, 4, 16, BILLION, 196)
+BILLION_SIDE = 62
+SIDES = (1, 4, 16, BILLION_SIDE, 196)
 ROUNDS = 5
-# The peers and the exact rasterizer take seconds a frame beyond these.
-MOST_PEER_SIDE = 4
-MOST_EXACT_SIDE = 16
+# The peers and the exact rasterizer take seconds a frame on fields with longer sides.
+MAX_PEER_SIDE = 4
+MAX_EXACT_SIDE = 16
 COLORS = ("#0072b2", "#009e73", "#d55e00", "#cc79a7", "#e69f00", "#000", "#56b4e9", "#777", "#963")
 
 Times = dict[str, dict[int, float]]
-"""By renderer, and then by the number of triangles."""
+"""Milliseconds by renderer, and then by the number of triangles."""
 
 
 def write_field(side: int, path: Path) -> None:
-    """Heads in a square, each turned another way."""
+    """Writes a GLB of `side` × `side` instances of Igea, each with a different rotation."""
     data = model_path("Igea").read_bytes()
     (length,) = struct.unpack_from("<I", data, 12)
     model, binary = json.loads(data[20 : 20 + length]), data[20 + length :]
@@ -65,8 +65,8 @@ def write_field(side: int, path: Path) -> None:
 
 
 def camera_for(side: int) -> Camera:
-    """The billion's, which moves in on a smaller field and stays where it is in a larger."""
-    scale = min(1.0, (side + 2) / (BILLION + 2))
+    """The billion-triangle field's camera, moved closer for a smaller field but never farther."""
+    scale = min(1.0, (side + 2) / (BILLION_SIDE + 2))
     return Camera((0, 0.5 * scale, 4.1 * scale), (0, 0, 2 * scale), 60)
 
 
@@ -75,10 +75,10 @@ def measure(
 ) -> None:
     report = json.loads(run(binary, "bench", *view, "--lod-error", "1", "--repeat", "7", "--json"))
     found = {result["pipeline"]: result["visibility_ms"] for result in report["results"]}
-    if side <= MOST_EXACT_SIDE:
+    if side <= MAX_EXACT_SIDE:
         exact = json.loads(run(binary, "bench", *view, "--pipelines", "cpu", "--json"))
         found["cpu, exact"] = exact["results"][0]["visibility_ms"]
-    if peers and side <= MOST_PEER_SIDE:
+    if peers and side <= MAX_PEER_SIDE:
         found["OpenGL"] = peer_ms(peers, "gl_peer.py", *view)
         found["F3D"] = peer_ms(peers, "f3d_peer.py", "frame", *view)
     for name, milliseconds in found.items():
@@ -88,7 +88,7 @@ def measure(
 def ratios(
     binary: str, pipeline: str, views: list[list[str]], peers: dict[str, str] | None
 ) -> list[str]:
-    """Of the billion to OpenGL on one head, and of ten billion to one. They take turns."""
+    """Time ratios of interleaved runs: a billion to OpenGL on one head, and ten billion to one."""
     found = defaultdict(list)
     flags = ("--lod-error", "1", "--pipelines", pipeline, "--repeat", "15", "--json")
     for _ in range(ROUNDS):
@@ -101,7 +101,7 @@ def ratios(
     return [f"{median(found[key]):.2f}" if found[key] else "" for key in ("peer", "ten")]
 
 
-def the_billion(
+def billion_rows(
     binary: str, views: list[list[str]], peers: dict[str, str] | None, folder: Path
 ) -> list[list[str]]:
     """For each rasterizer: its ratios, and how it compares with rays on the exact geometry."""
@@ -110,20 +110,22 @@ def the_billion(
         return []
     command = (binary, "render", *view, "--aov", "instance", "-o", str(path), "--pipeline")
     run(*command, "rt")
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(np.load(path), 1, "edge"), (3, 3))
+    neighbourhoods = np.lib.stride_tricks.sliding_window_view(
+        np.pad(np.load(path), 1, "edge"), (3, 3)
+    )
     rows = []
     for pipeline in (name for name in pipelines if name not in ("rt", "query")):
-        _, megabytes = whole_process(*command, pipeline, "--lod-error", "1")
-        is_near = (around == np.load(path)[..., None, None]).any((2, 3))
+        _, megabytes = measure_process(*command, pipeline, "--lod-error", "1")
+        is_near = (neighbourhoods == np.load(path)[..., None, None]).any((2, 3))
         figures = (f"{100 * is_near.mean():.2f} %", f"{megabytes:.0f}")
         rows.append([pipeline, *ratios(binary, pipeline, views, peers), *figures])
     return rows
 
 
 def plot(times: Times) -> str:
-    """Both axes are logarithmic."""
-    lowest = math.floor(math.log10(min(min(it.values()) for it in times.values())))
-    highest = math.ceil(math.log10(max(max(it.values()) for it in times.values())))
+    """A log-log SVG plot of time against triangle count."""
+    lowest = math.floor(math.log10(min(min(series.values()) for series in times.values())))
+    highest = math.ceil(math.log10(max(max(series.values()) for series in times.values())))
 
     def x(triangles: float) -> str:
         return f"{70 + (math.log10(triangles) - 5) * 95:.1f}"
@@ -170,10 +172,13 @@ def main() -> None:
             write_field(side, field)
             views.append([str(field), *camera_for(side).flags()])
             measure(args.binary, views[-1], side, peers, times)
-        billion = the_billion(args.binary, views[-2:], peers, Path(folder))
+        billion = billion_rows(args.binary, views[-2:], peers, Path(folder))
 
     rows = [
-        [f"{count:,}", *(f"{it[count]:.1f}" if count in it else "" for it in times.values())]
+        [
+            f"{count:,}",
+            *(f"{series[count]:.1f}" if count in series else "" for series in times.values()),
+        ]
         for count in times["cpu"]
     ]
     print_table(["Triangles", *times], rows, 0)

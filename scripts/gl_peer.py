@@ -32,16 +32,18 @@ def median_ms(work: Callable[[], None], warm_up: int = 2, repeat: int = 7) -> fl
 def world_to_clip(camera: Camera, near: float) -> Floats:
     back = unit(np.subtract(camera.eye, camera.target))
     right = unit(np.cross([0, 1, 0], back))
-    turn = np.array([right, np.cross(back, right), back])
-    view = np.block([[turn, -turn @ np.array(camera.eye)[:, None]], [np.array([[0, 0, 0, 1]])]])
+    rotation = np.array([right, np.cross(back, right), back])
+    view = np.block(
+        [[rotation, -rotation @ np.array(camera.eye)[:, None]], [np.array([[0, 0, 0, 1]])]]
+    )
     focal = 1 / np.tan(np.radians(camera.fov) / 2)
-    lens = [
+    projection = [
         [focal * camera.height / camera.width, 0, 0, 0],
         [0, focal, 0, 0],
         [0, 0, -1, -2 * near],
         [0, 0, -1, 0],
     ]
-    result: Floats = np.array(lens) @ view
+    result: Floats = np.array(projection) @ view
     return result
 
 

@@ -72,7 +72,7 @@ def main() -> None:
         *((layers, LAYER_COUNTS, pipeline) for pipeline in args.pipelines.split(",")),
         *((shape, CORNER_COUNTS, "cpu") for shape in (star, comb, spiral)),
     ]
-    rows, worst = [], 0.0
+    rows, max_ratio = [], 0.0
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "model.obj")
         model.with_suffix(".mtl").write_text("newmtl veil\nd 0.01\n")
@@ -84,12 +84,12 @@ def main() -> None:
                 command = [args.binary, "render", model, *flags]
                 seconds.append(min(cpu_seconds(*command) for _ in range(args.rounds)))
             growth = np.divide(seconds[1:], seconds[:-1])
-            worst = max(worst, growth.max())
+            max_ratio = max(max_ratio, growth.max())
             figures = [*(f"{each:.3f}" for each in seconds), *(f"{each:.1f}" for each in growth)]
             rows.append([write.__name__, pipeline, f"{counts[0]:,}", *figures])
     header = ["Input", "Pipeline", "n", "n, s", "10 n, s", "100 n, s", "Growth", "Growth"]
     print_table(header, rows, 2)
-    sys.exit(bool(worst >= MAX_GROWTH))
+    sys.exit(bool(max_ratio >= MAX_GROWTH))
 
 
 if __name__ == "__main__":

@@ -70,7 +70,7 @@ def mitsuba_seconds(model: Path) -> float:
     drjit, mi = map(importlib.import_module, ("drjit", "mitsuba"))
     mi.set_variant("llvm_ad_rgb")
     scene = mitsuba_scene(mi, model)
-    # The first compiles its kernel.
+    # The first render compiles the kernel, so only the second is timed.
     for seed in range(2):
         start = time.perf_counter()
         drjit.eval(mi.render(scene, spp=SAMPLES, seed=seed))

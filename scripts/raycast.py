@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from views import Camera, Floats, add_camera_flags, camera_of, new_parser
 
 # A ray that passes through a surface starts again this far behind it, in radii of the model.
-STEP_BEHIND = 2e-6
+RAY_OFFSET = 2e-6
 MAX_LAYERS = 64
 
 
@@ -41,7 +41,7 @@ def placed_meshes(path: str | Path) -> list[trimesh.Trimesh]:
 
 
 class Surface:
-    """One placed mesh and the parts of its material that decide what is seen."""
+    """One mesh instance and the parts of its material that decide what is seen."""
 
     def __init__(self, mesh: trimesh.Trimesh, is_gltf: bool):
         material = getattr(mesh.visual, "material", None)
@@ -55,13 +55,13 @@ class Surface:
         self.uv = getattr(mesh.visual, "uv", None)
         self.texture = getattr(material, "baseColorTexture", None)
 
-    def base_color(self, faces: NDArray[np.integer[Any]], weights: Floats) -> Floats:
+    def base_color(self, faces: NDArray[np.integer[Any]], barycentrics: Floats) -> Floats:
         if self.texture is None or self.uv is None:
             return np.tile(self.factor, (len(faces), 1))
         texels = np.asarray(self.texture.convert("RGBA"), np.float32) / 255
         rgb = texels[..., :3]
         texels[..., :3] = np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4)
-        uv = np.einsum("nk,nkd->nd", weights, self.uv[self.mesh.faces[faces]])
+        uv = np.einsum("nk,nkd->nd", barycentrics, self.uv[self.mesh.faces[faces]])
         return bilinear(texels, uv) * self.factor
 
 
@@ -80,30 +80,30 @@ class Model:
             mesh_construction.TriangleMesh(self.embree, vertices, m.faces.astype(np.int32))
 
     def cast(self, camera: Camera) -> tuple[Floats, Floats]:
-        """Depth along the view axis (0 where nothing is hit) and linear base colour."""
+        """Returns view-space depth (0 where nothing is hit) and linear base colour."""
         rays = camera.rays()
         eye = (np.asarray(camera.eye) - self.centre) / self.radius
         depth, color = np.zeros(len(rays)), np.zeros((len(rays), 3))
-        live = np.arange(len(rays))
+        active = np.arange(len(rays))
         for _ in range(MAX_LAYERS):
-            origins = (eye + rays[live] * depth[live, None]).astype(np.float32)
-            hits = self.embree.run(origins, rays[live].astype(np.float32), output=1)
+            origins = (eye + rays[active] * depth[active, None]).astype(np.float32)
+            hits = self.embree.run(origins, rays[active].astype(np.float32), output=1)
             found = hits["geomID"] >= 0
-            depth[live] = np.where(found, depth[live] + hits["tfar"], 0)
-            passes_through = np.zeros(len(live), bool)
+            depth[active] = np.where(found, depth[active] + hits["tfar"], 0)
+            passes_through = np.zeros(len(active), bool)
             for index in np.unique(hits["geomID"][found]):
                 surface, at = self.surfaces[index], hits["geomID"] == index
                 u, v, faces = hits["u"][at], hits["v"][at], hits["primID"][at]
                 rgba = surface.base_color(faces, np.stack([1 - u - v, u, v], axis=1))
-                back = np.einsum("nd,nd->n", surface.mesh.face_normals[faces], rays[live[at]]) > 0
+                back = np.einsum("nd,nd->n", surface.mesh.face_normals[faces], rays[active[at]]) > 0
                 cut_out = surface.masked & (rgba[:, 3] < surface.cutoff)
                 hidden = (back & (not surface.double_sided)) | cut_out
                 passes_through[at] = hidden
-                color[live[at]] = np.where(hidden[:, None], 0, rgba[:, :3])
-            live = live[passes_through]
-            if not len(live):
+                color[active[at]] = np.where(hidden[:, None], 0, rgba[:, :3])
+            active = active[passes_through]
+            if not len(active):
                 break
-            depth[live] += STEP_BEHIND
+            depth[active] += RAY_OFFSET
         shape = (camera.height, camera.width)
         return (
             (depth * self.radius).reshape(shape).astype(np.float32),
@@ -112,7 +112,7 @@ class Model:
 
 
 def depth_agreement(depth: Floats, reference: Floats) -> float:
-    """Of the pixels that either image covers, the share whose depths agree within 0.1 %."""
+    """Of the pixels that either image covers, the fraction whose depths agree within 0.1 %."""
     covered = (depth > 0) | (reference > 0)
     agree = np.abs(depth - reference) <= 1e-3 * reference
     return float(agree[covered].mean()) if covered.any() else 0.0

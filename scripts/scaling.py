@@ -23,7 +23,7 @@ from views import Camera, Floats, new_parser, print_table, run
 
 Indices = NDArray[np.uint32]
 CAMERA = Camera((0, 0, 2), (0, 0, 0), 45, 256, 256)
-MOST_GROWTH = 12
+MAX_GROWTH = 12
 
 
 def height(x: Floats, y: Floats) -> Floats:
@@ -33,7 +33,7 @@ def height(x: Floats, y: Floats) -> Floats:
 
 def sheet(triangles: int) -> tuple[Floats, Indices]:
     side = round((triangles / 2) ** 0.5) + 1
-    x, y = (it.ravel() for it in np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
+    x, y = (axis.ravel() for axis in np.meshgrid(*[np.linspace(-1, 1, side)] * 2))
     cells = np.arange(side * side, dtype=np.uint32).reshape(side, side)[:-1, :-1].reshape(-1, 1)
     corners = np.array([0, 1, side, side, 1, side + 1], np.uint32)
     return np.stack([x, y, height(x, y)], 1).astype(np.float32), (cells + corners).reshape(-1, 3)
@@ -96,14 +96,14 @@ WRITERS: dict[str, Callable[[BinaryIO, Floats, Indices], None]] = {
 
 
 def measure(*command: str | Path) -> NDArray[Any]:
-    """Seconds, and the peak of resident memory in megabytes."""
-    # A child's peak starts at its parent's size, so a small process stands between.
-    between = (
+    """Runs a command, and returns its wall time in seconds and its peak RSS in megabytes."""
+    # A child's peak RSS starts at its parent's size, so a small launcher runs the command.
+    launcher = (
         "import resource, subprocess, sys, time; start = time.perf_counter();"
         "subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, check=True);"
         "print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    seconds, kibibytes = run(sys.executable, "-c", between, *command).split()
+    seconds, kibibytes = run(sys.executable, "-c", launcher, *command).split()
     return np.array([float(seconds), int(kibibytes) * 1024 / 1e6])
 
 
@@ -150,7 +150,7 @@ def main() -> None:
     print_table(header, rows, 2)
     print(f"\nNo pixel is farther than {worst:.1e} from the waves.")
     growth = max((large / small).max() for small, large in results.values())
-    sys.exit(not (worst < 1e-4 and growth <= MOST_GROWTH))
+    sys.exit(not (worst < 1e-4 and growth <= MAX_GROWTH))
 
 
 if __name__ == "__main__":

@@ -37,13 +37,13 @@ class Camera:
     height: int = 720
 
     def flags(self) -> list[str]:
-        """The same camera, as `triptych` flags."""
+        """This camera, as `triptych` flags."""
         eye, target = (",".join(repr(float(x)) for x in v) for v in (self.eye, self.target))
         size = f"{self.width}x{self.height}"
         return [f"--eye={eye}", f"--target={target}", "--fov", str(self.fov), "--size", size]
 
     def rays(self) -> Floats:
-        """Directions through pixel centres, top row first, scaled to unit depth."""
+        """Camera ray directions through pixel centres, top row first, scaled to unit depth."""
         forward = unit(np.subtract(self.target, self.eye))
         right = unit(np.cross(forward, [0, 1, 0]))
         up = np.cross(right, forward)
@@ -85,7 +85,7 @@ def camera_of(args: argparse.Namespace) -> Camera:
 
 
 def fail(message: str) -> NoReturn:
-    """Exit status 2, as in `triptych`: 1 is kept for a finding."""
+    """Prints an error and exits with status 2. As in `triptych`, 1 is kept for a finding."""
     print(f"error: {message}", file=sys.stderr)
     sys.exit(2)
 
@@ -109,7 +109,7 @@ def run(*command: str | Path, env: Mapping[str, str] | None = None) -> str:
 
 
 def available_pipelines(binary: str) -> list[str]:
-    """Those of the device that `triptych` chooses; with no device, only the CPU's."""
+    """The pipelines of the device that `triptych` chooses; with no device, only `cpu`."""
     devices = json.loads(run(binary, "info", "--json"))["devices"]
     offers = [offer for device in devices if device["selected"] for offer in device["pipelines"]]
     names = [offer["pipeline"] for offer in offers if offer["available"]]
@@ -117,7 +117,7 @@ def available_pipelines(binary: str) -> list[str]:
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]], text_columns: int) -> None:
-    """Markdown that also reads well in a terminal. Later columns are numbers, aligned right."""
+    """Prints a padded Markdown table. Columns after the first `text_columns` align right."""
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     rule = ["-" * (width - 1) + "-:"[i >= text_columns] for i, width in enumerate(widths)]
     for row in (header, rule, *rows):

@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::model::geometry::Geometry;
 use crate::model::{Camera, Material, Object};
 
-/// Framed for a square.
+/// The camera, framed for a square image.
 pub const CAMERA: Camera =
     Camera { eye: Vec3::new(0.0, 1.0, 3.8), target: Vec3::new(0.0, 1.0, 0.0), fov: 39.0 };
 
@@ -39,7 +39,7 @@ pub fn objects() -> Vec<Object> {
         Object::new(
             "lamp",
             Geometry::square(),
-            &matte(Vec3::ZERO).glowing(Vec3::new(1.0, 0.8, 0.55), 15.0),
+            &matte(Vec3::ZERO).with_emission(Vec3::new(1.0, 0.8, 0.55), 15.0),
         )
         .at([lamp]),
     ]

@@ -1,6 +1,6 @@
 //! Writes everything in `assets/`: `cargo run --example make_assets`.
 //!
-//! Every random number is seeded and nothing is read from a file, so a second run writes the same bytes.
+//! Every random number is seeded and no file is read, so a second run writes the same bytes.
 
 mod brdf;
 mod cornell;
@@ -10,7 +10,8 @@ mod noise;
 mod studio;
 mod swatches;
 
-// The library keeps these private, and the stored sky must come from the very same code.
+// The library keeps these modules private, and the stored environment map must be prefiltered by
+// the very same code.
 #[path = "../../src/import/sky/prefilter/mod.rs"]
 mod prefilter;
 #[path = "../../src/scene/sky.rs"]
@@ -21,7 +22,7 @@ use std::path::Path;
 use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
-    write("brdf.bin", &brdf::table())?;
+    write("brdf.bin", &brdf::ggx_table())?;
     write("sheen.bin", &brdf::sheen_table())?;
     write("studio.exr", &studio::exr()?)?;
     write("cornell.glb", &model::glb("Cornell box", &cornell::objects(), &cornell::CAMERA)?)?;

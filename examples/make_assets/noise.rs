@@ -4,11 +4,11 @@ use std::f32::consts::{PI, TAU};
 
 use glam::{Vec2, Vec3};
 
-/// SplitMix64.
+/// A random number generator: SplitMix64.
 pub struct Random(pub u64);
 
 impl Random {
-    /// From 0 up to 1.
+    /// A uniform random number in [0, 1).
     pub fn unit(&mut self) -> f32 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let z = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
@@ -30,15 +30,15 @@ impl Random {
         Vec3::new(ring.x, y, ring.y)
     }
 
-    /// The numbers of one cell of a grid that repeats after `period` cells.
+    /// The generator for one cell of a grid that repeats after `period` cells.
     pub fn of_cell(cell: Vec2, period: f32) -> Self {
         let cell = cell.rem_euclid(Vec2::splat(period));
         Self((period as u64) << 40 | (cell.y as u64) << 20 | cell.x as u64)
     }
 }
 
-/// Evenly spread directions from +Y to -Y: the `index`th of `count`.
-pub fn spiral(index: usize, count: usize) -> Vec3 {
+/// The `index`th of `count` points of a spherical Fibonacci lattice, from +Y to -Y.
+pub fn fibonacci_sphere(index: usize, count: usize) -> Vec3 {
     let y = 1.0 - (2 * index + 1) as f32 / count as f32;
     let ring = Vec2::from_angle(index as f32 * PI * (3.0 - 5f32.sqrt())) * (1.0 - y * y).sqrt();
     Vec3::new(ring.x, y, ring.y)
@@ -49,8 +49,8 @@ pub fn smoothstep(from: f32, to: f32, x: f32) -> f32 {
     t * t * (3.0 - 2.0 * t)
 }
 
-/// Octaves of value noise, between about -1 and 1, that repeat with the unit square.
-pub fn clouds(uv: Vec2, cells: f32, octaves: i32) -> f32 {
+/// Fractal value noise (fBm), between about -1 and 1, that tiles with the unit square.
+pub fn fbm(uv: Vec2, cells: f32, octaves: i32) -> f32 {
     let octave = |n: i32| {
         let period = cells * 2f32.powi(n);
         let (cell, t) = ((uv * period).floor(), (uv * period).fract_gl());
@@ -62,8 +62,8 @@ pub fn clouds(uv: Vec2, cells: f32, octaves: i32) -> f32 {
     (0..octaves).map(octave).sum()
 }
 
-/// The distance, in cells, to the nearest of a scatter of points that repeats with the unit square.
-pub fn dents(uv: Vec2, cells: f32) -> f32 {
+/// Worley noise that tiles with the unit square: the distance, in cells, to the nearest point.
+pub fn worley(uv: Vec2, cells: f32) -> f32 {
     let distance = |index: i32| {
         let cell = (uv * cells).floor() + Vec2::new((index % 3 - 1) as f32, (index / 3 - 1) as f32);
         let mut random = Random::of_cell(cell, cells);

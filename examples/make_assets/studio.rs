@@ -1,4 +1,4 @@
-//! The built-in sky: a grey photographic studio, stored with its prefiltered levels.
+//! The built-in environment map: a grey photographic studio, stored with its prefiltered levels.
 
 use std::io::Cursor;
 
@@ -15,7 +15,7 @@ use crate::scene::FloatImage;
 
 /// A glowing rectangle with round corners that faces the origin. Angles are in degrees.
 struct Softbox {
-    /// From +Z towards +X.
+    /// The angle from +Z towards +X.
     azimuth: f32,
     elevation: f32,
     /// Half its width and height, at a distance of 1.
@@ -52,7 +52,7 @@ impl Softbox {
     }
 }
 
-/// The light that comes from a direction.
+/// The radiance that arrives from a direction.
 pub fn radiance(direction: Vec3) -> f32 {
     // The wall behind the camera is brighter, as it is what a flat metal face shows.
     let wall = 0.25 + 0.12 * smoothstep(0.7, 0.0, direction.y) + 0.2 * direction.z.max(0.0).powi(2);
@@ -63,7 +63,7 @@ pub fn radiance(direction: Vec3) -> f32 {
     room + SOFTBOXES.iter().map(|softbox| softbox.radiance(direction)).sum::<f32>()
 }
 
-/// The file that `src/import/sky/studio.rs` reads.
+/// Encodes the OpenEXR file that `src/import/sky/studio.rs` reads.
 pub fn exr() -> Result<Vec<u8>> {
     let sky = prefilter(FloatImage::from_directions(512, 256, |d| Vec3::splat(radiance(d))));
     let mut layers = vec![layer("radiance", &sky.radiance)];

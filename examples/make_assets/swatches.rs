@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::model::geometry::Geometry;
 use crate::model::{Camera, Material, Object};
 
-/// Framed for 16:9.
+/// The camera, framed for 16:9.
 pub const CAMERA: Camera =
     Camera { eye: Vec3::new(0.0, 7.0, 12.0), target: Vec3::new(0.0, 0.7, 0.2), fov: 25.0 };
 
@@ -16,7 +16,7 @@ pub fn objects() -> Vec<Object> {
     let film = json!({"iridescenceFactor": 1, "iridescenceThicknessMaximum": 380});
     let sheen = json!({"sheenColorFactor": [0.9, 0.6, 0.9], "sheenRoughnessFactor": 0.45});
     let materials = [
-        ("coated paint", Material::metal(Vec3::new(0.55, 0.02, 0.02), 0.45).coated()),
+        ("coated paint", Material::metal(Vec3::new(0.55, 0.02, 0.02), 0.45).with_clearcoat()),
         ("velvet", Material::dielectric(Vec3::new(0.1, 0.01, 0.16), 0.9).with("sheen", sheen)),
         (
             "brushed metal",
@@ -27,7 +27,7 @@ pub fn objects() -> Vec<Object> {
         ("glass", Material::glass(Vec3::ONE, 0.0)),
         ("frosted glass", Material::glass(Vec3::ONE, 0.3)),
         ("tinted glass", Material::glass(Vec3::new(0.3, 0.75, 0.6), 0.0)),
-        ("lamp", Material::dielectric(Vec3::ZERO, 0.3).glowing(Vec3::new(1.0, 0.55, 0.2), 2.5)),
+        ("lamp", Material::dielectric(Vec3::ZERO, 0.3).with_emission(Vec3::new(1.0, 0.55, 0.2), 2.5)),
     ];
     let globe = Arc::new(Geometry::sphere(64));
     let globes = (0_u8..).zip(materials).map(|(index, (name, material))| {

@@ -1,4 +1,5 @@
-//! Any bytes give an error or a sound scene. Those that start with `newmtl` are read as an MTL file.
+//! Fuzzes the importers: any input must give an error or a scene that upholds its invariants. Input
+//! that starts with `newmtl` is read as an MTL file.
 
 #![cfg_attr(not(test), no_main)]
 #![allow(dead_code, unused_imports, reason = "the renderer, which uses the rest, is not here")]

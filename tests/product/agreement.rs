@@ -1,25 +1,25 @@
-//! The pipelines against each other.
+//! Checks that all pipelines render the same image.
 
 use triptych::{Aov, Picture, Scene, Settings};
 
-use crate::support::{Run, Shell, corpus, every_way, looking, plain_built_in, settings};
+use crate::support::{Run, Shell, corpus, each_backend, look_at, plain_built_in, settings};
 
 fn views() -> Vec<Settings> {
     let mut from_the_side = settings([201, 333]);
     (from_the_side.camera.azimuth, from_the_side.camera.ortho) = (Some(70.0), true);
-    let mut among_the_plants = looking([317, 211], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 100.0);
+    let mut among_the_plants = look_at([317, 211], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 100.0);
     among_the_plants.anisotropy = 8;
     vec![settings([480, 270]), from_the_side, among_the_plants]
 }
 
 #[test]
-fn every_pipeline_and_fallback_draws_the_built_in_scene_alike() {
+fn every_pipeline_and_fallback_renders_the_same_built_in_scene() {
     let scene = plain_built_in();
     let mut references: Vec<[Picture; 4]> = Vec::new();
-    every_way(|way| {
+    each_backend(|backend| {
         for (index, view) in views().iter().enumerate() {
             let pictures =
-                way.render(&scene, view, [Aov::Color, Aov::Depth, Aov::Instance, Aov::Triangle]);
+                backend.render(&scene, view, [Aov::Color, Aov::Depth, Aov::Instance, Aov::Triangle]);
             let covered =
                 pictures[2].ids().unwrap().iter().filter(|&&instance| instance >= 0).count();
             assert!(covered > 10_000, "view {index} must show something");
@@ -27,43 +27,43 @@ fn every_pipeline_and_fallback_draws_the_built_in_scene_alike() {
                 references.push(pictures);
                 continue;
             };
-            for (ours, theirs) in pictures.iter().zip(reference).take(2) {
-                let difference = ours.diff(theirs).unwrap();
+            for (actual, expected) in pictures.iter().zip(reference).take(2) {
+                let difference = actual.diff(expected).unwrap();
                 assert!(
                     difference.is_same(),
                     "{}, view {index}, {:?}: {difference}",
-                    way.name,
-                    ours.aov()
+                    backend.name,
+                    actual.aov()
                 );
             }
             let ids = |pictures: &[Picture; 4], pixel: usize| {
-                [2, 3].map(|which| pictures[which].ids().unwrap()[pixel])
+                [2, 3].map(|aov| pictures[aov].ids().unwrap()[pixel])
             };
             let pixels = 0..(view.size[0] * view.size[1]) as usize;
-            let others =
+            let mismatches =
                 pixels.filter(|&pixel| ids(&pictures, pixel) != ids(reference, pixel)).count();
-            let allowed = if way.rasterizes() { 0.001 } else { 0.005 };
+            let tolerance = if backend.rasterizes() { 0.001 } else { 0.005 };
             assert!(
-                others as f64 <= allowed * covered as f64,
-                "{}, view {index}: {others} other triangles",
-                way.name
+                mismatches as f64 <= tolerance * covered as f64,
+                "{}, view {index}: {mismatches} other triangles",
+                backend.name
             );
         }
     });
 }
 
 #[test]
-fn neither_culling_nor_a_second_run_changes_a_single_id() {
+fn ids_are_deterministic_and_unchanged_by_culling() {
     let scene = Scene::built_in();
-    every_way(|way| {
+    each_backend(|backend| {
         for mut view in views() {
             let mut ids = |view: &Settings| {
-                way.render(&scene, view, [Aov::Instance, Aov::Triangle])
-                    .map(|it| it.ids().unwrap().to_vec())
+                backend.render(&scene, view, [Aov::Instance, Aov::Triangle])
+                    .map(|picture| picture.ids().unwrap().to_vec())
             };
             let (first, again) = (ids(&view), ids(&view));
             view.cull = false;
-            assert!(first == again && first == ids(&view), "{}", way.name);
+            assert!(first == again && first == ids(&view), "{}", backend.name);
         }
     });
 }

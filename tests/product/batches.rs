@@ -1,4 +1,4 @@
-//! Several models, and several frames, from one run.
+//! Batch rendering: several models, or several frames, in one run.
 
 use std::fs;
 
@@ -22,7 +22,7 @@ fn shell_with_models() -> Shell {
 }
 
 #[test]
-fn a_bad_model_stops_no_other_and_the_status_says_so() {
+fn batch_continues_after_a_bad_model_and_exits_with_an_error() {
     let shell = shell_with_models();
     fs::write(shell.path("bad.glb"), "glTF").unwrap();
     let run =
@@ -49,7 +49,7 @@ fn a_frame_is_the_same_whichever_range_it_is_rendered_in() {
         render("", "whole");
         render("--frames 4..99", "part");
         render("--frames 2..3", "part");
-        let written = |name| shell.files().iter().filter(|it| it.starts_with(name)).count();
+        let written = |name| shell.files().iter().filter(|file| file.starts_with(name)).count();
         assert_eq!((written("whole-color"), written("part-color")), (count, count - 2));
         for (aov, frame) in (2..count).flat_map(|frame| [("color", frame), ("cluster", frame)]) {
             let file =
@@ -61,7 +61,7 @@ fn a_frame_is_the_same_whichever_range_it_is_rendered_in() {
 }
 
 #[test]
-fn frames_are_the_stills_at_their_times_and_angles() {
+fn sequence_frames_match_single_renders_at_the_same_time_and_angle() {
     let shell = shell_with_models();
     let picture = "arm.glb --target 0,0,0 --size 48x32 --aov depth";
     shell.ok(&format!(
@@ -77,12 +77,12 @@ fn frames_are_the_stills_at_their_times_and_angles() {
 #[test]
 fn a_turntable_keeps_the_model_in_view_from_every_side() {
     let shell = shell_with_models();
-    for lens in ["", "--ortho"] {
+    for projection in ["", "--ortho"] {
         let flags = "--turntable 6 --fps 3 --size 40x40 --background transparent";
-        shell.ok(&format!("render arm.glb {flags} {lens} -o {{frame}}.png"));
+        shell.ok(&format!("render arm.glb {flags} {projection} -o {{frame}}.png"));
         for frame in 0..6 {
             let picture = image::open(shell.path(&format!("000{frame}.png"))).unwrap().into_rgba8();
-            let mut covered = picture.enumerate_pixels().filter(|(.., it)| it[3] > 0).peekable();
+            let mut covered = picture.enumerate_pixels().filter(|(.., pixel)| pixel[3] > 0).peekable();
             assert!(covered.peek().is_some(), "frame {frame} is empty");
             assert!(covered.all(|(x, y, _)| x.min(y) > 0 && x.max(y) < 39), "frame {frame} is cut");
         }
@@ -90,9 +90,9 @@ fn a_turntable_keeps_the_model_in_view_from_every_side() {
 }
 
 #[test]
-fn names_that_collide_and_frames_that_do_not_exist_are_refused() {
+fn colliding_output_names_and_invalid_frame_ranges_are_rejected() {
     let shell = shell_with_models();
-    for (flags, complaint) in [
+    for (flags, message) in [
         ("arm.glb floor.glb -o a.png", "{model}"),
         ("arm.glb other/arm.glb -o {model}.png", "the same file"),
         ("arm.glb --turntable 2 -o a.png", "{frame}"),
@@ -105,7 +105,7 @@ fn names_that_collide_and_frames_that_do_not_exist_are_refused() {
         ("floor.glb --fps 3 -o {frame}.png", "no animations"),
     ] {
         let run = shell.run(&format!("render {flags}"));
-        assert!(run.status == 2 && run.stderr.contains(complaint), "{flags}: {}", run.stderr);
+        assert!(run.status == 2 && run.stderr.contains(message), "{flags}: {}", run.stderr);
     }
     assert_eq!(shell.files(), ["arm.glb", "floor.glb"]);
 }

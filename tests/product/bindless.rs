@@ -1,9 +1,9 @@
-//! Neighbouring pixels that use different textures, which only non-uniform indexing gets right.
+//! Bindless textures that differ between neighbouring pixels, which needs non-uniform indexing.
 
 use serde_json::json;
 use triptych::Aov;
 
-use crate::support::{Geometry, Model, every_way, linear, noise, on_device, pixel_grid};
+use crate::support::{Geometry, Model, each_backend, srgb_to_linear, noise, on_device, pixel_grid};
 
 const TEXTURES: u32 = 1024;
 const SIDE: u32 = 64;
@@ -36,41 +36,41 @@ fn mosaic(texel: impl Fn(u32) -> [u8; 4], alpha_mode: &str) -> Model {
 }
 
 #[test]
-fn each_pixel_takes_its_colour_from_its_own_texture() {
+fn shading_indexes_textures_non_uniformly() {
     let opaque = |texture| {
         let [red, green, blue] = color_of(texture);
         [red, green, blue, 255]
     };
     let scene = mosaic(opaque, "OPAQUE").scene();
-    every_way(|way| {
-        let colors = way.floats(&scene, &pixel_grid([SIDE; 2]), Aov::BaseColor);
+    each_backend(|backend| {
+        let colors = backend.floats(&scene, &pixel_grid([SIDE; 2]), Aov::BaseColor);
         let is_right = |(pixel, found): &(u32, &[f32])| {
             found
                 .iter()
                 .zip(color_of(texture_at(*pixel)))
-                .all(|(found, level)| (found - linear(level)).abs() < 0.003)
+                .all(|(found, level)| (found - srgb_to_linear(level)).abs() < 0.003)
         };
         let wrong = (0..).zip(colors.chunks(3)).filter(|pixel| !is_right(pixel)).count();
-        assert_eq!(wrong, 0, "{}: pixels with another's colour", way.name);
+        assert_eq!(wrong, 0, "{}: pixels with another's colour", backend.name);
     });
 }
 
 #[test]
-fn each_small_triangle_is_masked_by_its_own_texture() {
-    let is_solid = |texture| noise(texture) < 0.5;
+fn alpha_test_of_small_triangles_indexes_textures_non_uniformly() {
+    let is_opaque = |texture| noise(texture) < 0.5;
     let scene =
-        mosaic(|texture| [255, 255, 255, if is_solid(texture) { 200 } else { 50 }], "MASK").scene();
-    every_way(|way| {
-        let instances = way.ids(&scene, &pixel_grid([SIDE; 2]), Aov::Instance);
-        let expected = |pixel: u32| if is_solid(texture_at(pixel)) { pixel as i32 } else { -1 };
+        mosaic(|texture| [255, 255, 255, if is_opaque(texture) { 200 } else { 50 }], "MASK").scene();
+    each_backend(|backend| {
+        let instances = backend.ids(&scene, &pixel_grid([SIDE; 2]), Aov::Instance);
+        let expected = |pixel: u32| if is_opaque(texture_at(pixel)) { pixel as i32 } else { -1 };
         let wrong =
             (0..).zip(instances).filter(|&(pixel, instance)| instance != expected(pixel)).count();
-        assert_eq!(wrong, 0, "{}: pixels with another's mask", way.name);
+        assert_eq!(wrong, 0, "{}: pixels with another's mask", backend.name);
     });
 }
 
 #[test]
-fn each_pixel_sees_through_a_stack_of_large_masks_to_its_own() {
+fn alpha_test_of_stacked_large_triangles_indexes_textures_non_uniformly() {
     let mut model = Model::new();
     for layer in 0..TEXTURES {
         let texel = |x, y| [255, 255, 255, if texture_at(y * SIDE + x) == layer { 255 } else { 0 }];
@@ -82,18 +82,18 @@ fn each_pixel_sees_through_a_stack_of_large_masks_to_its_own() {
     }
     let (scene, mut settings) = (model.scene(), pixel_grid([SIDE; 2]));
     settings.camera.ortho = true;
-    every_way(|way| {
-        let instances = way.ids(&scene, &settings, Aov::Instance);
+    each_backend(|backend| {
+        let instances = backend.ids(&scene, &settings, Aov::Instance);
         let wrong = (0..)
             .zip(instances)
             .filter(|&(pixel, instance)| instance != texture_at(pixel) as i32)
             .count();
-        assert_eq!(wrong, 0, "{}: pixels that stop at another's layer", way.name);
+        assert_eq!(wrong, 0, "{}: pixels that stop at another's layer", backend.name);
     });
 }
 
 #[test]
-fn a_device_takes_as_many_textures_as_the_docs_say_and_refuses_one_more() {
+fn documented_texture_limit_is_accepted_and_one_more_is_rejected() {
     let (mut model, size) = (Model::new(), [128, 128]);
     let add_square = |model: &mut Model, pixel: u32| {
         let (x, y) = (pixel % 128, pixel / 128);
@@ -102,16 +102,16 @@ fn a_device_takes_as_many_textures_as_the_docs_say_and_refuses_one_more() {
         model.place(&square, json!({ "pbrMetallicRoughness": { "baseColorTexture": map } }));
     };
     (0..16_384).for_each(|pixel| add_square(&mut model, pixel));
-    on_device(|way| {
+    on_device(|backend| {
         let mut settings = pixel_grid(size);
-        let [_, colors] = way.render(&model.scene(), &settings, [Aov::Color, Aov::BaseColor]);
+        let [_, colors] = backend.render(&model.scene(), &settings, [Aov::Color, Aov::BaseColor]);
         for (pixel, color) in colors.floats().unwrap().chunks(3).enumerate() {
-            let exact = [pixel % 128, pixel / 128].map(|level| linear(level as u8));
+            let exact = [pixel % 128, pixel / 128].map(|level| srgb_to_linear(level as u8));
             assert!((0..2).all(|channel| (color[channel] - exact[channel]).abs() < 2e-3));
         }
         add_square(&mut model, 16_384);
-        settings.pipeline = way.pipeline;
-        let error = way.renderer.render(&model.scene(), &settings).unwrap_err().to_string();
+        settings.pipeline = backend.pipeline;
+        let error = backend.renderer.render(&model.scene(), &settings).unwrap_err().to_string();
         assert!(error.contains("16385 textures") && error.contains("16384"), "{error}");
     });
 }

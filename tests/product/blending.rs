@@ -1,24 +1,25 @@
-//! Alpha blending, against closed forms.
+//! Alpha blending and order-independent transparency (OIT), against closed forms.
 
 use glam::{DVec3, DVec4, Vec4};
 use serde_json::{Value, json};
 use triptych::{Aov, Background, Lighting, Scene, Settings, Sky, Tonemap};
 
-use crate::materials::with;
+use crate::materials::with_extension;
 use crate::support::{
-    Geometry, Model, Way, each_tracer, every_way, looking, noise, on_device, one_way, pixel_grid,
+    Geometry, Model, Backend, each_ray_tracing_backend, each_backend, look_at, noise, on_device, each_shading_backend, pixel_grid,
 };
 
-fn veil(color: DVec4) -> Value {
+fn blended_material(color: DVec4) -> Value {
     let pbr = json!({"baseColorFactor": color.to_array()});
-    with(
+    with_extension(
         json!({"pbrMetallicRoughness": pbr, "alphaMode": "BLEND", "doubleSided": true}),
         "unlit",
         json!({}),
     )
 }
 
-/// Each lies in the plane z = slope × x + offset, so that they cross in three places. The last is solid.
+/// The slope, offset and colour of sheets in the planes z = slope × x + offset, which cross in
+/// three places. The last is opaque.
 const SHEETS: [(f64, f64, DVec4); 4] = [
     (0.5, 0.1, DVec4::new(1.0, 0.0, 0.0, 0.5)),
     (0.0, 0.0, DVec4::new(0.0, 1.0, 0.0, 0.3)),
@@ -29,135 +30,136 @@ const SHEETS: [(f64, f64, DVec4); 4] = [
 fn sheets(count: usize) -> Scene {
     let mut model = Model::new();
     for &(slope, offset, color) in &SHEETS[..count] {
-        let lay = |[x, y, _]: [f32; 3]| [x, y, (slope * f64::from(x) + offset) as f32];
-        // One is fine, so that the rasterizers' paths for small triangles gather too.
+        let onto_plane = |[x, y, _]: [f32; 3]| [x, y, (slope * f64::from(x) + offset) as f32];
+        // One sheet is finely tessellated, so that the small-triangle paths also emit OIT
+        // fragments.
         let cells = if slope > 0.0 { 48 } else { 1 };
         let point =
-            |column, row| [column, cells - row, 0].map(|it| it as f32 / cells as f32 * 4.0 - 2.0);
-        model.place(&Geometry::grid([cells; 2], point).moved(lay), veil(color));
+            |column, row| [column, cells - row, 0].map(|index| index as f32 / cells as f32 * 4.0 - 2.0);
+        model.place(&Geometry::grid([cells; 2], point).transformed(onto_plane), blended_material(color));
     }
     model.scene()
 }
 
 /// A square view along the z axis, whose pixels' centres lie on the sheets' diagonals.
-fn from(side: f64) -> Settings {
+fn view_from(side: f64) -> Settings {
     let mut settings =
-        looking([32, 32], [0.0, 0.0, 5.0 * side], [0.0; 3], 2.0 * 0.2_f64.atan().to_degrees());
+        look_at([32, 32], [0.0, 0.0, 5.0 * side], [0.0; 3], 2.0 * 0.2_f64.atan().to_degrees());
     (settings.samples, settings.background, settings.sky) =
         (Some(1), Background::Transparent, Sky::None);
     settings
 }
 
-/// Premultiplied, for a column of that view.
+/// The exact premultiplied colour of a column of `view_from(side)`, composited front to back.
 fn composite(count: usize, side: f64, column: usize) -> DVec4 {
-    let (eye, way) =
+    let (eye, direction) =
         (5.0 * side, DVec3::new(((column as f64 + 0.5) / 16.0 - 1.0) * 0.2 * side, 0.0, -side));
     let mut hits: Vec<_> =
-        SHEETS[..count].iter().map(|it| ((it.1 - eye) / (way.z - it.0 * way.x), it.2)).collect();
+        SHEETS[..count].iter().map(|sheet| ((sheet.1 - eye) / (direction.z - sheet.0 * direction.x), sheet.2)).collect();
     hits.sort_by(|a, b| a.0.total_cmp(&b.0));
     hits.iter()
         .fold(DVec4::ZERO, |sum, (_, color)| sum + color.with_w(1.0) * color.w * (1.0 - sum.w))
 }
 
-fn pixels(way: &mut Way, scene: &Scene, settings: &Settings) -> Vec<DVec4> {
-    way.floats(scene, settings, Aov::Color)
+fn pixels(backend: &mut Backend, scene: &Scene, settings: &Settings) -> Vec<DVec4> {
+    backend.floats(scene, settings, Aov::Color)
         .chunks(4)
-        .map(|it| Vec4::from_slice(it).as_dvec4())
+        .map(|pixel| Vec4::from_slice(pixel).as_dvec4())
         .collect()
 }
 
 #[test]
-fn crossing_sheets_blend_in_order_from_either_side_in_every_pipeline() {
+fn oit_sorts_intersecting_sheets_from_either_side_in_every_pipeline() {
     let scenes = [3, 4].map(|count| (count, sheets(count)));
-    every_way(|way| {
-        for ((count, scene), side) in scenes.iter().flat_map(|it| [(it, 1.0), (it, -1.0)]) {
-            for (index, found) in pixels(way, scene, &from(side)).into_iter().enumerate() {
+    each_backend(|backend| {
+        for ((count, scene), side) in scenes.iter().flat_map(|scene| [(scene, 1.0), (scene, -1.0)]) {
+            for (index, found) in pixels(backend, scene, &view_from(side)).into_iter().enumerate() {
                 let exact = composite(*count, side, index % 32);
                 assert!(
                     found.abs_diff_eq(exact, 1e-5),
                     "{}, {side}, {index}: {found}, not {exact}",
-                    way.name
+                    backend.name
                 );
             }
         }
-        // The other outputs are of the nearest surface, however faint.
-        let [_, instances] = way.render(&scenes[0].1, &from(1.0), [Aov::Color, Aov::Instance]);
-        assert_eq!([0, 31].map(|column| instances.ids().unwrap()[column]), [2, 0], "{}", way.name);
+        // The other AOVs show the nearest surface, however low its alpha.
+        let [_, instances] = backend.render(&scenes[0].1, &view_from(1.0), [Aov::Color, Aov::Instance]);
+        assert_eq!([0, 31].map(|column| instances.ids().unwrap()[column]), [2, 0], "{}", backend.name);
     });
 }
 
 #[test]
-fn paths_blend_alike_from_the_eye_and_in_a_mirror() {
+fn path_tracer_blends_camera_rays_and_reflected_rays_alike() {
     let mut mirrored = Model::of(
-        &Geometry::floor(9.0).moved(|[x, _, z]| [x, -z, -3.0]),
+        &Geometry::floor(9.0).transformed(|[x, _, z]| [x, -z, -3.0]),
         crate::lighting::material(1.0, 1.0, 0.0),
     );
     mirrored.place(
-        &Geometry::rectangle([-9.0; 2], [9.0; 2]).moved(|[x, y, _]| [x, y, 6.0]),
-        veil(SHEETS[0].2),
+        &Geometry::rectangle([-9.0; 2], [9.0; 2]).transformed(|[x, y, _]| [x, y, 6.0]),
+        blended_material(SHEETS[0].2),
     );
     mirrored.place(
-        &Geometry::rectangle([-9.0; 2], [9.0; 2]).moved(|[x, y, _]| [x, y, 7.0]),
-        veil(SHEETS[2].2),
+        &Geometry::rectangle([-9.0; 2], [9.0; 2]).transformed(|[x, y, _]| [x, y, 7.0]),
+        blended_material(SHEETS[2].2),
     );
     let (sheets, mirrored) = (sheets(3), mirrored.scene());
-    each_tracer(|way| {
-        let mut settings = from(1.0);
+    each_ray_tracing_backend(|backend| {
+        let mut settings = view_from(1.0);
         (settings.lighting, settings.samples) = (Lighting::Path, Some(32));
-        let found = pixels(way, &sheets, &settings);
+        let found = pixels(backend, &sheets, &settings);
         // These columns lie wholly between the crossings.
         for column in [2, 17, 22, 29] {
             let mean = found.iter().skip(column).step_by(32).sum::<DVec4>() / 32.0;
             assert!(
                 mean.abs_diff_eq(composite(3, 1.0, column), 0.01),
                 "{}, {column}: {mean}",
-                way.name
+                backend.name
             );
         }
-        let mean = pixels(way, &mirrored, &settings).iter().sum::<DVec4>() / 1024.0;
-        assert!(mean.abs_diff_eq(DVec4::new(0.5, 0.0, 0.35, 1.0), 0.01), "{}: {mean}", way.name);
+        let mean = pixels(backend, &mirrored, &settings).iter().sum::<DVec4>() / 1024.0;
+        assert!(mean.abs_diff_eq(DVec4::new(0.5, 0.0, 0.35, 1.0), 0.01), "{}: {mean}", backend.name);
     });
 }
 
 #[test]
-fn a_transparent_picture_has_the_surface_s_colour_in_its_faintest_pixels() {
+fn transparent_png_has_straight_alpha_even_at_low_coverage() {
     let (shell, tint) = (crate::support::Shell::new(), DVec4::new(0.8, 0.2, 0.0, 0.4));
     let diamond =
         Geometry::quad([[8.0, -15.0, 0.0], [15.0, -8.0, 0.0], [8.0, -1.0, 0.0], [1.0, -8.0, 0.0]]);
-    let scene = Model::of(&diamond, veil(tint)).scene();
-    one_way(|way| {
+    let scene = Model::of(&diamond, blended_material(tint)).scene();
+    each_shading_backend(|backend| {
         let mut settings = pixel_grid([16, 16]);
         (settings.samples, settings.background, settings.tonemap) =
             (Some(16), Background::Transparent, Tonemap::None);
-        way.render(&scene, &settings, [Aov::Color])[0].save(shell.path("x.png")).unwrap();
+        backend.render(&scene, &settings, [Aov::Color])[0].save(shell.path("x.png")).unwrap();
         let picture = image::open(shell.path("x.png")).unwrap().into_rgba8();
-        let covered: Vec<_> = picture.pixels().filter(|it| it[3] > 0).collect();
-        assert!(covered.iter().any(|it| it[3] < 70) && covered.iter().any(|it| it[3] == 102));
-        assert!(covered.iter().all(|it| it.0[..3] == [231, 124, 0]), "{}: {covered:?}", way.name);
+        let covered: Vec<_> = picture.pixels().filter(|pixel| pixel[3] > 0).collect();
+        assert!(covered.iter().any(|pixel| pixel[3] < 70) && covered.iter().any(|pixel| pixel[3] == 102));
+        assert!(covered.iter().all(|pixel| pixel.0[..3] == [231, 124, 0]), "{}: {covered:?}", backend.name);
     });
 }
 
 #[test]
-fn more_fragments_than_one_list_can_hold_are_drawn_in_bands() {
-    // Seven million, where a device need allow no more than 128 MiB: 6.7 million.
+fn oit_fragment_overflow_is_rendered_in_bands() {
+    // This makes 7 million fragments. The 128 MiB that Vulkan guarantees a buffer hold 6.7 million.
     let (mut model, layers) = (Model::new(), 28);
     let mesh = model
-        .mesh(&Geometry::rectangle([-99.0; 2], [999.0; 2]), veil(DVec4::new(1.0, 1.0, 1.0, 0.05)));
+        .mesh(&Geometry::rectangle([-99.0; 2], [999.0; 2]), blended_material(DVec4::new(1.0, 1.0, 1.0, 0.05)));
     for layer in 0..layers {
         model.add("nodes", json!({"mesh": mesh, "translation": [0, 0, -layer]}));
     }
-    on_device(|way| {
+    on_device(|backend| {
         let mut settings = pixel_grid([500, 500]);
         settings.background = Background::Transparent;
         let exact = DVec4::splat(1.0 - 0.95_f64.powi(layers));
         assert!(
-            pixels(way, &model.scene(), &settings).iter().all(|it| it.abs_diff_eq(exact, 1e-4))
+            pixels(backend, &model.scene(), &settings).iter().all(|pixel| pixel.abs_diff_eq(exact, 1e-4))
         );
     });
 }
 
 #[test]
-fn hundreds_of_shuffled_layers_blend_in_order_of_depth_in_every_pipeline() {
+fn oit_sorts_hundreds_of_shuffled_layers_in_every_pipeline() {
     const LAYERS: u32 = 301;
     let color = |layer: u32| {
         let [red, green] = [layer, layer + LAYERS].map(|seed| f64::from(noise(seed)));
@@ -169,15 +171,15 @@ fn hundreds_of_shuffled_layers_blend_in_order_of_depth_in_every_pipeline() {
     for layer in 0..LAYERS {
         let z = height(layer) as f32 / 100.0;
         let corners = [[-3.0, -3.0, z], [3.0, -3.0, z], [3.0, 3.0, z], [-3.0, 3.0, z]];
-        model.place(&Geometry::quad(corners), veil(color(layer)));
+        model.place(&Geometry::quad(corners), blended_material(color(layer)));
     }
     let mut order = Vec::from_iter(0..LAYERS);
     order.sort_by_key(|&layer| std::cmp::Reverse((height(layer), layer)));
     let over = |sum: DVec4, color: DVec4| sum + color.with_w(1.0) * color.w * (1.0 - sum.w);
     let (exact, scene) = (order.into_iter().map(color).fold(DVec4::ZERO, over), model.scene());
-    every_way(|way| {
-        for found in pixels(way, &scene, &from(1.0)) {
-            assert!(found.abs_diff_eq(exact, 1e-5), "{}: {found}, not {exact}", way.name);
+    each_backend(|backend| {
+        for found in pixels(backend, &scene, &view_from(1.0)) {
+            assert!(found.abs_diff_eq(exact, 1e-5), "{}: {found}, not {exact}", backend.name);
         }
     });
 }

@@ -1,12 +1,12 @@
-//! Scenes and pictures that outgrow a list or a descriptor still come out whole.
+//! Scenes and images that overflow a GPU list or a descriptor's range still render completely.
 
 use serde_json::json;
 use triptych::{Aov, Pipeline};
 
-use crate::support::{Geometry, Model, every_way, pixel_grid};
+use crate::support::{Geometry, Model, each_backend, pixel_grid};
 
 #[test]
-fn more_clusters_than_the_first_list_holds_are_all_drawn() {
+fn cluster_list_overflow_loses_no_cluster() {
     let (side, mut model) = (260, Model::new());
     let mesh = model.mesh(&Geometry::rectangle([0.1, 0.2], [0.8, 0.8]), json!({}));
     for pixel in 0..side * side {
@@ -16,15 +16,15 @@ fn more_clusters_than_the_first_list_holds_are_all_drawn() {
         );
     }
     let scene = model.scene();
-    every_way(|way| {
-        let instances = way.ids(&scene, &pixel_grid([side as u32; 2]), Aov::Instance);
-        assert!(instances.into_iter().eq(0..side * side), "{}", way.name);
+    each_backend(|backend| {
+        let instances = backend.ids(&scene, &pixel_grid([side as u32; 2]), Aov::Instance);
+        assert!(instances.into_iter().eq(0..side * side), "{}", backend.name);
     });
 }
 
 #[test]
-fn more_large_triangles_and_tiles_than_the_first_lists_hold_are_all_drawn() {
-    // Slivers from top to bottom, of which one in 400 holds the centres of a column of pixels.
+fn large_triangle_and_tile_list_overflow_loses_no_triangle() {
+    // The slivers run from top to bottom. Of the 400 over each column of pixels, one is in front.
     let (columns, per_column) = (200, 400);
     let slivers = (0..columns * per_column).flat_map(|i| {
         let column = (i / per_column) as f32;
@@ -39,28 +39,28 @@ fn more_large_triangles_and_tiles_than_the_first_lists_hold_are_all_drawn() {
     .scene();
     let mut settings = pixel_grid([columns, 64]);
     settings.camera.ortho = true;
-    every_way(|way| {
-        if way.pipeline == Pipeline::Compute {
+    each_backend(|backend| {
+        if backend.pipeline == Pipeline::Compute {
             let expected =
                 (0..columns * 64).map(|pixel| (pixel % columns * (per_column + 1)) as i32);
             assert!(
-                way.ids(&scene, &settings, Aov::Triangle).into_iter().eq(expected),
+                backend.ids(&scene, &settings, Aov::Triangle).into_iter().eq(expected),
                 "{}",
-                way.name
+                backend.name
             );
         }
     });
 }
 
 #[test]
-fn a_picture_whose_keys_outgrow_one_descriptor_has_no_seam() {
+fn visibility_keys_that_span_two_descriptors_leave_no_seam() {
     // At 8 bytes a pixel, 128 MiB end on row 1024.
     let size = [16384, 1040];
     let mut model = Model::of(&Geometry::rectangle([8000.0, 900.0], [8100.0, 1030.0]), json!({}));
     model.place(&Geometry::rectangle([8200.0, 1021.0], [8204.0, 1027.0]), json!({}));
     let scene = model.scene();
-    every_way(|way| {
-        if way.pipeline == Pipeline::Compute {
+    each_backend(|backend| {
+        if backend.pipeline == Pipeline::Compute {
             let expected =
                 (0..size[0] * size[1]).map(|pixel| match (pixel % size[0], pixel / size[0]) {
                     (8000..8100, 900..1030) => 0,
@@ -68,9 +68,9 @@ fn a_picture_whose_keys_outgrow_one_descriptor_has_no_seam() {
                     _ => -1,
                 });
             assert!(
-                way.ids(&scene, &pixel_grid(size), Aov::Instance).into_iter().eq(expected),
+                backend.ids(&scene, &pixel_grid(size), Aov::Instance).into_iter().eq(expected),
                 "{}",
-                way.name
+                backend.name
             );
         }
     });
@@ -100,8 +100,8 @@ fn a_primitive_that_spans_several_pages_is_drawn_and_shaded_from_each() {
     texture["texCoord"] = json!(1);
     model.place(&geometry, json!({ "occlusionTexture": texture }));
     let scene = model.scene();
-    every_way(|way| {
-        let uvs = way.floats(&scene, &pixel_grid(size), Aov::Uv);
-        assert!(uvs.into_iter().eq(cells().flat_map(|(x, y)| [x, y])), "{}", way.name);
+    each_backend(|backend| {
+        let uvs = backend.floats(&scene, &pixel_grid(size), Aov::Uv);
+        assert!(uvs.into_iter().eq(cells().flat_map(|(x, y)| [x, y])), "{}", backend.name);
     });
 }

@@ -1,4 +1,4 @@
-//! `triptych check-spirv`, on what glslang makes.
+//! Tests of `triptych check-spirv` on SPIR-V from glslang.
 
 use std::fs;
 use std::process::Command;
@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use crate::support::Shell;
 
-/// Compiles a fragment shader that samples `from` into `NAME.spv`.
-pub fn compile(shell: &Shell, name: &str, from: &str, flags: &[&str]) {
+/// Compiles a fragment shader that samples `sampler` into `NAME.spv`.
+pub fn compile(shell: &Shell, name: &str, sampler: &str, flags: &[&str]) {
     let source = format!(
         "#version 460
         #extension GL_EXT_nonuniform_qualifier : require
@@ -16,7 +16,7 @@ pub fn compile(shell: &Shell, name: &str, from: &str, flags: &[&str]) {
         layout(location = 0) flat in uint slot;
         layout(location = 0) out vec4 color;
         void main() {{
-            color = texture({from}, vec2(0));
+            color = texture({sampler}, vec2(0));
         }}"
     );
     fs::write(shell.path(&format!("{name}.frag")), source).unwrap();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use triptych::Picture;
 
-use crate::errors::assert_refused;
+use crate::errors::assert_rejected;
 use crate::support::{Geometry, Model, Run, Shell};
 
 /// A shell with `tile.glb`: a square from -1 to 1 that faces +Z, whose names need escaping.
@@ -21,7 +21,7 @@ pub fn names(items: &Value, key: &str) -> Vec<String> {
 }
 
 #[test]
-fn render_writes_every_output_in_every_format_and_prints_nothing() {
+fn render_writes_every_aov_in_every_format_and_prints_nothing() {
     let shell = shell_with_tile();
     let aovs = "color,depth,base-color,normal,uv,barycentric,mip,instance,triangle,cluster";
     for format in ["png", "jpg", "exr", "npy"] {
@@ -44,7 +44,7 @@ fn render_writes_every_output_in_every_format_and_prints_nothing() {
 }
 
 #[test]
-fn with_no_display_the_viewer_says_so_and_names_render() {
+fn viewer_without_a_display_fails_and_suggests_render() {
     let shell = Shell::new();
     let run = Run::of(shell.command("").env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY"));
     assert_eq!((run.status, shell.files().len()), (2, 0));
@@ -74,7 +74,8 @@ fn compare_reports_each_pipeline_and_says_why_one_is_missing() {
 
 #[test]
 fn compare_fails_where_the_pipelines_really_differ() {
-    // Slivers too thin to survive snapping, each over the centres of a row: only rays hit them.
+    // Each sliver covers a row's pixel centres but collapses under subpixel snapping, so only rays
+    // hit it.
     let (shell, mut model) = (Shell::new(), Model::new());
     for row in (0..32).step_by(2) {
         let centre = row as f32 + 0.5;
@@ -93,7 +94,7 @@ fn compare_fails_where_the_pipelines_really_differ() {
 }
 
 #[test]
-fn compare_forgives_surfaces_that_coincide() {
+fn compare_tolerates_z_fighting() {
     let (shell, mut model) = (Shell::new(), Model::new());
     for (cells, color) in [(1, [1, 0, 0, 1]), (7, [0, 0, 1, 1])] {
         let sheet = Geometry::grid([cells; 2], |column, row| {
@@ -108,7 +109,7 @@ fn compare_forgives_surfaces_that_coincide() {
             .as_array()
             .unwrap()
             .iter()
-            .any(|it| it["same_triangle"].as_f64() < Some(0.95)),
+            .any(|result| result["same_triangle"].as_f64() < Some(0.95)),
         "{found}"
     );
 }
@@ -164,7 +165,7 @@ fn bench_times_frames_visibility_and_passes() {
 }
 
 #[test]
-fn graph_shows_barriers_culled_passes_and_shared_memory() {
+fn graph_shows_barriers_culled_passes_and_memory_aliasing() {
     let shell = shell_with_tile();
     let found = shell.json("graph tile.glb --pipeline compute --aov depth --format json");
     let pass = |name: &str| {
@@ -174,10 +175,10 @@ fn graph_shows_barriers_culled_passes_and_shared_memory() {
         (&pass("tonemap")["culled"], &pass("write depth")["culled"]),
         (&json!(true), &json!(false))
     );
-    let waits_for = |barrier: &Value| {
+    let is_on_vis_buffer = |barrier: &Value| {
         found["resources"][barrier["resource"].as_u64().unwrap() as usize]["name"] == "visibility"
     };
-    assert!(pass("write depth")["barriers"].as_array().unwrap().iter().any(waits_for));
+    assert!(pass("write depth")["barriers"].as_array().unwrap().iter().any(is_on_vis_buffer));
     assert!(found["memory"]["bytes"].as_u64() < found["memory"]["bytes_without_sharing"].as_u64());
 
     let dot = shell.ok("graph tile.glb --pipeline compute --disable atomics64");
@@ -213,11 +214,11 @@ fn info_lists_pipelines_with_reasons_and_a_model_s_instances() {
 }
 
 #[test]
-fn only_threads_may_stand_before_the_command() {
+fn only_the_threads_flag_may_precede_the_subcommand() {
     let shell = shell_with_tile();
     assert_eq!(shell.json("--threads 1 info tile.glb --json")["triangles"], 2);
-    for (line, culprit) in [("--size 9x9 render -o a.png", "--size"), ("tile.glb info", "MODEL")] {
-        assert_refused(&shell.run(line), line, &[culprit, "goes after the command"]);
+    for (line, argument) in [("--size 9x9 render -o a.png", "--size"), ("tile.glb info", "MODEL")] {
+        assert_rejected(&shell.run(line), line, &[argument, "goes after the command"]);
     }
     assert_eq!(shell.files(), ["tile.glb"]);
 }

@@ -1,10 +1,10 @@
-//! The CPU pipeline: life without Vulkan, what `auto` chooses, and threads.
+//! The CPU pipeline: running without Vulkan, what `auto` chooses, and threading.
 
 use serde_json::json;
 use triptych::Picture;
 
 use crate::cli::shell_with_tile;
-use crate::errors::assert_refused;
+use crate::errors::assert_rejected;
 use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell};
 
 fn without_vulkan(shell: &Shell, line: &str) -> Run {
@@ -12,7 +12,7 @@ fn without_vulkan(shell: &Shell, line: &str) -> Run {
 }
 
 #[test]
-fn with_no_driver_the_cpu_draws_and_one_line_says_why() {
+fn missing_driver_falls_back_to_the_cpu_with_a_one_line_reason() {
     let shell = shell_with_tile();
     for line in ["render tile.glb --size 32x24 -o x.png", "bench tile.glb --size 32x24 --json"] {
         let Run { status, stdout, stderr } = without_vulkan(&shell, line);
@@ -31,35 +31,35 @@ fn with_no_driver_the_cpu_draws_and_one_line_says_why() {
 }
 
 #[test]
-fn what_needs_vulkan_is_refused_without_it_and_never_replaced() {
+fn options_that_need_vulkan_fail_without_it_and_never_fall_back() {
     let shell = shell_with_tile();
     for flags in ["--pipeline compute", "--validate", "--device 0", "--triptych"] {
         let run = without_vulkan(&shell, &format!("render tile.glb -o x.png {flags}"));
-        assert_refused(&run, flags, &["no usable Vulkan driver"]);
+        assert_rejected(&run, flags, &["no usable Vulkan driver"]);
     }
     for line in ["compare tile.glb", "graph tile.glb"] {
-        assert_refused(&without_vulkan(&shell, line), line, &["no usable Vulkan driver"]);
+        assert_rejected(&without_vulkan(&shell, line), line, &["no usable Vulkan driver"]);
     }
-    assert_refused(&shell.run("graph tile.glb --pipeline cpu"), "graph", &["no render graph"]);
-    assert_refused(&shell.run("render -o x.png --threads 0"), "threads", &["--threads"]);
+    assert_rejected(&shell.run("graph tile.glb --pipeline cpu"), "graph", &["no render graph"]);
+    assert_rejected(&shell.run("render -o x.png --threads 0"), "threads", &["--threads"]);
     assert_eq!(shell.files(), ["tile.glb"]);
 }
 
 #[test]
-fn auto_takes_the_cpu_over_a_software_device_without_loading_its_driver() {
+fn auto_prefers_the_cpu_to_a_software_device_without_loading_its_driver() {
     let shell = shell_with_tile();
     let devices = shell.json("info --json")["devices"].as_array().unwrap().clone();
     let has_gpu = devices.iter().any(|device| device["type"] != "software");
-    // The loader says so on standard error whenever it looks for drivers.
+    // With this variable, the Vulkan loader logs every search for drivers to standard error.
     let run = |line| Run::of(shell.plain(line).env("VK_LOADER_DEBUG", "driver")).stderr;
-    let said = run("render tile.glb --size 8x8 -o x.png");
-    assert_eq!(said.contains("Drawing on the CPU"), !has_gpu, "{said}");
-    assert_eq!(said.contains("DRIVER"), !said.contains("there is no GPU"), "{said}");
+    let log = run("render tile.glb --size 8x8 -o x.png");
+    assert_eq!(log.contains("Drawing on the CPU"), !has_gpu, "{log}");
+    assert_eq!(log.contains("DRIVER"), !log.contains("there is no GPU"), "{log}");
     assert!(run("render tile.glb --size 8x8 -o x.png --pipeline compute").contains("DRIVER"));
 }
 
 #[test]
-fn the_number_of_threads_changes_no_bit() {
+fn output_is_bit_identical_for_any_thread_count() {
     let shell = Shell::new();
     for threads in [1, 2] {
         let flags = format!("--aov color,triangle --threads {threads} -o {{aov}}{threads}.npy");
@@ -69,8 +69,8 @@ fn the_number_of_threads_changes_no_bit() {
     for aov in ["color", "triangle"] {
         assert!(read(format!("{aov}1.npy")) == read(format!("{aov}2.npy")), "{aov}");
     }
-    let said = without_vulkan(&shell, "bench --size 8x8 --threads 1").stdout;
-    assert!(said.contains("1 thread)"), "{said}");
+    let report = without_vulkan(&shell, "bench --size 8x8 --threads 1").stdout;
+    assert!(report.contains("1 thread)"), "{report}");
 }
 
 #[test]
@@ -86,13 +86,13 @@ fn the_cpu_fills_a_panel_of_the_triptych_without_a_seam() {
 }
 
 #[test]
-fn a_texture_that_no_output_reads_is_not_decoded() {
+fn texture_that_no_aov_reads_is_not_decoded() {
     let (shell, mut model) = (Shell::new(), Model::new());
     let texture = model.texture([1, 1], json!({}), |_, _| [255; 4]);
     let missing = model.add("images", json!({ "uri": "missing.png" }));
-    let bumps = model.add("textures", json!({ "source": missing }));
+    let normal_map = model.add("textures", json!({ "source": missing }));
     let pbr = json!({ "baseColorTexture": texture });
-    let material = json!({ "pbrMetallicRoughness": pbr, "normalTexture": { "index": bumps } });
+    let material = json!({ "pbrMetallicRoughness": pbr, "normalTexture": { "index": normal_map } });
     model.place(&Geometry::floor(1.0), material);
     model.save(&shell.path("floor.glb"));
     for (aov, is_read) in

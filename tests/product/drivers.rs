@@ -1,22 +1,22 @@
-//! What lavapipe never does by itself: fail, or be a GPU. `support/loader.c` makes it seem to.
+//! Driver failures and discrete GPUs, which `support/loader.c` simulates on top of lavapipe.
 #![cfg(target_os = "linux")]
 
 use std::process::Command;
 
 use crate::cli::shell_with_tile;
-use crate::errors::assert_refused;
-use crate::support::{Geometry, Model, Run, Shell, in_project, on_device};
+use crate::errors::assert_rejected;
+use crate::support::{Geometry, Model, Run, Shell, project_path, on_device};
 
 const OUT_OF_HOST_MEMORY: i32 = -1;
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
 const DEVICE_LOST: i32 = -4;
 
-struct Loader {
+struct LoaderShim {
     folder: Shell,
     real: String,
 }
 
-impl Loader {
+impl LoaderShim {
     fn new() -> Self {
         let mut maps = String::new();
         on_device(|_| maps = std::fs::read_to_string("/proc/self/maps").unwrap());
@@ -30,20 +30,20 @@ impl Loader {
         cc.args([format!("-DLOADER={:?}", self.real), format!("-DFAILING={failing:?}")]);
         cc.args([format!("-DCALLS={calls}"), format!("-DRESULT={result}")]);
         cc.arg(format!("-DIS_GPU={}", u8::from(is_gpu)));
-        assert!(cc.arg(in_project("tests/product/support/loader.c")).status().unwrap().success());
+        assert!(cc.arg(project_path("tests/product/support/loader.c")).status().unwrap().success());
     }
 
     fn run(&self, mut command: assert_cmd::Command) -> Run {
-        let others = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
+        let library_path = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
         Run::of(
-            command.env("LD_LIBRARY_PATH", format!("{}:{others}", self.folder.path("").display())),
+            command.env("LD_LIBRARY_PATH", format!("{}:{library_path}", self.folder.path("").display())),
         )
     }
 }
 
 #[test]
-fn a_lost_device_or_a_lack_of_memory_at_any_point_is_a_clear_error_and_writes_nothing() {
-    let (loader, shell) = (Loader::new(), shell_with_tile());
+fn device_loss_or_out_of_memory_at_any_point_is_a_clear_error_and_writes_nothing() {
+    let (loader, shell) = (LoaderShim::new(), shell_with_tile());
     for (failing, result, words) in [
         ("vkQueueSubmit2KHR", DEVICE_LOST, "was lost"),
         ("vkWaitSemaphores", DEVICE_LOST, "was lost"),
@@ -52,14 +52,14 @@ fn a_lost_device_or_a_lack_of_memory_at_any_point_is_a_clear_error_and_writes_no
         ("vkAllocateMemory", OUT_OF_HOST_MEMORY, "the host is out of memory"),
         ("vkCreateImage", OUT_OF_DEVICE_MEMORY, "memory"),
     ] {
-        // Later and later, until the picture is finished first.
+        // The failure is injected after more and more calls, until the render finishes first.
         for calls in (0..).map(|power| 3_u32.pow(power) - 1) {
             loader.build(false, (failing, calls, result));
             let run = loader.run(shell.plain("render tile.glb --pipeline rt --size 9x9 -o x.png"));
             if calls > 0 && run.status == 0 {
                 break;
             }
-            assert_refused(&run, &format!("{failing} after {calls}"), &[words]);
+            assert_rejected(&run, &format!("{failing} after {calls}"), &[words]);
             assert_eq!(shell.files(), ["tile.glb"]);
         }
         std::fs::remove_file(shell.path("x.png")).unwrap();
@@ -67,8 +67,8 @@ fn a_lost_device_or_a_lack_of_memory_at_any_point_is_a_clear_error_and_writes_no
 }
 
 #[test]
-fn the_workgroup_sizes_that_are_chosen_for_a_gpu_give_the_same_pictures() {
-    let (loader, shell) = (Loader::new(), Shell::new());
+fn discrete_gpu_workgroup_sizes_render_the_same_images() {
+    let (loader, shell) = (LoaderShim::new(), Shell::new());
     Model::of(&Geometry::sphere(), serde_json::json!({})).save(&shell.path("ball.glb"));
     loader.build(true, ("", 0, 0));
     assert!(loader.run(shell.plain("info")).stdout.contains("discrete"));

@@ -1,11 +1,11 @@
-//! Each thing that can go wrong gives exit status 2 and one message, and spoils no file.
+//! Every error gives exit status 2 and one message, and leaves existing files intact.
 
 use std::fs;
 
 use crate::cli::shell_with_tile;
 use crate::support::Run;
 
-pub fn assert_refused(run: &Run, what: &str, words: &[&str]) {
+pub fn assert_rejected(run: &Run, what: &str, words: &[&str]) {
     let Run { status, stdout, stderr } = run;
     assert_eq!((*status, stdout.as_str()), (2, ""), "{what}: {stderr}");
     assert!(
@@ -56,7 +56,7 @@ fn bad_files_and_flags_are_named_with_the_cause() {
         ("diff old.png gone.png", &["old.png"]),
     ];
     for (line, words) in cases {
-        assert_refused(&shell.run(line), line, words);
+        assert_rejected(&shell.run(line), line, words);
     }
     assert_eq!((shell.files(), fs::read(shell.path("old.png")).unwrap()), (before, b"mine".into()));
 }
@@ -66,5 +66,5 @@ fn validating_without_the_layer_is_an_error() {
     let shell = shell_with_tile();
     let mut command = shell.command("render tile.glb -o x.png");
     let run = Run::of(command.env("VK_LAYER_PATH", shell.0.path()).env_remove("VK_ADD_LAYER_PATH"));
-    assert_refused(&run, "render", &["--validate", "layer"]);
+    assert_rejected(&run, "render", &["--validate", "layer"]);
 }

@@ -1,20 +1,21 @@
-//! Metering, tight framing, and the warnings of a picture that shows nothing.
+//! Auto-exposure, tight framing, and the warnings for a blank or badly exposed image.
 
 use serde_json::{Value, json};
 use triptych::{Aov, Lighting, Picture, Sky};
 
 use crate::animation::arm;
-use crate::errors::assert_refused;
-use crate::materials::with;
-use crate::support::{Geometry, Model, Run, Shell, on_device, one_way, settings};
+use crate::errors::assert_rejected;
+use crate::materials::with_extension;
+use crate::support::{Geometry, Model, Run, Shell, on_device, each_shading_backend, settings};
 
-fn glowing(radiance: f64) -> Value {
+fn emissive(radiance: f64) -> Value {
     let black = json!({ "baseColorFactor": [0, 0, 0, 1] });
     let material = json!({ "pbrMetallicRoughness": black, "emissiveFactor": [1, 1, 1] });
-    with(material, "emissive_strength", json!({ "emissiveStrength": radiance }))
+    with_extension(material, "emissive_strength", json!({ "emissiveStrength": radiance }))
 }
 
-/// Renders `model` on the CPU and on the device. Both must give the same warnings, which it returns.
+/// Renders `model` on the CPU and on the device, checks that their warnings match, and returns
+/// them.
 fn warnings(model: &Model, flags: &str) -> Vec<String> {
     let shell = Shell::new();
     model.save(&shell.path("m.glb"));
@@ -22,7 +23,7 @@ fn warnings(model: &Model, flags: &str) -> Vec<String> {
     let runs = [Run::of(&mut shell.plain(&format!("{line} --pipeline cpu"))), shell.run(&line)];
     let [cpu, device] = runs.map(|Run { status, stderr, .. }| {
         assert_eq!(status, 0, "{stderr}");
-        Vec::from_iter(stderr.lines().filter(|it| it.starts_with("warning")).map(String::from))
+        Vec::from_iter(stderr.lines().filter(|line| line.starts_with("warning")).map(String::from))
     });
     assert_eq!(cpu, device, "{flags}");
     cpu
@@ -36,20 +37,20 @@ fn assert_warned(model: &Model, flags: &str, words: &[&str]) {
 }
 
 #[test]
-fn metering_takes_the_covered_pixels_to_the_key_however_few_they_are() {
+fn auto_exposure_maps_covered_pixels_to_the_key_value_however_few_they_are() {
     let mut settings = settings([400, 300]);
     settings.sky = Sky::None;
-    let scene = |stops: f64| Model::of(&Geometry::cube(1.0), glowing(0.25 / stops.exp2())).scene();
-    one_way(|way| {
+    let scene = |stops: f64| Model::of(&Geometry::cube(1.0), emissive(0.25 / stops.exp2())).scene();
+    each_shading_backend(|backend| {
         for (stops, eye) in [(-9.0, None), (6.5, None), (3.0, Some([0.0, 0.0, 300.0]))] {
-            (settings.pipeline, settings.camera.eye) = (way.pipeline, eye);
-            assert_eq!(way.renderer.meter(&scene(stops), &settings).unwrap(), stops as f32);
+            (settings.pipeline, settings.camera.eye) = (backend.pipeline, eye);
+            assert_eq!(backend.renderer.meter(&scene(stops), &settings).unwrap(), stops as f32);
         }
     });
     (settings.lighting, settings.camera.eye) = (Lighting::Path, None);
-    on_device(|way| {
-        settings.pipeline = way.pipeline;
-        assert_eq!(way.renderer.meter(&scene(2.0), &settings).unwrap(), 2.0);
+    on_device(|backend| {
+        settings.pipeline = backend.pipeline;
+        assert_eq!(backend.renderer.meter(&scene(2.0), &settings).unwrap(), 2.0);
     });
 }
 
@@ -73,13 +74,13 @@ fn a_sequence_has_one_exposure_whichever_of_its_frames_are_rendered() {
     assert_eq!(render("--exposure auto --frames 6 -o part.png").0, stops);
     render(&format!("--exposure {stops} --frames 6 -o given.png"));
     let [all, part, given] =
-        ["all/0006.png", "part.png", "given.png"].map(|it| std::fs::read(shell.path(it)).unwrap());
+        ["all/0006.png", "part.png", "given.png"].map(|name| std::fs::read(shell.path(name)).unwrap());
     assert!(all == part && all == given);
 }
 
 #[test]
-fn a_washed_out_or_black_picture_is_warned_of_only_where_exposure_matters() {
-    let cube = |radiance| Model::of(&Geometry::cube(1.0), glowing(radiance));
+fn overexposure_and_underexposure_warn_only_where_exposure_applies() {
+    let cube = |radiance| Model::of(&Geometry::cube(1.0), emissive(radiance));
     for flags in [
         "",
         "--samples 1",
@@ -101,7 +102,7 @@ fn a_washed_out_or_black_picture_is_warned_of_only_where_exposure_matters() {
 }
 
 #[test]
-fn a_blank_picture_is_warned_of_with_its_cause() {
+fn blank_image_warns_with_its_cause() {
     let floor = |material| Model::of(&Geometry::floor(1.0), material);
     let clear = |mode| json!({ "alphaMode": mode, "pbrMetallicRoughness": { "baseColorFactor": [1, 1, 1, 0] } });
     let mut mirrored = floor(json!({}));
@@ -126,23 +127,23 @@ fn a_blank_picture_is_warned_of_with_its_cause() {
     assert_eq!(warnings(&inside, "--aov uv -o a.npy"), [""; 0]);
 }
 
-/// The share of the picture that is free to the left, to the right, above and below.
+/// The empty margins of all the pictures together, as fractions: left, right, top and bottom.
 fn margins(pictures: &[Picture]) -> [f64; 4] {
     let (width, height) = (pictures[0].width() as usize, pictures[0].height() as usize);
     let covered =
-        pictures.iter().flat_map(|it| it.ids().unwrap().iter().enumerate()).filter(|it| *it.1 >= 0);
-    let free = covered.fold([usize::MAX; 4], |free, (pixel, _)| {
+        pictures.iter().flat_map(|picture| picture.ids().unwrap().iter().enumerate()).filter(|entry| *entry.1 >= 0);
+    let min_margins = covered.fold([usize::MAX; 4], |min_margins, (pixel, _)| {
         let (x, y) = (pixel % width, pixel / width);
-        let own = [x, width - 1 - x, y, height - 1 - y];
-        std::array::from_fn(|side| free[side].min(own[side]))
+        let distances = [x, width - 1 - x, y, height - 1 - y];
+        std::array::from_fn(|side| min_margins[side].min(distances[side]))
     });
-    std::array::from_fn(|side| free[side] as f64 / [width, height][side / 2] as f64)
+    std::array::from_fn(|side| min_margins[side] as f64 / [width, height][side / 2] as f64)
 }
 
 #[track_caller]
 fn assert_framed([left, right, top, bottom]: [f64; 4], margin: f64, what: &str) {
     let errors = [left - right, top - bottom, left.min(top) - margin];
-    assert!(errors.iter().all(|it| it.abs() < 0.006), "{what}: {left} {right} {top} {bottom}");
+    assert!(errors.iter().all(|error| error.abs() < 0.006), "{what}: {left} {right} {top} {bottom}");
 }
 
 #[test]
@@ -153,7 +154,7 @@ fn a_margin_centres_the_projected_vertices_and_is_met_on_the_tighter_axis() {
         model.add("nodes", json!({ "mesh": cube, "translation": place, "rotation": [1, 2, 0, 5] }));
     }
     let scene = model.scene();
-    one_way(|way| {
+    each_shading_backend(|backend| {
         for (size, fov, ortho, margin) in [
             ([600, 400], 45.0, false, 5.0),
             ([900, 300], 100.0, false, 20.0),
@@ -162,20 +163,20 @@ fn a_margin_centres_the_projected_vertices_and_is_met_on_the_tighter_axis() {
             let mut settings = settings(size);
             let camera = &mut settings.camera;
             (camera.fov, camera.ortho, camera.margin) = (Some(fov), ortho, Some(margin));
-            let pictures = way.render(&scene, &settings, [Aov::Instance]);
+            let pictures = backend.render(&scene, &settings, [Aov::Instance]);
             assert_framed(margins(&pictures), margin / 100.0, &format!("{size:?}"));
         }
     });
 }
 
 #[test]
-fn a_margin_keeps_the_direction_from_which_the_model_is_seen() {
+fn margin_preserves_the_view_direction() {
     // From 20° up, a cube's top is a sliver that a camera which slid down would lose.
     let (scene, mut settings) =
         (Model::of(&Geometry::cube(1.0), json!({})).scene(), settings([200, 150]));
     settings.camera.margin = Some(5.0);
-    one_way(|way| {
-        let normals = way.floats(&scene, &settings, Aov::Normal);
+    each_shading_backend(|backend| {
+        let normals = backend.floats(&scene, &settings, Aov::Normal);
         assert!(normals.chunks(3).filter(|normal| normal[1] > 0.99).count() > 300);
     });
 }
@@ -196,7 +197,7 @@ fn a_sequence_meets_its_margin_with_one_steady_camera() {
         assert_framed(margins(&frames.collect::<Vec<_>>()), 0.1, flags);
     }
     for (flags, cause) in [("--margin 50", "49"), ("--margin 5 --eye 1,2,3", "--eye")] {
-        assert_refused(
+        assert_rejected(
             &shell.run(&format!("render {flags} -o a.png")),
             flags,
             &["--margin", cause],

@@ -1,4 +1,4 @@
-//! Files as people have them: those of tests/cases, and the corpus's compressed ones.
+//! Importing real-world files: those in `tests/cases`, and the corpus's compressed ones.
 
 use std::path::{Path, PathBuf};
 
@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use triptych::{Aov, Scene};
 
 use crate::support::{
-    Geometry, Model, Run, Shell, corpus, every_way, looking, one_way, pixel_grid, settings,
+    Geometry, Model, Run, Shell, corpus, each_backend, look_at, each_shading_backend, pixel_grid, settings,
 };
 
 fn path(name: &str) -> PathBuf {
@@ -17,7 +17,7 @@ fn cases() -> Map<String, Value> {
     serde_json::from_slice(&std::fs::read(path("cases.json")).unwrap()).unwrap()
 }
 
-/// The share of `a` that is within a thousandth of `b`.
+/// The fraction of the values of `a` that are within 0.1 % of those of `b`.
 fn agreement(a: impl Iterator<Item = f32>, b: &[f32]) -> f32 {
     a.zip(b).filter(|&(a, b)| (a - b).abs() <= 1e-3 * b).count() as f32 / b.len() as f32
 }
@@ -28,41 +28,41 @@ fn mean_difference(a: &[f32], b: &[f32]) -> f32 {
 }
 
 #[test]
-fn every_odd_file_shows_the_same_box() {
-    one_way(|way| {
+fn every_unusual_but_loadable_file_renders_the_same_box() {
+    each_shading_backend(|backend| {
         let mut render = |name: &str, case: &Value| {
             let scale = case["scale"].as_f64().unwrap_or(1.0);
             let target = [0, 1, 2].map(|axis| case["offset"][axis].as_f64().unwrap_or(0.0));
             let eye = [0, 1, 2].map(|axis| [3.0, 2.5, 4.0][axis] * scale + target[axis]);
-            let mut settings = looking([48, 36], eye, target, 30.0);
+            let mut settings = look_at([48, 36], eye, target, 30.0);
             settings.samples = Some(1);
             let scene = Scene::load(path(name)).unwrap();
-            let pictures = way.render(&scene, &settings, [Aov::Depth, Aov::BaseColor, Aov::Color]);
+            let pictures = backend.render(&scene, &settings, [Aov::Depth, Aov::BaseColor, Aov::Color]);
             (scale as f32, pictures.map(|picture| picture.floats().unwrap().to_vec()))
         };
-        let (_, [wanted_depth, wanted_color, _]) = render("base.gltf", &json!({}));
-        assert!(wanted_depth.iter().filter(|&&depth| depth > 0.0).count() > 500);
+        let (_, [expected_depth, expected_color, _]) = render("base.gltf", &json!({}));
+        assert!(expected_depth.iter().filter(|&&depth| depth > 0.0).count() > 500);
         for (name, case) in cases().iter().filter(|(_, case)| case["error"].is_null()) {
-            let (scale, [depth, color, light]) = render(name, case);
-            assert!(agreement(depth.iter().map(|it| it / scale), &wanted_depth) >= 0.99, "{name}");
+            let (scale, [depth, color, radiance]) = render(name, case);
+            assert!(agreement(depth.iter().map(|value| value / scale), &expected_depth) >= 0.99, "{name}");
             assert!(
-                case["color"] == false || mean_difference(&color, &wanted_color) < 0.02,
+                case["color"] == false || mean_difference(&color, &expected_color) < 0.02,
                 "{name}"
             );
-            assert!(light.iter().all(|value| value.is_finite()), "{name}");
+            assert!(radiance.iter().all(|value| value.is_finite()), "{name}");
         }
     });
 }
 
 #[test]
-fn only_faulty_files_are_remarked_on_and_broken_ones_are_refused() {
+fn only_faulty_files_warn_and_broken_ones_are_rejected() {
     for (name, case) in cases() {
         let shell = Shell::new();
         let line = if case["error"].is_null() { "info" } else { "render -o out.png" };
         let Run { status, stderr, .. } = Run::of(shell.command(line).arg(path(&name)));
-        let said = stderr.replace(&name, "").to_lowercase();
+        let message = stderr.replace(&name, "").to_lowercase();
         let matches = |pattern: &str| {
-            pattern.split('|').any(|one| said.contains(&one.replace('\\', "").to_lowercase()))
+            pattern.split('|').any(|one| message.contains(&one.replace('\\', "").to_lowercase()))
         };
         match (case["error"].as_str(), case["warning"].as_str()) {
             (Some(cause), _) => {
@@ -78,14 +78,14 @@ fn only_faulty_files_are_remarked_on_and_broken_ones_are_refused() {
 
 #[test]
 #[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
-fn dracos_duck_matches_the_plain_duck() {
+fn draco_duck_matches_the_uncompressed_duck() {
     let folder = corpus("gltf");
     let ducks =
-        ["Duck/Duck.glb", "DuckDraco/Duck.gltf"].map(|it| Scene::load(folder.join(it)).unwrap());
-    let settings = looking([96, 96], [2.0, 1.8, 2.0], [0.1, 0.85, 0.0], 45.0);
-    one_way(|way| {
+        ["Duck/Duck.glb", "DuckDraco/Duck.gltf"].map(|name| Scene::load(folder.join(name)).unwrap());
+    let settings = look_at([96, 96], [2.0, 1.8, 2.0], [0.1, 0.85, 0.0], 45.0);
+    each_shading_backend(|backend| {
         let [plain, draco] = ducks.each_ref().map(|duck| {
-            let pictures = way.render(duck, &settings, [Aov::Depth, Aov::BaseColor, Aov::Normal]);
+            let pictures = backend.render(duck, &settings, [Aov::Depth, Aov::BaseColor, Aov::Normal]);
             pictures.map(|picture| picture.floats().unwrap().to_vec())
         });
         assert!(plain[0].iter().filter(|&&depth| depth > 0.0).count() > 2000);
@@ -95,11 +95,11 @@ fn dracos_duck_matches_the_plain_duck() {
     });
 }
 
-/// Every map has the transform in one model, and the UVs have it in the other.
+/// One model has `KHR_texture_transform` on every map, and the other has it baked into its UVs.
 #[test]
-fn a_texture_transform_does_to_every_map_what_moving_the_uvs_does() {
+fn texture_transform_matches_baked_uvs_for_every_map() {
     let (sin, cos) = 0.4_f32.sin_cos();
-    let moved = |[u, v]: [f32; 2]| {
+    let transform_uv = |[u, v]: [f32; 2]| {
         let [u, v] = [u * 5.0, v * -0.7];
         [cos * u + sin * v + 0.3, cos * v - sin * u + 0.1]
     };
@@ -107,12 +107,12 @@ fn a_texture_transform_does_to_every_map_what_moving_the_uvs_does() {
     let [transformed, baked] = [true, false].map(|has_transform| {
         let (mut model, mut quad) = (Model::new(), Geometry::rectangle([0.0; 2], [32.0; 2]));
         let mut map = model.texture([16; 2], json!({}), |x, y| {
-            [x * 16, y * 16, 255 - x * y / 2, if x < 11 { 255 } else { 0 }].map(|it| it as u8)
+            [x * 16, y * 16, 255 - x * y / 2, if x < 11 { 255 } else { 0 }].map(|level| level as u8)
         });
         if has_transform {
             map["extensions"]["KHR_texture_transform"] = transform.clone();
         } else {
-            let uvs = quad.attributes[0].1.as_chunks().0.iter().copied().flat_map(moved).collect();
+            let uvs = quad.attributes[0].1.as_chunks().0.iter().copied().flat_map(transform_uv).collect();
             quad = quad.with("TEXCOORD_0", uvs);
         }
         let material = json!({
@@ -123,32 +123,32 @@ fn a_texture_transform_does_to_every_map_what_moving_the_uvs_does() {
         model.place(&quad, material);
         model.scene()
     });
-    every_way(|way| {
+    each_backend(|backend| {
         let aovs = [Aov::Mip, Aov::Color, Aov::Normal];
-        let [ours, wanted] =
-            [&transformed, &baked].map(|it| way.render(it, &pixel_grid([32; 2]), aovs));
-        let covered = wanted[0].floats().unwrap().iter().filter(|&&mip| mip > 1.0).count();
-        assert!((600..800).contains(&covered), "{}: {covered}", way.name);
-        for (ours, wanted) in ours.iter().zip(&wanted) {
-            let difference = mean_difference(ours.floats().unwrap(), wanted.floats().unwrap());
-            assert!(difference < 2e-3, "{}: {difference}", way.name);
+        let [actual, expected] =
+            [&transformed, &baked].map(|scene| backend.render(scene, &pixel_grid([32; 2]), aovs));
+        let covered = expected[0].floats().unwrap().iter().filter(|&&mip| mip > 1.0).count();
+        assert!((600..800).contains(&covered), "{}: {covered}", backend.name);
+        for (actual, expected) in actual.iter().zip(&expected) {
+            let difference = mean_difference(actual.floats().unwrap(), expected.floats().unwrap());
+            assert!(difference < 2e-3, "{}: {difference}", backend.name);
         }
     });
 }
 
 #[test]
-fn vertices_as_far_out_as_the_earths_radius_are_drawn_as_they_are_stored() {
+fn vertices_at_the_earth_s_radius_keep_their_precision() {
     let [near, far] = [0.0, 6_378_137.0].map(|x| {
         let corners =
             [[x, 0.0, 0.0], [x + 1.5, 0.0, 1.0], [x + 2.5, 2.0, 0.0], [x + 0.5, 1.0, 0.5]];
         let settings =
-            looking([32; 2], [f64::from(x) + 0.3, 1.0, 4.0], [f64::from(x) + 1.1, 1.0, 0.0], 45.0);
+            look_at([32; 2], [f64::from(x) + 0.3, 1.0, 4.0], [f64::from(x) + 1.1, 1.0, 0.0], 45.0);
         (Model::of(&Geometry::quad(corners), json!({})).scene(), settings)
     });
-    every_way(|way| {
-        let [near, far] = [&near, &far].map(|(scene, view)| way.floats(scene, view, Aov::Depth));
+    each_backend(|backend| {
+        let [near, far] = [&near, &far].map(|(scene, view)| backend.floats(scene, view, Aov::Depth));
         assert!(near.iter().filter(|&&depth| depth > 0.0).count() > 100);
-        assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", way.name);
+        assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", backend.name);
     });
 }
 
@@ -157,7 +157,7 @@ fn a_model_of_lines_gives_an_empty_picture_and_a_warning() {
     let (shell, mut model) = (Shell::new(), Model::of(&Geometry::floor(1.0), json!({})));
     model.document["meshes"][0]["primitives"][0]["mode"] = json!(1);
     let scene = model.scene();
-    every_way(|way| assert_eq!(way.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16]));
+    each_backend(|backend| assert_eq!(backend.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16]));
     model.save(&shell.path("a.glb"));
     for line in [
         "info a.glb",

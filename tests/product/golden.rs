@@ -1,48 +1,48 @@
-//! The built-in scene against stored pictures. They show only that nothing has changed.
+//! Golden-image tests of the built-in scene. They detect change, and do not prove correctness.
 //!
-//! After a change that is meant: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test golden`, and look at them.
+//! After an intended change, run `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test golden` and view the images.
 
 use triptych::{Aov, Background, Picture, Pipeline, Scene};
 
-use crate::support::{every_way, in_project, looking, plain_built_in, settings, updates_golden};
+use crate::support::{each_backend, project_path, look_at, plain_built_in, settings, updates_golden};
 
 #[test]
-fn every_pipeline_and_fallback_matches_the_golden_pictures() {
-    let mut close_up = looking([256, 192], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 70.0);
+fn every_pipeline_and_fallback_matches_the_golden_images() {
+    let mut close_up = look_at([256, 192], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 70.0);
     close_up.background = Background::Sky;
     let (plain, layered) = (plain_built_in(), Scene::built_in());
-    let shots = [
+    let cases = [
         ("courtyard", &plain, settings([384, 216]), Aov::Color),
         ("close-up", &plain, close_up.clone(), Aov::Color),
         ("normals", &plain, close_up, Aov::Normal),
         (
             "layers",
             &layered,
-            looking([256, 96], [0.0, 1.0, 7.0], [-0.5, 0.2, 1.6], 18.0),
+            look_at([256, 96], [0.0, 1.0, 7.0], [-0.5, 0.2, 1.6], 18.0),
             Aov::Color,
         ),
     ];
     let mut updates = updates_golden();
-    every_way(|way| {
-        let is_cpu = way.pipeline == Pipeline::Cpu;
-        for (name, scene, settings, aov) in shots.iter().filter(|it| !is_cpu || it.0 != "layers") {
-            let golden = in_project(&format!("tests/golden/{name}.png"));
-            let [picture] = way.render(scene, settings, [*aov]);
+    each_backend(|backend| {
+        let is_cpu = backend.pipeline == Pipeline::Cpu;
+        for (name, scene, settings, aov) in cases.iter().filter(|case| !is_cpu || case.0 != "layers") {
+            let golden = project_path(&format!("tests/golden/{name}.png"));
+            let [picture] = backend.render(scene, settings, [*aov]);
             if updates {
                 picture.save(&golden).unwrap();
             }
             let difference = Picture::load(&golden).unwrap().diff(&picture).unwrap();
             if !difference.is_same() {
-                let stem = format!("{}/{name}-{}", env!("CARGO_TARGET_TMPDIR"), way.pipeline);
+                let stem = format!("{}/{name}-{}", env!("CARGO_TARGET_TMPDIR"), backend.pipeline);
                 picture.save(format!("{stem}.png")).unwrap();
                 difference.heatmap().save(format!("{stem}-difference.png")).unwrap();
                 panic!(
                     "{}, {name}: {difference}\nsee {stem}.png and {stem}-difference.png",
-                    way.name
+                    backend.name
                 );
             }
         }
-        // The first pipeline writes them, and the others must still match.
+        // Only the first pipeline writes the golden images, and the others must still match.
         updates = false;
     });
 }

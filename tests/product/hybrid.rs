@@ -4,22 +4,22 @@ use glam::DVec3;
 use serde_json::json;
 use triptych::{Lighting, Sky};
 
-use crate::errors::assert_refused;
-use crate::lighting::{assert_near, material, sky_of};
+use crate::errors::assert_rejected;
+use crate::lighting::{assert_near, material, environment_map};
 use crate::materials::matte;
-use crate::paths::{colors, mean, traced};
-use crate::support::{Geometry, Model, Shell, looking, on_device};
+use crate::paths::{colors, mean, path_traced};
+use crate::support::{Geometry, Model, Shell, look_at, on_device};
 
 /// A matte block over a floor, under a point light.
 fn block_over(floor: serde_json::Value) -> Model {
     let mut model = Model::of(&Geometry::floor(4.0), floor);
-    model.place(&Geometry::cube(0.5).moved(|[x, y, z]| [x, y + 1.0, z]), matte(0.8));
+    model.place(&Geometry::cube(0.5).transformed(|[x, y, z]| [x, y + 1.0, z]), matte(0.8));
     model.light(json!({"type": "point", "intensity": 30}), json!({"translation": [2, 4, 3]}));
     model
 }
 
 #[test]
-fn its_shadow_is_the_path_tracer_s_on_any_pipeline_and_with_either_kind_of_ray() {
+fn hybrid_shadows_match_the_path_tracer_on_every_pipeline_with_rt_or_ray_queries() {
     let shell = Shell::new();
     block_over(matte(0.6)).save(&shell.path("block.glb"));
     let render = |flags: &str, name: &str| {
@@ -34,37 +34,37 @@ fn its_shadow_is_the_path_tracer_s_on_any_pipeline_and_with_either_kind_of_ray()
         assert_eq!(run.status, 0, "{flags}: {}", run.stderr);
         shell.ok("diff path.png hybrid.png");
     }
-    // No shader touches this frame's visibility image.
+    // No shader accesses this frame's visibility buffer.
     assert_eq!(render("--lighting hybrid --pipeline cpu --aov triangle", "ids").stderr, "");
     let run = render("--lighting hybrid --disable rt,query", "none");
-    assert_refused(&run, "no rays", &["--lighting", "--disable"]);
+    assert_rejected(&run, "no rays", &["--lighting", "--disable"]);
 }
 
 #[test]
-fn its_mirror_shows_what_the_path_tracer_s_does() {
+fn hybrid_reflections_match_the_path_tracer() {
     let scene = block_over(material(0.9, 1.0, 0.0)).scene();
-    on_device(|way| {
+    on_device(|backend| {
         // The block is out of sight, but for its reflection.
         let mut settings =
-            traced(looking([48, 48], [2.0, 1.5, 4.0], [0.0, -1.0, 0.0], 20.0), 4, &Sky::None);
-        let path = colors(way, &scene, &settings);
+            path_traced(look_at([48, 48], [2.0, 1.5, 4.0], [0.0, -1.0, 0.0], 20.0), 4, &Sky::None);
+        let path = colors(backend, &scene, &settings);
         settings.lighting = Lighting::Hybrid;
-        let hybrid = colors(way, &scene, &settings);
-        let gaps: Vec<_> = path.iter().zip(hybrid).map(|(a, b)| (a - b).abs()).collect();
-        assert!(mean(&path).x > 0.02 && mean(&gaps).x < 0.01 * mean(&path).x, "{}", mean(&gaps));
+        let hybrid = colors(backend, &scene, &settings);
+        let errors: Vec<_> = path.iter().zip(hybrid).map(|(a, b)| (a - b).abs()).collect();
+        assert!(mean(&path).x > 0.02 && mean(&errors).x < 0.01 * mean(&path).x, "{}", mean(&errors));
     });
 }
 
 #[test]
-fn a_corner_is_darker_than_open_ground() {
-    let (_file, white) = sky_of(|_| DVec3::ONE);
+fn ambient_occlusion_halves_the_light_in_a_corner() {
+    let (_file, white) = environment_map(|_| DVec3::ONE);
     let mut model = Model::of(&Geometry::floor(50.0), matte(1.0));
     model.place(&Geometry::rectangle([-50.0, -50.0], [50.0, 0.0]), matte(0.0));
-    on_device(|way| {
+    on_device(|backend| {
         let mut settings =
-            traced(looking([16, 16], [0.0, 1.0, 1.0], [0.0, 0.0, 0.01], 0.1), 64, &white);
+            path_traced(look_at([16, 16], [0.0, 1.0, 1.0], [0.0, 0.0, 0.01], 0.1), 64, &white);
         settings.lighting = Lighting::Hybrid;
-        // The black wall hides half of the sky.
-        assert_near(mean(&colors(way, &model.scene(), &settings)).x, 0.5, "corner");
+        // The black wall occludes half of the environment.
+        assert_near(mean(&colors(backend, &model.scene(), &settings)).x, 0.5, "corner");
     });
 }

@@ -1,4 +1,4 @@
-//! Light, the sky and tone mapping, against closed forms.
+//! Punctual lights, image-based lighting (IBL) and tone mapping, against closed forms.
 
 use std::f64::consts::{PI, TAU};
 
@@ -6,17 +6,17 @@ use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 use triptych::{Aov, Background, Scene, Settings, Sky, Tonemap};
 
-use crate::support::{Geometry, Model, Way, linear, looking, one_way, pixel_grid};
+use crate::support::{Geometry, Model, Backend, srgb_to_linear, look_at, each_shading_backend, pixel_grid};
 
-/// One pixel, which sees the origin from `eye`.
-pub fn probe(eye: DVec3, sky: Sky) -> Settings {
-    let mut settings = looking([1, 1], eye.into(), [0.0; 3], 1.0);
+/// Settings for a one-pixel image that looks at the origin from `eye`.
+pub fn single_pixel_view(eye: DVec3, sky: Sky) -> Settings {
+    let mut settings = look_at([1, 1], eye.into(), [0.0; 3], 1.0);
     (settings.samples, settings.sky) = (Some(1), sky);
     settings
 }
 
-pub fn radiance(way: &mut Way, scene: &Scene, settings: &Settings) -> DVec3 {
-    Vec3::from_slice(&way.floats(scene, settings, Aov::Color)).as_dvec3()
+pub fn radiance(backend: &mut Backend, scene: &Scene, settings: &Settings) -> DVec3 {
+    Vec3::from_slice(&backend.floats(scene, settings, Aov::Color)).as_dvec3()
 }
 
 pub fn material(color: f64, metallic: f64, roughness: f64) -> Value {
@@ -24,12 +24,12 @@ pub fn material(color: f64, metallic: f64, roughness: f64) -> Value {
     json!({ "pbrMetallicRoughness": pbr })
 }
 
-/// Writes an equirectangular sky.
-pub fn sky_of(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempFile, Sky) {
+/// Writes an equirectangular environment map, which lasts as long as the returned file.
+pub fn environment_map(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempFile, Sky) {
     let file = tempfile::NamedTempFile::new().unwrap();
     exr::prelude::write_rgb_file(file.path(), 256, 128, |x, y| {
-        let (turn, polar) = (((x as f64 + 0.5) / 256.0 - 0.5) * TAU, (y as f64 + 0.5) / 128.0 * PI);
-        radiance(DVec3::new(polar.sin() * turn.cos(), polar.cos(), polar.sin() * turn.sin()))
+        let (phi, theta) = (((x as f64 + 0.5) / 256.0 - 0.5) * TAU, (y as f64 + 0.5) / 128.0 * PI);
+        radiance(DVec3::new(theta.sin() * phi.cos(), theta.cos(), theta.sin() * phi.sin()))
             .as_vec3()
             .into()
     })
@@ -38,22 +38,22 @@ pub fn sky_of(radiance: impl Fn(DVec3) -> DVec3 + Sync) -> (tempfile::NamedTempF
     (file, sky)
 }
 
-/// The specular BRDF of the glTF spec's appendix B, for a floor.
-pub fn specular(f0: f64, roughness: f64, to_eye: DVec3, to_light: DVec3) -> f64 {
-    let (a2, half) = (roughness.powi(4), (to_eye + to_light).normalize());
-    let distribution = a2 / (PI * (half.y * half.y * (a2 - 1.0) + 1.0).powi(2));
-    let term = |a: f64, b: f64| a * (a2 + (1.0 - a2) * b * b).sqrt();
-    let visibility = 0.5 / (term(to_eye.y, to_light.y) + term(to_light.y, to_eye.y));
-    (f0 + (1.0 - f0) * (1.0 - half.dot(to_eye)).powi(5)) * distribution * visibility
+/// The GGX specular BRDF of the glTF spec's appendix B, for the normal +Y.
+pub fn specular_brdf(f0: f64, roughness: f64, wo: DVec3, wi: DVec3) -> f64 {
+    let (alpha2, half) = (roughness.powi(4), (wo + wi).normalize());
+    let distribution = alpha2 / (PI * (half.y * half.y * (alpha2 - 1.0) + 1.0).powi(2));
+    let smith_term = |a: f64, b: f64| a * (alpha2 + (1.0 - alpha2) * b * b).sqrt();
+    let visibility = 0.5 / (smith_term(wo.y, wi.y) + smith_term(wi.y, wo.y));
+    (f0 + (1.0 - f0) * (1.0 - half.dot(wo)).powi(5)) * distribution * visibility
 }
 
-/// What that lobe reflects of a white sky, by quadrature.
-fn specular_albedo(f0: f64, roughness: f64, to_eye: DVec3) -> f64 {
+/// The directional albedo of `specular_brdf`, by quadrature.
+fn specular_albedo(f0: f64, roughness: f64, wo: DVec3) -> f64 {
     let cells = (0..400 * 400)
         .map(|i| ((f64::from(i % 400) + 0.5) / 400.0, (f64::from(i / 400) + 0.5) / 400.0 * TAU));
-    let reflected = cells.map(|(y, turn): (f64, f64)| {
-        let ring = (1.0 - y * y).sqrt();
-        specular(f0, roughness, to_eye, DVec3::new(ring * turn.cos(), y, ring * turn.sin())) * y
+    let reflected = cells.map(|(y, phi): (f64, f64)| {
+        let sin_theta = (1.0 - y * y).sqrt();
+        specular_brdf(f0, roughness, wo, DVec3::new(sin_theta * phi.cos(), y, sin_theta * phi.sin())) * y
     });
     reflected.sum::<f64>() * TAU / (400.0 * 400.0)
 }
@@ -63,44 +63,44 @@ pub fn assert_near(found: f64, exact: f64, what: &str) {
 }
 
 #[test]
-fn punctual_lights_keep_gltf_s_units() {
-    let (eye, lamp) = (DVec3::new(-2.0, 3.0, 1.0), DVec3::new(3.0, 4.0, 0.0));
+fn punctual_lights_use_gltf_units_and_falloff() {
+    let (eye, light_position) = (DVec3::new(-2.0, 3.0, 1.0), DVec3::new(3.0, 4.0, 0.0));
     let down = [-0.5_f64.sqrt(), 0.0, 0.0, 0.5_f64.sqrt()];
     // The lamp is 5 away, and the origin acos(0.8) off its axis.
     let cone = (0.8 - 0.8_f64.cos()) / (0.4_f64.cos() - 0.8_f64.cos());
     let lights = [
-        (json!({ "type": "point", "intensity": 50 }), lamp / 5.0, 2.0),
+        (json!({ "type": "point", "intensity": 50 }), light_position / 5.0, 2.0),
         (
             json!({ "type": "point", "intensity": 50, "range": 10 }),
-            lamp / 5.0,
+            light_position / 5.0,
             2.0 * (1.0 - 0.5_f64.powi(4)),
         ),
         (
             json!({ "type": "spot", "intensity": 50, "spot": { "innerConeAngle": 0.4, "outerConeAngle": 0.8 } }),
-            lamp / 5.0,
+            light_position / 5.0,
             2.0 * cone * cone,
         ),
         (json!({ "type": "directional", "intensity": 3 }), DVec3::Y, 3.0),
     ];
-    one_way(|way| {
-        for (light, to_light, irradiance) in lights.clone() {
+    each_shading_backend(|backend| {
+        for (light, wi, irradiance) in lights.clone() {
             for metallic in [0.0, 1.0] {
                 let mut model = Model::of(&Geometry::floor(7.0), material(0.6, metallic, 0.5));
                 model.light(
                     light.clone(),
-                    json!({ "translation": lamp.to_array(), "rotation": down }),
+                    json!({ "translation": light_position.to_array(), "rotation": down }),
                 );
-                let to_eye = eye.normalize();
+                let wo = eye.normalize();
                 let brdf = if metallic == 1.0 {
-                    specular(0.6, 0.5, to_eye, to_light)
+                    specular_brdf(0.6, 0.5, wo, wi)
                 } else {
-                    specular(0.04, 0.5, to_eye, to_light)
-                        + 0.6 / PI * (1.0 - specular_albedo(0.04, 0.5, to_eye))
+                    specular_brdf(0.04, 0.5, wo, wi)
+                        + 0.6 / PI * (1.0 - specular_albedo(0.04, 0.5, wo))
                 };
-                let found = radiance(way, &model.scene(), &probe(eye, Sky::None)).x;
+                let found = radiance(backend, &model.scene(), &single_pixel_view(eye, Sky::None)).x;
                 assert_near(
                     found,
-                    brdf * irradiance * to_light.y,
+                    brdf * irradiance * wi.y,
                     &format!("{light}, metallic {metallic}"),
                 );
             }
@@ -109,9 +109,9 @@ fn punctual_lights_keep_gltf_s_units() {
 }
 
 #[test]
-fn under_a_white_sky_a_white_dielectric_vanishes_and_a_metal_shows_its_albedo() {
-    let (_file, sky) = sky_of(|_| DVec3::ONE);
-    one_way(|way| {
+fn white_furnace_hides_a_white_dielectric_and_shows_a_metal_s_directional_albedo() {
+    let (_file, sky) = environment_map(|_| DVec3::ONE);
+    each_shading_backend(|backend| {
         for (eye, roughness) in [
             (DVec3::new(0.0, 1.0, 0.1), 0.4),
             (DVec3::new(0.0, 1.0, 1.0), 1.0),
@@ -119,9 +119,9 @@ fn under_a_white_sky_a_white_dielectric_vanishes_and_a_metal_shows_its_albedo() 
         ] {
             let mut lit = |material| {
                 radiance(
-                    way,
+                    backend,
                     &Model::of(&Geometry::floor(1.0), material).scene(),
-                    &probe(eye, sky.clone()),
+                    &single_pixel_view(eye, sky.clone()),
                 )
                 .x
             };
@@ -136,27 +136,27 @@ fn under_a_white_sky_a_white_dielectric_vanishes_and_a_metal_shows_its_albedo() 
 }
 
 #[test]
-fn the_background_and_a_mirror_show_the_sky_the_right_way_round() {
-    let (_file, sky) = sky_of(|direction| direction + 2.0);
+fn environment_map_is_oriented_correctly_in_the_background_and_in_a_mirror() {
+    let (_file, sky) = environment_map(|direction| direction + 2.0);
     let mirror = Model::of(&Geometry::floor(1.0), material(1.0, 1.0, 0.0)).scene();
-    one_way(|way| {
+    each_shading_backend(|backend| {
         for eye in
             [DVec3::new(2.0, 3.0, 1.0), DVec3::new(-1.0, 1.0, -3.0), DVec3::new(1.0, 2.0, -0.001)]
         {
             let mut shown = |eye: DVec3, z_up| {
-                let mut settings = probe(eye, sky.clone());
+                let mut settings = single_pixel_view(eye, sky.clone());
                 (settings.background, settings.camera.z_up) = (Background::Sky, z_up);
-                radiance(way, &mirror, &settings) - 2.0
+                radiance(backend, &mirror, &settings) - 2.0
             };
             // From below, the floor is culled.
-            let (sight, below) = (eye.normalize(), -eye);
+            let (view_direction, below) = (eye.normalize(), -eye);
             assert!(
-                shown(eye, false).distance(sight * DVec3::new(-1.0, 1.0, -1.0)) < 0.01,
+                shown(eye, false).distance(view_direction * DVec3::new(-1.0, 1.0, -1.0)) < 0.01,
                 "in the mirror from {eye}"
             );
-            assert!(shown(below, false).distance(sight) < 0.01, "from {below}");
+            assert!(shown(below, false).distance(view_direction) < 0.01, "from {below}");
             assert!(
-                shown(below, true).distance(DVec3::new(sight.x, sight.z, -sight.y)) < 0.01,
+                shown(below, true).distance(DVec3::new(view_direction.x, view_direction.z, -view_direction.y)) < 0.01,
                 "from {below}, z up"
             );
         }
@@ -164,8 +164,8 @@ fn the_background_and_a_mirror_show_the_sky_the_right_way_round() {
 }
 
 #[test]
-fn maps_give_emission_occlusion_roughness_and_metalness() {
-    let (_file, sky) = sky_of(|_| DVec3::ONE);
+fn emissive_occlusion_and_metallic_roughness_maps_are_applied() {
+    let (_file, sky) = environment_map(|_| DVec3::ONE);
     let eye = DVec3::new(0.0, 1.0, 1.0);
     let mut model = Model::new();
     let packed = model.texture([1, 1], json!({}), |_, _| [51, 153, 255, 255]);
@@ -175,17 +175,17 @@ fn maps_give_emission_occlusion_roughness_and_metalness() {
     material["emissiveTexture"] = packed;
     material["emissiveFactor"] = json!([0, 0.5, 1]);
     model.place(&Geometry::floor(1.0), material);
-    one_way(|way| {
-        let found = radiance(way, &model.scene(), &probe(eye, sky.clone()));
+    each_shading_backend(|backend| {
+        let found = radiance(backend, &model.scene(), &single_pixel_view(eye, sky.clone()));
         let reflected = (1.0 + 0.5 * (0.2 - 1.0)) * specular_albedo(0.5, 0.6, eye.normalize());
-        for (channel, emitted) in [0.0, 0.5 * f64::from(linear(153)), 1.0].into_iter().enumerate() {
+        for (channel, emitted) in [0.0, 0.5 * f64::from(srgb_to_linear(153)), 1.0].into_iter().enumerate() {
             assert_near(found[channel], reflected + emitted, &format!("channel {channel}"));
         }
     });
 }
 
-/// A lamp over the left pixel and half of the middle one, of three.
-fn lamp(emitted: [f64; 3]) -> (Scene, Settings) {
+/// An emissive rectangle that covers the left pixel and half of the middle one, of three.
+fn emitter(emitted: [f64; 3]) -> (Scene, Settings) {
     let scene = Model::of(
         &Geometry::rectangle([0.0, -1.0], [1.5, 2.0]),
         json!({ "emissiveFactor": emitted }),
@@ -197,9 +197,9 @@ fn lamp(emitted: [f64; 3]) -> (Scene, Settings) {
 }
 
 #[test]
-fn tone_curves_and_exposure_change_only_the_8_bit_picture() {
-    let (scene, mut settings) = lamp([0.5, 0.25, 0.125]);
-    // Worked out from each curve's published formula.
+fn tone_mapping_and_exposure_change_only_the_8_bit_output() {
+    let (scene, mut settings) = emitter([0.5, 0.25, 0.125]);
+    // The expected values come from each operator's published formula.
     let cases = [
         (Tonemap::None, 0.0, [188, 137, 99]),
         (Tonemap::None, 1.0, [255, 188, 137]),
@@ -208,10 +208,10 @@ fn tone_curves_and_exposure_change_only_the_8_bit_picture() {
         (Tonemap::Aces, 0.0, [163, 115, 77]),
         (Tonemap::Agx, 0.0, [177, 144, 114]),
     ];
-    one_way(|way| {
+    each_shading_backend(|backend| {
         for (tonemap, exposure, expected) in cases {
             (settings.tonemap, settings.exposure) = (tonemap, exposure);
-            let [picture] = way.render(&scene, &settings, [Aov::Color]);
+            let [picture] = backend.render(&scene, &settings, [Aov::Color]);
             assert_eq!(picture.floats().unwrap()[..4], [0.5, 0.25, 0.125, 1.0]);
             let found = picture.rgba8()[0];
             assert!(
@@ -224,20 +224,20 @@ fn tone_curves_and_exposure_change_only_the_8_bit_picture() {
 
 #[test]
 fn a_background_colour_comes_out_as_given_and_a_transparent_one_leaves_no_fringe() {
-    let (scene, mut settings) = lamp([0.5, 0.25, 0.125]);
+    let (scene, mut settings) = emitter([0.5, 0.25, 0.125]);
     settings.exposure = 0.5;
-    one_way(|way| {
+    each_shading_backend(|backend| {
         for color in [[255; 3], [0; 3], [10, 200, 77]] {
             settings.background = Background::Color(color);
-            let [picture] = way.render(&scene, &settings, [Aov::Color]);
+            let [picture] = backend.render(&scene, &settings, [Aov::Color]);
             assert_eq!(picture.rgba8()[2], [color[0], color[1], color[2], 255]);
             assert_eq!(
                 picture.floats().unwrap()[8..],
-                [linear(color[0]), linear(color[1]), linear(color[2]), 0.0]
+                [srgb_to_linear(color[0]), srgb_to_linear(color[1]), srgb_to_linear(color[2]), 0.0]
             );
         }
         settings.background = Background::Transparent;
-        let [picture] = way.render(&scene, &settings, [Aov::Color]);
+        let [picture] = backend.render(&scene, &settings, [Aov::Color]);
         let [inside, edge, outside] = picture.rgba8()[..] else { panic!() };
         assert_eq!((&edge[..3], outside), (&inside[..3], [0; 4]));
         assert!(inside[3] == 255 && (127..=128).contains(&edge[3]));
@@ -245,14 +245,14 @@ fn a_background_colour_comes_out_as_given_and_a_transparent_one_leaves_no_fringe
 }
 
 #[test]
-fn a_parent_s_uneven_scale_turns_a_light() {
+fn non_uniform_parent_scale_changes_a_light_s_direction() {
     let mut model = Model::of(&Geometry::floor(1.0), crate::materials::matte(1.0));
     let (sine, cosine) = (-22.5_f64).to_radians().sin_cos();
     model.light(json!({"type": "directional"}), json!({"rotation": [sine, 0, 0, cosine]}));
     model.add("nodes", json!({"scale": [1, 4, 1], "children": [1]}));
     model.document["scenes"] = json!([{"nodes": [0, 2]}]);
-    crate::support::on_device(|way| {
-        let found = radiance(way, &model.scene(), &probe(DVec3::ONE, Sky::None));
+    crate::support::on_device(|backend| {
+        let found = radiance(backend, &model.scene(), &single_pixel_view(DVec3::ONE, Sky::None));
         assert_near(found.x, 4.0 / 17_f64.sqrt() / std::f64::consts::PI, "the cosine");
     });
 }

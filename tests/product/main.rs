@@ -1,4 +1,4 @@
-//! The whole product, through the public API and the binary.
+//! End-to-end tests, through the public API and the binary.
 //!
 //! Everything renders with validation on, and ends by checking that the device shut down cleanly.
 

@@ -6,77 +6,77 @@ use glam::{DMat3, DVec3};
 use serde_json::{Value, json};
 use triptych::{Lighting, Sky};
 
-use crate::lighting::{assert_near, material, probe, radiance, sky_of, specular};
-use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell, Way, linear, on_device, one_way};
+use crate::lighting::{assert_near, material, single_pixel_view, radiance, environment_map, specular_brdf};
+use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell, Backend, srgb_to_linear, on_device, each_shading_backend};
 
 const EYE: DVec3 = DVec3::new(-2.0, 2.0, 1.0);
-const LAMP: DVec3 = DVec3::new(3.0, 4.0, 0.0);
+const LIGHT_POSITION: DVec3 = DVec3::new(3.0, 4.0, 0.0);
 
-pub fn with(mut material: Value, extension: &str, members: Value) -> Value {
+pub fn with_extension(mut material: Value, extension: &str, members: Value) -> Value {
     material["extensions"][format!("KHR_materials_{extension}")] = members;
     material
 }
 
 pub fn matte(albedo: f64) -> Value {
-    with(material(albedo, 0.0, 1.0), "specular", json!({"specularFactor": 0}))
+    with_extension(material(albedo, 0.0, 1.0), "specular", json!({"specularFactor": 0}))
 }
 
-/// Each extension, and several at once.
-pub fn every_kind(color: f64) -> Vec<(&'static str, Value)> {
+/// A named material for each extension, and one that combines several.
+pub fn extension_materials(color: f64) -> Vec<(&'static str, Value)> {
     let plain = |metallic, roughness| material(color, metallic, roughness);
     let coated = |base, roughness: f64| {
-        with(
+        with_extension(
             base,
             "clearcoat",
             json!({"clearcoatFactor": 1, "clearcoatRoughnessFactor": roughness}),
         )
     };
     let sheen = |base, roughness: f64| {
-        with(
+        with_extension(
             base,
             "sheen",
             json!({"sheenColorFactor": [1, 1, 1], "sheenRoughnessFactor": roughness}),
         )
     };
-    let brushed = |base| {
-        with(base, "anisotropy", json!({"anisotropyStrength": 0.5, "anisotropyRotation": 0.6}))
+    let anisotropic = |base| {
+        with_extension(base, "anisotropy", json!({"anisotropyStrength": 0.5, "anisotropyRotation": 0.6}))
     };
-    let filmed = |base| with(base, "iridescence", json!({"iridescenceFactor": 1}));
+    let iridescent = |base| with_extension(base, "iridescence", json!({"iridescenceFactor": 1}));
     let thin =
-        |roughness| with(plain(0.0, roughness), "transmission", json!({"transmissionFactor": 0.8}));
+        |roughness| with_extension(plain(0.0, roughness), "transmission", json!({"transmissionFactor": 0.8}));
     vec![
-        ("tinted", with(plain(0.0, 0.3), "specular", json!({"specularColorFactor": [9, 3, 1]}))),
-        ("dense", with(plain(0.0, 0.2), "ior", json!({"ior": 2.4}))),
+        ("tinted", with_extension(plain(0.0, 0.3), "specular", json!({"specularColorFactor": [9, 3, 1]}))),
+        ("dense", with_extension(plain(0.0, 0.2), "ior", json!({"ior": 2.4}))),
         ("coated", coated(plain(0.0, 0.6), 0.0)),
         ("roughly coated", coated(plain(1.0, 0.0), 0.3)),
         ("smooth sheen", sheen(plain(0.0, 0.8), 0.25)),
         ("rough sheen", sheen(plain(0.0, 0.8), 0.8)),
-        ("brushed metal", brushed(plain(1.0, 0.3))),
-        ("brushed plastic", brushed(plain(0.0, 0.2))),
-        ("film", filmed(plain(0.0, 0.2))),
-        ("everything", coated(sheen(brushed(filmed(plain(0.5, 0.4))), 0.5), 0.2)),
+        ("brushed metal", anisotropic(plain(1.0, 0.3))),
+        ("brushed plastic", anisotropic(plain(0.0, 0.2))),
+        ("film", iridescent(plain(0.0, 0.2))),
+        ("everything", coated(sheen(anisotropic(iridescent(plain(0.5, 0.4))), 0.5), 0.2)),
         ("thin glass", thin(0.0)),
         ("rough thin glass", thin(0.4)),
-        ("rough solid glass", with(thin(0.4), "volume", json!({"thicknessFactor": 1}))),
+        ("rough solid glass", with_extension(thin(0.4), "volume", json!({"thicknessFactor": 1}))),
     ]
 }
 
-/// Of a floor under a light that gives it an irradiance of 1, which makes this its BRDF.
-fn brdf(way: &mut Way, make: impl Fn(&mut Model) -> Value, lighting: Lighting) -> DVec3 {
+/// Measures a material's BRDF, as the radiance of a floor under an irradiance of 1.
+fn measure_brdf(backend: &mut Backend, make: impl Fn(&mut Model) -> Value, lighting: Lighting) -> DVec3 {
     let mut model = Model::new();
     let (material, up) = (make(&mut model), [0.0, 1.0, 0.0].repeat(4));
     model.place(&Geometry::floor(7.0).with("NORMAL", up), material);
     model.light(
         json!({"type": "point", "intensity": 25.0 / 0.8}),
-        json!({"translation": LAMP.to_array()}),
+        json!({"translation": LIGHT_POSITION.to_array()}),
     );
-    let mut settings = probe(EYE, Sky::None);
+    let mut settings = single_pixel_view(EYE, Sky::None);
     settings.lighting = lighting;
-    radiance(way, &model.scene(), &settings)
+    radiance(backend, &model.scene(), &settings)
 }
 
-/// KHR_materials_sheen's distribution and visibility.
-fn charlie(roughness: f64, v: DVec3, l: DVec3) -> f64 {
+/// The BRDF of `KHR_materials_sheen`: the Charlie distribution times its visibility term.
+fn sheen_brdf(roughness: f64, v: DVec3, l: DVec3) -> f64 {
     let (alpha, h) = (roughness * roughness, (v + l).normalize());
     let mix = |a: f64, b: f64| a + (b - a) * (1.0 - alpha).powi(2);
     let fit = |x: f64| {
@@ -90,8 +90,8 @@ fn charlie(roughness: f64, v: DVec3, l: DVec3) -> f64 {
     distribution / ((1.0 + lambda(v.y) + lambda(l.y)) * 4.0 * v.y * l.y)
 }
 
-/// KHR_materials_anisotropy's, on the floor, whose bitangent is -Z.
-fn stretched(roughness: f64, strength: f64, rotation: f64, v: DVec3, l: DVec3) -> f64 {
+/// The anisotropic GGX BRDF of `KHR_materials_anisotropy`, on the floor, whose bitangent is -Z.
+fn anisotropic_brdf(roughness: f64, strength: f64, rotation: f64, v: DVec3, l: DVec3) -> f64 {
     let (ab, h) = (roughness * roughness, (v + l).normalize());
     let (at, t) =
         (ab + (1.0 - ab) * strength * strength, DVec3::new(rotation.cos(), 0.0, -rotation.sin()));
@@ -103,45 +103,45 @@ fn stretched(roughness: f64, strength: f64, rotation: f64, v: DVec3, l: DVec3) -
 }
 
 #[test]
-fn each_reflecting_layer_has_its_spec_s_brdf_in_every_lighting() {
-    let (v, l) = (EYE.normalize(), LAMP.normalize());
+fn each_reflection_extension_matches_its_spec_s_brdf_in_every_lighting_mode() {
+    let (v, l) = (EYE.normalize(), LIGHT_POSITION.normalize());
     let (black, none) = (material(0.0, 0.0, 0.5), matte(0.0));
     let tinted = json!({"specularFactor": 0.5, "specularColorFactor": [3, 3, 3]});
     let cases = [
-        (with(black.clone(), "ior", json!({"ior": 2})), specular(1.0 / 9.0, 0.5, v, l)),
-        (with(black.clone(), "ior", json!({"ior": 0})), specular(1.0, 0.5, v, l)),
-        (with(black, "specular", tinted), 0.5 * specular(0.12, 0.5, v, l)),
+        (with_extension(black.clone(), "ior", json!({"ior": 2})), specular_brdf(1.0 / 9.0, 0.5, v, l)),
+        (with_extension(black.clone(), "ior", json!({"ior": 0})), specular_brdf(1.0, 0.5, v, l)),
+        (with_extension(black, "specular", tinted), 0.5 * specular_brdf(0.12, 0.5, v, l)),
         (matte(0.7), 0.7 / PI),
         (
-            with(
+            with_extension(
                 none.clone(),
                 "clearcoat",
                 json!({"clearcoatFactor": 0.6, "clearcoatRoughnessFactor": 0.4}),
             ),
-            0.6 * specular(0.04, 0.4, v, l),
+            0.6 * specular_brdf(0.04, 0.4, v, l),
         ),
         (
-            with(
+            with_extension(
                 none,
                 "sheen",
                 json!({"sheenColorFactor": [0.5, 0.5, 0.5], "sheenRoughnessFactor": 0.8}),
             ),
-            0.5 * charlie(0.8, v, l),
+            0.5 * sheen_brdf(0.8, v, l),
         ),
         (
-            with(
+            with_extension(
                 material(1.0, 1.0, 0.3),
                 "anisotropy",
                 json!({"anisotropyStrength": 0.6, "anisotropyRotation": 0.7}),
             ),
-            stretched(0.3, 0.6, 0.7, v, l),
+            anisotropic_brdf(0.3, 0.6, 0.7, v, l),
         ),
     ];
-    on_device(|way| {
+    on_device(|backend| {
         for (material, exact) in cases {
             for lighting in [Lighting::Direct, Lighting::Hybrid, Lighting::Path] {
                 assert_near(
-                    brdf(way, |_| material.clone(), lighting).x,
+                    measure_brdf(backend, |_| material.clone(), lighting).x,
                     exact,
                     &format!("{lighting:?} {material}"),
                 );
@@ -154,21 +154,21 @@ fn each_reflecting_layer_has_its_spec_s_brdf_in_every_lighting() {
 fn each_map_scales_its_factor_by_its_own_channel() {
     let texel = [204, 153, 102, 178];
     let [r, g, b, a] = texel.map(|level| f64::from(level) / 255.0);
-    let srgb = [0, 1, 2].map(|channel| linear(texel[channel]));
-    let turn = (2.0 * g - 1.0).atan2(2.0 * r - 1.0);
+    let srgb = [0, 1, 2].map(|channel| srgb_to_linear(texel[channel]));
+    let rotation = (2.0 * g - 1.0).atan2(2.0 * r - 1.0);
     let all = |members: [Value; 6]| {
         let names = ["specular", "transmission", "clearcoat", "sheen", "anisotropy", "iridescence"];
         names
             .into_iter()
             .zip(members)
-            .fold(material(0.3, 0.0, 0.5), |all, (name, it)| with(all, name, it))
+            .fold(material(0.3, 0.0, 0.5), |all, (name, extension)| with_extension(all, name, extension))
     };
     let factors = all([
         json!({"specularFactor": a, "specularColorFactor": srgb}),
         json!({"transmissionFactor": r}),
         json!({"clearcoatFactor": r, "clearcoatRoughnessFactor": g}),
         json!({"sheenColorFactor": srgb, "sheenRoughnessFactor": a}),
-        json!({"anisotropyStrength": b, "anisotropyRotation": 0.3 + turn}),
+        json!({"anisotropyStrength": b, "anisotropyRotation": 0.3 + rotation}),
         json!({"iridescenceFactor": r, "iridescenceThicknessMaximum": 100.0 + 300.0 * g}),
     ]);
     let mapped = |model: &mut Model| {
@@ -182,32 +182,32 @@ fn each_map_scales_its_factor_by_its_own_channel() {
             json!({"iridescenceFactor": 1, "iridescenceTexture": map, "iridescenceThicknessTexture": map}),
         ])
     };
-    on_device(|way| {
-        let exact = brdf(way, |_| factors.clone(), Lighting::Direct);
-        let found = brdf(way, mapped, Lighting::Direct);
+    on_device(|backend| {
+        let exact = measure_brdf(backend, |_| factors.clone(), Lighting::Direct);
+        let found = measure_brdf(backend, mapped, Lighting::Direct);
         assert!((found / exact - 1.0).abs().max_element() < 0.003, "{found}, not {exact}");
 
-        // The coat's own normal leans towards +X.
-        let lean = DVec3::new(2.0 * 160.0 / 255.0 - 1.0, 1.0, -1.0 / 255.0).normalize();
-        let bumpy = |model: &mut Model| {
+        // The clearcoat's normal map tilts its normal towards +X.
+        let coat_normal = DVec3::new(2.0 * 160.0 / 255.0 - 1.0, 1.0, -1.0 / 255.0).normalize();
+        let normal_mapped = |model: &mut Model| {
             let map = model.texture([1, 1], json!({}), |_, _| [160, 128, 255, 255]);
             let coat = json!({"clearcoatFactor": 1, "clearcoatRoughnessFactor": 0.5, "clearcoatNormalTexture": map});
-            with(matte(0.0), "clearcoat", coat)
+            with_extension(matte(0.0), "clearcoat", coat)
         };
         let [v, l] =
-            [EYE, LAMP].map(|it| glam::DQuat::from_rotation_arc(lean, DVec3::Y) * it.normalize());
+            [EYE, LIGHT_POSITION].map(|point| glam::DQuat::from_rotation_arc(coat_normal, DVec3::Y) * point.normalize());
         assert_near(
-            brdf(way, bumpy, Lighting::Direct).x,
-            specular(0.04, 0.5, v, l) * l.y / 0.8,
+            measure_brdf(backend, normal_mapped, Lighting::Direct).x,
+            specular_brdf(0.04, 0.5, v, l) * l.y / 0.8,
             "coat normal",
         );
     });
 }
 
-/// What a film reflects head-on, by Airy's formula at each wavelength. The colour-matching functions
-/// are the fits of Wyman, Sloan and Shirley (2013).
-fn airy(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3 {
-    let (top, bottom) =
+/// A thin film's reflectance at normal incidence, by Airy's formula at each wavelength. The
+/// colour-matching functions are the fits of Wyman, Sloan and Shirley (2013).
+fn thin_film_reflectance(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3 {
+    let (r12, r23) =
         ((1.0 - film_ior) / (1.0 + film_ior), (film_ior - base_ior) / (film_ior + base_ior));
     let (mut white, mut reflected) = (DVec3::ZERO, DVec3::ZERO);
     for wavelength in (380..780).map(f64::from) {
@@ -215,43 +215,43 @@ fn airy(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3 {
             let t = (wavelength - centre) * if wavelength < centre { below } else { above };
             height * (-0.5 * t * t).exp()
         };
-        let matching = DVec3::new(
+        let xyz = DVec3::new(
             lobe(0.362, 442.0, 0.0624, 0.0374)
                 + lobe(1.056, 599.8, 0.0264, 0.0323)
                 + lobe(-0.065, 501.1, 0.049, 0.0382),
             lobe(0.821, 568.8, 0.0213, 0.0247) + lobe(0.286, 530.9, 0.0613, 0.0322),
             lobe(1.217, 437.0, 0.0845, 0.0278) + lobe(0.681, 459.0, 0.0385, 0.0725),
         );
-        let beat = 2.0 * top * bottom * (TAU * 2.0 * film_ior * nanometres / wavelength).cos();
+        let interference = 2.0 * r12 * r23 * (TAU * 2.0 * film_ior * nanometres / wavelength).cos();
         reflected +=
-            matching * (top * top + bottom * bottom + beat) / (1.0 + (top * bottom).powi(2) + beat);
-        white += matching;
+            xyz * (r12 * r12 + r23 * r23 + interference) / (1.0 + (r12 * r23).powi(2) + interference);
+        white += xyz;
     }
     let rgb = DMat3::from_cols_array(&[
         3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.204, -0.4986, 0.0415, 1.057,
     ]);
     // The spec takes the mean over all wavelengths for grey, and only the fringes through XYZ.
-    let grey = (top * top + bottom * bottom - 2.0 * (top * bottom).powi(2))
-        / (1.0 - (top * bottom).powi(2));
+    let grey = (r12 * r12 + r23 * r23 - 2.0 * (r12 * r23).powi(2))
+        / (1.0 - (r12 * r23).powi(2));
     grey + rgb * (reflected - white * grey) / white.y
 }
 
 #[test]
-fn a_thin_film_has_the_colours_of_interference() {
-    let (_file, white) = sky_of(|_| DVec3::ONE);
-    on_device(|way| {
+fn iridescence_matches_spectral_thin_film_interference() {
+    let (_file, white) = environment_map(|_| DVec3::ONE);
+    on_device(|backend| {
         for (film_ior, nanometres) in [(2.0, 150.0), (2.0, 260.0), (1.25, 330.0)] {
             let film = json!({"iridescenceFactor": 1, "iridescenceIor": film_ior, "iridescenceThicknessMaximum": nanometres});
             let scene = Model::of(
                 &Geometry::floor(1.0),
-                with(material(0.0, 0.0, 0.0), "iridescence", film),
+                with_extension(material(0.0, 0.0, 0.0), "iridescence", film),
             )
             .scene();
             for lighting in [Lighting::Direct, Lighting::Path] {
-                let mut settings = probe(DVec3::new(0.0, 2.0, 0.01), white.clone());
+                let mut settings = single_pixel_view(DVec3::new(0.0, 2.0, 0.01), white.clone());
                 settings.lighting = lighting;
                 let (found, exact) =
-                    (radiance(way, &scene, &settings), airy(film_ior, nanometres, 1.5));
+                    (radiance(backend, &scene, &settings), thin_film_reflectance(film_ior, nanometres, 1.5));
                 assert!(
                     found.abs_diff_eq(exact, 0.008),
                     "{lighting:?}, {nanometres} nm: {found}, not {exact}"
@@ -262,52 +262,52 @@ fn a_thin_film_has_the_colours_of_interference() {
 }
 
 #[test]
-fn a_film_on_half_a_metal_is_the_mean_of_its_films_on_each() {
-    let (_file, white) = sky_of(|_| DVec3::ONE);
+fn iridescence_is_linear_in_metalness() {
+    let (_file, white) = environment_map(|_| DVec3::ONE);
     let film =
         json!({"iridescenceFactor": 1, "iridescenceIor": 1.8, "iridescenceThicknessMaximum": 250});
-    on_device(|way| {
+    on_device(|backend| {
         let [none, half, whole] = [0.0, 0.5, 1.0].map(|metallic| {
-            let filmed = with(material(0.8, metallic, 0.0), "iridescence", film.clone());
-            let scene = Model::of(&Geometry::floor(1.0), filmed).scene();
-            radiance(way, &scene, &probe(DVec3::new(0.0, 2.0, 0.01), white.clone()))
+            let iridescent = with_extension(material(0.8, metallic, 0.0), "iridescence", film.clone());
+            let scene = Model::of(&Geometry::floor(1.0), iridescent).scene();
+            radiance(backend, &scene, &single_pixel_view(DVec3::new(0.0, 2.0, 0.01), white.clone()))
         });
         assert!(half.abs_diff_eq(none.midpoint(whole), 0.005), "{none}, {half}, {whole}");
     });
 }
 
 #[test]
-fn a_coat_that_its_map_takes_away_dims_no_traced_emission() {
+fn clearcoat_masked_by_its_texture_does_not_dim_path_traced_emission() {
     let mut model = Model::new();
     let black = model.texture([1, 1], json!({}), |_, _| [0, 0, 0, 255]);
     let mut lamp =
-        with(matte(0.0), "clearcoat", json!({"clearcoatFactor": 1, "clearcoatTexture": black}));
+        with_extension(matte(0.0), "clearcoat", json!({"clearcoatFactor": 1, "clearcoatTexture": black}));
     lamp["emissiveFactor"] = json!([1, 1, 1]);
     model.place(&Geometry::floor(9.0), lamp);
-    let mut settings = probe(DVec3::new(0.0, 1.0, 5.0), Sky::None);
+    let mut settings = single_pixel_view(DVec3::new(0.0, 1.0, 5.0), Sky::None);
     settings.lighting = Lighting::Path;
-    on_device(|way| assert_near(radiance(way, &model.scene(), &settings).x, 1.0, "emission"));
+    on_device(|backend| assert_near(radiance(backend, &model.scene(), &settings).x, 1.0, "emission"));
 }
 
 #[test]
 fn unlit_and_strongly_emissive_materials_show_their_own_colour_on_the_cpu_too() {
-    let mut glowing =
-        with(material(0.0, 1.0, 1.0), "emissive_strength", json!({"emissiveStrength": 40}));
-    glowing["emissiveFactor"] = json!([0.5, 0, 0]);
+    let mut emissive =
+        with_extension(material(0.0, 1.0, 1.0), "emissive_strength", json!({"emissiveStrength": 40}));
+    emissive["emissiveFactor"] = json!([0.5, 0, 0]);
     let cases = [
-        (with(material(0.3, 1.0, 0.2), "unlit", json!({})), Sky::Studio, 0.3),
-        (glowing, Sky::None, 20.0),
+        (with_extension(material(0.3, 1.0, 0.2), "unlit", json!({})), Sky::Studio, 0.3),
+        (emissive, Sky::None, 20.0),
     ];
-    one_way(|way| {
+    each_shading_backend(|backend| {
         for (material, sky, exact) in &cases {
             let scene = Model::of(&Geometry::floor(1.0), material.clone()).scene();
             for lighting in [Lighting::Direct, Lighting::Path] {
-                let mut settings = probe(EYE, sky.clone());
+                let mut settings = single_pixel_view(EYE, sky.clone());
                 settings.lighting = lighting;
                 assert_near(
-                    radiance(way, &scene, &settings).x,
+                    radiance(backend, &scene, &settings).x,
                     *exact,
-                    &format!("{} {material}", way.name),
+                    &format!("{} {material}", backend.name),
                 );
             }
         }
@@ -315,9 +315,9 @@ fn unlit_and_strongly_emissive_materials_show_their_own_colour_on_the_cpu_too() 
 }
 
 #[test]
-fn for_layers_auto_takes_a_device_and_the_cpu_names_what_it_leaves_out() {
+fn material_extensions_make_auto_choose_a_device_and_the_cpu_warn() {
     let shell = Shell::new();
-    let coated = with(matte(0.5), "clearcoat", json!({"clearcoatFactor": 1}));
+    let coated = with_extension(matte(0.5), "clearcoat", json!({"clearcoatFactor": 1}));
     Model::of(&Geometry::sphere(), coated).save(&shell.path("ball.glb"));
     let render = || shell.plain("render ball.glb --size 32x24 -o x.png");
     assert_eq!(Run::of(&mut render()).stderr, "");
@@ -330,11 +330,11 @@ fn for_layers_auto_takes_a_device_and_the_cpu_names_what_it_leaves_out() {
         run.stderr
     );
 
-    let said = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
+    let stdout = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
     assert!(
-        said.contains("cpu is judged only by depth and IDs") && !said.contains("vertex is judged"),
-        "{said}"
+        stdout.contains("cpu is judged only by depth and IDs") && !stdout.contains("vertex is judged"),
+        "{stdout}"
     );
     let page = std::fs::read_to_string(shell.path("index.html")).unwrap();
-    assert!([said, page].iter().all(|it| it.contains("3 pipelines, the same surfaces")));
+    assert!([stdout, page].iter().all(|report| report.contains("3 pipelines, the same surfaces")));
 }

@@ -4,18 +4,18 @@ use std::process::Command;
 
 use serde_json::json;
 
-use crate::errors::assert_refused;
+use crate::errors::assert_rejected;
 use crate::support::{Geometry, Model, Run, Shell};
 
 /// Runs the binary with 500 MB under one of `prlimit`'s limits.
-fn limited(shell: &Shell, limit: &str, line: &str) -> Run {
+fn run_with_memory_limit(shell: &Shell, limit: &str, line: &str) -> Run {
     let mut command = Command::new("prlimit");
     command.arg(format!("--{limit}=500000000")).arg(env!("CARGO_BIN_EXE_triptych"));
     command.args(line.split(' ')).arg("--threads=2").current_dir(shell.0.path());
     Run::of(&mut command.into())
 }
 
-/// `quad.glb`, and `flat.glb`, whose one small PNG makes a gigabyte of textures.
+/// A shell with `quad.glb`, and `flat.glb`, whose one small PNG makes a gigabyte of textures.
 fn shell_with_models() -> Shell {
     let (shell, mut flat) = (Shell::new(), Model::new());
     Model::of(&Geometry::floor(1.0), json!({})).save(&shell.path("quad.glb"));
@@ -30,7 +30,7 @@ fn shell_with_models() -> Shell {
 }
 
 #[test]
-fn each_kind_of_input_that_does_not_fit_is_named_with_what_it_needs() {
+fn each_oversized_input_is_rejected_with_the_memory_that_it_needs() {
     let shell = shell_with_models();
     let mut shared =
         Model::of(&Geometry::grid([200, 200], |x, y| [x as f32, y as f32, 0.0]), json!({}));
@@ -38,8 +38,8 @@ fn each_kind_of_input_that_does_not_fit_is_named_with_what_it_needs() {
     *primitives = json!(vec![primitives[0].clone(); 500]);
     shared.save(&shell.path("shared.glb"));
     let mut layers = Model::new();
-    let veil = json!({ "alphaMode": "BLEND", "pbrMetallicRoughness": { "baseColorFactor": [1, 1, 1, 0.5] } });
-    let mesh = layers.mesh(&Geometry::floor(1.0), veil);
+    let blended = json!({ "alphaMode": "BLEND", "pbrMetallicRoughness": { "baseColorFactor": [1, 1, 1, 0.5] } });
+    let mesh = layers.mesh(&Geometry::floor(1.0), blended);
     (0..400).for_each(|_| _ = layers.add("nodes", json!({ "mesh": mesh })));
     layers.save(&shell.path("layers.glb"));
     image::GrayImage::new(4096, 4096).save(shell.path("a.png")).unwrap();
@@ -61,17 +61,17 @@ fn each_kind_of_input_that_does_not_fit_is_named_with_what_it_needs() {
         ("render layers.glb --pipeline cpu -o x.png", ["layers.glb", "blended fragments"]),
         ("diff a.png a.png", ["a.png", "4096x4096"]),
     ] {
-        let run = limited(&shell, "data", line);
-        assert_refused(&run, line, &[&words[..], &["needs", "of memory", "ulimit -d"]].concat());
+        let run = run_with_memory_limit(&shell, "data", line);
+        assert_rejected(&run, line, &[&words[..], &["needs", "of memory", "ulimit -d"]].concat());
     }
-    assert_refused(&limited(&shell, "as", "info flat.glb"), "info", &["flat.glb", "ulimit -v"]);
+    assert_rejected(&run_with_memory_limit(&shell, "as", "info flat.glb"), "info", &["flat.glb", "ulimit -v"]);
     assert_eq!(shell.files(), before);
 }
 
 #[test]
 fn a_batch_goes_on_after_a_model_that_does_not_fit() {
     let shell = shell_with_models();
-    let run = limited(&shell, "data", "render flat.glb quad.glb --pipeline cpu -o {model}.png");
+    let run = run_with_memory_limit(&shell, "data", "render flat.glb quad.glb --pipeline cpu -o {model}.png");
     assert!(run.status == 2 && run.stderr.contains("1 of 2 models failed"), "{}", run.stderr);
     assert_eq!(shell.files(), ["flat.glb", "quad.glb", "quad.png"]);
 }

@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use triptych::Picture;
 
-use crate::errors::assert_refused;
+use crate::errors::assert_rejected;
 use crate::support::{Geometry, Model, Run, Shell};
 
 const QUAD: &str = "v -1 -1 0\nv 1 -1 0\nv 1 1 0\nv -1 1 0\nvt 0 0\nusemtl m\nf 1/1 2/1 3/1 4/1\n";
@@ -76,7 +76,7 @@ fn no_command_overwrites_a_file_that_it_reads() {
         ("diff chair.png sky.exr --heatmap soft.png", "chair.png"),
         ("diff chair.png sky.exr --heatmap sky.exr", "sky.exr"),
     ] {
-        assert_refused(&run(&shell, line), line, &["would overwrite", input]);
+        assert_rejected(&run(&shell, line), line, &["would overwrite", input]);
     }
     let batch = run(&shell, "render report/index.html scan.ply -o {dir}/../chair.png");
     assert!(batch.stderr.contains("a part of scan.ply"), "{}", batch.stderr);
@@ -86,7 +86,7 @@ fn no_command_overwrites_a_file_that_it_reads() {
 }
 
 #[test]
-fn a_batch_spares_the_textures_of_its_later_models_even_if_they_are_missing() {
+fn batch_does_not_overwrite_textures_of_later_models_even_missing_ones() {
     let shell = Shell::new();
     let texture = write_png(&shell, "a.png");
     ["a.glb", "b.glb"].into_iter().for_each(|name| write_floor(&shell, name));
@@ -98,7 +98,7 @@ fn a_batch_spares_the_textures_of_its_later_models_even_if_they_are_missing() {
 }
 
 #[test]
-fn a_name_of_dots_stays_inside_the_output_folder() {
+fn model_name_of_dots_cannot_escape_the_output_directory() {
     let shell = Shell::new();
     ["...glb", "..glb"].into_iter().for_each(|name| write_floor(&shell, name));
     render(&shell, "...glb ..glb -o out/{model}/x.png");
@@ -107,7 +107,7 @@ fn a_name_of_dots_stays_inside_the_output_folder() {
 }
 
 #[test]
-fn a_batch_goes_in_order_and_tells_models_of_one_name_apart() {
+fn batch_keeps_its_order_and_distinguishes_models_with_the_same_name() {
     let shell = Shell::new();
     let models = ["c/Duck.glb", "a/Duck.glb", "b/Duck.glb"];
     models.into_iter().for_each(|name| write_floor(&shell, name));
@@ -168,7 +168,7 @@ fn webp_holds_the_same_pixels_as_png() {
 }
 
 #[test]
-fn an_unsupported_ending_is_the_first_thing_that_an_error_says() {
+fn unsupported_file_extension_is_reported_before_other_errors() {
     let shell = Shell::new();
     for line in [
         "render gone.glb also.glb --aov color,depth --turntable 2 --fov 500 -o new/x.gif",
@@ -191,8 +191,8 @@ mod signals {
 
     use super::*;
 
-    /// Starts a run that spends most of its time in writing, and returns while it is at that.
-    fn caught_writing(shell: &Shell, launcher: &[&str]) -> Child {
+    /// Starts a render that spends most of its time writing files, and returns during a write.
+    fn spawn_until_writing(shell: &Shell, launcher: &[&str]) -> Child {
         write_floor(shell, "floor.glb");
         let line = "render floor.glb --pipeline cpu --size 1500x1500 --samples 1 --turntable 999";
         let child = Command::new("env")
@@ -205,7 +205,7 @@ mod signals {
         let mut child = child.unwrap();
         let is_growing = |name: &String| {
             name.starts_with(".triptych-")
-                && shell.path(name).metadata().is_ok_and(|it| it.len() > 0)
+                && shell.path(name).metadata().is_ok_and(|metadata| metadata.len() > 0)
         };
         while !shell.files().iter().any(is_growing) {
             assert!(child.try_wait().unwrap().is_none(), "it ended before it wrote");
@@ -223,10 +223,10 @@ mod signals {
     }
 
     #[test]
-    fn a_signal_during_a_write_leaves_only_whole_files() {
+    fn signal_during_a_write_leaves_no_partial_file() {
         for signal in [libc::SIGINT, libc::SIGTERM, libc::SIGHUP] {
             let shell = Shell::new();
-            let mut child = caught_writing(&shell, &["--default-signal"]);
+            let mut child = spawn_until_writing(&shell, &["--default-signal"]);
             send(&child, signal);
             assert_eq!(child.wait().unwrap().signal(), Some(signal));
             for name in shell.files().iter().filter(|name| *name != "floor.glb") {
@@ -241,7 +241,7 @@ mod signals {
     #[test]
     fn a_hangup_does_not_end_a_run_under_nohup() {
         let shell = Shell::new();
-        let mut child = caught_writing(&shell, &["nohup"]);
+        let mut child = spawn_until_writing(&shell, &["nohup"]);
         send(&child, libc::SIGHUP);
         send(&child, libc::SIGTERM);
         assert_eq!(child.wait().unwrap().signal(), Some(libc::SIGTERM));

@@ -1,42 +1,43 @@
-//! Which triangle each pixel sees, against closed forms.
+//! Rasterization rules and the visibility buffer's contents, against closed forms.
 
 use serde_json::json;
 use triptych::Aov;
 
-use crate::support::{Geometry, Model, every_way, looking, noise, pixel_grid};
+use crate::support::{Geometry, Model, each_backend, look_at, noise, pixel_grid};
 
 #[test]
-fn a_jittered_mesh_over_the_whole_picture_has_no_hole() {
-    // Cells under a pixel, small, mixed, large, and reaching past the guard band.
+fn jittered_full_screen_mesh_is_watertight() {
+    // The cell sizes are subpixel, small, mixed, large, and larger than the guard band.
     let sheets =
         [(0.6, 240), (3.0, 50), (24.0, 9), (70.0, 5), (50_000.0, 2)].map(|(cell, count)| {
             let point = |column: u32, row: u32| {
-                let shift = |axis: u32| (noise((row * 1000 + column) * 3 + axis) - 0.5) * 0.45;
+                let jitter = |axis: u32| (noise((row * 1000 + column) * 3 + axis) - 0.5) * 0.45;
                 let along =
-                    |index: u32, axis| (index as f32 - count as f32 / 2.0 + shift(axis)) * cell;
-                let jolt = if cell > 1000.0 { 1e-3 } else { 1.0 };
+                    |index: u32, axis| (index as f32 - count as f32 / 2.0 + jitter(axis)) * cell;
+                let middle_scale = if cell > 1000.0 { 1e-3 } else { 1.0 };
                 let middle = |index: u32, axis| {
-                    if index * 2 == count { along(index, axis) * jolt } else { along(index, axis) }
+                    if index * 2 == count { along(index, axis) * middle_scale } else { along(index, axis) }
                 };
-                [65.5 + middle(column, 0), -48.5 - middle(row, 1), shift(2) * cell.min(10.0) * 0.2]
+                [65.5 + middle(column, 0), -48.5 - middle(row, 1), jitter(2) * cell.min(10.0) * 0.2]
             };
             (cell, Model::of(&Geometry::grid([count; 2], point), json!({})).scene())
         });
-    every_way(|way| {
+    each_backend(|backend| {
         for (cell, scene) in &sheets {
             let mut settings = pixel_grid([131, 97]);
             // Coverage is a mean over jittered frames, so a hole in any of them shows.
             settings.samples = Some(5);
-            let color = way.floats(scene, &settings, Aov::Color);
+            let color = backend.floats(scene, &settings, Aov::Color);
             let holes = color.chunks(4).filter(|pixel| pixel[3] != 1.0).count();
-            assert_eq!(holes, 0, "{}, cells of {cell} pixels", way.name);
+            assert_eq!(holes, 0, "{}, cells of {cell} pixels", backend.name);
         }
     });
 }
 
 #[test]
-fn a_centre_on_an_edge_belongs_to_the_top_and_left() {
-    // One for each of the compute rasterizer's paths, with every edge through pixel centres.
+fn shared_edges_follow_the_top_left_fill_rule() {
+    // There is a square for each path of the software rasterizer in `compute`, with every edge
+    // through pixel centres.
     let squares = [(2, 3, 4), (10, 5, 50)];
     let mut model = Model::new();
     for (left, top, side) in squares {
@@ -45,20 +46,20 @@ fn a_centre_on_an_edge_belongs_to_the_top_and_left() {
     }
     let expected = |pixel: i32| {
         let (x, y) = (pixel % 64, pixel / 64);
-        let holds = |&(left, top, side): &(i32, i32, i32)| {
+        let covers = |&(left, top, side): &(i32, i32, i32)| {
             (left..left + side).contains(&x) && (top..top + side).contains(&y)
         };
         // The diagonal is the left edge of the first triangle, which lies below it.
-        squares.iter().position(holds).map_or((-1, -1), |instance| {
+        squares.iter().position(covers).map_or((-1, -1), |instance| {
             let (left, top, side) = squares[instance];
             (instance as i32, (x - left + y - top < side).into())
         })
     };
     let scene = model.scene();
-    every_way(|way| {
-        if way.rasterizes() {
+    each_backend(|backend| {
+        if backend.rasterizes() {
             let [instances, triangles] =
-                way.render(&scene, &pixel_grid([64, 64]), [Aov::Instance, Aov::Triangle]);
+                backend.render(&scene, &pixel_grid([64, 64]), [Aov::Instance, Aov::Triangle]);
             for (pixel, (&instance, &triangle)) in
                 (0..).zip(instances.ids().unwrap().iter().zip(triangles.ids().unwrap()))
             {
@@ -66,7 +67,7 @@ fn a_centre_on_an_edge_belongs_to_the_top_and_left() {
                     (instance, triangle),
                     expected(pixel),
                     "{} at {}, {}",
-                    way.name,
+                    backend.name,
                     pixel % 64,
                     pixel / 64
                 );
@@ -76,8 +77,8 @@ fn a_centre_on_an_edge_belongs_to_the_top_and_left() {
 }
 
 #[test]
-fn a_camera_just_above_a_floor_sees_its_exact_depth_and_what_lies_on_it() {
-    // The floor runs behind the eye, so it is cut by the near plane and the guard band.
+fn near_plane_clipping_keeps_depth_exact_and_close_surfaces_apart() {
+    // The floor runs behind the eye, so it is clipped by the near plane and the guard band.
     let (height, lift, size) = (0.02, 0.002, [96, 65]);
     let mut model = Model::of(&Geometry::floor(100.0), json!({}));
     let rug = Geometry::quad([
@@ -88,37 +89,37 @@ fn a_camera_just_above_a_floor_sees_its_exact_depth_and_what_lies_on_it() {
     ]);
     model.place(&rug, json!({}));
     let (scene, settings) =
-        (model.scene(), looking(size, [0.0, height, 0.0], [0.0, height, -1.0], 60.0));
-    every_way(|way| {
-        let [depths, instances] = way.render(&scene, &settings, [Aov::Depth, Aov::Instance]);
+        (model.scene(), look_at(size, [0.0, height, 0.0], [0.0, height, -1.0], 60.0));
+    each_backend(|backend| {
+        let [depths, instances] = backend.render(&scene, &settings, [Aov::Depth, Aov::Instance]);
         for (pixel, (&depth, &instance)) in
             depths.floats().unwrap().iter().zip(instances.ids().unwrap()).enumerate()
         {
             let (x, y) = (pixel % 96, pixel / 96);
-            let fall = (y as f64 + 0.5 - 32.5) / 32.5 * 30_f64.to_radians().tan();
+            let slope = (y as f64 + 0.5 - 32.5) / 32.5 * 30_f64.to_radians().tan();
             let expected = if y <= 32 { -1 } else { (x >= 48).into() };
-            assert_eq!(instance, expected, "{} at {x}, {y}", way.name);
+            assert_eq!(instance, expected, "{} at {x}, {y}", backend.name);
             let exact =
-                if y <= 32 { 0.0 } else { (height - f64::from(lift) * f64::from(expected)) / fall };
+                if y <= 32 { 0.0 } else { (height - f64::from(lift) * f64::from(expected)) / slope };
             assert!(
                 (f64::from(depth) - exact).abs() <= 1e-3 * exact,
                 "{} at {x}, {y}: {depth}, not {exact}",
-                way.name
+                backend.name
             );
         }
     });
 }
 
 #[test]
-fn only_double_sided_materials_show_their_backs_mirrored_or_not() {
-    // Small triangles and large ones, each in a strip of its own.
+fn back_faces_are_culled_unless_double_sided_even_when_mirrored() {
+    // Each case has its own strip of pixels, with either small triangles or large ones.
     let mut model = Model::new();
     let mut expected = Vec::new();
     for case in 0..16 {
         let [from_behind, mirrored, double_sided, large] = [1, 2, 4, 8].map(|bit| case & bit != 0);
-        let reach = if large { 100.0 } else { 2.0 };
+        let half_height = if large { 100.0 } else { 2.0 };
         let mesh = model.mesh(
-            &Geometry::rectangle([-2.0, -reach], [2.0, reach]),
+            &Geometry::rectangle([-2.0, -half_height], [2.0, half_height]),
             json!({ "doubleSided": double_sided }),
         );
         let rotation = if from_behind { [0, 1, 0, 0] } else { [0, 0, 0, 1] };
@@ -127,17 +128,17 @@ fn only_double_sided_materials_show_their_backs_mirrored_or_not() {
         expected.push(if double_sided || !from_behind { case } else { -1 });
     }
     let scene = model.scene();
-    every_way(|way| {
+    each_backend(|backend| {
         let [instances, normals] =
-            way.render(&scene, &pixel_grid([64, 64]), [Aov::Instance, Aov::Normal]);
+            backend.render(&scene, &pixel_grid([64, 64]), [Aov::Instance, Aov::Normal]);
         for (case, &instance) in expected.iter().enumerate() {
             let pixel = 32 * 64 + case * 4 + 1;
-            assert_eq!(instances.ids().unwrap()[pixel], instance, "{}, case {case}", way.name);
-            let towards_eye = normals.floats().unwrap()[pixel * 3 + 2];
+            assert_eq!(instances.ids().unwrap()[pixel], instance, "{}, case {case}", backend.name);
+            let normal_z = normals.floats().unwrap()[pixel * 3 + 2];
             assert!(
-                instance < 0 || towards_eye > 0.9999,
-                "{}, case {case}: the normal's z is {towards_eye}",
-                way.name
+                instance < 0 || normal_z > 0.9999,
+                "{}, case {case}: the normal's z is {normal_z}",
+                backend.name
             );
         }
     });
@@ -149,39 +150,39 @@ fn a_depth_tie_goes_to_the_first_instance() {
     let fine =
         Geometry::grid([16, 32], |column, row| [column as f32 * 2.0, row as f32 * -2.0, 0.0]);
     let meshes =
-        [fine, Geometry::rectangle([32.0, 0.0], [64.0, 64.0])].map(|it| model.mesh(&it, json!({})));
+        [fine, Geometry::rectangle([32.0, 0.0], [64.0, 64.0])].map(|geometry| model.mesh(&geometry, json!({})));
     for copy in 0..300 {
         model.add("nodes", json!({ "mesh": meshes[copy % 2] }));
     }
     let scene = model.scene();
-    every_way(|way| {
-        if way.rasterizes() {
-            let instances = way.ids(&scene, &pixel_grid([64, 64]), Aov::Instance);
+    each_backend(|backend| {
+        if backend.rasterizes() {
+            let instances = backend.ids(&scene, &pixel_grid([64, 64]), Aov::Instance);
             let firsts = (0..64 * 64).map(|pixel| i32::from(pixel % 64 >= 32));
-            assert!(instances.into_iter().eq(firsts), "{}", way.name);
+            assert!(instances.into_iter().eq(firsts), "{}", backend.name);
         }
     });
 }
 
 #[test]
-fn triangles_and_their_corners_keep_the_file_s_numbering() {
-    // Each pixel's centre lies in the first triangle of its cell. There are more than one chunk holds.
+fn triangle_ids_and_barycentrics_keep_the_file_s_order() {
+    // Each pixel's centre lies in the first triangle of its cell. The triangles span two chunks.
     let size = [300, 200];
     let sheet = Geometry::grid(size, |column, row| [column as f32 + 0.3, -(row as f32) - 0.2, 0.0]);
     let scene = Model::of(&sheet, json!({})).scene();
-    every_way(|way| {
+    each_backend(|backend| {
         let aovs = [Aov::Triangle, Aov::Barycentric, Aov::Cluster];
-        let [triangles, weights, clusters] = way.render(&scene, &pixel_grid(size), aovs);
+        let [triangles, barycentrics, clusters] = backend.render(&scene, &pixel_grid(size), aovs);
         assert!(
             triangles.ids().unwrap().iter().copied().eq((0..300 * 200).map(|cell| cell * 2)),
             "{}",
-            way.name
+            backend.name
         );
-        for found in weights.floats().unwrap().chunks(3) {
+        for found in barycentrics.floats().unwrap().chunks(3) {
             assert!(
                 found.iter().zip([0.5, 0.3, 0.2]).all(|(a, b)| (a - b).abs() < 1e-3),
                 "{}: {found:?}",
-                way.name
+                backend.name
             );
         }
         let mut sizes = std::collections::HashMap::new();
@@ -189,21 +190,21 @@ fn triangles_and_their_corners_keep_the_file_s_numbering() {
         assert!(
             sizes.len() >= 120_000 / 128 && sizes.values().all(|&pixels| pixels <= 128),
             "{}",
-            way.name
+            backend.name
         );
     });
 }
 
 #[test]
-fn coverage_is_the_share_of_the_pixel_that_is_covered() {
+fn alpha_equals_fractional_pixel_coverage() {
     let scene = Model::of(&Geometry::rectangle([0.0, 0.0], [4.25, 2.75]), json!({})).scene();
     let mut settings = pixel_grid([8, 8]);
     settings.samples = Some(16);
-    every_way(|way| {
-        let color = way.floats(&scene, &settings, Aov::Color);
-        for ((x, y), share) in [((1, 1), 1.0), ((4, 1), 0.25), ((1, 2), 0.75), ((5, 5), 0.0)] {
+    each_backend(|backend| {
+        let color = backend.floats(&scene, &settings, Aov::Color);
+        for ((x, y), coverage) in [((1, 1), 1.0), ((4, 1), 0.25), ((1, 2), 0.75), ((5, 5), 0.0)] {
             let found = color[(y * 8 + x) * 4 + 3];
-            assert!((found - share).abs() < 1e-5, "{} at {x}, {y}: {found}", way.name);
+            assert!((found - coverage).abs() < 1e-5, "{} at {x}, {y}: {found}", backend.name);
         }
     });
 }

@@ -1,4 +1,4 @@
-//! Editing shaders under the running viewer.
+//! Shader hot reload in the running viewer.
 
 use std::fs;
 use std::path::Path;
@@ -29,7 +29,7 @@ fn edit(shell: &Shell, file: &str, old: &str, new: &str) {
     fs::rename(shell.path("saving"), shell.path(file)).unwrap();
 }
 
-/// Of the background, in a corner that no notice covers.
+/// The background's colour, from a corner that no notice covers.
 fn corner(picture: &RgbImage) -> [u8; 3] {
     picture[(2, 2)].0
 }
@@ -40,18 +40,18 @@ fn shows_error(picture: &RgbImage) -> bool {
 }
 
 #[test]
-fn a_saved_shader_changes_the_pixels_and_a_broken_one_changes_nothing() {
+fn hot_reload_applies_a_saved_shader_and_keeps_the_old_one_on_error() {
     let shell = Shell::new();
     copy_folder(&Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"), &shell.path("shaders"));
     Model::of(&Geometry::floor(1.0), json!({})).save(&shell.path("floor.glb"));
     let flags = "floor.glb --validate --pipeline compute --no-panel --size 480x360 --samples 1 \
                  --background #ff0000";
     let mut viewer = Viewer::open_with(&shell, flags, &[("TRIPTYCH_SHADERS", "shaders")]);
-    viewer.shows("the red background", |it| corner(it) == [255, 0, 0]);
+    viewer.wait_for_image("the red background", |shown| corner(shown) == [255, 0, 0]);
 
     let stored = "encode_srgb(color)";
     edit(&shell, TONEMAP, stored, "encode_srgb(color.brg)");
-    viewer.shows("green", |it| corner(it) == [0, 255, 0]);
+    viewer.wait_for_image("green", |shown| corner(shown) == [0, 255, 0]);
 
     let faults = [
         (TONEMAP, stored, "encode_srgb(colour)", "'colour' : undeclared"),
@@ -59,15 +59,15 @@ fn a_saved_shader_changes_the_pixels_and_a_broken_one_changes_nothing() {
         (TONEMAP, "SHARED struct", "#define padding extra, padding\nSHARED struct", "Tonemap."),
         (BINDLESS, "nonuniformEXT(sampler2D(", "(sampler2D(", "fails the audit"),
     ];
-    for (file, old, new, complaint) in faults {
+    for (file, old, new, message) in faults {
         edit(&shell, file, old, new);
-        viewer.hear(complaint);
-        assert_eq!(corner(&viewer.shows("the error", shows_error)), [0, 255, 0]);
+        viewer.wait_for_log(message);
+        assert_eq!(corner(&viewer.wait_for_image("the error", shows_error)), [0, 255, 0]);
         match file {
             TONEMAP => edit(&shell, file, stored, "encode_srgb(color.brg)"),
             _ => edit(&shell, file, old, old),
         }
-        viewer.shows("no error", |it| !shows_error(it));
+        viewer.wait_for_image("no error", |shown| !shows_error(shown));
     }
 
     edit(
@@ -76,6 +76,6 @@ fn a_saved_shader_changes_the_pixels_and_a_broken_one_changes_nothing() {
         "vec3 encode_srgb(vec3 linear) {",
         "vec3 encode_srgb(vec3 linear) { linear = linear.brg;",
     );
-    viewer.shows("blue, by way of an include", |it| corner(it) == [0, 0, 255]);
+    viewer.wait_for_image("blue, by way of an include", |shown| corner(shown) == [0, 0, 255]);
     viewer.quit(4);
 }

@@ -1,4 +1,4 @@
-//! Captures, replayed by RenderDoc itself.
+//! Frame captures, replayed by RenderDoc itself.
 
 use std::process::Command;
 
@@ -9,7 +9,7 @@ use crate::cli::{names, shell_with_tile};
 use crate::support::Viewer;
 use crate::support::{Run, Shell};
 
-/// What a replay finds, and the bytes of the tone-mapped image.
+/// Replays a capture, and returns the report of `replay.py` and the tone-mapped image's bytes.
 fn replay(shell: &Shell, capture: &str) -> (Value, Vec<u8>) {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/replay.py");
     let mut command = Command::new("/usr/bin/python3");
@@ -21,12 +21,12 @@ fn replay(shell: &Shell, capture: &str) -> (Value, Vec<u8>) {
     (serde_json::from_slice(&output.stdout).unwrap(), std::fs::read(shell.path("pixels")).unwrap())
 }
 
-fn holds(list: &Value, name: &str) -> bool {
-    list.as_array().unwrap().iter().any(|it| it == name)
+fn contains(list: &Value, name: &str) -> bool {
+    list.as_array().unwrap().iter().any(|item| item == name)
 }
 
 #[test]
-fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
+fn capture_has_debug_names_shader_source_and_the_rendered_image() {
     let shell = shell_with_tile();
     for pipeline in ["compute", "vertex"] {
         let flags = format!("tile.glb --size 64x48 --samples 1 --pipeline {pipeline}");
@@ -44,15 +44,15 @@ fn a_replay_has_the_graph_s_names_the_shaders_source_and_the_picture() {
         graph["resources"].as_array_mut().unwrap().retain(|resource| resource["kind"] != "group");
         for (list, kind) in [("labels", "passes"), ("named", "resources")] {
             let expected = names(&graph[kind], "name");
-            let missing: Vec<_> = expected.iter().filter(|it| !holds(&found[list], it)).collect();
+            let missing: Vec<_> = expected.iter().filter(|name| !contains(&found[list], name)).collect();
             assert!(expected.len() > 5 && missing.is_empty(), "{missing:?} not in {}", found[list]);
         }
-        // RenderDoc keeps no names for these.
+        // RenderDoc keeps no debug names for these kinds of object.
         let kinds = ["Instance", "Physical Device", "Command Buffer"];
         for name in found["unnamed"].as_array().unwrap() {
             assert!(kinds.iter().any(|kind| name.as_str().unwrap().contains(kind)), "{name}");
         }
-        assert!(holds(&found["with_source"], "shade/shade.comp"), "{}", found["with_source"]);
+        assert!(contains(&found["with_source"], "shade/shade.comp"), "{}", found["with_source"]);
     }
 }
 
@@ -62,21 +62,22 @@ fn the_viewer_captures_on_x11_even_where_wayland_is_offered() {
     let shell = shell_with_tile();
     let flags = "tile.glb --size 64x48 --no-panel --samples 2 --capture frame.rdc";
     let mut viewer = Viewer::open_with(&shell, flags, &[("WAYLAND_DISPLAY", "absent")]);
-    assert!(viewer.printed().ends_with("frame.rdc"));
+    assert!(viewer.next_stdout_line().ends_with("frame.rdc"));
     viewer.xdotool("key F12");
-    assert!(viewer.printed().ends_with("frame-2.rdc"));
-    // RenderDoc 1.24 hides mesh shaders and rays; a later one may not. The triptych must do either way.
+    assert!(viewer.next_stdout_line().ends_with("frame-2.rdc"));
+    // RenderDoc 1.24 hides mesh shaders and ray tracing; a later version may not. The triptych must
+    // work either way.
     viewer.xdotool("key t");
-    viewer.hear("left panel: compute");
+    viewer.wait_for_log("left panel: compute");
     viewer.quit(0);
 
     let (found, pixels) = replay(&shell, "frame-2.rdc");
-    assert!(holds(&found["labels"], "window") && holds(&found["labels"], "shade"), "{found}");
+    assert!(contains(&found["labels"], "window") && contains(&found["labels"], "shade"), "{found}");
     assert_eq!(pixels.len(), 64 * 48 * 4);
 }
 
 #[test]
-fn a_pipeline_that_renderdoc_hides_is_blamed_on_it() {
+fn error_names_renderdoc_when_it_hides_a_pipeline() {
     let shell = shell_with_tile();
     let line = "render tile.glb --size 16x16 --pipeline rt -o tile.png --capture frame.rdc";
     let run = Run::of(shell.command(line).env_remove("VK_KHRONOS_VALIDATION_GPUAV_ENABLE"));

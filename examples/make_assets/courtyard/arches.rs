@@ -6,9 +6,9 @@ use glam::{Affine3A, Vec2, Vec3};
 
 use super::surfaces::{Surfaces, TEAL, star};
 use super::tiles::{Glaze, Tiling};
-use super::{at, scaled, turned};
-use crate::model::geometry::{Geometry, evenly, outline, rounded, steps};
-use crate::model::texture::{color, finish, hex};
+use super::{at, scaled, rotation_y};
+use crate::model::geometry::{Geometry, resample, outline, rounded, steps};
+use crate::model::texture::{color, metallic_roughness_map, hex};
 use crate::model::{Material, Object};
 use crate::noise::smoothstep;
 
@@ -35,33 +35,33 @@ const WALL_Z: f32 = -1.45;
 /// Where the left (-1) or right (1) wing stands.
 pub fn wing(side: f32) -> Affine3A {
     let hinge = at(side * (CENTRE.half_width - 0.04), 0.0, WALL_Z);
-    hinge * turned(-side * 0.4) * at(side * WING.half_width, 0.0, 0.0)
+    hinge * rotation_y(-side * 0.4) * at(side * WING.half_width, 0.0, 0.0)
 }
 
 pub fn objects(surfaces: &Surfaces, tiling: &mut Tiling) -> Vec<Object> {
     let (centre, wings) = (at(0.0, 0.0, WALL_Z), [wing(-1.0), wing(1.0)]);
     let mut objects = Vec::new();
     let mut columns = Vec::new();
-    for (panel, placement) in [(&CENTRE, centre), (&WING, wings[0]), (&WING, wings[1])] {
+    for (panel, transform) in [(&CENTRE, centre), (&WING, wings[0]), (&WING, wings[1])] {
         for (turn, shade) in [(0.0, 160), (PI, 96)] {
-            let face = placement * turned(turn) * at(0.0, 0.0, panel.half_depth);
+            let face = transform * rotation_y(turn) * at(0.0, 0.0, panel.half_depth);
             let wall = Object::new("wall", panel.face(), &surfaces.plaster);
-            objects.push(wall.at([face]).shade_map(shade, shade));
+            objects.push(wall.at([face]).bake_occlusion_map(shade, shade));
             panel.tile(face, tiling);
             let column = |side: f32| {
                 face * at(side * (panel.radius + 0.05), 0.0, 0.1) * scaled(panel.spring)
             };
             columns.extend([-1.0, 1.0].map(column));
-            let end = placement * turned(turn + FRAC_PI_2) * at(0.0, 0.0, panel.half_width);
+            let end = transform * rotation_y(turn + FRAC_PI_2) * at(0.0, 0.0, panel.half_width);
             objects.push(
-                Object::new("wall end", panel.end(), &surfaces.plaster).at([end]).shade_map(8, 64),
+                Object::new("wall end", panel.end(), &surfaces.plaster).at([end]).bake_occlusion_map(8, 64),
             );
         }
     }
-    for (panel, placements) in [(&CENTRE, &[centre][..]), (&WING, &wings)] {
-        objects.extend(panel.mouldings(surfaces, placements));
+    for (panel, transforms) in [(&CENTRE, &[centre][..]), (&WING, &wings)] {
+        objects.extend(panel.mouldings(surfaces, transforms));
     }
-    objects.push(Object::new("column", column(), &surfaces.marble).at(columns).shade_map(24, 128));
+    objects.push(Object::new("column", column(), &surfaces.marble).at(columns).bake_occlusion_map(24, 128));
     objects.extend(balustrades(surfaces, wings));
     objects.extend(lanterns(surfaces, wings));
     objects
@@ -92,7 +92,7 @@ impl Panel {
         Geometry::surface(1, 1, point).project(|p| Vec2::new(p.x, -p.y), 2.5)
     }
 
-    /// A dado on each pier, and a frieze under the cornice.
+    /// Lays the tiles: a dado on each pier, and a frieze under the cornice.
     fn tile(&self, face: Affine3A, tiling: &mut Tiling) {
         for (row, column) in (0..5).flat_map(|row| (0..3).map(move |column| (row, column))) {
             let glaze = match row {
@@ -112,7 +112,7 @@ impl Panel {
     }
 
     /// The frame of the opening, the cornice, and its roof.
-    fn mouldings(&self, surfaces: &Surfaces, placements: &[Affine3A]) -> [Object; 3] {
+    fn mouldings(&self, surfaces: &Surfaces, transforms: &[Affine3A]) -> [Object; 3] {
         let depth = self.half_depth;
         let front = [
             [-0.02, depth + 0.03],
@@ -122,11 +122,11 @@ impl Panel {
             [FRAME, depth - 0.01],
         ];
         let section: Vec<_> = front.iter().rev().map(|&[x, y]| [x, -y]).chain(front).collect();
-        // Swept lying down, then stood up.
+        // The frame is swept in the horizontal plane, then rotated upright.
         let mut path = vec![Vec2::X * self.radius];
         path.extend(self.arch(28).rev().chain([Vec2::NEG_X * self.radius]));
         let path: Vec<_> = path.iter().map(|p| Vec3::new(p.x, 0.0, -p.y)).collect();
-        let frame = Geometry::sweep(&rounded(&section, 0.012, 1), &evenly(&path, 56));
+        let frame = Geometry::sweep(&rounded(&section, 0.012, 1), &resample(&path, 56));
         let stand = Affine3A::from_rotation_x(FRAC_PI_2);
 
         let eaves = outline(Vec2::new(self.half_width, depth), 0.01, 2);
@@ -137,14 +137,14 @@ impl Panel {
         let overhang = Vec3::new(1.0 + 0.09 / self.half_width, 1.0, 1.0 + 0.09 / depth);
         let ridge = ring(Vec3::new(0.9, 1.0, 0.002), 0.27);
         let roof = Geometry::grid(&[ridge, ring(overhang, 0.19), ring(overhang, 0.15)]);
-        let on_top = || placements.iter().map(|&placement| placement * at(0.0, self.height, 0.0));
+        let on_top = || transforms.iter().map(|&transform| transform * at(0.0, self.height, 0.0));
         [
             Object::new("arch", frame.repeat(4.0, 0.5), &surfaces.marble)
-                .at(placements.iter().map(|&placement| placement * stand))
-                .shade_map(128, 32),
+                .at(transforms.iter().map(|&transform| transform * stand))
+                .bake_occlusion_map(128, 32),
             Object::new("cornice", cornice, &Material::dielectric(hex(0xf0e8da), 0.45))
                 .at(on_top())
-                .shade_map(64, 16),
+                .bake_occlusion_map(64, 16),
             Object::new("roof", roof, &Material::dielectric(hex(TEAL), 0.35)).at(on_top()),
         ]
     }
@@ -192,8 +192,8 @@ fn balustrades(surfaces: &Surfaces, wings: [Affine3A; 2]) -> [Object; 2] {
     [
         Object::new("baluster", baluster, &surfaces.marble)
             .at(wings.into_iter().flat_map(row))
-            .shade_map(16, 32),
-        Object::new("rail", rail, &surfaces.marble).at(wings).shade_map(32, 16),
+            .bake_occlusion_map(16, 32),
+        Object::new("rail", rail, &surfaces.marble).at(wings).bake_occlusion_map(32, 16),
     ]
 }
 
@@ -210,8 +210,8 @@ fn lanterns(surfaces: &Surfaces, wings: [Affine3A; 2]) -> [Object; 2] {
     let size = [48, 240];
     let shell = color("lantern", size, |uv| hex(if is_pane(uv) { 0x9a7440 } else { 0xb98a48 }));
     let mut fretted =
-        Material::painted(shell, 1.0)
-            .finished(finish("lantern finish", size, |uv| (f32::from(!is_pane(uv)), 0.35)));
+        Material::textured(shell, 1.0)
+            .with_metallic_roughness_map(metallic_roughness_map("lantern finish", size, |uv| (f32::from(!is_pane(uv)), 0.35)));
     fretted.emissive_map = Some(color("lantern glow", size, glow));
 
     let profile = [

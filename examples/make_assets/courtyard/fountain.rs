@@ -7,11 +7,11 @@ use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 
 use super::surfaces::{COPPER, GOLD, SILVER, Surfaces};
 use super::tiles::{Glaze, Tiling};
-use super::{at, leaves, scaled, turned};
+use super::{at, leaves, scaled, rotation_y};
 use crate::model::geometry::{Geometry, around, rounded, steps};
-use crate::model::texture::{color, hex, relief};
+use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};
-use crate::noise::{clouds, smoothstep};
+use crate::noise::{fbm, smoothstep};
 
 const CENTRE: Vec3 = Vec3::new(0.0, 0.0, 0.45);
 const RADIUS: f32 = 1.2;
@@ -51,15 +51,15 @@ pub fn objects(surfaces: &Surfaces, tiling: &mut Tiling) -> Vec<Object> {
     ];
     let float = |(angle, distance, size): (f32, f32, f32)| {
         let p = CENTRE + around(angle) * distance;
-        at(p.x, WATER_LEVEL + 0.03 * size, p.z) * turned(7.0 * angle) * scaled(size)
+        at(p.x, WATER_LEVEL + 0.03 * size, p.z) * rotation_y(7.0 * angle) * scaled(size)
     };
 
     let mut objects = vec![
         Object::new("pool", wall.repeat(5.0, 0.4), &surfaces.marble)
             .at([centre])
-            .shade_map(192, 24),
-        water().at([centre]).shade_map(128, 128),
-        Object::new("pedestal", pedestal, &surfaces.marble).at([centre]).shade_map(96, 64),
+            .bake_occlusion_map(192, 24),
+        water().at([centre]).bake_occlusion_map(128, 128),
+        Object::new("pedestal", pedestal, &surfaces.marble).at([centre]).bake_occlusion_map(96, 64),
         Object::new("socket", socket, &surfaces.brass).at([centre]),
         Object::new("lily pad", pad, &leaves::lily_pad()).at(pads.map(float)),
     ];
@@ -71,40 +71,40 @@ fn water() -> Object {
     let disc =
         Geometry::lathe(&[Vec2::new(0.0, WATER_LEVEL), Vec2::new(RADIUS - 0.1, WATER_LEVEL)], 48);
     let mut disc = disc.project(|p| p.xz(), 1.0);
-    disc.uvs = std::mem::take(&mut disc.chart);
-    let wave = |uv: Vec2| (70.0 * uv.distance(Vec2::splat(0.5)) + 3.0 * clouds(uv, 4.0, 2)).sin();
+    disc.uvs = std::mem::take(&mut disc.lightmap_uvs);
+    let wave = |uv: Vec2| (70.0 * uv.distance(Vec2::splat(0.5)) + 3.0 * fbm(uv, 4.0, 2)).sin();
     let depth = |uv: Vec2| {
         let shallows = smoothstep(0.1, 0.55, uv.distance(Vec2::splat(0.5)));
         hex(0x0b6570).lerp(hex(0x2aa5a0), shallows) * (1.0 + 0.12 * wave(uv))
     };
-    let ripples = relief("ripples", [192; 2], |uv| 0.0016 * wave(uv));
+    let ripples = normal_map("ripples", [192; 2], |uv| 0.0016 * wave(uv));
     Object::new(
         "water",
         disc,
-        &Material::painted(color("water", [128; 2], depth), 0.06).bumpy(ripples),
+        &Material::textured(color("water", [128; 2], depth), 0.06).with_normal_map(ripples),
     )
 }
 
-/// The strands are one mesh: a third of a turn maps the trefoil to itself, and since the number of
-/// twists is no multiple of three, it maps each strand to another.
-fn knot(placement: Affine3A) -> Vec<Object> {
+/// The trefoil knot. Its strands instance one mesh: a third of a turn maps the trefoil to itself,
+/// and since the number of twists is no multiple of three, it maps each strand to another.
+fn knot(transform: Affine3A) -> Vec<Object> {
     const TWISTS: f32 = 5.0;
     let trefoil = |t: f32| {
         let circle = |turns: f32| Vec2::from_angle(TAU * (turns * t - 0.25));
         (0.47 * circle(2.0) + 0.225 * circle(-1.0)).extend(0.17 * (3.0 * TAU * t).sin())
     };
     let strand = |t: f32| {
-        let ahead = (trefoil(t + 1e-2) - trefoil(t - 1e-2)).normalize();
-        let side = Vec3::Z.cross(ahead).normalize();
+        let tangent = (trefoil(t + 1e-2) - trefoil(t - 1e-2)).normalize();
+        let side = Vec3::Z.cross(tangent).normalize();
         let (sin, cos) = (TWISTS * TAU * t).sin_cos();
-        trefoil(t) + (side * cos + ahead.cross(side) * sin) * 0.056
+        trefoil(t) + (side * cos + tangent.cross(side) * sin) * 0.056
     };
     let strand = Arc::new(Geometry::tube([20, 420], |t| strand(t.rem_euclid(1.0)), |_| 0.052));
     let metals = [("gold", GOLD, 0.16), ("silver", SILVER, 0.26), ("copper", COPPER, 0.34)];
     let object = |(index, (name, metal, roughness)): (usize, (&str, Vec3, f32))| {
         Object::new(&format!("{name} strand"), strand.clone(), &Material::metal(metal, roughness))
-            .at([placement * Affine3A::from_rotation_z(index as f32 * TAU / 3.0)])
-            .shade_map(24, 384)
+            .at([transform * Affine3A::from_rotation_z(index as f32 * TAU / 3.0)])
+            .bake_occlusion_map(24, 384)
     };
     metals.into_iter().enumerate().map(object).collect()
 }

@@ -1,17 +1,17 @@
-//! Cut-out textures of foliage. A stem runs up the middle of each, from the bottom edge.
+//! Alpha-tested foliage textures. A stem runs up the middle of each, from the bottom edge.
 
 use std::f32::consts::PI;
 
 use glam::{Vec2, Vec3};
 
 use crate::model::Material;
-use crate::model::texture::{cutout, hex, relief};
+use crate::model::texture::{cutout, hex, normal_map};
 use crate::noise::{Random, smoothstep};
 
-/// In units of the texture's width, with y up from the foot of the stem.
+/// A leaf's shape, in units of the texture's width, with y up from the foot of the stem.
 struct Leaf {
     base: Vec2,
-    /// From the base to the tip.
+    /// The vector from the base to the tip.
     axis: Vec2,
     /// Half the width, over the length.
     slenderness: f32,
@@ -19,7 +19,8 @@ struct Leaf {
 }
 
 impl Leaf {
-    /// If the point is on the leaf: how far along it is from 0 to 1, and across from -1 to 1.
+    /// A point's leaf coordinates, 0 to 1 along and -1 to 1 across, or `None` if it is off the
+    /// leaf.
     fn locate(&self, point: Vec2) -> Option<Vec2> {
         let offset = (point - self.base) / self.axis.length_squared();
         let along = offset.dot(self.axis);
@@ -32,25 +33,25 @@ impl Leaf {
     }
 }
 
-/// Leaves on a stem of this length. Later ones lie on top.
+/// A material of leaves on a stem of length `stem`. Later leaves lie on top.
 fn spray(name: &str, size: [u32; 2], leaves: &[Leaf], stem: f32, roughness: f32) -> Material {
     let point = |uv: Vec2| Vec2::new(uv.x - 0.5, (1.0 - uv.y) * size[1] as f32 / size[0] as f32);
     let top = |uv| leaves.iter().rev().find_map(|leaf| Some((leaf, leaf.locate(point(uv))?)));
     let paint = |uv| match top(uv) {
-        Some((leaf, on)) => {
-            let midrib = smoothstep(0.14, 0.04, on.y.abs());
-            (leaf.color * (0.85 + 0.3 * on.x + 0.5 * midrib)).min(Vec3::splat(0.9)).extend(1.0)
+        Some((leaf, local)) => {
+            let midrib = smoothstep(0.14, 0.04, local.y.abs());
+            (leaf.color * (0.85 + 0.3 * local.x + 0.5 * midrib)).min(Vec3::splat(0.9)).extend(1.0)
         }
-        // What is cut away is green too, as filtering mixes it into the edges.
+        // Transparent texels are green too, as filtering bleeds them into the edges.
         None => leaves[0].color.extend(f32::from(point(uv).x.abs() < 0.011 && point(uv).y < stem)),
     };
-    let fold = |(leaf, on): (&Leaf, Vec2)| {
-        0.4 * leaf.slenderness * leaf.axis.length() * (PI * on.x).sin() * (on.y.abs() - 1.0)
+    let fold = |(leaf, local): (&Leaf, Vec2)| {
+        0.4 * leaf.slenderness * leaf.axis.length() * (PI * local.x).sin() * (local.y.abs() - 1.0)
     };
-    let folds = relief(&format!("{name} relief"), size.map(|side| side / 2), |uv| {
+    let folds = normal_map(&format!("{name} relief"), size.map(|side| side / 2), |uv| {
         top(uv).map_or(0.0, fold)
     });
-    Material::painted(cutout(name, size, paint), roughness).bumpy(folds)
+    Material::textured(cutout(name, size, paint), roughness).with_normal_map(folds)
 }
 
 /// Alternate leaves up a twig and one at its tip, in tones between two colours.
@@ -91,7 +92,7 @@ pub fn jasmine(flowers: usize) -> Material {
     spray(&format!("jasmine {flowers}"), [128; 2], &leaves, 0.7, 0.55)
 }
 
-/// Three times as long as it is wide.
+/// The material of a frond, whose texture is three times as long as it is wide.
 pub fn frond(name: &str, pairs: usize, slenderness: f32, tones: [u32; 2]) -> Material {
     let mut random = Random(pairs as u64);
     let leaflet = |index: usize| {
@@ -114,5 +115,5 @@ pub fn lily_pad() -> Material {
         let green = hex(0x8fb850).lerp(hex(0x4f8f3c), radius.min(1.0)) * (1.0 + 0.25 * veins);
         green.extend(f32::from(radius < 0.95 && angle.abs() > 0.2))
     };
-    Material::painted(cutout("lily pad", [64; 2], paint), 0.4)
+    Material::textured(cutout("lily pad", [64; 2], paint), 0.4)
 }

@@ -18,11 +18,11 @@ use crate::model::{Camera, Object};
 use surfaces::Surfaces;
 use tiles::Tiling;
 
-/// Framed for 16:9.
+/// The camera, framed for 16:9.
 pub const CAMERA: Camera =
     Camera { eye: Vec3::new(0.0, 3.8, 12.4), target: Vec3::new(0.0, 1.38, 0.0), fov: 24.8 };
 
-/// Everything in the scene, not yet shaded.
+/// Every object in the scene, before occlusion is baked.
 pub fn objects() -> Vec<Object> {
     let surfaces = Surfaces::new();
     let mut tiling = Tiling::default();
@@ -43,6 +43,6 @@ fn scaled(scale: f32) -> Affine3A {
     Affine3A::from_scale(Vec3::splat(scale))
 }
 
-fn turned(angle: f32) -> Affine3A {
+fn rotation_y(angle: f32) -> Affine3A {
     Affine3A::from_quat(Quat::from_rotation_y(angle))
 }

@@ -7,11 +7,11 @@ use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 
 use super::arches::{WING, wing};
 use super::surfaces::{COBALT, Surfaces};
-use super::{at, leaves, scaled, turned};
+use super::{at, leaves, scaled, rotation_y};
 use crate::model::geometry::{Geometry, rounded, steps};
-use crate::model::texture::{color, hex, relief};
+use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};
-use crate::noise::{Random, clouds, dents, smoothstep, spiral};
+use crate::noise::{Random, fbm, worley, smoothstep, fibonacci_sphere};
 
 const TREE: Vec3 = Vec3::new(-3.12, 0.0, 0.55);
 
@@ -29,7 +29,7 @@ pub fn objects(surfaces: &Surfaces) -> Vec<Object> {
     ];
     let pot = Arc::new(pot());
     objects.extend(
-        pots.map(|(at, clay)| Object::new("pot", pot.clone(), clay).at([at]).shade_map(64, 48)),
+        pots.map(|(at, clay)| Object::new("pot", pot.clone(), clay).at([at]).bake_occlusion_map(64, 48)),
     );
     let soil = Geometry::lathe(&[Vec2::new(0.0, 0.92), Vec2::new(0.58, 0.88)], 16);
     let earth = Material::dielectric(hex(0x4a382a), 1.0);
@@ -67,14 +67,14 @@ fn rosette(pot: Affine3A, count: usize, size: f32, spread: f32) -> impl Iterator
         let length = size * Random(index as u64).between(0.85, 1.05) * (1.0 - 0.25 * age);
         let lean = Affine3A::from_rotation_x(0.15 - (spread + 0.15) * age);
         pot * at(0.0, 0.88, 0.0)
-            * turned(2.4 * index as f32)
+            * rotation_y(2.4 * index as f32)
             * at(0.0, 0.0, -0.1)
             * lean
             * scaled(length)
     })
 }
 
-/// Of height 1, with a gadrooned belly.
+/// A pot of height 1, with a gadrooned belly.
 fn pot() -> Geometry {
     let profile = [
         [0.55, 0.84],
@@ -111,7 +111,7 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
         let bough = |t: f32| fork.lerp(elbow, t).lerp(elbow.lerp(centre, t), t);
         wood = wood.join(&Geometry::tube([7, 8], bough, |t| 0.048 - 0.033 * t), Affine3A::IDENTITY);
         let count = (400.0 * radius * radius) as usize;
-        for outwards in (0..count).map(|index| spiral(index, count)) {
+        for outwards in (0..count).map(|index| fibonacci_sphere(index, count)) {
             let point = TREE + centre + outwards * radius * random.between(0.4, 0.8);
             let growth = outwards * 0.8 + random.direction() * 0.7;
             let facing = outwards + Vec3::Y * 0.7 + random.direction() * 0.3;
@@ -124,7 +124,7 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
             ));
         }
         for index in 2..10 {
-            let outwards = (spiral(index, 11) + 0.3 * random.direction()).normalize();
+            let outwards = (fibonacci_sphere(index, 11) + 0.3 * random.direction()).normalize();
             let tilt = Quat::from_scaled_axis(0.4 * random.direction());
             fruit.push(Affine3A::from_rotation_translation(
                 tilt,
@@ -135,11 +135,11 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
     let fallen = [(-2.62, 1.5, 0.4), (-2.42, 1.62, 2.0), (-2.92, 1.72, 1.1)];
     fruit.extend(
         fallen.map(|(x, z, turn)| {
-            at(x, 0.056, z) * turned(turn) * Affine3A::from_rotation_z(PI / 2.0)
+            at(x, 0.056, z) * rotation_y(turn) * Affine3A::from_rotation_z(PI / 2.0)
         }),
     );
 
-    let furrows = |uv| clouds(uv * Vec2::new(3.0, 1.0), 4.0, 3);
+    let furrows = |uv| fbm(uv * Vec2::new(3.0, 1.0), 4.0, 3);
     let bark =
         color("bark", [64; 2], |uv| hex(0x54402e).lerp(hex(0x97806a), 0.5 + 0.6 * furrows(uv)));
     let outline = |t: f32| {
@@ -148,10 +148,10 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
     };
     let lemon = Geometry::lathe(&steps(14).map(outline).collect::<Vec<_>>(), 16);
     let peel = Material::dielectric(hex(0xfbd02a), 0.38)
-        .bumpy(relief("peel", [64; 2], |uv| 0.006 * dents(uv, 14.0)));
+        .with_normal_map(normal_map("peel", [64; 2], |uv| 0.006 * worley(uv, 14.0)));
     let [old, young] = sprigs;
     vec![
-        Object::new("trunk", wood, &Material::painted(bark, 0.9))
+        Object::new("trunk", wood, &Material::textured(bark, 0.9))
             .at([Affine3A::from_translation(TREE)]),
         Object::new(
             "old leaves",
@@ -169,15 +169,15 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
     ]
 }
 
-/// Heaped along the top of the right wing, and trailing down both its faces.
+/// Jasmine heaped along the top of the right wing, and trailing down both its faces.
 fn jasmine(sprig: &Arc<Geometry>) -> Vec<Object> {
     let mut random = Random(5);
     let mut sprigs = [Vec::new(), Vec::new()];
     let mut grow = |point: Vec3, growth: Vec3, facing: Vec3, random: &mut Random| {
         let (growth, facing) =
             (growth + 0.7 * random.direction(), facing + 0.35 * random.direction());
-        let placement = wing(1.0) * sprout(point, growth, facing, random.between(0.22, 0.32));
-        sprigs[usize::from(random.unit() < 0.4)].push(placement);
+        let transform = wing(1.0) * sprout(point, growth, facing, random.between(0.22, 0.32));
+        sprigs[usize::from(random.unit() < 0.4)].push(transform);
     };
     for _ in 0..170 {
         let x = WING.half_width + 0.05 - 2.0 * random.unit().powf(1.5);

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use glam::{Affine3A, Vec2, Vec3};
 
 use super::surfaces::{AQUA, COBALT, IVORY, NAVY, SAFFRON, TEAL, star};
-use super::{at, scaled, turned};
-use crate::model::geometry::{Geometry, evenly, lengths};
-use crate::model::texture::{color, hex, relief};
+use super::{at, scaled, rotation_y};
+use crate::model::geometry::{Geometry, resample, lengths};
+use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};
-use crate::noise::{Random, clouds};
+use crate::noise::{Random, fbm};
 
 /// Which of a scheme's three colours lies at a point of the square from -1 to 1.
 type Motif = fn(Vec2) -> usize;
@@ -35,7 +35,7 @@ const MOTIFS: [(&str, Motif); 6] = [
     ("rings", |p| pick(star(p, 0.16) < 0.0, (0.68..0.92).contains(&corner(p)) || corner(p) < 0.35)),
 ];
 
-/// Ground, figure and accent.
+/// The colour schemes, each as ground, figure and accent.
 const SCHEMES: [[u32; 3]; 3] =
     [[TEAL, IVORY, SAFFRON], [IVORY, COBALT, TEAL], [NAVY, AQUA, SAFFRON]];
 
@@ -48,7 +48,7 @@ fn corner(p: Vec2) -> f32 {
     p.abs().distance(Vec2::ONE)
 }
 
-/// Into the eighth of the square next to +x.
+/// Mirrors a point into the eighth of the square next to +x.
 fn fold(p: Vec2) -> Vec2 {
     Vec2::new(p.abs().max_element(), p.abs().min_element())
 }
@@ -69,20 +69,20 @@ pub struct Tiling {
 }
 
 impl Tiling {
-    /// Lays a tile of any motif, facing +Z of the placement.
-    pub fn lay(&mut self, glaze: Glaze, placement: Affine3A, size: f32) {
+    /// Lays a tile of any motif, facing +Z of `transform`.
+    pub fn lay(&mut self, glaze: Glaze, transform: Affine3A, size: f32) {
         self.count += 1;
         let motif = Random(self.count).index(MOTIFS.len());
-        self.laid[glaze as usize][motif].push(placement * scaled(size));
+        self.laid[glaze as usize][motif].push(transform * scaled(size));
     }
 
     /// Lays tiles of about this size around the outside of a level, closed path.
     pub fn band(&mut self, glazes: [Glaze; 2], path: &[Vec3], size: f32) {
         let pairs = (lengths(path)[path.len() - 1] / size / 2.0).round() as usize;
-        for (index, &[from, to]) in evenly(path, 2 * pairs).array_windows().enumerate() {
+        for (index, &[from, to]) in resample(path, 2 * pairs).array_windows().enumerate() {
             let (middle, along) = (from.midpoint(to), to - from);
-            let placement = at(middle.x, middle.y, middle.z) * turned((-along.z).atan2(along.x));
-            self.lay(glazes[index % 2], placement, along.length());
+            let transform = at(middle.x, middle.y, middle.z) * rotation_y((-along.z).atan2(along.x));
+            self.lay(glazes[index % 2], transform, along.length());
         }
     }
 
@@ -95,17 +95,17 @@ impl Tiling {
         let mut cushion = Geometry::grid(&EDGES.map(|y| EDGES.map(|x| point(x, y)).to_vec()));
         cushion.uvs = cushion.positions.iter().map(|p| Vec2::new(p.x, -p.y) + 0.5).collect();
         let cushion = Arc::new(cushion);
-        let waves = relief("glaze", [64; 2], |uv| 0.03 * clouds(uv, 3.0, 2));
+        let waves = normal_map("glaze", [64; 2], |uv| 0.03 * fbm(uv, 3.0, 2));
 
         let mut objects = Vec::new();
         for (index, (scheme, laid)) in SCHEMES.into_iter().zip(self.laid).enumerate() {
-            for ((motif_name, motif), placements) in MOTIFS.into_iter().zip(laid) {
+            for ((motif_name, motif), transforms) in MOTIFS.into_iter().zip(laid) {
                 let name = format!("{motif_name} tile {index}");
                 let paint =
-                    |uv| hex(scheme[motif(uv * 2.0 - 1.0)]) * (0.94 + 0.1 * clouds(uv, 3.0, 2));
+                    |uv| hex(scheme[motif(uv * 2.0 - 1.0)]) * (0.94 + 0.1 * fbm(uv, 3.0, 2));
                 let glazed =
-                    Material::painted(color(&name, [96; 2], paint), 0.18).bumpy(waves.clone());
-                objects.push(Object::new(&name, cushion.clone(), &glazed).at(placements));
+                    Material::textured(color(&name, [96; 2], paint), 0.18).with_normal_map(waves.clone());
+                objects.push(Object::new(&name, cushion.clone(), &glazed).at(transforms));
             }
         }
         objects

@@ -1,4 +1,4 @@
-//! Triangle meshes from grids of points: turned, swept and free-form surfaces.
+//! Triangle meshes from grids of points: surfaces of revolution, sweeps and parametric surfaces.
 
 use std::f32::consts::TAU;
 
@@ -9,14 +9,15 @@ pub struct Geometry {
     pub positions: Vec<Vec3>,
     pub normals: Vec<Vec3>,
     pub uvs: Vec<Vec2>,
-    /// Coordinates that cover the unit square at most once, when `uvs` repeat; otherwise empty.
-    pub chart: Vec<Vec2>,
+    /// Lightmap UVs, which cover the unit square at most once. They are empty unless `uvs` repeat.
+    pub lightmap_uvs: Vec<Vec2>,
     pub triangles: Vec<[u16; 3]>,
 }
 
 impl Geometry {
-    /// Seen from the front, rows run from top to bottom and their points from left to right. u
-    /// counts the points of a row, and v measures the first column.
+    /// A mesh through rows of points. Seen from the front, rows run from top to bottom and their
+    /// points from left to right. u is uniform along a row, and v is arc length down the first
+    /// column.
     pub fn grid(rows: &[Vec<Vec3>]) -> Self {
         let (width, height) = (rows[0].len(), rows.len());
         assert!(width * height < usize::from(u16::MAX), "indices have 16 bits");
@@ -46,13 +47,13 @@ impl Geometry {
         grid
     }
 
-    /// The image of the unit square, in this many cells across and down.
+    /// Tessellates a parametric surface over the unit square, with this many cells across and down.
     pub fn surface(across: usize, down: usize, point: impl Fn(f32, f32) -> Vec3) -> Self {
         let row = |v| steps(across).map(|u| point(u, v)).collect();
         Self::grid(&steps(down).map(row).collect::<Vec<_>>())
     }
 
-    /// Turns a profile of (radius, height), given from the top down, about Y. The seam is at -Z.
+    /// Revolves a profile of (radius, height), given from the top down, about Y. The seam is at -Z.
     pub fn lathe(profile: &[Vec2], sides: usize) -> Self {
         Self::carved(profile, sides, |_, _| 1.0)
     }
@@ -81,10 +82,10 @@ impl Geometry {
         radius: impl Fn(f32) -> f32,
     ) -> Self {
         Self::surface(sides, rings, |u, v| {
-            let ahead = (curve(v + 1e-3) - curve(v - 1e-3)).normalize();
-            let side = Vec3::Z.cross(ahead).normalize();
+            let tangent = (curve(v + 1e-3) - curve(v - 1e-3)).normalize();
+            let side = Vec3::Z.cross(tangent).normalize();
             let (sin, cos) = (u * TAU).sin_cos();
-            curve(v) + (side * sin + ahead.cross(side) * cos) * radius(v)
+            curve(v) + (side * sin + tangent.cross(side) * cos) * radius(v)
         })
     }
 
@@ -93,32 +94,33 @@ impl Geometry {
         Self::lathe(&steps(sides / 2).map(point).collect::<Vec<_>>(), sides)
     }
 
-    /// From -1 to 1 in x and y, facing +Z.
+    /// A square from -1 to 1 in x and y, facing +Z.
     pub fn square() -> Self {
         let uvs = vec![Vec2::ZERO, Vec2::X, Vec2::ONE, Vec2::Y];
         Self {
             positions: uvs.iter().map(|uv| (uv * 2.0 - 1.0).extend(0.0)).collect(),
             normals: vec![Vec3::Z; 4],
             triangles: vec![[0, 1, 2], [0, 2, 3]],
-            chart: Vec::new(),
+            lightmap_uvs: Vec::new(),
             uvs,
         }
     }
 
-    /// Repeats the textures, and keeps the present coordinates as the chart.
+    /// Tiles the textures, and keeps the untiled UVs as the lightmap UVs.
     pub fn repeat(mut self, across: f32, down: f32) -> Self {
-        self.chart = self.uvs.clone();
+        self.lightmap_uvs = self.uvs.clone();
         self.uvs.iter_mut().for_each(|uv| *uv *= Vec2::new(across, down));
         self
     }
 
-    /// Maps a flat shape through `plane`: textures repeat every `period`, and the chart fits it.
+    /// Projects UVs through `plane`: textures repeat every `period`, and lightmap UVs fit the
+    /// shape.
     pub fn project(mut self, plane: impl Fn(Vec3) -> Vec2, period: f32) -> Self {
         let flat: Vec<Vec2> = self.positions.iter().map(|&p| plane(p)).collect();
-        let low = flat.iter().fold(Vec2::MAX, |low, &p| low.min(p));
-        let high = flat.iter().fold(Vec2::MIN, |high, &p| high.max(p));
+        let min = flat.iter().fold(Vec2::MAX, |min, &p| min.min(p));
+        let max = flat.iter().fold(Vec2::MIN, |max, &p| max.max(p));
         self.uvs = flat.iter().map(|&p| p / period).collect();
-        self.chart = flat.iter().map(|&p| (p - low) / (high - low)).collect();
+        self.lightmap_uvs = flat.iter().map(|&p| (p - min) / (max - min)).collect();
         self
     }
 
@@ -133,12 +135,12 @@ impl Geometry {
     }
 }
 
-/// From 0 to 1, both included, in `count` steps.
+/// Values from 0 to 1, both included, in `count` steps.
 pub fn steps(count: usize) -> impl DoubleEndedIterator<Item = f32> + Clone {
     (0..=count).map(move |index| index as f32 / count as f32)
 }
 
-/// The level direction at an angle from +Z towards +X.
+/// The horizontal direction at an angle from +Z towards +X.
 pub fn around(angle: f32) -> Vec3 {
     Vec3::new(angle.sin(), 0.0, angle.cos())
 }
@@ -164,8 +166,8 @@ pub fn outline(half: Vec2, radius: f32, count: usize) -> Vec<Vec3> {
     rounded(&corners, radius, count).iter().map(|p| Vec3::new(p.x, 0.0, p.y)).collect()
 }
 
-/// The same path in `count` steps of equal length.
-pub fn evenly(path: &[Vec3], count: usize) -> Vec<Vec3> {
+/// Resamples a path into `count` steps of equal arc length.
+pub fn resample(path: &[Vec3], count: usize) -> Vec<Vec3> {
     let lengths = lengths(path);
     let point = |t: f32| {
         let length = t * lengths[path.len() - 1];

@@ -20,14 +20,14 @@ const LINEAR_MIPMAP_LINEAR: u32 = 9987;
 const REPEAT: u32 = 10497;
 const CLAMP_TO_EDGE: u32 = 33071;
 
-/// In the order of the file's samplers.
+/// A wrap mode. The variants are in the order of the file's samplers.
 #[derive(Clone, Copy)]
 enum Wrap {
     Repeat,
     Clamp,
 }
 
-/// The file's bytes.
+/// Encodes a scene as a GLB file.
 pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
     let mut file = Writer::default();
     file.document.insert("asset".into(), json!({"version": "2.0", "generator": "Triptych"}));
@@ -42,11 +42,11 @@ pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
         let mut primitive = file.geometry(&object.geometry);
         primitive["material"] = file.material(object)?.into();
         let mesh = file.push("meshes", json!({"name": object.name, "primitives": [primitive]}));
-        nodes.extend(object.placements.iter().map(|at| file.node(json!({"mesh": mesh}), at)));
+        nodes.extend(object.transforms.iter().map(|at| file.node(json!({"mesh": mesh}), at)));
     }
     let scene = file.push("scenes", json!({"name": name, "nodes": nodes}));
     file.document.insert("scene".into(), scene.into());
-    let used: BTreeSet<_> = objects.iter().flat_map(|it| it.material.extensions.keys()).collect();
+    let used: BTreeSet<_> = objects.iter().flat_map(|object| object.material.extensions.keys()).collect();
     file.document.insert("extensionsUsed".into(), json!(used));
     file.finish()
 }
@@ -88,23 +88,23 @@ impl Writer {
         self.push("accessors", accessor)
     }
 
-    /// A primitive without its material.
+    /// Writes a geometry once, and returns a glTF primitive for it that has no material.
     fn geometry(&mut self, geometry: &Arc<Geometry>) -> Value {
         if let Some(primitive) = self.primitives.get(&Arc::as_ptr(geometry)) {
             return primitive.clone();
         }
-        let Geometry { positions, normals, uvs, chart, triangles } = &**geometry;
-        let low = positions.iter().fold(Vec3::MAX, |low, &p| low.min(p));
-        let high = positions.iter().fold(Vec3::MIN, |high, &p| high.max(p));
-        let bounds = json!({"min": low.to_array(), "max": high.to_array()});
+        let Geometry { positions, normals, uvs, lightmap_uvs, triangles } = &**geometry;
+        let min = positions.iter().fold(Vec3::MAX, |min, &p| min.min(p));
+        let max = positions.iter().fold(Vec3::MIN, |max, &p| max.max(p));
+        let bounds = json!({"min": min.to_array(), "max": max.to_array()});
         let mut attributes = json!({
             "POSITION": self.attribute(bytemuck::cast_slice(positions), 3, bounds),
             "NORMAL": self.attribute(bytemuck::cast_slice(normals), 3, json!({})),
             "TEXCOORD_0": self.attribute(bytemuck::cast_slice(uvs), 2, json!({})),
         });
-        if !chart.is_empty() {
+        if !lightmap_uvs.is_empty() {
             attributes["TEXCOORD_1"] =
-                self.attribute(bytemuck::cast_slice(chart), 2, json!({})).into();
+                self.attribute(bytemuck::cast_slice(lightmap_uvs), 2, json!({})).into();
         }
         let bytes: Vec<u8> = triangles.iter().flatten().flat_map(|i| i.to_le_bytes()).collect();
         let indices = json!({
@@ -119,7 +119,7 @@ impl Writer {
         primitive
     }
 
-    /// A reference to the texture, for a material.
+    /// Writes a texture once, and returns a glTF `textureInfo` for it.
     fn texture(&mut self, texture: &Texture, wrap: Wrap) -> Result<Value> {
         if !self.textures.contains_key(&Arc::as_ptr(texture)) {
             let (media_type, bytes) = texture.encode()?;
@@ -134,9 +134,9 @@ impl Writer {
 
     fn material(&mut self, Object { name, material, geometry, .. }: &Object) -> Result<usize> {
         let mut pbr = json!({
-            "baseColorFactor": material.color.extend(1.0).to_array().map(short),
-            "metallicFactor": short(material.metallic),
-            "roughnessFactor": short(material.roughness),
+            "baseColorFactor": material.color.extend(1.0).to_array().map(round_for_json),
+            "metallicFactor": round_for_json(material.metallic),
+            "roughnessFactor": round_for_json(material.roughness),
         });
         let mut entry = json!({"name": name});
         if let Some(map) = &material.color_map {
@@ -154,15 +154,15 @@ impl Writer {
             entry["emissiveFactor"] = json!([1, 1, 1]);
         }
         if material.emissive != Vec3::ZERO {
-            entry["emissiveFactor"] = json!(material.emissive.to_array().map(short));
+            entry["emissiveFactor"] = json!(material.emissive.to_array().map(round_for_json));
         }
         if !material.extensions.is_empty() {
             entry["extensions"] = material.extensions.clone().into();
         }
         if let Some((map, strength)) = &material.occlusion {
             let mut occlusion = self.texture(map, Wrap::Clamp)?;
-            occlusion["texCoord"] = u32::from(!geometry.chart.is_empty()).into();
-            occlusion["strength"] = short(*strength).into();
+            occlusion["texCoord"] = u32::from(!geometry.lightmap_uvs.is_empty()).into();
+            occlusion["strength"] = round_for_json(*strength).into();
             entry["occlusionTexture"] = occlusion;
         }
         if material.cutout().is_some() {
@@ -172,26 +172,26 @@ impl Writer {
         Ok(self.push("materials", entry))
     }
 
-    fn node(&mut self, mut node: Value, placement: &Affine3A) -> usize {
-        let (scale, rotation, translation) = placement.to_scale_rotation_translation();
-        node["translation"] = json!(translation.to_array().map(short));
+    fn node(&mut self, mut node: Value, transform: &Affine3A) -> usize {
+        let (scale, rotation, translation) = transform.to_scale_rotation_translation();
+        node["translation"] = json!(translation.to_array().map(round_for_json));
         if !rotation.abs_diff_eq(Quat::IDENTITY, 1e-5) {
-            node["rotation"] = json!(rotation.normalize().to_array().map(short));
+            node["rotation"] = json!(rotation.normalize().to_array().map(round_for_json));
         }
         if !scale.abs_diff_eq(Vec3::ONE, 1e-5) {
-            node["scale"] = json!(scale.to_array().map(short));
+            node["scale"] = json!(scale.to_array().map(round_for_json));
         }
         self.push("nodes", node)
     }
 
     fn camera(&mut self, camera: &Camera) -> usize {
-        let lens = json!({"yfov": short(camera.fov.to_radians()), "znear": 0.1, "zfar": 100});
-        let entry = json!({"name": "front", "type": "perspective", "perspective": lens});
+        let perspective = json!({"yfov": round_for_json(camera.fov.to_radians()), "znear": 0.1, "zfar": 100});
+        let entry = json!({"name": "front", "type": "perspective", "perspective": perspective});
         let index = self.push("cameras", entry);
         let back = (camera.eye - camera.target).normalize();
         let right = Vec3::Y.cross(back).normalize();
-        let turn = Mat3::from_cols(right, back.cross(right), back);
-        self.node(json!({"camera": index}), &Affine3A::from_mat3_translation(turn, camera.eye))
+        let rotation = Mat3::from_cols(right, back.cross(right), back);
+        self.node(json!({"camera": index}), &Affine3A::from_mat3_translation(rotation, camera.eye))
     }
 
     fn finish(mut self) -> Result<Vec<u8>> {
@@ -206,7 +206,7 @@ impl Writer {
     }
 }
 
-/// To five decimals, which halves the JSON.
-fn short(value: f32) -> f64 {
+/// Rounds to five decimals, which halves the size of the JSON.
+fn round_for_json(value: f32) -> f64 {
     (f64::from(value) * 1e5).round() / 1e5
 }

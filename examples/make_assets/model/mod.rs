@@ -16,15 +16,15 @@ pub use glb::glb;
 use serde_json::{Map, Value, json};
 use texture::Texture;
 
-/// One mesh, and everywhere that it stands.
+/// A mesh and its instances.
 #[derive(Clone)]
 pub struct Object {
     pub name: String,
     pub geometry: Arc<Geometry>,
     pub material: Material,
-    /// Without shear or mirroring.
-    pub placements: Vec<Affine3A>,
-    pub shade: Shade,
+    /// The instances' transforms, which have no shear or mirroring.
+    pub transforms: Vec<Affine3A>,
+    pub occlusion_bake: OcclusionBake,
 }
 
 impl Object {
@@ -33,27 +33,27 @@ impl Object {
             name: name.into(),
             geometry: geometry.into(),
             material: material.clone(),
-            placements: vec![Affine3A::IDENTITY],
-            shade: Shade::Even,
+            transforms: vec![Affine3A::IDENTITY],
+            occlusion_bake: OcclusionBake::PerInstance,
         }
     }
 
-    pub fn at(self, placements: impl IntoIterator<Item = Affine3A>) -> Self {
-        Self { placements: placements.into_iter().collect(), ..self }
+    pub fn at(self, transforms: impl IntoIterator<Item = Affine3A>) -> Self {
+        Self { transforms: transforms.into_iter().collect(), ..self }
     }
 
-    pub fn shade_map(self, width: u32, height: u32) -> Self {
-        Self { shade: Shade::Map { width, height }, ..self }
+    pub fn bake_occlusion_map(self, width: u32, height: u32) -> Self {
+        Self { occlusion_bake: OcclusionBake::Map { width, height }, ..self }
     }
 }
 
 /// How an object's occlusion is baked.
 #[derive(Clone, Copy)]
-pub enum Shade {
-    /// A map over the geometry's chart, as the first placement is lit.
+pub enum OcclusionBake {
+    /// An occlusion map over the geometry's lightmap UVs, baked for the first instance.
     Map { width: u32, height: u32 },
-    /// One value for each placement.
-    Even,
+    /// One occlusion value for each instance.
+    PerInstance,
 }
 
 /// glTF's metallic-roughness material. Colours are linear.
@@ -62,16 +62,16 @@ pub struct Material {
     pub color: Vec3,
     pub metallic: f32,
     pub roughness: f32,
-    /// If it has alpha, the material is masked and double-sided.
+    /// The base colour map. If it has alpha, the material is alpha-tested and double-sided.
     pub color_map: Option<Texture>,
     pub metallic_roughness_map: Option<Texture>,
     pub normal_map: Option<Texture>,
     pub emissive_map: Option<Texture>,
-    /// The map and its strength.
+    /// The occlusion map and its strength.
     pub occlusion: Option<(Texture, f32)>,
-    /// Without a map.
+    /// The emissive factor of a material that has no emissive map.
     pub emissive: Vec3,
-    /// By their full names.
+    /// The material's glTF extensions, by their full names.
     pub extensions: Map<String, Value>,
 }
 
@@ -95,11 +95,11 @@ impl Material {
         Self { metallic: 1.0, ..Self::dielectric(color, roughness) }
     }
 
-    pub fn painted(color_map: Texture, roughness: f32) -> Self {
+    pub fn textured(color_map: Texture, roughness: f32) -> Self {
         Self { color_map: Some(color_map), ..Self::dielectric(Vec3::ONE, roughness) }
     }
 
-    /// For a solid of radius 1. White light has the `tint` after crossing it.
+    /// Glass for a solid of radius 1. White light has the colour `tint` after crossing it.
     pub fn glass(tint: Vec3, roughness: f32) -> Self {
         let volume = json!({"thicknessFactor": 2, "attenuationColor": tint.to_array(), "attenuationDistance": 2});
         let clear = Self::dielectric(Vec3::ONE, roughness)
@@ -107,29 +107,29 @@ impl Material {
         clear.with("volume", volume)
     }
 
-    pub fn coated(self) -> Self {
+    pub fn with_clearcoat(self) -> Self {
         self.with("clearcoat", json!({"clearcoatFactor": 1}))
     }
 
-    pub fn glowing(self, color: Vec3, strength: f32) -> Self {
+    pub fn with_emission(self, color: Vec3, strength: f32) -> Self {
         Self {
             emissive: color,
             ..self.with("emissive_strength", json!({"emissiveStrength": strength}))
         }
     }
 
-    /// Adds the extension `KHR_materials_` and `name`.
+    /// Adds the extension `KHR_materials_{name}`.
     pub fn with(mut self, name: &str, members: Value) -> Self {
         self.extensions.insert(format!("KHR_materials_{name}"), members);
         self
     }
 
-    pub fn bumpy(self, normal_map: Texture) -> Self {
+    pub fn with_normal_map(self, normal_map: Texture) -> Self {
         Self { normal_map: Some(normal_map), ..self }
     }
 
     /// Takes both metalness and roughness from a map.
-    pub fn finished(self, map: Texture) -> Self {
+    pub fn with_metallic_roughness_map(self, map: Texture) -> Self {
         Self { metallic: 1.0, roughness: 1.0, metallic_roughness_map: Some(map), ..self }
     }
 
@@ -141,6 +141,6 @@ impl Material {
 pub struct Camera {
     pub eye: Vec3,
     pub target: Vec3,
-    /// Vertical, in degrees.
+    /// The vertical field of view, in degrees.
     pub fov: f32,
 }

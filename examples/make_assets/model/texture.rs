@@ -1,4 +1,4 @@
-//! Images painted by functions of the texture coordinate.
+//! Procedural textures, as functions of the texture coordinate.
 
 use std::io::Cursor;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use image::codecs::png::{CompressionType, FilterType, PngEncoder};
 use image::{DynamicImage, GrayImage, RgbaImage};
 use rayon::prelude::*;
 
-/// Shared, so that an image is stored once however many materials use it.
+/// A shared image, which is stored once however many materials use it.
 pub type Texture = Arc<NamedImage>;
 
 pub struct NamedImage {
@@ -55,25 +55,25 @@ pub fn cutout(name: &str, size: [u32; 2], paint: impl Fn(Vec2) -> Vec4 + Sync) -
     Arc::new(NamedImage { name: name.into(), image: render(size, paint, to_srgb).into() })
 }
 
-/// A metallic-roughness map, from pairs of those.
-pub fn finish(name: &str, size: [u32; 2], paint: impl Fn(Vec2) -> (f32, f32) + Sync) -> Texture {
+/// A metallic-roughness map, from (metallic, roughness) pairs.
+pub fn metallic_roughness_map(name: &str, size: [u32; 2], paint: impl Fn(Vec2) -> (f32, f32) + Sync) -> Texture {
     let pack = |(metallic, roughness)| Vec4::new(1.0, roughness, metallic, 1.0);
     opaque(name, render(size, |uv| pack(paint(uv)), |texel| texel))
 }
 
 /// A normal map, from heights in units of the texture's width.
-pub fn relief(name: &str, size: [u32; 2], height: impl Fn(Vec2) -> f32 + Sync) -> Texture {
+pub fn normal_map(name: &str, size: [u32; 2], height: impl Fn(Vec2) -> f32 + Sync) -> Texture {
     let normal = |uv: Vec2| {
-        let rise = |step: Vec2| (height(uv + step) - height(uv - step)) * size[0] as f32;
+        let slope = |step: Vec2| (height(uv + step) - height(uv - step)) * size[0] as f32;
         let half_texel = 0.5 / Vec2::new(size[0] as f32, size[1] as f32);
         // glTF's green points up the image, against v.
-        Vec4::new(-rise(half_texel * Vec2::X), rise(half_texel * Vec2::Y), 1.0, 0.0).normalize()
+        Vec4::new(-slope(half_texel * Vec2::X), slope(half_texel * Vec2::Y), 1.0, 0.0).normalize()
     };
     opaque(name, render(size, normal, |mean| mean.normalize() * 0.5 + 0.5))
 }
 
 /// An occlusion map, from its values, top row first.
-pub fn grey(name: &str, [width, height]: [u32; 2], values: &[f32]) -> Texture {
+pub fn occlusion_map(name: &str, [width, height]: [u32; 2], values: &[f32]) -> Texture {
     let texel = |x, y| [quantise(values[(y * width + x) as usize])].into();
     Arc::new(NamedImage {
         name: name.into(),
@@ -89,7 +89,7 @@ fn quantise(value: f32) -> u8 {
     (value * 255.0).round() as u8
 }
 
-/// Each texel is `encode` of the mean of 3×3 samples.
+/// Renders a texture with 3×3 supersampling. Each texel is `encode` of its samples' mean.
 fn render(
     [width, height]: [u32; 2],
     paint: impl Fn(Vec2) -> Vec4 + Sync,

@@ -1,4 +1,4 @@
-// Stands in for the Vulkan loader, and passes everything on to the real one at LOADER, except:
+// A fault-injection shim that forwards every call to the Vulkan loader at LOADER, except:
 //
 //   FAILING, CALLS, RESULT   The function of that name returns RESULT after that many calls.
 //   IS_GPU                   Every device says that it is a discrete GPU.

@@ -1,4 +1,4 @@
-//! Ways to render with every pipeline, and to run the binary.
+//! Helpers that render with every pipeline, and that run the binary.
 
 mod model;
 mod sources;
@@ -26,14 +26,14 @@ fn test_device() -> Option<String> {
     std::env::var("TRIPTYCH_TEST_DEVICE").ok()
 }
 
-/// A pipeline on a device that has, or pretends to lack, its optional features.
-pub struct Way<'a> {
+/// A pipeline under test, on a device whose optional features may be disabled.
+pub struct Backend<'a> {
     pub name: String,
     pub pipeline: Pipeline,
     pub renderer: &'a mut Renderer,
 }
 
-impl Way<'_> {
+impl Backend<'_> {
     pub fn rasterizes(&self) -> bool {
         !matches!(self.pipeline, Pipeline::Rt | Pipeline::Query)
     }
@@ -67,59 +67,62 @@ fn with_renderer(disable: &[Feature], test: impl FnOnce(&mut Renderer)) {
     renderer.close().unwrap();
 }
 
-/// For what depends on shading, but not on visibility: the shaders', and then the CPU's.
-pub fn one_way(mut test: impl FnMut(&mut Way)) {
+/// Runs `test` with GPU shading, then with CPU shading. For tests that do not depend on how the
+/// visibility buffer is filled.
+pub fn each_shading_backend(mut test: impl FnMut(&mut Backend)) {
     with_renderer(&[], |renderer| {
         for pipeline in [Pipeline::Auto, Pipeline::Cpu] {
-            test(&mut Way { name: pipeline.to_string(), pipeline, renderer });
+            test(&mut Backend { name: pipeline.to_string(), pipeline, renderer });
         }
     });
 }
 
-/// `rt` and `query`, each of which also casts the rays of traced lighting.
-pub fn each_tracer(mut test: impl FnMut(&mut Way)) {
+/// Runs `test` on `rt` and `query`, each of which also traces the secondary rays.
+pub fn each_ray_tracing_backend(mut test: impl FnMut(&mut Backend)) {
     with_renderer(&[], |renderer| {
-        let offered = renderer.pipelines();
+        let available = renderer.pipelines();
         assert!(
-            offered.contains(&Pipeline::Rt) || offered.contains(&Pipeline::Query),
+            available.contains(&Pipeline::Rt) || available.contains(&Pipeline::Query),
             "{} traces no rays, so this test could check nothing",
             renderer.device_name()
         );
         for pipeline in [Pipeline::Rt, Pipeline::Query] {
-            if offered.contains(&pipeline) || test_device().is_none() {
-                test(&mut Way { name: pipeline.to_string(), pipeline, renderer });
+            if available.contains(&pipeline) || test_device().is_none() {
+                test(&mut Backend { name: pipeline.to_string(), pipeline, renderer });
             }
         }
     });
 }
 
-/// For what depends on the shaders' lighting, but neither on visibility nor on the tracer.
-pub fn on_device(test: impl FnOnce(&mut Way)) {
+/// Runs `test` on `compute` alone. For tests of GPU lighting that depend neither on the visibility
+/// pipeline nor on how rays are traced.
+pub fn on_device(test: impl FnOnce(&mut Backend)) {
     with_renderer(&[], |renderer| {
-        test(&mut Way { name: "compute".into(), pipeline: Pipeline::Compute, renderer })
+        test(&mut Backend { name: "compute".into(), pipeline: Pipeline::Compute, renderer })
     });
 }
 
-/// Every pipeline, `compute` first; then what is left on a device with only the baseline.
-pub fn every_way(mut test: impl FnMut(&mut Way)) {
+/// Runs `test` on every pipeline, `compute` first, then on those that a device with only the
+/// baseline features offers.
+pub fn each_backend(mut test: impl FnMut(&mut Backend)) {
     let baseline = [Feature::Mesh, Feature::Rt, Feature::Query, Feature::Atomics64];
-    let rounds: [(&[Feature], &str, &[Pipeline]); 2] = [
+    let configurations: [(&[Feature], &str, &[Pipeline]); 2] = [
         (&[], "", &PIPELINES),
         (&baseline, " (baseline)", &[Pipeline::Compute, Pipeline::Vertex, Pipeline::Cpu]),
     ];
-    for (disable, suffix, expected) in rounds {
+    for (disable, suffix, expected) in configurations {
         with_renderer(disable, |renderer| {
-            let offered = renderer.pipelines();
-            // Only a device that was asked for by name is excused for lacking one.
+            let available = renderer.pipelines();
+            // Only a device named by `TRIPTYCH_TEST_DEVICE` may lack a pipeline.
             assert!(
-                offered == expected || test_device().is_some(),
-                "the device offers {offered:?}"
+                available == expected || test_device().is_some(),
+                "the device offers {available:?}"
             );
             // The CPU's pipeline does not depend on the device's features.
             for pipeline in
-                offered.into_iter().filter(|&it| disable.is_empty() || it != Pipeline::Cpu)
+                available.into_iter().filter(|&pipeline| disable.is_empty() || pipeline != Pipeline::Cpu)
             {
-                test(&mut Way { name: format!("{pipeline}{suffix}"), pipeline, renderer });
+                test(&mut Backend { name: format!("{pipeline}{suffix}"), pipeline, renderer });
             }
         });
     }
@@ -131,22 +134,23 @@ pub fn settings(size: [u32; 2]) -> Settings {
     settings
 }
 
-pub fn looking(size: [u32; 2], eye: [f64; 3], target: [f64; 3], fov: f64) -> Settings {
+pub fn look_at(size: [u32; 2], eye: [f64; 3], target: [f64; 3], fov: f64) -> Settings {
     let mut settings = settings(size);
     (settings.camera.eye, settings.camera.target, settings.camera.fov) =
         (Some(eye), Some(target), Some(fov));
     settings
 }
 
-/// Faces the plane z = 0 so that the point (x, -y) lands x pixels from the left and y from the top.
+/// A view of the plane z = 0 in which the point (x, -y) lands x pixels from the left and y from the
+/// top.
 pub fn pixel_grid(size: [u32; 2]) -> Settings {
     let [x, y] = size.map(|side| f64::from(side) / 2.0);
-    let mut settings = looking(size, [x, -y, y], [x, -y, 0.0], 90.0);
+    let mut settings = look_at(size, [x, -y, y], [x, -y, 0.0], 90.0);
     settings.samples = Some(1);
     settings
 }
 
-/// The built-in scene without its materials' layers, which the CPU pipeline would leave out.
+/// The built-in scene without its material extensions, which the CPU pipeline ignores.
 pub fn plain_built_in() -> Scene {
     let mut bytes = include_bytes!("../../../assets/scene.glb").to_vec();
     let length = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
@@ -159,11 +163,11 @@ pub fn plain_built_in() -> Scene {
     Scene::load(file.path()).unwrap()
 }
 
-pub fn in_project(path: &str) -> PathBuf {
+pub fn project_path(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
-/// Whether stored results are to be written, and not checked.
+/// Whether golden files are to be rewritten instead of checked.
 pub fn updates_golden() -> bool {
     std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some()
 }
@@ -173,13 +177,13 @@ pub fn corpus(path: &str) -> PathBuf {
     Path::new(&std::env::var_os("TRIPTYCH_CORPUS").expect("TRIPTYCH_CORPUS is set")).join(path)
 }
 
-/// A number from 0 to 1 that depends on nothing but `seed`.
+/// A hash of `seed`, from 0 to 1.
 pub fn noise(seed: u32) -> f32 {
     let mixed = (u64::from(seed) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     ((mixed ^ mixed >> 31).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40) as f32 / (1 << 24) as f32
 }
 
-pub fn linear(level: u8) -> f32 {
+pub fn srgb_to_linear(level: u8) -> f32 {
     let value = f64::from(level) / 255.0;
     (if value <= 0.04045 { value / 12.92 } else { ((value + 0.055) / 1.055).powf(2.4) }) as f32
 }
@@ -188,7 +192,7 @@ pub fn linear(level: u8) -> f32 {
 pub const NO_DRIVER: [(&str, &str); 2] =
     [("VK_DRIVER_FILES", "none.json"), ("VK_ADD_DRIVER_FILES", "")];
 
-/// The binary, run in a folder of its own.
+/// A temporary directory in which to run the binary.
 pub struct Shell(pub tempfile::TempDir);
 
 pub struct Run {
@@ -214,14 +218,14 @@ impl Shell {
         names
     }
 
-    /// As a user would type it. `line` is split at spaces.
+    /// The command exactly as a user would type it. `line` is split at spaces.
     pub fn plain(&self, line: &str) -> assert_cmd::Command {
         let mut command = assert_cmd::cargo::cargo_bin_cmd!("triptych");
         command.current_dir(self.0.path()).args(line.split_whitespace());
         command
     }
 
-    /// The same on the test device, with validation.
+    /// The command, with validation and the test device added if it renders.
     pub fn command(&self, line: &str) -> assert_cmd::Command {
         let mut command = self.plain(line);
         if matches!(line.split(' ').next(), Some("render" | "compare" | "bench" | "graph")) {

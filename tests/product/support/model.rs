@@ -10,12 +10,12 @@ use triptych::Scene;
 pub struct Geometry {
     pub positions: Vec<[f32; 3]>,
     pub triangles: Vec<[u32; 3]>,
-    /// By glTF's name, with all the components of all the vertices in a row.
+    /// Vertex attributes by glTF semantic, each as a flat array of components.
     pub attributes: Vec<(&'static str, Vec<f32>)>,
 }
 
 impl Geometry {
-    /// Counter-clockwise from the bottom left, with a texture upright on it.
+    /// A quad whose corners run counter-clockwise from the bottom left, with upright UVs.
     pub fn quad(corners: [[f32; 3]; 4]) -> Self {
         let uvs = vec![0.0, 1.0, 1.0, 1.0, 1.0, 0.0, 0.0, 0.0];
         Self {
@@ -25,7 +25,7 @@ impl Geometry {
         }
     }
 
-    /// Faces the camera of `pixel_grid`, between these pixel coordinates.
+    /// A rectangle between these pixel coordinates, facing the camera of `pixel_grid`.
     pub fn rectangle([left, top]: [f32; 2], [right, bottom]: [f32; 2]) -> Self {
         Self::quad([
             [left, -bottom, 0.0],
@@ -35,12 +35,12 @@ impl Geometry {
         ])
     }
 
-    /// Level and facing up, from -`half` to `half`, with u along x and v along z.
+    /// A square that faces +Y, from -`half` to `half`, with u along x and v along z.
     pub fn floor(half: f32) -> Self {
         Self::quad([[-half, 0.0, half], [half, 0.0, half], [half, 0.0, -half], [-half, 0.0, -half]])
     }
 
-    /// With its faces outwards, or inwards if `half` is negative.
+    /// A cube that faces outwards, or inwards if `half` is negative.
     pub fn cube(half: f32) -> Self {
         let positions =
             (0..8).map(|i| [1, 2, 4].map(|bit| if i & bit == 0 { -half } else { half }));
@@ -54,23 +54,24 @@ impl Geometry {
         }
     }
 
-    /// Of radius 1, and smooth.
+    /// A unit UV sphere with smooth normals.
     pub fn sphere() -> Self {
         let sphere = Self::grid([48, 24], |column, row| {
-            let [turn, polar] = [column, row].map(|step| step as f32 * std::f32::consts::PI / 24.0);
-            [polar.sin() * turn.sin(), polar.cos(), polar.sin() * turn.cos()]
+            let [azimuth, polar] = [column, row].map(|step| step as f32 * std::f32::consts::PI / 24.0);
+            [polar.sin() * azimuth.sin(), polar.cos(), polar.sin() * azimuth.cos()]
         });
         let normals = sphere.positions.as_flattened().to_vec();
         let uvs = (0..49 * 25).flat_map(|i| [(i % 49) as f32 / 48.0, (i / 49) as f32 / 24.0]);
         sphere.with("NORMAL", normals).with("TEXCOORD_0", uvs.collect())
     }
 
-    pub fn moved(mut self, change: impl Fn([f32; 3]) -> [f32; 3]) -> Self {
-        self.positions.iter_mut().for_each(|position| *position = change(*position));
+    pub fn transformed(mut self, transform: impl Fn([f32; 3]) -> [f32; 3]) -> Self {
+        self.positions.iter_mut().for_each(|position| *position = transform(*position));
         self
     }
 
-    /// Cells of two triangles, which face +Z if `point` has x grow with the column and y fall with the row.
+    /// A grid of two-triangle cells. They face +Z if `point` makes x grow with the column and y
+    /// fall with the row.
     pub fn grid([columns, rows]: [u32; 2], point: impl Fn(u32, u32) -> [f32; 3]) -> Self {
         let stride = columns + 1;
         let cells = (0..stride * rows).filter(|i| i % stride != columns);
@@ -100,7 +101,7 @@ impl Model {
         Self { document: json!({ "asset": { "version": "2.0" } }), binary: Vec::new() }
     }
 
-    /// One mesh, at the origin.
+    /// A model of one mesh, at the origin.
     pub fn of(geometry: &Geometry, material: Value) -> Self {
         let mut model = Self::new();
         model.place(geometry, material);
@@ -139,7 +140,7 @@ impl Model {
         self.add("meshes", json!({ "primitives": [{ "attributes": attributes, "indices": indices, "material": material }] }))
     }
 
-    /// A texture, as a material refers to one. `sampler` is glTF's object.
+    /// Adds a texture, and returns a glTF `textureInfo` for it. `sampler` is a glTF sampler.
     pub fn texture(
         &mut self,
         [width, height]: [u32; 2],
@@ -155,7 +156,7 @@ impl Model {
         json!({ "index": self.add("textures", json!({ "source": source, "sampler": sampler })) })
     }
 
-    /// The only one, in which the first primitive has `material`.
+    /// Sets the model's only material variant, in which the first primitive has `material`.
     pub fn add_variant(&mut self, name: &str, material: usize) {
         const EXTENSION: &str = "KHR_materials_variants";
         self.document["extensions"][EXTENSION] = json!({ "variants": [{ "name": name }] });
@@ -163,7 +164,7 @@ impl Model {
             json!({ "mappings": [{ "material": material, "variants": [0] }] });
     }
 
-    /// `node` places the light.
+    /// Sets the model's only punctual light, which `node` places.
     pub fn light(&mut self, light: Value, mut node: Value) {
         self.document["extensionsUsed"] = json!(["KHR_lights_punctual"]);
         self.document["extensions"] = json!({ "KHR_lights_punctual": { "lights": [light] } });
@@ -179,7 +180,7 @@ impl Model {
         let word = |value: usize| (value as u32).to_le_bytes();
         let (total, lengths) = (
             word(28 + text.len() + self.binary.len()),
-            [&text, &self.binary].map(|it| word(it.len())),
+            [&text, &self.binary].map(|chunk| word(chunk.len())),
         );
         let parts: [&[u8]; 9] = [
             b"glTF",

@@ -1,6 +1,6 @@
 //! The real viewer, on an X server of its own.
 //!
-//! Nothing here sleeps and hopes: a test says what it waits for, and fails if that never comes.
+//! There are no fixed delays: a test waits for a condition, and fails on a timeout.
 
 use std::io::{BufRead, BufReader, Read};
 use std::path::Path;
@@ -17,8 +17,8 @@ use x11rb::wrapper::ConnectionExt as _;
 
 use super::Shell;
 
-/// A cold shader cache on a busy machine takes a good part of this.
-const PATIENCE: Duration = Duration::from_secs(180);
+/// The limit on every wait. A cold shader cache on a busy machine takes a good part of it.
+const TIMEOUT: Duration = Duration::from_secs(180);
 
 struct Process(Child);
 
@@ -29,8 +29,8 @@ impl Drop for Process {
 }
 
 pub struct Viewer {
-    /// What it has written to standard error, as far as that has been read.
-    pub said: Vec<String>,
+    /// The lines of the viewer's standard error that have been read so far.
+    pub log: Vec<String>,
     process: Process,
     stdout: Receiver<String>,
     stderr: Receiver<String>,
@@ -49,7 +49,7 @@ fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
 
 fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     let start = Instant::now();
-    while start.elapsed() < PATIENCE {
+    while start.elapsed() < TIMEOUT {
         match attempt() {
             None => std::thread::sleep(Duration::from_millis(20)),
             found => return found,
@@ -59,18 +59,18 @@ fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
 }
 
 impl Viewer {
-    /// `triptych view --verbose --validate` and `flags`, with the pointer in its corner.
+    /// Runs `triptych view --verbose --validate` with `flags`, and puts the pointer in a corner.
     pub fn open(shell: &Shell, flags: &str) -> Self {
         Self::open_with(shell, &format!("--validate {flags}"), &[])
     }
 
-    /// The same with a changed environment, and validation only if `flags` asks for it.
+    /// Like `open`, with extra environment variables, and validation only if `flags` asks for it.
     pub fn open_with(shell: &Shell, flags: &str, variables: &[(&str, &str)]) -> Self {
         let mut server = Command::new("Xvfb");
         server.args("-displayfd 1 -screen 0 1024x768x24 -nolisten tcp -noreset".split(' '));
         let server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         let mut server = Process(server.expect("Xvfb, which ./dev test installs"));
-        let number = lines_of(server.0.stdout.take().unwrap()).recv_timeout(PATIENCE).unwrap();
+        let number = lines_of(server.0.stdout.take().unwrap()).recv_timeout(TIMEOUT).unwrap();
         let display = format!(":{number}");
 
         let mut command = Command::new(env!("CARGO_BIN_EXE_triptych"));
@@ -81,7 +81,7 @@ impl Viewer {
         let mut process =
             Process(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
         let mut viewer = Self {
-            said: Vec::new(),
+            log: Vec::new(),
             stdout: lines_of(process.0.stdout.take().unwrap()),
             stderr: lines_of(process.0.stderr.take().unwrap()),
             process,
@@ -90,14 +90,14 @@ impl Viewer {
             display,
             _server: server,
         };
-        viewer.window = viewer.until("a window", |viewer| {
+        viewer.window = viewer.wait_until("a window", |viewer| {
             let children = viewer.x.query_tree(viewer.root()).unwrap().reply().unwrap().children;
             children.into_iter().find(|&window| {
                 let attributes = viewer.x.get_window_attributes(window).unwrap().reply();
-                attributes.is_ok_and(|it| it.map_state == xproto::MapState::VIEWABLE)
+                attributes.is_ok_and(|attributes| attributes.map_state == xproto::MapState::VIEWABLE)
             })
         });
-        // There is no window manager to give it the keyboard.
+        // There is no window manager to give the window keyboard focus.
         viewer.xdotool("mousemove 0 0 windowfocus --sync %w");
         viewer
     }
@@ -111,8 +111,8 @@ impl Viewer {
         String::from_utf8(output.stdout).unwrap()
     }
 
-    /// Waits until `attempt` finds what it looks for.
-    pub fn until<T>(&mut self, what: &str, mut attempt: impl FnMut(&mut Self) -> Option<T>) -> T {
+    /// Polls `attempt` until it returns `Some`. Panics on a timeout, or if the viewer exits.
+    pub fn wait_until<T>(&mut self, what: &str, mut attempt: impl FnMut(&mut Self) -> Option<T>) -> T {
         let found = poll(|| match self.process.0.try_wait().unwrap() {
             Some(_) => Some(None),
             None => attempt(self).map(Some),
@@ -121,9 +121,9 @@ impl Viewer {
     }
 
     /// Skips to the next line of standard error that holds `text`, and returns it.
-    pub fn hear(&mut self, text: &str) -> String {
-        while let Ok(line) = self.stderr.recv_timeout(PATIENCE) {
-            self.said.push(line.clone());
+    pub fn wait_for_log(&mut self, text: &str) -> String {
+        while let Ok(line) = self.stderr.recv_timeout(TIMEOUT) {
+            self.log.push(line.clone());
             if line.contains(text) {
                 return line;
             }
@@ -132,8 +132,8 @@ impl Viewer {
     }
 
     /// The next line of standard output.
-    pub fn printed(&mut self) -> String {
-        self.stdout.recv_timeout(PATIENCE).unwrap_or_else(|_| self.fail("a line of output"))
+    pub fn next_stdout_line(&mut self) -> String {
+        self.stdout.recv_timeout(TIMEOUT).unwrap_or_else(|_| self.fail("a line of output"))
     }
 
     pub fn screenshot(&self) -> RgbImage {
@@ -145,19 +145,19 @@ impl Viewer {
         RgbImage::from_vec(width.into(), height.into(), rgb.collect()).unwrap()
     }
 
-    /// Waits until the window shows a picture that `is_right` accepts.
-    pub fn shows(&mut self, what: &str, is_right: impl Fn(&RgbImage) -> bool) -> RgbImage {
-        self.until(what, |viewer| Some(viewer.screenshot()).filter(&is_right))
+    /// Waits until the window shows a picture that `predicate` accepts.
+    pub fn wait_for_image(&mut self, what: &str, predicate: impl Fn(&RgbImage) -> bool) -> RgbImage {
+        self.wait_until(what, |viewer| Some(viewer.screenshot()).filter(&predicate))
     }
 
-    /// Clock ticks of processor time, on all of its threads.
-    pub fn ticks(&self) -> u64 {
+    /// The viewer's CPU time over all its threads, in clock ticks.
+    pub fn cpu_ticks(&self) -> u64 {
         let stat = std::fs::read_to_string(format!("/proc/{}/stat", self.process.0.id())).unwrap();
         let fields = stat.rsplit_once(") ").unwrap().1.split(' ');
         fields.skip(11).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
     }
 
-    /// Plays a file manager's part in the XDND protocol.
+    /// Drags and drops a file onto the window, as the source of the XDND protocol.
     pub fn drop_file(&mut self, path: &Path) {
         let (x, target) = (&self.x, self.window);
         let atom =
@@ -166,13 +166,13 @@ impl Viewer {
         x.create_window(0, source, self.root(), 0, 0, 1, 1, 0, class, 0, &Default::default())
             .unwrap();
         x.set_selection_owner(source, atom("XdndSelection"), x11rb::CURRENT_TIME).unwrap();
-        let tell = |name, [a, b, c, d]: [u32; 4]| {
+        let send_message = |name, [a, b, c, d]: [u32; 4]| {
             let data = [source, a, b, c, d];
             let message = xproto::ClientMessageEvent::new(32, target, atom(name), data);
             x.send_event(false, target, EventMask::NO_EVENT, message).unwrap().check().unwrap();
         };
-        tell("XdndEnter", [5 << 24, atom("text/uri-list"), 0, 0]);
-        tell("XdndPosition", [0, 0, 0, atom("XdndActionCopy")]);
+        send_message("XdndEnter", [5 << 24, atom("text/uri-list"), 0, 0]);
+        send_message("XdndPosition", [0, 0, 0, atom("XdndActionCopy")]);
         let request = poll(|| match x.poll_for_event().unwrap() {
             Some(Event::SelectionRequest(request)) => Some(request),
             _ => None,
@@ -192,7 +192,7 @@ impl Viewer {
             property,
         };
         x.send_event(false, requestor, EventMask::NO_EVENT, answer).unwrap();
-        tell("XdndDrop", [0; 4]);
+        send_message("XdndDrop", [0; 4]);
     }
 
     pub fn title(&self) -> String {
@@ -200,13 +200,13 @@ impl Viewer {
         String::from_utf8(name.unwrap().reply().unwrap().value).unwrap()
     }
 
-    /// Ctrl+Q must end it with status 0, after exactly this many errors.
+    /// Presses Ctrl+Q, and asserts exit status 0 and exactly `errors` logged errors.
     pub fn quit(mut self, errors: usize) {
         self.xdotool("key ctrl+q");
         let status = poll(|| self.process.0.try_wait().unwrap()).expect("it should quit");
-        self.said.extend(self.stderr.iter());
-        let found = self.said.iter().filter(|line| line.starts_with("error:")).count();
-        assert_eq!((status.code(), found), (Some(0), errors), "{}", self.said.join("\n"));
+        self.log.extend(self.stderr.iter());
+        let found = self.log.iter().filter(|line| line.starts_with("error:")).count();
+        assert_eq!((status.code(), found), (Some(0), errors), "{}", self.log.join("\n"));
     }
 
     fn root(&self) -> u32 {
@@ -214,12 +214,12 @@ impl Viewer {
     }
 
     fn fail(&mut self, what: &str) -> ! {
-        self.said.extend(self.stderr.try_iter());
-        let said = self.said.join("\n");
-        assert!(self.window != 0 && self.process.0.try_wait().unwrap().is_none(), "ended\n{said}");
+        self.log.extend(self.stderr.try_iter());
+        let log = self.log.join("\n");
+        assert!(self.window != 0 && self.process.0.try_wait().unwrap().is_none(), "ended\n{log}");
         let path =
             Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("window{}.png", self.display));
         self.screenshot().save(&path).unwrap();
-        panic!("waited in vain for {what}; see {}\n{said}", path.display());
+        panic!("waited in vain for {what}; see {}\n{log}", path.display());
     }
 }

@@ -10,7 +10,7 @@ use crate::support::{source_files, source_of};
 /// A module's path, and then an item's name.
 type Path = Vec<String>;
 
-/// With the enums that `named!` declares, and the traits that it gives them.
+/// Parses a file's items, and expands `named!` into its enum and trait impls.
 fn items_of(text: &str) -> Vec<Item> {
     let expand = |item| match item {
         Item::Macro(call) if call.mac.path.is_ident("named") => {
@@ -23,29 +23,29 @@ fn items_of(text: &str) -> Vec<Item> {
     syn::parse_file(text).unwrap().items.into_iter().flat_map(expand).collect()
 }
 
-fn paths_in(tree: &UseTree, before: &[String]) -> Vec<Path> {
-    let with = |name: &syn::Ident| [before, &[name.to_string()]].concat();
+fn paths_in(tree: &UseTree, prefix: &[String]) -> Vec<Path> {
+    let append = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
     match tree {
-        UseTree::Path(it) => paths_in(&it.tree, &with(&it.ident)),
-        UseTree::Name(it) => vec![with(&it.ident)],
-        UseTree::Group(it) => it.items.iter().flat_map(|tree| paths_in(tree, before)).collect(),
+        UseTree::Path(node) => paths_in(&node.tree, &append(&node.ident)),
+        UseTree::Name(node) => vec![append(&node.ident)],
+        UseTree::Group(node) => node.items.iter().flat_map(|tree| paths_in(tree, prefix)).collect(),
         UseTree::Rename(_) | UseTree::Glob(_) => Vec::new(),
     }
 }
 
-/// Where a name that a module uses is declared, and how; `None` if not in this crate.
+/// The path and declaration of a name that `module` uses, or `None` if it is from another crate.
 fn resolve(module: &[String], name: &str) -> Option<(Path, Item)> {
     items_of(&source_of(module)?).into_iter().find_map(|item| {
         let declared = match &item {
-            Item::Struct(it) => &it.ident,
-            Item::Enum(it) => &it.ident,
-            Item::Type(it) => &it.ident,
-            Item::Trait(it) => &it.ident,
-            Item::Fn(it) => &it.sig.ident,
-            Item::Const(it) => &it.ident,
-            Item::Use(it) => {
+            Item::Struct(node) => &node.ident,
+            Item::Enum(node) => &node.ident,
+            Item::Type(node) => &node.ident,
+            Item::Trait(node) => &node.ident,
+            Item::Fn(node) => &node.sig.ident,
+            Item::Const(node) => &node.ident,
+            Item::Use(node) => {
                 let mut path =
-                    paths_in(&it.tree, &[]).into_iter().find(|it| it.last().unwrap() == name)?;
+                    paths_in(&node.tree, &[]).into_iter().find(|path| path.last().unwrap() == name)?;
                 let mut from = module.to_vec();
                 for step in path.drain(..path.len() - 1) {
                     match step.as_str() {
@@ -66,38 +66,38 @@ fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
 }
 
-fn strip(attributes: &mut Vec<Attribute>) {
+fn strip_attributes(attributes: &mut Vec<Attribute>) {
     let kept = ["derive", "non_exhaustive", "default", "cfg", "deprecated"];
-    attributes.retain(|it| kept.iter().any(|name| it.path().is_ident(name)));
+    attributes.retain(|attribute| kept.iter().any(|name| attribute.path().is_ident(name)));
 }
 
 fn outline(mut item: Item) -> String {
     match &mut item {
-        Item::Struct(it) => {
-            strip(&mut it.attrs);
-            let fields = it.fields.iter().filter(|it| is_public(&it.vis)).cloned();
+        Item::Struct(node) => {
+            strip_attributes(&mut node.attrs);
+            let fields = node.fields.iter().filter(|field| is_public(&field.vis)).cloned();
             let mut named: syn::FieldsNamed = syn::parse_str("{}").unwrap();
             named.named.extend(fields);
-            named.named.iter_mut().for_each(|it| strip(&mut it.attrs));
-            it.fields = syn::Fields::Named(named);
+            named.named.iter_mut().for_each(|field| strip_attributes(&mut field.attrs));
+            node.fields = syn::Fields::Named(named);
         }
-        Item::Enum(it) => {
-            strip(&mut it.attrs);
-            it.variants.iter_mut().for_each(|it| strip(&mut it.attrs));
+        Item::Enum(node) => {
+            strip_attributes(&mut node.attrs);
+            node.variants.iter_mut().for_each(|variant| strip_attributes(&mut variant.attrs));
         }
-        Item::Type(it) => strip(&mut it.attrs),
-        Item::Impl(it) if it.trait_.is_some() => it.items.clear(),
-        Item::Impl(it) => {
-            it.items.retain_mut(|member| match member {
-                ImplItem::Fn(it) => {
-                    strip(&mut it.attrs);
-                    it.block.stmts.clear();
-                    is_public(&it.vis)
+        Item::Type(node) => strip_attributes(&mut node.attrs),
+        Item::Impl(node) if node.trait_.is_some() => node.items.clear(),
+        Item::Impl(node) => {
+            node.items.retain_mut(|member| match member {
+                ImplItem::Fn(node) => {
+                    strip_attributes(&mut node.attrs);
+                    node.block.stmts.clear();
+                    is_public(&node.vis)
                 }
-                ImplItem::Const(it) => is_public(&it.vis),
+                ImplItem::Const(node) => is_public(&node.vis),
                 _ => true,
             });
-            if it.items.is_empty() {
+            if node.items.is_empty() {
                 return String::new();
             }
         }
@@ -108,13 +108,13 @@ fn outline(mut item: Item) -> String {
     prettyplease::unparse(&file).replace("crate::", "")
 }
 
-/// The type that an `impl` is for, if it has one of these names and the trait is not the crate's own.
-fn subject(module: &[String], block: &ItemImpl, names: &[String]) -> Option<Path> {
+/// The type that an `impl` is for, if it is one of `names` and the trait is not the crate's own.
+fn impl_target(module: &[String], block: &ItemImpl, names: &[String]) -> Option<Path> {
     let last = |path: &syn::Path| path.segments.last().unwrap().ident.to_string();
-    let Type::Path(own) = &*block.self_ty else { return None };
-    let name = Some(last(&own.path)).filter(|it| names.contains(it))?;
+    let Type::Path(self_type) = &*block.self_ty else { return None };
+    let name = Some(last(&self_type.path)).filter(|name| names.contains(name))?;
     let is_private = matches!(
-        block.trait_.as_ref().and_then(|it| resolve(module, &last(&it.0))),
+        block.trait_.as_ref().and_then(|trait_ref| resolve(module, &last(&trait_ref.0))),
         Some((_, Item::Trait(_)))
     );
     resolve(module, &name).filter(|_| !is_private).map(|(path, _)| path)
@@ -124,13 +124,13 @@ pub fn listing() -> String {
     let mut texts: BTreeMap<Path, String> = BTreeMap::new();
     for item in items_of(&source_of(&[]).unwrap()) {
         match item {
-            Item::Use(it) if is_public(&it.vis) => {
-                for path in paths_in(&it.tree, &[]) {
+            Item::Use(node) if is_public(&node.vis) => {
+                for path in paths_in(&node.tree, &[]) {
                     let (path, item) = resolve(&[], path.last().unwrap()).unwrap();
                     texts.insert(path, outline(item));
                 }
             }
-            Item::Mod(it) => assert!(!is_public(&it.vis) || it.ident == "cli", "{}", it.ident),
+            Item::Mod(node) => assert!(!is_public(&node.vis) || node.ident == "cli", "{}", node.ident),
             Item::Use(_) => {}
             _ => panic!("lib.rs is to hold only modules and exports"),
         }
@@ -139,7 +139,7 @@ pub fn listing() -> String {
     for (module, text) in source_files() {
         for item in items_of(&text) {
             let Item::Impl(block) = &item else { continue };
-            if let Some(text) = subject(&module, block, &names).and_then(|it| texts.get_mut(&it)) {
+            if let Some(text) = impl_target(&module, block, &names).and_then(|path| texts.get_mut(&path)) {
                 *text += &outline(item);
             }
         }

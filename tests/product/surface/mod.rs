@@ -1,4 +1,4 @@
-//! What a release promises, against the listings in `tests/surface/`.
+//! Snapshot tests of the public API, the help and the JSON fields, against `tests/surface/`.
 //!
 //! After an addition: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test surface`, and read the difference. A
 //! line that has been released may be reworded, but what it names must keep working.
@@ -10,29 +10,29 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::cli::shell_with_tile;
-use crate::support::{Run, Shell, in_project, updates_golden};
+use crate::support::{Run, Shell, project_path, updates_golden};
 
-fn assert_listed(name: &str, found: &str) {
-    let path = in_project("tests/surface").join(name);
+fn assert_snapshot(name: &str, found: &str) {
+    let path = project_path("tests/surface").join(name);
     if updates_golden() {
         std::fs::write(&path, found).unwrap();
     }
     let listed = std::fs::read_to_string(&path).unwrap();
-    let only = |text: &str, other: &str, sign: char| -> String {
-        let lines = text.lines().filter(|line| !other.lines().any(|it| it == *line));
+    let lines_only_in = |text: &str, other: &str, sign: char| -> String {
+        let lines = text.lines().filter(|line| !other.lines().any(|other_line| other_line == *line));
         lines.map(|line| format!("{sign} {line}\n")).collect()
     };
-    let (lost, new) = (only(&listed, found, '-'), only(found, &listed, '+'));
-    assert!(listed == found, "{} no longer holds:\n{lost}{new}", path.display());
+    let (removed, new) = (lines_only_in(&listed, found, '-'), lines_only_in(found, &listed, '+'));
+    assert!(listed == found, "{} no longer holds:\n{removed}{new}", path.display());
 }
 
 #[test]
-fn the_library_s_api_is_as_listed() {
-    assert_listed("api.txt", &api::listing());
+fn public_api_matches_its_snapshot() {
+    assert_snapshot("api.txt", &api::listing());
 }
 
 #[test]
-fn the_help_texts_are_as_listed() {
+fn help_texts_match_their_snapshot() {
     let shell = Shell::new();
     let help = |command: &str| {
         let run = Run::of(shell.plain(&format!("{command} --help")).env("COLUMNS", "100"));
@@ -41,21 +41,22 @@ fn the_help_texts_are_as_listed() {
     };
     let mut texts = vec![help("")];
     let listed =
-        texts[0].split("Commands:\n").nth(1).unwrap().lines().take_while(|it| !it.is_empty());
+        texts[0].split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let commands = listed.filter_map(|line| line.get(2..)?.split(' ').next());
-    let commands: Vec<_> = commands.filter(|it| !["", "help"].contains(it)).map(help).collect();
+    let commands: Vec<_> = commands.filter(|command| !["", "help"].contains(command)).map(help).collect();
     texts.extend(commands);
-    assert_listed("help.txt", &texts.join("\n"));
+    assert_snapshot("help.txt", &texts.join("\n"));
 }
 
-/// The keys of `bench`'s `passes` are names of passes, which may change.
+/// Collects the path of every JSON field. It skips the keys of `bench`'s `passes`, which are pass
+/// names and may change.
 fn add_fields(value: &Value, path: &str, fields: &mut BTreeSet<String>) {
     match value {
         Value::Object(members) if !path.ends_with("results[].passes") => {
-            members.iter().for_each(|(key, it)| add_fields(it, &format!("{path}.{key}"), fields));
+            members.iter().for_each(|(key, member)| add_fields(member, &format!("{path}.{key}"), fields));
         }
         Value::Array(items) if !items.is_empty() => {
-            items.iter().for_each(|it| add_fields(it, &format!("{path}[]"), fields));
+            items.iter().for_each(|item| add_fields(item, &format!("{path}[]"), fields));
         }
         Value::Array(_) => _ = fields.insert(format!("{path}[]\n")),
         _ => _ = fields.insert(format!("{path}\n")),
@@ -63,9 +64,9 @@ fn add_fields(value: &Value, path: &str, fields: &mut BTreeSet<String>) {
 }
 
 #[test]
-fn the_json_fields_are_as_listed() {
+fn json_fields_match_their_snapshot() {
     let (shell, mut fields) = (shell_with_tile(), BTreeSet::new());
-    std::fs::copy(in_project("assets/scene.glb"), shell.path("scene.glb")).unwrap();
+    std::fs::copy(project_path("assets/scene.glb"), shell.path("scene.glb")).unwrap();
     crate::animation::arm().save(&shell.path("arm.glb"));
     crate::check_spirv::compile(&shell, "bad", "maps[slot]", &["-g"]);
     shell.ok("render tile.glb --size 8x8 -o a.png");
@@ -83,7 +84,7 @@ fn the_json_fields_are_as_listed() {
         let value = serde_json::from_str(&shell.run(line).stdout).expect(line);
         add_fields(&value, &format!("{name}: "), &mut fields);
     }
-    assert_listed("json.txt", &fields.into_iter().collect::<String>());
+    assert_snapshot("json.txt", &fields.into_iter().collect::<String>());
 }
 
 #[test]
