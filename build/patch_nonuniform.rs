@@ -42,10 +42,12 @@ pub fn as_debug_info_100(words: &[u32]) -> Result<Vec<u32>> {
     if import.string(0).ends_with(".100") {
         return Ok(words.into());
     }
-    let is_plain =
-        |id| module.definition(id).is_some_and(|inst| matches!(inst.op, Op::Variable | Op::Constant));
-    let is_integer =
-        |ty| module.definition(ty).is_some_and(|inst| inst.op == Op::TypeInt && inst.operands == [32, 0]);
+    let is_plain = |id| {
+        module.definition(id).is_some_and(|inst| matches!(inst.op, Op::Variable | Op::Constant))
+    };
+    let is_integer = |ty| {
+        module.definition(ty).is_some_and(|inst| inst.op == Op::TypeInt && inst.operands == [32, 0])
+    };
     let zero = module
         .instructions
         .iter()
@@ -67,7 +69,10 @@ pub fn as_debug_info_100(words: &[u32]) -> Result<Vec<u32>> {
         if inst.id == import.id {
             kept[start + 2 + SET.len() / 4] = u32::from_le_bytes(*b".100");
         } else if let (Some(DebugOp::DebugTypeArray), Some(zero)) = (op, zero) {
-            kept[start + 6..].iter_mut().filter(|length_id| !is_plain(**length_id)).for_each(|length_id| *length_id = zero.id);
+            kept[start + 6..]
+                .iter_mut()
+                .filter(|length_id| !is_plain(**length_id))
+                .for_each(|length_id| *length_id = zero.id);
         }
     }
     Ok(kept)

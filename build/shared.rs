@@ -76,8 +76,12 @@ impl Declarations {
     /// Each declaration's name, and a hash that changes whenever its generated Rust would.
     pub fn fingerprints(&self) -> Vec<(&str, u64)> {
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
-        let constants = self.constants.iter().map(|constant| (&*constant.0.name, hasher.hash_one(constant)));
-        let structs = self.structs.iter().map(|declared| (&*declared.name, hasher.hash_one(&declared.members)));
+        let constants =
+            self.constants.iter().map(|constant| (&*constant.0.name, hasher.hash_one(constant)));
+        let structs = self
+            .structs
+            .iter()
+            .map(|declared| (&*declared.name, hasher.hash_one(&declared.members)));
         constants.chain(structs).collect()
     }
 

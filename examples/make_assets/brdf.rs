@@ -12,14 +12,16 @@ const STRIDE: u64 = 28657;
 
 /// The GGX directional albedo (the split-sum DFG table), as pairs of little-endian `f32`.
 pub fn ggx_table() -> Vec<u8> {
-    let entry = |index| ggx_albedo(squared(index / SIZE).max(1e-7), squared(index % SIZE).max(1e-4));
+    let entry =
+        |index| ggx_albedo(squared(index / SIZE).max(1e-7), squared(index % SIZE).max(1e-4));
     let entries: Vec<DVec2> = (0..SIZE * SIZE).into_par_iter().map(entry).collect();
     entries.iter().flat_map(|entry| entry.as_vec2().to_array()).flat_map(f32::to_le_bytes).collect()
 }
 
 pub fn sheen_table() -> Vec<u8> {
     // 0.0049 is the shaders' `MIN_SHEEN_ROUGHNESS`, squared.
-    let entry = |index| sheen_albedo(squared(index / SIZE).max(0.0049), squared(index % SIZE).max(1e-4));
+    let entry =
+        |index| sheen_albedo(squared(index / SIZE).max(0.0049), squared(index % SIZE).max(1e-4));
     let entries: Vec<f64> = (0..SIZE * SIZE).into_par_iter().map(entry).collect();
     entries.into_iter().flat_map(|entry| (entry as f32).to_le_bytes()).collect()
 }
@@ -49,7 +51,8 @@ fn sheen_albedo(alpha: f64, n_v: f64) -> f64 {
         });
         2.0 * root * distribution.sum::<f64>() / (1.0 + lambda(n_v) + lambda(n_l))
     };
-    midpoints().map(ring).sum::<f64>() * (2.0 + 1.0 / alpha) / (4.0 * n_v * f64::from(STEPS * STEPS))
+    midpoints().map(ring).sum::<f64>() * (2.0 + 1.0 / alpha)
+        / (4.0 * n_v * f64::from(STEPS * STEPS))
 }
 
 /// The GGX directional albedo, as the factors of f0 and f90. The VNDF is sampled by spherical caps
@@ -70,7 +73,8 @@ fn ggx_albedo(alpha: f64, n_v: f64) -> DVec2 {
             return DVec2::ZERO;
         }
         let schlick_weight = (1.0 - v_h).max(0.0).powi(5);
-        DVec2::new(1.0 - schlick_weight, schlick_weight) * (1.0 + lambda(n_v)) / (1.0 + lambda(n_v) + lambda(n_l))
+        DVec2::new(1.0 - schlick_weight, schlick_weight) * (1.0 + lambda(n_v))
+            / (1.0 + lambda(n_v) + lambda(n_l))
     };
     (0..SAMPLES).map(sample).sum::<DVec2>() / SAMPLES as f64
 }

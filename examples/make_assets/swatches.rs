@@ -27,7 +27,10 @@ pub fn objects() -> Vec<Object> {
         ("glass", Material::glass(Vec3::ONE, 0.0)),
         ("frosted glass", Material::glass(Vec3::ONE, 0.3)),
         ("tinted glass", Material::glass(Vec3::new(0.3, 0.75, 0.6), 0.0)),
-        ("lamp", Material::dielectric(Vec3::ZERO, 0.3).with_emission(Vec3::new(1.0, 0.55, 0.2), 2.5)),
+        (
+            "lamp",
+            Material::dielectric(Vec3::ZERO, 0.3).with_emission(Vec3::new(1.0, 0.55, 0.2), 2.5),
+        ),
     ];
     let globe = Arc::new(Geometry::sphere(64));
     let globes = (0_u8..).zip(materials).map(|(index, (name, material))| {

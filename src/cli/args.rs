@@ -254,10 +254,11 @@ impl DrawingArgs {
 
     /// Loads a model in its rest pose, and returns it with the clip that `--animation` selects.
     pub fn load(&self, model: Option<&Path>, outputs: Option<&[Aov]>) -> Result<(Scene, Clip)> {
-        let only = outputs.filter(|outputs| !outputs.contains(&Aov::Color)).map(|outputs| NeededMaps {
-            base_color: outputs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
-            normal: outputs.contains(&Aov::Normal),
-        });
+        let only =
+            outputs.filter(|outputs| !outputs.contains(&Aov::Color)).map(|outputs| NeededMaps {
+                base_color: outputs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
+                normal: outputs.contains(&Aov::Normal),
+            });
         let scene = LoadOptions { only, ..self.load_options() }.load(model)?;
         if !scene.animations().is_empty() {
             // Posing builds the clusters and cannot fail, so its memory is checked here.

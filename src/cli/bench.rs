@@ -53,7 +53,10 @@ impl Bench {
                 scene.name
             ))?;
             print::line(print::table(
-                &timings.iter().flat_map(|(pipeline, timing)| timing_rows(*pipeline, timing)).collect::<Vec<_>>(),
+                &timings
+                    .iter()
+                    .flat_map(|(pipeline, timing)| timing_rows(*pipeline, timing))
+                    .collect::<Vec<_>>(),
             ))?;
         }
         Ok(Outcome::Done)

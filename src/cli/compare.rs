@@ -57,7 +57,8 @@ impl Compare {
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let mut entries: Vec<PipelineResult> = Vec::new();
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
-        if let (1, Some(reason)) = (pipelines.len(), renderer.unsupported_reason(Pipeline::Compute)) {
+        if let (1, Some(reason)) = (pipelines.len(), renderer.unsupported_reason(Pipeline::Compute))
+        {
             bail!("there is nothing to compare the cpu pipeline with: {reason}");
         }
         for pipeline in pipelines {
@@ -66,11 +67,16 @@ impl Compare {
             let rendering = Rendering::new(&mut renderer, &scene, settings)?;
             let reference = entries.first().map_or(&rendering, |first| &first.rendering);
             let agreement = rendering.agreement_with(reference, &mut renderer, &scene)?;
-            entries.push(PipelineResult { name: pipeline.to_string(), rendering, milliseconds, agreement });
+            entries.push(PipelineResult {
+                name: pipeline.to_string(),
+                rendering,
+                milliseconds,
+                agreement,
+            });
         }
-        let missing = Pipeline::ALL
-            .iter()
-            .filter_map(|&pipeline| Some((pipeline.to_string(), renderer.unsupported_reason(pipeline)?)));
+        let missing = Pipeline::ALL.iter().filter_map(|&pipeline| {
+            Some((pipeline.to_string(), renderer.unsupported_reason(pipeline)?))
+        });
         let unavailable = missing.filter(|_| self.pipelines.is_empty()).collect();
         let comparison = Comparison {
             model: scene.name,
@@ -111,14 +117,17 @@ impl Comparison {
                 self.entries[1..].iter().all(|entry| entry.agreement.unjudged_reason.is_none());
             notes.push(format!("{}.", report::agreement(self.entries.len(), judges_color)));
         }
-        let missing =
-            self.unavailable.iter().map(|(name, reason)| format!("{name} is not available: {reason}"));
-        let unjudged = self.entries[1..].iter().filter_map(|PipelineResult { name, agreement, .. }| {
-            Some(format!(
-                "{name} is judged only by depth and IDs: {}",
-                agreement.unjudged_reason.as_ref()?
-            ))
-        });
+        let missing = self
+            .unavailable
+            .iter()
+            .map(|(name, reason)| format!("{name} is not available: {reason}"));
+        let unjudged =
+            self.entries[1..].iter().filter_map(|PipelineResult { name, agreement, .. }| {
+                Some(format!(
+                    "{name} is judged only by depth and IDs: {}",
+                    agreement.unjudged_reason.as_ref()?
+                ))
+            });
         let heading =
             format!("{} on {}, against {}", self.model, self.device, self.entries[0].name);
         [heading, print::table(&rows)]
@@ -131,20 +140,23 @@ impl Comparison {
     }
 
     fn json(&self) -> serde_json::Value {
-        let results = self.entries.iter().map(|PipelineResult { name, milliseconds, agreement, .. }| {
-            json!({
-                "pipeline": name,
-                "same": agreement.fault.is_none(),
-                "reason": agreement.fault,
-                "color_judged": agreement.unjudged_reason.is_none(),
-                "same_triangle": agreement.same_triangle,
-                "same_depth": agreement.same_depth,
-                "mean_flip": agreement.difference.mean_flip(),
-                "frame_ms": milliseconds,
-            })
-        });
-        let unavailable =
-            self.unavailable.iter().map(|(name, reason)| json!({ "pipeline": name, "reason": reason }));
+        let results =
+            self.entries.iter().map(|PipelineResult { name, milliseconds, agreement, .. }| {
+                json!({
+                    "pipeline": name,
+                    "same": agreement.fault.is_none(),
+                    "reason": agreement.fault,
+                    "color_judged": agreement.unjudged_reason.is_none(),
+                    "same_triangle": agreement.same_triangle,
+                    "same_depth": agreement.same_depth,
+                    "mean_flip": agreement.difference.mean_flip(),
+                    "frame_ms": milliseconds,
+                })
+            });
+        let unavailable = self
+            .unavailable
+            .iter()
+            .map(|(name, reason)| json!({ "pipeline": name, "reason": reason }));
         json!({
             "device": self.device,
             "same": self.is_same(),

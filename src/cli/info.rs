@@ -44,7 +44,8 @@ impl Info {
     /// Lists all devices, unusable ones included. Fails only if `--device` names none that is
     /// usable.
     fn list_devices(&self) -> Result<()> {
-        let found = Instance::new(false).and_then(|instance| Ok((Adapter::all(&instance)?, instance)));
+        let found =
+            Instance::new(false).and_then(|instance| Ok((Adapter::all(&instance)?, instance)));
         let adapters = found.as_ref().map_or(&[][..], |(adapters, _)| adapters);
         let disabled = self.device.disable.iter().copied().collect();
         let chosen = match &found {
@@ -56,13 +57,15 @@ impl Info {
         let (cpu, no_device_reason) =
             (crate::cpu::name(), chosen.as_ref().err().map(|error| format!("{error:#}")));
         if self.json {
-            let devices: Vec<_> =
-                adapters.iter().map(|adapter| device_json(adapter, is_chosen(adapter), disabled)).collect();
+            let devices: Vec<_> = adapters
+                .iter()
+                .map(|adapter| device_json(adapter, is_chosen(adapter), disabled))
+                .collect();
             print::json(&json!({ "devices": devices, "cpu": cpu, "no_device": no_device_reason }))?;
         } else {
-            adapters
-                .iter()
-                .try_for_each(|adapter| print::line(device_text(adapter, is_chosen(adapter), disabled)))?;
+            adapters.iter().try_for_each(|adapter| {
+                print::line(device_text(adapter, is_chosen(adapter), disabled))
+            })?;
             print::line(format_args!("The cpu pipeline runs on the {cpu}"))?;
             if let (Some(reason), None) = (no_device_reason, &self.device.device) {
                 print::line(format_args!("It is the only one here: {reason}"))?;
@@ -116,15 +119,17 @@ fn model_json(scene: &Scene) -> Value {
     let instances = scene.placements.iter().flat_map(|placement| {
         let mesh = &scene.meshes[placement.mesh.0];
         let primitives = mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
-        primitives.filter(|primitive| primitive.is_listed()).enumerate().map(move |(position, primitive)| {
-            json!({
-                "node": placement.name,
-                "mesh": mesh.name,
-                "primitive": position,
-                "material": primitive.material.0,
-                "triangles": primitive.file_triangle_count(),
-            })
-        })
+        primitives.filter(|primitive| primitive.is_listed()).enumerate().map(
+            move |(position, primitive)| {
+                json!({
+                    "node": placement.name,
+                    "mesh": mesh.name,
+                    "primitive": position,
+                    "material": primitive.material.0,
+                    "triangles": primitive.file_triangle_count(),
+                })
+            },
+        )
     });
     let materials = scene.materials.iter().map(|material| {
         let alpha = match material.alpha {
@@ -134,8 +139,10 @@ fn model_json(scene: &Scene) -> Value {
         };
         json!({ "name": material.name, "alpha": alpha, "double_sided": material.double_sided })
     });
-    let textures =
-        scene.textures.iter().map(|texture| json!({ "name": texture.name, "size": [texture.width, texture.height] }));
+    let textures = scene
+        .textures
+        .iter()
+        .map(|texture| json!({ "name": texture.name, "size": [texture.width, texture.height] }));
     let lights = scene
         .lights
         .iter()
@@ -144,8 +151,10 @@ fn model_json(scene: &Scene) -> Value {
         .cameras
         .iter()
         .map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
-    let animations =
-        scene.animations().iter().map(|animation| json!({ "name": animation.name, "seconds": animation.duration() }));
+    let animations = scene
+        .animations()
+        .iter()
+        .map(|animation| json!({ "name": animation.name, "seconds": animation.duration() }));
     json!({
         "name": scene.name,
         "triangles": scene.triangle_count(),
@@ -161,7 +170,8 @@ fn model_json(scene: &Scene) -> Value {
 }
 
 fn model_text(scene: &Scene) -> String {
-    let stored_count: usize = scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
+    let stored_count: usize =
+        scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
     // Printed as f32, to show no more digits than the vertices have.
     let [min, max] = [scene.bounds.min, scene.bounds.max].map(|corner| corner.as_vec3());
     let mut lines = vec![
@@ -178,10 +188,9 @@ fn model_text(scene: &Scene) -> String {
         format!("bounds     {},{},{} to {},{},{}", min.x, min.y, min.z, max.x, max.y, max.z),
     ];
     let cameras = scene.cameras.iter().enumerate();
-    lines.extend(
-        cameras
-            .map(|(index, camera)| format!("camera {index}   {:?}, {}", camera.name, lens_type(camera.lens))),
-    );
+    lines.extend(cameras.map(|(index, camera)| {
+        format!("camera {index}   {:?}, {}", camera.name, lens_type(camera.lens))
+    }));
     let animations = scene.animations().iter().enumerate();
     lines.extend(animations.map(|(index, animation)| {
         format!("animation {index}  {:?}, {} s", animation.name, animation.duration() as f32)

@@ -76,7 +76,9 @@ impl Pattern<'_> {
                 _ => None,
             };
             let components = pattern.split_inclusive(std::path::is_separator);
-            PathBuf::from(components.map(|component| expand_component(component, value)).collect::<String>())
+            PathBuf::from(
+                components.map(|component| expand_component(component, value)).collect::<String>(),
+            )
         };
         self.aovs.iter().map(path).collect()
     }

@@ -103,7 +103,8 @@ impl Render {
         check_ending(&pattern.paths(models[0], 0)[0])?;
         let settings = self.settings()?;
         pattern.check(&models, !self.frames.is_single())?;
-        let inputs = Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings.sky);
+        let inputs =
+            Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings.sky);
         if let Some(capture) = &self.capture {
             inputs.refuse_overwrite(capture).context("--capture")?;
         }

@@ -9,7 +9,8 @@ use crate::render::{Background, Pipeline, Sky};
 
 /// A parser for an enum's variant names, which `--help` and completions list.
 pub fn choice<T: Named>() -> impl TypedValueParser<Value = T> {
-    let values = T::VARIANTS.iter().map(|variant| PossibleValue::new(variant.name()).help(variant.help()));
+    let values =
+        T::VARIANTS.iter().map(|variant| PossibleValue::new(variant.name()).help(variant.help()));
     PossibleValuesParser::new(values).try_map(|name| T::parse(&name))
 }
 
@@ -36,7 +37,10 @@ pub fn three_pipelines(text: &str) -> Result<[Pipeline; 3], &'static str> {
 }
 
 pub fn seconds(text: &str) -> Result<f64, &'static str> {
-    text.parse().ok().filter(|seconds: &f64| seconds.is_finite()).ok_or("expected seconds, as in 1.5")
+    text.parse()
+        .ok()
+        .filter(|seconds: &f64| seconds.is_finite())
+        .ok_or("expected seconds, as in 1.5")
 }
 
 /// The value of `--exposure`.

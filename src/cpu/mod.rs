@@ -53,8 +53,10 @@ impl CpuScene {
     /// geometry is reused.
     pub fn after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
         let (instances, tables) = (Instances::new(scene, with_lods), ShadingTables::new(scene));
-        let rasterizer = previous
-            .map_or_else(|| Rasterizer::new(scene, with_lods), |cached| cached.rasterizer.update_pose(scene));
+        let rasterizer = previous.map_or_else(
+            || Rasterizer::new(scene, with_lods),
+            |cached| cached.rasterizer.update_pose(scene),
+        );
         Self { instances, rasterizer, tables, level: Level::new() }
     }
 
@@ -108,15 +110,7 @@ impl CpuScene {
         anisotropy: f32,
     ) -> shade::ViewContext<'a> {
         let Self { instances, tables, level, .. } = self;
-        shade::ViewContext {
-            scene,
-            instances,
-            tables,
-            view,
-            vis_buffer,
-            anisotropy,
-            level: *level,
-        }
+        shade::ViewContext { scene, instances, tables, view, vis_buffer, anisotropy, level: *level }
     }
 }
 

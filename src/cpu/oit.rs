@@ -16,7 +16,8 @@ pub fn sort(scene: &Scene, instances: &Instances, view: &View, vis_buffer: &mut 
         return;
     };
     let ids = |fragment: &Fragment| [fragment.instance, fragment.triangle];
-    oit_fragments.par_sort_unstable_by_key(|entry| (tile_of(entry.pixel), entry.pixel.y, entry.pixel.x));
+    oit_fragments
+        .par_sort_unstable_by_key(|entry| (tile_of(entry.pixel), entry.pixel.y, entry.pixel.x));
     let sort_pixel = |list: &mut [OitFragment]| {
         let pixel = list[0].pixel;
         let depth_of = |ids| depth_at(scene, instances, view, pixel, ids);
@@ -38,7 +39,9 @@ pub fn sort(scene: &Scene, instances: &Instances, view: &View, vis_buffer: &mut 
         visible.sort_unstable_by(front_to_back);
         // An instance's fragments at one depth count as a single layer.
         let layer_of = |entry: &OitFragment| (entry.fragment.instance, entry.fragment.depth);
-        for (layer, duplicates) in (0..).zip(visible.chunk_by_mut(|a, b| layer_of(a) == layer_of(b))) {
+        for (layer, duplicates) in
+            (0..).zip(visible.chunk_by_mut(|a, b| layer_of(a) == layer_of(b)))
+        {
             duplicates.iter_mut().for_each(|entry| entry.fragment.next = NONE);
             duplicates[0].fragment.next = layer;
         }
@@ -70,8 +73,8 @@ fn coincide(a: f32, b: f32) -> bool {
 fn depth_at(scene: &Scene, instances: &Instances, view: &View, pixel: UVec2, ids: [u32; 2]) -> f32 {
     let (primitive, vertices) = instances.corners(scene, ids);
     let to_eye_space = eye_from_object(&instances.table[ids[0] as usize], view).as_dmat4();
-    let corners =
-        vertices.map(|vertex| to_eye_space.transform_point3(primitive.positions[vertex as usize].into()));
+    let corners = vertices
+        .map(|vertex| to_eye_space.transform_point3(primitive.positions[vertex as usize].into()));
     let Vec2 { x, y } = pixel.as_vec2() + 0.5 - view.axis_pixel;
     let (offset, forward) =
         ((view.pixel_right * x + view.pixel_down * y).as_dvec3(), view.forward.as_dvec3());

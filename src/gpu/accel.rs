@@ -33,12 +33,7 @@ impl AccelInstance {
     /// The number of distinct values of `instanceCustomIndex`, which has 24 bits.
     pub const CUSTOM_INDICES: usize = 1 << 24;
 
-    pub fn new(
-        blas: &Accel,
-        rows: [[f32; 4]; 3],
-        custom_index: u32,
-        double_sided: bool,
-    ) -> Self {
+    pub fn new(blas: &Accel, rows: [[f32; 4]; 3], custom_index: u32, double_sided: bool) -> Self {
         let cull_disable = vk::GeometryInstanceFlagsKHR::TRIANGLE_FACING_CULL_DISABLE.as_raw();
         Self {
             rows,
@@ -117,8 +112,8 @@ impl AccelInput {
                 })
                 .unzip(),
             Self::Instances { address, count } => {
-                let instances =
-                    vk::AccelerationStructureGeometryInstancesDataKHR::default().data(address_of(address));
+                let instances = vk::AccelerationStructureGeometryInstancesDataKHR::default()
+                    .data(address_of(address));
                 let geometry = geometry.geometry_type(vk::GeometryTypeKHR::INSTANCES);
                 (vec![geometry.geometry(Data { instances })], vec![count])
             }

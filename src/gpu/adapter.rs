@@ -116,15 +116,20 @@ impl Adapter {
             }
             Some((text, Err(_))) => adapter.name.to_lowercase().contains(&text.to_lowercase()),
         };
-        let best = all.iter().filter(matches).min_by_key(|adapter| (adapter.unusable.is_some(), adapter.kind));
+        let best = all
+            .iter()
+            .filter(matches)
+            .min_by_key(|adapter| (adapter.unusable.is_some(), adapter.kind));
         match (best, selector) {
             (Some(Self { name, unusable: Some(reason), .. }), _) => {
                 bail!("no usable Vulkan driver: {name} {reason}")
             }
             (Some(adapter), _) => Ok(adapter),
             (None, Some(selector)) if !all.is_empty() => {
-                let names: Vec<_> =
-                    all.iter().map(|adapter| format!("{} is {}", adapter.index, adapter.name)).collect();
+                let names: Vec<_> = all
+                    .iter()
+                    .map(|adapter| format!("{} is {}", adapter.index, adapter.name))
+                    .collect();
                 bail!("--device {selector}: there is no such device; {}", names.join(", "))
             }
             (None, _) => bail!("no usable Vulkan driver: the installed ones find no device"),
@@ -133,7 +138,10 @@ impl Adapter {
 
     /// Returns the extension or flag that the device lacks for an optional feature, if any.
     pub fn lacks(&self, feature: Feature) -> Option<&str> {
-        self.missing_features.iter().find(|(lacked, _)| *lacked == feature).map(|(_, what)| what.as_str())
+        self.missing_features
+            .iter()
+            .find(|(lacked, _)| *lacked == feature)
+            .map(|(_, what)| what.as_str())
     }
 
     fn query(
@@ -156,7 +164,8 @@ impl Adapter {
             .filter_map(|extension| extension.extension_name_as_c_str().ok())
             .map(CString::from)
             .collect();
-        let has_extension = |name: &CStr| supported.iter().any(|extension| extension.as_c_str() == name);
+        let has_extension =
+            |name: &CStr| supported.iter().any(|extension| extension.as_c_str() == name);
         let version = properties.api_version;
         let mut adapter = Self {
             index,
@@ -190,7 +199,8 @@ impl Adapter {
         let mut missing = |feature| {
             let extension = extensions(feature).iter().find(|name| !has_extension(name));
             extension.map(|name| name.to_string_lossy().into_owned()).or_else(|| {
-                let off = feature_structs.flags_of(feature).into_iter().find(|(_, on)| **on == vk::FALSE);
+                let off =
+                    feature_structs.flags_of(feature).into_iter().find(|(_, on)| **on == vk::FALSE);
                 off.map(|(name, _)| format!("the feature {name}"))
             })
         };
@@ -205,14 +215,17 @@ impl Adapter {
         let presents = |family, surface: &Surface| {
             has_extension(khr::swapchain::NAME) && surface.accepts(&adapter, family as u32)
         };
-        let family = capable_families().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
+        let family =
+            capable_families().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
         // SAFETY: `raw` came from this instance.
         let depth =
             unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
         let has_depth = (depth.optimal_tiling_features)
             .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
         adapter.unusable = missing(None)
-            .or_else(|| (capable_families().count() == 0).then(|| "a queue for graphics and compute".into()))
+            .or_else(|| {
+                (capable_families().count() == 0).then(|| "a queue for graphics and compute".into())
+            })
             .or_else(|| family.is_none().then(|| "a way to present to this window".into()))
             .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
             .map(|what| format!("lacks {what}"));
@@ -248,7 +261,8 @@ impl Adapter {
         // SAFETY: `raw` came from this instance.
         let memory = unsafe { instance.raw.get_physical_device_memory_properties(self.raw) };
 
-        let [name, info] = [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(lossy_string);
+        let [name, info] =
+            [v12.driver_name_as_c_str(), v12.driver_info_as_c_str()].map(lossy_string);
         self.driver = format!("{name} {info}");
         let sides = [core.max_framebuffer_width, core.max_framebuffer_height];
         self.limits = Limits {

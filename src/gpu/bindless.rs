@@ -116,7 +116,11 @@ impl Bindless {
 
     pub fn slots_in_use(&self) -> usize {
         let free = lock(&self.free);
-        self.capacities.iter().zip(&*free).map(|(&capacity, free)| capacity as usize - free.len()).sum()
+        self.capacities
+            .iter()
+            .zip(&*free)
+            .map(|(&capacity, free)| capacity as usize - free.len())
+            .sum()
     }
 
     /// # Safety

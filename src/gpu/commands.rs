@@ -168,7 +168,8 @@ impl Commands<'_> {
 
     /// Copies mip level 0 into a buffer, tightly packed.
     pub fn copy_image_to_buffer(&mut self, from: &Image, to: &Buffer) {
-        let (layout, region) = (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_region(0, 0)]);
+        let (layout, region) =
+            (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, [from.shape.copy_region(0, 0)]);
         // SAFETY: see the module's documentation.
         unsafe {
             self.device.raw.cmd_copy_image_to_buffer(
@@ -239,9 +240,7 @@ impl Commands<'_> {
         let ([raygen, miss, hit], callable) = (&sbt.regions, &Default::default());
         // SAFETY: see the module's documentation; the regions lie in the table's buffer.
         unsafe {
-            self.device
-                .rt
-                .cmd_trace_rays(self.raw, raygen, miss, hit, callable, size.x, size.y, 1)
+            self.device.rt.cmd_trace_rays(self.raw, raygen, miss, hit, callable, size.x, size.y, 1)
         };
     }
 
@@ -257,7 +256,8 @@ impl Commands<'_> {
         let size = color.image.shape.size.as_vec2();
         let viewport = vk::Viewport::default().width(size.x).height(size.y).max_depth(1.0);
         let colors = [color.info(vk::ImageLayout::COLOR_ATTACHMENT_OPTIMAL)];
-        let depth = depth.map(|depth| depth.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
+        let depth =
+            depth.map(|depth| depth.info(vk::ImageLayout::DEPTH_STENCIL_ATTACHMENT_OPTIMAL));
         let info = vk::RenderingInfo::default().render_area(rect_2d(area)).layer_count(1);
         let info = info.color_attachments(&colors);
         let info = depth.as_ref().map_or(info, |depth| info.depth_attachment(depth));

@@ -117,7 +117,11 @@ impl Device {
     }
 }
 
-fn create_device(instance: &Instance, adapter: &Adapter, features: Features) -> Result<ash::Device> {
+fn create_device(
+    instance: &Instance,
+    adapter: &Adapter,
+    features: Features,
+) -> Result<ash::Device> {
     let mut feature_structs = FeatureStructs::default();
     let mut extensions: Vec<&CStr> = Vec::new();
     for feature in features.iter().map(Some).chain([None]) {

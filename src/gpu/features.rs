@@ -116,12 +116,17 @@ impl FeatureStructs {
             Some(Feature::Mesh) => named_flags![mesh.task_shader, mesh.mesh_shader],
             Some(Feature::Rt) => with_accel!(rt.ray_tracing_pipeline),
             Some(Feature::Query) => with_accel!(query.ray_query),
-            Some(Feature::Atomics64) => named_flags![core.shader_int64, v12.shader_buffer_int64_atomics],
+            Some(Feature::Atomics64) => {
+                named_flags![core.shader_int64, v12.shader_buffer_int64_atomics]
+            }
         }
     }
 
     /// Links into a `pNext` chain the structs whose extensions `has_extension` admits.
-    pub fn chain(&mut self, has_extension: impl Fn(&CStr) -> bool) -> vk::PhysicalDeviceFeatures2<'_> {
+    pub fn chain(
+        &mut self,
+        has_extension: impl Fn(&CStr) -> bool,
+    ) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         chain = chain.push_next(&mut self.v12);
         macro_rules! link {

@@ -43,7 +43,8 @@ impl Instance {
     /// Whether there is a loader, and it lacks Wayland surfaces. RenderDoc hides them.
     pub fn lacks_wayland() -> bool {
         // SAFETY: this query has no preconditions.
-        let supported = load_entry().map(|entry| unsafe { entry.enumerate_instance_extension_properties(None) });
+        let supported = load_entry()
+            .map(|entry| unsafe { entry.enumerate_instance_extension_properties(None) });
         let is_wayland = |found: &vk::ExtensionProperties| {
             found.extension_name_as_c_str() == Ok(khr::wayland_surface::NAME)
         };
@@ -62,18 +63,23 @@ impl Instance {
             )
         };
         ensure!(version.is_some(), "no usable Vulkan driver: the loader supports only Vulkan 1.0");
-        let has_extension = |name| supported.iter().any(|found| found.extension_name_as_c_str() == Ok(name));
+        let has_extension =
+            |name| supported.iter().any(|found| found.extension_name_as_c_str() == Ok(name));
         // RenderDoc refuses an instance with any extension that is newer than itself.
         let is_portable = has_extension(khr::portability_enumeration::NAME) && !capture;
         let mut extensions = Vec::new();
-        extensions
-            .extend(has_extension(ext::debug_utils::NAME).then_some(ext::debug_utils::NAME.as_ptr()));
+        extensions.extend(
+            has_extension(ext::debug_utils::NAME).then_some(ext::debug_utils::NAME.as_ptr()),
+        );
         extensions.extend(is_portable.then_some(khr::portability_enumeration::NAME.as_ptr()));
         if let Some(display) = display {
             for &name in ash_window::enumerate_required_extensions(display)? {
                 // SAFETY: these are static strings.
                 let text = unsafe { CStr::from_ptr(name) };
-                ensure!(has_extension(text), "no Vulkan driver can draw to a window: none has {text:?}");
+                ensure!(
+                    has_extension(text),
+                    "no Vulkan driver can draw to a window: none has {text:?}"
+                );
                 extensions.push(name);
             }
         }

@@ -11,7 +11,9 @@ pub fn may_have_gpu() -> bool {
     const NODE_PREFIXES: [&str; 6] = ["nvidia", "mali", "kgsl", "galcore", "pvr", "dxg"];
     let has_node = |folder: &str, prefixes: &[&str]| {
         let mut entries = Path::new(folder).read_dir().into_iter().flatten().flatten();
-        entries.any(|entry| prefixes.iter().any(|&prefix| entry.file_name().to_string_lossy().starts_with(prefix)))
+        entries.any(|entry| {
+            prefixes.iter().any(|&prefix| entry.file_name().to_string_lossy().starts_with(prefix))
+        })
     };
     // NVIDIA's driver creates its device nodes at first use.
     !cfg!(target_os = "linux")

@@ -47,7 +47,11 @@ impl Device {
 impl Memory {
     /// Allocates device-local memory for buffers and images alike. The requirements must already
     /// keep it `bufferImageGranularity` apart from its neighbours.
-    pub fn pool(device: &Arc<Device>, name: &str, requirements: vk::MemoryRequirements) -> Result<Self> {
+    pub fn pool(
+        device: &Arc<Device>,
+        name: &str,
+        requirements: vk::MemoryRequirements,
+    ) -> Result<Self> {
         Self::new(device, name, requirements, Location::GpuOnly, false)
     }
 
@@ -60,7 +64,12 @@ impl Memory {
     ) -> Result<Self> {
         let (size, limit) = (requirements.size, device.limits().allocation_size);
         let describe_request = || format!("{name:?} needs {} MiB", size.div_ceil(1 << 20));
-        ensure!(size <= limit, "{}, and the device allows {} at once", describe_request(), limit >> 20);
+        ensure!(
+            size <= limit,
+            "{}, and the device allows {} at once",
+            describe_request(),
+            limit >> 20
+        );
         device.collect()?;
         let is_on_host = device.adapter.kind != Kind::Discrete || location != Location::GpuOnly;
         let _host_reservation =

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use ash::vk;
 
 use super::owned::Owned;
-use super::ray_pipeline::{ShaderBindingTable, create_sbt, create_ray_tracing_pipeline};
+use super::ray_pipeline::{ShaderBindingTable, create_ray_tracing_pipeline, create_sbt};
 use super::{Device, Format};
 
 /// A compiled shader. They are all statics, in [`super::shaders`].
@@ -127,14 +127,19 @@ pub struct Replacement {
 #[cfg(any(test, feature = "hot-reload"))]
 impl Pipelines {
     pub fn shaders_in_use(&self) -> std::collections::BTreeSet<&'static str> {
-        self.cache.keys().flat_map(|(program, _)| &program.shaders).map(|shader| shader.name).collect()
+        self.cache
+            .keys()
+            .flat_map(|(program, _)| &program.shaders)
+            .map(|shader| shader.name)
+            .collect()
     }
 
     /// Rebuilds the pipelines that use these shaders. If the driver refuses any, nothing changes.
     pub fn replace(&mut self, shaders: Vec<Replacement>) -> Result<()> {
         let mut overrides = self.overrides.clone();
         overrides.extend(shaders.into_iter().map(|new| (new.name, new.words)));
-        let is_new = |shader: &&Shader| overrides.get(shader.name) != self.overrides.get(shader.name);
+        let is_new =
+            |shader: &&Shader| overrides.get(shader.name) != self.overrides.get(shader.name);
         let stale = self.cache.keys().filter(|(program, _)| program.shaders.iter().any(is_new));
         let rebuilt = stale.map(|key| Ok((key.clone(), compile(&self.device, key, &overrides)?)));
         let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
@@ -169,7 +174,8 @@ fn create(
     let constants = vk::SpecializationInfo::default()
         .map_entries(&entries)
         .data(bytemuck::cast_slice(&program.constants));
-    let modules = program.shaders.iter().map(|shader| create_shader_module(device, shader, overrides));
+    let modules =
+        program.shaders.iter().map(|shader| create_shader_module(device, shader, overrides));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
         .map(|(shader, module)| {
@@ -179,9 +185,13 @@ fn create(
         .collect();
 
     let (bind_point, raw) = match (raster, stages.as_slice()) {
-        (Some(state), _) => (vk::PipelineBindPoint::GRAPHICS, create_graphics_pipeline(device, &stages, state)?),
+        (Some(state), _) => {
+            (vk::PipelineBindPoint::GRAPHICS, create_graphics_pipeline(device, &stages, state)?)
+        }
         (None, &[only]) => (vk::PipelineBindPoint::COMPUTE, create_compute_pipeline(device, only)?),
-        (None, _) => (vk::PipelineBindPoint::RAY_TRACING_KHR, create_ray_tracing_pipeline(device, &stages)?),
+        (None, _) => {
+            (vk::PipelineBindPoint::RAY_TRACING_KHR, create_ray_tracing_pipeline(device, &stages)?)
+        }
     };
     let handle = Owned::new(device, name, raw);
     let is_ray_tracing = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
@@ -200,7 +210,10 @@ fn create_shader_module(
     Ok(Owned::new(device, shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
 }
 
-fn create_compute_pipeline(device: &Device, stage: vk::PipelineShaderStageCreateInfo) -> Result<vk::Pipeline> {
+fn create_compute_pipeline(
+    device: &Device,
+    stage: vk::PipelineShaderStageCreateInfo,
+) -> Result<vk::Pipeline> {
     let info = vk::ComputePipelineCreateInfo::default()
         .stage(stage)
         .layout(device.bindless.pipeline_layout);
@@ -210,7 +223,11 @@ fn create_compute_pipeline(device: &Device, stage: vk::PipelineShaderStageCreate
     Ok(result.map_err(|(_, error)| error)?[0])
 }
 
-fn create_graphics_pipeline(device: &Device, stages: &Stages, state: RasterState) -> Result<vk::Pipeline> {
+fn create_graphics_pipeline(
+    device: &Device,
+    stages: &Stages,
+    state: RasterState,
+) -> Result<vk::Pipeline> {
     let no_vertex_buffers = vk::PipelineVertexInputStateCreateInfo::default();
     let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
         .topology(vk::PrimitiveTopology::TRIANGLE_LIST);

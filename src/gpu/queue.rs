@@ -75,7 +75,10 @@ impl Queue {
 
 impl Device {
     /// Records a command buffer and submits it.
-    pub fn submit(&self, record: impl FnOnce(&mut Commands) -> Result<()>) -> Result<SubmissionIndex> {
+    pub fn submit(
+        &self,
+        record: impl FnOnce(&mut Commands) -> Result<()>,
+    ) -> Result<SubmissionIndex> {
         self.submit_with(None, record)
     }
 
@@ -112,7 +115,9 @@ impl Device {
         record(&mut Commands { device: self, raw })?;
 
         let buffers = [vk::CommandBufferSubmitInfo::default().command_buffer(raw)];
-        let semaphore_info = |stage, semaphore| vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(semaphore);
+        let semaphore_info = |stage, semaphore| {
+            vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(semaphore)
+        };
         let end = vk::PipelineStageFlags2::ALL_COMMANDS;
         let wait = handover.map(|handover| semaphore_info(Handover::STAGE, handover.wait));
         let mut signals = vec![semaphore_info(end, self.queue.timeline).value(submission)];
@@ -144,7 +149,8 @@ impl Device {
         let (semaphores, values) = ([self.queue.timeline], [submission.0]);
         let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
         // SAFETY: a `SubmissionIndex` exists only for what has been submitted.
-        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }.map_err(|error| self.explain(error))?;
+        unsafe { self.raw.wait_semaphores(&info, u64::MAX) }
+            .map_err(|error| self.explain(error))?;
         // A lost device may return success from the wait.
         ensure!(self.is_done(submission)?, self.explain(vk::Result::ERROR_DEVICE_LOST));
         Ok(())
@@ -175,7 +181,9 @@ impl Device {
     /// Every submission up to `completed` must have finished.
     pub(super) unsafe fn destroy_retired(&self, completed: u64) {
         let mut retired = lock(&self.queue.retired);
-        while let Some((_, destroy)) = retired.pop_front_if(|(submission, _)| *submission <= completed) {
+        while let Some((_, destroy)) =
+            retired.pop_front_if(|(submission, _)| *submission <= completed)
+        {
             destroy(self);
         }
     }

@@ -14,7 +14,10 @@ pub(super) struct ShaderBindingTable {
     _buffer: Buffer,
 }
 
-pub(super) fn create_ray_tracing_pipeline(device: &Device, stages: &Stages) -> Result<vk::Pipeline> {
+pub(super) fn create_ray_tracing_pipeline(
+    device: &Device,
+    stages: &Stages,
+) -> Result<vk::Pipeline> {
     use vk::{RayTracingShaderGroupTypeKHR as Type, ShaderStageFlags as Stage};
     let find = |wanted| {
         let index = stages.iter().position(|stage| stage.stage == wanted);
@@ -38,7 +41,8 @@ pub(super) fn create_ray_tracing_pipeline(device: &Device, stages: &Stages) -> R
         .layout(device.bindless.pipeline_layout);
     let (not_deferred, no_cache) = (vk::DeferredOperationKHR::null(), vk::PipelineCache::null());
     // SAFETY: all that `info` points at outlives the call, and every device allows a depth of 1.
-    let result = unsafe { device.rt.create_ray_tracing_pipelines(not_deferred, no_cache, &[info], None) };
+    let result =
+        unsafe { device.rt.create_ray_tracing_pipelines(not_deferred, no_cache, &[info], None) };
     Ok(result.map_err(|(_, error)| error)?[0])
 }
 

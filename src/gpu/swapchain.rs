@@ -55,7 +55,15 @@ impl Swapchain {
     pub fn new(device: &Arc<Device>, surface: Surface) -> Self {
         let functions = khr::swapchain::Device::new(&device.instance.raw, &device.raw);
         let (raw, images, created_for) = Default::default();
-        Self { device: device.clone(), functions, raw, images, created_for, is_rotated: false, surface }
+        Self {
+            device: device.clone(),
+            functions,
+            raw,
+            images,
+            created_for,
+            is_rotated: false,
+            surface,
+        }
     }
 
     /// Acquires the next image; `None` while the window has no area, is hidden, or is changing.
@@ -66,12 +74,12 @@ impl Swapchain {
         let acquired = create_semaphore(&self.device, "window's image acquired")?;
         let (timeout, no_fence) = (ACQUIRE_TIMEOUT.as_nanos() as u64, vk::Fence::null());
         // SAFETY: the semaphore is new, and `&mut self` guards the swapchain.
-        let next = unsafe {
-            self.functions.acquire_next_image(self.raw, timeout, acquired.raw, no_fence)
-        };
-        let (index, is_stale) =
-            classify_result(next.map(|(index, is_suboptimal)| (index, is_suboptimal && !self.is_rotated)))
-                .context("cannot get an image of the window")?;
+        let next =
+            unsafe { self.functions.acquire_next_image(self.raw, timeout, acquired.raw, no_fence) };
+        let (index, is_stale) = classify_result(
+            next.map(|(index, is_suboptimal)| (index, is_suboptimal && !self.is_rotated)),
+        )
+        .context("cannot get an image of the window")?;
         self.created_for.take_if(|_| is_stale);
         Ok(index.map(|index| Backbuffer { index, acquired }))
     }
@@ -84,14 +92,16 @@ impl Swapchain {
     /// Presents an image that has been submitted with its [`Handover`]. Returns whether the
     /// swapchain still matches the window; if not, the frame should be drawn again.
     pub fn present(&mut self, backbuffer: Backbuffer) -> Result<bool> {
-        let (render_finished, swapchains, indices) = ([self.image(&backbuffer).1.signal], [self.raw], [backbuffer.index]);
+        let (render_finished, swapchains, indices) =
+            ([self.image(&backbuffer).1.signal], [self.raw], [backbuffer.index]);
         let info = vk::PresentInfoKHR::default().wait_semaphores(&render_finished);
         let info = info.swapchains(&swapchains).image_indices(&indices);
         // SAFETY: the queue is locked, and the submission that signals `render_finished` has been
         // made.
         let result =
             self.device.with_queue(|queue| unsafe { self.functions.queue_present(queue, &info) });
-        let result = result.map(|is_suboptimal| (backbuffer.index, is_suboptimal && !self.is_rotated));
+        let result =
+            result.map(|is_suboptimal| (backbuffer.index, is_suboptimal && !self.is_rotated));
         let (_, is_stale) = classify_result(result).context("cannot show the frame")?;
         self.created_for.take_if(|_| is_stale);
         Ok(self.created_for.is_some())
@@ -117,7 +127,8 @@ impl Swapchain {
         let Some(format) = [Format::Bgra8, Format::Rgba8].into_iter().find(is_supported) else {
             bail!("the window offers no 8-bit colour format");
         };
-        let max_images = if capabilities.max_image_count == 0 { u32::MAX } else { capabilities.max_image_count };
+        let max_images =
+            if capabilities.max_image_count == 0 { u32::MAX } else { capabilities.max_image_count };
         // The lowest bit is OPAQUE, where that is offered. What we draw is opaque under any.
         let alpha = 1 << capabilities.supported_composite_alpha.as_raw().trailing_zeros();
         // Frames are never pre-rotated, so a rotated display's compositor has to rotate them.
@@ -153,7 +164,8 @@ impl Swapchain {
         // SAFETY: the swapchain is alive.
         for raw in unsafe { self.functions.get_swapchain_images(self.raw) }? {
             let name = format!("window {}", self.images.len());
-            let image = Image::from_swapchain(&self.device, &name, ImageShape::flat(size, format), raw)?;
+            let image =
+                Image::from_swapchain(&self.device, &name, ImageShape::flat(size, format), raw)?;
             self.images.push((image, create_semaphore(&self.device, &format!("{name} drawn"))?));
         }
         self.created_for = Some(window_size);
@@ -187,7 +199,9 @@ fn create_semaphore(device: &Arc<Device>, name: &str) -> Result<Owned<vk::Semaph
 
 /// Maps the result of an acquire or a present to the image's index, if there is one, and whether to
 /// recreate the swapchain.
-fn classify_result(result: Result<(u32, bool), vk::Result>) -> Result<(Option<u32>, bool), vk::Result> {
+fn classify_result(
+    result: Result<(u32, bool), vk::Result>,
+) -> Result<(Option<u32>, bool), vk::Result> {
     match result {
         Ok((index, is_suboptimal)) => Ok((Some(index), is_suboptimal)),
         Err(vk::Result::TIMEOUT | vk::Result::NOT_READY) => Ok((None, false)),
@@ -198,8 +212,9 @@ fn classify_result(result: Result<(u32, bool), vk::Result>) -> Result<(Option<u3
 
 /// The extent that the swapchain must have; `None` while the window has no area.
 fn choose_extent(capabilities: &vk::SurfaceCapabilitiesKHR, window_size: UVec2) -> Option<UVec2> {
-    let [current, min, max] = [capabilities.current_extent, capabilities.min_image_extent, capabilities.max_image_extent]
-        .map(|extent| UVec2::new(extent.width, extent.height));
+    let [current, min, max] =
+        [capabilities.current_extent, capabilities.min_image_extent, capabilities.max_image_extent]
+            .map(|extent| UVec2::new(extent.width, extent.height));
     // On Wayland the images decide the window's size, not the other way round.
     let size = if current == UVec2::MAX { window_size.max(min).min(max) } else { current };
     (size.min(window_size).min_element() > 0).then_some(size)
@@ -222,8 +237,10 @@ mod tests {
     fn images_take_the_size_that_the_surface_demands_and_a_minimised_window_gets_none() {
         let square = |side| vk::Extent2D { width: side, height: side };
         let size = |current, window| {
-            let capabilities = vk::SurfaceCapabilitiesKHR::default().current_extent(square(current));
-            let capabilities = capabilities.min_image_extent(square(1)).max_image_extent(square(4096));
+            let capabilities =
+                vk::SurfaceCapabilitiesKHR::default().current_extent(square(current));
+            let capabilities =
+                capabilities.min_image_extent(square(1)).max_image_extent(square(4096));
             choose_extent(&capabilities, UVec2::splat(window)).map(|size| size.x)
         };
         assert_eq!(size(300, 200), Some(300));

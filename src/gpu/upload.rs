@@ -6,10 +6,14 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use ash::vk::{self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use ash::vk::{
+    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
+};
 use bytemuck::Pod;
 
-use super::{Buffer, Dependency, Device, Image, ImageShape, Location, Scope, Slot, SubmissionIndex};
+use super::{
+    Buffer, Dependency, Device, Image, ImageShape, Location, Scope, Slot, SubmissionIndex,
+};
 use crate::shared::{BufferIndex, SampledIndex};
 
 /// The approximate limit on staging memory in flight. On reaching it, the uploader waits for its
@@ -99,7 +103,8 @@ impl Uploader {
 
     /// Writes each patch at its offset. None may be empty, nor overlap another.
     pub fn patch(&mut self, target: &StaticBuffer, patches: &[(u64, Vec<u8>)]) -> Result<()> {
-        let mut staging = self.staging(patches.iter().map(|(_, bytes)| bytes.len() as u64).sum())?;
+        let mut staging =
+            self.staging(patches.iter().map(|(_, bytes)| bytes.len() as u64).sum())?;
         let (mut regions, mut src_offset) = (Vec::new(), 0);
         for &(dst_offset, ref bytes) in patches {
             staging.bytes_mut()[src_offset as usize..][..bytes.len()].copy_from_slice(bytes);
@@ -108,9 +113,12 @@ impl Uploader {
         }
         let submission = self.device.submit(|commands| {
             commands.labelled("upload pose", |commands| {
-                let any_write = Scope { stages: Stage::ALL_COMMANDS, access: AccessFlags::MEMORY_WRITE };
+                let any_write =
+                    Scope { stages: Stage::ALL_COMMANDS, access: AccessFlags::MEMORY_WRITE };
                 commands.barrier(Dependency::default().memory(any_write, COPY));
-                regions.iter().for_each(|&region| commands.copy_buffer(&staging, &target.buffer, region));
+                regions
+                    .iter()
+                    .for_each(|&region| commands.copy_buffer(&staging, &target.buffer, region));
                 commands.barrier(Dependency::default().memory(COPY, ANY_READ));
             });
             Ok(())

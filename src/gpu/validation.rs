@@ -27,7 +27,9 @@ impl ValidationMessages {
         match messages.as_slice() {
             [] => Ok(()),
             [only] => bail!("validation failed: {only}"),
-            [first, ..] => bail!("validation failed with {} messages, first: {first}", messages.len()),
+            [first, ..] => {
+                bail!("validation failed with {} messages, first: {first}", messages.len())
+            }
         }
     }
 

@@ -10,7 +10,7 @@ use std::collections::{BTreeSet, HashMap};
 use anyhow::{Context, Result, bail, ensure};
 use ash::vk::{AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage};
 
-use super::model::{Barrier, Declarations, Lifetime, Plan, ResourceId, Access};
+use super::model::{Access, Barrier, Declarations, Lifetime, Plan, ResourceId};
 use crate::gpu::Scope;
 
 /// A range of memory that is always accessed as a whole.
@@ -70,26 +70,32 @@ struct Replay {
 pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
     let placements = frames.iter().flat_map(|(_, plan)| plan.placements.iter().flatten());
     let boundaries: BTreeSet<(usize, u64)> = placements
-        .flat_map(|placement| [(placement.pool, placement.bytes.start), (placement.pool, placement.bytes.end)])
+        .flat_map(|placement| {
+            [(placement.pool, placement.bytes.start), (placement.pool, placement.bytes.end)]
+        })
         .collect();
 
     let mut replay = Replay::default();
     for (frame, &(declared, plan)) in frames.iter().enumerate() {
         // A static resource has no owner and no segments.
-        let locate = |id: ResourceId| match (&declared.resources[id.0].lifetime, &plan.placements[id.0])
-        {
-            (Lifetime::Static, _) => Ok(None),
-            (&Lifetime::Persistent { identity, .. }, _) => {
-                Ok(Some((Owner::Persistent { identity }, vec![Segment::Dedicated { identity }])))
-            }
-            (Lifetime::Transient, Some(placement)) => {
-                let within =
-                    boundaries.range((placement.pool, placement.bytes.start)..(placement.pool, placement.bytes.end));
-                let segments = within.map(|&(pool, start)| Segment::Pooled { pool, start }).collect();
-                Ok(Some((Owner::Transient { frame, id }, segments)))
-            }
-            (Lifetime::Transient, None) => bail!("it has no memory"),
-        };
+        let locate =
+            |id: ResourceId| match (&declared.resources[id.0].lifetime, &plan.placements[id.0]) {
+                (Lifetime::Static, _) => Ok(None),
+                (&Lifetime::Persistent { identity, .. }, _) => Ok(Some((
+                    Owner::Persistent { identity },
+                    vec![Segment::Dedicated { identity }],
+                ))),
+                (Lifetime::Transient, Some(placement)) => {
+                    let within = boundaries.range(
+                        (placement.pool, placement.bytes.start)
+                            ..(placement.pool, placement.bytes.end),
+                    );
+                    let segments =
+                        within.map(|&(pool, start)| Segment::Pooled { pool, start }).collect();
+                    Ok(Some((Owner::Transient { frame, id }, segments)))
+                }
+                (Lifetime::Transient, None) => bail!("it has no memory"),
+            };
         for resource in &declared.resources {
             // A declared layout is trusted only the first time that the replay meets the resource.
             if let Lifetime::Persistent { identity, ref state } = resource.lifetime {
@@ -115,8 +121,12 @@ pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
                         ensure!(access.writes.is_empty(), "it is static, yet written");
                         return Ok(());
                     };
-                    let is_unaliased = segments.iter().all(|&segment| claimed.insert(segment, owner).is_none());
-                    ensure!(is_unaliased, "it shares memory with another resource of the same pass");
+                    let is_unaliased =
+                        segments.iter().all(|&segment| claimed.insert(segment, owner).is_none());
+                    ensure!(
+                        is_unaliased,
+                        "it shares memory with another resource of the same pass"
+                    );
                     replay.access(&pass.name, access, owner, &segments)
                 });
                 result.with_context(|| location(access.resource))?;
@@ -143,7 +153,8 @@ impl Replay {
             let history = self.segments.entry(*segment).or_default();
             for event in &mut history.events {
                 let is_in_src_stages = from.stages.intersects(event.stage);
-                let is_waited_for = is_in_src_stages || from.stages.intersects(event.happens_before);
+                let is_waited_for =
+                    is_in_src_stages || from.stages.intersects(event.happens_before);
                 if is_waited_for {
                     event.happens_before |= to.stages;
                 }
@@ -162,17 +173,31 @@ impl Replay {
                 );
             }
             if let Some([old, _]) = layouts {
-                let write =
-                    Some(Write { access: AccessFlags::NONE, available: true, visible_to: vec![to] });
+                let write = Some(Write {
+                    access: AccessFlags::NONE,
+                    available: true,
+                    visible_to: vec![to],
+                });
                 let description = format!("the layout change before {pass:?}");
-                history.events = vec![Event { description, stage: Stage::NONE, write, happens_before: to.stages }];
+                history.events = vec![Event {
+                    description,
+                    stage: Stage::NONE,
+                    write,
+                    happens_before: to.stages,
+                }];
                 history.data_owner = history.data_owner.filter(|_| old != Layout::UNDEFINED);
             }
         }
         Ok(())
     }
 
-    fn access(&mut self, pass: &str, access: &Access, owner: Owner, segments: &[Segment]) -> Result<()> {
+    fn access(
+        &mut self,
+        pass: &str,
+        access: &Access,
+        owner: Owner,
+        segments: &[Segment],
+    ) -> Result<()> {
         let layout = self.layouts.get(&owner).copied().unwrap_or(Layout::UNDEFINED);
         ensure!(layout == access.layout, "its layout is {layout:?}, not {:?}", access.layout);
         let is_write = !access.writes.is_empty();
@@ -189,7 +214,11 @@ impl Replay {
             );
 
             for event in history.events.iter().filter(|event| is_write || event.write.is_some()) {
-                ensure!(event.happens_before.contains(access.stages), "it races with {}", event.description);
+                ensure!(
+                    event.happens_before.contains(access.stages),
+                    "it races with {}",
+                    event.description
+                );
                 let Some(write) = &event.write else { continue };
                 let is_visible_to = |stage| {
                     let flags = access.reads | access.writes;
@@ -198,14 +227,19 @@ impl Replay {
                         .iter()
                         .any(|to| to.stages.contains(stage) && to.access.contains(flags))
                 };
-                ensure!(each_stage(access.stages).all(is_visible_to), "{} is not visible to it", event.description);
+                ensure!(
+                    each_stage(access.stages).all(is_visible_to),
+                    "{} is not visible to it",
+                    event.description
+                );
             }
 
             if is_write {
                 history.events.clear();
                 history.data_owner = Some(owner);
             }
-            let description = format!("the {} by {pass:?}", if is_write { "write" } else { "read" });
+            let description =
+                format!("the {} by {pass:?}", if is_write { "write" } else { "read" });
             let write = is_write.then(|| Write {
                 access: access.writes,
                 available: false,

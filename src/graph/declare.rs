@@ -227,7 +227,9 @@ impl<'a> Graph<'a> {
     pub fn read_back_image(&mut self, image: &Image) -> Readback {
         let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
         self.read_back(image.id, size, |context, from, to| {
-            context.commands.copy_image_to_buffer(context.resources.image(from), context.resources.buffer(to));
+            context
+                .commands
+                .copy_image_to_buffer(context.resources.image(from), context.resources.buffer(to));
         })
     }
 
@@ -261,7 +263,8 @@ impl<'a> Graph<'a> {
     /// Ends the frame with a pass of host reads, so that readbacks are made visible to the host.
     pub(super) fn declare_host_reads(&mut self) {
         let readbacks = self.entries.iter().enumerate();
-        let readbacks = readbacks.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
+        let readbacks =
+            readbacks.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
         let readbacks: Vec<_> = readbacks.map(|(id, _)| ResourceId(id)).collect();
         if !readbacks.is_empty() {
             self.begin_group("host");
@@ -272,13 +275,16 @@ impl<'a> Graph<'a> {
     }
 
     fn import<T>(&mut self, persistent: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
-        let is_imported =
-            |entry: &Entry| entry.persistent_state.is_some_and(|state| std::ptr::eq(state, &persistent.state));
+        let is_imported = |entry: &Entry| {
+            entry.persistent_state.is_some_and(|state| std::ptr::eq(state, &persistent.state))
+        };
         if let Some(id) = self.entries.iter().position(is_imported) {
             return ResourceId(id);
         }
-        let lifetime =
-            Lifetime::Persistent { identity: persistent.identity, state: persistent.state.borrow().clone() };
+        let lifetime = Lifetime::Persistent {
+            identity: persistent.identity,
+            state: persistent.state.borrow().clone(),
+        };
         let id = self.add(&persistent.name, lifetime, backing);
         self.entries[id.0].persistent_state = Some(&persistent.state);
         id
@@ -288,7 +294,13 @@ impl<'a> Graph<'a> {
         let is_image = matches!(backing, Backing::TransientImage(_) | Backing::Image(_));
         self.declared.resources.push(Resource { name: name.into(), is_image, lifetime });
         let (descriptors, buffer_usage, image_usage) = Default::default();
-        self.entries.push(Entry { backing, descriptors, buffer_usage, image_usage, persistent_state: None });
+        self.entries.push(Entry {
+            backing,
+            descriptors,
+            buffer_usage,
+            image_usage,
+            persistent_state: None,
+        });
         ResourceId(self.entries.len() - 1)
     }
 }

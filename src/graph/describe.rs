@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::Graph;
 use super::declare::Backing;
-use super::model::{Lifetime, Plan, Access};
+use super::model::{Access, Lifetime, Plan};
 use crate::gpu::Scope;
 
 /// A planned frame. Passes and barriers refer to a resource by its index in `resources`, as names
@@ -79,8 +79,10 @@ impl Description {
             let barriers = step.iter().flat_map(|step| &step.barriers).map(|barrier| {
                 let layout =
                     |side: usize| barrier.layouts.map(|layouts| format!("{:?}", layouts[side]));
-                let (from, to) =
-                    (BarrierScope::new(barrier.from, layout(0)), BarrierScope::new(barrier.to, layout(1)));
+                let (from, to) = (
+                    BarrierScope::new(barrier.from, layout(0)),
+                    BarrierScope::new(barrier.to, layout(1)),
+                );
                 Barrier { resource: barrier.resource.0, from, to }
             });
             Pass {
@@ -134,11 +136,17 @@ impl Description {
             format_size(bytes),
             format_size(bytes_without_sharing)
         );
-        writeln!(dot, "digraph frame {{\n  label={}; labelloc=t; fontname=sans;", dot_string(&title))?;
+        writeln!(
+            dot,
+            "digraph frame {{\n  label={}; labelloc=t; fontname=sans;",
+            dot_string(&title)
+        )?;
         writeln!(dot, "  node [fontname=sans, style=filled]; edge [fontname=sans, fontsize=9];")?;
         for (id, resource) in self.resources.iter().enumerate() {
-            let place =
-                resource.place.as_ref().map(|place| format!("\npool {} at {}", place.pool, format_size(place.offset)));
+            let place = resource
+                .place
+                .as_ref()
+                .map(|place| format!("\npool {} at {}", place.pool, format_size(place.offset)));
             let label = format!(
                 "{}\n{} {}{}",
                 resource.name,
@@ -183,7 +191,11 @@ impl Description {
 impl BarrierScope {
     fn new(scope: Scope, layout: Option<String>) -> Self {
         let names = |flags: String| {
-            flags.split(" | ").filter(|name| !name.is_empty() && *name != "NONE").map(String::from).collect()
+            flags
+                .split(" | ")
+                .filter(|name| !name.is_empty() && *name != "NONE")
+                .map(String::from)
+                .collect()
         };
         Self {
             stages: names(format!("{:?}", scope.stages)),
@@ -206,7 +218,9 @@ fn kind_and_shape(backing: &Backing) -> (&'static str, String) {
     match backing {
         Backing::TransientImage(shape) => image(shape),
         Backing::Image(imported) => image(&imported.shape),
-        &Backing::TransientBuffer(bytes) | &Backing::Readback(bytes) => ("buffer", format_size(bytes)),
+        &Backing::TransientBuffer(bytes) | &Backing::Readback(bytes) => {
+            ("buffer", format_size(bytes))
+        }
         Backing::Upload(bytes) => ("buffer", format_size(bytes.len() as u64)),
         Backing::Accel(_) => ("acceleration structure", String::new()),
         Backing::Group => ("group", String::new()),

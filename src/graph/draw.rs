@@ -72,8 +72,10 @@ impl Pass<'_, '_> {
             .collect();
 
         self.record(move |RecordContext { commands, pipelines, resources }| {
-            let [color, depth] = targets
-                .map(|(id, load)| Attachment { image: resources.image(id), clear: load.clear_bits() });
+            let [color, depth] = targets.map(|(id, load)| Attachment {
+                image: resources.image(id),
+                clear: load.clear_bits(),
+            });
             commands.render(color, Some(depth), area, |commands| {
                 for (program, state, push, indices, arguments, offset) in draws {
                     commands.bind(pipelines.get(program, Some(state))?, &push);

@@ -134,7 +134,14 @@ impl Executor {
             })
             .collect();
         self.previous = device.validates().then_some((declared, plan));
-        Ok(Submitted { device: device.clone(), submission, host_buffers, timestamps, passes, host_times })
+        Ok(Submitted {
+            device: device.clone(),
+            submission,
+            host_buffers,
+            timestamps,
+            passes,
+            host_times,
+        })
     }
 
     fn plan(&mut self, graph: &mut Graph) -> Result<Plan> {
@@ -145,7 +152,8 @@ impl Executor {
             if let (&Backing::TransientBuffer(size), Some(_)) =
                 (&entry.backing, &entry.descriptors.buffer)
             {
-                let (name, needed_mib, max_mib) = (&resource.name, size.div_ceil(1 << 20), limit >> 20);
+                let (name, needed_mib, max_mib) =
+                    (&resource.name, size.div_ceil(1 << 20), limit >> 20);
                 ensure!(
                     size <= limit,
                     "the buffer of {name} needs {needed_mib} MiB, and the device allows {max_mib}"

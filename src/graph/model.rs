@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use ash::vk::{self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage};
+use ash::vk::{
+    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
+};
 
 use crate::gpu::Scope;
 
@@ -85,8 +87,10 @@ impl Usage {
         const NONE: AccessFlags = AccessFlags::NONE;
         const BUILD: Stage = Stage::ACCELERATION_STRUCTURE_BUILD_KHR;
         let (load, store) = (AccessFlags::SHADER_STORAGE_READ, AccessFlags::SHADER_STORAGE_WRITE);
-        let (accel_read, accel_write) =
-            (AccessFlags::ACCELERATION_STRUCTURE_READ_KHR, AccessFlags::ACCELERATION_STRUCTURE_WRITE_KHR);
+        let (accel_read, accel_write) = (
+            AccessFlags::ACCELERATION_STRUCTURE_READ_KHR,
+            AccessFlags::ACCELERATION_STRUCTURE_WRITE_KHR,
+        );
         let (stages, reads, writes, layout) = match self {
             Self::ShaderRead(stages) => (stages, load, NONE, Layout::GENERAL),
             Self::ShaderWrite(stages) => (stages, NONE, store, Layout::GENERAL),
@@ -108,12 +112,18 @@ impl Usage {
                 (Stage::DRAW_INDIRECT, AccessFlags::INDIRECT_COMMAND_READ, NONE, Layout::UNDEFINED)
             }
             Self::Indices => (Stage::INDEX_INPUT, AccessFlags::INDEX_READ, NONE, Layout::UNDEFINED),
-            Self::CopySource => {
-                (Stage::ALL_TRANSFER, AccessFlags::TRANSFER_READ, NONE, Layout::TRANSFER_SRC_OPTIMAL)
-            }
-            Self::CopyDestination => {
-                (Stage::ALL_TRANSFER, NONE, AccessFlags::TRANSFER_WRITE, Layout::TRANSFER_DST_OPTIMAL)
-            }
+            Self::CopySource => (
+                Stage::ALL_TRANSFER,
+                AccessFlags::TRANSFER_READ,
+                NONE,
+                Layout::TRANSFER_SRC_OPTIMAL,
+            ),
+            Self::CopyDestination => (
+                Stage::ALL_TRANSFER,
+                NONE,
+                AccessFlags::TRANSFER_WRITE,
+                Layout::TRANSFER_DST_OPTIMAL,
+            ),
             Self::BuildSource => (BUILD, accel_read, NONE, Layout::UNDEFINED),
             Self::BuildDestination => (BUILD, NONE, accel_write, Layout::UNDEFINED),
             Self::BuildScratch => (BUILD, accel_read, accel_write, Layout::UNDEFINED),

@@ -21,8 +21,11 @@ pub fn place(
 ) -> (Vec<Option<Placement>>, Vec<MemoryRequirements>) {
     let mut placements: Vec<Option<Placement>> = vec![None; requests.len()];
     let mut pools: Vec<MemoryRequirements> = Vec::new();
-    let mut order: Vec<_> =
-        requests.iter().enumerate().filter_map(|(index, request)| Some((index, request.as_ref()?))).collect();
+    let mut order: Vec<_> = requests
+        .iter()
+        .enumerate()
+        .filter_map(|(index, request)| Some((index, request.as_ref()?)))
+        .collect();
     order.sort_by_key(|(_, request)| Reverse(request.requirements.size));
 
     for &(index, AllocationRequest { requirements, steps }) in &order {
@@ -31,7 +34,9 @@ pub fn place(
                 .filter(|(_, other)| {
                     other.steps.start() <= steps.end() && steps.start() <= other.steps.end()
                 })
-                .filter_map(|&(other, _)| placements[other].as_ref().filter(|placement| placement.pool == pool))
+                .filter_map(|&(other, _)| {
+                    placements[other].as_ref().filter(|placement| placement.pool == pool)
+                })
                 .map(|placement| &placement.bytes)
                 .collect();
             occupied.sort_by_key(|bytes| bytes.start);

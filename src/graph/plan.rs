@@ -2,7 +2,7 @@
 
 use ash::vk::{MemoryRequirements, PipelineStageFlags2 as Stage};
 
-use super::model::{Barrier, Declarations, Lifetime, Plan, State, Step, Access};
+use super::model::{Access, Barrier, Declarations, Lifetime, Plan, State, Step};
 use super::placement::{AllocationRequest, place};
 use crate::gpu::Scope;
 
@@ -19,10 +19,12 @@ pub struct MemoryInfo<'a> {
 /// a persistent resource or another live pass.
 pub fn live_passes(frame: &Declarations) -> Vec<usize> {
     let is_persistent = |lifetime: &Lifetime| matches!(lifetime, Lifetime::Persistent { .. });
-    let mut is_needed: Vec<bool> = frame.resources.iter().map(|resource| is_persistent(&resource.lifetime)).collect();
+    let mut is_needed: Vec<bool> =
+        frame.resources.iter().map(|resource| is_persistent(&resource.lifetime)).collect();
     let mut live = Vec::new();
     for (index, pass) in frame.passes.iter().enumerate().rev() {
-        let writes_needed = |access: &Access| !access.writes.is_empty() && is_needed[access.resource.0];
+        let writes_needed =
+            |access: &Access| !access.writes.is_empty() && is_needed[access.resource.0];
         if pass.has_side_effects || pass.accesses.iter().any(writes_needed) {
             // A write may cover only part of a resource, so it never makes an earlier write dead.
             for access in pass.accesses.iter().filter(|access| !access.reads.is_empty()) {
@@ -37,11 +39,13 @@ pub fn live_passes(frame: &Declarations) -> Vec<usize> {
 
 pub fn plan(frame: &Declarations, memory: MemoryInfo) -> Plan {
     let live = live_passes(frame);
-    let mut requests: Vec<Option<AllocationRequest>> = frame.resources.iter().map(|_| None).collect();
+    let mut requests: Vec<Option<AllocationRequest>> =
+        frame.resources.iter().map(|_| None).collect();
     for (step, &pass) in live.iter().enumerate() {
         for id in frame.passes[pass].accesses.iter().map(|access| access.resource.0) {
             let first = requests[id].as_ref().map_or(step, |request| *request.steps.start());
-            requests[id] = memory.requirements[id].map(|requirements| AllocationRequest { requirements, steps: first..=step });
+            requests[id] = memory.requirements[id]
+                .map(|requirements| AllocationRequest { requirements, steps: first..=step });
         }
     }
     let (placements, pools) = place(&requests, memory.pool_limit);
@@ -100,8 +104,9 @@ impl State {
 
         if access.writes.is_empty() && layouts.is_none() {
             self.readers |= access.stages;
-            let covers =
-                |visible: &Scope| visible.stages.contains(to.stages) && visible.access.contains(to.access);
+            let covers = |visible: &Scope| {
+                visible.stages.contains(to.stages) && visible.access.contains(to.access)
+            };
             if self.write.stages.is_empty() || self.visible_to.iter().any(covers) {
                 return None;
             }

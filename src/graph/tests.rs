@@ -24,9 +24,10 @@ type ResourceSpec = (bool, u8, MemoryRequirements);
 type PassSpecs = Vec<Vec<(usize, usize, usize)>>;
 
 fn resource_specs() -> impl Strategy<Value = Vec<ResourceSpec>> {
-    let requirements = (1..40_u64, 0..6_u32, 1..4_u32).prop_map(|(size, align, memory_type_bits)| {
-        MemoryRequirements { size: size * 8, alignment: 1 << align, memory_type_bits }
-    });
+    let requirements =
+        (1..40_u64, 0..6_u32, 1..4_u32).prop_map(|(size, align, memory_type_bits)| {
+            MemoryRequirements { size: size * 8, alignment: 1 << align, memory_type_bits }
+        });
     prop::collection::vec((any::<bool>(), 0..8_u8, requirements), 2..10)
 }
 
@@ -89,9 +90,9 @@ fn declare(specs: &[ResourceSpec], passes: &PassSpecs, states: Option<&[State]>)
                     Lifetime::Persistent { .. } => true,
                 })
                 .filter(|access| {
-                    pass.accesses
-                        .iter()
-                        .all(|other| other.resource != access.resource || other.layout == access.layout)
+                    pass.accesses.iter().all(|other| {
+                        other.resource != access.resource || other.layout == access.layout
+                    })
                 })
                 .collect();
             let access = allowed[usage % allowed.len()];
@@ -113,7 +114,10 @@ fn plan_frames(specs: &[ResourceSpec], frames: &[&PassSpecs]) -> Vec<(Declaratio
         let requirements: Vec<_> =
             (0..specs.len()).map(|id| is_transient(id).then_some(specs[id].2)).collect();
         let previous_pool_use = previous.map_or_else(Scope::default, |plan| plan.pool_use);
-        let plan = plan(&frame, MemoryInfo { requirements: &requirements, pool_limit: 600, previous_pool_use });
+        let plan = plan(
+            &frame,
+            MemoryInfo { requirements: &requirements, pool_limit: 600, previous_pool_use },
+        );
         planned.push((frame, plan));
     }
     planned
@@ -183,7 +187,12 @@ proptest! {
 /// Four passes in a chain, each reading the buffer that the one before wrote.
 fn chain() -> Vec<(Declarations, Plan)> {
     let requirements = MemoryRequirements { size: 100, alignment: 4, memory_type_bits: 1 };
-    let specs = [(false, 7, requirements), (false, 7, requirements), (false, 7, requirements), (false, 1, requirements)];
+    let specs = [
+        (false, 7, requirements),
+        (false, 7, requirements),
+        (false, 7, requirements),
+        (false, 1, requirements),
+    ];
     // Among the usages that are allowed, the first writes a new transient and reads any other.
     let passes = vec![
         vec![(0, 0, 0)],

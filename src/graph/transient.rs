@@ -50,7 +50,9 @@ impl Transients {
         // that fail, the cleared `descs` make the next frame start again.
         self.descs.clear();
         self.objects = (descs.iter())
-            .map(|desc| desc.as_ref().map(|(name, desc)| desc.create(graph.device, name)).transpose())
+            .map(|desc| {
+                desc.as_ref().map(|(name, desc)| desc.create(graph.device, name)).transpose()
+            })
             .collect::<Result<_>>()?;
         let plan = self.plan(graph);
         self.reserve_pools(graph.device, &plan.pools)?;
@@ -60,7 +62,9 @@ impl Transients {
             let (Some(object), Some(placement)) = (object, placement) else { continue };
             let memory = &self.pools[placement.pool].1;
             match object {
-                Object::Image(image) => image.bind(&resource.name, memory, placement.bytes.start)?,
+                Object::Image(image) => {
+                    image.bind(&resource.name, memory, placement.bytes.start)?
+                }
                 Object::Buffer(buffer) => buffer.bind(memory, placement.bytes.start)?,
             }
         }
@@ -93,17 +97,25 @@ impl Transients {
     }
 
     /// Keeps the leading pools that are compatible and not far too large, and allocates the rest.
-    fn reserve_pools(&mut self, device: &Arc<Device>, required_pools: &[vk::MemoryRequirements]) -> Result<()> {
-        let is_reusable =
-            |((existing, _), required): &(&(vk::MemoryRequirements, Memory), &vk::MemoryRequirements)| {
-                (required.size..=MAX_SPARE_BYTES.max(required.size * 4)).contains(&existing.size)
-                    && existing.alignment >= required.alignment
-                    && existing.memory_type_bits & !required.memory_type_bits == 0
-            };
+    fn reserve_pools(
+        &mut self,
+        device: &Arc<Device>,
+        required_pools: &[vk::MemoryRequirements],
+    ) -> Result<()> {
+        let is_reusable = |((existing, _), required): &(
+            &(vk::MemoryRequirements, Memory),
+            &vk::MemoryRequirements,
+        )| {
+            (required.size..=MAX_SPARE_BYTES.max(required.size * 4)).contains(&existing.size)
+                && existing.alignment >= required.alignment
+                && existing.memory_type_bits & !required.memory_type_bits == 0
+        };
         self.pools.truncate(self.pools.iter().zip(required_pools).take_while(is_reusable).count());
         for &requirements in &required_pools[self.pools.len()..] {
-            self.pools
-                .push((requirements, Memory::pool(device, "the frame's images and buffers", requirements)?));
+            self.pools.push((
+                requirements,
+                Memory::pool(device, "the frame's images and buffers", requirements)?,
+            ));
         }
         Ok(())
     }

@@ -110,8 +110,8 @@ impl Format {
                 let texel_size = u64::from(decoder.color_type().bytes_per_pixel());
                 let is_direct = matches!(decoder.color_type(), ColorType::Rgb8 | ColorType::Rgba8);
                 let buffers_whole_image = !matches!(format, ImageFormat::Png | ImageFormat::Bmp);
-                let scratch =
-                    if is_direct { 0 } else { texel_size + 4 } + if buffers_whole_image { texel_size.max(4) } else { 0 };
+                let scratch = if is_direct { 0 } else { texel_size + 4 }
+                    + if buffers_whole_image { texel_size.max(4) } else { 0 };
                 (decoder.dimensions().into(), scratch)
             }
         })

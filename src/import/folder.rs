@@ -66,13 +66,16 @@ impl<'a> Folder<'a> {
             return Ok(found);
         }
 
-        let components = spellings
-            .each_ref()
-            .map(|path| Vec::from_iter(path.split('/').filter(|component| !matches!(*component, "" | "."))));
-        if let Some(found) = components.iter().find_map(|components| find_ignoring_case(folder, components)) {
+        let components = spellings.each_ref().map(|path| {
+            Vec::from_iter(path.split('/').filter(|component| !matches!(*component, "" | ".")))
+        });
+        if let Some(found) =
+            components.iter().find_map(|components| find_ignoring_case(folder, components))
+        {
             return Ok(found);
         }
-        if let Some(found) = components.iter().find_map(|components| find_moved(folder, components)) {
+        if let Some(found) = components.iter().find_map(|components| find_moved(folder, components))
+        {
             self.warnings.add(format!("{written:?} is not there, so {found:?} is read instead"));
             return Ok(found);
         }
@@ -122,7 +125,8 @@ mod tests {
         }
         let (source, warnings) = (root.path().join("source"), Warnings::default());
         let found = Folder::new(Some(&source), &warnings).read(written);
-        let found = found.map_or_else(|error| error.to_string(), |bytes| text::string(&bytes).into());
+        let found =
+            found.map_or_else(|error| error.to_string(), |bytes| text::string(&bytes).into());
         (found, warnings.into_lines().len())
     }
 

@@ -41,7 +41,9 @@ impl Format {
         if stl::has_binary_length(bytes) {
             return Ok(Self::BinaryStl);
         }
-        if let Some((_, description)) = UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature)) {
+        if let Some((_, description)) =
+            UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature))
+        {
             bail!("the file is {description}");
         }
         Ok(match &*extension.to_lowercase() {

@@ -74,8 +74,10 @@ impl LoadOptions {
         );
         let step = GRID_SPACING * (scene.bounds.max - scene.bounds.min).max_element();
         let grid_offset = |index: u64| (index as f64 - f64::from(side - 1) / 2.0) * step;
-        let one_copy =
-            scene.placements.iter().map(|placement| Placement::bytes(&placement.name, placement.anchor.is_some()));
+        let one_copy = scene
+            .placements
+            .iter()
+            .map(|placement| Placement::bytes(&placement.name, placement.anchor.is_some()));
         let bytes =
             copies * one_copy.sum::<u64>() + instances as u64 * MIN_DRAWING_BYTES_PER_INSTANCE;
         let _reservation =
@@ -83,7 +85,8 @@ impl LoadOptions {
         let model = std::mem::take(&mut scene.placements);
         scene.placements.reserve_exact(copies as usize * model.len());
         for copy in 0..copies {
-            let (column, row) = (grid_offset(copy % u64::from(side)), grid_offset(copy / u64::from(side)));
+            let (column, row) =
+                (grid_offset(copy % u64::from(side)), grid_offset(copy / u64::from(side)));
             let shift = DVec3::X * column + if self.z_up { -DVec3::Y } else { DVec3::Z } * row;
             scene.placements.extend(model.iter().cloned().map(|mut placement| {
                 placement.transform.translation += shift;

@@ -52,7 +52,8 @@ impl Mesh {
         let (count, limit) = (self.positions.len(), limits::TRIANGLES);
         ensure!(!self.triangles.is_empty(), "it has no triangles");
         ensure!(self.triangles.len() as u64 <= limit, "its triangles pass the limit of {limit}");
-        if let Some(index) = self.triangles.as_flattened().iter().find(|&&index| index as usize >= count)
+        if let Some(index) =
+            self.triangles.as_flattened().iter().find(|&&index| index as usize >= count)
         {
             bail!("a triangle names vertex {index}, and there are {count} positions");
         }
@@ -71,7 +72,10 @@ impl Mesh {
             ("metallic", &[self.metallic]),
             ("roughness", &[self.roughness]),
         ] {
-            ensure!(values.iter().all(|value| (0.0..=1.0).contains(value)), "{name} must be from 0 to 1");
+            ensure!(
+                values.iter().all(|value| (0.0..=1.0).contains(value)),
+                "{name} must be from 0 to 1"
+            );
         }
         Ok(())
     }

@@ -58,7 +58,9 @@ fn downsample<T: Copy + Sync>(
 ) -> Vec<LinearTexel> {
     let source_row = |y: usize| &source[y * width..][..width];
     let mut result = vec![[0; 4]; next_mip_size(width) * next_mip_size(height)];
-    let rows = result.par_chunks_mut(next_mip_size(width)).with_min_len(TASK_TEXELS.div_ceil(next_mip_size(width)));
+    let rows = result
+        .par_chunks_mut(next_mip_size(width))
+        .with_min_len(TASK_TEXELS.div_ceil(next_mip_size(width)));
     if width.is_multiple_of(2) && height.is_multiple_of(2) {
         rows.enumerate().for_each(|(y, row)| {
             let [upper, lower] = [2 * y, 2 * y + 1].map(|y| source_row(y).as_chunks().0);
@@ -143,7 +145,10 @@ mod tests {
     #[test]
     fn colour_is_averaged_in_linear_light_and_alpha_as_it_is() {
         let checkerboard = vec![[0; 4], [255; 4], [255; 4], [0; 4]];
-        assert_eq!(chain(checkerboard.clone(), [2, 2], ColorSpace::Srgb)[1], [[188, 188, 188, 128]]);
+        assert_eq!(
+            chain(checkerboard.clone(), [2, 2], ColorSpace::Srgb)[1],
+            [[188, 188, 188, 128]]
+        );
         assert_eq!(chain(checkerboard, [2, 2], ColorSpace::Linear)[1], [[128; 4]]);
     }
 

@@ -79,9 +79,14 @@ fn placement_hashes(scene: &Scene) -> Vec<u64> {
 
 /// Marks, for each primitive, the triangles that have an opposite face. The list is empty where
 /// none has.
-fn mark_opposite_faces(primitives: &[Primitive], candidates: &[(usize, u64)]) -> Result<Vec<Vec<bool>>> {
+fn mark_opposite_faces(
+    primitives: &[Primitive],
+    candidates: &[(usize, u64)],
+) -> Result<Vec<Vec<bool>>> {
     const STEP: &str = "looking for faces that are stored twice";
-    let bytes = |primitive: &Primitive| 17 * primitive.triangles.len() as u64 + 16 * primitive.positions.len() as u64;
+    let bytes = |primitive: &Primitive| {
+        17 * primitive.triangles.len() as u64 + 16 * primitive.positions.len() as u64
+    };
     let bytes = candidates.iter().map(|&(index, _)| bytes(&primitives[index])).sum();
     let reservation = memory::reserve(bytes, STEP)?;
     let hashed: Vec<_> = (candidates.par_iter())
@@ -96,7 +101,8 @@ fn mark_opposite_faces(primitives: &[Primitive], candidates: &[(usize, u64)]) ->
     let slot = |hash: i64| (hash.cast_unsigned() >> (64 - bits)) as usize;
     let mut filter = vec![0_u8; 1 << (bits - 3)];
     for &(index, sums, first) in &tasks {
-        let slots = faces(index, &primitives[index], sums, first).map(|face| slot(face.boundary_hash));
+        let slots =
+            faces(index, &primitives[index], sums, first).map(|face| slot(face.boundary_hash));
         slots.for_each(|bit| filter[bit / 8] |= 1 << (bit % 8));
     }
     drop(reservation);
@@ -109,7 +115,8 @@ fn mark_opposite_faces(primitives: &[Primitive], candidates: &[(usize, u64)]) ->
         memory::reserve(size_of_val(&suspects[..]) as u64, STEP).map(|_| suspects)
     };
     let suspects = tasks.par_iter().map(find_suspects).collect::<Result<Vec<_>, _>>()?;
-    let _reservation = memory::reserve(suspects.iter().map(|list| size_of_val(&list[..]) as u64).sum(), STEP)?;
+    let _reservation =
+        memory::reserve(suspects.iter().map(|list| size_of_val(&list[..]) as u64).sum(), STEP)?;
     let mut suspects = suspects.concat();
     suspects.par_sort_unstable_by_key(|face| face.boundary_hash.unsigned_abs());
 
@@ -167,7 +174,8 @@ fn faces(
     let runs = move |length: usize| {
         (first..end.min(sums.len().saturating_sub(length))).map(move |start| start..start + length)
     };
-    let first_polygon_from = |triangle: usize| primitive.polygons.partition_point(|run| (run.start as usize) < triangle);
+    let first_polygon_from =
+        |triangle: usize| primitive.polygons.partition_point(|run| (run.start as usize) < triangle);
     let polygons = primitive.polygons[first_polygon_from(first)..first_polygon_from(end)].iter();
     let polygons = polygons.map(|run| run.start as usize..run.end as usize);
     let faces = runs(1).chain(runs(2)).chain(polygons.filter(|run| run.len() > 2));

@@ -21,11 +21,13 @@ pub(super) fn recentre(scene: &mut Scene) {
     let mut origins = Vec::new();
     for mesh in &scene.meshes {
         let primitives = || mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
-        let points = primitives().flat_map(|primitive| &primitive.positions).map(|point| point.as_dvec3());
+        let points =
+            primitives().flat_map(|primitive| &primitive.positions).map(|point| point.as_dvec3());
         // Posing recomputes a deformed mesh's positions from the file's, which would undo the
         // shift.
         let is_rigid = primitives().all(|primitive| primitive.deformer.is_none());
-        let origin = is_rigid.then(|| of(points).as_vec3()).filter(|centre| centre.length_squared() > 0.0);
+        let origin =
+            is_rigid.then(|| of(points).as_vec3()).filter(|centre| centre.length_squared() > 0.0);
         for (index, origin) in mesh.primitives.iter().filter_map(|index| Some((index, origin?))) {
             scene.primitives[index.0].positions.iter_mut().for_each(|point| *point -= origin);
         }

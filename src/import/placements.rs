@@ -110,7 +110,10 @@ fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
 }
 
 fn drop_unplaced(scene: &mut Scene) {
-    keep_used(&mut scene.meshes, scene.placements.iter_mut().map(|placement| &mut placement.mesh.0));
+    keep_used(
+        &mut scene.meshes,
+        scene.placements.iter_mut().map(|placement| &mut placement.mesh.0),
+    );
     let uses = scene.meshes.iter_mut().flat_map(|mesh| &mut mesh.primitives);
     keep_used(&mut scene.primitives, uses.map(|index| &mut index.0));
 }
@@ -148,7 +151,10 @@ mod tests {
     fn small_large_and_mirrored_transforms_are_left_alone() {
         let transforms = [scale(1e-9, 1e-9, 1e-9), scale(1e9, 1e9, 1e9), scale(-1.0, 1e-5, 1.0)];
         let scene = made_invertible(&transforms);
-        assert_eq!(scene.placements.iter().map(|placement| placement.transform).collect::<Vec<_>>(), transforms);
+        assert_eq!(
+            scene.placements.iter().map(|placement| placement.transform).collect::<Vec<_>>(),
+            transforms
+        );
         assert_eq!(scene.primitives.len(), 1);
     }
 

@@ -44,7 +44,10 @@ fn collapse_non_finite(primitive: &mut Primitive) -> usize {
     let lost = triangles.iter().filter(|triangle| !is_finite(triangle)).count();
     match triangles.iter().copied().find(is_finite) {
         Some([point, ..]) => {
-            triangles.iter_mut().filter(|triangle| !is_finite(triangle)).for_each(|t| t.fill(point));
+            triangles
+                .iter_mut()
+                .filter(|triangle| !is_finite(triangle))
+                .for_each(|t| t.fill(point));
         }
         None => triangles.clear(),
     }

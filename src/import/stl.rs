@@ -20,7 +20,8 @@ fn declared_count(bytes: &[u8]) -> Option<u64> {
 }
 
 pub(super) fn has_binary_length(bytes: &[u8]) -> bool {
-    declared_count(bytes).is_some_and(|count| (bytes.len() - HEADER_SIZE) as u64 == count * FACET_SIZE as u64)
+    declared_count(bytes)
+        .is_some_and(|count| (bytes.len() - HEADER_SIZE) as u64 == count * FACET_SIZE as u64)
 }
 
 /// Detects a binary STL of the wrong length: its first facets have unit or zero normals, and
@@ -54,7 +55,10 @@ fn normal_and_vertices(facet: &[u8; FACET_SIZE]) -> [Vec3; 4] {
 
 pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
     let Some(declared) = declared_count(bytes) else {
-        bail!("the file is truncated: it ends at byte {} of an STL header's {HEADER_SIZE}", bytes.len());
+        bail!(
+            "the file is truncated: it ends at byte {} of an STL header's {HEADER_SIZE}",
+            bytes.len()
+        );
     };
     let (header, body) = bytes.split_at(HEADER_SIZE);
     let (facets, remainder) = body.as_chunks::<FACET_SIZE>();
@@ -80,7 +84,8 @@ pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
     let mut welder = Welder::new(facets.len());
     welder.polygons.select("", MaterialIndex(0));
     for facet in facets {
-        let ([_, points @ ..], color) = (normal_and_vertices(facet), color_encoding.color(attribute_bits(facet)));
+        let ([_, points @ ..], color) =
+            (normal_and_vertices(facet), color_encoding.color(attribute_bits(facet)));
         let mut corners = points.map(|point| Corner { color, ..welder.corner(point.as_dvec3()) });
         welder.polygons.add(&mut corners)?;
     }
@@ -103,7 +108,8 @@ enum ColorEncoding {
 impl ColorEncoding {
     fn new(header: &[u8], mut attribute_bits: impl Iterator<Item = u16>) -> Self {
         let header_color = header.windows(9).find_map(|window| window.strip_prefix(b"COLOR="));
-        let header_color = header_color.map(|rgb| Vec3::from([0, 1, 2].map(|n| f32::from(rgb[n]) / 255.0)));
+        let header_color =
+            header_color.map(|rgb| Vec3::from([0, 1, 2].map(|n| f32::from(rgb[n]) / 255.0)));
         match header_color {
             Some(color) if attribute_bits.any(|bits| bits != 0) => Self::Magics(color),
             Some(color) => Self::Uniform(color),
@@ -126,8 +132,11 @@ impl ColorEncoding {
 pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Scene> {
     /// About the fewest bytes in which a facet can be written.
     const MIN_FACET_TEXT_SIZE: usize = 100;
-    let mut reader =
-        TextReader { welder: Welder::new(text.len() / MIN_FACET_TEXT_SIZE), facet: None, in_solid: false };
+    let mut reader = TextReader {
+        welder: Welder::new(text.len() / MIN_FACET_TEXT_SIZE),
+        facet: None,
+        in_solid: false,
+    };
     reader.welder.polygons.select("", MaterialIndex(0));
     let mut lines = Lines::new(text);
     while let Some(words) = lines.next() {

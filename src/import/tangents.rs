@@ -69,7 +69,8 @@ fn corner_tangents(primitive: &Primitive, uv_set: u8, uv_transform: Mat2) -> Vec
         let [a, b, c] = triangle.map(|vertex| positions[vertex as usize]);
         a != b && b != c && c != a
     };
-    let mut nondegenerate: Vec<_> = triangles.iter().copied().filter(has_distinct_corners).collect();
+    let mut nondegenerate: Vec<_> =
+        triangles.iter().copied().filter(has_distinct_corners).collect();
     let (mut positions, mut normals, mut uvs) = (positions.clone(), normals.clone(), uvs);
     for (hub, sector) in split_large_fans(&mut nondegenerate, &positions) {
         // The generator welds equal vertices. Scaling the normal prevents that, and changes no
@@ -85,7 +86,8 @@ fn corner_tangents(primitive: &Primitive, uv_set: u8, uv_transform: Mat2) -> Vec
         cast_slice(&uvs),
         TangentOptions::Compatible | TangentOptions::ZeroFallback,
     );
-    let slots = corners.iter_mut().zip(triangles).filter(|(_, triangle)| has_distinct_corners(triangle));
+    let slots =
+        corners.iter_mut().zip(triangles).filter(|(_, triangle)| has_distinct_corners(triangle));
     for ((slot, _), tangents) in slots.zip(generated.as_chunks::<3>().0) {
         // MikkTSpace's bitangent follows +v. A normal map's green points up the image, and glTF's
         // v runs down it.
@@ -103,7 +105,8 @@ fn split_large_fans(triangles: &mut [[u32; 3]], positions: &[Vec3]) -> Vec<(usiz
         return added;
     }
     let points = VertexDataAdapter::new(cast_slice(positions), size_of::<Vec3>(), 0);
-    let position_remap = meshopt::generate_position_remap(&points.expect("positions are tightly packed"));
+    let position_remap =
+        meshopt::generate_position_remap(&points.expect("positions are tightly packed"));
     let mut valence = vec![0; positions.len()];
     for vertex in triangles.as_flattened_mut() {
         let count = &mut valence[position_remap[*vertex as usize] as usize];
@@ -175,7 +178,10 @@ mod tests {
         let positions = Vec::from_iter(rim.chain([Vec3::ZERO]));
         let mut fan = Primitive {
             triangles: (0..SIDES).map(|n| [SIDES + 1, n, n + 1]).collect(),
-            uvs: [positions.iter().map(|position| vec2(position.x, -position.y)).collect(), Vec::new()],
+            uvs: [
+                positions.iter().map(|position| vec2(position.x, -position.y)).collect(),
+                Vec::new(),
+            ],
             positions,
             ..Primitive::default()
         };

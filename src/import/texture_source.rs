@@ -63,9 +63,11 @@ impl TextureSource {
             }
             Self::Cutout { color, opacity } => {
                 let (color, opacity) = (color.and_then(&decode), decode(opacity));
-                let has_alpha = |image: &Texture| image.first_level().iter().any(|texel| texel[3] < 255);
+                let has_alpha =
+                    |image: &Texture| image.first_level().iter().any(|texel| texel[3] < 255);
                 // A colour image that is named as an opacity map means its alpha channel.
-                let is_mask = opacity.as_ref().is_some_and(|image| !has_alpha(image) && is_grey(image));
+                let is_mask =
+                    opacity.as_ref().is_some_and(|image| !has_alpha(image) && is_grey(image));
                 let alpha_channel = if is_mask { 1 } else { 3 };
                 let mix = |[r, g, b, _]: Texel, opacity: Texel| [r, g, b, opacity[alpha_channel]];
                 (combine(color, opacity, mix)?, ColorSpace::Srgb)
@@ -73,8 +75,9 @@ impl TextureSource {
             Self::MetallicRoughness { metallic, roughness } => {
                 // Metalness is read from blue and roughness from green, so that an image that is
                 // already packed as in glTF serves for both.
-                let read =
-                    |image: Option<usize>| image.map_or(Some(None), |index| decode(index).map(Some));
+                let read = |image: Option<usize>| {
+                    image.map_or(Some(None), |index| decode(index).map(Some))
+                };
                 let mix = |metallic: Texel, roughness: Texel| [0, roughness[1], metallic[2], 255];
                 (combine(read(metallic)?, read(roughness)?, mix)?, ColorSpace::Linear)
             }
@@ -88,7 +91,10 @@ impl TextureSource {
             }
             Self::NormalOrHeight(image) => {
                 let image = decode(image)?;
-                (if is_normal_map(&image) { image } else { height_to_normal_map(&image) }, ColorSpace::Linear)
+                (
+                    if is_normal_map(&image) { image } else { height_to_normal_map(&image) },
+                    ColorSpace::Linear,
+                )
             }
         };
         let mut texture = Texture { color_space, ..texture };
@@ -108,8 +114,9 @@ fn is_grey(texture: &Texture) -> bool {
 /// Whether the image is a tangent-space normal map, whose mean is +Z: a light blue.
 fn is_normal_map(texture: &Texture) -> bool {
     let texels = texture.first_level();
-    let mean =
-        |channel: usize| texels.iter().map(|texel| u64::from(texel[channel])).sum::<u64>() / texels.len() as u64;
+    let mean = |channel: usize| {
+        texels.iter().map(|texel| u64::from(texel[channel])).sum::<u64>() / texels.len() as u64
+    };
     mean(2) > mean(0).max(mean(1)) + 16
 }
 
@@ -119,10 +126,12 @@ fn combine(
     second: Option<Texture>,
     mix: impl Fn(Texel, Texel) -> Texel,
 ) -> Option<Texture> {
-    let largest = [&second, &first].into_iter().flatten().max_by_key(|texture| texture.texels.len())?;
+    let largest =
+        [&second, &first].into_iter().flatten().max_by_key(|texture| texture.texels.len())?;
     let (width, height) = (largest.width as usize, largest.height as usize);
     let [first, second] = [&first, &second].map(|image| {
-        let image = image.as_ref().map(|texture| (texture.first_level(), texture.width, texture.height));
+        let image =
+            image.as_ref().map(|texture| (texture.first_level(), texture.width, texture.height));
         let (texels, source_width, source_height) = image.unwrap_or((&[[255; 4]], 1, 1));
         move |x: usize, y: usize| {
             let (source_width, source_height) = (source_width as usize, source_height as usize);
@@ -138,7 +147,8 @@ fn height_to_normal_map(heights: &Texture) -> Texture {
     const HEIGHT_IN_TEXELS: f32 = 4.0;
     let (width, height) = (heights.width as usize, heights.height as usize);
     let texels = heights.first_level();
-    let height_at = |x: usize, y: usize| f32::from(texels[y % height * width + x % width][1]) / 255.0;
+    let height_at =
+        |x: usize, y: usize| f32::from(texels[y % height * width + x % width][1]) / 255.0;
     texture_from_fn(heights, |x, y| {
         let slope_x = height_at(x + 1, y) - height_at(x + width - 1, y);
         let slope_y = height_at(x, y + height - 1) - height_at(x, y + 1);
@@ -149,8 +159,11 @@ fn height_to_normal_map(heights: &Texture) -> Texture {
 
 /// A texture with the size and name of `template`, whose level 0 is filled by `texel(x, y)`.
 fn texture_from_fn(template: &Texture, texel: impl Fn(usize, usize) -> Texel) -> Texture {
-    let mut texture =
-        Texture::blank(template.name.clone(), [template.width, template.height], template.color_space);
+    let mut texture = Texture::blank(
+        template.name.clone(),
+        [template.width, template.height],
+        template.color_space,
+    );
     for (y, row) in texture.first_level_mut().chunks_mut(template.width as usize).enumerate() {
         row.iter_mut().enumerate().for_each(|(x, slot)| *slot = texel(x, y));
     }

@@ -83,8 +83,7 @@ impl Textures {
                 .map(EncodedImage::texel_count)
                 .max()
         };
-        let (total, limit) =
-            (self.sources.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
+        let (total, limit) = (self.sources.iter().filter_map(size).sum::<u64>(), limits::TEXELS);
         ensure!(total <= limit, "its textures have {total} texels, over the limit of {limit}");
 
         let (count, bytes) = (self.sources.len(), self.peak_bytes(&encoded, total));
@@ -95,12 +94,7 @@ impl Textures {
             texture.map_err(|error| leave_out(image, error)).ok()
         };
         // Images differ widely in cost, so each is a task of its own.
-        Ok(self
-            .sources
-            .par_iter()
-            .with_max_len(1)
-            .map(|source| source.make(decode))
-            .collect())
+        Ok(self.sources.par_iter().with_max_len(1).map(|source| source.make(decode)).collect())
     }
 
     /// The peak memory for `texels` with their mips, and for the textures being built at one time.
@@ -113,7 +107,8 @@ impl Textures {
                 images().map(EncodedImage::texel_count).sum()
             };
             // Mips are made from a quarter of the texels at 8 bytes each, and a quarter of those.
-            let stage_bytes = images().map(|image| image.scratch_bytes().max(image.texel_count() * 5 / 2));
+            let stage_bytes =
+                images().map(|image| image.scratch_bytes().max(image.texel_count() * 5 / 2));
             mip_chain_bytes(copies) + stage_bytes.max().unwrap_or(0)
         };
         let mut scratch: Vec<_> = self.sources.iter().map(scratch).collect();

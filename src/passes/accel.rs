@@ -150,7 +150,12 @@ impl BlasInput {
     }
 }
 
-fn blas_inputs_of(scene: &Scene, mesh: &Mesh, uploaded: &GpuScene, limits: &Limits) -> Vec<BlasInput> {
+fn blas_inputs_of(
+    scene: &Scene,
+    mesh: &Mesh,
+    uploaded: &GpuScene,
+    limits: &Limits,
+) -> Vec<BlasInput> {
     let mut parts: Vec<BlasInput> = Vec::new();
     for double_sided in [false, true] {
         let mut room = 0;
@@ -191,7 +196,8 @@ fn build_groups<'a>(
 ) -> Result<Vec<Persistent<Vec<Accel>>>> {
     let mut groups: Vec<Vec<(&str, &BlasInput)>> = Vec::new();
     let mut room = 0;
-    for (mesh, part) in meshes.flat_map(|(mesh, parts)| parts.iter().map(move |part| (mesh, part))) {
+    for (mesh, part) in meshes.flat_map(|(mesh, parts)| parts.iter().map(move |part| (mesh, part)))
+    {
         match groups.last_mut().filter(|group| group.len() < 256 && part.triangle_count() <= room) {
             Some(group) => group.push((&mesh.name, part)),
             None => {

@@ -9,7 +9,8 @@ use super::{Budget, ViewContext};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Image, Pass};
 use crate::shared::{
-    ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, OitWriter, NONE, OitFragment, SortFragments,
+    ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, NONE, OitFragment, OitWriter,
+    SortFragments,
 };
 
 /// The per-pixel OIT lists of one band of the picture.
@@ -30,7 +31,8 @@ impl Fragments {
         budget: &Budget,
         material_flags: u32,
     ) -> Option<Self> {
-        let material_flags = Some(material_flags & context.scene.materials.flags).filter(|&material_flags| material_flags != 0)?;
+        let material_flags = Some(material_flags & context.scene.materials.flags)
+            .filter(|&material_flags| material_flags != 0)?;
         let (width, capacity) = (context.view.size.x, budget.fragments.capacity);
         let mut heads = graph.buffer::<u32>("fragment lists", width * context.scissor_size().y);
         let mut count = graph.buffer::<u32>("fragment count", 1);
@@ -38,17 +40,16 @@ impl Fragments {
         let lists =
             FragmentLists { width, first_row: context.view.scissor_min.y, ..Default::default() };
         let oit = OitWriter { lists, capacity, material_flags, ..Default::default() };
-        Some(Self {
-            heads,
-            fragments: graph.buffer::<Fragment>("fragments", capacity),
-            count,
-            oit,
-        })
+        Some(Self { heads, fragments: graph.buffer::<Fragment>("fragments", capacity), count, oit })
     }
 
     /// Declares that the pass appends to the lists.
     pub(super) fn oit_writer(&mut self, pass: &mut Pass) -> OitWriter {
-        OitWriter { lists: self.read_write(pass), count: pass.read_write(&mut self.count), ..self.oit }
+        OitWriter {
+            lists: self.read_write(pass),
+            count: pass.read_write(&mut self.count),
+            ..self.oit
+        }
     }
 
     /// Appends the OIT fragments that the CPU pipeline has gathered.
@@ -58,8 +59,11 @@ impl Fragments {
             let (cpu_fragments, count) =
                 (graph.upload_all("fragments from the CPU", part), part.len() as u32);
             let mut pass = graph.compute("adopt fragments");
-            let push =
-                AdoptFragments { oit: self.oit_writer(&mut pass), cpu_fragments: pass.read(&cpu_fragments), count };
+            let push = AdoptFragments {
+                oit: self.oit_writer(&mut pass),
+                cpu_fragments: pass.read(&cpu_fragments),
+                count,
+            };
             let groups = count.div_ceil(ADOPT_GROUP).min(u16::MAX.into());
             pass.dispatch(&shaders::BLEND_ADOPT, UVec3::new(groups, 1, 1), push);
         }
@@ -93,10 +97,6 @@ impl Fragments {
 
     fn read_write(&mut self, pass: &mut Pass) -> FragmentLists {
         let heads = pass.read_write(&mut self.heads);
-        FragmentLists {
-            heads,
-            fragments: pass.read_write(&mut self.fragments),
-            ..self.oit.lists
-        }
+        FragmentLists { heads, fragments: pass.read_write(&mut self.fragments), ..self.oit.lists }
     }
 }

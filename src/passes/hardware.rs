@@ -4,7 +4,7 @@ use super::occlusion::{Depths, Occluders};
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
-use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, OitWriter, NONE};
+use crate::shared::{CLASS_DOUBLE_SIDED, CLASS_MASKED, NONE, OitWriter};
 
 /// A visibility buffer and its depth buffer, cleared by the first pass that draws into them.
 pub struct Targets<'t> {

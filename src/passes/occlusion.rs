@@ -52,7 +52,9 @@ impl HiZHistory {
 
     /// Whether the latest pyramid is of this view.
     pub fn is_of(&self, view: &View) -> bool {
-        self.latest.get().is_some_and(|(_, latest)| bytemuck::bytes_of(&latest) == bytemuck::bytes_of(view))
+        self.latest
+            .get()
+            .is_some_and(|(_, latest)| bytemuck::bytes_of(&latest) == bytemuck::bytes_of(view))
     }
 }
 

@@ -25,7 +25,11 @@ const MIP_RAMP: [[f32; 3]; 7] = [
 
 /// The display image of `picture`, taken as `aov`. Depth is scaled to the range of all the pictures
 /// in `depth_range_of`, so that equal depths look alike in them.
-pub(super) fn to_display<'a>(picture: &'a Picture, aov: Aov, depth_range_of: &[&Picture]) -> Cow<'a, [[u8; 4]]> {
+pub(super) fn to_display<'a>(
+    picture: &'a Picture,
+    aov: Aov,
+    depth_range_of: &[&Picture],
+) -> Cow<'a, [[u8; 4]]> {
     Cow::Owned(match (&picture.display, &picture.values) {
         (Some(display), _) => return Cow::Borrowed(display),
         (None, Values::Floats(floats)) => floats_to_display(aov, floats, depth_range_of),
@@ -46,9 +50,9 @@ fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> V
             [r, g, b, to_unorm8(p[3])]
         }),
         Aov::Color | Aov::BaseColor => map_pixels(&|p| opaque(rgb(p).map(srgb::encode))),
-        Aov::Normal => {
-            map_pixels(&|p| if p == [0.0; 3] { BLACK } else { opaque(rgb(p).map(|n| 0.5 + 0.5 * n)) })
-        }
+        Aov::Normal => map_pixels(&|p| {
+            if p == [0.0; 3] { BLACK } else { opaque(rgb(p).map(|n| 0.5 + 0.5 * n)) }
+        }),
         Aov::Uv => map_pixels(&|p| opaque([wrap(p[0]), wrap(p[1]), 0.0])),
         Aov::Barycentric => map_pixels(&|p| opaque(rgb(p))),
         Aov::Mip => map_pixels(&|p| opaque(mip_color(p[0]))),
@@ -58,9 +62,10 @@ fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> V
         Aov::Depth => {
             // On a logarithmic scale, a far horizon leaves contrast for what is near.
             let is_hit = |depth: f32| depth > 0.0 && depth.is_finite();
-            let (near, far) = (depth_range_of.iter().filter_map(|picture| picture.floats()).flatten())
-                .filter(|&&depth| is_hit(depth))
-                .fold((f32::MAX, 0.0_f32), |(near, far), &d| (near.min(d), far.max(d)));
+            let (near, far) =
+                (depth_range_of.iter().filter_map(|picture| picture.floats()).flatten())
+                    .filter(|&&depth| is_hit(depth))
+                    .fold((f32::MAX, 0.0_f32), |(near, far), &d| (near.min(d), far.max(d)));
             let slope = (1.0 - FARTHEST_GREY) / (far.ln() - near.ln()).max(1e-3);
             let grey = |depth: f32| opaque([1.0 - slope * (depth.ln() - near.ln()); 3]);
             map_pixels(&|p| if is_hit(p[0]) { grey(p[0]) } else { BLACK })

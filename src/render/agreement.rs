@@ -66,9 +66,11 @@ impl Rendering {
         let covered =
             ours.ids.iter().zip(&theirs.ids).filter(|(a, b)| a.0 >= 0 || b.0 >= 0).count();
         let other_triangles = ours.mismatches(theirs).count();
-        let other_depths = ours.mismatches(theirs).filter(|&(_, depth_error)| depth_error > SAME_DEPTH).count();
+        let other_depths =
+            ours.mismatches(theirs).filter(|&(_, depth_error)| depth_error > SAME_DEPTH).count();
         let fraction_excluding = |count: usize| 1.0 - count as f64 / covered.max(1) as f64;
-        let (same_triangle, same_depth) = (fraction_excluding(other_triangles), fraction_excluding(other_depths));
+        let (same_triangle, same_depth) =
+            (fraction_excluding(other_triangles), fraction_excluding(other_depths));
 
         let difference = reference.color.diff(&self.color)?;
         let has_cpu = self.settings.is_on_cpu() != reference.settings.is_on_cpu();
@@ -99,7 +101,10 @@ impl Rendering {
         for jitter in jitters(self.settings.sample_count(), self.settings.seed) {
             let ours = Surfaces::new(renderer, scene, &self.settings, jitter)?;
             let theirs = Surfaces::new(renderer, scene, &reference.settings, jitter)?;
-            for (pixel, _) in ours.mismatches(&theirs).filter(|&(_, depth_error)| depth_error <= DEPTH_TIE_TOLERANCE) {
+            for (pixel, _) in ours
+                .mismatches(&theirs)
+                .filter(|&(_, depth_error)| depth_error <= DEPTH_TIE_TOLERANCE)
+            {
                 colors[pixel] = their_colors[pixel];
             }
         }

@@ -20,9 +20,11 @@ use crate::scene::{FloatImage, Footprint, Identity, Scene};
 use crate::shared::View;
 
 /// The host memory of the tables that are staged for upload.
-const UPLOAD_FOOTPRINT: Footprint = Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
+const UPLOAD_FOOTPRINT: Footprint =
+    Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
 /// The host memory for building the BLASes, the TLAS and the table of emitters.
-const RAY_SCENE_FOOTPRINT: Footprint = Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
+const RAY_SCENE_FOOTPRINT: Footprint =
+    Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
@@ -124,7 +126,8 @@ impl Cache {
             size.x,
             size.y
         );
-        let radiance = cached(&mut self.radiance, &size, || accumulation_image(device, "radiance", size))?;
+        let radiance =
+            cached(&mut self.radiance, &size, || accumulation_image(device, "radiance", size))?;
         let make_guides = || {
             let [a, b, c, d, e] = Guides::NAMES.map(|name| accumulation_image(device, name, size));
             Ok([a?, b?, c?, d?, e?])
@@ -145,7 +148,8 @@ impl Cache {
                 }
             })?;
         uploaded.materials.anisotropy = settings.anisotropy as f32;
-        let traces = tracer.is_some() || settings.pipelines().iter().any(|pipeline| pipeline.traces_rays());
+        let traces =
+            tracer.is_some() || settings.pipelines().iter().any(|pipeline| pipeline.traces_rays());
         if traces && rays.as_ref().is_none_or(|rays| rays.is_stale) {
             let _reservation = scene.reserve(RAY_SCENE_FOOTPRINT, "tracing")?;
             *rays = Some(
@@ -201,7 +205,11 @@ pub(super) fn cached<'a, K: PartialEq + Clone, V>(
 }
 
 /// Creates an image that accumulates a mean over the frames of a picture.
-fn accumulation_image(device: &Arc<Device>, name: &str, size: UVec2) -> Result<Persistent<gpu::Image>> {
+fn accumulation_image(
+    device: &Arc<Device>,
+    name: &str,
+    size: UVec2,
+) -> Result<Persistent<gpu::Image>> {
     Persistent::image(device, name, size, Format::Rgba32Float)
         .with_context(|| format!("--size {}x{}", size.x, size.y))
 }
@@ -214,7 +222,8 @@ pub(super) fn cached_for_scene<'a, V>(
     make: impl FnOnce(Option<V>, bool) -> Result<V>,
 ) -> Result<&'a mut V> {
     let identity = scene.identity();
-    let previous = slot.take_if(|(cached_key, _)| *cached_key != identity && cached_key.is_same_model(&identity));
+    let previous = slot
+        .take_if(|(cached_key, _)| *cached_key != identity && cached_key.is_same_model(&identity));
     cached(slot, &identity, || make(previous.map(|(_, value)| value), identity.has_lods()))
 }
 
@@ -230,9 +239,11 @@ pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuEnviron
     let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
     let light = which.light()?;
-    let reservation = crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
-    let uploaded =
-        reservation.map_err(Into::into).and_then(|_reservation| GpuEnvironment::new(device, &light, &table));
+    let reservation =
+        crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
+    let uploaded = reservation
+        .map_err(Into::into)
+        .and_then(|_reservation| GpuEnvironment::new(device, &light, &table));
     match which {
         Sky::File(path) => {
             uploaded.with_context(|| format!("cannot use the sky {}", path.display()))

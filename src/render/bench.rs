@@ -62,12 +62,11 @@ impl Renderer {
         let frames = &frames[WARM_UP_FRAMES..];
         ensure!(!frames[0].1.is_empty(), "{} has no clock to time passes with", self.device_name());
 
-        let median_time =
-            |includes: &dyn Fn(&PassTime) -> bool| {
-                median(frames.iter().map(|(_, times)| {
-                    times.iter().filter(|t| includes(t)).map(|t| t.milliseconds).sum()
-                }))
-            };
+        let median_time = |includes: &dyn Fn(&PassTime) -> bool| {
+            median(frames.iter().map(|(_, times)| {
+                times.iter().filter(|t| includes(t)).map(|t| t.milliseconds).sum()
+            }))
+        };
         let mut passes: Vec<(String, f64)> = Vec::new();
         for PassTime { name, .. } in &frames[0].1 {
             if passes.iter().all(|(known, _)| known != name) {
@@ -93,7 +92,8 @@ fn time_frames(
     let mut frames = Vec::new();
     while frames.len() < WARM_UP_FRAMES + repeat {
         let start = Instant::now();
-        let times = frame(&pose.yawed(YAW_STEP_DEGREES * YAW_PATTERN[frames.len() % YAW_PATTERN.len()]))?;
+        let times =
+            frame(&pose.yawed(YAW_STEP_DEGREES * YAW_PATTERN[frames.len() % YAW_PATTERN.len()]))?;
         frames.extend(times.map(|times| (start.elapsed().as_secs_f64() * 1e3, times)));
     }
     Ok(frames)

@@ -171,11 +171,16 @@ impl Camera {
         };
         let (distance, lens) = if self.ortho {
             let half_height = max_over_corners(&|extent, _| extent);
-            (max_over_corners(&|_, depth| bounds.radius() - depth), Lens::Orthographic { half_height })
+            (
+                max_over_corners(&|_, depth| bounds.radius() - depth),
+                Lens::Orthographic { half_height },
+            )
         } else {
             let slope = (self.fov() / 2.0).tan();
             (
-                max_over_corners(&|extent, depth| (extent / slope).max(bounds.radius() * 0.01) - depth),
+                max_over_corners(&|extent, depth| {
+                    (extent / slope).max(bounds.radius() * 0.01) - depth
+                }),
                 Lens::Perspective { fov: self.fov() },
             )
         };

@@ -16,7 +16,8 @@ pub struct Capture {
 
 impl Capture {
     pub fn new(instance: &Instance, path: &Path) -> Result<Self> {
-        let is_rdc = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rdc"));
+        let is_rdc =
+            path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("rdc"));
         ensure!(is_rdc, "--capture {}: the name must end in .rdc", path.display());
         check_writable(path).context("--capture")?;
         Ok(Self { path: path.into(), capturer: Capturer::new(instance)?, file: None })

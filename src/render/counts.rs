@@ -13,7 +13,8 @@ pub struct Counts {
 
 impl Counts {
     pub fn of(scene: &Scene) -> Self {
-        let clusters: Vec<_> = scene.clustered().iter().map(|geometry| geometry.clusters().count()).collect();
+        let clusters: Vec<_> =
+            scene.clustered().iter().map(|geometry| geometry.clusters().count()).collect();
         Self {
             instances: scene.instances().count() as u64,
             clusters: scene.instances().map(|instance| clusters[instance.index.0] as u64).sum(),

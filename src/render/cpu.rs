@@ -109,7 +109,8 @@ pub(super) fn unsupported_layers_warning(scene: &Scene) -> Option<String> {
 fn load_environment(which: &Sky) -> Result<shade::Sky> {
     let light = which.light()?;
     let step = format_args!("preparing the sky {}", which.name());
-    let _reservation = crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
+    let _reservation =
+        crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
     Ok(shade::Sky::new(light, brdf_table()))
 }
 
@@ -218,7 +219,8 @@ impl CpuJob<'_> {
     ) -> Result<()> {
         let (settings, Images { visibility, accumulation, display, last_warning }) =
             (self.settings, &mut *self.images);
-        if std::mem::replace(last_warning, unsupported_layers_warning(self.scene)) != *last_warning {
+        if std::mem::replace(last_warning, unsupported_layers_warning(self.scene)) != *last_warning
+        {
             last_warning.iter().for_each(|warning| log::warn!("{warning}"));
         }
         let sky = cached(self.sky, &settings.sky, || load_environment(&settings.sky))?;

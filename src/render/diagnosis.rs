@@ -38,7 +38,9 @@ pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
 pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> Result<()> {
     let has_values = |picture: &&Picture| !matches!(picture.values, Values::Absent);
     // Colour says the most, and an attribute that may be zero on a surface says the least.
-    let rank = |picture: &&Picture| (picture.aov != Aov::Color, picture.aov != Aov::Depth && !picture.aov.is_index());
+    let rank = |picture: &&Picture| {
+        (picture.aov != Aov::Color, picture.aov != Aov::Depth && !picture.aov.is_index())
+    };
     let picture = pictures.iter().min_by_key(rank).filter(has_values);
     // Loading has warned of a scene without triangles.
     let Some(picture) = picture.filter(|_| !scene.placements.is_empty()) else { return Ok(()) };

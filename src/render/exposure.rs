@@ -81,9 +81,11 @@ impl Meter {
     pub fn stops(&self) -> f32 {
         let lit = Self(self.0.iter().copied().filter(|rgb| rgb.dot(LUMINANCE) > 1e-12).collect());
         let Some(highlight) = lit.peak_quantile(0.9) else { return 0.0 };
-        let mut log_luminances: Vec<_> = lit.0.iter().map(|rgb| rgb.dot(LUMINANCE).log2()).collect();
+        let mut log_luminances: Vec<_> =
+            lit.0.iter().map(|rgb| rgb.dot(LUMINANCE).log2()).collect();
         log_luminances.sort_by(f32::total_cmp);
-        let trimmed = &log_luminances[log_luminances.len() / 10..log_luminances.len() - log_luminances.len() / 10];
+        let trimmed = &log_luminances
+            [log_luminances.len() / 10..log_luminances.len() - log_luminances.len() / 10];
         let mean = trimmed.iter().copied().map(f64::from).sum::<f64>() / trimmed.len() as f64;
         let stops = (KEY.log2() - mean as f32).min(-highlight.log2());
         // Adding zero turns -0 into +0.

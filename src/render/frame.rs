@@ -53,7 +53,8 @@ pub fn frame<'a>(
     match settings.triptych {
         None => draw(graph, assets, budget, settings.pipeline, &context, &mut vis_buffer),
         Some(triptych) => {
-            others = triptych::visibility(graph, assets, budget, triptych, &context, &mut vis_buffer)
+            others =
+                triptych::visibility(graph, assets, budget, triptych, &context, &mut vis_buffer)
         }
     }
 
@@ -121,8 +122,9 @@ fn accumulate_sample<'a>(
     let Settings { seed, bounces, clamp, .. } = *settings;
     let is_hybrid = settings.lighting == Lighting::Hybrid;
     let paths = Paths { rays, tracer, is_hybrid, seed, bounces, clamp };
-    let mut guides =
-        assets.guides.map(|images| Guides::new(images.each_ref().map(|image| graph.import_image(image))));
+    let mut guides = assets
+        .guides
+        .map(|images| Guides::new(images.each_ref().map(|image| graph.import_image(image))));
     let film = Film { accumulation, guides: guides.as_mut(), sample_index: step.sample_index };
     path::trace(graph, context, vis_buffer, &lighting, &paths, film);
     if let Some(guides) = guides.filter(|_| step.is_presented) {

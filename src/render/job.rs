@@ -59,17 +59,20 @@ impl<'a> Job<'a> {
         // by `offset`, and treat every surface as opaque.
         let is_whole_and_opaque = schedule.bands() == 1 && !self.settings.needs_oit(self.scene);
         let suits_all_aovs = |step: &Step| {
-            aovs.iter().all(|&aov| aov == Aov::Color) || (is_whole_and_opaque && step.jitter == offset)
+            aovs.iter().all(|&aov| aov == Aov::Color)
+                || (is_whole_and_opaque && step.jitter == offset)
         };
         let progress_callback = self.progress_callback.filter(|_| self.settings.traces_light());
         for (frame, mut step) in (1..).zip(schedule.steps()) {
-            step.is_presented |=
-                frame >= schedule.bands() && progress_callback.is_some_and(|callback| callback.is_cancelled());
-            let (ends_color, ends_all) = (step.is_presented, step.is_presented && suits_all_aovs(&step));
+            step.is_presented |= frame >= schedule.bands()
+                && progress_callback.is_some_and(|callback| callback.is_cancelled());
+            let (ends_color, ends_all) =
+                (step.is_presented, step.is_presented && suits_all_aovs(&step));
             let sample = self.sample(step.jitter, Some(step));
             let pictures = self.frame(sample, if ends_all { aovs } else { &[] })?;
-            progress_callback
-                .inspect(|callback| callback.note(f64::from(frame) / f64::from(schedule.bands()), samples));
+            progress_callback.inspect(|callback| {
+                callback.note(f64::from(frame) / f64::from(schedule.bands()), samples)
+            });
             if ends_all || pictures.is_none() {
                 return Ok(pictures);
             } else if ends_color {
@@ -88,7 +91,8 @@ impl<'a> Job<'a> {
         let finished = Capture::around(capture.as_deref_mut(), || self.run(graph));
         self.capture = self.capture.take().or(capture);
         let Some(finished) = finished? else { return Ok(None) };
-        let pictures = pending.into_iter().map(|output| output.collect(&finished, self.scene)).collect();
+        let pictures =
+            pending.into_iter().map(|output| output.collect(&finished, self.scene)).collect();
         self.last_times = finished.times;
         Ok(Some(pictures))
     }

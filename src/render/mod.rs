@@ -186,9 +186,10 @@ impl Renderer {
     pub(crate) fn unsupported_reason(&self, pipeline: Pipeline) -> Option<String> {
         match pipeline {
             Pipeline::Cpu => None,
-            _ => self
-                .vulkan()
-                .map_or_else(|why| Some(why.to_string()), |vulkan| vulkan.unsupported_reason(pipeline)),
+            _ => self.vulkan().map_or_else(
+                |why| Some(why.to_string()),
+                |vulkan| vulkan.unsupported_reason(pipeline),
+            ),
         }
     }
 
@@ -259,7 +260,11 @@ impl Renderer {
 
     pub(crate) fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
         self.vulkan()?;
-        Ok(self.vulkan.get_mut().and_then(|vulkan| vulkan.as_mut().ok()).expect("it has just started"))
+        Ok(self
+            .vulkan
+            .get_mut()
+            .and_then(|vulkan| vulkan.as_mut().ok())
+            .expect("it has just started"))
     }
 }
 

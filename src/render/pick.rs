@@ -49,7 +49,8 @@ impl Pick {
 
     /// Intersects the pixel's ray with the triangle in the 1×1 visibility buffer of [`Self::view`].
     pub fn hit(&self, scene: &Scene, [instance, clustered_triangle]: [u32; 2]) -> Option<Hit> {
-        let placed = scene.instances().nth(Some(instance).filter(|&index| index != NONE)? as usize)?;
+        let placed =
+            scene.instances().nth(Some(instance).filter(|&index| index != NONE)? as usize)?;
         let geometry = scene.geometry(placed.index.0, true);
         let triangle = geometry.file_triangle_index(placed.primitive, clustered_triangle);
         let [a, b, c] = geometry.corners(clustered_triangle).map(|vertex| {

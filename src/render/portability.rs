@@ -30,7 +30,8 @@ fn run_tool(words: &[u32], name: &str, line: &str) -> String {
     let (program, flags) = line.split_once(' ').unwrap();
     let output = Command::new(program).arg(file.path()).args(flags.split_whitespace()).output();
     let output = output.unwrap_or_else(|error| panic!("./dev test installs {program}: {error}"));
-    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    let [stdout, stderr] =
+        [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
     assert!(output.status.success(), "{program} refuses {name}:\n{stdout}{stderr}");
     stdout
 }
@@ -48,7 +49,8 @@ fn instruction(op: Op, operands: &[u32]) -> Vec<u32> {
 fn rewrite(words: &[u32], mut edit: impl FnMut(usize, &mut u32, &mut Vec<u32>)) -> Vec<u32> {
     let mut new = words[..5].to_vec();
     for inst in Module::read(words).unwrap().instructions {
-        let mut inst_words = words[inst.offset / 4..][..words[inst.offset / 4] as usize >> 16].to_vec();
+        let mut inst_words =
+            words[inst.offset / 4..][..words[inst.offset / 4] as usize >> 16].to_vec();
         edit(inst.index, &mut new[3], &mut inst_words);
         new.extend(inst_words);
     }
@@ -117,7 +119,9 @@ fn what_a_baseline_device_runs_translates_to_metal() {
     };
     let line = "spirv-cross --msl --msl-version 30000 --msl-argument-buffers \
                 --msl-argument-buffer-tier 1 --msl-device-argument-buffer 0";
-    for shader in shipped_shaders().filter(|shader| in_use.contains(shader.name) || !is_optional(shader.name)) {
+    for shader in
+        shipped_shaders().filter(|shader| in_use.contains(shader.name) || !is_optional(shader.name))
+    {
         let metal = run_tool(&with_sized_arrays(&shader.words()), shader.name, line);
         assert!(metal.contains(" main0(") && !metal.contains("unimplemented"), "{metal}");
     }
@@ -152,9 +156,12 @@ fn with_nan_propagation(words: &[u32]) -> Vec<u32> {
             let mut result = new_id(bound);
             inst_words[2] = result;
             for &operand in inst.words_from(2) {
-                let (is_nan, so_far) = (new_id(bound), std::mem::replace(&mut result, new_id(bound)));
-                inst_words.extend(instruction(Op::IsNan, &[bools[&width(inst.ty)], is_nan, operand]));
-                inst_words.extend(instruction(Op::Select, &[inst.ty, result, is_nan, operand, so_far]));
+                let (is_nan, so_far) =
+                    (new_id(bound), std::mem::replace(&mut result, new_id(bound)));
+                inst_words
+                    .extend(instruction(Op::IsNan, &[bools[&width(inst.ty)], is_nan, operand]));
+                inst_words
+                    .extend(instruction(Op::Select, &[inst.ty, result, is_nan, operand, so_far]));
             }
             inst_words.extend(instruction(Op::CopyObject, &[inst.ty, inst.id, result]));
         }
@@ -189,8 +196,10 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
         })
     };
     let before = pictures(&mut renderer);
-    let propagating =
-        |shader: &Shader| Replacement { name: shader.name, words: with_nan_propagation(&shader.words()) };
+    let propagating = |shader: &Shader| Replacement {
+        name: shader.name,
+        words: with_nan_propagation(&shader.words()),
+    };
     renderer
         .vulkan_mut()
         .unwrap()

@@ -68,7 +68,12 @@ impl Schedule {
         let (sample_index, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
         let (jitter, rows) =
             (*self.jitters.get(sample_index as usize)?, top..self.height.min(top + self.band_rows));
-        Some(Step { jitter, sample_index, rows: Some(rows), is_presented: frame + 1 == self.frames() })
+        Some(Step {
+            jitter,
+            sample_index,
+            rows: Some(rows),
+            is_presented: frame + 1 == self.frames(),
+        })
     }
 }
 

@@ -223,7 +223,9 @@ impl Settings {
 
     /// The pipelines in use: one, or the three of a triptych.
     pub(crate) fn pipelines(&self) -> &[Pipeline] {
-        self.triptych.as_ref().map_or(std::slice::from_ref(&self.pipeline), |triptych| &triptych.pipelines)
+        self.triptych
+            .as_ref()
+            .map_or(std::slice::from_ref(&self.pipeline), |triptych| &triptych.pipelines)
     }
 
     /// Whether only a Vulkan device can do what is asked.

@@ -86,7 +86,9 @@ pub(super) fn visibility<'a>(
 impl Vulkan {
     /// Resolves each `Auto` panel. It repeats a pipeline only if the device has fewer than three.
     pub fn resolve_triptych(&self, mut triptych: Triptych) -> Result<Triptych> {
-        let offered = Pipeline::ALL.into_iter().filter(|&pipeline| self.unsupported_reason(pipeline).is_none());
+        let offered = Pipeline::ALL
+            .into_iter()
+            .filter(|&pipeline| self.unsupported_reason(pipeline).is_none());
         for panel in 0..3 {
             let unused = offered.clone().find(|pipeline| !triptych.pipelines.contains(pipeline));
             triptych.pipelines[panel] = self.resolve(match triptych.pipelines[panel] {

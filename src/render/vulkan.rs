@@ -145,7 +145,10 @@ impl Vulkan {
         settings.check()?;
         let settings = Settings {
             pipeline: self.resolve(settings.pipeline)?,
-            triptych: settings.triptych.map(|triptych| self.resolve_triptych(triptych)).transpose()?,
+            triptych: settings
+                .triptych
+                .map(|triptych| self.resolve_triptych(triptych))
+                .transpose()?,
             ..settings.clone()
         };
         let pose = settings.camera.pose(scene, settings.aspect())?;

@@ -53,9 +53,15 @@ impl Clustered {
                 let from_first = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
                 let corners = from_first[..cluster.triangle_count as usize].as_flattened().iter();
                 let corners: Vec<_> = corners.map(|&corner| vertices[corner as usize]).collect();
-                let bounds =
-                    meshopt::compute_cluster_bounds(&corners, &vertex_adapter(&primitive.positions));
-                set_bounds(cluster, &bounds, corners.iter().map(|&vertex| primitive.positions[vertex as usize]));
+                let bounds = meshopt::compute_cluster_bounds(
+                    &corners,
+                    &vertex_adapter(&primitive.positions),
+                );
+                set_bounds(
+                    cluster,
+                    &bounds,
+                    corners.iter().map(|&vertex| primitive.positions[vertex as usize]),
+                );
             });
         }
         self.sphere = bounding_sphere(&self.chunks);
@@ -155,14 +161,14 @@ impl Chunk {
             first_vertex: vertices + cluster.first_vertex,
             ..cluster
         }));
-        self.triangles.extend(other.triangles.iter().map(|corners| corners.map(|corner| vertices + corner)));
+        self.triangles
+            .extend(other.triangles.iter().map(|corners| corners.map(|corner| vertices + corner)));
         self.vertices.extend(other.vertices);
     }
 
     pub(super) fn new(triangles: &[[u32; 3]], positions: &[Vec3]) -> Self {
         let points = vertex_adapter(positions);
-        let (max_vertices, max_triangles) =
-            (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
+        let (max_vertices, max_triangles) = (CLUSTER_VERTICES as usize, CLUSTER_TRIANGLES as usize);
         let meshlets = meshopt::build_meshlets(
             triangles.as_flattened(),
             &points,
@@ -184,7 +190,11 @@ impl Chunk {
                 vertex_count: meshlet.vertices.len() as u32,
                 ..Default::default()
             };
-            set_bounds(&mut cluster, &bounds, vertices.clone().map(|vertex| positions[vertex as usize]));
+            set_bounds(
+                &mut cluster,
+                &bounds,
+                vertices.clone().map(|vertex| positions[vertex as usize]),
+            );
             chunk.clusters.push(cluster);
             chunk.vertices.extend(vertices);
             chunk.triangles.extend(

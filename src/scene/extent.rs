@@ -26,13 +26,16 @@ pub(super) fn of_placements(scene: &Scene) -> Bounds {
         Bounds::of(points.map(|point| instance.placement.transform.transform_point3(point)))
     };
 
-    let visible = scene.instances().filter(|instance| instance.placement.transform.matrix3 != DMat3::ZERO);
+    let visible =
+        scene.instances().filter(|instance| instance.placement.transform.matrix3 != DMat3::ZERO);
     let (aligned, rotated): (Vec<_>, Vec<_>) =
         visible.partition(|instance| is_axis_aligned(instance.placement.transform.matrix3));
     let stored: usize = scene.primitives.iter().map(|primitive| primitive.positions.len()).sum();
     let work: usize = rotated.iter().map(|instance| instance.primitive.positions.len()).sum();
     let affordable = work <= stored + EXTRA_VERTEX_BUDGET;
-    let rotated = rotated.par_iter().map(|instance| if affordable { by_vertices(instance) } else { by_box(instance) });
+    let rotated = rotated
+        .par_iter()
+        .map(|instance| if affordable { by_vertices(instance) } else { by_box(instance) });
     aligned.par_iter().map(by_box).chain(rotated).reduce(Bounds::default, Bounds::union)
 }
 
@@ -54,7 +57,8 @@ impl Scene {
     /// Finds one support point by branch and bound: an instance is searched only if its box reaches
     /// past the best vertex so far.
     fn support_point(&self, direction: DVec3, boxes: &[Bounds]) -> Option<DVec3> {
-        let local = |instance: &Instance| instance.placement.transform.matrix3.transpose() * direction;
+        let local =
+            |instance: &Instance| instance.placement.transform.matrix3.transpose() * direction;
         let upper_bound = |instance: &Instance| {
             let (Bounds { min, max }, local) = (boxes[instance.index.0], local(instance));
             (min * local).max(max * local).element_sum()

@@ -70,6 +70,9 @@ impl Scene {
     }
 
     pub(crate) fn has_layers(&self) -> bool {
-        self.materials.iter().flat_map(|material| material.layers.effects()).any(|(_, is_active)| is_active)
+        self.materials
+            .iter()
+            .flat_map(|material| material.layers.effects())
+            .any(|(_, is_active)| is_active)
     }
 }

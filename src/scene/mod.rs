@@ -162,7 +162,9 @@ impl Scene {
         if !self.has_lods() {
             let primitives = self.primitives.par_iter().zip(self.clustered());
             // Another thread may have stored an identical result first.
-            _ = self.levels.set(primitives.map(|(primitive, exact)| Levels::new(primitive, exact)).collect());
+            _ = self
+                .levels
+                .set(primitives.map(|(primitive, exact)| Levels::new(primitive, exact)).collect());
         }
     }
 

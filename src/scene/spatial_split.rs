@@ -6,7 +6,7 @@
 use glam::Vec3;
 use rayon::prelude::*;
 
-use super::cluster::{vertex_adapter, set_bounds, min_max};
+use super::cluster::{min_max, set_bounds, vertex_adapter};
 use super::{Chunk, Primitive};
 use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
@@ -18,8 +18,9 @@ const MIN_RUN: usize = 32;
 type KeyedTriangle = (Vec3, [u32; 3]);
 
 pub fn chunks(Primitive { triangles, positions, .. }: &Primitive) -> Vec<Chunk> {
-    let with_key =
-        |&corners: &[u32; 3]| (corners.iter().map(|&vertex| positions[vertex as usize]).sum(), corners);
+    let with_key = |&corners: &[u32; 3]| {
+        (corners.iter().map(|&vertex| positions[vertex as usize]).sum(), corners)
+    };
     let mut keyed: Vec<KeyedTriangle> = triangles.par_iter().map(with_key).collect();
     median_split(&mut keyed);
     let runs = keyed.par_chunks(CHUNK_TRIANGLES as usize).enumerate();
@@ -30,7 +31,8 @@ pub fn chunks(Primitive { triangles, positions, .. }: &Primitive) -> Vec<Chunk> 
 fn median_split(keyed: &mut [KeyedTriangle]) {
     let units = [CHUNK_TRIANGLES as usize, CLUSTER_TRIANGLES as usize, MIN_RUN];
     let Some(unit) = units.into_iter().find(|&unit| keyed.len() > unit) else { return };
-    let (low, high) = min_max(keyed.iter().step_by(1 + keyed.len() / 61).map(|triangle| triangle.0));
+    let (low, high) =
+        min_max(keyed.iter().step_by(1 + keyed.len() / 61).map(|triangle| triangle.0));
     let (axis, middle) = ((high - low).max_position(), keyed.len().div_ceil(unit) / 2 * unit);
     keyed.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
     let (left, right) = keyed.split_at_mut(middle);
@@ -70,7 +72,8 @@ fn build_chunk(keyed: &[KeyedTriangle], positions: &[Vec3], first_triangle: u32)
                 ..Default::default()
             };
             let corners: Vec<_> = taken.iter().map(|triangle| triangle.1).collect();
-            let bounds = meshopt::compute_cluster_bounds(corners.as_flattened(), &vertex_adapter(positions));
+            let bounds =
+                meshopt::compute_cluster_bounds(corners.as_flattened(), &vertex_adapter(positions));
             let points = chunk.vertices[first_vertex as usize..].iter();
             set_bounds(&mut cluster, &bounds, points.map(|&vertex| positions[vertex as usize]));
             chunk.clusters.push(cluster);

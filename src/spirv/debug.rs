@@ -5,7 +5,7 @@ use std::fmt;
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use super::instruction::{Id, Instruction};
-use super::module::{Module, ExtInstSet};
+use super::module::{ExtInstSet, Module};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Location {

@@ -23,7 +23,9 @@ impl<'a> Diagnostics<'a> {
             module.instructions[..module.global_count].iter().filter(|inst| inst.op == Op::Decorate)
         {
             let both = [Decoration::DescriptorSet, Decoration::Binding];
-            if let Some(which) = both.iter().position(|&decoration| decoration as u32 == inst.word(1)) {
+            if let Some(which) =
+                both.iter().position(|&decoration| decoration as u32 == inst.word(1))
+            {
                 bindings.entry(inst.word(0)).or_default()[which] = inst.word(2);
             }
         }

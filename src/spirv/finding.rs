@@ -7,12 +7,12 @@ use rspirv::spirv::{Capability, Decoration, Dim, Op, StorageClass};
 
 use super::Audit;
 use super::debug::Location;
+use super::diagnostics::Diagnostics;
 use super::graph::{Cause, Node};
 use super::instruction::Id;
 use super::module::Module;
 use super::places::{AccessChain, Place};
 use super::types::is_pointer;
-use super::diagnostics::Diagnostics;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -123,7 +123,11 @@ impl Resource {
 
 /// Checks `varying`, the accesses whose resource may be non-uniform, and looks for stored handles.
 /// Duplicate findings are merged.
-pub(super) fn check_accesses(audit: &Audit, functions: &[Id], varying: &[(&Access, Cause)]) -> Vec<Finding> {
+pub(super) fn check_accesses(
+    audit: &Audit,
+    functions: &[Id],
+    varying: &[(&Access, Cause)],
+) -> Vec<Finding> {
     let diagnostics = Diagnostics::new(audit.module);
     let mut findings = Vec::new();
     // With descriptor heaps, every access is taken to be non-uniform.
@@ -132,7 +136,8 @@ pub(super) fn check_accesses(audit: &Audit, functions: &[Id], varying: &[(&Acces
         if needs_decorations && !is_decorated(audit.module, access) {
             findings.push(diagnostics.missing_decoration(access, cause));
         }
-        if let Some(capability) = access.kind.capability().filter(|&needed| !audit.module.declares(needed))
+        if let Some(capability) =
+            access.kind.capability().filter(|&needed| !audit.module.declares(needed))
         {
             findings.push(diagnostics.missing_capability(access, cause, capability));
         }

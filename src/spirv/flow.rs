@@ -135,7 +135,8 @@ impl<'a> Flow<'a> {
                     loop_header == Some(to) && latches.insert(to, from).is_none()
                 } else {
                     let exited = loop_header.filter(|&header| blocks[header].merge == Some(to));
-                    let enclosing_of_target = exited.map_or(loop_header, |header| blocks[header].parent_loop);
+                    let enclosing_of_target =
+                        exited.map_or(loop_header, |header| blocks[header].parent_loop);
                     *enclosing_loops[to].get_or_insert(enclosing_of_target) == enclosing_of_target
                 };
                 if let (false, Some(branch)) = (is_structured, blocks[from].instructions.last()) {

@@ -117,7 +117,9 @@ impl<'a> Module<'a> {
             Op::ExtInstImport => {
                 let set = match inst.string(0).as_str() {
                     "GLSL.std.450" | "SPV_AMD_shader_trinary_minmax" => ExtInstSet::Pure,
-                    name if name.starts_with("NonSemantic.Shader.DebugInfo") => ExtInstSet::DebugInfo,
+                    name if name.starts_with("NonSemantic.Shader.DebugInfo") => {
+                        ExtInstSet::DebugInfo
+                    }
                     name if name.starts_with("NonSemantic.") => ExtInstSet::NonSemantic,
                     "DebugInfo" | "OpenCL.DebugInfo.100" => ExtInstSet::NonSemantic,
                     _ => ExtInstSet::Unknown,
@@ -146,7 +148,9 @@ impl<'a> Module<'a> {
     }
 
     fn decorate(&mut self, target: Id, member: Option<u32>, decoration: u32) {
-        self.decorations.extend(Decoration::from_u32(decoration).map(|decoration| (target, member, decoration)));
+        self.decorations.extend(
+            Decoration::from_u32(decoration).map(|decoration| (target, member, decoration)),
+        );
     }
 
     /// Copies those of a decoration group's decorations that the audit asks about.

@@ -68,11 +68,16 @@ impl<'a> AccessChain<'a> {
             }
             if !place.is_local() {
                 let is_raw = self.strides > 1;
-                if descriptor_index_count == position && !is_raw && types.descriptor(place.ty).is_some() {
+                if descriptor_index_count == position
+                    && !is_raw
+                    && types.descriptor(place.ty).is_some()
+                {
                     descriptor_index_count += 1;
                 }
-                let is_non_writable = |member| module.member_has(from, member, Decoration::NonWritable);
-                place.is_read_only |= position >= self.strides && constant.is_some_and(is_non_writable);
+                let is_non_writable =
+                    |member| module.member_has(from, member, Decoration::NonWritable);
+                place.is_read_only |=
+                    position >= self.strides && constant.is_some_and(is_non_writable);
             }
         }
         (place, descriptor_index_count)

@@ -66,7 +66,8 @@ impl<'a> Types<'a> {
             _ => (&[][..], None),
         };
         for &member in members {
-            let is_known = |definition: &Instruction| definition.index < ty.index || is_pointer(definition);
+            let is_known =
+                |definition: &Instruction| definition.index < ty.index || is_pointer(definition);
             ensure!(module.definition(member).is_some_and(is_known), "{ty} has an undefined part");
         }
 
@@ -130,9 +131,10 @@ impl<'a> Types<'a> {
         };
         let starts = index.and_then(|index| self.shape(ty).starts.get(index as usize..));
         match starts {
-            Some(&[start, end, ..]) if part.is_exact => {
-                (member, LeafRange { start: part.start + start, width: end - start, is_exact: true })
-            }
+            Some(&[start, end, ..]) if part.is_exact => (
+                member,
+                LeafRange { start: part.start + start, width: end - start, is_exact: true },
+            ),
             _ => (member, LeafRange { is_exact: false, ..part }),
         }
     }

@@ -138,7 +138,9 @@ impl Variables {
                     let block = &flow.blocks[writer];
                     audit.spend(1 + block.frontier.len())?;
                     // A write inside a loop reaches the loop's header through the back edge.
-                    for &next in block.frontier.iter().chain(&block.loop_header).chain(&block.parent_loop) {
+                    for &next in
+                        block.frontier.iter().chain(&block.loop_header).chain(&block.parent_loop)
+                    {
                         if is_live(next) && phis[next].last() != Some(&cell) {
                             phis[next].push(cell);
                             writers.push(next);

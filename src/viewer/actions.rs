@@ -26,7 +26,9 @@ impl App {
             Action::Orbit(drag) => choices.move_camera(|orbit, _| orbit.orbit(drag / height)),
             Action::Pan(drag) => choices.move_camera(|orbit, _| orbit.pan(drag / height)),
             Action::Look(drag) => choices.move_camera(|orbit, _| orbit.look(drag / height)),
-            Action::Zoom(factor) => choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.bounds)),
+            Action::Zoom(factor) => {
+                choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.bounds))
+            }
             Action::Pivot => self.set_pivot()?,
             Action::Frame => choices.frame_model()?,
             Action::Pipeline(index) => {
@@ -53,10 +55,13 @@ impl App {
                 }
             }
             Action::Play | Action::Step(_) => {
-                let active = choices.active.as_mut().filter(|active| !active.scene.animations().is_empty());
+                let active =
+                    choices.active.as_mut().filter(|active| !active.scene.animations().is_empty());
                 match (active, action) {
                     (None, _) => self.notices.toast("The model has no animations."),
-                    (Some(active), Action::Step(frames)) => active.playback.step(frames, &active.scene),
+                    (Some(active), Action::Step(frames)) => {
+                        active.playback.step(frames, &active.scene)
+                    }
                     (Some(active), _) => active.playback.toggle(),
                 }
             }
@@ -106,7 +111,8 @@ impl App {
         // A failed write is ignored, since the clipboard may still get the line.
         let _ = writeln!(std::io::stdout(), "{line}");
         self.clipboard = self.clipboard.take().or_else(|| arboard::Clipboard::new().ok());
-        let is_copied = self.clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(&line).is_ok());
+        let is_copied =
+            self.clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(&line).is_ok());
         self.notices.toast(match is_copied {
             true => "The command for this view has been printed and copied.",
             false => "The command for this view has been printed; there is no clipboard.",
@@ -116,7 +122,8 @@ impl App {
 
     /// Saves a pending screenshot or RenderDoc capture. Both wait for the image's last sample.
     pub(super) fn save_pending(&mut self) {
-        let is_due = self.is_screenshot_pending && self.live.is_finished() && !self.choices.awaits_lods();
+        let is_due =
+            self.is_screenshot_pending && self.live.is_finished() && !self.choices.awaits_lods();
         self.is_screenshot_pending &= !is_due;
         let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
         for saved in [screenshot, self.live.save_capture()] {
@@ -142,7 +149,12 @@ impl App {
         let mut picture = self.live.picture(subject)?;
         if let Some(triptych) = subject.settings.triptych {
             let panels = triptych.panels(self.live.report.last_times());
-            labels::label_picture(&mut picture, self.live.vulkan()?, panels, triptych.shows_difference)?;
+            labels::label_picture(
+                &mut picture,
+                self.live.vulkan()?,
+                panels,
+                triptych.shows_difference,
+            )?;
         }
         picture.save(&path)?;
         Ok(Some(std::path::absolute(&path).unwrap_or(path)))

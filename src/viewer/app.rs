@@ -11,7 +11,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{Choices, ActiveScene};
+use super::choices::{ActiveScene, Choices};
 use super::controls::{Action, Controls};
 use super::detail::LodState;
 use super::loading::Loading;
@@ -67,9 +67,10 @@ impl App {
             watches,
             shows_panel,
         } = options;
-        let size: Size = window_size.map_or(LogicalSize::<u32>::from(settings.size).into(), |pixels| {
-            PhysicalSize::<u32>::from(pixels).into()
-        });
+        let size: Size = window_size
+            .map_or(LogicalSize::<u32>::from(settings.size).into(), |pixels| {
+                PhysicalSize::<u32>::from(pixels).into()
+            });
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
@@ -77,7 +78,8 @@ impl App {
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
         live.check_lighting(&settings)?;
         settings.pipeline = live.resolve(&settings, None)?;
-        settings.triptych = settings.triptych.map(|triptych| live.resolve_triptych(triptych)).transpose()?;
+        settings.triptych =
+            settings.triptych.map(|triptych| live.resolve_triptych(triptych)).transpose()?;
         let triptych_pipelines =
             live.resolve_triptych(settings.triptych.unwrap_or_default()).unwrap_or_default();
         let mut skies = vec![Sky::Studio, Sky::None];
@@ -194,7 +196,11 @@ impl App {
         let picture = self.live.next_due(self.choices.subject().is_some());
         timers
             .into_iter()
-            .chain([picture, self.last_fly_step, self.choices.active.as_ref().and_then(ActiveScene::next_due)])
+            .chain([
+                picture,
+                self.last_fly_step,
+                self.choices.active.as_ref().and_then(ActiveScene::next_due),
+            ])
             .flatten()
             .min()
     }
@@ -249,8 +255,13 @@ impl App {
         }
         let (context, mut actions) = (self.egui_state.egui_ctx().clone(), Vec::new());
         let mut output = context.run_ui(input, |ui| self.show_ui(ui, &mut actions));
-        let shapes = self.painter.as_mut().map(|painter| painter.paint(&context, &mut output)).transpose()?;
-        let delay = output.viewport_output.get(&ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        let shapes = self
+            .painter
+            .as_mut()
+            .map(|painter| painter.paint(&context, &mut output))
+            .transpose()?;
+        let delay =
+            output.viewport_output.get(&ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
         self.ui_repaint_due = delay.and_then(|delay| Instant::now().checked_add(delay));
         self.egui_state.handle_platform_output(&self.window, output.platform_output);
         actions.into_iter().for_each(|action| self.act(action));
@@ -340,7 +351,9 @@ impl App {
             self.picked = None;
             return;
         };
-        let is_known = |(picked_pixel, settings, _): &(UVec2, Settings, _)| (*picked_pixel, settings) == (pixel, subject.settings);
+        let is_known = |(picked_pixel, settings, _): &(UVec2, Settings, _)| {
+            (*picked_pixel, settings) == (pixel, subject.settings)
+        };
         if !self.picked.as_ref().is_some_and(is_known) {
             // An error in picking also stops the frame from rendering, and is reported there.
             let hit = self.live.pick(subject, pixel).unwrap_or_default();

@@ -78,7 +78,10 @@ impl Choices {
     pub fn set_scene(&mut self, mut scene: Arc<Scene>, camera: Option<&Camera>) -> Result<()> {
         let mut playback = match (camera, &self.active) {
             (None, Some(active)) => active.playback.carried_to(&scene),
-            (None, None) => Playback::new(scene.clip(self.initial_animation.0.as_deref())?, self.initial_animation.1),
+            (None, None) => Playback::new(
+                scene.clip(self.initial_animation.0.as_deref())?,
+                self.initial_animation.1,
+            ),
             (Some(_), _) => Playback::new(Clip::One(0), None),
         };
         animate(&mut playback, &mut scene);
@@ -116,7 +119,8 @@ impl Choices {
 
     pub fn set_lighting(&mut self, lighting: Lighting) {
         let default = if lighting == Lighting::Direct { DIRECT_SAMPLES } else { TRACED_SAMPLES };
-        (self.settings.lighting, self.settings.samples) = (lighting, self.samples.or(Some(default)));
+        (self.settings.lighting, self.settings.samples) =
+            (lighting, self.samples.or(Some(default)));
     }
 
     /// Resolves `auto` to a pipeline again, if the user asked for `auto`.
@@ -137,7 +141,8 @@ impl Choices {
 
     fn orbit_at(&self, camera: &Camera, scene: &Scene) -> Result<Orbit> {
         // A minimised window has no aspect ratio.
-        let aspect = Some(self.settings.aspect()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
+        let aspect =
+            Some(self.settings.aspect()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
         Ok(Orbit::new(camera, &camera.pose(scene, aspect)?, &scene.bounds))
     }
 }

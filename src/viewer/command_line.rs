@@ -48,7 +48,10 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     );
     flag("difference", switch(settings.shows_difference()));
     flag("aov", non_default(aov, &Aov::Color).and_then(|&aov| names(&[aov])));
-    flag("lighting", non_default(settings.lighting, default.lighting).and_then(|lighting| names(&[lighting])));
+    flag(
+        "lighting",
+        non_default(settings.lighting, default.lighting).and_then(|lighting| names(&[lighting])),
+    );
     flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
     flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
     flag("denoise", switch(settings.denoise && settings.traces_light()));
@@ -56,11 +59,24 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     flag("background", non_default(settings.background, default.background).map(background));
     flag("samples", settings.samples.map(|samples| samples.to_string()));
     flag("seed", non_default(settings.seed, default.seed).map(|seed| seed.to_string()));
-    flag("anisotropy", non_default(settings.anisotropy, default.anisotropy).map(|anisotropy| anisotropy.to_string()));
-    flag("tonemap", non_default(settings.tonemap, default.tonemap).and_then(|tonemap| names(&[tonemap])));
-    flag("exposure", non_default(settings.exposure, default.exposure).map(|stops| stops.to_string()));
+    flag(
+        "anisotropy",
+        non_default(settings.anisotropy, default.anisotropy)
+            .map(|anisotropy| anisotropy.to_string()),
+    );
+    flag(
+        "tonemap",
+        non_default(settings.tonemap, default.tonemap).and_then(|tonemap| names(&[tonemap])),
+    );
+    flag(
+        "exposure",
+        non_default(settings.exposure, default.exposure).map(|stops| stops.to_string()),
+    );
     flag("grid", choices.load_options.grid.map(|side| side.to_string()));
-    flag("lod-error", non_default(choices.wanted_lod_error(), default.lod_error).map(|error| error.to_string()));
+    flag(
+        "lod-error",
+        non_default(choices.wanted_lod_error(), default.lod_error).map(|error| error.to_string()),
+    );
     flag("no-cull", switch(!settings.cull));
     flag("device", device.device.as_deref().map(quoted));
     flag("disable", names(&device.disable));

@@ -36,7 +36,8 @@ impl Choices {
         self.settings.lod_error = if is_ready { wanted } else { 0.0 };
         if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.lod.is_started, true) {
             let reservation = active.scene.reserve_for_lods();
-            let Ok(reservation) = reservation.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
+            let Ok(reservation) =
+                reservation.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
             else {
                 self.lod.chosen = Some(0.0);
                 return;

@@ -115,7 +115,10 @@ impl Loader {
         let (job, load_options) = (request.clone(), load_options.clone());
         let thread = std::thread::spawn(move || {
             let device = || {
-                device.as_ref().map(|weak| weak.upgrade().context("the viewer has closed")).transpose()
+                device
+                    .as_ref()
+                    .map(|weak| weak.upgrade().context("the viewer has closed"))
+                    .transpose()
             };
             let loaded = load(job, load_options, &device, &StepReporter(sender, waker.clone()));
             // The channel has closed by now, which tells `poll` that the thread has finished.

@@ -42,8 +42,11 @@ impl Orbit {
         let target = eye + forward * distance;
         // A camera that looks along the axis is offset slightly, to keep the image's up direction.
         let along = forward.dot(up_axis);
-        let offset =
-            if up.dot(up_axis) < MIN_POLAR_ANGLE { up * along.signum() * MIN_POLAR_ANGLE * distance } else { DVec3::ZERO };
+        let offset = if up.dot(up_axis) < MIN_POLAR_ANGLE {
+            up * along.signum() * MIN_POLAR_ANGLE * distance
+        } else {
+            DVec3::ZERO
+        };
         match is_level {
             true => Self { eye: eye + offset, target, up: up_axis, fov, ortho, z_up: camera.z_up },
             false => Self { eye, target, up, fov, ortho, z_up: camera.z_up },
@@ -136,8 +139,8 @@ impl Orbit {
     fn rotated_forward(&self, angles: DVec2) -> DVec3 {
         let from_up = self.forward().angle_between(self.up);
         let down = (from_up + angles.y).clamp(MIN_POLAR_ANGLE, PI - MIN_POLAR_ANGLE) - from_up;
-        let rotation =
-            DQuat::from_axis_angle(self.up, -angles.x) * DQuat::from_axis_angle(self.right(), -down);
+        let rotation = DQuat::from_axis_angle(self.up, -angles.x)
+            * DQuat::from_axis_angle(self.right(), -down);
         rotation * self.forward()
     }
 
@@ -189,8 +192,8 @@ mod tests {
             Camera { elevation: Some(130.0), ..any() },
             Camera { eye: Some([1.0, 2.0, 3.0]), up: Some([1.0, 1.0, 0.0]), ..any() },
         ] {
-            let [theirs, ours] =
-                [&camera, &orbit(&camera).camera()].map(|camera| camera.pose(&scene(), 1.5).unwrap());
+            let [theirs, ours] = [&camera, &orbit(&camera).camera()]
+                .map(|camera| camera.pose(&scene(), 1.5).unwrap());
             let parts = |pose: Pose| [pose.eye / 5.0, pose.forward, pose.up];
             for (theirs, ours) in parts(theirs).into_iter().zip(parts(ours)) {
                 assert!(theirs.distance(ours) < 0.02, "{camera:?}: {theirs} and {ours}");
@@ -207,7 +210,10 @@ mod tests {
             (orbit.camera().eye.unwrap(), orbit.camera().target.unwrap())
         };
         assert_eq!(moved(&|orbit| orbit.orbit(DVec2::X / 2.0)), ([-4.0, 0.0, 0.0], [0.0; 3]));
-        assert_eq!(moved(&|orbit| orbit.pan(DVec2::ONE / 8.0)), ([-1.0, 1.0, 4.0], [-1.0, 1.0, 0.0]));
+        assert_eq!(
+            moved(&|orbit| orbit.pan(DVec2::ONE / 8.0)),
+            ([-1.0, 1.0, 4.0], [-1.0, 1.0, 0.0])
+        );
         assert_eq!(moved(&|orbit| orbit.look(DVec2::X / 2.0)), ([0.0, 0.0, 4.0], [4.0, 0.0, 4.0]));
         assert_eq!(moved(&|orbit| orbit.zoom(2.0, &scene().bounds)), ([0.0, 0.0, 2.0], [0.0; 3]));
         assert_eq!(moved(&|orbit| orbit.fly(DVec3::ONE)), ([1.0, 1.0, 3.0], [1.0, 1.0, -1.0]));

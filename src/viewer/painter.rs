@@ -79,7 +79,8 @@ impl Painter {
     }
 
     fn update(&mut self, id: TextureId, deltas: &[ImageDelta]) -> Result<()> {
-        let mut host_copy = self.textures.remove(&id).map(|(host_copy, _)| host_copy).unwrap_or_default();
+        let mut host_copy =
+            self.textures.remove(&id).map(|(host_copy, _)| host_copy).unwrap_or_default();
         for ImageDelta { image: ImageData::Color(patch), pos, .. } in deltas {
             let Some([left, top]) = *pos else {
                 host_copy = ColorImage::clone(patch);

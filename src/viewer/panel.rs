@@ -64,8 +64,9 @@ impl Panel<'_> {
                 [("Triptych (T)", Action::Triptych), ("Difference (X)", Action::Difference)];
             for (text, action) in modes {
                 let shows_difference = action == Action::Difference;
-                let is_on =
-                    settings.triptych.is_some_and(|triptych| triptych.shows_difference == shows_difference);
+                let is_on = settings
+                    .triptych
+                    .is_some_and(|triptych| triptych.shows_difference == shows_difference);
                 self.actions.extend(ui.selectable_label(is_on, text).clicked().then_some(action));
             }
         });
@@ -110,7 +111,8 @@ impl Panel<'_> {
                 ui.end_row();
             }
 
-            if let Some(active) = active.as_ref().filter(|active| !active.scene.variants.is_empty()) {
+            if let Some(active) = active.as_ref().filter(|active| !active.scene.variants.is_empty())
+            {
                 ui.label("Variant");
                 let named = active.scene.variants.iter().cloned().map(Some);
                 let (offered, mut chosen) =
@@ -136,7 +138,14 @@ impl Panel<'_> {
             ui.end_row();
 
             ui.label("Tone curve");
-            combo_box(ui, "curve", 160.0, &mut settings.tonemap, Named::VARIANTS, ToString::to_string);
+            combo_box(
+                ui,
+                "curve",
+                160.0,
+                &mut settings.tonemap,
+                Named::VARIANTS,
+                ToString::to_string,
+            );
             ui.end_row();
 
             ui.label("Exposure");
@@ -162,7 +171,9 @@ impl Panel<'_> {
 
     fn culling(&mut self, ui: &mut Ui) {
         let Some(active) = &self.choices.active else { return };
-        let listed = |counts: Counts| [counts.instances, counts.clusters, counts.triangles].map(with_separators);
+        let listed = |counts: Counts| {
+            [counts.instances, counts.clusters, counts.triangles].map(with_separators)
+        };
         let (before, after) = (listed(active.counts), self.live.report.cull_stats.map(listed));
         Grid::new("culling").num_columns(3).min_col_width(72.0).show(ui, |ui| {
             ["", "before", "after"].into_iter().for_each(|text| _ = ui.weak(text));
@@ -211,8 +222,10 @@ impl Panel<'_> {
 
     fn memory(&self, ui: &mut Ui) {
         let stats = self.live.report.memory_stats;
-        let [used, reserved] = [stats.bytes, stats.reserved_bytes].map(|bytes| bytes.div_ceil(1 << 20));
-        let objects = format!("{} allocations, {} descriptors", stats.allocations, stats.descriptors);
+        let [used, reserved] =
+            [stats.bytes, stats.reserved_bytes].map(|bytes| bytes.div_ceil(1 << 20));
+        let objects =
+            format!("{} allocations, {} descriptors", stats.allocations, stats.descriptors);
         table(ui, [("Device", format!("{used} of {reserved} MiB reserved")), ("Objects", objects)]);
     }
 }
@@ -242,7 +255,9 @@ fn combo_box<T: Clone + PartialEq>(
 ) {
     let list = ComboBox::from_id_salt(id).width(width).height(320.0).selected_text(name(chosen));
     list.truncate().show_ui(ui, |ui| {
-        options.iter().for_each(|option| _ = ui.selectable_value(chosen, option.clone(), name(option)));
+        options
+            .iter()
+            .for_each(|option| _ = ui.selectable_value(chosen, option.clone(), name(option)));
     });
 }
 

@@ -29,7 +29,8 @@ impl Playback {
 
     /// This playback, carried over to a reloaded scene. It resets if the clip no longer exists.
     pub fn carried_to(self, scene: &Scene) -> Self {
-        let clip_exists = !matches!(self.clip, Clip::One(index) if index >= scene.animations().len());
+        let clip_exists =
+            !matches!(self.clip, Clip::One(index) if index >= scene.animations().len());
         if clip_exists { Self { shown: None, ..self } } else { Self::new(Clip::One(0), None) }
     }
 
@@ -55,7 +56,9 @@ impl Playback {
 
     /// Advances the clock. Returns the time to pose the scene at, if that has changed.
     pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<AnimationTime>> {
-        if let Some(then) = self.ticked_at.as_mut().map(|ticked_at| std::mem::replace(ticked_at, now)) {
+        if let Some(then) =
+            self.ticked_at.as_mut().map(|ticked_at| std::mem::replace(ticked_at, now))
+        {
             let seconds = self.seconds.unwrap_or(0.0) + (now - then).as_secs_f64();
             let duration = scene.duration(self.clip);
             self.seconds = Some(if duration > 0.0 { seconds.rem_euclid(duration) } else { 0.0 });

@@ -48,7 +48,11 @@ impl Reload {
         let watch = watch.inspect_err(|error| log::warn!("no hot reload: {error:#}")).ok();
         Self {
             is_stale: is_stale && watch.is_some(),
-            running: BUILT.shaders.iter().map(|&(shader, fingerprint)| (shader.name, fingerprint)).collect(),
+            running: BUILT
+                .shaders
+                .iter()
+                .map(|&(shader, fingerprint)| (shader.name, fingerprint))
+                .collect(),
             folder,
             watch,
             waker,
@@ -80,13 +84,16 @@ impl Reload {
         if std::mem::take(&mut self.is_stale) | self.watch.as_ref().is_some_and(Watch::take_change)
         {
             // Without Vulkan, there are no shaders.
-            live.vulkan().into_iter().for_each(|vulkan| self.start(vulkan.pipelines().shaders_in_use()));
+            live.vulkan()
+                .into_iter()
+                .for_each(|vulkan| self.start(vulkan.pipelines().shaders_in_use()));
         }
     }
 
     /// Replaces the running shaders. Returns a label for the batch, unless it is empty.
     fn swap(&mut self, batch: Batch, live: &mut Live) -> Result<Option<String>> {
-        let fingerprints: Vec<_> = batch.iter().map(|(new, fingerprint)| (new.name, *fingerprint)).collect();
+        let fingerprints: Vec<_> =
+            batch.iter().map(|(new, fingerprint)| (new.name, *fingerprint)).collect();
         let names = match fingerprints[..] {
             [] => return Ok(None),
             [(only, _)] => only.to_owned(),
@@ -138,7 +145,8 @@ fn rebuild(
     for stale in [urgent, others] {
         let names: Vec<_> = stale.iter().map(|(shader, _)| shader.name).collect();
         let mut batch = Batch::new();
-        for ((shader, fingerprint), words) in stale.into_iter().zip(compiler.build_all(&sources, &names)?)
+        for ((shader, fingerprint), words) in
+            stale.into_iter().zip(compiler.build_all(&sources, &names)?)
         {
             ensure_unchanged(moved_structs(shader, &words)?)?;
             batch.push((Replacement { name: shader.name, words }, fingerprint));

@@ -18,8 +18,11 @@ fn every_pipeline_and_fallback_renders_the_same_built_in_scene() {
     let mut references: Vec<[Picture; 4]> = Vec::new();
     each_backend(|backend| {
         for (index, view) in views().iter().enumerate() {
-            let pictures =
-                backend.render(&scene, view, [Aov::Color, Aov::Depth, Aov::Instance, Aov::Triangle]);
+            let pictures = backend.render(
+                &scene,
+                view,
+                [Aov::Color, Aov::Depth, Aov::Instance, Aov::Triangle],
+            );
             let covered =
                 pictures[2].ids().unwrap().iter().filter(|&&instance| instance >= 0).count();
             assert!(covered > 10_000, "view {index} must show something");
@@ -58,7 +61,8 @@ fn ids_are_deterministic_and_unchanged_by_culling() {
     each_backend(|backend| {
         for mut view in views() {
             let mut ids = |view: &Settings| {
-                backend.render(&scene, view, [Aov::Instance, Aov::Triangle])
+                backend
+                    .render(&scene, view, [Aov::Instance, Aov::Triangle])
                     .map(|picture| picture.ids().unwrap().to_vec())
             };
             let (first, again) = (ids(&view), ids(&view));

@@ -5,7 +5,7 @@ use triptych::{Aov, Scene};
 
 #[cfg(feature = "viewer")]
 use crate::support::Viewer;
-use crate::support::{Geometry, Model, Shell, each_backend, look_at, each_shading_backend};
+use crate::support::{Geometry, Model, Shell, each_backend, each_shading_backend, look_at};
 
 const CELLS: u32 = 16;
 /// How far the elbow turns about +Y in the animation's two seconds, in radians.
@@ -35,7 +35,14 @@ fn float_accessor(model: &mut Model, kind: &str, count: usize, values: &[f32]) -
 }
 
 /// Adds a channel and its sampler to the first animation.
-fn add_channel(model: &mut Model, node: usize, path: &str, interpolation: &str, times: &[f32], values: &[f32]) {
+fn add_channel(
+    model: &mut Model,
+    node: usize,
+    path: &str,
+    interpolation: &str,
+    times: &[f32],
+    values: &[f32],
+) {
     let (kind, width) = match path {
         "rotation" => ("VEC4", 4),
         "weights" => ("SCALAR", 1),
@@ -70,7 +77,10 @@ pub fn arm() -> Model {
 
     let sheet = Geometry::grid([CELLS; 2], rest_position);
     let (points, count) = (sheet.positions.clone(), sheet.positions.len());
-    let weights = points.iter().flat_map(|p| [1.0 - elbow_weight(p[0]), elbow_weight(p[0]), 0.0, 0.0]).collect();
+    let weights = points
+        .iter()
+        .flat_map(|p| [1.0 - elbow_weight(p[0]), elbow_weight(p[0]), 0.0, 0.0])
+        .collect();
     let sheet = sheet.with("WEIGHTS_0", weights).with("NORMAL", [0.0, 0.0, -1.0].repeat(count));
     let mesh = model.mesh(&sheet, json!({}));
     let joints = model.accessor(5121, "VEC4", count, &[0, 1, 200, 0].repeat(count));
@@ -85,7 +95,12 @@ pub fn arm() -> Model {
     let elbow = model.add("nodes", json!({ "translation": [0.5, 0, 0] }));
     let shoulder = model.add("nodes", json!({ "children": [elbow] }));
     let inverse_bind = |x: f32| [1., 0., 0., 0., 0., 1., 0., 0., 0., 0., 1., 0., -x, 0., 0., 1.];
-    let matrices = float_accessor(&mut model, "MAT4", 2, [inverse_bind(0.0), inverse_bind(0.5)].as_flattened());
+    let matrices = float_accessor(
+        &mut model,
+        "MAT4",
+        2,
+        [inverse_bind(0.0), inverse_bind(0.5)].as_flattened(),
+    );
     model.add("skins", json!({ "joints": [shoulder, elbow], "inverseBindMatrices": matrices }));
 
     // The second quaternion is negated, which is the same rotation: slerp must take the short arc.
@@ -95,7 +110,14 @@ pub fn arm() -> Model {
     add_channel(&mut model, sheet, "weights", "LINEAR", &[0.5, 1.5], &[0.0, 2.0]);
     // y = t³/8 - t/4, whose slopes at the keys are -1/4 and 5/4.
     let rise = [9.0, 0.0, -0.25, 1.25, 0.5, 9.0].map(|y| [0.0, y, 0.0]);
-    add_channel(&mut model, shoulder, "translation", "CUBICSPLINE", &[0.0, 2.0], rise.as_flattened());
+    add_channel(
+        &mut model,
+        shoulder,
+        "translation",
+        "CUBICSPLINE",
+        &[0.0, 2.0],
+        rise.as_flattened(),
+    );
     let scales = [0.0, 0.0, 0.0, 2.0, 1.0, 0.0, 1.0, 2.0, 1.0];
     add_channel(&mut model, 0, "scale", "STEP", &[0.0, 1.1, 1.7], &scales);
     model
@@ -105,7 +127,8 @@ fn static_arm(time: f32) -> Scene {
     let t = time.clamp(0.0, 2.0);
     let (angle, rise, weight) =
         (ELBOW_ANGLE * t / 2.0, t * t * t / 8.0 - t / 4.0, (2.0 * t - 1.0).clamp(0.0, 2.0));
-    let mix = |a: [f32; 3], b: [f32; 3], factor: f32| [0, 1, 2].map(|i| a[i] + (b[i] - a[i]) * factor);
+    let mix =
+        |a: [f32; 3], b: [f32; 3], factor: f32| [0, 1, 2].map(|i| a[i] + (b[i] - a[i]) * factor);
     let sheet = Geometry::grid([CELLS; 2], |column, row| {
         let point = rest_position(column, row);
         let [x, y, z] = [0, 1, 2].map(|i| point[i] + weight * morph_delta(point)[i]);
@@ -138,17 +161,26 @@ fn every_pipeline_follows_node_animation_skinning_and_morph_targets() {
     let times = [1.6, 0.3, 1.1, 5.0];
     let settings = look_at([96, 64], [-0.7, 0.6, 4.0], [0.0, 0.3, 0.0], 45.0);
     let mut expected = Vec::new();
-    each_shading_backend(|backend| expected.extend(times.map(|time| backend.render(&static_arm(time), &settings, AOVS))));
-    let pixel_count =
-        |pose: usize, id| expected[pose][0].ids().unwrap().iter().filter(|&&instance| instance == id).count();
-    assert!(pixel_count(0, 2) > 300 && pixel_count(1, 2) < 30 && pixel_count(1, 0) == 0 && pixel_count(2, 0) > 100);
+    each_shading_backend(|backend| {
+        expected.extend(times.map(|time| backend.render(&static_arm(time), &settings, AOVS)))
+    });
+    let pixel_count = |pose: usize, id| {
+        expected[pose][0].ids().unwrap().iter().filter(|&&instance| instance == id).count()
+    };
+    assert!(
+        pixel_count(0, 2) > 300
+            && pixel_count(1, 2) < 30
+            && pixel_count(1, 0) == 0
+            && pixel_count(2, 0) > 100
+    );
 
     let mut scene = arm().scene();
     each_backend(|backend| {
         for (time, [ids, depths, normals]) in times.into_iter().zip(&expected) {
             scene.pose(Some("wave"), time.into()).unwrap();
             let found = backend.render(&scene, &settings, AOVS);
-            let floats = [&found[1], depths, &found[2], normals].map(|picture| picture.floats().unwrap());
+            let floats =
+                [&found[1], depths, &found[2], normals].map(|picture| picture.floats().unwrap());
             let is_right = |&pixel: &usize| {
                 found[0].ids().unwrap()[pixel] == ids.ids().unwrap()[pixel]
                     && (floats[0][pixel] - floats[1][pixel]).abs() < 1e-3
@@ -182,7 +214,14 @@ fn lights_cameras_and_framing_follow_animated_nodes() {
         model
     };
     let (shell, mut moving) = (Shell::new(), build(0.0));
-    add_channel(&mut moving, 4, "translation", "LINEAR", &[0.0, 1.0], &[0.0, 0.0, 0.0, 1.0, 0.0, 0.0]);
+    add_channel(
+        &mut moving,
+        4,
+        "translation",
+        "LINEAR",
+        &[0.0, 1.0],
+        &[0.0, 0.0, 0.0, 1.0, 0.0, 0.0],
+    );
     moving.save(&shell.path("moving.glb"));
     build(0.75).save(&shell.path("still.glb"));
     for camera in ["", "--camera 0"] {
@@ -255,7 +294,9 @@ fn viewer_plays_and_steps_animation_and_matches_headless_rendering() {
         let flags = line.strip_prefix("triptych ").unwrap().split(" -o ").next().unwrap();
         shell.ok(&format!("{flags} -o still.png"));
         let still = image::open(shell.path("still.png")).unwrap().into_rgb8();
-        viewer.wait_for_image(&line, |shown| shown.iter().zip(still.iter()).all(|(a, b)| a.abs_diff(*b) <= 1));
+        viewer.wait_for_image(&line, |shown| {
+            shown.iter().zip(still.iter()).all(|(a, b)| a.abs_diff(*b) <= 1)
+        });
         (line, still)
     };
     viewer.wait_for_image("the model", |shown| shown.pixels().any(|pixel| pixel[0] > 120));

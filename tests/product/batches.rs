@@ -82,7 +82,8 @@ fn a_turntable_keeps_the_model_in_view_from_every_side() {
         shell.ok(&format!("render arm.glb {flags} {projection} -o {{frame}}.png"));
         for frame in 0..6 {
             let picture = image::open(shell.path(&format!("000{frame}.png"))).unwrap().into_rgba8();
-            let mut covered = picture.enumerate_pixels().filter(|(.., pixel)| pixel[3] > 0).peekable();
+            let mut covered =
+                picture.enumerate_pixels().filter(|(.., pixel)| pixel[3] > 0).peekable();
             assert!(covered.peek().is_some(), "frame {frame} is empty");
             assert!(covered.all(|(x, y, _)| x.min(y) > 0 && x.max(y) < 39), "frame {frame} is cut");
         }

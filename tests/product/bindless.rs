@@ -3,7 +3,7 @@
 use serde_json::json;
 use triptych::Aov;
 
-use crate::support::{Geometry, Model, each_backend, srgb_to_linear, noise, on_device, pixel_grid};
+use crate::support::{Geometry, Model, each_backend, noise, on_device, pixel_grid, srgb_to_linear};
 
 const TEXTURES: u32 = 1024;
 const SIDE: u32 = 64;
@@ -59,7 +59,8 @@ fn shading_indexes_textures_non_uniformly() {
 fn alpha_test_of_small_triangles_indexes_textures_non_uniformly() {
     let is_opaque = |texture| noise(texture) < 0.5;
     let scene =
-        mosaic(|texture| [255, 255, 255, if is_opaque(texture) { 200 } else { 50 }], "MASK").scene();
+        mosaic(|texture| [255, 255, 255, if is_opaque(texture) { 200 } else { 50 }], "MASK")
+            .scene();
     each_backend(|backend| {
         let instances = backend.ids(&scene, &pixel_grid([SIDE; 2]), Aov::Instance);
         let expected = |pixel: u32| if is_opaque(texture_at(pixel)) { pixel as i32 } else { -1 };

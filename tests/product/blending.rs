@@ -6,7 +6,8 @@ use triptych::{Aov, Background, Lighting, Scene, Settings, Sky, Tonemap};
 
 use crate::materials::with_extension;
 use crate::support::{
-    Geometry, Model, Backend, each_ray_tracing_backend, each_backend, look_at, noise, on_device, each_shading_backend, pixel_grid,
+    Backend, Geometry, Model, each_backend, each_ray_tracing_backend, each_shading_backend,
+    look_at, noise, on_device, pixel_grid,
 };
 
 fn blended_material(color: DVec4) -> Value {
@@ -34,9 +35,13 @@ fn sheets(count: usize) -> Scene {
         // One sheet is finely tessellated, so that the small-triangle paths also emit OIT
         // fragments.
         let cells = if slope > 0.0 { 48 } else { 1 };
-        let point =
-            |column, row| [column, cells - row, 0].map(|index| index as f32 / cells as f32 * 4.0 - 2.0);
-        model.place(&Geometry::grid([cells; 2], point).transformed(onto_plane), blended_material(color));
+        let point = |column, row| {
+            [column, cells - row, 0].map(|index| index as f32 / cells as f32 * 4.0 - 2.0)
+        };
+        model.place(
+            &Geometry::grid([cells; 2], point).transformed(onto_plane),
+            blended_material(color),
+        );
     }
     model.scene()
 }
@@ -54,15 +59,18 @@ fn view_from(side: f64) -> Settings {
 fn composite(count: usize, side: f64, column: usize) -> DVec4 {
     let (eye, direction) =
         (5.0 * side, DVec3::new(((column as f64 + 0.5) / 16.0 - 1.0) * 0.2 * side, 0.0, -side));
-    let mut hits: Vec<_> =
-        SHEETS[..count].iter().map(|sheet| ((sheet.1 - eye) / (direction.z - sheet.0 * direction.x), sheet.2)).collect();
+    let mut hits: Vec<_> = SHEETS[..count]
+        .iter()
+        .map(|sheet| ((sheet.1 - eye) / (direction.z - sheet.0 * direction.x), sheet.2))
+        .collect();
     hits.sort_by(|a, b| a.0.total_cmp(&b.0));
     hits.iter()
         .fold(DVec4::ZERO, |sum, (_, color)| sum + color.with_w(1.0) * color.w * (1.0 - sum.w))
 }
 
 fn pixels(backend: &mut Backend, scene: &Scene, settings: &Settings) -> Vec<DVec4> {
-    backend.floats(scene, settings, Aov::Color)
+    backend
+        .floats(scene, settings, Aov::Color)
         .chunks(4)
         .map(|pixel| Vec4::from_slice(pixel).as_dvec4())
         .collect()
@@ -72,7 +80,8 @@ fn pixels(backend: &mut Backend, scene: &Scene, settings: &Settings) -> Vec<DVec
 fn oit_sorts_intersecting_sheets_from_either_side_in_every_pipeline() {
     let scenes = [3, 4].map(|count| (count, sheets(count)));
     each_backend(|backend| {
-        for ((count, scene), side) in scenes.iter().flat_map(|scene| [(scene, 1.0), (scene, -1.0)]) {
+        for ((count, scene), side) in scenes.iter().flat_map(|scene| [(scene, 1.0), (scene, -1.0)])
+        {
             for (index, found) in pixels(backend, scene, &view_from(side)).into_iter().enumerate() {
                 let exact = composite(*count, side, index % 32);
                 assert!(
@@ -83,8 +92,14 @@ fn oit_sorts_intersecting_sheets_from_either_side_in_every_pipeline() {
             }
         }
         // The other AOVs show the nearest surface, however low its alpha.
-        let [_, instances] = backend.render(&scenes[0].1, &view_from(1.0), [Aov::Color, Aov::Instance]);
-        assert_eq!([0, 31].map(|column| instances.ids().unwrap()[column]), [2, 0], "{}", backend.name);
+        let [_, instances] =
+            backend.render(&scenes[0].1, &view_from(1.0), [Aov::Color, Aov::Instance]);
+        assert_eq!(
+            [0, 31].map(|column| instances.ids().unwrap()[column]),
+            [2, 0],
+            "{}",
+            backend.name
+        );
     });
 }
 
@@ -117,7 +132,11 @@ fn path_tracer_blends_camera_rays_and_reflected_rays_alike() {
             );
         }
         let mean = pixels(backend, &mirrored, &settings).iter().sum::<DVec4>() / 1024.0;
-        assert!(mean.abs_diff_eq(DVec4::new(0.5, 0.0, 0.35, 1.0), 0.01), "{}: {mean}", backend.name);
+        assert!(
+            mean.abs_diff_eq(DVec4::new(0.5, 0.0, 0.35, 1.0), 0.01),
+            "{}: {mean}",
+            backend.name
+        );
     });
 }
 
@@ -134,8 +153,15 @@ fn transparent_png_has_straight_alpha_even_at_low_coverage() {
         backend.render(&scene, &settings, [Aov::Color])[0].save(shell.path("x.png")).unwrap();
         let picture = image::open(shell.path("x.png")).unwrap().into_rgba8();
         let covered: Vec<_> = picture.pixels().filter(|pixel| pixel[3] > 0).collect();
-        assert!(covered.iter().any(|pixel| pixel[3] < 70) && covered.iter().any(|pixel| pixel[3] == 102));
-        assert!(covered.iter().all(|pixel| pixel.0[..3] == [231, 124, 0]), "{}: {covered:?}", backend.name);
+        assert!(
+            covered.iter().any(|pixel| pixel[3] < 70)
+                && covered.iter().any(|pixel| pixel[3] == 102)
+        );
+        assert!(
+            covered.iter().all(|pixel| pixel.0[..3] == [231, 124, 0]),
+            "{}: {covered:?}",
+            backend.name
+        );
     });
 }
 
@@ -143,8 +169,10 @@ fn transparent_png_has_straight_alpha_even_at_low_coverage() {
 fn oit_fragment_overflow_is_rendered_in_bands() {
     // This makes 7 million fragments. The 128 MiB that Vulkan guarantees a buffer hold 6.7 million.
     let (mut model, layers) = (Model::new(), 28);
-    let mesh = model
-        .mesh(&Geometry::rectangle([-99.0; 2], [999.0; 2]), blended_material(DVec4::new(1.0, 1.0, 1.0, 0.05)));
+    let mesh = model.mesh(
+        &Geometry::rectangle([-99.0; 2], [999.0; 2]),
+        blended_material(DVec4::new(1.0, 1.0, 1.0, 0.05)),
+    );
     for layer in 0..layers {
         model.add("nodes", json!({"mesh": mesh, "translation": [0, 0, -layer]}));
     }
@@ -153,7 +181,9 @@ fn oit_fragment_overflow_is_rendered_in_bands() {
         settings.background = Background::Transparent;
         let exact = DVec4::splat(1.0 - 0.95_f64.powi(layers));
         assert!(
-            pixels(backend, &model.scene(), &settings).iter().all(|pixel| pixel.abs_diff_eq(exact, 1e-4))
+            pixels(backend, &model.scene(), &settings)
+                .iter()
+                .all(|pixel| pixel.abs_diff_eq(exact, 1e-4))
         );
     });
 }

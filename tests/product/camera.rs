@@ -3,7 +3,7 @@
 use serde_json::json;
 use triptych::{Aov, Scene};
 
-use crate::support::{Geometry, Model, each_backend, look_at, each_shading_backend, settings};
+use crate::support::{Geometry, Model, each_backend, each_shading_backend, look_at, settings};
 
 /// The bounds of the covered pixels: the first and last column, then the first and last row.
 fn extent(instances: &[i32], width: u32) -> [[u32; 2]; 2] {
@@ -65,7 +65,8 @@ fn depth_is_invariant_to_scale_and_distance_from_the_origin() {
         .map(|(scale, offset)| (scale, banner(scale, offset).scene()));
     each_backend(|backend| {
         let mut depths = |(scale, scene): &(f64, Scene)| -> Vec<f64> {
-            backend.floats(scene, &settings([61, 47]), Aov::Depth)
+            backend
+                .floats(scene, &settings([61, 47]), Aov::Depth)
                 .into_iter()
                 .map(|depth| f64::from(depth) / scale)
                 .collect()
@@ -99,7 +100,8 @@ fn gltf_cameras_are_selected_by_name_or_index() {
         ] {
             let mut settings = settings([80, 40]);
             settings.camera.from_file = Some(name.into());
-            let [instances, depths] = backend.render(&scene, &settings, [Aov::Instance, Aov::Depth]);
+            let [instances, depths] =
+                backend.render(&scene, &settings, [Aov::Instance, Aov::Depth]);
             assert_eq!(extent(instances.ids().unwrap(), 80), expected, "camera {name}");
             assert!(
                 depths

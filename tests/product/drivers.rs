@@ -5,7 +5,7 @@ use std::process::Command;
 
 use crate::cli::shell_with_tile;
 use crate::errors::assert_rejected;
-use crate::support::{Geometry, Model, Run, Shell, project_path, on_device};
+use crate::support::{Geometry, Model, Run, Shell, on_device, project_path};
 
 const OUT_OF_HOST_MEMORY: i32 = -1;
 const OUT_OF_DEVICE_MEMORY: i32 = -2;
@@ -36,7 +36,10 @@ impl LoaderShim {
     fn run(&self, mut command: assert_cmd::Command) -> Run {
         let library_path = std::env::var("LD_LIBRARY_PATH").unwrap_or_default();
         Run::of(
-            command.env("LD_LIBRARY_PATH", format!("{}:{library_path}", self.folder.path("").display())),
+            command.env(
+                "LD_LIBRARY_PATH",
+                format!("{}:{library_path}", self.folder.path("").display()),
+            ),
         )
     }
 }

@@ -6,7 +6,7 @@ use triptych::{Aov, Lighting, Picture, Sky};
 use crate::animation::arm;
 use crate::errors::assert_rejected;
 use crate::materials::with_extension;
-use crate::support::{Geometry, Model, Run, Shell, on_device, each_shading_backend, settings};
+use crate::support::{Geometry, Model, Run, Shell, each_shading_backend, on_device, settings};
 
 fn emissive(radiance: f64) -> Value {
     let black = json!({ "baseColorFactor": [0, 0, 0, 1] });
@@ -73,8 +73,8 @@ fn a_sequence_has_one_exposure_whichever_of_its_frames_are_rendered() {
     assert_eq!(stderr.matches(&format!("{:+.1} stops", stops.as_f64().unwrap())).count(), 1);
     assert_eq!(render("--exposure auto --frames 6 -o part.png").0, stops);
     render(&format!("--exposure {stops} --frames 6 -o given.png"));
-    let [all, part, given] =
-        ["all/0006.png", "part.png", "given.png"].map(|name| std::fs::read(shell.path(name)).unwrap());
+    let [all, part, given] = ["all/0006.png", "part.png", "given.png"]
+        .map(|name| std::fs::read(shell.path(name)).unwrap());
     assert!(all == part && all == given);
 }
 
@@ -130,8 +130,10 @@ fn blank_image_warns_with_its_cause() {
 /// The empty margins of all the pictures together, as fractions: left, right, top and bottom.
 fn margins(pictures: &[Picture]) -> [f64; 4] {
     let (width, height) = (pictures[0].width() as usize, pictures[0].height() as usize);
-    let covered =
-        pictures.iter().flat_map(|picture| picture.ids().unwrap().iter().enumerate()).filter(|entry| *entry.1 >= 0);
+    let covered = pictures
+        .iter()
+        .flat_map(|picture| picture.ids().unwrap().iter().enumerate())
+        .filter(|entry| *entry.1 >= 0);
     let min_margins = covered.fold([usize::MAX; 4], |min_margins, (pixel, _)| {
         let (x, y) = (pixel % width, pixel / width);
         let distances = [x, width - 1 - x, y, height - 1 - y];
@@ -143,7 +145,10 @@ fn margins(pictures: &[Picture]) -> [f64; 4] {
 #[track_caller]
 fn assert_framed([left, right, top, bottom]: [f64; 4], margin: f64, what: &str) {
     let errors = [left - right, top - bottom, left.min(top) - margin];
-    assert!(errors.iter().all(|error| error.abs() < 0.006), "{what}: {left} {right} {top} {bottom}");
+    assert!(
+        errors.iter().all(|error| error.abs() < 0.006),
+        "{what}: {left} {right} {top} {bottom}"
+    );
 }
 
 #[test]

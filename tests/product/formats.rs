@@ -6,7 +6,8 @@ use serde_json::{Map, Value, json};
 use triptych::{Aov, Scene};
 
 use crate::support::{
-    Geometry, Model, Run, Shell, corpus, each_backend, look_at, each_shading_backend, pixel_grid, settings,
+    Geometry, Model, Run, Shell, corpus, each_backend, each_shading_backend, look_at, pixel_grid,
+    settings,
 };
 
 fn path(name: &str) -> PathBuf {
@@ -37,14 +38,18 @@ fn every_unusual_but_loadable_file_renders_the_same_box() {
             let mut settings = look_at([48, 36], eye, target, 30.0);
             settings.samples = Some(1);
             let scene = Scene::load(path(name)).unwrap();
-            let pictures = backend.render(&scene, &settings, [Aov::Depth, Aov::BaseColor, Aov::Color]);
+            let pictures =
+                backend.render(&scene, &settings, [Aov::Depth, Aov::BaseColor, Aov::Color]);
             (scale as f32, pictures.map(|picture| picture.floats().unwrap().to_vec()))
         };
         let (_, [expected_depth, expected_color, _]) = render("base.gltf", &json!({}));
         assert!(expected_depth.iter().filter(|&&depth| depth > 0.0).count() > 500);
         for (name, case) in cases().iter().filter(|(_, case)| case["error"].is_null()) {
             let (scale, [depth, color, radiance]) = render(name, case);
-            assert!(agreement(depth.iter().map(|value| value / scale), &expected_depth) >= 0.99, "{name}");
+            assert!(
+                agreement(depth.iter().map(|value| value / scale), &expected_depth) >= 0.99,
+                "{name}"
+            );
             assert!(
                 case["color"] == false || mean_difference(&color, &expected_color) < 0.02,
                 "{name}"
@@ -80,12 +85,13 @@ fn only_faulty_files_warn_and_broken_ones_are_rejected() {
 #[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn draco_duck_matches_the_uncompressed_duck() {
     let folder = corpus("gltf");
-    let ducks =
-        ["Duck/Duck.glb", "DuckDraco/Duck.gltf"].map(|name| Scene::load(folder.join(name)).unwrap());
+    let ducks = ["Duck/Duck.glb", "DuckDraco/Duck.gltf"]
+        .map(|name| Scene::load(folder.join(name)).unwrap());
     let settings = look_at([96, 96], [2.0, 1.8, 2.0], [0.1, 0.85, 0.0], 45.0);
     each_shading_backend(|backend| {
         let [plain, draco] = ducks.each_ref().map(|duck| {
-            let pictures = backend.render(duck, &settings, [Aov::Depth, Aov::BaseColor, Aov::Normal]);
+            let pictures =
+                backend.render(duck, &settings, [Aov::Depth, Aov::BaseColor, Aov::Normal]);
             pictures.map(|picture| picture.floats().unwrap().to_vec())
         });
         assert!(plain[0].iter().filter(|&&depth| depth > 0.0).count() > 2000);
@@ -112,7 +118,8 @@ fn texture_transform_matches_baked_uvs_for_every_map() {
         if has_transform {
             map["extensions"]["KHR_texture_transform"] = transform.clone();
         } else {
-            let uvs = quad.attributes[0].1.as_chunks().0.iter().copied().flat_map(transform_uv).collect();
+            let uvs =
+                quad.attributes[0].1.as_chunks().0.iter().copied().flat_map(transform_uv).collect();
             quad = quad.with("TEXCOORD_0", uvs);
         }
         let material = json!({
@@ -146,7 +153,8 @@ fn vertices_at_the_earth_s_radius_keep_their_precision() {
         (Model::of(&Geometry::quad(corners), json!({})).scene(), settings)
     });
     each_backend(|backend| {
-        let [near, far] = [&near, &far].map(|(scene, view)| backend.floats(scene, view, Aov::Depth));
+        let [near, far] =
+            [&near, &far].map(|(scene, view)| backend.floats(scene, view, Aov::Depth));
         assert!(near.iter().filter(|&&depth| depth > 0.0).count() > 100);
         assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", backend.name);
     });
@@ -157,7 +165,9 @@ fn a_model_of_lines_gives_an_empty_picture_and_a_warning() {
     let (shell, mut model) = (Shell::new(), Model::of(&Geometry::floor(1.0), json!({})));
     model.document["meshes"][0]["primitives"][0]["mode"] = json!(1);
     let scene = model.scene();
-    each_backend(|backend| assert_eq!(backend.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16]));
+    each_backend(|backend| {
+        assert_eq!(backend.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16])
+    });
     model.save(&shell.path("a.glb"));
     for line in [
         "info a.glb",

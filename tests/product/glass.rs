@@ -6,24 +6,30 @@ use glam::DVec3;
 use serde_json::{Value, json};
 use triptych::{Background, Lighting, Sky};
 
-use crate::lighting::{assert_near, material, single_pixel_view, radiance, environment_map};
+use crate::lighting::{assert_near, environment_map, material, radiance, single_pixel_view};
 use crate::materials::{matte, with_extension};
 use crate::paths::{colors, mean, path_traced};
 use crate::support::{Geometry, Model, look_at, on_device};
 
 fn glass(metallic: f64, roughness: f64) -> Value {
-    with_extension(material(1.0, metallic, roughness), "transmission", json!({"transmissionFactor": 1}))
+    with_extension(
+        material(1.0, metallic, roughness),
+        "transmission",
+        json!({"transmissionFactor": 1}),
+    )
 }
 
 #[test]
 fn thin_wall_and_slab_transmittance_follows_fresnel_and_beer_lambert() {
     // Light comes only from below, and is seen at 60° from the normal.
-    let (_file, below) = environment_map(|direction| if direction.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
+    let (_file, below) =
+        environment_map(|direction| if direction.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
     let mut settings =
         path_traced(look_at([16, 16], [0.0, 5.0, 75_f64.sqrt()], [0.0; 3], 0.1), 64, &below);
     settings.background = Background::Sky;
-    let clear =
-        |color| with_extension(material(color, 0.0, 0.0), "transmission", json!({"transmissionFactor": 1}));
+    let clear = |color| {
+        with_extension(material(color, 0.0, 0.0), "transmission", json!({"transmissionFactor": 1}))
+    };
     let wall = Model::of(&Geometry::floor(50.0), clear(0.6)).scene();
     let volume =
         json!({"thicknessFactor": 1, "attenuationColor": [0.5, 1, 0.25], "attenuationDistance": 2});
@@ -40,7 +46,8 @@ fn thin_wall_and_slab_transmittance_follows_fresnel_and_beer_lambert() {
         let found = mean(&colors(backend, &slab, &settings));
         for (channel, color) in [0.5_f64, 1.0, 0.25].into_iter().enumerate() {
             let transmittance = color.powf(1.0 / cos_theta_t / 2.0);
-            let exact = (1.0 - fresnel).powi(2) * transmittance / (1.0 - (fresnel * transmittance).powi(2));
+            let exact =
+                (1.0 - fresnel).powi(2) * transmittance / (1.0 - (fresnel * transmittance).powi(2));
             assert_near(found[channel], exact, "slab");
         }
         for lighting in [Lighting::Path, Lighting::Hybrid, Lighting::Direct] {
@@ -63,7 +70,8 @@ fn thin_wall_and_slab_transmittance_follows_fresnel_and_beer_lambert() {
 
 #[test]
 fn volume_ignores_double_sided_and_absorbs_a_black_attenuation_channel() {
-    let (_file, below) = environment_map(|direction| if direction.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
+    let (_file, below) =
+        environment_map(|direction| if direction.y < 0.0 { DVec3::ONE } else { DVec3::ZERO });
     let mut settings = single_pixel_view(DVec3::new(0.0, 5.0, 75_f64.sqrt()), below);
     settings.background = Background::Sky;
     let volume =
@@ -81,7 +89,8 @@ fn volume_ignores_double_sided_and_absorbs_a_black_attenuation_channel() {
 
 #[test]
 fn specular_colour_tints_f0_but_not_f90_of_a_volume() {
-    let (_file, above) = environment_map(|direction| if direction.y > 0.0 { DVec3::ONE } else { DVec3::ZERO });
+    let (_file, above) =
+        environment_map(|direction| if direction.y > 0.0 { DVec3::ONE } else { DVec3::ZERO });
     let solid = with_extension(glass(0.0, 0.0), "volume", json!({"thicknessFactor": 1}));
     let red = with_extension(solid, "specular", json!({"specularColorFactor": [1, 0, 0]}));
     let mut settings = single_pixel_view(DVec3::new(0.0, 10_f64.to_radians().tan(), 1.0), above);
@@ -112,12 +121,16 @@ fn rough_transmission_of_a_back_light_matches_between_direct_and_path() {
 
 #[test]
 fn hybrid_shadow_rays_pass_through_transmission_unless_it_is_metallic() {
-    let mut settings = path_traced(single_pixel_view(DVec3::new(0.0, 0.5, 0.5), Sky::None), 256, &Sky::None);
+    let mut settings =
+        path_traced(single_pixel_view(DVec3::new(0.0, 0.5, 0.5), Sky::None), 256, &Sky::None);
     (settings.lighting, settings.bounces) = (Lighting::Hybrid, Some(1));
     on_device(|backend| {
         let [clear, metal] = [0.0, 1.0].map(|metallic| {
             let mut model = Model::of(&Geometry::floor(9.0), matte(1.0));
-            model.place(&Geometry::floor(1.0).transformed(|[x, _, z]| [x, 1.0, z]), glass(metallic, 0.0));
+            model.place(
+                &Geometry::floor(1.0).transformed(|[x, _, z]| [x, 1.0, z]),
+                glass(metallic, 0.0),
+            );
             model.light(
                 json!({"type": "point", "intensity": 4.0 * PI}),
                 json!({"translation": [0, 2, 0]}),

@@ -4,7 +4,9 @@
 
 use triptych::{Aov, Background, Picture, Pipeline, Scene};
 
-use crate::support::{each_backend, project_path, look_at, plain_built_in, settings, updates_golden};
+use crate::support::{
+    each_backend, look_at, plain_built_in, project_path, settings, updates_golden,
+};
 
 #[test]
 fn every_pipeline_and_fallback_matches_the_golden_images() {
@@ -25,7 +27,9 @@ fn every_pipeline_and_fallback_matches_the_golden_images() {
     let mut updates = updates_golden();
     each_backend(|backend| {
         let is_cpu = backend.pipeline == Pipeline::Cpu;
-        for (name, scene, settings, aov) in cases.iter().filter(|case| !is_cpu || case.0 != "layers") {
+        for (name, scene, settings, aov) in
+            cases.iter().filter(|case| !is_cpu || case.0 != "layers")
+        {
             let golden = project_path(&format!("tests/golden/{name}.png"));
             let [picture] = backend.render(scene, settings, [*aov]);
             if updates {

@@ -5,7 +5,7 @@ use serde_json::json;
 use triptych::{Lighting, Sky};
 
 use crate::errors::assert_rejected;
-use crate::lighting::{assert_near, material, environment_map};
+use crate::lighting::{assert_near, environment_map, material};
 use crate::materials::matte;
 use crate::paths::{colors, mean, path_traced};
 use crate::support::{Geometry, Model, Shell, look_at, on_device};
@@ -51,7 +51,11 @@ fn hybrid_reflections_match_the_path_tracer() {
         settings.lighting = Lighting::Hybrid;
         let hybrid = colors(backend, &scene, &settings);
         let errors: Vec<_> = path.iter().zip(hybrid).map(|(a, b)| (a - b).abs()).collect();
-        assert!(mean(&path).x > 0.02 && mean(&errors).x < 0.01 * mean(&path).x, "{}", mean(&errors));
+        assert!(
+            mean(&path).x > 0.02 && mean(&errors).x < 0.01 * mean(&path).x,
+            "{}",
+            mean(&errors)
+        );
     });
 }
 

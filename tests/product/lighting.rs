@@ -6,7 +6,9 @@ use glam::{DVec3, Vec3};
 use serde_json::{Value, json};
 use triptych::{Aov, Background, Scene, Settings, Sky, Tonemap};
 
-use crate::support::{Geometry, Model, Backend, srgb_to_linear, look_at, each_shading_backend, pixel_grid};
+use crate::support::{
+    Backend, Geometry, Model, each_shading_backend, look_at, pixel_grid, srgb_to_linear,
+};
 
 /// Settings for a one-pixel image that looks at the origin from `eye`.
 pub fn single_pixel_view(eye: DVec3, sky: Sky) -> Settings {
@@ -53,7 +55,12 @@ fn specular_albedo(f0: f64, roughness: f64, wo: DVec3) -> f64 {
         .map(|i| ((f64::from(i % 400) + 0.5) / 400.0, (f64::from(i / 400) + 0.5) / 400.0 * TAU));
     let reflected = cells.map(|(y, phi): (f64, f64)| {
         let sin_theta = (1.0 - y * y).sqrt();
-        specular_brdf(f0, roughness, wo, DVec3::new(sin_theta * phi.cos(), y, sin_theta * phi.sin())) * y
+        specular_brdf(
+            f0,
+            roughness,
+            wo,
+            DVec3::new(sin_theta * phi.cos(), y, sin_theta * phi.sin()),
+        ) * y
     });
     reflected.sum::<f64>() * TAU / (400.0 * 400.0)
 }
@@ -156,7 +163,11 @@ fn environment_map_is_oriented_correctly_in_the_background_and_in_a_mirror() {
             );
             assert!(shown(below, false).distance(view_direction) < 0.01, "from {below}");
             assert!(
-                shown(below, true).distance(DVec3::new(view_direction.x, view_direction.z, -view_direction.y)) < 0.01,
+                shown(below, true).distance(DVec3::new(
+                    view_direction.x,
+                    view_direction.z,
+                    -view_direction.y
+                )) < 0.01,
                 "from {below}, z up"
             );
         }
@@ -178,7 +189,9 @@ fn emissive_occlusion_and_metallic_roughness_maps_are_applied() {
     each_shading_backend(|backend| {
         let found = radiance(backend, &model.scene(), &single_pixel_view(eye, sky.clone()));
         let reflected = (1.0 + 0.5 * (0.2 - 1.0)) * specular_albedo(0.5, 0.6, eye.normalize());
-        for (channel, emitted) in [0.0, 0.5 * f64::from(srgb_to_linear(153)), 1.0].into_iter().enumerate() {
+        for (channel, emitted) in
+            [0.0, 0.5 * f64::from(srgb_to_linear(153)), 1.0].into_iter().enumerate()
+        {
             assert_near(found[channel], reflected + emitted, &format!("channel {channel}"));
         }
     });

@@ -6,8 +6,13 @@ use glam::{DMat3, DVec3};
 use serde_json::{Value, json};
 use triptych::{Lighting, Sky};
 
-use crate::lighting::{assert_near, material, single_pixel_view, radiance, environment_map, specular_brdf};
-use crate::support::{Geometry, Model, NO_DRIVER, Run, Shell, Backend, srgb_to_linear, on_device, each_shading_backend};
+use crate::lighting::{
+    assert_near, environment_map, material, radiance, single_pixel_view, specular_brdf,
+};
+use crate::support::{
+    Backend, Geometry, Model, NO_DRIVER, Run, Shell, each_shading_backend, on_device,
+    srgb_to_linear,
+};
 
 const EYE: DVec3 = DVec3::new(-2.0, 2.0, 1.0);
 const LIGHT_POSITION: DVec3 = DVec3::new(3.0, 4.0, 0.0);
@@ -39,13 +44,21 @@ pub fn extension_materials(color: f64) -> Vec<(&'static str, Value)> {
         )
     };
     let anisotropic = |base| {
-        with_extension(base, "anisotropy", json!({"anisotropyStrength": 0.5, "anisotropyRotation": 0.6}))
+        with_extension(
+            base,
+            "anisotropy",
+            json!({"anisotropyStrength": 0.5, "anisotropyRotation": 0.6}),
+        )
     };
     let iridescent = |base| with_extension(base, "iridescence", json!({"iridescenceFactor": 1}));
-    let thin =
-        |roughness| with_extension(plain(0.0, roughness), "transmission", json!({"transmissionFactor": 0.8}));
+    let thin = |roughness| {
+        with_extension(plain(0.0, roughness), "transmission", json!({"transmissionFactor": 0.8}))
+    };
     vec![
-        ("tinted", with_extension(plain(0.0, 0.3), "specular", json!({"specularColorFactor": [9, 3, 1]}))),
+        (
+            "tinted",
+            with_extension(plain(0.0, 0.3), "specular", json!({"specularColorFactor": [9, 3, 1]})),
+        ),
         ("dense", with_extension(plain(0.0, 0.2), "ior", json!({"ior": 2.4}))),
         ("coated", coated(plain(0.0, 0.6), 0.0)),
         ("roughly coated", coated(plain(1.0, 0.0), 0.3)),
@@ -62,7 +75,11 @@ pub fn extension_materials(color: f64) -> Vec<(&'static str, Value)> {
 }
 
 /// Measures a material's BRDF, as the radiance of a floor under an irradiance of 1.
-fn measure_brdf(backend: &mut Backend, make: impl Fn(&mut Model) -> Value, lighting: Lighting) -> DVec3 {
+fn measure_brdf(
+    backend: &mut Backend,
+    make: impl Fn(&mut Model) -> Value,
+    lighting: Lighting,
+) -> DVec3 {
     let mut model = Model::new();
     let (material, up) = (make(&mut model), [0.0, 1.0, 0.0].repeat(4));
     model.place(&Geometry::floor(7.0).with("NORMAL", up), material);
@@ -108,7 +125,10 @@ fn each_reflection_extension_matches_its_spec_s_brdf_in_every_lighting_mode() {
     let (black, none) = (material(0.0, 0.0, 0.5), matte(0.0));
     let tinted = json!({"specularFactor": 0.5, "specularColorFactor": [3, 3, 3]});
     let cases = [
-        (with_extension(black.clone(), "ior", json!({"ior": 2})), specular_brdf(1.0 / 9.0, 0.5, v, l)),
+        (
+            with_extension(black.clone(), "ior", json!({"ior": 2})),
+            specular_brdf(1.0 / 9.0, 0.5, v, l),
+        ),
         (with_extension(black.clone(), "ior", json!({"ior": 0})), specular_brdf(1.0, 0.5, v, l)),
         (with_extension(black, "specular", tinted), 0.5 * specular_brdf(0.12, 0.5, v, l)),
         (matte(0.7), 0.7 / PI),
@@ -158,10 +178,9 @@ fn each_map_scales_its_factor_by_its_own_channel() {
     let rotation = (2.0 * g - 1.0).atan2(2.0 * r - 1.0);
     let all = |members: [Value; 6]| {
         let names = ["specular", "transmission", "clearcoat", "sheen", "anisotropy", "iridescence"];
-        names
-            .into_iter()
-            .zip(members)
-            .fold(material(0.3, 0.0, 0.5), |all, (name, extension)| with_extension(all, name, extension))
+        names.into_iter().zip(members).fold(material(0.3, 0.0, 0.5), |all, (name, extension)| {
+            with_extension(all, name, extension)
+        })
     };
     let factors = all([
         json!({"specularFactor": a, "specularColorFactor": srgb}),
@@ -194,8 +213,8 @@ fn each_map_scales_its_factor_by_its_own_channel() {
             let coat = json!({"clearcoatFactor": 1, "clearcoatRoughnessFactor": 0.5, "clearcoatNormalTexture": map});
             with_extension(matte(0.0), "clearcoat", coat)
         };
-        let [v, l] =
-            [EYE, LIGHT_POSITION].map(|point| glam::DQuat::from_rotation_arc(coat_normal, DVec3::Y) * point.normalize());
+        let [v, l] = [EYE, LIGHT_POSITION]
+            .map(|point| glam::DQuat::from_rotation_arc(coat_normal, DVec3::Y) * point.normalize());
         assert_near(
             measure_brdf(backend, normal_mapped, Lighting::Direct).x,
             specular_brdf(0.04, 0.5, v, l) * l.y / 0.8,
@@ -223,16 +242,15 @@ fn thin_film_reflectance(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3
             lobe(1.217, 437.0, 0.0845, 0.0278) + lobe(0.681, 459.0, 0.0385, 0.0725),
         );
         let interference = 2.0 * r12 * r23 * (TAU * 2.0 * film_ior * nanometres / wavelength).cos();
-        reflected +=
-            xyz * (r12 * r12 + r23 * r23 + interference) / (1.0 + (r12 * r23).powi(2) + interference);
+        reflected += xyz * (r12 * r12 + r23 * r23 + interference)
+            / (1.0 + (r12 * r23).powi(2) + interference);
         white += xyz;
     }
     let rgb = DMat3::from_cols_array(&[
         3.2406, -0.9689, 0.0557, -1.5372, 1.8758, -0.204, -0.4986, 0.0415, 1.057,
     ]);
     // The spec takes the mean over all wavelengths for grey, and only the fringes through XYZ.
-    let grey = (r12 * r12 + r23 * r23 - 2.0 * (r12 * r23).powi(2))
-        / (1.0 - (r12 * r23).powi(2));
+    let grey = (r12 * r12 + r23 * r23 - 2.0 * (r12 * r23).powi(2)) / (1.0 - (r12 * r23).powi(2));
     grey + rgb * (reflected - white * grey) / white.y
 }
 
@@ -250,8 +268,10 @@ fn iridescence_matches_spectral_thin_film_interference() {
             for lighting in [Lighting::Direct, Lighting::Path] {
                 let mut settings = single_pixel_view(DVec3::new(0.0, 2.0, 0.01), white.clone());
                 settings.lighting = lighting;
-                let (found, exact) =
-                    (radiance(backend, &scene, &settings), thin_film_reflectance(film_ior, nanometres, 1.5));
+                let (found, exact) = (
+                    radiance(backend, &scene, &settings),
+                    thin_film_reflectance(film_ior, nanometres, 1.5),
+                );
                 assert!(
                     found.abs_diff_eq(exact, 0.008),
                     "{lighting:?}, {nanometres} nm: {found}, not {exact}"
@@ -268,7 +288,8 @@ fn iridescence_is_linear_in_metalness() {
         json!({"iridescenceFactor": 1, "iridescenceIor": 1.8, "iridescenceThicknessMaximum": 250});
     on_device(|backend| {
         let [none, half, whole] = [0.0, 0.5, 1.0].map(|metallic| {
-            let iridescent = with_extension(material(0.8, metallic, 0.0), "iridescence", film.clone());
+            let iridescent =
+                with_extension(material(0.8, metallic, 0.0), "iridescence", film.clone());
             let scene = Model::of(&Geometry::floor(1.0), iridescent).scene();
             radiance(backend, &scene, &single_pixel_view(DVec3::new(0.0, 2.0, 0.01), white.clone()))
         });
@@ -280,19 +301,27 @@ fn iridescence_is_linear_in_metalness() {
 fn clearcoat_masked_by_its_texture_does_not_dim_path_traced_emission() {
     let mut model = Model::new();
     let black = model.texture([1, 1], json!({}), |_, _| [0, 0, 0, 255]);
-    let mut lamp =
-        with_extension(matte(0.0), "clearcoat", json!({"clearcoatFactor": 1, "clearcoatTexture": black}));
+    let mut lamp = with_extension(
+        matte(0.0),
+        "clearcoat",
+        json!({"clearcoatFactor": 1, "clearcoatTexture": black}),
+    );
     lamp["emissiveFactor"] = json!([1, 1, 1]);
     model.place(&Geometry::floor(9.0), lamp);
     let mut settings = single_pixel_view(DVec3::new(0.0, 1.0, 5.0), Sky::None);
     settings.lighting = Lighting::Path;
-    on_device(|backend| assert_near(radiance(backend, &model.scene(), &settings).x, 1.0, "emission"));
+    on_device(|backend| {
+        assert_near(radiance(backend, &model.scene(), &settings).x, 1.0, "emission")
+    });
 }
 
 #[test]
 fn unlit_and_strongly_emissive_materials_show_their_own_colour_on_the_cpu_too() {
-    let mut emissive =
-        with_extension(material(0.0, 1.0, 1.0), "emissive_strength", json!({"emissiveStrength": 40}));
+    let mut emissive = with_extension(
+        material(0.0, 1.0, 1.0),
+        "emissive_strength",
+        json!({"emissiveStrength": 40}),
+    );
     emissive["emissiveFactor"] = json!([0.5, 0, 0]);
     let cases = [
         (with_extension(material(0.3, 1.0, 0.2), "unlit", json!({})), Sky::Studio, 0.3),
@@ -330,9 +359,11 @@ fn material_extensions_make_auto_choose_a_device_and_the_cpu_warn() {
         run.stderr
     );
 
-    let stdout = shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
+    let stdout =
+        shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
     assert!(
-        stdout.contains("cpu is judged only by depth and IDs") && !stdout.contains("vertex is judged"),
+        stdout.contains("cpu is judged only by depth and IDs")
+            && !stdout.contains("vertex is judged"),
         "{stdout}"
     );
     let page = std::fs::read_to_string(shell.path("index.html")).unwrap();

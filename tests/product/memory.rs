@@ -64,14 +64,22 @@ fn each_oversized_input_is_rejected_with_the_memory_that_it_needs() {
         let run = run_with_memory_limit(&shell, "data", line);
         assert_rejected(&run, line, &[&words[..], &["needs", "of memory", "ulimit -d"]].concat());
     }
-    assert_rejected(&run_with_memory_limit(&shell, "as", "info flat.glb"), "info", &["flat.glb", "ulimit -v"]);
+    assert_rejected(
+        &run_with_memory_limit(&shell, "as", "info flat.glb"),
+        "info",
+        &["flat.glb", "ulimit -v"],
+    );
     assert_eq!(shell.files(), before);
 }
 
 #[test]
 fn a_batch_goes_on_after_a_model_that_does_not_fit() {
     let shell = shell_with_models();
-    let run = run_with_memory_limit(&shell, "data", "render flat.glb quad.glb --pipeline cpu -o {model}.png");
+    let run = run_with_memory_limit(
+        &shell,
+        "data",
+        "render flat.glb quad.glb --pipeline cpu -o {model}.png",
+    );
     assert!(run.status == 2 && run.stderr.contains("1 of 2 models failed"), "{}", run.stderr);
     assert_eq!(shell.files(), ["flat.glb", "quad.glb", "quad.png"]);
 }

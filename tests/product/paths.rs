@@ -6,10 +6,11 @@ use glam::{DVec3, Vec3};
 use serde_json::json;
 use triptych::{Aov, Background, Lighting, Picture, Scene, Settings, Sky};
 
-use crate::lighting::{assert_near, material, environment_map};
+use crate::lighting::{assert_near, environment_map, material};
 use crate::materials::{extension_materials, matte, with_extension};
 use crate::support::{
-    Geometry, Model, Shell, Backend, corpus, each_ray_tracing_backend, project_path, look_at, on_device, settings,
+    Backend, Geometry, Model, Shell, corpus, each_ray_tracing_backend, look_at, on_device,
+    project_path, settings,
 };
 
 pub fn path_traced(mut settings: Settings, samples: u32, sky: &Sky) -> Settings {
@@ -32,7 +33,8 @@ fn block_means(path: PathBuf) -> Vec<DVec3> {
     let picture = Picture::load(path).unwrap();
     let (floats, mut block_means) = (picture.floats().unwrap(), vec![DVec3::ZERO; 144]);
     for (index, pixel) in floats.chunks(floats.len() / (96 * 96)).enumerate() {
-        block_means[index / (96 * 8) * 12 + index % 96 / 8] += Vec3::from_slice(pixel).as_dvec3() / 64.0;
+        block_means[index / (96 * 8) * 12 + index % 96 / 8] +=
+            Vec3::from_slice(pixel).as_dvec3() / 64.0;
     }
     block_means
 }
@@ -56,8 +58,9 @@ fn matches_mitsuba(name: &str, max_bias: f64, max_block_error: f64) {
         let (actual, expected) =
             lit.fold((DVec3::ZERO, DVec3::ZERO), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
         let bias = (actual / expected - 1.0).abs().max_element();
-        let errors: Vec<_> =
-            pairs().map(|(actual, expected)| (actual - expected).abs() / (expected + 0.01)).collect();
+        let errors: Vec<_> = pairs()
+            .map(|(actual, expected)| (actual - expected).abs() / (expected + 0.01))
+            .collect();
         let block_error = mean(&errors).element_sum() / 3.0;
         assert!(
             bias <= max_bias && block_error <= max_block_error,
@@ -98,14 +101,21 @@ fn emissive_box_converges_to_the_geometric_series_at_any_scale_and_offset() {
             let cube = Geometry::cube(-half).transformed(|[x, y, z]| [x + offset, y, z + offset]);
             let mut model = Model::of(&cube, emissive.clone());
             if outlier_x > 0.0 {
-                model.place(&Geometry::cube(1.0).transformed(|[x, y, z]| [x + outlier_x, y, z]), matte(0.5));
+                model.place(
+                    &Geometry::cube(1.0).transformed(|[x, y, z]| [x + outlier_x, y, z]),
+                    matte(0.5),
+                );
             }
             let eye = [offset, 0.0, offset].map(f64::from);
             let view = look_at([32, 32], eye, [eye[0] + 0.3, 0.2, eye[2] - 1.0], 90.0);
             let mut settings = path_traced(view, 8, &Sky::None);
             settings.bounces = Some(3);
             let (scene, what) = (model.scene(), format!("{half} at {offset}, {outlier_x}"));
-            assert_near(mean(&colors(backend, &scene, &settings)).x, 1.0 + 0.9 + 0.81 + 0.729, &what);
+            assert_near(
+                mean(&colors(backend, &scene, &settings)).x,
+                1.0 + 0.9 + 0.81 + 0.729,
+                &what,
+            );
             if (half, offset, outlier_x) == (1.0, 0.0, 0.0) {
                 (settings.bounces, settings.samples) = (None, Some(32));
                 assert_near(mean(&colors(backend, &scene, &settings)).x, 10.0, &what);
@@ -135,11 +145,16 @@ fn white_furnace_gains_no_energy_and_hides_lossless_materials() {
                 );
             }
         }
-        let clear = with_extension(material(1.0, 0.0, 0.0), "transmission", json!({"transmissionFactor": 1}));
+        let clear = with_extension(
+            material(1.0, 0.0, 0.0),
+            "transmission",
+            json!({"transmissionFactor": 1}),
+        );
         let glass = with_extension(clear, "volume", json!({"thicknessFactor": 1}));
         let vanishing = [matte(1.0), material(1.0, 0.0, 0.4), glass];
-        for (material, shape) in
-            vanishing.iter().flat_map(|material| [(material, Geometry::sphere()), (material, Geometry::cube(0.7))])
+        for (material, shape) in vanishing
+            .iter()
+            .flat_map(|material| [(material, Geometry::sphere()), (material, Geometry::cube(0.7))])
         {
             let mut settings =
                 path_traced(look_at([24, 24], [2.0, 1.5, 3.0], [0.0; 3], 30.0), 32, &white);
@@ -154,7 +169,8 @@ fn white_furnace_gains_no_energy_and_hides_lossless_materials() {
 fn ibl_is_close_to_path_tracing_on_a_convex_object() {
     on_device(|backend| {
         let plain = [("plastic", material(0.6, 0.0, 0.3)), ("metal", material(0.9, 1.0, 0.4))];
-        let opaque = extension_materials(0.6).into_iter().filter(|(name, _)| !name.contains("glass"));
+        let opaque =
+            extension_materials(0.6).into_iter().filter(|(name, _)| !name.contains("glass"));
         for (name, material) in opaque.chain(plain) {
             let scene = Model::of(&Geometry::sphere(), material).scene();
             let mut settings = path_traced(settings([32, 32]), 32, &Sky::Studio);
@@ -234,8 +250,11 @@ fn hdr_sun_casts_a_low_noise_shadow_in_64_samples() {
 #[ignore = "needs TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
 fn no_model_of_the_corpus_gives_a_nan() {
     let folder = corpus("gltf");
-    let entries = |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
-    let is_model = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "glb" || extension == "gltf");
+    let entries =
+        |folder: PathBuf| std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let is_model = |path: &PathBuf| {
+        path.extension().is_some_and(|extension| extension == "glb" || extension == "gltf")
+    };
     let models: Vec<_> =
         entries(folder).filter_map(|subfolder| entries(subfolder).filter(is_model).min()).collect();
     assert!(models.len() > 40);

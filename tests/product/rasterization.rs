@@ -16,7 +16,11 @@ fn jittered_full_screen_mesh_is_watertight() {
                     |index: u32, axis| (index as f32 - count as f32 / 2.0 + jitter(axis)) * cell;
                 let middle_scale = if cell > 1000.0 { 1e-3 } else { 1.0 };
                 let middle = |index: u32, axis| {
-                    if index * 2 == count { along(index, axis) * middle_scale } else { along(index, axis) }
+                    if index * 2 == count {
+                        along(index, axis) * middle_scale
+                    } else {
+                        along(index, axis)
+                    }
                 };
                 [65.5 + middle(column, 0), -48.5 - middle(row, 1), jitter(2) * cell.min(10.0) * 0.2]
             };
@@ -99,8 +103,11 @@ fn near_plane_clipping_keeps_depth_exact_and_close_surfaces_apart() {
             let slope = (y as f64 + 0.5 - 32.5) / 32.5 * 30_f64.to_radians().tan();
             let expected = if y <= 32 { -1 } else { (x >= 48).into() };
             assert_eq!(instance, expected, "{} at {x}, {y}", backend.name);
-            let exact =
-                if y <= 32 { 0.0 } else { (height - f64::from(lift) * f64::from(expected)) / slope };
+            let exact = if y <= 32 {
+                0.0
+            } else {
+                (height - f64::from(lift) * f64::from(expected)) / slope
+            };
             assert!(
                 (f64::from(depth) - exact).abs() <= 1e-3 * exact,
                 "{} at {x}, {y}: {depth}, not {exact}",
@@ -149,8 +156,8 @@ fn a_depth_tie_goes_to_the_first_instance() {
     let mut model = Model::new();
     let fine =
         Geometry::grid([16, 32], |column, row| [column as f32 * 2.0, row as f32 * -2.0, 0.0]);
-    let meshes =
-        [fine, Geometry::rectangle([32.0, 0.0], [64.0, 64.0])].map(|geometry| model.mesh(&geometry, json!({})));
+    let meshes = [fine, Geometry::rectangle([32.0, 0.0], [64.0, 64.0])]
+        .map(|geometry| model.mesh(&geometry, json!({})));
     for copy in 0..300 {
         model.add("nodes", json!({ "mesh": meshes[copy % 2] }));
     }

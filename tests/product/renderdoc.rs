@@ -44,7 +44,8 @@ fn capture_has_debug_names_shader_source_and_the_rendered_image() {
         graph["resources"].as_array_mut().unwrap().retain(|resource| resource["kind"] != "group");
         for (list, kind) in [("labels", "passes"), ("named", "resources")] {
             let expected = names(&graph[kind], "name");
-            let missing: Vec<_> = expected.iter().filter(|name| !contains(&found[list], name)).collect();
+            let missing: Vec<_> =
+                expected.iter().filter(|name| !contains(&found[list], name)).collect();
             assert!(expected.len() > 5 && missing.is_empty(), "{missing:?} not in {}", found[list]);
         }
         // RenderDoc keeps no debug names for these kinds of object.

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use triptych::{Aov, Picture, Scene};
 
-use crate::support::{Geometry, Model, Run, Shell, each_backend, project_path, pixel_grid};
+use crate::support::{Geometry, Model, Run, Shell, each_backend, pixel_grid, project_path};
 
 fn meets_expectation(expectation: &Value, picture: &Picture) -> bool {
     const CENTRE: usize = 32 * 64 + 32;
@@ -12,15 +12,18 @@ fn meets_expectation(expectation: &Value, picture: &Picture) -> bool {
     }
     let pixels: Vec<_> = picture.floats().unwrap().chunks(picture.aov().channels()).collect();
     let matches = |pixel: &[f32], expected: &Value| {
-        let errors =
-            pixel.iter().enumerate().map(|(n, &value)| f64::from(value) - expected[n].as_f64().unwrap());
+        let errors = pixel
+            .iter()
+            .enumerate()
+            .map(|(n, &value)| f64::from(value) - expected[n].as_f64().unwrap());
         errors.map(f64::abs).all(|error| error <= expectation["tolerance"].as_f64().unwrap())
     };
     match (expectation.get("centre"), expectation.get("everywhere")) {
         (Some(expected), _) => matches(pixels[CENTRE], expected),
         (_, Some(expected)) => {
             let covered = pixels.iter().filter(|pixel| pixel.iter().any(|&value| value != 0.0));
-            100 * covered.clone().filter(|pixel| matches(pixel, expected)).count() > 99 * covered.count()
+            100 * covered.clone().filter(|pixel| matches(pixel, expected)).count()
+                > 99 * covered.count()
         }
         _ => {
             let coverage = pixels.iter().map(|pixel| f64::from(pixel[3])).sum::<f64>() / 4096.0;
@@ -36,7 +39,9 @@ fn every_reported_file_renders_its_expected_values() {
         serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     for (name, case) in cases.as_object().unwrap() {
         let expectations = case["facts"].as_array().unwrap().iter();
-        for (expectation, pipeline) in expectations.flat_map(|expectation| [(expectation, "cpu"), (expectation, "compute")]) {
+        for (expectation, pipeline) in
+            expectations.flat_map(|expectation| [(expectation, "cpu"), (expectation, "compute")])
+        {
             let is_png = expectation.get("png_centre_darkest_below").is_some();
             let output = shell.path(if is_png { "out.png" } else { "out.npy" });
             let line = format!("render --size 64x64 --pipeline {pipeline}");
@@ -47,12 +52,18 @@ fn every_reported_file_renders_its_expected_values() {
                 .arg(case["model"].as_str().unwrap())
                 .arg("-o")
                 .arg(&output);
-            command.args(expectation["flags"].as_array().unwrap().iter().map(|flag| flag.as_str().unwrap()));
+            command.args(
+                expectation["flags"].as_array().unwrap().iter().map(|flag| flag.as_str().unwrap()),
+            );
             let Run { status, stderr, .. } = Run::of(&mut command);
             assert_eq!(status, 0, "{name} on {pipeline}: {stderr}");
             let mut warnings = stderr.lines().filter(|line| line.starts_with("warning"));
-            assert!(expectation["no_warning"] != true || warnings.next().is_none(), "{name}: {stderr}");
-            let accepted_warning = expectation["or_warning"].as_str().map(|text| text.trim_matches('.'));
+            assert!(
+                expectation["no_warning"] != true || warnings.next().is_none(),
+                "{name}: {stderr}"
+            );
+            let accepted_warning =
+                expectation["or_warning"].as_str().map(|text| text.trim_matches('.'));
             assert!(
                 accepted_warning.is_some_and(|text| warnings.any(|line| line.contains(text)))
                     || meets_expectation(expectation, &Picture::load(output).unwrap()),
@@ -79,7 +90,11 @@ fn back_to_back_obj_faces_each_show_from_their_front_and_keep_their_ids() {
     std::fs::write(shell.path("sheets.mtl"), "newmtl red\nKd 1 0 0\nnewmtl blue\nKd 0 0 1")
         .unwrap();
     let instances = &shell.json("info sheets.obj --json")["instances"];
-    let counts = instances.as_array().unwrap().iter().map(|instance| instance["triangles"].as_u64().unwrap());
+    let counts = instances
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|instance| instance["triangles"].as_u64().unwrap());
     assert_eq!(counts.collect::<Vec<_>>(), [11, 7, 2]);
 
     let (scene, front) = (Scene::load(shell.path("sheets.obj")).unwrap(), pixel_grid([40, 8]));
@@ -88,7 +103,11 @@ fn back_to_back_obj_faces_each_show_from_their_front_and_keep_their_ids() {
     each_backend(|backend| {
         let aovs = [Aov::BaseColor, Aov::Instance, Aov::Triangle];
         let [colors, instances, triangles] = backend.render(&scene, &front, aovs);
-        assert!(colors.floats().unwrap().chunks(3).all(|color| color == [1.0, 0.0, 0.0]), "{}", backend.name);
+        assert!(
+            colors.floats().unwrap().chunks(3).all(|color| color == [1.0, 0.0, 0.0]),
+            "{}",
+            backend.name
+        );
         assert!(instances.ids().unwrap().iter().all(|&instance| instance == 0), "{}", backend.name);
         let top_left_corners = [0, 8, 16, 32].map(|x| triangles.ids().unwrap()[x]);
         assert_eq!(top_left_corners, [1, 10, 4, 9], "{}", backend.name);

@@ -14,8 +14,11 @@ fn ball(rows: std::ops::Range<u32>) -> Geometry {
     Geometry::grid([64, rows.len() as u32], |column, row| {
         let (azimuth, down) = ((column % 64) as f32 / 64.0 * TAU, (rows.start + row) as f32 / 48.0);
         let ring = if down == 1.0 { 0.0 } else { (down * PI).sin() };
-        let unit = [ring * azimuth.sin(), (down * PI).cos(), ring * azimuth.cos()].map(|component| component + 0.0);
-        unit.map(|component| component * (1.0 + 0.08 * (5.0 * unit[0]).sin() * (4.0 * unit[1]).cos()))
+        let unit = [ring * azimuth.sin(), (down * PI).cos(), ring * azimuth.cos()]
+            .map(|component| component + 0.0);
+        unit.map(|component| {
+            component * (1.0 + 0.08 * (5.0 * unit[0]).sin() * (4.0 * unit[1]).cos())
+        })
     })
 }
 
@@ -55,9 +58,11 @@ fn lod_is_crack_free_across_primitives_and_zero_error_restores_full_detail() {
             let mut coarse = exact.clone();
             coarse.lod_error = 1.0;
             let [ids, coarse_levels] = backend.render(&scene, &coarse, [Aov::Instance, Aov::Level]);
-            let [exact_ids, exact_levels] = backend.render(&scene, &exact, [Aov::Instance, Aov::Level]);
-            let coverage =
-                |picture: &Picture| picture.ids().unwrap().iter().map(|&id| id.min(0)).collect::<Vec<_>>();
+            let [exact_ids, exact_levels] =
+                backend.render(&scene, &exact, [Aov::Instance, Aov::Level]);
+            let coverage = |picture: &Picture| {
+                picture.ids().unwrap().iter().map(|&id| id.min(0)).collect::<Vec<_>>()
+            };
             let fraction = within_a_pixel(&coverage(&ids), &coverage(&exact_ids), 101);
             assert_eq!(fraction, 1.0, "{} from {distance}", backend.name);
             assert_eq!(exact_levels.ids().unwrap().iter().max(), Some(&0), "{}", backend.name);
@@ -114,8 +119,9 @@ fn occlusion_culling_preserves_depth_across_orbits_cuts_resizes_and_moving_occlu
         let (sine, cosine) = degrees.to_radians().sin_cos();
         look_at(size, [14.0 * sine, 1.0, 14.0 * cosine], [0.0; 3], 50.0)
     };
-    let mut frames: Vec<(usize, Settings)> =
-        [0.0, 0.0, 25.0, 45.0, 50.0, 170.0, 0.0].map(|degrees| (0, orbit([131, 77], degrees))).into();
+    let mut frames: Vec<(usize, Settings)> = [0.0, 0.0, 25.0, 45.0, 50.0, 170.0, 0.0]
+        .map(|degrees| (0, orbit([131, 77], degrees)))
+        .into();
     frames.push((1, orbit([131, 77], 0.0)));
     frames.extend([0.0, 40.0, 95.0].map(|degrees| (0, orbit([37, 150], degrees))));
     frames.extend([0.0, 35.0].map(|degrees| (0, orbit([131, 77], degrees))));
@@ -135,7 +141,10 @@ fn occlusion_culling_preserves_depth_across_orbits_cuts_resizes_and_moving_occlu
         for (frame, (culled, unculled)) in culled.iter().zip(&unculled).enumerate() {
             assert!(culled == unculled, "{}, frame {frame}", backend.name);
         }
-        assert!(backend.pipeline != Pipeline::Compute || culled[6] != culled[7], "the wall must move");
+        assert!(
+            backend.pipeline != Pipeline::Compute || culled[6] != culled[7],
+            "the wall must move"
+        );
     });
 }
 
@@ -177,7 +186,10 @@ fn occlusion_culling_removes_nearly_every_cluster_behind_a_wall() {
         for result in found["results"].as_array().unwrap() {
             let fraction =
                 result["drawn"]["clusters"].as_f64().unwrap() / found["clusters"].as_f64().unwrap();
-            assert!(if is_culled { fraction > 0.0 && fraction <= 0.05 } else { fraction > 0.9 }, "{result}");
+            assert!(
+                if is_culled { fraction > 0.0 && fraction <= 0.05 } else { fraction > 0.9 },
+                "{result}"
+            );
         }
     }
 }

@@ -33,15 +33,16 @@ fn imports_in(code: &str) -> Vec<String> {
     let mut named = Vec::new();
     for rest in code.split("crate::").skip(1) {
         match rest.strip_prefix('{') {
-            Some(list) => {
-                named.extend(list.split(';').next().unwrap().split(',').map(|import| word(import.trim())))
-            }
+            Some(list) => named.extend(
+                list.split(';').next().unwrap().split(',').map(|import| word(import.trim())),
+            ),
             None => named.push(word(rest)),
         }
     }
     let words: Vec<_> = code.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)).collect();
-    let is_used =
-        |name: &&str| words.iter().any(|token| token.split_once("::").is_some_and(|parts| parts.0 == *name));
+    let is_used = |name: &&str| {
+        words.iter().any(|token| token.split_once("::").is_some_and(|parts| parts.0 == *name))
+    };
     named.extend(["ash", "winit", "egui"].into_iter().filter(is_used).map(String::from));
     named
 }

@@ -4,7 +4,9 @@ use glam::{DVec2, DVec3};
 use serde_json::json;
 use triptych::Aov;
 
-use crate::support::{Geometry, Model, each_backend, srgb_to_linear, look_at, each_shading_backend, pixel_grid};
+use crate::support::{
+    Geometry, Model, each_backend, each_shading_backend, look_at, pixel_grid, srgb_to_linear,
+};
 
 /// A floor from -8 to 8 under a 256² texture of 8-texel squares, seen from 1 above its middle.
 mod checkerboard {
@@ -161,7 +163,8 @@ fn base_colour_is_factor_times_texture_times_vertex_colour_from_the_second_uv_se
     let pbr = json!({ "baseColorFactor": [0.5, 1.0, 0.25, 1.0], "baseColorTexture": map });
     model.place(&square, json!({ "pbrMetallicRoughness": pbr }));
     each_shading_backend(|backend| {
-        let expected = [0.5 * 0.9 * srgb_to_linear(200), 0.5 * srgb_to_linear(128), 0.25 * srgb_to_linear(60)];
+        let expected =
+            [0.5 * 0.9 * srgb_to_linear(200), 0.5 * srgb_to_linear(128), 0.25 * srgb_to_linear(60)];
         for color in backend.floats(&model.scene(), &pixel_grid([4, 4]), Aov::BaseColor).chunks(3) {
             assert!(
                 color.iter().zip(expected).all(|(a, b)| (a - b).abs() < 0.002),
@@ -205,7 +208,8 @@ fn normal_map_follows_the_gltf_tangent_space_convention_even_when_mirrored() {
             let expected = ((DVec3::new(204.0, 166.0, 222.0) / 127.5 - 1.0)
                 * DVec3::new(mirror, 1.0, 1.0))
             .normalize();
-            for normal in backend.floats(&model.scene(), &pixel_grid([4, 4]), Aov::Normal).chunks(3) {
+            for normal in backend.floats(&model.scene(), &pixel_grid([4, 4]), Aov::Normal).chunks(3)
+            {
                 assert!(
                     glam::Vec3::from_slice(normal).as_dvec3().distance(expected) < 1e-3,
                     "{normal:?}, not {expected}"
@@ -222,8 +226,11 @@ fn normals_stay_perpendicular_under_non_uniform_scale() {
     let mesh = model.mesh(&square, json!({}));
     model.add("nodes", json!({ "mesh": mesh, "translation": [2, -2, 0], "scale": [3, 1, 1] }));
     each_shading_backend(|backend| {
-        let normal =
-            glam::Vec3::from_slice(&backend.floats(&model.scene(), &pixel_grid([4, 4]), Aov::Normal));
+        let normal = glam::Vec3::from_slice(&backend.floats(
+            &model.scene(),
+            &pixel_grid([4, 4]),
+            Aov::Normal,
+        ));
         assert!(normal.distance(glam::Vec3::new(0.2, 0.0, 0.8).normalize()) < 1e-5, "{normal}");
     });
 }

@@ -52,7 +52,8 @@ fn is_same(a: &RgbImage, b: &RgbImage) -> bool {
 }
 
 fn has_dominant_channel(picture: &RgbImage, channel: usize) -> bool {
-    let is_hue = |pixel: &&image::Rgb<u8>| (1..3).all(|c| pixel[channel] / 2 > pixel[(channel + c) % 3]);
+    let is_hue =
+        |pixel: &&image::Rgb<u8>| (1..3).all(|c| pixel[channel] / 2 > pixel[(channel + c) % 3]);
     picture.pixels().filter(is_hue).count() * 20 > picture.pixels().len()
 }
 
@@ -329,7 +330,9 @@ fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
         assert!(!viewer.next_stdout_line().contains("--lod-error"));
         viewer.xdotool("key t");
         matches_its_command_line(&mut viewer, &shell);
-        let red = |picture: &RgbImage| picture.pixels().filter(|pixel| pixel[0] / 2 > pixel[1].max(pixel[2])).count();
+        let red = |picture: &RgbImage| {
+            picture.pixels().filter(|pixel| pixel[0] / 2 > pixel[1].max(pixel[2])).count()
+        };
         let whole = red(&viewer.screenshot());
         viewer.xdotool(
             "click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key Escape",

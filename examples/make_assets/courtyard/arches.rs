@@ -6,9 +6,9 @@ use glam::{Affine3A, Vec2, Vec3};
 
 use super::surfaces::{Surfaces, TEAL, star};
 use super::tiles::{Glaze, Tiling};
-use super::{at, scaled, rotation_y};
-use crate::model::geometry::{Geometry, resample, outline, rounded, steps};
-use crate::model::texture::{color, metallic_roughness_map, hex};
+use super::{at, rotation_y, scaled};
+use crate::model::geometry::{Geometry, outline, resample, rounded, steps};
+use crate::model::texture::{color, hex, metallic_roughness_map};
 use crate::model::{Material, Object};
 use crate::noise::smoothstep;
 
@@ -54,14 +54,18 @@ pub fn objects(surfaces: &Surfaces, tiling: &mut Tiling) -> Vec<Object> {
             columns.extend([-1.0, 1.0].map(column));
             let end = transform * rotation_y(turn + FRAC_PI_2) * at(0.0, 0.0, panel.half_width);
             objects.push(
-                Object::new("wall end", panel.end(), &surfaces.plaster).at([end]).bake_occlusion_map(8, 64),
+                Object::new("wall end", panel.end(), &surfaces.plaster)
+                    .at([end])
+                    .bake_occlusion_map(8, 64),
             );
         }
     }
     for (panel, transforms) in [(&CENTRE, &[centre][..]), (&WING, &wings)] {
         objects.extend(panel.mouldings(surfaces, transforms));
     }
-    objects.push(Object::new("column", column(), &surfaces.marble).at(columns).bake_occlusion_map(24, 128));
+    objects.push(
+        Object::new("column", column(), &surfaces.marble).at(columns).bake_occlusion_map(24, 128),
+    );
     objects.extend(balustrades(surfaces, wings));
     objects.extend(lanterns(surfaces, wings));
     objects
@@ -209,9 +213,9 @@ fn lanterns(surfaces: &Surfaces, wings: [Affine3A; 2]) -> [Object; 2] {
     };
     let size = [48, 240];
     let shell = color("lantern", size, |uv| hex(if is_pane(uv) { 0x9a7440 } else { 0xb98a48 }));
-    let mut fretted =
-        Material::textured(shell, 1.0)
-            .with_metallic_roughness_map(metallic_roughness_map("lantern finish", size, |uv| (f32::from(!is_pane(uv)), 0.35)));
+    let mut fretted = Material::textured(shell, 1.0).with_metallic_roughness_map(
+        metallic_roughness_map("lantern finish", size, |uv| (f32::from(!is_pane(uv)), 0.35)),
+    );
     fretted.emissive_map = Some(color("lantern glow", size, glow));
 
     let profile = [

@@ -7,7 +7,7 @@ use glam::{Affine3A, Vec2, Vec3, Vec3Swizzles};
 
 use super::surfaces::{COPPER, GOLD, SILVER, Surfaces};
 use super::tiles::{Glaze, Tiling};
-use super::{at, leaves, scaled, rotation_y};
+use super::{at, leaves, rotation_y, scaled};
 use crate::model::geometry::{Geometry, around, rounded, steps};
 use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};

@@ -7,11 +7,11 @@ use glam::{Affine3A, Mat3, Quat, Vec2, Vec3};
 
 use super::arches::{WING, wing};
 use super::surfaces::{COBALT, Surfaces};
-use super::{at, leaves, scaled, rotation_y};
+use super::{at, leaves, rotation_y, scaled};
 use crate::model::geometry::{Geometry, rounded, steps};
 use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};
-use crate::noise::{Random, fbm, worley, smoothstep, fibonacci_sphere};
+use crate::noise::{Random, fbm, fibonacci_sphere, smoothstep, worley};
 
 const TREE: Vec3 = Vec3::new(-3.12, 0.0, 0.55);
 
@@ -28,9 +28,9 @@ pub fn objects(surfaces: &Surfaces) -> Vec<Object> {
         (at(-1.85, 0.0, -0.35) * scaled(0.4), &surfaces.terracotta),
     ];
     let pot = Arc::new(pot());
-    objects.extend(
-        pots.map(|(at, clay)| Object::new("pot", pot.clone(), clay).at([at]).bake_occlusion_map(64, 48)),
-    );
+    objects.extend(pots.map(|(at, clay)| {
+        Object::new("pot", pot.clone(), clay).at([at]).bake_occlusion_map(64, 48)
+    }));
     let soil = Geometry::lathe(&[Vec2::new(0.0, 0.92), Vec2::new(0.58, 0.88)], 16);
     let earth = Material::dielectric(hex(0x4a382a), 1.0);
     objects.push(Object::new("soil", soil, &earth).at(pots.map(|(at, _)| at)));
@@ -133,11 +133,9 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
         }
     }
     let fallen = [(-2.62, 1.5, 0.4), (-2.42, 1.62, 2.0), (-2.92, 1.72, 1.1)];
-    fruit.extend(
-        fallen.map(|(x, z, turn)| {
-            at(x, 0.056, z) * rotation_y(turn) * Affine3A::from_rotation_z(PI / 2.0)
-        }),
-    );
+    fruit.extend(fallen.map(|(x, z, turn)| {
+        at(x, 0.056, z) * rotation_y(turn) * Affine3A::from_rotation_z(PI / 2.0)
+    }));
 
     let furrows = |uv| fbm(uv * Vec2::new(3.0, 1.0), 4.0, 3);
     let bark =
@@ -147,8 +145,11 @@ fn lemon_tree(sprig: &Arc<Geometry>) -> Vec<Object> {
         Vec2::new(0.056 * (PI * t).sin(), 0.07 * (PI * t).cos() - nipple)
     };
     let lemon = Geometry::lathe(&steps(14).map(outline).collect::<Vec<_>>(), 16);
-    let peel = Material::dielectric(hex(0xfbd02a), 0.38)
-        .with_normal_map(normal_map("peel", [64; 2], |uv| 0.006 * worley(uv, 14.0)));
+    let peel = Material::dielectric(hex(0xfbd02a), 0.38).with_normal_map(normal_map(
+        "peel",
+        [64; 2],
+        |uv| 0.006 * worley(uv, 14.0),
+    ));
     let [old, young] = sprigs;
     vec![
         Object::new("trunk", wood, &Material::textured(bark, 0.9))

@@ -4,8 +4,8 @@ use glam::{Vec2, Vec3, Vec3Swizzles};
 
 use super::surfaces::{NAVY, Surfaces, star};
 use super::tiles::{Glaze, Tiling};
-use crate::model::geometry::{Geometry, resample, outline, rounded};
-use crate::model::texture::{color, metallic_roughness_map, hex, normal_map};
+use crate::model::geometry::{Geometry, outline, resample, rounded};
+use crate::model::texture::{color, hex, metallic_roughness_map, normal_map};
 use crate::model::{Material, Object};
 use crate::noise::{Random, fbm, smoothstep};
 

@@ -8,7 +8,7 @@ use glam::{Vec2, Vec3};
 use super::surfaces::{COBALT, COPPER, GOLD, SILVER, Surfaces, hammered};
 use super::{at, scaled};
 use crate::model::geometry::{Geometry, rounded};
-use crate::model::texture::{color, metallic_roughness_map, hex};
+use crate::model::texture::{color, hex, metallic_roughness_map};
 use crate::model::{Material, Object};
 use crate::noise::{fbm, smoothstep};
 
@@ -62,7 +62,9 @@ pub fn objects(surfaces: &Surfaces) -> Vec<Object> {
         Object::new("porcelain vase", Geometry::lathe(&tall, 40).repeat(6.0, 1.0), &porcelain())
             .at([at(2.42, 0.0, 0.3)])
             .bake_occlusion_map(64, 96),
-        Object::new("celadon vase", gourd, &celadon).at([at(1.9, 0.0, 1.1)]).bake_occlusion_map(96, 64),
+        Object::new("celadon vase", gourd, &celadon)
+            .at([at(1.9, 0.0, 1.1)])
+            .bake_occlusion_map(96, 64),
         Object::new(
             "copper jar",
             Geometry::lathe(&jar, 36).repeat(4.0, 3.0),
@@ -73,14 +75,19 @@ pub fn objects(surfaces: &Surfaces) -> Vec<Object> {
     ];
 
     let globe = Arc::new(Geometry::sphere(40));
-    let lamp = Material::dielectric(Vec3::splat(0.3), 0.3).with_emission(Vec3::new(1.0, 0.6, 0.25), 6.0);
+    let lamp =
+        Material::dielectric(Vec3::splat(0.3), 0.3).with_emission(Vec3::new(1.0, 0.6, 0.25), 6.0);
     let globes = [
         ("mirror", Material::metal(SILVER, 0.04), Vec3::new(-1.72, 0.27, 1.3)),
         ("satin gold", Material::metal(GOLD, 0.42), Vec3::new(-1.27, 0.15, 1.7)),
         ("brass", surfaces.brass.clone(), Vec3::new(2.6, 0.16, 1.56)),
         ("matte steel", Material::metal(SILVER * 0.7, 0.6), Vec3::new(2.28, 0.1, 1.76)),
         ("glass", Material::glass(Vec3::new(0.4, 0.9, 0.8), 0.0), Vec3::new(-2.4, 0.24, 1.62)),
-        ("lacquer", Material::metal(hex(0xb01820), 0.45).with_clearcoat(), Vec3::new(1.32, 0.19, 1.68)),
+        (
+            "lacquer",
+            Material::metal(hex(0xb01820), 0.45).with_clearcoat(),
+            Vec3::new(1.32, 0.19, 1.68),
+        ),
         ("lamp", lamp, Vec3::new(-0.86, 0.11, 1.84)),
     ];
     objects.extend(globes.map(|(name, material, p)| {
@@ -116,9 +123,7 @@ fn porcelain() -> Material {
         _ => hex(0xf2f1ea),
     };
     let metallic_roughness = |uv: Vec2| if gilded(uv.y) { (1.0, 0.3) } else { (0.0, 0.12) };
-    Material::textured(color("porcelain", [96, 512], paint), 1.0).with_metallic_roughness_map(metallic_roughness_map(
-        "porcelain finish",
-        [2, 512],
-        metallic_roughness,
-    ))
+    Material::textured(color("porcelain", [96, 512], paint), 1.0).with_metallic_roughness_map(
+        metallic_roughness_map("porcelain finish", [2, 512], metallic_roughness),
+    )
 }

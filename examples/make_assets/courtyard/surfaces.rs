@@ -5,8 +5,8 @@ use std::f32::consts::TAU;
 use glam::{Vec2, Vec3};
 
 use crate::model::Material;
-use crate::model::texture::{color, metallic_roughness_map, hex, normal_map};
-use crate::noise::{fbm, worley, smoothstep};
+use crate::model::texture::{color, hex, metallic_roughness_map, normal_map};
+use crate::noise::{fbm, smoothstep, worley};
 
 pub const IVORY: u32 = 0xf1e8d6;
 pub const TEAL: u32 = 0x12807f;
@@ -37,12 +37,16 @@ impl Surfaces {
             hex(0xf3ecdf).lerp(hex(0xb8ab9a), 0.3 * smoothstep(0.3, 0.0, wave.abs()))
         };
         let fired = |uv| hex(CLAY).lerp(hex(0xdba27c), smoothstep(-0.6, 1.2, fbm(uv, 4.0, 5)));
-        let tarnish = metallic_roughness_map("brass finish", [64; 2], |uv| (1.0, 0.3 + 0.1 * fbm(uv, 4.0, 3)));
+        let tarnish = metallic_roughness_map("brass finish", [64; 2], |uv| {
+            (1.0, 0.3 + 0.1 * fbm(uv, 4.0, 3))
+        });
         Self {
-            plaster: Material::textured(color("plaster", [256; 2], wash), 0.85).with_normal_map(trowel),
+            plaster: Material::textured(color("plaster", [256; 2], wash), 0.85)
+                .with_normal_map(trowel),
             marble: Material::textured(color("marble", [256; 2], veins), 0.4),
             terracotta: Material::textured(color("terracotta", [128; 2], fired), 0.75),
-            brass: Material::metal(Vec3::new(0.91, 0.68, 0.32), 1.0).with_metallic_roughness_map(tarnish),
+            brass: Material::metal(Vec3::new(0.91, 0.68, 0.32), 1.0)
+                .with_metallic_roughness_map(tarnish),
         }
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use glam::{Affine3A, Vec2, Vec3};
 
 use super::surfaces::{AQUA, COBALT, IVORY, NAVY, SAFFRON, TEAL, star};
-use super::{at, scaled, rotation_y};
-use crate::model::geometry::{Geometry, resample, lengths};
+use super::{at, rotation_y, scaled};
+use crate::model::geometry::{Geometry, lengths, resample};
 use crate::model::texture::{color, hex, normal_map};
 use crate::model::{Material, Object};
 use crate::noise::{Random, fbm};
@@ -81,7 +81,8 @@ impl Tiling {
         let pairs = (lengths(path)[path.len() - 1] / size / 2.0).round() as usize;
         for (index, &[from, to]) in resample(path, 2 * pairs).array_windows().enumerate() {
             let (middle, along) = (from.midpoint(to), to - from);
-            let transform = at(middle.x, middle.y, middle.z) * rotation_y((-along.z).atan2(along.x));
+            let transform =
+                at(middle.x, middle.y, middle.z) * rotation_y((-along.z).atan2(along.x));
             self.lay(glazes[index % 2], transform, along.length());
         }
     }
@@ -103,8 +104,8 @@ impl Tiling {
                 let name = format!("{motif_name} tile {index}");
                 let paint =
                     |uv| hex(scheme[motif(uv * 2.0 - 1.0)]) * (0.94 + 0.1 * fbm(uv, 3.0, 2));
-                let glazed =
-                    Material::textured(color(&name, [96; 2], paint), 0.18).with_normal_map(waves.clone());
+                let glazed = Material::textured(color(&name, [96; 2], paint), 0.18)
+                    .with_normal_map(waves.clone());
                 objects.push(Object::new(&name, cushion.clone(), &glazed).at(transforms));
             }
         }

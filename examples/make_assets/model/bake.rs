@@ -26,7 +26,8 @@ const OCCLUSION_LEVELS: u32 = 7;
 /// Adds occlusion to the objects' materials. An object with per-instance occlusion is split into
 /// one object for each level.
 pub fn bake(objects: Vec<Object>, environment: fn(Vec3) -> f32) -> Vec<Object> {
-    let baker = Baker { bvh: Bvh::new(&objects), environment: EnvironmentSampler::new(environment) };
+    let baker =
+        Baker { bvh: Bvh::new(&objects), environment: EnvironmentSampler::new(environment) };
     let black = texture::occlusion_map("full shade", [1, 1], &[0.0]);
     let mut baked = Vec::new();
     for object in &objects {
@@ -37,7 +38,8 @@ pub fn bake(objects: Vec<Object>, environment: fn(Vec3) -> f32) -> Vec<Object> {
         };
         if let OcclusionBake::Map { width, height } = object.occlusion_bake {
             let values = baker.map(object, width as usize, height as usize);
-            let map = texture::occlusion_map(&format!("{} shade", object.name), [width, height], &values);
+            let map =
+                texture::occlusion_map(&format!("{} shade", object.name), [width, height], &values);
             add(object.transforms.clone(), map, 1.0);
             continue;
         }
@@ -70,7 +72,11 @@ impl Baker<'_> {
             let (direction, radiance) = self.environment.sample((lattice + shift).fract());
             let cosine = direction.dot(normal).max(0.0);
             let is_occluded = cosine > 0.0 && self.bvh.occludes(origin.into(), direction.into());
-            cosine * Vec2::new(if is_occluded { (BOUNCE_RADIANCE / radiance).min(1.0) } else { 1.0 }, 1.0)
+            cosine
+                * Vec2::new(
+                    if is_occluded { (BOUNCE_RADIANCE / radiance).min(1.0) } else { 1.0 },
+                    1.0,
+                )
         };
         (0..RAYS).map(ray).sum()
     }
@@ -86,7 +92,8 @@ impl Baker<'_> {
     fn map(&self, object: &Object, width: usize, height: usize) -> Vec<f32> {
         // A texel holds its value times its weight, and its weight, which is 0 off the surface.
         let texel = |(index, surface): (usize, Option<_>)| {
-            let irradiance = surface.map(|surface| self.irradiance(&object.transforms[0], surface, index));
+            let irradiance =
+                surface.map(|surface| self.irradiance(&object.transforms[0], surface, index));
             irradiance.map_or(Vec2::ZERO, |irradiance| Vec2::new(irradiance.x / irradiance.y, 1.0))
         };
         let surfaces = rasterize(&object.geometry, width, height);
@@ -107,7 +114,8 @@ impl Baker<'_> {
 
 /// The position and normal under each texel's centre.
 fn rasterize(geometry: &Geometry, width: usize, height: usize) -> Vec<Option<(Vec3, Vec3)>> {
-    let lightmap_uvs = if geometry.lightmap_uvs.is_empty() { &geometry.uvs } else { &geometry.lightmap_uvs };
+    let lightmap_uvs =
+        if geometry.lightmap_uvs.is_empty() { &geometry.uvs } else { &geometry.lightmap_uvs };
     let size = Vec2::new(width as f32, height as f32);
     let mut texels = vec![None; width * height];
     for indices in geometry.triangles.iter().map(|triangle| triangle.map(usize::from)) {
@@ -120,7 +128,9 @@ fn rasterize(geometry: &Geometry, width: usize, height: usize) -> Vec<Option<(Ve
                 let barycentrics =
                     Vec3::new(area(b, c), area(c, a), area(a, b)) / (b - a).perp_dot(c - a);
                 if barycentrics.cmpge(Vec3::splat(-1e-4)).all() {
-                    let interpolate = |attribute: &[Vec3]| (0..3).map(|n| attribute[indices[n]] * barycentrics[n]).sum();
+                    let interpolate = |attribute: &[Vec3]| {
+                        (0..3).map(|n| attribute[indices[n]] * barycentrics[n]).sum()
+                    };
                     texels[y * width + x] =
                         Some((interpolate(&geometry.positions), interpolate(&geometry.normals)));
                 }
@@ -156,7 +166,8 @@ impl EnvironmentSampler {
             let cell = |t: f32| cdf.partition_point(|&sum| sum < t * total);
             centres().map(|t| (cell(t) as f32 + 0.5) / Self::SIZE as f32).collect()
         };
-        let marginal = |v: f32| centres().map(|u| environment(direction(u, v))).sum::<f32>() * (v * PI).sin();
+        let marginal =
+            |v: f32| centres().map(|u| environment(direction(u, v))).sum::<f32>() * (v * PI).sin();
         let row = |v: f32| {
             let columns = inverse_cdf(&|u| environment(direction(u, v)));
             columns.into_iter().map(move |u| (direction(u, v), environment(direction(u, v))))

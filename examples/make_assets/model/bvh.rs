@@ -59,7 +59,8 @@ impl<'a> Bvh<'a> {
             let (min, max) = bounds(triangles.iter().map(Triangle::centroid));
             let axis = (max - min).max_position();
             triangles.sort_by(|a, b| a.centroid()[axis].total_cmp(&b.centroid()[axis]));
-            let before = triangles.partition_point(|t| t.centroid()[axis] < min.midpoint(max)[axis]);
+            let before =
+                triangles.partition_point(|t| t.centroid()[axis] < min.midpoint(max)[axis]);
             let middle = range.start + before.clamp(1, triangles.len() - 1);
             self.build(range.start..middle);
             self.build(middle..range.end);
@@ -70,12 +71,14 @@ impl<'a> Bvh<'a> {
     pub fn occludes(&self, origin: Vec3A, direction: Vec3A) -> bool {
         let (inverse_direction, mut index) = (direction.recip(), 0);
         while let Some(node) = self.nodes.get(index) {
-            let (a, b) = ((node.min - origin) * inverse_direction, (node.max - origin) * inverse_direction);
+            let (a, b) =
+                ((node.min - origin) * inverse_direction, (node.max - origin) * inverse_direction);
             if a.min(b).max_element().max(0.0) > a.max(b).min_element() {
                 index = node.skip;
                 continue;
             }
-            if self.triangles[node.triangles.clone()].iter().any(|t| t.occludes(origin, direction)) {
+            if self.triangles[node.triangles.clone()].iter().any(|t| t.occludes(origin, direction))
+            {
                 return true;
             }
             index += 1;
@@ -94,7 +97,8 @@ impl Triangle<'_> {
         let [a, b, c] = self.corners;
         let (p, q) = (direction.cross(c - a), (origin - a).cross(b - a));
         let inverse_determinant = p.dot(b - a).recip();
-        let (u, v) = (p.dot(origin - a) * inverse_determinant, q.dot(direction) * inverse_determinant);
+        let (u, v) =
+            (p.dot(origin - a) * inverse_determinant, q.dot(direction) * inverse_determinant);
         let hit = u >= 0.0 && v >= 0.0 && u + v <= 1.0 && q.dot(c - a) * inverse_determinant > 0.0;
         hit && self.mask.is_none_or(|mask| {
             let uv = self.uvs[0] * (1.0 - u - v) + self.uvs[1] * u + self.uvs[2] * v;

@@ -46,7 +46,8 @@ pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
     }
     let scene = file.push("scenes", json!({"name": name, "nodes": nodes}));
     file.document.insert("scene".into(), scene.into());
-    let used: BTreeSet<_> = objects.iter().flat_map(|object| object.material.extensions.keys()).collect();
+    let used: BTreeSet<_> =
+        objects.iter().flat_map(|object| object.material.extensions.keys()).collect();
     file.document.insert("extensionsUsed".into(), json!(used));
     file.finish()
 }
@@ -185,7 +186,8 @@ impl Writer {
     }
 
     fn camera(&mut self, camera: &Camera) -> usize {
-        let perspective = json!({"yfov": round_for_json(camera.fov.to_radians()), "znear": 0.1, "zfar": 100});
+        let perspective =
+            json!({"yfov": round_for_json(camera.fov.to_radians()), "znear": 0.1, "zfar": 100});
         let entry = json!({"name": "front", "type": "perspective", "perspective": perspective});
         let index = self.push("cameras", entry);
         let back = (camera.eye - camera.target).normalize();

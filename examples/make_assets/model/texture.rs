@@ -56,7 +56,11 @@ pub fn cutout(name: &str, size: [u32; 2], paint: impl Fn(Vec2) -> Vec4 + Sync) -
 }
 
 /// A metallic-roughness map, from (metallic, roughness) pairs.
-pub fn metallic_roughness_map(name: &str, size: [u32; 2], paint: impl Fn(Vec2) -> (f32, f32) + Sync) -> Texture {
+pub fn metallic_roughness_map(
+    name: &str,
+    size: [u32; 2],
+    paint: impl Fn(Vec2) -> (f32, f32) + Sync,
+) -> Texture {
     let pack = |(metallic, roughness)| Vec4::new(1.0, roughness, metallic, 1.0);
     opaque(name, render(size, |uv| pack(paint(uv)), |texel| texel))
 }

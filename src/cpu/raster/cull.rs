@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use super::occlusion::HiZPyramid;
 use super::packed::{PackedCluster, PackedPrimitive};
-use super::setup::{TrianglePacket, TriangleSetup};
 use super::screen_bounds::ScreenBounds;
+use super::setup::{TrianglePacket, TriangleSetup};
 use super::{Rect, ViewContext, clip};
 use crate::cpu::eye_from_object;
 use crate::memory;
@@ -103,8 +103,8 @@ impl<'a> LodSelection<'a> {
         if view.lod_error == 0.0 || instance.group_count == 0 {
             return Self::Exact(0..instance.cluster_count as usize);
         }
-        let error_scale =
-            view.lod_error * view.pixel_down.length() / context.instances.max_scales[index as usize];
+        let error_scale = view.lod_error * view.pixel_down.length()
+            / context.instances.max_scales[index as usize];
         let tolerance = Tolerance::new(to_clip.row(3) * error_scale);
         let levels =
             context.scene.geometry(context.instances.primitives[index as usize].0, true).levels;
@@ -118,9 +118,10 @@ impl<'a> LodSelection<'a> {
                 let start = part_index * BATCH;
                 (start < end).then(|| Self::Exact(start..end.min(start + BATCH)))
             }
-            Self::Cut(levels, groups, tolerance) => {
-                groups.chunks(BATCH_GROUPS).nth(part_index).map(|chunk| Self::Cut(levels, chunk, tolerance))
-            }
+            Self::Cut(levels, groups, tolerance) => groups
+                .chunks(BATCH_GROUPS)
+                .nth(part_index)
+                .map(|chunk| Self::Cut(levels, chunk, tolerance)),
         }
     }
 }
@@ -130,7 +131,12 @@ impl<'a> LodSelection<'a> {
 fn transforms(instance: &Instance, view: &View) -> (Mat4, Mat4) {
     let eye_from_local = eye_from_object(instance, view);
     let column = |axis| clip::transform(&view.clip_from_eye, axis);
-    let (x, y, z, w) = (eye_from_local.x_axis, eye_from_local.y_axis, eye_from_local.z_axis, eye_from_local.w_axis);
+    let (x, y, z, w) = (
+        eye_from_local.x_axis,
+        eye_from_local.y_axis,
+        eye_from_local.z_axis,
+        eye_from_local.w_axis,
+    );
     (eye_from_local, Mat4::from_cols(column(x), column(y), column(z), column(w)))
 }
 
@@ -181,7 +187,8 @@ fn cull_instance<'a, S: Simd>(
     let primitive = &primitives[context.instances.primitives[index as usize].0];
     let view_transforms @ (_, clip_from_object) = transforms(instance, context.view);
     let extent = primitive.bounds.min.abs().max(primitive.bounds.max.abs()).extend(1.0);
-    let max_error = clip::transform(&clip_from_object.abs(), extent).max_element() * 8.0 * f32::EPSILON;
+    let max_error =
+        clip::transform(&clip_from_object.abs(), extent).max_element() * 8.0 * f32::EPSILON;
     let (rect, nearest) =
         match ScreenBounds::of(simd, context, &clip_from_object, max_error, &primitive.bounds) {
             ScreenBounds::Outside => return None,
@@ -190,7 +197,8 @@ fn cull_instance<'a, S: Simd>(
         };
 
     let view = context.frozen.unwrap_or(context.view);
-    let (eye_from_local, to_clip) = context.frozen.map_or(view_transforms, |view| transforms(instance, view));
+    let (eye_from_local, to_clip) =
+        context.frozen.map_or(view_transforms, |view| transforms(instance, view));
     let to_object = Mat3::from_mat4(eye_from_local).as_dmat3().inverse();
     let reverse_in_object_space = |vector: Vec3| (to_object * -vector.as_dvec3()).as_vec3();
     let eye = match view.orthographic {
@@ -238,8 +246,11 @@ pub fn clusters<'a>(
         }
         task
     };
-    let parts =
-        |instance: &'a VisibleInstance<'a>| (0..).map_while(move |part_index| instance.selection.part(part_index).map(|_| (instance, part_index)));
+    let parts = |instance: &'a VisibleInstance<'a>| {
+        (0..).map_while(move |part_index| {
+            instance.selection.part(part_index).map(|_| (instance, part_index))
+        })
+    };
     let instances = instances.par_iter().copied().with_min_len(4 * BATCH);
     let parts: Vec<_> = instances.flat_map_iter(parts).collect();
     let batches: Vec<_> =
@@ -269,19 +280,25 @@ impl<'a> Task<'a> {
     fn select(&mut self, instance: &VisibleInstance, part: LodSelection) {
         self.selected.clear();
         match part {
-            LodSelection::Exact(range) => self.selected.extend(range.start as u32..range.end as u32),
+            LodSelection::Exact(range) => {
+                self.selected.extend(range.start as u32..range.end as u32)
+            }
             LodSelection::Cut(levels, groups, tolerance) => {
                 let to_clip = instance.frozen.as_deref().unwrap_or(&instance.clip_from_object);
                 // A few groups make up most of a visible instance, so testing them gains little.
                 let is_few = groups.len() < BATCH_GROUPS / 2;
-                for group in groups.iter().filter(|group| is_few || !is_outside_frustum(to_clip, group.sphere)) {
+                for group in groups
+                    .iter()
+                    .filter(|group| is_few || !is_outside_frustum(to_clip, group.sphere))
+                {
                     self.selected.extend(levels.chosen(group, tolerance));
                 }
             }
         }
         if let Some(frozen) = &instance.frozen {
-            self.selected
-                .retain(|&index| !is_outside_frustum(frozen, instance.primitive.clusters[index as usize].sphere));
+            self.selected.retain(|&index| {
+                !is_outside_frustum(frozen, instance.primitive.clusters[index as usize].sphere)
+            });
         }
     }
 
@@ -308,7 +325,8 @@ impl<'a> Task<'a> {
                 ScreenBounds::Outside => continue,
                 ScreenBounds::Within { rect, nearest } => (rect, nearest, OnceLock::new()),
                 ScreenBounds::NeedsClipping => {
-                    let packets = self.setup.run(simd, context.view, instance, cluster, context.scissor);
+                    let packets =
+                        self.setup.run(simd, context.view, instance, cluster, context.scissor);
                     let bounds = packets.iter().flat_map(|packet| packet.bounds(context.scissor));
                     let merged = bounds.reduce(|a, b| (a.0.union(b.0), a.1.max(b.1)));
                     let Some((rect, nearest)) = merged else { continue };
@@ -319,7 +337,14 @@ impl<'a> Task<'a> {
                 continue;
             }
             let is_drawn = AtomicBool::new(false);
-            self.passed.push(VisibleCluster { instance, cluster, rect, nearest, packets, is_drawn });
+            self.passed.push(VisibleCluster {
+                instance,
+                cluster,
+                rect,
+                nearest,
+                packets,
+                is_drawn,
+            });
         }
     }
 }

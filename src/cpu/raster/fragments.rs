@@ -50,8 +50,10 @@ impl FragmentQueue {
     pub fn retain(&mut self, mut passes: impl FnMut(usize, usize, f64) -> bool) {
         let mut kept = 0;
         for index in 0..self.count {
-            let (key_index, depth, id) = (self.key_indices[index], self.depth_bits[index], self.ids[index]);
-            (self.key_indices[kept], self.depth_bits[kept], self.ids[kept]) = (key_index, depth, id);
+            let (key_index, depth, id) =
+                (self.key_indices[index], self.depth_bits[index], self.ids[index]);
+            (self.key_indices[kept], self.depth_bits[kept], self.ids[kept]) =
+                (key_index, depth, id);
             kept += usize::from(passes(index, key_index as usize, key(depth, id)));
         }
         self.count = kept;

@@ -104,7 +104,8 @@ impl Keys {
         let mut min_keys = f64x4::splat(simd, f64::MAX);
         for row in 0..BLOCK.y as usize {
             let (left, right) = self.keys[Self::start_of(block) + row * STRIDE..][..8].split_at(4);
-            min_keys = min_keys.min(f64x4::from_slice(simd, left).min(f64x4::from_slice(simd, right)));
+            min_keys =
+                min_keys.min(f64x4::from_slice(simd, left).min(f64x4::from_slice(simd, right)));
         }
         self.store_farthest(block, min_keys)
     }

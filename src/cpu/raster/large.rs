@@ -5,7 +5,7 @@ use fearless_simd::{f32x8, f64x4, i32x8, u64x4};
 use glam::{IVec2, Vec2};
 
 use super::keys::{BLOCK, Keys, STRIDE, TILE};
-use super::setup::{TrianglePacket, LANE_INDICES, set_lanes};
+use super::setup::{LANE_INDICES, TrianglePacket, set_lanes};
 use super::tile::RenderTarget;
 use super::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
 
@@ -73,7 +73,8 @@ impl DepthPlane {
 #[inline(always)]
 pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket, lane: usize) {
     let centre = target.rect.first * SUBPIXELS + HALF_PIXEL;
-    let [a, b, c] = [0, 1, 2].map(|corner| IVec2::new(packet.x[corner][lane], packet.y[corner][lane]));
+    let [a, b, c] =
+        [0, 1, 2].map(|corner| IVec2::new(packet.x[corner][lane], packet.y[corner][lane]));
     let (Some(ab), Some(bc), Some(ca)) =
         (Edge::new(a, b, centre), Edge::new(b, c, centre), Edge::new(c, a, centre))
     else {
@@ -100,7 +101,8 @@ pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket
             let pixel = IVec2::new(x, y) * BLOCK;
             let mut signs = (blocks.last.x - x) - lanes;
             for edge in &edges {
-                signs |= edge.along(pixel + max_corner(edge.steps.cmpgt(IVec2::ZERO)), lanes * BLOCK.x);
+                signs |=
+                    edge.along(pixel + max_corner(edge.steps.cmpgt(IVec2::ZERO)), lanes * BLOCK.x);
             }
             let mut active = signs.simd_ge(0);
             if target.culls {

@@ -79,7 +79,8 @@ impl<'a> AlphaMask<'a> {
             let mut points = [Vec4::ZERO; LANES];
             for (point, index) in points.iter_mut().zip(first..fragments.count) {
                 let key_index = fragments.key_indices[index] as usize;
-                let pixel = origin + IVec2::new((key_index % STRIDE) as i32, (key_index / STRIDE) as i32);
+                let pixel =
+                    origin + IVec2::new((key_index % STRIDE) as i32, (key_index / STRIDE) as i32);
                 let triangle = self.triangle(!fragments.ids[index] as u32 % CLUSTER_TRIANGLES);
                 *point = triangle.interpolate((pixel.as_vec2() + 0.5) * per_pixel - 1.0);
             }
@@ -97,7 +98,13 @@ impl<'a> AlphaMask<'a> {
     }
 
     /// Records the partly transparent fragments among the eight from `first`.
-    fn gather_oit_fragments(&mut self, fragments: &FragmentQueue, first: usize, alphas: [f32; LANES], origin: IVec2) {
+    fn gather_oit_fragments(
+        &mut self,
+        fragments: &FragmentQueue,
+        first: usize,
+        alphas: [f32; LANES],
+        origin: IVec2,
+    ) {
         let (Some(oit_fragments), VisibleCluster { instance, cluster, .. }) =
             (&mut self.oit_fragments, self.visible)
         else {
@@ -107,11 +114,12 @@ impl<'a> AlphaMask<'a> {
             (first..fragments.count).zip(alphas).filter(|pair| pair.1 > 0.0 && pair.1 < 1.0)
         {
             let key_index = fragments.key_indices[index];
-            let pixel =
-                (origin + IVec2::new(key_index % STRIDE as i32, key_index / STRIDE as i32)).as_uvec2();
+            let pixel = (origin + IVec2::new(key_index % STRIDE as i32, key_index / STRIDE as i32))
+                .as_uvec2();
             let triangle =
                 cluster.first_triangle + !fragments.ids[index] as u32 % CLUSTER_TRIANGLES;
-            let fragment = Fragment { instance: instance.index, triangle, alpha, ..Default::default() };
+            let fragment =
+                Fragment { instance: instance.index, triangle, alpha, ..Default::default() };
             // The kernels draw whole blocks, which may reach past the picture's edge.
             if pixel.cmplt(self.context.view.scissor_end).all() {
                 oit_fragments.push(OitFragment { pixel, fragment, ..Default::default() });
@@ -134,7 +142,8 @@ impl<'a> AlphaMask<'a> {
         let (primitive, vertices) = self.context.instances.corners(self.context.scene, ids);
         let corners = vertices.map(|vertex| {
             let uv = self.test.uv_at(primitive, vertex);
-            uv.extend(primitive.colors.get(vertex as usize).map_or(1.0, |color| color.w)).extend(1.0)
+            uv.extend(primitive.colors.get(vertex as usize).map_or(1.0, |color| color.w))
+                .extend(1.0)
         });
         let [a, b, c]: [Vec3; 3] = vertices.map(|vertex| {
             let position = primitive.positions[vertex as usize].extend(1.0);
@@ -142,7 +151,8 @@ impl<'a> AlphaMask<'a> {
         });
         let (total, second, third) = ((b - a).cross(c - a), (c - a).cross(a), a.cross(b - a));
         let first = total - second - third;
-        let planes = [0, 1, 2].map(|axis| Vec4::new(first[axis], second[axis], third[axis], total[axis]));
+        let planes =
+            [0, 1, 2].map(|axis| Vec4::new(first[axis], second[axis], third[axis], total[axis]));
         Triangle { planes, corners }
     }
 }

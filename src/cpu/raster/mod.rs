@@ -13,8 +13,8 @@ mod mask;
 mod occlusion;
 mod packed;
 mod rect;
-mod setup;
 mod screen_bounds;
+mod setup;
 mod small;
 mod tile;
 
@@ -24,7 +24,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use cull::{VisibleInstance, VisibleCluster};
+use cull::{VisibleCluster, VisibleInstance};
 use fearless_simd::Level;
 use glam::IVec2;
 use keys::TILE;
@@ -32,7 +32,7 @@ use occlusion::HiZPyramid;
 use packed::PackedPrimitive;
 use rayon::prelude::*;
 pub use rect::Rect;
-use tile::{TileWorker, Tile};
+use tile::{Tile, TileWorker};
 
 use super::{Instances, VisibilityBuffer};
 use crate::memory;
@@ -83,7 +83,9 @@ impl Rasterizer {
         let primitives = scene.primitives.par_iter().enumerate();
         Self {
             primitives: primitives
-                .map(|(index, primitive)| PackedPrimitive::new(primitive, scene.geometry(index, with_lods)))
+                .map(|(index, primitive)| {
+                    PackedPrimitive::new(primitive, scene.geometry(index, with_lods))
+                })
                 .collect(),
             workers: Mutex::default(),
         }
@@ -92,9 +94,11 @@ impl Rasterizer {
     /// Repacks the deformed primitives for another pose of the same model.
     pub fn update_pose(mut self, scene: &Scene) -> Self {
         let primitives = self.primitives.par_iter_mut().zip(&scene.primitives).enumerate();
-        primitives.filter(|(_, (_, primitive))| primitive.deformer.is_some()).for_each(|(index, (packed, primitive))| {
-            *packed = PackedPrimitive::new(primitive, scene.geometry(index, false))
-        });
+        primitives.filter(|(_, (_, primitive))| primitive.deformer.is_some()).for_each(
+            |(index, (packed, primitive))| {
+                *packed = PackedPrimitive::new(primitive, scene.geometry(index, false))
+            },
+        );
         self
     }
 
@@ -114,8 +118,10 @@ impl Rasterizer {
             // Culling also keeps references to each instance, in lists that grow by doubling.
             let count = context.instances.draw_order.len();
             let bytes = count * (size_of::<VisibleInstance>() + 64);
-            let reservation = memory::reserve(bytes as u64, format_args!("culling {count} instances"))?;
-            let instance_batches = cull::instances(context, &self.primitives, &context.instances.draw_order);
+            let reservation =
+                memory::reserve(bytes as u64, format_args!("culling {count} instances"))?;
+            let instance_batches =
+                cull::instances(context, &self.primitives, &context.instances.draw_order);
             drop(reservation);
             let mut instances: Vec<_> = instance_batches.iter().flatten().collect();
             let pyramid = occluder_pass(context, &instances, vis_buffer, workers)?;
@@ -129,9 +135,13 @@ impl Rasterizer {
             draw_tiles(context, &mut tiles, workers);
             let oit_fragments = gather_oit_fragments(tiles)?;
             vis_buffer.oit_fragments = vis_buffer.oit_fragments.is_some().then_some(oit_fragments);
-            let mut stats =
-                RasterStats { instances: instances.len() as u64, culling, ..RasterStats::default() };
-            for visible in batches.iter().flatten().filter(|visible| visible.is_drawn.load(Relaxed)) {
+            let mut stats = RasterStats {
+                instances: instances.len() as u64,
+                culling,
+                ..RasterStats::default()
+            };
+            for visible in batches.iter().flatten().filter(|visible| visible.is_drawn.load(Relaxed))
+            {
                 stats.clusters += 1;
                 stats.triangles += u64::from(visible.cluster.triangle_count);
             }

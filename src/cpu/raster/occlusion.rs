@@ -29,15 +29,17 @@ pub struct HiZPyramid {
 
 /// Picks the instances of the occluder pass, or none if the pass would not repay its cost.
 pub fn occluders<'a>(instances: &[&'a VisibleInstance<'a>]) -> Vec<&'a VisibleInstance<'a>> {
-    let clusters: usize = instances.par_iter().with_min_len(1024).map(|instance| instance.extra_clusters()).sum();
+    let clusters: usize =
+        instances.par_iter().with_min_len(1024).map(|instance| instance.extra_clusters()).sum();
     if clusters < MIN_CLUSTERS {
         return Vec::new();
     }
     let mut nearest = instances.to_vec();
     nearest.sort_by(|a, b| b.nearest.total_cmp(&a.nearest));
     let mut budget = MAX_OCCLUDER_CLUSTERS.min(clusters / OCCLUDER_DIVISOR);
-    nearest
-        .retain(|instance| budget.checked_sub(instance.extra_clusters() + 1).map(|left| budget = left).is_some());
+    nearest.retain(|instance| {
+        budget.checked_sub(instance.extra_clusters() + 1).map(|left| budget = left).is_some()
+    });
     nearest
 }
 
@@ -57,7 +59,10 @@ impl HiZPyramid {
             let half = (size + 1) / 2;
             let farthest = |texel: IVec2| {
                 let children = Rect { first: texel * 2, last: (texel * 2 + 1).min(size - 1) };
-                children.points().map(|fine| texels[(fine.y * size.x + fine.x) as usize]).fold(1.0, f32::min)
+                children
+                    .points()
+                    .map(|fine| texels[(fine.y * size.x + fine.x) as usize])
+                    .fold(1.0, f32::min)
             };
             let coarser =
                 Rect { first: IVec2::ZERO, last: half - 1 }.points().map(farthest).collect();

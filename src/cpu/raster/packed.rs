@@ -40,7 +40,10 @@ pub struct Aabb {
 impl Aabb {
     fn enclosing(points: impl Iterator<Item = Vec3>) -> Self {
         let empty = Self { min: Vec3::INFINITY, max: Vec3::NEG_INFINITY };
-        points.fold(empty, |Self { min, max }, point| Self { min: min.min(point), max: max.max(point) })
+        points.fold(empty, |Self { min, max }, point| Self {
+            min: min.min(point),
+            max: max.max(point),
+        })
     }
 
     #[inline(always)]
@@ -57,7 +60,9 @@ impl PackedPrimitive {
                 chunk.clusters.iter().map(|cluster| PackedCluster::new(primitive, chunk, cluster))
             })
             .collect();
-        let bounds = Aabb::enclosing(clusters.iter().flat_map(|cluster| [cluster.bounds.min, cluster.bounds.max]));
+        let bounds = Aabb::enclosing(
+            clusters.iter().flat_map(|cluster| [cluster.bounds.min, cluster.bounds.max]),
+        );
         Self { clusters, bounds }
     }
 }
@@ -77,7 +82,9 @@ impl PackedCluster {
         });
         let local = |corner: u32| (corner - cluster.first_vertex) as u8;
         let corners = triangles.chunks(LANES).map(|batch| {
-            from_fn(|corner| from_fn(|lane| batch.get(lane).map_or(0, |triangle| local(triangle[corner]))))
+            from_fn(|corner| {
+                from_fn(|lane| batch.get(lane).map_or(0, |triangle| local(triangle[corner])))
+            })
         });
         Self {
             bounds: Aabb::enclosing(vertices.iter().map(position)),

@@ -34,7 +34,8 @@ impl ScreenBounds {
         if !projection.needs_no_clipping(clip).all_true() {
             let ndc_min = context.scissor.first.as_vec2() / half_size - 1.0;
             let ndc_max = (context.scissor.last + 1).as_vec2() / half_size - 1.0;
-            let plane_distances = [w * ndc_min.x - x, x - w * ndc_max.x, w * ndc_min.y - y, y - w * ndc_max.y, z - w];
+            let plane_distances =
+                [w * ndc_min.x - x, x - w * ndc_max.x, w * ndc_min.y - y, y - w * ndc_max.y, z - w];
             for distance in plane_distances {
                 if distance.simd_gt(f32x8::splat(simd, max_error)).all_true() {
                     return ScreenBounds::Outside;

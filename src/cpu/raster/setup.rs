@@ -122,7 +122,8 @@ impl TriangleSetup {
         for (points, slot) in cluster.positions.iter().zip(slots) {
             let clip = projection.to_clip(simd, points);
             let ScreenVertices { x, y, depth } = projection.snap(simd, clip);
-            let x = projection.needs_no_clipping(clip).select(x, i32x8::splat(simd, NEEDS_CLIPPING));
+            let x =
+                projection.needs_no_clipping(clip).select(x, i32x8::splat(simd, NEEDS_CLIPPING));
             let (x, y, z) = (x.split(), y.split(), depth.bitcast::<i32x8<S>>().split());
             i32x4::store_four_interleaved([x.0, y.0, z.0, z.0], &mut slot[..16]);
             i32x4::store_four_interleaved([x.1, y.1, z.1, z.1], &mut slot[16..]);
@@ -132,9 +133,12 @@ impl TriangleSetup {
         for (index, corners) in cluster.corners.iter().enumerate() {
             let [a, b, c] = instance.fix_winding(corners.each_ref());
             let corners = [self.gather(simd, a), self.gather(simd, b), self.gather(simd, c)];
-            let needs_clipping = corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(NEEDS_CLIPPING);
+            let needs_clipping =
+                corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(NEEDS_CLIPPING);
             let triangle = i32x8::load_array(simd, LANE_INDICES) + (index * LANES) as i32;
-            if let Some(packet) = TrianglePacket::new(corners, triangle, !needs_clipping, instance, rect) {
+            if let Some(packet) =
+                TrianglePacket::new(corners, triangle, !needs_clipping, instance, rect)
+            {
                 self.packets.push(packet);
             }
             for lane in set_lanes(needs_clipping) {
@@ -145,7 +149,14 @@ impl TriangleSetup {
                     clip::transform(&instance.clip_from_object, position.extend(1.0))
                 });
                 let triangle_index = (index * LANES + lane) as i32;
-                self.packets.extend(TrianglePacket::clipped(simd, view, instance, triangle, triangle_index, rect));
+                self.packets.extend(TrianglePacket::clipped(
+                    simd,
+                    view,
+                    instance,
+                    triangle,
+                    triangle_index,
+                    rect,
+                ));
             }
         }
         &self.packets
@@ -241,7 +252,8 @@ impl TrianglePacket {
             depth: fan.depth.rotate_elements_left::<1>(),
         };
         // The lanes beyond the fan repeat a vertex, and so are degenerate.
-        let (triangle_index, active) = (i32x8::splat(simd, triangle_index), mask32x8::splat(simd, true));
+        let (triangle_index, active) =
+            (i32x8::splat(simd, triangle_index), mask32x8::splat(simd, true));
         let packet = Self::new([hub, fan, next], triangle_index, active, instance, rect)?;
         let plane = clip::depth_plane(view, triangle);
         let depth = plane.dot(DVec3::new(fan.x[0].into(), fan.y[0].into(), 1.0));
@@ -262,7 +274,8 @@ impl TrianglePacket {
 
     /// The bounding rectangle and maximum depth of each triangle that overlaps `rect`.
     pub fn bounds(&self, rect: Rect) -> impl Iterator<Item = (Rect, f32)> {
-        let bounds = (0..LANES).map(move |lane| (self.rect(lane).intersect(rect), self.max_depth[lane]));
+        let bounds =
+            (0..LANES).map(move |lane| (self.rect(lane).intersect(rect), self.max_depth[lane]));
         bounds.filter(|(rect, _)| !rect.is_empty())
     }
 }

@@ -26,7 +26,12 @@ struct Edge<S: Simd> {
 
 impl<S: Simd> Edge<S> {
     #[inline(always)]
-    fn new(simd: S, packet: &TrianglePacket, [from, to]: [usize; 2], centre: [i32x8<S>; 2]) -> Self {
+    fn new(
+        simd: S,
+        packet: &TrianglePacket,
+        [from, to]: [usize; 2],
+        centre: [i32x8<S>; 2],
+    ) -> Self {
         let (x, y) =
             (i32x8::load_array(simd, packet.x[from]), i32x8::load_array(simd, packet.y[from]));
         let step_x = i32x8::load_array(simd, packet.y[to]) - y;
@@ -76,7 +81,8 @@ pub fn draw<S: Simd>(
         for left in (0..max_width).step_by(STAMP_WIDTH as usize) {
             let columns = (max_width - left).min(STAMP_WIDTH);
             let overlaps = width.simd_gt(left) & height.simd_gt(top);
-            let mut covered = stamp_coverage(simd, &edges, left, top, columns) & overlaps.to_vector();
+            let mut covered =
+                stamp_coverage(simd, &edges, left, top, columns) & overlaps.to_vector();
             loop {
                 let any = covered.simd_ne(0);
                 if any.all_false() {
@@ -101,7 +107,13 @@ pub fn draw<S: Simd>(
 
 /// A stamp's coverage mask: one bit per pixel, column by column from the highest bit in use.
 #[inline(always)]
-fn stamp_coverage<S: Simd>(simd: S, edges: &[Edge<S>; 3], left: i32, top: i32, columns: i32) -> i32x8<S> {
+fn stamp_coverage<S: Simd>(
+    simd: S,
+    edges: &[Edge<S>; 3],
+    left: i32,
+    top: i32,
+    columns: i32,
+) -> i32x8<S> {
     let mut tops = [edges[0].at_first_pixel; 3];
     for (value, edge) in tops.iter_mut().zip(edges) {
         *value = edge.at_first_pixel + edge.right * left + edge.down * top;

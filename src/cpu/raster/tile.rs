@@ -104,7 +104,12 @@ impl TileWorker {
                 rect: tile.rect,
                 keys: &mut self.keys,
                 fragments: &mut self.fragments,
-                mask: AlphaMask::new(context, visible, &mut self.masked, tile.oit_fragments.as_mut()),
+                mask: AlphaMask::new(
+                    context,
+                    visible,
+                    &mut self.masked,
+                    tile.oit_fragments.as_mut(),
+                ),
                 first_id: (((tile.clusters.len() as u32 - cluster_index) << CLUSTER_BITS)
                     | (CLUSTER_TRIANGLES - 1)) as i32,
                 culls: context.culls,
@@ -124,13 +129,15 @@ impl TileWorker {
     /// Sorts clusters front to back, masked ones last, so that occluded ones read no textures.
     fn sort(&mut self, tile: &Tile) {
         self.order.clear();
-        self.order.extend(tile.clusters.iter().zip(0..).map(|(visible, cluster_index): (_, u64)| {
-            // Prefetch: cache misses overlap in this loop, whereas setup would stall on each.
-            std::hint::black_box(visible.instance.clip_from_object);
-            let is_masked = visible.instance.flags & CLASS_MASKED != 0;
-            let distance = i32::MAX as u32 - visible.nearest.to_bits();
-            u64::from(is_masked) << 63 | u64::from(distance) << 32 | cluster_index
-        }));
+        self.order.extend(tile.clusters.iter().zip(0..).map(
+            |(visible, cluster_index): (_, u64)| {
+                // Prefetch: cache misses overlap in this loop, whereas setup would stall on each.
+                std::hint::black_box(visible.instance.clip_from_object);
+                let is_masked = visible.instance.flags & CLASS_MASKED != 0;
+                let distance = i32::MAX as u32 - visible.nearest.to_bits();
+                u64::from(is_masked) << 63 | u64::from(distance) << 32 | cluster_index
+            },
+        ));
         self.order.sort_unstable();
     }
 
@@ -159,8 +166,8 @@ fn set_up<'a, S: Simd>(
     visible: &'a VisibleCluster,
     tile: Rect,
 ) -> &'a [TrianglePacket] {
-    let is_wide =
-        visible.rect.cells(context.scissor.first, TILE).size().element_product() > SHARED_SETUP_TILES;
+    let is_wide = visible.rect.cells(context.scissor.first, TILE).size().element_product()
+        > SHARED_SETUP_TILES;
     let rect = if is_wide { context.scissor } else { tile };
     let packets = setup.run(simd, context.view, visible.instance, visible.cluster, rect);
     if is_wide {

@@ -50,7 +50,9 @@ pub fn evaluate<S: Simd>(
     };
     for index in packets(hits.count) {
         let value = match aov_code {
-            AOV_DEPTH => Vec3x8([Vec3x8::load(simd, &hits.position, index).dot(forward) * radius; 3]),
+            AOV_DEPTH => {
+                Vec3x8([Vec3x8::load(simd, &hits.position, index).dot(forward) * radius; 3])
+            }
             AOV_BASE_COLOR => group.base_color(simd, material, index),
             AOV_NORMAL => Vec3x8::load(simd, &group.shading_normal, index),
             AOV_UV => {
@@ -59,7 +61,8 @@ pub fn evaluate<S: Simd>(
             }
             AOV_BARYCENTRIC => Vec3x8::load(simd, &hits.barycentrics, index),
             _ => {
-                let level = MipSelection::new(simd, footprints, index, map.size, context.anisotropy).level;
+                let level =
+                    MipSelection::new(simd, footprints, index, map.size, context.anisotropy).level;
                 Vec3x8([level.max(0.0).min(map.last_level); 3])
             }
         };

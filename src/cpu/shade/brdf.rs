@@ -56,7 +56,8 @@ impl<S: Simd> Brdf<S> {
             + n_dot_v * (n_dot_l * n_dot_l * one_minus(a2) + a2).sqrt();
         let specular = a2 / (ndf_term * ndf_term * smith_term * (2.0 * PI));
         let one_minus_cos = one_minus(clamp(half_vector.dot(wo), 0.0, 1.0));
-        let schlick_weight = (one_minus_cos * one_minus_cos) * (one_minus_cos * one_minus_cos) * one_minus_cos;
+        let schlick_weight =
+            (one_minus_cos * one_minus_cos) * (one_minus_cos * one_minus_cos) * one_minus_cos;
         let fresnel = albedo.f0 * one_minus(schlick_weight) + schlick_weight;
         (albedo.diffuse * FRAC_1_PI + fresnel * specular) * n_dot_l
     }

@@ -63,16 +63,22 @@ impl Samples {
         }
         for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
             let pixel_index = pixel_index as usize % TILE_PIXELS;
-            [red.0[pixel_index], green.0[pixel_index], blue.0[pixel_index], coverage.0[pixel_index]] =
-                [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0];
+            [
+                red.0[pixel_index],
+                green.0[pixel_index],
+                blue.0[pixel_index],
+                coverage.0[pixel_index],
+            ] = [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0];
         }
     }
 
     /// Composites the hits over the samples, each with the alpha at its pixel.
     pub fn blend_over(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
         for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
-            let (pixel_index, over) =
-                (pixel_index as usize, [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0]);
+            let (pixel_index, over) = (
+                pixel_index as usize,
+                [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0],
+            );
             for (column, over) in self.0.iter_mut().zip(over) {
                 column.0[pixel_index] += (over - column.0[pixel_index]) * alphas.0[pixel_index];
             }

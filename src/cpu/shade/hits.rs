@@ -10,7 +10,7 @@ use glam::{Affine2, UVec2, Vec2};
 
 use super::lanes::{Column, LANES, Vec3x8, lane_indices, packets};
 use super::tile::{Run, TILE_PIXELS, TILE_WIDTH, TILE_WIDTH_BITS, Tile};
-use super::triangle::{Triangle, Triangles, AttributeSet};
+use super::triangle::{AttributeSet, Triangle, Triangles};
 use crate::shared::{Map, View};
 
 /// Texture coordinates, and their screen-space derivatives.
@@ -108,8 +108,10 @@ pub fn interpolate<S: Simd>(
         let mut done = 0;
         while done < i32::from(run.length) {
             let index = (count + done as usize) % TILE_PIXELS;
-            (lanes + (pixel_index + done)).store_slice(&mut hits.pixel_indices.0[index..index + LANES]);
-            let ndc_x = ((lanes + (left + done)).to_float::<f32x8<S>>() + 0.5) * ndc_per_pixel.x - 1.0;
+            (lanes + (pixel_index + done))
+                .store_slice(&mut hits.pixel_indices.0[index..index + LANES]);
+            let ndc_x =
+                ((lanes + (left + done)).to_float::<f32x8<S>>() + 0.5) * ndc_per_pixel.x - 1.0;
             store_hits(triangle, ndc_x, ndc_y, ndc_per_pixel, hits, index);
             done += LANES as i32;
         }
@@ -169,8 +171,10 @@ fn store_hits<S: Simd>(
 
     let inverse = total.abs().simd_gt(1e-30).select(total.recip(), zero);
     let (per_x, per_y) = (inverse * ndc_per_pixel.x, inverse * ndc_per_pixel.y);
-    let (b_x, c_x) = ((b * -total_plane.x + second.x) * per_x, (c * -total_plane.x + third.x) * per_x);
-    let (b_y, c_y) = ((b * -total_plane.y + second.y) * per_y, (c * -total_plane.y + third.y) * per_y);
+    let (b_x, c_x) =
+        ((b * -total_plane.x + second.x) * per_x, (c * -total_plane.x + third.x) * per_x);
+    let (b_y, c_y) =
+        ((b * -total_plane.y + second.y) * per_y, (c * -total_plane.y + third.y) * per_y);
     for set in 0..2 {
         if attributes.uvs[set] {
             let (footprints, [_, to_second, to_third]) =

@@ -74,7 +74,11 @@ impl<S: Simd> Vec3x8<S> {
     /// Loads x, y and z from the first three columns.
     #[inline(always)]
     pub fn load(simd: S, columns: &[Column], index: usize) -> Self {
-        Self([columns[0].load(simd, index), columns[1].load(simd, index), columns[2].load(simd, index)])
+        Self([
+            columns[0].load(simd, index),
+            columns[1].load(simd, index),
+            columns[2].load(simd, index),
+        ])
     }
 
     #[inline(always)]
@@ -122,7 +126,11 @@ impl<S: Simd> Vec3x8<S> {
         let [x, y, z] = self.0;
         let max_component = x.abs().max(y.abs()).max(z.abs());
         let scaled = Self::select(is_valid, self, self * max_component.recip());
-        Self::select(max_component.simd_gt(1e-30), scaled * scaled.dot(scaled).sqrt().recip(), fallback)
+        Self::select(
+            max_component.simd_gt(1e-30),
+            scaled * scaled.dot(scaled).sqrt().recip(),
+            fallback,
+        )
     }
 }
 

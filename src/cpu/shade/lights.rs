@@ -49,7 +49,9 @@ pub fn shade_group<S: Simd>(
         (normal + (reflection - normal) * mirror_weight).store(&mut lit.dominant_direction, index);
         wo.store(&mut lit.wo, index);
     }
-    for (directions, uvs) in [(&lit.dominant_direction, &mut lit.glossy), (&group.shading_normal, &mut lit.diffuse)] {
+    for (directions, uvs) in
+        [(&lit.dominant_direction, &mut lit.glossy), (&group.shading_normal, &mut lit.diffuse)]
+    {
         for index in packets(count) {
             let [u, v] = sky_uv(Vec3x8::load(simd, directions, index), lighting.z_up);
             uvs[0].store(index, u);
@@ -58,16 +60,20 @@ pub fn shade_group<S: Simd>(
     }
     for index in packets(count) {
         let uv = [lit.glossy[0].load(simd, index), lit.glossy[1].load(simd, index)];
-        sky.glossy(uv, group.roughness_metallic(simd, material, index)[0]).store(&mut lit.glossy, index);
+        sky.glossy(uv, group.roughness_metallic(simd, material, index)[0])
+            .store(&mut lit.glossy, index);
     }
     for index in packets(count) {
         let uv = [lit.diffuse[0].load(simd, index), lit.diffuse[1].load(simd, index)];
         sky.diffuse(uv).store(&mut lit.diffuse, index);
     }
     for index in packets(count) {
-        let n_dot_v =
-            clamped_n_dot_v(Vec3x8::load(simd, &group.shading_normal, index), Vec3x8::load(simd, &lit.wo, index));
-        let [scale, bias] = sky.split_sum(n_dot_v, group.roughness_metallic(simd, material, index)[0]);
+        let n_dot_v = clamped_n_dot_v(
+            Vec3x8::load(simd, &group.shading_normal, index),
+            Vec3x8::load(simd, &lit.wo, index),
+        );
+        let [scale, bias] =
+            sky.split_sum(n_dot_v, group.roughness_metallic(simd, material, index)[0]);
         lit.split_sum[0].store(index, scale);
         lit.split_sum[1].store(index, bias);
     }
@@ -82,8 +88,7 @@ pub fn shade_group<S: Simd>(
             group.emissive(simd, material, index) + ibl * group.occlusion(simd, material, index);
         if !context.tables.lights.is_empty() {
             let normal = Vec3x8::load(simd, &group.shading_normal, index);
-            let brdf =
-                Brdf { normal, wo: Vec3x8::load(simd, &lit.wo, index), roughness, albedo };
+            let brdf = Brdf { normal, wo: Vec3x8::load(simd, &lit.wo, index), roughness, albedo };
             let position = Vec3x8::splat(simd, context.view.eye)
                 + Vec3x8::load(simd, &group.hits.position, index);
             for light in &context.tables.lights {
@@ -95,13 +100,19 @@ pub fn shade_group<S: Simd>(
 }
 
 #[inline(always)]
-fn punctual_light<S: Simd>(simd: S, light: &Light, brdf: &Brdf<S>, position: Vec3x8<S>) -> Vec3x8<S> {
+fn punctual_light<S: Simd>(
+    simd: S,
+    light: &Light,
+    brdf: &Brdf<S>,
+    position: Vec3x8<S>,
+) -> Vec3x8<S> {
     let offset = Vec3x8::splat(simd, light.position) - position * light.is_local;
     let distance_squared: f32x8<S> = offset.dot(offset).max(1e-14);
     let wi = offset * distance_squared.sqrt().recip();
     let range_ratio_squared = distance_squared * light.inverse_range * light.inverse_range;
     let cone = Vec3x8::splat(simd, light.cone_axis).dot(wi) + light.cone_offset;
     let cone = clamp(cone, 0.0, 1.0);
-    let falloff = one_minus(range_ratio_squared * range_ratio_squared).max(0.0) * cone * cone / distance_squared;
+    let falloff = one_minus(range_ratio_squared * range_ratio_squared).max(0.0) * cone * cone
+        / distance_squared;
     Vec3x8::splat(simd, light.intensity) * falloff * brdf.eval(wi)
 }

@@ -39,7 +39,9 @@ pub fn log2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
     let (bits, one): (i32x8<S>, _) = (x.bitcast(), 1_f32.to_bits() as i32);
     let exponent: f32x8<S> = ((bits - one) >> MANTISSA_BITS).to_float();
     let fraction = ((bits & ((1 << MANTISSA_BITS) - 1)) | one).bitcast::<f32x8<S>>() - 1.0;
-    exponent + fraction * polynomial(fraction, [1.4419646, -0.7096538, 0.41756994, -0.1962395, 0.046373034])
+    exponent
+        + fraction
+            * polynomial(fraction, [1.4419646, -0.7096538, 0.41756994, -0.1962395, 0.046373034])
 }
 
 /// Two to a power from -126 to 127, with a relative error under 3e-6.

@@ -145,9 +145,11 @@ impl ViewContext<'_> {
                 runs.build(self, tile);
                 for runs in runs.by_material() {
                     dispatch!(self.level, simd => aov::evaluate(simd, self, aov_code, (tile, runs), group, output));
-                    for (hit, &pixel_index) in group.hits.pixel_indices.0[..group.hits.count].iter().enumerate()
+                    for (hit, &pixel_index) in
+                        group.hits.pixel_indices.0[..group.hits.count].iter().enumerate()
                     {
-                        let (x, y) = (pixel_index as usize % TILE_WIDTH, pixel_index as usize / TILE_WIDTH);
+                        let (x, y) =
+                            (pixel_index as usize % TILE_WIDTH, pixel_index as usize / TILE_WIDTH);
                         let first = (y * width + tile.corner.x as usize + x) * channels;
                         for (value, column) in band[first..][..channels].iter_mut().zip(&*output) {
                             *value = column.0[hit];
@@ -188,5 +190,7 @@ pub(super) fn retonemap(
 /// cost.
 fn in_parallel<B: Send>(bands: Vec<B>, work: impl Fn(&mut Scratch, usize, B) + Sync) {
     (bands.into_iter().enumerate().par_bridge())
-        .for_each_init(Scratch::default, |scratch, (band_index, band)| work(scratch, band_index, band));
+        .for_each_init(Scratch::default, |scratch, (band_index, band)| {
+            work(scratch, band_index, band)
+        });
 }

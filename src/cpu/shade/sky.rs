@@ -5,7 +5,7 @@ use fearless_simd::{f32x8, i32x8};
 use glam::Vec2;
 
 use super::lanes::{Vec3x8, gather_pairs};
-use super::math::{mix, one_minus, atan2_turns};
+use super::math::{atan2_turns, mix, one_minus};
 use crate::scene::{FloatImage, PrefilteredEnvironment};
 
 pub struct Sky {

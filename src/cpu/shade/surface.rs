@@ -11,7 +11,7 @@ use super::lanes::{Column, Vec3x8, packets};
 use super::math::one_minus;
 use super::texture::{GREEN_BLUE, RED, RGB, TextureSampler};
 use super::tile::{Run, Tile};
-use super::triangle::{Triangles, AttributeSet};
+use super::triangle::{AttributeSet, Triangles};
 use crate::shared::{Map, Material};
 
 /// The pixels of a tile that show one material, and their intermediate shading results.
@@ -75,12 +75,13 @@ impl MaterialGroup {
     ) {
         let material = context.material(runs[0].material);
         let Material { metallic_roughness_map, occlusion_map, emissive_map, .. } = material;
-        let attributes = AttributeSet { position: !context.tables.lights.is_empty(), ..Default::default() }
-            .with_base_color(context, runs[0].material)
-            .with_normal(material)
-            .with_map(metallic_roughness_map)
-            .with_map(occlusion_map)
-            .with_map(emissive_map);
+        let attributes =
+            AttributeSet { position: !context.tables.lights.is_empty(), ..Default::default() }
+                .with_base_color(context, runs[0].material)
+                .with_normal(material)
+                .with_map(metallic_roughness_map)
+                .with_map(occlusion_map)
+                .with_map(emissive_map);
         self.reconstruct_hits(simd, context, tile, runs, attributes);
         self.sample_base_color(simd, context, material);
         shading_normals(simd, context, material, self);
@@ -119,17 +120,24 @@ impl MaterialGroup {
     }
 
     #[inline(always)]
-    pub fn roughness_metallic<S: Simd>(&self, simd: S, material: &Material, index: usize) -> [f32x8<S>; 2] {
+    pub fn roughness_metallic<S: Simd>(
+        &self,
+        simd: S,
+        material: &Material,
+        index: usize,
+    ) -> [f32x8<S>; 2] {
         let factor = Vec3::new(0.0, material.roughness, material.metallic);
         let map = &material.metallic_roughness_map;
-        let [_, roughness, metallic] = apply_map(simd, factor, map, &self.metallic_roughness, index).0;
+        let [_, roughness, metallic] =
+            apply_map(simd, factor, map, &self.metallic_roughness, index).0;
         // Filtering may round to a little over 1.
         [roughness.min(1.0), metallic.min(1.0)]
     }
 
     #[inline(always)]
     pub fn occlusion<S: Simd>(&self, simd: S, material: &Material, index: usize) -> f32x8<S> {
-        let [occlusion, ..] = apply_map(simd, Vec3::ONE, &material.occlusion_map, &self.occlusion, index).0;
+        let [occlusion, ..] =
+            apply_map(simd, Vec3::ONE, &material.occlusion_map, &self.occlusion, index).0;
         one_minus(one_minus(occlusion) * material.occlusion_strength)
     }
 
@@ -140,7 +148,13 @@ impl MaterialGroup {
 }
 
 #[inline(always)]
-fn apply_map<S: Simd>(simd: S, factor: Vec3, map: &Map, rgb: &[Column; 3], index: usize) -> Vec3x8<S> {
+fn apply_map<S: Simd>(
+    simd: S,
+    factor: Vec3,
+    map: &Map,
+    rgb: &[Column; 3],
+    index: usize,
+) -> Vec3x8<S> {
     let factor = Vec3x8::splat(simd, factor);
     if map.is_present() { factor * Vec3x8::load(simd, rgb, index) } else { factor }
 }

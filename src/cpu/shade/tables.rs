@@ -35,7 +35,11 @@ impl ShadingTables {
     }
 
     /// The texture and sampler of a map, if it is present.
-    pub(super) fn binding<'a>(&self, scene: &'a Scene, map: &Map) -> Option<(&'a Texture, Sampler)> {
+    pub(super) fn binding<'a>(
+        &self,
+        scene: &'a Scene,
+        map: &Map,
+    ) -> Option<(&'a Texture, Sampler)> {
         let (image, sampler) = (map.image.slot() as usize, map.with.slot() as usize);
         map.is_present().then(|| (&scene.textures[image], self.samplers[sampler]))
     }

@@ -121,14 +121,26 @@ pub struct MipSelection<S: Simd> {
 
 impl<S: Simd> MipSelection<S> {
     #[inline(always)]
-    pub fn new(simd: S, footprints: &Footprints, index: usize, size: Vec2, anisotropy: f32) -> Self {
+    pub fn new(
+        simd: S,
+        footprints: &Footprints,
+        index: usize,
+        size: Vec2,
+        anisotropy: f32,
+    ) -> Self {
         let Footprints { ddx, ddy, .. } = footprints;
         let (a, b) = (ddx[0].load(simd, index) * size.x, ddx[1].load(simd, index) * size.y);
         let (c, d) = (ddy[0].load(simd, index) * size.x, ddy[1].load(simd, index) * size.y);
         let (x, y) = (a * a + b * b, c * c + d * d);
         let major_squared = x.max(y);
-        let texel_squared = clamp((major_squared * (anisotropy * anisotropy).recip()).max(x.min(y)), 1e-8, 1e30);
-        Self { level: log2(texel_squared) * 0.5, major_squared, x_is_major: x.simd_gt(y), texel_squared }
+        let texel_squared =
+            clamp((major_squared * (anisotropy * anisotropy).recip()).max(x.min(y)), 1e-8, 1e30);
+        Self {
+            level: log2(texel_squared) * 0.5,
+            major_squared,
+            x_is_major: x.simd_gt(y),
+            texel_squared,
+        }
     }
 }
 
@@ -153,7 +165,10 @@ pub fn build_taps<S: Simd>(
     let Lookup { map, texture, sampler, .. } = lookup;
     let anisotropy = if sampler.is_smooth() { lookup.anisotropy } else { 1.0 };
     let mut starts = [0; 16];
-    starts.iter_mut().zip(texture.level_ranges()).for_each(|(start, level)| *start = level.start as i32);
+    starts
+        .iter_mut()
+        .zip(texture.level_ranges())
+        .for_each(|(start, level)| *start = level.start as i32);
     taps.clear();
     for index in packets(count) {
         let selection = MipSelection::new(simd, footprints, index, map.size, anisotropy);
@@ -182,8 +197,11 @@ pub fn build_taps<S: Simd>(
         let Footprints { ddx, ddy, .. } = footprints;
         let du = selection.x_is_major.select(ddx[0].load(simd, index), ddy[0].load(simd, index));
         let dv = selection.x_is_major.select(ddx[1].load(simd, index), ddy[1].load(simd, index));
-        let probe_count =
-            clamp((selection.major_squared / selection.texel_squared.max(1.0)).sqrt().ceil(), 1.0, anisotropy);
+        let probe_count = clamp(
+            (selection.major_squared / selection.texel_squared.max(1.0)).sqrt().ceil(),
+            1.0,
+            anisotropy,
+        );
         let weight = probe_count.recip();
         for probe in 0..probe_count.reduce_max() as u32 {
             let offset = weight * (probe as f32 + 0.5) - 0.5;
@@ -214,7 +232,13 @@ impl<S: Simd> TapBuilder<S> {
     }
 
     #[inline(always)]
-    fn bilinear(&self, level: MipLevels<S>, uv: [f32x8<S>; 2], weight: f32x8<S>, taps: &mut Vec<Tap>) {
+    fn bilinear(
+        &self,
+        level: MipLevels<S>,
+        uv: [f32x8<S>; 2],
+        weight: f32x8<S>,
+        taps: &mut Vec<Tap>,
+    ) {
         let x = axis_texels(uv[0], level.size[0], self.wrap[0], self.nearest);
         let y = axis_texels(uv[1], level.size[1], self.wrap[1], self.nearest);
         let rows = [level.start + y.first * level.size[0], level.start + y.second * level.size[0]];

@@ -92,7 +92,11 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
 }
 
 #[inline(always)]
-fn weighted_sum<S: Simd, const SRGB: bool>(texels: [u32x8<S>; 4], channel: u32, tap: &Tap) -> f32x8<S> {
+fn weighted_sum<S: Simd, const SRGB: bool>(
+    texels: [u32x8<S>; 4],
+    channel: u32,
+    tap: &Tap,
+) -> f32x8<S> {
     let simd = texels[0].simd;
     let mut parts = [f32x8::splat(simd, 0.0); 4];
     for corner in 0..4 {

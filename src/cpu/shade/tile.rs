@@ -82,7 +82,8 @@ impl Runs {
                 let (ids, end) = (row[start], ends.trailing_zeros() as usize + 1);
                 if ids[0] != NONE {
                     let material = context.instances.table[ids[0] as usize].material;
-                    let (pixel_index, length) = ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
+                    let (pixel_index, length) =
+                        ((y * TILE_WIDTH + start) as u16, (end - start) as u16);
                     self.0.push(Run { ids, material, pixel_index, length });
                     covered += end - start;
                 }

@@ -73,7 +73,10 @@ impl Tonemap {
             color = (background + color * coverage) * alpha.max(1e-6).recip();
         }
         let [red, green, blue] = each!(encode_srgb, color).0;
-        let bytes = round_to_byte(red) | round_to_byte(green) << 8 | round_to_byte(blue) << 16 | round_to_byte(alpha * 255.0) << 24;
+        let bytes = round_to_byte(red)
+            | round_to_byte(green) << 8
+            | round_to_byte(blue) << 16
+            | round_to_byte(alpha * 255.0) << 24;
         bytemuck::cast(bytes.to_array().map(i32::to_le))
     }
 }

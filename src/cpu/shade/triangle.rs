@@ -108,7 +108,8 @@ struct InstanceTransforms {
 impl InstanceTransforms {
     fn new(context: &ViewContext, index: u32) -> Self {
         let instance = &context.instances.table[index as usize];
-        let (eye_from_local, clip) = (eye_from_object(instance, context.view), context.view.clip_from_eye);
+        let (eye_from_local, clip) =
+            (eye_from_object(instance, context.view), context.view.clip_from_eye);
         let handedness = if instance.flags & FLAG_MIRRORED != 0 { -1.0 } else { 1.0 };
         let scaled = |m: Mat3A| {
             m * m.x_axis.abs().max(m.y_axis.abs()).max(m.z_axis.abs()).max_element().recip()
@@ -164,8 +165,13 @@ impl InstanceTransforms {
         }
 
         let geometric_normal = || ab.cross(ac) * self.handedness;
-        let view_direction = if context.view.orthographic != 0 { context.view.forward.into() } else { a };
-        let facing_sign = if self.double_sided && geometric_normal().dot(view_direction) > 0.0 { -1.0 } else { 1.0 };
+        let view_direction =
+            if context.view.orthographic != 0 { context.view.forward.into() } else { a };
+        let facing_sign = if self.double_sided && geometric_normal().dot(view_direction) > 0.0 {
+            -1.0
+        } else {
+            1.0
+        };
         let normals: [Vec3A; 3] = at_corners(&primitive.normals, corners).unwrap_or_default();
         triangle.normal = if normals == [Vec3A::ZERO; 3] {
             [geometric_normal() * facing_sign, Vec3A::ZERO, Vec3A::ZERO]
@@ -175,7 +181,9 @@ impl InstanceTransforms {
         if attributes.tangent {
             let tangents = at_corners(&primitive.tangents, corners).unwrap_or_default();
             triangle.tangent = deltas(tangents.map(|tangent: Vec4| {
-                (self.tangent_matrix * Vec3A::from_vec4(tangent)).extend(tangent.w * self.handedness) * facing_sign
+                (self.tangent_matrix * Vec3A::from_vec4(tangent))
+                    .extend(tangent.w * self.handedness)
+                    * facing_sign
             }));
         }
     }

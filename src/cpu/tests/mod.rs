@@ -45,11 +45,13 @@ fn triangle() -> impl Strategy<Value = Triangle> {
     let point = |radius: f32| (-radius..radius, -radius..radius).prop_map(Vec2::from);
     let around = move |radius: f32, distances: std::ops::Range<f32>| {
         let corners = prop::array::uniform3((point(radius), distances));
-        (point(150.0), corners).prop_map(|(centre, corners)| corners.map(|(p, w)| (p + centre + 110.0, w)))
+        (point(150.0), corners)
+            .prop_map(|(centre, corners)| corners.map(|(p, w)| (p + centre + 110.0, w)))
     };
     // These vertices and edges pass exactly through pixel centres, where the top-left rule decides.
-    let on_centres =
-        |radius| around(radius, 1.0..2.0).prop_map(|corners| corners.map(|(p, _)| (p.floor() + 0.5, 1.0)));
+    let on_centres = |radius| {
+        around(radius, 1.0..2.0).prop_map(|corners| corners.map(|(p, _)| (p.floor() + 0.5, 1.0)))
+    };
     let sliver = |radius| {
         (around(radius, 1.0..2.0), point(0.6), 0.0..1_f32)
             .prop_map(|([a, b, c], offset, t)| [a, b, (a.0.lerp(b.0, t) + offset, c.1)])
@@ -80,7 +82,9 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
     };
     let primitive = Primitive {
         positions: triangles.as_flattened().iter().map(position).collect(),
-        triangles: (0..triangles.len() as u32).map(|triangle| [0, 1, 2].map(|c| triangle * 3 + c)).collect(),
+        triangles: (0..triangles.len() as u32)
+            .map(|triangle| [0, 1, 2].map(|c| triangle * 3 + c))
+            .collect(),
         ..Default::default()
     };
     let transform = DAffine3::from_scale(flip.as_dvec3());

@@ -20,8 +20,9 @@ pub fn fragments(scene: &Scene, view: &View) -> Vec<Vec<Fragment>> {
     let instances = Instances::new(scene, false);
     for ((index, instance), scene_instance) in (0..).zip(&instances.table).zip(scene.instances()) {
         let mut matrix = eye_from_object(instance, view);
-        (0..4)
-            .for_each(|column| *matrix.col_mut(column) = clip::transform(&view.clip_from_eye, matrix.col(column)));
+        (0..4).for_each(|column| {
+            *matrix.col_mut(column) = clip::transform(&view.clip_from_eye, matrix.col(column))
+        });
         for triangle in 0..scene_instance.primitive.triangles.len() as u32 {
             let (primitive, vertices) = instances.corners(scene, [index, triangle]);
             let mut corners = vertices
@@ -38,7 +39,12 @@ pub fn fragments(scene: &Scene, view: &View) -> Vec<Vec<Fragment>> {
     pixels
 }
 
-fn draw(view: &View, corners: [Vec4; 3], double_sided: bool, mut emit: impl FnMut(usize, f64, f64)) {
+fn draw(
+    view: &View,
+    corners: [Vec4; 3],
+    double_sided: bool,
+    mut emit: impl FnMut(usize, f64, f64),
+) {
     let guard = clip::guard_band(view);
     let is_unclipped = corners.iter().all(|p| p.z <= p.w && p.xy().abs().cmple(guard * p.w).all());
     let polygon = Polygon::clipped(corners, guard);

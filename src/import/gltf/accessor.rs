@@ -46,8 +46,13 @@ impl<'a> Accessor<'a> {
     ) -> Result<Self> {
         let component = known(json.component_type).context("its componentType is unknown")?.0;
         let element_type = known(json.type_).context("its type is unknown")?;
-        let is_accepted = widths.contains(&element_type.multiplicity()) && element_type != Type::Mat2;
-        ensure!(is_accepted, "its type, {}, is wrong for this use", format!("{element_type:?}").to_uppercase());
+        let is_accepted =
+            widths.contains(&element_type.multiplicity()) && element_type != Type::Mat2;
+        ensure!(
+            is_accepted,
+            "its type, {}, is wrong for this use",
+            format!("{element_type:?}").to_uppercase()
+        );
         let element_size = element_type.multiplicity() * component.size();
         let count = json.count.0;
         let offset = json.byte_offset.unwrap_or_default().0;
@@ -117,8 +122,12 @@ impl<'a> Accessor<'a> {
             false => value,
         };
         match self.component {
-            ComponentType::I8 => self.gather(indices, |b| scaled(i8::from_le_bytes(b).into(), 127.0)),
-            ComponentType::U8 => self.gather(indices, |b| scaled(u8::from_le_bytes(b).into(), 255.0)),
+            ComponentType::I8 => {
+                self.gather(indices, |b| scaled(i8::from_le_bytes(b).into(), 127.0))
+            }
+            ComponentType::U8 => {
+                self.gather(indices, |b| scaled(u8::from_le_bytes(b).into(), 255.0))
+            }
             ComponentType::I16 => {
                 self.gather(indices, |b| scaled(i16::from_le_bytes(b).into(), 32767.0))
             }
@@ -145,7 +154,9 @@ impl<'a> Accessor<'a> {
             T::from(values)
         };
         let mut result: Vec<T> = match &self.dense {
-            Some(dense) => indices.iter().map(|&index| element(dense.get(index as usize))).collect(),
+            Some(dense) => {
+                indices.iter().map(|&index| element(dense.get(index as usize))).collect()
+            }
             None => indices.iter().map(|_| element(&[0; 64][..self.element_size])).collect(),
         };
         if let Some((sparse_indices, values)) = &self.sparse {

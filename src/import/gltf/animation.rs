@@ -72,14 +72,16 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
         }
         planned.push((json.name.clone().unwrap_or_default(), plans));
     }
-    let total: u64 = accessors.iter().map(|((_, width), accessor)| (accessor.count * width) as u64).sum();
+    let total: u64 =
+        accessors.iter().map(|((_, width), accessor)| (accessor.count * width) as u64).sum();
     let limit = limits::KEYED_NUMBERS;
     ensure!(total <= limit, "the animations hold {total} numbers, over the limit of {limit}");
     // Each float is read, and then copied into an `Arc` that tracks share.
     let _reservation = crate::memory::reserve(12 * total, "reading its animations")?;
 
-    let keyframes: HashMap<_, _> =
-        (accessors.iter()).map(|(&key, accessor)| (key, KeyframeData::read(accessor, key.1))).collect();
+    let keyframes: HashMap<_, _> = (accessors.iter())
+        .map(|(&key, accessor)| (key, KeyframeData::read(accessor, key.1)))
+        .collect();
     let track = |index: usize, TrackPlan { node, property, interpolation, keys, width }| {
         let [times, values] = keys.map(|key| &keyframes[&key]);
         if !(times.is_finite && times.is_sorted && values.is_finite) {

@@ -35,7 +35,8 @@ impl<'a> Buffers<'a> {
     pub fn view(&self, index: usize) -> Result<View<'_>> {
         let view = self.document.buffer_views.lookup(index, "buffer view")?;
         let extensions = view.extensions.as_ref().map(|extensions| &extensions.others);
-        let is_used = |name: &&str| extensions.is_some_and(|extensions| extensions.contains_key(*name));
+        let is_used =
+            |name: &&str| extensions.is_some_and(|extensions| extensions.contains_key(*name));
         let bytes = match meshopt::NAMES.into_iter().find(is_used) {
             Some(name) => get_or_load(&self.decoded[index], || {
                 let stream: meshopt::Stream = extension(extensions, name)?.context(name)?;

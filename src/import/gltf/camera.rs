@@ -72,7 +72,10 @@ mod tests {
             ("wide", Lens::Perspective { fov: 0.7 }),
             ("plan", Lens::Orthographic { half_height: 2.0 }),
         ];
-        assert_eq!(cameras.iter().map(|camera| (&*camera.name, camera.lens)).collect::<Vec<_>>(), expected);
+        assert_eq!(
+            cameras.iter().map(|camera| (&*camera.name, camera.lens)).collect::<Vec<_>>(),
+            expected
+        );
     }
 
     #[test]

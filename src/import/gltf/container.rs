@@ -36,16 +36,21 @@ impl<'a> Container<'a> {
         let (mut json, mut binary) = (None, None);
         let mut offset = 12;
         // Chunks of other types belong to extensions, and must be skipped.
-        while let Some((size, kind)) = read_u32(bytes, offset).zip(bytes.get(offset + 4..offset + 8)) {
+        while let Some((size, kind)) =
+            read_u32(bytes, offset).zip(bytes.get(offset + 4..offset + 8))
+        {
             if offset >= length && !matches!(kind, b"JSON" | b"BIN\0") {
                 break;
             }
-            let data = bytes[offset + 8..].get(..size).with_context(|| match length > bytes.len() {
-                true => truncated(),
-                false => {
-                    format!("the GLB chunk at byte {offset} is truncated: it declares {size} bytes")
-                }
-            })?;
+            let data =
+                bytes[offset + 8..].get(..size).with_context(|| match length > bytes.len() {
+                    true => truncated(),
+                    false => {
+                        format!(
+                            "the GLB chunk at byte {offset} is truncated: it declares {size} bytes"
+                        )
+                    }
+                })?;
             match kind {
                 b"JSON" => json = json.or(Some(data)),
                 b"BIN\0" => binary = binary.or(Some(data)),

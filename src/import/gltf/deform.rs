@@ -31,7 +31,9 @@ impl<'a> Deformation<'a> {
         for (number, target) in json.targets.iter().flatten().enumerate() {
             let indices = [target.positions, target.normals, target.tangents];
             let [positions, normals, tangents] = std::array::from_fn(|attribute| {
-                let Some(index) = indices[attribute].filter(|_| has_attribute[attribute]) else { return Ok(None) };
+                let Some(index) = indices[attribute].filter(|_| has_attribute[attribute]) else {
+                    return Ok(None);
+                };
                 let accessor = Accessor::open(source, index, 3..=4)?;
                 let count = accessor.count;
                 ensure!(
@@ -66,10 +68,15 @@ impl<'a> Deformation<'a> {
             deltas.filter(|(_, delta)| delta.is_finite() && *delta != Vec3::ZERO).collect()
         };
         let target = |accessors: &[Option<Accessor>; 3]| {
-            MorphTarget(accessors.each_ref().map(|accessor| accessor.as_ref().map_or_else(Vec::new, deltas)))
+            MorphTarget(
+                accessors
+                    .each_ref()
+                    .map(|accessor| accessor.as_ref().map_or_else(Vec::new, deltas)),
+            )
         };
         let set = |accessors: &[Accessor; 2]| {
-            let [joints, weights] = accessors.each_ref().map(|accessor| accessor.floats::<4, [f32; 4]>(used));
+            let [joints, weights] =
+                accessors.each_ref().map(|accessor| accessor.floats::<4, [f32; 4]>(used));
             origins().map(|origin| influences(joints[origin], weights[origin])).collect()
         };
         let mut deformer = Deformer::of(primitive);

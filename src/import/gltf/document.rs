@@ -106,7 +106,9 @@ pub(super) struct Mesh {
 }
 
 /// Gives a primitive without `attributes` an empty set, so that it is skipped rather than refused.
-fn primitives<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<json::mesh::Primitive>, D::Error> {
+fn primitives<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Vec<json::mesh::Primitive>, D::Error> {
     let read = |mut members: Map<String, Value>| {
         members.entry("attributes").or_insert(json!({}));
         serde_json::from_value(members.into()).map_err(D::Error::custom)
@@ -187,7 +189,10 @@ impl Document {
             "the file is glTF {version}, and only version 2.0 is supported"
         );
         if let Some(min_version) = preamble.asset["minVersion"].as_str() {
-            ensure!(min_version == "2.0", "asset.minVersion is {min_version:?}, and only 2.0 is supported");
+            ensure!(
+                min_version == "2.0",
+                "asset.minVersion is {min_version:?}, and only 2.0 is supported"
+            );
         }
         extensions::check(&preamble.extensions_required, &preamble.extensions_used, warnings)?;
         let from_tree = |mut root: Value| {

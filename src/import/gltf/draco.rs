@@ -73,7 +73,8 @@ impl Streams {
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
         /// The memory of the decoder's connectivity tables and attributes, and of our copy.
         const BYTES_PER_FACE: u64 = 200;
-        let _reservation = crate::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
+        let _reservation =
+            crate::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
         let stream =
             |(view, faces)| (view, buffers.view(view).and_then(|data| decode(data.bytes, faces)));
         Ok(Self(views.into_par_iter().map(stream).collect()))
@@ -101,8 +102,9 @@ fn decode(bytes: &[u8], declared_faces: u64) -> Result<Decoded> {
     let corners = mesh.faces().iter().flatten().flat_map(|point| point.0.to_le_bytes());
     let indices = Array { bytes: corners.collect(), component: ComponentType::U32, width: 1 };
     let attributes = (0..mesh.num_attributes()).map(|number| mesh.attribute(number));
-    let attributes =
-        attributes.filter_map(|attribute| Some((attribute.unique_id(), expand_attribute(attribute, mesh.num_points())?)));
+    let attributes = attributes.filter_map(|attribute| {
+        Some((attribute.unique_id(), expand_attribute(attribute, mesh.num_points())?))
+    });
     Ok(Decoded { indices, attributes: attributes.collect() })
 }
 

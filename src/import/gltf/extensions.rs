@@ -59,12 +59,17 @@ const NON_VISUAL: &[&str] = &[
 
 pub(super) fn check(required: &[String], used: &[String], warnings: &Warnings) -> Result<()> {
     let is_unsupported = |name: &&String| {
-        !SUPPORTED.contains(&name.as_str()) && !NON_VISUAL.iter().any(|prefix| name.starts_with(prefix))
+        !SUPPORTED.contains(&name.as_str())
+            && !NON_VISUAL.iter().any(|prefix| name.starts_with(prefix))
     };
     let printable = |name: &String| name.escape_debug().to_string();
     let unsupported: Vec<_> = required.iter().filter(is_unsupported).map(printable).collect();
     let verb = if unsupported.len() == 1 { "is" } else { "are" };
-    ensure!(unsupported.is_empty(), "it requires {}, which {verb} not supported", unsupported.join(", "));
+    ensure!(
+        unsupported.is_empty(),
+        "it requires {}, which {verb} not supported",
+        unsupported.join(", ")
+    );
     for name in used.iter().filter(is_unsupported) {
         if let Some(effect) = effect_of_ignoring(name) {
             warnings.add(format!("{} is not supported: {effect}", printable(name)));
@@ -103,7 +108,8 @@ mod tests {
     fn an_optional_extension_warns_once_if_the_picture_may_change() {
         let mut model = Model::triangle();
         let unsupported = "KHR_materials_dispersion";
-        model.json["extensionsUsed"] = json!([unsupported, "KHR_xmp", "KHR_lights_punctual", unsupported]);
+        model.json["extensionsUsed"] =
+            json!([unsupported, "KHR_xmp", "KHR_lights_punctual", unsupported]);
         model.scene_with_warning("KHR_materials_dispersion is not supported");
     }
 }

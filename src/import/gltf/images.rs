@@ -18,12 +18,17 @@ impl Images for Source<'_> {
     }
 
     fn label(&self, image: usize) -> String {
-        uri::label("image", image, self.document.images.get(image).and_then(|json| json.uri.as_deref()))
+        uri::label(
+            "image",
+            image,
+            self.document.images.get(image).and_then(|json| json.uri.as_deref()),
+        )
     }
 
     fn name(&self, image: usize) -> String {
         let json = self.document.images.get(image);
-        let name = json.and_then(|json| json.name.as_deref().or(uri::file_name(json.uri.as_deref())));
+        let name =
+            json.and_then(|json| json.name.as_deref().or(uri::file_name(json.uri.as_deref())));
         name.map_or_else(|| self.label(image), str::to_owned)
     }
 }
@@ -47,7 +52,8 @@ mod tests {
             "emissiveTexture": {"index": second},
             "occlusionTexture": {"index": first},
         }));
-        let spaces: Vec<_> = model.scene().textures.iter().map(|texture| texture.color_space).collect();
+        let spaces: Vec<_> =
+            model.scene().textures.iter().map(|texture| texture.color_space).collect();
         assert_eq!(spaces, [ColorSpace::Srgb, ColorSpace::Linear]);
     }
 

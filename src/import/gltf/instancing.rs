@@ -28,7 +28,9 @@ impl<'a> Instances<'a> {
     pub fn open(source: &'a Source, json: Option<&Instancing>) -> Result<Self> {
         let mut count = None;
         let mut open = |name: &'static str, width: usize| {
-            let Some(&index) = json.and_then(|json| json.attributes.get(name)) else { return Ok(None) };
+            let Some(&index) = json.and_then(|json| json.attributes.get(name)) else {
+                return Ok(None);
+            };
             let accessor = Accessor::open(source, index, width..=width).context(name)?;
             accessor.ensure_stored().context(name)?;
             let (length, expected) = (accessor.count, *count.get_or_insert(accessor.count));
@@ -46,15 +48,23 @@ impl<'a> Instances<'a> {
     /// The transform from each instance's space to its node's.
     pub fn transforms(&self) -> impl Iterator<Item = DAffine3> + use<> {
         let indices = Vec::from_iter(0..self.count as u32);
-        let vectors = |accessor: &Option<Accessor>| accessor.as_ref().map(|accessor| accessor.floats::<3, Vec3>(&indices));
+        let vectors = |accessor: &Option<Accessor>| {
+            accessor.as_ref().map(|accessor| accessor.floats::<3, Vec3>(&indices))
+        };
         let (translations, scales) = (vectors(&self.translations), vectors(&self.scales));
-        let rotations = self.rotations.as_ref().map(|accessor| accessor.floats::<4, Vec4>(&indices));
+        let rotations =
+            self.rotations.as_ref().map(|accessor| accessor.floats::<4, Vec4>(&indices));
         (0..self.count).map(move |index| {
-            let rotation = rotations.as_ref().and_then(|rotations| rotations[index].as_dvec4().try_normalize());
+            let rotation = rotations
+                .as_ref()
+                .and_then(|rotations| rotations[index].as_dvec4().try_normalize());
             DAffine3::from_scale_rotation_translation(
                 scales.as_ref().map_or(Vec3::ONE, |scales| scales[index]).as_dvec3(),
                 rotation.map_or(DQuat::IDENTITY, DQuat::from_vec4),
-                translations.as_ref().map_or(Vec3::ZERO, |translations| translations[index]).as_dvec3(),
+                translations
+                    .as_ref()
+                    .map_or(Vec3::ZERO, |translations| translations[index])
+                    .as_dvec3(),
             )
         })
     }
@@ -77,12 +87,15 @@ mod tests {
     #[test]
     fn an_instance_is_scaled_turned_and_moved_within_its_node() {
         let mut model = Model::triangle();
-        let translations = model.accessor(5126, "VEC3", 2, cast_slice(&[0f32, 0.0, 1.0, 0.0, 0.0, 2.0]));
+        let translations =
+            model.accessor(5126, "VEC3", 2, cast_slice(&[0f32, 0.0, 1.0, 0.0, 0.0, 2.0]));
         let scales = model.accessor(5126, "VEC3", 2, cast_slice(&[1f32, 1.0, 1.0, 3.0, 1.0, 1.0]));
         let rotations = model.accessor(5120, "VEC4", 2, &[0, 0, 0, 127, 0, 0, 90, 90]);
         model.json["accessors"][rotations]["normalized"] = json!(true);
-        let model =
-            instanced(model, json!({"TRANSLATION": translations, "ROTATION": rotations, "SCALE": scales}));
+        let model = instanced(
+            model,
+            json!({"TRANSLATION": translations, "ROTATION": rotations, "SCALE": scales}),
+        );
         let scene = model.scene();
         let tip = |index: usize| scene.placements[index].transform.transform_point3(DVec3::X);
         assert_eq!((scene.placements.len(), scene.primitives.len()), (2, 1));

@@ -61,7 +61,11 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
     let Layers { factors: defaults, maps: mut layer_maps } = Layers::default();
     let factors = LayerFactors {
         specular: specular.factor("specularFactor", defaults.specular, 1.0)?,
-        specular_color: specular.color("specularColorFactor", defaults.specular_color, MAX_FACTOR)?,
+        specular_color: specular.color(
+            "specularColorFactor",
+            defaults.specular_color,
+            MAX_FACTOR,
+        )?,
         ior: match ior.factor("ior", defaults.ior, INFINITE_IOR)? {
             0.0 => INFINITE_IOR,
             ior => ior.max(1.0),
@@ -72,11 +76,15 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         coat: coat.factor("clearcoatFactor", 0.0, 1.0)?,
         coat_roughness: coat.factor("clearcoatRoughnessFactor", 0.0, 1.0)?,
         coat_normal_scale: (coat.json["clearcoatNormalTexture"]["scale"].as_f64())
-            .map_or(defaults.coat_normal_scale, |scale| (scale as f32).clamp(-MAX_FACTOR, MAX_FACTOR)),
+            .map_or(defaults.coat_normal_scale, |scale| {
+                (scale as f32).clamp(-MAX_FACTOR, MAX_FACTOR)
+            }),
         sheen_color: sheen.color("sheenColorFactor", Vec3::ZERO, 1.0)?,
         sheen_roughness: sheen.factor("sheenRoughnessFactor", 0.0, 1.0)?,
         anisotropy: anisotropy.factor("anisotropyStrength", 0.0, 1.0)?,
-        grain: Vec2::from_angle(anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-MAX_FACTOR, MAX_FACTOR)),
+        grain: Vec2::from_angle(
+            anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-MAX_FACTOR, MAX_FACTOR),
+        ),
         iridescence: film.factor("iridescenceFactor", 0.0, 1.0)?,
         film_ior: film.factor("iridescenceIor", defaults.film_ior, INFINITE_IOR)?.max(1.0),
         film_min_thickness: film.factor(
@@ -110,9 +118,10 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
 fn absorption(volume: &Extension) -> Result<Vec3> {
     let color = volume.color("attenuationColor", Vec3::ONE, 1.0)?.as_dvec3();
     // Exporters write 0 where they mean an infinite distance.
-    let distance = Some(volume.member("attenuationDistance", 0_f64)?).filter(|&distance| distance > 0.0);
-    let absorption =
-        distance.map_or(DVec3::ZERO, |distance| color.map(|transmittance| -transmittance.ln()) / distance);
+    let distance =
+        Some(volume.member("attenuationDistance", 0_f64)?).filter(|&distance| distance > 0.0);
+    let absorption = distance
+        .map_or(DVec3::ZERO, |distance| color.map(|transmittance| -transmittance.ln()) / distance);
     Ok(absorption.min(DVec3::splat(MAX_FACTOR.into())).as_vec3().abs())
 }
 

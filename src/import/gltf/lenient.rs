@@ -24,7 +24,9 @@ pub(super) fn without_nulls(mut root: Value, warnings: &Warnings) -> Value {
             }),
         }
     }
-    root.as_object_mut().into_iter().for_each(|members| members.retain(|_, member| !member.is_null()));
+    root.as_object_mut()
+        .into_iter()
+        .for_each(|members| members.retain(|_, member| !member.is_null()));
     root
 }
 

@@ -15,7 +15,8 @@ pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<Light> {
     let definitions = &source.document.extensions.punctual.lights;
     let mut lights = Vec::new();
     for node in nodes {
-        let Some(index) = node.json.extensions.punctual.as_ref().map(|punctual| punctual.light) else {
+        let Some(index) = node.json.extensions.punctual.as_ref().map(|punctual| punctual.light)
+        else {
             continue;
         };
         match definitions.lookup(index, "light").and_then(|json| read(json, node)) {

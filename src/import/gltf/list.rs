@@ -36,8 +36,11 @@ impl<T> List<T> {
     }
 
     pub fn warn_of_malformed(&self, kind: &str, warnings: &Warnings) {
-        for (index, error) in
-            self.0.iter().enumerate().filter_map(|(index, item)| Some((index, item.0.as_ref().err()?)))
+        for (index, error) in self
+            .0
+            .iter()
+            .enumerate()
+            .filter_map(|(index, item)| Some((index, item.0.as_ref().err()?)))
         {
             warnings.add(format!("{kind} {index} is malformed, and is left out: {error}"));
         }

@@ -124,7 +124,9 @@ fn image_of(json: &texture::Texture) -> Option<usize> {
     /// The index that the `gltf` crate gives an absent `source`.
     const NO_IMAGE: usize = u32::MAX as usize;
     let source_of = |name: &str| json.extensions.as_ref()?.others.get(name)?["source"].as_u64();
-    let extended = source_of("EXT_texture_webp").or(source_of("KHR_texture_basisu")).map(|image| image as usize);
+    let extended = source_of("EXT_texture_webp")
+        .or(source_of("KHR_texture_basisu"))
+        .map(|image| image as usize);
     extended.or(Some(json.source.value()).filter(|&image| image != NO_IMAGE))
 }
 

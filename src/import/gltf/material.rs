@@ -89,16 +89,20 @@ fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Materi
         base_color_map: maps.read(&pbr_json["baseColorTexture"], Srgb)?,
         metallic: saturate(pbr.metallic_factor.0),
         roughness: saturate(pbr.roughness_factor.0),
-        metallic_roughness_map: maps.read_with(&pbr_json["metallicRoughnessTexture"], roughness_source)?,
+        metallic_roughness_map: maps
+            .read_with(&pbr_json["metallicRoughnessTexture"], roughness_source)?,
         normal_scale: core.normal_texture.map_or(1.0, |info| info.scale.clamp(f32::MIN, f32::MAX)),
         normal_map: maps.read(&json["normalTexture"], Linear)?,
         occlusion_strength: core.occlusion_texture.map_or(1.0, |info| saturate(info.strength.0)),
         occlusion_map: maps.read(&json["occlusionTexture"], Linear)?,
         emissive: match lost_emissive_map || unlit {
             true => Vec3::ZERO,
-            false => {
-                core.emissive_factor.0.map(|channel| (channel * strength).min(1e12)).map(non_negative).into()
-            }
+            false => core
+                .emissive_factor
+                .0
+                .map(|channel| (channel * strength).min(1e12))
+                .map(non_negative)
+                .into(),
         },
         emissive_map,
         alpha: match known(core.alpha_mode).context("its alphaMode is unknown")? {

@@ -50,7 +50,10 @@ impl<'a> Meshes<'a> {
             let mut plans = Vec::new();
             for (number, json) in mesh.primitives.iter().enumerate() {
                 let location = format!("mesh {index}, primitive {number}");
-                plans.extend(PrimitivePlan::new(source, json, location.clone(), materials).context(location)?);
+                plans.extend(
+                    PrimitivePlan::new(source, json, location.clone(), materials)
+                        .context(location)?,
+                );
             }
             meshes.insert(index, plans);
         }
@@ -58,7 +61,10 @@ impl<'a> Meshes<'a> {
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
         let limit = limits::INSTANCES;
-        ensure!(instance_count <= limit, "the nodes place {instance_count} instances, over the limit of {limit}");
+        ensure!(
+            instance_count <= limit,
+            "the nodes place {instance_count} instances, over the limit of {limit}"
+        );
         let total: u64 = meshes.values().flatten().map(PrimitivePlan::deforming_elements).sum();
         let limit = limits::DEFORMING_ELEMENTS;
         ensure!(
@@ -87,7 +93,8 @@ impl<'a> Meshes<'a> {
     pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Scene> {
         let plans: Vec<_> = self.plans.values().flatten().collect();
         // Collect every result, so that the error is the file's first, whichever thread is faster.
-        let build = |plan: &&PrimitivePlan| plan.build(source).with_context(|| plan.location.clone());
+        let build =
+            |plan: &&PrimitivePlan| plan.build(source).with_context(|| plan.location.clone());
         let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
 
         let mut scene =
@@ -108,7 +115,9 @@ impl<'a> Meshes<'a> {
         }
         let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
-            let Some(&mesh) = node.json.mesh.and_then(|mesh| mesh_indices.get(&mesh)) else { continue };
+            let Some(&mesh) = node.json.mesh.and_then(|mesh| mesh_indices.get(&mesh)) else {
+                continue;
+            };
             for instance_transform in instances(source, node)?.transforms() {
                 let transform = node.transform * instance_transform;
                 let anchor = has_rig.then(|| {

@@ -54,7 +54,8 @@ impl Stream {
         ensure!(is_valid_stride, "a byteStride of {stride} is wrong for its mode");
         ensure!(count <= max_count, "its {} bytes cannot hold a count of {count}", data.len());
         ensure!(mode != Mode::Triangles || count % 3 == 0, "{count} indices make no triangles");
-        let _reservation = crate::memory::reserve(2 * (count * stride.max(4)) as u64, "decoding it")?;
+        let _reservation =
+            crate::memory::reserve(2 * (count * stride.max(4)) as u64, "decoding it")?;
         let corrupt = |_| anyhow!("its data is damaged or truncated");
         let mut words = match (mode, stride) {
             (Mode::Attributes, _) => decode_vertices(data, count, stride / 4).map_err(corrupt)?,
@@ -62,7 +63,9 @@ impl Stream {
             (Mode::Indices, _) => meshopt::decode_index_sequence(data, count).map_err(corrupt)?,
         };
         match (filter, stride) {
-            (_, 2) => return Ok(words.iter().flat_map(|&index| (index as u16).to_le_bytes()).collect()),
+            (_, 2) => {
+                return Ok(words.iter().flat_map(|&index| (index as u16).to_le_bytes()).collect());
+            }
             (Filter::None, _) => {}
             (Filter::Octahedral, 4) => meshopt::decode_filter_oct::<i8>(cast_slice_mut(&mut words)),
             (Filter::Octahedral, 8) => {

@@ -91,7 +91,10 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
 pub(super) fn local_transform(node: &Node) -> LocalTransform {
     if let Some(matrix) = &node.matrix {
         let transform = DAffine3::from_mat4(DMat4::from_cols_array(matrix));
-        return LocalTransform::Matrix(NodeTransform { transform, axes: orthonormalize(transform.matrix3) });
+        return LocalTransform::Matrix(NodeTransform {
+            transform,
+            axes: orthonormalize(transform.matrix3),
+        });
     }
     LocalTransform::Trs {
         translation: node.translation.into(),

@@ -73,7 +73,8 @@ impl<'a> PrimitivePlan<'a> {
             }
         };
         let draco = draco::Reference::of(json)?;
-        let draco = draco.map(|reference| source.draco.get(reference.buffer_view).map(|data| (reference, data)));
+        let draco = draco
+            .map(|reference| source.draco.get(reference.buffer_view).map(|data| (reference, data)));
         let draco = draco.transpose()?;
         let open = |semantic: Semantic, widths, min_count: usize| {
             let Some(&index) = json.attributes.get(&Checked::Valid(semantic.clone())) else {
@@ -127,7 +128,9 @@ impl<'a> PrimitivePlan<'a> {
         };
         let has_attribute = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
         Ok(Some(Self {
-            deformation: Deformation::plan(source, json, count, has_attribute, |semantic| open(semantic, 4..=4, count))?,
+            deformation: Deformation::plan(source, json, count, has_attribute, |semantic| {
+                open(semantic, 4..=4, count)
+            })?,
             normals,
             tangents,
             uvs,
@@ -155,7 +158,9 @@ impl<'a> PrimitivePlan<'a> {
     }
 
     pub fn deforming_elements(&self) -> u64 {
-        self.deformation.as_ref().map_or(0, |deformation| deformation.width() as u64 * self.vertex_count())
+        self.deformation
+            .as_ref()
+            .map_or(0, |deformation| deformation.width() as u64 * self.vertex_count())
     }
 
     /// An upper bound on the memory of the finished primitive.
@@ -169,8 +174,10 @@ impl<'a> PrimitivePlan<'a> {
         let is_unwelded = self.normal_map.is_some() && self.normals.is_none();
         let triangles = self.triangle_count() as u64;
         let vertices = if is_unwelded { 3 * triangles } else { self.vertex_count() };
-        let deformer =
-            self.deformation.as_ref().map_or(0, |deformation| (40 + 16 * deformation.width() as u64) * vertices);
+        let deformer = self
+            .deformation
+            .as_ref()
+            .map_or(0, |deformation| (40 + 16 * deformation.width() as u64) * vertices);
         2 * size_of::<Primitive>() as u64 + 12 * triangles + vertex * vertices + deformer
     }
 
@@ -184,7 +191,10 @@ impl<'a> PrimitivePlan<'a> {
 
     /// Reads the triangles and the vertices that they use. Returns `None` if no triangle is finite.
     pub fn build(&self, source: &Source) -> Result<Option<Primitive>> {
-        fn read<const N: usize, T: From<[f32; N]>>(attribute: &Option<Accessor>, indices: &[u32]) -> Vec<T> {
+        fn read<const N: usize, T: From<[f32; N]>>(
+            attribute: &Option<Accessor>,
+            indices: &[u32],
+        ) -> Vec<T> {
             attribute.as_ref().map_or_else(Vec::new, |accessor| accessor.floats(indices))
         }
 
@@ -207,7 +217,10 @@ impl<'a> PrimitivePlan<'a> {
             if self.normals.is_none() && self.deformation.is_some() {
                 primitive.normals.clear();
             }
-            let deformer = self.deformation.as_ref().map(|deformation| deformation.read(&used, &primitive).into());
+            let deformer = self
+                .deformation
+                .as_ref()
+                .map(|deformation| deformation.read(&used, &primitive).into());
             Primitive { deformer, origins: Vec::new(), ..primitive }
         }))
     }

@@ -40,7 +40,9 @@ pub(super) fn is_needed(document: &Document) -> bool {
         .flatten()
         .flat_map(|mesh| &mesh.primitives)
         .any(|primitive| primitive.targets.is_some());
-    has_morphs || document.animations.len() > 0 || document.nodes.iter().any(|node| node.skin.is_some())
+    has_morphs
+        || document.animations.len() > 0
+        || document.nodes.iter().any(|node| node.skin.is_some())
 }
 
 /// Builds the scene's rig, and drops the node bindings of everything that is static.
@@ -52,9 +54,11 @@ pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
     let _reservation =
         memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
     let mut rig = Rig { animations: animation::read_all(source)?, ..hierarchy(source.document) };
-    let (mut is_moved, mut is_morphed) = (vec![false; rig.nodes.len()], vec![false; rig.nodes.len()]);
+    let (mut is_moved, mut is_morphed) =
+        (vec![false; rig.nodes.len()], vec![false; rig.nodes.len()]);
     for track in rig.animations.iter().flat_map(|animation| &animation.tracks) {
-        let changed = if track.property == Property::Weights { &mut is_morphed } else { &mut is_moved };
+        let changed =
+            if track.property == Property::Weights { &mut is_morphed } else { &mut is_moved };
         changed[track.node] = true;
     }
     for &index in &rig.order {
@@ -71,7 +75,8 @@ pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
         node.take_if(|node| !is_moved[*node]);
     }
 
-    let requirements: Vec<_> = scene.meshes.iter().map(|mesh| MeshRequirements::of(scene, mesh)).collect();
+    let requirements: Vec<_> =
+        scene.meshes.iter().map(|mesh| MeshRequirements::of(scene, mesh)).collect();
     let (mut skins, mut deformations) = (HashMap::new(), Vec::new());
     for (index, placement) in scene.placements.iter_mut().enumerate() {
         let MeshRequirements { deforms, joints } = requirements[placement.mesh.0];
@@ -96,9 +101,9 @@ pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
             index,
             match anchor.skin.is_some() || is_morphed[node] {
                 true => DeformationKey::OfNode(node),
-                false => {
-                    DeformationKey::Fixed(rig.nodes[node].weights.iter().map(|weight| weight.to_bits()).collect())
-                }
+                false => DeformationKey::Fixed(
+                    rig.nodes[node].weights.iter().map(|weight| weight.to_bits()).collect(),
+                ),
             },
         ));
     }
@@ -147,7 +152,8 @@ fn read_skin(source: &Source, index: usize) -> Result<Skin> {
     let (count, needed) = (accessor.count, joints.len());
     ensure!(count >= needed, "accessor {index} has {count} matrices for {needed} joints");
     let matrices = accessor.floats::<16, [f32; 16]>(&Vec::from_iter(0..needed as u32));
-    let affine = |matrix: [f32; 16]| DAffine3::from_mat4(DMat4::from_cols_array(&matrix.map(f64::from)));
+    let affine =
+        |matrix: [f32; 16]| DAffine3::from_mat4(DMat4::from_cols_array(&matrix.map(f64::from)));
     Ok(joints.iter().copied().zip(matrices.into_iter().map(affine)).collect())
 }
 
@@ -161,22 +167,30 @@ struct MeshRequirements {
 
 impl MeshRequirements {
     fn of(scene: &Scene, mesh: &Mesh) -> Self {
-        let deformers =
-            || mesh.primitives.iter().filter_map(|index| scene.primitives[index.0].deformer.as_ref());
-        let influences = deformers().flat_map(|deformer| deformer.influences.iter().flatten().flatten());
-        let joints = influences.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| *joint as usize + 1);
+        let deformers = || {
+            mesh.primitives.iter().filter_map(|index| scene.primitives[index.0].deformer.as_ref())
+        };
+        let influences =
+            deformers().flat_map(|deformer| deformer.influences.iter().flatten().flatten());
+        let joints =
+            influences.filter(|(_, weight)| *weight > 0.0).map(|(joint, _)| *joint as usize + 1);
         Self { deforms: deformers().next().is_some(), joints: joints.max().unwrap_or(0) }
     }
 }
 
 /// Duplicates each mesh that placements deform differently, once for each further deformation.
-fn duplicate_deformed_meshes(scene: &mut Scene, deformations: &[(usize, DeformationKey)]) -> Result<()> {
+fn duplicate_deformed_meshes(
+    scene: &mut Scene,
+    deformations: &[(usize, DeformationKey)],
+) -> Result<()> {
     let size = |scene: &Scene, mesh: MeshIndex| -> u64 {
         let primitives = scene.meshes[mesh.0].primitives.iter();
         primitives.map(|index| scene.primitives[index.0].triangles.len() as u64).sum()
     };
-    let distinct: HashSet<_> =
-        deformations.iter().map(|(placement, key)| (scene.placements[*placement].mesh, key)).collect();
+    let distinct: HashSet<_> = deformations
+        .iter()
+        .map(|(placement, key)| (scene.placements[*placement].mesh, key))
+        .collect();
     let total: u64 = distinct.iter().map(|&(mesh, _)| size(scene, mesh)).sum();
     let limit = limits::DEFORMED_TRIANGLES;
     ensure!(total <= limit, "{total} triangles are skinned or morphed, over the limit of {limit}");
@@ -194,7 +208,8 @@ fn duplicate_deformed_meshes(scene: &mut Scene, deformations: &[(usize, Deformat
             if taken.insert(original) { original } else { duplicate_mesh(scene, original) }
         });
         scene.placements[*placement].mesh = mesh;
-        if scene.placements[*placement].anchor.as_ref().is_some_and(|anchor| anchor.skin.is_some()) {
+        if scene.placements[*placement].anchor.as_ref().is_some_and(|anchor| anchor.skin.is_some())
+        {
             // A skinned mesh is not placed at its node, so even a primitive with no joints deforms.
             for index in &scene.meshes[mesh.0].primitives {
                 let primitive = &mut scene.primitives[index.0];

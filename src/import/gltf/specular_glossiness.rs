@@ -19,7 +19,10 @@ pub(super) fn convert(material: &Value) -> Option<Converted> {
     let glossiness = old["glossinessFactor"].as_f64().unwrap_or(1.0).clamp(0.0, 1.0);
     let packed = &old["specularGlossinessTexture"];
     let without_nulls = |mut object: Value| {
-        object.as_object_mut().into_iter().for_each(|members| members.retain(|_, value| !value.is_null()));
+        object
+            .as_object_mut()
+            .into_iter()
+            .for_each(|members| members.retain(|_, value| !value.is_null()));
         object
     };
     let mut material = material.clone();

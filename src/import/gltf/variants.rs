@@ -52,7 +52,10 @@ pub(super) fn material(primitive: &Primitive, variant: Option<usize>) -> Result<
     let extensions = primitive.extensions.as_ref().map(|extensions| &extensions.others);
     let listed: Option<Mappings> = extension(extensions, "KHR_materials_variants")?;
     let mut mappings = listed.into_iter().flat_map(|extension| extension.mappings);
-    Ok(mappings.find(|mapping| mapping.variants.contains(&variant)).map(|mapping| mapping.material).or(default))
+    Ok(mappings
+        .find(|mapping| mapping.variants.contains(&variant))
+        .map(|mapping| mapping.material)
+        .or(default))
 }
 
 #[cfg(test)]
@@ -70,8 +73,9 @@ mod tests {
         model.json["extensions"]["KHR_materials_variants"]["variants"] = variants;
         model.primitive()["extensions"]["KHR_materials_variants"]["mappings"] =
             json!([{"material": 0, "variants": [1, 2]}]);
-        let material_name =
-            |variant| import_variant(&model.glb(), variant).map(|scene| scene.materials[0].name.clone());
+        let material_name = |variant| {
+            import_variant(&model.glb(), variant).map(|scene| scene.materials[0].name.clone())
+        };
         assert_eq!(model.scene().materials[0].name, "canvas");
         assert_eq!(model.scene().variants, ["beach", "0", "street"]);
         let names = ["beach", "0", "street", "2"].map(|variant| material_name(variant).unwrap());

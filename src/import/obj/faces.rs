@@ -50,7 +50,12 @@ impl<'a> Faces<'a> {
         }
     }
 
-    pub fn statement(&mut self, keyword: &[u8], mut words: Words, is_unterminated: bool) -> Result<()> {
+    pub fn statement(
+        &mut self,
+        keyword: &[u8],
+        mut words: Words,
+        is_unterminated: bool,
+    ) -> Result<()> {
         match keyword {
             b"v" => self.counts_so_far[0] += 1,
             b"vt" => self.counts_so_far[1] += 1,
@@ -106,7 +111,8 @@ impl<'a> Faces<'a> {
         }
         let resolve = |slot: usize, count: usize| {
             let index = indices[slot];
-            let resolved = if index < 0 { self.counts_so_far[slot] as i64 + index } else { index - 1 };
+            let resolved =
+                if index < 0 { self.counts_so_far[slot] as i64 + index } else { index - 1 };
             usize::try_from(resolved).ok().filter(|&resolved| resolved < count)
         };
         let point = resolve(0, self.polygons.points.len()).with_context(|| {

@@ -50,11 +50,17 @@ pub(super) fn convert(
     Ok((materials, textures))
 }
 
-fn material(entry: &Entry, has_colors: bool, files: &mut ImageFiles, requested: &mut Textures) -> Material {
+fn material(
+    entry: &Entry,
+    has_colors: bool,
+    files: &mut ImageFiles,
+    requested: &mut Textures,
+) -> Material {
     let mut image = |map: &Option<MapEntry>| map.as_ref().map(|map| files.add(map.file.clone()));
     let (diffuse, opacity) = (image(&entry.diffuse_map), image(&entry.opacity_map));
     let (metallic, roughness) = (image(&entry.metallic_map), image(&entry.roughness_map));
-    let normal_or_bump_map = if entry.normal_map.is_some() { &entry.normal_map } else { &entry.bump_map };
+    let normal_or_bump_map =
+        if entry.normal_map.is_some() { &entry.normal_map } else { &entry.bump_map };
     let (normal_or_bump, emissive) = (image(normal_or_bump_map), image(&entry.emissive_map));
 
     let mut map = |entries: &[&Option<MapEntry>], source: Option<TextureSource>| {

@@ -22,7 +22,8 @@ use polypaint::Polypaint;
 pub(super) fn recognises(text: &[u8]) -> bool {
     const MAX_STATEMENTS_TRIED: usize = 100;
     let statements = Lines::new(text).filter(|words| !words.0.starts_with(b"#"));
-    let mut readable = statements.take_while(|words| !words.0.contains(&0)).take(MAX_STATEMENTS_TRIED);
+    let mut readable =
+        statements.take_while(|words| !words.0.contains(&0)).take(MAX_STATEMENTS_TRIED);
     readable.any(|mut words| match words.next() {
         Some(b"v" | b"vn" | b"vt") => words.optional_number().is_some(),
         Some(b"f") => words.next().is_some_and(|corner| corner[0].is_ascii_digit()),
@@ -46,7 +47,9 @@ pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -
 
 pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
     let mut vertices = Vertices::default();
-    for_each_statement(text, |keyword, words, is_unterminated| vertices.statement(keyword, words, is_unterminated))?;
+    for_each_statement(text, |keyword, words, is_unterminated| {
+        vertices.statement(keyword, words, is_unterminated)
+    })?;
     polygons::rescale_colors(&mut vertices.colors);
     vertices.polypaint.apply(vertices.points.len(), &mut vertices.colors, warnings);
     if vertices.has_unreadable_attributes {
@@ -56,7 +59,9 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     let mut polygons = Polygons::default();
     polygons.points = std::mem::take(&mut vertices.points);
     let mut faces = Faces::new(&vertices, &mut polygons, warnings);
-    for_each_statement(text, |keyword, words, is_unterminated| faces.statement(keyword, words, is_unterminated))?;
+    for_each_statement(text, |keyword, words, is_unterminated| {
+        faces.statement(keyword, words, is_unterminated)
+    })?;
     let Faces { libraries, mut material_names, .. } = faces;
 
     let has_colors = !vertices.colors.is_empty();
@@ -78,7 +83,10 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
 
 /// Visits each statement, with the lines that end in a backslash joined to the next. The
 /// visitor also learns whether the statement lacks a line ending.
-fn for_each_statement(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>) -> Result<()> {
+fn for_each_statement(
+    text: &[u8],
+    mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>,
+) -> Result<()> {
     let (mut lines, mut joined) = (Lines::new(text), Vec::new());
     while let Some(Words(mut line)) = lines.next() {
         if joined.is_empty() && line.starts_with(b"#") && !line.starts_with(polypaint::KEYWORD) {
@@ -94,7 +102,8 @@ fn for_each_statement(text: &[u8], mut visit: impl FnMut(&[u8], Words, bool) -> 
         }
         let mut words = Words(line);
         if let Some(keyword) = words.next() {
-            visit(keyword, words, lines.is_unterminated).map_err(|error| lines.with_line_number(error))?;
+            visit(keyword, words, lines.is_unterminated)
+                .map_err(|error| lines.with_line_number(error))?;
         }
         joined.clear();
     }

@@ -56,7 +56,8 @@ impl Library {
         let (mut library, mut seen) = (Self::default(), HashSet::new());
         for statement in statements.iter().filter(|name| !name.is_empty() && seen.insert(*name)) {
             // The format separates names with spaces, but exporters put spaces in names.
-            let parts = Vec::from_iter(statement.split_whitespace().map(|part| part.trim_matches('"')));
+            let parts =
+                Vec::from_iter(statement.split_whitespace().map(|part| part.trim_matches('"')));
             let is_list = parts.iter().all(|part| part.to_lowercase().ends_with(".mtl"));
             for name in if is_list { parts } else { vec![&**statement] } {
                 match folder.read(name) {

@@ -35,7 +35,8 @@ impl ColorColumns {
                     name.contains("color") || name.contains("colour") || name.contains("rgb")
                 };
                 let mut properties = element.properties.iter();
-                let list = properties.position(|property| property.length.is_some() && is_color(&property.name))?;
+                let list = properties
+                    .position(|property| property.length.is_some() && is_color(&property.name))?;
                 (Layout::List(list), list)
             }
         };

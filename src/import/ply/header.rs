@@ -78,8 +78,9 @@ impl Scalar {
 impl Element {
     /// The index of the first property that has one of `names`, among the lists or the scalars.
     pub fn find(&self, names: &[&str], is_list: bool) -> Option<usize> {
-        (self.properties.iter())
-            .position(|property| names.contains(&&*property.name) && property.length.is_some() == is_list)
+        (self.properties.iter()).position(|property| {
+            names.contains(&&*property.name) && property.length.is_some() == is_list
+        })
     }
 
     /// The minimum number of bytes that the element's records can take.

@@ -36,7 +36,8 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
     let encoding = encoding.context("the header has no \"format\" line")?;
     let has = |name: &str| elements.iter().any(|element| element.name == name && element.count > 0);
-    let is_surface = |element: &Element| matches!(&*element.name, "face" | "tristrips") && element.count > 0;
+    let is_surface =
+        |element: &Element| matches!(&*element.name, "face" | "tristrips") && element.count > 0;
     if has("edge") {
         warnings.leave_out_points_and_lines();
     }
@@ -143,7 +144,12 @@ impl Reader {
         Ok(())
     }
 
-    fn faces(&mut self, element: &Element, records: &mut Records, warnings: &Warnings) -> Result<()> {
+    fn faces(
+        &mut self,
+        element: &Element,
+        records: &mut Records,
+        warnings: &Warnings,
+    ) -> Result<()> {
         let first_list = element.properties.iter().position(|property| property.length.is_some());
         let indices = (element.find(&["vertex_indices", "vertex_index"], true).or(first_list))
             .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
@@ -171,7 +177,10 @@ impl Reader {
                 memory::push(&mut corners, self.corner(index)?, "corners")?;
             }
             let uvs = uvs.map_or(&[][..], |uvs| record.list(uvs)).as_chunks().0;
-            corners.iter_mut().zip(uvs).for_each(|(corner, &[u, v])| corner.uv = polygons::uv(u, v));
+            corners
+                .iter_mut()
+                .zip(uvs)
+                .for_each(|(corner, &[u, v])| corner.uv = polygons::uv(u, v));
             if let Some(color) = &color {
                 let count = corners.len();
                 for (index, corner) in corners.iter_mut().enumerate() {

@@ -33,7 +33,11 @@ impl Record {
 
     /// Reads the values from `next`. A list grows only as they arrive, so a false length allocates
     /// nothing.
-    fn fill(&mut self, element: &Element, mut next: impl FnMut(Scalar) -> Result<f64>) -> Result<()> {
+    fn fill(
+        &mut self,
+        element: &Element,
+        mut next: impl FnMut(Scalar) -> Result<f64>,
+    ) -> Result<()> {
         self.values.clear();
         self.starts.clear();
         for property in &element.properties {

@@ -100,7 +100,9 @@ impl Vertices {
 
     fn of_point(&self, point: usize) -> impl Iterator<Item = u32> {
         let link = |vertex: u32| (vertex != Self::END).then_some(vertex);
-        std::iter::successors(link(self.newest[point]), move |&vertex| link(self.older[vertex as usize]))
+        std::iter::successors(link(self.newest[point]), move |&vertex| {
+            link(self.older[vertex as usize])
+        })
     }
 
     fn index_of(&mut self, corner: &Corner) -> u32 {
@@ -162,7 +164,11 @@ impl Polygons {
         self.next_memory_check = self.triangle_count + STEP as u64;
         let headroom = 3 * STEP + corners;
         fn growth_bytes<T>(list: &Vec<T>, headroom: usize) -> usize {
-            if list.capacity() - list.len() < headroom { list.capacity() * size_of::<T>() } else { 0 }
+            if list.capacity() - list.len() < headroom {
+                list.capacity() * size_of::<T>()
+            } else {
+                0
+            }
         }
         let (Vertices { corners: vertices, older, newest }, part) =
             (&self.vertices, &self.parts[self.current]);
@@ -217,7 +223,8 @@ impl Polygons {
         for Part { mesh, material, mut triangles, polygons } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
-            let position = |corner: &Corner| (self.points[corner.point as usize] - origin).as_vec3();
+            let position =
+                |corner: &Corner| (self.points[corner.point as usize] - origin).as_vec3();
             let uvs = collect_unless_neutral(Vec2::ZERO, used.clone().map(|corner| corner.uv));
             // Scanners store the same colours twice, in the texture and on the points.
             let is_textured = materials[material.0].base_color_map.is_some() && !uvs.is_empty();
@@ -229,7 +236,10 @@ impl Polygons {
                 positions: used.clone().map(position).collect(),
                 normals: collect_unless_neutral(Vec3::ZERO, used.map(|corner| corner.normal)),
                 uvs: [uvs, Vec::new()],
-                colors: collect_unless_neutral(Vec3::ONE, colors).into_iter().map(to_linear).collect(),
+                colors: collect_unless_neutral(Vec3::ONE, colors)
+                    .into_iter()
+                    .map(to_linear)
+                    .collect(),
                 ..Primitive::default()
             };
             let mesh = &mut scene.meshes[mesh.0];
@@ -267,8 +277,10 @@ fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
     if corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
         return;
     }
-    let offset = |corner: &Corner| points[corner.point as usize] - points[corners[0].point as usize];
-    let area: DVec3 = corners[1..].windows(2).map(|edge| offset(&edge[0]).cross(offset(&edge[1]))).sum();
+    let offset =
+        |corner: &Corner| points[corner.point as usize] - points[corners[0].point as usize];
+    let area: DVec3 =
+        corners[1..].windows(2).map(|edge| offset(&edge[0]).cross(offset(&edge[1]))).sum();
     let is_opposed = |normal: Vec3, max_cosine: f64| {
         let dot = area.dot(normal.into());
         dot < 0.0 && dot < max_cosine * area.length() * normal.as_dvec3().length()
@@ -283,7 +295,10 @@ fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
 }
 
 /// Collects an attribute, or nothing if every value is `neutral`.
-fn collect_unless_neutral<T: PartialEq>(neutral: T, values: impl Iterator<Item = T> + Clone) -> Vec<T> {
+fn collect_unless_neutral<T: PartialEq>(
+    neutral: T,
+    values: impl Iterator<Item = T> + Clone,
+) -> Vec<T> {
     if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
 }
 

@@ -19,15 +19,21 @@ pub(super) fn fill_in_normals<'a>(
     let mut sums = vec![Vec3::ZERO; corners.len()];
     for triangle in triangles {
         let positions = triangle.map(|vertex| points[corners[vertex as usize].point as usize]);
-        let Some(face_normal) = (positions[1] - positions[0]).cross(positions[2] - positions[0]).try_normalize() else { continue };
+        let Some(face_normal) =
+            (positions[1] - positions[0]).cross(positions[2] - positions[0]).try_normalize()
+        else {
+            continue;
+        };
         for (n, &vertex) in triangle.iter().enumerate() {
-            let angle = (positions[(n + 1) % 3] - positions[n]).angle_between(positions[(n + 2) % 3] - positions[n]);
+            let angle = (positions[(n + 1) % 3] - positions[n])
+                .angle_between(positions[(n + 2) % 3] - positions[n]);
             sums[vertex as usize] += (face_normal * angle).as_vec3();
         }
     }
     let mut copies = Vec::new();
     for point in 0..vertices.newest.len() {
-        let with_group = |vertex: u32| (vertices.corners[vertex as usize].smoothing_group, vertex as usize);
+        let with_group =
+            |vertex: u32| (vertices.corners[vertex as usize].smoothing_group, vertex as usize);
         copies.clear();
         copies.extend(vertices.of_point(point).map(with_group));
         copies.sort_unstable();

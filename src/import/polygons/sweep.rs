@@ -27,8 +27,10 @@ pub(super) fn triangulate(points: &[DVec2]) -> Option<Vec<[u32; 3]>> {
 
     // Overlapping or missing triangles would not add up to the polygon's area.
     let corner = |index: u32| points[index as usize];
-    let areas =
-        sweep.triangles.iter().map(|triangle| orient(corner(triangle[0]), corner(triangle[1]), corner(triangle[2])));
+    let areas = sweep
+        .triangles
+        .iter()
+        .map(|triangle| orient(corner(triangle[0]), corner(triangle[1]), corner(triangle[2])));
     let area: f64 = points.windows(2).map(|edge| orient(points[0], edge[0], edge[1])).sum();
     ((areas.map(f64::abs).sum::<f64>() - area).abs() <= 1e-7 * area).then_some(sweep.triangles)
 }
@@ -164,7 +166,10 @@ impl Sweep<'_> {
             // A start vertex opens an interval.
             (false, false, true) => {
                 let node = self.add_node(corner);
-                self.set_chain(rising, Chain { ends: [node; 2], helper: node, right_start: corner });
+                self.set_chain(
+                    rising,
+                    Chain { ends: [node; 2], helper: node, right_start: corner },
+                );
             }
             // A split vertex divides the interval that it lies in, at that interval's helper.
             (false, false, false) => {
@@ -273,10 +278,15 @@ mod tests {
             let sample = (dvec2(0.754_877_666, 0.569_840_291) * f64::from(sample)).fract();
             let sample = (sample * 2.0 - 1.0) * radius;
             let edges = points.iter().zip(points.iter().cycle().skip(1));
-            let winding_number: f64 = edges.map(|(&a, &b)| (a - sample).angle_to(b - sample) / TAU).sum();
-            let contains_sample =
-                |triangle: &&[DVec2; 3]| (0..3).all(|n| orient(triangle[n], triangle[(n + 1) % 3], sample) > 0.0);
-            assert_eq!(triangles.iter().filter(contains_sample).count() as f64, winding_number.round().abs());
+            let winding_number: f64 =
+                edges.map(|(&a, &b)| (a - sample).angle_to(b - sample) / TAU).sum();
+            let contains_sample = |triangle: &&[DVec2; 3]| {
+                (0..3).all(|n| orient(triangle[n], triangle[(n + 1) % 3], sample) > 0.0)
+            };
+            assert_eq!(
+                triangles.iter().filter(contains_sample).count() as f64,
+                winding_number.round().abs()
+            );
         }
     }
 

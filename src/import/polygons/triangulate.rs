@@ -85,7 +85,9 @@ mod tests {
             for _ in shape {
                 outline.rotate_left(1);
                 let mut covered = 0.0;
-                for triangle in Triangulator::default().triangulate(outline.iter().copied()).unwrap() {
+                for triangle in
+                    Triangulator::default().triangulate(outline.iter().copied()).unwrap()
+                {
                     let [a, b, c] = triangle.map(|index| outline[index as usize]);
                     let part = (b - a).cross(c - a).dot(rotation * DVec3::Z) / 2.0;
                     assert!(part > -1e-6);
@@ -122,7 +124,10 @@ mod tests {
         for (teeth, is_accepted) in [(500, true), (5000, false)] {
             let mut outline = comb(teeth);
             outline[100] *= dvec3(1.0, -3.0, -3.0);
-            assert_eq!(Triangulator::default().triangulate(outline.into_iter()).is_ok(), is_accepted);
+            assert_eq!(
+                Triangulator::default().triangulate(outline.into_iter()).is_ok(),
+                is_accepted
+            );
         }
     }
 }

@@ -107,7 +107,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
         ensure!(!cube, "it is a cube map, and a sky must be equirectangular");
     }
-    let largest = chunks.headers().iter().map(|header| header.layer_size).max_by_key(|size| size.area());
+    let largest =
+        chunks.headers().iter().map(|header| header.layer_size).max_by_key(|size| size.area());
     let _reservation = reserve(largest.unwrap_or_default(), 1)?;
     let channels = chunks.headers().iter().flat_map(|header| &header.channels.list);
     let names: Vec<_> = channels.map(|channel| channel.name.to_string()).collect();
@@ -125,9 +126,10 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     ensure!(choose_channels(&names, ["ry", "by"]).is_none(), CHROMA);
     let [luminance] = choose_channels(&names, ["y"])
         .context("it has neither R, G and B channels nor a Y channel")?;
-    let channels = reader
-        .required(luminance)
-        .collect_pixels(|size, _| blank(size), |image, position, (y,)| set_texel(image, position, Vec3::splat(y)));
+    let channels = reader.required(luminance).collect_pixels(
+        |size, _| blank(size),
+        |image, position, (y,)| set_texel(image, position, Vec3::splat(y)),
+    );
     let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
     Ok(file.layer_data.channel_data.pixels)
 }

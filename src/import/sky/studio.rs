@@ -19,7 +19,10 @@ pub(crate) fn studio() -> PrefilteredEnvironment {
         .largest_resolution_level()
         .specific_channels()
         .required("Y")
-        .collect_pixels(|size, _| blank(size), |image, position, (y,)| set_texel(image, position, Vec3::splat(y)))
+        .collect_pixels(
+            |size, _| blank(size),
+            |image, position, (y,)| set_texel(image, position, Vec3::splat(y)),
+        )
         .all_layers()
         .all_attributes()
         .non_parallel()

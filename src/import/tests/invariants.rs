@@ -48,7 +48,9 @@ fn check_primitive(scene: &Scene, primitive: &Primitive) {
     assert!(lengths.iter().all(|&length| length == 0 || length == positions.len()));
     assert!(positions.iter().all(|position| position.is_finite()));
     assert!(normals.iter().all(|&normal| normal == Vec3::ZERO || normal.is_normalized()));
-    assert!(tangents.iter().all(|tangent| tangent.truncate().is_normalized() && tangent.w.abs() == 1.0));
+    assert!(
+        tangents.iter().all(|tangent| tangent.truncate().is_normalized() && tangent.w.abs() == 1.0)
+    );
     assert!(uvs.iter().flatten().all(|uv| uv.is_finite()));
     assert!(colors.iter().all(|color| color.is_finite()));
     assert!(scene.materials[material.0].normal_map.is_none() || !tangents.is_empty());
@@ -56,7 +58,13 @@ fn check_primitive(scene: &Scene, primitive: &Primitive) {
 
 fn check_material(scene: &Scene, material: &Material) {
     let cutoff = if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 };
-    let factors = [material.metallic, material.roughness, material.normal_scale, material.occlusion_strength, cutoff];
+    let factors = [
+        material.metallic,
+        material.roughness,
+        material.normal_scale,
+        material.occlusion_strength,
+        cutoff,
+    ];
     assert!(material.base_color.is_finite() && material.emissive.is_finite());
     assert!(factors.iter().all(|factor| factor.is_finite()));
     let maps = [

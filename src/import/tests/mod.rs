@@ -69,7 +69,10 @@ pub(super) fn scene_of(bytes: &[u8]) -> Scene {
 pub(super) fn corners(scene: &Scene) -> Vec<[DVec3; 3]> {
     let triangles = scene.instances().flat_map(|instance| {
         let to_world = move |vertex: u32| {
-            instance.placement.transform.transform_point3(instance.primitive.positions[vertex as usize].into())
+            instance
+                .placement
+                .transform
+                .transform_point3(instance.primitive.positions[vertex as usize].into())
         };
         instance.primitive.triangles.iter().map(move |triangle| triangle.map(to_world))
     });

@@ -69,7 +69,8 @@ fn is_confined() -> bool {
         .envs([(MARK, "1"), ("RAYON_NUM_THREADS", "1"), ("RUST_MIN_STACK", "8000000")])
         .output()
         .unwrap();
-    let [out, errors] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let [out, errors] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     assert!(out.contains("ok. 1 passed"), "{}\n{out}{errors}", output.status);
     false
 }
@@ -250,7 +251,9 @@ fn damaged_material_libraries_and_images_do_no_harm() {
     ] {
         check_mutants(300, damaged(original), |bytes| {
             // A few bytes of WebP or KTX2 may rightly be a huge image of one colour.
-            let small = EncodedImage::open(bytes.into()).ok().filter(|image| image.texel_count() <= 1 << 16);
+            let small = EncodedImage::open(bytes.into())
+                .ok()
+                .filter(|image| image.texel_count() <= 1 << 16);
             small.is_some_and(|image| image.decode(String::new()).is_ok())
         });
     }

@@ -81,10 +81,13 @@ fn each_object_is_a_mesh_with_a_primitive_for_each_material() {
     let files: [(_, &[u8]); 2] =
         [("one.mtl", b"newmtl a\nKd 0.5"), ("TWO.MTL", b"\xef\xbb\xbfnewmtl b #2\r\nkd 0 1 0\r\n")];
     let (scene, warnings) = import_with(obj.as_bytes(), &files).unwrap();
-    let instances =
-        Vec::from_iter(scene.instances().map(|instance| {
-            (&*instance.placement.name, instance.material.base_color.y, instance.primitive.triangles.len())
-        }));
+    let instances = Vec::from_iter(scene.instances().map(|instance| {
+        (
+            &*instance.placement.name,
+            instance.material.base_color.y,
+            instance.primitive.triangles.len(),
+        )
+    }));
     assert_eq!(instances, [("one", 0.5, 2), ("one", 1.0, 1), ("two", 0.5, 1)]);
     assert!(warnings.is_empty() && scene.materials.iter().all(|material| material.double_sided));
 }
@@ -199,7 +202,10 @@ fn the_alpha_of_a_diffuse_map_cuts_out_or_blends_unless_it_is_unused() {
         ([0, 0], AlphaMode::Opaque),
     ] {
         let image = png(RgbaImage::from_fn(2, 1, |x, _| Rgba([9, 9, 9, alphas[x as usize]])));
-        assert_eq!(with_material("map_Kd a.png", &[("a.png", &image)]).0.materials[0].alpha, expected);
+        assert_eq!(
+            with_material("map_Kd a.png", &[("a.png", &image)]).0.materials[0].alpha,
+            expected
+        );
     }
 }
 
@@ -209,7 +215,8 @@ fn normals_are_turned_to_agree_with_the_winding_of_each_face() {
         "vn 0 .6 -.8\nvn 0 1 0\nf 1//1 2//1 3//1\nf 4//1 3//1 1//1\nf 1//2 2//2 4//2\n",
     );
     let primitive = &scene.primitives[0];
-    let normals = primitive.triangles.iter().map(|triangle| primitive.normals[triangle[0] as usize]);
+    let normals =
+        primitive.triangles.iter().map(|triangle| primitive.normals[triangle[0] as usize]);
     for (normal, expected) in normals.zip([vec3(0.0, -0.6, 0.8), vec3(0.0, 0.6, -0.8), Vec3::Y]) {
         assert!(normal.abs_diff_eq(expected, 1e-6), "{normal}");
     }

@@ -71,7 +71,8 @@ fn normals_uvs_and_colours_are_read_under_their_several_names() {
             "255 188 0",
         ),
     ] {
-        let more: String = names.split(',').map(|property| format!("property {property}\n")).collect();
+        let more: String =
+            names.split(',').map(|property| format!("property {property}\n")).collect();
         let points = SQUARE.replace('\n', &format!(" 0 3 0 0.5 0.25 {values}\n"));
         let scene = scene_of(&text(&format!("{POINTS}{more}{FACES}"), &format!("{points}3 0 1 2")));
         let primitive = &scene.primitives[0];

@@ -27,7 +27,9 @@ impl DrawOrder {
         let clusters = || instances.iter().map(|instance| instance.cluster_count);
         let cluster_count = clusters().try_fold(0, u32::checked_add);
         let cluster_count = cluster_count.context("the scene places more than 2^32 clusters")?;
-        let batches = |instance: &Instance| instance.cluster_count.div_ceil(BATCH_CLUSTERS).max(instance.group_count);
+        let batches = |instance: &Instance| {
+            instance.cluster_count.div_ceil(BATCH_CLUSTERS).max(instance.group_count)
+        };
         let in_groups = instances.iter().map(|instance| instance.group_count * BATCH_CLUSTERS);
         let max_clusters = in_groups.fold(cluster_count, u32::saturating_add);
         Ok(Self {

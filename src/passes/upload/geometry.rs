@@ -55,8 +55,10 @@ impl Geometry {
             }
             clusters.extend(geometry.clusters());
             ranges.push(first..first + geometry.exact.chunks.len() as u32);
-            let rebased =
-                |group: &Group| Group { first_member: group.first_member + members.len() as u32, ..*group };
+            let rebased = |group: &Group| Group {
+                first_member: group.first_member + members.len() as u32,
+                ..*group
+            };
             groups.extend(geometry.levels.groups.iter().map(rebased));
             members.extend(&geometry.levels.members);
         }
@@ -93,7 +95,8 @@ impl Geometry {
         let each = scene.primitives.iter().zip(scene.geometries(self.with_lods)).zip(&self.ranges);
         for ((primitive, geometry), chunks) in each {
             let (start, clustered) = (offset, geometry.exact);
-            offset += geometry.chunks().map(|chunk| size_of_val(&*chunk.clusters) as u64).sum::<u64>();
+            offset +=
+                geometry.chunks().map(|chunk| size_of_val(&*chunk.clusters) as u64).sum::<u64>();
             if primitive.deformer.is_none() {
                 continue;
             }
@@ -120,7 +123,8 @@ impl Geometry {
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
         self.ranges[primitive.0].clone().map(move |chunk| {
-            let StoredChunk { page, starts, vertex_count, triangle_count } = self.stored[chunk as usize];
+            let StoredChunk { page, starts, vertex_count, triangle_count } =
+                self.stored[chunk as usize];
             let page = self.pages[page].buffer.address();
             Triangles {
                 positions: page + u64::from(starts.positions) * size_of::<Vec3>() as u64,

@@ -31,7 +31,11 @@ impl SkyDistribution {
     }
 
     pub fn indices(&self) -> shared::SkyDistribution {
-        shared::SkyDistribution { table: self.table.index(), width: self.size[0], height: self.size[1] }
+        shared::SkyDistribution {
+            table: self.table.index(),
+            width: self.size[0],
+            height: self.size[1],
+        }
     }
 }
 
@@ -39,11 +43,13 @@ impl SkyDistribution {
 fn sky_table(sky: &FloatImage, size: [u32; 2]) -> Option<Vec<u32>> {
     let ([width, height], sky_width) = (size.map(|side| side as usize), sky.width as usize);
     let sin_theta = |row: usize| ((row as f64 + 0.5) / f64::from(sky.height) * PI).sin();
-    let rows =
-        || sky.texels.chunks(sky_width).enumerate().map(|(row, texels)| (row, sin_theta(row), texels));
-    let light = rows().map(|(_, sin_theta, texels)| sin_theta * texels.iter().map(brightness).sum::<f64>());
-    let mean =
-        light.sum::<f64>() / rows().map(|(_, sin_theta, _)| sin_theta * sky_width as f64).sum::<f64>();
+    let rows = || {
+        sky.texels.chunks(sky_width).enumerate().map(|(row, texels)| (row, sin_theta(row), texels))
+    };
+    let light =
+        rows().map(|(_, sin_theta, texels)| sin_theta * texels.iter().map(brightness).sum::<f64>());
+    let mean = light.sum::<f64>()
+        / rows().map(|(_, sin_theta, _)| sin_theta * sky_width as f64).sum::<f64>();
 
     // BSDF sampling finds even light well enough, so only what is above the mean counts (Karlík et
     // al., "MIS Compensation", 2019).
@@ -59,9 +65,13 @@ fn sky_table(sky: &FloatImage, size: [u32; 2]) -> Option<Vec<u32>> {
     by_row.iter().any(|&sum| sum > 0.0).then(|| {
         let marginal = cdf_of(&by_row);
         let conditionals: Vec<u32> = cells.chunks(width).flat_map(cdf_of).collect();
-        let pdfs = probabilities(&marginal).zip(conditionals.chunks(width)).flat_map(|(row_probability, cdf)| {
-            probabilities(cdf).map(move |probability| (row_probability * probability * (width * height) as f64) as f32)
-        });
+        let pdfs = probabilities(&marginal).zip(conditionals.chunks(width)).flat_map(
+            |(row_probability, cdf)| {
+                probabilities(cdf).map(move |probability| {
+                    (row_probability * probability * (width * height) as f64) as f32
+                })
+            },
+        );
         let pdfs: Vec<u32> = pdfs.map(f32::to_bits).collect();
         [marginal, conditionals, pdfs].concat()
     })
@@ -77,19 +87,21 @@ impl Emitters {
     /// Builds the CDFs that pick an instance by its power, and then one of its triangles by area.
     pub fn new(uploader: &mut Uploader, scene: &Scene) -> Result<Self> {
         let is_emissive = |instance: &Instance| instance.material.emissive != Vec3::ZERO;
-        let count =
-            if scene.instances().any(|instance| is_emissive(&instance)) { scene.instances().count() } else { 0 };
+        let count = if scene.instances().any(|instance| is_emissive(&instance)) {
+            scene.instances().count()
+        } else {
+            0
+        };
         let (mut cdfs, mut by_primitive) = (vec![0; count], HashMap::new());
         let (mut emitters, mut powers) = (vec![Emitter::default(); count], vec![0.0; count]);
-        for (index, instance) in scene.instances().enumerate().filter(|(_, instance)| is_emissive(instance)) {
+        for (index, instance) in
+            scene.instances().enumerate().filter(|(_, instance)| is_emissive(instance))
+        {
             let &mut (emitter, area) = by_primitive.entry(instance.index).or_insert_with(|| {
                 let (areas, first_cdf) = (areas(scene, &instance), cdfs.len() as u32);
                 cdfs.extend(cdf_of(&areas));
                 let (area, triangle_count) = (areas.iter().sum::<f64>(), areas.len() as u32);
-                (
-                    Emitter { pdf: (1.0 / area).min(1e30) as f32, first_cdf, triangle_count },
-                    area,
-                )
+                (Emitter { pdf: (1.0 / area).min(1e30) as f32, first_cdf, triangle_count }, area)
             });
             emitters[index] = emitter;
             powers[index] = area * area_scale(&instance) * mean_emission(scene, &instance);
@@ -119,7 +131,8 @@ fn areas(scene: &Scene, instance: &Instance) -> Vec<f64> {
         chunk.triangles.iter().map(|corners| corners.map(|corner| chunk.vertices[corner as usize]))
     });
     let area = |corners: [u32; 3]| {
-        let [a, b, c] = corners.map(|vertex| instance.primitive.positions[vertex as usize].as_dvec3());
+        let [a, b, c] =
+            corners.map(|vertex| instance.primitive.positions[vertex as usize].as_dvec3());
         (b - a).cross(c - a).length() / 2.0
     };
     triangles.map(area).collect()
@@ -134,7 +147,8 @@ fn area_scale(instance: &Instance) -> f64 {
 /// away.
 fn mean_emission(scene: &Scene, instance: &Instance) -> f64 {
     let last_level = |map: crate::scene::Map| scene.textures[map.texture.0].levels().last();
-    let texel = instance.material.emissive_map.and_then(last_level).map_or([255; 4], |texels| texels[0]);
+    let texel =
+        instance.material.emissive_map.and_then(last_level).map_or([255; 4], |texels| texels[0]);
     let [red, green, blue, _] = texel.map(|level| srgb::decode_level(level.max(1)));
     brightness(&(instance.material.emissive * Vec3::new(red, green, blue)))
 }

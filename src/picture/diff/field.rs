@@ -89,7 +89,10 @@ impl Levels {
 
 impl Field for Levels {
     fn differs(&self, a: usize, b: usize) -> bool {
-        self.pictures[0][a].iter().zip(self.pictures[1][b]).any(|(a, b)| (a - b).abs() > VISIBLE_LEVELS)
+        self.pictures[0][a]
+            .iter()
+            .zip(self.pictures[1][b])
+            .any(|(a, b)| (a - b).abs() > VISIBLE_LEVELS)
     }
 
     fn is_pinhole(&self, pixel: usize, neighbourhood: &[usize; 9], slack: f32) -> bool {

@@ -22,8 +22,9 @@ const MARGIN: usize = 10;
 const BACKDROP: u8 = 128;
 
 pub(super) fn errors(grid: Grid, display_images: [&[[u8; 4]]; 2]) -> Vec<f32> {
-    let with_margin =
-        |start: usize, end: usize| start.saturating_sub(MARGIN)..(start + TILE_SIZE + MARGIN).min(end);
+    let with_margin = |start: usize, end: usize| {
+        start.saturating_sub(MARGIN)..(start + TILE_SIZE + MARGIN).min(end)
+    };
     let mut errors = vec![0.0; grid.len()];
     errors.par_chunks_mut(TILE_SIZE * grid.width).enumerate().for_each(|(band, errors)| {
         let top = band * TILE_SIZE;

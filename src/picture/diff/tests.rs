@@ -186,7 +186,8 @@ fn a_shift_of_one_pixel_fails_however_plain_the_picture() {
     assert_eq!(a.fault(&b), Some(Fault::Shift([0, 1])));
 
     let disc = |centre: usize| {
-        let distance_squared = move |x: usize, y: usize| x.abs_diff(centre).pow(2) + y.abs_diff(99).pow(2);
+        let distance_squared =
+            move |x: usize, y: usize| x.abs_diff(centre).pow(2) + y.abs_diff(99).pow(2);
         Canvas::new(640, 360, |x, y| [if distance_squared(x, y) < 400 { 200 } else { 20 }; 3])
     };
     assert_eq!(disc(300).fault(&disc(299)), Some(Fault::Shift([-1, 0])));
@@ -221,8 +222,9 @@ fn holes_in_depth_fail() {
 
 #[test]
 fn one_nan_or_infinity_fails_unless_both_have_it() {
-    let with =
-        |special| ramp(Aov::Color, 0.0, |x, y, value| if (x, y) == (7, 3) { special } else { value });
+    let with = |special| {
+        ramp(Aov::Color, 0.0, |x, y, value| if (x, y) == (7, 3) { special } else { value })
+    };
     let expected = Some(Fault::NonFinite { count: 1, first: [7, 3] });
     let black = Canvas::new(128, 96, |_, _| [0; 3]).picture();
     assert_eq!(fault(&with(0.0), &with(f32::NAN)), expected);

@@ -165,7 +165,8 @@ impl Verdict {
     /// even one is a fault.
     pub fn with_non_finite(mut self, grid: Grid, pixels: &[usize]) -> Self {
         if let Some(&first) = pixels.first() {
-            self.fault = Some(Fault::NonFinite { count: pixels.len(), first: grid.position(first) });
+            self.fault =
+                Some(Fault::NonFinite { count: pixels.len(), first: grid.position(first) });
             pixels.iter().for_each(|&pixel| self.differs[pixel] = true);
         }
         self
@@ -174,7 +175,8 @@ impl Verdict {
 
 /// The pixels that differ and that no moved edge explains.
 fn pinholes(grid: Grid, field: &impl Field, differs: &[bool], differing: usize) -> Vec<usize> {
-    let neighbourhood = |pixel| NEIGHBOUR_OFFSETS.map(|step| grid.neighbour(pixel, step).unwrap_or(pixel));
+    let neighbourhood =
+        |pixel| NEIGHBOUR_OFFSETS.map(|step| grid.neighbour(pixel, step).unwrap_or(pixel));
     let mut pinholes: Vec<usize> = ((0..grid.len()).into_par_iter())
         .filter(|&pixel| differs[pixel] && field.is_pinhole(pixel, &neighbourhood(pixel), 0.0))
         .collect();

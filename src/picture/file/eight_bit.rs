@@ -35,7 +35,8 @@ pub(in crate::picture) fn encode_png(picture: &Picture) -> Result<Vec<u8>> {
 
 /// Encodes a JPEG. It has no alpha, so the picture is composited over white.
 pub(super) fn encode_jpeg(picture: &Picture) -> Result<Vec<u8>> {
-    let rgb: Vec<[u8; 3]> = picture.rgba8().iter().map(|&pixel| display::over(pixel, 255)).collect();
+    let rgb: Vec<[u8; 3]> =
+        picture.rgba8().iter().map(|&pixel| display::over(pixel, 255)).collect();
     let mut bytes = Vec::new();
     JpegEncoder::new_with_quality(&mut bytes, JPEG_QUALITY).encode(
         rgb.as_flattened(),

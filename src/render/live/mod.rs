@@ -191,13 +191,15 @@ impl Live {
     pub fn draw(&mut self, subject: Option<Subject>, layout: &WindowLayout) -> Result<()> {
         if let Some(Subject { scene, settings, aov }) = subject {
             let vulkan = self.presenter.vulkan().ok().filter(|_| !settings.is_on_cpu());
-            let band = vulkan.map(|vulkan| band_pixels(&vulkan.device, &vulkan.budget, scene, settings, true));
+            let band = vulkan
+                .map(|vulkan| band_pixels(&vulkan.device, &vulkan.budget, scene, settings, true));
             if self.progress.set_subject(settings, aov, band.unwrap_or(u32::MAX), Instant::now()) {
                 self.report.draw_error = None;
             }
         }
         let subject = subject.filter(|_| self.report.draw_error.is_none());
-        let captures_frame = self.is_capturing && subject.is_some() && self.progress.has_frames_left(1);
+        let captures_frame =
+            self.is_capturing && subject.is_some() && self.progress.has_frames_left(1);
         let mut capture = self.capture.take();
         let is_up_to_date = Capture::around(capture.as_mut().filter(|_| captures_frame), || {
             self.draw_and_present(subject, layout)
@@ -206,15 +208,22 @@ impl Live {
         self.redraw_at = (!is_up_to_date?).then(|| Instant::now() + ACQUIRE_RETRY_DELAY);
         self.is_capturing &= !(captures_frame && self.is_finished());
         // If no frame follows, drain those in flight, or their results would never be read.
-        self.retire(self.redraw_at.is_none() && (subject.is_none() || self.progress.step().is_none()))
+        self.retire(
+            self.redraw_at.is_none() && (subject.is_none() || self.progress.step().is_none()),
+        )
     }
 
     /// Draws and presents a frame. Returns false if the swapchain was out of date or had no image.
-    fn draw_and_present(&mut self, subject: Option<Subject>, layout: &WindowLayout) -> Result<bool> {
-        let backbuffer = match self.presenter.screen().ok().map(|screen| screen.acquire(layout)).transpose()? {
-            Some(None) => return Ok(false),
-            acquired => acquired.flatten(),
-        };
+    fn draw_and_present(
+        &mut self,
+        subject: Option<Subject>,
+        layout: &WindowLayout,
+    ) -> Result<bool> {
+        let backbuffer =
+            match self.presenter.screen().ok().map(|screen| screen.acquire(layout)).transpose()? {
+                Some(None) => return Ok(false),
+                acquired => acquired.flatten(),
+            };
         let is_on_cpu = subject.is_some_and(|subject| subject.settings.is_on_cpu());
         let drawn = subject.map(|subject| match &backbuffer {
             Some(backbuffer) if !is_on_cpu => self.draw_subject(subject, backbuffer, layout),
@@ -249,8 +258,10 @@ impl Live {
             self.host_picture = job.pictures(&[aov], DVec2::ZERO)?.pop();
         }
         if step.is_some() {
-            self.progress
-                .record_frame_time(self.progress.resolution_divisor(), start.elapsed().as_secs_f64() * 1e3);
+            self.progress.record_frame_time(
+                self.progress.resolution_divisor(),
+                start.elapsed().as_secs_f64() * 1e3,
+            );
             self.progress.advance();
             self.report.cull_stats = Some(job.last_stats.into());
             self.report.push_times(job.last_times);
@@ -275,12 +286,18 @@ impl Live {
                 (Instant::now(), self.presenter.screen()?.vulkan.job(scene, settings)?);
             self.host_picture = job.pictures(&[aov], DVec2::ZERO)?.pop();
             self.report.push_times(job.last_times);
-            self.progress.record_frame_time(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
+            self.progress
+                .record_frame_time(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
         }
         self.has_cull_stats &= next.as_ref().is_none_or(|step| step.sample_index > 0);
         let counts_cull_stats = self.is_reporting && !self.has_cull_stats;
-        let work =
-            Work { scene, settings, step, counts_cull_stats, host_picture: self.host_picture.as_ref() };
+        let work = Work {
+            scene,
+            settings,
+            step,
+            counts_cull_stats,
+            host_picture: self.host_picture.as_ref(),
+        };
         self.presenter.screen()?.draw(backbuffer, layout, &work)?;
         self.has_cull_stats |= counts_cull_stats;
         if next.is_some() {
@@ -301,8 +318,10 @@ impl Live {
                 self.redraw_at = Some(Instant::now());
             }
             if let Some((times, resolution_divisor)) = frame.sample {
-                self.progress
-                    .record_frame_time(resolution_divisor, times.iter().map(|pass| pass.milliseconds).sum());
+                self.progress.record_frame_time(
+                    resolution_divisor,
+                    times.iter().map(|pass| pass.milliseconds).sum(),
+                );
                 self.report.push_times(times);
             }
             self.report.cull_stats = frame.cull_stats.or(self.report.cull_stats);

@@ -31,18 +31,28 @@ pub struct Progress {
 impl Progress {
     /// Restarts if the subject has changed, or the camera has come to rest. Returns whether the
     /// subject has changed.
-    pub fn set_subject(&mut self, settings: &Settings, aov: Aov, band_pixels: u32, now: Instant) -> bool {
+    pub fn set_subject(
+        &mut self,
+        settings: &Settings,
+        aov: Aov,
+        band_pixels: u32,
+        now: Instant,
+    ) -> bool {
         // Tone mapping follows accumulation, so a change to it keeps the samples.
         let settings = Settings { exposure: 0.0, tonemap: Tonemap::None, ..settings.clone() };
-        let is_new =
-            self.subject.as_ref().is_none_or(|(last_settings, last_aov)| (last_settings, *last_aov) != (&settings, aov));
+        let is_new = self
+            .subject
+            .as_ref()
+            .is_none_or(|(last_settings, last_aov)| (last_settings, *last_aov) != (&settings, aov));
         if is_new {
             let has_moved = self.subject.as_ref().is_some_and(|(previous, _)| {
                 previous.camera != settings.camera || previous.size != settings.size
             });
             self.resolution_divisor = if has_moved { self.moving_divisor.max(1) } else { 1 };
             self.moved_at = Some(now);
-        } else if self.is_downscaled() && self.moved_at.is_some_and(|then| then + SETTLE_DELAY <= now) {
+        } else if self.is_downscaled()
+            && self.moved_at.is_some_and(|then| then + SETTLE_DELAY <= now)
+        {
             self.resolution_divisor = 1;
         } else if band_pixels == self.band_pixels {
             return false;
@@ -98,8 +108,10 @@ impl Progress {
             None => Some(Step { rows: None, ..Step::only(0) }),
             Some(_) if self.is_downscaled() && self.frames_drawn > 0 => None,
             // A device that needs bands has no time to denoise each of them.
-            Some(frame) => (self.schedule.step(frame))
-                .map(|step| Step { is_presented: step.is_presented || self.preview_frames() == 0, ..step }),
+            Some(frame) => (self.schedule.step(frame)).map(|step| Step {
+                is_presented: step.is_presented || self.preview_frames() == 0,
+                ..step
+            }),
         }
     }
 
@@ -109,7 +121,8 @@ impl Progress {
 
     /// Whether exactly this many more frames will finish the picture.
     pub fn has_frames_left(&self, frames: u32) -> bool {
-        !self.is_downscaled() && self.frames_drawn + frames == self.preview_frames() + self.schedule.frames()
+        !self.is_downscaled()
+            && self.frames_drawn + frames == self.preview_frames() + self.schedule.frames()
     }
 
     /// When there is next a sample to take, unless the picture is finished.
@@ -160,7 +173,12 @@ mod tests {
         taken.sort_by(|a, b| a.y.total_cmp(&b.y));
         assert_eq!(taken, jitters(4, 0));
 
-        progress.set_subject(&Settings { exposure: 1.0, ..from(0.0) }, Aov::Color, u32::MAX, now + SETTLE_DELAY);
+        progress.set_subject(
+            &Settings { exposure: 1.0, ..from(0.0) },
+            Aov::Color,
+            u32::MAX,
+            now + SETTLE_DELAY,
+        );
         assert_eq!((progress.step(), progress.next_due()), (None, None));
     }
 

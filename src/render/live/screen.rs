@@ -78,13 +78,20 @@ impl Screen {
     /// Retires the oldest frame if it is done. Waits for it when `drain` is set, or to make room.
     pub fn retire(&mut self, drain: bool) -> Result<Option<Retired>> {
         let must_wait = drain || self.in_flight.len() >= FRAMES_IN_FLIGHT;
-        let is_done = self.in_flight.front().map_or(Ok(false), |frame| frame.submitted.is_done())?;
-        let Some(frame) = self.in_flight.pop_front_if(|_| must_wait || is_done) else { return Ok(None) };
+        let is_done =
+            self.in_flight.front().map_or(Ok(false), |frame| frame.submitted.is_done())?;
+        let Some(frame) = self.in_flight.pop_front_if(|_| must_wait || is_done) else {
+            return Ok(None);
+        };
         let finished = frame.submitted.wait()?;
         let lists_fit = self.vulkan.budget.sufficed(frame.reports, &finished);
-        let cull_stats = frame.cull_stats_readback.map(|readback| finished.read::<CullStats>(readback)[0].into());
+        let cull_stats = frame
+            .cull_stats_readback
+            .map(|readback| finished.read::<CullStats>(readback)[0].into());
         let mut times = finished.times;
-        times.retain(|time| ![CULL_STATS_GROUP, WINDOW_GROUP, "host"].contains(&time.group.as_str()));
+        times.retain(|time| {
+            ![CULL_STATS_GROUP, WINDOW_GROUP, "host"].contains(&time.group.as_str())
+        });
         Ok(Some(Retired {
             sample: frame.resolution_divisor.map(|divisor| (times, divisor)),
             cull_stats,
@@ -97,7 +104,12 @@ impl Screen {
     }
 
     /// Submits a frame. On an error nothing is submitted, and the backbuffer can be drawn to again.
-    pub fn draw(&mut self, backbuffer: &Backbuffer, layout: &WindowLayout, work: &Work) -> Result<()> {
+    pub fn draw(
+        &mut self,
+        backbuffer: &Backbuffer,
+        layout: &WindowLayout,
+        work: &Work,
+    ) -> Result<()> {
         let mut job = self.vulkan.job(work.scene, work.settings)?;
         let mut graph = Graph::new(job.device);
         let picture = match work.host_picture {

@@ -75,8 +75,10 @@ impl<'a> Geometry<'a> {
     /// The index of the cluster that holds a triangle of the clustered order.
     pub fn cluster_of(self, triangle: u32) -> usize {
         let before = self.chunks().take((triangle >> CHUNK_BITS) as usize);
-        let within =
-            self.chunk_of(triangle).clusters.partition_point(|cluster| cluster.first_triangle <= triangle);
+        let within = self
+            .chunk_of(triangle)
+            .clusters
+            .partition_point(|cluster| cluster.first_triangle <= triangle);
         before.map(|chunk| chunk.clusters.len()).sum::<usize>() + within - 1
     }
 
@@ -114,8 +116,10 @@ impl Levels {
             return Self::default();
         }
         let welded = WeldedMesh::new(primitive);
-        let clusters =
-            exact.chunks.iter().flat_map(|chunk| chunk.clusters.iter().map(move |cluster| (chunk, cluster)));
+        let clusters = exact
+            .chunks
+            .iter()
+            .flat_map(|chunk| chunk.clusters.iter().map(move |cluster| (chunk, cluster)));
         let mut pending: Vec<_> = (clusters.zip(0..))
             .map(|((chunk, source), cluster)| PendingCluster {
                 member: Member { sphere: source.sphere, cluster, ..Default::default() },
@@ -125,7 +129,9 @@ impl Levels {
             .collect();
 
         let (mut levels, exact_count) = (Self::default(), pending.len());
-        let triangle_count = |pending: &[PendingCluster]| pending.iter().map(|cluster| cluster.triangles.len()).sum::<usize>();
+        let triangle_count = |pending: &[PendingCluster]| {
+            pending.iter().map(|cluster| cluster.triangles.len()).sum::<usize>()
+        };
         loop {
             let before = triangle_count(&pending);
             let groups = welded.group(std::mem::take(&mut pending));
@@ -134,7 +140,12 @@ impl Levels {
                 groups.par_iter().map(|group| welded.simplify(group, &locked)).collect();
             for (group, simplified) in groups.into_iter().zip(simplified) {
                 match simplified {
-                    Some(simplified) => pending.extend(levels.add_simplified(&group, simplified, exact, exact_count)),
+                    Some(simplified) => pending.extend(levels.add_simplified(
+                        &group,
+                        simplified,
+                        exact,
+                        exact_count,
+                    )),
                     // A later round may group these with other neighbours, and succeed.
                     None => pending.extend(group),
                 }
@@ -163,13 +174,15 @@ impl Levels {
         // Errors are not summed: each level's dwarfs the last, and meshoptimizer's errs high.
         let inherited = group.iter().map(|cluster| cluster.member.error).fold(0.0, f32::max);
         let Group { sphere, error, .. } = self.add_group(group, error.max(inherited * MARGIN));
-        let level = group.iter().map(|cluster| cluster.level.saturating_add(1)).max().unwrap_or_default();
+        let level =
+            group.iter().map(|cluster| cluster.level.saturating_add(1)).max().unwrap_or_default();
         let first = (exact_count + self.cluster_levels.len()) as u32;
-        let pending = (chunk.clusters.iter().zip(first..)).map(|(source, cluster)| PendingCluster {
-            member: Member { sphere, error, cluster, ..Default::default() },
-            level,
-            triangles: chunk.triangles_of(source).collect(),
-        });
+        let pending =
+            (chunk.clusters.iter().zip(first..)).map(|(source, cluster)| PendingCluster {
+                member: Member { sphere, error, cluster, ..Default::default() },
+                level,
+                triangles: chunk.triangles_of(source).collect(),
+            });
         let pending: Vec<_> = pending.collect();
         self.cluster_levels.extend(pending.iter().map(|cluster| cluster.level));
 
@@ -208,26 +221,35 @@ impl Levels {
             group.min_error = min_error;
         }
         let reach = |sphere: Vec4| (sphere.truncate().distance(centre) + sphere.w) * MARGIN;
-        Self { radius: self.groups.iter().map(|group| reach(group.sphere)).fold(0.0, f32::max), ..self }
+        Self {
+            radius: self.groups.iter().map(|group| reach(group.sphere)).fold(0.0, f32::max),
+            ..self
+        }
     }
 
     /// The groups that may have a member to draw, as `shaders/cull/instances.comp` finds them.
     #[inline]
     pub fn candidates(&self, centre: Vec3, tolerance: Tolerance) -> &[Group] {
-        let [min_allowed, max_allowed] =
-            [self.radius, -self.radius].map(|radius| tolerance.allowed_error(centre.extend(radius)));
+        let [min_allowed, max_allowed] = [self.radius, -self.radius]
+            .map(|radius| tolerance.allowed_error(centre.extend(radius)));
         // Most instances are far away, and end among the first few groups.
-        let few = self.groups.get(..8).filter(|few| few[7].error <= min_allowed).unwrap_or(&self.groups);
+        let few =
+            self.groups.get(..8).filter(|few| few[7].error <= min_allowed).unwrap_or(&self.groups);
         let groups = &few[..few.partition_point(|group| group.error > min_allowed)];
         &groups[groups.partition_point(|group| group.min_error > max_allowed)..]
     }
 
     /// The clusters of a group that are in the LOD cut.
     pub fn chosen(&self, group: &Group, tolerance: Tolerance) -> impl Iterator<Item = u32> {
-        let count =
-            if group.error > tolerance.allowed_error(group.sphere) { group.member_count } else { 0 };
+        let count = if group.error > tolerance.allowed_error(group.sphere) {
+            group.member_count
+        } else {
+            0
+        };
         let members = self.members[group.first_member as usize..][..count as usize].iter();
-        members.filter(move |member| member.error <= tolerance.allowed_error(member.sphere)).map(|member| member.cluster)
+        members
+            .filter(move |member| member.error <= tolerance.allowed_error(member.sphere))
+            .map(|member| member.cluster)
     }
 }
 

@@ -72,9 +72,12 @@ impl<'a> WeldedMesh<'a> {
         if clusters.len() <= GROUP_CLUSTERS {
             return vec![clusters];
         }
-        let corners: Vec<_> = clusters.iter().flat_map(|cluster| self.corners_of(cluster)).collect();
-        let counts: Vec<_> = clusters.iter().map(|cluster| cluster.triangles.len() as u32 * 3).collect();
-        let (mut group_indices, points) = (vec![0; clusters.len()], vertex_adapter(&self.primitive.positions));
+        let corners: Vec<_> =
+            clusters.iter().flat_map(|cluster| self.corners_of(cluster)).collect();
+        let counts: Vec<_> =
+            clusters.iter().map(|cluster| cluster.triangles.len() as u32 * 3).collect();
+        let (mut group_indices, points) =
+            (vec![0; clusters.len()], vertex_adapter(&self.primitive.positions));
         let count = meshopt::partition_clusters_with_positions(
             &mut group_indices,
             &corners,
@@ -142,7 +145,9 @@ impl<'a> WeldedMesh<'a> {
             options,
             Some(&mut error),
         );
-        if kept.is_empty() || kept.len() as f32 > MAX_GROUP_RATIO * indices.len() as f32 || !error.is_finite()
+        if kept.is_empty()
+            || kept.len() as f32 > MAX_GROUP_RATIO * indices.len() as f32
+            || !error.is_finite()
         {
             return None;
         }

@@ -10,7 +10,8 @@ fn ball(rows: u32) -> Primitive {
     const SIDE: u32 = 72;
     let uv = |i: u32| Vec2::new((i % (SIDE + 1)) as f32, (i / (SIDE + 1)) as f32) / SIDE as f32;
     let point = |uv: Vec2| {
-        let (azimuth, ring) = (uv.x.fract() * TAU, if uv.y == 1.0 { 0.0 } else { (uv.y * PI).sin() });
+        let (azimuth, ring) =
+            (uv.x.fract() * TAU, if uv.y == 1.0 { 0.0 } else { (uv.y * PI).sin() });
         let unit = Vec3::new(ring * azimuth.cos(), (uv.y * PI).cos(), ring * azimuth.sin()) + 0.0;
         unit * (1.0 + 0.1 * (5.0 * unit.x).sin() * (4.0 * unit.y).cos())
     };
@@ -34,8 +35,9 @@ fn cut(geometry: Geometry, tolerance: Tolerance) -> Vec<[u32; 3]> {
     let found = chosen(levels.candidates(geometry.exact.sphere.truncate(), tolerance));
     assert_eq!(found, chosen(&levels.groups), "the search skips no group that matters");
     let triangles = found.into_iter().map(|index| clusters[index as usize]);
-    let triangles =
-        triangles.flat_map(|cluster| cluster.first_triangle..cluster.first_triangle + cluster.triangle_count);
+    let triangles = triangles.flat_map(|cluster| {
+        cluster.first_triangle..cluster.first_triangle + cluster.triangle_count
+    });
     triangles.map(|triangle| geometry.corners(triangle)).collect()
 }
 
@@ -66,7 +68,8 @@ fn every_cut_keeps_the_border_and_the_seam_and_opens_no_crack() {
         for step in 0..24 {
             // The eye is close by, so the two sides of the ball are many levels apart.
             let (rate, direction) = (1e-5 * 1.8_f32.powi(step), Vec2::from_angle(step as f32));
-            let triangles = cut(geometry, Tolerance::new(Vec4::new(direction.x, 0.0, direction.y, 2.2) * rate));
+            let triangles =
+                cut(geometry, Tolerance::new(Vec4::new(direction.x, 0.0, direction.y, 2.2) * rate));
             assert!(border(&primitive, &triangles) == open, "{rows} rows, step {step}");
             for corners in triangles.iter().filter(|_| rate < 0.05) {
                 let u = Vec3::from(corners.map(|vertex| primitive.uvs[0][vertex as usize].x));

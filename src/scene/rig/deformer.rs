@@ -43,14 +43,20 @@ impl Deformer {
         Self { positions, normals, tangents, ..Self::default() }
     }
 
-    pub(super) fn apply(&self, weights: &[f32], joints: Option<&JointMatrices>, primitive: &mut Primitive) {
+    pub(super) fn apply(
+        &self,
+        weights: &[f32],
+        joints: Option<&JointMatrices>,
+        primitive: &mut Primitive,
+    ) {
         primitive.positions.clone_from(&self.positions);
         primitive.normals.clone_from(&self.normals);
         primitive.tangents.clone_from(&self.tangents);
         self.morph(weights, primitive);
 
         let matrices: Vec<_> = joints.map_or_else(Vec::new, |joints| {
-            let vertices = (0..primitive.positions.len()).into_par_iter().with_min_len(MIN_TASK_VERTICES);
+            let vertices =
+                (0..primitive.positions.len()).into_par_iter().with_min_len(MIN_TASK_VERTICES);
             vertices.map(|vertex| self.blend(joints, vertex)).collect()
         });
         let matrix = |vertex| matrices.get(vertex).unwrap_or(&Affine3A::IDENTITY);
@@ -78,11 +84,15 @@ impl Deformer {
     fn morph(&self, weights: &[f32], primitive: &mut Primitive) {
         let active = self.targets.iter().zip(weights).filter(|(_, weight)| **weight != 0.0);
         for (MorphTarget([positions, normals, tangents]), &weight) in active {
-            positions.iter().for_each(|&(vertex, delta)| primitive.positions[vertex as usize] += delta * weight);
-            normals.iter().for_each(|&(vertex, delta)| primitive.normals[vertex as usize] += delta * weight);
-            tangents
+            positions.iter().for_each(|&(vertex, delta)| {
+                primitive.positions[vertex as usize] += delta * weight
+            });
+            normals
                 .iter()
-                .for_each(|&(vertex, delta)| primitive.tangents[vertex as usize] += (delta * weight).extend(0.0));
+                .for_each(|&(vertex, delta)| primitive.normals[vertex as usize] += delta * weight);
+            tangents.iter().for_each(|&(vertex, delta)| {
+                primitive.tangents[vertex as usize] += (delta * weight).extend(0.0)
+            });
         }
     }
 

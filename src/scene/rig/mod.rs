@@ -125,7 +125,8 @@ impl Rig {
             None if wanted == "all" => Ok(Clip::All),
             None => {
                 let known = self.animations.iter().enumerate();
-                let known: Vec<_> = known.map(|(i, animation)| format!("{i} {:?}", animation.name)).collect();
+                let known: Vec<_> =
+                    known.map(|(i, animation)| format!("{i} {:?}", animation.name)).collect();
                 bail!(
                     "--animation {wanted}: the model has no such animation, only {}",
                     known.join(", ")

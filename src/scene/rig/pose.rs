@@ -75,7 +75,9 @@ impl Scene {
         // `make_mut` also invalidates every `Identity` that the scene has given out.
         if let Some(clustered) = Arc::make_mut(&mut self.clustered).get_mut() {
             let pairs = clustered.par_iter_mut().zip(&self.primitives);
-            pairs.filter(|(_, primitive)| primitive.deformer.is_some()).for_each(|(clusters, primitive)| clusters.refit(primitive));
+            pairs
+                .filter(|(_, primitive)| primitive.deformer.is_some())
+                .for_each(|(clusters, primitive)| clusters.refit(primitive));
         }
         swept
     }
@@ -88,14 +90,20 @@ impl Scene {
             let mut is_deformed = vec![false; self.meshes.len()];
             for placement in &mut self.placements {
                 let Some(anchor) = &placement.anchor else { continue };
-                let skinned = anchor.skin.map(|index| skin(&rig.skins[index], &world_transforms, anchor.node));
-                let base = skinned.as_ref().map_or(world_transforms[anchor.node].transform, |skinned| skinned.0);
-                placement.transform =
-                    make_invertible(DAffine3::from_translation(anchor.shift) * base * anchor.offset)
-                        .unwrap_or(DAffine3::ZERO);
+                let skinned = anchor
+                    .skin
+                    .map(|index| skin(&rig.skins[index], &world_transforms, anchor.node));
+                let base = skinned
+                    .as_ref()
+                    .map_or(world_transforms[anchor.node].transform, |skinned| skinned.0);
+                placement.transform = make_invertible(
+                    DAffine3::from_translation(anchor.shift) * base * anchor.offset,
+                )
+                .unwrap_or(DAffine3::ZERO);
                 // Placements share a mesh only if they deform it alike.
                 if !std::mem::replace(&mut is_deformed[placement.mesh.0], true) {
-                    let (weights, joints) = (&nodes[anchor.node].weights, skinned.map(|skinned| skinned.1));
+                    let (weights, joints) =
+                        (&nodes[anchor.node].weights, skinned.map(|skinned| skinned.1));
                     for index in &self.meshes[placement.mesh.0].primitives {
                         let primitive = &mut self.primitives[index.0];
                         if let Some(deformer) = primitive.deformer.clone() {
@@ -120,7 +128,8 @@ impl Scene {
         };
         for light in &mut self.lights {
             if let Some(((origin, axes), node)) = origin_and_axes(light.node).zip(light.node) {
-                let back = world_transforms[node].transform.matrix3.z_axis.normalize_or(axes.z_axis);
+                let back =
+                    world_transforms[node].transform.matrix3.z_axis.normalize_or(axes.z_axis);
                 (light.position, light.direction) = (origin, -back.as_vec3());
             }
         }
@@ -135,7 +144,9 @@ impl Scene {
     /// among the placements, so that instances keep their numbers from frame to frame.
     fn shrink_hidden(&mut self) {
         let mut extents = vec![None; self.meshes.len()];
-        for placement in self.placements.iter_mut().filter(|placement| placement.transform == DAffine3::ZERO) {
+        for placement in
+            self.placements.iter_mut().filter(|placement| placement.transform == DAffine3::ZERO)
+        {
             let mesh_extent = *extents[placement.mesh.0].get_or_insert_with(|| {
                 let primitives = self.meshes[placement.mesh.0].primitives.iter();
                 let points = primitives.flat_map(|index| &self.primitives[index.0].positions);
@@ -157,8 +168,16 @@ fn skin(skin: &Skin, world_transforms: &[NodeTransform], node: usize) -> (DAffin
     let mirror = DVec3::ONE.with_x(world_transforms[node].axes.determinant().signum());
     let base = DAffine3::from_translation(origin) * DAffine3::from_scale(mirror);
     let relative = |world: DAffine3| (base.inverse() * world).as_affine3a();
-    let matrices = skin.iter().map(|&(joint, inverse_bind)| relative(world_transforms[joint].transform * inverse_bind));
-    (base, JointMatrices { matrices: matrices.collect(), fallback: relative(world_transforms[node].transform) })
+    let matrices = skin
+        .iter()
+        .map(|&(joint, inverse_bind)| relative(world_transforms[joint].transform * inverse_bind));
+    (
+        base,
+        JointMatrices {
+            matrices: matrices.collect(),
+            fallback: relative(world_transforms[node].transform),
+        },
+    )
 }
 
 /// Makes a transform invertible, or returns `None` if it is not finite or leaves no area.

@@ -38,10 +38,14 @@ impl Track {
     pub(super) fn apply(&self, seconds: f64, node: &mut Node) {
         let value = self.sample(seconds);
         match (self.property, &mut node.local) {
-            (Property::Weights, _) => node.weights = value.iter().map(|&weight| weight as f32).collect(),
+            (Property::Weights, _) => {
+                node.weights = value.iter().map(|&weight| weight as f32).collect()
+            }
             (_, LocalTransform::Matrix(_)) => {}
             (Property::Translation, LocalTransform::Trs { translation: to, .. })
-            | (Property::Scale, LocalTransform::Trs { scale: to, .. }) => *to = DVec3::from_slice(&value),
+            | (Property::Scale, LocalTransform::Trs { scale: to, .. }) => {
+                *to = DVec3::from_slice(&value)
+            }
             (Property::Rotation, LocalTransform::Trs { rotation, .. }) => {
                 *rotation = DVec4::from_slice(&value)
             }
@@ -61,11 +65,15 @@ impl Track {
         let t = ((seconds - start) / span).clamp(0.0, 1.0);
         match (self.interpolation, self.property) {
             (Interpolation::CubicSpline, _) => {
-                let (out_tangent, in_tangent) = (self.element(3 * key + 2), self.element(3 * key + 3));
+                let (out_tangent, in_tangent) =
+                    (self.element(3 * key + 2), self.element(3 * key + 3));
                 let smoothstep = t * t * (3.0 - 2.0 * t);
-                let tangent_term =
-                    |i: usize| span * t * (1.0 - t) * ((1.0 - t) * out_tangent[i] - t * in_tangent[i]);
-                (0..self.width).map(|i| from[i] + (to[i] - from[i]) * smoothstep + tangent_term(i)).collect()
+                let tangent_term = |i: usize| {
+                    span * t * (1.0 - t) * ((1.0 - t) * out_tangent[i] - t * in_tangent[i])
+                };
+                (0..self.width)
+                    .map(|i| from[i] + (to[i] - from[i]) * smoothstep + tangent_term(i))
+                    .collect()
             }
             (_, Property::Rotation) => {
                 let unit = |value: Vec<f64>| DVec4::from_slice(&value).normalize_or(DVec4::W);
@@ -85,6 +93,9 @@ impl Track {
     }
 
     fn element(&self, index: usize) -> Vec<f64> {
-        self.values[index * self.width..][..self.width].iter().map(|&component| component.into()).collect()
+        self.values[index * self.width..][..self.width]
+            .iter()
+            .map(|&component| component.into())
+            .collect()
     }
 }

@@ -82,7 +82,8 @@ fn findings(words: &[u32]) -> Vec<Finding> {
 fn assert_breaks(source: &str, kind: ShaderKind, array: &str, rules: &[Rule]) {
     for (words, level) in compile_both(source, kind).iter().zip(["as written", "optimised"]) {
         let findings = findings(words);
-        let found: Vec<_> = findings.iter().map(|finding| (finding.array.as_str(), finding.rule)).collect();
+        let found: Vec<_> =
+            findings.iter().map(|finding| (finding.array.as_str(), finding.rule)).collect();
         let expected: Vec<_> = rules.iter().map(|&rule| (array, rule)).collect();
         assert_eq!(found, expected, "{level}: {findings:#?}");
     }

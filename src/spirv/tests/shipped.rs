@@ -99,6 +99,9 @@ fn every_accessor_is_sound_with_its_qualifier_and_refused_without() {
             text
         });
         let line = text[..places[0]].lines().count();
-        assert!(audit_error(&edited, USER).is_some(), "{BINDLESS}:{line} can do without its qualifier");
+        assert!(
+            audit_error(&edited, USER).is_some(),
+            "{BINDLESS}:{line} can do without its qualifier"
+        );
     }
 }

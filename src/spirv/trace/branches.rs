@@ -25,12 +25,14 @@ impl Tracer<'_> {
         let mut choice =
             self.marked_node(Cause { branch: Some(inst.index), ..Cause::default() }, &condition);
         let successors = blocks[self.block].successors.iter().zip(blocks.len()..);
-        let mut colours: BTreeMap<_, _> = successors.map(|(&to, new)| (blocks[to].rank, new)).collect();
+        let mut colours: BTreeMap<_, _> =
+            successors.map(|(&to, new)| (blocks[to].rank, new)).collect();
         loop {
             // Branches whose paths come to the same blocks share the rest of the search. Without
             // this, each case of a switch that falls through would search all the later ones.
             if (2..=MAX_CACHED_PATHS).contains(&colours.len()) {
-                let first_with = |colour| colours.values().take_while(|&other| other != colour).count();
+                let first_with =
+                    |colour| colours.values().take_while(|&other| other != colour).count();
                 let paths =
                     colours.iter().map(|(&rank, colour)| (rank, first_with(colour))).collect();
                 let new = self.node(None);

@@ -73,7 +73,12 @@ impl Tracer<'_> {
     /// The nodes that callers receive: the result, then the written variables. Call it at the exit.
     pub(super) fn outputs(&mut self) -> Vec<Node> {
         let mut outputs = self.returned.clone();
-        for variable in self.variables.all.iter().filter(|variable| variable.owner.is_some() && variable.is_written) {
+        for variable in self
+            .variables
+            .all
+            .iter()
+            .filter(|variable| variable.owner.is_some() && variable.is_written)
+        {
             outputs
                 .extend(variable.cells.clone().map(|cell| self.as_used_in(EXIT, self.cells[cell])));
         }

@@ -215,7 +215,8 @@ impl Tracer<'_> {
     /// does.
     fn as_used_in(&mut self, block: BlockIndex, mut node: Node) -> Node {
         let flow = self.flow;
-        while let Some(header) = self.variant_loops[node].filter(|&header| !flow.loop_contains(header, block))
+        while let Some(header) =
+            self.variant_loops[node].filter(|&header| !flow.loop_contains(header, block))
         {
             let inside = std::mem::replace(&mut node, self.node(flow.blocks[header].parent_loop));
             self.trace.graph.link(inside, node);

@@ -75,7 +75,9 @@ impl Tracer<'_> {
             let value = self.value(operand)?;
             fitted.push(self.fit(value, width));
         }
-        Ok((0..width).map(|leaf| self.merge(&[0, 1, 2].map(|operand| fitted[operand][leaf]))).collect())
+        Ok((0..width)
+            .map(|leaf| self.merge(&[0, 1, 2].map(|operand| fitted[operand][leaf])))
+            .collect())
     }
 
     /// The composite at this operand, and the part of it that the indices after it name.
@@ -134,7 +136,8 @@ impl Tracer<'_> {
 
     fn uniformity(&self, inst: &Instruction) -> Uniformity {
         let module = self.audit.module;
-        let in_range = |first: Op, last: Op| (first as u32..=last as u32).contains(&(inst.op as u32));
+        let in_range =
+            |first: Op, last: Op| (first as u32..=last as u32).contains(&(inst.op as u32));
         let is_pure = match inst.op {
             Op::ExtInst => module.set_of(inst) == Some(ExtInstSet::Pure),
             Op::ImageRead | Op::ImageSparseRead => {
@@ -161,7 +164,9 @@ impl Tracer<'_> {
             _ if is_pure => Uniformity::FromOperands,
             Op::GroupNonUniformBallotBitCount if is_reduced => Uniformity::FromOperands,
             // Tracing a ray may repack the invocations into new subgroups.
-            _ if is_shared && !module.declares(Capability::RayTracingKHR) => Uniformity::SubgroupUniform,
+            _ if is_shared && !module.declares(Capability::RayTracingKHR) => {
+                Uniformity::SubgroupUniform
+            }
             _ => Uniformity::Varying,
         }
     }

@@ -119,8 +119,9 @@ pub fn each_backend(mut test: impl FnMut(&mut Backend)) {
                 "the device offers {available:?}"
             );
             // The CPU's pipeline does not depend on the device's features.
-            for pipeline in
-                available.into_iter().filter(|&pipeline| disable.is_empty() || pipeline != Pipeline::Cpu)
+            for pipeline in available
+                .into_iter()
+                .filter(|&pipeline| disable.is_empty() || pipeline != Pipeline::Cpu)
             {
                 test(&mut Backend { name: format!("{pipeline}{suffix}"), pipeline, renderer });
             }

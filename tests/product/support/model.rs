@@ -57,7 +57,8 @@ impl Geometry {
     /// A unit UV sphere with smooth normals.
     pub fn sphere() -> Self {
         let sphere = Self::grid([48, 24], |column, row| {
-            let [azimuth, polar] = [column, row].map(|step| step as f32 * std::f32::consts::PI / 24.0);
+            let [azimuth, polar] =
+                [column, row].map(|step| step as f32 * std::f32::consts::PI / 24.0);
             [polar.sin() * azimuth.sin(), polar.cos(), polar.sin() * azimuth.cos()]
         });
         let normals = sphere.positions.as_flattened().to_vec();

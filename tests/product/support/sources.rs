@@ -28,7 +28,9 @@ fn modules_in(text: &str, parent: &[String]) -> Vec<Vec<String>> {
     };
     let items = syn::parse_file(text).unwrap().items.into_iter();
     let modules = items.filter_map(|item| match item {
-        syn::Item::Mod(module) if module.content.is_none() && !module.attrs.iter().any(is_excluded) => {
+        syn::Item::Mod(module)
+            if module.content.is_none() && !module.attrs.iter().any(is_excluded) =>
+        {
             Some(module)
         }
         _ => None,

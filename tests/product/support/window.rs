@@ -94,7 +94,8 @@ impl Viewer {
             let children = viewer.x.query_tree(viewer.root()).unwrap().reply().unwrap().children;
             children.into_iter().find(|&window| {
                 let attributes = viewer.x.get_window_attributes(window).unwrap().reply();
-                attributes.is_ok_and(|attributes| attributes.map_state == xproto::MapState::VIEWABLE)
+                attributes
+                    .is_ok_and(|attributes| attributes.map_state == xproto::MapState::VIEWABLE)
             })
         });
         // There is no window manager to give the window keyboard focus.
@@ -112,7 +113,11 @@ impl Viewer {
     }
 
     /// Polls `attempt` until it returns `Some`. Panics on a timeout, or if the viewer exits.
-    pub fn wait_until<T>(&mut self, what: &str, mut attempt: impl FnMut(&mut Self) -> Option<T>) -> T {
+    pub fn wait_until<T>(
+        &mut self,
+        what: &str,
+        mut attempt: impl FnMut(&mut Self) -> Option<T>,
+    ) -> T {
         let found = poll(|| match self.process.0.try_wait().unwrap() {
             Some(_) => Some(None),
             None => attempt(self).map(Some),
@@ -146,7 +151,11 @@ impl Viewer {
     }
 
     /// Waits until the window shows a picture that `predicate` accepts.
-    pub fn wait_for_image(&mut self, what: &str, predicate: impl Fn(&RgbImage) -> bool) -> RgbImage {
+    pub fn wait_for_image(
+        &mut self,
+        what: &str,
+        predicate: impl Fn(&RgbImage) -> bool,
+    ) -> RgbImage {
         self.wait_until(what, |viewer| Some(viewer.screenshot()).filter(&predicate))
     }
 

@@ -44,8 +44,9 @@ fn resolve(module: &[String], name: &str) -> Option<(Path, Item)> {
             Item::Fn(node) => &node.sig.ident,
             Item::Const(node) => &node.ident,
             Item::Use(node) => {
-                let mut path =
-                    paths_in(&node.tree, &[]).into_iter().find(|path| path.last().unwrap() == name)?;
+                let mut path = paths_in(&node.tree, &[])
+                    .into_iter()
+                    .find(|path| path.last().unwrap() == name)?;
                 let mut from = module.to_vec();
                 for step in path.drain(..path.len() - 1) {
                     match step.as_str() {
@@ -130,7 +131,9 @@ pub fn listing() -> String {
                     texts.insert(path, outline(item));
                 }
             }
-            Item::Mod(node) => assert!(!is_public(&node.vis) || node.ident == "cli", "{}", node.ident),
+            Item::Mod(node) => {
+                assert!(!is_public(&node.vis) || node.ident == "cli", "{}", node.ident)
+            }
             Item::Use(_) => {}
             _ => panic!("lib.rs is to hold only modules and exports"),
         }
@@ -139,7 +142,9 @@ pub fn listing() -> String {
     for (module, text) in source_files() {
         for item in items_of(&text) {
             let Item::Impl(block) = &item else { continue };
-            if let Some(text) = impl_target(&module, block, &names).and_then(|path| texts.get_mut(&path)) {
+            if let Some(text) =
+                impl_target(&module, block, &names).and_then(|path| texts.get_mut(&path))
+            {
                 *text += &outline(item);
             }
         }

@@ -19,7 +19,8 @@ fn assert_snapshot(name: &str, found: &str) {
     }
     let listed = std::fs::read_to_string(&path).unwrap();
     let lines_only_in = |text: &str, other: &str, sign: char| -> String {
-        let lines = text.lines().filter(|line| !other.lines().any(|other_line| other_line == *line));
+        let lines =
+            text.lines().filter(|line| !other.lines().any(|other_line| other_line == *line));
         lines.map(|line| format!("{sign} {line}\n")).collect()
     };
     let (removed, new) = (lines_only_in(&listed, found, '-'), lines_only_in(found, &listed, '+'));
@@ -43,7 +44,8 @@ fn help_texts_match_their_snapshot() {
     let listed =
         texts[0].split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
     let commands = listed.filter_map(|line| line.get(2..)?.split(' ').next());
-    let commands: Vec<_> = commands.filter(|command| !["", "help"].contains(command)).map(help).collect();
+    let commands: Vec<_> =
+        commands.filter(|command| !["", "help"].contains(command)).map(help).collect();
     texts.extend(commands);
     assert_snapshot("help.txt", &texts.join("\n"));
 }
@@ -53,7 +55,9 @@ fn help_texts_match_their_snapshot() {
 fn add_fields(value: &Value, path: &str, fields: &mut BTreeSet<String>) {
     match value {
         Value::Object(members) if !path.ends_with("results[].passes") => {
-            members.iter().for_each(|(key, member)| add_fields(member, &format!("{path}.{key}"), fields));
+            members
+                .iter()
+                .for_each(|(key, member)| add_fields(member, &format!("{path}.{key}"), fields));
         }
         Value::Array(items) if !items.is_empty() => {
             items.iter().for_each(|item| add_fields(item, &format!("{path}[]"), fields));

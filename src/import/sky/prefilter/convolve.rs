@@ -33,8 +33,9 @@ pub(super) fn convolve(source: &FluxMap, alpha: f32) -> FloatImage {
 
     // On a grid the lobe's integral drifts near the poles. Normalising by it at the source texel
     // conserves energy, and normalising again at the target keeps a uniform environment uniform.
-    let source_scales: Vec<_> =
-        (0..height).map(|y| lobe_integral(y, &|other| source.rows[other].solid_angle).recip()).collect();
+    let source_scales: Vec<_> = (0..height)
+        .map(|y| lobe_integral(y, &|other| source.rows[other].solid_angle).recip())
+        .collect();
     let pad = |(row, &scale): (&Row, &f32)| -> Vec<_> {
         // With half a turn more at each end, no window has to wrap.
         row.flux.iter().cycle().skip(width / 2).take(2 * width).map(|&flux| flux * scale).collect()
@@ -46,7 +47,8 @@ pub(super) fn convolve(source: &FluxMap, alpha: f32) -> FloatImage {
         for (other, weights) in &kernels[y] {
             convolve_row(weights, &padded[*other][width / 2 - weights.len() / 2..], &mut sums);
         }
-        let total_weight = lobe_integral(y, &|other| source.rows[other].solid_angle * source_scales[other]);
+        let total_weight =
+            lobe_integral(y, &|other| source.rows[other].solid_angle * source_scales[other]);
         sums.into_iter().map(move |sum| Vec3::from(sum / total_weight))
     };
     let texels = (0..height).into_par_iter().flat_map_iter(blur_row).collect();
@@ -95,7 +97,8 @@ impl Lobe {
         let cutoff = (CUTOFF_IN_ALPHAS * alpha).clamp(MIN_CUTOFF_IN_TEXELS * step, FRAC_PI_2);
         let points = (step / (2.0 * alpha)).ceil();
         let offsets: Vec<_> = (0..points as u32).map(|i| (i as f32 + 0.5) / points - 0.5).collect();
-        let column_haversines = |x: usize| offsets.iter().map(move |dx| haversine((x as f32 + dx) * step));
+        let column_haversines =
+            |x: usize| offsets.iter().map(move |dx| haversine((x as f32 + dx) * step));
         let longitudes = (0..=height).flat_map(column_haversines).collect();
         let rows = (cutoff / step) as usize;
         Self { alpha, step, rows, cutoff: haversine(cutoff), offsets, longitudes }

@@ -25,12 +25,14 @@ impl FluxMap {
     /// Resamples `environment` with a tent filter. A box filter would move a sun to the centre of
     /// the texel that it falls in. `width` is a power of two.
     pub fn new(environment: &FloatImage, width: usize) -> Self {
-        let (columns, rows, height) = (environment.width as usize, environment.height as usize, width / 2);
+        let (columns, rows, height) =
+            (environment.width as usize, environment.height as usize, width / 2);
         if columns < width || rows < height {
             // Upsample a small map bilinearly first, so that its texels do not show as squares.
             let size = [columns * width.div_ceil(columns), rows * height.div_ceil(rows)];
-            let enlarged =
-                FloatImage::from_directions(size[0] as u32, size[1] as u32, |d| environment.sample(d));
+            let enlarged = FloatImage::from_directions(size[0] as u32, size[1] as u32, |d| {
+                environment.sample(d)
+            });
             return Self::new(&enlarged, width);
         }
         let step = PI / rows as f64;
@@ -47,7 +49,8 @@ impl FluxMap {
             }
             Row { flux, solid_angle: row_solid_angle / width as f32 }
         };
-        let resampled_rows: Vec<Row> = environment.texels.par_chunks(columns).enumerate().map(resample_row).collect();
+        let resampled_rows: Vec<Row> =
+            environment.texels.par_chunks(columns).enumerate().map(resample_row).collect();
 
         let empty = |_| Row { flux: vec![Vec3A::ZERO; width], solid_angle: 0.0 };
         let mut map = Self { rows: (0..height).map(empty).collect() };

@@ -3,7 +3,7 @@
 use glam::{DVec3, Vec3};
 
 use super::super::{load, prefilter::prefilter};
-use super::{assert_near, prefiltered_images, lights, fibonacci_sphere};
+use super::{assert_near, fibonacci_sphere, lights, prefiltered_images};
 use crate::scene::FloatImage;
 
 /// Sun texels in a 1024×512 map: an ordinary one, both sides of the seam, at and near the poles.
@@ -138,7 +138,9 @@ fn the_number_of_threads_changes_nothing() {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
         pool.install(|| prefilter(image.clone()))
     });
-    assert!(prefiltered_images(&one).zip(prefiltered_images(&three)).all(|(a, b)| a.texels == b.texels));
+    assert!(
+        prefiltered_images(&one).zip(prefiltered_images(&three)).all(|(a, b)| a.texels == b.texels)
+    );
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use glam::Vec3;
 
 use super::super::{prefilter::prefilter, studio, uniform};
-use super::{assert_near, prefiltered_images, fibonacci_sphere};
+use super::{assert_near, fibonacci_sphere, prefiltered_images};
 
 #[test]
 fn the_stored_levels_are_what_the_prefilter_gives() {
@@ -34,6 +34,7 @@ fn a_uniform_sky_is_its_radiance_everywhere() {
     let color = Vec3::new(0.5, 1.0, 2.0);
     let sky = uniform(color);
     for image in prefiltered_images(&sky).chain([&sky.radiance]) {
-        fibonacci_sphere(20).for_each(|direction| assert_near(image.sample(direction), color, 1e-6));
+        fibonacci_sphere(20)
+            .for_each(|direction| assert_near(image.sample(direction), color, 1e-6));
     }
 }
