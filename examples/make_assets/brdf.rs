@@ -18,7 +18,7 @@ pub fn ggx_table() -> Vec<u8> {
     entries.iter().flat_map(|entry| entry.as_vec2().to_array()).flat_map(f32::to_le_bytes).collect()
 }
 
-pub fn sheen_table() -> Vec<u8> {
+pub fn sheen_lut() -> Vec<u8> {
     // 0.0049 is the shaders' `MIN_SHEEN_ROUGHNESS`, squared.
     let entry =
         |index| sheen_albedo(squared(index / SIZE).max(0.0049), squared(index % SIZE).max(1e-4));

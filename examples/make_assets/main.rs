@@ -23,7 +23,7 @@ use anyhow::{Context, Result};
 
 fn main() -> Result<()> {
     write("brdf.bin", &brdf::ggx_table())?;
-    write("sheen.bin", &brdf::sheen_table())?;
+    write("sheen.bin", &brdf::sheen_lut())?;
     write("studio.exr", &studio::exr()?)?;
     write("cornell.glb", &model::glb("Cornell box", &cornell::objects(), &cornell::CAMERA)?)?;
     write("swatches.glb", &model::glb("swatches", &swatches::objects(), &swatches::CAMERA)?)?;

@@ -32,7 +32,7 @@ SHARED struct LayerFactors {
     float transmission;
     float coat;
     float coat_roughness;
-    vec2 grain;               // The direction of the anisotropy, in tangent space.
+    vec2 anisotropy_direction;               // The direction of the anisotropy, in tangent space.
     float anisotropy;
     float coat_normal_scale;
     float iridescence;
@@ -88,7 +88,7 @@ Layers layers_at(SceneTables scene, Hit hit, float anisotropy) {
         }
         if (role == LAYER_MAP_COAT_NORMAL) coat_tangent_normal = vec3(signed.xy * factors.coat_normal_scale, signed.z);
         if (role == LAYER_MAP_ANISOTROPY) {
-            factors.grain = mat2(factors.grain, -factors.grain.y, factors.grain.x) * signed.xy;
+            factors.anisotropy_direction = mat2(factors.anisotropy_direction, -factors.anisotropy_direction.y, factors.anisotropy_direction.x) * signed.xy;
             factors.anisotropy *= texel.b;
         }
     }
@@ -97,7 +97,7 @@ Layers layers_at(SceneTables scene, Hit hit, float anisotropy) {
     if (factors.coat > 0 || factors.anisotropy > 0) {
         mat3 frame = tangent_frame(hit, true);
         layers.coat_normal = shading_normal(hit, frame, coat_tangent_normal);
-        layers.anisotropy_direction = frame * vec3(factors.grain, 0);
+        layers.anisotropy_direction = frame * vec3(factors.anisotropy_direction, 0);
     }
     return layers;
 }

@@ -15,7 +15,7 @@ use crate::render::{
     Tonemap, Triptych,
 };
 use crate::scene::rig::{AnimationTime, Clip};
-use crate::scene::{Footprint, Scene};
+use crate::scene::{MemoryFootprint, Scene};
 
 /// The arguments of every command that renders a scene.
 #[derive(Args)]
@@ -262,7 +262,7 @@ impl DrawingArgs {
         let scene = LoadOptions { only, ..self.load_options() }.load(model)?;
         if !scene.animations().is_empty() {
             // Posing builds the clusters and cannot fail, so its memory is checked here.
-            scene.reserve(Footprint::default(), "posing")?;
+            scene.reserve(MemoryFootprint::default(), "posing")?;
         }
         if self.time.is_some() && scene.animations().is_empty() {
             log::warn!("--time: {} has no animations", scene.name);

@@ -29,7 +29,7 @@ impl Bench {
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
         if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
-            print::cpu_fallback(renderer.choose(&settings, None)?.why_cpu);
+            print::cpu_fallback(renderer.choose(&settings, None)?.cpu_fallback_reason);
         }
         let (device, triangles) =
             (renderer.name_for(&pipelines).to_owned(), scene.triangle_count());

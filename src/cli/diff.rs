@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 
 use super::inputs::Inputs;
 use super::{Outcome, print};
-use crate::picture::{Picture, check_ending};
+use crate::picture::{Picture, check_extension};
 
 #[derive(clap::Args)]
 pub struct Diff {
@@ -25,7 +25,7 @@ pub struct Diff {
 impl Diff {
     pub(super) fn run(self) -> Result<Outcome> {
         if let Some(heatmap) = &self.heatmap {
-            check_ending(heatmap)?;
+            check_extension(heatmap)?;
             let mut inputs = Inputs::default();
             for image in [&self.a, &self.b] {
                 inputs.add(image, format!("the image {}", image.display()));

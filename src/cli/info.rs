@@ -119,7 +119,7 @@ fn model_json(scene: &Scene) -> Value {
     let instances = scene.placements.iter().flat_map(|placement| {
         let mesh = &scene.meshes[placement.mesh.0];
         let primitives = mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
-        primitives.filter(|primitive| primitive.is_listed()).enumerate().map(
+        primitives.filter(|primitive| primitive.has_instance_number()).enumerate().map(
             move |(position, primitive)| {
                 json!({
                     "node": placement.name,
@@ -179,8 +179,8 @@ fn model_text(scene: &Scene) -> String {
         format!("triangles  {} drawn, {stored_count} stored", scene.triangle_count()),
         format!(
             "instances  {} of {} primitives",
-            scene.instances().filter(|instance| instance.primitive.is_listed()).count(),
-            scene.primitives.iter().filter(|primitive| primitive.is_listed()).count()
+            scene.instances().filter(|instance| instance.primitive.has_instance_number()).count(),
+            scene.primitives.iter().filter(|primitive| primitive.has_instance_number()).count()
         ),
         format!("materials  {}", scene.materials.len()),
         format!("textures   {}", scene.textures.len()),

@@ -16,7 +16,7 @@ use super::pattern::{BatchModel, Pattern};
 use super::progress::Progress;
 use super::values::choice;
 use super::{Outcome, print, warnings};
-use crate::picture::{Aov, Picture, check_ending, holds_values, save_all};
+use crate::picture::{Aov, Picture, check_extension, holds_values, save_all};
 use crate::render::sequence::{Motion, Sequence};
 use crate::render::{DeviceOptions, Meter, Renderer, Settings, diagnosis};
 #[cfg(not(feature = "viewer"))]
@@ -100,7 +100,7 @@ impl Render {
         let models: Vec<_> =
             paths.enumerate().map(|(index, path)| BatchModel { index, path }).collect();
         let pattern = Pattern { output: &self.output, aovs: &self.aov };
-        check_ending(&pattern.paths(models[0], 0)[0])?;
+        check_extension(&pattern.paths(models[0], 0)[0])?;
         let settings = self.settings()?;
         pattern.check(&models, !self.frames.is_single())?;
         let inputs =
@@ -114,7 +114,7 @@ impl Render {
         }
 
         let is_batch = models.len() > 1;
-        let is_long = is_batch || self.frames.is_sequence() || settings.traces_light();
+        let is_long = is_batch || self.frames.is_sequence() || settings.has_traced_lighting();
         let progress = Progress::new(models.len(), is_long);
         let (capture, progress_callback) = (self.capture.clone(), Some(progress.clone() as _));
         let options = DeviceOptions { capture, progress_callback, ..self.drawing.device_options() };
@@ -133,7 +133,7 @@ impl Render {
             first = None;
             renderer = start_renderer();
         }
-        if settings.traces_light() {
+        if settings.has_traced_lighting() {
             progress.catch_ctrl_c()?;
         }
         let (renderer, claimed, model_count) = (Some(renderer?), HashSet::new(), models.len());
@@ -165,7 +165,7 @@ impl Render {
 
     fn settings(&self) -> Result<Settings> {
         let settings = self.pipelines.apply(self.drawing.settings()?);
-        if !settings.traces_light()
+        if !settings.has_traced_lighting()
             && (settings.denoise || settings.bounces.is_some() || settings.clamp.is_some())
         {
             log::warn!(
@@ -292,7 +292,7 @@ fn draw(
         static FALLBACK_NOTED: std::sync::Once = std::sync::Once::new();
         let pictures = renderer.render_aovs(scene, settings, aovs)?;
         let choice = renderer.choose(settings, Some(scene))?;
-        if let reason @ Some(_) = choice.why_cpu {
+        if let reason @ Some(_) = choice.cpu_fallback_reason {
             FALLBACK_NOTED.call_once(|| print::cpu_fallback(reason));
         }
         return Ok((pictures, choice.pipeline.to_string()));

@@ -33,10 +33,10 @@ use glam::UVec2;
 use instances::{Instances, eye_from_object};
 pub use raster::RasterStats;
 use raster::Rasterizer;
-use shade::{ShadingTables, Tone};
+use shade::{ShadingTables, TonemapSettings};
 pub use visibility::VisibilityBuffer;
 
-use crate::scene::{Backdrop, Footprint, Scene};
+use crate::scene::{Backdrop, MemoryFootprint, Scene};
 use crate::shared::View;
 
 /// The data derived from a scene and kept across frames. Each method must be given that scene.
@@ -61,11 +61,15 @@ impl CpuScene {
     }
 
     /// Like [`Self::after`], but fails if there is not enough memory.
-    pub fn try_after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
+    pub fn try_new(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
         // LODs double the triangles, and a new pose reuses the packed ones.
         let packed = u64::from(previous.is_none()) * (1 + u64::from(with_lods));
-        let footprint =
-            Footprint { primitive: 600, triangle: 12 * packed, vertex: 18 * packed, instance: 160 };
+        let footprint = MemoryFootprint {
+            primitive: 600,
+            triangle: 12 * packed,
+            vertex: 18 * packed,
+            instance: 160,
+        };
         let _room = scene.reserve(footprint, "preparing")?;
         Ok(Self::after(previous, scene, with_lods))
     }
@@ -96,7 +100,7 @@ impl CpuScene {
         size: UVec2,
         backdrop: Backdrop,
         accumulation: &mut [[f32; 4]],
-        display: (&mut [[u8; 4]], Tone),
+        display: (&mut [[u8; 4]], TonemapSettings),
     ) {
         shade::retonemap(self.level, size, backdrop, accumulation, display);
     }

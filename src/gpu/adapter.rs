@@ -56,7 +56,7 @@ impl Kind {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
     /// The maximum width and height of any image, attachment or viewport.
-    pub image_side: u32,
+    pub max_image_dimension: u32,
     /// `maxStorageBufferRange`: the maximum size that one storage-buffer descriptor can cover.
     pub buffer_range: u64,
     pub allocation_size: u64,
@@ -72,7 +72,7 @@ pub struct Limits {
     pub descriptors: [u32; 5],
     pub descriptors_per_stage: u32,
     /// `maxTaskWorkGroupTotalCount`: the maximum number of task workgroups in one draw.
-    pub task_groups: u32,
+    pub max_task_groups: u32,
     /// The mesh shader workgroup size that the device prefers.
     pub mesh_threads: u32,
     pub scratch_alignment: u64,
@@ -266,7 +266,7 @@ impl Adapter {
         self.driver = format!("{name} {info}");
         let sides = [core.max_framebuffer_width, core.max_framebuffer_height];
         self.limits = Limits {
-            image_side: (sides.into_iter().chain(core.max_viewport_dimensions))
+            max_image_dimension: (sides.into_iter().chain(core.max_viewport_dimensions))
                 .fold(core.max_image_dimension2_d, u32::min),
             buffer_range: core.max_storage_buffer_range.into(),
             allocation_size: v11.max_memory_allocation_size,
@@ -293,7 +293,7 @@ impl Adapter {
             ],
             descriptors_per_stage: v12.max_per_stage_update_after_bind_resources,
             mesh_threads: mesh.max_preferred_mesh_work_group_invocations,
-            task_groups: mesh.max_task_work_group_total_count,
+            max_task_groups: mesh.max_task_work_group_total_count,
             scratch_alignment: accel.min_acceleration_structure_scratch_offset_alignment.into(),
             accel_instances: accel.max_instance_count,
             accel_geometries: accel.max_geometry_count,

@@ -117,7 +117,7 @@ impl Image {
             .array_layers(1)
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(usage);
-        // SAFETY: `info` is complete, and callers keep the size within `Limits::image_side`.
+        // SAFETY: `info` is complete, and callers keep the size within `Limits::max_image_dimension`.
         let raw = unsafe { device.raw.create_image(&info, None) }
             .with_context(|| format!("{name:?} needs an image of {width}x{height}"))?;
         Ok(Self { shape, view: None, handle: Owned::new(device, name, raw), memory: None })

@@ -49,6 +49,6 @@ pub use query::Queries;
 pub use queue::SubmissionIndex;
 pub use sampler::Sampler;
 pub use surface::{Surface, Window};
-pub use swapchain::{Backbuffer, Handover, Swapchain};
+pub use swapchain::{Backbuffer, Swapchain, SwapchainSemaphores};
 pub use upload::{StaticBuffer, StaticImage, Uploader};
 pub use validation::ValidationMessages;

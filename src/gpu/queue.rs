@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use ash::vk;
 
 use super::device::lock;
-use super::{Commands, Device, Handover};
+use super::{Commands, Device, SwapchainSemaphores};
 
 /// The value that a submission signals on the timeline semaphore.
 #[derive(Clone, Copy, Debug)]
@@ -86,7 +86,7 @@ impl Device {
     /// given.
     pub fn submit_with(
         &self,
-        handover: Option<Handover>,
+        handover: Option<SwapchainSemaphores>,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<SubmissionIndex> {
         let completed = self.collect()?;
@@ -119,7 +119,8 @@ impl Device {
             vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(semaphore)
         };
         let end = vk::PipelineStageFlags2::ALL_COMMANDS;
-        let wait = handover.map(|handover| semaphore_info(Handover::STAGE, handover.wait));
+        let wait =
+            handover.map(|handover| semaphore_info(SwapchainSemaphores::STAGE, handover.wait));
         let mut signals = vec![semaphore_info(end, self.queue.timeline).value(submission)];
         signals.extend(handover.map(|handover| semaphore_info(end, handover.signal)));
         let info = vk::SubmitInfo2::default()

@@ -35,8 +35,8 @@ impl Sampler {
             None => (vk::SamplerMipmapMode::NEAREST, 0.25),
         };
         let info = vk::SamplerCreateInfo::default()
-            .mag_filter(filter(desc.magnify))
-            .min_filter(filter(desc.minify))
+            .mag_filter(filter(desc.mag_filter))
+            .min_filter(filter(desc.min_filter))
             .mipmap_mode(mipmap_mode)
             .max_lod(max_lod)
             .address_mode_u(wrap_u)

@@ -39,12 +39,12 @@ pub struct Backbuffer {
 /// The semaphores that tie a submission to a swapchain image: it waits on the acquire semaphore,
 /// and signals the one that presenting waits on.
 #[derive(Clone, Copy)]
-pub struct Handover {
+pub struct SwapchainSemaphores {
     pub(super) wait: vk::Semaphore,
     pub(super) signal: vk::Semaphore,
 }
 
-impl Handover {
+impl SwapchainSemaphores {
     /// The stage that waits on the acquire semaphore. Earlier stages may run while the image is
     /// shown.
     pub const STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
@@ -84,12 +84,12 @@ impl Swapchain {
         Ok(index.map(|index| Backbuffer { index, acquired }))
     }
 
-    pub fn image(&self, backbuffer: &Backbuffer) -> (&Image, Handover) {
+    pub fn image(&self, backbuffer: &Backbuffer) -> (&Image, SwapchainSemaphores) {
         let (image, render_finished) = &self.images[backbuffer.index as usize];
-        (image, Handover { wait: backbuffer.acquired.raw, signal: render_finished.raw })
+        (image, SwapchainSemaphores { wait: backbuffer.acquired.raw, signal: render_finished.raw })
     }
 
-    /// Presents an image that has been submitted with its [`Handover`]. Returns whether the
+    /// Presents an image that has been submitted with its [`SwapchainSemaphores`]. Returns whether the
     /// swapchain still matches the window; if not, the frame should be drawn again.
     pub fn present(&mut self, backbuffer: Backbuffer) -> Result<bool> {
         let (render_finished, swapchains, indices) =

@@ -12,7 +12,7 @@ use glam::UVec2;
 
 use super::execute::{PassTime, RecordContext};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
-use crate::gpu::{self, Device, Format, Handover, ImageShape, Scope, Slot};
+use crate::gpu::{self, Device, Format, ImageShape, Scope, Slot, SwapchainSemaphores};
 use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
 
 /// An image of this frame. Writing to it takes `&mut`.
@@ -119,7 +119,7 @@ pub struct Graph<'a> {
     pub(super) group: String,
     pub(super) host_times: Vec<PassTime>,
     /// The swapchain semaphores, if the frame draws into a swapchain image.
-    pub(super) handover: Option<Handover>,
+    pub(super) handover: Option<SwapchainSemaphores>,
     /// The first error. It is reported when the graph is run, so that passes need not return one.
     pub(super) error: Option<anyhow::Error>,
 }
@@ -190,10 +190,13 @@ impl<'a> Graph<'a> {
 
     /// Imports a swapchain image for this frame, discarding its contents. End with
     /// [`Self::present`].
-    pub fn import_window(&mut self, (image, handover): (&'a gpu::Image, Handover)) -> Image {
+    pub fn import_swapchain_image(
+        &mut self,
+        (image, handover): (&'a gpu::Image, SwapchainSemaphores),
+    ) -> Image {
         self.handover = Some(handover);
         // The image's first barrier must chain with the submission's wait on the acquire semaphore.
-        let write = Scope { stages: Handover::STAGE, ..Scope::default() };
+        let write = Scope { stages: SwapchainSemaphores::STAGE, ..Scope::default() };
         let state = State { write, ..State::default() };
         let lifetime = Lifetime::Persistent { identity: new_identity(), state };
         let ImageShape { size, format, .. } = image.shape;

@@ -33,14 +33,14 @@ impl<'a> Folder<'a> {
     }
 
     /// Locates a file and records it among the model's sources, without reading it.
-    pub fn mention(&self, written: &str) -> Result<PathBuf> {
+    pub fn record_source(&self, written: &str) -> Result<PathBuf> {
         let path = self.locate(written)?;
         self.sources.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
         Ok(path)
     }
 
     pub fn read(&self, written: &str) -> Result<Vec<u8>> {
-        let bytes = file::read(&self.mention(written)?)?;
+        let bytes = file::read(&self.record_source(written)?)?;
         file::ensure_content(&bytes)?;
         Ok(bytes)
     }

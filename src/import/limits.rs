@@ -34,4 +34,4 @@ pub(super) const DEFORMED_TRIANGLES: u64 = 1 << 26;
 pub(super) const DEFORMING_ELEMENTS: u64 = 1 << 29;
 
 /// Maximum scalars in the keyframes of all animations.
-pub(super) const KEYED_NUMBERS: u64 = 1 << 28;
+pub(super) const KEYFRAME_SCALARS: u64 = 1 << 28;

@@ -55,7 +55,7 @@ impl LoadOptions {
     }
 
     /// Removes the maps that nothing will read, so that they are never decoded.
-    pub(super) fn thin_out(&self, material: &mut Material) {
+    pub(super) fn remove_unneeded_maps(&self, material: &mut Material) {
         let Some(only) = self.only else { return };
         let shows_base_color = only.base_color || material.alpha != AlphaMode::Opaque;
         let base_color = material.base_color_map.filter(|_| shows_base_color);
@@ -95,7 +95,7 @@ impl LoadOptions {
             }));
         }
         // The file's opening camera frames only one copy.
-        scene.opening_camera = None;
+        scene.default_camera = None;
         scene.apply_pose(None);
         Ok(())
     }

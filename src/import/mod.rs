@@ -55,7 +55,7 @@ impl Scene {
             None,
             &LoadOptions::default(),
         );
-        Scene { opening_camera: Some(0), ..scene.expect("the built-in scene is sound") }
+        Scene { default_camera: Some(0), ..scene.expect("the built-in scene is sound") }
     }
 
     /// Reads a glTF 2.0, OBJ, PLY or STL model, with the files that it refers to.

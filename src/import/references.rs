@@ -14,11 +14,11 @@ pub(crate) fn references(path: &Path) -> Vec<PathBuf> {
     let warnings = Warnings::default();
     let folder = Folder::new(path.parent(), &warnings).for_model(path);
     // Loading the model reports whatever is wrong with it.
-    _ = mention_files(path, &folder, &warnings);
+    _ = record_sources(path, &folder, &warnings);
     folder.into_sources()
 }
 
-fn mention_files(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()> {
+fn record_sources(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()> {
     file::regular_size(path)?;
     let mut start = Vec::new();
     File::open(path)?.take(gltf::GLB_PREAMBLE as u64).read_to_end(&mut start)?;
@@ -26,9 +26,9 @@ fn mention_files(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()
     text::check_memory_to_decode(&bytes)?;
     let text = &text::strip_bom(&bytes);
     match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
-        Format::Gltf => gltf::mention_files(text, folder),
-        Format::Obj => obj::mention_files(text, folder, warnings),
-        Format::Ply => ply::mention_files(text, folder),
+        Format::Gltf => gltf::record_sources(text, folder),
+        Format::Obj => obj::record_sources(text, folder, warnings),
+        Format::Ply => ply::record_sources(text, folder),
         Format::TextStl | Format::BinaryStl => Ok(()),
     }
 }

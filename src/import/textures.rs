@@ -40,7 +40,7 @@ impl Textures {
     }
 
     /// Drops the sources that no map of `materials` uses, and renumbers the rest.
-    pub fn keep_those_of(&mut self, materials: &mut [Material]) {
+    pub fn retain_used(&mut self, materials: &mut [Material]) {
         let maps = materials.iter_mut().flat_map(Material::maps_mut).flatten();
         let (all, mut maps) = (std::mem::take(self), maps.collect::<Vec<_>>());
         maps.sort_by_key(|map| map.texture.0);

@@ -14,7 +14,7 @@ use crate::shared::{
 };
 
 /// The per-pixel OIT lists of one band of the picture.
-pub struct Fragments {
+pub struct OitLists {
     heads: Buffer,
     fragments: Buffer,
     count: Buffer,
@@ -22,7 +22,7 @@ pub struct Fragments {
     oit: OitWriter,
 }
 
-impl Fragments {
+impl OitLists {
     /// Makes empty lists for the view's rows, to gather the materials that have one of these flags.
     /// Returns `None` if the scene has no such material.
     pub fn new(

@@ -40,7 +40,7 @@ enum Report {
     Visible(Readback),
     Raster(Readback),
     /// The OIT fragment count, with the size of the band.
-    Fragments(Readback, UVec2),
+    OitLists(Readback, UVec2),
 }
 
 impl Budget {
@@ -55,8 +55,10 @@ impl Budget {
             list("blended fragments in one row", size_of::<Fragment>(), 1 << 18, 1 << 25);
         let fragments_limit = fragments.limit;
         // A batch may be a task workgroup, and the rows of a draw may add up to a few more.
-        let batches =
-            Some(limits.task_groups).filter(|&groups| groups > 0).unwrap_or(u32::MAX).min(1 << 24);
+        let batches = Some(limits.max_task_groups)
+            .filter(|&groups| groups > 0)
+            .unwrap_or(u32::MAX)
+            .min(1 << 24);
         Self {
             batches: list("batches of clusters in view", 4, 1 << 18, batches - 512),
             clusters: list("clusters in view", size_of::<VisibleCluster>(), RUN_CLUSTERS, slots),
@@ -86,7 +88,7 @@ impl Budget {
     }
 
     pub(super) fn watch_fragments(&mut self, graph: &mut Graph, count: &Buffer, band: UVec2) {
-        self.reports.push(Report::Fragments(graph.read_back_buffer(count), band));
+        self.reports.push(Report::OitLists(graph.read_back_buffer(count), band));
     }
 
     /// Takes the reports of the frame that has just been declared.
@@ -96,19 +98,20 @@ impl Budget {
 
     /// Whether every list had room in the frame. Those that had not will next time, so after a
     /// failure the frames that were already under way cannot be judged, and must be done again too.
-    pub fn sufficed(&mut self, reports: Reports, frame: &Finished) -> Result<bool> {
-        let mut sufficed = true;
+    pub fn lists_fit(&mut self, reports: Reports, frame: &Finished) -> Result<bool> {
+        let mut lists_fit = true;
         for report in reports.0 {
             match report {
                 Report::Batches(ranges) => {
-                    sufficed &= self.batches.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
+                    lists_fit &= self.batches.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
                 }
                 Report::Visible(ranges) => {
-                    sufficed &= self.clusters.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
+                    lists_fit &=
+                        self.clusters.grow_to_fit(frame.read::<Ranges>(ranges)[0].wanted)?
                 }
-                Report::Fragments(count, band) => {
+                Report::OitLists(count, band) => {
                     let (wanted, limit) = (frame.read::<u32>(count)[0], self.fragments.limit);
-                    sufficed &= self.fragments.grow_to_fit(wanted.min(limit))? && wanted <= limit;
+                    lists_fit &= self.fragments.grow_to_fit(wanted.min(limit))? && wanted <= limit;
                     if wanted > limit {
                         ensure!(
                             band.y > 1,
@@ -120,12 +123,13 @@ impl Budget {
                 }
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
-                    sufficed &= self.large_triangles.grow_to_fit(queued.saturating_add(clipped))?;
-                    sufficed &= self.links.grow_to_fit(links)?;
+                    lists_fit &=
+                        self.large_triangles.grow_to_fit(queued.saturating_add(clipped))?;
+                    lists_fit &= self.links.grow_to_fit(links)?;
                 }
             }
         }
-        Ok(sufficed)
+        Ok(lists_fit)
     }
 }
 

@@ -26,7 +26,7 @@ pub mod vertex;
 
 use std::ops::Range;
 
-use blend::Fragments;
+use blend::OitLists;
 pub use budget::{Budget, Reports};
 use glam::UVec2;
 use occlusion::HiZHistory;
@@ -42,7 +42,7 @@ pub struct VisibilityBuffer {
     pub image: Image,
     /// The OIT fragments in front of it. Without them, blended and transmissive surfaces are
     /// opaque.
-    pub fragments: Option<Fragments>,
+    pub fragments: Option<OitLists>,
 }
 
 impl VisibilityBuffer {

@@ -16,7 +16,7 @@ pub use aov::Aov;
 pub use diff::Difference;
 pub(crate) use display::over;
 pub(crate) use file::{
-    abandon_writes, check_ending, check_writable, holds_values, resolve, save_all, write_file,
+    abandon_writes, check_extension, check_writable, holds_values, resolve, save_all, write_file,
 };
 
 use crate::{Error, Result};

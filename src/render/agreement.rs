@@ -74,7 +74,7 @@ impl Rendering {
 
         let difference = reference.color.diff(&self.color)?;
         let has_cpu = self.settings.is_on_cpu() != reference.settings.is_on_cpu();
-        let unjudged_reason = if self.settings.traces_light() {
+        let unjudged_reason = if self.settings.has_traced_lighting() {
             Some("paths that start a rounding apart end in different noise".into())
         } else {
             unsupported_layers_warning(scene).filter(|_| has_cpu)

@@ -16,15 +16,15 @@ use crate::passes::denoise::Guides;
 use crate::passes::occlusion::HiZHistory;
 use crate::passes::path::Tracer;
 use crate::passes::upload::{GpuEnvironment, GpuScene};
-use crate::scene::{FloatImage, Footprint, Identity, Scene};
+use crate::scene::{FloatImage, Identity, MemoryFootprint, Scene};
 use crate::shared::View;
 
 /// The host memory of the tables that are staged for upload.
-const UPLOAD_FOOTPRINT: Footprint =
-    Footprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
+const UPLOAD_FOOTPRINT: MemoryFootprint =
+    MemoryFootprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
 /// The host memory for building the BLASes, the TLAS and the table of emitters.
-const RAY_SCENE_FOOTPRINT: Footprint =
-    Footprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
+const RAY_SCENE_FOOTPRINT: MemoryFootprint =
+    MemoryFootprint { primitive: 1000, triangle: 8, vertex: 0, instance: 250 };
 
 pub struct Assets<'a> {
     pub scene: &'a GpuScene,
@@ -119,7 +119,7 @@ impl Cache {
         tracer: Option<Tracer>,
     ) -> Result<Assets<'a>> {
         let (size, limits) = (UVec2::from(settings.size), device.limits());
-        let side = limits.image_side;
+        let side = limits.max_image_dimension;
         ensure!(
             size.max_element() <= side,
             "--size {}x{}: the device allows {side} a side",
@@ -162,7 +162,7 @@ impl Cache {
             true => Some((
                 scene,
                 &*cached_for_scene(&mut self.cpu_scene, scene, |previous, with_lods| {
-                    CpuScene::try_after(previous, scene, with_lods)
+                    CpuScene::try_new(previous, scene, with_lods)
                 })?,
             )),
             false => None,
@@ -234,8 +234,8 @@ fn upload_scene(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<
 }
 
 pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuEnvironment> {
-    let side = sky::BRDF_TABLE_SIZE as u32;
-    let texels = sky::brdf_table().iter().zip(sky::sheen_table());
+    let side = sky::BRDF_LUT_SIZE as u32;
+    let texels = sky::brdf_lut().iter().zip(sky::sheen_lut());
     let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
     let table = FloatImage { width: side, height: side, texels };
     let light = which.light()?;

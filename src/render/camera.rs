@@ -87,7 +87,7 @@ impl Camera {
         let from_file = match &self.from_file {
             Some(wanted) => Some(find_camera(&scene.cameras, wanted)?),
             None => scene
-                .opening_camera
+                .default_camera
                 .filter(|_| self.uses_file_camera(scene))
                 .map(|index| &scene.cameras[index]),
         };
@@ -113,7 +113,7 @@ impl Camera {
     /// Whether this is one of the file's cameras, by choice or by default.
     pub(super) fn uses_file_camera(&self, scene: &Scene) -> bool {
         let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
-        self.from_file.is_some() || is_unplaced && scene.opening_camera.is_some()
+        self.from_file.is_some() || is_unplaced && scene.default_camera.is_some()
     }
 
     pub(super) fn azimuth(&self) -> f64 {

@@ -10,7 +10,7 @@ pub struct Choice {
     /// The chosen pipeline, which is never `Auto`.
     pub pipeline: Pipeline,
     /// Why `auto` has chosen the CPU, if it has.
-    pub why_cpu: Option<String>,
+    pub cpu_fallback_reason: Option<String>,
 }
 
 impl Choice {
@@ -22,7 +22,7 @@ impl Choice {
         scene: Option<&Scene>,
         vulkan: impl FnOnce() -> Result<&'a Vulkan>,
     ) -> Result<Self> {
-        let cpu = |why_cpu| Ok(Self { pipeline: Pipeline::Cpu, why_cpu });
+        let cpu = |cpu_fallback_reason| Ok(Self { pipeline: Pipeline::Cpu, cpu_fallback_reason });
         if settings.is_on_cpu() {
             return cpu(None);
         }
@@ -36,7 +36,9 @@ impl Choice {
             (Ok(Vulkan { device, .. }), _) if would_take_cpu && device.limits().is_software => {
                 cpu(Some(format!("Vulkan offers only {}, which is slower", device.adapter.name)))
             }
-            (Ok(vulkan), wanted) => Ok(Self { pipeline: vulkan.resolve(wanted)?, why_cpu: None }),
+            (Ok(vulkan), wanted) => {
+                Ok(Self { pipeline: vulkan.resolve(wanted)?, cpu_fallback_reason: None })
+            }
             (Err(why), _) if may_take_cpu => cpu(Some(why.to_string())),
             (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
             (Err(why), named) => bail!("the {named} pipeline is not available: {why}"),

@@ -11,10 +11,10 @@ use super::pick::{Hit, Pick};
 use super::pose::Pose;
 use super::schedule::{Schedule, Step};
 use super::{Background, Settings, Sky, outputs};
-use crate::cpu::shade::{self, Film, Lighting, Tone};
+use crate::cpu::shade::{self, Film, Lighting, TonemapSettings};
 use crate::cpu::{CpuScene, RasterStats, VisibilityBuffer};
 use crate::graph::{Graph, PassTime};
-use crate::import::sky::brdf_table;
+use crate::import::sky::brdf_lut;
 use crate::passes::{self, ViewContext};
 use crate::picture::{Aov, Picture, Values};
 use crate::scene::{AlphaMode, Identity, Scene};
@@ -58,7 +58,7 @@ impl Cpu {
 
     pub fn prepare_scene(&mut self, scene: &Scene) -> Result<()> {
         let identity = scene.identity();
-        let cpu_scene = CpuScene::try_after(None, scene, identity.has_lods())?;
+        let cpu_scene = CpuScene::try_new(None, scene, identity.has_lods())?;
         self.cpu_scene = Some((identity, cpu_scene));
         Ok(())
     }
@@ -84,7 +84,7 @@ impl Cpu {
         settings.prepare_lods(scene)?;
         let Self { cpu_scene, sky, images } = self;
         let cpu_scene = cached_for_scene(cpu_scene, scene, |previous, with_lods| {
-            CpuScene::try_after(previous, scene, with_lods)
+            CpuScene::try_new(previous, scene, with_lods)
         })?;
         Ok(CpuJob {
             scene,
@@ -111,7 +111,7 @@ fn load_environment(which: &Sky) -> Result<shade::Sky> {
     let step = format_args!("preparing the sky {}", which.name());
     let _reservation =
         crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
-    Ok(shade::Sky::new(light, brdf_table()))
+    Ok(shade::Sky::new(light, brdf_lut()))
 }
 
 impl CpuJob<'_> {
@@ -302,8 +302,8 @@ pub(super) fn visibility(
     }
 }
 
-fn tone(settings: &Settings) -> Tone {
-    Tone { curve: settings.tonemap.curve(), exposure: settings.exposure }
+fn tone(settings: &Settings) -> TonemapSettings {
+    TonemapSettings { curve: settings.tonemap.curve(), exposure: settings.exposure }
 }
 
 fn pass_time(group: &str, name: &str, elapsed: Duration) -> PassTime {

@@ -37,7 +37,7 @@ impl Meter {
             keeps_floats: true,
             ..settings.clone()
         };
-        small.samples = Some(if small.traces_light() { 16 } else { 1 });
+        small.samples = Some(if small.has_traced_lighting() { 16 } else { 1 });
         let (long_side, mut found) = (settings.size[0].max(settings.size[1]), Self::default());
         for wanted_side in [128, 512, 2048] {
             small.size = settings.size.map(|side| side.div_ceil(long_side.div_ceil(wanted_side)));

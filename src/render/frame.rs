@@ -4,7 +4,7 @@ use super::assets::Assets;
 use super::schedule::Step;
 use super::{Lighting, Pipeline, Settings, Tonemap, cpu, triptych};
 use crate::graph::{Graph, Image};
-use crate::passes::blend::Fragments;
+use crate::passes::blend::OitLists;
 use crate::passes::denoise::{Guides, denoise};
 use crate::passes::difference::difference;
 use crate::passes::path::{self, Film, Paths};
@@ -47,7 +47,7 @@ pub fn frame<'a>(
     graph.begin_group(VISIBILITY);
     if step.as_ref().is_some_and(|step| step.rows.is_some()) {
         vis_buffer.fragments =
-            Fragments::new(graph, &context, budget, settings.oit_material_flags());
+            OitLists::new(graph, &context, budget, settings.oit_material_flags());
     }
     let mut others = None;
     match settings.triptych {

@@ -62,7 +62,8 @@ impl<'a> Job<'a> {
             aovs.iter().all(|&aov| aov == Aov::Color)
                 || (is_whole_and_opaque && step.jitter == offset)
         };
-        let progress_callback = self.progress_callback.filter(|_| self.settings.traces_light());
+        let progress_callback =
+            self.progress_callback.filter(|_| self.settings.has_traced_lighting());
         for (frame, mut step) in (1..).zip(schedule.steps()) {
             step.is_presented |= frame >= schedule.bands()
                 && progress_callback.is_some_and(|callback| callback.is_cancelled());
@@ -229,6 +230,6 @@ impl<'a> Job<'a> {
     pub fn run(&mut self, graph: Graph) -> Result<Option<Finished>> {
         let (submitted, reports) = self.submit(graph)?;
         let finished = submitted.wait()?;
-        Ok(self.budget.sufficed(reports, &finished)?.then_some(finished))
+        Ok(self.budget.lists_fit(reports, &finished)?.then_some(finished))
     }
 }

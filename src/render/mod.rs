@@ -210,7 +210,7 @@ impl Renderer {
     /// Does the setup that needs no scene, so that it can overlap with loading one.
     pub(crate) fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
         match self.choose(settings, None)?.pipeline {
-            Pipeline::Cpu if aovs.contains(&Aov::Color) && !settings.traces_light() => {
+            Pipeline::Cpu if aovs.contains(&Aov::Color) && !settings.has_traced_lighting() => {
                 self.cpu.prepare_sky(&settings.sky)
             }
             _ => Ok(()),

@@ -10,7 +10,7 @@ use crate::memory::{self, Reservation};
 use crate::named::Named;
 use crate::passes::aov::aov;
 use crate::picture::{Aov, Picture, Values};
-use crate::scene::{Footprint, Scene};
+use crate::scene::{MemoryFootprint, Scene};
 use crate::shared::{self, NONE};
 
 /// An AOV whose readback has been declared, to be collected once the frame has finished.
@@ -47,7 +47,11 @@ pub fn reserve(
     if aovs.iter().any(|aov| aov.is_index()) {
         // A hash table maps triangles to their indices in the file.
         let triangle = if aovs.contains(&Aov::Triangle) { 48 } else { 0 };
-        bytes += scene.bytes_of(Footprint { triangle, instance: 24, ..Footprint::default() });
+        bytes += scene.bytes_of(MemoryFootprint {
+            triangle,
+            instance: 24,
+            ..MemoryFootprint::default()
+        });
     }
     Ok(memory::reserve(
         bytes,
@@ -105,7 +109,7 @@ pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &Scene) -> Vec<i32> {
             Aov::Triangle => {
                 geometry.file_triangle_index(&scene.primitives[primitive], triangle) as i32
             }
-            Aov::Cluster if scene.primitives[primitive].is_listed() => {
+            Aov::Cluster if scene.primitives[primitive].has_instance_number() => {
                 geometry.cluster_of(triangle) as i32
             }
             Aov::Cluster => {

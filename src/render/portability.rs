@@ -150,7 +150,7 @@ fn with_nan_propagation(words: &[u32]) -> Vec<u32> {
                 });
             }
         } else if inst.op == Op::ExtInst
-            && !module.is_inert(inst)
+            && !module.is_non_semantic(inst)
             && min_max_ops.contains(&inst.word(1))
         {
             let mut result = new_id(bound);

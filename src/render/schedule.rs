@@ -87,7 +87,7 @@ pub fn band_pixels(
     in_window: bool,
 ) -> u32 {
     let traced = match (device.limits().is_software, in_window) {
-        _ if !settings.traces_light() => u32::MAX,
+        _ if !settings.has_traced_lighting() => u32::MAX,
         (true, true) => 1 << 14,
         (true, false) => 1 << 18,
         (false, _) => 1 << 20,

@@ -194,12 +194,12 @@ impl Settings {
     const MAX_SAMPLES: u32 = 1 << 16;
 
     pub(crate) fn sample_count(&self) -> u32 {
-        let default = if self.traces_light() { 64 } else { 4 };
+        let default = if self.has_traced_lighting() { 64 } else { 4 };
         // More samples would fade a pixel that differs in only one of them.
         if self.shows_difference() { 1 } else { self.samples.unwrap_or(default) }
     }
 
-    pub(crate) fn traces_light(&self) -> bool {
+    pub(crate) fn has_traced_lighting(&self) -> bool {
         self.lighting != Lighting::Direct && !self.shows_difference()
     }
 
@@ -230,24 +230,24 @@ impl Settings {
 
     /// Whether only a Vulkan device can do what is asked.
     pub(crate) fn needs_vulkan(&self) -> bool {
-        self.traces_light()
+        self.has_traced_lighting()
             || self.triptych.is_some()
             || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
     }
 
     /// Whether the whole picture is the CPU's work, shading included.
     pub(crate) fn is_on_cpu(&self) -> bool {
-        self.pipelines() == [Pipeline::Cpu] && !self.traces_light()
+        self.pipelines() == [Pipeline::Cpu] && !self.has_traced_lighting()
     }
 
     /// Whether LODs may be drawn. Rays, those of traced lighting too, intersect the exact geometry
     /// and must start from it.
-    pub(crate) fn may_simplify(&self) -> bool {
-        self.rasterizes() && !self.traces_light()
+    pub(crate) fn allows_lod(&self) -> bool {
+        self.rasterizes() && !self.has_traced_lighting()
     }
 
     pub(crate) fn effective_lod_error(&self) -> f32 {
-        if self.may_simplify() { self.lod_error } else { 0.0 }
+        if self.allows_lod() { self.lod_error } else { 0.0 }
     }
 
     pub(crate) fn rasterizes(&self) -> bool {

@@ -113,7 +113,7 @@ impl Vulkan {
     pub fn tracer(&self, settings: &Settings) -> Result<Option<Tracer>> {
         let has = |feature| self.device.features.has(feature);
         Ok(match settings.pipelines() {
-            _ if !settings.traces_light() => None,
+            _ if !settings.has_traced_lighting() => None,
             [Pipeline::Query] => Some(Tracer::Queries),
             // The ray-tracing pipeline is the faster of the two; see docs/performance.md.
             _ if has(Feature::Rt) => Some(Tracer::Pipeline),

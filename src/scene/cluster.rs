@@ -208,7 +208,7 @@ impl Chunk {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scene::{Geometry, Levels};
+    use crate::scene::{Geometry, LodHierarchy};
     use crate::shared::CHUNK_BITS;
 
     /// A wavy sheet that spans several chunks, with a duplicate and a degenerate triangle.
@@ -255,7 +255,7 @@ mod tests {
             for triangle in cluster.first_triangle..cluster.first_triangle + cluster.triangle_count
             {
                 assert_eq!(
-                    Geometry { exact: &clustered, levels: Levels::NONE }.cluster_of(triangle),
+                    Geometry { exact: &clustered, levels: LodHierarchy::NONE }.cluster_of(triangle),
                     index
                 );
                 for corner in chunk.triangles[(triangle % CHUNK_TRIANGLES) as usize] {

@@ -5,18 +5,20 @@ use crate::memory::{self, OutOfMemory, Reservation};
 
 /// A memory cost, in bytes for each primitive, stored triangle, stored vertex and instance.
 #[derive(Clone, Copy, Default)]
-pub struct Footprint {
+pub struct MemoryFootprint {
     pub primitive: u64,
     pub triangle: u64,
     pub vertex: u64,
     pub instance: u64,
 }
 
-const CLUSTERS: Footprint = Footprint { primitive: 500, triangle: 22, vertex: 10, instance: 0 };
-const LODS: Footprint = Footprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
+const CLUSTERS: MemoryFootprint =
+    MemoryFootprint { primitive: 500, triangle: 22, vertex: 10, instance: 0 };
+const LODS: MemoryFootprint =
+    MemoryFootprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
 
 impl Scene {
-    pub(crate) fn bytes_of(&self, footprint: Footprint) -> u64 {
+    pub(crate) fn bytes_of(&self, footprint: MemoryFootprint) -> u64 {
         let stored = self.primitives.iter().map(|primitive| {
             footprint.primitive
                 + footprint.triangle * primitive.triangles.len() as u64
@@ -36,7 +38,7 @@ impl Scene {
     /// be built.
     pub(crate) fn reserve(
         &self,
-        footprint: Footprint,
+        footprint: MemoryFootprint,
         step: &str,
     ) -> Result<Reservation, OutOfMemory> {
         let clusters = if self.clustered.get().is_none() { self.bytes_of(CLUSTERS) } else { 0 };

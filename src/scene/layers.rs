@@ -21,7 +21,7 @@ impl Default for Layers {
             specular_color: Vec3::ONE,
             specular: 1.0,
             ior: 1.5,
-            grain: Vec2::X,
+            anisotropy_direction: Vec2::X,
             coat_normal_scale: 1.0,
             film_ior: 1.3,
             film_min_thickness: 100.0,

@@ -129,8 +129,8 @@ impl Map {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Sampler {
-    pub magnify: Filter,
-    pub minify: Filter,
+    pub mag_filter: Filter,
+    pub min_filter: Filter,
     /// The filter between mip levels. With `None`, only level 0 is sampled.
     pub mip: Option<Filter>,
     /// The wrap modes along u and v.
@@ -140,14 +140,14 @@ pub struct Sampler {
 impl Sampler {
     /// Whether anisotropic filtering applies. It would blur a nearest-filtered texture.
     pub fn is_smooth(self) -> bool {
-        self.minify == Filter::Linear && self.magnify == Filter::Linear
+        self.min_filter == Filter::Linear && self.mag_filter == Filter::Linear
     }
 }
 
 impl Default for Sampler {
     fn default() -> Self {
         let linear = Filter::Linear;
-        Self { magnify: linear, minify: linear, mip: Some(linear), wrap: [Wrap::Repeat; 2] }
+        Self { mag_filter: linear, min_filter: linear, mip: Some(linear), wrap: [Wrap::Repeat; 2] }
     }
 }
 

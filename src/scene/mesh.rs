@@ -61,7 +61,7 @@ impl Primitive {
     }
 
     /// Whether the primitive gets an instance number of its own, which a second [`Half`] does not.
-    pub fn is_listed(&self) -> bool {
+    pub fn has_instance_number(&self) -> bool {
         self.half.as_ref().is_none_or(|half| !half.is_second)
     }
 

@@ -29,9 +29,9 @@ use rayon::prelude::*;
 pub(crate) use bounds::Bounds;
 pub(crate) use camera::{FileCamera, Lens};
 pub(crate) use cluster::{Chunk, Clustered};
-pub(crate) use footprint::Footprint;
+pub(crate) use footprint::MemoryFootprint;
 pub(crate) use layers::Layers;
-pub(crate) use levels::{Geometry, Levels};
+pub(crate) use levels::{Geometry, LodHierarchy};
 pub(crate) use light::{Light, LightKind};
 pub(crate) use material::{
     AlphaMode, ColorSpace, Filter, Map, Material, MaterialIndex, Sampler, Texture, TextureIndex,
@@ -64,14 +64,14 @@ pub struct Scene {
     /// The world-space bounds of all instances.
     pub(crate) bounds: Bounds,
     /// The default camera. Without one, the default view frames the bounds.
-    pub(crate) opening_camera: Option<usize>,
+    pub(crate) default_camera: Option<usize>,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub(crate) rig: Option<Arc<rig::Rig>>,
     /// Each primitive's clusters. They are built on first use, after which only a pose may change
     /// the geometry.
     pub(crate) clustered: Arc<OnceLock<Vec<Clustered>>>,
     /// Each primitive's LODs, built on demand. No pose changes them.
-    pub(crate) levels: Arc<OnceLock<Vec<Levels>>>,
+    pub(crate) levels: Arc<OnceLock<Vec<LodHierarchy>>>,
 }
 
 /// A cache key for a scene. Only its clones have an equal key, until one is posed or LODs are
@@ -125,7 +125,7 @@ impl Scene {
             cameras: Vec::new(),
             variants: Vec::new(),
             bounds: Bounds::default(),
-            opening_camera: None,
+            default_camera: None,
             rig: None,
             clustered: Arc::default(),
             levels: Arc::default(),
@@ -162,9 +162,9 @@ impl Scene {
         if !self.has_lods() {
             let primitives = self.primitives.par_iter().zip(self.clustered());
             // Another thread may have stored an identical result first.
-            _ = self
-                .levels
-                .set(primitives.map(|(primitive, exact)| Levels::new(primitive, exact)).collect());
+            _ = self.levels.set(
+                primitives.map(|(primitive, exact)| LodHierarchy::new(primitive, exact)).collect(),
+            );
         }
     }
 
@@ -172,7 +172,7 @@ impl Scene {
     #[inline]
     pub(crate) fn geometry(&self, primitive: usize, with_lods: bool) -> Geometry<'_> {
         let levels = self.levels.get().filter(|_| with_lods);
-        let levels = levels.map_or(Levels::NONE, |levels| &levels[primitive]);
+        let levels = levels.map_or(LodHierarchy::NONE, |levels| &levels[primitive]);
         Geometry { exact: &self.clustered()[primitive], levels }
     }
 
@@ -199,7 +199,7 @@ impl Scene {
     /// For each of [`Self::instances`], its number in the `instance` AOV and in `info`.
     pub(crate) fn instance_numbers(&self) -> impl Iterator<Item = u32> {
         self.instances().scan(0, |listed, instance| {
-            *listed += u32::from(instance.primitive.is_listed());
+            *listed += u32::from(instance.primitive.has_instance_number());
             Some(*listed - 1)
         })
     }

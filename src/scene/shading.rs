@@ -26,7 +26,7 @@ impl Backdrop {
 }
 
 /// The descriptor indices of a map's texture and sampler in a pipeline.
-pub struct Bound {
+pub struct TextureBinding {
     pub image: SampledIndex,
     pub with: SamplerIndex,
     /// The size of the largest mip level that the pipeline keeps.
@@ -45,7 +45,7 @@ impl Map {
 
 pub fn material_table<E>(
     scene: &Scene,
-    mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
+    mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Vec<Material>, E> {
     let mut map = |map| bind_map(map, &mut bind);
     let entry = |material: &scene::Material| {
@@ -72,7 +72,7 @@ pub fn material_table<E>(
 /// Builds the layer table, which has an entry for each material.
 pub fn layer_table<E>(
     scene: &Scene,
-    mut bind: impl FnMut(scene::Map) -> Result<Bound, E>,
+    mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Vec<LayerTable>, E> {
     let entry = |material: &scene::Material| {
         let mut entry = LayerTable { factors: material.layers.factors, ..Default::default() };
@@ -87,10 +87,10 @@ pub fn layer_table<E>(
 
 fn bind_map<E>(
     map: Option<scene::Map>,
-    bind: impl FnOnce(scene::Map) -> Result<Bound, E>,
+    bind: impl FnOnce(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Map, E> {
     let Some(map) = map else { return Ok(Map::default()) };
-    let Bound { image, with, size } = bind(map)?;
+    let TextureBinding { image, with, size } = bind(map)?;
     let last_level = map.sampler.mip.map_or(0.0, |_| size.max_element().ilog2() as f32);
     let [x, y, uv_offset] = map.transform.to_cols_array_2d().map(Vec2::from);
     let (size, uv_set) = (size.as_vec2(), map.uv_set.into());

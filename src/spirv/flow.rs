@@ -63,7 +63,7 @@ impl<'a> Flow<'a> {
         ensure!(!labels.is_empty(), "{} has no body: link the module first", body[0]);
         let mut blocks = vec![Block::default()];
         let mut open: Option<Block> = None;
-        for inst in body[1..].iter().filter(|inst| !audit.module.is_inert(inst)) {
+        for inst in body[1..].iter().filter(|inst| !audit.module.is_non_semantic(inst)) {
             let find =
                 |id| labels.get(&id).copied().with_context(|| format!("{inst} leads nowhere"));
             match (inst.op, &mut open) {

@@ -213,7 +213,7 @@ impl<'a> Module<'a> {
     }
 
     /// Whether an instruction is non-semantic, as debug information is.
-    pub fn is_inert(&self, inst: &Instruction) -> bool {
+    pub fn is_non_semantic(&self, inst: &Instruction) -> bool {
         matches!(inst.op, Op::Line | Op::NoLine | Op::Nop)
             || matches!(self.set_of(inst), Some(ExtInstSet::DebugInfo | ExtInstSet::NonSemantic))
     }

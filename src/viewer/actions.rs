@@ -37,7 +37,7 @@ impl App {
                 self.live.resolve(&wanted, None)?;
                 (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
-                if !self.live.is_reporting {
+                if !self.live.collects_stats {
                     self.notices.toast(format!("The {pipeline} pipeline"));
                 }
             }
@@ -50,7 +50,7 @@ impl App {
                 self.live.check_lighting(&Settings { lighting, ..choices.settings.clone() })?;
                 choices.set_lighting(lighting);
                 choices.resolve_pipeline(&self.live)?;
-                if !self.live.is_reporting {
+                if !self.live.collects_stats {
                     self.notices.toast(format!("Lighting: {lighting}"));
                 }
             }

@@ -104,8 +104,10 @@ impl App {
         };
         choices.set_lighting(choices.settings.lighting);
 
-        let (scale, max_image_side) =
-            (window.scale_factor() as f32, live.device().map(|device| device.limits().image_side));
+        let (scale, max_image_side) = (
+            window.scale_factor() as f32,
+            live.device().map(|device| device.limits().max_image_dimension),
+        );
         let egui_state = egui_winit::State::new(
             painter::context(),
             ViewportId::ROOT,
@@ -164,7 +166,7 @@ impl App {
             WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
             WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
             // Without the panel, nothing reacts to a pointer that only hovers.
-            WindowEvent::CursorMoved { .. } if action.is_none() && !self.live.is_reporting => {
+            WindowEvent::CursorMoved { .. } if action.is_none() && !self.live.collects_stats => {
                 return Ok(());
             }
             _ => {}
@@ -278,7 +280,7 @@ impl App {
             let panels = triptych.panels(report.last_times());
             labels::draw(ui.painter(), view, panels, triptych.shows_difference);
         }
-        if self.live.is_reporting {
+        if self.live.collects_stats {
             let mut requests = Vec::new();
             let mut contents = Panel {
                 choices: &mut self.choices,
@@ -304,7 +306,7 @@ impl App {
     /// Sizes the viewport to what the panel leaves of the window, and returns its corners.
     fn lay_out(&mut self) -> [UVec2; 2] {
         let [corner, end] = self.area();
-        self.live.is_reporting = corner.x > 0;
+        self.live.collects_stats = corner.x > 0;
         self.choices.settings.size = (end - corner).into();
         [corner, end]
     }
@@ -344,7 +346,7 @@ impl App {
 
     /// Picks the triangle under the cursor. This waits for the device, so it is skipped in a drag.
     fn pick(&mut self) {
-        let is_wanted = self.live.is_reporting && !self.controls.is_dragging();
+        let is_wanted = self.live.collects_stats && !self.controls.is_dragging();
         let (Some(pixel), Some(subject)) =
             (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.subject())
         else {

@@ -54,7 +54,7 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     );
     flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
     flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
-    flag("denoise", switch(settings.denoise && settings.traces_light()));
+    flag("denoise", switch(settings.denoise && settings.has_traced_lighting()));
     flag("env", non_default(&settings.sky, &default.sky).map(sky));
     flag("background", non_default(settings.background, default.background).map(background));
     flag("samples", settings.samples.map(|samples| samples.to_string()));

@@ -20,7 +20,7 @@ impl Choices {
     /// The LOD error to use once the LODs are built. By default, pipelines are compared at full
     /// detail, which is all that rays see.
     pub fn wanted_lod_error(&self) -> f32 {
-        let is_exact = self.settings.triptych.is_some() || !self.settings.may_simplify();
+        let is_exact = self.settings.triptych.is_some() || !self.settings.allows_lod();
         self.lod.chosen.unwrap_or(if is_exact { 0.0 } else { DEFAULT_LOD_ERROR })
     }
 

@@ -25,7 +25,7 @@ impl Metering {
 impl Choices {
     pub fn is_metering(&self) -> bool {
         let has_lights = self.active.as_ref().is_some_and(|active| !active.scene.lights.is_empty());
-        self.metering.is_wanted.unwrap_or(has_lights || self.settings.traces_light())
+        self.metering.is_wanted.unwrap_or(has_lights || self.settings.has_traced_lighting())
     }
 
     /// Makes the next frame meter again, as after another model has loaded.

@@ -105,7 +105,7 @@ impl Panel<'_> {
                 (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
             );
             ui.end_row();
-            if settings.traces_light() {
+            if settings.has_traced_lighting() {
                 ui.label("");
                 ui.checkbox(&mut settings.denoise, "Denoise");
                 ui.end_row();

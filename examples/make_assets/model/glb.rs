@@ -32,9 +32,9 @@ pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
     let mut file = Writer::default();
     file.document.insert("asset".into(), json!({"version": "2.0", "generator": "Triptych"}));
     for wrap in [REPEAT, CLAMP_TO_EDGE] {
-        let (magnify, minify) = (LINEAR, LINEAR_MIPMAP_LINEAR);
+        let (mag_filter, min_filter) = (LINEAR, LINEAR_MIPMAP_LINEAR);
         let sampler =
-            json!({"magFilter": magnify, "minFilter": minify, "wrapS": wrap, "wrapT": wrap});
+            json!({"magFilter": mag_filter, "minFilter": min_filter, "wrapS": wrap, "wrapT": wrap});
         file.push("samplers", sampler);
     }
     let mut nodes = vec![file.camera(camera)];

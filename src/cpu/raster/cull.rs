@@ -18,7 +18,7 @@ use super::setup::{TrianglePacket, TriangleSetup};
 use super::{Rect, ViewContext, clip};
 use crate::cpu::eye_from_object;
 use crate::memory;
-use crate::scene::Levels;
+use crate::scene::LodHierarchy;
 use crate::shared::{
     self, CLASS_DOUBLE_SIDED, CLUSTER_BITS, FLAG_MIRRORED, Instance, Tolerance, View,
 };
@@ -51,7 +51,7 @@ pub struct VisibleInstance<'a> {
 #[derive(Clone)]
 enum LodSelection<'a> {
     Exact(Range<usize>),
-    Cut(&'a Levels, &'a [shared::Group], Tolerance),
+    Cut(&'a LodHierarchy, &'a [shared::Group], Tolerance),
 }
 
 /// A cluster that passed culling.

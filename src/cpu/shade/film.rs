@@ -9,7 +9,7 @@ use super::hits::{Hits, camera_rays};
 use super::lanes::{Column, LANES, Vec3x8, lane_indices, packets};
 use super::sky::sky_uv;
 use super::tile::{TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Tile};
-use super::tonemap::{Tone, Tonemap};
+use super::tonemap::{Tonemap, TonemapSettings};
 use crate::scene::Backdrop;
 use crate::shared::View;
 
@@ -20,7 +20,7 @@ pub struct Film<'a> {
     /// How many samples `accumulation` holds already.
     pub sample_index: u32,
     /// The tone-mapped mean, this sample included, as sRGB with straight alpha.
-    pub display: Option<(&'a mut [[u8; 4]], Tone)>,
+    pub display: Option<(&'a mut [[u8; 4]], TonemapSettings)>,
 }
 
 /// The rows of a film that one task has to itself.

@@ -59,7 +59,7 @@ fn alpha_at<S: Simd>(
     v: f32x8<S>,
 ) -> f32x8<S> {
     let ([width, height], [wrap_u, wrap_v]) = (MipLevels::first(simd, texture).size, sampler.wrap);
-    let nearest = (sampler.magnify == Filter::Nearest).then_some(mask32x8::splat(simd, true));
+    let nearest = (sampler.mag_filter == Filter::Nearest).then_some(mask32x8::splat(simd, true));
     let x = axis_texels(wrapped(u, wrap_u), width, wrap_u, nearest);
     let y = axis_texels(wrapped(v, wrap_v), height, wrap_v, nearest);
     let crosses_seam = x.second.simd_ne(x.first + 1).any_true();

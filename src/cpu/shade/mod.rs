@@ -31,7 +31,7 @@ pub use mask::AlphaTest;
 pub use sky::Sky;
 pub use tables::ShadingTables;
 pub use tile::tile_of;
-pub use tonemap::Tone;
+pub use tonemap::TonemapSettings;
 
 use super::{Instances, VisibilityBuffer};
 use crate::scene::{Backdrop, Scene};
@@ -171,7 +171,7 @@ pub(super) fn retonemap(
     size: UVec2,
     backdrop: Backdrop,
     accumulation: &mut [[f32; 4]],
-    display: (&mut [[u8; 4]], Tone),
+    display: (&mut [[u8; 4]], TonemapSettings),
 ) {
     // One sample of zeros among four billion changes no bit of the accumulated mean.
     let film = Film {

@@ -12,18 +12,18 @@ pub struct Sky {
     /// The unfiltered environment map, and then its prefiltered specular levels.
     levels: Vec<PlanarImage>,
     diffuse: PlanarImage,
-    brdf_table: PlanarImage,
+    brdf_lut: PlanarImage,
 }
 
 impl Sky {
-    /// `brdf_table` is a square table of the specular lobe's directional albedo.
-    pub fn new(environment: PrefilteredEnvironment, brdf_table: &[Vec2]) -> Self {
+    /// `brdf_lut` is a square table of the specular lobe's directional albedo.
+    pub fn new(environment: PrefilteredEnvironment, brdf_lut: &[Vec2]) -> Self {
         let PrefilteredEnvironment { radiance, glossy, diffuse } = environment;
-        let side = brdf_table.len().isqrt();
+        let side = brdf_lut.len().isqrt();
         Self {
             levels: [radiance].into_iter().chain(glossy).map(PlanarImage::of_image).collect(),
             diffuse: PlanarImage::of_image(diffuse),
-            brdf_table: PlanarImage::new([side; 2], 2, |texel, channel| brdf_table[texel][channel]),
+            brdf_lut: PlanarImage::new([side; 2], 2, |texel, channel| brdf_lut[texel][channel]),
         }
     }
 
@@ -53,9 +53,9 @@ impl Sky {
     /// The split-sum scale and bias, from the table that `albedos_at` reads in the shaders.
     #[inline(always)]
     pub fn split_sum<S: Simd>(&self, n_dot_v: f32x8<S>, roughness: f32x8<S>) -> [f32x8<S>; 2] {
-        let last = self.brdf_table.size.x - 1.0;
-        let tap = self.brdf_table.tap(n_dot_v.sqrt() * last + 1.0, roughness * last + 1.0);
-        [self.brdf_table.fetch(0, &tap), self.brdf_table.fetch(1, &tap)]
+        let last = self.brdf_lut.size.x - 1.0;
+        let tap = self.brdf_lut.tap(n_dot_v.sqrt() * last + 1.0, roughness * last + 1.0);
+        [self.brdf_lut.fetch(0, &tap), self.brdf_lut.fetch(1, &tap)]
     }
 }
 

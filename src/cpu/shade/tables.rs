@@ -21,7 +21,7 @@ impl ShadingTables {
         let Ok(materials) = shading::material_table::<Infallible>(scene, |map| {
             let texture = &scene.textures[map.texture.0];
             samplers.push(map.sampler);
-            Ok(shading::Bound {
+            Ok(shading::TextureBinding {
                 image: SampledIndex::of_slot(map.texture.0 as u32),
                 with: SamplerIndex::of_slot(samplers.len() as u32 - 1),
                 size: UVec2::new(texture.width, texture.height),

@@ -173,7 +173,7 @@ pub fn build_taps<S: Simd>(
     for index in packets(count) {
         let selection = MipSelection::new(simd, footprints, index, map.size, anisotropy);
         let minified = selection.level.simd_gt(0.0);
-        let nearest = match (sampler.minify, sampler.magnify) {
+        let nearest = match (sampler.min_filter, sampler.mag_filter) {
             (Filter::Linear, Filter::Linear) => None,
             (Filter::Nearest, Filter::Linear) => Some(minified),
             (Filter::Linear, Filter::Nearest) => Some(!minified),

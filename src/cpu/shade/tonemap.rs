@@ -23,14 +23,14 @@ macro_rules! each {
 }
 
 #[derive(Clone, Copy)]
-pub struct Tone {
+pub struct TonemapSettings {
     /// One of the `CURVE_` constants.
     pub curve: u32,
     /// The exposure, in stops.
     pub exposure: f32,
 }
 
-/// The tone mapper's constants, derived from a [`Tone`] and a backdrop.
+/// The tone mapper's constants, derived from a [`TonemapSettings`] and a backdrop.
 #[derive(Clone, Copy)]
 pub struct Tonemap {
     curve: u32,
@@ -41,7 +41,7 @@ pub struct Tonemap {
 }
 
 impl Tonemap {
-    pub fn new(Tone { curve, exposure }: Tone, backdrop: Backdrop) -> Self {
+    pub fn new(TonemapSettings { curve, exposure }: TonemapSettings, backdrop: Backdrop) -> Self {
         let (background, shows_sky) = (backdrop.rgba(), backdrop == Backdrop::Sky);
         Self {
             curve,

@@ -8,7 +8,7 @@ use glam::{DAffine3, DVec3, Mat4, UVec2, Vec2, Vec3, Vec4};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
-use super::shade::{Film, Lighting, Sky, Tone};
+use super::shade::{Film, Lighting, Sky, TonemapSettings};
 use super::{CpuScene, VisibilityBuffer};
 use crate::import::sky;
 use crate::scene::{
@@ -154,7 +154,7 @@ fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
     let (scene, size) = (Scene::built_in(), UVec2::new(203, 141));
     let (mut cpu_scene, view) =
         (CpuScene::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
-    let sky = Sky::new(sky::studio(), sky::brdf_table());
+    let sky = Sky::new(sky::studio(), sky::brdf_lut());
     let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
     let render_all = |cpu_scene: &CpuScene| {
         let vis_buffer = drawn(cpu_scene, &scene, &view, true);
@@ -167,7 +167,7 @@ fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
         let (mut accumulation, mut display) = (vec![[0.0; 4]; count], vec![[0; 4]; count]);
         let mut bytes: Vec<u8> = bytemuck::cast_slice(&vis_buffer.pixels).into();
         for (sample_index, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
-            let output = Some((&mut display[..], Tone { curve, exposure: 0.5 }));
+            let output = Some((&mut display[..], TonemapSettings { curve, exposure: 0.5 }));
             context.shade(
                 &lighting,
                 Film { accumulation: Some(&mut accumulation), sample_index, display: output },

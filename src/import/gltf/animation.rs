@@ -74,7 +74,7 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     }
     let total: u64 =
         accessors.iter().map(|((_, width), accessor)| (accessor.count * width) as u64).sum();
-    let limit = limits::KEYED_NUMBERS;
+    let limit = limits::KEYFRAME_SCALARS;
     ensure!(total <= limit, "the animations hold {total} numbers, over the limit of {limit}");
     // Each float is read, and then copied into an `Arc` that tracks share.
     let _reservation = crate::memory::reserve(12 * total, "reading its animations")?;

@@ -82,7 +82,7 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         sheen_color: sheen.color("sheenColorFactor", Vec3::ZERO, 1.0)?,
         sheen_roughness: sheen.factor("sheenRoughnessFactor", 0.0, 1.0)?,
         anisotropy: anisotropy.factor("anisotropyStrength", 0.0, 1.0)?,
-        grain: Vec2::from_angle(
+        anisotropy_direction: Vec2::from_angle(
             anisotropy.member("anisotropyRotation", 0_f32)?.clamp(-MAX_FACTOR, MAX_FACTOR),
         ),
         iridescence: film.factor("iridescenceFactor", 0.0, 1.0)?,

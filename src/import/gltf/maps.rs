@@ -133,11 +133,11 @@ fn image_of(json: &texture::Texture) -> Option<usize> {
 /// Converts a sampler. Absent or unknown modes default to trilinear filtering and repeat.
 fn read_sampler(json: &texture::Sampler) -> Sampler {
     use Filter::{Linear, Nearest};
-    let magnify = match json.mag_filter.and_then(known) {
+    let mag_filter = match json.mag_filter.and_then(known) {
         Some(MagFilter::Nearest) => Nearest,
         Some(MagFilter::Linear) | None => Linear,
     };
-    let (minify, mip) = match json.min_filter.and_then(known) {
+    let (min_filter, mip) = match json.min_filter.and_then(known) {
         Some(MinFilter::Nearest) => (Nearest, None),
         Some(MinFilter::Linear) => (Linear, None),
         Some(MinFilter::NearestMipmapNearest) => (Nearest, Some(Nearest)),
@@ -150,7 +150,7 @@ fn read_sampler(json: &texture::Sampler) -> Sampler {
         Some(WrappingMode::MirroredRepeat) => Wrap::Mirror,
         Some(WrappingMode::Repeat) | None => Wrap::Repeat,
     });
-    Sampler { magnify, minify, mip, wrap }
+    Sampler { mag_filter, min_filter, mip, wrap }
 }
 
 #[cfg(test)]
@@ -168,7 +168,7 @@ mod tests {
         let texture = model.png([0; 3]);
         model.material(json!({"emissiveTexture": {"index": texture}}));
         model.json["textures"][texture]["sampler"] = json!(0);
-        for (code, minify, mip) in [
+        for (code, min_filter, mip) in [
             (9728, Nearest, None),
             (9729, Linear, None),
             (9984, Nearest, Some(Nearest)),
@@ -179,7 +179,7 @@ mod tests {
             model.json["samplers"] =
                 json!([{"magFilter": 9728, "minFilter": code, "wrapS": 33071, "wrapT": 33648}]);
             let expected =
-                Sampler { magnify: Nearest, minify, mip, wrap: [Wrap::Clamp, Wrap::Mirror] };
+                Sampler { mag_filter: Nearest, min_filter, mip, wrap: [Wrap::Clamp, Wrap::Mirror] };
             assert_eq!(model.scene().materials[0].emissive_map.unwrap().sampler, expected);
         }
     }

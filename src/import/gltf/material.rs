@@ -48,7 +48,7 @@ impl Materials {
             }
             None => (Material::default(), [0, 1]),
         };
-        source.load_options.thin_out(&mut material);
+        source.load_options.remove_unneeded_maps(&mut material);
         let added = MaterialIndex(self.list.len());
         self.list.push(material);
         self.uv_sets.push(uv_sets);

@@ -53,7 +53,7 @@ struct Source<'a> {
 }
 
 /// Registers every external buffer and image with `folder`. A GLB may be truncated after its JSON.
-pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
+pub(super) fn record_sources(bytes: &[u8], folder: &Folder) -> Result<()> {
     #[derive(Default, serde::Deserialize)]
     #[serde(default)]
     struct Resources {
@@ -69,7 +69,7 @@ pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
     let Resources { buffers, images } = document::from_text(&text::string(json))?;
     let resources = [&buffers, &images].into_iter().filter_map(|list| list.as_array()).flatten();
     for name in resources.filter_map(|resource| uri::file_name(resource["uri"].as_str())) {
-        _ = folder.mention(name);
+        _ = folder.record_source(name);
     }
     Ok(())
 }
@@ -94,7 +94,7 @@ pub(super) fn read(
     let cameras = camera::read_all(source, &nodes);
     let mut materials = Materials::default();
     let meshes = Meshes::plan(source, &nodes, &mut materials)?;
-    materials.textures.keep_those_of(&mut materials.list);
+    materials.textures.retain_used(&mut materials.list);
     let reservation = meshes.reserve()?;
     let (geometry, textures) =
         rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));

@@ -33,7 +33,7 @@ pub(super) fn recognises(text: &[u8]) -> bool {
 }
 
 /// Records in `folder` the material libraries, and every image that they name.
-pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<()> {
+pub(super) fn record_sources(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<()> {
     let mut libraries = Vec::new();
     for_each_statement(text, |keyword, words, _| {
         libraries.extend((keyword == b"mtllib").then(|| words.name()));
@@ -41,7 +41,7 @@ pub(super) fn mention_files(text: &[u8], folder: &Folder, warnings: &Warnings) -
     })?;
     let mut library = mtl::Library::read(&libraries, folder, warnings);
     library.fall_back_on_model_name(folder, warnings);
-    library.images.iter().for_each(|name| _ = folder.mention(name));
+    library.images.iter().for_each(|name| _ = folder.record_source(name));
     Ok(())
 }
 

@@ -25,9 +25,9 @@ pub(super) fn recognises(text: &[u8]) -> bool {
 }
 
 /// Records in `folder` the textures that the header names.
-pub(super) fn mention_files(bytes: &[u8], folder: &Folder) -> Result<()> {
+pub(super) fn record_sources(bytes: &[u8], folder: &Folder) -> Result<()> {
     let header = Header::read(&mut Lines::new(bytes))?;
-    header.texture_files.iter().for_each(|name| _ = folder.mention(name));
+    header.texture_files.iter().for_each(|name| _ = folder.record_source(name));
     Ok(())
 }
 

@@ -14,7 +14,7 @@ use glam::Vec3;
 
 use crate::scene::{FloatImage, PrefilteredEnvironment};
 
-pub(crate) use brdf::{BRDF_TABLE_SIZE, brdf_table, sheen_table};
+pub(crate) use brdf::{BRDF_LUT_SIZE, brdf_lut, sheen_lut};
 pub(crate) use studio::studio;
 
 /// Reads and prefilters an equirectangular image, whatever the file's name.

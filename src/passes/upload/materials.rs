@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 
 use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
-use crate::scene::shading::{Bound, layer_table, material_table};
+use crate::scene::shading::{TextureBinding, layer_table, material_table};
 use crate::scene::{self, ColorSpace, Scene, Texture};
 
 pub struct Materials {
@@ -39,7 +39,7 @@ impl Materials {
                 }
             };
             let texture = &textures[map.texture.0];
-            anyhow::Ok(Bound {
+            anyhow::Ok(TextureBinding {
                 image: texture.index(),
                 with: sampler.index(),
                 size: texture.image.shape.size,
@@ -60,7 +60,7 @@ impl Materials {
 
 fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticImage> {
     let (full, max_side) =
-        (UVec2::new(texture.width, texture.height), uploader.device.limits().image_side);
+        (UVec2::new(texture.width, texture.height), uploader.device.limits().max_image_dimension);
     let skipped = (0..).take_while(|&level: &u32| (full >> level).max_element() > max_side).count();
     if skipped > 0 {
         log::warn!(

@@ -30,7 +30,7 @@ impl GpuEnvironment {
         table: &FloatImage,
     ) -> Result<Self> {
         let (FloatImage { width, height, texels }, max_side) =
-            (&sky.radiance, device.limits().image_side);
+            (&sky.radiance, device.limits().max_image_dimension);
         ensure!(
             *width.max(height) <= max_side,
             "it is {width}x{height}, and the device allows {max_side} a side"

@@ -64,7 +64,7 @@ impl Format {
 }
 
 /// Rejects a file name whose extension names no format that a picture can be saved in.
-pub(crate) fn check_ending(path: &Path) -> Result<()> {
+pub(crate) fn check_extension(path: &Path) -> Result<()> {
     Format::from_extension(path).map(drop)
 }
 

@@ -197,7 +197,7 @@ fn bad_destinations() -> (TempDir, [(PathBuf, &'static str); 6]) {
 fn checking_a_destination_names_the_cause_and_leaves_no_trace() {
     let (folder, cases) = bad_destinations();
     for (path, cause) in cases {
-        let error = check_ending(&path).and_then(|()| check_writable(&path)).unwrap_err();
+        let error = check_extension(&path).and_then(|()| check_writable(&path)).unwrap_err();
         let message = format!("{error:#}");
         assert!(message.contains(&*path.to_string_lossy()) && message.contains(cause), "{message}");
     }

@@ -42,7 +42,7 @@ pub struct Subject<'a> {
 pub struct Live {
     pub report: Report,
     /// Whether the report is displayed, and so worth the passes that fill it.
-    pub is_reporting: bool,
+    pub collects_stats: bool,
     /// The RenderDoc capture. While `is_capturing`, it records the frame that finishes the picture.
     capture: Option<Capture>,
     is_capturing: bool,
@@ -70,7 +70,7 @@ impl Live {
         let (report, progress) = Default::default();
         Ok(Self {
             report,
-            is_reporting: false,
+            collects_stats: false,
             is_capturing: capture.is_some(),
             capture,
             progress,
@@ -117,7 +117,7 @@ impl Live {
 
     /// Fails if the lighting needs ray tracing, and the device has none.
     pub fn check_lighting(&self, settings: &Settings) -> Result<()> {
-        if settings.traces_light() {
+        if settings.has_traced_lighting() {
             self.presenter.vulkan()?.tracer(settings)?;
         }
         Ok(())
@@ -265,7 +265,7 @@ impl Live {
             self.progress.advance();
             self.report.cull_stats = Some(job.last_stats.into());
             self.report.push_times(job.last_times);
-            self.is_report_changed = self.is_reporting;
+            self.is_report_changed = self.collects_stats;
         }
         Ok(())
     }
@@ -290,7 +290,7 @@ impl Live {
                 .record_frame_time(resolution_divisor, start.elapsed().as_secs_f64() * 1e3);
         }
         self.has_cull_stats &= next.as_ref().is_none_or(|step| step.sample_index > 0);
-        let counts_cull_stats = self.is_reporting && !self.has_cull_stats;
+        let counts_cull_stats = self.collects_stats && !self.has_cull_stats;
         let work = Work {
             scene,
             settings,
@@ -331,7 +331,7 @@ impl Live {
                 Err(error) => self.report.fail(&error),
             }
         }
-        if self.is_reporting || drain {
+        if self.collects_stats || drain {
             self.report.memory_stats = screen.vulkan.device.memory_stats()?;
         }
         Ok(())

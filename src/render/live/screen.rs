@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use glam::UVec2;
 
-use crate::gpu::{self, Backbuffer, Format, Handover, Swapchain, Window};
+use crate::gpu::{self, Backbuffer, Format, Swapchain, SwapchainSemaphores, Window};
 use crate::graph::{Graph, Image, Load, PassTime, Readback, Submitted};
 use crate::passes::overlay::{Shapes, draw_shapes, show_picture};
 use crate::passes::{Reports, cull};
@@ -84,7 +84,7 @@ impl Screen {
             return Ok(None);
         };
         let finished = frame.submitted.wait()?;
-        let lists_fit = self.vulkan.budget.sufficed(frame.reports, &finished);
+        let lists_fit = self.vulkan.budget.lists_fit(frame.reports, &finished);
         let cull_stats = frame
             .cull_stats_readback
             .map(|readback| finished.read::<CullStats>(readback)[0].into());
@@ -165,12 +165,12 @@ impl Screen {
 /// Declares the passes that composite the picture and the overlay into the swapchain image.
 fn compose<'a>(
     graph: &mut Graph<'a>,
-    window: (&'a gpu::Image, Handover),
+    window: (&'a gpu::Image, SwapchainSemaphores),
     layout: &WindowLayout,
     picture: Option<Image>,
 ) {
     graph.begin_group(WINDOW_GROUP);
-    let mut window = graph.import_window(window);
+    let mut window = graph.import_swapchain_image(window);
     if let Some(picture) = &picture {
         show_picture(graph, picture, layout.area, &mut window);
     }

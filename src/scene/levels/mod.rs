@@ -24,7 +24,7 @@ const MAX_ROUND_RATIO: f64 = 0.95;
 
 /// A primitive's simplified clusters and their groups. Empty if it cannot be simplified.
 #[derive(Debug, Default)]
-pub struct Levels {
+pub struct LodHierarchy {
     pub chunks: Vec<Chunk>,
     pub groups: Vec<Group>,
     pub members: Vec<Member>,
@@ -38,7 +38,7 @@ pub struct Levels {
 #[derive(Clone, Copy)]
 pub struct Geometry<'a> {
     pub exact: &'a Clustered,
-    pub levels: &'a Levels,
+    pub levels: &'a LodHierarchy,
 }
 
 /// A cluster that has not yet been assigned to a group.
@@ -101,7 +101,7 @@ impl<'a> Geometry<'a> {
     }
 }
 
-impl Levels {
+impl LodHierarchy {
     pub const NONE: &'static Self = &Self {
         chunks: Vec::new(),
         groups: Vec::new(),

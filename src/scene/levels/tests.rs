@@ -62,7 +62,7 @@ fn every_cut_keeps_the_border_and_the_seam_and_opens_no_crack() {
     for (rows, border_edges) in [(72, 0), (60, 72)] {
         let primitive = ball(rows);
         let exact = Clustered::new(&primitive);
-        let geometry = Geometry { exact: &exact, levels: &Levels::new(&primitive, &exact) };
+        let geometry = Geometry { exact: &exact, levels: &LodHierarchy::new(&primitive, &exact) };
         let (open, mut counts) = (border(&primitive, &primitive.triangles), Vec::new());
         assert_eq!(open.len(), border_edges);
         for step in 0..24 {

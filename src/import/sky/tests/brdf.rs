@@ -6,10 +6,10 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::super::{BRDF_TABLE_SIZE as SIZE, brdf_table};
+use super::super::{BRDF_LUT_SIZE as SIZE, brdf_lut};
 
 fn entry(row: usize, column: usize) -> DVec2 {
-    brdf_table()[row * SIZE + column].as_dvec2()
+    brdf_lut()[row * SIZE + column].as_dvec2()
 }
 
 fn cos_view(column: usize) -> f64 {
@@ -46,7 +46,7 @@ fn integrate(alpha: f64, n_v: f64) -> DVec2 {
 
 #[test]
 fn a_mirror_reflects_by_schlick_alone() {
-    assert_eq!(brdf_table().len(), SIZE * SIZE);
+    assert_eq!(brdf_lut().len(), SIZE * SIZE);
     for column in 0..SIZE {
         let fresnel = (1.0 - cos_view(column)).powi(5);
         assert!(entry(0, column).abs_diff_eq(DVec2::new(1.0 - fresnel, fresnel), 1e-4));
