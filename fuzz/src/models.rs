@@ -11,6 +11,8 @@ mod import;
 #[cfg(not(test))]
 #[path = "../../src/import/tests/invariants.rs"]
 mod invariants;
+#[path = "../../src/memory.rs"]
+mod memory;
 #[path = "../../src/scene/mod.rs"]
 mod scene;
 #[path = "../../src/shared.rs"]
