@@ -26,7 +26,7 @@ void main() {
     hit.is_back_face = push.n_dot_v < 0;
     vec3 normal = hit.face_normal * sign(push.n_dot_v);
     Surface surface = Surface(vec3(0.7), normal, vec3(0), push.metallic, push.roughness, 1);
-    Layers layers = Layers(push.factors, push.factors.thickness > 0, normal, vec3(push.factors.grain, 0));
+    Layers layers = Layers(push.factors, push.factors.thickness > 0, normal, vec3(push.factors.anisotropy_direction, 0));
     Bsdf bsdf = make_bsdf(hit, surface, layers, push.albedos);
 
     uint index = gl_GlobalInvocationID.y * push.side + gl_GlobalInvocationID.x;
