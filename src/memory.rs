@@ -5,6 +5,7 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
 
 use bytesize::ByteSize;
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
@@ -62,22 +63,28 @@ pub fn has_refused() -> bool {
 #[inline]
 pub fn push<T>(list: &mut Vec<T>, item: T, items: &str) -> Result<(), OutOfMemory> {
     if list.len() == list.capacity() {
-        check_growth(list, items)?;
+        grow(list, items)?;
     }
     list.push(item);
     Ok(())
 }
 
-/// Fails unless there is memory for `list` to double its capacity.
+/// Doubles the capacity of `list`, if there is memory for that.
 #[cold]
-pub fn check_growth<T>(list: &Vec<T>, items: &str) -> Result<(), OutOfMemory> {
-    // A cgroup is not charged for spare capacity until it is filled, so count that too.
-    let bytes = (2 * list.capacity() - list.len()) * size_of::<T>();
-    reserve(bytes as u64, format_args!("holding over {} {items}", list.len())).map(drop)
+pub fn grow<T>(list: &mut Vec<T>, items: &str) -> Result<(), OutOfMemory> {
+    let (length, spare) = (list.len(), (2 * list.capacity()).max(4) - list.len());
+    // The allocator may copy the list, and so hold it twice.
+    let bytes = ((length + spare) * size_of::<T>()) as u64;
+    let _reservation = reserve(bytes, format_args!("holding over {length} {items}"))?;
+    list.reserve_exact(spare);
+    Ok(())
 }
 
 impl Reservation {
     fn new(bytes: u64, kind: Kind, step: impl fmt::Display) -> Result<Self, OutOfMemory> {
+        // Two threads must not both count on the same free bytes.
+        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
+        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
         if CREDIT.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(bytes)).is_err() {
             let (free, limit) = tightest_limit(kind);
             let free = free.saturating_sub(RESERVED[Kind::Heap as usize].load(Relaxed) + HEADROOM);

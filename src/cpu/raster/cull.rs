@@ -238,7 +238,7 @@ pub fn clusters<'a>(
         if task.passed.len() >= task.counted + 16 * BATCH {
             count.fetch_add(task.passed.len() - task.counted, Relaxed);
             if task.passed.capacity() - task.passed.len() < 32 * BATCH
-                && let Err(error) = memory::check_growth(&task.passed, "clusters in view")
+                && let Err(error) = memory::grow(&mut task.passed, "clusters in view")
             {
                 _ = out_of_memory.set(error);
             }

@@ -10,6 +10,7 @@ use super::fragments::FragmentQueue;
 use super::keys::{Keys, STRIDE};
 use super::{LANES, ViewContext, clip};
 use crate::cpu::shade::AlphaTest;
+use crate::memory::{self, OutOfMemory};
 use crate::scene::AlphaMode;
 use crate::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, OitFragment};
 
@@ -23,7 +24,7 @@ pub struct AlphaMask<'a> {
     /// A bit for each of `triangles` that has been set up.
     cached: u128,
     /// The tile's OIT fragments, if the cluster is blended.
-    oit_fragments: Option<&'a mut Vec<OitFragment>>,
+    oit_fragments: Option<&'a mut OitList>,
 }
 
 pub type Triangles = [Triangle; CLUSTER_TRIANGLES as usize];
@@ -45,7 +46,7 @@ impl<'a> AlphaMask<'a> {
         context: &'a ViewContext<'a>,
         visible: &'a VisibleCluster<'a>,
         triangles: &'a mut Triangles,
-        oit_fragments: Option<&'a mut Vec<OitFragment>>,
+        oit_fragments: Option<&'a mut OitList>,
     ) -> Option<Self> {
         if visible.instance.flags & CLASS_MASKED == 0 {
             return None;
@@ -166,5 +167,19 @@ impl Triangle {
         let weights = (weights * weights.wwww().signum()).max(Vec4::splat(1e-30));
         let [a, b, c] = self.corners;
         a * weights.xxxx() + b * weights.yyyy() + c * weights.zzzz()
+    }
+}
+
+/// The blended fragments of one tile, or the reason why they did not fit in memory.
+pub struct OitList(pub Result<Vec<OitFragment>, OutOfMemory>);
+
+impl OitList {
+    #[inline]
+    fn push(&mut self, fragment: OitFragment) {
+        if let Ok(list) = &mut self.0
+            && let Err(error) = memory::push(list, fragment, "blended fragments in one tile")
+        {
+            self.0 = Err(error);
+        }
     }
 }

@@ -151,18 +151,14 @@ impl Rasterizer {
 }
 
 /// Concatenates the OIT fragments of all tiles.
-fn gather_oit_fragments(mut tiles: Vec<Tile>) -> Result<Vec<OitFragment>> {
-    if let Some(error) = tiles.iter_mut().find_map(|tile| tile.out_of_memory.take()) {
-        return Err(error.into());
-    }
-    let count = tiles.iter().flat_map(|tile| &tile.oit_fragments).map(Vec::len).sum();
+fn gather_oit_fragments(tiles: Vec<Tile>) -> Result<Vec<OitFragment>> {
+    let lists = tiles.into_iter().filter_map(|tile| tile.oit_fragments).map(|list| list.0);
+    let lists = lists.collect::<Result<Vec<_>, _>>()?;
+    let count = lists.iter().map(Vec::len).sum();
     let bytes = (count * size_of::<OitFragment>()) as u64;
     let _reservation = memory::reserve(bytes, format_args!("sorting {count} blended fragments"))?;
     let mut oit_fragments = Vec::with_capacity(count);
-    tiles
-        .into_iter()
-        .filter_map(|tile| tile.oit_fragments)
-        .for_each(|fragments| oit_fragments.extend(fragments));
+    lists.into_iter().for_each(|list| oit_fragments.extend(list));
     Ok(oit_fragments)
 }
 
@@ -196,16 +192,10 @@ fn bin<'a>(
     let tile = |cell: IVec2| {
         let first = scissor.first + cell * TILE;
         let rect = Rect { first, last: first + TILE - 1 }.intersect(scissor);
-        let oit_fragments = vis_buffer.oit_fragments.as_ref().map(|_| Vec::new());
+        let oit_fragments =
+            vis_buffer.oit_fragments.as_ref().map(|_| mask::OitList(Ok(Vec::new())));
         let rows = Vec::with_capacity(TILE.y as usize);
-        Tile {
-            rect,
-            oit_fragments,
-            out_of_memory: None,
-            clusters: Vec::new(),
-            rows,
-            farthest: None,
-        }
+        Tile { rect, oit_fragments, clusters: Vec::new(), rows, farthest: None }
     };
     let mut tiles: Vec<_> = grid.points().map(tile).collect();
     let columns = grid.size().x as usize;

@@ -8,12 +8,11 @@ use fearless_simd::prelude::*;
 use super::cull::VisibleCluster;
 use super::fragments::FragmentQueue;
 use super::keys::{BLOCK, Keys, STRIDE, TILE, id_of};
-use super::mask::{self, AlphaMask};
+use super::mask::{self, AlphaMask, OitList};
 use super::setup::{TrianglePacket, TriangleSetup, set_lanes};
 use super::{Rect, ViewContext, large, small};
 use crate::cpu::VisibilityBuffer;
-use crate::memory::{self, OutOfMemory};
-use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES, OitFragment};
+use crate::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES};
 
 /// A cluster that touches more tiles than this is set up once for them all.
 const SHARED_SETUP_TILES: i32 = 4;
@@ -25,9 +24,7 @@ pub struct Tile<'a> {
     /// The clusters binned to this tile, in draw order.
     pub clusters: Vec<&'a VisibleCluster<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
-    pub oit_fragments: Option<Vec<OitFragment>>,
-    /// Set if drawing stopped because `oit_fragments` could not grow.
-    pub out_of_memory: Option<OutOfMemory>,
+    pub oit_fragments: Option<OitList>,
     /// If present, this receives each block's farthest depth, row by row, and `rows` is not
     /// written.
     pub farthest: Option<Vec<f32>>,
@@ -77,17 +74,9 @@ impl TileWorker {
         }
         self.keys.clear(tile.rows.len());
         self.sort(tile);
-        let mut checked_capacity = 0;
         for &entry in &self.order {
-            if let Some(oit_fragments) =
-                tile.oit_fragments.as_ref().filter(|axis| axis.capacity() > checked_capacity)
-            {
-                checked_capacity = oit_fragments.capacity();
-                tile.out_of_memory =
-                    memory::check_growth(oit_fragments, "blended fragments in one tile").err();
-                if tile.out_of_memory.is_some() {
-                    return;
-                }
+            if let Some(OitList(Err(_))) = tile.oit_fragments {
+                return;
             }
             let cluster_index = entry as u32;
             let visible = tile.clusters[cluster_index as usize];
