@@ -13,8 +13,9 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 /// Bytes kept free for allocations that are too small to reserve.
 const HEADROOM: u64 = 32 << 20;
 
-/// Bytes that may still be reserved before free memory is queried again.
-static CREDIT: AtomicU64 = AtomicU64::new(HEADROOM / 4);
+/// Bytes that may still be reserved before free memory is queried again. The lock is held while a
+/// reservation is made, so that two threads do not both count on the same free bytes.
+static CREDIT: Mutex<u64> = Mutex::new(HEADROOM / 4);
 /// Bytes of the live reservations, by [`Kind`].
 static RESERVED: [AtomicU64; 2] = [AtomicU64::new(0), AtomicU64::new(0)];
 
@@ -82,10 +83,10 @@ pub fn grow<T>(list: &mut Vec<T>, items: &str) -> Result<(), OutOfMemory> {
 
 impl Reservation {
     fn new(bytes: u64, kind: Kind, step: impl fmt::Display) -> Result<Self, OutOfMemory> {
-        // Two threads must not both count on the same free bytes.
-        static ONE_AT_A_TIME: Mutex<()> = Mutex::new(());
-        let _turn = ONE_AT_A_TIME.lock().unwrap_or_else(PoisonError::into_inner);
-        if CREDIT.fetch_update(Relaxed, Relaxed, |credit| credit.checked_sub(bytes)).is_err() {
+        let mut credit = CREDIT.lock().unwrap_or_else(PoisonError::into_inner);
+        if bytes <= *credit {
+            *credit -= bytes;
+        } else {
             let (free, limit) = tightest_limit(kind);
             let free = free.saturating_sub(RESERVED[Kind::Heap as usize].load(Relaxed) + HEADROOM);
             let Some(left) = free.checked_sub(bytes) else {
@@ -94,7 +95,7 @@ impl Reservation {
             };
             // Other processes take memory too, so only a part of what is left is trusted. A device
             // reservation has not looked at every limit.
-            CREDIT.store(if kind == Kind::Heap { left / 4 } else { 0 }, Relaxed);
+            *credit = if kind == Kind::Heap { left / 4 } else { 0 };
         }
         RESERVED[kind as usize].fetch_add(bytes, Relaxed);
         Ok(Self { bytes, kind })

@@ -267,8 +267,9 @@ impl Batch<'_> {
             let settings = Settings { camera: sequence.camera(frame), ..self.settings.clone() };
             renderer.measure(&mut meter, scene, &settings)?;
         }
-        print::exposure(&model.label(), meter.stops());
-        Ok(meter.stops())
+        let stops = meter.stops();
+        print::exposure(&model.label(), stops);
+        Ok(stops)
     }
 
     /// Makes sure that a frame's files can be written, and are neither inputs nor other outputs.

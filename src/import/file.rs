@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use crate::memory;
 
 /// The length of a regular file. A device or a pipe is refused, since it may never end.
-pub(super) fn regular_size(path: &Path) -> Result<u64> {
+fn regular_size(path: &Path) -> Result<u64> {
     let metadata = fs::metadata(path)?;
     ensure!(!metadata.is_dir(), "it is a folder, not a regular file");
     ensure!(metadata.is_file(), "it is not a regular file");

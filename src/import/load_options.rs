@@ -67,7 +67,7 @@ impl LoadOptions {
     /// Instances the model on a `side` × `side` grid, centred on where the model was.
     fn instance_as_grid(&self, scene: &mut Scene, side: u32) -> Result<()> {
         let (copies, limit) = (u64::from(side).pow(2), limits::INSTANCES);
-        let instances = u128::from(copies) * scene.instances().count() as u128;
+        let instances = u128::from(copies) * scene.instance_count() as u128;
         ensure!(
             instances <= limit.into(),
             "--grid {side}: that makes {instances} instances, over the limit of {limit}"

@@ -1,7 +1,5 @@
 //! Lists the files that a model refers to, without loading it.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -19,9 +17,7 @@ pub(crate) fn references(path: &Path) -> Vec<PathBuf> {
 }
 
 fn record_sources(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<()> {
-    file::regular_size(path)?;
-    let mut start = Vec::new();
-    File::open(path)?.take(gltf::GLB_PREAMBLE as u64).read_to_end(&mut start)?;
+    let start = file::read_prefix(path, gltf::GLB_PREAMBLE as u64)?;
     let bytes = file::read_prefix(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
     text::check_memory_to_decode(&bytes)?;
     let text = &text::strip_bom(&bytes);

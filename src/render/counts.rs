@@ -16,7 +16,7 @@ impl Counts {
         let clusters: Vec<_> =
             scene.clustered().iter().map(|geometry| geometry.clusters().count()).collect();
         Self {
-            instances: scene.instances().count() as u64,
+            instances: scene.instance_count() as u64,
             clusters: scene.instances().map(|instance| clusters[instance.index.0] as u64).sum(),
             triangles: scene.triangle_count(),
         }

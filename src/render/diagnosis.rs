@@ -6,7 +6,7 @@ use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
 use super::exposure::Meter;
 use super::{Background, Settings, Tonemap};
 use crate::picture::{Aov, Picture, Values};
-use crate::scene::{AlphaMode, Scene};
+use crate::scene::Scene;
 
 /// A blank picture is explained from at most this many of the triangles that may be in view.
 const MAX_TRIANGLES: usize = 1 << 22;
@@ -92,8 +92,7 @@ impl ProjectedArea {
                 continue;
             }
             let (primitive, material) = (instance.primitive, instance.material);
-            let has_alpha =
-                material.alpha != AlphaMode::Opaque || material.layers.factors.transmission > 0.0;
+            let has_alpha = !material.is_opaque();
             // Clip space has y downwards, so a front face runs clockwise in it.
             let front_sign = -transform.matrix3.determinant().signum();
             for triangle in primitive.triangles.iter().take(budget) {

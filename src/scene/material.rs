@@ -39,6 +39,11 @@ pub struct Material {
 }
 
 impl Material {
+    /// Whether the surface hides all that is behind it: it has no alpha and no transmission.
+    pub fn is_opaque(&self) -> bool {
+        self.alpha == AlphaMode::Opaque && self.layers.factors.transmission == 0.0
+    }
+
     pub fn maps_mut(&mut self) -> impl Iterator<Item = &mut Option<Map>> {
         [
             &mut self.base_color_map,

@@ -2,7 +2,7 @@
 
 use glam::Vec4;
 
-use super::{AlphaMode, Bounds, Geometry, Material, Placement, Primitive, Scene};
+use super::{Bounds, Geometry, Material, Placement, Primitive, Scene};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
 /// Builds the table in the order of [`Scene::instances`]. Chunks, clusters and groups are numbered
@@ -51,9 +51,7 @@ pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
 
 /// The `CLASS_` bits of a primitive: whether it is non-opaque, and whether it is double-sided.
 pub fn class_of(primitive: &Primitive, material: &Material) -> u32 {
-    let is_opaque =
-        material.alpha == AlphaMode::Opaque && material.layers.factors.transmission == 0.0;
-    let masked = if is_opaque { 0 } else { CLASS_MASKED };
+    let masked = if material.is_opaque() { 0 } else { CLASS_MASKED };
     masked | if primitive.is_double_sided(material) { CLASS_DOUBLE_SIDED } else { 0 }
 }
 

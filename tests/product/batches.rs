@@ -11,7 +11,7 @@ fn read(shell: &Shell, name: &str) -> Vec<u8> {
     fs::read(shell.path(name)).unwrap_or_else(|_| panic!("no {name} in {:?}", shell.files()))
 }
 
-fn shell_with_models() -> Shell {
+pub fn shell_with_models() -> Shell {
     let shell = Shell::new();
     let mut arm = arm();
     let materials = arm.document["materials"].as_array_mut().unwrap();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use triptych::{Aov, Lighting, Picture, Sky};
 
-use crate::animation::arm;
+use crate::batches::shell_with_models;
 use crate::errors::assert_rejected;
 use crate::materials::with_extension;
 use crate::support::{Geometry, Model, Run, Shell, each_shading_backend, on_device, settings};
@@ -188,11 +188,7 @@ fn margin_preserves_the_view_direction() {
 
 #[test]
 fn a_sequence_meets_its_margin_with_one_steady_camera() {
-    let shell = Shell::new();
-    let mut arm = arm();
-    let materials = arm.document["materials"].as_array_mut().unwrap();
-    materials.iter_mut().for_each(|material| material["doubleSided"] = json!(true));
-    arm.save(&shell.path("arm.glb"));
+    let shell = shell_with_models();
     Model::of(&Geometry::cube(1.0), json!({})).save(&shell.path("cube.glb"));
     for flags in ["arm.glb --fps 3", "cube.glb --turntable 6", "cube.glb --turntable 6 --ortho"] {
         let picture = "--margin 10 --size 600x600 --aov instance --pipeline cpu -o {frame}.npy";

@@ -10,7 +10,7 @@ use serde::Deserialize;
 
 use super::Source;
 use super::accessor::Accessor;
-use super::document::lookup;
+use super::list::lookup;
 use crate::import::limits;
 use crate::scene::rig::{Animation, Interpolation, Property, Track};
 

@@ -235,12 +235,6 @@ pub(super) fn from_text<T: DeserializeOwned>(text: &str) -> Result<T> {
     })
 }
 
-/// Returns `list[index]`, or an error that calls the element a `kind`.
-pub(super) fn lookup<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
-    list.get(index)
-        .with_context(|| format!("{kind} index {index} is out of range: there are {}", list.len()))
-}
-
 /// Deserializes the extension `name` from an object's `extensions`, if it is there.
 pub(super) fn extension<T: DeserializeOwned>(
     extensions: Option<&Map<String, Value>>,

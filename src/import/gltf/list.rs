@@ -1,6 +1,6 @@
 //! A top-level glTF array, in which one malformed object does not invalidate the others.
 
-use anyhow::{Result, anyhow};
+use anyhow::{Context, Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
@@ -11,6 +11,12 @@ pub(super) struct List<T>(Vec<Item<T>>);
 
 /// A parsed object, or its parse error.
 struct Item<T>(Result<T, String>);
+
+/// Returns `list[index]`, or an error that calls the element a `kind`.
+pub(super) fn lookup<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
+    list.get(index)
+        .with_context(|| format!("{kind} index {index} is out of range: there are {}", list.len()))
+}
 
 impl<T> List<T> {
     pub fn len(&self) -> usize {
@@ -24,9 +30,7 @@ impl<T> List<T> {
 
     /// Returns the object, or an error that calls it a `kind`.
     pub fn lookup(&self, index: usize, kind: &str) -> Result<&T> {
-        let item = self.0.get(index).ok_or_else(|| {
-            anyhow!("{kind} index {index} is out of range: there are {}", self.len())
-        })?;
+        let item = lookup(&self.0, index, kind)?;
         item.0.as_ref().map_err(|error| anyhow!("{kind} {index} is malformed: {error}"))
     }
 

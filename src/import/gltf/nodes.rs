@@ -5,7 +5,8 @@ use std::collections::HashSet;
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat3, DMat4, DVec3, DVec4};
 
-use super::document::{Document, Node, lookup};
+use super::document::{Document, Node};
+use super::list::lookup;
 use crate::import::limits;
 use crate::memory;
 use crate::scene::rig::{LocalTransform, NodeTransform};

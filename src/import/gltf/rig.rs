@@ -9,7 +9,8 @@ use glam::{DAffine3, DMat4, DQuat, DVec3};
 use serde::Deserialize;
 
 use super::accessor::Accessor;
-use super::document::{Document, lookup};
+use super::document::Document;
+use super::list::lookup;
 use super::{Source, animation, nodes};
 use crate::import::limits;
 use crate::memory;

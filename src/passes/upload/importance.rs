@@ -88,7 +88,7 @@ impl Emitters {
     pub fn new(uploader: &mut Uploader, scene: &Scene) -> Result<Self> {
         let is_emissive = |instance: &Instance| instance.material.emissive != Vec3::ZERO;
         let count = if scene.instances().any(|instance| is_emissive(&instance)) {
-            scene.instances().count()
+            scene.instance_count()
         } else {
             0
         };
