@@ -4,20 +4,14 @@
 //! `SHARED` structs and constants with an assertion for each offset that the SPIR-V gives; and
 //! `built.rs`, by which hot reload tells what has changed since.
 
-#[allow(dead_code, reason = "the rest serves hot reload")]
-#[path = "build/mod.rs"]
-mod glsl;
-#[allow(dead_code, reason = "the rest serves check-spirv")]
-#[path = "src/spirv/mod.rs"]
-mod spirv;
-
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
-use glsl::{Compiler, Declarations, Layouts, Sources};
+use triptych_spirv::glsl::{Compiler, Declarations, Layouts, Sources, Stage};
+use triptych_spirv::{Module, words_of};
 
 const SHADERS: &str = "shaders";
 const DEBUG_SWITCH: &str = "TRIPTYCH_SHADER_DEBUG";
@@ -42,34 +36,59 @@ fn generate() -> Result<()> {
         Some("1") => true,
         _ => bail!("{DEBUG_SWITCH} must be 0 or 1"),
     };
-    let compiler =
-        if for_debugger { Compiler::for_debugger(&out) } else { Compiler::optimising()? };
-    let sources = Sources::read(Path::new(SHADERS))?;
-    let declarations = Declarations::read(&sources)?;
-    let names: Vec<_> = sources.shaders().collect();
+    let mut sources = Sources::read(Path::new(SHADERS))?;
+    if env::var_os("CARGO_FEATURE_VIEWER").is_none() {
+        sources.files.retain(|name, _| !name.starts_with("overlay/"));
+    }
+    compile_changed(&sources, for_debugger, &out)?;
+
     let mut layouts = Layouts::default();
     let (mut table, mut all) = (String::new(), String::new());
-
-    for (name, words) in names.iter().zip(compiler.build_all(&sources, &names)?) {
-        layouts.read(&spirv::Module::read(&words)?);
+    for name in sources.shaders() {
         let item = static_name(name);
-        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
-        fs::write(out.join(format!("{item}.spv")), bytes)?;
+        layouts.read(&Module::read(&words_of(&fs::read(spirv_path(&out, name))?)?)?);
         writeln!(
             table,
-            "pub static {item}: Shader = Shader {{ name: {name:?}, stage: Stage::{}, \
+            "pub static {item}: Shader = Shader {{ name: {name:?}, stage: Stage::{:?}, \
              spirv: include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\")) }};",
-            glsl::stage_of(name).context("not a shader")?.vulkan_name,
+            Stage::of(name).context("not a shader")?,
         )?;
         writeln!(all, "(&{item}, {}),", sources.fingerprint(name))?;
     }
+    let declarations = Declarations::read(&sources)?;
     let shared = declarations.fingerprints();
     let built = format!("Built {{ shaders: &[{all}], shared: &{shared:?} }}");
     writeln!(table, "pub const FOR_DEBUGGER: bool = {for_debugger};")?;
     fs::write(out.join("shaders.rs"), table)?;
     fs::write(out.join("built.rs"), built)?;
-    fs::write(out.join("shared.rs"), declarations.to_rust(&layouts)?)?;
+
+    // `triptych-scene` generates the declarations of `shaders/shared/`.
+    let own = Declarations::read_only(&sources, |name| !name.starts_with("shared/"))?;
+    fs::write(out.join("shared.rs"), own.to_rust()? + &declarations.assertions(&layouts)?)?;
     Ok(())
+}
+
+/// Compiles the shaders whose sources, or whose compiler, have changed since the last build.
+fn compile_changed(sources: &Sources, for_debugger: bool, out: &Path) -> Result<()> {
+    let script_built = env::current_exe()?.metadata()?.modified()?;
+    let stamp = |name| format!("{} {for_debugger} {script_built:?}", sources.fingerprint(name));
+    let stamp_path = |name| spirv_path(out, name).with_extension("stamp");
+    let is_current =
+        |name| fs::read_to_string(stamp_path(name)).is_ok_and(|old| old == stamp(name));
+    let changed: Vec<_> = sources.shaders().filter(|name| !is_current(name)).collect();
+    let compiler = if for_debugger { Compiler::for_debugger(out) } else { Compiler::optimising()? };
+    for (name, words) in changed.iter().zip(compiler.build_all(sources, &changed)?) {
+        let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        // Without its stamp, a file that an interrupted build leaves is compiled again.
+        fs::write(stamp_path(name), "")?;
+        fs::write(spirv_path(out, name), bytes)?;
+        fs::write(stamp_path(name), stamp(name))?;
+    }
+    Ok(())
+}
+
+fn spirv_path(out: &Path, name: &str) -> PathBuf {
+    out.join(static_name(name)).with_extension("spv")
 }
 
 /// `cull/scan.comp` becomes `CULL_SCAN`, and `tonemap/tonemap.comp` just `TONEMAP`.

@@ -30,6 +30,7 @@
 //! | `hot-reload` | The viewer rebuilds a shader when it is saved. Links shaderc |
 //! | `shaderc-from-source` | The build compiles its own shaderc, whatever the system has |
 
+#![warn(missing_docs)]
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
 #![cfg_attr(
     not(feature = "viewer"),
@@ -37,33 +38,23 @@
 )]
 
 // `cli` is public only for `main.rs`, and is no part of the API.
+mod assets;
 #[doc(hidden)]
 pub mod cli;
-mod cpu;
-mod error;
-#[cfg(any(test, feature = "hot-reload"))]
-#[allow(dead_code, reason = "the rest serves build.rs")]
-#[path = "../build/mod.rs"]
-mod glsl;
 mod gpu;
 mod graph;
-mod import;
-mod memory;
-mod named;
 mod passes;
-mod picture;
 mod render;
 mod scene;
 mod shared;
-mod spirv;
 #[cfg(feature = "viewer")]
 mod viewer;
 
-pub use error::{Error, Result};
-pub use import::Mesh;
-pub use picture::{Aov, Difference, Picture};
 pub use render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
     Tonemap,
 };
 pub use scene::Scene;
+pub use triptych_base::error::{Error, ErrorKind, Result};
+pub use triptych_import::Mesh;
+pub use triptych_picture::{Aov, Difference, Picture};

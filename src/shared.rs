@@ -2,62 +2,15 @@
 //!
 //! Each is written once, marked `SHARED` in `shaders/`; build.rs generates this side.
 
-use bytemuck::{Pod, Zeroable};
-
-macro_rules! descriptor_indices {
-    ($($(#[$doc:meta])* $name:ident),*) => {$(
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-        #[repr(transparent)]
-        pub struct $name(u32);
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self(NONE)
-            }
-        }
-
-        impl DescriptorIndex for $name {
-            fn of_slot(slot: u32) -> Self {
-                Self(slot)
-            }
-
-            fn slot(self) -> u32 {
-                self.0
-            }
-        }
-    )*};
-}
-
-/// An index into one of the bindless descriptor set's arrays. The default is `NONE`.
-pub trait DescriptorIndex: Copy + Default {
-    /// Wraps a raw slot, for the bindless set and the CPU pipeline's stand-ins for it. Passes get
-    /// their indices by declaring what they access.
-    fn of_slot(slot: u32) -> Self;
-
-    fn slot(self) -> u32;
-}
-
-descriptor_indices! {
-    /// The descriptor index of a sampled image.
-    SampledIndex,
-    /// The descriptor index of a sampler.
-    SamplerIndex,
-    /// The descriptor index of a storage image.
-    StorageIndex,
-    /// The descriptor index of a storage buffer.
-    BufferIndex,
-    /// The descriptor index of a top-level acceleration structure (TLAS).
-    AccelIndex
-}
-
 pub use generated::*;
+pub use triptych_scene::shared::*;
 
 #[allow(unused_parens, clippy::unnecessary_cast, reason = "array lengths are any GLSL expression")]
 mod generated {
     use std::mem::offset_of;
 
-    use super::*;
+    use bytemuck::{Pod, Zeroable};
+    use triptych_scene::shared::*;
 
     include!(concat!(env!("OUT_DIR"), "/shared.rs"));
 }

@@ -10,13 +10,6 @@ mod noise;
 mod studio;
 mod swatches;
 
-// The library keeps these modules private, and the stored environment map must be prefiltered by
-// the very same code.
-#[path = "../../src/import/sky/prefilter/mod.rs"]
-mod prefilter;
-#[path = "../../src/scene/sky.rs"]
-mod scene;
-
 use std::path::Path;
 
 use anyhow::{Context, Result};

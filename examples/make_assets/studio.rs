@@ -8,10 +8,10 @@ use exr::prelude::{
     LayerAttributes, WritableImage, f16,
 };
 use glam::{Vec2, Vec3};
+use triptych_import::sky::prefilter;
+use triptych_scene::FloatImage;
 
 use crate::noise::smoothstep;
-use crate::prefilter::prefilter;
-use crate::scene::FloatImage;
 
 /// A glowing rectangle with round corners that faces the origin. Angles are in degrees.
 struct Softbox {

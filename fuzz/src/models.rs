@@ -1,28 +1,13 @@
 //! Fuzzes the importers: any input must give an error or a scene that upholds its invariants. Input
 //! that starts with `newmtl` is read as an MTL file.
 
-#![cfg_attr(not(test), no_main)]
-#![allow(dead_code, unused_imports, reason = "the renderer, which uses the rest, is not here")]
-
-#[path = "../../src/error.rs"]
-mod error;
-#[path = "../../src/import/mod.rs"]
-mod import;
-#[cfg(not(test))]
-#[path = "../../src/import/tests/invariants.rs"]
-mod invariants;
-#[path = "../../src/memory.rs"]
-mod memory;
-#[path = "../../src/scene/mod.rs"]
-mod scene;
-#[path = "../../src/shared.rs"]
-mod shared;
+#![no_main]
 
 use std::fs;
 use std::sync::LazyLock;
 
-use error::{Error, Result};
 use tempfile::TempDir;
+use triptych_import::from_bytes;
 
 const OBJ: &[u8] = b"mtllib a.mtl\nv 0 0 0\nv 1 0 0\nv 0 1 0\nvt 0 0\nusemtl a\nf 1/1 2/1 3\n";
 
@@ -33,15 +18,14 @@ static FOLDER: LazyLock<TempDir> = LazyLock::new(|| {
     folder
 });
 
-#[cfg(not(test))]
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     // Without separators, no path leads out of the folder.
     let is_mtl = bytes.starts_with(b"newmtl") && !bytes.iter().any(|byte| b"/\\%".contains(byte));
     let scene = if is_mtl {
         fs::write(FOLDER.path().join("a.mtl"), bytes).unwrap();
-        import::from_bytes("a.obj", OBJ, Some(FOLDER.path()), &Default::default())
+        from_bytes("a.obj", OBJ, Some(FOLDER.path()), &Default::default())
     } else {
-        import::from_bytes("model", bytes, None, &Default::default())
+        from_bytes("model", bytes, None, &Default::default())
     };
-    scene.iter().for_each(invariants::assert_upheld);
+    scene.iter().for_each(|model| model.assert_invariants());
 });

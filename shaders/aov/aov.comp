@@ -3,13 +3,7 @@
 
 #include "lib/pixels.glsl"
 #include "lib/surface.glsl"
-
-SHARED const uint AOV_DEPTH = 0;
-SHARED const uint AOV_BASE_COLOR = 1;
-SHARED const uint AOV_NORMAL = 2;
-SHARED const uint AOV_UV = 3;
-SHARED const uint AOV_BARYCENTRIC = 4;
-SHARED const uint AOV_MIP = 5;
+#include "shared/aov.glsl"
 
 SHARED struct WriteAov {
     SceneTables scene;

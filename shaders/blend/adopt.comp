@@ -5,12 +5,6 @@
 
 SHARED const uint ADOPT_GROUP = 64;
 
-SHARED struct OitFragment {
-    uvec2 pixel;
-    Fragment fragment;
-    uint padding;
-};
-
 SHARED struct AdoptFragments {
     OitWriter oit;
     BufferIndex cpu_fragments;

@@ -7,9 +7,6 @@
 #include "lib/pixels.glsl"
 #include "lib/surface.glsl"
 
-// Depths within this relative difference coincide: rounding alone would decide between them.
-SHARED const float COINCIDENT_DEPTH = 2e-6;
-
 SHARED struct SortFragments {
     SceneTables scene;
     BufferIndex view;

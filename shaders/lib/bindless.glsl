@@ -8,24 +8,13 @@
 
 #extension GL_EXT_nonuniform_qualifier : require
 
-// Marks a struct or constant that build.rs translates to Rust.
-#define SHARED
-
-// Slots of the arrays below. The host sees a distinct type for each.
-#define SampledIndex uint
-#define SamplerIndex uint
-#define StorageIndex uint
-#define BufferIndex uint
-#define AccelIndex uint
+#include "shared/indices.glsl"
 
 SHARED const uint BINDING_SAMPLED = 0;
 SHARED const uint BINDING_SAMPLERS = 1;
 SHARED const uint BINDING_STORAGE = 2;
 SHARED const uint BINDING_BUFFERS = 3;
 SHARED const uint BINDING_ACCELS = 4;
-
-// An index or offset that names nothing.
-SHARED const uint NONE = 0xffffffffu;
 
 // Declares the pass's push constants, as `push`.
 #define PUSH(Type) layout(push_constant, std430) uniform Push { Type push; }

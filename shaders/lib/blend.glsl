@@ -5,14 +5,7 @@
 #define LIB_BLEND_GLSL
 
 #include "lib/mask.glsl"
-
-SHARED struct Fragment {
-    uint instance;
-    uint triangle;
-    float alpha;
-    float depth; // Known once the list is sorted.
-    uint next;
-};
+#include "shared/oit.glsl"
 
 // The OIT lists of the rows from `first_row` on. `heads` is NONE in a frame without OIT.
 SHARED struct FragmentLists {

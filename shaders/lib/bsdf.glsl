@@ -14,8 +14,6 @@
 #define TRACED false
 #endif
 
-// The Fresnel F0 of an index of refraction of 1.5: the core material's, and every coat's.
-SHARED const float DIELECTRIC_F0 = 0.04;
 // The fit in `sheen_lambda` does not hold below this roughness.
 const float MIN_SHEEN_ROUGHNESS = 0.07;
 

@@ -10,8 +10,6 @@
 #include "lib/pyramid.glsl"
 #include "lib/scene.glsl"
 
-// Clusters are tested this many at a time: one bit each in a uint.
-SHARED const uint BATCH_CLUSTERS = 32;
 SHARED const uint CULL_GROUP = 32;
 
 // The inputs of one culling pass.

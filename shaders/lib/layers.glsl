@@ -7,47 +7,6 @@
 // Whether any of the scene's materials has layers. Without it, none of their code is compiled.
 layout(constant_id = 0) const bool LAYERED = false;
 
-SHARED const uint LAYER_MAP_SPECULAR = 0;
-SHARED const uint LAYER_MAP_SPECULAR_COLOR = 1;
-SHARED const uint LAYER_MAP_TRANSMISSION = 2;
-SHARED const uint LAYER_MAP_THICKNESS = 3;
-SHARED const uint LAYER_MAP_COAT = 4;
-SHARED const uint LAYER_MAP_COAT_ROUGHNESS = 5;
-SHARED const uint LAYER_MAP_COAT_NORMAL = 6;
-SHARED const uint LAYER_MAP_SHEEN_COLOR = 7;
-SHARED const uint LAYER_MAP_SHEEN_ROUGHNESS = 8;
-SHARED const uint LAYER_MAP_ANISOTROPY = 9;
-SHARED const uint LAYER_MAP_IRIDESCENCE = 10;
-SHARED const uint LAYER_MAP_FILM_THICKNESS = 11;
-SHARED const uint LAYER_MAP_COUNT = 12;
-
-SHARED struct LayerFactors {
-    vec3 specular_color;
-    float specular;
-    vec3 absorption;          // The Beer-Lambert coefficient, per unit of the model's length.
-    float thickness;          // In the mesh's units. 0 is a thin wall, and anything else bounds a volume.
-    vec3 sheen_color;
-    float sheen_roughness;
-    float ior;
-    float transmission;
-    float coat;
-    float coat_roughness;
-    vec2 anisotropy_direction;               // The direction of the anisotropy, in tangent space.
-    float anisotropy;
-    float coat_normal_scale;
-    float iridescence;
-    float film_ior;
-    float film_min_thickness; // In nanometres: the thickness where the map is 0.
-    float film_thickness;
-};
-
-SHARED struct LayerTable {
-    LayerFactors factors;
-    Map maps[LAYER_MAP_COUNT];
-    uint present; // A bit for each map that the material has.
-    uint padding[3];
-};
-
 READS(LayerTable, layer_tables);
 
 // The layers at one point, with every map applied.

@@ -9,35 +9,10 @@
 #define LIB_LEVELS_GLSL
 
 #include "lib/bindless.glsl"
-
-// A group of clusters. A primitive's groups are in order of falling error, which is a distance in
-// object space.
-SHARED struct Group {
-    vec4 sphere;
-    float error;     // The error of its simplification; the largest float if it has none.
-    float min_error; // The least error among its members, and those of every group before it.
-    uint first_member;
-    uint member_count;
-};
-
-// A cluster in a group, with the sphere and the error of the group that it was made from.
-SHARED struct Member {
-    vec4 sphere;
-    float error;  // Zero for the exact geometry.
-    uint cluster; // Within the primitive.
-    uint padding[2];
-};
+#include "shared/geometry.glsl"
 
 READS(Group, groups);
 READS(Member, members);
-
-// The error that is allowed at each point of object space. It grows with depth.
-SHARED struct Tolerance {
-    vec3 gradient;
-    float at_origin;
-    float steepness; // The gradient's length.
-    uint padding[3];
-};
 
 // The least error that is allowed anywhere in the sphere; with a negative radius, the greatest.
 float allowed_error(Tolerance tolerance, vec4 sphere) {

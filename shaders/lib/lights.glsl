@@ -16,16 +16,6 @@ SHARED struct Sky {
     Albedos albedos;
 };
 
-// A punctual light, in scene space and in the units of KHR_lights_punctual.
-SHARED struct Light {
-    vec3 position;  // For a directional light, the unit vector towards it.
-    float is_local; // 0 for a directional light, else 1.
-    vec3 cone_axis; // Scaled so that the falloff is dot(cone_axis, wi) + cone_offset.
-    float cone_offset;
-    vec3 intensity;
-    float inverse_range;
-};
-
 READS(Light, lights);
 
 // A direction's coordinates in the equirectangular environment map.

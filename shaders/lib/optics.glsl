@@ -6,11 +6,6 @@
 
 const float PI = 3.14159265359;
 
-// The least GGX alpha. Traced lighting treats anything smoother as a perfect mirror. Direct
-// lighting clamps to it, as a mirror would show a point light in no pixel at all.
-SHARED const float MIN_ALPHA = 0.002;
-SHARED const float MIN_COSINE = 1e-4;
-
 float max_component(vec3 v) {
     return max(v.x, max(v.y, v.z));
 }

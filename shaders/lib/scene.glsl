@@ -5,22 +5,8 @@
 #define LIB_SCENE_GLSL
 
 #include "lib/bindless.glsl"
-
-// A cluster is a meshlet, of at most this many triangles and vertices.
-SHARED const uint CLUSTER_BITS = 7;
-SHARED const uint CLUSTER_TRIANGLES = 1 << CLUSTER_BITS;
-SHARED const uint CLUSTER_VERTICES = 128;
-
-// A primitive's triangles are stored in chunks of this many, each wholly within one buffer.
-SHARED const uint CHUNK_BITS = 16;
-SHARED const uint CHUNK_TRIANGLES = 1 << CHUNK_BITS;
-
-// An instance's class is what a rasterizer must know before it draws it.
-SHARED const uint CLASS_DOUBLE_SIDED = 1;
-SHARED const uint CLASS_MASKED = 2; // Masked, blended or transmissive: each fragment is tested.
-SHARED const uint CLASS_COUNT = 4;
-// Set beside the class in Instance.flags when the transform reverses the winding.
-SHARED const uint FLAG_MIRRORED = 4;
+#include "shared/geometry.glsl"
+#include "shared/shading.glsl"
 
 SHARED struct SceneTables {
     BufferIndex instances;
@@ -28,20 +14,6 @@ SHARED struct SceneTables {
     BufferIndex clusters;
     BufferIndex materials;
     BufferIndex layers; // By material.
-};
-
-// A placed primitive.
-SHARED struct Instance {
-    vec4 rows[3];        // Object space to scene space.
-    vec4 sphere;         // In object space.
-    uint first_chunk;
-    uint first_cluster;
-    uint cluster_count;
-    uint material;
-    uint flags;
-    uint first_group;    // See lib/levels.glsl. Coarser clusters follow the `cluster_count` exact ones.
-    uint group_count;
-    float groups_radius; // A sphere of this radius at `sphere`'s centre bounds all the groups.
 };
 
 // A chunk's arrays: where each starts in the page, in its own elements; NONE for a missing
@@ -54,51 +26,6 @@ SHARED struct Chunk {
     uint tangents;
     uint uvs[2];
     uint colors;
-};
-
-// A meshlet: neighbouring triangles, and the run of vertices that is theirs alone.
-SHARED struct Cluster {
-    vec4 sphere;
-    vec3 cone_axis;
-    float cone_cutoff;
-    uint first_triangle; // Within the primitive.
-    uint triangle_count;
-    uint first_vertex;   // Within the chunk.
-    uint vertex_count;
-};
-
-// A texture as a material reads it. The image is NONE where there is no map.
-SHARED struct Map {
-    SampledIndex image;
-    SamplerIndex with;
-    vec2 size;
-    vec2 uv_axes[2]; // With `uv_offset`, the texture transform.
-    vec2 uv_offset;
-    float last_level;
-    uint uv_set;
-    uint is_smooth;  // Whether anisotropic filtering applies.
-    uint padding;
-};
-
-SHARED const uint MATERIAL_BLENDED = 1;
-SHARED const uint MATERIAL_TRANSMITS = 2;
-SHARED const uint MATERIAL_UNLIT = 4;
-
-SHARED struct Material {
-    vec4 base_color;
-    vec3 emissive;
-    float alpha_cutoff;
-    float metallic;
-    float roughness;
-    float normal_scale;
-    float occlusion_strength;
-    Map base_color_map;
-    Map metallic_roughness_map;
-    Map normal_map;
-    Map occlusion_map;
-    Map emissive_map;
-    uint flags;
-    uint padding;
 };
 
 // std430 would pad an array of vec3 to 16 bytes.

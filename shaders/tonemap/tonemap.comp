@@ -5,11 +5,6 @@
 #include "lib/pixels.glsl"
 #include "tonemap/curves.glsl"
 
-SHARED const uint CURVE_NONE = 0;
-SHARED const uint CURVE_NEUTRAL = 1;
-SHARED const uint CURVE_ACES = 2;
-SHARED const uint CURVE_AGX = 3;
-
 SHARED struct Tonemap {
     vec4 background; // As the radiance image holds it, with 0 in alpha for a transparent one.
     uvec2 size;

@@ -4,18 +4,18 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
+use triptych_import::{LoadOptions, NeededMaps};
+use triptych_picture::Aov;
+use triptych_scene::rig::{AnimationTime, Clip};
+use triptych_scene::{MemoryFootprint, Scene};
 
 use super::values::{
     Exposure, background, choice, exposure, percent, seconds, size, sky, three_pipelines, vector,
 };
-use crate::import::{LoadOptions, NeededMaps};
-use crate::picture::Aov;
 use crate::render::{
     Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
     Tonemap, Triptych,
 };
-use crate::scene::rig::{AnimationTime, Clip};
-use crate::scene::{MemoryFootprint, Scene};
 
 /// The arguments of every command that renders a scene.
 #[derive(Args)]
@@ -241,7 +241,7 @@ impl DrawingArgs {
         }
         let mut renderer = renderer?;
         if self.meters_exposure() {
-            settings.exposure = renderer.meter(&scene, settings)?;
+            settings.exposure = renderer.meter_model(&scene, settings)?;
             super::print::exposure(&scene.name, settings.exposure);
         }
         Ok((scene, renderer))
@@ -259,7 +259,7 @@ impl DrawingArgs {
                 base_color: outputs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
                 normal: outputs.contains(&Aov::Normal),
             });
-        let scene = LoadOptions { only, ..self.load_options() }.load(model)?;
+        let scene = crate::scene::load(&LoadOptions { only, ..self.load_options() }, model)?;
         if !scene.animations().is_empty() {
             // Posing builds the clusters and cannot fail, so its memory is checked here.
             scene.reserve(MemoryFootprint::default(), "posing")?;

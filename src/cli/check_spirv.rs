@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
+use triptych_spirv::{Finding, Module, audit, words_of};
 
 use super::{Outcome, print};
-use crate::spirv::{Finding, Module, audit, words_of};
 
 /// The limit on a file's size, far above any shader's. It keeps a wrong file from filling memory.
 const MAX_BYTES: u64 = 1 << 28;

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::json;
+use triptych_picture::report;
 
 use super::args::{DrawingArgs, chosen_pipelines};
 use super::inputs::Inputs;
 use super::values::choice;
 use super::{Outcome, print};
-use crate::picture::report;
 use crate::render::{Agreement, Pipeline, Rendering, Settings};
 
 /// The number of frames that each pipeline's time is the median of.

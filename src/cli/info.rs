@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Result, anyhow};
 use serde_json::{Value, json};
+use triptych_scene::{AlphaMode, Lens, LightKind, Scene};
 
 use super::args::DeviceArgs;
 use super::{Outcome, print};
 use crate::gpu::{Adapter, Feature, Features, Instance};
 use crate::render::Pipeline;
-use crate::scene::{AlphaMode, Lens, LightKind, Scene};
 
 /// The memory needed to list one instance, as JSON values and as text.
 const JSON_BYTES_PER_INSTANCE: u64 = 2000;
@@ -29,13 +29,13 @@ impl Info {
     pub(super) fn run(self) -> Result<Outcome> {
         match &self.model {
             Some(path) if self.json => {
-                let scene = Scene::load(path)?;
+                let scene = crate::Scene::load(path)?.0;
                 let bytes = JSON_BYTES_PER_INSTANCE * scene.instance_count() as u64;
                 let step = format_args!("listing the instances of {}", path.display());
-                let _reservation = crate::memory::reserve(bytes, step)?;
+                let _reservation = triptych_base::memory::reserve(bytes, step)?;
                 print::json(&model_json(&scene))
             }
-            Some(path) => print::line(model_text(&Scene::load(path)?)),
+            Some(path) => print::line(model_text(&crate::Scene::load(path)?.0)),
             None => self.list_devices(),
         }?;
         Ok(Outcome::Done)
@@ -55,7 +55,7 @@ impl Info {
         let is_chosen =
             |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
         let (cpu, no_device_reason) =
-            (crate::cpu::name(), chosen.as_ref().err().map(|error| format!("{error:#}")));
+            (triptych_cpu::name(), chosen.as_ref().err().map(|error| format!("{error:#}")));
         if self.json {
             let devices: Vec<_> = adapters
                 .iter()

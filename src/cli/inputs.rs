@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use file_id::{FileId, get_file_id};
+use triptych_base::files::{check_writable, resolve};
+use triptych_import::references;
 
-use crate::import::references;
-use crate::picture::{check_writable, resolve};
 use crate::render::Sky;
 
 /// A run's input files, each with its description for error messages.

@@ -10,6 +10,7 @@ mod frames;
 mod graph;
 mod info;
 mod inputs;
+mod outcome;
 mod pattern;
 mod print;
 mod progress;
@@ -25,6 +26,7 @@ use anyhow::{Context, Result};
 use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use outcome::Outcome;
 
 /// Renders one scene through interchangeable pipelines, and checks that they give the same image.
 ///
@@ -68,14 +70,6 @@ enum Command {
     CheckSpirv(check_spirv::CheckSpirv),
     /// Print a shell completion script
     Completions(completions::Completions),
-}
-
-/// The result of a command that did not fail. It decides the exit status.
-enum Outcome {
-    Done,
-    Different,
-    /// Ctrl+C stopped the render, and the samples accumulated so far were written.
-    Interrupted,
 }
 
 /// The `triptych` program.
@@ -131,12 +125,6 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Info(command) => command.run(),
         Command::CheckSpirv(command) => command.run(),
         Command::Completions(command) => command.run(),
-    }
-}
-
-impl Outcome {
-    fn of(is_same: bool) -> Self {
-        if is_same { Self::Done } else { Self::Different }
     }
 }
 

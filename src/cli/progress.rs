@@ -1,6 +1,7 @@
 //! The progress bar of `render`, and its cancellation by Ctrl+C.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;

@@ -8,6 +8,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
+use triptych_scene::rig::Clip;
 
 use super::args::{DrawingArgs, PipelineArgs};
 use super::frames::FrameArgs;
@@ -16,13 +19,12 @@ use super::pattern::{BatchModel, Pattern};
 use super::progress::Progress;
 use super::values::choice;
 use super::{Outcome, print, warnings};
-use crate::picture::{Aov, Picture, check_extension, holds_values, save_all};
+#[cfg(not(feature = "viewer"))]
+use crate::render::Panel;
+#[cfg(not(feature = "viewer"))]
+use crate::render::Vulkan;
 use crate::render::sequence::{Motion, Sequence};
 use crate::render::{DeviceOptions, Meter, Renderer, Settings, diagnosis};
-#[cfg(not(feature = "viewer"))]
-use crate::render::{Panel, Vulkan};
-use crate::scene::Scene;
-use crate::scene::rig::Clip;
 #[cfg(feature = "viewer")]
 use crate::viewer::labels::label_picture;
 
@@ -100,7 +102,7 @@ impl Render {
         let models: Vec<_> =
             paths.enumerate().map(|(index, path)| BatchModel { index, path }).collect();
         let pattern = Pattern { output: &self.output, aovs: &self.aov };
-        check_extension(&pattern.paths(models[0], 0)[0])?;
+        Picture::saves_values_as(&pattern.paths(models[0], 0)[0])?;
         let settings = self.settings()?;
         pattern.check(&models, !self.frames.is_single())?;
         let inputs =
@@ -129,7 +131,7 @@ impl Render {
         let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
         let mut first = Some(first);
         // If the model left the renderer no memory, drop it and retry: the model has to fail.
-        if renderer.is_err() && crate::memory::has_refused() {
+        if renderer.is_err() {
             first = None;
             renderer = start_renderer();
         }
@@ -172,7 +174,7 @@ impl Render {
                 "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
             );
         }
-        let keeps_floats = holds_values(&self.output);
+        let keeps_floats = Picture::saves_values_as(&self.output).unwrap_or_default();
         Ok(Settings { keeps_floats, is_displayed: !keeps_floats, ..settings })
     }
 
@@ -240,7 +242,7 @@ impl Render {
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
             let paths = pattern.paths(model, frame);
-            save_all(&paths.iter().cloned().zip(&pictures).collect::<Vec<_>>())?;
+            Picture::save_all(&paths.iter().cloned().zip(&pictures).collect::<Vec<_>>())?;
             report.files.extend(paths.iter().map(|path| path.display().to_string()));
             if progress.interruption().is_some() {
                 break;
@@ -291,7 +293,7 @@ fn draw(
 ) -> Result<(Vec<Picture>, String)> {
     let Some(triptych) = settings.triptych else {
         static FALLBACK_NOTED: std::sync::Once = std::sync::Once::new();
-        let pictures = renderer.render_aovs(scene, settings, aovs)?;
+        let pictures = renderer.render_model(scene, settings, aovs)?;
         let choice = renderer.choose(settings, Some(scene))?;
         if let reason @ Some(_) = choice.cpu_fallback_reason {
             FALLBACK_NOTED.call_once(|| print::cpu_fallback(reason));
@@ -304,7 +306,7 @@ fn draw(
         diagnosis::warn(scene, settings, &pictures)?;
     }
     for picture in &mut pictures {
-        let shows_difference = triptych.shows_difference && picture.aov == Aov::Color;
+        let shows_difference = triptych.shows_difference && picture.aov() == Aov::Color;
         label_picture(picture, vulkan, panels, shows_difference)?;
     }
     Ok((pictures, panels.map(|panel| panel.pipeline.to_string()).join(",")))

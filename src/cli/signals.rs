@@ -1,11 +1,11 @@
 //! Handles the signals that end the program, so that none leaves a temporary file behind.
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::{Context, Result};
-
-use crate::picture::abandon_writes;
+use triptych_base::files::abandon_writes;
 
 /// The exit status that a shell reports for a program that Ctrl+C has ended.
 pub const INTERRUPTED: u8 = 130;

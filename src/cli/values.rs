@@ -1,17 +1,22 @@
 //! Parsers for the values of flags.
 
+use std::fmt::Display;
 use std::path::Path;
+use std::str::FromStr;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use strum::{EnumMessage, VariantArray};
 
-use crate::named::Named;
 use crate::render::{Background, Pipeline, Sky};
 
 /// A parser for an enum's variant names, which `--help` and completions list.
-pub fn choice<T: Named>() -> impl TypedValueParser<Value = T> {
-    let values =
-        T::VARIANTS.iter().map(|variant| PossibleValue::new(variant.name()).help(variant.help()));
-    PossibleValuesParser::new(values).try_map(|name| T::parse(&name))
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantArray + EnumMessage + Display + FromStr<Err = crate::Error> + Clone + Send + Sync,
+{
+    let value =
+        |variant: &T| PossibleValue::new(variant.to_string()).help(variant.get_documentation());
+    PossibleValuesParser::new(T::VARIANTS.iter().map(value)).try_map(|name| name.parse::<T>())
 }
 
 pub fn sky(text: &Path) -> Sky {

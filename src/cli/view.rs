@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use triptych_picture::Aov;
 
 use super::Outcome;
 use super::args::{DrawingArgs, PipelineArgs};
 use super::values::{Exposure, choice};
-use crate::picture::Aov;
 use crate::render::DeviceOptions;
 
 const DEFAULT_ANISOTROPY: u32 = 16;
@@ -48,7 +48,9 @@ impl View {
 
     #[cfg(feature = "viewer")]
     pub(super) fn run(self) -> Result<Outcome> {
-        use crate::viewer::{self, Model, Options};
+        use crate::viewer::{
+            Model, Options, {self},
+        };
 
         let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
         let mut settings = pipelines.apply(drawing.settings()?);

@@ -6,7 +6,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::print;
 
 /// The log target of warnings about the environment map, which loads alongside the first model.
-const SKY_TARGET: &str = "triptych::import::sky";
+const SKY_TARGET: &str = "triptych_import::sky";
 
 struct Logger(Mutex<State>);
 

@@ -4,10 +4,10 @@ use std::ffi::{CStr, CString};
 
 use anyhow::{Context, Result, bail};
 use ash::{khr, vk};
+use strum::VariantArray;
 
 use super::features::{FeatureStructs, extensions};
 use super::{Feature, Format, Instance, Surface};
-use crate::named::Named;
 
 /// A physical device.
 #[derive(Clone)]
@@ -213,7 +213,7 @@ impl Adapter {
         let capable_families =
             || (0..families.len()).filter(|&i| families[i].queue_flags.contains(required_flags));
         let presents = |family, surface: &Surface| {
-            has_extension(khr::swapchain::NAME) && surface.accepts(&adapter, family as u32)
+            has_extension(khr::swapchain::NAME) && surface.accepts(raw, family as u32)
         };
         let family =
             capable_families().find(|&i| surface.is_none_or(|surface| presents(i, surface)));

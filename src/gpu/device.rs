@@ -1,19 +1,23 @@
 //! The logical device, with its one queue, one allocator and one descriptor set.
 
+use std::collections::VecDeque;
 use std::ffi::{CStr, CString};
 use std::mem::ManuallyDrop;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Context, Error, Result, anyhow};
 use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
+use strum::VariantArray;
 
 use super::bindless::Bindless;
-use super::features::{self, FeatureStructs};
-use super::queue::Queue;
+use super::features::{
+    FeatureStructs, {self},
+};
+use super::lock::lock;
 use super::{Adapter, Feature, Features, Instance, Limits, ValidationMessages};
-use crate::named::Named;
 
 pub struct Device {
     pub adapter: Adapter,
@@ -76,7 +80,10 @@ impl Device {
         device.bindless.init(&device.raw, &device.adapter.limits, features).context(context)?;
         device.name(device.raw.handle(), &device.adapter.name);
         device.queue.set_debug_names(&device);
-        device.bindless.set_debug_names(&device);
+        device.name(device.bindless.set, "bindless set");
+        device.name(device.bindless.set_layout, "bindless set layout");
+        device.name(device.bindless.pool, "bindless pool");
+        device.name(device.bindless.pipeline_layout, "pipeline layout");
         Ok(Arc::new(device))
     }
 
@@ -165,13 +172,66 @@ impl Drop for Device {
     }
 }
 
-/// Locks a mutex, ignoring poisoning: a panic elsewhere must not keep Vulkan objects from being
-/// destroyed.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
 /// Converts a debug name to a C string. Names come from users' files, and may hold a NUL.
 pub(super) fn label(text: &str) -> CString {
     CString::new(text.replace('\0', " ")).unwrap_or_default()
+}
+
+pub(super) type Destructor = Box<dyn FnOnce(&Device) + Send>;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// The queue and its pool. The lock is held from the start of recording to submission, so
+    /// timeline values reach the queue in order.
+    pub recorder: Mutex<Recorder>,
+    pub timeline: vk::Semaphore,
+    /// The newest submission whose recording has begun, and so the last that can use a dropped
+    /// object.
+    pub last_begun: AtomicU64,
+    /// The deletion queue: each destructor, with the timeline value at which it may run.
+    pub retired: Mutex<VecDeque<(u64, Destructor)>>,
+}
+
+#[derive(Default)]
+pub(super) struct Recorder {
+    pub queue: vk::Queue,
+    pub pool: vk::CommandPool,
+    /// Command buffers, oldest first, each with the timeline value at which it can be reused.
+    pub buffers: VecDeque<(u64, vk::CommandBuffer)>,
+}
+
+impl Queue {
+    pub fn init(&mut self, device: &ash::Device, family: u32) -> Result<()> {
+        let mut kind =
+            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
+        let pool = vk::CommandPoolCreateInfo::default()
+            .queue_family_index(family)
+            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
+        let mut recorder = lock(&self.recorder);
+        // SAFETY: the device was made with one queue of this family, and with timeline semaphores.
+        unsafe {
+            recorder.queue = device.get_device_queue(family, 0);
+            recorder.pool = device.create_command_pool(&pool, None)?;
+            self.timeline = device
+                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?;
+        }
+        Ok(())
+    }
+
+    pub fn set_debug_names(&self, device: &Device) {
+        let recorder = lock(&self.recorder);
+        device.name(recorder.queue, "queue");
+        device.name(recorder.pool, "command pool");
+        device.name(self.timeline, "timeline");
+    }
+
+    /// # Safety
+    /// The device must be idle, and the queue not used again.
+    pub unsafe fn destroy(&self, device: &ash::Device) {
+        // SAFETY: as the caller promises.
+        unsafe {
+            device.destroy_command_pool(lock(&self.recorder).pool, None);
+            device.destroy_semaphore(self.timeline, None);
+        }
+    }
 }

@@ -3,23 +3,24 @@
 use std::ffi::CStr;
 
 use ash::{ext, khr, vk};
+use strum::{Display, EnumMessage, EnumString, VariantArray};
+use triptych_base::error::{Error, unknown_name};
 
-use crate::named::{Named, named};
-
-named! {
-    /// An optional Vulkan feature, which a device may lack.
-    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    #[non_exhaustive]
-    pub enum Feature {
-        /// Task and mesh shaders
-        Mesh = "mesh",
-        /// Ray-tracing pipelines
-        Rt = "rt",
-        /// Ray queries
-        Query = "query",
-        /// 64-bit atomics on buffers
-        Atomics64 = "atomics64",
-    }
+/// An optional Vulkan feature, which a device may lack.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Task and mesh shaders
+    Mesh,
+    /// Ray-tracing pipelines
+    Rt,
+    /// Ray queries
+    Query,
+    /// 64-bit atomics on buffers
+    Atomics64,
 }
 
 /// A set of [`Feature`]s.

@@ -7,11 +7,11 @@ use ash::vk;
 use gpu_allocator::AllocationError;
 pub use gpu_allocator::MemoryLocation as Location;
 use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
+use triptych_base::memory::{Reservation, reserve_for_device};
 
 use super::Device;
 use super::adapter::Kind;
-use super::device::lock;
-use crate::memory::{Reservation, reserve_for_device};
+use super::lock::lock;
 
 pub struct Memory {
     pub(super) allocation: Allocation,

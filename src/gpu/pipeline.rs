@@ -7,15 +7,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use ash::vk;
+use triptych_spirv::glsl::Stage;
 
 use super::owned::Owned;
-use super::ray_pipeline::{ShaderBindingTable, create_ray_tracing_pipeline, create_sbt};
+use super::ray_pipeline::{ShaderBindingTable, Stages, create_ray_tracing_pipeline, create_sbt};
 use super::{Device, Format};
 
 /// A compiled shader. They are all statics, in [`super::shaders`].
 pub struct Shader {
     pub name: &'static str,
-    pub stage: vk::ShaderStageFlags,
+    pub stage: Stage,
     pub spirv: &'static [u8],
 }
 
@@ -159,8 +160,6 @@ fn compile(
         .with_context(|| format!("{} cannot compile {name}", device.adapter.name))
 }
 
-pub(super) type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];
-
 fn create(
     device: &Arc<Device>,
     name: &str,
@@ -179,7 +178,8 @@ fn create(
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
         .map(|(shader, module)| {
-            let stage = vk::PipelineShaderStageCreateInfo::default().stage(shader.stage);
+            let stage =
+                vk::PipelineShaderStageCreateInfo::default().stage(stage_flag(shader.stage));
             stage.module(module.raw).name(c"main").specialization_info(&constants)
         })
         .collect();
@@ -197,6 +197,20 @@ fn create(
     let is_ray_tracing = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
     let sbt = is_ray_tracing.then(|| create_sbt(device, raw, &stages)).transpose()?;
     Ok(Pipeline { handle, bind_point, sbt })
+}
+
+fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
+    match stage {
+        Stage::Compute => vk::ShaderStageFlags::COMPUTE,
+        Stage::Vertex => vk::ShaderStageFlags::VERTEX,
+        Stage::Fragment => vk::ShaderStageFlags::FRAGMENT,
+        Stage::Task => vk::ShaderStageFlags::TASK_EXT,
+        Stage::Mesh => vk::ShaderStageFlags::MESH_EXT,
+        Stage::RayGeneration => vk::ShaderStageFlags::RAYGEN_KHR,
+        Stage::Miss => vk::ShaderStageFlags::MISS_KHR,
+        Stage::ClosestHit => vk::ShaderStageFlags::CLOSEST_HIT_KHR,
+        Stage::AnyHit => vk::ShaderStageFlags::ANY_HIT_KHR,
+    }
 }
 
 fn create_shader_module(

@@ -1,77 +1,16 @@
 //! Queue submissions, the timeline semaphore that counts them, and the deletion queue.
 
-use std::collections::VecDeque;
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Result, ensure};
 use ash::vk;
 
-use super::device::lock;
-use super::{Commands, Device, SwapchainSemaphores};
+use super::lock::lock;
+use super::{Commands, Device};
 
 /// The value that a submission signals on the timeline semaphore.
 #[derive(Clone, Copy, Debug)]
 pub struct SubmissionIndex(u64);
-
-type Destructor = Box<dyn FnOnce(&Device) + Send>;
-
-#[derive(Default)]
-pub(super) struct Queue {
-    /// The queue and its pool. The lock is held from the start of recording to submission, so
-    /// timeline values reach the queue in order.
-    recorder: Mutex<Recorder>,
-    timeline: vk::Semaphore,
-    /// The newest submission whose recording has begun, and so the last that can use a dropped
-    /// object.
-    last_begun: AtomicU64,
-    /// The deletion queue: each destructor, with the timeline value at which it may run.
-    retired: Mutex<VecDeque<(u64, Destructor)>>,
-}
-
-#[derive(Default)]
-struct Recorder {
-    queue: vk::Queue,
-    pool: vk::CommandPool,
-    /// Command buffers, oldest first, each with the timeline value at which it can be reused.
-    buffers: VecDeque<(u64, vk::CommandBuffer)>,
-}
-
-impl Queue {
-    pub fn init(&mut self, device: &ash::Device, family: u32) -> Result<()> {
-        let mut kind =
-            vk::SemaphoreTypeCreateInfo::default().semaphore_type(vk::SemaphoreType::TIMELINE);
-        let pool = vk::CommandPoolCreateInfo::default()
-            .queue_family_index(family)
-            .flags(vk::CommandPoolCreateFlags::RESET_COMMAND_BUFFER);
-        let mut recorder = lock(&self.recorder);
-        // SAFETY: the device was made with one queue of this family, and with timeline semaphores.
-        unsafe {
-            recorder.queue = device.get_device_queue(family, 0);
-            recorder.pool = device.create_command_pool(&pool, None)?;
-            self.timeline = device
-                .create_semaphore(&vk::SemaphoreCreateInfo::default().push_next(&mut kind), None)?;
-        }
-        Ok(())
-    }
-
-    pub fn set_debug_names(&self, device: &Device) {
-        let recorder = lock(&self.recorder);
-        device.name(recorder.queue, "queue");
-        device.name(recorder.pool, "command pool");
-        device.name(self.timeline, "timeline");
-    }
-
-    /// # Safety
-    /// The device must be idle, and the queue not used again.
-    pub unsafe fn destroy(&self, device: &ash::Device) {
-        // SAFETY: as the caller promises.
-        unsafe {
-            device.destroy_command_pool(lock(&self.recorder).pool, None);
-            device.destroy_semaphore(self.timeline, None);
-        }
-    }
-}
 
 impl Device {
     /// Records a command buffer and submits it.
@@ -188,4 +127,18 @@ impl Device {
             destroy(self);
         }
     }
+}
+
+/// The semaphores that tie a submission to a swapchain image: it waits on the acquire semaphore,
+/// and signals the one that presenting waits on.
+#[derive(Clone, Copy)]
+pub struct SwapchainSemaphores {
+    pub(super) wait: vk::Semaphore,
+    pub(super) signal: vk::Semaphore,
+}
+
+impl SwapchainSemaphores {
+    /// The stage that waits on the acquire semaphore. Earlier stages may run while the image is
+    /// shown.
+    pub const STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
 }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::Result;
 use ash::vk;
 
-use super::pipeline::Stages;
 use super::{Buffer, Device, Location};
 
 /// A shader binding table (SBT): the regions of the ray generation, miss and hit groups.
@@ -90,3 +89,5 @@ pub(super) fn create_sbt(
     });
     Ok(ShaderBindingTable { regions, _buffer: buffer })
 }
+
+pub(super) type Stages<'a> = [vk::PipelineShaderStageCreateInfo<'a>];

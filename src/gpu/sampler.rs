@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ash::vk;
+use triptych_scene::{
+    Filter, Wrap, {self as scene},
+};
 
 use super::owned::Owned;
 use super::{Device, Slot};
-use crate::scene::{self, Filter, Wrap};
 use crate::shared::SamplerIndex;
 
 /// A sampler, and its slot in the bindless set.

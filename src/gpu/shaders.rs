@@ -1,6 +1,6 @@
 //! Every shader, compiled by build.rs: `shaders/cull/scan.comp` is [`CULL_SCAN`].
 
-use ash::vk::ShaderStageFlags as Stage;
+use triptych_spirv::glsl::Stage;
 
 use super::Shader;
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use ash::{khr, vk};
 use raw_window_handle::{HasDisplayHandle, HasWindowHandle};
 
-use super::{Adapter, Instance};
+use super::Instance;
 
 /// A window of any toolkit.
 pub trait Window: HasDisplayHandle + HasWindowHandle + Send + Sync {}
@@ -37,10 +37,10 @@ impl Surface {
         })
     }
 
-    pub(super) fn accepts(&self, adapter: &Adapter, family: u32) -> bool {
-        // SAFETY: the adapter is of the same instance, and has this family.
+    pub(super) fn accepts(&self, physical_device: vk::PhysicalDevice, family: u32) -> bool {
+        // SAFETY: the physical device is of the same instance, and has this family.
         let supported = unsafe {
-            self.functions.get_physical_device_surface_support(adapter.raw, family, self.raw)
+            self.functions.get_physical_device_surface_support(physical_device, family, self.raw)
         };
         supported == Ok(true)
     }

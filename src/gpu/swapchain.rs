@@ -8,6 +8,7 @@ use ash::{khr, vk};
 use glam::UVec2;
 
 use super::owned::Owned;
+use super::queue::SwapchainSemaphores;
 use super::{Device, Format, Image, ImageShape, Surface};
 
 /// The timeout for acquiring an image. A hidden window may never release one, and the viewer must
@@ -34,20 +35,6 @@ pub struct Backbuffer {
     index: u32,
     /// The semaphore that is signalled when the presentation engine has released the image.
     acquired: Owned<vk::Semaphore>,
-}
-
-/// The semaphores that tie a submission to a swapchain image: it waits on the acquire semaphore,
-/// and signals the one that presenting waits on.
-#[derive(Clone, Copy)]
-pub struct SwapchainSemaphores {
-    pub(super) wait: vk::Semaphore,
-    pub(super) signal: vk::Semaphore,
-}
-
-impl SwapchainSemaphores {
-    /// The stage that waits on the acquire semaphore. Earlier stages may run while the image is
-    /// shown.
-    pub const STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
 }
 
 impl Swapchain {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ash::vk::{
-    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
+    AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage, {self},
 };
 use bytemuck::Pod;
 

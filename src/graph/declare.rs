@@ -10,10 +10,12 @@ use ash::vk;
 use bytemuck::Pod;
 use glam::UVec2;
 
-use super::execute::{PassTime, RecordContext};
+use super::entry::{Backing, Entry};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
-use crate::gpu::{self, Device, Format, ImageShape, Scope, Slot, SwapchainSemaphores};
-use crate::shared::{AccelIndex, BufferIndex, StorageIndex};
+use super::record::{PassTime, RecordContext};
+use crate::gpu::{
+    Device, Format, ImageShape, Scope, SwapchainSemaphores, {self},
+};
 
 /// An image of this frame. Writing to it takes `&mut`.
 pub struct Image {
@@ -74,38 +76,6 @@ impl Persistent<gpu::Image> {
 fn new_identity() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
-}
-
-/// The Vulkan object behind a graph resource, or what is needed to create it.
-pub(super) enum Backing<'a> {
-    TransientImage(ImageShape),
-    TransientBuffer(u64),
-    Image(&'a gpu::Image),
-    Accel(&'a gpu::Accel),
-    /// A buffer that the host writes before the frame.
-    Upload(Vec<u8>),
-    /// A buffer that the host reads after the frame.
-    Readback(u64),
-    /// Several objects that are tracked as one, and that passes reach by other means.
-    Group,
-}
-
-/// A resource's slots in the bindless set. A slot is reserved when a pass first asks for an index,
-/// and its descriptor is written once the resource exists.
-#[derive(Default)]
-pub(super) struct Descriptors {
-    pub image: Option<Slot<StorageIndex>>,
-    pub buffer: Option<Slot<BufferIndex>>,
-    pub accel: Option<Slot<AccelIndex>>,
-}
-
-pub(super) struct Entry<'a> {
-    pub backing: Backing<'a>,
-    pub descriptors: Descriptors,
-    pub buffer_usage: vk::BufferUsageFlags,
-    pub image_usage: vk::ImageUsageFlags,
-    /// Where to store a persistent resource's state at the end of the frame.
-    pub persistent_state: Option<&'a RefCell<State>>,
 }
 
 pub(super) type RecordFn<'a> = Box<dyn FnOnce(&mut RecordContext) -> Result<()> + 'a>;

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde::Serialize;
 
 use super::Graph;
-use super::declare::Backing;
+use super::entry::Backing;
 use super::model::{Access, Lifetime, Plan};
 use crate::gpu::Scope;
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use glam::UVec2;
 
-use super::execute::RecordContext;
 use super::model::Usage;
+use super::record::RecordContext;
 use super::{Buffer, Image, Pass};
 use crate::gpu::{Attachment, Program, RasterState, RasterStyle};
 

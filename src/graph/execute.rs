@@ -6,13 +6,12 @@ use anyhow::{Context, Result, ensure};
 use ash::vk;
 use bytemuck::Pod;
 
-use super::declare::{Backing, Entry};
-use super::model::{Barrier, Declarations, Plan, ResourceId};
-use super::transient::{Object, Transients};
+use super::entry::{Backing, Entry};
+use super::model::{Declarations, Plan};
+use super::record::{PassTime, RecordContext, Resources};
+use super::transient::Transients;
 use super::{Description, Graph, Readback, check};
-use crate::gpu::{
-    Buffer, Commands, Dependency, Device, Image, Location, Pipelines, Queries, SubmissionIndex,
-};
+use crate::gpu::{Buffer, Commands, Device, Location, Pipelines, Queries, SubmissionIndex};
 
 /// Runs one graph after another, and caches pipelines and transient resources between them.
 pub struct Executor {
@@ -20,20 +19,6 @@ pub struct Executor {
     transients: Transients,
     /// The previous frame, kept for the hazard checker while validation is on.
     previous: Option<(Declarations, Plan)>,
-}
-
-/// What a pass needs to record its commands.
-pub(super) struct RecordContext<'r, 'c> {
-    pub commands: &'r mut Commands<'c>,
-    pub pipelines: &'r mut Pipelines,
-    pub resources: &'r Resources<'r>,
-}
-
-/// The Vulkan object behind each resource of a frame.
-pub(super) struct Resources<'r> {
-    entries: &'r [Entry<'r>],
-    transients: &'r [Option<Object>],
-    host_buffers: &'r [Option<Buffer>],
 }
 
 /// A frame in flight.
@@ -52,14 +37,6 @@ pub struct Finished {
     host_buffers: Vec<Option<Buffer>>,
     /// The time of each pass; empty on a device without timestamp queries.
     pub times: Vec<PassTime>,
-}
-
-#[derive(Clone, Debug)]
-pub struct PassTime {
-    pub group: String,
-    pub name: String,
-    /// The time since the end of the previous pass, which includes this pass's barriers.
-    pub milliseconds: f64,
 }
 
 impl Executor {
@@ -178,65 +155,6 @@ fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option
             Buffer::new(device, name, size, usage, Location::GpuToCpu).map(Some)
         }
         _ => Ok(None),
-    }
-}
-
-impl Resources<'_> {
-    pub fn image(&self, id: ResourceId) -> &Image {
-        self.find_image(id).expect("a pass uses only the images that it declared")
-    }
-
-    pub fn buffer(&self, id: ResourceId) -> &Buffer {
-        self.find_buffer(id).expect("a pass uses only the buffers that it declared")
-    }
-
-    fn find_image(&self, id: ResourceId) -> Option<&Image> {
-        match (&self.entries[id.0].backing, &self.transients[id.0]) {
-            (&Backing::Image(image), _) | (_, Some(Object::Image(image))) => Some(image),
-            _ => None,
-        }
-    }
-
-    fn find_buffer(&self, id: ResourceId) -> Option<&Buffer> {
-        match &self.transients[id.0] {
-            Some(Object::Buffer(buffer)) => Some(buffer),
-            _ => self.host_buffers[id.0].as_ref(),
-        }
-    }
-
-    /// Writes each reserved descriptor. Resources of culled passes have no objects, and their slots
-    /// stay empty.
-    fn write_descriptors(&self) {
-        for (id, Entry { descriptors, backing, .. }) in self.entries.iter().enumerate() {
-            if let (Some(slot), Some(image)) = (&descriptors.image, self.find_image(ResourceId(id)))
-            {
-                slot.write_descriptor(image);
-            }
-            if let (Some(slot), Some(buffer)) =
-                (&descriptors.buffer, self.find_buffer(ResourceId(id)))
-            {
-                slot.write_descriptor(buffer);
-            }
-            if let (Some(slot), Backing::Accel(accel)) = (&descriptors.accel, backing) {
-                slot.write_descriptor(accel);
-            }
-        }
-    }
-
-    fn dependency(&self, barriers: &[Barrier]) -> Dependency {
-        let mut dependency = Dependency::default();
-        for &Barrier { resource, from, to, layouts } in barriers {
-            if let Some(layouts) = layouts {
-                dependency.transition(self.image(resource), from, to, layouts);
-            }
-            // An image barrier covers only its own image, not the earlier aliases of its memory.
-            if layouts
-                .is_none_or(|[old, _]| old == vk::ImageLayout::UNDEFINED && !from.stages.is_empty())
-            {
-                dependency.memory(from, to);
-            }
-        }
-        dependency
     }
 }
 

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ash::vk::{
-    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
+    AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage, {self},
 };
 
 use crate::gpu::Scope;

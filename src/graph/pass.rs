@@ -6,9 +6,10 @@ use ash::vk::PipelineStageFlags2 as Stage;
 use bytemuck::Pod;
 use glam::{UVec2, UVec3};
 
-use super::declare::{Blases, Descriptors};
-use super::execute::RecordContext;
+use super::declare::Blases;
+use super::entry::Descriptors;
 use super::model::{PassDeclaration, ResourceId, Usage};
+use super::record::RecordContext;
 use super::{Buffer, Graph, Image, Static, Tlas};
 use crate::gpu::{Binding, Program, Slot};
 use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};

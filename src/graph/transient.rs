@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use ash::vk;
 
-use super::declare::Backing;
+use super::entry::{Backing, Object};
 use super::model::{Placement, Plan};
 use super::{Graph, plan};
 use crate::gpu::{Buffer, Device, Image, ImageShape, Memory, Scope};
@@ -17,11 +17,6 @@ const MAX_SPARE_BYTES: u64 = 128 << 20;
 enum ResourceDesc {
     Image(ImageShape, vk::ImageUsageFlags),
     Buffer(u64, vk::BufferUsageFlags),
-}
-
-pub enum Object {
-    Image(Image),
-    Buffer(Buffer),
 }
 
 #[derive(Default)]

@@ -7,6 +7,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use triptych_scene::tables::{class_of, rows_of};
+use triptych_scene::{Mesh, Scene};
 
 use super::upload::{Emitters, GpuScene};
 use super::{ViewContext, VisibilityBuffer};
@@ -14,8 +16,6 @@ use crate::gpu::{
     Accel, AccelInput, AccelInstance, Device, Limits, Queries, StaticBuffer, Triangles, Uploader,
 };
 use crate::graph::{Blases, Executor, Graph, Pass, Persistent, Static, Tlas};
-use crate::scene::tables::{class_of, rows_of};
-use crate::scene::{Mesh, Scene};
 use crate::shared::{
     BufferIndex, CHUNK_BITS, CLASS_MASKED, RayGeometry, RayTables, TraceVisibility,
 };

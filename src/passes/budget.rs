@@ -4,7 +4,6 @@
 //! frame must be done again, so geometry is never dropped.
 
 use anyhow::{Result, ensure};
-
 use glam::UVec2;
 
 use crate::gpu::Limits;

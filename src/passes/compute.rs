@@ -6,7 +6,9 @@
 
 use glam::{UVec2, UVec3};
 
-use super::cull::{self, VisibleList};
+use super::cull::{
+    VisibleList, {self},
+};
 use super::occlusion::{Depths, Occluders};
 use super::{Budget, ViewContext, VisibilityBuffer};
 use crate::gpu::{Feature, Limits, shaders};

@@ -8,7 +8,7 @@ use super::{Budget, ViewContext};
 use crate::gpu::shaders;
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
+    BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster, {self},
 };
 
 /// The instances that passed culling, as batches of their clusters.

@@ -3,7 +3,9 @@
 
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image, Pass};
-use crate::shared::{self, Denoise};
+use crate::shared::{
+    Denoise, {self},
+};
 
 /// The distance between taps in each iteration, in pixels.
 const STRIDES: [u32; 4] = [1, 2, 4, 8];

@@ -1,23 +1,11 @@
 //! Two-pass occlusion culling against a Hi-Z pyramid; `Culling` in `shaders/lib/cull.glsl` explains
 //! it.
 
-use std::cell::Cell;
-use std::sync::Arc;
-
-use anyhow::Result;
-use glam::UVec2;
-
 use super::ViewContext;
-use crate::gpu::{self, Device, Format, shaders};
-use crate::graph::{Buffer, Graph, Image, Pass, Persistent};
-use crate::shared::{Culling, FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
-
-/// The two Hi-Z pyramids that successive frames of one size fill in turn.
-pub struct HiZHistory {
-    pyramids: [Persistent<gpu::Image>; 2],
-    /// Which pyramid was filled last, and for what view.
-    latest: Cell<Option<(usize, View)>>,
-}
+use super::hi_z::level_size;
+use crate::gpu::shaders;
+use crate::graph::{Buffer, Graph, Image, Pass};
+use crate::shared::{Culling, FillPyramid, PYRAMID_SPAN};
 
 /// The pyramids that one pass over the scene is culled by.
 pub struct Occluders {
@@ -31,31 +19,6 @@ pub struct Occluders {
 pub struct Depths {
     pub buffer: Buffer,
     pub rows: u32,
-}
-
-impl HiZHistory {
-    /// The largest picture that gets Hi-Z culling: a larger one's depth and ID keys may not fit one
-    /// descriptor.
-    pub const MAX_PIXELS: u32 = 15 << 20;
-
-    pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
-        let base = level_size(picture, 0);
-        let size = base.with_x(2 * base.max_element().next_power_of_two());
-        let [first, second] = ["depth pyramid A", "depth pyramid B"]
-            .map(|name| Persistent::image(device, name, size, Format::Rg32Uint));
-        Ok(Self { pyramids: [first?, second?], latest: Cell::new(None) })
-    }
-
-    pub fn forget(&self) {
-        self.latest.set(None);
-    }
-
-    /// Whether the latest pyramid is of this view.
-    pub fn is_of(&self, view: &View) -> bool {
-        self.latest
-            .get()
-            .is_some_and(|(_, latest)| bytemuck::bytes_of(&latest) == bytemuck::bytes_of(view))
-    }
 }
 
 impl Occluders {
@@ -124,8 +87,4 @@ impl Occluders {
             new_pyramid: self.new.as_ref().map(|pyramid| pass.read(pyramid)).unwrap_or_default(),
         }
     }
-}
-
-fn level_size(picture: UVec2, level: u32) -> UVec2 {
-    picture.map(|side| side.div_ceil(1 << (PYRAMID_BITS + level)))
 }

@@ -1,5 +1,7 @@
 //! The path tracer's pass. Paths start at the visibility buffer, whichever pipeline drew it.
 
+use triptych_scene::Backdrop;
+
 use super::accel::RayScene;
 use super::denoise::Guides;
 use super::shade::Lighting;
@@ -7,7 +9,6 @@ use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::Program;
 use crate::gpu::shaders::{PATH_ALPHA, PATH_HIT, PATH_QUERIES, PATH_RAYS, PATH_SHADOW, PATH_SKY};
 use crate::graph::{Graph, Image};
-use crate::scene::Backdrop;
 use crate::shared::{MATERIAL_UNLIT, TracePaths, Tracing};
 
 /// The pixels that one thread takes on a software device; see `shaders/path/integrator.glsl`.

@@ -1,11 +1,12 @@
 //! Direct lighting: shades the visibility buffer with IBL and punctual lights, whichever pipeline
 //! drew it.
 
+use triptych_scene::Backdrop;
+
 use super::upload::GpuEnvironment;
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::shaders;
 use crate::graph::{Graph, Image};
-use crate::scene::Backdrop;
 use crate::shared::Shade;
 
 pub struct Lighting<'a> {

@@ -1,8 +1,9 @@
 //! Tone mapping: from radiance to an 8-bit sRGB picture.
 
+use triptych_scene::Backdrop;
+
 use crate::gpu::{Format, shaders};
 use crate::graph::{Graph, Image};
-use crate::scene::Backdrop;
 use crate::shared::Tonemap;
 
 /// Tone maps `radiance`. `curve` is one of the `CURVE_` constants, and `exposure` is in stops.

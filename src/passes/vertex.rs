@@ -3,7 +3,9 @@
 
 use glam::UVec3;
 
-use super::cull::{self, Children, VisibleList};
+use super::cull::{
+    Children, VisibleList, {self},
+};
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer};

@@ -7,12 +7,12 @@
 
 use anyhow::Result;
 use glam::DVec2;
+use triptych_picture::{Aov, Difference, Picture};
+use triptych_scene::Scene;
 
 use super::cpu::unsupported_layers_warning;
 use super::schedule::jitters;
 use super::{Renderer, Settings};
-use crate::picture::{Aov, Difference, Picture};
-use crate::scene::Scene;
 use crate::shared::SAME_DEPTH;
 
 /// Surfaces within this relative depth of each other coincide, as far as 32-bit floats can tell.
@@ -51,7 +51,11 @@ pub struct Agreement {
 impl Rendering {
     pub fn new(renderer: &mut Renderer, scene: &Scene, settings: Settings) -> Result<Self> {
         let centres = Surfaces::new(renderer, scene, &settings, DVec2::ZERO)?;
-        Ok(Self { color: renderer.render(scene, &settings)?, settings, centres })
+        Ok(Self {
+            color: renderer.render_model(scene, &settings, &[Aov::Color])?.remove(0),
+            settings,
+            centres,
+        })
     }
 
     /// Compares this rendering with `reference`. Both must be of `scene`, with settings that differ
@@ -108,7 +112,7 @@ impl Rendering {
                 colors[pixel] = their_colors[pixel];
             }
         }
-        Ok(Picture::from_rgba8(self.color.width, self.color.height, colors))
+        Ok(triptych_picture::from_rgba8(self.color.width(), self.color.height(), colors))
     }
 }
 

@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
+use triptych_cpu::CpuScene;
+use triptych_scene::{Identity, MemoryFootprint, Scene};
 
 use super::{Cpu, Pipeline, Settings, Sky};
-use crate::cpu::CpuScene;
-use crate::gpu::{self, Device, Format};
+use crate::gpu::{
+    Device, Format, {self},
+};
 use crate::graph::{Executor, Graph, Persistent};
-use crate::import::sky;
 use crate::passes::ViewContext;
 use crate::passes::accel::RayScene;
 use crate::passes::denoise::Guides;
-use crate::passes::occlusion::HiZHistory;
+use crate::passes::hi_z::HiZHistory;
 use crate::passes::path::Tracer;
 use crate::passes::upload::{GpuEnvironment, GpuScene};
-use crate::scene::{FloatImage, Identity, MemoryFootprint, Scene};
 use crate::shared::View;
 
 /// The host memory of the tables that are staged for upload.
@@ -234,13 +235,10 @@ fn upload_scene(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<
 }
 
 pub(super) fn upload_sky(device: &Arc<Device>, which: &Sky) -> Result<GpuEnvironment> {
-    let side = sky::BRDF_LUT_SIZE as u32;
-    let texels = sky::brdf_lut().iter().zip(sky::sheen_lut());
-    let texels = texels.map(|(ggx, sheen)| ggx.extend(sheen)).collect();
-    let table = FloatImage { width: side, height: side, texels };
+    let table = crate::assets::directional_albedos();
     let light = which.light()?;
     let reservation =
-        crate::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
+        triptych_base::memory::reserve(16 * light.radiance.texels.len() as u64, "uploading it");
     let uploaded = reservation
         .map_err(Into::into)
         .and_then(|_reservation| GpuEnvironment::new(device, &light, &table));

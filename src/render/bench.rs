@@ -4,12 +4,12 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use glam::DVec2;
+use triptych_scene::Scene;
 
 use super::counts::Counts;
 use super::frame::VISIBILITY;
 use super::{Pose, Renderer, Settings};
 use crate::graph::PassTime;
-use crate::scene::Scene;
 
 /// The number of frames that are not counted, while shaders compile and GPU lists grow to size.
 const WARM_UP_FRAMES: usize = 2;

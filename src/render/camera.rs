@@ -2,10 +2,10 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
+use triptych_scene::{Bounds, FileCamera, Lens, Scene};
 
 use super::pose::Pose;
 use super::silhouette::Silhouette;
-use crate::scene::{Bounds, FileCamera, Lens, Scene};
 
 const DEFAULT_FOV: f64 = 45.0;
 const DEFAULT_AZIMUTH: f64 = 30.0;

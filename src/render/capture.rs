@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use triptych_base::files::{check_writable, write_all};
 
 use crate::gpu::{Capturer, Instance};
-use crate::picture::{check_writable, write_file};
 
 pub struct Capture {
     pub path: PathBuf,
@@ -34,6 +34,6 @@ impl Capture {
     /// Writes the frame that was recorded last, and returns whether there was one.
     pub fn save(&mut self) -> Result<bool> {
         let Some(file) = self.file.take() else { return Ok(false) };
-        write_file(&self.path, file).context("--capture").map(|()| true)
+        write_all(&[(&self.path, file)]).context("--capture").map(|()| true)
     }
 }

@@ -1,10 +1,10 @@
 //! Pipeline selection: resolves `auto`, and checks that a named pipeline is available.
 
 use anyhow::{Result, bail};
+use triptych_scene::Scene;
 
 use super::{DeviceOptions, Pipeline, Settings, Vulkan};
 use crate::gpu::may_have_gpu;
-use crate::scene::Scene;
 
 pub struct Choice {
     /// The chosen pipeline, which is never `Auto`.

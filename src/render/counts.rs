@@ -1,7 +1,8 @@
 //! Counts of instances, clusters (meshlets) and triangles: in a scene, or after culling.
 
-use crate::cpu::RasterStats;
-use crate::scene::Scene;
+use triptych_cpu::RasterStats;
+use triptych_scene::Scene;
+
 use crate::shared::CullStats;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, serde::Serialize)]

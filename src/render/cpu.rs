@@ -4,6 +4,12 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use glam::{DVec2, UVec2};
+use triptych_cpu::shade::{
+    Film, Lighting, TonemapSettings, {self},
+};
+use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer};
+use triptych_picture::{Aov, Picture, Values};
+use triptych_scene::{AlphaMode, Identity, Scene};
 
 use super::assets::{Assets, cached, cached_for_scene};
 use super::frame::VISIBILITY;
@@ -11,13 +17,11 @@ use super::pick::{Hit, Pick};
 use super::pose::Pose;
 use super::schedule::{Schedule, Step};
 use super::{Background, Settings, Sky, outputs};
-use crate::cpu::shade::{self, Film, Lighting, TonemapSettings};
-use crate::cpu::{CpuScene, RasterStats, VisibilityBuffer};
+use crate::assets::brdf_lut;
 use crate::graph::{Graph, PassTime};
-use crate::import::sky::brdf_lut;
-use crate::passes::{self, ViewContext};
-use crate::picture::{Aov, Picture, Values};
-use crate::scene::{AlphaMode, Identity, Scene};
+use crate::passes::{
+    ViewContext, {self},
+};
 use crate::shared::View;
 
 #[derive(Default)]
@@ -110,8 +114,8 @@ fn load_environment(which: &Sky) -> Result<shade::Sky> {
     let light = which.light()?;
     let step = format_args!("preparing the sky {}", which.name());
     let _reservation =
-        crate::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
-    Ok(shade::Sky::new(light, brdf_lut()))
+        triptych_base::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
+    Ok(shade::Sky::new(light, &brdf_lut()))
 }
 
 impl CpuJob<'_> {
@@ -147,7 +151,7 @@ impl CpuJob<'_> {
         }
         let mut pictures: Vec<Picture> = Vec::new();
         for &aov in aovs {
-            let duplicate = pictures.iter().find(|picture| picture.aov == aov).cloned();
+            let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
             pictures.push(duplicate.unwrap_or_else(|| self.take_output(&view, aov)));
         }
         Ok(pictures)
@@ -171,7 +175,7 @@ impl CpuJob<'_> {
                 display,
             );
         }
-        Ok(Picture::from_rgba8(width, height, self.images.display.clone()))
+        Ok(triptych_picture::from_rgba8(width, height, self.images.display.clone()))
     }
 
     pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
@@ -259,7 +263,7 @@ impl CpuJob<'_> {
             None => Values::Absent,
         };
         let display = (aov == Aov::Color).then(|| std::mem::take(display));
-        Picture { width: view.size.x, height: view.size.y, aov, values, display }
+        triptych_picture::from_parts(view.size.into(), aov, values, display)
     }
 
     /// Finds the surface under `pixel`, in a picture of this size.

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
 
 use super::exposure::Meter;
 use super::{Background, Settings, Tonemap};
-use crate::picture::{Aov, Picture, Values};
-use crate::scene::Scene;
 
 /// A blank picture is explained from at most this many of the triangles that may be in view.
 const MAX_TRIANGLES: usize = 1 << 22;
@@ -16,7 +16,10 @@ const MIN_AREA: f64 = 1.0;
 /// Whether a colour picture that has only its 8-bit display image looks blank or badly exposed, so
 /// that [`warn`] needs it drawn again with HDR values. One that is mostly mid-tones is sound.
 pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
-    let (Values::Absent, Some(display)) = (&picture.values, &picture.display) else { return false };
+    if has_values(picture) {
+        return false;
+    }
+    let display = picture.rgba8();
     let is_covered = |&&[red, green, blue, alpha]: &&[u8; 4]| {
         alpha > 0 && settings.background != Background::Color([red, green, blue])
     };
@@ -36,22 +39,21 @@ pub(super) fn needs_floats(picture: &Picture, settings: &Settings) -> bool {
 
 /// Warns if the pictures of one view show nothing, or if the exposure does not suit their colour.
 pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> Result<()> {
-    let has_values = |picture: &&Picture| !matches!(picture.values, Values::Absent);
     // Colour says the most, and an attribute that may be zero on a surface says the least.
     let rank = |picture: &&Picture| {
-        (picture.aov != Aov::Color, picture.aov != Aov::Depth && !picture.aov.is_index())
+        (picture.aov() != Aov::Color, picture.aov() != Aov::Depth && !picture.aov().is_index())
     };
-    let picture = pictures.iter().min_by_key(rank).filter(has_values);
+    let picture = pictures.iter().min_by_key(rank).filter(|picture| has_values(picture));
     // Loading has warned of a scene without triangles.
     let Some(picture) = picture.filter(|_| !scene.placements.is_empty()) else { return Ok(()) };
-    let is_blank = match &picture.values {
-        Values::Floats(_) if picture.aov == Aov::Color => {
+    let is_blank = match picture.floats() {
+        Some(_) if picture.aov() == Aov::Color => {
             let meter = Meter::of(picture, settings.background);
             let warning = meter.warning(settings.exposure).filter(|_| settings.is_displayed);
             warning.inspect(|warning| log::warn!("{warning}"));
             meter.is_empty()
         }
-        Values::Floats(values) => values.iter().all(|&value| value == 0.0),
+        Some(values) => values.iter().all(|&value| value == 0.0),
         _ => picture.ids().is_some_and(|ids| ids.iter().all(|&id| id < 0)),
     };
     if is_blank {
@@ -60,6 +62,10 @@ pub(crate) fn warn(scene: &Scene, settings: &Settings, pictures: &[Picture]) -> 
         cause.inspect(|cause| log::warn!("the picture is blank: {cause}"));
     }
     Ok(())
+}
+
+fn has_values(picture: &Picture) -> bool {
+    picture.floats().is_some() || picture.ids().is_some()
 }
 
 /// The projected area in pixels of the triangles in the frustum, by facing and opacity.

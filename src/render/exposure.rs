@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use glam::{Vec3, Vec4};
+use triptych_picture::Picture;
 
 use super::{Background, Settings};
-use crate::picture::Picture;
 
 /// The key of Reinhard et al., "Photographic Tone Reproduction for Digital Images" (2002). It is
 /// above their 0.18 because the neutral tone curve subtracts 0.04, and so shows as middle grey.

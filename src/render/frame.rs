@@ -7,8 +7,12 @@ use crate::graph::{Graph, Image};
 use crate::passes::blend::OitLists;
 use crate::passes::denoise::{Guides, denoise};
 use crate::passes::difference::difference;
-use crate::passes::path::{self, Film, Paths};
-use crate::passes::shade::{self, shade};
+use crate::passes::path::{
+    Film, Paths, {self},
+};
+use crate::passes::shade::{
+    shade, {self},
+};
 use crate::passes::tonemap::tonemap;
 use crate::passes::{Budget, ViewContext, VisibilityBuffer, compute, mesh, query, rt, vertex};
 use crate::shared::View;

@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use glam::{DVec2, UVec2};
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
 
 use super::assets::Assets;
 use super::capture::Capture;
 use super::counts::Counts;
-use super::frame::{self, Frame, Sample};
+use super::frame::{
+    Frame, Sample, {self},
+};
 use super::pick::{Hit, Pick};
 use super::pose::Pose;
 use super::schedule::{Schedule, Step, band_pixels};
@@ -16,8 +20,6 @@ use super::{Pipeline, ProgressCallback, Settings, outputs};
 use crate::gpu::Device;
 use crate::graph::{Executor, Finished, Graph, Image, PassTime, Submitted};
 use crate::passes::{Budget, Reports, ViewContext, VisibilityBuffer, cull};
-use crate::picture::{Aov, Picture};
-use crate::scene::Scene;
 use crate::shared::CullStats;
 
 /// A render on a Vulkan device, with its settings validated and its assets uploaded.
@@ -193,7 +195,7 @@ impl<'a> Job<'a> {
         let output = self.declare_step(&mut graph, None);
         let pixels = graph.read_back_image(&output);
         let finished = self.submit(graph)?.0.wait()?;
-        Ok(Picture::from_rgba8(output.size.x, output.size.y, finished.read(pixels)))
+        Ok(triptych_picture::from_rgba8(output.size.x, output.size.y, finished.read(pixels)))
     }
 
     /// Finds the surface under `pixel`, in a picture of this size.

@@ -16,18 +16,16 @@ mod frame;
 mod job;
 #[cfg(feature = "viewer")]
 pub(crate) mod live;
-#[cfg(test)]
-mod lobes;
 mod outputs;
 mod pick;
 mod pipeline;
-#[cfg(test)]
-mod portability;
 mod pose;
 mod schedule;
 pub(crate) mod sequence;
 mod settings;
 mod silhouette;
+#[cfg(test)]
+mod tests;
 mod triptych;
 mod view;
 mod vulkan;
@@ -50,13 +48,13 @@ pub(crate) use pose::Pose;
 pub(crate) use settings::ProgressCallback;
 pub use settings::{Background, DeviceOptions, Lighting, Settings, Sky, Tonemap};
 pub(crate) use triptych::{Panel, Triptych};
+use triptych_base::error::{Classify, ErrorKind};
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
 pub(crate) use vulkan::Vulkan;
 
-use crate::Error;
 pub use crate::gpu::Feature;
 use crate::graph::Description;
-use crate::picture::{Aov, Picture};
-use crate::scene::Scene;
 
 /// Renders scenes on the CPU and on one Vulkan device, which it starts when it first needs it.
 ///
@@ -77,7 +75,7 @@ impl Renderer {
     /// When `options` names a device or asks for validation, and that is not available.
     pub fn new(options: &DeviceOptions) -> crate::Result<Self> {
         let vulkan = match options.requires_vulkan() {
-            true => OnceLock::from(Ok(Vulkan::new(options).map_err(Error::new)?)),
+            true => OnceLock::from(Ok(Vulkan::new(options).or_kind(ErrorKind::Unsupported)?)),
             false => OnceLock::new(),
         };
         Ok(Self { options: options.clone(), vulkan, ..Self::default() })
@@ -104,7 +102,7 @@ impl Renderer {
     /// When a setting is out of range, the pipeline is not available, the environment map cannot be
     /// read, or the device runs out of memory or is lost. When validating, also on any validation
     /// message.
-    pub fn render(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<Picture> {
+    pub fn render(&mut self, scene: &crate::Scene, settings: &Settings) -> crate::Result<Picture> {
         Ok(self.render_aovs(scene, settings, &[Aov::Color])?.remove(0))
     }
 
@@ -114,6 +112,15 @@ impl Renderer {
     ///
     /// As for [`Renderer::render`].
     pub fn render_aovs(
+        &mut self,
+        scene: &crate::Scene,
+        settings: &Settings,
+        aovs: &[Aov],
+    ) -> crate::Result<Vec<Picture>> {
+        self.render_model(&scene.0, settings, aovs)
+    }
+
+    pub(crate) fn render_model(
         &mut self,
         scene: &Scene,
         settings: &Settings,
@@ -127,7 +134,7 @@ impl Renderer {
             }
             diagnosis::warn(scene, settings, &pictures).map(|()| pictures)
         };
-        render().map_err(Error::new)
+        render().or_kind(ErrorKind::Device)
     }
 
     /// Auto-exposure: returns the [`Settings::exposure`] that takes the pixels that the scene
@@ -145,9 +152,13 @@ impl Renderer {
     /// # Errors
     ///
     /// As for [`Renderer::render`].
-    pub fn meter(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<f32> {
+    pub fn meter(&mut self, scene: &crate::Scene, settings: &Settings) -> crate::Result<f32> {
+        self.meter_model(&scene.0, settings)
+    }
+
+    pub(crate) fn meter_model(&mut self, scene: &Scene, settings: &Settings) -> crate::Result<f32> {
         let mut meter = Meter::default();
-        self.measure(&mut meter, scene, settings).map(|()| meter.stops()).map_err(Error::new)
+        self.measure(&mut meter, scene, settings).map(|()| meter.stops()).or_kind(ErrorKind::Device)
     }
 
     /// Adds one view to a meter.
@@ -169,7 +180,7 @@ impl Renderer {
     /// When an allocation has outlived the device; when validating, also on any validation message.
     pub fn close(self) -> crate::Result<()> {
         let vulkan = self.vulkan.into_inner().and_then(Result::ok);
-        vulkan.map_or(Ok(()), Vulkan::close).map_err(Error::new)
+        vulkan.map_or(Ok(()), Vulkan::close).or_kind(ErrorKind::Device)
     }
 
     /// Frees the cached scene, to make room for loading the next.
@@ -272,7 +283,7 @@ impl Default for Renderer {
     /// Makes a renderer with the default [`DeviceOptions`], which cannot fail.
     fn default() -> Self {
         let (options, vulkan, cpu) = Default::default();
-        Self { options, vulkan, cpu, cpu_name: crate::cpu::name() }
+        Self { options, vulkan, cpu, cpu_name: triptych_cpu::name() }
     }
 }
 

@@ -2,16 +2,19 @@
 
 use anyhow::Result;
 use glam::UVec2;
+use triptych_base::memory::{
+    Reservation, {self},
+};
+use triptych_picture::{Aov, Picture, Values};
+use triptych_scene::{MemoryFootprint, Scene};
 
 use super::Settings;
 use super::frame::Frame;
 use crate::graph::{Finished, Graph, Readback};
-use crate::memory::{self, Reservation};
-use crate::named::Named;
 use crate::passes::aov::aov;
-use crate::picture::{Aov, Picture, Values};
-use crate::scene::{MemoryFootprint, Scene};
-use crate::shared::{self, NONE};
+use crate::shared::{
+    NONE, {self},
+};
 
 /// An AOV whose readback has been declared, to be collected once the frame has finished.
 pub struct Pending {
@@ -30,7 +33,7 @@ pub fn shader_code(which: Aov) -> Option<u32> {
         Aov::Uv => Some(shared::AOV_UV),
         Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
         Aov::Mip => Some(shared::AOV_MIP),
-        Aov::Color | Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => None,
+        _ => None,
     }
 }
 
@@ -62,7 +65,7 @@ pub fn reserve(
 pub fn request(graph: &mut Graph, frame: &Frame, which: Aov) -> Pending {
     let values = match shader_code(which) {
         Some(code) => {
-            let image = aov(graph, &frame.context, &frame.visibility, which.name(), code);
+            let image = aov(graph, &frame.context, &frame.visibility, &which.to_string(), code);
             graph.read_back_image(&image)
         }
         None if which.is_index() => graph.read_back_image(&frame.visibility),
@@ -85,13 +88,12 @@ impl Pending {
                 )
             }
         };
-        Picture {
-            width: size.x,
-            height: size.y,
+        triptych_picture::from_parts(
+            size.into(),
             aov,
             values,
-            display: display.map(|readback| finished.read(readback)),
-        }
+            display.map(|readback| finished.read(readback)),
+        )
     }
 }
 

@@ -1,10 +1,10 @@
 //! Picking: finds the surface under one pixel.
 
 use glam::{DVec2, DVec3, UVec2};
+use triptych_scene::{Bounds, Lens, Scene};
 
 use super::pose::Pose;
 use super::view::view_from_pose;
-use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::{NONE, View};
 
 /// A 1×1 view whose frustum covers one pixel of a larger picture.

@@ -1,32 +1,34 @@
 //! The pipelines, and which of them a device offers.
 
 use anyhow::{Result, bail};
+use strum::{Display, EnumMessage, EnumString, VariantArray};
+use triptych_base::error::{Error, unknown_name};
 
 use crate::gpu::{Adapter, Feature, Features};
-use crate::named::named;
 
-named! {
-    /// A way to fill the visibility buffer: the triangle that each pixel sees. All give the same
-    /// picture.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    #[non_exhaustive]
-    pub enum Pipeline {
-        /// The fastest pipeline that supports the settings
-        #[default]
-        Auto = "auto",
-        /// A software rasterizer in compute shaders
-        Compute = "compute",
-        /// Task and mesh shaders
-        Mesh = "mesh",
-        /// The ray-tracing pipeline
-        Rt = "rt",
-        /// Ray queries in a compute shader
-        Query = "query",
-        /// Vertex shaders, with indirect indexed draws
-        Vertex = "vertex",
-        /// A SIMD software rasterizer and shading on all CPU cores; needs no Vulkan
-        Cpu = "cpu",
-    }
+/// A way to fill the visibility buffer: the triangle that each pixel sees. All give the same
+/// picture.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Pipeline {
+    /// The fastest pipeline that supports the settings
+    #[default]
+    Auto,
+    /// A software rasterizer in compute shaders
+    Compute,
+    /// Task and mesh shaders
+    Mesh,
+    /// The ray-tracing pipeline
+    Rt,
+    /// Ray queries in a compute shader
+    Query,
+    /// Vertex shaders, with indirect indexed draws
+    Vertex,
+    /// A SIMD software rasterizer and shading on all CPU cores; needs no Vulkan
+    Cpu,
 }
 
 impl Pipeline {

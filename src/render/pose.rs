@@ -1,8 +1,7 @@
 //! A fully resolved camera.
 
 use glam::{DQuat, DVec3};
-
-use crate::scene::Lens;
+use triptych_scene::Lens;
 
 /// The position, orientation and lens of a camera.
 #[derive(Clone, Copy, Debug)]

@@ -4,11 +4,11 @@
 use std::ops::Range;
 
 use glam::{DVec2, UVec2};
+use triptych_scene::Scene;
 
 use super::Settings;
 use crate::gpu::Device;
 use crate::passes::Budget;
-use crate::scene::Scene;
 use crate::shared::PIXEL_GROUP;
 
 /// One frame's share of the accumulation: one sample of a band of rows.

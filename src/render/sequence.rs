@@ -4,11 +4,11 @@
 
 use anyhow::{Result, ensure};
 use glam::{BVec2, DQuat, DVec3};
+use triptych_scene::rig::{AnimationTime, Clip};
+use triptych_scene::{Bounds, Lens, Scene};
 
 use super::silhouette::Silhouette;
 use super::{Camera, Pose};
-use crate::scene::rig::{AnimationTime, Clip};
-use crate::scene::{Bounds, Lens, Scene};
 
 /// The longest sequence: nearly ten hours at 30 frames a second.
 pub const MAX_FRAMES: u32 = 1 << 20;

@@ -5,12 +5,14 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use glam::Vec3;
+use strum::{Display, EnumMessage, EnumString, VariantArray};
+use triptych_base::error::{Error, unknown_name};
+use triptych_base::srgb;
+use triptych_import::sky;
+use triptych_scene::{Backdrop, PrefilteredEnvironment, Scene};
 
 use super::{Camera, Pipeline, Triptych};
 use crate::gpu::Feature;
-use crate::import::sky;
-use crate::named::named;
-use crate::scene::{Backdrop, PrefilteredEnvironment, Scene, srgb};
 use crate::shared;
 
 /// Which device a [`Renderer`](super::Renderer) uses, and how.
@@ -93,19 +95,20 @@ pub struct Settings {
     pub(crate) is_displayed: bool,
 }
 
-named! {
-    /// The lighting model. All but [`Lighting::Direct`] need a device that traces rays.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    #[non_exhaustive]
-    pub enum Lighting {
-        /// Image-based lighting and punctual lights, with no shadows; the same on every device
-        #[default]
-        Direct = "direct",
-        /// Direct lighting with ray-traced shadows, ambient occlusion and reflections
-        Hybrid = "hybrid",
-        /// Path tracing, with global illumination
-        Path = "path",
-    }
+/// The lighting model. All but [`Lighting::Direct`] need a device that traces rays.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Lighting {
+    /// Image-based lighting and punctual lights, with no shadows; the same on every device
+    #[default]
+    Direct,
+    /// Direct lighting with ray-traced shadows, ambient occlusion and reflections
+    Hybrid,
+    /// Path tracing, with global illumination
+    Path,
 }
 
 /// The environment map that lights the scene.
@@ -134,21 +137,22 @@ pub enum Background {
     Transparent,
 }
 
-named! {
-    /// A tone-mapping operator, from radiance to what a display can show.
-    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    #[non_exhaustive]
-    pub enum Tonemap {
-        /// Khronos PBR Neutral: true to base colours
-        #[default]
-        Neutral = "neutral",
-        /// A fit of the ACES filmic curve
-        Aces = "aces",
-        /// AgX: bright colours fade to white
-        Agx = "agx",
-        /// No tone mapping: clips at 1
-        None = "none",
-    }
+/// A tone-mapping operator, from radiance to what a display can show.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Tonemap {
+    /// Khronos PBR Neutral: true to base colours
+    #[default]
+    Neutral,
+    /// A fit of the ACES filmic curve
+    Aces,
+    /// AgX: bright colours fade to white
+    Agx,
+    /// No tone mapping: clips at 1
+    None,
 }
 
 impl Default for Background {
@@ -313,7 +317,7 @@ impl Sky {
 
     pub(super) fn light(&self) -> Result<PrefilteredEnvironment> {
         match self {
-            Self::Studio => Ok(sky::studio()),
+            Self::Studio => Ok(crate::assets::studio()),
             Self::None => Ok(sky::uniform(Vec3::ZERO)),
             Self::File(path) => sky::load(path),
         }

@@ -1,9 +1,9 @@
 //! Tight framing: the camera from which a model's projected vertices just fit inside a margin.
 
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
+use triptych_scene::{Lens, Scene};
 
 use super::pose::Pose;
-use crate::scene::{Lens, Scene};
 
 /// Each side of the picture is probed with planes from parallel to the view axis up to the margin's
 /// own, in this many steps. The tighter axis is exact, and the other is centred to about 0.1 %.

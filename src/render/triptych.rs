@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use anyhow::Result;
 use glam::{DVec2, UVec2};
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
 
 use super::assets::Assets;
 use super::frame::draw;
@@ -12,8 +14,6 @@ use crate::gpu::Format;
 use crate::graph::{Graph, Load, PassTime};
 use crate::passes::overlay::{Shapes, draw_shapes};
 use crate::passes::{Budget, ViewContext, VisibilityBuffer};
-use crate::picture::{Aov, Picture};
-use crate::scene::Scene;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Triptych {
@@ -119,14 +119,14 @@ impl Vulkan {
     /// Draws overlay shapes on the picture's 8-bit display image. Its exact values stay as they
     /// are.
     pub fn paint_over(&mut self, picture: &mut Picture, shapes: &Shapes) -> Result<()> {
-        let size = UVec2::new(picture.width, picture.height);
+        let size = UVec2::new(picture.width(), picture.height());
         let mut graph = Graph::new(&self.device);
         graph.begin_group("labels");
         let mut image = graph.image("labelled picture", size, Format::Rgba8);
         graph.write_pixels(&mut image, [UVec2::ZERO, size], &picture.rgba8());
         draw_shapes(&mut graph, shapes, &mut image, Load::Keep);
         let pixels = graph.read_back_image(&image);
-        picture.display = Some(self.executor.submit(graph)?.wait()?.read(pixels));
+        triptych_picture::set_display(picture, self.executor.submit(graph)?.wait()?.read(pixels));
         Ok(())
     }
 }

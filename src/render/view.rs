@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use glam::{DMat4, DVec2, DVec3, UVec2};
+use triptych_scene::{Bounds, Lens, Scene};
 
 use super::Settings;
 use super::pose::Pose;
-use crate::scene::{Bounds, Lens, Scene};
 use crate::shared::View;
 
 /// The distance of the near plane in scene space, where the scene's radius is 1.

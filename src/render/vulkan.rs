@@ -4,6 +4,11 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use glam::DVec2;
+use triptych_base::memory::{
+    Reservation, {self},
+};
+use triptych_picture::Aov;
+use triptych_scene::Scene;
 
 use super::assets::Cache;
 use super::capture::Capture;
@@ -14,11 +19,8 @@ use crate::gpu::{
     Adapter, Device, Feature, Features, Instance, InstanceOptions, Surface, Swapchain, Window,
 };
 use crate::graph::{Description, Executor};
-use crate::memory::{self, Reservation};
 use crate::passes::Budget;
 use crate::passes::path::Tracer;
-use crate::picture::Aov;
-use crate::scene::Scene;
 
 /// Reserves the host memory that a driver takes to start, and that which it needs from then on to
 /// compile shaders and record commands. Lavapipe crashes where it cannot have them.

@@ -11,14 +11,18 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{ActiveScene, Choices};
+use super::choices::{ActiveScene, Choices, LodState, Metering};
 use super::controls::{Action, Controls};
-use super::detail::LodState;
 use super::loading::Loading;
-use super::metering::Metering;
-use super::notices::{self, Notices};
-use super::painter::{self, Painter};
-use super::panel::{self, Panel};
+use super::notices::{
+    Notices, {self},
+};
+use super::painter::{
+    Painter, {self},
+};
+use super::panel::{
+    Panel, {self},
+};
 use super::{Options, Waker, labels};
 use crate::passes::overlay::Shapes;
 use crate::render::live::{Live, WindowLayout};

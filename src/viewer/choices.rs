@@ -4,18 +4,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
+use triptych_import::LoadOptions;
+use triptych_picture::Aov;
+use triptych_scene::Scene;
+use triptych_scene::rig::Clip;
 
-use super::detail::LodState;
 use super::loader::Model;
-use super::metering::Metering;
 use super::orbit::Orbit;
 use super::playback::Playback;
-use crate::import::LoadOptions;
-use crate::picture::Aov;
 use crate::render::live::{Live, Subject};
 use crate::render::{Camera, Counts, Lighting, Pipeline, Settings, Sky, Triptych};
-use crate::scene::Scene;
-use crate::scene::rig::Clip;
 
 /// The default samples per pixel. They are high, as a still camera leaves time to accumulate.
 const DIRECT_SAMPLES: u32 = 16;
@@ -144,5 +142,29 @@ impl Choices {
         let aspect =
             Some(self.settings.aspect()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
         Ok(Orbit::new(camera, &camera.pose(scene, aspect)?, &scene.bounds))
+    }
+}
+
+#[derive(Default)]
+pub struct LodState {
+    /// The LOD error that the user has asked for, in pixels.
+    pub chosen: Option<f32>,
+    /// Whether the active scene's LOD build has been started.
+    pub is_started: bool,
+}
+
+#[derive(Default)]
+pub struct Metering {
+    /// Whether the user wants auto exposure. `None` turns it on if the scene has lights or the
+    /// lighting is traced.
+    pub is_wanted: Option<bool>,
+    /// The lighting that the current exposure was metered for. Neither the camera nor an animation
+    /// invalidates it, so the image does not flicker.
+    pub metered_for: Option<(Lighting, Sky)>,
+}
+
+impl Metering {
+    pub fn new(is_wanted: Option<bool>) -> Self {
+        Self { is_wanted, metered_for: None }
     }
 }

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
+use triptych_picture::Aov;
+use triptych_scene::rig::Clip;
+
 use super::choices::Choices;
 use super::playback::Playback;
-use crate::named::Named;
-use crate::picture::Aov;
 use crate::render::{Background, DeviceOptions, Settings, Sky};
-use crate::scene::rig::Clip;
 
 /// The command line, quoted for a POSIX shell. Flags at `render`'s defaults are left out.
 pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> String {
@@ -83,8 +83,8 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     format!("{} -o {}", words.join(" "), quoted(output))
 }
 
-fn names(values: &[impl Named]) -> Option<String> {
-    values.iter().map(|value| value.name().to_owned()).reduce(|list, name| format!("{list},{name}"))
+fn names(values: &[impl ToString]) -> Option<String> {
+    values.iter().map(ToString::to_string).reduce(|list, name| format!("{list},{name}"))
 }
 
 fn non_default<T: PartialEq>(value: T, default: T) -> Option<T> {

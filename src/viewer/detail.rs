@@ -8,14 +8,6 @@ use super::choices::Choices;
 /// The default screen-space LOD error, in pixels.
 const DEFAULT_LOD_ERROR: f32 = 1.0;
 
-#[derive(Default)]
-pub struct LodState {
-    /// The LOD error that the user has asked for, in pixels.
-    pub chosen: Option<f32>,
-    /// Whether the active scene's LOD build has been started.
-    pub is_started: bool,
-}
-
 impl Choices {
     /// The LOD error to use once the LODs are built. By default, pipelines are compared at full
     /// detail, which is all that rays see.

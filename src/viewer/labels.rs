@@ -3,9 +3,11 @@
 use anyhow::Result;
 use egui::text::{LayoutJob, TextFormat};
 use egui::{Color32, FontId, Rect, pos2, vec2};
+use triptych_picture::Picture;
 
-use super::painter::{self, Painter};
-use crate::picture::Picture;
+use super::painter::{
+    Painter, {self},
+};
 use crate::render::{Panel, Vulkan};
 
 /// The height of the label band along the top, in points.
@@ -59,8 +61,9 @@ pub fn label_picture(
     panels: [Panel; 3],
     shows_difference: bool,
 ) -> Result<()> {
-    let scale = (picture.width as f32 / 1280.0).min(picture.height as f32 / 360.0).clamp(1.0, 8.0);
-    let size = vec2(picture.width as f32, picture.height as f32) / scale;
+    let scale =
+        (picture.width() as f32 / 1280.0).min(picture.height() as f32 / 360.0).clamp(1.0, 8.0);
+    let size = vec2(picture.width() as f32, picture.height() as f32) / scale;
     let view = Rect::from_min_size(egui::Pos2::ZERO, size);
     let mut input = egui::RawInput { screen_rect: Some(view), ..Default::default() };
     input.viewports.entry(input.viewport_id).or_default().native_pixels_per_point = Some(scale);

@@ -7,12 +7,12 @@ use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 
 use anyhow::{Context, Result, anyhow};
+use triptych_import::LoadOptions;
+use triptych_scene::Scene;
 
 use super::Waker;
 use crate::gpu::Device;
-use crate::import::LoadOptions;
 use crate::render::{Camera, Prepared, Settings, Sky};
-use crate::scene::Scene;
 
 #[derive(Clone, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
@@ -62,7 +62,7 @@ impl Request {
             Self::Model(Model { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
                 path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            Self::Model(..) => Scene::BUILT_IN_NAME.into(),
+            Self::Model(..) => crate::scene::BUILT_IN_NAME.into(),
             Self::Sky(Sky::Studio) => "studio".into(),
             Self::Sky(Sky::None) => "none".into(),
         }
@@ -166,7 +166,8 @@ fn load(
         }
         Request::Model(Model { path, variant }, _) => {
             reporter.report(Step("Reading", 0.1))?;
-            let scene = LoadOptions { variant, ..load_options }.load(path.as_deref())?;
+            let scene =
+                crate::scene::load(&LoadOptions { variant, ..load_options }, path.as_deref())?;
             reporter.report(Step("Building clusters", 0.5))?;
             let reservation = scene.reserve(Default::default(), "preparing")?;
             scene.clustered();

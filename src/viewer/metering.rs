@@ -4,23 +4,6 @@ use anyhow::Result;
 
 use super::choices::Choices;
 use crate::render::live::Live;
-use crate::render::{Lighting, Sky};
-
-#[derive(Default)]
-pub struct Metering {
-    /// Whether the user wants auto exposure. `None` turns it on if the scene has lights or the
-    /// lighting is traced.
-    pub is_wanted: Option<bool>,
-    /// The lighting that the current exposure was metered for. Neither the camera nor an animation
-    /// invalidates it, so the image does not flicker.
-    metered_for: Option<(Lighting, Sky)>,
-}
-
-impl Metering {
-    pub fn new(is_wanted: Option<bool>) -> Self {
-        Self { is_wanted, metered_for: None }
-    }
-}
 
 impl Choices {
     pub fn is_metering(&self) -> bool {

@@ -11,11 +11,13 @@ mod loader;
 mod loading;
 mod metering;
 mod notices;
+mod options;
 mod orbit;
 mod painter;
 mod panel;
 mod playback;
 mod plot;
+mod waker;
 // Test builds include it too, so that it is linted without a second build.
 #[cfg(any(test, feature = "hot-reload"))]
 mod reload;
@@ -24,43 +26,14 @@ mod watch;
 use anyhow::{Result, anyhow};
 use app::App;
 pub use loader::Model;
+pub use options::Options;
+use waker::Waker;
 use winit::application::ApplicationHandler;
 use winit::event::WindowEvent;
-use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
+use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
-use crate::import::LoadOptions;
-use crate::picture::Aov;
-use crate::render::{DeviceOptions, Settings};
-
-pub struct Options {
-    pub model: Model,
-    /// The animation and the time to start at.
-    pub initial_animation: (Option<String>, Option<f64>),
-    pub load_options: LoadOptions,
-    /// The screen-space LOD error in pixels. `None` leaves it to the viewer.
-    pub lod_error: Option<f32>,
-    pub settings: Settings,
-    /// Whether the exposure is metered. `None` leaves that to the viewer.
-    pub meters_exposure: Option<bool>,
-    pub aov: Aov,
-    pub device: DeviceOptions,
-    /// The window size in pixels. `None` takes the settings' size, in points.
-    pub window_size: Option<[u32; 2]>,
-    pub watches: bool,
-    pub shows_panel: bool,
-}
-
-/// Wakes the event loop to draw a frame, from any thread.
-#[derive(Clone)]
-pub struct Waker(EventLoopProxy<()>);
-
-impl Waker {
-    pub fn wake(&self) {
-        // A loop that has ended needs no frame.
-        let _ = self.0.send_event(());
-    }
-}
+use crate::render::DeviceOptions;
 
 /// Runs until the window is closed.
 pub fn run(options: Options) -> Result<()> {

@@ -3,9 +3,9 @@
 use std::f64::consts::PI;
 
 use glam::{DQuat, DVec2, DVec3};
+use triptych_scene::{Bounds, Lens};
 
 use crate::render::{Camera, Pose};
-use crate::scene::{Bounds, Lens};
 
 /// The minimum angle between the view direction and `up`, in radians. It keeps the basis defined.
 const MIN_POLAR_ANGLE: f64 = 1e-4;
@@ -166,8 +166,9 @@ fn rounded(x: f64, scale: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
+    use triptych_scene::Scene;
+
     use super::*;
-    use crate::scene::Scene;
 
     fn scene() -> Scene {
         Scene { bounds: Bounds::of([DVec3::splat(-1.0), DVec3::ONE]), ..Scene::empty() }

@@ -7,10 +7,12 @@ use anyhow::Result;
 use egui::epaint::{ImageData, ImageDelta, Primitive};
 use egui::{ColorImage, Context, FullOutput, TextureId};
 use glam::{UVec2, Vec2};
+use triptych_scene::{
+    Wrap, {self as scene},
+};
 
 use crate::gpu::{Device, Format, ImageShape, Sampler, StaticImage, Uploader};
 use crate::passes::overlay::{Run, Shapes};
-use crate::scene::{self, Wrap};
 use crate::shared::ShapeVertex;
 
 pub struct Painter {

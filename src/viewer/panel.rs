@@ -1,12 +1,12 @@
 //! The side panel: settings, and statistics of the latest frames.
 
 use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
+use strum::VariantArray;
 
 use super::choices::Choices;
 use super::controls::Action;
 use super::loader::Request;
 use super::plot;
-use crate::named::Named;
 use crate::render::live::Live;
 use crate::render::{Background, Counts, Hit, Pipeline};
 
@@ -95,12 +95,19 @@ impl Panel<'_> {
         let Choices { metering, settings, aov, skies, model, active, .. } = &mut *self.choices;
         Grid::new("picture").num_columns(2).min_col_width(68.0).show(ui, |ui| {
             ui.label("Output");
-            combo_box(ui, "output", 160.0, aov, Named::VARIANTS, ToString::to_string);
+            combo_box(ui, "output", 160.0, aov, VariantArray::VARIANTS, ToString::to_string);
             ui.end_row();
 
             ui.label("Lighting (L)");
             let mut lighting = settings.lighting;
-            combo_box(ui, "lighting", 160.0, &mut lighting, Named::VARIANTS, ToString::to_string);
+            combo_box(
+                ui,
+                "lighting",
+                160.0,
+                &mut lighting,
+                VariantArray::VARIANTS,
+                ToString::to_string,
+            );
             self.actions.extend(
                 (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
             );
@@ -143,7 +150,7 @@ impl Panel<'_> {
                 "curve",
                 160.0,
                 &mut settings.tonemap,
-                Named::VARIANTS,
+                VariantArray::VARIANTS,
                 ToString::to_string,
             );
             ui.end_row();

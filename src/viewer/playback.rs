@@ -3,9 +3,8 @@
 use std::time::Instant;
 
 use egui::{ComboBox, Slider, Ui};
-
-use crate::scene::Scene;
-use crate::scene::rig::{AnimationTime, Clip};
+use triptych_scene::Scene;
+use triptych_scene::rig::{AnimationTime, Clip};
 
 /// The time that an arrow key steps by, in seconds.
 const STEP: f64 = 1.0 / 24.0;

@@ -6,15 +6,15 @@ use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
+use triptych_spirv::Module;
+use triptych_spirv::glsl::{Compiler, Declarations, Layouts, Sources};
 
 use super::Waker;
 use super::notices::Notices;
 use super::watch::Watch;
-use crate::glsl::{Compiler, Declarations, Layouts, Sources};
 use crate::gpu::shaders::{BUILT, FOR_DEBUGGER};
 use crate::gpu::{Replacement, Shader};
 use crate::render::live::Live;
-use crate::spirv::Module;
 
 /// The environment variable that overrides the shader folder that the program was built from.
 const FOLDER_VARIABLE: &str = "TRIPTYCH_SHADERS";

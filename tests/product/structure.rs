@@ -1,72 +1,50 @@
-//! The crate's layering: which module may use which, and what a headless build links.
+//! The workspace's layering: which module may use which, and what a headless build links.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
-use crate::support::{project_path, source_files};
+use syn::Item;
 
-/// The base modules and types, which any module may use. They use only each other.
-const BASE: [&str; 7] = ["scene", "memory", "shared", "named", "error", "Error", "Result"];
+use crate::support::project_path;
+use crate::support::sources::{Path, ROOT, Sources, imports, unparse};
 
-/// What each module may use besides `BASE`. A row names only rows below it, so there is no cycle.
-const LAYERS: [(&str, &[&str]); 10] = [
-    ("cli", &["viewer", "render", "import", "picture", "spirv", "cpu", "gpu"]),
-    (
-        "viewer",
-        &[
-            "render", "import", "picture", "passes", "graph", "gpu", "spirv", "glsl", "winit",
-            "egui",
-        ],
-    ),
-    ("render", &["import", "picture", "cpu", "passes", "graph", "gpu"]),
-    ("passes", &["graph", "gpu"]),
-    ("graph", &["gpu", "ash"]),
-    ("gpu", &["ash"]),
-    ("cpu", &[]),
-    ("import", &[]),
-    ("picture", &[]),
-    ("spirv", &[]),
-];
-
-/// The crate's modules that `code` refers to, and its uses of `ash`, `winit` and `egui`.
-fn imports_in(code: &str) -> Vec<String> {
-    let word = |text: &str| text.chars().take_while(|c| c.is_alphanumeric() || *c == '_').collect();
-    let mut named = Vec::new();
-    for rest in code.split("crate::").skip(1) {
-        match rest.strip_prefix('{') {
-            Some(list) => named.extend(
-                list.split(';').next().unwrap().split(',').map(|import| word(import.trim())),
-            ),
-            None => named.push(word(rest)),
-        }
-    }
-    let words: Vec<_> = code.split(|c: char| !c.is_alphanumeric() && !"_:".contains(c)).collect();
-    let is_used = |name: &&str| {
-        words.iter().any(|token| token.split_once("::").is_some_and(|parts| parts.0 == *name))
+/// A module's code, without its imports, comments and string literals.
+fn code_of(items: &[Item]) -> String {
+    let is_code = |item: &&Item| {
+        !matches!(item, Item::Use(_) | Item::Mod(syn::ItemMod { content: None, .. }))
     };
-    named.extend(["ash", "winit", "egui"].into_iter().filter(is_used).map(String::from));
-    named
+    let text =
+        unparse(items.iter().filter(is_code).cloned()).replace("\\\"", "").replace("'\"'", "");
+    let lines: Vec<_> = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+    lines.join("\n").split('"').step_by(2).collect()
+}
+
+/// Every path in a module's code that starts with an imported name or has several segments.
+fn paths_in(items: &[Item]) -> BTreeSet<Path> {
+    let (code, imported) = (code_of(items), BTreeMap::from_iter(imports(items)));
+    let words = code.split(|c: char| !c.is_alphanumeric() && !"_:.".contains(c));
+    // A word that ends in one colon names a field or a parameter, and so does one after a dot.
+    let words = words.filter(|word| !word.ends_with(':') || word.ends_with("::"));
+    let words = words.flat_map(|word| word.split("..")).filter_map(|word| word.split('.').next());
+    let paths = words.map(|word| word.split("::").map(String::from).collect::<Path>());
+    paths
+        .filter_map(|path| match imported.get(&path[0]) {
+            Some(start) => Some([start, &path[1..]].concat()),
+            None => (path.len() > 1).then_some(path),
+        })
+        .collect()
 }
 
 #[test]
-fn imports_go_one_way() {
-    for (index, (_, allowed)) in LAYERS.iter().enumerate() {
-        assert!(LAYERS[..=index].iter().all(|(above, _)| !allowed.contains(above)));
+fn only_their_own_layers_name_vulkan_and_the_window_system() {
+    let owners: [(&str, &[&str]); 2] = [("ash", &["gpu", "graph"]), ("winit", &["viewer"])];
+    for (library, layers) in owners {
+        let sources = Sources::read().0.into_iter();
+        let users =
+            sources.filter(|(_, items)| paths_in(items).iter().any(|path| path[0] == library));
+        let users = BTreeSet::from_iter(users.map(|(module, _)| module[..2].join("::")));
+        assert_eq!(users, layers.iter().map(|layer| format!("{ROOT}::{layer}")).collect());
     }
-    let mut checked = 0;
-    for (path, text) in source_files() {
-        let module = path[0].as_str();
-        let allowed = LAYERS.iter().find(|(name, _)| *name == module).map(|(_, imports)| *imports);
-        assert!(allowed.is_some() || BASE.contains(&module), "{module} has no layer");
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
-        let code: Vec<_> = code.filter(|line| !line.trim_start().starts_with("//")).collect();
-        for name in imports_in(&code.join("\n")) {
-            let is_allowed =
-                [&[module][..], &BASE, allowed.unwrap_or_default()].concat().contains(&&*name);
-            assert!(is_allowed, "{} uses {name}", path.join("::"));
-            checked += 1;
-        }
-    }
-    assert!(checked > 300, "only {checked} imports were found");
 }
 
 #[test]

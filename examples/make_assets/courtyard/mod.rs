@@ -13,10 +13,10 @@ mod surfaces;
 mod tiles;
 
 use glam::{Affine3A, Quat, Vec3};
-
-use crate::model::{Camera, Object};
 use surfaces::Surfaces;
 use tiles::Tiling;
+
+use crate::model::{Camera, Object};
 
 /// The camera, framed for 16:9.
 pub const CAMERA: Camera =

@@ -8,10 +8,9 @@ pub mod texture;
 
 use std::sync::Arc;
 
-use glam::{Affine3A, Vec3};
-
 pub use bake::bake;
 use geometry::Geometry;
+use glam::{Affine3A, Vec3};
 pub use glb::glb;
 use serde_json::{Map, Value, json};
 use texture::Texture;

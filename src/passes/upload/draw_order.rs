@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use triptych_scene::tables::draw_order;
 
 use crate::gpu::{StaticBuffer, Uploader};
-use crate::scene::tables::draw_order;
 use crate::shared::{BATCH_CLUSTERS, CLASS_COUNT, Instance};
 
 pub struct DrawOrder {

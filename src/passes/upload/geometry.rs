@@ -5,9 +5,11 @@ use std::ops::Range;
 use anyhow::Result;
 use bytemuck::Pod;
 use glam::{Vec2, Vec3, Vec4};
+use triptych_scene::{
+    Primitive, PrimitiveIndex, Scene, {self as scene},
+};
 
 use crate::gpu::{StaticBuffer, Triangles, Uploader};
-use crate::scene::{self, Primitive, PrimitiveIndex, Scene};
 use crate::shared::{Chunk, Cluster, Group, Member, NONE};
 
 /// The size of a page: well within what any device allows, and no chunk is larger.

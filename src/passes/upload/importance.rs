@@ -5,10 +5,13 @@ use std::f64::consts::PI;
 
 use anyhow::Result;
 use glam::Vec3;
+use triptych_base::srgb;
+use triptych_scene::{FloatImage, Instance, Scene};
 
 use crate::gpu::{StaticBuffer, Uploader};
-use crate::scene::{FloatImage, Instance, Scene, srgb};
-use crate::shared::{self, Emitter};
+use crate::shared::{
+    Emitter, {self},
+};
 
 /// The distribution's largest size. A larger environment map shares a cell among several texels.
 const MAX_SKY_CELLS: [u32; 2] = [2048, 1024];
@@ -146,7 +149,7 @@ fn area_scale(instance: &Instance) -> f64 {
 /// The mean emitted radiance. It is never zero, as a map's last level may round a few bright texels
 /// away.
 fn mean_emission(scene: &Scene, instance: &Instance) -> f64 {
-    let last_level = |map: crate::scene::Map| scene.textures[map.texture.0].levels().last();
+    let last_level = |map: triptych_scene::Map| scene.textures[map.texture.0].levels().last();
     let texel =
         instance.material.emissive_map.and_then(last_level).map_or([255; 4], |texels| texels[0]);
     let [red, green, blue, _] = texel.map(|level| srgb::decode_level(level.max(1)));

@@ -5,10 +5,14 @@ use std::collections::hash_map::Entry;
 
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
+use triptych_scene::shading::{TextureBinding, layer_table, material_table};
+use triptych_scene::{
+    ColorSpace, Scene, Texture, {self as scene},
+};
 
-use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
-use crate::scene::shading::{TextureBinding, layer_table, material_table};
-use crate::scene::{self, ColorSpace, Scene, Texture};
+use crate::gpu::{
+    Format, ImageShape, StaticBuffer, StaticImage, Uploader, {self},
+};
 
 pub struct Materials {
     pub(super) core: StaticBuffer,

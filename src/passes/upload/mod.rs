@@ -15,11 +15,11 @@ use geometry::Geometry;
 pub use importance::Emitters;
 use materials::Materials;
 pub use sky::GpuEnvironment;
+use triptych_scene::Scene;
+use triptych_scene::shading::light_table;
+use triptych_scene::tables::instance_table;
 
 use crate::gpu::{Device, StaticBuffer, Uploader};
-use crate::scene::Scene;
-use crate::scene::shading::light_table;
-use crate::scene::tables::instance_table;
 use crate::shared::SceneTables;
 
 pub struct GpuScene {

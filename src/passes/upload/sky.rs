@@ -5,10 +5,14 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use glam::{UVec2, Vec3};
 use half::f16;
+use triptych_scene::{
+    FloatImage, PrefilteredEnvironment, Wrap, {self as scene},
+};
 
 use super::importance::SkyDistribution;
-use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
-use crate::scene::{self, FloatImage, PrefilteredEnvironment, Wrap};
+use crate::gpu::{
+    Device, Format, ImageShape, StaticImage, Uploader, {self},
+};
 use crate::shared::{Albedos, Sky};
 
 pub struct GpuEnvironment {

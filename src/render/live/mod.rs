@@ -18,6 +18,8 @@ use progress::Progress;
 pub use report::Report;
 pub use screen::WindowLayout;
 use screen::Work;
+use triptych_picture::{Aov, Picture};
+use triptych_scene::Scene;
 
 use super::capture::Capture;
 use super::schedule::band_pixels;
@@ -25,8 +27,6 @@ use super::{
     Choice, Cpu, DeviceOptions, Hit, Meter, Pipeline, Prepared, Settings, Triptych, Vulkan,
 };
 use crate::gpu::{Backbuffer, Device, Window};
-use crate::picture::{Aov, Picture};
-use crate::scene::Scene;
 
 /// The delay before trying again when no swapchain image could be acquired.
 const ACQUIRE_RETRY_DELAY: Duration = Duration::from_millis(50);

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use crate::picture::Aov;
+use triptych_picture::Aov;
+
 use crate::render::schedule::{Schedule, Step};
 use crate::render::{Settings, Tonemap};
 

@@ -5,15 +5,17 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use glam::UVec2;
+use triptych_picture::Picture;
+use triptych_scene::Scene;
 
-use crate::gpu::{self, Backbuffer, Format, Swapchain, SwapchainSemaphores, Window};
+use crate::gpu::{
+    Backbuffer, Format, Swapchain, SwapchainSemaphores, Window, {self},
+};
 use crate::graph::{Graph, Image, Load, PassTime, Readback, Submitted};
 use crate::passes::overlay::{Shapes, draw_shapes, show_picture};
 use crate::passes::{Reports, cull};
-use crate::picture::Picture;
 use crate::render::schedule::Step;
 use crate::render::{Counts, DeviceOptions, Settings, Vulkan};
-use crate::scene::Scene;
 use crate::shared::CullStats;
 
 const FRAMES_IN_FLIGHT: usize = 2;
@@ -181,7 +183,7 @@ fn compose<'a>(
 
 fn upload(graph: &mut Graph, picture: &Picture) -> Image {
     graph.begin_group(WINDOW_GROUP);
-    let size = UVec2::new(picture.width, picture.height);
+    let size = UVec2::new(picture.width(), picture.height());
     let mut image = graph.image("picture", size, Format::Rgba8);
     graph.write_pixels(&mut image, [UVec2::ZERO, size], &picture.rgba8());
     image

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow};
 use glam::UVec2;
 use softbuffer::{Context, SoftBufferError, Surface};
+use triptych_picture::{Picture, over};
 
 use crate::gpu::Window;
-use crate::picture::{Picture, over};
 
 pub struct SoftScreen(Surface<Arc<dyn Window>, Arc<dyn Window>>);
 
@@ -30,9 +30,10 @@ impl SoftScreen {
             return buffer.present().map_err(window_error);
         };
         let pixels = picture.rgba8();
-        let columns: Vec<_> = (0..size.x).map(|x| (x * picture.width / size.x) as usize).collect();
+        let columns: Vec<_> =
+            (0..size.x).map(|x| (x * picture.width() / size.x) as usize).collect();
         for (y, row) in (0..).zip(buffer.chunks_mut(size.x as usize)) {
-            let source = &pixels[(y * picture.height / size.y * picture.width) as usize..];
+            let source = &pixels[(y * picture.height() / size.y * picture.width()) as usize..];
             for ((x, pixel), &column) in (0_u32..).zip(row).zip(&columns) {
                 // The chequerboard of `shaders/overlay/picture.frag`.
                 let checker_grey = if ((x / 12) ^ (y / 12)) & 1 == 0 { 102 } else { 128 };

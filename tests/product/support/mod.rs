@@ -1,14 +1,13 @@
 //! Helpers that render with every pipeline, and that run the binary.
 
 mod model;
-mod sources;
+pub mod sources;
 #[cfg(feature = "viewer")]
 mod window;
 
 use std::path::{Path, PathBuf};
 
 pub use model::{Geometry, Model};
-pub use sources::{source_files, source_of};
 use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
 #[cfg(feature = "viewer")]
 pub use window::Viewer;

@@ -3,72 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use syn::{Attribute, ImplItem, Item, ItemImpl, Type, UseTree, Visibility};
+use syn::{Attribute, ImplItem, Item, Type, Visibility};
 
-use crate::support::{source_files, source_of};
-
-/// A module's path, and then an item's name.
-type Path = Vec<String>;
-
-/// Parses a file's items, and expands `named!` into its enum and trait impls.
-fn items_of(text: &str) -> Vec<Item> {
-    let expand = |item| match item {
-        Item::Macro(call) if call.mac.path.is_ident("named") => {
-            let name = call.mac.parse_body::<syn::ItemEnum>().unwrap().ident;
-            let traits = format!("impl Display for {name} {{}} impl FromStr for {name} {{}}");
-            [vec![call.mac.parse_body().unwrap()], syn::parse_file(&traits).unwrap().items].concat()
-        }
-        other => vec![other],
-    };
-    syn::parse_file(text).unwrap().items.into_iter().flat_map(expand).collect()
-}
-
-fn paths_in(tree: &UseTree, prefix: &[String]) -> Vec<Path> {
-    let append = |name: &syn::Ident| [prefix, &[name.to_string()]].concat();
-    match tree {
-        UseTree::Path(node) => paths_in(&node.tree, &append(&node.ident)),
-        UseTree::Name(node) => vec![append(&node.ident)],
-        UseTree::Group(node) => node.items.iter().flat_map(|tree| paths_in(tree, prefix)).collect(),
-        UseTree::Rename(_) | UseTree::Glob(_) => Vec::new(),
-    }
-}
-
-/// The path and declaration of a name that `module` uses, or `None` if it is from another crate.
-fn resolve(module: &[String], name: &str) -> Option<(Path, Item)> {
-    items_of(&source_of(module)?).into_iter().find_map(|item| {
-        let declared = match &item {
-            Item::Struct(node) => &node.ident,
-            Item::Enum(node) => &node.ident,
-            Item::Type(node) => &node.ident,
-            Item::Trait(node) => &node.ident,
-            Item::Fn(node) => &node.sig.ident,
-            Item::Const(node) => &node.ident,
-            Item::Use(node) => {
-                let mut path = paths_in(&node.tree, &[])
-                    .into_iter()
-                    .find(|path| path.last().unwrap() == name)?;
-                let mut from = module.to_vec();
-                for step in path.drain(..path.len() - 1) {
-                    match step.as_str() {
-                        "crate" => from.clear(),
-                        "super" => _ = from.pop(),
-                        _ => from.push(step),
-                    }
-                }
-                return resolve(&from, name);
-            }
-            _ => return None,
-        };
-        (declared == name).then(|| ([module, &[name.to_owned()]].concat(), item.clone()))
-    })
-}
+use crate::support::sources::{Path, ROOT, Sources, imports, name_of, unparse};
 
 fn is_public(visibility: &Visibility) -> bool {
     matches!(visibility, Visibility::Public(_))
 }
 
 fn strip_attributes(attributes: &mut Vec<Attribute>) {
-    let kept = ["derive", "non_exhaustive", "default", "cfg", "deprecated"];
+    let kept = ["derive", "non_exhaustive", "default", "cfg", "deprecated", "strum"];
     attributes.retain(|attribute| kept.iter().any(|name| attribute.path().is_ident(name)));
 }
 
@@ -86,16 +30,24 @@ fn outline(mut item: Item) -> String {
             strip_attributes(&mut node.attrs);
             node.variants.iter_mut().for_each(|variant| strip_attributes(&mut variant.attrs));
         }
+        Item::Fn(node) => {
+            strip_attributes(&mut node.attrs);
+            node.block.stmts.clear();
+        }
         Item::Type(node) => strip_attributes(&mut node.attrs),
         Item::Impl(node) if node.trait_.is_some() => node.items.clear(),
         Item::Impl(node) => {
+            node.attrs.clear();
             node.items.retain_mut(|member| match member {
                 ImplItem::Fn(node) => {
                     strip_attributes(&mut node.attrs);
                     node.block.stmts.clear();
                     is_public(&node.vis)
                 }
-                ImplItem::Const(node) => is_public(&node.vis),
+                ImplItem::Const(node) => {
+                    strip_attributes(&mut node.attrs);
+                    is_public(&node.vis)
+                }
                 _ => true,
             });
             if node.items.is_empty() {
@@ -104,52 +56,49 @@ fn outline(mut item: Item) -> String {
         }
         _ => {}
     }
-    let mut file = syn::parse_file("").unwrap();
-    file.items.push(item);
-    prettyplease::unparse(&file).replace("crate::", "")
+    unparse([item]).replace("crate::", "")
 }
 
-/// The type that an `impl` is for, if it is one of `names` and the trait is not the crate's own.
-fn impl_target(module: &[String], block: &ItemImpl, names: &[String]) -> Option<Path> {
-    let last = |path: &syn::Path| path.segments.last().unwrap().ident.to_string();
-    let Type::Path(self_type) = &*block.self_ty else { return None };
-    let name = Some(last(&self_type.path)).filter(|name| names.contains(name))?;
-    let is_private = matches!(
-        block.trait_.as_ref().and_then(|trait_ref| resolve(module, &last(&trait_ref.0))),
-        Some((_, Item::Trait(_)))
-    );
-    resolve(module, &name).filter(|_| !is_private).map(|(path, _)| path)
+/// Each exported item, by its name and the module that declares it.
+pub fn exports(sources: &Sources) -> BTreeMap<(String, Path), &Item> {
+    let root = [ROOT.to_owned()];
+    let mut public_uses = sources.0[&root[..]].clone();
+    public_uses.retain(|item| match item {
+        Item::Use(node) => is_public(&node.vis),
+        Item::Mod(node) if !is_public(&node.vis) || node.ident == "cli" => false,
+        _ => panic!("lib.rs is to hold only private modules and exports"),
+    });
+    let resolved = imports(&public_uses).map(|(name, path)| {
+        let (module, item) = sources.resolve(&root, &path).unwrap();
+        ((name, module), item.unwrap())
+    });
+    resolved.collect()
+}
+
+/// Each `impl` whose trait is not the workspace's own, with the name and module of its type.
+pub fn impls(sources: &Sources) -> impl Iterator<Item = ((String, Path), &Item)> {
+    let items =
+        sources.0.iter().flat_map(|(module, items)| items.iter().map(move |item| (module, item)));
+    items.filter_map(|(module, item)| {
+        let Item::Impl(block) = item else { return None };
+        let resolve = |path: &syn::Path| {
+            let path: Path = path.segments.iter().map(|part| part.ident.to_string()).collect();
+            sources.resolve(module, &path)
+        };
+        let Type::Path(self_type) = &*block.self_ty else { return None };
+        let (home, declared) = resolve(&self_type.path)?;
+        let is_private = block.trait_.as_ref().is_some_and(|named| resolve(&named.0).is_some());
+        (!is_private).then_some(((name_of(declared?)?, home), item))
+    })
 }
 
 pub fn listing() -> String {
-    let mut texts: BTreeMap<Path, String> = BTreeMap::new();
-    for item in items_of(&source_of(&[]).unwrap()) {
-        match item {
-            Item::Use(node) if is_public(&node.vis) => {
-                for path in paths_in(&node.tree, &[]) {
-                    let (path, item) = resolve(&[], path.last().unwrap()).unwrap();
-                    texts.insert(path, outline(item));
-                }
-            }
-            Item::Mod(node) => {
-                assert!(!is_public(&node.vis) || node.ident == "cli", "{}", node.ident)
-            }
-            Item::Use(_) => {}
-            _ => panic!("lib.rs is to hold only modules and exports"),
-        }
+    let sources = Sources::read();
+    let exported = exports(&sources).into_iter();
+    let mut texts: BTreeMap<_, _> =
+        exported.map(|(key, item)| (key, outline(item.clone()))).collect();
+    for (key, block) in impls(&sources) {
+        texts.entry(key).and_modify(|text| *text += &outline(block.clone()));
     }
-    let names: Vec<_> = texts.keys().map(|path| path.last().unwrap().clone()).collect();
-    for (module, text) in source_files() {
-        for item in items_of(&text) {
-            let Item::Impl(block) = &item else { continue };
-            if let Some(text) =
-                impl_target(&module, block, &names).and_then(|path| texts.get_mut(&path))
-            {
-                *text += &outline(item);
-            }
-        }
-    }
-    let mut texts: Vec<_> = texts.into_iter().collect();
-    texts.sort_by_key(|(path, _)| path.last().cloned());
-    texts.into_iter().map(|(_, text)| text).collect::<Vec<_>>().join("\n")
+    Vec::from_iter(texts.into_values()).join("\n")
 }

@@ -3,7 +3,7 @@
 //! After an addition: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test surface`, and read the difference. A
 //! line that has been released may be reworded, but what it names must keep working.
 
-mod api;
+pub mod api;
 
 use std::collections::BTreeSet;
 

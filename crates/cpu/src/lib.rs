@@ -1,0 +1,133 @@
+//! The CPU pipeline: a software rasterizer and shading in SIMD on all cores, without Vulkan. It
+//! gives the same picture as the shaders.
+//!
+//! Kernels are generic over the instruction set, which is chosen at run time. They round alike on
+//! all of them, so a picture depends on neither the processor nor the number of threads.
+
+/// Runs a kernel with the instruction set that a `Level` allows. Each that is offered costs a copy
+/// of every kernel, so x86 has only two: AVX2, and the SSE2 that every x86-64 has.
+macro_rules! dispatch {
+    ($level:expr, $simd:ident => $kernel:expr) => {{
+        #[cfg(target_arch = "x86_64")]
+        let result = match ($level.as_avx2(), $level.as_sse2().expect("x86-64 has SSE2")) {
+            (Some($simd), _) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel),
+            (None, $simd) => fearless_simd::Simd::vectorize($simd, #[inline(always)] || $kernel),
+        };
+        #[cfg(not(target_arch = "x86_64"))]
+        let result = fearless_simd::dispatch!($level, $simd => $kernel);
+        result
+    }};
+}
+
+mod instances;
+mod oit;
+mod raster;
+pub mod shade;
+#[cfg(test)]
+mod tests;
+mod visibility;
+
+use anyhow::{Context, Result};
+use fearless_simd::Level;
+use glam::UVec2;
+use instances::{Instances, eye_from_object};
+pub use raster::RasterStats;
+use raster::Rasterizer;
+use shade::{ShadingTables, TonemapSettings};
+use triptych_scene::shared::View;
+use triptych_scene::{Backdrop, MemoryFootprint, Scene};
+pub use visibility::VisibilityBuffer;
+
+/// The data derived from a scene and kept across frames. Each method must be given that scene.
+pub struct CpuScene {
+    instances: Instances,
+    rasterizer: Rasterizer,
+    tables: ShadingTables,
+    /// The instruction set, which changes nothing but the speed.
+    level: Level,
+}
+
+impl CpuScene {
+    /// Prepares a scene. `previous` holds the same model in another pose, and its undeformed
+    /// geometry is reused.
+    pub fn after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
+        let (instances, tables) = (Instances::new(scene, with_lods), ShadingTables::new(scene));
+        let rasterizer = previous.map_or_else(
+            || Rasterizer::new(scene, with_lods),
+            |cached| cached.rasterizer.update_pose(scene),
+        );
+        Self { instances, rasterizer, tables, level: Level::new() }
+    }
+
+    /// Like [`Self::after`], but fails if there is not enough memory.
+    pub fn try_new(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
+        // LODs double the triangles, and a new pose reuses the packed ones.
+        let packed = u64::from(previous.is_none()) * (1 + u64::from(with_lods));
+        let footprint = MemoryFootprint {
+            primitive: 600,
+            triangle: 12 * packed,
+            vertex: 18 * packed,
+            instance: 160,
+        };
+        let _room = scene.reserve(footprint, "preparing")?;
+        Ok(Self::after(previous, scene, with_lods))
+    }
+
+    /// Resizes `vis_buffer` to the view, and rasterizes the pixels of the view's scissor. If given,
+    /// `frozen` replaces `view` for culling and LOD selection.
+    pub fn draw(
+        &self,
+        scene: &Scene,
+        view: &View,
+        culls: bool,
+        frozen: Option<&View>,
+        vis_buffer: &mut VisibilityBuffer,
+    ) -> Result<RasterStats> {
+        let Self { instances, level, .. } = self;
+        let scissor = raster::Rect::scissor_of(view);
+        let context =
+            raster::ViewContext { scene, instances, view, frozen, scissor, culls, level: *level };
+        let stats = self.rasterizer.draw(&context, vis_buffer);
+        let stats = stats.with_context(|| format!("cannot draw {}", scene.label()))?;
+        oit::sort(scene, instances, view, vis_buffer);
+        Ok(stats)
+    }
+
+    /// Tone-maps the accumulation image again, without adding a sample.
+    pub fn retonemap(
+        &self,
+        size: UVec2,
+        backdrop: Backdrop,
+        accumulation: &mut [[f32; 4]],
+        display: (&mut [[u8; 4]], TonemapSettings),
+    ) {
+        shade::retonemap(self.level, size, backdrop, accumulation, display);
+    }
+
+    /// Bundles a drawn visibility buffer with what shading it needs.
+    pub fn view_context<'a>(
+        &'a self,
+        scene: &'a Scene,
+        view: &'a View,
+        vis_buffer: &'a VisibilityBuffer,
+        anisotropy: f32,
+    ) -> shade::ViewContext<'a> {
+        let Self { instances, tables, level, .. } = self;
+        shade::ViewContext { scene, instances, tables, view, vis_buffer, anisotropy, level: *level }
+    }
+}
+
+/// The CPU's device name, which gives its instruction set and thread count.
+pub fn name() -> String {
+    let instructions = match Level::new() {
+        #[cfg(target_arch = "x86_64")]
+        level if level.as_avx2().is_some() => "AVX2",
+        #[cfg(target_arch = "x86_64")]
+        level if level.as_sse2().is_some() => "SSE2",
+        #[cfg(target_arch = "aarch64")]
+        level if level.as_neon().is_some() => "NEON",
+        _ => "no SIMD",
+    };
+    let threads = rayon::current_num_threads();
+    format!("CPU ({instructions}, {threads} thread{})", if threads == 1 { "" } else { "s" })
+}

@@ -1,0 +1,21 @@
+//! The inputs of the rasterizer.
+
+use fearless_simd::Level;
+use triptych_scene::Scene;
+use triptych_scene::shared::View;
+
+use super::rect::Rect;
+use crate::Instances;
+
+/// The inputs for rasterizing one view of a scene.
+#[derive(Clone, Copy)]
+pub struct ViewContext<'a> {
+    pub scene: &'a Scene,
+    pub instances: &'a Instances,
+    pub view: &'a View,
+    pub frozen: Option<&'a View>,
+    pub scissor: Rect,
+    /// Whether to cull back-facing and occluded clusters. The picture is the same either way.
+    pub culls: bool,
+    pub level: Level,
+}

@@ -1,0 +1,172 @@
+//! SIMD types for eight pixels at a time, and the arrays that one stage leaves for the next.
+
+use std::ops::{Add, Mul, Sub};
+
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, i32x8, mask32x8, u32x8, u64x4};
+use glam::{Mat3, Vec3};
+
+pub const LANES: usize = 8;
+
+/// One number for each pixel of a tile, with room for a vector that starts at the last.
+#[derive(Clone)]
+#[repr(align(32))]
+pub struct Column<T = f32>(pub [T; TILE_PIXELS + LANES]);
+
+impl<T: Copy + Default> Default for Column<T> {
+    fn default() -> Self {
+        Self([T::default(); _])
+    }
+}
+
+impl Column {
+    #[inline(always)]
+    pub fn load<S: Simd>(&self, simd: S, index: usize) -> f32x8<S> {
+        f32x8::from_slice(simd, &self.0[index..index + LANES])
+    }
+
+    #[inline(always)]
+    pub fn store<S: Simd>(&mut self, index: usize, value: f32x8<S>) {
+        value.store_slice(&mut self.0[index..index + LANES]);
+    }
+}
+
+/// The first index of each packet of eight, for `count` pixels.
+#[inline(always)]
+pub fn packets(count: usize) -> impl Iterator<Item = usize> {
+    (0..count.min(TILE_PIXELS).div_ceil(LANES)).map(|packet| packet * LANES)
+}
+
+#[inline(always)]
+pub fn lane_indices<S: Simd>(simd: S) -> i32x8<S> {
+    [0, 1, 2, 3, 4, 5, 6, 7].simd_into(simd)
+}
+
+/// For each lane, the word at `first` and the one after it: both texels of a row in one load.
+///
+/// `first` may hold anything. An index beyond the end reads the last pair.
+#[inline(always)]
+pub fn gather_pairs<S: Simd>(simd: S, words: &[u32], first: &[u32; LANES]) -> [u32x8<S>; 2] {
+    let last = words.len().checked_sub(2).expect("an image has a pair of words");
+    let mut pairs = [0_u64; LANES];
+    for lane in 0..LANES {
+        let offset = (first[lane] as usize).min(last);
+        pairs[lane] = bytemuck::cast([words[offset], words[offset + 1]]);
+    }
+    let low: u32x8<S> = u64x4::from_slice(simd, &pairs[..4]).bitcast();
+    let high: u32x8<S> = u64x4::from_slice(simd, &pairs[4..]).bitcast();
+    let (left, right) = low.deinterleave(high);
+    [left, right]
+}
+
+/// A direction, a point or a colour in each lane.
+#[derive(Clone, Copy)]
+pub struct Vec3x8<S: Simd>(pub [f32x8<S>; 3]);
+
+impl<S: Simd> Vec3x8<S> {
+    #[inline(always)]
+    pub fn splat(simd: S, v: Vec3) -> Self {
+        Self([f32x8::splat(simd, v.x), f32x8::splat(simd, v.y), f32x8::splat(simd, v.z)])
+    }
+
+    /// Loads x, y and z from the first three columns.
+    #[inline(always)]
+    pub fn load(simd: S, columns: &[Column], index: usize) -> Self {
+        Self([
+            columns[0].load(simd, index),
+            columns[1].load(simd, index),
+            columns[2].load(simd, index),
+        ])
+    }
+
+    #[inline(always)]
+    pub fn store(self, columns: &mut [Column], index: usize) {
+        for (column, value) in columns[..3].iter_mut().zip(self.0) {
+            column.store(index, value);
+        }
+    }
+
+    #[inline(always)]
+    pub fn dot(self, other: Self) -> f32x8<S> {
+        let [x, y, z] = (self * other).0;
+        x + y + z
+    }
+
+    #[inline(always)]
+    pub fn cross(self, other: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (self.0, other.0);
+        Self([b * z - c * y, c * x - a * z, a * y - b * x])
+    }
+
+    #[inline(always)]
+    pub fn transformed(self, matrix: &Mat3) -> Self {
+        let ([x, y, z], simd) = (self.0, self.0[0].simd);
+        Self::splat(simd, matrix.x_axis) * x
+            + Self::splat(simd, matrix.y_axis) * y
+            + Self::splat(simd, matrix.z_axis) * z
+    }
+
+    #[inline(always)]
+    pub fn select(mask: mask32x8<S>, if_true: Self, if_false: Self) -> Self {
+        let ([a, b, c], [x, y, z]) = (if_true.0, if_false.0);
+        Self([mask.select(a, x), mask.select(b, y), mask.select(c, z)])
+    }
+
+    /// Normalises the vector, or returns `fallback` where it has no direction.
+    #[inline(always)]
+    pub fn normalize_or(self, fallback: Self) -> Self {
+        let squared = self.dot(self);
+        let is_valid = squared.simd_gt(1e-36) & squared.simd_lt(1e36);
+        if is_valid.all_true() {
+            return self * squared.sqrt().recip();
+        }
+        // The squared length is out of range in some lanes, so those are scaled first.
+        let [x, y, z] = self.0;
+        let max_component = x.abs().max(y.abs()).max(z.abs());
+        let scaled = Self::select(is_valid, self, self * max_component.recip());
+        Self::select(
+            max_component.simd_gt(1e-30),
+            scaled * scaled.dot(scaled).sqrt().recip(),
+            fallback,
+        )
+    }
+}
+
+macro_rules! componentwise {
+    ($($Trait:ident $method:ident),*) => {$(
+        impl<S: Simd> $Trait for Vec3x8<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: Self) -> Self {
+                let ([a, b, c], [x, y, z]) = (self.0, other.0);
+                Self([a.$method(x), b.$method(y), c.$method(z)])
+            }
+        }
+
+        impl<S: Simd> $Trait<f32x8<S>> for Vec3x8<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f32x8<S>) -> Self {
+                self.$method(Self([other; 3]))
+            }
+        }
+
+        impl<S: Simd> $Trait<f32> for Vec3x8<S> {
+            type Output = Self;
+            #[inline(always)]
+            fn $method(self, other: f32) -> Self {
+                self.$method(f32x8::splat(self.0[0].simd, other))
+            }
+        }
+    )*};
+}
+
+componentwise!(Add add, Sub sub, Mul mul);
+
+pub const TILE_WIDTH_BITS: u32 = 5;
+
+pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
+
+pub const TILE_HEIGHT: usize = 16;
+
+pub const TILE_PIXELS: usize = TILE_WIDTH * TILE_HEIGHT;

@@ -1,0 +1,239 @@
+//! A material's references to textures, with their samplers, UV sets and transforms.
+
+use ::gltf::json::texture::{
+    MagFilter, MinFilter, WrappingMode, {self},
+};
+use anyhow::{Result, ensure};
+use glam::{Affine2, Vec2};
+use serde::Deserialize;
+use serde_json::Value;
+use triptych_scene::{ColorSpace, Filter, Map, Sampler, Wrap};
+
+use super::Source;
+use super::document::known;
+use crate::textures::{TextureSource, Textures};
+
+/// Reads the texture references of one material.
+pub(super) struct Maps<'a> {
+    source: &'a Source<'a>,
+    textures: &'a mut Textures,
+    /// The `TEXCOORD_n` sets that are loaded into the primitives' two UV slots.
+    pub uv_sets: [u32; 2],
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TextureInfo {
+    index: usize,
+    #[serde(default)]
+    tex_coord: u32,
+    #[serde(default)]
+    extensions: InfoExtensions,
+}
+
+#[derive(Default, Deserialize)]
+struct InfoExtensions {
+    #[serde(default, rename = "KHR_texture_transform")]
+    transform: Transform,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Transform {
+    offset: [f32; 2],
+    rotation: f32,
+    scale: Option<[f32; 2]>,
+    tex_coord: Option<u32>,
+}
+
+impl TextureInfo {
+    fn uv_set(&self) -> u32 {
+        self.extensions.transform.tex_coord.unwrap_or(self.tex_coord)
+    }
+}
+
+impl<'a> Maps<'a> {
+    pub fn new(source: &'a Source, textures: &'a mut Textures, material: &Value) -> Self {
+        let mut used = Vec::new();
+        find_uv_sets(material, &mut used);
+        used.sort_unstable();
+        used.dedup();
+        // Sets 0 and 1 keep their slots, and a higher set takes a slot that they leave free.
+        let mut higher = used.iter().copied().filter(|&set| set > 1);
+        let [second, first] =
+            [1, 0].map(|set| if used.contains(&set) { set } else { higher.next().unwrap_or(set) });
+        Self { source, textures, uv_sets: [first, second] }
+    }
+
+    /// Reads a `textureInfo`, such as a material's `normalTexture`. `info` may be null.
+    pub fn read(&mut self, info: &Value, space: ColorSpace) -> Result<Option<Map>> {
+        self.read_with(info, |image| TextureSource::Plain(image, space))
+    }
+
+    pub fn read_with(
+        &mut self,
+        info: &Value,
+        texture_source: impl FnOnce(usize) -> TextureSource,
+    ) -> Result<Option<Map>> {
+        let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
+        let (document, index) = (self.source.document, info.index);
+        let skip = |reason: &str| {
+            self.source.warnings.add(format!("texture {index} is left out: {reason}"));
+            Ok(None)
+        };
+        let json = match document.textures.lookup(index, "texture") {
+            Ok(json) => json,
+            Err(error) => return skip(&error.to_string()),
+        };
+        let Some(image) = image_of(json) else {
+            return skip("it has no PNG, JPEG, WebP or KTX2 image");
+        };
+        let Some(uv_set) = self.uv_sets.iter().position(|&set| set == info.uv_set()) else {
+            return skip("its material reads more than two UV sets");
+        };
+        let sampler = json.sampler.and_then(|sampler_index| {
+            let sampler = document.samplers.lookup(sampler_index.value(), "sampler");
+            let warn = |error: &_| {
+                self.source
+                    .warnings
+                    .add(format!("texture {index} gets the default sampler: {error}"))
+            };
+            sampler.inspect_err(warn).ok()
+        });
+        let sampler = sampler.map(read_sampler).unwrap_or_default();
+
+        let Transform { offset, rotation, scale, .. } = info.extensions.transform;
+        let scale = scale.map_or(Vec2::ONE, Vec2::from);
+        // The angle is counter-clockwise on the image, where v runs down.
+        let transform = Affine2::from_scale_angle_translation(scale, -rotation, offset.into());
+        ensure!(transform.is_finite(), "the transform of texture {index} overflows");
+        let texture = self.textures.add(texture_source(image));
+        Ok(Some(Map { texture, sampler, uv_set: uv_set as u8, transform }))
+    }
+}
+
+fn find_uv_sets(json: &Value, sets: &mut Vec<u32>) {
+    for (name, member) in json.as_object().into_iter().flatten() {
+        match name.ends_with("Texture") {
+            true => sets.extend(TextureInfo::deserialize(member).map(|info| info.uv_set())),
+            false => find_uv_sets(member, sets),
+        }
+    }
+}
+
+/// The texture's image index. An extension's source overrides the core one, which is a fallback.
+fn image_of(json: &texture::Texture) -> Option<usize> {
+    /// The index that the `gltf` crate gives an absent `source`.
+    const NO_IMAGE: usize = u32::MAX as usize;
+    let source_of = |name: &str| json.extensions.as_ref()?.others.get(name)?["source"].as_u64();
+    let extended = source_of("EXT_texture_webp")
+        .or(source_of("KHR_texture_basisu"))
+        .map(|image| image as usize);
+    extended.or(Some(json.source.value()).filter(|&image| image != NO_IMAGE))
+}
+
+/// Converts a sampler. Absent or unknown modes default to trilinear filtering and repeat.
+fn read_sampler(json: &texture::Sampler) -> Sampler {
+    use Filter::{Linear, Nearest};
+    let mag_filter = match json.mag_filter.and_then(known) {
+        Some(MagFilter::Nearest) => Nearest,
+        Some(MagFilter::Linear) | None => Linear,
+    };
+    let (min_filter, mip) = match json.min_filter.and_then(known) {
+        Some(MinFilter::Nearest) => (Nearest, None),
+        Some(MinFilter::Linear) => (Linear, None),
+        Some(MinFilter::NearestMipmapNearest) => (Nearest, Some(Nearest)),
+        Some(MinFilter::LinearMipmapNearest) => (Linear, Some(Nearest)),
+        Some(MinFilter::NearestMipmapLinear) => (Nearest, Some(Linear)),
+        Some(MinFilter::LinearMipmapLinear) | None => (Linear, Some(Linear)),
+    };
+    let wrap = [json.wrap_s, json.wrap_t].map(|mode| match known(mode) {
+        Some(WrappingMode::ClampToEdge) => Wrap::Clamp,
+        Some(WrappingMode::MirroredRepeat) => Wrap::Mirror,
+        Some(WrappingMode::Repeat) | None => Wrap::Repeat,
+    });
+    Sampler { mag_filter, min_filter, mip, wrap }
+}
+
+#[cfg(test)]
+mod tests {
+    use glam::vec2;
+    use serde_json::json;
+
+    use super::*;
+    use crate::tests::Model;
+
+    #[test]
+    fn samplers_keep_their_filters_and_wraps() {
+        use Filter::{Linear, Nearest};
+        let mut model = Model::triangle();
+        let texture = model.png([0; 3]);
+        model.material(json!({"emissiveTexture": {"index": texture}}));
+        model.json["textures"][texture]["sampler"] = json!(0);
+        for (code, min_filter, mip) in [
+            (9728, Nearest, None),
+            (9729, Linear, None),
+            (9984, Nearest, Some(Nearest)),
+            (9985, Linear, Some(Nearest)),
+            (9986, Nearest, Some(Linear)),
+            (9987, Linear, Some(Linear)),
+        ] {
+            model.json["samplers"] =
+                json!([{"magFilter": 9728, "minFilter": code, "wrapS": 33071, "wrapT": 33648}]);
+            let expected =
+                Sampler { mag_filter: Nearest, min_filter, mip, wrap: [Wrap::Clamp, Wrap::Mirror] };
+            assert_eq!(model.scene().materials[0].emissive_map.unwrap().sampler, expected);
+        }
+    }
+
+    #[test]
+    fn a_transform_scales_then_turns_then_moves_and_may_change_the_uv_set() {
+        let mut model = Model::triangle();
+        let quarter = std::f32::consts::FRAC_PI_2;
+        let transform =
+            json!({"offset": [0, 1], "rotation": quarter, "scale": [2, 3], "texCoord": 1});
+        let info =
+            json!({"index": model.png([0; 3]), "extensions": {"KHR_texture_transform": transform}});
+        model.material(json!({"occlusionTexture": info}));
+        let map = model.scene().materials[0].occlusion_map.unwrap();
+        assert!(map.transform.transform_point2(Vec2::ONE).abs_diff_eq(vec2(3.0, -1.0), 1e-6));
+        assert_eq!(map.uv_set, 1);
+    }
+
+    #[test]
+    fn a_material_may_read_any_two_uv_sets() {
+        let mut model = Model::triangle();
+        for set in 0..5 {
+            model.attribute(&format!("TEXCOORD_{set}"), &[[set as f32; 2]; 3]);
+        }
+        let texture = model.png([0; 3]);
+        let info = |set: u32| json!({"index": texture, "texCoord": set});
+        for sets in [[0, 2], [4, 1], [3, 4]] {
+            model.material(
+                json!({"occlusionTexture": info(sets[0]), "emissiveTexture": info(sets[1])}),
+            );
+            let scene = model.scene();
+            let read =
+                |map: Option<Map>| scene.primitives[0].uvs[map.unwrap().uv_set as usize][0].x;
+            let material = &scene.materials[0];
+            assert_eq!(
+                [material.occlusion_map, material.emissive_map].map(|map| read(map) as u32),
+                sets
+            );
+        }
+        model.material(
+            json!({"emissiveTexture": info(0), "normalTexture": info(1), "occlusionTexture": info(2)}),
+        );
+        assert_eq!(
+            model.scene_with_warning("more than two UV sets").materials[0].occlusion_map,
+            None
+        );
+    }
+
+    #[test]
+    fn a_bad_texture_index_costs_only_its_map() {
+        let mut model = Model::triangle();
+        model.material(json!({"occlusionTexture": {"index": 4}}));
+        model.scene_with_warning("texture index 4 is out of range");
+    }
+}

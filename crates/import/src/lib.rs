@@ -1,0 +1,105 @@
+//! Importers: model files to scenes, and images to environment maps.
+//!
+//! A format's module reads what its file says. The other modules are format-independent: they
+//! decode textures, repair geometry, and establish the invariants of the types in [`triptych_scene`].
+
+mod encoded;
+mod file;
+mod folder;
+mod format;
+mod gltf;
+mod ktx;
+mod limits;
+mod load_options;
+mod meshes;
+mod mips;
+mod obj;
+mod opposite_faces;
+mod origin;
+mod placements;
+mod ply;
+mod polygons;
+mod references;
+mod repair;
+pub mod sky;
+mod stl;
+mod tangents;
+#[cfg(test)]
+mod tests;
+mod text;
+mod texture_source;
+mod textures;
+mod vertices;
+mod warnings;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use folder::Folder;
+use format::Format;
+pub use load_options::{LoadOptions, NeededMaps};
+pub use meshes::{Mesh, from_meshes};
+pub use references::references;
+use triptych_scene::Scene;
+use warnings::Warnings;
+
+/// Loads the model at `path`.
+pub fn load(path: &Path, load_options: &LoadOptions) -> Result<Scene> {
+    let name = path.display().to_string();
+    let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
+    load_options.apply_grid(from_bytes(&name, &bytes, path.parent(), load_options)?)
+}
+
+/// Reads a model from memory.
+///
+/// `name` stands for the file in messages, and its stem names the scene. The files that the model
+/// refers to are looked for in `folder`; without one, the model has to be self-contained.
+pub fn from_bytes(
+    name: &str,
+    bytes: &[u8],
+    folder: Option<&Path>,
+    load_options: &LoadOptions,
+) -> Result<Scene> {
+    let (warnings, path) = (Warnings::default(), Path::new(name));
+    let extension = path.extension().unwrap_or_default().to_string_lossy();
+    let folder = Folder::new(folder, &warnings).for_model(path);
+    let scene = read(bytes, &extension, load_options, &folder, &warnings);
+    let scene = scene.with_context(|| format!("cannot load {name}"))?;
+    let sources = folder.into_sources();
+    for warning in warnings.into_lines() {
+        log::warn!("{name}: {warning}");
+    }
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    Ok(Scene { name: stem, path: name.into(), sources, ..scene })
+}
+
+fn read(
+    bytes: &[u8],
+    extension: &str,
+    load_options: &LoadOptions,
+    folder: &Folder,
+    warnings: &Warnings,
+) -> Result<Scene> {
+    file::ensure_content(bytes)?;
+    let text = &text::strip_bom(bytes)?;
+    let format = Format::of(bytes, text, extension)?;
+    let mut scene = match (format, &load_options.variant) {
+        (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
+        (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
+        (Format::Obj, _) => obj::read(text, folder, warnings),
+        (Format::Ply, _) => ply::read(text, folder, warnings),
+        (Format::TextStl, _) => stl::read_text(text, warnings),
+        (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
+    }?;
+    placements::make_invertible(&mut scene, warnings)?;
+    opposite_faces::make_single_sided(&mut scene, format != Format::Gltf)?;
+    if scene.placements.is_empty() {
+        // A file of only points or lines is valid. Any other without triangles has lost them.
+        let hint = warnings.hint();
+        ensure!(warnings.has_points_or_lines(), "the scene has no triangles to draw{hint}");
+        warnings.add("the scene has no triangles, so its picture is empty");
+    }
+    let _reservation = scene.reserve_for_bounds()?;
+    scene.apply_pose(None);
+    Ok(scene)
+}

@@ -1,0 +1,173 @@
+//! Poses a scene at one time of an animation.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use glam::{DAffine3, DMat3, DVec3};
+use rayon::prelude::*;
+
+use super::deformer::{JointMatrices, Vertices};
+use crate::rig::{Animation, AnimationTime, Clip, NodeTransform, Rig, Skin};
+use crate::transform::{cofactors, is_invertible, max_abs_element};
+use crate::{Bounds, Primitive, Scene, extent};
+
+/// The thickness given to a mesh that is scaled flat, as a fraction of its width.
+const FLAT_THICKNESS: f64 = 1e-5;
+/// The size of a hidden mesh, in scene radii: far below what `f32` can resolve.
+const HIDDEN_SIZE: f64 = 1e-9;
+/// The minimum scale in scene space whose cube still fits an `f32`.
+const MIN_SCALE: f64 = 1e-11;
+
+impl Scene {
+    pub fn animations(&self) -> &[Animation] {
+        self.rig.as_ref().map_or(&[], |rig| &rig.animations)
+    }
+
+    pub fn clip(&self, wanted: Option<&str>) -> Result<Clip> {
+        let none = Rig::default();
+        wanted.map_or(Ok(Clip::One(0)), |wanted| self.rig.as_deref().unwrap_or(&none).find(wanted))
+    }
+
+    /// The clip's duration in seconds.
+    pub fn duration(&self, clip: Clip) -> f64 {
+        self.rig.as_ref().map_or(0.0, |rig| rig.duration(clip))
+    }
+
+    /// Poses the scene. A `time` of `None` is the rest pose.
+    pub fn pose_at(&mut self, time: Option<AnimationTime>) {
+        self.sweep([time]);
+    }
+
+    /// Poses the scene at each time, stays at the last, and returns the union of the bounds.
+    pub fn sweep(&mut self, times: impl IntoIterator<Item = Option<AnimationTime>>) -> Bounds {
+        if self.animations().is_empty() {
+            return self.bounds;
+        }
+        // Clusters are built in the rest pose, so that no image depends on earlier poses.
+        self.clustered();
+        let swept = times.into_iter().fold(Bounds::default(), |so_far, time| {
+            self.apply_pose(time);
+            so_far.union(self.bounds)
+        });
+        // `make_mut` also invalidates every `Identity` that the scene has given out.
+        if let Some(clustered) = Arc::make_mut(&mut self.clustered).get_mut() {
+            let pairs = clustered.par_iter_mut().zip(&self.primitives);
+            pairs
+                .filter(|(_, primitive)| primitive.deformer.is_some())
+                .for_each(|(clusters, primitive)| clusters.refit(primitive));
+        }
+        swept
+    }
+
+    /// Updates all that a pose affects, except the clusters. An importer calls this last.
+    pub fn apply_pose(&mut self, time: Option<AnimationTime>) {
+        if let Some(rig) = self.rig.clone() {
+            let (world_transforms, nodes) = rig.evaluate(time);
+            self.move_lights_and_cameras(&world_transforms);
+            let mut is_deformed = vec![false; self.meshes.len()];
+            for placement in &mut self.placements {
+                let Some(anchor) = &placement.anchor else { continue };
+                let skinned = anchor
+                    .skin
+                    .map(|index| skin(&rig.skins[index], &world_transforms, anchor.node));
+                let base = skinned
+                    .as_ref()
+                    .map_or(world_transforms[anchor.node].transform, |skinned| skinned.0);
+                placement.transform = make_invertible(
+                    DAffine3::from_translation(anchor.shift) * base * anchor.offset,
+                )
+                .unwrap_or(DAffine3::ZERO);
+                // Placements share a mesh only if they deform it alike.
+                if !std::mem::replace(&mut is_deformed[placement.mesh.0], true) {
+                    let (weights, joints) =
+                        (&nodes[anchor.node].weights, skinned.map(|skinned| skinned.1));
+                    for index in &self.meshes[placement.mesh.0].primitives {
+                        let Primitive { deformer, positions, normals, tangents, .. } =
+                            &mut self.primitives[index.0];
+                        if let Some(deformer) = deformer {
+                            deformer.apply(
+                                weights,
+                                joints.as_ref(),
+                                &mut Vertices { positions, normals, tangents },
+                            );
+                        }
+                    }
+                }
+            }
+        }
+        self.bounds = extent::of_placements(self);
+        if self.bounds.is_empty() {
+            self.bounds = Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE };
+        }
+        self.shrink_hidden();
+    }
+
+    fn move_lights_and_cameras(&mut self, world_transforms: &[NodeTransform]) {
+        let origin_and_axes = |node: Option<usize>| {
+            let NodeTransform { transform, axes } = world_transforms[node?];
+            let origin = transform.translation;
+            Some((if origin.as_vec3().is_finite() { origin } else { DVec3::ZERO }, axes))
+        };
+        for light in &mut self.lights {
+            if let Some(((origin, axes), node)) = origin_and_axes(light.node).zip(light.node) {
+                let back =
+                    world_transforms[node].transform.matrix3.z_axis.normalize_or(axes.z_axis);
+                (light.position, light.direction) = (origin, -back.as_vec3());
+            }
+        }
+        for camera in &mut self.cameras {
+            if let Some((origin, axes)) = origin_and_axes(camera.node) {
+                (camera.eye, camera.forward, camera.up) = (origin, -axes.z_axis, axes.y_axis);
+            }
+        }
+    }
+
+    /// Shrinks each zero-scaled placement to an invisible size in a corner of the bounds. It stays
+    /// among the placements, so that instances keep their numbers from frame to frame.
+    fn shrink_hidden(&mut self) {
+        let mut extents = vec![None; self.meshes.len()];
+        for placement in
+            self.placements.iter_mut().filter(|placement| placement.transform == DAffine3::ZERO)
+        {
+            let mesh_extent = *extents[placement.mesh.0].get_or_insert_with(|| {
+                let primitives = self.meshes[placement.mesh.0].primitives.iter();
+                let points = primitives.flat_map(|index| &self.primitives[index.0].positions);
+                points.map(|point| f64::from(point.abs().max_element())).fold(HIDDEN_SIZE, f64::max)
+            });
+            let scale = (HIDDEN_SIZE / mesh_extent).max(MIN_SCALE) * self.bounds.radius();
+            placement.transform =
+                DAffine3::from_mat3_translation(DMat3::IDENTITY * scale, self.bounds.min);
+        }
+    }
+}
+
+/// Returns a skinned mesh's placement transform, and the joint matrices relative to it.
+///
+/// The joints alone position the vertices. The placement lies at the first joint, to keep `f32`
+/// precision far from the origin, and it mirrors if the mesh's node does, which flips the winding.
+fn skin(skin: &Skin, world_transforms: &[NodeTransform], node: usize) -> (DAffine3, JointMatrices) {
+    let origin = world_transforms[skin.first().map_or(node, |joint| joint.0)].transform.translation;
+    let mirror = DVec3::ONE.with_x(world_transforms[node].axes.determinant().signum());
+    let base = DAffine3::from_translation(origin) * DAffine3::from_scale(mirror);
+    let relative = |world: DAffine3| (base.inverse() * world).as_affine3a();
+    let matrices = skin
+        .iter()
+        .map(|&(joint, inverse_bind)| relative(world_transforms[joint].transform * inverse_bind));
+    (
+        base,
+        JointMatrices {
+            matrices: matrices.collect(),
+            fallback: relative(world_transforms[node].transform),
+        },
+    )
+}
+
+/// Makes a transform invertible, or returns `None` if it is not finite or leaves no area.
+fn make_invertible(transform: DAffine3) -> Option<DAffine3> {
+    let matrix = transform.matrix3;
+    // The cofactor matrix of a rank-2 matrix maps the collapsed axis to the plane's normal.
+    let thickened = || matrix + cofactors(matrix) * (FLAT_THICKNESS / max_abs_element(matrix));
+    let matrix3 = if is_invertible(matrix) { matrix } else { thickened() };
+    let is_finite = transform.to_cols_array().iter().all(|&value| (value as f32).is_finite());
+    (is_finite && is_invertible(matrix3)).then_some(DAffine3 { matrix3, ..transform })
+}

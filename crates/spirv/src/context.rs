@@ -1,0 +1,42 @@
+//! The state that all steps of one audit share.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+
+use anyhow::{Result, ensure};
+
+use super::instruction::Id;
+use super::module::Module;
+use super::summary::Summary;
+use super::types::Types;
+
+/// The work budget for each word of the module. Real shaders take about one step a word.
+const STEPS_PER_WORD: usize = 64;
+const SPARE_STEPS: usize = 1 << 22;
+
+pub struct Audit<'a> {
+    pub module: &'a Module<'a>,
+    pub types: Types<'a>,
+    /// The summaries of the functions analysed so far.
+    pub summaries: HashMap<Id, Summary>,
+    pub steps: Cell<usize>,
+}
+
+impl<'a> Audit<'a> {
+    pub fn new(module: &'a Module<'a>) -> Result<Self> {
+        Ok(Self {
+            module,
+            types: Types::new(module)?,
+            summaries: HashMap::new(),
+            steps: Cell::new(0),
+        })
+    }
+
+    /// Counts work, so that no module, however contrived, takes more than linear time or memory.
+    pub fn spend(&self, steps: usize) -> Result<()> {
+        self.steps.set(self.steps.get() + steps);
+        let allowed = SPARE_STEPS + STEPS_PER_WORD * self.module.word_count;
+        ensure!(self.steps.get() <= allowed, "it is too tangled to audit; optimise it first");
+        Ok(())
+    }
+}

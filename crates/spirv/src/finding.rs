@@ -1,0 +1,118 @@
+//! The accesses that the audit checks, and its findings.
+
+use std::fmt;
+
+use rspirv::spirv::{Capability, Dim, Op, StorageClass};
+
+use super::debug::Location;
+use super::graph::Node;
+use super::instruction::Id;
+use super::module::Module;
+use super::places::Place;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Rule {
+    MissingDecoration,
+    MissingCapability,
+    StoredHandle,
+}
+
+#[derive(Debug)]
+pub struct Finding {
+    pub rule: Rule,
+    /// The descriptor array's name, or else its set and binding.
+    pub array: String,
+    pub problem: String,
+    pub reason: String,
+    pub fix: String,
+    pub location: Option<Location>,
+    /// The offset of the instruction, in bytes.
+    pub offset: usize,
+}
+
+impl Rule {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MissingDecoration => "missing-decoration",
+            Self::MissingCapability => "missing-capability",
+            Self::StoredHandle => "stored-handle",
+        }
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.location {
+            Some(location) => write!(f, "{location}")?,
+            None => write!(f, "byte {}", self.offset)?,
+        }
+        let Self { array, problem, reason, fix, .. } = self;
+        write!(f, ": {}: {array}: {problem}\n  reason: {reason}\n  fix: {fix}", self.rule.name())
+    }
+}
+
+/// An instruction's use of a resource.
+pub struct Access {
+    /// The index of the instruction.
+    pub at: usize,
+    /// The pointer or handle that the instruction consumes.
+    pub operand: Id,
+    pub kind: Resource,
+    /// The node that varies if the choice of descriptor does.
+    pub resource: Node,
+}
+
+#[derive(Clone, Copy)]
+pub enum Resource {
+    /// An image combined with a sampler, as one operand.
+    CombinedImage,
+    /// Any other handle or buffer, with the capability that allows its non-uniform indexing.
+    Other(Capability),
+    /// An acceleration structure, which has no indexing capability of its own.
+    AccelerationStructure,
+}
+
+impl Resource {
+    /// The kind of resource that an operand accesses. The operand has a place if it is a pointer.
+    pub fn of_operand(module: &Module, operand: Id, place: Option<Place>) -> Option<Self> {
+        use Capability::*;
+        let mut ty = module.definition(match place {
+            None => module.type_of(operand),
+            Some(place) => match place.class {
+                StorageClass::Uniform => {
+                    return Some(Self::Other(UniformBufferArrayNonUniformIndexing));
+                }
+                StorageClass::StorageBuffer => {
+                    return Some(Self::Other(StorageBufferArrayNonUniformIndexing));
+                }
+                StorageClass::Image => place.ty,
+                _ => return None,
+            },
+        })?;
+        let is_combined = ty.op == Op::TypeSampledImage;
+        if is_combined {
+            ty = module.definition(ty.word(0))?;
+        }
+        let is_storage = ty.word(5) == 2;
+        Some(Self::Other(match (ty.op, Dim::from_u32(ty.word(1))) {
+            (Op::TypeAccelerationStructureKHR, _) => return Some(Self::AccelerationStructure),
+            (Op::TypeImage, Some(Dim::DimSubpassData)) => InputAttachmentArrayNonUniformIndexing,
+            (Op::TypeImage, Some(Dim::DimBuffer)) if is_storage => {
+                StorageTexelBufferArrayNonUniformIndexing
+            }
+            (Op::TypeImage, Some(Dim::DimBuffer)) => UniformTexelBufferArrayNonUniformIndexing,
+            (Op::TypeImage, _) if is_combined => return Some(Self::CombinedImage),
+            (Op::TypeImage, _) if is_storage => StorageImageArrayNonUniformIndexing,
+            (Op::TypeImage | Op::TypeSampler, _) => SampledImageArrayNonUniformIndexing,
+            _ => return None,
+        }))
+    }
+
+    pub fn capability(self) -> Option<Capability> {
+        match self {
+            Self::CombinedImage => Some(Capability::SampledImageArrayNonUniformIndexing),
+            Self::Other(capability) => Some(capability),
+            Self::AccelerationStructure => None,
+        }
+    }
+}

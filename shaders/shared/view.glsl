@@ -1,0 +1,23 @@
+// The camera. lib/view.glsl gives its conventions.
+#ifndef SHARED_VIEW_GLSL
+#define SHARED_VIEW_GLSL
+
+#include "shared/indices.glsl"
+
+SHARED struct View {
+    mat4 clip_from_eye; // Includes the jitter.
+    vec3 eye;
+    float near;
+    vec3 forward;
+    uint orthographic;
+    vec3 pixel_right;   // One pixel's step: at unit depth, or at any depth when orthographic.
+    float far;
+    vec3 pixel_down;
+    float lod_error;    // In pixels; 0 draws the exact geometry.
+    vec2 axis_pixel;    // Where the view axis meets the picture, after jitter.
+    uvec2 size;
+    uvec2 scissor_min;
+    uvec2 scissor_end;
+};
+
+#endif

@@ -1,0 +1,4 @@
+//! Tests of the shaders that need a device.
+
+mod lobes;
+mod portability;

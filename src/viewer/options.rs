@@ -1,0 +1,25 @@
+//! What the command line tells the viewer.
+
+use triptych_import::LoadOptions;
+use triptych_picture::Aov;
+
+use super::loader::Model;
+use crate::render::{DeviceOptions, Settings};
+
+pub struct Options {
+    pub model: Model,
+    /// The animation and the time to start at.
+    pub initial_animation: (Option<String>, Option<f64>),
+    pub load_options: LoadOptions,
+    /// The screen-space LOD error in pixels. `None` leaves it to the viewer.
+    pub lod_error: Option<f32>,
+    pub settings: Settings,
+    /// Whether the exposure is metered. `None` leaves that to the viewer.
+    pub meters_exposure: Option<bool>,
+    pub aov: Aov,
+    pub device: DeviceOptions,
+    /// The window size in pixels. `None` takes the settings' size, in points.
+    pub window_size: Option<[u32; 2]>,
+    pub watches: bool,
+    pub shows_panel: bool,
+}
