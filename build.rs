@@ -1,6 +1,6 @@
 //! Compiles and audits every shader, and generates the Rust side of what host and shaders share.
 //!
-//! Writes three files into `OUT_DIR`: `shaders.rs`, a static for each shader; `shared.rs`, the
+//! Writes three files into `OUT_DIR`: `shaders.rs`, the list of shaders; `shared.rs`, the
 //! `SHARED` structs and constants with an assertion for each offset that the SPIR-V gives; and
 //! `built.rs`, by which hot reload tells what has changed since.
 
@@ -45,20 +45,19 @@ fn generate() -> Result<()> {
     let mut layouts = Layouts::default();
     let (mut table, mut all) = (String::new(), String::new());
     for name in sources.shaders() {
-        let item = static_name(name);
+        let item = field_name(name);
         layouts.read(&Module::read(&words_of(&fs::read(spirv_path(&out, name))?)?)?);
         writeln!(
             table,
-            "pub static {item}: Shader = Shader {{ name: {name:?}, stage: Stage::{:?}, \
-             spirv: include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\")) }};",
+            "{item}: {name:?}, {:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\"));",
             Stage::of(name).context("not a shader")?,
         )?;
-        writeln!(all, "(&{item}, {}),", sources.fingerprint(name))?;
+        writeln!(all, "({name:?}, {}),", sources.fingerprint(name))?;
     }
     let declarations = Declarations::read(&sources)?;
     let shared = declarations.fingerprints();
     let built = format!("Built {{ shaders: &[{all}], shared: &{shared:?} }}");
-    writeln!(table, "pub const FOR_DEBUGGER: bool = {for_debugger};")?;
+    let table = format!("shaders! {{ {table} }}\npub const FOR_DEBUGGER: bool = {for_debugger};");
     fs::write(out.join("shaders.rs"), table)?;
     fs::write(out.join("built.rs"), built)?;
 
@@ -88,13 +87,13 @@ fn compile_changed(sources: &Sources, for_debugger: bool, out: &Path) -> Result<
 }
 
 fn spirv_path(out: &Path, name: &str) -> PathBuf {
-    out.join(static_name(name)).with_extension("spv")
+    out.join(field_name(name)).with_extension("spv")
 }
 
-/// `cull/scan.comp` becomes `CULL_SCAN`, and `tonemap/tonemap.comp` just `TONEMAP`.
-fn static_name(name: &str) -> String {
+/// `cull/scan.comp` becomes `cull_scan`, and `tonemap/tonemap.comp` just `tonemap`.
+fn field_name(name: &str) -> String {
     let bare = name.rsplit_once('.').map_or(name, |(bare, _)| bare);
     let mut parts: Vec<_> = bare.split('/').collect();
     parts.dedup();
-    parts.join("_").to_uppercase().replace('-', "_")
+    parts.join("_").replace('-', "_")
 }

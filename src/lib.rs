@@ -18,9 +18,19 @@
 //! # triptych::Result::<()>::Ok(())
 //! ```
 //!
-//! [`Renderer::render_aovs`] gives depths, normals and IDs too, and [`Picture::diff`] judges
-//! whether two pictures show the same. Warnings go through [`log`], and work is spread over
-//! `rayon`'s current pool.
+//! | To | Use |
+//! |---|---|
+//! | Compose, move and edit objects, materials, textures and lights | [`Scene`], [`Model`], [`Mesh`] |
+//! | Get depths, normals and IDs | [`Renderer::render_aovs`] |
+//! | Show progress, or cancel | [`Renderer::session`] |
+//! | Get the camera's matrices, or the pipeline that `Auto` takes | [`Renderer::plan`] |
+//! | Render a turntable or an animation | [`Sequence`] |
+//! | Judge whether two pictures, or all pipelines, show the same | [`Picture::diff`], [`Renderer::compare`] |
+//! | Time frames and their passes | [`Renderer::bench`] |
+//! | List devices, validate, or capture for RenderDoc | [`DeviceOptions`] |
+//! | Audit a shader's descriptor indexing | [`audit_spirv`] |
+//!
+//! Warnings go through [`log`], and work is spread over `rayon`'s current pool.
 //!
 //! # Features
 //!
@@ -32,15 +42,14 @@
 
 #![warn(missing_docs)]
 #![cfg_attr(not(test), warn(unused_crate_dependencies))]
-#![cfg_attr(
-    not(feature = "viewer"),
-    allow(dead_code, unused_imports, reason = "the rest serves the viewer")
-)]
 
-// `cli` is public only for `main.rs`, and is no part of the API.
+mod analysis;
 mod assets;
+mod camera;
+// `cli` is public only for `main.rs`, and is no part of the API.
 #[doc(hidden)]
 pub mod cli;
+mod flags;
 mod gpu;
 mod graph;
 mod passes;
@@ -48,13 +57,22 @@ mod render;
 mod scene;
 mod shared;
 #[cfg(feature = "viewer")]
+mod ui;
+#[cfg(feature = "viewer")]
 mod viewer;
 
+pub use analysis::{Comparison, PipelineResult, Timing, audit_spirv};
+pub use camera::{Camera, Motion, ResolvedCamera, Sequence};
+pub use gpu::{DeviceKind, Feature};
 pub use render::{
-    Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
-    Tonemap,
+    Background, ColorOutput, Counts, DeviceInfo, DeviceOptions, Devices, Lighting, Pipeline,
+    RenderPlan, Renderer, Session, Settings, Sky, Tonemap, Triptych, limit_threads,
 };
-pub use scene::Scene;
+pub use scene::{
+    AnimationInfo, CameraInfo, InstanceInfo, Light, LightId, LoadOptions, Material, MaterialId,
+    Mesh, Model, ObjectId, Scene, Statistics, Texture, TextureId,
+};
 pub use triptych_base::error::{Error, ErrorKind, Result};
-pub use triptych_import::Mesh;
 pub use triptych_picture::{Aov, Difference, Picture};
+pub use triptych_scene::{AlphaMode, ColorSpace, LightKind};
+pub use triptych_spirv::{Finding, Location, Rule};

@@ -19,9 +19,8 @@ const float ROULETTE_THRESHOLD = 0.25;
 const uint LONG_PATH = 64;
 // How much a ray cone widens at a bounce, in radians for an alpha of 1.
 const float SPREAD_PER_ALPHA = 0.1;
-// Hybrid lighting's ambient occlusion: the distance within which a surface occludes, and the
-// fraction of the environment's light that is taken to reach that surface.
-const float AO_RADIUS = 0.25;
+// Hybrid lighting's ambient occlusion: the fraction of the environment's light that is taken to
+// reach an occluding surface.
 const float AMBIENT_FRACTION = 0.5;
 
 // Traces one ray. With `first_hit_only`, the payload's IDs say only whether something was hit.
@@ -156,7 +155,7 @@ bool extend_path(Tracing tracing, inout Path path) {
         radiance *= mis_weight(path.pdf, emitter_pdf(path.ids.x, ray_hit, distance));
     }
     if (is_unlit || (HYBRID && path.is_last_hit)) {
-        vec3 ambient = AMBIENT_FRACTION * min(distance / AO_RADIUS, 1)
+        vec3 ambient = AMBIENT_FRACTION * min(distance / tracing.ao_radius, 1)
                      * sky_irradiance(tracing.sky, hit.is_back_face ? -hit.face_normal : hit.face_normal);
         radiance += base_color_at(hit, material, anisotropy) * (is_unlit ? vec3(1) : ambient);
     }

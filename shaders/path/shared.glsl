@@ -48,6 +48,8 @@ SHARED struct Tracing {
     float anisotropy;
     float scene_radius;
     uint has_emission;  // Unlit materials count, though NEE does not sample them.
+    float ao_radius;    // The distance within which a surface occludes, in hybrid lighting.
+    uint padding[3];
 };
 
 SHARED struct TracePaths {

@@ -2,19 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Args;
-use triptych_import::{LoadOptions, NeededMaps};
-use triptych_picture::Aov;
-use triptych_scene::rig::{AnimationTime, Clip};
-use triptych_scene::{MemoryFootprint, Scene};
 
 use super::values::{
     Exposure, background, choice, exposure, percent, seconds, size, sky, three_pipelines, vector,
 };
-use crate::render::{
-    Background, Camera, DeviceOptions, Feature, Lighting, Pipeline, Renderer, Settings, Sky,
-    Tonemap, Triptych,
+use crate::{
+    Aov, Background, Camera, DeviceOptions, Feature, Lighting, LoadOptions, Motion, Pipeline,
+    Renderer, Scene, Sequence, Settings, Sky, Tonemap, Triptych,
 };
 
 /// The arguments of every command that renders a scene.
@@ -235,54 +231,35 @@ impl DrawingArgs {
     pub fn start(&self, settings: &mut Settings) -> Result<(Scene, Renderer)> {
         let start = || Renderer::new(&self.device_options());
         let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
-        let (mut scene, clip) = scene?;
-        if let Some(seconds) = self.time {
-            scene.pose_at(Some(AnimationTime { clip, seconds }));
-        }
+        let mut scene = scene?;
+        Sequence::new(&mut scene, &self.motion(), &settings.camera, settings.size)?
+            .seek(&mut scene, 0)?;
         let mut renderer = renderer?;
         if self.meters_exposure() {
-            settings.exposure = renderer.meter_model(&scene, settings)?;
-            super::print::exposure(&scene.name, settings.exposure);
+            settings.exposure = renderer.meter(&scene, settings)?;
+            super::print::exposure(scene.name(), settings.exposure);
         }
         Ok((scene, renderer))
     }
 
+    /// The still frame that `--time` and `--animation` ask for.
+    pub fn motion(&self) -> Motion {
+        Motion { start: self.time, animation: self.animation.clone(), ..Motion::default() }
+    }
+
     pub fn load_options(&self) -> LoadOptions {
         let (variant, z_up) = (self.variant.clone(), self.camera.z_up);
-        LoadOptions { variant, grid: self.grid, z_up, only: None }
+        LoadOptions { variant, grid: self.grid, z_up, ..LoadOptions::default() }
     }
 
-    /// Loads a model in its rest pose, and returns it with the clip that `--animation` selects.
-    pub fn load(&self, model: Option<&Path>, outputs: Option<&[Aov]>) -> Result<(Scene, Clip)> {
-        let only =
-            outputs.filter(|outputs| !outputs.contains(&Aov::Color)).map(|outputs| NeededMaps {
-                base_color: outputs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
-                normal: outputs.contains(&Aov::Normal),
-            });
-        let scene = crate::scene::load(&LoadOptions { only, ..self.load_options() }, model)?;
-        if !scene.animations().is_empty() {
-            // Posing builds the clusters and cannot fail, so its memory is checked here.
-            scene.reserve(MemoryFootprint::default(), "posing")?;
-        }
+    /// Loads a model in its rest pose, or with `None` the built-in one.
+    pub fn load(&self, path: Option<&Path>, aovs: Option<&[Aov]>) -> Result<Scene> {
+        let options = LoadOptions { aovs: aovs.map(Vec::from), ..self.load_options() };
+        let scene =
+            Scene::from(path.map_or_else(|| options.built_in(), |path| options.load(path))?);
         if self.time.is_some() && scene.animations().is_empty() {
-            log::warn!("--time: {} has no animations", scene.name);
+            log::warn!("--time: {} has no animations", scene.name());
         }
-        scene.clip(self.animation.as_deref()).map(|clip| (scene, clip))
+        Ok(scene)
     }
-}
-
-/// The pipelines that `--pipelines` names, each of which must be available. If it names none, all
-/// that are available.
-pub fn chosen_pipelines(
-    named: &[Pipeline],
-    renderer: &Renderer,
-    settings: &Settings,
-) -> Result<Vec<Pipeline>> {
-    let mut chosen = if named.is_empty() { renderer.pipelines() } else { Vec::new() };
-    for &pipeline in named {
-        let pipeline = renderer.choose(&Settings { pipeline, ..settings.clone() }, None)?.pipeline;
-        ensure!(!chosen.contains(&pipeline), "--pipelines names {pipeline} twice");
-        chosen.push(pipeline);
-    }
-    Ok(chosen)
 }

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::args::{DrawingArgs, chosen_pipelines};
+use super::args::DrawingArgs;
 use super::values::choice;
 use super::{Outcome, print};
-use crate::render::{Counts, Pipeline, Settings, Timing};
+use crate::{Counts, Pipeline, Timing};
 
 #[derive(clap::Args)]
 pub struct Bench {
@@ -27,60 +27,58 @@ impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.drawing.settings()?;
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
-        let pipelines = chosen_pipelines(&self.pipelines, &renderer, &settings)?;
-        if pipelines == [Pipeline::Cpu] && self.pipelines != pipelines {
-            print::cpu_fallback(renderer.choose(&settings, None)?.cpu_fallback_reason);
-        }
-        let (device, triangles) =
-            (renderer.name_for(&pipelines).to_owned(), scene.triangle_count());
-        let mut timings = Vec::new();
-        for pipeline in pipelines {
-            let settings = Settings { pipeline, ..settings.clone() };
-            timings.push((pipeline, renderer.bench(&scene, &settings, self.repeat.into())?));
-        }
+        let timings = renderer.bench(&scene, &settings, &self.pipelines, self.repeat.into())?;
+        let device = match &timings[..] {
+            [only] => {
+                print::cpu_fallback(only.plan.cpu_fallback_reason());
+                only.plan.device_name().to_owned()
+            }
+            _ => renderer.device_name().to_owned(),
+        };
         renderer.close()?;
 
+        let Counts { triangles, clusters, .. } = timings[0].total;
         if self.json {
-            let results: Vec<_> =
-                timings.iter().map(|(pipeline, timing)| timing_json(*pipeline, timing)).collect();
-            print::json(
-                &json!({ "device": device, "triangles": triangles, "clusters": Counts::of(&scene).clusters, "size": settings.size, "results": results }),
-            )?;
+            let results: Vec<_> = timings.iter().map(timing_json).collect();
+            print::json(&json!({
+                "device": device,
+                "triangles": triangles,
+                "clusters": clusters,
+                "size": settings.size,
+                "results": results,
+            }))?;
         } else {
-            let [width, height] = settings.size;
+            let ([width, height], name) = (settings.size, scene.name());
             print::line(format_args!(
-                "{}, {triangles} triangles, at {width}x{height} on {device}",
-                scene.name
+                "{name}, {triangles} triangles, at {width}x{height} on {device}"
             ))?;
-            print::line(print::table(
-                &timings
-                    .iter()
-                    .flat_map(|(pipeline, timing)| timing_rows(*pipeline, timing))
-                    .collect::<Vec<_>>(),
-            ))?;
+            print::line(print::table(&Vec::from_iter(timings.iter().flat_map(timing_rows))))?;
         }
         Ok(Outcome::Done)
     }
 }
 
-fn timing_json(pipeline: Pipeline, timing: &Timing) -> Value {
+fn timing_json(timing: &Timing) -> Value {
     let passes: Map<_, _> =
         timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
     json!({
-        "pipeline": pipeline.to_string(),
-        "frame_ms": timing.frame,
-        "visibility_ms": timing.visibility,
+        "pipeline": timing.pipeline.to_string(),
+        "frame_ms": timing.frame_ms,
+        "visibility_ms": timing.visibility_ms,
         "passes": passes,
-        "drawn": timing.drawn,
+        "drawn": timing.drawn.map(|Counts { instances, clusters, triangles, .. }| {
+            json!({ "instances": instances, "clusters": clusters, "triangles": triangles })
+        }),
     })
 }
 
-fn timing_rows(pipeline: Pipeline, timing: &Timing) -> Vec<Vec<String>> {
+fn timing_rows(timing: &Timing) -> Vec<Vec<String>> {
+    let pipeline = timing.pipeline;
     let row = |name: String, time: f64| vec![name, format!("{time:.3} ms")];
     let totals = [
         Vec::new(),
-        row(format!("{pipeline}: frame"), timing.frame),
-        row(format!("{pipeline}: visibility"), timing.visibility),
+        row(format!("{pipeline}: frame"), timing.frame_ms),
+        row(format!("{pipeline}: visibility"), timing.visibility_ms),
     ];
     let drawn = timing.drawn.into_iter().flat_map(|Counts { clusters, triangles, .. }| {
         [("clusters", clusters), ("triangles", triangles)]

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
-use triptych_spirv::{Finding, Module, audit, words_of};
 
 use super::{Outcome, print};
+use crate::{Finding, audit_spirv};
 
 /// The limit on a file's size, far above any shader's. It keeps a wrong file from filling memory.
 const MAX_BYTES: u64 = 1 << 28;
@@ -51,9 +51,8 @@ impl CheckSpirv {
 fn check(path: &Path) -> Result<Vec<Finding>> {
     let mut bytes = Vec::new();
     File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)?;
-    let words = words_of(&bytes)?;
     ensure!((bytes.len() as u64) < MAX_BYTES, "it is 256 MiB or more");
-    audit(&Module::read(&words)?)
+    Ok(audit_spirv(&bytes)?)
 }
 
 fn print_findings(path: &Path, findings: &[Finding]) -> Result<()> {

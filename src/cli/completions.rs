@@ -1,10 +1,9 @@
 //! `triptych completions`
 
 use anyhow::Result;
-use clap::CommandFactory;
 use clap_complete::Shell;
 
-use super::{Cli, Outcome, print};
+use super::{Outcome, print};
 
 #[derive(clap::Args)]
 pub struct Completions {
@@ -13,10 +12,10 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub(super) fn run(self) -> Result<Outcome> {
+    pub(super) fn run(self, mut program: clap::Command) -> Result<Outcome> {
         // clap_complete would panic on a closed pipe.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "triptych", &mut script);
+        clap_complete::generate(self.shell, &mut program, "triptych", &mut script);
         print::line(String::from_utf8(script)?.trim_end())?;
         Ok(Outcome::Done)
     }

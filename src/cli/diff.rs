@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use triptych_picture::Picture;
 
 use super::inputs::Inputs;
 use super::{Outcome, print};
+use crate::Picture;
 
 #[derive(clap::Args)]
 pub struct Diff {

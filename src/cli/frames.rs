@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use anyhow::{Result, ensure};
 
-use crate::render::sequence::MAX_FRAMES;
+use crate::Sequence;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Frames")]
@@ -12,7 +12,7 @@ use crate::render::sequence::MAX_FRAMES;
 pub struct FrameArgs {
     /// Orbit the model once in this many frames
     #[arg(long, value_name = "N", conflicts_with = "camera", allow_negative_numbers = true,
-        value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_FRAMES)))]
+        value_parser = clap::value_parser!(u32).range(1..=i64::from(Sequence::MAX_FRAMES)))]
     pub turntable: Option<u32>,
     /// Render the animation at this frame rate, from --time on. With --turntable, it loops
     #[arg(long, value_name = "N", value_parser = rate, allow_negative_numbers = true)]

@@ -1,11 +1,11 @@
 //! `triptych graph`
 
 use anyhow::Result;
-use triptych_picture::Aov;
 
 use super::args::{DrawingArgs, PipelineArgs};
 use super::values::choice;
 use super::{Outcome, print};
+use crate::Aov;
 
 #[derive(clap::Args)]
 pub struct Graph {

@@ -1,15 +1,15 @@
 //! `triptych info`
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use serde_json::{Value, json};
-use triptych_scene::{AlphaMode, Lens, LightKind, Scene};
 
 use super::args::DeviceArgs;
 use super::{Outcome, print};
-use crate::gpu::{Adapter, Feature, Features, Instance};
-use crate::render::Pipeline;
+use crate::flags::name_flags;
+use crate::{AlphaMode, CameraInfo, DeviceInfo, DeviceOptions, Devices, Feature, Pipeline, Scene};
 
 /// The memory needed to list one instance, as JSON values and as text.
 const JSON_BYTES_PER_INSTANCE: u64 = 2000;
@@ -29,13 +29,13 @@ impl Info {
     pub(super) fn run(self) -> Result<Outcome> {
         match &self.model {
             Some(path) if self.json => {
-                let scene = crate::Scene::load(path)?.0;
-                let bytes = JSON_BYTES_PER_INSTANCE * scene.instance_count() as u64;
+                let scene = Scene::load(path)?;
+                let bytes = JSON_BYTES_PER_INSTANCE * scene.instances().count() as u64;
                 let step = format_args!("listing the instances of {}", path.display());
                 let _reservation = triptych_base::memory::reserve(bytes, step)?;
                 print::json(&model_json(&scene))
             }
-            Some(path) => print::line(model_text(&crate::Scene::load(path)?.0)),
+            Some(path) => print::line(model_text(&Scene::load(path)?)),
             None => self.list_devices(),
         }?;
         Ok(Outcome::Done)
@@ -43,69 +43,54 @@ impl Info {
 
     /// Lists all devices, unusable ones included. Fails only if `--device` names none that is
     /// usable.
-    fn list_devices(&self) -> Result<()> {
-        let found =
-            Instance::new(false).and_then(|instance| Ok((Adapter::all(&instance)?, instance)));
-        let adapters = found.as_ref().map_or(&[][..], |(adapters, _)| adapters);
-        let disabled = self.device.disable.iter().copied().collect();
-        let chosen = match &found {
-            Ok(_) => Adapter::choose(adapters, self.device.device.as_deref()),
-            Err(error) => Err(anyhow!("{error:#}")),
-        };
-        let is_chosen =
-            |adapter: &Adapter| chosen.as_ref().is_ok_and(|chosen| chosen.index == adapter.index);
-        let (cpu, no_device_reason) =
-            (triptych_cpu::name(), chosen.as_ref().err().map(|error| format!("{error:#}")));
+    fn list_devices(self) -> Result<()> {
+        let DeviceArgs { device, disable } = self.device;
+        let options = DeviceOptions { device, disable, ..DeviceOptions::default() };
+        let Devices { vulkan, selected, cpu, .. } = options.devices();
+        let no_device_reason = selected.as_ref().err().map(name_flags);
+        let mut devices = vulkan
+            .iter()
+            .enumerate()
+            .map(|(index, device)| (index, device, selected.as_ref().ok() == Some(&index)));
         if self.json {
-            let devices: Vec<_> = adapters
-                .iter()
-                .map(|adapter| device_json(adapter, is_chosen(adapter), disabled))
-                .collect();
+            let devices = Vec::from_iter(devices.map(device_json));
             print::json(&json!({ "devices": devices, "cpu": cpu, "no_device": no_device_reason }))?;
         } else {
-            adapters.iter().try_for_each(|adapter| {
-                print::line(device_text(adapter, is_chosen(adapter), disabled))
-            })?;
+            devices.try_for_each(|device| print::line(device_text(device)))?;
             print::line(format_args!("The cpu pipeline runs on the {cpu}"))?;
-            if let (Some(reason), None) = (no_device_reason, &self.device.device) {
+            if let (Some(reason), None) = (no_device_reason, &options.device) {
                 print::line(format_args!("It is the only one here: {reason}"))?;
             }
         }
-        if self.device.device.is_some() { chosen.map(drop) } else { Ok(()) }
+        if options.device.is_some() { Ok(selected.map(drop)?) } else { Ok(()) }
     }
 }
 
-fn has_atomics64(adapter: &Adapter, disabled: Features) -> bool {
-    adapter.unusable.is_none()
-        && adapter.lacks(Feature::Atomics64).is_none()
-        && !disabled.has(Feature::Atomics64)
-}
-
-fn device_json(adapter: &Adapter, selected: bool, disabled: Features) -> Value {
-    let pipelines = Pipeline::ALL.map(|pipeline| {
-        let reason = pipeline.unsupported_reason(adapter, disabled);
+fn device_json((index, device, is_selected): (usize, &DeviceInfo, bool)) -> Value {
+    let pipelines = Pipeline::ALL.iter().map(|&pipeline| {
+        let reason = device.unsupported_reason(pipeline).map(name_flags);
         json!({ "pipeline": pipeline.to_string(), "available": reason.is_none(), "reason": reason })
     });
     json!({
-        "index": adapter.index,
-        "name": adapter.name,
-        "type": adapter.kind.name(),
-        "driver": adapter.driver,
-        "vulkan": format!("{}.{}", adapter.api_version[0], adapter.api_version[1]),
-        "selected": selected,
-        "atomics64": has_atomics64(adapter, disabled),
-        "pipelines": pipelines,
+        "index": index,
+        "name": device.name,
+        "type": device.kind.to_string(),
+        "driver": device.driver,
+        "vulkan": format!("{}.{}", device.vulkan_version[0], device.vulkan_version[1]),
+        "selected": is_selected,
+        "atomics64": device.has(Feature::Atomics64),
+        "pipelines": pipelines.collect::<Vec<_>>(),
     })
 }
 
-fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String {
-    let Adapter { index, name, driver, api_version: [major, minor], .. } = adapter;
-    let mut text = format!("{index}: {name}{}", if selected { " (selected)" } else { "" });
-    text += &format!("\n   {}, Vulkan {major}.{minor}, {driver}", adapter.kind.name());
-    for pipeline in Pipeline::ALL {
-        let verdict = match pipeline.unsupported_reason(adapter, disabled) {
-            Some(reason) => format!("no: {reason}"),
-            None if pipeline == Pipeline::Compute && !has_atomics64(adapter, disabled) => {
+fn device_text((index, device, is_selected): (usize, &DeviceInfo, bool)) -> String {
+    let DeviceInfo { name, kind, driver, vulkan_version: [major, minor], .. } = device;
+    let mut text = format!("{index}: {name}{}", if is_selected { " (selected)" } else { "" });
+    text += &format!("\n   {kind}, Vulkan {major}.{minor}, {driver}");
+    for &pipeline in Pipeline::ALL {
+        let verdict = match device.unsupported_reason(pipeline) {
+            Some(reason) => format!("no: {}", name_flags(reason)),
+            None if pipeline == Pipeline::Compute && !device.has(Feature::Atomics64) => {
                 "yes, in two passes for want of 64-bit atomics".into()
             }
             None => "yes".into(),
@@ -116,22 +101,18 @@ fn device_text(adapter: &Adapter, selected: bool, disabled: Features) -> String 
 }
 
 fn model_json(scene: &Scene) -> Value {
-    let instances = scene.placements.iter().flat_map(|placement| {
-        let mesh = &scene.meshes[placement.mesh.0];
-        let primitives = mesh.primitives.iter().map(|index| &scene.primitives[index.0]);
-        primitives.filter(|primitive| primitive.has_instance_number()).enumerate().map(
-            move |(position, primitive)| {
-                json!({
-                    "node": placement.name,
-                    "mesh": mesh.name,
-                    "primitive": position,
-                    "material": primitive.material.0,
-                    "triangles": primitive.file_triangle_count(),
-                })
-            },
-        )
+    let material_indices: HashMap<_, _> =
+        scene.materials().map(|(id, _)| id).zip(0_usize..).collect();
+    let instances = scene.instances().map(|instance| {
+        json!({
+            "node": instance.node,
+            "mesh": instance.mesh,
+            "primitive": instance.primitive,
+            "material": material_indices[&instance.material],
+            "triangles": instance.triangles,
+        })
     });
-    let materials = scene.materials.iter().map(|material| {
+    let materials = scene.materials().map(|(_, material)| {
         let alpha = match material.alpha {
             AlphaMode::Opaque => "opaque",
             AlphaMode::Mask { .. } => "mask",
@@ -140,77 +121,68 @@ fn model_json(scene: &Scene) -> Value {
         json!({ "name": material.name, "alpha": alpha, "double_sided": material.double_sided })
     });
     let textures = scene
-        .textures
-        .iter()
-        .map(|texture| json!({ "name": texture.name, "size": [texture.width, texture.height] }));
+        .textures()
+        .map(|(_, texture)| json!({ "name": texture.name(), "size": texture.size() }));
     let lights = scene
-        .lights
-        .iter()
-        .map(|light| json!({ "name": light.name, "type": light_type(light.kind) }));
+        .lights()
+        .map(|(_, light)| json!({ "name": light.name, "type": light.kind.to_string() }));
     let cameras = scene
-        .cameras
-        .iter()
-        .map(|camera| json!({ "name": camera.name, "type": lens_type(camera.lens) }));
+        .cameras()
+        .into_iter()
+        .map(|camera| json!({ "name": camera.name, "type": projection(&camera) }));
     let animations = scene
         .animations()
-        .iter()
-        .map(|animation| json!({ "name": animation.name, "seconds": animation.duration() }));
+        .into_iter()
+        .map(|animation| json!({ "name": animation.name, "seconds": animation.seconds }));
+    let [min, max] = scene.bounds();
     json!({
-        "name": scene.name,
-        "triangles": scene.triangle_count(),
-        "bounds": { "min": scene.bounds.min.to_array(), "max": scene.bounds.max.to_array() },
+        "name": scene.name(),
+        "triangles": scene.statistics().triangles,
+        "bounds": { "min": min, "max": max },
         "instances": instances.collect::<Vec<_>>(),
         "materials": materials.collect::<Vec<_>>(),
         "textures": textures.collect::<Vec<_>>(),
         "lights": lights.collect::<Vec<_>>(),
         "cameras": cameras.collect::<Vec<_>>(),
         "animations": animations.collect::<Vec<_>>(),
-        "variants": scene.variants,
+        "variants": scene.variants(),
     })
 }
 
 fn model_text(scene: &Scene) -> String {
-    let stored_count: usize =
-        scene.primitives.iter().map(|primitive| primitive.triangles.len()).sum();
+    let statistics = scene.statistics();
     // Printed as f32, to show no more digits than the vertices have.
-    let [min, max] = [scene.bounds.min, scene.bounds.max].map(|corner| corner.as_vec3());
+    let [min, max] =
+        scene.bounds().map(|corner| corner.map(|value| (value as f32).to_string()).join(","));
     let mut lines = vec![
-        scene.name.clone(),
-        format!("triangles  {} drawn, {stored_count} stored", scene.triangle_count()),
+        scene.name().to_owned(),
+        format!(
+            "triangles  {} drawn, {} stored",
+            statistics.triangles, statistics.stored_triangles
+        ),
         format!(
             "instances  {} of {} primitives",
-            scene.instances().filter(|instance| instance.primitive.has_instance_number()).count(),
-            scene.primitives.iter().filter(|primitive| primitive.has_instance_number()).count()
+            scene.instances().count(),
+            statistics.stored_primitives
         ),
-        format!("materials  {}", scene.materials.len()),
-        format!("textures   {}", scene.textures.len()),
-        format!("lights     {}", scene.lights.len()),
-        format!("bounds     {},{},{} to {},{},{}", min.x, min.y, min.z, max.x, max.y, max.z),
+        format!("materials  {}", scene.materials().count()),
+        format!("textures   {}", scene.textures().count()),
+        format!("lights     {}", scene.lights().count()),
+        format!("bounds     {min} to {max}"),
     ];
-    let cameras = scene.cameras.iter().enumerate();
+    let cameras = scene.cameras().into_iter().enumerate();
     lines.extend(cameras.map(|(index, camera)| {
-        format!("camera {index}   {:?}, {}", camera.name, lens_type(camera.lens))
+        format!("camera {index}   {:?}, {}", camera.name, projection(&camera))
     }));
-    let animations = scene.animations().iter().enumerate();
+    let animations = scene.animations().into_iter().enumerate();
     lines.extend(animations.map(|(index, animation)| {
-        format!("animation {index}  {:?}, {} s", animation.name, animation.duration() as f32)
+        format!("animation {index}  {:?}, {} s", animation.name, animation.seconds as f32)
     }));
-    let variants = scene.variants.iter().enumerate();
+    let variants = scene.variants().into_iter().enumerate();
     lines.extend(variants.map(|(index, name)| format!("variant {index}  {name:?}")));
     lines.join("\n  ")
 }
 
-fn light_type(kind: LightKind) -> &'static str {
-    match kind {
-        LightKind::Directional => "directional",
-        LightKind::Point => "point",
-        LightKind::Spot { .. } => "spot",
-    }
-}
-
-fn lens_type(lens: Lens) -> &'static str {
-    match lens {
-        Lens::Perspective { .. } => "perspective",
-        Lens::Orthographic { .. } => "orthographic",
-    }
+fn projection(camera: &CameraInfo) -> &'static str {
+    if camera.is_orthographic { "orthographic" } else { "perspective" }
 }

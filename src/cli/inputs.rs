@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use file_id::{FileId, get_file_id};
 use triptych_base::files::{check_writable, resolve};
-use triptych_import::references;
 
-use crate::render::Sky;
+use crate::{Model, Sky};
 
 /// A run's input files, each with its description for error messages.
 #[derive(Default)]
@@ -34,11 +33,11 @@ impl Inputs {
     pub fn of_drawing<'a>(models: impl IntoIterator<Item = &'a Path>, sky: &Sky) -> Self {
         let mut inputs = Self::default();
         if let Sky::File(path) = sky {
-            inputs.add(path, format!("the sky {}", path.display()));
+            inputs.add(path, format!("the environment map {}", path.display()));
         }
         for model in models {
             inputs.add(model, format!("the model {}", model.display()));
-            for path in references(model) {
+            for path in Model::references(model) {
                 inputs.add(&path, format!("{}, a part of {}", path.display(), model.display()));
             }
         }

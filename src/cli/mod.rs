@@ -20,6 +20,7 @@ mod values;
 mod view;
 mod warnings;
 
+use std::num::NonZeroUsize;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -27,6 +28,9 @@ use clap::error::ErrorKind;
 use clap::parser::ValueSource;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use outcome::Outcome;
+
+use crate::flags::name_flags;
+use crate::limit_threads;
 
 /// Renders one scene through interchangeable pipelines, and checks that they give the same image.
 ///
@@ -76,14 +80,18 @@ enum Command {
 pub fn main() -> ExitCode {
     let cli = parse().unwrap_or_else(|error| error.exit());
     warnings::install_logger();
-    let capped = cli.threads.map_or(Ok(()), cap_threads);
+    let capped = cli
+        .threads
+        .and_then(|threads| NonZeroUsize::new(threads as usize))
+        .map_or(Ok(()), limit_threads)
+        .context("--threads");
     match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
         Ok(Outcome::Done) if cli.strict && warnings::any() => ExitCode::from(1),
         Ok(Outcome::Done) => ExitCode::SUCCESS,
         Ok(Outcome::Different) => ExitCode::from(1),
         Ok(Outcome::Interrupted) => ExitCode::from(signals::INTERRUPTED),
         Err(error) => {
-            print::note(format_args!("error: {error:#}"));
+            print::note(format_args!("error: {}", name_flags(error)));
             ExitCode::from(2)
         }
     }
@@ -107,13 +115,6 @@ fn parse() -> Result<Cli, clap::Error> {
     Cli::from_arg_matches(&matches)
 }
 
-fn cap_threads(max_threads: u32) -> Result<()> {
-    let cores = std::thread::available_parallelism().map_or(usize::MAX, usize::from);
-    let threads = cores.min(max_threads as usize);
-    crate::gpu::limit_external_threads(threads);
-    rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().context("--threads")
-}
-
 fn run(command: Command) -> Result<Outcome> {
     match command {
         Command::View(command) => command.run(),
@@ -124,7 +125,7 @@ fn run(command: Command) -> Result<Outcome> {
         Command::Graph(command) => command.run(),
         Command::Info(command) => command.run(),
         Command::CheckSpirv(command) => command.run(),
-        Command::Completions(command) => command.run(),
+        Command::Completions(command) => command.run(Cli::command()),
     }
 }
 

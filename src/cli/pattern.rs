@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use triptych_picture::Aov;
+
+use crate::{Aov, Model};
 
 pub struct Pattern<'a> {
     pub output: &'a Path,
@@ -101,11 +102,11 @@ fn expand_component(component: &str, value: impl Fn(&str) -> Option<String>) -> 
 impl BatchModel<'_> {
     /// The path as the user gave it, or the name of the built-in scene.
     pub fn label(self) -> String {
-        self.path.map_or(crate::scene::BUILT_IN_NAME.into(), |path| path.display().to_string())
+        self.path.map_or(Model::BUILT_IN_NAME.into(), |path| path.display().to_string())
     }
 
     fn stem(self) -> String {
-        self.path.map_or(crate::scene::BUILT_IN_NAME.into(), |path| or_underscore(path.file_stem()))
+        self.path.map_or(Model::BUILT_IN_NAME.into(), |path| or_underscore(path.file_stem()))
     }
 
     /// The name of the folder that holds the model, also where the path says only `.` or `..`.

@@ -38,7 +38,7 @@ pub fn progress_bar(length: u64) -> ProgressBar {
 }
 
 /// Prints why rendering fell back to the software rasterizer, if it did.
-pub fn cpu_fallback(reason: Option<String>) {
+pub fn cpu_fallback(reason: Option<&str>) {
     reason.iter().for_each(|reason| note(format_args!("Drawing on the CPU: {reason}")));
 }
 

@@ -2,15 +2,12 @@
 
 use std::collections::HashSet;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::Once;
 use std::time::Instant;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
-use triptych_picture::{Aov, Picture};
-use triptych_scene::Scene;
-use triptych_scene::rig::Clip;
 
 use super::args::{DrawingArgs, PipelineArgs};
 use super::frames::FrameArgs;
@@ -19,17 +16,11 @@ use super::pattern::{BatchModel, Pattern};
 use super::progress::Progress;
 use super::values::choice;
 use super::{Outcome, print, warnings};
-#[cfg(not(feature = "viewer"))]
-use crate::render::Panel;
-#[cfg(not(feature = "viewer"))]
-use crate::render::Vulkan;
-use crate::render::sequence::{Motion, Sequence};
-use crate::render::{DeviceOptions, Meter, Renderer, Settings, diagnosis};
-#[cfg(feature = "viewer")]
-use crate::viewer::labels::label_picture;
-
-/// How many frames of a sequence `--exposure auto` meters.
-const METERED_FRAMES: u32 = 8;
+use crate::flags::name_flags;
+use crate::{
+    Aov, ColorOutput, DeviceOptions, ErrorKind, Motion, Picture, RenderPlan, Renderer, Scene,
+    Sequence, Settings,
+};
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
@@ -75,7 +66,7 @@ struct Batch<'a> {
     claimed: HashSet<PathBuf>,
     /// The renderer, or `None` once the last image is rendered.
     renderer: Option<Renderer>,
-    progress: Arc<Progress>,
+    progress: Progress,
     model_count: usize,
 }
 
@@ -118,8 +109,8 @@ impl Render {
         let is_batch = models.len() > 1;
         let is_long = is_batch || self.frames.is_sequence() || settings.has_traced_lighting();
         let progress = Progress::new(models.len(), is_long);
-        let (capture, progress_callback) = (self.capture.clone(), Some(progress.clone() as _));
-        let options = DeviceOptions { capture, progress_callback, ..self.drawing.device_options() };
+        let options =
+            DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
         let start_renderer = || {
             let mut renderer = Renderer::new(&options)?;
             renderer.prepare(&settings, &self.aov).map(|()| renderer)
@@ -131,7 +122,7 @@ impl Render {
         let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
         let mut first = Some(first);
         // If the model left the renderer no memory, drop it and retry: the model has to fail.
-        if renderer.is_err() {
+        if renderer.as_ref().is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
             first = None;
             renderer = start_renderer();
         }
@@ -146,12 +137,12 @@ impl Render {
         for &model in &models {
             let (start, loaded) = first.take().unwrap_or_else(|| load(model));
             let mut report = ModelReport { model: model.label(), ..ModelReport::default() };
-            let outcome = loaded.and_then(|(scene, clip)| {
-                let outcome = self.render(&mut batch, model, scene, clip, &mut report);
+            let outcome = loaded.and_then(|scene| {
+                let outcome = self.render(&mut batch, model, scene, &mut report);
                 if is_batch { outcome.with_context(|| model.label()) } else { outcome }
             });
-            batch.renderer.iter_mut().for_each(Renderer::forget_scene);
-            report.error = outcome.err().map(|error| format!("{error:#}"));
+            batch.renderer.iter_mut().for_each(Renderer::release_scene);
+            report.error = outcome.err().map(name_flags);
             report.error.iter().filter(|_| is_batch).for_each(|error| log::error!("{error}"));
             let interruption = batch.progress.interruption();
             interruption.iter().for_each(|interruption| log::warn!("{interruption}"));
@@ -174,8 +165,11 @@ impl Render {
                 "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
             );
         }
-        let keeps_floats = Picture::saves_values_as(&self.output).unwrap_or_default();
-        Ok(Settings { keeps_floats, is_displayed: !keeps_floats, ..settings })
+        let saves_values = Picture::saves_values_as(&self.output).unwrap_or_default();
+        Ok(Settings {
+            color_output: if saves_values { ColorOutput::Floats } else { ColorOutput::Rgba8 },
+            ..settings
+        })
     }
 
     /// Prints the reports, closes the device, and returns the run's outcome.
@@ -202,14 +196,13 @@ impl Render {
         batch: &mut Batch,
         model: BatchModel,
         mut scene: Scene,
-        clip: Clip,
         report: &mut ModelReport,
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
-        let motion = Motion { turntable, fps, start: self.drawing.time, clip };
-        let Settings { camera, .. } = &batch.settings;
-        let sequence = Sequence::new(motion, &mut scene, camera, batch.settings.aspect())?;
-        let (first, last) = self.frames.selected(sequence.count)?.into_inner();
+        let motion = Motion { turntable, fps, ..self.drawing.motion() };
+        let sequence =
+            Sequence::new(&mut scene, &motion, &batch.settings.camera, batch.settings.size)?;
+        let (first, last) = self.frames.selected(sequence.frame_count())?.into_inner();
         (first..=last).try_for_each(|frame| batch.claim(model, frame))?;
 
         let exposure = match self.drawing.meters_exposure() && self.aov.contains(&Aov::Color) {
@@ -221,7 +214,7 @@ impl Render {
 
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
         for frame in first..=last {
-            let name = scene.name.escape_debug();
+            let name = scene.name().escape_debug();
             progress.begin(
                 model.index,
                 [frame - first, last - first + 1],
@@ -230,14 +223,17 @@ impl Render {
                     false => name.to_string(),
                 },
             );
-            if sequence.moment(frame).is_some() && (fps.is_some() || frame == first) {
-                scene.pose_at(sequence.moment(frame));
-            }
-            let settings =
-                Settings { camera: sequence.camera(frame), exposure, ..settings.clone() };
+
+            let settings = Settings {
+                camera: sequence.seek(&mut scene, frame)?,
+                exposure,
+                ..settings.clone()
+            };
             let open_renderer = renderer.as_mut().context("the device has been closed")?;
-            let (pictures, pipeline) = draw(open_renderer, &scene, &settings, &self.aov)?;
-            report.pipeline = Some(pipeline);
+            let session = open_renderer.session(&scene, &settings, &self.aov)?;
+            let plan = session.plan().clone();
+            let pictures = progress.follow(session)?;
+            report.pipeline = Some(announce(&plan));
             // Closing comes first, so that its errors fail the run before the last file is written.
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
@@ -259,17 +255,9 @@ impl Batch<'_> {
         self.progress.begin(
             model.index,
             [0, u32::MAX],
-            format!("metering {}", scene.name.escape_debug()),
+            format!("metering {}", scene.name().escape_debug()),
         );
-        let mut meter = Meter::default();
-        for frame in sequence.spread(METERED_FRAMES) {
-            if let moment @ Some(_) = sequence.moment(frame) {
-                scene.pose_at(moment);
-            }
-            let settings = Settings { camera: sequence.camera(frame), ..self.settings.clone() };
-            renderer.measure(&mut meter, scene, &settings)?;
-        }
-        let stops = meter.stops();
+        let stops = renderer.meter_sequence(scene, &self.settings, sequence)?;
         print::exposure(&model.label(), stops);
         Ok(stops)
     }
@@ -284,38 +272,16 @@ impl Batch<'_> {
     }
 }
 
-/// Renders the AOVs, and returns them with the name of the pipeline or pipelines used.
-fn draw(
-    renderer: &mut Renderer,
-    scene: &Scene,
-    settings: &Settings,
-    aovs: &[Aov],
-) -> Result<(Vec<Picture>, String)> {
-    let Some(triptych) = settings.triptych else {
-        static FALLBACK_NOTED: std::sync::Once = std::sync::Once::new();
-        let pictures = renderer.render_model(scene, settings, aovs)?;
-        let choice = renderer.choose(settings, Some(scene))?;
-        if let reason @ Some(_) = choice.cpu_fallback_reason {
-            FALLBACK_NOTED.call_once(|| print::cpu_fallback(reason));
-        }
-        return Ok((pictures, choice.pipeline.to_string()));
-    };
-    let vulkan = renderer.vulkan_mut()?;
-    let (mut pictures, panels) = vulkan.render_triptych(scene, settings, triptych, aovs)?;
-    if !triptych.shows_difference {
-        diagnosis::warn(scene, settings, &pictures)?;
+/// Says what the picture does not show of its plan, and returns the names of its pipelines.
+fn announce(plan: &RenderPlan) -> String {
+    static FALLBACK_NOTED: Once = Once::new();
+    if let reason @ Some(_) = plan.cpu_fallback_reason() {
+        FALLBACK_NOTED.call_once(|| print::cpu_fallback(reason));
     }
-    for picture in &mut pictures {
-        let shows_difference = triptych.shows_difference && picture.aov() == Aov::Color;
-        label_picture(picture, vulkan, panels, shows_difference)?;
+    let names: Vec<_> = plan.pipelines().iter().map(ToString::to_string).collect();
+    // Drawing a triptych's labels needs the `viewer` feature.
+    if names.len() > 1 && !cfg!(feature = "viewer") {
+        print::note(format_args!("From left to right: {}", names.join(", ")));
     }
-    Ok((pictures, panels.map(|panel| panel.pipeline.to_string()).join(",")))
-}
-
-/// Drawing text needs the `viewer` feature, so without it the labels go to the terminal.
-#[cfg(not(feature = "viewer"))]
-fn label_picture(_: &mut Picture, _: &mut Vulkan, panels: [Panel; 3], _: bool) -> Result<()> {
-    let [left, middle, right] = panels.map(|panel| panel.pipeline);
-    print::note(format_args!("From left to right: {left}, {middle}, {right}"));
-    Ok(())
+    names.join(",")
 }

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use strum::{EnumMessage, VariantArray};
 
-use crate::render::{Background, Pipeline, Sky};
+use crate::{Background, Pipeline, Sky};
 
 /// A parser for an enum's variant names, which `--help` and completions list.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>

@@ -2,14 +2,22 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use triptych_picture::Aov;
+#[cfg(feature = "viewer")]
+use anyhow::Context;
+use anyhow::Result;
+#[cfg(feature = "viewer")]
+use anyhow::ensure;
 
 use super::Outcome;
 use super::args::{DrawingArgs, PipelineArgs};
-use super::values::{Exposure, choice};
-use crate::render::DeviceOptions;
+#[cfg(feature = "viewer")]
+use super::values::Exposure;
+use super::values::choice;
+use crate::Aov;
+#[cfg(feature = "viewer")]
+use crate::DeviceOptions;
 
+#[cfg(feature = "viewer")]
 const DEFAULT_ANISOTROPY: u32 = 16;
 
 #[derive(clap::Args)]
@@ -49,7 +57,7 @@ impl View {
     #[cfg(feature = "viewer")]
     pub(super) fn run(self) -> Result<Outcome> {
         use crate::viewer::{
-            Model, Options, {self},
+            ModelSource, Options, {self},
         };
 
         let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
@@ -75,7 +83,7 @@ impl View {
             device: DeviceOptions { capture, ..drawing.device_options() },
             load_options: drawing.load_options(),
             lod_error: drawing.picture.lod_error,
-            model: Model { path: drawing.model, variant: drawing.variant },
+            model: ModelSource { path: drawing.model, variant: drawing.variant },
             meters_exposure: drawing.picture.exposure.map(|exposure| exposure == Exposure::Auto),
             initial_animation: (drawing.animation, drawing.time),
             settings,

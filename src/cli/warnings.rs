@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::print;
+use crate::flags::name_flags;
 
 /// The log target of warnings about the environment map, which loads alongside the first model.
 const SKY_TARGET: &str = "triptych_import::sky";
@@ -89,9 +90,9 @@ impl log::Log for Logger {
             return;
         }
         match record.level() {
-            log::Level::Error => print::note(format_args!("error: {}", record.args())),
+            log::Level::Error => print::note(format_args!("error: {}", name_flags(record.args()))),
             log::Level::Warn => {
-                let line = state().remember(record.target(), record.args().to_string());
+                let line = state().remember(record.target(), name_flags(record.args()));
                 line.inspect(|line| print::note(format_args!("warning: {line}")));
             }
             _ => print::note(record.args()),

@@ -23,7 +23,7 @@ pub struct Triangles {
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub struct AccelInstance {
-    rows: [[f32; 4]; 3],
+    pub rows: [[f32; 4]; 3],
     custom_index_and_mask: u32,
     hit_group_and_flags: u32,
     blas: vk::DeviceAddress,

@@ -14,7 +14,7 @@ use super::{Feature, Format, Instance, Surface};
 pub struct Adapter {
     pub index: usize,
     pub name: String,
-    pub kind: Kind,
+    pub kind: DeviceKind,
     pub driver: String,
     /// The device's Vulkan version: major and minor.
     pub api_version: [u32; 2],
@@ -32,24 +32,19 @@ pub struct Adapter {
     pub(super) presents: bool,
 }
 
-/// The type of a physical device, in order of preference.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Kind {
+/// The type of a Vulkan device, in order of preference.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display)]
+#[strum(serialize_all = "kebab-case")]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A GPU with memory of its own.
     Discrete,
+    /// A GPU that shares the host's memory.
     Integrated,
+    /// A GPU of a virtual machine, or a device of unknown type.
     Virtual,
+    /// A driver that runs shaders on the CPU, such as lavapipe.
     Software,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Discrete => "discrete",
-            Self::Integrated => "integrated",
-            Self::Virtual => "virtual",
-            Self::Software => "software",
-        }
-    }
 }
 
 /// A device's limits. Sizes and alignments are in bytes. Those of a feature that it lacks are zero.
@@ -130,7 +125,10 @@ impl Adapter {
                     .iter()
                     .map(|adapter| format!("{} is {}", adapter.index, adapter.name))
                     .collect();
-                bail!("--device {selector}: there is no such device; {}", names.join(", "))
+                bail!(
+                    "`DeviceOptions::device` {selector}: there is no such device; {}",
+                    names.join(", ")
+                )
             }
             (None, _) => bail!("no usable Vulkan driver: the installed ones find no device"),
         }
@@ -171,10 +169,10 @@ impl Adapter {
             index,
             name: lossy_string(properties.device_name_as_c_str()),
             kind: match properties.device_type {
-                vk::PhysicalDeviceType::DISCRETE_GPU => Kind::Discrete,
-                vk::PhysicalDeviceType::INTEGRATED_GPU => Kind::Integrated,
-                vk::PhysicalDeviceType::CPU => Kind::Software,
-                _ => Kind::Virtual,
+                vk::PhysicalDeviceType::DISCRETE_GPU => DeviceKind::Discrete,
+                vk::PhysicalDeviceType::INTEGRATED_GPU => DeviceKind::Integrated,
+                vk::PhysicalDeviceType::CPU => DeviceKind::Software,
+                _ => DeviceKind::Virtual,
             },
             driver: String::new(),
             api_version: [vk::api_version_major(version), vk::api_version_minor(version)],
@@ -276,7 +274,7 @@ impl Adapter {
                 .filter(|(_, ty)| ty.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
                 .fold(0, |bits, (index, _)| bits | 1 << index),
             subgroup_size: v11.subgroup_size,
-            is_software: self.kind == Kind::Software,
+            is_software: self.kind == DeviceKind::Software,
             timestamp_bits: 0,
             nanoseconds_per_tick: core.timestamp_period,
             descriptors: [

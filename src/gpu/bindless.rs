@@ -104,6 +104,7 @@ impl Bindless {
         Ok(())
     }
 
+    #[cfg(feature = "viewer")]
     pub fn slots_in_use(&self) -> usize {
         let free = lock(&self.free);
         self.capacities

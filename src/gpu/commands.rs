@@ -4,8 +4,6 @@
 //! a method is handed outlives the submission, because dropping it only queues it for deletion.
 //! Those two facts make each call below sound. Ordering the accesses is the render graph's job.
 
-use std::ops::Range;
-
 use ash::vk;
 use glam::{UVec2, UVec3};
 
@@ -279,7 +277,8 @@ impl Commands<'_> {
         unsafe { self.device.raw.cmd_set_scissor(self.raw, 0, &[rect_2d(area)]) };
     }
 
-    pub fn draw(&mut self, vertices: Range<u32>) {
+    #[cfg(feature = "viewer")]
+    pub fn draw(&mut self, vertices: std::ops::Range<u32>) {
         // SAFETY: see the module's documentation.
         unsafe { self.device.raw.cmd_draw(self.raw, vertices.len() as u32, 1, vertices.start, 0) };
     }

@@ -11,6 +11,7 @@ use ash::{ext, khr, vk};
 use gpu_allocator::AllocationSizes;
 use gpu_allocator::vulkan::{Allocator, AllocatorCreateDesc};
 use strum::VariantArray;
+use triptych_base::error::{ErrorKind, error};
 
 use super::bindless::Bindless;
 use super::features::{
@@ -104,10 +105,14 @@ impl Device {
         let name = &self.adapter.name;
         match result {
             vk::Result::ERROR_DEVICE_LOST => anyhow!(
-                "{name} was lost: its driver crashed, or reset it; --pipeline cpu needs no device"
+                "{name} was lost: its driver crashed, or reset it; `Pipeline::Cpu` needs no device"
             ),
-            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => anyhow!("{name} is out of memory"),
-            vk::Result::ERROR_OUT_OF_HOST_MEMORY => anyhow!("the host is out of memory"),
+            vk::Result::ERROR_OUT_OF_DEVICE_MEMORY => {
+                error(ErrorKind::OutOfMemory, format_args!("{name} is out of memory")).into()
+            }
+            vk::Result::ERROR_OUT_OF_HOST_MEMORY => {
+                error(ErrorKind::OutOfMemory, "the host is out of memory").into()
+            }
             other => anyhow!("{name} failed: {other}"),
         }
     }

@@ -6,6 +6,7 @@ use ash::vk;
 /// `Depth` and the swapchain's format, which are queried.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Format {
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only a window has one"))]
     Bgra8,
     Rgba8,
     Rgba8Srgb,

@@ -86,6 +86,7 @@ impl Image {
     }
 
     /// Wraps a swapchain image. It must be dropped before the swapchain is destroyed.
+    #[cfg(feature = "viewer")]
     pub(super) fn from_swapchain(
         device: &Arc<Device>,
         name: &str,

@@ -41,6 +41,7 @@ impl Instance {
     }
 
     /// Whether there is a loader, and it lacks Wayland surfaces. RenderDoc hides them.
+    #[cfg(feature = "viewer")]
     pub fn lacks_wayland() -> bool {
         // SAFETY: this query has no preconditions.
         let supported = load_entry()
@@ -100,7 +101,10 @@ impl Instance {
         let mut settings = vk::LayerSettingsCreateInfoEXT::default().settings(&settings);
         if validate {
             let found = has_layer(VALIDATION_LAYER);
-            ensure!(found, "--validate: the layer {VALIDATION_LAYER:?} is not installed");
+            ensure!(
+                found,
+                "`DeviceOptions::validate`: the layer {VALIDATION_LAYER:?} is not installed"
+            );
             extensions.extend((!capture).then_some(ext::layer_settings::NAME.as_ptr()));
             layer_names.push(VALIDATION_LAYER.as_ptr());
             info = info.push_next(&mut settings).push_next(&mut messenger_info);
@@ -108,7 +112,7 @@ impl Instance {
         if capture {
             ensure!(
                 has_layer(RENDERDOC_LAYER),
-                "--capture: RenderDoc is not installed, or its layer {RENDERDOC_LAYER:?} is not \
+                "`DeviceOptions::capture`: RenderDoc is not installed, or its layer {RENDERDOC_LAYER:?} is not \
                  registered (`renderdoccmd vulkanlayer --explain` tells)"
             );
             layer_names.push(RENDERDOC_LAYER.as_ptr());
@@ -124,10 +128,10 @@ impl Instance {
             vk::Result::ERROR_LAYER_NOT_PRESENT | vk::Result::ERROR_EXTENSION_NOT_PRESENT
                 if validate =>
             {
-                anyhow!("--validate: the layer {VALIDATION_LAYER:?} does not load, or is too old")
+                anyhow!("`DeviceOptions::validate`: the layer {VALIDATION_LAYER:?} does not load, or is too old")
             }
             vk::Result::ERROR_LAYER_NOT_PRESENT if capture => {
-                anyhow!("--capture: RenderDoc's layer {RENDERDOC_LAYER:?} does not load")
+                anyhow!("`DeviceOptions::capture`: RenderDoc's layer {RENDERDOC_LAYER:?} does not load")
             }
             other => anyhow!("no usable Vulkan driver: {other}"),
         })?;

@@ -10,7 +10,7 @@ use gpu_allocator::vulkan::{Allocation, AllocationCreateDesc, AllocationScheme};
 use triptych_base::memory::{Reservation, reserve_for_device};
 
 use super::Device;
-use super::adapter::Kind;
+use super::adapter::DeviceKind;
 use super::lock::lock;
 
 pub struct Memory {
@@ -22,6 +22,7 @@ pub struct Memory {
 
 /// The memory and descriptors that are in use on a device.
 #[derive(Clone, Copy, Default)]
+#[cfg(feature = "viewer")]
 pub struct MemoryStats {
     pub allocations: usize,
     pub bytes: u64,
@@ -30,6 +31,7 @@ pub struct MemoryStats {
     pub descriptors: usize,
 }
 
+#[cfg(feature = "viewer")]
 impl Device {
     /// Returns the current usage, which includes objects that are dropped but may still be in use.
     pub fn memory_stats(&self) -> Result<MemoryStats> {
@@ -71,7 +73,8 @@ impl Memory {
             limit >> 20
         );
         device.collect()?;
-        let is_on_host = device.adapter.kind != Kind::Discrete || location != Location::GpuOnly;
+        let is_on_host =
+            device.adapter.kind != DeviceKind::Discrete || location != Location::GpuOnly;
         let _host_reservation =
             is_on_host.then(|| reserve_for_device(size, format_args!("{name:?}"))).transpose()?;
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;

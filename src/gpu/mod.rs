@@ -27,6 +27,7 @@ mod sampler;
 pub mod shaders;
 mod slot;
 mod surface;
+#[cfg(feature = "viewer")]
 mod swapchain;
 #[cfg(test)]
 mod tests;
@@ -34,7 +35,7 @@ mod upload;
 mod validation;
 
 pub use accel::{Accel, AccelInput, AccelInstance, Triangles};
-pub use adapter::{Adapter, Limits};
+pub use adapter::{Adapter, DeviceKind, Limits};
 pub use bindless::MAX_SCENE_TEXTURES;
 pub use buffer::Buffer;
 pub use capture::Capturer;
@@ -45,15 +46,19 @@ pub use format::Format;
 pub use image::{Image, ImageShape};
 pub use instance::{Instance, InstanceOptions};
 pub use machine::{limit_external_threads, may_have_gpu};
-pub use memory::{Location, Memory, MemoryStats};
-#[cfg(any(test, feature = "hot-reload"))]
-pub use pipeline::Replacement;
-pub use pipeline::{Pipelines, Program, RasterState, RasterStyle, Shader};
+pub use memory::{Location, Memory};
+pub use pipeline::{Pipelines, Program, RasterState, RasterStyle};
 pub use query::Queries;
 pub use queue::{SubmissionIndex, SwapchainSemaphores};
 pub use sampler::Sampler;
+pub use shaders::{Shader, Shaders};
 pub use slot::{Binding, Slot};
-pub use surface::{Surface, Window};
-pub use swapchain::{Backbuffer, Swapchain};
+pub use surface::Surface;
 pub use upload::{StaticBuffer, StaticImage, Uploader};
 pub use validation::ValidationMessages;
+#[cfg(feature = "viewer")]
+pub use {
+    memory::MemoryStats,
+    surface::Window,
+    swapchain::{Backbuffer, Swapchain},
+};

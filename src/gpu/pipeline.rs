@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
@@ -11,28 +11,7 @@ use triptych_spirv::glsl::Stage;
 
 use super::owned::Owned;
 use super::ray_pipeline::{ShaderBindingTable, Stages, create_ray_tracing_pipeline, create_sbt};
-use super::{Device, Format};
-
-/// A compiled shader. They are all statics, in [`super::shaders`].
-pub struct Shader {
-    pub name: &'static str,
-    pub stage: Stage,
-    pub spirv: &'static [u8],
-}
-
-impl PartialEq for Shader {
-    fn eq(&self, other: &Self) -> bool {
-        self.name == other.name
-    }
-}
-
-impl Eq for Shader {}
-
-impl Hash for Shader {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        self.name.hash(state);
-    }
-}
+use super::{Device, Format, Shader};
 
 /// The shaders of one pipeline, and the values of their specialization constants.
 ///
@@ -40,31 +19,27 @@ impl Hash for Shader {
 /// other stage. The hit shaders form one group.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Program {
-    pub shaders: Vec<&'static Shader>,
+    pub shaders: Vec<Arc<Shader>>,
     /// The specialization constants' values, indexed by `constant_id`.
     pub constants: Vec<u32>,
 }
 
 impl Program {
-    pub fn of(shaders: impl IntoIterator<Item = &'static Shader>) -> Self {
-        Self { shaders: shaders.into_iter().collect(), constants: Vec::new() }
+    pub fn of<'a>(shaders: impl IntoIterator<Item = &'a Arc<Shader>>) -> Self {
+        Self { shaders: shaders.into_iter().cloned().collect(), constants: Vec::new() }
     }
 }
 
-impl From<&'static Shader> for Program {
-    fn from(shader: &'static Shader) -> Self {
+impl From<&Arc<Shader>> for Program {
+    fn from(shader: &Arc<Shader>) -> Self {
         Self::of([shader])
     }
 }
 
 impl Shader {
     /// Returns a program of this shader alone, with these specialization constants.
-    pub fn with(&'static self, constants: impl Into<Vec<u32>>) -> Program {
-        Program { shaders: vec![self], constants: constants.into() }
-    }
-
-    pub fn words(&self) -> Vec<u32> {
-        bytemuck::pod_collect_to_vec(self.spirv)
+    pub fn specialized(self: &Arc<Self>, constants: impl Into<Vec<u32>>) -> Program {
+        Program { shaders: vec![self.clone()], constants: constants.into() }
     }
 }
 
@@ -94,15 +69,11 @@ pub struct Pipeline {
 pub struct Pipelines {
     device: Arc<Device>,
     cache: HashMap<(Program, Option<RasterState>), Pipeline>,
-    overrides: SpirvOverrides,
 }
-
-/// Hot-reloaded SPIR-V that overrides a shader's own, by the shader's name.
-type SpirvOverrides = HashMap<&'static str, Vec<u32>>;
 
 impl Pipelines {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), cache: HashMap::new(), overrides: SpirvOverrides::new() }
+        Self { device: device.clone(), cache: HashMap::new() }
     }
 
     /// Returns a program's pipeline, creating it if need be. `raster` is for graphics programs
@@ -111,41 +82,38 @@ impl Pipelines {
         match self.cache.entry((program, raster)) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
             Entry::Vacant(entry) => {
-                let pipeline = compile(&self.device, entry.key(), &self.overrides)?;
+                let pipeline = compile(&self.device, entry.key())?;
                 Ok(entry.insert(pipeline))
             }
         }
     }
 }
 
-/// New SPIR-V for a shader. It must pass the audit and keep the layouts of `SHARED` structs.
-#[cfg(any(test, feature = "hot-reload"))]
-pub struct Replacement {
-    pub name: &'static str,
-    pub words: Vec<u32>,
-}
-
 #[cfg(any(test, feature = "hot-reload"))]
 impl Pipelines {
-    pub fn shaders_in_use(&self) -> std::collections::BTreeSet<&'static str> {
-        self.cache
-            .keys()
-            .flat_map(|(program, _)| &program.shaders)
-            .map(|shader| shader.name)
-            .collect()
+    pub fn shaders_in_use(&self) -> std::collections::BTreeSet<String> {
+        let shaders = self.cache.keys().flat_map(|(program, _)| &program.shaders);
+        shaders.map(|shader| shader.name.clone()).collect()
     }
 
-    /// Rebuilds the pipelines that use these shaders. If the driver refuses any, nothing changes.
-    pub fn replace(&mut self, shaders: Vec<Replacement>) -> Result<()> {
-        let mut overrides = self.overrides.clone();
-        overrides.extend(shaders.into_iter().map(|new| (new.name, new.words)));
-        let is_new =
-            |shader: &&Shader| overrides.get(shader.name) != self.overrides.get(shader.name);
-        let stale = self.cache.keys().filter(|(program, _)| program.shaders.iter().any(is_new));
-        let rebuilt = stale.map(|key| Ok((key.clone(), compile(&self.device, key, &overrides)?)));
+    /// Rebuilds the pipelines that use shaders of these names, with these in their place. If the
+    /// driver refuses any, nothing changes.
+    pub fn replace(&mut self, shaders: &[Arc<Shader>]) -> Result<()> {
+        let replacement = |old: &Arc<Shader>| shaders.iter().find(|new| new.name == old.name);
+        let is_stale =
+            |program: &Program| program.shaders.iter().any(|old| replacement(old).is_some());
+        let rebuilt =
+            self.cache.keys().filter(|(program, _)| is_stale(program)).map(|(program, raster)| {
+                let shaders = program.shaders.iter().map(|old| replacement(old).unwrap_or(old));
+                let key = (
+                    Program { constants: program.constants.clone(), ..Program::of(shaders) },
+                    *raster,
+                );
+                compile(&self.device, &key).map(|pipeline| (key, pipeline))
+            });
         let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
+        self.cache.retain(|(program, _), _| !is_stale(program));
         self.cache.extend(rebuilt);
-        self.overrides = overrides;
         Ok(())
     }
 }
@@ -153,10 +121,9 @@ impl Pipelines {
 fn compile(
     device: &Arc<Device>,
     (program, raster): &(Program, Option<RasterState>),
-    overrides: &SpirvOverrides,
 ) -> Result<Pipeline> {
-    let name = program.shaders.iter().map(|shader| shader.name).collect::<Vec<_>>().join(" + ");
-    create(device, &name, program, *raster, overrides)
+    let name = program.shaders.iter().map(|shader| &*shader.name).collect::<Vec<_>>().join(" + ");
+    create(device, &name, program, *raster)
         .with_context(|| format!("{} cannot compile {name}", device.adapter.name))
 }
 
@@ -165,7 +132,6 @@ fn create(
     name: &str,
     program: &Program,
     raster: Option<RasterState>,
-    overrides: &SpirvOverrides,
 ) -> Result<Pipeline> {
     let entries: Vec<_> = (0..program.constants.len() as u32)
         .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
@@ -173,8 +139,7 @@ fn create(
     let constants = vk::SpecializationInfo::default()
         .map_entries(&entries)
         .data(bytemuck::cast_slice(&program.constants));
-    let modules =
-        program.shaders.iter().map(|shader| create_shader_module(device, shader, overrides));
+    let modules = program.shaders.iter().map(|shader| create_shader_module(device, shader));
     let modules = modules.collect::<Result<Vec<_>>>()?;
     let stages: Vec<_> = (program.shaders.iter().zip(&modules))
         .map(|(shader, module)| {
@@ -213,15 +178,11 @@ fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
     }
 }
 
-fn create_shader_module(
-    device: &Arc<Device>,
-    shader: &Shader,
-    overrides: &SpirvOverrides,
-) -> Result<Owned<vk::ShaderModule>> {
-    let words = overrides.get(shader.name).cloned().unwrap_or_else(|| shader.words());
+fn create_shader_module(device: &Arc<Device>, shader: &Shader) -> Result<Owned<vk::ShaderModule>> {
+    let words = shader.words();
     let info = vk::ShaderModuleCreateInfo::default().code(&words);
     // SAFETY: glslang made the SPIR-V, and passes use a shader only on devices with its features.
-    Ok(Owned::new(device, shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
+    Ok(Owned::new(device, &shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
 }
 
 fn create_compute_pipeline(

@@ -77,6 +77,7 @@ impl Device {
     }
 
     /// Runs `work` while no other thread can use the queue.
+    #[cfg(feature = "viewer")]
     pub(super) fn with_queue<T>(&self, work: impl FnOnce(vk::Queue) -> T) -> T {
         work(lock(&self.queue.recorder).queue)
     }
@@ -103,7 +104,7 @@ impl Device {
     }
 
     /// Destroys the retired objects that are no longer in use, and returns the timeline's value.
-    pub(super) fn collect(&self) -> Result<u64> {
+    pub fn collect(&self) -> Result<u64> {
         // SAFETY: the semaphore lives as long as the device.
         let completed = unsafe { self.raw.get_semaphore_counter_value(self.queue.timeline) }
             .map_err(|error| self.explain(error))?;

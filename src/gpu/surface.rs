@@ -22,6 +22,7 @@ pub struct Surface {
 
 impl Surface {
     /// Creates a window's surface. The instance must have been created for that window's display.
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only a window has one"))]
     pub fn new(instance: &Arc<Instance>, window: Arc<dyn Window>) -> Result<Self> {
         let (display, handle) = (window.display_handle()?, window.window_handle()?);
         let Instance { entry, raw: vulkan, .. } = &**instance;

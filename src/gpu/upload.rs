@@ -112,7 +112,7 @@ impl Uploader {
             src_offset += bytes.len() as u64;
         }
         let submission = self.device.submit(|commands| {
-            commands.labelled("upload pose", |commands| {
+            commands.labelled("upload changes", |commands| {
                 let any_write =
                     Scope { stages: Stage::ALL_COMMANDS, access: AccessFlags::MEMORY_WRITE };
                 commands.barrier(Dependency::default().memory(any_write, COPY));
@@ -124,6 +124,27 @@ impl Uploader {
             Ok(())
         })?;
         self.release(staging, submission)
+    }
+
+    /// Overwrites runs of a table's items. Each run is given with the index of its first item, in
+    /// rising order, and runs that touch are copied as one.
+    pub fn patch_items<T: Pod>(
+        &mut self,
+        table: &StaticBuffer,
+        runs: impl IntoIterator<Item = (usize, impl AsRef<[T]>)>,
+    ) -> Result<()> {
+        let mut patches: Vec<(u64, Vec<u8>)> = Vec::new();
+        for (first, items) in runs {
+            let (offset, bytes) =
+                ((first * size_of::<T>()) as u64, bytemuck::cast_slice(items.as_ref()));
+            match patches.last_mut().filter(|(start, before)| start + before.len() as u64 == offset)
+            {
+                Some((_, before)) => before.extend_from_slice(bytes),
+                None if bytes.is_empty() => {}
+                None => patches.push((offset, bytes.into())),
+            }
+        }
+        if patches.is_empty() { Ok(()) } else { self.patch(table, &patches) }
     }
 
     /// Uploads a sampled image. `levels` holds each mip level's texels, tightly packed.

@@ -16,8 +16,8 @@ impl<'a> Graph<'a> {
         sizes: &'a Queries,
     ) {
         let built = self.import_blases(targets);
-        self.build("build bottom levels", inputs, &targets.resource, built.0, &[]);
-        let mut pass = self.pass("measure bottom levels", Stage::NONE);
+        self.build("build BLASes", inputs, &targets.resource, built.0, &[]);
+        let mut pass = self.pass("query compacted sizes", Stage::NONE);
         pass.declare(built.0, Usage::BuildSource);
         pass.mark_side_effects();
         pass.record(move |context| {
@@ -29,7 +29,7 @@ impl<'a> Graph<'a> {
     /// Adds a pass that copies each BLAS of `from`, compacted, into its counterpart in `to`.
     pub fn compact(&mut self, from: &'a Persistent<Vec<Accel>>, to: &'a Persistent<Vec<Accel>>) {
         let [source, destination] = [from, to].map(|accels| self.import_blases(accels));
-        let mut pass = self.pass("compact bottom levels", Stage::NONE);
+        let mut pass = self.pass("compact BLASes", Stage::NONE);
         pass.declare(source.0, Usage::BuildSource);
         pass.declare(destination.0, Usage::BuildDestination);
         pass.record(move |context| {
@@ -50,7 +50,7 @@ impl<'a> Graph<'a> {
         let tlas = self.import_tlas(target);
         let (inputs, targets) =
             (std::slice::from_ref(input), std::slice::from_ref(&target.resource));
-        self.build("build top level", inputs, targets, tlas.0, blases);
+        self.build("build TLAS", inputs, targets, tlas.0, blases);
     }
 
     fn build(

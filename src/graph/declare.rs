@@ -14,7 +14,7 @@ use super::entry::{Backing, Entry};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
 use super::record::{PassTime, RecordContext};
 use crate::gpu::{
-    Device, Format, ImageShape, Scope, SwapchainSemaphores, {self},
+    Device, Format, ImageShape, SwapchainSemaphores, {self},
 };
 
 /// An image of this frame. Writing to it takes `&mut`.
@@ -114,11 +114,6 @@ impl<'a> Graph<'a> {
         self.group = name.into();
     }
 
-    /// Makes the graph fail with `error` when it is run, unless it already has an error.
-    pub fn refuse(&mut self, error: anyhow::Error) {
-        self.error.get_or_insert(error);
-    }
-
     /// Adds the time of work done on the host to the current group's pass timings.
     pub fn record_host_time(&mut self, name: &str, time: Duration) {
         let (group, milliseconds) = (self.group.clone(), time.as_secs_f64() * 1e3);
@@ -160,13 +155,14 @@ impl<'a> Graph<'a> {
 
     /// Imports a swapchain image for this frame, discarding its contents. End with
     /// [`Self::present`].
+    #[cfg(feature = "viewer")]
     pub fn import_swapchain_image(
         &mut self,
         (image, handover): (&'a gpu::Image, SwapchainSemaphores),
     ) -> Image {
         self.handover = Some(handover);
         // The image's first barrier must chain with the submission's wait on the acquire semaphore.
-        let write = Scope { stages: SwapchainSemaphores::STAGE, ..Scope::default() };
+        let write = gpu::Scope { stages: SwapchainSemaphores::STAGE, ..Default::default() };
         let state = State { write, ..State::default() };
         let lifetime = Lifetime::Persistent { identity: new_identity(), state };
         let ImageShape { size, format, .. } = image.shape;
@@ -174,6 +170,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Transitions a swapchain image for presentation.
+    #[cfg(feature = "viewer")]
     pub fn present(&mut self, image: Image) {
         let mut pass = self.pass("present", vk::PipelineStageFlags2::NONE);
         pass.declare(image.id, Usage::Present);
@@ -187,14 +184,6 @@ impl<'a> Graph<'a> {
     /// Imports BLASes that are built and read together.
     pub fn import_blases(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> Blases {
         Blases(self.import(accels, Backing::Group))
-    }
-
-    /// Keeps an image's writers from being culled though nothing reads it, and leaves it ready to
-    /// be copied.
-    pub fn export(&mut self, image: &Image) {
-        let mut pass = self.pass("export", vk::PipelineStageFlags2::NONE);
-        pass.declare(image.id, Usage::CopySource);
-        pass.mark_side_effects();
     }
 
     pub fn read_back_image(&mut self, image: &Image) -> Readback {

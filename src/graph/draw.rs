@@ -1,7 +1,5 @@
 //! Passes that use the fixed-function rasterizer.
 
-use std::ops::Range;
-
 use glam::UVec2;
 
 use super::model::Usage;
@@ -35,18 +33,8 @@ pub enum Call<'b> {
     MeshTasks,
 }
 
-/// A non-indexed draw that is alpha-blended over the target.
-pub struct DrawCommand {
-    pub program: Program,
-    pub push: Vec<u8>,
-    pub vertices: Range<u32>,
-    /// The scissor rectangle: its first pixel, and the one past its last. It may reach outside the
-    /// target.
-    pub clip: [UVec2; 2],
-}
-
 impl Load {
-    fn clear_bits(self) -> Option<u32> {
+    pub(super) fn clear_bits(self) -> Option<u32> {
         if let Self::Clear(clear_bits) = self { Some(clear_bits) } else { None }
     }
 }
@@ -86,25 +74,6 @@ impl Pass<'_, '_> {
                         }
                         None => commands.draw_mesh_tasks_indirect(arguments, offset),
                     }
-                }
-                Ok(())
-            })
-        });
-    }
-
-    /// Blends `draws` into a colour attachment, in order, with premultiplied alpha.
-    pub fn paint(mut self, target: &mut Image, load: Load, draws: Vec<DrawCommand>) {
-        let Image { id, size, format } = *target;
-        self.declare(id, Usage::ColorAttachment);
-        let state = RasterState { color: format, style: RasterStyle::Blended };
-        self.record(move |RecordContext { commands, pipelines, resources }| {
-            let color = Attachment { image: resources.image(id), clear: load.clear_bits() };
-            commands.render(color, None, [UVec2::ZERO, size], |commands| {
-                for DrawCommand { program, push, vertices, clip } in draws {
-                    let [min, max] = clip.map(|corner| corner.min(size));
-                    commands.bind(pipelines.get(program, Some(state))?, &push);
-                    commands.scissor([min, max.max(min)]);
-                    commands.draw(vertices);
                 }
                 Ok(())
             })

@@ -1,5 +1,6 @@
 //! Running a graph: resources, descriptors, barriers, labels and timestamps.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
@@ -13,12 +14,15 @@ use super::transient::Transients;
 use super::{Description, Graph, Readback, check};
 use crate::gpu::{Buffer, Commands, Device, Location, Pipelines, Queries, SubmissionIndex};
 
+/// The number of earlier graphs that each is checked after. A window runs two for each frame.
+const CHECKED_GRAPHS: usize = 2;
+
 /// Runs one graph after another, and caches pipelines and transient resources between them.
 pub struct Executor {
     pub pipelines: Pipelines,
     transients: Transients,
-    /// The previous frame, kept for the hazard checker while validation is on.
-    previous: Option<(Declarations, Plan)>,
+    /// The last graphs, oldest first, kept for the hazard checker while validation is on.
+    previous: VecDeque<(Declarations, Plan)>,
 }
 
 /// A frame in flight.
@@ -44,7 +48,7 @@ impl Executor {
         Self {
             pipelines: Pipelines::new(device),
             transients: Transients::default(),
-            previous: None,
+            previous: VecDeque::new(),
         }
     }
 
@@ -62,7 +66,7 @@ impl Executor {
             .collect::<Result<Vec<_>>>()?;
         let resources = Resources {
             entries: &entries,
-            transients: &self.transients.objects,
+            transients: if plan.pools.is_empty() { &[] } else { &self.transients.objects },
             host_buffers: &host_buffers,
         };
         resources.write_descriptors();
@@ -110,7 +114,10 @@ impl Executor {
                 milliseconds: 0.0,
             })
             .collect();
-        self.previous = device.validates().then_some((declared, plan));
+        self.previous.extend(device.validates().then_some((declared, plan)));
+        if self.previous.len() > CHECKED_GRAPHS {
+            self.previous.pop_front();
+        }
         Ok(Submitted {
             device: device.clone(),
             submission,
@@ -159,10 +166,6 @@ fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option
 }
 
 impl Submitted {
-    pub fn is_done(&self) -> Result<bool> {
-        self.device.is_done(self.submission)
-    }
-
     pub fn wait(mut self) -> Result<Finished> {
         self.device.wait(self.submission)?;
         self.device.validation_messages().check()?;

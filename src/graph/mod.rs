@@ -13,6 +13,8 @@ mod draw;
 mod entry;
 mod execute;
 mod model;
+#[cfg(feature = "viewer")]
+mod paint;
 mod pass;
 mod placement;
 mod plan;
@@ -23,7 +25,9 @@ mod transient;
 
 pub use declare::{Blases, Buffer, Graph, Image, Persistent, Readback, Static, Tlas};
 pub use describe::Description;
-pub use draw::{Call, Draw, DrawCommand, Load};
+pub use draw::{Call, Draw, Load};
 pub use execute::{Executor, Finished, Submitted};
+#[cfg(feature = "viewer")]
+pub use paint::DrawCommand;
 pub use pass::Pass;
 pub use record::PassTime;

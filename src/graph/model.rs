@@ -62,6 +62,7 @@ pub enum Usage {
     BuildScratch,
     HostRead,
     /// The image is presented after the frame. A semaphore orders that, so it needs only a layout.
+    #[cfg_attr(not(feature = "viewer"), expect(dead_code, reason = "only a window has one"))]
     Present,
 }
 

@@ -37,15 +37,19 @@ impl Resources<'_> {
         self.find_buffer(id).expect("a pass uses only the buffers that it declared")
     }
 
+    fn transient(&self, id: ResourceId) -> Option<&Object> {
+        self.transients.get(id.0)?.as_ref()
+    }
+
     fn find_image(&self, id: ResourceId) -> Option<&Image> {
-        match (&self.entries[id.0].backing, &self.transients[id.0]) {
+        match (&self.entries[id.0].backing, self.transient(id)) {
             (&Backing::Image(image), _) | (_, Some(Object::Image(image))) => Some(image),
             _ => None,
         }
     }
 
     fn find_buffer(&self, id: ResourceId) -> Option<&Buffer> {
-        match &self.transients[id.0] {
+        match self.transient(id) {
             Some(Object::Buffer(buffer)) => Some(buffer),
             _ => self.host_buffers[id.0].as_ref(),
         }

@@ -35,8 +35,12 @@ impl Transients {
     /// Plans the frame, and creates or reuses an object for each transient resource that it uses.
     pub fn prepare(&mut self, graph: &Graph) -> Result<Plan> {
         let descs = resource_descs(graph);
+        // A graph without transients, such as a window's, leaves those of the others in place.
+        if descs.iter().all(Option::is_none) {
+            return Ok(self.plan(graph, &[]));
+        }
         if descs == self.descs {
-            let plan = self.plan(graph);
+            let plan = self.plan(graph, &self.objects);
             if plan.placements == self.placements {
                 return Ok(plan);
             }
@@ -49,7 +53,7 @@ impl Transients {
                 desc.as_ref().map(|(name, desc)| desc.create(graph.device, name)).transpose()
             })
             .collect::<Result<_>>()?;
-        let plan = self.plan(graph);
+        let plan = self.plan(graph, &self.objects);
         self.reserve_pools(graph.device, &plan.pools)?;
         for ((object, placement), resource) in
             self.objects.iter_mut().zip(&plan.placements).zip(&graph.declared.resources)
@@ -67,10 +71,10 @@ impl Transients {
         Ok(plan)
     }
 
-    fn plan(&self, graph: &Graph) -> Plan {
+    fn plan(&self, graph: &Graph, objects: &[Option<Object>]) -> Plan {
         let limits = graph.device.limits();
-        let requirements = self.objects.iter().map(|object| {
-            let mut requirements = match object.as_ref()? {
+        let requirements = (0..graph.entries.len()).map(|id| {
+            let mut requirements = match objects.get(id)?.as_ref()? {
                 Object::Image(image) => image.requirements(),
                 Object::Buffer(buffer) => buffer.requirements(),
             };

@@ -3,10 +3,12 @@
 //! Whichever pipeline draws the visibility buffer gathers them as it goes. They are sorted here,
 //! and composited by the pass that lights the pixel.
 
+use std::sync::Arc;
+
 use glam::UVec3;
 
 use super::{Budget, ViewContext};
-use crate::gpu::shaders;
+use crate::gpu::{Shader, Shaders};
 use crate::graph::{Buffer, Graph, Image, Pass};
 use crate::shared::{
     ADOPT_GROUP, AdoptFragments, Fragment, FragmentLists, NONE, OitFragment, OitWriter,
@@ -20,17 +22,30 @@ pub struct OitLists {
     count: Buffer,
     /// The shaders' parameters, without the descriptor indices.
     oit: OitWriter,
+    sort: Arc<Shader>,
+    adopt: Arc<Shader>,
 }
 
-impl OitLists {
+/// The effect that keeps blended fragments in per-pixel lists, and sorts them.
+pub struct Oit {
+    sort: Arc<Shader>,
+    adopt: Arc<Shader>,
+}
+
+impl Oit {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self { sort: shaders.blend_sort.clone(), adopt: shaders.blend_adopt.clone() }
+    }
+
     /// Makes empty lists for the view's rows, to gather the materials that have one of these flags.
     /// Returns `None` if the scene has no such material.
-    pub fn new(
+    pub fn lists(
+        &self,
         graph: &mut Graph,
         context: &ViewContext,
         budget: &Budget,
         material_flags: u32,
-    ) -> Option<Self> {
+    ) -> Option<OitLists> {
         let material_flags = Some(material_flags & context.scene.materials.flags)
             .filter(|&material_flags| material_flags != 0)?;
         let (width, capacity) = (context.view.size.x, budget.fragments.capacity);
@@ -40,9 +55,19 @@ impl OitLists {
         let lists =
             FragmentLists { width, first_row: context.view.scissor_min.y, ..Default::default() };
         let oit = OitWriter { lists, capacity, material_flags, ..Default::default() };
-        Some(Self { heads, fragments: graph.buffer::<Fragment>("fragments", capacity), count, oit })
+        let fragments = graph.buffer::<Fragment>("fragments", capacity);
+        Some(OitLists {
+            heads,
+            fragments,
+            count,
+            oit,
+            sort: self.sort.clone(),
+            adopt: self.adopt.clone(),
+        })
     }
+}
 
+impl OitLists {
     /// Declares that the pass appends to the lists.
     pub(super) fn oit_writer(&mut self, pass: &mut Pass) -> OitWriter {
         OitWriter {
@@ -65,7 +90,7 @@ impl OitLists {
                 count,
             };
             let groups = count.div_ceil(ADOPT_GROUP).min(u16::MAX.into());
-            pass.dispatch(&shaders::BLEND_ADOPT, UVec3::new(groups, 1, 1), push);
+            pass.dispatch(&self.adopt, UVec3::new(groups, 1, 1), push);
         }
     }
 
@@ -86,7 +111,7 @@ impl OitLists {
             count: pass.read(&self.count),
             capacity: self.oit.capacity,
         };
-        pass.dispatch_pixels(&shaders::BLEND_SORT, context.scissor_size(), push);
+        pass.dispatch_pixels(&self.sort, context.scissor_size(), push);
         budget.watch_fragments(graph, &self.count, context.scissor_size());
     }
 

@@ -115,7 +115,7 @@ impl Budget {
                         ensure!(
                             band.y > 1,
                             "one row of the picture has {wanted} blended fragments, and this \
-                             device has room for {limit}; a smaller --size has fewer"
+                             device has room for {limit}; a smaller `Settings::size` has fewer"
                         );
                         self.blended_pixels = self.blended_pixels.min(band.element_product()) / 2;
                     }
@@ -139,7 +139,7 @@ impl List {
         ensure!(
             wanted <= limit,
             "there are {wanted} {what}, and this device has room for {limit}; \
-             --lod-error 1 draws far fewer, and --pipeline rt and query have no such limit"
+             `Settings::lod_error` 1 draws far fewer, and the rt and query pipelines have no such limit"
         );
         if wanted > capacity {
             self.capacity = wanted.saturating_add(wanted / 4).min(limit);

@@ -4,14 +4,15 @@
 //! and clipped ones are queued, set up and binned; then each tile draws its own in registers, and
 //! resolves both kinds into the visibility buffer.
 
+use std::sync::Arc;
+
 use glam::{UVec2, UVec3};
 
-use super::cull::{
-    VisibleList, {self},
-};
-use super::occlusion::{Depths, Occluders};
+use super::cull::{Culler, VisibleList};
+use super::hi_z::Depths;
+use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer};
-use crate::gpu::{Feature, Limits, shaders};
+use crate::gpu::{Feature, Limits, Shader, Shaders};
 use crate::graph::{Buffer, Graph};
 use crate::shared::{
     BinLarge, CLASS_COUNT, CLASS_MASKED, CLUSTER_TRIANGLES, DrawSmall, DrawTiles, LargeTriangle,
@@ -28,6 +29,65 @@ struct Tuning {
     small_size: u32,
     links_per_reservation: u32,
     pixels_per_thread: u32,
+}
+
+/// The effect that fills the visibility buffer with compute shaders.
+pub struct ComputeRasterizer {
+    culler: Culler,
+    small_64: Arc<Shader>,
+    small_32: Arc<Shader>,
+    setup: Arc<Shader>,
+    bin: Arc<Shader>,
+    tiles: Arc<Shader>,
+}
+
+impl ComputeRasterizer {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            culler: Culler::new(shaders),
+            small_64: shaders.compute_small_64.clone(),
+            small_32: shaders.compute_small_32.clone(),
+            setup: shaders.compute_setup.clone(),
+            bin: shaders.compute_bin.clone(),
+            tiles: shaders.compute_tiles.clone(),
+        }
+    }
+
+    pub fn visibility<'a>(
+        &self,
+        graph: &mut Graph<'a>,
+        context: &ViewContext<'a>,
+        budget: &mut Budget,
+        target: &mut VisibilityBuffer,
+    ) {
+        let mut first = Occluders::first(graph, context);
+        let list = self.culler.clusters(graph, context, &mut first, None, budget);
+        // One descriptor may not cover the keys of a very large picture.
+        let row_bytes = size_of::<u64>() as u64
+            * u64::from(context.scissor_size().x.next_multiple_of(TILE_SIZE));
+        let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
+        let View { scissor_min, scissor_end, .. } = context.view;
+        let mut last = None;
+        for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
+            let bottom = scissor_end.y.min(top + rows);
+            let view = View {
+                scissor_min: scissor_min.with_y(top),
+                scissor_end: scissor_end.with_y(bottom),
+                ..context.view
+            };
+            let mut band = Band::cleared(self, graph, context, &list, view, None);
+            let depths = band.draw(graph, budget, first.wants_depths(context), target);
+            last = Some((band.keys, depths));
+        }
+
+        // A picture that has a pyramid is one band.
+        let Some((keys, depths)) = last else { return };
+        if let Some(mut second) = first.next(graph, context, depths) {
+            let list = self.culler.clusters(graph, context, &mut second, Some(list), budget);
+            Band::cleared(self, graph, context, &list, context.view, Some(keys))
+                .draw(graph, budget, false, target);
+        }
+    }
 }
 
 impl Tuning {
@@ -62,6 +122,7 @@ impl Tuning {
 
 /// What the passes over one band of the picture share.
 struct Band<'b> {
+    shaders: &'b ComputeRasterizer,
     context: &'b ViewContext<'b>,
     list: &'b VisibleList,
     tuning: Tuning,
@@ -76,44 +137,10 @@ struct Band<'b> {
     heads: Buffer,
 }
 
-pub fn visibility<'a>(
-    graph: &mut Graph<'a>,
-    context: &ViewContext<'a>,
-    budget: &mut Budget,
-    target: &mut VisibilityBuffer,
-) {
-    let mut first = Occluders::first(graph, context);
-    let list = cull::clusters(graph, context, &mut first, None, budget);
-    // One descriptor may not cover the keys of a very large picture.
-    let row_bytes =
-        size_of::<u64>() as u64 * u64::from(context.scissor_size().x.next_multiple_of(TILE_SIZE));
-    let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
-    let View { scissor_min, scissor_end, .. } = context.view;
-    let mut last = None;
-    for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
-        let bottom = scissor_end.y.min(top + rows);
-        let view = View {
-            scissor_min: scissor_min.with_y(top),
-            scissor_end: scissor_end.with_y(bottom),
-            ..context.view
-        };
-        let mut band = Band::cleared(graph, context, &list, view, None);
-        let depths = band.draw(graph, budget, first.wants_depths(context), target);
-        last = Some((band.keys, depths));
-    }
-
-    // A picture that has a pyramid is one band.
-    let Some((keys, depths)) = last else { return };
-    if let Some(mut second) = first.next(graph, context, depths) {
-        let list = cull::clusters(graph, context, &mut second, Some(list), budget);
-        Band::cleared(graph, context, &list, context.view, Some(keys))
-            .draw(graph, budget, false, target);
-    }
-}
-
 impl<'b> Band<'b> {
     /// Allocates and clears a band's buffers. A second pass continues with the `previous` keys.
     fn cleared(
+        shaders: &'b ComputeRasterizer,
         graph: &mut Graph,
         context: &'b ViewContext,
         list: &'b VisibleList,
@@ -136,7 +163,7 @@ impl<'b> Band<'b> {
         };
         let (tuning, view) =
             (Tuning::of(graph.device.limits()), graph.upload("view of the band", &view));
-        Self { context, list, tuning, view, tiles, keys, touched, counts, heads }
+        Self { shaders, context, list, tuning, view, tiles, keys, touched, counts, heads }
     }
 
     fn draw(
@@ -166,8 +193,8 @@ impl<'b> Band<'b> {
     ) -> Buffer {
         let mut queue = graph.buffer::<u32>("large triangle queue", queue_capacity);
         let (shader, rounds) = match graph.device.features.has(Feature::Atomics64) {
-            true => (&shaders::COMPUTE_SMALL_64, [""].as_slice()),
-            false => (&shaders::COMPUTE_SMALL_32, [": depth", ": IDs"].as_slice()),
+            true => (&self.shaders.small_64, [""].as_slice()),
+            false => (&self.shaders.small_32, [": depth", ": IDs"].as_slice()),
         };
         let kinds = [
             ("small triangles", 0..CLASS_MASKED),
@@ -197,7 +224,7 @@ impl<'b> Band<'b> {
                     oit: target.oit_writer(&mut pass),
                 };
                 let Tuning { threads_per_cluster, small_size, .. } = self.tuning;
-                let program = shader.with([
+                let program = shader.specialized([
                     threads_per_cluster,
                     (classes.start == CLASS_MASKED).into(),
                     small_size,
@@ -224,7 +251,7 @@ impl<'b> Band<'b> {
             triangles: pass.write(&mut triangles),
             capacity,
         };
-        let program = shaders::COMPUTE_SETUP.with([self.tuning.threads_per_large_triangle]);
+        let program = self.shaders.setup.specialized([self.tuning.threads_per_large_triangle]);
         pass.dispatch(program, self.tuning.strided(), push);
         triangles
     }
@@ -244,7 +271,7 @@ impl<'b> Band<'b> {
         };
         let Tuning { threads_per_large_triangle, links_per_reservation, .. } = self.tuning;
         let program =
-            shaders::COMPUTE_BIN.with([threads_per_large_triangle, links_per_reservation]);
+            self.shaders.bin.specialized([threads_per_large_triangle, links_per_reservation]);
         pass.dispatch(program, self.tuning.strided(), push);
         links
     }
@@ -276,7 +303,7 @@ impl<'b> Band<'b> {
         };
         let rows = self.tuning.pixels_per_thread;
         let any_masked = self.context.scene.draw_order.has_any(&(CLASS_MASKED..CLASS_COUNT));
-        let program = shaders::COMPUTE_TILES.with([TILE_SIZE / rows, rows, any_masked.into()]);
+        let program = self.shaders.tiles.specialized([TILE_SIZE / rows, rows, any_masked.into()]);
         pass.dispatch(program, self.tiles.extend(1), push);
     }
 }

@@ -4,48 +4,66 @@ use std::ops::Range;
 
 use glam::UVec2;
 
-use super::hi_z::HiZHistory;
+use super::hi_z::HiZ;
 use super::upload::GpuScene;
 use crate::graph::{Buffer, Graph, Static};
 use crate::shared::{BufferIndex, SceneTables, View};
 
-/// A scene and a view of it, as one frame's graph knows them.
+/// The scene, the camera and the culling state that a frame's passes share.
 pub struct ViewContext<'a> {
     pub scene: &'a GpuScene,
     pub view: View,
     /// Whether back-facing clusters are cone culled. The picture is the same either way.
     pub culls_cones: bool,
-    pub history: Option<&'a HiZHistory>,
+    /// The most taps that anisotropic filtering takes of a map.
+    pub anisotropy: f32,
+    hi_z: Option<&'a HiZ>,
     /// The view that culls and chooses levels of detail, if that is not the one that is drawn.
-    pub frozen: Option<Buffer>,
-    pub tables: Static<SceneTables>,
+    pub(super) frozen: Option<Buffer>,
+    pub(super) tables: Static<SceneTables>,
     /// The LOD groups and their members.
-    pub levels: Static<(BufferIndex, BufferIndex)>,
-    pub view_buffer: Buffer,
+    pub(super) levels: Static<(BufferIndex, BufferIndex)>,
+    pub(super) view_buffer: Buffer,
 }
 
 impl<'a> ViewContext<'a> {
-    pub fn new(graph: &mut Graph, scene: &'a GpuScene, view: View, culls_cones: bool) -> Self {
+    pub fn new(
+        graph: &mut Graph,
+        scene: &'a GpuScene,
+        view: View,
+        culls_cones: bool,
+        anisotropy: f32,
+    ) -> Self {
         let (tables, view_buffer) =
             (graph.import_static("scene", scene.tables()), graph.upload("view", &view));
         let levels = (scene.geometry.groups.index(), scene.geometry.members.index());
         let levels = graph.import_static("levels of detail", levels);
-        Self { scene, view, culls_cones, history: None, frozen: None, tables, levels, view_buffer }
+        Self {
+            scene,
+            view,
+            culls_cones,
+            anisotropy,
+            hi_z: None,
+            frozen: None,
+            tables,
+            levels,
+            view_buffer,
+        }
     }
 
     /// Adds Hi-Z occlusion culling from earlier frames, and perhaps a frozen view to cull from.
-    pub fn after(
+    pub fn with_history(
         self,
         graph: &mut Graph,
-        history: Option<&'a HiZHistory>,
+        hi_z: Option<&'a HiZ>,
         frozen: Option<View>,
     ) -> Self {
-        Self { history, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
+        Self { hi_z, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
     }
 
-    /// The Hi-Z history, unless the view is cropped: a pyramid covers a whole picture.
-    pub fn history(&self) -> Option<&'a HiZHistory> {
-        self.history.filter(|_| self.scissor_size() == self.view.size)
+    /// The Hi-Z pyramids, if the view covers the whole picture that they are for.
+    pub(super) fn hi_z(&self) -> Option<&'a HiZ> {
+        self.hi_z.filter(|hi_z| self.scissor_size() == hi_z.picture_size)
     }
 
     /// The same view, cropped to these columns of the picture.
@@ -55,10 +73,10 @@ impl<'a> ViewContext<'a> {
             scissor_end: self.view.scissor_end.with_x(columns.end),
             ..self.view
         };
-        Self::new(graph, self.scene, view, self.culls_cones)
+        Self::new(graph, self.scene, view, self.culls_cones, self.anisotropy)
     }
 
-    pub fn scissor_size(&self) -> UVec2 {
+    pub(super) fn scissor_size(&self) -> UVec2 {
         self.view.scissor_end - self.view.scissor_min
     }
 }

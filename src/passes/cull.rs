@@ -1,11 +1,13 @@
 //! Culling for the three rasterizers: instances, then clusters (meshlets), into lists that keep
 //! draw order.
 
+use std::sync::Arc;
+
 use glam::UVec3;
 
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext};
-use crate::gpu::shaders;
+use crate::gpu::{Shader, Shaders};
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
     BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster, {self},
@@ -30,7 +32,7 @@ pub struct VisibleList {
     pub capacity: u32,
 }
 
-/// The list that a [`scan`] lays out.
+/// The list that a [`Culler::scan`] lays out.
 pub(super) struct Children<'a> {
     name: &'a str,
     capacity: u32,
@@ -40,155 +42,181 @@ pub(super) struct Children<'a> {
     previous: Option<&'a Buffer>,
 }
 
+/// The effect that culls instances and clusters.
+pub struct Culler {
+    instances: Arc<Shader>,
+    clusters: Arc<Shader>,
+    list: Arc<Shader>,
+    scan: Arc<Shader>,
+    stats: Arc<Shader>,
+}
+
+impl Culler {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            instances: shaders.cull_instances.clone(),
+            clusters: shaders.cull_clusters.clone(),
+            list: shaders.cull_list.clone(),
+            scan: shaders.cull_scan.clone(),
+            stats: shaders.cull_stats.clone(),
+        }
+    }
+
+    pub fn instances(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        occluders: &mut Occluders,
+        budget: &mut Budget,
+    ) -> Batches {
+        let max_batches = context.scene.draw_order.batch_count;
+        let batches =
+            self.batches(graph, context, occluders, budget.batches.capacity.min(max_batches));
+        if batches.capacity < max_batches {
+            budget.watch_batches(graph, &batches.ranges);
+        }
+        batches
+    }
+
+    fn batches(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        occluders: &mut Occluders,
+        capacity: u32,
+    ) -> Batches {
+        let order = &context.scene.draw_order;
+        let instance_count = order.instance_count();
+        let draw_order = graph.import_static("draw order", order.instances.index());
+        let mut run = |is_only_for_views: bool| {
+            let mut instance_views = graph.buffer::<InstanceView>("instance views", instance_count);
+            let mut firsts = graph.buffer::<u32>("batches by instance", instance_count);
+            let groups = strided(graph, instance_count);
+            let mut pass = graph.compute("cull instances");
+            let mut culling = occluders.bind(&mut pass, context);
+            if is_only_for_views {
+                culling = Culling { view: pass.read(&context.view_buffer), ..culling };
+            }
+            let push = shared::CullInstances {
+                scene: pass.read(&context.tables),
+                culling,
+                draw_order: pass.read(&draw_order),
+                instance_count,
+                keeps_all: is_only_for_views.into(),
+                instance_views: pass.write(&mut instance_views),
+                batch_counts: pass.write(&mut firsts),
+            };
+            pass.dispatch(&self.instances, groups, push);
+            (instance_views, firsts)
+        };
+        let (instance_views, mut firsts) = run(false);
+        let drawn_views = context.frozen.is_some().then(|| run(true).0);
+
+        let classes = graph
+            .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
+        let children =
+            Children { in_group: task_batches(graph, context), ..Children::new("batch", capacity) };
+        let ranges = self.scan(graph, &mut firsts, &classes, children);
+        Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
+    }
+
+    /// Culls instances and then clusters. A second pass's clusters follow those of the `previous` list,
+    /// which so keep their slots.
+    pub fn clusters(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        occluders: &mut Occluders,
+        previous: Option<VisibleList>,
+        budget: &mut Budget,
+    ) -> VisibleList {
+        let batches = self.instances(graph, context, occluders, budget);
+        let order = &context.scene.draw_order;
+        let mut passed = graph.buffer::<u32>("passed clusters", batches.capacity);
+        let mut firsts = graph.buffer::<u32>("clusters by batch", batches.capacity);
+
+        let groups = strided(graph, batches.capacity);
+        let mut pass = graph.compute("cull clusters");
+        let push = shared::CullClusters {
+            scene: pass.read(&context.tables),
+            batches: batches.read(&mut pass, context, occluders),
+            passed: pass.write(&mut passed),
+            counts: pass.write(&mut firsts),
+        };
+        pass.dispatch(&self.clusters, groups, push);
+
+        let capacity = budget.clusters.capacity.min(order.cluster_count);
+        let follows = previous.as_ref().map(|list| &list.ranges);
+        let children = Children { previous: follows, ..Children::new("cluster", capacity) };
+        let ranges = self.scan(graph, &mut firsts, &batches.ranges, children);
+        if capacity < order.cluster_count {
+            budget.watch_visible(graph, &ranges);
+        }
+
+        let mut clusters = match previous {
+            Some(list) => list.clusters,
+            None => graph.buffer::<VisibleCluster>("visible clusters", capacity),
+        };
+        let mut pass = graph.compute("list clusters");
+        let push = shared::ListClusters {
+            scene: pass.read(&context.tables),
+            batches: batches.read(&mut pass, context, occluders),
+            passed: pass.read(&passed),
+            firsts: pass.read(&firsts),
+            list: pass.write(&mut clusters),
+            capacity,
+        };
+        pass.dispatch(&self.list, groups, push);
+        let instance_views = batches.drawn_views.unwrap_or(batches.instance_views);
+        VisibleList { instance_views, clusters, ranges, capacity }
+    }
+
+    /// Counts what culling leaves for a frame's first pass, into one [`CullStats`]. For a view that
+    /// has just been drawn, that is all that it takes.
+    pub fn count<'a>(&self, graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Buffer {
+        let mut occluders = Occluders::first(graph, context);
+        let batches = self.batches(graph, context, &mut occluders, u32::MAX);
+        let mut cull_stats = graph.buffer::<CullStats>("cull stats", 1);
+        graph.fill("clear cull stats", [(&mut cull_stats, 0)]);
+        let groups = strided(graph, context.scene.draw_order.batch_count);
+        let mut pass = graph.compute("count cull stats");
+        let push = shared::CountCullStats {
+            scene: pass.read(&context.tables),
+            batches: batches.read(&mut pass, context, &mut occluders),
+            cull_stats: pass.read_write(&mut cull_stats),
+        };
+        pass.dispatch(&self.stats, groups, push);
+        cull_stats
+    }
+
+    /// Turns counts of children into offsets by an exclusive prefix sum, and returns the children's
+    /// ranges.
+    pub(super) fn scan(
+        &self,
+        graph: &mut Graph,
+        counts: &mut Buffer,
+        ranges: &Buffer,
+        Children { name, capacity, in_group, previous }: Children,
+    ) -> Buffer {
+        let mut child_ranges = graph.buffer::<Ranges>(&format!("{name} ranges"), 1);
+        let mut pass = graph.compute(&format!("sum {name} counts"));
+        let push = shared::Scan {
+            counts: pass.read_write(counts),
+            ranges: pass.read(ranges),
+            child_ranges: pass.write(&mut child_ranges),
+            child_capacity: capacity,
+            group_children: in_group,
+            previous: previous.map(|ranges| pass.read(ranges)).unwrap_or_default(),
+        };
+        pass.dispatch(&self.scan, UVec3::ONE, push);
+        child_ranges
+    }
+}
+
 impl<'a> Children<'a> {
     pub fn new(name: &'a str, capacity: u32) -> Self {
         Self { name, capacity, in_group: 1, previous: None }
     }
-}
-
-pub fn instances(
-    graph: &mut Graph,
-    context: &ViewContext,
-    occluders: &mut Occluders,
-    budget: &mut Budget,
-) -> Batches {
-    let max_batches = context.scene.draw_order.batch_count;
-    let batches = batches(graph, context, occluders, budget.batches.capacity.min(max_batches));
-    if batches.capacity < max_batches {
-        budget.watch_batches(graph, &batches.ranges);
-    }
-    batches
-}
-
-fn batches(
-    graph: &mut Graph,
-    context: &ViewContext,
-    occluders: &mut Occluders,
-    capacity: u32,
-) -> Batches {
-    let order = &context.scene.draw_order;
-    let instance_count = order.instance_count();
-    let draw_order = graph.import_static("draw order", order.instances.index());
-    let mut run = |is_only_for_views: bool| {
-        let mut instance_views = graph.buffer::<InstanceView>("instance views", instance_count);
-        let mut firsts = graph.buffer::<u32>("batches by instance", instance_count);
-        let groups = strided(graph, instance_count);
-        let mut pass = graph.compute("cull instances");
-        let mut culling = occluders.bind(&mut pass, context);
-        if is_only_for_views {
-            culling = Culling { view: pass.read(&context.view_buffer), ..culling };
-        }
-        let push = shared::CullInstances {
-            scene: pass.read(&context.tables),
-            culling,
-            draw_order: pass.read(&draw_order),
-            instance_count,
-            keeps_all: is_only_for_views.into(),
-            instance_views: pass.write(&mut instance_views),
-            batch_counts: pass.write(&mut firsts),
-        };
-        pass.dispatch(&shaders::CULL_INSTANCES, groups, push);
-        (instance_views, firsts)
-    };
-    let (instance_views, mut firsts) = run(false);
-    let drawn_views = context.frozen.is_some().then(|| run(true).0);
-
-    let classes = graph
-        .upload("instance ranges", &Ranges { start: order.class_starts, ..Default::default() });
-    let children =
-        Children { in_group: task_batches(graph, context), ..Children::new("batch", capacity) };
-    let ranges = scan(graph, &mut firsts, &classes, children);
-    Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
-}
-
-/// Culls instances and then clusters. A second pass's clusters follow those of the `previous` list,
-/// which so keep their slots.
-pub fn clusters(
-    graph: &mut Graph,
-    context: &ViewContext,
-    occluders: &mut Occluders,
-    previous: Option<VisibleList>,
-    budget: &mut Budget,
-) -> VisibleList {
-    let batches = instances(graph, context, occluders, budget);
-    let order = &context.scene.draw_order;
-    let mut passed = graph.buffer::<u32>("passed clusters", batches.capacity);
-    let mut firsts = graph.buffer::<u32>("clusters by batch", batches.capacity);
-
-    let groups = strided(graph, batches.capacity);
-    let mut pass = graph.compute("cull clusters");
-    let push = shared::CullClusters {
-        scene: pass.read(&context.tables),
-        batches: batches.read(&mut pass, context, occluders),
-        passed: pass.write(&mut passed),
-        counts: pass.write(&mut firsts),
-    };
-    pass.dispatch(&shaders::CULL_CLUSTERS, groups, push);
-
-    let capacity = budget.clusters.capacity.min(order.cluster_count);
-    let follows = previous.as_ref().map(|list| &list.ranges);
-    let children = Children { previous: follows, ..Children::new("cluster", capacity) };
-    let ranges = scan(graph, &mut firsts, &batches.ranges, children);
-    if capacity < order.cluster_count {
-        budget.watch_visible(graph, &ranges);
-    }
-
-    let mut clusters = match previous {
-        Some(list) => list.clusters,
-        None => graph.buffer::<VisibleCluster>("visible clusters", capacity),
-    };
-    let mut pass = graph.compute("list clusters");
-    let push = shared::ListClusters {
-        scene: pass.read(&context.tables),
-        batches: batches.read(&mut pass, context, occluders),
-        passed: pass.read(&passed),
-        firsts: pass.read(&firsts),
-        list: pass.write(&mut clusters),
-        capacity,
-    };
-    pass.dispatch(&shaders::CULL_LIST, groups, push);
-    let instance_views = batches.drawn_views.unwrap_or(batches.instance_views);
-    VisibleList { instance_views, clusters, ranges, capacity }
-}
-
-/// Counts what culling leaves for a frame's first pass, into one [`CullStats`]. For a view that
-/// has just been drawn, that is all that it takes.
-pub fn count_cull_stats<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Buffer {
-    let mut occluders = Occluders::first(graph, context);
-    let batches = batches(graph, context, &mut occluders, u32::MAX);
-    let mut cull_stats = graph.buffer::<CullStats>("survivors", 1);
-    graph.fill("clear survivors", [(&mut cull_stats, 0)]);
-    let groups = strided(graph, context.scene.draw_order.batch_count);
-    let mut pass = graph.compute("count survivors");
-    let push = shared::CountCullStats {
-        scene: pass.read(&context.tables),
-        batches: batches.read(&mut pass, context, &mut occluders),
-        cull_stats: pass.read_write(&mut cull_stats),
-    };
-    pass.dispatch(&shaders::CULL_STATS, groups, push);
-    cull_stats
-}
-
-/// Turns counts of children into offsets by an exclusive prefix sum, and returns the children's
-/// ranges.
-pub(super) fn scan(
-    graph: &mut Graph,
-    counts: &mut Buffer,
-    ranges: &Buffer,
-    Children { name, capacity, in_group, previous }: Children,
-) -> Buffer {
-    let mut child_ranges = graph.buffer::<Ranges>(&format!("{name} ranges"), 1);
-    let mut pass = graph.compute(&format!("sum {name} counts"));
-    let push = shared::Scan {
-        counts: pass.read_write(counts),
-        ranges: pass.read(ranges),
-        child_ranges: pass.write(&mut child_ranges),
-        child_capacity: capacity,
-        group_children: in_group,
-        previous: previous.map(|ranges| pass.read(ranges)).unwrap_or_default(),
-    };
-    pass.dispatch(&shaders::CULL_SCAN, UVec3::ONE, push);
-    child_ranges
 }
 
 /// How many batches one task workgroup tests. A software device stops all its threads between two

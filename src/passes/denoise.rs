@@ -1,14 +1,24 @@
 //! The denoiser: an edge-avoiding à-trous filter over traced light, guided by albedo, normal and
 //! depth.
 
-use crate::gpu::{Format, shaders};
-use crate::graph::{Graph, Image, Pass};
-use crate::shared::{
-    Denoise, {self},
-};
+use std::sync::Arc;
+
+use anyhow::Result;
+use glam::UVec2;
+
+use crate::gpu::{self, Device, Format, Shader, Shaders};
+use crate::graph::{Graph, Image, Pass, Persistent};
+use crate::shared::{self, Denoise};
 
 /// The distance between taps in each iteration, in pixels.
 const STRIDES: [u32; 4] = [1, 2, 4, 8];
+
+/// The effect that denoises pictures of one size. It keeps their guides from sample to sample.
+pub struct Denoiser {
+    prepare: Arc<Shader>,
+    filter: Arc<Shader>,
+    guides: [Persistent<gpu::Image>; 5],
+}
 
 /// The images that the path tracer accumulates for the denoiser; `shaders/path/shared.glsl` says
 /// what each holds.
@@ -20,15 +30,76 @@ pub struct Guides {
     normal_depth: Image,
 }
 
-impl Guides {
-    pub const NAMES: [&str; 5] =
-        ["light seen", "direct light", "indirect light", "albedo", "normal and depth"];
-
-    /// Takes the images in the order of [`Self::NAMES`].
-    pub fn new([emission, direct, indirect, albedo, normal_depth]: [Image; 5]) -> Self {
-        Self { emission, direct, indirect, albedo, normal_depth }
+impl Denoiser {
+    pub fn new(device: &Arc<Device>, shaders: &Shaders, size: UVec2) -> Result<Self> {
+        let [a, b, c, d, e] =
+            ["emission", "direct light", "indirect light", "albedo", "normal and depth"]
+                .map(|name| Persistent::image(device, name, size, Format::Rgba32Float));
+        let (prepare, filter) = (shaders.denoise_prepare.clone(), shaders.denoise_filter.clone());
+        Ok(Self { prepare, filter, guides: [a?, b?, c?, d?, e?] })
     }
 
+    /// Imports the guides, for the path tracer to accumulate.
+    pub fn guides<'a>(&'a self, graph: &mut Graph<'a>) -> Guides {
+        let [emission, direct, indirect, albedo, normal_depth] =
+            self.guides.each_ref().map(|image| graph.import_image(image));
+        Guides { emission, direct, indirect, albedo, normal_depth }
+    }
+
+    /// Denoises the guides, which hold the means of `samples` samples, into `radiance`.
+    pub fn denoise(&self, graph: &mut Graph, guides: &Guides, samples: u32, radiance: &mut Image) {
+        let mut partial_sum =
+            graph.image("emission and direct light", radiance.size, radiance.format);
+        self.add_filtered(
+            graph,
+            guides,
+            samples,
+            [&guides.emission, &guides.direct],
+            &mut partial_sum,
+        );
+        self.add_filtered(graph, guides, samples, [&partial_sum, &guides.indirect], radiance);
+    }
+
+    fn add_filtered(
+        &self,
+        graph: &mut Graph,
+        guides: &Guides,
+        samples: u32,
+        [onto, noisy]: [&Image; 2],
+        sum: &mut Image,
+    ) {
+        let size = sum.size;
+        let declare = |pass: &mut Pass, from: &Image, to: &mut Image| Denoise {
+            size,
+            from: pass.read(from),
+            to: pass.write(to),
+            albedo: pass.read(&guides.albedo),
+            normal_depth: pass.read(&guides.normal_depth),
+            samples,
+            ..Default::default()
+        };
+        let mut light = graph.image("demodulated light", size, Format::Rgba32Float);
+        let mut pass = graph.compute("estimate variance");
+        let push = declare(&mut pass, noisy, &mut light);
+        pass.dispatch_pixels(&self.prepare, size, push);
+
+        let [early @ .., last] = STRIDES;
+        for stride in early {
+            let mut filtered =
+                graph.image(&format!("light filtered by {stride}"), size, light.format);
+            let mut pass = graph.compute("filter noise");
+            let push = Denoise { stride, ..declare(&mut pass, &light, &mut filtered) };
+            pass.dispatch_pixels(&self.filter, size, push);
+            light = filtered;
+        }
+        let mut pass = graph.compute("filter noise");
+        let push =
+            Denoise { stride: last, onto: pass.read(onto), ..declare(&mut pass, &light, sum) };
+        pass.dispatch_pixels(&self.filter, size, push);
+    }
+}
+
+impl Guides {
     pub(super) fn read_write(&mut self, pass: &mut Pass) -> shared::Guides {
         shared::Guides {
             emission: pass.read_write(&mut self.emission),
@@ -38,46 +109,4 @@ impl Guides {
             normal_depth: pass.read_write(&mut self.normal_depth),
         }
     }
-}
-
-/// Denoises the guides, which hold the means of `samples` samples, into `radiance`.
-pub fn denoise(graph: &mut Graph, guides: &Guides, samples: u32, radiance: &mut Image) {
-    let mut partial_sum = graph.image("light seen and direct", radiance.size, radiance.format);
-    add_filtered(graph, guides, samples, [&guides.emission, &guides.direct], &mut partial_sum);
-    add_filtered(graph, guides, samples, [&partial_sum, &guides.indirect], radiance);
-}
-
-fn add_filtered(
-    graph: &mut Graph,
-    guides: &Guides,
-    samples: u32,
-    [onto, noisy]: [&Image; 2],
-    sum: &mut Image,
-) {
-    let size = sum.size;
-    let declare = |pass: &mut Pass, from: &Image, to: &mut Image| Denoise {
-        size,
-        from: pass.read(from),
-        to: pass.write(to),
-        albedo: pass.read(&guides.albedo),
-        normal_depth: pass.read(&guides.normal_depth),
-        samples,
-        ..Default::default()
-    };
-    let mut light = graph.image("light over albedo", size, Format::Rgba32Float);
-    let mut pass = graph.compute("estimate noise");
-    let push = declare(&mut pass, noisy, &mut light);
-    pass.dispatch_pixels(&shaders::DENOISE_PREPARE, size, push);
-
-    let [early @ .., last] = STRIDES;
-    for stride in early {
-        let mut filtered = graph.image(&format!("light filtered by {stride}"), size, light.format);
-        let mut pass = graph.compute("filter noise");
-        let push = Denoise { stride, ..declare(&mut pass, &light, &mut filtered) };
-        pass.dispatch_pixels(&shaders::DENOISE_FILTER, size, push);
-        light = filtered;
-    }
-    let mut pass = graph.compute("filter noise");
-    let push = Denoise { stride: last, onto: pass.read(onto), ..declare(&mut pass, &light, sum) };
-    pass.dispatch_pixels(&shaders::DENOISE_FILTER, size, push);
 }

@@ -1,23 +1,37 @@
 //! Draws a picture of where three pipelines' visibility buffers differ.
 
+use std::sync::Arc;
+
 use super::ViewContext;
-use crate::gpu::shaders;
+use crate::gpu::{Shader, Shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::ShowDifference;
 
-/// Writes the differences to `target` in opaque colours, which need no tone curve.
-pub fn difference(
-    graph: &mut Graph,
-    context: &ViewContext,
-    visibility: [&Image; 3],
-    target: &mut Image,
-) {
-    let mut pass = graph.compute("show difference");
-    let push = ShowDifference {
-        scene: pass.read(&context.tables),
-        view: pass.read(&context.view_buffer),
-        visibility: visibility.map(|image| pass.read(image)),
-        to: pass.write(target),
-    };
-    pass.dispatch_pixels(&shaders::DIFFERENCE, target.size, push);
+/// The effect that marks where three visibility buffers differ.
+pub struct Differ {
+    shader: Arc<Shader>,
+}
+
+impl Differ {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self { shader: shaders.difference.clone() }
+    }
+
+    /// Writes the differences to `target` in opaque colours, which need no tone curve.
+    pub fn draw(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        visibility: [&Image; 3],
+        target: &mut Image,
+    ) {
+        let mut pass = graph.compute("show difference");
+        let push = ShowDifference {
+            scene: pass.read(&context.tables),
+            view: pass.read(&context.view_buffer),
+            visibility: visibility.map(|image| pass.read(image)),
+            to: pass.write(target),
+        };
+        pass.dispatch_pixels(&self.shader, target.size, push);
+    }
 }

@@ -1,6 +1,9 @@
 //! What the `mesh` and `vertex` pipelines share: drawing IDs with the fixed-function rasterizer.
 
-use super::occlusion::{Depths, Occluders};
+use std::sync::Arc;
+
+use super::hi_z::Depths;
+use super::occlusion::Occluders;
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Format, Program, Shader};
 use crate::graph::{Draw, Graph, Image, Load, Pass};
@@ -49,11 +52,11 @@ impl<'t> Targets<'t> {
 pub fn program_for<const N: usize>(
     class: u32,
     oit: OitWriter,
-    shaders: [&'static Shader; N],
+    shaders: [&Arc<Shader>; N],
 ) -> Program {
     let is_masked = class & CLASS_MASKED != 0;
     let constants = [is_masked, is_masked && oit.material_flags != 0].map(u32::from);
-    Program { shaders: shaders.into(), constants: constants.into() }
+    Program { constants: constants.into(), ..Program::of(shaders) }
 }
 
 pub fn culls_back_faces(class: u32) -> bool {

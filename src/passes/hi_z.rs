@@ -6,43 +6,83 @@ use std::sync::Arc;
 use anyhow::Result;
 use glam::UVec2;
 
-use crate::gpu;
-use crate::gpu::{Device, Format};
-use crate::graph::Persistent;
-use crate::shared::{PYRAMID_BITS, View};
+use crate::gpu::{self, Device, Format, Shader, Shaders};
+use crate::graph::{Buffer, Graph, Image, Persistent};
+use crate::shared::{FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
 
-/// The two Hi-Z pyramids that successive frames of one size fill in turn.
-pub struct HiZHistory {
-    pub pyramids: [Persistent<gpu::Image>; 2],
-    /// Which pyramid was filled last, and for what view.
-    pub latest: Cell<Option<(usize, View)>>,
+/// The effect that builds Hi-Z pyramids for pictures of one size. Successive frames fill its two
+/// in turn.
+pub struct HiZ {
+    pub picture_size: UVec2,
+    shader: Arc<Shader>,
+    pyramids: [Persistent<gpu::Image>; 2],
+    latest: Cell<Option<Latest>>,
 }
 
-impl HiZHistory {
+/// The pyramid that was filled last.
+#[derive(Clone, Copy)]
+struct Latest {
+    turn: usize,
+    view: View,
+}
+
+/// The depths that a pass has drawn: row by row, the farthest in each column of `rows` pixels.
+pub struct Depths {
+    pub buffer: Buffer,
+    pub rows: u32,
+}
+
+impl HiZ {
     /// The largest picture that gets Hi-Z culling: a larger one's depth and ID keys may not fit one
     /// descriptor.
     pub const MAX_PIXELS: u32 = 15 << 20;
 
-    pub fn new(device: &Arc<Device>, picture: UVec2) -> Result<Self> {
-        let base = level_size(picture, 0);
+    pub fn new(device: &Arc<Device>, shaders: &Shaders, picture_size: UVec2) -> Result<Self> {
+        let base = level_size(picture_size, 0);
         let size = base.with_x(2 * base.max_element().next_power_of_two());
-        let [first, second] = ["depth pyramid A", "depth pyramid B"]
+        let [first, second] = ["Hi-Z pyramid A", "Hi-Z pyramid B"]
             .map(|name| Persistent::image(device, name, size, Format::Rg32Uint));
-        Ok(Self { pyramids: [first?, second?], latest: Cell::new(None) })
+        let shader = shaders.pyramid_level.clone();
+        Ok(Self { picture_size, shader, pyramids: [first?, second?], latest: Cell::new(None) })
     }
 
+    /// Makes the next frame draw everything in one pass, so that its pyramid has every occluder.
     pub fn forget(&self) {
         self.latest.set(None);
     }
 
-    /// Whether the latest pyramid is of this view.
-    pub fn is_of(&self, view: &View) -> bool {
-        self.latest
-            .get()
-            .is_some_and(|(_, latest)| bytemuck::bytes_of(&latest) == bytemuck::bytes_of(view))
+    /// Imports the latest pyramid and its view, if there is one.
+    pub(super) fn latest<'a>(&'a self, graph: &mut Graph<'a>) -> Option<(Image, Buffer)> {
+        let Latest { turn, view } = self.latest.get()?;
+        Some((graph.import_image(&self.pyramids[turn]), graph.upload("old view", &view)))
+    }
+
+    /// Builds the pyramid of a view's depths, which becomes the latest.
+    pub(super) fn build<'a>(
+        &'a self,
+        graph: &mut Graph<'a>,
+        view: View,
+        Depths { buffer, rows }: Depths,
+    ) -> Image {
+        let turn = self.latest.get().map_or(0, |latest| 1 - latest.turn);
+        self.latest.set(Some(Latest { turn, view }));
+        let (mut pyramid, picture) = (graph.import_image(&self.pyramids[turn]), view.size);
+        for level in 0.. {
+            let mut pass = graph.compute("Hi-Z pyramid");
+            let (depths, to) = match level {
+                0 => (pass.read(&buffer), pass.write(&mut pyramid)),
+                _ => (Default::default(), pass.read_write(&mut pyramid)),
+            };
+            let push = FillPyramid { picture, pyramid: to, level, depths, rows };
+            pass.dispatch_pixels(&self.shader, level_size(picture, level), push);
+            if level_size(picture, level).max_element() <= PYRAMID_SPAN {
+                break;
+            }
+        }
+        pyramid
     }
 }
 
-pub fn level_size(picture: UVec2, level: u32) -> UVec2 {
+fn level_size(picture: UVec2, level: u32) -> UVec2 {
     picture.map(|side| side.div_ceil(1 << (PYRAMID_BITS + level)))
 }

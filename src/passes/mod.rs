@@ -1,11 +1,12 @@
-//! The stages of a frame. Each module declares its passes, and `shaders/` has a folder of the
-//! same name.
+//! The stages of a frame. Most modules hold one *effect*: a struct that owns its shaders and its
+//! history images, and declares its passes. `shaders/` has a folder of the same name.
 //!
 //! [`compute`], [`mesh`], [`rt`], [`query`] and [`vertex`] each fill a visibility buffer: for every
 //! pixel of the view's scissor, an instance and a triangle of its clustered order, or `NONE`.
 
 pub mod accel;
 pub mod aov;
+mod blas;
 pub mod blend;
 mod budget;
 pub mod compute;
@@ -17,6 +18,7 @@ mod hardware;
 pub mod hi_z;
 pub mod mesh;
 pub mod occlusion;
+#[cfg(feature = "viewer")]
 pub mod overlay;
 pub mod path;
 pub mod query;

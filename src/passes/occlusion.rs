@@ -2,10 +2,9 @@
 //! it.
 
 use super::ViewContext;
-use super::hi_z::level_size;
-use crate::gpu::shaders;
+use super::hi_z::Depths;
 use crate::graph::{Buffer, Graph, Image, Pass};
-use crate::shared::{Culling, FillPyramid, PYRAMID_SPAN};
+use crate::shared::Culling;
 
 /// The pyramids that one pass over the scene is culled by.
 pub struct Occluders {
@@ -15,19 +14,10 @@ pub struct Occluders {
     pending: Option<Buffer>,
 }
 
-/// The depths that a pass has drawn: row by row, the farthest in each column of `rows` pixels.
-pub struct Depths {
-    pub buffer: Buffer,
-    pub rows: u32,
-}
-
 impl Occluders {
     /// The occluders of a frame's first pass: the last frame's pyramid, if there is one.
     pub fn first<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Self {
-        let old = context.history().and_then(|history| {
-            let (latest, view) = history.latest.get()?;
-            Some((graph.import_image(&history.pyramids[latest]), graph.upload("old view", &view)))
-        });
+        let old = context.hi_z().and_then(|hi_z| hi_z.latest(graph));
         let pending = (old.is_some() && context.frozen.is_none()).then(|| {
             graph.buffer::<u32>("pending instances", context.scene.draw_order.instance_count())
         });
@@ -40,7 +30,7 @@ impl Occluders {
 
     /// Whether [`Self::next`] needs the depths of this pass.
     pub fn wants_depths(&self, context: &ViewContext) -> bool {
-        !self.is_second() && context.history().is_some() && context.frozen.is_none()
+        !self.is_second() && context.hi_z().is_some() && context.frozen.is_none()
     }
 
     /// Builds the pyramid of a first pass, and returns the second's occluders if one is needed.
@@ -50,24 +40,8 @@ impl Occluders {
         context: &ViewContext<'a>,
         depths: Option<Depths>,
     ) -> Option<Self> {
-        let (history, Depths { buffer, rows }) = context.history().zip(depths)?;
-        let turn = history.latest.get().map_or(0, |(latest, _)| 1 - latest);
-        history.latest.set(Some((turn, context.view)));
-
-        let (mut pyramid, picture) =
-            (graph.import_image(&history.pyramids[turn]), context.view.size);
-        for level in 0.. {
-            let mut pass = graph.compute("depth pyramid");
-            let (depths, to) = match level {
-                0 => (pass.read(&buffer), pass.write(&mut pyramid)),
-                _ => (Default::default(), pass.read_write(&mut pyramid)),
-            };
-            let push = FillPyramid { picture, pyramid: to, level, depths, rows };
-            pass.dispatch_pixels(&shaders::PYRAMID_LEVEL, level_size(picture, level), push);
-            if level_size(picture, level).max_element() <= PYRAMID_SPAN {
-                break;
-            }
-        }
+        let (hi_z, depths) = context.hi_z().zip(depths)?;
+        let pyramid = hi_z.build(graph, context.view, depths);
         // Without an old pyramid, the first pass has drawn everything.
         self.old.is_some().then_some(Self { new: Some(pyramid), ..self })
     }

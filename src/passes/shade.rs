@@ -1,49 +1,63 @@
 //! Direct lighting: shades the visibility buffer with IBL and punctual lights, whichever pipeline
 //! drew it.
 
+use std::sync::Arc;
+
 use triptych_scene::Backdrop;
 
 use super::upload::GpuEnvironment;
 use super::{ViewContext, VisibilityBuffer};
-use crate::gpu::shaders;
+use crate::gpu::{Shader, Shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::Shade;
 
 pub struct Lighting<'a> {
     pub sky: &'a GpuEnvironment,
-    /// Whether the top of the sky is +Z, not +Y.
+    /// Whether the top of the environment map is +Z, not +Y.
     pub z_up: bool,
     pub backdrop: Backdrop,
 }
 
-/// Shades one sample into `accumulation`, which holds the mean of the `sample_index` before it.
-pub fn shade(
-    graph: &mut Graph,
-    context: &ViewContext,
-    vis_buffer: &VisibilityBuffer,
-    lighting: &Lighting,
-    accumulation: &mut Image,
-    sample_index: u32,
-) {
-    let sky = graph.import_static("sky", lighting.sky.indices(lighting.z_up));
-    let lights = graph.import_static("lights", context.scene.lights.index());
-    let mut pass = graph.compute("shade");
-    let push = Shade {
-        background: lighting.backdrop.rgba().truncate(),
-        shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
-        scene: pass.read(&context.tables),
-        sky: pass.read(&sky),
-        view: pass.read(&context.view_buffer),
-        lights: pass.read(&lights),
-        light_count: context.scene.light_count,
-        anisotropy: context.scene.materials.anisotropy,
-        scene_radius: context.scene.radius,
-        visibility: pass.read(&vis_buffer.image),
-        fragments: vis_buffer.read_fragments(&mut pass),
-        accumulation: pass.read_write(accumulation),
-        sample_index,
-    };
-    let constants =
-        [context.scene.materials.has_layers, vis_buffer.fragments.is_some()].map(u32::from);
-    pass.dispatch_pixels(shaders::SHADE.with(constants), context.scissor_size(), push);
+/// The effect that shades a visibility buffer without rays.
+pub struct DirectLighting {
+    shader: Arc<Shader>,
+}
+
+impl DirectLighting {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self { shader: shaders.shade.clone() }
+    }
+
+    /// Shades one sample into `accumulation`, which holds the mean of the `sample_index` before it.
+    pub fn shade(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        vis_buffer: &VisibilityBuffer,
+        lighting: &Lighting,
+        accumulation: &mut Image,
+        sample_index: u32,
+    ) {
+        let sky = graph.import_static("environment map", lighting.sky.indices(lighting.z_up));
+        let lights = graph.import_static("lights", context.scene.lights.index());
+        let mut pass = graph.compute("shade");
+        let push = Shade {
+            background: lighting.backdrop.rgba().truncate(),
+            shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
+            scene: pass.read(&context.tables),
+            sky: pass.read(&sky),
+            view: pass.read(&context.view_buffer),
+            lights: pass.read(&lights),
+            light_count: context.scene.light_count,
+            anisotropy: context.anisotropy,
+            scene_radius: context.scene.radius,
+            visibility: pass.read(&vis_buffer.image),
+            fragments: vis_buffer.read_fragments(&mut pass),
+            accumulation: pass.read_write(accumulation),
+            sample_index,
+        };
+        let constants =
+            [context.scene.materials.has_layers, vis_buffer.fragments.is_some()].map(u32::from);
+        pass.dispatch_pixels(self.shader.specialized(constants), context.scissor_size(), push);
+    }
 }

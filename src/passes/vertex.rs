@@ -1,87 +1,118 @@
 //! The `vertex` pipeline: a compute pass turns the visible list into an index buffer, and each
 //! class of material takes one indirect indexed draw.
 
+use std::sync::Arc;
+
 use glam::UVec3;
 
 use super::cull::{
-    Children, VisibleList, {self},
+    Children, Culler, VisibleList, {self},
 };
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer};
-use crate::gpu::Limits;
-use crate::gpu::shaders::{VERTEX_COUNT, VERTEX_IDS, VERTEX_INDICES, VERTEX_TRANSFORM};
+use crate::gpu::{Limits, Shader, Shaders};
 use crate::graph::{Buffer, Call, Draw, Graph, Pass};
 use crate::shared::{
     CLASS_COUNT, CLUSTER_TRIANGLES, CountTriangles, DrawVertices, IndexedDraw, RUN_CLUSTERS,
     WriteIndices,
 };
 
-pub fn visibility<'a>(
-    graph: &mut Graph<'a>,
-    context: &ViewContext<'a>,
-    budget: &mut Budget,
-    target: &mut VisibilityBuffer,
-) {
-    let mut targets = Targets::new(graph, target);
-    let mut next = Some(Occluders::first(graph, context));
-    while let Some(mut occluders) = next {
-        let list = cull::clusters(graph, context, &mut occluders, None, budget);
-        draw(graph, context, &list, &mut targets);
-        next = targets.finish(graph, context, occluders);
+/// The effect that fills the visibility buffer with indexed draws.
+pub struct VertexRasterizer {
+    culler: Culler,
+    count: Arc<Shader>,
+    indices: Arc<Shader>,
+    vertex: Arc<Shader>,
+    fragment: Arc<Shader>,
+}
+
+impl VertexRasterizer {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            culler: Culler::new(shaders),
+            count: shaders.vertex_count.clone(),
+            indices: shaders.vertex_indices.clone(),
+            vertex: shaders.vertex_transform.clone(),
+            fragment: shaders.vertex_ids.clone(),
+        }
     }
-}
 
-/// Returns each visible cluster's offset in triangles, and the triangles' ranges by class.
-fn place_triangles(graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
-    let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
-    let groups = cull::strided(graph, list.capacity);
-    let mut pass = graph.compute("count triangles");
-    let push = CountTriangles { list: list.read(&mut pass), counts: pass.write(&mut firsts) };
-    pass.dispatch(&VERTEX_COUNT, groups, push);
-    let ranges = cull::scan(graph, &mut firsts, &list.ranges, Children::new("triangle", u32::MAX));
-    (firsts, ranges)
-}
+    pub fn visibility<'a>(
+        &self,
+        graph: &mut Graph<'a>,
+        context: &ViewContext<'a>,
+        budget: &mut Budget,
+        target: &mut VisibilityBuffer,
+    ) {
+        let mut targets = Targets::new(graph, target);
+        let mut next = Some(Occluders::first(graph, context));
+        while let Some(mut occluders) = next {
+            let list = self.culler.clusters(graph, context, &mut occluders, None, budget);
+            self.draw(graph, context, &list, &mut targets);
+            next = targets.finish(graph, context, occluders);
+        }
+    }
 
-fn draw(graph: &mut Graph, context: &ViewContext, list: &VisibleList, targets: &mut Targets) {
-    let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
-    let (max_groups, threads) = match is_software {
-        true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
-        false => (4096, CLUSTER_TRIANGLES),
-    };
-    let (firsts, triangle_ranges) = place_triangles(graph, list);
-    for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
-        let run = |pass: &mut Pass| DrawVertices {
-            scene: pass.read(&context.tables),
-            list: list.read(pass),
-            first_slot,
-            ..Default::default()
+    /// Returns each visible cluster's offset in triangles, and the triangles' ranges by class.
+    fn place_triangles(&self, graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
+        let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
+        let groups = cull::strided(graph, list.capacity);
+        let mut pass = graph.compute("count triangles");
+        let push = CountTriangles { list: list.read(&mut pass), counts: pass.write(&mut firsts) };
+        pass.dispatch(&self.count, groups, push);
+        let ranges =
+            self.culler.scan(graph, &mut firsts, &list.ranges, Children::new("triangle", u32::MAX));
+        (firsts, ranges)
+    }
+
+    fn draw(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        list: &VisibleList,
+        targets: &mut Targets,
+    ) {
+        let Limits { is_software, subgroup_size, .. } = *graph.device.limits();
+        let (max_groups, threads) = match is_software {
+            true => (32, subgroup_size.clamp(CLASS_COUNT, CLUSTER_TRIANGLES)),
+            false => (4096, CLUSTER_TRIANGLES),
         };
-        let clusters = RUN_CLUSTERS.min(list.capacity - first_slot);
-        let mut indices = graph.buffer::<[u32; 3]>("indices", clusters * CLUSTER_TRIANGLES);
-        let mut arguments = graph.buffer::<IndexedDraw>("draws", CLASS_COUNT);
+        let (firsts, triangle_ranges) = self.place_triangles(graph, list);
+        for first_slot in (0..list.capacity).step_by(RUN_CLUSTERS as usize) {
+            let run = |pass: &mut Pass| DrawVertices {
+                scene: pass.read(&context.tables),
+                list: list.read(pass),
+                first_slot,
+                ..Default::default()
+            };
+            let clusters = RUN_CLUSTERS.min(list.capacity - first_slot);
+            let mut indices = graph.buffer::<[u32; 3]>("indices", clusters * CLUSTER_TRIANGLES);
+            let mut arguments = graph.buffer::<IndexedDraw>("draws", CLASS_COUNT);
 
-        let mut pass = graph.compute("write indices");
-        let push = WriteIndices {
-            draw: run(&mut pass),
-            firsts: pass.read(&firsts),
-            triangle_ranges: pass.read(&triangle_ranges),
-            indices: pass.write(&mut indices),
-            draws: pass.write(&mut arguments),
-        };
-        let program = VERTEX_INDICES.with([threads]);
-        pass.dispatch(program, UVec3::new(clusters.min(max_groups), 1, 1), push);
+            let mut pass = graph.compute("write indices");
+            let push = WriteIndices {
+                draw: run(&mut pass),
+                firsts: pass.read(&firsts),
+                triangle_ranges: pass.read(&triangle_ranges),
+                indices: pass.write(&mut indices),
+                draws: pass.write(&mut arguments),
+            };
+            let program = self.indices.specialized([threads]);
+            pass.dispatch(program, UVec3::new(clusters.min(max_groups), 1, 1), push);
 
-        let mut pass = graph.vertex_draw("draw clusters");
-        let push = DrawVertices { oit: targets.visibility.oit_writer(&mut pass), ..run(&mut pass) };
-        let draws = context.scene.draw_order.classes().map(|class| Draw {
-            program: program_for(class, push.oit, [&VERTEX_TRANSFORM, &VERTEX_IDS]),
-            culls_back_faces: culls_back_faces(class),
-            push: bytemuck::bytes_of(&push).into(),
-            call: Call::Indexed(&indices),
-            arguments: &arguments,
-            offset: class as usize * size_of::<IndexedDraw>(),
-        });
-        targets.draw(pass, context, draws.collect());
+            let mut pass = graph.vertex_draw("draw clusters");
+            let push =
+                DrawVertices { oit: targets.visibility.oit_writer(&mut pass), ..run(&mut pass) };
+            let draws = context.scene.draw_order.classes().map(|class| Draw {
+                program: program_for(class, push.oit, [&self.vertex, &self.fragment]),
+                culls_back_faces: culls_back_faces(class),
+                push: bytemuck::bytes_of(&push).into(),
+                call: Call::Indexed(&indices),
+                arguments: &arguments,
+                offset: class as usize * size_of::<IndexedDraw>(),
+            });
+            targets.draw(pass, context, draws.collect());
+        }
     }
 }

@@ -1,313 +1,196 @@
-//! Renders pictures with the CPU pipeline, and caches its state from one to the next.
+//! The CPU backend: the software rasterizer and shading of `triptych-cpu`.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use glam::{DVec2, UVec2};
-use triptych_cpu::shade::{
-    Film, Lighting, TonemapSettings, {self},
-};
-use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer};
+use glam::UVec2;
+use triptych_cpu::shade::{self, Film, Lighting, TonemapSettings};
+use triptych_cpu::{CpuScene, VisibilityBuffer};
 use triptych_picture::{Aov, Picture, Values};
-use triptych_scene::{AlphaMode, Identity, Scene};
+use triptych_scene::FlatScene;
 
-use super::assets::{Assets, cached, cached_for_scene};
-use super::frame::VISIBILITY;
-use super::pick::{Hit, Pick};
-use super::pose::Pose;
-use super::schedule::{Schedule, Step};
-use super::{Background, Settings, Sky, outputs};
+use super::backend::{Backend, Counts, Delivery, Frame, FrameReport, VISIBILITY};
+use super::cache::Cached;
+use super::schedule::Sample;
+use super::{RenderPlan, Sky, aovs, diagnosis};
 use crate::assets::brdf_lut;
-use crate::graph::{Graph, PassTime};
-use crate::passes::{
-    ViewContext, {self},
-};
-use crate::shared::View;
+use crate::graph::PassTime;
+use crate::shared::{MATERIAL_BLENDED, View};
 
 #[derive(Default)]
-pub(crate) struct Cpu {
-    cpu_scene: Option<(Identity, CpuScene)>,
-    sky: Option<(Sky, shade::Sky)>,
-    images: Images,
-}
-
-#[derive(Default)]
-struct Images {
+pub struct Cpu {
+    pub scene: CpuScene,
+    pub environment: Cached<Sky, shade::Sky>,
     visibility: VisibilityBuffer,
-    /// The mean of the samples so far. It may be empty if only the display image is wanted.
+    /// The mean of the samples so far. It is empty if only the display image is wanted.
     accumulation: Vec<[f32; 4]>,
     display: Vec<[u8; 4]>,
+    display_size: UVec2,
+    /// The geometry that the last sample drew.
+    drawn: Counts,
     /// The last warning about unsupported material layers, kept so that it is not repeated.
     last_warning: Option<String>,
 }
 
-/// A render on the CPU, with its settings validated and its scene prepared.
-pub(super) struct CpuJob<'a> {
-    scene: &'a Scene,
-    settings: &'a Settings,
-    pub pose: Pose,
-    frozen: Option<View>,
-    cpu_scene: &'a CpuScene,
-    sky: &'a mut Option<(Sky, shade::Sky)>,
-    images: &'a mut Images,
-    /// The pass timings of the last frame.
-    pub last_times: Vec<PassTime>,
-    pub last_stats: RasterStats,
-}
-
-impl Cpu {
-    pub fn prepare_sky(&mut self, which: &Sky) -> Result<()> {
-        cached(&mut self.sky, which, || load_environment(which)).map(drop)
+impl Backend for Cpu {
+    fn load_environment(&mut self, sky: &Sky) -> Result<()> {
+        self.environment.get_or_make(sky, || load_environment(sky)).map(drop)
     }
 
-    pub fn prepare_scene(&mut self, scene: &Scene) -> Result<()> {
-        let identity = scene.identity();
-        let cpu_scene = CpuScene::try_new(None, scene, identity.has_lods())?;
-        self.cpu_scene = Some((identity, cpu_scene));
+    fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()> {
+        self.scene.sync(scene)?;
+        let is_resized = self.visibility.size != UVec2::from(plan.size);
+        let _reservation = aovs::reserve(
+            scene,
+            plan.size,
+            aovs,
+            if is_resized { size_of::<[u32; 2]>() } else { 0 },
+        )?;
+        self.visibility.resize(plan.size.into());
+        if aovs.contains(&Aov::Color) {
+            self.allocate_film(plan);
+        }
         Ok(())
     }
 
-    pub fn forget_scene(&mut self) {
-        (self.cpu_scene, self.images.last_warning, self.images.visibility.oit_fragments) =
-            (None, None, None);
+    fn max_band_pixels(&self, _: &RenderPlan, _: bool) -> u32 {
+        u32::MAX
     }
 
-    /// Takes over what another thread has prepared.
-    pub fn adopt(&mut self, other: Self) {
-        self.cpu_scene = other.cpu_scene.or(self.cpu_scene.take());
-        self.sky = other.sky.or(self.sky.take());
+    fn render(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<Option<FrameReport>> {
+        let mut times = Vec::new();
+        if frame.draws() {
+            let blends = frame.sample.is_some() && plan.oit_flags & MATERIAL_BLENDED != 0;
+            self.visibility.oit_fragments = blends.then(Vec::new);
+            let stats = self.scene.draw(
+                scene,
+                &frame.view,
+                plan.culls,
+                plan.frozen_view().as_ref(),
+                &mut self.visibility,
+            )?;
+            times.push(pass_time(VISIBILITY, "cull and bin", stats.culling));
+            times.push(pass_time(VISIBILITY, "rasterize", stats.rasterizing));
+            if frame.view.size == UVec2::from(plan.size) {
+                self.drawn = Counts {
+                    instances: stats.instances,
+                    clusters: stats.clusters,
+                    triangles: stats.triangles,
+                };
+            }
+        }
+        if let Some(sample) = &frame.sample {
+            times.push(pass_time(
+                "shading",
+                "shade and tonemap",
+                self.shade(scene, plan, &frame.view, sample)?,
+            ));
+        } else if frame.delivery == Delivery::Display {
+            let display = (&mut self.display[..], tone(plan));
+            self.scene.retonemap(
+                self.display_size,
+                plan.backdrop(),
+                &mut self.accumulation,
+                display,
+            );
+        }
+        let mut pictures: Vec<Picture> = Vec::new();
+        for &aov in frame.aovs() {
+            let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
+            pictures.push(
+                duplicate.unwrap_or_else(|| self.take_picture(scene, plan, &frame.view, aov)),
+            );
+        }
+        Ok(Some(FrameReport { pictures, times, drawn: Some(self.drawn) }))
     }
 
-    pub(super) fn job<'a>(
-        &'a mut self,
-        scene: &'a Scene,
-        settings: &'a Settings,
-    ) -> Result<CpuJob<'a>> {
-        settings.check()?;
-        let pose = settings.camera.pose(scene, settings.aspect())?;
-        settings.prepare_lods(scene)?;
-        let Self { cpu_scene, sky, images } = self;
-        let cpu_scene = cached_for_scene(cpu_scene, scene, |previous, with_lods| {
-            CpuScene::try_new(previous, scene, with_lods)
-        })?;
-        Ok(CpuJob {
-            scene,
-            settings,
-            pose,
-            frozen: settings.frozen_view(scene)?,
-            cpu_scene,
-            sky,
-            images,
-            last_times: Vec::new(),
-            last_stats: RasterStats::default(),
-        })
+    #[cfg(feature = "viewer")]
+    fn displayed(&self) -> Option<Picture> {
+        Some(triptych_picture::from_rgba8(
+            self.display_size.x,
+            self.display_size.y,
+            self.display.clone(),
+        ))
+    }
+
+    fn release_scene(&mut self) {
+        (self.scene, self.last_warning, self.visibility.oit_fragments) = Default::default();
     }
 }
 
-/// A sentence that names the scene's material layers that the CPU pipeline does not shade, if any.
-pub(super) fn unsupported_layers_warning(scene: &Scene) -> Option<String> {
-    let layers = scene.layer_names();
-    (!layers.is_empty()).then(|| format!("the cpu pipeline leaves out {}", layers.join(", ")))
+impl Cpu {
+    fn allocate_film(&mut self, plan: &RenderPlan) {
+        self.display_size = plan.size.into();
+        let count = self.display_size.element_product() as usize;
+        resize(&mut self.accumulation, if plan.keeps_floats { count } else { 0 });
+        resize(&mut self.display, count);
+    }
+
+    /// Shades the visibility buffer as one more sample, and returns the time that this took.
+    fn shade(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        view: &View,
+        sample: &Sample,
+    ) -> Result<Duration> {
+        if std::mem::replace(&mut self.last_warning, diagnosis::unsupported_layers(scene))
+            != self.last_warning
+        {
+            self.last_warning.iter().for_each(|warning| log::warn!("{warning}"));
+        }
+        self.allocate_film(plan);
+        let sky = self.environment.get_or_make(&plan.sky, || load_environment(&plan.sky))?;
+        let start = Instant::now();
+        let film = Film {
+            accumulation: plan.keeps_floats.then_some(&mut self.accumulation[..]),
+            sample_index: sample.index,
+            display: sample.is_presented.then_some((&mut self.display[..], tone(plan))),
+        };
+        let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
+        context.shade(&Lighting { sky, z_up: plan.z_up, backdrop: plan.backdrop() }, film);
+        Ok(start.elapsed())
+    }
+
+    /// Takes one AOV from the last frame, which must have been drawn with `view`.
+    fn take_picture(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        view: &View,
+        aov: Aov,
+    ) -> Picture {
+        let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
+        let values = match aovs::shader_code(aov) {
+            Some(code) => Values::Floats(context.aov(code, aov.channels())),
+            None if aov.is_index() => {
+                Values::Ids(aovs::indices(aov, &self.visibility.pixels, scene))
+            }
+            None if plan.keeps_floats => {
+                Values::Floats(std::mem::take(&mut self.accumulation).into_flattened())
+            }
+            None => Values::Absent,
+        };
+        let display = (aov == Aov::Color).then(|| std::mem::take(&mut self.display));
+        triptych_picture::from_parts(view.size.into(), aov, values, display)
+    }
 }
 
-fn load_environment(which: &Sky) -> Result<shade::Sky> {
-    let light = which.light()?;
-    let step = format_args!("preparing the sky {}", which.name());
+pub fn load_environment(sky: &Sky) -> Result<shade::Sky> {
+    let light = sky.light()?;
+    let step = format_args!("preparing the environment map {}", sky.name());
     let _reservation =
         triptych_base::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
     Ok(shade::Sky::new(light, &brdf_lut()))
 }
 
-impl CpuJob<'_> {
-    /// Renders one picture for each AOV. All but colour are sampled `offset` from the pixel's
-    /// centre.
-    pub fn pictures(&mut self, aovs: &[Aov], offset: DVec2) -> Result<Vec<Picture>> {
-        let settings = self.settings;
-        let keeps_accumulation = self.keeps_accumulation();
-        let is_resized = self.images.visibility.size != UVec2::from(settings.size);
-        let own_bytes = if is_resized { size_of::<[u32; 2]>() } else { 0 };
-        let reservation = outputs::reserve(self.scene, settings, aovs, own_bytes)?;
-        self.images.visibility.resize(settings.size.into());
-        if aovs.contains(&Aov::Color) {
-            let Images { visibility, accumulation, display, .. } = &mut *self.images;
-            resized(accumulation, if keeps_accumulation { visibility.pixels.len() } else { 0 });
-            resized(display, visibility.pixels.len());
-        }
-        drop(reservation);
-        let samples = if aovs.contains(&Aov::Color) { settings.sample_count() } else { 0 };
-        let mut last_jitter = None;
-        for step in Schedule::new(settings.size, samples, settings.seed, u32::MAX).steps() {
-            let view = self.view(&self.pose, step.jitter);
-            self.draw(&view, true)?;
-            self.shade(&view, step.sample_index, keeps_accumulation, step.is_presented)?;
-            last_jitter = Some(step.jitter);
-        }
-        // The other AOVs need a frame, jittered by `offset`, that treats every surface as opaque.
-        let view = self.view(&self.pose, offset);
-        if aovs.iter().any(|&aov| aov != Aov::Color)
-            && (last_jitter != Some(offset) || self.blends())
-        {
-            self.draw(&view, false)?;
-        }
-        let mut pictures: Vec<Picture> = Vec::new();
-        for &aov in aovs {
-            let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
-            pictures.push(duplicate.unwrap_or_else(|| self.take_output(&view, aov)));
-        }
-        Ok(pictures)
-    }
-
-    /// Accumulates `step`, if there is one, and returns the tone-mapped picture for a window.
-    pub fn step(&mut self, step: Option<Step>) -> Result<Picture> {
-        let UVec2 { x: width, y: height } = self.settings.size.into();
-        if let Some(Step { jitter, sample_index, .. }) = step {
-            let view = self.view(&self.pose, jitter);
-            self.draw(&view, true)?;
-            self.shade(&view, sample_index, true, true)?;
-        } else {
-            let (Images { accumulation, display, .. }, settings) =
-                (&mut *self.images, self.settings);
-            let display = (resized(display, accumulation.len()), tone(settings));
-            self.cpu_scene.retonemap(
-                settings.size.into(),
-                settings.background.backdrop(),
-                accumulation,
-                display,
-            );
-        }
-        Ok(triptych_picture::from_rgba8(width, height, self.images.display.clone()))
-    }
-
-    pub fn view(&self, pose: &Pose, jitter: DVec2) -> View {
-        self.settings.view(pose, self.scene, jitter)
-    }
-
-    /// Whether HDR values are accumulated. Over an environment map, only their alpha gives
-    /// coverage.
-    fn keeps_accumulation(&self) -> bool {
-        let Settings { keeps_floats, background, .. } = *self.settings;
-        keeps_floats || self.settings.sample_count() > 1 || background == Background::Sky
-    }
-
-    fn blends(&self) -> bool {
-        self.scene.materials.iter().any(|material| material.alpha == AlphaMode::Blend)
-    }
-
-    /// Culls and rasterizes the visibility buffer: the first half of a frame.
-    pub fn draw(&mut self, view: &View, is_for_color: bool) -> Result<()> {
-        self.images.visibility.oit_fragments = (is_for_color && self.blends()).then(Vec::new);
-        let visibility = &mut self.images.visibility;
-        let drawn = self.cpu_scene.draw(
-            self.scene,
-            view,
-            self.settings.cull,
-            self.frozen.as_ref(),
-            visibility,
-        )?;
-        self.last_times = vec![
-            pass_time(VISIBILITY, "cull and bin", drawn.culling),
-            pass_time(VISIBILITY, "rasterize", drawn.rasterizing),
-        ];
-        self.last_stats = drawn;
-        Ok(())
-    }
-
-    /// Shades the visibility buffer as one more sample, and optionally tone-maps the mean: the
-    /// second half of a frame.
-    pub fn shade(
-        &mut self,
-        view: &View,
-        sample_index: u32,
-        keeps_accumulation: bool,
-        tonemaps: bool,
-    ) -> Result<()> {
-        let (settings, Images { visibility, accumulation, display, last_warning }) =
-            (self.settings, &mut *self.images);
-        if std::mem::replace(last_warning, unsupported_layers_warning(self.scene)) != *last_warning
-        {
-            last_warning.iter().for_each(|warning| log::warn!("{warning}"));
-        }
-        let sky = cached(self.sky, &settings.sky, || load_environment(&settings.sky))?;
-        let (start, count) = (Instant::now(), visibility.pixels.len());
-        let (z_up, backdrop) = (settings.camera.z_up, settings.background.backdrop());
-        let film = Film {
-            accumulation: keeps_accumulation.then(|| resized(accumulation, count)),
-            sample_index,
-            display: tonemaps.then(|| (resized(display, count), tone(settings))),
-        };
-        let context =
-            self.cpu_scene.view_context(self.scene, view, visibility, settings.anisotropy as f32);
-        context.shade(&Lighting { sky, z_up, backdrop }, film);
-        self.last_times.push(pass_time("shading", "shade and tonemap", start.elapsed()));
-        Ok(())
-    }
-
-    /// Takes one AOV from the last frame, which must have been drawn with `view`.
-    fn take_output(&mut self, view: &View, aov: Aov) -> Picture {
-        let keeps_accumulation = self.keeps_accumulation();
-        let Images { visibility, accumulation, display, .. } = &mut *self.images;
-        let context = self.cpu_scene.view_context(
-            self.scene,
-            view,
-            visibility,
-            self.settings.anisotropy as f32,
-        );
-        let values = match outputs::shader_code(aov) {
-            Some(code) => Values::Floats(context.aov(code, aov.channels())),
-            None if aov.is_index() => {
-                Values::Ids(outputs::indices(aov, &visibility.pixels, self.scene))
-            }
-            None if keeps_accumulation => {
-                Values::Floats(std::mem::take(accumulation).into_flattened())
-            }
-            None => Values::Absent,
-        };
-        let display = (aov == Aov::Color).then(|| std::mem::take(display));
-        triptych_picture::from_parts(view.size.into(), aov, values, display)
-    }
-
-    /// Finds the surface under `pixel`, in a picture of this size.
-    pub fn pick(&self, size: UVec2, pixel: UVec2) -> Result<Option<Hit>> {
-        let (pick, mut vis_buffer) =
-            (Pick::new(&self.pose, size, pixel), VisibilityBuffer::default());
-        self.cpu_scene.draw(
-            self.scene,
-            &pick.view(&self.scene.bounds, self.settings.effective_lod_error()),
-            true,
-            None,
-            &mut vis_buffer,
-        )?;
-        Ok(pick.hit(self.scene, vis_buffer.pixels[0]))
-    }
-}
-
-/// Rasterizes a triptych panel on the CPU at once, and declares its upload into `target`.
-pub(super) fn visibility(
-    graph: &mut Graph,
-    assets: &Assets,
-    context: &ViewContext,
-    target: &mut passes::VisibilityBuffer,
-) {
-    let (scene, cpu_scene) = assets.on_cpu.expect("assets suit their pipeline");
-    let (View { scissor_min, scissor_end, .. }, mut vis_buffer) =
-        (context.view, VisibilityBuffer::default());
-    vis_buffer.oit_fragments = target.fragments.is_some().then(Vec::new);
-    match cpu_scene.draw(scene, &context.view, context.culls_cones, None, &mut vis_buffer) {
-        Ok(drawn) => {
-            graph.record_host_time("rasterize on the CPU", drawn.culling + drawn.rasterizing)
-        }
-        Err(error) => graph.refuse(error),
-    }
-    graph.write_pixels(&mut target.image, [scissor_min, scissor_end], &vis_buffer.pixels);
-    if let Some((fragments, oit_fragments)) =
-        target.fragments.as_mut().zip(vis_buffer.oit_fragments)
-    {
-        fragments.adopt(graph, &oit_fragments);
-    }
-}
-
-fn tone(settings: &Settings) -> TonemapSettings {
-    TonemapSettings { curve: settings.tonemap.curve(), exposure: settings.exposure }
+fn tone(plan: &RenderPlan) -> TonemapSettings {
+    TonemapSettings { curve: plan.tonemap.curve(), exposure: plan.exposure }
 }
 
 fn pass_time(group: &str, name: &str, elapsed: Duration) -> PassTime {
@@ -316,9 +199,8 @@ fn pass_time(group: &str, name: &str, elapsed: Duration) -> PassTime {
 
 /// Reallocates `image` if its length is not `count`. Zeroed pages cost nothing until the shading
 /// threads first write to them.
-fn resized<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) -> &mut [T] {
+fn resize<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) {
     if image.len() != count {
         *image = bytemuck::zeroed_vec(count);
     }
-    image
 }

@@ -1,46 +1,18 @@
-//! The options of the device, and the settings of a render.
+//! The settings of a render: what the user asks for.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use glam::Vec3;
 use strum::{Display, EnumMessage, EnumString, VariantArray};
-use triptych_base::error::{Error, unknown_name};
+use triptych_base::error::{Classify, Error, ErrorKind, unknown_name};
 use triptych_base::srgb;
 use triptych_import::sky;
-use triptych_scene::{Backdrop, PrefilteredEnvironment, Scene};
+use triptych_scene::{Backdrop, PrefilteredEnvironment};
 
-use super::{Camera, Pipeline, Triptych};
-use crate::gpu::Feature;
+use super::{Pipeline, Triptych};
+use crate::camera::Camera;
 use crate::shared;
-
-/// Which device a [`Renderer`](super::Renderer) uses, and how.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct DeviceOptions {
-    /// The device's index, or a part of its name. The default prefers discrete, then integrated,
-    /// then software devices.
-    pub device: Option<String>,
-    /// Features to treat as unsupported, even if the device has them.
-    pub disable: Vec<Feature>,
-    /// Turns on the validation layer with synchronization validation, and the render graph's hazard
-    /// checker. Any message is then an error, and so is a missing layer.
-    pub validate: bool,
-    /// Where to write a RenderDoc capture of the last frame, when the device is closed.
-    pub(crate) capture: Option<PathBuf>,
-    pub(crate) progress_callback: Option<Arc<dyn ProgressCallback>>,
-}
-
-/// Receives the progress of a picture that takes many frames, and can stop it early.
-pub(crate) trait ProgressCallback: std::fmt::Debug + Send + Sync {
-    /// Reports that each pixel has `samples` of `wanted`. The picture is finished when they are
-    /// equal.
-    fn note(&self, samples: f64, wanted: u32);
-
-    /// Whether to stop, and return the samples accumulated so far.
-    fn is_cancelled(&self) -> bool;
-}
 
 /// How a picture is made. Start from the default, and change what you need.
 #[derive(Clone, Debug, PartialEq)]
@@ -76,7 +48,7 @@ pub struct Settings {
     /// The tone-mapping operator, from radiance to 8-bit colour.
     pub tonemap: Tonemap,
     /// The exposure in stops, applied before tone mapping.
-    /// [`Renderer::meter`](super::Renderer::meter) finds one that suits a view.
+    /// [`Renderer::meter`](crate::Renderer::meter) finds one that suits a view.
     pub exposure: f32,
     /// The screen-space error, in pixels, that a rasterizer's levels of detail (LODs) may have. The
     /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything more
@@ -85,14 +57,25 @@ pub struct Settings {
     /// Whether clusters (meshlets) that cannot be seen are culled. The picture is the same either
     /// way.
     pub cull: bool,
+    /// Three pipelines to draw side by side, in place of `pipeline`.
+    pub triptych: Option<Triptych>,
+    /// Which forms of a colour picture are going to be used.
+    pub color_output: ColorOutput,
     /// The camera for culling and LOD selection, if that is frozen apart from the viewing camera.
     pub(crate) frozen: Option<Camera>,
-    /// Three pipelines to draw side by side, in place of `pipeline`.
-    pub(crate) triptych: Option<Triptych>,
-    /// Whether a colour picture's HDR values are wanted, and not only its 8-bit display image.
-    pub(crate) keeps_floats: bool,
-    /// Whether a colour picture's 8-bit display image is wanted, so that its exposure matters.
-    pub(crate) is_displayed: bool,
+}
+
+/// The forms of a colour [`Picture`](crate::Picture) that a program uses.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ColorOutput {
+    /// The HDR values and the 8-bit display image.
+    #[default]
+    Both,
+    /// The display image alone. The picture may then lack its HDR values, which saves time.
+    Rgba8,
+    /// The HDR values alone, so an exposure that does not suit the picture is not warned of.
+    Floats,
 }
 
 /// The lighting model. All but [`Lighting::Direct`] need a device that traces rays.
@@ -183,8 +166,7 @@ impl Default for Settings {
             cull: true,
             frozen: None,
             triptych: None,
-            keeps_floats: true,
-            is_displayed: true,
+            color_output: ColorOutput::Both,
         }
     }
 }
@@ -197,28 +179,9 @@ impl Settings {
     const MAX_PIXELS: u64 = 1 << 26;
     const MAX_SAMPLES: u32 = 1 << 16;
 
-    pub(crate) fn sample_count(&self) -> u32 {
-        let default = if self.has_traced_lighting() { 64 } else { 4 };
-        // More samples would fade a pixel that differs in only one of them.
-        if self.shows_difference() { 1 } else { self.samples.unwrap_or(default) }
-    }
-
-    pub(crate) fn has_traced_lighting(&self) -> bool {
+    /// Whether the picture is lit with rays: by hybrid lighting or by path tracing.
+    pub fn has_traced_lighting(&self) -> bool {
         self.lighting != Lighting::Direct && !self.shows_difference()
-    }
-
-    /// The flags of the materials that go through OIT. Traced lighting handles transmission with
-    /// rays.
-    pub(crate) fn oit_material_flags(&self) -> u32 {
-        match self.lighting {
-            _ if self.shows_difference() => 0,
-            Lighting::Direct => shared::MATERIAL_BLENDED | shared::MATERIAL_TRANSMITS,
-            Lighting::Hybrid | Lighting::Path => shared::MATERIAL_BLENDED,
-        }
-    }
-
-    pub(crate) fn needs_oit(&self, scene: &Scene) -> bool {
-        scene.materials.iter().any(|material| material.flags() & self.oit_material_flags() != 0)
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
@@ -232,81 +195,67 @@ impl Settings {
             .map_or(std::slice::from_ref(&self.pipeline), |triptych| &triptych.pipelines)
     }
 
-    /// Whether only a Vulkan device can do what is asked.
-    pub(crate) fn needs_vulkan(&self) -> bool {
-        self.has_traced_lighting()
-            || self.triptych.is_some()
-            || !matches!(self.pipeline, Pipeline::Auto | Pipeline::Cpu)
-    }
-
-    /// Whether the whole picture is the CPU's work, shading included.
-    pub(crate) fn is_on_cpu(&self) -> bool {
-        self.pipelines() == [Pipeline::Cpu] && !self.has_traced_lighting()
-    }
-
     /// Whether LODs may be drawn. Rays, those of traced lighting too, intersect the exact geometry
     /// and must start from it.
+    #[cfg(feature = "viewer")]
     pub(crate) fn allows_lod(&self) -> bool {
-        self.rasterizes() && !self.has_traced_lighting()
-    }
-
-    pub(crate) fn effective_lod_error(&self) -> f32 {
-        if self.allows_lod() { self.lod_error } else { 0.0 }
-    }
-
-    pub(crate) fn rasterizes(&self) -> bool {
         self.pipelines().iter().any(|pipeline| !pipeline.traces_rays())
+            && !self.has_traced_lighting()
     }
 
     pub(crate) fn aspect(&self) -> f64 {
         f64::from(self.size[0]) / f64::from(self.size[1])
     }
 
-    /// Rejects settings that no device could render. Messages name the command line's flags.
-    pub(crate) fn check(&self) -> Result<()> {
+    /// Rejects settings that no device could render, without opening one or needing a scene.
+    ///
+    /// # Errors
+    ///
+    /// If a setting is out of range, or contradicts another.
+    pub fn check(&self) -> crate::Result<()> {
+        self.check_ranges().or_kind(ErrorKind::InvalidInput)
+    }
+
+    fn check_ranges(&self) -> Result<()> {
         let [width, height] = self.size;
         let (side, pixels, samples) = (Self::MAX_SIDE, Self::MAX_PIXELS, Self::MAX_SAMPLES);
         ensure!(
             self.size.iter().all(|length| (1..=side).contains(length))
                 && u64::from(width) * u64::from(height) <= pixels,
-            "--size {width}x{height}: each side must be from 1 to {side}, with at most {pixels} pixels in all"
+            "`Settings::size` {width}x{height}: each side must be from 1 to {side}, with at most {pixels} pixels in all"
         );
         let count = self.samples.unwrap_or(1);
         ensure!(
             (1..=samples).contains(&count),
-            "--samples {count}: it must be from 1 to {samples}"
+            "`Settings::samples` {count}: it must be from 1 to {samples}"
         );
         ensure!(
             (1..=16).contains(&self.anisotropy),
-            "--anisotropy {}: it must be from 1 to 16",
+            "`Settings::anisotropy` {}: it must be from 1 to 16",
             self.anisotropy
         );
         ensure!(
             self.exposure.abs() <= 64.0,
-            "--exposure {}: it must be from -64 to 64",
+            "`Settings::exposure` {}: it must be from -64 to 64",
             self.exposure
         );
-        ensure!(self.bounces != Some(0), "--bounces 0: it must be 1 or more");
+        ensure!(self.bounces != Some(0), "`Settings::bounces` 0: it must be 1 or more");
         let clamp = self.clamp.unwrap_or(1.0);
-        ensure!(clamp > 0.0 && clamp.is_finite(), "--clamp {clamp}: it must be more than 0");
+        ensure!(
+            clamp > 0.0 && clamp.is_finite(),
+            "`Settings::clamp` {clamp}: it must be more than 0"
+        );
         ensure!(
             (0.0..=1e4).contains(&self.lod_error),
-            "--lod-error {}: it must be from 0 to 10000",
+            "`Settings::lod_error` {}: it must be from 0 to 10000",
             self.lod_error
         );
         self.camera.check()
     }
 }
 
-impl DeviceOptions {
-    /// Whether any option is set that only a Vulkan device can honour.
-    pub(crate) fn requires_vulkan(&self) -> bool {
-        self.device.is_some() || self.validate || self.capture.is_some()
-    }
-}
-
 impl Sky {
-    /// The environment map's name, as `--env` takes it.
+    /// The environment map's name, for messages.
     pub(super) fn name(&self) -> String {
         match self {
             Self::Studio => "studio".into(),
@@ -319,13 +268,13 @@ impl Sky {
         match self {
             Self::Studio => Ok(crate::assets::studio()),
             Self::None => Ok(sky::uniform(Vec3::ZERO)),
-            Self::File(path) => sky::load(path),
+            Self::File(path) => Ok(sky::load(path).or_kind(ErrorKind::InvalidData)?),
         }
     }
 }
 
 impl Background {
-    pub(super) fn backdrop(self) -> Backdrop {
+    pub(crate) fn backdrop(self) -> Backdrop {
         match self {
             Self::Color(levels) => Backdrop::Color(Vec3::from(levels.map(srgb::decode_level))),
             Self::Sky => Backdrop::Sky,

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use super::app::App;
+use super::choices::model_of;
 use super::command_line::command_line;
 use super::controls::Action;
-use super::labels;
-use crate::render::{Lighting, Pipeline, Settings};
+use crate::render::{Lighting, Pipeline, Settings, panels_of};
 
 impl App {
     /// Performs an action, and shows any error in the window.
@@ -27,17 +27,17 @@ impl App {
             Action::Pan(drag) => choices.move_camera(|orbit, _| orbit.pan(drag / height)),
             Action::Look(drag) => choices.move_camera(|orbit, _| orbit.look(drag / height)),
             Action::Zoom(factor) => {
-                choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.bounds))
+                choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.flat().bounds()))
             }
             Action::Pivot => self.set_pivot()?,
             Action::Frame => choices.frame_model()?,
             Action::Pipeline(index) => {
                 let pipeline = Pipeline::ALL[index];
                 let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
-                self.live.resolve(&wanted, None)?;
+                self.viewport.resolve(&wanted, None)?;
                 (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
-                if !self.live.collects_stats {
+                if !self.viewport.collects_stats {
                     self.notices.toast(format!("The {pipeline} pipeline"));
                 }
             }
@@ -47,26 +47,31 @@ impl App {
                     Lighting::Hybrid => Lighting::Path,
                     Lighting::Path => Lighting::Direct,
                 });
-                self.live.check_lighting(&Settings { lighting, ..choices.settings.clone() })?;
+                self.viewport.resolve(&Settings { lighting, ..choices.settings.clone() }, None)?;
                 choices.set_lighting(lighting);
-                choices.resolve_pipeline(&self.live)?;
-                if !self.live.collects_stats {
+                choices.resolve_pipeline(&self.viewport)?;
+                if !self.viewport.collects_stats {
                     self.notices.toast(format!("Lighting: {lighting}"));
                 }
             }
             Action::Play | Action::Step(_) => {
-                let active =
-                    choices.active.as_mut().filter(|active| !active.scene.animations().is_empty());
+                let active = choices
+                    .active
+                    .as_mut()
+                    .filter(|active| !active.model().animations().is_empty());
                 match (active, action) {
                     (None, _) => self.notices.toast("The model has no animations."),
                     (Some(active), Action::Step(frames)) => {
-                        active.playback.step(frames, &active.scene)
+                        active.playback.step(frames, model_of(&active.scene))
                     }
                     (Some(active), _) => active.playback.toggle(),
                 }
             }
             Action::Triptych | Action::Difference => {
-                self.live.resolve_triptych(Default::default())?;
+                self.viewport.resolve(
+                    &Settings { triptych: Some(Default::default()), ..Settings::default() },
+                    None,
+                )?;
                 choices.toggle_triptych(action == Action::Difference);
             }
             Action::Freeze => {
@@ -88,7 +93,7 @@ impl App {
             Action::Capture => {
                 let first = self.device_options.capture.as_ref();
                 let first = first.context("to capture frames, start with --capture FILE.rdc")?;
-                self.live.capture_again(unused_name(first));
+                self.viewport.capture_again(unused_name(first));
             }
             Action::Quit => self.wants_to_quit = true,
         }
@@ -96,10 +101,10 @@ impl App {
     }
 
     fn set_pivot(&mut self) -> Result<()> {
-        let Some((subject, pixel)) = self.choices.subject().zip(self.pixel_under_cursor()) else {
+        let Some((content, pixel)) = self.choices.content().zip(self.pixel_under_cursor()) else {
             return Ok(());
         };
-        if let Some(hit) = self.live.pick(subject, pixel)? {
+        if let Some(hit) = self.viewport.pick(content, pixel)? {
             self.choices.move_camera(|orbit, _| orbit.pivot_on(hit.position));
         }
         Ok(())
@@ -122,11 +127,12 @@ impl App {
 
     /// Saves a pending screenshot or RenderDoc capture. Both wait for the image's last sample.
     pub(super) fn save_pending(&mut self) {
-        let is_due =
-            self.is_screenshot_pending && self.live.is_finished() && !self.choices.awaits_lods();
+        let is_due = self.is_screenshot_pending
+            && self.viewport.is_finished()
+            && !self.choices.awaits_lods();
         self.is_screenshot_pending &= !is_due;
         let screenshot = if is_due { self.save_screenshot() } else { Ok(None) };
-        for saved in [screenshot, self.live.save_capture()] {
+        for saved in [screenshot, self.viewport.save_capture()] {
             match saved {
                 Ok(None) => {}
                 Ok(Some(path)) => {
@@ -143,16 +149,15 @@ impl App {
     }
 
     fn save_screenshot(&mut self) -> Result<Option<PathBuf>> {
-        let Some((subject, path)) = self.choices.subject().zip(self.picture_name()) else {
+        let Some((content, path)) = self.choices.content().zip(self.picture_name()) else {
             return Ok(None);
         };
-        let mut picture = self.live.picture(subject)?;
-        if let Some(triptych) = subject.settings.triptych {
-            let panels = triptych.panels(self.live.report.last_times());
-            labels::label_picture(
+        let mut picture = self.viewport.picture()?;
+        if let Some(triptych) = content.settings.triptych {
+            let panels = panels_of(triptych.pipelines, self.viewport.report.last_times());
+            self.viewport.renderer.vulkan_mut()?.label(
                 &mut picture,
-                self.live.vulkan()?,
-                panels,
+                &panels,
                 triptych.shows_difference,
             )?;
         }
@@ -161,7 +166,7 @@ impl App {
     }
 
     fn picture_name(&self) -> Option<PathBuf> {
-        let name = self.choices.active.as_ref()?.scene.name.trim_start_matches('-');
+        let name = self.choices.active.as_ref()?.scene.name().trim_start_matches('-');
         Some(unused_name(format!("{name}-view.png").as_ref()))
     }
 }

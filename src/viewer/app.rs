@@ -17,16 +17,18 @@ use super::loading::Loading;
 use super::notices::{
     Notices, {self},
 };
-use super::painter::{
-    Painter, {self},
-};
 use super::panel::{
     Panel, {self},
 };
-use super::{Options, Waker, labels};
+use super::pick::Hit;
+use super::viewport::Viewport;
+use super::{Options, Waker};
 use crate::passes::overlay::Shapes;
-use crate::render::live::{Live, WindowLayout};
-use crate::render::{DeviceOptions, Hit, Pipeline, Settings, Sky};
+use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout, panels_of};
+use crate::ui::labels;
+use crate::ui::painter::{
+    Painter, {self},
+};
 
 /// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
 const MIN_VIEW_WIDTH: f32 = 64.0;
@@ -38,7 +40,7 @@ pub struct App {
     pub(super) controls: Controls,
     pub(super) notices: Notices,
     pub(super) loading: Loading,
-    pub(super) live: Live,
+    pub(super) viewport: Viewport,
     pub(super) device_options: DeviceOptions,
     /// The clipboard is kept because, on X11, copied text lasts only as long as its owner.
     pub(super) clipboard: Option<arboard::Clipboard>,
@@ -78,17 +80,19 @@ impl App {
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
-        let live = Live::new(&device, &settings, window.clone())?;
+        let viewport = Viewport::new(&device, &settings, window.clone())?;
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
-        live.check_lighting(&settings)?;
-        settings.pipeline = live.resolve(&settings, None)?;
-        settings.triptych =
-            settings.triptych.map(|triptych| live.resolve_triptych(triptych)).transpose()?;
+        settings.pipeline = viewport.resolve(&settings, None)?[0];
+        let as_triptych = Settings {
+            triptych: Some(settings.triptych.unwrap_or_default()),
+            ..Settings::default()
+        };
         let triptych_pipelines =
-            live.resolve_triptych(settings.triptych.unwrap_or_default()).unwrap_or_default();
+            viewport.resolve(&as_triptych, None).ok().and_then(|three| three.try_into().ok());
+        let triptych_pipelines: [Pipeline; 3] = triptych_pipelines.unwrap_or_default();
+        settings.triptych.iter_mut().for_each(|triptych| triptych.pipelines = triptych_pipelines);
         let mut skies = vec![Sky::Studio, Sky::None];
         skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
-        let triptych_pipelines = triptych_pipelines.pipelines;
         let mut choices = Choices {
             model,
             active: None,
@@ -110,7 +114,7 @@ impl App {
 
         let (scale, max_image_side) = (
             window.scale_factor() as f32,
-            live.device().map(|device| device.limits().max_image_dimension),
+            viewport.renderer.device().map(|device| device.limits().max_image_dimension),
         );
         let egui_state = egui_winit::State::new(
             painter::context(),
@@ -123,14 +127,14 @@ impl App {
         let mut app = Self {
             #[cfg(any(test, feature = "hot-reload"))]
             reload: super::reload::Reload::new(waker.clone()),
-            loading: Loading::new(live.device(), &choices, watches, waker)?,
-            painter: live.device().map(Painter::new).transpose()?,
+            loading: Loading::new(&choices, watches, waker)?,
+            painter: viewport.renderer.device().map(Painter::new).transpose()?,
             window,
             wants_to_quit: false,
             choices,
             controls: Controls::default(),
             notices: Notices::default(),
-            live,
+            viewport,
             device_options: device,
             clipboard: None,
             is_screenshot_pending: false,
@@ -147,9 +151,9 @@ impl App {
 
     /// Shuts the device down, and returns any error that this reveals.
     pub fn close(self) -> Result<()> {
-        let Self { live, loading, painter, .. } = self;
+        let Self { viewport, loading, painter, .. } = self;
         drop((loading, painter));
-        live.close()
+        viewport.close()
     }
 
     pub fn on_event(&mut self, event: &WindowEvent) -> Result<()> {
@@ -170,7 +174,9 @@ impl App {
             WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
             WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
             // Without the panel, nothing reacts to a pointer that only hovers.
-            WindowEvent::CursorMoved { .. } if action.is_none() && !self.live.collects_stats => {
+            WindowEvent::CursorMoved { .. }
+                if action.is_none() && !self.viewport.collects_stats =>
+            {
                 return Ok(());
             }
             _ => {}
@@ -199,7 +205,7 @@ impl App {
         let timers = [self.notices.next_due(), self.loading.next_due(), self.ui_repaint_due];
         #[cfg(any(test, feature = "hot-reload"))]
         let timers = timers.into_iter().chain([self.reload.next_due()]);
-        let picture = self.live.next_due(self.choices.subject().is_some());
+        let picture = self.viewport.next_due(self.choices.content().is_some());
         timers
             .into_iter()
             .chain([
@@ -217,23 +223,26 @@ impl App {
 
     fn frame(&mut self) -> Result<()> {
         self.lay_out();
-        if self.loading.poll(&mut self.choices, &mut self.live, &mut self.notices)? {
+        if self.loading.poll(&mut self.choices, &mut self.viewport, &mut self.notices)? {
             self.picked = None;
             self.set_title();
         }
         #[cfg(any(test, feature = "hot-reload"))]
-        self.reload.poll(&mut self.live, &mut self.notices);
+        self.reload.poll(&mut self.viewport, &mut self.notices);
         if !self.is_visible() {
             return Ok(());
         }
         self.fly();
-        if self.choices.animate() {
-            self.live.follow_pose();
+        if self.choices.animate().unwrap_or_else(|error| {
+            self.notices.report_error(error);
+            false
+        }) {
+            self.viewport.follow_pose();
             self.picked = None;
         }
         self.choices.resolve_lod_error(self.loading.waker());
         // An error in metering also stops the frame from rendering, and is reported there.
-        _ = self.choices.meter(&mut self.live);
+        _ = self.choices.meter(&mut self.viewport);
         self.pick();
 
         let shapes = self.run_ui()?;
@@ -241,13 +250,13 @@ impl App {
         let layout =
             WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
-        self.live.draw(self.choices.subject(), &layout)?;
+        self.viewport.draw(self.choices.content(), &layout)?;
         self.save_pending();
         if self.next_due().is_none()
             && self.loading.progress().is_none()
             && !self.choices.awaits_lods()
         {
-            log::info!("{}", self.live.report);
+            log::info!("{}", self.viewport.report);
         }
         Ok(())
     }
@@ -277,18 +286,18 @@ impl App {
     fn show_ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
         let [min, max] = self.lay_out().map(|corner| corner.as_vec2() / ui.pixels_per_point());
         let view = Rect::from_min_max(Pos2::new(min.x, min.y), Pos2::new(max.x, max.y));
-        let (report, settings) = (&self.live.report, &self.choices.settings);
+        let (report, settings) = (&self.viewport.report, &self.choices.settings);
         if self.choices.active.is_none() || report.draw_error.is_some() {
             ui.painter().rect_filled(view, 0.0, ui.visuals().extreme_bg_color);
         } else if let Some(triptych) = settings.triptych {
-            let panels = triptych.panels(report.last_times());
+            let panels = &panels_of(triptych.pipelines, report.last_times());
             labels::draw(ui.painter(), view, panels, triptych.shows_difference);
         }
-        if self.live.collects_stats {
+        if self.viewport.collects_stats {
             let mut requests = Vec::new();
             let mut contents = Panel {
                 choices: &mut self.choices,
-                live: &self.live,
+                viewport: &self.viewport,
                 under_cursor: self.picked.as_ref().and_then(|(_, _, hit)| hit.as_ref()),
                 actions,
                 requests: &mut requests,
@@ -304,13 +313,13 @@ impl App {
         } else if self.choices.shows_help {
             notices::help(ui, view);
         }
-        self.notices.show(ui, view, self.live.report.draw_error.as_deref());
+        self.notices.show(ui, view, self.viewport.report.draw_error.as_deref());
     }
 
     /// Sizes the viewport to what the panel leaves of the window, and returns its corners.
     fn lay_out(&mut self) -> [UVec2; 2] {
         let [corner, end] = self.area();
-        self.live.collects_stats = corner.x > 0;
+        self.viewport.collects_stats = corner.x > 0;
         self.choices.settings.size = (end - corner).into();
         [corner, end]
     }
@@ -343,27 +352,28 @@ impl App {
         let seconds = self.last_fly_step.map_or(0.0, |then| (now - then).as_secs_f64().min(0.25));
         self.last_fly_step = velocity.map(|_| now);
         if let Some(velocity) = velocity {
-            self.choices
-                .move_camera(|orbit, scene| orbit.fly(velocity * seconds * scene.bounds.radius()));
+            self.choices.move_camera(|orbit, scene| {
+                orbit.fly(velocity * seconds * scene.flat().space().radius)
+            });
         }
     }
 
     /// Picks the triangle under the cursor. This waits for the device, so it is skipped in a drag.
     fn pick(&mut self) {
-        let is_wanted = self.live.collects_stats && !self.controls.is_dragging();
-        let (Some(pixel), Some(subject)) =
-            (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.subject())
+        let is_wanted = self.viewport.collects_stats && !self.controls.is_dragging();
+        let (Some(pixel), Some(content)) =
+            (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.content())
         else {
             self.picked = None;
             return;
         };
         let is_known = |(picked_pixel, settings, _): &(UVec2, Settings, _)| {
-            (*picked_pixel, settings) == (pixel, subject.settings)
+            (*picked_pixel, settings) == (pixel, content.settings)
         };
         if !self.picked.as_ref().is_some_and(is_known) {
             // An error in picking also stops the frame from rendering, and is reported there.
-            let hit = self.live.pick(subject, pixel).unwrap_or_default();
-            self.picked = Some((pixel, subject.settings.clone(), hit));
+            let hit = self.viewport.pick(content, pixel).unwrap_or_default();
+            self.picked = Some((pixel, content.settings.clone(), hit));
         }
     }
 

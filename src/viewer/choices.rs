@@ -4,23 +4,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
-use triptych_import::LoadOptions;
 use triptych_picture::Aov;
-use triptych_scene::Scene;
 use triptych_scene::rig::Clip;
 
-use super::loader::Model;
+use super::loader::ModelSource;
 use super::orbit::Orbit;
 use super::playback::Playback;
-use crate::render::live::{Live, Subject};
-use crate::render::{Camera, Counts, Lighting, Pipeline, Settings, Sky, Triptych};
+use super::viewport::{Content, Viewport};
+use crate::camera::Camera;
+use crate::render::{Counts, Lighting, Pipeline, Settings, Sky, Triptych};
+use crate::scene::{LoadOptions, Scene};
 
 /// The default samples per pixel. They are high, as a still camera leaves time to accumulate.
 const DIRECT_SAMPLES: u32 = 16;
 const TRACED_SAMPLES: u32 = 256;
 
 pub struct Choices {
-    pub model: Model,
+    pub model: ModelSource,
     /// The scene that is shown, or `None` until the first has loaded.
     pub active: Option<ActiveScene>,
     /// The animation and the time that the first model starts at.
@@ -48,46 +48,56 @@ pub struct Choices {
 
 /// A loaded scene, with its animation playback and its camera.
 pub struct ActiveScene {
-    pub scene: Arc<Scene>,
+    pub scene: Scene,
     pub counts: Counts,
     pub playback: Playback,
     orbit: Orbit,
 }
 
 impl ActiveScene {
+    pub fn model(&self) -> &Arc<triptych_scene::Model> {
+        model_of(&self.scene)
+    }
+
     pub fn next_due(&self) -> Option<Instant> {
         self.playback.next_due()
     }
 }
 
+/// The model of a scene that has been loaded from one file.
+pub fn model_of(scene: &Scene) -> &Arc<triptych_scene::Model> {
+    &scene.flat().objects()[0].model
+}
+
 /// Poses the scene for the current time, and returns whether the pose has changed.
-fn animate(playback: &mut Playback, scene: &mut Arc<Scene>) -> bool {
-    let time = playback.tick(scene, Instant::now());
-    time.map(|time| Arc::make_mut(scene).pose_at(time)).is_some()
+fn animate(playback: &mut Playback, scene: &mut Scene) -> Result<bool> {
+    let time = playback.tick(model_of(scene), Instant::now());
+    Ok(time.map(|time| scene.pose_at(time)).transpose()?.is_some())
 }
 
 impl Choices {
-    pub fn subject(&self) -> Option<Subject<'_>> {
+    pub fn content(&self) -> Option<Content<'_>> {
         let active = self.active.as_ref().filter(|_| !self.settings.size.contains(&0))?;
-        Some(Subject { scene: &active.scene, settings: &self.settings, aov: self.aov })
+        Some(Content { scene: &active.scene, settings: &self.settings, aov: self.aov })
     }
 
     /// Shows a scene from `camera`, or with `None` from the current viewpoint.
-    pub fn set_scene(&mut self, mut scene: Arc<Scene>, camera: Option<&Camera>) -> Result<()> {
+    pub fn set_scene(&mut self, mut scene: Scene, camera: Option<&Camera>) -> Result<()> {
         let mut playback = match (camera, &self.active) {
-            (None, Some(active)) => active.playback.carried_to(&scene),
+            (None, Some(active)) => active.playback.carried_to(model_of(&scene)),
             (None, None) => Playback::new(
-                scene.clip(self.initial_animation.0.as_deref())?,
+                model_of(&scene).clip(self.initial_animation.0.as_deref())?,
                 self.initial_animation.1,
             ),
             (Some(_), _) => Playback::new(Clip::One(0), None),
         };
-        animate(&mut playback, &mut scene);
+        animate(&mut playback, &mut scene)?;
         let orbit = match (camera, &self.active) {
             (None, Some(active)) => active.orbit,
             _ => self.orbit_at(camera.unwrap_or(&self.settings.camera), &scene)?,
         };
-        self.active = Some(ActiveScene { counts: Counts::of(&scene), scene, playback, orbit });
+        self.active =
+            Some(ActiveScene { counts: Counts::of(scene.flat()), scene, playback, orbit });
         self.lod.is_started = false;
         self.invalidate_exposure();
         self.settings.frozen.take_if(|_| camera.is_some());
@@ -96,8 +106,10 @@ impl Choices {
     }
 
     /// Advances the animation, and returns whether the scene's pose has changed.
-    pub fn animate(&mut self) -> bool {
-        self.active.as_mut().is_some_and(|active| animate(&mut active.playback, &mut active.scene))
+    pub fn animate(&mut self) -> Result<bool> {
+        self.active
+            .as_mut()
+            .map_or(Ok(false), |active| animate(&mut active.playback, &mut active.scene))
     }
 
     pub fn move_camera(&mut self, change: impl FnOnce(&mut Orbit, &Scene)) {
@@ -122,11 +134,12 @@ impl Choices {
     }
 
     /// Resolves `auto` to a pipeline again, if the user asked for `auto`.
-    pub fn resolve_pipeline(&mut self, live: &Live) -> Result<()> {
+    pub fn resolve_pipeline(&mut self, viewport: &Viewport) -> Result<()> {
         if self.is_auto {
-            let auto = Settings { pipeline: Pipeline::Auto, ..self.settings.clone() };
+            let auto =
+                Settings { pipeline: Pipeline::Auto, triptych: None, ..self.settings.clone() };
             self.settings.pipeline =
-                live.resolve(&auto, self.active.as_ref().map(|active| &*active.scene))?;
+                viewport.resolve(&auto, self.active.as_ref().map(|active| &active.scene))?[0];
         }
         Ok(())
     }
@@ -141,7 +154,7 @@ impl Choices {
         // A minimised window has no aspect ratio.
         let aspect =
             Some(self.settings.aspect()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
-        Ok(Orbit::new(camera, &camera.pose(scene, aspect)?, &scene.bounds))
+        Ok(Orbit::new(camera, &camera.pose(scene.flat(), aspect)?, &scene.flat().bounds()))
     }
 }
 

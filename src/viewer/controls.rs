@@ -31,7 +31,7 @@ pub const HELP: [(&str, &str); 21] = [
     ("P", "Show or hide the panel"),
     ("H", "Show or hide this help"),
     ("Ctrl+Q", "Quit"),
-    ("Drop a file", "Load a model or a sky"),
+    ("Drop a file", "Load a model or an environment map"),
 ];
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(450);

@@ -24,23 +24,23 @@ impl Choices {
     /// Sets the LOD error that is possible now, and starts to build the LODs if they are needed.
     pub fn resolve_lod_error(&mut self, waker: &Waker) {
         let (wanted, Some(active)) = (self.wanted_lod_error(), &self.active) else { return };
-        let is_ready = active.scene.has_lods();
+        let is_ready = active.model().has_lods();
         self.settings.lod_error = if is_ready { wanted } else { 0.0 };
         if wanted > 0.0 && !is_ready && !std::mem::replace(&mut self.lod.is_started, true) {
-            let reservation = active.scene.reserve_for_lods();
+            let reservation = active.model().reserve_for_lods();
             let Ok(reservation) =
                 reservation.inspect_err(|error| log::warn!("{error}; it is drawn exactly"))
             else {
                 self.lod.chosen = Some(0.0);
                 return;
             };
-            let (scene, waker) = (Arc::clone(&active.scene), waker.clone());
+            let (model, waker) = (Arc::clone(active.model()), waker.clone());
             // In the global pool, a frame of the software rasterizer could wait for all of this.
             let threads = (rayon::current_num_threads() - 1).max(1);
             std::thread::spawn(move || {
                 match rayon::ThreadPoolBuilder::new().num_threads(threads).build() {
-                    Ok(pool) => pool.install(|| scene.build_lods()),
-                    Err(_) => scene.build_lods(),
+                    Ok(pool) => pool.install(|| model.build_lods()),
+                    Err(_) => model.build_lods(),
                 }
                 drop(reservation);
                 waker.wake();

@@ -2,28 +2,26 @@
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::sync::mpsc::{Receiver, Sender, TryRecvError, channel};
 use std::thread::JoinHandle;
 
-use anyhow::{Context, Result, anyhow};
-use triptych_import::LoadOptions;
-use triptych_scene::Scene;
+use anyhow::{Result, anyhow};
 
 use super::Waker;
-use crate::gpu::Device;
-use crate::render::{Camera, Prepared, Settings, Sky};
+use crate::camera::Camera;
+use crate::render::{Preloaded, Preloader, Sky};
+use crate::scene::{LoadOptions, Model, Scene};
 
 #[derive(Clone, PartialEq)]
 #[allow(clippy::large_enum_variant, reason = "only a few exist at a time")]
 pub enum Request {
     /// A model, and the camera to view it from. `None` keeps the current camera.
-    Model(Model, Option<Camera>),
+    Model(ModelSource, Option<Camera>),
     Sky(Sky),
 }
 
 #[derive(Clone, PartialEq)]
-pub struct Model {
+pub struct ModelSource {
     /// The model's file, or `None` for the built-in scene.
     pub path: Option<PathBuf>,
     /// The material variant, by name or by index.
@@ -32,8 +30,8 @@ pub struct Model {
 
 pub struct Loaded {
     /// The scene, if the request was for a model.
-    pub scene: Option<Arc<Scene>>,
-    pub prepared: Prepared,
+    pub scene: Option<Scene>,
+    pub preloaded: Preloaded,
 }
 
 /// A loading step: its label, and the fraction of the work that comes before it.
@@ -42,7 +40,6 @@ pub struct Step(pub &'static str, pub f32);
 
 /// Loads one request at a time, in the order of arrival.
 pub struct Loader {
-    device: Option<Arc<Device>>,
     waker: Waker,
     waiting: VecDeque<Request>,
     running: Option<Running>,
@@ -59,10 +56,10 @@ impl Request {
     /// The file's name without its folder, or the name of what is built in.
     pub fn name(&self) -> String {
         match self {
-            Self::Model(Model { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
+            Self::Model(ModelSource { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
                 path.file_name().unwrap_or_default().to_string_lossy().into_owned()
             }
-            Self::Model(..) => crate::scene::BUILT_IN_NAME.into(),
+            Self::Model(..) => Model::BUILT_IN_NAME.into(),
             Self::Sky(Sky::Studio) => "studio".into(),
             Self::Sky(Sky::None) => "none".into(),
         }
@@ -70,8 +67,8 @@ impl Request {
 }
 
 impl Loader {
-    pub fn new(device: Option<&Arc<Device>>, waker: Waker) -> Self {
-        Self { device: device.cloned(), waker, waiting: VecDeque::new(), running: None }
+    pub fn new(waker: Waker) -> Self {
+        Self { waker, waiting: VecDeque::new(), running: None }
     }
 
     pub fn enqueue(&mut self, request: Request) {
@@ -86,12 +83,14 @@ impl Loader {
     /// Starts the next request if none is running, and returns the result of a finished one.
     pub fn poll(
         &mut self,
-        settings: &Settings,
+        preloader: impl FnOnce() -> Preloader,
         load_options: &LoadOptions,
     ) -> Option<(Request, Result<Loaded>)> {
         if self.running.is_none() {
-            self.running =
-                self.waiting.pop_front().map(|request| self.start(request, settings, load_options));
+            self.running = self
+                .waiting
+                .pop_front()
+                .map(|request| self.start(request, preloader(), load_options));
         }
         let running = self.running.as_mut()?;
         loop {
@@ -107,20 +106,12 @@ impl Loader {
         Some((request, loaded))
     }
 
-    fn start(&self, request: Request, settings: &Settings, load_options: &LoadOptions) -> Running {
+    fn start(&self, request: Request, preloader: Preloader, load_options: &LoadOptions) -> Running {
         let (sender, steps) = channel();
-        // A weak reference, so that quitting need not wait for a large file to be read.
-        let device = self.device.as_ref().filter(|_| !settings.is_on_cpu()).map(Arc::downgrade);
         let waker = self.waker.clone();
         let (job, load_options) = (request.clone(), load_options.clone());
         let thread = std::thread::spawn(move || {
-            let device = || {
-                device
-                    .as_ref()
-                    .map(|weak| weak.upgrade().context("the viewer has closed"))
-                    .transpose()
-            };
-            let loaded = load(job, load_options, &device, &StepReporter(sender, waker.clone()));
+            let loaded = load(job, load_options, &preloader, &StepReporter(sender, waker.clone()));
             // The channel has closed by now, which tells `poll` that the thread has finished.
             waker.wake();
             loaded
@@ -156,25 +147,25 @@ impl StepReporter {
 fn load(
     request: Request,
     load_options: LoadOptions,
-    device: &dyn Fn() -> Result<Option<Arc<Device>>>,
+    preloader: &Preloader,
     reporter: &StepReporter,
 ) -> Result<Loaded> {
     match request {
         Request::Sky(sky) => {
             reporter.report(UPLOADING)?;
-            Ok(Loaded { scene: None, prepared: Prepared::sky(device()?, &sky)? })
+            Ok(Loaded { scene: None, preloaded: preloader.environment(&sky)? })
         }
-        Request::Model(Model { path, variant }, _) => {
+        Request::Model(ModelSource { path, variant }, _) => {
             reporter.report(Step("Reading", 0.1))?;
-            let scene =
-                crate::scene::load(&LoadOptions { variant, ..load_options }, path.as_deref())?;
+            let options = LoadOptions { variant, ..load_options };
+            let model = path.map_or_else(|| options.built_in(), |path| options.load(path))?;
             reporter.report(Step("Building clusters", 0.5))?;
-            let reservation = scene.reserve(Default::default(), "preparing")?;
-            scene.clustered();
+            let reservation = model.0.reserve_for_clusters("preparing")?;
+            model.0.clustered();
             drop(reservation);
             reporter.report(UPLOADING)?;
-            let prepared = Prepared::scene(device()?, &scene)?;
-            Ok(Loaded { scene: Some(Arc::new(scene)), prepared })
+            let scene = Scene::from(model);
+            Ok(Loaded { preloaded: preloader.scene(&scene)?, scene: Some(scene) })
         }
     }
 }

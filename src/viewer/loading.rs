@@ -1,19 +1,18 @@
 //! Changes the model or the environment map: at startup, on a file drop, and under `--watch`.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::Result;
 
 use super::Waker;
 use super::choices::Choices;
-use super::loader::{Loaded, Loader, Model, Request, Step};
+use super::loader::{Loaded, Loader, ModelSource, Request, Step};
 use super::notices::Notices;
+use super::viewport::Viewport;
 use super::watch::Watch;
-use crate::gpu::Device;
-use crate::render::live::Live;
-use crate::render::{Camera, Sky};
+use crate::camera::Camera;
+use crate::render::Sky;
 
 pub struct Loading {
     loader: Loader,
@@ -25,14 +24,8 @@ pub struct Loading {
 
 impl Loading {
     /// Starts to load the model and the environment map that the command line names.
-    pub fn new(
-        device: Option<&Arc<Device>>,
-        choices: &Choices,
-        watches: bool,
-        waker: Waker,
-    ) -> Result<Self> {
-        let mut loading =
-            Self { loader: Loader::new(device, waker.clone()), waker, watches, watch: None };
+    pub fn new(choices: &Choices, watches: bool, waker: Waker) -> Result<Self> {
+        let mut loading = Self { loader: Loader::new(waker.clone()), waker, watches, watch: None };
         loading.enqueue(Request::Sky(choices.settings.sky.clone()));
         loading.enqueue(Request::Model(choices.model.clone(), None));
         loading.update_watch(choices)?;
@@ -51,7 +44,7 @@ impl Loading {
         self.enqueue(match extension.to_str() {
             Some("hdr" | "exr") => Request::Sky(Sky::File(path.into())),
             _ => Request::Model(
-                Model { path: Some(path.into()), variant: None },
+                ModelSource { path: Some(path.into()), variant: None },
                 Some(Camera { ortho, z_up, ..Camera::default() }),
             ),
         });
@@ -74,22 +67,23 @@ impl Loading {
     pub fn poll(
         &mut self,
         choices: &mut Choices,
-        live: &mut Live,
+        viewport: &mut Viewport,
         notices: &mut Notices,
     ) -> Result<bool> {
         if self.watch.as_ref().is_some_and(|(_, watch)| watch.take_change()) {
             self.loader.enqueue(Request::Model(choices.model.clone(), None));
         }
         let mut has_changed = false;
-        while let Some((request, loaded)) =
-            self.loader.poll(&choices.settings, &choices.load_options)
+        while let Some((request, loaded)) = self
+            .loader
+            .poll(|| viewport.renderer.preloader(&choices.settings), &choices.load_options)
         {
             let is_fatal = choices.active.is_none()
                 && match &request {
                     Request::Model(_, camera) => camera.is_none() && !self.watches,
                     Request::Sky(sky) => *sky == choices.settings.sky,
                 };
-            match loaded.and_then(|loaded| adopt(request, loaded, choices, live)) {
+            match loaded.and_then(|loaded| adopt(request, loaded, choices, viewport)) {
                 Err(error) if is_fatal => return Err(error),
                 Err(error) => notices.report_error(error),
                 Ok(()) => {
@@ -106,7 +100,7 @@ impl Loading {
         let Some(model) = choices.model.path.as_ref().filter(|_| self.watches) else {
             return Ok(());
         };
-        let others = choices.active.iter().flat_map(|active| &active.scene.sources);
+        let others = choices.active.iter().flat_map(|active| &active.model().sources);
         let files: Vec<PathBuf> = std::iter::once(model).chain(others).cloned().collect();
         if self.watch.as_ref().is_none_or(|(watched, _)| *watched != files) {
             // The old watch may have seen a change that came too late for this load.
@@ -120,12 +114,17 @@ impl Loading {
     }
 }
 
-fn adopt(request: Request, loaded: Loaded, choices: &mut Choices, live: &mut Live) -> Result<()> {
+fn adopt(
+    request: Request,
+    loaded: Loaded,
+    choices: &mut Choices,
+    viewport: &mut Viewport,
+) -> Result<()> {
     match (request, loaded.scene) {
         (Request::Model(model, camera), Some(scene)) => {
             choices.set_scene(scene, camera.as_ref())?;
             choices.model = model;
-            choices.resolve_pipeline(live)?;
+            choices.resolve_pipeline(viewport)?;
         }
         (Request::Model(..), None) => {}
         (Request::Sky(sky), _) => {
@@ -133,6 +132,6 @@ fn adopt(request: Request, loaded: Loaded, choices: &mut Choices, live: &mut Liv
             choices.settings.sky = sky;
         }
     }
-    live.adopt(loaded.prepared);
-    Ok(())
+    viewport.restart();
+    viewport.renderer.adopt(loaded.preloaded)
 }

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::choices::Choices;
-use crate::render::live::Live;
+use super::viewport::Viewport;
 
 impl Choices {
     pub fn is_metering(&self) -> bool {
-        let has_lights = self.active.as_ref().is_some_and(|active| !active.scene.lights.is_empty());
+        let has_lights =
+            self.active.as_ref().is_some_and(|active| !active.model().lights.is_empty());
         self.metering.is_wanted.unwrap_or(has_lights || self.settings.has_traced_lighting())
     }
 
@@ -19,16 +20,16 @@ impl Choices {
     }
 
     /// Meters the view, if auto exposure is on and the lighting has changed.
-    pub fn meter(&mut self, live: &mut Live) -> Result<()> {
+    pub fn meter(&mut self, viewport: &mut Viewport) -> Result<()> {
         if !self.is_metering() {
             self.invalidate_exposure();
             return Ok(());
         }
         let light = Some((self.settings.lighting, self.settings.sky.clone()));
-        let Some(subject) = self.subject().filter(|_| self.metering.metered_for != light) else {
+        let Some(content) = self.content().filter(|_| self.metering.metered_for != light) else {
             return Ok(());
         };
-        let stops = live.meter(subject);
+        let stops = viewport.meter(content);
         self.metering.metered_for = light;
         self.settings.exposure = stops?;
         log::info!("metered an exposure of {:+.1} stops", self.settings.exposure);

@@ -6,17 +6,20 @@ mod choices;
 mod command_line;
 mod controls;
 mod detail;
-pub mod labels;
 mod loader;
 mod loading;
 mod metering;
 mod notices;
 mod options;
 mod orbit;
-mod painter;
 mod panel;
+mod pick;
 mod playback;
 mod plot;
+mod refinement;
+mod report;
+mod soft_screen;
+mod viewport;
 mod waker;
 // Test builds include it too, so that it is linted without a second build.
 #[cfg(any(test, feature = "hot-reload"))]
@@ -25,7 +28,7 @@ mod watch;
 
 use anyhow::{Result, anyhow};
 use app::App;
-pub use loader::Model;
+pub use loader::ModelSource;
 pub use options::Options;
 use waker::Waker;
 use winit::application::ApplicationHandler;

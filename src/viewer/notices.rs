@@ -7,6 +7,7 @@ use egui::{Align2, Area, Color32, Context, Frame, Grid, ProgressBar, Rect, Ui, v
 
 use super::controls::HELP;
 use super::loader::Step;
+use crate::flags::name_flags;
 
 const TOAST_DURATION: Duration = Duration::from_secs(3);
 
@@ -21,7 +22,7 @@ pub struct Notices {
 impl Notices {
     /// Shows an error in the window, and logs it to the terminal.
     pub fn report_error(&mut self, error: impl Display) {
-        let error = format!("{error:#}");
+        let error = name_flags(error);
         log::error!("{error}");
         self.error = Some(error);
     }

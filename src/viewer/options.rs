@@ -1,13 +1,13 @@
 //! What the command line tells the viewer.
 
-use triptych_import::LoadOptions;
 use triptych_picture::Aov;
 
-use super::loader::Model;
+use super::loader::ModelSource;
 use crate::render::{DeviceOptions, Settings};
+use crate::scene::LoadOptions;
 
 pub struct Options {
-    pub model: Model,
+    pub model: ModelSource,
     /// The animation and the time to start at.
     pub initial_animation: (Option<String>, Option<f64>),
     pub load_options: LoadOptions,

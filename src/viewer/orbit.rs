@@ -5,7 +5,7 @@ use std::f64::consts::PI;
 use glam::{DQuat, DVec2, DVec3};
 use triptych_scene::{Bounds, Lens};
 
-use crate::render::{Camera, Pose};
+use crate::camera::{Camera, Pose};
 
 /// The minimum angle between the view direction and `up`, in radians. It keeps the basis defined.
 const MIN_POLAR_ANGLE: f64 = 1e-4;
@@ -166,16 +166,17 @@ fn rounded(x: f64, scale: f64) -> f64 {
 
 #[cfg(test)]
 mod tests {
-    use triptych_scene::Scene;
+    use triptych_scene::{FlatScene, Model};
 
     use super::*;
 
-    fn scene() -> Scene {
-        Scene { bounds: Bounds::of([DVec3::splat(-1.0), DVec3::ONE]), ..Scene::empty() }
+    /// An empty scene, whose bounds are the cube from -1 to 1.
+    fn scene() -> FlatScene {
+        Model::empty().into()
     }
 
     fn orbit(camera: &Camera) -> Orbit {
-        Orbit::new(camera, &camera.pose(&scene(), 1.5).unwrap(), &scene().bounds)
+        Orbit::new(camera, &camera.pose(&scene(), 1.5).unwrap(), &scene().bounds())
     }
 
     fn ahead() -> Orbit {
@@ -216,7 +217,7 @@ mod tests {
             ([-1.0, 1.0, 4.0], [-1.0, 1.0, 0.0])
         );
         assert_eq!(moved(&|orbit| orbit.look(DVec2::X / 2.0)), ([0.0, 0.0, 4.0], [4.0, 0.0, 4.0]));
-        assert_eq!(moved(&|orbit| orbit.zoom(2.0, &scene().bounds)), ([0.0, 0.0, 2.0], [0.0; 3]));
+        assert_eq!(moved(&|orbit| orbit.zoom(2.0, &scene().bounds())), ([0.0, 0.0, 2.0], [0.0; 3]));
         assert_eq!(moved(&|orbit| orbit.fly(DVec3::ONE)), ([1.0, 1.0, 3.0], [1.0, 1.0, -1.0]));
         assert_eq!(moved(&|orbit| orbit.orbit(DVec2::Y * 9.0)), ([0.0, 4.0, 0.0004], [0.0; 3]));
     }

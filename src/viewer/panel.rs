@@ -2,20 +2,23 @@
 
 use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
 use strum::VariantArray;
+use triptych_picture::Aov;
 
-use super::choices::Choices;
+use super::choices::{Choices, model_of};
 use super::controls::Action;
 use super::loader::Request;
+use super::pick::Hit;
 use super::plot;
-use crate::render::live::Live;
-use crate::render::{Background, Counts, Hit, Pipeline};
+use super::viewport::Viewport;
+use crate::flags::name_flags;
+use crate::render::{Background, Counts, Pipeline};
 
 /// The panel's width in points.
 pub const WIDTH: f32 = 280.0;
 
 pub struct Panel<'a> {
     pub choices: &'a mut Choices,
-    pub live: &'a Live,
+    pub viewport: &'a Viewport,
     pub under_cursor: Option<&'a Hit>,
     /// The actions that the user has asked for, which the panel cannot carry out itself.
     pub actions: &'a mut Vec<Action>,
@@ -30,31 +33,34 @@ impl Panel<'_> {
             ui.heading("Triptych");
             ui.toggle_value(&mut self.choices.shows_help, "Help (H)");
         });
-        ui.weak(self.live.device_name());
+        ui.weak(self.viewport.renderer.device_name());
         section(ui, "Pipeline", |ui| self.pipelines(ui));
         if let Some(active) =
-            self.choices.active.as_mut().filter(|active| !active.scene.animations().is_empty())
+            self.choices.active.as_mut().filter(|active| !active.model().animations().is_empty())
         {
-            section(ui, "Animation", |ui| active.playback.show(ui, &active.scene));
+            section(ui, "Animation", |ui| active.playback.show(ui, model_of(&active.scene)));
         }
         section(ui, "Picture", |ui| self.picture(ui));
         section(ui, "Culling", |ui| self.culling(ui));
         section(ui, "Under the cursor", |ui| self.cursor(ui));
         section(ui, "Memory", |ui| self.memory(ui));
-        section(ui, "Time per pass", |ui| plot::show(ui, &self.live.report));
+        section(ui, "Time per pass", |ui| plot::show(ui, &self.viewport.report));
     }
 
     fn pipelines(&mut self, ui: &mut Ui) {
         let Choices { settings, triptych_pipelines, .. } = &mut *self.choices;
         ui.horizontal(|ui| {
             (ui.spacing_mut().item_spacing.x, ui.spacing_mut().button_padding.x) = (1.0, 4.0);
-            for (index, pipeline) in Pipeline::ALL.into_iter().enumerate() {
+            for (index, pipeline) in Pipeline::ALL.iter().copied().enumerate() {
                 let is_chosen = settings.triptych.is_none() && settings.pipeline == pipeline;
-                let unsupported_reason = self.live.unsupported_reason(pipeline);
+                let unsupported_reason = self.viewport.renderer.unsupported_reason(pipeline);
                 let button = egui::Button::selectable(is_chosen, pipeline.to_string());
                 let button = ui.add_enabled(unsupported_reason.is_none(), button);
                 let button = button.on_hover_text(format!("Key {}", index + 1));
-                if button.on_disabled_hover_text(unsupported_reason.unwrap_or_default()).clicked() {
+                if button
+                    .on_disabled_hover_text(name_flags(unsupported_reason.unwrap_or_default()))
+                    .clicked()
+                {
                     self.actions.push(Action::Pipeline(index));
                 }
             }
@@ -71,10 +77,7 @@ impl Panel<'_> {
             }
         });
         let Some(triptych) = &mut settings.triptych else { return };
-        let offered: Vec<_> = Pipeline::ALL
-            .into_iter()
-            .filter(|&pipeline| self.live.unsupported_reason(pipeline).is_none())
-            .collect();
+        let offered: Vec<_> = self.viewport.renderer.pipelines();
         ui.horizontal(|ui| {
             for (index, pipeline) in triptych_pipelines.iter_mut().enumerate() {
                 combo_box(
@@ -118,10 +121,11 @@ impl Panel<'_> {
                 ui.end_row();
             }
 
-            if let Some(active) = active.as_ref().filter(|active| !active.scene.variants.is_empty())
+            if let Some(active) =
+                active.as_ref().filter(|active| !active.model().variants.is_empty())
             {
                 ui.label("Variant");
-                let named = active.scene.variants.iter().cloned().map(Some);
+                let named = active.model().variants.iter().cloned().map(Some);
                 let (offered, mut chosen) =
                     (Vec::from_iter([None].into_iter().chain(named)), model.clone());
                 let label = |variant: &Option<String>| variant.clone().unwrap_or("default".into());
@@ -130,7 +134,7 @@ impl Panel<'_> {
                 ui.end_row();
             }
 
-            ui.label("Sky");
+            ui.label("Environment");
             let mut sky = settings.sky.clone();
             combo_box(ui, "sky", 160.0, &mut sky, skies, |sky| Request::Sky(sky.clone()).name());
             self.requests.extend((sky != settings.sky).then_some(Request::Sky(sky)));
@@ -169,8 +173,9 @@ impl Panel<'_> {
             ui.end_row();
 
             ui.label("Samples");
-            ui.label(match self.live.samples() {
-                ([taken, wanted], ..=1) => format!("{taken} of {wanted}"),
+            ui.label(match self.viewport.samples() {
+                (_, ..=1) if *aov != Aov::Color || settings.shows_difference() => "1".into(),
+                (taken, ..=1) => format!("{taken} of {}", settings.samples.unwrap_or_default()),
                 (_, resolution_divisor) => format!("moving, at 1/{resolution_divisor} size"),
             });
         });
@@ -181,7 +186,7 @@ impl Panel<'_> {
         let listed = |counts: Counts| {
             [counts.instances, counts.clusters, counts.triangles].map(with_separators)
         };
-        let (before, after) = (listed(active.counts), self.live.report.cull_stats.map(listed));
+        let (before, after) = (listed(active.counts), self.viewport.report.cull_stats.map(listed));
         Grid::new("culling").num_columns(3).min_col_width(72.0).show(ui, |ui| {
             ["", "before", "after"].into_iter().for_each(|text| _ = ui.weak(text));
             for (row, what) in ["Instances", "Clusters", "Triangles"].into_iter().enumerate() {
@@ -228,7 +233,7 @@ impl Panel<'_> {
     }
 
     fn memory(&self, ui: &mut Ui) {
-        let stats = self.live.report.memory_stats;
+        let stats = self.viewport.report.memory_stats;
         let [used, reserved] =
             [stats.bytes, stats.reserved_bytes].map(|bytes| bytes.div_ceil(1 << 20));
         let objects =

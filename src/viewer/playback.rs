@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use egui::{ComboBox, Slider, Ui};
-use triptych_scene::Scene;
+use triptych_scene::Model;
 use triptych_scene::rig::{AnimationTime, Clip};
 
 /// The time that an arrow key steps by, in seconds.
@@ -27,9 +27,9 @@ impl Playback {
     }
 
     /// This playback, carried over to a reloaded scene. It resets if the clip no longer exists.
-    pub fn carried_to(self, scene: &Scene) -> Self {
+    pub fn carried_to(self, model: &Model) -> Self {
         let clip_exists =
-            !matches!(self.clip, Clip::One(index) if index >= scene.animations().len());
+            !matches!(self.clip, Clip::One(index) if index >= model.animations().len());
         if clip_exists { Self { shown: None, ..self } } else { Self::new(Clip::One(0), None) }
     }
 
@@ -38,10 +38,10 @@ impl Playback {
     }
 
     /// Pauses, and steps by this many frames.
-    pub fn step(&mut self, frames: i32, scene: &Scene) {
+    pub fn step(&mut self, frames: i32, model: &Model) {
         let seconds = (self.seconds.unwrap_or(0.0) / STEP + f64::from(frames)).round() * STEP;
         (self.seconds, self.ticked_at) =
-            (Some(seconds.clamp(0.0, scene.duration(self.clip))), None);
+            (Some(seconds.clamp(0.0, model.duration(self.clip))), None);
     }
 
     /// When the next frame is due: at once while playing, or after the pose has been changed.
@@ -54,12 +54,12 @@ impl Playback {
     }
 
     /// Advances the clock. Returns the time to pose the scene at, if that has changed.
-    pub fn tick(&mut self, scene: &Scene, now: Instant) -> Option<Option<AnimationTime>> {
+    pub fn tick(&mut self, model: &Model, now: Instant) -> Option<Option<AnimationTime>> {
         if let Some(then) =
             self.ticked_at.as_mut().map(|ticked_at| std::mem::replace(ticked_at, now))
         {
             let seconds = self.seconds.unwrap_or(0.0) + (now - then).as_secs_f64();
-            let duration = scene.duration(self.clip);
+            let duration = model.duration(self.clip);
             self.seconds = Some(if duration > 0.0 { seconds.rem_euclid(duration) } else { 0.0 });
             self.ticked_at.take_if(|_| duration == 0.0);
         }
@@ -67,8 +67,8 @@ impl Playback {
         (std::mem::replace(&mut self.shown, wanted) != wanted).then_some(wanted)
     }
 
-    pub fn show(&mut self, ui: &mut Ui, scene: &Scene) {
-        let animations = scene.animations();
+    pub fn show(&mut self, ui: &mut Ui, model: &Model) {
+        let animations = model.animations();
         let name = |clip| match clip {
             Clip::All => "all together".to_owned(),
             Clip::One(index) => format!("{index}  {}", animations[index].name),
@@ -94,7 +94,7 @@ impl Playback {
         });
         let mut seconds = self.seconds.unwrap_or(0.0);
         ui.spacing_mut().slider_width = 190.0;
-        let slider = Slider::new(&mut seconds, 0.0..=scene.duration(self.clip)).suffix(" s");
+        let slider = Slider::new(&mut seconds, 0.0..=model.duration(self.clip)).suffix(" s");
         if ui.add(slider.fixed_decimals(2).clamping(egui::SliderClamping::Edits)).changed() {
             (self.seconds, self.ticked_at) = (Some(seconds), None);
         }

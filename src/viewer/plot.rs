@@ -3,15 +3,11 @@
 use egui::ecolor::Hsva;
 use egui::{Align, Color32, Layout, Rect, Sense, Ui, pos2, vec2};
 
+use super::report::Report;
 use crate::graph::PassTime;
-use crate::render::live::Report;
+use crate::ui::labels::milliseconds;
 
 const HEIGHT: f32 = 64.0;
-
-pub fn milliseconds(time: f64) -> String {
-    let decimals = [100.0, 10.0, 1.0].iter().filter(|&&limit| time < limit).count();
-    format!("{time:.decimals$} ms")
-}
 
 /// Draws a stacked bar for each frame, and below them the last frame's passes as the legend.
 pub fn show(ui: &mut Ui, report: &Report) {

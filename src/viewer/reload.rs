@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
@@ -11,19 +12,19 @@ use triptych_spirv::glsl::{Compiler, Declarations, Layouts, Sources};
 
 use super::Waker;
 use super::notices::Notices;
+use super::viewport::Viewport;
 use super::watch::Watch;
 use crate::gpu::shaders::{BUILT, FOR_DEBUGGER};
-use crate::gpu::{Replacement, Shader};
-use crate::render::live::Live;
+use crate::gpu::{Shader, Shaders};
 
 /// The environment variable that overrides the shader folder that the program was built from.
 const FOLDER_VARIABLE: &str = "TRIPTYCH_SHADERS";
 
 /// The source fingerprint of each running shader, by name.
-type Fingerprints = HashMap<&'static str, u64>;
+type Fingerprints = HashMap<String, u64>;
 
 /// Compiled shaders, with the fingerprints of their sources.
-type Batch = Vec<(Replacement, u64)>;
+type Batch = Vec<(Arc<Shader>, u64)>;
 
 pub struct Reload {
     folder: PathBuf,
@@ -51,7 +52,7 @@ impl Reload {
             running: BUILT
                 .shaders
                 .iter()
-                .map(|&(shader, fingerprint)| (shader.name, fingerprint))
+                .map(|&(name, fingerprint)| (name.to_owned(), fingerprint))
                 .collect(),
             folder,
             watch,
@@ -66,10 +67,10 @@ impl Reload {
     }
 
     /// Swaps in the shaders that are ready, and starts to rebuild those saved since.
-    pub fn poll(&mut self, live: &mut Live, notices: &mut Notices) {
+    pub fn poll(&mut self, viewport: &mut Viewport, notices: &mut Notices) {
         while let Some(batch) = self.batches.as_ref().and_then(|batches| batches.try_recv().ok()) {
             notices.error.take_if(|shown| Some(&*shown) == self.shown_error.as_ref());
-            match batch.and_then(|batch| self.swap(batch, live)) {
+            match batch.and_then(|batch| self.swap(batch, viewport)) {
                 Ok(None) => {}
                 Ok(Some(names)) => {
                     log::info!("reloaded {names}");
@@ -84,29 +85,35 @@ impl Reload {
         if std::mem::take(&mut self.is_stale) | self.watch.as_ref().is_some_and(Watch::take_change)
         {
             // Without Vulkan, there are no shaders.
-            live.vulkan()
+            viewport
+                .renderer
+                .vulkan_mut()
                 .into_iter()
-                .for_each(|vulkan| self.start(vulkan.pipelines().shaders_in_use()));
+                .for_each(|vulkan| self.start(vulkan.executor.pipelines.shaders_in_use()));
         }
     }
 
     /// Replaces the running shaders. Returns a label for the batch, unless it is empty.
-    fn swap(&mut self, batch: Batch, live: &mut Live) -> Result<Option<String>> {
+    fn swap(&mut self, batch: Batch, viewport: &mut Viewport) -> Result<Option<String>> {
         let fingerprints: Vec<_> =
-            batch.iter().map(|(new, fingerprint)| (new.name, *fingerprint)).collect();
-        let names = match fingerprints[..] {
+            batch.iter().map(|(new, fingerprint)| (new.name.clone(), *fingerprint)).collect();
+        let names = match &fingerprints[..] {
             [] => return Ok(None),
             [(only, _)] => only.to_owned(),
             _ => format!("{} shaders", fingerprints.len()),
         };
-        live.replace_shaders(batch.into_iter().map(|(new, _)| new).collect())?;
+        viewport
+            .renderer
+            .vulkan_mut()?
+            .replace_shaders(&Vec::from_iter(batch.into_iter().map(|(new, _)| new)))?;
+        viewport.restart();
         self.running.extend(fingerprints);
         Ok(Some(names))
     }
 
     /// Starts a rebuild thread. An earlier one loses its receiver, and stops after its current
     /// batch.
-    fn start(&mut self, in_use: BTreeSet<&'static str>) {
+    fn start(&mut self, in_use: BTreeSet<String>) {
         let (send, batches) = channel();
         self.batches = Some(batches);
         let (folder, running, waker) =
@@ -124,7 +131,7 @@ impl Reload {
 fn rebuild(
     folder: &Path,
     running: &Fingerprints,
-    in_use: &BTreeSet<&str>,
+    in_use: &BTreeSet<String>,
     deliver: impl Fn(Batch) -> bool,
 ) -> Result<()> {
     let sources = Sources::read(folder)?;
@@ -138,18 +145,19 @@ fn rebuild(
         Some(scratch) => Compiler::for_debugger(scratch.path()),
         None => Compiler::optimising()?,
     };
-    let all = BUILT.shaders.iter().map(|&(shader, _)| (shader, sources.fingerprint(shader.name)));
+    let mut built_in = Shaders::built_in();
+    let all = built_in.iter_mut().map(|shader| (&*shader, sources.fingerprint(&shader.name)));
     let (urgent, others): (Vec<_>, Vec<_>) = all
-        .filter(|(shader, fingerprint)| running[shader.name] != *fingerprint)
-        .partition(|(shader, _)| in_use.contains(shader.name));
+        .filter(|(shader, fingerprint)| running[&shader.name] != *fingerprint)
+        .partition(|(shader, _)| in_use.contains(&shader.name));
     for stale in [urgent, others] {
-        let names: Vec<_> = stale.iter().map(|(shader, _)| shader.name).collect();
+        let names: Vec<_> = stale.iter().map(|&(shader, _)| &*shader.name).collect();
         let mut batch = Batch::new();
         for ((shader, fingerprint), words) in
             stale.into_iter().zip(compiler.build_all(&sources, &names)?)
         {
             ensure_unchanged(moved_structs(shader, &words)?)?;
-            batch.push((Replacement { name: shader.name, words }, fingerprint));
+            batch.push((shader.with_words(&words), fingerprint));
         }
         if !deliver(batch) {
             break;

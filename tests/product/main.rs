@@ -13,6 +13,7 @@ mod check_spirv;
 mod cli;
 mod cpu;
 mod drivers;
+mod editing;
 mod errors;
 mod first_picture;
 mod formats;
@@ -26,6 +27,7 @@ mod materials;
 mod memory;
 mod outputs;
 mod paths;
+mod random_edits;
 mod rasterization;
 #[cfg(feature = "hot-reload")]
 mod reload;

@@ -70,7 +70,7 @@ fn no_command_overwrites_a_file_that_it_reads() {
         ("render chair.obj --aov depth -o chair.png", "chair.png"),
         ("render shiny.obj -o chair.png", "shiny.obj"),
         ("render unused.glb -o chair.png", "unused.glb"),
-        ("render chair.obj --env here/sky.exr -o sky.exr", "the sky"),
+        ("render chair.obj --env here/sky.exr -o sky.exr", "the environment map"),
         ("render model.rdc --capture model.rdc -o a.png", "the model"),
         ("compare report/index.html --report report", "the model"),
         ("diff chair.png sky.exr --heatmap soft.png", "chair.png"),

@@ -339,6 +339,10 @@ fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
         );
         // Of three columns of sheets, only the middle one's clusters in the narrow frustum are
         // left. On a device, the frozen view's Hi-Z pyramid also culls the sheets behind the first.
+        std::thread::sleep(std::time::Duration::from_secs(6));
+        let s = viewer.screenshot();
+        s.save(format!("/tmp/frozen_{pipeline}.png")).unwrap();
+        eprintln!("FROZEN {pipeline} {} of {whole}", red(&s)); //XX
         let max_pixels = if pipeline == "cpu" { whole / 2 } else { whole / 4 };
         viewer.wait_for_image("the middle alone", |shown| (1..max_pixels).contains(&red(shown)));
         viewer.quit(0);

@@ -1,9 +1,10 @@
 //! A scene's instances, and the lookup from a visibility buffer pixel to its vertices.
 
 use glam::{DMat3, Mat4, Vec3, Vec4};
-use triptych_scene::shared::{Instance, View};
-use triptych_scene::{Primitive, PrimitiveIndex, Scene, tables};
+use triptych_scene::shared::{CLASS_COUNT, Instance, View};
+use triptych_scene::{FlatScene, GeometryKey, Primitive, PrimitiveIndex, tables};
 
+#[derive(Default)]
 pub struct Instances {
     /// The same instance table that the shaders read.
     pub table: Vec<Instance>,
@@ -13,28 +14,35 @@ pub struct Instances {
     pub draw_order: Vec<(u32, Vec4)>,
     /// The primitive of each instance.
     pub primitives: Vec<PrimitiveIndex>,
+    templates: tables::InstanceTemplates,
 }
 
 impl Instances {
-    pub fn new(scene: &Scene, with_lods: bool) -> Self {
-        let primitives = scene.instances().map(|instance| instance.index).collect();
-        let table = tables::instance_table(scene, with_lods);
-        let max_scale = |instance: &Instance| {
-            let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
-            let rows = DMat3::from_cols(x, y, z);
-            let squared = (rows * rows.transpose()).abs();
-            (squared.x_axis + squared.y_axis + squared.z_axis).max_element().sqrt() as f32
-        };
+    pub fn new(scene: &FlatScene, keys: &[GeometryKey]) -> Self {
+        let primitives = scene.instances().map(|instance| instance.primitive_index).collect();
+        let templates = tables::InstanceTemplates::new(scene, keys);
+        let table = templates.table(scene);
         let max_scales: Vec<_> = table.iter().map(max_scale).collect();
         let with_sphere = |index: u32| {
-            let Instance { rows, sphere, .. } = table[index as usize];
-            let centre = Vec3::from(rows.map(|row| row.dot(sphere.with_w(1.0))));
-            // Transforming a centre far from its own origin loses precision, so pad the radius.
-            let rounding = 1e-6 * sphere.abs().element_sum();
-            (index, centre.extend((sphere.w + rounding) * max_scales[index as usize]))
+            (index, bounding_sphere(&table[index as usize], max_scales[index as usize]))
         };
         let draw_order = tables::draw_order(&table).into_iter().map(with_sphere).collect();
-        Self { table, max_scales, draw_order, primitives }
+        Self { table, max_scales, draw_order, primitives, templates }
+    }
+
+    /// Updates the transforms and bounding spheres of these objects' instances.
+    pub fn move_objects(&mut self, scene: &FlatScene, objects: &[usize]) {
+        let Self { table, max_scales, draw_order, templates, .. } = self;
+        for &object in objects {
+            let entries = templates.entries(scene, scene.instances_of(object));
+            for (index, entry) in scene.layouts()[object].instances.clone().zip(entries) {
+                (table[index], max_scales[index]) = (entry, max_scale(&entry));
+                let sort_key = |index: usize| (table[index].flags % CLASS_COUNT, index);
+                let place = draw_order
+                    .partition_point(|&(other, _)| sort_key(other as usize) < sort_key(index));
+                draw_order[place].1 = bounding_sphere(&entry, max_scales[index]);
+            }
+        }
     }
 
     /// The primitive that a pixel's IDs name, and the triangle's vertex indices in the file's
@@ -42,12 +50,28 @@ impl Instances {
     #[inline(always)]
     pub fn corners<'a>(
         &self,
-        scene: &'a Scene,
+        scene: &'a FlatScene,
         [instance, triangle]: [u32; 2],
     ) -> (&'a Primitive, [u32; 3]) {
-        let primitive = self.primitives[instance as usize].0;
-        (&scene.primitives[primitive], scene.geometry(primitive, true).corners(triangle))
+        let (primitive, geometry) = scene.geometry(self.primitives[instance as usize]);
+        (primitive, geometry.corners(triangle))
     }
+}
+
+/// A bound on how much an instance's transform enlarges a length, by Gershgorin's circle theorem.
+fn max_scale(instance: &Instance) -> f32 {
+    let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
+    let rows = DMat3::from_cols(x, y, z);
+    let squared = (rows * rows.transpose()).abs();
+    (squared.x_axis + squared.y_axis + squared.z_axis).max_element().sqrt() as f32
+}
+
+/// An instance's bounding sphere in scene space.
+fn bounding_sphere(&Instance { rows, sphere, .. }: &Instance, max_scale: f32) -> Vec4 {
+    let centre = Vec3::from(rows.map(|row| row.dot(sphere.with_w(1.0))));
+    // Transforming a centre far from its own origin loses precision, so pad the radius.
+    let rounding = 1e-6 * sphere.abs().element_sum();
+    centre.extend((sphere.w + rounding) * max_scale)
 }
 
 /// The camera-relative model matrix. Subtracting the eye first keeps precision near the camera.

@@ -35,11 +35,13 @@ pub use raster::RasterStats;
 use raster::Rasterizer;
 use shade::{ShadingTables, TonemapSettings};
 use triptych_scene::shared::View;
-use triptych_scene::{Backdrop, MemoryFootprint, Scene};
+use triptych_scene::{Backdrop, FlatScene, InstanceChanges, MemoryFootprint, Snapshot};
 pub use visibility::VisibilityBuffer;
 
-/// The data derived from a scene and kept across frames. Each method must be given that scene.
+/// The data derived from a scene and kept across frames. Each method must be given the scene that
+/// it was last [synced](Self::sync) with.
 pub struct CpuScene {
+    snapshot: Snapshot,
     instances: Instances,
     rasterizer: Rasterizer,
     tables: ShadingTables,
@@ -47,37 +49,52 @@ pub struct CpuScene {
     level: Level,
 }
 
-impl CpuScene {
-    /// Prepares a scene. `previous` holds the same model in another pose, and its undeformed
-    /// geometry is reused.
-    pub fn after(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Self {
-        let (instances, tables) = (Instances::new(scene, with_lods), ShadingTables::new(scene));
-        let rasterizer = previous.map_or_else(
-            || Rasterizer::new(scene, with_lods),
-            |cached| cached.rasterizer.update_pose(scene),
-        );
-        Self { instances, rasterizer, tables, level: Level::new() }
+impl Default for CpuScene {
+    fn default() -> Self {
+        let (snapshot, instances, rasterizer, tables) = Default::default();
+        Self { snapshot, instances, rasterizer, tables, level: Level::new() }
     }
+}
 
-    /// Like [`Self::after`], but fails if there is not enough memory.
-    pub fn try_new(previous: Option<Self>, scene: &Scene, with_lods: bool) -> Result<Self> {
-        // LODs double the triangles, and a new pose reuses the packed ones.
-        let packed = u64::from(previous.is_none()) * (1 + u64::from(with_lods));
+impl CpuScene {
+    /// Brings the data up to date with a scene, and redoes only what has changed. After an error
+    /// nothing of any scene is left.
+    pub fn sync(&mut self, scene: &FlatScene) -> Result<()> {
+        if self.snapshot.is_current(scene) {
+            return Ok(());
+        }
+        let changes = self.snapshot.advance(scene);
+        let keys = &self.snapshot.geometry;
+        self.rasterizer.release_all_but(keys, &changes.geometry);
+        // LODs double the triangles.
+        let copies = 1 + u64::from(keys.iter().any(|key| key.has_lods));
         let footprint = MemoryFootprint {
             primitive: 600,
-            triangle: 12 * packed,
-            vertex: 18 * packed,
+            triangle: 12 * copies,
+            vertex: 18 * copies,
             instance: 160,
         };
-        let _room = scene.reserve(footprint, "preparing")?;
-        Ok(Self::after(previous, scene, with_lods))
+        let _reservation = match scene.reserve(&changes, footprint, "preparing") {
+            Ok(reservation) => reservation,
+            Err(error) => {
+                *self = Self::default();
+                return Err(error.into());
+            }
+        };
+        self.rasterizer.sync(scene, keys, &changes.geometry);
+        match &changes.instances {
+            InstanceChanges::Moved(objects) => self.instances.move_objects(scene, objects),
+            InstanceChanges::All => self.instances = Instances::new(scene, keys),
+        }
+        self.tables.sync(scene, &changes);
+        Ok(())
     }
 
     /// Resizes `vis_buffer` to the view, and rasterizes the pixels of the view's scissor. If given,
     /// `frozen` replaces `view` for culling and LOD selection.
     pub fn draw(
         &self,
-        scene: &Scene,
+        scene: &FlatScene,
         view: &View,
         culls: bool,
         frozen: Option<&View>,
@@ -107,7 +124,7 @@ impl CpuScene {
     /// Bundles a drawn visibility buffer with what shading it needs.
     pub fn view_context<'a>(
         &'a self,
-        scene: &'a Scene,
+        scene: &'a FlatScene,
         view: &'a View,
         vis_buffer: &'a VisibilityBuffer,
         anisotropy: f32,

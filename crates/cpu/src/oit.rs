@@ -3,7 +3,7 @@
 
 use glam::{DVec3, UVec2, Vec2};
 use rayon::prelude::*;
-use triptych_scene::Scene;
+use triptych_scene::FlatScene;
 use triptych_scene::shared::{COINCIDENT_DEPTH, Fragment, NONE, OitFragment, View};
 
 use super::shade::tile_of;
@@ -11,7 +11,12 @@ use super::{Instances, VisibilityBuffer, eye_from_object};
 
 /// Sorts the fragments by tile, then by layer from the front, then by pixel, and drops the hidden
 /// ones. Each fragment's `next` is then its layer: the number of fragments before it in its pixel.
-pub fn sort(scene: &Scene, instances: &Instances, view: &View, vis_buffer: &mut VisibilityBuffer) {
+pub fn sort(
+    scene: &FlatScene,
+    instances: &Instances,
+    view: &View,
+    vis_buffer: &mut VisibilityBuffer,
+) {
     let VisibilityBuffer { size, pixels, oit_fragments: Some(oit_fragments) } = vis_buffer else {
         return;
     };
@@ -70,7 +75,13 @@ fn coincide(a: f32, b: f32) -> bool {
 }
 
 /// The depth at which the pixel's ray meets the triangle's plane, clamped to the triangle's range.
-fn depth_at(scene: &Scene, instances: &Instances, view: &View, pixel: UVec2, ids: [u32; 2]) -> f32 {
+fn depth_at(
+    scene: &FlatScene,
+    instances: &Instances,
+    view: &View,
+    pixel: UVec2,
+    ids: [u32; 2],
+) -> f32 {
     let (primitive, vertices) = instances.corners(scene, ids);
     let to_eye_space = eye_from_object(&instances.table[ids[0] as usize], view).as_dmat4();
     let corners = vertices

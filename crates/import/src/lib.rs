@@ -1,4 +1,4 @@
-//! Importers: model files to scenes, and images to environment maps.
+//! Importers: files to models, and images to environment maps.
 //!
 //! A format's module reads what its file says. The other modules are format-independent: they
 //! decode textures, repair geometry, and establish the invariants of the types in [`triptych_scene`].
@@ -8,10 +8,10 @@ mod file;
 mod folder;
 mod format;
 mod gltf;
+mod in_memory;
 mod ktx;
 mod limits;
 mod load_options;
-mod meshes;
 mod mips;
 mod obj;
 mod opposite_faces;
@@ -34,17 +34,18 @@ mod warnings;
 
 use std::path::Path;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use folder::Folder;
 use format::Format;
+pub use in_memory::{load_texture, model_of_primitive, texture_of_rgba8};
 pub use load_options::{LoadOptions, NeededMaps};
-pub use meshes::{Mesh, from_meshes};
+pub use polygons::plain_material;
 pub use references::references;
-use triptych_scene::Scene;
+use triptych_scene::Model;
 use warnings::Warnings;
 
 /// Loads the model at `path`.
-pub fn load(path: &Path, load_options: &LoadOptions) -> Result<Scene> {
+pub fn load(path: &Path, load_options: &LoadOptions) -> Result<Model> {
     let name = path.display().to_string();
     let bytes = file::read(path).with_context(|| format!("cannot load {name}"))?;
     load_options.apply_grid(from_bytes(&name, &bytes, path.parent(), load_options)?)
@@ -59,18 +60,19 @@ pub fn from_bytes(
     bytes: &[u8],
     folder: Option<&Path>,
     load_options: &LoadOptions,
-) -> Result<Scene> {
+) -> Result<Model> {
     let (warnings, path) = (Warnings::default(), Path::new(name));
     let extension = path.extension().unwrap_or_default().to_string_lossy();
     let folder = Folder::new(folder, &warnings).for_model(path);
     let scene = read(bytes, &extension, load_options, &folder, &warnings);
     let scene = scene.with_context(|| format!("cannot load {name}"))?;
     let sources = folder.into_sources();
-    for warning in warnings.into_lines() {
+    let warnings = warnings.into_lines();
+    for warning in &warnings {
         log::warn!("{name}: {warning}");
     }
     let stem = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-    Ok(Scene { name: stem, path: name.into(), sources, ..scene })
+    Ok(Model { name: stem, path: name.into(), sources, warnings, ..scene })
 }
 
 fn read(
@@ -79,13 +81,13 @@ fn read(
     load_options: &LoadOptions,
     folder: &Folder,
     warnings: &Warnings,
-) -> Result<Scene> {
+) -> Result<Model> {
     file::ensure_content(bytes)?;
     let text = &text::strip_bom(bytes)?;
     let format = Format::of(bytes, text, extension)?;
     let mut scene = match (format, &load_options.variant) {
         (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
-        (_, Some(variant)) => bail!("--variant {variant}: the model has no variants"),
+        (_, Some(variant)) => Err(load_options::no_such_variant(variant, &[])),
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),
         (Format::TextStl, _) => stl::read_text(text, warnings),

@@ -1,9 +1,10 @@
 //! Options for loading a model: its material variant, a grid of copies, and which maps to decode.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 use glam::DVec3;
+use triptych_base::error::{ErrorKind, error};
 use triptych_base::memory;
-use triptych_scene::{AlphaMode, Material, Placement, Scene};
+use triptych_scene::{AlphaMode, Material, Model, Placement};
 
 use super::limits;
 
@@ -35,7 +36,7 @@ pub struct NeededMaps {
 
 impl LoadOptions {
     /// Repeats a model in its rest pose over the grid, if there is one.
-    pub fn apply_grid(&self, mut scene: Scene) -> Result<Scene> {
+    pub fn apply_grid(&self, mut scene: Model) -> Result<Model> {
         if let Some(side) = self.grid.filter(|&side| side > 1) {
             let repeated = self.instance_as_grid(&mut scene, side);
             repeated.with_context(|| format!("cannot load {}", scene.label()))?;
@@ -54,13 +55,17 @@ impl LoadOptions {
     }
 
     /// Instances the model on a `side` × `side` grid, centred on where the model was.
-    fn instance_as_grid(&self, scene: &mut Scene, side: u32) -> Result<()> {
+    fn instance_as_grid(&self, scene: &mut Model, side: u32) -> Result<()> {
         let (copies, limit) = (u64::from(side).pow(2), limits::INSTANCES);
         let instances = u128::from(copies) * scene.instance_count() as u128;
-        ensure!(
-            instances <= limit.into(),
-            "--grid {side}: that makes {instances} instances, over the limit of {limit}"
-        );
+        if instances > limit.into() {
+            bail!(error(
+                ErrorKind::InvalidInput,
+                format_args!(
+                    "`LoadOptions::grid` {side}: that makes {instances} instances, over the limit of {limit}"
+                )
+            ));
+        }
         let step = GRID_SPACING * (scene.bounds.max - scene.bounds.min).max_element();
         let grid_offset = |index: u64| (index as f64 - f64::from(side - 1) / 2.0) * step;
         let one_copy = scene
@@ -69,8 +74,10 @@ impl LoadOptions {
             .map(|placement| Placement::bytes(&placement.name, placement.anchor.is_some()));
         let bytes =
             copies * one_copy.sum::<u64>() + instances as u64 * MIN_DRAWING_BYTES_PER_INSTANCE;
-        let _reservation =
-            memory::reserve(bytes, format_args!("--grid {side}, with {instances} instances,"))?;
+        let _reservation = memory::reserve(
+            bytes,
+            format_args!("`LoadOptions::grid` {side}, with {instances} instances,"),
+        )?;
         let model = std::mem::take(&mut scene.placements);
         scene.placements.reserve_exact(copies as usize * model.len());
         for copy in 0..copies {
@@ -88,4 +95,13 @@ impl LoadOptions {
         scene.apply_pose(None);
         Ok(())
     }
+}
+
+/// The error of asking for a variant that is not among a model's `names`.
+pub(super) fn no_such_variant(wanted: &str, names: &[String]) -> anyhow::Error {
+    let known = match names {
+        [] => "the model has no variants".to_owned(),
+        _ => format!("the model's variants are {names:?}"),
+    };
+    error(ErrorKind::InvalidInput, format_args!("`LoadOptions::variant` {wanted}: {known}")).into()
 }

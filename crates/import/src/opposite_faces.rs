@@ -14,7 +14,7 @@ use anyhow::Result;
 use glam::Vec3;
 use rayon::prelude::*;
 use triptych_base::memory;
-use triptych_scene::{AlphaMode, Half, Primitive, PrimitiveIndex, Scene};
+use triptych_scene::{AlphaMode, Half, Model, Primitive, PrimitiveIndex};
 
 use super::vertices;
 
@@ -34,7 +34,7 @@ struct Face {
 
 /// Makes every face single-sided that has an opposite face. Blended faces are left as they are
 /// unless `includes_blended`: glTF defines the picture of two that coincide.
-pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Result<()> {
+pub(super) fn make_single_sided(scene: &mut Model, includes_blended: bool) -> Result<()> {
     let is_candidate = |primitive: &Primitive| {
         let material = &scene.materials[primitive.material.0];
         let is_transparent =
@@ -66,7 +66,7 @@ pub(super) fn make_single_sided(scene: &mut Scene, includes_blended: bool) -> Re
 }
 
 /// For each mesh, a hash of its placements. Only meshes with equal placements are compared.
-fn placement_hashes(scene: &Scene) -> Vec<u64> {
+fn placement_hashes(scene: &Model) -> Vec<u64> {
     let mut hashes = vec![0_u64; scene.meshes.len()];
     for placement in &scene.placements {
         let mut hasher = DefaultHasher::new();
@@ -202,7 +202,7 @@ fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
 
 /// Flags the primitives that are marked throughout, and splits in two those that are marked in
 /// part.
-fn split(scene: &mut Scene, marks: Vec<Vec<bool>>) -> Result<()> {
+fn split(scene: &mut Model, marks: Vec<Vec<bool>>) -> Result<()> {
     let mut second_halves = vec![None; marks.len()];
     for (index, marks) in marks.iter().enumerate().filter(|(_, marks)| !marks.is_empty()) {
         if marks.iter().all(|&mark| mark) {

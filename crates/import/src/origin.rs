@@ -4,7 +4,7 @@
 //! placement, which stays in `f64`.
 
 use glam::{DAffine3, DVec3};
-use triptych_scene::{Bounds, Scene};
+use triptych_scene::{Bounds, Model};
 
 /// A local origin for `points`: the centre of their bounds if they are far away, and otherwise
 /// zero.
@@ -16,7 +16,7 @@ pub(super) fn of(points: impl Iterator<Item = DVec3>) -> DVec3 {
 
 /// Moves each rigid mesh to a local origin, so that vertices that were stored as `f32` lose no more
 /// precision when they are transformed. No two meshes may share a primitive.
-pub(super) fn recentre(scene: &mut Scene) {
+pub(super) fn recentre(scene: &mut Model) {
     let mut origins = Vec::new();
     for mesh in &scene.meshes {
         let primitives = || mesh.primitives.iter().map(|index| &scene.primitives[index.0]);

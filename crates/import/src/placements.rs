@@ -10,11 +10,11 @@ use std::mem;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DMat3};
 use triptych_scene::transform::{cofactors, is_invertible};
-use triptych_scene::{Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene};
+use triptych_scene::{Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex};
 
 use super::{Warnings, limits, tangents};
 
-pub(super) fn make_invertible(scene: &mut Scene, warnings: &Warnings) -> Result<()> {
+pub(super) fn make_invertible(scene: &mut Model, warnings: &Warnings) -> Result<()> {
     scene.placements.retain(|Placement { name, transform, anchor, .. }| {
         let finite = transform.to_cols_array().iter().all(|&value| (value as f32).is_finite());
         if !finite {
@@ -45,7 +45,7 @@ fn bake_key(placement: &Placement) -> Option<(MeshIndex, [u64; 9])> {
     is_singular.then(|| (placement.mesh, matrix.to_cols_array().map(f64::to_bits)))
 }
 
-fn check_bake_limits(scene: &Scene) -> Result<()> {
+fn check_bake_limits(scene: &Model) -> Result<()> {
     let size = |primitive: &Primitive| primitive.triangles.len() as u64;
     let keys: HashSet<_> = scene.placements.iter().filter_map(bake_key).collect();
     let copied = keys.iter().flat_map(|(mesh, _)| &scene.meshes[mesh.0].primitives);
@@ -61,7 +61,7 @@ fn check_bake_limits(scene: &Scene) -> Result<()> {
 }
 
 /// Adds a transformed copy of `mesh`, unless all its triangles would be degenerate.
-fn bake(scene: &mut Scene, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
+fn bake(scene: &mut Model, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();
     for index in primitives {
@@ -112,7 +112,7 @@ fn transformed(mut primitive: Primitive, matrix: DMat3) -> Primitive {
     primitive
 }
 
-fn drop_unplaced(scene: &mut Scene) {
+fn drop_unplaced(scene: &mut Model) {
     keep_used(
         &mut scene.meshes,
         scene.placements.iter_mut().map(|placement| &mut placement.mesh.0),
@@ -140,7 +140,7 @@ mod tests {
     use super::*;
     use crate::tests::placed_triangle;
 
-    fn made_invertible(transforms: &[DAffine3]) -> Scene {
+    fn made_invertible(transforms: &[DAffine3]) -> Model {
         let mut scene = placed_triangle(transforms);
         make_invertible(&mut scene, &Warnings::default()).unwrap();
         scene

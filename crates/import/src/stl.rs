@@ -4,7 +4,7 @@
 
 use anyhow::{Result, bail, ensure};
 use glam::{DVec3, Vec3};
-use triptych_scene::{MaterialIndex, Scene};
+use triptych_scene::{MaterialIndex, Model};
 
 use super::polygons::{
     Corner, Polygons, {self},
@@ -55,7 +55,7 @@ fn normal_and_vertices(facet: &[u8; FACET_SIZE]) -> [Vec3; 4] {
     std::array::from_fn(|n| std::array::from_fn(|i| f32::from_le_bytes(floats[3 * n + i])).into())
 }
 
-pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Scene> {
+pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
     let Some(declared) = declared_count(bytes) else {
         bail!(
             "the file is truncated: it ends at byte {} of an STL header's {HEADER_SIZE}",
@@ -131,7 +131,7 @@ impl ColorEncoding {
     }
 }
 
-pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Scene> {
+pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Model> {
     /// About the fewest bytes in which a facet can be written.
     const MIN_FACET_TEXT_SIZE: usize = 100;
     let mut reader = TextReader {

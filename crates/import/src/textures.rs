@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use glam::Vec3;
@@ -127,10 +128,10 @@ fn mip_chain_bytes(texels: u64) -> u64 {
 
 /// Keeps the textures that were built, renumbers the materials' maps, and removes those that
 /// failed.
-pub(super) fn attach(made: Vec<Option<Texture>>, materials: &mut [Material]) -> Vec<Texture> {
+pub(super) fn attach(made: Vec<Option<Texture>>, materials: &mut [Material]) -> Vec<Arc<Texture>> {
     let mut textures = Vec::new();
     let keep = |texture: Option<Texture>| {
-        textures.push(texture?);
+        textures.push(Arc::new(texture?));
         Some(TextureIndex(textures.len() - 1))
     };
     let indices: Vec<_> = made.into_iter().map(keep).collect();

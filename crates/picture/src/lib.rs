@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 pub use aov::Aov;
 pub use diff::Difference;
 pub use display::over;
-pub use picture::{Picture, Values};
+pub use picture::{Picture, Values, from_parts, from_rgba8, set_display};
 use triptych_base::error::{Classify, ErrorKind, Result};
 
 impl Picture {
@@ -122,26 +122,6 @@ impl Picture {
 }
 
 // `triptych-vk` exports `Picture`, so what only a renderer may do is a function and not a method.
-
-/// Makes a picture from its parts. Only [`Aov::Color`] has a display image.
-pub fn from_parts(
-    [width, height]: [u32; 2],
-    aov: Aov,
-    values: Values,
-    display: Option<Vec<[u8; 4]>>,
-) -> Picture {
-    Picture { width, height, aov, values, display }
-}
-
-/// Makes a picture that has only a display image.
-pub fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Picture {
-    from_parts([width, height], Aov::Color, Values::Absent, Some(pixels))
-}
-
-/// Replaces a picture's display image, and keeps its values.
-pub fn set_display(picture: &mut Picture, pixels: Vec<[u8; 4]>) {
-    picture.display = Some(pixels);
-}
 
 impl fmt::Debug for Picture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

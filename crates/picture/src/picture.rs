@@ -23,3 +23,23 @@ pub enum Values {
     /// The picture is only its `display`, as a PNG or JPEG file is.
     Absent,
 }
+
+/// Makes a picture from its parts. Only [`Aov::Color`] has a display image.
+pub fn from_parts(
+    [width, height]: [u32; 2],
+    aov: Aov,
+    values: Values,
+    display: Option<Vec<[u8; 4]>>,
+) -> Picture {
+    Picture { width, height, aov, values, display }
+}
+
+/// Makes a picture that has only a display image.
+pub fn from_rgba8(width: u32, height: u32, pixels: Vec<[u8; 4]>) -> Picture {
+    from_parts([width, height], Aov::Color, Values::Absent, Some(pixels))
+}
+
+/// Replaces a picture's display image, and keeps its values.
+pub fn set_display(picture: &mut Picture, pixels: Vec<[u8; 4]>) {
+    picture.display = Some(pixels);
+}

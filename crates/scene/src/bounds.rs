@@ -1,6 +1,6 @@
 //! Axis-aligned bounding boxes in `f64`.
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 /// An axis-aligned bounding box (AABB). The default is empty.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -23,6 +23,16 @@ impl Bounds {
 
     pub fn union(self, other: Self) -> Self {
         Self { min: self.min.min(other.min), max: self.max.max(other.max) }
+    }
+
+    /// The bounds of this box after a transform.
+    pub fn transformed(&self, transform: &DAffine3) -> Self {
+        Self::of(self.corners().map(|corner| transform.transform_point3(corner)))
+    }
+
+    /// This box, or if it is empty the cube from -1 to 1, which a camera can frame.
+    pub fn or_unit_cube(self) -> Self {
+        if self.is_empty() { Self { min: DVec3::NEG_ONE, max: DVec3::ONE } } else { self }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,6 +1,6 @@
 //! The cameras that a model file defines.
 
-use glam::DVec3;
+use glam::{DAffine3, DVec3};
 
 /// A camera placed in the scene. `forward` and `up` are of unit length and perpendicular.
 #[derive(Clone, Debug)]
@@ -21,4 +21,42 @@ pub enum Lens {
     Perspective { fov: f64 },
     /// Half the view's height, in the model's units.
     Orthographic { half_height: f64 },
+}
+
+impl FileCamera {
+    /// The camera under a parent's transform. It frames a uniformly scaled model as it did before.
+    pub fn transformed(&self, transform: &DAffine3) -> Self {
+        if *transform == DAffine3::IDENTITY {
+            return self.clone();
+        }
+        let forward = (transform.matrix3 * self.forward).normalize();
+        let up = (transform.matrix3 * self.up).reject_from_normalized(forward);
+        let lens = match self.lens {
+            Lens::Orthographic { half_height } => {
+                Lens::Orthographic { half_height: half_height * up.length() }
+            }
+            perspective => perspective,
+        };
+        Self {
+            eye: transform.transform_point3(self.eye),
+            forward,
+            up: up.normalize(),
+            lens,
+            ..self.clone()
+        }
+    }
+}
+
+impl Lens {
+    /// The lens that sees a view `factor` times less high.
+    pub fn narrowed(self, factor: f64) -> Self {
+        match self {
+            Self::Perspective { fov } => {
+                Self::Perspective { fov: 2.0 * ((fov / 2.0).tan() / factor).atan() }
+            }
+            Self::Orthographic { half_height } => {
+                Self::Orthographic { half_height: half_height / factor }
+            }
+        }
+    }
 }

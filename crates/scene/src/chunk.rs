@@ -2,7 +2,6 @@
 
 use glam::Vec3;
 use meshopt::VertexDataAdapter;
-use rayon::prelude::*;
 
 use crate::shared::{CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 

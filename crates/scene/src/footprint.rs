@@ -4,7 +4,7 @@ use triptych_base::memory::{
     OutOfMemory, Reservation, {self},
 };
 
-use super::{Instance, Scene};
+use super::{Changes, FlatScene, Instance, InstanceChanges, Model};
 
 /// A memory cost, in bytes for each primitive, stored triangle, stored vertex and instance.
 #[derive(Clone, Copy, Default)]
@@ -20,14 +20,19 @@ const CLUSTERS: MemoryFootprint =
 const LODS: MemoryFootprint =
     MemoryFootprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
 
-impl Scene {
-    pub fn bytes_of(&self, footprint: MemoryFootprint) -> u64 {
+impl Model {
+    /// The bytes of a footprint for the model's stored geometry, without those for its instances.
+    fn stored_bytes(&self, footprint: MemoryFootprint) -> u64 {
         let stored = self.primitives.iter().map(|primitive| {
             footprint.primitive
                 + footprint.triangle * primitive.triangles.len() as u64
                 + footprint.vertex * primitive.positions.len() as u64
         });
-        stored.sum::<u64>() + footprint.instance * self.instance_count() as u64
+        stored.sum()
+    }
+
+    fn missing_cluster_bytes(&self) -> u64 {
+        if self.clustered.get().is_none() { self.stored_bytes(CLUSTERS) } else { 0 }
     }
 
     pub fn reserve_for_bounds(&self) -> Result<Reservation, OutOfMemory> {
@@ -37,22 +42,43 @@ impl Scene {
         memory::reserve(bytes, format_args!("bounding {count} instances"))
     }
 
-    /// Reserves the memory of `footprint` for `step`, and that of the clusters if they are yet to
-    /// be built.
-    pub fn reserve(
-        &self,
-        footprint: MemoryFootprint,
-        step: &str,
-    ) -> Result<Reservation, OutOfMemory> {
-        let clusters = if self.clustered.get().is_none() { self.bytes_of(CLUSTERS) } else { 0 };
-        memory::reserve(
-            clusters + self.bytes_of(footprint),
-            format_args!("{step} {}", self.label()),
-        )
+    /// Reserves the memory of the clusters for `step`, if they are yet to be built.
+    pub fn reserve_for_clusters(&self, step: &str) -> Result<Reservation, OutOfMemory> {
+        memory::reserve(self.missing_cluster_bytes(), format_args!("{step} {}", self.label()))
     }
 
     /// Reserves the memory that [`Self::build_lods`] needs.
     pub fn reserve_for_lods(&self) -> Result<Reservation, OutOfMemory> {
-        self.reserve(LODS, "building the levels of detail of")
+        let bytes = self.missing_cluster_bytes() + self.stored_bytes(LODS);
+        memory::reserve(bytes, format_args!("building the levels of detail of {}", self.label()))
+    }
+}
+
+impl FlatScene {
+    /// The bytes of a footprint for all instances, and for the geometry of these models.
+    pub fn bytes_of(
+        &self,
+        footprint: MemoryFootprint,
+        models: impl IntoIterator<Item = usize>,
+    ) -> u64 {
+        let stored = models.into_iter().map(|index| self.models()[index].stored_bytes(footprint));
+        stored.sum::<u64>() + footprint.instance * self.instance_count() as u64
+    }
+
+    /// Reserves the memory for `step` to follow these changes, with that of any clusters that are
+    /// yet to be built. A move needs none.
+    pub fn reserve(
+        &self,
+        changes: &Changes,
+        footprint: MemoryFootprint,
+        step: &str,
+    ) -> Result<Reservation, OutOfMemory> {
+        let added = || changes.added_models().iter().copied();
+        let clusters = added().map(|index| self.models()[index].missing_cluster_bytes());
+        let bytes = match changes.instances {
+            InstanceChanges::Moved(_) => 0,
+            InstanceChanges::All => clusters.sum::<u64>() + self.bytes_of(footprint, added()),
+        };
+        memory::reserve(bytes, format_args!("{step} {}", self.label()))
     }
 }

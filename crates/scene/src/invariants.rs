@@ -4,15 +4,15 @@ use std::f64::consts::PI;
 
 use glam::Vec3;
 
-use crate::{AlphaMode, Lens, Material, Primitive, Scene, Texture};
+use crate::{AlphaMode, Lens, Material, Model, Primitive, Texture};
 
-impl Scene {
+impl Model {
     /// Panics if an invariant is broken. The importers' tests and the fuzzer call this.
     pub fn assert_invariants(&self) {
         let scene = self;
         scene.primitives.iter().for_each(|primitive| check_primitive(scene, primitive));
         scene.materials.iter().for_each(|material| check_material(scene, material));
-        scene.textures.iter().for_each(check_texture);
+        scene.textures.iter().for_each(|texture| check_texture(texture));
         assert!(scene.meshes.iter().all(|mesh| !mesh.primitives.is_empty()));
         assert!(scene.bounds.centre().is_finite() && scene.bounds.radius().is_finite());
         for instance in scene.instances() {
@@ -45,7 +45,7 @@ impl Scene {
     }
 }
 
-fn check_primitive(scene: &Scene, primitive: &Primitive) {
+fn check_primitive(scene: &Model, primitive: &Primitive) {
     let Primitive { material, triangles, positions, normals, tangents, uvs, colors, .. } =
         primitive;
     assert!(!triangles.is_empty());
@@ -62,7 +62,7 @@ fn check_primitive(scene: &Scene, primitive: &Primitive) {
     assert!(scene.materials[material.0].normal_map.is_none() || !tangents.is_empty());
 }
 
-fn check_material(scene: &Scene, material: &Material) {
+fn check_material(scene: &Model, material: &Material) {
     let cutoff = if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 };
     let factors = [
         material.metallic,

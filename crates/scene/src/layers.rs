@@ -6,7 +6,7 @@ use super::Map;
 use crate::shared::{LAYER_MAP_COUNT, LAYER_MAP_SPECULAR, LAYER_MAP_SPECULAR_COLOR, LayerFactors};
 
 /// A material's extension parameters. The default leaves the core material unchanged.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layers {
     /// The factors, which `shaders/lib/layers.glsl` documents.
     pub factors: LayerFactors,

@@ -1,14 +1,17 @@
-//! A scene as plain data: what the importers make and every pipeline draws.
+//! Scene data. Importers make a [`Model`], and backends draw a [`FlatScene`], which places models.
+//! A backend keeps a [`Snapshot`] of what it drew last, and redoes only the [`Changes`] since.
 //!
-//! Space is glTF's: right-handed, +Y up, in the model's own units. Transforms stay in `f64` here;
-//! a renderer makes them relative to [`Bounds::centre`] before it rounds them.
+//! World space is glTF's: right-handed, +Y up, in the models' own units. Transforms stay in `f64`
+//! until they are taken to [`SceneSpace`].
 
 mod bounds;
 mod camera;
+mod changes;
 mod chunk;
 mod cluster;
 mod deformer;
 mod extent;
+mod flat;
 mod footprint;
 mod invariants;
 mod layers;
@@ -18,27 +21,34 @@ mod material;
 mod mesh;
 mod model;
 mod pose;
+mod revision;
 pub mod rig;
 pub mod shading;
 pub mod shared;
 mod sky;
+mod space;
 mod spatial_split;
+mod support_points;
 pub mod tables;
 mod texture;
 pub mod transform;
 
 pub use bounds::Bounds;
 pub use camera::{FileCamera, Lens};
+pub use changes::{Changes, GeometryChanges, GeometryKey, InstanceChanges, Snapshot};
 pub use chunk::Chunk;
 pub use cluster::Clustered;
 pub use deformer::{Deformer, Influences, MorphTarget};
+pub use flat::{FlatInstance, FlatLight, FlatScene, Object, Revisions};
 pub use footprint::MemoryFootprint;
 pub use layers::Layers;
 pub use levels::{Geometry, LodHierarchy};
 pub use light::{Light, LightKind};
 pub use material::{AlphaMode, Material, MaterialIndex};
 pub use mesh::{Half, Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
-pub use model::{Identity, Scene};
+pub use model::Model;
+pub use revision::Revision;
 pub use shading::Backdrop;
 pub use sky::{FloatImage, PrefilteredEnvironment};
+pub use space::SceneSpace;
 pub use texture::{ColorSpace, Filter, Map, Sampler, Texture, TextureIndex, Wrap};

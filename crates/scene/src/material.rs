@@ -13,7 +13,7 @@ pub struct MaterialIndex(pub usize);
 
 /// A metallic-roughness material. Each factor multiplies its map; a missing map is white. Colours
 /// are linear.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Material {
     pub name: String,
     pub base_color: Vec4,
@@ -95,19 +95,23 @@ impl Default for Material {
     }
 }
 
+/// What a material's alpha means, as in glTF's `alphaMode`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum AlphaMode {
+    /// Alpha is ignored.
     Opaque,
     /// Alpha testing: the surface is opaque where alpha is at least `cutoff`, and absent elsewhere.
     Mask {
+        /// The alpha test's threshold.
         cutoff: f32,
     },
+    /// Alpha blending, by order-independent transparency (OIT).
     Blend,
 }
 
-impl AlphaMode {
+impl Material {
     /// The alpha test's threshold; 0 for the modes that have no test.
-    pub fn cutoff(self) -> f32 {
-        if let Self::Mask { cutoff } = self { cutoff } else { 0.0 }
+    pub fn alpha_cutoff(&self) -> f32 {
+        if let AlphaMode::Mask { cutoff } = self.alpha { cutoff } else { 0.0 }
     }
 }

@@ -1,10 +1,11 @@
 //! A loaded model.
 
 use std::path::PathBuf;
-use std::sync::{Arc, OnceLock, Weak};
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
+use super::Revision;
 use super::bounds::Bounds;
 use super::camera::FileCamera;
 use super::cluster::Clustered;
@@ -12,15 +13,26 @@ use super::levels::{Geometry, LodHierarchy};
 use super::light::Light;
 use super::material::{Material, MaterialIndex};
 use super::mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
+use super::rig::AnimationTime;
 use super::texture::Texture;
-use crate::{Layers, rig};
+use crate::rig;
 
 /// A model that is ready to render: its meshes, materials, lights and cameras.
 #[derive(Clone)]
-pub struct Scene {
+pub struct Model {
+    /// The model's identity, which its clones keep in every pose.
+    pub id: Revision,
+    /// The revision of the vertices, which a pose that deforms them changes.
+    pub shape: Revision,
+    /// The animation time that the model is posed at; `None` is the rest pose.
+    pub time: Option<AnimationTime>,
+    /// What the importer left out or changed.
+    pub warnings: Vec<String>,
+    /// The object-space bounds of each primitive.
+    pub primitive_bounds: Vec<Bounds>,
     /// The file's name without its extension.
     pub name: String,
-    /// The file's path as the user gave it; empty for a scene that has none.
+    /// The file's path as the user gave it; empty for a model that has none.
     pub path: String,
     /// The other files that the model refers to.
     pub sources: Vec<PathBuf>,
@@ -28,7 +40,7 @@ pub struct Scene {
     pub meshes: Vec<Mesh>,
     pub placements: Vec<Placement>,
     pub materials: Vec<Material>,
-    pub textures: Vec<Texture>,
+    pub textures: Vec<Arc<Texture>>,
     pub lights: Vec<Light>,
     pub cameras: Vec<FileCamera>,
     /// The names of the model's `KHR_materials_variants`.
@@ -46,45 +58,21 @@ pub struct Scene {
     pub levels: Arc<OnceLock<Vec<LodHierarchy>>>,
 }
 
-/// A cache key for a scene. Only its clones have an equal key, until one is posed or LODs are
-/// built.
-#[derive(Clone)]
-pub struct Identity(Weak<OnceLock<Vec<Clustered>>>, Option<Weak<rig::Rig>>, bool);
-
-impl Identity {
-    /// Whether the scene had LODs when this key was made. Caches use this rather than ask the
-    /// scene, since another thread may finish the LODs at any time.
-    pub fn has_lods(&self) -> bool {
-        self.2
-    }
-
-    /// Whether both keys belong to one animated model, in any pose.
-    pub fn is_same_model(&self, other: &Self) -> bool {
-        self.2 == other.2
-            && self.1.as_ref().zip(other.1.as_ref()).is_some_and(|(rig, other)| rig.ptr_eq(other))
-    }
-}
-
-impl PartialEq for Identity {
-    fn eq(&self, other: &Self) -> bool {
-        self.0.ptr_eq(&other.0) && self.2 == other.2
-    }
-}
-
-impl std::fmt::Debug for Scene {
+impl std::fmt::Debug for Model {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut fields = f.debug_struct("Scene");
-        fields
-            .field("name", &self.name)
-            .field("triangles", &self.triangle_count())
-            .finish_non_exhaustive()
+        f.debug_struct("Model").field("name", &self.name).finish_non_exhaustive()
     }
 }
 
-impl Scene {
-    /// An empty scene, for an importer to fill and finish.
+impl Model {
+    /// An empty model, for an importer to fill and finish.
     pub fn empty() -> Self {
         Self {
+            id: Revision::next(),
+            shape: Revision::next(),
+            time: None,
+            warnings: Vec::new(),
+            primitive_bounds: Vec::new(),
             name: String::new(),
             path: String::new(),
             sources: Vec::new(),
@@ -117,17 +105,9 @@ impl Scene {
         }
     }
 
-    /// The scene's name in error messages: its path, or else its name.
+    /// The model's name in error messages: its path, or else its name.
     pub fn label(&self) -> &str {
         if self.path.is_empty() { &self.name } else { &self.path }
-    }
-
-    pub fn identity(&self) -> Identity {
-        Identity(
-            Arc::downgrade(&self.clustered),
-            self.rig.as_ref().map(Arc::downgrade),
-            self.has_lods(),
-        )
     }
 
     /// Each primitive's clusters (meshlets), built on first use.
@@ -165,7 +145,7 @@ impl Scene {
         (0..self.primitives.len()).map(move |primitive| self.geometry(primitive, with_lods))
     }
 
-    /// Every instance, in the order of the visibility buffer's instance indices.
+    /// Every primitive of every placement.
     pub fn instances(&self) -> impl Iterator<Item = Instance<'_>> {
         self.placements.iter().flat_map(move |placement| {
             let primitives = self.meshes[placement.mesh.0].primitives.iter();
@@ -181,37 +161,16 @@ impl Scene {
         self.placements.iter().map(|placement| self.meshes[placement.mesh.0].primitives.len()).sum()
     }
 
+    /// The number of triangles that the model draws, instances included.
+    pub fn triangle_count(&self) -> u64 {
+        self.instances().map(|instance| instance.primitive.triangles.len() as u64).sum()
+    }
+
     /// For each of [`Self::instances`], its number in the `instance` AOV and in `info`.
     pub fn instance_numbers(&self) -> impl Iterator<Item = u32> {
         self.instances().scan(0, |listed, instance| {
             *listed += u32::from(instance.primitive.has_instance_number());
             Some(*listed - 1)
         })
-    }
-
-    /// The number of triangles drawn, instances included.
-    pub fn triangle_count(&self) -> u64 {
-        self.instances().map(|instance| instance.primitive.triangles.len() as u64).sum()
-    }
-}
-
-impl Scene {
-    /// The names of the extensions that the materials' layers come from.
-    pub fn layer_names(&self) -> Vec<String> {
-        let mut effects = Layers::default().effects();
-        for material in &self.materials {
-            for (effect, (_, is_active)) in effects.iter_mut().zip(material.layers.effects()) {
-                effect.1 |= is_active;
-            }
-        }
-        let active = effects.into_iter().filter(|&(_, is_active)| is_active);
-        active.map(|(name, _)| format!("KHR_materials_{name}")).collect()
-    }
-
-    pub fn has_layers(&self) -> bool {
-        self.materials
-            .iter()
-            .flat_map(|material| material.layers.effects())
-            .any(|(_, is_active)| is_active)
     }
 }

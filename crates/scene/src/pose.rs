@@ -1,4 +1,4 @@
-//! Poses a scene at one time of an animation.
+//! Poses a model at one time of an animation.
 
 use std::sync::Arc;
 
@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::deformer::{JointMatrices, Vertices};
 use crate::rig::{Animation, AnimationTime, Clip, NodeTransform, Rig, Skin};
 use crate::transform::{cofactors, is_invertible, max_abs_element};
-use crate::{Bounds, Primitive, Scene, extent};
+use crate::{Bounds, Model, Primitive, Revision, extent};
 
 /// The thickness given to a mesh that is scaled flat, as a fraction of its width.
 const FLAT_THICKNESS: f64 = 1e-5;
@@ -18,7 +18,7 @@ const HIDDEN_SIZE: f64 = 1e-9;
 /// The minimum scale in scene space whose cube still fits an `f32`.
 const MIN_SCALE: f64 = 1e-11;
 
-impl Scene {
+impl Model {
     pub fn animations(&self) -> &[Animation] {
         self.rig.as_ref().map_or(&[], |rig| &rig.animations)
     }
@@ -33,12 +33,8 @@ impl Scene {
         self.rig.as_ref().map_or(0.0, |rig| rig.duration(clip))
     }
 
-    /// Poses the scene. A `time` of `None` is the rest pose.
-    pub fn pose_at(&mut self, time: Option<AnimationTime>) {
-        self.sweep([time]);
-    }
-
-    /// Poses the scene at each time, stays at the last, and returns the union of the bounds.
+    /// Poses the model at each time, stays at the last, and returns the union of the bounds. A time
+    /// of `None` is the rest pose.
     pub fn sweep(&mut self, times: impl IntoIterator<Item = Option<AnimationTime>>) -> Bounds {
         if self.animations().is_empty() {
             return self.bounds;
@@ -49,8 +45,10 @@ impl Scene {
             self.apply_pose(time);
             so_far.union(self.bounds)
         });
-        // `make_mut` also invalidates every `Identity` that the scene has given out.
-        if let Some(clustered) = Arc::make_mut(&mut self.clustered).get_mut() {
+        if self.primitives.iter().any(|primitive| primitive.deformer.is_some())
+            && let Some(clustered) = Arc::make_mut(&mut self.clustered).get_mut()
+        {
+            self.shape = Revision::next();
             let pairs = clustered.par_iter_mut().zip(&self.primitives);
             pairs
                 .filter(|(_, primitive)| primitive.deformer.is_some())
@@ -95,10 +93,8 @@ impl Scene {
                 }
             }
         }
-        self.bounds = extent::of_placements(self);
-        if self.bounds.is_empty() {
-            self.bounds = Bounds { min: DVec3::NEG_ONE, max: DVec3::ONE };
-        }
+        (self.time, self.primitive_bounds) = (time, extent::of_primitives(self));
+        self.bounds = extent::of_placements(self).or_unit_cube();
         self.shrink_hidden();
     }
 

@@ -4,7 +4,7 @@ use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
 
 use crate::shared::{LayerTable, Light, Map, Material, SampledIndex, SamplerIndex};
 use crate::{
-    Bounds, LightKind, Scene, {self as scene},
+    FlatScene, LightKind, SceneSpace, {self as scene},
 };
 
 /// The background of pixels that show no surface.
@@ -46,7 +46,7 @@ impl Map {
 }
 
 pub fn material_table<E>(
-    scene: &Scene,
+    scene: &FlatScene,
     mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Vec<Material>, E> {
     let mut map = |map| bind_map(map, &mut bind);
@@ -54,7 +54,7 @@ pub fn material_table<E>(
         Ok(Material {
             base_color: material.base_color,
             emissive: material.emissive,
-            alpha_cutoff: material.alpha.cutoff(),
+            alpha_cutoff: material.alpha_cutoff(),
             flags: material.flags(),
             metallic: material.metallic,
             roughness: material.roughness,
@@ -73,7 +73,7 @@ pub fn material_table<E>(
 
 /// Builds the layer table, which has an entry for each material.
 pub fn layer_table<E>(
-    scene: &Scene,
+    scene: &FlatScene,
     mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Vec<LayerTable>, E> {
     let entry = |material: &scene::Material| {
@@ -100,19 +100,20 @@ fn bind_map<E>(
     Ok(Map { image, with, size, uv_axes, uv_offset, last_level, uv_set, is_smooth, padding: 0 })
 }
 
-pub fn light_table(scene: &Scene) -> Vec<Light> {
-    scene.lights.iter().map(|light| in_scene_space(light, &scene.bounds)).collect()
+pub fn light_table(scene: &FlatScene) -> Vec<Light> {
+    let space = scene.space();
+    scene.lights().map(|light| in_scene_space(&light, &space)).collect()
 }
 
 /// Converts a light to scene space, in the one form that serves all three kinds.
-fn in_scene_space(light: &scene::Light, bounds: &Bounds) -> Light {
+fn in_scene_space(light: &scene::Light, space: &SceneSpace) -> Light {
     let no_cone = Light { cone_offset: 1.0, ..Default::default() };
     if light.kind == LightKind::Directional {
         return Light { position: -light.direction, intensity: light.intensity, ..no_cone };
     }
-    let radius = bounds.radius();
+    let radius = space.radius;
     let point = Light {
-        position: ((light.position - bounds.centre()) / radius).as_vec3(),
+        position: space.point(light.position).as_vec3(),
         is_local: 1.0,
         // Distances are divided by the radius, so this preserves I/r².
         intensity: (light.intensity.as_dvec3() / (radius * radius)).as_vec3(),

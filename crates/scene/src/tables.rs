@@ -1,16 +1,19 @@
 //! The instance table that `shaders/lib/scene.glsl` describes, for the GPU and CPU pipelines.
 
-use glam::Vec4;
-
-use super::{Bounds, Geometry, Material, Placement, Primitive, Scene};
+use super::{FlatInstance, FlatScene, Geometry, GeometryKey, Material, Primitive};
 use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, FLAG_MIRRORED, Instance};
 
-/// Builds the table in the order of [`Scene::instances`]. Chunks, clusters and groups are numbered
-/// across all primitives.
-pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
-    let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
-    let by_primitive: Vec<_> = (scene.geometries(with_lods))
-        .map(|geometry @ Geometry { exact, levels }| {
+/// For each of a scene's primitives, the part of an instance's entry that does not depend on the
+/// instance. Chunks, clusters and groups are numbered across all primitives.
+#[derive(Default)]
+pub struct InstanceTemplates(Vec<Instance>);
+
+impl InstanceTemplates {
+    pub fn new(scene: &FlatScene, keys: &[GeometryKey]) -> Self {
+        let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
+        let models = scene.models().iter().zip(keys);
+        let geometries = models.flat_map(|(model, key)| model.geometries(key.has_lods));
+        let templates = geometries.map(|geometry @ Geometry { exact, levels }| {
             let template = Instance {
                 sphere: exact.sphere,
                 first_chunk,
@@ -25,21 +28,35 @@ pub fn instance_table(scene: &Scene, with_lods: bool) -> Vec<Instance> {
             first_cluster += geometry.clusters().count() as u32;
             first_group += template.group_count;
             template
+        });
+        Self(templates.collect())
+    }
+
+    /// The table's entries for some of the scene's instances.
+    pub fn entries<'a>(
+        &'a self,
+        scene: &FlatScene,
+        instances: impl Iterator<Item = FlatInstance<'a>>,
+    ) -> impl Iterator<Item = Instance> {
+        let space = scene.space();
+        instances.map(move |instance| {
+            let mirrored =
+                if instance.transform.matrix3.determinant() < 0.0 { FLAG_MIRRORED } else { 0 };
+            Instance {
+                rows: space.rows_of(&instance.transform),
+                material: instance.material_index.0 as u32,
+                flags: class_of(instance.primitive, instance.material) | mirrored,
+                ..self.0[instance.primitive_index.0]
+            }
         })
-        .collect();
-    let placed = scene.instances().map(|instance| {
-        let mirrored = instance.placement.transform.matrix3.determinant() < 0.0;
-        Instance {
-            rows: rows_of(instance.placement, &scene.bounds),
-            material: instance.primitive.material.0 as u32,
-            flags: class_of(instance.primitive, instance.material)
-                | if mirrored { FLAG_MIRRORED } else { 0 },
-            ..by_primitive[instance.index.0]
-        }
-    });
-    let mut table = Vec::with_capacity(scene.instance_count());
-    table.extend(placed);
-    table
+    }
+
+    /// Builds the whole table, in the order of [`FlatScene::instances`].
+    pub fn table(&self, scene: &FlatScene) -> Vec<Instance> {
+        let mut table = Vec::with_capacity(scene.instance_count());
+        self.entries(scene, scene.instances()).for_each(|entry| table.push(entry));
+        table
+    }
 }
 
 /// The order in which every rasterizer draws instances: by class, and then in scene order.
@@ -53,11 +70,4 @@ pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
 pub fn class_of(primitive: &Primitive, material: &Material) -> u32 {
     let masked = if material.is_opaque() { 0 } else { CLASS_MASKED };
     masked | if primitive.is_double_sided(material) { CLASS_DOUBLE_SIDED } else { 0 }
-}
-
-/// The rows of the object-to-scene-space matrix, recentred in `f64` before rounding to `f32`.
-pub fn rows_of(placement: &Placement, bounds: &Bounds) -> [Vec4; 3] {
-    let (basis, origin) =
-        (placement.transform.matrix3, placement.transform.translation - bounds.centre());
-    std::array::from_fn(|row| (basis.row(row).extend(origin[row]) / bounds.radius()).as_vec4())
 }

@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use glam::Affine2;
 
+use super::Revision;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct TextureIndex(pub usize);
 
@@ -65,13 +67,17 @@ pub enum Wrap {
 /// How a texture's red, green and blue are encoded. Alpha is always linear.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum ColorSpace {
+    /// The sRGB transfer function, for base colour and emission.
     Srgb,
+    /// No transfer function, for normals, roughness and other data.
     Linear,
 }
 
 /// An RGBA8 image with its whole mip chain.
 #[derive(Clone)]
 pub struct Texture {
+    /// The identity of the texels, which do not change once the texture is shared.
+    pub revision: Revision,
     pub name: String,
     pub width: u32,
     pub height: u32,
@@ -84,7 +90,14 @@ pub struct Texture {
 impl Texture {
     /// A texture of zeros, which takes no memory until it is written.
     pub fn blank(name: String, [width, height]: [u32; 2], color_space: ColorSpace) -> Self {
-        let mut texture = Self { name, width, height, color_space, texels: Vec::new() };
+        let mut texture = Self {
+            revision: Revision::next(),
+            name,
+            width,
+            height,
+            color_space,
+            texels: Vec::new(),
+        };
         texture.texels =
             vec![0; texture.level_ranges().map(|level| level.len()).sum::<usize>() + 1];
         texture

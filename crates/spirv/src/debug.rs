@@ -7,9 +7,13 @@ use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 use super::instruction::{Id, Instruction};
 use super::module::{ExtInstSet, Module};
 
+/// A line of a shader's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Location {
+    /// The file's name, as the compiler was given it.
     pub file: String,
+    /// The line's number, from 1.
     pub line: u32,
 }
 

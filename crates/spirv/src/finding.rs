@@ -10,27 +10,40 @@ use super::instruction::Id;
 use super::module::Module;
 use super::places::Place;
 
+/// A rule of Vulkan for descriptor indexing that a SPIR-V module can break.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Rule {
+    /// An access through a descriptor that may be non-uniform lacks the `NonUniform` decoration.
     MissingDecoration,
+    /// The module lacks the capability to index this kind of descriptor non-uniformly.
     MissingCapability,
+    /// An image, a sampler or an acceleration structure is stored in a variable.
     StoredHandle,
 }
 
-#[derive(Debug)]
+/// A place where a SPIR-V module breaks a [`Rule`]. `Display` gives all of it, on three lines.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Finding {
+    /// The rule that is broken.
     pub rule: Rule,
     /// The descriptor array's name, or else its set and binding.
     pub array: String,
+    /// What is wrong with the access.
     pub problem: String,
+    /// Why the index may differ between invocations, or why the rule applies.
     pub reason: String,
+    /// What to change in the shader.
     pub fix: String,
+    /// The access's place in the source, if the module has debug information.
     pub location: Option<Location>,
     /// The offset of the instruction, in bytes.
     pub offset: usize,
 }
 
 impl Rule {
+    /// The rule's name, as in `missing-decoration`.
     pub fn name(self) -> &'static str {
         match self {
             Self::MissingDecoration => "missing-decoration",

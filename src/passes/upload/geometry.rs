@@ -1,12 +1,13 @@
 //! Vertices and triangles, in pages: one descriptor may cover as little as 128 MiB.
 
-use std::ops::Range;
+use std::collections::HashMap;
+use std::sync::Arc;
 
 use anyhow::Result;
 use bytemuck::Pod;
 use glam::{Vec2, Vec3, Vec4};
 use triptych_scene::{
-    Primitive, PrimitiveIndex, Scene, {self as scene},
+    FlatScene, GeometryChanges, GeometryKey, Model, Primitive, PrimitiveIndex, {self as scene},
 };
 
 use crate::gpu::{StaticBuffer, Triangles, Uploader};
@@ -15,48 +16,64 @@ use crate::shared::{Chunk, Cluster, Group, Member, NONE};
 /// The size of a page: well within what any device allows, and no chunk is larger.
 const PAGE_BYTES: u64 = 64 << 20;
 
+/// Edits leave small and partly unused pages behind. All geometry is packed again once there are
+/// this many pages more than a fresh upload would take.
+const MAX_SPARE_PAGES: usize = 256;
+
 pub struct Geometry {
     pub chunks: StaticBuffer,
     pub clusters: StaticBuffer,
     pub groups: StaticBuffer,
     pub members: StaticBuffer,
-    pub with_lods: bool,
-    pages: Vec<StaticBuffer>,
-    stored: Vec<StoredChunk>,
-    /// Each primitive's range of exact (not LOD) chunks.
-    ranges: Vec<Range<u32>>,
+    /// The stored chunks of each of the scene's models.
+    models: Vec<(GeometryKey, StoredModel)>,
 }
 
-/// A chunk, and where it went.
+/// The chunks of each of a model's primitives: the exact ones, and then those of the LODs.
+type StoredModel = Vec<Vec<StoredChunk>>;
+
+/// A chunk, and where it went. A page lives as long as any of its chunks.
 struct StoredChunk {
-    page: usize,
+    page: Arc<StaticBuffer>,
     starts: Chunk,
-    vertex_count: u32,
-    triangle_count: u32,
+    bytes: u64,
 }
 
 impl Geometry {
-    pub(super) fn new(uploader: &mut Uploader, scene: &Scene, with_lods: bool) -> Result<Self> {
-        let (mut sources, mut stored, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut clusters, mut page_sizes) = (Vec::<Cluster>::new(), vec![0]);
-        let (mut groups, mut members) = (Vec::new(), Vec::<Member>::new());
-        for (primitive, geometry) in scene.primitives.iter().zip(scene.geometries(with_lods)) {
-            let first = stored.len() as u32;
-            for chunk in geometry.chunks() {
-                let mut laid = lay_out(primitive, chunk, page_sizes[page_sizes.len() - 1]);
-                if laid.1 > PAGE_BYTES {
-                    page_sizes.push(0);
-                    laid = lay_out(primitive, chunk, 0);
-                }
-                let page = page_sizes.len() - 1;
-                page_sizes[page] = laid.1;
-                let (vertex_count, triangle_count) =
-                    (chunk.vertices.len() as u32, chunk.triangles.len() as u32);
-                stored.push(StoredChunk { page, starts: laid.0, vertex_count, triangle_count });
-                sources.push((primitive, chunk));
+    /// Uploads the models that `previous` lacks, and the vertices that a pose has moved.
+    pub(super) fn sync(
+        previous: Option<Self>,
+        uploader: &mut Uploader,
+        scene: &FlatScene,
+        keys: &[GeometryKey],
+        changes: &GeometryChanges,
+    ) -> Result<Self> {
+        let mut kept: HashMap<_, _> = match (previous, changes) {
+            (Some(mut geometry), GeometryChanges::Posed(models)) => {
+                models
+                    .iter()
+                    .try_for_each(|&index| geometry.pose(uploader, scene, index, keys[index]))?;
+                return Ok(geometry);
             }
+            (previous, _) => previous.into_iter().flat_map(|geometry| geometry.models).collect(),
+        };
+        let mut stored: Vec<_> = keys.iter().map(|key| kept.remove(key)).collect();
+        drop(kept);
+        if is_fragmented(stored.iter().flatten().flatten().flatten()) {
+            stored.fill_with(|| None);
+        }
+        let models = || scene.models().iter().zip(keys);
+        let missing = models().zip(&stored).filter(|(_, stored)| stored.is_none());
+        let mut new =
+            upload_pages(uploader, missing.map(|((model, key), _)| (&**model, key.has_lods)))?
+                .into_iter();
+        let stored: Vec<_> =
+            stored.into_iter().filter_map(|stored| stored.or_else(|| new.next())).collect();
+
+        let (mut clusters, mut groups, mut members) =
+            (Vec::<Cluster>::new(), Vec::new(), Vec::<Member>::new());
+        for geometry in models().flat_map(|(model, key)| model.geometries(key.has_lods)) {
             clusters.extend(geometry.clusters());
-            ranges.push(first..first + geometry.exact.chunks.len() as u32);
             let rebased = |group: &Group| Group {
                 first_member: group.first_member + members.len() as u32,
                 ..*group
@@ -64,79 +81,145 @@ impl Geometry {
             groups.extend(geometry.levels.groups.iter().map(rebased));
             members.extend(&geometry.levels.members);
         }
-
-        let mut pages = Vec::new();
-        for (page, size) in page_sizes.into_iter().enumerate() {
-            pages.push(uploader.buffer(&format!("geometry page {page}"), size, |bytes| {
-                for (at, (primitive, chunk)) in
-                    stored.iter().zip(&sources).filter(|(at, _)| at.page == page)
-                {
-                    write(bytes, &at.starts, primitive, chunk);
-                }
-            })?);
-        }
-        let chunks: Vec<_> =
-            stored.iter().map(|at| Chunk { page: pages[at.page].index(), ..at.starts }).collect();
-        let (chunks, clusters) =
-            (uploader.table("chunks", &chunks)?, uploader.table("clusters", &clusters)?);
-        let (groups, members) =
-            (uploader.table("groups", &groups)?, uploader.table("members", &members)?);
-        Ok(Self { chunks, clusters, groups, members, with_lods, pages, stored, ranges })
+        let chunks = stored
+            .iter()
+            .flatten()
+            .flatten()
+            .map(|at| Chunk { page: at.page.index(), ..at.starts });
+        Ok(Self {
+            chunks: uploader.table("chunks", &Vec::from_iter(chunks))?,
+            clusters: uploader.table("clusters", &clusters)?,
+            groups: uploader.table("groups", &groups)?,
+            members: uploader.table("members", &members)?,
+            models: keys.iter().copied().zip(stored).collect(),
+        })
     }
 
-    /// Uploads the new vertices and cluster bounds of the primitives that a pose deforms.
-    pub(super) fn follow(&self, uploader: &mut Uploader, scene: &Scene) -> Result<()> {
+    /// Uploads the new vertices and cluster bounds of the primitives of one model that a pose deforms.
+    fn pose(
+        &mut self,
+        uploader: &mut Uploader,
+        scene: &FlatScene,
+        index: usize,
+        key: GeometryKey,
+    ) -> Result<()> {
         fn patch<T: Pod>(first: u32, values: &[T], vertices: &[u32]) -> Option<(u64, Vec<u8>)> {
             let bytes = |&vertex: &u32| bytemuck::bytes_of(&values[vertex as usize]);
             let gathered = || vertices.iter().map(bytes).collect::<Vec<_>>().concat();
             (first != NONE).then(|| (u64::from(first) * size_of::<T>() as u64, gathered()))
         }
+        let cluster_count = |geometry: scene::Geometry| {
+            geometry.chunks().map(|chunk| chunk.clusters.len()).sum::<usize>()
+        };
+        let before = scene.models().iter().zip(&self.models).take(index);
+        let mut next_cluster: usize = before
+            .flat_map(|(model, (key, _))| model.geometries(key.has_lods))
+            .map(cluster_count)
+            .sum();
+        self.models[index].0 = key;
 
-        let (mut pages, mut bounds, mut offset) =
-            (vec![Vec::new(); self.pages.len()], Vec::new(), 0);
-        let each = scene.primitives.iter().zip(scene.geometries(self.with_lods)).zip(&self.ranges);
-        for ((primitive, geometry), chunks) in each {
-            let (start, clustered) = (offset, geometry.exact);
-            offset +=
-                geometry.chunks().map(|chunk| size_of_val(&*chunk.clusters) as u64).sum::<u64>();
-            if primitive.deformer.is_none() {
-                continue;
+        let (model, mut pages, mut bounds) = (&scene.models()[index], HashMap::new(), Vec::new());
+        for ((primitive, geometry), stored) in
+            model.primitives.iter().zip(model.geometries(key.has_lods)).zip(&self.models[index].1)
+        {
+            if primitive.deformer.is_some() {
+                for (chunk, at) in geometry.exact.chunks.iter().zip(stored) {
+                    let patches = [
+                        patch(at.starts.positions, &primitive.positions, &chunk.vertices),
+                        patch(at.starts.normals, &primitive.normals, &chunk.vertices),
+                        patch(at.starts.tangents, &primitive.tangents, &chunk.vertices),
+                    ];
+                    let (_, in_page) =
+                        pages.entry(Arc::as_ptr(&at.page)).or_insert((&at.page, Vec::new()));
+                    in_page.extend(patches.into_iter().flatten());
+                }
+                bounds.push((next_cluster, Vec::from_iter(geometry.exact.clusters().copied())));
             }
-            for (chunk, at) in clustered.chunks.iter().zip(&self.stored[chunks.start as usize..]) {
-                let patches = [
-                    patch(at.starts.positions, &primitive.positions, &chunk.vertices),
-                    patch(at.starts.normals, &primitive.normals, &chunk.vertices),
-                    patch(at.starts.tangents, &primitive.tangents, &chunk.vertices),
-                ];
-                pages[at.page].extend(patches.into_iter().flatten());
-            }
-            let bytes = clustered.clusters().map(bytemuck::bytes_of).collect::<Vec<_>>().concat();
-            bounds.push((start, bytes));
+            next_cluster += cluster_count(geometry);
         }
-        let all = self.pages.iter().zip(pages).chain([(&self.clusters, bounds)]);
-        all.filter(|(_, patches)| !patches.is_empty())
-            .try_for_each(|(buffer, patches)| uploader.patch(buffer, &patches))
+        pages.into_values().try_for_each(|(page, patches)| uploader.patch(page, &patches))?;
+        uploader.patch_items(&self.clusters, bounds)
     }
 
-    /// Each of a primitive's chunks, as a BLAS build reads it.
-    pub fn triangles_of(
-        &self,
+    /// Each exact chunk of a primitive of one of the scene's models, as a BLAS build reads it.
+    pub fn triangles_of<'a>(
+        &'a self,
+        scene: &'a FlatScene,
+        model: usize,
         primitive: PrimitiveIndex,
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
-        self.ranges[primitive.0].clone().map(move |chunk| {
-            let StoredChunk { page, starts, vertex_count, triangle_count } =
-                self.stored[chunk as usize];
-            let page = self.pages[page].buffer.address();
-            Triangles {
-                positions: page + u64::from(starts.positions) * size_of::<Vec3>() as u64,
-                vertex_count,
-                indices: page + u64::from(starts.triangles) * size_of::<[u32; 3]>() as u64,
-                count: triangle_count,
-                opaque,
-            }
-        })
+        let chunks = scene.models()[model].clustered()[primitive.0].chunks.iter();
+        chunks.zip(&self.models[model].1[primitive.0]).map(
+            move |(chunk, StoredChunk { page, starts, .. })| {
+                let page = page.buffer.address();
+                Triangles {
+                    positions: page + u64::from(starts.positions) * size_of::<Vec3>() as u64,
+                    vertex_count: chunk.vertices.len() as u32,
+                    indices: page + u64::from(starts.triangles) * size_of::<[u32; 3]>() as u64,
+                    count: chunk.triangles.len() as u32,
+                    opaque,
+                }
+            },
+        )
     }
+}
+
+/// Whether these chunks keep too many pages alive, or pages that are mostly unused.
+fn is_fragmented<'a>(chunks: impl Iterator<Item = &'a StoredChunk>) -> bool {
+    let (mut pages, mut used) = (HashMap::new(), 0);
+    for chunk in chunks {
+        pages.insert(Arc::as_ptr(&chunk.page), chunk.page.buffer.size);
+        used += chunk.bytes;
+    }
+    pages.len() > (used / PAGE_BYTES) as usize + MAX_SPARE_PAGES
+        || pages.values().sum::<u64>() > 2 * used + PAGE_BYTES
+}
+
+/// Uploads models, each with or without its LODs, into pages that they share.
+fn upload_pages<'a>(
+    uploader: &mut Uploader,
+    models: impl Iterator<Item = (&'a Model, bool)> + Clone,
+) -> Result<Vec<StoredModel>> {
+    let primitives = |(model, with_lods): (&'a Model, bool)| {
+        model.primitives.iter().zip(model.geometries(with_lods))
+    };
+    let mut pages: Vec<(u64, Vec<_>)> = Vec::new();
+    for (primitive, geometry) in models.clone().flat_map(primitives) {
+        for chunk in geometry.chunks() {
+            if pages.last().is_none_or(|(end, _)| lay_out(primitive, chunk, *end).1 > PAGE_BYTES) {
+                pages.push(Default::default());
+            }
+            if let Some((end, contents)) = pages.last_mut() {
+                let (starts, new_end) = lay_out(primitive, chunk, *end);
+                contents.push((
+                    starts,
+                    new_end - std::mem::replace(end, new_end),
+                    primitive,
+                    chunk,
+                ));
+            }
+        }
+    }
+    let mut stored = Vec::new();
+    for (number, (size, contents)) in pages.into_iter().enumerate() {
+        let page =
+            Arc::new(uploader.buffer(&format!("geometry page {number}"), size, |bytes| {
+                contents.iter().for_each(|(starts, _, primitive, chunk)| {
+                    write(bytes, starts, primitive, chunk)
+                });
+            })?);
+        stored.extend(contents.into_iter().map(|(starts, bytes, ..)| StoredChunk {
+            page: page.clone(),
+            starts,
+            bytes,
+        }));
+    }
+    let mut stored = stored.into_iter();
+    let mut take = |(_, geometry): (_, scene::Geometry)| {
+        Vec::from_iter(stored.by_ref().take(geometry.chunks().count()))
+    };
+    Ok(models.map(|model| primitives(model).map(&mut take).collect()).collect())
 }
 
 /// Places the chunk's arrays from byte `end` on, and returns them with the new end.

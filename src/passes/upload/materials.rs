@@ -1,13 +1,13 @@
 //! Textures, samplers, and the table of materials that names them.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 use triptych_scene::shading::{TextureBinding, layer_table, material_table};
 use triptych_scene::{
-    ColorSpace, Scene, Texture, {self as scene},
+    ColorSpace, FlatScene, Revision, Texture, {self as scene},
 };
 
 use crate::gpu::{
@@ -20,21 +20,31 @@ pub struct Materials {
     /// Every `MATERIAL_` flag that any material has.
     pub flags: u32,
     pub has_layers: bool,
-    /// The most taps that anisotropic filtering takes of a map.
-    pub anisotropy: f32,
-    _textures: Vec<StaticImage>,
-    _samplers: HashMap<scene::Sampler, gpu::Sampler>,
+    textures: HashMap<Revision, StaticImage>,
+    samplers: HashMap<scene::Sampler, gpu::Sampler>,
 }
 
 impl Materials {
-    pub(super) fn new(uploader: &mut Uploader, scene: &Scene) -> Result<Self> {
+    /// Uploads the tables, and the textures that `previous` does not have.
+    pub(super) fn new(
+        uploader: &mut Uploader,
+        scene: &FlatScene,
+        previous: Option<Self>,
+    ) -> Result<Self> {
         let (count, limit) = (scene.textures.len(), gpu::MAX_SCENE_TEXTURES as usize);
         ensure!(
             count <= limit,
-            "it has {count} textures, over Vulkan's limit of {limit}; --pipeline cpu has none"
+            "it has {count} textures, over Vulkan's limit of {limit}; `Pipeline::Cpu` has none"
         );
-        let textures = scene.textures.iter().map(|texture| upload_texture(uploader, texture));
-        let (textures, mut samplers) = (textures.collect::<Result<Vec<_>>>()?, HashMap::new());
+        let (mut textures, mut samplers) =
+            previous.map(|previous| (previous.textures, previous.samplers)).unwrap_or_default();
+        let in_use: HashSet<_> = scene.textures.iter().map(|texture| texture.revision).collect();
+        textures.retain(|revision, _| in_use.contains(revision));
+        for texture in &scene.textures {
+            if let Entry::Vacant(place) = textures.entry(texture.revision) {
+                place.insert(upload_texture(uploader, texture)?);
+            }
+        }
         let mut bind = |map: scene::Map| {
             let sampler = match samplers.entry(map.sampler) {
                 Entry::Occupied(made) => made.into_mut(),
@@ -42,7 +52,7 @@ impl Materials {
                     place.insert(gpu::Sampler::new(&uploader.device, map.sampler)?)
                 }
             };
-            let texture = &textures[map.texture.0];
+            let texture = &textures[&scene.textures[map.texture.0].revision];
             anyhow::Ok(TextureBinding {
                 image: texture.index(),
                 with: sampler.index(),
@@ -53,11 +63,10 @@ impl Materials {
         Ok(Self {
             core: uploader.table("materials", &core)?,
             layers: uploader.table("layers", &layers)?,
-            flags: scene.materials.iter().fold(0, |all, material| all | material.flags()),
+            flags: scene.material_flags(),
             has_layers: scene.has_layers(),
-            anisotropy: 1.0,
-            _textures: textures,
-            _samplers: samplers,
+            textures,
+            samplers,
         })
     }
 }

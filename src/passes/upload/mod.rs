@@ -1,7 +1,9 @@
 //! A scene and an environment map on the device, in the form that `shaders/lib/scene.glsl`
 //! describes.
 
+mod cdf;
 mod draw_order;
+mod emitters;
 mod geometry;
 mod importance;
 mod materials;
@@ -11,13 +13,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use draw_order::DrawOrder;
+pub use emitters::Emitters;
 use geometry::Geometry;
-pub use importance::Emitters;
 use materials::Materials;
 pub use sky::GpuEnvironment;
-use triptych_scene::Scene;
 use triptych_scene::shading::light_table;
-use triptych_scene::tables::instance_table;
+use triptych_scene::tables::InstanceTemplates;
+use triptych_scene::{FlatScene, InstanceChanges, MemoryFootprint, Snapshot};
 
 use crate::gpu::{Device, StaticBuffer, Uploader};
 use crate::shared::SceneTables;
@@ -28,43 +30,89 @@ pub struct GpuScene {
     pub(super) geometry: Geometry,
     pub(super) lights: StaticBuffer,
     pub(super) light_count: u32,
-    /// The scene's bounding radius: the model's units in one unit of scene space.
+    /// The length in world space of one unit of scene space.
     pub(super) radius: f32,
+    /// The radius of the scene's bounds, in scene space.
+    pub(super) bounding_radius: f32,
     instances: StaticBuffer,
+    templates: InstanceTemplates,
+    snapshot: Snapshot,
 }
 
+/// The host memory of the tables that are staged for upload.
+const UPLOAD_FOOTPRINT: MemoryFootprint =
+    MemoryFootprint { primitive: 1000, triangle: 4, vertex: 0, instance: 150 };
+
 impl GpuScene {
-    pub fn new(device: &Arc<Device>, scene: &Scene, with_lods: bool) -> Result<Self> {
-        let uploader = &mut Uploader::new(device);
-        let (_, materials) = rayon::join(|| scene.clustered(), || Materials::new(uploader, scene));
-        let geometry = Geometry::new(uploader, scene, with_lods)?;
-        Self::place(uploader, scene, geometry, materials?)
-    }
+    /// Puts a scene on the device. Of `previous`, all that has not changed is kept.
+    pub fn sync(previous: Option<Self>, device: &Arc<Device>, scene: &FlatScene) -> Result<Self> {
+        let (mut snapshot, geometry, materials, instances, lights) = match previous {
+            Some(previous) if previous.snapshot.is_current(scene) => return Ok(previous),
+            Some(Self {
+                snapshot,
+                geometry,
+                materials,
+                instances,
+                templates,
+                draw_order,
+                lights,
+                light_count,
+                ..
+            }) => (
+                snapshot,
+                Some(geometry),
+                Some(materials),
+                Some((instances, templates, draw_order)),
+                Some((lights, light_count)),
+            ),
+            None => Default::default(),
+        };
+        let changes = snapshot.advance(scene);
+        let _reservation = scene.reserve(&changes, UPLOAD_FOOTPRINT, "uploading")?;
+        let (uploader, keys) = (&mut Uploader::new(device), &snapshot.geometry);
 
-    /// Updates the scene to another pose of the same model. Textures, triangles and rigid meshes
-    /// stay where they are.
-    pub fn follow(self, device: &Arc<Device>, scene: &Scene) -> Result<Self> {
-        let uploader = &mut Uploader::new(device);
-        self.geometry.follow(uploader, scene)?;
-        Self::place(uploader, scene, self.geometry, self.materials)
-    }
-
-    /// Uploads all that depends on the pose: instances, draw order and lights.
-    fn place(
-        uploader: &mut Uploader,
-        scene: &Scene,
-        geometry: Geometry,
-        materials: Materials,
-    ) -> Result<Self> {
-        let (instances, lights) = (instance_table(scene, geometry.with_lods), light_table(scene));
+        let materials = match materials {
+            Some(materials) if !changes.materials => materials,
+            previous => {
+                rayon::join(|| scene.build_clusters(), || Materials::new(uploader, scene, previous))
+                    .1?
+            }
+        };
+        let geometry = Geometry::sync(geometry, uploader, scene, keys, &changes.geometry)?;
+        let (instances, templates, draw_order) = match (instances, &changes.instances) {
+            (Some((instances, templates, draw_order)), InstanceChanges::Moved(objects)) => {
+                let runs = objects.iter().map(|&object| {
+                    let entries = templates.entries(scene, scene.instances_of(object));
+                    (scene.layouts()[object].instances.start, Vec::from_iter(entries))
+                });
+                uploader.patch_items(&instances, runs)?;
+                (instances, templates, draw_order)
+            }
+            _ => {
+                let templates = InstanceTemplates::new(scene, keys);
+                let table = templates.table(scene);
+                (uploader.table("instances", &table)?, templates, DrawOrder::new(uploader, &table)?)
+            }
+        };
+        let (lights, light_count) = match lights.filter(|_| !changes.lights) {
+            Some(lights) => lights,
+            None => {
+                let table = light_table(scene);
+                (uploader.table("lights", &table)?, table.len() as u32)
+            }
+        };
+        let radius = scene.space().radius;
         Ok(Self {
-            instances: uploader.table("instances", &instances)?,
-            draw_order: DrawOrder::new(uploader, &instances)?,
-            lights: uploader.table("lights", &lights)?,
-            light_count: lights.len() as u32,
-            radius: scene.bounds.radius() as f32,
+            radius: radius as f32,
+            bounding_radius: (scene.loose_bounds().radius() / radius) as f32,
+            draw_order,
             materials,
             geometry,
+            lights,
+            light_count,
+            instances,
+            templates,
+            snapshot,
         })
     }
 

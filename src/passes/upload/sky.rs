@@ -48,9 +48,14 @@ impl GpuEnvironment {
             |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() });
         Ok(Self {
             distribution: SkyDistribution::new(uploader, &sky.radiance)?,
-            radiance: upload(uploader, "sky", std::slice::from_ref(&sky.radiance), scale)?,
-            glossy: upload(uploader, "glossy sky", &sky.glossy, scale)?,
-            diffuse: upload(uploader, "diffuse sky", std::slice::from_ref(&sky.diffuse), scale)?,
+            radiance: upload(
+                uploader,
+                "environment map",
+                std::slice::from_ref(&sky.radiance),
+                scale,
+            )?,
+            glossy: upload(uploader, "specular environment", &sky.glossy, scale)?,
+            diffuse: upload(uploader, "irradiance map", std::slice::from_ref(&sky.diffuse), scale)?,
             table: upload(uploader, "directional albedos", std::slice::from_ref(table), 1.0)?,
             wrapping: sampler([Wrap::Repeat, Wrap::Clamp])?,
             clamped: sampler([Wrap::Clamp; 2])?,

@@ -58,7 +58,7 @@ impl Backend<'_> {
     }
 }
 
-fn with_renderer(disable: &[Feature], test: impl FnOnce(&mut Renderer)) {
+pub fn with_renderer(disable: &[Feature], test: impl FnOnce(&mut Renderer)) {
     let mut options = DeviceOptions::default();
     (options.device, options.disable, options.validate) = (test_device(), disable.to_vec(), true);
     let mut renderer = Renderer::new(&options).unwrap();

@@ -1,7 +1,7 @@
 //! The inputs of the rasterizer.
 
 use fearless_simd::Level;
-use triptych_scene::Scene;
+use triptych_scene::FlatScene;
 use triptych_scene::shared::View;
 
 use super::rect::Rect;
@@ -10,7 +10,7 @@ use crate::Instances;
 /// The inputs for rasterizing one view of a scene.
 #[derive(Clone, Copy)]
 pub struct ViewContext<'a> {
-    pub scene: &'a Scene,
+    pub scene: &'a FlatScene,
     pub instances: &'a Instances,
     pub view: &'a View,
     pub frozen: Option<&'a View>,

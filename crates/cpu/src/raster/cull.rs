@@ -63,7 +63,7 @@ fn is_outside_frustum(clip_from_object: &Mat4, sphere: Vec4) -> bool {
 /// `draw_order` reject most before any matrix is computed.
 pub fn instances<'a>(
     context: &ViewContext<'a>,
-    primitives: &'a [PackedPrimitive],
+    primitives: &[&'a PackedPrimitive],
     draw_order: &[(u32, Vec4)],
 ) -> Vec<Vec<VisibleInstance<'a>>> {
     let Mat4 { x_axis: x, y_axis: y, w_axis: w, .. } = context.view.clip_from_eye.transpose();
@@ -91,11 +91,11 @@ pub fn instances<'a>(
 fn cull_instance<'a, S: Simd>(
     simd: S,
     context: &ViewContext<'a>,
-    primitives: &'a [PackedPrimitive],
+    primitives: &[&'a PackedPrimitive],
     index: u32,
 ) -> Option<VisibleInstance<'a>> {
     let instance = &context.instances.table[index as usize];
-    let primitive = &primitives[context.instances.primitives[index as usize].0];
+    let primitive = primitives[context.instances.primitives[index as usize].0];
     let view_transforms @ (_, clip_from_object) = transforms(instance, context.view);
     let extent = primitive.bounds.min.abs().max(primitive.bounds.max.abs()).extend(1.0);
     let max_error =
@@ -173,7 +173,7 @@ pub fn clusters<'a>(
     ensure!(
         count <= MAX_CLUSTERS,
         "more than {MAX_CLUSTERS} clusters are in view, which is all that IDs allow; \
-         --lod-error 1 draws far fewer"
+         `Settings::lod_error` 1 draws far fewer"
     );
     Ok(batches)
 }

@@ -2,9 +2,7 @@
 
 use std::ops::Range;
 
-use fearless_simd::prelude::*;
 use glam::{Mat4, Vec4};
-use rayon::prelude::*;
 use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, Tolerance, View};
 use triptych_scene::{LodHierarchy, shared};
 
@@ -74,8 +72,7 @@ impl<'a> LodSelection<'a> {
         let error_scale = view.lod_error * view.pixel_down.length()
             / context.instances.max_scales[index as usize];
         let tolerance = Tolerance::new(to_clip.row(3) * error_scale);
-        let levels =
-            context.scene.geometry(context.instances.primitives[index as usize].0, true).levels;
+        let levels = context.scene.geometry(context.instances.primitives[index as usize]).1.levels;
         Self::Cut(levels, levels.candidates(instance.sphere.truncate(), tolerance), tolerance)
     }
 

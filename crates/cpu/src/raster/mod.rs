@@ -23,6 +23,7 @@ mod target;
 mod tile;
 
 use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
@@ -40,14 +41,16 @@ use rayon::prelude::*;
 pub use rect::Rect;
 use tile::{Tile, TileWorker};
 use triptych_base::memory;
-use triptych_scene::Scene;
 use triptych_scene::shared::OitFragment;
+use triptych_scene::{FlatScene, GeometryChanges, GeometryKey};
 
 use super::VisibilityBuffer;
 
 /// A scene's packed geometry and the threads' scratch memory, kept across frames.
+#[derive(Default)]
 pub struct Rasterizer {
-    primitives: Vec<PackedPrimitive>,
+    /// The packed primitives of each of the scene's models.
+    models: Vec<(GeometryKey, Vec<PackedPrimitive>)>,
     /// One worker for each thread.
     workers: Mutex<Vec<TileWorker>>,
 }
@@ -64,27 +67,46 @@ pub struct RasterStats {
 }
 
 impl Rasterizer {
-    pub fn new(scene: &Scene, with_lods: bool) -> Self {
-        let primitives = scene.primitives.par_iter().enumerate();
-        Self {
-            primitives: primitives
-                .map(|(index, primitive)| {
-                    PackedPrimitive::new(primitive, scene.geometry(index, with_lods))
-                })
-                .collect(),
-            workers: Mutex::default(),
+    /// Frees the models that have left the scene, to make room for those that have come.
+    pub fn release_all_but(&mut self, keys: &[GeometryKey], changes: &GeometryChanges) {
+        if let GeometryChanges::Replaced { .. } = changes {
+            let keys: HashSet<_> = keys.iter().collect();
+            self.models.retain(|(key, _)| keys.contains(key));
         }
     }
 
-    /// Repacks the deformed primitives for another pose of the same model.
-    pub fn update_pose(mut self, scene: &Scene) -> Self {
-        let primitives = self.primitives.par_iter_mut().zip(&scene.primitives).enumerate();
-        primitives.filter(|(_, (_, primitive))| primitive.deformer.is_some()).for_each(
-            |(index, (packed, primitive))| {
-                *packed = PackedPrimitive::new(primitive, scene.geometry(index, false))
-            },
-        );
-        self
+    /// Packs the models that are new, and the primitives that a pose has deformed.
+    pub fn sync(&mut self, scene: &FlatScene, keys: &[GeometryKey], changes: &GeometryChanges) {
+        let pack = |model: usize, index: usize| {
+            let (model, key) = (&scene.models()[model], keys[model]);
+            PackedPrimitive::new(&model.primitives[index], model.geometry(index, key.has_lods))
+        };
+        match changes {
+            GeometryChanges::Posed(models) => {
+                for &model in models {
+                    let (key, packed) = &mut self.models[model];
+                    let primitives =
+                        packed.par_iter_mut().zip(&scene.models()[model].primitives).enumerate();
+                    let deformed =
+                        primitives.filter(|(_, (_, primitive))| primitive.deformer.is_some());
+                    deformed.for_each(|(index, (packed, _))| *packed = pack(model, index));
+                    *key = keys[model];
+                }
+            }
+            GeometryChanges::Replaced { .. } => {
+                scene.build_clusters();
+                let mut kept: HashMap<_, _> = self.models.drain(..).collect();
+                let kept: Vec<_> = keys.iter().map(|key| kept.remove(key)).collect();
+                let models = kept.into_par_iter().enumerate().map(|(model, kept)| {
+                    let indices = (0..scene.models()[model].primitives.len()).into_par_iter();
+                    (
+                        keys[model],
+                        kept.unwrap_or_else(|| indices.map(|index| pack(model, index)).collect()),
+                    )
+                });
+                self.models = models.collect();
+            }
+        }
     }
 
     pub fn draw(
@@ -105,8 +127,9 @@ impl Rasterizer {
             let bytes = count * (size_of::<VisibleInstance>() + 64);
             let reservation =
                 memory::reserve(bytes as u64, format_args!("culling {count} instances"))?;
+            let primitives: Vec<_> = self.models.iter().flat_map(|(_, packed)| packed).collect();
             let instance_batches =
-                cull::instances(context, &self.primitives, &context.instances.draw_order);
+                cull::instances(context, &primitives, &context.instances.draw_order);
             drop(reservation);
             let mut instances: Vec<_> = instance_batches.iter().flatten().collect();
             let pyramid = occluder_pass(context, &instances, vis_buffer, workers)?;

@@ -44,7 +44,7 @@ pub fn evaluate<S: Simd>(
 
     let (hits, zero) = (&group.hits, f32x8::splat(simd, 0.0));
     let (forward, radius) =
-        (Vec3x8::splat(simd, context.view.forward), context.scene.bounds.radius() as f32);
+        (Vec3x8::splat(simd, context.view.forward), context.scene.space().radius as f32);
     let mut scratch = None;
     let footprints = match aov_code {
         AOV_MIP => hits.footprints_for(simd, map, Box::as_mut(scratch.get_or_insert_default())),

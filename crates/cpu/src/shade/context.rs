@@ -2,7 +2,7 @@
 
 use fearless_simd::Level;
 use triptych_scene::shared::View;
-use triptych_scene::{Backdrop, Scene};
+use triptych_scene::{Backdrop, FlatScene};
 
 use super::sky::Sky;
 use super::tables::ShadingTables;
@@ -10,7 +10,7 @@ use crate::{Instances, VisibilityBuffer};
 
 /// The inputs for shading one view: a scene and its visibility buffer.
 pub struct ViewContext<'a> {
-    pub scene: &'a Scene,
+    pub scene: &'a FlatScene,
     pub instances: &'a Instances,
     pub tables: &'a ShadingTables,
     pub view: &'a View,

@@ -3,7 +3,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8};
 use glam::{Affine2, Vec2};
-use triptych_scene::{Filter, Material, Primitive, Sampler, Scene, Texture};
+use triptych_scene::{Filter, FlatScene, Material, Primitive, Sampler, Texture};
 
 use super::lanes::gather_pairs;
 use super::math::mix;
@@ -21,14 +21,14 @@ pub struct AlphaTest<'a> {
 }
 
 impl<'a> AlphaTest<'a> {
-    pub fn new(scene: &'a Scene, material: &Material) -> Self {
+    pub fn new(scene: &'a FlatScene, material: &Material) -> Self {
         let map = material.base_color_map;
         Self {
-            map: map.map(|map| (&scene.textures[map.texture.0], map.sampler)),
+            map: map.map(|map| (&*scene.textures[map.texture.0], map.sampler)),
             uv_set: map.map_or(0, |map| map.uv_set.into()),
             uv_transform: map.map_or(Affine2::IDENTITY, |map| map.transform),
             factor: material.base_color.w,
-            cutoff: material.alpha.cutoff(),
+            cutoff: material.alpha_cutoff(),
         }
     }
 

@@ -10,7 +10,8 @@ use proptest::test_runner::{Config, RngSeed};
 use triptych_import::sky;
 use triptych_scene::shared::{AOV_DEPTH, AOV_MIP, CURVE_ACES, CURVE_AGX, CURVE_NEUTRAL, View};
 use triptych_scene::{
-    Backdrop, Bounds, Material, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+    Backdrop, Bounds, FlatScene, Material, Mesh, MeshIndex, Model, Placement, Primitive,
+    PrimitiveIndex,
 };
 
 use super::shade::{Film, Lighting, Sky, TonemapSettings};
@@ -74,7 +75,7 @@ fn triangle() -> impl Strategy<Value = Triangle> {
     ]
 }
 
-fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: bool) -> Scene {
+fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: bool) -> FlatScene {
     let flip = Vec3::new(if mirrored { -1.0 } else { 1.0 }, 1.0, 1.0);
     let position = |&(pixel, w): &(Vec2, f32)| {
         let ndc = pixel * 2.0 / size.as_vec2() - 1.0;
@@ -88,7 +89,7 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
         ..Default::default()
     };
     let transform = DAffine3::from_scale(flip.as_dvec3());
-    Scene {
+    FlatScene::from(Model {
         primitives: vec![primitive],
         meshes: vec![Mesh { primitives: vec![PrimitiveIndex(0)], ..Default::default() }],
         placements: vec![Placement {
@@ -100,11 +101,17 @@ fn scene_of(triangles: &[Triangle], size: UVec2, double_sided: bool, mirrored: b
         materials: vec![Material { double_sided, ..Default::default() }],
         // The bounds give the unit sphere, so that scene space is world space.
         bounds: Bounds { min: -DVec3::X, max: DVec3::X },
-        ..Scene::empty()
-    }
+        ..Model::empty()
+    })
 }
 
-fn drawn(cpu_scene: &CpuScene, scene: &Scene, view: &View, culls: bool) -> VisibilityBuffer {
+fn synced(scene: &FlatScene) -> CpuScene {
+    let mut cpu_scene = CpuScene::default();
+    cpu_scene.sync(scene).unwrap();
+    cpu_scene
+}
+
+fn drawn(cpu_scene: &CpuScene, scene: &FlatScene, view: &View, culls: bool) -> VisibilityBuffer {
     let pixels = vec![VisibilityBuffer::EMPTY; view.size.element_product() as usize];
     let mut vis_buffer = VisibilityBuffer { size: view.size, pixels, oit_fragments: None };
     cpu_scene.draw(scene, view, culls, None, &mut vis_buffer).unwrap();
@@ -134,7 +141,7 @@ proptest! {
         let scene = scene_of(&triangles, size, double_sided, mirrored);
         let margin = (size.as_vec2() * scissor).as_uvec2();
         let view = View { scissor_min: margin, scissor_end: size - margin / 2, ..view(size, Vec3::ZERO) };
-        let mut cpu_scene = CpuScene::after(None, &scene, false);
+        let mut cpu_scene = synced(&scene);
         let ours = drawn(&cpu_scene, &scene, &view, true);
 
         for (pixel, (ids, fragments)) in ours.pixels.iter().zip(scalar::fragments(&scene, &view)).enumerate() {
@@ -158,11 +165,11 @@ fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
             None,
             &Default::default(),
         )
+        .map(FlatScene::from)
         .unwrap(),
         UVec2::new(203, 141),
     );
-    let (mut cpu_scene, view) =
-        (CpuScene::after(None, &scene, false), view(size, Vec3::new(0.05, -0.1, 0.4)));
+    let (mut cpu_scene, view) = (synced(&scene), view(size, Vec3::new(0.05, -0.1, 0.4)));
     let sky = Sky::new(
         sky::studio(include_bytes!("../../../../assets/studio.exr")),
         &sky::brdf_lut(include_bytes!("../../../../assets/brdf.bin")),

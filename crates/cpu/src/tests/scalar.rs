@@ -1,13 +1,13 @@
 //! A scalar reference rasterizer: it tests each triangle against each pixel, in 64 bits.
 
 use glam::{DVec3, I64Vec2, Vec2, Vec4, Vec4Swizzles};
-use triptych_scene::Scene;
+use triptych_scene::FlatScene;
 use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, View};
 
+use crate::eye_from_object;
 use crate::raster::clip::{
     Polygon, {self},
 };
-use crate::{Instances, eye_from_object};
 
 pub struct Fragment {
     pub ids: [u32; 2],
@@ -17,9 +17,9 @@ pub struct Fragment {
 }
 
 /// Every fragment of every pixel, occluded or not.
-pub fn fragments(scene: &Scene, view: &View) -> Vec<Vec<Fragment>> {
+pub fn fragments(scene: &FlatScene, view: &View) -> Vec<Vec<Fragment>> {
     let mut pixels: Vec<_> = (0..view.size.element_product()).map(|_| Vec::new()).collect();
-    let instances = Instances::new(scene, false);
+    let instances = super::synced(scene).instances;
     for ((index, instance), scene_instance) in (0..).zip(&instances.table).zip(scene.instances()) {
         let mut matrix = eye_from_object(instance, view);
         (0..4).for_each(|column| {

@@ -249,7 +249,7 @@ mod tests {
     use glam::{Vec3, vec2, vec3};
     use serde_json::json;
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn every_component_type_is_read_normalized_or_not() {
@@ -262,7 +262,7 @@ mod tests {
         ];
         for (component, bytes, plain, normalized) in cases {
             for (flag, [u, v]) in [(false, plain), (true, normalized)] {
-                let mut model = Model::triangle();
+                let mut model = GltfBuilder::triangle();
                 let uvs = model.accessor(component, "VEC2", 3, &bytes.repeat(3));
                 model.json["accessors"][uvs]["normalized"] = json!(flag);
                 model.primitive()["attributes"]["TEXCOORD_0"] = json!(uvs);
@@ -273,7 +273,7 @@ mod tests {
 
     #[test]
     fn strides_and_offsets_need_no_alignment_or_final_padding() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let positions =
             model.accessor(5121, "VEC3", 3, &[9, 1, 2, 3, 9, 9, 4, 5, 6, 9, 9, 7, 8, 0]);
         model.json["accessors"][positions]["byteOffset"] = json!(1);
@@ -285,7 +285,7 @@ mod tests {
 
     #[test]
     fn sparse_elements_replace_stored_ones_or_zeros() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.make_sparse(0, &[2], cast_slice(&[5f32, 6.0, 7.0]));
         let moved = vec3(5.0, 6.0, 7.0);
         assert_eq!(model.scene().primitives[0].positions, [Vec3::ZERO, Vec3::X, moved]);
@@ -295,7 +295,7 @@ mod tests {
 
     #[test]
     fn indices_may_be_sparse() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let indices = model.indices(&[0, 1, 2]);
         model.make_sparse(indices, &[0, 2], cast_slice(&[2u16, 0]));
         assert_eq!(model.scene().primitives[0].triangles, [[2, 1, 0]]);
@@ -303,7 +303,7 @@ mod tests {
 
     #[test]
     fn a_count_that_the_file_cannot_hold_is_refused() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         for count in [4, 4_000_000_000, u64::MAX] {
             model.json["accessors"][0]["count"] = json!(count);
             model.assert_refused(&format!("POSITION: accessor 0: {count} elements from byte 0 do"));
@@ -316,7 +316,7 @@ mod tests {
     #[test]
     fn a_misshapen_accessor_is_refused_with_its_cause() {
         let changed = |list: &str, key: &str, value| {
-            let mut model = Model::triangle();
+            let mut model = GltfBuilder::triangle();
             model.json[list][0][key] = value;
             model
         };
@@ -324,7 +324,7 @@ mod tests {
         changed("accessors", "componentType", json!(5124)).assert_refused("componentType");
         changed("bufferViews", "byteStride", json!(4)).assert_refused("stride of 4");
         changed("bufferViews", "byteOffset", json!(u64::MAX)).assert_refused("buffer 0 ends at");
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.make_sparse(0, &[3], &[0; 12]);
         model.assert_refused("accessor 0: sparse: index 3 is out of range");
     }

@@ -56,11 +56,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn both_lenses_are_read_and_an_impossible_one_is_left_out() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["cameras"] = json!([
             {"type": "perspective", "perspective": {"yfov": 0.7}, "name": "wide"},
             {"type": "orthographic", "orthographic": {"ymag": -2}, "name": "data"},
@@ -85,7 +85,7 @@ mod tests {
         let (sin, cos) = (PI / 8.0).sin_cos();
         let matrix = [1, 0, 0, 0, 0, 9, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1];
         for mut parent in [json!({"scale": [1, 9, 0]}), json!({"matrix": matrix})] {
-            let mut model = Model::triangle();
+            let mut model = GltfBuilder::triangle();
             model.json["cameras"] = json!([{"type": "perspective", "perspective": {"yfov": 1}}]);
             (parent["children"], parent["mesh"]) = (json!([1]), json!(0));
             let child =

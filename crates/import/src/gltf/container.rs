@@ -88,18 +88,18 @@ pub(super) fn trim_json(chunk: &[u8]) -> &[u8] {
 
 #[cfg(test)]
 mod tests {
-    use crate::tests::{Model, assert_refused, glb, import};
+    use crate::tests::{GltfBuilder, assert_refused, glb, import};
 
     #[test]
     fn a_byte_order_mark_and_stray_bytes_in_text_are_tolerated() {
         let start = b"\xef\xbb\xbf\r\n{\"extras\": \"caf\xe9\",";
-        let text = [start, &Model::triangle().text()[1..]].concat();
+        let text = [start, &GltfBuilder::triangle().text()[1..]].concat();
         assert_eq!(import(&text).unwrap().0.triangle_count(), 1);
     }
 
     #[test]
     fn unknown_chunks_zero_padding_and_trailing_bytes_are_skipped() {
-        let model = Model::triangle();
+        let model = GltfBuilder::triangle();
         let json = format!("{}\0\0", model.json);
         let chunks = [(b"JSON", json.as_bytes()), (b"BIN\0", &model.buffer), (b"MORE", b"1234")];
         assert_eq!(import(&[glb(&chunks), vec![9; 20]].concat()).unwrap().0.triangle_count(), 1);
@@ -107,7 +107,7 @@ mod tests {
 
     #[test]
     fn lengths_that_leave_out_the_padding_or_count_too_much_are_tolerated() {
-        let model = Model::triangle();
+        let model = GltfBuilder::triangle();
         let json = model.json.to_string();
         for spaces in 0..4 {
             let json = json.clone() + &" ".repeat(spaces);
@@ -123,7 +123,7 @@ mod tests {
 
     #[test]
     fn a_file_cut_anywhere_is_called_truncated() {
-        let model = Model::triangle();
+        let model = GltfBuilder::triangle();
         for bytes in [model.glb(), model.text()] {
             for length in 4..bytes.len() {
                 assert_refused(&bytes[..length], "truncated");
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn a_first_version_glb_is_named_as_such() {
-        let mut bytes = Model::triangle().glb();
+        let mut bytes = GltfBuilder::triangle().glb();
         bytes[4] = 1;
         assert_refused(&bytes, "glTF 1.0");
     }

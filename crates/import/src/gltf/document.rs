@@ -258,7 +258,7 @@ pub(super) fn known<T>(value: Checked<T>) -> Option<T> {
 mod tests {
     use serde_json::json;
 
-    use crate::tests::{Model, assert_refused};
+    use crate::tests::{GltfBuilder, assert_refused};
 
     #[test]
     fn other_versions_are_named() {
@@ -270,11 +270,11 @@ mod tests {
     #[test]
     fn a_malformed_object_refuses_the_model_only_if_the_picture_needs_it() {
         for list in ["accessors", "animations", "bufferViews", "cameras", "images", "meshes"] {
-            let mut model = Model::triangle();
+            let mut model = GltfBuilder::triangle();
             model.push(list, json!(7));
             assert_eq!(model.scene_with_warning("is malformed").triangle_count(), 1, "{list}");
         }
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["accessors"][0]["count"] = json!(-1);
         model.assert_refused("accessor 0 is malformed: invalid value: integer `-1`");
     }
@@ -282,7 +282,7 @@ mod tests {
     #[test]
     fn a_mesh_with_nothing_to_draw_is_left_out() {
         for mesh in [json!({}), json!({"primitives": []}), json!({"primitives": [{}]})] {
-            let mut model = Model::triangle();
+            let mut model = GltfBuilder::triangle();
             model.push("meshes", mesh);
             model.roots(json!([{"mesh": 0}, {"mesh": 1}]));
             assert_eq!(model.scene_with_warning("mesh 1").triangle_count(), 1);
@@ -291,7 +291,7 @@ mod tests {
 
     #[test]
     fn extras_may_be_any_value() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["accessors"][0]["extras"] = json!("text");
         model.primitive()["extras"] = json!(7);
         assert_eq!(model.scene().triangle_count(), 1);

@@ -95,18 +95,18 @@ fn effect_of_ignoring(name: &str) -> Option<&'static str> {
 mod tests {
     use serde_json::json;
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn every_unsupported_required_extension_is_named() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["extensionsRequired"] = json!(["A_one", "KHR_mesh_quantization", "B_two"]);
         model.assert_refused("requires A_one, B_two, which are not supported");
     }
 
     #[test]
     fn an_optional_extension_warns_once_if_the_picture_may_change() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let unsupported = "KHR_materials_dispersion";
         model.json["extensionsUsed"] =
             json!([unsupported, "KHR_xmp", "KHR_lights_punctual", unsupported]);

@@ -39,11 +39,11 @@ mod tests {
     use serde_json::json;
     use triptych_scene::ColorSpace;
 
-    use crate::tests::{Model, jpeg_claiming};
+    use crate::tests::{GltfBuilder, jpeg_claiming};
 
     #[test]
     fn there_is_one_texture_for_each_image_and_colour_space_in_use() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.texture(b"never read");
         let first = model.png([9, 9, 9]);
         let second = model.push("textures", json!({"source": first}));
@@ -59,7 +59,7 @@ mod tests {
 
     #[test]
     fn an_unreadable_image_costs_only_its_own_maps() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let (bad, good) = (model.texture(b"garbled"), model.png([1, 2, 3]));
         model.material(json!({
             "emissiveTexture": {"index": bad}, "emissiveFactor": [1, 1, 1],
@@ -76,7 +76,7 @@ mod tests {
 
     #[test]
     fn an_absurd_image_is_left_out() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let texture = model.texture(&jpeg_claiming(65_000));
         model.material(json!({"emissiveTexture": {"index": texture}}));
         model.scene_with_warning("image 0 is left out: its size of 65000x65000 is over the limit");
@@ -84,7 +84,7 @@ mod tests {
 
     #[test]
     fn too_many_texels_in_all_refuse_the_model_before_any_is_decoded() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let padded = [jpeg_claiming(16_384), vec![0; 1 << 19]].concat();
         let first = model.texture(&padded);
         let mut primitives = Vec::new();

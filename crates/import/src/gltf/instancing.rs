@@ -68,9 +68,9 @@ mod tests {
     use glam::{DVec3, dvec3};
     use serde_json::{Value, json};
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
-    fn instanced(mut model: Model, attributes: Value) -> Model {
+    fn instanced(mut model: GltfBuilder, attributes: Value) -> GltfBuilder {
         let extensions = json!({"EXT_mesh_gpu_instancing": {"attributes": attributes}});
         model.roots(json!([{"mesh": 0, "scale": [10, 10, 10], "extensions": extensions}]));
         model
@@ -78,7 +78,7 @@ mod tests {
 
     #[test]
     fn an_instance_is_scaled_turned_and_moved_within_its_node() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let translations =
             model.accessor(5126, "VEC3", 2, cast_slice(&[0f32, 0.0, 1.0, 0.0, 0.0, 2.0]));
         let scales = model.accessor(5126, "VEC3", 2, cast_slice(&[1f32, 1.0, 1.0, 3.0, 1.0, 1.0]));
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn counts_that_differ_or_pass_the_limit_are_refused() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let many = json!({"componentType": 5126, "type": "VEC3", "count": 1_000_000});
         let many = model.push("accessors", many);
         instanced(model.clone(), json!({"TRANSLATION": many, "SCALE": 0}))

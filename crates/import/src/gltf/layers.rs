@@ -130,17 +130,18 @@ fn absorption(volume: &Extension) -> Result<Vec3> {
 #[cfg(test)]
 mod tests {
     use serde_json::json;
+    use triptych_scene::FlatScene;
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn an_extension_at_its_defaults_adds_no_layer_and_a_bad_member_is_named() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let empty = json!({"KHR_materials_specular": {}, "KHR_materials_ior": {"ior": 1.5}});
         model.material(json!({"extensions": empty}));
-        assert!(!model.scene().has_layers());
+        assert!(!FlatScene::from(model.scene()).has_layers());
         model.material(json!({"extensions": {"KHR_materials_ior": {"ior": 0}}}));
-        assert_eq!(model.scene().layer_names(), ["KHR_materials_ior"]);
+        assert_eq!(FlatScene::from(model.scene()).layer_names(), ["KHR_materials_ior"]);
         model.material(json!({"extensions": {"KHR_materials_sheen": {"sheenColorFactor": 1}}}));
         model.assert_refused("KHR_materials_sheen: sheenColorFactor");
     }

@@ -149,11 +149,11 @@ fn string_length(text: &str) -> usize {
 mod tests {
     use serde_json::json;
 
-    use crate::tests::{Model, scene_of};
+    use crate::tests::{GltfBuilder, scene_of};
 
     #[test]
     fn a_null_is_absent_and_a_vector_that_holds_one_takes_its_default() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.material(json!({"name": null, "pbrMetallicRoughness": {"metallicFactor": null}}));
         model.json["accessors"][0]["max"] = json!([null, 1, 0]);
         model.json["images"] = json!(null);
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn a_malformed_member_of_a_node_is_ignored_unless_it_leads_to_geometry() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.roots(json!([{"mesh": 0}, {"rotation": [0, 0, 0]}]));
         assert_eq!(model.scene_with_warning("node 1: its rotation is ignored").triangle_count(), 1);
         model.roots(json!([{"mesh": 0}, {"mesh": "first"}]));
@@ -174,7 +174,7 @@ mod tests {
 
     #[test]
     fn a_material_loses_only_its_malformed_members() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let pbr = json!({"baseColorFactor": [0, 1, 0], "roughnessFactor": "0.5"});
         model.material(json!({
             "pbrMetallicRoughness": pbr, "normalTexture": {"index": -1}, "alphaMode": "blend",
@@ -190,7 +190,7 @@ mod tests {
 
     #[test]
     fn nan_bounds_and_whole_fractions_are_read_and_strings_left_alone() {
-        let (mut model, name) = (Model::triangle(), r#"NaN \" 1.0"#);
+        let (mut model, name) = (GltfBuilder::triangle(), r#"NaN \" 1.0"#);
         model.roots(json!([{"mesh": 0.0, "name": name, "scale": [1.05, 1, 1]}]));
         model.json["accessors"][0]["count"] = json!(3.0);
         model.json["accessors"][0]["min"] = json!("bounds");

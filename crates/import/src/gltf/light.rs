@@ -62,11 +62,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn lights_keep_their_units_whatever_the_nodes_scale() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["extensions"]["KHR_lights_punctual"]["lights"] = json!([
             {"type": "point", "color": [1, 0.5, 0], "intensity": 8, "range": 3},
             {"type": "spot", "spot": {"innerConeAngle": 0.25}, "range": 0},

@@ -161,12 +161,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn samplers_keep_their_filters_and_wraps() {
         use Filter::{Linear, Nearest};
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let texture = model.png([0; 3]);
         model.material(json!({"emissiveTexture": {"index": texture}}));
         model.json["textures"][texture]["sampler"] = json!(0);
@@ -188,7 +188,7 @@ mod tests {
 
     #[test]
     fn a_transform_scales_then_turns_then_moves_and_may_change_the_uv_set() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let quarter = std::f32::consts::FRAC_PI_2;
         let transform =
             json!({"offset": [0, 1], "rotation": quarter, "scale": [2, 3], "texCoord": 1});
@@ -202,7 +202,7 @@ mod tests {
 
     #[test]
     fn a_material_may_read_any_two_uv_sets() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         for set in 0..5 {
             model.attribute(&format!("TEXCOORD_{set}"), &[[set as f32; 2]; 3]);
         }
@@ -232,7 +232,7 @@ mod tests {
 
     #[test]
     fn a_bad_texture_index_costs_only_its_map() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.material(json!({"occlusionTexture": {"index": 4}}));
         model.scene_with_warning("texture index 4 is out of range");
     }

@@ -130,11 +130,11 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn an_empty_material_and_none_at_all_are_both_the_default() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let default = format!("{:?}", [Material::default()]);
         assert_eq!(format!("{:?}", model.scene().materials), default);
         model.material(json!({}));
@@ -143,7 +143,7 @@ mod tests {
 
     #[test]
     fn every_core_property_is_read() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let [a, b, c, d, e] = [1, 2, 3, 4, 5].map(|red| model.png([red, 0, 0]));
         model.material(json!({
             "pbrMetallicRoughness": {

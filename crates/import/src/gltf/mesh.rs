@@ -8,7 +8,7 @@ use triptych_base::memory::{
     Reservation, {self},
 };
 use triptych_scene::rig::Anchor;
-use triptych_scene::{Mesh, MeshIndex, Placement, PrimitiveIndex, Scene};
+use triptych_scene::{Mesh, MeshIndex, Model, Placement, PrimitiveIndex};
 
 use super::Source;
 use super::instancing::Instances;
@@ -92,7 +92,7 @@ impl<'a> Meshes<'a> {
     }
 
     /// Builds a scene that has only its primitives, meshes and placements.
-    pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Scene> {
+    pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Model> {
         let plans: Vec<_> = self.plans.values().flatten().collect();
         // Collect every result, so that the error is the file's first, whichever thread is faster.
         let build =
@@ -100,7 +100,7 @@ impl<'a> Meshes<'a> {
         let mut built = plans.par_iter().map(build).collect::<Vec<_>>().into_iter();
 
         let mut scene =
-            Scene { placements: Vec::with_capacity(self.placement_count), ..Scene::empty() };
+            Model { placements: Vec::with_capacity(self.placement_count), ..Model::empty() };
         let mut mesh_indices = BTreeMap::new();
         for (&index, plans) in &self.plans {
             let first = scene.primitives.len();
@@ -153,11 +153,11 @@ fn instances<'a>(source: &'a Source, node: &PlacedNode) -> Result<Instances<'a>>
 mod tests {
     use serde_json::json;
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn instances_share_their_mesh_and_an_unused_one_is_never_read() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.push("meshes", json!({"primitives": [{"attributes": {"POSITION": 99}}]}));
         model.roots(json!([{"mesh": 0, "name": "a"}, {"mesh": 0, "name": "b"}]));
         let scene = model.scene();
@@ -167,7 +167,7 @@ mod tests {
 
     #[test]
     fn one_accessor_cannot_be_multiplied_past_the_triangle_limit() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["accessors"][0] =
             json!({"componentType": 5126, "type": "VEC3", "count": 900_000});
         model.json["meshes"][0]["primitives"] = json!(vec![model.primitive().clone(); 1000]);

@@ -118,12 +118,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn each_mode_and_filter_is_decoded_under_both_names() {
         for name in NAMES {
-            let scene = Model::meshopt(name).scene();
+            let scene = GltfBuilder::meshopt(name).scene();
             let primitive = &scene.primitives[0];
             assert_eq!(primitive.triangles, [[0, 1, 2], [2, 1, 3]]);
             assert_eq!(primitive.positions, [Vec3::ZERO, Vec3::X, Vec3::Y, vec3(1.0, 1.0, -0.25)]);
@@ -158,7 +158,7 @@ mod tests {
             ("filter", json!("QUATERNION"), "byteStride of 12 is wrong for its filter"),
             ("byteLength", json!(20), "damaged or truncated"),
         ] {
-            let mut model = Model::meshopt(NAMES[0]);
+            let mut model = GltfBuilder::meshopt(NAMES[0]);
             model.json["bufferViews"][0]["extensions"][NAMES[0]][key] = value;
             model.assert_refused("buffer view 0: KHR_meshopt_compression: ");
             model.assert_refused(cause);

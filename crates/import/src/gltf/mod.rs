@@ -39,7 +39,7 @@ use document::Document;
 use material::Materials;
 use mesh::Meshes;
 use source::Source;
-use triptych_scene::Scene;
+use triptych_scene::Model;
 
 use super::{Folder, LoadOptions, Warnings, text, textures};
 
@@ -71,7 +71,7 @@ pub(super) fn read(
     load_options: &LoadOptions,
     folder: &Folder,
     warnings: &Warnings,
-) -> Result<Scene> {
+) -> Result<Model> {
     let Container { json, binary } = Container::open(bytes)?;
     let document = &Document::parse(json, warnings)?;
     let variants = &document.extensions.variants;
@@ -94,7 +94,7 @@ pub(super) fn read(
     let mut materials = materials.list;
     let textures = textures::attach(textures?, &mut materials);
     let mut scene =
-        Scene { materials, textures, lights, cameras, variants: variants.names(), ..geometry };
+        Model { materials, textures, lights, cameras, variants: variants.names(), ..geometry };
     rig::attach(source, &mut scene)?;
     document.warn_of_malformed(warnings);
     Ok(scene)

@@ -122,11 +122,11 @@ mod tests {
     use glam::{DVec3, dvec3};
     use serde_json::json;
 
-    use crate::tests::Model;
+    use crate::tests::GltfBuilder;
 
     #[test]
     fn transforms_compose_without_rounding_to_f32() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["nodes"] = json!([
             {"matrix": [2, 0, 0, 0, 0, 2, 0, 0, 0, 0, 2, 0, 10_000_000.4, 0, 0, 1], "children": [1]},
             {"translation": [0.05, 0, 1], "rotation": [0, 0, 1, 1], "scale": [3, 1, 1], "mesh": 0},
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn a_hidden_node_hides_its_children() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let shown = |visible| json!({"KHR_node_visibility": {"visible": visible}});
         model.json["nodes"] = json!([
             {"mesh": 0, "children": [1], "extensions": shown(true)},
@@ -149,7 +149,7 @@ mod tests {
 
     #[test]
     fn a_very_deep_tree_is_walked() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let link = |child| json!({"children": [child], "translation": [1, 0, 0]});
         model.json["nodes"] = (1..=50_000).map(link).chain([json!({"mesh": 0})]).collect();
         assert_eq!(model.scene().bounds.min, DVec3::X * 50_000.0);
@@ -157,12 +157,12 @@ mod tests {
 
     #[test]
     fn the_scene_is_the_default_or_the_first_with_nodes_or_all_roots() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["nodes"] = json!([
             {"mesh": 0, "name": "a"}, {"mesh": 0, "name": "b"},
             {"mesh": 0, "name": "c", "children": [1, 3]}, {"mesh": 0, "name": "d"},
         ]);
-        let names = |model: &Model| -> String {
+        let names = |model: &GltfBuilder| -> String {
             model.scene().placements.into_iter().map(|placement| placement.name).collect()
         };
         model.json["scenes"] = json!([{}, {"nodes": [0]}, {"nodes": [3, 2]}]);
@@ -178,7 +178,7 @@ mod tests {
 
     #[test]
     fn cycles_bad_children_and_endless_sharing_are_refused() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["nodes"] = json!([{"children": [1]}, {"children": [2]}, {"children": [1]}]);
         model.assert_refused("node 1 is its own ancestor");
         model.json["nodes"] = json!([{"children": [5]}]);

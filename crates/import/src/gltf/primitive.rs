@@ -262,10 +262,10 @@ mod tests {
     use glam::{DVec3, Vec2, Vec3, Vec4, vec4};
     use serde_json::json;
 
-    use crate::tests::{Model, import};
+    use crate::tests::{GltfBuilder, import};
 
-    fn five_points() -> Model {
-        Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE, Vec3::Z * 9.0])
+    fn five_points() -> GltfBuilder {
+        GltfBuilder::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE, Vec3::Z * 9.0])
     }
 
     #[test]
@@ -287,7 +287,7 @@ mod tests {
 
     #[test]
     fn points_and_lines_are_left_out_with_one_warning() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let in_mode = |mode| json!({"attributes": {"POSITION": 0}, "mode": mode});
         model.json["meshes"][0]["primitives"] = (0..5).map(in_mode).collect();
         assert_eq!(model.scene_with_warning("points and lines").triangle_count(), 1);
@@ -298,17 +298,18 @@ mod tests {
 
     #[test]
     fn a_triangle_with_a_nan_corner_collapses_and_keeps_its_number() {
-        let mut model = Model::with_positions(&[Vec3::NAN, -Vec3::ONE, Vec3::X, Vec3::Y, Vec3::Z]);
+        let mut model =
+            GltfBuilder::with_positions(&[Vec3::NAN, -Vec3::ONE, Vec3::X, Vec3::Y, Vec3::Z]);
         model.indices(&[0, 1, 2, 2, 3, 4]);
         let scene = model.scene_with_warning("mesh 0, primitive 0: triangles with a NaN");
         assert_eq!(scene.primitives[0].triangles, [[0, 0, 0], [0, 1, 2]]);
         assert_eq!(scene.primitives[0].positions, [Vec3::X, Vec3::Y, Vec3::Z]);
-        Model::with_positions(&[Vec3::INFINITY; 3]).assert_refused("no triangles");
+        GltfBuilder::with_positions(&[Vec3::INFINITY; 3]).assert_refused("no triangles");
     }
 
     #[test]
     fn colours_and_both_uv_sets_are_read_and_normals_not_invented() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.attribute("TEXCOORD_0", &[[0.25; 2]; 3]);
         model.attribute("TEXCOORD_1", &[[0.75; 2]; 3]);
         model.attribute("COLOR_0", &[[0.1, 0.2, 0.3]; 3]);
@@ -325,7 +326,7 @@ mod tests {
 
     #[test]
     fn tangents_follow_the_normal_maps_uv_set() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.attribute("TEXCOORD_0", &[[0.0, 1.0], [1.0, 1.0], [0.0, 0.0]]);
         model.attribute("TEXCOORD_1", &[[0.0, 0.0], [0.0, 1.0], [1.0, 0.0]]);
         let texture = model.png([128, 128, 255]);
@@ -335,10 +336,10 @@ mod tests {
 
     #[test]
     fn a_bad_index_is_refused_and_a_short_attribute_left_out() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.indices(&[0, 1, 3]);
         model.assert_refused("mesh 0, primitive 0: element 2 of its indices is 3");
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 2]);
         let scene = model.scene_with_warning("NORMAL: accessor 1 has 2 elements for 3 vertices");
         assert!(scene.primitives[0].normals.is_empty());

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4, DQuat, DVec3};
 use triptych_base::memory;
 use triptych_scene::rig::{LocalTransform, Node, NodeTransform, Property, Rig, Skin};
-use triptych_scene::{Deformer, Mesh, MeshIndex, PrimitiveIndex, Scene};
+use triptych_scene::{Deformer, Mesh, MeshIndex, Model, PrimitiveIndex};
 
 use super::accessor::Accessor;
 use super::document::Document;
@@ -40,7 +40,7 @@ pub(super) fn is_needed(document: &Document) -> bool {
 }
 
 /// Builds the scene's rig, and drops the node bindings of everything that is static.
-pub(super) fn attach(source: &Source, scene: &mut Scene) -> Result<()> {
+pub(super) fn attach(source: &Source, scene: &mut Model) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
     }
@@ -160,7 +160,7 @@ struct MeshRequirements {
 }
 
 impl MeshRequirements {
-    fn of(scene: &Scene, mesh: &Mesh) -> Self {
+    fn of(scene: &Model, mesh: &Mesh) -> Self {
         let deformers = || {
             mesh.primitives.iter().filter_map(|index| scene.primitives[index.0].deformer.as_ref())
         };
@@ -174,10 +174,10 @@ impl MeshRequirements {
 
 /// Duplicates each mesh that placements deform differently, once for each further deformation.
 fn duplicate_deformed_meshes(
-    scene: &mut Scene,
+    scene: &mut Model,
     deformations: &[(usize, DeformationKey)],
 ) -> Result<()> {
-    let size = |scene: &Scene, mesh: MeshIndex| -> u64 {
+    let size = |scene: &Model, mesh: MeshIndex| -> u64 {
         let primitives = scene.meshes[mesh.0].primitives.iter();
         primitives.map(|index| scene.primitives[index.0].triangles.len() as u64).sum()
     };
@@ -220,7 +220,7 @@ fn duplicate_deformed_meshes(
     Ok(())
 }
 
-fn duplicate_mesh(scene: &mut Scene, mesh: MeshIndex) -> MeshIndex {
+fn duplicate_mesh(scene: &mut Model, mesh: MeshIndex) -> MeshIndex {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();
     primitives.iter().for_each(|index| scene.primitives.extend_from_within(index.0..=index.0));

@@ -47,11 +47,11 @@ mod tests {
     use image::{ImageFormat, Rgba, RgbaImage};
 
     use super::*;
-    use crate::tests::{Model, encode_image};
+    use crate::tests::{GltfBuilder, encode_image};
 
     #[test]
     fn glossiness_becomes_roughness_and_the_fallback_is_not_read() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         let mut old = json!({"diffuseFactor": [0.1, 0.2, 0.3, 1], "glossinessFactor": 0.75});
         old["specularFactor"] = json!([0.5, 0.25, 0]);
         let fallback = json!({"baseColorFactor": [1, 0, 0, 1]});

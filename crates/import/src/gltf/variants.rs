@@ -1,11 +1,12 @@
 //! Selects among a model's material variants: `KHR_materials_variants`.
 
 use ::gltf::json::mesh::Primitive;
-use anyhow::{Result, bail};
+use anyhow::Result;
 use serde::Deserialize;
 
 use super::document::extension;
 use super::schema::Variants;
+use crate::load_options::no_such_variant;
 
 impl Variants {
     pub fn names(&self) -> Vec<String> {
@@ -16,11 +17,8 @@ impl Variants {
     pub fn find(&self, wanted: &str) -> Result<usize> {
         let names = self.names();
         let numbered = wanted.parse().ok().filter(|&index| index < names.len());
-        match names.iter().position(|name| name == wanted).or(numbered) {
-            Some(index) => Ok(index),
-            None if names.is_empty() => bail!("--variant {wanted}: the model has no variants"),
-            None => bail!("--variant {wanted}: the model's variants are {names:?}"),
-        }
+        let found = names.iter().position(|name| name == wanted).or(numbered);
+        found.ok_or_else(|| no_such_variant(wanted, &names))
     }
 }
 
@@ -51,11 +49,11 @@ pub(super) fn material(primitive: &Primitive, variant: Option<usize>) -> Result<
 mod tests {
     use serde_json::json;
 
-    use crate::tests::{Model, import_variant};
+    use crate::tests::{GltfBuilder, import_variant};
 
     #[test]
     fn a_variant_replaces_only_the_materials_that_it_maps() {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.material(json!({"name": "suede"}));
         model.material(json!({"name": "canvas"}));
         let variants = json!([{"name": "beach"}, {"name": "0"}, {"name": "street"}]);
@@ -70,6 +68,9 @@ mod tests {
         let names = ["beach", "0", "street", "2"].map(|variant| material_name(variant).unwrap());
         assert_eq!(names, ["canvas", "suede", "suede", "suede"]);
         let error = material_name("city").unwrap_err().to_string();
-        assert_eq!(error, r#"--variant city: the model's variants are ["beach", "0", "street"]"#);
+        assert_eq!(
+            error,
+            r#"`LoadOptions::variant` city: the model's variants are ["beach", "0", "street"]"#
+        );
     }
 }

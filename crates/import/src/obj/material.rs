@@ -1,5 +1,7 @@
 //! Converts MTL's Phong materials, and its PBR extension, to metallic-roughness.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use glam::{Affine2, Vec2, Vec3};
 use triptych_scene::{AlphaMode, ColorSpace, Map, Material, Sampler, Texture, Wrap};
@@ -17,7 +19,7 @@ pub(super) fn convert(
     has_colors: bool,
     folder: &Folder,
     warnings: &Warnings,
-) -> Result<(Vec<Material>, Vec<Texture>)> {
+) -> Result<(Vec<Material>, Vec<Arc<Texture>>)> {
     let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
     let mut materials = Vec::new();
     for name in names {

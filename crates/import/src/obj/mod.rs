@@ -7,14 +7,13 @@ mod faces;
 mod material;
 mod mtl;
 mod polypaint;
+mod vertices;
 
 use anyhow::Result;
 use comments::without_comment;
 use faces::Faces;
-use glam::{DVec3, Vec2, Vec3};
-use polypaint::Polypaint;
-use triptych_base::memory;
-use triptych_scene::Scene;
+use triptych_scene::Model;
+use vertices::Vertices;
 
 use super::polygons::{
     Polygons, {self},
@@ -49,7 +48,7 @@ pub(super) fn record_sources(text: &[u8], folder: &Folder, warnings: &Warnings) 
     Ok(())
 }
 
-pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
+pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Model> {
     let mut vertices = Vertices::default();
     for_each_statement(text, |keyword, words, is_unterminated| {
         vertices.statement(keyword, words, is_unterminated)
@@ -82,7 +81,7 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     }
     let (materials, textures) =
         material::convert(&material_names, &library, has_colors, folder, warnings)?;
-    Ok(Scene { textures, ..polygons.finish(materials, warnings)? })
+    Ok(Model { textures, ..polygons.finish(materials, warnings)? })
 }
 
 /// Visits each statement, with the lines that end in a backslash joined to the next. The
@@ -112,58 +111,4 @@ fn for_each_statement(
         joined.clear();
     }
     Ok(())
-}
-
-#[derive(Default)]
-struct Vertices {
-    points: Vec<DVec3>,
-    /// The vertex colours, up to the last point that has one.
-    colors: Vec<Vec3>,
-    uvs: Vec<Vec2>,
-    normals: Vec<Vec3>,
-    polypaint: Polypaint,
-    has_unreadable_attributes: bool,
-}
-
-impl Vertices {
-    fn statement(&mut self, keyword: &[u8], words: Words, is_unterminated: bool) -> Result<()> {
-        match keyword {
-            b"v" => {
-                let mut words = without_comment(words);
-                self.polypaint.note_vertex(self.points.len());
-                memory::push(&mut self.points, words.numbers()?.into(), "vertices")?;
-                // One more number would be a weight, which only curves use.
-                if let [Some(r), Some(g), Some(b)] = [(); 3].map(|()| words.optional_number()) {
-                    self.colors.resize(self.points.len() - 1, Vec3::ONE);
-                    memory::push(&mut self.colors, DVec3::new(r, g, b).as_vec3(), "colours")?;
-                }
-            }
-            b"vt" => {
-                let mut words = without_comment(words);
-                let u = words.number();
-                let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
-                let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_unterminated)?;
-                memory::push(&mut self.uvs, polygons::uv(u, v), "texture coordinates")?;
-            }
-            b"vn" => {
-                let normal = self.or_zeros(without_comment(words).numbers(), is_unterminated)?;
-                memory::push(&mut self.normals, DVec3::from(normal).as_vec3(), "normals")?;
-            }
-            b"f" => self.polypaint.note_face(),
-            polypaint::KEYWORD => self.polypaint.read(words),
-            _ => {}
-        }
-        Ok(())
-    }
-
-    /// Replaces an unreadable attribute with zeros, so that later indices stay valid, unless the
-    /// file is truncated in it.
-    fn or_zeros<const N: usize>(
-        &mut self,
-        read: Result<[f64; N]>,
-        is_unterminated: bool,
-    ) -> Result<[f64; N]> {
-        self.has_unreadable_attributes |= read.is_err();
-        if is_unterminated { read } else { Ok(read.unwrap_or([0.0; N])) }
-    }
 }

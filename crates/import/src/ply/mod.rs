@@ -10,7 +10,7 @@ use glam::{DVec3, Vec2, Vec3};
 use header::{Element, Header};
 use records::{Record, Records};
 use triptych_base::memory;
-use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Scene};
+use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
 use super::polygons::{
     Corner, Polygons, {self},
@@ -35,7 +35,7 @@ pub(super) fn record_sources(bytes: &[u8], folder: &Folder) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Scene> {
+pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result<Model> {
     let mut lines = Lines::new(bytes);
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
     let encoding = encoding.context("the header has no \"format\" line")?;
@@ -91,7 +91,7 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
     }
     let textures = textures::attach(requested.make(&files, warnings)?, &mut materials);
-    Ok(Scene { textures, ..reader.polygons.finish(materials, warnings)? })
+    Ok(Model { textures, ..reader.polygons.finish(materials, warnings)? })
 }
 
 #[derive(Default)]

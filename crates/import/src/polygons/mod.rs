@@ -18,7 +18,7 @@ use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 use triangulate::Triangulator;
 use triptych_base::{memory, srgb};
 use triptych_scene::{
-    Material, MaterialIndex, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Scene,
+    Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex,
 };
 
 use super::{Warnings, limits, origin, repair, tangents, vertices};
@@ -42,7 +42,7 @@ pub(super) fn rescale_colors(colors: &mut [Vec3]) {
 }
 
 /// Rough plastic, for surfaces that name no material. It is white, so that colours can tint it.
-pub(super) fn plain_material() -> Material {
+pub fn plain_material() -> Material {
     Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
 }
 
@@ -166,7 +166,7 @@ impl Polygons {
     }
 
     /// Builds the scene, without its textures. `materials` must hold every one that was selected.
-    pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Scene> {
+    pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Model> {
         let step = format_args!("building meshes of {} triangles", self.triangle_count);
         let _reservation = memory::reserve(self.bytes_to_finish(&materials), step)?;
         let triangles = self.parts.iter().flat_map(|part| &part.triangles);
@@ -176,7 +176,7 @@ impl Polygons {
 
         let mesh = |name| Mesh { name, primitives: Vec::new() };
         let meshes = self.names.into_iter().map(mesh).collect();
-        let mut scene = Scene { meshes, ..Scene::empty() };
+        let mut scene = Model { meshes, ..Model::empty() };
         for Part { mesh, material, mut triangles, polygons } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
@@ -220,7 +220,7 @@ impl Polygons {
                 anchor: None,
             })
             .collect();
-        Ok(Scene { materials, ..scene })
+        Ok(Model { materials, ..scene })
     }
 }
 

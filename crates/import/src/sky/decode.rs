@@ -107,7 +107,7 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     for header in chunks.headers() {
         check_size(header.layer_size)?;
         let cube = header.own_attributes.environment_map == Some(EnvironmentMap::Cube);
-        ensure!(!cube, "it is a cube map, and a sky must be equirectangular");
+        ensure!(!cube, "it is a cube map, and an environment map must be equirectangular");
     }
     let largest =
         chunks.headers().iter().map(|header| header.layer_size).max_by_key(|size| size.area());
@@ -168,7 +168,7 @@ fn check_size(Vec2(width, height): Vec2<usize>) -> Result<()> {
     let Vec2(max_width, max_height) = MAX_SIZE;
     ensure!(
         (1..=max_width).contains(&width) && (1..=max_height).contains(&height),
-        "its size is {width}x{height}, and a sky must be from 1x1 to {max_width}x{max_height}"
+        "its size is {width}x{height}, and an environment map must be from 1x1 to {max_width}x{max_height}"
     );
     Ok(())
 }

@@ -19,14 +19,19 @@ use triptych_scene::{FloatImage, PrefilteredEnvironment};
 /// Reads and prefilters an equirectangular image, whatever the file's name.
 pub fn load(path: &Path) -> Result<PrefilteredEnvironment> {
     let name = path.display();
-    let mut image = decode::read(path).with_context(|| format!("cannot read the sky {name}"))?;
+    let mut image =
+        decode::read(path).with_context(|| format!("cannot read the environment map {name}"))?;
     let FloatImage { width, height, .. } = image;
     if width.abs_diff(2 * height) > 2 {
-        log::warn!("the sky {name} is {width}x{height}, not 2:1; stretching it over the sphere");
+        log::warn!(
+            "the environment map {name} is {width}x{height}, not 2:1; stretching it over the sphere"
+        );
     }
     let repaired = decode::repair(&mut image);
     if repaired > 0 {
-        log::warn!("the sky {name} has {repaired} infinite or NaN values; replacing them");
+        log::warn!(
+            "the environment map {name} has {repaired} infinite or NaN values; replacing them"
+        );
     }
     Ok(prefilter(image))
 }

@@ -3,15 +3,15 @@
 use bytemuck::cast_slice;
 use glam::{DVec3, Mat4, Vec3};
 use serde_json::json;
-use triptych_scene::Scene;
+use triptych_scene::Model;
 use triptych_scene::rig::{AnimationTime, Clip};
 
 use super::mutation::pointers;
-use super::{Model, import};
+use super::{GltfBuilder, import};
 
 /// One mesh, skinned at one node and morphed at another, with a track of each kind.
-fn animated() -> Model {
-    let mut model = Model::triangle();
+fn animated() -> GltfBuilder {
+    let mut model = GltfBuilder::triangle();
     model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 3]);
     model.attribute("JOINTS_0", &[[0.0, 1.0, 0.0, 0.0]; 3]);
     model.attribute("WEIGHTS_0", &[[0.5, 0.5, 0.0, 0.0]; 3]);
@@ -43,7 +43,7 @@ fn animated() -> Model {
     model
 }
 
-fn corner(scene: &Scene, instance: usize, vertex: usize) -> DVec3 {
+fn corner(scene: &Model, instance: usize, vertex: usize) -> DVec3 {
     let instance = scene.instances().nth(instance).unwrap();
     instance.placement.transform.transform_point3(instance.primitive.positions[vertex].as_dvec3())
 }
@@ -71,7 +71,7 @@ fn a_mirrored_rig_keeps_the_front_of_its_skin() {
 
 #[test]
 fn vertices_that_tangents_split_keep_their_morph() {
-    let mut model = Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z]);
+    let mut model = GltfBuilder::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::Z]);
     model.indices(&[3, 0, 2, 0, 1, 2]);
     let texture = model.png([128, 128, 255]);
     model.material(json!({"normalTexture": {"index": texture}}));
@@ -85,13 +85,13 @@ fn vertices_that_tangents_split_keep_their_morph() {
 #[test]
 fn a_pose_parts_a_scene_from_its_clones_but_not_from_its_model() {
     let mut scene = animated().scene();
-    let (clone, before) = (scene.clone(), scene.identity());
-    scene.pose_at(Some(AnimationTime { clip: Clip::One(0), seconds: 1.5 }));
-    let between = scene.identity();
-    scene.pose_at(Some(AnimationTime { clip: Clip::One(0), seconds: 0.5 }));
-    assert!(clone.identity() == before && between != before && scene.identity() != between);
-    assert!(before.is_same_model(&scene.identity()));
-    assert!(!before.is_same_model(&animated().scene().identity()));
+    let (clone, before) = (scene.clone(), scene.shape);
+    scene.sweep([Some(AnimationTime { clip: Clip::One(0), seconds: 1.5 })]);
+    let between = scene.shape;
+    scene.sweep([Some(AnimationTime { clip: Clip::One(0), seconds: 0.5 })]);
+    assert!(clone.shape == before && between != before && scene.shape != between);
+    assert_eq!(clone.id, scene.id);
+    assert_ne!(scene.id, animated().scene().id);
 }
 
 #[test]
@@ -104,7 +104,7 @@ fn no_changed_value_spoils_a_pose() {
             *model.json.pointer_mut(&pointer).unwrap() = value.clone();
             let Ok((mut scene, _)) = import(&model.glb()) else { continue };
             for seconds in [0.5, 1.5] {
-                scene.pose_at(Some(AnimationTime { clip: Clip::One(0), seconds }));
+                scene.sweep([Some(AnimationTime { clip: Clip::One(0), seconds })]);
                 scene.assert_invariants();
             }
             posed += 1;

@@ -3,9 +3,9 @@
 use glam::Vec3;
 use serde_json::json;
 
-use super::Model;
+use super::GltfBuilder;
 
-impl Model {
+impl GltfBuilder {
     /// A square with normals and colours, and a triangle, using every meshopt compression mode.
     pub fn meshopt(extension: &str) -> Self {
         let points = [[0.0, 0.0, 0.0], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [1.0, 1.0, -0.25]];

@@ -5,14 +5,14 @@ use std::fs;
 use image::{ImageFormat, RgbImage};
 use serde_json::json;
 
-use super::{Model, encode_image};
+use super::{GltfBuilder, encode_image};
 
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n";
 
 #[test]
 fn formats_are_told_by_content_and_files_found_beside_the_model() {
     let folder = tempfile::tempdir().unwrap();
-    let mut model = Model::triangle();
+    let mut model = GltfBuilder::triangle();
     model.json["buffers"] = json!([{"uri": "the%20data.bin"}, {"uri": "unused.bin"}]);
     model.json["images"] = json!([{"uri": "photo.png"}]);
     model.json["textures"] = json!([{"source": 0}]);
@@ -33,7 +33,7 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
     fs::write(folder.path().join("pointer.bin"), LFS_POINTER).unwrap();
     fs::write(folder.path().join("short.bin"), [0; 35]).unwrap();
     let with_buffer = |uri: &str| {
-        let mut model = Model::triangle();
+        let mut model = GltfBuilder::triangle();
         model.json["buffers"][0]["uri"] = json!(uri);
         Some(model.json.to_string())
     };
@@ -43,7 +43,7 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (Some(String::new()), "the file is empty"),
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
         (Some("<html>\n".to_owned()), "not glTF, OBJ, PLY or STL: it starts with \"<html>\\n\""),
-        (Some("#?RADIANCE\n".to_owned()), "a sky, which --env takes"),
+        (Some("#?RADIANCE\n".to_owned()), "an environment map, which `Settings::sky` takes"),
         (Some("Kaydara FBX Binary".to_owned()), "FBX; export it as glTF"),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),

@@ -16,19 +16,19 @@ use std::path::Path;
 use anyhow::Result;
 use glam::{DAffine3, DVec3, Vec3};
 use image::{DynamicImage, ImageFormat, RgbImage};
-pub(super) use model::{Model, glb};
-use triptych_scene::{Material, MeshIndex, Placement, Primitive, Scene};
+pub(super) use model::{GltfBuilder, glb};
+use triptych_scene::{Material, MeshIndex, Model, Placement, Primitive};
 
 use super::{Folder, Warnings};
 use crate::LoadOptions;
 
 /// Imports a model, checks the scene's invariants, and returns it with its warnings.
-pub(super) fn import(bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
+pub(super) fn import(bytes: &[u8]) -> Result<(Model, Vec<String>)> {
     import_in(None, bytes)
 }
 
 /// Like [`import`], with `files` written to the model's folder.
-pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Scene, Vec<String>)> {
+pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Model, Vec<String>)> {
     let folder = tempfile::tempdir().unwrap();
     for (name, content) in files {
         let path = folder.path().join(name);
@@ -38,7 +38,7 @@ pub(super) fn import_with(bytes: &[u8], files: &[(&str, &[u8])]) -> Result<(Scen
     import_in(Some(folder.path()), bytes)
 }
 
-fn import_in(folder: Option<&Path>, bytes: &[u8]) -> Result<(Scene, Vec<String>)> {
+fn import_in(folder: Option<&Path>, bytes: &[u8]) -> Result<(Model, Vec<String>)> {
     let warnings = Warnings::default();
     let scene =
         super::read(bytes, "", &Default::default(), &Folder::new(folder, &warnings), &warnings)?;
@@ -46,7 +46,7 @@ fn import_in(folder: Option<&Path>, bytes: &[u8]) -> Result<(Scene, Vec<String>)
     Ok((scene, warnings.into_lines()))
 }
 
-pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
+pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Model> {
     let warnings = Warnings::default();
     super::read(
         bytes,
@@ -59,14 +59,14 @@ pub(super) fn import_variant(bytes: &[u8], variant: &str) -> Result<Scene> {
 
 /// Imports a model, which has to load without a warning.
 #[track_caller]
-pub(super) fn scene_of(bytes: &[u8]) -> Scene {
+pub(super) fn scene_of(bytes: &[u8]) -> Model {
     let (scene, warnings) = import(bytes).unwrap();
     assert!(warnings.is_empty(), "{warnings:?}");
     scene
 }
 
 /// The corners of every instance's triangles, in world space.
-pub(super) fn corners(scene: &Scene) -> Vec<[DVec3; 3]> {
+pub(super) fn corners(scene: &Model) -> Vec<[DVec3; 3]> {
     let triangles = scene.instances().flat_map(|instance| {
         let to_world = move |vertex: u32| {
             instance
@@ -86,17 +86,17 @@ pub(super) fn assert_refused(bytes: &[u8], cause: &str) {
 }
 
 /// The triangle from the origin to +X and +Y, at each of `transforms`.
-pub(super) fn placed_triangle(transforms: &[DAffine3]) -> Scene {
+pub(super) fn placed_triangle(transforms: &[DAffine3]) -> Model {
     let (positions, normals) = (vec![Vec3::ZERO, Vec3::X, Vec3::Y], vec![Vec3::Z; 3]);
     let triangle =
         Primitive { triangles: vec![[0, 1, 2]], positions, normals, ..Primitive::default() };
     let place =
         |&transform| Placement { name: String::new(), mesh: MeshIndex(0), transform, anchor: None };
     let placements = transforms.iter().map(place).collect();
-    Scene { placements, ..Scene::of_primitive("", triangle, Material::default()) }
+    Model { placements, ..Model::of_primitive("", triangle, Material::default()) }
 }
 
-pub(super) fn load(path: impl AsRef<Path>) -> Result<Scene> {
+pub(super) fn load(path: impl AsRef<Path>) -> Result<Model> {
     crate::load(path.as_ref(), &LoadOptions::default())
 }
 

@@ -5,18 +5,18 @@ use bytemuck::cast_slice;
 use glam::Vec3;
 use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::{Value, json};
-use triptych_scene::Scene;
+use triptych_scene::Model;
 
 use super::{assert_refused, encode_image, import, scene_of};
 
 /// A glTF model for a test to modify. It starts as one node with one mesh of one primitive.
 #[derive(Clone)]
-pub(crate) struct Model {
+pub(crate) struct GltfBuilder {
     pub json: Value,
     pub buffer: Vec<u8>,
 }
 
-impl Model {
+impl GltfBuilder {
     pub fn triangle() -> Self {
         Self::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y])
     }
@@ -117,13 +117,13 @@ impl Model {
 
     /// Imports the model, which has to load without a warning.
     #[track_caller]
-    pub fn scene(&self) -> Scene {
+    pub fn scene(&self) -> Model {
         scene_of(&self.glb())
     }
 
     /// Imports the model, which has to load with this one warning.
     #[track_caller]
-    pub fn scene_with_warning(&self, warning: &str) -> Scene {
+    pub fn scene_with_warning(&self, warning: &str) -> Model {
         let (scene, warnings) = import(&self.glb()).unwrap();
         assert!(matches!(&warnings[..], [only] if only.contains(warning)), "{warnings:?}");
         scene

@@ -12,12 +12,12 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::{Model, encode_image, import, import_in, ply, stl};
+use super::{GltfBuilder, encode_image, import, import_in, ply, stl};
 use crate::encoded::EncodedImage;
 
 /// A glTF model that exercises every reader.
-fn rich_model() -> Model {
-    let mut model = Model::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE]);
+fn rich_model() -> GltfBuilder {
+    let mut model = GltfBuilder::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE]);
     model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 4]);
     model.attribute("TEXCOORD_0", &[[0.0, 0.0], [1.0, 0.0], [0.0, 1.0], [1.0, 1.0]]);
     model.attribute("COLOR_0", &[[0.5; 4]; 4]);
@@ -165,7 +165,9 @@ fn changed_json_values_do_no_harm() {
         "VEC4",
         "MAT4",
     ]);
-    for (cases, model) in [(3000, rich_model()), (500, Model::meshopt("KHR_meshopt_compression"))] {
+    for (cases, model) in
+        [(3000, rich_model()), (500, GltfBuilder::meshopt("KHR_meshopt_compression"))]
+    {
         model.scene();
         let edit = (select(pointers(&model.json, "")), select(values.as_array().unwrap().clone()));
         check_mutants(cases, vec(edit, 1..4), |edits| {

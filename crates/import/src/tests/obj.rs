@@ -2,13 +2,13 @@
 
 use glam::{DVec3, Vec2, Vec3, Vec4, vec2, vec3, vec4};
 use image::{GrayImage, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage};
-use triptych_scene::{AlphaMode, Map, Scene, Wrap};
+use triptych_scene::{AlphaMode, Map, Model, Wrap};
 
 use super::{assert_refused, corners, encode_image, import, import_with, scene_of};
 
 const SQUARE: &str = "v 0 0 0\nv 1 0 0\nv 1 1 0\nv 0 1 0\n";
 
-fn with_square(rest: &str) -> Scene {
+fn with_square(rest: &str) -> Model {
     scene_of(format!("{SQUARE}{rest}").as_bytes())
 }
 
@@ -17,13 +17,13 @@ fn png(image: impl Into<image::DynamicImage>) -> Vec<u8> {
 }
 
 /// Imports a triangle with the material that `mtl` defines.
-fn with_material(mtl: &str, images: &[(&str, &[u8])]) -> (Scene, Vec<String>) {
+fn with_material(mtl: &str, images: &[(&str, &[u8])]) -> (Model, Vec<String>) {
     let obj = format!("mtllib a.mtl\n{SQUARE}vt 0 0\nusemtl m\nf 1/1 2/1 3/1\n");
     let mtl = format!("newmtl m\n{mtl}");
     import_with(obj.as_bytes(), &[images, &[("a.mtl", mtl.as_bytes())]].concat()).unwrap()
 }
 
-fn texels(scene: &Scene, map: Option<Map>) -> &[[u8; 4]] {
+fn texels(scene: &Model, map: Option<Map>) -> &[[u8; 4]] {
     scene.textures[map.unwrap().texture.0].first_level()
 }
 

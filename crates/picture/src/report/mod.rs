@@ -1,4 +1,4 @@
-//! The page that `compare --report` writes: one HTML file, with its pictures inside and no scripts.
+//! The report of a comparison: one HTML file, with its pictures inside and no scripts.
 
 use std::fmt::{
     Display, Write, {self},
@@ -21,7 +21,7 @@ pub struct Report<'a> {
 }
 
 pub struct Pipeline<'a> {
-    pub name: &'a str,
+    pub name: String,
     pub picture: &'a Picture,
     pub milliseconds: f64,
     /// The comparison with the reference pipeline, or `None` for the reference itself.
@@ -42,12 +42,15 @@ pub struct Comparison {
 }
 
 pub struct Unavailable<'a> {
-    pub name: &'a str,
+    pub name: String,
     pub reason: &'a str,
 }
 
-/// The verdict on pipelines that agree, which claims no more than was judged.
-pub fn agreement(count: usize, judges_color: bool) -> String {
+/// The verdict on `count` pipelines, which claims no more than was judged.
+pub fn verdict(is_same: bool, count: usize, judges_color: bool) -> String {
+    if !is_same {
+        return "The pipelines disagree".into();
+    }
     let what = if judges_color { "one picture" } else { "the same surfaces" };
     format!("{count} pipelines, {what}")
 }
@@ -62,11 +65,10 @@ impl Report<'_> {
     fn page(&self) -> Result<String> {
         let mut comparisons = self.pipelines.iter().flat_map(|pipeline| &pipeline.comparison);
         let judges_color = comparisons.all(|comparison| comparison.unjudged_reason.is_none());
-        let (class, verdict) = match (self.same, self.pipelines.len()) {
-            (false, _) => ("different", "The pipelines disagree".to_owned()),
-            (true, ..2) => ("reference", "Nothing to compare with".to_owned()),
-            (true, count) => ("same", agreement(count, judges_color)),
-        };
+        let (class, verdict) = (
+            if self.same { "same" } else { "different" },
+            verdict(self.same, self.pipelines.len(), judges_color),
+        );
         let (mut rows, mut sections) = (String::new(), String::new());
         let slowest = self.pipelines.iter().map(|p| p.milliseconds).fold(1e-9, f64::max);
         for (index, pipeline) in self.pipelines.iter().enumerate() {
@@ -105,7 +107,7 @@ impl Pipeline<'_> {
     }
 
     fn row(&self, html: &mut String, index: usize, slowest: f64) -> fmt::Result {
-        let (name, badge, time) = (Escaped(self.name), self.badge(), self.milliseconds);
+        let (name, badge, time) = (Escaped(&self.name), self.badge(), self.milliseconds);
         write!(html, r##"<tr><th scope="row"><a href="#p{index}">{name}</a></th>"##)?;
         write!(html, "<td>{badge}</td>")?;
         let figures = self.comparison.as_ref().map_or(["–"; 3].map(String::from), |c| {
@@ -119,7 +121,7 @@ impl Pipeline<'_> {
     }
 
     fn section(&self, html: &mut String, index: usize) -> Result<()> {
-        let name = Escaped(self.name);
+        let name = Escaped(&self.name);
         writeln!(html, r#"<section id="p{index}"><h2>{name} {}</h2>"#, self.badge())?;
         if let Some(Comparison { unjudged_reason: Some(unjudged_reason), .. }) = &self.comparison {
             writeln!(html, "<p>Judged only by depth and IDs: {}</p>", Escaped(unjudged_reason))?;
@@ -183,13 +185,13 @@ mod tests {
             unjudged_reason: Some(text.to_owned()),
         };
         let pipeline =
-            |comparison| Pipeline { name: text, picture, milliseconds: 12.5, comparison };
+            |comparison| Pipeline { name: text.into(), picture, milliseconds: 12.5, comparison };
         Report {
             title: text,
             device: text,
             same: false,
             pipelines: vec![pipeline(None), pipeline(Some(comparison))],
-            unavailable: vec![Unavailable { name: text, reason: text }],
+            unavailable: vec![Unavailable { name: text.into(), reason: text }],
         }
     }
 

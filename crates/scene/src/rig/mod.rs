@@ -1,6 +1,6 @@
-//! A scene's node hierarchy, skins and animations.
+//! A model's node hierarchy, skins and animations.
 //!
-//! Posing changes a [`Scene`](super::Scene) in place, so a pipeline draws an animated scene as it
+//! Posing changes a [`Model`](super::Model) in place, so a pipeline draws an animated model as it
 //! does any other. A pose depends only on its time, never on earlier poses.
 
 mod node;
@@ -72,7 +72,7 @@ impl Rig {
         match named.or_else(|| wanted.parse().ok().filter(|&index| index < self.animations.len())) {
             Some(index) => Ok(Clip::One(index)),
             None if self.animations.is_empty() => {
-                bail!("--animation {wanted}: the model has no animations")
+                bail!("`animation` {wanted}: the model has no animations")
             }
             None if wanted == "all" => Ok(Clip::All),
             None => {
@@ -80,7 +80,7 @@ impl Rig {
                 let known: Vec<_> =
                     known.map(|(i, animation)| format!("{i} {:?}", animation.name)).collect();
                 bail!(
-                    "--animation {wanted}: the model has no such animation, only {}",
+                    "`animation` {wanted}: the model has no such animation, only {}",
                     known.join(", ")
                 )
             }

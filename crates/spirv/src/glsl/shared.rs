@@ -97,7 +97,7 @@ impl Declarations {
             writeln!(rust, "pub const {name}: {rust_type} = {value};")?;
         }
         for Struct { name, members, .. } in &self.structs {
-            writeln!(rust, "#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]")?;
+            writeln!(rust, "#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]")?;
             writeln!(rust, "#[repr(C)]\npub struct {name} {{")?;
             for Variable { name, rust_type } in members {
                 writeln!(rust, "    pub {name}: {rust_type},")?;

@@ -1,0 +1,75 @@
+//! Models and textures that a program builds, with the same repairs and limits as a file's.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use triptych_base::memory;
+use triptych_scene::{ColorSpace, Material, Model, Primitive, Texture};
+
+use super::encoded::EncodedImage;
+use super::{Warnings, file, limits, mips, repair, tangents, vertices};
+
+/// Makes a model of one primitive, whose indices must be in range and whose positions finite.
+pub fn model_of_primitive(
+    name: &str,
+    mut primitive: Primitive,
+    material: Material,
+    textures: Vec<Arc<Texture>>,
+) -> Result<Model> {
+    let (triangles, limit) = (primitive.triangles.len() as u64, limits::TRIANGLES);
+    ensure!(triangles <= limit, "its triangles pass the limit of {limit}");
+    let scratch = material.normal_map.map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE * triangles);
+    let _reservation = memory::reserve(primitive.bytes() + scratch, "preparing it")?;
+    let used = vertices::compact(&mut primitive.triangles, primitive.positions.len());
+    vertices::gather(&mut primitive, &used);
+    let primitive = repair::finish(primitive, material.normal_map, name, &Warnings::default());
+    let primitive = primitive.context("it has no triangles")?;
+    let mut model = Model { textures, ..Model::of_primitive(name, primitive, material) };
+    model.apply_pose(None);
+    Ok(model)
+}
+
+/// Makes a texture and its mip chain from texels that run row by row from the top.
+pub fn texture_of_rgba8(
+    [width, height]: [u32; 2],
+    texels: &[[u8; 4]],
+    color_space: ColorSpace,
+) -> Result<Texture> {
+    let (count, limit) = (texels.len(), limits::TEXTURE_SIDE);
+    ensure!(
+        [width, height].iter().all(|side| (1..=limit).contains(side)),
+        "a texture of {width}x{height}: each side must be from 1 to {limit}"
+    );
+    ensure!(
+        count == width as usize * height as usize,
+        "a texture of {width}x{height} cannot have {count} texels"
+    );
+    let _reservation =
+        memory::reserve(8 * count as u64, format_args!("a texture of {width}x{height}"))?;
+    let mut texture = Texture::blank(String::new(), [width, height], color_space);
+    texture.first_level_mut().copy_from_slice(texels);
+    mips::fill(&mut texture);
+    Ok(texture)
+}
+
+/// Reads a texture from an image in any format that a model's may have.
+pub fn load_texture(path: &Path, color_space: ColorSpace) -> Result<Texture> {
+    let load = || {
+        let image = EncodedImage::open(file::read(path)?.into())?;
+        let _reservation =
+            memory::reserve(8 * image.texel_count() + image.scratch_bytes(), "decoding it")?;
+        let mut texture = Texture { color_space, ..image.decode(path.display().to_string())? };
+        mips::fill(&mut texture);
+        let ([width, height], limit) = (image.size(), limits::TEXTURE_SIDE);
+        if width.max(height) > limit {
+            log::warn!(
+                "{} is {width}x{height}, and is scaled down to fit {limit} texels a side",
+                path.display()
+            );
+            texture.reduce_to(limit);
+        }
+        anyhow::Ok(texture)
+    };
+    load().with_context(|| format!("cannot load {}", path.display()))
+}

@@ -1,0 +1,120 @@
+//! Benchmarks frames, and each of their passes.
+
+use std::time::Instant;
+
+use triptych_base::error::{ErrorKind, Result, error};
+
+use super::selection;
+use crate::graph::PassTime;
+use crate::render::{Counts, Destination, Pipeline, RenderPlan, Renderer, Settings, VISIBILITY};
+use crate::scene::Scene;
+
+/// The number of frames that are not counted, while shaders compile and GPU lists grow to size.
+const WARM_UP_FRAMES: usize = 2;
+
+/// The camera swings to and fro by steps of this many degrees, so that no frame repeats the last,
+/// and none strays from the view that was asked for.
+const YAW_STEP_DEGREES: f64 = 0.1;
+const YAW_PATTERN: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
+
+/// One pipeline's median times for a frame of one sample, from [`Renderer::bench`].
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The pipeline that was timed.
+    pub pipeline: Pipeline,
+    /// The plan of the frames, which names their device.
+    pub plan: RenderPlan,
+    /// The wall time until the tone-mapped picture is finished, in milliseconds. Reading it back from
+    /// a device is not included.
+    pub frame_ms: f64,
+    /// The time from the first cull until the visibility buffer is finished, in milliseconds.
+    pub visibility_ms: f64,
+    /// Each pass's name and milliseconds, in execution order. Passes of one name count as one. The
+    /// names may change between releases.
+    pub passes: Vec<(String, f64)>,
+    /// The scene's geometry before culling.
+    pub total: Counts,
+    /// The geometry that survived culling. `None` for the ray-tracing pipelines, which do not cull.
+    pub drawn: Option<Counts>,
+}
+
+impl Renderer {
+    /// Times each of `pipelines`, or if that is empty all that are available, by the median of
+    /// `frames` frames. [`Settings::pipeline`] and [`Settings::triptych`] are not used.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Renderer::render`], if `frames` is 0, or if the device has no timestamp queries.
+    pub fn bench(
+        &mut self,
+        scene: &Scene,
+        settings: &Settings,
+        pipelines: &[Pipeline],
+        frames: u32,
+    ) -> Result<Vec<Timing>> {
+        if frames == 0 {
+            return Err(error(ErrorKind::InvalidInput, "a benchmark needs a frame to time"));
+        }
+        let plans = selection::plans(self, scene, settings, pipelines)?;
+        plans.into_iter().map(|plan| self.time(scene, plan, frames as usize)).collect()
+    }
+
+    pub(super) fn time(
+        &mut self,
+        scene: &Scene,
+        mut plan: RenderPlan,
+        count: usize,
+    ) -> Result<Timing> {
+        (plan.samples, plan.keeps_floats) = (1, false);
+        let (pipeline, mut frames, mut drawn) = (plan.pipelines()[0], Vec::new(), None);
+        for index in 0..WARM_UP_FRAMES + count {
+            let mut plan = plan.clone();
+            plan.pose = plan.pose.yawed(YAW_STEP_DEGREES * YAW_PATTERN[index % YAW_PATTERN.len()]);
+            let (start, mut times) = (Instant::now(), Vec::new());
+            let mut session = self.start(scene, plan, Destination::Display, None)?;
+            while session.step()? {
+                times.append(&mut session.report.times);
+            }
+            frames.push((start.elapsed().as_secs_f64() * 1e3, times));
+            if index + 1 == WARM_UP_FRAMES + count && !pipeline.traces_rays() {
+                session.counts_drawn = true;
+                session.refresh()?;
+                drawn = session.report.drawn;
+            }
+        }
+        let frames = &frames[WARM_UP_FRAMES..];
+        if frames[0].1.is_empty() {
+            return Err(error(
+                ErrorKind::Unsupported,
+                format_args!("{} has no clock to time passes with", plan.device_name()),
+            ));
+        }
+        let median_time = |includes: &dyn Fn(&PassTime) -> bool| {
+            median(frames.iter().map(|(_, times)| {
+                times.iter().filter(|time| includes(time)).map(|time| time.milliseconds).sum()
+            }))
+        };
+        let mut passes: Vec<(String, f64)> = Vec::new();
+        for PassTime { name, .. } in &frames[0].1 {
+            if passes.iter().all(|(known, _)| known != name) {
+                passes.push((name.clone(), median_time(&|time| time.name == *name)));
+            }
+        }
+        Ok(Timing {
+            pipeline,
+            plan,
+            frame_ms: median(frames.iter().map(|(wall, _)| *wall)),
+            visibility_ms: median_time(&|time| time.group == VISIBILITY),
+            passes,
+            total: Counts::of(scene.flat()),
+            drawn,
+        })
+    }
+}
+
+fn median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+}

@@ -1,0 +1,268 @@
+//! Resolves the user's camera options to a pose.
+
+use anyhow::{Context, Result, bail, ensure};
+use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
+use triptych_scene::{Bounds, FileCamera, FlatScene, Lens};
+
+use super::pose::Pose;
+use super::silhouette::Silhouette;
+
+const DEFAULT_FOV: f64 = 45.0;
+const DEFAULT_AZIMUTH: f64 = 30.0;
+const DEFAULT_ELEVATION: f64 = 20.0;
+/// The fraction of the picture, from its centre, that a framed model's bounds may fill.
+const FILL: f64 = 0.92;
+/// The eye's maximum distance, in scene radii. Beyond it, 32-bit floats cannot resolve the scene.
+const MAX_EYE_DISTANCE: f64 = 1e6;
+
+/// The camera. Whatever is left unset is chosen so as to frame the scene.
+///
+/// Positions are in world space, and angles in degrees.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Camera {
+    /// One of the file's cameras, by name or index. Only `fov`, `ortho` and `z_up` go with it.
+    pub from_file: Option<String>,
+    /// The camera's position.
+    pub eye: Option<[f64; 3]>,
+    /// The point that the camera looks at. The default is the centre of the scene.
+    pub target: Option<[f64; 3]>,
+    /// The direction that is up in the picture.
+    pub up: Option<[f64; 3]>,
+    /// The vertical field of view. The default is 45.
+    pub fov: Option<f64>,
+    /// Without `eye`, the camera's angle round from the front, towards +X. The default is 30.
+    pub azimuth: Option<f64>,
+    /// Without `eye`, the camera's angle above the horizon. The default is 20.
+    pub elevation: Option<f64>,
+    /// Frames the projected vertices, centred, with this percentage of the picture free on each
+    /// side of the tighter axis: from 0 to 49. `None` frames the bounding box. It goes with
+    /// neither `eye` nor `from_file`, and a `target` stays in the middle.
+    pub margin: Option<f64>,
+    /// Whether the projection is orthographic. With `eye`, it shows as much at the target as
+    /// perspective would.
+    pub ortho: bool,
+    /// Whether the model's up is +Z and its front -Y, not +Y and +Z. The environment map turns too.
+    pub z_up: bool,
+}
+
+impl Camera {
+    pub(crate) fn check(&self) -> Result<()> {
+        for (field, vector) in [("eye", self.eye), ("target", self.target), ("up", self.up)] {
+            ensure!(
+                vector.iter().flatten().all(|x| x.is_finite()),
+                "`Camera::{field}`: the numbers must be finite"
+            );
+            ensure!(
+                vector.is_none() || self.from_file.is_none(),
+                "`Camera::from_file` cannot be used with `Camera::{field}`"
+            );
+        }
+        for (field, angle) in [("azimuth", self.azimuth), ("elevation", self.elevation)] {
+            ensure!(
+                angle.is_none_or(f64::is_finite),
+                "`Camera::{field}`: the angle must be finite"
+            );
+            ensure!(
+                angle.is_none() || self.eye.is_none(),
+                "`Camera::eye` cannot be used with `Camera::{field}`"
+            );
+            ensure!(
+                angle.is_none() || self.from_file.is_none(),
+                "`Camera::from_file` cannot be used with `Camera::{field}`"
+            );
+        }
+        if let Some(margin) = self.margin {
+            ensure!(
+                (0.0..=49.0).contains(&margin),
+                "`Camera::margin` {margin}: it must be from 0 to 49 percent"
+            );
+            ensure!(self.eye.is_none(), "`Camera::eye` cannot be used with `Camera::margin`");
+            ensure!(
+                self.from_file.is_none(),
+                "`Camera::from_file` cannot be used with `Camera::margin`"
+            );
+        }
+        let fov = self.fov.unwrap_or(DEFAULT_FOV);
+        ensure!(
+            (0.001..=179.0).contains(&fov),
+            "`Camera::fov` {fov}: it must be from 0.001 to 179 degrees"
+        );
+        Ok(())
+    }
+
+    /// Resolves the camera to a pose. `aspect` is the picture's width over its height.
+    pub(crate) fn pose(&self, scene: &FlatScene, aspect: f64) -> Result<Pose> {
+        let from_file = match &self.from_file {
+            Some(wanted) => Some(find_camera(&Vec::from_iter(scene.cameras()), wanted)?.clone()),
+            None => scene.default_camera().filter(|_| self.uses_file_camera(scene)),
+        };
+        let pose = match (from_file, self.eye) {
+            (Some(camera), _) => self.pose_of_file_camera(&camera, &scene.bounds()),
+            (None, Some(eye)) => self.looking_from(eye.into(), scene)?,
+            (None, None) => {
+                let framed = self.framing(&scene.bounds(), aspect)?;
+                match self.silhouette(&framed, &scene.bounds(), aspect) {
+                    None => framed,
+                    Some(silhouette) => {
+                        silhouette.frame(BVec2::splat(self.target.is_none()), |silhouette| {
+                            silhouette.add(scene, DQuat::IDENTITY);
+                            Ok(())
+                        })?
+                    }
+                }
+            }
+        };
+        let radii = scene.space().point(pose.eye).length();
+        ensure!(
+            radii <= MAX_EYE_DISTANCE,
+            "`Camera::eye`: the camera is {radii:.1e} times the model's radius away, too far to see it"
+        );
+        Ok(pose)
+    }
+
+    /// Whether this is one of the file's cameras, by choice or by default.
+    pub(super) fn uses_file_camera(&self, scene: &FlatScene) -> bool {
+        let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
+        self.from_file.is_some() || is_unplaced && scene.default_camera().is_some()
+    }
+
+    pub(super) fn azimuth(&self) -> f64 {
+        self.azimuth.unwrap_or(DEFAULT_AZIMUTH)
+    }
+
+    fn pose_of_file_camera(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
+        let FileCamera { eye, forward, up, mut lens, .. } = *camera;
+        let distance = (bounds.centre() - eye).length().max(bounds.radius() * 1e-3);
+        match (self.fov, lens) {
+            (Some(fov), _) => lens = self.lens(fov.to_radians(), distance),
+            (None, Lens::Perspective { fov }) => lens = self.lens(fov, distance),
+            (None, Lens::Orthographic { .. }) => {}
+        }
+        Pose { eye, forward, up, lens }
+    }
+
+    fn looking_from(&self, eye: DVec3, scene: &FlatScene) -> Result<Pose> {
+        let to_target = self.target.map_or_else(|| scene.bounds().centre(), DVec3::from) - eye;
+        let forward = to_target
+            .try_normalize()
+            .context("`Camera::eye` and `Camera::target` are the same point")?;
+        let (front, top) = self.axes();
+        // Looking straight down or up, the model's front goes to the picture's bottom or top.
+        let default_up = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
+        Ok(Pose {
+            eye,
+            forward,
+            up: self.up_or(default_up, forward)?,
+            lens: self.lens(self.fov(), to_target.length()),
+        })
+    }
+
+    /// The nearest pose that has every corner of the bounds in the picture.
+    pub(super) fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
+        let (front, top) = self.axes();
+        let turn = DQuat::from_axis_angle(top, self.azimuth().to_radians())
+            * DQuat::from_axis_angle(
+                DVec3::X,
+                -self.elevation.unwrap_or(DEFAULT_ELEVATION).to_radians(),
+            );
+        let forward = turn * -front;
+        let up = self.up_or(turn * top, forward)?;
+        let target = self.target.map_or(bounds.centre(), DVec3::from);
+
+        // For each corner: the half height that the view needs there, and its depth past `target`.
+        let corners = bounds.corners().map(|corner| {
+            let offset = corner - target;
+            let extent = offset.dot(up).abs().max(offset.dot(forward.cross(up)).abs() / aspect);
+            (extent / FILL, offset.dot(forward))
+        });
+        let max_over_corners = |of: &dyn Fn(f64, f64) -> f64| {
+            corners
+                .iter()
+                .map(|&(extent, depth)| of(extent, depth))
+                .fold(bounds.radius() * 1e-3, f64::max)
+        };
+        let (distance, lens) = if self.ortho {
+            let half_height = max_over_corners(&|extent, _| extent);
+            (
+                max_over_corners(&|_, depth| bounds.radius() - depth),
+                Lens::Orthographic { half_height },
+            )
+        } else {
+            let slope = (self.fov() / 2.0).tan();
+            (
+                max_over_corners(&|extent, depth| {
+                    (extent / slope).max(bounds.radius() * 0.01) - depth
+                }),
+                Lens::Perspective { fov: self.fov() },
+            )
+        };
+        Ok(Pose { eye: target - forward * distance, forward, up, lens })
+    }
+
+    /// An empty silhouette with the orientation of `framed`, if there is a margin to fit.
+    pub(super) fn silhouette(
+        &self,
+        framed: &Pose,
+        bounds: &Bounds,
+        aspect: f64,
+    ) -> Option<Silhouette> {
+        let (fill, &Pose { forward, up, .. }) = (1.0 - self.margin? / 50.0, framed);
+        // Looking nearly along the vertical, aiming the camera would spin the picture.
+        let vertical = self.up.map_or(self.axes().1, |up| DVec3::from(up).normalize());
+        Some(Silhouette {
+            axes: DMat3::from_cols(forward.cross(up), up, forward),
+            up_hint: if vertical.dot(up) > 0.5 { vertical } else { up },
+            pivot: self.target.map_or(bounds.centre(), DVec3::from),
+            fov: (!self.ortho).then(|| self.fov()),
+            half_extent: DVec2::new(aspect, 1.0) * fill,
+            radius: bounds.radius(),
+            points: Vec::new(),
+        })
+    }
+
+    /// The model's front and up axes.
+    pub(crate) fn axes(&self) -> (DVec3, DVec3) {
+        if self.z_up { (DVec3::NEG_Y, DVec3::Z) } else { (DVec3::Z, DVec3::Y) }
+    }
+
+    fn up_or(&self, default_up: DVec3, forward: DVec3) -> Result<DVec3> {
+        let given = self.up.map(|up| perpendicular(up.into(), forward));
+        given
+            .unwrap_or(Some(default_up))
+            .context("`Camera::up` must not be zero, nor lie along the line of sight")
+    }
+
+    fn fov(&self) -> f64 {
+        self.fov.unwrap_or(DEFAULT_FOV).to_radians()
+    }
+
+    fn lens(&self, fov: f64, distance: f64) -> Lens {
+        let half_height = distance * (fov / 2.0).tan();
+        if self.ortho { Lens::Orthographic { half_height } } else { Lens::Perspective { fov } }
+    }
+}
+
+/// The unit vector at right angles to `forward` that is nearest to `wanted`.
+fn perpendicular(wanted: DVec3, forward: DVec3) -> Option<DVec3> {
+    let rejection = wanted.try_normalize()?.reject_from_normalized(forward);
+    (rejection.length() > 1e-9).then(|| rejection.normalize())
+}
+
+fn find_camera<'a>(cameras: &'a [FileCamera], wanted: &str) -> Result<&'a FileCamera> {
+    let named = cameras.iter().find(|camera| camera.name == wanted);
+    match named.or_else(|| cameras.get(wanted.parse::<usize>().ok()?)) {
+        Some(camera) => Ok(camera),
+        None if cameras.is_empty() => {
+            bail!("`Camera::from_file` {wanted}: the model has no cameras")
+        }
+        None => {
+            let known: Vec<_> =
+                cameras.iter().enumerate().map(|(i, c)| format!("{i} {:?}", c.name)).collect();
+            bail!(
+                "`Camera::from_file` {wanted}: the model has no such camera, only {}",
+                known.join(", ")
+            )
+        }
+    }
+}

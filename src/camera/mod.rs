@@ -1,0 +1,14 @@
+//! Cameras: automatic framing, projection matrices, and the camera paths of sequences.
+
+mod framing;
+mod pose;
+mod resolved;
+mod sequence;
+mod silhouette;
+mod view;
+
+pub use framing::Camera;
+pub use pose::Pose;
+pub use resolved::ResolvedCamera;
+pub use sequence::{Motion, Sequence};
+pub use view::view_from_pose;

@@ -1,0 +1,115 @@
+//! The interface between a session and whatever renders its frames.
+
+use anyhow::Result;
+use triptych_picture::{Aov, Picture};
+use triptych_scene::FlatScene;
+
+use super::schedule::Sample;
+use super::{RenderPlan, Sky};
+use crate::graph::PassTime;
+use crate::shared::View;
+
+/// The pass group that runs from the first cull to the finished visibility buffer.
+pub const VISIBILITY: &str = "visibility";
+
+/// A processor that renders frames: a Vulkan device, or the CPU. It keeps its form of the last scene,
+/// and the samples that it has accumulated.
+pub trait Backend {
+    /// Loads an environment map ahead of its use.
+    fn load_environment(&mut self, sky: &Sky) -> Result<()>;
+
+    /// Brings the backend's form of the scene up to date, redoing only what has changed, and makes
+    /// sure that there is memory to deliver these AOVs.
+    fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()>;
+
+    /// The most pixels that one frame should render.
+    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32;
+
+    /// Renders a frame. Returns `None` if a list has overflowed: it has then grown, and the picture
+    /// must be started again.
+    fn render(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<Option<FrameReport>>;
+
+    /// The image of the last [`Delivery::Display`], unless that is in device memory.
+    #[cfg(feature = "viewer")]
+    fn displayed(&self) -> Option<Picture>;
+
+    /// Frees the backend's form of the scene.
+    fn release_scene(&mut self);
+}
+
+/// The work of one frame.
+pub struct Frame<'a> {
+    /// The jittered view, with the scissor of the sample's rows.
+    pub view: View,
+    /// The sample to accumulate. `None` leaves the colour as it is.
+    pub sample: Option<Sample>,
+    pub delivery: Delivery<'a>,
+    /// Whether [`FrameReport::drawn`] is wanted, which may take passes of its own.
+    pub counts_drawn: bool,
+    /// Whether the backend may return before the frame has finished. The report, and any overflow,
+    /// are then those of the frame before.
+    pub may_overlap: bool,
+}
+
+/// What becomes of a frame's results.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Delivery<'a> {
+    Nothing,
+    /// The colour is tone-mapped into an image that stays with the backend.
+    Display,
+    /// These AOVs are returned. For all but colour, the frame treats every surface as opaque.
+    Pictures(&'a [Aov]),
+}
+
+/// The results of a frame.
+#[derive(Default)]
+pub struct FrameReport {
+    pub pictures: Vec<Picture>,
+    /// The time of each pass; empty on a device without timestamp queries.
+    pub times: Vec<PassTime>,
+    /// The geometry that survived culling.
+    pub drawn: Option<Counts>,
+}
+
+/// An amount of geometry: that of a scene, or what culling leaves of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Counts {
+    /// The number of instances.
+    pub instances: u64,
+    /// The number of clusters (meshlets) in all of those instances.
+    pub clusters: u64,
+    /// The number of triangles in all of those clusters.
+    pub triangles: u64,
+}
+
+impl Frame<'_> {
+    /// Whether the frame needs a visibility buffer.
+    pub fn draws(&self) -> bool {
+        self.sample.is_some() || self.aovs().iter().any(|&aov| aov != Aov::Color)
+    }
+
+    /// The AOVs that the frame returns.
+    pub fn aovs(&self) -> &[Aov] {
+        if let Delivery::Pictures(aovs) = self.delivery { aovs } else { &[] }
+    }
+}
+
+impl Counts {
+    /// Counts a scene's visible geometry at full detail.
+    pub(crate) fn of(scene: &FlatScene) -> Self {
+        let clustered = scene.models().iter().flat_map(|model| model.clustered());
+        let clusters: Vec<_> =
+            clustered.map(|primitive| primitive.clusters().count() as u64).collect();
+        scene.instances().fold(Self::default(), |sum, instance| Self {
+            instances: sum.instances + 1,
+            clusters: sum.clusters + clusters[instance.primitive_index.0],
+            triangles: sum.triangles + instance.primitive.triangles.len() as u64,
+        })
+    }
+}

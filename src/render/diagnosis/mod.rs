@@ -1,0 +1,75 @@
+//! Warns of a picture that is blank, black or washed out, and names the cause.
+
+mod blank;
+mod meter;
+
+use blank::ProjectedArea;
+pub use meter::Meter;
+use triptych_picture::{Aov, Picture};
+use triptych_scene::FlatScene;
+
+use super::method::Layout;
+use super::{Background, RenderPlan, Tonemap};
+
+/// Whether a colour picture that has only its 8-bit display image looks blank or badly exposed, so
+/// that [`warn`] needs it drawn again with HDR values. One that is mostly mid-tones is sound.
+pub(super) fn needs_floats(picture: &Picture, plan: &RenderPlan) -> bool {
+    if has_values(picture) {
+        return false;
+    }
+    let display = picture.rgba8();
+    let is_covered = |&&[red, green, blue, alpha]: &&[u8; 4]| {
+        alpha > 0 && plan.background != Background::Color([red, green, blue])
+    };
+    // The filmic tone curves map a radiance of 2 to far below white.
+    let min_washed_out =
+        if matches!(plan.tonemap, Tonemap::Aces | Tonemap::Agx) { 200 } else { 245 };
+    let (mut covered, mut dark, mut bright) = (0, 0, 0);
+    for &[red, green, blue, _] in
+        display.iter().step_by((display.len() >> 14) | 1).filter(is_covered)
+    {
+        let peak = red.max(green).max(blue);
+        (covered, dark, bright) =
+            (covered + 1, dark + u32::from(peak < 56), bright + u32::from(peak > min_washed_out));
+    }
+    8 * dark >= 7 * covered || 5 * bright >= covered
+}
+
+/// Warns if the pictures of one view show nothing, or if the exposure does not suit their colour.
+pub(super) fn warn(scene: &FlatScene, plan: &RenderPlan, pictures: &[Picture]) {
+    if let Layout::Difference(_) = plan.method.layout {
+        return;
+    }
+    // Colour says the most, and an attribute that may be zero on a surface says the least.
+    let rank = |picture: &&Picture| {
+        (picture.aov() != Aov::Color, picture.aov() != Aov::Depth && !picture.aov().is_index())
+    };
+    let picture = pictures.iter().min_by_key(rank).filter(|picture| has_values(picture));
+    // Loading has warned of a scene without triangles.
+    let Some(picture) = picture.filter(|_| scene.instance_count() > 0) else { return };
+    let is_blank = match picture.floats() {
+        Some(_) if picture.aov() == Aov::Color => {
+            let meter = Meter::of(picture, plan.background);
+            let warning = meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure);
+            warning.inspect(|warning| log::warn!("{warning}"));
+            meter.is_empty()
+        }
+        Some(values) => values.iter().all(|&value| value == 0.0),
+        _ => picture.ids().is_some_and(|ids| ids.iter().all(|&id| id < 0)),
+    };
+    if is_blank {
+        let is_certain = rank(&picture) != (true, true);
+        let cause = ProjectedArea::of(scene, plan).cause_of_blank(is_certain);
+        cause.inspect(|cause| log::warn!("the picture is blank: {cause}"));
+    }
+}
+
+/// A sentence that names the scene's material layers that the CPU pipeline does not shade, if any.
+pub fn unsupported_layers(scene: &FlatScene) -> Option<String> {
+    let layers = scene.layer_names();
+    (!layers.is_empty()).then(|| format!("the cpu pipeline leaves out {}", layers.join(", ")))
+}
+
+fn has_values(picture: &Picture) -> bool {
+    picture.floats().is_some() || picture.ids().is_some()
+}

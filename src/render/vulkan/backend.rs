@@ -1,0 +1,273 @@
+//! A Vulkan device as a [`Backend`]: it runs each frame as one render graph.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use glam::DVec2;
+use triptych_base::memory::{self, Reservation};
+use triptych_picture::Aov;
+use triptych_scene::{FlatScene, Revisions};
+
+use super::capture::Capture;
+use super::frame::FrameGraph;
+use super::readback::Readbacks;
+use super::resources::{FrameResources, Panel, Resources, upload_environment};
+use crate::gpu::{Adapter, Device, Instance, InstanceOptions, Shaders};
+use crate::graph::{Description, Executor, Graph, Submitted};
+use crate::passes::{Budget, Reports, VisibilityBuffer};
+use crate::render::backend::{Backend, Delivery, Frame, FrameReport};
+use crate::render::schedule::Sample;
+use crate::render::{DeviceInfo, DeviceOptions, RenderPlan, Sky, aovs};
+use crate::shared::View;
+
+pub struct Vulkan {
+    pub device: Arc<Device>,
+    pub info: DeviceInfo,
+    pub capture: Option<Capture>,
+    pub resources: Resources,
+    pub executor: Executor,
+    budget: Budget,
+    /// A frame that was left to overlap with the host's work on the next.
+    in_flight: Option<InFlight>,
+    /// The frozen view and the scene that the latest Hi-Z pyramid was drawn for, in one pass.
+    frozen_pyramid: Option<(View, Revisions)>,
+    _driver_headroom: Reservation,
+}
+
+struct InFlight {
+    submitted: Submitted,
+    reports: Reports,
+    readbacks: Readbacks,
+}
+
+impl Backend for Vulkan {
+    fn load_environment(&mut self, sky: &Sky) -> Result<()> {
+        self.resources
+            .environment
+            .get_or_make(sky, || upload_environment(&self.device, sky))
+            .map(drop)
+    }
+
+    fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()> {
+        self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
+        // An AOV other than colour is read back as RGBA, and then cut down to its channels.
+        let readback =
+            if aovs.iter().all(|&aov| aov == Aov::Color) { 0 } else { size_of::<[f32; 4]>() };
+        aovs::reserve(scene, plan.size, aovs, readback).map(drop)
+    }
+
+    /// A band is small enough for a driver's watchdog, for the list of OIT fragments, and for a window
+    /// to stay responsive.
+    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32 {
+        let traced = match (self.device.limits().is_software, is_in_window) {
+            _ if plan.paths.is_none() => u32::MAX,
+            (true, true) => 1 << 14,
+            (true, false) => 1 << 18,
+            (false, _) => 1 << 20,
+        };
+        if plan.oit_flags == 0 { traced } else { traced.min(self.budget.blended_pixels) }
+    }
+
+    fn render(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<Option<FrameReport>> {
+        let report = self.run_frame(scene, plan, frame)?;
+        #[cfg(feature = "viewer")]
+        let report = report.map(|report| self.with_labels(plan, report)).transpose()?;
+        Ok(report)
+    }
+
+    #[cfg(feature = "viewer")]
+    fn displayed(&self) -> Option<triptych_picture::Picture> {
+        None
+    }
+
+    fn release_scene(&mut self) {
+        self.resources.release_scene();
+        // A lost device is reported by whatever uses it next.
+        _ = self.device.collect();
+    }
+}
+
+impl InFlight {
+    /// Waits for the frame. Returns `None` if one of its lists overflowed.
+    fn finish(self, budget: &mut Budget, scene: &FlatScene) -> Result<Option<FrameReport>> {
+        let finished = self.submitted.wait()?;
+        Ok(budget
+            .lists_fit(self.reports, &finished)?
+            .then(|| self.readbacks.collect(finished, scene)))
+    }
+}
+
+/// Builds the Hi-Z pyramid of a frozen view. Frozen culling has no second pass to correct it, so it
+/// needs one with all of that view's occluders: neither another view's, nor that of a first pass.
+fn draw_frozen_pyramid<'a>(
+    device: &'a Arc<Device>,
+    executor: &mut Executor,
+    budget: &mut Budget,
+    resources: &FrameResources<'a>,
+    plan: &RenderPlan,
+    view: View,
+) -> Result<()> {
+    loop {
+        resources.hi_z.iter().for_each(|hi_z| hi_z.forget());
+        budget.take_reports();
+        let mut frame_graph = FrameGraph { graph: Graph::new(device), resources, budget, plan };
+        frame_graph.graph.begin_group("frozen view");
+        let context = frame_graph.view_context(view, None);
+        let mut vis_buffer =
+            VisibilityBuffer::new(&mut frame_graph.graph, "frozen visibility", view.size);
+        frame_graph.draw(Panel::Compute, &context, &mut vis_buffer)?;
+        let (graph, reports) = (frame_graph.graph, budget.take_reports());
+        if budget.lists_fit(reports, &executor.submit(graph)?.wait()?)? {
+            return Ok(());
+        }
+    }
+}
+
+impl Vulkan {
+    pub fn new(options: &DeviceOptions) -> Result<Self> {
+        Self::open(options, InstanceOptions::default(), |instance| Adapter::all(instance))
+    }
+
+    /// Opens the best of the devices that `list` finds.
+    pub(super) fn open(
+        options: &DeviceOptions,
+        instance_options: InstanceOptions,
+        list: impl FnOnce(&Arc<Instance>) -> Result<Vec<Adapter>>,
+    ) -> Result<Self> {
+        // A driver takes host memory to start, and from then on to compile shaders and record
+        // commands. Lavapipe crashes where it cannot have it.
+        let reserve = || memory::reserve(64 << 20, "the Vulkan driver");
+        let (_starting, _driver_headroom) = (reserve()?, reserve()?);
+        let instance = Instance::with(InstanceOptions {
+            validate: options.validate,
+            capture: options.capture.is_some(),
+            ..instance_options
+        })?;
+        let capture =
+            options.capture.as_deref().map(|path| Capture::new(&instance, path)).transpose()?;
+        let adapter = Adapter::choose(&list(&instance)?, options.device.as_deref())?.clone();
+        let info = DeviceInfo::new(&adapter, &options.disable);
+        let device = Device::new(instance, adapter, options.disable.iter().copied().collect())?;
+        Ok(Self {
+            resources: Resources::new(Shaders::built_in()),
+            executor: Executor::new(&device),
+            budget: Budget::new(device.limits()),
+            in_flight: None,
+            frozen_pyramid: None,
+            device,
+            info,
+            capture,
+            _driver_headroom,
+        })
+    }
+
+    /// Declares a frame's graph, and runs it. Returns `None` if a list has overflowed.
+    fn run_frame(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<Option<FrameReport>> {
+        let Self {
+            device, capture, resources, executor, budget, in_flight, frozen_pyramid, ..
+        } = self;
+        let is_displayed = frame.delivery == Delivery::Display;
+        let resources = resources.sync(device, executor, scene, plan, is_displayed)?;
+        if frame.view.size == plan.size.into() {
+            let wanted = plan
+                .frozen_view()
+                .filter(|_| resources.hi_z.is_some())
+                .map(|view| (view, scene.revisions()));
+            if let Some((view, _)) = wanted.filter(|_| frozen_pyramid.take() != wanted) {
+                draw_frozen_pyramid(device, executor, budget, &resources, plan, view)?;
+            }
+            *frozen_pyramid = wanted;
+        }
+
+        // Any reports of a graph that was declared but never submitted are dropped first.
+        budget.take_reports();
+        let mut frame_graph =
+            FrameGraph { graph: Graph::new(device), resources: &resources, budget, plan };
+        let images = frame_graph.declare(frame)?;
+        let readbacks = Readbacks::declare(&mut frame_graph, frame, &images);
+        let (graph, reports) = (frame_graph.graph, budget.take_reports());
+
+        Capture::around(capture.as_mut().filter(|_| !frame.aovs().is_empty()), || {
+            let current = InFlight { submitted: executor.submit(graph)?, reports, readbacks };
+            let earlier = match in_flight.take_if(|_| is_displayed) {
+                Some(earlier) => earlier.finish(budget, scene)?,
+                None => Some(FrameReport::default()),
+            };
+            match earlier {
+                None => Ok(None),
+                Some(earlier) if frame.may_overlap => {
+                    *in_flight = Some(current);
+                    Ok(Some(earlier))
+                }
+                Some(earlier) => Ok(current
+                    .finish(budget, scene)?
+                    .map(|report| FrameReport { drawn: report.drawn.or(earlier.drawn), ..report })),
+            }
+        })
+    }
+
+    /// Shuts the device down and reports any leaks or validation messages. Then writes the capture.
+    pub fn close(mut self) -> Result<()> {
+        let (validation_messages, capture) =
+            (self.device.validation_messages().clone(), self.capture.take());
+        drop(self);
+        validation_messages.check()?;
+        capture.map_or(Ok(()), |mut capture| capture.save().map(drop))
+    }
+
+    /// Describes the render graph of a frame that takes one sample and gives these AOVs.
+    pub fn describe(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        aovs: &[Aov],
+    ) -> Result<Description> {
+        let sample = aovs.contains(&Aov::Color).then(|| Sample {
+            index: 0,
+            rows: Some(0..plan.size[1]),
+            is_presented: true,
+        });
+        let view = plan.view(&plan.pose, DVec2::ZERO);
+        let frame = Frame {
+            view,
+            sample,
+            delivery: Delivery::Pictures(aovs),
+            counts_drawn: false,
+            may_overlap: false,
+        };
+        let resources =
+            &self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
+        let mut frame_graph = FrameGraph {
+            graph: Graph::new(&self.device),
+            resources,
+            budget: &mut self.budget,
+            plan,
+        };
+        let images = frame_graph.declare(&frame)?;
+        Readbacks::declare(&mut frame_graph, &frame, &images);
+        self.executor.describe(frame_graph.graph)
+    }
+
+    /// Puts new shaders in the place of those of the same names. Every effect is made anew, and so
+    /// loses its history. If the driver refuses a shader, nothing changes.
+    #[cfg(any(test, feature = "hot-reload"))]
+    pub fn replace_shaders(&mut self, shaders: &[Arc<crate::gpu::Shader>]) -> Result<()> {
+        self.executor.pipelines.replace(shaders)?;
+        for old in self.resources.shaders.iter_mut() {
+            shaders.iter().find(|new| new.name == old.name).inspect(|new| *old = Arc::clone(new));
+        }
+        self.resources.effects = super::effects::Effects::new(&self.resources.shaders);
+        (self.resources.temporal, self.frozen_pyramid) = Default::default();
+        Ok(())
+    }
+}

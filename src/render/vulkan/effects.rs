@@ -1,0 +1,66 @@
+//! The effects that frames are made of.
+
+use glam::UVec2;
+
+use crate::gpu::Shaders;
+use crate::passes::aov::AovWriter;
+use crate::passes::blend::Oit;
+use crate::passes::compute::ComputeRasterizer;
+use crate::passes::cull::Culler;
+use crate::passes::denoise::Denoiser;
+use crate::passes::difference::Differ;
+use crate::passes::hi_z::HiZ;
+use crate::passes::mesh::MeshRasterizer;
+use crate::passes::path::PathTracer;
+use crate::passes::query::RayQueries;
+use crate::passes::rt::RayPipeline;
+use crate::passes::shade::DirectLighting;
+use crate::passes::tonemap::Tonemapper;
+use crate::passes::vertex::VertexRasterizer;
+use crate::render::cache::Cached;
+
+/// The effects that keep nothing from one frame to the next.
+pub struct Effects {
+    pub compute: ComputeRasterizer,
+    pub mesh: MeshRasterizer,
+    pub rt: RayPipeline,
+    pub query: RayQueries,
+    pub vertex: VertexRasterizer,
+    pub culler: Culler,
+    pub oit: Oit,
+    pub direct: DirectLighting,
+    pub path: PathTracer,
+    pub difference: Differ,
+    pub aov: AovWriter,
+    pub tonemap: Tonemapper,
+    #[cfg(feature = "viewer")]
+    pub overlay: crate::passes::overlay::Overlay,
+}
+
+/// The effects that have history images, each made on first use for a picture's size.
+#[derive(Default)]
+pub struct TemporalEffects {
+    pub hi_z: Cached<UVec2, HiZ>,
+    pub denoiser: Cached<UVec2, Denoiser>,
+}
+
+impl Effects {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            compute: ComputeRasterizer::new(shaders),
+            mesh: MeshRasterizer::new(shaders),
+            rt: RayPipeline::new(shaders),
+            query: RayQueries::new(shaders),
+            vertex: VertexRasterizer::new(shaders),
+            culler: Culler::new(shaders),
+            oit: Oit::new(shaders),
+            direct: DirectLighting::new(shaders),
+            path: PathTracer::new(shaders),
+            difference: Differ::new(shaders),
+            aov: AovWriter::new(shaders),
+            tonemap: Tonemapper::new(shaders),
+            #[cfg(feature = "viewer")]
+            overlay: crate::passes::overlay::Overlay::new(shaders),
+        }
+    }
+}

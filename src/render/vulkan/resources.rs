@@ -1,0 +1,216 @@
+//! What a device keeps from one frame to the next, brought up to date for each.
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use glam::UVec2;
+use triptych_base::error::{ErrorKind, error};
+use triptych_cpu::CpuScene;
+use triptych_scene::FlatScene;
+
+use super::effects::{Effects, TemporalEffects};
+use crate::gpu::{self, Device, Format, Shaders};
+use crate::graph::{Executor, Persistent};
+use crate::passes::accel::SceneAccel;
+use crate::passes::denoise::Denoiser;
+use crate::passes::hi_z::HiZ;
+use crate::passes::path::Paths;
+use crate::passes::upload::{Emitters, GpuEnvironment, GpuScene};
+use crate::render::cache::Cached;
+use crate::render::method::Technique;
+use crate::render::{RenderPlan, Sky};
+
+pub struct Resources {
+    pub shaders: Shaders,
+    pub effects: Effects,
+    pub temporal: TemporalEffects,
+    pub environment: Cached<Sky, GpuEnvironment>,
+    /// The tone-mapped image of the last frame that was displayed.
+    pub display: Cached<UVec2, Persistent<gpu::Image>>,
+    accumulation: Cached<UVec2, Persistent<gpu::Image>>,
+    scene: SceneResources,
+}
+
+/// The forms of a scene, each made when a plan first needs it.
+#[derive(Default)]
+struct SceneResources {
+    uploaded: Option<GpuScene>,
+    accel: Option<SceneAccel>,
+    emitters: Option<Emitters>,
+    /// The form for the software rasterizer, which can fill a visibility buffer here too.
+    on_cpu: CpuScene,
+}
+
+/// The resources that one plan's frames use.
+pub struct FrameResources<'a> {
+    pub effects: &'a Effects,
+    pub scene: &'a GpuScene,
+    /// The pipeline of each panel: one, or the three of a triptych.
+    pub panels: Vec<Panel<'a>>,
+    /// What the path tracer needs, if the lighting is traced.
+    pub paths: Option<Paths<'a>>,
+    pub denoiser: Option<&'a Denoiser>,
+    /// The Hi-Z pyramids, if occlusion culling is worth its passes.
+    pub hi_z: Option<&'a HiZ>,
+    pub environment: &'a GpuEnvironment,
+    /// The mean of the samples so far.
+    pub accumulation: &'a Persistent<gpu::Image>,
+    /// The image to tone-map into, if the frame is displayed.
+    pub display: Option<&'a Persistent<gpu::Image>>,
+}
+
+/// A pipeline, with the form of the scene that it alone needs.
+#[derive(Clone, Copy)]
+pub enum Panel<'a> {
+    Compute,
+    Mesh,
+    Rt(&'a SceneAccel),
+    Query(&'a SceneAccel),
+    Vertex,
+    Cpu(&'a FlatScene, &'a CpuScene),
+}
+
+impl Resources {
+    pub fn new(shaders: Shaders) -> Self {
+        let (temporal, environment, display, accumulation, scene) = Default::default();
+        Self {
+            effects: Effects::new(&shaders),
+            shaders,
+            temporal,
+            environment,
+            display,
+            accumulation,
+            scene,
+        }
+    }
+
+    pub fn release_scene(&mut self) {
+        self.scene = SceneResources::default();
+    }
+
+    #[cfg(feature = "viewer")]
+    pub fn adopt_scene(&mut self, scene: GpuScene) {
+        self.scene = SceneResources { uploaded: Some(scene), ..Default::default() };
+    }
+
+    /// Makes or updates all that a plan's frames need. When nothing has changed, this does no work.
+    pub fn sync<'a>(
+        &'a mut self,
+        device: &Arc<Device>,
+        executor: &mut Executor,
+        scene: &'a FlatScene,
+        plan: &RenderPlan,
+        is_displayed: bool,
+    ) -> Result<FrameResources<'a>> {
+        let (size @ UVec2 { x: width, y: height }, max_side) =
+            (UVec2::from(plan.size), device.limits().max_image_dimension);
+        let naming_size = || format!("`Settings::size` {width}x{height}");
+        ensure!(
+            size.max_element() <= max_side,
+            error(
+                ErrorKind::Unsupported,
+                format_args!("{}: the device allows {max_side} a side", naming_size())
+            )
+        );
+        let image =
+            |name, format| Persistent::image(device, name, size, format).with_context(naming_size);
+        let accumulation =
+            self.accumulation.get_or_make(&size, || image("radiance", Format::Rgba32Float))?;
+        let display = is_displayed
+            .then(|| self.display.get_or_make(&size, || image("display", Format::Rgba8)))
+            .transpose()?;
+        let environment =
+            self.environment.get_or_make(&plan.sky, || upload_environment(device, &plan.sky))?;
+
+        let TemporalEffects { hi_z, denoiser } = &mut self.temporal;
+        if !plan.denoises {
+            *denoiser = Cached::default();
+        }
+        let make_denoiser = || Denoiser::new(device, &self.shaders, size).with_context(naming_size);
+        let denoiser =
+            plan.denoises.then(|| denoiser.get_or_make(&size, make_denoiser)).transpose()?;
+
+        let (uploaded, panels, paths) = self.scene.sync(device, executor, scene, plan)?;
+        let culls_occluded = plan.culls
+            && !matches!(panels[..], [Panel::Rt(_) | Panel::Query(_)] | [_, _, _])
+            && uploaded.draw_order.benefits_from_occlusion_culling()
+            && size.element_product() <= HiZ::MAX_PIXELS;
+        let hi_z = culls_occluded
+            .then(|| hi_z.get_or_make(&size, || HiZ::new(device, &self.shaders, size)))
+            .transpose()?;
+        Ok(FrameResources {
+            effects: &self.effects,
+            scene: uploaded,
+            panels,
+            paths,
+            denoiser,
+            hi_z,
+            environment,
+            accumulation,
+            display,
+        })
+    }
+}
+
+impl SceneResources {
+    fn sync<'a>(
+        &'a mut self,
+        device: &Arc<Device>,
+        executor: &mut Executor,
+        scene: &'a FlatScene,
+        plan: &RenderPlan,
+    ) -> Result<(&'a GpuScene, Vec<Panel<'a>>, Option<Paths<'a>>)> {
+        let previous = self.uploaded.take();
+        let uploaded = &*self.uploaded.insert(upload_scene(previous, device, scene)?);
+        let techniques = plan.method.layout.techniques();
+        if techniques.contains(&Technique::Cpu) {
+            self.on_cpu.sync(scene)?;
+        }
+        let cannot_trace = || format!("cannot trace {} on {}", scene.label(), device.adapter.name);
+        if plan.paths.is_some() || techniques.iter().any(|technique| technique.traces_rays()) {
+            let accel = SceneAccel::sync(self.accel.take(), device, executor, scene, uploaded);
+            self.accel = Some(accel.with_context(cannot_trace)?);
+        }
+        let accel = || self.accel.as_ref().with_context(cannot_trace);
+        let panels = techniques.iter().map(|technique| {
+            Ok(match technique {
+                Technique::Compute => Panel::Compute,
+                Technique::Mesh => Panel::Mesh,
+                Technique::Rt => Panel::Rt(accel()?),
+                Technique::Query => Panel::Query(accel()?),
+                Technique::Vertex => Panel::Vertex,
+                Technique::Cpu => Panel::Cpu(scene, &self.on_cpu),
+            })
+        });
+        let panels = panels.collect::<Result<_>>()?;
+        let Some(settings) = plan.paths else { return Ok((uploaded, panels, None)) };
+        let emitters =
+            Emitters::sync(self.emitters.take(), device, scene).with_context(cannot_trace)?;
+        Ok((
+            uploaded,
+            panels,
+            Some(Paths { settings, rays: accel()?, emitters: self.emitters.insert(emitters) }),
+        ))
+    }
+}
+
+pub fn upload_scene(
+    previous: Option<GpuScene>,
+    device: &Arc<Device>,
+    scene: &FlatScene,
+) -> Result<GpuScene> {
+    GpuScene::sync(previous, device, scene)
+        .with_context(|| format!("cannot put {} on {}", scene.label(), device.adapter.name))
+}
+
+pub fn upload_environment(device: &Arc<Device>, sky: &Sky) -> Result<GpuEnvironment> {
+    let light = sky.light()?;
+    let upload = || {
+        let _reservation = triptych_base::memory::reserve(
+            16 * light.radiance.texels.len() as u64,
+            "uploading it",
+        )?;
+        GpuEnvironment::new(device, &light, &crate::assets::directional_albedos())
+    };
+    upload().with_context(|| format!("cannot use the environment map {}", sky.name()))
+}
