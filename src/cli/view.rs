@@ -56,9 +56,7 @@ impl View {
 
     #[cfg(feature = "viewer")]
     pub(super) fn run(self) -> Result<Outcome> {
-        use crate::viewer::{
-            ModelSource, Options, {self},
-        };
+        use crate::viewer::{self, ModelSource, Options};
 
         let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
         let mut settings = pipelines.apply(drawing.settings()?);

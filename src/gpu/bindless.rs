@@ -8,7 +8,7 @@ use ash::vk;
 
 use super::lock::lock;
 use super::{Features, Limits};
-use crate::shared::{self};
+use crate::shared;
 
 /// The size of the push constants: the minimum `maxPushConstantsSize` that Vulkan guarantees.
 pub(super) const PUSH_CONSTANT_BYTES: usize = 128;

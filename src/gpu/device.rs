@@ -14,9 +14,7 @@ use strum::VariantArray;
 use triptych_base::error::{ErrorKind, error};
 
 use super::bindless::Bindless;
-use super::features::{
-    FeatureStructs, {self},
-};
+use super::features::{self, FeatureStructs};
 use super::lock::lock;
 use super::{Adapter, Feature, Features, Instance, Limits, ValidationMessages};
 

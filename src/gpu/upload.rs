@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use ash::vk::{
-    AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage, {self},
+    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
 };
 use bytemuck::Pod;
 

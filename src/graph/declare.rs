@@ -13,9 +13,7 @@ use glam::UVec2;
 use super::entry::{Backing, Entry};
 use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
 use super::record::{PassTime, RecordContext};
-use crate::gpu::{
-    Device, Format, ImageShape, SwapchainSemaphores, {self},
-};
+use crate::gpu::{self, Device, Format, ImageShape, SwapchainSemaphores};
 
 /// An image of this frame. Writing to it takes `&mut`.
 pub struct Image {

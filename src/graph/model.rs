@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ash::vk::{
-    AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage, {self},
+    self, AccessFlags2 as AccessFlags, ImageLayout as Layout, PipelineStageFlags2 as Stage,
 };
 
 use crate::gpu::Scope;

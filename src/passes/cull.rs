@@ -10,7 +10,7 @@ use super::{Budget, ViewContext};
 use crate::gpu::{Shader, Shaders};
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster, {self},
+    self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
 };
 
 /// The instances that passed culling, as batches of their clusters.

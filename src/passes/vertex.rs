@@ -5,9 +5,7 @@ use std::sync::Arc;
 
 use glam::UVec3;
 
-use super::cull::{
-    Children, Culler, VisibleList, {self},
-};
+use super::cull::{self, Children, Culler, VisibleList};
 use super::hardware::{Targets, culls_back_faces, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer};

@@ -1,15 +1,11 @@
 //! What both backends need to deliver AOVs.
 
 use anyhow::Result;
-use triptych_base::memory::{
-    Reservation, {self},
-};
+use triptych_base::memory::{self, Reservation};
 use triptych_picture::Aov;
 use triptych_scene::{FlatScene, MemoryFootprint};
 
-use crate::shared::{
-    NONE, {self},
-};
+use crate::shared::{self, NONE};
 
 /// The shaders' `AOV_` constant for an AOV, if it is a surface attribute.
 pub fn shader_code(which: Aov) -> Option<u32> {

@@ -7,9 +7,7 @@ use egui::text::{LayoutJob, TextFormat};
 use egui::{Color32, FontId, Rect, pos2, vec2};
 use glam::UVec2;
 
-use super::painter::{
-    Painter, {self},
-};
+use super::painter::{self, Painter};
 use crate::gpu::Device;
 use crate::passes::overlay::Shapes;
 

@@ -14,21 +14,15 @@ use winit::window::Window;
 use super::choices::{ActiveScene, Choices, LodState, Metering};
 use super::controls::{Action, Controls};
 use super::loading::Loading;
-use super::notices::{
-    Notices, {self},
-};
-use super::panel::{
-    Panel, {self},
-};
+use super::notices::{self, Notices};
+use super::panel::{self, Panel};
 use super::pick::Hit;
 use super::viewport::Viewport;
 use super::{Options, Waker};
 use crate::passes::overlay::Shapes;
 use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout, panels_of};
 use crate::ui::labels;
-use crate::ui::painter::{
-    Painter, {self},
-};
+use crate::ui::painter::{self, Painter};
 
 /// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
 const MIN_VIEW_WIDTH: f32 = 64.0;

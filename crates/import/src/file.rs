@@ -1,8 +1,6 @@
 //! Reading files, and detecting placeholders such as Git LFS pointers.
 
-use std::fs::{
-    File, {self},
-};
+use std::fs::{self, File};
 use std::io::Read;
 use std::path::Path;
 

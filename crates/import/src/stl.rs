@@ -6,9 +6,7 @@ use anyhow::{Result, bail, ensure};
 use glam::{DVec3, Vec3};
 use triptych_scene::{MaterialIndex, Model};
 
-use super::polygons::{
-    Corner, Polygons, {self},
-};
+use super::polygons::{self, Corner, Polygons};
 use super::text::{Lines, Words};
 use super::{Warnings, file, limits};
 

@@ -10,9 +10,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use glam::Vec3;
 use rayon::prelude::*;
-use triptych_base::memory::{
-    OutOfMemory, {self},
-};
+use triptych_base::memory::{self, OutOfMemory};
 use triptych_scene::{Map, Material, Texture, TextureIndex};
 
 use super::encoded::EncodedImage;

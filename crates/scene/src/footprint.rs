@@ -1,8 +1,6 @@
 //! The memory that a scene's derived data takes. The factors are upper bounds of measured peaks.
 
-use triptych_base::memory::{
-    OutOfMemory, Reservation, {self},
-};
+use triptych_base::memory::{self, OutOfMemory, Reservation};
 
 use super::{Changes, FlatScene, Instance, InstanceChanges, Model};
 

@@ -4,9 +4,7 @@ use glam::{Vec3, Vec4};
 
 use super::Layers;
 use super::texture::{Map, TextureIndex};
-use crate::shared::{
-    MATERIAL_BLENDED, MATERIAL_TRANSMITS, MATERIAL_UNLIT, {self},
-};
+use crate::shared::{self, MATERIAL_BLENDED, MATERIAL_TRANSMITS, MATERIAL_UNLIT};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MaterialIndex(pub usize);

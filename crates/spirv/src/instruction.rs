@@ -6,9 +6,7 @@
 use std::sync::LazyLock;
 
 use anyhow::{Context, Result, ensure};
-use rspirv::grammar::{
-    INSTRUCTION_TABLE, OperandKind as Kind, OperandQuantifier, {self},
-};
+use rspirv::grammar::{self, INSTRUCTION_TABLE, OperandKind as Kind, OperandQuantifier};
 use rspirv::spirv::Op;
 
 /// A SPIR-V ID. No valid ID is 0, which therefore stands for "none".

@@ -7,7 +7,7 @@ use triptych_scene::FloatImage;
 
 use super::cdf::{brightness, cdf_of, probabilities};
 use crate::gpu::{StaticBuffer, Uploader};
-use crate::shared::{self};
+use crate::shared;
 
 /// The distribution's largest size. A larger environment map shares a cell among several texels.
 const MAX_SKY_CELLS: [u32; 2] = [2048, 1024];

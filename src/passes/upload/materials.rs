@@ -10,9 +10,7 @@ use triptych_scene::{
     ColorSpace, FlatScene, Revision, Texture, {self as scene},
 };
 
-use crate::gpu::{
-    Format, ImageShape, StaticBuffer, StaticImage, Uploader, {self},
-};
+use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
 
 pub struct Materials {
     pub(super) core: StaticBuffer,

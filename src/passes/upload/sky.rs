@@ -10,9 +10,7 @@ use triptych_scene::{
 };
 
 use super::importance::SkyDistribution;
-use crate::gpu::{
-    Device, Format, ImageShape, StaticImage, Uploader, {self},
-};
+use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
 use crate::shared::{Albedos, Sky};
 
 pub struct GpuEnvironment {

@@ -11,9 +11,7 @@ use std::time::{Duration, Instant};
 use image::RgbImage;
 use x11rb::connection::Connection;
 use x11rb::protocol::Event;
-use x11rb::protocol::xproto::{
-    AtomEnum, ConnectionExt, EventMask, {self},
-};
+use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt, EventMask};
 use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 

@@ -4,9 +4,7 @@
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use glam::{IVec2, Vec2, Vec3, Vec4, Vec4Swizzles};
-use triptych_base::memory::{
-    OutOfMemory, {self},
-};
+use triptych_base::memory::{self, OutOfMemory};
 use triptych_scene::AlphaMode;
 use triptych_scene::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, OitFragment};
 

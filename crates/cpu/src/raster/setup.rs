@@ -8,9 +8,7 @@ use fearless_simd_macros::simd;
 use glam::{DVec3, IVec2, Mat4, Vec2, Vec3, Vec4};
 use triptych_scene::shared::View;
 
-use super::clip::{
-    Polygon, {self},
-};
+use super::clip::{self, Polygon};
 use super::instance::VisibleInstance;
 use super::packed::{PackedCluster, Points};
 use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};

@@ -9,9 +9,7 @@ use triptych_scene::shared::{CLASS_MASKED, CLUSTER_BITS, CLUSTER_TRIANGLES};
 use super::cull::VisibleCluster;
 use super::fragments::FragmentQueue;
 use super::keys::{BLOCK, Keys, STRIDE, TILE, id_of};
-use super::mask::{
-    AlphaMask, OitList, {self},
-};
+use super::mask::{self, AlphaMask, OitList};
 use super::setup::{TrianglePacket, TriangleSetup, set_lanes};
 use super::target::RenderTarget;
 use super::{Rect, ViewContext, large, small};

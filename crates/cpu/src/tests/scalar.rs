@@ -5,9 +5,7 @@ use triptych_scene::FlatScene;
 use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, View};
 
 use crate::eye_from_object;
-use crate::raster::clip::{
-    Polygon, {self},
-};
+use crate::raster::clip::{self, Polygon};
 
 pub struct Fragment {
     pub ids: [u32; 2],

@@ -5,14 +5,10 @@
 use std::ops::RangeInclusive;
 
 use ::gltf::json::accessor::{ComponentType, Type, sparse};
-use ::gltf::json::{
-    Index, {self},
-};
+use ::gltf::json::{self, Index};
 use anyhow::{Context, Result, bail, ensure};
 
-use super::buffers::{
-    View, {self},
-};
+use super::buffers::{self, View};
 use super::document::known;
 use super::{Source, draco};
 use crate::limits;

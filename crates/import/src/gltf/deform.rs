@@ -1,8 +1,6 @@
 //! A primitive's morph targets, joints and weights.
 
-use ::gltf::json::mesh::{
-    Semantic, {self},
-};
+use ::gltf::json::mesh::{self, Semantic};
 use anyhow::{Context, Result, ensure};
 use glam::Vec3;
 use triptych_scene::{Deformer, Influences, MorphTarget, Primitive};

@@ -5,18 +5,14 @@
 
 use ::gltf::json::extensions::scene::khr_lights_punctual::Light;
 use ::gltf::json::validation::Checked;
-use ::gltf::json::{
-    Accessor, Buffer, Image, Texture, {self},
-};
+use ::gltf::json::{self, Accessor, Buffer, Image, Texture};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde::de::{DeserializeOwned, Error, IgnoredAny};
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
 use triptych_base::memory;
 
-use super::list::{
-    List, {self},
-};
+use super::list::{self, List};
 use super::schema::{Instancing, Variants};
 use super::{extensions, lenient};
 use crate::{Warnings, limits, text};

@@ -4,9 +4,7 @@ use anyhow::{Context, Result};
 use glam::{DVec3, Vec2, Vec3};
 use serde::Deserialize;
 use serde_json::Value;
-use triptych_scene::shared::{
-    LayerFactors, {self},
-};
+use triptych_scene::shared::{self, LayerFactors};
 use triptych_scene::{ColorSpace, Layers};
 
 use super::maps::Maps;

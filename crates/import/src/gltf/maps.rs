@@ -1,8 +1,6 @@
 //! A material's references to textures, with their samplers, UV sets and transforms.
 
-use ::gltf::json::texture::{
-    MagFilter, MinFilter, WrappingMode, {self},
-};
+use ::gltf::json::texture::{self, MagFilter, MinFilter, WrappingMode};
 use anyhow::{Result, ensure};
 use glam::{Affine2, Vec2};
 use serde::Deserialize;

@@ -10,9 +10,7 @@ use serde_json::Value;
 use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex};
 
 use super::document::known;
-use super::layers::{
-    Extension, {self},
-};
+use super::layers::{self, Extension};
 use super::maps::Maps;
 use super::{Source, specular_glossiness};
 use crate::textures::{TextureSource, Textures};

@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
-use triptych_base::memory::{
-    Reservation, {self},
-};
+use triptych_base::memory::{self, Reservation};
 use triptych_scene::rig::Anchor;
 use triptych_scene::{Mesh, MeshIndex, Model, Placement, PrimitiveIndex};
 

@@ -3,9 +3,7 @@
 use std::ops::RangeInclusive;
 
 use ::gltf::json;
-use ::gltf::json::mesh::{
-    Mode, Semantic, {self},
-};
+use ::gltf::json::mesh::{self, Mode, Semantic};
 use ::gltf::json::validation::Checked;
 use anyhow::{Context, Result, bail, ensure};
 use triptych_scene::{Map, MaterialIndex, Primitive};

@@ -7,9 +7,7 @@ use glam::{Affine2, Vec2, Vec3};
 use triptych_scene::{AlphaMode, ColorSpace, Map, Material, Sampler, Texture, Wrap};
 
 use super::mtl::{Entry, Library, MapEntry};
-use crate::textures::{
-    ImageFiles, TextureSource, Textures, {self},
-};
+use crate::textures::{self, ImageFiles, TextureSource, Textures};
 use crate::{Folder, Warnings, polygons};
 
 /// Builds a material for each of `names`, and their textures.

@@ -15,9 +15,7 @@ use faces::Faces;
 use triptych_scene::Model;
 use vertices::Vertices;
 
-use super::polygons::{
-    Polygons, {self},
-};
+use super::polygons::{self, Polygons};
 use super::text::{Lines, Words};
 use super::{Folder, Warnings};
 

@@ -6,9 +6,7 @@ use anyhow::{Context, Result, ensure};
 use glam::{DVec3, Vec2, Vec3};
 
 use super::without_comment;
-use crate::text::{
-    Lines, Words, {self},
-};
+use crate::text::{self, Lines, Words};
 use crate::{Folder, Warnings};
 
 #[derive(Default)]

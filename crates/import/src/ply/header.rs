@@ -3,9 +3,7 @@
 use anyhow::{Context, Result, bail, ensure};
 
 use crate::file;
-use crate::text::{
-    Lines, Words, {self},
-};
+use crate::text::{self, Lines, Words};
 
 #[derive(Default)]
 pub(super) struct Header {

@@ -12,13 +12,9 @@ use records::{Record, Records};
 use triptych_base::memory;
 use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
-use super::polygons::{
-    Corner, Polygons, {self},
-};
+use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
-use super::textures::{
-    ImageFiles, TextureSource, Textures, {self},
-};
+use super::textures::{self, ImageFiles, TextureSource, Textures};
 use super::{Folder, Warnings, limits};
 
 pub(super) fn recognises(text: &[u8]) -> bool {

@@ -11,9 +11,7 @@ use glam::Vec3;
 use image::codecs::hdr::HdrDecoder;
 use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader};
 use rayon::prelude::*;
-use triptych_base::memory::{
-    OutOfMemory, Reservation, {self},
-};
+use triptych_base::memory::{self, OutOfMemory, Reservation};
 use triptych_base::srgb;
 use triptych_scene::FloatImage;
 

@@ -16,7 +16,7 @@ pub(super) use eight_bit::encode_png;
 use pixels::{checked_size, floats_to_write, from_values, reserve};
 use rayon::prelude::*;
 use triptych_base::files::{cannot_write, write_all};
-use triptych_base::memory::{self};
+use triptych_base::memory;
 
 use super::Picture;
 

@@ -1,8 +1,6 @@
 //! The report of a comparison: one HTML file, with its pictures inside and no scripts.
 
-use std::fmt::{
-    Display, Write, {self},
-};
+use std::fmt::{self, Display, Write};
 use std::path::Path;
 
 use anyhow::Result;
