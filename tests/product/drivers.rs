@@ -26,7 +26,9 @@ impl LoaderShim {
 
     fn build(&self, is_gpu: bool, (failing, calls, result): (&str, u32, i32)) {
         let mut cc = Command::new("cc");
-        cc.args(["-shared", "-fPIC", "-o"]).arg(self.folder.path("libvulkan.so.1"));
+        // Were the shim unloaded with one Vulkan instance, the next would find the real loader.
+        cc.args(["-shared", "-fPIC", "-Wl,-z,nodelete", "-o"])
+            .arg(self.folder.path("libvulkan.so.1"));
         cc.args([format!("-DLOADER={:?}", self.real), format!("-DFAILING={failing:?}")]);
         cc.args([format!("-DCALLS={calls}"), format!("-DRESULT={result}")]);
         cc.arg(format!("-DIS_GPU={}", u8::from(is_gpu)));

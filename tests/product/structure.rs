@@ -92,16 +92,16 @@ fn the_commands_use_only_the_public_api() {
     let mut members = [BTreeSet::new(), BTreeSet::new()];
     let mut add = |name: &syn::Ident, visibility: &Visibility| match visibility {
         Visibility::Inherited => {}
+        Visibility::Restricted(scope) if scope.path.is_ident("super") => {}
         _ => {
             _ = members[usize::from(matches!(visibility, Visibility::Public(_)))]
                 .insert(name.to_string())
         }
     };
-    for item in exported
-        .values()
-        .copied()
-        .chain(impls(&sources).filter(|(key, _)| exported.contains_key(key)).map(|(_, item)| item))
-    {
+    // The compiler already keeps the commands from the private members of other crates' types.
+    let types = exported.iter().map(|(key, &item)| (key.clone(), item));
+    let items = types.chain(impls(&sources).filter(|(key, _)| exported.contains_key(key)));
+    for (_, item) in items.filter(|((_, home), _)| home[0] == ROOT) {
         match item {
             Item::Struct(node) => node
                 .fields
@@ -158,8 +158,9 @@ fn no_library_message_names_a_flag() {
         let flags = text.split([' ', '"', '(']).filter(|word| {
             word.strip_prefix("--").is_some_and(|name| name.starts_with(char::is_alphabetic))
         });
-        // The report's style sheet has a custom property.
-        let flags: Vec<_> = flags.filter(|flag| !flag.starts_with("--width:")).collect();
+        // The report's style sheet has a custom property, and one message quotes renderdoccmd.
+        let is_ours = |flag: &&str| !flag.starts_with("--width:") && *flag != "--explain`";
+        let flags: Vec<_> = flags.filter(is_ours).collect();
         assert!(flags.is_empty(), "{module:?} names {flags:?}");
     }
 }

@@ -117,7 +117,7 @@ impl Resources {
         let accumulation =
             self.accumulation.get_or_make(&size, || image("radiance", Format::Rgba32Float))?;
         let display = is_displayed
-            .then(|| self.display.get_or_make(&size, || image("display", Format::Rgba8)))
+            .then(|| self.display.get_or_make(&size, || image("output", Format::Rgba8)))
             .transpose()?;
         let environment =
             self.environment.get_or_make(&plan.sky, || upload_environment(device, &plan.sky))?;

@@ -28,7 +28,10 @@ fn outline(mut item: Item) -> String {
         }
         Item::Enum(node) => {
             strip_attributes(&mut node.attrs);
-            node.variants.iter_mut().for_each(|variant| strip_attributes(&mut variant.attrs));
+            for variant in &mut node.variants {
+                strip_attributes(&mut variant.attrs);
+                variant.fields.iter_mut().for_each(|field| strip_attributes(&mut field.attrs));
+            }
         }
         Item::Fn(node) => {
             strip_attributes(&mut node.attrs);
