@@ -334,17 +334,15 @@ fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
             picture.pixels().filter(|pixel| pixel[0] / 2 > pixel[1].max(pixel[2])).count()
         };
         let whole = red(&viewer.screenshot());
-        viewer.xdotool(
-            "click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key Escape",
-        );
-        // Of three columns of sheets, only the middle one's clusters in the narrow frustum are
-        // left. On a device, the frozen view's Hi-Z pyramid also culls the sheets behind the first.
-        std::thread::sleep(std::time::Duration::from_secs(6));
-        let s = viewer.screenshot();
-        s.save(format!("/tmp/frozen_{pipeline}.png")).unwrap();
-        eprintln!("FROZEN {pipeline} {} of {whole}", red(&s)); //XX
-        let max_pixels = if pipeline == "cpu" { whole / 2 } else { whole / 4 };
-        viewer.wait_for_image("the middle alone", |shown| (1..max_pixels).contains(&red(shown)));
+        viewer.xdotool("click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key c");
+        viewer.next_stdout_line();
+        viewer.xdotool("key Escape");
+        // Of three columns of sheets, only the middle one is in the narrow frustum. On a device, the
+        // frozen view's Hi-Z pyramid also culls the two sheets behind the first.
+        let expected = whole as f64 / if pipeline == "cpu" { 3.0 } else { 9.0 };
+        viewer.wait_for_image("the middle alone", |shown| {
+            (0.85..1.15).contains(&(red(shown) as f64 / expected))
+        });
         viewer.quit(0);
     }
 }
