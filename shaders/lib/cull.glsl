@@ -7,7 +7,7 @@
 #define LIB_CULL_GLSL
 
 #include "lib/levels.glsl"
-#include "lib/pyramid.glsl"
+#include "lib/hi_z.glsl"
 #include "lib/scene.glsl"
 
 SHARED const uint CULL_GROUP = 32;

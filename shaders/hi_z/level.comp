@@ -3,7 +3,7 @@
 // the one before. Depth is reversed and never negative, so the smallest bits are the farthest.
 
 #include "lib/pixels.glsl"
-#include "lib/pyramid.glsl"
+#include "lib/hi_z.glsl"
 
 SHARED struct FillPyramid {
     uvec2 picture;

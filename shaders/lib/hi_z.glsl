@@ -2,8 +2,8 @@
 // 16, and so on.
 //
 // Its levels lie side by side in one image, each with half the room of the one before.
-#ifndef LIB_PYRAMID_GLSL
-#define LIB_PYRAMID_GLSL
+#ifndef LIB_HI_Z_GLSL
+#define LIB_HI_Z_GLSL
 
 #include "lib/view.glsl"
 
