@@ -19,7 +19,7 @@ fn main() -> triptych::Result<()> {
     let cornell_box = scene.add(&asset("cornell.glb")?);
     let swatches = scene.add(&asset("swatches.glb")?);
     let gem = scene.add_mesh(octahedron())?;
-    scene.set_transform(cornell_box, placed([-1.6, 0.0, 0.0], 0.3, 1.0))?;
+    scene.set_transform(cornell_box, placed([-1.6, 0.01, 0.0], 0.3, 1.0))?;
     scene.set_transform(swatches, placed([1.6, 0.0, 0.0], -0.3, 0.25))?;
     scene.add_light(Light::directional([-1.0, -2.0, -2.0], [1.5; 3]))?;
 

@@ -290,7 +290,7 @@ impl Viewport {
         Ok(self.renderer.meter(content.scene, content.settings)?)
     }
 
-    /// The finished picture.
+    /// The image that the viewport shows, which is read back if it is in device memory.
     pub fn picture(&mut self) -> Result<Picture> {
         self.host_picture.clone().map_or_else(|| self.renderer.vulkan_mut()?.read_display(), Ok)
     }

@@ -31,7 +31,7 @@ pub struct Resources {
     scene: SceneResources,
 }
 
-/// The forms of a scene, each made when a plan first needs it.
+/// A scene's buffers, acceleration structures and emitter CDFs, each built when a plan first needs it.
 #[derive(Default)]
 struct SceneResources {
     uploaded: Option<GpuScene>,
