@@ -9,11 +9,11 @@ use crate::graph::PassTime;
 use crate::render::{Counts, Destination, Pipeline, RenderPlan, Renderer, Settings, VISIBILITY};
 use crate::scene::Scene;
 
-/// The number of frames that are not counted, while shaders compile and GPU lists grow to size.
+/// The number of untimed frames before a benchmark, while shaders compile and GPU buffers grow.
 const WARM_UP_FRAMES: usize = 2;
 
-/// The camera swings to and fro by steps of this many degrees, so that no frame repeats the last,
-/// and none strays from the view that was asked for.
+/// The step in degrees by which a benchmark yaws the camera to and fro, so that no frame repeats
+/// the last, and none strays from the view that was asked for.
 const YAW_STEP_DEGREES: f64 = 0.1;
 const YAW_PATTERN: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
 
@@ -23,12 +23,12 @@ const YAW_PATTERN: [f64; 4] = [0.0, 1.0, 0.0, -1.0];
 pub struct Timing {
     /// The pipeline that was timed.
     pub pipeline: Pipeline,
-    /// The plan of the frames, which names their device.
+    /// The render plan of the timed frames, which names the device that they ran on.
     pub plan: RenderPlan,
     /// The wall time until the tone-mapped picture is finished, in milliseconds. Reading it back from
     /// a device is not included.
     pub frame_ms: f64,
-    /// The time from the first cull until the visibility buffer is finished, in milliseconds.
+    /// The time from the first culling pass to the finished visibility buffer, in milliseconds.
     pub visibility_ms: f64,
     /// Each pass's name and milliseconds, in execution order. Passes of one name count as one. The
     /// names may change between releases.

@@ -30,15 +30,16 @@ pub struct Comparison {
 pub struct PipelineResult {
     /// The pipeline that drew the picture.
     pub pipeline: Pipeline,
-    /// The colour picture.
+    /// The colour picture that the pipeline rendered.
     pub picture: Picture,
     /// The wall time of one frame of one sample, in milliseconds.
     pub frame_ms: f64,
-    /// The fraction of the covered pixels that see the same triangle as the reference.
+    /// The fraction of the covered pixels that see the same triangle as in the reference pipeline.
     pub same_triangle: f64,
-    /// The fraction of the covered pixels that have the same depth as the reference.
+    /// The fraction of the covered pixels that have the same depth as in the reference pipeline.
     pub same_depth: f64,
-    /// The difference between the colour pictures, in which depth ties (z-fighting) count too.
+    /// The difference between this pipeline's colour picture and the reference pipeline's, in which
+    /// depth ties (z-fighting) count too.
     pub difference: Difference,
     /// Why the pipeline disagrees with the reference, if it does.
     pub fault: Option<String>,
@@ -114,7 +115,8 @@ impl Comparison {
         self.results.iter().all(|result| result.fault.is_none())
     }
 
-    /// The verdict in a few words, which claim no more than was judged.
+    /// A short sentence on whether the pipelines agree. It claims the same picture only if colour
+    /// was judged.
     pub fn verdict(&self) -> String {
         let judges_color =
             self.results.iter().skip(1).all(|result| result.unjudged_reason.is_none());

@@ -15,13 +15,13 @@ const FILL: f64 = 0.92;
 /// The eye's maximum distance, in scene radii. Beyond it, 32-bit floats cannot resolve the scene.
 const MAX_EYE_DISTANCE: f64 = 1e6;
 
-/// The camera. Whatever is left unset is chosen so as to frame the scene.
+/// The camera settings of a picture. Whatever is left unset is chosen so as to frame the scene.
 ///
 /// Positions are in world space, and angles in degrees.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Camera {
-    /// One of the file's cameras, by name or index. Only `fov`, `ortho` and `z_up` go with it.
+    /// A camera of the model file, by name or index. Only `fov`, `ortho` and `z_up` may be set too.
     pub from_file: Option<String>,
     /// The camera's position.
     pub eye: Option<[f64; 3]>,
@@ -29,11 +29,12 @@ pub struct Camera {
     pub target: Option<[f64; 3]>,
     /// The direction that is up in the picture.
     pub up: Option<[f64; 3]>,
-    /// The vertical field of view. The default is 45.
+    /// The vertical field of view in degrees. The default is 45.
     pub fov: Option<f64>,
-    /// Without `eye`, the camera's angle round from the front, towards +X. The default is 30.
+    /// Without `eye`, the camera's angle in degrees from the model's front towards +X. The default
+    /// is 30.
     pub azimuth: Option<f64>,
-    /// Without `eye`, the camera's angle above the horizon. The default is 20.
+    /// Without `eye`, the camera's angle in degrees above the horizon. The default is 20.
     pub elevation: Option<f64>,
     /// Frames the projected vertices, centred, with this percentage of the picture free on each
     /// side of the tighter axis: from 0 to 49. `None` frames the bounding box. It goes with
@@ -121,7 +122,7 @@ impl Camera {
         Ok(pose)
     }
 
-    /// Whether this is one of the file's cameras, by choice or by default.
+    /// Whether the view is from one of the model file's cameras, by `from_file` or by default.
     pub(super) fn uses_file_camera(&self, scene: &FlatScene) -> bool {
         let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
         self.from_file.is_some() || is_unplaced && scene.default_camera().is_some()
@@ -158,7 +159,7 @@ impl Camera {
         })
     }
 
-    /// The nearest pose that has every corner of the bounds in the picture.
+    /// The nearest camera pose, at this azimuth and elevation, that has all of `bounds` in view.
     pub(super) fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (front, top) = self.axes();
         let turn = DQuat::from_axis_angle(top, self.azimuth().to_radians())
@@ -200,7 +201,7 @@ impl Camera {
         Ok(Pose { eye: target - forward * distance, forward, up, lens })
     }
 
-    /// An empty silhouette with the orientation of `framed`, if there is a margin to fit.
+    /// An empty `Silhouette` for tight framing, oriented as `framed`, or `None` without a `margin`.
     pub(super) fn silhouette(
         &self,
         framed: &Pose,
@@ -243,7 +244,8 @@ impl Camera {
     }
 }
 
-/// The unit vector at right angles to `forward` that is nearest to `wanted`.
+/// The unit vector at right angles to `forward` that is nearest to `wanted`, or `None` if `wanted`
+/// is zero or parallel to `forward`.
 fn perpendicular(wanted: DVec3, forward: DVec3) -> Option<DVec3> {
     let rejection = wanted.try_normalize()?.reject_from_normalized(forward);
     (rejection.length() > 1e-9).then(|| rejection.normalize())

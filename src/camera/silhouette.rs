@@ -6,11 +6,13 @@ use triptych_scene::{FlatScene, Lens};
 
 use super::pose::Pose;
 
-/// Each side of the picture is probed with planes from parallel to the view axis up to the margin's
-/// own, in this many steps. The tighter axis is exact, and the other is centred to about 0.1 %.
+/// The number of steps in which support planes tilt from parallel to the view axis to each side
+/// plane of the margin's frustum. The picture's tighter axis is framed exactly, and the other is
+/// centred to about 0.1 %.
 const SLOPE_STEPS: u32 = 4;
 
-/// The number of times that the camera is re-aimed. Each leaves a small part of the angular error.
+/// The number of times that tight framing re-aims the camera to centre the model. Each leaves a
+/// small part of the angular error.
 const AIM_ITERATIONS: usize = 2;
 
 /// The extreme vertices of a model, as a camera of one orientation and lens sees them.
@@ -23,17 +25,18 @@ pub(super) struct Silhouette {
     pub pivot: DVec3,
     /// The vertical field of view in radians, or `None` for an orthographic projection.
     pub fov: Option<f64>,
-    /// The half width and half height inside the margin, in half heights of the picture.
+    /// The half width and half height of the picture less its margin, in half heights of the
+    /// picture.
     pub half_extent: DVec2,
-    /// The radius of the scene.
+    /// The radius of the scene's bounding sphere, in world units.
     pub radius: f64,
-    /// The support points that have been added, in the camera's axes.
+    /// The scene's support points (extreme vertices), in the camera's axes and relative to `pivot`.
     pub points: Vec<DVec3>,
 }
 
 impl Silhouette {
-    /// Returns the pose that fits whatever `add_all` adds. Along the axes of the picture that are
-    /// not `centred`, the pivot stays in the middle.
+    /// Returns the camera pose that frames the geometry that `add_all` adds. Along the axes of the
+    /// picture that are not `centred`, the pivot stays in the middle.
     ///
     /// Sliding the camera sideways would centre the model too, but would show it from another
     /// direction than the one that was asked for. So the camera is aimed instead.
@@ -55,7 +58,8 @@ impl Silhouette {
         Ok(self.fit(centred))
     }
 
-    /// Adds the scene in its present pose, seen with the camera turned about the pivot by `turn`.
+    /// Adds the support points of the scene in its present pose, as seen with the camera rotated
+    /// about the pivot by `turn`.
     pub fn add(&mut self, scene: &FlatScene, turn: DQuat) {
         let (axes, slopes) = (DMat3::from_quat(turn) * self.axes, self.slopes());
         let mut directions = vec![-axes.z_axis];
@@ -68,7 +72,7 @@ impl Silhouette {
         self.points.extend(points.map(|point| axes.transpose() * (point - self.pivot)));
     }
 
-    /// Moves the camera, without turning it, to where the points fit.
+    /// The camera pose, with its orientation unchanged, from which `points` just fit in the margin.
     fn fit(&self, centred: BVec2) -> Pose {
         let radius = self.radius;
         let support = |along: DVec3| {
@@ -101,13 +105,14 @@ impl Silhouette {
         Pose { eye: self.pivot + self.axes * offset, forward, up, lens }
     }
 
-    /// The slopes of the planes through the margin's edges, which are zero without perspective.
+    /// The tangents of the horizontal and vertical half angles of the margin's frustum, or zero for
+    /// an orthographic projection.
     fn slopes(&self) -> DVec2 {
         self.half_extent * self.fov.map_or(0.0, |fov| (fov / 2.0).tan())
     }
 
-    /// Finds by bisection where along `axis` an eye at `distance` sees the points reach equally far
-    /// to both sides.
+    /// Finds by bisection the eye's offset along `axis` that centres the projection of `points`,
+    /// for an eye at `distance` from the pivot.
     fn projected_middle(&self, axis: usize, distance: f64) -> f64 {
         let range = |of: &dyn Fn(&DVec3) -> f64| {
             let values = self.points.iter().map(|point| [of(point); 2]);

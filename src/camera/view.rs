@@ -8,7 +8,7 @@ use crate::shared::View;
 
 /// The distance of the near plane in scene space, where the scene's radius is 1.
 const NEAR: f64 = 1e-5;
-/// How far from the scene's centre a surface can be, with room for rounding.
+/// How far from the scene's centre a surface can be, in scene radii, with room for rounding.
 const MAX_SURFACE_RADIUS: f64 = 1.01;
 
 /// Builds the view whose samples lie `jitter` pixels right of and below the pixels' centres.

@@ -22,7 +22,7 @@ pub struct Diff {
     json: bool,
 }
 
-/// The output of `--json`.
+/// The output of `triptych diff --json`.
 #[derive(serde::Serialize)]
 struct Summary {
     same: bool,
@@ -31,7 +31,7 @@ struct Summary {
     differing_pixels: usize,
     pinholes: usize,
     reason: Option<String>,
-    /// The column and row that `reason` names.
+    /// The column and row of the pixel that `reason` names, if it names one.
     at: Option<[usize; 2]>,
 }
 

@@ -28,7 +28,7 @@ impl FrameArgs {
         self.turntable.is_some() || self.fps.is_some()
     }
 
-    /// Whether the flags alone say that a model gets no more than one frame.
+    /// Whether `--turntable`, `--fps` and `--frames` give at most one frame, whatever the model.
     pub fn is_single(&self) -> bool {
         let is_one = self.frames.as_ref().is_some_and(|range| range.start() == range.end());
         is_one || !self.is_sequence() || self.turntable == Some(1)

@@ -13,7 +13,7 @@ use crate::{Model, Sky};
 #[derive(Default)]
 pub struct Inputs(HashMap<FileIdentity, String>);
 
-/// Equal for all the paths, symbolic links and hard links that lead to one file.
+/// A file's identity, which is equal for all the paths, symbolic links and hard links to it.
 #[derive(PartialEq, Eq, Hash)]
 enum FileIdentity {
     Existing(FileId),
@@ -29,7 +29,7 @@ impl FileIdentity {
 }
 
 impl Inputs {
-    /// The environment map, the models, and every file that one of the models names.
+    /// The input files of a render: the environment map, the models, and every file that they name.
     pub fn of_drawing<'a>(models: impl IntoIterator<Item = &'a Path>, sky: &Sky) -> Self {
         let mut inputs = Self::default();
         if let Sky::File(path) = sky {

@@ -12,12 +12,12 @@ pub struct Pattern<'a> {
     pub aovs: &'a [Aov],
 }
 
-/// One model of a run.
+/// One of the models that a `render` command draws.
 #[derive(Clone, Copy)]
 pub struct BatchModel<'a> {
     /// The model's position on the command line, from 0.
     pub index: usize,
-    /// `None` stands for the built-in scene.
+    /// The model's file, or `None` for the built-in scene.
     pub path: Option<&'a Path>,
 }
 
@@ -60,7 +60,7 @@ impl Pattern<'_> {
         Ok(())
     }
 
-    /// The path of each AOV of one frame.
+    /// The output path of each AOV of one frame, with the pattern's placeholders expanded.
     pub fn paths(&self, model: BatchModel, frame: u32) -> Vec<PathBuf> {
         let Some(pattern) = self.output.to_str().filter(|pattern| pattern.contains('{')) else {
             return vec![self.output.into(); self.aovs.len()];
@@ -100,7 +100,7 @@ fn expand_component(component: &str, value: impl Fn(&str) -> Option<String>) -> 
 }
 
 impl BatchModel<'_> {
-    /// The path as the user gave it, or the name of the built-in scene.
+    /// The model's path as the user gave it, or the name of the built-in scene.
     pub fn label(self) -> String {
         self.path.map_or(Model::BUILT_IN_NAME.into(), |path| path.display().to_string())
     }
@@ -119,7 +119,8 @@ impl BatchModel<'_> {
     }
 }
 
-/// The name, or `_` if there is none: an empty name would make a relative pattern absolute.
+/// A file or folder name, or `_` for `None`: an empty name would make a relative `-o` pattern
+/// absolute.
 fn or_underscore(name: Option<&std::ffi::OsStr>) -> String {
     name.map_or("_".into(), |name| name.to_string_lossy().into_owned())
 }

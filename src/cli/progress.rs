@@ -15,7 +15,7 @@ const STEPS: u64 = 1 << 30;
 
 pub struct Progress {
     bar: ProgressBar,
-    /// The current image's part of the bar, in steps: its start and its length.
+    /// The part of the progress bar that the current image spans, in steps: its start and length.
     span: [u64; 2],
     /// The last image's sample count: accumulated, and wanted.
     samples: [u32; 2],
@@ -32,8 +32,8 @@ impl Progress {
         Self { bar, span: [0; 2], samples: [0; 2], is_interrupted: Arc::default() }
     }
 
-    /// From now on, the first Ctrl+C finishes the image with the samples accumulated so far, and
-    /// the second ends the program.
+    /// Installs a handler by which the first Ctrl+C finishes the image with the samples accumulated
+    /// so far, and the second ends the program.
     pub fn catch_ctrl_c(&self) -> Result<()> {
         let is_interrupted = Arc::downgrade(&self.is_interrupted);
         signals::on_interrupt(move || {
@@ -41,7 +41,8 @@ impl Progress {
         })
     }
 
-    /// Moves the bar to one of a model's `pictures`. `model` and `picture` count from 0.
+    /// Moves the progress bar to the start of `picture`, out of a model's `pictures`. `model` and
+    /// `picture` count from 0.
     pub fn begin(&mut self, model: usize, [picture, pictures]: [u32; 2], message: String) {
         let length = STEPS / u64::from(pictures);
         self.span = [model as u64 * STEPS + u64::from(picture) * length, length];

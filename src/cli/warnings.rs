@@ -50,7 +50,7 @@ pub fn end_model() -> Vec<String> {
     state().model.take().unwrap_or_default().lines
 }
 
-/// The warnings that concern no single model.
+/// The warnings logged so far that concern no single model, such as the environment map's.
 pub fn of_run() -> Vec<String> {
     state().of_run.clone()
 }

@@ -20,7 +20,7 @@ pub fn shader_code(which: Aov) -> Option<u32> {
     }
 }
 
-/// Reserves the host memory of these AOVs, and `extra` bytes for each pixel.
+/// Reserves host memory for pictures of these AOVs, plus `extra` bytes for each pixel.
 pub fn reserve(
     scene: &FlatScene,
     [width, height]: [u32; 2],

@@ -9,24 +9,25 @@ use super::{RenderPlan, Sky};
 use crate::graph::PassTime;
 use crate::shared::View;
 
-/// The pass group that runs from the first cull to the finished visibility buffer.
+/// The name of the pass group from the first culling pass to the finished visibility buffer.
 pub const VISIBILITY: &str = "visibility";
 
-/// A processor that renders frames: a Vulkan device, or the CPU. It keeps its form of the last scene,
-/// and the samples that it has accumulated.
+/// A processor that renders frames: a Vulkan device, or the CPU. It keeps its own representation of
+/// the last scene, and the samples that it has accumulated.
 pub trait Backend {
     /// Loads an environment map ahead of its use.
     fn load_environment(&mut self, sky: &Sky) -> Result<()>;
 
-    /// Brings the backend's form of the scene up to date, redoing only what has changed, and makes
+    /// Updates the backend's representation of the scene, redoing only what has changed, and makes
     /// sure that there is memory to deliver these AOVs.
     fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()>;
 
-    /// The most pixels that one frame should render.
+    /// The most pixels that one frame should render; a larger picture is split into bands of rows.
+    /// `is_in_window` says that the frames are interactive, and so must be short.
     fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32;
 
-    /// Renders a frame. Returns `None` if a list has overflowed: it has then grown, and the picture
-    /// must be started again.
+    /// Renders a frame. Returns `None` if a buffer, such as that of the OIT fragments, has
+    /// overflowed: it has then been enlarged, and accumulation must restart.
     fn render(
         &mut self,
         scene: &FlatScene,
@@ -38,15 +39,15 @@ pub trait Backend {
     #[cfg(feature = "viewer")]
     fn displayed(&self) -> Option<Picture>;
 
-    /// Frees the backend's form of the scene.
+    /// Frees the backend's representation of the scene.
     fn release_scene(&mut self);
 }
 
-/// The work of one frame.
+/// A request to a backend for one frame: the sample to accumulate, and the results to deliver.
 pub struct Frame<'a> {
-    /// The jittered view, with the scissor of the sample's rows.
+    /// The jittered view, scissored to the band of rows that the frame renders.
     pub view: View,
-    /// The sample to accumulate. `None` leaves the colour as it is.
+    /// The sample to accumulate. `None` leaves the accumulated colour as it is.
     pub sample: Option<Sample>,
     pub delivery: Delivery<'a>,
     /// Whether [`FrameReport::drawn`] is wanted, which may take passes of its own.
@@ -66,13 +67,13 @@ pub enum Delivery<'a> {
     Pictures(&'a [Aov]),
 }
 
-/// The results of a frame.
+/// What a backend returns for a frame: its AOV pictures, pass times and cull statistics.
 #[derive(Default)]
 pub struct FrameReport {
     pub pictures: Vec<Picture>,
     /// The time of each pass; empty on a device without timestamp queries.
     pub times: Vec<PassTime>,
-    /// The geometry that survived culling.
+    /// The amount of geometry that survived culling, or `None` if it was not counted.
     pub drawn: Option<Counts>,
 }
 
@@ -82,9 +83,9 @@ pub struct FrameReport {
 pub struct Counts {
     /// The number of instances.
     pub instances: u64,
-    /// The number of clusters (meshlets) in all of those instances.
+    /// The number of clusters (meshlets), summed over the instances.
     pub clusters: u64,
-    /// The number of triangles in all of those clusters.
+    /// The number of triangles, summed over the instances' clusters.
     pub triangles: u64,
 }
 

@@ -26,7 +26,7 @@ impl<K: PartialEq + Clone, V> Cached<K, V> {
         self.0 = Some((key, value));
     }
 
-    /// The value that was made last, whatever its key.
+    /// The cached value, whatever its key, or `None` if the cache is empty.
     #[cfg(feature = "viewer")]
     pub fn latest(&self) -> Option<&V> {
         self.0.as_ref().map(|(_, value)| value)

@@ -33,7 +33,7 @@ pub struct Devices {
     pub vulkan: Vec<DeviceInfo>,
     /// The index of the device that the options select, or the reason why there is none.
     pub selected: Result<usize>,
-    /// The instruction set and the number of threads of [`Pipeline::Cpu`].
+    /// A description of the instruction set and the thread count that [`Pipeline::Cpu`] uses.
     pub cpu: String,
 }
 

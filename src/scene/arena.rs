@@ -13,12 +13,12 @@ impl<Id, T> Default for Arena<Id, T> {
 }
 
 impl<Id: Copy + Ord, T> Arena<Id, T> {
-    /// Stores a value under a handle that has none, with one reference.
+    /// Stores a value under an unused handle, with a reference count of 1.
     pub fn insert(&mut self, id: Id, value: T) {
         self.0.insert(id, (value, 1));
     }
 
-    /// Adds a reference to a value, and returns whether there is one under this handle.
+    /// Adds a reference to the value under `id`. Returns false if there is no such value.
     pub fn retain(&mut self, id: Id) -> bool {
         self.0.get_mut(&id).map(|(_, references)| *references += 1).is_some()
     }

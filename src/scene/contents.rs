@@ -48,11 +48,11 @@ pub struct InstanceInfo<'a> {
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Statistics {
-    /// The triangles of all visible instances.
+    /// The number of triangles in all visible instances.
     pub triangles: u64,
-    /// The triangles in memory, where a mesh counts once however often it is instanced.
+    /// The number of triangles in memory, where a mesh counts once however often it is instanced.
     pub stored_triangles: u64,
-    /// The primitives in memory.
+    /// The number of primitives in memory, each counted once however often it is instanced.
     pub stored_primitives: usize,
 }
 
@@ -63,8 +63,8 @@ impl Scene {
         self.objects.first().map_or("", |object| &object.model.name)
     }
 
-    /// The least and the greatest corner of the axis-aligned box around the visible objects, in
-    /// their present poses. With nothing to bound, it is the cube from -1 to 1.
+    /// The minimum and maximum corners of the world-space AABB of the visible objects, in their
+    /// present poses. With nothing to bound, it is the cube from -1 to 1.
     pub fn bounds(&self) -> [[f64; 3]; 2] {
         let bounds = self.flat().bounds();
         [bounds.min.into(), bounds.max.into()]
@@ -97,8 +97,8 @@ impl Scene {
         self.models().flat_map(|model| &model.variants).map(String::as_str).collect()
     }
 
-    /// What was left out or repaired while the scene's models were loaded. Each warning starts with
-    /// its file, and has also gone to [`log`].
+    /// The warnings about what was left out or repaired while the scene's models were loaded. Each
+    /// starts with its file, and has also gone to [`log`].
     pub fn warnings(&self) -> Vec<String> {
         let warnings = self.models().flat_map(|model| {
             model.warnings.iter().map(|warning| format!("{}: {warning}", model.label()))

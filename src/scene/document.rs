@@ -11,7 +11,7 @@ use super::arena::Arena;
 use super::handles::not_in_scene;
 use super::{LightId, Material, MaterialId, ObjectId, Texture, TextureId};
 
-/// What is rendered: objects, with their materials, textures and lights. The default is empty.
+/// An editable scene: objects, with their materials, textures and lights. The default is empty.
 ///
 /// Every part has a typed handle, through which it is edited. A [`Renderer`](crate::Renderer) redoes
 /// only what has changed since its last picture: moving an object uploads its transforms and
@@ -44,7 +44,7 @@ pub struct Scene {
     pub(super) textures: Arena<TextureId, Texture>,
     pub(super) lights: BTreeMap<LightId, LightSource>,
     pub(super) revisions: Revisions,
-    /// The flattened scene, which a move patches and any other edit discards.
+    /// The cached flattened scene, which `set_transform` patches and any other edit discards.
     pub(super) flat: OnceLock<FlatScene>,
 }
 
@@ -83,7 +83,7 @@ impl Scene {
         self.flat.get_or_init(|| self.flatten())
     }
 
-    /// Records that an edit has changed these parts.
+    /// Gives the edited `parts` new revisions, and discards the cached flattened scene.
     pub(super) fn touch(&mut self, parts: &[Part]) {
         self.flat.take();
         for part in parts {
@@ -95,7 +95,7 @@ impl Scene {
         }
     }
 
-    /// An object's index, here and in the flattened scene.
+    /// An object's index in `objects`, which is also its index in the flattened scene.
     pub(super) fn index_of(&self, id: ObjectId) -> Result<usize> {
         self.objects
             .binary_search_by_key(&id, |object| object.id)

@@ -23,7 +23,7 @@ pub struct TextureId(pub(super) Revision, pub(super) usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LightId(pub(super) Revision);
 
-/// The error of a handle that names no `part` of the scene.
+/// The error for a handle that is not in the scene. `part` names its kind, such as "light".
 pub(super) fn not_in_scene(part: &str) -> Error {
     error(
         ErrorKind::InvalidInput,

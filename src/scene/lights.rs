@@ -32,8 +32,8 @@ impl Scene {
         self.store_light(id, light).map(|()| id)
     }
 
-    /// Replaces a light. One that came with a model then no longer follows its object, nor is it
-    /// hidden or removed with it.
+    /// Replaces a light. A light that came with a model is thereby detached from its object: it no
+    /// longer moves, hides or is removed with it.
     ///
     /// # Errors
     ///

@@ -26,8 +26,8 @@ pub struct Material {
     pub roughness: f32,
     /// A linear texture with roughness in green and metalness in blue.
     pub metallic_roughness_texture: Option<TextureId>,
-    /// A linear, tangent-space normal map. It needs geometry that has tangents: that which came
-    /// with a normal map.
+    /// A linear, tangent-space normal map. It needs tangents, which only geometry that came with a
+    /// normal map has.
     pub normal_texture: Option<TextureId>,
     /// A linear texture with ambient occlusion in red.
     pub occlusion_texture: Option<TextureId>,
@@ -41,7 +41,8 @@ pub struct Material {
     pub double_sided: bool,
     /// Whether the base colour is shown as it is, with no lighting and no emission.
     pub unlit: bool,
-    /// The imported material, for all that the fields above leave out.
+    /// The material as it was imported, for what the public fields leave out: samplers, UV
+    /// transforms and layers.
     imported: Box<triptych_scene::Material>,
     layer_textures: Vec<(usize, TextureId)>,
 }
@@ -140,7 +141,8 @@ impl Material {
         self.flatten(|_| TextureIndex(0)).tangent_map().is_some()
     }
 
-    /// All of the material that decides an instance's class, and so its draw call and its BLAS.
+    /// Whether the material is opaque, and whether it is double-sided. These decide an instance's
+    /// class, and so its draw call and its BLAS.
     pub(super) fn class(&self) -> (bool, bool) {
         (self.flatten(|_| TextureIndex(0)).is_opaque(), self.double_sided)
     }

@@ -160,8 +160,8 @@ impl Scene {
         Ok(())
     }
 
-    /// Takes a new object's references, and returns the materials of its slots. The model's
-    /// materials and textures join the scene, unless an earlier object has brought them.
+    /// Retains a model's materials and textures for a new object, and returns the material in each
+    /// of its slots. They are added to the scene, unless an earlier object has brought them.
     pub(super) fn retain_materials_of(&mut self, model: &Model) -> Vec<MaterialId> {
         for (index, texture) in model.textures.iter().enumerate() {
             if !self.textures.retain(TextureId(model.id, index)) {
@@ -182,7 +182,7 @@ impl Scene {
         slots.collect()
     }
 
-    /// Releases the references of an object that has been removed.
+    /// Releases a removed object's references to its materials and textures.
     pub(super) fn release_materials_of(&mut self, Object { model, materials, .. }: &Object) {
         let own = (0..model.materials.len()).map(|index| MaterialId(model.id, index));
         own.chain(materials.iter().copied()).for_each(|id| self.release_material(id));
@@ -205,7 +205,7 @@ impl Scene {
     }
 }
 
-/// Fails if a primitive in one of the slots that `is_affected` accepts has no tangents.
+/// Fails if a primitive has no tangents, and `is_affected` accepts its material slot.
 fn check_tangents(model: &Model, is_affected: impl Fn(usize) -> bool) -> Result<()> {
     let mut primitives =
         model.primitives.iter().filter(|primitive| is_affected(primitive.material.0));

@@ -6,11 +6,11 @@ use triptych_scene::{ColorSpace, Map, Material, Model, Primitive, TextureIndex};
 
 use super::Texture;
 
-/// Triangles of one material. Space is right-handed, with +Y up.
+/// An indexed triangle mesh with one material. Space is right-handed, with +Y up.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mesh {
-    /// The vertices.
+    /// The position of each vertex, in model space.
     pub positions: Vec<[f32; 3]>,
     /// Indices into `positions`, counter-clockwise from the front.
     pub triangles: Vec<[u32; 3]>,

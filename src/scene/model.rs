@@ -23,7 +23,8 @@ pub struct LoadOptions {
     /// The material variant (`KHR_materials_variants`) to apply, by name or by index.
     /// [`Scene::variants`](crate::Scene::variants) lists them.
     pub variant: Option<String>,
-    /// Repeats the model on a square grid, with this many instances along each side.
+    /// Repeats the model on a square grid, with this many instances along each side. `None` loads a
+    /// single copy.
     pub grid: Option<u32>,
     /// Whether the grid is perpendicular to +Z instead of +Y.
     pub z_up: bool,

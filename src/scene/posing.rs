@@ -13,7 +13,7 @@ use super::document::Part;
 use super::{ObjectId, Scene};
 
 impl Scene {
-    /// Poses every object that has an animation as it is `seconds` into it.
+    /// Poses every animated object at `seconds` into an animation.
     ///
     /// `animation` is a name, an index within each model, or `all` for all at once. `None` is each
     /// model's first. Before the first keyframe and after the last, the pose stands still.
@@ -51,7 +51,8 @@ impl Scene {
         Ok(durations.fold(0.0, f64::max))
     }
 
-    /// Poses the scene at each time, stays at the last, and returns bounds that hold every pose.
+    /// Poses the scene at each of `times` in turn, and leaves it at the last. Returns world-space
+    /// bounds that hold every pose.
     pub(crate) fn sweep(&mut self, animation: Option<&str>, times: &[f64]) -> Result<Bounds> {
         let swept = self.sweep_objects(0..self.objects.len(), animation, times)?;
         if times.len() <= 1 {
@@ -100,8 +101,9 @@ impl Scene {
         })
     }
 
-    /// Poses these objects' models at each of their times. Returns, by object index, the bounds in
-    /// model space that those which have moved swept. Objects that shared a model still do.
+    /// Poses each object's model at each time that `times_of` gives it; `None` is the rest pose.
+    /// Returns the swept model-space bounds of the reposed objects, by object index. Objects that
+    /// shared a model still do.
     fn sweep_models(
         &mut self,
         objects: Range<usize>,

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use triptych_base::error::{Classify, ErrorKind, Result};
 use triptych_scene::ColorSpace;
 
-/// An 8-bit RGBA image with its mip chain. Clones share the texels, and only they are equal.
+/// An 8-bit RGBA image with its mip chain. Clones share the texels, and a texture is equal only to
+/// its clones.
 #[derive(Clone, Debug)]
 pub struct Texture(pub(super) Arc<triptych_scene::Texture>);
 

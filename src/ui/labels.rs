@@ -11,7 +11,7 @@ use super::painter::{self, Painter};
 use crate::gpu::Device;
 use crate::passes::overlay::Shapes;
 
-/// The height of the label band along the top, in points.
+/// The height of the label band along the top of a triptych, in egui points.
 const BAND_HEIGHT: f32 = 34.0;
 /// The colours that `shaders/difference` marks pixels with, and their meanings.
 const LEGEND: [(&str, Color32); 2] = [
@@ -19,10 +19,11 @@ const LEGEND: [(&str, Color32); 2] = [
     ("another depth", Color32::from_rgb(255, 0, 255)),
 ];
 
-/// A panel's label: the name of its pipeline, and the time of its visibility passes.
+/// The label of a triptych's panel: its pipeline's name, and the time of its visibility passes.
 pub struct Panel {
     pub name: String,
-    /// The time, or `None` before it has been measured and on a device without timestamp queries.
+    /// The time of the panel's visibility passes, or `None` before it has been measured and on a
+    /// device without timestamp queries.
     pub milliseconds: Option<f64>,
 }
 
@@ -32,8 +33,8 @@ pub fn milliseconds(time: f64) -> String {
     format!("{time:.decimals$} ms")
 }
 
-/// Draws a labelled bar across each panel. The seams are not drawn: that they cannot be seen is the
-/// point.
+/// Draws a labelled bar across each panel of a triptych, and with `shows_difference` the legend of
+/// the difference colours. The seams between panels are deliberately left unmarked.
 pub fn draw(painter: &egui::Painter, view: Rect, panels: &[Panel; 3], shows_difference: bool) {
     let width = view.width() / 3.0;
     let font = FontId::proportional((width / 9.0).clamp(6.0, 17.0));
@@ -63,8 +64,8 @@ pub fn draw(painter: &egui::Painter, view: Rect, panels: &[Panel; 3], shows_diff
     }
 }
 
-/// Lays the labels out for a saved picture. They scale up on one that is larger than a window. The
-/// shapes are valid as long as the painter, which holds their glyphs.
+/// Lays out a triptych's labels for a saved picture, scaled up if it is larger than a window. The
+/// shapes are valid as long as the returned painter, which holds their glyph atlas.
 pub fn for_picture(
     device: &Arc<Device>,
     pixels: UVec2,

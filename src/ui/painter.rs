@@ -21,7 +21,7 @@ pub struct Painter {
     /// Each texture's host copy and image. A change uploads a new image, since frames in flight
     /// read the old one.
     textures: HashMap<TextureId, (ColorImage, StaticImage)>,
-    /// The textures that egui has freed, but that the last shapes may still use.
+    /// The textures that egui has freed, but that the last `paint`'s shapes may still sample.
     stale: Vec<TextureId>,
 }
 

@@ -37,7 +37,7 @@ pub const HELP: [(&str, &str); 21] = [
 const DOUBLE_CLICK: Duration = Duration::from_millis(450);
 /// How far the pointer may move between the clicks of a double click, in pixels.
 const CLICK_TOLERANCE: f64 = 5.0;
-/// A touchpad scrolls in pixels, and a wheel in notches.
+/// The touchpad scroll distance, in pixels, that counts as one notch of a mouse wheel.
 const PIXELS_PER_NOTCH: f64 = 50.0;
 
 /// An action that the user asks for. Drags are in pixels.
@@ -71,7 +71,7 @@ pub enum Action {
 
 #[derive(Default)]
 pub struct Controls {
-    /// The pointer's position in the window, in pixels.
+    /// The pointer's position in the window, in pixels, or `None` while it is outside.
     pub pointer: Option<DVec2>,
     dragging: Option<MouseButton>,
     last_click: Option<(Instant, DVec2)>,
@@ -82,8 +82,8 @@ pub struct Controls {
 }
 
 impl Controls {
-    /// Maps an event to an action. `is_consumed` says that the UI wants the event; a drag that has
-    /// begun still continues and ends.
+    /// Maps a window event to an action, if it triggers one. `is_consumed` says that egui wants the
+    /// event; a drag that has begun still continues and ends.
     pub fn interpret(&mut self, event: &WindowEvent, is_consumed: bool) -> Option<Action> {
         match *event {
             WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
@@ -123,7 +123,8 @@ impl Controls {
         self.dragging.is_some()
     }
 
-    /// The flying velocity along right, up and forward, in scene radii per second.
+    /// The fly camera's velocity along right, up and forward, in scene radii per second, or `None`
+    /// while it is still.
     pub fn velocity(&self) -> Option<DVec3> {
         use KeyCode::{KeyA, KeyD, KeyE, KeyQ, KeyS, KeyW};
         let held = |key| f64::from(self.held.contains(&key));
@@ -158,7 +159,8 @@ impl Controls {
         first_click.filter(|_| button == MouseButton::Left).map(|_| Action::Pivot)
     }
 
-    /// Maps a key event. Digits and flying go by physical key, and the rest by logical key.
+    /// Maps a key event to an action, and tracks the held keys. Digits and the fly keys go by
+    /// physical key, and the rest by logical key.
     fn key(&mut self, event: &KeyEvent) -> Option<Action> {
         use KeyCode::{Digit1, Digit2, Digit3, Digit4, Digit5, Digit6};
         let code = if let PhysicalKey::Code(code) = event.physical_key { Some(code) } else { None };

@@ -9,8 +9,8 @@ use super::choices::Choices;
 const DEFAULT_LOD_ERROR: f32 = 1.0;
 
 impl Choices {
-    /// The LOD error to use once the LODs are built. By default, pipelines are compared at full
-    /// detail, which is all that rays see.
+    /// The screen-space LOD error to use once the LODs are built, in pixels. In the triptych it
+    /// defaults to 0, because the ray-tracing pipelines see only full detail.
     pub fn wanted_lod_error(&self) -> f32 {
         let is_exact = self.settings.triptych.is_some() || !self.settings.allows_lod();
         self.lod.chosen.unwrap_or(if is_exact { 0.0 } else { DEFAULT_LOD_ERROR })
@@ -21,7 +21,8 @@ impl Choices {
         self.active.is_some() && self.settings.lod_error != self.wanted_lod_error()
     }
 
-    /// Sets the LOD error that is possible now, and starts to build the LODs if they are needed.
+    /// Sets the LOD error to the wanted one, or to 0 until the model's LODs are built. Starts to
+    /// build them in the background if they are needed.
     pub fn resolve_lod_error(&mut self, waker: &Waker) {
         let (wanted, Some(active)) = (self.wanted_lod_error(), &self.active) else { return };
         let is_ready = active.model().has_lods();

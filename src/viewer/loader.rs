@@ -38,7 +38,7 @@ pub struct Loaded {
 #[derive(Clone, Copy)]
 pub struct Step(pub &'static str, pub f32);
 
-/// Loads one request at a time, in the order of arrival.
+/// Loads models and environment maps on a worker thread, one at a time, in order of request.
 pub struct Loader {
     waker: Waker,
     waiting: VecDeque<Request>,
@@ -53,7 +53,7 @@ struct Running {
 }
 
 impl Request {
-    /// The file's name without its folder, or the name of what is built in.
+    /// The name to show for the request: its file name, or that of the built-in model or sky.
     pub fn name(&self) -> String {
         match self {
             Self::Model(ModelSource { path: Some(path), .. }, _) | Self::Sky(Sky::File(path)) => {
@@ -121,7 +121,7 @@ impl Loader {
 }
 
 impl Drop for Loader {
-    /// A driver must not be torn down under a thread that is using it.
+    /// Waits for a load that is uploading: the Vulkan driver must not be torn down under it.
     fn drop(&mut self) {
         let Some(mut running) = self.running.take() else { return };
         running.step = running.steps.try_iter().last().unwrap_or(running.step);
@@ -136,7 +136,8 @@ const UPLOADING: Step = Step("Uploading", 0.8);
 struct StepReporter(Sender<Step>, Waker);
 
 impl StepReporter {
-    /// Sends a step and wakes the event loop. Fails once the receiver is gone.
+    /// Sends a loading step to the `Loader`, and wakes the event loop. Fails once the viewer has
+    /// closed.
     fn report(&self, step: Step) -> Result<()> {
         self.0.send(step).map_err(|_| anyhow!("the viewer has closed"))?;
         self.1.wake();

@@ -12,7 +12,7 @@ impl Choices {
         self.metering.is_wanted.unwrap_or(has_lights || self.settings.has_traced_lighting())
     }
 
-    /// Makes the next frame meter again, as after another model has loaded.
+    /// Discards the auto exposure, so that the next frame meters again, as a new model needs.
     pub fn invalidate_exposure(&mut self) {
         if self.metering.metered_for.take().is_some() && self.metering.is_wanted.is_none() {
             self.settings.exposure = 0.0;

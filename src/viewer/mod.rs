@@ -38,7 +38,7 @@ use winit::window::WindowId;
 
 use crate::render::DeviceOptions;
 
-/// Runs until the window is closed.
+/// Opens the viewer's window, and runs its event loop until it is closed.
 pub fn run(options: Options) -> Result<()> {
     let events = event_loop(&options.device)?;
     let waker = Waker(events.create_proxy());
@@ -83,7 +83,7 @@ struct Handler {
     options: Option<Options>,
     waker: Waker,
     app: Option<App>,
-    /// The first error, which ends the loop.
+    /// The viewer's result: `Ok`, or the first error, which ends the event loop.
     outcome: Result<()>,
 }
 

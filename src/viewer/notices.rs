@@ -13,7 +13,8 @@ const TOAST_DURATION: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct Notices {
-    /// The error that is shown. It stays until it is dismissed, or what failed succeeds.
+    /// The error message on screen, if any. It stays until it is dismissed, or the operation that
+    /// failed succeeds.
     pub error: Option<String>,
     /// A short-lived message, and the time at which it expires.
     toast: Option<(String, Instant)>,
@@ -35,12 +36,13 @@ impl Notices {
         (self.error, self.toast) = (None, None);
     }
 
-    /// The time at which the toast expires.
+    /// The time at which the toast expires, or `None` if none is showing.
     pub fn next_due(&self) -> Option<Instant> {
         self.toast.as_ref().map(|(_, until)| *until)
     }
 
-    /// Draws the notices. `draw_error` says why there is no image, and so cannot be dismissed.
+    /// Draws the error and the toast over the viewport. `draw_error` says why the scene cannot be
+    /// rendered, and cannot be dismissed.
     pub fn show(&mut self, context: &Context, view: Rect, draw_error: Option<&str>) {
         self.toast.take_if(|(_, until)| *until <= Instant::now());
         let red = Color32::from_rgb(255, 130, 120);

@@ -9,7 +9,7 @@ use crate::camera::{Camera, Pose};
 
 /// The minimum angle between the view direction and `up`, in radians. It keeps the basis defined.
 const MIN_POLAR_ANGLE: f64 = 1e-4;
-/// The minimum and maximum distance of the zoom, in scene radii.
+/// The minimum and maximum distance from the eye to the pivot when zooming, in scene radii.
 const ZOOM_RANGE: [f64; 2] = [1e-4, 1e4];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -92,7 +92,8 @@ impl Orbit {
         self.target = self.eye + self.rotated_forward(drag * self.fov * 2.0) * self.distance();
     }
 
-    /// Pans so that points at the pivot's depth stay under the pointer.
+    /// Pans so that points at the pivot's depth stay under the pointer. `drag` is in viewport
+    /// heights.
     pub fn pan(&mut self, drag: DVec2) {
         let (right, height) = (self.right(), 2.0 * self.distance() * (self.fov / 2.0).tan());
         self.translate((right.cross(self.forward()) * drag.y - right * drag.x) * height);

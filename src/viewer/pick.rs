@@ -12,17 +12,17 @@ use crate::scene::Scene;
 /// The surface point under a picked pixel.
 #[derive(Clone, Debug)]
 pub struct Hit {
-    /// The instance's index. It and `triangle` are numbered as in the AOVs of the same names.
+    /// The instance's index. It and `triangle` are numbered as in the instance and triangle AOVs.
     pub instance: u32,
     pub triangle: u32,
-    /// The names of the node and the material.
+    /// The name of the instance's node. `material` is the name of its material.
     pub node: String,
     pub material: String,
     pub position: DVec3,
 }
 
-/// Finds the surface under a pixel of a session's picture. `pixel` may be given in a picture of
-/// another `size`, which has the same view.
+/// Finds the surface under `pixel`, or `None` over the background. `pixel` is in an image of
+/// `size`, which has the session's view but may differ in resolution.
 pub fn pick(
     session: &mut Session,
     scene: &Scene,

@@ -16,7 +16,7 @@ pub struct Playback {
     pub seconds: Option<f64>,
     /// The instant at which `seconds` was last advanced, or `None` while paused.
     ticked_at: Option<Instant>,
-    /// The animation time that the scene is posed at.
+    /// The animation time that the scene was last posed at, or `None` for the rest pose.
     shown: Option<AnimationTime>,
 }
 
@@ -37,14 +37,14 @@ impl Playback {
         self.ticked_at = self.ticked_at.xor(Some(Instant::now()));
     }
 
-    /// Pauses, and steps by this many frames.
+    /// Pauses the animation, and steps it by `frames` frames of 1/24 s.
     pub fn step(&mut self, frames: i32, model: &Model) {
         let seconds = (self.seconds.unwrap_or(0.0) / STEP + f64::from(frames)).round() * STEP;
         (self.seconds, self.ticked_at) =
             (Some(seconds.clamp(0.0, model.duration(self.clip))), None);
     }
 
-    /// When the next frame is due: at once while playing, or after the pose has been changed.
+    /// When the animation next needs a redraw: at once while playing or after a seek, else `None`.
     pub fn next_due(&self) -> Option<Instant> {
         self.ticked_at.or_else(|| (self.shown != self.animation_time()).then(Instant::now))
     }
@@ -53,7 +53,8 @@ impl Playback {
         self.seconds.map(|seconds| AnimationTime { clip: self.clip, seconds })
     }
 
-    /// Advances the clock. Returns the time to pose the scene at, if that has changed.
+    /// Advances the animation to `now`. Returns the time to pose the scene at, if that has changed:
+    /// `Some(None)` is the rest pose.
     pub fn tick(&mut self, model: &Model, now: Instant) -> Option<Option<AnimationTime>> {
         if let Some(then) =
             self.ticked_at.as_mut().map(|ticked_at| std::mem::replace(ticked_at, now))

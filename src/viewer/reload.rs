@@ -66,7 +66,8 @@ impl Reload {
         self.watch.as_ref()?.due()
     }
 
-    /// Swaps in the shaders that are ready, and starts to rebuild those saved since.
+    /// Swaps in the shaders that have been recompiled, and starts a rebuild if a source has
+    /// changed.
     pub fn poll(&mut self, viewport: &mut Viewport, notices: &mut Notices) {
         while let Some(batch) = self.batches.as_ref().and_then(|batches| batches.try_recv().ok()) {
             notices.error.take_if(|shown| Some(&*shown) == self.shown_error.as_ref());
@@ -93,7 +94,8 @@ impl Reload {
         }
     }
 
-    /// Replaces the running shaders. Returns a label for the batch, unless it is empty.
+    /// Replaces running shaders with the recompiled ones in `batch`. Returns the shader's name or
+    /// their count, for a message, or `None` if the batch is empty.
     fn swap(&mut self, batch: Batch, viewport: &mut Viewport) -> Result<Option<String>> {
         let fingerprints: Vec<_> =
             batch.iter().map(|(new, fingerprint)| (new.name.clone(), *fingerprint)).collect();
@@ -111,8 +113,8 @@ impl Reload {
         Ok(Some(names))
     }
 
-    /// Starts a rebuild thread. An earlier one loses its receiver, and stops after its current
-    /// batch.
+    /// Starts a thread that recompiles the changed shaders, those `in_use` first. An earlier thread
+    /// stops after its current batch, which is discarded.
     fn start(&mut self, in_use: BTreeSet<String>) {
         let (send, batches) = channel();
         self.batches = Some(batches);
@@ -127,7 +129,8 @@ impl Reload {
     }
 }
 
-/// Recompiles the changed shaders. An include may affect all of them, so those in use go first.
+/// Recompiles the changed shaders in two batches, those `in_use` first, since an include may affect
+/// all. Stops if `deliver` returns false.
 fn rebuild(
     folder: &Path,
     running: &Fingerprints,
@@ -166,8 +169,8 @@ fn rebuild(
     Ok(())
 }
 
-/// The `SHARED` structs whose layout differs in `words`. A macro or a layout qualifier can move a
-/// member without changing its declaration.
+/// The `SHARED` structs whose layout differs between `shader` and its recompiled SPIR-V, `words`. A
+/// macro or a layout qualifier can move a member without changing its declaration.
 fn moved_structs(shader: &Shader, words: &[u32]) -> Result<BTreeSet<&'static str>> {
     let (mut built, mut current) = (Layouts::default(), Layouts::default());
     built.read(&Module::read(&shader.words())?);

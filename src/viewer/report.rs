@@ -12,9 +12,9 @@ use crate::render::Counts;
 pub struct Report {
     /// The number of frames that have been presented.
     pub frames: u64,
-    /// The pass timings of the last frames that took a sample, oldest first.
+    /// The pass timings of the latest frames that accumulated a sample, oldest first.
     pub history: VecDeque<Vec<PassTime>>,
-    /// The geometry that survives culling.
+    /// The amount of geometry that survives culling, or `None` until it has been counted.
     pub cull_stats: Option<Counts>,
     pub memory_stats: MemoryStats,
     /// Why the scene cannot be drawn with the current settings, if it cannot.

@@ -18,7 +18,7 @@ impl SoftScreen {
         Surface::new(&context, window).map(Self).map_err(window_error)
     }
 
-    /// Presents a picture, scaled to `size` with nearest-neighbour filtering.
+    /// Presents a picture, scaled to `size` with nearest-neighbour filtering. `None` shows black.
     pub fn show(&mut self, size: UVec2, picture: Option<&Picture>) -> Result<()> {
         let [Some(width), Some(height)] = size.to_array().map(NonZeroU32::new) else {
             return Ok(());

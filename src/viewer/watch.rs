@@ -10,7 +10,8 @@ use notify::{Event, RecommendedWatcher, RecursiveMode, Watcher};
 
 use super::Waker;
 
-/// How long the files must stay unchanged. An exporter writes several, each in several steps.
+/// How long watched files must stay unchanged before a reload. An exporter writes several files,
+/// each in several steps.
 const DEBOUNCE: Duration = Duration::from_millis(150);
 
 pub struct Watch {
@@ -59,20 +60,21 @@ impl Watch {
         Ok(Self { changed_at, _watcher: watcher })
     }
 
-    /// When to reload, if the files are not touched again.
+    /// The time at which a pending file change has been debounced, or `None` if none is pending.
     pub fn due(&self) -> Option<Instant> {
         self.changed_at.lock().unwrap_or_else(PoisonError::into_inner).map(|at| at + DEBOUNCE)
     }
 
-    /// Returns true once for each change, after the debounce time.
+    /// Whether the watched files have changed and the debounce time has passed. Each change is
+    /// reported once.
     pub fn take_change(&self) -> bool {
         let mut changed_at = self.changed_at.lock().unwrap_or_else(PoisonError::into_inner);
         changed_at.take_if(|at| at.elapsed() >= DEBOUNCE).is_some()
     }
 }
 
-/// The paths that events may report for a file, which need not exist: its own, and its target's if
-/// it is a link.
+/// The paths that file-system events may report for a file, which need not exist: its own, and its
+/// target's if it is a symbolic link.
 fn event_paths(file: &Path) -> impl Iterator<Item = PathBuf> {
     let own = || {
         let file = std::path::absolute(file).ok()?;

@@ -5,10 +5,10 @@ use triptych_scene::FlatScene;
 
 use crate::render::RenderPlan;
 
-/// A blank picture is explained from at most this many of the triangles that may be in view.
+/// The most triangles that are projected to find out why a picture is blank.
 const MAX_TRIANGLES: usize = 1 << 22;
 
-/// Less projected area than this, in pixels, may fall between the samples.
+/// The projected area, in pixels, below which geometry may fall between the samples.
 const MIN_AREA: f64 = 1.0;
 
 /// The projected area in pixels of the triangles in the frustum, by facing and opacity.
@@ -64,8 +64,8 @@ impl ProjectedArea {
         area
     }
 
-    /// Names the cause. Unless the picture `is_certain` to be blank, only a view without front
-    /// faces has a cause.
+    /// Explains why the picture is blank. Returns `None` if front faces are in view and the picture
+    /// is not certain to be blank (`is_certain`).
     pub fn cause_of_blank(&self, is_certain: bool) -> Option<&'static str> {
         let front_facing = self.transparent + self.opaque;
         Some(if !self.is_any_in_view {

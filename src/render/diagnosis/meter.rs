@@ -5,8 +5,9 @@ use triptych_picture::Picture;
 
 use crate::render::Background;
 
-/// The key of Reinhard et al., "Photographic Tone Reproduction for Digital Images" (2002). It is
-/// above their 0.18 because the neutral tone curve subtracts 0.04, and so shows as middle grey.
+/// The key value of auto exposure, after Reinhard et al., "Photographic Tone Reproduction for
+/// Digital Images" (2002). It is above their 0.18 because the neutral tone curve subtracts 0.04,
+/// and so shows as middle grey.
 const KEY: f32 = 0.25;
 /// The luminance weights of linear sRGB (ITU-R BT.709).
 const LUMINANCE: Vec3 = Vec3::new(0.2126, 0.7152, 0.0722);
@@ -15,7 +16,8 @@ const MAX_METERED_PIXELS: usize = 1 << 14;
 /// With fewer covered pixels than this, metering is repeated at a higher resolution.
 const MIN_METERED_PIXELS: usize = 256;
 
-/// The radiance of covered pixels, from one picture or from several frames of a sequence.
+/// The light meter of auto exposure: the radiance of the pixels that a model covers, in one picture
+/// or in several frames of a sequence.
 #[derive(Default)]
 pub struct Meter(Vec<Vec3>);
 
@@ -25,7 +27,7 @@ impl Meter {
         self.0.len() >= MIN_METERED_PIXELS
     }
 
-    /// Adds the pixels of another picture.
+    /// Merges in the pixels that another meter has read.
     pub fn add(&mut self, mut other: Self) {
         self.0.append(&mut other.0);
     }
@@ -55,9 +57,9 @@ impl Meter {
         self.0.is_empty()
     }
 
-    /// The exposure that takes the log-average luminance, without its outer tenths, to middle grey,
-    /// or less if more than a tenth of the pixels would then clip. It is rounded to 0.1 stops, so
-    /// that the printed number gives the same picture. Black pixels do not count.
+    /// The exposure in stops that takes the log-average luminance, trimmed by 10 % at each end, to
+    /// middle grey, or less if more than a tenth of the pixels would then clip. It is rounded to
+    /// 0.1 stops, so that the printed number gives the same picture. Black pixels do not count.
     pub fn stops(&self) -> f32 {
         let lit = Self(self.0.iter().copied().filter(|rgb| rgb.dot(LUMINANCE) > 1e-12).collect());
         let Some(highlight) = lit.peak_quantile(0.9) else { return 0.0 };
@@ -88,7 +90,8 @@ impl Meter {
         }
     }
 
-    /// The quantile at `fraction` of each pixel's brightest channel.
+    /// The quantile at `fraction` of the metered pixels' largest RGB components, or `None` if there
+    /// are no pixels.
     fn peak_quantile(&self, fraction: f32) -> Option<f32> {
         let mut peaks: Vec<_> = self.0.iter().map(|radiance| radiance.max_element()).collect();
         let rank = (peaks.len().checked_sub(1)? as f32 * fraction) as usize;

@@ -33,7 +33,7 @@ impl Capture {
         Ok(Self { path: path.into(), capturer: Capturer::new(instance)?, file: None })
     }
 
-    /// Runs `frame`, and records it if there is a capture to record into.
+    /// Runs `frame`, inside a RenderDoc frame capture unless `capture` is `None`.
     pub fn around<T>(capture: Option<&mut Self>, frame: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(capture) = capture else { return frame() };
         let (result, file) = capture.capturer.record(frame)?;
@@ -41,7 +41,7 @@ impl Capture {
         Ok(result)
     }
 
-    /// Writes the frame that was recorded last, and returns whether there was one.
+    /// Writes the last RenderDoc capture to `path`. Returns false if there is none to write.
     pub fn save(&mut self) -> Result<bool> {
         let Some(file) = self.file.take() else { return Ok(false) };
         write_all(&[(&self.path, file)]).context("`DeviceOptions::capture`").map(|()| true)

@@ -19,7 +19,7 @@ use crate::passes::tonemap::Tonemapper;
 use crate::passes::vertex::VertexRasterizer;
 use crate::render::cache::Cached;
 
-/// The effects that keep nothing from one frame to the next.
+/// The rendering effects that keep no history from one frame to the next.
 pub struct Effects {
     pub compute: ComputeRasterizer,
     pub mesh: MeshRasterizer,

@@ -4,18 +4,18 @@ use std::ops::Range;
 
 use crate::render::Pipeline;
 
-/// The columns of the picture that a panel takes.
+/// The pixel columns of a triptych's `panel`, from 0 to 2, in a picture of this `width`.
 pub fn columns_of(panel: usize, width: u32) -> Range<u32> {
     let edge = |panel: usize| panel as u32 * width / 3;
     edge(panel)..edge(panel + 1)
 }
 
-/// The name of a panel's pass group.
+/// The name of the render graph's pass group for a triptych's `panel`, from 0 to 2.
 pub fn group_of(panel: usize, pipeline: Pipeline) -> String {
     format!("{} panel: {pipeline}", ["left", "middle", "right"][panel])
 }
 
-/// Each panel's label, with the time of its passes in a frame.
+/// The labels of a triptych's panels, each with the total time of its passes in `times`.
 #[cfg(feature = "viewer")]
 pub fn panels_of(
     pipelines: [Pipeline; 3],

@@ -10,13 +10,13 @@ use crate::render::aovs;
 use crate::render::backend::{Counts, Frame, FrameReport};
 use crate::shared::CullStats;
 
-/// The pass group that counts what culling leaves, which is no part of a picture's time.
+/// The pass group that gathers cull statistics. It is left out of a frame's reported times.
 const CULL_STATS_GROUP: &str = "cull stats";
 
 /// The readbacks that a frame has declared, to be collected once it has finished.
 pub struct Readbacks {
     size: UVec2,
-    /// Each AOV with its values, and for colour its display image.
+    /// Each AOV with the readback of its values, and for colour that of its tone-mapped image.
     aovs: Vec<(Aov, Readback, Option<Readback>)>,
     cull_stats: Option<Readback>,
 }

@@ -26,7 +26,7 @@ pub struct Screen {
 /// The window's size, its viewport and its overlay.
 pub struct WindowLayout<'a> {
     pub window_size: UVec2,
-    /// The viewport: its first pixel, and the one past its last.
+    /// The viewport's corners in window pixels: top left inclusive, and bottom right exclusive.
     pub area: [UVec2; 2],
     pub shapes: &'a Shapes,
 }
@@ -78,7 +78,7 @@ impl Screen {
 pub enum Shown<'a> {
     Nothing,
     Host(&'a Picture),
-    /// The display image in device memory.
+    /// The last tone-mapped image, which is already in device memory.
     Device,
 }
 
@@ -96,7 +96,7 @@ impl Vulkan {
         Ok((vulkan, Screen { in_flight: None, swapchain }))
     }
 
-    /// Reads the display image back.
+    /// Reads the last tone-mapped image back from the device.
     pub fn read_display(&mut self) -> Result<Picture> {
         let mut graph = Graph::new(&self.device);
         let image =
@@ -106,7 +106,8 @@ impl Vulkan {
         Ok(triptych_picture::from_rgba8(image.size.x, image.size.y, finished.read(pixels)))
     }
 
-    /// Labels the pictures of a triptych with their frame's times.
+    /// Draws each panel's pipeline and time on the report's pictures, if the plan is for a labelled
+    /// triptych.
     pub(super) fn with_labels(
         &mut self,
         plan: &RenderPlan,
@@ -129,7 +130,8 @@ impl Vulkan {
         Ok(report)
     }
 
-    /// Draws a triptych's labels on a picture's display image. Its exact values stay as they are.
+    /// Draws a triptych's labels on a picture's 8-bit display image, and leaves its float or ID
+    /// values alone. `has_legend` adds the legend of the difference colours.
     pub fn label(
         &mut self,
         picture: &mut Picture,
