@@ -99,8 +99,8 @@ impl Adapter {
             .collect()
     }
 
-    /// Returns the device that `selector` names, by index or by part of its name; without one, the
-    /// best usable device.
+    /// Returns the device that `selector` names, by index or by part of its name. With no selector,
+    /// it returns the best usable device.
     pub fn choose<'a>(all: &'a [Self], selector: Option<&str>) -> Result<&'a Self> {
         let matches = |adapter: &&Self| match selector.map(|text| (text, text.parse::<usize>())) {
             None => true,

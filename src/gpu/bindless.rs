@@ -16,11 +16,12 @@ pub(super) const PUSH_CONSTANT_BYTES: usize = 128;
 /// The maximum number of textures that one scene may have on a device.
 pub const MAX_SCENE_TEXTURES: u32 = 1 << 14;
 
-/// Sampled images beside the scene's: the environment map, lookup tables and the viewer's fonts.
+/// The bindless slots for sampled images other than the scene's textures: the environment map,
+/// lookup tables and the viewer's fonts.
 const MAX_INTERNAL_TEXTURES: u32 = 64;
 
-/// Each binding's descriptor type, name in messages, and preferred capacity. Drivers spend memory
-/// on every slot, used or not.
+/// Each bindless array's descriptor type, name in messages, and preferred capacity, by binding.
+/// Drivers spend memory on every slot, used or not.
 pub(super) const ARRAYS: [(vk::DescriptorType, &str, u32); 5] = [
     (vk::DescriptorType::SAMPLED_IMAGE, "textures", MAX_SCENE_TEXTURES + MAX_INTERNAL_TEXTURES),
     (vk::DescriptorType::SAMPLER, "samplers", 1 << 10),

@@ -11,7 +11,7 @@ use super::Instance;
 pub struct Capturer(RenderDoc<V141>);
 
 impl Capturer {
-    /// Connects to RenderDoc. The instance must have its layer, which is what loads the library.
+    /// Connects to RenderDoc. The instance must have RenderDoc's layer, which loads the library.
     pub fn new(_: &Instance) -> Result<Self> {
         let mut api = RenderDoc::<V141>::new().map_err(|error| {
             anyhow!("`DeviceOptions::capture`: RenderDoc does not answer: {error}")

@@ -180,7 +180,8 @@ impl Commands<'_> {
         };
     }
 
-    /// Copies a rectangle of mip level 0, from a buffer that is laid out as the whole level.
+    /// Copies the texels from `area[0]` up to `area[1]` into mip level 0, from a buffer that is
+    /// laid out as the whole level.
     pub fn copy_buffer_to_image_rect(&mut self, from: &Buffer, to: &Image, area: [UVec2; 2]) {
         let ImageShape { size, format, .. } = to.shape;
         assert!(size.as_u64vec2().element_product() * format.bytes_per_texel() <= from.size);

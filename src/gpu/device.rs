@@ -184,12 +184,12 @@ pub(super) type Destructor = Box<dyn FnOnce(&Device) + Send>;
 
 #[derive(Default)]
 pub(super) struct Queue {
-    /// The queue and its pool. The lock is held from the start of recording to submission, so
-    /// timeline values reach the queue in order.
+    /// The queue and its command pool. The lock is held from the start of recording to submission,
+    /// so timeline values reach the queue in order.
     pub recorder: Mutex<Recorder>,
     pub timeline: vk::Semaphore,
-    /// The newest submission whose recording has begun, and so the last that can use a dropped
-    /// object.
+    /// The timeline value of the newest submission whose recording has begun: the last that can use
+    /// an object that is dropped now.
     pub last_begun: AtomicU64,
     /// The deletion queue: each destructor, with the timeline value at which it may run.
     pub retired: Mutex<VecDeque<(u64, Destructor)>>,

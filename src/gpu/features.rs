@@ -47,7 +47,8 @@ impl FromIterator<Feature> for Features {
     }
 }
 
-/// The extensions of an optional feature, or with `None` those of the baseline.
+/// The device extensions that an optional feature needs; with `None`, those that every device must
+/// have.
 pub(super) fn extensions(feature: Option<Feature>) -> &'static [&'static CStr] {
     use khr::{acceleration_structure as accel, deferred_host_operations as deferred};
     match feature {
@@ -78,7 +79,8 @@ pub(super) struct FeatureStructs {
 }
 
 impl FeatureStructs {
-    /// The named flags of an optional feature, or with `None` those of the baseline.
+    /// The name and `VkBool32` of each flag that an optional feature needs; with `None`, of those
+    /// that every device must have.
     pub fn flags_of(&mut self, feature: Option<Feature>) -> Vec<(&'static str, &mut vk::Bool32)> {
         macro_rules! named_flags {
             ($($group:ident.$field:ident),*) => {

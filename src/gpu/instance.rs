@@ -29,7 +29,7 @@ pub struct Instance {
     /// Whether devices are seen through RenderDoc's layer, which hides what it cannot capture.
     pub(super) captures: bool,
     messenger: Option<(ext::debug_utils::Instance, vk::DebugUtilsMessengerEXT)>,
-    /// The messages are boxed, as the messenger points at them.
+    /// The validation layer's messages, boxed because the debug messenger points at them.
     validation_messages: Box<ValidationMessages>,
     /// The loader's entry points, which keep its library open.
     pub(super) entry: ash::Entry,
@@ -40,7 +40,7 @@ impl Instance {
         Self::with(InstanceOptions { validate, ..Default::default() })
     }
 
-    /// Whether there is a loader, and it lacks Wayland surfaces. RenderDoc hides them.
+    /// Whether a Vulkan loader is present but lacks `VK_KHR_wayland_surface`, as under RenderDoc.
     #[cfg(feature = "viewer")]
     pub fn lacks_wayland() -> bool {
         // SAFETY: this query has no preconditions.

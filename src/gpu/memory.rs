@@ -33,7 +33,8 @@ pub struct MemoryStats {
 
 #[cfg(feature = "viewer")]
 impl Device {
-    /// Returns the current usage, which includes objects that are dropped but may still be in use.
+    /// Returns the memory and descriptors in use, including those of dropped objects that are still
+    /// in the deletion queue.
     pub fn memory_stats(&self) -> Result<MemoryStats> {
         self.collect()?;
         let report = lock(&self.allocator).generate_report();
@@ -101,7 +102,8 @@ impl Memory {
         Ok(memory)
     }
 
-    /// The handle and offset at which to bind something that lies `offset` bytes in.
+    /// The `VkDeviceMemory` and offset at which to bind a resource that lies `offset` bytes into
+    /// this allocation.
     pub(super) fn at(&self, offset: u64) -> (vk::DeviceMemory, u64) {
         // SAFETY: the handle serves only to bind within this allocation, and is never freed by us.
         (unsafe { self.allocation.memory() }, self.allocation.offset() + offset)

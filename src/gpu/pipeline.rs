@@ -76,8 +76,8 @@ impl Pipelines {
         Self { device: device.clone(), cache: HashMap::new() }
     }
 
-    /// Returns a program's pipeline, creating it if need be. `raster` is for graphics programs
-    /// only, and they must have it.
+    /// Returns a program's pipeline, creating it if need be. `raster` must be `Some` for a graphics
+    /// program, and `None` for a compute or ray-tracing one.
     pub fn get(&mut self, program: Program, raster: Option<RasterState>) -> Result<&Pipeline> {
         match self.cache.entry((program, raster)) {
             Entry::Occupied(entry) => Ok(entry.into_mut()),
@@ -96,8 +96,8 @@ impl Pipelines {
         shaders.map(|shader| shader.name.clone()).collect()
     }
 
-    /// Rebuilds the pipelines that use shaders of these names, with these in their place. If the
-    /// driver refuses any, nothing changes.
+    /// Rebuilds each cached pipeline that uses a shader named like one of `shaders`, with the new
+    /// shader in its place. If any fails to compile, nothing changes.
     pub fn replace(&mut self, shaders: &[Arc<Shader>]) -> Result<()> {
         let replacement = |old: &Arc<Shader>| shaders.iter().find(|new| new.name == old.name);
         let is_stale =

@@ -34,7 +34,7 @@ impl Queries {
         Ok(Self { handle: Owned::new(device, name, raw), count })
     }
 
-    /// Reads the results. Every query must have been written by a submission that is done.
+    /// Reads every query's 64-bit result. Each must have been written by a completed submission.
     pub fn read(&self) -> Result<Vec<u64>> {
         let mut values = vec![0_u64; self.count as usize];
         let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;

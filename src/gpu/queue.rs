@@ -97,13 +97,14 @@ impl Device {
         Ok(())
     }
 
-    /// Runs `destroy` once no submission can still be using the object.
+    /// Adds `destroy` to the deletion queue, to run once every submission begun so far is complete.
     pub(super) fn retire(&self, destroy: impl FnOnce(&Device) + Send + 'static) {
         let mut retired = lock(&self.queue.retired);
         retired.push_back((self.queue.last_begun.load(Ordering::SeqCst), Box::new(destroy)));
     }
 
-    /// Destroys the retired objects that are no longer in use, and returns the timeline's value.
+    /// Destroys the objects in the deletion queue that are no longer in use, and returns the
+    /// timeline semaphore's value.
     pub fn collect(&self) -> Result<u64> {
         // SAFETY: the semaphore lives as long as the device.
         let completed = unsafe { self.raw.get_semaphore_counter_value(self.queue.timeline) }
@@ -139,7 +140,7 @@ pub struct SwapchainSemaphores {
 }
 
 impl SwapchainSemaphores {
-    /// The stage that waits on the acquire semaphore. Earlier stages may run while the image is
-    /// shown.
+    /// The pipeline stage that waits on the acquire semaphore. Earlier stages may run while the
+    /// swapchain image is still being presented.
     pub const STAGE: vk::PipelineStageFlags2 = vk::PipelineStageFlags2::COLOR_ATTACHMENT_OUTPUT;
 }

@@ -16,7 +16,8 @@ pub struct Shader {
 }
 
 impl Shader {
-    /// Wraps SPIR-V, which must have passed the audit and have the layouts of the `SHARED` structs.
+    /// Wraps SPIR-V, which must have passed the `NonUniform` audit of `crates/spirv`, and must lay
+    /// out the `SHARED` structs as the host does.
     pub fn new(name: &str, stage: Stage, spirv: impl Into<Cow<'static, [u8]>>) -> Arc<Self> {
         Arc::new(Self { name: name.into(), stage, spirv: spirv.into(), revision: Revision::next() })
     }
@@ -48,7 +49,7 @@ impl Hash for Shader {
 
 macro_rules! shaders {
     ($($field:ident: $name:literal, $stage:ident, $spirv:expr;)*) => {
-        /// The library from which each effect takes its shaders: `shaders/cull/scan.comp` is
+        /// Every compiled shader, in a field named after its path: `shaders/cull/scan.comp` is
         /// `cull_scan`.
         pub struct Shaders {
             $(pub $field: Arc<Shader>,)*

@@ -14,7 +14,7 @@ use crate::shared::{
     AccelIndex, BufferIndex, DescriptorIndex, SampledIndex, SamplerIndex, StorageIndex,
 };
 
-/// An index into one of the set's arrays.
+/// A descriptor index type, with the binding of the bindless array that it indexes.
 pub trait Binding: DescriptorIndex {
     const BINDING: u32;
 }

@@ -38,7 +38,8 @@ pub struct Backbuffer {
 }
 
 impl Swapchain {
-    /// The device's adapter must come from [`super::Adapter::all_for`] with this surface.
+    /// Makes a swapchain whose images are created at the first acquire. The device's adapter must
+    /// come from [`super::Adapter::all_for`] with this surface.
     pub fn new(device: &Arc<Device>, surface: Surface) -> Self {
         let functions = khr::swapchain::Device::new(&device.instance.raw, &device.raw);
         let (raw, images, created_for) = Default::default();
@@ -53,7 +54,8 @@ impl Swapchain {
         }
     }
 
-    /// Acquires the next image; `None` while the window has no area, is hidden, or is changing.
+    /// Acquires the next image; `None` if the window has no area, the acquire times out, or the
+    /// swapchain is out of date.
     pub fn acquire(&mut self, window_size: UVec2) -> Result<Option<Backbuffer>> {
         if self.created_for != Some(window_size) && !self.recreate(window_size)? {
             return Ok(None);

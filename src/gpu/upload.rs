@@ -101,7 +101,8 @@ impl Uploader {
         Ok(StaticBuffer { slot, buffer })
     }
 
-    /// Writes each patch at its offset. None may be empty, nor overlap another.
+    /// Overwrites parts of `target`. Each patch is a byte offset and its bytes, and must neither be
+    /// empty nor overlap another.
     pub fn patch(&mut self, target: &StaticBuffer, patches: &[(u64, Vec<u8>)]) -> Result<()> {
         let mut staging =
             self.staging(patches.iter().map(|(_, bytes)| bytes.len() as u64).sum())?;

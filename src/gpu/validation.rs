@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use anyhow::{Result, bail};
 use ash::vk;
 
-/// Warnings with these IDs are about the layer's own settings, such as the features that
-/// GPU-assisted validation turns on for itself.
+/// The IDs of validation warnings to ignore. They are about the layer's own settings, such as the
+/// features that GPU-assisted validation turns on for itself.
 const IGNORED_WARNING_IDS: [&str; 2] = ["VALIDATION-SETTINGS", "WARNING-Setting-Limit-Adjusted"];
 
 /// A shared list of validation messages. A clone outlives the device, so it also receives those

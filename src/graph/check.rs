@@ -33,7 +33,7 @@ enum Owner {
     Persistent { identity: u64 },
 }
 
-/// One stage's part in an earlier access, or a layout transition.
+/// One pipeline stage's read or write of a memory segment, or an image layout transition.
 #[derive(Clone)]
 struct Event {
     description: String,
@@ -54,7 +54,7 @@ struct Write {
 
 #[derive(Default)]
 struct History {
-    /// The last write, and the reads since.
+    /// The segment's last write, and the reads since.
     events: Vec<Event>,
     /// The resource whose data the segment holds.
     data_owner: Option<Owner>,
@@ -66,7 +66,7 @@ struct Replay {
     layouts: HashMap<Owner, Layout>,
 }
 
-/// Replays consecutive frames, and fails at the first access that is not safe.
+/// Replays the plans of consecutive frames, and fails at the first synchronization hazard.
 pub fn check(frames: &[(&Declarations, &Plan)]) -> Result<()> {
     let placements = frames.iter().flat_map(|(_, plan)| plan.placements.iter().flatten());
     let boundaries: BTreeSet<(usize, u64)> = placements

@@ -15,20 +15,20 @@ use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
 use super::record::{PassTime, RecordContext};
 use crate::gpu::{self, Device, Format, ImageShape, SwapchainSemaphores};
 
-/// An image of this frame. Writing to it takes `&mut`.
+/// A handle to an image in one frame's render graph. Declaring a write to it takes `&mut`.
 pub struct Image {
     pub(super) id: ResourceId,
     pub size: UVec2,
     pub format: Format,
 }
 
-/// A buffer of this frame. Writing to it takes `&mut`.
+/// A handle to a buffer in one frame's render graph. Declaring a write to it takes `&mut`.
 pub struct Buffer {
     pub(super) id: ResourceId,
     pub(super) size: u64,
 }
 
-/// A top-level acceleration structure.
+/// A handle to a TLAS in one frame's render graph.
 pub struct Tlas(pub(super) ResourceId);
 
 /// A set of BLASes, tracked as one resource.
@@ -78,7 +78,7 @@ fn new_identity() -> u64 {
 
 pub(super) type RecordFn<'a> = Box<dyn FnOnce(&mut RecordContext) -> Result<()> + 'a>;
 
-/// One frame's passes and resources.
+/// A render graph: one frame's passes and resources.
 pub struct Graph<'a> {
     pub device: &'a Arc<Device>,
     pub(super) declared: Declarations,
@@ -88,7 +88,8 @@ pub struct Graph<'a> {
     pub(super) host_times: Vec<PassTime>,
     /// The swapchain semaphores, if the frame draws into a swapchain image.
     pub(super) handover: Option<SwapchainSemaphores>,
-    /// The first error. It is reported when the graph is run, so that passes need not return one.
+    /// The first error in declaring the frame. It is reported when the graph is run, so that passes
+    /// need not return one.
     pub(super) error: Option<anyhow::Error>,
 }
 

@@ -51,7 +51,7 @@ struct Resource {
     lifetime: &'static str,
     /// An image's size and format, or a buffer's size.
     shape: String,
-    /// The pool and the byte range of a transient resource.
+    /// The memory pool and byte range of a transient resource; `None` for any other, or if unused.
     place: Option<Placement>,
 }
 

@@ -17,9 +17,10 @@ pub(super) enum Backing<'a> {
     Accel(&'a gpu::Accel),
     /// A buffer that the host writes before the frame.
     Upload(Vec<u8>),
-    /// A buffer that the host reads after the frame.
+    /// A buffer of this many bytes that the host reads after the frame.
     Readback(u64),
-    /// Several objects that are tracked as one, and that passes reach by other means.
+    /// Several objects that are tracked as one resource, such as a set of BLASes. The graph writes
+    /// no descriptors for them.
     Group,
 }
 

@@ -14,10 +14,11 @@ use super::transient::Transients;
 use super::{Description, Graph, Readback, check};
 use crate::gpu::{Buffer, Commands, Device, Location, Pipelines, Queries, SubmissionIndex};
 
-/// The number of earlier graphs that each is checked after. A window runs two for each frame.
+/// How many earlier graphs the hazard checker replays before each new one. The viewer runs two for
+/// each frame.
 const CHECKED_GRAPHS: usize = 2;
 
-/// Runs one graph after another, and caches pipelines and transient resources between them.
+/// Runs render graphs one after another, and caches pipelines and transient resources between them.
 pub struct Executor {
     pub pipelines: Pipelines,
     transients: Transients,
@@ -31,7 +32,7 @@ pub struct Submitted {
     submission: SubmissionIndex,
     host_buffers: Vec<Option<Buffer>>,
     timestamps: Option<Queries>,
-    /// The live passes, whose times are zero until the timestamps are read.
+    /// The passes that were not culled. Their times are zero until the timestamps are read.
     passes: Vec<PassTime>,
     host_times: Vec<PassTime>,
 }
@@ -52,7 +53,7 @@ impl Executor {
         }
     }
 
-    /// Plans a graph without running it.
+    /// Plans a graph without running it, and describes its passes, barriers and memory.
     pub fn describe(&mut self, mut graph: Graph) -> Result<Description> {
         let plan = self.plan(&mut graph)?;
         Ok(Description::new(&graph, &plan))

@@ -36,9 +36,9 @@ pub struct State {
     pub layout: Layout,
     /// The scope of the last write. After a layout transition, the stages that waited for it.
     pub write: Scope,
-    /// The scopes to which that write has been made visible.
+    /// The scopes to which the last write has been made visible.
     pub visible_to: Vec<Scope>,
-    /// The stages that have read the resource since that write.
+    /// The stages that have read the resource since the last write.
     pub readers: Stage,
 }
 
@@ -209,7 +209,7 @@ pub struct Barrier {
     pub layouts: Option<[Layout; 2]>,
 }
 
-/// A live pass, and the batch of barriers that is recorded before it.
+/// A pass that was not culled, and the batch of barriers that is recorded before it.
 #[derive(Clone, Debug)]
 pub struct Step {
     pub pass: usize,
@@ -231,6 +231,6 @@ pub struct Plan {
     pub pools: Vec<vk::MemoryRequirements>,
     /// Each resource's state at the end of the frame.
     pub states: Vec<State>,
-    /// The scope that the next frame must wait for before it reuses the pools.
+    /// The scope that the next frame must wait for before it reuses the transient memory pools.
     pub pool_use: Scope,
 }

@@ -148,7 +148,7 @@ impl<'a> Pass<'_, 'a> {
         self.declaration().add(access);
     }
 
-    /// Exempts the pass from culling.
+    /// Keeps the pass from being culled even if nothing reads what it writes.
     pub(super) fn mark_side_effects(&mut self) {
         self.declaration().has_side_effects = true;
     }

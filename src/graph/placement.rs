@@ -7,7 +7,7 @@ use ash::vk::MemoryRequirements;
 
 use super::model::Placement;
 
-/// A transient resource's memory requirements, and the steps during which it is live.
+/// A transient resource's memory requirements, and its lifetime as a range of the plan's steps.
 pub struct AllocationRequest {
     pub requirements: MemoryRequirements,
     pub steps: RangeInclusive<usize>,

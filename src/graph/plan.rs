@@ -6,9 +6,9 @@ use super::model::{Access, Barrier, Declarations, Lifetime, Plan, State, Step};
 use super::placement::{AllocationRequest, place};
 use crate::gpu::Scope;
 
-/// What planning needs to know about memory.
+/// The planner's inputs for placing transient resources in memory pools.
 pub struct MemoryInfo<'a> {
-    /// Memory requirements by resource. Each transient one that a live pass accesses needs them.
+    /// Memory requirements by resource: `Some` for each transient that an unculled pass accesses.
     pub requirements: &'a [Option<MemoryRequirements>],
     pub pool_limit: u64,
     /// The [`Plan::pool_use`] of the previous frame.

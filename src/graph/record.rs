@@ -24,7 +24,8 @@ pub(super) struct Resources<'r> {
 pub struct PassTime {
     pub group: String,
     pub name: String,
-    /// The time since the end of the previous pass, which includes this pass's barriers.
+    /// The pass's time in milliseconds. On the device it runs from the end of the previous pass,
+    /// and so includes this pass's barriers.
     pub milliseconds: f64,
 }
 

@@ -10,7 +10,8 @@ use super::model::{Placement, Plan};
 use super::{Graph, plan};
 use crate::gpu::{Buffer, Device, Image, ImageShape, Memory, Scope};
 
-/// A pool up to this size is kept through frames that need little of it, as the viewer has many.
+/// A transient memory pool up to this size is kept through frames that need little of it, which are
+/// common in the viewer.
 const MAX_SPARE_BYTES: u64 = 128 << 20;
 
 #[derive(Clone, PartialEq)]
@@ -21,13 +22,13 @@ enum ResourceDesc {
 
 #[derive(Default)]
 pub struct Transients {
-    /// Each resource's object; `None` for one that is not transient, or not used.
+    /// Each graph resource's image or buffer; `None` for one that is not transient, or not used.
     pub objects: Vec<Option<Object>>,
     /// The name and description that each object was created from.
     descs: Vec<Option<(String, ResourceDesc)>>,
     placements: Vec<Option<Placement>>,
     pools: Vec<(vk::MemoryRequirements, Memory)>,
-    /// The scope of earlier frames' accesses to the pools.
+    /// The scope of earlier frames' accesses to the transient memory pools.
     pub previous_pool_use: Scope,
 }
 
@@ -95,7 +96,8 @@ impl Transients {
         plan::plan(&graph.declared, memory)
     }
 
-    /// Keeps the leading pools that are compatible and not far too large, and allocates the rest.
+    /// Provides a memory pool for each of `required_pools`: keeps the leading ones that are
+    /// compatible and not far too large, and allocates the rest.
     fn reserve_pools(
         &mut self,
         device: &Arc<Device>,

@@ -30,12 +30,12 @@ pub struct SceneAccel {
 struct TlasInstances {
     table: StaticBuffer,
     all: Vec<AccelInstance>,
-    /// For each instance, the index of its placement in its object's model.
+    /// For each TLAS instance, the index of its placement in its object's model.
     placements: Vec<u32>,
     by_object: Vec<Range<usize>>,
 }
 
-/// A [`SceneAccel`] as one frame's graph knows it.
+/// The handles of a [`SceneAccel`] in one frame's render graph.
 pub struct Imported {
     tlas: Tlas,
     blases: Vec<Blases>,
@@ -43,8 +43,8 @@ pub struct Imported {
 }
 
 impl SceneAccel {
-    /// Builds the acceleration structures of a scene. Of `previous`, all that has not changed is
-    /// kept: after a move, that is all but the TLAS.
+    /// Builds a scene's BLASes and TLAS, reusing all of `previous` that has not changed. If objects
+    /// have only moved, only the TLAS is rebuilt.
     pub fn sync(
         previous: Option<Self>,
         device: &Arc<Device>,
@@ -102,7 +102,8 @@ impl SceneAccel {
 }
 
 impl TlasInstances {
-    /// Uploads an instance for each BLAS of each placement, and the table of their geometries.
+    /// Uploads a TLAS instance for each BLAS of each placed mesh. Also returns the `RayGeometry`
+    /// table, which maps a hit to its instance and triangle.
     fn new(
         device: &Arc<Device>,
         scene: &FlatScene,
@@ -152,7 +153,7 @@ impl TlasInstances {
         ))
     }
 
-    /// Uploads the transforms of these objects' instances.
+    /// Uploads new transforms for the TLAS instances of the scene objects at these indices.
     fn move_objects(
         &mut self,
         device: &Arc<Device>,
@@ -178,7 +179,7 @@ impl TlasInstances {
 }
 
 impl Imported {
-    /// Declares that `pass` traces rays.
+    /// Declares that `pass` traces rays against the TLAS, and returns its shaders' descriptors.
     pub(super) fn read(&self, pass: &mut Pass) -> RayTables {
         let tlas = pass.trace(&self.tlas, &self.blases);
         RayTables { tlas, geometries: pass.read(&self.geometries) }

@@ -8,7 +8,7 @@ use crate::gpu::{Format, Shader, Shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::WriteAov;
 
-/// The effect that writes a surface attribute to an image.
+/// The effect that writes an AOV, such as depth or normals, from the visibility buffer.
 pub struct AovWriter {
     shader: Arc<Shader>,
 }
@@ -18,7 +18,7 @@ impl AovWriter {
         Self { shader: shaders.aov.clone() }
     }
 
-    /// Writes the self.shader `which`, one of the `AOV_` constants, to the first channels of a new image.
+    /// Writes the AOV `which`, one of the `AOV_` constants, to the first channels of a new image.
     pub fn write(
         &self,
         graph: &mut Graph,

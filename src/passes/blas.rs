@@ -20,8 +20,8 @@ use crate::shared::{CHUNK_BITS, CLASS_DOUBLE_SIDED, CLASS_MASKED, RayGeometry};
 /// watchdogs, and bounds the memory that is held before compaction.
 const MAX_BUILD_TRIANGLES: u64 = 1 << 21;
 const MAX_GROUP_BLASES: usize = 256;
-/// Each edit leaves a small group, and each frame declares every group. Once there are this many
-/// small ones, they are built again together.
+/// The limit on partly filled groups of BLASes, past which they are rebuilt together. Each scene
+/// edit leaves one, and each frame must declare every group.
 const MAX_SMALL_GROUPS: usize = 64;
 
 /// The BLASes of a scene, in one group for each submission that built them.
@@ -37,11 +37,11 @@ struct Group {
 /// The identity of a BLAS: a mesh, and the index of a part of it.
 type BlasKey = (MeshKey, usize);
 
-/// All that decides the BLASes of a mesh.
+/// The cache key of a mesh's BLASes: all that they depend on.
 #[derive(Clone, PartialEq, Eq, Hash)]
 struct MeshKey {
     model: Revision,
-    /// The revision of the vertices, if a pose deforms them.
+    /// The revision of the model's vertices; `None` for a mesh that no pose deforms.
     shape: Option<Revision>,
     mesh: usize,
     /// The `CLASS_` bits of each primitive.
@@ -50,7 +50,7 @@ struct MeshKey {
 
 /// The BLASes that a scene needs.
 pub struct BlasInputs<'a> {
-    /// Each distinct mesh's key, name and parts.
+    /// Each distinct mesh's cache key, its name, and an input for each of its BLASes.
     meshes: Vec<(MeshKey, &'a str, Vec<BlasInput>)>,
     /// For each object, and each mesh of its model, the index in `meshes`.
     by_object: Vec<Arc<[usize]>>,
@@ -60,7 +60,8 @@ pub struct BlasInputs<'a> {
 pub struct BlasInput {
     pub double_sided: bool,
     triangles: Vec<Triangles>,
-    /// Each geometry's IDs, with `instance` counted from the placement's first.
+    /// Each BLAS geometry's instance and first triangle. `instance` is relative to the first
+    /// instance of the placed mesh.
     pub geometries: Vec<RayGeometry>,
 }
 
@@ -100,7 +101,7 @@ impl<'a> BlasInputs<'a> {
         Self { by_object: by_object.collect(), meshes }
     }
 
-    /// The index among the distinct meshes of one mesh of an object's model.
+    /// Maps a scene object, and a mesh of its model, to an index among the scene's distinct meshes.
     pub fn mesh_of(&self, object: usize, mesh: usize) -> usize {
         self.by_object[object][mesh]
     }
@@ -119,7 +120,8 @@ impl BlasInput {
 }
 
 impl BlasCache {
-    /// Builds the BLASes that are missing, and frees the groups that are mostly unused.
+    /// Builds the BLASes of `inputs` that are not cached, and frees each group of BLASes that is
+    /// mostly unused.
     pub fn sync(
         &mut self,
         device: &Arc<Device>,
@@ -158,7 +160,7 @@ impl BlasCache {
         Ok(())
     }
 
-    /// The parts of each distinct mesh, with their BLASes. The cache must be synced with `inputs`.
+    /// Each distinct mesh's BLASes, with their inputs. The cache must be synced with `inputs`.
     pub fn by_mesh<'a>(&'a self, inputs: &'a BlasInputs) -> Vec<Vec<(&'a BlasInput, &'a Accel)>> {
         let built: HashMap<_, _> =
             self.0.iter().flat_map(|group| group.keys.iter().zip(&group.accels.resource)).collect();
@@ -177,8 +179,8 @@ impl BlasCache {
     }
 }
 
-/// Splits a mesh into the inputs of its BLASes. `chunks` gives a primitive's geometries, opaque or
-/// not.
+/// Splits a mesh into the inputs of its BLASes, by sidedness and size. `chunks` gives a primitive's
+/// BLAS geometries, and its `bool` says whether to flag them opaque.
 fn parts_of<Chunks: Iterator<Item = Triangles>>(
     mesh: &Mesh,
     classes: &[u32],

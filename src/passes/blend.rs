@@ -15,12 +15,12 @@ use crate::shared::{
     SortFragments,
 };
 
-/// The per-pixel OIT lists of one band of the picture.
+/// The per-pixel linked lists of order-independent transparency (OIT), for one band of rows.
 pub struct OitLists {
     heads: Buffer,
     fragments: Buffer,
     count: Buffer,
-    /// The shaders' parameters, without the descriptor indices.
+    /// The push constants for appending to the OIT lists, without the descriptor indices.
     oit: OitWriter,
     sort: Arc<Shader>,
     adopt: Arc<Shader>,
@@ -37,8 +37,8 @@ impl Oit {
         Self { sort: shaders.blend_sort.clone(), adopt: shaders.blend_adopt.clone() }
     }
 
-    /// Makes empty lists for the view's rows, to gather the materials that have one of these flags.
-    /// Returns `None` if the scene has no such material.
+    /// Makes empty OIT lists for the view's rows, for fragments whose material has any of the
+    /// `MATERIAL_` bits in `material_flags`. Returns `None` if the scene has no such material.
     pub fn lists(
         &self,
         graph: &mut Graph,
@@ -68,7 +68,7 @@ impl Oit {
 }
 
 impl OitLists {
-    /// Declares that the pass appends to the lists.
+    /// Declares that `pass` appends to the OIT lists, and returns its push constants for that.
     pub(super) fn oit_writer(&mut self, pass: &mut Pass) -> OitWriter {
         OitWriter {
             lists: self.read_write(pass),
@@ -94,7 +94,8 @@ impl OitLists {
         }
     }
 
-    /// The OIT sort: orders each list front to back, and drops the fragments behind `opaque`.
+    /// Sorts each pixel's OIT list front to back, and drops the fragments behind the surface in the
+    /// visibility buffer `opaque`.
     pub fn sort(
         &mut self,
         graph: &mut Graph,

@@ -20,7 +20,7 @@ pub struct Budget {
     pub(super) fragments: List,
     /// The most pixels that one frame may gather OIT fragments for, so that they fit their list.
     pub blended_pixels: u32,
-    /// The readbacks of the frame that is being declared.
+    /// The readbacks of list lengths in the frame that is being declared.
     reports: Vec<Report>,
 }
 
@@ -30,7 +30,7 @@ pub(super) struct List {
     what: &'static str,
 }
 
-/// One frame's readbacks of how long each list needed to be.
+/// One frame's readbacks of the capacity that each GPU-filled list needed, to detect overflow.
 #[derive(Default)]
 pub struct Reports(Vec<Report>);
 
@@ -38,7 +38,7 @@ enum Report {
     Batches(Readback),
     Visible(Readback),
     Raster(Readback),
-    /// The OIT fragment count, with the size of the band.
+    /// The OIT fragment count, with the size in pixels of the band of rows that it is for.
     OitLists(Readback, UVec2),
 }
 
@@ -90,13 +90,13 @@ impl Budget {
         self.reports.push(Report::OitLists(graph.read_back_buffer(count), band));
     }
 
-    /// Takes the reports of the frame that has just been declared.
+    /// Takes the readbacks of list lengths of the frame that has just been declared.
     pub fn take_reports(&mut self) -> Reports {
         Reports(std::mem::take(&mut self.reports))
     }
 
-    /// Whether every list had room in the frame. Those that had not will next time, so after a
-    /// failure the frames that were already under way cannot be judged, and must be done again too.
+    /// Returns whether no GPU-filled list overflowed in `frame`, and grows any that did. After an
+    /// overflow, frames already in flight used the old capacities and must be redone too.
     pub fn lists_fit(&mut self, reports: Reports, frame: &Finished) -> Result<bool> {
         let mut lists_fit = true;
         for report in reports.0 {

@@ -19,13 +19,13 @@ use crate::shared::{
     Link, NONE, RasterCounts, SetUpLarge, TILE_SIZE, View,
 };
 
-/// How the work is divided on this device. None of it changes which pixels a triangle covers.
+/// The compute rasterizer's work sizes for one device. None changes which pixels a triangle covers.
 struct Tuning {
-    /// Workgroups for a pass that strides over a list.
+    /// The number of workgroups in a dispatch that runs a grid-stride loop over a list.
     groups: u32,
     threads_per_cluster: u32,
     threads_per_large_triangle: u32,
-    /// The widest small triangle, in pixels.
+    /// The largest side, in pixels, of a triangle that one thread draws. Larger ones are binned.
     small_size: u32,
     links_per_reservation: u32,
     pixels_per_thread: u32,
@@ -120,7 +120,7 @@ impl Tuning {
     }
 }
 
-/// What the passes over one band of the picture share.
+/// The buffers that the compute rasterizer's passes share for one band of the picture's rows.
 struct Band<'b> {
     shaders: &'b ComputeRasterizer,
     context: &'b ViewContext<'b>,
@@ -130,15 +130,17 @@ struct Band<'b> {
     tiles: UVec2,
     /// Each pixel's 64-bit key: depth in the high half, and the ID in the low.
     keys: Buffer,
-    /// In a second pass, a flag for each tile that it draws in. The others are finished.
+    /// For each tile, whether the second pass of occlusion culling draws in it, so that it must be
+    /// resolved again; `None` in the first pass.
     touched: Option<Buffer>,
     counts: Buffer,
-    /// The first link of each tile's list.
+    /// For each tile, the head of its linked list of large triangles.
     heads: Buffer,
 }
 
 impl<'b> Band<'b> {
-    /// Allocates and clears a band's buffers. A second pass continues with the `previous` keys.
+    /// Allocates and clears a band's buffers. In the second pass of occlusion culling, `previous`
+    /// holds the first pass's depth and ID keys, which are kept.
     fn cleared(
         shaders: &'b ComputeRasterizer,
         graph: &mut Graph,
@@ -184,7 +186,7 @@ impl<'b> Band<'b> {
         farthest.map(|buffer| Depths { buffer, rows })
     }
 
-    /// Rasterizes the small triangles, and returns the queue of the others.
+    /// Rasterizes the small triangles, and returns the queue of large and clipped ones.
     fn draw_small(
         &mut self,
         graph: &mut Graph,
@@ -256,7 +258,7 @@ impl<'b> Band<'b> {
         triangles
     }
 
-    /// Bins the large triangles into tiles, and returns the links of the tiles' lists.
+    /// Bins the large triangles into a linked list for each tile, and returns the lists' nodes.
     fn bin_large(&mut self, graph: &mut Graph, triangles: &Buffer, budget: &Budget) -> Buffer {
         let mut links = graph.buffer::<Link>("tile links", budget.links.capacity);
         let mut pass = graph.compute("bin large triangles");

@@ -15,13 +15,13 @@ pub struct ViewContext<'a> {
     pub view: View,
     /// Whether back-facing clusters are cone culled. The picture is the same either way.
     pub culls_cones: bool,
-    /// The most taps that anisotropic filtering takes of a map.
+    /// The maximum number of taps in anisotropic texture filtering.
     pub anisotropy: f32,
     hi_z: Option<&'a HiZ>,
-    /// The view that culls and chooses levels of detail, if that is not the one that is drawn.
+    /// The frozen view to cull and select LODs from; `None` uses the view that is drawn.
     pub(super) frozen: Option<Buffer>,
     pub(super) tables: Static<SceneTables>,
-    /// The LOD groups and their members.
+    /// The descriptor indices of the tables of LOD groups and of their member clusters.
     pub(super) levels: Static<(BufferIndex, BufferIndex)>,
     pub(super) view_buffer: Buffer,
 }
@@ -51,7 +51,8 @@ impl<'a> ViewContext<'a> {
         }
     }
 
-    /// Adds Hi-Z occlusion culling from earlier frames, and perhaps a frozen view to cull from.
+    /// Adds occlusion culling against `hi_z`, if given. With a `frozen` view, culling and LOD
+    /// selection use that instead of the view that is drawn.
     pub fn with_history(
         self,
         graph: &mut Graph,
@@ -61,7 +62,7 @@ impl<'a> ViewContext<'a> {
         Self { hi_z, frozen: frozen.map(|view| graph.upload("frozen view", &view)), ..self }
     }
 
-    /// The Hi-Z pyramids, if the view covers the whole picture that they are for.
+    /// The Hi-Z pyramids; `None` if there are none, or the scissor is not their whole picture.
     pub(super) fn hi_z(&self) -> Option<&'a HiZ> {
         self.hi_z.filter(|hi_z| self.scissor_size() == hi_z.picture_size)
     }

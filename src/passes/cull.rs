@@ -13,10 +13,11 @@ use crate::shared::{
     self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
 };
 
-/// The instances that passed culling, as batches of their clusters.
+/// The instances that passed culling, with their clusters (meshlets) in batches of up to 32.
 pub struct Batches {
     instance_views: Buffer,
-    /// The instance views to draw with while culling is frozen, when they differ from those above.
+    /// Each instance's transform for the drawn view, while culling uses a frozen one. With `None`,
+    /// `instance_views` serves both.
     drawn_views: Option<Buffer>,
     draw_order: Static<BufferIndex>,
     firsts: Buffer,
@@ -32,13 +33,13 @@ pub struct VisibleList {
     pub capacity: u32,
 }
 
-/// The list that a [`Culler::scan`] lays out.
+/// The output list that a [`Culler::scan`] lays out, such as the clusters of a list of batches.
 pub(super) struct Children<'a> {
     name: &'a str,
     capacity: u32,
     /// How many items each workgroup of the list's indirect dispatch takes.
     in_group: u32,
-    /// The ranges of a list that it continues.
+    /// The `Ranges` of an earlier list that this one is appended to; `None` starts at offset 0.
     previous: Option<&'a Buffer>,
 }
 
@@ -120,8 +121,8 @@ impl Culler {
         Batches { instance_views, drawn_views, draw_order, firsts, ranges, capacity }
     }
 
-    /// Culls instances and then clusters. A second pass's clusters follow those of the `previous` list,
-    /// which so keep their slots.
+    /// Culls instances and then clusters. In the second pass of occlusion culling, `previous` is
+    /// the first pass's list, which is appended to so that its clusters keep their slots.
     pub fn clusters(
         &self,
         graph: &mut Graph,
@@ -171,8 +172,8 @@ impl Culler {
         VisibleList { instance_views, clusters, ranges, capacity }
     }
 
-    /// Counts what culling leaves for a frame's first pass, into one [`CullStats`]. For a view that
-    /// has just been drawn, that is all that it takes.
+    /// Counts what survives the first pass of occlusion culling, into one [`CullStats`]. For a view
+    /// that has just been drawn, the second pass would add nothing.
     pub fn count<'a>(&self, graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Buffer {
         let mut occluders = Occluders::first(graph, context);
         let batches = self.batches(graph, context, &mut occluders, u32::MAX);
@@ -189,8 +190,8 @@ impl Culler {
         cull_stats
     }
 
-    /// Turns counts of children into offsets by an exclusive prefix sum, and returns the children's
-    /// ranges.
+    /// Turns each item's count of children into an offset, in place, by an exclusive prefix sum.
+    /// `ranges` divides the items by material class; the result does so for the children.
     pub(super) fn scan(
         &self,
         graph: &mut Graph,
@@ -219,8 +220,9 @@ impl<'a> Children<'a> {
     }
 }
 
-/// How many batches one task workgroup tests. A software device stops all its threads between two
-/// of those, and slows when one starts many full clusters. Among many instances, few are full.
+/// How many batches of clusters one task workgroup culls. A software device stalls all its threads
+/// between workgroups, yet slows if one launches many full clusters, as is rare with many
+/// instances.
 pub(super) fn task_batches(graph: &Graph, context: &ViewContext) -> u32 {
     match (graph.device.limits().is_software, context.scene.draw_order.instance_count()) {
         (true, 1024..) => 32,

@@ -17,7 +17,7 @@ impl Differ {
         Self { shader: shaders.difference.clone() }
     }
 
-    /// Writes the differences to `target` in opaque colours, which need no tone curve.
+    /// Draws where three visibility buffers differ, in opaque colours that need no tone mapping.
     pub fn draw(
         &self,
         graph: &mut Graph,

@@ -33,7 +33,8 @@ impl<'t> Targets<'t> {
         self.is_cleared = true;
     }
 
-    /// Ends a pass over the scene, and returns the next one's occluders if there is to be one.
+    /// Ends one pass of two-pass occlusion culling. Returns the second pass's occluders, or `None`
+    /// if no pass is to follow.
     pub fn finish<'a>(
         &self,
         graph: &mut Graph<'a>,
@@ -47,8 +48,8 @@ impl<'t> Targets<'t> {
     }
 }
 
-/// The program that draws a class. Only masked classes compile in the alpha test, which costs a
-/// pipeline its early depth writes.
+/// The program that draws a material class, given as `CLASS_` bits. Only masked classes compile in
+/// the alpha test, which costs a pipeline its early depth writes.
 pub fn program_for<const N: usize>(
     class: u32,
     oit: OitWriter,

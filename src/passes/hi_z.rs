@@ -10,8 +10,8 @@ use crate::gpu::{self, Device, Format, Shader, Shaders};
 use crate::graph::{Buffer, Graph, Image, Persistent};
 use crate::shared::{FillPyramid, PYRAMID_BITS, PYRAMID_SPAN, View};
 
-/// The effect that builds Hi-Z pyramids for pictures of one size. Successive frames fill its two
-/// in turn.
+/// The effect that builds Hi-Z pyramids for pictures of one size. It keeps two, which successive
+/// frames fill in turn.
 pub struct HiZ {
     pub picture_size: UVec2,
     shader: Arc<Shader>,
@@ -19,14 +19,15 @@ pub struct HiZ {
     latest: Cell<Option<Latest>>,
 }
 
-/// The pyramid that was filled last.
+/// Which of the two Hi-Z pyramids was built last, and from what view.
 #[derive(Clone, Copy)]
 struct Latest {
     turn: usize,
     view: View,
 }
 
-/// The depths that a pass has drawn: row by row, the farthest in each column of `rows` pixels.
+/// The depths that a Hi-Z pyramid is built from: row by row, the farthest in each column of `rows`
+/// pixels.
 pub struct Depths {
     pub buffer: Buffer,
     pub rows: u32,
@@ -46,18 +47,19 @@ impl HiZ {
         Ok(Self { picture_size, shader, pyramids: [first?, second?], latest: Cell::new(None) })
     }
 
-    /// Makes the next frame draw everything in one pass, so that its pyramid has every occluder.
+    /// Discards the last Hi-Z pyramid, so that the next frame draws everything in one pass and its
+    /// pyramid has every occluder.
     pub fn forget(&self) {
         self.latest.set(None);
     }
 
-    /// Imports the latest pyramid and its view, if there is one.
+    /// Imports the last Hi-Z pyramid built and the view that it is of; `None` if there is none.
     pub(super) fn latest<'a>(&'a self, graph: &mut Graph<'a>) -> Option<(Image, Buffer)> {
         let Latest { turn, view } = self.latest.get()?;
         Some((graph.import_image(&self.pyramids[turn]), graph.upload("old view", &view)))
     }
 
-    /// Builds the pyramid of a view's depths, which becomes the latest.
+    /// Builds the Hi-Z pyramid of a view's depths, and keeps it as the latest, for the next frame.
     pub(super) fn build<'a>(
         &'a self,
         graph: &mut Graph<'a>,

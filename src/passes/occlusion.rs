@@ -6,16 +6,18 @@ use super::hi_z::Depths;
 use crate::graph::{Buffer, Graph, Image, Pass};
 use crate::shared::Culling;
 
-/// The pyramids that one pass over the scene is culled by.
+/// The Hi-Z pyramids that one pass of two-pass occlusion culling tests against.
 pub struct Occluders {
     old: Option<(Image, Buffer)>,
     new: Option<Image>,
-    /// A flag for each instance that the second pass must revisit; `None` in a frame of one pass.
+    /// For each instance, whether the second pass of occlusion culling must test it again; `None`
+    /// in a frame that has only one pass.
     pending: Option<Buffer>,
 }
 
 impl Occluders {
-    /// The occluders of a frame's first pass: the last frame's pyramid, if there is one.
+    /// The occluders for the first pass of two-pass occlusion culling: the last frame's Hi-Z
+    /// pyramid, if there is one.
     pub fn first<'a>(graph: &mut Graph<'a>, context: &ViewContext<'a>) -> Self {
         let old = context.hi_z().and_then(|hi_z| hi_z.latest(graph));
         let pending = (old.is_some() && context.frozen.is_none()).then(|| {
@@ -28,12 +30,13 @@ impl Occluders {
         self.new.is_some()
     }
 
-    /// Whether [`Self::next`] needs the depths of this pass.
+    /// Whether [`Self::next`] needs this pass's depth buffer, to build a Hi-Z pyramid from.
     pub fn wants_depths(&self, context: &ViewContext) -> bool {
         !self.is_second() && context.hi_z().is_some() && context.frozen.is_none()
     }
 
-    /// Builds the pyramid of a first pass, and returns the second's occluders if one is needed.
+    /// Builds a Hi-Z pyramid from the first occlusion pass's `depths`, and returns the occluders
+    /// for the second pass; `None` if there are no depths, or the first pass drew everything.
     pub fn next<'a>(
         self,
         graph: &mut Graph<'a>,

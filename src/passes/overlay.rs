@@ -9,7 +9,7 @@ use crate::gpu::{Program, Shader, Shaders};
 use crate::graph::{DrawCommand, Graph, Image, Load};
 use crate::shared::{DrawShapes, SampledIndex, SamplerIndex, ShapeVertex, ShowPicture};
 
-/// Textured triangles, from back to front.
+/// The UI's textured triangles, from back to front.
 #[derive(Default)]
 pub struct Shapes {
     pub vertices: Vec<ShapeVertex>,

@@ -18,7 +18,8 @@ impl Tonemapper {
         Self { shader: shaders.tonemap.clone() }
     }
 
-    /// Tone-maps `radiance` into `output`. `curve` is one of the `CURVE_` constants, and `exposure` is in stops.
+    /// Tone-maps `radiance` into `output`. `curve` is one of the `CURVE_` constants, and `exposure`
+    /// is in stops.
     pub fn tonemap(
         &self,
         graph: &mut Graph,

@@ -52,7 +52,8 @@ impl VertexRasterizer {
         }
     }
 
-    /// Returns each visible cluster's offset in triangles, and the triangles' ranges by class.
+    /// Returns each visible cluster's first triangle in the draw order, and the range of triangles
+    /// of each material class.
     fn place_triangles(&self, graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
         let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
         let groups = cull::strided(graph, list.capacity);

@@ -11,8 +11,8 @@ use crate::shared::{FragmentLists, OitWriter};
 pub struct VisibilityBuffer {
     /// The instance and triangle IDs of each pixel's nearest opaque surface.
     pub image: Image,
-    /// The OIT fragments in front of it. Without them, blended and transmissive surfaces are
-    /// opaque.
+    /// The OIT fragments in front of the opaque surfaces. With `None`, blended and transmissive
+    /// surfaces are drawn as opaque.
     pub fragments: Option<OitLists>,
 }
 

@@ -6,7 +6,7 @@ use triptych_scene::{FlatScene, GeometryKey, Primitive, PrimitiveIndex, tables};
 
 #[derive(Default)]
 pub struct Instances {
-    /// The same instance table that the shaders read.
+    /// The instance table, laid out as the GPU's shaders read it.
     pub table: Vec<Instance>,
     /// A bound on each instance's scale: `max_scale_of` in `shaders/cull/instances.comp`.
     pub max_scales: Vec<f32>,
@@ -30,7 +30,7 @@ impl Instances {
         Self { table, max_scales, draw_order, primitives, templates }
     }
 
-    /// Updates the transforms and bounding spheres of these objects' instances.
+    /// Updates the instance transforms and bounding spheres of the scene objects at these indices.
     pub fn move_objects(&mut self, scene: &FlatScene, objects: &[usize]) {
         let Self { table, max_scales, draw_order, templates, .. } = self;
         for &object in objects {
@@ -45,8 +45,8 @@ impl Instances {
         }
     }
 
-    /// The primitive that a pixel's IDs name, and the triangle's vertex indices in the file's
-    /// order.
+    /// Looks up a visibility buffer pixel's IDs: returns the primitive, and the triangle's vertex
+    /// indices in the model file's corner order.
     #[inline(always)]
     pub fn corners<'a>(
         &self,

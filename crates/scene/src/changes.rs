@@ -10,7 +10,7 @@ pub struct Snapshot {
     /// A key for each of [`FlatScene::models`]. A backend reads whether a model has LODs from here,
     /// since another thread may finish them at any time.
     pub geometry: Vec<GeometryKey>,
-    /// The scene's revisions and space, or `None` for the snapshot of nothing.
+    /// The scene's revisions and scene space; `None` until the snapshot is first advanced.
     state: Option<(Revisions, SceneSpace)>,
     transforms: Vec<Revision>,
 }
@@ -32,9 +32,9 @@ pub struct Changes {
 }
 
 pub enum GeometryChanges {
-    /// The list of models is the same, and these, if any, have been deformed into another pose.
+    /// The list of models is the same. Those at these indices, if any, have a new deformed pose.
     Posed(Vec<usize>),
-    /// The list of models differs, and these were not in it.
+    /// The list of models differs, and those at the indices in `added` are new to it.
     Replaced { added: Vec<usize> },
 }
 
@@ -51,7 +51,7 @@ impl GeometryKey {
 }
 
 impl Changes {
-    /// The models whose geometry has to be prepared from nothing.
+    /// The indices of the models that are new since the snapshot, and need their geometry prepared.
     pub fn added_models(&self) -> &[usize] {
         match &self.geometry {
             GeometryChanges::Replaced { added } => added,
@@ -61,7 +61,7 @@ impl Changes {
 }
 
 impl Snapshot {
-    /// Whether the scene is as it was at this snapshot. The answer takes no time for each object.
+    /// Whether the scene is unchanged since this snapshot. The cost does not grow with its objects.
     pub fn is_current(&self, scene: &FlatScene) -> bool {
         let keys = scene.models().iter().map(|model| GeometryKey::of(model));
         self.state.is_some_and(|(revisions, _)| revisions == scene.revisions())

@@ -8,7 +8,7 @@ use crate::shared::{CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluste
 /// meshoptimizer's trade-off between a narrow normal cone and a small bounding sphere.
 const CONE_WEIGHT: f32 = 0.5;
 
-/// Up to `CHUNK_TRIANGLES` triangles, in whole clusters.
+/// Clusters (meshlets) that are stored together, with up to `CHUNK_TRIANGLES` triangles in all.
 #[derive(Clone, Debug, Default)]
 pub struct Chunk {
     /// For each vertex of the chunk, its index in the primitive. Each cluster has its own range.

@@ -14,7 +14,7 @@ use super::chunk::{Chunk, min_max, set_bounds, vertex_adapter};
 use super::{Primitive, spatial_split};
 use crate::shared::{CHUNK_TRIANGLES, Cluster};
 
-/// A primitive's clusters, with its triangles in clustered order.
+/// A primitive's clusters (meshlets). Their triangles, in turn, define its *clustered order*.
 #[derive(Clone, Debug)]
 pub struct Clustered {
     pub chunks: Vec<Chunk>,

@@ -3,7 +3,7 @@
 use glam::{Affine3A, Mat3A, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-/// Beyond this coordinate, a squared distance would overflow `f32`.
+/// The largest coordinate of a deformed vertex. Beyond it, a squared distance would overflow `f32`.
 const MAX_COORDINATE: f32 = 1e18;
 /// The minimum number of vertices in a parallel task.
 const MIN_TASK_VERTICES: usize = 4096;
@@ -29,7 +29,7 @@ pub type Influences = [(u32, f32); 4];
 /// The skinning matrices, from the mesh's space to that of its placement.
 pub(super) struct JointMatrices {
     pub matrices: Vec<Affine3A>,
-    /// The matrix for a vertex whose weights are all zero.
+    /// The skinning matrix for a vertex whose joint weights are all zero.
     pub fallback: Affine3A,
 }
 

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use super::{Bounds, Instance, Model};
 
-/// The budget of vertices to transform, beyond one pass over all that the model stores.
+/// How many vertices may be transformed to get exact bounds, beyond the number that a model stores.
 const EXTRA_VERTEX_BUDGET: usize = 1 << 22;
 
 /// Computes the model's bounds. They are exact, unless that means transforming millions of

@@ -19,7 +19,7 @@ const LODS: MemoryFootprint =
     MemoryFootprint { primitive: 500, triangle: 50, vertex: 30, instance: 0 };
 
 impl Model {
-    /// The bytes of a footprint for the model's stored geometry, without those for its instances.
+    /// The bytes that `footprint` predicts for the model's stored geometry, without its instances.
     fn stored_bytes(&self, footprint: MemoryFootprint) -> u64 {
         let stored = self.primitives.iter().map(|primitive| {
             footprint.primitive
@@ -40,7 +40,8 @@ impl Model {
         memory::reserve(bytes, format_args!("bounding {count} instances"))
     }
 
-    /// Reserves the memory of the clusters for `step`, if they are yet to be built.
+    /// Reserves the memory to build the model's clusters, unless they are built. `step` names the
+    /// work in the error message.
     pub fn reserve_for_clusters(&self, step: &str) -> Result<Reservation, OutOfMemory> {
         memory::reserve(self.missing_cluster_bytes(), format_args!("{step} {}", self.label()))
     }
@@ -53,7 +54,8 @@ impl Model {
 }
 
 impl FlatScene {
-    /// The bytes of a footprint for all instances, and for the geometry of these models.
+    /// The bytes that `footprint` predicts for all instances, and for the geometry of the models at
+    /// these indices.
     pub fn bytes_of(
         &self,
         footprint: MemoryFootprint,
@@ -63,8 +65,8 @@ impl FlatScene {
         stored.sum::<u64>() + footprint.instance * self.instance_count() as u64
     }
 
-    /// Reserves the memory for `step` to follow these changes, with that of any clusters that are
-    /// yet to be built. A move needs none.
+    /// Reserves the memory that a backend needs to apply `changes`, including any clusters yet to
+    /// be built; none if objects have only moved. `step` names the work in the error message.
     pub fn reserve(
         &self,
         changes: &Changes,

@@ -11,7 +11,7 @@ pub struct Light {
     pub direction: Vec3,
     /// Colour times intensity: candela, or lux for a directional light.
     pub intensity: Vec3,
-    /// The distance at which the light has faded to nothing.
+    /// The distance at which the light has faded to nothing; `None` for an unlimited range.
     pub range: Option<f32>,
     /// The rig node that animates the light, if any.
     pub node: Option<usize>,

@@ -18,12 +18,12 @@ pub struct Material {
     pub base_color_map: Option<Map>,
     pub metallic: f32,
     pub roughness: f32,
-    /// Holds roughness in green and metalness in blue.
+    /// The map that holds roughness in green and metalness in blue.
     pub metallic_roughness_map: Option<Map>,
     pub normal_scale: f32,
     pub normal_map: Option<Map>,
     pub occlusion_strength: f32,
-    /// Holds ambient occlusion in red.
+    /// The map that holds ambient occlusion in red.
     pub occlusion_map: Option<Map>,
     pub emissive: Vec3,
     pub emissive_map: Option<Map>,
@@ -60,7 +60,7 @@ impl Material {
         self.normal_map.or(self.layers.map(shared::LAYER_MAP_COAT_NORMAL)).or(anisotropy_map)
     }
 
-    /// The `MATERIAL_` constants that apply.
+    /// The material's `MATERIAL_` bits for the shaders: blended, transmissive and unlit.
     pub fn flags(&self) -> u32 {
         let flag = |flag, applies| if applies { flag } else { 0 };
         flag(MATERIAL_BLENDED, self.alpha == AlphaMode::Blend)
@@ -70,7 +70,7 @@ impl Material {
 }
 
 impl Default for Material {
-    /// What glTF gives a primitive that names no material.
+    /// glTF's default material, for a primitive that names none.
     fn default() -> Self {
         Self {
             name: String::new(),

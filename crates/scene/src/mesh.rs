@@ -37,17 +37,19 @@ pub struct Primitive {
     pub deformer: Option<Arc<Deformer>>,
     /// During import, the ranges of triangles that were one polygon in the file.
     pub polygons: Vec<Range<u32>>,
-    /// Whether other triangles serve as the backs of these, which makes them single-sided
-    /// whatever their material says.
+    /// Whether each face coincides with another of the opposite winding. The primitive is then
+    /// single-sided whatever its material says.
     pub has_opposite_faces: bool,
-    /// The file's numbering, if this is one of two halves that a primitive was split into.
+    /// The model file's numbering, if import split its primitive into the triangles with and
+    /// without opposite faces and this is one half; otherwise `None`.
     pub half: Option<Half>,
 }
 
 /// Preserves the file's instance and triangle numbers for a primitive that was split in two.
 #[derive(Clone, Debug)]
 pub struct Half {
-    /// The second half follows the first in their mesh, and shares its instance number.
+    /// Whether this is the second half, which follows the first in their mesh and shares its
+    /// instance number.
     pub is_second: bool,
     /// Each triangle's index in the file's primitive.
     pub file_triangles: Vec<u32>,
@@ -65,7 +67,7 @@ impl Primitive {
         self.half.as_ref().is_none_or(|half| !half.is_second)
     }
 
-    /// The memory that its triangles and vertices take.
+    /// The bytes that the primitive's triangles and vertices take.
     pub fn bytes(&self) -> u64 {
         let Self { triangles, positions, normals, tangents, uvs: [first, second], colors, .. } =
             self;
@@ -75,7 +77,7 @@ impl Primitive {
         (size_of::<Self>() + size_of_val(&triangles[..]) + vectors + others) as u64
     }
 
-    /// The number of triangles in the file's primitive.
+    /// The number of triangles that the primitive has in the model file, before any split in two.
     pub fn file_triangle_count(&self) -> usize {
         self.half.as_ref().map_or(self.triangles.len(), |half| half.file_count as usize)
     }
@@ -91,7 +93,7 @@ pub struct Mesh {
 /// A mesh with a world transform. Each of its primitives is one [`Instance`].
 #[derive(Clone, Debug)]
 pub struct Placement {
-    /// The node's name.
+    /// The name of the scene graph node that places the mesh.
     pub name: String,
     pub mesh: MeshIndex,
     /// The object-to-world transform. It is finite and invertible, as a TLAS instance's must be.

@@ -26,7 +26,7 @@ pub struct Model {
     pub shape: Revision,
     /// The animation time that the model is posed at; `None` is the rest pose.
     pub time: Option<AnimationTime>,
-    /// What the importer left out or changed.
+    /// Messages about what the importer left out or changed.
     pub warnings: Vec<String>,
     /// The object-space bounds of each primitive.
     pub primitive_bounds: Vec<Bounds>,
@@ -34,7 +34,7 @@ pub struct Model {
     pub name: String,
     /// The file's path as the user gave it; empty for a model that has none.
     pub path: String,
-    /// The other files that the model refers to.
+    /// The other files that the model's file refers to, such as buffers and textures.
     pub sources: Vec<PathBuf>,
     pub primitives: Vec<Primitive>,
     pub meshes: Vec<Mesh>,
@@ -47,7 +47,8 @@ pub struct Model {
     pub variants: Vec<String>,
     /// The world-space bounds of all instances.
     pub bounds: Bounds,
-    /// The default camera. Without one, the default view frames the bounds.
+    /// The index in `cameras` of the default camera. With `None`, the default view frames the
+    /// bounds.
     pub default_camera: Option<usize>,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub rig: Option<Arc<rig::Rig>>,
@@ -92,7 +93,7 @@ impl Model {
         }
     }
 
-    /// One primitive at the origin. Its bounds are not yet computed.
+    /// A model of one primitive at the origin. Its bounds are not yet computed.
     pub fn of_primitive(name: &str, primitive: Primitive, material: Material) -> Self {
         let (mesh, transform) = (MeshIndex(0), glam::DAffine3::IDENTITY);
         Self {

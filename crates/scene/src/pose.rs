@@ -13,7 +13,8 @@ use crate::{Bounds, Model, Primitive, Revision, extent};
 
 /// The thickness given to a mesh that is scaled flat, as a fraction of its width.
 const FLAT_THICKNESS: f64 = 1e-5;
-/// The size of a hidden mesh, in scene radii: far below what `f32` can resolve.
+/// The size, in scene radii, to which a mesh that a pose scales to zero is shrunk instead: far
+/// below what `f32` can resolve.
 const HIDDEN_SIZE: f64 = 1e-9;
 /// The minimum scale in scene space whose cube still fits an `f32`.
 const MIN_SCALE: f64 = 1e-11;
@@ -57,7 +58,8 @@ impl Model {
         swept
     }
 
-    /// Updates all that a pose affects, except the clusters. An importer calls this last.
+    /// Poses the model's placements, vertices, lights, cameras and bounds at `time`, but does not
+    /// refit its clusters. `None` is the rest pose. An importer calls this last.
     pub fn apply_pose(&mut self, time: Option<AnimationTime>) {
         if let Some(rig) = self.rig.clone() {
             let (world_transforms, nodes) = rig.evaluate(time);

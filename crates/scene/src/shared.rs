@@ -31,8 +31,8 @@ macro_rules! descriptor_indices {
 
 /// An index into one of the bindless descriptor set's arrays. The default is `NONE`.
 pub trait DescriptorIndex: Copy + Default {
-    /// Wraps a raw slot, for the bindless set and the CPU pipeline's stand-ins for it. Passes get
-    /// their indices by declaring what they access.
+    /// Wraps a raw array index. Only the bindless set and the CPU pipeline's emulation of it call
+    /// this: passes get their indices by declaring what they access.
     fn of_slot(slot: u32) -> Self;
 
     fn slot(self) -> u32;

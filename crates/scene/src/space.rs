@@ -4,8 +4,8 @@ use glam::{DAffine3, DVec3, Vec4};
 
 use super::Bounds;
 
-/// The most of a snapped sphere's radius that the scene's own may take. The centre moves by at
-/// most √3 / 8 of it, and the two add up to less than 1.
+/// The largest ratio of the scene's radius to that of its snapped bounding sphere. Snapping moves
+/// the centre by at most √3 / 8 of the latter, and the two fractions add up to less than 1.
 const MAX_SNAPPED_FILL: f64 = 0.78;
 
 /// The sphere in world space that is the unit sphere of scene space. All that is rounded to `f32`
@@ -17,13 +17,13 @@ pub struct SceneSpace {
 }
 
 impl SceneSpace {
-    /// The bounding sphere of a box.
+    /// The scene space whose unit sphere is the bounding sphere of a box.
     pub fn around(bounds: &Bounds) -> Self {
         Self { centre: bounds.centre(), radius: bounds.radius() }
     }
 
-    /// A sphere around a box that most small changes of the box leave as it is: its radius is a
-    /// power of two, and its centre lies on a grid.
+    /// A scene space around a box, snapped so that most small changes of the box leave it as it is:
+    /// its radius is a power of two, and its centre lies on a grid.
     pub fn snapped_around(bounds: &Bounds) -> Self {
         let radius = (bounds.radius() / MAX_SNAPPED_FILL).log2().ceil().exp2();
         let cell = radius / 4.0;

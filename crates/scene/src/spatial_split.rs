@@ -10,8 +10,8 @@ use super::chunk::{min_max, set_bounds, vertex_adapter};
 use super::{Chunk, Primitive};
 use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
-/// Splitting continues within a cluster down to this size, so that the triangles of one SIMD vector
-/// are neighbours too.
+/// The number of triangles at which median splitting stops. It is less than a cluster's, so that
+/// the triangles of one SIMD vector are neighbours too.
 const MIN_RUN: usize = 32;
 
 /// Three times a triangle's centroid, and its vertex indices.

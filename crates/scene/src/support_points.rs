@@ -33,8 +33,8 @@ impl FlatScene {
         model.primitive_bounds[index]
     }
 
-    /// Finds one support point by branch and bound: an instance is searched only if its box reaches
-    /// past the best vertex so far.
+    /// Finds the world-space vertex farthest along `direction`; `None` if no instance is shown. By
+    /// branch and bound, an instance is searched only if its box reaches past the best so far.
     fn support_point(&self, direction: DVec3) -> Option<DVec3> {
         let local = |instance: &FlatInstance| instance.transform.matrix3.transpose() * direction;
         let upper_bound = |instance: &FlatInstance| {

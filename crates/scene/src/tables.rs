@@ -32,7 +32,7 @@ impl InstanceTemplates {
         Self(templates.collect())
     }
 
-    /// The table's entries for some of the scene's instances.
+    /// The instance table's entries for some of the scene's instances.
     pub fn entries<'a>(
         &'a self,
         scene: &FlatScene,
@@ -51,7 +51,7 @@ impl InstanceTemplates {
         })
     }
 
-    /// Builds the whole table, in the order of [`FlatScene::instances`].
+    /// Builds the whole instance table, in the order of [`FlatScene::instances`].
     pub fn table(&self, scene: &FlatScene) -> Vec<Instance> {
         let mut table = Vec::with_capacity(scene.instance_count());
         self.entries(scene, scene.instances()).for_each(|entry| table.push(entry));
@@ -59,7 +59,8 @@ impl InstanceTemplates {
     }
 }
 
-/// The order in which every rasterizer draws instances: by class, and then in scene order.
+/// The instance indices in the order in which every rasterizer draws them: by material class, and
+/// then in scene order.
 pub fn draw_order(instances: &[Instance]) -> Vec<u32> {
     let mut order: Vec<u32> = (0..instances.len() as u32).collect();
     order.sort_by_key(|&index| instances[index as usize].flags % CLASS_COUNT);

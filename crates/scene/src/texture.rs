@@ -88,7 +88,7 @@ pub struct Texture {
 }
 
 impl Texture {
-    /// A texture of zeros, which takes no memory until it is written.
+    /// A texture of zeros with a full mip chain. Its memory is not committed until it is written.
     pub fn blank(name: String, [width, height]: [u32; 2], color_space: ColorSpace) -> Self {
         let mut texture = Self {
             revision: Revision::next(),

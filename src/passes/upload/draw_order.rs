@@ -9,12 +9,12 @@ use crate::gpu::{StaticBuffer, Uploader};
 use crate::shared::{BATCH_CLUSTERS, CLASS_COUNT, Instance};
 
 pub struct DrawOrder {
-    /// The instance at each place.
+    /// The instance indices, in draw order.
     pub instances: StaticBuffer,
-    /// The place of each class's first instance, and then the end.
+    /// Where each material class starts in the draw order, followed by the instance count.
     pub class_starts: [u32; CLASS_COUNT as usize + 1],
-    /// The batches and clusters that there are if nothing is culled. Lists are sized by these, and
-    /// always have room for one cluster.
+    /// `batch_count` and `cluster_count` bound the batches and clusters if nothing is culled, and
+    /// so size the culling lists. `cluster_count` is at least 1.
     pub batch_count: u32,
     pub cluster_count: u32,
     exact_clusters: u32,
@@ -47,20 +47,20 @@ impl DrawOrder {
         self.class_starts[CLASS_COUNT as usize]
     }
 
-    /// Whether occlusion culling can repay its passes. One small mesh hides little of itself
-    /// that its cones do not cull.
+    /// Whether the scene has enough clusters for occlusion culling to be worth its cost. One small
+    /// mesh hides little of itself that normal-cone culling does not remove.
     pub fn benefits_from_occlusion_culling(&self) -> bool {
         self.exact_clusters > if self.instance_count() > 1 { 16 } else { 4096 }
     }
 
-    /// Whether any instance is in these classes. An empty scene counts as having class 0, so that
-    /// some pass still clears its picture.
+    /// Whether any instance is in these material classes. An empty scene counts as having class 0,
+    /// so that some pass still clears its picture.
     pub fn has_any(&self, classes: &Range<u32>) -> bool {
         self.class_starts[classes.start as usize] < self.class_starts[classes.end as usize]
             || (classes.start == 0 && self.instance_count() == 0)
     }
 
-    /// The classes that the scene has.
+    /// The material classes to draw, as `CLASS_` bits: those that have an instance.
     pub fn classes(&self) -> impl Iterator<Item = u32> {
         (0..CLASS_COUNT).filter(|&class| self.has_any(&(class..class + 1)))
     }

@@ -13,11 +13,12 @@ use triptych_scene::{
 use crate::gpu::{StaticBuffer, Triangles, Uploader};
 use crate::shared::{Chunk, Cluster, Group, Member, NONE};
 
-/// The size of a page: well within what any device allows, and no chunk is larger.
+/// The size of a page, a storage buffer of geometry chunks. It is well within what any device
+/// allows, and no chunk is larger.
 const PAGE_BYTES: u64 = 64 << 20;
 
-/// Edits leave small and partly unused pages behind. All geometry is packed again once there are
-/// this many pages more than a fresh upload would take.
+/// How many more geometry pages than a fresh upload would take are allowed before all geometry is
+/// repacked. Scene edits leave small and partly unused pages behind.
 const MAX_SPARE_PAGES: usize = 256;
 
 pub struct Geometry {
@@ -29,10 +30,11 @@ pub struct Geometry {
     models: Vec<(GeometryKey, StoredModel)>,
 }
 
-/// The chunks of each of a model's primitives: the exact ones, and then those of the LODs.
+/// The uploaded chunks of each of a model's primitives: full detail first, and then the LODs.
 type StoredModel = Vec<Vec<StoredChunk>>;
 
-/// A chunk, and where it went. A page lives as long as any of its chunks.
+/// An uploaded chunk of clusters: its page (a storage buffer), and where its arrays start in it. A
+/// page lives as long as any of its chunks.
 struct StoredChunk {
     page: Arc<StaticBuffer>,
     starts: Chunk,
@@ -141,7 +143,8 @@ impl Geometry {
         uploader.patch_items(&self.clusters, bounds)
     }
 
-    /// Each exact chunk of a primitive of one of the scene's models, as a BLAS build reads it.
+    /// The BLAS geometries of one primitive of a model, one for each full-detail chunk. `opaque`
+    /// flags them to skip any-hit tests.
     pub fn triangles_of<'a>(
         &'a self,
         scene: &'a FlatScene,
@@ -165,7 +168,7 @@ impl Geometry {
     }
 }
 
-/// Whether these chunks keep too many pages alive, or pages that are mostly unused.
+/// Whether these chunks keep too many geometry pages alive, or pages that are mostly unused.
 fn is_fragmented<'a>(chunks: impl Iterator<Item = &'a StoredChunk>) -> bool {
     let (mut pages, mut used) = (HashMap::new(), 0);
     for chunk in chunks {
@@ -176,7 +179,7 @@ fn is_fragmented<'a>(chunks: impl Iterator<Item = &'a StoredChunk>) -> bool {
         || pages.values().sum::<u64>() > 2 * used + PAGE_BYTES
 }
 
-/// Uploads models, each with or without its LODs, into pages that they share.
+/// Uploads models into shared geometry pages. Each model's `bool` says whether to include its LODs.
 fn upload_pages<'a>(
     uploader: &mut Uploader,
     models: impl Iterator<Item = (&'a Model, bool)> + Clone,
@@ -222,7 +225,8 @@ fn upload_pages<'a>(
     Ok(models.map(|model| primitives(model).map(&mut take).collect()).collect())
 }
 
-/// Places the chunk's arrays from byte `end` on, and returns them with the new end.
+/// Lays out a chunk's index and vertex arrays in a page, from byte `end` on. Returns where each
+/// starts, and the new end.
 fn lay_out(primitive: &Primitive, chunk: &scene::Chunk, mut end: u64) -> (Chunk, u64) {
     let mut array = |element: usize, count: usize, is_missing: bool| {
         if is_missing {

@@ -23,7 +23,7 @@ pub struct Materials {
 }
 
 impl Materials {
-    /// Uploads the tables, and the textures that `previous` does not have.
+    /// Uploads the material and layer tables, and the textures that `previous` does not have.
     pub(super) fn new(
         uploader: &mut Uploader,
         scene: &FlatScene,

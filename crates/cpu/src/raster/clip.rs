@@ -6,11 +6,11 @@ use triptych_scene::shared::View;
 
 use super::HALF_PIXEL;
 
-/// Triangles are clipped this many pixels from the picture's centre, which keeps the difference of
-/// any two snapped coordinates under 2^23.
+/// The guard band's half extent, in pixels from the picture's centre. Clipping to it keeps the
+/// difference of any two snapped coordinates under 2^23.
 const GUARD_BAND: f32 = 16000.0;
 
-/// Each of the five clip planes can add one vertex to a triangle.
+/// The most vertices of a clipped triangle: each of the five clip planes can add one.
 const MAX_CORNERS: usize = 8;
 
 /// A convex polygon in clip space.

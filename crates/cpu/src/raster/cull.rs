@@ -20,7 +20,8 @@ use super::setup::{TrianglePacket, TriangleSetup};
 use super::{Rect, ViewContext, clip};
 use crate::eye_from_object;
 
-/// An ID has 32 bits for the cluster and the triangle, and one value for "empty".
+/// The most clusters in view: a fragment's 32-bit ID holds the cluster and the triangle, and keeps
+/// one value for "empty".
 const MAX_CLUSTERS: usize = (u32::MAX >> CLUSTER_BITS) as usize;
 
 /// A cluster that passed culling.
@@ -59,8 +60,8 @@ fn is_outside_frustum(clip_from_object: &Mat4, sphere: Vec4) -> bool {
     [w + x, w - x, w + y, w - y, w - z].iter().any(is_outside_plane)
 }
 
-/// Frustum-culls instances, and returns one batch for each task. The scene-space spheres of
-/// `draw_order` reject most before any matrix is computed.
+/// Frustum-culls instances, and returns the visible ones in one list for each parallel task. The
+/// scene-space spheres of `draw_order` reject most before any matrix is computed.
 pub fn instances<'a>(
     context: &ViewContext<'a>,
     primitives: &[&'a PackedPrimitive],
@@ -132,7 +133,8 @@ fn cull_instance<'a, S: Simd>(
     })
 }
 
-/// Selects and culls the instances' clusters, and returns one batch for each task.
+/// Selects the instances' LOD clusters and culls them by frustum, normal cone and the Hi-Z
+/// `pyramid`, if given. Returns the visible ones in one list for each parallel task.
 pub fn clusters<'a>(
     context: &ViewContext,
     instances: &[&'a VisibleInstance<'a>],

@@ -11,7 +11,7 @@ use super::keys::{Keys, key};
 const MAX_BURST: usize = 32 * LANES;
 
 pub struct FragmentQueue {
-    /// Each fragment's index in the tile's keys.
+    /// Each fragment's pixel, as an index into the tile's depth and ID buffer.
     pub key_indices: [i32; Self::CAPACITY],
     pub depth_bits: [i32; Self::CAPACITY],
     pub ids: [i32; Self::CAPACITY],

@@ -14,7 +14,8 @@ pub struct VisibleInstance<'a> {
     pub index: u32,
     pub flags: u32,
     pub clip_from_object: Mat4,
-    /// `rect` and `nearest` bound the instance as those of a [`VisibleCluster`] do.
+    /// A bound on the pixels that the instance covers. `nearest` bounds its depth, as in a
+    /// [`VisibleCluster`].
     pub rect: Rect,
     pub nearest: f32,
     /// The eye in object space. When orthographic, w is 0 and xyz points at the viewer.
@@ -22,7 +23,8 @@ pub struct VisibleInstance<'a> {
     /// A bound on the rounding error of the instance's points in clip space.
     pub max_error: f32,
     pub primitive: &'a PackedPrimitive,
-    /// The frozen view's `clip_from_object`, which then also gives `eye`.
+    /// The object-to-clip matrix of the frozen culling view, if there is one. `eye` is then that
+    /// view's too.
     pub frozen: Option<Box<Mat4>>,
     pub selection: LodSelection<'a>,
 }
@@ -39,7 +41,7 @@ impl VisibleInstance<'_> {
         self.flags & CLASS_DOUBLE_SIDED != 0
     }
 
-    /// An estimate of the instance's candidate clusters, not counting the first.
+    /// An estimate of the instance's number of clusters before cluster culling, less one.
     pub fn extra_clusters(&self) -> usize {
         match &self.selection {
             LodSelection::Exact(range) => range.len().saturating_sub(1),
@@ -76,7 +78,7 @@ impl<'a> LodSelection<'a> {
         Self::Cut(levels, levels.candidates(instance.sphere.truncate(), tolerance), tolerance)
     }
 
-    /// One task's part of the selection, or `None` past the last part.
+    /// The part of the LOD selection that one parallel task culls; `None` past the last part.
     pub fn part(&self, part_index: usize) -> Option<Self> {
         match *self {
             Self::Exact(Range { end, .. }) => {

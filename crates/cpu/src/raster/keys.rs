@@ -13,7 +13,8 @@ use super::{LANES, Rect};
 /// The tile size: at most 128 a side, so that an edge function's range in a tile fits in 32 bits.
 pub const TILE: IVec2 = IVec2::new(128, 128);
 pub const BLOCK: IVec2 = IVec2::new(LANES as i32, 8);
-/// Small triangles may spill this far to the right and below, where nothing reads.
+/// The padding, in pixels, to the right of and below a tile's depth and ID buffer. Small triangles
+/// may write there, and nothing reads it.
 const MARGIN: usize = 8;
 pub const STRIDE: usize = TILE.x as usize + MARGIN;
 const BLOCKS: [usize; 2] = [(TILE.x / BLOCK.x) as usize, (TILE.y / BLOCK.y) as usize];
@@ -21,10 +22,10 @@ const BLOCKS: [usize; 2] = [(TILE.x / BLOCK.x) as usize, (TILE.y / BLOCK.y) as u
 #[repr(C, align(64))]
 pub struct Keys {
     pub keys: [f64; STRIDE * (TILE.y as usize + MARGIN)],
-    /// Each block's conservative farthest depth. Rows are padded, so a vector can start at any
-    /// block.
+    /// The conservative farthest depth of each 8×8 block of pixels. Rows are padded, so a SIMD load
+    /// can start at any block.
     farthest: [[f32; BLOCKS[0] + LANES]; BLOCKS[1]],
-    /// A bit for each block that may have come nearer than `farthest` says.
+    /// A bit for each 8×8 block that has been drawn to since its `farthest` depth was computed.
     stale: [u32; BLOCKS[1]],
 }
 
@@ -48,19 +49,20 @@ impl Keys {
         (self.farthest, self.stale) = ([[0.0; _]; _], [0; _]);
     }
 
-    /// The index in `keys` of a block's first pixel.
+    /// The index in `keys` of the top-left pixel of an 8×8 block.
     #[inline(always)]
     pub fn start_of(block: IVec2) -> usize {
         (block.y * BLOCK.y) as usize * STRIDE + (block.x * BLOCK.x) as usize
     }
 
-    /// The farthest depths of a block and the seven to its right.
+    /// The farthest depths of an 8×8 block of pixels and the seven blocks to its right.
     #[inline(always)]
     pub fn farthest_from<S: Simd>(&self, simd: S, block: IVec2) -> f32x8<S> {
         f32x8::from_slice(simd, &self.farthest[block.y as usize][block.x as usize..][..LANES])
     }
 
-    /// Stores and returns a block's farthest depth, given the lane-wise minimum of its keys.
+    /// Stores and returns an 8×8 block's farthest depth, given the lane-wise minimum of its pixels'
+    /// depth and ID keys.
     #[inline(always)]
     pub fn store_farthest<S: Simd>(&mut self, block: IVec2, min_keys: f64x4<S>) -> f32 {
         let farthest = f32::from_bits((min_keys.reduce_min().to_bits() >> 32) as u32);
@@ -68,7 +70,7 @@ impl Keys {
         farthest
     }
 
-    /// Records that these blocks have been drawn to.
+    /// Records that these 8×8 blocks have been drawn to, so their farthest depths are out of date.
     #[inline(always)]
     pub fn mark_stale(&mut self, blocks: Rect) {
         let columns = (2 << blocks.last.x) - (1 << blocks.first.x);
@@ -77,7 +79,7 @@ impl Keys {
         }
     }
 
-    /// Whether every pixel of these blocks is nearer than `depth`.
+    /// The tile's Hi-Z test: whether every pixel of these 8×8 blocks is nearer than `depth`.
     #[inline(always)]
     pub fn occludes<S: Simd>(&mut self, simd: S, blocks: Rect, depth: f32) -> bool {
         for y in blocks.first.y..blocks.last.y + 1 {
@@ -97,7 +99,7 @@ impl Keys {
         true
     }
 
-    /// Recomputes a block's farthest depth from its keys.
+    /// Recomputes and returns the farthest depth in an 8×8 block of pixels.
     #[inline(always)]
     pub fn refresh<S: Simd>(&mut self, simd: S, block: IVec2) -> f32 {
         self.stale[block.y as usize] &= !(1 << block.x);

@@ -9,12 +9,13 @@ use super::setup::{LANE_INDICES, TrianglePacket, set_lanes};
 use super::target::RenderTarget;
 use super::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
 
-/// The column of each lane. Even lanes become a row's first four keys, and odd lanes the rest.
+/// The pixel column of each SIMD lane in a block's row. Even lanes become the first four 64-bit
+/// depth and ID keys, and odd lanes the rest.
 const COLUMNS: [i32; LANES] = [0, 4, 1, 5, 2, 6, 3, 7];
 const DEPTH_BITS: u64 = u64::MAX << 32;
 
-/// An edge function over a tile's whole pixels. It has the sign of the exact one, which needs 40
-/// bits: none of the three is negative where the triangle covers.
+/// An edge function over a tile's whole pixels, in 32 bits, with the sign of the exact 40-bit one.
+/// A pixel is covered where none of a triangle's three is negative.
 #[derive(Clone, Copy, Default)]
 struct Edge {
     at_origin: i32,
@@ -32,7 +33,7 @@ struct DepthPlane {
 }
 
 impl Edge {
-    /// Sets up an edge for a tile. Returns `None` if the whole tile is outside it.
+    /// Sets up an edge function for a tile. Returns `None` if the whole tile is outside the edge.
     #[inline(always)]
     fn new(from: IVec2, to: IVec2, first_centre: IVec2) -> Option<Self> {
         let steps = IVec2::new(to.y - from.y, from.x - to.x);
@@ -56,7 +57,7 @@ impl Edge {
 }
 
 impl DepthPlane {
-    /// The part of depth that depends on the column.
+    /// Evaluates the depth plane at these pixel columns, without the term for the row.
     #[inline(always)]
     fn along<S: Simd>(&self, columns: i32x8<S>) -> f32x8<S> {
         ((columns * SUBPIXELS).to_float::<f32x8<S>>() + self.offset.x) * self.slopes.x
@@ -122,8 +123,8 @@ pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket
     }
 }
 
-/// Steps through a block's rows. Each gives its depths, and values that are negative where the
-/// triangle does not cover.
+/// Steps through the rows of an 8×8 block. Each gives its pixels' depths, and edge function signs
+/// that are negative outside the triangle.
 struct Rows<'a, S: Simd> {
     edges: &'a [Edge; 3],
     plane: &'a DepthPlane,

@@ -11,7 +11,8 @@ use super::Rect;
 use super::instance::VisibleInstance;
 use super::keys::BLOCK;
 
-/// With fewer candidate clusters, a tile's own test finds the occluded ones soon enough.
+/// The fewest candidate clusters for which an occluder pre-pass runs. With fewer, each tile's own
+/// Hi-Z test finds the occluded ones soon enough.
 const MIN_CLUSTERS: usize = 1 << 14;
 /// Occluders are drawn twice, so at most one cluster in this many is an occluder.
 const OCCLUDER_DIVISOR: usize = 16;
@@ -19,14 +20,16 @@ const MAX_OCCLUDER_CLUSTERS: usize = 1 << 14;
 /// An occlusion test reads at most this many texels along each axis.
 const MAX_SPAN: i32 = 4;
 
-/// The farthest depth in each block of the scissor, then in each 2×2 of those, and so on.
+/// A Hi-Z pyramid: the farthest depth in each 8×8 block of the scissor, then in each 2×2 of those,
+/// and so on.
 pub struct HiZPyramid {
     origin: IVec2,
     /// Each level's size and texels, finest first.
     levels: Vec<(IVec2, Vec<f32>)>,
 }
 
-/// Picks the instances of the occluder pass, or none if the pass would not repay its cost.
+/// Picks the nearest instances as occluders for the depth pre-pass, or none if the pass would not
+/// be worth its cost.
 pub fn occluders<'a>(instances: &[&'a VisibleInstance<'a>]) -> Vec<&'a VisibleInstance<'a>> {
     let clusters: usize =
         instances.par_iter().with_min_len(1024).map(|instance| instance.extra_clusters()).sum();
@@ -43,7 +46,7 @@ pub fn occluders<'a>(instances: &[&'a VisibleInstance<'a>]) -> Vec<&'a VisibleIn
 }
 
 impl HiZPyramid {
-    /// Builds the pyramid from each tile's rectangle, and the farthest depths of its blocks.
+    /// Builds the Hi-Z pyramid from each tile's rectangle and its 8×8 blocks' farthest depths.
     pub fn new<'a>(scissor: Rect, tiles: impl Iterator<Item = (Rect, &'a [f32])>) -> Self {
         let mut size = scissor.cells(scissor.first, BLOCK).size();
         let mut texels = vec![0.0; size.element_product() as usize];

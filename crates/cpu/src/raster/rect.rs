@@ -34,7 +34,8 @@ impl Rect {
         Self { first: self.first.min(other.first), last: self.last.max(other.last) }
     }
 
-    /// The grid cells that the rectangle touches. `origin` must not lie past its first corner.
+    /// The cells that the rectangle touches, in a grid of `cell`-sized cells that starts at
+    /// `origin`. `origin` must not lie past the rectangle's first corner.
     #[inline]
     pub fn cells(self, origin: IVec2, cell: IVec2) -> Self {
         let cell_of = |point: IVec2| ((point - origin).as_uvec2() / cell.as_uvec2()).as_ivec2();

@@ -13,7 +13,8 @@ use super::instance::VisibleInstance;
 use super::packed::{PackedCluster, Points};
 use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};
 
-/// Every depth is at least this, so every fragment's key beats an empty pixel's.
+/// The least depth of a fragment. It is above zero, so any fragment passes the reversed-Z test
+/// against an empty pixel.
 pub const MIN_DEPTH: f32 = f32::MIN_POSITIVE;
 /// The sentinel in the x of a vertex that needs clipping.
 const NEEDS_CLIPPING: i32 = i32::MIN;
@@ -23,8 +24,8 @@ pub const LANE_INDICES: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
 #[derive(Clone, Copy)]
 #[repr(C, align(32))]
 pub struct TrianglePacket {
-    /// The x and y range of the pixel centres in each bounding box. It is empty for a culled
-    /// triangle.
+    /// The x and y of the first pixel centre in each triangle's bounding box; `last` has the last.
+    /// The range is empty for a culled triangle.
     pub first: [[i32; LANES]; 2],
     pub last: [[i32; LANES]; 2],
     /// The three vertices' positions, counter-clockwise, in subpixels.
@@ -34,7 +35,7 @@ pub struct TrianglePacket {
     pub depth: [f32; LANES],
     /// The depth gradient per subpixel, along x and along y.
     pub slopes: [[f32; LANES]; 2],
-    /// Interpolated depth is clamped between `min_depth` and `max_depth`.
+    /// Each triangle's least vertex depth. Interpolated depth is clamped from this to `max_depth`.
     pub min_depth: [f32; LANES],
     pub max_depth: [f32; LANES],
     /// Each triangle's index within the cluster.
@@ -226,7 +227,7 @@ impl TrianglePacket {
         })
     }
 
-    /// Clips a triangle, and sets up the resulting fan.
+    /// Clips a triangle, and sets up the resulting fan. Returns `None` if none of it survives.
     #[inline(always)]
     fn clipped<S: Simd>(
         simd: S,
@@ -265,7 +266,7 @@ impl TrianglePacket {
         Some(Self { depth: [z; LANES], slopes: [[x; LANES], [y; LANES]], ..packet })
     }
 
-    /// The pixels that a triangle may cover.
+    /// The bounding rectangle, in pixels, of the triangle in `lane`.
     #[inline(always)]
     pub fn rect(&self, lane: usize) -> Rect {
         let point = |[x, y]: &[[i32; LANES]; 2]| IVec2::new(x[lane], y[lane]);

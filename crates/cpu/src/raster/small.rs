@@ -16,7 +16,8 @@ pub const MAX_SIDE: i32 = 64;
 const STAMP_WIDTH: i32 = 8;
 const STAMP_HEIGHT: i32 = 4;
 
-/// An edge function (Pineda 1988): none of the three is negative where the triangle covers.
+/// An edge function (Pineda 1988), one triangle per lane. A pixel is covered where none of a
+/// triangle's three is negative.
 #[derive(Clone, Copy)]
 struct Edge<S: Simd> {
     at_first_pixel: i32x8<S>,
@@ -105,7 +106,8 @@ pub fn draw<S: Simd>(
     }
 }
 
-/// A stamp's coverage mask: one bit per pixel, column by column from the highest bit in use.
+/// The coverage mask of a stamp of up to 8×4 pixels, for each lane's triangle: one bit per pixel,
+/// column by column from the highest bit in use.
 #[inline(always)]
 fn stamp_coverage<S: Simd>(
     simd: S,

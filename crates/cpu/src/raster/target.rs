@@ -13,7 +13,8 @@ pub struct RenderTarget<'a> {
     pub keys: &'a mut Keys,
     pub fragments: &'a mut FragmentQueue,
     pub mask: Option<AlphaMask<'a>>,
-    /// The first triangle's ID. IDs decrease in draw order, so the earlier wins a depth tie.
+    /// The ID of the cluster's first triangle. IDs fall in draw order, so the earlier wins a depth
+    /// tie.
     pub first_id: i32,
     pub culls: bool,
 }

@@ -17,7 +17,7 @@ use crate::VisibilityBuffer;
 
 /// A cluster that touches more tiles than this is set up once for them all.
 const SHARED_SETUP_TILES: i32 = 4;
-/// The maximum bounding box area, in pixels, of a triangle that is drawn as a small one.
+/// The maximum bounding box area, in pixels, of a triangle that is rasterized in one SIMD lane.
 const SMALL_AREA: i32 = 128;
 
 pub struct Tile<'a> {
@@ -26,8 +26,8 @@ pub struct Tile<'a> {
     pub clusters: Vec<&'a VisibleCluster<'a>>,
     pub rows: Vec<&'a mut [[u32; 2]]>,
     pub oit_fragments: Option<OitList>,
-    /// If present, this receives each block's farthest depth, row by row, and `rows` is not
-    /// written.
+    /// In the occluder pre-pass, this receives each 8×8 block's farthest depth, row by row, instead
+    /// of `rows` being resolved. It is `None` in the main pass.
     pub farthest: Option<Vec<f32>>,
 }
 
@@ -38,8 +38,8 @@ pub struct TileWorker {
     setup: Box<TriangleSetup>,
     masked: Box<mask::Triangles>,
     order: Vec<u64>,
-    /// Maps an ID's high bits to the instance, and to the triangle that its low bits count down
-    /// from.
+    /// Maps a fragment ID's high bits, its cluster, to the instance index and to the triangle index
+    /// from which the ID's low bits are subtracted.
     id_table: Vec<[u32; 2]>,
 }
 

@@ -8,7 +8,8 @@ use glam::{Mat3, Vec3};
 
 pub const LANES: usize = 8;
 
-/// One number for each pixel of a tile, with room for a vector that starts at the last.
+/// One component of a structure of arrays: a value for each pixel of a shading tile, padded so that
+/// a SIMD load can start at the last.
 #[derive(Clone)]
 #[repr(align(32))]
 pub struct Column<T = f32>(pub [T; TILE_PIXELS + LANES]);
@@ -42,7 +43,8 @@ pub fn lane_indices<S: Simd>(simd: S) -> i32x8<S> {
     [0, 1, 2, 3, 4, 5, 6, 7].simd_into(simd)
 }
 
-/// For each lane, the word at `first` and the one after it: both texels of a row in one load.
+/// For each lane, gathers the word at index `first` and the one after it: both texels of one row of
+/// a bilinear lookup in one load.
 ///
 /// `first` may hold anything. An index beyond the end reads the last pair.
 #[inline(always)]
@@ -69,7 +71,7 @@ impl<S: Simd> Vec3x8<S> {
         Self([f32x8::splat(simd, v.x), f32x8::splat(simd, v.y), f32x8::splat(simd, v.z)])
     }
 
-    /// Loads x, y and z from the first three columns.
+    /// Loads x, y and z of eight pixels, from `index` on, from the first three of `columns`.
     #[inline(always)]
     pub fn load(simd: S, columns: &[Column], index: usize) -> Self {
         Self([

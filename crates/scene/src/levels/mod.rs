@@ -17,9 +17,10 @@ use crate::shared::{
     BATCH_CLUSTERS, CHUNK_BITS, CHUNK_TRIANGLES, Cluster, Group, Member, Tolerance,
 };
 
-/// Keeps errors and spheres monotonic up the hierarchy, despite rounding.
+/// The factor by which LOD errors and bounding spheres are padded, so that they stay monotonic up
+/// the hierarchy despite rounding.
 const MARGIN: f32 = 1.001;
-/// Building stops after a round that keeps more than this fraction of the triangles.
+/// LOD building stops after a round of simplification keeps more than this fraction of triangles.
 const MAX_ROUND_RATIO: f64 = 0.95;
 
 /// A primitive's simplified clusters and their groups. Empty if it cannot be simplified.
@@ -34,7 +35,7 @@ pub struct LodHierarchy {
     cluster_levels: Vec<u8>,
 }
 
-/// A primitive's chunks in clustered order: the exact ones, and then any of the LODs.
+/// A primitive's chunks of clusters: the full-detail (`exact`) ones, and then any of the LODs.
 #[derive(Clone, Copy)]
 pub struct Geometry<'a> {
     pub exact: &'a Clustered,
@@ -74,13 +75,14 @@ impl<'a> Geometry<'a> {
         before.map(|chunk| chunk.clusters.len()).sum::<usize>() + within - 1
     }
 
-    /// The LOD level of a triangle's cluster; 0 for the exact geometry.
+    /// The LOD level of a triangle's cluster; 0 for full detail.
     pub fn level_of(self, triangle: u32) -> u8 {
         let exact: usize = self.exact.chunks.iter().map(|chunk| chunk.clusters.len()).sum();
         self.cluster_of(triangle).checked_sub(exact).map_or(0, |at| self.levels.cluster_levels[at])
     }
 
-    /// A triangle's index in the file. A simplified triangle gets an index past the file's last.
+    /// Maps a triangle's index in clustered order to its index in the model file. A simplified
+    /// triangle gets an index past the file's last.
     pub fn file_triangle_index(self, primitive: &Primitive, triangle: u32) -> u32 {
         let index = self.exact.file_order(primitive).get(triangle as usize);
         match (index, &primitive.half) {
@@ -155,7 +157,8 @@ impl LodHierarchy {
         levels.sorted(exact.sphere.truncate())
     }
 
-    /// Records a group and its simplification, and returns the new clusters.
+    /// Adds a group of clusters and its simplification to the hierarchy, and returns the simplified
+    /// clusters, to be grouped in the next round.
     fn add_simplified(
         &mut self,
         group: &[PendingCluster],
@@ -219,7 +222,8 @@ impl LodHierarchy {
         }
     }
 
-    /// The groups that may have a member to draw, as `shaders/cull/instances.comp` finds them.
+    /// The groups that may have a cluster in the LOD cut, as `shaders/cull/instances.comp` finds
+    /// them. `centre` is that of the primitive's bounding sphere.
     #[inline]
     pub fn candidates(&self, centre: Vec3, tolerance: Tolerance) -> &[Group] {
         let [min_allowed, max_allowed] = [self.radius, -self.radius]
@@ -246,14 +250,15 @@ impl LodHierarchy {
 }
 
 impl Tolerance {
-    /// Makes a tolerance from `plane`, which gives the error allowed at each object-space point.
+    /// Makes an LOD error tolerance from `plane`, which gives the error allowed at each
+    /// object-space point.
     pub fn new(plane: Vec4) -> Self {
         let gradient = plane.truncate();
         Self { gradient, at_origin: plane.w, steepness: gradient.length(), ..Default::default() }
     }
 
-    /// The minimum error allowed in a sphere, or the maximum if its radius is negative. It mirrors
-    /// the function in `shaders/lib/levels.glsl`.
+    /// The minimum LOD error allowed in a sphere, or the maximum if its radius is negative. It
+    /// mirrors the function in `shaders/lib/levels.glsl`.
     #[inline]
     fn allowed_error(self, sphere: Vec4) -> f32 {
         (self.gradient.dot(sphere.truncate()) + self.at_origin - self.steepness * sphere.w).max(0.0)

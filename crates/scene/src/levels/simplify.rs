@@ -8,13 +8,15 @@ use crate::chunk::vertex_adapter;
 use crate::shared::{BATCH_CLUSTERS, Member, NONE};
 use crate::{Chunk, Primitive};
 
-/// The smallest simplification target: enough for a closed shape that covers a few pixels.
+/// The fewest triangles that a group is simplified to: enough for a closed shape that covers a few
+/// pixels.
 pub const MIN_TRIANGLES: usize = 8;
 /// The target number of clusters in a group. meshoptimizer's groups are up to a third larger.
 const GROUP_CLUSTERS: usize = 16;
 /// A simplification that keeps more than this fraction of a group's triangles is discarded.
 const MAX_GROUP_RATIO: f32 = 0.85;
-/// The error weights of a change of 1 in a normal and in a colour, in edge lengths.
+/// The simplification error, in edge lengths, of a change of 1 in a normal. `COLOR_WEIGHT` is the
+/// same for a vertex colour.
 const NORMAL_WEIGHT: f32 = 0.1;
 const COLOR_WEIGHT: f32 = 0.5;
 
@@ -155,7 +157,8 @@ impl<'a> WeldedMesh<'a> {
         Some(Simplified { chunk, error })
     }
 
-    /// Interleaves the attributes that shading interpolates, and returns each component's weight.
+    /// Returns the interleaved normals, colours and UVs of `vertices`, and each component's weight
+    /// in the simplification error.
     fn attributes(&self, vertices: &[u32], indices: &[u32]) -> (Vec<f32>, Vec<f32>) {
         let Primitive { normals, uvs, colors, .. } = self.primitive;
         let mut arrays: Vec<(&[f32], usize, f32)> = vec![
@@ -181,7 +184,7 @@ impl<'a> WeldedMesh<'a> {
     }
 }
 
-/// A cluster that has not yet been assigned to a group.
+/// A cluster that has not yet been assigned to an LOD group.
 pub struct PendingCluster {
     pub member: Member,
     pub level: u8,

@@ -98,7 +98,8 @@ impl Rig {
         }
     }
 
-    /// Returns each node's world transform, and the animated nodes. `None` is the rest pose.
+    /// Returns each node's world transform at `time`, and the nodes with their animated local
+    /// transforms and morph weights. A `time` of `None` is the rest pose.
     pub(crate) fn evaluate(&self, time: Option<AnimationTime>) -> (Vec<NodeTransform>, Vec<Node>) {
         let mut nodes = self.nodes.clone();
         if let Some(AnimationTime { clip, seconds }) = time {
