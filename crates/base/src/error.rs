@@ -47,7 +47,7 @@ impl Error {
     }
 }
 
-/// Makes an error. It keeps its kind inside an `anyhow` error.
+/// Makes an error of the given kind, which it keeps when wrapped in an `anyhow` error.
 pub fn error(kind: ErrorKind, message: impl fmt::Display) -> Error {
     Error { kind, message: format!("{message:#}") }
 }

@@ -16,22 +16,23 @@ const MAX_LINKS: usize = 40;
 
 const TEMPORARY_PREFIX: &str = ".triptych-";
 
-/// The temporary files that may exist. Its lock is held to create one, and throughout a commit.
+/// The paths of the temporary files that may exist. The lock is held while one is created, and
+/// while staged files are renamed into place.
 static TEMPORARIES: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 
 fn lock_temporaries() -> MutexGuard<'static, Vec<PathBuf>> {
     TEMPORARIES.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Deletes every temporary file and calls `exit`, which must end the process. A commit that has
-/// begun is finished first, and no other can begin.
+/// Deletes the temporary files of unfinished writes and calls `exit`, which must end the process.
+/// Files that are already being renamed into place are finished first, and no others can begin.
 pub fn abandon_writes(exit: impl FnOnce()) {
     let temporaries = lock_temporaries();
     temporaries.iter().for_each(|path| _ = fs::remove_file(path));
     exit();
 }
 
-/// Checks, leaving no trace, that `path` can be written, and returns where the file would be.
+/// Checks, leaving no trace, that `path` can be written, and returns it with its links resolved.
 pub fn check_writable(path: &Path) -> Result<PathBuf> {
     check(path).with_context(|| cannot_write(path))
 }
@@ -124,7 +125,7 @@ fn undo(path: &Path, backup: Option<TempPath>) {
 
 /// A complete file under a temporary name, which is deleted on drop.
 struct Staged<'a> {
-    /// The path as the user gave it.
+    /// The target's path as the user gave it, for messages.
     name: &'a Path,
     target: Target,
     file: TempPath,
@@ -145,11 +146,11 @@ impl<'a> Staged<'a> {
     }
 }
 
-/// Where a path leads once its symbolic links are followed.
+/// The file that a write creates or replaces, once symbolic links are followed.
 struct Target {
     folder: PathBuf,
     path: PathBuf,
-    /// The permissions of the file that is there now.
+    /// The permissions of the file already at `path`, or `None` if there is no such file.
     existing: Option<Permissions>,
 }
 
@@ -171,7 +172,8 @@ impl Target {
         Ok(Self { folder, path, existing })
     }
 
-    /// Backs up the existing file with a hard link, or with a copy where there are no hard links.
+    /// Backs up the file at the target with a hard link, or with a copy where there are no hard
+    /// links. Returns `None` if there is no file yet.
     fn backup(&self, temporaries: &mut Vec<PathBuf>) -> Result<Option<TempPath>> {
         if self.existing.is_none() {
             return Ok(None);

@@ -29,13 +29,13 @@ enum Kind {
     Device,
 }
 
-/// Bytes that count as taken until this is dropped.
+/// An amount of memory that other reservations treat as taken until this is dropped.
 pub struct Reservation {
     bytes: u64,
     kind: Kind,
 }
 
-/// The error of a step that does not fit.
+/// The error of a reservation that does not fit in the free memory.
 #[derive(Debug)]
 pub struct OutOfMemory {
     step: String,
@@ -44,7 +44,8 @@ pub struct OutOfMemory {
     limit: &'static str,
 }
 
-/// Reserves `bytes` for a `step`, which is named as in "decoding 60 textures".
+/// Reserves `bytes` of heap memory, or fails if they are not free. `step` names the work in the
+/// error, as in "decoding 60 textures".
 pub fn reserve(bytes: u64, step: impl fmt::Display) -> Result<Reservation, OutOfMemory> {
     Reservation::new(bytes, Kind::Heap, step)
 }
@@ -54,7 +55,8 @@ pub fn reserve_for_device(bytes: u64, step: impl fmt::Display) -> Result<Reserva
     Reservation::new(bytes, Kind::Device, step)
 }
 
-/// Appends to a list whose final length is not known, if the memory allows it to grow.
+/// Appends to `list`, or fails if there is no memory for it to grow. `items` names the elements in
+/// the error, as in "vertices".
 #[inline]
 pub fn push<T>(list: &mut Vec<T>, item: T, items: &str) -> Result<(), OutOfMemory> {
     if list.len() == list.capacity() {
@@ -101,7 +103,7 @@ impl Drop for Reservation {
     }
 }
 
-/// The bytes that are free under the tightest limit, and a phrase that names it in errors.
+/// The free bytes under the tightest memory limit, and a phrase that names that limit in errors.
 fn tightest_limit(kind: Kind) -> (u64, &'static str) {
     let mut limits = system_limits().unwrap_or_default();
     limits.extend(resource_limits(kind).unwrap_or_default());

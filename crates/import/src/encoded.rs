@@ -149,7 +149,7 @@ fn open_jpeg(bytes: &[u8]) -> Result<JpegDecoder<ZCursor<&[u8]>>> {
     Ok(decoder)
 }
 
-/// Calls zune-jpeg directly, which, unlike `image`, can write RGBA straight into the texture.
+/// Decodes a JPEG with zune-jpeg, which, unlike `image`, can write RGBA straight into the texture.
 fn decode_jpeg(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
     use zune_jpeg::zune_core::colorspace::ColorSpace::{Luma, RGB, RGBA, YCbCr};
     let mut decoder = open_jpeg(bytes)?;
@@ -170,7 +170,8 @@ fn rgb_prefix(rgba: &mut [u8]) -> &mut [u8] {
     &mut rgba[..length]
 }
 
-/// Expands the [`rgb_prefix`] in place, back to front, so that nothing unread is overwritten.
+/// Expands packed RGB texels in the [`rgb_prefix`] to opaque RGBA. It works in place, back to
+/// front, so that nothing unread is overwritten.
 fn expand_to_rgba(rgba: &mut [u8]) {
     for texel in (0..rgba.len() / 4).rev() {
         let &[r, g, b] = rgba[3 * texel..].first_chunk().expect("a texel has three bytes");

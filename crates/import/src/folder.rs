@@ -12,7 +12,7 @@ use percent_encoding::percent_decode_str;
 
 use super::{Warnings, file, text};
 
-/// Finds and reads a model's external files, and records each one as a source.
+/// Finds and reads a model's external files, and records their paths for `Model::sources`.
 pub(super) struct Folder<'a> {
     /// The model's folder. Without one, the model has to be self-contained.
     path: Option<&'a Path>,
@@ -32,7 +32,8 @@ impl<'a> Folder<'a> {
         Self { model_stem: text::string(stem.as_encoded_bytes()).into_owned(), ..self }
     }
 
-    /// Locates a file and records it among the model's sources, without reading it.
+    /// Locates a file from its path as `written` in the model, and records it among the model's
+    /// external files, without reading it.
     pub fn record_source(&self, written: &str) -> Result<PathBuf> {
         let path = self.locate(written)?;
         self.sources.lock().unwrap_or_else(PoisonError::into_inner).insert(path.clone());
@@ -99,8 +100,8 @@ fn find_ignoring_case(folder: &Path, components: &[&str]) -> Option<PathBuf> {
     components.iter().try_fold(folder.to_owned(), descend).filter(|path| path.is_file())
 }
 
-/// Looks for a file that has moved: under each suffix of its path, which may be from the author's
-/// machine, and then in `textures`, where downloads gather images.
+/// Looks in `folder` for a file that is not at its written path: under each suffix of that path,
+/// which may be from the author's machine, and then in `textures`, where downloads gather images.
 fn find_moved(folder: &Path, components: &[&str]) -> Option<PathBuf> {
     const MAX_SUFFIX_COMPONENTS: usize = 4;
     let name = *components.last()?;

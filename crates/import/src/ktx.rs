@@ -59,8 +59,9 @@ pub(super) fn decode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
     Ok(())
 }
 
-/// For an uncompressed format, the texel size and the offsets of the high bytes of red, green, blue
-/// and alpha. An offset past the texel reads as 255. A single channel reads as grey.
+/// The texel size and the offsets of the high bytes of red, green, blue and alpha, or `None` unless
+/// `format` is a supported uncompressed one. An offset past the texel reads as 255. A single
+/// channel reads as grey.
 fn texel_layout(format: Format) -> Option<(usize, [usize; 4])> {
     Some(match format {
         Format::R8_UNORM | Format::R8_SRGB => (1, [0, 0, 0, 1]),

@@ -23,8 +23,8 @@ pub(super) const TEXTURE_SIDE: u32 = 16_384;
 /// Maximum texels of one image before it is scaled down: 32,768×32,768.
 pub(super) const IMAGE_TEXELS: u64 = 1 << 30;
 
-/// Maximum elements that a file declares without storing them, and maximum repeated visits to
-/// shared nodes. Neither is bounded by the file's size.
+/// Maximum elements that a glTF accessor declares without storing them, and maximum repeated visits
+/// to nodes with several parents. Neither is bounded by the file's size.
 pub(super) const IMPLIED_ELEMENTS: usize = 1 << 20;
 
 /// Maximum triangles that are skinned or morphed. A mesh counts once for each deformed copy.

@@ -23,11 +23,12 @@ pub struct LoadOptions {
     pub grid: Option<u32>,
     /// Whether the grid is perpendicular to +Z instead of +Y.
     pub z_up: bool,
-    /// The only maps to load, when nothing is going to be lit. `None` loads them all.
+    /// The only texture maps to load, for a render without lighting. `None` loads them all.
     pub only: Option<NeededMaps>,
 }
 
-/// The maps that AOVs other than colour read. A base colour map whose alpha is used is always kept.
+/// Which texture maps to load for a render of AOVs other than colour. A base colour map whose alpha
+/// is used is always loaded.
 #[derive(Clone, Copy, Debug)]
 pub struct NeededMaps {
     pub base_color: bool,
@@ -35,7 +36,7 @@ pub struct NeededMaps {
 }
 
 impl LoadOptions {
-    /// Repeats a model in its rest pose over the grid, if there is one.
+    /// Instances a model, in its rest pose, on the square grid that `grid` asks for, if any.
     pub fn apply_grid(&self, mut scene: Model) -> Result<Model> {
         if let Some(side) = self.grid.filter(|&side| side > 1) {
             let repeated = self.instance_as_grid(&mut scene, side);
@@ -44,7 +45,7 @@ impl LoadOptions {
         Ok(scene)
     }
 
-    /// Removes the maps that nothing will read, so that they are never decoded.
+    /// Removes the material's texture maps that `only` excludes, so that they are never decoded.
     pub(super) fn remove_unneeded_maps(&self, material: &mut Material) {
         let Some(only) = self.only else { return };
         let shows_base_color = only.base_color || material.alpha != AlphaMode::Opaque;

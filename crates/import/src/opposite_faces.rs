@@ -18,13 +18,14 @@ use triptych_scene::{AlphaMode, Half, Model, Primitive, PrimitiveIndex};
 
 use super::vertices;
 
-/// Two consecutive triangles count as one quad if their normals' cosine is above this.
+/// Two consecutive triangles count as one quad if the cosine between their normals exceeds this.
 const MIN_QUAD_COSINE: f32 = 0.9;
 
 /// The number of triangles in one parallel task.
 const TASK_TRIANGLES: usize = 1 << 15;
 
-/// A range of one primitive's triangles that may form a face.
+/// A range of one primitive's triangles that may form one polygon, with a hash of its outline that
+/// reversing the winding negates.
 #[derive(Clone)]
 struct Face {
     boundary_hash: i64,
@@ -32,8 +33,9 @@ struct Face {
     triangles: Range<usize>,
 }
 
-/// Makes every face single-sided that has an opposite face. Blended faces are left as they are
-/// unless `includes_blended`: glTF defines the picture of two that coincide.
+/// Makes each face single-sided that coincides with one of opposite winding, so that they do not
+/// z-fight. Blended and transmissive faces are skipped unless `includes_blended`, since glTF
+/// defines how two that coincide look.
 pub(super) fn make_single_sided(scene: &mut Model, includes_blended: bool) -> Result<()> {
     let is_candidate = |primitive: &Primitive| {
         let material = &scene.materials[primitive.material.0];
@@ -65,7 +67,8 @@ pub(super) fn make_single_sided(scene: &mut Model, includes_blended: bool) -> Re
     Ok(())
 }
 
-/// For each mesh, a hash of its placements. Only meshes with equal placements are compared.
+/// For each mesh, a hash of its placements' transforms and nodes. Coincident faces are looked for
+/// only among meshes with equal hashes.
 fn placement_hashes(scene: &Model) -> Vec<u64> {
     let mut hashes = vec![0_u64; scene.meshes.len()];
     for placement in &scene.placements {
@@ -77,8 +80,8 @@ fn placement_hashes(scene: &Model) -> Vec<u64> {
     hashes
 }
 
-/// Marks, for each primitive, the triangles that have an opposite face. The list is empty where
-/// none has.
+/// Marks, for each primitive, the triangles that coincide with a face of opposite winding; its list
+/// is empty if none does. `candidates` pairs a primitive's index with its mesh's placement hash.
 fn mark_opposite_faces(
     primitives: &[Primitive],
     candidates: &[(usize, u64)],
@@ -135,7 +138,8 @@ fn mark_opposite_faces(
     Ok(marks)
 }
 
-/// Element `n` is the boundary hash of the primitive's first `n` triangles.
+/// Prefix sums of an antisymmetric hash of directed edges. Inner edges cancel, so element `n`
+/// hashes the boundary of the primitive's first `n` triangles.
 fn prefix_hashes(primitive: &Primitive, seed: u64) -> Vec<i64> {
     // The finalizer of SplitMix64 (Steele, Lea and Flood 2014).
     let mix = |value: u64| {
@@ -162,8 +166,9 @@ fn prefix_hashes(primitive: &Primitive, seed: u64) -> Vec<i64> {
     sums
 }
 
-/// The candidate faces that start within [`TASK_TRIANGLES`] of `first`: each triangle, each two
-/// consecutive triangles, and each larger polygon of the file.
+/// The runs of triangles that may be faces, and start within [`TASK_TRIANGLES`] of `first`: each
+/// triangle, each consecutive pair, and each larger polygon of the file. `sums` comes from
+/// `prefix_hashes`.
 fn faces(
     index: usize,
     primitive: &Primitive,
@@ -187,8 +192,8 @@ fn faces(
     faces.filter(|face| face.boundary_hash != 0)
 }
 
-/// Whether a candidate is a real face. Two triangles that merely follow each other, such as half of
-/// a closed tetrahedron, are not.
+/// Whether a run of triangles is one real face. A pair is, only if it is a quad in the file or
+/// roughly coplanar, which half of a closed tetrahedron is not.
 fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
     let [first, second] = primitive.triangles[face.triangles.clone()] else { return true };
     let normal = |triangle: [u32; 3]| {
@@ -200,8 +205,8 @@ fn is_sheet(face: &Face, primitive: &Primitive) -> bool {
         || normal(first).dot(normal(second)) > MIN_QUAD_COSINE
 }
 
-/// Flags the primitives that are marked throughout, and splits in two those that are marked in
-/// part.
+/// Sets `has_opposite_faces` on each primitive whose triangles are all marked in `marks`, and
+/// splits a partly marked primitive into an unmarked and a marked one.
 fn split(scene: &mut Model, marks: Vec<Vec<bool>>) -> Result<()> {
     let mut second_halves = vec![None; marks.len()];
     for (index, marks) in marks.iter().enumerate().filter(|(_, marks)| !marks.is_empty()) {

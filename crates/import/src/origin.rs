@@ -6,8 +6,8 @@
 use glam::{DAffine3, DVec3};
 use triptych_scene::{Bounds, Model};
 
-/// A local origin for `points`: the centre of their bounds if they are far away, and otherwise
-/// zero.
+/// A local origin for `points`: the centre of their bounds if that is far from the origin for their
+/// size, and otherwise zero.
 pub(super) fn of(points: impl Iterator<Item = DVec3>) -> DVec3 {
     let bounds = Bounds::of(points.filter(|point| point.as_vec3().is_finite()));
     let is_far = bounds.centre().length() > 64.0 * bounds.radius();

@@ -38,7 +38,8 @@ pub(super) fn make_invertible(scene: &mut Model, warnings: &Warnings) -> Result<
     Ok(())
 }
 
-/// For a placement that has to be baked, the key under which it shares a baked copy with others.
+/// The mesh and the matrix bits by which placements share a copy with a singular transform baked
+/// in. `None` if the transform is invertible, or the placement is anchored to a rig.
 fn bake_key(placement: &Placement) -> Option<(MeshIndex, [u64; 9])> {
     let matrix = placement.transform.matrix3;
     let is_singular = placement.anchor.is_none() && !is_invertible(matrix);
@@ -60,7 +61,8 @@ fn check_bake_limits(scene: &Model) -> Result<()> {
     Ok(())
 }
 
-/// Adds a transformed copy of `mesh`, unless all its triangles would be degenerate.
+/// Adds a copy of `mesh` with `matrix` baked into its vertices. Returns `None` if all its triangles
+/// would be degenerate.
 fn bake(scene: &mut Model, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();

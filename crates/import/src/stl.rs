@@ -10,9 +10,9 @@ use super::polygons::{self, Corner, Polygons};
 use super::text::{Lines, Words};
 use super::{Warnings, file, limits};
 
-/// A binary file starts with 80 bytes of free text and the facet count.
+/// The size in bytes of a binary STL's header: 80 bytes of free text and the facet count.
 const HEADER_SIZE: usize = 84;
-/// A binary facet is a normal, three vertices and two attribute bytes.
+/// The size in bytes of a binary STL's facet: a normal, three vertices and two attribute bytes.
 const FACET_SIZE: usize = 50;
 
 fn declared_count(bytes: &[u8]) -> Option<u64> {
@@ -97,11 +97,12 @@ pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
 #[derive(PartialEq)]
 enum ColorEncoding {
     None,
-    /// VisCAM and SolidView: blue is lowest, and the top bit says that there is a colour.
+    /// VisCAM and SolidView: blue is in the lowest bits, and the top bit marks a valid colour.
     Viscam,
-    /// Materialise Magics: red is lowest, and the top bit selects this colour, from the header.
+    /// Materialise Magics: red is in the lowest bits, and the top bit selects the header's colour,
+    /// which this holds.
     Magics(Vec3),
-    /// Only the header has a colour.
+    /// Every facet takes this colour, from the header's `COLOR=`.
     Uniform(Vec3),
 }
 
@@ -149,7 +150,7 @@ pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Model> {
 
 struct TextReader {
     welder: Welder,
-    /// The corners so far, between "facet" and "endfacet".
+    /// The corners read so far of the current facet, or `None` outside "facet" … "endfacet".
     facet: Option<Vec<Corner>>,
     in_solid: bool,
 }
@@ -218,7 +219,7 @@ fn take_word(words: &mut Words, keyword: &str) -> bool {
 /// new. So a few points stay duplicated, which is invisible, and no file can make the search slow.
 struct Welder {
     polygons: Polygons,
-    /// Each slot holds a point's index and its hash, which saves a cache miss on a mismatch.
+    /// Each hash table slot holds a point's index and hash, which saves a cache miss on a mismatch.
     slots: Vec<(u32, u32)>,
 }
 

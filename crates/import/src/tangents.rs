@@ -96,8 +96,9 @@ fn corner_tangents(primitive: &Primitive, uv_set: u8, uv_transform: Mat2) -> Vec
     corners.into_flattened()
 }
 
-/// Cuts the fans of over a thousand triangles into sectors, each around a vertex of its own.
-/// Returns, for each added vertex, the vertex that it copies and its sector's index.
+/// Cuts triangle fans of over 1,024 triangles into sectors, each with its own copy of the centre
+/// vertex, since tangent generation is quadratic in a vertex's valence. Returns, for each added
+/// vertex, the vertex that it copies and its sector's index.
 fn split_large_fans(triangles: &mut [[u32; 3]], positions: &[Vec3]) -> Vec<(usize, u32)> {
     const SECTOR_TRIANGLES: u32 = 1024;
     let (mut added, mut copies) = (Vec::new(), HashMap::new());

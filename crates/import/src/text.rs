@@ -34,7 +34,7 @@ pub(super) fn string(bytes: &[u8]) -> Cow<'_, str> {
 #[derive(Clone)]
 pub(super) struct Lines<'a> {
     pub rest: &'a [u8],
-    /// The number of the last line that was taken, from 1.
+    /// The line number, counted from 1, of the line that `next` last returned.
     pub number: usize,
     /// Whether the last line that was taken had no line ending, as in a truncated file.
     pub is_unterminated: bool,
@@ -45,7 +45,7 @@ impl<'a> Lines<'a> {
         Self { rest: text, number: 0, is_unterminated: false }
     }
 
-    /// Adds the number of the last line that was taken to an error.
+    /// Adds the current line number to an error.
     pub fn with_line_number(&self, error: Error) -> Error {
         error.context(match self.is_unterminated {
             true => format!("line {}, where the file ends as if truncated", self.number),

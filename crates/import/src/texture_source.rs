@@ -12,7 +12,8 @@ pub(super) enum TextureSource {
     /// An sRGB base colour with its own alpha, unless that is zero throughout: BMP and TGA writers
     /// leave an unused alpha channel so.
     Diffuse(usize),
-    /// A base colour whose alpha is another image's alpha, or its grey if it has none.
+    /// A base colour, white if `color` is `None`, whose alpha is the `opacity` image's alpha, or
+    /// its grey level if it is an opaque greyscale image.
     Cutout {
         color: Option<usize>,
         opacity: usize,
@@ -45,12 +46,13 @@ impl TextureSource {
         images.into_iter().flatten()
     }
 
-    /// Whether the texture takes over its image's memory.
+    /// Whether the texture reuses its decoded image's memory, and so needs no copy.
     pub fn is_built_in_place(&self) -> bool {
         matches!(self, Self::Plain(..) | Self::Diffuse(_) | Self::Glossiness { .. })
     }
 
-    /// Builds the texture and its mip chain. `decode` gives an image's level 0, if it can be read.
+    /// Builds the texture and its mip chain, or returns `None` if the images that it needs cannot
+    /// be read. `decode` gives an image's mip level 0, or `None` if it is unreadable.
     pub fn make(&self, decode: impl Fn(usize) -> Option<Texture>) -> Option<Texture> {
         let (texture, color_space) = match *self {
             Self::Plain(image, space) => (decode(image)?, space),
@@ -120,7 +122,8 @@ fn is_normal_map(texture: &Texture) -> bool {
     mean(2) > mean(0).max(mean(1)) + 16
 }
 
-/// Combines two images at the size of the larger, with nearest filtering. An absent one is white.
+/// Combines two images at the size of the larger, with nearest filtering. An absent one is white,
+/// and the result is `None` if both are absent.
 fn combine(
     first: Option<Texture>,
     second: Option<Texture>,

@@ -98,7 +98,8 @@ impl Textures {
         Ok(self.sources.par_iter().with_max_len(1).map(|source| source.make(decode)).collect())
     }
 
-    /// The peak memory for `texels` with their mips, and for the textures being built at one time.
+    /// The peak memory of building the textures, in bytes: `texels` in all with their mips, and
+    /// scratch for those that are being built at one time.
     fn peak_bytes(&self, encoded: &HashMap<usize, EncodedImage>, texels: u64) -> u64 {
         let scratch = |source: &TextureSource| {
             let images = || source.images().filter_map(|image| encoded.get(&image));
@@ -124,8 +125,8 @@ fn mip_chain_bytes(texels: u64) -> u64 {
     texels * 16 / 3
 }
 
-/// Keeps the textures that were built, renumbers the materials' maps, and removes those that
-/// failed.
+/// Returns the textures of `made` that were built, and renumbers the materials' maps to match. A
+/// map whose texture is `None`, because its image was unreadable, is removed.
 pub(super) fn attach(made: Vec<Option<Texture>>, materials: &mut [Material]) -> Vec<Arc<Texture>> {
     let mut textures = Vec::new();
     let keep = |texture: Option<Texture>| {

@@ -3,7 +3,8 @@
 use glam::Vec3;
 use triptych_scene::Primitive;
 
-/// Bounds the search for an equal vertex at the hub of a large fan, where every corner may differ.
+/// The most copies of a vertex that welding compares a corner with. It bounds the search at the
+/// centre of a large triangle fan, where every corner may differ.
 pub(super) const MAX_COPIES_SEARCHED: usize = 8;
 
 /// Renumbers `triangles`, whose indices are below `count`, to skip the vertices that none of them
@@ -53,7 +54,8 @@ pub(super) fn gather(primitive: &mut Primitive, sources: &[u32]) {
     gather_attribute(origins, sources);
 }
 
-/// Turns a value per corner into a value per vertex, by copying the vertices whose corners differ.
+/// Turns an attribute with a value per triangle corner into one per vertex, by duplicating the
+/// vertices whose corners differ.
 pub(super) fn split<T: Copy + PartialEq>(primitive: &mut Primitive, corners: &[T]) -> Vec<T> {
     let (mut sources, mut values) = (Vec::new(), Vec::new());
     // The copies of one vertex form a linked list, newest first.

@@ -24,7 +24,8 @@ impl Warnings {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(POINTS_AND_LINES)
     }
 
-    /// The first few warnings in brackets, to end an error that they may explain.
+    /// The first three warnings in brackets, to append to an error that they may explain. Empty if
+    /// there are none.
     pub fn hint(&self) -> String {
         let lines = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let first: Vec<_> = lines.iter().take(3).map(String::as_str).collect();

@@ -9,7 +9,8 @@ use super::{Aov, Picture, Values};
 
 const BLACK: [u8; 4] = [0, 0, 0, 255];
 
-/// The grey of the farthest pixel, which must stand out from the black of an empty one.
+/// The grey of the farthest pixel in a displayed depth AOV, which must stand out from the black of
+/// an empty one.
 const FARTHEST_GREY: f32 = 0.15;
 
 /// A colour for every second mip level, from 0. The scale is fixed so that pictures compare.
@@ -73,8 +74,9 @@ fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> V
     }
 }
 
-/// Whether the background was transparent. Alpha is coverage whatever the background, so only the
-/// empty pixels tell. A black one passes for transparent, and looks the same over black.
+/// Whether linear RGBA pixels were rendered on a transparent background: some have an alpha
+/// (coverage) of 0, and all of those are black. A black background passes for transparent, and
+/// looks the same over black.
 fn is_transparent(rgba: &[f32]) -> bool {
     let mut empty = rgba.chunks_exact(4).filter(|p| p[3] == 0.0).peekable();
     empty.peek().is_some() && empty.all(|p| p == [0.0; 4])
@@ -111,7 +113,7 @@ fn opaque(rgb: [f32; 3]) -> [u8; 4] {
     [r, g, b, 255]
 }
 
-/// Quantizes 0 to 1 to a byte. The cast clamps, and makes NaN 0.
+/// Quantises a value from 0 to 1 to 8-bit UNORM. Other values are clamped, and NaN becomes 0.
 pub(super) fn to_unorm8(unit: f32) -> u8 {
     (unit * 255.0 + 0.5) as u8
 }

@@ -11,7 +11,7 @@ pub struct Picture {
     /// The exact values, [`Aov::channels`] to a pixel, which EXR and NPY files hold.
     pub(crate) values: Values,
     /// The display image of [`Aov::Color`], which PNG and JPEG files hold: tone-mapped 8-bit sRGB
-    /// with straight alpha.
+    /// with straight alpha. If `None`, it is derived from `values` on demand.
     pub(crate) display: Option<Vec<[u8; 4]>>,
 }
 
@@ -20,7 +20,7 @@ pub struct Picture {
 pub enum Values {
     Floats(Vec<f32>),
     Ids(Vec<i32>),
-    /// The picture is only its `display`, as a PNG or JPEG file is.
+    /// No exact values: the picture has only an 8-bit display image, as a PNG or JPEG file does.
     Absent,
 }
 

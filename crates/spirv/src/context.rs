@@ -10,7 +10,7 @@ use super::module::Module;
 use super::summary::Summary;
 use super::types::Types;
 
-/// The work budget for each word of the module. Real shaders take about one step a word.
+/// The audit's work budget, in steps per word of the module. Real shaders take about one.
 const STEPS_PER_WORD: usize = 64;
 const SPARE_STEPS: usize = 1 << 22;
 
@@ -32,7 +32,8 @@ impl<'a> Audit<'a> {
         })
     }
 
-    /// Counts work, so that no module, however contrived, takes more than linear time or memory.
+    /// Charges `steps` to the audit's work budget, and fails once it is exceeded, so that no module
+    /// takes more than linear time or memory.
     pub fn spend(&self, steps: usize) -> Result<()> {
         self.steps.set(self.steps.get() + steps);
         let allowed = SPARE_STEPS + STEPS_PER_WORD * self.module.word_count;

@@ -124,7 +124,8 @@ impl<'a> Diagnostics<'a> {
         Some(self.root(id)).filter(|root| self.bindings.contains_key(root))
     }
 
-    /// The array that an access uses. A select or a phi can make it vary with no varying index.
+    /// The descriptor array that an access uses, if known. Where a select or a phi makes it
+    /// non-uniform, `cause` names no array, so the operand is traced back to its variable.
     fn array(&self, access: &Access, cause: Cause) -> Option<Id> {
         cause.array.or_else(|| self.resource(access.operand))
     }

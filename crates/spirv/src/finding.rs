@@ -38,7 +38,7 @@ pub struct Finding {
     pub fix: String,
     /// The access's place in the source, if the module has debug information.
     pub location: Option<Location>,
-    /// The offset of the instruction, in bytes.
+    /// The offset of the offending instruction in the module, in bytes.
     pub offset: usize,
 }
 
@@ -64,14 +64,14 @@ impl fmt::Display for Finding {
     }
 }
 
-/// An instruction's use of a resource.
+/// An instruction's access to a resource through a descriptor.
 pub struct Access {
-    /// The index of the instruction.
+    /// The index of the accessing instruction in the module.
     pub at: usize,
     /// The pointer or handle that the instruction consumes.
     pub operand: Id,
     pub kind: Resource,
-    /// The node that varies if the choice of descriptor does.
+    /// The dependence graph's node that is non-uniform if the choice of descriptor is.
     pub resource: Node,
 }
 
@@ -79,14 +79,15 @@ pub struct Access {
 pub enum Resource {
     /// An image combined with a sampler, as one operand.
     CombinedImage,
-    /// Any other handle or buffer, with the capability that allows its non-uniform indexing.
+    /// A buffer, image or sampler on its own, with the capability for indexing it non-uniformly.
     Other(Capability),
     /// An acceleration structure, which has no indexing capability of its own.
     AccelerationStructure,
 }
 
 impl Resource {
-    /// The kind of resource that an operand accesses. The operand has a place if it is a pointer.
+    /// The kind of resource that an operand accesses, or `None` if it accesses none. `place` is
+    /// what the operand points to, or `None` if it is not a pointer.
     pub fn of_operand(module: &Module, operand: Id, place: Option<Place>) -> Option<Self> {
         use Capability::*;
         let mut ty = module.definition(match place {

@@ -15,7 +15,7 @@ use super::instruction::{Id, Instruction};
 
 pub type BlockIndex = usize;
 
-/// The block that all returns lead to.
+/// The synthetic exit block that all of a function's returns lead to.
 pub const EXIT: BlockIndex = 0;
 const ENTRY: BlockIndex = 1;
 
@@ -30,7 +30,7 @@ pub struct Block<'a> {
     pub parent_loop: Option<BlockIndex>,
     /// For a loop header, the loop's merge block.
     pub merge: Option<BlockIndex>,
-    /// For a repeat block, the header that it stands for.
+    /// For a synthetic block that takes over a loop's back edge, that loop's header.
     pub repeats: Option<BlockIndex>,
     /// The block's dominance frontier.
     pub frontier: Vec<BlockIndex>,
@@ -43,7 +43,7 @@ pub struct Block<'a> {
 pub struct Flow<'a> {
     pub blocks: Vec<Block<'a>>,
     pub labels: HashMap<Id, BlockIndex>,
-    /// The reachable blocks, each after its predecessors and just before those that it dominates.
+    /// The reachable blocks in a preorder of the dominator tree, each after its predecessors.
     pub order: Vec<BlockIndex>,
 }
 
@@ -113,7 +113,8 @@ impl<'a> Flow<'a> {
         self.order.iter().enumerate().for_each(|(rank, &block)| self.blocks[block].rank = rank);
     }
 
-    /// Finds each block's loop, and redirects the back edges to repeat blocks.
+    /// Finds each block's loop, and makes the graph acyclic: each back edge is redirected to a
+    /// synthetic block that leads to the loop's exits. Fails on unstructured control flow.
     fn cut_back_edges(&mut self) -> Result<()> {
         let blocks = &mut self.blocks;
         // The loop around each block, once an edge has led to it.

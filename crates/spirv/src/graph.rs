@@ -9,14 +9,16 @@ pub type Node = usize;
 /// The node for every value that is trivially uniform.
 pub const UNIFORM: Node = 0;
 
-/// Why a node varies. As a node's mark, it holds what that node adds to the explanation.
+/// Why a node of the dependence graph is non-uniform. A node's own mark is a partial `Cause`, which
+/// holds what that node adds to the explanation.
 #[derive(Clone, Copy, Default)]
 pub struct Cause {
-    /// The instruction that is the source of divergence, and the variable that it reads.
+    /// The index of the instruction that is the source of divergence, and the variable that it
+    /// reads (0 if none). `None` if this cause has no source of its own.
     pub source: Option<(usize, Id)>,
-    /// A branch through which the divergence propagated.
+    /// The index of a branch instruction through which the divergence propagated, if any did.
     pub branch: Option<usize>,
-    /// The descriptor array that the varying value last indexed.
+    /// The descriptor array that the non-uniform value last indexed, if any.
     pub array: Option<Id>,
 }
 
@@ -58,8 +60,8 @@ impl Graph {
         edges.map(|edge| self.edges[edge].0)
     }
 
-    /// Propagates divergence, and returns why each node varies, if it does. The function's own
-    /// sources are preferred to `inputs`.
+    /// Propagates divergence, and returns why each node is non-uniform, or `None` if it is uniform.
+    /// The function's own sources of divergence are preferred to the non-uniform `inputs`.
     pub fn propagate(&self, inputs: impl Iterator<Item = (Node, Cause)>) -> Vec<Option<Cause>> {
         let mut causes = vec![None; self.marks.len()];
         let own = self.marks.iter().copied().enumerate().filter(|(_, mark)| mark.source.is_some());

@@ -41,7 +41,8 @@ pub use module::{Module, words_of};
 use rspirv::spirv::Op;
 use trace::Trace;
 
-/// Returns every violation in the module, in instruction order.
+/// Checks that the module indexes its descriptor arrays as Vulkan requires, and returns every
+/// violation, in instruction order.
 ///
 /// It is an error if the module is damaged, or has control flow that Vulkan does not allow.
 pub fn audit(module: &Module) -> Result<Vec<Finding>> {

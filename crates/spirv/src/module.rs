@@ -48,7 +48,7 @@ pub struct Module<'a> {
     pub global_count: usize,
     pub entry_points: Vec<Id>,
     stages: HashSet<u32>,
-    /// For each ID, one more than the index of its definition.
+    /// For each ID, one more than the index of its defining instruction, or 0 if it has none.
     definitions: Vec<u32>,
     functions: HashMap<Id, Range<usize>>,
     capabilities: HashSet<u32>,
@@ -57,7 +57,7 @@ pub struct Module<'a> {
     built_ins: HashMap<Id, BuiltIn>,
     sets: HashMap<Id, ExtInstSet>,
     pub(super) names: HashMap<Id, usize>,
-    /// Each instruction that sets or ends the current source line.
+    /// The indices of the instructions that set or clear the current source line, ascending.
     pub(super) line_marks: Vec<usize>,
 }
 
@@ -153,7 +153,8 @@ impl<'a> Module<'a> {
         );
     }
 
-    /// Copies those of a decoration group's decorations that the audit asks about.
+    /// Copies a decoration group's decorations to `target`, or to its `member`. Only those that the
+    /// audit reads are copied.
     fn apply_decoration_group(&mut self, group: Id, target: Id, member: Option<u32>) {
         use Decoration::{Block, BufferBlock, NonUniform, NonWritable};
         for decoration in [Block, BufferBlock, NonUniform, NonWritable] {
@@ -174,7 +175,8 @@ impl<'a> Module<'a> {
         self.definition(id).map_or(0, |definition| definition.ty)
     }
 
-    /// The value of an integer constant that specialization cannot change.
+    /// The value of an `OpConstant` that fits in 32 bits. `None` for any other ID, including a
+    /// specialization constant.
     pub fn constant(&self, id: Id) -> Option<u32> {
         let constant = self.definition(id)?;
         (constant.op == Op::Constant && constant.word(1) == 0).then(|| constant.word(0))

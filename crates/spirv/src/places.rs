@@ -18,7 +18,7 @@ pub struct Place {
     pub class: StorageClass,
     /// The pointee type.
     pub ty: Id,
-    /// The leaves of the root that the pointer covers.
+    /// Which of the root variable's leaves (separately tracked members) the pointer covers.
     pub part: LeafRange,
     pub is_read_only: bool,
 }
@@ -55,7 +55,8 @@ impl<'a> AccessChain<'a> {
         Some(Self { base: inst.word(base), ty, indices: inst.words_from(base + 1), strides })
     }
 
-    /// Returns the resulting place, and how many leading indices select a descriptor.
+    /// Applies the access chain to `place`, which its base points to. Returns what the result
+    /// points to, and how many leading indices select a descriptor.
     pub fn follow(&self, audit: &Audit, mut place: Place) -> (Place, usize) {
         let (module, types) = (audit.module, &audit.types);
         place.part.is_exact &= self.strides == 0 && self.ty.is_none_or(|ty| ty == place.ty);
@@ -90,7 +91,8 @@ impl Place {
         matches!(self.class, StorageClass::Function | StorageClass::Private)
     }
 
-    /// The place that covers the whole of a pointer's pointee.
+    /// The place of a pointer taken as its own root, covering its whole pointee. `None` if the
+    /// instruction's result is not a pointer.
     fn root(audit: &Audit, pointer: &Instruction) -> Option<Self> {
         let module = audit.module;
         let pointer_type = module.definition(pointer.ty).filter(|ty| is_pointer(ty))?;
@@ -111,7 +113,8 @@ impl Place {
     }
 }
 
-/// The places of one function's pointers. A handle has the place that it was loaded from.
+/// The variable, and the part of it, that each of one function's pointers points to. An image or
+/// sampler handle has the place that it was loaded from.
 pub struct Places<'a> {
     audit: &'a Audit<'a>,
     /// The index of the function's first instruction.
@@ -137,7 +140,7 @@ impl<'a> Places<'a> {
         places
     }
 
-    /// A pointer's place, or `None` if the ID is not a pointer.
+    /// The variable, and the part of it, that a pointer points to. `None` for a non-pointer.
     pub fn of(&self, pointer: Id) -> Option<Place> {
         let definition = self.audit.module.definition(pointer)?;
         is_pointer(self.audit.module.definition(definition.ty)?).then_some(())?;

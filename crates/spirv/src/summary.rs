@@ -5,10 +5,11 @@ use super::instruction::Id;
 
 #[derive(Default)]
 pub struct Summary {
-    /// The number of leaves in each parameter.
+    /// The number of leaves (members whose uniformity is tracked separately) in each parameter.
     pub parameters: Vec<usize>,
     pub variables: Vec<SharedVariable>,
-    /// The leaves of the result, and then of the variables that are written.
+    /// What each output depends on: one entry for each leaf (separately tracked member) of the
+    /// return value, and then of the written `variables`.
     pub outputs: Vec<Output>,
     pub result_width: usize,
 }
@@ -23,11 +24,11 @@ pub struct SharedVariable {
 #[derive(Clone, Copy, Default)]
 pub struct Output {
     pub inputs: Inputs,
-    /// The output's cause, which has a source if it varies whatever the inputs.
+    /// Why the output may be non-uniform. It has a `source` if it is so whatever the inputs.
     pub mark: Cause,
 }
 
-/// How a caller finds a variable that outlives the call.
+/// How a caller reaches a variable that its callee uses: by a pointer argument, or as a global.
 #[derive(Clone, Copy)]
 pub enum Owner {
     /// The caller passes a pointer as the argument at this position.

@@ -9,7 +9,8 @@ use rspirv::spirv::{Decoration, Op};
 use super::instruction::{Id, Instruction};
 use super::module::Module;
 
-/// A pointer's first leaf tracks which descriptor it points into, and its second the address.
+/// The index of the leaf (tracked part) of a pointer that says which descriptor it points into. The
+/// other leaf, `ADDRESS`, is for the address.
 pub const DESCRIPTOR: usize = 0;
 pub const ADDRESS: usize = 1;
 
@@ -17,27 +18,30 @@ const MAX_LEAVES: usize = 64;
 
 #[derive(Clone, Default)]
 struct Shape {
-    /// The first leaf of each member, and then the leaf count. Empty if the type is not split.
+    /// The index of each member's first leaf (separately tracked part), and then the leaf count.
+    /// Empty if the type is not split into members.
     starts: Vec<usize>,
-    /// Pointers and combined image samplers have two leaves, but no members.
+    /// Whether the type is a pointer or a combined image sampler, which has two leaves (separately
+    /// tracked parts) but no members.
     is_pair: bool,
     holds_handle: bool,
     /// The block or handle type of one descriptor, if this is such a type or an array of one.
     descriptor: Option<Id>,
 }
 
-/// A range of a value's leaves.
+/// A range of a value's leaves: the members whose uniformity is tracked separately.
 #[derive(Clone, Copy)]
 pub struct LeafRange {
     pub start: usize,
     pub width: usize,
-    /// Whether the leaves are exactly the part asked for. If not, it lies somewhere among them.
+    /// Whether the range is exactly the member asked for. If not, as after a dynamic index, the
+    /// member lies somewhere within it.
     pub is_exact: bool,
 }
 
 pub struct Types<'a> {
     module: &'a Module<'a>,
-    /// Each type's shape, by instruction index.
+    /// How each type splits into separately tracked members, by the index of its instruction.
     shapes: Vec<Shape>,
     scalar: Shape,
 }
@@ -101,7 +105,7 @@ impl<'a> Types<'a> {
         }
     }
 
-    /// The number of leaves in a type, which is at least one.
+    /// The number of leaves (members whose uniformity is tracked separately) in a type, at least 1.
     pub fn width(&self, ty: Id) -> usize {
         let shape = self.shape(ty);
         match shape.starts[..] {
@@ -122,7 +126,8 @@ impl<'a> Types<'a> {
         LeafRange { start: 0, width: self.width(ty), is_exact: true }
     }
 
-    /// Goes from a composite to the type and leaves of a member, whose index may be unknown.
+    /// The type and the leaf range of member `index` of a composite of type `ty` that covers
+    /// `part`. `index` is `None` if it is not a constant.
     pub fn member(&self, ty: Id, part: LeafRange, index: Option<u32>) -> (Id, LeafRange) {
         let member = match self.module.definition(ty) {
             Some(ty) if ty.op == Op::TypeStruct => index.map_or(0, |index| ty.word(index as usize)),

@@ -39,7 +39,7 @@ pub struct Variable {
 pub struct Variables {
     pub all: Vec<Variable>,
     by_id: HashMap<Id, usize>,
-    /// For each cell, the blocks that write it.
+    /// For each cell (one tracked member of a variable), the blocks that write it.
     writers: Vec<Vec<BlockIndex>>,
 }
 
@@ -74,8 +74,8 @@ impl Variables {
         Ok(variables)
     }
 
-    /// Finds a variable, adding it at its first use. Other roots, which Vulkan forbids, are
-    /// ignored.
+    /// Finds the variable `root`, adding it at its first use. Returns `None` for a root that is
+    /// neither a variable nor a pointer parameter, which Vulkan forbids.
     fn find(
         &mut self,
         audit: &Audit,
@@ -109,7 +109,8 @@ impl Variables {
         self.writers.len()
     }
 
-    /// The cells that a place covers, or `None` if its variable is not tracked.
+    /// The cells (tracked members) of its variable that `place` covers, or `None` if the variable
+    /// is not tracked.
     pub fn cells(&self, place: &Place) -> Option<Range<Cell>> {
         let first = self.all[*self.by_id.get(&place.root)?].cells.start + place.part.start;
         Some(first..first + place.part.width)

@@ -19,7 +19,7 @@ pub(super) struct Accessor<'a> {
     pub count: usize,
     component: ComponentType,
     pub normalized: bool,
-    /// The elements in the buffer view. Without a view, every element is zero.
+    /// The elements in the accessor's buffer view, or `None` if it has no view and they are zero.
     dense: Option<Elements<'a>>,
     /// The sparse indices, and the values that replace the dense elements at them.
     sparse: Option<(Vec<u32>, Elements<'a>)>,
@@ -27,7 +27,7 @@ pub(super) struct Accessor<'a> {
 }
 
 impl<'a> Accessor<'a> {
-    /// `widths` are the numbers of components that the caller accepts.
+    /// Validates the accessor at `index`. `widths` are the component counts to accept.
     pub fn open(
         source: &'a Source,
         index: Index<json::Accessor>,
@@ -67,7 +67,8 @@ impl<'a> Accessor<'a> {
         Ok(Self { index, count, component, normalized, dense, sparse, element_size })
     }
 
-    /// Wraps a decoded Draco array, which supplies the count and the type as well as the elements.
+    /// Wraps a decoded Draco array as an accessor. The array supplies the count and the component
+    /// type; the JSON accessor at `index`, if any, supplies only `normalized`.
     pub fn decoded(
         source: &Source,
         index: Option<Index<json::Accessor>>,
@@ -87,7 +88,8 @@ impl<'a> Accessor<'a> {
         Ok(Self { index, count, component, normalized, dense, sparse: None, element_size: size })
     }
 
-    /// Refuses a count that the file's size does not bound, before memory is spent on it.
+    /// Fails if the accessor declares far more elements than the file stores, as one without a
+    /// buffer view can, before memory is spent on them.
     pub fn ensure_stored(&self) -> Result<()> {
         let Self { index, count, .. } = self;
         let stored = self.sparse.as_ref().map_or(0, |(sparse_indices, _)| sparse_indices.len());
@@ -187,7 +189,7 @@ fn open_sparse<'a>(
     Ok((sparse_indices, values))
 }
 
-/// Evenly spaced elements, all within `bytes`.
+/// A strided array of `count` elements of `size` bytes, all within `bytes`.
 struct Elements<'a> {
     bytes: &'a [u8],
     count: usize,

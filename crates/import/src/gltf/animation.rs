@@ -73,7 +73,8 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     Ok(planned.into_iter().enumerate().map(animation).collect())
 }
 
-/// Validates a channel. Returns `None` if its target is unsupported or it has no keyframes.
+/// Validates an animation channel, and adds its sampler's accessors to `accessors`. Returns `None`
+/// if its target is unsupported or it has no keyframes.
 fn plan<'a>(
     source: &'a Source,
     animation: &AnimationJson,
@@ -120,7 +121,7 @@ fn plan<'a>(
     Ok(Some(TrackPlan { node, property, interpolation, keys, width }))
 }
 
-/// The contents of a sampler's input or output accessor.
+/// The contents of an animation sampler's input (times) or output (values) accessor.
 struct KeyframeData {
     values: Arc<[f32]>,
     is_finite: bool,

@@ -8,7 +8,7 @@ pub(crate) const GLB_PREAMBLE: usize = 20;
 
 pub(super) struct Container<'a> {
     pub json: &'a [u8],
-    /// The GLB's `BIN` chunk.
+    /// The GLB's `BIN` chunk, or `None` if the file has none or is JSON alone.
     pub binary: Option<&'a [u8]>,
 }
 
@@ -16,7 +16,8 @@ pub(crate) fn recognises(bytes: &[u8]) -> bool {
     bytes.starts_with(GLB_MAGIC) || bytes.trim_ascii_start().starts_with(b"{")
 }
 
-/// The offset at which the JSON ends, for a GLB that starts with its JSON chunk.
+/// The byte offset at which a GLB's JSON chunk ends, from the file's first bytes. `None` unless the
+/// file is a GLB whose first chunk is JSON.
 pub(crate) fn end_of_glb_json(start: &[u8]) -> Option<u64> {
     let is_json_first = start.starts_with(GLB_MAGIC) && start.get(16..GLB_PREAMBLE)? == b"JSON";
     read_u32(start, 12).filter(|_| is_json_first).map(|length| length as u64 + GLB_PREAMBLE as u64)

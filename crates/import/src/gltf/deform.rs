@@ -17,8 +17,9 @@ pub(super) struct Deformation<'a> {
 }
 
 impl<'a> Deformation<'a> {
-    /// Validates the accessors. `has_attribute` says whether the primitive takes its positions,
-    /// normals and tangents from the file, and `open` opens one of its attributes.
+    /// Validates a primitive's morph and skin accessors, or returns `None` if it has none.
+    /// `has_attribute` says whether the primitive takes its positions, normals and tangents from
+    /// the file, and `open` opens one of its attributes.
     pub fn plan(
         source: &'a Source,
         json: &mesh::Primitive,
@@ -53,12 +54,13 @@ impl<'a> Deformation<'a> {
         Ok((!targets.is_empty() || !sets.is_empty()).then_some(Self { targets, sets }))
     }
 
-    /// The number of accessor elements that are read for each vertex.
+    /// The number of morph delta, joint and weight elements that are read for each vertex.
     pub fn width(&self) -> usize {
         self.targets.iter().flatten().flatten().count() + 2 * self.sets.len()
     }
 
-    /// Builds the deformer. `used` lists file vertices, and `primitive.origins` indexes that list.
+    /// Reads the morph targets and skin weights of `primitive`. `used` lists its vertices by their
+    /// indices in the file, and `primitive.origins` indexes that list.
     pub fn read(&self, used: &[u32], primitive: &Primitive) -> Deformer {
         let origins = || primitive.origins.iter().map(|&origin| origin as usize);
         let deltas = |accessor: &Accessor| {

@@ -104,7 +104,8 @@ pub(super) struct Mesh {
     pub weights: Option<Vec<f32>>,
 }
 
-/// Gives a primitive without `attributes` an empty set, so that it is skipped rather than refused.
+/// Deserializes a mesh's primitives. One without `attributes` gets an empty set, so that it is
+/// skipped rather than refused.
 fn primitives<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<json::mesh::Primitive>, D::Error> {
@@ -134,7 +135,7 @@ pub(super) struct Orthographic {
     pub ymag: Option<f64>,
 }
 
-/// The version and extension lists, in a form that every version of glTF parses as.
+/// A file's `asset` and extension lists, in a form that parses for every version of glTF.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Preamble {
@@ -143,7 +144,7 @@ struct Preamble {
     extensions_required: Vec<String>,
 }
 
-/// Counts the nodes without allocating them.
+/// A glTF document parsed only to count its nodes, without allocating them.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct NodeCount {
@@ -242,7 +243,7 @@ pub(super) fn extension<T: DeserializeOwned>(
     extensions.and_then(|all| all.get(name)).map(T::deserialize).transpose().context(name)
 }
 
-/// The value of an enumerated property, if glTF defines it.
+/// The value of an enumerated property, or `None` if glTF does not define that value.
 pub(super) fn known<T>(value: Checked<T>) -> Option<T> {
     match value {
         Checked::Valid(value) => Some(value),

@@ -32,7 +32,8 @@ impl Reference {
     }
 }
 
-/// A tightly packed array with one element for each point, or for each triangle corner.
+/// A decoded Draco attribute or index buffer, tightly packed: one element of `width` components for
+/// each vertex, or for each triangle corner.
 pub(super) struct Array {
     pub bytes: Vec<u8>,
     pub component: ComponentType,
@@ -54,8 +55,8 @@ impl Decoded {
 pub(super) struct Streams(HashMap<usize, Result<Decoded>>);
 
 impl Streams {
-    /// Decodes the streams of the nodes' meshes in parallel. [`Self::get`] reports a stream's
-    /// error.
+    /// Decodes the Draco streams of the nodes' meshes in parallel. A stream's error is kept for
+    /// [`Self::get`] to report.
     pub fn decode(document: &Document, buffers: &Buffers, nodes: &[PlacedNode]) -> Result<Self> {
         let meshes: BTreeMap<_, _> = (nodes.iter().filter_map(|node| node.json.mesh))
             .filter_map(|index| Some((index, document.meshes.get(index)?)))
@@ -71,7 +72,7 @@ impl Streams {
         let total = views.values().fold(0_u64, |sum, &faces| sum.saturating_add(faces));
         let limit = limits::TRIANGLES;
         ensure!(total <= limit, "the meshes have {total} triangles, over the limit of {limit}");
-        /// The memory of the decoder's connectivity tables and attributes, and of our copy.
+        /// The bytes per triangle of the Draco decoder's tables and attributes, and of our copy.
         const BYTES_PER_FACE: u64 = 200;
         let _reservation =
             triptych_base::memory::reserve(total * BYTES_PER_FACE, "decoding its Draco data")?;
@@ -86,10 +87,10 @@ impl Streams {
     }
 }
 
-/// Decodes one stream. A few bytes of Draco can encode any number of faces, so the decoder is
-/// limited to about the count that the JSON declares.
+/// Decodes one Draco stream. A few bytes can encode any number of faces, so the decoder is limited
+/// to about `declared_faces`, the count in the glTF JSON.
 fn decode(bytes: &[u8], declared_faces: u64) -> Result<Decoded> {
-    /// Allows three vertices a face, each with every attribute.
+    /// The limit on decoded bytes per triangle: three vertices, each with every attribute.
     const MAX_BYTES_PER_FACE: u64 = 3 * 256;
     let faces = declared_faces + limits::IMPLIED_ELEMENTS as u64;
     let limits = (DecodeLimits::default().with_max_faces(faces).with_max_points(3 * faces))

@@ -7,7 +7,7 @@ use super::Source;
 use super::accessor::Accessor;
 use super::schema::Instancing;
 
-/// A node's instance attributes, validated and counted but not yet read.
+/// A node's `EXT_mesh_gpu_instancing` attributes, validated and counted but not yet read.
 pub(super) struct Instances<'a> {
     pub count: usize,
     translations: Option<Accessor<'a>>,
@@ -16,7 +16,8 @@ pub(super) struct Instances<'a> {
 }
 
 impl<'a> Instances<'a> {
-    /// Opens the attributes. Without the extension there is one instance, at the node's transform.
+    /// Validates a node's `EXT_mesh_gpu_instancing` attributes. If `json` is `None`, there is one
+    /// instance, at the node's transform.
     pub fn open(source: &'a Source, json: Option<&Instancing>) -> Result<Self> {
         let mut count = None;
         let mut open = |name: &'static str, width: usize| {

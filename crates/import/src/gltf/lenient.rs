@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::Warnings;
 
-/// Treats every `null` as absent. A vector that holds one, which is how JavaScript writes NaN,
-/// falls back to its default with a warning.
+/// Removes the `null` properties of a glTF document. A vector that holds a `null`, which is how
+/// JavaScript writes NaN, falls back to its default with a warning.
 pub(super) fn without_nulls(mut root: Value, warnings: &Warnings) -> Value {
     for (name, member) in root.as_object_mut().into_iter().flatten() {
         match member {

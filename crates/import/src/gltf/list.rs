@@ -12,7 +12,7 @@ pub(super) struct List<T>(Vec<Item<T>>);
 /// A parsed object, or its parse error.
 struct Item<T>(Result<T, String>);
 
-/// Returns `list[index]`, or an error that calls the element a `kind`.
+/// Returns `list[index]`, or an error in which `kind`, such as "node", names the element.
 pub(super) fn lookup<'a, T>(list: &'a [T], index: usize, kind: &str) -> Result<&'a T> {
     list.get(index)
         .with_context(|| format!("{kind} index {index} is out of range: there are {}", list.len()))
@@ -28,7 +28,8 @@ impl<T> List<T> {
         self.0.get(index)?.0.as_ref().ok()
     }
 
-    /// Returns the object, or an error that calls it a `kind`.
+    /// Returns the object at `index`, or an error if it is missing or malformed. `kind`, such as
+    /// "accessor", names the object in the error.
     pub fn lookup(&self, index: usize, kind: &str) -> Result<&T> {
         let item = lookup(&self.0, index, kind)?;
         item.0.as_ref().map_err(|error| anyhow!("{kind} {index} is malformed: {error}"))
@@ -74,8 +75,8 @@ impl<'de, T: DeserializeOwned> Deserialize<'de> for Item<T> {
     }
 }
 
-/// Removes what the `gltf` crate would refuse although its meaning is plain: `extras` that are not
-/// objects, the fraction of an integer such as `3.0`, a name that is not text, an empty list for
+/// Repairs glTF JSON that the `gltf` crate would refuse although its meaning is plain. It removes
+/// `extras`, the fraction of an integer such as `3.0`, a name that is not text, an empty list for
 /// `extensions`, and the -1 that C++ exporters write for an absent index.
 pub(super) fn normalize(value: &mut Value) {
     match value {

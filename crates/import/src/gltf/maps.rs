@@ -63,7 +63,8 @@ impl<'a> Maps<'a> {
         Self { source, textures, uv_sets: [first, second] }
     }
 
-    /// Reads a `textureInfo`, such as a material's `normalTexture`. `info` may be null.
+    /// Reads a `textureInfo`, such as a material's `normalTexture`. Returns `None` if `info` is
+    /// null, or, with a warning, if the texture cannot be used.
     pub fn read(&mut self, info: &Value, space: ColorSpace) -> Result<Option<Map>> {
         self.read_with(info, |image| TextureSource::Plain(image, space))
     }
@@ -119,7 +120,8 @@ fn find_uv_sets(json: &Value, sets: &mut Vec<u32>) {
     }
 }
 
-/// The texture's image index. An extension's source overrides the core one, which is a fallback.
+/// The index of the texture's image, or `None` if it names none. A WebP or Basis Universal source
+/// overrides the core one, which is a fallback.
 fn image_of(json: &texture::Texture) -> Option<usize> {
     /// The index that the `gltf` crate gives an absent `source`.
     const NO_IMAGE: usize = u32::MAX as usize;

@@ -21,12 +21,14 @@ pub(super) struct Materials {
     pub textures: Textures,
     /// For each material, the `TEXCOORD_n` sets to load into its primitives' two UV slots.
     uv_sets: Vec<[u32; 2]>,
-    /// Maps a material's index in the file to its index in `list`. `None` is the default material.
+    /// Maps a material's index in the file to its index in `list`. The key `None` stands for glTF's
+    /// default material.
     by_file_index: HashMap<Option<usize>, MaterialIndex>,
 }
 
 impl Materials {
-    /// Returns the scene's index for a material of the file, which is read on first use.
+    /// Returns the model's index for the file's material `index`, which is read on first use.
+    /// `None` asks for glTF's default material.
     pub fn get(&mut self, source: &Source, index: Option<usize>) -> Result<MaterialIndex> {
         if let Some(&found) = self.by_file_index.get(&index) {
             return Ok(found);
@@ -65,7 +67,8 @@ impl Materials {
     }
 }
 
-/// Reads a material. `glossiness` is present if [`specular_glossiness`] has converted it.
+/// Reads a material. `glossiness` is its `glossinessFactor` if [`specular_glossiness`] has
+/// converted it, and `None` if it was metallic-roughness all along.
 fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Material> {
     use ColorSpace::{Linear, Srgb};
     let core = json::Material::deserialize(json)?;

@@ -89,7 +89,7 @@ impl<'a> Meshes<'a> {
         )?)
     }
 
-    /// Builds a scene that has only its primitives, meshes and placements.
+    /// Reads the geometry into a model that has only its primitives, meshes and placements.
     pub fn build(&self, source: &Source, nodes: &[PlacedNode]) -> Result<Model> {
         let plans: Vec<_> = self.plans.values().flatten().collect();
         // Collect every result, so that the error is the file's first, whichever thread is faster.

@@ -40,7 +40,8 @@ enum Filter {
 }
 
 impl Stream {
-    /// Decodes and filters the view. meshoptimizer asserts on bad parameters, so check them first.
+    /// Decodes a meshopt-compressed buffer view and applies its filter. The parameters are checked
+    /// first, since meshoptimizer asserts on bad ones.
     pub fn decode(&self, data: &[u8]) -> Result<Vec<u8>> {
         let &Self { byte_stride: stride, count, mode, filter, .. } = self;
         // At best, a byte encodes one word of a block of 256 vertices, a triangle, or an index.
@@ -81,8 +82,8 @@ impl Stream {
     }
 }
 
-/// Decodes a vertex buffer. The crate's safe decoder takes the stride from a type, so each stride
-/// has its own instantiation.
+/// Decodes `count` meshopt-compressed vertices of `words` 32-bit words each. The `meshopt` crate's
+/// safe decoder takes the stride from a type, so each stride has its own instantiation.
 fn decode_vertices(data: &[u8], count: usize, words: usize) -> meshopt::Result<Vec<u32>> {
     #[derive(Clone)]
     #[repr(transparent)]

@@ -104,7 +104,7 @@ pub(super) fn local_transform(node: &Node) -> LocalTransform {
     }
 }
 
-/// Orthonormalizes by Gram–Schmidt, starting from Z, along which lights and cameras look. A
+/// Orthonormalises a basis by Gram–Schmidt, starting from Z, along which lights and cameras look. A
 /// degenerate axis is replaced.
 fn orthonormalize(matrix: DMat3) -> DMat3 {
     let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::normalize_or_zero);

@@ -17,7 +17,7 @@ use crate::{repair, tangents, vertices};
 
 /// A primitive whose accessors are validated and whose size is known, but which is not yet read.
 pub(super) struct PrimitivePlan<'a> {
-    /// The mesh and primitive indices, for messages.
+    /// The primitive's name in messages, as in "mesh 2, primitive 0".
     pub location: String,
     topology: Topology,
     material: MaterialIndex,

@@ -20,13 +20,13 @@ use crate::limits;
 /// Identifies a mesh's deformation. Placements with equal keys can share the deformed mesh.
 #[derive(PartialEq, Eq, Hash)]
 enum DeformationKey {
-    /// The bit patterns of morph weights that are never animated.
+    /// A mesh that is only morphed, by weights that are never animated. Holds their `f32` bits.
     Fixed(Vec<u32>),
-    /// Skinned, or morphed by an animation, through this node.
+    /// A mesh that is skinned, or morphed by an animation. Holds the index of its node.
     OfNode(usize),
 }
 
-/// Whether the file has morph targets, animations or skins.
+/// Whether the model needs a rig: the file has morph targets, animations or skins.
 pub(super) fn is_needed(document: &Document) -> bool {
     let has_morphs = document
         .meshes
@@ -39,7 +39,8 @@ pub(super) fn is_needed(document: &Document) -> bool {
         || document.nodes.iter().any(|node| node.skin.is_some())
 }
 
-/// Builds the scene's rig, and drops the node bindings of everything that is static.
+/// Builds the model's rig (node hierarchy, skins and animations), and unbinds static placements,
+/// lights and cameras from their nodes.
 pub(super) fn attach(source: &Source, scene: &mut Model) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
@@ -155,7 +156,7 @@ fn read_skin(source: &Source, index: usize) -> Result<Skin> {
 #[derive(Clone, Copy)]
 struct MeshRequirements {
     deforms: bool,
-    /// One more than the highest joint index that has a weight.
+    /// The number of joints that the mesh's skin needs: one more than the highest weighted index.
     joints: usize,
 }
 
@@ -172,7 +173,8 @@ impl MeshRequirements {
     }
 }
 
-/// Duplicates each mesh that placements deform differently, once for each further deformation.
+/// Gives a mesh one copy for each distinct way in which its placements deform it. `deformations`
+/// pairs a placement's index with its deformation.
 fn duplicate_deformed_meshes(
     scene: &mut Model,
     deformations: &[(usize, DeformationKey)],

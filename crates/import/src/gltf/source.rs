@@ -10,7 +10,7 @@ pub(super) struct Source<'a> {
     pub document: &'a Document,
     pub buffers: Buffers<'a>,
     pub draco: draco::Streams,
-    /// The index of the selected `KHR_materials_variants` variant.
+    /// The index of the selected `KHR_materials_variants` variant, or `None` if none is selected.
     pub variant: Option<usize>,
     pub load_options: &'a LoadOptions,
     pub folder: &'a Folder<'a>,

@@ -8,12 +8,14 @@ use serde_json::{Value, json};
 pub(super) const NAME: &str = "KHR_materials_pbrSpecularGlossiness";
 
 pub(super) struct Converted {
-    /// The new material. Its metallic-roughness texture still holds glossiness, in alpha.
+    /// The material converted to metallic-roughness. Its `metallicRoughnessTexture` still holds
+    /// glossiness, in alpha.
     pub material: Value,
     pub glossiness: f32,
 }
 
-/// Converts a material, or returns `None` if it does not use the extension.
+/// Converts a `KHR_materials_pbrSpecularGlossiness` material to metallic-roughness. Returns `None`
+/// if it does not use that extension.
 pub(super) fn convert(material: &Value) -> Option<Converted> {
     let old = material["extensions"].get(NAME)?;
     let glossiness = old["glossinessFactor"].as_f64().unwrap_or(1.0).clamp(0.0, 1.0);

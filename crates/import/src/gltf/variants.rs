@@ -22,7 +22,8 @@ impl Variants {
     }
 }
 
-/// The material that `variant` maps the primitive to, or else the primitive's default material.
+/// The index of the material that `variant` maps the primitive to, or else of the primitive's own
+/// material. `None` if it has neither.
 pub(super) fn material(primitive: &Primitive, variant: Option<usize>) -> Result<Option<usize>> {
     #[derive(Deserialize)]
     struct Mappings {

@@ -20,7 +20,7 @@ pub(super) struct Faces<'a> {
     /// The materials that faces use, in order of first use. Without `usemtl`, the name is empty.
     pub material_names: Vec<String>,
     by_name: HashMap<String, MaterialIndex>,
-    /// The numbers of points, UVs and normals so far, which negative indices count back from.
+    /// The numbers of positions, UVs and normals so far, from which negative indices count back.
     counts_so_far: [usize; 3],
     object: String,
     group: String,

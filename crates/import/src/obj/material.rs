@@ -103,7 +103,8 @@ fn material(
     }
 }
 
-/// The metallic and roughness factors: `Pm` and `Pr`, or else roughness from the Phong exponent.
+/// A material's metallic and roughness factors: MTL's `Pm` and `Pr`, or else 0 and a roughness from
+/// the Phong exponent `Ns`.
 fn metallic_roughness(entry: &Entry) -> (f32, f32) {
     let from_exponent = |exponent: f32| match entry.is_from_blender {
         true => 1.0 - (exponent / 1000.0).sqrt(),

@@ -19,7 +19,8 @@ use super::polygons::{self, Polygons};
 use super::text::{Lines, Words};
 use super::{Folder, Warnings};
 
-/// OBJ has no signature, so this looks for a statement that nothing else would have.
+/// Whether the text is OBJ. The format has no signature, so this looks for a statement that no
+/// other format would have.
 pub(super) fn recognises(text: &[u8]) -> bool {
     const MAX_STATEMENTS_TRIED: usize = 100;
     let statements = Lines::new(text).filter(|words| !words.0.starts_with(b"#"));
@@ -82,8 +83,8 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     Ok(Model { textures, ..polygons.finish(materials, warnings)? })
 }
 
-/// Visits each statement, with the lines that end in a backslash joined to the next. The
-/// visitor also learns whether the statement lacks a line ending.
+/// Calls `visit` with each OBJ statement's keyword, its arguments, and whether it lacks a line
+/// ending, as in a truncated file. A line that ends in a backslash is joined to the next.
 fn for_each_statement(
     text: &[u8],
     mut visit: impl FnMut(&[u8], Words, bool) -> Result<()>,

@@ -9,10 +9,11 @@ pub(super) const KEYWORD: &[u8] = b"#MRGB";
 
 #[derive(Default)]
 pub(super) struct Polypaint {
-    /// Each sRGB colour, with the first vertex of the subtool that precedes it.
+    /// Each `#MRGB` colour in sRGB, with the index of the first vertex of the ZBrush subtool that
+    /// precedes it.
     colors: Vec<(u32, [u8; 3])>,
     subtool_start: u32,
-    /// Whether a face has come since the last vertex, so that the next starts a subtool.
+    /// Whether a face has come since the last vertex, so that the next starts a ZBrush subtool.
     follows_face: bool,
     is_damaged: bool,
 }
@@ -28,7 +29,7 @@ impl Polypaint {
         }
     }
 
-    /// Reads one comment: eight hexadecimal digits for each vertex, of mask, red, green and blue.
+    /// Reads one `#MRGB` comment: eight hex digits for each vertex, of mask, red, green and blue.
     pub fn read(&mut self, words: Words) {
         for digits in words.flat_map(|word| word.chunks(8)) {
             let text = str::from_utf8(digits).ok().filter(|text| text.len() == 8);
@@ -39,7 +40,8 @@ impl Polypaint {
         }
     }
 
-    /// Overwrites the colours of the `count` vertices. A subtool without polypaint stays white.
+    /// Writes the `#MRGB` colours, if any, over the `colors` of the file's `count` vertices. A
+    /// ZBrush subtool without polypaint stays white.
     pub fn apply(&self, count: usize, colors: &mut Vec<Vec3>, warnings: &Warnings) {
         if self.colors.is_empty() {
             return;

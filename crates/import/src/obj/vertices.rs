@@ -52,8 +52,8 @@ impl Vertices {
         Ok(())
     }
 
-    /// Replaces an unreadable attribute with zeros, so that later indices stay valid, unless the
-    /// file is truncated in it.
+    /// Replaces an unreadable normal or UV with zeros, so that later indices stay valid. The error
+    /// is kept if `is_unterminated`, which says that the file ends within this line.
     pub fn or_zeros<const N: usize>(
         &mut self,
         read: Result<[f64; N]>,

@@ -9,14 +9,14 @@ use super::records::Record;
 
 pub(super) struct ColorColumns {
     layout: Layout,
-    /// The value that stands for 1.
+    /// The stored channel value that stands for 1.0, such as 255 for bytes.
     white: f64,
 }
 
 enum Layout {
-    /// A property each for red, green and blue. Of one that is a list, the first value counts.
+    /// The indices of the red, green and blue properties. Of a list, the first value is read.
     Channels([usize; 3]),
-    /// A list of RGB or RGBA values. A face's may hold one colour for each corner.
+    /// The index of a list property of RGB or RGBA values. A face's may hold a colour per corner.
     List(usize),
 }
 

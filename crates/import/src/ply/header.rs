@@ -20,7 +20,7 @@ pub(super) enum Encoding {
     BigEndian,
 }
 
-/// A table of `count` records.
+/// A PLY element, such as `vertex` or `face`: a table of `count` records with these properties.
 pub(super) struct Element {
     pub name: String,
     pub count: u64,
@@ -76,7 +76,8 @@ impl Scalar {
 }
 
 impl Element {
-    /// The index of the first property that has one of `names`, among the lists or the scalars.
+    /// The index of the first property that has one of `names`: among the list properties if
+    /// `is_list`, and otherwise among the scalar ones.
     pub fn find(&self, names: &[&str], is_list: bool) -> Option<usize> {
         (self.properties.iter()).position(|property| {
             names.contains(&&*property.name) && property.length.is_some() == is_list

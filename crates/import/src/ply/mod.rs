@@ -93,7 +93,7 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
 #[derive(Default)]
 struct Reader {
     polygons: Polygons,
-    /// Each of these attributes is empty, or has a value for every point.
+    /// The vertex normals. Like `uvs` and `colors`, it is empty or has a value for every point.
     normals: Vec<Vec3>,
     uvs: Vec<Vec2>,
     colors: Vec<Vec3>,

@@ -6,11 +6,11 @@ use triptych_base::memory;
 use super::header::{Element, Encoding, Scalar};
 use crate::text::Lines;
 
-/// A cursor into the file's data.
+/// A cursor over the records that follow a PLY file's header.
 #[derive(Clone)]
 pub(super) struct Records<'a> {
     pub encoding: Encoding,
-    /// The unread data is `lines.rest`, even when it is binary.
+    /// The read position. `lines.rest` is the unread data, even in a binary file.
     pub lines: Lines<'a>,
     pub file_length: usize,
 }
@@ -31,8 +31,8 @@ impl Record {
         &self.values[self.starts[property]..self.starts[property + 1]]
     }
 
-    /// Reads the values from `next`. A list grows only as they arrive, so a false length allocates
-    /// nothing.
+    /// Reads one record of `element`, taking each value from `next`. A list grows only as its
+    /// values arrive, so a false length allocates nothing.
     fn fill(
         &mut self,
         element: &Element,

@@ -13,12 +13,13 @@ pub struct Corner {
     pub uv: Vec2,
     /// The colour in sRGB, from 0 to 1.
     pub color: Vec3,
-    /// Corners without a normal share one with the others of their point and group. Group 0 is
-    /// flat.
+    /// The OBJ smoothing group. Corners without a normal share a generated one with the others of
+    /// their position and group. Group 0 is flat-shaded.
     pub smoothing_group: u32,
 }
 
-/// The distinct corners. Those of one point form a linked list, newest first.
+/// The welded vertices: one for each distinct polygon corner. Those that share a position form a
+/// linked list, newest first.
 #[derive(Default)]
 pub struct Vertices {
     pub corners: Vec<Corner>,

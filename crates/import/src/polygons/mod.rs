@@ -29,19 +29,19 @@ impl Corner {
     }
 }
 
-/// Flips v: these formats count it up the image, and glTF counts it down.
+/// Converts an OBJ or PLY UV, whose v runs up the image, to glTF's, whose v runs down.
 pub(super) fn uv(u: f64, v: f64) -> Vec2 {
     Vec2::new(u as f32, (1.0 - v) as f32)
 }
 
-/// Rescales colours to run from 0 to 1. Those written as floats run to 255 in some files.
+/// Divides colours by 255 if any channel reaches 2, since some files write floats from 0 to 255.
 pub(super) fn rescale_colors(colors: &mut [Vec3]) {
     if colors.iter().any(|color| color.max_element() >= 2.0) {
         colors.iter_mut().for_each(|color| *color /= 255.0);
     }
 }
 
-/// Rough plastic, for surfaces that name no material. It is white, so that colours can tint it.
+/// The material of surfaces that name none: rough plastic, white so that vertex colours tint it.
 pub fn plain_material() -> Material {
     Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
 }
@@ -56,7 +56,7 @@ pub(super) fn default_material(has_colors: bool) -> Material {
 pub(super) struct Polygons {
     pub points: Vec<DVec3>,
     vertices: Vertices,
-    /// One part for each pair of object and material. Each becomes a primitive.
+    /// The triangles, grouped by object and material. Each group becomes a primitive.
     parts: Vec<Part>,
     part_of: HashMap<(MeshIndex, MaterialIndex), usize>,
     current: usize,
@@ -165,7 +165,7 @@ impl Polygons {
         vertex_bytes * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()
     }
 
-    /// Builds the scene, without its textures. `materials` must hold every one that was selected.
+    /// Builds the model, without its textures. `materials` must cover each index given to `select`.
     pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Model> {
         let step = format_args!("building meshes of {} triangles", self.triangle_count);
         let _reservation = memory::reserve(self.bytes_to_finish(&materials), step)?;
@@ -227,9 +227,11 @@ impl Polygons {
 /// Flips a polygon's normals if they point against its winding. Shading assumes that they belong to
 /// the counter-clockwise side, and would otherwise light both sides from behind.
 fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
-    /// Normals almost in the polygon's plane, as those of foliage are, belong to neither side.
+    /// A polygon's normals are all flipped if the cosine between their sum and its geometric normal
+    /// is below this. Normals almost in its plane, as foliage's are, belong to neither side.
     const MAX_OPPOSED_COSINE: f64 = -0.05;
-    /// At a sharp edge, a smooth normal may rightly lean a little behind one of its faces.
+    /// A single normal is flipped if its cosine with the geometric normal is below this. At a sharp
+    /// edge, a smooth normal may rightly lean a little behind one of its faces.
     const MAX_STRAY_COSINE: f64 = -0.5;
     if corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
         return;
@@ -251,7 +253,7 @@ fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
     }
 }
 
-/// Collects an attribute, or nothing if every value is `neutral`.
+/// Collects a vertex attribute, or returns an empty list if every value is `neutral`.
 fn collect_unless_neutral<T: PartialEq>(
     neutral: T,
     values: impl Iterator<Item = T> + Clone,

@@ -44,7 +44,8 @@ fn sweep_order(a: DVec2, b: DVec2) -> Ordering {
     (a.y + 0.0).total_cmp(&(b.y + 0.0)).then((a.x + 0.0).total_cmp(&(b.x + 0.0)))
 }
 
-/// The outline and its holes as doubly linked rings, without repeated corners and without bridges.
+/// A polygon's outline and holes as circular doubly linked lists of corners, without repeated
+/// corners and without the bridge edges that join holes to the outline.
 struct Rings {
     next: Vec<usize>,
     previous: Vec<usize>,
@@ -126,35 +127,37 @@ impl Eq for Edge {}
 const LEFT: usize = 0;
 const RIGHT: usize = 1;
 
-/// A corner in a chain, with its neighbours to the left and to the right.
+/// A polygon corner in a `Chain`, with the indices of the nodes to its left and right, if any.
 #[derive(Clone, Copy)]
 struct Node {
     corner: usize,
     neighbours: [Option<usize>; 2],
 }
 
-/// The chain of one interval, by the indices of its nodes.
+/// The corners that still bound untriangulated area behind one interior interval of the sweep line,
+/// from left to right, as a linked list of `Node`s.
 #[derive(Clone, Copy)]
 struct Chain {
     ends: [usize; 2],
-    /// The node that was added last, which is visible from the whole interval of the sweep line.
+    /// The index of the chain's newest node, visible from its whole interval of the sweep line.
     helper: usize,
-    /// The corner at which the interval's right edge starts.
+    /// The polygon corner that starts the edge on the right of the chain's sweep-line interval.
     right_start: usize,
 }
 
 struct Sweep<'a> {
     points: &'a [DVec2],
     nodes: Vec<Node>,
-    /// Each interval's chain, by its left edge.
+    /// The chain of each interior interval of the sweep line, keyed by the edge on its left.
     left_edges: BTreeMap<Edge, Chain>,
-    /// For the corner at which a right edge starts, the left edge of the same interval.
+    /// The left edge of each sweep-line interval, by the corner that starts its right edge.
     left_edge_of_right: Vec<Option<Edge>>,
     triangles: Vec<[u32; 3]>,
 }
 
 impl Sweep<'_> {
-    /// Handles the sweep event at `corner`. A counter-clockwise outline climbs its right edges and
+    /// Handles the sweep event at `corner`. Returns `None` if an edge that it needs is missing, as
+    /// when the outline crosses itself. A counter-clockwise outline climbs its right edges and
     /// descends its left ones.
     fn visit(&mut self, corner: usize, rings: &Rings) -> Option<()> {
         let (previous, next) = (rings.previous[corner], rings.next[corner]);
@@ -217,7 +220,8 @@ impl Sweep<'_> {
         Some(())
     }
 
-    /// Adds a corner at one end of a chain, after clipping the ears that it sees from there.
+    /// Adds `corner` at the `side` end (`LEFT` or `RIGHT`) of a chain, after clipping the ears that
+    /// are visible from it.
     fn extend(&mut self, mut chain: Chain, side: usize, corner: usize) -> Chain {
         let mut end = chain.ends[side];
         while let Some(inner) = self.nodes[end].neighbours[1 - side] {

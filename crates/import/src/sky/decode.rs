@@ -15,7 +15,7 @@ use triptych_base::memory::{self, OutOfMemory, Reservation};
 use triptych_base::srgb;
 use triptych_scene::FloatImage;
 
-/// The largest environment map: it takes 1.5 GiB, and is as wide as most devices allow.
+/// The size of the largest environment map: it takes 1.5 GiB, and is as wide as most devices allow.
 const MAX_SIZE: Vec2<usize> = Vec2(16384, 8192);
 
 /// The radiance clamp: above the sun's 1.6e9 cd/m², and far enough below `f32::MAX` that no sum
@@ -24,7 +24,7 @@ const MAX_RADIANCE: f32 = 1e10;
 
 const EXR_MAGIC: [u8; 4] = [0x76, 0x2f, 0x31, 0x01];
 
-/// Decodes the image at `path`, without repairing its values.
+/// Decodes the environment map at `path`, leaving negative and non-finite values as they are.
 pub(super) fn read(path: &Path) -> Result<FloatImage> {
     let reservation = memory::reserve(path.metadata()?.len(), "reading it")?;
     let bytes = std::fs::read(path)?;
@@ -75,8 +75,8 @@ fn read_hdr(bytes: &[u8]) -> Result<FloatImage> {
     Ok(image)
 }
 
-/// Decodes any other format. Integer texels are sRGB, with white at a radiance of 1. Floats are
-/// linear.
+/// Decodes an image that is neither Radiance HDR nor OpenEXR. Integer texels are sRGB, with white
+/// at a radiance of 1. Floats are linear.
 fn read_other(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
     let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
     reader.no_limits();
@@ -93,7 +93,7 @@ fn read_other(bytes: &[u8], format: ImageFormat) -> Result<FloatImage> {
     Ok(FloatImage { width, height, texels: bytemuck::cast_vec(values) })
 }
 
-/// Decodes the largest level of the layer that [`choose_channels`] selects.
+/// Decodes the full-resolution level of the OpenEXR layer that [`choose_channels`] selects.
 fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     const CHROMA: &str =
         "it holds luminance and chroma (Y, RY, BY), which is not read; save it as RGB";
@@ -134,8 +134,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
     Ok(file.layer_data.channel_data.pixels)
 }
 
-/// The full names of the `wanted` channels in one layer that has them all: the unnamed layer, else
-/// a renderer's combined pass, else the first.
+/// The full names of the `wanted` EXR channels in one layer that has them all: the unnamed layer,
+/// else a renderer's beauty pass, else the first. `None` if no layer has them all.
 fn choose_channels<'a, const N: usize>(
     names: &'a [String],
     wanted: [&str; N],

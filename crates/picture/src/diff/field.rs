@@ -9,29 +9,32 @@ use triptych_base::srgb;
 
 use crate::{Aov, Picture};
 
-/// Pixels differ beyond this many levels. Rounding in filters and tone mapping reaches 2.
+/// Two pixels differ if a channel does by more than this many levels (8-bit sRGB steps, or an AOV's
+/// equivalent). Rounding in filters and tone mapping reaches 2.
 const VISIBLE_LEVELS: f32 = 4.0;
 
-/// A pinhole lies at least this many levels outside the range of its neighbourhood in the other
-/// picture. A pixel that changed sides at an edge lies inside it, but for the texture there.
+/// How many levels (8-bit steps) a pixel must lie outside the range of its 3×3 neighbourhood in the
+/// other picture to be a pinhole. One that merely changed sides at an edge lies inside that range,
+/// texture detail apart.
 const PINHOLE_CONTRAST: f32 = 16.0;
 
-/// Normals, texture coordinates and barycentrics jump from triangle to triangle, so across an edge
-/// they seldom lie within the range of their neighbours. That range is always widened by this
-/// factor.
+/// The minimum `slack` of the pinhole test for normals, texture coordinates and barycentrics. They
+/// jump from triangle to triangle, so at an edge they seldom lie within their neighbours' range.
 const ATTRIBUTE_SLACK: f32 = 2.0;
 
-/// Depths and texture coordinates differ beyond a thousandth: of the depth, which is the tolerance
-/// against the reference ray caster, and of the texture, which is about a texel.
+/// Levels (8-bit steps) per unit of log depth or of UV, so that an error beyond 0.001 is a
+/// difference. That is the depth tolerance against the reference ray caster, and about a texel.
 const GEOMETRY_LEVELS: f32 = VISIBLE_LEVELS / 1e-3;
 
-/// An empty pixel is farther than any depth. The largest `f32` is at 355,000 levels.
+/// The level that stands for an empty pixel's depth: beyond that of any real depth, as `f32::MAX`
+/// maps to 355,000.
 const EMPTY_DEPTH: f32 = 400_000.0;
 
-/// Mip levels differ beyond 1/16, the precision that Vulkan asks of a sampler.
+/// Comparison levels (8-bit steps) per mip level, so that mip levels differ beyond 1/16, the
+/// precision that Vulkan asks of a sampler.
 const MIP_LEVELS: f32 = VISIBLE_LEVELS * 16.0;
 
-/// Radiance has no natural scale, so a darker picture is exposed until its mean is this grey.
+/// The mean to which darker pictures are exposed for comparison, as radiance has no natural scale.
 const MIDDLE_GREY: f64 = 0.18;
 
 pub(super) trait Field: Sync {
@@ -42,20 +45,21 @@ pub(super) trait Field: Sync {
     /// `neighbourhood`, even when the range of values there is widened by `slack` times itself.
     fn is_pinhole(&self, pixel: usize, neighbourhood: &[usize; 9], slack: f32) -> bool;
 
-    /// By how many levels each channel of the second picture is above the first.
+    /// The second picture minus the first at `pixel`, for each channel, in levels (8-bit steps).
     fn offset(&self, pixel: usize) -> [f32; 4];
 }
 
-/// Two pictures of a continuous quantity, measured in levels.
+/// Two pictures of a continuous AOV, in levels: steps of 8-bit sRGB, or for other AOVs than colour
+/// a unit scaled to matter about as much.
 pub(super) struct Levels {
-    /// Each picture's levels. Unused channels are 0.
+    /// The pixels of both pictures, in levels (8-bit steps). Unused channels are 0.
     pictures: [Vec<[f32; 4]>; 2],
     min_slack: f32,
 }
 
 impl Levels {
-    /// Measures 8-bit images, premultiplied because the colour of a transparent pixel means
-    /// nothing.
+    /// Converts two 8-bit sRGB images for comparison. They are premultiplied, because the colour of
+    /// a transparent pixel means nothing.
     pub fn of_display_images(display_images: [&[[u8; 4]]; 2]) -> Self {
         let premultiplied = |pixel: &[u8; 4]| {
             let [r, g, b, a] = pixel.map(f32::from);
@@ -113,8 +117,8 @@ impl Field for Levels {
     }
 }
 
-/// Encodes a linear value as sRGB up to 1, and beyond it as a logarithm with the same slope, where
-/// a level is 0.9 %.
+/// Encodes a linear colour value in 8-bit sRGB steps, unclamped. Above 1 the curve continues as a
+/// logarithm with the same slope, on which one step is a 0.9 % change in the value.
 fn color_level(linear: f32) -> f32 {
     let encoded = match linear.abs() {
         bright @ 1.0.. => 1.0 + 1.055 / 2.4 * bright.ln(),
@@ -134,7 +138,8 @@ fn depth_level(depth: f32) -> f32 {
     }
 }
 
-/// One exposure factor for both pictures, from their positive channels. Highlights count as 1.
+/// The exposure, at least 1, that brings the mean of both pictures' positive RGB values up to
+/// middle grey. Values above 1 count as 1.
 fn exposure(aov: Aov, floats: [&[f32]; 2]) -> f32 {
     let pixels = floats.into_iter().flat_map(|floats| floats.chunks_exact(aov.channels()));
     let (sum, count) = (pixels.flat_map(|pixel| &pixel[..3]).filter(|&&value| value > 0.0))
@@ -142,7 +147,7 @@ fn exposure(aov: Aov, floats: [&[f32]; 2]) -> f32 {
     if sum > 0.0 { (MIDDLE_GREY * count / sum).clamp(1.0, 1e30) as f32 } else { 1.0 }
 }
 
-/// Two pictures of indices, which are compared exactly.
+/// Two pictures of an index AOV, such as instance or triangle IDs, which are compared exactly.
 pub(super) struct Ids<'a>(pub [&'a [i32]; 2]);
 
 impl Field for Ids<'_> {
@@ -150,8 +155,9 @@ impl Field for Ids<'_> {
         self.0[0][a] != self.0[1][b]
     }
 
-    /// Where triangles meet, any index may be that of one too small for another pixel to show. So
-    /// only an empty pixel counts, or a different index in the midst of one surface.
+    /// Whether either picture has an ID at `pixel` that the other lacks in the `neighbourhood`.
+    /// Where triangles meet, it may be a sub-pixel triangle's, so only an empty pixel counts, or an
+    /// ID amid a neighbourhood of one other ID.
     fn is_pinhole(&self, pixel: usize, neighbourhood: &[usize; 9], _: f32) -> bool {
         let [a, b] = self.0;
         [(a, b), (b, a)].into_iter().any(|(one, other)| {

@@ -13,8 +13,8 @@ use crate::display;
 
 const TILE_SIZE: usize = 128;
 
-/// How far FLIP's widest filter reaches at the default 67 pixels per degree. With this margin
-/// around it, a tile gets exactly the errors that it has in the whole picture.
+/// The radius in pixels of FLIP's widest filter at the default 67 pixels per degree. With this
+/// margin around it, a tile gets exactly the errors that it has in the whole picture.
 const MARGIN: usize = 10;
 
 /// FLIP ignores alpha, so pictures are composited over this grey, on which black and white both

@@ -15,8 +15,8 @@ use verdict::{Fault, Grid, Verdict};
 
 use super::{Aov, Picture, Values, display};
 
-/// The minimum heat map value of a differing pixel. FLIP sees neither alpha nor what clamping
-/// hides.
+/// The minimum heat map value of a differing pixel, whose FLIP error may be 0: FLIP sees neither
+/// alpha nor what clamping hides.
 const MIN_DIFFERING_HEAT: f32 = 0.5;
 
 /// How two pictures differ, and whether that matters. Made by [`Picture::diff`].
@@ -62,7 +62,7 @@ impl Difference {
         crate::from_rgba8(self.grid.width as u32, self.grid.height as u32, pixels)
     }
 
-    /// Why the pictures are not the same, and where.
+    /// Why and where the pictures differ, or `None` if they count as the same.
     pub fn reason(&self) -> Option<String> {
         self.fault.as_ref().map(Fault::to_string)
     }
@@ -128,7 +128,7 @@ impl Difference {
     }
 }
 
-/// The AOV as which both pictures are judged.
+/// The AOV that both pictures are compared as. Fails if they hold different kinds of value.
 fn common_aov(a: &Picture, b: &Picture) -> Result<Aov> {
     match (&a.values, &b.values) {
         (Values::Absent, _) => return Ok(b.aov),

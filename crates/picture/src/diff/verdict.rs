@@ -8,41 +8,46 @@ use rayon::prelude::*;
 
 use super::field::Field;
 
-/// The side of the square in which a patch is looked for: a tile of a rasterizer, or a workgroup.
+/// The side in pixels of the window that is searched for a patch of differing pixels: the size of a
+/// rasterizer's tile, or of a workgroup.
 const PATCH_SIZE: usize = 8;
 
-/// A square is a patch if half of its pixels differ. A thin line that moves changes a quarter.
+/// The number of differing pixels that makes an 8×8 window a fault: half of them. A thin line that
+/// moves changes a quarter.
 const MIN_PATCH_PIXELS: u8 = 32;
 
-/// The side of the squares over which faint differences are averaged, which leaves 1/16 of noise.
+/// The side in pixels of the tiles over which differences are averaged to detect a tint. The
+/// averaging cuts noise to 1/16.
 const TINT_TILE_SIZE: usize = 16;
 
-/// A mean offset of more levels than this is a tint. Rounding another way cannot exceed 1.
+/// The largest mean difference over a tile, in levels (8-bit steps), that is not reported as a
+/// tint. Different rounding cannot exceed 1.
 const MAX_TINT_LEVELS: f32 = 1.25;
 
 /// The fraction of pixels that may differ: three times what correct renderings reach.
 const MAX_DIFFERING_FRACTION: f64 = 0.006;
 
-/// Geometry thinner than a pixel makes a few pinholes: this many are allowed in any picture.
+/// The number of pinholes (isolated differing pixels) allowed in a picture of any size, since
+/// sub-pixel geometry makes a few.
 const BASE_PINHOLE_ALLOWANCE: usize = 2;
 
-/// Pinholes grow with the picture's side, as the length of edges does. One more is allowed per this
-/// many pixels of it, which makes 12 in all at 1280×720.
+/// One more pinhole (isolated differing pixel) is allowed per this many pixels of √(width ×
+/// height), since edge length grows with that. It makes 12 in all at 1280×720.
 const SIDE_PER_PINHOLE: usize = 96;
 
-/// Where edges have moved, a pixel can show a texel or a highlight that its neighbours lack. It is
-/// a pinhole only if it stands out from them by as much again as they vary.
+/// The `slack` of the pinhole test where edges have moved: a pixel must stand out from its
+/// neighbours by as much again as they vary, as it can show a texel or a highlight that they lack.
 const EDGE_SLACK: f32 = 1.0;
 
-/// Between correct renderings, most differing pixels lie within the range of their neighbours. If
-/// over this fraction do not, edges are not the cause and get no slack, lest a texture hide a hole.
+/// The largest fraction of differing pixels outside their neighbours' range that moved edges can
+/// explain. Above it, `EDGE_SLACK` is not applied, lest a texture hide a hole.
 const MAX_OUTLIER_FRACTION: f64 = 2.0 / 3.0;
 
-/// A picture is shifted if moving it back leaves under a quarter as many pixels differing. Between
-/// correct renderings, any move makes far more differ.
+/// The factor by which undoing a one-pixel shift must cut the number of differing pixels for the
+/// shift to be reported. Between correct renderings, any shift makes far more differ.
 const SHIFT_GAIN: usize = 4;
 
-/// The layout of both pictures' pixels.
+/// The size in pixels of both compared pictures, which are stored row by row.
 #[derive(Clone, Copy)]
 pub(super) struct Grid {
     pub width: usize,
@@ -58,7 +63,7 @@ impl Grid {
         [pixel % self.width, pixel / self.width]
     }
 
-    /// The pixel that is `step` away, if the picture has it.
+    /// The index of the pixel at the offset `step` from `pixel`, or `None` outside the picture.
     fn neighbour(self, pixel: usize, step: [isize; 2]) -> Option<usize> {
         let [x, y] = self.position(pixel);
         let x = x.checked_add_signed(step[0]).filter(|&x| x < self.width)?;
@@ -155,7 +160,7 @@ impl Verdict {
         Self { fault, differs, pinholes: pinholes.len() }
     }
 
-    /// This verdict, unless only the other finds a fault.
+    /// Returns `other`'s verdict if only it finds a fault, and otherwise this one.
     pub fn or(self, other: impl FnOnce() -> Self) -> Self {
         let other = self.fault.is_none().then(other);
         other.filter(|other| other.fault.is_some()).unwrap_or(self)
@@ -200,7 +205,8 @@ fn shift(grid: Grid, field: &impl Field, differing: usize) -> Option<Fault> {
     NEIGHBOUR_OFFSETS[1..].iter().copied().find(fits).map(Fault::Shift)
 }
 
-/// Finds the square, at any offset, in which most pixels differ, and reports it if enough do.
+/// Finds the 8×8 window, at any offset, in which most pixels differ, and returns a fault if at
+/// least half of them do.
 fn patch(grid: Grid, differs: &[bool]) -> Option<Fault> {
     // `columns` counts, for each column, how many of the last `PATCH_SIZE` rows differ.
     let mut columns = vec![0_u8; grid.width];

@@ -11,7 +11,7 @@ use image::{DynamicImage, ExtendedColorType, ImageDecoder};
 use super::{checked_size, reserve};
 use crate::{Picture, display};
 
-/// This quality is high enough that the hard edges of a rendering do not ring visibly.
+/// The JPEG quality, out of 100: high enough that the hard edges of a render do not ring visibly.
 const JPEG_QUALITY: u8 = 95;
 
 pub(crate) fn encode_png(picture: &Picture) -> Result<Vec<u8>> {

@@ -7,7 +7,7 @@ use super::{checked_size, floats_to_write, from_values};
 use crate::{Aov, Picture, Values};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
-/// The longest header that is parsed. NumPy's for a picture take 128 bytes.
+/// The longest NPY header that is parsed, in bytes. NumPy writes 128 for a picture.
 const MAX_HEADER: usize = 1024;
 
 pub(super) fn encode(picture: &Picture) -> Result<Vec<u8>> {
@@ -82,8 +82,9 @@ fn guess_three_channel_aov(pixels: &[[f32; 3]]) -> Aov {
     }
 }
 
-/// Whether the header is short and flat. `npyz` allocates whatever length it claims, parses nested
-/// brackets in exponential time, and multiplies the extents without checking for overflow.
+/// Whether the NPY header is short and shallow enough for `npyz`, which allocates whatever length
+/// it claims, parses nested brackets in exponential time, and multiplies the extents without
+/// checking for overflow.
 fn has_plain_header(bytes: &[u8]) -> bool {
     let (length, start) = match bytes[MAGIC.len()..] {
         [1, _, a, b, ..] => ([a, b, 0, 0], MAGIC.len() + 4),

@@ -15,7 +15,7 @@ use crate::{Aov, Picture, Values};
 
 const AOV_ATTRIBUTE: &str = "triptych:aov";
 
-/// An `f32` holds every integer up to this one.
+/// The largest index that is written as a float: an `f32` holds every integer up to it.
 const MAX_FLOAT_ID: i32 = 1 << 24;
 
 type FlatLayer = Layer<AnyChannels<FlatSamples>>;
@@ -106,7 +106,8 @@ fn recorded_planes(layer: &FlatLayer) -> Option<(Aov, Vec<&FlatSamples>)> {
     Some((aov, planes(layer, channel_names(aov))?))
 }
 
-/// Guesses the AOV and its channels, for a file from another program.
+/// Guesses the AOV and its channels, for an EXR file that does not record its AOV. `None` if the
+/// channel names fit no AOV.
 fn guessed_planes(layer: &FlatLayer) -> Option<(Aov, Vec<&FlatSamples>)> {
     match &layer.channel_data.list[..] {
         [only] if matches!(only.sample_data, FlatSamples::U32(_)) => {

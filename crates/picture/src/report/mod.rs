@@ -33,9 +33,9 @@ pub struct Comparison {
     /// The fraction of covered pixels that have the same depth as the reference.
     pub same_depth: f64,
     pub mean_flip: f32,
-    /// Why the pipeline disagrees, if it does.
+    /// Why the pipeline disagrees with the reference, or `None` if it agrees.
     pub fault: Option<String>,
-    /// Why its colours are not judged, if they are not.
+    /// Why the pipeline is judged only by depth and IDs, or `None` if its colours are judged too.
     pub unjudged_reason: Option<String>,
 }
 
@@ -44,7 +44,8 @@ pub struct Unavailable<'a> {
     pub reason: &'a str,
 }
 
-/// The verdict on `count` pipelines, which claims no more than was judged.
+/// The headline of a comparison of `count` pipelines. Unless `judges_color`, agreement is reported
+/// as "the same surfaces" and not as "one picture".
 pub fn verdict(is_same: bool, count: usize, judges_color: bool) -> String {
     if !is_same {
         return "The pipelines disagree".into();

@@ -12,7 +12,7 @@ use super::patch_nonuniform::{as_debug_info_100, patch_nonuniform};
 use super::{Sources, Stage};
 use crate::{Module, audit, words_of};
 
-/// The most findings that an error lists. One wrong accessor causes dozens.
+/// The most audit findings that a compile error lists. One wrong shader accessor causes dozens.
 const MAX_FINDINGS: usize = 4;
 
 fn shader_kind(stage: Stage) -> ShaderKind {
@@ -68,7 +68,8 @@ impl Compiler {
         results.into_iter().collect()
     }
 
-    /// Compiles, patches and audits one shader. A finding of the audit is an error.
+    /// Compiles one shader, restores its dropped `NonUniform` decorations, and audits its
+    /// descriptor indexing. Any finding of the audit is an error.
     pub fn build(&self, sources: &Sources, name: &str) -> Result<Vec<u32>> {
         let words = match self {
             Self::Shaderc(shaderc) => with_shaderc(shaderc, sources, name),

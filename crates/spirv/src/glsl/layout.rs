@@ -16,7 +16,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Whether the two differ in something that both state.
+    /// Whether two layouts differ in member offsets, or in array strides where both have any.
     pub fn contradicts(&self, other: &Self) -> bool {
         let has_strides = !self.strides.is_empty() && !other.strides.is_empty();
         self.offsets != other.offsets || has_strides && self.strides != other.strides

@@ -42,7 +42,7 @@ impl Declarations {
         Self::read_only(sources, |_| true)
     }
 
-    /// Reads the declarations of the files whose names pass `filter`.
+    /// Reads the `SHARED` structs and constants of the shader files whose names pass `filter`.
     pub fn read_only(sources: &Sources, filter: impl Fn(&str) -> bool) -> Result<Self> {
         let mut declarations = Self::default();
         for (name, source) in sources.files.iter().filter(|(name, _)| filter(name)) {
@@ -90,7 +90,7 @@ impl Declarations {
         constants.chain(structs).collect()
     }
 
-    /// The Rust constants and structs.
+    /// Generates the Rust source of the `SHARED` constants and structs.
     pub fn to_rust(&self) -> Result<String> {
         let mut rust = String::new();
         for (Variable { name, rust_type }, value) in &self.constants {

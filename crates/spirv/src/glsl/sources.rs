@@ -44,7 +44,7 @@ impl Sources {
         Ok(())
     }
 
-    /// The names of the files that are not includes.
+    /// The names of the files that have a shader stage's extension, which leaves out the includes.
     pub fn shaders(&self) -> impl Iterator<Item = &str> {
         self.files.keys().map(String::as_str).filter(|name| Stage::of(name).is_some())
     }

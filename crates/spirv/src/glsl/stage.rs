@@ -14,7 +14,7 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// The stage of a file; `None` for an include.
+    /// The shader stage that a file name's extension gives, or `None` for an include.
     pub fn of(name: &str) -> Option<Self> {
         Some(match name.rsplit_once('.')?.1 {
             "comp" => Self::Compute,

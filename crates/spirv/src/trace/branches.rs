@@ -11,8 +11,8 @@ use super::Tracer;
 use crate::graph::Cause;
 use crate::instruction::Instruction;
 
-/// The largest search state that is cached. A branch leads to few places at once: onwards, to
-/// `break`, to `continue` and to `return`.
+/// The most pending paths for which a search for a branch's join points is cached. A branch leads
+/// to few places at once: onwards, to `break`, to `continue` and to `return`.
 const MAX_CACHED_PATHS: usize = 4;
 
 impl Tracer<'_> {

@@ -10,7 +10,8 @@ use crate::instruction::{Id, Instruction};
 use crate::summary::{Output, SharedVariable};
 
 impl Tracer<'_> {
-    /// Creates the nodes of the function's inputs and result.
+    /// Creates the dependence graph's nodes for the function's parameters, the caller's variables
+    /// that it uses, and its return value.
     pub(super) fn enter(&mut self, function: &Instruction, parameters: &[Id]) {
         let (module, types) = (self.audit.module, &self.audit.types);
         for parameter in parameters.iter().filter_map(|&id| module.definition(id)) {
@@ -46,7 +47,8 @@ impl Tracer<'_> {
         Ok(())
     }
 
-    /// The nodes that callers receive: the result, then the written variables. Call it at the exit.
+    /// The graph nodes that callers receive: the return value's, then those of their variables that
+    /// the function writes. Call it while visiting the exit block.
     pub(super) fn outputs(&mut self) -> Vec<Node> {
         let mut outputs = self.returned.clone();
         for variable in self

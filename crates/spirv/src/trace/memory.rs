@@ -12,7 +12,8 @@ use crate::types::{ADDRESS, DESCRIPTOR};
 use crate::variables::Cell;
 
 impl Tracer<'_> {
-    /// A pointer's place, and its two leaves.
+    /// What the pointer `id` points to, and its two graph nodes: for the choice of descriptor, and
+    /// for the address.
     fn pointer(&mut self, user: &Instruction, id: Id) -> Result<(Place, Value)> {
         let place = self.places.of(id).with_context(|| format!("{user} needs a pointer"))?;
         let value = self.value(id)?;
@@ -39,7 +40,8 @@ impl Tracer<'_> {
         Ok(leaves)
     }
 
-    /// Records that the instruction accesses a resource through this operand, if it is one.
+    /// Records that the instruction accesses a resource through `operand`, if that is a buffer
+    /// pointer or a handle and may be non-uniform. `value` holds the operand's graph nodes.
     pub(super) fn access(&mut self, inst: &Instruction, operand: Id, value: &[Node]) {
         let place = self.places.of(operand);
         let Some(kind) = Resource::of_operand(self.audit.module, operand, place) else { return };

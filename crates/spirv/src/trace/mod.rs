@@ -25,12 +25,12 @@ use super::places::Places;
 use super::variables::{Cell, Variables};
 use crate::summary::Summary;
 
-/// A node for each of a value's leaves.
+/// A SPIR-V value in the dependence graph: one node for each leaf (separately tracked member).
 type Value = Vec<Node>;
 
 pub struct Trace {
     pub graph: Graph,
-    /// The leaves of the parameters, and then of the variables that outlive the function.
+    /// The function's input nodes: for its parameters, then for the variables that outlive it.
     pub inputs: Vec<Node>,
     /// Each callee, and the node that is passed for each of its inputs.
     pub calls: Vec<(Id, Vec<Node>)>,
@@ -47,14 +47,16 @@ struct Tracer<'a> {
     /// The index of the function's first instruction, from which `values` counts.
     first: usize,
     values: Vec<Value>,
-    /// For each node, the innermost loop in which it may change between iterations.
+    /// For each node, the header of the innermost loop in which it may change between iterations,
+    /// or `None` if it is invariant in every loop.
     variant_loops: Vec<Option<BlockIndex>>,
-    /// For each block, a node that varies if invocations may arrive there by different paths.
+    /// For each block, a node that is non-uniform if invocations may reach it by different paths.
     joins: Vec<Node>,
-    /// For each state of a search for join points, a node that feeds the joins found from it.
+    /// A cache of the searches for branches' join points: for each search state, a node on which
+    /// all the joins found from that state depend.
     join_cache: HashMap<Paths, Node>,
     block: BlockIndex,
-    /// The current node of each cell.
+    /// The current graph node of each cell: a tracked member of a `Function` or `Private` variable.
     cells: Vec<Node>,
     /// The undo log of `cells`: what each held before each write on the way to this block.
     undo_log: Vec<(BlockIndex, Cell, Node)>,
@@ -62,7 +64,7 @@ struct Tracer<'a> {
 }
 
 impl Trace {
-    /// Traces a function. All of its callees must have been traced.
+    /// Builds a function's dependence graph and summary. Its callees' summaries must be in `audit`.
     pub(super) fn new(audit: &Audit, function: Id) -> Result<Self> {
         let body = audit.module.function(function).context("a function is missing")?;
         let parameters = body.iter().filter(|inst| inst.op == Op::FunctionParameter);
@@ -181,7 +183,8 @@ impl Tracer<'_> {
         phi
     }
 
-    /// Adds a node that depends on `from`, and may change with each iteration of the current loop.
+    /// Adds a graph node that depends on `from` and may change with each iteration of the current
+    /// loop. `mark` is what it adds to the explanation of a finding.
     fn marked_node(&mut self, mark: Cause, from: &[Node]) -> Node {
         self.variant_loops.push(self.flow.blocks[self.block].loop_header);
         let node = self.trace.graph.add(mark);
@@ -189,7 +192,7 @@ impl Tracer<'_> {
         node
     }
 
-    /// A node for a pure function of `from`, which changes only in loops in which they do.
+    /// A graph node for a pure function of the nodes `from`. It is loop-invariant where they are.
     fn merge(&mut self, from: &[Node]) -> Node {
         let mut only = UNIFORM;
         let mut is_one = true;
@@ -206,13 +209,15 @@ impl Tracer<'_> {
         node
     }
 
-    /// Keeps the leaves separate if there are `width` of them, and otherwise merges them all.
+    /// Resizes a value to `width` graph nodes: unchanged if it has that many, and otherwise with
+    /// each depending on all of its nodes.
     fn fit(&mut self, value: Value, width: usize) -> Value {
         if value.len() == width { value } else { vec![self.merge(&value); width] }
     }
 
-    /// A node as used in `block`. Outside a loop that changes it, it varies if the loop's exit
-    /// does.
+    /// The node that stands for `node` when it is used in `block`. Outside a loop that changes the
+    /// value, it is also non-uniform if invocations leave the loop at different iterations
+    /// (temporal divergence).
     fn as_used_in(&mut self, block: BlockIndex, mut node: Node) -> Node {
         let flow = self.flow;
         while let Some(header) =
@@ -243,7 +248,7 @@ impl Tracer<'_> {
         Ok(value)
     }
 
-    /// The leaves of all these IDs, concatenated.
+    /// The graph nodes of the values of all these IDs, concatenated.
     fn values(&mut self, ids: &[Id]) -> Result<Value> {
         let mut leaves = Vec::new();
         for &id in ids {
@@ -257,5 +262,6 @@ impl Tracer<'_> {
     }
 }
 
-/// The state of a search for join points: the rank of each block reached, and the first entry with its colour.
+/// The state of a search for a branch's join points. For each block reached, it holds the block's
+/// rank, and the position of the first entry that was reached by the same path.
 pub type Paths = Vec<(usize, usize)>;

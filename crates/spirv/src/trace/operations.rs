@@ -80,7 +80,8 @@ impl Tracer<'_> {
             .collect())
     }
 
-    /// The composite at this operand, and the part of it that the indices after it name.
+    /// The graph nodes of the composite at operand `position`, and the range of them that the
+    /// literal indices after it select.
     fn part_of(&mut self, inst: &Instruction, position: usize) -> Result<(Value, LeafRange)> {
         let types = &self.audit.types;
         let ty = self.audit.module.type_of(inst.word(position));
@@ -100,8 +101,8 @@ impl Tracer<'_> {
         Ok(whole)
     }
 
-    /// Handles any other instruction. It accesses each resource that it is given, and may read and
-    /// write through each pointer.
+    /// Traces an instruction that has no case of its own in `step`. It is taken to access each
+    /// resource that it is given, and to read and write through each pointer.
     fn operation(&mut self, inst: &Instruction) -> Result<Value> {
         // These use a pointer's value without dereferencing it.
         let is_arithmetic = matches!(

@@ -11,8 +11,8 @@ use triptych_scene::FloatImage;
 
 use super::flux::{FluxMap, Row};
 
-/// The lobe's cutoff angle, in units of α. Beyond an angle γ lies (2α/γ)² of a lobe, so this leaves
-/// out 0.25 %.
+/// The GGX lobe's cutoff angle, in units of α. A fraction (2α/γ)² of the lobe lies beyond an angle
+/// γ, so this leaves out 0.25 %.
 const CUTOFF_IN_ALPHAS: f32 = 40.0;
 const MIN_CUTOFF_IN_TEXELS: f32 = 4.0;
 /// The number of texels summed at once: as many as stay in registers.
@@ -55,7 +55,7 @@ pub(super) fn convolve(source: &FluxMap, alpha: f32) -> FloatImage {
     FloatImage { width: width as u32, height: height as u32, texels }
 }
 
-/// Adds to each sum the weighted window of `flux` that starts at the same index.
+/// Convolves one row: adds to `sums[i]` the dot product of `weights` with `flux[i..]`.
 fn convolve_row(weights: &[f32], flux: &[Vec3A], sums: &mut [Vec3A]) {
     for (index, block) in sums.as_chunks_mut::<BLOCK>().0.iter_mut().enumerate() {
         // As separate variables, the sums stay in registers at every optimisation level.
@@ -74,11 +74,11 @@ fn convolve_row(weights: &[f32], flux: &[Vec3A], sums: &mut [Vec3A]) {
     }
 }
 
-/// The prefilter's lobe, D(h) n·l with v = n, on an equirectangular grid. Angles are held as
-/// haversines, sin²(γ/2), since the cosine of a small angle rounds to 1.
+/// The GGX lobe of split-sum prefiltering, D(h) n·l with v = n, on an equirectangular grid. Angles
+/// are held as haversines, sin²(γ/2), since the cosine of a small angle rounds to 1.
 struct Lobe {
     alpha: f32,
-    /// The angle from one row or column to the next.
+    /// The angle between neighbouring rows or columns of the equirectangular grid, in radians.
     step: f32,
     /// How many rows the lobe reaches, up and down.
     rows: usize,
@@ -87,7 +87,8 @@ struct Lobe {
     /// The sample offsets from a texel's centre along each axis, in texels. There are several when
     /// the lobe is narrower than a texel.
     offsets: Vec<f32>,
-    /// The haversine of the longitude of each offset in each column, up to half a turn.
+    /// The haversine of the longitude difference to each sample offset in each column, for the
+    /// columns up to half a turn away.
     longitudes: Vec<f32>,
 }
 
@@ -104,7 +105,7 @@ impl Lobe {
         Self { alpha, step, rows, cutoff: haversine(cutoff), offsets, longitudes }
     }
 
-    /// The kernel with which a texel of `row` weighs row `other`, centred on its own column.
+    /// The 1D kernel by which row `other` contributes to a texel of `row`, centred on its column.
     fn weights(&self, row: usize, other: usize) -> Vec<f32> {
         let points = self.offsets.len();
         let polar = (row as f32 + 0.5) * self.step;

@@ -7,7 +7,8 @@ use glam::{Vec3, Vec3A};
 use rayon::prelude::*;
 use triptych_scene::FloatImage;
 
-/// An equirectangular grid, twice as wide as high, top row first.
+/// An environment map as radiance times solid angle per texel, on an equirectangular grid that is
+/// twice as wide as high, top row first.
 pub(super) struct FluxMap {
     pub rows: Vec<Row>,
 }
@@ -15,8 +16,8 @@ pub(super) struct FluxMap {
 pub(super) struct Row {
     /// Radiance times solid angle, for each texel.
     pub flux: Vec<Vec3A>,
-    /// The solid angle of each texel. It is filtered as the flux is, so a uniform environment keeps
-    /// their ratio exactly.
+    /// The solid angle of one texel in this row. It is resampled with the same filter as `flux`, so
+    /// a uniform environment keeps its radiance exactly.
     pub solid_angle: f32,
 }
 
@@ -79,8 +80,8 @@ struct Tap {
     weight: f32,
 }
 
-/// The taps along one axis: the mean of each new texel's tent over each old texel. An old texel is
-/// first moved by `shift` of its width.
+/// The tent filter's taps for resampling one axis from `old` to `new` texels: the mean of each new
+/// texel's tent over each old texel. Old texel `i` is first moved by `shift(i)` of its width.
 fn tent_taps(old: usize, new: usize, shift: impl Fn(usize) -> f64) -> Vec<Tap> {
     let tent_integral = |x: f64| {
         let x = x.clamp(-1.0, 1.0);

@@ -13,11 +13,12 @@ use flux::FluxMap;
 use glam::{DVec3, Vec3};
 use triptych_scene::{FloatImage, PrefilteredEnvironment};
 
-/// The width that each glossy level is convolved at. The small levels use more than their own,
-/// as texels that coarse would blur a sun; the last is also the width of `diffuse`.
+/// The width at which each GGX-prefiltered mip level is convolved. The small levels use more than
+/// their own, as texels that coarse would blur a sun; the last is also the irradiance map's width.
 const WORKING_WIDTHS: [usize; 6] = [512, 256, 128, 128, 128, 128];
 
-/// Builds the glossy levels and the diffuse map. Texels must be finite and not negative.
+/// Prefilters an environment map for split-sum IBL: the GGX mip levels and the irradiance map.
+/// Texels must be finite and not negative.
 pub fn prefilter(radiance: FloatImage) -> PrefilteredEnvironment {
     let mut source = FluxMap::new(&radiance, WORKING_WIDTHS[0]);
     let mut glossy = Vec::new();
@@ -34,7 +35,7 @@ pub fn prefilter(radiance: FloatImage) -> PrefilteredEnvironment {
     PrefilteredEnvironment { radiance, glossy, diffuse: blurred }
 }
 
-/// Resamples a smooth image to `width`, no more than its own, and conserves its energy.
+/// Downsamples a blurred equirectangular map to `width`, at most its own, and conserves its energy.
 fn downsample(image: &FloatImage, width: u32) -> FloatImage {
     if width == image.width {
         return image.clone();
@@ -55,7 +56,7 @@ fn downsample(image: &FloatImage, width: u32) -> FloatImage {
     downsampled
 }
 
-/// Replaces the first and last rows with their means.
+/// Replaces the first and last rows of an equirectangular map, its poles, with their means.
 ///
 /// A lookup at a pole reads that row at whatever u rounding gives it. Were the row to vary, a level
 /// floor would be mottled and a sphere would have a pinch on top.
