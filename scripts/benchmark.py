@@ -27,6 +27,14 @@ PEER_PACKAGES = ("mesalib", "libegl", "libgl", "libopengl", "libglu")
 F3D = "f3d~=4.0"
 
 
+def install_from_conda(prefix: Path, *packages: str) -> None:
+    found = filter(None, map(shutil.which, ("micromamba", "mamba", "conda")))
+    conda = next(found, None) or fail("installing the peer needs micromamba or conda")
+    print(f"installing {' '.join(packages)} into {prefix}", file=sys.stderr)
+    channel = ("--override-channels", "--channel", "conda-forge")
+    run(conda, "create", "--yes", "--prefix", prefix, *channel, *packages)
+
+
 def peer_environment() -> dict[str, str]:
     """Puts a current llvmpipe in front of the system's OpenGL, installing it if need be."""
     prefix = Path(os.environ.get("PEERS_PREFIX") or SCRIPTS.parent / ".toolchain/peers").resolve()
@@ -35,11 +43,7 @@ def peer_environment() -> dict[str, str]:
         # Creating a prefix empties it, and this one may be somebody's environment.
         if prefix.is_dir() and any(prefix.iterdir()):
             fail(f"{prefix} has no lib/{mesa.name}; delete it, or name another in PEERS_PREFIX")
-        found = filter(None, map(shutil.which, ("micromamba", "mamba", "conda")))
-        conda = next(found, None) or fail("the peer needs micromamba or conda; see --no-peer")
-        print(f"installing llvmpipe into {prefix}", file=sys.stderr)
-        channel = ("--override-channels", "--channel", "conda-forge")
-        run(conda, "create", "--yes", "--prefix", prefix, *channel, *PEER_PACKAGES)
+        install_from_conda(prefix, *PEER_PACKAGES)
     vendor = prefix / "egl-vendor.json"
     manifest = {"file_format_version": "1.0.0", "ICD": {"library_path": str(mesa)}}
     vendor.write_text(json.dumps(manifest))
@@ -86,12 +90,15 @@ def one_round(
         return figures
     alone = run(binary, "bench", *view, "--pipelines", "cpu", "--threads", "1", "--json")
     figures["one thread"] = json.loads(alone)["results"][0]["frame_ms"]
+    thumbnail = [*view[:-1], "512x512"]
     with tempfile.TemporaryDirectory() as folder:
-        flags = ("--pipeline", "cpu", "--samples", "1", "-o", f"{folder}/ours.png")
-        figures["process"], figures["memory"] = measure_process(binary, "render", *view, *flags)
+        render = (binary, "render", "--pipeline", "cpu", "-o", f"{folder}/ours.png")
+        figures["process"], figures["memory"] = measure_process(*render, *view, "--samples", "1")
+        figures["thumbnail"], _ = measure_process(*render, *thumbnail, "--ground")
     if peers:
         figures["f3d"] = peer_ms(peers, "f3d_peer.py", "frame", *view)
         figures["f3d image"] = peer_ms(peers, "f3d_peer.py", "image", *view)
+        figures["f3d thumbnail"] = peer_ms(peers, "f3d_peer.py", "image", *thumbnail)
     return figures
 
 
@@ -118,6 +125,7 @@ def print_cpu(scenes: dict[str, dict[str, float]]) -> None:
         "`visibility_ms` : OpenGL": ("cpu visibility", "gl"),
         "`frame_ms` : F3D": ("cpu frame", "f3d"),
         "File to PNG, ms : F3D": ("process", "f3d image"),
+        "512×512 with `--ground`, ms : F3D": ("thumbnail", "f3d thumbnail"),
         "`frame_ms` : with one thread": ("cpu frame", "one thread"),
         "Peak memory, MB": ("memory", ""),
     }

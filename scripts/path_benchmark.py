@@ -1,10 +1,15 @@
-"""Times the path tracer against Mitsuba 3 on Sponza: 640×360, 16 samples, 4 bounces.
+"""Times the path tracer against Mitsuba 3: 640×360, 16 samples, 4 bounces, under an even sky.
 
     ./dev run --version
     ./dev python scripts/path_benchmark.py target/release/triptych
 
 Loading, building and compiling are left out on both sides. Mitsuba gets each base colour on its
-principled material, under an even sky. It needs the LLVM that comes with benchmark.py's llvmpipe.
+principled material, and no other map. It needs the LLVM that comes with benchmark.py's llvmpipe.
+The two take turns, and the table holds medians over the rounds.
+
+Error is the relative variance of a pixel, from two seeds. Variance falls as one over the time, so the
+speed at equal error is the ratio of the products of the two. Our tracer samples no light under an
+even sky, so its speed under the studio, where every bounce has a shadow ray, is given too.
 """
 
 import importlib
@@ -12,26 +17,34 @@ import importlib.util
 import json
 import os
 import sys
+import tempfile
 import time
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
+from PIL import Image
 
-from benchmark import peer_environment
+from benchmark import SCRIPTS, peer_environment
 from raycast import placed_meshes
-from views import BENCHMARK_VIEWS, model_path, new_parser, print_table, run
+from views import BENCHMARK_VIEWS, Camera, Floats, model_path, new_parser, print_table, run
 
 MITSUBA = "mitsuba~=3.7"
 SAMPLES, BOUNCES = 16, 4
-CAMERA = replace(BENCHMARK_VIEWS["Sponza"], width=640, height=360)
 
 
-def mitsuba_scene(mi: Any, model: Path) -> Any:
-    film = {"type": "hdrfilm", "width": CAMERA.width, "height": CAMERA.height}
-    look = mi.ScalarTransform4f().look_at(CAMERA.eye, CAMERA.target, [0, 1, 0])
-    sensor = {"type": "perspective", "fov": CAMERA.fov, "fov_axis": "y", "to_world": look}
+def scenes() -> dict[str, tuple[Path, Camera]]:
+    views = {name: (model_path(name), BENCHMARK_VIEWS[name]) for name in ("Sponza", "DamagedHelmet")}
+    views["Built-in"] = SCRIPTS.parent / "assets/scene.glb", Camera((3, 2.2, 6), (0, 0.8, 0))
+    return {name: (path.resolve(), replace(view, width=640, height=360)) for name, (path, view) in views.items()}
+
+
+def mitsuba_scene(mi: Any, model: Path, camera: Camera) -> Any:
+    film = {"type": "hdrfilm", "width": camera.width, "height": camera.height}
+    look = mi.ScalarTransform4f().look_at(camera.eye, camera.target, [0, 1, 0])
+    sensor = {"type": "perspective", "fov": camera.fov, "fov_axis": "y", "to_world": look}
     parts = {
         "type": "scene",
         "integrator": {"type": "path", "max_depth": BOUNCES + 1},
@@ -62,36 +75,67 @@ def mitsuba_scene(mi: Any, model: Path) -> Any:
     return mi.load_dict(parts)
 
 
-def mitsuba_seconds(model: Path) -> float:
+def load_mitsuba() -> Any:
     if not importlib.util.find_spec("mitsuba"):
         run(sys.executable, "-m", "pip", "install", MITSUBA)
     libraries = Path(peer_environment()["LD_LIBRARY_PATH"])
     os.environ["DRJIT_LIBLLVM_PATH"] = str(max(libraries.glob("libLLVM.so.*")))
-    drjit, mi = map(importlib.import_module, ("drjit", "mitsuba"))
+    mi = importlib.import_module("mitsuba")
     mi.set_variant("llvm_ad_rgb")
-    scene = mitsuba_scene(mi, model)
-    # The first render compiles the kernel, so only the second is timed.
-    for seed in range(2):
+    return mi
+
+
+def relative_variance(first: Floats, second: Floats) -> float:
+    """The mean variance of a pixel over the squared mean of its 8×8 block."""
+    a, b = (picture[..., :3].reshape(45, 8, 80, 8, 3) for picture in (first, second))
+    level = (a + b).mean((1, 3), keepdims=True) / 2
+    return float(((a - b) ** 2 / 2 / (level + 0.01 * level.mean()) ** 2).mean())
+
+
+def compare(binary: str, pipeline: str, model: Path, camera: Camera, rounds: int, folder: str) -> list[str]:
+    mi = load_mitsuba()
+    scene = mitsuba_scene(mi, model, camera)
+    view = [str(model), *camera.flags(), "--lighting=path", f"--bounces={BOUNCES}"]
+    even = [f"--env={folder}/white.png", "--background=env"]
+
+    def seconds(*flags: str) -> float:
+        report = run(binary, "bench", *view, *flags, f"--pipelines={pipeline}", f"--repeat={SAMPLES}", "--json")
+        return float(json.loads(report)["results"][0]["frame_ms"] * SAMPLES / 1e3)
+
+    def picture(seed: int) -> Floats:
+        flags = [f"--pipeline={pipeline}", f"--samples={SAMPLES}", f"--seed={seed}"]
+        run(binary, "render", *view, *even, *flags, "-o", f"{folder}/ours.npy")
+        loaded: Floats = np.load(f"{folder}/ours.npy")
+        return loaded
+
+    # These renders also compile Mitsuba's kernel.
+    their_variance = relative_variance(*(np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in (1, 2)))
+    variance_ratio = their_variance / relative_variance(picture(1), picture(2))
+    times = []
+    for seed in range(rounds):
         start = time.perf_counter()
-        drjit.eval(mi.render(scene, spp=SAMPLES, seed=seed))
-        drjit.sync_thread()
-    return time.perf_counter() - start
+        np.array(mi.render(scene, spp=SAMPLES, seed=seed))
+        times.append([time.perf_counter() - start, seconds(*even), seconds(), seconds(*even, "--threads=1")])
+    theirs, ours, studio, one_thread = map(median, zip(*times, strict=True))
+    ratios = theirs / ours, theirs / ours * variance_ratio, theirs / studio, one_thread / ours
+    return [f"{ours:.2f}", f"{theirs:.2f}", *(f"{ratio:.2f}×" for ratio in ratios)]
 
 
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("binary")
-    parser.add_argument("--pipelines", metavar="A,B", default="compute,rt,query")
+    parser.add_argument("--pipelines", metavar="A,B", default="cpu")
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
-    model = model_path("Sponza")
-    theirs = mitsuba_seconds(model)
-    flags = ["--lighting=path", f"--bounces={BOUNCES}", f"--pipelines={args.pipelines}"]
-    report = run(args.binary, "bench", model, *CAMERA.flags(), *flags, "--repeat=5", "--json")
-    rows = []
-    for result in json.loads(report)["results"]:
-        ours = result["frame_ms"] * SAMPLES / 1e3
-        rows.append([result["pipeline"], f"{ours:.1f}", f"{theirs:.1f}", f"{ours / theirs:.1f}"])
-    print_table(["Pipeline", "Ours, s", "Mitsuba, s", "Ratio"], rows, 1)
+    with tempfile.TemporaryDirectory() as folder:
+        Image.new("RGB", (2, 1), "white").save(f"{folder}/white.png")
+        rows = [
+            [name, pipeline, *compare(args.binary, pipeline, *view, args.rounds, folder)]
+            for name, view in scenes().items()
+            for pipeline in args.pipelines.split(",")
+        ]
+    header = ["Scene", "Pipeline", "Ours, s", "Mitsuba, s", "Speed", "At equal error"]
+    print_table([*header, "Under the studio", "All threads ÷ one"], rows, 2)
 
 
 if __name__ == "__main__":

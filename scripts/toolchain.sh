@@ -15,6 +15,7 @@ cargo_config=$root/.cargo/config.toml
 
 conda_packages=(
     'mesa-lavapipe>=26' libvulkan-loader vulkan-validation-layers shaderc spirv-tools patchelf
+    'openimagedenoise>=2,<3'
 )
 # Raise the number when the layout changes. Installed files name their folder, so a move counts too.
 stamp="1 ${conda_packages[*]} in $root"
@@ -82,7 +83,7 @@ install_toolchain() {
 logged() { "$@" >>"$toolchain/install.log" 2>&1 9>&-; }
 
 install_with_conda() {
-    say "installing lavapipe, the Vulkan loader, the validation layer and shaderc into $toolchain"
+    say "installing lavapipe, the Vulkan loader, the validation layer, shaderc and Open Image Denoise into $toolchain"
     rm -rf "$prefix"
     logged "$1" create --yes --prefix "$prefix" --override-channels --channel conda-forge \
         "${conda_packages[@]}" ||
@@ -113,6 +114,10 @@ install_with_conda() {
     cp "$prefix/lib/libshaderc.so" "$shaderc"
     "$prefix/bin/patchelf" --set-soname "$shaderc" "$shaderc"
     "$prefix/bin/patchelf" --force-rpath --set-rpath "$prefix/lib" "$shaderc"
+
+    # Through a link, the denoiser's library would look for its other parts beside the link.
+    cp "$prefix/lib/libOpenImageDenoise.so.2" "$links/lib"
+    "$prefix/bin/patchelf" --force-rpath --set-rpath "$prefix/lib" "$links/lib/libOpenImageDenoise.so.2"
 }
 
 package_manager() {
@@ -133,10 +138,10 @@ packages_for() {
         dnf:tests) echo xorg-x11-server-Xvfb xdotool libxkbcommon-x11 libXcursor libXi renderdoc ;;
         pacman:tests) echo xorg-server-xvfb xdotool libxkbcommon-x11 libxcursor libxi renderdoc spirv-cross ;;
         dnf:compiler) echo gcc-c++ ;;
-        dnf:vulkan) echo vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang ;;
+        dnf:vulkan) echo oidn-libs vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang ;;
         dnf:shaderc) echo libshaderc-devel ;;
-        pacman:vulkan) echo vulkan-icd-loader vulkan-swrast vulkan-validation-layers spirv-tools glslang ;;
-        brew:vulkan) echo vulkan-loader molten-vk vulkan-validationlayers spirv-tools glslang ;;
+        pacman:vulkan) echo openimagedenoise vulkan-icd-loader vulkan-swrast vulkan-validation-layers spirv-tools glslang ;;
+        brew:vulkan) echo open-image-denoise vulkan-loader molten-vk vulkan-validationlayers spirv-tools glslang ;;
         *:compiler) echo gcc ;;
         *:vulkan) echo vulkan-loader lavapipe vulkan-validation-layers ;;
         *:shaderc) echo shaderc ;;

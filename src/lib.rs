@@ -65,8 +65,8 @@ pub use analysis::{Comparison, PipelineResult, Timing, audit_spirv};
 pub use camera::{Camera, Motion, ResolvedCamera, Sequence};
 pub use gpu::{DeviceKind, Feature};
 pub use render::{
-    Background, ColorOutput, Counts, DeviceInfo, DeviceOptions, Devices, Lighting, Pipeline,
-    RenderPlan, Renderer, Session, Settings, Sky, Tonemap, Triptych, limit_threads,
+    Background, ColorOutput, Counts, Denoiser, DeviceInfo, DeviceOptions, Devices, Lighting,
+    Pipeline, RenderPlan, Renderer, Session, Settings, Sky, Sun, Tonemap, Triptych, limit_threads,
 };
 pub use scene::{
     AnimationInfo, CameraInfo, InstanceInfo, Light, LightId, LoadOptions, Material, MaterialId,

@@ -5,6 +5,7 @@
 mod brdf;
 mod cornell;
 mod courtyard;
+mod drinks;
 mod model;
 mod noise;
 mod studio;
@@ -17,9 +18,11 @@ use anyhow::{Context, Result};
 fn main() -> Result<()> {
     write("brdf.bin", &brdf::ggx_table())?;
     write("sheen.bin", &brdf::sheen_lut())?;
+    write("glass.bin", &brdf::glass_table())?;
     write("studio.exr", &studio::exr()?)?;
     write("cornell.glb", &model::glb("Cornell box", &cornell::objects(), &cornell::CAMERA)?)?;
     write("swatches.glb", &model::glb("swatches", &swatches::objects(), &swatches::CAMERA)?)?;
+    write("drinks.glb", &model::glb("drinks", &drinks::objects(), &drinks::CAMERA)?)?;
     let objects = model::bake(courtyard::objects(), studio::radiance);
     write("scene.glb", &model::glb("courtyard", &objects, &courtyard::CAMERA)?)
 }

@@ -8,12 +8,13 @@
 #define DENOISE_SHARED_GLSL
 
 #include "lib/pixels.glsl"
+#include "shared/denoise.glsl"
 
 SHARED struct Denoise {
     uvec2 size;
     StorageIndex from;         // Light, and in alpha its variance, or at first its brightness's mean square.
     StorageIndex to;
-    StorageIndex albedo;
+    StorageIndex albedo;       // The albedo, and the mean square of the depth.
     StorageIndex normal_depth; // The normal, and depth.
     StorageIndex onto;         // Given to the last pass, which adds its light to this.
     uint stride;

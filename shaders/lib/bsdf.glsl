@@ -1,8 +1,14 @@
 // The BSDF of glTF's material, for every lighting model. From the top: a clear coat, sheen, a GGX
-// lobe that reflects and may transmit, and a Lambertian base.
+// lobe that reflects and may transmit, and a Lambertian base that may transmit too.
 //
 // Each layer gets the light that the directional albedo of those above leaves over. The spec's
 // sample weights by Fresnel at the half vector instead, which gains energy at grazing angles.
+//
+// Metal and glass have no layer below them to take what single-scattering GGX loses, so their lobes
+// are scaled up to return it: Turquin, "Practical Multiple Scattering Compensation for Microfacet
+// Models" (2019).
+//
+// crates/cpu/src/bsdf/ is the same BSDF in Rust.
 #ifndef LIB_BSDF_GLSL
 #define LIB_BSDF_GLSL
 
@@ -14,13 +20,11 @@
 #define TRACED false
 #endif
 
-// The fit in `sheen_lambda` does not hold below this roughness.
-const float MIN_SHEEN_ROUGHNESS = 0.07;
-
 // The look-up table of directional albedos (the split sum's DFG table). GGX's albedo is f0 * red +
 // f90 * green, and that of white sheen is blue.
 SHARED struct Albedos {
     SampledIndex image;
+    SampledIndex glass; // What rough glass loses on the way in (red) and out (green), in slices by eta.
     SamplerIndex with;
     float size;
 };
@@ -30,12 +34,22 @@ vec3 albedos_at(Albedos table, float n_dot_v, float roughness) {
     return sample_level(table.image, table.with, (entry + 0.5) / table.size, 0).rgb;
 }
 
+// The directional albedo of a volume's boundary under single scattering, reflected and refracted.
+float glass_albedo_at(Albedos table, float n_dot_v, float roughness, float eta) {
+    float slice = sqrt(abs(eta - 1) / (eta + 1)) * (GLASS_SLICES - 1), first = min(floor(slice), GLASS_SLICES - 2);
+    vec2 entry = vec2(sqrt(clamp(n_dot_v, 0, 1)), roughness) * (table.size - 1);
+    vec2 uv = ((entry + 0.5) / table.size + vec2(0, first)) / vec2(1, GLASS_SLICES);
+    vec2 loss = mix(sample_level(table.glass, table.with, uv, 0).rg,
+                    sample_level(table.glass, table.with, uv + vec2(0, 1.0 / GLASS_SLICES), 0).rg, slice - first);
+    return 1 - (eta > 1 ? loss.r : loss.g);
+}
+
 // The BSDF at one point, for one `wo`. Every weight includes what the layers above let through.
 struct Bsdf {
     vec3 wo;
     vec3 geometric_normal;   // The triangle's normal, on the side of `wo`.
     vec3 normal;
-    vec3 diffuse;
+    vec3 diffuse, diffuse_transmitted;
 
     Ggx base;
     vec3 f0, f90;
@@ -43,6 +57,7 @@ struct Bsdf {
     float glass;             // The weight of a volume's boundary, which uses the exact Fresnel term.
     vec3 glass_f0, glass_f90;
     float eta;
+    float multiscatter;      // The multiple-scattering compensation of `transmitted` and `glass`.
 
     vec3 sheen;
     float sheen_alpha;
@@ -51,7 +66,7 @@ struct Bsdf {
 
     vec3 base_albedo, transmitted_albedo, sheen_albedo;
     float coat_albedo;
-    vec3 lobe_probabilities; // Of sampling each of: diffuse and sheen, the base GGX, the coat.
+    vec4 lobe_probabilities; // Of sampling each of: diffuse and sheen, the base GGX, the coat, diffuse transmission.
 };
 
 // How a microfacet divides light between reflection and transmission.
@@ -73,8 +88,8 @@ Fresnel glass_fresnel(Bsdf bsdf, float cosine) {
 // The Fresnel term of the base layer, for light that meets a microfacet at this cosine.
 Fresnel base_fresnel(Bsdf bsdf, float cosine) {
     Fresnel fresnel = glass_fresnel(bsdf, cosine);
-    fresnel.reflected += mix(bsdf.f0, bsdf.f90, schlick_weight(cosine));
-    return fresnel;
+    return Fresnel(bsdf.multiscatter * fresnel.reflected + mix(bsdf.f0, bsdf.f90, schlick_weight(cosine)),
+                   bsdf.multiscatter * fresnel.transmitted);
 }
 
 float reflection_probability(Fresnel fresnel) {
@@ -117,6 +132,7 @@ float add_top_layers(inout Bsdf bsdf, Layers layers, Albedos table) {
     return remaining - max_component(bsdf.sheen_albedo);
 }
 
+// For a volume, the `ior` of `layers` is relative to what is outside it.
 Bsdf make_bsdf(Hit hit, Surface surface, Layers layers, Albedos table) {
     LayerFactors factors = layers.factors;
     Bsdf bsdf;
@@ -156,18 +172,28 @@ Bsdf make_bsdf(Hit hit, Surface surface, Layers layers, Albedos table) {
     bsdf.glass_f0 = f0;
     bsdf.glass_f90 = f90;
     // Refraction by an index of exactly 1 has no half vector.
-    bsdf.eta = hit.is_back_face ? 1 / max(factors.ior, 1.001) : max(factors.ior, 1.001);
-    bsdf.f0 = metal * metal_f0 + (dielectric - bsdf.glass) * f0;
-    bsdf.f90 = metal * metal_f90 + (dielectric - bsdf.glass) * f90;
-    bsdf.diffuse = surface.base_color * entering * (1 - factors.transmission);
+    float ior = abs(factors.ior - 1) < 0.001 ? 1.001 : factors.ior;
+    bsdf.eta = hit.is_back_face ? 1 / ior : ior;
+
+    bool is_delta = TRACED && bsdf.base.is_mirror;
+    bsdf.multiscatter = is_delta ? 1 : 1 / (albedo.x + albedo.y);
+    vec3 metal_weight = metal * (1 + metal_f0 * (bsdf.multiscatter - 1));
+    if (bsdf.glass > 0 && !is_delta) bsdf.multiscatter = 1 / glass_albedo_at(table, n_dot_v, surface.roughness, bsdf.eta);
+    bsdf.f0 = metal_weight * metal_f0 + (dielectric - bsdf.glass) * f0;
+    bsdf.f90 = metal_weight * metal_f90 + (dielectric - bsdf.glass) * f90;
+
+    float scattered = entering * (1 - factors.transmission);
+    bsdf.diffuse = surface.base_color * (scattered * (1 - factors.diffuse_transmission));
+    bsdf.diffuse_transmitted = factors.diffuse_transmission_color * (scattered * factors.diffuse_transmission);
     bsdf.transmitted = surface.base_color * (layers.bounds_volume ? bsdf.glass : entering * factors.transmission);
 
     Fresnel glass = glass_fresnel(bsdf, n_dot_v);
-    bsdf.base_albedo = bsdf.f0 * albedo.x + bsdf.f90 * albedo.y + glass.reflected * (albedo.x + albedo.y);
+    bsdf.base_albedo = bsdf.f0 * albedo.x + bsdf.f90 * albedo.y + glass.reflected;
     bsdf.transmitted_albedo = glass.transmitted;
-    vec3 lobe_weights = vec3(max_component(bsdf.diffuse + bsdf.sheen_albedo),
-                             max_component(bsdf.base_albedo + bsdf.transmitted_albedo), bsdf.coat_albedo);
-    bsdf.lobe_probabilities = lobe_weights / max(lobe_weights.x + lobe_weights.y + lobe_weights.z, 1e-20);
+    vec4 lobe_weights = vec4(max_component(bsdf.diffuse + bsdf.sheen_albedo),
+                             max_component(bsdf.base_albedo + bsdf.transmitted_albedo), bsdf.coat_albedo,
+                             max_component(bsdf.diffuse_transmitted));
+    bsdf.lobe_probabilities = lobe_weights / max(dot(lobe_weights, vec4(1)), 1e-20);
     return bsdf;
 }
 
@@ -202,11 +228,14 @@ BsdfEval eval_base_lobe(Bsdf bsdf, vec3 wi, bool reflects) {
 // Evaluates the BSDF and its pdf. When TRACED, mirror (delta) lobes are left out: only sampling can
 // find them.
 BsdfEval eval_bsdf(Bsdf bsdf, vec3 wi) {
-    bool is_thin_wall = LAYERED && bsdf.glass == 0 && max_component(bsdf.transmitted) > 0;
+    bool is_thin_wall = LAYERED && bsdf.glass == 0 && max_component(bsdf.transmitted + bsdf.diffuse_transmitted) > 0;
     bool reflects = TRACED ? dot(bsdf.geometric_normal, wi) > 0 : !is_thin_wall || dot(bsdf.normal, wi) > 0;
     if (!LAYERED && !reflects) return BsdfEval(vec3(0), 0);
     BsdfEval sum = eval_base_lobe(bsdf, wi, reflects);
-    if (!reflects) return sum;
+    if (!reflects) {
+        float lambert = max(-dot(bsdf.normal, wi), 0) / PI;
+        return BsdfEval(sum.value + bsdf.diffuse_transmitted * lambert, sum.pdf + bsdf.lobe_probabilities.w * lambert);
+    }
 
     float n_dot_l = max(dot(bsdf.normal, wi), 0);
     sum.value += bsdf.diffuse * (n_dot_l / PI);

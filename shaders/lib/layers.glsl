@@ -18,7 +18,8 @@ struct Layers {
 };
 
 const LayerFactors NO_LAYERS =
-    LayerFactors(vec3(1), 1, vec3(0), 0, vec3(0), 0, 1.5, 0, 0, 0, vec2(1, 0), 0, 1, 0, 1.3, 0, 0);
+    LayerFactors(vec3(1), 1, vec3(0), 0, vec3(0), 0, 1.5, 0, 0, 0, vec2(1, 0), 0, 1, 0, 1.3, 0, 0,
+                 vec3(1), 0, 0, uint[](0, 0, 0));
 
 LayerFactors load_layers(SceneTables scene, Instance instance) {
     return LAYERED ? AT(layer_tables, scene.layers, instance.material).factors : NO_LAYERS;
@@ -42,6 +43,8 @@ Layers layers_at(SceneTables scene, Hit hit, float anisotropy) {
         factors.sheen_color *= role == LAYER_MAP_SHEEN_COLOR ? texel.rgb : vec3(1);
         factors.sheen_roughness *= role == LAYER_MAP_SHEEN_ROUGHNESS ? texel.a : 1;
         factors.iridescence *= role == LAYER_MAP_IRIDESCENCE ? texel.r : 1;
+        factors.diffuse_transmission *= role == LAYER_MAP_DIFFUSE_TRANSMISSION ? texel.a : 1;
+        factors.diffuse_transmission_color *= role == LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR ? texel.rgb : vec3(1);
         if (role == LAYER_MAP_FILM_THICKNESS) {
             factors.film_thickness = mix(factors.film_min_thickness, factors.film_thickness, texel.g);
         }

@@ -11,7 +11,8 @@ SHARED struct Sky {
     SampledIndex diffuse;
     SamplerIndex with;
     float glossy_levels;
-    float scale;         // The images were divided by this, to fit half floats.
+    float scale;         // The intensity, times what the images were divided by to fit half floats.
+    float rotation;      // About the up axis, in turns from 0 to 1.
     uint z_up;           // The top of the sky is +Z, not +Y.
     Albedos albedos;
 };
@@ -23,11 +24,11 @@ vec2 sky_uv(Sky sky, vec3 direction) {
     if (sky.z_up != 0) direction = vec3(direction.x, direction.z, -direction.y);
     // atan is undefined at the poles.
     float phi = direction.x == 0 && direction.z == 0 ? 0 : atan(direction.z, direction.x);
-    return vec2(0.5 + phi / (2 * PI), 0.5 - atan(direction.y, length(direction.xz)) / PI);
+    return vec2(fract(0.5 + phi / (2 * PI) + sky.rotation), 0.5 - atan(direction.y, length(direction.xz)) / PI);
 }
 
 vec3 sky_direction(Sky sky, vec2 uv) {
-    float phi = (uv.x - 0.5) * 2 * PI, sin_theta = sin(uv.y * PI);
+    float phi = (uv.x - 0.5 - sky.rotation) * 2 * PI, sin_theta = sin(uv.y * PI);
     vec3 direction = normalize(vec3(sin_theta * cos(phi), cos(uv.y * PI), sin_theta * sin(phi)));
     return sky.z_up != 0 ? vec3(direction.x, -direction.z, direction.y) : direction;
 }
@@ -84,6 +85,7 @@ vec3 eval_ibl(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
     vec3 glossy = layers.factors.anisotropy > 0 ? ibl_anisotropic(sky, bsdf.base, roughness)
                                            : ibl_specular(sky, bsdf.normal, bsdf.wo, roughness);
     vec3 radiance = bsdf.base_albedo * glossy + (bsdf.diffuse + bsdf.sheen_albedo) * sky_irradiance(sky, bsdf.normal);
+    if (layers.factors.diffuse_transmission > 0) radiance += bsdf.diffuse_transmitted * sky_irradiance(sky, -bsdf.normal);
     if (layers.factors.coat > 0) {
         radiance += bsdf.coat_albedo * ibl_specular(sky, layers.coat_normal, bsdf.wo, layers.factors.coat_roughness);
     }

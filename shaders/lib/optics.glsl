@@ -10,6 +10,10 @@ float max_component(vec3 v) {
     return max(v.x, max(v.y, v.z));
 }
 
+float min_component(vec3 v) {
+    return min(v.x, min(v.y, v.z));
+}
+
 // An orthonormal basis whose third column is `normal` (Duff et al. 2017).
 mat3 orthonormal_basis(vec3 normal) {
     float z_sign = normal.z < 0 ? -1 : 1, scale = -1 / (z_sign + normal.z), xy = normal.x * normal.y * scale;

@@ -16,11 +16,13 @@ struct BsdfSample {
 // Samples one lobe, and weights the direction by the pdf of them all: one-sample MIS with the
 // balance heuristic (Veach 1997). Diffuse is cosine-weighted, and GGX uses VNDF sampling.
 BsdfSample sample_bsdf(Bsdf bsdf, float choice, vec2 random) {
-    BsdfSample sampled = BsdfSample(bsdf.geometric_normal, vec3(0), 0, 1, choice < bsdf.lobe_probabilities.x, false);
+    bool is_translucent = LAYERED && bsdf.lobe_probabilities.w > 0 && choice >= 1 - bsdf.lobe_probabilities.w;
+    BsdfSample sampled = BsdfSample(bsdf.geometric_normal, vec3(0), 0, 1,
+                                    is_translucent || choice < bsdf.lobe_probabilities.x, is_translucent);
     bool is_lost = false, is_mirror = false;
     if (sampled.is_diffuse) {
         vec2 disc = vec2(cos(2 * PI * random.x), sin(2 * PI * random.x)) * sqrt(random.y);
-        sampled.direction = orthonormal_basis(bsdf.normal) * vec3(disc, sqrt(1 - random.y));
+        sampled.direction = orthonormal_basis(bsdf.normal) * vec3(disc, sqrt(1 - random.y) * (is_translucent ? -1 : 1));
     } else {
         bool is_coat = LAYERED && bsdf.lobe_probabilities.z > 0
             && choice >= bsdf.lobe_probabilities.x + bsdf.lobe_probabilities.y;

@@ -41,7 +41,7 @@ void add_sample(uvec2 pixel, PathRadiance result, uint sample_index) {
     vec4 accumulation = accumulate(guides.emission, pixel, result.emission, sample_index);
     accumulation.rgb += accumulate(guides.direct, pixel, with_second_moment(result.direct), sample_index).rgb;
     accumulation.rgb += accumulate(guides.indirect, pixel, with_second_moment(result.indirect), sample_index).rgb;
-    accumulate(guides.albedo, pixel, vec4(result.albedo * result.emission.a, 0), sample_index);
+    accumulate(guides.albedo, pixel, vec4(result.albedo * float(result.depth > 0), result.depth * result.depth), sample_index);
     accumulate(guides.normal_depth, pixel, vec4(result.normal, result.depth), sample_index);
     store_rgba32f(push.accumulation, pixel, accumulation);
 }

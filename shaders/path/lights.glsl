@@ -1,19 +1,9 @@
-// Light sampling for next-event estimation (NEE): the environment map, emissive triangles and
-// punctual lights.
+// Light sampling for next-event estimation (NEE): the environment map, emissive triangles,
+// punctual lights and the sun.
 #ifndef PATH_LIGHTS_GLSL
 #define PATH_LIGHTS_GLSL
 
-#include "path/hit.glsl"
 #include "path/shared.glsl"
-
-// A ray length that crosses the whole scene, whose radius is 1.
-const float FAR = 4;
-
-SHARED struct Emitter {
-    float pdf; // The instance's probability, over its primitive's area in object space.
-    uint first_cdf;
-    uint triangle_count;
-};
 
 READS(Emitter, emitters);
 READS(float, floats);
@@ -127,7 +117,7 @@ LightSample sample_emitter(vec3 from, vec2 choices, vec2 random) {
 LightSample sample_punctual(vec3 from, Bsdf bsdf, float choice) {
     LightSample picked = NO_LIGHT;
     float total = 0, picked_importance = 1;
-    bool transmits = LAYERED && max_component(bsdf.transmitted) > 0;
+    bool transmits = LAYERED && max_component(bsdf.transmitted + bsdf.diffuse_transmitted) > 0;
     for (uint i = 0; i < push.light_count; i++) {
         IncidentLight light = incident_light(AT(lights, push.lights, i), from);
         bool is_facing = transmits || dot(bsdf.geometric_normal, light.direction) > 0;
@@ -145,6 +135,15 @@ LightSample sample_punctual(vec3 from, Bsdf bsdf, float choice) {
     }
     picked.weight *= total / picked_importance;
     return picked;
+}
+
+// The sun
+
+// Picks a point of the sun's disc. Only a path that has met nothing but mirrors and clear glass sees
+// the disc, so the sample takes no part in MIS.
+LightSample sample_sun(Sun sun, vec2 random) {
+    vec2 disc = vec2(cos(2 * PI * random.x), sin(2 * PI * random.x)) * sqrt(random.y) * SUN_RADIUS;
+    return LightSample(normalize(orthonormal_basis(sun.direction) * vec3(disc, 1)), FAR, vec3(sun.irradiance), 0);
 }
 
 #endif

@@ -12,7 +12,7 @@ void trace(vec3 origin, vec3 direction, float t_max, bool first_hit_only, inout 
     rayQueryInitializeEXT(query, ACCEL(push.rays.tlas), flags, 0xff, origin, 0, direction, t_max);
     while (rayQueryProceedEXT(query)) {
         if (accepts_hit(payload, IDS_OF(push.rays, query, false),
-                        rayQueryGetIntersectionBarycentricsEXT(query, false))) {
+                        rayQueryGetIntersectionBarycentricsEXT(query, false), direction)) {
             rayQueryConfirmIntersectionEXT(query);
         }
     }

@@ -5,7 +5,8 @@
 #define TRACED true
 #include "lib/rays.glsl"
 #include "lib/blend.glsl"
-#include "lib/lights.glsl"
+#include "lib/environment.glsl"
+#include "path/hit.glsl"
 #include "path/sampler.glsl"
 
 // Whether diffuse bounces end at the next surface, and shadow rays pass through glass.
@@ -31,14 +32,13 @@ SHARED struct Guides {
     StorageIndex emission;     // Radiance that reaches the eye unscattered, and coverage.
     StorageIndex direct;       // Radiance that has scattered once, and the square of its brightness.
     StorageIndex indirect;     // All other radiance, and the square of its brightness.
-    StorageIndex albedo;
+    StorageIndex albedo;       // The albedo, and the square of the depth.
     StorageIndex normal_depth; // The normal, and depth.
 };
 
 // The parameters that do not fit in the push constants.
 SHARED struct Tracing {
-    vec3 background;
-    uint shows_sky;
+    Environment environment;
     Sky sky;
     SkyDistribution sky_distribution;
     uint sample_index;
@@ -49,7 +49,7 @@ SHARED struct Tracing {
     float scene_radius;
     uint has_emission;  // Unlit materials count, though NEE does not sample them.
     float ao_radius;    // The distance within which a surface occludes, in hybrid lighting.
-    uint padding[3];
+    uint padding;
 };
 
 SHARED struct TracePaths {
@@ -71,10 +71,12 @@ READS(Tracing, tracings);
 
 struct RayPayload {
     uint seed;
-    bool is_shadow;    // Whether it is a shadow ray, and not a path's next segment.
-    uvec2 ids;         // NONE if nothing was hit.
-    vec2 barycentrics; // The weights of the second and third corners.
+    bool is_shadow;     // Whether it is a shadow ray, and not a path's next segment.
+    bool passes_glass;  // Whether it goes straight through what `transmittance_at` lets it.
+    uvec2 ids;          // NONE if nothing was hit.
+    vec2 barycentrics;  // The weights of the second and third corners.
     float distance;
+    vec3 transmittance; // What the glass along the ray lets through.
 };
 
 // Samples a map on mip 0. Returns white where there is no map.
@@ -86,27 +88,31 @@ vec4 texel_at(Map map, Chunk chunk, uint triangle, vec2 barycentrics) {
     return sample_level(map.image, map.with, uv_basis_of(map) * uv + map.uv_offset, 0);
 }
 
-// Estimates the fraction of light that goes straight through glass. Metal transmits none.
-float transmitted_at(Instance instance, Material material, uint triangle, vec2 barycentrics) {
-    Chunk chunk = load_chunk(push.scene, instance, triangle);
+// The fraction of light that goes straight through glass. Metal transmits none, and in a path
+// tracer neither does a volume or a rough wall.
+vec3 transmittance_at(Instance instance, Material material, uvec2 ids, vec2 barycentrics, vec3 direction) {
+    Hit hit = load_ray_hit(push.scene, ids, barycentrics).hit;
+    LayerFactors factors = load_layers(push.scene, instance);
+    vec2 roughness_metallic = vec2(material.roughness, material.metallic)
+        * texel_at(material.metallic_roughness_map, hit.chunk, ids.y, barycentrics).gb;
+    if (!HYBRID && (factors.thickness > 0 || roughness_metallic.x > MAX_CLEAR_ROUGHNESS)) return vec3(0);
     Map map = AT(layer_tables, push.scene.layers, instance.material).maps[LAYER_MAP_TRANSMISSION];
-    return load_layers(push.scene, instance).transmission * texel_at(map, chunk, triangle, barycentrics).r
-         * (1 - material.metallic * texel_at(material.metallic_roughness_map, chunk, triangle, barycentrics).b)
-         * dot(material.base_color.rgb
-               * texel_at(material.base_color_map, chunk, triangle, barycentrics).rgb, vec3(0.3));
+    float fresnel = factors.specular * mix(fresnel_f0(factors.ior), 1, schlick_weight(abs(dot(hit.face_normal, direction))));
+    return factors.transmission * texel_at(map, hit.chunk, ids.y, barycentrics).r * (1 - roughness_metallic.y) * (1 - fresnel)
+         * material.base_color.rgb * texel_at(material.base_color_map, hit.chunk, ids.y, barycentrics).rgb;
 }
 
 // The any-hit test. Blended surfaces use stochastic transparency, hashed so that the result does
 // not depend on the order of the hits.
-bool accepts_hit(RayPayload payload, uvec2 ids, vec2 barycentrics) {
+bool accepts_hit(inout RayPayload payload, uvec2 ids, vec2 barycentrics, vec3 direction) {
     Instance instance = load_instance(push.scene, ids.x);
     Material material = load_material(push.scene, instance);
     vec3 point = mask_point_of(push.scene, instance, material, ids.y, barycentrics);
     float opacity = opacity_at(material, point, (material.flags & MATERIAL_BLENDED) != 0);
-    if (HYBRID && LAYERED && payload.is_shadow && (material.flags & MATERIAL_TRANSMITS) != 0) {
-        opacity *= 1 - transmitted_at(instance, material, ids.y, barycentrics);
-    }
-    return to_unit_float(hash(hash(payload.seed + ids.x) + ids.y)) < opacity;
+    if (to_unit_float(hash(hash(payload.seed + ids.x) + ids.y)) >= opacity) return false;
+    if (!LAYERED || !payload.passes_glass || (material.flags & MATERIAL_TRANSMITS) == 0) return true;
+    payload.transmittance *= transmittance_at(instance, material, ids, barycentrics, direction);
+    return max_component(payload.transmittance) <= 0;
 }
 
 #endif

@@ -3,14 +3,13 @@
 // and accumulates the result as one sample.
 
 #include "lib/blend.glsl"
-#include "lib/lights.glsl"
+#include "lib/environment.glsl"
 #include "lib/pixels.glsl"
 
 SHARED struct Shade {
-    vec3 background;
-    uint shows_sky;
     SceneTables scene;
     Sky sky;
+    BufferIndex environment;
     BufferIndex view;
     BufferIndex lights;
     uint light_count;
@@ -30,7 +29,7 @@ struct Shaded {
     vec3 transmittance;
 };
 
-Shaded shade(View view, Hit hit) {
+Shaded shade(View view, Sun sun, Hit hit) {
     Material material = load_material(push.scene, hit.instance);
     Surface surface = surface_at(hit, material, push.anisotropy);
     if ((material.flags & MATERIAL_UNLIT) != 0) return Shaded(surface.base_color, vec3(0));
@@ -39,8 +38,9 @@ Shaded shade(View view, Hit hit) {
 
     vec3 radiance = surface.emissive * (1 - bsdf.coat_albedo)
                   + surface.occlusion * eval_ibl(push.sky, bsdf, layers, surface.roughness);
-    for (uint i = 0; i < push.light_count; i++) {
-        IncidentLight light = incident_light(AT(lights, push.lights, i), view.eye + hit.position);
+    for (uint i = 0; i < push.light_count + uint(sun.irradiance > 0); i++) {
+        IncidentLight light = IncidentLight(sun.direction, FAR, vec3(sun.irradiance));
+        if (i < push.light_count) light = incident_light(AT(lights, push.lights, i), view.eye + hit.position);
         radiance += light.irradiance * eval_bsdf(bsdf, light.direction).value;
     }
     if (!LAYERED || layers.factors.transmission == 0) return Shaded(radiance, vec3(0));
@@ -60,6 +60,7 @@ void main() {
     View view = load_view(push.view);
     uvec2 pixel = view.scissor_min + gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, view.scissor_end))) return;
+    Environment environment = AT(environments, push.environment, 0);
 
     // Composites front to back: the OIT fragments, and then the opaque surface.
     vec3 radiance = vec3(0), throughput = vec3(1);
@@ -76,18 +77,16 @@ void main() {
             link = fragment.next;
         }
         if (ids.x != NONE) {
-            Shaded shaded = shade(view, reconstruct_hit(push.scene, view, pixel, ids));
+            Shaded shaded = shade(view, environment.sun, reconstruct_hit(push.scene, view, pixel, ids));
             radiance += throughput * alpha * shaded.radiance;
             throughput *= is_opaque ? vec3(0) : mix(vec3(1), shaded.transmittance, alpha);
         }
     } while (!is_opaque);
 
-    vec3 behind = push.background;
-    if (push.shows_sky != 0 && max_component(throughput) > 0) {
-        behind = sky_radiance(push.sky, camera_ray(view, pixel).direction);
-    }
+    vec4 behind = vec4(0);
+    if (max_component(throughput) > 0) behind = backdrop_along(environment, push.sky, camera_ray(view, pixel));
     // What tinted glass lets through in some colours only counts as its own light.
-    vec4 value = vec4(radiance + throughput * behind, 1 - min(throughput.r, min(throughput.g, throughput.b)));
+    vec4 value = vec4(radiance + throughput * behind.rgb, 1 - min_component(throughput) * (1 - behind.a));
     if (push.sample_index > 0) {
         vec4 mean = load_rgba32f(push.accumulation, pixel);
         value = mean + (value - mean) / float(push.sample_index + 1);

@@ -50,7 +50,9 @@ SHARED const uint LAYER_MAP_SHEEN_ROUGHNESS = 8;
 SHARED const uint LAYER_MAP_ANISOTROPY = 9;
 SHARED const uint LAYER_MAP_IRIDESCENCE = 10;
 SHARED const uint LAYER_MAP_FILM_THICKNESS = 11;
-SHARED const uint LAYER_MAP_COUNT = 12;
+SHARED const uint LAYER_MAP_DIFFUSE_TRANSMISSION = 12;
+SHARED const uint LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR = 13;
+SHARED const uint LAYER_MAP_COUNT = 14;
 
 SHARED struct LayerFactors {
     vec3 specular_color;
@@ -63,13 +65,17 @@ SHARED struct LayerFactors {
     float transmission;
     float coat;
     float coat_roughness;
-    vec2 anisotropy_direction;               // The direction of the anisotropy, in tangent space.
+    vec2 anisotropy_direction; // The direction of the anisotropy, in tangent space.
     float anisotropy;
     float coat_normal_scale;
     float iridescence;
     float film_ior;
     float film_min_thickness; // In nanometres: the thickness where the map is 0.
     float film_thickness;
+    vec3 diffuse_transmission_color;
+    float diffuse_transmission;
+    float dispersion;         // 20 over the Abbe number.
+    uint padding[3];
 };
 
 SHARED struct LayerTable {
@@ -93,6 +99,10 @@ SHARED struct Light {
 // lighting clamps to it, as a mirror would show a point light in no pixel at all.
 SHARED const float MIN_ALPHA = 0.002;
 SHARED const float MIN_COSINE = 1e-4;
+// The fit in `sheen_lambda` does not hold below this roughness.
+SHARED const float MIN_SHEEN_ROUGHNESS = 0.07;
+// The table of glass's directional albedo has a slice for this many indices of refraction.
+SHARED const uint GLASS_SLICES = 16;
 
 // The Fresnel F0 of an index of refraction of 1.5: the core material's, and every coat's.
 SHARED const float DIELECTRIC_F0 = 0.04;

@@ -9,7 +9,7 @@ use glam::DVec2;
 use triptych_base::error::Result;
 use triptych_picture::{Aov, Difference, Picture};
 
-use crate::render::{Destination, Pipeline, RenderPlan, Renderer, jitters, unsupported_layers};
+use crate::render::{Destination, RenderPlan, Renderer, jitters};
 use crate::scene::Scene;
 use crate::shared::SAME_DEPTH;
 
@@ -78,13 +78,10 @@ impl Rendering {
             (fraction_excluding(other_triangles), fraction_excluding(other_depths));
 
         let difference = reference.color.diff(&self.color)?;
-        let has_cpu = (self.plan.pipelines() == [Pipeline::Cpu])
-            != (reference.plan.pipelines() == [Pipeline::Cpu]);
-        let unjudged_reason = if self.plan.paths.is_some() {
-            Some("paths that start a rounding apart end in different noise".into())
-        } else {
-            unsupported_layers(scene.flat()).filter(|_| has_cpu)
-        };
+        let unjudged_reason = self
+            .plan
+            .paths
+            .map(|_| "paths that start a rounding apart end in different noise".into());
         let fault = if same_depth < MIN_SAME_DEPTH_FRACTION && other_depths > MAX_IGNORED_PIXELS {
             Some(format!("depth differs in {other_depths} pixels"))
         } else if difference.is_same() || unjudged_reason.is_some() {

@@ -60,6 +60,7 @@ impl Renderer {
             pipeline: settings.pipelines()[0],
             background: Background::Transparent,
             denoise: false,
+            ground: false,
             frozen: None,
             triptych: None,
             color_output: ColorOutput::Floats,

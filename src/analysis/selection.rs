@@ -21,7 +21,7 @@ pub fn plans(
     let mut plans: Vec<RenderPlan> = Vec::new();
     for pipeline in pipelines {
         let settings = Settings { pipeline, triptych: None, ..settings.clone() };
-        let method = renderer.method(&settings, false)?;
+        let method = renderer.method(&settings)?;
         if plans.iter().any(|plan| plan.pipelines() == method.pipelines()) {
             return Err(error(
                 ErrorKind::InvalidInput,

@@ -5,10 +5,12 @@ mod pose;
 mod resolved;
 mod sequence;
 mod silhouette;
+mod thin_lens;
 mod view;
 
 pub use framing::Camera;
 pub use pose::Pose;
 pub use resolved::ResolvedCamera;
 pub use sequence::{Motion, Sequence};
+pub use thin_lens::ThinLens;
 pub use view::view_from_pose;

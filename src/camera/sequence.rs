@@ -102,6 +102,20 @@ impl Sequence {
         Ok(self.camera(frame))
     }
 
+    /// The minimum and maximum corners of a box around the scene in all frames. It poses the scene at
+    /// many times, and leaves it in one of those poses.
+    ///
+    /// # Errors
+    ///
+    /// If the scene lacks the animation.
+    pub fn bounds(&self, scene: &mut Scene) -> error::Result<[[f64; 3]; 2]> {
+        let times = Vec::from_iter(
+            self.spread(MAX_FRAMED_POSES).filter_map(|frame| self.seconds_at(frame)),
+        );
+        let Bounds { min, max } = scene.sweep(self.motion.animation.as_deref(), &times)?;
+        Ok([min.into(), max.into()])
+    }
+
     fn plan(
         scene: &mut Scene,
         motion: Motion,

@@ -6,11 +6,12 @@ use anyhow::Result;
 use clap::Args;
 
 use super::values::{
-    Exposure, background, choice, exposure, percent, seconds, size, sky, three_pipelines, vector,
+    Exposure, background, choice, exposure, percent, seconds, size, sky, sun, three_pipelines,
+    vector,
 };
 use crate::{
-    Aov, Background, Camera, DeviceOptions, Feature, Lighting, LoadOptions, Motion, Pipeline,
-    Renderer, Scene, Sequence, Settings, Sky, Tonemap, Triptych,
+    Aov, Background, Camera, Denoiser, DeviceOptions, Feature, Lighting, LoadOptions, Motion,
+    Pipeline, Renderer, Scene, Sequence, Settings, Sky, Sun, Tonemap, Triptych,
 };
 
 /// The arguments of every command that renders a scene.
@@ -77,6 +78,12 @@ struct CameraArgs {
     /// Treat +Z as the model's up axis
     #[arg(long)]
     z_up: bool,
+    /// The lens radius in the model's units, for depth of field [default: 0, a pinhole]
+    #[arg(long, value_name = "RADIUS", allow_hyphen_values = true, conflicts_with = "ortho")]
+    aperture: Option<f64>,
+    /// The distance to the plane that is in focus [default: that of the target]
+    #[arg(long, value_name = "DISTANCE", allow_hyphen_values = true)]
+    focus: Option<f64>,
 }
 
 #[derive(Args)]
@@ -95,17 +102,33 @@ pub struct PictureArgs {
     /// limit]
     #[arg(long, value_name = "RADIANCE", allow_negative_numbers = true)]
     clamp: Option<f32>,
-    /// Denoise traced lighting with an edge-aware filter
+    /// Denoise traced lighting
     #[arg(long)]
     denoise: bool,
+    /// The denoiser; naming one implies --denoise [default: atrous]
+    #[arg(long, value_parser = choice::<Denoiser>())]
+    denoiser: Option<Denoiser>,
     /// The environment map: built in, black, or an equirectangular .hdr, .exr, .png or .jpg
     /// [default: studio]
     #[arg(long, value_name = "studio|none|FILE")]
     env: Option<PathBuf>,
+    /// Rotate the environment map about the up axis, in the sense of --azimuth [default: 0]
+    #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
+    env_rotation: Option<f32>,
+    /// Scale the environment map's radiance [default: 1]
+    #[arg(long, value_name = "FACTOR", allow_hyphen_values = true)]
+    env_intensity: Option<f32>,
+    /// Add a sun at these angles in degrees, measured as the camera's are [default irradiance: π]
+    #[arg(long, value_name = "AZIMUTH,ELEVATION[,IRRADIANCE]", value_parser = sun, allow_hyphen_values = true)]
+    sun: Option<Sun>,
+    /// Put a shadow catcher under the model: an invisible ground that shows its soft shadow
+    #[arg(long)]
+    ground: bool,
     /// The background: #rrggbb, a CSS colour, the environment map or transparent [default: #25272b]
     #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
     background: Option<Background>,
-    /// Samples per pixel; 1 samples the pixel's centre [default: 4, or 64 with traced lighting]
+    /// Samples per pixel; 1 samples the pixel's centre [default: 4, or 64 with traced lighting
+    /// or --aperture]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     samples: Option<u32>,
     /// The seed of the sample sequence
@@ -177,6 +200,8 @@ impl DrawingArgs {
             margin,
             ortho,
             z_up,
+            aperture,
+            focus,
         } = self.camera;
         let (picture, default) = (&self.picture, Settings::default());
         let settings = Settings {
@@ -195,13 +220,20 @@ impl DrawingArgs {
                 z_up,
             },
             sky: picture.env.as_deref().map_or(Sky::default(), sky),
+            aperture: aperture.unwrap_or(default.aperture),
+            focus,
+            env_rotation: picture.env_rotation.unwrap_or(default.env_rotation),
+            env_intensity: picture.env_intensity.unwrap_or(default.env_intensity),
+            sun: picture.sun,
+            ground: picture.ground,
             background: picture.background.unwrap_or(default.background),
             samples: picture.samples,
             seed: picture.seed,
             lighting: picture.lighting,
             bounces: picture.bounces,
             clamp: picture.clamp,
-            denoise: picture.denoise,
+            denoise: picture.denoise || picture.denoiser.is_some(),
+            denoiser: picture.denoiser.unwrap_or(default.denoiser),
             anisotropy: picture.anisotropy.unwrap_or(default.anisotropy),
             tonemap: picture.tonemap,
             exposure: match picture.exposure {
@@ -213,6 +245,11 @@ impl DrawingArgs {
             ..default
         };
         settings.check()?;
+        if settings.aperture == 0.0 && focus.is_some() {
+            log::warn!("--focus does nothing without --aperture");
+        } else if settings.aperture > 0.0 && settings.samples == Some(1) {
+            log::warn!("--aperture does nothing with --samples 1");
+        }
         Ok(settings)
     }
 

@@ -212,6 +212,13 @@ impl Render {
         // Converted through decimal text, so that 0.1 does not widen to 0.10000000149.
         report.exposure = exposure.to_string().parse().ok();
 
+        // The ground keeps still under an animation.
+        let up = if batch.settings.camera.z_up { 2 } else { 1 };
+        let ground_height = match batch.settings.ground && fps.is_some() {
+            true => Some(sequence.bounds(&mut scene)?[0][up]),
+            false => None,
+        };
+
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
         for frame in first..=last {
             let name = scene.name().escape_debug();
@@ -227,6 +234,7 @@ impl Render {
             let settings = Settings {
                 camera: sequence.seek(&mut scene, frame)?,
                 exposure,
+                ground_height,
                 ..settings.clone()
             };
             let open_renderer = renderer.as_mut().context("the device has been closed")?;

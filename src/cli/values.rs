@@ -7,7 +7,7 @@ use std::str::FromStr;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use strum::{EnumMessage, VariantArray};
 
-use crate::{Background, Pipeline, Sky};
+use crate::{Background, Pipeline, Sky, Sun};
 
 /// A parser for an enum's variant names, which `--help` and completions list.
 pub fn choice<T>() -> impl TypedValueParser<Value = T>
@@ -68,6 +68,14 @@ pub fn percent(text: &str) -> Result<f64, &'static str> {
 
 pub fn vector(text: &str) -> Result<[f64; 3], &'static str> {
     numbers(text, &[',']).ok_or("expected three numbers, as in 0,1.5,-4")
+}
+
+pub fn sun(text: &str) -> Result<Sun, &'static str> {
+    let with_irradiance =
+        |[azimuth, elevation, irradiance]: [f32; 3]| Sun { azimuth, elevation, irradiance };
+    (numbers(text, &[',']).map(|[azimuth, elevation]| Sun::new(azimuth, elevation)))
+        .or_else(|| numbers(text, &[',']).map(with_irradiance))
+        .ok_or("expected an azimuth, an elevation and perhaps an irradiance, as in -40,55 or -40,55,10")
 }
 
 pub fn size(text: &str) -> Result<[u32; 2], &'static str> {

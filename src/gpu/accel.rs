@@ -107,7 +107,12 @@ impl AccelInput {
                         .index_type(vk::IndexType::UINT32)
                         .index_data(address_of(part.indices));
                     let geometry = geometry.geometry_type(vk::GeometryTypeKHR::TRIANGLES);
-                    let flags = if part.opaque { Flags::OPAQUE } else { Flags::empty() };
+                    // A shadow ray's any-hit shader multiplies by what glass lets through, once.
+                    let flags = if part.opaque {
+                        Flags::OPAQUE
+                    } else {
+                        Flags::NO_DUPLICATE_ANY_HIT_INVOCATION
+                    };
                     (geometry.geometry(Data { triangles }).flags(flags), part.count)
                 })
                 .unzip(),

@@ -7,11 +7,8 @@ use anyhow::Result;
 use glam::UVec2;
 
 use crate::gpu::{self, Device, Format, Shader, Shaders};
-use crate::graph::{Graph, Image, Pass, Persistent};
-use crate::shared::{self, Denoise};
-
-/// The distance between taps in each iteration, in pixels.
-const STRIDES: [u32; 4] = [1, 2, 4, 8];
+use crate::graph::{Graph, Image, Pass, Persistent, Readback};
+use crate::shared::{self, DENOISE_ITERATIONS, Denoise};
 
 /// The effect that denoises pictures of one size. It keeps their guides from sample to sample.
 pub struct Denoiser {
@@ -83,8 +80,8 @@ impl Denoiser {
         let push = declare(&mut pass, noisy, &mut light);
         pass.dispatch_pixels(&self.prepare, size, push);
 
-        let [early @ .., last] = STRIDES;
-        for stride in early {
+        let last = 1 << (DENOISE_ITERATIONS - 1);
+        for stride in (0..DENOISE_ITERATIONS - 1).map(|iteration| 1 << iteration) {
             let mut filtered =
                 graph.image(&format!("light filtered by {stride}"), size, light.format);
             let mut pass = graph.compute("filter noise");
@@ -100,6 +97,12 @@ impl Denoiser {
 }
 
 impl Guides {
+    /// Reads each image back to the host, in the order of the fields.
+    pub fn read_back(&self, graph: &mut Graph) -> [Readback; 5] {
+        [&self.emission, &self.direct, &self.indirect, &self.albedo, &self.normal_depth]
+            .map(|image| graph.read_back_image(image))
+    }
+
     pub(super) fn read_write(&mut self, pass: &mut Pass) -> shared::Guides {
         shared::Guides {
             emission: pass.read_write(&mut self.emission),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use triptych_scene::Backdrop;
+use triptych_cpu::path::PathSettings;
 
 use super::accel::SceneAccel;
 use super::denoise::Guides;
@@ -11,13 +11,10 @@ use super::upload::Emitters;
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Program, Shader, Shaders};
 use crate::graph::{Graph, Image};
-use crate::shared::{MATERIAL_UNLIT, TracePaths, Tracing};
+use crate::shared::{AO_RADIUS, MATERIAL_UNLIT, TracePaths, Tracing};
 
 /// The pixels that one thread takes on a software device; see `shaders/path/integrator.glsl`.
 const SOFTWARE_ROWS: u32 = 32;
-
-/// The distance within which a surface occludes ambient light, in bounding radii of the scene.
-const AO_RADIUS: f32 = 0.25;
 
 /// How rays are traced: with a ray-tracing pipeline, or with ray queries.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -29,20 +26,9 @@ pub enum Tracer {
 /// The path tracer's settings, and what it traces through.
 pub struct Paths<'a> {
     pub settings: PathSettings,
+    pub tracer: Tracer,
     pub rays: &'a SceneAccel,
     pub emitters: &'a Emitters,
-}
-
-/// The path tracer's settings.
-#[derive(Clone, Copy, Debug)]
-pub struct PathSettings {
-    pub tracer: Tracer,
-    /// Whether diffuse interreflection is left out.
-    pub is_hybrid: bool,
-    pub seed: u32,
-    pub bounces: Option<u32>,
-    /// The firefly clamp: the most radiance that one indirect contribution may add.
-    pub clamp: Option<f32>,
 }
 
 /// The images that accumulate the samples.
@@ -87,17 +73,16 @@ impl PathTracer {
     ) {
         let (scene, emitters) = (context.scene, paths.emitters.indices());
         let tracing = Tracing {
-            background: lighting.backdrop.rgba().truncate(),
-            shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
-            sky: lighting.sky.indices(lighting.z_up),
-            sky_distribution: lighting.sky.distribution.indices(),
+            environment: lighting.environment(),
+            sky: lighting.sky.indices(lighting.placement),
+            sky_distribution: lighting.sky.distribution(),
             sample_index,
             seed: paths.settings.seed,
-            bounces: paths.settings.bounces.unwrap_or(u32::MAX),
-            max_radiance: paths.settings.clamp.unwrap_or(1e18),
+            bounces: paths.settings.bounces,
+            max_radiance: paths.settings.max_radiance,
             anisotropy: context.anisotropy,
             ao_radius: AO_RADIUS * scene.bounding_radius,
-            padding: [0; 3],
+            padding: 0,
             scene_radius: scene.radius,
             has_emission: emitters.instance_count | scene.materials.flags & MATERIAL_UNLIT,
         };
@@ -107,7 +92,7 @@ impl PathTracer {
         let rays = paths.rays.import(graph);
         let rows = if graph.device.limits().is_software { SOFTWARE_ROWS } else { 1 };
 
-        let mut pass = match paths.settings.tracer {
+        let mut pass = match paths.tracer {
             Tracer::Pipeline => graph.ray_tracing("trace paths"),
             Tracer::Queries => graph.compute("query paths"),
         };
@@ -128,7 +113,7 @@ impl PathTracer {
         let constants =
             vec![scene.materials.has_layers.into(), paths.settings.is_hybrid.into(), rows];
         let threads = context.scissor_size().with_y(context.scissor_size().y.div_ceil(rows));
-        match paths.settings.tracer {
+        match paths.tracer {
             Tracer::Pipeline => {
                 let shaders =
                     [&self.raygen, &self.miss, &self.shadow_miss, &self.closest_hit, &self.any_hit];

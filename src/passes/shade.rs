@@ -3,19 +3,37 @@
 
 use std::sync::Arc;
 
-use triptych_scene::Backdrop;
+use triptych_scene::{Backdrop, SkyPlacement};
 
-use super::upload::GpuEnvironment;
+use super::upload::{GpuEnvironment, GpuGround};
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Shader, Shaders};
 use crate::graph::{Graph, Image};
-use crate::shared::Shade;
+use crate::shared::{Environment, Shade, Sun};
 
+/// What surrounds the scene: the environment map, the background, the sun and the ground.
 pub struct Lighting<'a> {
     pub sky: &'a GpuEnvironment,
-    /// Whether the top of the environment map is +Z, not +Y.
-    pub z_up: bool,
+    pub placement: SkyPlacement,
     pub backdrop: Backdrop,
+    pub sun: Sun,
+    pub ground: Option<&'a GpuGround>,
+}
+
+impl Lighting<'_> {
+    pub(super) fn environment(&self) -> Environment {
+        let (ground, ground_shadow) =
+            self.ground.map(|ground| (ground.plane, ground.shadow.index())).unwrap_or_default();
+        Environment {
+            background: self.backdrop.rgba().truncate(),
+            shows_sky: (self.backdrop == Backdrop::Sky).into(),
+            is_transparent: (self.backdrop == Backdrop::Transparent).into(),
+            sun: self.sun,
+            ground,
+            ground_shadow,
+            padding: [0; 2],
+        }
+    }
 }
 
 /// The effect that shades a visibility buffer without rays.
@@ -38,12 +56,12 @@ impl DirectLighting {
         accumulation: &mut Image,
         sample_index: u32,
     ) {
-        let sky = graph.import_static("environment map", lighting.sky.indices(lighting.z_up));
+        let sky = graph.import_static("environment map", lighting.sky.indices(lighting.placement));
+        let environment = graph.upload("environment", &lighting.environment());
         let lights = graph.import_static("lights", context.scene.lights.index());
         let mut pass = graph.compute("shade");
         let push = Shade {
-            background: lighting.backdrop.rgba().truncate(),
-            shows_sky: matches!(lighting.backdrop, Backdrop::Sky).into(),
+            environment: pass.read(&environment),
             scene: pass.read(&context.tables),
             sky: pass.read(&sky),
             view: pass.read(&context.view_buffer),

@@ -1,35 +1,40 @@
-//! The CPU backend: the software rasterizer and shading of `triptych-cpu`.
+//! The CPU backend: the software rasterizer, the shading and the path tracer of `triptych-cpu`.
 
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use glam::UVec2;
-use triptych_cpu::shade::{self, Film, Lighting, TonemapSettings};
-use triptych_cpu::{CpuScene, VisibilityBuffer};
+use triptych_base::memory;
+use triptych_cpu::oidn::Oidn;
+use triptych_cpu::path::{self, Guides};
+use triptych_cpu::shade::{self, Environment, Ground, SkyImages, TonemapSettings};
+use triptych_cpu::{CpuScene, VisibilityBuffer, denoise};
 use triptych_picture::{Aov, Picture, Values};
 use triptych_scene::FlatScene;
 
 use super::backend::{Backend, Counts, Delivery, Frame, FrameReport, VISIBILITY};
 use super::cache::Cached;
+use super::ground::GroundKey;
 use super::schedule::Sample;
-use super::{RenderPlan, Sky, aovs, diagnosis};
-use crate::assets::brdf_lut;
+use super::{Denoiser, RenderPlan, Sky, aovs};
+use crate::assets::albedo_tables;
 use crate::graph::PassTime;
-use crate::shared::{MATERIAL_BLENDED, View};
+use crate::shared::View;
 
 #[derive(Default)]
 pub struct Cpu {
     pub scene: CpuScene,
-    pub environment: Cached<Sky, shade::Sky>,
+    pub environment: Cached<Sky, SkyImages>,
+    ground: Cached<GroundKey, Ground>,
     visibility: VisibilityBuffer,
     /// The mean of the samples so far. It is empty if only the display image is wanted.
     accumulation: Vec<[f32; 4]>,
+    /// The denoiser's means, which are empty unless the plan denoises.
+    guides: Vec<Guides>,
     display: Vec<[u8; 4]>,
     display_size: UVec2,
     /// The geometry that the last sample drew.
     drawn: Counts,
-    /// The last warning about unsupported material layers, kept so that it is not repeated.
-    last_warning: Option<String>,
 }
 
 impl Backend for Cpu {
@@ -38,14 +43,12 @@ impl Backend for Cpu {
     }
 
     fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()> {
-        self.scene.sync(scene)?;
+        if plan.paths.is_some() { self.scene.sync_rays(scene) } else { self.scene.sync(scene) }?;
         let is_resized = self.visibility.size != UVec2::from(plan.size);
-        let _reservation = aovs::reserve(
-            scene,
-            plan.size,
-            aovs,
-            if is_resized { size_of::<[u32; 2]>() } else { 0 },
-        )?;
+        let extra = usize::from(is_resized) * size_of::<[u32; 2]>()
+            + usize::from(plan.denoiser.is_some())
+                * (size_of::<Guides>() + denoise::BYTES_PER_PIXEL);
+        let _reservation = aovs::reserve(scene, plan.size, aovs, extra)?;
         self.visibility.resize(plan.size.into());
         if aovs.contains(&Aov::Color) {
             self.allocate_film(plan);
@@ -53,8 +56,11 @@ impl Backend for Cpu {
         Ok(())
     }
 
-    fn max_band_pixels(&self, _: &RenderPlan, _: bool) -> u32 {
-        u32::MAX
+    /// Traced lighting comes in bands, so that a window stays responsive and a render can be cancelled.
+    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32 {
+        let per_thread: u32 = if is_in_window { 1 << 16 } else { 1 << 21 };
+        plan.paths
+            .map_or(u32::MAX, |_| per_thread.saturating_mul(rayon::current_num_threads() as u32))
     }
 
     fn render(
@@ -65,13 +71,14 @@ impl Backend for Cpu {
     ) -> Result<Option<FrameReport>> {
         let mut times = Vec::new();
         if frame.draws() {
-            let blends = frame.sample.is_some() && plan.oit_flags & MATERIAL_BLENDED != 0;
-            self.visibility.oit_fragments = blends.then(Vec::new);
+            let has_rows = frame.sample.as_ref().is_some_and(|sample| sample.rows.is_some());
+            self.visibility.oit_flags = if has_rows { plan.oit_flags } else { 0 };
+            let frozen = plan.frozen_view();
             let stats = self.scene.draw(
                 scene,
                 &frame.view,
                 plan.culls,
-                plan.frozen_view().as_ref(),
+                frozen.as_ref(),
                 &mut self.visibility,
             )?;
             times.push(pass_time(VISIBILITY, "cull and bin", stats.culling));
@@ -84,13 +91,14 @@ impl Backend for Cpu {
                 };
             }
         }
+        let mut is_display_stale = frame.delivery == Delivery::Display;
         if let Some(sample) = &frame.sample {
-            times.push(pass_time(
-                "shading",
-                "shade and tonemap",
-                self.shade(scene, plan, &frame.view, sample)?,
-            ));
-        } else if frame.delivery == Delivery::Display {
+            self.accumulate(scene, plan, &frame.view, sample, &mut times)?;
+            // Direct lighting tone-maps as it shades.
+            is_display_stale =
+                plan.paths_of(sample).is_some() && (is_display_stale || sample.is_presented);
+        }
+        if is_display_stale {
             let display = (&mut self.display[..], tone(plan));
             self.scene.retonemap(
                 self.display_size,
@@ -119,7 +127,7 @@ impl Backend for Cpu {
     }
 
     fn release_scene(&mut self) {
-        (self.scene, self.last_warning, self.visibility.oit_fragments) = Default::default();
+        (self.scene, self.ground, self.visibility.oit_fragments) = Default::default();
     }
 }
 
@@ -127,34 +135,66 @@ impl Cpu {
     fn allocate_film(&mut self, plan: &RenderPlan) {
         self.display_size = plan.size.into();
         let count = self.display_size.element_product() as usize;
-        resize(&mut self.accumulation, if plan.keeps_floats { count } else { 0 });
+        resize(
+            &mut self.accumulation,
+            if plan.keeps_floats || plan.paths.is_some() { count } else { 0 },
+        );
+        resize(&mut self.guides, if plan.denoiser.is_some() { count } else { 0 });
         resize(&mut self.display, count);
     }
 
-    /// Shades the visibility buffer as one more sample, and returns the time that this took.
-    fn shade(
+    /// Shades the visibility buffer, or traces paths from it, and accumulates the result as one sample.
+    fn accumulate(
         &mut self,
         scene: &FlatScene,
         plan: &RenderPlan,
         view: &View,
         sample: &Sample,
-    ) -> Result<Duration> {
-        if std::mem::replace(&mut self.last_warning, diagnosis::unsupported_layers(scene))
-            != self.last_warning
-        {
-            self.last_warning.iter().for_each(|warning| log::warn!("{warning}"));
-        }
+        times: &mut Vec<PassTime>,
+    ) -> Result<()> {
         self.allocate_film(plan);
-        let sky = self.environment.get_or_make(&plan.sky, || load_environment(&plan.sky))?;
-        let start = Instant::now();
-        let film = Film {
-            accumulation: plan.keeps_floats.then_some(&mut self.accumulation[..]),
-            sample_index: sample.index,
-            display: sample.is_presented.then_some((&mut self.display[..], tone(plan))),
+        let images = self.environment.get_or_make(&plan.sky, || load_environment(&plan.sky))?;
+        let ground = GroundKey::of(scene, plan).map(|key| {
+            self.ground.get_or_make(&key, || {
+                Ok(key.bake(&mut self.scene, scene, &images.ground_light)?.into())
+            })
+        });
+        let environment = Environment {
+            sky: shade::Sky { images, placement: plan.sky_placement },
+            backdrop: plan.backdrop(),
+            sun: plan.sun,
+            ground: ground.transpose()?,
         };
         let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
-        context.shade(&Lighting { sky, z_up: plan.z_up, backdrop: plan.backdrop() }, film);
-        Ok(start.elapsed())
+        let (accumulation, sample_index, start) =
+            (&mut self.accumulation[..], sample.index, Instant::now());
+        let Some(settings) = plan.paths_of(sample) else {
+            let film = shade::Film {
+                accumulation: (!accumulation.is_empty()).then_some(accumulation),
+                sample_index,
+                display: sample.is_presented.then_some((&mut self.display[..], tone(plan))),
+            };
+            context.shade(&environment, film);
+            times.push(pass_time("shading", "shade and tonemap", start.elapsed()));
+            return Ok(());
+        };
+        let guides = plan.denoiser.map(|_| &mut self.guides[..]);
+        let film = path::Film { accumulation, guides, sample_index };
+        path::trace_paths(&context, self.scene.rays(), &environment, settings, film);
+        times.push(pass_time("shading", "trace paths", start.elapsed()));
+
+        let start = Instant::now();
+        match plan.denoiser_of(sample) {
+            None => return Ok(()),
+            Some(Denoiser::Atrous) => {
+                denoise::denoise(view.size, &self.guides, sample_index + 1, accumulation)
+            }
+            Some(Denoiser::Oidn) => {
+                Oidn::get()?.denoise(view.size.x as usize, &self.guides, accumulation)?
+            }
+        }
+        times.push(pass_time("shading", "denoise", start.elapsed()));
+        Ok(())
     }
 
     /// Takes one AOV from the last frame, which must have been drawn with `view`.
@@ -171,22 +211,19 @@ impl Cpu {
             None if aov.is_index() => {
                 Values::Ids(aovs::indices(aov, &self.visibility.pixels, scene))
             }
-            None if plan.keeps_floats => {
-                Values::Floats(std::mem::take(&mut self.accumulation).into_flattened())
-            }
-            None => Values::Absent,
+            None if self.accumulation.is_empty() => Values::Absent,
+            None => Values::Floats(std::mem::take(&mut self.accumulation).into_flattened()),
         };
         let display = (aov == Aov::Color).then(|| std::mem::take(&mut self.display));
         triptych_picture::from_parts(view.size.into(), aov, values, display)
     }
 }
 
-pub fn load_environment(sky: &Sky) -> Result<shade::Sky> {
+pub fn load_environment(sky: &Sky) -> Result<SkyImages> {
     let light = sky.light()?;
     let step = format_args!("preparing the environment map {}", sky.name());
-    let _reservation =
-        triptych_base::memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
-    Ok(shade::Sky::new(light, &brdf_lut()))
+    let _reservation = memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
+    Ok(SkyImages::new(&light, &albedo_tables()))
 }
 
 fn tone(plan: &RenderPlan) -> TonemapSettings {

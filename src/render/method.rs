@@ -12,6 +12,8 @@ pub struct Machine<'a> {
     pub requires_vulkan: bool,
     /// Whether every picture is to be captured by RenderDoc.
     pub captures: bool,
+    /// Whether the render graph is to be described, and not run.
+    pub describes_graph: bool,
     pub may_have_gpu: bool,
     pub cpu_name: &'a str,
     /// The Vulkan device, or why there is none. Asking may open it, which takes time.
@@ -23,7 +25,7 @@ pub struct Machine<'a> {
 pub struct Method {
     pub(super) backend: BackendKind,
     pub(super) layout: Layout,
-    /// How lighting rays are traced, if the lighting has any.
+    /// How a Vulkan device traces lighting rays, if the lighting has any.
     pub(super) tracer: Option<Tracer>,
     pub(super) device_name: String,
     /// Why each choice that the settings left open was made as it was.
@@ -59,25 +61,32 @@ pub enum Layout {
 }
 
 impl Method {
-    /// Chooses a method, or refuses settings that the machine cannot meet. `has_layers` says whether
-    /// any material has layers that the CPU pipeline leaves out.
-    pub(super) fn choose(machine: &Machine, settings: &Settings, has_layers: bool) -> Result<Self> {
-        let needs_vulkan = settings.has_traced_lighting() || settings.triptych.is_some();
+    /// Chooses a method, or refuses settings that the machine cannot meet.
+    pub(super) fn choose(machine: &Machine, settings: &Settings) -> Result<Self> {
+        // Only Vulkan has a graph to inspect. Its paths can start from the CPU's visibility buffer.
+        let needs_vulkan = settings.triptych.is_some()
+            || settings.has_traced_lighting() && (machine.captures || machine.describes_graph);
         if settings.pipeline == Pipeline::Cpu && !needs_vulkan {
             ensure!(!machine.captures, "`DeviceOptions::capture`: the cpu pipeline uses no Vulkan");
             return Ok(Self::on_cpu(machine, None));
         }
         let may_take_cpu =
             settings.pipeline == Pipeline::Auto && !needs_vulkan && !machine.requires_vulkan;
-        // For materials with layers, any device is better than the CPU.
-        let prefers_cpu = may_take_cpu && !has_layers;
         let fall_back = |why: String| Ok(Self::on_cpu(machine, Some(why)));
-        if prefers_cpu && !machine.may_have_gpu {
+        if may_take_cpu && !machine.may_have_gpu {
             return fall_back("there is no GPU for Vulkan to use".into());
         }
+        let lacks_rays = |device: &DeviceInfo| {
+            settings.has_traced_lighting()
+                && !device.has(Feature::Rt)
+                && !device.has(Feature::Query)
+        };
         match ((machine.device)(), settings.pipeline) {
-            (Ok(device), _) if prefers_cpu && device.kind == DeviceKind::Software => {
+            (Ok(device), _) if may_take_cpu && device.kind == DeviceKind::Software => {
                 fall_back(format!("Vulkan offers only {}, which is slower", device.name))
+            }
+            (Ok(device), _) if may_take_cpu && lacks_rays(device) => {
+                fall_back(format!("{} cannot trace rays", device.name))
             }
             (Ok(device), _) => Self::on_vulkan(device, settings),
             (Err(why), _) if may_take_cpu => fall_back(why.to_string()),
@@ -185,7 +194,7 @@ fn tracer(device: &DeviceInfo, layout: Layout) -> Result<(Tracer, &'static str)>
         let [rt, query] = [Pipeline::Rt, Pipeline::Query]
             .map(|pipeline| device.unsupported_reason(pipeline).unwrap_or_default());
         bail!(
-            "`Settings::lighting`: {} cannot trace rays; for rt {rt}, and for query {query}",
+            "`Settings::lighting`: {} cannot trace rays; for rt {rt}, and for query {query}; `Pipeline::Cpu` needs neither",
             device.name
         )
     })

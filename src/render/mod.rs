@@ -3,7 +3,7 @@
 //! ```text
 //! Scene ────┐
 //! Settings ─┴─ RenderPlan ─ Session ─ Backend ─┬─ vulkan: a graph of passes ─┬─ Picture
-//!                                              └─ cpu: rasterize and shade ──┘
+//!                                              └─ cpu: rasterize and trace ──┘
 //! ```
 //!
 //! 1. `settings` is what the user asked for.
@@ -18,6 +18,7 @@ mod cache;
 mod cpu;
 mod devices;
 mod diagnosis;
+mod ground;
 mod method;
 mod pipeline;
 mod plan;
@@ -34,7 +35,7 @@ mod vulkan;
 pub use backend::Counts;
 pub(crate) use backend::VISIBILITY;
 pub use devices::{DeviceInfo, DeviceOptions, Devices, limit_threads};
-pub(crate) use diagnosis::{Meter, unsupported_layers};
+pub(crate) use diagnosis::Meter;
 pub use pipeline::{Pipeline, Triptych};
 pub use plan::RenderPlan;
 #[cfg(feature = "viewer")]
@@ -45,6 +46,6 @@ pub(crate) use schedule::Schedule;
 pub(crate) use schedule::jitters;
 pub(crate) use session::Destination;
 pub use session::Session;
-pub use settings::{Background, ColorOutput, Lighting, Settings, Sky, Tonemap};
+pub use settings::{Background, ColorOutput, Denoiser, Lighting, Settings, Sky, Sun, Tonemap};
 #[cfg(feature = "viewer")]
 pub(crate) use vulkan::{Capture, Screen, Shown, WindowLayout, panels_of};

@@ -1,17 +1,18 @@
 //! The plan of a render: the settings with nothing left open.
 
-use anyhow::Result;
-use glam::DVec2;
+use anyhow::{Result, ensure};
+use glam::{DVec2, DVec3, Vec2, Vec3};
 use triptych_base::error::{Classify, ErrorKind};
-use triptych_scene::{Backdrop, FlatScene, SceneSpace};
+use triptych_cpu::path::PathSettings;
+use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement};
 
 use super::method::{Layout, Method};
-use super::{Background, ColorOutput, Lighting, Pipeline, Settings, Sky, Tonemap};
-use crate::camera::{Pose, ResolvedCamera, view_from_pose};
-use crate::passes::path::PathSettings;
-use crate::shared::{MATERIAL_BLENDED, MATERIAL_TRANSMITS, View};
+use super::schedule::Sample;
+use super::{Background, ColorOutput, Denoiser, Lighting, Pipeline, Settings, Sky, Tonemap};
+use crate::camera::{Pose, ResolvedCamera, ThinLens, view_from_pose};
+use crate::shared::{MATERIAL_BLENDED, MATERIAL_TRANSMITS, Sun, View};
 
-/// The default samples per pixel of direct lighting, and of traced lighting.
+/// The default samples per pixel of direct lighting, and of traced lighting or depth of field.
 const DIRECT_SAMPLES: u32 = 4;
 const TRACED_SAMPLES: u32 = 64;
 
@@ -26,12 +27,17 @@ pub struct RenderPlan {
     pub(crate) pose: Pose,
     /// The camera for culling and LOD selection, if that is frozen apart from `pose`.
     pub(super) frozen: Option<Pose>,
+    /// The lens, unless the camera is a pinhole.
+    pub(super) thin_lens: Option<ThinLens>,
     pub(super) space: SceneSpace,
     /// The path tracer's settings, or `None` for direct lighting.
     pub(crate) paths: Option<PathSettings>,
-    pub(super) denoises: bool,
+    pub(super) denoiser: Option<Denoiser>,
     pub(super) sky: Sky,
-    pub(super) z_up: bool,
+    pub(super) sky_placement: SkyPlacement,
+    pub(super) sun: Sun,
+    /// The height of the shadow catcher in world space, if the camera sees one.
+    pub(super) ground_height: Option<f64>,
     pub(super) background: Background,
     /// The `MATERIAL_` flags of the scene's materials that go through OIT.
     pub(super) oit_flags: u32,
@@ -57,9 +63,12 @@ impl RenderPlan {
         let pose = |camera: &crate::Camera| {
             camera.pose(scene, settings.aspect()).or_kind(ErrorKind::InvalidInput)
         };
-        let is_hybrid = settings.lighting == Lighting::Hybrid;
-        let paths =
-            method.tracer.map(|tracer| PathSettings { tracer, is_hybrid, seed, bounces, clamp });
+        let paths = settings.has_traced_lighting().then(|| PathSettings {
+            is_hybrid: settings.lighting == Lighting::Hybrid,
+            seed,
+            bounces: bounces.unwrap_or(u32::MAX),
+            max_radiance: clamp.unwrap_or(1e18),
+        });
         let (samples, oit_flags, tonemap, exposure) = match (method.layout, paths) {
             // More samples would fade a pixel that differs in only one of them.
             (Layout::Difference(_), _) => (1, 0, Tonemap::None, 0.0),
@@ -71,7 +80,11 @@ impl RenderPlan {
                 settings.exposure,
             ),
             (_, None) => (
-                settings.samples.unwrap_or(DIRECT_SAMPLES),
+                settings.samples.unwrap_or(if settings.aperture > 0.0 {
+                    TRACED_SAMPLES
+                } else {
+                    DIRECT_SAMPLES
+                }),
                 MATERIAL_BLENDED | MATERIAL_TRANSMITS,
                 settings.tonemap,
                 settings.exposure,
@@ -80,11 +93,13 @@ impl RenderPlan {
         // Rays intersect the exact geometry, so those of traced lighting must start from it too.
         let allows_lod = paths.is_none()
             && !method.layout.techniques().iter().all(|technique| technique.traces_rays());
+        let camera_pose = pose(&settings.camera)?;
         Ok(Self {
             size,
             samples,
             seed,
-            pose: pose(&settings.camera)?,
+            pose: camera_pose,
+            thin_lens: thin_lens(scene, settings, &camera_pose, samples)?,
             frozen: settings
                 .frozen
                 .as_ref()
@@ -93,9 +108,15 @@ impl RenderPlan {
                 .transpose()?,
             space: scene.space(),
             paths,
-            denoises: settings.denoise && paths.is_some(),
+            denoiser: settings.denoiser_in_use(),
             sky: settings.sky.clone(),
-            z_up: settings.camera.z_up,
+            sky_placement: SkyPlacement {
+                z_up: settings.camera.z_up,
+                rotation: (settings.env_rotation / 360.0).rem_euclid(1.0),
+                intensity: settings.env_intensity,
+            },
+            sun: sun(settings),
+            ground_height: ground_height(scene, settings, &camera_pose),
             background,
             oit_flags: oit_flags & scene.material_flags(),
             anisotropy: settings.anisotropy as f32,
@@ -154,6 +175,27 @@ impl RenderPlan {
         }
     }
 
+    /// The view of a frame. That of a sample is from its own point of the lens.
+    pub(super) fn frame_view(&self, sample: Option<&Sample>, jitter: DVec2) -> View {
+        let through_lens =
+            self.thin_lens.as_ref().zip(sample.filter(|sample| sample.rows.is_some()));
+        let (pose, shear) = through_lens.map_or((self.pose, DVec2::ZERO), |(lens, sample)| {
+            lens.sample(&self.pose, self.size[1], sample.index)
+        });
+        self.view(&pose, jitter + shear)
+    }
+
+    /// The path tracer's settings, if it lights this sample. A preview is lit directly.
+    pub(super) fn paths_of(&self, sample: &Sample) -> Option<&PathSettings> {
+        self.paths.as_ref().filter(|_| sample.rows.is_some())
+    }
+
+    /// The denoiser to run after this sample. OIDN is too slow for any but the last.
+    pub(super) fn denoiser_of(&self, sample: &Sample) -> Option<Denoiser> {
+        let denoiser = self.denoiser.filter(|_| sample.is_presented && sample.rows.is_some())?;
+        Some(if sample.is_last { denoiser } else { Denoiser::Atrous })
+    }
+
     /// The plan and the 1×1 view that draw one pixel of this plan's view at `size`.
     #[cfg(feature = "viewer")]
     pub(super) fn for_pixel(&self, size: glam::UVec2, pixel: glam::UVec2) -> (Self, View) {
@@ -177,4 +219,54 @@ impl RenderPlan {
     pub(super) fn backdrop(&self) -> Backdrop {
         self.background.backdrop()
     }
+}
+
+fn thin_lens(
+    scene: &FlatScene,
+    settings: &Settings,
+    pose: &Pose,
+    samples: u32,
+) -> Result<Option<ThinLens>> {
+    let aperture = settings.aperture;
+    if aperture == 0.0 {
+        return Ok(None);
+    }
+    ensure!(
+        matches!(pose.lens, Lens::Perspective { .. }),
+        "`Settings::aperture`: the model's camera is orthographic"
+    );
+    let (bounds, target) = (scene.bounds(), settings.camera.target.map(DVec3::from));
+    let to_target = (target.unwrap_or(bounds.centre()) - pose.eye).dot(pose.forward);
+    let focus = settings.focus.unwrap_or(if to_target > 0.0 { to_target } else { bounds.radius() });
+    ensure!(
+        aperture <= focus,
+        "`Settings::aperture` {aperture}: it is the lens's radius in the model's units, and must not exceed the focus distance of {focus:.4}"
+    );
+    Ok(Some(ThinLens::new(aperture, focus, samples)))
+}
+
+fn sun(settings: &Settings) -> Sun {
+    let Some(sun) = settings.sun else { return Sun::default() };
+    let [around, up] =
+        [sun.azimuth % 360.0, sun.elevation].map(|degrees| Vec2::from_angle(degrees.to_radians()));
+    let (right, front) = (around.y * up.x, around.x * up.x);
+    let direction = if settings.camera.z_up {
+        Vec3::new(right, -front, up.y)
+    } else {
+        Vec3::new(right, up.y, front)
+    };
+    Sun { direction, irradiance: sun.irradiance }
+}
+
+/// The shadow catcher's height. From below, a camera does not see it.
+fn ground_height(scene: &FlatScene, settings: &Settings, pose: &Pose) -> Option<f64> {
+    let up = if settings.camera.z_up { 2 } else { 1 };
+    let height = settings
+        .ground
+        .then(|| settings.ground_height.unwrap_or_else(|| scene.bounds().min[up]))?;
+    let is_above = match pose.lens {
+        Lens::Perspective { .. } => pose.eye[up] > height,
+        Lens::Orthographic { .. } => pose.forward[up] < 0.0,
+    };
+    (is_above && scene.instance_count() > 0).then_some(height)
 }

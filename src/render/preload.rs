@@ -23,7 +23,7 @@ pub enum Preloader {
 /// What a [`Preloader`] has prepared, for [`Renderer::adopt`].
 pub enum Preloaded {
     CpuScene(Box<CpuScene>),
-    CpuEnvironment(Sky, Box<triptych_cpu::shade::Sky>),
+    CpuEnvironment(Sky, Box<triptych_cpu::shade::SkyImages>),
     GpuScene(Box<GpuScene>),
     GpuEnvironment(Sky, Box<GpuEnvironment>),
 }
@@ -52,7 +52,7 @@ impl Renderer {
     pub(crate) fn preloader(&self, settings: &Settings) -> Preloader {
         let settings = Settings { size: [1, 1], ..settings.clone() };
         let is_on_vulkan =
-            self.method(&settings, false).is_ok_and(|method| method.backend == BackendKind::Vulkan);
+            self.method(&settings).is_ok_and(|method| method.backend == BackendKind::Vulkan);
         self.device()
             .filter(|_| is_on_vulkan)
             .map_or(Preloader::Cpu, |device| Preloader::Vulkan(Arc::downgrade(device)))

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
-use anyhow::ensure;
+use anyhow::{Context, ensure};
 use triptych_base::error::{Classify, ErrorKind, Result, error};
+use triptych_cpu::oidn::Oidn;
 use triptych_picture::{Aov, Picture};
 
 use super::backend::Backend;
@@ -11,7 +12,7 @@ use super::cpu::Cpu;
 use super::method::{BackendKind, Machine, Method};
 use super::schedule::Schedule;
 use super::vulkan::Vulkan;
-use super::{Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings};
+use super::{Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings};
 use crate::gpu::may_have_gpu;
 use crate::graph::Description;
 use crate::scene::Scene;
@@ -117,7 +118,7 @@ impl Renderer {
     ///
     /// When a setting is out of range, or this machine cannot meet it.
     pub fn plan(&self, scene: &Scene, settings: &Settings) -> Result<RenderPlan> {
-        let method = self.method(settings, scene.flat().has_layers())?;
+        let method = self.method(settings)?;
         RenderPlan::new(method, scene.flat(), settings).or_kind(ErrorKind::InvalidInput)
     }
 
@@ -128,7 +129,7 @@ impl Renderer {
     ///
     /// As for [`Renderer::plan`], and when the environment map cannot be read.
     pub fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
-        let backend = self.backend(self.method(settings, false)?.backend)?;
+        let backend = self.backend(self.method(settings)?.backend)?;
         if aovs.contains(&Aov::Color) {
             backend.load_environment(&settings.sky).or_kind(ErrorKind::Device)?;
         }
@@ -165,19 +166,18 @@ impl Renderer {
     }
 
     /// Checks the settings, and chooses the backend and the pipelines for them.
-    pub(crate) fn method(&self, settings: &Settings, has_layers: bool) -> Result<Method> {
-        self.method_with(settings, has_layers, self.options.requires_vulkan())
+    pub(crate) fn method(&self, settings: &Settings) -> Result<Method> {
+        self.method_with(settings, false)
     }
 
-    fn method_with(
-        &self,
-        settings: &Settings,
-        has_layers: bool,
-        requires_vulkan: bool,
-    ) -> Result<Method> {
+    fn method_with(&self, settings: &Settings, describes_graph: bool) -> Result<Method> {
         settings.check()?;
+        if settings.denoiser_in_use() == Some(Denoiser::Oidn) {
+            Oidn::get().context("`Settings::denoiser` oidn").or_kind(ErrorKind::Unsupported)?;
+        }
         let machine = Machine {
-            requires_vulkan,
+            requires_vulkan: describes_graph || self.options.requires_vulkan(),
+            describes_graph,
             captures: self
                 .vulkan
                 .get()
@@ -188,7 +188,7 @@ impl Renderer {
             cpu_name: &self.cpu_name,
             device: &|| Ok(&self.vulkan()?.info),
         };
-        Method::choose(&machine, settings, has_layers).or_kind(ErrorKind::Unsupported)
+        Method::choose(&machine, settings).or_kind(ErrorKind::Unsupported)
     }
 
     /// Why a pipeline is not available, if it is not.
@@ -206,8 +206,7 @@ impl Renderer {
         settings: &Settings,
         aovs: &[Aov],
     ) -> anyhow::Result<Description> {
-        let plan =
-            RenderPlan::new(self.method_with(settings, false, true)?, scene.flat(), settings)?;
+        let plan = RenderPlan::new(self.method_with(settings, true)?, scene.flat(), settings)?;
         ensure!(
             plan.method.backend == BackendKind::Vulkan,
             "`Pipeline::Cpu`: it uses no Vulkan, and so has no render graph"

@@ -39,6 +39,8 @@ pub struct Sample {
     pub rows: Option<Range<u32>>,
     /// Whether the picture is displayed or read before the next sample, and so is worth denoising.
     pub is_presented: bool,
+    /// Whether it finishes the picture's colour.
+    pub is_last: bool,
 }
 
 impl Schedule {
@@ -78,15 +80,18 @@ impl Schedule {
     pub fn peek(&self) -> Option<Step> {
         let is_last = self.frames_left().checked_sub(1)? == 0;
         let (jitter, sample) = match self.frames_done.checked_sub(self.preview_frames()) {
-            None => (DVec2::ZERO, Some(Sample { index: 0, rows: None, is_presented: true })),
+            None => (
+                DVec2::ZERO,
+                Some(Sample { index: 0, rows: None, is_presented: true, is_last: false }),
+            ),
             Some(frame) if frame == self.sample_frames => (self.aov_frame?, None),
             Some(frame) => {
                 let (index, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
                 // A device that needs bands has no time to denoise each of them.
-                let is_presented =
-                    frame + 1 == self.sample_frames || self.is_in_window && self.bands() == 1;
+                let is_last = frame + 1 == self.sample_frames;
+                let is_presented = is_last || self.is_in_window && self.bands() == 1;
                 let rows = Some(top..self.height.min(top + self.band_rows));
-                (self.jitters[index as usize], Some(Sample { index, rows, is_presented }))
+                (self.jitters[index as usize], Some(Sample { index, rows, is_presented, is_last }))
             }
         };
         Some(Step { jitter, sample, is_last })

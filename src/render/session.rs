@@ -59,10 +59,14 @@ impl<'a> Session<'a> {
     pub(super) fn new(
         backend: &'a mut dyn Backend,
         scene: &'a FlatScene,
-        plan: RenderPlan,
+        mut plan: RenderPlan,
         destination: Destination,
         resumed: Option<Schedule>,
     ) -> Result<Self> {
+        if !destination.has_color() {
+            // The other AOVs need neither the BVH of traced lighting nor the ground's shadow.
+            (plan.paths, plan.denoiser, plan.ground_height) = (None, None, None);
+        }
         if plan.lod_error > 0.0 {
             scene.build_lods().or_kind(ErrorKind::OutOfMemory)?;
         }
@@ -151,7 +155,7 @@ impl<'a> Session<'a> {
 
     /// Renders one frame, and returns false if the picture had to start again.
     fn render(&mut self, Step { jitter, sample, is_last }: Step) -> Result<bool> {
-        let mut view = self.plan.view(&self.plan.pose, jitter);
+        let mut view = self.plan.frame_view(sample.as_ref(), jitter);
         let rows = sample.as_ref().and_then(|sample| sample.rows.clone());
         if let Some(rows) = &rows {
             (view.scissor_min.y, view.scissor_end.y) = (rows.start, rows.end);
@@ -223,15 +227,17 @@ impl Destination {
         if let Self::Pictures(aovs) = self { aovs } else { &[] }
     }
 
+    fn has_color(&self) -> bool {
+        !matches!(self, Self::Pictures(aovs) if !aovs.contains(&Aov::Color))
+    }
+
     fn is_window(&self) -> bool {
         !matches!(self, Self::Pictures(_) | Self::Display)
     }
 }
 
 fn schedule_for(backend: &dyn Backend, plan: &RenderPlan, destination: &Destination) -> Schedule {
-    let has_color =
-        !matches!(destination, Destination::Pictures(aovs) if !aovs.contains(&Aov::Color));
-    let samples = if has_color { plan.samples } else { 0 };
+    let samples = if destination.has_color() { plan.samples } else { 0 };
     let band_pixels = backend.max_band_pixels(plan, destination.is_window());
     let schedule = Schedule::new(plan.size, samples, plan.seed, band_pixels);
     // The other AOVs need a frame that covers the whole picture, is sampled at their offset, and

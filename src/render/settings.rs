@@ -28,10 +28,29 @@ pub struct Settings {
     pub lighting: Lighting,
     /// The environment map, for image-based lighting (IBL).
     pub sky: Sky,
+    /// The environment map's rotation about the up axis, in degrees. Its lights move as a camera does
+    /// whose azimuth grows by as much.
+    pub env_rotation: f32,
+    /// The factor on the environment map's radiance. The default is 1.
+    pub env_intensity: f32,
+    /// A sun, which shines in addition to the environment map.
+    pub sun: Option<Sun>,
+    /// Whether a shadow catcher lies under the scene: an endless, invisible plane that shows only the
+    /// shadow that falls on it. It changes neither framing nor any AOV other than colour.
+    pub ground: bool,
+    /// The shadow catcher's height along the up axis, in world space. `None` is the scene's lowest
+    /// point, which an animation moves; [`Sequence::bounds`](crate::Sequence::bounds) has one that stays.
+    pub ground_height: Option<f64>,
+    /// The radius of the camera's lens, in the scene's units, for depth of field. The default of 0 is
+    /// a pinhole, through which the AOVs other than colour are always seen.
+    pub aperture: f64,
+    /// The distance from the camera to the plane that is in focus. `None` focuses on the camera's
+    /// target, or else on the scene's centre.
+    pub focus: Option<f64>,
     /// The background, shown where no surface covers a pixel.
     pub background: Background,
     /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
-    /// or 64 for traced lighting.
+    /// or 64 for traced lighting or an aperture.
     pub samples: Option<u32>,
     /// The seed of the sample pattern.
     pub seed: u32,
@@ -41,8 +60,10 @@ pub struct Settings {
     /// The firefly clamp: the maximum radiance that a path may gather from its later bounces. It is
     /// biased, and darkens the picture.
     pub clamp: Option<f32>,
-    /// Whether traced lighting is denoised by an edge-aware filter.
+    /// Whether traced lighting is denoised.
     pub denoise: bool,
+    /// The denoiser that [`denoise`](Self::denoise) turns on.
+    pub denoiser: Denoiser,
     /// The maximum anisotropy of texture filtering, from 1, the default, to 16.
     pub anisotropy: u32,
     /// The tone-mapping operator, from radiance to 8-bit colour.
@@ -78,7 +99,7 @@ pub enum ColorOutput {
     Floats,
 }
 
-/// The lighting model. All but [`Lighting::Direct`] need a device that traces rays.
+/// The lighting model. All but [`Lighting::Direct`] trace rays, on the CPU or on a device that can.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
 )]
@@ -92,6 +113,40 @@ pub enum Lighting {
     Hybrid,
     /// Path tracing, with global illumination
     Path,
+}
+
+/// A denoiser for traced lighting.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Display, EnumMessage, EnumString, VariantArray,
+)]
+#[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
+#[non_exhaustive]
+pub enum Denoiser {
+    /// The built-in edge-avoiding à-trous filter
+    #[default]
+    Atrous,
+    /// Open Image Denoise 2, a neural network on the CPU; its library must be installed
+    Oidn,
+}
+
+/// A white sun, whose disc is 0.53° wide. Angles are in degrees, and are measured as a
+/// [`Camera`]'s are.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Sun {
+    /// The angle round from the scene's front, towards +X.
+    pub azimuth: f32,
+    /// The angle above the horizon.
+    pub elevation: f32,
+    /// The irradiance on a surface that faces the sun.
+    pub irradiance: f32,
+}
+
+impl Sun {
+    /// Makes a sun with an irradiance of π, under which a white surface that faces it has a radiance of 1.
+    pub fn new(azimuth: f32, elevation: f32) -> Self {
+        Self { azimuth, elevation, irradiance: std::f32::consts::PI }
+    }
 }
 
 /// The environment map that lights the scene.
@@ -153,12 +208,20 @@ impl Default for Settings {
             camera: Camera::default(),
             lighting: Lighting::default(),
             sky: Sky::default(),
+            env_rotation: 0.0,
+            env_intensity: 1.0,
+            sun: None,
+            ground: false,
+            ground_height: None,
+            aperture: 0.0,
+            focus: None,
             background: Background::default(),
             samples: None,
             seed: 0,
             bounces: None,
             clamp: None,
             denoise: false,
+            denoiser: Denoiser::default(),
             anisotropy: 1,
             tonemap: Tonemap::default(),
             exposure: 0.0,
@@ -182,6 +245,10 @@ impl Settings {
     /// Whether the picture is lit with rays: by hybrid lighting or by path tracing.
     pub fn has_traced_lighting(&self) -> bool {
         self.lighting != Lighting::Direct && !self.shows_difference()
+    }
+
+    pub(super) fn denoiser_in_use(&self) -> Option<Denoiser> {
+        (self.denoise && self.has_traced_lighting()).then_some(self.denoiser)
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
@@ -250,7 +317,53 @@ impl Settings {
             "`Settings::lod_error` {}: it must be from 0 to 10000",
             self.lod_error
         );
+        self.check_lens()?;
+        self.check_environment()?;
         self.camera.check()
+    }
+
+    fn check_lens(&self) -> Result<()> {
+        let (aperture, focus) = (self.aperture, self.focus.unwrap_or(1.0));
+        ensure!(
+            aperture >= 0.0 && aperture.is_finite(),
+            "`Settings::aperture` {aperture}: it must be 0 or more"
+        );
+        ensure!(
+            focus > 0.0 && focus.is_finite(),
+            "`Settings::focus` {focus}: it must be more than 0"
+        );
+        ensure!(
+            aperture == 0.0 || !self.camera.ortho,
+            "`Settings::aperture` cannot be used with `Camera::ortho`"
+        );
+        Ok(())
+    }
+
+    fn check_environment(&self) -> Result<()> {
+        let (intensity, Sun { azimuth, elevation, irradiance }) =
+            (self.env_intensity, self.sun.unwrap_or(Sun::new(0.0, 0.0)));
+        ensure!(
+            self.env_rotation.is_finite(),
+            "`Settings::env_rotation`: the angle must be finite"
+        );
+        ensure!(
+            (0.0..=1e9).contains(&intensity),
+            "`Settings::env_intensity` {intensity}: it must be from 0 to 1e9"
+        );
+        ensure!(azimuth.is_finite(), "`Settings::sun`: the azimuth must be finite");
+        ensure!(
+            elevation.abs() <= 90.0,
+            "`Settings::sun`: the elevation of {elevation} must be from -90 to 90"
+        );
+        ensure!(
+            (0.0..=1e9).contains(&irradiance),
+            "`Settings::sun`: the irradiance of {irradiance} must be from 0 to 1e9"
+        );
+        ensure!(
+            self.ground_height.is_none_or(f64::is_finite),
+            "`Settings::ground_height`: it must be finite"
+        );
+        Ok(())
     }
 }
 

@@ -21,32 +21,32 @@ fn device(kind: DeviceKind, missing: &[Feature]) -> DeviceInfo {
     }
 }
 
-fn choose(
-    device: Option<&DeviceInfo>,
-    settings: &Settings,
-    has_layers: bool,
-) -> anyhow::Result<Method> {
+fn choose(device: Option<&DeviceInfo>, settings: &Settings) -> anyhow::Result<Method> {
     let device = &|| device.ok_or_else(|| anyhow!("no driver"));
     let machine = Machine {
         requires_vulkan: false,
         captures: false,
+        describes_graph: false,
         may_have_gpu: true,
         cpu_name: "CPU",
         device,
     };
-    Method::choose(&machine, settings, has_layers)
+    Method::choose(&machine, settings)
 }
 
 #[test]
-fn auto_takes_a_gpu_and_a_software_device_only_for_layers() {
+fn auto_takes_a_gpu_that_can_do_the_job_and_never_a_software_device() {
     let (gpu, software) = (device(DeviceKind::Discrete, &[]), device(DeviceKind::Software, &[]));
-    for (device, has_layers, backend, reason) in [
-        (Some(&gpu), false, BackendKind::Vulkan, "fastest"),
-        (Some(&software), false, BackendKind::Cpu, "only Card"),
-        (Some(&software), true, BackendKind::Vulkan, "fastest"),
-        (None, true, BackendKind::Cpu, "no driver"),
+    let without_rays = device(DeviceKind::Discrete, &[Feature::Rt, Feature::Query]);
+    for (device, lighting, backend, reason) in [
+        (Some(&gpu), Lighting::Path, BackendKind::Vulkan, "fastest"),
+        (Some(&without_rays), Lighting::Direct, BackendKind::Vulkan, "fastest"),
+        (Some(&without_rays), Lighting::Hybrid, BackendKind::Cpu, "cannot trace rays"),
+        (Some(&software), Lighting::Direct, BackendKind::Cpu, "only Card"),
+        (Some(&software), Lighting::Path, BackendKind::Cpu, "only Card"),
+        (None, Lighting::Path, BackendKind::Cpu, "no driver"),
     ] {
-        let method = choose(device, &Settings::default(), has_layers).unwrap();
+        let method = choose(device, &Settings { lighting, ..Settings::default() }).unwrap();
         assert_eq!(method.backend, backend);
         assert!(method.reasons[0].contains(reason), "{:?}", method.reasons);
     }
@@ -57,12 +57,16 @@ fn the_cpu_pipeline_and_a_machine_without_a_gpu_open_no_device() {
     let machine = Machine {
         requires_vulkan: false,
         captures: false,
+        describes_graph: false,
         may_have_gpu: false,
         cpu_name: "CPU",
         device: &|| panic!("it was opened"),
     };
     for pipeline in [Pipeline::Auto, Pipeline::Cpu] {
-        let method = Method::choose(&machine, &Settings { pipeline, ..Settings::default() }, false);
+        let method = Method::choose(
+            &machine,
+            &Settings { pipeline, lighting: Lighting::Path, ..Settings::default() },
+        );
         assert_eq!(method.unwrap().backend, BackendKind::Cpu);
     }
 }
@@ -78,13 +82,17 @@ fn what_a_device_cannot_do_is_refused_and_never_replaced() {
         ),
         (
             Some(&bare),
-            Settings { lighting: Lighting::Path, ..Settings::default() },
+            Settings {
+                pipeline: Pipeline::Compute,
+                lighting: Lighting::Path,
+                ..Settings::default()
+            },
             "cannot trace rays",
         ),
-        (None, Settings { lighting: Lighting::Hybrid, ..Settings::default() }, "no driver"),
+        (None, Settings { pipeline: Pipeline::Rt, ..Settings::default() }, "no driver"),
         (None, Settings { triptych: Some(Triptych::default()), ..Settings::default() }, "triptych"),
     ] {
-        let error = format!("{:#}", choose(device, &settings, false).unwrap_err());
+        let error = format!("{:#}", choose(device, &settings).unwrap_err());
         assert!(error.contains(message), "{error}");
     }
 }
@@ -98,7 +106,7 @@ fn open_panels_and_the_tracer_take_what_the_device_offers() {
     };
     let settings =
         Settings { triptych: Some(triptych), lighting: Lighting::Path, ..Settings::default() };
-    let method = choose(Some(&queries_only), &settings, false).unwrap();
+    let method = choose(Some(&queries_only), &settings).unwrap();
     assert_eq!(method.pipelines(), [Pipeline::Query, Pipeline::Compute, Pipeline::Vertex]);
     assert_eq!(method.tracer, Some(Tracer::Queries));
 }

@@ -34,7 +34,7 @@ impl App {
             Action::Pipeline(index) => {
                 let pipeline = Pipeline::ALL[index];
                 let wanted = Settings { pipeline, triptych: None, ..choices.settings.clone() };
-                self.viewport.resolve(&wanted, None)?;
+                self.viewport.resolve(&wanted)?;
                 (choices.settings, choices.is_auto) = (wanted, false);
                 self.notices.error = None;
                 if !self.viewport.collects_stats {
@@ -47,7 +47,13 @@ impl App {
                     Lighting::Hybrid => Lighting::Path,
                     Lighting::Path => Lighting::Direct,
                 });
-                self.viewport.resolve(&Settings { lighting, ..choices.settings.clone() }, None)?;
+                let pipeline =
+                    if choices.is_auto { Pipeline::Auto } else { choices.settings.pipeline };
+                self.viewport.resolve(&Settings {
+                    lighting,
+                    pipeline,
+                    ..choices.settings.clone()
+                })?;
                 choices.set_lighting(lighting);
                 choices.resolve_pipeline(&self.viewport)?;
                 if !self.viewport.collects_stats {
@@ -68,10 +74,10 @@ impl App {
                 }
             }
             Action::Triptych | Action::Difference => {
-                self.viewport.resolve(
-                    &Settings { triptych: Some(Default::default()), ..Settings::default() },
-                    None,
-                )?;
+                self.viewport.resolve(&Settings {
+                    triptych: Some(Default::default()),
+                    ..Settings::default()
+                })?;
                 choices.toggle_triptych(action == Action::Difference);
             }
             Action::Freeze => {

@@ -76,13 +76,13 @@ impl App {
 
         let viewport = Viewport::new(&device, &settings, window.clone())?;
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
-        settings.pipeline = viewport.resolve(&settings, None)?[0];
+        settings.pipeline = viewport.resolve(&settings)?[0];
         let as_triptych = Settings {
             triptych: Some(settings.triptych.unwrap_or_default()),
             ..Settings::default()
         };
         let triptych_pipelines =
-            viewport.resolve(&as_triptych, None).ok().and_then(|three| three.try_into().ok());
+            viewport.resolve(&as_triptych).ok().and_then(|three| three.try_into().ok());
         let triptych_pipelines: [Pipeline; 3] = triptych_pipelines.unwrap_or_default();
         settings.triptych.iter_mut().for_each(|triptych| triptych.pipelines = triptych_pipelines);
         let mut skies = vec![Sky::Studio, Sky::None];

@@ -138,8 +138,7 @@ impl Choices {
         if self.is_auto {
             let auto =
                 Settings { pipeline: Pipeline::Auto, triptych: None, ..self.settings.clone() };
-            self.settings.pipeline =
-                viewport.resolve(&auto, self.active.as_ref().map(|active| &active.scene))?[0];
+            self.settings.pipeline = viewport.resolve(&auto)?[0];
         }
         Ok(())
     }

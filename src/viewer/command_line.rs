@@ -54,8 +54,30 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     );
     flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
     flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
-    flag("denoise", switch(settings.denoise && settings.has_traced_lighting()));
+    if settings.denoise && settings.has_traced_lighting() {
+        flag("denoise", switch(true));
+        flag(
+            "denoiser",
+            non_default(settings.denoiser, default.denoiser)
+                .and_then(|denoiser| names(&[denoiser])),
+        );
+    }
     flag("env", non_default(&settings.sky, &default.sky).map(sky));
+    flag(
+        "env-rotation",
+        non_default(settings.env_rotation, default.env_rotation).map(|angle| angle.to_string()),
+    );
+    flag(
+        "env-intensity",
+        non_default(settings.env_intensity, default.env_intensity).map(|factor| factor.to_string()),
+    );
+    flag("sun", settings.sun.and_then(|sun| names(&[sun.azimuth, sun.elevation, sun.irradiance])));
+    flag("ground", switch(settings.ground));
+    flag(
+        "aperture",
+        non_default(settings.aperture, default.aperture).map(|radius| radius.to_string()),
+    );
+    flag("focus", settings.focus.map(|distance| distance.to_string()));
     flag("background", non_default(settings.background, default.background).map(background));
     flag("samples", settings.samples.map(|samples| samples.to_string()));
     flag("seed", non_default(settings.seed, default.seed).map(|seed| seed.to_string()));

@@ -124,7 +124,6 @@ fn adopt(
         (Request::Model(model, camera), Some(scene)) => {
             choices.set_scene(scene, camera.as_ref())?;
             choices.model = model;
-            choices.resolve_pipeline(viewport)?;
         }
         (Request::Model(..), None) => {}
         (Request::Sky(sky), _) => {

@@ -148,6 +148,10 @@ impl Panel<'_> {
             }
             ui.end_row();
 
+            ui.label("");
+            ui.checkbox(&mut settings.ground, "Ground shadow");
+            ui.end_row();
+
             ui.label("Tone curve");
             combo_box(
                 ui,

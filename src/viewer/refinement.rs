@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use triptych_picture::Aov;
 
-use crate::render::{Schedule, Settings, Tonemap};
+use crate::render::{Denoiser, Schedule, Settings, Tonemap};
 
 /// How long the camera must keep still before a downscaled picture is redrawn at full resolution.
 const SETTLE_DELAY: Duration = Duration::from_millis(200);
@@ -60,6 +60,7 @@ impl Refinement {
         Settings {
             size,
             samples: if self.is_downscaled() { Some(1) } else { settings.samples },
+            denoiser: if self.is_downscaled() { Denoiser::Atrous } else { settings.denoiser },
             ..settings.clone()
         }
     }

@@ -66,9 +66,7 @@ impl Viewport {
         let capture = renderer.vulkan_mut().ok().and_then(|vulkan| vulkan.capture.take());
         let presenter = match screen {
             Ok(screen) => Presenter::Swapchain(screen.into()),
-            Err(error)
-                if options.requires_vulkan() || renderer.method(settings, false).is_err() =>
-            {
+            Err(error) if options.requires_vulkan() || renderer.method(settings).is_err() => {
                 return Err(error.into());
             }
             Err(error) => {
@@ -98,13 +96,10 @@ impl Viewport {
     }
 
     /// The pipelines that would draw with these settings. Fails if the machine cannot meet them.
-    pub fn resolve(&self, settings: &Settings, scene: Option<&Scene>) -> Result<Vec<Pipeline>> {
+    pub fn resolve(&self, settings: &Settings) -> Result<Vec<Pipeline>> {
         // A minimised window has no size, which is of no concern here.
         let settings = Settings { size: [1, 1], ..settings.clone() };
-        Ok(self
-            .renderer
-            .method(&settings, scene.is_some_and(|scene| scene.flat().has_layers()))?
-            .pipelines())
+        Ok(self.renderer.method(&settings)?.pipelines())
     }
 
     /// Draws the picture again, and captures its last frame into another file.

@@ -2,7 +2,7 @@
 
 use triptych::{Aov, Picture, Scene, Settings};
 
-use crate::support::{Run, Shell, corpus, each_backend, look_at, plain_built_in, settings};
+use crate::support::{Run, Shell, corpus, each_backend, look_at, project_path, settings};
 
 fn views() -> Vec<Settings> {
     let mut from_the_side = settings([201, 333]);
@@ -14,7 +14,7 @@ fn views() -> Vec<Settings> {
 
 #[test]
 fn every_pipeline_and_fallback_renders_the_same_built_in_scene() {
-    let scene = plain_built_in();
+    let scene = Scene::built_in();
     let mut references: Vec<[Picture; 4]> = Vec::new();
     each_backend(|backend| {
         for (index, view) in views().iter().enumerate() {
@@ -70,6 +70,21 @@ fn ids_are_deterministic_and_unchanged_by_culling() {
             assert!(first == again && first == ids(&view), "{}", backend.name);
         }
     });
+}
+
+#[test]
+fn compare_judges_the_cpu_s_colour_and_passes_on_the_built_in_scene_and_the_swatches() {
+    for model in [None, Some(project_path("assets/swatches.glb"))] {
+        let run = Run::of(
+            Shell::new().command("compare --size 480x270 --pipelines compute,cpu").args(model),
+        );
+        assert!(
+            run.status == 0 && run.stdout.contains("one picture") && !run.stdout.contains("judged"),
+            "{}{}",
+            run.stdout,
+            run.stderr
+        );
+    }
 }
 
 #[test]

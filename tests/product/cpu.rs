@@ -52,9 +52,14 @@ fn auto_prefers_the_cpu_to_a_software_device_without_loading_its_driver() {
     let has_gpu = devices.iter().any(|device| device["type"] != "software");
     // With this variable, the Vulkan loader logs every search for drivers to standard error.
     let run = |line| Run::of(shell.plain(line).env("VK_LOADER_DEBUG", "driver")).stderr;
-    let log = run("render tile.glb --size 8x8 -o x.png");
-    assert_eq!(log.contains("Drawing on the CPU"), !has_gpu, "{log}");
-    assert_eq!(log.contains("DRIVER"), !log.contains("there is no GPU"), "{log}");
+    for line in
+        ["render tile.glb --size 8x8 -o x.png", "render --size 8x8 --lighting path -o x.png"]
+    {
+        let log = run(line);
+        assert!(log.contains("Drawing on the CPU") || has_gpu, "{log}");
+        assert_eq!(log.contains("DRIVER"), !log.contains("there is no GPU"), "{log}");
+    }
+    assert_eq!(run("render --size 8x8 --lighting hybrid --pipeline cpu -o x.png"), "");
     assert!(run("render tile.glb --size 8x8 -o x.png --pipeline compute").contains("DRIVER"));
 }
 
@@ -69,6 +74,19 @@ fn output_is_bit_identical_for_any_thread_count() {
     for aov in ["color", "triangle"] {
         assert!(read(format!("{aov}1.npy")) == read(format!("{aov}2.npy")), "{aov}");
     }
+    let [one, three] = [1, 3].map(|threads| {
+        let flags = "--lighting path --samples 2 --denoise --ground --sun 20,40 --aperture 0.05";
+        assert_eq!(
+            without_vulkan(
+                &shell,
+                &format!("render --size 301x170 {flags} --threads {threads} -o x.npy")
+            )
+            .status,
+            0
+        );
+        read("x.npy".into())
+    });
+    assert!(one == three, "traced lighting");
     let report = without_vulkan(&shell, "bench --size 8x8 --threads 1").stdout;
     assert!(report.contains("1 thread)"), "{report}");
 }

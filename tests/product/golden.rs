@@ -2,36 +2,26 @@
 //!
 //! After an intended change, run `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test golden` and view the images.
 
-use triptych::{Aov, Background, Picture, Pipeline, Scene};
+use triptych::{Aov, Background, Picture, Scene};
 
-use crate::support::{
-    each_backend, look_at, plain_built_in, project_path, settings, updates_golden,
-};
+use crate::support::{each_backend, look_at, project_path, settings, updates_golden};
 
 #[test]
 fn every_pipeline_and_fallback_matches_the_golden_images() {
     let mut close_up = look_at([256, 192], [1.9, 0.45, 0.9], [-1.0, 0.6, -0.5], 70.0);
     close_up.background = Background::Sky;
-    let (plain, layered) = (plain_built_in(), Scene::built_in());
+    let scene = Scene::built_in();
     let cases = [
-        ("courtyard", &plain, settings([384, 216]), Aov::Color),
-        ("close-up", &plain, close_up.clone(), Aov::Color),
-        ("normals", &plain, close_up, Aov::Normal),
-        (
-            "layers",
-            &layered,
-            look_at([256, 96], [0.0, 1.0, 7.0], [-0.5, 0.2, 1.6], 18.0),
-            Aov::Color,
-        ),
+        ("courtyard", settings([384, 216]), Aov::Color),
+        ("close-up", close_up.clone(), Aov::Color),
+        ("normals", close_up, Aov::Normal),
+        ("layers", look_at([256, 96], [0.0, 1.0, 7.0], [-0.5, 0.2, 1.6], 18.0), Aov::Color),
     ];
     let mut updates = updates_golden();
     each_backend(|backend| {
-        let is_cpu = backend.pipeline == Pipeline::Cpu;
-        for (name, scene, settings, aov) in
-            cases.iter().filter(|case| !is_cpu || case.0 != "layers")
-        {
+        for (name, settings, aov) in &cases {
             let golden = project_path(&format!("tests/golden/{name}.png"));
-            let [picture] = backend.render(scene, settings, [*aov]);
+            let [picture] = backend.render(&scene, settings, [*aov]);
             if updates {
                 picture.save(&golden).unwrap();
             }

@@ -8,7 +8,7 @@ use crate::errors::assert_rejected;
 use crate::lighting::{assert_near, environment_map, material};
 use crate::materials::matte;
 use crate::paths::{colors, mean, path_traced};
-use crate::support::{Geometry, Model, Shell, look_at, on_device};
+use crate::support::{Geometry, Model, Shell, each_shading_backend, look_at};
 
 /// A matte block over a floor, under a point light.
 fn block_over(floor: serde_json::Value) -> Model {
@@ -43,7 +43,7 @@ fn hybrid_shadows_match_the_path_tracer_on_every_pipeline_with_rt_or_ray_queries
 #[test]
 fn hybrid_reflections_match_the_path_tracer() {
     let scene = block_over(material(0.9, 1.0, 0.0)).scene();
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         // The block is out of sight, but for its reflection.
         let mut settings =
             path_traced(look_at([48, 48], [2.0, 1.5, 4.0], [0.0, -1.0, 0.0], 20.0), 4, &Sky::None);
@@ -64,7 +64,7 @@ fn ambient_occlusion_halves_the_light_in_a_corner() {
     let (_file, white) = environment_map(|_| DVec3::ONE);
     let mut model = Model::of(&Geometry::floor(50.0), matte(1.0));
     model.place(&Geometry::rectangle([-50.0, -50.0], [50.0, 0.0]), matte(0.0));
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         let mut settings =
             path_traced(look_at([16, 16], [0.0, 1.0, 1.0], [0.0, 0.0, 0.01], 0.1), 64, &white);
         settings.lighting = Lighting::Hybrid;

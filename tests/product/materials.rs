@@ -9,10 +9,7 @@ use triptych::{Lighting, Sky};
 use crate::lighting::{
     assert_near, environment_map, material, radiance, single_pixel_view, specular_brdf,
 };
-use crate::support::{
-    Backend, Geometry, Model, NO_DRIVER, Run, Shell, each_shading_backend, on_device,
-    srgb_to_linear,
-};
+use crate::support::{Backend, Geometry, Model, each_shading_backend, srgb_to_linear};
 
 const EYE: DVec3 = DVec3::new(-2.0, 2.0, 1.0);
 const LIGHT_POSITION: DVec3 = DVec3::new(3.0, 4.0, 0.0);
@@ -68,6 +65,14 @@ pub fn extension_materials(color: f64) -> Vec<(&'static str, Value)> {
         ("brushed plastic", anisotropic(plain(0.0, 0.2))),
         ("film", iridescent(plain(0.0, 0.2))),
         ("everything", coated(sheen(anisotropic(iridescent(plain(0.5, 0.4))), 0.5), 0.2)),
+        (
+            "leaf",
+            with_extension(
+                plain(0.0, 0.5),
+                "diffuse_transmission",
+                json!({"diffuseTransmissionFactor": 0.4}),
+            ),
+        ),
         ("thin glass", thin(0.0)),
         ("rough thin glass", thin(0.4)),
         ("rough solid glass", with_extension(thin(0.4), "volume", json!({"thicknessFactor": 1}))),
@@ -157,8 +162,8 @@ fn each_reflection_extension_matches_its_spec_s_brdf_in_every_lighting_mode() {
             anisotropic_brdf(0.3, 0.6, 0.7, v, l),
         ),
     ];
-    on_device(|backend| {
-        for (material, exact) in cases {
+    each_shading_backend(|backend| {
+        for (material, exact) in cases.clone() {
             for lighting in [Lighting::Direct, Lighting::Hybrid, Lighting::Path] {
                 assert_near(
                     measure_brdf(backend, |_| material.clone(), lighting).x,
@@ -176,8 +181,16 @@ fn each_map_scales_its_factor_by_its_own_channel() {
     let [r, g, b, a] = texel.map(|level| f64::from(level) / 255.0);
     let srgb = [0, 1, 2].map(|channel| srgb_to_linear(texel[channel]));
     let rotation = (2.0 * g - 1.0).atan2(2.0 * r - 1.0);
-    let all = |members: [Value; 6]| {
-        let names = ["specular", "transmission", "clearcoat", "sheen", "anisotropy", "iridescence"];
+    let all = |members: [Value; 7]| {
+        let names = [
+            "specular",
+            "transmission",
+            "clearcoat",
+            "sheen",
+            "anisotropy",
+            "iridescence",
+            "diffuse_transmission",
+        ];
         names.into_iter().zip(members).fold(material(0.3, 0.0, 0.5), |all, (name, extension)| {
             with_extension(all, name, extension)
         })
@@ -189,6 +202,7 @@ fn each_map_scales_its_factor_by_its_own_channel() {
         json!({"sheenColorFactor": srgb, "sheenRoughnessFactor": a}),
         json!({"anisotropyStrength": b, "anisotropyRotation": 0.3 + rotation}),
         json!({"iridescenceFactor": r, "iridescenceThicknessMaximum": 100.0 + 300.0 * g}),
+        json!({"diffuseTransmissionFactor": a}),
     ]);
     let mapped = |model: &mut Model| {
         let map = model.texture([1, 1], json!({}), |_, _| texel);
@@ -199,9 +213,10 @@ fn each_map_scales_its_factor_by_its_own_channel() {
             json!({"sheenColorFactor": [1, 1, 1], "sheenColorTexture": map, "sheenRoughnessFactor": 1, "sheenRoughnessTexture": map}),
             json!({"anisotropyStrength": 1, "anisotropyRotation": 0.3, "anisotropyTexture": map}),
             json!({"iridescenceFactor": 1, "iridescenceTexture": map, "iridescenceThicknessTexture": map}),
+            json!({"diffuseTransmissionFactor": 1, "diffuseTransmissionTexture": map}),
         ])
     };
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         let exact = measure_brdf(backend, |_| factors.clone(), Lighting::Direct);
         let found = measure_brdf(backend, mapped, Lighting::Direct);
         assert!((found / exact - 1.0).abs().max_element() < 0.003, "{found}, not {exact}");
@@ -257,7 +272,7 @@ fn thin_film_reflectance(film_ior: f64, nanometres: f64, base_ior: f64) -> DVec3
 #[test]
 fn iridescence_matches_spectral_thin_film_interference() {
     let (_file, white) = environment_map(|_| DVec3::ONE);
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         for (film_ior, nanometres) in [(2.0, 150.0), (2.0, 260.0), (1.25, 330.0)] {
             let film = json!({"iridescenceFactor": 1, "iridescenceIor": film_ior, "iridescenceThicknessMaximum": nanometres});
             let scene = Model::of(
@@ -286,7 +301,7 @@ fn iridescence_is_linear_in_metalness() {
     let (_file, white) = environment_map(|_| DVec3::ONE);
     let film =
         json!({"iridescenceFactor": 1, "iridescenceIor": 1.8, "iridescenceThicknessMaximum": 250});
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         let [none, half, whole] = [0.0, 0.5, 1.0].map(|metallic| {
             let iridescent =
                 with_extension(material(0.8, metallic, 0.0), "iridescence", film.clone());
@@ -310,7 +325,7 @@ fn clearcoat_masked_by_its_texture_does_not_dim_path_traced_emission() {
     model.place(&Geometry::floor(9.0), lamp);
     let mut settings = single_pixel_view(DVec3::new(0.0, 1.0, 5.0), Sky::None);
     settings.lighting = Lighting::Path;
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         assert_near(radiance(backend, &model.scene(), &settings).x, 1.0, "emission")
     });
 }
@@ -341,31 +356,4 @@ fn unlit_and_strongly_emissive_materials_show_their_own_colour_on_the_cpu_too() 
             }
         }
     });
-}
-
-#[test]
-fn material_extensions_make_auto_choose_a_device_and_the_cpu_warn() {
-    let shell = Shell::new();
-    let coated = with_extension(matte(0.5), "clearcoat", json!({"clearcoatFactor": 1}));
-    Model::of(&Geometry::sphere(), coated).save(&shell.path("ball.glb"));
-    let render = || shell.plain("render ball.glb --size 32x24 -o x.png");
-    assert_eq!(Run::of(&mut render()).stderr, "");
-    let run = Run::of(render().envs(NO_DRIVER));
-    let warnings: Vec<_> = run.stderr.lines().filter(|line| line.starts_with("warning:")).collect();
-    let names = "KHR_materials_specular, KHR_materials_clearcoat";
-    assert!(
-        run.status == 0 && warnings.len() == 1 && warnings[0].contains(names),
-        "{}",
-        run.stderr
-    );
-
-    let stdout =
-        shell.ok("compare ball.glb --size 32x24 --pipelines compute,vertex,cpu --report .");
-    assert!(
-        stdout.contains("cpu is judged only by depth and IDs")
-            && !stdout.contains("vertex is judged"),
-        "{stdout}"
-    );
-    let page = std::fs::read_to_string(shell.path("index.html")).unwrap();
-    assert!([stdout, page].iter().all(|report| report.contains("3 pipelines, the same surfaces")));
 }

@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use glam::{DVec3, Vec3};
 use serde_json::json;
-use triptych::{Aov, Background, Lighting, Picture, Scene, Settings, Sky};
+use triptych::{Aov, Background, Lighting, Picture, Pipeline, Scene, Settings, Sky, Sun};
 
 use crate::lighting::{assert_near, environment_map, material};
 use crate::materials::{extension_materials, matte, with_extension};
 use crate::support::{
-    Backend, Geometry, Model, Shell, corpus, each_ray_tracing_backend, look_at, on_device,
-    project_path, settings,
+    Backend, Geometry, Model, NO_DRIVER, Run, Shell, corpus, each_ray_tracing_backend,
+    each_shading_backend, look_at, project_path, settings,
 };
 
 pub fn path_traced(mut settings: Settings, samples: u32, sky: &Sky) -> Settings {
@@ -29,14 +29,26 @@ pub fn mean(colors: &[DVec3]) -> DVec3 {
 }
 
 /// The means of the 8×8 blocks of a 96×96 picture.
-fn block_means(path: PathBuf) -> Vec<DVec3> {
-    let picture = Picture::load(path).unwrap();
+fn block_means(picture: &Picture) -> Vec<DVec3> {
     let (floats, mut block_means) = (picture.floats().unwrap(), vec![DVec3::ZERO; 144]);
     for (index, pixel) in floats.chunks(floats.len() / (96 * 96)).enumerate() {
         block_means[index / (96 * 8) * 12 + index % 96 / 8] +=
             Vec3::from_slice(pixel).as_dvec3() / 64.0;
     }
     block_means
+}
+
+/// The bias of the total light, and the mean relative error of the blocks.
+fn light_error(blocks: &[DVec3], reference: &[DVec3]) -> (f64, f64) {
+    let pairs = || blocks.iter().zip(reference);
+    // Blocks that look straight at a lamp would swamp the bias.
+    let lit = pairs().filter(|(_, reference)| reference.max_element() < 1.0);
+    let (actual, expected) =
+        lit.fold((DVec3::ZERO, DVec3::ZERO), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
+    let errors = Vec::from_iter(
+        pairs().map(|(actual, expected)| (actual - expected).abs() / (expected + 0.01)),
+    );
+    ((actual / expected - 1.0).abs().max_element(), mean(&errors).element_sum() / 3.0)
 }
 
 fn matches_mitsuba(name: &str, max_bias: f64, max_block_error: f64) {
@@ -46,22 +58,18 @@ fn matches_mitsuba(name: &str, max_bias: f64, max_block_error: f64) {
     }
     let cases = std::fs::read(folder.join("cases.json")).unwrap();
     let flags = serde_json::from_slice::<serde_json::Value>(&cases).unwrap()[name].clone();
-    let reference = block_means(folder.join(format!("{name}.npy")));
+    let blocks_of = |path: PathBuf| block_means(&Picture::load(path).unwrap());
+    let reference = blocks_of(folder.join(format!("{name}.npy")));
     each_ray_tracing_backend(|Backend { pipeline, .. }| {
         let flags = format!("{} --background env --samples 256", flags.as_str().unwrap());
-        shell.ok(&format!(
-            "render {name}.glb {flags} --lighting path --pipeline {pipeline} -o x.npy"
-        ));
-        let pairs = || block_means(shell.path("x.npy")).into_iter().zip(&reference);
-        // Blocks that look straight at a lamp would swamp the bias.
-        let lit = pairs().filter(|(_, reference)| reference.max_element() < 1.0);
-        let (actual, expected) =
-            lit.fold((DVec3::ZERO, DVec3::ZERO), |sums, pair| (sums.0 + pair.0, sums.1 + pair.1));
-        let bias = (actual / expected - 1.0).abs().max_element();
-        let errors: Vec<_> = pairs()
-            .map(|(actual, expected)| (actual - expected).abs() / (expected + 0.01))
-            .collect();
-        let block_error = mean(&errors).element_sum() / 3.0;
+        let line =
+            format!("render {name}.glb {flags} --lighting path --pipeline {pipeline} -o x.npy");
+        let run = match pipeline {
+            Pipeline::Cpu => Run::of(shell.plain(&line).envs(NO_DRIVER)),
+            _ => shell.run(&line),
+        };
+        assert_eq!(run.status, 0, "{}", run.stderr);
+        let (bias, block_error) = light_error(&blocks_of(shell.path("x.npy")), &reference);
         assert!(
             bias <= max_bias && block_error <= max_block_error,
             "{pipeline}: bias {bias}, blocks {block_error}"
@@ -90,10 +98,20 @@ fn glass_and_a_mirror_match_mitsuba() {
 }
 
 #[test]
+fn ice_in_water_in_glass_matches_mitsuba() {
+    matches_mitsuba("nested", 0.02, 0.02);
+}
+
+#[test]
+fn depth_of_field_matches_mitsuba() {
+    matches_mitsuba("lens", 0.01, 0.02);
+}
+
+#[test]
 fn emissive_box_converges_to_the_geometric_series_at_any_scale_and_offset() {
     let mut emissive = matte(0.9);
     emissive["emissiveFactor"] = json!([1, 1, 1]);
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         // The last case adds a distant cube, which makes the box a ten-thousandth of the scene.
         for (half, offset, outlier_x) in
             [(1.0, 0.0, 0.0), (1e-6, 0.0, 0.0), (1.0, 500.0, 0.0), (1.0, 0.0, 1e4)]
@@ -129,7 +147,7 @@ fn emissive_box_converges_to_the_geometric_series_at_any_scale_and_offset() {
 #[test]
 fn white_furnace_gains_no_energy_and_hides_lossless_materials() {
     let (_file, white) = environment_map(|_| DVec3::ONE);
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         for (name, material) in extension_materials(1.0) {
             // The views run from steep to grazing. The environment also lights the floor from
             // below.
@@ -167,7 +185,7 @@ fn white_furnace_gains_no_energy_and_hides_lossless_materials() {
 
 #[test]
 fn ibl_is_close_to_path_tracing_on_a_convex_object() {
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         let plain = [("plastic", material(0.6, 0.0, 0.3)), ("metal", material(0.9, 1.0, 0.4))];
         let opaque =
             extension_materials(0.6).into_iter().filter(|(name, _)| !name.contains("glass"));
@@ -186,7 +204,7 @@ fn ibl_is_close_to_path_tracing_on_a_convex_object() {
 #[test]
 fn error_converges_at_the_monte_carlo_rate_or_better_and_a_seed_is_reproducible() {
     let scene = Scene::load(project_path("assets/cornell.glb")).unwrap();
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         let mut render = |samples, seed| {
             // The view excludes the lamp, whose edge would dominate the error.
             let view = look_at([32, 32], [0.0, 1.0, 3.0], [0.0, 0.7, 0.0], 30.0);
@@ -207,17 +225,28 @@ fn error_converges_at_the_monte_carlo_rate_or_better_and_a_seed_is_reproducible(
 }
 
 #[test]
-fn sixteen_denoised_samples_beat_sixty_four() {
-    let scene = Scene::load(project_path("assets/cornell.glb")).unwrap();
-    let reference = Picture::load(project_path("tests/light/converged.png")).unwrap();
-    on_device(|backend| {
-        let [denoised, plain] = [(16, true), (64, false)].map(|(samples, denoise)| {
-            let mut settings = path_traced(settings([256, 256]), samples, &Sky::None);
-            (settings.denoise, settings.camera.from_file) = (denoise, Some("0".into()));
-            reference.diff(&backend.render(&scene, &settings, [Aov::Color])[0]).unwrap().mean_flip()
+fn traced_light_on_the_cpu_and_on_vulkan_converges_to_the_same_picture() {
+    let swatches = Scene::load(project_path("assets/swatches.glb")).unwrap();
+    for (scene, lighting) in [
+        (&Scene::built_in(), Lighting::Path),
+        (&swatches, Lighting::Path),
+        (&swatches, Lighting::Hybrid),
+    ] {
+        let (mut settings, mut pictures) =
+            (path_traced(settings([96, 96]), 32, &Sky::Studio), Vec::new());
+        (settings.lighting, settings.sun) = (lighting, Some(Sun::new(-40.0, 50.0)));
+        each_shading_backend(|backend| {
+            // The seeds differ, so that the two agree in their means and not by sharing their noise.
+            settings.seed += 1;
+            pictures.push(block_means(&backend.render(scene, &settings, [Aov::Color])[0]));
         });
-        assert!(denoised < plain, "{denoised}, {plain}");
-    });
+        let (bias, block_error) = light_error(&pictures[1], &pictures[0]);
+        assert!(
+            bias < 0.01 && block_error < 0.02,
+            "{} {lighting}: {bias}, {block_error}",
+            scene.name()
+        );
+    }
 }
 
 #[test]
@@ -227,10 +256,13 @@ fn hdr_sun_casts_a_low_noise_shadow_in_64_samples() {
     let mut model = Model::of(&Geometry::floor(8.0), matte(0.5));
     model.place(&Geometry::floor(1.0).transformed(|[x, _, z]| [x, 1.0, z]), matte(0.0));
     let scene = model.scene();
-    on_device(|backend| {
+    each_shading_backend(|backend| {
         // The camera is just under the roof, which is out of view.
-        let mut settings =
-            path_traced(look_at([48, 48], [0.0, 0.9, 0.0], [0.0; 3], 140.0), 64, &Sky::File(sky));
+        let mut settings = path_traced(
+            look_at([48, 48], [0.0, 0.9, 0.0], [0.0; 3], 140.0),
+            64,
+            &Sky::File(sky.clone()),
+        );
         let one = colors(backend, &scene, &settings);
         settings.seed = 1;
         let pairs: Vec<_> =
@@ -258,10 +290,10 @@ fn no_model_of_the_corpus_gives_a_nan() {
     let models: Vec<_> =
         entries(folder).filter_map(|subfolder| entries(subfolder).filter(is_model).min()).collect();
     assert!(models.len() > 40);
-    on_device(|backend| {
-        for model in models {
+    each_shading_backend(|backend| {
+        for model in &models {
             let (scene, mut settings) =
-                (Scene::load(&model).unwrap(), path_traced(settings([32, 24]), 2, &Sky::Studio));
+                (Scene::load(model).unwrap(), path_traced(settings([32, 24]), 2, &Sky::Studio));
             settings.denoise = true;
             let is_valid = |color: &DVec3| color.is_finite() && color.min_element() >= 0.0;
             assert!(colors(backend, &scene, &settings).iter().all(is_valid), "{}", model.display());

@@ -1,5 +1,5 @@
-//! The CPU pipeline: a software rasterizer and shading in SIMD on all cores, without Vulkan. It
-//! gives the same picture as the shaders.
+//! The CPU pipeline: a software rasterizer, shading and a path tracer in SIMD on all cores, without
+//! Vulkan. It gives the same picture as the shaders.
 //!
 //! Kernels are generic over the instruction set, which is chosen at run time. They round alike on
 //! all of them, so a picture depends on neither the processor nor the number of threads.
@@ -19,8 +19,17 @@ macro_rules! dispatch {
     }};
 }
 
+pub mod bsdf;
+pub mod bvh;
+pub mod denoise;
+pub mod ground;
 mod instances;
+mod lanes;
+mod math;
+pub mod oidn;
 mod oit;
+pub mod path;
+mod planar;
 mod raster;
 pub mod shade;
 #[cfg(test)]
@@ -31,9 +40,10 @@ use anyhow::{Context, Result};
 use fearless_simd::Level;
 use glam::UVec2;
 use instances::{Instances, eye_from_object};
+use path::RayScene;
 pub use raster::RasterStats;
 use raster::Rasterizer;
-use shade::{ShadingTables, TonemapSettings};
+use shade::{SceneContext, ShadingTables, TonemapSettings};
 use triptych_scene::shared::View;
 use triptych_scene::{Backdrop, FlatScene, InstanceChanges, MemoryFootprint, Snapshot};
 pub use visibility::VisibilityBuffer;
@@ -45,14 +55,16 @@ pub struct CpuScene {
     instances: Instances,
     rasterizer: Rasterizer,
     tables: ShadingTables,
+    /// What rays need, which only [`Self::sync_rays`] keeps up to date.
+    rays: RayScene,
     /// The instruction set, which changes nothing but the speed.
     level: Level,
 }
 
 impl Default for CpuScene {
     fn default() -> Self {
-        let (snapshot, instances, rasterizer, tables) = Default::default();
-        Self { snapshot, instances, rasterizer, tables, level: Level::new() }
+        let (snapshot, instances, rasterizer, tables, rays) = Default::default();
+        Self { snapshot, instances, rasterizer, tables, rays, level: Level::new() }
     }
 }
 
@@ -90,6 +102,17 @@ impl CpuScene {
         Ok(())
     }
 
+    /// Does as [`Self::sync`], and brings the BVH and the area lights up to date too.
+    pub fn sync_rays(&mut self, scene: &FlatScene) -> Result<()> {
+        self.sync(scene)?;
+        Ok(self.rays.sync(scene, &self.instances.table)?)
+    }
+
+    /// The BVH and the area lights, as [`Self::sync_rays`] left them.
+    pub fn rays(&self) -> &RayScene {
+        &self.rays
+    }
+
     /// Resizes `vis_buffer` to the view, and rasterizes the pixels of the view's scissor. If given,
     /// `frozen` replaces `view` for culling and LOD selection.
     pub fn draw(
@@ -102,8 +125,16 @@ impl CpuScene {
     ) -> Result<RasterStats> {
         let Self { instances, level, .. } = self;
         let scissor = raster::Rect::scissor_of(view);
-        let context =
-            raster::ViewContext { scene, instances, view, frozen, scissor, culls, level: *level };
+        let context = raster::ViewContext {
+            scene,
+            instances,
+            view,
+            frozen,
+            scissor,
+            culls,
+            oit_flags: vis_buffer.oit_flags,
+            level: *level,
+        };
         let stats = self.rasterizer.draw(&context, vis_buffer);
         let stats = stats.with_context(|| format!("cannot draw {}", scene.label()))?;
         oit::sort(scene, instances, view, vis_buffer);
@@ -129,8 +160,11 @@ impl CpuScene {
         vis_buffer: &'a VisibilityBuffer,
         anisotropy: f32,
     ) -> shade::ViewContext<'a> {
-        let Self { instances, tables, level, .. } = self;
-        shade::ViewContext { scene, instances, tables, view, vis_buffer, anisotropy, level: *level }
+        shade::ViewContext { of_scene: self.context(scene), view, vis_buffer, anisotropy }
+    }
+
+    pub fn context<'a>(&'a self, scene: &'a FlatScene) -> SceneContext<'a> {
+        SceneContext { scene, instances: &self.instances, tables: &self.tables, level: self.level }
     }
 }
 

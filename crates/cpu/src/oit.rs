@@ -17,9 +17,7 @@ pub fn sort(
     view: &View,
     vis_buffer: &mut VisibilityBuffer,
 ) {
-    let VisibilityBuffer { size, pixels, oit_fragments: Some(oit_fragments) } = vis_buffer else {
-        return;
-    };
+    let VisibilityBuffer { size, pixels, oit_fragments, .. } = vis_buffer;
     let ids = |fragment: &Fragment| [fragment.instance, fragment.triangle];
     oit_fragments
         .par_sort_unstable_by_key(|entry| (tile_of(entry.pixel), entry.pixel.y, entry.pixel.x));

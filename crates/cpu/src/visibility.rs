@@ -10,8 +10,10 @@ pub struct VisibilityBuffer {
     /// Each pixel's instance and triangle (in clustered order), or `NONE` twice, top row first. A
     /// frame writes only the pixels of its view's scissor.
     pub pixels: Vec<[u32; 2]>,
-    /// The blended fragments in front of `pixels`. With `None`, blended surfaces are drawn opaque.
-    pub oit_fragments: Option<Vec<OitFragment>>,
+    /// Materials with one of these `MATERIAL_` flags go to `oit_fragments`. The others are drawn opaque.
+    pub oit_flags: u32,
+    /// The blended and transmissive fragments in front of `pixels`.
+    pub oit_fragments: Vec<OitFragment>,
 }
 
 impl VisibilityBuffer {

@@ -1,6 +1,8 @@
 //! The cameras that a model file defines.
 
+use crate::shared::View;
 use glam::{DAffine3, DVec3};
+use glam::{UVec2, Vec3A};
 
 /// A camera placed in the scene. `forward` and `up` are of unit length and perpendicular.
 #[derive(Clone, Debug)]
@@ -58,5 +60,17 @@ impl Lens {
                 Self::Orthographic { half_height: half_height / factor }
             }
         }
+    }
+}
+
+impl View {
+    /// The origin and the direction of a pixel's ray in scene space. The direction has unit depth.
+    #[inline]
+    pub fn camera_ray(&self, pixel: UVec2) -> (Vec3A, Vec3A) {
+        let steps = pixel.as_vec2() + 0.5 - self.axis_pixel;
+        let offset =
+            Vec3A::from(self.pixel_right) * steps.x + Vec3A::from(self.pixel_down) * steps.y;
+        let (eye, forward) = (Vec3A::from(self.eye), Vec3A::from(self.forward));
+        if self.orthographic != 0 { (eye + offset, forward) } else { (eye, forward + offset) }
     }
 }

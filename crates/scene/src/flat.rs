@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use triptych_base::memory::OutOfMemory;
 
 use super::{
-    Bounds, FileCamera, Geometry, Layers, Light, Material, MaterialIndex, Model, Placement,
+    Bounds, FileCamera, Geometry, Light, Material, MaterialIndex, Model, Placement,
     Primitive, PrimitiveIndex, Revision, SceneSpace, Texture,
 };
 
@@ -306,21 +306,8 @@ impl FlatScene {
         self.cameras().nth(only.model.default_camera?)
     }
 
-    /// The names of the extensions that the materials' layers come from.
-    pub fn layer_names(&self) -> Vec<String> {
-        let mut effects = Layers::default().effects();
-        for material in &self.materials {
-            for (effect, (_, is_active)) in effects.iter_mut().zip(material.layers.effects()) {
-                effect.1 |= is_active;
-            }
-        }
-        let active = effects.into_iter().filter(|&(_, is_active)| is_active);
-        active.map(|(name, _)| format!("KHR_materials_{name}")).collect()
-    }
-
     pub fn has_layers(&self) -> bool {
-        let mut effects = self.materials.iter().flat_map(|material| material.layers.effects());
-        effects.any(|(_, is_active)| is_active)
+        self.materials.iter().any(|material| material.layers.has_effect())
     }
 
     /// Every `MATERIAL_` flag that any material has.

@@ -8,7 +8,7 @@ use crate::shared::{LAYER_MAP_COUNT, LAYER_MAP_SPECULAR, LAYER_MAP_SPECULAR_COLO
 /// A material's extension parameters. The default leaves the core material unchanged.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Layers {
-    /// The factors, which `shaders/lib/layers.glsl` documents.
+    /// The factors, which `shaders/shared/shading.glsl` documents.
     pub factors: LayerFactors,
     /// The maps, indexed by the `LAYER_MAP_` constants.
     pub maps: [Option<Map>; LAYER_MAP_COUNT as usize],
@@ -26,6 +26,7 @@ impl Default for Layers {
             film_ior: 1.3,
             film_min_thickness: 100.0,
             film_thickness: 400.0,
+            diffuse_transmission_color: Vec3::ONE,
             ..Default::default()
         };
         Self { factors, maps: Default::default() }
@@ -37,21 +38,19 @@ impl Layers {
         self.maps[role as usize]
     }
 
-    /// For each `KHR_materials_` extension, whether it changes how the material looks.
-    pub(super) fn effects(&self) -> [(&'static str, bool); 8] {
+    /// Whether the material looks any different from the core material.
+    pub fn has_effect(&self) -> bool {
         let (factors, defaults) = (&self.factors, Self::default().factors);
-        let has_specular = (factors.specular, factors.specular_color)
-            != (defaults.specular, defaults.specular_color)
-            || self.map(LAYER_MAP_SPECULAR).or(self.map(LAYER_MAP_SPECULAR_COLOR)).is_some();
-        [
-            ("specular", has_specular),
-            ("ior", factors.ior != defaults.ior),
-            ("transmission", factors.transmission > 0.0),
-            ("volume", factors.transmission > 0.0 && factors.thickness > 0.0),
-            ("clearcoat", factors.coat > 0.0),
-            ("sheen", factors.sheen_color != Vec3::ZERO),
-            ("anisotropy", factors.anisotropy > 0.0),
-            ("iridescence", factors.iridescence > 0.0),
-        ]
+        (factors.specular, factors.specular_color, factors.ior)
+            != (defaults.specular, defaults.specular_color, defaults.ior)
+            || self.map(LAYER_MAP_SPECULAR).or(self.map(LAYER_MAP_SPECULAR_COLOR)).is_some()
+            || factors.sheen_color != Vec3::ZERO
+            || [
+                factors.transmission,
+                factors.diffuse_transmission,
+                factors.coat,
+                factors.anisotropy,
+                factors.iridescence,
+            ] != [0.0; 5]
     }
 }

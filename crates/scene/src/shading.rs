@@ -76,15 +76,19 @@ pub fn layer_table<E>(
     scene: &FlatScene,
     mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
 ) -> Result<Vec<LayerTable>, E> {
-    let entry = |material: &scene::Material| {
-        let mut entry = LayerTable { factors: material.layers.factors, ..Default::default() };
-        for (role, map) in material.layers.maps.into_iter().enumerate() {
-            entry.maps[role] = bind_map(map, &mut bind)?;
-            entry.present |= u32::from(map.is_some()) << role;
-        }
-        Ok(entry)
-    };
-    scene.materials.iter().map(entry).collect()
+    scene.materials.iter().map(|material| layer_entry(&material.layers, &mut bind)).collect()
+}
+
+pub fn layer_entry<E>(
+    layers: &scene::Layers,
+    mut bind: impl FnMut(scene::Map) -> Result<TextureBinding, E>,
+) -> Result<LayerTable, E> {
+    let mut entry = LayerTable { factors: layers.factors, ..Default::default() };
+    for (role, map) in layers.maps.into_iter().enumerate() {
+        entry.maps[role] = bind_map(map, &mut bind)?;
+        entry.present |= u32::from(map.is_some()) << role;
+    }
+    Ok(entry)
 }
 
 fn bind_map<E>(

@@ -58,3 +58,11 @@ pub struct PrefilteredEnvironment {
     /// The irradiance map, divided by π: the cosine-weighted mean radiance around each direction.
     pub diffuse: FloatImage,
 }
+
+/// The look-up tables of directional albedos: `Albedos` of `shaders/lib/bsdf.glsl`.
+pub struct AlbedoTables {
+    /// The split sum's scale and bias for GGX, and the albedo of white sheen.
+    pub opaque: FloatImage,
+    /// What rough glass loses to single scattering on the way in and out, in slices by eta.
+    pub glass: FloatImage,
+}

@@ -1,120 +1,42 @@
-//! The CDFs with which NEE importance samples emissive triangles.
+//! The CDFs of the emissive triangles, on the device.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
-use glam::Vec3;
-use triptych_base::srgb;
-use triptych_scene::{FlatInstance, FlatScene, InstanceChanges, MemoryFootprint, Snapshot};
+use triptych_scene::{FlatScene, sampling};
 
-use super::cdf::{brightness, cdf_of, probabilities};
 use crate::gpu::{Device, StaticBuffer, Uploader};
 use crate::shared;
-use crate::shared::Emitter;
 
 /// The distribution for sampling emissive triangles.
 pub struct Emitters {
-    snapshot: Snapshot,
+    on_host: sampling::Emitters,
     by_instance: StaticBuffer,
     cdfs: StaticBuffer,
-    instance_count: u32,
 }
 
 impl Emitters {
-    /// Returns `previous` if no edit since has touched an emitter, and else builds the CDFs anew.
+    /// Keeps the buffers of `previous` if no edit since has touched an emitter.
     pub fn sync(previous: Option<Self>, device: &Arc<Device>, scene: &FlatScene) -> Result<Self> {
-        if let Some(mut emitters) = previous {
-            if emitters.snapshot.is_current(scene) {
-                return Ok(emitters);
-            }
-            let changes = emitters.snapshot.advance(scene);
-            let emits =
-                |&object: &usize| scene.instances_of(object).any(|instance| is_emissive(&instance));
-            if matches!(&changes.instances, InstanceChanges::Moved(objects) if !changes.materials && !objects.iter().any(emits))
-            {
-                return Ok(emitters);
-            }
-        }
-        let mut snapshot = Snapshot::default();
-        let footprint = MemoryFootprint { triangle: 8, instance: 32, ..Default::default() };
-        let _reservation = scene.reserve(&snapshot.advance(scene), footprint, "tracing")?;
-        Self::new(&mut Uploader::new(device), scene, snapshot)
-    }
-
-    /// Builds the CDFs that pick an instance by its power, and then one of its triangles by area.
-    fn new(uploader: &mut Uploader, scene: &FlatScene, snapshot: Snapshot) -> Result<Self> {
-        let count = if scene.instances().any(|instance| is_emissive(&instance)) {
-            scene.instance_count()
-        } else {
-            0
+        let (mut on_host, buffers) = match previous {
+            Some(Self { on_host, by_instance, cdfs }) => (on_host, Some((by_instance, cdfs))),
+            None => Default::default(),
         };
-        let (mut cdfs, mut by_primitive) = (vec![0; count], HashMap::new());
-        let (mut emitters, mut powers) = (vec![Emitter::default(); count], vec![0.0; count]);
-        for (index, instance) in
-            scene.instances().enumerate().filter(|(_, instance)| is_emissive(instance))
-        {
-            let &mut (emitter, area) =
-                by_primitive.entry(instance.primitive_index).or_insert_with(|| {
-                    let (areas, first_cdf) = (areas(scene, &instance), cdfs.len() as u32);
-                    cdfs.extend(cdf_of(&areas));
-                    let (area, triangle_count) = (areas.iter().sum::<f64>(), areas.len() as u32);
-                    (
-                        Emitter { pdf: (1.0 / area).min(1e30) as f32, first_cdf, triangle_count },
-                        area,
-                    )
-                });
-            emitters[index] = emitter;
-            powers[index] = area * area_scale(&instance) * mean_emission(scene, &instance);
-        }
-        let instance_cdf = cdf_of(&powers);
-        for (emitter, probability) in emitters.iter_mut().zip(probabilities(&instance_cdf)) {
-            emitter.pdf *= probability as f32;
-        }
-        cdfs[..count].copy_from_slice(&instance_cdf);
-        Ok(Self {
-            snapshot,
-            by_instance: uploader.table("emitters", &emitters)?,
-            cdfs: uploader.table("emissive triangles", &cdfs)?,
-            instance_count: if powers.iter().any(|&power| power > 0.0) { count as u32 } else { 0 },
-        })
+        let (by_instance, cdfs) = match (on_host.sync(scene)?, buffers) {
+            (false, Some(buffers)) => buffers,
+            _ => {
+                let mut uploader = Uploader::new(device);
+                (
+                    uploader.table("emitters", &on_host.by_instance)?,
+                    uploader.table("emissive triangles", &on_host.cdfs)?,
+                )
+            }
+        };
+        Ok(Self { on_host, by_instance, cdfs })
     }
 
     pub fn indices(&self) -> shared::Emitters {
         let (by_instance, cdfs) = (self.by_instance.index(), self.cdfs.index());
-        shared::Emitters { by_instance, cdfs, instance_count: self.instance_count }
+        shared::Emitters { by_instance, cdfs, instance_count: self.on_host.instance_count }
     }
-}
-
-fn is_emissive(instance: &FlatInstance) -> bool {
-    instance.material.emissive != Vec3::ZERO
-}
-
-/// Each triangle's area in object space, in the clustered order.
-fn areas(scene: &FlatScene, instance: &FlatInstance) -> Vec<f64> {
-    let chunks = scene.geometry(instance.primitive_index).1.exact.chunks.iter();
-    let triangles = chunks.flat_map(|chunk| {
-        chunk.triangles.iter().map(|corners| corners.map(|corner| chunk.vertices[corner as usize]))
-    });
-    let area = |corners: [u32; 3]| {
-        let [a, b, c] =
-            corners.map(|vertex| instance.primitive.positions[vertex as usize].as_dvec3());
-        (b - a).cross(c - a).length() / 2.0
-    };
-    triangles.map(area).collect()
-}
-
-/// About how much the transform enlarges an area.
-fn area_scale(instance: &FlatInstance) -> f64 {
-    instance.transform.matrix3.determinant().abs().powf(2.0 / 3.0)
-}
-
-/// The mean emitted radiance. It is never zero, as a map's last level may round a few bright texels
-/// away.
-fn mean_emission(scene: &FlatScene, instance: &FlatInstance) -> f64 {
-    let last_level = |map: triptych_scene::Map| scene.textures[map.texture.0].levels().last();
-    let texel =
-        instance.material.emissive_map.and_then(last_level).map_or([255; 4], |texels| texels[0]);
-    let [red, green, blue, _] = texel.map(|level| srgb::decode_level(level.max(1)));
-    brightness(&(instance.material.emissive * Vec3::new(red, green, blue)))
 }

@@ -1,11 +1,9 @@
 //! A scene and an environment map on the device, in the form that `shaders/lib/scene.glsl`
 //! describes.
 
-mod cdf;
 mod draw_order;
 mod emitters;
 mod geometry;
-mod importance;
 mod materials;
 mod sky;
 
@@ -16,7 +14,7 @@ use draw_order::DrawOrder;
 pub use emitters::Emitters;
 use geometry::Geometry;
 use materials::Materials;
-pub use sky::GpuEnvironment;
+pub use sky::{GpuEnvironment, GpuGround};
 use triptych_scene::shading::light_table;
 use triptych_scene::tables::InstanceTemplates;
 use triptych_scene::{FlatScene, InstanceChanges, MemoryFootprint, Snapshot};

@@ -1,35 +1,40 @@
-//! A prefiltered environment map on the device, for IBL and the path tracer.
+//! A prefiltered environment map on the device, for IBL and the path tracer, and the
+//! shadow that it casts on the ground.
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use glam::{UVec2, Vec3};
 use half::f16;
+use triptych_scene::sampling::{GroundLight, SkyDistribution};
 use triptych_scene::{
-    FloatImage, PrefilteredEnvironment, Wrap, {self as scene},
+    AlbedoTables, FloatImage, GroundShadow, PrefilteredEnvironment, SkyPlacement, Wrap,
+    {self as scene},
 };
 
-use super::importance::SkyDistribution;
-use crate::gpu::{self, Device, Format, ImageShape, StaticImage, Uploader};
-use crate::shared::{Albedos, Sky};
+use crate::gpu::{self, Device, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
+use crate::shared::{self, Albedos, GroundPlane, Sky};
 
 pub struct GpuEnvironment {
-    pub distribution: SkyDistribution,
+    pub ground_light: GroundLight,
+    /// The CDFs and the pdfs for importance sampling, and the number of cells across and down.
+    distribution: (StaticBuffer, UVec2),
     radiance: StaticImage,
     glossy: StaticImage,
     diffuse: StaticImage,
-    table: StaticImage,
+    albedos: StaticImage,
+    glass_albedos: StaticImage,
     wrapping: gpu::Sampler,
     clamped: gpu::Sampler,
     scale: f32,
 }
 
 impl GpuEnvironment {
-    /// Uploads `sky`, and the `table` of directional albedos that `shaders/lib/bsdf.glsl` reads.
+    /// Uploads `sky`, and the `tables` of directional albedos that `shaders/lib/bsdf.glsl` reads.
     pub fn new(
         device: &Arc<Device>,
         sky: &PrefilteredEnvironment,
-        table: &FloatImage,
+        tables: &AlbedoTables,
     ) -> Result<Self> {
         let (FloatImage { width, height, texels }, max_side) =
             (&sky.radiance, device.limits().max_image_dimension);
@@ -44,8 +49,20 @@ impl GpuEnvironment {
         let uploader = &mut Uploader::new(device);
         let sampler =
             |wrap| gpu::Sampler::new(device, scene::Sampler { wrap, ..Default::default() });
+        let distribution = || {
+            SkyDistribution::new(UVec2::new(*width, *height), |x, y| {
+                texels[y * *width as usize + x]
+            })
+        };
+        let (table, cells) = match device.features.traces_rays().then(distribution).flatten() {
+            Some(SkyDistribution { size, cdfs, pdfs }) => {
+                ([cdfs, bytemuck::cast_vec(pdfs)].concat(), size)
+            }
+            None => Default::default(),
+        };
         Ok(Self {
-            distribution: SkyDistribution::new(uploader, &sky.radiance)?,
+            ground_light: GroundLight::new(&sky.radiance),
+            distribution: (uploader.table("environment CDFs", &table)?, cells),
             radiance: upload(
                 uploader,
                 "environment map",
@@ -54,28 +71,66 @@ impl GpuEnvironment {
             )?,
             glossy: upload(uploader, "specular environment", &sky.glossy, scale)?,
             diffuse: upload(uploader, "irradiance map", std::slice::from_ref(&sky.diffuse), scale)?,
-            table: upload(uploader, "directional albedos", std::slice::from_ref(table), 1.0)?,
+            albedos: upload(
+                uploader,
+                "directional albedos",
+                std::slice::from_ref(&tables.opaque),
+                1.0,
+            )?,
+            glass_albedos: upload(
+                uploader,
+                "directional albedos of glass",
+                std::slice::from_ref(&tables.glass),
+                1.0,
+            )?,
             wrapping: sampler([Wrap::Repeat, Wrap::Clamp])?,
             clamped: sampler([Wrap::Clamp; 2])?,
             scale,
         })
     }
 
-    pub fn indices(&self, z_up: bool) -> Sky {
+    pub fn distribution(&self) -> shared::SkyDistribution {
+        let (table, cells) = &self.distribution;
+        shared::SkyDistribution { table: table.index(), width: cells.x, height: cells.y }
+    }
+
+    pub fn indices(&self, SkyPlacement { z_up, rotation, intensity }: SkyPlacement) -> Sky {
         Sky {
             radiance: self.radiance.index(),
             glossy: self.glossy.index(),
             diffuse: self.diffuse.index(),
             with: self.wrapping.index(),
             glossy_levels: self.glossy.image.shape.levels as f32,
-            scale: self.scale,
+            scale: self.scale * intensity,
+            rotation,
             z_up: z_up.into(),
             albedos: Albedos {
-                image: self.table.index(),
+                image: self.albedos.index(),
+                glass: self.glass_albedos.index(),
                 with: self.clamped.index(),
-                size: self.table.image.shape.size.x as f32,
+                size: self.albedos.image.shape.size.x as f32,
             },
         }
+    }
+}
+
+/// The shadow catcher's plane and shadow map.
+pub struct GpuGround {
+    pub plane: GroundPlane,
+    pub shadow: StaticImage,
+}
+
+impl GpuGround {
+    pub fn new(
+        device: &Arc<Device>,
+        GroundShadow { plane, side, texels }: GroundShadow,
+    ) -> Result<Self> {
+        let (side, texels) = (side as u32, texels.into_iter().map(Vec3::splat).collect());
+        let image = FloatImage { width: side, height: side, texels };
+        Ok(Self {
+            plane,
+            shadow: upload(&mut Uploader::new(device), "ground shadow", &[image], 1.0)?,
+        })
     }
 }
 

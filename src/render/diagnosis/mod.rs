@@ -64,12 +64,6 @@ pub(super) fn warn(scene: &FlatScene, plan: &RenderPlan, pictures: &[Picture]) {
     }
 }
 
-/// A sentence that names the scene's material layers that the CPU pipeline does not shade, if any.
-pub fn unsupported_layers(scene: &FlatScene) -> Option<String> {
-    let layers = scene.layer_names();
-    (!layers.is_empty()).then(|| format!("the cpu pipeline leaves out {}", layers.join(", ")))
-}
-
 fn has_values(picture: &Picture) -> bool {
     picture.floats().is_some() || picture.ids().is_some()
 }

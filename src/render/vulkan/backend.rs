@@ -17,7 +17,7 @@ use crate::graph::{Description, Executor, Graph, Submitted};
 use crate::passes::{Budget, Reports, VisibilityBuffer};
 use crate::render::backend::{Backend, Delivery, Frame, FrameReport};
 use crate::render::schedule::Sample;
-use crate::render::{DeviceInfo, DeviceOptions, RenderPlan, Sky, aovs};
+use crate::render::{Denoiser, DeviceInfo, DeviceOptions, RenderPlan, Sky, aovs};
 use crate::shared::View;
 
 pub struct Vulkan {
@@ -74,7 +74,10 @@ impl Backend for Vulkan {
         plan: &RenderPlan,
         frame: &Frame,
     ) -> Result<Option<FrameReport>> {
-        let report = self.run_frame(scene, plan, frame)?;
+        let report = match frame.sample.as_ref().and_then(|sample| plan.denoiser_of(sample)) {
+            Some(Denoiser::Oidn) => self.run_frame_with_oidn(scene, plan, frame)?,
+            _ => self.run_frame(scene, plan, frame)?,
+        };
         #[cfg(feature = "viewer")]
         let report = report.map(|report| self.with_labels(plan, report)).transpose()?;
         Ok(report)
@@ -216,6 +219,28 @@ impl Vulkan {
         })
     }
 
+    /// Runs a frame in two halves, its sample and its delivery, and denoises on the host in between.
+    fn run_frame_with_oidn(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<Option<FrameReport>> {
+        let sampling = Frame {
+            sample: frame.sample.clone(),
+            delivery: Delivery::Nothing,
+            may_overlap: false,
+            ..*frame
+        };
+        let Some(sampled) = self.run_frame(scene, plan, &sampling)? else { return Ok(None) };
+        let resources =
+            self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
+        super::oidn::denoise(&self.device, &mut self.executor, &resources, plan.size.into())?;
+        let delivered =
+            self.run_frame(scene, plan, &Frame { sample: None, may_overlap: false, ..*frame })?;
+        Ok(delivered.map(|report| FrameReport { times: sampled.times, ..report }))
+    }
+
     /// Shuts the device down and reports any leaks or validation messages. Then writes the capture.
     pub fn close(mut self) -> Result<()> {
         let (validation_messages, capture) =
@@ -236,6 +261,7 @@ impl Vulkan {
             index: 0,
             rows: Some(0..plan.size[1]),
             is_presented: true,
+            is_last: true,
         });
         let view = plan.view(&plan.pose, DVec2::ZERO);
         let frame = Frame {

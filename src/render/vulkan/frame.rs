@@ -1,7 +1,6 @@
 //! One frame, as a list of passes.
 
 use anyhow::Result;
-use glam::UVec2;
 
 use super::panels::{columns_of, group_of};
 use super::resources::{FrameResources, Panel};
@@ -10,10 +9,10 @@ use crate::graph::{Graph, Image};
 use crate::passes::path::Film;
 use crate::passes::shade::Lighting;
 use crate::passes::{Budget, ViewContext, VisibilityBuffer};
-use crate::render::RenderPlan;
 use crate::render::backend::{Frame, VISIBILITY};
 use crate::render::method::Layout;
 use crate::render::schedule::Sample;
+use crate::render::{Denoiser, RenderPlan};
 use crate::shared::View;
 
 /// The graph of a frame that is being declared.
@@ -138,12 +137,8 @@ impl<'a> FrameGraph<'a, '_> {
             Panel::Vertex => effects.vertex.visibility(graph, context, budget, target),
             Panel::Cpu(scene, cpu_scene) => {
                 // The CPU rasterizes now, and the graph uploads the result.
-                let oit_fragments = target.fragments.is_some().then(Vec::new);
-                let mut drawn = triptych_cpu::VisibilityBuffer {
-                    size: UVec2::ZERO,
-                    pixels: Vec::new(),
-                    oit_fragments,
-                };
+                let oit_flags = if target.fragments.is_some() { self.plan.oit_flags } else { 0 };
+                let mut drawn = triptych_cpu::VisibilityBuffer { oit_flags, ..Default::default() };
                 let stats =
                     cpu_scene.draw(scene, &context.view, context.culls_cones, None, &mut drawn)?;
                 graph.record_host_time("rasterize on the CPU", stats.culling + stats.rasterizing);
@@ -152,9 +147,8 @@ impl<'a> FrameGraph<'a, '_> {
                     [context.view.scissor_min, context.view.scissor_end],
                     &drawn.pixels,
                 );
-                if let Some((lists, fragments)) = target.fragments.as_mut().zip(drawn.oit_fragments)
-                {
-                    lists.adopt(graph, &fragments);
+                if let Some(lists) = &mut target.fragments {
+                    lists.adopt(graph, &drawn.oit_fragments);
                 }
             }
         }
@@ -170,10 +164,14 @@ impl<'a> FrameGraph<'a, '_> {
         accumulation: &mut Image,
     ) {
         let (Self { graph, resources, plan, .. }, sample_index) = (self, sample.index);
-        let lighting =
-            Lighting { sky: resources.environment, z_up: plan.z_up, backdrop: plan.backdrop() };
-        // A preview has no rows, and is lit directly whatever the plan's lighting.
-        let Some(paths) = resources.paths.as_ref().filter(|_| sample.rows.is_some()) else {
+        let lighting = Lighting {
+            sky: resources.environment,
+            placement: plan.sky_placement,
+            backdrop: plan.backdrop(),
+            sun: plan.sun,
+            ground: resources.ground,
+        };
+        let Some(paths) = plan.paths_of(sample).and(resources.paths.as_ref()) else {
             return resources.effects.direct.shade(
                 graph,
                 context,
@@ -186,8 +184,10 @@ impl<'a> FrameGraph<'a, '_> {
         let mut guides = resources.denoiser.map(|denoiser| denoiser.guides(graph));
         let film = Film { accumulation, guides: guides.as_mut(), sample_index };
         resources.effects.path.trace(graph, context, vis_buffer, &lighting, paths, film);
-        if let Some((denoiser, guides)) =
-            resources.denoiser.zip(guides).filter(|_| sample.is_presented)
+        if let Some((denoiser, guides)) = resources
+            .denoiser
+            .zip(guides)
+            .filter(|_| plan.denoiser_of(sample) == Some(Denoiser::Atrous))
         {
             denoiser.denoise(graph, &guides, sample_index + 1, accumulation);
         }

@@ -4,6 +4,7 @@ mod backend;
 mod capture;
 mod effects;
 mod frame;
+mod oidn;
 mod panels;
 mod readback;
 mod resources;

@@ -15,8 +15,9 @@ use crate::passes::accel::SceneAccel;
 use crate::passes::denoise::Denoiser;
 use crate::passes::hi_z::HiZ;
 use crate::passes::path::Paths;
-use crate::passes::upload::{Emitters, GpuEnvironment, GpuScene};
+use crate::passes::upload::{Emitters, GpuEnvironment, GpuGround, GpuScene};
 use crate::render::cache::Cached;
+use crate::render::ground::GroundKey;
 use crate::render::method::Technique;
 use crate::render::{RenderPlan, Sky};
 
@@ -28,6 +29,7 @@ pub struct Resources {
     /// The tone-mapped image of the last frame that was displayed.
     pub display: Cached<UVec2, Persistent<gpu::Image>>,
     accumulation: Cached<UVec2, Persistent<gpu::Image>>,
+    ground: Cached<GroundKey, GpuGround>,
     scene: SceneResources,
 }
 
@@ -37,7 +39,8 @@ struct SceneResources {
     uploaded: Option<GpuScene>,
     accel: Option<SceneAccel>,
     emitters: Option<Emitters>,
-    /// The form for the software rasterizer, which can fill a visibility buffer here too.
+    /// The form for the software rasterizer, which can fill a visibility buffer here too, and for
+    /// baking the ground's shadow.
     on_cpu: CpuScene,
 }
 
@@ -53,6 +56,7 @@ pub struct FrameResources<'a> {
     /// The Hi-Z pyramids, if occlusion culling is worth its passes.
     pub hi_z: Option<&'a HiZ>,
     pub environment: &'a GpuEnvironment,
+    pub ground: Option<&'a GpuGround>,
     /// The mean of the samples so far.
     pub accumulation: &'a Persistent<gpu::Image>,
     /// The image to tone-map into, if the frame is displayed.
@@ -72,7 +76,7 @@ pub enum Panel<'a> {
 
 impl Resources {
     pub fn new(shaders: Shaders) -> Self {
-        let (temporal, environment, display, accumulation, scene) = Default::default();
+        let (temporal, environment, display, accumulation, ground, scene) = Default::default();
         Self {
             effects: Effects::new(&shaders),
             shaders,
@@ -80,12 +84,13 @@ impl Resources {
             environment,
             display,
             accumulation,
+            ground,
             scene,
         }
     }
 
     pub fn release_scene(&mut self) {
-        self.scene = SceneResources::default();
+        (self.scene, self.ground) = Default::default();
     }
 
     #[cfg(feature = "viewer")]
@@ -121,14 +126,24 @@ impl Resources {
             .transpose()?;
         let environment =
             self.environment.get_or_make(&plan.sky, || upload_environment(device, &plan.sky))?;
+        let ground = GroundKey::of(scene, plan).map(|key| {
+            let bake = || {
+                GpuGround::new(
+                    device,
+                    key.bake(&mut self.scene.on_cpu, scene, &environment.ground_light)?,
+                )
+            };
+            self.ground.get_or_make(&key, bake)
+        });
+        let ground = ground.transpose()?;
 
         let TemporalEffects { hi_z, denoiser } = &mut self.temporal;
-        if !plan.denoises {
+        if plan.denoiser.is_none() {
             *denoiser = Cached::default();
         }
         let make_denoiser = || Denoiser::new(device, &self.shaders, size).with_context(naming_size);
         let denoiser =
-            plan.denoises.then(|| denoiser.get_or_make(&size, make_denoiser)).transpose()?;
+            plan.denoiser.map(|_| denoiser.get_or_make(&size, make_denoiser)).transpose()?;
 
         let (uploaded, panels, paths) = self.scene.sync(device, executor, scene, plan)?;
         let culls_occluded = plan.culls
@@ -146,6 +161,7 @@ impl Resources {
             denoiser,
             hi_z,
             environment,
+            ground,
             accumulation,
             display,
         })
@@ -183,13 +199,20 @@ impl SceneResources {
             })
         });
         let panels = panels.collect::<Result<_>>()?;
-        let Some(settings) = plan.paths else { return Ok((uploaded, panels, None)) };
+        let Some((settings, tracer)) = plan.paths.zip(plan.method.tracer) else {
+            return Ok((uploaded, panels, None));
+        };
         let emitters =
             Emitters::sync(self.emitters.take(), device, scene).with_context(cannot_trace)?;
         Ok((
             uploaded,
             panels,
-            Some(Paths { settings, rays: accel()?, emitters: self.emitters.insert(emitters) }),
+            Some(Paths {
+                settings,
+                tracer,
+                rays: accel()?,
+                emitters: self.emitters.insert(emitters),
+            }),
         ))
     }
 }
@@ -210,7 +233,7 @@ pub fn upload_environment(device: &Arc<Device>, sky: &Sky) -> Result<GpuEnvironm
             16 * light.radiance.texels.len() as u64,
             "uploading it",
         )?;
-        GpuEnvironment::new(device, &light, &crate::assets::directional_albedos())
+        GpuEnvironment::new(device, &light, &crate::assets::albedo_tables())
     };
     upload().with_context(|| format!("cannot use the environment map {}", sky.name()))
 }

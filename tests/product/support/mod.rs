@@ -76,7 +76,7 @@ pub fn each_shading_backend(mut test: impl FnMut(&mut Backend)) {
     });
 }
 
-/// Runs `test` on `rt` and `query`, each of which also traces the secondary rays.
+/// Runs `test` on `rt`, `query` and `cpu`, each of which also traces the secondary rays.
 pub fn each_ray_tracing_backend(mut test: impl FnMut(&mut Backend)) {
     with_renderer(&[], |renderer| {
         let available = renderer.pipelines();
@@ -85,7 +85,7 @@ pub fn each_ray_tracing_backend(mut test: impl FnMut(&mut Backend)) {
             "{} traces no rays, so this test could check nothing",
             renderer.device_name()
         );
-        for pipeline in [Pipeline::Rt, Pipeline::Query] {
+        for pipeline in [Pipeline::Rt, Pipeline::Query, Pipeline::Cpu] {
             if available.contains(&pipeline) || test_device().is_none() {
                 test(&mut Backend { name: pipeline.to_string(), pipeline, renderer });
             }
@@ -148,19 +148,6 @@ pub fn pixel_grid(size: [u32; 2]) -> Settings {
     let mut settings = look_at(size, [x, -y, y], [x, -y, 0.0], 90.0);
     settings.samples = Some(1);
     settings
-}
-
-/// The built-in scene without its material extensions, which the CPU pipeline ignores.
-pub fn plain_built_in() -> Scene {
-    let mut bytes = include_bytes!("../../../assets/scene.glb").to_vec();
-    let length = u32::from_le_bytes(bytes[12..16].try_into().unwrap()) as usize;
-    let text = std::str::from_utf8(&bytes[20..][..length])
-        .unwrap()
-        .replace("\"extensions\"", "\"forgotten_\"");
-    bytes[20..][..length].copy_from_slice(text.as_bytes());
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(file.path(), bytes).unwrap();
-    Scene::load(file.path()).unwrap()
 }
 
 pub fn project_path(path: &str) -> PathBuf {

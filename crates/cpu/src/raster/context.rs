@@ -17,5 +17,7 @@ pub struct ViewContext<'a> {
     pub scissor: Rect,
     /// Whether to cull back-facing and occluded clusters. The picture is the same either way.
     pub culls: bool,
+    /// The `MATERIAL_` flags of the materials that go through OIT.
+    pub oit_flags: u32,
     pub level: Level,
 }

@@ -5,8 +5,9 @@ use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use glam::{IVec2, Vec2, Vec3, Vec4, Vec4Swizzles};
 use triptych_base::memory::{self, OutOfMemory};
-use triptych_scene::AlphaMode;
-use triptych_scene::shared::{CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, OitFragment};
+use triptych_scene::shared::{
+    CLASS_MASKED, CLUSTER_TRIANGLES, Fragment, MATERIAL_BLENDED, MATERIAL_TRANSMITS, OitFragment,
+};
 
 use super::cull::VisibleCluster;
 use super::fragments::FragmentQueue;
@@ -23,8 +24,10 @@ pub struct AlphaMask<'a> {
     triangles: &'a mut Triangles,
     /// A bit for each of `triangles` that has been set up.
     cached: u128,
-    /// The tile's OIT fragments, if the cluster is blended.
+    /// The tile's OIT fragments, if the cluster is blended or transmissive.
     oit_fragments: Option<&'a mut OitList>,
+    /// The `MATERIAL_` flags for which it goes there.
+    oit_flags: u32,
 }
 
 pub type Triangles = [Triangle; CLUSTER_TRIANGLES as usize];
@@ -53,7 +56,8 @@ impl<'a> AlphaMask<'a> {
         }
         let instance = &context.instances.table[visible.instance.index as usize];
         let material = &context.scene.materials[instance.material as usize];
-        let oit_fragments = oit_fragments.filter(|_| material.alpha == AlphaMode::Blend);
+        let oit_flags = material.flags() & context.oit_flags;
+        let oit_fragments = oit_fragments.filter(|_| oit_flags != 0);
         Some(Self {
             context,
             visible,
@@ -61,6 +65,7 @@ impl<'a> AlphaMask<'a> {
             triangles,
             cached: 0,
             oit_fragments,
+            oit_flags,
         })
     }
 
@@ -89,16 +94,23 @@ impl<'a> AlphaMask<'a> {
                 [0, 1, 2, 3].map(|axis| f32x8::load_array(simd, points.map(|point| point[axis])));
             let total = total.max(f32::MIN_POSITIVE);
             let alpha = self.test.alpha(simd, [u / total, v / total], alpha / total);
-            let cutoff = if self.oit_fragments.is_some() { 1.0 } else { self.test.cutoff };
-            opaque[first / LANES] = alpha.simd_ge(cutoff).to_bitmask() as u8;
+            let is_blended = self.oit_flags & MATERIAL_BLENDED != 0;
+            let is_solid = alpha.simd_ge(if is_blended { 1.0 } else { self.test.cutoff });
+            let mut listed = if is_blended { alpha } else { f32x8::splat(simd, 0.0) };
+            if self.oit_flags & MATERIAL_TRANSMITS != 0 {
+                listed = is_solid.select(f32x8::splat(simd, 1.0), listed);
+            } else {
+                listed = is_solid.select(f32x8::splat(simd, 0.0), listed);
+                opaque[first / LANES] = is_solid.to_bitmask() as u8;
+            }
             if self.oit_fragments.is_some() {
-                self.gather_oit_fragments(fragments, first, *alpha, origin);
+                self.gather_oit_fragments(fragments, first, *listed, origin);
             }
         }
         fragments.retain(|index, _, _| opaque[index / LANES] >> (index % LANES) & 1 != 0);
     }
 
-    /// Records the partly transparent fragments among the eight from `first`.
+    /// Records those of the eight fragments from `first` whose alpha is not 0.
     fn gather_oit_fragments(
         &mut self,
         fragments: &FragmentQueue,
@@ -111,9 +123,7 @@ impl<'a> AlphaMask<'a> {
         else {
             return;
         };
-        for (index, alpha) in
-            (first..fragments.count).zip(alphas).filter(|pair| pair.1 > 0.0 && pair.1 < 1.0)
-        {
+        for (index, alpha) in (first..fragments.count).zip(alphas).filter(|pair| pair.1 > 0.0) {
             let key_index = fragments.key_indices[index];
             let pixel = (origin + IVec2::new(key_index % STRIDE as i32, key_index / STRIDE as i32))
                 .as_uvec2();

@@ -141,8 +141,7 @@ impl Rasterizer {
             let culling = start.elapsed();
 
             draw_tiles(context, &mut tiles, workers);
-            let oit_fragments = gather_oit_fragments(tiles)?;
-            vis_buffer.oit_fragments = vis_buffer.oit_fragments.is_some().then_some(oit_fragments);
+            vis_buffer.oit_fragments = gather_oit_fragments(tiles)?;
             let mut stats = RasterStats {
                 instances: instances.len() as u64,
                 culling,
@@ -201,8 +200,7 @@ fn bin<'a>(
     let tile = |cell: IVec2| {
         let first = scissor.first + cell * TILE;
         let rect = Rect { first, last: first + TILE - 1 }.intersect(scissor);
-        let oit_fragments =
-            vis_buffer.oit_fragments.as_ref().map(|_| mask::OitList(Ok(Vec::new())));
+        let oit_fragments = (vis_buffer.oit_flags != 0).then(|| mask::OitList(Ok(Vec::new())));
         let rows = Vec::with_capacity(TILE.y as usize);
         Tile { rect, oit_fragments, clusters: Vec::new(), rows, farthest: None }
     };

@@ -9,11 +9,11 @@ use triptych_scene::shared::{
 };
 
 use super::ViewContext;
-use super::lanes::{Column, Vec3x8, packets};
 use super::surface::{MaterialGroup, shading_normals};
 use super::taps::MipSelection;
 use super::tile::{Run, Tile};
 use super::triangle::AttributeSet;
+use crate::lanes::{Column, Vec3x8, packets};
 
 /// Interpolates the hits of one material's runs, and evaluates an AOV at each.
 #[simd]

@@ -1,28 +1,46 @@
 //! The inputs of shading.
 
 use fearless_simd::Level;
-use triptych_scene::shared::View;
-use triptych_scene::{Backdrop, FlatScene};
+use triptych_scene::FlatScene;
+use triptych_scene::shared::{LayerTable, Material, View};
 
-use super::sky::Sky;
 use super::tables::ShadingTables;
 use crate::{Instances, VisibilityBuffer};
 
-/// The inputs for shading one view: a scene and its visibility buffer.
-pub struct ViewContext<'a> {
+/// A scene, with the tables that have been derived from it.
+#[derive(Clone, Copy)]
+pub struct SceneContext<'a> {
     pub scene: &'a FlatScene,
     pub instances: &'a Instances,
     pub tables: &'a ShadingTables,
-    pub view: &'a View,
-    pub vis_buffer: &'a VisibilityBuffer,
-    pub anisotropy: f32,
     /// The instruction set, which changes nothing but the speed.
     pub level: Level,
 }
 
-pub struct Lighting<'a> {
-    pub sky: &'a Sky,
-    /// Whether the environment map's up axis is +Z, not +Y.
-    pub z_up: bool,
-    pub backdrop: Backdrop,
+/// The inputs for shading one view: a scene and its visibility buffer.
+#[derive(Clone, Copy)]
+pub struct ViewContext<'a> {
+    pub of_scene: SceneContext<'a>,
+    pub view: &'a View,
+    pub vis_buffer: &'a VisibilityBuffer,
+    pub anisotropy: f32,
+}
+
+impl<'a> std::ops::Deref for ViewContext<'a> {
+    type Target = SceneContext<'a>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.of_scene
+    }
+}
+
+impl<'a> SceneContext<'a> {
+    pub(crate) fn material(&self, index: u32) -> &'a Material {
+        &self.tables.materials[index as usize]
+    }
+
+    /// A material's layers, unless it has none that change how it looks.
+    pub(crate) fn layers(&self, material: u32) -> Option<&'a LayerTable> {
+        self.tables.layers[material as usize].as_deref()
+    }
 }

@@ -6,14 +6,13 @@ use fearless_simd_macros::simd;
 use triptych_scene::Backdrop;
 use triptych_scene::shared::View;
 
-use super::Lighting;
+use super::environment::Environment;
 use super::hits::{Hits, camera_rays};
-use super::lanes::{
-    Column, LANES, TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Vec3x8, lane_indices, packets,
-};
-use super::sky::sky_uv;
 use super::tile::Tile;
 use super::tonemap::{Tonemap, TonemapSettings};
+use crate::lanes::{
+    Column, LANES, TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Vec3x8, lane_indices, packets,
+};
 
 /// The images that a sample is added to. Each is the size of the visibility buffer.
 pub struct Film<'a> {
@@ -54,7 +53,7 @@ impl<'a> Film<'a> {
 
 /// One sample of each pixel of a tile, by pixel index: radiance and coverage.
 #[derive(Default)]
-pub struct Samples([Column; 4]);
+pub struct Samples(pub [Column; 4]);
 
 impl Samples {
     pub fn write_opaque(&mut self, hits: &Hits, radiance: &[Column; 3]) {
@@ -74,38 +73,61 @@ impl Samples {
         }
     }
 
-    /// Composites the hits over the samples, each with the alpha at its pixel.
-    pub fn blend_over(&mut self, hits: &Hits, radiance: &[Column; 3], alphas: &Column) {
+    /// Composites the hits over the samples, each with the alpha at its pixel. `throughput` is how much
+    /// of the backdrop shows in each pixel so far.
+    pub fn blend_over(
+        &mut self,
+        hits: &Hits,
+        (radiance, transmittance): (&[Column; 3], Option<&[Column; 3]>),
+        alphas: &Column,
+        throughput: &mut [Column; 3],
+    ) {
         for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
-            let (pixel_index, over) = (
-                pixel_index as usize,
-                [radiance[0].0[hit], radiance[1].0[hit], radiance[2].0[hit], 1.0],
-            );
-            for (column, over) in self.0.iter_mut().zip(over) {
-                column.0[pixel_index] += (over - column.0[pixel_index]) * alphas.0[pixel_index];
+            let pixel = pixel_index as usize % TILE_PIXELS;
+            let (alpha, mut least) = (alphas.0[pixel], 1.0);
+            for channel in 0..3 {
+                let through = transmittance.map_or(0.0, |columns| columns[channel].0[hit]);
+                let (behind, shown) = (self.0[channel].0[pixel], &mut throughput[channel].0[pixel]);
+                self.0[channel].0[pixel] +=
+                    (radiance[channel].0[hit] + through * behind - behind) * alpha;
+                *shown += (through * *shown - *shown) * alpha;
+                least = shown.min(least);
             }
+            self.0[3].0[pixel] = 1.0 - least;
+        }
+    }
+
+    /// Sets each channel of `throughput` to what the samples leave uncovered.
+    pub fn begin_blending(&self, throughput: &mut [Column; 3]) {
+        for column in throughput {
+            column
+                .0
+                .iter_mut()
+                .zip(&self.0[3].0)
+                .for_each(|(shown, coverage)| *shown = 1.0 - coverage);
         }
     }
 }
 
-/// Fills the samples with the backdrop, at zero coverage.
+/// Fills the samples with the backdrop. Only the ground's shadow has any coverage.
 #[simd]
 pub fn clear<S: Simd>(
     simd: S,
     view: &View,
-    lighting: &Lighting,
+    environment: &Environment,
     tile: Tile,
     samples: &mut Samples,
 ) {
     for index in packets(TILE_PIXELS) {
-        let radiance = if lighting.backdrop == Backdrop::Sky {
-            let rays = camera_rays(view, tile.corner, lane_indices(simd) + index as i32);
-            lighting.sky.radiance(sky_uv(rays, lighting.z_up))
-        } else {
-            Vec3x8::splat(simd, lighting.backdrop.rgba().truncate())
-        };
+        let (mut radiance, mut shadow) =
+            (Vec3x8::splat(simd, environment.backdrop.rgba().truncate()), f32x8::splat(simd, 0.0));
+        if !environment.is_plain() {
+            let (origin, direction) =
+                camera_rays(view, tile.corner, lane_indices(simd) + index as i32);
+            (radiance, shadow) = environment.backdrop_along(simd, origin, direction);
+        }
         radiance.store(&mut samples.0, index);
-        samples.0[3].store(index, f32x8::splat(simd, 0.0));
+        samples.0[3].store(index, shadow);
     }
 }
 
@@ -115,9 +137,6 @@ pub fn try_add_backdrop<S: Simd>(simd: S, backdrop: Backdrop, tile: Tile, band: 
     let (color, stride) = (backdrop.rgba().truncate(), band.width);
     let rows = (0..tile.height).map(|y| y * stride + tile.corner.x as usize);
     let rows = rows.map(|first| first..first + tile.width);
-    if backdrop == Backdrop::Sky {
-        return false;
-    }
     if let Some(accumulation) = &mut band.accumulation {
         let empty = color.extend(0.0).to_array();
         if band.sample_index == 0 {

@@ -9,11 +9,11 @@ use fearless_simd_macros::simd;
 use glam::{Affine2, UVec2, Vec2};
 use triptych_scene::shared::{Map, View};
 
-use super::lanes::{
-    Column, LANES, TILE_PIXELS, TILE_WIDTH, TILE_WIDTH_BITS, Vec3x8, lane_indices, packets,
-};
 use super::tile::{Run, Tile};
 use super::triangle::{AttributeSet, Triangle, Triangles};
+use crate::lanes::{
+    Column, LANES, TILE_PIXELS, TILE_WIDTH, TILE_WIDTH_BITS, Vec3x8, lane_indices, packets,
+};
 
 /// Texture coordinates, and their screen-space derivatives.
 #[derive(Default)]
@@ -38,6 +38,7 @@ pub struct Hits {
     pub position: [Column; 3],
     pub color: [Column; 3],
     pub barycentrics: [Column; 3],
+    pub volume_scale: Column,
 }
 
 impl Hits {
@@ -72,23 +73,30 @@ impl Hits {
     #[inline(always)]
     pub fn wo<S: Simd>(&self, simd: S, view: &View, index: usize) -> Vec3x8<S> {
         let pixel_indices = i32x8::from_slice(simd, &self.pixel_indices.0[index..index + LANES]);
-        let ray = camera_rays(view, self.corner, pixel_indices);
+        let (_, ray) = camera_rays(view, self.corner, pixel_indices);
         ray * -ray.dot(ray).sqrt().recip()
     }
 }
 
-/// The directions that the shaders' `camera_ray` gives for pixels of the tile at `corner`.
+/// The origins and directions that the shaders' `camera_ray` gives for pixels of the tile at `corner`.
 #[inline(always)]
-pub fn camera_rays<S: Simd>(view: &View, corner: UVec2, pixel_indices: i32x8<S>) -> Vec3x8<S> {
+pub fn camera_rays<S: Simd>(
+    view: &View,
+    corner: UVec2,
+    pixel_indices: i32x8<S>,
+) -> (Vec3x8<S>, Vec3x8<S>) {
     let simd = pixel_indices.simd;
-    let forward = Vec3x8::splat(simd, view.forward);
-    if view.orthographic != 0 {
-        return forward;
-    }
+    let (eye, forward) = (Vec3x8::splat(simd, view.eye), Vec3x8::splat(simd, view.forward));
     let first = corner.as_vec2() + 0.5 - view.axis_pixel;
     let x = (pixel_indices & (TILE_WIDTH as i32 - 1)).to_float::<f32x8<S>>() + first.x;
     let y = (pixel_indices >> TILE_WIDTH_BITS).to_float::<f32x8<S>>() + first.y;
-    forward + Vec3x8::splat(simd, view.pixel_right) * x + Vec3x8::splat(simd, view.pixel_down) * y
+    let (right, down) =
+        (Vec3x8::splat(simd, view.pixel_right) * x, Vec3x8::splat(simd, view.pixel_down) * y);
+    if view.orthographic != 0 {
+        (eye + right + down, forward)
+    } else {
+        (eye, forward + right + down)
+    }
 }
 
 #[simd]
@@ -163,6 +171,9 @@ fn store_hits<S: Simd>(
     }
     if attributes.color {
         store!(hits.color, triangle.color);
+    }
+    if attributes.volume_scale {
+        hits.volume_scale.store(index, zero + triangle.volume_scale);
     }
     if attributes.barycentrics {
         Vec3x8([has_area.select(a * scale, centroid), b, c]).store(&mut hits.barycentrics, index);

@@ -5,10 +5,10 @@ use fearless_simd::{f32x8, mask32x8};
 use glam::{Affine2, Vec2};
 use triptych_scene::{Filter, FlatScene, Material, Primitive, Sampler, Texture};
 
-use super::lanes::gather_pairs;
-use super::math::mix;
 use super::taps::{MipLevels, axis_texels, wrapped};
 use super::texture::unpack_channel;
+use crate::lanes::gather_pairs;
+use crate::math::mix;
 
 /// The inputs of a material's alpha test.
 #[derive(Clone, Copy)]

@@ -6,40 +6,40 @@
 //! `tile` → `triangle` → `hits` → `taps` → `texture` → `surface` → `lights` → `film`
 
 mod aov;
-mod brdf;
 mod context;
-mod film;
-mod hits;
-mod lanes;
-mod lights;
+mod environment;
+pub(crate) mod film;
+pub(crate) mod hits;
+pub(crate) mod lights;
 mod mask;
-mod math;
 mod sky;
-mod surface;
+pub(crate) mod surface;
 mod tables;
 mod taps;
+mod texel;
 mod texture;
-mod tile;
+pub(crate) mod tile;
 mod tonemap;
-mod triangle;
+pub(crate) mod triangle;
 
-pub use context::{Lighting, ViewContext};
+use crate::lanes::{Column, TILE_HEIGHT, TILE_WIDTH};
+pub use context::{SceneContext, ViewContext};
+pub use environment::{Environment, Ground};
 use fearless_simd::{Level, Simd};
 pub use film::Film;
 use film::{Band, Samples};
 use glam::UVec2;
-use lanes::{TILE_HEIGHT, TILE_WIDTH};
 use lights::LightingBuffers;
 pub use mask::AlphaTest;
 use rayon::prelude::*;
-pub use sky::Sky;
+pub use sky::{Sky, SkyImages, SkySampler};
 use surface::MaterialGroup;
 pub use tables::ShadingTables;
 pub use tile::tile_of;
 use tile::{Runs, Tile};
 pub use tonemap::TonemapSettings;
 use triptych_scene::Backdrop;
-use triptych_scene::shared::{AOV_BASE_COLOR, MATERIAL_UNLIT, Material};
+use triptych_scene::shared::{AOV_BASE_COLOR, MATERIAL_TRANSMITS, MATERIAL_UNLIT};
 
 /// One task's scratch memory.
 #[derive(Default)]
@@ -49,16 +49,18 @@ struct Scratch {
     lit: Box<LightingBuffers>,
     samples: Box<Samples>,
     /// The alphas of one OIT layer, by pixel index in the tile.
-    alphas: Box<lanes::Column>,
+    alphas: Box<Column>,
+    /// How much of the backdrop shows through the OIT layers so far.
+    throughput: Box<[Column; 3]>,
 }
 
 impl ViewContext<'_> {
     /// Shades the visibility buffer and adds the result to the film as one sample.
-    pub fn shade(&self, lighting: &Lighting, film: Film) {
-        let bands = film.into_bands(self.vis_buffer.size, lighting.backdrop);
+    pub fn shade(&self, environment: &Environment, film: Film) {
+        let bands = film.into_bands(self.vis_buffer.size, environment.backdrop);
         in_parallel(bands, |scratch, band_index, mut band| {
             for tile in Tile::in_band(band_index, self.vis_buffer.size) {
-                dispatch!(self.level, simd => self.shade_tile(simd, lighting, tile, scratch, &mut band));
+                dispatch!(self.level, simd => self.shade_tile(simd, environment, tile, scratch, &mut band));
             }
         });
     }
@@ -67,24 +69,28 @@ impl ViewContext<'_> {
     fn shade_tile<S: Simd>(
         &self,
         simd: S,
-        lighting: &Lighting,
+        environment: &Environment,
         tile: Tile,
-        Scratch { runs, group, lit, samples, alphas }: &mut Scratch,
+        Scratch { runs, group, lit, samples, alphas, throughput }: &mut Scratch,
         band: &mut Band,
     ) {
         let (covered, oit_fragments) = (runs.build(self, tile), tile.oit_fragments(self));
         if covered == 0
             && oit_fragments.is_empty()
-            && film::try_add_backdrop(simd, lighting.backdrop, tile, band)
+            && environment.is_plain()
+            && film::try_add_backdrop(simd, environment.backdrop, tile, band)
         {
             return;
         }
         if covered < tile.width * tile.height {
-            film::clear(simd, self.view, lighting, tile, samples);
+            film::clear(simd, self.view, environment, tile, samples);
         }
         // Shade the opaque surfaces, and then the OIT layers from back to front.
         let layers = oit_fragments.chunk_by(|a, b| a.fragment.next == b.fragment.next).rev();
-        for layer in std::iter::once(None).chain(layers.map(Some)) {
+        for (depth, layer) in std::iter::once(None).chain(layers.map(Some)).enumerate() {
+            if depth == 1 {
+                samples.begin_blending(throughput);
+            }
             if let Some(oit_fragments) = layer {
                 oit_fragments
                     .iter()
@@ -104,10 +110,13 @@ impl ViewContext<'_> {
                     );
                 } else {
                     group.find_surfaces(simd, self, tile, runs);
-                    lights::shade_group(simd, self, lighting, material, group, lit);
+                    lights::shade_group(simd, self, environment, runs[0].material, group, lit);
                 }
+                let transmits =
+                    material.flags & (MATERIAL_TRANSMITS | MATERIAL_UNLIT) == MATERIAL_TRANSMITS;
+                let shaded = (&lit.radiance, transmits.then_some(&lit.transmittance));
                 match layer.is_some() {
-                    true => samples.blend_over(&group.hits, &lit.radiance, alphas),
+                    true => samples.blend_over(&group.hits, shaded, alphas, throughput),
                     false => samples.write_opaque(&group.hits, &lit.radiance),
                 }
             }
@@ -140,10 +149,6 @@ impl ViewContext<'_> {
             }
         });
         values
-    }
-
-    fn material(&self, index: u32) -> &Material {
-        &self.tables.materials[index as usize]
     }
 }
 

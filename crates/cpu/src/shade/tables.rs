@@ -3,15 +3,20 @@
 use std::convert::Infallible;
 
 use glam::UVec2;
-use triptych_scene::shared::{DescriptorIndex, Light, Map, Material, SampledIndex, SamplerIndex};
+use triptych_scene::shared::{
+    DescriptorIndex, LayerTable, Light, Map, Material, SampledIndex, SamplerIndex,
+};
 use triptych_scene::{Changes, FlatScene, InstanceChanges, Sampler, Texture, shading};
 
 #[derive(Default)]
 pub struct ShadingTables {
     pub(super) materials: Vec<Material>,
+    pub(super) layers: Vec<Option<Box<LayerTable>>>,
     /// For each material, whether any of its primitives has vertex colours.
     pub(super) has_vertex_colors: Vec<bool>,
-    pub(super) lights: Vec<Light>,
+    pub(crate) lights: Vec<Light>,
+    /// The length in world space of one unit of scene space.
+    pub(crate) scene_radius: f32,
     samplers: Vec<Sampler>,
 }
 
@@ -29,6 +34,7 @@ impl ShadingTables {
                 }
             }
         }
+        self.scene_radius = scene.space().radius as f32;
         if changes.lights {
             self.lights = shading::light_table(scene);
         }
@@ -36,7 +42,7 @@ impl ShadingTables {
 
     fn bind_materials(&mut self, scene: &FlatScene) {
         let mut samplers = Vec::new();
-        let Ok(materials) = shading::material_table::<Infallible>(scene, |map| {
+        let mut bind = |map: triptych_scene::Map| {
             let texture = &scene.textures[map.texture.0];
             samplers.push(map.sampler);
             Ok(shading::TextureBinding {
@@ -44,7 +50,13 @@ impl ShadingTables {
                 with: SamplerIndex::of_slot(samplers.len() as u32 - 1),
                 size: UVec2::new(texture.width, texture.height),
             })
+        };
+        let Ok(materials) = shading::material_table::<Infallible>(scene, &mut bind);
+        let layers = scene.materials.iter().map(|material| {
+            let Ok(entry) = shading::layer_entry(&material.layers, &mut bind);
+            material.layers.has_effect().then(|| entry.into())
         });
+        self.layers = layers.collect();
         (self.materials, self.samplers) = (materials, samplers);
     }
 

@@ -11,8 +11,8 @@ use triptych_scene::shared::Map;
 use triptych_scene::{Filter, Sampler, Texture, Wrap};
 
 use super::hits::Footprints;
-use super::lanes::{LANES, packets};
-use super::math::{clamp, log2, one_minus};
+use crate::lanes::{LANES, packets};
+use crate::math::{clamp, log2, one_minus};
 
 /// One bilinear tap for each of eight pixels: two adjacent texels in each of two rows.
 #[repr(C, align(32))]

@@ -9,14 +9,16 @@ use triptych_scene::{ColorSpace, Sampler};
 
 use super::ViewContext;
 use super::hits::{Footprints, Hits};
-use super::lanes::{Column, Vec3x8, gather_pairs, packets};
-use super::math::decode_srgb;
 use super::taps::{Lookup, Tap, build_taps};
+use crate::lanes::{Column, Vec3x8, gather_pairs, packets};
+use crate::math::decode_srgb;
 
 /// Channel masks. Only the channels that are asked for are filtered.
 pub const RED: u8 = 0b001;
 pub const GREEN_BLUE: u8 = 0b110;
 pub const RGB: u8 = 0b111;
+/// Alpha alone, whose result takes the place of red.
+pub const ALPHA: u8 = 0b1000;
 
 /// Samples one map after another for the same hits.
 #[derive(Default)]
@@ -56,10 +58,10 @@ impl TextureSampler {
             Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, index);
         }
         match texture.color_space {
-            ColorSpace::Srgb => filter::<S, RGB, true>(simd, &texture.texels, &self.taps, rgb),
-            ColorSpace::Linear => {
-                filter::<S, CHANNELS, false>(simd, &texture.texels, &self.taps, rgb)
+            ColorSpace::Srgb if CHANNELS != ALPHA => {
+                filter::<S, RGB, true>(simd, &texture.texels, &self.taps, rgb)
             }
+            _ => filter::<S, CHANNELS, false>(simd, &texture.texels, &self.taps, rgb),
         }
     }
 }
@@ -83,11 +85,12 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
             ($($channel:literal)*) => {$(
                 if CHANNELS >> $channel & 1 != 0 {
                     let sum = weighted_sum::<S, SRGB>([a, b, c, d], $channel, tap);
-                    sums[$channel].store(tap.index, sums[$channel].load(simd, tap.index) + sum);
+                    let column = &mut sums[$channel % 3];
+                    column.store(tap.index, column.load(simd, tap.index) + sum);
                 }
             )*};
         }
-        add!(0 1 2);
+        add!(0 1 2 3);
     }
 }
 

@@ -7,7 +7,7 @@ use glam::UVec2;
 use triptych_scene::shared::{NONE, OitFragment};
 
 use super::ViewContext;
-use super::lanes::{TILE_HEIGHT, TILE_WIDTH, TILE_WIDTH_BITS};
+use crate::lanes::{TILE_HEIGHT, TILE_WIDTH, TILE_WIDTH_BITS};
 
 /// A shading tile. Only those at the picture's right and bottom edges are smaller than full size.
 #[derive(Clone, Copy)]
@@ -25,8 +25,7 @@ pub fn tile_of(pixel: UVec2) -> [u32; 2] {
 impl Tile {
     /// The tile's slice of the sorted OIT fragments.
     pub fn oit_fragments<'a>(self, context: &ViewContext<'a>) -> &'a [OitFragment] {
-        let (all, tile_key) =
-            (context.vis_buffer.oit_fragments.as_deref().unwrap_or_default(), tile_of(self.corner));
+        let (all, tile_key) = (&context.vis_buffer.oit_fragments[..], tile_of(self.corner));
         let from = &all[all.partition_point(|entry| tile_of(entry.pixel) < tile_key)..];
         &from[..from.partition_point(|entry| tile_of(entry.pixel) == tile_key)]
     }

@@ -10,8 +10,8 @@ use triptych_scene::shared::{
     NEUTRAL_FRESNEL, NEUTRAL_KNEE,
 };
 
-use super::lanes::Vec3x8;
-use super::math::{clamp, encode_srgb, exp2, log2, one_minus, polynomial};
+use crate::lanes::Vec3x8;
+use crate::math::{clamp, encode_srgb, exp2, log2, one_minus, polynomial};
 
 /// Applies a function to each component. One that was passed as a value would be called through a
 /// shim, which is not compiled for the instruction set.

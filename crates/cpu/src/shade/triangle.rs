@@ -4,9 +4,9 @@ use glam::{Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
 use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, NONE};
 
 use super::ViewContext;
-use super::lanes::TILE_PIXELS;
 use super::tile::Run;
 use crate::eye_from_object;
+use crate::lanes::TILE_PIXELS;
 
 /// The set of attributes to interpolate.
 #[derive(Clone, Copy, Default)]
@@ -16,6 +16,7 @@ pub struct AttributeSet {
     pub normal: bool,
     pub tangent: bool,
     pub color: bool,
+    pub volume_scale: bool,
     pub uvs: [bool; 2],
 }
 
@@ -39,6 +40,8 @@ pub struct Triangle {
     /// The position in eye space.
     pub position: Deltas<Vec3A>,
     pub color: Deltas<Vec4>,
+    /// The model's length of one unit of the mesh, negated if the back face is seen.
+    pub volume_scale: f32,
 }
 
 /// The distinct triangles that a group's runs see.
@@ -103,6 +106,8 @@ struct InstanceTransforms {
     tangent_matrix: Mat3A,
     normal_matrix: Mat3A,
     handedness: f32,
+    /// The model's length of one unit of the mesh.
+    scale: f32,
     double_sided: bool,
 }
 
@@ -129,6 +134,8 @@ impl InstanceTransforms {
             // The cofactor matrix is the inverse transpose, but for the determinant.
             normal_matrix: Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * handedness,
             handedness,
+            scale: (basis.x_axis.length() + basis.y_axis.length() + basis.z_axis.length()) / 3.0
+                * context.tables.scene_radius,
             double_sided: instance.flags & CLASS_DOUBLE_SIDED != 0,
         }
     }
@@ -173,6 +180,7 @@ impl InstanceTransforms {
         } else {
             1.0
         };
+        triangle.volume_scale = self.scale * facing_sign;
         let normals: [Vec3A; 3] = at_corners(&primitive.normals, corners).unwrap_or_default();
         triangle.normal = if normals == [Vec3A::ZERO; 3] {
             [geometric_normal() * facing_sign, Vec3A::ZERO, Vec3A::ZERO]
@@ -192,7 +200,7 @@ impl InstanceTransforms {
 
 /// An attribute's values at a triangle's vertices, or `None` if the primitive lacks it.
 #[inline(always)]
-fn at_corners<T: Copy + Into<U>, U>(values: &[T], [a, b, c]: [u32; 3]) -> Option<[U; 3]> {
+pub fn at_corners<T: Copy + Into<U>, U>(values: &[T], [a, b, c]: [u32; 3]) -> Option<[U; 3]> {
     let fetch = |corner: u32| values.get(corner as usize).map(|&value| value.into());
     Some([fetch(a)?, fetch(b)?, fetch(c)?])
 }

@@ -8,14 +8,14 @@ use glam::{DAffine3, DVec3, Mat4, UVec2, Vec2, Vec3, Vec4};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 use triptych_import::sky;
-use triptych_scene::shared::{AOV_DEPTH, AOV_MIP, CURVE_ACES, CURVE_AGX, CURVE_NEUTRAL, View};
+use triptych_scene::shared::{AOV_DEPTH, AOV_MIP, CURVE_ACES, CURVE_AGX, CURVE_NEUTRAL, Sun, View};
 use triptych_scene::{
     Backdrop, Bounds, FlatScene, Material, Mesh, MeshIndex, Model, Placement, Primitive,
-    PrimitiveIndex,
+    PrimitiveIndex, SkyPlacement,
 };
 
-use super::shade::{Film, Lighting, Sky, TonemapSettings};
-use super::{CpuScene, VisibilityBuffer};
+use super::shade::{Environment, Film, Sky, SkyImages, TonemapSettings};
+use super::{CpuScene, VisibilityBuffer, path};
 
 const NEAR: f32 = 0.01;
 
@@ -113,7 +113,7 @@ fn synced(scene: &FlatScene) -> CpuScene {
 
 fn drawn(cpu_scene: &CpuScene, scene: &FlatScene, view: &View, culls: bool) -> VisibilityBuffer {
     let pixels = vec![VisibilityBuffer::EMPTY; view.size.element_product() as usize];
-    let mut vis_buffer = VisibilityBuffer { size: view.size, pixels, oit_fragments: None };
+    let mut vis_buffer = VisibilityBuffer { size: view.size, pixels, ..Default::default() };
     cpu_scene.draw(scene, view, culls, None, &mut vis_buffer).unwrap();
     vis_buffer
 }
@@ -170,11 +170,18 @@ fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
         UVec2::new(203, 141),
     );
     let (mut cpu_scene, view) = (synced(&scene), view(size, Vec3::new(0.05, -0.1, 0.4)));
-    let sky = Sky::new(
-        sky::studio(include_bytes!("../../../../assets/studio.exr")),
-        &sky::brdf_lut(include_bytes!("../../../../assets/brdf.bin")),
+    cpu_scene.sync_rays(&scene).unwrap();
+    let tables = sky::albedo_tables(
+        include_bytes!("../../../../assets/brdf.bin"),
+        include_bytes!("../../../../assets/sheen.bin"),
+        include_bytes!("../../../../assets/glass.bin"),
     );
-    let lighting = Lighting { sky: &sky, z_up: false, backdrop: Backdrop::Sky };
+    let images =
+        &SkyImages::new(&sky::studio(include_bytes!("../../../../assets/studio.exr")), &tables);
+    let sky =
+        Sky { images, placement: SkyPlacement { z_up: false, rotation: 0.3, intensity: 1.0 } };
+    let sun = Sun { direction: Vec3::new(0.6, 0.8, 0.0), irradiance: 2.0 };
+    let environment = Environment { sky, backdrop: Backdrop::Sky, sun, ground: None };
     let render_all = |cpu_scene: &CpuScene| {
         let vis_buffer = drawn(cpu_scene, &scene, &view, true);
         let (context, count) =
@@ -188,11 +195,15 @@ fn no_bit_of_a_picture_depends_on_the_instruction_set_or_the_threads() {
         for (sample_index, curve) in (0..).zip([CURVE_NEUTRAL, CURVE_ACES, CURVE_AGX]) {
             let output = Some((&mut display[..], TonemapSettings { curve, exposure: 0.5 }));
             context.shade(
-                &lighting,
+                &environment,
                 Film { accumulation: Some(&mut accumulation), sample_index, display: output },
             );
             bytes.extend(display.as_flattened());
         }
+        let settings =
+            path::PathSettings { is_hybrid: false, seed: 0, bounces: 5, max_radiance: 1e18 };
+        let film = path::Film { accumulation: &mut accumulation, guides: None, sample_index: 3 };
+        path::trace_paths(&context, cpu_scene.rays(), &environment, &settings, film);
         let aovs = (AOV_DEPTH..=AOV_MIP).flat_map(|aov_code| context.aov(aov_code, 1));
         bytes.extend(aovs.chain(accumulation.into_flattened()).flat_map(f32::to_le_bytes));
         bytes

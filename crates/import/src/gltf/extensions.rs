@@ -12,6 +12,8 @@ const SUPPORTED: &[&str] = &[
     "KHR_lights_punctual",
     "KHR_materials_anisotropy",
     "KHR_materials_clearcoat",
+    "KHR_materials_diffuse_transmission",
+    "KHR_materials_dispersion",
     "KHR_materials_emissive_strength",
     "KHR_materials_ior",
     "KHR_materials_iridescence",
@@ -107,9 +109,9 @@ mod tests {
     #[test]
     fn an_optional_extension_warns_once_if_the_picture_may_change() {
         let mut model = GltfBuilder::triangle();
-        let unsupported = "KHR_materials_dispersion";
+        let unsupported = "KHR_materials_subsurface";
         model.json["extensionsUsed"] =
             json!([unsupported, "KHR_xmp", "KHR_lights_punctual", unsupported]);
-        model.scene_with_warning("KHR_materials_dispersion is not supported");
+        model.scene_with_warning("KHR_materials_subsurface is not supported");
     }
 }

@@ -47,7 +47,18 @@ impl<'a> Extension<'a> {
 
 pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
     use ColorSpace::{Linear, Srgb};
-    let [specular, ior, transmission, volume, coat, sheen, anisotropy, film] = [
+    let [
+        specular,
+        ior,
+        transmission,
+        volume,
+        coat,
+        sheen,
+        anisotropy,
+        film,
+        translucency,
+        dispersion,
+    ] = [
         "specular",
         "ior",
         "transmission",
@@ -56,6 +67,8 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         "sheen",
         "anisotropy",
         "iridescence",
+        "diffuse_transmission",
+        "dispersion",
     ]
     .map(|name| Extension::of(material, name));
     let Layers { factors: defaults, maps: mut layer_maps } = Layers::default();
@@ -93,6 +106,14 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
             1e6,
         )?,
         film_thickness: film.factor("iridescenceThicknessMaximum", defaults.film_thickness, 1e6)?,
+        diffuse_transmission: translucency.factor("diffuseTransmissionFactor", 0.0, 1.0)?,
+        diffuse_transmission_color: translucency.color(
+            "diffuseTransmissionColorFactor",
+            Vec3::ONE,
+            1.0,
+        )?,
+        dispersion: dispersion.factor("dispersion", 0.0, 1e3)?,
+        padding: [0; 3],
     };
     for (role, extension, key, space) in [
         (shared::LAYER_MAP_SPECULAR, &specular, "specularTexture", Linear),
@@ -107,6 +128,18 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         (shared::LAYER_MAP_ANISOTROPY, &anisotropy, "anisotropyTexture", Linear),
         (shared::LAYER_MAP_IRIDESCENCE, &film, "iridescenceTexture", Linear),
         (shared::LAYER_MAP_FILM_THICKNESS, &film, "iridescenceThicknessTexture", Linear),
+        (
+            shared::LAYER_MAP_DIFFUSE_TRANSMISSION,
+            &translucency,
+            "diffuseTransmissionTexture",
+            Linear,
+        ),
+        (
+            shared::LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR,
+            &translucency,
+            "diffuseTransmissionColorTexture",
+            Srgb,
+        ),
     ] {
         let map = maps.read(&extension.json[key], space);
         layer_maps[role as usize] = map.with_context(|| format!("{}: {key}", extension.name))?;
@@ -139,7 +172,7 @@ mod tests {
         model.material(json!({"extensions": empty}));
         assert!(!FlatScene::from(model.scene()).has_layers());
         model.material(json!({"extensions": {"KHR_materials_ior": {"ior": 0}}}));
-        assert_eq!(FlatScene::from(model.scene()).layer_names(), ["KHR_materials_ior"]);
+        assert!(FlatScene::from(model.scene()).has_layers());
         model.material(json!({"extensions": {"KHR_materials_sheen": {"sheenColorFactor": 1}}}));
         model.assert_refused("KHR_materials_sheen: sheenColorFactor");
     }

@@ -10,7 +10,7 @@ mod tests;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-pub use brdf::{BRDF_LUT_SIZE, brdf_lut, sheen_lut};
+pub use brdf::albedo_tables;
 use glam::Vec3;
 pub use prefilter::prefilter;
 pub use studio::studio;

@@ -6,7 +6,7 @@ use std::f64::consts::{FRAC_PI_2, PI};
 use glam::{DVec2, DVec3};
 use rayon::prelude::*;
 
-use super::super::{BRDF_LUT_SIZE as SIZE, brdf_lut};
+use super::super::brdf::{BRDF_LUT_SIZE as SIZE, brdf_lut};
 
 static TABLE: std::sync::LazyLock<Vec<glam::Vec2>> =
     std::sync::LazyLock::new(|| brdf_lut(include_bytes!("../../../../../assets/brdf.bin")));

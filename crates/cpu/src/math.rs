@@ -3,7 +3,7 @@
 //! They use only operations that IEEE 754 rounds exactly, so every instruction set agrees.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i32x8};
+use fearless_simd::{f32x8, i32x8, mask32x8};
 
 const MANTISSA_BITS: u32 = f32::MANTISSA_DIGITS - 1;
 
@@ -50,6 +50,39 @@ pub fn exp2<S: Simd>(x: f32x8<S>) -> f32x8<S> {
     let whole = x.floor();
     let power: f32x8<S> = ((whole.to_int::<i32x8<S>>() + 127) << MANTISSA_BITS).bitcast();
     power * polynomial(x - whole, [1.0000026, 0.6930039, 0.24144263, 0.052011468, 0.013534242])
+}
+
+/// e to any power. The result stays between 2⁻¹²⁶ and 2¹²⁷.
+#[inline(always)]
+pub fn exp<S: Simd>(x: f32x8<S>) -> f32x8<S> {
+    exp2(clamp(x * std::f32::consts::LOG2_E, -126.0, 127.0))
+}
+
+/// A positive number to any power.
+#[inline(always)]
+pub fn pow<S: Simd>(x: f32x8<S>, power: f32x8<S>) -> f32x8<S> {
+    exp2(clamp(log2(x) * power, -126.0, 127.0))
+}
+
+/// The sine and the cosine of an angle in whole turns, to within 3e-7, by Taylor's series.
+#[inline(always)]
+pub fn sin_cos_turns<S: Simd>(turns: f32x8<S>) -> [f32x8<S>; 2] {
+    const SINE: [f32; 6] =
+        [1.0, -1.0 / 6.0, 1.0 / 120.0, -1.0 / 5040.0, 1.0 / 362_880.0, -1.0 / 39_916_800.0];
+    let folded = turns - turns.round_ties_even();
+    let complement = 0.25 - folded.abs();
+    let mut values = [(0.25 - complement.abs()).copysign(folded), complement];
+    for value in &mut values {
+        let angle = *value * std::f32::consts::TAU;
+        *value = angle * polynomial(angle * angle, SINE);
+    }
+    values
+}
+
+/// `x` in the lanes of `mask`, and zero in the others.
+#[inline(always)]
+pub fn or_zero<S: Simd>(mask: mask32x8<S>, x: f32x8<S>) -> f32x8<S> {
+    mask.select(x, f32x8::splat(x.simd, 0.0))
 }
 
 /// `atan2(y, x)` in whole turns, to within 2e-6; 0 at the origin.
@@ -100,6 +133,11 @@ mod tests {
             assert!((scalar!(log2(power.exp2())) - power).abs() < 2e-5, "{power}");
             assert!((scalar!(exp2(power)) / power.exp2() - 1.0).abs() < 3e-6, "{power}");
             let (y, x) = (angle * TAU).sin_cos();
+            let [sine, cosine] = dispatch!(Level::new(), simd => sin_cos_turns(f32x8::splat(simd, angle as f32)).map(|lanes| lanes[0]));
+            assert!(
+                (f64::from(sine) - y).abs().max((f64::from(cosine) - x).abs()) < 3e-7,
+                "{angle}"
+            );
             assert!((scalar!(atan2_turns(3.0 * y, 3.0 * x)) - angle).abs() < 2e-6, "{angle}");
         }
         assert_eq!(scalar!(atan2_turns(0, 0)), 0.0);

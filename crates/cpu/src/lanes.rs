@@ -1,10 +1,12 @@
 //! SIMD types for eight pixels at a time, and the arrays that one stage leaves for the next.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8, mask32x8, u32x8, u64x4};
-use glam::{Mat3, Vec3};
+use glam::{Mat3, Vec3, Vec3A};
+
+use crate::math::exp;
 
 pub const LANES: usize = 8;
 
@@ -43,8 +45,23 @@ pub fn lane_indices<S: Simd>(simd: S) -> i32x8<S> {
     [0, 1, 2, 3, 4, 5, 6, 7].simd_into(simd)
 }
 
-/// For each lane, gathers the word at index `first` and the one after it: both texels of one row of
-/// a bilinear lookup in one load.
+/// The indices of a mask's set bits, from the lowest.
+#[inline(always)]
+pub fn set_bits(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
+}
+
+/// The lanes in which a mask is set.
+#[inline(always)]
+pub fn lanes_of<S: Simd>(mask: mask32x8<S>) -> impl Iterator<Item = usize> {
+    set_bits(mask.to_bitmask()).map(|lane| lane % LANES)
+}
+
+/// For each lane, the word at `first` and the one after it: both texels of a row in one load.
 ///
 /// `first` may hold anything. An index beyond the end reads the last pair.
 #[inline(always)]
@@ -71,7 +88,27 @@ impl<S: Simd> Vec3x8<S> {
         Self([f32x8::splat(simd, v.x), f32x8::splat(simd, v.y), f32x8::splat(simd, v.z)])
     }
 
-    /// Loads x, y and z of eight pixels, from `index` on, from the first three of `columns`.
+    #[inline(always)]
+    pub fn zero(simd: S) -> Self {
+        Self::splat(simd, Vec3::ZERO)
+    }
+
+    #[inline(always)]
+    pub fn from_lanes(simd: S, lanes: [Vec3A; LANES]) -> Self {
+        let mut components = [[0.0; LANES]; 3];
+        for (lane, vector) in lanes.into_iter().enumerate() {
+            [components[0][lane], components[1][lane], components[2][lane]] = vector.to_array();
+        }
+        let [x, y, z] = components;
+        Self([x.simd_into(simd), y.simd_into(simd), z.simd_into(simd)])
+    }
+
+    #[inline(always)]
+    pub fn lane(&self, lane: usize) -> Vec3A {
+        Vec3A::new(self.0[0][lane], self.0[1][lane], self.0[2][lane])
+    }
+
+    /// Loads x, y and z from the first three columns.
     #[inline(always)]
     pub fn load(simd: S, columns: &[Column], index: usize) -> Self {
         Self([
@@ -92,6 +129,44 @@ impl<S: Simd> Vec3x8<S> {
     pub fn dot(self, other: Self) -> f32x8<S> {
         let [x, y, z] = (self * other).0;
         x + y + z
+    }
+
+    #[inline(always)]
+    pub fn length(self) -> f32x8<S> {
+        self.dot(self).sqrt()
+    }
+
+    #[inline(always)]
+    pub fn max_component(self) -> f32x8<S> {
+        self.0[0].max(self.0[1]).max(self.0[2])
+    }
+
+    #[inline(always)]
+    pub fn min_component(self) -> f32x8<S> {
+        self.0[0].min(self.0[1]).min(self.0[2])
+    }
+
+    #[inline(always)]
+    pub fn min(self, limit: f32) -> Self {
+        let [x, y, z] = self.0;
+        Self([x.min(limit), y.min(limit), z.min(limit)])
+    }
+
+    #[inline(always)]
+    pub fn exp(self) -> Self {
+        let [x, y, z] = self.0;
+        Self([exp(x), exp(y), exp(z)])
+    }
+
+    #[inline(always)]
+    pub fn mix(self, to: Self, t: f32x8<S>) -> Self {
+        self + (to - self) * t
+    }
+
+    /// The vector in the lanes of `mask`, and zero in the others.
+    #[inline(always)]
+    pub fn or_zero(self, mask: mask32x8<S>) -> Self {
+        Self::select(mask, self, Self::zero(self.0[0].simd))
     }
 
     #[inline(always)]
@@ -163,7 +238,16 @@ macro_rules! componentwise {
     )*};
 }
 
-componentwise!(Add add, Sub sub, Mul mul);
+componentwise!(Add add, Sub sub, Mul mul, Div div);
+
+impl<S: Simd> Neg for Vec3x8<S> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        let [x, y, z] = self.0;
+        Self([-x, -y, -z])
+    }
+}
 
 pub const TILE_WIDTH_BITS: u32 = 5;
 

@@ -1,0 +1,11 @@
+//! The distributions with which both backends importance sample light.
+
+mod cdf;
+mod emitters;
+mod ground;
+mod sky;
+
+pub use cdf::sample_cdfs;
+pub use emitters::Emitters;
+pub use ground::GroundLight;
+pub use sky::SkyDistribution;

@@ -1,0 +1,73 @@
+//! The two denoisers, against a converged picture.
+
+use triptych::{Aov, Denoiser, Picture, Scene, Settings, Sky};
+
+use crate::errors::assert_rejected;
+use crate::paths::path_traced;
+use crate::support::{Run, Shell, each_shading_backend, project_path, settings};
+
+fn cornell_box(samples: u32, denoiser: Option<Denoiser>) -> (Scene, Settings) {
+    let mut settings = path_traced(settings([256, 256]), samples, &Sky::None);
+    (settings.denoise, settings.denoiser) = (denoiser.is_some(), denoiser.unwrap_or_default());
+    settings.camera.from_file = Some("0".into());
+    (Scene::load(project_path("assets/cornell.glb")).unwrap(), settings)
+}
+
+fn converged() -> Picture {
+    Picture::load(project_path("tests/light/converged.png")).unwrap()
+}
+
+#[test]
+fn sixteen_denoised_samples_beat_sixty_four() {
+    each_shading_backend(|backend| {
+        let [denoised, plain] = [cornell_box(16, Some(Denoiser::Atrous)), cornell_box(64, None)]
+            .map(|(scene, settings)| {
+                converged()
+                    .diff(&backend.render(&scene, &settings, [Aov::Color])[0])
+                    .unwrap()
+                    .mean_flip()
+            });
+        assert!(denoised < plain, "{}: {denoised}, {plain}", backend.name);
+    });
+}
+
+#[test]
+fn each_denoiser_gives_one_picture_on_both_backends_with_few_specks() {
+    let reference = converged().rgba8().into_owned();
+    for denoiser in [Denoiser::Atrous, Denoiser::Oidn] {
+        let ((scene, settings), mut pictures) = (cornell_box(8, Some(denoiser)), Vec::new());
+        each_shading_backend(|backend| {
+            pictures.extend(backend.render(&scene, &settings, [Aov::Color]))
+        });
+        let difference = pictures[0].diff(&pictures[1]).unwrap();
+        assert!(difference.mean_flip() < 0.005, "{denoiser}: {difference}");
+        // A speck is a pixel that is 16 levels outside the range of the converged ones around it.
+        let pixels = pictures[0].rgba8();
+        let specks = (257..255 * 256 - 1).filter(|&index| {
+            let around = [0, 1, 2, 256, 257, 258, 512, 513, 514]
+                .map(|offset| i32::from(reference[index - 257 + offset][1]));
+            let range = around.iter().min().unwrap() - 16..=around.iter().max().unwrap() + 16;
+            !range.contains(&pixels[index][1].into())
+        });
+        let (specks, flip) = (specks.count(), converged().diff(&pictures[0]).unwrap().mean_flip());
+        assert!(specks < 20 && flip < 0.05, "{denoiser}: {specks} specks, FLIP {flip}");
+    }
+}
+
+#[test]
+fn without_its_library_oidn_says_how_to_get_it() {
+    // The loader takes the first file of the name that it finds, and this one is no library.
+    let shell = Shell::new();
+    std::fs::write(shell.path("libOpenImageDenoise.so.2"), "").unwrap();
+    let mut command = shell.plain("render --lighting path --denoiser oidn --pipeline cpu -o x.png");
+    let path = format!(
+        "{}:{}",
+        shell.0.path().display(),
+        std::env::var("LD_LIBRARY_PATH").unwrap_or_default()
+    );
+    assert_rejected(
+        &Run::of(command.env("LD_LIBRARY_PATH", path)),
+        "oidn",
+        &["--denoiser", "openimagedenoise"],
+    );
+}
