@@ -50,7 +50,10 @@ class Part:
         }
 
     def mitsuba_mesh(self, mi: Any) -> Any:
-        bsdf: dict[str, Any] = {"type": "diffuse", "reflectance": {"type": "rgb", "value": self.color}}
+        bsdf: dict[str, Any] = {
+            "type": "diffuse",
+            "reflectance": {"type": "rgb", "value": self.color},
+        }
         if self.inner_and_outer_ior:
             inner, outer = self.inner_and_outer_ior
             bsdf = {"type": "dielectric", "int_ior": inner, "ext_ior": outer}
@@ -138,7 +141,10 @@ def main() -> None:
     look = mi.ScalarTransform4f().look_at([0, 1, 3.6], [0, 1, 0], [0, 1, 0])
     film = {"type": "hdrfilm", "width": 96, "height": 96, "rfilter": {"type": "box"}}
     thin_lens = {"type": "thinlens", "aperture_radius": 0.2, "focus_distance": 2.0}
-    cases = [("nested", nested(), {"type": "perspective"}), ("lens", lens(), thin_lens)]
+    cases: list[tuple[str, list[Part], dict[str, Any]]] = [
+        ("nested", nested(), {"type": "perspective"}),
+        ("lens", lens(), thin_lens),
+    ]
     for name, parts, sensor in cases:
         (FOLDER / f"{name}.glb").write_bytes(glb(parts))
         scene = {

@@ -7,9 +7,9 @@ Loading, building and compiling are left out on both sides. Mitsuba gets each ba
 principled material, and no other map. It needs the LLVM that comes with benchmark.py's llvmpipe.
 The two take turns, and the table holds medians over the rounds.
 
-Error is the relative variance of a pixel, from two seeds. Variance falls as one over the time, so the
-speed at equal error is the ratio of the products of the two. Our tracer samples no light under an
-even sky, so its speed under the studio, where every bounce has a shadow ray, is given too.
+Error is the relative variance of a pixel, from two seeds. Variance falls as one over the time, so
+the speed at equal error is the ratio of the products of the two. Our tracer samples no light under
+an even sky, so its speed under the studio, where every bounce has a shadow ray, is given too.
 """
 
 import importlib
@@ -36,9 +36,14 @@ SAMPLES, BOUNCES = 16, 4
 
 
 def scenes() -> dict[str, tuple[Path, Camera]]:
-    views = {name: (model_path(name), BENCHMARK_VIEWS[name]) for name in ("Sponza", "DamagedHelmet")}
+    views = {
+        name: (model_path(name), BENCHMARK_VIEWS[name]) for name in ("Sponza", "DamagedHelmet")
+    }
     views["Built-in"] = SCRIPTS.parent / "assets/scene.glb", Camera((3, 2.2, 6), (0, 0.8, 0))
-    return {name: (path.resolve(), replace(view, width=640, height=360)) for name, (path, view) in views.items()}
+    return {
+        name: (path.resolve(), replace(view, width=640, height=360))
+        for name, (path, view) in views.items()
+    }
 
 
 def mitsuba_scene(mi: Any, model: Path, camera: Camera) -> Any:
@@ -54,11 +59,19 @@ def mitsuba_scene(mi: Any, model: Path, camera: Camera) -> Any:
     bsdfs = {}
     for index, source in enumerate(placed_meshes(model)):
         visual: Any = source.visual
-        texture = getattr(getattr(visual, "material", None), "baseColorTexture", None)
-        key = texture and hash(texture.tobytes())
+        material = getattr(visual, "material", None)
+        texture = getattr(material, "baseColorTexture", None)
+        factor = getattr(material, "baseColorFactor", None)
+        tint = np.ones(3) if factor is None else factor[:3] / 255
+        key = (texture and hash(texture.tobytes()), *tint)
         if key not in bsdfs:
-            bitmap = texture and mi.Bitmap(np.array(texture.convert("RGB")))
-            color = {"type": "bitmap", "bitmap": bitmap} if texture else 0.8
+            color = {"type": "rgb", "value": tint}
+            if texture:
+                texels = np.array(texture.convert("RGB")) / 255
+                linear = np.where(
+                    texels < 0.04045, texels / 12.92, ((texels + 0.055) / 1.055) ** 2.4
+                )
+                color = {"type": "bitmap", "bitmap": mi.Bitmap((linear * tint).astype("f2"))}
             principled = {"type": "principled", "base_color": color}
             bsdfs[key] = mi.load_dict({"type": "twosided", "bsdf": principled})
         properties = mi.Properties()
@@ -92,14 +105,24 @@ def relative_variance(first: Floats, second: Floats) -> float:
     return float(((a - b) ** 2 / 2 / (level + 0.01 * level.mean()) ** 2).mean())
 
 
-def compare(binary: str, pipeline: str, model: Path, camera: Camera, rounds: int, folder: str) -> list[str]:
+def compare(
+    binary: str, pipeline: str, model: Path, camera: Camera, rounds: int, folder: str
+) -> list[str]:
     mi = load_mitsuba()
     scene = mitsuba_scene(mi, model, camera)
     view = [str(model), *camera.flags(), "--lighting=path", f"--bounces={BOUNCES}"]
     even = [f"--env={folder}/white.png", "--background=env"]
 
     def seconds(*flags: str) -> float:
-        report = run(binary, "bench", *view, *flags, f"--pipelines={pipeline}", f"--repeat={SAMPLES}", "--json")
+        report = run(
+            binary,
+            "bench",
+            *view,
+            *flags,
+            f"--pipelines={pipeline}",
+            f"--repeat={SAMPLES}",
+            "--json",
+        )
         return float(json.loads(report)["results"][0]["frame_ms"] * SAMPLES / 1e3)
 
     def picture(seed: int) -> Floats:
@@ -109,13 +132,17 @@ def compare(binary: str, pipeline: str, model: Path, camera: Camera, rounds: int
         return loaded
 
     # These renders also compile Mitsuba's kernel.
-    their_variance = relative_variance(*(np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in (1, 2)))
+    their_variance = relative_variance(
+        *(np.array(mi.render(scene, spp=SAMPLES, seed=seed)) for seed in (1, 2))
+    )
     variance_ratio = their_variance / relative_variance(picture(1), picture(2))
     times = []
     for seed in range(rounds):
         start = time.perf_counter()
         np.array(mi.render(scene, spp=SAMPLES, seed=seed))
-        times.append([time.perf_counter() - start, seconds(*even), seconds(), seconds(*even, "--threads=1")])
+        times.append(
+            [time.perf_counter() - start, seconds(*even), seconds(), seconds(*even, "--threads=1")]
+        )
     theirs, ours, studio, one_thread = map(median, zip(*times, strict=True))
     ratios = theirs / ours, theirs / ours * variance_ratio, theirs / studio, one_thread / ours
     return [f"{ours:.2f}", f"{theirs:.2f}", *(f"{ratio:.2f}×" for ratio in ratios)]

@@ -28,6 +28,7 @@ struct Path {
     float spread;       // The ray cone's angle, in radians.
     vec3 throughput;
     float eta_scale;    // Refraction's scaling of the throughput, which Russian roulette ignores.
+    float first_throughput;  // The throughput after the first bounce, against which Russian roulette judges.
     float pdf;          // The pdf of the last BSDF sample, for MIS.
     uvec4 media;        // The volumes that the ray is in; see path/media.glsl.
     float wavelength;   // In nanometres.
@@ -54,7 +55,7 @@ void add_radiance(Tracing tracing, inout Path path, uint bounces, vec3 radiance)
 bool begin_path(Tracing tracing, View view, uvec2 pixel, out Path path) {
     Ray ray = camera_ray(view, pixel);
     path = Path(sampler_for(pixel, tracing.sample_index, tracing.seed), normalize(ray.direction), 0,
-                load_rg32ui(push.visibility, pixel), vec2(0), mat2x3(0), 0, vec3(1), 1, 0, uvec4(NONE), 0,
+                load_rg32ui(push.visibility, pixel), vec2(0), mat2x3(0), 0, vec3(1), 1, 1, 0, uvec4(NONE), 0,
                 false, float(tracing.environment.is_transparent), false, 0, false, NO_RADIANCE);
     vec2 random = next_2d(path.rng);
     path.wavelength = sample_wavelength(random.y);
@@ -156,8 +157,12 @@ void record_guides(inout Path path, Bsdf bsdf) {
 bool survives_roulette(inout Path path, float random) {
     float max_throughput = max_component(path.throughput) / path.eta_scale;
     // The first bounce is spared, as direct light shows noise the most.
-    float p_survive = path.bounces == 1
-        ? float(max_throughput > 0) : min(max_throughput / ROULETTE_THRESHOLD, path.bounces < LONG_PATH ? 1 : 0.95);
+    if (path.bounces == 1) {
+        path.first_throughput = clamp(max_throughput, MIN_ROULETTE_REFERENCE, 1);
+        return max_throughput > 0;
+    }
+    float threshold = path.first_throughput * ROULETTE_THRESHOLD;
+    float p_survive = min(max_throughput / threshold, path.bounces < LONG_PATH ? 1 : 0.95);
     if (!(random < p_survive)) return false;
     path.throughput /= p_survive;
     return true;

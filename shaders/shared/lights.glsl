@@ -28,9 +28,12 @@ SHARED struct Emitter {
 
 // A ray length that crosses the whole scene, whose radius is 1.
 SHARED const float FAR = 4.0;
-// Russian roulette applies to a path whose throughput is below this.
-SHARED const float ROULETTE_THRESHOLD = 0.25;
-// From this many bounces on it applies to every path, so that one between perfect mirrors ends too.
+// Russian roulette applies to a path whose throughput is below this fraction of what its first
+// bounce left. A dark surface then gets indirect light with as little relative noise as a bright one.
+SHARED const float ROULETTE_THRESHOLD = 0.4;
+// The least throughput that Russian roulette takes a first bounce to have left.
+SHARED const float MIN_ROULETTE_REFERENCE = 0.02;
+// From this many bounces on, Russian roulette applies to every path, so that one between perfect mirrors ends too.
 SHARED const uint LONG_PATH = 64;
 // How much a ray cone widens at a bounce, in radians for an alpha of 1.
 SHARED const float SPREAD_PER_ALPHA = 0.1;

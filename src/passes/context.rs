@@ -67,7 +67,7 @@ impl<'a> ViewContext<'a> {
         self.hi_z.filter(|hi_z| self.scissor_size() == hi_z.picture_size)
     }
 
-    /// The same view, cropped to these columns of the picture.
+    /// A copy of the context whose view is cropped to a range of the picture's columns.
     pub fn cropped(&self, graph: &mut Graph, columns: Range<u32>) -> Self {
         let view = View {
             scissor_min: self.view.scissor_min.with_x(columns.start),

@@ -65,6 +65,16 @@ fn specular_albedo(f0: f64, roughness: f64, wo: DVec3) -> f64 {
     reflected.sum::<f64>() * TAU / (400.0 * 400.0)
 }
 
+/// The factor by which multiple scattering brightens a metal (Turquin 2019).
+pub fn multiscatter(f0: f64, roughness: f64, wo: DVec3) -> f64 {
+    1.0 + f0 * (1.0 / specular_albedo(1.0, roughness, wo) - 1.0)
+}
+
+/// The directional albedo of a metal.
+fn metal_albedo(f0: f64, roughness: f64, wo: DVec3) -> f64 {
+    specular_albedo(f0, roughness, wo) * multiscatter(f0, roughness, wo)
+}
+
 pub fn assert_near(found: f64, exact: f64, what: &str) {
     assert!((found - exact).abs() <= 0.01 * exact, "{what}: {found}, not {exact}");
 }
@@ -99,7 +109,7 @@ fn punctual_lights_use_gltf_units_and_falloff() {
                 );
                 let wo = eye.normalize();
                 let brdf = if metallic == 1.0 {
-                    specular_brdf(0.6, 0.5, wo, wi)
+                    specular_brdf(0.6, 0.5, wo, wi) * multiscatter(0.6, 0.5, wo)
                 } else {
                     specular_brdf(0.04, 0.5, wo, wi)
                         + 0.6 / PI * (1.0 - specular_albedo(0.04, 0.5, wo))
@@ -135,7 +145,7 @@ fn white_furnace_hides_a_white_dielectric_and_shows_a_metal_s_directional_albedo
             assert_near(lit(material(1.0, 0.0, roughness)), 1.0, "dielectric");
             assert_near(
                 lit(material(0.5, 1.0, roughness)),
-                specular_albedo(0.5, roughness, eye.normalize()),
+                metal_albedo(0.5, roughness, eye.normalize()),
                 "metal",
             );
         }
@@ -188,7 +198,7 @@ fn emissive_occlusion_and_metallic_roughness_maps_are_applied() {
     model.place(&Geometry::floor(1.0), material);
     each_shading_backend(|backend| {
         let found = radiance(backend, &model.scene(), &single_pixel_view(eye, sky.clone()));
-        let reflected = (1.0 + 0.5 * (0.2 - 1.0)) * specular_albedo(0.5, 0.6, eye.normalize());
+        let reflected = (1.0 + 0.5 * (0.2 - 1.0)) * metal_albedo(0.5, 0.6, eye.normalize());
         for (channel, emitted) in
             [0.0, 0.5 * f64::from(srgb_to_linear(153)), 1.0].into_iter().enumerate()
         {
@@ -264,7 +274,7 @@ fn non_uniform_parent_scale_changes_a_light_s_direction() {
     model.light(json!({"type": "directional"}), json!({"rotation": [sine, 0, 0, cosine]}));
     model.add("nodes", json!({"scale": [1, 4, 1], "children": [1]}));
     model.document["scenes"] = json!([{"nodes": [0, 2]}]);
-    crate::support::on_device(|backend| {
+    each_shading_backend(|backend| {
         let found = radiance(backend, &model.scene(), &single_pixel_view(DVec3::ONE, Sky::None));
         assert_near(found.x, 4.0 / 17_f64.sqrt() / std::f64::consts::PI, "the cosine");
     });

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use triptych::{Lighting, Sky};
 
 use crate::lighting::{
-    assert_near, environment_map, material, radiance, single_pixel_view, specular_brdf,
+    assert_near, environment_map, material, multiscatter, radiance, single_pixel_view,
+    specular_brdf,
 };
 use crate::support::{Backend, Geometry, Model, each_shading_backend, srgb_to_linear};
 
@@ -159,7 +160,7 @@ fn each_reflection_extension_matches_its_spec_s_brdf_in_every_lighting_mode() {
                 "anisotropy",
                 json!({"anisotropyStrength": 0.6, "anisotropyRotation": 0.7}),
             ),
-            anisotropic_brdf(0.3, 0.6, 0.7, v, l),
+            anisotropic_brdf(0.3, 0.6, 0.7, v, l) * multiscatter(1.0, 0.3, v),
         ),
     ];
     each_shading_backend(|backend| {

@@ -3,8 +3,8 @@
 use std::ops::{Add, Div, Mul, Neg, Sub};
 
 use fearless_simd::prelude::*;
-use fearless_simd::{f32x8, i32x8, mask32x8, u32x8, u64x4};
-use glam::{Mat3, Vec3, Vec3A};
+use fearless_simd::{f32x4, f32x8, i32x8, mask32x8, u32x8, u64x4};
+use glam::{Mat3, Vec3, Vec3A, Vec4};
 
 use crate::math::exp;
 
@@ -78,6 +78,42 @@ pub fn gather_pairs<S: Simd>(simd: S, words: &[u32], first: &[u32; LANES]) -> [u
     [left, right]
 }
 
+/// Turns four numbers for each lane into a vector for each of the four.
+#[inline(always)]
+pub fn transposed<S: Simd>(simd: S, lanes: &[Vec4; LANES]) -> [f32x8<S>; 4] {
+    let mut rows = [f32x4::splat(simd, 0.0); LANES];
+    for (row, lane) in rows.iter_mut().zip(lanes) {
+        *row = f32x4::load_array(simd, lane.to_array());
+    }
+    for [a, b, c, d] in rows.as_chunks_mut().0 {
+        let ((ac_low, ac_high), (bd_low, bd_high)) = (a.interleave(*c), b.interleave(*d));
+        ((*a, *b), (*c, *d)) = (ac_low.interleave(bd_low), ac_high.interleave(bd_high));
+    }
+    [
+        rows[0].combine(rows[4]),
+        rows[1].combine(rows[5]),
+        rows[2].combine(rows[6]),
+        rows[3].combine(rows[7]),
+    ]
+}
+
+/// Asks the processor to bring an address into its cache. The address may be anything.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables))]
+pub fn prefetch<S: Simd>(simd: S, address: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(sse2) = simd.level().as_sse2() {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        fearless_simd::kernel!(
+            #[inline(always)]
+            fn prefetch_line(sse2: Sse2, address: *const u8) {
+                _mm_prefetch::<_MM_HINT_T0>(address.cast())
+            }
+        );
+        prefetch_line(sse2, address);
+    }
+}
+
 /// A direction, a point or a colour in each lane.
 #[derive(Clone, Copy)]
 pub struct Vec3x8<S: Simd>(pub [f32x8<S>; 3]);
@@ -95,12 +131,12 @@ impl<S: Simd> Vec3x8<S> {
 
     #[inline(always)]
     pub fn from_lanes(simd: S, lanes: [Vec3A; LANES]) -> Self {
-        let mut components = [[0.0; LANES]; 3];
-        for (lane, vector) in lanes.into_iter().enumerate() {
-            [components[0][lane], components[1][lane], components[2][lane]] = vector.to_array();
+        let mut widened = [Vec4::ZERO; LANES];
+        for (wide, lane) in widened.iter_mut().zip(lanes) {
+            *wide = bytemuck::cast(lane);
         }
-        let [x, y, z] = components;
-        Self([x.simd_into(simd), y.simd_into(simd), z.simd_into(simd)])
+        let [x, y, z, _] = transposed(simd, &widened);
+        Self([x, y, z])
     }
 
     #[inline(always)]
@@ -134,6 +170,12 @@ impl<S: Simd> Vec3x8<S> {
     #[inline(always)]
     pub fn length(self) -> f32x8<S> {
         self.dot(self).sqrt()
+    }
+
+    #[inline(always)]
+    pub fn abs(self) -> Self {
+        let [x, y, z] = self.0;
+        Self([x.abs(), y.abs(), z.abs()])
     }
 
     #[inline(always)]

@@ -9,8 +9,8 @@ use rayon::prelude::*;
 use triptych_base::memory::OutOfMemory;
 
 use super::{
-    Bounds, FileCamera, Geometry, Light, Material, MaterialIndex, Model, Placement,
-    Primitive, PrimitiveIndex, Revision, SceneSpace, Texture,
+    Bounds, FileCamera, Geometry, Light, Material, MaterialIndex, Model, Placement, Primitive,
+    PrimitiveIndex, Revision, SceneSpace, Texture,
 };
 
 /// Placed models, with the materials, textures and lights that they use.

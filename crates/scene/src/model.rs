@@ -112,6 +112,7 @@ impl Model {
     }
 
     /// Each primitive's clusters (meshlets), built on first use.
+    #[inline]
     pub fn clustered(&self) -> &[Clustered] {
         // Build outside the lock: a rayon thread may steal work that calls this again.
         self.clustered.get().unwrap_or_else(|| {

@@ -36,10 +36,12 @@ pub struct TextureBinding {
 }
 
 impl Map {
+    #[inline]
     pub fn is_present(&self) -> bool {
         self.image != SampledIndex::default()
     }
 
+    #[inline]
     pub fn uv_transform(&self) -> Affine2 {
         Affine2::from_cols(self.uv_axes[0], self.uv_axes[1], self.uv_offset)
     }

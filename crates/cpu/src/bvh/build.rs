@@ -48,7 +48,7 @@ impl Item {
     }
 }
 
-/// A finished tree. A parent comes before its children.
+/// The nodes of a built BVH. A parent comes before its children.
 pub struct Tree {
     pub nodes: Vec<Node>,
     pub root: Child,

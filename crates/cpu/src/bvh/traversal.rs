@@ -15,7 +15,7 @@ use super::build::MAX_DEPTH;
 use super::node::{Child, Node, WIDTH};
 use super::tlas::Tlas;
 use super::triangles::{Crossings, Shear, TriangleBlock};
-use crate::lanes::set_bits;
+use crate::lanes::{prefetch, set_bits};
 
 const RAYS_IN_FLIGHT: usize = 32;
 /// Each level of the two trees leaves all but one of its children on the stack.
@@ -131,6 +131,16 @@ struct Turns {
 }
 
 impl Turns {
+    /// Takes these rays to their next entries. In a loop of its own, this waits for no box test.
+    #[inline(always)]
+    fn pop<S: Simd>(&mut self, simd: S, walks: &mut [Walk; RAYS_IN_FLIGHT], slots: u64) {
+        for slot in set_bits(slots) {
+            let walk = &mut walks[slot % RAYS_IN_FLIGHT];
+            self.note(slot, walk.pop());
+            walk.prefetch(simd);
+        }
+    }
+
     #[inline(always)]
     fn note(&mut self, slot: usize, at: Child) {
         self.at_triangles |= u64::from(at.0 & Child::TRIANGLES_BIT) << slot;
@@ -152,9 +162,13 @@ fn trace<S: Simd, const CLOSEST: bool>(
     let all = u64::MAX >> (64 - RAYS_IN_FLIGHT);
     let (mut turns, mut next_ray) =
         (Turns { in_flight: all, at_triangles: 0, at_transition: all }, 0);
+    let mut crossings = [Crossings::none(simd); RAYS_IN_FLIGHT];
     while turns.in_flight != 0 {
         for slot in set_bits(std::mem::take(&mut turns.at_transition)) {
             let walk = &mut walks[slot % RAYS_IN_FLIGHT];
+            if walk.at == Child::EXIT {
+                walk.pop();
+            }
             if walk.at == Child::END {
                 let Some(ray) = rays.get(next_ray) else {
                     turns.in_flight &= !(1 << slot);
@@ -166,27 +180,32 @@ fn trace<S: Simd, const CLOSEST: bool>(
             }
             walk.change_space(tlas, &rays[walk.ray_index]);
             turns.note(slot, walk.at);
+            walk.prefetch(simd);
         }
         // Rays meet several nodes for each leaf, so more steps here make the other batches fuller.
         for _ in 0..2 {
-            for slot in set_bits(turns.in_flight & !(turns.at_triangles | turns.at_transition)) {
-                let walk = &mut walks[slot % RAYS_IN_FLIGHT];
-                walk.visit_node::<S, CLOSEST>(simd);
-                turns.note(slot, walk.pop());
+            let at_nodes = turns.in_flight & !(turns.at_triangles | turns.at_transition);
+            for slot in set_bits(at_nodes) {
+                walks[slot % RAYS_IN_FLIGHT].visit_node::<S, CLOSEST>(simd);
             }
+            turns.pop(simd, walks, at_nodes);
         }
-        for slot in set_bits(std::mem::take(&mut turns.at_triangles)) {
+        let at_triangles = std::mem::take(&mut turns.at_triangles);
+        let mut crossed = 0;
+        for slot in set_bits(at_triangles) {
+            let walk = &walks[slot % RAYS_IN_FLIGHT];
+            let found = &mut crossings[slot % RAYS_IN_FLIGHT];
+            *found = walk.shear.intersect(simd, &walk.blocks[walk.at.index()], walk.t_max);
+            crossed |= u64::from(found.hits != 0) << slot;
+        }
+        for slot in set_bits(crossed) {
             let walk = &mut walks[slot % RAYS_IN_FLIGHT];
-            let block = &walk.blocks[walk.at.index()];
-            let crossings = walk.shear.intersect(simd, block, walk.t_max);
-            if crossings.hits != 0 {
-                let hit = &mut hits[walk.ray_index];
-                if walk.commit(block, crossings, instances, hit, any_hit) {
-                    if CLOSEST { walk.shorten(simd, hit.distance) } else { walk.height = 1 }
-                }
+            let (block, hit) = (&walk.blocks[walk.at.index()], &mut hits[walk.ray_index]);
+            if walk.commit(block, &crossings[slot % RAYS_IN_FLIGHT], instances, hit, any_hit) {
+                if CLOSEST { walk.shorten(simd, hit.distance) } else { walk.height = 1 }
             }
-            turns.note(slot, walk.pop());
         }
+        turns.pop(simd, walks, at_triangles);
     }
 }
 
@@ -210,12 +229,7 @@ impl<'a> Walk<'a> {
                     self.pop();
                 }
             }
-            None => {
-                self.nodes = &tlas.tree.nodes;
-                if self.at == Child::EXIT {
-                    self.pop();
-                }
-            }
+            None => self.nodes = &tlas.tree.nodes,
         }
         // A direction that is parallel to an axis would give NaN at a box's face.
         let length = direction.abs().max(Vec3A::splat(1e-24));
@@ -230,7 +244,7 @@ impl<'a> Walk<'a> {
     #[inline(always)]
     fn visit_node<S: Simd, const CLOSEST: bool>(&mut self, simd: S) {
         let node = &self.nodes[self.at.index()];
-        let [mut near, mut far] = [0.0, self.t_max].map(|t| f32x8::load_array(simd, [t; WIDTH]));
+        let [mut near, mut far] = [f32x8::splat(simd, 0.0), f32x8::splat(simd, self.t_max)];
         for axis in 0..3 {
             let (origin, inverse) = (self.origin[axis], self.inverse_direction[axis]);
             let first = usize::from(self.is_negative[axis]);
@@ -254,6 +268,18 @@ impl<'a> Walk<'a> {
         self.height = top + is_hit.to_bitmask().count_ones() as usize;
     }
 
+    /// Starts to load the node or the triangles that the ray is at, while other rays take their turns.
+    #[inline(always)]
+    fn prefetch<S: Simd>(&self, simd: S) {
+        let node = self.nodes.as_ptr().wrapping_add(self.at.index()).cast::<u8>();
+        let block = self.blocks.as_ptr().wrapping_add(self.at.index()).cast();
+        let is_block = self.at.0 & Child::TRIANGLES_BIT != 0;
+        let start = std::hint::select_unpredictable(is_block, block, node);
+        for offset in [0, 64, 128, 192, 192 + 64 * usize::from(is_block)] {
+            prefetch(simd, start.wrapping_add(offset));
+        }
+    }
+
     #[inline(always)]
     fn pop(&mut self) -> Child {
         self.height -= 1;
@@ -266,7 +292,7 @@ impl<'a> Walk<'a> {
     fn commit<S: Simd>(
         &self,
         block: &TriangleBlock,
-        Crossings { mut hits, distance, weights, determinant }: Crossings<S>,
+        &Crossings { mut hits, ref distance, ref weights, ref determinant }: &Crossings<S>,
         instances: &[Instance],
         hit: &mut Intersection,
         any_hit: &mut AnyHit,

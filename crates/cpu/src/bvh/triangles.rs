@@ -9,7 +9,7 @@ use super::node::WIDTH;
 
 /// A leaf's triangles. An unused lane is degenerate, and so is never hit.
 #[derive(Clone, Default)]
-#[repr(C, align(32))]
+#[repr(C, align(64))]
 pub struct TriangleBlock {
     /// For each axis, that coordinate of each of the three corners.
     pub corners: [[[f32; WIDTH]; 3]; 3],
@@ -36,6 +36,7 @@ enum Axis {
 }
 
 /// Where a ray meets the planes of a block's triangles.
+#[derive(Clone, Copy)]
 pub struct Crossings<S: Simd> {
     /// A bit for each triangle that the ray hits within its length.
     pub hits: u64,
@@ -45,17 +46,26 @@ pub struct Crossings<S: Simd> {
     pub determinant: f32x8<S>,
 }
 
+impl<S: Simd> Crossings<S> {
+    #[inline(always)]
+    pub fn none(simd: S) -> Self {
+        let zero = f32x8::splat(simd, 0.0);
+        Self { hits: 0, distance: zero, weights: [zero; 2], determinant: zero }
+    }
+}
+
 impl Shear {
     #[inline(always)]
     pub fn new(origin: Vec3A, direction: Vec3A) -> Self {
         use Axis::{X, Y, Z};
         let lengths = direction.abs();
         let longest = lengths.cmpge(Vec3A::splat(lengths.max_element())).bitmask() | 4;
-        let axes = [[Y, Z, X], [Z, X, Y], [X, Y, Z]][longest.trailing_zeros() as usize];
-        let [x, y, z] = axes.map(|axis| axis as usize);
+        static AXES: [[Axis; 3]; 3] = [[Y, Z, X], [Z, X, Y], [X, Y, Z]];
+        let axes = &AXES[longest.trailing_zeros() as usize];
+        let [x, y, z] = [axes[0] as usize, axes[1] as usize, axes[2] as usize];
         let (origin, direction) = (origin.to_array(), direction.to_array());
         let factors = Vec3A::new(direction[x], direction[y], 1.0) / direction[z];
-        Self { axes, origin: [origin[x], origin[y], origin[z]], factors: factors.into() }
+        Self { axes: *axes, origin: [origin[x], origin[y], origin[z]], factors: factors.into() }
     }
 
     /// An edge's function has the same magnitude in both of its triangles, and 0 counts as inside.

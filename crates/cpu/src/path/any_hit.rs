@@ -6,7 +6,7 @@ use triptych_scene::shared::{
     Material,
 };
 
-use super::hit::Point;
+use super::point::Point;
 use super::sampler::{hash, to_unit_float};
 use crate::bvh::Intersection;
 use crate::shade::SceneContext;
@@ -29,6 +29,7 @@ pub struct RayPayload {
 }
 
 /// The opacity at a point: 0 or 1 by the alpha cutoff, unless the material blends.
+#[inline(always)]
 pub fn opacity_at(context: &SceneContext, material: &Material, point: &Point) -> f32 {
     let is_blended = material.flags & MATERIAL_BLENDED != 0;
     if !is_blended && material.alpha_cutoff <= 0.0 {
@@ -77,8 +78,7 @@ impl RayPayload {
             return true;
         }
         let f0 = ((factors.ior - 1.0) / (factors.ior + 1.0)).powi(2);
-        let fresnel =
-            factors.specular * fresnel_schlick(f0, point.placed().face_normal.dot(direction));
+        let fresnel = factors.specular * fresnel_schlick(f0, point.plane_normal().dot(direction));
         let transmission =
             factors.transmission * point.texel(context, &maps[LAYER_MAP_TRANSMISSION as usize]).x;
         let color = material.base_color * point.texel(context, &material.base_color_map);

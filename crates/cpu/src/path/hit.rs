@@ -1,204 +1,226 @@
-//! The point of a triangle that a ray has hit, or that has been picked on a light:
+//! The triangles that eight rays have hit, or that have been picked on lights:
 //! `shaders/path/hit.glsl`.
 
-use glam::{Mat3A, Vec2, Vec3, Vec3A, Vec4};
+use fearless_simd::f32x8;
+use fearless_simd::prelude::*;
+use glam::{Vec2, Vec3, Vec3A, Vec4};
 use triptych_scene::Primitive;
-use triptych_scene::shared::{FLAG_MIRRORED, Instance, Map};
+use triptych_scene::shared::FLAG_MIRRORED;
 
-use crate::lanes::{Column, TILE_PIXELS};
-use crate::shade::SceneContext;
+use super::point::Point;
+use crate::lanes::{LANES, Vec3x8, transposed};
+use crate::math::or_zero;
 use crate::shade::hits::Hits;
 use crate::shade::triangle::at_corners;
 
-/// A triangle's vertices, and a point among them.
-#[derive(Clone, Copy)]
-pub struct Point<'a> {
-    pub instance: &'a Instance,
-    primitive: &'a Primitive,
-    corners: [u32; 3],
+/// Eight triangles in scene space, with a point in each.
+pub struct PlacedTriangles<'a, S: Simd> {
+    points: &'a [Point<'a>; LANES],
     /// The weights of the second and third corners.
-    pub barycentrics: Vec2,
-}
-
-/// A triangle in scene space.
-pub struct Placed {
-    basis: Mat3A,
-    origin: Vec3A,
+    pub barycentrics: [f32x8<S>; 2],
+    /// The rows of the instances' matrices, and their translations.
+    basis: [Vec3x8<S>; 3],
+    origin: Vec3x8<S>,
+    /// -1 for an instance that is mirrored, and else 1.
+    handedness: f32x8<S>,
     /// The first corner and the edges from it, in object space.
-    local: [Vec3A; 3],
-    edges: [Vec3A; 2],
+    local: [Vec3x8<S>; 3],
+    edges: [Vec3x8<S>; 2],
     /// The unit normal out of the triangle's front.
-    pub face_normal: Vec3A,
+    pub face_normal: Vec3x8<S>,
     /// How far off the triangle a ray must start, so as not to hit it again.
-    pub error: f32,
+    pub error: f32x8<S>,
 }
 
-/// Normalises `v`, or returns `fallback` if it is zero. A squared length can leave a float's range.
+/// Four numbers of each point, as four vectors.
 #[inline(always)]
-pub fn normalize_or(v: Vec3A, fallback: Vec3A) -> Vec3A {
-    let (squared, size) = (v.length_squared(), || v.abs().max_element());
-    match squared > 1e-36 && squared < 1e36 {
-        true => v / squared.sqrt(),
-        false if size() > 1e-30 => (v / size()).normalize(),
-        false => fallback,
+fn gather<S: Simd>(
+    simd: S,
+    points: &[Point; LANES],
+    value: impl Fn(&Point) -> Vec4,
+) -> [f32x8<S>; 4] {
+    let mut lanes = [Vec4::ZERO; LANES];
+    for lane in 0..LANES {
+        lanes[lane] = value(&points[lane]);
     }
+    transposed(simd, &lanes)
 }
 
-impl<'a> Point<'a> {
-    #[inline(always)]
-    pub fn new(context: &SceneContext<'a>, ids: [u32; 2], barycentrics: Vec2) -> Self {
-        let (primitive, corners) = context.instances.corners(context.scene, ids);
-        Self {
-            instance: &context.instances.table[ids[0] as usize],
-            primitive,
-            corners,
-            barycentrics,
+/// An attribute at each triangle's three corners, or zero for a primitive that lacks it.
+#[inline(always)]
+fn gather_corners<S: Simd, T: Copy>(
+    simd: S,
+    points: &[Point; LANES],
+    attribute: impl Fn(&Primitive) -> &[T],
+    widen: impl Fn(T) -> Vec4,
+) -> [[f32x8<S>; 4]; 3] {
+    let mut corners = [[Vec4::ZERO; LANES]; 3];
+    for (lane, point) in points.iter().enumerate() {
+        if let Some([a, b, c]) = at_corners(attribute(point.primitive), point.corners) {
+            (corners[0][lane], corners[1][lane], corners[2][lane]) = (widen(a), widen(b), widen(c));
         }
     }
+    [transposed(simd, &corners[0]), transposed(simd, &corners[1]), transposed(simd, &corners[2])]
+}
 
+#[inline(always)]
+fn xyz<S: Simd>([x, y, z, _]: [f32x8<S>; 4]) -> Vec3x8<S> {
+    Vec3x8([x, y, z])
+}
+
+/// A matrix that is given by its rows, times a vector.
+#[inline(always)]
+fn times<S: Simd>(rows: &[Vec3x8<S>; 3], vector: Vec3x8<S>) -> Vec3x8<S> {
+    Vec3x8([rows[0].dot(vector), rows[1].dot(vector), rows[2].dot(vector)])
+}
+
+impl<'a, S: Simd> PlacedTriangles<'a, S> {
     #[inline(always)]
-    fn interpolate<T>(&self, [a, b, c]: [T; 3]) -> T
-    where
-        T: Copy
-            + std::ops::Sub<Output = T>
-            + std::ops::Add<Output = T>
-            + std::ops::Mul<f32, Output = T>,
-    {
-        a + (b - a) * self.barycentrics.x + (c - a) * self.barycentrics.y
-    }
-
-    /// The vertex colour, which is white for a mesh that has none.
-    #[inline(always)]
-    pub fn color(&self) -> Vec4 {
-        at_corners(&self.primitive.colors, self.corners)
-            .map_or(Vec4::ONE, |colors| self.interpolate(colors))
-    }
-
-    #[inline(always)]
-    fn uvs(&self, set: usize) -> [Vec2; 3] {
-        at_corners(&self.primitive.uvs[set], self.corners).unwrap_or_default()
-    }
-
-    /// Samples a map on mip 0. Returns white where there is no map.
-    #[inline]
-    pub fn texel(&self, context: &SceneContext, map: &Map) -> Vec4 {
-        context.texel_at(map, |set| self.interpolate(self.uvs(set)))
-    }
-
-    #[inline(always)]
-    fn handedness(&self) -> f32 {
-        if self.instance.flags & FLAG_MIRRORED != 0 { -1.0 } else { 1.0 }
-    }
-
-    #[inline(always)]
-    pub fn placed(&self) -> Placed {
-        let [x, y, z] = self.instance.rows;
-        let basis = Mat3A::from_cols(Vec3A::from_vec4(x), Vec3A::from_vec4(y), Vec3A::from_vec4(z))
-            .transpose();
-        let origin = Vec3A::new(x.w, y.w, z.w);
-        let [a, b, c]: [Vec3A; 3] =
-            at_corners(&self.primitive.positions, self.corners).unwrap_or_default();
-        let edges = [basis * (b - a), basis * (c - a)];
-        let normal = normalize_or(edges[0].cross(edges[1]), Vec3A::Y);
+    pub fn new(simd: S, points: &'a [Point<'a>; LANES]) -> Self {
+        let x = gather(simd, points, |point| point.instance.rows[0]);
+        let y = gather(simd, points, |point| point.instance.rows[1]);
+        let z = gather(simd, points, |point| point.instance.rows[2]);
+        let [second, third, handedness, _] = gather(simd, points, |point| {
+            let handedness = if point.instance.flags & FLAG_MIRRORED != 0 { -1.0 } else { 1.0 };
+            point.barycentrics.extend(handedness).extend(0.0)
+        });
+        let (basis, origin) = ([xyz(x), xyz(y), xyz(z)], Vec3x8([x[3], y[3], z[3]]));
+        let [a, b, c] = gather_corners(
+            simd,
+            points,
+            |primitive| &primitive.positions,
+            |position| position.extend(0.0),
+        );
+        let local = [xyz(a), xyz(b) - xyz(a), xyz(c) - xyz(a)];
+        let edges = [times(&basis, local[1]), times(&basis, local[2])];
+        let normal = edges[0].cross(edges[1]).normalize_or(Vec3x8::splat(simd, Vec3::Y));
         // Rounding grows with each term of the position, and with the size of the triangle (van
         // Antwerpen 2023).
-        let terms = basis.abs() * a.abs() + origin.abs();
+        let terms =
+            times(&[basis[0].abs(), basis[1].abs(), basis[2].abs()], local[0].abs()) + origin.abs();
         let error =
             (normal.abs().dot(terms) + edges[0].length() + edges[1].length()) / (1 << 20) as f32;
-        Placed {
-            basis,
-            origin,
-            local: [a, b - a, c - a],
-            edges,
-            face_normal: normal * self.handedness(),
-            error,
+        let (barycentrics, face_normal) = ([second, third], normal * handedness);
+        Self { points, barycentrics, basis, origin, handedness, local, edges, face_normal, error }
+    }
+
+    #[inline(always)]
+    pub fn position(&self) -> Vec3x8<S> {
+        let ([first, second, third], [u, v]) = (self.local, self.barycentrics);
+        times(&self.basis, first + second * u + third * v) + self.origin
+    }
+
+    /// Moves the points to where camera rays meet the triangles' planes. They are clamped to the
+    /// triangles, since a rasterizer may name one that the pixel's centre just misses.
+    #[inline(always)]
+    pub fn intersect(&mut self, origin: Vec3x8<S>, direction: Vec3x8<S>) {
+        let ([ab, ac], a) =
+            (self.edges, times(&self.basis, self.local[0]) + (self.origin - origin));
+        let total = ab.cross(ac).dot(direction);
+        let sign = f32x8::splat(total.simd, 1.0).copysign(total);
+        let (second, third) =
+            (ac.cross(a).dot(direction) * sign, a.cross(ab).dot(direction) * sign);
+        let sum = (total.abs() - second - third).max(0.0) + second.max(0.0) + third.max(0.0);
+        for (weight, area) in self.barycentrics.iter_mut().zip([second, third]) {
+            *weight =
+                sum.simd_gt(1e-36).select(area.max(0.0) / sum, f32x8::splat(sum.simd, 1.0 / 3.0));
         }
     }
 
-    /// Stores the attributes that `hits` asks for as its hit `index`. `ray_offsets` holds the offsets
-    /// to two neighbouring rays, and `facing` is -1 if they meet the back face.
+    /// The triangles' areas in object space, over those in scene space.
+    #[inline(always)]
+    pub fn object_area_per_area(&self) -> f32x8<S> {
+        let object_area = self.local[1].cross(self.local[2]);
+        let area = self.face_normal.dot(self.edges[0].cross(self.edges[1])).abs();
+        object_area.normalize_or(Vec3x8::zero(area.simd)).dot(object_area) / area.max(1e-30)
+    }
+
+    #[inline(always)]
+    fn interpolate(&self, [mut a, b, c]: [[f32x8<S>; 4]; 3]) -> [f32x8<S>; 4] {
+        for (index, a) in a.iter_mut().enumerate() {
+            *a = *a
+                + (b[index] - *a) * self.barycentrics[0]
+                + (c[index] - *a) * self.barycentrics[1];
+        }
+        a
+    }
+
+    /// Stores the attributes that `hits` asks for, from its hit `index`. `ray_offsets` holds the
+    /// offsets to two neighbouring rays, and `facing` is -1 where they meet the back face.
     #[inline(always)]
     pub fn store_attributes(
         &self,
-        placed: &Placed,
-        (wo, facing, ray_offsets): (Vec3A, f32, [Vec3A; 2]),
+        (wo, facing, ray_offsets): (Vec3x8<S>, f32x8<S>, [Vec3x8<S>; 2]),
         hits: &mut Hits,
         index: usize,
     ) {
-        let (attributes, Self { primitive, corners, .. }) = (hits.attributes, *self);
-        let basis = placed.basis
-            * placed.basis.x_axis.abs().max(placed.basis.y_axis.abs()).max_element().recip();
-        let normal = at_corners(&primitive.normals, corners)
-            .map(|normals| self.interpolate::<Vec3A>(normals));
-        let normal = match normal.filter(|&normal| normal != Vec3A::ZERO) {
-            // The cofactor matrix is the inverse transpose, but for the determinant.
-            Some(normal) => {
-                let Mat3A { x_axis: x, y_axis: y, z_axis: z } = basis;
-                Mat3A::from_cols(y.cross(z), z.cross(x), x.cross(y)) * normal * self.handedness()
-            }
-            None => placed.face_normal,
-        };
-        store(&mut hits.normal, index, (normal * facing).to_array());
+        let (simd, attributes, points, [x, y, z]) =
+            (facing.simd, hits.attributes, self.points, self.basis);
+        let scale = x
+            .abs()
+            .max_component()
+            .max(y.abs().max_component())
+            .max(z.abs().max_component())
+            .recip();
+        let basis @ [x, y, z] = [x * scale, y * scale, z * scale];
+        let normal = xyz(self.interpolate(gather_corners(
+            simd,
+            points,
+            |primitive| &primitive.normals,
+            |normal| normal.extend(0.0),
+        )));
+        // The cofactor matrix is the inverse transpose, but for the determinant.
+        let placed = times(&[y.cross(z), z.cross(x), x.cross(y)], normal) * self.handedness;
+        let has_normal = normal.abs().max_component().simd_gt(0.0);
+        (Vec3x8::select(has_normal, placed, self.face_normal) * facing)
+            .store(&mut hits.normal, index);
         if attributes.tangent {
-            let tangent: Vec4 =
-                self.interpolate(at_corners(&primitive.tangents, corners).unwrap_or_default());
-            let tangent = (basis * Vec3A::from_vec4(tangent)).extend(tangent.w * self.handedness());
-            store(&mut hits.tangent, index, (tangent * facing).to_array());
+            let tangent = self.interpolate(gather_corners(
+                simd,
+                points,
+                |primitive| &primitive.tangents,
+                |tangent| tangent,
+            ));
+            (times(&basis, xyz(tangent)) * facing).store(&mut hits.tangent, index);
+            hits.tangent[3].store(index, tangent[3] * self.handedness * facing);
         }
         if attributes.color {
-            store(&mut hits.color, index, Vec3::from(Vec3A::from_vec4(self.color())).to_array());
+            let mut colors = [Vec3A::ZERO; LANES];
+            for (lane, color) in colors.iter_mut().enumerate() {
+                let barycentrics =
+                    Vec2::new(self.barycentrics[0][lane], self.barycentrics[1][lane]);
+                *color = Vec3A::from_vec4(Point { barycentrics, ..points[lane] }.color());
+            }
+            Vec3x8::from_lanes(simd, colors).store(&mut hits.color, index);
         }
         if attributes.uvs == [false; 2] {
             return;
         }
         // Where the neighbouring rays meet the triangle's plane, by Cramer's rule.
-        let normals = [placed.edges[1].cross(wo), wo.cross(placed.edges[0])];
-        let triple_product = placed.edges[0].dot(normals[0]);
-        let scale = if triple_product.abs() > 1e-30 { triple_product.recip() } else { 0.0 };
-        let steps = ray_offsets
-            .map(|offset| Vec2::new(normals[0].dot(offset), normals[1].dot(offset)) * scale);
+        let normals = [self.edges[1].cross(wo), wo.cross(self.edges[0])];
+        let triple_product = self.edges[0].dot(normals[0]);
+        let scale = or_zero(triple_product.abs().simd_gt(1e-30), triple_product.recip());
         for (set, footprints) in hits.footprints.iter_mut().enumerate() {
-            if attributes.uvs[set] {
-                let uvs @ [a, b, c] = self.uvs(set);
-                let [ddx, ddy] = steps.map(|step| (b - a) * step.x + (c - a) * step.y);
-                store(&mut footprints.uv, index, self.interpolate(uvs).to_array());
-                store(&mut footprints.ddx, index, ddx.to_array());
-                store(&mut footprints.ddy, index, ddy.to_array());
+            if !attributes.uvs[set] {
+                continue;
+            }
+            let uvs @ [a, b, c] = gather_corners(
+                simd,
+                points,
+                |primitive| &primitive.uvs[set],
+                |uv| uv.extend(0.0).extend(0.0),
+            );
+            let [u, v, ..] = self.interpolate(uvs);
+            footprints.uv[0].store(index, u);
+            footprints.uv[1].store(index, v);
+            for (columns, offset) in
+                [(&mut footprints.ddx, ray_offsets[0]), (&mut footprints.ddy, ray_offsets[1])]
+            {
+                let (second, third) =
+                    (normals[0].dot(offset) * scale, normals[1].dot(offset) * scale);
+                columns[0].store(index, (b[0] - a[0]) * second + (c[0] - a[0]) * third);
+                columns[1].store(index, (b[1] - a[1]) * second + (c[1] - a[1]) * third);
             }
         }
     }
-}
-
-impl Placed {
-    #[inline(always)]
-    pub fn position(&self, barycentrics: Vec2) -> Vec3A {
-        let [first, second, third] = self.local;
-        self.basis * (first + second * barycentrics.x + third * barycentrics.y) + self.origin
-    }
-
-    /// The barycentrics where a camera ray meets the triangle's plane. They are clamped to the
-    /// triangle, since a rasterizer may name one that the pixel's centre just misses.
-    #[inline(always)]
-    pub fn barycentrics_along(&self, origin: Vec3A, direction: Vec3A) -> Vec2 {
-        let ([ab, ac], a) = (self.edges, self.basis * self.local[0] + (self.origin - origin));
-        let [total, second, third] =
-            [ab.cross(ac), ac.cross(a), a.cross(ab)].map(|plane| plane.dot(direction));
-        let weights =
-            (Vec3A::new(total - second - third, second, third) * total.signum()).max(Vec3A::ZERO);
-        let sum = weights.element_sum();
-        if sum > 1e-36 { Vec2::new(weights.y, weights.z) / sum } else { Vec2::splat(1.0 / 3.0) }
-    }
-
-    /// The triangle's area in object space, over that in scene space.
-    pub fn object_area_per_area(&self) -> f32 {
-        let object_area = self.local[1].cross(self.local[2]);
-        let area = self.face_normal.dot(self.edges[0].cross(self.edges[1])).abs();
-        normalize_or(object_area, Vec3A::ZERO).dot(object_area) / area.max(1e-30)
-    }
-}
-
-/// Stores the components of one hit's value.
-#[inline(always)]
-pub fn store<const N: usize>(columns: &mut [Column; N], index: usize, value: [f32; N]) {
-    columns.iter_mut().zip(value).for_each(|(column, value)| column.0[index % TILE_PIXELS] = value);
 }

@@ -12,7 +12,8 @@ use triptych_scene::shared::{
 };
 
 use super::any_hit::{fresnel_schlick, opacity_at};
-use super::hit::{Placed, Point, normalize_or};
+use super::hit::PlacedTriangles;
+use super::point::Point;
 use crate::bsdf::{Bsdf, Frame};
 use crate::lanes::{LANES, Vec3x8};
 use crate::math::{or_zero, sin_cos_turns};
@@ -67,16 +68,23 @@ pub fn sample_sky<S: Simd>(
     LightSample { direction, distance: f32x8::splat(simd, FAR), weight, pdf }
 }
 
-/// The solid-angle pdf with which [`sample_emitter`] picks a point that is seen from this distance.
-pub fn emitter_pdf(
+/// The solid-angle pdf with which [`sample_emitter`] picks points that are seen from these distances.
+#[inline(always)]
+pub fn emitter_pdf<S: Simd>(
     emitters: &Emitters,
-    instance: u32,
-    placed: &Placed,
-    wo: Vec3A,
-    distance: f32,
-) -> f32 {
-    let area_pdf = emitters.by_instance[instance as usize].pdf * placed.object_area_per_area();
-    (area_pdf * distance * distance / placed.face_normal.dot(wo).abs().max(1e-9)).min(1e30)
+    instances: [u32; LANES],
+    triangles: &PlacedTriangles<S>,
+    wo: Vec3x8<S>,
+    distance: f32x8<S>,
+) -> f32x8<S> {
+    let mut pdfs = [0.0; LANES];
+    if emitters.instance_count > 0 {
+        for (pdf, instance) in pdfs.iter_mut().zip(instances) {
+            *pdf = emitters.by_instance[instance as usize].pdf;
+        }
+    }
+    let area_pdf = triangles.object_area_per_area() * f32x8::load_array(distance.simd, pdfs);
+    (area_pdf * distance * distance / triangles.face_normal.dot(wo).abs().max(1e-9)).min(1e30)
 }
 
 /// Picks an emissive instance by its power, one of its triangles by area, and a point on that.
@@ -90,40 +98,38 @@ pub fn sample_emitter<S: Simd>(
 ) -> LightSample<S> {
     let instances =
         sample_cdfs(&emitters.cdfs, [0; LANES], emitters.instance_count, &mut { *choices[0] });
-    let ([mut directions, mut weights], [mut distances, mut pdfs]) =
-        ([[Vec3A::ZERO; LANES]; 2], [[0.0; LANES]; 2]);
-    for (lane, instance) in instances.into_iter().enumerate() {
-        let Emitter { first_cdf, triangle_count, .. } = emitters.by_instance[instance as usize];
+    let points: [Point; LANES] = std::array::from_fn(|lane| {
+        let Emitter { first_cdf, triangle_count, .. } =
+            emitters.by_instance[instances[lane] as usize];
         // With few triangles, one number has the precision to place the point too, which keeps the
         // pair stratified.
         let are_few = triangle_count <= 256;
         let mut choice = [if are_few { random[0][lane] } else { choices[1][lane] }];
         let [triangle] = sample_cdfs(&emitters.cdfs, [first_cdf], triangle_count, &mut choice);
         let root = if are_few { choice[0] } else { random[0][lane] }.sqrt();
-        let barycentrics = root * Vec2::new(random[1][lane], 1.0 - random[1][lane]);
-
-        let point = Point::new(context, [instance, triangle], barycentrics);
-        let placed = point.placed();
-        let offset = from.lane(lane) - placed.position(barycentrics);
-        let (wo, distance) = (normalize_or(offset, Vec3A::ZERO), offset.length());
-        let (pdf, cosine) =
-            (emitter_pdf(emitters, instance, &placed, wo, distance), placed.face_normal.dot(wo));
-        if pdf > 0.0 {
-            // The shadow ray ends as far before the emitter as a ray would start from it.
-            let margin = 2.0 * placed.error / cosine.abs().max(1e-3) + 1e-5 * distance;
-            (directions[lane], distances[lane]) = (-wo, (distance - margin).max(0.0));
-            (weights[lane], pdfs[lane]) = (emitted(context, &point, cosine) / pdf, pdf);
-        }
+        Point::new(
+            context,
+            [instances[lane], triangle],
+            root * Vec2::new(random[1][lane], 1.0 - random[1][lane]),
+        )
+    });
+    let triangles = PlacedTriangles::new(simd, &points);
+    let offset = *from - triangles.position();
+    let (wo, distance) = (offset.normalize_or(Vec3x8::zero(simd)), offset.length());
+    let (pdf, cosine) =
+        (emitter_pdf(emitters, instances, &triangles, wo, distance), triangles.face_normal.dot(wo));
+    let mut radiance = [Vec3A::ZERO; LANES];
+    for (lane, point) in points.iter().enumerate() {
+        radiance[lane] = emitted(context, point, cosine[lane]);
     }
-    LightSample {
-        direction: Vec3x8::from_lanes(simd, directions),
-        distance: distances.simd_into(simd),
-        weight: Vec3x8::from_lanes(simd, weights),
-        pdf: pdfs.simd_into(simd),
-    }
+    // The shadow ray ends as far before the emitter as a ray would start from it.
+    let margin = triangles.error * 2.0 / cosine.abs().max(1e-3) + distance * 1e-5;
+    let weight = Vec3x8::from_lanes(simd, radiance) * or_zero(pdf.simd_gt(0.0), pdf.recip());
+    LightSample { direction: -wo, distance: (distance - margin).max(0.0), weight, pdf }
 }
 
 /// The radiance that a point emits at this cosine to its face normal, times its opacity.
+#[inline(always)]
 fn emitted(context: &SceneContext, point: &Point, cosine: f32) -> Vec3A {
     if cosine < 0.0 && point.instance.flags & CLASS_DOUBLE_SIDED == 0 {
         return Vec3A::ZERO;

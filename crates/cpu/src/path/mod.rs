@@ -9,9 +9,11 @@
 
 mod any_hit;
 mod film;
+mod group;
 mod hit;
 mod lights;
 mod media;
+mod point;
 mod sampler;
 mod state;
 mod tracer;

@@ -19,6 +19,8 @@ pub struct Path {
     pub spread: f32,
     /// Refraction's scaling of the throughput, which Russian roulette ignores.
     pub eta_scale: f32,
+    /// The throughput after the first bounce, against which Russian roulette judges.
+    pub first_throughput: f32,
     /// The pdf of the last BSDF sample, for MIS.
     pub pdf: f32,
     pub media: Media,

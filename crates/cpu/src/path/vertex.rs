@@ -6,39 +6,23 @@ use fearless_simd::{f32x8, mask32x8, u32x8};
 use fearless_simd_macros::simd;
 use glam::{Vec3, Vec3A};
 use triptych_scene::shared::{
-    AMBIENT_FRACTION, CLASS_DOUBLE_SIDED, DIELECTRIC_F0, FAR, LONG_PATH, MATERIAL_UNLIT,
-    MAX_CLEAR_ROUGHNESS, ROULETTE_THRESHOLD, SPREAD_PER_ALPHA,
+    AMBIENT_FRACTION, DIELECTRIC_F0, FAR, LONG_PATH, MATERIAL_UNLIT, MAX_CLEAR_ROUGHNESS,
+    MIN_ROULETTE_REFERENCE, ROULETTE_THRESHOLD, SPREAD_PER_ALPHA,
 };
 
 use super::any_hit::{Glass, RayPayload};
-use super::hit::{Point, store};
-use super::lights::{
-    emitter_pdf, mis_weight, sample_emitter, sample_punctual, sample_sky, sample_sun,
-};
+use super::group::{HitGroup, gather, packet_of};
+use super::lights::{mis_weight, sample_emitter, sample_punctual, sample_sky, sample_sun};
 use super::media::{Boundary, Media};
 use super::sampler::Sampler;
 use super::state::{Path, Queues, ShadowTask};
 use super::tracer::Tracer;
 use crate::bsdf::{Bsdf, Hit, eval_traced_bsdf, fresnel_schlick, sample_bsdf};
 use crate::bvh::Ray;
-use crate::lanes::{Column, LANES, Vec3x8, lanes_of, packets};
+use crate::lanes::{LANES, Vec3x8, lanes_of, packets};
 use crate::math::or_zero;
 use crate::shade::ViewContext;
-use crate::shade::surface::{MaterialGroup, sample_maps};
-use crate::shade::triangle::AttributeSet;
-
-/// The hits of paths on one material.
-#[derive(Default)]
-pub struct HitGroup {
-    surfaces: MaterialGroup,
-    wo: [Column; 3],
-    /// The triangle's normal, on the side of `wo`.
-    geometric_normal: [Column; 3],
-    /// How far off the triangle a ray must start, negated if the back face is hit.
-    error: Column,
-    /// The pdf with which NEE would have picked the point, negative if it emits nothing that way.
-    emitter_pdf: Column,
-}
+use crate::shade::surface::sample_maps;
 
 /// Eight paths. A packet that is not full repeats its last.
 struct Packet<'a, S: Simd> {
@@ -48,18 +32,6 @@ struct Packet<'a, S: Simd> {
     ids: [u32; LANES],
     is_used: mask32x8<S>,
     paths: &'a mut [Path],
-}
-
-/// One value of each of a packet's paths.
-macro_rules! gather {
-    ($packet:expr, |$path:ident| $value:expr) => {{
-        let mut lanes = [Default::default(); LANES];
-        for (lane, id) in lanes.iter_mut().zip($packet.ids) {
-            let $path = &$packet.paths[id as usize];
-            *lane = $value;
-        }
-        lanes
-    }};
 }
 
 /// The surfaces at a packet's hits.
@@ -86,47 +58,6 @@ enum LightKind {
     Sun,
 }
 
-impl HitGroup {
-    /// Reconstructs the hits of these paths. Those of camera rays lack their barycentrics and depths.
-    pub fn load(&mut self, tracer: &Tracer, material: u32, ids: &[u32], paths: &mut [Path]) {
-        let (context, view, hits) = (tracer.context, tracer.context.view, &mut self.surfaces.hits);
-        let emits = context.material(material).emissive != Vec3::ZERO;
-        (hits.attributes, hits.count) = (AttributeSet::of_material(context, material), ids.len());
-        for (index, &id) in ids.iter().enumerate() {
-            let path = &mut paths[id as usize];
-            let mut point = Point::new(context, path.hit.ids, path.hit.barycentrics);
-            let (placed, wo) = (point.placed(), -path.direction);
-            let ray_offsets = if path.bounces == 0 {
-                let (origin, direction) = view.camera_ray(path.pixel);
-                point.barycentrics = placed.barycentrics_along(origin, direction);
-                let depth = (placed.position(point.barycentrics) - origin).dot(view.forward.into());
-                let scale = if view.orthographic != 0 { 1.0 } else { depth };
-                (path.result.depth, path.cone_width) = (depth, view.pixel_right.length() * scale);
-                [view.pixel_right, view.pixel_down].map(|step| Vec3A::from(step) * scale)
-            } else {
-                // Ray cones (Akenine-Möller et al. 2019), with no regard for curvature.
-                path.cone_width += path.spread * path.hit.distance;
-                let (tangent, bitangent) = path.direction.any_orthonormal_pair();
-                [tangent * path.cone_width, bitangent * path.cone_width]
-            };
-            let facing = if placed.face_normal.dot(wo) < 0.0 { -1.0 } else { 1.0 };
-            point.store_attributes(&placed, (wo, facing, ray_offsets), hits, index);
-            store(&mut hits.position, index, placed.position(point.barycentrics).to_array());
-            store(&mut self.wo, index, wo.to_array());
-            store(&mut self.geometric_normal, index, (placed.face_normal * facing).to_array());
-            self.error.0[index] = placed.error * facing;
-            if emits {
-                let (emitters, distance) = (&tracer.rays.emitters, path.hit.distance);
-                self.emitter_pdf.0[index] = match emitters.instance_count {
-                    _ if facing < 0.0 && point.instance.flags & CLASS_DOUBLE_SIDED == 0 => -1.0,
-                    0 => 0.0,
-                    _ => emitter_pdf(emitters, path.hit.ids[0], &placed, wo, distance),
-                };
-            }
-        }
-    }
-}
-
 /// Shades the hits that have been loaded, and queues the rays that leave them.
 #[simd]
 pub fn shade_hits<S: Simd>(
@@ -149,7 +80,7 @@ pub fn shade_hits<S: Simd>(
     let emits = is_unlit || tracer.context.material(material).emissive != Vec3::ZERO;
     for index in packets(ids.len()) {
         let is_used = crate::lanes::lane_indices(simd).simd_lt((ids.len() - index) as i32);
-        let ids = std::array::from_fn(|lane| ids[(index + lane).min(ids.len() - 1)]);
+        let ids = packet_of(ids, index);
         let mut packet = Packet { simd, index, ids, is_used, paths };
         if emits || tracer.settings.is_hybrid {
             add_emission(simd, tracer, material, group, &mut packet);
@@ -173,7 +104,8 @@ fn add_emission<S: Simd>(
     let (material, surfaces, at) = (tracer.context.material(index), &group.surfaces, packet.index);
     let mut radiance = Vec3x8::zero(simd);
     if material.emissive != Vec3::ZERO {
-        let (light_pdf, pdf) = (group.emitter_pdf.load(simd, at), gather!(packet, |path| path.pdf));
+        let (light_pdf, pdf) =
+            (group.emitter_pdf.load(simd, at), gather!(packet.paths, packet.ids, |path| path.pdf));
         let mut weight =
             or_zero(light_pdf.simd_ge(0.0), mis_weight(pdf.simd_into(simd), light_pdf));
         if let Some(table) = tracer.context.layers(index).filter(|table| table.factors.coat > 0.0) {
@@ -187,7 +119,8 @@ fn add_emission<S: Simd>(
     if material.flags & MATERIAL_UNLIT != 0 {
         radiance = radiance + surfaces.base_color(simd, material, at);
     } else if tracer.settings.is_hybrid {
-        let reach = gather!(packet, |path| f32::from(path.is_last_hit) * path.hit.distance);
+        let reach = gather!(packet.paths, packet.ids, |path| f32::from(path.is_last_hit)
+            * path.hit.distance);
         let weight =
             (f32x8::load_array(simd, reach) / tracer.ao_radius).min(1.0) * AMBIENT_FRACTION;
         let (sky, normal) =
@@ -224,12 +157,14 @@ impl<S: Simd> Packet<'_, S> {
 
     #[inline(always)]
     fn scatter(&mut self, tracer: &Tracer, material: u32, group: &HitGroup, queues: &mut Queues) {
-        let goes_on = self.is_used & self.mask(gather!(self, |path| !path.is_last_hit));
+        let goes_on =
+            self.is_used & self.mask(gather!(self.paths, self.ids, |path| !path.is_last_hit));
         if !goes_on.any_true() {
             return;
         }
         let vertex = self.vertex(tracer, material, group, goes_on);
-        let state = u32x8::load_array(self.simd, gather!(self, |path| path.sampler_state));
+        let state =
+            u32x8::load_array(self.simd, gather!(self.paths, self.ids, |path| path.sampler_state));
         let mut sampler = Sampler { index: tracer.sample_index, state };
         if tracer.has_guides {
             self.record_guides(&vertex);
@@ -297,7 +232,9 @@ impl<S: Simd> Packet<'_, S> {
                 (applied.transmission.simd_gt(0.0), 1.0 - surface.roughness);
             clarity = or_zero(
                 is_glass,
-                self.floats(gather!(self, |path| path.clarity)) * smoothness * smoothness,
+                self.floats(gather!(self.paths, self.ids, |path| path.clarity))
+                    * smoothness
+                    * smoothness,
             );
             if applied.bounds_volume() {
                 for lane in lanes_of(is_glass & goes_on) {
@@ -313,7 +250,7 @@ impl<S: Simd> Packet<'_, S> {
             } else {
                 is_passed_wall = is_glass
                     & surface.roughness.simd_le(MAX_CLEAR_ROUGHNESS)
-                    & self.mask(gather!(self, |path| path.has_scattered));
+                    & self.mask(gather!(self.paths, self.ids, |path| path.has_scattered));
             }
             layers = Some(&applied);
         }
@@ -321,7 +258,10 @@ impl<S: Simd> Packet<'_, S> {
             bsdf: Bsdf::new::<true>(&hit, &surface, layers, &tracer.environment.sky.images.albedos),
             position: Vec3x8::load(simd, &group.surfaces.hits.position, index),
             error: error.abs(),
-            throughput: Vec3x8::from_lanes(simd, gather!(self, |path| path.throughput)),
+            throughput: Vec3x8::from_lanes(
+                simd,
+                gather!(self.paths, self.ids, |path| path.throughput),
+            ),
             scatters,
             boundaries,
             clarity,
@@ -359,16 +299,21 @@ impl<S: Simd> Packet<'_, S> {
         let sampled = sample_bsdf(&vertex.bsdf, choice, sampler.next_2d());
         let (throughput, passes_glass) =
             (vertex.throughput * sampled.weight, sampled.transmits & !sampled.is_diffuse);
-        let mut eta_scale = self.floats(gather!(self, |path| path.eta_scale));
+        let mut eta_scale = self.floats(gather!(self.paths, self.ids, |path| path.eta_scale));
         if let Some(glass) = vertex.bsdf.glass() {
             eta_scale = passes_glass.select(eta_scale / (glass.eta * glass.eta), eta_scale);
         }
         // The first bounce is spared, as direct light shows noise the most.
-        let bounces = u32x8::load_array(self.simd, gather!(self, |path| path.bounces)) + 1;
+        let bounces =
+            u32x8::load_array(self.simd, gather!(self.paths, self.ids, |path| path.bounces)) + 1;
         let (brightest, one) =
             (throughput.max_component() / eta_scale, f32x8::splat(self.simd, 1.0));
+        let first = self.floats(gather!(self.paths, self.ids, |path| path.first_throughput));
+        let first =
+            bounces.simd_eq(1).select(brightest.min(1.0).max(MIN_ROULETTE_REFERENCE), first);
         let limit = bounces.simd_lt(LONG_PATH).select(one, one * 0.95);
-        let p_survive = bounces.simd_eq(1).select(one, (brightest / ROULETTE_THRESHOLD).min(limit));
+        let p_survive =
+            bounces.simd_eq(1).select(one, (brightest / (first * ROULETTE_THRESHOLD)).min(limit));
         let survives = vertex.scatters & brightest.simd_gt(0.0) & roulette.simd_lt(p_survive);
 
         let throughput = throughput * p_survive.recip();
@@ -385,7 +330,7 @@ impl<S: Simd> Packet<'_, S> {
                 (sampled.direction.lane(lane), throughput.lane(lane));
             (path.pdf, path.eta_scale, path.bounces) =
                 (sampled.pdf[lane], eta_scale[lane], bounces[lane]);
-            path.sampler_state = sampler.state[lane];
+            (path.sampler_state, path.first_throughput) = (sampler.state[lane], first[lane]);
             path.spread += SPREAD_PER_ALPHA * sampled.alpha[lane];
             path.media = vertex.boundaries[lane].side(is_set(transmits));
             path.clarity = if is_set(passes_glass) { vertex.clarity[lane] } else { 0.0 };

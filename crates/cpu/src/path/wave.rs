@@ -8,12 +8,13 @@ use triptych_scene::Backdrop;
 use triptych_scene::shared::{MATERIAL_UNLIT, NONE};
 
 use super::film::{Block, PathRadiance};
+use super::group::{HitGroup, load_hits};
 use super::lights::{mis_weight, sky_pdf};
 use super::media::{Media, sample_wavelength};
 use super::sampler::{Sampler, first_state};
 use super::state::{Path, Queues, RayQueue};
 use super::tracer::Tracer;
-use super::vertex::{HitGroup, shade_hits};
+use super::vertex::shade_hits;
 use crate::bvh::{Intersection, Traverser};
 use crate::lanes::{LANES, TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Vec3x8, packets};
 use crate::math::sin_cos_turns;
@@ -26,7 +27,7 @@ pub struct Wave<'a> {
     traverser: Traverser<'a>,
     paths: Vec<Path>,
     by_material: ByMaterial,
-    group: Box<HitGroup>,
+    group: Box<HitGroup<'a>>,
     queues: Queues,
     hits: Vec<Intersection>,
     /// The indices in `queues.segments` of the rays that have left the scene.
@@ -73,7 +74,7 @@ impl<'a> Wave<'a> {
             let Self { by_material, group, paths, queues, .. } = self;
             for material in by_material.waiting.drain(..) {
                 for ids in by_material.paths[material as usize].chunks(TILE_PIXELS) {
-                    group.load(tracer, material, ids, paths);
+                    dispatch!(tracer.context.level, simd => load_hits(simd, tracer, (material, ids), group, paths));
                     dispatch!(tracer.context.level, simd => shade_hits(simd, tracer, (material, ids), group, paths, queues));
                 }
                 by_material.paths[material as usize].clear();
@@ -141,6 +142,7 @@ impl<'a> Wave<'a> {
                 cone_width: 0.0,
                 spread: if view.orthographic != 0 { 0.0 } else { view.pixel_right.length() },
                 eta_scale: 1.0,
+                first_throughput: 1.0,
                 pdf: 0.0,
                 media: Media::AIR,
                 wavelength: sample_wavelength(starts.wavelengths[index]),

@@ -14,12 +14,12 @@ static LINEAR_FROM_SRGB: LazyLock<[f32; 256]> =
     LazyLock::new(|| std::array::from_fn(|level| srgb::decode_level(level as u8)));
 
 impl SceneContext<'_> {
-    /// A map's linear RGBA where its UV set has the value that `uv_of` gives, or white without a map.
-    pub(crate) fn texel_at(&self, map: &Map, uv_of: impl FnOnce(usize) -> Vec2) -> Vec4 {
+    /// A map's linear RGBA at a point of its UV set, or white without a map.
+    pub(crate) fn texel_at(&self, map: &Map, uv: Vec2) -> Vec4 {
         let Some((texture, sampler)) = self.tables.binding(self.scene, map) else {
             return Vec4::ONE;
         };
-        let uv = map.uv_transform().transform_point2(uv_of(map.uv_set as usize));
+        let uv = map.uv_transform().transform_point2(uv);
         let is_nearest = sampler.mag_filter == Filter::Nearest;
         let ([left, right], across) = axis_texels(uv.x, texture.width, sampler.wrap[0], is_nearest);
         let ([upper, lower], down) = axis_texels(uv.y, texture.height, sampler.wrap[1], is_nearest);
