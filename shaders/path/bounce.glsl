@@ -62,4 +62,31 @@ BsdfSample sample_bsdf(Bsdf bsdf, float choice, vec2 random) {
     return sampled;
 }
 
+// Samples the BSDF of a path's vertex. Inside rough glass, the multiple-scattering compensation of
+// many bounces multiplies up to fireflies. So there, resampled importance sampling (Talbot et al.
+// 2005) picks one of several stratified candidates by `selector`, which brings the weight close to 1.
+BsdfSample resample_bsdf(Bsdf bsdf, float choice, vec2 random, float selector) {
+    uint count = LAYERED && bsdf.glass > 0 && !bsdf.base.is_mirror ? GLASS_CANDIDATES : 1;
+    BsdfSample chosen;
+    float sum = 0, chosen_target = 0;
+    for (uint index = 0; index < count; index++) {
+        vec3 shifted = fract(vec3(choice, random) + vec3(5, 3, 1) * index / GLASS_CANDIDATES);
+        BsdfSample candidate = sample_bsdf(bsdf, shifted.x, shifted.yz);
+        if (count == 1) return candidate;
+        bool refracts = candidate.transmits && !candidate.is_diffuse;
+        float target = max(max_component(candidate.weight) * (refracts ? bsdf.eta * bsdf.eta : 1), 1e-20);
+        sum += target;
+        float p_replace = target / sum;
+        if (index == 0 || selector < p_replace) {
+            chosen = candidate;
+            chosen_target = target;
+            selector /= p_replace;
+        } else {
+            selector = (selector - p_replace) / max(1 - p_replace, 1e-20);
+        }
+    }
+    chosen.weight *= sum / (count * chosen_target);
+    return chosen;
+}
+
 #endif

@@ -183,8 +183,8 @@ BsdfSample scatter(Tracing tracing, inout Path path, RayHit ray_hit, Surface sur
     sample_lights_nee(tracing, path, Vertex(ray_hit, bsdf, boundary, clarity,
                                             is_glass && !is_volume && surface.roughness <= MAX_CLEAR_ROUGHNESS));
 
-    vec2 choices = next_2d(path.rng);
-    BsdfSample sampled = sample_bsdf(bsdf, choices.x, next_2d(path.rng));
+    vec2 choices = next_2d(path.rng), random = next_2d(path.rng);
+    BsdfSample sampled = resample_bsdf(bsdf, choices.x, random, is_volume ? to_unit_float(next_bits(path.rng)) : 0);
     bool passes_glass = LAYERED && sampled.transmits && !sampled.is_diffuse;
     path.throughput *= sampled.weight;
     if (passes_glass && is_volume) path.eta_scale /= bsdf.eta * bsdf.eta;

@@ -35,6 +35,8 @@ SHARED const float ROULETTE_THRESHOLD = 0.4;
 SHARED const float MIN_ROULETTE_REFERENCE = 0.02;
 // From this many bounces on, Russian roulette applies to every path, so that one between perfect mirrors ends too.
 SHARED const uint LONG_PATH = 64;
+// How many BSDF samples a path chooses among at the boundary of a rough volume.
+SHARED const uint GLASS_CANDIDATES = 8;
 // How much a ray cone widens at a bounce, in radians for an alpha of 1.
 SHARED const float SPREAD_PER_ALPHA = 0.1;
 // Hybrid lighting's ambient occlusion: the fraction of the environment's light that is taken to

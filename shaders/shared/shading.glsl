@@ -102,7 +102,7 @@ SHARED const float MIN_COSINE = 1e-4;
 // The fit in `sheen_lambda` does not hold below this roughness.
 SHARED const float MIN_SHEEN_ROUGHNESS = 0.07;
 // The table of glass's directional albedo has a slice for this many indices of refraction.
-SHARED const uint GLASS_SLICES = 16;
+SHARED const uint GLASS_SLICES = 32;
 
 // The Fresnel F0 of an index of refraction of 1.5: the core material's, and every coat's.
 SHARED const float DIELECTRIC_F0 = 0.04;

@@ -59,14 +59,15 @@ impl<T> Persistent<T> {
 }
 
 impl Persistent<gpu::Image> {
-    /// Creates a storage image that can be read back.
+    /// Creates a storage image that can be read back and uploaded to.
     pub fn image(
         device: &Arc<gpu::Device>,
         name: &str,
         size: UVec2,
         format: Format,
     ) -> anyhow::Result<Self> {
-        let usage = vk::ImageUsageFlags::STORAGE | vk::ImageUsageFlags::TRANSFER_SRC;
+        let transfer = vk::ImageUsageFlags::TRANSFER_SRC | vk::ImageUsageFlags::TRANSFER_DST;
+        let usage = vk::ImageUsageFlags::STORAGE | transfer;
         Ok(Self::new(name, gpu::Image::new(device, name, ImageShape::flat(size, format), usage)?))
     }
 }

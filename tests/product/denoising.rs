@@ -1,6 +1,6 @@
 //! The two denoisers, against a converged picture.
 
-use triptych::{Aov, Denoiser, Picture, Scene, Settings, Sky};
+use triptych::{Aov, Denoiser, Picture, Pipeline, Scene, Settings, Sky};
 
 use crate::errors::assert_rejected;
 use crate::paths::path_traced;
@@ -19,16 +19,21 @@ fn converged() -> Picture {
 
 #[test]
 fn sixteen_denoised_samples_beat_sixty_four() {
+    let mut errors = Vec::new();
     each_shading_backend(|backend| {
-        let [denoised, plain] = [cornell_box(16, Some(Denoiser::Atrous)), cornell_box(64, None)]
-            .map(|(scene, settings)| {
-                converged()
-                    .diff(&backend.render(&scene, &settings, [Aov::Color])[0])
-                    .unwrap()
-                    .mean_flip()
-            });
-        assert!(denoised < plain, "{}: {denoised}, {plain}", backend.name);
+        let is_cpu = backend.pipeline == Pipeline::Cpu;
+        let mut error = |(scene, settings)| {
+            let [picture] = backend.render(&scene, &settings, [Aov::Color]);
+            errors.push(converged().diff(&picture).unwrap().mean_flip());
+        };
+        error(cornell_box(16, Some(Denoiser::Atrous)));
+        // Both backends have the same noise, and this one makes it sooner.
+        if is_cpu {
+            error(cornell_box(64, None));
+        }
     });
+    let [vulkan, cpu, plain] = errors[..] else { panic!("{errors:?}") };
+    assert!(vulkan < plain && cpu < plain, "{errors:?}");
 }
 
 #[test]

@@ -17,7 +17,7 @@ fn an_edge_blurs_over_the_circle_of_confusion_and_is_sharp_in_focus() {
             let mut settings = pixel_grid([64, 8]);
             (settings.lighting, settings.background) = (lighting, Background::Transparent);
             let depth = backend.floats(&scene, &settings, Aov::Depth);
-            (settings.aperture, settings.samples) = (0.5, Some(128));
+            (settings.aperture, settings.samples) = (0.5, Some(256));
             for (focus, radius) in [(None, 0.0_f32), (Some(0.5), 3.5)] {
                 settings.focus = focus;
                 let [color, blurred_depth] =

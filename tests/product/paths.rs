@@ -59,8 +59,13 @@ fn matches_mitsuba(name: &str, max_bias: f64, max_block_error: f64) {
     let cases = std::fs::read(folder.join("cases.json")).unwrap();
     let flags = serde_json::from_slice::<serde_json::Value>(&cases).unwrap()[name].clone();
     let blocks_of = |path: PathBuf| block_means(&Picture::load(path).unwrap());
-    let reference = blocks_of(folder.join(format!("{name}.npy")));
+    let (reference, mut has_run) = (blocks_of(folder.join(format!("{name}.npy"))), false);
     each_ray_tracing_backend(|Backend { pipeline, .. }| {
+        // `query` shares its integrator with `rt`, so one scene is enough for it where both exist.
+        if *pipeline == Pipeline::Query && has_run && name != "sun" {
+            return;
+        }
+        has_run = true;
         let flags = format!("{} --background env --samples 256", flags.as_str().unwrap());
         let line =
             format!("render {name}.glb {flags} --lighting path --pipeline {pipeline} -o x.npy");
@@ -187,8 +192,10 @@ fn white_furnace_gains_no_energy_and_hides_lossless_materials() {
 fn ibl_is_close_to_path_tracing_on_a_convex_object() {
     each_shading_backend(|backend| {
         let plain = [("plastic", material(0.6, 0.0, 0.3)), ("metal", material(0.9, 1.0, 0.4))];
-        let opaque =
-            extension_materials(0.6).into_iter().filter(|(name, _)| !name.contains("glass"));
+        // A ball that transmits light is concave to the light that is inside it.
+        let opaque = extension_materials(0.6)
+            .into_iter()
+            .filter(|(name, _)| !name.contains("glass") && *name != "leaf");
         for (name, material) in opaque.chain(plain) {
             let scene = Model::of(&Geometry::sphere(), material).scene();
             let mut settings = path_traced(settings([32, 32]), 32, &Sky::Studio);

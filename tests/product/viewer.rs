@@ -289,6 +289,19 @@ fn viewer_without_a_driver_falls_back_to_the_cpu_with_a_reason() {
 }
 
 #[test]
+fn viewer_without_a_driver_traces_paths_as_render_does() {
+    let shell = shell_with_sheet();
+    let flags = "sheet.glb --size 120x90 --no-panel --samples 5 --lighting hybrid --denoise --ground --sun 20,40";
+    let mut viewer = Viewer::open_with(&shell, flags, &NO_DRIVER);
+    viewer.wait_for_log("on the CPU");
+    assert!(matches_its_command_line(&mut viewer, &shell).contains("--lighting=hybrid"));
+    viewer.xdotool("key l");
+    let line = matches_its_command_line(&mut viewer, &shell);
+    assert!(line.contains("--lighting=path") && line.contains("--ground"), "{line}");
+    viewer.quit(0);
+}
+
+#[test]
 fn l_key_cycles_lighting_modes_and_progressive_rendering_matches_headless() {
     let shell = shell_with_sheet();
     let mut viewer =

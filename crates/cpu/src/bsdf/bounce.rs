@@ -2,7 +2,9 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, mask32x8};
+use fearless_simd_macros::simd;
 use glam::Vec3;
+use triptych_scene::shared::GLASS_CANDIDATES;
 
 use super::lobes::{Bsdf, eval_traced_bsdf};
 use super::optics::{Frame, Ggx, reflect};
@@ -19,6 +21,55 @@ pub struct BsdfSample<S: Simd> {
     pub alpha: f32x8<S>,
     pub is_diffuse: mask32x8<S>,
     pub transmits: mask32x8<S>,
+}
+
+impl<S: Simd> BsdfSample<S> {
+    #[inline(always)]
+    fn select(mask: mask32x8<S>, a: &Self, b: &Self) -> Self {
+        Self {
+            direction: Vec3x8::select(mask, a.direction, b.direction),
+            weight: Vec3x8::select(mask, a.weight, b.weight),
+            pdf: mask.select(a.pdf, b.pdf),
+            alpha: mask.select(a.alpha, b.alpha),
+            is_diffuse: (mask & a.is_diffuse) | (!mask & b.is_diffuse),
+            transmits: (mask & a.transmits) | (!mask & b.transmits),
+        }
+    }
+}
+
+/// Samples the BSDF of a volume's boundary. Inside rough glass, the multiple-scattering compensation
+/// of many bounces multiplies up to fireflies. So there, resampled importance sampling (Talbot et al.
+/// 2005) picks one of several stratified candidates by `selector`, which brings the weight close to 1.
+#[simd]
+pub fn resample_bsdf<S: Simd>(
+    simd: S,
+    bsdf: &Bsdf<S>,
+    eta: f32x8<S>,
+    [choice, u, v]: [f32x8<S>; 3],
+    mut selector: f32x8<S>,
+) -> BsdfSample<S> {
+    let (is_rough, one) = (!bsdf.base.is_mirror, f32x8::splat(simd, 1.0));
+    let (mut chosen, mut sum) = (None, f32x8::splat(simd, 0.0));
+    let mut chosen_target = one;
+    for index in 0..if is_rough.any_true() { GLASS_CANDIDATES } else { 1 } {
+        let shift = index as f32 / GLASS_CANDIDATES as f32;
+        let random = [(u + 3.0 * shift).fract(), (v + shift).fract()];
+        let candidate = sample_bsdf(bsdf, (choice + 5.0 * shift).fract(), random);
+        let refracts = candidate.transmits & !candidate.is_diffuse;
+        let target =
+            (candidate.weight.max_component() * refracts.select(eta * eta, one)).max(1e-20);
+        sum += target;
+        let p_replace = target / sum;
+        let replaces = mask32x8::splat(simd, index == 0) | (is_rough & selector.simd_lt(p_replace));
+        chosen =
+            Some(BsdfSample::select(replaces, &candidate, chosen.as_ref().unwrap_or(&candidate)));
+        chosen_target = replaces.select(target, chosen_target);
+        let rest = (selector - p_replace) / (1.0 - p_replace).max(1e-20);
+        selector = replaces.select(selector / p_replace, rest);
+    }
+    let chosen = chosen.expect("there is a candidate");
+    let scale = is_rough.select(sum / (chosen_target * GLASS_CANDIDATES as f32), one);
+    BsdfSample { weight: chosen.weight * scale, ..chosen }
 }
 
 /// Samples one lobe, and weights the direction by the pdf of them all: one-sample MIS with the

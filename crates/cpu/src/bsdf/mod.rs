@@ -12,7 +12,7 @@ mod optics;
 mod probe;
 
 pub use albedos::Albedos;
-pub(crate) use bounce::sample_bsdf;
+pub(crate) use bounce::{resample_bsdf, sample_bsdf};
 pub(crate) use layers::{Hit, LayerTexels, Layers, Surface};
 pub(crate) use lobes::{Bsdf, eval_traced_bsdf};
 pub(crate) use optics::{Frame, Ggx, fresnel_schlick, reflect};

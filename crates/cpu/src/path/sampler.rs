@@ -39,6 +39,12 @@ pub fn to_unit_float(bits: u32) -> f32 {
     (bits >> 8) as f32 / (1 << 24) as f32
 }
 
+/// Maps the random bits of each lane to [0, 1).
+#[inline(always)]
+pub fn to_unit_floats<S: Simd>(bits: u32x8<S>) -> f32x8<S> {
+    (bits >> 8).cast_signed().to_float::<f32x8<S>>() * (1.0 / (1 << 24) as f32)
+}
+
 /// The state that a pixel's sampler starts in.
 pub fn first_state(pixel: UVec2, seed: u32) -> u32 {
     hash(hash(seed).wrapping_add(pixel.y << 16 | pixel.x))
@@ -67,11 +73,7 @@ impl<S: Simd> Sampler<S> {
         y ^= y >> 16;
         let [x, y] =
             [owen_scramble(x, hash_lanes(seed + 1)), owen_scramble(y, hash_lanes(seed + 2))];
-        let scale = 1.0 / (1 << 24) as f32;
-        [
-            (x >> 8).cast_signed().to_float::<f32x8<S>>() * scale,
-            (y >> 8).cast_signed().to_float::<f32x8<S>>() * scale,
-        ]
+        [to_unit_floats(x), to_unit_floats(y)]
     }
 
     /// Returns white noise, uncorrelated with every other number of every sample.

@@ -14,10 +14,10 @@ use super::any_hit::{Glass, RayPayload};
 use super::group::{HitGroup, gather, packet_of};
 use super::lights::{mis_weight, sample_emitter, sample_punctual, sample_sky, sample_sun};
 use super::media::{Boundary, Media};
-use super::sampler::Sampler;
+use super::sampler::{Sampler, to_unit_floats};
 use super::state::{Path, Queues, ShadowTask};
 use super::tracer::Tracer;
-use crate::bsdf::{Bsdf, Hit, eval_traced_bsdf, fresnel_schlick, sample_bsdf};
+use crate::bsdf::{Bsdf, Hit, eval_traced_bsdf, fresnel_schlick, resample_bsdf, sample_bsdf};
 use crate::bvh::Ray;
 use crate::lanes::{LANES, Vec3x8, lanes_of, packets};
 use crate::math::or_zero;
@@ -296,7 +296,14 @@ impl<S: Simd> Packet<'_, S> {
         queues: &mut Queues,
     ) {
         let [choice, roulette] = sampler.next_2d();
-        let sampled = sample_bsdf(&vertex.bsdf, choice, sampler.next_2d());
+        let [u, v] = sampler.next_2d();
+        let sampled = match vertex.bsdf.glass() {
+            Some(glass) => {
+                let selector = to_unit_floats(sampler.next_bits());
+                resample_bsdf(self.simd, &vertex.bsdf, glass.eta, [choice, u, v], selector)
+            }
+            None => sample_bsdf(&vertex.bsdf, choice, [u, v]),
+        };
         let (throughput, passes_glass) =
             (vertex.throughput * sampled.weight, sampled.transmits & !sampled.is_diffuse);
         let mut eta_scale = self.floats(gather!(self.paths, self.ids, |path| path.eta_scale));
