@@ -40,11 +40,17 @@ struct Path {
     PathRadiance result;
 };
 
-// Adds radiance that reaches the eye after `bounces` bounces. Indirect light is clamped against
-// fireflies.
-void add_radiance(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
+// What radiance that reaches the eye after `bounces` bounces adds to the sample. Indirect light is
+// clamped against fireflies.
+vec3 contribution(Tracing tracing, Path path, uint bounces, vec3 radiance) {
     if (LAYERED && path.is_dispersed) radiance *= spectral_weight(path.wavelength);
     if (bounces > 1) radiance *= min(tracing.max_radiance / max(max_component(radiance), 1e-30), 1);
+    return radiance;
+}
+
+// Adds radiance to the sample's emission, direct light or indirect light, by its number of bounces.
+void add_radiance(Tracing tracing, inout Path path, uint bounces, vec3 radiance) {
+    radiance = contribution(tracing, path, bounces, radiance);
     path.result.emission.rgb += bounces == 0 ? radiance : vec3(0);
     path.result.direct += bounces == 1 ? radiance : vec3(0);
     path.result.indirect += bounces > 1 ? radiance : vec3(0);
@@ -137,11 +143,14 @@ void sample_lights_nee(Tracing tracing, inout Path path, Vertex vertex) {
 void add_escaped(Tracing tracing, inout Path path, Ray ray) {
     vec2 uv = sky_uv(tracing.sky, ray.direction);
     vec3 radiance = sky_at(tracing.sky, uv) * mis_weight(path.pdf, sky_pdf(tracing.sky_distribution, uv));
-    if (!path.has_scattered) radiance += sun_radiance(tracing.environment.sun, ray.direction);
     float lit = 1 - ground_shadow(tracing.environment, tracing.sky, ray);
     float see_through = LAYERED ? path.clarity * min_component(path.throughput) : 0;
     path.result.emission.a = max(1 - see_through * lit, 0);
-    add_radiance(tracing, path, path.bounces, (path.throughput - see_through) * radiance * lit);
+    vec3 weight = (path.throughput - see_through) * lit;
+    add_radiance(tracing, path, path.bounces, weight * radiance);
+    // The sun's image in a mirror or in glass goes with the emission, which no denoiser spreads.
+    float sun = path.has_scattered ? 0 : sun_radiance(tracing.environment.sun, ray.direction);
+    path.result.emission.rgb += contribution(tracing, path, path.bounces, weight * sun);
 }
 
 // Records the denoiser's albedo and normal at the first surface past mirrors and clear glass.

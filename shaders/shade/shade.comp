@@ -84,8 +84,14 @@ void main() {
     } while (!is_opaque);
 
     vec4 behind = vec4(0);
-    if (max_component(throughput) > 0) behind = backdrop_along(environment, push.sky, camera_ray(view, pixel));
-    // What tinted glass lets through in some colours only counts as its own light.
+    Ray ray = camera_ray(view, pixel);
+    if (max_component(throughput) > 0) behind = backdrop_along(environment, push.sky, ray);
+    // Alpha has no colour, so what tinted glass lets through in some colours only counts as its own
+    // light. Over a transparent background, that light is the environment's.
+    vec3 tint = (throughput - min_component(throughput)) * (1 - behind.a);
+    if (LAYERED && environment.is_transparent != 0 && max_component(tint) > 0) {
+        radiance += tint * sky_radiance(push.sky, ray.direction);
+    }
     vec4 value = vec4(radiance + throughput * behind.rgb, 1 - min_component(throughput) * (1 - behind.a));
     if (push.sample_index > 0) {
         vec4 mean = load_rgba32f(push.accumulation, pixel);

@@ -300,3 +300,16 @@ impl DrawingArgs {
         Ok(scene)
     }
 }
+
+/// Warns of flags for traced lighting in a run that has none. The viewer can switch to it later.
+pub fn warn_of_unused_flags(settings: &Settings) {
+    let flags = [
+        (settings.denoise && settings.denoiser == Denoiser::default(), "--denoise"),
+        (settings.denoiser != Denoiser::default(), "--denoiser"),
+        (settings.bounces.is_some(), "--bounces"),
+        (settings.clamp.is_some(), "--clamp"),
+    ];
+    for (_, flag) in flags.iter().filter(|flag| flag.0 && !settings.has_traced_lighting()) {
+        log::warn!("{flag} does nothing without --lighting hybrid or path");
+    }
+}

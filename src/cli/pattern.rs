@@ -28,9 +28,11 @@ impl Pattern<'_> {
         for (index, aov) in self.aovs.iter().enumerate() {
             ensure!(!self.aovs[..index].contains(aov), "--aov names {aov} twice");
         }
+        // A stray word on the command line counts as a model, so the message names one.
+        let several = format!("models, such as {},", models[models.len() - 1].label());
         for (is_needed, what, placeholders) in [
             (self.aovs.len() > 1, "outputs", &["{aov}"][..]),
-            (models.len() > 1, "models", &["{model}", "{dir}", "{index}"]),
+            (models.len() > 1, several.as_str(), &["{model}", "{dir}", "{index}"]),
             (has_frames, "frames", &["{frame}"]),
         ] {
             let has = |name: &&str| self.output.to_str().is_some_and(|text| text.contains(name));

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::{DrawingArgs, PipelineArgs};
+use super::args::{DrawingArgs, PipelineArgs, warn_of_unused_flags};
 use super::frames::FrameArgs;
 use super::inputs::Inputs;
 use super::pattern::{BatchModel, Pattern};
@@ -158,12 +158,9 @@ impl Render {
 
     fn settings(&self) -> Result<Settings> {
         let settings = self.pipelines.apply(self.drawing.settings()?);
-        if !settings.has_traced_lighting()
-            && (settings.denoise || settings.bounces.is_some() || settings.clamp.is_some())
-        {
-            log::warn!(
-                "--denoise, --bounces and --clamp do nothing without --lighting hybrid or path"
-            );
+        warn_of_unused_flags(&settings);
+        if settings.ground && !self.aov.contains(&Aov::Color) {
+            log::warn!("--ground shows only in --aov color");
         }
         let saves_values = Picture::saves_values_as(&self.output).unwrap_or_default();
         Ok(Settings {

@@ -240,7 +240,8 @@ fn thin_lens(
     let focus = settings.focus.unwrap_or(if to_target > 0.0 { to_target } else { bounds.radius() });
     ensure!(
         aperture <= focus,
-        "`Settings::aperture` {aperture}: it is the lens's radius in the model's units, and must not exceed the focus distance of {focus:.4}"
+        "`Settings::aperture` {aperture}: it is the lens's radius in the model's units, and must not exceed the focus distance of {}",
+        focus as f32
     );
     Ok(Some(ThinLens::new(aperture, focus, samples)))
 }

@@ -3,8 +3,11 @@
 use triptych::{Aov, Denoiser, Picture, Pipeline, Scene, Settings, Sky};
 
 use crate::errors::assert_rejected;
-use crate::paths::path_traced;
-use crate::support::{Run, Shell, each_shading_backend, project_path, settings};
+use crate::lighting::material;
+use crate::paths::{colors, path_traced};
+use crate::support::{
+    Geometry, Model, Run, Shell, each_shading_backend, look_at, project_path, settings,
+};
 
 fn cornell_box(samples: u32, denoiser: Option<Denoiser>) -> (Scene, Settings) {
     let mut settings = path_traced(settings([256, 256]), samples, &Sky::None);
@@ -57,6 +60,21 @@ fn each_denoiser_gives_one_picture_on_both_backends_with_few_specks() {
         let (specks, flip) = (specks.count(), converged().diff(&pictures[0]).unwrap().mean_flip());
         assert!(specks < 20 && flip < 0.05, "{denoiser}: {specks} specks, FLIP {flip}");
     }
+}
+
+#[test]
+fn the_sun_s_image_in_a_mirror_is_not_spread() {
+    let mirror = Model::of(&Geometry::floor(9.0), material(1.0, 1.0, 0.0)).scene();
+    let mut settings =
+        path_traced(look_at([48, 48], [0.0, 1.0, 1.0], [0.0; 3], 20.0), 8, &Sky::None);
+    settings.sun = Some(Sun::new(180.0, 45.0));
+    each_shading_backend(|backend| {
+        let [plain, denoised] = [false, true].map(|denoise| {
+            settings.denoise = denoise;
+            colors(backend, &mirror, &settings).iter().filter(|color| color.x > 0.01).count()
+        });
+        assert!((1..10).contains(&plain) && denoised == plain, "{plain}, {denoised}");
+    });
 }
 
 #[test]

@@ -276,6 +276,28 @@ fn a_point_light_and_the_sun_shine_through_a_thin_pane_in_a_path_tracer() {
 }
 
 #[test]
+fn tinted_glass_keeps_its_colour_over_a_transparent_background_and_absorbs_the_ground_s_light() {
+    let (_file, white) = environment_map(|_| DVec3::ONE);
+    let volume = json!({ "attenuationColor": [0.8, 0.2, 0.2], "attenuationDistance": 1 });
+    let scene = Model::of(&slab([0.0, 1.0]), solid_glass(1.0, 0.0, volume)).scene();
+    each_shading_backend(|backend| {
+        for lighting in [Lighting::Direct, Lighting::Path] {
+            let view = look_at([4, 4], [0.0, 5.0, 0.01], [0.0; 3], 1.0);
+            let mut settings = path_traced(view, 4, &white);
+            (settings.lighting, settings.background) = (lighting, Background::Transparent);
+            let found = mean(&colors(backend, &scene, &settings));
+            assert!(found.abs_diff_eq(DVec3::X * 0.6, 0.01), "{lighting}: {found}");
+            assert_near(alpha(backend, &scene, &settings), 0.8, "alpha");
+        }
+        let mut settings = look_at([2, 2], [0.0, -0.5, 0.1], [0.0, -1.0, 0.0], 1.0);
+        (settings.ground, settings.ground_height) = (true, Some(-1.0));
+        (settings.sky, settings.sun) = (Sky::None, Some(Sun::new(0.0, 90.0)));
+        settings.background = Background::Transparent;
+        assert_near(alpha(backend, &scene, &settings), 0.6, "the shadow");
+    });
+}
+
+#[test]
 fn over_a_transparent_background_glass_has_the_alpha_of_what_it_reflects() {
     let solid = solid_glass(1.5, 0.0, json!({}));
     let cases = [

@@ -7,7 +7,7 @@
 use std::f32::consts::TAU;
 
 use fearless_simd::Level;
-use glam::{Mat3A, Vec2, Vec3A, Vec3Swizzles};
+use glam::{Mat3A, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4Swizzles};
 use rayon::prelude::*;
 use triptych_scene::sampling::GroundLight;
 use triptych_scene::shared::{FAR, GroundPlane, Light, SUN_RADIUS, Sun};
@@ -196,6 +196,7 @@ impl Baker<'_> {
                 }
             }
             let mut any_hit = |ray: usize, hit: &Intersection| {
+                payloads[ray].transmittance *= half_volume_transmittance(self.context, hit);
                 payloads[ray].accepts_hit(self.context, hit, rays[ray].direction)
             };
             traverser.first_hits(rays, hits, &mut any_hit);
@@ -210,6 +211,16 @@ impl Baker<'_> {
         });
         filtered(&filtered(&texels, 1), side)
     }
+}
+
+/// What half the thickness of the volume at a hit lets through. A ray hits a solid twice.
+fn half_volume_transmittance(context: &SceneContext, hit: &Intersection) -> Vec3 {
+    let instance = &context.instances.table[hit.ids[0] as usize];
+    context.layers(instance.material).map_or(Vec3::ONE, |table| {
+        let squares: Vec3 = instance.rows.iter().map(|row| row.xyz() * row.xyz()).sum();
+        let scale = squares.map(f32::sqrt).element_sum() / 3.0 * context.tables.scene_radius;
+        (table.factors.absorption * table.factors.thickness * scale * -0.5).exp()
+    })
 }
 
 /// Filters a map along the axis with this stride. Each cell of the pattern gets the same weight.

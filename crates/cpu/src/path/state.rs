@@ -46,15 +46,26 @@ impl Path {
         if self.is_dispersed { spectral_weight(self.wavelength) } else { Vec3A::ONE }
     }
 
-    /// Adds radiance that reaches the eye after `bounces` bounces. Indirect light is clamped against
-    /// fireflies.
+    /// Adds radiance that reaches the eye after `bounces` bounces.
     #[inline]
-    pub fn add_radiance(&mut self, bounces: u32, mut radiance: Vec3A, max_radiance: f32) {
-        if bounces > 1 && radiance.max_element() > max_radiance {
-            radiance *= max_radiance / radiance.max_element();
-        }
-        self.result.light[bounces.min(2) as usize] += radiance;
+    pub fn add_radiance(&mut self, bounces: u32, radiance: Vec3A, max_radiance: f32) {
+        self.result.light[bounces.min(2) as usize] += clamped(bounces, radiance, max_radiance);
     }
+
+    /// Adds the sun's image in a mirror or in glass. It goes with the emission, which no denoiser
+    /// spreads.
+    pub fn add_glint(&mut self, radiance: Vec3A, max_radiance: f32) {
+        self.result.light[0] += clamped(self.bounces, radiance, max_radiance);
+    }
+}
+
+/// Clamps light that has bounced more than once, against fireflies.
+#[inline]
+fn clamped(bounces: u32, radiance: Vec3A, max_radiance: f32) -> Vec3A {
+    if bounces > 1 && radiance.max_element() > max_radiance {
+        return radiance * (max_radiance / radiance.max_element());
+    }
+    radiance
 }
 
 /// Rays, each with its payload and with what to do once it is traced.

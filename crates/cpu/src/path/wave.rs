@@ -264,11 +264,14 @@ fn add_escaped<S: Simd>(
         );
         for (lane, &index) in indices[..packet.len()].iter().enumerate() {
             let path = &mut paths[segments.tasks[index] as usize];
-            let radiance = radiance.lane(lane) + if path.has_scattered { 0.0 } else { sun[lane] };
             let see_through = path.clarity * path.throughput.min_element();
             path.result.coverage = (1.0 - see_through * lit[lane]).max(0.0);
-            let radiance = (path.throughput - see_through) * radiance * lit[lane] * path.tint();
-            path.add_radiance(path.bounces, radiance, tracer.settings.max_radiance);
+            let weight = (path.throughput - see_through) * lit[lane] * path.tint();
+            let max_radiance = tracer.settings.max_radiance;
+            path.add_radiance(path.bounces, weight * radiance.lane(lane), max_radiance);
+            if sun[lane] > 0.0 && !path.has_scattered {
+                path.add_glint(weight * sun[lane], max_radiance);
+            }
         }
     }
 }

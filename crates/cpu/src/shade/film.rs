@@ -8,6 +8,7 @@ use triptych_scene::shared::View;
 
 use super::environment::Environment;
 use super::hits::{Hits, camera_rays};
+use super::sky::Sky;
 use super::tile::Tile;
 use super::tonemap::{Tonemap, TonemapSettings};
 use crate::lanes::{
@@ -128,6 +129,27 @@ pub fn clear<S: Simd>(
         }
         radiance.store(&mut samples.0, index);
         samples.0[3].store(index, shadow);
+    }
+}
+
+/// Adds the environment as tinted glass shows it over a transparent background. Alpha has no colour,
+/// so it can stand only for the least of the three channels of `throughput`.
+#[simd]
+pub fn add_tint<S: Simd>(
+    simd: S,
+    (view, sky): (&View, &Sky),
+    tile: Tile,
+    throughput: &[Column; 3],
+    samples: &mut Samples,
+) {
+    for index in packets(TILE_PIXELS) {
+        let shown = Vec3x8::load(simd, throughput, index);
+        let tint = shown - Vec3x8([shown.min_component(); 3]);
+        if tint.max_component().simd_gt(0.0).any_true() {
+            let (_, direction) = camera_rays(view, tile.corner, lane_indices(simd) + index as i32);
+            let radiance = Vec3x8::load(simd, &samples.0, index);
+            (radiance + tint * sky.radiance(sky.uv(direction))).store(&mut samples.0, index);
+        }
     }
 }
 

@@ -39,6 +39,7 @@ pub use tile::tile_of;
 use tile::{Runs, Tile};
 pub use tonemap::TonemapSettings;
 use triptych_scene::Backdrop;
+use triptych_scene::Backdrop;
 use triptych_scene::shared::{AOV_BASE_COLOR, MATERIAL_TRANSMITS, MATERIAL_UNLIT};
 
 /// One task's scratch memory.
@@ -120,6 +121,9 @@ impl ViewContext<'_> {
                     false => samples.write_opaque(&group.hits, &lit.radiance),
                 }
             }
+        }
+        if !oit_fragments.is_empty() && environment.backdrop == Backdrop::Transparent {
+            film::add_tint(simd, (self.view, &environment.sky), tile, throughput, samples);
         }
         film::add_samples(simd, samples, tile, band);
     }
