@@ -39,7 +39,6 @@ pub use tile::tile_of;
 use tile::{Runs, Tile};
 pub use tonemap::TonemapSettings;
 use triptych_scene::Backdrop;
-use triptych_scene::Backdrop;
 use triptych_scene::shared::{AOV_BASE_COLOR, MATERIAL_TRANSMITS, MATERIAL_UNLIT};
 
 /// One task's scratch memory.
