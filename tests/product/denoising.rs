@@ -1,6 +1,6 @@
 //! The two denoisers, against a converged picture.
 
-use triptych::{Aov, Denoiser, Picture, Pipeline, Scene, Settings, Sky};
+use triptych::{Aov, Denoiser, Picture, Pipeline, Scene, Settings, Sky, Sun};
 
 use crate::errors::assert_rejected;
 use crate::lighting::material;

@@ -49,6 +49,7 @@ fn axis_texels(coordinate: f32, size: u32, wrap: Wrap, is_nearest: bool) -> ([us
         Wrap::Mirror => texel.rem_euclid(2 * size).min((-1 - texel).rem_euclid(2 * size)),
         Wrap::Clamp => texel.clamp(0, size - 1),
     };
+    #[expect(clippy::manual_clamp, reason = "`clamp` would pass a NaN on")]
     let weight = if is_nearest { 0.0 } else { (position - first as f32).min(1.0).max(0.0) };
     ([wrapped(first) as usize, wrapped(first + 1) as usize], weight)
 }
