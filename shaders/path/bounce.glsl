@@ -3,6 +3,7 @@
 #define PATH_BOUNCE_GLSL
 
 #include "lib/bsdf.glsl"
+#include "shared/lights.glsl"
 
 struct BsdfSample {
     vec3 direction;
