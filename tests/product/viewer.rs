@@ -294,6 +294,7 @@ fn viewer_without_a_driver_traces_paths_as_render_does() {
     let flags = "sheet.glb --size 120x90 --no-panel --samples 5 --lighting hybrid --denoise --ground --sun 20,40";
     let mut viewer = Viewer::open_with(&shell, flags, &NO_DRIVER);
     viewer.wait_for_log("on the CPU");
+    viewer.wait_for_log("trace paths");
     assert!(matches_its_command_line(&mut viewer, &shell).contains("--lighting=hybrid"));
     viewer.xdotool("key l");
     let line = matches_its_command_line(&mut viewer, &shell);
