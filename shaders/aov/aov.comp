@@ -1,8 +1,8 @@
 #version 460
 // Writes one AOV (arbitrary output variable): a property of the surface that each pixel shows.
 
+#include "lib/motion.glsl"
 #include "lib/pixels.glsl"
-#include "lib/surface.glsl"
 #include "shared/aov.glsl"
 
 SHARED struct WriteAov {
@@ -10,6 +10,7 @@ SHARED struct WriteAov {
     BufferIndex view;
     float anisotropy;
     float scene_radius;
+    PreviousFrame previous;
     StorageIndex visibility;
     StorageIndex values;
 };
@@ -17,7 +18,7 @@ SHARED struct WriteAov {
 PUSH(WriteAov);
 layout(constant_id = 0) const uint AOV = AOV_DEPTH;
 
-vec3 value_of(View view, Hit hit) {
+vec3 value_of(View view, uvec2 ids, Hit hit) {
     Material material = load_material(push.scene, hit.instance);
     Map map = material.base_color_map;
     switch (AOV) {
@@ -26,6 +27,7 @@ vec3 value_of(View view, Hit hit) {
     case AOV_NORMAL: return normal_at(hit, material, push.anisotropy);
     case AOV_UV: return vec3(hit.footprints[0].uv, 0);
     case AOV_BARYCENTRIC: return hit.weights;
+    case AOV_MOTION: return vec3(motion_vector(push.previous, view, ids, hit), 0);
     default: return vec3(clamp(texture_lod(hit, map, push.anisotropy), 0, map.last_level), 0, 0);
     }
 }
@@ -36,6 +38,6 @@ void main() {
     if (any(greaterThanEqual(pixel, view.size))) return;
 
     uvec2 ids = load_rg32ui(push.visibility, pixel);
-    vec4 value = ids.x == NONE ? vec4(0) : vec4(value_of(view, reconstruct_hit(push.scene, view, pixel, ids)), 1);
+    vec4 value = ids.x == NONE ? vec4(0) : vec4(value_of(view, ids, reconstruct_hit(push.scene, view, pixel, ids)), 1);
     store_rgba32f(push.values, pixel, value);
 }

@@ -34,6 +34,7 @@ vec4 sample_level(SampledIndex image, SamplerIndex with, vec2 uv, float level) {
 // Storage images: one view of the binding for each format.
 
 layout(set = 0, binding = BINDING_STORAGE, rg32ui) uniform uimage2D rg32ui_images[];
+layout(set = 0, binding = BINDING_STORAGE, rgba32ui) uniform uimage2D rgba32ui_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba32f) uniform image2D rgba32f_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba8) uniform image2D rgba8_images[];
 // The baseline lets a fragment shader see only images that are marked read-only.
@@ -45,6 +46,14 @@ uvec2 load_rg32ui(StorageIndex image, uvec2 pixel) {
 
 void store_rg32ui(StorageIndex image, uvec2 pixel, uvec2 value) {
     imageStore(rg32ui_images[nonuniformEXT(image)], ivec2(pixel), uvec4(value, 0, 0));
+}
+
+uvec4 load_rgba32ui(StorageIndex image, uvec2 pixel) {
+    return imageLoad(rgba32ui_images[nonuniformEXT(image)], ivec2(pixel));
+}
+
+void store_rgba32ui(StorageIndex image, uvec2 pixel, uvec4 value) {
+    imageStore(rgba32ui_images[nonuniformEXT(image)], ivec2(pixel), value);
 }
 
 vec4 load_rgba32f(StorageIndex image, uvec2 pixel) {

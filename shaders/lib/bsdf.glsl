@@ -197,6 +197,12 @@ Bsdf make_bsdf(Hit hit, Surface surface, Layers layers, Albedos table) {
     return bsdf;
 }
 
+// The directional albedo of all lobes together.
+vec3 total_albedo(Bsdf bsdf) {
+    return bsdf.diffuse + bsdf.diffuse_transmitted + bsdf.base_albedo + bsdf.transmitted_albedo
+         + bsdf.sheen_albedo + bsdf.coat_albedo;
+}
+
 // The BSDF times the cosine, and the pdf with which `sample_bsdf` picks that direction.
 struct BsdfEval {
     vec3 value;

@@ -30,4 +30,11 @@ Ray camera_ray(View view, uvec2 pixel) {
     return view.orthographic != 0 ? Ray(view.eye + offset, view.forward) : Ray(view.eye, view.forward + offset);
 }
 
+// Where a point in eye space lies in the picture, in pixels. One behind the eye lies far outside it.
+vec2 project(View view, vec3 point) {
+    float depth = view.orthographic != 0 ? 1 : max(dot(point, view.forward), view.near);
+    return view.axis_pixel + vec2(dot(point, view.pixel_right), dot(point, view.pixel_down))
+                           / (dot(view.pixel_right, view.pixel_right) * depth);
+}
+
 #endif

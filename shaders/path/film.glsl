@@ -2,20 +2,23 @@
 #ifndef PATH_FILM_GLSL
 #define PATH_FILM_GLSL
 
-#include "path/shared.glsl"
+#include "path/state.glsl"
 
-// One sample of one pixel; see `Guides`.
-struct PathRadiance {
-    vec4 emission;
-    vec3 direct;
-    vec3 indirect;
-    vec3 albedo;
-    vec3 normal;
-    float depth;
+// The accumulation images that the denoiser needs. `emission` is NONE when it is off.
+SHARED struct Guides {
+    StorageIndex emission;     // Radiance that reaches the eye unscattered, and coverage.
+    StorageIndex direct;       // Radiance that has scattered once, and the square of its brightness.
+    StorageIndex indirect;     // All other radiance, and the square of its brightness.
+    StorageIndex albedo;       // The albedo, and the square of the depth.
+    StorageIndex normal_depth; // The normal, and depth.
 };
 
-// The albedo starts white, so that demodulation leaves alone a path that never scatters.
-const PathRadiance NO_RADIANCE = PathRadiance(vec4(0), vec3(0), vec3(0), vec3(1), vec3(0), 0);
+SHARED struct Film {
+    StorageIndex accumulation;
+    Guides guides;
+};
+
+READS(Film, films);
 
 // Updates a running mean with one sample, and returns it.
 vec4 accumulate(StorageIndex image, uvec2 pixel, vec4 value, uint sample_index) {
@@ -33,9 +36,10 @@ vec4 with_second_moment(vec3 light) {
 }
 
 void add_sample(uvec2 pixel, PathRadiance result, uint sample_index) {
-    Guides guides = push.guides;
+    Film film = AT(films, push.outputs, 0);
+    Guides guides = film.guides;
     if (guides.emission == NONE) {
-        accumulate(push.accumulation, pixel, result.emission + vec4(result.direct + result.indirect, 0), sample_index);
+        accumulate(film.accumulation, pixel, result.emission + vec4(result.direct + result.indirect, 0), sample_index);
         return;
     }
     vec4 accumulation = accumulate(guides.emission, pixel, result.emission, sample_index);
@@ -43,7 +47,7 @@ void add_sample(uvec2 pixel, PathRadiance result, uint sample_index) {
     accumulation.rgb += accumulate(guides.indirect, pixel, with_second_moment(result.indirect), sample_index).rgb;
     accumulate(guides.albedo, pixel, vec4(result.albedo * float(result.depth > 0), result.depth * result.depth), sample_index);
     accumulate(guides.normal_depth, pixel, vec4(result.normal, result.depth), sample_index);
-    store_rgba32f(push.accumulation, pixel, accumulation);
+    store_rgba32f(film.accumulation, pixel, accumulation);
 }
 
 #endif

@@ -6,7 +6,17 @@
 #include "path/shared.glsl"
 
 READS(Emitter, emitters);
+READS(InstanceEmitters, instance_emitters);
 READS(float, floats);
+
+// The kinds of light, as bits.
+const uint LIGHTS_SKY = 1, LIGHTS_EMITTERS = 2, LIGHTS_PUNCTUAL = 4, LIGHTS_SUN = 8;
+
+// The kinds of light that NEE has to sample. It leaves an even environment to BSDF sampling.
+uint light_kinds(Tracing tracing) {
+    return (tracing.sky_distribution.width > 0 ? LIGHTS_SKY : 0) | (push.emitters.bvh.light_count > 0 ? LIGHTS_EMITTERS : 0)
+         | (push.light_bvh.light_count > 0 ? LIGHTS_PUNCTUAL : 0) | (tracing.environment.sun.irradiance > 0 ? LIGHTS_SUN : 0);
+}
 
 struct LightSample {
     vec3 direction;
@@ -52,13 +62,17 @@ float sky_pdf(SkyDistribution map, vec2 uv) {
     return mix(across.x, across.y, within.y) / (2 * PI * PI * max(sin(uv.y * PI), 1e-6));
 }
 
-LightSample sample_sky(Sky sky, SkyDistribution map, vec2 random) {
+vec2 sample_sky_uv(SkyDistribution map, vec2 random) {
     uint row = sample_cdf(map.table, 0, map.height, random.y);
     uint column = sample_cdf(map.table, map.height + row * map.width, map.width, random.x);
     vec2 tent = mix(sqrt(2 * random) - 1, 1 - sqrt(2 - 2 * random), greaterThan(random, vec2(0.5)));
     vec2 uv = (vec2(column, row) + 0.5 + tent) / vec2(map.width, map.height);
     // A sample past a pole is reflected back, to match the image's clamped edge.
-    uv = vec2(fract(uv.x), 1 - abs(1 - abs(uv.y)));
+    return vec2(fract(uv.x), 1 - abs(1 - abs(uv.y)));
+}
+
+LightSample sample_sky(Sky sky, SkyDistribution map, vec2 random) {
+    vec2 uv = sample_sky_uv(map, random);
     float pdf = sky_pdf(map, uv);
     if (pdf <= 0) return NO_LIGHT;
     return LightSample(sky_direction(sky, uv), FAR, sky_at(sky, uv) / pdf, pdf);
@@ -77,64 +91,79 @@ vec3 emitted(Hit hit, Material material, float anisotropy) {
                        * mix(DIELECTRIC_F0, 1, schlick_weight(abs(dot(layers.coat_normal, hit.wo)))));
 }
 
-// The solid-angle pdf with which `sample_emitter` picks this point from this distance.
-float emitter_pdf(uint instance, RayHit ray_hit, float distance) {
-    float area_pdf = AT(emitters, push.emitters.by_instance, instance).pdf * ray_hit.object_area_per_area;
+// The emitter that holds a triangle of an emissive instance.
+Emitter emitter_of(uvec2 ids) {
+    InstanceEmitters own = AT(instance_emitters, push.emitters.by_instance, ids.x);
+    return AT(emitters, push.emitters.table, own.first + ids.y / own.run_length);
+}
+
+// The pdf, over its area in object space, with which `sample_emitter_point` picks a point of an emitter.
+float emitter_area_pdf(Emitter emitter, Receiver receiver) {
+    return light_probability(push.emitters.bvh, receiver, emitter.leaf) * emitter.inverse_area;
+}
+
+// Converts a pdf over an area in object space to one over the solid angle, seen from this distance.
+float solid_angle_pdf(float object_area_pdf, RayHit ray_hit, float distance) {
+    float area_pdf = object_area_pdf * ray_hit.object_area_per_area;
     return min(area_pdf * distance * distance / max(abs(dot(ray_hit.hit.face_normal, ray_hit.hit.wo)), 1e-9), 1e30);
 }
 
-LightSample sample_emitter(vec3 from, vec2 choices, vec2 random) {
-    uint instance = sample_cdf(push.emitters.cdfs, 0, push.emitters.instance_count, choices.x);
-    Emitter emitter = AT(emitters, push.emitters.by_instance, instance);
+struct EmitterPoint {
+    uint emitter;
+    uint triangle; // Within the emitter.
+    vec2 barycentrics;
+};
+
+// Picks an emitter with the light BVH, one of its triangles by area, and a point on that.
+EmitterPoint sample_emitter_point(Receiver receiver, vec2 choices, vec2 random, out float object_area_pdf) {
+    uint index = pick_light(push.emitters.bvh, receiver, choices.x, object_area_pdf);
+    Emitter emitter = AT(emitters, push.emitters.table, index);
+    object_area_pdf *= emitter.inverse_area;
     // With few triangles, one number has the precision to place the point too, which keeps the pair
     // stratified.
     bool are_few = emitter.triangle_count <= 256;
     float choice = are_few ? random.x : choices.y;
     uint triangle = sample_cdf(push.emitters.cdfs, emitter.first_cdf, emitter.triangle_count, choice);
-    float root = sqrt(are_few ? choice : random.x);
-    vec2 barycentrics = root * vec2(random.y, 1 - random.y);
+    return EmitterPoint(index, triangle, sqrt(are_few ? choice : random.x) * vec2(random.y, 1 - random.y));
+}
 
-    RayHit ray_hit = load_ray_hit(push.scene, uvec2(instance, triangle), barycentrics);
+// Loads a point of an emitter as it is seen from `from`, and returns its radiance times its opacity.
+vec3 load_emitter_point(EmitterPoint point, vec3 from, out RayHit ray_hit) {
+    Emitter emitter = AT(emitters, push.emitters.table, point.emitter);
+    uint triangle = emitter.first_triangle + point.triangle;
+    ray_hit = load_ray_hit(push.scene, uvec2(emitter.instance, triangle), point.barycentrics);
     set_wo(ray_hit, normalize_or(from - ray_hit.hit.position, vec3(0)), mat2x3(0));
-    Hit hit = ray_hit.hit;
-    Material material = load_material(push.scene, hit.instance);
-    float distance = length(hit.position - from), pdf = emitter_pdf(instance, ray_hit, distance);
+    Instance instance = ray_hit.hit.instance;
+    Material material = load_material(push.scene, instance);
+    vec3 radiance = emitted(ray_hit.hit, material, 1);
+    if ((instance.flags & CLASS_MASKED) == 0) return radiance;
+    vec3 mask_point = mask_point_of(push.scene, instance, material, triangle, point.barycentrics);
+    return radiance * opacity_at(material, mask_point, (material.flags & MATERIAL_BLENDED) != 0);
+}
+
+// The length of a shadow ray, which ends as far before an emitter as a ray would start from it.
+float shadow_distance(RayHit ray_hit, float distance) {
+    float margin = 2 * ray_hit.error / max(abs(dot(ray_hit.hit.face_normal, ray_hit.hit.wo)), 1e-3);
+    return max(distance * (1 - 1e-5) - margin, 0);
+}
+
+LightSample sample_emitter(Receiver receiver, vec2 choices, vec2 random) {
+    float area_pdf;
+    RayHit ray_hit;
+    vec3 radiance = load_emitter_point(sample_emitter_point(receiver, choices, random, area_pdf), receiver.position, ray_hit);
+    float distance = length(ray_hit.hit.position - receiver.position), pdf = solid_angle_pdf(area_pdf, ray_hit, distance);
     if (!(pdf > 0)) return NO_LIGHT;
-    vec3 radiance = emitted(hit, material, 1);
-    if ((hit.instance.flags & CLASS_MASKED) != 0) {
-        vec3 point = mask_point_of(push.scene, hit.instance, material, triangle, barycentrics);
-        radiance *= opacity_at(material, point, (material.flags & MATERIAL_BLENDED) != 0);
-    }
-    // The shadow ray ends as far before the emitter as a ray would start from it.
-    float margin = 2 * ray_hit.error / max(abs(dot(hit.face_normal, hit.wo)), 1e-3) + 1e-5 * distance;
-    return LightSample(-hit.wo, max(distance - margin, 0), radiance / pdf, pdf);
+    return LightSample(-ray_hit.hit.wo, shadow_distance(ray_hit, distance), radiance / pdf, pdf);
 }
 
 // Punctual lights
 
-// Picks a punctual light in proportion to its estimated contribution, by weighted reservoir
-// sampling.
-LightSample sample_punctual(vec3 from, Bsdf bsdf, float choice) {
-    LightSample picked = NO_LIGHT;
-    float total = 0, picked_importance = 1;
-    bool transmits = LAYERED && max_component(bsdf.transmitted + bsdf.diffuse_transmitted) > 0;
-    for (uint i = 0; i < push.light_count; i++) {
-        IncidentLight light = incident_light(AT(lights, push.lights, i), from);
-        bool is_facing = transmits || dot(bsdf.geometric_normal, light.direction) > 0;
-        float importance = is_facing
-            ? max_component(light.irradiance) * (0.1 + abs(dot(bsdf.normal, light.direction))) : 0;
-        if (importance <= 0) continue;
-        total += importance;
-        float probability = importance / total;
-        if (choice < probability) {
-            picked = LightSample(light.direction, min(light.distance * (1 - 1e-5), FAR), light.irradiance, 0);
-            picked_importance = importance;
-        }
-        choice = min(choice < probability
-                     ? choice / probability : (choice - probability) / (1 - probability), 0.99999994);
-    }
-    picked.weight *= total / picked_importance;
-    return picked;
+LightSample sample_punctual(Receiver receiver, float choice) {
+    float probability;
+    uint index = pick_light(push.light_bvh, receiver, choice, probability);
+    if (!(probability > 0)) return NO_LIGHT;
+    IncidentLight light = incident_light(AT(lights, push.lights, index), receiver.position);
+    return LightSample(light.direction, min(light.distance * (1 - 1e-5), FAR), light.irradiance / probability, 0);
 }
 
 // The sun

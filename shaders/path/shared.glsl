@@ -7,6 +7,7 @@
 #include "lib/blend.glsl"
 #include "lib/environment.glsl"
 #include "path/hit.glsl"
+#include "path/light_bvh.glsl"
 #include "path/sampler.glsl"
 
 // Whether diffuse bounces end at the next surface, and shadow rays pass through glass.
@@ -20,20 +21,12 @@ SHARED struct SkyDistribution {
     uint height;
 };
 
-// The emissive instances, which NEE samples as area lights.
+// The emissive triangles, which NEE samples as area lights.
 SHARED struct Emitters {
+    LightBvh bvh;
+    BufferIndex table;
     BufferIndex by_instance;
-    BufferIndex cdfs;    // CDFs scaled to 2^32: over all instances, and over each primitive's triangles.
-    uint instance_count; // 0 if none is emissive.
-};
-
-// The accumulation images that the denoiser needs. `emission` is NONE when it is off.
-SHARED struct Guides {
-    StorageIndex emission;     // Radiance that reaches the eye unscattered, and coverage.
-    StorageIndex direct;       // Radiance that has scattered once, and the square of its brightness.
-    StorageIndex indirect;     // All other radiance, and the square of its brightness.
-    StorageIndex albedo;       // The albedo, and the square of the depth.
-    StorageIndex normal_depth; // The normal, and depth.
+    BufferIndex cdfs; // Scaled to 2^32.
 };
 
 // The parameters that do not fit in the push constants.
@@ -58,12 +51,11 @@ SHARED struct TracePaths {
     BufferIndex tracing;
     RayTables rays;
     BufferIndex lights;
-    uint light_count;
+    LightBvh light_bvh;
     Emitters emitters;
     StorageIndex visibility;
     FragmentLists fragments;
-    StorageIndex accumulation;
-    Guides guides;
+    BufferIndex outputs; // The integrator's own parameters: a `Film`, or a `RealtimeFrame`.
 };
 
 PUSH(TracePaths);

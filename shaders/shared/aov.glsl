@@ -10,5 +10,6 @@ SHARED const uint AOV_NORMAL = 2;
 SHARED const uint AOV_UV = 3;
 SHARED const uint AOV_BARYCENTRIC = 4;
 SHARED const uint AOV_MIP = 5;
+SHARED const uint AOV_MOTION = 6;
 
 #endif

@@ -19,11 +19,39 @@ SHARED struct GroundPlane {
     float reach;
 };
 
-// An instance's entry in the table of area lights.
+// A node of a light BVH: bounds on where its lights are, and on where they shine.
+SHARED struct LightNode {
+    vec3 centre;
+    float radius;
+    vec3 cone_axis;      // As in `Light`.
+    float cone_offset;
+    float intensity;
+    float inverse_range;
+    uint first;          // The first child, or in a leaf the light.
+    uint child_count;    // 0 in a leaf.
+    uint parent;         // NONE in the root.
+    uint padding[3];
+};
+
+// The cosine at a receiver is estimated as that towards a node's centre, plus this share of what the
+// node's size could add, plus a bias for specular lobes and shading normals.
+SHARED const float LIGHT_SLACK_WEIGHT = 0.25;
+SHARED const float LIGHT_COSINE_BIAS = 0.1;
+
+// An area light: a run of an emissive instance's triangles, which is one leaf of their light BVH.
 SHARED struct Emitter {
-    float pdf; // The instance's probability, over its primitive's area in object space.
-    uint first_cdf;
+    uint instance;
+    uint first_triangle;
     uint triangle_count;
+    uint first_cdf;     // The start of the CDF that picks one of the triangles by area.
+    float inverse_area; // In object space.
+    uint leaf;
+};
+
+// Where an instance's emitters are: triangle t belongs to emitter `first + t / run_length`.
+SHARED struct InstanceEmitters {
+    uint first;
+    uint run_length;
 };
 
 // A ray length that crosses the whole scene, whose radius is 1.

@@ -66,7 +66,10 @@ impl Renderer {
         mut plan: RenderPlan,
         count: usize,
     ) -> Result<Timing> {
-        (plan.samples, plan.keeps_floats) = (1, false);
+        // Each timed frame of real-time lighting or of TAA follows the one before.
+        (plan.samples, plan.keeps_floats, plan.keeps_history) =
+            (1, plan.has_taa, plan.is_temporal());
+        self.clear_history();
         let (pipeline, mut frames, mut drawn) = (plan.pipelines()[0], Vec::new(), None);
         for index in 0..WARM_UP_FRAMES + count {
             let mut plan = plan.clone();
@@ -83,6 +86,7 @@ impl Renderer {
                 drawn = session.report.drawn;
             }
         }
+        self.clear_history();
         let frames = &frames[WARM_UP_FRAMES..];
         if frames[0].1.is_empty() {
             return Err(error(

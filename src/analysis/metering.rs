@@ -4,7 +4,7 @@ use triptych_base::error::Result;
 use triptych_picture::Aov;
 
 use crate::camera::Sequence;
-use crate::render::{Background, ColorOutput, Destination, Meter, Renderer, Settings};
+use crate::render::{Background, ColorOutput, Destination, Lighting, Meter, Renderer, Settings};
 use crate::scene::Scene;
 
 /// The number of frames of a sequence that are metered.
@@ -59,6 +59,9 @@ impl Renderer {
         let mut small = Settings {
             pipeline: settings.pipelines()[0],
             background: Background::Transparent,
+            lighting: if settings.is_realtime() { Lighting::Path } else { settings.lighting },
+            history: false,
+            taa: false,
             denoise: false,
             ground: false,
             frozen: None,

@@ -92,9 +92,9 @@ pub struct PictureArgs {
     /// The image size in pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
     pub size: Option<[u32; 2]>,
-    /// The lighting model: direct, hybrid or path traced
-    #[arg(long, value_parser = choice::<Lighting>(), default_value_t)]
-    lighting: Lighting,
+    /// The lighting model [default: direct]
+    #[arg(long, value_parser = choice::<Lighting>())]
+    pub lighting: Option<Lighting>,
     /// The maximum number of bounces of a path; 1 is direct light only [default: no limit]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     bounces: Option<u32>,
@@ -128,9 +128,12 @@ pub struct PictureArgs {
     #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
     background: Option<Background>,
     /// Samples per pixel; 1 samples the pixel's centre [default: 4, or 64 with traced lighting
-    /// or --aperture]
+    /// or --aperture]. With --lighting realtime, the frames that warm up the first picture [default: 32]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     samples: Option<u32>,
+    /// Temporal anti-aliasing: blend each frame of a sequence with those before
+    #[arg(long)]
+    taa: bool,
     /// The seed of the sample sequence
     #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
     seed: u32,
@@ -229,7 +232,8 @@ impl DrawingArgs {
             background: picture.background.unwrap_or(default.background),
             samples: picture.samples,
             seed: picture.seed,
-            lighting: picture.lighting,
+            lighting: picture.lighting.unwrap_or_default(),
+            taa: picture.taa,
             bounces: picture.bounces,
             clamp: picture.clamp,
             denoise: picture.denoise || picture.denoiser.is_some(),
@@ -311,5 +315,13 @@ pub fn warn_of_unused_flags(settings: &Settings) {
     ];
     for (_, flag) in flags.iter().filter(|flag| flag.0 && !settings.has_traced_lighting()) {
         log::warn!("{flag} does nothing without --lighting hybrid or path");
+    }
+    if settings.lighting == Lighting::Realtime
+        && settings.denoise
+        && settings.denoiser != Denoiser::None
+    {
+        log::warn!(
+            "--lighting realtime has a denoiser of its own, which only --denoiser none changes"
+        );
     }
 }

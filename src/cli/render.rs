@@ -18,8 +18,8 @@ use super::values::choice;
 use super::{Outcome, print, warnings};
 use crate::flags::name_flags;
 use crate::{
-    Aov, ColorOutput, DeviceOptions, ErrorKind, Motion, Picture, RenderPlan, Renderer, Scene,
-    Sequence, Settings,
+    Aov, ColorOutput, DeviceOptions, ErrorKind, Lighting, Motion, Picture, RenderPlan, Renderer,
+    Scene, Sequence, Settings,
 };
 
 #[derive(clap::Args)]
@@ -162,9 +162,17 @@ impl Render {
         if settings.ground && !self.aov.contains(&Aov::Color) {
             log::warn!("--ground shows only in --aov color");
         }
+        if !self.frames.is_sequence() && self.aov.contains(&Aov::Motion) {
+            log::warn!(
+                "--aov motion is 0 without --turntable or --fps: a still has no frame before it"
+            );
+        }
+        let has_color = self.aov.contains(&Aov::Color);
+        let is_temporal = settings.taa || has_color && settings.lighting == Lighting::Realtime;
         let saves_values = Picture::saves_values_as(&self.output).unwrap_or_default();
         Ok(Settings {
             color_output: if saves_values { ColorOutput::Floats } else { ColorOutput::Rgba8 },
+            history: is_temporal || self.aov.contains(&Aov::Motion),
             ..settings
         })
     }
@@ -217,6 +225,18 @@ impl Render {
         };
 
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
+        let settings_of = |scene: &mut Scene, frame: u32| {
+            let camera = sequence.seek(scene, frame)?;
+            anyhow::Ok(Settings { camera, exposure, ground_height, ..settings.clone() })
+        };
+        // Motion vectors lead to the frame before, whether or not this run writes that one.
+        if let (1.., true, Some(renderer)) =
+            (first, self.aov.contains(&Aov::Motion), renderer.as_mut())
+        {
+            let settings = settings_of(&mut scene, first - 1)?;
+            let mut session = renderer.session(&scene, &settings, &[Aov::Motion])?;
+            while session.step()? {}
+        }
         for frame in first..=last {
             let name = scene.name().escape_debug();
             progress.begin(
@@ -228,12 +248,7 @@ impl Render {
                 },
             );
 
-            let settings = Settings {
-                camera: sequence.seek(&mut scene, frame)?,
-                exposure,
-                ground_height,
-                ..settings.clone()
-            };
+            let settings = settings_of(&mut scene, frame)?;
             let open_renderer = renderer.as_mut().context("the device has been closed")?;
             let session = open_renderer.session(&scene, &settings, &self.aov)?;
             let plan = session.plan().clone();

@@ -13,6 +13,7 @@ pub enum Format {
     Rgba16Float,
     Rgba32Float,
     Rg32Uint,
+    Rgba32Uint,
     Depth,
 }
 
@@ -25,6 +26,7 @@ impl Format {
             Self::Rgba16Float => vk::Format::R16G16B16A16_SFLOAT,
             Self::Rgba32Float => vk::Format::R32G32B32A32_SFLOAT,
             Self::Rg32Uint => vk::Format::R32G32_UINT,
+            Self::Rgba32Uint => vk::Format::R32G32B32A32_UINT,
             Self::Depth => vk::Format::D32_SFLOAT,
         }
     }
@@ -33,7 +35,7 @@ impl Format {
         match self {
             Self::Bgra8 | Self::Rgba8 | Self::Rgba8Srgb | Self::Depth => 4,
             Self::Rgba16Float | Self::Rg32Uint => 8,
-            Self::Rgba32Float => 16,
+            Self::Rgba32Float | Self::Rgba32Uint => 16,
         }
     }
 

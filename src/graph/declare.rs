@@ -72,6 +72,14 @@ impl Persistent<gpu::Image> {
     }
 }
 
+impl Persistent<gpu::Buffer> {
+    /// Creates a storage buffer that can be filled.
+    pub fn buffer(device: &Arc<gpu::Device>, name: &str, size: u64) -> anyhow::Result<Self> {
+        let usage = vk::BufferUsageFlags::STORAGE_BUFFER | vk::BufferUsageFlags::TRANSFER_DST;
+        Ok(Self::new(name, gpu::Buffer::new(device, name, size, usage, gpu::Location::GpuOnly)?))
+    }
+}
+
 fn new_identity() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
@@ -151,6 +159,11 @@ impl<'a> Graph<'a> {
     pub fn import_image(&mut self, image: &'a Persistent<gpu::Image>) -> Image {
         let ImageShape { size, format, .. } = image.resource.shape;
         Image { id: self.import(image, Backing::Image(&image.resource)), size, format }
+    }
+
+    pub fn import_buffer(&mut self, buffer: &'a Persistent<gpu::Buffer>) -> Buffer {
+        let size = buffer.resource.size;
+        Buffer { id: self.import(buffer, Backing::Buffer(&buffer.resource)), size }
     }
 
     /// Imports a swapchain image for this frame, discarding its contents. End with

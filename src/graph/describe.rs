@@ -221,6 +221,7 @@ fn kind_and_shape(backing: &Backing) -> (&'static str, String) {
         &Backing::TransientBuffer(bytes) | &Backing::Readback(bytes) => {
             ("buffer", format_size(bytes))
         }
+        Backing::Buffer(imported) => ("buffer", format_size(imported.size)),
         Backing::Upload(bytes) => ("buffer", format_size(bytes.len() as u64)),
         Backing::Accel(_) => ("acceleration structure", String::new()),
         Backing::Group => ("group", String::new()),

@@ -14,6 +14,7 @@ pub(super) enum Backing<'a> {
     TransientImage(ImageShape),
     TransientBuffer(u64),
     Image(&'a gpu::Image),
+    Buffer(&'a gpu::Buffer),
     Accel(&'a gpu::Accel),
     /// A buffer that the host writes before the frame.
     Upload(Vec<u8>),

@@ -134,9 +134,12 @@ impl Executor {
         graph.declare_host_reads();
         let limit = graph.device.limits().buffer_range;
         for (resource, entry) in graph.declared.resources.iter().zip(&graph.entries) {
-            if let (&Backing::TransientBuffer(size), Some(_)) =
-                (&entry.backing, &entry.descriptors.buffer)
-            {
+            let size = match &entry.backing {
+                &Backing::TransientBuffer(size) => size,
+                Backing::Upload(bytes) => bytes.len() as u64,
+                _ => 0,
+            };
+            if entry.descriptors.buffer.is_some() {
                 let (name, needed_mib, max_mib) =
                     (&resource.name, size.div_ceil(1 << 20), limit >> 20);
                 ensure!(

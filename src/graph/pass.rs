@@ -101,6 +101,17 @@ impl<'a> Pass<'_, 'a> {
         resource.bind(self, Usage::ShaderRead(self.stages))
     }
 
+    /// Declares a read of a resource if there is one. Without one, the index is `NONE`.
+    pub fn read_optional<T: Bindable<Index: Default>>(&mut self, resource: &Option<T>) -> T::Index {
+        resource.as_ref().map(|resource| self.read(resource)).unwrap_or_default()
+    }
+
+    /// Uploads parameters that do not fit in the push constants, and declares a read of them.
+    pub fn upload<T: Pod>(&mut self, name: &str, value: &T) -> BufferIndex {
+        let buffer = self.graph.upload(name, value);
+        self.read(&buffer)
+    }
+
     pub fn write<T: Bindable>(&mut self, resource: &mut T) -> T::Index {
         resource.bind(self, Usage::ShaderWrite(self.stages))
     }

@@ -50,8 +50,8 @@ impl Resources<'_> {
     }
 
     fn find_buffer(&self, id: ResourceId) -> Option<&Buffer> {
-        match self.transient(id) {
-            Some(Object::Buffer(buffer)) => Some(buffer),
+        match (&self.entries[id.0].backing, self.transient(id)) {
+            (&Backing::Buffer(buffer), _) | (_, Some(Object::Buffer(buffer))) => Some(buffer),
             _ => self.host_buffers[id.0].as_ref(),
         }
     }

@@ -4,6 +4,7 @@
 use std::sync::Arc;
 
 use super::ViewContext;
+use super::history::Previous;
 use crate::gpu::{Format, Shader, Shaders};
 use crate::graph::{Graph, Image};
 use crate::shared::WriteAov;
@@ -19,6 +20,7 @@ impl AovWriter {
     }
 
     /// Writes the AOV `which`, one of the `AOV_` constants, to the first channels of a new image.
+    /// Motion vectors need the `previous` frame.
     pub fn write(
         &self,
         graph: &mut Graph,
@@ -26,7 +28,9 @@ impl AovWriter {
         visibility: &Image,
         name: &str,
         which: u32,
+        previous: Option<&Previous>,
     ) -> Image {
+        let previous = previous.map(|previous| previous.upload(graph));
         let mut values = graph.image(name, visibility.size, Format::Rgba32Float);
         let mut pass = graph.compute(&format!("write {name}"));
         let push = WriteAov {
@@ -34,6 +38,7 @@ impl AovWriter {
             view: pass.read(&context.view_buffer),
             anisotropy: context.anisotropy,
             scene_radius: context.scene.radius,
+            previous: previous.map(|previous| previous.read(&mut pass)).unwrap_or_default(),
             visibility: pass.read(visibility),
             values: pass.write(&mut values),
         };

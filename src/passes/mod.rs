@@ -16,14 +16,18 @@ pub mod denoise;
 pub mod difference;
 mod hardware;
 pub mod hi_z;
+pub mod history;
 pub mod mesh;
 pub mod occlusion;
 #[cfg(feature = "viewer")]
 pub mod overlay;
 pub mod path;
 pub mod query;
+pub mod realtime;
 pub mod rt;
 pub mod shade;
+pub mod svgf;
+pub mod taa;
 pub mod tonemap;
 pub mod upload;
 pub mod vertex;

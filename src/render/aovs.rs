@@ -16,6 +16,7 @@ pub fn shader_code(which: Aov) -> Option<u32> {
         Aov::Uv => Some(shared::AOV_UV),
         Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
         Aov::Mip => Some(shared::AOV_MIP),
+        Aov::Motion => Some(shared::AOV_MOTION),
         _ => None,
     }
 }

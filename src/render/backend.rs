@@ -2,11 +2,12 @@
 
 use anyhow::Result;
 use triptych_picture::{Aov, Picture};
-use triptych_scene::FlatScene;
+use triptych_scene::{FlatScene, Revision};
 
 use super::schedule::Sample;
 use super::{RenderPlan, Sky};
 use crate::graph::PassTime;
+use crate::passes::history::{Fade, Previous, Temporal};
 use crate::shared::View;
 
 /// The name of the pass group from the first culling pass to the finished visibility buffer.
@@ -23,8 +24,11 @@ pub trait Backend {
     fn sync(&mut self, scene: &FlatScene, plan: &RenderPlan, aovs: &[Aov]) -> Result<()>;
 
     /// The most pixels that one frame should render; a larger picture is split into bands of rows.
-    /// `is_in_window` says that the frames are interactive, and so must be short.
-    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32;
+    /// A window gives the pixels that it has time for, and gets no fewer than are worth a frame.
+    fn max_band_pixels(&self, plan: &RenderPlan, affordable: Option<u32>) -> u32;
+
+    /// Whether the backend still has the images of this frame that the plan's temporal effects need.
+    fn has_history(&self, plan: &RenderPlan, frame: Revision) -> bool;
 
     /// Renders a frame. Returns `None` if a buffer, such as that of the OIT fragments, has
     /// overflowed: it has then been enlarged, and accumulation must restart.
@@ -44,17 +48,34 @@ pub trait Backend {
 }
 
 /// A request to a backend for one frame: the sample to accumulate, and the results to deliver.
+#[derive(Clone)]
 pub struct Frame<'a> {
     /// The jittered view, scissored to the band of rows that the frame renders.
     pub view: View,
     /// The sample to accumulate. `None` leaves the accumulated colour as it is.
     pub sample: Option<Sample>,
+    pub color: Color,
+    /// The picture before, if the frame delivers motion vectors.
+    pub picture_before: Option<Previous>,
     pub delivery: Delivery<'a>,
     /// Whether [`FrameReport::drawn`] is wanted, which may take passes of its own.
     pub counts_drawn: bool,
     /// Whether the backend may return before the frame has finished. The report, and any overflow,
     /// are then those of the frame before.
     pub may_overlap: bool,
+}
+
+/// Where a frame's colour comes from.
+#[derive(Clone, Default)]
+pub enum Color {
+    /// The mean of the samples so far.
+    #[default]
+    Accumulated,
+    /// The temporal effects, which blend this frame with those before.
+    Temporal(Box<Temporal>),
+    /// What TAA made of an earlier frame.
+    Resolved(Revision),
+    Faded(Fade),
 }
 
 /// What becomes of a frame's results.
@@ -89,14 +110,33 @@ pub struct Counts {
     pub triangles: u64,
 }
 
-impl Frame<'_> {
+impl<'a> Frame<'a> {
+    /// A frame that adds no sample, and delivers nothing.
+    pub fn of(view: View) -> Self {
+        Self {
+            view,
+            sample: None,
+            color: Color::Accumulated,
+            picture_before: None,
+            delivery: Delivery::Nothing,
+            counts_drawn: false,
+            may_overlap: false,
+        }
+    }
+
+    pub fn temporal(&self) -> Option<&Temporal> {
+        if let Color::Temporal(temporal) = &self.color { Some(temporal) } else { None }
+    }
+
     /// Whether the frame needs a visibility buffer.
     pub fn draws(&self) -> bool {
-        self.sample.is_some() || self.aovs().iter().any(|&aov| aov != Aov::Color)
+        self.sample.is_some()
+            || self.temporal().is_some()
+            || self.aovs().iter().any(|&aov| aov != Aov::Color)
     }
 
     /// The AOVs that the frame returns.
-    pub fn aovs(&self) -> &[Aov] {
+    pub fn aovs(&self) -> &'a [Aov] {
         if let Delivery::Pictures(aovs) = self.delivery { aovs } else { &[] }
     }
 }

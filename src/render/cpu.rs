@@ -3,22 +3,24 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use glam::UVec2;
+use glam::{UVec2, Vec2};
 use triptych_base::memory;
+use triptych_cpu::motion::{PreviousFrame, motion_vectors};
 use triptych_cpu::oidn::Oidn;
 use triptych_cpu::path::{self, Guides};
 use triptych_cpu::shade::{self, Environment, Ground, SkyImages, TonemapSettings};
-use triptych_cpu::{CpuScene, VisibilityBuffer, denoise};
+use triptych_cpu::{CpuScene, VisibilityBuffer, denoise, taa};
 use triptych_picture::{Aov, Picture, Values};
-use triptych_scene::FlatScene;
+use triptych_scene::{FlatScene, Revision};
 
-use super::backend::{Backend, Counts, Delivery, Frame, FrameReport, VISIBILITY};
+use super::backend::{Backend, Color, Counts, Delivery, Frame, FrameReport, VISIBILITY};
 use super::cache::Cached;
 use super::ground::GroundKey;
 use super::schedule::Sample;
 use super::{Denoiser, RenderPlan, Sky, aovs};
 use crate::assets::albedo_tables;
 use crate::graph::PassTime;
+use crate::passes::history::{Fade, History, Previous, Temporal};
 use crate::shared::View;
 
 #[derive(Default)]
@@ -31,9 +33,10 @@ pub struct Cpu {
     accumulation: Vec<[f32; 4]>,
     /// The denoiser's means, which are empty unless the plan denoises.
     guides: Vec<Guides>,
+    taa: History<Vec<taa::Texel>>,
     display: Vec<[u8; 4]>,
     display_size: UVec2,
-    /// The geometry that the last sample drew.
+    /// The geometry that the last frame of the whole picture drew.
     drawn: Counts,
 }
 
@@ -47,7 +50,8 @@ impl Backend for Cpu {
         let is_resized = self.visibility.size != UVec2::from(plan.size);
         let extra = usize::from(is_resized) * size_of::<[u32; 2]>()
             + usize::from(plan.denoiser.is_some())
-                * (size_of::<Guides>() + denoise::BYTES_PER_PIXEL);
+                * (size_of::<Guides>() + denoise::BYTES_PER_PIXEL)
+            + usize::from(plan.has_taa || aovs.contains(&Aov::Motion)) * taa::BYTES_PER_PIXEL;
         let _reservation = aovs::reserve(scene, plan.size, aovs, extra)?;
         self.visibility.resize(plan.size.into());
         if aovs.contains(&Aov::Color) {
@@ -57,10 +61,18 @@ impl Backend for Cpu {
     }
 
     /// Traced lighting comes in bands, so that a window stays responsive and a render can be cancelled.
-    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32 {
-        let per_thread: u32 = if is_in_window { 1 << 16 } else { 1 << 21 };
-        plan.paths
-            .map_or(u32::MAX, |_| per_thread.saturating_mul(rayon::current_num_threads() as u32))
+    fn max_band_pixels(&self, plan: &RenderPlan, affordable: Option<u32>) -> u32 {
+        let for_all_threads =
+            |pixels: u32| pixels.saturating_mul(rayon::current_num_threads() as u32);
+        match affordable {
+            _ if plan.paths.is_none() => u32::MAX,
+            Some(pixels) => pixels.max(for_all_threads(1 << 15)),
+            None => for_all_threads(1 << 21),
+        }
+    }
+
+    fn has_history(&self, _: &RenderPlan, frame: Revision) -> bool {
+        self.taa.get(Some(frame)).is_some()
     }
 
     fn render(
@@ -71,8 +83,7 @@ impl Backend for Cpu {
     ) -> Result<Option<FrameReport>> {
         let mut times = Vec::new();
         if frame.draws() {
-            let has_rows = frame.sample.as_ref().is_some_and(|sample| sample.rows.is_some());
-            self.visibility.oit_flags = if has_rows { plan.oit_flags } else { 0 };
+            self.visibility.oit_flags = if frame.sample.is_some() { plan.oit_flags } else { 0 };
             let frozen = plan.frozen_view();
             let stats = self.scene.draw(
                 scene,
@@ -83,7 +94,7 @@ impl Backend for Cpu {
             )?;
             times.push(pass_time(VISIBILITY, "cull and bin", stats.culling));
             times.push(pass_time(VISIBILITY, "rasterize", stats.rasterizing));
-            if frame.view.size == UVec2::from(plan.size) {
+            if frame.view.scissor_end - frame.view.scissor_min == UVec2::from(plan.size) {
                 self.drawn = Counts {
                     instances: stats.instances,
                     clusters: stats.clusters,
@@ -95,24 +106,33 @@ impl Backend for Cpu {
         if let Some(sample) = &frame.sample {
             self.accumulate(scene, plan, &frame.view, sample, &mut times)?;
             // Direct lighting tone-maps as it shades.
-            is_display_stale =
-                plan.paths_of(sample).is_some() && (is_display_stale || sample.is_presented);
+            is_display_stale = plan.paths.is_some() && (is_display_stale || sample.is_presented);
         }
-        if is_display_stale {
+        let mut faded = None;
+        match &frame.color {
+            Color::Temporal(temporal) => {
+                let start = Instant::now();
+                self.resolve_taa(scene, plan, &frame.view, temporal)?;
+                times.push(pass_time("shading", "resolve TAA", start.elapsed()));
+                is_display_stale = true;
+            }
+            Color::Faded(fade) if frame.delivery == Delivery::Display => faded = self.fade(fade),
+            // The accumulation image has been left as TAA resolved it.
+            _ => {}
+        }
+        if is_display_stale || faded.is_some() {
             let display = (&mut self.display[..], tone(plan));
             self.scene.retonemap(
                 self.display_size,
                 plan.backdrop(),
-                &mut self.accumulation,
+                faded.as_mut().unwrap_or(&mut self.accumulation),
                 display,
             );
         }
         let mut pictures: Vec<Picture> = Vec::new();
         for &aov in frame.aovs() {
             let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
-            pictures.push(
-                duplicate.unwrap_or_else(|| self.take_picture(scene, plan, &frame.view, aov)),
-            );
+            pictures.push(duplicate.unwrap_or_else(|| self.take_picture(scene, plan, frame, aov)));
         }
         Ok(Some(FrameReport { pictures, times, drawn: Some(self.drawn) }))
     }
@@ -168,7 +188,7 @@ impl Cpu {
         let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
         let (accumulation, sample_index, start) =
             (&mut self.accumulation[..], sample.index, Instant::now());
-        let Some(settings) = plan.paths_of(sample) else {
+        let Some(settings) = &plan.paths else {
             let film = shade::Film {
                 accumulation: (!accumulation.is_empty()).then_some(accumulation),
                 sample_index,
@@ -185,7 +205,7 @@ impl Cpu {
 
         let start = Instant::now();
         match plan.denoiser_of(sample) {
-            None => return Ok(()),
+            None | Some(Denoiser::None) => return Ok(()),
             Some(Denoiser::Atrous) => {
                 denoise::denoise(view.size, &self.guides, sample_index + 1, accumulation)
             }
@@ -197,16 +217,57 @@ impl Cpu {
         Ok(())
     }
 
-    /// Takes one AOV from the last frame, which must have been drawn with `view`.
-    fn take_picture(
+    /// Blends the accumulation image into the history, and leaves the result in both.
+    fn resolve_taa(
         &mut self,
         scene: &FlatScene,
         plan: &RenderPlan,
         view: &View,
+        frame: &Temporal,
+    ) -> Result<()> {
+        let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
+        let motion = motion_vectors(&context, on_host(&frame.previous));
+        self.taa.advance(frame, view.size, || Ok(Vec::new()))?;
+        let (to, before) = self.taa.of_mut(frame);
+        let inputs = taa::Inputs {
+            size: view.size,
+            radiance: &self.accumulation,
+            motion: &motion,
+            history: before.map(|slot| taa::History { size: slot.size, texels: &slot.images }),
+            first_frames: frame.worth,
+            is_changing: frame.is_changing,
+        };
+        taa::resolve(&inputs, to);
+        self.accumulation.iter_mut().zip(to).for_each(|(color, texel)| *color = texel.color.into());
+        Ok(())
+    }
+
+    fn fade(&self, &Fade { from, weights, split_row }: &Fade) -> Option<Vec<[f32; 4]>> {
+        let slot = self.taa.get(Some(from))?;
+        let (history, weight) = (taa::History { size: slot.size, texels: &slot.images }, |row| {
+            weights[usize::from(row >= split_row)]
+        });
+        Some(taa::fade(history, self.display_size, &self.accumulation, weight))
+    }
+
+    /// Takes one AOV from the frame that has just been drawn.
+    fn take_picture(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        frame @ Frame { view, .. }: &Frame,
         aov: Aov,
     ) -> Picture {
         let context = self.scene.view_context(scene, view, &self.visibility, plan.anisotropy);
         let values = match aovs::shader_code(aov) {
+            _ if aov == Aov::Motion
+                && let Some(previous) = &frame.picture_before =>
+            {
+                let motion = motion_vectors(&context, on_host(previous)).into_iter();
+                let on_surfaces =
+                    motion.map(|at| if at.depth.is_finite() { at.vector } else { Vec2::ZERO });
+                Values::Floats(on_surfaces.flat_map(<[f32; 2]>::from).collect())
+            }
             Some(code) => Values::Floats(context.aov(code, aov.channels())),
             None if aov.is_index() => {
                 Values::Ids(aovs::indices(aov, &self.visibility.pixels, scene))
@@ -224,6 +285,10 @@ pub fn load_environment(sky: &Sky) -> Result<SkyImages> {
     let step = format_args!("preparing the environment map {}", sky.name());
     let _reservation = memory::reserve(size_of_val(&light.radiance.texels[..]) as u64, step)?;
     Ok(SkyImages::new(&light, &albedo_tables()))
+}
+
+fn on_host(Previous { view, tables }: &Previous) -> PreviousFrame<'_> {
+    PreviousFrame { view, tables }
 }
 
 fn tone(plan: &RenderPlan) -> TonemapSettings {

@@ -65,6 +65,7 @@ impl Method {
     pub(super) fn choose(machine: &Machine, settings: &Settings) -> Result<Self> {
         // Only Vulkan has a graph to inspect. Its paths can start from the CPU's visibility buffer.
         let needs_vulkan = settings.triptych.is_some()
+            || settings.is_realtime()
             || settings.has_traced_lighting() && (machine.captures || machine.describes_graph);
         if settings.pipeline == Pipeline::Cpu && !needs_vulkan {
             ensure!(!machine.captures, "`DeviceOptions::capture`: the cpu pipeline uses no Vulkan");
@@ -93,6 +94,9 @@ impl Method {
             (Err(why), _) if settings.triptych.is_some() => {
                 Err(why.context("the triptych is not available"))
             }
+            (Err(why), _) if settings.is_realtime() => Err(why.context(
+                "`Settings::lighting` realtime needs Vulkan, which path with `Settings::denoise` does not",
+            )),
             (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
             (Err(why), named) => Err(why.context(format!("the {named} pipeline is not available"))),
         }
@@ -132,7 +136,8 @@ impl Method {
             _ => reasons
                 .push("each panel left open has the next pipeline that the device offers".into()),
         }
-        let tracer = settings.has_traced_lighting().then(|| tracer(device, layout)).transpose()?;
+        let tracer =
+            settings.has_traced_lighting().then(|| tracer(device, layout, settings)).transpose()?;
         reasons.extend(tracer.map(|(_, reason)| reason.to_owned()));
         Ok(Self {
             backend: BackendKind::Vulkan,
@@ -183,7 +188,11 @@ fn panels(device: &DeviceInfo, mut pipelines: [Pipeline; 3]) -> Result<[Techniqu
 }
 
 /// Chooses how lighting rays are traced, and gives the reason.
-fn tracer(device: &DeviceInfo, layout: Layout) -> Result<(Tracer, &'static str)> {
+fn tracer(
+    device: &DeviceInfo,
+    layout: Layout,
+    settings: &Settings,
+) -> Result<(Tracer, &'static str)> {
     Ok(if layout == Layout::Single(Technique::Query) {
         (Tracer::Queries, "lighting uses ray queries: the pipeline does")
     } else if device.has(Feature::Rt) {
@@ -193,8 +202,9 @@ fn tracer(device: &DeviceInfo, layout: Layout) -> Result<(Tracer, &'static str)>
     } else {
         let [rt, query] = [Pipeline::Rt, Pipeline::Query]
             .map(|pipeline| device.unsupported_reason(pipeline).unwrap_or_default());
+        let lighting = if settings.is_realtime() { " with `Settings::lighting` path" } else { "" };
         bail!(
-            "`Settings::lighting`: {} cannot trace rays; for rt {rt}, and for query {query}; `Pipeline::Cpu` needs neither",
+            "`Settings::lighting`: {} cannot trace rays; for rt {rt}, and for query {query}; `Pipeline::Cpu`{lighting} needs neither",
             device.name
         )
     })

@@ -8,7 +8,8 @@
 //!
 //! 1. `settings` is what the user asked for.
 //! 2. `method` and `plan` resolve that, or refuse it.
-//! 3. `session` is the sample loop, and `schedule` orders its frames.
+//! 3. `session` is the sample loop, and `schedule` orders its frames. `timeline` relates them to
+//!    the picture before.
 //! 4. `backend` is the trait that renders a frame, which `cpu` and `vulkan` implement.
 //! 5. `renderer` owns the two backends, and starts sessions on them.
 
@@ -30,6 +31,7 @@ mod session;
 mod settings;
 #[cfg(test)]
 mod tests;
+mod timeline;
 mod vulkan;
 
 pub use backend::Counts;

@@ -15,6 +15,8 @@ use crate::shared::{MATERIAL_BLENDED, MATERIAL_TRANSMITS, Sun, View};
 /// The default samples per pixel of direct lighting, and of traced lighting or depth of field.
 const DIRECT_SAMPLES: u32 = 4;
 const TRACED_SAMPLES: u32 = 64;
+/// The default number of frames that warm up real-time lighting.
+const WARM_UP_FRAMES: u32 = 32;
 
 /// How a picture is going to be rendered: the device, the pipeline, the samples and the camera that
 /// its [`Settings`] come to for one scene. [`Renderer::plan`](crate::Renderer::plan) makes one.
@@ -33,6 +35,12 @@ pub struct RenderPlan {
     /// The path tracer's settings, or `None` for direct lighting.
     pub(crate) paths: Option<PathSettings>,
     pub(super) denoiser: Option<Denoiser>,
+    pub(super) lighting: Lighting,
+    /// Whether real-time lighting is denoised.
+    pub(super) has_svgf: bool,
+    pub(crate) has_taa: bool,
+    /// Whether the picture follows the renderer's last, and is remembered for the next.
+    pub(crate) keeps_history: bool,
     pub(super) sky: Sky,
     pub(super) sky_placement: SkyPlacement,
     pub(super) sun: Sun,
@@ -74,7 +82,11 @@ impl RenderPlan {
             (Layout::Difference(_), _) => (1, 0, Tonemap::None, 0.0),
             // Traced lighting handles transmission with rays.
             (_, Some(_)) => (
-                settings.samples.unwrap_or(TRACED_SAMPLES),
+                settings.samples.unwrap_or(if settings.is_realtime() {
+                    WARM_UP_FRAMES
+                } else {
+                    TRACED_SAMPLES
+                }),
                 MATERIAL_BLENDED,
                 settings.tonemap,
                 settings.exposure,
@@ -94,6 +106,8 @@ impl RenderPlan {
         let allows_lod = paths.is_none()
             && !method.layout.techniques().iter().all(|technique| technique.traces_rays());
         let camera_pose = pose(&settings.camera)?;
+        let has_svgf = settings.is_realtime() && settings.denoiser != Denoiser::None;
+        let has_taa = has_svgf || settings.taa && !settings.shows_difference();
         Ok(Self {
             size,
             samples,
@@ -109,6 +123,10 @@ impl RenderPlan {
             space: scene.space(),
             paths,
             denoiser: settings.denoiser_in_use(),
+            lighting: settings.lighting,
+            has_svgf,
+            has_taa,
+            keeps_history: settings.history,
             sky: settings.sky.clone(),
             sky_placement: SkyPlacement {
                 z_up: settings.camera.z_up,
@@ -127,6 +145,8 @@ impl RenderPlan {
             // Over an environment map, only the alpha of the HDR values gives coverage.
             keeps_floats: color_output != ColorOutput::Rgba8
                 || samples > 1
+                || has_taa
+                || settings.is_realtime()
                 || background == Background::Sky,
             warns_of_exposure: color_output != ColorOutput::Floats,
             #[cfg(feature = "viewer")]
@@ -146,7 +166,8 @@ impl RenderPlan {
         &self.method.device_name
     }
 
-    /// The number of samples in each pixel of a colour picture.
+    /// The number of samples in each pixel of a colour picture. With real-time lighting, a session's plan
+    /// has the number of its frames: 1 if the picture follows another.
     pub fn samples(&self) -> u32 {
         self.samples
     }
@@ -177,22 +198,25 @@ impl RenderPlan {
 
     /// The view of a frame. That of a sample is from its own point of the lens.
     pub(super) fn frame_view(&self, sample: Option<&Sample>, jitter: DVec2) -> View {
-        let through_lens =
-            self.thin_lens.as_ref().zip(sample.filter(|sample| sample.rows.is_some()));
+        let through_lens = self.thin_lens.as_ref().zip(sample);
         let (pose, shear) = through_lens.map_or((self.pose, DVec2::ZERO), |(lens, sample)| {
             lens.sample(&self.pose, self.size[1], sample.index)
         });
         self.view(&pose, jitter + shear)
     }
 
-    /// The path tracer's settings, if it lights this sample. A preview is lit directly.
-    pub(super) fn paths_of(&self, sample: &Sample) -> Option<&PathSettings> {
-        self.paths.as_ref().filter(|_| sample.rows.is_some())
+    /// Whether each frame builds on the one before.
+    pub(crate) fn is_temporal(&self) -> bool {
+        self.has_taa || self.is_realtime()
+    }
+
+    pub(super) fn is_realtime(&self) -> bool {
+        self.lighting == Lighting::Realtime && self.paths.is_some()
     }
 
     /// The denoiser to run after this sample. OIDN is too slow for any but the last.
     pub(super) fn denoiser_of(&self, sample: &Sample) -> Option<Denoiser> {
-        let denoiser = self.denoiser.filter(|_| sample.is_presented && sample.rows.is_some())?;
+        let denoiser = self.denoiser.filter(|_| sample.is_presented)?;
         Some(if sample.is_last { denoiser } else { Denoiser::Atrous })
     }
 

@@ -7,10 +7,11 @@ use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_cpu::oidn::Oidn;
 use triptych_picture::{Aov, Picture};
 
-use super::backend::Backend;
+use super::backend::{Backend, Color, Delivery, Frame};
 use super::cpu::Cpu;
 use super::method::{BackendKind, Machine, Method};
-use super::schedule::Schedule;
+use super::schedule::{Sample, Schedule};
+use super::timeline::{LastFrame, Timeline};
 use super::vulkan::Vulkan;
 use super::{Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings};
 use crate::gpu::may_have_gpu;
@@ -26,6 +27,8 @@ pub struct Renderer {
     /// The Vulkan device, or the reason why none could be opened.
     pub(super) vulkan: OnceLock<Result<Vulkan>>,
     pub(super) cpu: Cpu,
+    /// The last picture that was rendered with [`Settings::history`].
+    last_picture: Option<LastFrame>,
     cpu_name: String,
     may_have_gpu: bool,
 }
@@ -49,6 +52,7 @@ impl Renderer {
             options,
             vulkan,
             cpu: Cpu::default(),
+            last_picture: None,
             cpu_name: triptych_cpu::name(),
             may_have_gpu: may_have_gpu(),
         }
@@ -105,8 +109,11 @@ impl Renderer {
         let plan = self.plan(scene, settings)?;
         if settings.triptych.is_some() {
             // A driver may compile shaders in their first frame, which the labels must not time.
-            self.start(scene, plan.clone(), Destination::Pictures(vec![Aov::Instance]), None)?
-                .run()?;
+            let plan = RenderPlan { keeps_history: false, ..plan.clone() };
+            self.start(scene, plan, Destination::Pictures(vec![Aov::Instance]), None)?.run()?;
+        }
+        if !settings.history && (settings.taa || aovs.contains(&Aov::Motion)) {
+            log::warn!("TAA and motion vectors have no frame before without `Settings::history`");
         }
         self.start(scene, plan, Destination::Pictures(aovs.into()), None)
     }
@@ -129,15 +136,21 @@ impl Renderer {
     ///
     /// As for [`Renderer::plan`], and when the environment map cannot be read.
     pub fn prepare(&mut self, settings: &Settings, aovs: &[Aov]) -> Result<()> {
-        let backend = self.backend(self.method(settings)?.backend)?;
+        let (backend, _) = self.backend(self.method(settings)?.backend)?;
         if aovs.contains(&Aov::Color) {
             backend.load_environment(&settings.sky).or_kind(ErrorKind::Device)?;
         }
         Ok(())
     }
 
+    /// Makes a cut in a moving picture: the next one with [`Settings::history`] follows no other.
+    pub fn clear_history(&mut self) {
+        self.last_picture = None;
+    }
+
     /// Frees what the renderer keeps of the last scene, to make room for loading the next.
     pub fn release_scene(&mut self) {
+        self.clear_history();
         self.cpu.release_scene();
         self.vulkan.get_mut().into_iter().flatten().for_each(Backend::release_scene);
     }
@@ -212,14 +225,37 @@ impl Renderer {
             "`Pipeline::Cpu`: it uses no Vulkan, and so has no render graph"
         );
         self.start(scene, plan.clone(), Destination::Display, None)?;
-        self.vulkan_mut()?.describe(scene.flat(), &plan, aovs)
+        let view = plan.view(&plan.pose, glam::DVec2::ZERO);
+        let mut timeline = Timeline::new(None, scene.flat(), &plan, |_| false);
+        let has_color = aovs.contains(&Aov::Color);
+        let frame = Frame {
+            sample: has_color.then(|| Sample {
+                index: 0,
+                rows: 0..plan.size[1],
+                is_presented: true,
+                is_last: true,
+            }),
+            color: match has_color && plan.is_temporal() {
+                true => Color::Temporal(timeline.next_frame(scene.flat(), &plan, &view).0.into()),
+                false => Color::Accumulated,
+            },
+            picture_before: Some(timeline.picture_before(scene.flat(), &plan, &view)),
+            delivery: Delivery::Pictures(aovs),
+            ..Frame::of(view)
+        };
+        self.vulkan_mut()?.describe(scene.flat(), &plan, &frame)
     }
 
-    fn backend(&mut self, kind: BackendKind) -> Result<&mut dyn Backend> {
-        match kind {
-            BackendKind::Cpu => Ok(&mut self.cpu),
-            BackendKind::Vulkan => Ok(self.vulkan_mut()?),
+    /// A backend, with the memory of the last picture that goes with it.
+    fn backend(&mut self, kind: BackendKind) -> Result<(&mut dyn Backend, &mut Option<LastFrame>)> {
+        if kind == BackendKind::Vulkan {
+            self.vulkan()?;
         }
+        let backend: &mut dyn Backend = match self.vulkan.get_mut() {
+            Some(Ok(vulkan)) if kind == BackendKind::Vulkan => vulkan,
+            _ => &mut self.cpu,
+        };
+        Ok((backend, &mut self.last_picture))
     }
 
     /// Returns the Vulkan device, which is opened on first use.

@@ -6,19 +6,28 @@ use glam::{DVec2, UVec2};
 
 use crate::shared::PIXEL_GROUP;
 
-/// The frames of one picture, and how many of them have been rendered.
+/// The frames of one picture, and how far they have been rendered.
 #[derive(Clone, Debug)]
 pub struct Schedule {
     jitters: Vec<DVec2>,
-    height: u32,
+    size: UVec2,
     band_rows: u32,
-    /// The number of frames that add a sample. Cancelling lowers it.
-    sample_frames: u32,
+    next: Position,
+    /// Whether the next frame that leaves no row without a sample is to be the last to add one.
+    is_cancelled: bool,
+    has_all_samples: bool,
     /// Whether the picture is displayed after every frame.
     is_in_window: bool,
-    /// The jitter of a last frame that adds no sample and only gives AOVs, if there is one.
-    aov_frame: Option<DVec2>,
+    /// The jitter of a last frame that covers the whole picture and adds no sample, if one is to come.
+    final_frame: Option<DVec2>,
     frames_done: u32,
+}
+
+/// How far a picture has come: every row has `samples` samples, and those above `row` one more.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Position {
+    pub samples: u32,
+    pub row: u32,
 }
 
 /// One frame of a [`Schedule`].
@@ -34,9 +43,7 @@ pub struct Step {
 pub struct Sample {
     /// The number of samples that these rows have already accumulated.
     pub index: u32,
-    /// The rows to render. `None` is a preview to show until the bands arrive: every row, with
-    /// direct lighting and no OIT.
-    pub rows: Option<Range<u32>>,
+    pub rows: Range<u32>,
     /// Whether the picture is displayed or read before the next sample, and so is worth denoising.
     pub is_presented: bool,
     /// Whether it finishes the picture's colour.
@@ -45,66 +52,82 @@ pub struct Sample {
 
 impl Schedule {
     /// Splits each sample into bands, so that no frame renders much more than `band_pixels`.
-    pub fn new([width, height]: [u32; 2], samples: u32, seed: u32, band_pixels: u32) -> Self {
-        let rows = height.div_ceil((width * height).div_ceil(band_pixels.max(1)));
-        let band_rows = if rows > PIXEL_GROUP { rows.next_multiple_of(PIXEL_GROUP) } else { rows };
-        let (jitters, sample_frames) =
-            (progressive_order(jitters(samples, seed)), samples * height.div_ceil(band_rows));
-        Self {
-            jitters,
-            height,
-            band_rows,
-            sample_frames,
+    pub fn new(size: [u32; 2], samples: u32, seed: u32, band_pixels: u32) -> Self {
+        let mut schedule = Self {
+            jitters: progressive_order(jitters(samples, seed)),
+            size: size.into(),
+            band_rows: 1,
+            next: Position::default(),
+            is_cancelled: false,
+            has_all_samples: samples == 0,
             is_in_window: false,
-            aov_frame: None,
+            final_frame: None,
             frames_done: 0,
-        }
+        };
+        schedule.set_band_pixels(band_pixels);
+        schedule
     }
 
-    /// Makes every frame fit to display. A picture that comes in bands then starts with a preview.
+    /// Sizes the bands that are yet to come. The finished picture does not depend on them.
+    pub fn set_band_pixels(&mut self, band_pixels: u32) {
+        let rows = self.size.y.div_ceil(self.size.element_product().div_ceil(band_pixels.max(1)));
+        self.band_rows = if rows > PIXEL_GROUP { rows.next_multiple_of(PIXEL_GROUP) } else { rows };
+    }
+
+    /// Makes every frame fit to display.
     pub fn for_window(self) -> Self {
         Self { is_in_window: true, ..self }
     }
 
-    /// Adds a last frame, for the AOVs other than colour, that covers the whole picture.
-    pub fn with_aov_frame(self, jitter: DVec2) -> Self {
-        Self { aov_frame: Some(jitter), ..self }
+    /// Adds a last frame that covers the whole picture, for TAA and the AOVs other than colour.
+    pub fn with_final_frame(self, jitter: DVec2) -> Self {
+        Self { final_frame: Some(jitter), ..self }
     }
 
     /// The number of bands in each sample.
     pub fn bands(&self) -> u32 {
-        self.height.div_ceil(self.band_rows)
+        self.size.y.div_ceil(self.band_rows)
     }
 
     /// The next frame, unless all are done.
     pub fn peek(&self) -> Option<Step> {
-        let is_last = self.frames_left().checked_sub(1)? == 0;
-        let (jitter, sample) = match self.frames_done.checked_sub(self.preview_frames()) {
-            None => (
-                DVec2::ZERO,
-                Some(Sample { index: 0, rows: None, is_presented: true, is_last: false }),
-            ),
-            Some(frame) if frame == self.sample_frames => (self.aov_frame?, None),
-            Some(frame) => {
-                let (index, top) = (frame / self.bands(), frame % self.bands() * self.band_rows);
-                // A device that needs bands has no time to denoise each of them.
-                let is_last = frame + 1 == self.sample_frames;
-                let is_presented = is_last || self.is_in_window && self.bands() == 1;
-                let rows = Some(top..self.height.min(top + self.band_rows));
-                (self.jitters[index as usize], Some(Sample { index, rows, is_presented, is_last }))
-            }
+        if self.has_all_samples {
+            return self.final_frame.map(|jitter| Step { jitter, sample: None, is_last: true });
+        }
+        let Position { samples: index, row } = self.next;
+        let is_last = self.sample_frames_left() == 1;
+        let sample = Sample {
+            index,
+            rows: row..self.size.y.min(row + self.band_rows),
+            // A device that needs bands has no time to denoise each of them.
+            is_presented: is_last || self.is_in_window && row == 0 && self.bands() == 1,
+            is_last,
         };
-        Some(Step { jitter, sample, is_last })
+        let is_last = is_last && self.final_frame.is_none();
+        Some(Step { jitter: self.jitters[index as usize], sample: Some(sample), is_last })
     }
 
     pub fn advance(&mut self) {
+        match self.peek().and_then(|step| step.sample) {
+            Some(sample) => {
+                (self.next, self.has_all_samples) = (self.after(Some(&sample)), sample.is_last)
+            }
+            None => self.final_frame = None,
+        }
         self.frames_done += 1;
+    }
+
+    /// How far the picture has come once a frame has added this sample, or none.
+    pub fn after(&self, sample: Option<&Sample>) -> Position {
+        sample.map_or(self.next, |sample| Position {
+            samples: sample.index + sample.rows.end / self.size.y,
+            row: sample.rows.end % self.size.y,
+        })
     }
 
     /// Ends the samples with the next frame, or once every row has one.
     pub fn cancel(&mut self) {
-        self.sample_frames =
-            self.sample_frames.min(self.bands().max(self.sample_frames_done() + 1));
+        self.is_cancelled = true;
     }
 
     pub fn frames_done(&self) -> u32 {
@@ -112,21 +135,23 @@ impl Schedule {
     }
 
     pub fn frames_left(&self) -> u32 {
-        self.preview_frames() + self.sample_frames + u32::from(self.aov_frame.is_some())
-            - self.frames_done
+        self.sample_frames_left() + u32::from(self.final_frame.is_some())
     }
 
     /// The number of samples that every pixel has.
     pub fn samples_done(&self) -> u32 {
-        self.sample_frames_done() / self.bands()
+        self.next.samples
     }
 
-    fn sample_frames_done(&self) -> u32 {
-        self.frames_done.saturating_sub(self.preview_frames()).min(self.sample_frames)
-    }
-
-    fn preview_frames(&self) -> u32 {
-        u32::from(self.is_in_window && self.bands() > 1)
+    fn sample_frames_left(&self) -> u32 {
+        let Position { samples, row } = self.next;
+        let in_this_sample = (self.size.y - row).div_ceil(self.band_rows);
+        match (self.has_all_samples, self.is_cancelled, samples) {
+            (true, ..) => 0,
+            (_, true, 0) => in_this_sample,
+            (_, true, _) => 1,
+            _ => in_this_sample + (self.jitters.len() as u32 - samples - 1) * self.bands(),
+        }
     }
 }
 

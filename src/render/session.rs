@@ -1,13 +1,18 @@
 //! The sample loop, which files, the viewer and benchmarks all drive.
 
 use glam::DVec2;
-use triptych_base::error::{Classify, ErrorKind, Result};
+use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_picture::{Aov, Picture};
 use triptych_scene::FlatScene;
 
-use super::backend::{Backend, Delivery, Frame, FrameReport};
-use super::schedule::{Schedule, Step};
-use super::{RenderPlan, diagnosis};
+use super::backend::{Backend, Color, Delivery, Frame, FrameReport};
+use super::schedule::{Position, Sample, Schedule, Step};
+use super::timeline::{LastFrame, Timeline};
+use super::{Lighting, RenderPlan, diagnosis};
+use crate::passes::history::{Fade, Temporal};
+
+/// The samples that a picture with TAA takes at least, if it has no history.
+const TAA_WARM_UP_SAMPLES: u32 = 16;
 
 /// A render in progress, which accumulates one sample, or one band of a sample, in each
 /// [`step`](Self::step). Between steps a program can show progress, or cancel.
@@ -34,6 +39,13 @@ pub struct Session<'a> {
     plan: RenderPlan,
     destination: Destination,
     pub(crate) schedule: Schedule,
+    timeline: Timeline,
+    /// The renderer's memory of the last picture that kept history.
+    last_picture: &'a mut Option<LastFrame>,
+    /// How many frames of a moving picture this one's samples are worth.
+    worth: f32,
+    /// How many samples the last moving picture is worth, if the display is to fade from it.
+    pub(crate) fades_from: Option<f32>,
     is_cancelled: bool,
     /// Whether the next frames count the geometry that survives culling.
     pub(crate) counts_drawn: bool,
@@ -57,7 +69,7 @@ impl<'a> Session<'a> {
     /// Syncs the backend with the scene. With `resumed`, the session goes on where another of the
     /// same plan left off.
     pub(super) fn new(
-        backend: &'a mut dyn Backend,
+        (backend, last_picture): (&'a mut dyn Backend, &'a mut Option<LastFrame>),
         scene: &'a FlatScene,
         mut plan: RenderPlan,
         destination: Destination,
@@ -66,11 +78,28 @@ impl<'a> Session<'a> {
         if !destination.has_color() {
             // The other AOVs need neither the BVH of traced lighting nor the ground's shadow.
             (plan.paths, plan.denoiser, plan.ground_height) = (None, None, None);
+            (plan.has_svgf, plan.has_taa) = (false, false);
         }
         if plan.lod_error > 0.0 {
             scene.build_lods().or_kind(ErrorKind::OutOfMemory)?;
         }
         backend.sync(scene, &plan, destination.aovs()).or_kind(ErrorKind::Device)?;
+        let has_images = |frame| backend.has_history(&plan, frame);
+        let (timeline, asked) =
+            (Timeline::new(last_picture.as_ref(), scene, &plan, has_images), plan.samples);
+        plan.samples = match (plan.is_realtime(), timeline.has_history()) {
+            (true, true) => 1,
+            (false, false) if plan.has_taa && destination != Destination::Display => {
+                asked.max(TAA_WARM_UP_SAMPLES)
+            }
+            _ => asked,
+        };
+        let worth = (plan.samples as f32 / asked as f32).max(1.0);
+        if let Some(paths) =
+            plan.paths.as_mut().filter(|_| plan.has_taa && plan.lighting != Lighting::Realtime)
+        {
+            paths.seed ^= timeline.index().wrapping_mul(0x9e37_79b9);
+        }
         let schedule = resumed.unwrap_or_else(|| schedule_for(backend, &plan, &destination));
         let report = FrameReport::default();
         Ok(Self {
@@ -79,6 +108,10 @@ impl<'a> Session<'a> {
             plan,
             destination,
             schedule,
+            timeline,
+            last_picture,
+            worth,
+            fades_from: None,
             is_cancelled: false,
             counts_drawn: false,
             report,
@@ -97,10 +130,7 @@ impl<'a> Session<'a> {
     /// As for [`Renderer::render`](crate::Renderer::render).
     pub fn step(&mut self) -> Result<bool> {
         let Some(step) = self.schedule.peek() else { return Ok(false) };
-        if self.render(step)? {
-            self.schedule.advance();
-        }
-        Ok(true)
+        self.advance(step, true).map(|()| true)
     }
 
     /// The fraction of the frames that have been rendered, from 0 to 1. It falls back to 0 when a
@@ -135,7 +165,7 @@ impl<'a> Session<'a> {
             self.backend
                 .sync(self.scene, &self.plan, self.destination.aovs())
                 .or_kind(ErrorKind::Device)?;
-            self.restart();
+            self.restart()?;
             pictures = self.run()?;
         }
         diagnosis::warn(self.scene, &self.plan, &pictures);
@@ -150,44 +180,130 @@ impl<'a> Session<'a> {
 
     /// Renders a frame that adds no sample: it tone-maps again, and counts what is drawn.
     pub(crate) fn refresh(&mut self) -> Result<()> {
-        self.render(Step { jitter: DVec2::ZERO, sample: None, is_last: false }).map(drop)
+        self.render(Step { jitter: DVec2::ZERO, sample: None, is_last: false }, true).map(drop)
     }
 
-    /// Renders one frame, and returns false if the picture had to start again.
-    fn render(&mut self, Step { jitter, sample, is_last }: Step) -> Result<bool> {
-        let mut view = self.plan.frame_view(sample.as_ref(), jitter);
-        let rows = sample.as_ref().and_then(|sample| sample.rows.clone());
-        if let Some(rows) = &rows {
-            (view.scissor_min.y, view.scissor_end.y) = (rows.start, rows.end);
+    fn advance(&mut self, step: Step, is_seen: bool) -> Result<()> {
+        let is_last = step.is_last;
+        if self.render(step, is_seen)? {
+            self.schedule.advance();
+            if is_last && self.plan.keeps_history {
+                *self.last_picture = Some(self.timeline.finish(self.scene, &self.plan));
+            }
         }
-        let is_in_window = self.destination.is_window();
+        Ok(())
+    }
+
+    /// Renders one frame, and returns false if the picture had to start again. A window displays the
+    /// frame if it `is_seen`.
+    fn render(
+        &mut self,
+        Step { jitter, mut sample, is_last }: Step,
+        is_seen: bool,
+    ) -> Result<bool> {
+        let Self { scene, plan, timeline, .. } = self;
+        let jitter = match sample {
+            Some(_) if plan.is_realtime() => timeline.jitter(DVec2::ZERO),
+            Some(_) if plan.has_taa => timeline.jitter(jitter),
+            _ => jitter,
+        };
+        let mut view = plan.frame_view(sample.as_ref(), jitter);
+        if let Some(sample) = &mut sample {
+            (view.scissor_min.y, view.scissor_end.y) = (sample.rows.start, sample.rows.end);
+            sample.is_presented &= is_seen;
+        }
+        let is_in_window = self.destination.is_window() && is_seen;
         let delivery = match &self.destination {
             Destination::Pictures(aovs) if is_last => Delivery::Pictures(aovs),
             _ if is_last || is_in_window => Delivery::Display,
             _ => Delivery::Nothing,
         };
-        let may_overlap = is_in_window && rows.is_some() && !is_last;
-        let frame = Frame { view, sample, delivery, counts_drawn: self.counts_drawn, may_overlap };
+        // TAA needs the whole visibility buffer, so after bands it waits for the final frame.
+        let is_temporal = match (&sample, self.schedule.bands()) {
+            _ if plan.is_realtime() => sample.is_some(),
+            (sample, 1) => plan.has_taa && sample.as_ref().is_some_and(|sample| sample.is_last),
+            _ => plan.has_taa && is_last,
+        };
+        let (temporal, record) =
+            is_temporal.then(|| timeline.next_frame(scene, plan, &view)).unzip();
+        let has_motion = is_last && self.destination.aovs().contains(&Aov::Motion);
+        let frame = Frame {
+            view,
+            picture_before: has_motion.then(|| timeline.picture_before(scene, plan, &view)),
+            color: match temporal {
+                Some(temporal) => {
+                    Color::Temporal(Temporal { worth: self.worth, ..temporal }.into())
+                }
+                None => self.color_without_resolving(sample.as_ref()),
+            },
+            delivery,
+            counts_drawn: self.counts_drawn,
+            may_overlap: is_in_window && sample.is_some() && !is_last,
+            sample,
+        };
         let report =
             self.backend.render(self.scene, &self.plan, &frame).or_kind(ErrorKind::Device)?;
         let has_fitted = report.is_some();
         self.report = report.unwrap_or_default();
-        if !has_fitted {
-            self.restart();
+        match has_fitted {
+            true => record.into_iter().for_each(|record| self.timeline.advance(record)),
+            false => self.restart()?,
         }
         Ok(has_fitted)
     }
 
-    fn restart(&mut self) {
+    /// The colour of a frame that the temporal effects take no part in.
+    fn color_without_resolving(&self, sample: Option<&Sample>) -> Color {
+        if let (None, true, Some(frame)) = (sample, self.plan.has_taa, self.timeline.last_id()) {
+            return Color::Resolved(frame);
+        }
+        let Position { samples, row } = self.schedule.after(sample);
+        let total = self.plan.samples;
+        let fade = self.fades_from.zip(self.last_picture.as_ref()).filter(|_| samples < total);
+        fade.map_or(Color::Accumulated, |(worth, frame)| {
+            // The moving picture counts as so many samples, and as fewer the nearer the end is.
+            let weight = |samples: u32| {
+                samples as f32 / (samples as f32 + worth * (total - samples) as f32 / total as f32)
+            };
+            Color::Faded(Fade {
+                from: frame.id,
+                weights: [samples + 1, samples].map(weight),
+                split_row: row,
+            })
+        })
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        let [width, height] = self.plan.size;
+        if self.plan.is_realtime()
+            && self.backend.max_band_pixels(&self.plan, Some(u32::MAX)) < width * height
+        {
+            let message = "`Settings::lighting` realtime: the picture has more blended fragments than the device has \
+                room for; a smaller `Settings::size` has fewer, and path lighting has no such limit";
+            return Err(error(ErrorKind::OutOfMemory, message));
+        }
+        self.timeline.restart();
         self.schedule = schedule_for(self.backend, &self.plan, &self.destination);
         if self.is_cancelled {
             self.schedule.cancel();
         }
+        Ok(())
     }
 }
 
 #[cfg(feature = "viewer")]
 impl Session<'_> {
+    /// Sizes the bands that are to come for a window that has time for this many pixels.
+    pub(crate) fn fit_bands(&mut self, affordable: u32) {
+        self.schedule.set_band_pixels(self.backend.max_band_pixels(&self.plan, Some(affordable)));
+    }
+
+    /// Renders the next frame without displaying it, unless it is the last.
+    pub(crate) fn step_unseen(&mut self) -> Result<()> {
+        let step = self.schedule.peek().filter(|step| !step.is_last);
+        step.map_or(Ok(()), |step| self.advance(step, false))
+    }
+
     /// The image to show after a frame, unless it is the one in device memory.
     pub(crate) fn take_displayed(&mut self) -> Option<Picture> {
         match self.destination {
@@ -205,13 +321,7 @@ impl Session<'_> {
         aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
         let (plan, view) = self.plan.for_pixel(size, pixel);
-        let frame = Frame {
-            view,
-            sample: None,
-            delivery: Delivery::Pictures(aovs),
-            counts_drawn: false,
-            may_overlap: false,
-        };
+        let frame = Frame { delivery: Delivery::Pictures(aovs), ..Frame::of(view) };
         loop {
             if let Some(report) =
                 self.backend.render(self.scene, &plan, &frame).or_kind(ErrorKind::Device)?
@@ -238,18 +348,23 @@ impl Destination {
 
 fn schedule_for(backend: &dyn Backend, plan: &RenderPlan, destination: &Destination) -> Schedule {
     let samples = if destination.has_color() { plan.samples } else { 0 };
-    let band_pixels = backend.max_band_pixels(plan, destination.is_window());
+    let band_pixels = match plan.is_realtime() {
+        true => u32::MAX,
+        false => backend.max_band_pixels(plan, destination.is_window().then_some(0)),
+    };
     let schedule = Schedule::new(plan.size, samples, plan.seed, band_pixels);
     // The other AOVs need a frame that covers the whole picture, is sampled at their offset, and
     // treats every surface as opaque. The only sample of a colour picture may be one.
     let sample_serves = samples == 1
         && schedule.bands() == 1
         && plan.oit_flags == 0
-        && plan.aov_offset == DVec2::ZERO;
+        && plan.aov_offset == DVec2::ZERO
+        && !plan.is_temporal();
+    let has_aovs = destination.aovs().iter().any(|&aov| aov != Aov::Color);
     match destination {
         _ if destination.is_window() => schedule.for_window(),
-        _ if !sample_serves && destination.aovs().iter().any(|&aov| aov != Aov::Color) => {
-            schedule.with_aov_frame(plan.aov_offset)
+        _ if has_aovs && !sample_serves || plan.has_taa && schedule.bands() > 1 => {
+            schedule.with_final_frame(plan.aov_offset)
         }
         _ => schedule,
     }

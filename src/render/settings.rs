@@ -24,7 +24,7 @@ pub struct Settings {
     pub pipeline: Pipeline,
     /// The camera that views the scene.
     pub camera: Camera,
-    /// The lighting model: direct, hybrid or path traced.
+    /// The lighting model: direct, hybrid, path traced or real-time.
     pub lighting: Lighting,
     /// The environment map, for image-based lighting (IBL).
     pub sky: Sky,
@@ -50,7 +50,8 @@ pub struct Settings {
     /// The background, shown where no surface covers a pixel.
     pub background: Background,
     /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
-    /// or 64 for traced lighting or an aperture.
+    /// or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
+    /// this is the number of frames that warm up a picture without history; `None` means 32.
     pub samples: Option<u32>,
     /// The seed of the sample pattern.
     pub seed: u32,
@@ -64,6 +65,13 @@ pub struct Settings {
     pub denoise: bool,
     /// The denoiser that [`denoise`](Self::denoise) turns on.
     pub denoiser: Denoiser,
+    /// Whether successive pictures are the frames of one moving picture. The renderer then remembers
+    /// each for the next: [`Aov::Motion`](crate::Aov::Motion) leads back to it, and TAA and real-time
+    /// lighting build on it. [`Renderer::clear_history`](crate::Renderer::clear_history) makes a cut.
+    pub history: bool,
+    /// Whether temporal anti-aliasing (TAA) blends each picture with those before, which needs
+    /// [`history`](Self::history). [`Lighting::Realtime`] does so anyway.
+    pub taa: bool,
     /// The maximum anisotropy of texture filtering, from 1, the default, to 16.
     pub anisotropy: u32,
     /// The tone-mapping operator, from radiance to 8-bit colour.
@@ -113,6 +121,8 @@ pub enum Lighting {
     Hybrid,
     /// Path tracing, with global illumination
     Path,
+    /// One path a pixel in each frame, reused and denoised over time; on Vulkan only
+    Realtime,
 }
 
 /// A denoiser for traced lighting.
@@ -127,6 +137,8 @@ pub enum Denoiser {
     Atrous,
     /// Open Image Denoise 2, a neural network on the CPU; its library must be installed
     Oidn,
+    /// No denoiser, not even that of real-time lighting, which then has no TAA of its own either
+    None,
 }
 
 /// A white sun, whose disc is 0.53° wide. Angles are in degrees, and are measured as a
@@ -222,6 +234,8 @@ impl Default for Settings {
             clamp: None,
             denoise: false,
             denoiser: Denoiser::default(),
+            history: false,
+            taa: false,
             anisotropy: 1,
             tonemap: Tonemap::default(),
             exposure: 0.0,
@@ -242,13 +256,20 @@ impl Settings {
     const MAX_PIXELS: u64 = 1 << 26;
     const MAX_SAMPLES: u32 = 1 << 16;
 
-    /// Whether the picture is lit with rays: by hybrid lighting or by path tracing.
+    /// Whether the picture is lit with rays: in every lighting but the direct one.
     pub fn has_traced_lighting(&self) -> bool {
         self.lighting != Lighting::Direct && !self.shows_difference()
     }
 
+    pub(crate) fn is_realtime(&self) -> bool {
+        self.lighting == Lighting::Realtime && !self.shows_difference()
+    }
+
+    /// The denoiser of accumulated samples. Real-time lighting has its own.
     pub(super) fn denoiser_in_use(&self) -> Option<Denoiser> {
-        (self.denoise && self.has_traced_lighting()).then_some(self.denoiser)
+        let accumulates = self.has_traced_lighting() && !self.is_realtime();
+        Some(self.denoiser)
+            .filter(|&denoiser| self.denoise && accumulates && denoiser != Denoiser::None)
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
@@ -335,6 +356,10 @@ impl Settings {
         ensure!(
             aperture == 0.0 || !self.camera.ortho,
             "`Settings::aperture` cannot be used with `Camera::ortho`"
+        );
+        ensure!(
+            aperture == 0.0 || !self.taa && self.lighting != Lighting::Realtime,
+            "`Settings::aperture` cannot be used with `Settings::taa` or `Settings::lighting` realtime"
         );
         Ok(())
     }

@@ -133,6 +133,7 @@ impl Scene {
             })
         };
         let objects = self.objects.iter().map(|object| triptych_scene::Object {
+            id: object.id.0,
             model: object.model.clone(),
             transform: object.transform,
             transform_revision: object.transform_revision,

@@ -45,7 +45,8 @@ impl App {
                 let lighting = lighting.unwrap_or(match choices.settings.lighting {
                     Lighting::Direct => Lighting::Hybrid,
                     Lighting::Hybrid => Lighting::Path,
-                    Lighting::Path => Lighting::Direct,
+                    Lighting::Path => Lighting::Realtime,
+                    Lighting::Realtime => Lighting::Direct,
                 });
                 let pipeline =
                     if choices.is_auto { Pipeline::Auto } else { choices.settings.pipeline };

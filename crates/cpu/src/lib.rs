@@ -26,12 +26,14 @@ pub mod ground;
 mod instances;
 mod lanes;
 mod math;
+pub mod motion;
 pub mod oidn;
 mod oit;
 pub mod path;
 mod planar;
 mod raster;
 pub mod shade;
+pub mod taa;
 #[cfg(test)]
 mod tests;
 mod visibility;
@@ -105,7 +107,7 @@ impl CpuScene {
     /// Does as [`Self::sync`], and brings the BVH and the area lights up to date too.
     pub fn sync_rays(&mut self, scene: &FlatScene) -> Result<()> {
         self.sync(scene)?;
-        Ok(self.rays.sync(scene, &self.instances.table)?)
+        Ok(self.rays.sync(scene, &self.instances.table, &self.tables.lights)?)
     }
 
     /// The BVH and the area lights, as [`Self::sync_rays`] left them.

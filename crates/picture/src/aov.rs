@@ -35,6 +35,8 @@ pub enum Aov {
     Cluster,
     /// The level of detail (LOD): how many times the triangle's surface has been simplified
     Level,
+    /// The motion vector: pixels, right and down, to where the point was in the frame before
+    Motion,
 }
 
 impl Aov {
@@ -43,7 +45,7 @@ impl Aov {
         match self {
             Self::Color => 4,
             Self::BaseColor | Self::Normal | Self::Barycentric => 3,
-            Self::Uv => 2,
+            Self::Uv | Self::Motion => 2,
             Self::Depth
             | Self::Mip
             | Self::Instance

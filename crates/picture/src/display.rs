@@ -55,6 +55,7 @@ fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> V
             if p == [0.0; 3] { BLACK } else { opaque(rgb(p).map(|n| 0.5 + 0.5 * n)) }
         }),
         Aov::Uv => map_pixels(&|p| opaque([wrap(p[0]), wrap(p[1]), 0.0])),
+        Aov::Motion => map_pixels(&|p| opaque([motion_level(p[0]), motion_level(p[1]), 0.5])),
         Aov::Barycentric => map_pixels(&|p| opaque(rgb(p))),
         Aov::Mip => map_pixels(&|p| opaque(mip_color(p[0]))),
         Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => {
@@ -85,6 +86,11 @@ fn is_transparent(rgba: &[f32]) -> bool {
 /// Wraps a texture coordinate as `REPEAT` does, but keeps 1 at the top of the range.
 fn wrap(coordinate: f32) -> f32 {
     if coordinate == 1.0 { 1.0 } else { coordinate.rem_euclid(1.0) }
+}
+
+/// Maps a motion of any size to between 0 and 1: none to 0.5, and 4 pixels halfway from there to an end.
+fn motion_level(pixels: f32) -> f32 {
+    0.5 + 0.5 * pixels / (pixels.abs() + 4.0)
 }
 
 fn mip_color(level: f32) -> [f32; 3] {

@@ -40,6 +40,8 @@ pub struct FlatScene {
 /// A model with a place in the scene.
 #[derive(Clone)]
 pub struct Object {
+    /// The object's identity, which it keeps through every edit.
+    pub id: Revision,
     pub model: Arc<Model>,
     /// The model-to-world transform, which is finite and invertible.
     pub transform: DAffine3,
@@ -325,6 +327,7 @@ impl From<Model> for FlatScene {
             (model.materials.clone(), model.textures.clone(), lights.collect());
         let now = Revision::next();
         let object = Object {
+            id: now,
             model: Arc::new(model),
             transform: DAffine3::IDENTITY,
             transform_revision: now,

@@ -21,6 +21,7 @@ mod light;
 mod material;
 mod mesh;
 mod model;
+pub mod motion;
 mod pose;
 mod revision;
 pub mod rig;

@@ -2,8 +2,8 @@
 //! describes.
 
 mod draw_order;
-mod emitters;
 mod geometry;
+mod light_sampler;
 mod materials;
 mod sky;
 
@@ -11,8 +11,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use draw_order::DrawOrder;
-pub use emitters::Emitters;
 use geometry::Geometry;
+pub use light_sampler::LightSampler;
 use materials::Materials;
 pub use sky::{GpuEnvironment, GpuGround};
 use triptych_scene::shading::light_table;

@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use anyhow::Result;
-use glam::DVec2;
 use triptych_base::memory::{self, Reservation};
 use triptych_picture::Aov;
-use triptych_scene::{FlatScene, Revisions};
+use triptych_scene::{FlatScene, Revision, Revisions};
 
 use super::capture::Capture;
+use super::effects::TemporalEffects;
 use super::frame::FrameGraph;
 use super::readback::Readbacks;
 use super::resources::{FrameResources, Panel, Resources, upload_environment};
@@ -16,7 +16,6 @@ use crate::gpu::{Adapter, Device, Instance, InstanceOptions, Shaders};
 use crate::graph::{Description, Executor, Graph, Submitted};
 use crate::passes::{Budget, Reports, VisibilityBuffer};
 use crate::render::backend::{Backend, Delivery, Frame, FrameReport};
-use crate::render::schedule::Sample;
 use crate::render::{Denoiser, DeviceInfo, DeviceOptions, RenderPlan, Sky, aovs};
 use crate::shared::View;
 
@@ -58,14 +57,21 @@ impl Backend for Vulkan {
 
     /// A band is small enough for a driver's watchdog, for the list of OIT fragments, and for a window
     /// to stay responsive.
-    fn max_band_pixels(&self, plan: &RenderPlan, is_in_window: bool) -> u32 {
-        let traced = match (self.device.limits().is_software, is_in_window) {
+    fn max_band_pixels(&self, plan: &RenderPlan, affordable: Option<u32>) -> u32 {
+        let traced = match (self.device.limits().is_software, affordable) {
             _ if plan.paths.is_none() => u32::MAX,
-            (true, true) => 1 << 14,
-            (true, false) => 1 << 18,
-            (false, _) => 1 << 20,
+            (true, Some(pixels)) => pixels.max(1 << 14),
+            (false, Some(pixels)) => pixels.max(1 << 17),
+            (true, None) => 1 << 18,
+            (false, None) => 1 << 20,
         };
         if plan.oit_flags == 0 { traced } else { traced.min(self.budget.blended_pixels) }
+    }
+
+    fn has_history(&self, plan: &RenderPlan, frame: Revision) -> bool {
+        let TemporalEffects { realtime, taa, .. } = &self.resources.temporal;
+        (!plan.is_realtime() || realtime.has_frame(frame))
+            && (!plan.has_taa || taa.has_frame(frame))
     }
 
     fn render(
@@ -179,6 +185,7 @@ impl Vulkan {
         let Self {
             device, capture, resources, executor, budget, in_flight, frozen_pyramid, ..
         } = self;
+        frame.temporal().map_or(Ok(()), |temporal| resources.advance(device, plan, temporal))?;
         let is_displayed = frame.delivery == Delivery::Display;
         let resources = resources.sync(device, executor, scene, plan, is_displayed)?;
         if frame.view.size == plan.size.into() {
@@ -226,18 +233,16 @@ impl Vulkan {
         plan: &RenderPlan,
         frame: &Frame,
     ) -> Result<Option<FrameReport>> {
-        let sampling = Frame {
-            sample: frame.sample.clone(),
-            delivery: Delivery::Nothing,
-            may_overlap: false,
-            ..*frame
-        };
+        let sampling = Frame { sample: frame.sample.clone(), ..Frame::of(frame.view) };
         let Some(sampled) = self.run_frame(scene, plan, &sampling)? else { return Ok(None) };
         let resources =
             self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
         super::oidn::denoise(&self.device, &mut self.executor, &resources, plan.size.into())?;
-        let delivered =
-            self.run_frame(scene, plan, &Frame { sample: None, may_overlap: false, ..*frame })?;
+        let delivered = self.run_frame(
+            scene,
+            plan,
+            &Frame { sample: None, may_overlap: false, ..frame.clone() },
+        )?;
         Ok(delivered.map(|report| FrameReport { times: sampled.times, ..report }))
     }
 
@@ -250,27 +255,16 @@ impl Vulkan {
         capture.map_or(Ok(()), |mut capture| capture.save().map(drop))
     }
 
-    /// Describes the render graph of a frame that takes one sample and gives these AOVs.
+    /// Describes a frame's render graph.
     pub fn describe(
         &mut self,
         scene: &FlatScene,
         plan: &RenderPlan,
-        aovs: &[Aov],
+        frame: &Frame,
     ) -> Result<Description> {
-        let sample = aovs.contains(&Aov::Color).then(|| Sample {
-            index: 0,
-            rows: Some(0..plan.size[1]),
-            is_presented: true,
-            is_last: true,
-        });
-        let view = plan.view(&plan.pose, DVec2::ZERO);
-        let frame = Frame {
-            view,
-            sample,
-            delivery: Delivery::Pictures(aovs),
-            counts_drawn: false,
-            may_overlap: false,
-        };
+        frame
+            .temporal()
+            .map_or(Ok(()), |temporal| self.resources.advance(&self.device, plan, temporal))?;
         let resources =
             &self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
         let mut frame_graph = FrameGraph {
@@ -279,8 +273,8 @@ impl Vulkan {
             budget: &mut self.budget,
             plan,
         };
-        let images = frame_graph.declare(&frame)?;
-        Readbacks::declare(&mut frame_graph, &frame, &images);
+        let images = frame_graph.declare(frame)?;
+        Readbacks::declare(&mut frame_graph, frame, &images);
         self.executor.describe(frame_graph.graph)
     }
 
@@ -293,7 +287,8 @@ impl Vulkan {
             shaders.iter().find(|new| new.name == old.name).inspect(|new| *old = Arc::clone(new));
         }
         self.resources.effects = super::effects::Effects::new(&self.resources.shaders);
-        (self.resources.temporal, self.frozen_pyramid) = Default::default();
+        self.resources.temporal = TemporalEffects::new(&self.resources.shaders);
+        self.frozen_pyramid = None;
         Ok(())
     }
 }

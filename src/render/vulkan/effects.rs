@@ -13,8 +13,11 @@ use crate::passes::hi_z::HiZ;
 use crate::passes::mesh::MeshRasterizer;
 use crate::passes::path::PathTracer;
 use crate::passes::query::RayQueries;
+use crate::passes::realtime::RealtimeLighting;
 use crate::passes::rt::RayPipeline;
 use crate::passes::shade::DirectLighting;
+use crate::passes::svgf::Svgf;
+use crate::passes::taa::Taa;
 use crate::passes::tonemap::Tonemapper;
 use crate::passes::vertex::VertexRasterizer;
 use crate::render::cache::Cached;
@@ -37,11 +40,25 @@ pub struct Effects {
     pub overlay: crate::passes::overlay::Overlay,
 }
 
-/// The effects that have history images, each made on first use for a picture's size.
-#[derive(Default)]
+/// The effects that have history images, which are made on first use for a picture's size.
 pub struct TemporalEffects {
     pub hi_z: Cached<UVec2, HiZ>,
     pub denoiser: Cached<UVec2, Denoiser>,
+    pub realtime: RealtimeLighting,
+    pub svgf: Svgf,
+    pub taa: Taa,
+}
+
+impl TemporalEffects {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            hi_z: Cached::default(),
+            denoiser: Cached::default(),
+            realtime: RealtimeLighting::new(shaders),
+            svgf: Svgf::new(shaders),
+            taa: Taa::new(shaders),
+        }
+    }
 }
 
 impl Effects {

@@ -6,10 +6,11 @@ use super::panels::{columns_of, group_of};
 use super::resources::{FrameResources, Panel};
 use crate::gpu::Format;
 use crate::graph::{Graph, Image};
-use crate::passes::path::Film;
+use crate::passes::history::Temporal;
+use crate::passes::path::{Film, PathInputs};
 use crate::passes::shade::Lighting;
 use crate::passes::{Budget, ViewContext, VisibilityBuffer};
-use crate::render::backend::{Frame, VISIBILITY};
+use crate::render::backend::{Color, Frame, VISIBILITY};
 use crate::render::method::Layout;
 use crate::render::schedule::Sample;
 use crate::render::{Denoiser, RenderPlan};
@@ -27,7 +28,7 @@ pub struct FrameGraph<'a, 'b> {
 pub struct FrameImages<'a> {
     pub context: ViewContext<'a>,
     pub visibility: Image,
-    /// The accumulation image: the mean of the samples so far.
+    /// The colour before tone mapping.
     pub radiance: Image,
     pub output: Image,
 }
@@ -41,7 +42,7 @@ impl<'a> FrameGraph<'a, '_> {
         let mut radiance = self.graph.import_image(self.resources.accumulation);
 
         self.graph.begin_group(VISIBILITY);
-        if frame.sample.as_ref().is_some_and(|sample| sample.rows.is_some()) {
+        if frame.sample.is_some() {
             vis_buffer.fragments =
                 effects.oit.lists(&mut self.graph, &context, self.budget, plan.oit_flags);
         }
@@ -52,14 +53,30 @@ impl<'a> FrameGraph<'a, '_> {
         if let Some(fragments) = &mut vis_buffer.fragments {
             fragments.sort(&mut self.graph, &context, self.budget, &vis_buffer.image);
         }
+        let mut motion = None;
         match (&frame.sample, &compared[..]) {
             (None, _) => {}
             (_, [second, third]) => {
                 let images = [&vis_buffer.image, &second.image, &third.image];
                 effects.difference.draw(&mut self.graph, &context, images, &mut radiance);
             }
-            (Some(sample), _) => self.accumulate(&context, &vis_buffer, sample, &mut radiance),
+            (Some(sample), _) => {
+                motion =
+                    self.light(&context, &vis_buffer, (sample, frame.temporal()), &mut radiance)
+            }
         }
+        let (graph, taa) = (&mut self.graph, self.resources.taa);
+        let blended = match &frame.color {
+            Color::Temporal(temporal) if plan.has_taa => {
+                let motion = motion
+                    .unwrap_or_else(|| taa.motion(graph, &context, &vis_buffer.image, temporal));
+                Some(taa.resolve(graph, temporal, &radiance, &motion))
+            }
+            Color::Accumulated | Color::Temporal(_) => None,
+            &Color::Resolved(earlier) => taa.picture(graph, earlier),
+            &Color::Faded(fade) => taa.fade(graph, fade, &radiance),
+        };
+        let radiance = blended.unwrap_or(radiance);
         let mut output = match self.resources.display {
             Some(display) => self.graph.import_image(display),
             None => self.graph.image("output", radiance.size, Format::Rgba8),
@@ -156,40 +173,65 @@ impl<'a> FrameGraph<'a, '_> {
     }
 
     /// Shades the visibility buffer, or traces paths from it, and accumulates the result as one sample.
-    fn accumulate(
+    /// Real-time lighting replaces the samples instead, and returns its motion image.
+    fn light(
         &mut self,
         context: &ViewContext,
         vis_buffer: &VisibilityBuffer,
-        sample: &Sample,
+        (sample, temporal): (&Sample, Option<&Temporal>),
         accumulation: &mut Image,
-    ) {
+    ) -> Option<Image> {
         let (Self { graph, resources, plan, .. }, sample_index) = (self, sample.index);
-        let lighting = Lighting {
+        let lighting = &Lighting {
             sky: resources.environment,
             placement: plan.sky_placement,
             backdrop: plan.backdrop(),
             sun: plan.sun,
             ground: resources.ground,
         };
-        let Some(paths) = plan.paths_of(sample).and(resources.paths.as_ref()) else {
-            return resources.effects.direct.shade(
+        let FrameResources { effects, realtime, svgf, .. } = **resources;
+        let inputs = resources.paths.as_ref().map(|paths| PathInputs {
+            context,
+            vis_buffer,
+            lighting,
+            paths,
+        });
+        match (inputs, temporal.filter(|_| plan.is_realtime())) {
+            (None, _) => effects.direct.shade(
                 graph,
                 context,
                 vis_buffer,
-                &lighting,
+                lighting,
                 accumulation,
                 sample_index,
-            );
-        };
-        let mut guides = resources.denoiser.map(|denoiser| denoiser.guides(graph));
-        let film = Film { accumulation, guides: guides.as_mut(), sample_index };
-        resources.effects.path.trace(graph, context, vis_buffer, &lighting, paths, film);
-        if let Some((denoiser, guides)) = resources
-            .denoiser
-            .zip(guides)
-            .filter(|_| plan.denoiser_of(sample) == Some(Denoiser::Atrous))
-        {
-            denoiser.denoise(graph, &guides, sample_index + 1, accumulation);
+            ),
+            (Some(inputs), None) => {
+                let mut guides = resources.denoiser.map(|denoiser| denoiser.guides(graph));
+                effects.path.trace(
+                    graph,
+                    inputs,
+                    Film { accumulation, guides: guides.as_mut(), sample_index },
+                );
+                let filters = plan.denoiser_of(sample) == Some(Denoiser::Atrous);
+                if let Some((denoiser, guides)) = resources.denoiser.zip(guides).filter(|_| filters)
+                {
+                    denoiser.denoise(graph, &guides, sample_index + 1, accumulation);
+                }
+            }
+            (Some(inputs), Some(temporal)) => {
+                let mut traced = realtime.trace(graph, &effects.path, inputs, temporal);
+                let denoised =
+                    plan.has_svgf.then(|| svgf.denoise(graph, context, temporal, &mut traced));
+                let (signals, motion) = denoised.unzip();
+                realtime.modulate(
+                    graph,
+                    &traced,
+                    signals.as_ref().unwrap_or(&traced.signals),
+                    accumulation,
+                );
+                return motion;
+            }
         }
+        None
     }
 }

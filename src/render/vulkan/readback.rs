@@ -33,6 +33,7 @@ impl Readbacks {
                         &images.visibility,
                         &aov.to_string(),
                         code,
+                        frame.picture_before.as_ref().filter(|_| aov == Aov::Motion),
                     );
                     graph.read_back_image(&image)
                 }

@@ -14,8 +14,12 @@ use crate::graph::{Executor, Persistent};
 use crate::passes::accel::SceneAccel;
 use crate::passes::denoise::Denoiser;
 use crate::passes::hi_z::HiZ;
+use crate::passes::history::Temporal;
 use crate::passes::path::Paths;
-use crate::passes::upload::{Emitters, GpuEnvironment, GpuGround, GpuScene};
+use crate::passes::realtime::RealtimeLighting;
+use crate::passes::svgf::Svgf;
+use crate::passes::taa::Taa;
+use crate::passes::upload::{GpuEnvironment, GpuGround, GpuScene, LightSampler};
 use crate::render::cache::Cached;
 use crate::render::ground::GroundKey;
 use crate::render::method::Technique;
@@ -33,12 +37,12 @@ pub struct Resources {
     scene: SceneResources,
 }
 
-/// A scene's buffers, acceleration structures and emitter CDFs, each built when a plan first needs it.
+/// A scene's buffers, acceleration structures and light BVHs, each built when a plan first needs it.
 #[derive(Default)]
 struct SceneResources {
     uploaded: Option<GpuScene>,
     accel: Option<SceneAccel>,
-    emitters: Option<Emitters>,
+    lights: Option<LightSampler>,
     /// The form for the software rasterizer, which can fill a visibility buffer here too, and for
     /// baking the ground's shadow.
     on_cpu: CpuScene,
@@ -53,6 +57,9 @@ pub struct FrameResources<'a> {
     /// What the path tracer needs, if the lighting is traced.
     pub paths: Option<Paths<'a>>,
     pub denoiser: Option<&'a Denoiser>,
+    pub realtime: &'a RealtimeLighting,
+    pub svgf: &'a Svgf,
+    pub taa: &'a Taa,
     /// The Hi-Z pyramids, if occlusion culling is worth its passes.
     pub hi_z: Option<&'a HiZ>,
     pub environment: &'a GpuEnvironment,
@@ -76,11 +83,11 @@ pub enum Panel<'a> {
 
 impl Resources {
     pub fn new(shaders: Shaders) -> Self {
-        let (temporal, environment, display, accumulation, ground, scene) = Default::default();
+        let (environment, display, accumulation, ground, scene) = Default::default();
         Self {
             effects: Effects::new(&shaders),
+            temporal: TemporalEffects::new(&shaders),
             shaders,
-            temporal,
             environment,
             display,
             accumulation,
@@ -96,6 +103,29 @@ impl Resources {
     #[cfg(feature = "viewer")]
     pub fn adopt_scene(&mut self, scene: GpuScene) {
         self.scene = SceneResources { uploaded: Some(scene), ..Default::default() };
+    }
+
+    /// Readies the history images of the plan's temporal effects for a frame, and frees those of the others.
+    pub fn advance(
+        &mut self,
+        device: &Arc<Device>,
+        plan: &RenderPlan,
+        frame: &Temporal,
+    ) -> Result<()> {
+        let (TemporalEffects { realtime, svgf, taa, .. }, size) =
+            (&mut self.temporal, plan.size.into());
+        let mut advance = || {
+            match plan.is_realtime() {
+                true => realtime.advance(device, frame, size)?,
+                false => *realtime = RealtimeLighting::new(&self.shaders),
+            }
+            match plan.has_svgf {
+                true => svgf.advance(device, frame, size)?,
+                false => *svgf = Svgf::new(&self.shaders),
+            }
+            if plan.has_taa { taa.advance(device, frame, size) } else { Ok(()) }
+        };
+        advance().with_context(|| format!("`Settings::size` {}x{}", size.x, size.y))
     }
 
     /// Makes or updates all that a plan's frames need. When nothing has changed, this does no work.
@@ -137,7 +167,7 @@ impl Resources {
         });
         let ground = ground.transpose()?;
 
-        let TemporalEffects { hi_z, denoiser } = &mut self.temporal;
+        let TemporalEffects { hi_z, denoiser, realtime, svgf, taa } = &mut self.temporal;
         if plan.denoiser.is_none() {
             *denoiser = Cached::default();
         }
@@ -159,6 +189,9 @@ impl Resources {
             panels,
             paths,
             denoiser,
+            realtime,
+            svgf,
+            taa,
             hi_z,
             environment,
             ground,
@@ -202,17 +235,12 @@ impl SceneResources {
         let Some((settings, tracer)) = plan.paths.zip(plan.method.tracer) else {
             return Ok((uploaded, panels, None));
         };
-        let emitters =
-            Emitters::sync(self.emitters.take(), device, scene).with_context(cannot_trace)?;
+        let lights =
+            LightSampler::sync(self.lights.take(), device, scene).with_context(cannot_trace)?;
         Ok((
             uploaded,
             panels,
-            Some(Paths {
-                settings,
-                tracer,
-                rays: accel()?,
-                emitters: self.emitters.insert(emitters),
-            }),
+            Some(Paths { settings, tracer, rays: accel()?, lights: self.lights.insert(lights) }),
         ))
     }
 }

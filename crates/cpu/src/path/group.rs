@@ -7,7 +7,7 @@ use glam::{Vec3, Vec3A};
 use triptych_scene::shared::CLASS_DOUBLE_SIDED;
 
 use super::hit::PlacedTriangles;
-use super::lights::emitter_pdf;
+use super::lights::solid_angle_pdf;
 use super::point::Point;
 use super::state::Path;
 use super::tracer::Tracer;
@@ -116,8 +116,20 @@ pub fn load_hits<'a, S: Simd>(
         group.error.store(index, triangles.error * facing);
         if context.material(material).emissive != Vec3::ZERO {
             let distance = f32x8::load_array(simd, gather!(paths, ids, |path| path.hit.distance));
-            let instances = gather!(paths, ids, |path| path.hit.ids[0]);
-            let mut pdf = emitter_pdf(&tracer.rays.emitters, instances, &triangles, wo, distance);
+            let (emitters, origin) = (&tracer.rays.emitters, triangles.position() + wo * distance);
+            let mut area_pdf = [0.0; LANES];
+            for (lane, path) in ids.map(|id| &paths[id as usize]).into_iter().enumerate() {
+                if path.pdf > 0.0 {
+                    let emitter = emitters.of_triangle(path.hit.ids);
+                    area_pdf[lane] = emitter.inverse_area
+                        * emitters.bvh.probability(
+                            origin.lane(lane),
+                            path.receiver_normal,
+                            emitter.leaf,
+                        );
+                }
+            }
+            let mut pdf = solid_angle_pdf(area_pdf.simd_into(simd), &triangles, wo, distance);
             for (lane, point) in points.iter().enumerate() {
                 if facing[lane] < 0.0 && point.instance.flags & CLASS_DOUBLE_SIDED == 0 {
                     pdf[lane] = -1.0;

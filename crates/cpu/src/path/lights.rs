@@ -2,11 +2,11 @@
 
 use std::f32::consts::PI;
 
-use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, u32x8};
 use fearless_simd_macros::simd;
-use glam::{Vec2, Vec3, Vec3A};
-use triptych_scene::sampling::{Emitters, sample_cdfs};
+use glam::{Vec2, Vec3A};
+use triptych_scene::sampling::{Emitters, LightBvh, sample_cdfs};
 use triptych_scene::shared::{
     CLASS_DOUBLE_SIDED, DIELECTRIC_F0, Emitter, FAR, LAYER_MAP_COAT, Light, SUN_RADIUS, Sun,
 };
@@ -14,8 +14,8 @@ use triptych_scene::shared::{
 use super::any_hit::{fresnel_schlick, opacity_at};
 use super::hit::PlacedTriangles;
 use super::point::Point;
-use crate::bsdf::{Bsdf, Frame};
-use crate::lanes::{LANES, Vec3x8};
+use crate::bsdf::Frame;
+use crate::lanes::{LANES, Vec3x8, lanes_of};
 use crate::math::{or_zero, sin_cos_turns};
 use crate::shade::lights::incident_light;
 use crate::shade::{SceneContext, Sky, SkySampler};
@@ -68,39 +68,53 @@ pub fn sample_sky<S: Simd>(
     LightSample { direction, distance: f32x8::splat(simd, FAR), weight, pdf }
 }
 
-/// The solid-angle pdf with which [`sample_emitter`] picks points that are seen from these distances.
+/// The points that are to be lit, as a light BVH sees them.
+pub struct Receivers<S: Simd> {
+    pub position: Vec3x8<S>,
+    /// The geometric normal, or zero for a surface that is lit from both sides.
+    pub normal: Vec3x8<S>,
+}
+
+impl<S: Simd> Receivers<S> {
+    /// Picks a light for each point, and returns their indices and probabilities.
+    #[inline(always)]
+    fn pick(&self, bvh: &LightBvh, choice: f32x8<S>) -> ([u32; LANES], f32x8<S>) {
+        let (mut lights, mut probabilities) = ([0; LANES], choice);
+        for lane in 0..LANES {
+            (lights[lane], probabilities[lane]) =
+                bvh.pick(self.position.lane(lane), self.normal.lane(lane), choice[lane]);
+        }
+        (lights, probabilities)
+    }
+}
+
+/// Converts a pdf over the triangles' area in object space to one over the solid angle, for points
+/// that are seen from these distances.
 #[inline(always)]
-pub fn emitter_pdf<S: Simd>(
-    emitters: &Emitters,
-    instances: [u32; LANES],
+pub fn solid_angle_pdf<S: Simd>(
+    object_area_pdf: f32x8<S>,
     triangles: &PlacedTriangles<S>,
     wo: Vec3x8<S>,
     distance: f32x8<S>,
 ) -> f32x8<S> {
-    let mut pdfs = [0.0; LANES];
-    if emitters.instance_count > 0 {
-        for (pdf, instance) in pdfs.iter_mut().zip(instances) {
-            *pdf = emitters.by_instance[instance as usize].pdf;
-        }
-    }
-    let area_pdf = triangles.object_area_per_area() * f32x8::load_array(distance.simd, pdfs);
+    let area_pdf = triangles.object_area_per_area() * object_area_pdf;
     (area_pdf * distance * distance / triangles.face_normal.dot(wo).abs().max(1e-9)).min(1e30)
 }
 
-/// Picks an emissive instance by its power, one of its triangles by area, and a point on that.
+/// Picks an emitter with the light BVH, one of its triangles by area, and a point on that.
 #[simd]
 pub fn sample_emitter<S: Simd>(
     simd: S,
     context: &SceneContext,
     emitters: &Emitters,
-    from: &Vec3x8<S>,
+    receivers: &Receivers<S>,
     [choices, random]: [[f32x8<S>; 2]; 2],
 ) -> LightSample<S> {
-    let instances =
-        sample_cdfs(&emitters.cdfs, [0; LANES], emitters.instance_count, &mut { *choices[0] });
+    let (picked, mut area_pdf) = receivers.pick(&emitters.bvh, choices[0]);
     let points: [Point; LANES] = std::array::from_fn(|lane| {
-        let Emitter { first_cdf, triangle_count, .. } =
-            emitters.by_instance[instances[lane] as usize];
+        let Emitter { instance, first_triangle, triangle_count, first_cdf, inverse_area, .. } =
+            emitters.table[picked[lane] as usize];
+        area_pdf[lane] *= inverse_area;
         // With few triangles, one number has the precision to place the point too, which keeps the
         // pair stratified.
         let are_few = triangle_count <= 256;
@@ -109,15 +123,15 @@ pub fn sample_emitter<S: Simd>(
         let root = if are_few { choice[0] } else { random[0][lane] }.sqrt();
         Point::new(
             context,
-            [instances[lane], triangle],
+            [instance, first_triangle + triangle],
             root * Vec2::new(random[1][lane], 1.0 - random[1][lane]),
         )
     });
     let triangles = PlacedTriangles::new(simd, &points);
-    let offset = *from - triangles.position();
+    let offset = receivers.position - triangles.position();
     let (wo, distance) = (offset.normalize_or(Vec3x8::zero(simd)), offset.length());
     let (pdf, cosine) =
-        (emitter_pdf(emitters, instances, &triangles, wo, distance), triangles.face_normal.dot(wo));
+        (solid_angle_pdf(area_pdf, &triangles, wo, distance), triangles.face_normal.dot(wo));
     let mut radiance = [Vec3A::ZERO; LANES];
     for (lane, point) in points.iter().enumerate() {
         radiance[lane] = emitted(context, point, cosine[lane]);
@@ -144,40 +158,33 @@ fn emitted(context: &SceneContext, point: &Point, cosine: f32) -> Vec3A {
     Vec3A::from(radiance) * (1.0 - coat) * opacity_at(context, material, point)
 }
 
-/// Picks a punctual light in proportion to its estimated contribution, by weighted reservoir sampling.
+/// Picks a punctual light with the light BVH.
 #[simd]
 pub fn sample_punctual<S: Simd>(
     simd: S,
-    lights: &[Light],
-    from: &Vec3x8<S>,
-    bsdf: &Bsdf<S>,
-    mut choice: f32x8<S>,
+    (lights, bvh): (&[Light], &LightBvh),
+    receivers: &Receivers<S>,
+    choice: f32x8<S>,
 ) -> LightSample<S> {
     let (zero, far) = (f32x8::splat(simd, 0.0), f32x8::splat(simd, FAR));
-    let (direction, weight) = (Vec3x8::splat(simd, Vec3::Y), Vec3x8::zero(simd));
-    let mut picked = LightSample { direction, distance: zero, weight, pdf: zero };
-    let (mut total, mut picked_importance) = (zero, zero + 1.0);
-    for light in lights {
-        let incident = incident_light(simd, light, *from);
-        let mut importance =
-            incident.irradiance.max_component() * (bsdf.normal.dot(incident.direction).abs() + 0.1);
-        if !bsdf.transmits() {
-            importance =
-                or_zero(bsdf.geometric_normal.dot(incident.direction).simd_gt(0.0), importance);
-        }
-        total += importance;
-        let probability = or_zero(importance.simd_gt(0.0), importance / total);
-        let is_picked = choice.simd_lt(probability);
+    let (direction, weight) = (receivers.normal, Vec3x8::zero(simd));
+    let mut sample = LightSample { direction, distance: zero, weight, pdf: zero };
+    let (picked, probability) = receivers.pick(bvh, choice);
+    let mut pending = probability.simd_gt(0.0);
+    // The lanes that have picked the same light evaluate it together.
+    while let Some(lane) = lanes_of(pending).next() {
+        let light = &lights[picked[lane] as usize];
+        let is_picked = pending & u32x8::load_array(simd, picked).simd_eq(picked[lane]);
+        let incident = incident_light(simd, light, receivers.position);
         let distance =
             if light.is_local == 0.0 { far } else { (incident.distance * (1.0 - 1e-5)).min(FAR) };
-        picked.direction = Vec3x8::select(is_picked, incident.direction, picked.direction);
-        picked.weight = Vec3x8::select(is_picked, incident.irradiance, picked.weight);
-        picked.distance = is_picked.select(distance, picked.distance);
-        picked_importance = is_picked.select(importance, picked_importance);
-        let rest = (choice - probability) / (1.0 - probability);
-        choice = is_picked.select(choice / probability, rest).min(0.999_999_94);
+        sample.direction = Vec3x8::select(is_picked, incident.direction, sample.direction);
+        sample.weight =
+            Vec3x8::select(is_picked, incident.irradiance * probability.recip(), sample.weight);
+        sample.distance = is_picked.select(distance, sample.distance);
+        pending &= !is_picked;
     }
-    LightSample { weight: picked.weight * (total / picked_importance), ..picked }
+    sample
 }
 
 /// Picks a point of the sun's disc. The sample takes no part in MIS.

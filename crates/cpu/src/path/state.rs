@@ -23,6 +23,8 @@ pub struct Path {
     pub first_throughput: f32,
     /// The pdf of the last BSDF sample, for MIS.
     pub pdf: f32,
+    /// The normal that the light BVH was given at the last vertex, for MIS.
+    pub receiver_normal: Vec3A,
     pub media: Media,
     /// The wavelength in nanometres.
     pub wavelength: f32,

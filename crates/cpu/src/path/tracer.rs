@@ -2,8 +2,8 @@
 
 use triptych_base::memory::OutOfMemory;
 use triptych_scene::FlatScene;
-use triptych_scene::sampling::Emitters;
-use triptych_scene::shared::{AO_RADIUS, Instance, MATERIAL_UNLIT};
+use triptych_scene::sampling::{Emitters, LightBvh};
+use triptych_scene::shared::{AO_RADIUS, Instance, Light, MATERIAL_UNLIT};
 
 use super::film::Film;
 use crate::bvh::{Tlas, Traverser};
@@ -14,6 +14,9 @@ use crate::shade::{Environment, SceneContext, SkySampler, ViewContext};
 pub struct RayScene {
     tlas: Tlas,
     pub(super) emitters: Emitters,
+    pub(super) punctual_bvh: LightBvh,
+    /// The lights that `punctual_bvh` was built for.
+    punctual: Vec<Light>,
 }
 
 impl RayScene {
@@ -21,8 +24,12 @@ impl RayScene {
         &mut self,
         scene: &FlatScene,
         instances: &[Instance],
+        lights: &[Light],
     ) -> Result<(), OutOfMemory> {
         self.tlas.sync(scene, instances)?;
+        if bytemuck::cast_slice::<_, u8>(&self.punctual) != bytemuck::cast_slice::<_, u8>(lights) {
+            (self.punctual_bvh, self.punctual) = (LightBvh::of_punctual(lights), lights.into());
+        }
         self.emitters.sync(scene).map(drop)
     }
 
@@ -76,7 +83,7 @@ impl<'a> Tracer<'a> {
             sky_sampler: environment.sky.images.sampler(),
             sample_index: film.sample_index,
             has_guides: film.guides.is_some(),
-            has_emission: rays.emitters.instance_count > 0
+            has_emission: !rays.emitters.table.is_empty()
                 || scene.material_flags() & MATERIAL_UNLIT != 0,
             ao_radius: AO_RADIUS * (scene.loose_bounds().radius() / scene.space().radius) as f32,
         }

@@ -12,7 +12,9 @@ use triptych_scene::shared::{
 
 use super::any_hit::{Glass, RayPayload};
 use super::group::{HitGroup, gather, packet_of};
-use super::lights::{mis_weight, sample_emitter, sample_punctual, sample_sky, sample_sun};
+use super::lights::{
+    Receivers, mis_weight, sample_emitter, sample_punctual, sample_sky, sample_sun,
+};
 use super::media::{Boundary, Media};
 use super::sampler::{Sampler, to_unit_floats};
 use super::state::{Path, Queues, ShadowTask};
@@ -136,6 +138,16 @@ fn add_emission<S: Simd>(
 }
 
 impl<S: Simd> Vertex<S> {
+    #[inline(always)]
+    fn receivers(&self) -> Receivers<S> {
+        let Self { bsdf, position, .. } = self;
+        let normal = bsdf.geometric_normal;
+        Receivers {
+            position: *position,
+            normal: if bsdf.transmits() { normal * 0.0 } else { normal },
+        }
+    }
+
     /// Ray origins just off the surface, on the side that `direction` leaves by.
     #[inline(always)]
     fn offset_ray_origin(&self, direction: Vec3x8<S>) -> Vec3x8<S> {
@@ -171,7 +183,7 @@ impl<S: Simd> Packet<'_, S> {
         }
         for (kind, is_present) in [
             (LightKind::Sky, tracer.sky_sampler.is_some()),
-            (LightKind::Emitters, tracer.rays.emitters.instance_count > 0),
+            (LightKind::Emitters, !tracer.rays.emitters.table.is_empty()),
             (LightKind::Punctual, !tracer.context.tables.lights.is_empty()),
             (LightKind::Sun, tracer.environment.sun.irradiance > 0.0),
         ] {
@@ -330,6 +342,7 @@ impl<S: Simd> Packet<'_, S> {
             sampled.transmits.to_bitmask(),
             passes_glass.to_bitmask(),
         ];
+        let receiver_normal = vertex.receivers().normal;
         for lane in lanes_of(survives) {
             let (path, is_set) =
                 (&mut self.paths[self.ids[lane] as usize], |bits: u64| bits >> lane & 1 != 0);
@@ -338,6 +351,7 @@ impl<S: Simd> Packet<'_, S> {
             (path.pdf, path.eta_scale, path.bounces) =
                 (sampled.pdf[lane], eta_scale[lane], bounces[lane]);
             (path.sampler_state, path.first_throughput) = (sampler.state[lane], first[lane]);
+            path.receiver_normal = receiver_normal.lane(lane);
             path.spread += SPREAD_PER_ALPHA * sampled.alpha[lane];
             path.media = vertex.boundaries[lane].side(is_set(transmits));
             path.clarity = if is_set(passes_glass) { vertex.clarity[lane] } else { 0.0 };
@@ -376,11 +390,12 @@ fn sample_light_nee<S: Simd>(
             simd,
             context,
             &tracer.rays.emitters,
-            position,
+            &vertex.receivers(),
             [sampler.next_2d(), random],
         ),
         (LightKind::Punctual, _) => {
-            sample_punctual(simd, &context.tables.lights, position, bsdf, random[0])
+            let lights = (&context.tables.lights[..], &tracer.rays.punctual_bvh);
+            sample_punctual(simd, lights, &vertex.receivers(), random[0])
         }
         _ => sample_sun(simd, &environment.sun, random),
     };

@@ -144,6 +144,7 @@ impl<'a> Wave<'a> {
                 eta_scale: 1.0,
                 first_throughput: 1.0,
                 pdf: 0.0,
+                receiver_normal: Vec3A::ZERO,
                 media: Media::AIR,
                 wavelength: sample_wavelength(starts.wavelengths[index]),
                 clarity: f32::from(environment.backdrop == Backdrop::Transparent),

@@ -78,7 +78,7 @@ impl Levels {
             _ if is_color && channel < 3 => color_level(value * exposure),
             Aov::Depth => depth_level(value),
             Aov::Uv => value * GEOMETRY_LEVELS,
-            Aov::Mip => value * MIP_LEVELS,
+            Aov::Mip | Aov::Motion => value * MIP_LEVELS,
             _ => value * 255.0,
         };
         // The clamp keeps differences of levels finite.
@@ -86,7 +86,7 @@ impl Levels {
             std::array::from_fn(|c| pixel.get(c).map_or(0.0, |&x| level(c, x).clamp(-1e37, 1e37)))
         };
         let pictures = floats.map(|all| all.par_chunks_exact(aov.channels()).map(levels).collect());
-        let is_attribute = matches!(aov, Aov::Normal | Aov::Uv | Aov::Barycentric);
+        let is_attribute = matches!(aov, Aov::Normal | Aov::Uv | Aov::Barycentric | Aov::Motion);
         Self { pictures, min_slack: if is_attribute { ATTRIBUTE_SLACK } else { 0.0 } }
     }
 }

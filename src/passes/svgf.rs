@@ -1,0 +1,151 @@
+//! The spatiotemporal denoiser of real-time lighting (SVGF).
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use glam::UVec2;
+
+use super::ViewContext;
+use super::history::{History, Temporal};
+use super::realtime::{SIGNAL_NAMES, Signals, Traced};
+use crate::gpu::{self, Device, Format, Shader, Shaders};
+use crate::graph::{Graph, Image, Persistent};
+use crate::shared::{
+    AccumulateSignals, CHANGE_TILE, CompareSignals, FilterSignals, RespondToChange, SignalHistory,
+    StorageIndex,
+};
+
+/// The distance between the taps of each iteration of the à-trous filter.
+const STRIDES: [u32; 4] = [1, 2, 4, 8];
+
+/// The effect that denoises the signals of real-time lighting. It keeps their running means.
+pub struct Svgf {
+    accumulate: Arc<Shader>,
+    compare: Arc<Shader>,
+    respond: Arc<Shader>,
+    filter: Arc<Shader>,
+    history: History<Means<Persistent<gpu::Image>>>,
+}
+
+/// The `SignalHistory` of the shaders.
+struct Means<T = Image> {
+    signals: Signals<T>,
+    frames: T,
+}
+
+impl Svgf {
+    pub fn new(shaders: &Shaders) -> Self {
+        Self {
+            accumulate: shaders.svgf_accumulate.clone(),
+            compare: shaders.svgf_compare.clone(),
+            respond: shaders.svgf_respond.clone(),
+            filter: shaders.svgf_filter.clone(),
+            history: History::default(),
+        }
+    }
+
+    pub fn advance(&mut self, device: &Arc<Device>, frame: &Temporal, size: UVec2) -> Result<()> {
+        self.history.advance(frame, size, || {
+            let image = |name: &str| Persistent::image(device, name, size, Format::Rgba32Float);
+            let [a, b, c] = SIGNAL_NAMES.map(|name| image(&format!("mean {name}")));
+            Ok(Means { signals: [a?, b?, c?], frames: image("history lengths")? })
+        })
+    }
+
+    /// Denoises the signals. Also returns the motion image, which follows mirrors, glass and reflections.
+    pub fn denoise<'a>(
+        &'a self,
+        graph: &mut Graph<'a>,
+        context: &ViewContext,
+        frame: &Temporal,
+        traced: &mut Traced,
+    ) -> (Signals, Image) {
+        let ((latest, before), size) = (self.history.of(frame), context.view.size);
+        let mut means = latest.import(graph);
+        let before = before.filter(|_| traced.previous_surfaces.is_some());
+        let history = before.map(|slot| slot.images.import(graph));
+        let mut motion = graph.image("motion", size, Format::Rgba32Float);
+        let mut pass = graph.compute("accumulate over time");
+        let push = AccumulateSignals {
+            reprojection: traced.reprojection(&mut pass, frame),
+            paths: traced.declare(|image| pass.read(image)),
+            history: history
+                .map(|mut means| means.declare(|image| pass.read(image)))
+                .unwrap_or_default(),
+            to: means.declare(|image| pass.write(image)),
+            previous_surfaces: pass.read_optional(&traced.previous_surfaces),
+            motion: pass.write(&mut motion),
+            view: pass.read(&context.view_buffer),
+            is_changing: frame.is_changing.into(),
+        };
+        pass.dispatch_pixels(&self.accumulate, size, push);
+        if frame.is_changing {
+            self.respond_to_change(graph, &traced.signals, &mut means);
+        }
+
+        let Means { mut signals, frames } = means;
+        for stride in [0].into_iter().chain(STRIDES) {
+            let (name, result) = match stride {
+                0 => ("estimate variance", "with variance".into()),
+                _ => ("filter signals", format!("filtered by {stride}")),
+            };
+            let mut filtered = SIGNAL_NAMES
+                .map(|name| graph.image(&format!("{name} {result}"), size, Format::Rgba32Float));
+            let mut pass = graph.compute(name);
+            let push = FilterSignals {
+                size,
+                surfaces: pass.read(&traced.surfaces),
+                modulations: pass.read(&traced.modulations),
+                frames: pass.read(&frames),
+                from: signals.each_ref().map(|signal| pass.read(signal)),
+                to: filtered.each_mut().map(|signal| pass.write(signal)),
+                stride: stride.max(1),
+            };
+            pass.dispatch_pixels(self.filter.specialized([u32::from(stride == 0)]), size, push);
+            signals = filtered;
+        }
+        (signals, motion)
+    }
+
+    /// Shortens the history wherever this frame's samples show that the light has changed.
+    fn respond_to_change(&self, graph: &mut Graph, samples: &Signals, means: &mut Means) {
+        let size = means.frames.size;
+        let tiles = size.map(|side| side.div_ceil(CHANGE_TILE));
+        let mut sums = SIGNAL_NAMES
+            .map(|name| graph.image(&format!("change of {name}"), tiles, Format::Rgba32Float));
+        let mut pass = graph.compute("detect change");
+        let push = CompareSignals {
+            size,
+            samples: samples.each_ref().map(|signal| pass.read(signal)),
+            history: means.declare(|image| pass.read(image)),
+            sums: sums.each_mut().map(|sum| pass.write(sum)),
+        };
+        pass.dispatch_pixels(&self.compare, tiles, push);
+
+        let mut pass = graph.compute("shorten history");
+        let push = RespondToChange {
+            size,
+            samples: samples.each_ref().map(|signal| pass.read(signal)),
+            history: means.declare(|image| pass.read_write(image)),
+            sums: sums.each_ref().map(|sum| pass.read(sum)),
+        };
+        pass.dispatch_pixels(&self.respond, size, push);
+    }
+}
+
+impl Means<Persistent<gpu::Image>> {
+    fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Means {
+        let signals = self.signals.each_ref().map(|signal| graph.import_image(signal));
+        Means { signals, frames: graph.import_image(&self.frames) }
+    }
+}
+
+impl Means {
+    /// Declares one kind of access to each of the images.
+    fn declare(&mut self, mut access: impl FnMut(&mut Image) -> StorageIndex) -> SignalHistory {
+        SignalHistory {
+            signals: self.signals.each_mut().map(&mut access),
+            frames: access(&mut self.frames),
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! The frames of a moving picture: what a renderer remembers of the last, and how the next relates to it.
+
+use std::sync::Arc;
+
+use glam::{DVec2, Vec4};
+use triptych_scene::motion::ScenePose;
+use triptych_scene::{FlatScene, Revision, SceneSpace, SkyPlacement};
+
+use super::{Background, Lighting, RenderPlan, Sky};
+use crate::camera::{Pose, view_from_pose};
+use crate::passes::history::{Previous, Temporal};
+use crate::shared::View;
+
+/// For this many frames after a change of the scene or its light, histories are kept short.
+const RESPONSE_FRAMES: u32 = 8;
+
+/// The steps of the R2 sequence (Roberts 2018), any run of which covers the pixel evenly.
+const JITTER_STEP: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
+
+/// What a renderer remembers of a frame. The backends keep its images, under its `id`.
+#[derive(Clone)]
+pub struct LastFrame {
+    pub id: Revision,
+    /// The number of frames before it.
+    index: u32,
+    pose: Pose,
+    scene: Arc<ScenePose>,
+    surroundings: Surroundings,
+    /// The lighting model, and whether it has TAA. A history is of no use to another.
+    kind: (Lighting, bool),
+    /// The number of frames since the scene or its light last changed.
+    calm_frames: u32,
+    /// The scene space of the first frame.
+    first_space: SceneSpace,
+}
+
+/// The settings that change a picture's light.
+#[derive(Clone, PartialEq)]
+struct Surroundings {
+    sky: Sky,
+    placement: SkyPlacement,
+    sun: (glam::Vec3, f32),
+    ground_height: Option<f64>,
+    background: Background,
+    bounces: Option<u32>,
+}
+
+/// One picture's place among the frames of a moving picture.
+pub struct Timeline {
+    /// The last frame of the picture before, which is where motion vectors lead.
+    before: Option<LastFrame>,
+    /// The last frame that has been rendered, if the next can build on its images.
+    last: Option<LastFrame>,
+    scene: Option<Arc<ScenePose>>,
+}
+
+impl Timeline {
+    /// Follows `before` if the plan keeps history, and that frame is of this scene. `has_images` says
+    /// whether the backend still has a frame's images.
+    pub fn new(
+        before: Option<&LastFrame>,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        has_images: impl Fn(Revision) -> bool,
+    ) -> Self {
+        let before = before.filter(|frame| plan.keeps_history && frame.scene.is_of(scene));
+        let last = before
+            .filter(|frame| frame.kind == (plan.lighting, plan.has_taa) && has_images(frame.id));
+        let is_same = |frame: &&LastFrame| frame.scene.revisions == scene.revisions();
+        let pose = before.filter(is_same).map(|frame| frame.scene.clone());
+        Self { before: before.cloned(), last: last.cloned(), scene: pose }
+    }
+
+    pub fn has_history(&self) -> bool {
+        self.last.is_some()
+    }
+
+    pub fn last_id(&self) -> Option<Revision> {
+        self.last.as_ref().map(|last| last.id)
+    }
+
+    /// The number of the next frame.
+    pub fn index(&self) -> u32 {
+        self.last.as_ref().map_or(0, |last| last.index.wrapping_add(1))
+    }
+
+    /// Shifts a sample's offset from its pixel's centre to where it lies in the next frame.
+    pub fn jitter(&self, offset: DVec2) -> DVec2 {
+        jitter_of(self.index(), offset)
+    }
+
+    /// The picture before, as motion vectors need it. Without one, nothing has moved.
+    pub fn picture_before(&self, scene: &FlatScene, plan: &RenderPlan, view: &View) -> Previous {
+        previous(self.before.as_ref(), scene, plan, view)
+    }
+
+    /// Describes the next frame to the temporal effects. Also returns what to remember of it.
+    pub fn next_frame(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        view: &View,
+    ) -> (Temporal, LastFrame) {
+        let (frame, last) = (self.describe(scene, plan), self.last.as_ref());
+        let from_scene = |to: SceneSpace| -> Vec4 {
+            to.point(plan.space.centre).extend(plan.space.radius / to.radius).as_vec4()
+        };
+        let jitter = |frame: &LastFrame| jitter_of(frame.index, DVec2::ZERO).as_vec2();
+        let temporal = Temporal {
+            id: frame.id,
+            follows: last.map(|last| last.id),
+            index: frame.index,
+            previous: previous(last, scene, plan, view),
+            previous_from_scene: from_scene(last.unwrap_or(&frame).scene.space),
+            first_from_scene: from_scene(frame.first_space),
+            jitter_change: jitter(last.unwrap_or(&frame)) - jitter(&frame),
+            has_changed: frame.calm_frames == 0,
+            is_changing: frame.calm_frames < RESPONSE_FRAMES,
+            worth: 1.0,
+        };
+        (temporal, frame)
+    }
+
+    /// Notes that a frame of [`Self::next_frame`] has been rendered.
+    pub fn advance(&mut self, frame: LastFrame) {
+        self.last = Some(frame);
+    }
+
+    /// What the next picture needs to know of this one, which is finished.
+    pub fn finish(&mut self, scene: &FlatScene, plan: &RenderPlan) -> LastFrame {
+        let is_new =
+            |last: &LastFrame| self.before.as_ref().is_none_or(|before| before.id != last.id);
+        self.last.clone().filter(is_new).unwrap_or_else(|| self.describe(scene, plan))
+    }
+
+    /// Forgets the frames of this picture, which is to start again.
+    pub fn restart(&mut self) {
+        self.last.take_if(|last| self.before.as_ref().is_none_or(|before| before.id != last.id));
+    }
+
+    fn describe(&mut self, scene: &FlatScene, plan: &RenderPlan) -> LastFrame {
+        let surroundings = Surroundings {
+            sky: plan.sky.clone(),
+            placement: plan.sky_placement,
+            sun: (plan.sun.direction, plan.sun.irradiance),
+            ground_height: plan.ground_height,
+            background: plan.background,
+            bounces: plan.paths.map(|paths| paths.bounces),
+        };
+        let calm_frames = self.last.as_ref().map_or(RESPONSE_FRAMES, |last| {
+            let is_same =
+                last.scene.revisions == scene.revisions() && last.surroundings == surroundings;
+            if is_same { last.calm_frames.saturating_add(1) } else { 0 }
+        });
+        LastFrame {
+            id: Revision::next(),
+            index: self.index(),
+            pose: plan.pose,
+            scene: self.scene.get_or_insert_with(|| Arc::new(ScenePose::of(scene))).clone(),
+            surroundings,
+            kind: (plan.lighting, plan.has_taa),
+            calm_frames,
+            first_space: self.last.as_ref().map_or(plan.space, |last| last.first_space),
+        }
+    }
+}
+
+fn jitter_of(index: u32, offset: DVec2) -> DVec2 {
+    (offset + 0.5 + JITTER_STEP * f64::from(index)).fract_gl() - 0.5
+}
+
+/// The camera and the scene of `frame`, as seen from a frame with this view.
+fn previous(
+    frame: Option<&LastFrame>,
+    scene: &FlatScene,
+    plan: &RenderPlan,
+    view: &View,
+) -> Previous {
+    let (pose, space) =
+        frame.map_or((&plan.pose, &plan.space), |frame| (&frame.pose, &frame.scene.space));
+    Previous {
+        view: View {
+            axis_pixel: view.axis_pixel,
+            ..view_from_pose(pose, space, view.size, DVec2::ZERO)
+        },
+        tables: Arc::new(frame.map(|frame| frame.scene.tables_for(scene)).unwrap_or_default()),
+    }
+}
