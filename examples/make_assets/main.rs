@@ -23,6 +23,8 @@ fn main() -> Result<()> {
     write("cornell.glb", &model::glb("Cornell box", &cornell::objects(), &cornell::CAMERA)?)?;
     write("swatches.glb", &model::glb("swatches", &swatches::objects(), &swatches::CAMERA)?)?;
     write("drinks.glb", &model::glb("drinks", &drinks::objects(), &drinks::CAMERA)?)?;
+    let at_night = [courtyard::objects(), courtyard::night::objects()].concat();
+    write("night.glb", &model::glb("courtyard at night", &at_night, &courtyard::CAMERA)?)?;
     let objects = model::bake(courtyard::objects(), studio::radiance);
     write("scene.glb", &model::glb("courtyard", &objects, &courtyard::CAMERA)?)
 }

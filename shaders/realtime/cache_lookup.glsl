@@ -8,11 +8,13 @@
 
 // A cell is up to this many pixels wide, wherever it is, so that each gets about as many samples.
 const float CELL_PIXELS = 16;
+// It is at most this fraction of the picture's height, since light leaks through a large cell.
+const float MAX_CELL_HEIGHT = 1.0 / 24;
 
 // The level of the cells at a point: their width in the grid's space is 2 to that power.
 float cell_level(RadianceCache cache, View view, vec3 position) {
     float pixel = length(view.pixel_right) * (view.orthographic != 0 ? 1 : distance(position, view.eye));
-    return floor(log2(max(min(CELL_PIXELS * pixel, 0.125) * cache.grid_from_scene.w, 1e-6)));
+    return floor(log2(max(min(CELL_PIXELS, MAX_CELL_HEIGHT * view.size.y) * pixel * cache.grid_from_scene.w, 1e-6)));
 }
 
 // The slot of a point's cell, which is made if there is none. NONE if all of its slots are taken.

@@ -131,7 +131,7 @@ bool visit_cache(Tracing tracing, View view, inout Path path, Vertex vertex, flo
     float level = cell_level(cache, view, vertex.receiver.position);
     bool is_rough = p.x + p.w > 0.7 || (bsdf.base.alpha.y > 0.3 && bsdf.transmitted == vec3(0));
     // The cells would show where the lobe does not blur them.
-    bool is_blurred = alpha * path.distance * cache.grid_from_scene.w > exp2(level);
+    bool is_blurred = alpha * path.distance * cache.grid_from_scene.w > 2 * exp2(level);
     // After a change, training paths go on to their end, so that no light of the old scene lingers.
     bool is_trusted = training.slot == NONE || cache.is_stale == 0;
     if (cache.cells == NONE || !is_rough || !is_blurred || !is_trusted) return true;

@@ -14,9 +14,11 @@ SHARED struct PreviousInstance {
 // The most frames that TAA's history stands for. Each reprojection blurs it a little, so it is shorter
 // where the picture moves, and shorter still while the scene changes.
 SHARED const float TAA_STILL_FRAMES = 256.0;
-SHARED const float TAA_MOVING_FRAMES = 12.0;
+SHARED const float TAA_MOVING_FRAMES = 24.0;
 SHARED const float TAA_CHANGING_FRAMES = 6.0;
 // The history is held within this many standard deviations of the mean of the new samples around it.
-SHARED const float TAA_CLIP_SIGMAS = 2.5;
+SHARED const float TAA_CLIP_SIGMAS = 2.0;
+// Where the motion changes by d pixels from one frame to the next, the history is cut to this over d² frames.
+SHARED const float TAA_MOTION_TOLERANCE = 0.3;
 
 #endif

@@ -4,10 +4,9 @@
 
 #include "svgf/reproject.glsl"
 
-// The most frames that a mean stands for, where the picture moves and where it keeps still.
-const float MOVING_FRAMES = 32, STILL_FRAMES = 256;
-// The same while the scene changes, which bounds the lag of changes that are too faint to detect.
-const float CHANGING_FRAMES = 12;
+// The most frames that a mean stands for, where the picture moves or changes and where it keeps still. The
+// first is short because TAA goes on to average many more, and reprojects them more sharply.
+const float MOVING_FRAMES = 4, STILL_FRAMES = 256;
 
 SHARED struct AccumulateSignals {
     Reprojection reprojection;
@@ -100,13 +99,12 @@ void main() {
         float parallax = distance(specular_motion, motion);
         if (parallax > 0.01) {
             taps = find_taps(view, pixel, specular_motion, earlier, modulation.footprint);
-            // The depth is a guess, so a sharp reflection that moves keeps less history.
-            frames.z = min(sample_bilinear(push.history.frames, taps).z, 4 + 200 * texel.roughness / sqrt(parallax));
+            frames.z = sample_bilinear(push.history.frames, taps).z;
         }
         means[SIGNAL_SPECULAR] = sample_sharp(push.history.signals[SIGNAL_SPECULAR], taps);
 
-        float speed = length(motion) + parallax + (view.size == push.reprojection.history_size ? 0 : 1);
-        frames = min(frames, push.is_changing != 0 ? CHANGING_FRAMES : 1 / mix(1 / STILL_FRAMES, 1 / MOVING_FRAMES, min(8 * speed, 1)));
+        float speed = length(motion) + parallax + float(view.size != push.reprojection.history_size || push.is_changing != 0);
+        frames = min(frames, 1 / mix(1 / STILL_FRAMES, 1 / MOVING_FRAMES, min(8 * speed, 1)));
         if (brightness(modulation.specular) > brightness(modulation.diffuse)) motion = specular_motion;
     }
 

@@ -1,68 +1,40 @@
 #version 460
 // One iteration of the edge-avoiding à-trous filter (Dammertz et al. 2010), with 3×3 taps `stride` pixels
-// apart. With a stride of 0 it leaves the signals as they are, and estimates their variance.
+// apart. What a pixel does not take from a neighbour it keeps of its own light, so the filter conserves energy.
 
-#include "svgf/shared.glsl"
+#include "svgf/weights.glsl"
 
 // The difference in brightness, in standard deviations, at which a neighbour's weight falls to 1/e.
-const vec3 SIGMA = vec3(2, 4, 2);
-
-SHARED struct FilterSignals {
-    uvec2 size;
-    StorageIndex surfaces;
-    StorageIndex modulations;
-    StorageIndex frames;
-    StorageIndex from[SIGNALS]; // Alpha is the variance, or at first the second moment.
-    StorageIndex to[SIGNALS];
-    uint stride;
-};
-
-PUSH(FilterSignals);
-layout(constant_id = 0) const bool ESTIMATES_VARIANCE = false;
-
-// How much of each signal a texel takes from another, whatever their light.
-vec3 geometry_weights(Texel texel, float footprint, Texel other, float pixels) {
-    vec3 turn = other.normal - texel.normal;
-    float lobe = 0.02 + texel.roughness * texel.roughness, surface = surface_weight(texel, footprint, other, pixels);
-    vec3 exponents = dot(turn, turn) * vec3(8, 4, 4 + 1 / (lobe * lobe)) + vec3(0, 0, 8 * abs(other.roughness - texel.roughness));
-    return surface * exp(-exponents) * vec3(vec2(other.has_diffuse == texel.has_diffuse), 1);
-}
+const vec3 SIGMA = vec3(3, 4, 2);
+// The filter fades out below this relative noise, which TAA takes care of without blurring.
+const float TOLERATED_NOISE = 0.05;
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
     Texel texel = load_texel(push.surfaces, pixel);
-    vec4 centre[SIGNALS], sums[SIGNALS];
-    for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = sums[signal] = load_rgba32f(push.from[signal], pixel);
+    float footprint = load_modulation(push.modulations, pixel).footprint;
+    vec4 centre[SIGNALS], taken[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
+    for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = load_rgba32f(push.from[signal], pixel);
 
-    vec3 totals = vec3(1);
-    if (texel.is_lit) {
-        float footprint = load_modulation(push.modulations, pixel).footprint;
-        for (int tap = 0; tap < 9; tap++) {
-            ivec2 offset = ivec2(tap % 3, tap / 3) - 1;
-            if (tap == 4) continue;
-            uvec2 other = clamp_pixel(pixel + offset * int(push.stride), push.size);
-            vec3 weights = geometry_weights(texel, footprint, load_texel(push.surfaces, other), push.stride)
-                         * float(other == pixel + offset * int(push.stride));
-            for (uint signal = 0; signal < SIGNALS; signal++) {
-                vec4 light = load_rgba32f(push.from[signal], other);
-                float weight = weights[signal];
-                if (!ESTIMATES_VARIANCE) {
-                    // Both variances count, so that a firefly is spread out and not merely passed over.
-                    float difference = brightness(abs(light.rgb - centre[signal].rgb));
-                    weight *= exp(-difference / (SIGMA[signal] * sqrt(light.a + centre[signal].a) + 1e-20)) / (1 << abs(offset.x) + abs(offset.y));
-                }
-                sums[signal] += weight * vec4(light.rgb, light.a * (ESTIMATES_VARIANCE ? 1 : weight));
-                totals[signal] += weight;
-            }
+    vec3 kept = vec3(1);
+    for (int tap = 0; tap < 9; tap++) {
+        ivec2 offset = ivec2(tap % 3, tap / 3) - 1, other = pixel + offset * int(push.stride);
+        if (tap == 4 || !texel.is_lit) continue;
+        // The kernel is the binomial one: 1, 2, 1.
+        vec3 weights = geometry_weights(texel, footprint, other) / (4 << abs(offset.x) + abs(offset.y));
+        for (uint signal = 0; signal < SIGNALS; signal++) {
+            vec4 light = load_rgba32f(push.from[signal], clamp_pixel(other, push.size));
+            // Both variances count, so that a firefly is spread out and not merely passed over.
+            float variance = light.a + centre[signal].a + 1e-36;
+            float difference = brightness(abs(light.rgb - centre[signal].rgb)) / SIGMA[signal];
+            float tolerated = TOLERATED_NOISE * brightness(light.rgb + centre[signal].rgb);
+            float weight = weights[signal] * exp(-difference * difference / variance) * (variance / (variance + tolerated * tolerated));
+            taken[signal] += weight * vec4(light.rgb, weight * light.a);
+            kept[signal] -= weight;
         }
     }
-    vec3 frames = ESTIMATES_VARIANCE ? max(load_rgba32f(push.frames, pixel).xyz, 1) : vec3(1);
     for (uint signal = 0; signal < SIGNALS; signal++) {
-        vec4 mean = sums[signal] / totals[signal];
-        float expected = brightness(mean.rgb);
-        vec4 result = vec4(mean.rgb, mean.a / totals[signal]);
-        if (ESTIMATES_VARIANCE) result = vec4(centre[signal].rgb, max(mean.a - expected * expected, 0) / frames[signal]);
-        store_rgba32f(push.to[signal], pixel, result);
+        store_rgba32f(push.to[signal], pixel, taken[signal] + kept[signal] * vec4(centre[signal].rgb, kept[signal] * centre[signal].a));
     }
 }

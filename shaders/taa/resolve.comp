@@ -3,8 +3,9 @@
 // After Karis, "High Quality Temporal Supersampling" (2014), with the variance clipping of Salvi, "An
 // Excursion in Temporal Supersampling" (2016).
 //
-// It averages linear radiance over the pixel's square, so that a still picture converges to what as many
-// samples give. crates/cpu/src/taa.rs is the same filter in Rust.
+// Each reprojection blurs the history, so it has 2×2 texels for each pixel, and a frame's sample goes to the
+// one that it lies in. The pixel is their mean in linear radiance: the box filter that samples converge to.
+// crates/cpu/src/taa.rs is the same filter in Rust.
 
 #include "lib/history.glsl"
 #include "lib/pixels.glsl"
@@ -12,18 +13,19 @@
 
 SHARED struct TaaImages {
     StorageIndex color;
-    StorageIndex state; // How many frames each pixel's colour is worth, and its motion vector.
+    StorageIndex state; // How many samples each texel's colour is worth, and its motion vector.
 };
 
 SHARED struct ResolveTaa {
+    vec4 sample_weights; // How much of a sample each of a pixel's texels gets.
     uvec2 size;
-    uvec2 history_size;
-    TaaImages history; // NONE if there is none.
+    uvec2 history_size;  // In texels.
+    TaaImages history;   // NONE if there is none.
     TaaImages to;
     StorageIndex radiance;
     StorageIndex motion;
-    float first_frames; // How many frames the radiance is worth where there is no history.
-    uint is_changing;   // Whether the scene or its light has changed in the last frames.
+    StorageIndex resolved;
+    uint is_changing;    // Whether the scene or its light has changed in the last frames.
 };
 
 PUSH(ResolveTaa);
@@ -49,52 +51,73 @@ Neighbourhood neighbourhood_of(ivec2 pixel) {
     return Neighbourhood(sum / 9, sqrt(max(squares / 9 - sum * sum / 81, 0)), nearest.xy);
 }
 
-// The history at a position, by the Catmull-Rom spline, and its mean over 3×3 pixels there.
-vec4 sample_history(vec2 position, out vec4 mean) {
+// The history of the 2×2 texels from a position on, by the Catmull-Rom spline, and its mean around them.
+mat4 sample_history(vec2 position, out vec4 mean) {
     ivec2 corner = ivec2(floor(position)) - 1;
-    vec2 within = fract(position);
-    vec4 across = catmull_rom(within.x), down = catmull_rom(within.y), color = vec4(0), least = vec4(1e30);
-    vec4 box_across = vec4(1 - within.x, 1, 1, within.x), box_down = vec4(1 - within.y, 1, 1, within.y);
+    vec4 across = catmull_rom(fract(position.x)), down = catmull_rom(fract(position.y)), least = vec4(1e30);
+    mat4 colors = mat4(0);
     mean = vec4(0);
-    for (int y = 0; y < 4; y++) {
-        for (int x = 0; x < 4; x++) {
+    for (int y = 0; y < 5; y++) {
+        vec4 left = vec4(0), right = vec4(0);
+        for (int x = 0; x < 5; x++) {
             vec4 texel = load_rgba32f(push.history.color, clamp_pixel(corner + ivec2(x, y), push.history_size));
-            color += across[x] * down[y] * texel;
-            mean += box_across[x] * box_down[y] / 9 * texel;
+            if (x < 4) left += across[x] * texel;
+            if (x > 0) right += across[x - 1] * texel;
+            mean += texel / 25;
             least = min(least, texel);
         }
+        if (y < 4) colors += down[y] * mat4(left, right, vec4(0), vec4(0));
+        if (y > 0) colors += down[y - 1] * mat4(vec4(0), vec4(0), left, right);
     }
     // The spline's negative lobes would leave a dark ring around a lamp.
-    return max(color, least);
+    for (int texel = 0; texel < 4; texel++) colors[texel] = max(colors[texel], least);
+    return colors;
 }
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
 
-    vec4 color = load_rgba32f(push.radiance, pixel);
+    vec4 color = load_rgba32f(push.radiance, pixel), samples = vec4(0);
     Neighbourhood near = neighbourhood_of(pixel);
-    vec2 position = history_position(vec2(pixel) + 0.5 + near.motion, push.size, push.history_size);
-    float frames = push.first_frames;
-    if (push.history.color != NONE && covers(position, push.history_size)) {
-        vec4 mean, history = sample_history(position, mean);
-        uvec2 state = load_rg32ui(push.history.state, clamp_pixel(ivec2(round(position)), push.history_size));
-        float speed = length(near.motion) + (push.size == push.history_size ? 0 : 1);
-        float max_frames = 1 / mix(1 / TAA_STILL_FRAMES, 1 / TAA_MOVING_FRAMES, min(8 * speed, 1));
-        frames = min(uintBitsToFloat(state.x), max_frames);
-
+    vec2 centre = history_position(2 * (vec2(pixel) + 0.5 + near.motion), 2 * push.size, push.history_size);
+    mat4 history = mat4(color, color, color, color);
+    if (push.history.color != NONE && covers(centre, push.history_size)) {
+        vec4 mean;
+        history = sample_history(centre - 0.5, mean);
+        float acceleration = 0;
+        for (int texel = 0; texel < 4; texel++) {
+            uvec2 state = load_rg32ui(push.history.state, clamp_pixel(ivec2(floor(centre)) + ivec2(texel & 1, texel >> 1), push.history_size));
+            samples[texel] = uintBitsToFloat(state.x);
+            acceleration += distance(near.motion, unpackHalf2x16(state.y)) / 4;
+        }
+        float speed = length(near.motion) + (2 * push.size == push.history_size ? 0 : 1);
+        float frames = 1 / mix(1 / TAA_STILL_FRAMES, 1 / TAA_MOVING_FRAMES, min(8 * speed, 1));
         // A point that moved otherwise a frame ago was another surface.
-        float acceleration = length(near.motion - unpackHalf2x16(state.y));
-        frames = min(frames, 1 + 8 / (acceleration * acceleration + 1e-3));
+        frames = min(frames, 1 + TAA_MOTION_TOLERANCE / (acceleration * acceleration + 1e-3));
         if (push.is_changing != 0) {
             float change = brightness(abs(mean - near.mean).rgb) / brightness(near.deviation.rgb + 0.02 * near.mean.rgb + 1e-20);
             frames = min(frames, TAA_CHANGING_FRAMES / (1 + 16 * change * change * change * change));
         }
+        samples = min(samples, frames / 4);
         if (push.is_changing != 0 || speed > 1e-3) {
-            history = clamp(history, near.mean - TAA_CLIP_SIGMAS * near.deviation, near.mean + TAA_CLIP_SIGMAS * near.deviation);
+            vec4 reach = TAA_CLIP_SIGMAS * near.deviation;
+            for (int texel = 0; texel < 4; texel++) {
+                history[texel] = clamp(history[texel], near.mean - reach, near.mean + reach);
+            }
         }
-        color = mix(history, color, 1 / ++frames);
     }
-    store_rgba32f(push.to.color, pixel, vec4(color.rgb, min(color.a, 1)));
-    store_rg32ui(push.to.state, pixel, uvec2(floatBitsToUint(frames), packHalf2x16(clamp(near.motion, -6e4, 6e4))));
+
+    vec4 resolved = vec4(0);
+    for (int texel = 0; texel < 4; texel++) {
+        // A texel that has no history borrows the sample of another.
+        float weight = max(push.sample_weights[texel], 0.1 - samples[texel]);
+        samples[texel] += weight;
+        vec4 blended = mix(history[texel], color, weight / samples[texel]);
+        uvec2 at = 2 * pixel + ivec2(texel & 1, texel >> 1);
+        store_rgba32f(push.to.color, at, blended);
+        store_rg32ui(push.to.state, at, uvec2(floatBitsToUint(samples[texel]), packHalf2x16(clamp(near.motion, -6e4, 6e4))));
+        resolved += blended / 4;
+    }
+    store_rgba32f(push.resolved, pixel, vec4(resolved.rgb, min(resolved.a, 1)));
 }

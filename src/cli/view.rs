@@ -22,6 +22,7 @@ const DEFAULT_ANISOTROPY: u32 = 16;
 
 #[derive(clap::Args)]
 #[command(mut_arg("size", |arg| arg.help("The window size in pixels [default: 1280x720]")))]
+#[command(mut_arg("lighting", |arg| arg.help("The lighting model [default: realtime on a GPU that traces rays, else direct]")))]
 #[command(mut_arg("samples", |arg| arg.help("Samples per pixel to accumulate while the camera is still [default: 16, or 256 with traced lighting]")))]
 #[command(mut_arg("anisotropy", |arg| arg.help("The maximum anisotropy of texture filtering, up to 16 [default: 16]")))]
 #[command(mut_arg("exposure", |arg| arg.help("The exposure in stops; auto meters the model's pixels [default: auto if the scene has lights or the light is traced, else 0]")))]
@@ -82,6 +83,7 @@ impl View {
             load_options: drawing.load_options(),
             lod_error: drawing.picture.lod_error,
             model: ModelSource { path: drawing.model, variant: drawing.variant },
+            chooses_lighting: drawing.picture.lighting.is_none(),
             meters_exposure: drawing.picture.exposure.map(|exposure| exposure == Exposure::Auto),
             initial_animation: (drawing.animation, drawing.time),
             settings,

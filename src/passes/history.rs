@@ -36,8 +36,8 @@ pub struct Temporal {
     pub has_changed: bool,
     /// Whether it has changed so lately that a history may still hold its old light.
     pub is_changing: bool,
-    /// How many frames the picture is worth, which is more than 1 if it has been warmed up.
-    pub worth: f32,
+    /// How much of a sample each quarter of a pixel gets, row by row.
+    pub sample_weights: Vec4,
 }
 
 /// A fade from the last moving picture to the samples that a resting camera accumulates.

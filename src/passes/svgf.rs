@@ -23,6 +23,7 @@ pub struct Svgf {
     accumulate: Arc<Shader>,
     compare: Arc<Shader>,
     respond: Arc<Shader>,
+    variance: Arc<Shader>,
     filter: Arc<Shader>,
     history: History<Means<Persistent<gpu::Image>>>,
 }
@@ -39,6 +40,7 @@ impl Svgf {
             accumulate: shaders.svgf_accumulate.clone(),
             compare: shaders.svgf_compare.clone(),
             respond: shaders.svgf_respond.clone(),
+            variance: shaders.svgf_variance.clone(),
             filter: shaders.svgf_filter.clone(),
             history: History::default(),
         }
@@ -83,28 +85,34 @@ impl Svgf {
             self.respond_to_change(graph, &traced.signals, &mut means);
         }
 
-        let Means { mut signals, frames } = means;
-        for stride in [0].into_iter().chain(STRIDES) {
-            let (name, result) = match stride {
-                0 => ("estimate variance", "with variance".into()),
-                _ => ("filter signals", format!("filtered by {stride}")),
-            };
-            let mut filtered = SIGNAL_NAMES
-                .map(|name| graph.image(&format!("{name} {result}"), size, Format::Rgba32Float));
+        let mut spatial = |shader, (name, result): (&str, &str), from: &Signals, stride| {
+            let mut to = SIGNAL_NAMES.map(|signal| {
+                graph.image(&format!("{signal} {result}"), size, Format::Rgba32Float)
+            });
             let mut pass = graph.compute(name);
             let push = FilterSignals {
                 size,
                 surfaces: pass.read(&traced.surfaces),
                 modulations: pass.read(&traced.modulations),
-                frames: pass.read(&frames),
-                from: signals.each_ref().map(|signal| pass.read(signal)),
-                to: filtered.each_mut().map(|signal| pass.write(signal)),
-                stride: stride.max(1),
+                frames: pass.read(&means.frames),
+                from: from.each_ref().map(|signal| pass.read(signal)),
+                to: to.each_mut().map(|signal| pass.write(signal)),
+                stride,
             };
-            pass.dispatch_pixels(self.filter.specialized([u32::from(stride == 0)]), size, push);
-            signals = filtered;
-        }
-        (signals, motion)
+            pass.dispatch_pixels(shader, size, push);
+            to
+        };
+        let estimated =
+            spatial(&self.variance, ("estimate variance", "with variance"), &means.signals, 1);
+        let filtered = STRIDES.into_iter().fold(estimated, |signals, stride| {
+            spatial(
+                &self.filter,
+                ("filter signals", &format!("filtered by {stride}")),
+                &signals,
+                stride,
+            )
+        });
+        (filtered, motion)
     }
 
     /// Shortens the history wherever this frame's samples show that the light has changed.

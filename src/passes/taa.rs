@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use glam::UVec2;
+use triptych_base::error::{ErrorKind, error};
 use triptych_scene::Revision;
 
 use super::ViewContext;
@@ -12,12 +13,13 @@ use crate::gpu::{self, Device, Format, Shader, Shaders};
 use crate::graph::{Graph, Image, Persistent};
 use crate::shared::{self, ResolveTaa, TaaImages, WriteMotion};
 
-/// The effect that blends each frame with those before. It keeps their colour and its state.
+/// The effect that blends each frame with those before. It keeps the result, and the history
+/// and its state at twice the size.
 pub struct Taa {
     motion: Arc<Shader>,
     resolve: Arc<Shader>,
     fade: Arc<Shader>,
-    history: History<[Persistent<gpu::Image>; 2]>,
+    history: History<[Persistent<gpu::Image>; 3]>,
 }
 
 impl Taa {
@@ -31,9 +33,21 @@ impl Taa {
     }
 
     pub fn advance(&mut self, device: &Arc<Device>, frame: &Temporal, size: UVec2) -> Result<()> {
+        let max_side = device.limits().max_image_dimension / 2;
+        ensure!(
+            size.max_element() <= max_side,
+            error(
+                ErrorKind::Unsupported,
+                format_args!("with TAA, the device allows {max_side} a side")
+            )
+        );
         self.history.advance(frame, size, || {
-            let image = |name, format| Persistent::image(device, name, size, format);
-            Ok([image("TAA colour", Format::Rgba32Float)?, image("TAA state", Format::Rg32Uint)?])
+            let image = |name, size, format| Persistent::image(device, name, size, format);
+            Ok([
+                image("anti-aliased radiance", size, Format::Rgba32Float)?,
+                image("TAA history", 2 * size, Format::Rgba32Float)?,
+                image("TAA state", 2 * size, Format::Rg32Uint)?,
+            ])
         })
     }
 
@@ -77,24 +91,28 @@ impl Taa {
         motion: &Image,
     ) -> Image {
         let (latest, before) = self.history.of(frame);
-        let [mut color, mut state] = latest.each_ref().map(|image| graph.import_image(image));
+        let [mut resolved, mut color, mut state] =
+            latest.each_ref().map(|image| graph.import_image(image));
         let history =
             before.map(|slot| slot.images.each_ref().map(|image| graph.import_image(image)));
         let mut pass = graph.compute("resolve TAA");
-        let history = history
-            .map(|[color, state]| TaaImages { color: pass.read(&color), state: pass.read(&state) });
+        let history = history.map(|[_, color, state]| TaaImages {
+            color: pass.read(&color),
+            state: pass.read(&state),
+        });
         let push = ResolveTaa {
             size: radiance.size,
-            history_size: before.map_or(radiance.size, |slot| slot.size),
+            history_size: 2 * before.map_or(radiance.size, |slot| slot.size),
             history: history.unwrap_or_default(),
             to: TaaImages { color: pass.write(&mut color), state: pass.write(&mut state) },
             radiance: pass.read(radiance),
             motion: pass.read(motion),
-            first_frames: frame.worth,
+            resolved: pass.write(&mut resolved),
+            sample_weights: frame.sample_weights,
             is_changing: frame.is_changing.into(),
         };
         pass.dispatch_pixels(&self.resolve, radiance.size, push);
-        color
+        resolved
     }
 
     /// Fades from an earlier frame to `accumulation`. Returns `None` if that frame is gone.

@@ -94,6 +94,12 @@ pub struct FrameReport {
     pub pictures: Vec<Picture>,
     /// The time of each pass; empty on a device without timestamp queries.
     pub times: Vec<PassTime>,
+    /// The number of pixels that the frame rendered in those times.
+    #[cfg_attr(
+        not(feature = "viewer"),
+        expect(dead_code, reason = "only a window paces its frames")
+    )]
+    pub pixels: u32,
     /// The amount of geometry that survived culling, or `None` if it was not counted.
     pub drawn: Option<Counts>,
 }
@@ -122,6 +128,11 @@ impl<'a> Frame<'a> {
             counts_drawn: false,
             may_overlap: false,
         }
+    }
+
+    /// The number of pixels in the frame's band.
+    pub fn pixels(&self) -> u32 {
+        (self.view.scissor_end - self.view.scissor_min).element_product()
     }
 
     pub fn temporal(&self) -> Option<&Temporal> {

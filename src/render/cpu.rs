@@ -9,7 +9,7 @@ use triptych_cpu::motion::{PreviousFrame, motion_vectors};
 use triptych_cpu::oidn::Oidn;
 use triptych_cpu::path::{self, Guides};
 use triptych_cpu::shade::{self, Environment, Ground, SkyImages, TonemapSettings};
-use triptych_cpu::{CpuScene, VisibilityBuffer, denoise, taa};
+use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer, denoise, taa};
 use triptych_picture::{Aov, Picture, Values};
 use triptych_scene::{FlatScene, Revision};
 
@@ -33,7 +33,7 @@ pub struct Cpu {
     accumulation: Vec<[f32; 4]>,
     /// The denoiser's means, which are empty unless the plan denoises.
     guides: Vec<Guides>,
-    taa: History<Vec<taa::Texel>>,
+    taa: History<Vec<taa::Pixel>>,
     display: Vec<[u8; 4]>,
     display_size: UVec2,
     /// The geometry that the last frame of the whole picture drew.
@@ -84,22 +84,21 @@ impl Backend for Cpu {
         let mut times = Vec::new();
         if frame.draws() {
             self.visibility.oit_flags = if frame.sample.is_some() { plan.oit_flags } else { 0 };
-            let frozen = plan.frozen_view();
-            let stats = self.scene.draw(
-                scene,
-                &frame.view,
-                plan.culls,
-                frozen.as_ref(),
-                &mut self.visibility,
-            )?;
+            let (frozen, size) = (plan.frozen_view(), frame.view.size);
+            let mut draw = |view| {
+                self.scene.draw(scene, view, plan.culls, frozen.as_ref(), &mut self.visibility)
+            };
+            // A band's culling leaves only what is in that band.
+            let whole = View { scissor_min: UVec2::ZERO, scissor_end: size, ..frame.view };
+            let is_band = frame.view.scissor_end - frame.view.scissor_min != size;
+            let of_whole = (is_band && frame.counts_drawn).then(|| draw(&whole)).transpose()?;
+            let stats = draw(&frame.view)?;
             times.push(pass_time(VISIBILITY, "cull and bin", stats.culling));
             times.push(pass_time(VISIBILITY, "rasterize", stats.rasterizing));
-            if frame.view.scissor_end - frame.view.scissor_min == UVec2::from(plan.size) {
-                self.drawn = Counts {
-                    instances: stats.instances,
-                    clusters: stats.clusters,
-                    triangles: stats.triangles,
-                };
+            if let Some(RasterStats { instances, clusters, triangles, .. }) =
+                of_whole.or((!is_band && size == UVec2::from(plan.size)).then_some(stats))
+            {
+                self.drawn = Counts { instances, clusters, triangles };
             }
         }
         let mut is_display_stale = frame.delivery == Delivery::Display;
@@ -134,7 +133,7 @@ impl Backend for Cpu {
             let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
             pictures.push(duplicate.unwrap_or_else(|| self.take_picture(scene, plan, frame, aov)));
         }
-        Ok(Some(FrameReport { pictures, times, drawn: Some(self.drawn) }))
+        Ok(Some(FrameReport { pictures, times, pixels: frame.pixels(), drawn: Some(self.drawn) }))
     }
 
     #[cfg(feature = "viewer")]
@@ -233,18 +232,21 @@ impl Cpu {
             size: view.size,
             radiance: &self.accumulation,
             motion: &motion,
-            history: before.map(|slot| taa::History { size: slot.size, texels: &slot.images }),
-            first_frames: frame.worth,
+            history: before.map(|slot| taa::History { size: slot.size, pixels: &slot.images }),
+            sample_weights: frame.sample_weights,
             is_changing: frame.is_changing,
         };
         taa::resolve(&inputs, to);
-        self.accumulation.iter_mut().zip(to).for_each(|(color, texel)| *color = texel.color.into());
+        self.accumulation
+            .iter_mut()
+            .zip(to)
+            .for_each(|(color, pixel)| *color = pixel.resolved().into());
         Ok(())
     }
 
     fn fade(&self, &Fade { from, weights, split_row }: &Fade) -> Option<Vec<[f32; 4]>> {
         let slot = self.taa.get(Some(from))?;
-        let (history, weight) = (taa::History { size: slot.size, texels: &slot.images }, |row| {
+        let (history, weight) = (taa::History { size: slot.size, pixels: &slot.images }, |row| {
             weights[usize::from(row >= split_row)]
         });
         Some(taa::fade(history, self.display_size, &self.accumulation, weight))

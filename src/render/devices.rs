@@ -83,6 +83,11 @@ impl DeviceOptions {
 }
 
 impl DeviceInfo {
+    #[cfg(feature = "viewer")]
+    pub(crate) fn is_ray_tracing_gpu(&self) -> bool {
+        self.kind != DeviceKind::Software && (self.has(Feature::Rt) || self.has(Feature::Query))
+    }
+
     pub(super) fn new(adapter: &Adapter, disabled: &[Feature]) -> Self {
         let missing = <Feature as strum::VariantArray>::VARIANTS.iter().filter_map(|&feature| {
             let turned_off = || {

@@ -149,6 +149,11 @@ impl Method {
         })
     }
 
+    #[cfg(feature = "viewer")]
+    pub fn is_on_vulkan(&self) -> bool {
+        self.backend == BackendKind::Vulkan
+    }
+
     /// The pipelines that draw: one, or the three of a triptych.
     pub fn pipelines(&self) -> Vec<Pipeline> {
         self.layout.techniques().iter().map(|&technique| technique.pipeline()).collect()

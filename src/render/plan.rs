@@ -94,6 +94,8 @@ impl RenderPlan {
             (_, None) => (
                 settings.samples.unwrap_or(if settings.aperture > 0.0 {
                     TRACED_SAMPLES
+                } else if settings.taa {
+                    1
                 } else {
                     DIRECT_SAMPLES
                 }),

@@ -8,7 +8,7 @@ use triptych_cpu::CpuScene;
 
 use super::method::BackendKind;
 use super::vulkan::{self, Screen, Vulkan};
-use super::{DeviceOptions, Renderer, Settings, Sky, cpu};
+use super::{DeviceInfo, DeviceOptions, Renderer, Settings, Sky, cpu};
 use crate::gpu::{Device, Window};
 use crate::passes::upload::{GpuEnvironment, GpuScene};
 use crate::scene::Scene;
@@ -46,6 +46,10 @@ impl Renderer {
     /// The Vulkan device, if there is one.
     pub(crate) fn device(&self) -> Option<&Arc<Device>> {
         self.vulkan().ok().map(|vulkan| &vulkan.device)
+    }
+
+    pub(crate) fn device_info(&self) -> Option<&DeviceInfo> {
+        self.vulkan().ok().map(|vulkan| &vulkan.info)
     }
 
     /// The preloader of the backend that would render with these settings.

@@ -9,7 +9,7 @@ use super::backend::{Backend, Color, Delivery, Frame, FrameReport};
 use super::schedule::{Position, Sample, Schedule, Step};
 use super::timeline::{LastFrame, Timeline};
 use super::{Lighting, RenderPlan, diagnosis};
-use crate::passes::history::{Fade, Temporal};
+use crate::passes::history::Fade;
 
 /// The samples that a picture with TAA takes at least, if it has no history.
 const TAA_WARM_UP_SAMPLES: u32 = 16;
@@ -42,8 +42,6 @@ pub struct Session<'a> {
     timeline: Timeline,
     /// The renderer's memory of the last picture that kept history.
     last_picture: &'a mut Option<LastFrame>,
-    /// How many frames of a moving picture this one's samples are worth.
-    worth: f32,
     /// How many samples the last moving picture is worth, if the display is to fade from it.
     pub(crate) fades_from: Option<f32>,
     is_cancelled: bool,
@@ -94,7 +92,6 @@ impl<'a> Session<'a> {
             }
             _ => asked,
         };
-        let worth = (plan.samples as f32 / asked as f32).max(1.0);
         if let Some(paths) =
             plan.paths.as_mut().filter(|_| plan.has_taa && plan.lighting != Lighting::Realtime)
         {
@@ -110,7 +107,6 @@ impl<'a> Session<'a> {
             schedule,
             timeline,
             last_picture,
-            worth,
             fades_from: None,
             is_cancelled: false,
             counts_drawn: false,
@@ -231,9 +227,7 @@ impl<'a> Session<'a> {
             view,
             picture_before: has_motion.then(|| timeline.picture_before(scene, plan, &view)),
             color: match temporal {
-                Some(temporal) => {
-                    Color::Temporal(Temporal { worth: self.worth, ..temporal }.into())
-                }
+                Some(temporal) => Color::Temporal(temporal.into()),
                 None => self.color_without_resolving(sample.as_ref()),
             },
             delivery,
@@ -298,10 +292,10 @@ impl Session<'_> {
         self.schedule.set_band_pixels(self.backend.max_band_pixels(&self.plan, Some(affordable)));
     }
 
-    /// Renders the next frame without displaying it, unless it is the last.
-    pub(crate) fn step_unseen(&mut self) -> Result<()> {
+    /// Renders the next frame without displaying it, unless it is the last. Returns whether it has.
+    pub(crate) fn step_unseen(&mut self) -> Result<bool> {
         let step = self.schedule.peek().filter(|step| !step.is_last);
-        step.map_or(Ok(()), |step| self.advance(step, false))
+        step.map_or(Ok(false), |step| self.advance(step, false).map(|()| true))
     }
 
     /// The image to show after a frame, unless it is the one in device memory.

@@ -50,7 +50,7 @@ pub struct Settings {
     /// The background, shown where no surface covers a pixel.
     pub background: Background,
     /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
-    /// or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
+    /// 1 with TAA, or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
     /// this is the number of frames that warm up a picture without history; `None` means 32.
     pub samples: Option<u32>,
     /// The seed of the sample pattern.

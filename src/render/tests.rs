@@ -35,6 +35,32 @@ fn choose(device: Option<&DeviceInfo>, settings: &Settings) -> anyhow::Result<Me
 }
 
 #[test]
+fn real_time_lighting_takes_any_device_that_traces_rays_and_says_what_else_would_do() {
+    let settings =
+        |pipeline| Settings { pipeline, lighting: Lighting::Realtime, ..Settings::default() };
+    for pipeline in [Pipeline::Auto, Pipeline::Cpu] {
+        let method = choose(Some(&device(DeviceKind::Software, &[])), &settings(pipeline)).unwrap();
+        assert_eq!(method.backend, BackendKind::Vulkan);
+        for device in [None, Some(device(DeviceKind::Discrete, &[Feature::Rt, Feature::Query]))] {
+            let error = choose(device.as_ref(), &settings(pipeline)).unwrap_err();
+            assert!(format!("{error:#}").contains("path"), "{error:#}");
+        }
+    }
+}
+
+#[test]
+#[cfg(feature = "viewer")]
+fn only_a_gpu_that_traces_rays_suits_real_time_lighting() {
+    let devices = [
+        device(DeviceKind::Discrete, &[]),
+        device(DeviceKind::Integrated, &[Feature::Query]),
+        device(DeviceKind::Discrete, &[Feature::Rt, Feature::Query]),
+        device(DeviceKind::Software, &[]),
+    ];
+    assert_eq!(devices.map(|device| device.is_ray_tracing_gpu()), [true, true, false, false]);
+}
+
+#[test]
 fn auto_takes_a_gpu_that_can_do_the_job_and_never_a_software_device() {
     let (gpu, software) = (device(DeviceKind::Discrete, &[]), device(DeviceKind::Software, &[]));
     let without_rays = device(DeviceKind::Discrete, &[Feature::Rt, Feature::Query]);
@@ -112,7 +138,7 @@ fn open_panels_and_the_tracer_take_what_the_device_offers() {
 }
 
 /// The rows of each remaining frame's sample, and whether that is presented.
-fn remaining(mut schedule: Schedule) -> Vec<(Option<std::ops::Range<u32>>, bool)> {
+fn remaining(mut schedule: Schedule) -> Vec<(std::ops::Range<u32>, bool)> {
     let steps = std::iter::from_fn(|| schedule.peek().inspect(|_| schedule.advance()));
     steps.filter_map(|step| step.sample).map(|sample| (sample.rows, sample.is_presented)).collect()
 }
@@ -126,7 +152,7 @@ fn every_row_gets_each_sample_once_and_in_order() {
             (Schedule::new(size, 3, 0, band_pixels), vec![0; size[1] as usize]);
         while let Some(step) = schedule.peek() {
             let sample = step.sample.unwrap();
-            let rows = sample.rows.unwrap();
+            let rows = sample.rows;
             assert!(rows.len() == 1 || rows.len() as u32 * size[0] / 2 <= band_pixels);
             for row in rows {
                 assert_eq!(taken[row as usize], sample.index);
@@ -139,9 +165,12 @@ fn every_row_gets_each_sample_once_and_in_order() {
 }
 
 #[test]
-fn in_a_window_bands_follow_a_preview_and_only_the_last_is_denoised() {
-    let schedule = Schedule::new([1280, 720], 1, 0, 1280 * 360).for_window();
-    assert_eq!(remaining(schedule), [(None, true), (Some(0..360), false), (Some(360..720), true)]);
+fn in_a_window_bands_may_change_size_and_only_whole_or_last_samples_are_denoised() {
+    let mut schedule = Schedule::new([1280, 720], 3, 0, 1280 * 240).for_window();
+    schedule.advance();
+    schedule.set_band_pixels(u32::MAX);
+    assert_eq!(schedule.frames_left(), 3);
+    assert_eq!(remaining(schedule), [(240..720, false), (0..720, true), (0..720, true)]);
 }
 
 #[test]
@@ -149,7 +178,7 @@ fn a_cancelled_schedule_still_gives_every_row_a_sample_and_ends_with_a_presented
     let mut schedule = Schedule::new([1280, 720], 9, 0, 1280 * 240);
     schedule.advance();
     schedule.cancel();
-    assert_eq!(remaining(schedule), [(Some(240..480), false), (Some(480..720), true)]);
+    assert_eq!(remaining(schedule), [(240..480, false), (480..720, true)]);
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use glam::{DVec2, Vec4};
+use glam::{DVec2, Vec2, Vec3, Vec4};
 use triptych_scene::motion::ScenePose;
 use triptych_scene::{FlatScene, Revision, SceneSpace, SkyPlacement};
 
@@ -39,7 +39,7 @@ pub struct LastFrame {
 struct Surroundings {
     sky: Sky,
     placement: SkyPlacement,
-    sun: (glam::Vec3, f32),
+    sun: (Vec3, f32),
     ground_height: Option<f64>,
     background: Background,
     bounces: Option<u32>,
@@ -116,7 +116,10 @@ impl Timeline {
             jitter_change: jitter(last.unwrap_or(&frame)) - jitter(&frame),
             has_changed: frame.calm_frames == 0,
             is_changing: frame.calm_frames < RESPONSE_FRAMES,
-            worth: 1.0,
+            sample_weights: match plan.samples {
+                samples @ 2.. if !plan.is_realtime() => Vec4::splat(samples as f32 / 4.0),
+                _ => Vec4::AXES[jitter(&frame).cmpge(Vec2::ZERO).bitmask() as usize],
+            },
         };
         (temporal, frame)
     }

@@ -21,6 +21,7 @@ impl App {
 
     fn try_act(&mut self, action: Action) -> Result<()> {
         let choices = &mut self.choices;
+        choices.shows_status = action != Action::Dismiss;
         let height = f64::from(choices.settings.size[1].max(1));
         match action {
             Action::Orbit(drag) => choices.move_camera(|orbit, _| orbit.orbit(drag / height)),
@@ -42,19 +43,22 @@ impl App {
                 }
             }
             Action::Lighting(lighting) => {
-                let lighting = lighting.unwrap_or(match choices.settings.lighting {
-                    Lighting::Direct => Lighting::Hybrid,
-                    Lighting::Hybrid => Lighting::Path,
-                    Lighting::Path => Lighting::Realtime,
-                    Lighting::Realtime => Lighting::Direct,
-                });
                 let pipeline =
                     if choices.is_auto { Pipeline::Auto } else { choices.settings.pipeline };
-                self.viewport.resolve(&Settings {
-                    lighting,
-                    pipeline,
-                    ..choices.settings.clone()
-                })?;
+                let check = |lighting| {
+                    self.viewport.resolve(&Settings {
+                        lighting,
+                        pipeline,
+                        ..choices.settings.clone()
+                    })
+                };
+                let lighting = lighting.unwrap_or_else(|| match choices.settings.lighting {
+                    Lighting::Direct => Lighting::Hybrid,
+                    Lighting::Hybrid => Lighting::Path,
+                    Lighting::Path if check(Lighting::Realtime).is_ok() => Lighting::Realtime,
+                    Lighting::Path | Lighting::Realtime => Lighting::Direct,
+                });
+                check(lighting)?;
                 choices.set_lighting(lighting);
                 choices.resolve_pipeline(&self.viewport)?;
                 if !self.viewport.collects_stats {

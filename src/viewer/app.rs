@@ -11,7 +11,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{ActiveScene, Choices, LodState, Metering};
+use super::choices::{ActiveScene, Choices, LodState, Metering, default_lighting};
 use super::controls::{Action, Controls};
 use super::loading::Loading;
 use super::notices::{self, Notices};
@@ -60,6 +60,7 @@ impl App {
             lod_error,
             initial_animation,
             mut settings,
+            chooses_lighting,
             meters_exposure,
             aov,
             device,
@@ -75,6 +76,9 @@ impl App {
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
         let viewport = Viewport::new(&device, &settings, window.clone())?;
+        if chooses_lighting && let Some(device) = viewport.renderer.device_info() {
+            settings.lighting = default_lighting(device, &settings);
+        }
         let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
         settings.pipeline = viewport.resolve(&settings)?[0];
         let as_triptych = Settings {
@@ -103,6 +107,7 @@ impl App {
             skies,
             shows_panel,
             shows_help: false,
+            shows_status: true,
         };
         choices.set_lighting(choices.settings.lighting);
 
@@ -231,13 +236,15 @@ impl App {
             self.notices.report_error(error);
             false
         }) {
-            self.viewport.follow_pose();
+            self.viewport.restart();
             self.picked = None;
         }
         self.choices.resolve_lod_error(self.loading.waker());
-        // An error in metering also stops the frame from rendering, and is reported there.
-        _ = self.choices.meter(&mut self.viewport);
-        self.pick();
+        if !self.viewport.announce_compilation(self.choices.content()) {
+            // An error in metering also stops the frame from rendering, and is reported there.
+            _ = self.choices.meter(&mut self.viewport);
+            self.pick();
+        }
 
         let shapes = self.run_ui()?;
         self.choices.resolve_lod_error(self.loading.waker());
@@ -245,6 +252,9 @@ impl App {
             WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
         self.viewport.draw(self.choices.content(), &layout)?;
+        if self.painter.is_none() {
+            self.set_title();
+        }
         self.save_pending();
         if self.next_due().is_none()
             && self.loading.progress().is_none()
@@ -286,6 +296,9 @@ impl App {
         } else if let Some(triptych) = settings.triptych {
             let panels = &panels_of(triptych.pipelines, report.last_times());
             labels::draw(ui.painter(), view, panels, triptych.shows_difference);
+        }
+        if let Some(status) = self.status().filter(|_| self.choices.shows_status) {
+            notices::status(ui, view, status);
         }
         if self.viewport.collects_stats {
             let mut requests = Vec::new();
@@ -371,8 +384,23 @@ impl App {
         }
     }
 
+    /// The status line: the pipeline, the lighting, the frame time and the picture's progress.
+    fn status(&self) -> Option<String> {
+        let report = &self.viewport.report;
+        let content = self.choices.content().filter(|_| report.draw_error.is_none())?;
+        let pipelines =
+            Vec::from_iter(content.settings.pipelines().iter().map(ToString::to_string));
+        let mut parts = vec![pipelines.join(", "), content.settings.lighting.to_string()];
+        parts.extend(report.frame_ms.map(|milliseconds| format!("{milliseconds:.1} ms")));
+        parts.push(self.viewport.progress(content));
+        Some(parts.join("  ·  "))
+    }
+
+    /// Names the model in the window's title. A window without a UI has its status line there too.
     fn set_title(&self) {
         let name = super::loader::Request::Model(self.choices.model.clone(), None).name();
-        self.window.set_title(&format!("Triptych - {}", name.replace('\0', " ")));
+        let status = self.status().filter(|_| self.painter.is_none());
+        let status = status.map(|status| format!(" - {status}")).unwrap_or_default();
+        self.window.set_title(&format!("Triptych - {}{status}", name.replace('\0', " ")));
     }
 }

@@ -12,7 +12,7 @@ use super::orbit::Orbit;
 use super::playback::Playback;
 use super::viewport::{Content, Viewport};
 use crate::camera::Camera;
-use crate::render::{Counts, Lighting, Pipeline, Settings, Sky, Triptych};
+use crate::render::{Counts, DeviceInfo, Lighting, Pipeline, Settings, Sky, Triptych};
 use crate::scene::{LoadOptions, Scene};
 
 /// The default samples per pixel. They are high, as a still camera leaves time to accumulate.
@@ -44,6 +44,8 @@ pub struct Choices {
     pub skies: Vec<Sky>,
     pub shows_panel: bool,
     pub shows_help: bool,
+    /// Whether the status line shows. Dismissing it hides it until the next action.
+    pub shows_status: bool,
 }
 
 /// A loaded scene, with its animation playback and its camera.
@@ -62,6 +64,14 @@ impl ActiveScene {
     pub fn next_due(&self) -> Option<Instant> {
         self.playback.next_due()
     }
+}
+
+/// The lighting that the viewer starts with: real-time lighting on a GPU that traces rays, unless the
+/// settings ask for what that would hide or refuse.
+pub fn default_lighting(device: &DeviceInfo, settings: &Settings) -> Lighting {
+    let is_plain =
+        settings.pipeline != Pipeline::Cpu && settings.lod_error == 0.0 && settings.aperture == 0.0;
+    if device.is_ray_tracing_gpu() && is_plain { Lighting::Realtime } else { Lighting::Direct }
 }
 
 /// The model of a scene that has been loaded from one file.
@@ -170,9 +180,9 @@ pub struct Metering {
     /// Whether the user wants auto exposure. `None` turns it on if the scene has lights or the
     /// lighting is traced.
     pub is_wanted: Option<bool>,
-    /// The lighting that the current exposure was metered for. Neither the camera nor an animation
+    /// The lighting that the current exposure was metered for, and whether it had a sun. Neither the camera nor an animation
     /// invalidates it, so the image does not flicker.
-    pub metered_for: Option<(Lighting, Sky)>,
+    pub metered_for: Option<(Lighting, Sky, bool)>,
 }
 
 impl Metering {

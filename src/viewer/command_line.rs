@@ -7,7 +7,7 @@ use triptych_scene::rig::Clip;
 
 use super::choices::Choices;
 use super::playback::Playback;
-use crate::render::{Background, DeviceOptions, Settings, Sky};
+use crate::render::{Background, Denoiser, DeviceOptions, Settings, Sky};
 
 /// The command line, quoted for a POSIX shell. Flags at `render`'s defaults are left out.
 pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> String {
@@ -54,7 +54,10 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
     );
     flag("bounces", settings.bounces.map(|bounces| bounces.to_string()));
     flag("clamp", settings.clamp.map(|clamp| clamp.to_string()));
-    if settings.denoise && settings.has_traced_lighting() {
+    if settings.denoise
+        && settings.has_traced_lighting()
+        && (!settings.is_realtime() || settings.denoiser == Denoiser::None)
+    {
         flag("denoise", switch(true));
         flag(
             "denoiser",

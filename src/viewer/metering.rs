@@ -25,7 +25,8 @@ impl Choices {
             self.invalidate_exposure();
             return Ok(());
         }
-        let light = Some((self.settings.lighting, self.settings.sky.clone()));
+        let light =
+            Some((self.settings.lighting, self.settings.sky.clone(), self.settings.sun.is_some()));
         let Some(content) = self.content().filter(|_| self.metering.metered_for != light) else {
             return Ok(());
         };

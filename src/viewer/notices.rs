@@ -1,15 +1,17 @@
-//! The overlays on the viewport: errors, toasts, loading progress and help.
+//! The overlays on the viewport: the status line, errors, toasts, loading progress and help.
 
 use std::fmt::Display;
 use std::time::{Duration, Instant};
 
-use egui::{Align2, Area, Color32, Context, Frame, Grid, ProgressBar, Rect, Ui, vec2};
+use egui::{Align2, Area, Color32, Context, FontId, Frame, Grid, ProgressBar, Rect, Ui, vec2};
 
 use super::controls::HELP;
 use super::loader::Step;
 use crate::flags::name_flags;
 
 const TOAST_DURATION: Duration = Duration::from_secs(3);
+/// The width in points that the status line needs.
+const MIN_STATUS_WIDTH: f32 = 280.0;
 
 #[derive(Default)]
 pub struct Notices {
@@ -61,6 +63,19 @@ impl Notices {
             });
         }
     }
+}
+
+/// Draws the status line in the bottom left corner of the viewport, unless that is too narrow for it.
+pub fn status(ui: &Ui, view: Rect, text: String) {
+    if view.width() < MIN_STATUS_WIDTH {
+        return;
+    }
+    let painter = ui.painter().with_clip_rect(view);
+    let galley = painter.layout_no_wrap(text, FontId::proportional(11.0), Color32::from_gray(220));
+    let margin = vec2(4.0, 1.0);
+    let plate = Align2::LEFT_BOTTOM.anchor_size(view.left_bottom(), galley.size() + 2.0 * margin);
+    painter.rect_filled(plate, 0.0, Color32::from_black_alpha(150));
+    painter.galley(plate.min + margin, galley, Color32::WHITE);
 }
 
 pub fn progress(context: &Context, view: Rect, name: &str, Step(label, fraction): Step) {

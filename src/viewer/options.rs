@@ -16,6 +16,8 @@ pub struct Options {
     /// settings rule out LODs.
     pub lod_error: Option<f32>,
     pub settings: Settings,
+    /// Whether the viewer picks the lighting that suits the device, as the user has named none.
+    pub chooses_lighting: bool,
     /// Whether auto exposure is on. `None` turns it on for a model with lights or traced lighting.
     pub meters_exposure: Option<bool>,
     pub aov: Aov,

@@ -2,14 +2,13 @@
 
 use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
 use strum::VariantArray;
-use triptych_picture::Aov;
 
 use super::choices::{Choices, model_of};
 use super::controls::Action;
 use super::loader::Request;
 use super::pick::Hit;
-use super::plot;
 use super::viewport::Viewport;
+use super::{light_controls, plot};
 use crate::flags::name_flags;
 use crate::render::{Background, Counts, Pipeline};
 
@@ -41,6 +40,7 @@ impl Panel<'_> {
             section(ui, "Animation", |ui| active.playback.show(ui, model_of(&active.scene)));
         }
         section(ui, "Picture", |ui| self.picture(ui));
+        section(ui, "Light", |ui| light_controls::show(ui, &mut self.choices.settings));
         section(ui, "Culling", |ui| self.culling(ui));
         section(ui, "Under the cursor", |ui| self.cursor(ui));
         section(ui, "Memory", |ui| self.memory(ui));
@@ -115,7 +115,7 @@ impl Panel<'_> {
                 (lighting != settings.lighting).then_some(Action::Lighting(Some(lighting))),
             );
             ui.end_row();
-            if settings.has_traced_lighting() {
+            if settings.has_traced_lighting() && !settings.is_realtime() {
                 ui.label("");
                 ui.checkbox(&mut settings.denoise, "Denoise");
                 ui.end_row();
@@ -175,13 +175,6 @@ impl Panel<'_> {
                 metering.is_wanted = Some(is_metering);
             }
             ui.end_row();
-
-            ui.label("Samples");
-            ui.label(match self.viewport.samples() {
-                (_, ..=1) if *aov != Aov::Color || settings.shows_difference() => "1".into(),
-                (taken, ..=1) => format!("{taken} of {}", settings.samples.unwrap_or_default()),
-                (_, resolution_divisor) => format!("moving, at 1/{resolution_divisor} size"),
-            });
         });
     }
 

@@ -1,33 +1,43 @@
-//! Progressive refinement and dynamic resolution: when the picture starts again, and at what size.
+//! What the window renders next: the frames of a moving picture, at a size that keeps up with the
+//! camera, and then the samples of the picture at rest, as many at a time as the device has time for.
 
 use std::time::{Duration, Instant};
 
 use triptych_picture::Aov;
 
-use crate::render::{Denoiser, Schedule, Settings, Tonemap};
+use crate::render::{Denoiser, Lighting, Schedule, Settings, Tonemap};
 
 /// How long the camera must keep still before a downscaled picture is redrawn at full resolution.
 const SETTLE_DELAY: Duration = Duration::from_millis(200);
-/// The time that a frame may take while the camera moves.
-const MOVING_FRAME_BUDGET_MS: f64 = 33.0;
+/// The time that the rendering of one window frame may take.
+pub const FRAME_BUDGET: Duration = Duration::from_millis(33);
 /// Beyond this divisor, a frame is bound by geometry and not by pixels.
 const MAX_RESOLUTION_DIVISOR: u32 = 4;
+/// The moving frames that follow a change under traced light, so that the picture is clean when it rests.
+const TRACED_MOVING_FRAMES: u32 = 8;
+/// The samples that the last moving frame is taken to be worth, with direct and with traced light.
+const MOVING_WORTH: [f32; 2] = [4.0, 64.0];
 
 #[derive(Default)]
 pub struct Refinement {
-    /// The schedule of the picture's session, or `None` if that is yet to start.
+    /// The schedule of the resting picture's session, or `None` if that is yet to start.
     pub schedule: Option<Schedule>,
-    /// The settings and AOV of the frames accumulated so far.
+    /// The settings and AOV of the frames so far.
     request: Option<(Settings, Aov)>,
-    /// The ratio of the window's resolution to the picture's, along each axis.
+    is_resting: bool,
+    /// The frames of a moving picture that are still to come. Real-time lighting has no others.
+    moving_frames: u32,
+    /// The ratio of the window's resolution to that of the last moving frame, along each axis.
     resolution_divisor: u32,
     /// The resolution divisor that would keep a moving camera within the frame budget.
     moving_divisor: u32,
+    /// The pixels of the resting picture that the device can render within the frame budget.
+    pub affordable_pixels: u32,
     moved_at: Option<Instant>,
 }
 
 impl Refinement {
-    /// Restarts if the request has changed, or the camera has come to rest. Returns whether the
+    /// Restarts if the request has changed, and comes to rest when it is time to. Returns whether the
     /// request has changed.
     pub fn set_request(&mut self, settings: &Settings, aov: Aov, now: Instant) -> bool {
         // Tone mapping follows accumulation, so a change to it keeps the samples.
@@ -35,72 +45,141 @@ impl Refinement {
             Some((Settings { exposure: 0.0, tonemap: Tonemap::None, ..settings.clone() }, aov));
         let is_new = self.request != request;
         if is_new {
-            let has_moved = self.request.as_ref().is_some_and(|(previous, _)| {
-                previous.camera != settings.camera || previous.size != settings.size
-            });
-            self.resolution_divisor = if has_moved { self.moving_divisor.max(1) } else { 1 };
-            (self.request, self.moved_at, self.schedule) = (request, Some(now), None);
-        } else if self.is_downscaled()
-            && self.moved_at.is_some_and(|then| then + SETTLE_DELAY <= now)
+            let cost_of =
+                |(settings, aov): &(Settings, Aov)| (settings.lighting, settings.pipeline, *aov);
+            let costs_otherwise =
+                self.request.as_ref().map(cost_of) != request.as_ref().map(cost_of);
+            self.request = request;
+            if costs_otherwise {
+                // A traced frame of unknown cost could block the window for seconds.
+                self.moving_divisor = if self.is_traced() { MAX_RESOLUTION_DIVISOR } else { 1 };
+                self.affordable_pixels = 0;
+            }
+            self.restart(now);
+        } else if !self.is_resting
+            && self.moving_frames == 0
+            && self.rests_at().is_some_and(|then| then <= now)
         {
-            (self.resolution_divisor, self.schedule) = (1, None);
+            self.is_resting = true;
+            if self.is_realtime() {
+                self.moving_frames = settings.samples.unwrap_or(1);
+            }
         }
         is_new
     }
 
-    /// Restarts for a scene that has moved, which the settings do not show.
-    pub fn note_motion(&mut self, now: Instant) {
-        (self.resolution_divisor, self.moved_at, self.schedule) =
-            (self.moving_divisor.max(1), Some(now), None);
+    /// Starts again with a moving picture, for a change that the settings may not show.
+    pub fn restart(&mut self, now: Instant) {
+        self.moving_frames = if self.is_traced() { TRACED_MOVING_FRAMES } else { 1 };
+        (self.is_resting, self.moved_at, self.schedule) = (false, Some(now), None);
     }
 
-    /// The settings to render with: while the camera moves, perhaps one sample of fewer pixels.
-    pub fn scaled(&self, settings: &Settings) -> Settings {
-        let size = settings.size.map(|side| side.div_ceil(self.resolution_divisor.max(1)));
+    /// Whether the frames are those of a moving picture, and not the samples of a session.
+    pub fn is_temporal(&self) -> bool {
+        !self.is_resting || self.is_realtime()
+    }
+
+    /// Chooses the size of the moving frame that is about to be rendered, and counts that frame.
+    pub fn begin_moving_frame(&mut self) {
+        self.resolution_divisor = if self.is_resting { 1 } else { self.moving_divisor };
+        self.moving_frames -= 1;
+    }
+
+    /// The settings to render with. A moving picture has one sample and TAA, and in the place of traced
+    /// light real-time lighting, or on the CPU the denoiser.
+    pub fn settings(&self, settings: &Settings, is_on_vulkan: bool) -> Settings {
+        let (is_replaced, settings) = (self.is_traced() && !self.is_realtime(), settings.clone());
+        if !self.is_temporal() {
+            return Settings { taa: false, ..settings };
+        }
         Settings {
-            size,
-            samples: if self.is_downscaled() { Some(1) } else { settings.samples },
-            denoiser: if self.is_downscaled() { Denoiser::Atrous } else { settings.denoiser },
-            ..settings.clone()
+            size: settings.size.map(|side| side.div_ceil(self.resolution_divisor())),
+            lighting: if is_replaced && is_on_vulkan {
+                Lighting::Realtime
+            } else {
+                settings.lighting
+            },
+            samples: Some(1),
+            history: true,
+            taa: settings.taa || !self.is_realtime(),
+            denoise: is_replaced,
+            denoiser: if is_replaced { Denoiser::Atrous } else { settings.denoiser },
+            aperture: 0.0,
+            ..settings
         }
     }
 
-    pub fn resolution_divisor(&self) -> u32 {
-        self.resolution_divisor
+    /// The samples that the last moving frame is worth, as the resting picture fades in over it.
+    pub fn moving_worth(&self) -> f32 {
+        MOVING_WORTH[usize::from(self.is_traced())] / self.resolution_divisor.max(1) as f32
     }
 
-    /// Whether there is a frame to render now. A downscaled picture gets only its first.
-    pub fn wants_frame(&self) -> bool {
-        self.schedule.as_ref().is_none_or(|schedule| {
-            if self.is_downscaled() {
-                schedule.frames_done() == 0
-            } else {
-                schedule.frames_left() > 0
-            }
+    /// The ratio of the window's resolution to the picture's, along each axis.
+    pub fn resolution_divisor(&self) -> u32 {
+        if self.is_temporal() { self.resolution_divisor.max(1) } else { 1 }
+    }
+
+    /// The samples that the resting picture has, or with real-time lighting its frames. `None` while it moves.
+    pub fn samples(&self) -> Option<u32> {
+        let (settings, _) = self.request.as_ref().filter(|_| self.is_resting)?;
+        Some(match self.is_realtime() {
+            true => settings.samples.unwrap_or(1) - self.moving_frames,
+            false => self.schedule.as_ref().map_or(0, Schedule::samples_done),
         })
+    }
+
+    /// Whether there is a frame to render now.
+    pub fn wants_frame(&self) -> bool {
+        if self.is_temporal() { self.moving_frames > 0 } else { !self.has_frames_left(0) }
     }
 
     /// Whether exactly this many more frames will finish the picture.
     pub fn has_frames_left(&self, frames: u32) -> bool {
-        !self.is_downscaled()
-            && self.schedule.as_ref().is_some_and(|schedule| schedule.frames_left() == frames)
+        let left = if self.is_realtime() {
+            Some(self.moving_frames)
+        } else {
+            self.schedule.as_ref().map(Schedule::frames_left)
+        };
+        self.is_resting && left == Some(frames)
     }
 
     /// When there is next a frame to render, unless the picture is finished.
     pub fn next_due(&self) -> Option<Instant> {
-        let wait = if self.wants_frame() { Duration::ZERO } else { SETTLE_DELAY };
-        self.moved_at.filter(|_| !self.has_frames_left(0)).map(|moved_at| moved_at + wait)
+        if self.wants_frame() {
+            self.moved_at
+        } else {
+            self.rests_at().filter(|_| !self.is_resting)
+        }
     }
 
-    /// Adapts the resolution divisor for a moving camera to the time that a frame took.
-    pub fn record_frame_time(&mut self, milliseconds: f64) {
-        let wanted =
-            f64::from(self.resolution_divisor) * (milliseconds / MOVING_FRAME_BUDGET_MS).sqrt();
-        self.moving_divisor = (wanted.ceil() as u32).clamp(1, MAX_RESOLUTION_DIVISOR);
+    /// Adapts the size of the next frames to the time that one of this many pixels took.
+    pub fn record_frame_time(&mut self, milliseconds: f64, pixels: u32) {
+        let load = milliseconds / (FRAME_BUDGET.as_secs_f64() * 1e3);
+        if self.is_temporal() {
+            let wanted = f64::from(self.resolution_divisor()) * load.sqrt();
+            self.moving_divisor = (wanted.ceil() as u32).clamp(1, MAX_RESOLUTION_DIVISOR);
+        } else {
+            // A band of sky says little of the next, so the work only doubles from frame to frame.
+            let limit = self.affordable_pixels.max(pixels).saturating_mul(2);
+            self.affordable_pixels = ((f64::from(pixels) / load) as u32).min(limit);
+        }
     }
 
-    fn is_downscaled(&self) -> bool {
-        self.resolution_divisor > 1
+    fn rests_at(&self) -> Option<Instant> {
+        let is_slow_to_redraw = self.resolution_divisor > 1;
+        self.moved_at.map(|then| if is_slow_to_redraw { then + SETTLE_DELAY } else { then })
+    }
+
+    fn is_traced(&self) -> bool {
+        self.request
+            .as_ref()
+            .is_some_and(|(settings, aov)| *aov == Aov::Color && settings.has_traced_lighting())
+    }
+
+    fn is_realtime(&self) -> bool {
+        self.request
+            .as_ref()
+            .is_some_and(|(settings, aov)| *aov == Aov::Color && settings.is_realtime())
     }
 }
 
@@ -108,62 +187,92 @@ impl Refinement {
 mod tests {
     use super::*;
 
-    fn from(x: f64) -> Settings {
-        let mut settings = Settings { samples: Some(4), ..Settings::default() };
+    fn from(x: f64, lighting: Lighting) -> Settings {
+        let mut settings = Settings { samples: Some(4), lighting, ..Settings::default() };
         settings.camera.eye = Some([x, 0.0, 1.0]);
         settings
     }
 
-    /// Runs the frames that are wanted, and returns the picture's size and their number.
-    fn run(refinement: &mut Refinement) -> ([u32; 2], u32) {
-        let Settings { size, samples, .. } = refinement.scaled(&from(0.0));
-        refinement
-            .schedule
-            .get_or_insert_with(|| Schedule::new(size, samples.unwrap(), 0, u32::MAX));
-        let mut frames = 0;
-        while refinement.wants_frame() {
-            refinement.schedule.as_mut().unwrap().advance();
-            frames += 1;
+    /// Runs the frames that are due by `until`, on a device that takes this long for a whole picture.
+    /// Returns the width and the lighting of each.
+    fn run(
+        refinement: &mut Refinement,
+        settings: &Settings,
+        [now, until]: [Instant; 2],
+        milliseconds: f64,
+    ) -> Vec<(u32, Lighting)> {
+        let mut frames = Vec::new();
+        refinement.set_request(settings, Aov::Color, now);
+        while refinement.next_due().is_some_and(|due| due <= until) {
+            refinement.set_request(settings, Aov::Color, until);
+            if refinement.is_temporal() {
+                refinement.begin_moving_frame();
+            } else {
+                refinement
+                    .schedule
+                    .get_or_insert_with(|| Schedule::new(settings.size, 4, 0, u32::MAX))
+                    .advance();
+            }
+            let Settings { size: [width, height], lighting, .. } =
+                refinement.settings(settings, true);
+            refinement.record_frame_time(
+                milliseconds * (f64::from(width) / 1280.0).powi(2),
+                width * height,
+            );
+            frames.push((width, lighting));
         }
-        (size, frames)
+        frames
     }
 
     #[test]
     fn a_resting_camera_takes_its_samples_and_keeps_them_through_a_change_of_exposure() {
-        let (mut refinement, now) = (Refinement::default(), Instant::now());
-        refinement.set_request(&from(0.0), Aov::Color, now);
-        assert_eq!(run(&mut refinement), ([1280, 720], 4));
-        refinement.set_request(
-            &Settings { exposure: 1.0, ..from(0.0) },
-            Aov::Color,
-            now + SETTLE_DELAY,
+        let (mut refinement, now, settings) =
+            (Refinement::default(), Instant::now(), from(0.0, Lighting::Direct));
+        assert_eq!(run(&mut refinement, &settings, [now; 2], 5.0), [(1280, Lighting::Direct); 5]);
+        assert_eq!(
+            run(
+                &mut refinement,
+                &Settings { exposure: 1.0, ..settings },
+                [now + SETTLE_DELAY; 2],
+                5.0
+            ),
+            []
         );
-        assert_eq!((refinement.wants_frame(), refinement.next_due()), (false, None));
+        assert!(refinement.has_frames_left(0));
     }
 
     #[test]
-    fn only_a_slow_device_draws_a_moving_camera_coarsely_and_only_until_it_rests() {
-        for (milliseconds, moving, resting_frames) in
-            [(5.0, ([1280, 720], 4), 0), (120.0, ([640, 360], 1), 4)]
-        {
-            let (mut refinement, now) = (Refinement::default(), Instant::now());
-            refinement.set_request(&from(0.0), Aov::Color, now);
-            refinement.record_frame_time(milliseconds);
-            refinement.set_request(&from(1.0), Aov::Color, now);
-            assert_eq!(run(&mut refinement), moving);
-            refinement.set_request(&from(1.0), Aov::Color, refinement.next_due().unwrap_or(now));
-            assert_eq!(run(&mut refinement), ([1280, 720], resting_frames));
-            assert!(refinement.has_frames_left(0));
-        }
+    fn a_slow_device_draws_a_moving_camera_or_scene_coarsely_and_only_until_it_rests() {
+        let (mut refinement, now, direct) =
+            (Refinement::default(), Instant::now(), Lighting::Direct);
+        run(&mut refinement, &from(0.0, direct), [now; 2], 120.0);
+        assert_eq!(run(&mut refinement, &from(1.0, direct), [now; 2], 120.0), [(640, direct)]);
+        refinement.restart(now);
+        assert_eq!(run(&mut refinement, &from(1.0, direct), [now; 2], 120.0), [(640, direct)]);
+        assert_eq!(
+            run(&mut refinement, &from(1.0, direct), [now, now + SETTLE_DELAY], 120.0),
+            [(1280, direct); 4]
+        );
     }
 
     #[test]
-    fn a_slow_device_plays_an_animation_coarsely() {
+    fn paths_follow_real_time_frames_that_start_small() {
         let (mut refinement, now) = (Refinement::default(), Instant::now());
-        refinement.set_request(&from(0.0), Aov::Color, now);
-        refinement.record_frame_time(120.0);
-        refinement.note_motion(now);
-        refinement.set_request(&from(0.0), Aov::Color, now + SETTLE_DELAY / 10);
-        assert_eq!(run(&mut refinement), ([640, 360], 1));
+        let frames = run(&mut refinement, &from(0.0, Lighting::Path), [now; 2], 5.0);
+        let expected = [
+            &[(320, Lighting::Realtime)][..],
+            &[(1280, Lighting::Realtime); 7],
+            &[(1280, Lighting::Path); 4],
+        ];
+        assert_eq!(frames, expected.concat());
+    }
+
+    #[test]
+    fn the_work_of_a_window_frame_follows_the_measured_time() {
+        let (mut refinement, now) = (Refinement::default(), Instant::now());
+        run(&mut refinement, &from(0.0, Lighting::Path), [now; 2], 3.3);
+        assert_eq!(refinement.affordable_pixels.div_ceil(1280 * 720), 10);
+        refinement.record_frame_time(330.0, 1280 * 720);
+        assert_eq!(refinement.affordable_pixels.div_ceil(1280), 72);
     }
 }

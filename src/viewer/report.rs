@@ -10,10 +10,12 @@ use crate::render::Counts;
 
 #[derive(Default)]
 pub struct Report {
-    /// The number of frames that have been presented.
+    /// The number of frames that have been presented, or rendered between two that were.
     pub frames: u64,
     /// The pass timings of the latest frames that accumulated a sample, oldest first.
     pub history: VecDeque<Vec<PassTime>>,
+    /// The time that the latest of those frames took, in milliseconds.
+    pub frame_ms: Option<f64>,
     /// The amount of geometry that survives culling, or `None` until it has been counted.
     pub cull_stats: Option<Counts>,
     pub memory_stats: MemoryStats,

@@ -1,4 +1,5 @@
-//! The picture in the window. It gains one sample a frame, until it equals a headless render.
+//! The picture in the window. It is a moving picture while anything changes, and at rest it gains samples
+//! until it equals a headless render.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,8 +9,9 @@ use anyhow::Result;
 use glam::UVec2;
 use triptych_picture::{Aov, Picture};
 
+use super::compilation::Compilation;
 use super::pick::{self, Hit};
-use super::refinement::Refinement;
+use super::refinement::{FRAME_BUDGET, Refinement};
 use super::report::Report;
 use super::soft_screen::SoftScreen;
 use crate::gpu::Window;
@@ -37,6 +39,7 @@ pub struct Viewport {
     presenter: Presenter,
     pub renderer: Renderer,
     refinement: Refinement,
+    compilation: Compilation,
     /// The RenderDoc capture. While `is_capturing`, it records the frame that finishes the picture.
     capture: Option<Capture>,
     is_capturing: bool,
@@ -80,6 +83,7 @@ impl Viewport {
             presenter,
             renderer,
             refinement: Refinement::default(),
+            compilation: Compilation::default(),
             is_capturing: capture.is_some(),
             capture,
             has_cull_stats: false,
@@ -118,22 +122,43 @@ impl Viewport {
         Ok(capture.save()?.then(|| capture.path.clone()))
     }
 
-    /// Restarts accumulation for a scene that has moved, at the resolution used for a moving camera.
-    pub fn follow_pose(&mut self) {
-        self.restart();
-        self.refinement.note_motion(Instant::now());
-    }
-
-    /// Restarts accumulation from the first sample.
+    /// Starts the picture again, for a change that the settings do not show.
     pub fn restart(&mut self) {
-        (self.refinement.schedule, self.report.draw_error) = (None, None);
+        self.refinement.restart(Instant::now());
+        self.report.draw_error = None;
     }
 
-    /// The number of samples that have been accumulated, and the resolution divisor.
-    pub fn samples(&self) -> (u32, u32) {
-        let samples =
-            self.refinement.schedule.as_ref().map_or(0, |schedule| schedule.samples_done());
-        (samples, self.refinement.resolution_divisor())
+    /// How far the picture has come, in words.
+    pub fn progress(&self, Content { settings, aov, .. }: Content) -> String {
+        let unit = if settings.is_realtime() { "frames" } else { "samples" };
+        match (self.refinement.samples(), self.refinement.resolution_divisor()) {
+            _ if self.compilation.is_announced() => "compiling".into(),
+            (None, 1) => "moving".into(),
+            (None, divisor) => format!("moving, at 1/{divisor} size"),
+            _ if aov != Aov::Color || settings.shows_difference() => "1 sample".into(),
+            (Some(taken), _) => {
+                format!("{taken} of {} {unit}", settings.samples.unwrap_or_default())
+            }
+        }
+    }
+
+    /// Returns whether the next frame may stall on compiling shaders, in which case it only says so.
+    pub fn announce_compilation(&mut self, content: Option<Content>) -> bool {
+        let Some(content) = content else { return false };
+        if self.refinement.set_request(content.settings, content.aov, Instant::now()) {
+            self.report.draw_error = None;
+        }
+        let settings = self.frame_settings(content.settings);
+        self.is_on_vulkan(&settings)
+            && self.compilation.announce(content.scene, &settings, content.aov)
+    }
+
+    fn is_on_vulkan(&self, settings: &Settings) -> bool {
+        self.renderer.method(settings).is_ok_and(|method| method.is_on_vulkan())
+    }
+
+    fn frame_settings(&self, settings: &Settings) -> Settings {
+        self.refinement.settings(settings, self.is_on_vulkan(settings))
     }
 
     pub fn is_finished(&self) -> bool {
@@ -148,14 +173,14 @@ impl Viewport {
 
     /// Draws and presents one frame. An error that affects only the picture goes into the report.
     pub fn draw(&mut self, content: Option<Content>, layout: &WindowLayout) -> Result<()> {
-        if content.is_some_and(|content| {
-            self.refinement.set_request(content.settings, content.aov, Instant::now())
-        }) {
-            self.report.draw_error = None;
-        }
-        let content = content.filter(|_| self.report.draw_error.is_none());
+        // The UI has been laid out before any change that the panel has just made.
+        let has_notice = self.compilation.is_announced();
+        self.announce_compilation(content);
+        let (content, may_render) =
+            (content.filter(|_| self.report.draw_error.is_none()), !self.compilation.is_pending());
         // Starting the session gives the number of its frames. An error comes again below.
         let captures_frame = self.is_capturing
+            && may_render
             && content.is_some_and(|content| self.in_session(content, |_| Ok(())).is_ok())
             && self.refinement.has_frames_left(1);
 
@@ -165,6 +190,9 @@ impl Viewport {
             self.draw_and_present(content, layout)
         });
         self.capture = capture;
+        if self.compilation.advance(has_notice) {
+            self.redraw_at = Some(Instant::now());
+        }
         if !is_up_to_date? {
             self.redraw_at = Some(Instant::now() + ACQUIRE_RETRY_DELAY);
         }
@@ -196,7 +224,8 @@ impl Viewport {
             Presenter::Software(_) => None,
         };
         let is_drawn = content.is_some_and(|content| {
-            self.refine(content).inspect_err(|error| self.report.fail(error)).is_ok()
+            self.compilation.is_pending()
+                || self.refine(content).inspect_err(|error| self.report.fail(error)).is_ok()
         });
         self.report.frames += 1;
         let picture = self.host_picture.as_ref().filter(|_| is_drawn);
@@ -216,19 +245,34 @@ impl Viewport {
     /// Renders the picture's next frame, or if it has none whatever the tone or the panel lack.
     fn refine(&mut self, content: Content) -> Result<()> {
         let steps = self.refinement.wants_frame();
+        let (is_temporal, schedule) = (self.refinement.is_temporal(), &self.refinement.schedule);
         self.has_cull_stats &=
-            self.refinement.schedule.as_ref().is_some_and(|schedule| schedule.frames_done() > 0);
+            !steps || schedule.as_ref().is_some_and(|schedule| schedule.frames_done() > 0);
         let counts_drawn = self.collects_stats && !self.has_cull_stats;
         let tone = (content.settings.tonemap, content.settings.exposure);
         if !steps && !counts_drawn && (tone == self.tone || content.aov != Aov::Color) {
             return Ok(());
         }
-        let start = Instant::now();
+        if steps && is_temporal {
+            self.refinement.begin_moving_frame();
+        }
+        // A capture has to know beforehand which frame is the last.
+        let affordable = if self.is_capturing { 0 } else { self.refinement.affordable_pixels };
+        let (mut start, mut unseen) = (Instant::now(), 0);
         let (picture, report) = self.in_session(content, |session| {
+            if steps && !is_temporal {
+                unseen = step_unseen(session, affordable)?;
+                start = Instant::now();
+            }
             session.counts_drawn = counts_drawn;
-            if steps { session.step().map(drop) } else { session.refresh() }?;
+            match (steps, is_temporal) {
+                (false, _) => session.refresh()?,
+                (true, false) => _ = session.step()?,
+                (true, true) => while session.step()? {},
+            }
             Ok((session.take_displayed(), std::mem::take(&mut session.report)))
         })?;
+        self.report.frames += unseen;
         if steps || content.aov == Aov::Color {
             self.host_picture = picture;
         }
@@ -236,33 +280,40 @@ impl Viewport {
         self.report.cull_stats = report.drawn.or(self.report.cull_stats);
         if steps && !report.times.is_empty() {
             // A picture on the host has been waited for, and has cost more than its passes.
-            self.refinement.record_frame_time(match self.host_picture {
+            let milliseconds = match self.host_picture {
                 Some(_) => start.elapsed().as_secs_f64() * 1e3,
                 None => report.times.iter().map(|pass| pass.milliseconds).sum(),
-            });
+            };
+            self.refinement.record_frame_time(milliseconds, report.pixels);
+            self.report.frame_ms = Some(milliseconds);
             self.report.push_times(report.times);
         }
-        // The panel and the labels show the report, so its last update needs a frame of its own.
-        if self.collects_stats || content.settings.triptych.is_some() {
+        // The UI shows the report, so its last update needs a frame of its own.
+        if matches!(self.presenter, Presenter::Swapchain(_)) {
             self.redraw_at = Some(Instant::now());
         }
         Ok(())
     }
 
-    /// Resumes the picture's session, or starts it, for the length of `work`.
+    /// Starts a moving frame's session, or resumes that of the resting picture, for the length of `work`.
     fn in_session<T>(
         &mut self,
         Content { scene, settings, aov }: Content,
         work: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
-        let mut plan = self.renderer.plan(scene, &self.refinement.scaled(settings))?;
+        let mut plan = self.renderer.plan(scene, &self.frame_settings(settings))?;
         plan.has_labels = false;
-        let destination =
-            if aov == Aov::Color { Destination::Window } else { Destination::Pictures(vec![aov]) };
+        let is_temporal = self.refinement.is_temporal();
+        let destination = match aov {
+            Aov::Color if is_temporal => Destination::Display,
+            Aov::Color => Destination::Window,
+            _ => Destination::Pictures(vec![aov]),
+        };
         let mut session =
             self.renderer.start(scene, plan, destination, self.refinement.schedule.take())?;
+        session.fades_from = (!is_temporal).then(|| self.refinement.moving_worth());
         let result = work(&mut session);
-        self.refinement.schedule = Some(session.schedule);
+        self.refinement.schedule = (!is_temporal).then_some(session.schedule);
         result
     }
 
@@ -274,7 +325,7 @@ impl Viewport {
     ) -> Result<Option<Hit>> {
         // At the size that is being drawn, the session needs no images of its own.
         let mut plan = self.renderer.plan(scene, settings)?;
-        plan.size = self.refinement.scaled(settings).size;
+        plan.size = self.frame_settings(settings).size;
         let mut session = self.renderer.start(scene, plan, Destination::Display, None)?;
         pick::pick(&mut session, scene, settings.size.into(), pixel)
     }
@@ -289,4 +340,18 @@ impl Viewport {
     pub fn picture(&mut self) -> Result<Picture> {
         self.host_picture.clone().map_or_else(|| self.renderer.vulkan_mut()?.read_display(), Ok)
     }
+}
+
+/// Sizes the bands for a window frame that has time for this many pixels. If that is several samples,
+/// renders all but the one that is displayed, and returns their number.
+fn step_unseen(session: &mut Session, affordable: u32) -> Result<u64> {
+    let (start, [width, height], mut frames) = (Instant::now(), session.plan().size, 0);
+    session.fit_bands(affordable);
+    while frames + 1 < affordable / (width * height)
+        && start.elapsed() < FRAME_BUDGET
+        && session.step_unseen()?
+    {
+        frames += 1;
+    }
+    Ok(frames.into())
 }

@@ -6,6 +6,7 @@
 mod arches;
 mod fountain;
 mod leaves;
+pub mod night;
 mod plants;
 mod plinth;
 mod pottery;

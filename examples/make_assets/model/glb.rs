@@ -7,9 +7,9 @@ use anyhow::Result;
 use glam::{Affine3A, Mat3, Quat, Vec3};
 use serde_json::{Map, Value, json};
 
-use super::geometry::Geometry;
+use super::geometry::{Geometry, steps};
 use super::texture::{NamedImage, Texture};
-use super::{Camera, Object};
+use super::{Camera, LOOP_KEYS, LOOP_SECONDS, Object};
 
 const FLOAT: u32 = 5126;
 const UNSIGNED_SHORT: u32 = 5123;
@@ -37,12 +37,16 @@ pub fn glb(name: &str, objects: &[Object], camera: &Camera) -> Result<Vec<u8>> {
             json!({"magFilter": mag_filter, "minFilter": min_filter, "wrapS": wrap, "wrapT": wrap});
         file.push("samplers", sampler);
     }
-    let mut nodes = vec![file.camera(camera)];
+    let (mut nodes, mut tracks) = (vec![file.camera(camera)], Vec::new());
     for object in objects {
         let mut primitive = file.geometry(&object.geometry);
         primitive["material"] = file.material(object)?.into();
         let mesh = file.push("meshes", json!({"name": object.name, "primitives": [primitive]}));
         nodes.extend(object.transforms.iter().map(|at| file.node(json!({"mesh": mesh}), at)));
+        tracks.extend(nodes[nodes.len() - object.paths.len()..].iter().copied().zip(&object.paths));
+    }
+    if !tracks.is_empty() {
+        file.animation(&tracks);
     }
     let scene = file.push("scenes", json!({"name": name, "nodes": nodes}));
     file.document.insert("scene".into(), scene.into());
@@ -87,6 +91,30 @@ impl Writer {
         accessor["type"] = format!("VEC{components}").into();
         accessor["count"] = (values.len() / components).into();
         self.push("accessors", accessor)
+    }
+
+    /// Writes one looping animation, with a track of translations for each of these nodes.
+    fn animation(&mut self, tracks: &[(usize, &Vec<Vec3>)]) {
+        let mut keys = |values: &[f32], mut accessor: Value, count: usize| {
+            accessor["bufferView"] = self.view(bytemuck::cast_slice(values), None).into();
+            (accessor["componentType"], accessor["count"]) = (FLOAT.into(), count.into());
+            self.push("accessors", accessor)
+        };
+        let times = Vec::from_iter(steps(LOOP_KEYS).map(|t| t * LOOP_SECONDS));
+        let input =
+            keys(&times, json!({"type": "SCALAR", "min": [0], "max": [LOOP_SECONDS]}), times.len());
+        let (mut samplers, mut channels) = (Vec::new(), Vec::new());
+        for (node, path) in tracks {
+            let output = keys(bytemuck::cast_slice(path), json!({"type": "VEC3"}), path.len());
+            channels.push(
+                json!({"sampler": samplers.len(), "target": {"node": node, "path": "translation"}}),
+            );
+            samplers.push(json!({"input": input, "output": output}));
+        }
+        self.push(
+            "animations",
+            json!({"name": "drift", "samplers": samplers, "channels": channels}),
+        );
     }
 
     /// Writes a geometry once, and returns a glTF primitive for it that has no material.

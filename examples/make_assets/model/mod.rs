@@ -15,6 +15,10 @@ pub use glb::glb;
 use serde_json::{Map, Value, json};
 use texture::Texture;
 
+/// The length of the animation's loop in seconds, and the number of steps between its keys.
+pub const LOOP_SECONDS: f32 = 4.0;
+pub const LOOP_KEYS: usize = 32;
+
 /// A mesh and its instances.
 #[derive(Clone)]
 pub struct Object {
@@ -23,6 +27,8 @@ pub struct Object {
     pub material: Material,
     /// The instances' transforms, which have no shear or mirroring.
     pub transforms: Vec<Affine3A>,
+    /// The keys of each instance's translation. It is empty if they stand still.
+    pub paths: Vec<Vec<Vec3>>,
     pub occlusion_bake: OcclusionBake,
 }
 
@@ -33,12 +39,22 @@ impl Object {
             geometry: geometry.into(),
             material: material.clone(),
             transforms: vec![Affine3A::IDENTITY],
+            paths: Vec::new(),
             occlusion_bake: OcclusionBake::PerInstance,
         }
     }
 
     pub fn at(self, transforms: impl IntoIterator<Item = Affine3A>) -> Self {
         Self { transforms: transforms.into_iter().collect(), ..self }
+    }
+
+    /// Places an instance of this scale on each path, along which it is animated.
+    pub fn along(self, paths: impl Iterator<Item = Vec<Vec3>>, scale: f32) -> Self {
+        let paths: Vec<_> = paths.collect();
+        let start = |path: &Vec<Vec3>| {
+            Affine3A::from_translation(path[0]) * Affine3A::from_scale(Vec3::splat(scale))
+        };
+        Self { transforms: paths.iter().map(start).collect(), paths, ..self }
     }
 
     pub fn bake_occlusion_map(self, width: u32, height: u32) -> Self {

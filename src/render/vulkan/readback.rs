@@ -16,6 +16,7 @@ const CULL_STATS_GROUP: &str = "cull stats";
 /// The readbacks that a frame has declared, to be collected once it has finished.
 pub struct Readbacks {
     size: UVec2,
+    pixels: u32,
     /// Each AOV with the readback of its values, and for colour that of its tone-mapped image.
     aovs: Vec<(Aov, Readback, Option<Readback>)>,
     cull_stats: Option<Readback>,
@@ -51,7 +52,7 @@ impl Readbacks {
             let cull_stats = effects.culler.count(&mut frame_graph.graph, &context);
             frame_graph.graph.read_back_buffer(&cull_stats)
         });
-        Self { size: frame.view.size, aovs, cull_stats }
+        Self { size: frame.view.size, pixels: frame.pixels(), aovs, cull_stats }
     }
 
     pub fn collect(self, mut finished: Finished, scene: &FlatScene) -> FrameReport {
@@ -83,6 +84,6 @@ impl Readbacks {
             Counts { instances: instances.into(), clusters: clusters.into(), triangles }
         });
         finished.times.retain(|time| ![CULL_STATS_GROUP, "host"].contains(&&*time.group));
-        FrameReport { pictures, times: finished.times, drawn }
+        FrameReport { pictures, times: finished.times, pixels: self.pixels, drawn }
     }
 }

@@ -1,0 +1,29 @@
+#version 460
+// Estimates the variance of each signal's running mean, from the moments of the 3×3 pixels around it. So a
+// pixel that has just been disoccluded has an estimate too.
+
+#include "svgf/weights.glsl"
+
+void main() {
+    ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
+    if (!is_inside(pixel, push.size)) return;
+    Texel texel = load_texel(push.surfaces, pixel);
+    float footprint = load_modulation(push.modulations, pixel).footprint;
+
+    vec3 totals = vec3(1e-9), means = vec3(0), squares = vec3(0);
+    for (int tap = 0; tap < 9 && texel.is_lit; tap++) {
+        ivec2 other = pixel + ivec2(tap % 3, tap / 3) - 1;
+        vec3 weights = geometry_weights(texel, footprint, other);
+        totals += weights;
+        for (uint signal = 0; signal < SIGNALS; signal++) {
+            vec4 light = load_rgba32f(push.from[signal], clamp_pixel(other, push.size));
+            means[signal] += weights[signal] * brightness(light.rgb);
+            squares[signal] += weights[signal] * light.a;
+        }
+    }
+    means /= totals;
+    vec3 variances = max(squares / totals - means * means, 0) / max(load_rgba32f(push.frames, pixel).xyz, 1);
+    for (uint signal = 0; signal < SIGNALS; signal++) {
+        store_rgba32f(push.to[signal], pixel, vec4(load_rgba32f(push.from[signal], pixel).rgb, variances[signal]));
+    }
+}

@@ -1,0 +1,29 @@
+// What the denoiser's spatial passes share: their parameters, and the edge-stopping by geometry.
+#ifndef SVGF_WEIGHTS_GLSL
+#define SVGF_WEIGHTS_GLSL
+
+#include "svgf/shared.glsl"
+
+SHARED struct FilterSignals {
+    uvec2 size;
+    StorageIndex surfaces;
+    StorageIndex modulations;
+    StorageIndex frames;
+    StorageIndex from[SIGNALS]; // Alpha is the variance, or at first the second moment.
+    StorageIndex to[SIGNALS];
+    uint stride;
+};
+
+PUSH(FilterSignals);
+
+// How much of each signal the texel at `pixel` may take from the one at `other`, whatever their light.
+vec3 geometry_weights(Texel texel, float footprint, ivec2 other) {
+    Texel neighbour = load_texel(push.surfaces, clamp_pixel(other, push.size));
+    vec3 turn = neighbour.normal - texel.normal;
+    float lobe = 0.02 + texel.roughness * neighbour.roughness;
+    vec3 exponents = dot(turn, turn) * vec3(32, 16, 16 + 4 / (lobe * lobe)) + vec3(0, 0, 8 * abs(neighbour.roughness - texel.roughness));
+    float surface = is_inside(other, push.size) ? surface_weight(texel, footprint, neighbour, push.stride) : 0;
+    return surface * exp(-exponents) * vec3(vec2(neighbour.has_diffuse == texel.has_diffuse), 1);
+}
+
+#endif
