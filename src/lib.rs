@@ -25,6 +25,7 @@
 //! | Show progress, or cancel | [`Renderer::session`] |
 //! | Get the camera's matrices, or the pipeline that `Auto` takes | [`Renderer::plan`] |
 //! | Render a turntable or an animation | [`Sequence`] |
+//! | Get motion vectors, TAA or real-time lighting over its frames | [`Settings::history`] |
 //! | Judge whether two pictures, or all pipelines, show the same | [`Picture::diff`], [`Renderer::compare`] |
 //! | Time frames and their passes | [`Renderer::bench`] |
 //! | List devices, validate, or capture for RenderDoc | [`DeviceOptions`] |

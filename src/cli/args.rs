@@ -127,8 +127,8 @@ pub struct PictureArgs {
     /// The background: #rrggbb, a CSS colour, the environment map or transparent [default: #25272b]
     #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
     background: Option<Background>,
-    /// Samples per pixel; 1 samples the pixel's centre [default: 4, or 64 with traced lighting
-    /// or --aperture]. With --lighting realtime, the frames that warm up the first picture [default: 32]
+    /// Samples per pixel; 1 samples the pixel's centre [default: 4; 1 with --taa; 64 with traced
+    /// lighting or --aperture]. With --lighting realtime, the frames that warm up the first picture [default: 32]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
     samples: Option<u32>,
     /// Temporal anti-aliasing: blend each frame of a sequence with those before

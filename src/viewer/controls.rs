@@ -18,7 +18,7 @@ pub const HELP: [(&str, &str); 21] = [
     ("Right drag", "Look around"),
     ("   with W A S D, Q E", "Fly; Shift is faster, the wheel sets the speed"),
     ("1 to 6", "compute, mesh, rt, query, vertex, cpu"),
-    ("L", "Direct, hybrid or path-traced lighting"),
+    ("L", "Direct, hybrid, path-traced or real-time lighting"),
     ("T", "The triptych: three pipelines side by side"),
     ("X", "Where those three disagree"),
     ("Space", "Play or pause the animation"),

@@ -123,8 +123,8 @@ pub fn arm() -> Model {
     model
 }
 
-fn static_arm(time: f32) -> Scene {
-    let t = time.clamp(0.0, 2.0);
+/// The sheet of [`arm`] at a time of its animation, in closed form.
+pub fn posed_sheet(t: f32) -> Geometry {
     let (angle, rise, weight) =
         (ELBOW_ANGLE * t / 2.0, t * t * t / 8.0 - t / 4.0, (2.0 * t - 1.0).clamp(0.0, 2.0));
     let mix =
@@ -144,6 +144,11 @@ fn static_arm(time: f32) -> Scene {
     };
     let normals = (0..sheet.positions.len() as u32).flat_map(normal).collect();
 
+    sheet.with("NORMAL", normals)
+}
+
+fn static_arm(time: f32) -> Scene {
+    let t = time.clamp(0.0, 2.0);
     let mut model = Model::new();
     let mut tile = tile();
     let [width, height] =
@@ -151,7 +156,7 @@ fn static_arm(time: f32) -> Scene {
     tile.positions.iter_mut().for_each(|p| *p = [p[0] * width - 1.0, p[1] * height + 1.0, 0.0]);
     model.place(&tile, json!({}));
     model.place(&backdrop(), json!({}));
-    model.place(&sheet.with("NORMAL", normals), json!({}));
+    model.place(&posed_sheet(t), json!({}));
     model.scene()
 }
 

@@ -25,13 +25,16 @@ mod hybrid;
 mod lens;
 mod library;
 mod lighting;
+mod many_lights;
 mod materials;
 #[cfg(target_os = "linux")]
 mod memory;
+mod motion;
 mod outputs;
 mod paths;
 mod random_edits;
 mod rasterization;
+mod realtime;
 #[cfg(feature = "hot-reload")]
 mod reload;
 mod renderdoc;

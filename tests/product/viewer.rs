@@ -147,7 +147,7 @@ fn the_triptych_has_labels_and_no_seams_and_render_writes_the_same() {
     });
     viewer.xdotool("key x");
     viewer.wait_for_log("difference");
-    viewer.xdotool("key x");
+    viewer.xdotool("key x key Escape");
     viewer.wait_for_image("one pipeline", |shown| is_same(shown, &one));
     viewer.quit(0);
 }
@@ -251,7 +251,9 @@ fn two_thousand_frames_leak_nothing_and_the_viewer_then_idles() {
             return (frames, numbers[1], numbers[2]);
         }
     };
-    let (_, allocations, descriptors) = wait_for_idle(&mut viewer);
+    // By the end of the first round, TAA has both its sets of images.
+    let mut held = None;
+    wait_for_idle(&mut viewer);
     loop {
         let inputs = ["key 2", "windowsize %w 33 17", "key 1", "key 4", "key 5", "key t", "key 3"];
         for input in inputs.into_iter().chain(["windowsize %w 40 30"]) {
@@ -259,8 +261,8 @@ fn two_thousand_frames_leak_nothing_and_the_viewer_then_idles() {
             wait_for_idle(&mut viewer);
         }
         sheet([20, 20, 255]).save(&shell.path("sheet.glb"));
-        let (frames, now_allocations, now_descriptors) = wait_for_idle(&mut viewer);
-        assert_eq!((now_allocations, now_descriptors), (allocations, descriptors));
+        let (frames, allocations, descriptors) = wait_for_idle(&mut viewer);
+        assert_eq!(*held.get_or_insert((allocations, descriptors)), (allocations, descriptors));
         if frames >= 2000 {
             break;
         }
@@ -312,9 +314,52 @@ fn l_key_cycles_lighting_modes_and_progressive_rendering_matches_headless() {
         viewer.xdotool("key l");
         assert!(matches_its_command_line(&mut viewer, &shell).contains(lighting));
     }
+    viewer.xdotool("key l key c");
+    assert!(viewer.next_stdout_line().contains("--lighting=realtime --"));
+    viewer.wait_for_log("real-time paths");
     viewer.xdotool("key l");
     assert!(!matches_its_command_line(&mut viewer, &shell).contains("--lighting"));
     viewer.quit(0);
+}
+
+#[test]
+fn the_status_line_shows_without_the_panel_until_it_is_dismissed() {
+    let shell = shell_with_sheet();
+    let mut viewer = Viewer::open(&shell, "sheet.glb --size 320x100 --no-panel --samples 2");
+    viewer.wait_for_log("at rest");
+    matches_its_command_line(&mut viewer, &shell);
+    let bare = viewer.screenshot();
+    viewer.xdotool("key f");
+    viewer.wait_for_image("the status line", |shown| {
+        differing_fraction(shown, &bare, 0..80) == 0.0
+            && differing_fraction(shown, &bare, 88..100) > 0.3
+    });
+    viewer.quit(0);
+}
+
+#[test]
+fn glass_is_see_through_in_the_preview_of_paths() {
+    // The samples never end, so all that the window can show at first is the preview.
+    let (shell, mut model) = (Shell::new(), Model::new());
+    let square =
+        |z: f32| Geometry::quad([[-1.0, -1.0, z], [1.0, -1.0, z], [1.0, 1.0, z], [-1.0, 1.0, z]]);
+    let pbr = json!({ "metallicFactor": 0, "roughnessFactor": 0 });
+    let glass = json!({ "KHR_materials_transmission": { "transmissionFactor": 1 } });
+    model.place(&square(0.2), json!({ "pbrMetallicRoughness": pbr, "extensions": glass }));
+    model.place(&square(0.0), json!({ "emissiveFactor": [0, 1, 0] }));
+    model.save(&shell.path("pane.glb"));
+    let flags = "pane.glb --size 200x150 --no-panel --lighting path --samples 65536 --env none --exposure 0 --eye 0,0,2";
+    for pipeline in ["cpu", "compute"] {
+        let mut viewer = Viewer::open(&shell, &format!("{flags} --pipeline {pipeline}"));
+        let is_empty = |shown: &RgbImage| {
+            shown.pixels().all(|pixel| *pixel == shown[(0, 0)] && pixel[1] < 100)
+        };
+        let first = viewer.wait_until("a picture", |viewer| {
+            Some(viewer.screenshot()).filter(|shown| !is_empty(shown))
+        });
+        assert!(first[(100, 20)][1] > 200 && first[(100, 130)][1] > 200, "{pipeline}");
+        viewer.quit(0);
+    }
 }
 
 #[test]
