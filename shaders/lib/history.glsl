@@ -30,10 +30,4 @@ bool covers(vec2 position, uvec2 size) {
     return all(greaterThan(position, vec2(-0.5))) && all(lessThan(position, vec2(size) - 0.5));
 }
 
-// The weights of the four texels around a position, for the Catmull-Rom spline.
-vec4 catmull_rom(float t) {
-    return vec4(((-0.5 * t + 1) * t - 0.5) * t, (1.5 * t - 2.5) * t * t + 1,
-                ((-1.5 * t + 2) * t + 0.5) * t, (0.5 * t - 0.5) * t * t);
-}
-
 #endif

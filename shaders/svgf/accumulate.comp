@@ -54,11 +54,16 @@ vec4 sample_bilinear(StorageIndex image, Taps taps) {
     return sum;
 }
 
-// Samples with the Catmull-Rom spline, since a bilinear filter would blur shadows and reflections a little
+// The weights of the four texels around a position, for cubic Lagrange interpolation.
+vec4 cubic_weights(float t) {
+    return vec4(-t * (t - 1) * (t - 2) / 6, (t + 1) * (t - 1) * (t - 2) / 2, -(t + 1) * t * (t - 2) / 2, (t + 1) * t * (t - 1) / 6);
+}
+
+// Samples with a cubic filter, since a bilinear filter would blur shadows and reflections a little
 // more in each frame. The result is held to the range of the four texels that are known to be valid.
 vec4 sample_sharp(StorageIndex image, Taps taps) {
     if (!taps.are_all_valid) return sample_bilinear(image, taps);
-    vec4 across = catmull_rom(fract(taps.position.x)), down = catmull_rom(fract(taps.position.y));
+    vec4 across = cubic_weights(fract(taps.position.x)), down = cubic_weights(fract(taps.position.y));
     vec4 sum = vec4(0), least = vec4(3e38), greatest = vec4(0);
     float total = 0;
     for (int tap = 0; tap < 16; tap++) {
@@ -114,5 +119,5 @@ void main() {
         store_rgba32f(push.to.signals[signal], pixel, mix(means[signal], sampled, 1 / max(frames[signal], 1)));
     }
     store_rgba32f(push.to.frames, pixel, vec4(frames, 0));
-    store_rgba32f(push.motion, pixel, vec4(motion, first.z, 0));
+    store_rgba32f(push.motion, pixel, vec4(motion, first.z + first.w, 0));
 }

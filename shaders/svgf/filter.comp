@@ -5,7 +5,7 @@
 #include "svgf/weights.glsl"
 
 // The difference in brightness, in standard deviations, at which a neighbour's weight falls to 1/e.
-const vec3 SIGMA = vec3(3, 4, 2);
+const vec3 SIGMA = vec3(3, 3, 2);
 // The filter fades out below this relative noise, which TAA takes care of without blurring.
 const float TOLERATED_NOISE = 0.05;
 

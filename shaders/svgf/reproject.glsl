@@ -15,7 +15,7 @@ vec2 virtual_motion(Reprojection reprojection, View view, uvec2 pixel, vec4 moti
     return motion.xy + project(earlier, surface + normalize(ray.direction) * distance * to_previous.w) - project(earlier, surface);
 }
 
-// The squared distance from `point` to what the frame before saw at a position in its G-buffer, and the
+// The distance from `point` to what the frame before saw at a position in its G-buffer, and the
 // Gauss-Newton step that leads nearer to it.
 float match_point(StorageIndex surfaces, uvec2 size, vec3 point, vec2 position, out vec2 step) {
     ivec2 corner = ivec2(floor(position));
@@ -28,22 +28,26 @@ float match_point(StorageIndex surfaces, uvec2 size, vec3 point, vec2 position, 
     float scale = 1 / max(length(jacobian[0]) + length(jacobian[1]), 1e-12);
     jacobian *= scale;
     step = clamp(inverse(transpose(jacobian) * jacobian + mat2(1e-4)) * (error * jacobian) * scale, -8, 8);
-    return dot(error, error);
+    // Across an edge, the interpolated point lies on neither surface.
+    float least = length(error);
+    for (int tap = 0; tap < 4; tap++) least = min(least, distance(point, corners[tap]));
+    return least;
 }
 
 // The motion vector of a point that is seen in mirrors or through glass of any shape: a search of the
 // previous G-buffer, in the spirit of Zimmer et al., "Path-space Motion Estimation and Decomposition for
-// Robust Animation Filtering" (2015). It starts from the first surface, and from the virtual image.
+// Robust Animation Filtering" (2015). It starts from the virtual image, and from the first surface.
 vec2 search_motion(Reprojection reprojection, StorageIndex surfaces, View view, uvec2 pixel, vec4 motion, vec3 point) {
     vec2 best = motion.xy, best_step = vec2(0), image = virtual_motion(reprojection, view, pixel, motion, motion.w);
     if (distance(image, best) < 1e-3 && reprojection.previous.instances == NONE) return best;
     float least = 1e30, scale = float(view.size.y) / reprojection.history_size.y;
     for (int attempt = 0; attempt < 5; attempt++) {
-        vec2 guess = attempt == 0 ? motion.xy : attempt == 1 ? image : best + best_step * scale, step;
+        vec2 guess = attempt == 0 ? image : attempt == 1 ? motion.xy : best + best_step * scale, step;
         vec2 position = history_position(vec2(pixel) + 0.5 + guess - reprojection.jitter_change, view.size, reprojection.history_size);
         float error = match_point(surfaces, reprojection.history_size, point, position, step);
         best_step *= attempt < 2 ? 1 : 0.5;
-        if (error < least) {
+        // A guess has to be clearly better, or the motion of a flat mirror would tremble.
+        if (error < 0.5 * least) {
             least = error;
             best = guess;
             best_step = step;

@@ -6,9 +6,9 @@
 #include "svgf/shared.glsl"
 
 // A difference is put down to noise up to this many standard deviations.
-const float NOISE_SIGMAS = 2;
+const float NOISE_SIGMAS = 1.5;
 // The history is cut until it lags by about this fraction of the light.
-const float MAX_LAG = 0.05;
+const float MAX_LAG = 0.02;
 
 SHARED struct RespondToChange {
     uvec2 size;

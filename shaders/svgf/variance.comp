@@ -22,7 +22,9 @@ void main() {
         }
     }
     means /= totals;
-    vec3 variances = max(squares / totals - means * means, 0) / max(load_rgba32f(push.frames, pixel).xyz, 1);
+    // TAA averages away much of a short mean's noise, but none of a long one's, which so counts for fewer frames.
+    vec3 frames = load_rgba32f(push.frames, pixel).xyz;
+    vec3 variances = max(squares / totals - means * means, 0) / max(clamp(frames, 1, 4), frames / 6);
     for (uint signal = 0; signal < SIGNALS; signal++) {
         store_rgba32f(push.to[signal], pixel, vec4(load_rgba32f(push.from[signal], pixel).rgb, variances[signal]));
     }

@@ -34,43 +34,57 @@ PUSH(ResolveTaa);
 struct Neighbourhood {
     vec4 mean;
     vec4 deviation;
+    vec4 floor;  // The least that the pixel may show, against the dark ring that interpolation leaves around a lamp.
     vec2 motion; // That of the nearest surface, so that an edge moves with its object.
 };
 
 Neighbourhood neighbourhood_of(ivec2 pixel) {
-    vec4 sum = vec4(0), squares = vec4(0);
+    vec4 sum = vec4(0), squares = vec4(0), least = vec4(1e18), greatest = vec4(1e-20);
     vec3 nearest = load_rgba32f(push.motion, pixel).xyz;
     for (int tap = 0; tap < 9; tap++) {
         uvec2 other = clamp_pixel(pixel + ivec2(tap % 3, tap / 3) - 1, push.size);
         vec4 color = min(load_rgba32f(push.radiance, other), 1e18);
         sum += color;
         squares += color * color;
+        least = min(least, color);
+        greatest = max(greatest, color);
         vec3 motion = load_rgba32f(push.motion, other).xyz;
         if (motion.z < 0.98 * nearest.z) nearest = motion;
     }
-    return Neighbourhood(sum / 9, sqrt(max(squares / 9 - sum * sum / 81, 0)), nearest.xy);
+    return Neighbourhood(sum / 9, sqrt(max(squares / 9 - sum * sum / 81, 0)), least * (1 - least / greatest), nearest.xy);
 }
 
-// The history of the 2×2 texels from a position on, by the Catmull-Rom spline, and its mean around them.
-mat4 sample_history(vec2 position, out vec4 mean) {
-    ivec2 corner = ivec2(floor(position)) - 1;
-    vec4 across = catmull_rom(fract(position.x)), down = catmull_rom(fract(position.y)), least = vec4(1e30);
+// The weights of the six texels around a position, for quintic Lagrange interpolation. Applied frame after
+// frame, a lower order would blur edges and shift them.
+float[6] quintic_weights(float t) {
+    float weights[6];
+    for (int i = 0; i < 6; i++) {
+        weights[i] = 1;
+        for (int j = 0; j < 6; j++) weights[i] *= i == j ? 1 : (t + 2 - j) / (i - j);
+    }
+    return weights;
+}
+
+// The history of the 2×2 texels from a position on, and its moments over the 7×7 around them.
+mat4 sample_history(vec2 position, out vec4 mean, out vec4 deviation) {
+    ivec2 corner = ivec2(floor(position)) - 2;
+    float across[6] = quintic_weights(fract(position.x)), down[6] = quintic_weights(fract(position.y));
     mat4 colors = mat4(0);
-    mean = vec4(0);
-    for (int y = 0; y < 5; y++) {
+    vec4 sum = vec4(0), squares = vec4(0);
+    for (int y = 0; y < 7; y++) {
         vec4 left = vec4(0), right = vec4(0);
-        for (int x = 0; x < 5; x++) {
+        for (int x = 0; x < 7; x++) {
             vec4 texel = load_rgba32f(push.history.color, clamp_pixel(corner + ivec2(x, y), push.history_size));
-            if (x < 4) left += across[x] * texel;
+            if (x < 6) left += across[x] * texel;
             if (x > 0) right += across[x - 1] * texel;
-            mean += texel / 25;
-            least = min(least, texel);
+            sum += texel;
+            squares += texel * texel;
         }
-        if (y < 4) colors += down[y] * mat4(left, right, vec4(0), vec4(0));
+        if (y < 6) colors += down[y] * mat4(left, right, vec4(0), vec4(0));
         if (y > 0) colors += down[y - 1] * mat4(vec4(0), vec4(0), left, right);
     }
-    // The spline's negative lobes would leave a dark ring around a lamp.
-    for (int texel = 0; texel < 4; texel++) colors[texel] = max(colors[texel], least);
+    mean = sum / 49;
+    deviation = sqrt(max(squares / 49 - mean * mean, 0));
     return colors;
 }
 
@@ -78,13 +92,14 @@ void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
 
-    vec4 color = load_rgba32f(push.radiance, pixel), samples = vec4(0);
+    vec4 color = min(load_rgba32f(push.radiance, pixel), 1e18), samples = vec4(0);
     Neighbourhood near = neighbourhood_of(pixel);
     vec2 centre = history_position(2 * (vec2(pixel) + 0.5 + near.motion), 2 * push.size, push.history_size);
     mat4 history = mat4(color, color, color, color);
+    float min_samples = 0.1;
     if (push.history.color != NONE && covers(centre, push.history_size)) {
-        vec4 mean;
-        history = sample_history(centre - 0.5, mean);
+        vec4 mean, deviation;
+        history = sample_history(centre - 0.5, mean, deviation);
         float acceleration = 0;
         for (int texel = 0; texel < 4; texel++) {
             uvec2 state = load_rg32ui(push.history.state, clamp_pixel(ivec2(floor(centre)) + ivec2(texel & 1, texel >> 1), push.history_size));
@@ -98,20 +113,23 @@ void main() {
         if (push.is_changing != 0) {
             float change = brightness(abs(mean - near.mean).rgb) / brightness(near.deviation.rgb + 0.02 * near.mean.rgb + 1e-20);
             frames = min(frames, TAA_CHANGING_FRAMES / (1 + 16 * change * change * change * change));
+            min_samples += min(change * change, 1);
         }
         samples = min(samples, frames / 4);
         if (push.is_changing != 0 || speed > 1e-3) {
-            vec4 reach = TAA_CLIP_SIGMAS * near.deviation;
-            for (int texel = 0; texel < 4; texel++) {
-                history[texel] = clamp(history[texel], near.mean - reach, near.mean + reach);
-            }
+            // Nine samples can miss a thin line, so where nothing speaks against the history, its own contrast
+            // widens the range. Downwards, a lamp's contrast does not, or it would get a dark ring.
+            vec4 trusted = deviation * (push.is_changing != 0 ? 0 : TAA_TRUSTED_SIGMAS / (1 + acceleration * acceleration / TAA_TRUSTED_MOTION));
+            vec4 low = near.mean - TAA_CLIP_SIGMAS * near.deviation - trusted * max(1 - deviation / (near.mean + 1e-20), 0);
+            vec4 high = near.mean + TAA_CLIP_SIGMAS * near.deviation + trusted;
+            for (int texel = 0; texel < 4; texel++) history[texel] = clamp(history[texel], low, high);
         }
     }
 
     vec4 resolved = vec4(0);
     for (int texel = 0; texel < 4; texel++) {
-        // A texel that has no history borrows the sample of another.
-        float weight = max(push.sample_weights[texel], 0.1 - samples[texel]);
+        // A texel that has no history, or whose light has changed, borrows the sample of another.
+        float weight = max(push.sample_weights[texel], min_samples - samples[texel]);
         samples[texel] += weight;
         vec4 blended = mix(history[texel], color, weight / samples[texel]);
         uvec2 at = 2 * pixel + ivec2(texel & 1, texel >> 1);
@@ -119,5 +137,6 @@ void main() {
         store_rg32ui(push.to.state, at, uvec2(floatBitsToUint(samples[texel]), packHalf2x16(clamp(near.motion, -6e4, 6e4))));
         resolved += blended / 4;
     }
+    resolved = max(resolved, near.floor);
     store_rgba32f(push.resolved, pixel, vec4(resolved.rgb, min(resolved.a, 1)));
 }

@@ -240,7 +240,7 @@ impl Cpu {
         self.accumulation
             .iter_mut()
             .zip(to)
-            .for_each(|(color, pixel)| *color = pixel.resolved().into());
+            .for_each(|(color, pixel)| *color = pixel.resolved.into());
         Ok(())
     }
 

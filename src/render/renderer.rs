@@ -236,7 +236,9 @@ impl Renderer {
                 is_last: true,
             }),
             color: match has_color && plan.is_temporal() {
-                true => Color::Temporal(timeline.next_frame(scene.flat(), &plan, &view).0.into()),
+                true => {
+                    Color::Temporal(timeline.next_frame(scene.flat(), &plan, &view, 1).0.into())
+                }
                 false => Color::Accumulated,
             },
             picture_before: Some(timeline.picture_before(scene.flat(), &plan, &view)),

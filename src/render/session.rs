@@ -44,6 +44,8 @@ pub struct Session<'a> {
     last_picture: &'a mut Option<LastFrame>,
     /// How many samples the last moving picture is worth, if the display is to fade from it.
     pub(crate) fades_from: Option<f32>,
+    /// Whether the samples warm up TAA, each as a frame of its own, which a mean of them would blur.
+    warms_up: bool,
     is_cancelled: bool,
     /// Whether the next frames count the geometry that survives culling.
     pub(crate) counts_drawn: bool,
@@ -97,6 +99,7 @@ impl<'a> Session<'a> {
         {
             paths.seed ^= timeline.index().wrapping_mul(0x9e37_79b9);
         }
+        let warms_up = asked == 1 && plan.samples > 1 && plan.paths.is_none();
         let schedule = resumed.unwrap_or_else(|| schedule_for(backend, &plan, &destination));
         let report = FrameReport::default();
         Ok(Self {
@@ -108,6 +111,7 @@ impl<'a> Session<'a> {
             timeline,
             last_picture,
             fades_from: None,
+            warms_up,
             is_cancelled: false,
             counts_drawn: false,
             report,
@@ -198,8 +202,9 @@ impl<'a> Session<'a> {
         is_seen: bool,
     ) -> Result<bool> {
         let Self { scene, plan, timeline, .. } = self;
+        let is_frame = plan.is_realtime() || self.warms_up && self.schedule.bands() == 1;
         let jitter = match sample {
-            Some(_) if plan.is_realtime() => timeline.jitter(DVec2::ZERO),
+            Some(_) if is_frame => timeline.jitter(DVec2::ZERO),
             Some(_) if plan.has_taa => timeline.jitter(jitter),
             _ => jitter,
         };
@@ -207,6 +212,7 @@ impl<'a> Session<'a> {
         if let Some(sample) = &mut sample {
             (view.scissor_min.y, view.scissor_end.y) = (sample.rows.start, sample.rows.end);
             sample.is_presented &= is_seen;
+            sample.index = if is_frame { 0 } else { sample.index };
         }
         let is_in_window = self.destination.is_window() && is_seen;
         let delivery = match &self.destination {
@@ -216,12 +222,15 @@ impl<'a> Session<'a> {
         };
         // TAA needs the whole visibility buffer, so after bands it waits for the final frame.
         let is_temporal = match (&sample, self.schedule.bands()) {
-            _ if plan.is_realtime() => sample.is_some(),
+            _ if is_frame => sample.is_some(),
             (sample, 1) => plan.has_taa && sample.as_ref().is_some_and(|sample| sample.is_last),
             _ => plan.has_taa && is_last,
         };
-        let (temporal, record) =
-            is_temporal.then(|| timeline.next_frame(scene, plan, &view)).unzip();
+        let (temporal, record) = is_temporal
+            .then(|| {
+                timeline.next_frame(scene, plan, &view, if is_frame { 1 } else { plan.samples })
+            })
+            .unzip();
         let has_motion = is_last && self.destination.aovs().contains(&Aov::Motion);
         let frame = Frame {
             view,

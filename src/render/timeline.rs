@@ -1,8 +1,9 @@
 //! The frames of a moving picture: what a renderer remembers of the last, and how the next relates to it.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
-use glam::{DVec2, Vec2, Vec3, Vec4};
+use glam::{DVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
 use triptych_scene::motion::ScenePose;
 use triptych_scene::{FlatScene, Revision, SceneSpace, SkyPlacement};
 
@@ -14,7 +15,7 @@ use crate::shared::View;
 /// For this many frames after a change of the scene or its light, histories are kept short.
 const RESPONSE_FRAMES: u32 = 8;
 
-/// The steps of the R2 sequence (Roberts 2018), any run of which covers the pixel evenly.
+/// The step of the R2 sequence (Roberts 2018), any run of which covers a square evenly.
 const JITTER_STEP: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
 
 /// What a renderer remembers of a frame. The backends keep its images, under its `id`.
@@ -94,12 +95,13 @@ impl Timeline {
         previous(self.before.as_ref(), scene, plan, view)
     }
 
-    /// Describes the next frame to the temporal effects. Also returns what to remember of it.
+    /// Describes the next frame, of this many samples, to the temporal effects. Also returns what to remember of it.
     pub fn next_frame(
         &mut self,
         scene: &FlatScene,
         plan: &RenderPlan,
         view: &View,
+        samples: u32,
     ) -> (Temporal, LastFrame) {
         let (frame, last) = (self.describe(scene, plan), self.last.as_ref());
         let from_scene = |to: SceneSpace| -> Vec4 {
@@ -116,8 +118,8 @@ impl Timeline {
             jitter_change: jitter(last.unwrap_or(&frame)) - jitter(&frame),
             has_changed: frame.calm_frames == 0,
             is_changing: frame.calm_frames < RESPONSE_FRAMES,
-            sample_weights: match plan.samples {
-                samples @ 2.. if !plan.is_realtime() => Vec4::splat(samples as f32 / 4.0),
+            sample_weights: match samples {
+                2.. => Vec4::splat(samples as f32 / 4.0),
                 _ => Vec4::AXES[jitter(&frame).cmpge(Vec2::ZERO).bitmask() as usize],
             },
         };
@@ -168,8 +170,17 @@ impl Timeline {
     }
 }
 
+/// Every four frames sample each quarter of the pixel once, at a point that the R2 sequence moves. Their order
+/// is random: a steady motion would keep in step with a regular one, and always be sampled at the same points.
 fn jitter_of(index: u32, offset: DVec2) -> DVec2 {
-    (offset + 0.5 + JITTER_STEP * f64::from(index)).fract_gl() - 0.5
+    let (round, mut quarters) = (index / 4, [0, 1, 2, 3]);
+    quarters.sort_by_key(|&quarter| {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one((round, quarter))
+    });
+    let quarter = quarters[index as usize % 4];
+    let corner = UVec2::new(quarter % 2, quarter / 2).as_dvec2();
+    let within = (JITTER_STEP * f64::from(round) + 0.25 + corner.yx() / 2.0).fract_gl();
+    (offset + (corner + within) / 2.0).fract_gl() - 0.5
 }
 
 /// The camera and the scene of `frame`, as seen from a frame with this view.
