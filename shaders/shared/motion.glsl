@@ -15,7 +15,7 @@ SHARED struct PreviousInstance {
 // where the picture moves, and shorter still while the scene changes.
 SHARED const float TAA_STILL_FRAMES = 256.0;
 SHARED const float TAA_MOVING_FRAMES = 24.0;
-SHARED const float TAA_CHANGING_FRAMES = 6.0;
+SHARED const float TAA_CHANGING_FRAMES = 12.0;
 // The history is held within this many standard deviations of the mean of the new samples around it.
 SHARED const float TAA_CLIP_SIGMAS = 1.5;
 // This many of the history's own are added, and half as many where the square of d, below, has this value.

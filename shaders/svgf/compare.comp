@@ -7,7 +7,7 @@ SHARED struct CompareSignals {
     uvec2 size;
     StorageIndex samples[SIGNALS];
     SignalHistory history;
-    StorageIndex sums[SIGNALS]; // Of the difference in brightness, of its square, and of the two brightnesses.
+    StorageIndex sums[SIGNALS]; // Of the difference in brightness, of the variance, and of the two brightnesses.
 };
 
 PUSH(CompareSignals);
@@ -22,7 +22,7 @@ void main() {
             float sampled = brightness(load_rgba32f(push.samples[signal], pixel).rgb);
             vec4 mean = load_rgba32f(push.history.signals[signal], pixel);
             float expected = brightness(mean.rgb), difference = sampled - expected;
-            sums += vec4(difference, max(mean.a - expected * expected, 0), sampled, expected);
+            sums += vec4(difference, max(mean.a - brightness(mean.rgb * mean.rgb), 0), sampled, expected);
         }
         store_rgba32f(push.sums[signal], tile, sums);
     }

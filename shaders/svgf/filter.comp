@@ -17,17 +17,24 @@ void main() {
     vec4 centre[SIGNALS], taken[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = load_rgba32f(push.from[signal], pixel);
 
-    vec3 kept = vec3(1);
+    // The later iterations would turn what the first leaves of a firefly into a grid of dots.
+    float tolerance = push.stride == 1 ? 2.5 : 1;
+    // A noisy pixel on a curved surface would find no neighbour with its normal.
+    vec3 kept = vec3(1), strictness;
+    for (uint signal = 0; signal < SIGNALS; signal++) {
+        float square = brightness(centre[signal].rgb * centre[signal].rgb);
+        strictness[signal] = max((square + 1e-36) / (square + 200 * centre[signal].a + 1e-36), 0.06);
+    }
     for (int tap = 0; tap < 9; tap++) {
         ivec2 offset = ivec2(tap % 3, tap / 3) - 1, other = pixel + offset * int(push.stride);
         if (tap == 4 || !texel.is_lit) continue;
         // The kernel is the binomial one: 1, 2, 1.
-        vec3 weights = geometry_weights(texel, footprint, other) / (4 << abs(offset.x) + abs(offset.y));
+        vec3 weights = geometry_weights(texel, footprint, other, strictness) / (4 << abs(offset.x) + abs(offset.y));
         for (uint signal = 0; signal < SIGNALS; signal++) {
             vec4 light = load_rgba32f(push.from[signal], clamp_pixel(other, push.size));
             // Both variances count, so that a firefly is spread out and not merely passed over.
             float variance = light.a + centre[signal].a + 1e-36;
-            float difference = brightness(abs(light.rgb - centre[signal].rgb)) / SIGMA[signal];
+            float difference = brightness(abs(light.rgb - centre[signal].rgb)) / (tolerance * SIGMA[signal]);
             float tolerated = TOLERATED_NOISE * brightness(light.rgb + centre[signal].rgb);
             float weight = weights[signal] * exp(-difference * difference / variance) * (variance / (variance + tolerated * tolerated));
             taken[signal] += weight * vec4(light.rgb, weight * light.a);

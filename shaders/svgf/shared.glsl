@@ -12,12 +12,14 @@ SHARED const uint CHANGE_TILE = 4;
 
 // The running means of the signals.
 SHARED struct SignalHistory {
-    StorageIndex signals[SIGNALS]; // Each has the mean square of its brightness in alpha.
+    StorageIndex signals[SIGNALS]; // Each has its second moment in alpha.
     StorageIndex frames;           // How many frames each mean is worth.
 };
 
+// The second moment is that of the colours, and not of their mean: resampling among coloured lights evens out
+// the brightness, and leaves its noise in the hue.
 vec4 with_second_moment(vec3 light) {
-    return vec4(light, brightness(light) * brightness(light));
+    return vec4(light, brightness(light * light));
 }
 
 #endif

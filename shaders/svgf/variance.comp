@@ -10,22 +10,22 @@ void main() {
     Texel texel = load_texel(push.surfaces, pixel);
     float footprint = load_modulation(push.modulations, pixel).footprint;
 
-    vec3 totals = vec3(1e-9), means = vec3(0), squares = vec3(0);
+    vec3 totals = vec3(1e-9);
+    vec4 sums[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     for (int tap = 0; tap < 9 && texel.is_lit; tap++) {
         ivec2 other = pixel + ivec2(tap % 3, tap / 3) - 1;
-        vec3 weights = geometry_weights(texel, footprint, other);
+        vec3 weights = geometry_weights(texel, footprint, other, vec3(0.25));
         totals += weights;
         for (uint signal = 0; signal < SIGNALS; signal++) {
-            vec4 light = load_rgba32f(push.from[signal], clamp_pixel(other, push.size));
-            means[signal] += weights[signal] * brightness(light.rgb);
-            squares[signal] += weights[signal] * light.a;
+            sums[signal] += weights[signal] * load_rgba32f(push.from[signal], clamp_pixel(other, push.size));
         }
     }
-    means /= totals;
     // TAA averages away much of a short mean's noise, but none of a long one's, which so counts for fewer frames.
     vec3 frames = load_rgba32f(push.frames, pixel).xyz;
-    vec3 variances = max(squares / totals - means * means, 0) / max(clamp(frames, 1, 4), frames / 6);
+    frames = max(clamp(frames, 1, 4), frames / 6);
     for (uint signal = 0; signal < SIGNALS; signal++) {
-        store_rgba32f(push.to[signal], pixel, vec4(load_rgba32f(push.from[signal], pixel).rgb, variances[signal]));
+        vec4 mean = sums[signal] / totals[signal];
+        float variance = max(mean.a - brightness(mean.rgb * mean.rgb), 0) / frames[signal];
+        store_rgba32f(push.to[signal], pixel, vec4(load_rgba32f(push.from[signal], pixel).rgb, variance));
     }
 }

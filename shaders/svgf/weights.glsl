@@ -16,12 +16,13 @@ SHARED struct FilterSignals {
 
 PUSH(FilterSignals);
 
-// How much of each signal the texel at `pixel` may take from the one at `other`, whatever their light.
-vec3 geometry_weights(Texel texel, float footprint, ivec2 other) {
+// How much of each signal a texel may take from the one at `other`. `strictness`, up to 1, scales
+// how much their normals count.
+vec3 geometry_weights(Texel texel, float footprint, ivec2 other, vec3 strictness) {
     Texel neighbour = load_texel(push.surfaces, clamp_pixel(other, push.size));
     vec3 turn = neighbour.normal - texel.normal;
     float lobe = 0.02 + texel.roughness * neighbour.roughness;
-    vec3 exponents = dot(turn, turn) * vec3(32, 16, 16 + 4 / (lobe * lobe)) + vec3(0, 0, 8 * abs(neighbour.roughness - texel.roughness));
+    vec3 exponents = dot(turn, turn) * strictness * vec3(32, 16, 16 + 4 / (lobe * lobe)) + vec3(0, 0, 8 * abs(neighbour.roughness - texel.roughness));
     float surface = is_inside(other, push.size) ? surface_weight(texel, footprint, neighbour, push.stride) : 0;
     return surface * exp(-exponents) * vec3(vec2(neighbour.has_diffuse == texel.has_diffuse), 1);
 }

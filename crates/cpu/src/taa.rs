@@ -121,14 +121,22 @@ impl Inputs<'_> {
         if !(centre.min_element() > -0.5 && centre.cmplt(texels.as_vec2() - 0.5).all()) {
             return None;
         }
-        let (mut colors, mean, deviation) = history.sample(centre - 0.5);
         let (mut samples, mut acceleration, mut min_samples) = ([0.0; 4], 0.0, 0.1);
+        let mut is_flat = near.deviation.cmple(1e-3 * near.mean).all();
         let (columns, rows) = history.offsets::<2>(floor(centre));
         for (texel, samples) in samples.iter_mut().enumerate() {
             let index = rows[texel >> 1] + columns[texel & 1];
             *samples = history.pixels[index / 4].samples[index % 4];
             acceleration += near.motion.distance(history.pixels[index / 4].motion) / 4.0;
+            is_flat &=
+                history.pixels[index / 4].resolved.abs_diff_eq(near.mean, 1e-3 * near.mean.x);
         }
+        // A plain background, which is much of most pictures, is not worth interpolating.
+        let (mut colors, mean, deviation) = if is_flat {
+            ([near.mean; 4], near.mean, Vec4::ZERO)
+        } else {
+            history.sample(centre - 0.5)
+        };
         let speed = near.motion.length() + f32::from(self.size != history.size);
         let moving = (8.0 * speed).min(1.0);
         let mut frames = ((1.0 - moving) / TAA_STILL_FRAMES + moving / TAA_MOVING_FRAMES).recip();
