@@ -40,13 +40,17 @@ def views(height: int) -> dict[str, View]:
         ),
         "Built-in": View([], Camera((0, 3.8, 12.4), (0, 1.38, 0), 24.8, wide, height)),
         # A target at arm's length keeps the orbit inside the nave.
-        "Sunlit Sponza": View(sunlit, Camera((-9, 1.8, -0.4), (-8, 1.913, -0.353), 60, wide, height)),
+        "Sunlit Sponza": View(
+            sunlit, Camera((-9, 1.8, -0.4), (-8, 1.913, -0.353), 60, wide, height)
+        ),
     }
 
 
 def orbited(camera: Camera, degrees: float) -> Camera:
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    offset = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ np.subtract(camera.eye, camera.target)
+    offset = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]]) @ np.subtract(
+        camera.eye, camera.target
+    )
     return replace(camera, eye=vector(offset + camera.target))
 
 
@@ -56,9 +60,22 @@ def errors(binary: str, view: View, samples: int, folder: Path) -> list[float]:
     def flip(name: str) -> float:
         # A difference is status 1, and is expected here.
         command = [binary, "diff", folder / name, folder / "converged.png", "--json"]
-        return float(json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["mean_flip"])
+        return float(
+            json.loads(subprocess.run(command, capture_output=True, check=False).stdout)[
+                "mean_flip"
+            ]
+        )
 
-    paths = [binary, "render", *view.flags, *view.camera.flags(), "--pipeline", "cpu", "--lighting", "path"]
+    paths = [
+        binary,
+        "render",
+        *view.flags,
+        *view.camera.flags(),
+        "--pipeline",
+        "cpu",
+        "--lighting",
+        "path",
+    ]
     run(*paths, "--samples", str(samples), "--seed", "1", "-o", folder / "converged.png")
     run(*paths, "--samples", "64", "-o", folder / "plain.png")
     found = [flip("plain.png")]
@@ -66,7 +83,17 @@ def errors(binary: str, view: View, samples: int, folder: Path) -> list[float]:
         start = orbited(view.camera, -FRAME * degrees)
         frames = ["--turntable", str(round(360 / degrees)), "--frames", f"0..{FRAME}"]
         output = folder / "{frame}.png"
-        run(binary, "render", *view.flags, *start.flags(), "--lighting", "realtime", *frames, "-o", output)
+        run(
+            binary,
+            "render",
+            *view.flags,
+            *start.flags(),
+            "--lighting",
+            "realtime",
+            *frames,
+            "-o",
+            output,
+        )
         found.append(flip(f"{FRAME:04}.png"))
     return found
 
@@ -93,13 +120,20 @@ def write_lit_floor(path: Path, count: int) -> None:
     document = {
         "asset": {"version": "2.0"},
         "extensionsUsed": ["KHR_lights_punctual"],
-        "extensions": {"KHR_lights_punctual": {"lights": [{"type": "point", "intensity": 500 / count}]}},
+        "extensions": {
+            "KHR_lights_punctual": {"lights": [{"type": "point", "intensity": 500 / count}]}
+        },
         "buffers": [{"uri": path.with_suffix(".bin").name, "byteLength": corners.nbytes}],
         "bufferViews": [{"buffer": 0, "byteLength": corners.nbytes}],
-        "accessors": [{"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 4, **bounds}],
+        "accessors": [
+            {"bufferView": 0, "componentType": 5126, "type": "VEC3", "count": 4, **bounds}
+        ],
         "materials": [{"pbrMetallicRoughness": {"metallicFactor": 0}}],
         "meshes": [{"primitives": [{"attributes": {"POSITION": 0}, "mode": 5, "material": 0}]}],
-        "nodes": [{"mesh": 0}, *({"translation": place, "extensions": lamp} for place in places.tolist())],
+        "nodes": [
+            {"mesh": 0},
+            *({"translation": place, "extensions": lamp} for place in places.tolist()),
+        ],
         "scenes": [{"nodes": list(range(count + 1))}],
     }
     path.write_text(json.dumps(document))
@@ -109,7 +143,9 @@ def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("binary")
     parser.add_argument("--height", type=int, default=270, help="of the pictures, in pixels")
-    parser.add_argument("--converged", type=int, default=1024, help="samples; 0 leaves the errors out")
+    parser.add_argument(
+        "--converged", type=int, default=1024, help="samples; 0 leaves the errors out"
+    )
     parser.add_argument("--rounds", type=int, default=3, help="of timing; 0 leaves the costs out")
     args = parser.parse_args()
 
@@ -117,7 +153,13 @@ def main() -> None:
         folder, all_views = Path(name), views(args.height).items()
         if args.converged:
             rows = [
-                [scene, *(f"{error:.3f}" for error in errors(args.binary, view, args.converged, folder))]
+                [
+                    scene,
+                    *(
+                        f"{error:.3f}"
+                        for error in errors(args.binary, view, args.converged, folder)
+                    ),
+                ]
                 for scene, view in all_views
             ]
             speeds = [f"`realtime`, {degrees:g}° a frame" for degrees in DEGREES_PER_FRAME]
@@ -128,7 +170,14 @@ def main() -> None:
         rows = []
         for scene, view in all_views:
             common = [*view.flags, *view.camera.flags(), "--pipelines", "compute", "--lighting"]
-            rows.append([scene, cost_ratio(args.binary, [[*common, "path"], [*common, "realtime"]], args.rounds)])
+            rows.append(
+                [
+                    scene,
+                    cost_ratio(
+                        args.binary, [[*common, "path"], [*common, "realtime"]], args.rounds
+                    ),
+                ]
+            )
         print_table(["", "`realtime` : one sample of `path`, ms"], rows, 1)
 
         floors = [folder / f"{count}.gltf" for count in LIGHT_COUNTS]
@@ -137,8 +186,18 @@ def main() -> None:
         above = Camera((0, 9, 6), (0, 0, 1), 60, args.height * 16 // 9, args.height)
         rows = []
         for pipeline, lighting in [("compute", "realtime"), ("compute", "path"), ("cpu", "path")]:
-            common = [*above.flags(), "--env", "none", "--pipelines", pipeline, "--lighting", lighting]
-            ratio = cost_ratio(args.binary, [[str(floor), *common] for floor in floors], args.rounds)
+            common = [
+                *above.flags(),
+                "--env",
+                "none",
+                "--pipelines",
+                pipeline,
+                "--lighting",
+                lighting,
+            ]
+            ratio = cost_ratio(
+                args.binary, [[str(floor), *common] for floor in floors], args.rounds
+            )
             rows.append([f"`{lighting}` on `{pipeline}`", ratio])
         print_table(["", "1,000 lights : 100, ms"], rows, 1)
 

@@ -20,8 +20,8 @@ SHARED const float TAA_CHANGING_FRAMES = 12.0;
 SHARED const float TAA_CLIP_SIGMAS = 1.5;
 // This many of the history's own are added, and half as many where the square of d, below, has this value.
 SHARED const float TAA_TRUSTED_SIGMAS = 4.0;
-SHARED const float TAA_TRUSTED_MOTION = 0.0005;
+SHARED const float TAA_TRUSTED_MOTION = 0.0001;
 // Where the motion changes by d pixels from one frame to the next, the history is cut to this over d² frames.
-SHARED const float TAA_MOTION_TOLERANCE = 0.3;
+SHARED const float TAA_MOTION_TOLERANCE = 0.15;
 
 #endif

@@ -5,9 +5,9 @@
 #include "svgf/weights.glsl"
 
 // The difference in brightness, in standard deviations, at which a neighbour's weight falls to 1/e.
-const vec3 SIGMA = vec3(3, 3, 2);
+const vec3 SIGMA = vec3(3, 2.5, 2);
 // The filter fades out below this relative noise, which TAA takes care of without blurring.
-const float TOLERATED_NOISE = 0.05;
+const float TOLERATED_NOISE = 0.07;
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
@@ -17,8 +17,9 @@ void main() {
     vec4 centre[SIGNALS], taken[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = load_rgba32f(push.from[signal], pixel);
 
-    // The later iterations would turn what the first leaves of a firefly into a grid of dots.
-    float tolerance = push.stride == 1 ? 2.5 : 1;
+    // The later iterations would turn what the first leaves of a firefly into a grid of dots, and the
+    // widest would flatten gradients.
+    float tolerance = push.stride == 1 ? 2.5 : 1.4 * inversesqrt(push.stride);
     // A noisy pixel on a curved surface would find no neighbour with its normal.
     vec3 kept = vec3(1), strictness;
     for (uint signal = 0; signal < SIGNALS; signal++) {

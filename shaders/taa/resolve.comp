@@ -119,7 +119,8 @@ void main() {
         if (push.is_changing != 0 || speed > 1e-3) {
             // Nine samples can miss a thin line, so where nothing speaks against the history, its own contrast
             // widens the range. Downwards, a lamp's contrast does not, or it would get a dark ring.
-            vec4 trusted = deviation * (push.is_changing != 0 ? 0 : TAA_TRUSTED_SIGMAS / (1 + acceleration * acceleration / TAA_TRUSTED_MOTION));
+            vec4 trusted = max(deviation - 0.1 * mean, 0)
+                * (push.is_changing != 0 ? 0 : TAA_TRUSTED_SIGMAS / (1 + acceleration * acceleration / TAA_TRUSTED_MOTION));
             vec4 low = near.mean - TAA_CLIP_SIGMAS * near.deviation - trusted * max(1 - deviation / (near.mean + 1e-20), 0);
             vec4 high = near.mean + TAA_CLIP_SIGMAS * near.deviation + trusted;
             for (int texel = 0; texel < 4; texel++) history[texel] = clamp(history[texel], low, high);

@@ -13,8 +13,11 @@ pub fn show(ui: &mut Ui, settings: &mut Settings) {
     let degrees = |angle, limit: f32| Slider::new(angle, -limit..=limit).suffix("°");
     let factor = |value| Slider::new(value, 0.0..=100.0).logarithmic(true).smallest_positive(0.01);
     Grid::new("light").num_columns(2).min_col_width(68.0).show(ui, |ui| {
-        row(ui, "Env. rotation", degrees(&mut settings.env_rotation, 180.0));
-        row(ui, "Env. strength", factor(&mut settings.env_intensity));
+        ui.label("");
+        ui.weak("Environment map");
+        ui.end_row();
+        row(ui, "Rotation", degrees(&mut settings.env_rotation, 180.0));
+        row(ui, "Strength", factor(&mut settings.env_intensity));
 
         let mut has_sun = settings.sun.is_some();
         ui.label("");

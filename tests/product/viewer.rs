@@ -357,7 +357,11 @@ fn glass_is_see_through_in_the_preview_of_paths() {
         let first = viewer.wait_until("a picture", |viewer| {
             Some(viewer.screenshot()).filter(|shown| !is_empty(shown))
         });
-        assert!(first[(100, 20)][1] > 200 && first[(100, 130)][1] > 200, "{pipeline}");
+        assert!(
+            first[(100, 20)][1] > 200 && first[(100, 130)][1] > 200,
+            "{pipeline}: {:?}",
+            [first[(100, 20)], first[(100, 130)], first[(0, 0)], first[(100, 75)]]
+        );
         viewer.quit(0);
     }
 }

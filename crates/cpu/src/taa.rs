@@ -141,7 +141,7 @@ impl Inputs<'_> {
         let moving = (8.0 * speed).min(1.0);
         let mut frames = ((1.0 - moving) / TAA_STILL_FRAMES + moving / TAA_MOVING_FRAMES).recip();
         frames = frames.min(1.0 + TAA_MOTION_TOLERANCE / (acceleration * acceleration + 1e-3));
-        let mut trusted = deviation
+        let mut trusted = (deviation - 0.1 * mean).max(Vec4::ZERO)
             * (TAA_TRUSTED_SIGMAS / (1.0 + acceleration * acceleration / TAA_TRUSTED_MOTION));
         if self.is_changing {
             let change = brightness((mean - near.mean).abs())

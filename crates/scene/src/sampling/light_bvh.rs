@@ -312,7 +312,9 @@ mod tests {
                     let probability = bvh.probability(point.into(), normal.into(), leaf);
                     let (times, reported) = picks[light];
                     assert!(probability > 0.0 || !reaches(&lights[light], point, normal));
-                    assert!((times as f32 - probability * PICKS as f32).abs() < 1.1);
+                    // A light's share of the choices is many intervals, so the bound is that of random picks.
+                    let expected = probability * PICKS as f32;
+                    assert!((times as f32 - expected).abs() < 4.0 * expected.sqrt() + 2.0);
                     assert!(times == 0 || (reported / probability - 1.0).abs() < 1e-4);
                 }
             }

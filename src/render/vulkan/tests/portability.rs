@@ -115,7 +115,8 @@ fn what_a_baseline_device_runs_translates_to_metal() {
     // The viewer adds its own, and settings that were not used here may add others.
     let is_optional = |name: &str| {
         let folder = name.split('/').next().unwrap();
-        ["mesh", "rt", "query", "path", "hybrid"].contains(&folder) || name.contains("_64.")
+        ["mesh", "rt", "query", "path", "realtime", "svgf"].contains(&folder)
+            || name.contains("_64.")
     };
     let line = "spirv-cross --msl --msl-version 30000 --msl-argument-buffers \
                 --msl-argument-buffer-tier 1 --msl-device-argument-buffer 0";
