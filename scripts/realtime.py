@@ -3,8 +3,8 @@
     ./dev run --version
     ./dev python scripts/realtime.py target/release/triptych
 
-The camera orbits its target, and frame 31 has the view of the converged picture. Errors are mean FLIP.
-Costs are `bench`'s frame_ms on the Vulkan device, as medians of rounds that take turns.
+The camera orbits its target, and frame 31 has the view of the converged picture. Errors are mean
+FLIP. Costs are `bench`'s frame_ms, as medians of rounds that take turns.
 """
 
 import json
@@ -31,12 +31,12 @@ class View:
 
 
 def views(height: int) -> dict[str, View]:
-    wide = height * 16 // 9
+    wide, side = height * 16 // 9, height * 64 // 45
     sunlit = [str(model_path("Sponza")), "--sun", "70,65,10", "--exposure", "2"]
     return {
         "Cornell box": View(
             [str(ASSETS / "cornell.glb"), "--env", "none"],
-            Camera((0, 1, 3.8), (0, 1, 0), 39, height, height),
+            Camera((0, 1, 3.8), (0, 1, 0), 39, side, side),
         ),
         "Built-in": View([], Camera((0, 3.8, 12.4), (0, 1.38, 0), 24.8, wide, height)),
         # A target at arm's length keeps the orbit inside the nave.
@@ -59,7 +59,7 @@ def errors(binary: str, view: View, samples: int, folder: Path) -> list[float]:
 
     def flip(name: str) -> float:
         # A difference is status 1, and is expected here.
-        command = [binary, "diff", folder / name, folder / "converged.png", "--json"]
+        command = [binary, "diff", str(folder / name), str(folder / "converged.png"), "--json"]
         return float(
             json.loads(subprocess.run(command, capture_output=True, check=False).stdout)[
                 "mean_flip"
@@ -142,7 +142,7 @@ def write_lit_floor(path: Path, count: int) -> None:
 def main() -> None:
     parser = new_parser(__doc__)
     parser.add_argument("binary")
-    parser.add_argument("--height", type=int, default=270, help="of the pictures, in pixels")
+    parser.add_argument("--height", type=int, default=180, help="of the 16:9 pictures, in pixels")
     parser.add_argument(
         "--converged", type=int, default=1024, help="samples; 0 leaves the errors out"
     )

@@ -113,15 +113,14 @@ fn eight_frames_after_a_change_under_a_tenth_of_it_remains() {
     place(&mut scene, -0.4);
     let settings = box_view(96, 0.0);
     on_device(|backend| {
-        let changes: [(&str, &dyn Fn(&mut Scene)); 2] = [
-            ("a lamp", &|scene| scene.remove_light(lamp).unwrap()),
-            ("a move", &|scene| place(scene, 0.3)),
-        ];
-        for (name, change) in changes {
+        for name in ["a lamp", "a move"] {
             backend.renderer.clear_history();
             frame(backend, &scene, &settings);
             let before = brightness(&reference(backend, &scene, &settings, 128));
-            change(&mut scene);
+            match name {
+                "a lamp" => scene.remove_light(lamp).unwrap(),
+                _ => place(&mut scene, 0.3),
+            }
             let after = brightness(&reference(backend, &scene, &settings, 128));
             let eighth = (0..8)
                 .map(|_| frame(backend, &scene, &settings))
