@@ -348,20 +348,14 @@ fn glass_is_see_through_in_the_preview_of_paths() {
     model.place(&square(0.2), json!({ "pbrMetallicRoughness": pbr, "extensions": glass }));
     model.place(&square(0.0), json!({ "emissiveFactor": [0, 1, 0] }));
     model.save(&shell.path("pane.glb"));
-    let flags = "pane.glb --size 200x150 --no-panel --lighting path --samples 65536 --env none --exposure 0 --eye 0,0,2";
+    let flags = "pane.glb --size 200x150 --no-panel --lighting path --samples 65536 --env none --exposure 0 --eye 0,0,3";
     for pipeline in ["cpu", "compute"] {
         let mut viewer = Viewer::open(&shell, &format!("{flags} --pipeline {pipeline}"));
-        let is_empty = |shown: &RgbImage| {
-            shown.pixels().all(|pixel| *pixel == shown[(0, 0)] && pixel[1] < 100)
-        };
-        let first = viewer.wait_until("a picture", |viewer| {
-            Some(viewer.screenshot()).filter(|shown| !is_empty(shown))
-        });
-        assert!(
-            first[(100, 20)][1] > 200 && first[(100, 130)][1] > 200,
-            "{pipeline}: {:?}",
-            [first[(100, 20)], first[(100, 130)], first[(0, 0)], first[(100, 75)]]
-        );
+        let has_background = |shown: &RgbImage| shown[(0, 0)].0 == [0x25, 0x27, 0x2b];
+        let first = viewer
+            .wait_until("a picture", |viewer| Some(viewer.screenshot()).filter(has_background));
+        let greens = [30, 120].map(|row| first[(100, row)][1]);
+        assert!(greens.iter().all(|&green| green > 200), "{pipeline}: {greens:?}");
         viewer.quit(0);
     }
 }
