@@ -6,8 +6,8 @@
 // The depth gradient along `axis`, from the side that changes less, since the other may lie across
 // an edge.
 float depth_slope(ivec2 pixel, ivec2 axis, float depth) {
-    float ahead = is_inside(pixel + axis) ? load_rgba32f(push.normal_depth, pixel + axis).w - depth : -depth;
-    float behind = is_inside(pixel - axis) ? depth - load_rgba32f(push.normal_depth, pixel - axis).w : depth;
+    float ahead = is_inside(pixel + axis, push.size) ? load_rgba32f(push.normal_depth, pixel + axis).w - depth : -depth;
+    float behind = is_inside(pixel - axis, push.size) ? depth - load_rgba32f(push.normal_depth, pixel - axis).w : depth;
     return abs(ahead) < abs(behind) ? ahead : behind;
 }
 
@@ -29,7 +29,7 @@ struct Centre {
 float edge_stopping_weight(Centre centre, ivec2 offset, out vec4 light) {
     ivec2 other = centre.pixel + offset;
     light = vec4(0);
-    if (!is_inside(other)) return 0;
+    if (!is_inside(other, push.size)) return 0;
     light = load_rgba32f(push.from, other);
     vec4 normal_depth = load_rgba32f(push.normal_depth, other), difference = normal_depth - centre.normal_depth;
     if (min(normal_depth.w, centre.normal_depth.w) <= 0) return 0;
@@ -44,7 +44,7 @@ float edge_stopping_weight(Centre centre, ivec2 offset, out vec4 light) {
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
-    if (!is_inside(pixel)) return;
+    if (!is_inside(pixel, push.size)) return;
     vec4 normal_depth = load_rgba32f(push.normal_depth, pixel);
     vec2 slopes = vec2(depth_slope(pixel, ivec2(1, 0), normal_depth.w),
                        depth_slope(pixel, ivec2(0, 1), normal_depth.w));

@@ -14,7 +14,7 @@ vec2 moments_at(ivec2 pixel) {
 
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
-    if (!is_inside(pixel)) return;
+    if (!is_inside(pixel, push.size)) return;
 
     // Two estimates, each too high. The sample variance overlooks stratification. The spatial one,
     // from the mixed difference of each 2×2 block of pixels, takes some of the picture's own detail

@@ -7,6 +7,7 @@
 #ifndef DENOISE_SHARED_GLSL
 #define DENOISE_SHARED_GLSL
 
+#include "lib/history.glsl"
 #include "lib/pixels.glsl"
 #include "shared/denoise.glsl"
 
@@ -24,17 +25,9 @@ SHARED struct Denoise {
 
 PUSH(Denoise);
 
-float brightness(vec3 color) {
-    return dot(color, vec3(1.0 / 3));
-}
-
 // The albedo, biased away from zero so that it can be divided by.
 vec3 albedo_at(uvec2 pixel) {
     return load_rgba32f(push.albedo, pixel).rgb + 0.01;
-}
-
-bool is_inside(ivec2 pixel) {
-    return all(lessThan(uvec2(pixel), push.size));
 }
 
 #endif

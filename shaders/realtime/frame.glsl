@@ -21,16 +21,16 @@ SHARED struct Reprojection {
 
 // What one path a pixel has found.
 SHARED struct PathImages {
-    StorageIndex surfaces;         // The G-buffer: see `Texel`.
-    StorageIndex modulations;      // See `Modulation`.
+    StorageIndex surfaces;         // The G-buffer: see `GBufferSample`.
+    StorageIndex albedos;      // See `SignalAlbedos`.
     StorageIndex unfiltered;       // Emission, the background and sunlight, and coverage.
     StorageIndex signals[SIGNALS]; // The specular one has its ray's length in alpha.
-    StorageIndex motion;           // The first surface's motion vector and depth, and the way from there to `Texel`.
-    StorageIndex previous_points;  // `Texel.position` in the frame before.
+    StorageIndex motion;           // The first surface's motion vector and depth, and the way from there to `GBufferSample`.
+    StorageIndex previous_points;  // `GBufferSample.position` in the frame before.
 };
 
 // The surface that a pixel shows, past any mirrors and clear glass.
-struct Texel {
+struct GBufferSample {
     vec3 position;    // In scene space. Where the ray leaves the scene, it is far along that ray.
     vec3 normal;
     float roughness;
@@ -38,37 +38,37 @@ struct Texel {
     bool is_lit;      // False for the background and for unlit surfaces, which have only a position.
 };
 
-uvec4 pack_texel(Texel texel) {
+uvec4 pack_g_buffer(GBufferSample texel) {
     uint bits = packUnorm4x8(vec4(0.5 + 0.5 * texel.normal, texel.roughness)) & ~(1 << 24) | uint(texel.has_diffuse) << 24;
     return uvec4(floatBitsToUint(texel.position), texel.is_lit ? bits : 0);
 }
 
-Texel load_texel(StorageIndex surfaces, uvec2 pixel) {
+GBufferSample load_g_buffer(StorageIndex surfaces, uvec2 pixel) {
     uvec4 bits = load_rgba32ui(surfaces, pixel);
     vec4 unpacked = unpackUnorm4x8(bits.w);
-    return Texel(uintBitsToFloat(bits.xyz), 2 * unpacked.xyz - 1, unpacked.w, (bits.w & 1 << 24) != 0, bits.w != 0);
+    return GBufferSample(uintBitsToFloat(bits.xyz), 2 * unpacked.xyz - 1, unpacked.w, (bits.w & 1 << 24) != 0, bits.w != 0);
 }
 
 // What the signals are multiplied by to give radiance, and the width of the pixel on its surface.
-struct Modulation {
+struct SignalAlbedos {
     vec3 diffuse;
     vec3 specular;
     float footprint;
 };
 
-uvec4 pack_modulation(Modulation modulation) {
-    return uvec4(packHalf2x16(modulation.diffuse.rg), packHalf2x16(vec2(modulation.diffuse.b, modulation.specular.r)),
-                 packHalf2x16(modulation.specular.gb), floatBitsToUint(modulation.footprint));
+uvec4 pack_albedos(SignalAlbedos albedos) {
+    return uvec4(packHalf2x16(albedos.diffuse.rg), packHalf2x16(vec2(albedos.diffuse.b, albedos.specular.r)),
+                 packHalf2x16(albedos.specular.gb), floatBitsToUint(albedos.footprint));
 }
 
-Modulation load_modulation(StorageIndex modulations, uvec2 pixel) {
-    uvec4 bits = load_rgba32ui(modulations, pixel);
+SignalAlbedos load_albedos(StorageIndex albedos, uvec2 pixel) {
+    uvec4 bits = load_rgba32ui(albedos, pixel);
     vec2 middle = unpackHalf2x16(bits.y);
-    return Modulation(vec3(unpackHalf2x16(bits.x), middle.x), vec3(middle.y, unpackHalf2x16(bits.z)), uintBitsToFloat(bits.w));
+    return SignalAlbedos(vec3(unpackHalf2x16(bits.x), middle.x), vec3(middle.y, unpackHalf2x16(bits.z)), uintBitsToFloat(bits.w));
 }
 
 // How nearly another texel lies on a texel's surface, from 0 to 1. The two are `pixels` apart.
-float surface_weight(Texel texel, float footprint, Texel other, float pixels) {
+float surface_weight(GBufferSample texel, float footprint, GBufferSample other, float pixels) {
     vec3 offset = other.position - texel.position;
     float height = abs(dot(offset, texel.normal + other.normal)) / (footprint * (2 + pixels) + 0.1 * length(offset));
     float alignment = max(dot(texel.normal, other.normal), 0);

@@ -11,12 +11,12 @@
 
 // The most mirrors and glass surfaces that a path follows before it takes one for the G-buffer.
 const uint MAX_REPLACEMENTS = 8;
-// How far along a ray that leaves the scene its `Texel` lies.
+// How far along a ray that leaves the scene its `GBufferSample` lies.
 const float SKY_DISTANCE = 64;
 
 // Glass both reflects and refracts. The path takes the stronger branch at each surface, and a second
 // path takes one of the weaker ones, picked in proportion to its light.
-struct Fork {
+struct PathSplit {
     uint bounce;
     float weight;
     float total; // The sum of all the weaker branches' weights.
@@ -31,8 +31,8 @@ struct Training {
 
 // What a pixel's path finds, as `PathImages` holds it.
 struct PixelSample {
-    Texel texel;
-    Modulation modulation;
+    GBufferSample texel;
+    SignalAlbedos albedos;
     vec4 unfiltered;
     vec3 signals[SIGNALS];
     float specular_distance;
@@ -67,6 +67,11 @@ vec3 take_throughput(inout Path path) {
     return throughput;
 }
 
+// The albedo of the specular lobes, biased away from zero so that it can be divided by.
+vec3 specular_albedo(Bsdf bsdf) {
+    return total_albedo(bsdf) - (bsdf.diffuse + bsdf.diffuse_transmitted) + 1e-3;
+}
+
 // Divides the BSDF's value towards `wi` into its diffuse and its specular part, each over its albedo.
 mat2x3 demodulate(Bsdf bsdf, vec3 wi, vec3 value) {
     bool reflects = dot(bsdf.geometric_normal, wi) > 0;
@@ -74,22 +79,22 @@ mat2x3 demodulate(Bsdf bsdf, vec3 wi, vec3 value) {
     vec3 albedo = bsdf.diffuse + bsdf.diffuse_transmitted, own = reflects ? bsdf.diffuse : bsdf.diffuse_transmitted;
     // Irradiance is the same for a colour that this texel does not reflect, and its neighbours may need it.
     vec3 share = mix(vec3(reflects), own / max(albedo, 1e-20), greaterThan(albedo, vec3(0)));
-    return mat2x3(lambert * share, max(value - lambert * own, 0) / (total_albedo(bsdf) - albedo + 1e-3));
+    return mat2x3(lambert * share, max(value - lambert * own, 0) / specular_albedo(bsdf));
 }
 
 // Picks a branch at a surface that is all mirror or clear glass. Returns the `choice` that `scatter` takes
 // it with, and undoes that function's division by its probability.
-float choose_branch(inout Path path, Bsdf bsdf, bool is_second_path, inout Fork fork) {
+float choose_branch(inout Path path, Bsdf bsdf, bool is_second_path, inout PathSplit split) {
     float p_reflect = reflection_probability(base_fresnel(bsdf, bsdf.base.wo.z));
     float weaker = min(p_reflect, 1 - p_reflect), random = to_unit_float(next_bits(path.rng));
-    bool forks = is_second_path && path.bounces == fork.bounce;
+    bool splits = is_second_path && path.bounces == split.bounce;
     if (!is_second_path && weaker > 0) {
         float weight = weaker * max_component(path.throughput) / path.eta_scale;
-        fork.total += weight;
-        if (random * fork.total < weight) fork = Fork(path.bounces, weight, fork.total);
+        split.total += weight;
+        if (random * split.total < weight) split = PathSplit(path.bounces, weight, split.total);
     }
-    path.throughput *= forks ? weaker * fork.total / fork.weight : 1 - weaker;
-    return (p_reflect > 0.5) != forks ? 0.5 * p_reflect : 0.5 + 0.5 * p_reflect;
+    path.throughput *= splits ? weaker * split.total / split.weight : 1 - weaker;
+    return (p_reflect > 0.5) != splits ? 0.5 * p_reflect : 0.5 + 0.5 * p_reflect;
 }
 
 // Makes a vertex the pixel's surface in the G-buffer, and adds its direct light.
@@ -98,9 +103,8 @@ void shade_primary(Tracing tracing, View view, uvec2 pixel, inout Path path, ino
     vec3 diffuse = bsdf.diffuse + bsdf.diffuse_transmitted;
     bool shows_coat = LAYERED && bsdf.lobe_probabilities.z > 0.5 * bsdf.lobe_probabilities.y;
     float roughness = sqrt(shows_coat ? bsdf.coat.alpha.y : bsdf.base.alpha.y);
-    result.texel = Texel(vertex.receiver.position, bsdf.normal, roughness, max_component(diffuse) > 0, true);
-    result.modulation = Modulation(path.throughput * diffuse, path.throughput * (total_albedo(bsdf) - diffuse + 1e-3),
-                                   length(path.ray_offsets[0]));
+    result.texel = GBufferSample(vertex.receiver.position, bsdf.normal, roughness, max_component(diffuse) > 0, true);
+    result.albedos = SignalAlbedos(path.throughput * diffuse, path.throughput * specular_albedo(bsdf), length(path.ray_offsets[0]));
 
     // The sharper a reflection, the less the denoiser can spread it, so the more samples it gets.
     vec4 p = bsdf.lobe_probabilities;
@@ -109,7 +113,7 @@ void shade_primary(Tracing tracing, View view, uvec2 pixel, inout Path path, ino
         vertex.bsdf.lobe_probabilities *= vec2((1 - wanted) / (1 - specular), wanted / specular).xyyx;
     }
 
-    LightSample light = resample_lights(tracing, view, pixel, vertex, result.texel, result.modulation.footprint,
+    LightSample light = resample_lights(tracing, view, pixel, vertex, result.texel, result.albedos.footprint,
                                         vec2(pixel) + 0.5 + result.motion.xy, path.rng);
     BsdfEval evaluated = eval_bsdf(vertex.bsdf, light.direction);
     uint seed = next_bits(path.rng);
@@ -157,7 +161,7 @@ void record_motion(View view, Path path, Hit hit, inout PixelSample result) {
 }
 
 // Traces the pixel's path, or the second one that takes a weaker branch through glass.
-void trace_path(Tracing tracing, View view, uvec2 pixel, bool is_second_path, inout Fork fork, inout PixelSample result) {
+void trace_path(Tracing tracing, View view, uvec2 pixel, bool is_second_path, inout PathSplit split, inout PixelSample result) {
     // The paths of one tile in four train the cache, so that no thread waits for a neighbour's longer path.
     uvec2 tile = pixel / 8 & 1;
     bool trains = (tile.x + 2 * tile.y + tracing.sample_index) % 4 == 0;
@@ -188,11 +192,11 @@ void trace_path(Tracing tracing, View view, uvec2 pixel, bool is_second_path, in
             bool is_delta = vertex.bsdf.base.is_mirror && vertex.bsdf.lobe_probabilities.y > 0.9999;
             bool is_replaced = is_following && is_delta && path.bounces < MAX_REPLACEMENTS;
             bool is_primary = is_following && !is_replaced;
-            is_following = is_replaced && !(is_second_path && path.bounces == fork.bounce);
+            is_following = is_replaced && !(is_second_path && path.bounces == split.bounce);
             uint kinds = is_delta ? 0 : light_kinds(tracing);
             if (is_replaced) {
-                choices.x = choose_branch(path, vertex.bsdf, is_second_path, fork);
-                // The first path has gathered all that lies before the fork.
+                choices.x = choose_branch(path, vertex.bsdf, is_second_path, split);
+                // The first path has gathered all that lies before the split.
                 if (is_second_path) take_radiance(path);
             } else if (is_primary) {
                 shade_primary(tracing, view, pixel, path, vertex, result);
@@ -212,7 +216,7 @@ void trace_path(Tracing tracing, View view, uvec2 pixel, bool is_second_path, in
                 vec3 tint = take_throughput(path);
                 weights = demodulate(vertex.bsdf, sampled.direction, sampled.weight * max(sampled.pdf, 1e-20));
                 weights = sampled.pdf > 0 ? weights / sampled.pdf
-                    : mat2x3(vec3(0), sampled.weight / (total_albedo(vertex.bsdf) - vertex.bsdf.diffuse - vertex.bsdf.diffuse_transmitted + 1e-3));
+                    : mat2x3(vec3(0), sampled.weight / specular_albedo(vertex.bsdf));
                 weights = matrixCompMult(weights, mat2x3(tint, tint));
                 primary_bounce = path.bounces;
                 sampled.pdf /= RESAMPLING_GAIN;
@@ -258,17 +262,17 @@ void trace_pixel(uvec2 pixel) {
     if (any(greaterThanEqual(pixel, view.size))) return;
     Tracing tracing = AT(tracings, push.tracing, 0);
     vec3 sky = SKY_DISTANCE * normalize(camera_ray(view, pixel).direction);
-    PixelSample result = PixelSample(Texel(sky, vec3(0), 0, false, false), Modulation(vec3(0), vec3(0), 0), vec4(0, 0, 0, 1),
+    PixelSample result = PixelSample(GBufferSample(sky, vec3(0), 0, false, false), SignalAlbedos(vec3(0), vec3(0), 0), vec4(0, 0, 0, 1),
                                      vec3[](vec3(0), vec3(0), vec3(0)), 0,
                                      vec4(background_motion(FRAME.reprojection.previous, view, pixel), BACKGROUND_DEPTH, 0), sky);
-    Fork fork = Fork(0, 0, 0);
-    for (uint path = 0; path < (LAYERED && fork.weight > 0 ? 2 : 1); path++) {
-        trace_path(tracing, view, pixel, path == 1, fork, result);
+    PathSplit split = PathSplit(0, 0, 0);
+    for (uint path = 0; path < (LAYERED && split.weight > 0 ? 2 : 1); path++) {
+        trace_path(tracing, view, pixel, path == 1, split, result);
     }
 
     PathImages images = FRAME.paths;
-    store_rgba32ui(images.surfaces, pixel, pack_texel(result.texel));
-    store_rgba32ui(images.modulations, pixel, pack_modulation(result.modulation));
+    store_rgba32ui(images.surfaces, pixel, pack_g_buffer(result.texel));
+    store_rgba32ui(images.albedos, pixel, pack_albedos(result.albedos));
     store_rgba32f(images.unfiltered, pixel, vec4(finite(result.unfiltered.rgb), max(result.unfiltered.a, 0)));
     for (uint signal = 0; signal < SIGNALS; signal++) {
         store_rgba32f(images.signals[signal], pixel, vec4(finite(result.signals[signal]), result.specular_distance));

@@ -6,7 +6,7 @@
 
 SHARED struct Modulate {
     uvec2 size;
-    StorageIndex modulations;
+    StorageIndex albedos;
     StorageIndex unfiltered;
     StorageIndex signals[SIGNALS];
     StorageIndex radiance;
@@ -17,8 +17,8 @@ PUSH(Modulate);
 void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, push.size))) return;
-    Modulation modulation = load_modulation(push.modulations, pixel);
+    SignalAlbedos albedos = load_albedos(push.albedos, pixel);
     vec3 diffuse = load_rgba32f(push.signals[SIGNAL_DIRECT], pixel).rgb + load_rgba32f(push.signals[SIGNAL_INDIRECT], pixel).rgb;
-    vec3 scattered = modulation.diffuse * diffuse + modulation.specular * load_rgba32f(push.signals[SIGNAL_SPECULAR], pixel).rgb;
+    vec3 scattered = albedos.diffuse * diffuse + albedos.specular * load_rgba32f(push.signals[SIGNAL_SPECULAR], pixel).rgb;
     store_rgba32f(push.radiance, pixel, load_rgba32f(push.unfiltered, pixel) + vec4(scattered, 0));
 }

@@ -17,9 +17,6 @@ const uint CANDIDATES = 2;
 // The reservoirs that are reused: the pixel's own, and then its neighbours'.
 const uint REUSED = 3;
 const float REUSE_RADIUS = 12;
-// A reservoir counts for at most this many frames' candidates. More would lower one frame's noise, but
-// keep a sample for longer, which leaves the denoiser fewer to average.
-const float MAX_CONFIDENCE = 1;
 // MIS against BSDF sampling takes a resampled light sample to be worth this many plain ones.
 const float RESAMPLING_GAIN = 4;
 
@@ -29,22 +26,22 @@ struct LightPoint {
     EmitterPoint at; // For a punctual light only the index counts, and for the environment map only the coordinates.
 };
 
+// A reservoir counts for one frame's candidates, so it has no confidence weight. More would lower one frame's
+// noise, but keep a sample for longer, which leaves the denoiser fewer to average.
 struct Reservoir {
     LightPoint point;
     float weight; // The unbiased contribution weight, W.
-    float confidence;
 };
 
 uvec4 pack_reservoir(Reservoir reservoir) {
     EmitterPoint at = reservoir.point.at;
-    return uvec4(at.emitter << 3 | reservoir.point.kind, at.triangle << 4 | uint(reservoir.confidence),
+    return uvec4(at.emitter << 3 | reservoir.point.kind, at.triangle,
                  packUnorm2x16(at.barycentrics), floatBitsToUint(reservoir.weight));
 }
 
 Reservoir load_reservoir(uvec2 pixel) {
     uvec4 bits = load_rgba32ui(FRAME.previous_reservoirs, pixel);
-    return Reservoir(LightPoint(bits.x & 7, EmitterPoint(bits.x >> 3, bits.y >> 4, unpackUnorm2x16(bits.z))),
-                     uintBitsToFloat(bits.w), bits.y & 15);
+    return Reservoir(LightPoint(bits.x & 7, EmitterPoint(bits.x >> 3, bits.y, unpackUnorm2x16(bits.z))), uintBitsToFloat(bits.w));
 }
 
 // A new candidate. Its weight is one over its pdf, in the measure that `evaluate_light` uses.
@@ -60,7 +57,7 @@ Reservoir sample_candidate(Tracing tracing, uint kind, Receiver receiver, inout 
     } else {
         at.emitter = pick_light(push.light_bvh, receiver, random.x, pdf);
     }
-    return Reservoir(LightPoint(kind, at), pdf > 0 ? 1 / (CANDIDATES * pdf) : 0, 1);
+    return Reservoir(LightPoint(kind, at), pdf > 0 ? 1 / (CANDIDATES * pdf) : 0);
 }
 
 // A light point as a point light, from which its irradiance follows at any receiver.
@@ -124,33 +121,30 @@ struct Neighbour {
     uvec2 pixel;
     vec3 position; // In this frame's scene space.
     vec3 normal;
-    float confidence; // 0 if it is of no use.
+    bool is_usable;
 };
 
 // Finds the neighbour at a position in this frame's picture, if it lies on the surface of `centre`.
-Neighbour find_neighbour(View view, Texel centre, float footprint, vec2 position, float pixels) {
+Neighbour find_neighbour(View view, GBufferSample centre, float footprint, vec2 position, float pixels) {
     Reprojection reprojection = FRAME.reprojection;
     ivec2 pixel = ivec2(round(history_position(position, view.size, reprojection.history_size)));
     if (FRAME.previous_reservoirs == NONE || !is_inside(pixel, reprojection.history_size)) {
-        return Neighbour(uvec2(0), vec3(0), vec3(0), 0);
+        return Neighbour(uvec2(0), vec3(0), vec3(0), false);
     }
-    Texel texel = load_texel(FRAME.previous_surfaces, pixel);
+    GBufferSample texel = load_g_buffer(FRAME.previous_surfaces, pixel);
     texel.position = (texel.position - reprojection.previous_from_scene.xyz) / reprojection.previous_from_scene.w;
-    bool is_alike = surface_weight(centre, footprint, texel, pixels) > 0.8;
-    return Neighbour(pixel, texel.position, texel.normal, is_alike ? min(load_reservoir(pixel).confidence, MAX_CONFIDENCE) : 0);
+    return Neighbour(pixel, texel.position, texel.normal, surface_weight(centre, footprint, texel, pixels) > 0.8);
 }
 
 // Resamples a light for a vertex, and stores the pixel's reservoir. `centre` is the vertex's texel, and
 // `previous` is where it lay in the picture of the frame before. The sample's weight has no MIS weight yet.
-LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vertex, Texel centre, float footprint,
+LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vertex, GBufferSample centre, float footprint,
                             vec2 previous, inout Sampler rng) {
     Neighbour neighbours[REUSED];
-    float confidence = 1;
     vec2 turn = next_2d(rng);
     for (uint i = 0; i < REUSED; i++) {
         float angle = 2 * PI * (turn.x + float(i) / (REUSED - 1)), radius = i == 0 ? 0 : REUSE_RADIUS * sqrt(fract(turn.y + 0.618 * i));
         neighbours[i] = find_neighbour(view, centre, footprint, previous + radius * vec2(cos(angle), sin(angle)), radius);
-        confidence += neighbours[i].confidence;
     }
 
     uint kinds = light_kinds(tracing) & ~LIGHTS_SUN, candidates = CANDIDATES * bitCount(kinds);
@@ -158,11 +152,11 @@ LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vert
     LightSample light = NO_LIGHT;
     float total = 0, picked_target = 1, choice = next_2d(rng).x;
     for (uint i = 0; i < (candidates > 0 ? candidates + REUSED : 0); i++) {
-        Reservoir reservoir = Reservoir(picked, 0, 0);
+        Reservoir reservoir = Reservoir(picked, 0);
         if (i < candidates) {
             reservoir = sample_candidate(tracing, kinds & -kinds, vertex.receiver, rng);
             if (i % CANDIDATES == CANDIDATES - 1) kinds &= kinds - 1;
-        } else if (neighbours[i - candidates].confidence > 0) {
+        } else if (neighbours[i - candidates].is_usable) {
             reservoir = load_reservoir(neighbours[i - candidates].pixel);
         }
         if (!(reservoir.weight > 0)) continue;
@@ -175,7 +169,7 @@ LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vert
         float own = irradiance * target_cosine(vertex, incident.direction), sum = own;
         for (uint j = 0; j < REUSED; j++) {
             IncidentLight there = incident_light(source, neighbours[j].position);
-            float share = neighbours[j].confidence * brightness(there.irradiance) * max(dot(neighbours[j].normal, there.direction), 0);
+            float share = float(neighbours[j].is_usable) * brightness(there.irradiance) * max(dot(neighbours[j].normal, there.direction), 0);
             sum += share;
             own = i == candidates + j ? share : own;
         }
@@ -191,7 +185,7 @@ LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vert
         }
         choice = min(choice < share ? choice / share : (choice - share) / (1 - share), 0.99999994);
     }
-    store_rgba32ui(FRAME.reservoirs, pixel, pack_reservoir(Reservoir(picked, total / picked_target, min(confidence, 15))));
+    store_rgba32ui(FRAME.reservoirs, pixel, pack_reservoir(Reservoir(picked, total / picked_target)));
 
     light.weight *= total / picked_target;
     if (picked.kind == LIGHTS_EMITTERS) {

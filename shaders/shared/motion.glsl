@@ -18,8 +18,9 @@ SHARED const float TAA_MOVING_FRAMES = 24.0;
 SHARED const float TAA_CHANGING_FRAMES = 12.0;
 // The history is held within this many standard deviations of the mean of the new samples around it.
 SHARED const float TAA_CLIP_SIGMAS = 1.5;
-// This many of the history's own are added, and half as many where the square of d, below, has this value.
+// Variance clipping is widened by this many of the history's own standard deviations.
 SHARED const float TAA_TRUSTED_SIGMAS = 4.0;
+// That widening halves where the squared change of the motion vector between frames, in pixels, is this.
 SHARED const float TAA_TRUSTED_MOTION = 0.0001;
 // Where the motion changes by d pixels from one frame to the next, the history is cut to this over d² frames.
 SHARED const float TAA_MOTION_TOLERANCE = 0.15;

@@ -28,13 +28,13 @@ struct Taps {
     bool are_all_valid;
 };
 
-Taps find_taps(View view, uvec2 pixel, vec2 motion, Texel earlier, float footprint) {
+Taps find_taps(View view, uvec2 pixel, vec2 motion, GBufferSample earlier, float footprint) {
     uvec2 size = push.reprojection.history_size;
     Taps taps = Taps(history_position(vec2(pixel) + 0.5 + motion, view.size, size), vec4(0), true);
     for (int tap = 0; tap < 4; tap++) {
         ivec2 texel = ivec2(floor(taps.position)) + ivec2(tap & 1, tap >> 1);
         vec2 bilinear = 1 - abs(vec2(texel) - taps.position);
-        Texel other = load_texel(push.previous_surfaces, clamp_pixel(texel, size));
+        GBufferSample other = load_g_buffer(push.previous_surfaces, clamp_pixel(texel, size));
         bool is_valid = is_inside(texel, size) && other.has_diffuse == earlier.has_diffuse
             && surface_weight(earlier, footprint, other, 1) > 0.3;
         // Jitter changes which surface a pixel on an edge shows, so even a far texel is of use.
@@ -84,9 +84,9 @@ void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, view.size))) return;
 
-    Texel texel = load_texel(push.paths.surfaces, pixel), earlier = texel;
+    GBufferSample texel = load_g_buffer(push.paths.surfaces, pixel), earlier = texel;
     earlier.position = load_rgba32f(push.paths.previous_points, pixel).xyz;
-    Modulation modulation = load_modulation(push.paths.modulations, pixel);
+    SignalAlbedos albedos = load_albedos(push.paths.albedos, pixel);
     vec4 first = load_rgba32f(push.paths.motion, pixel), means[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     vec2 motion = first.xy;
     vec3 frames = vec3(0);
@@ -94,23 +94,23 @@ void main() {
     if (has_history && is_replaced) motion = search_motion(push.reprojection, push.previous_surfaces, view, pixel, first, earlier.position);
 
     if (has_history && texel.is_lit) {
-        Taps taps = find_taps(view, pixel, motion, earlier, modulation.footprint);
+        Taps taps = find_taps(view, pixel, motion, earlier, albedos.footprint);
         frames = sample_bilinear(push.history.frames, taps).xyz;
         means[SIGNAL_DIRECT] = sample_sharp(push.history.signals[SIGNAL_DIRECT], taps);
         means[SIGNAL_INDIRECT] = sample_bilinear(push.history.signals[SIGNAL_INDIRECT], taps);
 
-        float depth = is_replaced ? 0 : reflection_depth(push.paths, view.size, ivec2(pixel), texel, modulation.footprint);
+        float depth = is_replaced ? 0 : reflection_depth(push.paths, view.size, ivec2(pixel), texel, albedos.footprint);
         vec2 specular_motion = depth > 0 ? virtual_motion(push.reprojection, view, pixel, first, depth) : motion;
         float parallax = distance(specular_motion, motion);
         if (parallax > 0.01) {
-            taps = find_taps(view, pixel, specular_motion, earlier, modulation.footprint);
+            taps = find_taps(view, pixel, specular_motion, earlier, albedos.footprint);
             frames.z = sample_bilinear(push.history.frames, taps).z;
         }
         means[SIGNAL_SPECULAR] = sample_sharp(push.history.signals[SIGNAL_SPECULAR], taps);
 
         float speed = length(motion) + parallax + float(view.size != push.reprojection.history_size || push.is_changing != 0);
         frames = min(frames, 1 / mix(1 / STILL_FRAMES, 1 / MOVING_FRAMES, min(8 * speed, 1)));
-        if (brightness(modulation.specular) > brightness(modulation.diffuse)) motion = specular_motion;
+        if (brightness(albedos.specular) > brightness(albedos.diffuse)) motion = specular_motion;
     }
 
     frames += float(texel.is_lit);

@@ -1,6 +1,7 @@
 #version 460
 // One iteration of the edge-avoiding à-trous filter (Dammertz et al. 2010), with 3×3 taps `stride` pixels
-// apart. What a pixel does not take from a neighbour it keeps of its own light, so the filter conserves energy.
+// apart. What a pixel does not take from a neighbour it keeps of its own light, so the filter conserves energy
+// as far as two pixels weigh each other alike.
 
 #include "svgf/weights.glsl"
 
@@ -12,8 +13,8 @@ const float TOLERATED_NOISE = 0.07;
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
-    Texel texel = load_texel(push.surfaces, pixel);
-    float footprint = load_modulation(push.modulations, pixel).footprint;
+    GBufferSample texel = load_g_buffer(push.surfaces, pixel);
+    float footprint = load_albedos(push.albedos, pixel).footprint;
     vec4 centre[SIGNALS], taken[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = load_rgba32f(push.from[signal], pixel);
 

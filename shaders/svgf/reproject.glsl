@@ -20,7 +20,7 @@ vec2 virtual_motion(Reprojection reprojection, View view, uvec2 pixel, vec4 moti
 float match_point(StorageIndex surfaces, uvec2 size, vec3 point, vec2 position, out vec2 step) {
     ivec2 corner = ivec2(floor(position));
     vec3 corners[4];
-    for (int tap = 0; tap < 4; tap++) corners[tap] = load_texel(surfaces, clamp_pixel(corner + ivec2(tap & 1, tap >> 1), size)).position;
+    for (int tap = 0; tap < 4; tap++) corners[tap] = load_g_buffer(surfaces, clamp_pixel(corner + ivec2(tap & 1, tap >> 1), size)).position;
     vec2 within = position - corner;
     vec3 top = mix(corners[0], corners[1], within.x), bottom = mix(corners[2], corners[3], within.x);
     vec3 error = point - mix(top, bottom, within.y);
@@ -58,13 +58,13 @@ vec2 search_motion(Reprojection reprojection, StorageIndex surfaces, View view, 
 
 // How far behind its surface a glossy reflection seems to lie. A convex surface draws the image closer, as
 // the mirror equation says, and a rough one blurs it until it moves with the surface.
-float reflection_depth(PathImages paths, uvec2 size, ivec2 pixel, Texel texel, float footprint) {
+float reflection_depth(PathImages paths, uvec2 size, ivec2 pixel, GBufferSample texel, float footprint) {
     float sharpness = 1 - smoothstep(0.15, 0.45, texel.roughness);
     if (sharpness == 0) return 0;
     float inverse_distances = 0, rays = 0, curvature = 0, neighbours = 0;
     for (int tap = 0; tap < 9; tap++) {
         uvec2 other = clamp_pixel(pixel + ivec2(tap % 3, tap / 3) - 1, size);
-        Texel neighbour = load_texel(paths.surfaces, other);
+        GBufferSample neighbour = load_g_buffer(paths.surfaces, other);
         if (surface_weight(texel, footprint, neighbour, 1) < 0.5) continue;
         float ray_length = load_rgba32f(paths.signals[SIGNAL_SPECULAR], other).a;
         inverse_distances += ray_length > 0 ? 1 / ray_length : 0;

@@ -7,8 +7,8 @@
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
-    Texel texel = load_texel(push.surfaces, pixel);
-    float footprint = load_modulation(push.modulations, pixel).footprint;
+    GBufferSample texel = load_g_buffer(push.surfaces, pixel);
+    float footprint = load_albedos(push.albedos, pixel).footprint;
 
     vec3 totals = vec3(1e-9);
     vec4 sums[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));

@@ -100,16 +100,16 @@ void main() {
     if (push.history.color != NONE && covers(centre, push.history_size)) {
         vec4 mean, deviation;
         history = sample_history(centre - 0.5, mean, deviation);
-        float acceleration = 0;
+        float motion_change = 0;
         for (int texel = 0; texel < 4; texel++) {
             uvec2 state = load_rg32ui(push.history.state, clamp_pixel(ivec2(floor(centre)) + ivec2(texel & 1, texel >> 1), push.history_size));
             samples[texel] = uintBitsToFloat(state.x);
-            acceleration += distance(near.motion, unpackHalf2x16(state.y)) / 4;
+            motion_change += distance(near.motion, unpackHalf2x16(state.y)) / 4;
         }
         float speed = length(near.motion) + (2 * push.size == push.history_size ? 0 : 1);
         float frames = 1 / mix(1 / TAA_STILL_FRAMES, 1 / TAA_MOVING_FRAMES, min(8 * speed, 1));
         // A point that moved otherwise a frame ago was another surface.
-        frames = min(frames, 1 + TAA_MOTION_TOLERANCE / (acceleration * acceleration + 1e-3));
+        frames = min(frames, 1 + TAA_MOTION_TOLERANCE / (motion_change * motion_change + 1e-3));
         if (push.is_changing != 0) {
             float change = brightness(abs(mean - near.mean).rgb) / brightness(near.deviation.rgb + 0.02 * near.mean.rgb + 1e-20);
             frames = min(frames, TAA_CHANGING_FRAMES / (1 + 16 * change * change * change * change));
@@ -120,7 +120,7 @@ void main() {
             // Nine samples can miss a thin line, so where nothing speaks against the history, its own contrast
             // widens the range. Downwards, a lamp's contrast does not, or it would get a dark ring.
             vec4 trusted = max(deviation - 0.1 * mean, 0)
-                * (push.is_changing != 0 ? 0 : TAA_TRUSTED_SIGMAS / (1 + acceleration * acceleration / TAA_TRUSTED_MOTION));
+                * (push.is_changing != 0 ? 0 : TAA_TRUSTED_SIGMAS / (1 + motion_change * motion_change / TAA_TRUSTED_MOTION));
             vec4 low = near.mean - TAA_CLIP_SIGMAS * near.deviation - trusted * max(1 - deviation / (near.mean + 1e-20), 0);
             vec4 high = near.mean + TAA_CLIP_SIGMAS * near.deviation + trusted;
             for (int texel = 0; texel < 4; texel++) history[texel] = clamp(history[texel], low, high);

@@ -41,7 +41,8 @@ pub struct Timing {
 
 impl Renderer {
     /// Times each of `pipelines`, or if that is empty all that are available, by the median of
-    /// `frames` frames. [`Settings::pipeline`] and [`Settings::triptych`] are not used.
+    /// `frames` frames. [`Settings::pipeline`] and [`Settings::triptych`] are not used. It makes a cut
+    /// in a moving picture, as [`Renderer::clear_history`] does.
     ///
     /// # Errors
     ///

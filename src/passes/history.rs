@@ -13,7 +13,7 @@ use crate::shared::{PreviousFrame, View};
 /// The camera and the scene of the frame before.
 #[derive(Clone)]
 pub struct Previous {
-    /// That frame's view, with this frame's size and jitter.
+    /// The previous frame's view, with the current frame's size and jitter.
     pub view: View,
     pub tables: Arc<MotionTables>,
 }

@@ -40,7 +40,7 @@ pub struct RealtimeLighting {
 /// What a frame's paths have found: the `PathImages` of the shaders, and the way back to the frame before.
 pub struct Traced {
     pub surfaces: Image,
-    pub modulations: Image,
+    pub albedos: Image,
     pub signals: Signals,
     pub motion: Image,
     pub previous_surfaces: Option<Image>,
@@ -100,7 +100,7 @@ impl RealtimeLighting {
         let (previous_surfaces, previous_reservoirs) = before.map(<(_, _)>::from).unzip();
         let mut traced = Traced {
             surfaces,
-            modulations: graph.image("albedos", size, Format::Rgba32Uint),
+            albedos: graph.image("albedos", size, Format::Rgba32Uint),
             signals: SIGNAL_NAMES.map(|name| graph.image(name, size, Format::Rgba32Float)),
             motion: graph.image("surface motion", size, Format::Rgba32Float),
             previous_surfaces,
@@ -163,7 +163,7 @@ impl RealtimeLighting {
         let mut pass = graph.compute("modulate");
         let push = Modulate {
             size: radiance.size,
-            modulations: pass.read(&traced.modulations),
+            albedos: pass.read(&traced.albedos),
             unfiltered: pass.read(&traced.unfiltered),
             signals: signals.each_ref().map(|signal| pass.read(signal)),
             radiance: pass.write(radiance),
@@ -180,7 +180,7 @@ impl Traced {
     ) -> PathImages {
         PathImages {
             surfaces: access(&mut self.surfaces),
-            modulations: access(&mut self.modulations),
+            albedos: access(&mut self.albedos),
             unfiltered: access(&mut self.unfiltered),
             signals: self.signals.each_mut().map(&mut access),
             motion: access(&mut self.motion),

@@ -11,7 +11,7 @@ use super::realtime::{SIGNAL_NAMES, Signals, Traced};
 use crate::gpu::{self, Device, Format, Shader, Shaders};
 use crate::graph::{Graph, Image, Persistent};
 use crate::shared::{
-    AccumulateSignals, CHANGE_TILE, CompareSignals, FilterSignals, RespondToChange, SignalHistory,
+    AccumulateSignals, CHANGE_TILE, CompareSignals, FilterSignals, Antilag, SignalHistory,
     StorageIndex,
 };
 
@@ -22,7 +22,7 @@ const STRIDES: [u32; 4] = [1, 2, 4, 8];
 pub struct Svgf {
     accumulate: Arc<Shader>,
     compare: Arc<Shader>,
-    respond: Arc<Shader>,
+    antilag: Arc<Shader>,
     variance: Arc<Shader>,
     filter: Arc<Shader>,
     history: History<Means<Persistent<gpu::Image>>>,
@@ -39,7 +39,7 @@ impl Svgf {
         Self {
             accumulate: shaders.svgf_accumulate.clone(),
             compare: shaders.svgf_compare.clone(),
-            respond: shaders.svgf_respond.clone(),
+            antilag: shaders.svgf_antilag.clone(),
             variance: shaders.svgf_variance.clone(),
             filter: shaders.svgf_filter.clone(),
             history: History::default(),
@@ -82,7 +82,7 @@ impl Svgf {
         };
         pass.dispatch_pixels(&self.accumulate, size, push);
         if frame.is_changing {
-            self.respond_to_change(graph, &traced.signals, &mut means);
+            self.antilag(graph, &traced.signals, &mut means);
         }
 
         let mut spatial = |shader, (name, result): (&str, &str), from: &Signals, stride| {
@@ -93,7 +93,7 @@ impl Svgf {
             let push = FilterSignals {
                 size,
                 surfaces: pass.read(&traced.surfaces),
-                modulations: pass.read(&traced.modulations),
+                albedos: pass.read(&traced.albedos),
                 frames: pass.read(&means.frames),
                 from: from.each_ref().map(|signal| pass.read(signal)),
                 to: to.each_mut().map(|signal| pass.write(signal)),
@@ -116,7 +116,7 @@ impl Svgf {
     }
 
     /// Shortens the history wherever this frame's samples show that the light has changed.
-    fn respond_to_change(&self, graph: &mut Graph, samples: &Signals, means: &mut Means) {
+    fn antilag(&self, graph: &mut Graph, samples: &Signals, means: &mut Means) {
         let size = means.frames.size;
         let tiles = size.map(|side| side.div_ceil(CHANGE_TILE));
         let mut sums = SIGNAL_NAMES
@@ -131,13 +131,13 @@ impl Svgf {
         pass.dispatch_pixels(&self.compare, tiles, push);
 
         let mut pass = graph.compute("shorten history");
-        let push = RespondToChange {
+        let push = Antilag {
             size,
             samples: samples.each_ref().map(|signal| pass.read(signal)),
             history: means.declare(|image| pass.read_write(image)),
             sums: sums.each_ref().map(|sum| pass.read(sum)),
         };
-        pass.dispatch_pixels(&self.respond, size, push);
+        pass.dispatch_pixels(&self.antilag, size, push);
     }
 }
 

@@ -1,6 +1,5 @@
 //! The frames of a moving picture: what a renderer remembers of the last, and how the next relates to it.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
@@ -30,7 +29,7 @@ pub struct LastFrame {
     /// The lighting model, and whether it has TAA. A history is of no use to another.
     kind: (Lighting, bool),
     /// The number of frames since the scene or its light last changed.
-    calm_frames: u32,
+    frames_since_change: u32,
     /// The scene space of the first frame.
     first_space: SceneSpace,
 }
@@ -116,8 +115,8 @@ impl Timeline {
             previous_from_scene: from_scene(last.unwrap_or(&frame).scene.space),
             first_from_scene: from_scene(frame.first_space),
             jitter_change: jitter(last.unwrap_or(&frame)) - jitter(&frame),
-            has_changed: frame.calm_frames == 0,
-            is_changing: frame.calm_frames < RESPONSE_FRAMES,
+            has_changed: frame.frames_since_change == 0,
+            is_changing: frame.frames_since_change < RESPONSE_FRAMES,
             sample_weights: match samples {
                 2.. => Vec4::splat(samples as f32 / 4.0),
                 _ => Vec4::AXES[jitter(&frame).cmpge(Vec2::ZERO).bitmask() as usize],
@@ -133,14 +132,20 @@ impl Timeline {
 
     /// What the next picture needs to know of this one, which is finished.
     pub fn finish(&mut self, scene: &FlatScene, plan: &RenderPlan) -> LastFrame {
-        let is_new =
-            |last: &LastFrame| self.before.as_ref().is_none_or(|before| before.id != last.id);
-        self.last.clone().filter(is_new).unwrap_or_else(|| self.describe(scene, plan))
+        let own = self.last.clone().filter(|_| self.has_own_frame());
+        own.unwrap_or_else(|| self.describe(scene, plan))
     }
 
     /// Forgets the frames of this picture, which is to start again.
     pub fn restart(&mut self) {
-        self.last.take_if(|last| self.before.as_ref().is_none_or(|before| before.id != last.id));
+        if self.has_own_frame() {
+            self.last = None;
+        }
+    }
+
+    /// Whether the last frame is one of this picture, and not of the picture before.
+    fn has_own_frame(&self) -> bool {
+        self.last_id() != self.before.as_ref().map(|before| before.id)
     }
 
     fn describe(&mut self, scene: &FlatScene, plan: &RenderPlan) -> LastFrame {
@@ -152,10 +157,10 @@ impl Timeline {
             background: plan.background,
             bounces: plan.paths.map(|paths| paths.bounces),
         };
-        let calm_frames = self.last.as_ref().map_or(RESPONSE_FRAMES, |last| {
+        let frames_since_change = self.last.as_ref().map_or(RESPONSE_FRAMES, |last| {
             let is_same =
                 last.scene.revisions == scene.revisions() && last.surroundings == surroundings;
-            if is_same { last.calm_frames.saturating_add(1) } else { 0 }
+            if is_same { last.frames_since_change.saturating_add(1) } else { 0 }
         });
         LastFrame {
             id: Revision::next(),
@@ -164,7 +169,7 @@ impl Timeline {
             scene: self.scene.get_or_insert_with(|| Arc::new(ScenePose::of(scene))).clone(),
             surroundings,
             kind: (plan.lighting, plan.has_taa),
-            calm_frames,
+            frames_since_change,
             first_space: self.last.as_ref().map_or(plan.space, |last| last.first_space),
         }
     }
@@ -174,13 +179,18 @@ impl Timeline {
 /// is random: a steady motion would keep in step with a regular one, and always be sampled at the same points.
 fn jitter_of(index: u32, offset: DVec2) -> DVec2 {
     let (round, mut quarters) = (index / 4, [0, 1, 2, 3]);
-    quarters.sort_by_key(|&quarter| {
-        BuildHasherDefault::<DefaultHasher>::new().hash_one((round, quarter))
-    });
+    quarters.sort_by_key(|&quarter| pcg_hash(4 * round + quarter));
     let quarter = quarters[index as usize % 4];
     let corner = UVec2::new(quarter % 2, quarter / 2).as_dvec2();
     let within = (JITTER_STEP * f64::from(round) + 0.25 + corner.yx() / 2.0).fract_gl();
     (offset + (corner + within) / 2.0).fract_gl() - 0.5
+}
+
+/// The PCG hash, from Jarzynski and Olano, "Hash Functions for GPU Rendering" (2020).
+fn pcg_hash(value: u32) -> u32 {
+    let state = value.wrapping_mul(747_796_405).wrapping_add(2_891_336_453);
+    let word = (state >> ((state >> 28) + 4) ^ state).wrapping_mul(277_803_737);
+    word >> 22 ^ word
 }
 
 /// The camera and the scene of `frame`, as seen from a frame with this view.

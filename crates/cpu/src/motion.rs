@@ -17,9 +17,9 @@ pub struct PreviousFrame<'a> {
 /// The motion of what one pixel shows.
 #[derive(Clone, Copy, Default)]
 pub struct Motion {
-    /// The way in pixels to where it was in the frame before.
+    /// The motion vector: the offset in pixels to where the surface was in the frame before.
     pub vector: Vec2,
-    /// Its depth in scene space, which is infinite for the background.
+    /// The surface's depth in scene space, which is infinite for the background.
     pub depth: f32,
 }
 

@@ -121,13 +121,13 @@ impl Inputs<'_> {
         if !(centre.min_element() > -0.5 && centre.cmplt(texels.as_vec2() - 0.5).all()) {
             return None;
         }
-        let (mut samples, mut acceleration, mut min_samples) = ([0.0; 4], 0.0, 0.1);
+        let (mut samples, mut motion_change, mut min_samples) = ([0.0; 4], 0.0, 0.1);
         let mut is_flat = near.deviation.cmple(1e-3 * near.mean).all();
         let (columns, rows) = history.offsets::<2>(floor(centre));
         for (texel, samples) in samples.iter_mut().enumerate() {
             let index = rows[texel >> 1] + columns[texel & 1];
             *samples = history.pixels[index / 4].samples[index % 4];
-            acceleration += near.motion.distance(history.pixels[index / 4].motion) / 4.0;
+            motion_change += near.motion.distance(history.pixels[index / 4].motion) / 4.0;
             is_flat &=
                 history.pixels[index / 4].resolved.abs_diff_eq(near.mean, 1e-3 * near.mean.x);
         }
@@ -140,9 +140,9 @@ impl Inputs<'_> {
         let speed = near.motion.length() + f32::from(self.size != history.size);
         let moving = (8.0 * speed).min(1.0);
         let mut frames = ((1.0 - moving) / TAA_STILL_FRAMES + moving / TAA_MOVING_FRAMES).recip();
-        frames = frames.min(1.0 + TAA_MOTION_TOLERANCE / (acceleration * acceleration + 1e-3));
+        frames = frames.min(1.0 + TAA_MOTION_TOLERANCE / (motion_change * motion_change + 1e-3));
         let mut trusted = (deviation - 0.1 * mean).max(Vec4::ZERO)
-            * (TAA_TRUSTED_SIGMAS / (1.0 + acceleration * acceleration / TAA_TRUSTED_MOTION));
+            * (TAA_TRUSTED_SIGMAS / (1.0 + motion_change * motion_change / TAA_TRUSTED_MOTION));
         if self.is_changing {
             let change = brightness((mean - near.mean).abs())
                 / brightness(near.deviation + 0.02 * near.mean + 1e-20);

@@ -293,7 +293,8 @@ mod tests {
 
     #[test]
     fn every_light_that_reaches_a_point_is_picked_as_often_as_its_probability_says() {
-        const PICKS: u32 = 20_000;
+        // A light's share of the choices is many intervals, so it takes a fine grid to measure it.
+        const PICKS: u32 = 400_000;
         for count in [1, 2, 5, 8, 300] {
             let lights = lights(count);
             let bvh = LightBvh::of_punctual(&lights);
@@ -312,9 +313,7 @@ mod tests {
                     let probability = bvh.probability(point.into(), normal.into(), leaf);
                     let (times, reported) = picks[light];
                     assert!(probability > 0.0 || !reaches(&lights[light], point, normal));
-                    // A light's share of the choices is many intervals, so the bound is that of random picks.
-                    let expected = probability * PICKS as f32;
-                    assert!((times as f32 - expected).abs() < 4.0 * expected.sqrt() + 2.0);
+                    assert!((times as f32 / PICKS as f32 - probability).abs() < 1.1 / 20_000.0);
                     assert!(times == 0 || (reported / probability - 1.0).abs() < 1e-4);
                 }
             }

@@ -1,5 +1,5 @@
 #version 460
-// Shortens the history where the light has changed, as Schied et al. do in "Gradient Estimation for
+// Anti-lag: shortens the history where the light has changed, as Schied et al. do in "Gradient Estimation for
 // Real-Time Adaptive Temporal Filtering" (2018). They trace old samples again. This pass takes the change from
 // sums over many pixels instead, in which noise cancels, and runs only while the scene is changing.
 
@@ -10,14 +10,14 @@ const float NOISE_SIGMAS = 1.5;
 // The history is cut until it lags by about this fraction of the light.
 const float MAX_LAG = 0.02;
 
-SHARED struct RespondToChange {
+SHARED struct Antilag {
     uvec2 size;
     StorageIndex samples[SIGNALS];
     SignalHistory history;
     StorageIndex sums[SIGNALS];
 };
 
-PUSH(RespondToChange);
+PUSH(Antilag);
 
 // The relative change of light that a sum of `compare.comp` shows beyond doubt.
 float significant_change(vec4 sums) {
