@@ -47,10 +47,12 @@ fn generate() -> Result<()> {
     for name in sources.shaders() {
         let item = field_name(name);
         layouts.read(&Module::read(&words_of(&fs::read(spirv_path(&out, name))?)?)?);
+        let stage = Stage::of(name).context("not a shader")?;
+        // A fragment shader's source has the block that declares its pipeline's state.
+        let source = if stage == Stage::Fragment { sources.text(name)? } else { "" };
         writeln!(
             table,
-            "{item}: {name:?}, {:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\"));",
-            Stage::of(name).context("not a shader")?,
+            "{item}: {name:?}, {stage:?}, include_bytes!(concat!(env!(\"OUT_DIR\"), \"/{item}.spv\")), {source:?};",
         )?;
         writeln!(all, "({name:?}, {}),", sources.fingerprint(name))?;
     }
@@ -75,7 +77,7 @@ fn compile_changed(sources: &Sources, for_debugger: bool, out: &Path) -> Result<
     let is_current =
         |name| fs::read_to_string(stamp_path(name)).is_ok_and(|old| old == stamp(name));
     let changed: Vec<_> = sources.shaders().filter(|name| !is_current(name)).collect();
-    let compiler = if for_debugger { Compiler::for_debugger(out) } else { Compiler::optimising()? };
+    let compiler = if for_debugger { Compiler::ForDebugger } else { Compiler::Optimising };
     for (name, words) in changed.iter().zip(compiler.build_all(sources, &changed)?) {
         let bytes: Vec<u8> = words.iter().flat_map(|word| word.to_ne_bytes()).collect();
         // Without its stamp, a file that an interrupted build leaves is compiled again.

@@ -5,6 +5,7 @@
 #   .toolchain/links    the few of their files that programs are shown. All of conda/lib on the
 #                       library path would replace libraries that system programs and drivers use.
 #   .toolchain/venv     Python for scripts/
+#   .toolchain/slang    the Slang compiler, for the tests
 #   .toolchain/stamp    what was installed, written last
 
 : "${root:?}" "${toolchain:?}"
@@ -26,7 +27,22 @@ need_toolchain() {
 }
 
 # The programs that the tests drive. conda-forge lacks most of them.
-need_test_tools() { need_packages tests; }
+need_test_tools() {
+    need_packages tests
+    [[ -e $links/bin/slangc ]] || has slangc || locked install_slang
+}
+
+# Neither conda-forge nor Debian has Slang, and its own team's wheel does.
+install_slang() {
+    say "installing slangc into $toolchain/slang"
+    if logged python3 -m venv --clear "$toolchain/slang" &&
+        logged "$toolchain/slang/bin/pip" install --no-deps 'slangtorch>=1.3.22,<2'; then
+        mkdir -p "$links/bin"
+        ln -sf "$toolchain"/slang/lib/python*/site-packages/slangtorch/bin/slangc "$links/bin"
+    else
+        say "cannot install slangc (see $toolchain/install.log): the tests of Slang passes need it on the PATH"
+    fi
+}
 
 # What winit opens at run time. A desktop has them; a container with a forwarded display may not.
 need_window_libraries() { need_packages window; }
@@ -131,14 +147,14 @@ package_manager() {
 packages_for() {
     case $(package_manager):$1 in
         apt-get:compiler) echo g++ ;;
-        apt-get:vulkan) echo libvulkan1 mesa-vulkan-drivers vulkan-validationlayers spirv-tools glslang-tools ;;
+        apt-get:vulkan) echo libvulkan1 mesa-vulkan-drivers vulkan-validationlayers spirv-tools glslang-tools glslc ;;
         apt-get:shaderc) echo libshaderc-dev ;;
         apt-get:window) echo libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 ;;
         apt-get:tests) echo xvfb xdotool "$(packages_for window)" renderdoccmd python3-renderdoc spirv-cross ;;
         dnf:tests) echo xorg-x11-server-Xvfb xdotool libxkbcommon-x11 libXcursor libXi renderdoc ;;
         pacman:tests) echo xorg-server-xvfb xdotool libxkbcommon-x11 libxcursor libxi renderdoc spirv-cross ;;
         dnf:compiler) echo gcc-c++ ;;
-        dnf:vulkan) echo oidn-libs vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang ;;
+        dnf:vulkan) echo oidn-libs vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang glslc ;;
         dnf:shaderc) echo libshaderc-devel ;;
         pacman:vulkan) echo openimagedenoise vulkan-icd-loader vulkan-swrast vulkan-validation-layers spirv-tools glslang ;;
         brew:vulkan) echo open-image-denoise vulkan-loader molten-vk vulkan-validationlayers spirv-tools glslang ;;

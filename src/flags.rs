@@ -4,7 +4,9 @@
 const SETTINGS: [&str; 5] = ["Settings", "Camera", "DeviceOptions", "LoadOptions", "Motion"];
 
 /// The settings whose flags have other names.
-const RENAMED: [(&str, &str); 7] = [
+const RENAMED: [(&str, &str); 9] = [
+    ("`Settings::passes`", "--pass"),
+    ("`DeviceOptions::shaders`", "TRIPTYCH_SHADERS"),
     ("`Settings::sky`", "--env"),
     ("`Camera::from_file`", "--camera"),
     ("`Motion::start`", "--time"),

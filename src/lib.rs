@@ -29,6 +29,7 @@
 //! | Judge whether two pictures, or all pipelines, show the same | [`Picture::diff`], [`Renderer::compare`] |
 //! | Time frames and their passes | [`Renderer::bench`] |
 //! | List devices, validate, or capture for RenderDoc | [`DeviceOptions`] |
+//! | Run shaders of your own on the picture, or look at an image of the render graph | [`Pass`], [`Settings::dump`] |
 //! | Audit a shader's descriptor indexing | [`audit_spirv`] |
 //!
 //! Warnings go through [`log`], and work is spread over `rayon`'s current pool.
@@ -38,7 +39,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `viewer`, the default | The program's window. The library does not need it |
-//! | `hot-reload` | The viewer rebuilds a shader when it is saved. Links shaderc |
+//! | `hot-reload` | The viewer watches the sources of its own shaders, and links shaderc to rebuild them |
 //! | `shaderc-from-source` | The build compiles its own shaderc, whatever the system has |
 
 #![warn(missing_docs)]
@@ -65,6 +66,8 @@ mod viewer;
 pub use analysis::{Comparison, PipelineResult, Timing, audit_spirv};
 pub use camera::{Camera, Motion, ResolvedCamera, Sequence};
 pub use gpu::{DeviceKind, Feature};
+pub use passes::debug::DebugView;
+pub use passes::user::Pass;
 pub use render::{
     Background, ColorOutput, Counts, Denoiser, DeviceInfo, DeviceOptions, Devices, Lighting,
     Pipeline, RenderPlan, Renderer, Session, Settings, Sky, Sun, Tonemap, Triptych, limit_threads,

@@ -1,8 +1,9 @@
-// Image-based lighting (IBL) from the environment map (the sky), and punctual lights.
+// Image-based lighting (IBL) from the environment map (the sky).
 #ifndef LIB_LIGHTS_GLSL
 #define LIB_LIGHTS_GLSL
 
 #include "lib/bsdf.glsl"
+#include "lib/punctual.glsl"
 
 // The images of a `PrefilteredEnvironment`, and the table of directional albedos that IBL needs.
 SHARED struct Sky {
@@ -16,8 +17,6 @@ SHARED struct Sky {
     uint z_up;           // The top of the sky is +Z, not +Y.
     Albedos albedos;
 };
-
-READS(Light, lights);
 
 // A direction's coordinates in the equirectangular environment map.
 vec2 sky_uv(Sky sky, vec3 direction) {
@@ -90,24 +89,6 @@ vec3 eval_ibl(Sky sky, Bsdf bsdf, Layers layers, float roughness) {
         radiance += bsdf.coat_albedo * ibl_specular(sky, layers.coat_normal, bsdf.wo, layers.factors.coat_roughness);
     }
     return radiance;
-}
-
-// A punctual light's irradiance at a point, on a surface that faces it.
-struct IncidentLight {
-    vec3 direction; // Towards the light.
-    float distance;
-    vec3 irradiance;
-};
-
-IncidentLight incident_light(Light light, vec3 position) {
-    vec3 offset = light.position - position * light.is_local;
-    float distance_squared = max(dot(offset, offset), 1e-14);
-    vec3 wi = offset * inversesqrt(distance_squared);
-    float range_ratio_squared = distance_squared * light.inverse_range * light.inverse_range;
-    float cone = clamp(dot(light.cone_axis, wi) + light.cone_offset, 0, 1);
-    vec3 irradiance = light.intensity
-        * (max(1 - range_ratio_squared * range_ratio_squared, 0) * cone * cone / distance_squared);
-    return IncidentLight(wi, light.is_local != 0 ? sqrt(distance_squared) : 1e9, irradiance);
 }
 
 #endif

@@ -109,6 +109,14 @@ vec3 base_color_at(Hit hit, Material material, float anisotropy) {
                          load_color(hit.chunk, hit.corners.z).rgb) * hit.weights);
 }
 
+// The matrix that transforms an instance's normals: the cofactor matrix, which is the inverse transpose but for
+// the determinant, with that determinant's sign.
+mat3 normal_matrix(Instance instance) {
+    mat3 basis = basis_of(instance);
+    float handedness = (instance.flags & FLAG_MIRRORED) != 0 ? -1 : 1;
+    return mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1])) * handedness;
+}
+
 // The TBN matrix, on the triangle's front. The tangent and bitangent are zero unless they are
 // wanted and the mesh has them.
 mat3 tangent_frame(Hit hit, bool wants_tangents) {
@@ -119,9 +127,7 @@ mat3 tangent_frame(Hit hit, bool wants_tangents) {
     if (chunk.normals != NONE) {
         uvec3 at = chunk.normals + hit.corners;
         vec3 local = mat3(load_vec3(chunk, at.x), load_vec3(chunk, at.y), load_vec3(chunk, at.z)) * hit.weights;
-        // The cofactor matrix is the inverse transpose, but for the determinant.
-        mat3 cofactors = mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1]));
-        normal = normalize_or(cofactors * local * handedness, normal);
+        normal = normalize_or(normal_matrix(hit.instance) * local, normal);
     }
     if (!wants_tangents || chunk.tangents == NONE) return mat3(vec3(0), vec3(0), normal);
     uvec3 at = chunk.tangents + hit.corners;

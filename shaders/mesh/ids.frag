@@ -1,4 +1,9 @@
 #version 460
+/* triptych
+cull = "back"          # The host turns this off for a double-sided material.
+depth_test = "greater" # Depth is reversed, and the first of equal fragments wins.
+depth_write = true
+*/
 // Writes the IDs of each fragment that passes the alpha test to the visibility buffer.
 
 #include "mesh/draw.glsl"

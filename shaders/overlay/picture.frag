@@ -1,4 +1,7 @@
 #version 460
+/* triptych
+blend = "premultiplied"
+*/
 // Shows the tone-mapped picture in the window: as it is, or stretched when it was drawn smaller.
 
 #include "lib/bindless.glsl"

@@ -1,4 +1,7 @@
 #version 460
+/* triptych
+blend = "premultiplied"
+*/
 // Colours the UI's glyphs and shapes.
 
 #include "overlay/shapes.glsl"

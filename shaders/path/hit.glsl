@@ -47,8 +47,8 @@ void set_wo(inout RayHit ray_hit, vec3 wo, mat2x3 ray_offsets) {
     mat2x3 normals = mat2x3(cross(ray_hit.edges[1], wo), cross(wo, ray_hit.edges[0]));
     float triple_product = dot(ray_hit.edges[0], normals[0]);
     mat2 barycentric_steps = transpose(normals) * ray_offsets * (abs(triple_product) > 1e-30 ? 1 / triple_product : 0);
-    mat2x3 steps = mat2x3(-barycentric_steps[0].x - barycentric_steps[0].y, barycentric_steps[0],
-                          -barycentric_steps[1].x - barycentric_steps[1].y, barycentric_steps[1]);
+    mat2x3 steps = mat2x3(vec3(-barycentric_steps[0].x - barycentric_steps[0].y, barycentric_steps[0]),
+                          vec3(-barycentric_steps[1].x - barycentric_steps[1].y, barycentric_steps[1]));
     ray_hit.hit.footprints[0] = footprint_of(ray_hit.hit, 0, steps);
     ray_hit.hit.footprints[1] = footprint_of(ray_hit.hit, 1, steps);
 }

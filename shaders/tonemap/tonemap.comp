@@ -12,7 +12,8 @@ SHARED struct Tonemap {
     float gain;
     StorageIndex from;
     StorageIndex to;
-    uint padding[2];
+    StorageIndex before_passes; // The radiance that users' passes have made `from` of; NONE if none has run.
+    uint padding;
 };
 
 PUSH(Tonemap);
@@ -27,16 +28,26 @@ vec3 apply_curve(vec3 color) {
     }
 }
 
+vec3 tone_map(vec3 radiance) {
+    return clamp(apply_curve(clamp(radiance * push.gain, 0, 1e12)), 0, 1);
+}
+
 void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, push.size))) return;
 
     vec4 accumulation = load_rgba32f(push.from, pixel);
     float coverage = push.shows_sky != 0 ? 1 : accumulation.a;
-    vec3 radiance = (accumulation.rgb - push.background.rgb * (1 - coverage)) / max(coverage, 1e-6);
-    vec3 color = clamp(apply_curve(clamp(radiance * push.gain, 0, 1e12)), 0, 1);
+    vec3 background = push.background.rgb, glow = vec3(0);
+    if (push.before_passes != NONE) {
+        // Light that a pass adds, such as bloom, lies over the background too, and a pass may darken that.
+        glow = max(accumulation.rgb - load_rgba32f(push.before_passes, pixel).rgb, 0);
+        accumulation.rgb -= glow;
+        background = min(min(background, accumulation.rgb / max(1 - coverage, 1e-6)) + tone_map(glow) * push.background.a, 1);
+    }
+    vec3 color = tone_map((accumulation.rgb - push.background.rgb * (1 - coverage)) / max(coverage, 1e-6) + glow);
 
     float alpha = mix(push.background.a, 1, coverage);
-    color = mix(push.background.rgb, color, coverage) / max(alpha, 1e-6);
+    color = mix(background, color, coverage) / max(alpha, 1e-6);
     store_rgba8(push.to, pixel, vec4(encode_srgb(color), alpha));
 }

@@ -30,8 +30,7 @@ pub struct Timing {
     pub frame_ms: f64,
     /// The time from the first culling pass to the finished visibility buffer, in milliseconds.
     pub visibility_ms: f64,
-    /// Each pass's name and milliseconds, in execution order. Passes of one name count as one. The
-    /// names may change between releases.
+    /// Each pass's name and milliseconds, in execution order. The names may change between releases.
     pub passes: Vec<(String, f64)>,
     /// The scene's geometry before culling.
     pub total: Counts,
@@ -70,6 +69,7 @@ impl Renderer {
         // Each timed frame of real-time lighting or of TAA follows the one before.
         (plan.samples, plan.keeps_floats, plan.keeps_history) =
             (1, plan.has_taa, plan.is_temporal());
+        plan.keeps_pass_history = true;
         self.clear_history();
         let (pipeline, mut frames, mut drawn) = (plan.pipelines()[0], Vec::new(), None);
         for index in 0..WARM_UP_FRAMES + count {

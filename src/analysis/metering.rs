@@ -65,6 +65,9 @@ impl Renderer {
             denoise: false,
             ground: false,
             frozen: None,
+            passes: Vec::new(),
+            debug_view: None,
+            dump: None,
             triptych: None,
             color_output: ColorOutput::Floats,
             ..settings.clone()

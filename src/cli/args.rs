@@ -26,7 +26,7 @@ pub struct DrawingArgs {
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
         allow_negative_numbers = true, help_heading = "Picture")]
     grid: Option<u32>,
-    /// Pose the model at this time in its animation [default: the rest pose]
+    /// Pose the model at this time in its animation, which passes are given too [default: the rest pose]
     #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true,
         help_heading = "Picture")]
     pub time: Option<f64>,
@@ -246,6 +246,7 @@ impl DrawingArgs {
             },
             lod_error: picture.lod_error.unwrap_or(default.lod_error),
             cull: !picture.no_cull,
+            time: self.time.unwrap_or(0.0).clamp(f32::MIN.into(), f32::MAX.into()) as f32,
             ..default
         };
         settings.check()?;
@@ -260,7 +261,10 @@ impl DrawingArgs {
     pub fn device_options(&self) -> DeviceOptions {
         let DeviceArgs { device, disable } = &self.device;
         let (device, disable) = (device.clone(), disable.clone());
-        DeviceOptions { device, disable, validate: self.validate, ..Default::default() }
+        let shaders = std::env::var_os("TRIPTYCH_SHADERS")
+            .filter(|folder| !folder.is_empty())
+            .map(PathBuf::from);
+        DeviceOptions { device, disable, validate: self.validate, shaders, ..Default::default() }
     }
 
     pub fn meters_exposure(&self) -> bool {
@@ -271,7 +275,8 @@ impl DrawingArgs {
     /// the scene and sets the exposure in `settings`.
     pub fn start(&self, settings: &mut Settings) -> Result<(Scene, Renderer)> {
         let start = || Renderer::new(&self.device_options());
-        let (scene, renderer) = rayon::join(|| self.load(self.model.as_deref(), None), start);
+        let (scene, renderer) =
+            rayon::join(|| self.load(self.model.as_deref(), None, settings), start);
         let mut scene = scene?;
         Sequence::new(&mut scene, &self.motion(), &settings.camera, settings.size)?
             .seek(&mut scene, 0)?;
@@ -294,11 +299,16 @@ impl DrawingArgs {
     }
 
     /// Loads a model in its rest pose, or with `None` the built-in one.
-    pub fn load(&self, path: Option<&Path>, aovs: Option<&[Aov]>) -> Result<Scene> {
+    pub fn load(
+        &self,
+        path: Option<&Path>,
+        aovs: Option<&[Aov]>,
+        settings: &Settings,
+    ) -> Result<Scene> {
         let options = LoadOptions { aovs: aovs.map(Vec::from), ..self.load_options() };
         let scene =
             Scene::from(path.map_or_else(|| options.built_in(), |path| options.load(path))?);
-        if self.time.is_some() && scene.animations().is_empty() {
+        if self.time.is_some() && scene.animations().is_empty() && settings.passes.is_empty() {
             log::warn!("--time: {} has no animations", scene.name());
         }
         Ok(scene)

@@ -20,12 +20,14 @@ pub struct Bench {
     #[arg(long)]
     json: bool,
     #[command(flatten)]
+    passes: super::passes::PassArgs,
+    #[command(flatten)]
     drawing: DrawingArgs,
 }
 
 impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
-        let mut settings = self.drawing.settings()?;
+        let mut settings = self.passes.apply(self.drawing.settings()?)?;
         warn_of_unused_flags(&settings);
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let timings = renderer.bench(&scene, &settings, &self.pipelines, self.repeat.into())?;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use super::{Outcome, print};
 use crate::{Finding, audit_spirv};
@@ -15,8 +16,8 @@ const MAX_BYTES: u64 = 1 << 28;
 
 #[derive(clap::Args)]
 pub struct CheckSpirv {
-    /// Binary SPIR-V modules for Vulkan, optimised or not
-    #[arg(required = true, value_name = "FILE")]
+    /// Binary SPIR-V modules for Vulkan, optimised or not. A folder stands for every .spv file under it
+    #[arg(required = true, value_name = "FILE|FOLDER")]
     files: Vec<PathBuf>,
     /// Print JSON
     #[arg(long)]
@@ -29,7 +30,8 @@ impl CheckSpirv {
         let mut reports = Vec::new();
         let mut errors = Vec::new();
         let mut is_sound = true;
-        for path in &self.files {
+        let files = self.files.iter().map(|path| modules_in(path)).collect::<Result<Vec<_>>>()?;
+        for path in files.iter().flatten() {
             let result = check(path);
             is_sound &= result.as_ref().is_ok_and(Vec::is_empty);
             match &result {
@@ -46,6 +48,27 @@ impl CheckSpirv {
         errors.iter().for_each(|error| print::note(format_args!("error: {error:#}")));
         bail!(last)
     }
+}
+
+/// A file itself, or the `.spv` files under a folder, in the order of their names.
+fn modules_in(path: &Path) -> Result<Vec<PathBuf>> {
+    if !path.is_dir() {
+        return Ok(vec![path.into()]);
+    }
+    let mut files = Vec::new();
+    for entry in WalkDir::new(path).sort_by_file_name() {
+        let entry = entry.with_context(|| format!("cannot audit {}", path.display()))?.into_path();
+        files.extend(Some(entry).filter(|file| {
+            file.is_file()
+                && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("spv"))
+        }));
+    }
+    ensure!(
+        !files.is_empty(),
+        "cannot audit {}: there is no .spv file in this folder",
+        path.display()
+    );
+    Ok(files)
 }
 
 fn check(path: &Path) -> Result<Vec<Finding>> {

@@ -32,7 +32,7 @@ impl Compare {
         let mut settings = self.drawing.settings()?;
         warn_of_unused_flags(&settings);
         if let Some(folder) = &self.report {
-            let inputs = Inputs::of_drawing(self.drawing.model.as_deref(), &settings.sky);
+            let inputs = Inputs::of_drawing(self.drawing.model.as_deref(), &settings);
             inputs.check_output(&folder.join("index.html")).context("--report")?;
         }
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;

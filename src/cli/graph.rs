@@ -21,8 +21,14 @@ pub struct Graph {
         default_value = "color"
     )]
     aov: Vec<Aov>,
+    /// Print a frame that follows others, with its second occlusion pass and its histories, and not
+    /// the first. This renders one
+    #[arg(long)]
+    steady: bool,
     #[command(flatten)]
     pipelines: PipelineArgs,
+    #[command(flatten)]
+    passes: super::passes::PassArgs,
     #[command(flatten)]
     drawing: DrawingArgs,
 }
@@ -36,9 +42,9 @@ enum Format {
 
 impl Graph {
     pub(super) fn run(self) -> Result<Outcome> {
-        let mut settings = self.pipelines.apply(self.drawing.settings()?);
+        let mut settings = self.passes.apply(self.pipelines.apply(self.drawing.settings()?))?;
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
-        let description = renderer.describe(&scene, &settings, &self.aov)?;
+        let description = renderer.describe(&scene, &settings, &self.aov, self.steady)?;
         renderer.close()?;
         match self.format {
             Format::Dot => print::line(description.to_dot().trim_end())?,

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 use file_id::{FileId, get_file_id};
 use triptych_base::files::{check_writable, resolve};
 
-use crate::{Model, Sky};
+use crate::{Model, Pass, Settings, Sky};
 
 /// A run's input files, each with its description for error messages.
 #[derive(Default)]
@@ -29,11 +29,14 @@ impl FileIdentity {
 }
 
 impl Inputs {
-    /// The input files of a render: the environment map, the models, and every file that they name.
-    pub fn of_drawing<'a>(models: impl IntoIterator<Item = &'a Path>, sky: &Sky) -> Self {
+    /// The input files of a render: the environment map, the passes, the models, and every file that they name.
+    pub fn of_drawing<'a>(models: impl IntoIterator<Item = &'a Path>, settings: &Settings) -> Self {
         let mut inputs = Self::default();
-        if let Sky::File(path) = sky {
+        if let Sky::File(path) = &settings.sky {
             inputs.add(path, format!("the environment map {}", path.display()));
+        }
+        for path in settings.passes.iter().flat_map(Pass::files) {
+            inputs.add(path, format!("{}, a part of a pass", path.display()));
         }
         for model in models {
             inputs.add(model, format!("the model {}", model.display()));

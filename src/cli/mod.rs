@@ -11,6 +11,7 @@ mod graph;
 mod info;
 mod inputs;
 mod outcome;
+mod passes;
 mod pattern;
 mod print;
 mod progress;

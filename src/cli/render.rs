@@ -22,6 +22,9 @@ use crate::{
     Scene, Sequence, Settings,
 };
 
+/// The frame rate from which passes get their time in a turntable that has no `--fps`.
+const TURNTABLE_FPS: f64 = 30.0;
+
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
 #[command(mut_arg("model", |arg| arg.index(1).help("glTF, OBJ, PLY or STL files; one that fails does not stop \
@@ -40,6 +43,9 @@ pub struct Render {
         default_value = "color"
     )]
     aov: Vec<Aov>,
+    /// Write this image of the render graph in place of color; an unknown name lists them
+    #[arg(long, value_name = "NAME")]
+    dump: Option<String>,
     /// Write a RenderDoc capture of the last frame
     #[arg(long, value_name = "FILE.rdc")]
     capture: Option<PathBuf>,
@@ -48,6 +54,8 @@ pub struct Render {
     json: bool,
     #[command(flatten)]
     pipelines: PipelineArgs,
+    #[command(flatten)]
+    passes: super::passes::PassArgs,
     #[command(flatten)]
     drawing: DrawingArgs,
     /// The models after the first
@@ -96,8 +104,7 @@ impl Render {
         Picture::saves_values_as(&pattern.paths(models[0], 0)[0])?;
         let settings = self.settings()?;
         pattern.check(&models, !self.frames.is_single())?;
-        let inputs =
-            Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings.sky);
+        let inputs = Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings);
         if let Some(capture) = &self.capture {
             inputs.refuse_overwrite(capture).context("--capture")?;
         }
@@ -115,9 +122,10 @@ impl Render {
             let mut renderer = Renderer::new(&options)?;
             renderer.prepare(&settings, &self.aov).map(|()| renderer)
         };
+        let loaded_for = settings.clone();
         let load = |model: BatchModel| {
             warnings::begin_model(is_batch.then(|| model.label()).as_deref());
-            (Instant::now(), self.drawing.load(model.path, Some(&self.aov)))
+            (Instant::now(), self.drawing.load(model.path, Some(&self.aov), &loaded_for))
         };
         let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
         let mut first = Some(first);
@@ -157,7 +165,7 @@ impl Render {
     }
 
     fn settings(&self) -> Result<Settings> {
-        let settings = self.pipelines.apply(self.drawing.settings()?);
+        let settings = self.passes.apply(self.pipelines.apply(self.drawing.settings()?))?;
         warn_of_unused_flags(&settings);
         if settings.ground && !self.aov.contains(&Aov::Color) {
             log::warn!("--ground shows only in --aov color");
@@ -172,7 +180,8 @@ impl Render {
         let saves_values = Picture::saves_values_as(&self.output).unwrap_or_default();
         Ok(Settings {
             color_output: if saves_values { ColorOutput::Floats } else { ColorOutput::Rgba8 },
-            history: is_temporal || self.aov.contains(&Aov::Motion),
+            history: is_temporal || self.aov.contains(&Aov::Motion) || !settings.passes.is_empty(),
+            dump: self.dump.clone(),
             ..settings
         })
     }
@@ -227,13 +236,25 @@ impl Render {
         let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
         let settings_of = |scene: &mut Scene, frame: u32| {
             let camera = sequence.seek(scene, frame)?;
-            anyhow::Ok(Settings { camera, exposure, ground_height, ..settings.clone() })
+            let time = settings.time + (f64::from(frame) / fps.unwrap_or(TURNTABLE_FPS)) as f32;
+            anyhow::Ok(Settings {
+                camera,
+                exposure,
+                ground_height,
+                time,
+                frame,
+                ..settings.clone()
+            })
         };
         // Motion vectors lead to the frame before, whether or not this run writes that one.
-        if let (1.., true, Some(renderer)) =
-            (first, self.aov.contains(&Aov::Motion), renderer.as_mut())
-        {
-            let settings = settings_of(&mut scene, first - 1)?;
+        let may_need_motion = self.aov.contains(&Aov::Motion) || !settings.passes.is_empty();
+        if let (1.., true, Some(renderer)) = (first, may_need_motion, renderer.as_mut()) {
+            let settings = Settings {
+                passes: Vec::new(),
+                debug_view: None,
+                dump: None,
+                ..settings_of(&mut scene, first - 1)?
+            };
             let mut session = renderer.session(&scene, &settings, &[Aov::Motion])?;
             while session.step()? {}
         }

@@ -46,6 +46,8 @@ pub struct View {
     #[command(flatten)]
     pipelines: PipelineArgs,
     #[command(flatten)]
+    passes: super::passes::PassArgs,
+    #[command(flatten)]
     drawing: DrawingArgs,
 }
 
@@ -59,8 +61,8 @@ impl View {
     pub(super) fn run(self) -> Result<Outcome> {
         use crate::viewer::{self, ModelSource, Options};
 
-        let Self { watch, no_panel, verbose, aov, capture, pipelines, drawing } = self;
-        let mut settings = pipelines.apply(drawing.settings()?);
+        let Self { watch, no_panel, verbose, aov, capture, pipelines, passes, drawing } = self;
+        let mut settings = passes.apply(pipelines.apply(drawing.settings()?))?;
         settings.anisotropy = drawing.picture.anisotropy.unwrap_or(DEFAULT_ANISOTROPY);
         ensure!(drawing.model.is_some() || !watch, "--watch needs a model to watch");
         // A mistyped subcommand is parsed as a model, and should get an error, not a window.
@@ -71,12 +73,12 @@ impl View {
             })?;
         }
         if let Some(capture) = &capture {
-            let inputs = super::inputs::Inputs::of_drawing(drawing.model.as_deref(), &settings.sky);
+            let inputs = super::inputs::Inputs::of_drawing(drawing.model.as_deref(), &settings);
             inputs.check_output(capture).context("--capture")?;
         }
         super::signals::listen()?;
         if verbose {
-            log::set_max_level(log::LevelFilter::Info);
+            super::warnings::be_verbose();
         }
         viewer::run(Options {
             device: DeviceOptions { capture, ..drawing.device_options() },

@@ -9,15 +9,20 @@ use crate::flags::name_flags;
 /// The log target of warnings about the environment map, which loads alongside the first model.
 const SKY_TARGET: &str = "triptych_import::sky";
 
+/// The log target of what shaders print with `debugPrintfEXT`.
+const PRINTF_TARGET: &str = "triptych::printf";
+
 struct Logger(Mutex<State>);
 
-static LOGGER: Logger = Logger(Mutex::new(State { of_run: Vec::new(), model: None, any: false }));
+static LOGGER: Logger =
+    Logger(Mutex::new(State { of_run: Vec::new(), model: None, any: false, is_verbose: false }));
 
 struct State {
     /// The distinct warnings that concern no single model.
     of_run: Vec<String>,
     model: Option<ModelWarnings>,
     any: bool,
+    is_verbose: bool,
 }
 
 #[derive(Default)]
@@ -34,8 +39,14 @@ fn state() -> MutexGuard<'static, State> {
 
 pub fn install_logger() {
     if log::set_logger(&LOGGER).is_ok() {
-        log::set_max_level(log::LevelFilter::Warn);
+        log::set_max_level(log::LevelFilter::Info);
     }
+}
+
+/// Prints the library's notes too, and not only what shaders print.
+#[cfg(feature = "viewer")]
+pub fn be_verbose() {
+    state().is_verbose = true;
 }
 
 /// Attributes the warnings that follow to one model. Each is printed once, however many frames
@@ -95,7 +106,10 @@ impl log::Log for Logger {
                 let line = state().remember(record.target(), name_flags(record.args()));
                 line.inspect(|line| print::note(format_args!("warning: {line}")));
             }
-            _ => print::note(record.args()),
+            _ if record.target() == PRINTF_TARGET || state().is_verbose => {
+                print::note(record.args())
+            }
+            _ => {}
         }
     }
 

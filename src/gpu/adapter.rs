@@ -7,7 +7,7 @@ use ash::{khr, vk};
 use strum::VariantArray;
 
 use super::features::{FeatureStructs, extensions};
-use super::{Feature, Format, Instance, Surface};
+use super::{Feature, Instance, Surface};
 
 /// A physical device.
 #[derive(Clone)]
@@ -77,6 +77,16 @@ pub struct Limits {
     pub group_handle_size: u64,
     pub group_handle_alignment: u64,
     pub group_base_alignment: u64,
+    /// The limits of a compute workgroup: on each side, on its threads, and on its shared memory.
+    pub workgroup_size: [u32; 3],
+    pub workgroup_threads: u32,
+    pub shared_bytes: u64,
+    /// The `VkSubgroupFeatureFlags` of compute shaders.
+    pub subgroup_operations: u32,
+    /// What only guarded shaders use, and is enabled wherever it is offered.
+    pub has_vertex_stores: bool,
+    pub has_draw_parameters: bool,
+    pub has_non_semantic_info: bool,
 }
 
 impl Adapter {
@@ -217,7 +227,7 @@ impl Adapter {
             capable_families().find(|&i| surface.is_none_or(|surface| presents(i, surface)));
         // SAFETY: `raw` came from this instance.
         let depth =
-            unsafe { vulkan.get_physical_device_format_properties(raw, Format::Depth.raw()) };
+            unsafe { vulkan.get_physical_device_format_properties(raw, vk::Format::D32_SFLOAT) };
         let has_depth = (depth.optimal_tiling_features)
             .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
         adapter.unusable = missing(None)
@@ -229,6 +239,9 @@ impl Adapter {
             .map(|what| format!("lacks {what}"));
 
         adapter.read_limits(instance, has_extension);
+        [adapter.limits.has_vertex_stores, adapter.limits.has_draw_parameters] =
+            feature_structs.extras().map(|flag| *flag == vk::TRUE);
+        adapter.limits.has_non_semantic_info = has_extension(khr::shader_non_semantic_info::NAME);
         if let Some(family) = family {
             adapter.queue_family = family as u32;
             adapter.limits.timestamp_bits = families[family].timestamp_valid_bits;
@@ -299,6 +312,11 @@ impl Adapter {
             group_handle_size: rt.shader_group_handle_size.into(),
             group_handle_alignment: rt.shader_group_handle_alignment.into(),
             group_base_alignment: rt.shader_group_base_alignment.into(),
+            workgroup_size: core.max_compute_work_group_size,
+            workgroup_threads: core.max_compute_work_group_invocations,
+            shared_bytes: core.max_compute_shared_memory_size.into(),
+            subgroup_operations: v11.subgroup_supported_operations.as_raw(),
+            ..Limits::default()
         };
     }
 }

@@ -40,6 +40,8 @@ pub(super) struct Bindless {
     /// Each binding's free list, with the lowest slot last. The lock also guards updates of the
     /// set.
     pub free: Mutex<[Vec<u32>; 5]>,
+    /// For each slot of each binding, the guard's tag of its descriptor, or 0 if it has none that is live.
+    pub tags: Mutex<[Vec<u32>; 5]>,
 }
 
 impl Bindless {
@@ -56,6 +58,7 @@ impl Bindless {
         let count =
             if features.traces_rays() { ARRAYS.len() } else { shared::BINDING_ACCELS as usize };
         *lock(&self.free) = self.capacities.map(|capacity| (0..capacity).rev().collect());
+        *lock(&self.tags) = self.capacities.map(|capacity| vec![0; capacity as usize]);
 
         let sizes: Vec<_> = (0..count)
             .map(|i| vk::DescriptorPoolSize {

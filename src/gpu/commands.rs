@@ -164,6 +164,62 @@ impl Commands<'_> {
         };
     }
 
+    pub fn clear_image(&mut self, image: &Image) {
+        let (layout, range) =
+            (vk::ImageLayout::TRANSFER_DST_OPTIMAL, image.shape.subresource_range());
+        // SAFETY: see the module's documentation.
+        unsafe {
+            self.device.raw.cmd_clear_color_image(
+                self.raw,
+                image.handle.raw,
+                layout,
+                &Default::default(),
+                &[range],
+            )
+        };
+    }
+
+    /// Copies an image into another of its size, by a blit if their formats differ.
+    pub fn copy_image(&mut self, from: &Image, to: &Image) {
+        assert_eq!(from.shape.size, to.shape.size);
+        let vk::BufferImageCopy { image_subresource: layers, image_extent: extent, .. } =
+            from.shape.copy_region(0, 0);
+        let corners = [
+            vk::Offset3D::default(),
+            vk::Offset3D { x: extent.width as i32, y: extent.height as i32, z: 1 },
+        ];
+        let copy =
+            vk::ImageCopy::default().src_subresource(layers).dst_subresource(layers).extent(extent);
+        let blit = vk::ImageBlit::default()
+            .src_subresource(layers)
+            .dst_subresource(layers)
+            .src_offsets(corners)
+            .dst_offsets(corners);
+        let (source, destination) =
+            (vk::ImageLayout::TRANSFER_SRC_OPTIMAL, vk::ImageLayout::TRANSFER_DST_OPTIMAL);
+        let (device, is_alike, from, to) = (
+            &self.device.raw,
+            from.shape.format == to.shape.format,
+            from.handle.raw,
+            to.handle.raw,
+        );
+        // SAFETY: see the module's documentation; the region is the whole of both images.
+        unsafe {
+            match is_alike {
+                true => device.cmd_copy_image(self.raw, from, source, to, destination, &[copy]),
+                false => device.cmd_blit_image(
+                    self.raw,
+                    from,
+                    source,
+                    to,
+                    destination,
+                    &[blit],
+                    vk::Filter::NEAREST,
+                ),
+            }
+        }
+    }
+
     /// Copies mip level 0 into a buffer, tightly packed.
     pub fn copy_image_to_buffer(&mut self, from: &Image, to: &Buffer) {
         let (layout, region) =
@@ -276,6 +332,12 @@ impl Commands<'_> {
     pub fn scissor(&mut self, area: [UVec2; 2]) {
         // SAFETY: see the module's documentation.
         unsafe { self.device.raw.cmd_set_scissor(self.raw, 0, &[rect_2d(area)]) };
+    }
+
+    /// Records one indirect draw without indices, whose command lies at `offset` in `arguments`.
+    pub fn draw_indirect(&mut self, arguments: &Buffer, offset: u64) {
+        // SAFETY: see the module's documentation.
+        unsafe { self.device.raw.cmd_draw_indirect(self.raw, arguments.handle.raw, offset, 1, 0) };
     }
 
     #[cfg(feature = "viewer")]

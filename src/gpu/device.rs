@@ -138,6 +138,11 @@ fn create_device(
         extensions.extend(features::extensions(feature));
         feature_structs.flags_of(feature).into_iter().for_each(|(_, flag)| *flag = vk::TRUE);
     }
+    let Limits { has_vertex_stores, has_draw_parameters, has_non_semantic_info, .. } =
+        adapter.limits;
+    let extras = feature_structs.extras().into_iter().zip([has_vertex_stores, has_draw_parameters]);
+    extras.for_each(|(flag, is_offered)| *flag = is_offered.into());
+    extensions.extend(has_non_semantic_info.then_some(khr::shader_non_semantic_info::NAME));
     extensions.extend(adapter.is_portability_subset.then_some(khr::portability_subset::NAME));
     extensions.extend(adapter.presents.then_some(khr::swapchain::NAME));
     extensions.sort();

@@ -69,6 +69,7 @@ pub(super) fn extensions(feature: Option<Feature>) -> &'static [&'static CStr] {
 #[derive(Clone, Copy, Default)]
 pub(super) struct FeatureStructs {
     pub core: vk::PhysicalDeviceFeatures,
+    v11: vk::PhysicalDeviceVulkan11Features<'static>,
     v12: vk::PhysicalDeviceVulkan12Features<'static>,
     rendering: vk::PhysicalDeviceDynamicRenderingFeatures<'static>,
     sync: vk::PhysicalDeviceSynchronization2Features<'static>,
@@ -125,13 +126,18 @@ impl FeatureStructs {
         }
     }
 
+    /// The flags that only guarded shaders need: stores in vertex shaders, and draw parameters.
+    pub fn extras(&mut self) -> [&mut vk::Bool32; 2] {
+        [&mut self.core.vertex_pipeline_stores_and_atomics, &mut self.v11.shader_draw_parameters]
+    }
+
     /// Links into a `pNext` chain the structs whose extensions `has_extension` admits.
     pub fn chain(
         &mut self,
         has_extension: impl Fn(&CStr) -> bool,
     ) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
-        chain = chain.push_next(&mut self.v12);
+        chain = chain.push_next(&mut self.v11).push_next(&mut self.v12);
         macro_rules! link {
             ($($group:ident if $extension:expr),*) => {$(
                 if has_extension($extension) {

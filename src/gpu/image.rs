@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use ash::vk;
 use glam::UVec2;
 
-use super::format::Format;
+use super::format::{Format, aspect_of, raw_format};
 use super::owned::Owned;
 use super::{Device, Location, Memory};
 
@@ -24,7 +24,7 @@ impl ImageShape {
     }
 
     pub(super) fn subresource_range(&self) -> vk::ImageSubresourceRange {
-        let range = vk::ImageSubresourceRange::default().aspect_mask(self.format.aspect());
+        let range = vk::ImageSubresourceRange::default().aspect_mask(aspect_of(self.format));
         range.level_count(self.levels).layer_count(1)
     }
 
@@ -32,7 +32,7 @@ impl ImageShape {
     /// buffer.
     pub(super) fn copy_region(&self, level: u32, offset: u64) -> vk::BufferImageCopy {
         let UVec2 { x: width, y: height } = (self.size >> level).max(UVec2::ONE);
-        let layers = vk::ImageSubresourceLayers::default().aspect_mask(self.format.aspect());
+        let layers = vk::ImageSubresourceLayers::default().aspect_mask(aspect_of(self.format));
         vk::BufferImageCopy::default()
             .buffer_offset(offset)
             .image_subresource(layers.mip_level(level).layer_count(1))
@@ -73,7 +73,7 @@ impl Image {
         let UVec2 { x: width, y: height } = shape.size;
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
-            .format(shape.format.raw())
+            .format(raw_format(shape.format))
             .extent(vk::Extent3D { width, height, depth: 1 })
             .mip_levels(shape.levels)
             .array_layers(1)
@@ -119,7 +119,7 @@ impl Image {
         let info = vk::ImageViewCreateInfo::default()
             .image(*raw)
             .view_type(vk::ImageViewType::TYPE_2D)
-            .format(self.shape.format.raw())
+            .format(raw_format(self.shape.format))
             .subresource_range(self.shape.subresource_range());
         // SAFETY: the image has its memory.
         let view = unsafe { device.raw.create_image_view(&info, None) }?;

@@ -1,7 +1,6 @@
 //! Compute, graphics and ray-tracing pipelines, created at first use and cached.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -9,9 +8,11 @@ use anyhow::{Context, Result};
 use ash::vk;
 use triptych_spirv::glsl::Stage;
 
+use super::guard::Guard;
 use super::owned::Owned;
-use super::ray_pipeline::{ShaderBindingTable, Stages, create_ray_tracing_pipeline, create_sbt};
-use super::{Device, Format, Shader};
+use super::raster::{RasterTarget, create_graphics_pipeline};
+use super::ray_pipeline::{ShaderBindingTable, create_ray_tracing_pipeline, create_sbt};
+use super::{Device, Shader};
 
 /// The shaders of one pipeline, and the values of their specialization constants.
 ///
@@ -43,23 +44,6 @@ impl Shader {
     }
 }
 
-/// The fixed-function state that varies between graphics pipelines.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct RasterState {
-    pub color: Format,
-    pub style: RasterStyle,
-}
-
-/// A pipeline's face culling, depth test and blending. `OneSided` and `TwoSided` test reversed-Z
-/// depth with `GREATER`, so the first of equal fragments wins.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum RasterStyle {
-    OneSided,
-    TwoSided,
-    /// Blends with premultiplied alpha, and has no depth attachment.
-    Blended,
-}
-
 pub struct Pipeline {
     pub(super) handle: Owned<vk::Pipeline>,
     pub(super) bind_point: vk::PipelineBindPoint,
@@ -68,29 +52,68 @@ pub struct Pipeline {
 
 pub struct Pipelines {
     device: Arc<Device>,
-    cache: HashMap<(Program, Option<RasterState>), Pipeline>,
+    cache: HashMap<Key, Pipeline>,
+    /// The guard, which is made for the first guarded shader.
+    guard: Option<Arc<Guard>>,
 }
+
+type Key = (Program, Option<RasterTarget>);
 
 impl Pipelines {
     pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), cache: HashMap::new() }
+        Self { device: device.clone(), cache: HashMap::new(), guard: None }
     }
 
     /// Returns a program's pipeline, creating it if need be. `raster` must be `Some` for a graphics
     /// program, and `None` for a compute or ray-tracing one.
-    pub fn get(&mut self, program: Program, raster: Option<RasterState>) -> Result<&Pipeline> {
-        match self.cache.entry((program, raster)) {
-            Entry::Occupied(entry) => Ok(entry.into_mut()),
-            Entry::Vacant(entry) => {
-                let pipeline = compile(&self.device, entry.key())?;
-                Ok(entry.insert(pipeline))
-            }
+    pub fn get(&mut self, program: Program, raster: Option<RasterTarget>) -> Result<&Pipeline> {
+        let key = (program, raster);
+        if !self.cache.contains_key(&key) {
+            self.evict_orphans();
+            let pipeline = self.compile(&key)?;
+            self.cache.insert(key.clone(), pipeline);
         }
+        Ok(&self.cache[&key])
     }
-}
 
-#[cfg(any(test, feature = "hot-reload"))]
-impl Pipelines {
+    pub fn guard(&mut self) -> Result<&Arc<Guard>> {
+        let guard = self.guard.take().map_or_else(|| Guard::new(&self.device), Ok)?;
+        Ok(self.guard.insert(guard))
+    }
+
+    /// Drops the pipelines of shaders that only this cache still holds, such as those of a pass that was reloaded.
+    fn evict_orphans(&mut self) {
+        let mut uses = HashMap::<_, usize>::new();
+        for shader in self.cache.keys().flat_map(|(program, _)| &program.shaders) {
+            *uses.entry((Arc::as_ptr(shader), Arc::strong_count(shader))).or_default() += 1;
+        }
+        let orphans = HashSet::<_>::from_iter(
+            uses.into_iter()
+                .filter(|((_, holders), uses)| holders == uses)
+                .map(|((shader, _), _)| shader),
+        );
+        self.cache.retain(|(program, _), _| {
+            !program.shaders.iter().any(|shader| orphans.contains(&Arc::as_ptr(shader)))
+        });
+    }
+
+    fn compile(&mut self, (program, raster): &Key) -> Result<Pipeline> {
+        let (device, name) = (
+            self.device.clone(),
+            Vec::from_iter(program.shaders.iter().map(|shader| &*shader.name)).join(" + "),
+        );
+        let modules = program.shaders.iter().map(|shader| {
+            let words =
+                if shader.is_guarded { self.guard()?.instrument(shader)? } else { shader.words() };
+            create_shader_module(&device, &shader.name, &words)
+        });
+        let pipeline = modules
+            .collect::<Result<Vec<_>>>()
+            .and_then(|modules| create(&device, &name, program, &modules, *raster));
+        pipeline.with_context(|| format!("{} cannot compile {name}", device.adapter.name))
+    }
+
+    #[cfg(any(test, feature = "viewer"))]
     pub fn shaders_in_use(&self) -> std::collections::BTreeSet<String> {
         let shaders = self.cache.keys().flat_map(|(program, _)| &program.shaders);
         shaders.map(|shader| shader.name.clone()).collect()
@@ -105,12 +128,11 @@ impl Pipelines {
         let rebuilt =
             self.cache.keys().filter(|(program, _)| is_stale(program)).map(|(program, raster)| {
                 let shaders = program.shaders.iter().map(|old| replacement(old).unwrap_or(old));
-                let key = (
-                    Program { constants: program.constants.clone(), ..Program::of(shaders) },
-                    *raster,
-                );
-                compile(&self.device, &key).map(|pipeline| (key, pipeline))
+                (Program { constants: program.constants.clone(), ..Program::of(shaders) }, *raster)
             });
+        let rebuilt = Vec::from_iter(rebuilt)
+            .into_iter()
+            .map(|key| self.compile(&key).map(|pipeline| (key, pipeline)));
         let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
         self.cache.retain(|(program, _), _| !is_stale(program));
         self.cache.extend(rebuilt);
@@ -118,20 +140,12 @@ impl Pipelines {
     }
 }
 
-fn compile(
-    device: &Arc<Device>,
-    (program, raster): &(Program, Option<RasterState>),
-) -> Result<Pipeline> {
-    let name = program.shaders.iter().map(|shader| &*shader.name).collect::<Vec<_>>().join(" + ");
-    create(device, &name, program, *raster)
-        .with_context(|| format!("{} cannot compile {name}", device.adapter.name))
-}
-
 fn create(
     device: &Arc<Device>,
     name: &str,
     program: &Program,
-    raster: Option<RasterState>,
+    modules: &[Owned<vk::ShaderModule>],
+    raster: Option<RasterTarget>,
 ) -> Result<Pipeline> {
     let entries: Vec<_> = (0..program.constants.len() as u32)
         .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
@@ -139,19 +153,21 @@ fn create(
     let constants = vk::SpecializationInfo::default()
         .map_entries(&entries)
         .data(bytemuck::cast_slice(&program.constants));
-    let modules = program.shaders.iter().map(|shader| create_shader_module(device, shader));
-    let modules = modules.collect::<Result<Vec<_>>>()?;
-    let stages: Vec<_> = (program.shaders.iter().zip(&modules))
+    let stages: Vec<_> = (program.shaders.iter().zip(modules))
         .map(|(shader, module)| {
             let stage =
                 vk::PipelineShaderStageCreateInfo::default().stage(stage_flag(shader.stage));
-            stage.module(module.raw).name(c"main").specialization_info(&constants)
+            stage.module(module.raw).name(&shader.entry_point).specialization_info(&constants)
         })
         .collect();
 
     let (bind_point, raw) = match (raster, stages.as_slice()) {
-        (Some(state), _) => {
-            (vk::PipelineBindPoint::GRAPHICS, create_graphics_pipeline(device, &stages, state)?)
+        (Some(target), _) => {
+            let state = program.shaders.last().map(|fragment| fragment.state).unwrap_or_default();
+            (
+                vk::PipelineBindPoint::GRAPHICS,
+                create_graphics_pipeline(device, &stages, state, target)?,
+            )
         }
         (None, &[only]) => (vk::PipelineBindPoint::COMPUTE, create_compute_pipeline(device, only)?),
         (None, _) => {
@@ -178,11 +194,15 @@ fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
     }
 }
 
-fn create_shader_module(device: &Arc<Device>, shader: &Shader) -> Result<Owned<vk::ShaderModule>> {
-    let words = shader.words();
-    let info = vk::ShaderModuleCreateInfo::default().code(&words);
-    // SAFETY: glslang made the SPIR-V, and passes use a shader only on devices with its features.
-    Ok(Owned::new(device, &shader.name, unsafe { device.raw.create_shader_module(&info, None) }?))
+fn create_shader_module(
+    device: &Arc<Device>,
+    name: &str,
+    words: &[u32],
+) -> Result<Owned<vk::ShaderModule>> {
+    let info = vk::ShaderModuleCreateInfo::default().code(words);
+    // SAFETY: a compiler made the SPIR-V or it has been checked, and passes use a shader only on devices with its
+    // features.
+    Ok(Owned::new(device, name, unsafe { device.raw.create_shader_module(&info, None) }?))
 }
 
 fn create_compute_pipeline(
@@ -195,62 +215,5 @@ fn create_compute_pipeline(
     // SAFETY: all that `info` points at outlives the call.
     let result =
         unsafe { device.raw.create_compute_pipelines(vk::PipelineCache::null(), &[info], None) };
-    Ok(result.map_err(|(_, error)| error)?[0])
-}
-
-fn create_graphics_pipeline(
-    device: &Device,
-    stages: &Stages,
-    state: RasterState,
-) -> Result<vk::Pipeline> {
-    let no_vertex_buffers = vk::PipelineVertexInputStateCreateInfo::default();
-    let assembly = vk::PipelineInputAssemblyStateCreateInfo::default()
-        .topology(vk::PrimitiveTopology::TRIANGLE_LIST);
-    let viewport =
-        vk::PipelineViewportStateCreateInfo::default().viewport_count(1).scissor_count(1);
-    let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR];
-    let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
-    let raster = vk::PipelineRasterizationStateCreateInfo::default()
-        .cull_mode(if state.style == RasterStyle::OneSided {
-            vk::CullModeFlags::BACK
-        } else {
-            vk::CullModeFlags::NONE
-        })
-        .front_face(vk::FrontFace::COUNTER_CLOCKWISE)
-        .line_width(1.0);
-    let samples = vk::PipelineMultisampleStateCreateInfo::default()
-        .rasterization_samples(vk::SampleCountFlags::TYPE_1);
-    let blends = state.style == RasterStyle::Blended;
-    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
-        .depth_test_enable(!blends)
-        .depth_write_enable(!blends)
-        .depth_compare_op(vk::CompareOp::GREATER);
-    let blend_attachments = [vk::PipelineColorBlendAttachmentState::default()
-        .blend_enable(blends)
-        .src_color_blend_factor(vk::BlendFactor::ONE)
-        .dst_color_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
-        .src_alpha_blend_factor(vk::BlendFactor::ONE)
-        .dst_alpha_blend_factor(vk::BlendFactor::ONE_MINUS_SRC_ALPHA)
-        .color_write_mask(vk::ColorComponentFlags::RGBA)];
-    let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&blend_attachments);
-    let colors = [state.color.raw()];
-    let mut formats = vk::PipelineRenderingCreateInfo::default()
-        .color_attachment_formats(&colors)
-        .depth_attachment_format(if blends { vk::Format::UNDEFINED } else { Format::Depth.raw() });
-    let info = vk::GraphicsPipelineCreateInfo::default()
-        .stages(stages)
-        .vertex_input_state(&no_vertex_buffers)
-        .input_assembly_state(&assembly)
-        .viewport_state(&viewport)
-        .dynamic_state(&dynamic)
-        .rasterization_state(&raster)
-        .multisample_state(&samples)
-        .depth_stencil_state(&depth)
-        .color_blend_state(&blend)
-        .layout(device.bindless.pipeline_layout)
-        .push_next(&mut formats);
-    // SAFETY: all that `info` points at outlives the call.
-    let result =
-        unsafe { device.raw.create_graphics_pipelines(vk::PipelineCache::null(), &[info], None) };
     Ok(result.map_err(|(_, error)| error)?[0])
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result};
 use ash::vk;
+use triptych_spirv::guard::layout::tag;
 
 use super::bindless::ARRAYS;
 use super::lock::lock;
@@ -58,6 +59,10 @@ impl<I: Binding> Slot<I> {
         I::of_slot(self.slot)
     }
 
+    fn set_tag(&self, tag: u32) {
+        lock(&self.device.bindless.tags)[I::BINDING as usize][self.slot as usize] = tag;
+    }
+
     fn write(&self, write: vk::WriteDescriptorSet) {
         let write = write
             .dst_set(self.device.bindless.set)
@@ -68,6 +73,7 @@ impl<I: Binding> Slot<I> {
         let _guard = lock(&self.device.bindless.free);
         // SAFETY: the lock guards the set, and no pending submission reads a freshly reserved slot.
         unsafe { self.device.raw.update_descriptor_sets(&[write], &[]) };
+        self.set_tag(tag(0));
     }
 
     fn write_image(&self, info: vk::DescriptorImageInfo) {
@@ -90,6 +96,7 @@ impl Slot<StorageIndex> {
         self.write_image(
             vk::DescriptorImageInfo::default().image_view(image.view()).image_layout(layout),
         );
+        self.set_tag(tag(image.shape.format.spirv()));
     }
 }
 
@@ -119,6 +126,7 @@ impl Slot<AccelIndex> {
 
 impl<I: Binding> Drop for Slot<I> {
     fn drop(&mut self) {
+        self.set_tag(0);
         let (binding, slot) = (I::BINDING as usize, self.slot);
         self.device.retire(move |device| lock(&device.bindless.free)[binding].push(slot));
     }

@@ -7,6 +7,7 @@ use anyhow::{Context, Result, bail};
 use ash::{khr, vk};
 use glam::UVec2;
 
+use super::format::raw_format;
 use super::owned::Owned;
 use super::queue::SwapchainSemaphores;
 use super::{Device, Format, Image, ImageShape, Surface};
@@ -111,7 +112,7 @@ impl Swapchain {
         // The format is UNORM: shaders encode sRGB themselves, and the UI is blended in sRGB.
         let color_space = vk::ColorSpaceKHR::SRGB_NONLINEAR;
         let is_supported = |format: &Format| {
-            formats.contains(&vk::SurfaceFormatKHR { format: format.raw(), color_space })
+            formats.contains(&vk::SurfaceFormatKHR { format: raw_format(*format), color_space })
         };
         let Some(format) = [Format::Bgra8, Format::Rgba8].into_iter().find(is_supported) else {
             bail!("the window offers no 8-bit colour format");
@@ -131,7 +132,7 @@ impl Swapchain {
         let info = vk::SwapchainCreateInfoKHR::default()
             .surface(*surface)
             .min_image_count((capabilities.min_image_count + 1).min(max_images))
-            .image_format(format.raw())
+            .image_format(raw_format(format))
             .image_color_space(color_space)
             .image_extent(vk::Extent2D { width: size.x, height: size.y })
             .image_array_layers(1)

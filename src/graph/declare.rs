@@ -85,6 +85,13 @@ fn new_identity() -> u64 {
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
+/// `name`, or else the first of `name (2)`, `name (3)` and so on that is not taken.
+pub(super) fn unique_name(name: &str, is_taken: impl Fn(&str) -> bool) -> String {
+    let mut names =
+        std::iter::once(name.to_owned()).chain((2..).map(|number| format!("{name} ({number})")));
+    names.find(|name| !is_taken(name)).unwrap_or_default()
+}
+
 pub(super) type RecordFn<'a> = Box<dyn FnOnce(&mut RecordContext) -> Result<()> + 'a>;
 
 /// A render graph: one frame's passes and resources.
@@ -94,6 +101,9 @@ pub struct Graph<'a> {
     pub(super) entries: Vec<Entry<'a>>,
     pub(super) records: Vec<Option<RecordFn<'a>>>,
     pub(super) group: String,
+    /// What the names of the passes that are being declared end in.
+    pub(super) phase: &'static str,
+    pub(super) is_guarded: bool,
     pub(super) host_times: Vec<PassTime>,
     /// The swapchain semaphores, if the frame draws into a swapchain image.
     pub(super) handover: Option<SwapchainSemaphores>,
@@ -111,6 +121,8 @@ impl<'a> Graph<'a> {
             entries: Vec::new(),
             records: Vec::new(),
             group: String::new(),
+            phase: "",
+            is_guarded: false,
             host_times: Vec::new(),
             handover: None,
             error: None,
@@ -119,7 +131,16 @@ impl<'a> Graph<'a> {
 
     /// Starts a group of passes, which is named in timings and in RenderDoc.
     pub fn begin_group(&mut self, name: &str) {
-        self.group = name.into();
+        (self.group, self.phase) = (name.into(), "");
+    }
+
+    /// Ends the name of each further pass of the group in `suffix`, to tell it from one that has run before.
+    pub fn begin_phase(&mut self, suffix: &'static str) {
+        self.phase = suffix;
+    }
+
+    pub(super) fn name_of(&self, id: ResourceId) -> &str {
+        &self.declared.resources[id.0].name
     }
 
     /// Adds the time of work done on the host to the current group's pass timings.
@@ -221,7 +242,7 @@ impl<'a> Graph<'a> {
         size: u64,
         copy: fn(&mut RecordContext, ResourceId, ResourceId),
     ) -> Readback {
-        let name = self.declared.resources[from.0].name.clone();
+        let name = self.name_of(from).to_owned();
         let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
         let to = self.add(&format!("{name} (host copy)"), lifetime, Backing::Readback(size));
 
@@ -267,13 +288,22 @@ impl<'a> Graph<'a> {
 
     fn add(&mut self, name: &str, lifetime: Lifetime, backing: Backing<'a>) -> ResourceId {
         let is_image = matches!(backing, Backing::TransientImage(_) | Backing::Image(_));
-        self.declared.resources.push(Resource { name: name.into(), is_image, lifetime });
-        let (descriptors, buffer_usage, image_usage) = Default::default();
+        let is_taken = |name: &str| {
+            is_image
+                && self.declared.resources.iter().any(|other| other.is_image && other.name == name)
+        };
+        self.declared.resources.push(Resource {
+            name: unique_name(name, is_taken),
+            is_image,
+            lifetime,
+        });
+        let (descriptors, buffer_usage, image_usage, levels) = Default::default();
         self.entries.push(Entry {
             backing,
             descriptors,
             buffer_usage,
             image_usage,
+            levels,
             persistent_state: None,
         });
         ResourceId(self.entries.len() - 1)

@@ -9,8 +9,8 @@ use super::entry::Backing;
 use super::model::{Access, Lifetime, Plan};
 use crate::gpu::Scope;
 
-/// A planned frame. Passes and barriers refer to a resource by its index in `resources`, as names
-/// may repeat.
+/// A planned frame. Passes and barriers refer to a resource by its index in `resources`, as the
+/// names of buffers may repeat.
 #[derive(Serialize)]
 pub struct Description {
     passes: Vec<Pass>,

@@ -39,6 +39,8 @@ pub(super) struct Entry<'a> {
     pub descriptors: Descriptors,
     pub buffer_usage: vk::BufferUsageFlags,
     pub image_usage: vk::ImageUsageFlags,
+    /// For a Hi-Z pyramid, the corners of each level.
+    pub levels: Vec<[glam::UVec2; 2]>,
     /// Where to store a persistent resource's state at the end of the frame.
     pub persistent_state: Option<&'a RefCell<State>>,
 }

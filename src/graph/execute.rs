@@ -12,7 +12,9 @@ use super::model::{Declarations, Plan};
 use super::record::{PassTime, RecordContext, Resources};
 use super::transient::Transients;
 use super::{Description, Graph, Readback, check};
-use crate::gpu::{Buffer, Commands, Device, Location, Pipelines, Queries, SubmissionIndex};
+use crate::gpu::{
+    Buffer, Commands, Device, GuardedFrame, Location, Pipelines, Queries, SubmissionIndex,
+};
 
 /// How many earlier graphs the hazard checker replays before each new one. The viewer runs two for
 /// each frame.
@@ -32,6 +34,7 @@ pub struct Submitted {
     submission: SubmissionIndex,
     host_buffers: Vec<Option<Buffer>>,
     timestamps: Option<Queries>,
+    guard: Option<GuardedFrame>,
     /// The passes that were not culled. Their times are zero until the timestamps are read.
     passes: Vec<PassTime>,
     host_times: Vec<PassTime>,
@@ -42,6 +45,8 @@ pub struct Finished {
     host_buffers: Vec<Option<Buffer>>,
     /// The time of each pass; empty on a device without timestamp queries.
     pub times: Vec<PassTime>,
+    /// The report of a bad descriptor index in a guarded shader, after which the device is still sound.
+    pub fault: Option<anyhow::Error>,
 }
 
 impl Executor {
@@ -61,7 +66,9 @@ impl Executor {
 
     pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
         let plan = self.plan(&mut graph)?;
-        let Graph { device, declared, entries, mut records, host_times, handover, .. } = graph;
+        let Graph {
+            device, declared, entries, mut records, host_times, handover, is_guarded, ..
+        } = graph;
         let host_buffers = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
             .collect::<Result<Vec<_>>>()?;
@@ -71,6 +78,7 @@ impl Executor {
             host_buffers: &host_buffers,
         };
         resources.write_descriptors();
+        let guard = is_guarded.then(|| self.pipelines.guard()?.frame()).transpose()?;
 
         let timestamps = Queries::timestamps(device, plan.steps.len() as u32 + 1)?;
         let mut query_indices = 0..;
@@ -82,6 +90,7 @@ impl Executor {
         };
         let submission = device.submit_with(handover, |commands| {
             timestamps.iter().for_each(|queries| commands.reset_queries(queries));
+            guard.iter().for_each(|guard| guard.begin(commands));
             write_timestamp(commands);
             let group_of = |pass: usize| declared.passes[pass].group.as_str();
             for steps in plan.steps.chunk_by(|a, b| group_of(a.pass) == group_of(b.pass)) {
@@ -100,6 +109,7 @@ impl Executor {
                     })
                 })?;
             }
+            guard.iter().for_each(|guard| guard.end(commands));
             Ok(())
         })?;
 
@@ -124,6 +134,7 @@ impl Executor {
             submission,
             host_buffers,
             timestamps,
+            guard,
             passes,
             host_times,
         })
@@ -181,7 +192,8 @@ impl Submitted {
                 self.passes.insert(first, time);
             }
         }
-        Ok(Finished { host_buffers: self.host_buffers, times: self.passes })
+        let fault = self.guard.and_then(|guard| guard.report().err());
+        Ok(Finished { host_buffers: self.host_buffers, times: self.passes, fault })
     }
 }
 

@@ -7,11 +7,13 @@
 
 mod builds;
 mod check;
+mod copy;
 mod declare;
 mod describe;
 mod draw;
 mod entry;
 mod execute;
+mod inspect;
 mod model;
 #[cfg(feature = "viewer")]
 mod paint;
@@ -27,6 +29,7 @@ pub use declare::{Blases, Buffer, Graph, Image, Persistent, Readback, Static, Tl
 pub use describe::Description;
 pub use draw::{Call, Draw, Load};
 pub use execute::{Executor, Finished, Submitted};
+pub use inspect::NamedImage;
 #[cfg(feature = "viewer")]
 pub use paint::DrawCommand;
 pub use pass::Pass;

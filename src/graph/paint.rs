@@ -7,7 +7,7 @@ use glam::UVec2;
 use super::model::Usage;
 use super::record::RecordContext;
 use super::{Image, Load, Pass};
-use crate::gpu::{Attachment, Program, RasterState, RasterStyle};
+use crate::gpu::{Attachment, Program, RasterTarget};
 
 /// A non-indexed draw that is alpha-blended over the target.
 pub struct DrawCommand {
@@ -20,11 +20,12 @@ pub struct DrawCommand {
 }
 
 impl Pass<'_, '_> {
-    /// Blends `draws` into a colour attachment, in order, with premultiplied alpha.
+    /// Blends `draws` into a colour attachment, in order.
     pub fn paint(mut self, target: &mut Image, load: Load, draws: Vec<DrawCommand>) {
         let Image { id, size, format } = *target;
         self.declare(id, Usage::ColorAttachment);
-        let state = RasterState { color: format, style: RasterStyle::Blended };
+        let state = RasterTarget { color: format, is_double_sided: false };
+        draws.iter().for_each(|draw| self.note_program(&draw.program));
         self.record(move |RecordContext { commands, pipelines, resources }| {
             let color = Attachment { image: resources.image(id), clear: load.clear_bits() };
             commands.render(color, None, [UVec2::ZERO, size], |commands| {

@@ -6,7 +6,7 @@ use ash::vk::PipelineStageFlags2 as Stage;
 use bytemuck::Pod;
 use glam::{UVec2, UVec3};
 
-use super::declare::Blases;
+use super::declare::{Blases, unique_name};
 use super::entry::Descriptors;
 use super::model::{PassDeclaration, ResourceId, Usage};
 use super::record::RecordContext;
@@ -44,52 +44,10 @@ impl<'a> Graph<'a> {
         self.pass(name, Stage::RAY_TRACING_SHADER_KHR)
     }
 
-    /// Adds a pass that fills each buffer with a 32-bit word.
-    pub fn fill<const N: usize>(&mut self, name: &str, buffers: [(&mut Buffer, u32); N]) {
-        let mut pass = self.pass(name, Stage::NONE);
-        let fills = buffers.map(|(buffer, word)| (buffer.id, word));
-        fills.iter().for_each(|&(id, _)| pass.declare(id, Usage::CopyDestination));
-        pass.record(move |context| {
-            fills
-                .iter()
-                .for_each(|&(id, word)| context.commands.fill(context.resources.buffer(id), word));
-            Ok(())
-        });
-    }
-
-    /// Adds a pass that copies `area` of `pixels`, which cover the whole image, into the image.
-    pub fn write_pixels<T: Pod>(&mut self, image: &mut Image, area: [UVec2; 2], pixels: &[T]) {
-        let name = self.declared.resources[image.id.0].name.clone();
-        let (from, to) = (self.upload_all(&format!("{name} (from the host)"), pixels).id, image.id);
-        // Every image gets a view, which Vulkan forbids for one that has only transfer usage.
-        self.entries[to.0].image_usage |= ash::vk::ImageUsageFlags::STORAGE;
-        let mut pass = self.pass(&format!("upload {name}"), Stage::NONE);
-        pass.declare(from, Usage::CopySource);
-        pass.declare(to, Usage::CopyDestination);
-        pass.record(move |RecordContext { commands, resources, .. }| {
-            commands.copy_buffer_to_image_rect(resources.buffer(from), resources.image(to), area);
-            Ok(())
-        });
-    }
-
-    /// Adds a pass that copies an image's texels, row by row, into a new buffer.
-    pub fn copy_to_buffer(&mut self, image: &Image) -> Buffer {
-        let name = self.declared.resources[image.id.0].name.clone();
-        let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
-        let buffer = self.bytes(&format!("{name} (as a buffer)"), size);
-        let (from, to) = (image.id, buffer.id);
-        let mut pass = self.pass(&format!("copy {name}"), Stage::NONE);
-        pass.declare(from, Usage::CopySource);
-        pass.declare(to, Usage::CopyDestination);
-        pass.record(move |RecordContext { commands, resources, .. }| {
-            commands.copy_image_to_buffer(resources.image(from), resources.buffer(to));
-            Ok(())
-        });
-        buffer
-    }
-
     pub(super) fn pass<'g>(&'g mut self, name: &str, stages: Stage) -> Pass<'g, 'a> {
-        let (name, group) = (name.into(), self.group.clone());
+        let is_taken = |name: &str| self.declared.passes.iter().any(|pass| pass.name == name);
+        let (name, group) =
+            (unique_name(&format!("{name}{}", self.phase), is_taken), self.group.clone());
         self.declared.passes.push(PassDeclaration { name, group, ..Default::default() });
         self.records.push(None);
         Pass { graph: self, stages }
@@ -112,6 +70,12 @@ impl<'a> Pass<'_, 'a> {
         self.read(&buffer)
     }
 
+    /// Declares a read of data from before the frame, which has these descriptor indices.
+    pub fn read_static<T: Copy>(&mut self, name: &str, indices: T) -> T {
+        let data = self.graph.import_static(name, indices);
+        self.read(&data)
+    }
+
     pub fn write<T: Bindable>(&mut self, resource: &mut T) -> T::Index {
         resource.bind(self, Usage::ShaderWrite(self.stages))
     }
@@ -128,8 +92,9 @@ impl<'a> Pass<'_, 'a> {
         self.index(tlas.0, |slots| &mut slots.accel)
     }
 
-    pub fn dispatch(self, program: impl Into<Program>, groups: UVec3, push: impl Pod) {
+    pub fn dispatch(mut self, program: impl Into<Program>, groups: UVec3, push: impl Pod) {
         let program = program.into();
+        self.note_program(&program);
         self.record(move |context| {
             context.commands.bind(context.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
             context.commands.dispatch(groups);
@@ -142,7 +107,8 @@ impl<'a> Pass<'_, 'a> {
         self.dispatch(program, size.map(|side| side.div_ceil(PIXEL_GROUP)).extend(1), push);
     }
 
-    pub fn trace_rays(self, program: Program, size: UVec2, push: impl Pod) {
+    pub fn trace_rays(mut self, program: Program, size: UVec2, push: impl Pod) {
+        self.note_program(&program);
         self.record(move |context| {
             let pipeline = context.pipelines.get(program, None)?;
             context.commands.bind(pipeline, bytemuck::bytes_of(&push));
@@ -157,6 +123,11 @@ impl<'a> Pass<'_, 'a> {
         entry.image_usage |= image_usage;
         let access = usage.access(id, self.graph.declared.resources[id.0].is_image);
         self.declaration().add(access);
+    }
+
+    /// Notes a program that the pass runs, since a guarded one needs the guard around the frame.
+    pub(super) fn note_program(&mut self, program: &Program) {
+        self.graph.is_guarded |= program.shaders.iter().any(|shader| shader.is_guarded);
     }
 
     /// Keeps the pass from being culled even if nothing reads what it writes.

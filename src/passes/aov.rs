@@ -3,34 +3,73 @@
 
 use std::sync::Arc;
 
+use triptych_picture::Aov;
+
 use super::ViewContext;
 use super::history::Previous;
-use crate::gpu::{Format, Shader, Shaders};
+use crate::gpu::{Format, Shader, Shaders, StaticBuffer};
 use crate::graph::{Graph, Image};
-use crate::shared::WriteAov;
+use crate::shared::{self, WriteAov, WriteIndexAov};
 
 /// The effect that writes an AOV, such as depth or normals, from the visibility buffer.
 pub struct AovWriter {
     shader: Arc<Shader>,
+    indices: Arc<Shader>,
+}
+
+/// The shaders' `AOV_` constant for an AOV, if it is a surface attribute.
+pub fn shader_code(which: Aov) -> Option<u32> {
+    match which {
+        Aov::Depth => Some(shared::AOV_DEPTH),
+        Aov::BaseColor => Some(shared::AOV_BASE_COLOR),
+        Aov::Normal => Some(shared::AOV_NORMAL),
+        Aov::Uv => Some(shared::AOV_UV),
+        Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
+        Aov::Mip => Some(shared::AOV_MIP),
+        Aov::Motion => Some(shared::AOV_MOTION),
+        _ => None,
+    }
 }
 
 impl AovWriter {
     pub fn new(shaders: &Shaders) -> Self {
-        Self { shader: shaders.aov.clone() }
+        Self { shader: shaders.aov.clone(), indices: shaders.aov_indices.clone() }
     }
 
-    /// Writes the AOV `which`, one of the `AOV_` constants, to the first channels of a new image.
-    /// Motion vectors need the `previous` frame.
+    /// Writes an AOV of indices to a new image, from the host's `table` of its values.
+    pub fn write_indices(
+        &self,
+        graph: &mut Graph,
+        visibility: &Image,
+        aov: Aov,
+        table: &StaticBuffer,
+    ) -> Image {
+        let mut values = graph.image(&aov.to_string(), visibility.size, Format::R32Int);
+        let mut pass = graph.compute(&format!("write {aov}"));
+        let push = WriteIndexAov {
+            size: visibility.size,
+            visibility: pass.read(visibility),
+            table: pass.read_static(&format!("{aov} indices"), table.index()),
+            is_by_triangle: (aov != Aov::Instance).into(),
+            values: pass.write(&mut values),
+        };
+        pass.dispatch_pixels(&self.indices, visibility.size, push);
+        values
+    }
+
+    /// Writes a surface attribute to the first channels of a new image. Motion vectors need the `previous` frame.
     pub fn write(
         &self,
         graph: &mut Graph,
         context: &ViewContext,
         visibility: &Image,
-        name: &str,
-        which: u32,
+        aov: Aov,
         previous: Option<&Previous>,
     ) -> Image {
-        let previous = previous.map(|previous| previous.upload(graph));
+        let (name, which) =
+            (&aov.to_string(), shader_code(aov).expect("the AOV is a surface attribute"));
+        let previous =
+            previous.filter(|_| aov == Aov::Motion).map(|previous| previous.upload(graph));
         let mut values = graph.image(name, visibility.size, Format::Rgba32Float);
         let mut pass = graph.compute(&format!("write {name}"));
         let push = WriteAov {

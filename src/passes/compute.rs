@@ -90,6 +90,11 @@ impl ComputeRasterizer {
     }
 }
 
+/// The largest side, in pixels, of a triangle that this device's rasterizer takes as small.
+pub(super) fn small_size(limits: &Limits) -> u32 {
+    Tuning::of(limits).small_size
+}
+
 impl Tuning {
     fn of(limits: &Limits) -> Self {
         let subgroup = limits.subgroup_size.min(CLUSTER_TRIANGLES);

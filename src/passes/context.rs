@@ -77,6 +77,17 @@ impl<'a> ViewContext<'a> {
         Self::new(graph, self.scene, view, self.culls_cones, self.anisotropy)
     }
 
+    /// A copy of the context that culls from its own view, by the frustum, and by cones only if `culls_back_faces`.
+    pub(super) fn without_occlusion(&self, graph: &mut Graph, culls_back_faces: bool) -> Self {
+        Self::new(
+            graph,
+            self.scene,
+            self.view,
+            self.culls_cones && culls_back_faces,
+            self.anisotropy,
+        )
+    }
+
     pub(super) fn scissor_size(&self) -> UVec2 {
         self.view.scissor_end - self.view.scissor_min
     }

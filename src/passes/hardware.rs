@@ -19,7 +19,7 @@ pub struct Targets<'t> {
 impl<'t> Targets<'t> {
     pub fn new(graph: &mut Graph, visibility: &'t mut VisibilityBuffer) -> Self {
         Self {
-            depth: graph.image("depth", visibility.image.size, Format::Depth),
+            depth: graph.image("depth buffer", visibility.image.size, Format::Depth),
             visibility,
             is_cleared: false,
         }
@@ -29,7 +29,7 @@ impl<'t> Targets<'t> {
         let load = |bits| if self.is_cleared { Load::Keep } else { Load::Clear(bits) };
         let (ids, depth) = (load(NONE), load(0_f32.to_bits()));
         let area = [context.view.scissor_min, context.view.scissor_end];
-        pass.draw([(&mut self.visibility.image, ids), (&mut self.depth, depth)], area, draws);
+        pass.draw((&mut self.visibility.image, ids), Some((&mut self.depth, depth)), area, draws);
         self.is_cleared = true;
     }
 
@@ -60,6 +60,6 @@ pub fn program_for<const N: usize>(
     Program { constants: constants.into(), ..Program::of(shaders) }
 }
 
-pub fn culls_back_faces(class: u32) -> bool {
-    class & CLASS_DOUBLE_SIDED == 0
+pub fn is_double_sided(class: u32) -> bool {
+    class & CLASS_DOUBLE_SIDED != 0
 }

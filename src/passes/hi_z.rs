@@ -56,7 +56,7 @@ impl HiZ {
     /// Imports the last Hi-Z pyramid built and the view that it is of; `None` if there is none.
     pub(super) fn latest<'a>(&'a self, graph: &mut Graph<'a>) -> Option<(Image, Buffer)> {
         let Latest { turn, view } = self.latest.get()?;
-        Some((graph.import_image(&self.pyramids[turn]), graph.upload("old view", &view)))
+        Some((self.import(graph, turn), graph.upload("old view", &view)))
     }
 
     /// Builds the Hi-Z pyramid of a view's depths, and keeps it as the latest, for the next frame.
@@ -68,21 +68,35 @@ impl HiZ {
     ) -> Image {
         let turn = self.latest.get().map_or(0, |latest| 1 - latest.turn);
         self.latest.set(Some(Latest { turn, view }));
-        let (mut pyramid, picture) = (graph.import_image(&self.pyramids[turn]), view.size);
-        for level in 0.. {
-            let mut pass = graph.compute("Hi-Z pyramid");
+        let (mut pyramid, picture) = (self.import(graph, turn), view.size);
+        for level in levels(picture) {
+            let mut pass = graph.compute(&format!("Hi-Z level {level}"));
             let (depths, to) = match level {
                 0 => (pass.read(&buffer), pass.write(&mut pyramid)),
                 _ => (Default::default(), pass.read_write(&mut pyramid)),
             };
             let push = FillPyramid { picture, pyramid: to, level, depths, rows };
             pass.dispatch_pixels(&self.shader, level_size(picture, level), push);
-            if level_size(picture, level).max_element() <= PYRAMID_SPAN {
-                break;
-            }
         }
         pyramid
     }
+
+    fn import<'a>(&'a self, graph: &mut Graph<'a>, turn: usize) -> Image {
+        let pyramid = graph.import_image(&self.pyramids[turn]);
+        let corners = levels(self.picture_size).map(|level| {
+            let corner = UVec2::new(pyramid.size.x - (pyramid.size.x >> level), 0);
+            [corner, corner + level_size(self.picture_size, level)]
+        });
+        graph.mark_pyramid(&pyramid, corners.collect());
+        pyramid
+    }
+}
+
+/// The levels of a picture's pyramid, of which only the last is no wider than a test reads.
+fn levels(picture: UVec2) -> impl Iterator<Item = u32> {
+    (0..).take_while(move |&level| {
+        level == 0 || level_size(picture, level - 1).max_element() > PYRAMID_SPAN
+    })
 }
 
 fn level_size(picture: UVec2, level: u32) -> UVec2 {

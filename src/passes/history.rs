@@ -40,6 +40,19 @@ pub struct Temporal {
     pub sample_weights: Vec4,
 }
 
+/// A frame's identity, and that of the frame whose images it builds on, if there is one.
+#[derive(Clone, Copy)]
+pub struct Link {
+    pub id: Revision,
+    pub follows: Option<Revision>,
+}
+
+impl From<&Temporal> for Link {
+    fn from(frame: &Temporal) -> Self {
+        Self { id: frame.id, follows: frame.follows }
+    }
+}
+
 /// A fade from the last moving picture to the samples that a resting camera accumulates.
 #[derive(Clone, Copy)]
 pub struct Fade {
@@ -72,10 +85,11 @@ impl<T> History<T> {
     /// Readies a set of images for a frame to fill, and keeps those of the frame that it follows.
     pub fn advance(
         &mut self,
-        frame: &Temporal,
+        frame: impl Into<Link>,
         size: UVec2,
         make: impl FnOnce() -> Result<T>,
     ) -> Result<()> {
+        let frame = frame.into();
         if self.latest.as_ref().is_some_and(|slot| Some(slot.id) == frame.follows) {
             std::mem::swap(&mut self.latest, &mut self.before);
         }
@@ -90,7 +104,8 @@ impl<T> History<T> {
     }
 
     /// The images that a frame fills, and those of the frame that it follows.
-    pub fn of(&self, frame: &Temporal) -> (&T, Option<&Slot<T>>) {
+    pub fn of(&self, frame: impl Into<Link>) -> (&T, Option<&Slot<T>>) {
+        let frame = frame.into();
         let latest = self.get(Some(frame.id)).expect("the history has been advanced to the frame");
         (&latest.images, self.get(frame.follows))
     }

@@ -5,7 +5,7 @@ use std::mem::offset_of;
 use std::sync::Arc;
 
 use super::cull::Culler;
-use super::hardware::{Targets, culls_back_faces, program_for};
+use super::hardware::{Targets, is_double_sided, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer, cull};
 use crate::gpu::{Limits, Shader, Shaders};
@@ -73,7 +73,7 @@ impl MeshRasterizer {
         };
         let draws = context.scene.draw_order.classes().map(|class| Draw {
             program: program(class, push.oit),
-            culls_back_faces: culls_back_faces(class),
+            is_double_sided: is_double_sided(class),
             push: bytemuck::bytes_of(&DrawMeshes { which_class: class, ..push }).into(),
             call: Call::MeshTasks,
             arguments: &batches.ranges,

@@ -12,6 +12,7 @@ mod budget;
 pub mod compute;
 mod context;
 pub mod cull;
+pub mod debug;
 pub mod denoise;
 pub mod difference;
 mod hardware;
@@ -30,6 +31,7 @@ pub mod svgf;
 pub mod taa;
 pub mod tonemap;
 pub mod upload;
+pub mod user;
 pub mod vertex;
 mod visibility;
 

@@ -26,6 +26,11 @@ impl Occluders {
         Self { old, new: None, pending }
     }
 
+    /// The occluders of a draw that has no occlusion culling.
+    pub fn none() -> Self {
+        Self { old: None, new: None, pending: None }
+    }
+
     pub fn is_second(&self) -> bool {
         self.new.is_some()
     }
@@ -46,7 +51,9 @@ impl Occluders {
         let (hi_z, depths) = context.hi_z().zip(depths)?;
         let pyramid = hi_z.build(graph, context.view, depths);
         // Without an old pyramid, the first pass has drawn everything.
-        self.old.is_some().then_some(Self { new: Some(pyramid), ..self })
+        self.old.as_ref()?;
+        graph.begin_phase(" (late)");
+        Some(Self { new: Some(pyramid), ..self })
     }
 
     pub(super) fn bind(&mut self, pass: &mut Pass, context: &ViewContext) -> Culling {

@@ -11,7 +11,7 @@ use super::realtime::{SIGNAL_NAMES, Signals, Traced};
 use crate::gpu::{self, Device, Format, Shader, Shaders};
 use crate::graph::{Graph, Image, Persistent};
 use crate::shared::{
-    AccumulateSignals, CHANGE_TILE, CompareSignals, FilterSignals, Antilag, SignalHistory,
+    AccumulateSignals, Antilag, CHANGE_TILE, CompareSignals, FilterSignals, SignalHistory,
     StorageIndex,
 };
 

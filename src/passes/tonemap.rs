@@ -19,11 +19,11 @@ impl Tonemapper {
     }
 
     /// Tone-maps `radiance` into `output`. `curve` is one of the `CURVE_` constants, and `exposure`
-    /// is in stops.
+    /// is in stops. If users' passes have made the radiance, it comes with what they started from.
     pub fn tonemap(
         &self,
         graph: &mut Graph,
-        radiance: &Image,
+        (radiance, before_passes): (&Image, Option<&Image>),
         backdrop: Backdrop,
         curve: u32,
         exposure: f32,
@@ -36,6 +36,7 @@ impl Tonemapper {
             shows_sky: matches!(backdrop, Backdrop::Sky).into(),
             gain: exposure.exp2(),
             from: pass.read(radiance),
+            before_passes: before_passes.map(|image| pass.read(image)).unwrap_or_default(),
             to: pass.write(output),
             ..Default::default()
         };

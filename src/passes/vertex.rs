@@ -6,7 +6,7 @@ use std::sync::Arc;
 use glam::UVec3;
 
 use super::cull::{self, Children, Culler, VisibleList};
-use super::hardware::{Targets, culls_back_faces, program_for};
+use super::hardware::{Targets, is_double_sided, program_for};
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext, VisibilityBuffer};
 use crate::gpu::{Limits, Shader, Shaders};
@@ -54,7 +54,11 @@ impl VertexRasterizer {
 
     /// Returns each visible cluster's first triangle in the draw order, and the range of triangles
     /// of each material class.
-    fn place_triangles(&self, graph: &mut Graph, list: &VisibleList) -> (Buffer, Buffer) {
+    pub(super) fn place_triangles(
+        &self,
+        graph: &mut Graph,
+        list: &VisibleList,
+    ) -> (Buffer, Buffer) {
         let mut firsts = graph.buffer::<u32>("triangles by cluster", list.capacity);
         let groups = cull::strided(graph, list.capacity);
         let mut pass = graph.compute("count triangles");
@@ -105,7 +109,7 @@ impl VertexRasterizer {
                 DrawVertices { oit: targets.visibility.oit_writer(&mut pass), ..run(&mut pass) };
             let draws = context.scene.draw_order.classes().map(|class| Draw {
                 program: program_for(class, push.oit, [&self.vertex, &self.fragment]),
-                culls_back_faces: culls_back_faces(class),
+                is_double_sided: is_double_sided(class),
                 push: bytemuck::bytes_of(&push).into(),
                 call: Call::Indexed(&indices),
                 arguments: &arguments,

@@ -1,25 +1,14 @@
 //! What both backends need to deliver AOVs.
 
+use std::collections::HashMap;
+
 use anyhow::Result;
 use triptych_base::memory::{self, Reservation};
 use triptych_picture::Aov;
-use triptych_scene::{FlatScene, MemoryFootprint};
+use triptych_scene::{FlatInstance, FlatScene, MemoryFootprint};
 
-use crate::shared::{self, NONE};
-
-/// The shaders' `AOV_` constant for an AOV, if it is a surface attribute.
-pub fn shader_code(which: Aov) -> Option<u32> {
-    match which {
-        Aov::Depth => Some(shared::AOV_DEPTH),
-        Aov::BaseColor => Some(shared::AOV_BASE_COLOR),
-        Aov::Normal => Some(shared::AOV_NORMAL),
-        Aov::Uv => Some(shared::AOV_UV),
-        Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
-        Aov::Mip => Some(shared::AOV_MIP),
-        Aov::Motion => Some(shared::AOV_MOTION),
-        _ => None,
-    }
-}
+pub use crate::passes::aov::shader_code;
+use crate::shared::{CHUNK_BITS, NONE};
 
 /// Reserves host memory for pictures of these AOVs, plus `extra` bytes for each pixel.
 pub fn reserve(
@@ -46,9 +35,37 @@ pub fn reserve(
 
 /// Translates the visibility buffer's IDs into the indices that an AOV reports.
 pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &FlatScene) -> Vec<i32> {
+    visibility.iter().map(index_of(aov, scene)).collect()
+}
+
+/// The table in which a shader looks up an AOV's indices. It starts with a word for each instance: its index, or
+/// for any other AOV where its list of chunks starts. That list has where each chunk's triangles' indices do.
+pub fn index_table(aov: Aov, scene: &FlatScene) -> Vec<u32> {
+    let (index, mut starts) = (index_of(aov, scene), HashMap::new());
+    let mut table = vec![0; scene.instance_count()];
+    for (instance, FlatInstance { primitive_index, .. }) in (0..).zip(scene.instances()) {
+        let mut append = || {
+            let (start, geometry) = (table.len(), scene.geometry(primitive_index).1);
+            table.resize(start + geometry.chunks().count(), 0);
+            for (at, chunk) in geometry.chunks().enumerate() {
+                table[start + at] = table.len() as u32;
+                let triangles = ((at as u32) << CHUNK_BITS..).take(chunk.triangles.len());
+                table.extend(triangles.map(|triangle| index(&[instance, triangle]) as u32));
+            }
+            start as u32
+        };
+        table[instance as usize] = match aov {
+            Aov::Instance => index(&[instance, 0]) as u32,
+            _ => *starts.entry(primitive_index.0).or_insert_with(&mut append),
+        };
+    }
+    table
+}
+
+fn index_of(aov: Aov, scene: &FlatScene) -> impl Fn(&[u32; 2]) -> i32 {
     let primitives: Vec<_> = scene.instances().map(|instance| instance.primitive_index).collect();
     let numbers: Vec<_> = scene.instance_numbers().collect();
-    let index = |&[instance, triangle]: &[u32; 2]| {
+    move |&[instance, triangle]: &[u32; 2]| {
         if instance == NONE {
             return -1;
         }
@@ -64,6 +81,5 @@ pub fn indices(aov: Aov, visibility: &[[u32; 2]], scene: &FlatScene) -> Vec<i32>
             Aov::Level => geometry.level_of(triangle).into(),
             _ => numbers[instance as usize] as i32,
         }
-    };
-    visibility.iter().map(index).collect()
+    }
 }

@@ -4,10 +4,11 @@ use anyhow::Result;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::{FlatScene, Revision};
 
+use super::dump::Dump;
 use super::schedule::Sample;
 use super::{RenderPlan, Sky};
 use crate::graph::PassTime;
-use crate::passes::history::{Fade, Previous, Temporal};
+use crate::passes::history::{Fade, Link, Previous, Temporal};
 use crate::shared::View;
 
 /// The name of the pass group from the first culling pass to the finished visibility buffer.
@@ -57,12 +58,23 @@ pub struct Frame<'a> {
     pub color: Color,
     /// The picture before, if the frame delivers motion vectors.
     pub picture_before: Option<Previous>,
+    /// What users' passes need, if they run in this frame.
+    pub passes: Option<PassRequest>,
     pub delivery: Delivery<'a>,
     /// Whether [`FrameReport::drawn`] is wanted, which may take passes of its own.
     pub counts_drawn: bool,
     /// Whether the backend may return before the frame has finished. The report, and any overflow,
     /// are then those of the frame before.
     pub may_overlap: bool,
+}
+
+#[derive(Clone)]
+pub struct PassRequest {
+    /// The view of the whole picture, as AOVs see it.
+    pub view: View,
+    pub link: Link,
+    /// The picture before, if a pass reads motion vectors.
+    pub previous: Option<Previous>,
 }
 
 /// Where a frame's colour comes from.
@@ -102,6 +114,9 @@ pub struct FrameReport {
     pub pixels: u32,
     /// The amount of geometry that survived culling, or `None` if it was not counted.
     pub drawn: Option<Counts>,
+    /// The names of the render graph's images, and the one that the plan has asked for if it is among them.
+    pub images: Vec<String>,
+    pub dump: Option<Dump>,
 }
 
 /// An amount of geometry: that of a scene, or what culling leaves of it.
@@ -124,6 +139,7 @@ impl<'a> Frame<'a> {
             sample: None,
             color: Color::Accumulated,
             picture_before: None,
+            passes: None,
             delivery: Delivery::Nothing,
             counts_drawn: false,
             may_overlap: false,

@@ -27,7 +27,6 @@ impl<K: PartialEq + Clone, V> Cached<K, V> {
     }
 
     /// The cached value, whatever its key, or `None` if the cache is empty.
-    #[cfg(feature = "viewer")]
     pub fn latest(&self) -> Option<&V> {
         self.0.as_ref().map(|(_, value)| value)
     }

@@ -133,7 +133,13 @@ impl Backend for Cpu {
             let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
             pictures.push(duplicate.unwrap_or_else(|| self.take_picture(scene, plan, frame, aov)));
         }
-        Ok(Some(FrameReport { pictures, times, pixels: frame.pixels(), drawn: Some(self.drawn) }))
+        Ok(Some(FrameReport {
+            pictures,
+            times,
+            pixels: frame.pixels(),
+            drawn: Some(self.drawn),
+            ..Default::default()
+        }))
     }
 
     #[cfg(feature = "viewer")]

@@ -23,6 +23,9 @@ pub struct DeviceOptions {
     /// The `.rdc` file to write a RenderDoc capture of the last picture's last frame to, when the
     /// renderer is [closed](crate::Renderer::close). RenderDoc must be installed.
     pub capture: Option<PathBuf>,
+    /// A copy of the project's `shaders` folder. Each shader that differs there is compiled, and replaces the one that
+    /// was built in. Without the feature `hot-reload`, that needs `glslc`.
+    pub shaders: Option<PathBuf>,
 }
 
 /// The processors that can render on this machine.
@@ -78,7 +81,7 @@ impl DeviceOptions {
 
     /// Whether any option is set that only a Vulkan device can honour.
     pub(crate) fn requires_vulkan(&self) -> bool {
-        self.device.is_some() || self.validate || self.capture.is_some()
+        self.device.is_some() || self.validate || self.capture.is_some() || self.shaders.is_some()
     }
 }
 

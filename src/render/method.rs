@@ -66,6 +66,7 @@ impl Method {
         // Only Vulkan has a graph to inspect. Its paths can start from the CPU's visibility buffer.
         let needs_vulkan = settings.triptych.is_some()
             || settings.is_realtime()
+            || settings.needs_graph().is_some()
             || settings.has_traced_lighting() && (machine.captures || machine.describes_graph);
         if settings.pipeline == Pipeline::Cpu && !needs_vulkan {
             ensure!(!machine.captures, "`DeviceOptions::capture`: the cpu pipeline uses no Vulkan");
@@ -97,6 +98,7 @@ impl Method {
             (Err(why), _) if settings.is_realtime() => Err(why.context(
                 "`Settings::lighting` realtime needs Vulkan, which path with `Settings::denoise` does not",
             )),
+            (Err(why), _) if let Some(setting) = settings.needs_graph() => Err(why.context(format!("{setting} needs Vulkan"))),
             (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
             (Err(why), named) => Err(why.context(format!("the {named} pipeline is not available"))),
         }

@@ -19,6 +19,7 @@ mod cache;
 mod cpu;
 mod devices;
 mod diagnosis;
+mod dump;
 mod ground;
 mod method;
 mod pipeline;
@@ -38,6 +39,8 @@ pub use backend::Counts;
 pub(crate) use backend::VISIBILITY;
 pub use devices::{DeviceInfo, DeviceOptions, Devices, limit_threads};
 pub(crate) use diagnosis::Meter;
+#[cfg(feature = "viewer")]
+pub(crate) use dump::{Dump, DumpView};
 pub use pipeline::{Pipeline, Triptych};
 pub use plan::RenderPlan;
 #[cfg(feature = "viewer")]

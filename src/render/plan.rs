@@ -10,6 +10,8 @@ use super::method::{Layout, Method};
 use super::schedule::Sample;
 use super::{Background, ColorOutput, Denoiser, Lighting, Pipeline, Settings, Sky, Tonemap};
 use crate::camera::{Pose, ResolvedCamera, ThinLens, view_from_pose};
+use crate::passes::debug::DebugView;
+use crate::passes::user::Pass;
 use crate::shared::{MATERIAL_BLENDED, MATERIAL_TRANSMITS, Sun, View};
 
 /// The default samples per pixel of direct lighting, and of traced lighting or depth of field.
@@ -60,6 +62,15 @@ pub struct RenderPlan {
     /// Whether a triptych's labels are drawn on its pictures. A window draws its own.
     #[cfg(feature = "viewer")]
     pub(crate) has_labels: bool,
+    pub(super) passes: Vec<Pass>,
+    pub(super) debug_view: Option<DebugView>,
+    /// The time, the frame number and the mouse that passes are given.
+    pub(super) time: f32,
+    pub(super) frame: u32,
+    pub(super) mouse: [f32; 2],
+    /// Whether the passes' history follows their last run.
+    pub(crate) keeps_pass_history: bool,
+    pub(super) dump: Option<String>,
     /// Where in its pixel each AOV other than colour is sampled, from the centre.
     pub(crate) aov_offset: DVec2,
 }
@@ -153,6 +164,13 @@ impl RenderPlan {
             warns_of_exposure: color_output != ColorOutput::Floats,
             #[cfg(feature = "viewer")]
             has_labels: true,
+            passes: settings.passes.clone(),
+            debug_view: settings.debug_view,
+            time: settings.time,
+            frame: settings.frame,
+            mouse: settings.mouse,
+            keeps_pass_history: settings.history,
+            dump: settings.dump.clone(),
             aov_offset: DVec2::ZERO,
             method,
         })
@@ -212,6 +230,11 @@ impl RenderPlan {
         self.has_taa || self.is_realtime()
     }
 
+    /// Whether anything runs after the tone curve or just before it: users' passes, or a debug view.
+    pub(crate) fn has_passes(&self) -> bool {
+        !self.passes.is_empty() || self.debug_view.is_some()
+    }
+
     pub(super) fn is_realtime(&self) -> bool {
         self.lighting == Lighting::Realtime && self.paths.is_some()
     }
@@ -222,15 +245,21 @@ impl RenderPlan {
         Some(if sample.is_last { denoiser } else { Denoiser::Atrous })
     }
 
+    /// The plan of a frame beside the picture, which gives AOVs with one pipeline and leaves all else as it is.
+    #[cfg(feature = "viewer")]
+    pub(super) fn aside(&self) -> Self {
+        let mut plan = Self { frozen: None, dump: None, ..self.clone() };
+        plan.method.layout = Layout::Single(self.method.layout.techniques()[0]);
+        plan
+    }
+
     /// The plan and the 1×1 view that draw one pixel of this plan's view at `size`.
     #[cfg(feature = "viewer")]
     pub(super) fn for_pixel(&self, size: glam::UVec2, pixel: glam::UVec2) -> (Self, View) {
-        let mut plan = Self { frozen: None, ..self.clone() };
-        plan.method.layout = Layout::Single(self.method.layout.techniques()[0]);
         let offset = pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0;
         let pose = Pose { lens: self.pose.lens.narrowed(f64::from(size.y)), ..self.pose };
         (
-            plan,
+            self.aside(),
             View {
                 lod_error: self.lod_error,
                 ..view_from_pose(&pose, &self.space, glam::UVec2::ONE, offset)

@@ -5,15 +5,18 @@ use std::sync::OnceLock;
 use anyhow::{Context, ensure};
 use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_cpu::oidn::Oidn;
+use triptych_pass::At;
 use triptych_picture::{Aov, Picture};
 
 use super::backend::{Backend, Color, Delivery, Frame};
 use super::cpu::Cpu;
 use super::method::{BackendKind, Machine, Method};
 use super::schedule::{Sample, Schedule};
-use super::timeline::{LastFrame, Timeline};
+use super::timeline::{Memory, Timeline};
 use super::vulkan::Vulkan;
-use super::{Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings};
+use super::{
+    ColorOutput, Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings,
+};
 use crate::gpu::may_have_gpu;
 use crate::graph::Description;
 use crate::scene::Scene;
@@ -27,8 +30,7 @@ pub struct Renderer {
     /// The Vulkan device, or the reason why none could be opened.
     pub(super) vulkan: OnceLock<Result<Vulkan>>,
     pub(super) cpu: Cpu,
-    /// The last picture that was rendered with [`Settings::history`].
-    last_picture: Option<LastFrame>,
+    memory: Memory,
     cpu_name: String,
     may_have_gpu: bool,
 }
@@ -52,7 +54,7 @@ impl Renderer {
             options,
             vulkan,
             cpu: Cpu::default(),
-            last_picture: None,
+            memory: Memory::default(),
             cpu_name: triptych_cpu::name(),
             may_have_gpu: may_have_gpu(),
         }
@@ -115,6 +117,12 @@ impl Renderer {
         if !settings.history && (settings.taa || aovs.contains(&Aov::Motion)) {
             log::warn!("TAA and motion vectors have no frame before without `Settings::history`");
         }
+        warn_of_unseen_passes(settings, aovs);
+        if self.options.shaders.is_some() && plan.method.backend == BackendKind::Cpu {
+            log::warn!(
+                "`DeviceOptions::shaders` does nothing with `Pipeline::Cpu`, which runs no shader"
+            );
+        }
         self.start(scene, plan, Destination::Pictures(aovs.into()), None)
     }
 
@@ -145,7 +153,7 @@ impl Renderer {
 
     /// Makes a cut in a moving picture: the next one with [`Settings::history`] follows no other.
     pub fn clear_history(&mut self) {
-        self.last_picture = None;
+        self.memory = Memory::default();
     }
 
     /// Frees what the renderer keeps of the last scene, to make room for loading the next.
@@ -212,21 +220,26 @@ impl Renderer {
         }
     }
 
-    /// Describes the render graph of a frame that takes one sample and gives these AOVs.
+    /// Describes the render graph of a frame that takes one sample and gives these AOVs. A `steady` one
+    /// follows frames that are really rendered, and so has what they leave: a Hi-Z pyramid and the histories.
     pub(crate) fn describe(
         &mut self,
         scene: &Scene,
         settings: &Settings,
         aovs: &[Aov],
+        is_steady: bool,
     ) -> anyhow::Result<Description> {
+        let settings = &Settings { history: is_steady, samples: Some(1), ..settings.clone() };
         let plan = RenderPlan::new(self.method_with(settings, true)?, scene.flat(), settings)?;
         ensure!(
             plan.method.backend == BackendKind::Vulkan,
             "`Pipeline::Cpu`: it uses no Vulkan, and so has no render graph"
         );
-        self.start(scene, plan.clone(), Destination::Display, None)?;
+        let mut session = self.start(scene, plan.clone(), Destination::Display, None)?;
+        while is_steady && session.step()? {}
         let view = plan.view(&plan.pose, glam::DVec2::ZERO);
-        let mut timeline = Timeline::new(None, scene.flat(), &plan, |_| false);
+        let mut timeline =
+            Timeline::new(self.memory.last_picture.as_ref(), scene.flat(), &plan, |_| true);
         let has_color = aovs.contains(&Aov::Color);
         let frame = Frame {
             sample: has_color.then(|| Sample {
@@ -242,6 +255,9 @@ impl Renderer {
                 false => Color::Accumulated,
             },
             picture_before: Some(timeline.picture_before(scene.flat(), &plan, &view)),
+            passes: has_color
+                .then(|| timeline.pass_request(scene.flat(), &plan, self.memory.link(&plan)))
+                .flatten(),
             delivery: Delivery::Pictures(aovs),
             ..Frame::of(view)
         };
@@ -249,7 +265,7 @@ impl Renderer {
     }
 
     /// A backend, with the memory of the last picture that goes with it.
-    fn backend(&mut self, kind: BackendKind) -> Result<(&mut dyn Backend, &mut Option<LastFrame>)> {
+    fn backend(&mut self, kind: BackendKind) -> Result<(&mut dyn Backend, &mut Memory)> {
         if kind == BackendKind::Vulkan {
             self.vulkan()?;
         }
@@ -257,7 +273,7 @@ impl Renderer {
             Some(Ok(vulkan)) if kind == BackendKind::Vulkan => vulkan,
             _ => &mut self.cpu,
         };
-        Ok((backend, &mut self.last_picture))
+        Ok((backend, &mut self.memory))
     }
 
     /// Returns the Vulkan device, which is opened on first use.
@@ -270,6 +286,21 @@ impl Renderer {
     pub(crate) fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
         self.vulkan()?;
         Ok(self.vulkan.get_mut().into_iter().flatten().next().expect("it has just been opened"))
+    }
+}
+
+/// Warns of passes whose work shows in none of the outputs.
+fn warn_of_unseen_passes(settings: &Settings, aovs: &[Aov]) {
+    if let (Some(setting), false) = (settings.needs_graph(), aovs.contains(&Aov::Color)) {
+        log::warn!("{setting} changes only the output color, which has not been asked for");
+    } else if settings.color_output == ColorOutput::Floats && settings.dump.is_none() {
+        let passes = settings.passes.iter().filter(|pass| pass.program.block.at == At::Display);
+        let names = passes.map(|pass| pass.files()[0].display().to_string());
+        for name in names.chain(settings.debug_view.map(|_| "`Settings::debug_view`".into())) {
+            log::warn!(
+                "{name} runs after the tone curve, so it shows only in an 8-bit picture, such as a PNG"
+            );
+        }
     }
 }
 

@@ -7,9 +7,9 @@ use triptych_scene::FlatScene;
 
 use super::backend::{Backend, Color, Delivery, Frame, FrameReport};
 use super::schedule::{Position, Sample, Schedule, Step};
-use super::timeline::{LastFrame, Timeline};
+use super::timeline::{Memory, Timeline};
 use super::{Lighting, RenderPlan, diagnosis};
-use crate::passes::history::Fade;
+use crate::passes::history::{Fade, Link};
 
 /// The samples that a picture with TAA takes at least, if it has no history.
 const TAA_WARM_UP_SAMPLES: u32 = 16;
@@ -40,8 +40,9 @@ pub struct Session<'a> {
     destination: Destination,
     pub(crate) schedule: Schedule,
     timeline: Timeline,
-    /// The renderer's memory of the last picture that kept history.
-    last_picture: &'a mut Option<LastFrame>,
+    memory: &'a mut Memory,
+    /// The place of this picture's passes among their runs.
+    link: Link,
     /// How many samples the last moving picture is worth, if the display is to fade from it.
     pub(crate) fades_from: Option<f32>,
     /// Whether the samples warm up TAA, each as a frame of its own, which a mean of them would blur.
@@ -69,7 +70,7 @@ impl<'a> Session<'a> {
     /// Syncs the backend with the scene. With `resumed`, the session goes on where another of the
     /// same plan left off.
     pub(super) fn new(
-        (backend, last_picture): (&'a mut dyn Backend, &'a mut Option<LastFrame>),
+        (backend, memory): (&'a mut dyn Backend, &'a mut Memory),
         scene: &'a FlatScene,
         mut plan: RenderPlan,
         destination: Destination,
@@ -79,6 +80,7 @@ impl<'a> Session<'a> {
             // The other AOVs need neither the BVH of traced lighting nor the ground's shadow.
             (plan.paths, plan.denoiser, plan.ground_height) = (None, None, None);
             (plan.has_svgf, plan.has_taa) = (false, false);
+            (plan.passes, plan.debug_view, plan.dump) = Default::default();
         }
         if plan.lod_error > 0.0 {
             scene.build_lods().or_kind(ErrorKind::OutOfMemory)?;
@@ -86,7 +88,7 @@ impl<'a> Session<'a> {
         backend.sync(scene, &plan, destination.aovs()).or_kind(ErrorKind::Device)?;
         let has_images = |frame| backend.has_history(&plan, frame);
         let (timeline, asked) =
-            (Timeline::new(last_picture.as_ref(), scene, &plan, has_images), plan.samples);
+            (Timeline::new(memory.last_picture.as_ref(), scene, &plan, has_images), plan.samples);
         plan.samples = match (plan.is_realtime(), timeline.has_history()) {
             (true, true) => 1,
             (false, false) if plan.has_taa && destination != Destination::Display => {
@@ -105,11 +107,12 @@ impl<'a> Session<'a> {
         Ok(Self {
             backend,
             scene,
+            link: memory.link(&plan),
             plan,
             destination,
             schedule,
             timeline,
-            last_picture,
+            memory,
             fades_from: None,
             warms_up,
             is_cancelled: false,
@@ -160,6 +163,27 @@ impl<'a> Session<'a> {
     /// As for [`Renderer::render`](crate::Renderer::render).
     pub fn finish(mut self) -> Result<Vec<Picture>> {
         let mut pictures = self.run()?;
+        if let Some(name) = &self.plan.dump {
+            let names = self.report.images.join(", ");
+            let unknown = || {
+                error(
+                    ErrorKind::InvalidInput,
+                    format_args!(
+                        "`Settings::dump` {name:?}: the frame has no such image; it has {names}"
+                    ),
+                )
+            };
+            let dumped =
+                self.report.dump.take().ok_or_else(unknown)?.to_picture(Default::default());
+            pictures
+                .iter_mut()
+                .filter(|picture| picture.aov() == Aov::Color)
+                .for_each(|picture| picture.clone_from(&dumped));
+        }
+        // What a pass or a dump makes of the picture says nothing of its exposure.
+        if self.plan.has_passes() || self.plan.dump.is_some() {
+            return Ok(pictures);
+        }
         if pictures.iter().any(|picture| diagnosis::needs_floats(picture, &self.plan)) {
             self.plan.keeps_floats = true;
             self.backend
@@ -188,7 +212,7 @@ impl<'a> Session<'a> {
         if self.render(step, is_seen)? {
             self.schedule.advance();
             if is_last && self.plan.keeps_history {
-                *self.last_picture = Some(self.timeline.finish(self.scene, &self.plan));
+                self.memory.last_picture = Some(self.timeline.finish(self.scene, &self.plan));
             }
         }
         Ok(())
@@ -217,6 +241,7 @@ impl<'a> Session<'a> {
         let is_in_window = self.destination.is_window() && is_seen;
         let delivery = match &self.destination {
             Destination::Pictures(aovs) if is_last => Delivery::Pictures(aovs),
+            Destination::Display if sample.is_none() => Delivery::Display,
             _ if is_last || is_in_window => Delivery::Display,
             _ => Delivery::Nothing,
         };
@@ -232,6 +257,14 @@ impl<'a> Session<'a> {
             })
             .unzip();
         let has_motion = is_last && self.destination.aovs().contains(&Aov::Motion);
+        let passes =
+            timeline.pass_request(scene, plan, self.link).filter(|_| delivery != Delivery::Nothing);
+        // A dump, and a fault in a pass, have to come back with their own frame.
+        let may_overlap = is_in_window
+            && sample.is_some()
+            && !is_last
+            && plan.dump.is_none()
+            && plan.passes.is_empty();
         let frame = Frame {
             view,
             picture_before: has_motion.then(|| timeline.picture_before(scene, plan, &view)),
@@ -239,15 +272,19 @@ impl<'a> Session<'a> {
                 Some(temporal) => Color::Temporal(temporal.into()),
                 None => self.color_without_resolving(sample.as_ref()),
             },
+            passes,
             delivery,
             counts_drawn: self.counts_drawn,
-            may_overlap: is_in_window && sample.is_some() && !is_last,
+            may_overlap,
             sample,
         };
         let report =
             self.backend.render(self.scene, &self.plan, &frame).or_kind(ErrorKind::Device)?;
         let has_fitted = report.is_some();
         self.report = report.unwrap_or_default();
+        if has_fitted && frame.passes.is_some() && self.plan.keeps_pass_history {
+            self.memory.last_passes = Some(self.link.id);
+        }
         match has_fitted {
             true => record.into_iter().for_each(|record| self.timeline.advance(record)),
             false => self.restart()?,
@@ -262,7 +299,8 @@ impl<'a> Session<'a> {
         }
         let Position { samples, row } = self.schedule.after(sample);
         let total = self.plan.samples;
-        let fade = self.fades_from.zip(self.last_picture.as_ref()).filter(|_| samples < total);
+        let fade =
+            self.fades_from.zip(self.memory.last_picture.as_ref()).filter(|_| samples < total);
         fade.map_or(Color::Accumulated, |(worth, frame)| {
             // The moving picture counts as so many samples, and as fewer the nearer the end is.
             let weight = |samples: u32| {
@@ -324,10 +362,24 @@ impl Session<'_> {
         aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
         let (plan, view) = self.plan.for_pixel(size, pixel);
+        self.render_aside(&plan, view, aovs)
+    }
+
+    /// Renders AOVs of the whole view. The accumulated samples stay as they are.
+    pub(crate) fn render_view(&mut self, aovs: &[Aov]) -> Result<Vec<Picture>> {
+        self.render_aside(&self.plan.aside(), self.plan.view(&self.plan.pose, DVec2::ZERO), aovs)
+    }
+
+    fn render_aside(
+        &mut self,
+        plan: &RenderPlan,
+        view: crate::shared::View,
+        aovs: &[Aov],
+    ) -> Result<Vec<Picture>> {
         let frame = Frame { delivery: Delivery::Pictures(aovs), ..Frame::of(view) };
         loop {
             if let Some(report) =
-                self.backend.render(self.scene, &plan, &frame).or_kind(ErrorKind::Device)?
+                self.backend.render(self.scene, plan, &frame).or_kind(ErrorKind::Device)?
             {
                 return Ok(report.pictures);
             }

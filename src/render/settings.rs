@@ -12,6 +12,8 @@ use triptych_scene::{Backdrop, PrefilteredEnvironment};
 
 use super::{Pipeline, Triptych};
 use crate::camera::Camera;
+use crate::passes::debug::DebugView;
+use crate::passes::user::{Pass, check_order};
 use crate::shared;
 
 /// How a picture is made. Start from the default, and change what you need.
@@ -90,6 +92,20 @@ pub struct Settings {
     pub triptych: Option<Triptych>,
     /// Which forms of a colour picture are going to be used.
     pub color_output: ColorOutput,
+    /// The user's own passes, which run in order on the finished colour. They need Vulkan. Those that read an
+    /// image of the frame before need [`history`](Self::history) too.
+    pub passes: Vec<Pass>,
+    /// The time in seconds that passes are given. It does not pose the scene.
+    pub time: f32,
+    /// The frame number that passes are given.
+    pub frame: u32,
+    /// A debug view, which replaces the 8-bit picture. It needs Vulkan.
+    pub debug_view: Option<DebugView>,
+    /// The name of an image of the render graph, to return in place of the colour picture. That then has the image's
+    /// size and four channels of its values. It needs Vulkan, and an unknown name is an error that lists the others.
+    pub dump: Option<String>,
+    /// The mouse's position that passes are given, from 0 to 1 across and down the picture.
+    pub(crate) mouse: [f32; 2],
     /// The camera for culling and LOD selection, if that is frozen apart from the viewing camera.
     pub(crate) frozen: Option<Camera>,
 }
@@ -241,6 +257,12 @@ impl Default for Settings {
             exposure: 0.0,
             lod_error: 0.0,
             cull: true,
+            passes: Vec::new(),
+            time: 0.0,
+            frame: 0,
+            debug_view: None,
+            dump: None,
+            mouse: [0.5; 2],
             frozen: None,
             triptych: None,
             color_output: ColorOutput::Both,
@@ -270,6 +292,16 @@ impl Settings {
         let accumulates = self.has_traced_lighting() && !self.is_realtime();
         Some(self.denoiser)
             .filter(|&denoiser| self.denoise && accumulates && denoiser != Denoiser::None)
+    }
+
+    /// The first setting that only the render graph can honour, if there is one.
+    pub(super) fn needs_graph(&self) -> Option<&'static str> {
+        let settings = [
+            (!self.passes.is_empty(), "`Settings::passes`"),
+            (self.debug_view.is_some(), "`Settings::debug_view`"),
+            (self.dump.is_some(), "`Settings::dump`"),
+        ];
+        settings.into_iter().find_map(|(is_set, name)| is_set.then_some(name))
     }
 
     pub(crate) fn shows_difference(&self) -> bool {
@@ -338,6 +370,8 @@ impl Settings {
             "`Settings::lod_error` {}: it must be from 0 to 10000",
             self.lod_error
         );
+        ensure!(self.time.is_finite(), "`Settings::time`: it must be finite");
+        check_order(&self.passes)?;
         self.check_lens()?;
         self.check_environment()?;
         self.camera.check()

@@ -3,12 +3,14 @@
 use std::sync::Arc;
 
 use glam::{DVec2, UVec2, Vec2, Vec2Swizzles, Vec3, Vec4};
+use triptych_picture::Aov;
 use triptych_scene::motion::ScenePose;
 use triptych_scene::{FlatScene, Revision, SceneSpace, SkyPlacement};
 
+use super::backend::PassRequest;
 use super::{Background, Lighting, RenderPlan, Sky};
 use crate::camera::{Pose, view_from_pose};
-use crate::passes::history::{Previous, Temporal};
+use crate::passes::history::{Link, Previous, Temporal};
 use crate::shared::View;
 
 /// For this many frames after a change of the scene or its light, histories are kept short.
@@ -16,6 +18,22 @@ const RESPONSE_FRAMES: u32 = 8;
 
 /// The step of the R2 sequence (Roberts 2018), any run of which covers a square evenly.
 const JITTER_STEP: DVec2 = DVec2::new(0.754_877_666_246_692_7, 0.569_840_290_998_053_2);
+
+/// What a renderer remembers from one picture to the next.
+#[derive(Default)]
+pub struct Memory {
+    /// The last picture that was rendered with history.
+    pub last_picture: Option<LastFrame>,
+    /// The last run of users' passes that has kept its history.
+    pub last_passes: Option<Revision>,
+}
+
+impl Memory {
+    /// The identity of the next run of users' passes, and of the one that it follows.
+    pub fn link(&self, plan: &RenderPlan) -> Link {
+        Link { id: Revision::next(), follows: self.last_passes.filter(|_| plan.keeps_pass_history) }
+    }
+}
 
 /// What a renderer remembers of a frame. The backends keep its images, under its `id`.
 #[derive(Clone)]
@@ -92,6 +110,22 @@ impl Timeline {
     /// The picture before, as motion vectors need it. Without one, nothing has moved.
     pub fn picture_before(&self, scene: &FlatScene, plan: &RenderPlan, view: &View) -> Previous {
         previous(self.before.as_ref(), scene, plan, view)
+    }
+
+    /// What the plan's passes need to run, if it has any.
+    pub fn pass_request(
+        &self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        link: Link,
+    ) -> Option<PassRequest> {
+        let view = plan.has_passes().then(|| plan.view(&plan.pose, plan.aov_offset))?;
+        let reads_motion = plan.passes.iter().any(|pass| pass.program.block.reads_aov(Aov::Motion));
+        Some(PassRequest {
+            view,
+            link,
+            previous: reads_motion.then(|| self.picture_before(scene, plan, &view)),
+        })
     }
 
     /// Describes the next frame, of this many samples, to the temporal effects. Also returns what to remember of it.

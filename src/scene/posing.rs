@@ -71,6 +71,28 @@ impl Scene {
         self.sweep_models(0..self.objects.len(), |_| vec![time]).map(drop)
     }
 
+    /// Moves one placement of the first object's model, by a transform in that model's space. The move stays through poses.
+    #[cfg(feature = "viewer")]
+    pub(crate) fn move_placement(&mut self, index: usize, change: glam::DAffine3) -> Result<()> {
+        let before = self.objects[0].model.placements[index].transform;
+        let after = change * before;
+        if !after.as_affine3a().is_finite()
+            || !triptych_scene::transform::is_invertible(after.matrix3)
+        {
+            return Err(error(
+                ErrorKind::InvalidInput,
+                "a node's transform must be finite and invertible",
+            ));
+        }
+        self.touch(&[Part::Instances]);
+        let model = Arc::make_mut(&mut self.objects[0].model);
+        let placement = &mut model.placements[index];
+        placement.transform = after;
+        placement.anchor.iter_mut().for_each(|anchor| anchor.offset *= before.inverse() * after);
+        model.apply_pose(model.time);
+        Ok(())
+    }
+
     fn check_animation(&self, objects: Range<usize>, animation: Option<&str>) -> Result<()> {
         let models = || self.objects[objects.clone()].iter().map(|object| &*object.model);
         let found = models().find(|model| model.clip(animation).is_ok());

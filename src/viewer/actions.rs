@@ -4,11 +4,13 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use strum::VariantArray;
 
 use super::app::App;
-use super::choices::model_of;
+use super::choices::{Tab, model_of};
 use super::command_line::command_line;
 use super::controls::Action;
+use crate::passes::debug::DebugView;
 use crate::render::{Lighting, Pipeline, Settings, panels_of};
 
 impl App {
@@ -31,6 +33,23 @@ impl App {
                 choices.move_camera(|orbit, scene| orbit.zoom(factor, &scene.flat().bounds()))
             }
             Action::Pivot => self.set_pivot()?,
+            Action::Select => self.select()?,
+            Action::NextDebugView => {
+                let views = DebugView::VARIANTS.iter().copied().map(Some);
+                let debug_view = [None]
+                    .into_iter()
+                    .chain(views)
+                    .skip_while(|&view| view != choices.settings.debug_view)
+                    .nth(1)
+                    .flatten();
+                self.viewport.resolve(&Settings { debug_view, ..choices.settings.clone() })?;
+                choices.settings.debug_view = debug_view;
+            }
+            Action::NextTab => {
+                let next = Tab::VARIANTS[(choices.tab as usize + 1) % Tab::VARIANTS.len()];
+                (choices.tab, choices.shows_panel) =
+                    (if choices.shows_panel { next } else { choices.tab }, true);
+            }
             Action::Frame => choices.frame_model()?,
             Action::Pipeline(index) => {
                 let pipeline = Pipeline::ALL[index];
@@ -97,6 +116,7 @@ impl App {
             Action::Help => choices.shows_help ^= true,
             Action::Dismiss => {
                 choices.shows_help = false;
+                choices.active.iter_mut().for_each(|active| active.select(None));
                 self.notices.dismiss();
             }
             Action::CommandLine => self.copy_command_line()?,
@@ -121,11 +141,27 @@ impl App {
         Ok(())
     }
 
+    /// Selects the surface under the cursor, if the panel is there to show it.
+    fn select(&mut self) -> Result<()> {
+        let content = self.choices.content().filter(|_| self.viewport.collects_stats);
+        let Some((content, pixel)) = content.zip(self.pixel_under_cursor()) else { return Ok(()) };
+        let instance = self.viewport.pick(content, pixel)?.map(|hit| hit.instance);
+        if let Some(active) = &mut self.choices.active {
+            active.select(instance);
+            active.reveals_selection = instance.is_some();
+        }
+        self.choices.tab = instance.map_or(self.choices.tab, |_| Tab::Scene);
+        Ok(())
+    }
+
     fn copy_command_line(&mut self) -> Result<()> {
         let output = self.picture_name().context("there is no view yet")?;
         let line = command_line(&self.choices, &self.device_options, &output.to_string_lossy());
         // A failed write is ignored, since the clipboard may still get the line.
         let _ = writeln!(std::io::stdout(), "{line}");
+        if self.choices.active.as_ref().is_some_and(|active| active.is_edited) {
+            log::warn!("a command line cannot carry the edits that have been made to the scene");
+        }
         self.clipboard = self.clipboard.take().or_else(|| arboard::Clipboard::new().ok());
         let is_copied =
             self.clipboard.as_mut().is_some_and(|clipboard| clipboard.set_text(&line).is_ok());

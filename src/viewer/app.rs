@@ -4,24 +4,23 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Context, Result};
-use egui::{Pos2, Rect, Ui, ViewportId};
+use egui::ViewportId;
 use glam::UVec2;
 use winit::dpi::{LogicalSize, PhysicalSize, Size};
 use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{ActiveScene, Choices, LodState, Metering, default_lighting};
-use super::controls::{Action, Controls};
+use super::choices::{ActiveScene, Choices, LodState, Metering, Tab, default_lighting};
+use super::controls::Controls;
 use super::loading::Loading;
-use super::notices::{self, Notices};
-use super::panel::{self, Panel};
-use super::pick::Hit;
+use super::notices::Notices;
+use super::pass_files::PassFiles;
+use super::probes::Probes;
+use super::reload::Reload;
 use super::viewport::Viewport;
-use super::{Options, Waker};
-use crate::passes::overlay::Shapes;
-use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout, panels_of};
-use crate::ui::labels;
+use super::{Options, Waker, panel};
+use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout};
 use crate::ui::painter::{self, Painter};
 
 /// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
@@ -41,13 +40,12 @@ pub struct App {
     /// Whether a screenshot (F2) is waiting for the image's last sample.
     pub(super) is_screenshot_pending: bool,
     /// The UI's painter. `None` without Vulkan, when the window shows only the image.
-    painter: Option<Painter>,
-    #[cfg(any(test, feature = "hot-reload"))]
-    reload: super::reload::Reload,
-    egui_state: egui_winit::State,
-    ui_repaint_due: Option<Instant>,
-    /// The cached pick: the pixel and the settings that it was made with, and its hit.
-    picked: Option<(UVec2, Settings, Option<Hit>)>,
+    pub(super) painter: Option<Painter>,
+    pub(super) egui_state: egui_winit::State,
+    pub(super) ui_repaint_due: Option<Instant>,
+    pub(super) pass_files: PassFiles,
+    pub(super) probes: Probes,
+    reload: Reload,
     last_fly_step: Option<Instant>,
     is_hidden: bool,
 }
@@ -63,7 +61,7 @@ impl App {
             chooses_lighting,
             meters_exposure,
             aov,
-            device,
+            mut device,
             window_size,
             watches,
             shows_panel,
@@ -75,6 +73,8 @@ impl App {
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
+        // The viewer loads those shaders itself, so that a mistake in one does not keep it from opening.
+        let reload = Reload::new(device.shaders.take(), waker.clone());
         let viewport = Viewport::new(&device, &settings, window.clone())?;
         if chooses_lighting && let Some(device) = viewport.renderer.device_info() {
             settings.lighting = default_lighting(device, &settings);
@@ -99,6 +99,7 @@ impl App {
             metering: Metering::new(meters_exposure),
             margin: settings.camera.margin,
             initial_animation,
+            tab: if settings.passes.is_empty() { Tab::Settings } else { Tab::Passes },
             settings,
             aov,
             is_auto,
@@ -124,8 +125,8 @@ impl App {
             max_image_side.map(|side| side.min(2048) as usize),
         );
         let mut app = Self {
-            #[cfg(any(test, feature = "hot-reload"))]
-            reload: super::reload::Reload::new(waker.clone()),
+            reload,
+            pass_files: PassFiles::new(&choices.settings.passes, waker.clone()),
             loading: Loading::new(&choices, watches, waker)?,
             painter: viewport.renderer.device().map(Painter::new).transpose()?,
             window,
@@ -139,7 +140,7 @@ impl App {
             is_screenshot_pending: false,
             egui_state,
             ui_repaint_due: None,
-            picked: None,
+            probes: Probes::default(),
             last_fly_step: None,
             is_hidden: false,
         };
@@ -171,10 +172,16 @@ impl App {
             WindowEvent::RedrawRequested => return self.frame(),
             WindowEvent::CloseRequested => self.wants_to_quit = true,
             WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
+            WindowEvent::DroppedFile(path) if PassFiles::accepts(path) => {
+                self.pass_files.add(path);
+                self.choices.tab = Tab::Passes;
+            }
             WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
-            // Without the panel, nothing reacts to a pointer that only hovers.
+            // Without the panel, only a pass reacts to a pointer that only hovers.
             WindowEvent::CursorMoved { .. }
-                if action.is_none() && !self.viewport.collects_stats =>
+                if action.is_none()
+                    && !self.viewport.collects_stats
+                    && !self.pass_files.reads_mouse() =>
             {
                 return Ok(());
             }
@@ -201,9 +208,13 @@ impl App {
     }
 
     fn next_due(&self) -> Option<Instant> {
-        let timers = [self.notices.next_due(), self.loading.next_due(), self.ui_repaint_due];
-        #[cfg(any(test, feature = "hot-reload"))]
-        let timers = timers.into_iter().chain([self.reload.next_due()]);
+        let timers = [
+            self.notices.next_due(),
+            self.loading.next_due(),
+            self.ui_repaint_due,
+            self.reload.next_due(),
+            self.pass_files.next_due(),
+        ];
         let picture = self.viewport.next_due(self.choices.content().is_some());
         timers
             .into_iter()
@@ -223,35 +234,32 @@ impl App {
     fn frame(&mut self) -> Result<()> {
         self.lay_out();
         if self.loading.poll(&mut self.choices, &mut self.viewport, &mut self.notices)? {
-            self.picked = None;
             self.set_title();
         }
-        #[cfg(any(test, feature = "hot-reload"))]
         self.reload.poll(&mut self.viewport, &mut self.notices);
+        self.pass_files.poll(&mut self.notices);
         if !self.is_visible() {
             return Ok(());
         }
         self.fly();
-        if self.choices.animate().unwrap_or_else(|error| {
-            self.notices.report_error(error);
-            false
-        }) {
-            self.viewport.restart();
-            self.picked = None;
-        }
+        self.choices.animate().unwrap_or_else(|error| self.notices.report_error(error));
+        self.pass_files.tick(&mut self.choices.settings);
+        self.apply_passes();
         self.choices.resolve_lod_error(self.loading.waker());
         if !self.viewport.announce_compilation(self.choices.content()) {
             // An error in metering also stops the frame from rendering, and is reported there.
             _ = self.choices.meter(&mut self.viewport);
-            self.pick();
+            self.probe();
         }
 
         let shapes = self.run_ui()?;
+        self.apply_passes();
         self.choices.resolve_lod_error(self.loading.waker());
         let layout =
             WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
         self.window.pre_present_notify();
         self.viewport.draw(self.choices.content(), &layout)?;
+        self.judge_passes();
         if self.painter.is_none() {
             self.set_title();
         }
@@ -265,66 +273,8 @@ impl App {
         Ok(())
     }
 
-    fn run_ui(&mut self) -> Result<Shapes> {
-        let input = self.egui_state.take_egui_input(&self.window);
-        if self.painter.is_none() {
-            // Errors have been logged to the terminal, and nothing else can be shown.
-            self.notices.dismiss();
-            return Ok(Shapes::default());
-        }
-        let (context, mut actions) = (self.egui_state.egui_ctx().clone(), Vec::new());
-        let mut output = context.run_ui(input, |ui| self.show_ui(ui, &mut actions));
-        let shapes = self
-            .painter
-            .as_mut()
-            .map(|painter| painter.paint(&context, &mut output))
-            .transpose()?;
-        let delay =
-            output.viewport_output.get(&ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
-        self.ui_repaint_due = delay.and_then(|delay| Instant::now().checked_add(delay));
-        self.egui_state.handle_platform_output(&self.window, output.platform_output);
-        actions.into_iter().for_each(|action| self.act(action));
-        Ok(shapes.unwrap_or_default())
-    }
-
-    fn show_ui(&mut self, ui: &mut Ui, actions: &mut Vec<Action>) {
-        let [min, max] = self.lay_out().map(|corner| corner.as_vec2() / ui.pixels_per_point());
-        let view = Rect::from_min_max(Pos2::new(min.x, min.y), Pos2::new(max.x, max.y));
-        let (report, settings) = (&self.viewport.report, &self.choices.settings);
-        if self.choices.active.is_none() || report.draw_error.is_some() {
-            ui.painter().rect_filled(view, 0.0, ui.visuals().extreme_bg_color);
-        } else if let Some(triptych) = settings.triptych {
-            let panels = &panels_of(triptych.pipelines, report.last_times());
-            labels::draw(ui.painter(), view, panels, triptych.shows_difference);
-        }
-        if let Some(status) = self.status().filter(|_| self.choices.shows_status) {
-            notices::status(ui, view, status);
-        }
-        if self.viewport.collects_stats {
-            let mut requests = Vec::new();
-            let mut contents = Panel {
-                choices: &mut self.choices,
-                viewport: &self.viewport,
-                under_cursor: self.picked.as_ref().and_then(|(_, _, hit)| hit.as_ref()),
-                actions,
-                requests: &mut requests,
-            };
-            let side = egui::Panel::left("panel").exact_size(view.left()).resizable(false);
-            side.show_separator_line(false).show(ui, |ui| {
-                egui::ScrollArea::vertical().auto_shrink(false).show(ui, |ui| contents.show(ui));
-            });
-            requests.into_iter().for_each(|request| self.loading.enqueue(request));
-        }
-        if let Some((name, step)) = self.loading.progress() {
-            notices::progress(ui, view, &name, step);
-        } else if self.choices.shows_help {
-            notices::help(ui, view);
-        }
-        self.notices.show(ui, view, self.viewport.report.draw_error.as_deref());
-    }
-
     /// Sizes the viewport to what the panel leaves of the window, and returns its corners.
-    fn lay_out(&mut self) -> [UVec2; 2] {
+    pub(super) fn lay_out(&mut self) -> [UVec2; 2] {
         let [corner, end] = self.area();
         self.viewport.collects_stats = corner.x > 0;
         self.choices.settings.size = (end - corner).into();
@@ -365,27 +315,41 @@ impl App {
         }
     }
 
-    /// Picks the triangle under the cursor. This waits for the device, so it is skipped in a drag.
-    fn pick(&mut self) {
-        let is_wanted = self.viewport.collects_stats && !self.controls.is_dragging();
-        let (Some(pixel), Some(content)) =
-            (self.pixel_under_cursor().filter(|_| is_wanted), self.choices.content())
-        else {
-            self.picked = None;
-            return;
-        };
-        let is_known = |(picked_pixel, settings, _): &(UVec2, Settings, _)| {
-            (*picked_pixel, settings) == (pixel, content.settings)
-        };
-        if !self.picked.as_ref().is_some_and(is_known) {
-            // An error in picking also stops the frame from rendering, and is reported there.
-            let hit = self.viewport.pick(content, pixel).unwrap_or_default();
-            self.picked = Some((pixel, content.settings.clone(), hit));
+    /// Finds the surface under the cursor, but not in a drag, and the selection's outline. Only the panel needs them.
+    fn probe(&mut self) {
+        let content = self.choices.content().filter(|_| self.viewport.collects_stats);
+        let pixel = self.pixel_under_cursor().filter(|_| !self.controls.is_dragging());
+        let selected = self.choices.active.as_ref().and_then(ActiveScene::selected_instance);
+        self.probes.update(&mut self.viewport, content, pixel, selected);
+    }
+
+    /// Puts the passes into the settings, with the mouse if they read it.
+    fn apply_passes(&mut self) {
+        let size = UVec2::from(self.choices.settings.size).as_vec2();
+        if let Some(pixel) = self.pixel_under_cursor().filter(|_| self.pass_files.reads_mouse()) {
+            self.choices.settings.mouse = ((pixel.as_vec2() + 0.5) / size).into();
+        }
+        let passes = Vec::from_iter(self.pass_files.running().cloned());
+        if passes != self.choices.settings.passes && self.viewport.report.draw_error.is_some() {
+            self.viewport.restart();
+        }
+        self.choices.settings.passes = passes;
+    }
+
+    /// Keeps the passes if the frame has been drawn with them, and goes back to the last good ones if it has failed.
+    fn judge_passes(&mut self) {
+        if let Some(error) = self.viewport.report.draw_error.clone() {
+            if self.pass_files.revert(&error) {
+                self.notices.error = Some(error);
+                self.viewport.restart();
+            }
+        } else if self.viewport.displayed_with.as_ref() == Some(&self.choices.settings) {
+            self.pass_files.keep();
         }
     }
 
     /// The status line: the pipeline, the lighting, the frame time and the picture's progress.
-    fn status(&self) -> Option<String> {
+    pub(super) fn status(&self) -> Option<String> {
         let report = &self.viewport.report;
         let content = self.choices.content().filter(|_| report.draw_error.is_none())?;
         let pipelines =

@@ -10,6 +10,7 @@ use triptych_scene::rig::Clip;
 use super::loader::ModelSource;
 use super::orbit::Orbit;
 use super::playback::Playback;
+use super::selection::{SelectedInstance, Selection, TransformEdit};
 use super::viewport::{Content, Viewport};
 use crate::camera::Camera;
 use crate::render::{Counts, DeviceInfo, Lighting, Pipeline, Settings, Sky, Triptych};
@@ -43,9 +44,19 @@ pub struct Choices {
     /// The environment maps that the panel offers.
     pub skies: Vec<Sky>,
     pub shows_panel: bool,
+    pub tab: Tab,
     pub shows_help: bool,
     /// Whether the status line shows. Dismissing it hides it until the next action.
     pub shows_status: bool,
+}
+
+/// A tab of the panel.
+#[derive(Clone, Copy, Debug, PartialEq, strum::Display, strum::VariantArray)]
+pub enum Tab {
+    Settings,
+    Passes,
+    Graph,
+    Scene,
 }
 
 /// A loaded scene, with its animation playback and its camera.
@@ -53,12 +64,47 @@ pub struct ActiveScene {
     pub scene: Scene,
     pub counts: Counts,
     pub playback: Playback,
+    /// The number of each placement's first instance, and last the count of all instances.
+    pub first_instances: Vec<u32>,
+    pub selection: Option<Selection>,
+    /// Whether the scene's tree has yet to scroll to a selection that was made in the picture.
+    pub reveals_selection: bool,
+    pub is_edited: bool,
     orbit: Orbit,
 }
 
 impl ActiveScene {
     pub fn model(&self) -> &Arc<triptych_scene::Model> {
         model_of(&self.scene)
+    }
+
+    /// The numbers of a placement's instances.
+    pub fn instances_of(&self, node: usize) -> std::ops::Range<u32> {
+        self.first_instances[node]..self.first_instances[node + 1]
+    }
+
+    /// Selects an instance by its number, or with `None` nothing.
+    pub fn select(&mut self, instance: Option<u32>) {
+        self.selection = instance.and_then(|instance| {
+            let material = self.scene.instances().nth(instance as usize)?.material;
+            let node = self.first_instances.partition_point(|&first| first <= instance) - 1;
+            let pivot = self.model().placements[node].transform.translation;
+            Some(Selection::Instance(SelectedInstance {
+                instance,
+                node,
+                material,
+                pivot,
+                edit: TransformEdit::NONE,
+            }))
+        });
+    }
+
+    pub fn selected_instance(&self) -> Option<u32> {
+        if let Some(Selection::Instance(selected)) = &self.selection {
+            Some(selected.instance)
+        } else {
+            None
+        }
     }
 
     pub fn next_due(&self) -> Option<Instant> {
@@ -79,10 +125,20 @@ pub fn model_of(scene: &Scene) -> &Arc<triptych_scene::Model> {
     &scene.flat().objects()[0].model
 }
 
-/// Poses the scene for the current time, and returns whether the pose has changed.
-fn animate(playback: &mut Playback, scene: &mut Scene) -> Result<bool> {
+fn first_instances(model: &triptych_scene::Model) -> Vec<u32> {
+    let ends = model.placements.iter().scan(0, |end, placement| {
+        let primitives = model.meshes[placement.mesh.0].primitives.iter();
+        *end += primitives.filter(|index| model.primitives[index.0].has_instance_number()).count()
+            as u32;
+        Some(*end)
+    });
+    [0].into_iter().chain(ends).collect()
+}
+
+/// Poses the scene for the current time.
+fn animate(playback: &mut Playback, scene: &mut Scene) -> Result<()> {
     let time = playback.tick(model_of(scene), Instant::now());
-    Ok(time.map(|time| scene.pose_at(time)).transpose()?.is_some())
+    Ok(time.map_or(Ok(()), |time| scene.pose_at(time))?)
 }
 
 impl Choices {
@@ -106,8 +162,18 @@ impl Choices {
             (None, Some(active)) => active.orbit,
             _ => self.orbit_at(camera.unwrap_or(&self.settings.camera), &scene)?,
         };
-        self.active =
-            Some(ActiveScene { counts: Counts::of(scene.flat()), scene, playback, orbit });
+        let (counts, first_instances) =
+            (Counts::of(scene.flat()), first_instances(model_of(&scene)));
+        self.active = Some(ActiveScene {
+            counts,
+            scene,
+            playback,
+            first_instances,
+            selection: None,
+            reveals_selection: false,
+            is_edited: false,
+            orbit,
+        });
         self.lod.is_started = false;
         self.invalidate_exposure();
         self.settings.frozen.take_if(|_| camera.is_some());
@@ -115,11 +181,11 @@ impl Choices {
         Ok(())
     }
 
-    /// Advances the animation, and returns whether the scene's pose has changed.
-    pub fn animate(&mut self) -> Result<bool> {
+    /// Advances the animation.
+    pub fn animate(&mut self) -> Result<()> {
         self.active
             .as_mut()
-            .map_or(Ok(false), |active| animate(&mut active.playback, &mut active.scene))
+            .map_or(Ok(()), |active| animate(&mut active.playback, &mut active.scene))
     }
 
     pub fn move_camera(&mut self, change: impl FnOnce(&mut Orbit, &Scene)) {

@@ -38,6 +38,13 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
                 Clip::All => Some("all".into()),
             },
         );
+    } else if choices.active.as_ref().is_some_and(|active| active.model().animations().is_empty()) {
+        flag(
+            "time",
+            non_default(settings.time, 0.0)
+                .filter(|_| !settings.passes.is_empty())
+                .map(|time| time.to_string()),
+        );
     }
     flag("variant", model.variant.as_deref().map(quoted));
     flag("ortho", switch(camera.ortho));
@@ -103,6 +110,24 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
         non_default(choices.wanted_lod_error(), default.lod_error).map(|error| error.to_string()),
     );
     flag("no-cull", switch(!settings.cull));
+    for (index, pass) in settings.passes.iter().enumerate() {
+        flag("pass", Some(path(&pass.files()[0])));
+        // With several files, each value names its own by its place.
+        let file =
+            if settings.passes.len() > 1 { format!("{}.", index + 1) } else { String::new() };
+        for (param, value) in pass
+            .program
+            .block
+            .params
+            .iter()
+            .zip(&pass.values)
+            .filter(|(param, value)| param.default != **value)
+        {
+            flag("set", names(value).map(|value| format!("{file}{}={value}", param.name)));
+        }
+    }
+    flag("debug-view", settings.debug_view.map(|view| view.to_string()));
+    flag("dump", settings.dump.as_deref().map(quoted));
     flag("device", device.device.as_deref().map(quoted));
     flag("disable", names(&device.disable));
     format!("{} -o {}", words.join(" "), quoted(output))

@@ -10,11 +10,11 @@ use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
 use crate::render::Lighting;
 
 /// The rows of the help overlay (H): each control and its effect.
-pub const HELP: [(&str, &str); 21] = [
+pub const HELP: [(&str, &str); 23] = [
     ("Left drag", "Orbit"),
     ("Middle or Shift+left drag", "Pan"),
     ("Wheel", "Zoom"),
-    ("Double click", "Set the pivot"),
+    ("Click, double click", "Select, with the panel; set the pivot"),
     ("Right drag", "Look around"),
     ("   with W A S D, Q E", "Fly; Shift is faster, the wheel sets the speed"),
     ("1 to 6", "compute, mesh, rt, query, vertex, cpu"),
@@ -24,6 +24,8 @@ pub const HELP: [(&str, &str); 21] = [
     ("Space", "Play or pause the animation"),
     ("Left, Right", "Step through it"),
     ("Z", "Freeze culling and the level of detail, to look at them"),
+    ("V", "The next debug view"),
+    ("G", "The panel's next tab: settings, passes, graph, scene"),
     ("F", "Frame the model"),
     ("C", "Print and copy the command that renders this view"),
     ("F2", "Save the picture"),
@@ -31,7 +33,7 @@ pub const HELP: [(&str, &str); 21] = [
     ("P", "Show or hide the panel"),
     ("H", "Show or hide this help"),
     ("Ctrl+Q", "Quit"),
-    ("Drop a file", "Load a model or an environment map"),
+    ("Drop a file", "Load a model, an environment map or a pass"),
 ];
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(450);
@@ -49,6 +51,10 @@ pub enum Action {
     /// Zooms by this factor.
     Zoom(f64),
     Pivot,
+    /// Selects the surface under the cursor.
+    Select,
+    NextDebugView,
+    NextTab,
     /// Selects a pipeline by its index in `Pipeline::ALL`.
     Pipeline(usize),
     /// Selects a lighting model, or with `None` cycles to the next.
@@ -93,7 +99,10 @@ impl Controls {
                 return self.on_move(DVec2::new(position.x, position.y));
             }
             WindowEvent::MouseInput { state: ElementState::Released, button, .. } => {
-                self.dragging.take_if(|dragged| *dragged == button);
+                // A press that the pointer has moved away from is no longer remembered as a click.
+                let released = self.dragging.take_if(|dragged| *dragged == button);
+                return (released == Some(MouseButton::Left) && self.last_click.is_some())
+                    .then_some(Action::Select);
             }
             WindowEvent::MouseInput { button, .. } if !is_consumed => return self.on_press(button),
             WindowEvent::MouseWheel { delta, .. } if !is_consumed => {
@@ -190,6 +199,8 @@ impl Controls {
             (_, "f") => Action::Frame,
             (_, "c") => Action::CommandLine,
             (_, "z") => Action::Freeze,
+            (_, "v") => Action::NextDebugView,
+            (_, "g") => Action::NextTab,
             (_, "p") => Action::Panel,
             _ => Action::Pipeline(digit?),
         })

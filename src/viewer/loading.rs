@@ -20,12 +20,15 @@ pub struct Loading {
     watches: bool,
     /// The watched files, and their watcher.
     watch: Option<(Vec<PathBuf>, Watch)>,
+    /// The error of the last file that failed to load, to be cleared once one has loaded.
+    error: Option<String>,
 }
 
 impl Loading {
     /// Starts to load the model and the environment map that the command line names.
     pub fn new(choices: &Choices, watches: bool, waker: Waker) -> Result<Self> {
-        let mut loading = Self { loader: Loader::new(waker.clone()), waker, watches, watch: None };
+        let mut loading =
+            Self { loader: Loader::new(waker.clone()), waker, watches, watch: None, error: None };
         loading.enqueue(Request::Sky(choices.settings.sky.clone()));
         loading.enqueue(Request::Model(choices.model.clone(), None));
         loading.update_watch(choices)?;
@@ -85,9 +88,13 @@ impl Loading {
                 };
             match loaded.and_then(|loaded| adopt(request, loaded, choices, viewport)) {
                 Err(error) if is_fatal => return Err(error),
-                Err(error) => notices.report_error(error),
+                Err(error) => {
+                    notices.report_error(error);
+                    self.error.clone_from(&notices.error);
+                }
                 Ok(()) => {
-                    (has_changed, notices.error) = (true, None);
+                    has_changed = true;
+                    notices.dismiss_error(self.error.take());
                     self.update_watch(choices).unwrap_or_else(|error| notices.report_error(error));
                 }
             }

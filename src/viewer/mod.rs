@@ -7,25 +7,27 @@ mod command_line;
 mod compilation;
 mod controls;
 mod detail;
-mod light_controls;
+mod inspector;
+mod interface;
 mod loader;
 mod loading;
+mod marks;
 mod metering;
 mod notices;
 mod options;
 mod orbit;
 mod panel;
+mod pass_files;
 mod pick;
 mod playback;
-mod plot;
+mod probes;
 mod refinement;
+mod reload;
 mod report;
+mod selection;
 mod soft_screen;
 mod viewport;
 mod waker;
-// Test builds include it too, so that it is linted without a second build.
-#[cfg(any(test, feature = "hot-reload"))]
-mod reload;
 mod watch;
 
 use anyhow::{Result, anyhow};

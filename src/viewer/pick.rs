@@ -43,7 +43,7 @@ pub fn pick(
             Lens::Orthographic { half_height } => half_height,
         };
         let lateral = 2.0 * half_height * (forward.cross(up) * offset.x - up * offset.y);
-        let material = scene.material(found.material).ok()?.name.clone();
+        let material = super::selection::material_name(scene, found.material);
         Some(Hit {
             instance,
             triangle,

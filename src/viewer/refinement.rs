@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use triptych_picture::Aov;
 
-use crate::render::{Denoiser, Lighting, Schedule, Settings, Tonemap};
+use crate::render::{Denoiser, Lighting, Schedule, Settings};
 
 /// How long the camera must keep still before a downscaled picture is redrawn at full resolution.
 const SETTLE_DELAY: Duration = Duration::from_millis(200);
@@ -17,6 +17,14 @@ const MAX_RESOLUTION_DIVISOR: u32 = 4;
 const TRACED_MOVING_FRAMES: u32 = 8;
 /// The samples that the last moving frame is taken to be worth, with direct and with traced light.
 const MOVING_WORTH: [f32; 2] = [4.0, 64.0];
+
+/// The settings without those of the tone curve and of the passes around it. These follow accumulation, so a change
+/// to them keeps the samples.
+pub fn before_tone_mapping(settings: &Settings) -> Settings {
+    let Settings { exposure, tonemap, passes, debug_view, time, frame, mouse, .. } =
+        Settings::default();
+    Settings { exposure, tonemap, passes, debug_view, time, frame, mouse, ..settings.clone() }
+}
 
 #[derive(Default)]
 pub struct Refinement {
@@ -40,9 +48,7 @@ impl Refinement {
     /// Restarts if the request has changed, and comes to rest when it is time to. Returns whether the
     /// request has changed.
     pub fn set_request(&mut self, settings: &Settings, aov: Aov, now: Instant) -> bool {
-        // Tone mapping follows accumulation, so a change to it keeps the samples.
-        let request =
-            Some((Settings { exposure: 0.0, tonemap: Tonemap::None, ..settings.clone() }, aov));
+        let request = Some((before_tone_mapping(settings), aov));
         let is_new = self.request != request;
         if is_new {
             let cost_of =

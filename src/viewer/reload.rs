@@ -1,191 +1,141 @@
-//! Hot reload: a shader that is saved is compiled and audited as build.rs would, and swapped in.
+//! Hot reload: one of the program's own shaders that is saved is compiled and audited as build.rs would, and swapped in.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Instant;
 
-use anyhow::{Result, ensure};
-use triptych_spirv::Module;
-use triptych_spirv::glsl::{Compiler, Declarations, Layouts, Sources};
+use anyhow::Result;
 
 use super::Waker;
 use super::notices::Notices;
 use super::viewport::Viewport;
 use super::watch::Watch;
-use crate::gpu::shaders::{BUILT, FOR_DEBUGGER};
-use crate::gpu::{Shader, Shaders};
+use crate::gpu::Shader;
+use crate::gpu::rebuild::{ChangedShaders, Fingerprints, built_fingerprints};
 
-/// The environment variable that overrides the shader folder that the program was built from.
-const FOLDER_VARIABLE: &str = "TRIPTYCH_SHADERS";
-
-/// The source fingerprint of each running shader, by name.
-type Fingerprints = HashMap<String, u64>;
-
-/// Compiled shaders, with the fingerprints of their sources.
-type Batch = Vec<(Arc<Shader>, u64)>;
+/// Compiled shaders with the fingerprints of their sources, and the errors of those that were refused.
+type Batch = Vec<Result<(Arc<Shader>, u64)>>;
 
 pub struct Reload {
-    folder: PathBuf,
-    watch: Option<Watch>,
+    /// The folder of sources, and its watch. `None` if there is none to watch.
+    watched: Option<(PathBuf, Watch)>,
     waker: Waker,
     is_stale: bool,
     running: Fingerprints,
-    batches: Option<Receiver<Result<Batch>>>,
-    /// The last reload error that was shown, to be cleared once it is fixed.
-    shown_error: Option<String>,
+    batches: Option<Receiver<Batch>>,
+    /// The errors since the last save, which are shown together until they are fixed.
+    errors: Vec<String>,
 }
 
 impl Reload {
-    pub fn new(waker: Waker) -> Self {
-        let named = std::env::var_os(FOLDER_VARIABLE).map(PathBuf::from);
-        let is_stale = named.is_some();
-        let folder = named.unwrap_or_else(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders"));
-        // A path relative to the working folder keeps messages short.
-        let relative = std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok());
-        let folder = relative.filter(|relative| relative.is_dir()).unwrap_or(&folder).to_owned();
-        let watch = Watch::folder(&folder, waker.clone());
-        let watch = watch.inspect_err(|error| log::warn!("no hot reload: {error:#}")).ok();
+    /// Watches the folder that the user has named, or else with the feature `hot-reload` the one that the program was built from.
+    pub fn new(named: Option<PathBuf>, waker: Waker) -> Self {
+        let is_named = named.is_some();
+        let folder = named.or(cfg!(feature = "hot-reload")
+            .then(|| Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders")));
+        let watched = folder.and_then(|folder| {
+            // A path relative to the working folder keeps messages short.
+            let relative =
+                std::env::current_dir().ok().and_then(|here| folder.strip_prefix(here).ok());
+            let folder =
+                relative.filter(|relative| relative.is_dir()).unwrap_or(&folder).to_owned();
+            let watch = Watch::folder(&folder, waker.clone());
+            Some((folder, watch.inspect_err(|error| log::warn!("no hot reload: {error:#}")).ok()?))
+        });
         Self {
-            is_stale: is_stale && watch.is_some(),
-            running: BUILT
-                .shaders
-                .iter()
-                .map(|&(name, fingerprint)| (name.to_owned(), fingerprint))
-                .collect(),
-            folder,
-            watch,
+            is_stale: is_named,
+            running: built_fingerprints(),
+            watched,
             waker,
             batches: None,
-            shown_error: None,
+            errors: Vec::new(),
         }
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        self.watch.as_ref()?.due()
+        self.watched.as_ref()?.1.due()
     }
 
-    /// Swaps in the shaders that have been recompiled, and starts a rebuild if a source has
-    /// changed.
+    /// Swaps in the shaders that have been recompiled, and starts a rebuild if a source has changed.
     pub fn poll(&mut self, viewport: &mut Viewport, notices: &mut Notices) {
         while let Some(batch) = self.batches.as_ref().and_then(|batches| batches.try_recv().ok()) {
-            notices.error.take_if(|shown| Some(&*shown) == self.shown_error.as_ref());
-            match batch.and_then(|batch| self.swap(batch, viewport)) {
-                Ok(None) => {}
-                Ok(Some(names)) => {
-                    log::info!("reloaded {names}");
-                    notices.toast(format!("Reloaded {names}"));
-                }
-                Err(error) => {
-                    notices.report_error(error);
-                    (self.shown_error, self.batches) = (notices.error.clone(), None);
+            let mut names = Vec::new();
+            for rebuilt in batch {
+                match rebuilt
+                    .and_then(|(shader, fingerprint)| self.swap(shader, fingerprint, viewport))
+                {
+                    Ok(name) => names.push(name),
+                    Err(error) => self.report(format!("{error:#}"), notices),
                 }
             }
+            if let Some(first) = names.first() {
+                let names = if names.len() == 1 {
+                    first.clone()
+                } else {
+                    format!("{} shaders", names.len())
+                };
+                log::info!("reloaded {names}");
+                notices.toast(format!("Reloaded {names}"));
+            }
         }
-        if std::mem::take(&mut self.is_stale) | self.watch.as_ref().is_some_and(Watch::take_change)
-        {
-            // Without Vulkan, there are no shaders.
-            viewport
-                .renderer
-                .vulkan_mut()
-                .into_iter()
-                .for_each(|vulkan| self.start(vulkan.executor.pipelines.shaders_in_use()));
+        let Some((folder, watch)) = &self.watched else { return };
+        // Without Vulkan, there are no shaders.
+        if let (true, Ok(vulkan)) = (
+            std::mem::take(&mut self.is_stale) | watch.take_change(),
+            viewport.renderer.vulkan_mut(),
+        ) {
+            notices.dismiss_error(Some(std::mem::take(&mut self.errors).join("\n")));
+            self.start(folder.clone(), vulkan.executor.pipelines.shaders_in_use());
         }
     }
 
-    /// Replaces running shaders with the recompiled ones in `batch`. Returns the shader's name or
-    /// their count, for a message, or `None` if the batch is empty.
-    fn swap(&mut self, batch: Batch, viewport: &mut Viewport) -> Result<Option<String>> {
-        let fingerprints: Vec<_> =
-            batch.iter().map(|(new, fingerprint)| (new.name.clone(), *fingerprint)).collect();
-        let names = match &fingerprints[..] {
-            [] => return Ok(None),
-            [(only, _)] => only.to_owned(),
-            _ => format!("{} shaders", fingerprints.len()),
-        };
-        viewport
-            .renderer
-            .vulkan_mut()?
-            .replace_shaders(&Vec::from_iter(batch.into_iter().map(|(new, _)| new)))?;
+    /// Shows an error, unless another shader has had the same one from an include.
+    fn report(&mut self, error: String, notices: &mut Notices) {
+        if !self.errors.iter().any(|known| cause_of(known) == cause_of(&error)) {
+            log::error!("{error}");
+            self.errors.push(error);
+            notices.error = Some(self.errors.join("\n"));
+        }
+    }
+
+    /// Replaces a running shader, and returns its name.
+    fn swap(
+        &mut self,
+        shader: Arc<Shader>,
+        fingerprint: u64,
+        viewport: &mut Viewport,
+    ) -> Result<String> {
+        let name = shader.name.clone();
+        viewport.renderer.vulkan_mut()?.replace_shaders(&[shader])?;
         viewport.restart();
-        self.running.extend(fingerprints);
-        Ok(Some(names))
+        self.running.insert(name.clone(), fingerprint);
+        Ok(name)
     }
 
-    /// Starts a thread that recompiles the changed shaders, those `in_use` first. An earlier thread
-    /// stops after its current batch, which is discarded.
-    fn start(&mut self, in_use: BTreeSet<String>) {
+    /// Starts a thread that recompiles the changed shaders: those `in_use` first, since an include may affect all. An
+    /// earlier thread stops after its current batch, which is discarded.
+    fn start(&mut self, folder: PathBuf, in_use: BTreeSet<String>) {
         let (send, batches) = channel();
         self.batches = Some(batches);
-        let (folder, running, waker) =
-            (self.folder.clone(), self.running.clone(), self.waker.clone());
+        let (running, waker) = (self.running.clone(), self.waker.clone());
         std::thread::spawn(move || {
-            let deliver = |batch| send.send(batch).inspect(|()| waker.wake()).is_ok();
-            if let Err(error) = rebuild(&folder, &running, &in_use, |batch| deliver(Ok(batch))) {
-                deliver(Err(error));
-            }
+            let deliver = |batch| send.send(batch).inspect(|()| waker.wake()).ok();
+            let changed = ChangedShaders::find(&folder, &running)
+                .map_err(|error| deliver(vec![Err(error)]))
+                .ok()?;
+            let (urgent, others): (Vec<_>, Vec<_>) = changed
+                .stale
+                .iter()
+                .cloned()
+                .partition(|(shader, _)| in_use.contains(&shader.name));
+            [urgent, others].iter().try_for_each(|stale| deliver(changed.rebuild(stale)))
         });
     }
 }
 
-/// Recompiles the changed shaders in two batches, those `in_use` first, since an include may affect
-/// all. Stops if `deliver` returns false.
-fn rebuild(
-    folder: &Path,
-    running: &Fingerprints,
-    in_use: &BTreeSet<String>,
-    deliver: impl Fn(Batch) -> bool,
-) -> Result<()> {
-    let sources = Sources::read(folder)?;
-    let declarations = Declarations::read(&sources)?;
-    let shared = declarations.fingerprints();
-    let [built, current] = [BUILT.shared, &shared].map(BTreeSet::from_iter);
-    ensure_unchanged(built.symmetric_difference(&current).map(|(name, _)| *name).collect())?;
-
-    let scratch = FOR_DEBUGGER.then(tempfile::tempdir).transpose()?;
-    let compiler = match &scratch {
-        Some(scratch) => Compiler::for_debugger(scratch.path()),
-        None => Compiler::optimising()?,
-    };
-    let mut built_in = Shaders::built_in();
-    let all = built_in.iter_mut().map(|shader| (&*shader, sources.fingerprint(&shader.name)));
-    let (urgent, others): (Vec<_>, Vec<_>) = all
-        .filter(|(shader, fingerprint)| running[&shader.name] != *fingerprint)
-        .partition(|(shader, _)| in_use.contains(&shader.name));
-    for stale in [urgent, others] {
-        let names: Vec<_> = stale.iter().map(|&(shader, _)| &*shader.name).collect();
-        let mut batch = Batch::new();
-        for ((shader, fingerprint), words) in
-            stale.into_iter().zip(compiler.build_all(&sources, &names)?)
-        {
-            ensure_unchanged(moved_structs(shader, &words)?)?;
-            batch.push((shader.with_words(&words), fingerprint));
-        }
-        if !deliver(batch) {
-            break;
-        }
-    }
-    Ok(())
-}
-
-/// The `SHARED` structs whose layout differs between `shader` and its recompiled SPIR-V, `words`. A
-/// macro or a layout qualifier can move a member without changing its declaration.
-fn moved_structs(shader: &Shader, words: &[u32]) -> Result<BTreeSet<&'static str>> {
-    let (mut built, mut current) = (Layouts::default(), Layouts::default());
-    built.read(&Module::read(&shader.words())?);
-    current.read(&Module::read(words)?);
-    let has_moved =
-        |name: &&str| built.get(name).zip(current.get(name)).is_some_and(|(a, b)| a.contradicts(b));
-    Ok(BUILT.shared.iter().map(|(name, _)| *name).filter(has_moved).collect())
-}
-
-fn ensure_unchanged(changed: BTreeSet<&str>) -> Result<()> {
-    ensure!(
-        changed.is_empty(),
-        "the shaders are not reloaded, since the program shares what has changed: {}. \
-         Build it again and restart it.",
-        Vec::from_iter(changed).join(", ")
-    );
-    Ok(())
+/// An error's first line, without what differs between the shaders that have the same fault in an include.
+fn cause_of(error: &str) -> Option<&str> {
+    error.lines().find(|line| !line.ends_with("fails the audit"))?.split(" consumes ").next()
 }

@@ -18,6 +18,8 @@ pub struct Report {
     pub frame_ms: Option<f64>,
     /// The amount of geometry that survives culling, or `None` until it has been counted.
     pub cull_stats: Option<Counts>,
+    /// The names of the images of the latest render graph that accumulated a sample.
+    pub images: Vec<String>,
     pub memory_stats: MemoryStats,
     /// Why the scene cannot be drawn with the current settings, if it cannot.
     pub draw_error: Option<String>,

@@ -8,8 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use glam::UVec2;
 use triptych_picture::{Aov, Picture};
+use triptych_scene::Revisions;
 
 use super::compilation::Compilation;
+use super::inspector::Inspector;
 use super::pick::{self, Hit};
 use super::refinement::{FRAME_BUDGET, Refinement};
 use super::report::Report;
@@ -17,7 +19,7 @@ use super::soft_screen::SoftScreen;
 use crate::gpu::Window;
 use crate::render::{
     Capture, Destination, DeviceOptions, Pipeline, Renderer, Screen, Session, Settings, Shown,
-    Tonemap, WindowLayout,
+    WindowLayout,
 };
 use crate::scene::Scene;
 
@@ -46,8 +48,11 @@ pub struct Viewport {
     has_cull_stats: bool,
     /// The picture, unless it is in device memory.
     host_picture: Option<Picture>,
-    /// The tone curve and the exposure that the picture was last displayed with.
-    tone: (Tonemap, f32),
+    pub inspector: Inspector,
+    /// The settings that the picture was last displayed with.
+    pub displayed_with: Option<Settings>,
+    /// The scene that the samples are of, and whether a Vulkan device has them.
+    sampled: Option<(Revisions, bool)>,
     /// When the window must be redrawn, whatever the picture's progress.
     redraw_at: Option<Instant>,
 }
@@ -88,7 +93,9 @@ impl Viewport {
             capture,
             has_cull_stats: false,
             host_picture: None,
-            tone: Default::default(),
+            inspector: Inspector::default(),
+            displayed_with: None,
+            sampled: None,
             redraw_at: None,
         })
     }
@@ -148,9 +155,13 @@ impl Viewport {
         if self.refinement.set_request(content.settings, content.aov, Instant::now()) {
             self.report.draw_error = None;
         }
-        let settings = self.frame_settings(content.settings);
-        self.is_on_vulkan(&settings)
-            && self.compilation.announce(content.scene, &settings, content.aov)
+        let is_on_vulkan = self.is_on_vulkan(content.settings);
+        let sampled = Some((content.scene.flat().revisions(), is_on_vulkan));
+        if std::mem::replace(&mut self.sampled, sampled) != sampled {
+            self.restart();
+        }
+        let settings = self.refinement.settings(content.settings, is_on_vulkan);
+        is_on_vulkan && self.compilation.announce(content.scene, &settings, content.aov)
     }
 
     fn is_on_vulkan(&self, settings: &Settings) -> bool {
@@ -228,7 +239,7 @@ impl Viewport {
                 || self.refine(content).inspect_err(|error| self.report.fail(error)).is_ok()
         });
         self.report.frames += 1;
-        let picture = self.host_picture.as_ref().filter(|_| is_drawn);
+        let picture = self.inspector.picture().or(self.host_picture.as_ref()).filter(|_| is_drawn);
         match (&mut self.presenter, backbuffer) {
             (Presenter::Swapchain(screen), Some(backbuffer)) => {
                 let shown = picture
@@ -242,15 +253,15 @@ impl Viewport {
         }
     }
 
-    /// Renders the picture's next frame, or if it has none whatever the tone or the panel lack.
+    /// Renders the picture's next frame, or if it has none whatever the tone curve, the passes or the panel lack.
     fn refine(&mut self, content: Content) -> Result<()> {
         let steps = self.refinement.wants_frame();
         let (is_temporal, schedule) = (self.refinement.is_temporal(), &self.refinement.schedule);
         self.has_cull_stats &=
             !steps || schedule.as_ref().is_some_and(|schedule| schedule.frames_done() > 0);
         let counts_drawn = self.collects_stats && !self.has_cull_stats;
-        let tone = (content.settings.tonemap, content.settings.exposure);
-        if !steps && !counts_drawn && (tone == self.tone || content.aov != Aov::Color) {
+        let is_displayed = self.displayed_with.as_ref() == Some(content.settings);
+        if !steps && !counts_drawn && (is_displayed || content.aov != Aov::Color) {
             return Ok(());
         }
         if steps && is_temporal {
@@ -259,7 +270,7 @@ impl Viewport {
         // A capture has to know beforehand which frame is the last.
         let affordable = if self.is_capturing { 0 } else { self.refinement.affordable_pixels };
         let (mut start, mut unseen) = (Instant::now(), 0);
-        let (picture, report) = self.in_session(content, |session| {
+        let (picture, mut report) = self.in_session(content, |session| {
             if steps && !is_temporal {
                 unseen = step_unseen(session, affordable)?;
                 start = Instant::now();
@@ -276,7 +287,17 @@ impl Viewport {
         if steps || content.aov == Aov::Color {
             self.host_picture = picture;
         }
-        (self.tone, self.has_cull_stats) = (tone, self.has_cull_stats || counts_drawn);
+        // Not every frame has every image, so the last that had this one stays.
+        let is_other_image =
+            self.displayed_with.as_ref().is_none_or(|last| last.dump != content.settings.dump);
+        if report.dump.is_some() || is_other_image || content.aov != Aov::Color {
+            self.inspector.set(report.dump.take());
+        }
+        if steps || !is_displayed && report.images.len() > self.report.images.len() {
+            self.report.images = report.images;
+        }
+        self.displayed_with = Some(content.settings.clone());
+        self.has_cull_stats |= counts_drawn;
         self.report.cull_stats = report.drawn.or(self.report.cull_stats);
         if steps && !report.times.is_empty() {
             // A picture on the host has been waited for, and has cost more than its passes.
@@ -302,7 +323,7 @@ impl Viewport {
         work: impl FnOnce(&mut Session) -> Result<T>,
     ) -> Result<T> {
         let mut plan = self.renderer.plan(scene, &self.frame_settings(settings))?;
-        plan.has_labels = false;
+        (plan.has_labels, plan.keeps_pass_history) = (false, true);
         let is_temporal = self.refinement.is_temporal();
         let destination = match aov {
             Aov::Color if is_temporal => Destination::Display,
@@ -317,17 +338,31 @@ impl Viewport {
         result
     }
 
+    /// The size that the picture is being drawn at.
+    pub fn frame_size(&self, content: Content) -> [u32; 2] {
+        self.frame_settings(content.settings).size
+    }
+
     /// Finds the surface under a pixel of the viewport.
-    pub fn pick(
-        &mut self,
-        Content { scene, settings, .. }: Content,
-        pixel: UVec2,
-    ) -> Result<Option<Hit>> {
-        // At the size that is being drawn, the session needs no images of its own.
-        let mut plan = self.renderer.plan(scene, settings)?;
-        plan.size = self.frame_settings(settings).size;
-        let mut session = self.renderer.start(scene, plan, Destination::Display, None)?;
-        pick::pick(&mut session, scene, settings.size.into(), pixel)
+    pub fn pick(&mut self, content: Content, pixel: UVec2) -> Result<Option<Hit>> {
+        pick::pick(
+            &mut self.session_aside(content)?,
+            content.scene,
+            content.settings.size.into(),
+            pixel,
+        )
+    }
+
+    /// Renders the `instance` AOV, at the size that the picture is being drawn at.
+    pub fn instances(&mut self, content: Content) -> Result<Picture> {
+        Ok(self.session_aside(content)?.render_view(&[Aov::Instance])?.remove(0))
+    }
+
+    /// A session for frames beside the picture. At the size that is being drawn, it needs no images of its own.
+    fn session_aside<'a>(&'a mut self, content: Content<'a>) -> Result<Session<'a>> {
+        let mut plan = self.renderer.plan(content.scene, content.settings)?;
+        plan.size = self.frame_size(content);
+        Ok(self.renderer.start(content.scene, plan, Destination::Display, None)?)
     }
 
     /// Meters the content's exposure. The metering render overwrites the accumulated samples.
@@ -338,7 +373,8 @@ impl Viewport {
 
     /// The image that the viewport shows, which is read back if it is in device memory.
     pub fn picture(&mut self) -> Result<Picture> {
-        self.host_picture.clone().map_or_else(|| self.renderer.vulkan_mut()?.read_display(), Ok)
+        let on_host = self.inspector.picture().or(self.host_picture.as_ref());
+        on_host.cloned().map_or_else(|| self.renderer.vulkan_mut()?.read_display(), Ok)
     }
 }
 

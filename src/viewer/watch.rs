@@ -1,4 +1,4 @@
-//! Watches files for changes: a model's under `--watch`, or the shaders'.
+//! Watches files for changes: a model's under `--watch`, the user's passes, or the shaders.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -20,10 +20,10 @@ pub struct Watch {
 }
 
 impl Watch {
-    /// Watches `files`, of which the first is the model. It watches their folders, since most
+    /// Watches `files`, of which the first names them in an error. It watches their folders, since most
     /// programs save by replacing the file.
     pub fn new(files: &[PathBuf], waker: Waker) -> Result<Self> {
-        let context = || format!("--watch: cannot watch {}", files[0].display());
+        let context = || format!("cannot watch {}", files[0].display());
         let names: BTreeSet<PathBuf> = files.iter().flat_map(|file| event_paths(file)).collect();
         let folders: BTreeSet<PathBuf> =
             names.iter().filter_map(|name| name.parent()).map(Into::into).collect();
@@ -32,7 +32,6 @@ impl Watch {
     }
 
     /// Watches everything in a folder, recursively.
-    #[cfg(any(test, feature = "hot-reload"))]
     pub fn folder(folder: &Path, waker: Waker) -> Result<Self> {
         Self::start([folder.into()].into(), RecursiveMode::Recursive, |_| true, waker)
             .with_context(|| format!("cannot watch {}", folder.display()))

@@ -49,6 +49,34 @@ fn a_finding_names_the_line_the_array_the_reason_and_the_fix() {
 }
 
 #[test]
+fn a_folder_stands_for_its_modules_and_each_fix_is_in_its_compilers_language() {
+    let shell = Shell::new();
+    fs::create_dir_all(shell.path("all/deep")).unwrap();
+    assert!(shell.run("check-spirv all").stderr.contains("no .spv file"));
+    compile(&shell, "all/bad", "maps[slot]", &[]);
+    let slang = "Texture2D maps[]; SamplerState with;\n\
+        [shader(\"fragment\")] float4 main(nointerpolation uint slot: SLOT): SV_Target { return maps[slot].Sample(with, 0); }";
+    fs::write(shell.path("all/a.slang"), slang).unwrap();
+    let mut slangc = Command::new("slangc");
+    slangc.args("all/a.slang -target spirv -O0 -o all/deep/slang.spv".split(' '));
+    assert!(slangc.current_dir(shell.path("")).status().unwrap().success());
+
+    let report: Value = serde_json::from_str(&shell.run("check-spirv all --json").stdout).unwrap();
+    assert_eq!(crate::cli::names(&report["files"], "path"), ["all/bad.spv", "all/deep/slang.spv"]);
+    for (file, [own, other]) in
+        [["nonuniformEXT", "NonUniformResourceIndex"], ["NonUniformResourceIndex", "nonuniformEXT"]]
+            .into_iter()
+            .enumerate()
+    {
+        let fixes = crate::cli::names(&report["files"][file]["findings"], "fix");
+        assert!(
+            fixes.len() == 2 && fixes.iter().all(|fix| fix.contains(own) && !fix.contains(other)),
+            "{fixes:?}"
+        );
+    }
+}
+
+#[test]
 fn json_reports_on_every_file_even_past_an_unreadable_one() {
     let shell = Shell::new();
     compile(&shell, "bad", "maps[slot]", &["-g"]);

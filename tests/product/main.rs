@@ -31,11 +31,12 @@ mod materials;
 mod memory;
 mod motion;
 mod outputs;
+mod passes;
 mod paths;
 mod random_edits;
 mod rasterization;
 mod realtime;
-#[cfg(feature = "hot-reload")]
+#[cfg(feature = "viewer")]
 mod reload;
 mod renderdoc;
 mod reported;

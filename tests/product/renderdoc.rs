@@ -53,8 +53,29 @@ fn capture_has_debug_names_shader_source_and_the_rendered_image() {
         for name in found["unnamed"].as_array().unwrap() {
             assert!(kinds.iter().any(|kind| name.as_str().unwrap().contains(kind)), "{name}");
         }
-        assert!(contains(&found["with_source"], "shade/shade.comp"), "{}", found["with_source"]);
+        let sources = &found["with_source"];
+        assert!(contains(&sources["shade/shade.comp"], "shaders/shade/shade.comp"), "{sources}");
     }
+}
+
+#[test]
+fn users_passes_are_captured_with_their_names_and_source() {
+    let shell = shell_with_tile();
+    let example = |name: &str| crate::support::project_path("assets/passes").join(name);
+    let mut capture = shell.command("render tile.glb --size 64x48 -o a.png --capture frame.rdc");
+    capture.args(
+        ["ssao.glsl", "lens.slang"].map(|name| format!("--pass={}", example(name).display())),
+    );
+    capture.env_remove("VK_KHRONOS_VALIDATION_GPUAV_ENABLE").assert().success();
+    let (found, pixels) = replay(&shell, "frame.rdc");
+    assert!(pixels == image::open(shell.path("a.png")).unwrap().into_rgba8().into_raw());
+    for (name, file) in
+        [("ssao: occlusion", "ssao.glsl"), ("ssao: blur", "ssao.glsl"), ("lens", "lens.slang")]
+    {
+        let has_source = contains(&found["with_source"][name], example(file).to_str().unwrap());
+        assert!(contains(&found["labels"], name) && has_source, "{name}: {found}");
+    }
+    assert!(contains(&found["named"], "ao"), "{found}");
 }
 
 #[cfg(feature = "viewer")]

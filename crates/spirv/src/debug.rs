@@ -1,11 +1,15 @@
 //! Debug names and source locations, where a module has them.
 
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 
 use rspirv::spirv::{NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use super::instruction::{Id, Instruction};
 use super::module::{ExtInstSet, Module};
+
+/// The name of the source file that holds the declarations that are generated for a user's shader.
+pub const GENERATED_FILE: &str = "<triptych>";
 
 /// A line of a shader's source.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +47,35 @@ impl Module<'_> {
 
     pub fn location(&self, index: usize) -> Option<Location> {
         let before = self.line_marks.partition_point(|&mark| mark < index);
-        let mark = &self.instructions[*self.line_marks[..before].last()?];
+        self.location_of_mark(*self.line_marks[..before].last()?)
+    }
+
+    /// An instruction's place for a message: its line, or else its offset. For one in [`GENERATED_FILE`], it is
+    /// the lines that call it.
+    pub fn place(&self, index: usize) -> String {
+        let (mut lines, mut seen, mut unread) = (BTreeSet::new(), HashSet::new(), vec![index]);
+        while let Some(index) = unread.pop() {
+            match self.location(index) {
+                Some(Location { file, .. }) if file == GENERATED_FILE => {
+                    let function =
+                        self.instructions[..index].iter().rfind(|inst| inst.op == Op::Function);
+                    let callee = function.map(|function| function.id).filter(|&id| seen.insert(id));
+                    let is_call = |inst: &&Instruction| {
+                        inst.op == Op::FunctionCall && Some(inst.word(0)) == callee
+                    };
+                    unread.extend(self.instructions.iter().filter(is_call).map(|call| call.index));
+                }
+                location => lines.extend(location.map(|location| (location.file, location.line))),
+            }
+        }
+        let places = lines.into_iter().map(|(file, line)| format!("{file}:{line}"));
+        places
+            .reduce(|all, place| format!("{all} or {place}"))
+            .unwrap_or_else(|| format!("byte {}", self.instructions[index].offset))
+    }
+
+    fn location_of_mark(&self, mark: usize) -> Option<Location> {
+        let mark = &self.instructions[mark];
         let (file, line) = match mark.op {
             Op::Line => (mark.word(0), mark.word(1)),
             Op::ExtInst if mark.word(1) == DebugOp::DebugLine as u32 => {

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use rspirv::spirv::{Capability, Decoration, Op, StorageClass};
+use rspirv::spirv::{Capability, Decoration, Op, SourceLanguage, StorageClass};
 
 use super::finding::{Access, Finding, Resource, Rule};
 use super::graph::Cause;
@@ -14,6 +14,14 @@ pub struct Diagnostics<'a> {
     module: &'a Module<'a>,
     /// Each resource's set and binding.
     bindings: HashMap<Id, [u32; 2]>,
+}
+
+/// The compilers for which a fix is worded.
+enum Compiler {
+    Glslang,
+    Hlsl,
+    Slang,
+    Unknown,
 }
 
 impl<'a> Diagnostics<'a> {
@@ -42,18 +50,23 @@ impl<'a> Diagnostics<'a> {
             }
             _ => "array[nonuniformEXT(i)]",
         };
-        let mut fix = format!(
-            "in the very expression that makes the access, write {glsl}; in HLSL or Slang, \
-             array[NonUniformResourceIndex(i)]"
+        let (hlsl, write) = (
+            "array[NonUniformResourceIndex(i)]",
+            "in the very expression that makes the access, write",
         );
-        let is_buffer = matches!(
-            access.kind,
-            Resource::Other(Capability::StorageBufferArrayNonUniformIndexing)
-        );
-        if is_buffer && inst.name().starts_with("Atomic") {
-            fix +=
-                ". glslang drops the qualifier from a buffer atomic, so there use a uniform index";
-        }
+        let is_buffer_atomic = inst.name().starts_with("Atomic")
+            && matches!(
+                access.kind,
+                Resource::Other(Capability::StorageBufferArrayNonUniformIndexing)
+            );
+        let fix = match self.compiler() {
+            Compiler::Glslang if is_buffer_atomic => format!(
+                "{write} {glsl}. glslang drops the qualifier from a buffer atomic, so there use a uniform index"
+            ),
+            Compiler::Glslang => format!("{write} {glsl}"),
+            Compiler::Hlsl | Compiler::Slang => format!("{write} {hlsl}"),
+            Compiler::Unknown => format!("{write} {glsl}; in HLSL or Slang, {hlsl}"),
+        };
         self.finding(
             Rule::MissingDecoration,
             inst,
@@ -69,9 +82,19 @@ impl<'a> Diagnostics<'a> {
         capability: Capability,
     ) -> Finding {
         let problem = format!("the module does not declare {capability:?}");
-        let fix = format!(
-            "add OpCapability {capability:?}, as glslang does when the index itself is qualified"
-        );
+        let fix = match self.compiler() {
+            Compiler::Glslang => format!(
+                "qualify the index itself, as in array[nonuniformEXT(i)], so that glslang adds OpCapability {capability:?}"
+            ),
+            Compiler::Hlsl => format!(
+                "write array[NonUniformResourceIndex(i)]; if the source has that, update the compiler, or add OpCapability {capability:?}"
+            ),
+            Compiler::Slang => format!(
+                "write array[NonUniformResourceIndex(i)]; some versions of Slang leave the capability out even so, and then update slangc, \
+                 or put spirv_asm {{ OpCapability {capability:?} }}; in the entry point"
+            ),
+            Compiler::Unknown => format!("add OpCapability {capability:?}"),
+        };
         let inst = &self.module.instructions[access.at];
         self.finding(
             Rule::MissingCapability,
@@ -89,6 +112,22 @@ impl<'a> Diagnostics<'a> {
             "keep the index in the variable instead, or let the optimiser remove the variable";
         let array = self.resource(store.word(1));
         self.finding(Rule::StoredHandle, store, array, [problem, reason.into(), fix.into()])
+    }
+
+    /// The compiler that made the module, by its number in Khronos's registry or else by its source language.
+    fn compiler(&self) -> Compiler {
+        let source = self.module.globals().iter().find(|inst| inst.op == Op::Source);
+        match (
+            self.module.generator,
+            source.and_then(|source| SourceLanguage::from_u32(source.word(0))),
+        ) {
+            (40, _) | (_, Some(SourceLanguage::Slang)) => Compiler::Slang,
+            (14, _) | (_, Some(SourceLanguage::HLSL)) => Compiler::Hlsl,
+            (8 | 13, _) | (_, Some(SourceLanguage::GLSL | SourceLanguage::ESSL)) => {
+                Compiler::Glslang
+            }
+            _ => Compiler::Unknown,
+        }
     }
 
     fn finding(

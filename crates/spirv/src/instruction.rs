@@ -65,6 +65,12 @@ impl<'a> Instruction<'a> {
         Ok(inst)
     }
 
+    /// All of the instruction's words, out of those of its module.
+    pub fn words<'w>(&self, module: &'w [u32]) -> &'w [u32] {
+        let rest = &module[self.offset / 4..];
+        &rest[..rest[0] as usize >> 16]
+    }
+
     /// An operand word, or 0 if `position` is past the end.
     pub fn word(&self, position: usize) -> u32 {
         if position < self.operands.len() { self.operands[position] } else { 0 }
@@ -110,6 +116,17 @@ impl<'a> Instruction<'a> {
     pub fn name(&self) -> &'static str {
         self.grammar.opname
     }
+}
+
+/// The words of an instruction.
+pub fn encode(op: Op, operands: &[u32]) -> Vec<u32> {
+    [&[(operands.len() as u32 + 1) << 16 | op as u32], operands].concat()
+}
+
+/// The words of a string operand, which a NUL byte ends.
+pub fn encode_string(text: &str) -> Vec<u32> {
+    let padded = [text.as_bytes(), &[0; 4]].concat();
+    padded.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
 impl std::fmt::Display for Instruction<'_> {

@@ -9,7 +9,8 @@
 //! a summary. Then, callers first, divergence is propagated along the graphs, and `finding` checks
 //! the accesses that it reaches.
 //!
-//! [`glsl`] compiles the project's shaders, for build scripts and for hot reload.
+//! [`glsl`] compiles the project's shaders, for build scripts and for hot reload. [`guard`] instruments
+//! those that come from elsewhere.
 
 mod context;
 mod debug;
@@ -18,9 +19,11 @@ mod finding;
 mod flow;
 pub mod glsl;
 mod graph;
+pub mod guard;
 mod instruction;
 mod module;
 mod places;
+mod reflect;
 mod rules;
 mod summary;
 #[cfg(test)]
@@ -33,11 +36,12 @@ use std::collections::HashMap;
 
 use anyhow::{Context as _, Result, bail};
 use context::Audit;
-pub use debug::Location;
+pub use debug::{GENERATED_FILE, Location};
 pub use finding::{Finding, Rule};
 use graph::Cause;
 use instruction::Id;
 pub use module::{Module, words_of};
+pub use reflect::{Descriptor, DescriptorKind, EntryPoint};
 use rspirv::spirv::Op;
 use trace::Trace;
 

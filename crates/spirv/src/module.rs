@@ -35,6 +35,8 @@ pub enum ExtInstSet {
     Pure,
     /// `NonSemantic.Shader.DebugInfo`.
     DebugInfo,
+    /// `NonSemantic.DebugPrintf`.
+    DebugPrintf,
     /// Any other non-semantic set.
     NonSemantic,
     Unknown,
@@ -44,6 +46,8 @@ pub enum ExtInstSet {
 pub struct Module<'a> {
     pub instructions: Vec<Instruction<'a>>,
     pub word_count: usize,
+    /// The number under which Khronos has registered the tool that made the module.
+    pub(super) generator: u32,
     /// How many instructions come before the first function.
     pub global_count: usize,
     pub entry_points: Vec<Id>,
@@ -67,7 +71,12 @@ impl<'a> Module<'a> {
         let bound = words[3];
         ensure!(bound <= MAX_IDS, "it is damaged: its header claims {bound} IDs");
         let definitions = vec![0; bound as usize];
-        let mut module = Self { word_count: words.len(), definitions, ..Self::default() };
+        let mut module = Self {
+            word_count: words.len(),
+            generator: words[2] >> 16,
+            definitions,
+            ..Self::default()
+        };
 
         let mut open_function = None;
         let mut at = HEADER_WORDS;
@@ -120,6 +129,7 @@ impl<'a> Module<'a> {
                     name if name.starts_with("NonSemantic.Shader.DebugInfo") => {
                         ExtInstSet::DebugInfo
                     }
+                    "NonSemantic.DebugPrintf" => ExtInstSet::DebugPrintf,
                     name if name.starts_with("NonSemantic.") => ExtInstSet::NonSemantic,
                     "DebugInfo" | "OpenCL.DebugInfo.100" => ExtInstSet::NonSemantic,
                     _ => ExtInstSet::Unknown,
@@ -217,6 +227,9 @@ impl<'a> Module<'a> {
     /// Whether an instruction is non-semantic, as debug information is.
     pub fn is_non_semantic(&self, inst: &Instruction) -> bool {
         matches!(inst.op, Op::Line | Op::NoLine | Op::Nop)
-            || matches!(self.set_of(inst), Some(ExtInstSet::DebugInfo | ExtInstSet::NonSemantic))
+            || matches!(
+                self.set_of(inst),
+                Some(ExtInstSet::DebugInfo | ExtInstSet::DebugPrintf | ExtInstSet::NonSemantic)
+            )
     }
 }

@@ -69,7 +69,7 @@ impl Materials {
     }
 }
 
-fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticImage> {
+pub fn upload_texture(uploader: &mut Uploader, texture: &Texture) -> Result<StaticImage> {
     let (full, max_side) =
         (UVec2::new(texture.width, texture.height), uploader.device.limits().max_image_dimension);
     let skipped = (0..).take_while(|&level: &u32| (full >> level).max_element() > max_side).count();

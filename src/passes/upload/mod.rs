@@ -14,6 +14,7 @@ use draw_order::DrawOrder;
 use geometry::Geometry;
 pub use light_sampler::LightSampler;
 use materials::Materials;
+pub(super) use materials::upload_texture;
 pub use sky::{GpuEnvironment, GpuGround};
 use triptych_scene::shading::light_table;
 use triptych_scene::tables::InstanceTemplates;

@@ -1,8 +1,10 @@
 //! A Vulkan device as a [`Backend`]: it runs each frame as one render graph.
 
+use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
+use triptych_base::error::{Classify, ErrorKind};
 use triptych_base::memory::{self, Reservation};
 use triptych_picture::Aov;
 use triptych_scene::{FlatScene, Revision, Revisions};
@@ -12,6 +14,7 @@ use super::effects::TemporalEffects;
 use super::frame::FrameGraph;
 use super::readback::Readbacks;
 use super::resources::{FrameResources, Panel, Resources, upload_environment};
+use crate::gpu::rebuild::{ChangedShaders, built_fingerprints};
 use crate::gpu::{Adapter, Device, Instance, InstanceOptions, Shaders};
 use crate::graph::{Description, Executor, Graph, Submitted};
 use crate::passes::{Budget, Reports, VisibilityBuffer};
@@ -104,7 +107,8 @@ impl Backend for Vulkan {
 impl InFlight {
     /// Waits for the frame. Returns `None` if one of its lists overflowed.
     fn finish(self, budget: &mut Budget, scene: &FlatScene) -> Result<Option<FrameReport>> {
-        let finished = self.submitted.wait()?;
+        let mut finished = self.submitted.wait()?;
+        finished.fault.take().map_or(Ok(()), Err)?;
         Ok(budget
             .lists_fit(self.reports, &finished)?
             .then(|| self.readbacks.collect(finished, scene)))
@@ -162,7 +166,7 @@ impl Vulkan {
         let adapter = Adapter::choose(&list(&instance)?, options.device.as_deref())?.clone();
         let info = DeviceInfo::new(&adapter, &options.disable);
         let device = Device::new(instance, adapter, options.disable.iter().copied().collect())?;
-        Ok(Self {
+        let mut vulkan = Self {
             resources: Resources::new(Shaders::built_in()),
             executor: Executor::new(&device),
             budget: Budget::new(device.limits()),
@@ -172,7 +176,21 @@ impl Vulkan {
             info,
             capture,
             _driver_headroom,
-        })
+        };
+        if let Some(folder) = &options.shaders {
+            vulkan
+                .load_shaders(folder)
+                .context("`DeviceOptions::shaders`")
+                .or_kind(ErrorKind::InvalidData)?;
+        }
+        Ok(vulkan)
+    }
+
+    /// Replaces each shader that differs in a folder of sources.
+    fn load_shaders(&mut self, folder: &Path) -> Result<()> {
+        let changed = ChangedShaders::find(folder, &built_fingerprints())?;
+        let rebuilt = changed.rebuild(&changed.stale).into_iter().map(|rebuilt| Ok(rebuilt?.0));
+        self.replace_shaders(&rebuilt.collect::<Result<Vec<_>>>()?)
     }
 
     /// Declares a frame's graph, and runs it. Returns `None` if a list has overflowed.
@@ -185,7 +203,7 @@ impl Vulkan {
         let Self {
             device, capture, resources, executor, budget, in_flight, frozen_pyramid, ..
         } = self;
-        frame.temporal().map_or(Ok(()), |temporal| resources.advance(device, plan, temporal))?;
+        resources.advance(device, plan, frame)?;
         let is_displayed = frame.delivery == Delivery::Display;
         let resources = resources.sync(device, executor, scene, plan, is_displayed)?;
         if frame.view.size == plan.size.into() {
@@ -262,9 +280,7 @@ impl Vulkan {
         plan: &RenderPlan,
         frame: &Frame,
     ) -> Result<Description> {
-        frame
-            .temporal()
-            .map_or(Ok(()), |temporal| self.resources.advance(&self.device, plan, temporal))?;
+        self.resources.advance(&self.device, plan, frame)?;
         let resources =
             &self.resources.sync(&self.device, &mut self.executor, scene, plan, false)?;
         let mut frame_graph = FrameGraph {
@@ -280,7 +296,6 @@ impl Vulkan {
 
     /// Puts new shaders in the place of those of the same names. Every effect is made anew, and so
     /// loses its history. If the driver refuses a shader, nothing changes.
-    #[cfg(any(test, feature = "hot-reload"))]
     pub fn replace_shaders(&mut self, shaders: &[Arc<crate::gpu::Shader>]) -> Result<()> {
         self.executor.pipelines.replace(shaders)?;
         for old in self.resources.shaders.iter_mut() {

@@ -7,6 +7,7 @@ use crate::passes::aov::AovWriter;
 use crate::passes::blend::Oit;
 use crate::passes::compute::ComputeRasterizer;
 use crate::passes::cull::Culler;
+use crate::passes::debug::DebugViews;
 use crate::passes::denoise::Denoiser;
 use crate::passes::difference::Differ;
 use crate::passes::hi_z::HiZ;
@@ -19,6 +20,7 @@ use crate::passes::shade::DirectLighting;
 use crate::passes::svgf::Svgf;
 use crate::passes::taa::Taa;
 use crate::passes::tonemap::Tonemapper;
+use crate::passes::user::UserPasses;
 use crate::passes::vertex::VertexRasterizer;
 use crate::render::cache::Cached;
 
@@ -36,6 +38,7 @@ pub struct Effects {
     pub difference: Differ,
     pub aov: AovWriter,
     pub tonemap: Tonemapper,
+    pub debug: DebugViews,
     #[cfg(feature = "viewer")]
     pub overlay: crate::passes::overlay::Overlay,
 }
@@ -47,6 +50,7 @@ pub struct TemporalEffects {
     pub realtime: RealtimeLighting,
     pub svgf: Svgf,
     pub taa: Taa,
+    pub user: UserPasses,
 }
 
 impl TemporalEffects {
@@ -57,6 +61,7 @@ impl TemporalEffects {
             realtime: RealtimeLighting::new(shaders),
             svgf: Svgf::new(shaders),
             taa: Taa::new(shaders),
+            user: UserPasses::new(shaders),
         }
     }
 }
@@ -76,6 +81,7 @@ impl Effects {
             difference: Differ::new(shaders),
             aov: AovWriter::new(shaders),
             tonemap: Tonemapper::new(shaders),
+            debug: DebugViews::new(shaders),
             #[cfg(feature = "viewer")]
             overlay: crate::passes::overlay::Overlay::new(shaders),
         }

@@ -12,6 +12,7 @@ mod resources;
 mod screen;
 #[cfg(test)]
 mod tests;
+mod user;
 
 pub use backend::Vulkan;
 #[cfg(feature = "viewer")]

@@ -5,9 +5,10 @@ use triptych_picture::{Aov, Picture, Values};
 use triptych_scene::FlatScene;
 
 use super::frame::{FrameGraph, FrameImages};
-use crate::graph::{Finished, Readback};
+use crate::graph::{Finished, NamedImage, Readback};
 use crate::render::aovs;
-use crate::render::backend::{Counts, Frame, FrameReport};
+use crate::render::backend::{Counts, Delivery, Frame, FrameReport};
+use crate::render::dump::Dump;
 use crate::shared::CullStats;
 
 /// The pass group that gathers cull statistics. It is left out of a frame's reported times.
@@ -20,6 +21,9 @@ pub struct Readbacks {
     /// Each AOV with the readback of its values, and for colour that of its tone-mapped image.
     aovs: Vec<(Aov, Readback, Option<Readback>)>,
     cull_stats: Option<Readback>,
+    /// The names of the graph's images, and the one that the plan asks for.
+    images: Vec<String>,
+    dump: Option<(NamedImage, Readback)>,
 }
 
 impl Readbacks {
@@ -27,14 +31,13 @@ impl Readbacks {
         let (graph, effects) = (&mut frame_graph.graph, frame_graph.resources.effects);
         let aovs = frame.aovs().iter().map(|&aov| {
             let values = match aovs::shader_code(aov) {
-                Some(code) => {
+                Some(_) => {
                     let image = effects.aov.write(
                         graph,
                         &images.context,
                         &images.visibility,
-                        &aov.to_string(),
-                        code,
-                        frame.picture_before.as_ref().filter(|_| aov == Aov::Motion),
+                        aov,
+                        frame.picture_before.as_ref(),
                     );
                     graph.read_back_image(&image)
                 }
@@ -43,7 +46,15 @@ impl Readbacks {
             };
             (aov, values, (aov == Aov::Color).then(|| graph.read_back_image(&images.output)))
         });
-        let aovs = aovs.collect();
+        let (aovs, mut all) = (aovs.collect(), Vec::from_iter(graph.images()));
+        let names = Vec::from_iter(all.iter().map(|image| image.name.clone()));
+        let dumped = names.iter().position(|name| {
+            frame.delivery != Delivery::Nothing && frame_graph.plan.dump.as_ref() == Some(name)
+        });
+        let dump = dumped.map(|index| all.swap_remove(index)).map(|named| {
+            let readback = graph.read_back_image(&named.image);
+            (named, readback)
+        });
         let cull_stats = frame.counts_drawn.then(|| {
             let plan = frame_graph.plan;
             frame_graph.graph.begin_group(CULL_STATS_GROUP);
@@ -52,7 +63,14 @@ impl Readbacks {
             let cull_stats = effects.culler.count(&mut frame_graph.graph, &context);
             frame_graph.graph.read_back_buffer(&cull_stats)
         });
-        Self { size: frame.view.size, pixels: frame.pixels(), aovs, cull_stats }
+        Self {
+            size: frame.view.size,
+            pixels: frame.pixels(),
+            aovs,
+            cull_stats,
+            images: names,
+            dump,
+        }
     }
 
     pub fn collect(self, mut finished: Finished, scene: &FlatScene) -> FrameReport {
@@ -83,7 +101,20 @@ impl Readbacks {
             let triangles = u64::from(triangles_high) << 32 | u64::from(triangles_low);
             Counts { instances: instances.into(), clusters: clusters.into(), triangles }
         });
+        let dump = self.dump.map(|(NamedImage { image, levels, .. }, readback)| Dump {
+            size: image.size,
+            format: image.format,
+            bytes: finished.read(readback),
+            levels,
+        });
         finished.times.retain(|time| ![CULL_STATS_GROUP, "host"].contains(&&*time.group));
-        FrameReport { pictures, times: finished.times, pixels: self.pixels, drawn }
+        FrameReport {
+            pictures,
+            times: finished.times,
+            pixels: self.pixels,
+            drawn,
+            images: self.images,
+            dump,
+        }
     }
 }

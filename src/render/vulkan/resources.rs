@@ -1,15 +1,18 @@
 //! What a device keeps from one frame to the next, brought up to date for each.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
-use triptych_base::error::{ErrorKind, error};
+use triptych_base::error::{Classify, ErrorKind, error};
 use triptych_cpu::CpuScene;
-use triptych_scene::FlatScene;
+use triptych_pass::Use;
+use triptych_picture::Aov;
+use triptych_scene::{FlatScene, Revision};
 
 use super::effects::{Effects, TemporalEffects};
-use crate::gpu::{self, Device, Format, Shaders};
+use crate::gpu::{self, Device, Format, Shaders, StaticBuffer, Uploader};
 use crate::graph::{Executor, Persistent};
 use crate::passes::accel::SceneAccel;
 use crate::passes::denoise::Denoiser;
@@ -20,10 +23,12 @@ use crate::passes::realtime::RealtimeLighting;
 use crate::passes::svgf::Svgf;
 use crate::passes::taa::Taa;
 use crate::passes::upload::{GpuEnvironment, GpuGround, GpuScene, LightSampler};
+use crate::passes::user::{IndexTables, Pass, UserPasses};
+use crate::render::backend::Frame;
 use crate::render::cache::Cached;
 use crate::render::ground::GroundKey;
 use crate::render::method::Technique;
-use crate::render::{RenderPlan, Sky};
+use crate::render::{RenderPlan, Sky, aovs};
 
 pub struct Resources {
     pub shaders: Shaders,
@@ -43,6 +48,8 @@ struct SceneResources {
     uploaded: Option<GpuScene>,
     accel: Option<SceneAccel>,
     lights: Option<LightSampler>,
+    /// The table of each AOV of indices that a pass has needed, by the revision of the instances and whether they have LODs.
+    index_tables: HashMap<Aov, Cached<(Revision, bool), StaticBuffer>>,
     /// The form for the software rasterizer, which can fill a visibility buffer here too, and for
     /// baking the ground's shadow.
     on_cpu: CpuScene,
@@ -60,6 +67,11 @@ pub struct FrameResources<'a> {
     pub realtime: &'a RealtimeLighting,
     pub svgf: &'a Svgf,
     pub taa: &'a Taa,
+    pub user: &'a UserPasses,
+    /// The user's passes, and then those of a debug view.
+    pub passes: Vec<Pass>,
+    pub accel: Option<&'a SceneAccel>,
+    pub index_tables: IndexTables<'a>,
     /// The Hi-Z pyramids, if occlusion culling is worth its passes.
     pub hi_z: Option<&'a HiZ>,
     pub environment: &'a GpuEnvironment,
@@ -105,8 +117,30 @@ impl Resources {
         self.scene = SceneResources { uploaded: Some(scene), ..Default::default() };
     }
 
-    /// Readies the history images of the plan's temporal effects for a frame, and frees those of the others.
+    /// Readies the history images that a frame fills.
     pub fn advance(
+        &mut self,
+        device: &Arc<Device>,
+        plan: &RenderPlan,
+        frame: &Frame,
+    ) -> Result<()> {
+        if let Some(request) = &frame.passes {
+            let passes = self.passes_of(device, plan);
+            self.temporal.user.advance(device, &passes, request.link, plan.size.into())?;
+        }
+        frame.temporal().map_or(Ok(()), |temporal| self.advance_temporal(device, plan, temporal))
+    }
+
+    fn passes_of(&self, device: &Device, plan: &RenderPlan) -> Vec<Pass> {
+        let debug = plan
+            .debug_view
+            .into_iter()
+            .flat_map(|view| self.effects.debug.passes(view, device.limits()));
+        plan.passes.iter().cloned().chain(debug).collect()
+    }
+
+    /// Readies the history images of the plan's temporal effects for a frame, and frees those of the others.
+    fn advance_temporal(
         &mut self,
         device: &Arc<Device>,
         plan: &RenderPlan,
@@ -147,6 +181,11 @@ impl Resources {
                 format_args!("{}: the device allows {max_side} a side", naming_size())
             )
         );
+        let passes = self.passes_of(device, plan);
+        passes
+            .iter()
+            .try_for_each(|pass| pass.program.check_device(device, plan.size))
+            .or_kind(ErrorKind::Unsupported)?;
         let image =
             |name, format| Persistent::image(device, name, size, format).with_context(naming_size);
         let accumulation =
@@ -167,7 +206,7 @@ impl Resources {
         });
         let ground = ground.transpose()?;
 
-        let TemporalEffects { hi_z, denoiser, realtime, svgf, taa } = &mut self.temporal;
+        let TemporalEffects { hi_z, denoiser, realtime, svgf, taa, user } = &mut self.temporal;
         if plan.denoiser.is_none() {
             *denoiser = Cached::default();
         }
@@ -175,7 +214,8 @@ impl Resources {
         let denoiser =
             plan.denoiser.map(|_| denoiser.get_or_make(&size, make_denoiser)).transpose()?;
 
-        let (uploaded, panels, paths) = self.scene.sync(device, executor, scene, plan)?;
+        self.scene.sync(device, executor, scene, plan, &passes)?;
+        let (uploaded, panels, paths) = self.scene.for_plan(scene, plan)?;
         let culls_occluded = plan.culls
             && !matches!(panels[..], [Panel::Rt(_) | Panel::Query(_)] | [_, _, _])
             && uploaded.draw_order.benefits_from_occlusion_culling()
@@ -192,6 +232,15 @@ impl Resources {
             realtime,
             svgf,
             taa,
+            user,
+            passes,
+            accel: self.scene.accel.as_ref(),
+            index_tables: self
+                .scene
+                .index_tables
+                .iter()
+                .filter_map(|(&aov, table)| Some((aov, table.latest()?)))
+                .collect(),
             hi_z,
             environment,
             ground,
@@ -202,26 +251,61 @@ impl Resources {
 }
 
 impl SceneResources {
-    fn sync<'a>(
-        &'a mut self,
+    fn sync(
+        &mut self,
         device: &Arc<Device>,
         executor: &mut Executor,
-        scene: &'a FlatScene,
+        scene: &FlatScene,
         plan: &RenderPlan,
-    ) -> Result<(&'a GpuScene, Vec<Panel<'a>>, Option<Paths<'a>>)> {
+        passes: &[Pass],
+    ) -> Result<()> {
         let previous = self.uploaded.take();
         let uploaded = &*self.uploaded.insert(upload_scene(previous, device, scene)?);
-        let techniques = plan.method.layout.techniques();
+        let (techniques, blocks) =
+            (plan.method.layout.techniques(), || passes.iter().map(|pass| &pass.program.block));
         if techniques.contains(&Technique::Cpu) {
             self.on_cpu.sync(scene)?;
         }
         let cannot_trace = || format!("cannot trace {} on {}", scene.label(), device.adapter.name);
-        if plan.paths.is_some() || techniques.iter().any(|technique| technique.traces_rays()) {
+        if plan.paths.is_some()
+            || techniques.iter().any(|technique| technique.traces_rays())
+            || blocks().any(|block| block.uses(Use::Rays))
+        {
             let accel = SceneAccel::sync(self.accel.take(), device, executor, scene, uploaded);
             self.accel = Some(accel.with_context(cannot_trace)?);
         }
-        let accel = || self.accel.as_ref().with_context(cannot_trace);
-        let panels = techniques.iter().map(|technique| {
+        if plan.paths.is_some() {
+            self.lights = Some(
+                LightSampler::sync(self.lights.take(), device, scene).with_context(cannot_trace)?,
+            );
+        }
+
+        let names_instances = blocks().any(|block| block.uses(Use::Surface) || block.draws_scene());
+        let is_needed = |aov: &&Aov| {
+            aov.is_index() && blocks().any(|block| block.reads_aov(**aov))
+                || **aov == Aov::Instance && names_instances
+        };
+        let key =
+            (scene.revisions().instances, scene.models().iter().all(|model| model.has_lods()));
+        for &aov in <Aov as strum::VariantArray>::VARIANTS.iter().filter(is_needed) {
+            let upload = || {
+                Uploader::new(device)
+                    .table(&format!("{aov} indices"), &aovs::index_table(aov, scene))
+            };
+            self.index_tables.entry(aov).or_default().get_or_make(&key, upload)?;
+        }
+        Ok(())
+    }
+
+    /// The parts that a plan uses, once [`Self::sync`] has made them.
+    fn for_plan<'a>(
+        &'a self,
+        scene: &'a FlatScene,
+        plan: &RenderPlan,
+    ) -> Result<(&'a GpuScene, Vec<Panel<'a>>, Option<Paths<'a>>)> {
+        const UNSYNCED: &str = "the scene has not been synced";
+        let accel = || self.accel.as_ref().context(UNSYNCED);
+        let panels = plan.method.layout.techniques().iter().map(|technique| {
             Ok(match technique {
                 Technique::Compute => Panel::Compute,
                 Technique::Mesh => Panel::Mesh,
@@ -231,16 +315,18 @@ impl SceneResources {
                 Technique::Cpu => Panel::Cpu(scene, &self.on_cpu),
             })
         });
-        let panels = panels.collect::<Result<_>>()?;
-        let Some((settings, tracer)) = plan.paths.zip(plan.method.tracer) else {
-            return Ok((uploaded, panels, None));
-        };
-        let lights =
-            LightSampler::sync(self.lights.take(), device, scene).with_context(cannot_trace)?;
+        let paths = plan.paths.zip(plan.method.tracer).map(|(settings, tracer)| {
+            anyhow::Ok(Paths {
+                settings,
+                tracer,
+                rays: accel()?,
+                lights: self.lights.as_ref().context(UNSYNCED)?,
+            })
+        });
         Ok((
-            uploaded,
-            panels,
-            Some(Paths { settings, tracer, rays: accel()?, lights: self.lights.insert(lights) }),
+            self.uploaded.as_ref().context(UNSYNCED)?,
+            panels.collect::<Result<_>>()?,
+            paths.transpose()?,
         ))
     }
 }

@@ -63,14 +63,21 @@ impl Screen {
         graph.present(window);
         let earlier = self.in_flight.replace(vulkan.executor.submit(graph)?);
         let is_up_to_date = self.swapchain.present(backbuffer)?;
-        earlier.map(Submitted::wait).transpose()?;
+        finish(earlier)?;
         Ok(is_up_to_date)
     }
 
     /// Waits until the device has drawn all that was presented.
     pub fn drain(&mut self) -> Result<()> {
-        self.in_flight.take().map(Submitted::wait).transpose().map(drop)
+        finish(self.in_flight.take())
     }
+}
+
+/// Waits for a composition. A fault in a reloaded shader of the overlay must not close the window.
+fn finish(submitted: Option<Submitted>) -> Result<()> {
+    let fault = submitted.map(Submitted::wait).transpose()?.and_then(|finished| finished.fault);
+    fault.inspect(|fault| log::error!("{fault:#}"));
+    Ok(())
 }
 
 /// The picture that a window shows.

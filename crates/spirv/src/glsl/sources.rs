@@ -5,7 +5,7 @@ use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
 
 use super::Stage;
 
@@ -14,11 +14,14 @@ pub struct Sources {
     pub root: PathBuf,
     /// Each file's text, by its path from the root, as an `#include` writes it.
     pub files: BTreeMap<String, String>,
+    /// Why each file that could not be read as text could not. Only a shader that needs one fails.
+    unreadable: BTreeMap<String, String>,
 }
 
 impl Sources {
     pub fn read(root: &Path) -> Result<Self> {
-        let mut sources = Self { root: root.to_owned(), files: BTreeMap::new() };
+        let mut sources =
+            Self { root: root.to_owned(), files: BTreeMap::new(), unreadable: BTreeMap::new() };
         sources.read_folder("")?;
         Ok(sources)
     }
@@ -36,9 +39,13 @@ impl Sources {
             if path.is_dir() {
                 self.read_folder(&format!("{name}/"))?;
             } else if Stage::of(&name).is_some() || name.ends_with(".glsl") {
-                let text = fs::read_to_string(&path).with_context(|| self.path_of(&name))?;
-                ensure!(!text.contains('\0'), "{} holds a NUL byte", self.path_of(&name));
-                self.files.insert(name, text);
+                match fs::read_to_string(&path) {
+                    Ok(text) if text.contains('\0') => {
+                        self.unreadable.insert(name, "it holds a NUL byte".into())
+                    }
+                    Ok(text) => self.files.insert(name, text),
+                    Err(error) => self.unreadable.insert(name, error.to_string()),
+                };
             }
         }
         Ok(())
@@ -46,10 +53,14 @@ impl Sources {
 
     /// The names of the files that have a shader stage's extension, which leaves out the includes.
     pub fn shaders(&self) -> impl Iterator<Item = &str> {
-        self.files.keys().map(String::as_str).filter(|name| Stage::of(name).is_some())
+        let names = self.files.keys().chain(self.unreadable.keys());
+        names.map(String::as_str).filter(|name| Stage::of(name).is_some())
     }
 
     pub fn text(&self, name: &str) -> Result<&str> {
+        if let Some(why) = self.unreadable.get(name) {
+            bail!("{}: {why}", self.path_of(name));
+        }
         Ok(self.files.get(name).with_context(|| format!("there is no {}", self.path_of(name)))?)
     }
 
@@ -61,18 +72,23 @@ impl Sources {
     /// A hash that changes whenever a shader does, or anything that it may include.
     pub fn fingerprint(&self, shader: &str) -> u64 {
         let mut hasher = DefaultHasher::new();
-        let (mut seen, mut unread) = (BTreeSet::new(), vec![shader]);
+        self.files_of(shader).into_iter().for_each(|name| self.files.get(name).hash(&mut hasher));
+        hasher.finish()
+    }
+
+    /// The names of a shader, and of all that it may include.
+    pub fn files_of<'a>(&'a self, shader: &'a str) -> BTreeSet<&'a str> {
+        let (mut seen, mut unread) = (BTreeSet::from([shader]), vec![shader]);
         while let Some(name) = unread.pop() {
-            let text = self.files.get(name);
-            text.hash(&mut hasher);
-            let lines = text.into_iter().flat_map(|text| text.lines());
+            let lines = self.files.get(name).into_iter().flat_map(|text| text.lines());
             unread.extend(lines.filter_map(included).filter(|&name| seen.insert(name)));
         }
-        hasher.finish()
+        seen
     }
 }
 
-fn included(line: &str) -> Option<&str> {
+/// The file that a line includes, if it is an `#include`.
+pub fn included(line: &str) -> Option<&str> {
     let directive = line.trim_start().strip_prefix('#')?.trim_start();
     directive.strip_prefix("include")?.split(['"', '<', '>']).nth(1)
 }

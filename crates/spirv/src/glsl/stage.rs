@@ -1,6 +1,6 @@
 //! Shader stages, which a file's extension names.
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Stage {
     Compute,
     Vertex,

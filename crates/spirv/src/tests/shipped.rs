@@ -14,7 +14,7 @@ fn sources() -> Sources {
 
 /// The audit's error for a shader, or `None` if it builds.
 fn audit_error(sources: &Sources, shader: &str) -> Option<String> {
-    let error = format!("{:#}", Compiler::optimising().unwrap().build(sources, shader).err()?);
+    let error = format!("{:#}", Compiler::Optimising.build(sources, shader).err()?);
     assert!(error.contains("fails the audit"), "{error}");
     Some(error)
 }

@@ -36,8 +36,12 @@ fn with_shader(test: impl FnOnce(&mut dyn FnMut(&[Probe]) -> Vec<ProbeResult>)) 
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
     let (mut sources, name) = (Sources::read(&root).unwrap(), "lobes.comp");
     sources.files.insert(name.into(), include_str!("../../../../tests/shaders/lobes.comp").into());
-    let words = Compiler::optimising().unwrap().build(&sources, name).unwrap();
-    let shader = Shader::new(name, Stage::Compute, bytemuck::cast_slice(&words).to_vec());
+    let words = Compiler::Optimising.build(&sources, name).unwrap();
+    let shader = std::sync::Arc::new(Shader::new(
+        name,
+        Stage::Compute,
+        bytemuck::cast_slice(&words).to_vec(),
+    ));
 
     let device = std::env::var("TRIPTYCH_TEST_DEVICE").ok();
     let mut vulkan =

@@ -69,8 +69,8 @@ fn every_shader_is_valid_for_vulkan_1_2() {
 
 #[test]
 fn the_build_for_debuggers_is_valid_and_holds_the_source_of_includes() {
-    let (scratch, name) = (tempfile::tempdir().unwrap(), "compute/tiles.comp");
-    let words = Compiler::for_debugger(scratch.path()).build(&sources(), name).unwrap();
+    let name = "compute/tiles.comp";
+    let words = Compiler::ForDebugger.build(&sources(), name).unwrap();
     validate(&words, name);
     let listing = run_tool(&words, name, "spirv-dis --no-color");
     for part in ["NonSemantic.Shader.DebugInfo.100", "DebugLocalVariable", "#define COMBINED"] {
@@ -216,7 +216,7 @@ fn no_picture_depends_on_what_min_max_or_clamp_make_of_nan() {
     let (mut sources, name) = (sources(), "tonemap/tonemap.comp");
     let relying = "encode_srgb(max(color, uintBitsToFloat(0x7fc00000 | push.size.x)))";
     sources.files.insert(name.into(), sources.files[name].replace("encode_srgb(color)", relying));
-    let words = Compiler::optimising().unwrap().build(&sources, name).unwrap();
+    let words = Compiler::Optimising.build(&sources, name).unwrap();
     let [plain, propagating] = [words.clone(), with_nan_propagation(&words)].map(|words| {
         renderer
             .vulkan_mut()

@@ -3,9 +3,9 @@
 use egui::ecolor::Hsva;
 use egui::{Align, Color32, Layout, Rect, Sense, Ui, pos2, vec2};
 
-use super::report::Report;
 use crate::graph::PassTime;
 use crate::ui::labels::milliseconds;
+use crate::viewer::report::Report;
 
 const HEIGHT: f32 = 64.0;
 

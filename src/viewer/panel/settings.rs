@@ -1,21 +1,19 @@
-//! The side panel: settings, and statistics of the latest frames.
+//! The tab of the settings, and of the statistics of the latest frames.
 
-use egui::{CollapsingHeader, ComboBox, Grid, Slider, Ui};
+use egui::{Grid, Slider, Ui};
 use strum::VariantArray;
 
-use super::choices::{Choices, model_of};
-use super::controls::Action;
-use super::loader::Request;
-use super::pick::Hit;
-use super::viewport::Viewport;
-use super::{light_controls, plot};
+use super::light;
+use super::widgets::{combo_box, section, table};
 use crate::flags::name_flags;
 use crate::render::{Background, Counts, Pipeline};
+use crate::viewer::choices::{Choices, model_of};
+use crate::viewer::controls::Action;
+use crate::viewer::loader::Request;
+use crate::viewer::pick::Hit;
+use crate::viewer::viewport::Viewport;
 
-/// The panel's width in points.
-pub const WIDTH: f32 = 280.0;
-
-pub struct Panel<'a> {
+pub struct SettingsTab<'a> {
     pub choices: &'a mut Choices,
     pub viewport: &'a Viewport,
     pub under_cursor: Option<&'a Hit>,
@@ -24,15 +22,8 @@ pub struct Panel<'a> {
     pub requests: &'a mut Vec<Request>,
 }
 
-impl Panel<'_> {
+impl SettingsTab<'_> {
     pub fn show(&mut self, ui: &mut Ui) {
-        ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
-        ui.add_space(4.0);
-        ui.horizontal(|ui| {
-            ui.heading("Triptych");
-            ui.toggle_value(&mut self.choices.shows_help, "Help (H)");
-        });
-        ui.weak(self.viewport.renderer.device_name());
         section(ui, "Pipeline", |ui| self.pipelines(ui));
         if let Some(active) =
             self.choices.active.as_mut().filter(|active| !active.model().animations().is_empty())
@@ -40,11 +31,10 @@ impl Panel<'_> {
             section(ui, "Animation", |ui| active.playback.show(ui, model_of(&active.scene)));
         }
         section(ui, "Picture", |ui| self.picture(ui));
-        section(ui, "Light", |ui| light_controls::show(ui, &mut self.choices.settings));
+        section(ui, "Light", |ui| light::show(ui, &mut self.choices.settings));
         section(ui, "Culling", |ui| self.culling(ui));
         section(ui, "Under the cursor", |ui| self.cursor(ui));
         section(ui, "Memory", |ui| self.memory(ui));
-        section(ui, "Time per pass", |ui| plot::show(ui, &self.viewport.report));
     }
 
     fn pipelines(&mut self, ui: &mut Ui) {
@@ -237,37 +227,6 @@ impl Panel<'_> {
             format!("{} allocations, {} descriptors", stats.allocations, stats.descriptors);
         table(ui, [("Device", format!("{used} of {reserved} MiB reserved")), ("Objects", objects)]);
     }
-}
-
-fn section(ui: &mut Ui, title: &str, contents: impl FnOnce(&mut Ui)) {
-    let header = CollapsingHeader::new(egui::RichText::new(title).strong());
-    header.default_open(true).show_unindented(ui, contents);
-}
-
-fn table<const N: usize>(ui: &mut Ui, rows: [(&str, String); N]) {
-    Grid::new(rows[0].0).num_columns(2).min_col_width(56.0).min_row_height(0.0).show(ui, |ui| {
-        for (what, value) in rows {
-            ui.label(what);
-            ui.label(value);
-            ui.end_row();
-        }
-    });
-}
-
-fn combo_box<T: Clone + PartialEq>(
-    ui: &mut Ui,
-    id: &str,
-    width: f32,
-    chosen: &mut T,
-    options: &[T],
-    name: impl Fn(&T) -> String,
-) {
-    let list = ComboBox::from_id_salt(id).width(width).height(320.0).selected_text(name(chosen));
-    list.truncate().show_ui(ui, |ui| {
-        options
-            .iter()
-            .for_each(|option| _ = ui.selectable_value(chosen, option.clone(), name(option)));
-    });
 }
 
 /// Formats a count with thousands separators, as in 1,234,567.

@@ -1,0 +1,163 @@
+//! From a pass file to its audited modules.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use rayon::prelude::*;
+use triptych_base::error::{ErrorKind, error};
+use triptych_spirv::glsl::external::NotInstalled;
+use triptych_spirv::glsl::{included, patch_and_audit};
+use triptych_spirv::{Module, words_of};
+
+use crate::check::{Requirements, check, validate};
+use crate::compile::{Job, Language};
+use crate::description::{Block, PassDescription};
+use crate::library::{Library, is_identifier};
+use crate::parse::parse;
+use crate::schema::Stage;
+use crate::source::{MAX_MODULE_BYTES, Source, read_bytes, read_text};
+
+pub struct PassFile {
+    pub block: Block,
+    /// The stages of each of the block's passes.
+    pub programs: Vec<Vec<CompiledStage>>,
+    /// Every file that has been read, with the pass file first. The block's textures are not among them.
+    pub files: Vec<PathBuf>,
+    /// Whether the passes may follow the mouse.
+    pub reads_mouse: bool,
+}
+
+pub struct CompiledStage {
+    pub stage: Stage,
+    pub words: Vec<u32>,
+    pub entry_point: String,
+    pub requirements: Requirements,
+}
+
+/// Reads a `.glsl`, `.slang` or `.spv` file, compiles it if it is source, and checks each of its modules.
+pub fn load(path: &Path, library: Library) -> Result<PassFile> {
+    let (shown, folder) = (path.display().to_string(), path.parent().unwrap_or(Path::new("")));
+    let language = match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+        Some("glsl") => Some(Language::Glsl),
+        Some("slang") => Some(Language::Slang),
+        Some("spv") => None,
+        _ => bail!("{shown}: a pass is a .glsl, .slang or .spv file"),
+    };
+    let mut files = vec![path.to_owned()];
+    let source = if language.is_some() {
+        Source::of_shader(&shown, &read_text(path)?)?
+    } else {
+        block_beside(path, &mut files)?
+    };
+    let has_word = |word| {
+        source
+            .code()
+            .lines()
+            .flat_map(|line| line.split("//").next())
+            .flat_map(|code| code.split(|c| !is_identifier(c)))
+            .any(|found| found == word)
+    };
+    let has_main = language.is_none()
+        || has_word("main") && !has_word("pass_main") && !source.block().contains("[[pass]]");
+    let block = parse(&source, &path.file_stem().unwrap_or_default().to_string_lossy(), has_main)?;
+
+    let build = |pass: &PassDescription, (index, &stage): (usize, &Stage)| {
+        let (words, shown) = match language {
+            Some(language) => {
+                ensure!(
+                    pass.modules.is_empty(),
+                    "{}: `modules` is for the block of a .spv file",
+                    pass.place
+                );
+                (
+                    Job { language, source: &source, folder, library, block: &block, pass, stage }
+                        .run()?,
+                    shown.clone(),
+                )
+            }
+            None => {
+                ensure!(
+                    [0, pass.stages().len()].contains(&pass.modules.len()),
+                    "{}: `modules` needs one file for each stage",
+                    pass.place
+                );
+                let path =
+                    pass.modules.get(index).map_or(path.into(), |module| folder.join(module));
+                (read_module(&path)?, path.display().to_string())
+            }
+        };
+        let (entry_point, requirements) = check(&words, &shown, &block, pass, stage)?;
+        Ok(CompiledStage {
+            stage,
+            words: patch_and_audit(&words, &shown)?,
+            entry_point,
+            requirements,
+        })
+    };
+    let programs = block.passes.par_iter().map(|pass| {
+        Vec::from_par_iter(pass.stages().par_iter().enumerate().map(|stage| build(pass, stage)))
+    });
+    // The first error is that of the first pass, whichever thread finished first.
+    let programs =
+        Vec::from_par_iter(programs).into_iter().map(Result::from_iter).collect::<Result<_>>();
+    let programs = programs.map_err(|cause| {
+        if cause.is::<NotInstalled>() { error(ErrorKind::Unsupported, cause).into() } else { cause }
+    })?;
+
+    files.extend(
+        block.passes.iter().flat_map(|pass| &pass.modules).map(|module| folder.join(module)),
+    );
+    files.extend(includes(&source.text, folder));
+    Ok(PassFile { reads_mouse: language.is_none() || has_word("mouse"), block, programs, files })
+}
+
+fn block_beside(module: &Path, files: &mut Vec<PathBuf>) -> Result<Source> {
+    module.metadata().with_context(|| format!("cannot read {}", module.display()))?;
+    let path = module.with_extension("toml");
+    let text = read_text(&path).with_context(|| {
+        format!("{} needs its block in a .toml file beside it", module.display())
+    })?;
+    files.push(path.clone());
+    Ok(Source::of_toml(&path.display().to_string(), text))
+}
+
+fn read_module(path: &Path) -> Result<Vec<u32>> {
+    let (bytes, shown) = (read_bytes(path, MAX_MODULE_BYTES)?, path.display().to_string());
+    let read = || {
+        let words = words_of(&bytes)?;
+        let module = Module::read(&words)?;
+        module.check_ids()?;
+        let words = module.with_sources(&words, |_| None);
+        validate(&words, &shown).map(|()| words)
+    };
+    read().context(shown.clone())
+}
+
+/// The files that a text includes or imports, and those that they do.
+fn includes(text: &str, folder: &Path) -> BTreeSet<PathBuf> {
+    let (mut found, mut unread) = (BTreeSet::new(), vec![(text.to_owned(), folder.to_owned())]);
+    while let Some((text, folder)) = unread.pop() {
+        let imported = |line: &str| {
+            Some(
+                line.trim()
+                    .strip_prefix("import ")?
+                    .trim_matches([' ', ';', '"'])
+                    .trim_end_matches(".slang")
+                    .replace('.', "/")
+                    + ".slang",
+            )
+        };
+        let names = text
+            .lines()
+            .filter_map(|line| included(line).map(String::from).or_else(|| imported(line)));
+        for path in names.filter_map(|name| folder.join(name).canonicalize().ok()) {
+            if let (true, Ok(text), Some(parent)) =
+                (found.insert(path.clone()), read_text(&path), path.parent())
+            {
+                unread.push((text, parent.to_owned()));
+            }
+        }
+    }
+    found
+}

@@ -1,0 +1,225 @@
+//! Passes that are wrong, and what is said of each.
+
+use std::fs;
+
+use triptych::{ErrorKind, Pass};
+
+use super::{shell_with_fog, write_pass};
+use crate::cli::shell_with_tile;
+use crate::support::{NO_DRIVER, Run, Shell, noise};
+
+fn assert_refused(shell: &Shell, flags: &str, parts: &[&str]) {
+    let run = shell.run(&format!("render tile.glb --size 8x8 {flags} -o a.png"));
+    assert!(
+        run.status == 2 && parts.iter().all(|part| run.stderr.contains(part)),
+        "{flags}: {parts:?} not in\n{}",
+        run.stderr
+    );
+    assert!(!shell.path("a.png").exists());
+}
+
+const TEXTURES: &str = "layout(set = 0, binding = 0) uniform texture2D textures[];\nlayout(set = 0, binding = 1) uniform sampler samplers[];\n";
+
+#[test]
+fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
+    let shell = shell_with_tile();
+    let main = |body: &str| format!("vec4 pass_main(ivec2 p) {{\n    {body};\n}}");
+    // The code starts on line 4.
+    let cases: [(&str, String, &[&str]); 9] = [
+        ("", main("return colour"), &["error: a.glsl:5: ", "colour"]),
+        ("", main("return load_color(p)"), &["a.glsl:5: ", "`reads`"]),
+        ("", "vec4 shade(ivec2 p) { return vec4(0); }".into(), &["a.glsl:1: ", "must define vec4 pass_main(ivec2 pixel)"]),
+        ("", TEXTURES.to_owned() + &main("return textureLod(sampler2D(textures[p.x], samplers[0]), vec2(0), 0)"), &["a.glsl:7: missing-decoration: textures", "nonuniformEXT"]),
+        ("", "layout(set = 1, binding = 0) uniform sampler2D own;\n".to_owned() + &main("return textureLod(own, vec2(0), 0)"), &["a.glsl:6: own is not part of the interface"]),
+        ("", "layout(binding = 3) buffer B { float x[]; } b[];\n".to_owned() + &main("b[0].x[p.x] = 1; return vec4(0)"), &["a.glsl:6: it writes to b"]),
+        ("", main("return vec4(sqrt(double(p.x)))"), &["Float64"]),
+        ("", "layout(local_size_x = 1024, local_size_y = 64) in;\nvoid main() { store_color(ivec2(0), vec4(1)); }".into(), &["a.glsl:", "1024x64x1"]),
+        ("reads = [\"depht\"]", main("return vec4(0)"), &["a.glsl:2: ", "`depht`", "`depth`"]),
+    ];
+    for (block, code, parts) in cases {
+        write_pass(&shell, "a.glsl", block, &code);
+        assert_refused(&shell, "--pass a.glsl", parts);
+    }
+    write_pass(&shell, "a.slang", "", "float4 pass_main(int2 p) {\n    return colour;\n}");
+    assert_refused(&shell, "--pass a.slang", &["error: a.slang:5: ", "colour"]);
+    let two = "[[pass]]\nname = \"a\"\nreads = [\"depth\"]\n[[pass]]\nname = \"b\"";
+    write_pass(
+        &shell,
+        "a.glsl",
+        two,
+        "vec4 a(ivec2 p) { return vec4(load_depth(p)); }\nvec4 b(ivec2 p) {\n    return vec4(load_depth(p));\n}",
+    );
+    assert_refused(
+        &shell,
+        "--pass a.glsl",
+        &["a.glsl:10: the pass `b` uses `depth`, which is not in its `reads`"],
+    );
+}
+
+#[test]
+fn cycles_huge_images_wrong_values_and_missing_tools_are_each_named() {
+    let shell = shell_with_fog();
+    for (name, other) in [("x", "y"), ("y", "x")] {
+        let block = format!(
+            "reads = [\"{other}\"]\nwrites = [\"{name}\"]\nimages.{name} = {{ format = \"r8\", scale = 8.0 }}"
+        );
+        write_pass(
+            &shell,
+            &format!("{name}.glsl"),
+            &block,
+            "vec4 pass_main(ivec2 p) { return vec4(0); }",
+        );
+    }
+    assert_refused(
+        &shell,
+        "--pass x.glsl --pass y.glsl",
+        &["x.glsl:2: `y` is read before y.glsl:3", "cycle"],
+    );
+    write_pass(
+        &shell,
+        "big.glsl",
+        "images.a = { format = \"r8\", scale = 8.0 }\nwrites = [\"a\"]",
+        "vec4 pass_main(ivec2 p) { return vec4(0); }",
+    );
+    let run = shell.run("render tile.glb --size 4000x10 --pass big.glsl -o a.png");
+    assert!(
+        run.status == 2 && run.stderr.contains("big.glsl:3: `a`: it would be 32000x80"),
+        "{}",
+        run.stderr
+    );
+    write_pass(
+        &shell,
+        "rays.glsl",
+        "uses = [\"rays\"]",
+        "vec4 pass_main(ivec2 p) { return vec4(0); }",
+    );
+    assert_refused(&shell, "--pass rays.glsl --disable query", &["rays.glsl:", "ray queries"]);
+    assert_refused(&shell, "--pass fog.glsl --set fog=1", &["--set fog", "fog.density"]);
+    assert_refused(&shell, "--pass fog.glsl --set density=2", &["--set density", "0 to 1"]);
+    assert_refused(&shell, "--pass fog.glsl --set density=1,1", &["one value"]);
+    assert_refused(&shell, "--pass absent.glsl", &["cannot read absent.glsl"]);
+
+    for (file, compiler) in [("fog.glsl", "glslc"), ("fog.slang", "slangc")] {
+        let run = Run::of(
+            shell.plain(&format!("render --pass {file} -o a.png")).env("PATH", shell.path("")),
+        );
+        assert!(
+            run.status == 2
+                && run.stderr.contains(&format!("{compiler} is not on the PATH; install")),
+            "{}",
+            run.stderr
+        );
+    }
+    let run = Run::of(shell.plain("render tile.glb --pass fog.glsl -o a.png").envs(NO_DRIVER));
+    assert!(run.status == 2 && run.stderr.contains("--pass needs Vulkan"), "{}", run.stderr);
+    write_pass(
+        &shell,
+        "late.glsl",
+        "at = \"display\"",
+        "vec4 pass_main(ivec2 p) { return vec4(0); }",
+    );
+    assert!(
+        shell
+            .run("render tile.glb --size 8x8 --pass late.glsl -o a.exr")
+            .stderr
+            .contains("late.glsl runs after the tone curve")
+    );
+}
+
+#[test]
+fn damaged_spirv_is_an_error_that_names_the_file() {
+    let shell = shell_with_fog();
+    let (sound, mut refused) = (fs::read(shell.path("fog.spv")).unwrap(), 0);
+    for seed in 0..60 {
+        let (mut bytes, at) = (sound.clone(), (noise(seed) * sound.len() as f32) as usize & !3);
+        match seed % 3 {
+            0 => bytes.truncate(at),
+            1 => bytes[at] ^= 1 << (seed % 8),
+            _ => bytes[at..at + 4].fill(255),
+        }
+        fs::write(shell.path("fog.spv"), bytes).unwrap();
+        if let Err(error) = Pass::load(shell.path("fog.spv")) {
+            assert!(
+                error.kind() == ErrorKind::InvalidData && error.to_string().contains("fog.spv"),
+                "{error}"
+            );
+            refused += 1;
+        }
+    }
+    assert!(refused > 45, "{refused}");
+
+    fs::write(shell.path("fog.spv"), sound).unwrap();
+    fs::write(shell.path("fog.toml"), "at = \"display\"\nreads = [\"color\"]").unwrap();
+    assert_refused(
+        &shell,
+        "--pass fog.spv",
+        &["fog.spv", "a format that none of the block's images has"],
+    );
+    // This block has no second image to read, so the module's third is not there.
+    fs::write(shell.path("fog.toml"), "reads = [\"color\"]\nparams.density = 0.1").unwrap();
+    assert_refused(&shell, "--pass fog.spv", &["descriptor index -1 is out of range"]);
+    fs::remove_file(shell.path("fog.toml")).unwrap();
+    assert_refused(&shell, "--pass fog.spv", &["needs its block in a .toml file"]);
+}
+
+#[test]
+fn a_descriptor_index_out_of_range_is_reported_with_its_line() {
+    let shell = shell_with_tile();
+    let own = "textureLod(nonuniformEXT(sampler2D(textures[nonuniformEXT(index)], samplers[0])), vec2(0), 0)";
+    for (index, call) in
+        [(5000, own), (99_999_999, own), (5000, "sample_texture(index, vec2(0), 0)")]
+    {
+        let code = format!(
+            "{TEXTURES}vec4 pass_main(ivec2 p) {{\n    uint index = p.x == 3 ? {index} : 0;\n    return {call};\n}}"
+        );
+        write_pass(&shell, "a.glsl", "", &code);
+        assert_refused(
+            &shell,
+            "--pass a.glsl",
+            &[&format!("a.glsl:8: descriptor index {index} is out of range")],
+        );
+    }
+}
+
+#[test]
+fn printf_prints_in_both_languages_with_and_without_validation() {
+    let shell = shell_with_tile();
+    let arguments = r#"("100%% at %v2d: %.2f %04x\n", p, 1.5, 255u)"#;
+    write_pass(
+        &shell,
+        "a.glsl",
+        "",
+        &format!(
+            "vec4 pass_main(ivec2 p) {{\n    if (p == ivec2(3, 2)) debugPrintfEXT{arguments};\n    return vec4(1);\n}}"
+        ),
+    );
+    write_pass(
+        &shell,
+        "a.slang",
+        "",
+        &format!(
+            "float4 pass_main(int2 p) {{\n    if (all(p == int2(3, 2))) printf{arguments};\n    return 1;\n}}"
+        ),
+    );
+    for name in ["a.glsl", "a.slang"] {
+        let line = format!("render tile.glb --size 8x8 --pass {name} -o a.png");
+        for run in [shell.run(&line), Run::of(&mut shell.plain(&line))] {
+            assert_eq!(
+                (run.status, run.stderr),
+                (0, format!("{name}:5: 100% at 3, 2: 1.50 00ff\n"))
+            );
+        }
+    }
+    write_pass(
+        &shell,
+        "a.glsl",
+        "",
+        "vec4 pass_main(ivec2 p) { debugPrintfEXT(\"%v2d\", p); return vec4(1); }",
+    );
+    assert!(
+        shell
+            .run("render tile.glb --size 128x128 --pass a.glsl -o a.png")
+            .stderr
+            .contains("the rest are lost")
+    );
+}
