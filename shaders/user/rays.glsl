@@ -9,6 +9,10 @@
 // A ray starts this far along, in scene radii, so as not to hit the surface that it leaves.
 const float RAY_START = 1e-4;
 
+uint api_scene_tlas() {
+    return push.tlas;
+}
+
 // Traces a ray in scene space, with the alpha test. Returns the IDs of its hit, or NONE.
 uvec2 query_hit(vec3 origin, vec3 direction, float t_max, uint flags, out vec2 barycentrics) {
     barycentrics = vec2(0);

@@ -14,6 +14,9 @@ use crate::shared::View;
 /// The name of the pass group from the first culling pass to the finished visibility buffer.
 pub const VISIBILITY: &str = "visibility";
 
+/// The name of the pass group that makes colour of the visibility buffer.
+pub const SHADING: &str = "shading";
+
 /// A processor that renders frames: a Vulkan device, or the CPU. It keeps its own representation of
 /// the last scene, and the samples that it has accumulated.
 pub trait Backend {

@@ -13,7 +13,7 @@ use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer, denoise, taa};
 use triptych_picture::{Aov, Picture, Values};
 use triptych_scene::{FlatScene, Revision};
 
-use super::backend::{Backend, Color, Counts, Delivery, Frame, FrameReport, VISIBILITY};
+use super::backend::{Backend, Color, Counts, Delivery, Frame, FrameReport, SHADING, VISIBILITY};
 use super::cache::Cached;
 use super::ground::GroundKey;
 use super::schedule::Sample;
@@ -112,7 +112,7 @@ impl Backend for Cpu {
             Color::Temporal(temporal) => {
                 let start = Instant::now();
                 self.resolve_taa(scene, plan, &frame.view, temporal)?;
-                times.push(pass_time("shading", "resolve TAA", start.elapsed()));
+                times.push(pass_time(SHADING, "resolve TAA", start.elapsed()));
                 is_display_stale = true;
             }
             Color::Faded(fade) if frame.delivery == Delivery::Display => faded = self.fade(fade),
@@ -200,13 +200,13 @@ impl Cpu {
                 display: sample.is_presented.then_some((&mut self.display[..], tone(plan))),
             };
             context.shade(&environment, film);
-            times.push(pass_time("shading", "shade and tonemap", start.elapsed()));
+            times.push(pass_time(SHADING, "shade and tonemap", start.elapsed()));
             return Ok(());
         };
         let guides = plan.denoiser.map(|_| &mut self.guides[..]);
         let film = path::Film { accumulation, guides, sample_index };
         path::trace_paths(&context, self.scene.rays(), &environment, settings, film);
-        times.push(pass_time("shading", "trace paths", start.elapsed()));
+        times.push(pass_time(SHADING, "trace paths", start.elapsed()));
 
         let start = Instant::now();
         match plan.denoiser_of(sample) {
@@ -218,7 +218,7 @@ impl Cpu {
                 Oidn::get()?.denoise(view.size.x as usize, &self.guides, accumulation)?
             }
         }
-        times.push(pass_time("shading", "denoise", start.elapsed()));
+        times.push(pass_time(SHADING, "denoise", start.elapsed()));
         Ok(())
     }
 

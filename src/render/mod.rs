@@ -36,6 +36,8 @@ mod timeline;
 mod vulkan;
 
 pub use backend::Counts;
+#[cfg(feature = "viewer")]
+pub(crate) use backend::SHADING;
 pub(crate) use backend::VISIBILITY;
 pub use devices::{DeviceInfo, DeviceOptions, Devices, limit_threads};
 pub(crate) use diagnosis::Meter;

@@ -6,7 +6,7 @@ use std::fmt;
 use crate::flags::name_flags;
 use crate::gpu::MemoryStats;
 use crate::graph::PassTime;
-use crate::render::Counts;
+use crate::render::{Counts, SHADING};
 
 #[derive(Default)]
 pub struct Report {
@@ -35,6 +35,18 @@ impl Report {
     pub(super) fn fail(&mut self, error: &anyhow::Error) {
         log::error!("{error:#}");
         self.draw_error = Some(name_flags(error));
+    }
+
+    /// Takes in a frame that has only run what follows shading again, such as users' passes.
+    pub(super) fn amend(&mut self, images: Vec<String>, times: &[PassTime]) {
+        let new = Vec::from_iter(images.into_iter().filter(|name| !self.images.contains(name)));
+        self.images.extend(new);
+        if let Some(last) = self.history.back_mut() {
+            last.truncate(
+                last.iter().rposition(|time| time.group == SHADING).map_or(0, |index| index + 1),
+            );
+            last.extend(times.iter().filter(|time| time.group != SHADING).cloned());
+        }
     }
 
     pub(super) fn push_times(&mut self, times: Vec<PassTime>) {

@@ -293,8 +293,10 @@ impl Viewport {
         if report.dump.is_some() || is_other_image || content.aov != Aov::Color {
             self.inspector.set(report.dump.take());
         }
-        if steps || !is_displayed && report.images.len() > self.report.images.len() {
+        if steps {
             self.report.images = report.images;
+        } else if !is_displayed {
+            self.report.amend(report.images, &report.times);
         }
         self.displayed_with = Some(content.settings.clone());
         self.has_cull_stats |= counts_drawn;

@@ -1,4 +1,4 @@
-//! Users' passes, from files that `triptych-pass` compiles. docs/passes.md is their manual.
+//! Users' passes, from files that `triptych-pass` compiles. `docs/passes.md` is their manual.
 //!
 //! A `pass` is a file's `program` with values for its parameters. `effect` keeps what they need on the device, and
 //! `chain` declares them in a frame's graph.

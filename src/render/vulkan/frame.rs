@@ -10,7 +10,7 @@ use crate::passes::history::Temporal;
 use crate::passes::path::{Film, PathInputs};
 use crate::passes::shade::Lighting;
 use crate::passes::{Budget, ViewContext, VisibilityBuffer};
-use crate::render::backend::{Color, Frame, VISIBILITY};
+use crate::render::backend::{Color, Frame, SHADING, VISIBILITY};
 use crate::render::method::Layout;
 use crate::render::schedule::Sample;
 use crate::render::{Denoiser, RenderPlan};
@@ -49,7 +49,7 @@ impl<'a> FrameGraph<'a, '_> {
         let compared =
             if frame.draws() { self.draw_panels(&context, &mut vis_buffer)? } else { Vec::new() };
 
-        self.graph.begin_group("shading");
+        self.graph.begin_group(SHADING);
         if let Some(fragments) = &mut vis_buffer.fragments {
             fragments.sort(&mut self.graph, &context, self.budget, &vis_buffer.image);
         }

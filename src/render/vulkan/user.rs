@@ -65,6 +65,7 @@ impl<'a> FrameGraph<'a, '_> {
     fn draw_for_passes(&mut self, view: View) -> Result<(ViewContext<'a>, VisibilityBuffer)> {
         let (resources, plan) = (self.resources, self.plan);
         self.graph.begin_group("visibility for passes");
+        self.graph.begin_phase(" (for passes)");
         let context =
             ViewContext::new(&mut self.graph, resources.scene, view, plan.culls, plan.anisotropy);
         let context = context.with_history(&mut self.graph, None, plan.frozen_view());

@@ -47,13 +47,14 @@ impl Panel<'_> {
         ui.style_mut().wrap_mode = Some(egui::TextWrapMode::Truncate);
         ui.add_space(4.0);
         ui.horizontal(|ui| {
-            ui.spacing_mut().item_spacing.x = 2.0;
             Tab::VARIANTS
                 .iter()
                 .for_each(|&tab| _ = ui.selectable_value(&mut choices.tab, tab, tab.to_string()));
-            ui.toggle_value(&mut choices.shows_help, "Help (H)");
         });
-        ui.weak(viewport.renderer.device_name());
+        ui.horizontal(|ui| {
+            ui.toggle_value(&mut choices.shows_help, "Help (H)");
+            ui.weak(viewport.renderer.device_name());
+        });
         match (choices.tab, &mut choices.active) {
             (Tab::Settings, _) => {
                 settings::SettingsTab { choices, viewport, under_cursor, actions, requests }

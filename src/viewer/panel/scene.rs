@@ -31,7 +31,7 @@ pub fn show(ui: &mut Ui, active: &mut ActiveScene) -> Result<()> {
         Some(Selection::Instance(selected)) => {
             let before = selected.edit;
             section(ui, "Transform", |ui| {
-                Grid::new("transform").show(ui, |ui| {
+                Grid::new("transform").spacing([4.0, 3.0]).show(ui, |ui| {
                     vector(
                         ui,
                         "Move",
@@ -39,7 +39,7 @@ pub fn show(ui: &mut Ui, active: &mut ActiveScene) -> Result<()> {
                         0.005 * scene.flat().space().radius,
                         f64::MIN,
                     );
-                    vector(ui, "Rotate, °", &mut selected.edit.degrees, 1.0, f64::MIN);
+                    vector(ui, "Rotate", &mut selected.edit.degrees, 1.0, f64::MIN);
                     vector(ui, "Scale", &mut selected.edit.scale, 0.01, 0.001);
                 });
             });
@@ -101,8 +101,12 @@ fn nodes(ui: &mut Ui, active: &mut ActiveScene) {
                             }
                             below => {
                                 let node = if below.is_some() { row - parts.len() } else { row };
-                                let name = Some(&model_of(&active.scene).placements[node].name)
-                                    .filter(|name| !name.is_empty());
+                                let model = model_of(&active.scene);
+                                let names = [
+                                    &model.placements[node].name,
+                                    &model.meshes[model.placements[node].mesh.0].name,
+                                ];
+                                let name = names.into_iter().find(|name| !name.is_empty());
                                 (
                                     name.cloned().unwrap_or_else(|| format!("node {node}")),
                                     active.first_instances[node],
@@ -144,7 +148,7 @@ fn vector<T: egui::emath::Numeric>(
     speed: f64,
     min: f64,
 ) {
-    ui.label(label);
+    ui.add(egui::Label::new(label).extend());
     for value in values.iter_mut().take(3) {
         ui.add(
             DragValue::new(value)
@@ -160,8 +164,8 @@ fn vector<T: egui::emath::Numeric>(
 /// Returns whether the user has changed the material.
 fn edit_material(ui: &mut Ui, material: &mut Material) -> bool {
     let before = material.clone();
-    Grid::new("material").show(ui, |ui| {
-        vector(ui, "Base colour", &mut material.base_color, 0.005, 0.0);
+    Grid::new("material").spacing([4.0, 3.0]).show(ui, |ui| {
+        vector(ui, "Colour", &mut material.base_color, 0.005, 0.0);
         vector(ui, "Emission", &mut material.emissive, 0.01, 0.0);
     });
     material.base_color = material.base_color.map(|part| part.min(1.0));
@@ -177,7 +181,7 @@ fn edit_material(ui: &mut Ui, material: &mut Material) -> bool {
 /// Returns whether the user has changed the light.
 fn edit_light(ui: &mut Ui, light: &mut Light) -> bool {
     let before = light.clone();
-    Grid::new("punctual light").show(ui, |ui| {
+    Grid::new("punctual light").spacing([4.0, 3.0]).show(ui, |ui| {
         let brightest = light.intensity.into_iter().fold(0.1, f32::max);
         vector(ui, "Intensity", &mut light.intensity, 0.01 * f64::from(brightest), 0.0);
         if light.kind != LightKind::Directional {
