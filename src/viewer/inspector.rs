@@ -8,8 +8,8 @@ use crate::render::{Dump, DumpView};
 pub struct Inspector {
     dump: Option<Dump>,
     view: DumpView,
-    /// The image as it is shown, and the view that it was made with.
-    shown: Option<(DumpView, Picture)>,
+    /// The image as it is shown, with the view and the range that it was made with.
+    shown: Option<(DumpView, [f64; 2], Picture)>,
 }
 
 impl Inspector {
@@ -17,13 +17,23 @@ impl Inspector {
         (self.dump, self.shown) = (dump, None);
     }
 
-    pub fn parts(&mut self) -> (Option<&Dump>, &mut DumpView) {
-        (self.dump.as_ref(), &mut self.view)
+    pub fn reset_view(&mut self) {
+        self.view = DumpView::default();
+    }
+
+    /// The image, the range of values that is shown of it, and the view to edit.
+    pub fn parts(&mut self) -> Option<(&Dump, [f64; 2], &mut DumpView)> {
+        self.picture()?;
+        Some((self.dump.as_ref()?, self.shown.as_ref()?.1, &mut self.view))
     }
 
     pub fn picture(&mut self) -> Option<&Picture> {
         let (dump, view) = (self.dump.as_ref()?, self.view);
-        self.shown.take_if(|(made_with, _)| *made_with != view);
-        Some(&self.shown.get_or_insert_with(|| (view, dump.to_picture(view))).1)
+        self.shown.take_if(|(made_with, ..)| *made_with != view);
+        let (.., picture) = self.shown.get_or_insert_with(|| {
+            let range = dump.range(view);
+            (view, range, dump.to_picture(DumpView { range: Some(range), ..view }))
+        });
+        Some(picture)
     }
 }

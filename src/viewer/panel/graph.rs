@@ -30,22 +30,25 @@ pub fn show(ui: &mut Ui, settings: &mut Settings, viewport: &mut Viewport, curso
         if names.len() == 1 {
             ui.weak("cpu has no render graph; choose another pipeline.");
         }
-        match viewport.inspector.parts() {
-            (_, view) if settings.dump != before => *view = DumpView::default(),
-            (Some(dump), view) => inspect(
+        if settings.dump != before {
+            viewport.inspector.reset_view();
+        } else if let Some(parts) = viewport.inspector.parts() {
+            inspect(
                 ui,
-                dump,
-                view,
+                parts,
                 cursor.map(|pixel| pixel.as_dvec2() / UVec2::from(settings.size).as_dvec2()),
-            ),
-            (None, _) => {}
+            );
         }
     });
     section(ui, "Time per pass", |ui| plot::show(ui, &viewport.report));
 }
 
 /// `cursor` runs from 0 to 1 across and down the image.
-fn inspect(ui: &mut Ui, dump: &Dump, view: &mut DumpView, cursor: Option<glam::DVec2>) {
+fn inspect(
+    ui: &mut Ui,
+    (dump, mut range, view): (&Dump, [f64; 2], &mut DumpView),
+    cursor: Option<glam::DVec2>,
+) {
     let size = dump.level_size(view.level);
     ui.weak(format!("{}x{} {}", size.x, size.y, dump.format));
     ui.horizontal(|ui| {
@@ -57,7 +60,7 @@ fn inspect(ui: &mut Ui, dump: &Dump, view: &mut DumpView, cursor: Option<glam::D
     });
     ui.horizontal(|ui| {
         ui.label("Range");
-        let (mut range, mut fits) = (dump.range(*view), view.range.is_none());
+        let mut fits = view.range.is_none();
         let speed = 0.005 * (range[1] - range[0]).abs().max(1e-12);
         for end in &mut range {
             let edit = DragValue::new(end).speed(speed).custom_formatter(|value, _| number(value));
