@@ -2,7 +2,7 @@
 //!
 //! A frame depends on its number and on the whole sequence, and never on which others are rendered.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use glam::{BVec2, DQuat, DVec3};
 use triptych_base::error::{self, Classify, ErrorKind};
 use triptych_scene::{Bounds, Lens};
@@ -27,6 +27,9 @@ pub struct Motion {
     pub start: Option<f64>,
     /// The animation to play, as [`Scene::pose`] takes it.
     pub animation: Option<String>,
+    /// How many frames `fps` makes of a scene that has no animations, in which only passes move. Without
+    /// it, such a scene is refused.
+    pub frames: Option<u32>,
 }
 
 /// The numbered frames of a [`Motion`]: for each a pose of the scene, and a camera.
@@ -128,12 +131,10 @@ impl Sequence {
         let count = match (motion.turntable, motion.fps) {
             (Some(count), _) => count,
             (None, None) => 1,
+            (None, Some(_)) if scene.animations().is_empty() => motion
+                .frames
+                .with_context(|| format!("`Motion::fps`: {} has no animations", scene.name()))?,
             (None, Some(fps)) => {
-                ensure!(
-                    !scene.animations().is_empty(),
-                    "`Motion::fps`: {} has no animations",
-                    scene.name()
-                );
                 // Keyframe times are rounded, so a whole number of frames may come out just over.
                 let count = ((duration - motion.start.unwrap_or(0.0)) * fps * (1.0 - 1e-6)).ceil();
                 let limit = Self::MAX_FRAMES;
@@ -145,7 +146,8 @@ impl Sequence {
             }
         };
         let axis = camera.eye.and(camera.up).map_or(camera.axes().1, DVec3::from);
-        let (turns, plays) = (motion.turntable.is_some(), motion.fps.is_some());
+        let turns = motion.turntable.is_some();
+        let plays = motion.fps.is_some() && !scene.animations().is_empty();
         let mut sequence = Self { count, motion, duration, camera: camera.clone(), axis };
         if turns || plays && !camera.uses_file_camera(scene.flat()) {
             let is_placed = camera.eye.is_some() && camera.target.is_some();

@@ -34,6 +34,12 @@ impl FrameArgs {
         is_one || !self.is_sequence() || self.turntable == Some(1)
     }
 
+    /// How many frames there are up to the end of `--frames`, if it has one.
+    pub fn count(&self) -> Option<u32> {
+        let last = *self.frames.as_ref()?.end();
+        (last < Sequence::MAX_FRAMES).then(|| last + 1)
+    }
+
     /// The frames to render out of `count`. `--frames` may run past the end, but not start there.
     pub fn selected(&self, count: u32) -> Result<RangeInclusive<u32>> {
         let (first, last) = self.frames.clone().map_or((0, u32::MAX), RangeInclusive::into_inner);

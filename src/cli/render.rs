@@ -213,7 +213,8 @@ impl Render {
         report: &mut ModelReport,
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
-        let motion = Motion { turntable, fps, ..self.drawing.motion() };
+        let frames = self.frames.count().filter(|_| !batch.settings.passes.is_empty());
+        let motion = Motion { turntable, fps, frames, ..self.drawing.motion() };
         let sequence =
             Sequence::new(&mut scene, &motion, &batch.settings.camera, batch.settings.size)?;
         let (first, last) = self.frames.selected(sequence.frame_count())?.into_inner();

@@ -89,7 +89,15 @@ impl Guard {
             first_site: sites.len() as u32 + 1,
             keeps_non_semantic: limits.has_non_semantic_info,
         };
-        let (words, own) = instrument(&shader.words(), &layout)?;
+        let (words, mut own) = instrument(&shader.words(), &layout)?;
+        for site in &mut own {
+            // A module without debug information has only offsets, which do not say whose they are.
+            if let Site::Access { place, .. } = site
+                && place.starts_with("byte ")
+            {
+                *place = format!("{}: {place}", shader.name);
+            }
+        }
         sites.extend(own);
         Ok(words)
     }

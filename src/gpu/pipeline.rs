@@ -1,14 +1,11 @@
-//! Compute, graphics and ray-tracing pipelines, created at first use and cached.
+//! Compute, graphics and ray-tracing pipelines.
 
-use std::collections::{HashMap, HashSet};
-use std::hash::Hash;
 use std::sync::Arc;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use ash::vk;
 use triptych_spirv::glsl::Stage;
 
-use super::guard::Guard;
 use super::owned::Owned;
 use super::raster::{RasterTarget, create_graphics_pipeline};
 use super::ray_pipeline::{ShaderBindingTable, create_ray_tracing_pipeline, create_sbt};
@@ -50,97 +47,7 @@ pub struct Pipeline {
     pub(super) sbt: Option<ShaderBindingTable>,
 }
 
-pub struct Pipelines {
-    device: Arc<Device>,
-    cache: HashMap<Key, Pipeline>,
-    /// The guard, which is made for the first guarded shader.
-    guard: Option<Arc<Guard>>,
-}
-
-type Key = (Program, Option<RasterTarget>);
-
-impl Pipelines {
-    pub fn new(device: &Arc<Device>) -> Self {
-        Self { device: device.clone(), cache: HashMap::new(), guard: None }
-    }
-
-    /// Returns a program's pipeline, creating it if need be. `raster` must be `Some` for a graphics
-    /// program, and `None` for a compute or ray-tracing one.
-    pub fn get(&mut self, program: Program, raster: Option<RasterTarget>) -> Result<&Pipeline> {
-        let key = (program, raster);
-        if !self.cache.contains_key(&key) {
-            self.evict_orphans();
-            let pipeline = self.compile(&key)?;
-            self.cache.insert(key.clone(), pipeline);
-        }
-        Ok(&self.cache[&key])
-    }
-
-    pub fn guard(&mut self) -> Result<&Arc<Guard>> {
-        let guard = self.guard.take().map_or_else(|| Guard::new(&self.device), Ok)?;
-        Ok(self.guard.insert(guard))
-    }
-
-    /// Drops the pipelines of shaders that only this cache still holds, such as those of a pass that was reloaded.
-    fn evict_orphans(&mut self) {
-        let mut uses = HashMap::<_, usize>::new();
-        for shader in self.cache.keys().flat_map(|(program, _)| &program.shaders) {
-            *uses.entry((Arc::as_ptr(shader), Arc::strong_count(shader))).or_default() += 1;
-        }
-        let orphans = HashSet::<_>::from_iter(
-            uses.into_iter()
-                .filter(|((_, holders), uses)| holders == uses)
-                .map(|((shader, _), _)| shader),
-        );
-        self.cache.retain(|(program, _), _| {
-            !program.shaders.iter().any(|shader| orphans.contains(&Arc::as_ptr(shader)))
-        });
-    }
-
-    fn compile(&mut self, (program, raster): &Key) -> Result<Pipeline> {
-        let (device, name) = (
-            self.device.clone(),
-            Vec::from_iter(program.shaders.iter().map(|shader| &*shader.name)).join(" + "),
-        );
-        let modules = program.shaders.iter().map(|shader| {
-            let words =
-                if shader.is_guarded { self.guard()?.instrument(shader)? } else { shader.words() };
-            create_shader_module(&device, &shader.name, &words)
-        });
-        let pipeline = modules
-            .collect::<Result<Vec<_>>>()
-            .and_then(|modules| create(&device, &name, program, &modules, *raster));
-        pipeline.with_context(|| format!("{} cannot compile {name}", device.adapter.name))
-    }
-
-    #[cfg(any(test, feature = "viewer"))]
-    pub fn shaders_in_use(&self) -> std::collections::BTreeSet<String> {
-        let shaders = self.cache.keys().flat_map(|(program, _)| &program.shaders);
-        shaders.map(|shader| shader.name.clone()).collect()
-    }
-
-    /// Rebuilds each cached pipeline that uses a shader named like one of `shaders`, with the new
-    /// shader in its place. If any fails to compile, nothing changes.
-    pub fn replace(&mut self, shaders: &[Arc<Shader>]) -> Result<()> {
-        let replacement = |old: &Arc<Shader>| shaders.iter().find(|new| new.name == old.name);
-        let is_stale =
-            |program: &Program| program.shaders.iter().any(|old| replacement(old).is_some());
-        let rebuilt =
-            self.cache.keys().filter(|(program, _)| is_stale(program)).map(|(program, raster)| {
-                let shaders = program.shaders.iter().map(|old| replacement(old).unwrap_or(old));
-                (Program { constants: program.constants.clone(), ..Program::of(shaders) }, *raster)
-            });
-        let rebuilt = Vec::from_iter(rebuilt)
-            .into_iter()
-            .map(|key| self.compile(&key).map(|pipeline| (key, pipeline)));
-        let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
-        self.cache.retain(|(program, _), _| !is_stale(program));
-        self.cache.extend(rebuilt);
-        Ok(())
-    }
-}
-
-fn create(
+pub(super) fn create(
     device: &Arc<Device>,
     name: &str,
     program: &Program,
@@ -194,7 +101,7 @@ fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
     }
 }
 
-fn create_shader_module(
+pub(super) fn create_shader_module(
     device: &Arc<Device>,
     name: &str,
     words: &[u32],

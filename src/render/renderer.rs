@@ -19,6 +19,7 @@ use super::{
 };
 use crate::gpu::may_have_gpu;
 use crate::graph::Description;
+use crate::passes::user::unread;
 use crate::scene::Scene;
 
 /// Renders scenes on the CPU and on one Vulkan device, which it starts when it first needs it.
@@ -291,6 +292,10 @@ impl Renderer {
 
 /// Warns of passes whose work shows in none of the outputs.
 fn warn_of_unseen_passes(settings: &Settings, aovs: &[Aov]) {
+    for pass in unread(&settings.passes).filter(|_| settings.dump.is_none()) {
+        let file = pass.files()[0].display();
+        log::warn!("{file} does not write `color`, and no other file reads its images");
+    }
     if let (Some(setting), false) = (settings.needs_graph(), aovs.contains(&Aov::Color)) {
         log::warn!("{setting} changes only the output color, which has not been asked for");
     } else if settings.color_output == ColorOutput::Floats && settings.dump.is_none() {

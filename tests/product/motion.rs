@@ -167,16 +167,19 @@ fn taa_brings_a_moving_picture_of_one_sample_near_one_of_many_on_both_backends()
                 45.0,
             )
         };
-        let frames = (0..24).map(|frame| {
+        let frames = (0..32).map(|frame| {
             let mut settings = view(frame);
             (settings.taa, settings.history) = (true, true);
             backend.floats(&scene, &settings, Aov::Color)
         });
-        let blended = frames.collect::<Vec<_>>().pop().unwrap();
+        // One frame's error depends on its jitter, so two whole rounds of four are measured.
+        let blended = frames.collect::<Vec<_>>()[24..].concat();
         let [one, many] = [1, 128].map(|samples| {
-            let mut settings = view(23);
-            settings.samples = Some(samples);
-            backend.floats(&scene, &settings, Aov::Color)
+            Vec::from_iter((24..32).flat_map(|frame| {
+                let mut settings = view(frame);
+                settings.samples = Some(samples);
+                backend.floats(&scene, &settings, Aov::Color)
+            }))
         });
         let errors = [&blended, &one].map(|picture| distance(picture, &many));
         assert!(errors[0] < 0.3 * errors[1], "{}: {errors:?}", backend.name);

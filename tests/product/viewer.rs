@@ -376,9 +376,10 @@ fn viewer_opens_with_the_named_material_variant() {
 #[test]
 fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
     let shell = shell_with_sheet();
-    let flags = "sheet.glb --grid 3 --size 96x72 --no-panel --samples 1 --eye 0,0,3.2 --target 0,0,0 --fov 15";
+    let flags = "sheet.glb --grid 3 --no-panel --samples 1 --eye 0,0,3.2 --target 0,0,0 --fov 15";
     for pipeline in ["compute", "mesh", "cpu"] {
-        let mut viewer = Viewer::open(&shell, &format!("{flags} --pipeline {pipeline}"));
+        let mut viewer =
+            Viewer::open(&shell, &format!("{flags} --pipeline {pipeline} --size 96x72"));
         viewer.wait_for_log("at rest");
         let line = matches_its_command_line(&mut viewer, &shell);
         assert!(line.contains("--lod-error=1 ") && line.contains("--grid=3 "), "{line}");
@@ -387,10 +388,24 @@ fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
         assert!(!viewer.next_stdout_line().contains("--lod-error"));
         viewer.xdotool("key t");
         matches_its_command_line(&mut viewer, &shell);
+        viewer.quit(0);
+
+        // The frustum's lines would hide the sheets in a small window. This one has the same LOD.
+        let larger = format!("{flags} --pipeline {pipeline} --size 480x360 --lod-error 5");
+        let mut viewer = Viewer::open(&shell, &larger);
+        viewer.wait_for_log("at rest");
+        viewer.xdotool("mousemove 240 180 click --repeat 12 --delay 1 5");
+        matches_its_command_line(&mut viewer, &shell);
+        let before = viewer.screenshot();
+        // The frozen frustum is drawn in cyan, over some of what is left.
         let red = |picture: &RgbImage| {
-            picture.pixels().filter(|pixel| pixel[0] / 2 > pixel[1].max(pixel[2])).count()
+            let is_red = |pixel: &image::Rgb<u8>| pixel[0] / 2 > pixel[1].max(pixel[2]);
+            let pairs = before.pixels().zip(picture.pixels());
+            pairs
+                .filter(|(old, new)| is_red(old) && (is_red(new) || new[1].min(new[2]) > 100))
+                .count()
         };
-        let whole = red(&viewer.screenshot());
+        let whole = red(&before);
         viewer.xdotool("click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key c");
         viewer.next_stdout_line();
         viewer.xdotool("key Escape");

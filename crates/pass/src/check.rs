@@ -1,10 +1,11 @@
 //! Checks a module against its block, and against what the program's pipelines can take.
 
-use std::process::Command;
+use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use rspirv::spirv::{Capability, ExecutionModel, Op, StorageClass};
-use triptych_spirv::glsl::external::{NotInstalled, run};
+use triptych_spirv::glsl::external::{NotInstalled, run, spirv_val};
+use triptych_spirv::guard::check_printfs;
 use triptych_spirv::{Descriptor, DescriptorKind, EntryPoint, Module};
 
 use crate::description::{Block, PassDescription};
@@ -38,16 +39,17 @@ pub struct Requirements {
     pub has_draw_parameters: bool,
 }
 
-/// Returns the name of the module's entry point for a stage, and what it needs of a device.
+/// Returns the module's entry point for a stage, and what it needs of a device.
 pub fn check(
     words: &[u32],
     path: &str,
     block: &Block,
     pass: &PassDescription,
     stage: Stage,
-) -> Result<(String, Requirements)> {
+) -> Result<(EntryPoint, Requirements)> {
     let module = Module::read(words).context(path.to_owned())?;
     check_accesses(&module, path, block, pass)?;
+    check_printfs(&module)?;
     check_interface(&module, words[1], block, pass, stage).context(path.to_owned())
 }
 
@@ -55,7 +57,7 @@ pub fn check(
 pub fn validate(words: &[u32], path: &str) -> Result<()> {
     let file = tempfile::NamedTempFile::new()?.into_temp_path();
     std::fs::write(&file, bytemuck::cast_slice(words))?;
-    match run(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(&file)) {
+    match run(spirv_val().arg(&file)) {
         Ok(_) => {}
         Err(error) if error.is::<NotInstalled>() => {
             log::warn!("{path} is only partly validated: {error}")
@@ -74,7 +76,7 @@ fn check_interface(
     block: &Block,
     pass: &PassDescription,
     stage: Stage,
-) -> Result<(String, Requirements)> {
+) -> Result<(EntryPoint, Requirements)> {
     ensure!(
         (0x1_0000..=0x1_0500).contains(&version),
         "its SPIR-V version is not from 1.0 to 1.5; compile it for Vulkan 1.2"
@@ -85,11 +87,11 @@ fn check_interface(
         Stage::Mesh => ExecutionModel::MeshEXT,
         Stage::Fragment => ExecutionModel::Fragment,
     };
-    let EntryPoint { name, local_size, mesh_outputs, has_inputs } =
-        module.entry_point(model, pass.name.as_deref().unwrap_or("main"))?;
+    let entry_point = module.entry_point(model, pass.name.as_deref().unwrap_or("main"))?;
+    let EntryPoint { local_size, mesh_outputs, .. } = entry_point;
     ensure!(!local_size.contains(&0), "its workgroup is empty");
     ensure!(
-        stage != Stage::Vertex || !has_inputs,
+        stage != Stage::Vertex || entry_point.inputs.is_empty(),
         "a vertex shader has no vertex buffers to take inputs from; scene_vertex gives the scene's"
     );
     let threads =
@@ -121,7 +123,7 @@ fn check_interface(
             _ => {}
         }
     }
-    Ok((name, requirements))
+    Ok((entry_point, requirements))
 }
 
 fn require(
@@ -250,7 +252,7 @@ fn check_descriptor(descriptor: &Descriptor, block: &Block, pass: &PassDescripti
         "{name} is not part of the interface, whose set 0 has arrays of 2D textures at binding 0, of samplers at 1, of 2D \
          storage images at 2, of storage buffers at 3 and of acceleration structures at 4"
     );
-    let mut formats = pass
+    let formats = pass
         .reads
         .iter()
         .chain(&pass.history)
@@ -263,7 +265,7 @@ fn check_descriptor(descriptor: &Descriptor, block: &Block, pass: &PassDescripti
             || is_visibility
             || formats.clone().any(|format| format.spirv() == *image_format),
         "{name} has a format that none of the block's images has; they are {}",
-        Vec::from_iter(formats.by_ref().map(|format| format.to_string())).join(", ")
+        Vec::from_iter(BTreeSet::from_iter(formats.map(|format| format.to_string()))).join(", ")
     );
     Ok(())
 }

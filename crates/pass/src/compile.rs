@@ -1,6 +1,7 @@
 //! Compiles one stage of a pass from GLSL or Slang, with `glslc` or `slangc`.
 
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::{fs, path};
 
@@ -12,11 +13,11 @@ use crate::description::{Block, PassDescription, PassKind};
 use crate::library::{Library, prepare};
 use crate::prelude::prelude;
 use crate::schema::{Stage, Use};
-use crate::source::Source;
+use crate::source::{Source, read_text};
 
 /// The stems of the files that the compiler is given: the user's text, and the generated code around it.
-const USER: &str = "triptych_user";
-const GENERATED: &str = "triptych_generated";
+pub const USER: &str = "triptych_user";
+pub const GENERATED: &str = "triptych_generated";
 
 /// The side of the workgroup of a [`PassKind::Pixels`].
 const PIXEL_GROUP: u32 = 8;
@@ -32,6 +33,8 @@ pub struct Job<'a> {
     pub source: &'a Source,
     /// The folder in which the file's includes and imports are looked for.
     pub folder: &'a Path,
+    /// The canonical paths of the files that it includes or imports.
+    pub includes: &'a BTreeSet<PathBuf>,
     pub library: Library<'a>,
     pub block: &'a Block,
     pub pass: &'a PassDescription,
@@ -95,7 +98,26 @@ impl Job<'_> {
         // The driver optimises. Until then each call keeps its line, for messages and for RenderDoc.
         let mut command = glslc();
         command.arg(format!("-fshader-stage={}", self.stage)).arg(format!("{GENERATED}.glsl"));
+        command.arg("-I").arg(self.copy_includes(folder)?);
         Ok(command)
+    }
+
+    /// Copies the included files as plain UTF-8, since `glslc` refuses a byte-order mark. The copies keep their
+    /// places relative to each other. Returns the folder that stands for the pass file's.
+    fn copy_includes(&self, folder: &Path) -> Result<PathBuf> {
+        let copy_of = |path: &Path| {
+            let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+            folder.join("includes").join(PathBuf::from_iter(names))
+        };
+        let own = copy_of(&self.folder.join(".").canonicalize()?);
+        fs::create_dir_all(&own)?;
+        for path in self.includes {
+            let (copy, name) =
+                (copy_of(path), path.display().to_string().replace(['\\', '"'], "/"));
+            fs::create_dir_all(copy.parent().unwrap_or(folder))?;
+            fs::write(copy, format!("#line 1 \"{name}\"\n{}", read_text(path)?))?;
+        }
+        Ok(own)
     }
 
     fn write_slang(&self, folder: &Path) -> Result<Command> {
@@ -140,76 +162,5 @@ impl Job<'_> {
         format!(
             "{signature} {{\n    {ivec2} tp_pixel = {ivec2}({id}.xy);\n    if (tp_is_in_target(tp_pixel)) store_{image}(tp_pixel, {function}(tp_pixel));\n}}\n"
         )
-    }
-
-    /// Rewrites a compiler's messages, so that each is one line that starts with the user's `FILE:LINE`.
-    fn reword(&self, messages: &str) -> String {
-        let lines = Vec::from_iter(messages.lines());
-        let located = lines.iter().enumerate().filter_map(|(index, line)| match self.language {
-            Language::Glsl => {
-                line.split_once(": ").map(|(place, message)| (place, message.to_owned()))
-            }
-            // Slang gives the place on the next line, and more detail under the quoted source.
-            Language::Slang => {
-                let place = lines
-                    .get(index + 1)?
-                    .trim()
-                    .strip_prefix("--> ")
-                    .filter(|_| line.starts_with(['e', 'w']))?;
-                let (severity, message) = (line.split('[').next()?, line.split_once(": ")?.1);
-                let detail = lines.get(index + 4).and_then(|line| Some(line.rsplit_once("^ ")?.1));
-                Some((
-                    place.rsplit_once(':')?.0,
-                    format!("{severity}: {}", detail.unwrap_or(message)),
-                ))
-            }
-        });
-        let (ours, theirs): (Vec<_>, Vec<_>) =
-            located.partition(|(place, _)| place.contains(GENERATED));
-        let user_file = |place: &str| {
-            place.split_once(USER).map_or(place.into(), |(_, rest)| {
-                self.source.path.clone() + &rest[rest.find(':').unwrap_or(rest.len())..]
-            })
-        };
-        let mut reworded = Vec::from_iter(
-            theirs.iter().map(|(place, message)| format!("{}: {message}", user_file(place))),
-        );
-        // An error in the generated code comes from the block, or follows from one in the user's code.
-        let first_of_ours = ours.iter().find(|(_, message)| message.starts_with("error"));
-        if let Some((_, message)) =
-            first_of_ours.filter(|_| !reworded.iter().any(|line| line.contains(": error")))
-        {
-            reworded.push(format!("{}: {message}\n  {}", self.pass.place, self.expectation()));
-        }
-        if reworded.iter().any(|line| {
-            ["'load_", "'sample_", "'store_", "'trace_", "'light_"]
-                .iter()
-                .any(|call| line.contains(call))
-        }) {
-            reworded.push("  such a function exists only if the block has its image in `reads`, `history` or `writes`, or its part of the scene in `uses`".into());
-        }
-        if reworded.is_empty() && messages.contains("error") {
-            return format!("{}: {messages}\n  {}", self.pass.place, self.expectation());
-        }
-        reworded.join("\n")
-    }
-
-    /// What the block leads the generated code to expect of the user's.
-    fn expectation(&self) -> String {
-        let (prefix, function, stage) = (
-            self.pass.writes[0].what.format(self.block.at).type_prefix(),
-            self.pass.function(),
-            self.stage,
-        );
-        let definition = match (self.pass.kind, self.language) {
-            (PassKind::Pixels, Language::Glsl) => format!("{prefix}vec4 {function}(ivec2 pixel)"),
-            (PassKind::Pixels, Language::Slang) => format!(
-                "{}4 {function}(int2 pixel)",
-                if prefix.is_empty() { "float".into() } else { prefix.replace('i', "") + "int" }
-            ),
-            (PassKind::Raster(_), Language::Slang) => format!("{stage}_main"),
-            _ => format!("one main for the {stage} stage"),
-        };
-        format!("the file must define {definition}, and no name in its block may be a keyword")
     }
 }

@@ -9,6 +9,7 @@ mod description;
 mod format;
 mod library;
 mod load;
+mod messages;
 mod params;
 mod parse;
 mod prelude;

@@ -8,11 +8,11 @@ use rayon::prelude::*;
 use triptych_base::error::{ErrorKind, error};
 use triptych_spirv::glsl::external::NotInstalled;
 use triptych_spirv::glsl::{included, patch_and_audit};
-use triptych_spirv::{Module, words_of};
+use triptych_spirv::{EntryPoint, Module, words_of};
 
 use crate::check::{Requirements, check, validate};
 use crate::compile::{Job, Language};
-use crate::description::{Block, PassDescription};
+use crate::description::{Block, PassDescription, PassKind};
 use crate::library::{Library, is_identifier};
 use crate::parse::parse;
 use crate::schema::Stage;
@@ -31,7 +31,7 @@ pub struct PassFile {
 pub struct CompiledStage {
     pub stage: Stage,
     pub words: Vec<u32>,
-    pub entry_point: String,
+    pub entry_point: EntryPoint,
     pub requirements: Requirements,
 }
 
@@ -62,6 +62,7 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
         || has_word("main") && !has_word("pass_main") && !source.block().contains("[[pass]]");
     let block = parse(&source, &path.file_stem().unwrap_or_default().to_string_lossy(), has_main)?;
 
+    let includes = &includes(&source.text, folder);
     let build = |pass: &PassDescription, (index, &stage): (usize, &Stage)| {
         let (words, shown) = match language {
             Some(language) => {
@@ -71,8 +72,17 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
                     pass.place
                 );
                 (
-                    Job { language, source: &source, folder, library, block: &block, pass, stage }
-                        .run()?,
+                    Job {
+                        language,
+                        source: &source,
+                        folder,
+                        includes,
+                        library,
+                        block: &block,
+                        pass,
+                        stage,
+                    }
+                    .run()?,
                     shown.clone(),
                 )
             }
@@ -99,17 +109,38 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
         Vec::from_par_iter(pass.stages().par_iter().enumerate().map(|stage| build(pass, stage)))
     });
     // The first error is that of the first pass, whichever thread finished first.
-    let programs =
-        Vec::from_par_iter(programs).into_iter().map(Result::from_iter).collect::<Result<_>>();
+    let programs = Vec::from_par_iter(programs)
+        .into_iter()
+        .map(Result::from_iter)
+        .collect::<Result<Vec<Vec<_>>>>();
     let programs = programs.map_err(|cause| {
         if cause.is::<NotInstalled>() { error(ErrorKind::Unsupported, cause).into() } else { cause }
     })?;
+    block.passes.iter().zip(&programs).try_for_each(|(pass, stages)| check_stages(pass, stages))?;
 
     files.extend(
         block.passes.iter().flat_map(|pass| &pass.modules).map(|module| folder.join(module)),
     );
-    files.extend(includes(&source.text, folder));
+    files.extend(includes.iter().cloned());
     Ok(PassFile { reads_mouse: language.is_none() || has_word("mouse"), block, programs, files })
+}
+
+/// Checks what a pass's stages must agree on, with each other and with the block.
+fn check_stages(pass: &PassDescription, stages: &[CompiledStage]) -> Result<()> {
+    let (place, first) = (&pass.place, &stages[0]);
+    if matches!(pass.kind, PassKind::Compute(None)) && first.entry_point.local_size == [1; 3] {
+        log::warn!(
+            "{place}: its workgroup has one thread, which is slow; declare a local size such as 8x8"
+        );
+    }
+    let mut inputs = stages[1..].iter().flat_map(|fragment| &fragment.entry_point.inputs);
+    if let Some(location) = inputs.find(|input| !first.entry_point.outputs.contains(input)) {
+        bail!(
+            "{place}: the fragment shader has an input at location {location}, where the {} shader has no output",
+            first.stage
+        );
+    }
+    Ok(())
 }
 
 fn block_beside(module: &Path, files: &mut Vec<PathBuf>) -> Result<Source> {

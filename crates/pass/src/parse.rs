@@ -22,6 +22,7 @@ const MAX_SCALE: f64 = 8.0;
 /// The most vertices, and the most mesh workgroups, that `vertices` may ask for.
 const MAX_COUNTS: [u32; 2] = [1 << 26, 65535];
 
+const FILE_KEYS: [&str; 7] = ["at", "params", "images", "textures", "uses", "animated", "version"];
 const RASTER_KEYS: [&str; 8] = [
     "vertices",
     "topology",
@@ -130,10 +131,16 @@ fn read_table(source: &Source) -> Result<FileTable> {
             .message()
             .replace("unknown field", "unknown key")
             .replace("unknown variant", "unknown value");
-        source.error(
-            error.span().map_or(0, |span| span.start),
-            message.replace("missing field", "missing key"),
-        )
+        let at = error.span().map_or(0, |span| span.start);
+        let is_files_key = FILE_KEYS.iter().any(|key| message.contains(&format!("key `{key}`")));
+        let hint = match source.block().parse::<toml::Table>() {
+            Err(_) => {
+                "\n  the block is TOML: text goes in straight quotes, and a comment starts with #"
+            }
+            Ok(_) if is_files_key => "\n  a key of the file goes before the first [[pass]]",
+            Ok(_) => "",
+        };
+        source.error(at, message.replace("missing field", "missing key") + hint)
     };
     // The version is read first, since a later one may have other keys.
     #[derive(serde::Deserialize)]

@@ -36,10 +36,10 @@ impl Source {
                     return Err(source.error(text.len() - rest.len(), message));
                 }
             };
-            let block = comment.trim_start().strip_prefix("triptych");
-            if let Some(block) =
-                block.filter(|block| block.chars().next().is_none_or(char::is_whitespace))
-            {
+            let comment = comment.trim_start();
+            let (tag, block) =
+                comment.split_at(comment.find(char::is_whitespace).unwrap_or(comment.len()));
+            if tag.eq_ignore_ascii_case("triptych") {
                 let end = text.len() - after.len() - 2;
                 source.block = end - block.len()..end;
                 return Ok(source);

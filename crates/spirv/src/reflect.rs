@@ -41,8 +41,9 @@ pub struct EntryPoint {
     pub local_size: [u32; 3],
     /// The most vertices and primitives that a mesh shader emits.
     pub mesh_outputs: [u32; 2],
-    /// Whether it has an input with a location.
-    pub has_inputs: bool,
+    /// The locations of its input and its output variables.
+    pub inputs: Vec<u32>,
+    pub outputs: Vec<u32>,
 }
 
 impl<'a> Module<'a> {
@@ -145,14 +146,17 @@ impl<'a> Module<'a> {
         );
         let (name, locations) = (entry.string(2), self.decoration_values(Decoration::Location));
         let interface = entry.words_from(3 + name.len() / 4);
+        let locations_of = |class| {
+            let own = self.variables(class).filter(|(id, _)| interface.contains(id));
+            own.filter_map(|(id, _)| locations.get(&id).copied()).collect()
+        };
         Ok(EntryPoint {
             local_size: [2, 3, 4]
                 .map(|at| mode(ExecutionMode::LocalSize).map_or(1, |size| size.word(at))),
             mesh_outputs: [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT]
                 .map(|which| mode(which).map_or(0, |count| count.word(2))),
-            has_inputs: self
-                .variables(StorageClass::Input)
-                .any(|(id, _)| interface.contains(&id) && locations.contains_key(&id)),
+            inputs: locations_of(StorageClass::Input),
+            outputs: locations_of(StorageClass::Output),
             name,
         })
     }

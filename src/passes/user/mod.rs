@@ -12,6 +12,6 @@ mod raster;
 
 pub use chain::{Chain, ChainInputs, IndexTables};
 pub use effect::UserPasses;
-pub use order::{RADIANCE, check_order};
+pub use order::{RADIANCE, check_order, unread};
 pub use pass::Pass;
 pub use program::PassProgram;

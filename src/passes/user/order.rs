@@ -10,6 +10,17 @@ use super::pass::Pass;
 /// The name under which a display pass may read the colour before the tone curve.
 pub const RADIANCE: &str = "radiance";
 
+/// The files that leave the picture as it was, and whose images no other file reads.
+pub fn unread(passes: &[Pass]) -> impl Iterator<Item = &Pass> {
+    passes.iter().filter(|&pass| {
+        let others = passes.iter().filter(|&other| !std::ptr::eq(other, pass));
+        let read = Vec::from_iter(others.flat_map(|other| other.program.block.reads()));
+        !pass.program.block.writes().any(|image| {
+            image.what == ImageKind::Color || read.iter().any(|other| other.name == image.name)
+        })
+    })
+}
+
 /// Refuses passes that read an image that no earlier one has written, or that has another format.
 pub fn check_order(passes: &[Pass]) -> Result<()> {
     let mut written = BTreeMap::<&str, Format>::new();

@@ -53,6 +53,10 @@ impl PassProgram {
             ))
         });
         let textures = block.textures.iter().map(|Named { name, place, what }| {
+            ensure!(
+                !what.file.to_string_lossy().contains(char::is_control),
+                "{place}: textures.{name}: a \\ starts an escape in TOML; write the path with /"
+            );
             files.push(path.with_file_name("").join(&what.file));
             load_texture(&files[files.len() - 1], what)
                 .with_context(|| format!("{place}: textures.{name}"))
@@ -183,7 +187,7 @@ fn shader_of(pass: &PassDescription, compiled: &CompiledStage) -> Result<Arc<Sha
         format!("{} ({})", pass.label, compiled.stage)
     };
     let mut shader = Shader::guarded(&name, stage, &compiled.words);
-    shader.entry_point = CString::new(compiled.entry_point.clone())?;
+    shader.entry_point = CString::new(compiled.entry_point.name.clone())?;
     if let PassKind::Raster(raster) = pass.kind {
         shader.state = raster.state;
     }

@@ -25,7 +25,7 @@ fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
     let shell = shell_with_tile();
     let main = |body: &str| format!("vec4 pass_main(ivec2 p) {{\n    {body};\n}}");
     // The code starts on line 4.
-    let cases: [(&str, String, &[&str]); 9] = [
+    let cases: [(&str, String, &[&str]); 16] = [
         ("", main("return colour"), &["error: a.glsl:5: ", "colour"]),
         ("", main("return load_color(p)"), &["a.glsl:5: ", "`reads`"]),
         ("", "vec4 shade(ivec2 p) { return vec4(0); }".into(), &["a.glsl:1: ", "must define vec4 pass_main(ivec2 pixel)"]),
@@ -34,6 +34,17 @@ fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
         ("", "layout(binding = 3) buffer B { float x[]; } b[];\n".to_owned() + &main("b[0].x[p.x] = 1; return vec4(0)"), &["a.glsl:6: it writes to b"]),
         ("", main("return vec4(sqrt(double(p.x)))"), &["Float64"]),
         ("", "layout(local_size_x = 1024, local_size_y = 64) in;\nvoid main() { store_color(ivec2(0), vec4(1)); }".into(), &["a.glsl:", "1024x64x1"]),
+        ("reads = [\"depht\"]", main("return vec4(load_depth(p))"), &["a.glsl:5: ", "`depht` is no AOV"]),
+        ("reads = [\"color\"]", main("return load_color(vec2(p))"), &["a.glsl:5: ", "a pixel in integers"]),
+        ("", main("if (p.x > 0) { return vec4(0)"), &["a.glsl:4: this { has no }"]),
+        ("", main("return dFdx(vec4(p.x))"), &["a.glsl:5: ", "only a fragment shader"]),
+        ("", main("debugPrintfEXT(\"%d %d\", p.x); return vec4(0)"), &["a.glsl:5: the format has 2 conversions"]),
+        ("textures.t = { file = \"a\\t.png\" }", main("return vec4(0)"), &["a.glsl:2: ", "write the path with /"]),
+        (
+            "stages = [\"vertex\", \"fragment\"]",
+            "#ifdef VERTEX\nvoid main() { gl_Position = vec4(0); }\n#else\nlayout(location = 2) in vec4 a;\nlayout(location = 0) out vec4 b;\nvoid main() { b = a; }\n#endif".into(),
+            &["a.glsl:2: ", "an input at location 2"],
+        ),
         ("reads = [\"depht\"]", main("return vec4(0)"), &["a.glsl:2: ", "`depht`", "`depth`"]),
     ];
     for (block, code, parts) in cases {
@@ -54,6 +65,51 @@ fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
         "--pass a.glsl",
         &["a.glsl:10: the pass `b` uses `depth`, which is not in its `reads`"],
     );
+}
+
+#[test]
+fn includes_with_a_byte_order_mark_compile_and_keep_their_own_lines() {
+    let shell = shell_with_tile();
+    fs::create_dir(shell.path("lib")).unwrap();
+    fs::write(shell.path("lib/outer.glsl"), "\u{feff}#include \"../inner.glsl\"\r\n").unwrap();
+    let code = "#include \"lib/outer.glsl\"\nvec4 pass_main(ivec2 p) { return TINT; }";
+    write_pass(&shell, "a.glsl", "at = \"display\"", code);
+    fs::write(shell.path("inner.glsl"), "\u{feff}\r\nconst vec4 TINT = tint;\r\n").unwrap();
+    assert_refused(
+        &shell,
+        "--pass a.glsl",
+        &[&format!("{}:2: 'tint'", shell.path("inner.glsl").display())],
+    );
+    fs::write(shell.path("inner.glsl"), "\u{feff}const vec4 TINT = vec4(0, 1, 0, 1);").unwrap();
+    assert_eq!(shell.run("render tile.glb --size 8x8 --pass a.glsl -o a.png").status, 0);
+    assert_eq!(image::open(shell.path("a.png")).unwrap().to_rgb8()[(3, 3)].0, [0, 255, 0]);
+}
+
+#[test]
+fn a_pass_that_shows_nowhere_or_has_a_workgroup_of_one_is_warned_of() {
+    let shell = shell_with_tile();
+    let block = "images.x = { format = \"r8\" }\nwrites = [\"x\"]";
+    write_pass(&shell, "a.glsl", block, "void main() { store_x(ivec2(0), vec4(1)); }");
+    let run = shell.run("render tile.glb --size 8x8 --pass a.glsl -o a.png");
+    let warnings = ["has one thread", "a.glsl does not write `color`"];
+    assert!(
+        run.status == 0 && warnings.iter().all(|part| run.stderr.contains(part)),
+        "{}",
+        run.stderr
+    );
+}
+
+#[test]
+fn frames_of_a_model_at_rest_need_a_range_and_then_have_their_time() {
+    let shell = shell_with_tile();
+    let code = "vec4 pass_main(ivec2 p) { return vec4(vec3(frame.time), 1); }";
+    write_pass(&shell, "a.glsl", "at = \"display\"", code);
+    let line = "render tile.glb --size 8x8 --pass a.glsl --fps 5 -o {frame}.png";
+    assert!(shell.run(line).stderr.contains("has no animations"));
+    assert_eq!(shell.run(&format!("{line} --frames 0..2")).status, 0);
+    let level =
+        |frame| image::open(shell.path(&format!("{frame:04}.png"))).unwrap().to_rgb8()[(0, 0)][0];
+    assert_eq!([0, 1, 2].map(level), [0, 51, 102]);
 }
 
 #[test]

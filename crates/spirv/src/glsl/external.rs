@@ -43,6 +43,13 @@ pub fn run(command: &mut Command) -> Result<String> {
     Ok(messages)
 }
 
+/// `spirv-val`, for Vulkan 1.2.
+pub fn spirv_val() -> Command {
+    let mut command = Command::new("spirv-val");
+    command.args(["--target-env", "vulkan1.2"]);
+    command
+}
+
 /// `glslc`, with the options that every shader is compiled with: for Vulkan 1.2, and with its source.
 pub fn glslc() -> Command {
     let mut command = Command::new("glslc");

@@ -10,7 +10,7 @@ mod printf;
 use anyhow::{Context, Result, bail, ensure};
 use emitter::Emitter;
 use layout::{DISCARD, FAULT_INDEX, FAULT_SITE, GuardLayout, tag};
-pub use printf::Printf;
+pub use printf::{Printf, check_printfs};
 use rspirv::spirv::{Decoration, MemorySemantics, Op, Scope};
 
 use crate::instruction::{Id, Instruction};

@@ -5,7 +5,9 @@ use rspirv::spirv::{MemorySemantics, Op, Scope};
 
 use super::emitter::Emitter;
 use super::layout::{DISCARD, LOG, LOG_CAPACITY, LOG_LENGTH};
+use crate::Module;
 use crate::instruction::Instruction;
+use crate::module::ExtInstSet;
 
 /// A call of `debugPrintfEXT`, or of Slang's `printf`.
 pub struct Printf {
@@ -24,19 +26,29 @@ struct Argument {
     is_signed: bool,
 }
 
+/// Checks that each call in a module has a value for each conversion of its format.
+pub fn check_printfs(module: &Module) -> Result<()> {
+    let is_call = |inst: &&Instruction| module.set_of(inst) == Some(ExtInstSet::DebugPrintf);
+    module.instructions.iter().filter(is_call).try_for_each(|call| {
+        format_of(module, call).map(drop).with_context(|| module.place(call.index))
+    })
+}
+
+/// The texts and the conversions of a call's format.
+fn format_of(module: &Module, call: &Instruction) -> Result<(Vec<String>, Vec<String>)> {
+    let format = module.definition(call.word(2)).filter(|format| format.op == Op::String);
+    let (texts, conversions) =
+        split_format(&format.context("the format is not a string")?.string(0));
+    let (wanted, given) = (conversions.len(), call.words_from(3).len());
+    ensure!(wanted == given, "the format has {wanted} conversions, for {given} values");
+    Ok((texts, conversions))
+}
+
 impl Printf {
     /// Emits the code that appends the call's record to the log, in place of the call.
     pub(super) fn emit(out: &mut Emitter, call: &Instruction, site: u32) -> Result<Self> {
         let (module, uint) = (out.module, out.uint);
-        let format = module.definition(call.word(2)).filter(|format| format.op == Op::String);
-        let (texts, conversions) =
-            split_format(&format.context("the format is not a string")?.string(0));
-        let (wanted, given) = (conversions.len(), call.words_from(3));
-        ensure!(
-            wanted == given.len(),
-            "the format has {wanted} conversions, for {} values",
-            given.len()
-        );
+        let ((texts, conversions), given) = (format_of(module, call)?, call.words_from(3));
 
         let (mut record, mut arguments) = (vec![out.constant(site)], Vec::new());
         for (&value, conversion) in given.iter().zip(conversions) {
