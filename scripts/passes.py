@@ -43,11 +43,11 @@ def fog_errors(binary: str, folder: Path, pipeline: str) -> list[float]:
 
 def marked(example: Path, is_red: bool) -> str:
     """An example whose last function paints the top left corner red, or else green."""
-    head, tail = example.read_text().rsplit("    return ", 1)
+    head, tail = example.read_text().rsplit(" pixel) {\n", 1)
     vec4 = "float4" if example.suffix == ".slang" else "vec4"
     level = 9 + random.random()
     color = f"{level}, 0, 0, 1" if is_red else f"0, {level}, 0, 1"
-    return f"{head}    if (pixel.x < 32 && pixel.y < 32) return {vec4}({color});\n    return {tail}"
+    return f"{head} pixel) {{\n    if (pixel.x < 32 && pixel.y < 32) return {vec4}({color});\n{tail}"
 
 
 def wait_for_corner(display: str, is_red: bool) -> None:
@@ -86,17 +86,8 @@ def main() -> None:
     parser.add_argument("binary")
     parser.add_argument("--saves", type=int, default=7)
     args = parser.parse_args()
-    server = [
-        "Xvfb",
-        "-displayfd",
-        "1",
-        "-screen",
-        "0",
-        "1280x720x24",
-        "-nolisten",
-        "tcp",
-        "-noreset",
-    ]
+    server = ["Xvfb", "-displayfd", "1", "-screen", "0", "1280x720x24", "-nolisten", "tcp"]
+    server.append("-noreset")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         shutil.copytree(ROOT / "tests/passes", folder, dirs_exist_ok=True)
