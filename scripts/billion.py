@@ -93,12 +93,14 @@ def ratios(
     flags = ("--lod-error", "1", "--pipelines", pipeline, "--repeat", "15", "--json")
     for _ in range(ROUNDS):
         reports = (json.loads(run(binary, "bench", *view, *flags)) for view in views)
-        one, ten = (report["results"][0]["visibility_ms"] for report in reports)
-        found["ten"].append(ten / one)
+        one, ten = (report["results"][0] for report in reports)
+        found["ten"].append(ten["visibility_ms"] / one["visibility_ms"])
         if peers:
             head = (str(model_path("Igea")), *BENCHMARK_VIEWS["Igea"].flags())
-            found["peer"].append(one / peer_ms(peers, "gl_peer.py", *head))
-    return [f"{median(found[key]):.2f}" if found[key] else "" for key in ("peer", "ten")]
+            opengl = peer_ms(peers, "gl_peer.py", *head)
+            found["peer"].append(one["visibility_ms"] / opengl)
+            found["shaded"].append(one["frame_ms"] / opengl)
+    return [f"{median(found[key]):.2f}" if found[key] else "" for key in ("peer", "shaded", "ten")]
 
 
 def billion_rows(
@@ -183,8 +185,8 @@ def main() -> None:
     ]
     print_table(["Triangles", *times], rows, 0)
     print()
-    titles = ("÷ OpenGL on one Igea", "Ten billion ÷ this", "Within a pixel of `rt`", "Peak MB")
-    print_table(["The billion", *titles], billion, 1)
+    titles = ["The billion", "÷ OpenGL on one Igea", "The same, shaded", "Ten billion ÷ this"]
+    print_table([*titles, "Within a pixel of `rt`", "Peak MB"], billion, 1)
     if args.plot:
         args.plot.write_text(plot(times))
 

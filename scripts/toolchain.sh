@@ -6,6 +6,7 @@
 #                       library path would replace libraries that system programs and drivers use.
 #   .toolchain/venv     Python for scripts/
 #   .toolchain/slang    the Slang compiler, for the tests
+#   .toolchain/drivers  SwiftShader and RADV, for the tests
 #   .toolchain/stamp    what was installed, written last
 
 : "${root:?}" "${toolchain:?}"
@@ -30,6 +31,31 @@ need_toolchain() {
 need_test_tools() {
     need_packages tests
     [[ -e $links/bin/slangc ]] || has slangc || locked install_slang
+    [[ -e $toolchain/drivers/radv.json || $(package_manager) != apt-get ]] || locked install_drivers
+}
+
+# The packages are only unpacked, so that no other program finds their drivers.
+install_drivers() {
+    local folder=$toolchain/drivers
+    say "unpacking SwiftShader and RADV into $folder"
+    rm -rf "$folder"
+    mkdir -p "$folder/packages"
+    logged as_root apt-get update || true
+    if ! (cd "$folder/packages" && logged apt-get download chromium-common mesa-vulkan-drivers &&
+        for package in *.deb; do logged dpkg --extract "$package" .; done); then
+        say "cannot get chromium-common and mesa-vulkan-drivers (see $toolchain/install.log): the tests of other drivers need them"
+        return
+    fi
+    keep_driver swiftshader libvk_swiftshader.so
+    keep_driver radv libvulkan_radeon.so
+    rm -rf "$folder/packages"
+}
+
+# keep_driver NAME LIBRARY
+keep_driver() {
+    find "$toolchain/drivers/packages" -name "$2" -exec mv {} "$toolchain/drivers" \;
+    printf '{"file_format_version": "1.0.0", "ICD": {"library_path": "./%s", "api_version": "1.3.0"}}\n' "$2" \
+        >"$toolchain/drivers/$1.json"
 }
 
 # Neither conda-forge nor Debian has Slang, and its own team's wheel does.
@@ -61,6 +87,15 @@ install_wanted() {
 
 need_venv() {
     holds "$venv/stamp" "$(venv_stamp)" || locked install_venv
+}
+
+# has_gpu ROOT: whether a GPU's device node lies under that folder, by the list that triptych uses.
+has_gpu() {
+    local node
+    while read -r node; do
+        if compgen -G "$1$node*" >/dev/null; then return; fi
+    done <"$root/src/gpu/device_nodes.txt"
+    false
 }
 
 # holds FILE TEXT
@@ -150,9 +185,9 @@ packages_for() {
         apt-get:vulkan) echo libvulkan1 mesa-vulkan-drivers vulkan-validationlayers spirv-tools glslang-tools glslc ;;
         apt-get:shaderc) echo libshaderc-dev ;;
         apt-get:window) echo libxkbcommon-x11-0 libxcursor1 libxi6 libx11-xcb1 ;;
-        apt-get:tests) echo xvfb xdotool "$(packages_for window)" renderdoccmd python3-renderdoc spirv-cross ;;
-        dnf:tests) echo xorg-x11-server-Xvfb xdotool libxkbcommon-x11 libXcursor libXi renderdoc ;;
-        pacman:tests) echo xorg-server-xvfb xdotool libxkbcommon-x11 libxcursor libxi renderdoc spirv-cross ;;
+        apt-get:tests) echo xvfb xdotool weston "$(packages_for window)" renderdoccmd python3-renderdoc spirv-cross ;;
+        dnf:tests) echo xorg-x11-server-Xvfb xdotool weston libxkbcommon-x11 libXcursor libXi renderdoc ;;
+        pacman:tests) echo xorg-server-xvfb xdotool weston libxkbcommon-x11 libxcursor libxi renderdoc spirv-cross ;;
         dnf:compiler) echo gcc-c++ ;;
         dnf:vulkan) echo oidn-libs vulkan-loader mesa-vulkan-drivers vulkan-validation-layers spirv-tools glslang glslc ;;
         dnf:shaderc) echo libshaderc-devel ;;

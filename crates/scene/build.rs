@@ -7,10 +7,13 @@ use anyhow::{Context, Result};
 use triptych_spirv::glsl::{Declarations, Sources};
 
 fn main() -> Result<()> {
-    // `shared` is a link that `cargo package` follows. Git on Windows checks it out as a file.
-    let folder = if Path::new("shared").is_dir() { "shared" } else { "../../shaders/shared" };
-    println!("cargo::rerun-if-changed={folder}");
-    let rust = Declarations::read(&Sources::read(Path::new(folder))?)?.to_rust()?;
+    // A package cannot reach outside its folder, so it has `packaged.rs`, which a test keeps up to date.
+    let source = Path::new("../../shaders/shared");
+    let (source, rust) = match source.is_dir() {
+        true => (source, Declarations::read(&Sources::read(source)?)?.to_rust()?),
+        false => (Path::new("packaged.rs"), fs::read_to_string("packaged.rs")?),
+    };
+    println!("cargo::rerun-if-changed={}", source.display());
     let out = PathBuf::from(env::var_os("OUT_DIR").context("OUT_DIR is not set")?);
     Ok(fs::write(out.join("shared.rs"), rust)?)
 }

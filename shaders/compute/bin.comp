@@ -33,9 +33,9 @@ void main() {
     uint link = 0;
     for (uint index = gl_WorkGroupID.x; index < min(count, push.triangle_capacity); index += gl_NumWorkGroups.x) {
         LargeTriangle triangle = AT(large_triangles, push.triangles, index);
-        uvec2 span = triangle.tile_span;
+        uvec2 span = unpack_tiles(triangle.tile_span);
         for (uint i = gl_LocalInvocationID.x; i < span.x * span.y; i += gl_WorkGroupSize.x) {
-            uvec2 tile = triangle.first_tile + uvec2(i % span.x, i / span.x);
+            uvec2 tile = unpack_tiles(triangle.first_tile) + uvec2(i % span.x, i / span.x);
             if (!touches(triangle, first_pixel_of(view, tile))) continue;
             if (link % RESERVE == 0) link = atomicAdd(AT(counts, push.counts, 0).links, RESERVE);
             if (link < push.link_capacity) {

@@ -16,10 +16,12 @@ SHARED struct LargeTriangle {
     float min_depth;
     vec3 constant_rounded;
     float max_depth;
-    vec3 depth_plane; // Over normalised device coordinates.
+    vec2 depth_origin; // These and the depths are a `DepthPlane`.
+    vec2 depth_slopes;
+    float depth;
     uint padding;
-    uvec2 first_tile;
-    uvec2 tile_span;  // Zero for a triangle that covers nothing.
+    uint first_tile;   // Two halves of 16 bits, as is the next.
+    uint tile_span;    // Zero for a triangle that covers nothing.
 };
 
 // A node of a tile's linked list. Order within it does not matter, as keys break every tie.
@@ -29,6 +31,14 @@ SHARED struct Link {
 };
 
 READS(LargeTriangle, large_triangles);
+
+uint pack_tiles(uvec2 tiles) {
+    return tiles.x | tiles.y << 16;
+}
+
+uvec2 unpack_tiles(uint packed) {
+    return uvec2(packed & 0xffff, packed >> 16);
+}
 
 // The 64-bit edge functions at a pixel, without asking the device for 64-bit integers. Near an
 // edge the value fits in 32 bits, so wrapping arithmetic is exact. Far from it only the sign

@@ -9,7 +9,7 @@
 #include "lib/barycentrics.glsl"
 #include "lib/cull.glsl"
 
-const int SUBPIXEL_BITS = 8;
+SHARED const uint SUBPIXEL_BITS = 8;
 const int SUBPIXELS = 1 << SUBPIXEL_BITS;
 const int HALF_PIXEL = SUBPIXELS / 2;
 
@@ -80,6 +80,40 @@ int winding(ivec2 a, ivec2 b, ivec2 c) {
     imulExtended(c - a, (b - a).yx, high, low);
     if (high.x != high.y) return high.x > high.y ? 1 : -1;
     return low.x == low.y ? 0 : uint(low.x) > uint(low.y) ? 1 : -1;
+}
+
+// Depth over the screen: `depth` at `origin`, which is in subpixels, and its change for each subpixel. The operations
+// are those of `crates/cpu/src/raster/setup.rs`, in the same order, so that both rasterizers give the same bits.
+struct DepthPlane {
+    vec2 origin;
+    vec2 slopes;
+    float depth;
+    float min_depth, max_depth;
+};
+
+vec3 depths_of(vec4 a, vec4 b, vec4 c) {
+    const float MIN_DEPTH = 1.17549435e-38;
+    precise vec3 depths = vec3(a.z, b.z, c.z) * (1 / vec3(a.w, b.w, c.w));
+    return max(depths, MIN_DEPTH);
+}
+
+// The plane through the snapped corners. That of the exact ones may be far off at a pixel that only a snapped sliver
+// covers.
+DepthPlane depth_plane(ivec2 a, ivec2 b, ivec2 c, vec3 depths) {
+    // Twice the area needs 47 bits. Where it is small, wrapping integers have it exactly.
+    ivec2 ab = b - a, ac = c - a;
+    precise float rounded = float(ac.x) * float(ab.y) - float(ac.y) * float(ab.x);
+    float area = abs(rounded) < 1 << 30 ? float(ac.x * ab.y - ac.y * ab.x) : rounded;
+    precise vec2 rises = (depths.yz - depths.x) * (1 / area);
+    precise vec2 slopes = vec2(rises.y * ab.y - rises.x * ac.y, rises.x * ac.x - rises.y * ab.x);
+    return DepthPlane(vec2(a), slopes, depths.x,
+                      min(depths.x, min(depths.y, depths.z)), max(depths.x, max(depths.y, depths.z)));
+}
+
+float depth_at(DepthPlane plane, uvec2 pixel) {
+    precise vec2 offset = vec2(ivec2(pixel) * SUBPIXELS + HALF_PIXEL) - plane.origin;
+    precise float depth = plane.depth + plane.slopes.x * offset.x + plane.slopes.y * offset.y;
+    return clamp(depth, plane.min_depth, plane.max_depth);
 }
 
 // The pixels whose centres the bounding box holds, within the scissor. Both ends are inclusive.

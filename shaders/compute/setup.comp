@@ -57,9 +57,9 @@ void clip(vec2 guard) {
     }
 }
 
-// The depth plane of the unclipped triangle: a cut at the near plane is too coarse to interpolate
+// The depth plane of the unclipped triangle, over normalised device coordinates: a cut at the near plane is too coarse to interpolate
 // far depths from.
-vec3 depth_plane(Triangle triangle) {
+vec3 unclipped_plane(Triangle triangle) {
     Barycentrics planes = barycentrics_of(triangle.a, triangle.b, triangle.c);
     float volume = dot(planes.total, triangle.a.xyw);
     vec3 plane = triangle.a.z * planes.total + (triangle.b.z - triangle.a.z) * planes.second
@@ -73,8 +73,9 @@ void set_up(View view, vec4 p, vec4 q, vec4 r, bool double_sided, inout LargeTri
     Box box = pixels_between(view, min(a, min(b, c)), max(a, max(b, c)));
     int orientation = winding(a, b, c);
     bool hidden = is_empty(box) || orientation == 0 || (orientation < 0 && !double_sided);
-    large.first_tile = (uvec2(box.first) - view.scissor_min) / TILE_SIZE;
-    large.tile_span = hidden ? uvec2(0) : (uvec2(box.last) - view.scissor_min) / TILE_SIZE - large.first_tile + 1;
+    uvec2 first_tile = (uvec2(box.first) - view.scissor_min) / TILE_SIZE;
+    large.first_tile = pack_tiles(first_tile);
+    large.tile_span = hidden ? 0 : pack_tiles((uvec2(box.last) - view.scissor_min) / TILE_SIZE - first_tile + 1);
 
     // Whole pixels step an edge function by multiples of SUBPIXELS, so flooring away the rest
     // keeps its sign at every pixel's centre.
@@ -87,9 +88,12 @@ void set_up(View view, vec4 p, vec4 q, vec4 r, bool double_sided, inout LargeTri
     large.constant_wrapped = (rest >> SUBPIXEL_BITS) - edges.per_x * x - edges.per_y * y;
     large.constant_rounded = vec3(rest >> SUBPIXEL_BITS) - vec3(edges.per_x) * x - vec3(edges.per_y) * y;
 
-    vec3 depths = max(vec3(p.z, q.z, r.z) / vec3(p.w, q.w, r.w), 0);
-    large.min_depth = min(depths.x, min(depths.y, depths.z));
-    large.max_depth = max(depths.x, max(depths.y, depths.z));
+    DepthPlane plane = depth_plane(a, b, c, depths_of(p, q, r));
+    large.depth_origin = plane.origin;
+    large.depth_slopes = plane.slopes;
+    large.depth = plane.depth;
+    large.min_depth = plane.min_depth;
+    large.max_depth = plane.max_depth;
 }
 
 void main() {
@@ -102,7 +106,6 @@ void main() {
         Triangle triangle = triangle_with_id(push.scene, push.list, large.id);
         bool double_sided = (triangle.instance.flags & CLASS_DOUBLE_SIDED) != 0;
         large.masked = triangle.instance.flags & CLASS_MASKED;
-        large.depth_plane = depth_plane(triangle);
         large.padding = 0;
 
         if (!needs_clipping(guard, triangle.a) && !needs_clipping(guard, triangle.b) && !needs_clipping(guard, triangle.c)) {
@@ -115,10 +118,14 @@ void main() {
         polygon[2] = triangle.c;
         corner_count = 3;
         clip(guard);
-        AT(new_triangles, push.triangles, slot).tile_span = uvec2(0);
+        AT(new_triangles, push.triangles, slot).tile_span = 0;
+        vec3 plane = unclipped_plane(triangle);
         for (uint i = 2; i < corner_count; i++) {
             set_up(view, polygon[0], polygon[i - 1], polygon[i], double_sided, large);
-            if (large.tile_span.x == 0) continue;
+            if (large.tile_span == 0) continue;
+            large.depth_origin = vec2(view.size * HALF_PIXEL);
+            large.depth_slopes = plane.xy / large.depth_origin;
+            large.depth = plane.z;
             uint place = i == 2 ? slot : queued + atomicAdd(AT(counts, push.counts, 0).clipped, 1);
             if (place < push.capacity) AT(new_triangles, push.triangles, place) = large;
         }

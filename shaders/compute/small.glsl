@@ -4,6 +4,8 @@
 #ifndef COMPUTE_SMALL_GLSL
 #define COMPUTE_SMALL_GLSL
 
+#extension GL_EXT_control_flow_attributes : require
+
 #include "compute/rules.glsl"
 #include "lib/blend.glsl"
 
@@ -38,8 +40,8 @@ void queue(uint id) {
     if (slot < push.queue_capacity) AT(queues, push.queue, slot) = id;
 }
 
-// Rasterizes a triangle whose snapped corners are counter-clockwise and have these `depths`.
-void rasterize(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 depths, Box box, uint id) {
+// Rasterizes a triangle whose snapped corners are counter-clockwise.
+void rasterize(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, DepthPlane plane, Box box, uint id) {
     Material material;
     mat3 mask;
     Barycentrics planes;
@@ -55,37 +57,41 @@ void rasterize(View view, Triangle triangle, ivec2 a, ivec2 b, ivec2 c, vec3 dep
     ivec2 centre = box.first * SUBPIXELS + HALF_PIXEL;
     ivec3 row = edges.per_x * (centre.x - edges.x) + edges.per_y * (centre.y - edges.y);
     ivec3 right = edges.per_x * SUBPIXELS, down = edges.per_y * SUBPIXELS;
-    // An edge function over the sum of all three is its opposite corner's weight.
-    vec2 slopes = (depths.yz - depths.x) / float(row.x + row.y + row.z);
-    vec3 depth_plane = vec3(dot(slopes, vec2(right.yz)), dot(slopes, vec2(down.yz)), depths.x + dot(slopes, vec2(row.yz)));
     row -= edges.bias;
 
     // The box is walked as one line of pixels, so that threads whose boxes differ in shape stay in
     // step. Coverage is found for 32 of them before any is drawn, so that threads draw together too.
     ivec2 size = box.last - box.first + 1;
+    float rows_per_pixel = 1.0 / size.x;
     ivec3 values = row;
     int column = 0;
     for (int start = 0; start < size.x * size.y; start += 32) {
         int count = min(size.x * size.y - start, 32);
         uint covered = 0;
-        for (int bit = 0; bit < count; bit++) {
-            covered |= uint(covers(values)) << bit;
-            bool wraps = ++column == size.x;
-            column = wraps ? 0 : column;
-            row = wraps ? row + down : row;
-            values = wraps ? row : values + right;
+        for (int first_bit = 0; first_bit < count; first_bit += 4) {
+            [[unroll]] for (int bit = 0; bit < 4; bit++) {
+                covered |= uint(covers(values)) << (first_bit + bit);
+                bool wraps = ++column == size.x;
+                column = wraps ? 0 : column;
+                row = wraps ? row + down : row;
+                values = wraps ? row : values + right;
+            }
         }
-        for (; covered != 0; covered &= covered - 1) {
+        for (covered &= ~0u >> (32 - count); covered != 0; covered &= covered - 1) {
             int place = start + findLSB(covered);
-            int y = int((place + 0.5) / size.x), x = place - y * size.x;
+            int y = int((place + 0.5) * rows_per_pixel), x = place - y * size.x;
             uvec2 pixel = uvec2(box.first + ivec2(x, y));
+            uint index = key_index(view, pixel), depth = floatBitsToUint(depth_at(plane, pixel));
             if (MASKED) {
+                // An early depth test spares the texture read. Keys only grow, so a stale one is safe; but the OIT lists
+                // must not depend on timing.
+                bool uses_oit = (material.flags & push.oit.material_flags) != 0;
+                if (!uses_oit && depth < AT(uints, push.keys, index * 2 + 1)) continue;
                 vec3 point = mask * weights_at(planes, ndc_of(view, vec2(pixel) + 0.5));
                 if (!resolve_alpha(push.oit, material, point, pixel, ids)) continue;
             }
-            uint index = key_index(view, pixel);
             if (push.touched != NONE) atomicOr(AT(queues, push.touched, index / (TILE_SIZE * TILE_SIZE)), 1u);
-            depth_test_and_write(index, floatBitsToUint(max(dot(depth_plane, vec3(x, y, 1)), 0)), id);
+            depth_test_and_write(index, depth, id);
         }
     }
 }
@@ -107,9 +113,9 @@ void draw(View view, Triangle triangle, uint id) {
     if (any(greaterThan(high - low, ivec2(SMALL_SIZE * SUBPIXELS)))) {
         queue(id);
     } else {
-        vec3 depths = vec3(triangle.a.z, triangle.b.z, triangle.c.z) / vec3(triangle.a.w, triangle.b.w, triangle.c.w);
+        DepthPlane plane = depth_plane(a, b, c, depths_of(triangle.a, triangle.b, triangle.c));
         bool front = orientation > 0;
-        rasterize(view, triangle, a, front ? b : c, front ? c : b, front ? depths : depths.xzy, box, id);
+        rasterize(view, triangle, a, front ? b : c, front ? c : b, plane, box, id);
     }
 }
 

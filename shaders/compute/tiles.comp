@@ -29,8 +29,9 @@ layout(local_size_x = TILE_SIZE, local_size_y_id = 0) in;
 layout(constant_id = 1) const uint ROWS = 1;
 layout(constant_id = 2) const bool ANY_MASKED = false;
 
-uint ids[ROWS];
-float depths[ROWS];
+// Older versions of MoltenVK mistranslate an array whose length is a specialization constant.
+uint ids[TILE_SIZE];
+float depths[TILE_SIZE];
 
 // Draws the listed triangles that are masked, or those that are not. Returns whether it skipped
 // any.
@@ -47,14 +48,20 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
         }
 
         ivec3 values = edges_at(large, top);
-        float top_depth = dot(large.depth_plane, vec3(top_ndc, 1)), depth_step = large.depth_plane.y * row_step.y;
-        float new_depths[ROWS];
+        DepthPlane plane = DepthPlane(large.depth_origin, large.depth_slopes, large.depth, large.min_depth, large.max_depth);
+        float new_depths[TILE_SIZE];
         uint wins = 0;
         [[unroll]] for (uint row = 0; row < ROWS; row++) {
-            float depth = clamp(top_depth + row * depth_step, large.min_depth, large.max_depth);
+            float depth = depth_at(plane, uvec2(top.x, top.y + row));
             bool nearer = depth > depths[row] || (depth == depths[row] && large.id > ids[row]);
-            new_depths[row] = depth;
-            wins |= covers(values) && nearer ? 1u << row : 0;
+            bool won = covers(values) && nearer;
+            if (masked) {
+                new_depths[row] = depth;
+                wins |= won ? 1u << row : 0;
+            } else {
+                depths[row] = won ? depth : depths[row];
+                ids[row] = won ? large.id : ids[row];
+            }
             values += large.per_y;
         }
 
@@ -71,12 +78,11 @@ bool draw(View view, uint link, uvec2 top, const bool masked) {
                 bool is_inside = all(lessThan(pixel, view.scissor_end));
                 if (!is_inside || !resolve_alpha(push.oit, material, point, pixel, decoded)) wins ^= 1u << row;
             }
-        }
-
-        [[unroll]] for (uint row = 0; row < ROWS; row++) {
-            bool won = (wins & 1u << row) != 0;
-            depths[row] = won ? new_depths[row] : depths[row];
-            ids[row] = won ? large.id : ids[row];
+            [[unroll]] for (uint row = 0; row < ROWS; row++) {
+                bool won = (wins & 1u << row) != 0;
+                depths[row] = won ? new_depths[row] : depths[row];
+                ids[row] = won ? large.id : ids[row];
+            }
         }
     }
     return skipped;
@@ -109,10 +115,17 @@ void main() {
         }
     }
 
+    // A pixel mostly sees the cluster of the one above, which is then not looked up again.
+    uint cluster_id = 0;
+    uvec2 cluster_ids = uvec2(NONE);
     [[unroll]] for (uint row = 0; row < ROWS; row++) {
         uvec2 pixel = uvec2(top.x, top.y + row);
+        if (ids[row] != 0 && (ids[row] | (CLUSTER_TRIANGLES - 1)) != cluster_id) {
+            cluster_id = ids[row] | (CLUSTER_TRIANGLES - 1);
+            cluster_ids = decode_id(push.list, cluster_id);
+        }
         if (all(lessThan(pixel, view.scissor_end))) {
-            store_rg32ui(push.visibility, pixel, ids[row] == 0 ? uvec2(NONE) : decode_id(push.list, ids[row]));
+            store_rg32ui(push.visibility, pixel, ids[row] == 0 ? uvec2(NONE) : cluster_ids + uvec2(0, cluster_id - ids[row]));
         }
     }
 }

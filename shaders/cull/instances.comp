@@ -41,7 +41,13 @@ uint cull_instance(View view, uint index) {
     eye_from_object[3] = vec4(offset, 1);
 
     InstanceView instance_view;
-    instance_view.clip_from_object = view.clip_from_eye * eye_from_object;
+    // The sums are in the CPU pipeline's order, so that both snap to the same subpixels.
+    for (uint i = 0; i < 4; i++) {
+        mat4 m = view.clip_from_eye;
+        precise vec4 column = m[0] * eye_from_object[i].x + m[1] * eye_from_object[i].y + m[2] * eye_from_object[i].z
+                            + m[3] * eye_from_object[i].w;
+        instance_view.clip_from_object[i] = column;
+    }
     instance_view.max_scale = max_scale_of(basis);
     bool was_hidden = false;
     bool passes = !is_outside_frustum(view, instance_view.clip_from_object, instance.sphere)

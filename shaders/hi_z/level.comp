@@ -31,8 +31,8 @@ void main() {
     } else {
         for (uint i = 0; i < 4; i++) {
             uvec2 finer = min(texel * 2 + uvec2(i % 2, i / 2), last_texel(push.picture, push.level - 1));
-            farthest = min(farthest, load_rg32ui(push.pyramid, pyramid_texel(push.picture, push.level - 1, finer)).x);
+            farthest = min(farthest, floatBitsToUint(load_r32f(push.pyramid, pyramid_texel(push.picture, push.level - 1, finer))));
         }
     }
-    store_rg32ui(push.pyramid, pyramid_texel(push.picture, push.level, texel), uvec2(farthest, 0));
+    store_r32f(push.pyramid, pyramid_texel(push.picture, push.level, texel), uintBitsToFloat(farthest));
 }

@@ -33,15 +33,26 @@ vec4 sample_level(SampledIndex image, SamplerIndex with, vec2 uv, float level) {
 
 // Storage images: one view of the binding for each format.
 
-layout(set = 0, binding = BINDING_STORAGE, rg32ui) uniform uimage2D rg32ui_images[];
+layout(set = 0, binding = BINDING_STORAGE, r32f) uniform image2D r32f_images[];
+// Metal cannot read and write an image of two channels in one shader.
+layout(set = 0, binding = BINDING_STORAGE, rg32ui) readonly uniform uimage2D rg32ui_sources[];
+layout(set = 0, binding = BINDING_STORAGE, rg32ui) writeonly uniform uimage2D rg32ui_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba32ui) uniform uimage2D rgba32ui_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba32f) uniform image2D rgba32f_images[];
 layout(set = 0, binding = BINDING_STORAGE, rgba8) uniform image2D rgba8_images[];
 // The baseline lets a fragment shader see only images that are marked read-only.
 layout(set = 0, binding = BINDING_STORAGE, rgba8) readonly uniform image2D rgba8_sources[];
 
+float load_r32f(StorageIndex image, uvec2 pixel) {
+    return imageLoad(r32f_images[nonuniformEXT(image)], ivec2(pixel)).x;
+}
+
+void store_r32f(StorageIndex image, uvec2 pixel, float value) {
+    imageStore(r32f_images[nonuniformEXT(image)], ivec2(pixel), vec4(value));
+}
+
 uvec2 load_rg32ui(StorageIndex image, uvec2 pixel) {
-    return imageLoad(rg32ui_images[nonuniformEXT(image)], ivec2(pixel)).xy;
+    return imageLoad(rg32ui_sources[nonuniformEXT(image)], ivec2(pixel)).xy;
 }
 
 void store_rg32ui(StorageIndex image, uvec2 pixel, uvec2 value) {
@@ -72,13 +83,18 @@ void store_rgba8(StorageIndex image, uvec2 pixel, vec4 value) {
     imageStore(rgba8_images[nonuniformEXT(image)], ivec2(pixel), value);
 }
 
+// SwiftShader reads a buffer's descriptor for inactive invocations too, whose index may be anything. There, the host
+// sets this limit, which other drivers compile away.
+SHARED const uint MAX_BUFFER_INDEX_ID = 99;
+layout(constant_id = MAX_BUFFER_INDEX_ID) const uint MAX_BUFFER_INDEX = 0xffffffff;
+
 // Buffers: READS(Light, lights) views every buffer as an array of Light, and
 // AT(lights, index, 3) is then the fourth in the buffer at that index.
 
 #define WRITES(Type, view) \
     layout(set = 0, binding = BINDING_BUFFERS, std430) buffer view##_block { Type items[]; } view[]
 #define READS(Type, view) readonly WRITES(Type, view)
-#define AT(view, index, item) view[nonuniformEXT(index)].items[item]
+#define AT(view, index, item) view[nonuniformEXT(min(index, MAX_BUFFER_INDEX))].items[item]
 
 READS(uint, uints);
 

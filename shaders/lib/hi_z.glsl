@@ -51,7 +51,7 @@ bool is_occluded_hiz(StorageIndex pyramid, BufferIndex pyramid_view, vec4 sphere
     uvec2 first = pyramid_texel(view.size, level, low), span = high - low + 1;
     for (uint i = 0; i < span.x * span.y; i++) {
         uvec2 texel = first + uvec2(i % span.x, i / span.x);
-        if (uintBitsToFloat(load_rg32ui(pyramid, texel).x) <= nearest) return false;
+        if (load_r32f(pyramid, texel) <= nearest) return false;
     }
     return true;
 }

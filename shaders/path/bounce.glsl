@@ -68,12 +68,12 @@ BsdfSample sample_bsdf(Bsdf bsdf, float choice, vec2 random) {
 // 2005) picks one of several stratified candidates by `selector`, which brings the weight close to 1.
 BsdfSample resample_bsdf(Bsdf bsdf, float choice, vec2 random, float selector) {
     uint count = LAYERED && bsdf.glass > 0 && !bsdf.base.is_mirror ? GLASS_CANDIDATES : 1;
-    BsdfSample chosen;
+    // A variable with no first value, and a return from a loop, would each hold registers all round the path's loop.
+    BsdfSample chosen = BsdfSample(vec3(0), vec3(0), 0, 0, false, false);
     float sum = 0, chosen_target = 0;
     for (uint index = 0; index < count; index++) {
         vec3 shifted = fract(vec3(choice, random) + vec3(5, 3, 1) * index / GLASS_CANDIDATES);
         BsdfSample candidate = sample_bsdf(bsdf, shifted.x, shifted.yz);
-        if (count == 1) return candidate;
         bool refracts = candidate.transmits && !candidate.is_diffuse;
         float target = max(max_component(candidate.weight) * (refracts ? bsdf.eta * bsdf.eta : 1), 1e-20);
         sum += target;
@@ -86,7 +86,7 @@ BsdfSample resample_bsdf(Bsdf bsdf, float choice, vec2 random, float selector) {
             selector = (selector - p_replace) / max(1 - p_replace, 1e-20);
         }
     }
-    chosen.weight *= sum / (count * chosen_target);
+    if (count > 1) chosen.weight *= sum / (count * chosen_target);
     return chosen;
 }
 

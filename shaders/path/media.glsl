@@ -44,15 +44,14 @@ vec3 absorption_of(uvec4 media, float scene_radius) {
 // The boundary of a volume that a ray has hit. A solid may have several materials, so the volume
 // that a ray leaves is known by its index of refraction.
 Boundary boundary_of(uvec4 media, uint material, bool is_back_face) {
-    uvec4 pushed = uvec4(material, media.xyz);
-    if (!is_back_face) return Boundary(media, pushed, false);
-    float ior = ior_of(material);
-    for (uint depth = 0; depth < 4 && media[depth] != NONE; depth++) {
-        if (ior_of(media[depth]) != ior) continue;
-        return Boundary(media, mix(uvec4(media.yzw, NONE), media, lessThan(uvec4(0, 1, 2, 3), uvec4(depth))), depth > 0);
+    uint depth = 4;
+    for (uint i = 0; is_back_face && i < depth && media[i] != NONE; i++) {
+        if (ior_of(media[i]) == ior_of(material)) depth = i;
     }
-    // The path began inside this volume.
-    return Boundary(pushed, media, false);
+    uvec4 pushed = uvec4(material, media.xyz);
+    uvec4 popped = mix(uvec4(media.yzw, NONE), media, lessThan(uvec4(0, 1, 2, 3), uvec4(depth)));
+    // A back face of no volume on the stack is of one that the path began in.
+    return Boundary(is_back_face && depth == 4 ? pushed : media, is_back_face ? popped : pushed, depth > 0 && depth < 4);
 }
 
 #endif

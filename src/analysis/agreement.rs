@@ -4,14 +4,17 @@
 //! while rasterizers first snap its vertices to a sub-pixel grid, so a few pixels along edges go to
 //! a neighbour. And where surfaces coincide, rounding picks the winner (z-fighting). Neither is a
 //! disagreement.
+//!
+//! The limits allow for a grid of 8 bits, as in the software rasterizers. A device whose own
+//! rasterizer has fewer is not judged where an edge lies within its snapping error.
 
 use glam::DVec2;
 use triptych_base::error::Result;
 use triptych_picture::{Aov, Difference, Picture};
 
-use crate::render::{Destination, RenderPlan, Renderer, jitters};
+use crate::render::{Destination, Pipeline, RenderPlan, Renderer, jitters};
 use crate::scene::Scene;
-use crate::shared::SAME_DEPTH;
+use crate::shared::{SAME_DEPTH, SUBPIXEL_BITS};
 
 /// Surfaces within this relative depth of each other coincide, as far as 32-bit floats can tell.
 const DEPTH_TIE_TOLERANCE: f32 = 2e-5;
@@ -82,18 +85,22 @@ impl Rendering {
             .plan
             .paths
             .map(|_| "paths that start a rounding apart end in different noise".into());
-        let fault = if same_depth < MIN_SAME_DEPTH_FRACTION && other_depths > MAX_IGNORED_PIXELS {
-            Some(format!("depth differs in {other_depths} pixels"))
-        } else if difference.is_same() || unjudged_reason.is_some() {
-            None
-        } else {
-            reference.color.diff(&self.without_ties(reference, renderer, scene)?)?.reason()
-        };
+        let near_edges = self.near_edges(reference, renderer, scene, DVec2::ZERO, theirs)?;
+        let is_wrong = |&(pixel, error): &(usize, f32)| error > SAME_DEPTH && !near_edges[pixel];
+        let wrong = ours.mismatches(theirs).filter(is_wrong).count();
+        let fault =
+            if fraction_excluding(wrong) < MIN_SAME_DEPTH_FRACTION && wrong > MAX_IGNORED_PIXELS {
+                Some(format!("depth differs in {wrong} pixels"))
+            } else if difference.is_same() || unjudged_reason.is_some() {
+                None
+            } else {
+                reference.color.diff(&self.without_ties(reference, renderer, scene)?)?.reason()
+            };
         Ok(Agreement { same_triangle, same_depth, difference, fault, unjudged_reason })
     }
 
     /// Returns this rendering's colours, but the reference's wherever the two broke a depth tie
-    /// differently in any sample.
+    /// differently in any sample, or snapped an edge to different sides of one.
     fn without_ties(
         &self,
         reference: &Self,
@@ -104,14 +111,46 @@ impl Rendering {
         for jitter in jitters(self.plan.samples, self.plan.seed) {
             let ours = Surfaces::new(renderer, scene, &self.plan, jitter)?;
             let theirs = Surfaces::new(renderer, scene, &reference.plan, jitter)?;
-            for (pixel, _) in ours
-                .mismatches(&theirs)
-                .filter(|&(_, depth_error)| depth_error <= DEPTH_TIE_TOLERANCE)
-            {
+            let near_edges = self.near_edges(reference, renderer, scene, jitter, &theirs)?;
+            for (pixel, _) in ours.mismatches(&theirs).filter(|&(pixel, depth_error)| {
+                depth_error <= DEPTH_TIE_TOLERANCE || near_edges[pixel]
+            }) {
                 colors[pixel] = their_colors[pixel];
             }
         }
         Ok(triptych_picture::from_rgba8(self.color.width(), self.color.height(), colors))
+    }
+
+    /// For each pixel, whether a coarse rasterizer may move an edge across its sample at `jitter`: whether the
+    /// reference sees other than `centres` at a corner of the square that snapping can move a vertex within.
+    fn near_edges(
+        &self,
+        reference: &Self,
+        renderer: &mut Renderer,
+        scene: &Scene,
+        jitter: DVec2,
+        centres: &Surfaces,
+    ) -> Result<Vec<bool>> {
+        let mut near_edges = vec![false; centres.ids.len()];
+        let pipelines = [self, reference].map(|rendering| rendering.plan.pipelines()[0]);
+        if !pipelines.iter().any(|pipeline| matches!(pipeline, Pipeline::Vertex | Pipeline::Mesh)) {
+            return Ok(near_edges);
+        }
+        let bits = renderer.vulkan_mut()?.device.limits().subpixel_bits;
+        if bits < SUBPIXEL_BITS {
+            // Vulkan leaves the rounding mode open, so the error is a whole step of the grid.
+            let step = 0.5_f64.powi(bits as i32);
+            for corner in [[-1.0, -1.0], [1.0, -1.0], [-1.0, 1.0], [1.0, 1.0]] {
+                let moved = Surfaces::new(
+                    renderer,
+                    scene,
+                    &reference.plan,
+                    jitter + step * DVec2::from(corner),
+                )?;
+                moved.mismatches(centres).for_each(|(pixel, _)| near_edges[pixel] = true);
+            }
+        }
+        Ok(near_edges)
     }
 }
 

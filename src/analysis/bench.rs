@@ -32,6 +32,12 @@ pub struct Timing {
     pub visibility_ms: f64,
     /// Each pass's name and milliseconds, in execution order. The names may change between releases.
     pub passes: Vec<(String, f64)>,
+    /// The interquartile range of the times whose median is `frame_ms`, in milliseconds.
+    pub frame_spread_ms: f64,
+    /// The interquartile range of the times whose median is `visibility_ms`, in milliseconds.
+    pub visibility_spread_ms: f64,
+    /// The interquartile range of each pass's times, in the order of `passes`, in milliseconds.
+    pub pass_spreads_ms: Vec<f64>,
     /// The scene's geometry before culling.
     pub total: Counts,
     /// The geometry that survived culling. `None` for the ray-tracing pipelines, which do not cull.
@@ -77,6 +83,7 @@ impl Renderer {
             plan.pose = plan.pose.yawed(YAW_STEP_DEGREES * YAW_PATTERN[index % YAW_PATTERN.len()]);
             let (start, mut times) = (Instant::now(), Vec::new());
             let mut session = self.start(scene, plan, Destination::Display, None)?;
+            session.is_pipelined = false;
             while session.step()? {
                 times.append(&mut session.report.times);
             }
@@ -95,31 +102,56 @@ impl Renderer {
                 format_args!("{} has no clock to time passes with", plan.device_name()),
             ));
         }
-        let median_time = |includes: &dyn Fn(&PassTime) -> bool| {
-            median(frames.iter().map(|(_, times)| {
+        let summary_of = |includes: &dyn Fn(&PassTime) -> bool| {
+            median_and_spread(frames.iter().map(|(_, times)| {
                 times.iter().filter(|time| includes(time)).map(|time| time.milliseconds).sum()
             }))
         };
-        let mut passes: Vec<(String, f64)> = Vec::new();
+        let (mut passes, mut pass_spreads_ms) = (Vec::<(String, f64)>::new(), Vec::new());
         for PassTime { name, .. } in &frames[0].1 {
             if passes.iter().all(|(known, _)| known != name) {
-                passes.push((name.clone(), median_time(&|time| time.name == *name)));
+                let (median, spread) = summary_of(&|time| time.name == *name);
+                passes.push((name.clone(), median));
+                pass_spreads_ms.push(spread);
             }
         }
+        let (frame_ms, frame_spread_ms) = median_and_spread(frames.iter().map(|(wall, _)| *wall));
+        let (visibility_ms, visibility_spread_ms) = summary_of(&|time| time.group == VISIBILITY);
         Ok(Timing {
             pipeline,
             plan,
-            frame_ms: median(frames.iter().map(|(wall, _)| *wall)),
-            visibility_ms: median_time(&|time| time.group == VISIBILITY),
+            frame_ms,
+            visibility_ms,
             passes,
+            frame_spread_ms,
+            visibility_spread_ms,
+            pass_spreads_ms,
             total: Counts::of(scene.flat()),
             drawn,
         })
     }
 }
 
-fn median(values: impl Iterator<Item = f64>) -> f64 {
+/// The median and the interquartile range. Quantiles interpolate linearly between the sorted values, as NumPy's do.
+fn median_and_spread(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let mut values: Vec<f64> = values.collect();
     values.sort_by(f64::total_cmp);
-    values[(values.len() - 1) / 2].midpoint(values[values.len() / 2])
+    let quantile = |fraction: f64| {
+        let place = fraction * (values.len() - 1) as f64;
+        let (below, above) = (values[place as usize], values[place.ceil() as usize]);
+        below + (above - below) * place.fract()
+    };
+    (quantile(0.5), quantile(0.75) - quantile(0.25))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::median_and_spread;
+
+    #[test]
+    fn an_outlier_moves_neither_the_median_nor_the_spread() {
+        assert_eq!(median_and_spread([4.0, 1.0, 900.0, 2.0, 3.0].into_iter()), (3.0, 2.0));
+        assert_eq!(median_and_spread([1.0, 3.0].into_iter()), (2.0, 1.0));
+        assert_eq!(median_and_spread([7.0].into_iter()), (7.0, 0.0));
+    }
 }

@@ -64,11 +64,17 @@ impl Bench {
 fn timing_json(timing: &Timing) -> Value {
     let passes: Map<_, _> =
         timing.passes.iter().map(|(name, time)| (name.clone(), json!(time))).collect();
+    let spreads = timing.passes.iter().zip(&timing.pass_spreads_ms);
+    let spreads: Map<_, _> =
+        spreads.map(|((name, _), spread)| (name.clone(), json!(spread))).collect();
     json!({
         "pipeline": timing.pipeline.to_string(),
         "frame_ms": timing.frame_ms,
         "visibility_ms": timing.visibility_ms,
         "passes": passes,
+        "frame_spread_ms": timing.frame_spread_ms,
+        "visibility_spread_ms": timing.visibility_spread_ms,
+        "pass_spreads_ms": spreads,
         "drawn": timing.drawn.map(|Counts { instances, clusters, triangles, .. }| {
             json!({ "instances": instances, "clusters": clusters, "triangles": triangles })
         }),
@@ -77,11 +83,13 @@ fn timing_json(timing: &Timing) -> Value {
 
 fn timing_rows(timing: &Timing) -> Vec<Vec<String>> {
     let pipeline = timing.pipeline;
-    let row = |name: String, time: f64| vec![name, format!("{time:.3} ms")];
+    let row = |name: String, time: f64, spread: f64| {
+        vec![name, format!("{time:.3} ms"), format!("IQR {spread:.3}")]
+    };
     let totals = [
         Vec::new(),
-        row(format!("{pipeline}: frame"), timing.frame_ms),
-        row(format!("{pipeline}: visibility"), timing.visibility_ms),
+        row(format!("{pipeline}: frame"), timing.frame_ms, timing.frame_spread_ms),
+        row(format!("{pipeline}: visibility"), timing.visibility_ms, timing.visibility_spread_ms),
     ];
     let drawn = timing.drawn.into_iter().flat_map(|Counts { clusters, triangles, .. }| {
         [("clusters", clusters), ("triangles", triangles)]
@@ -89,7 +97,13 @@ fn timing_rows(timing: &Timing) -> Vec<Vec<String>> {
     });
     totals
         .into_iter()
-        .chain(timing.passes.iter().map(|(name, time)| row(format!("  {name}"), *time)))
+        .chain(
+            timing
+                .passes
+                .iter()
+                .zip(&timing.pass_spreads_ms)
+                .map(|((name, time), &spread)| row(format!("  {name}"), *time, spread)),
+        )
         .chain(drawn)
         .collect()
 }

@@ -16,6 +16,7 @@ mod pattern;
 mod print;
 mod progress;
 mod render;
+mod saver;
 mod signals;
 mod values;
 mod view;

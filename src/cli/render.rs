@@ -14,6 +14,7 @@ use super::frames::FrameArgs;
 use super::inputs::Inputs;
 use super::pattern::{BatchModel, Pattern};
 use super::progress::Progress;
+use super::saver::Saver;
 use super::values::choice;
 use super::{Outcome, print, warnings};
 use crate::flags::name_flags;
@@ -146,7 +147,10 @@ impl Render {
             let (start, loaded) = first.take().unwrap_or_else(|| load(model));
             let mut report = ModelReport { model: model.label(), ..ModelReport::default() };
             let outcome = loaded.and_then(|scene| {
-                let outcome = self.render(&mut batch, model, scene, &mut report);
+                let mut saver = Saver::default();
+                let rendered = self.render(&mut batch, model, scene, &mut report, &mut saver);
+                let outcome = saver.finish().and(rendered);
+                report.files.extend(saver.written.iter().map(|path| path.display().to_string()));
                 if is_batch { outcome.with_context(|| model.label()) } else { outcome }
             });
             batch.renderer.iter_mut().for_each(Renderer::release_scene);
@@ -204,13 +208,14 @@ impl Render {
         Ok(Outcome::Done)
     }
 
-    /// Renders and saves all of one model's frames.
+    /// Renders all of one model's frames, and hands each to `saver`.
     fn render(
         &self,
         batch: &mut Batch,
         model: BatchModel,
         mut scene: Scene,
         report: &mut ModelReport,
+        saver: &mut Saver,
     ) -> Result<()> {
         let FrameArgs { turntable, fps, .. } = self.frames;
         let frames = self.frames.count().filter(|_| !batch.settings.passes.is_empty());
@@ -279,9 +284,10 @@ impl Render {
             // Closing comes first, so that its errors fail the run before the last file is written.
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
-            let paths = pattern.paths(model, frame);
-            Picture::save_all(&paths.iter().cloned().zip(&pictures).collect::<Vec<_>>())?;
-            report.files.extend(paths.iter().map(|path| path.display().to_string()));
+            match frame == last {
+                true => saver.save_last(pattern.paths(model, frame), &pictures),
+                false => saver.save(pattern.paths(model, frame), pictures),
+            }?;
             if progress.interruption().is_some() {
                 break;
             }

@@ -12,6 +12,9 @@ const SKY_TARGET: &str = "triptych_import::sky";
 /// The log target of what shaders print with `debugPrintfEXT`.
 const PRINTF_TARGET: &str = "triptych::printf";
 
+/// The log target of the file dialog, once it has found neither a desktop portal nor zenity.
+const FILE_DIALOG_TARGET: &str = "rfd::backend::xdg_desktop_portal";
+
 struct Logger(Mutex<State>);
 
 static LOGGER: Logger =
@@ -91,9 +94,11 @@ impl State {
 }
 
 impl log::Log for Logger {
-    /// Only this crate's records count: the viewer's dependencies log much that is harmless.
+    /// Only this crate's records count: the viewer's dependencies log much that is harmless. The exception is the
+    /// file dialog's error, which is the only sign that a system has no dialog.
     fn enabled(&self, metadata: &log::Metadata) -> bool {
         metadata.target().starts_with("triptych")
+            || metadata.target() == FILE_DIALOG_TARGET && metadata.level() == log::Level::Error
     }
 
     fn log(&self, record: &log::Record) {

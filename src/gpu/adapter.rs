@@ -1,4 +1,4 @@
-//! Physical devices: their features, the limits that the renderer heeds, and device selection.
+//! Physical devices: their features and limits, and device selection.
 
 use std::ffi::{CStr, CString};
 
@@ -7,7 +7,7 @@ use ash::{khr, vk};
 use strum::VariantArray;
 
 use super::features::{FeatureStructs, extensions};
-use super::{Feature, Instance, Surface};
+use super::{Feature, Instance, Limits, Surface};
 
 /// A physical device.
 #[derive(Clone)]
@@ -45,48 +45,6 @@ pub enum DeviceKind {
     Virtual,
     /// A driver that runs shaders on the CPU, such as lavapipe.
     Software,
-}
-
-/// A device's limits. Sizes and alignments are in bytes. Those of a feature that it lacks are zero.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Limits {
-    /// The maximum width and height of any image, attachment or viewport.
-    pub max_image_dimension: u32,
-    /// `maxStorageBufferRange`: the maximum size that one storage-buffer descriptor can cover.
-    pub buffer_range: u64,
-    pub allocation_size: u64,
-    pub buffer_image_granularity: u64,
-    /// A bit for each device-local memory type.
-    pub device_local_types: u32,
-    pub subgroup_size: u32,
-    /// Whether shaders run on the CPU, where few, narrow workgroups are best and atomics are slow.
-    pub is_software: bool,
-    pub timestamp_bits: u32,
-    pub nanoseconds_per_tick: f32,
-    /// The maximum capacity of each array of the bindless set, by binding.
-    pub descriptors: [u32; 5],
-    pub descriptors_per_stage: u32,
-    /// `maxTaskWorkGroupTotalCount`: the maximum number of task workgroups in one draw.
-    pub max_task_groups: u32,
-    /// The mesh shader workgroup size that the device prefers.
-    pub mesh_threads: u32,
-    pub scratch_alignment: u64,
-    pub accel_instances: u64,
-    pub accel_geometries: u64,
-    pub accel_triangles: u64,
-    pub group_handle_size: u64,
-    pub group_handle_alignment: u64,
-    pub group_base_alignment: u64,
-    /// The limits of a compute workgroup: on each side, on its threads, and on its shared memory.
-    pub workgroup_size: [u32; 3],
-    pub workgroup_threads: u32,
-    pub shared_bytes: u64,
-    /// The `VkSubgroupFeatureFlags` of compute shaders.
-    pub subgroup_operations: u32,
-    /// What only guarded shaders use, and is enabled wherever it is offered.
-    pub has_vertex_stores: bool,
-    pub has_draw_parameters: bool,
-    pub has_non_semantic_info: bool,
 }
 
 impl Adapter {
@@ -230,15 +188,16 @@ impl Adapter {
             unsafe { vulkan.get_physical_device_format_properties(raw, vk::Format::D32_SFLOAT) };
         let has_depth = (depth.optimal_tiling_features)
             .contains(vk::FormatFeatureFlags::DEPTH_STENCIL_ATTACHMENT);
+        adapter.read_limits(instance, has_extension);
         adapter.unusable = missing(None)
             .or_else(|| {
                 (capable_families().count() == 0).then(|| "a queue for graphics and compute".into())
             })
             .or_else(|| family.is_none().then(|| "a way to present to this window".into()))
             .or_else(|| (!has_depth).then(|| "32-bit depth".into()))
+            .or_else(|| super::bindless::shortfall(&adapter.limits))
             .map(|what| format!("lacks {what}"));
 
-        adapter.read_limits(instance, has_extension);
         [adapter.limits.has_vertex_stores, adapter.limits.has_draw_parameters] =
             feature_structs.extras().map(|flag| *flag == vk::TRUE);
         adapter.limits.has_non_semantic_info = has_extension(khr::shader_non_semantic_info::NAME);
@@ -287,7 +246,9 @@ impl Adapter {
                 .filter(|(_, ty)| ty.property_flags.contains(vk::MemoryPropertyFlags::DEVICE_LOCAL))
                 .fold(0, |bits, (index, _)| bits | 1 << index),
             subgroup_size: v11.subgroup_size,
+            subpixel_bits: core.sub_pixel_precision_bits,
             is_software: self.kind == DeviceKind::Software,
+            reads_inactive_descriptors: v12.driver_id == vk::DriverId::GOOGLE_SWIFTSHADER,
             timestamp_bits: 0,
             nanoseconds_per_tick: core.timestamp_period,
             descriptors: [
@@ -302,7 +263,8 @@ impl Adapter {
                 (accel.max_descriptor_set_update_after_bind_acceleration_structures)
                     .min(accel.max_per_stage_descriptor_update_after_bind_acceleration_structures),
             ],
-            descriptors_per_stage: v12.max_per_stage_update_after_bind_resources,
+            descriptors_in_all: (v12.max_per_stage_update_after_bind_resources)
+                .min(v12.max_update_after_bind_descriptors_in_all_pools),
             mesh_threads: mesh.max_preferred_mesh_work_group_invocations,
             max_task_groups: mesh.max_task_work_group_total_count,
             scratch_alignment: accel.min_acceleration_structure_scratch_offset_alignment.into(),

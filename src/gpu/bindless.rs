@@ -25,10 +25,27 @@ const MAX_INTERNAL_TEXTURES: u32 = 64;
 pub(super) const ARRAYS: [(vk::DescriptorType, &str, u32); 5] = [
     (vk::DescriptorType::SAMPLED_IMAGE, "textures", MAX_SCENE_TEXTURES + MAX_INTERNAL_TEXTURES),
     (vk::DescriptorType::SAMPLER, "samplers", 1 << 10),
-    (vk::DescriptorType::STORAGE_IMAGE, "storage images", 1 << 8),
+    (vk::DescriptorType::STORAGE_IMAGE, "storage images", 1 << 10),
     (vk::DescriptorType::STORAGE_BUFFER, "buffers", 1 << 12),
-    (vk::DescriptorType::ACCELERATION_STRUCTURE_KHR, "acceleration structures", 1 << 4),
+    (vk::DescriptorType::ACCELERATION_STRUCTURE_KHR, "acceleration structures", 1 << 6),
 ];
+
+/// The capacities that the heaviest frame needs with a scene of few textures, for the arrays that every device has.
+const MIN_CAPACITIES: [u32; 4] = [128, 16, 64, 256];
+
+/// Each array's capacity on a device.
+fn capacities(limits: &Limits) -> [u32; 5] {
+    std::array::from_fn(|i| {
+        ARRAYS[i].2.min(limits.descriptors[i]).min(limits.descriptors_in_all / 5)
+    })
+}
+
+/// Says which of a device's descriptor limits is too small for a frame, if one is.
+pub(super) fn shortfall(limits: &Limits) -> Option<String> {
+    let mut arrays = ARRAYS.iter().zip(capacities(limits)).zip(MIN_CAPACITIES);
+    let (((_, name, _), capacity), min) = arrays.find(|((_, capacity), min)| capacity < min)?;
+    Some(format!("room for {min} {name} in a descriptor set: it has {capacity}"))
+}
 
 #[derive(Default)]
 pub(super) struct Bindless {
@@ -51,10 +68,7 @@ impl Bindless {
         limits: &Limits,
         features: Features,
     ) -> Result<()> {
-        // Samplers and acceleration structures do not count towards the per-stage resource limit.
-        let max_per_array = limits.descriptors_per_stage / 4;
-        self.capacities =
-            std::array::from_fn(|i| ARRAYS[i].2.min(limits.descriptors[i]).min(max_per_array));
+        self.capacities = capacities(limits);
         let count =
             if features.traces_rays() { ARRAYS.len() } else { shared::BINDING_ACCELS as usize };
         *lock(&self.free) = self.capacities.map(|capacity| (0..capacity).rev().collect());

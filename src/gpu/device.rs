@@ -37,6 +37,19 @@ pub struct Device {
 
 impl Device {
     pub fn new(instance: Arc<Instance>, adapter: Adapter, disabled: Features) -> Result<Arc<Self>> {
+        let mut device = Self::without_queue(instance, adapter, disabled)?;
+        let context = format!("cannot start {}", device.adapter.name);
+        device.queue.init(&device.raw, device.adapter.queue_family).context(context)?;
+        device.queue.set_debug_names(&device);
+        Ok(Arc::new(device))
+    }
+
+    /// Makes a device that can compile pipelines, and can run nothing yet.
+    pub fn without_queue(
+        instance: Arc<Instance>,
+        adapter: Adapter,
+        disabled: Features,
+    ) -> Result<Self> {
         let usable =
             |&feature: &Feature| adapter.lacks(feature).is_none() && !disabled.has(feature);
         let features: Features = Feature::VARIANTS.iter().copied().filter(usable).collect();
@@ -75,15 +88,13 @@ impl Device {
         };
         // The queue and the bindless set start as null handles, so `drop` cleans up after a failure
         // part of the way.
-        device.queue.init(&device.raw, device.adapter.queue_family).context(context.clone())?;
         device.bindless.init(&device.raw, &device.adapter.limits, features).context(context)?;
         device.name(device.raw.handle(), &device.adapter.name);
-        device.queue.set_debug_names(&device);
         device.name(device.bindless.set, "bindless set");
         device.name(device.bindless.set_layout, "bindless set layout");
         device.name(device.bindless.pool, "bindless pool");
         device.name(device.bindless.pipeline_layout, "pipeline layout");
-        Ok(Arc::new(device))
+        Ok(device)
     }
 
     pub fn limits(&self) -> &Limits {
@@ -166,7 +177,10 @@ impl Drop for Device {
         // SAFETY: every object keeps the device alive, so all are in the deletion queue by now, and
         // nothing else can reach it. A lost device counts as idle.
         unsafe {
-            let _ = self.raw.device_wait_idle();
+            // RADV's null device, which cannot start, crashes in this wait.
+            if *self.queue.last_submitted.get_mut() > 0 {
+                let _ = self.raw.device_wait_idle();
+            }
             self.destroy_retired(u64::MAX);
             for leak in lock(&self.allocator).generate_report().allocations {
                 self.validation_messages()
@@ -196,6 +210,8 @@ pub(super) struct Queue {
     /// The timeline value of the newest submission whose recording has begun: the last that can use
     /// an object that is dropped now.
     pub last_begun: AtomicU64,
+    /// The timeline value of the newest submission that the queue has.
+    pub last_submitted: AtomicU64,
     /// The deletion queue: each destructor, with the timeline value at which it may run.
     pub retired: Mutex<VecDeque<(u64, Destructor)>>,
 }

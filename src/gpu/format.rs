@@ -43,6 +43,7 @@ pub(super) fn raw_format(format: Format) -> vk::Format {
         Format::Rg32Int => vk::Format::R32G32_SINT,
         Format::Rgba32Int => vk::Format::R32G32B32A32_SINT,
         Format::Bgra8 => vk::Format::B8G8R8A8_UNORM,
+        Format::Bgr10A2 => vk::Format::A2R10G10B10_UNORM_PACK32,
         Format::Rgba8Srgb => vk::Format::R8G8B8A8_SRGB,
         Format::Depth => vk::Format::D32_SFLOAT,
     }

@@ -8,6 +8,7 @@ use ash::{ext, khr, vk};
 use raw_window_handle::RawDisplayHandle;
 
 use super::ValidationMessages;
+use super::machine::loader_paths;
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
 const RENDERDOC_LAYER: &CStr = c"VK_LAYER_RENDERDOC_Capture";
@@ -41,7 +42,7 @@ impl Instance {
     }
 
     /// Whether a Vulkan loader is present but lacks `VK_KHR_wayland_surface`, as under RenderDoc.
-    #[cfg(feature = "viewer")]
+    #[cfg(all(feature = "viewer", unix, not(target_vendor = "apple")))]
     pub fn lacks_wayland() -> bool {
         // SAFETY: this query has no preconditions.
         let supported = load_entry()
@@ -167,8 +168,13 @@ impl Instance {
 
 fn load_entry() -> Result<ash::Entry> {
     // SAFETY: loading runs the initialisers of the system's Vulkan loader, which we trust.
-    unsafe { ash::Entry::load() }
-        .map_err(|error| anyhow!("no usable Vulkan driver: the loader is missing ({error})"))
+    let entry = unsafe {
+        ash::Entry::load().or_else(|error| {
+            let mut paths = loader_paths(std::env::consts::OS, std::env::var_os).into_iter();
+            paths.find_map(|path| ash::Entry::load_from(path).ok()).ok_or(error)
+        })
+    };
+    entry.map_err(|error| anyhow!("no usable Vulkan driver: the loader is missing ({error})"))
 }
 
 fn enabled_setting(name: &'static CStr) -> vk::LayerSettingEXT<'static> {

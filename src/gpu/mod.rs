@@ -8,6 +8,7 @@ mod accel;
 mod adapter;
 mod bindless;
 mod buffer;
+#[cfg(not(target_vendor = "apple"))]
 mod capture;
 mod commands;
 mod device;
@@ -16,9 +17,12 @@ mod format;
 mod guard;
 mod image;
 mod instance;
+mod limits;
 mod lock;
 mod machine;
 mod memory;
+#[cfg(target_vendor = "apple")]
+mod no_capture;
 mod owned;
 mod pipeline;
 mod pipeline_cache;
@@ -39,9 +43,10 @@ mod upload;
 mod validation;
 
 pub use accel::{Accel, AccelInput, AccelInstance, Triangles};
-pub use adapter::{Adapter, DeviceKind, Limits};
+pub use adapter::{Adapter, DeviceKind};
 pub use bindless::MAX_SCENE_TEXTURES;
 pub use buffer::Buffer;
+#[cfg(not(target_vendor = "apple"))]
 pub use capture::Capturer;
 pub use commands::{Attachment, Commands, Dependency, Scope};
 pub use device::Device;
@@ -50,8 +55,11 @@ pub use format::{Format, FormatUse};
 pub use guard::GuardedFrame;
 pub use image::{Image, ImageShape};
 pub use instance::{Instance, InstanceOptions};
+pub use limits::Limits;
 pub use machine::{limit_external_threads, may_have_gpu};
 pub use memory::{Location, Memory};
+#[cfg(target_vendor = "apple")]
+pub use no_capture::Capturer;
 pub use pipeline::Program;
 pub use pipeline_cache::Pipelines;
 pub use query::Queries;

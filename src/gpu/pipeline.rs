@@ -10,6 +10,7 @@ use super::owned::Owned;
 use super::raster::{RasterTarget, create_graphics_pipeline};
 use super::ray_pipeline::{ShaderBindingTable, create_ray_tracing_pipeline, create_sbt};
 use super::{Device, Shader};
+use crate::shared::{BINDING_BUFFERS, MAX_BUFFER_INDEX_ID};
 
 /// The shaders of one pipeline, and the values of their specialization constants.
 ///
@@ -47,6 +48,18 @@ pub struct Pipeline {
     pub(super) sbt: Option<ShaderBindingTable>,
 }
 
+impl Pipeline {
+    /// Adds the shader binding table that a ray-tracing program needs to run.
+    pub(super) fn with_sbt(self, program: &Program) -> Result<Self> {
+        let misses = program.shaders.iter().filter(|shader| shader.stage == Stage::Miss).count();
+        let is_ray_tracing = self.bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
+        let sbt = is_ray_tracing
+            .then(|| create_sbt(&self.handle.device, self.handle.raw, misses))
+            .transpose()?;
+        Ok(Self { sbt, ..self })
+    }
+}
+
 pub(super) fn create(
     device: &Arc<Device>,
     name: &str,
@@ -54,12 +67,20 @@ pub(super) fn create(
     modules: &[Owned<vk::ShaderModule>],
     raster: Option<RasterTarget>,
 ) -> Result<Pipeline> {
-    let entries: Vec<_> = (0..program.constants.len() as u32)
-        .map(|id| vk::SpecializationMapEntry { constant_id: id, offset: id * 4, size: 4 })
-        .collect();
-    let constants = vk::SpecializationInfo::default()
-        .map_entries(&entries)
-        .data(bytemuck::cast_slice(&program.constants));
+    let limit = device
+        .limits()
+        .reads_inactive_descriptors
+        .then(|| (MAX_BUFFER_INDEX_ID, device.bindless.capacities[BINDING_BUFFERS as usize] - 1));
+    let (ids, values): (Vec<u32>, Vec<u32>) =
+        (0..).zip(program.constants.iter().copied()).chain(limit).unzip();
+    let entry = |(index, constant_id): (u32, u32)| vk::SpecializationMapEntry {
+        constant_id,
+        offset: index * 4,
+        size: 4,
+    };
+    let entries = Vec::from_iter((0..).zip(ids).map(entry));
+    let constants =
+        vk::SpecializationInfo::default().map_entries(&entries).data(bytemuck::cast_slice(&values));
     let stages: Vec<_> = (program.shaders.iter().zip(modules))
         .map(|(shader, module)| {
             let stage =
@@ -81,10 +102,7 @@ pub(super) fn create(
             (vk::PipelineBindPoint::RAY_TRACING_KHR, create_ray_tracing_pipeline(device, &stages)?)
         }
     };
-    let handle = Owned::new(device, name, raw);
-    let is_ray_tracing = bind_point == vk::PipelineBindPoint::RAY_TRACING_KHR;
-    let sbt = is_ray_tracing.then(|| create_sbt(device, raw, &stages)).transpose()?;
-    Ok(Pipeline { handle, bind_point, sbt })
+    Ok(Pipeline { handle: Owned::new(device, name, raw), bind_point, sbt: None })
 }
 
 fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {

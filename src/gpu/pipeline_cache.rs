@@ -30,7 +30,7 @@ impl Pipelines {
         let key = (program, raster);
         if !self.cache.contains_key(&key) {
             self.evict_orphans();
-            let pipeline = self.compile(&key)?;
+            let pipeline = self.compile(&key)?.with_sbt(&key.0)?;
             self.cache.insert(key.clone(), pipeline);
         }
         Ok(&self.cache[&key])
@@ -57,7 +57,8 @@ impl Pipelines {
         });
     }
 
-    fn compile(&mut self, (program, raster): &Key) -> Result<Pipeline> {
+    /// Compiles a pipeline, without the shader binding table that it may need, and without caching it.
+    pub fn compile(&mut self, (program, raster): &Key) -> Result<Pipeline> {
         let (device, name) = (
             self.device.clone(),
             Vec::from_iter(program.shaders.iter().map(|shader| &*shader.name)).join(" + "),
@@ -79,6 +80,12 @@ impl Pipelines {
         shaders.map(|shader| shader.name.clone()).collect()
     }
 
+    /// What each cached pipeline was made from.
+    #[cfg(all(test, target_os = "linux"))]
+    pub fn keys(&self) -> impl Iterator<Item = &Key> {
+        self.cache.keys()
+    }
+
     /// Rebuilds each cached pipeline that uses a shader named like one of `shaders`, with the new
     /// shader in its place. If any fails to compile, nothing changes.
     pub fn replace(&mut self, shaders: &[Arc<Shader>]) -> Result<()> {
@@ -92,7 +99,7 @@ impl Pipelines {
             });
         let rebuilt = Vec::from_iter(rebuilt)
             .into_iter()
-            .map(|key| self.compile(&key).map(|pipeline| (key, pipeline)));
+            .map(|key| Ok((key.clone(), self.compile(&key)?.with_sbt(&key.0)?)));
         let rebuilt = rebuilt.collect::<Result<Vec<_>>>()?;
         self.cache.retain(|(program, _), _| !is_stale(program));
         self.cache.extend(rebuilt);

@@ -73,6 +73,7 @@ impl Device {
             self.sync.queue_submit2(recorder.queue, &[info], vk::Fence::null())
         }
         .map_err(|error| self.explain(error))?;
+        self.queue.last_submitted.store(submission, Ordering::SeqCst);
         Ok(SubmissionIndex(submission))
     }
 
@@ -101,6 +102,15 @@ impl Device {
     pub(super) fn retire(&self, destroy: impl FnOnce(&Device) + Send + 'static) {
         let mut retired = lock(&self.queue.retired);
         retired.push_back((self.queue.last_begun.load(Ordering::SeqCst), Box::new(destroy)));
+    }
+
+    /// Waits until the oldest object in the deletion queue has been destroyed. Returns false if there is none, or it
+    /// awaits a submission that has not been made.
+    pub(super) fn wait_for_retired(&self) -> Result<bool> {
+        let oldest = lock(&self.queue.retired).front().map(|&(submission, _)| submission);
+        let submitted =
+            oldest.filter(|&index| index <= self.queue.last_submitted.load(Ordering::SeqCst));
+        submitted.map_or(Ok(false), |index| self.wait(SubmissionIndex(index)).map(|()| true))
     }
 
     /// Destroys the objects in the deletion queue that are no longer in use, and returns the

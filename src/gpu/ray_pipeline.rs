@@ -54,9 +54,8 @@ fn miss_indices(stages: &Stages) -> impl Iterator<Item = u32> + use<> {
 pub(super) fn create_sbt(
     device: &Arc<Device>,
     pipeline: vk::Pipeline,
-    stages: &Stages,
+    miss_count: usize,
 ) -> Result<ShaderBindingTable> {
-    let miss_count = miss_indices(stages).count();
     let (limits, group_count) = (device.limits(), miss_count + 2);
     let handle_size = limits.group_handle_size as usize;
     // SAFETY: `create_ray_tracing_pipeline` made this many groups.

@@ -47,8 +47,13 @@ pub struct Slot<I: Binding> {
 impl<I: Binding> Slot<I> {
     pub fn reserve(device: &Arc<Device>) -> Result<Self> {
         let binding = I::BINDING as usize;
-        let pop_free = || lock(&device.bindless.free)[binding].pop();
-        let slot = pop_free().or_else(|| device.collect().ok().and_then(|_| pop_free()));
+        // Frames in flight may hold all the slots.
+        let slot = loop {
+            let slot = lock(&device.bindless.free)[binding].pop();
+            if slot.is_some() || !device.wait_for_retired()? {
+                break slot;
+            }
+        };
         let (capacity, label) = (device.bindless.capacities[binding], ARRAYS[binding].1);
         let slot =
             slot.with_context(|| format!("the limit of {capacity} {label} has been reached"))?;

@@ -114,8 +114,9 @@ impl Swapchain {
         let is_supported = |format: &Format| {
             formats.contains(&vk::SurfaceFormatKHR { format: raw_format(*format), color_space })
         };
-        let Some(format) = [Format::Bgra8, Format::Rgba8].into_iter().find(is_supported) else {
-            bail!("the window offers no 8-bit colour format");
+        let candidates = [Format::Bgra8, Format::Rgba8, Format::Bgr10A2, Format::Rgb10A2];
+        let Some(format) = candidates.into_iter().find(is_supported) else {
+            bail!("the window offers no colour format of 8 or 10 bits");
         };
         let max_images =
             if capabilities.max_image_count == 0 { u32::MAX } else { capabilities.max_image_count };

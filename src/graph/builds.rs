@@ -7,16 +7,17 @@ use super::{Blases, Graph, Persistent};
 use crate::gpu::{Accel, AccelInput, Queries};
 
 impl<'a> Graph<'a> {
-    /// Adds a pass that builds BLASes from static geometry, and one that queries their compacted
-    /// sizes.
+    /// Adds a pass that builds BLASes from static geometry, and given `sizes` one that queries their
+    /// compacted sizes.
     pub fn build_blases(
         &mut self,
         inputs: &'a [AccelInput],
         targets: &'a Persistent<Vec<Accel>>,
-        sizes: &'a Queries,
+        sizes: Option<&'a Queries>,
     ) {
         let built = self.import_blases(targets);
         self.build("build BLASes", inputs, &targets.resource, built.0, &[]);
+        let Some(sizes) = sizes else { return };
         let mut pass = self.pass("query compacted sizes", Stage::NONE);
         pass.declare(built.0, Usage::BuildSource);
         pass.mark_side_effects();

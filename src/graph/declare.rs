@@ -28,6 +28,13 @@ pub struct Buffer {
     pub(super) size: u64,
 }
 
+impl Buffer {
+    /// The number of items of type `T` that the buffer has room for.
+    pub fn len<T>(&self) -> u32 {
+        (self.size / size_of::<T>() as u64) as u32
+    }
+}
+
 /// A handle to a TLAS in one frame's render graph.
 pub struct Tlas(pub(super) ResourceId);
 

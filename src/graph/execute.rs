@@ -74,7 +74,7 @@ impl Executor {
             .collect::<Result<Vec<_>>>()?;
         let resources = Resources {
             entries: &entries,
-            transients: if plan.pools.is_empty() { &[] } else { &self.transients.objects },
+            transients: if plan.pools.is_empty() { &[] } else { self.transients.objects() },
             host_buffers: &host_buffers,
         };
         resources.write_descriptors();
@@ -181,8 +181,19 @@ fn host_buffer(device: &Arc<Device>, name: &str, entry: &Entry) -> Result<Option
 }
 
 impl Submitted {
-    pub fn wait(mut self) -> Result<Finished> {
-        self.device.wait(self.submission)?;
+    pub fn wait(self) -> Result<Finished> {
+        self.block()?;
+        self.finish()
+    }
+
+    /// Waits until the device has finished this frame, and so every earlier one.
+    pub fn block(&self) -> Result<()> {
+        self.device.wait(self.submission)
+    }
+
+    /// Reads the results, once [`Self::block`] has returned for this frame or a later one.
+    pub fn finish(mut self) -> Result<Finished> {
+        ensure!(self.device.is_done(self.submission)?, "the frame is still in flight");
         self.device.validation_messages().check()?;
         let intervals = self.timestamps.as_ref().map_or(Ok(Vec::new()), Queries::intervals)?;
         self.passes.truncate(intervals.len());

@@ -2,7 +2,7 @@
 //! it, so an access that the graph does not know of cannot be written.
 
 use anyhow::Result;
-use ash::vk::PipelineStageFlags2 as Stage;
+use ash::vk::{AccessFlags2 as AccessFlags, PipelineStageFlags2 as Stage};
 use bytemuck::Pod;
 use glam::{UVec2, UVec3};
 
@@ -11,7 +11,7 @@ use super::entry::Descriptors;
 use super::model::{PassDeclaration, ResourceId, Usage};
 use super::record::RecordContext;
 use super::{Buffer, Graph, Image, Static, Tlas};
-use crate::gpu::{Binding, Program, Slot};
+use crate::gpu::{Binding, Dependency, Program, Scope, Slot};
 use crate::shared::{AccelIndex, BufferIndex, PIXEL_GROUP, StorageIndex};
 
 /// A pass that is being declared. A dispatch, a draw or a ray trace completes it.
@@ -98,6 +98,29 @@ impl<'a> Pass<'_, 'a> {
         self.record(move |context| {
             context.commands.bind(context.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
             context.commands.dispatch(groups);
+            Ok(())
+        });
+    }
+
+    /// Dispatches a shader that rewrites static data. The graph does not track that, so like an upload the dispatch comes
+    /// after all earlier work, and is visible to all later work.
+    pub fn dispatch_into_static(
+        mut self,
+        program: impl Into<Program>,
+        groups: UVec3,
+        push: impl Pod,
+    ) {
+        let program = program.into();
+        self.note_program(&program);
+        self.mark_side_effects();
+        self.record(move |context| {
+            let access = AccessFlags::MEMORY_READ | AccessFlags::MEMORY_WRITE;
+            let [any, own] =
+                [Stage::ALL_COMMANDS, Stage::COMPUTE_SHADER].map(|stages| Scope { stages, access });
+            context.commands.barrier(Dependency::default().memory(any, own));
+            context.commands.bind(context.pipelines.get(program, None)?, bytemuck::bytes_of(&push));
+            context.commands.dispatch(groups);
+            context.commands.barrier(Dependency::default().memory(own, any));
             Ok(())
         });
     }

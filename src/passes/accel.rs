@@ -6,7 +6,7 @@ use std::sync::Arc;
 use anyhow::{Result, ensure};
 use triptych_scene::{FlatScene, InstanceChanges, MemoryFootprint, Snapshot};
 
-use super::blas::{BlasCache, BlasInputs, run_builds};
+use super::blas::{BlasCache, BlasInputs, submit_builds};
 use super::upload::GpuScene;
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Accel, AccelInput, AccelInstance, Device, StaticBuffer, Uploader};
@@ -86,10 +86,11 @@ impl SceneAccel {
     /// that led to it.
     fn build_tlas(&self, device: &Arc<Device>, executor: &mut Executor) -> Result<()> {
         let input = self.instances.build_input();
-        run_builds(device, executor, |graph| {
+        submit_builds(device, executor, |graph| {
             let blases = self.blases.import(graph);
             graph.build_tlas(&input, &self.tlas, &blases);
         })
+        .map(drop)
     }
 
     pub(super) fn import<'a>(&'a self, graph: &mut Graph<'a>) -> Imported {

@@ -13,7 +13,7 @@ use triptych_scene::{FlatScene, Mesh, Revision};
 
 use super::upload::GpuScene;
 use crate::gpu::{Accel, AccelInput, Device, Limits, Queries, Triangles};
-use crate::graph::{Blases, Executor, Graph, Persistent};
+use crate::graph::{Blases, Executor, Graph, Persistent, Submitted};
 use crate::shared::{CHUNK_BITS, CLASS_DOUBLE_SIDED, CLASS_MASKED, RayGeometry};
 
 /// The most triangles in one BLAS, and in one submission of builds. That keeps clear of drivers'
@@ -151,7 +151,7 @@ impl BlasCache {
                 (group, parts) = parts.split_at(fitting.count().max(1));
                 let keys = group.iter().map(|(key, ..)| key.clone()).collect();
                 self.0.push(Group {
-                    accels: build_compacted(device, executor, group)?,
+                    accels: build(device, executor, group)?,
                     keys,
                     is_full: !parts.is_empty(),
                 });
@@ -216,7 +216,9 @@ fn parts_of<Chunks: Iterator<Item = Triangles>>(
     parts
 }
 
-fn build_compacted(
+/// Builds a group of BLASes. Compacting them makes the host wait for their sizes, so deformed ones, which last only
+/// until the next pose, stay as they are built.
+fn build(
     device: &Arc<Device>,
     executor: &mut Executor,
     parts: &[(BlasKey, &str, &BlasInput)],
@@ -230,23 +232,31 @@ fn build_compacted(
         });
         anyhow::Ok(Persistent::new(name, accels.collect::<Result<Vec<_>>>()?))
     };
-    let uncompacted =
-        allocate("uncompacted BLAS", inputs.iter().map(|input| input.sizes(device).0).collect())?;
+    let built_sizes = inputs.iter().map(|input| input.sizes(device).0).collect();
+    if parts.iter().any(|((mesh, _), ..)| mesh.shape.is_some()) {
+        let built = allocate("BLAS", built_sizes)?;
+        submit_builds(device, executor, |graph| graph.build_blases(&inputs, &built, None))?;
+        return Ok(built);
+    }
+    let uncompacted = allocate("uncompacted BLAS", built_sizes)?;
     let sizes = Queries::compacted_sizes(device, inputs.len() as u32)?;
-    run_builds(device, executor, |graph| graph.build_blases(&inputs, &uncompacted, &sizes))?;
+    submit_builds(device, executor, |graph| {
+        graph.build_blases(&inputs, &uncompacted, Some(&sizes))
+    })?
+    .wait()?;
     let compacted = allocate("BLAS", sizes.read()?)?;
-    run_builds(device, executor, |graph| graph.compact(&uncompacted, &compacted))?;
+    submit_builds(device, executor, |graph| graph.compact(&uncompacted, &compacted))?;
     Ok(compacted)
 }
 
-/// Runs a graph of acceleration structure builds, and waits for it.
-pub fn run_builds<'a>(
+/// Submits a graph of acceleration structure builds.
+pub fn submit_builds<'a>(
     device: &'a Arc<Device>,
     executor: &mut Executor,
     declare: impl FnOnce(&mut Graph<'a>),
-) -> Result<()> {
+) -> Result<Submitted> {
     let mut graph = Graph::new(device);
     graph.begin_group("acceleration structures");
     declare(&mut graph);
-    executor.submit(graph)?.wait().map(drop)
+    executor.submit(graph)
 }

@@ -104,7 +104,7 @@ impl Tuning {
                 groups: 32,
                 threads_per_cluster: subgroup,
                 threads_per_large_triangle: subgroup,
-                small_size: 32,
+                small_size: 20,
                 links_per_reservation: 64,
                 pixels_per_thread: TILE_SIZE,
             }

@@ -3,14 +3,15 @@
 
 use std::sync::Arc;
 
-use glam::UVec3;
+use glam::{UVec3, UVec4};
 
 use super::occlusion::Occluders;
 use super::{Budget, ViewContext};
 use crate::gpu::{Shader, Shaders};
 use crate::graph::{Buffer, Graph, Pass, Static};
 use crate::shared::{
-    self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, VisibleCluster,
+    self, BufferIndex, CULL_GROUP, CullStats, Culling, InstanceView, Ranges, SCAN_THREADS,
+    VisibleCluster,
 };
 
 /// The instances that passed culling, with their clusters (meshlets) in batches of up to 32.
@@ -48,6 +49,7 @@ pub struct Culler {
     instances: Arc<Shader>,
     clusters: Arc<Shader>,
     list: Arc<Shader>,
+    reduce: Arc<Shader>,
     scan: Arc<Shader>,
     stats: Arc<Shader>,
 }
@@ -58,6 +60,7 @@ impl Culler {
             instances: shaders.cull_instances.clone(),
             clusters: shaders.cull_clusters.clone(),
             list: shaders.cull_list.clone(),
+            reduce: shaders.cull_reduce.clone(),
             scan: shaders.cull_scan.clone(),
             stats: shaders.cull_stats.clone(),
         }
@@ -200,16 +203,31 @@ impl Culler {
         Children { name, capacity, in_group, previous }: Children,
     ) -> Buffer {
         let mut child_ranges = graph.buffer::<Ranges>(&format!("{name} ranges"), 1);
+        let groups = UVec3::new(scan_groups(graph, counts.len::<u32>()), 1, 1);
+        let group_sums = (groups.x > 1).then(|| {
+            let mut sums = graph.buffer::<UVec4>(&format!("{name} sums"), groups.x);
+            let mut pass = graph.compute(&format!("reduce {name} counts"));
+            let (counts, ranges) = (pass.read(&*counts), pass.read(ranges));
+            let push = shared::Scan {
+                counts,
+                ranges,
+                group_sums: pass.write(&mut sums),
+                ..Default::default()
+            };
+            pass.dispatch(&self.reduce, groups, push);
+            sums
+        });
         let mut pass = graph.compute(&format!("sum {name} counts"));
         let push = shared::Scan {
             counts: pass.read_write(counts),
             ranges: pass.read(ranges),
+            group_sums: group_sums.map(|sums| pass.read(&sums)).unwrap_or_default(),
             child_ranges: pass.write(&mut child_ranges),
             child_capacity: capacity,
             group_children: in_group,
             previous: previous.map(|ranges| pass.read(ranges)).unwrap_or_default(),
         };
-        pass.dispatch(&self.scan, UVec3::ONE, push);
+        pass.dispatch(&self.scan, groups, push);
         child_ranges
     }
 }
@@ -218,6 +236,13 @@ impl<'a> Children<'a> {
     pub fn new(name: &'a str, capacity: u32) -> Self {
         Self { name, capacity, in_group: 1, previous: None }
     }
+}
+
+/// The workgroups of a prefix sum over at most `max_items`. A second dispatch pays only once each thread has several.
+fn scan_groups(graph: &Graph, max_items: u32) -> u32 {
+    let (thread_items, max_groups) =
+        if graph.device.limits().is_software { (256, 8) } else { (8, SCAN_THREADS) };
+    max_items.div_ceil(thread_items * SCAN_THREADS).clamp(1, max_groups)
 }
 
 /// How many batches of clusters one task workgroup culls. A software device stalls all its threads

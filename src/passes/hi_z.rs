@@ -42,7 +42,7 @@ impl HiZ {
         let base = level_size(picture_size, 0);
         let size = base.with_x(2 * base.max_element().next_power_of_two());
         let [first, second] = ["Hi-Z pyramid A", "Hi-Z pyramid B"]
-            .map(|name| Persistent::image(device, name, size, Format::Rg32Uint));
+            .map(|name| Persistent::image(device, name, size, Format::R32Float));
         let shader = shaders.hi_z_level.clone();
         Ok(Self { picture_size, shader, pyramids: [first?, second?], latest: Cell::new(None) })
     }

@@ -27,6 +27,7 @@ pub mod query;
 pub mod realtime;
 pub mod rt;
 pub mod shade;
+pub mod skin;
 pub mod svgf;
 pub mod taa;
 pub mod tonemap;

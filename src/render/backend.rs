@@ -66,9 +66,18 @@ pub struct Frame<'a> {
     pub delivery: Delivery<'a>,
     /// Whether [`FrameReport::drawn`] is wanted, which may take passes of its own.
     pub counts_drawn: bool,
-    /// Whether the backend may return before the frame has finished. The report, and any overflow,
-    /// are then those of the frame before.
-    pub may_overlap: bool,
+    pub pacing: Pacing,
+}
+
+/// What a backend waits for before it returns from a frame. It reports an overflow in any frame that it has waited for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Pacing {
+    /// The frame itself, and all before it.
+    Blocking,
+    /// The presented frame before this one, whose times the report then has.
+    Presented,
+    /// Nothing, unless too much is in flight.
+    Queued,
 }
 
 #[derive(Clone)]
@@ -145,7 +154,7 @@ impl<'a> Frame<'a> {
             passes: None,
             delivery: Delivery::Nothing,
             counts_drawn: false,
-            may_overlap: false,
+            pacing: Pacing::Blocking,
         }
     }
 

@@ -311,6 +311,6 @@ fn pass_time(group: &str, name: &str, elapsed: Duration) -> PassTime {
 /// threads first write to them.
 fn resize<T: bytemuck::Zeroable>(image: &mut Vec<T>, count: usize) {
     if image.len() != count {
-        *image = bytemuck::zeroed_vec(count);
+        *image = triptych_base::pages::zeroed_image(count);
     }
 }

@@ -25,9 +25,8 @@ pub struct DumpView {
 }
 
 impl Dump {
-    /// The number of channels that have a meaning.
     pub fn channels(&self) -> usize {
-        if self.levels.is_empty() { self.format.channels() } else { 1 }
+        self.format.channels()
     }
 
     pub fn level_size(&self, level: usize) -> UVec2 {
@@ -42,12 +41,11 @@ impl Dump {
             &self.bytes[(at.y as usize * self.size.x as usize + at.x as usize) * stride..]
                 [..stride],
         );
-        match self.levels.is_empty() {
-            true => value.map(|part| {
+        value.map(
+            |part| {
                 if self.format.is_integer() && part == f64::from(u32::MAX) { -1.0 } else { part }
-            }),
-            false => [f32::from_bits(value[0] as u32).into(), 0.0, 0.0, 1.0],
-        }
+            },
+        )
     }
 
     /// The range that a view shows: its own, 0 to 1 for 8-bit colours, or else that of the finite values in it.

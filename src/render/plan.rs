@@ -245,26 +245,24 @@ impl RenderPlan {
         Some(if sample.is_last { denoiser } else { Denoiser::Atrous })
     }
 
-    /// The plan of a frame beside the picture, which gives AOVs with one pipeline and leaves all else as it is.
+    /// The plan for AOVs of this view that the window needs at once. The CPU draws them, so that the frames in flight
+    /// need not be waited for.
     #[cfg(feature = "viewer")]
-    pub(super) fn aside(&self) -> Self {
-        let mut plan = Self { frozen: None, dump: None, ..self.clone() };
-        plan.method.layout = Layout::Single(self.method.layout.techniques()[0]);
-        plan
+    pub(crate) fn for_probes(mut self, size: [u32; 2]) -> Self {
+        (self.method.backend, self.method.layout) =
+            (super::method::BackendKind::Cpu, Layout::Single(super::method::Technique::Cpu));
+        Self { size, frozen: None, keeps_history: false, keeps_pass_history: false, ..self }
     }
 
-    /// The plan and the 1×1 view that draw one pixel of this plan's view at `size`.
+    /// The 1×1 view of one pixel of this plan's view at `size`.
     #[cfg(feature = "viewer")]
-    pub(super) fn for_pixel(&self, size: glam::UVec2, pixel: glam::UVec2) -> (Self, View) {
+    pub(super) fn pixel_view(&self, size: glam::UVec2, pixel: glam::UVec2) -> View {
         let offset = pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0;
         let pose = Pose { lens: self.pose.lens.narrowed(f64::from(size.y)), ..self.pose };
-        (
-            self.aside(),
-            View {
-                lod_error: self.lod_error,
-                ..view_from_pose(&pose, &self.space, glam::UVec2::ONE, offset)
-            },
-        )
+        View {
+            lod_error: self.lod_error,
+            ..view_from_pose(&pose, &self.space, glam::UVec2::ONE, offset)
+        }
     }
 
     pub(super) fn frozen_view(&self) -> Option<View> {

@@ -5,7 +5,7 @@ use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_picture::{Aov, Picture};
 use triptych_scene::FlatScene;
 
-use super::backend::{Backend, Color, Delivery, Frame, FrameReport};
+use super::backend::{Backend, Color, Delivery, Frame, FrameReport, Pacing};
 use super::schedule::{Position, Sample, Schedule, Step};
 use super::timeline::{Memory, Timeline};
 use super::{Lighting, RenderPlan, diagnosis};
@@ -50,7 +50,11 @@ pub struct Session<'a> {
     is_cancelled: bool,
     /// Whether the next frames count the geometry that survives culling.
     pub(crate) counts_drawn: bool,
-    /// The results of the last frame.
+    /// Whether frames may stay in flight. Without that, every report and error is that of its own frame.
+    pub(crate) is_pipelined: bool,
+    /// Whether the picture is a frame in a window, and another is to follow.
+    pub(crate) is_moving: bool,
+    /// The results of the last frame that has been waited for.
     pub(crate) report: FrameReport,
 }
 
@@ -117,6 +121,8 @@ impl<'a> Session<'a> {
             warms_up,
             is_cancelled: false,
             counts_drawn: false,
+            is_pipelined: true,
+            is_moving: false,
             report,
         })
     }
@@ -126,7 +132,8 @@ impl<'a> Session<'a> {
         &self.plan
     }
 
-    /// Renders the next frame, and returns false if there was none left.
+    /// Renders the next frame, and returns false if there was none left. On Vulkan, up to 16 frames stay in flight, so
+    /// an error may come from a later step than its cause.
     ///
     /// # Errors
     ///
@@ -259,12 +266,15 @@ impl<'a> Session<'a> {
         let has_motion = is_last && self.destination.aovs().contains(&Aov::Motion);
         let passes =
             timeline.pass_request(scene, plan, self.link).filter(|_| delivery != Delivery::Nothing);
-        // A dump, and a fault in a pass, have to come back with their own frame.
-        let may_overlap = is_in_window
-            && sample.is_some()
-            && !is_last
-            && plan.dump.is_none()
-            && plan.passes.is_empty();
+        let pacing = match delivery {
+            _ if !self.is_pipelined || plan.dump.is_some() => Pacing::Blocking,
+            Delivery::Nothing => Pacing::Queued,
+            // Only a frame of a moving picture is sure to be followed by another, which would report its overflow.
+            Delivery::Display if !is_last && sample.is_some() || self.is_moving => {
+                Pacing::Presented
+            }
+            _ => Pacing::Blocking,
+        };
         let frame = Frame {
             view,
             picture_before: has_motion.then(|| timeline.picture_before(scene, plan, &view)),
@@ -275,13 +285,14 @@ impl<'a> Session<'a> {
             passes,
             delivery,
             counts_drawn: self.counts_drawn,
-            may_overlap,
+            pacing,
             sample,
         };
         let report =
             self.backend.render(self.scene, &self.plan, &frame).or_kind(ErrorKind::Device)?;
         let has_fitted = report.is_some();
-        self.report = report.unwrap_or_default();
+        let report = report.unwrap_or_default();
+        self.report = FrameReport { drawn: report.drawn.or(self.report.drawn), ..report };
         if has_fitted && frame.passes.is_some() && self.plan.keeps_pass_history {
             self.memory.last_passes = Some(self.link.id);
         }
@@ -353,37 +364,17 @@ impl Session<'_> {
         }
     }
 
-    /// Renders the AOVs of one pixel of the view at `size`, as pictures of 1×1. The accumulated
-    /// samples stay as they are.
+    /// Renders the session's AOVs for one pixel of the view at `size`, as pictures of 1×1.
     pub(crate) fn render_pixel(
         &mut self,
         size: glam::UVec2,
         pixel: glam::UVec2,
-        aovs: &[Aov],
     ) -> Result<Vec<Picture>> {
-        let (plan, view) = self.plan.for_pixel(size, pixel);
-        self.render_aside(&plan, view, aovs)
-    }
-
-    /// Renders AOVs of the whole view. The accumulated samples stay as they are.
-    pub(crate) fn render_view(&mut self, aovs: &[Aov]) -> Result<Vec<Picture>> {
-        self.render_aside(&self.plan.aside(), self.plan.view(&self.plan.pose, DVec2::ZERO), aovs)
-    }
-
-    fn render_aside(
-        &mut self,
-        plan: &RenderPlan,
-        view: crate::shared::View,
-        aovs: &[Aov],
-    ) -> Result<Vec<Picture>> {
-        let frame = Frame { delivery: Delivery::Pictures(aovs), ..Frame::of(view) };
-        loop {
-            if let Some(report) =
-                self.backend.render(self.scene, plan, &frame).or_kind(ErrorKind::Device)?
-            {
-                return Ok(report.pictures);
-            }
-        }
+        let delivery = Delivery::Pictures(self.destination.aovs());
+        let frame = Frame { delivery, ..Frame::of(self.plan.pixel_view(size, pixel)) };
+        let report =
+            self.backend.render(self.scene, &self.plan, &frame).or_kind(ErrorKind::Device)?;
+        Ok(report.map_or_else(Vec::new, |report| report.pictures))
     }
 }
 

@@ -10,6 +10,7 @@ use super::app::App;
 use super::choices::{Tab, model_of};
 use super::command_line::command_line;
 use super::controls::Action;
+use super::pass_files::PassFiles;
 use crate::passes::debug::DebugView;
 use crate::render::{Lighting, Pipeline, Settings, panels_of};
 
@@ -126,9 +127,22 @@ impl App {
                 let first = first.context("to capture frames, start with --capture FILE.rdc")?;
                 self.viewport.capture_again(unused_name(first));
             }
+            Action::Open => self
+                .file_dialog
+                .show(choices.model.path.as_deref(), self.loading.waker().clone())?,
             Action::Quit => self.wants_to_quit = true,
         }
         Ok(())
+    }
+
+    /// Loads a model, an environment map or a pass, which was dropped on the window or chosen in the dialog.
+    pub(super) fn open(&mut self, path: &Path) {
+        if PassFiles::accepts(path) {
+            self.pass_files.add(path);
+            self.choices.tab = Tab::Passes;
+        } else {
+            self.loading.open(path, &self.choices);
+        }
     }
 
     fn set_pivot(&mut self) -> Result<()> {

@@ -13,6 +13,7 @@ use winit::window::Window;
 
 use super::choices::{ActiveScene, Choices, LodState, Metering, Tab, default_lighting};
 use super::controls::Controls;
+use super::file_dialog::FileDialog;
 use super::loading::Loading;
 use super::notices::Notices;
 use super::pass_files::PassFiles;
@@ -45,6 +46,7 @@ pub struct App {
     pub(super) ui_repaint_due: Option<Instant>,
     pub(super) pass_files: PassFiles,
     pub(super) probes: Probes,
+    pub(super) file_dialog: FileDialog,
     reload: Reload,
     last_fly_step: Option<Instant>,
     is_hidden: bool,
@@ -141,6 +143,7 @@ impl App {
             egui_state,
             ui_repaint_due: None,
             probes: Probes::default(),
+            file_dialog: FileDialog::default(),
             last_fly_step: None,
             is_hidden: false,
         };
@@ -172,11 +175,7 @@ impl App {
             WindowEvent::RedrawRequested => return self.frame(),
             WindowEvent::CloseRequested => self.wants_to_quit = true,
             WindowEvent::Occluded(is_hidden) => self.is_hidden = *is_hidden,
-            WindowEvent::DroppedFile(path) if PassFiles::accepts(path) => {
-                self.pass_files.add(path);
-                self.choices.tab = Tab::Passes;
-            }
-            WindowEvent::DroppedFile(path) => self.loading.open(path, &self.choices),
+            WindowEvent::DroppedFile(path) => self.open(path),
             // Without the panel, only a pass reacts to a pointer that only hovers.
             WindowEvent::CursorMoved { .. }
                 if action.is_none()
@@ -233,6 +232,7 @@ impl App {
 
     fn frame(&mut self) -> Result<()> {
         self.lay_out();
+        self.file_dialog.poll().iter().for_each(|path| self.open(path));
         if self.loading.poll(&mut self.choices, &mut self.viewport, &mut self.notices)? {
             self.set_title();
         }
@@ -257,7 +257,6 @@ impl App {
         self.choices.resolve_lod_error(self.loading.waker());
         let layout =
             WindowLayout { window_size: self.window_size(), area: self.lay_out(), shapes: &shapes };
-        self.window.pre_present_notify();
         self.viewport.draw(self.choices.content(), &layout)?;
         self.judge_passes();
         if self.painter.is_none() {

@@ -33,7 +33,7 @@ pub const HELP: [(&str, &str); 23] = [
     ("P", "Show or hide the panel"),
     ("H", "Show or hide this help"),
     ("Ctrl+Q", "Quit"),
-    ("Drop a file", "Load a model, an environment map or a pass"),
+    ("Ctrl+O, or drop a file", "Load a model, an environment map or a pass"),
 ];
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(450);
@@ -72,6 +72,7 @@ pub enum Action {
     Panel,
     Help,
     Dismiss,
+    Open,
     Quit,
 }
 
@@ -119,9 +120,9 @@ impl Controls {
                 return Some(Action::Zoom(delta.exp()));
             }
             WindowEvent::KeyboardInput { ref event, is_synthetic, .. } => {
-                return self
-                    .key(event)
-                    .filter(|&action| !is_synthetic && (!is_consumed || action == Action::Quit));
+                return self.key(event).filter(|action| {
+                    !is_synthetic && (!is_consumed || [Action::Open, Action::Quit].contains(action))
+                });
             }
             _ => {}
         }
@@ -187,6 +188,7 @@ impl Controls {
             (Key::Named(NamedKey::ArrowRight), _) => Action::Step(1),
             _ if event.repeat || self.modifiers.alt_key() => return None,
             (_, "q") if is_chord => Action::Quit,
+            (_, "o") if is_chord => Action::Open,
             _ if is_chord => return None,
             (Key::Named(NamedKey::F2), _) => Action::Screenshot,
             (Key::Named(NamedKey::F12), _) => Action::Capture,

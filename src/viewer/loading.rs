@@ -40,7 +40,7 @@ impl Loading {
         self.waker.wake();
     }
 
-    /// Loads a file that was dropped on the window. A new model is framed.
+    /// Loads a model or an environment map. A new model is framed.
     pub fn open(&mut self, path: &Path, choices: &Choices) {
         let Camera { ortho, z_up, .. } = choices.settings.camera;
         let extension = path.extension().unwrap_or_default().to_ascii_lowercase();

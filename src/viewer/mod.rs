@@ -7,6 +7,7 @@ mod command_line;
 mod compilation;
 mod controls;
 mod detail;
+mod file_dialog;
 mod inspector;
 mod interface;
 mod loader;
@@ -51,6 +52,10 @@ pub fn run(options: Options) -> Result<()> {
     handler.outcome
 }
 
+#[cfg_attr(
+    any(windows, target_vendor = "apple"),
+    expect(unused_variables, reason = "only X11 and Wayland are a choice")
+)]
 fn event_loop(device: &DeviceOptions) -> Result<EventLoop<()>> {
     let no_display = |why: &dyn std::fmt::Display| {
         anyhow!(

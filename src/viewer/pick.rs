@@ -9,6 +9,9 @@ use crate::camera::Pose;
 use crate::render::Session;
 use crate::scene::Scene;
 
+/// The AOVs of a session that picks.
+pub const AOVS: [Aov; 3] = [Aov::Instance, Aov::Triangle, Aov::Depth];
+
 /// The surface point under a picked pixel.
 #[derive(Clone, Debug)]
 pub struct Hit {
@@ -31,9 +34,8 @@ pub fn pick(
 ) -> Result<Option<Hit>> {
     // The offset of the pixel's centre from the picture's, in heights of the picture.
     let offset = (pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0) / f64::from(size.y);
-    let pictures =
-        session.render_pixel(size, pixel, &[Aov::Instance, Aov::Triangle, Aov::Depth])?;
-    let id = |aov: usize| u32::try_from(pictures[aov].ids()?[0]).ok();
+    let pictures = session.render_pixel(size, pixel)?;
+    let id = |aov: usize| u32::try_from(pictures.get(aov)?.ids()?[0]).ok();
     let hit = || {
         let (instance, triangle, depth) = (id(0)?, id(1)?, f64::from(pictures[2].floats()?[0]));
         let found = scene.instances().nth(instance as usize)?;

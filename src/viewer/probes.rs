@@ -1,5 +1,5 @@
 //! What the interface asks of the scene beside the picture: the surface under the cursor, and the selection's outline.
-//! Each takes a frame that waits for the device, so its answer is kept.
+//! Each takes a frame on the CPU, so its answer is kept.
 
 use egui::Rect;
 use glam::UVec2;

@@ -41,6 +41,8 @@ pub struct Refinement {
     moving_divisor: u32,
     /// The pixels of the resting picture that the device can render within the frame budget.
     pub affordable_pixels: u32,
+    /// Whether a frame has been timed with the present pipeline, lighting and AOV.
+    pub knows_cost: bool,
     moved_at: Option<Instant>,
 }
 
@@ -59,7 +61,7 @@ impl Refinement {
             if costs_otherwise {
                 // A traced frame of unknown cost could block the window for seconds.
                 self.moving_divisor = if self.is_traced() { MAX_RESOLUTION_DIVISOR } else { 1 };
-                self.affordable_pixels = 0;
+                (self.affordable_pixels, self.knows_cost) = (0, false);
             }
             self.restart(now);
         } else if !self.is_resting
@@ -161,8 +163,11 @@ impl Refinement {
     /// Adapts the size of the next frames to the time that one of this many pixels took.
     pub fn record_frame_time(&mut self, milliseconds: f64, pixels: u32) {
         let load = milliseconds / (FRAME_BUDGET.as_secs_f64() * 1e3);
+        self.knows_cost = true;
         if self.is_temporal() {
-            let wanted = f64::from(self.resolution_divisor()) * load.sqrt();
+            let [width, height] =
+                self.request.as_ref().map_or([1; 2], |(settings, _)| settings.size);
+            let wanted = (load * f64::from(width) * f64::from(height) / f64::from(pixels)).sqrt();
             self.moving_divisor = (wanted.ceil() as u32).clamp(1, MAX_RESOLUTION_DIVISOR);
         } else {
             // A band of sky says little of the next, so the work only doubles from frame to frame.

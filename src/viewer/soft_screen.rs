@@ -7,13 +7,12 @@ use anyhow::{Result, anyhow};
 use glam::UVec2;
 use softbuffer::{Context, SoftBufferError, Surface};
 use triptych_picture::{Picture, over};
+use winit::window::Window;
 
-use crate::gpu::Window;
-
-pub struct SoftScreen(Surface<Arc<dyn Window>, Arc<dyn Window>>);
+pub struct SoftScreen(Surface<Arc<Window>, Arc<Window>>);
 
 impl SoftScreen {
-    pub fn new(window: Arc<dyn Window>) -> Result<Self> {
+    pub fn new(window: Arc<Window>) -> Result<Self> {
         let context = Context::new(window.clone()).map_err(window_error)?;
         Surface::new(&context, window).map(Self).map_err(window_error)
     }
@@ -24,6 +23,7 @@ impl SoftScreen {
             return Ok(());
         };
         self.0.resize(width, height).map_err(window_error)?;
+        self.0.window().pre_present_notify();
         let mut buffer = self.0.buffer_mut().map_err(window_error)?;
         let Some(picture) = picture else {
             buffer.fill(0);

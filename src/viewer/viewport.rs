@@ -9,6 +9,7 @@ use anyhow::Result;
 use glam::UVec2;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::Revisions;
+use winit::window::Window;
 
 use super::compilation::Compilation;
 use super::inspector::Inspector;
@@ -16,7 +17,6 @@ use super::pick::{self, Hit};
 use super::refinement::{FRAME_BUDGET, Refinement};
 use super::report::Report;
 use super::soft_screen::SoftScreen;
-use crate::gpu::Window;
 use crate::render::{
     Capture, Destination, DeviceOptions, Pipeline, Renderer, Screen, Session, Settings, Shown,
     WindowLayout,
@@ -39,6 +39,7 @@ pub struct Viewport {
     /// Whether the report is displayed, and so worth the passes that fill it.
     pub collects_stats: bool,
     presenter: Presenter,
+    window: Arc<Window>,
     pub renderer: Renderer,
     refinement: Refinement,
     compilation: Compilation,
@@ -65,11 +66,7 @@ enum Presenter {
 
 impl Viewport {
     /// Opens a swapchain on the window, or falls back to software if nothing requires Vulkan.
-    pub fn new(
-        options: &DeviceOptions,
-        settings: &Settings,
-        window: Arc<dyn Window>,
-    ) -> Result<Self> {
+    pub fn new(options: &DeviceOptions, settings: &Settings, window: Arc<Window>) -> Result<Self> {
         let (mut renderer, screen) = Renderer::for_window(options, window.clone());
         let capture = renderer.vulkan_mut().ok().and_then(|vulkan| vulkan.capture.take());
         let presenter = match screen {
@@ -79,13 +76,14 @@ impl Viewport {
             }
             Err(error) => {
                 log::warn!("drawing on the CPU, with no panel: {error}");
-                Presenter::Software(SoftScreen::new(window)?.into())
+                Presenter::Software(SoftScreen::new(window.clone())?.into())
             }
         };
         Ok(Self {
             report: Report::default(),
             collects_stats: false,
             presenter,
+            window,
             renderer,
             refinement: Refinement::default(),
             compilation: Compilation::default(),
@@ -209,7 +207,7 @@ impl Viewport {
         }
         self.is_capturing &= !(captures_frame && self.is_finished());
 
-        let is_idle = content.is_none() || !self.refinement.wants_frame();
+        let is_idle = content.is_none() || self.is_finished();
         if let Presenter::Swapchain(screen) = &mut self.presenter {
             if is_idle {
                 screen.drain()?;
@@ -244,6 +242,8 @@ impl Viewport {
             (Presenter::Swapchain(screen), Some(backbuffer)) => {
                 let shown = picture
                     .map_or(if is_drawn { Shown::Device } else { Shown::Nothing }, Shown::Host);
+                // On Wayland, this holds back all redraws until the compositor has shown a frame, so one must follow.
+                self.window.pre_present_notify();
                 screen.present(self.renderer.vulkan_mut()?, backbuffer, layout, shown)
             }
             (Presenter::Swapchain(_), None) => Ok(false),
@@ -269,8 +269,14 @@ impl Viewport {
         }
         // A capture has to know beforehand which frame is the last.
         let affordable = if self.is_capturing { 0 } else { self.refinement.affordable_pixels };
+        // The first frame of new passes has to bring its own faults, and one of unknown cost its own time.
+        let has_run =
+            self.displayed_with.as_ref().is_some_and(|last| last.passes == content.settings.passes);
+        let is_pipelined = has_run && self.refinement.knows_cost && !self.is_capturing;
+        let is_moving = steps && is_temporal && !self.refinement.has_frames_left(0);
         let (mut start, mut unseen) = (Instant::now(), 0);
         let (picture, mut report) = self.in_session(content, |session| {
+            (session.is_pipelined, session.is_moving) = (is_pipelined, is_moving);
             if steps && !is_temporal {
                 unseen = step_unseen(session, affordable)?;
                 start = Instant::now();
@@ -303,11 +309,14 @@ impl Viewport {
         self.report.cull_stats = report.drawn.or(self.report.cull_stats);
         if steps && !report.times.is_empty() {
             // A picture on the host has been waited for, and has cost more than its passes.
-            let milliseconds = match self.host_picture {
-                Some(_) => start.elapsed().as_secs_f64() * 1e3,
-                None => report.times.iter().map(|pass| pass.milliseconds).sum(),
+            let (milliseconds, pixels) = match &self.host_picture {
+                Some(picture) if is_temporal => {
+                    (start.elapsed().as_secs_f64() * 1e3, picture.width() * picture.height())
+                }
+                Some(_) => (start.elapsed().as_secs_f64() * 1e3, report.pixels),
+                None => (report.times.iter().map(|pass| pass.milliseconds).sum(), report.pixels),
             };
-            self.refinement.record_frame_time(milliseconds, report.pixels);
+            self.refinement.record_frame_time(milliseconds, pixels);
             self.report.frame_ms = Some(milliseconds);
             self.report.push_times(report.times);
         }
@@ -348,7 +357,7 @@ impl Viewport {
     /// Finds the surface under a pixel of the viewport.
     pub fn pick(&mut self, content: Content, pixel: UVec2) -> Result<Option<Hit>> {
         pick::pick(
-            &mut self.session_aside(content)?,
+            &mut self.probe_session(content, &pick::AOVS)?,
             content.scene,
             content.settings.size.into(),
             pixel,
@@ -357,14 +366,14 @@ impl Viewport {
 
     /// Renders the `instance` AOV, at the size that the picture is being drawn at.
     pub fn instances(&mut self, content: Content) -> Result<Picture> {
-        Ok(self.session_aside(content)?.render_view(&[Aov::Instance])?.remove(0))
+        Ok(self.probe_session(content, &[Aov::Instance])?.run()?.remove(0))
     }
 
-    /// A session for frames beside the picture. At the size that is being drawn, it needs no images of its own.
-    fn session_aside<'a>(&'a mut self, content: Content<'a>) -> Result<Session<'a>> {
-        let mut plan = self.renderer.plan(content.scene, content.settings)?;
-        plan.size = self.frame_size(content);
-        Ok(self.renderer.start(content.scene, plan, Destination::Display, None)?)
+    /// A session for AOVs beside the picture. At the size that is being drawn, it needs no images of its own.
+    fn probe_session<'a>(&'a mut self, content: Content<'a>, aovs: &[Aov]) -> Result<Session<'a>> {
+        let plan = self.renderer.plan(content.scene, content.settings)?;
+        let plan = plan.for_probes(self.frame_size(content));
+        Ok(self.renderer.start(content.scene, plan, Destination::Pictures(aovs.into()), None)?)
     }
 
     /// Meters the content's exposure. The metering render overwrites the accumulated samples.

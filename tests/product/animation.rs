@@ -199,7 +199,7 @@ fn every_pipeline_follows_node_animation_skinning_and_morph_targets() {
     });
 }
 
-fn shell_with_arm() -> Shell {
+pub fn shell_with_arm() -> Shell {
     let shell = Shell::new();
     arm().save(&shell.path("arm.glb"));
     shell
@@ -289,7 +289,7 @@ fn morphing_updates_flat_normals_under_a_normal_map() {
 
 #[cfg(feature = "viewer")]
 #[test]
-fn viewer_plays_and_steps_animation_and_matches_headless_rendering() {
+pub fn viewer_plays_and_steps_animation_and_matches_headless_rendering() {
     let shell = shell_with_arm();
     let flags = "arm.glb --time 1.5 --pipeline compute --no-panel --size 160x400 --samples 1";
     let mut viewer = Viewer::open(&shell, flags);
@@ -312,4 +312,47 @@ fn viewer_plays_and_steps_animation_and_matches_headless_rendering() {
     viewer.wait_for_image("another pose", |shown| *shown != paused);
     assert!(!line_after(&mut viewer, "space").0.contains("--time=1.625 "));
     viewer.quit(0);
+}
+
+/// [`arm`] without its morph target, and with a normal map, so that a device skins all its attributes.
+pub fn skinned_arm() -> Model {
+    let mut model = arm();
+    let count = ((CELLS + 1) * (CELLS + 1)) as usize;
+    let tangents = float_accessor(&mut model, "VEC4", count, &[0.8, 0.6, 0.0, -1.0].repeat(count));
+    let uvs = float_accessor(&mut model, "VEC2", count, &[0.5; 2].repeat(count));
+    let texture = model.texture([1; 2], json!({}), |_, _| [200, 170, 210, 255]);
+    let material = model.add("materials", json!({ "normalTexture": texture, "doubleSided": true }));
+    let primitive = &mut model.document["meshes"][2]["primitives"][0];
+    primitive.as_object_mut().unwrap().remove("targets");
+    (primitive["attributes"]["TANGENT"], primitive["material"]) =
+        (json!(tangents), json!(material));
+    primitive["attributes"]["TEXCOORD_0"] = json!(uvs);
+    model.document["animations"][0]["channels"].as_array_mut().unwrap().remove(1);
+    model
+}
+
+#[test]
+fn the_skinning_pass_gives_the_positions_normals_and_tangents_of_the_host() {
+    let mut scene = skinned_arm().scene();
+    let settings = look_at([96, 64], [-0.7, 0.6, 4.0], [0.0, 0.3, 0.0], 45.0);
+    crate::support::with_renderer(&[], |renderer| {
+        let mut seen = Vec::new();
+        for time in [0.3, 1.6, 0.9] {
+            scene.pose(None, time).unwrap();
+            let [host, device] =
+                [triptych::Pipeline::Cpu, triptych::Pipeline::Compute].map(|pipeline| {
+                    let mut settings = settings.clone();
+                    settings.pipeline = pipeline;
+                    let pictures = renderer
+                        .render_aovs(&scene, &settings, &[Aov::Depth, Aov::Normal])
+                        .unwrap();
+                    Vec::from_iter(
+                        pictures.iter().flat_map(|picture| picture.floats().unwrap().to_vec()),
+                    )
+                });
+            let wrong = host.iter().zip(&device).filter(|(a, b)| (*a - *b).abs() > 2e-3).count();
+            assert!(wrong == 0 && !seen.contains(&device), "at {time} s, {wrong} values differ");
+            seen.push(device);
+        }
+    });
 }

@@ -31,6 +31,7 @@ mod materials;
 mod memory;
 mod motion;
 mod outputs;
+mod pacing;
 mod passes;
 mod paths;
 mod random_edits;
@@ -44,6 +45,9 @@ mod scale;
 mod structure;
 mod support;
 mod surface;
+mod swiftshader;
 mod texturing;
 #[cfg(feature = "viewer")]
 mod viewer;
+#[cfg(feature = "viewer")]
+mod wayland;

@@ -215,3 +215,33 @@ fn alpha_equals_fractional_pixel_coverage() {
         }
     });
 }
+
+#[test]
+fn compute_and_cpu_name_the_same_one_of_many_crossing_slivers() {
+    let mut slivers = Geometry::floor(0.0);
+    (slivers.positions, slivers.triangles, slivers.attributes) = Default::default();
+    for index in 0..20_000 {
+        let [x, y, z, length, width, tilt, rise] =
+            [0, 1, 2, 3, 4, 5, 6].map(|part| noise(7 * index + part) - 0.5);
+        // Some are short enough to be small triangles. Each is steep across its width, a twentieth of a pixel.
+        let (centre, half) =
+            (glam::vec3(x, y, z), glam::vec3(1.0, 1.0 + 0.1 * tilt, rise) * (0.55 + length));
+        let across = glam::vec3(0.002 * width, -0.002, 0.4 * tilt);
+        slivers
+            .positions
+            .extend([centre - half, centre + half, centre + half + across].map(<[f32; 3]>::from));
+        slivers.triangles.push([0, 1, 2].map(|corner| 3 * index + corner));
+    }
+    let scene = Model::of(&slivers, json!({ "doubleSided": true })).scene();
+    let settings = look_at([128, 128], [0.1, 0.2, 4.0], [0.0; 3], 40.0);
+    let mut pictures = Vec::new();
+    each_backend(|backend| {
+        if matches!(backend.pipeline, triptych::Pipeline::Compute | triptych::Pipeline::Cpu) {
+            pictures.push(backend.ids(&scene, &settings, Aov::Triangle));
+        }
+    });
+    assert!(pictures[0].iter().filter(|&&id| id >= 0).count() > 3000);
+    let differing =
+        |other: &Vec<i32>| other.iter().zip(&pictures[0]).filter(|(a, b)| a != b).count();
+    assert_eq!(Vec::from_iter(pictures.iter().map(differing)), [0; 3]);
+}

@@ -26,7 +26,7 @@ fn sheet(hue: [u8; 3]) -> Model {
     model
 }
 
-fn shell_with_sheet() -> Shell {
+pub fn shell_with_sheet() -> Shell {
     let shell = Shell::new();
     sheet([255, 20, 20]).save(&shell.path("sheet.glb"));
     shell
@@ -59,7 +59,7 @@ fn has_dominant_channel(picture: &RgbImage, channel: usize) -> bool {
 
 /// Presses C to print the view's command line, and waits until the window matches what that line
 /// renders headless. Returns the line.
-fn matches_its_command_line(viewer: &mut Viewer, shell: &Shell) -> String {
+pub fn matches_its_command_line(viewer: &mut Viewer, shell: &Shell) -> String {
     viewer.xdotool("key c");
     let line = viewer.next_stdout_line();
     viewer.xdotool("key Escape");
@@ -72,11 +72,11 @@ fn matches_its_command_line(viewer: &mut Viewer, shell: &Shell) -> String {
 }
 
 #[test]
-fn viewer_matches_its_printed_command_line_after_every_camera_control() {
+pub fn viewer_matches_its_printed_command_line_after_every_camera_control() {
     let shell = shell_with_sheet();
     let mut viewer = Viewer::open(&shell, "sheet.glb --size 161x121 --no-panel --samples 3");
     viewer.wait_for_log("shade");
-    assert_eq!(viewer.title(), "Triptych - sheet.glb");
+    viewer.assert_title("Triptych - sheet.glb");
     let mut lines = vec![matches_its_command_line(&mut viewer, &shell)];
     let drag =
         |button| format!("mousemove 70 50 mousedown {button} mousemove 85 58 mouseup {button}");
@@ -105,7 +105,7 @@ fn viewer_matches_its_printed_command_line_after_every_camera_control() {
 }
 
 #[test]
-fn each_key_draws_with_its_pipeline_and_an_unavailable_one_says_why() {
+pub fn each_key_draws_with_its_pipeline_and_an_unavailable_one_says_why() {
     let shell = shell_with_sheet();
     let flags = "sheet.glb --size 96x72 --no-panel --samples 2 --pipeline vertex";
     let mut viewer = Viewer::open(&shell, flags);
@@ -126,7 +126,7 @@ fn each_key_draws_with_its_pipeline_and_an_unavailable_one_says_why() {
 }
 
 #[test]
-fn the_triptych_has_labels_and_no_seams_and_render_writes_the_same() {
+pub fn the_triptych_has_labels_and_no_seams_and_render_writes_the_same() {
     let shell = shell_with_sheet();
     let flags = "sheet.glb --size 420x300 --samples 1 --anisotropy 1 --eye 0.3,0.2,1.3";
     shell.ok(&format!("render {flags} --pipeline compute -o one.png"));
@@ -153,7 +153,7 @@ fn the_triptych_has_labels_and_no_seams_and_render_writes_the_same() {
 }
 
 #[test]
-fn difference_view_highlights_only_pixels_where_pipelines_disagree() {
+pub fn difference_view_highlights_only_pixels_where_pipelines_disagree() {
     // The sliver covers the pixel centres of row 60 but collapses under subpixel snapping, so only
     // rays hit it.
     let (shell, sliver) = (Shell::new(), Geometry::rectangle([0.0, 60.499], [128.0, 60.501]));
@@ -168,7 +168,7 @@ fn difference_view_highlights_only_pixels_where_pipelines_disagree() {
 }
 
 #[test]
-fn viewer_survives_resizing_and_unmapping_at_a_fractional_scale_factor() {
+pub fn viewer_survives_resizing_and_unmapping_at_a_fractional_scale_factor() {
     let shell = shell_with_sheet();
     let flags = "--validate sheet.glb --size 641x403 --samples 2";
     let mut viewer = Viewer::open_with(&shell, flags, &[("WINIT_X11_SCALE_FACTOR", "1.37")]);
@@ -187,7 +187,7 @@ fn viewer_survives_resizing_and_unmapping_at_a_fractional_scale_factor() {
 }
 
 #[test]
-fn watch_keeps_the_scene_on_a_broken_file_and_the_camera_on_a_reload() {
+pub fn watch_keeps_the_scene_on_a_broken_file_and_the_camera_on_a_reload() {
     let shell = shell_with_sheet();
     let mut viewer =
         Viewer::open(&shell, "sheet.glb --size 160x120 --no-panel --samples 1 --watch");
@@ -208,7 +208,7 @@ fn watch_keeps_the_scene_on_a_broken_file_and_the_camera_on_a_reload() {
 }
 
 #[test]
-fn dropped_model_or_environment_map_loads_and_a_bad_one_keeps_the_scene() {
+pub fn dropped_model_or_environment_map_loads_and_a_bad_one_keeps_the_scene() {
     let shell = shell_with_sheet();
     sheet([20, 255, 20]).save(&shell.path("green.glb"));
     std::fs::write(shell.path("bad.hdr"), "not a sky").unwrap();
@@ -219,7 +219,7 @@ fn dropped_model_or_environment_map_loads_and_a_bad_one_keeps_the_scene() {
     viewer.wait_for_image("the first model", |shown| has_dominant_channel(shown, 0));
     viewer.drop_file(&shell.path("green.glb"));
     viewer.wait_for_image("the dropped model", |shown| has_dominant_channel(shown, 1));
-    assert_eq!(viewer.title(), "Triptych - green.glb");
+    viewer.assert_title("Triptych - green.glb");
     let line = matches_its_command_line(&mut viewer, &shell);
     let green = viewer.screenshot();
 
@@ -228,6 +228,10 @@ fn dropped_model_or_environment_map_loads_and_a_bad_one_keeps_the_scene() {
     assert_eq!(matches_its_command_line(&mut viewer, &shell), line);
 
     viewer.drop_file(&shell.path("blue.hdr"));
+    viewer.wait_until("the map to load", |viewer| {
+        viewer.xdotool("key c Escape");
+        viewer.next_stdout_line().contains("blue.hdr").then_some(())
+    });
     viewer.wait_for_image("a bluer light", |shown| {
         has_dominant_channel(shown, 1) && differing_fraction(shown, &green, 0..72) > 0.1
     });
@@ -236,7 +240,7 @@ fn dropped_model_or_environment_map_loads_and_a_bad_one_keeps_the_scene() {
 }
 
 #[test]
-fn two_thousand_frames_leak_nothing_and_the_viewer_then_idles() {
+pub fn two_thousand_frames_leak_nothing_and_the_viewer_then_idles() {
     let shell = shell_with_sheet();
     let flags = "sheet.glb --size 40x30 --no-panel --samples 100 --watch --pipeline rt";
     let mut viewer = Viewer::open(&shell, flags);
@@ -277,21 +281,21 @@ fn two_thousand_frames_leak_nothing_and_the_viewer_then_idles() {
 }
 
 #[test]
-fn viewer_without_a_driver_falls_back_to_the_cpu_with_a_reason() {
+pub fn viewer_without_a_driver_falls_back_to_the_cpu_with_a_reason() {
     let shell = shell_with_sheet();
-    let mut viewer = Viewer::open_with(&shell, "sheet.glb --size 400x90 --samples 2", &NO_DRIVER);
+    let mut viewer = Viewer::open_with(&shell, "sheet.glb --size 400x130 --samples 2", &NO_DRIVER);
     assert!(viewer.wait_for_log("on the CPU").contains("Vulkan driver"));
     viewer.wait_for_log("shade");
     viewer.xdotool("mousemove 70 50 mousedown 1 mousemove 85 58 mouseup 1 key 1 key t");
     assert!(viewer.wait_for_log("error:").contains("compute"));
     assert!(viewer.wait_for_log("error:").contains("triptych"));
     let line = matches_its_command_line(&mut viewer, &shell);
-    assert!(line.contains("--pipeline=cpu") && line.contains("--size=400x90"), "{line}");
+    assert!(line.contains("--pipeline=cpu") && line.contains("--size=400x130"), "{line}");
     viewer.quit(2);
 }
 
 #[test]
-fn viewer_without_a_driver_traces_paths_as_render_does() {
+pub fn viewer_without_a_driver_traces_paths_as_render_does() {
     let shell = shell_with_sheet();
     let flags = "sheet.glb --size 120x90 --no-panel --samples 5 --lighting hybrid --denoise --ground --sun 20,40";
     let mut viewer = Viewer::open_with(&shell, flags, &NO_DRIVER);
@@ -305,7 +309,7 @@ fn viewer_without_a_driver_traces_paths_as_render_does() {
 }
 
 #[test]
-fn l_key_cycles_lighting_modes_and_progressive_rendering_matches_headless() {
+pub fn l_key_cycles_lighting_modes_and_progressive_rendering_matches_headless() {
     let shell = shell_with_sheet();
     let mut viewer =
         Viewer::open(&shell, "sheet.glb --size 200x100 --no-panel --samples 2 --denoise");
@@ -323,22 +327,22 @@ fn l_key_cycles_lighting_modes_and_progressive_rendering_matches_headless() {
 }
 
 #[test]
-fn the_status_line_shows_without_the_panel_until_it_is_dismissed() {
+pub fn the_status_line_shows_without_the_panel_until_it_is_dismissed() {
     let shell = shell_with_sheet();
-    let mut viewer = Viewer::open(&shell, "sheet.glb --size 320x100 --no-panel --samples 2");
+    let mut viewer = Viewer::open(&shell, "sheet.glb --size 320x130 --no-panel --samples 2");
     viewer.wait_for_log("at rest");
     matches_its_command_line(&mut viewer, &shell);
     let bare = viewer.screenshot();
     viewer.xdotool("key f");
     viewer.wait_for_image("the status line", |shown| {
-        differing_fraction(shown, &bare, 0..80) == 0.0
-            && differing_fraction(shown, &bare, 88..100) > 0.3
+        differing_fraction(shown, &bare, 0..110) == 0.0
+            && differing_fraction(shown, &bare, 118..130) > 0.3
     });
     viewer.quit(0);
 }
 
 #[test]
-fn glass_is_see_through_in_the_preview_of_paths() {
+pub fn glass_is_see_through_in_the_preview_of_paths() {
     // The samples never end, so all that the window can show at first is the preview.
     let (shell, mut model) = (Shell::new(), Model::new());
     let square =
@@ -361,7 +365,7 @@ fn glass_is_see_through_in_the_preview_of_paths() {
 }
 
 #[test]
-fn viewer_opens_with_the_named_material_variant() {
+pub fn viewer_opens_with_the_named_material_variant() {
     let (shell, mut model) = (Shell::new(), sheet([255, 20, 20]));
     let pbr = json!({ "baseColorFactor": [0, 1, 0, 1], "metallicFactor": 0 });
     let green = model.add("materials", json!({ "pbrMetallicRoughness": pbr }));
@@ -374,7 +378,7 @@ fn viewer_opens_with_the_named_material_variant() {
 }
 
 #[test]
-fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
+pub fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
     let shell = shell_with_sheet();
     let flags = "sheet.glb --grid 3 --no-panel --samples 1 --eye 0,0,3.2 --target 0,0,0 --fov 15";
     for pipeline in ["compute", "mesh", "cpu"] {
@@ -388,39 +392,25 @@ fn viewer_uses_lod_except_in_the_triptych_and_can_freeze_culling() {
         assert!(!viewer.next_stdout_line().contains("--lod-error"));
         viewer.xdotool("key t");
         matches_its_command_line(&mut viewer, &shell);
-        viewer.quit(0);
-
-        // The frustum's lines would hide the sheets in a small window. This one has the same LOD.
-        let larger = format!("{flags} --pipeline {pipeline} --size 480x360 --lod-error 5");
-        let mut viewer = Viewer::open(&shell, &larger);
-        viewer.wait_for_log("at rest");
-        viewer.xdotool("mousemove 240 180 click --repeat 12 --delay 1 5");
-        matches_its_command_line(&mut viewer, &shell);
-        let before = viewer.screenshot();
-        // The frozen frustum is drawn in cyan, over some of what is left.
         let red = |picture: &RgbImage| {
-            let is_red = |pixel: &image::Rgb<u8>| pixel[0] / 2 > pixel[1].max(pixel[2]);
-            let pairs = before.pixels().zip(picture.pixels());
-            pairs
-                .filter(|(old, new)| is_red(old) && (is_red(new) || new[1].min(new[2]) > 100))
-                .count()
+            picture.pixels().filter(|pixel| pixel[0] / 2 > pixel[1].max(pixel[2])).count()
         };
-        let whole = red(&before);
+        let whole = red(&viewer.screenshot());
         viewer.xdotool("click --repeat 12 --delay 1 4 key z click --repeat 12 --delay 1 5 key c");
         viewer.next_stdout_line();
-        viewer.xdotool("key Escape");
+        // The saved picture lacks the frustum's lines, which hide the sheets in so small a window.
+        viewer.xdotool("key F2");
+        let saved = load(&shell, viewer.next_stdout_line().rsplit('/').next().unwrap());
         // Of three columns of sheets, only the middle one is in the narrow frustum. On a device, the
         // frozen view's Hi-Z pyramid also culls the two sheets behind the first.
         let expected = whole as f64 / if pipeline == "cpu" { 3.0 } else { 9.0 };
-        viewer.wait_for_image("the middle alone", |shown| {
-            (0.85..1.15).contains(&(red(shown) as f64 / expected))
-        });
+        assert!((0.85..1.15).contains(&(red(&saved) as f64 / expected)), "{pipeline}");
         viewer.quit(0);
     }
 }
 
 #[test]
-fn viewer_auto_exposes_a_scene_with_lights_unless_an_exposure_is_given() {
+pub fn viewer_auto_exposes_a_scene_with_lights_unless_an_exposure_is_given() {
     let (shell, mut lit) = (Shell::new(), sheet([255, 20, 20]));
     lit.light(json!({ "type": "point", "intensity": 5e4 }), json!({ "translation": [3, 4, 3] }));
     lit.save(&shell.path("lit.glb"));
@@ -437,4 +427,31 @@ fn viewer_auto_exposes_a_scene_with_lights_unless_an_exposure_is_given() {
         assert_eq!(has_dominant_channel(&viewer.screenshot(), 0), is_metered, "{line}");
         viewer.quit(0);
     }
+}
+
+#[test]
+fn ctrl_o_opens_the_chosen_file_and_a_system_without_a_dialog_says_so() {
+    let shell = shell_with_sheet();
+    sheet([20, 255, 20]).save(&shell.path("green one.glb"));
+    let flags = "sheet.glb --size 96x72 --no-panel --samples 1";
+    let mut viewer = Viewer::open(&shell, flags);
+    viewer.wait_for_image("the first model", |shown| has_dominant_channel(shown, 0));
+    viewer.open_file(&shell.path("green one.glb"));
+    viewer.wait_for_image("the chosen model", |shown| has_dominant_channel(shown, 1));
+    viewer.quit(0);
+
+    let mut viewer = Viewer::open_with(&shell, flags, &[("PATH", "/nonexistent")]);
+    viewer.xdotool("key ctrl+o");
+    assert!(viewer.wait_for_log("error:").contains("zenity"));
+    viewer.quit(1);
+}
+
+#[test]
+fn a_screen_of_30_bits_shows_the_same_picture() {
+    let (shell, flags) =
+        (shell_with_sheet(), "--validate sheet.glb --size 96x72 --no-panel --samples 1");
+    let mut viewer = Viewer::open_at_depth(&shell, flags, &[], 30);
+    viewer.wait_for_log("at rest");
+    matches_its_command_line(&mut viewer, &shell);
+    viewer.quit(0);
 }

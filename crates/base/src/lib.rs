@@ -3,4 +3,5 @@
 pub mod error;
 pub mod files;
 pub mod memory;
+pub mod pages;
 pub mod srgb;

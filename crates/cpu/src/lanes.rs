@@ -156,9 +156,10 @@ impl<S: Simd> Vec3x8<S> {
 
     #[inline(always)]
     pub fn store(self, columns: &mut [Column], index: usize) {
-        for (column, value) in columns[..3].iter_mut().zip(self.0) {
-            column.store(index, value);
-        }
+        // A loop over a zip of these is not always unrolled, and then copies them through the stack.
+        columns[0].store(index, self.0[0]);
+        columns[1].store(index, self.0[1]);
+        columns[2].store(index, self.0[2]);
     }
 
     #[inline(always)]

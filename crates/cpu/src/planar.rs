@@ -2,11 +2,14 @@
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8};
-use glam::{UVec2, Vec2, Vec3};
+use glam::{UVec2, Vec2, Vec3, Vec4};
 use triptych_scene::FloatImage;
 
-use crate::lanes::{Vec3x8, gather_pairs};
+use crate::lanes::{Vec3x8, gather_pairs, transposed};
 use crate::math::mix;
+
+/// The most texels of an image that is also kept as quads, which take four times the cache.
+const MAX_QUAD_TEXELS: usize = 128 * 128;
 
 /// An image with a plane for each channel, and a border of one texel that repeats in u and clamps
 /// in v, so that a lookup need not. A grey image, such as the built-in sky, has one channel.
@@ -15,6 +18,8 @@ pub struct PlanarImage {
     stride: usize,
     /// Each channel's texels, as the bits of floats.
     channels: Vec<Vec<u32>>,
+    /// For a small image, each texel again with the three that a tap there also reads, so that one load has all four.
+    quads: Vec<Vec<Vec4>>,
 }
 
 /// The index of the upper left of four texels, and the weights of the right and the lower ones.
@@ -40,7 +45,15 @@ impl PlanarImage {
             plane
         };
         let size = Vec2::new(width as f32, height as f32);
-        Self { size, stride: width + 2, channels: (0..count).map(plane).collect() }
+        let (stride, channels) = (width + 2, Vec::from_iter((0..count).map(plane)));
+        let quads_of = |plane: &Vec<u32>| {
+            let quad =
+                |at: &[u32]| Vec4::from([0, 1, stride, stride + 1].map(|i| f32::from_bits(at[i])));
+            plane.windows(stride + 2).map(quad).collect()
+        };
+        let quads =
+            channels.iter().filter(|_| width * height <= MAX_QUAD_TEXELS).map(quads_of).collect();
+        Self { size, stride, channels, quads }
     }
 
     pub fn of_image(&FloatImage { width, height, ref texels }: &FloatImage) -> Self {
@@ -71,8 +84,19 @@ impl PlanarImage {
     #[inline(always)]
     pub fn fetch<S: Simd>(&self, channel: usize, tap: &BilinearTap<S>) -> f32x8<S> {
         let (plane, [right, lower]) = (&self.channels[channel], tap.weights);
-        let [a, b] = gather_pairs(right.simd, plane, &tap.first);
-        let [c, d] = gather_pairs(right.simd, &plane[self.stride..], &tap.first);
+        if let Some(quads) = self.quads.get(channel) {
+            let (last, mut lanes) =
+                (quads.len().checked_sub(1).expect("an image has a texel"), [Vec4::ZERO; 8]);
+            for (quad, &first) in lanes.iter_mut().zip(&tap.first) {
+                *quad = quads[(first as usize).min(last)];
+            }
+            let [a, b, c, d] = transposed(right.simd, &lanes);
+            return mix(mix(a, b, right), mix(c, d, right), lower);
+        }
+        // Slices of one length share their bounds checks.
+        let (upper, lower_rows) = (&plane[..plane.len() - self.stride], &plane[self.stride..]);
+        let [a, b] = gather_pairs(right.simd, upper, &tap.first);
+        let [c, d] = gather_pairs(right.simd, lower_rows, &tap.first);
         mix(mix(a.bitcast(), b.bitcast(), right), mix(c.bitcast(), d.bitcast(), right), lower)
     }
 

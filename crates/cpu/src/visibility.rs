@@ -24,7 +24,7 @@ impl VisibilityBuffer {
         if self.size != size {
             // Zeroed pages cost nothing until the drawing threads write to them.
             (self.size, self.pixels) =
-                (size, bytemuck::zeroed_vec(size.element_product() as usize));
+                (size, triptych_base::pages::zeroed_image(size.element_product() as usize));
         }
     }
 }

@@ -9,6 +9,7 @@ use std::sync::LazyLock;
 
 use glam::{U16Vec4, Vec4};
 use rayon::prelude::*;
+use triptych_base::pages::zeroed_image;
 use triptych_base::srgb;
 use triptych_scene::{ColorSpace, Texture};
 
@@ -21,29 +22,43 @@ const TASK_TEXELS: usize = 1 << 15;
 
 /// Generates every mip level of a texture from level 0.
 pub(super) fn fill(texture: &mut Texture) {
-    static SRGB: LazyLock<TransferLut> = LazyLock::new(|| TransferLut::new(srgb::decode));
-    static LINEAR: LazyLock<TransferLut> = LazyLock::new(|| TransferLut::new(|value| value));
-    let alpha = &*LINEAR;
-    let color = match texture.color_space {
-        ColorSpace::Srgb => &*SRGB,
-        ColorSpace::Linear => alpha,
-    };
-    let decode =
-        |[r, g, b, a]: Texel| [color.decode(r), color.decode(g), color.decode(b), alpha.decode(a)];
-    let encode = |&[r, g, b, a]: &LinearTexel| {
-        [color.encode(r), color.encode(g), color.encode(b), alpha.encode(a)]
-    };
+    static SRGB: LazyLock<SrgbLut> = LazyLock::new(SrgbLut::new);
+    // These are the same for every channel, and so are vectorised.
+    let widen = |code: u8| u16::from(code) * 257;
+    let narrow = |linear: u16| ((u32::from(linear) + 128) / 257) as u8;
+    match texture.color_space {
+        ColorSpace::Linear => {
+            fill_with(texture, |texel| texel.map(widen), |linear| linear.map(narrow))
+        }
+        ColorSpace::Srgb => {
+            let lut = &*SRGB;
+            fill_with(
+                texture,
+                |[r, g, b, a]| [lut.decode(r), lut.decode(g), lut.decode(b), widen(a)],
+                |[r, g, b, a]| [lut.encode(r), lut.encode(g), lut.encode(b), narrow(a)],
+            )
+        }
+    }
+}
 
+fn fill_with(
+    texture: &mut Texture,
+    decode: impl Fn(Texel) -> LinearTexel + Sync,
+    encode: impl Fn(LinearTexel) -> Texel + Sync,
+) {
     let (mut size, mut linear) = ([texture.width as usize, texture.height as usize], Vec::new());
     let ranges = texture.level_ranges();
     let texels: &mut [Texel] = bytemuck::cast_slice_mut(&mut texture.texels);
     for (level, range) in ranges.enumerate().skip(1) {
         linear = match level {
-            1 => downsample(texels, size, decode),
+            1 => downsample(texels, size, &decode),
             _ => downsample(&linear, size, |linear| linear),
         };
         size = size.map(next_mip_size);
-        texels[range].iter_mut().zip(&linear).for_each(|(texel, linear)| *texel = encode(linear));
+        let tasks = texels[range].par_chunks_mut(TASK_TEXELS).zip(linear.par_chunks(TASK_TEXELS));
+        tasks.for_each(|(texels, linear)| {
+            texels.iter_mut().zip(linear).for_each(|(texel, &linear)| *texel = encode(linear))
+        });
     }
 }
 
@@ -57,7 +72,7 @@ fn downsample<T: Copy + Sync>(
     decode: impl Fn(T) -> LinearTexel + Sync,
 ) -> Vec<LinearTexel> {
     let source_row = |y: usize| &source[y * width..][..width];
-    let mut result = vec![[0; 4]; next_mip_size(width) * next_mip_size(height)];
+    let mut result = zeroed_image::<LinearTexel>(next_mip_size(width) * next_mip_size(height));
     let rows = result
         .par_chunks_mut(next_mip_size(width))
         .with_min_len(TASK_TEXELS.div_ceil(next_mip_size(width)));
@@ -65,9 +80,11 @@ fn downsample<T: Copy + Sync>(
         rows.enumerate().for_each(|(y, row)| {
             let [upper, lower] = [2 * y, 2 * y + 1].map(|y| source_row(y).as_chunks().0);
             for ((texel, &[a, b]), &[c, d]) in row.iter_mut().zip(upper).zip(lower) {
-                let widen = |texel| U16Vec4::from(decode(texel)).as_uvec4();
-                let sum = widen(a) + widen(b) + widen(c) + widen(d);
-                *texel = ((sum + 2) / 4).as_u16vec4().to_array();
+                let (a, b, c, d) = (decode(a), decode(b), decode(c), decode(d));
+                for i in 0..4 {
+                    let sum = u32::from(a[i]) + u32::from(b[i]) + u32::from(c[i]) + u32::from(d[i]);
+                    texel[i] = ((sum + 2) / 4) as u16;
+                }
             }
         });
     } else {
@@ -100,15 +117,15 @@ fn footprint(index: usize, side: usize) -> [(usize, f32); 3] {
     array::from_fn(|tap| ((2 * index + tap).min(side - 1), weights[tap]))
 }
 
-/// A transfer function as lookup tables between 8-bit codes and 16-bit linear values.
-struct TransferLut {
+/// The sRGB transfer function as lookup tables between 8-bit codes and 16-bit linear values.
+struct SrgbLut {
     decode_table: [u16; 256],
     encode_table: [u8; 65536],
 }
 
-impl TransferLut {
-    fn new(to_linear: fn(f64) -> f64) -> Self {
-        let linear = |code: f64| to_linear(code / 255.0) * 65535.0;
+impl SrgbLut {
+    fn new() -> Self {
+        let linear = |code: f64| srgb::decode(code / 255.0) * 65535.0;
         let decode_table = array::from_fn(|code| linear(code as f64).round() as u16);
         let mut encode_table = [u8::MAX; 65536];
         let mut start = 0;

@@ -58,6 +58,7 @@ formats! {
     Rg32Int: "rg32i", 2, Int32, Rg32i;
     Rgba32Int: "rgba32i", 4, Int32, Rgba32i;
     #[serde(skip)] Bgra8: "bgra8", 4, Unorm8, Unknown;
+    #[serde(skip)] Bgr10A2: "bgr10_a2", 4, PackedUnorm, Unknown;
     #[serde(skip)] Rgba8Srgb: "srgb8_alpha8", 4, Unorm8, Unknown;
     #[serde(skip)] Depth: "depth32f", 1, Float32, Unknown;
 }

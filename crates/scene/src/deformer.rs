@@ -11,9 +11,9 @@ const MIN_TASK_VERTICES: usize = 4096;
 /// A primitive's undeformed vertices, with its morph targets and skin weights.
 #[derive(Debug, Default)]
 pub struct Deformer {
-    positions: Vec<Vec3>,
-    normals: Vec<Vec3>,
-    tangents: Vec<Vec4>,
+    pub positions: Vec<Vec3>,
+    pub normals: Vec<Vec3>,
+    pub tangents: Vec<Vec4>,
     pub targets: Vec<MorphTarget>,
     /// The sets of joints and weights. Each set has an entry for every vertex.
     pub influences: Vec<Vec<Influences>>,
@@ -27,7 +27,7 @@ pub struct MorphTarget(pub [Vec<(u32, Vec3)>; 3]);
 pub type Influences = [(u32, f32); 4];
 
 /// The skinning matrices, from the mesh's space to that of its placement.
-pub(super) struct JointMatrices {
+pub struct JointMatrices {
     pub matrices: Vec<Affine3A>,
     /// The skinning matrix for a vertex whose joint weights are all zero.
     pub fallback: Affine3A,

@@ -41,7 +41,7 @@ pub use camera::{FileCamera, Lens};
 pub use changes::{Changes, GeometryChanges, GeometryKey, InstanceChanges, Snapshot};
 pub use chunk::Chunk;
 pub use cluster::Clustered;
-pub use deformer::{Deformer, Influences, MorphTarget};
+pub use deformer::{Deformer, Influences, JointMatrices, MorphTarget};
 pub use environment::{GroundShadow, SkyPlacement};
 pub use flat::{FlatInstance, FlatLight, FlatScene, Object, Revisions};
 pub use footprint::MemoryFootprint;

@@ -9,6 +9,7 @@ use super::Revision;
 use super::bounds::Bounds;
 use super::camera::FileCamera;
 use super::cluster::Clustered;
+use super::deformer::JointMatrices;
 use super::levels::{Geometry, LodHierarchy};
 use super::light::Light;
 use super::material::{Material, MaterialIndex};
@@ -52,6 +53,8 @@ pub struct Model {
     pub default_camera: Option<usize>,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub rig: Option<Arc<rig::Rig>>,
+    /// Each primitive's skinning matrices in this pose, if it has a skin. It is empty without a rig.
+    pub joints: Vec<Option<Arc<JointMatrices>>>,
     /// Each primitive's clusters. They are built on first use, after which only a pose may change
     /// the geometry.
     pub clustered: Arc<OnceLock<Vec<Clustered>>>,
@@ -88,6 +91,7 @@ impl Model {
             bounds: Bounds::default(),
             default_camera: None,
             rig: None,
+            joints: Vec::new(),
             clustered: Arc::default(),
             levels: Arc::default(),
         }

@@ -64,6 +64,7 @@ impl Model {
         if let Some(rig) = self.rig.clone() {
             let (world_transforms, nodes) = rig.evaluate(time);
             self.move_lights_and_cameras(&world_transforms);
+            self.joints.resize(self.primitives.len(), None);
             let mut is_deformed = vec![false; self.meshes.len()];
             for placement in &mut self.placements {
                 let Some(anchor) = &placement.anchor else { continue };
@@ -80,14 +81,15 @@ impl Model {
                 // Placements share a mesh only if they deform it alike.
                 if !std::mem::replace(&mut is_deformed[placement.mesh.0], true) {
                     let (weights, joints) =
-                        (&nodes[anchor.node].weights, skinned.map(|skinned| skinned.1));
+                        (&nodes[anchor.node].weights, skinned.map(|skinned| Arc::new(skinned.1)));
                     for index in &self.meshes[placement.mesh.0].primitives {
+                        self.joints[index.0].clone_from(&joints);
                         let Primitive { deformer, positions, normals, tangents, .. } =
                             &mut self.primitives[index.0];
                         if let Some(deformer) = deformer {
                             deformer.apply(
                                 weights,
-                                joints.as_ref(),
+                                joints.as_deref(),
                                 &mut Vertices { positions, normals, tangents },
                             );
                         }

@@ -59,3 +59,17 @@ mod generated {
 
     include!(concat!(env!("OUT_DIR"), "/shared.rs"));
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_package_has_the_same_declarations_as_a_checkout() {
+        let generated = include_str!(concat!(env!("OUT_DIR"), "/shared.rs"));
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/packaged.rs");
+        if std::env::var_os("TRIPTYCH_UPDATE_GOLDEN").is_some() {
+            std::fs::write(path, generated).unwrap();
+        }
+        let is_current = std::fs::read_to_string(path).unwrap() == generated;
+        assert!(is_current, "shaders/shared/ has changed: run this with TRIPTYCH_UPDATE_GOLDEN=1");
+    }
+}

@@ -14,12 +14,13 @@ use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_TRIANGLES, CLUSTER_VERT
 /// the triangles of one SIMD vector are neighbours too.
 const MIN_RUN: usize = 32;
 
-/// Three times a triangle's centroid, and its vertex indices.
-type KeyedTriangle = (Vec3, [u32; 3]);
+/// Three times a triangle's centroid, in [`ordered`] bits, and its vertex indices.
+type KeyedTriangle = ([i32; 3], [u32; 3]);
 
 pub fn chunks(Primitive { triangles, positions, .. }: &Primitive) -> Vec<Chunk> {
     let with_key = |&corners: &[u32; 3]| {
-        (corners.iter().map(|&vertex| positions[vertex as usize]).sum(), corners)
+        let sum: Vec3 = corners.iter().map(|&vertex| positions[vertex as usize]).sum();
+        (sum.to_array().map(|part| ordered(part.to_bits() as i32)), corners)
     };
     let mut keyed: Vec<KeyedTriangle> = triangles.par_iter().map(with_key).collect();
     median_split(&mut keyed);
@@ -31,16 +32,33 @@ pub fn chunks(Primitive { triangles, positions, .. }: &Primitive) -> Vec<Chunk> 
 fn median_split(keyed: &mut [KeyedTriangle]) {
     let units = [CHUNK_TRIANGLES as usize, CLUSTER_TRIANGLES as usize, MIN_RUN];
     let Some(unit) = units.into_iter().find(|&unit| keyed.len() > unit) else { return };
-    let (low, high) =
-        min_max(keyed.iter().step_by(1 + keyed.len() / 61).map(|triangle| triangle.0));
+    let (low, high) = min_max(
+        keyed
+            .iter()
+            .step_by(1 + keyed.len() / 61)
+            .map(|triangle| triangle.0.map(|bits| f32::from_bits(ordered(bits) as u32)).into()),
+    );
     let (axis, middle) = ((high - low).max_position(), keyed.len().div_ceil(unit) / 2 * unit);
-    keyed.select_nth_unstable_by(middle, |a, b| a.0[axis].total_cmp(&b.0[axis]));
+    match axis {
+        0 => partition::<0>(keyed, middle),
+        1 => partition::<1>(keyed, middle),
+        _ => partition::<2>(keyed, middle),
+    }
     let (left, right) = keyed.split_at_mut(middle);
     if middle > 4096 {
         rayon::join(|| median_split(left), || median_split(right));
     } else {
         [left, right].into_iter().for_each(median_split);
     }
+}
+
+fn partition<const AXIS: usize>(keyed: &mut [KeyedTriangle], middle: usize) {
+    keyed.select_nth_unstable_by_key(middle, |triangle| triangle.0[AXIS]);
+}
+
+/// Maps a float's bits to an integer in the order of `f32::total_cmp`, and back.
+fn ordered(bits: i32) -> i32 {
+    bits ^ ((bits >> 31) as u32 >> 1) as i32
 }
 
 fn build_chunk(keyed: &[KeyedTriangle], positions: &[Vec3], first_triangle: u32) -> Chunk {

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use glam::Affine2;
+use triptych_base::pages::zeroed_image;
 
 use super::Revision;
 
@@ -99,7 +100,7 @@ impl Texture {
             texels: Vec::new(),
         };
         texture.texels =
-            vec![0; texture.level_ranges().map(|level| level.len()).sum::<usize>() + 1];
+            zeroed_image(texture.level_ranges().map(|level| level.len()).sum::<usize>() + 1);
         texture
     }
 

@@ -1,21 +1,18 @@
-//! Vertices and triangles, in pages: one descriptor may cover as little as 128 MiB.
+//! A scene's vertices, triangles and clusters on the device, kept in step with its models and their poses.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Result;
 use bytemuck::Pod;
-use glam::{Vec2, Vec3, Vec4};
+use glam::Vec3;
 use triptych_scene::{
-    FlatScene, GeometryChanges, GeometryKey, Model, Primitive, PrimitiveIndex, {self as scene},
+    FlatScene, GeometryChanges, GeometryKey, JointMatrices, PrimitiveIndex, {self as scene},
 };
 
+use super::pages::{PAGE_BYTES, StoredChunk, StoredModel, device_skin, upload_pages};
 use crate::gpu::{StaticBuffer, Triangles, Uploader};
-use crate::shared::{Chunk, Cluster, Group, Member, NONE};
-
-/// The size of a page, a storage buffer of geometry chunks. It is well within what any device
-/// allows, and no chunk is larger.
-const PAGE_BYTES: u64 = 64 << 20;
+use crate::shared::{Chunk, Cluster, Group, Member, NONE, SkinnedChunk};
 
 /// How many more geometry pages than a fresh upload would take are allowed before all geometry is
 /// repacked. Scene edits leave small and partly unused pages behind.
@@ -26,19 +23,10 @@ pub struct Geometry {
     pub clusters: StaticBuffer,
     pub groups: StaticBuffer,
     pub members: StaticBuffer,
+    /// Whether the skinning pass has run since the last pose or upload.
+    pub is_skinned: bool,
     /// The stored chunks of each of the scene's models.
     models: Vec<(GeometryKey, StoredModel)>,
-}
-
-/// The uploaded chunks of each of a model's primitives: full detail first, and then the LODs.
-type StoredModel = Vec<Vec<StoredChunk>>;
-
-/// An uploaded chunk of clusters: its page (a storage buffer), and where its arrays start in it. A
-/// page lives as long as any of its chunks.
-struct StoredChunk {
-    page: Arc<StaticBuffer>,
-    starts: Chunk,
-    bytes: u64,
 }
 
 impl Geometry {
@@ -93,11 +81,12 @@ impl Geometry {
             clusters: uploader.table("clusters", &clusters)?,
             groups: uploader.table("groups", &groups)?,
             members: uploader.table("members", &members)?,
+            is_skinned: false,
             models: keys.iter().copied().zip(stored).collect(),
         })
     }
 
-    /// Uploads the new vertices and cluster bounds of the primitives of one model that a pose deforms.
+    /// Uploads the new cluster bounds of one model's deformed primitives, and the vertices of those that the host deforms.
     fn pose(
         &mut self,
         uploader: &mut Uploader,
@@ -118,14 +107,16 @@ impl Geometry {
             .flat_map(|(model, (key, _))| model.geometries(key.has_lods))
             .map(cluster_count)
             .sum();
-        self.models[index].0 = key;
+        (self.models[index].0, self.is_skinned) = (key, false);
 
         let (model, mut pages, mut bounds) = (&scene.models()[index], HashMap::new(), Vec::new());
         for ((primitive, geometry), stored) in
             model.primitives.iter().zip(model.geometries(key.has_lods)).zip(&self.models[index].1)
         {
             if primitive.deformer.is_some() {
-                for (chunk, at) in geometry.exact.chunks.iter().zip(stored) {
+                for (chunk, at) in
+                    geometry.exact.chunks.iter().zip(stored).filter(|(_, at)| at.skin.is_none())
+                {
                     let patches = [
                         patch(at.starts.positions, &primitive.positions, &chunk.vertices),
                         patch(at.starts.normals, &primitive.normals, &chunk.vertices),
@@ -141,6 +132,27 @@ impl Geometry {
         }
         pages.into_values().try_for_each(|(page, patches)| uploader.patch(page, &patches))?;
         uploader.patch_items(&self.clusters, bounds)
+    }
+
+    /// The chunks that the device skins, each with its joints.
+    pub fn skinned_chunks<'a>(
+        &'a self,
+        scene: &'a FlatScene,
+    ) -> impl Iterator<Item = (&'a JointMatrices, SkinnedChunk)> {
+        let primitives =
+            scene.models().iter().zip(&self.models).flat_map(|(model, (_, stored))| {
+                stored
+                    .iter()
+                    .enumerate()
+                    .filter_map(|(index, chunks)| Some((device_skin(model, index)?.1, chunks)))
+            });
+        primitives.flat_map(|(joints, chunks)| {
+            chunks.iter().filter_map(move |StoredChunk { page, skin, .. }| {
+                let mut skin = (*skin)?;
+                (skin.posed.page, skin.rest.page) = (page.index(), page.index());
+                Some((joints, skin))
+            })
+        })
     }
 
     /// The BLAS geometries of one primitive of a model, one for each full-detail chunk. `opaque`
@@ -177,94 +189,4 @@ fn is_fragmented<'a>(chunks: impl Iterator<Item = &'a StoredChunk>) -> bool {
     }
     pages.len() > (used / PAGE_BYTES) as usize + MAX_SPARE_PAGES
         || pages.values().sum::<u64>() > 2 * used + PAGE_BYTES
-}
-
-/// Uploads models into shared geometry pages. Each model's `bool` says whether to include its LODs.
-fn upload_pages<'a>(
-    uploader: &mut Uploader,
-    models: impl Iterator<Item = (&'a Model, bool)> + Clone,
-) -> Result<Vec<StoredModel>> {
-    let primitives = |(model, with_lods): (&'a Model, bool)| {
-        model.primitives.iter().zip(model.geometries(with_lods))
-    };
-    let mut pages: Vec<(u64, Vec<_>)> = Vec::new();
-    for (primitive, geometry) in models.clone().flat_map(primitives) {
-        for chunk in geometry.chunks() {
-            if pages.last().is_none_or(|(end, _)| lay_out(primitive, chunk, *end).1 > PAGE_BYTES) {
-                pages.push(Default::default());
-            }
-            if let Some((end, contents)) = pages.last_mut() {
-                let (starts, new_end) = lay_out(primitive, chunk, *end);
-                contents.push((
-                    starts,
-                    new_end - std::mem::replace(end, new_end),
-                    primitive,
-                    chunk,
-                ));
-            }
-        }
-    }
-    let mut stored = Vec::new();
-    for (number, (size, contents)) in pages.into_iter().enumerate() {
-        let page =
-            Arc::new(uploader.buffer(&format!("geometry page {number}"), size, |bytes| {
-                contents.iter().for_each(|(starts, _, primitive, chunk)| {
-                    write(bytes, starts, primitive, chunk)
-                });
-            })?);
-        stored.extend(contents.into_iter().map(|(starts, bytes, ..)| StoredChunk {
-            page: page.clone(),
-            starts,
-            bytes,
-        }));
-    }
-    let mut stored = stored.into_iter();
-    let mut take = |(_, geometry): (_, scene::Geometry)| {
-        Vec::from_iter(stored.by_ref().take(geometry.chunks().count()))
-    };
-    Ok(models.map(|model| primitives(model).map(&mut take).collect()).collect())
-}
-
-/// Lays out a chunk's index and vertex arrays in a page, from byte `end` on. Returns where each
-/// starts, and the new end.
-fn lay_out(primitive: &Primitive, chunk: &scene::Chunk, mut end: u64) -> (Chunk, u64) {
-    let mut array = |element: usize, count: usize, is_missing: bool| {
-        if is_missing {
-            return NONE;
-        }
-        let first = end.div_ceil(element as u64);
-        end = (first + count as u64) * element as u64;
-        first as u32
-    };
-    let vertices = chunk.vertices.len();
-    let starts = Chunk {
-        triangles: array(size_of::<[u32; 3]>(), chunk.triangles.len(), false),
-        positions: array(size_of::<Vec3>(), vertices, false),
-        normals: array(size_of::<Vec3>(), vertices, primitive.normals.is_empty()),
-        tangents: array(size_of::<Vec4>(), vertices, primitive.tangents.is_empty()),
-        uvs: primitive.uvs.each_ref().map(|uvs| array(size_of::<Vec2>(), vertices, uvs.is_empty())),
-        colors: array(size_of::<Vec4>(), vertices, primitive.colors.is_empty()),
-        ..Default::default()
-    };
-    (starts, end)
-}
-
-fn write(page: &mut [u8], starts: &Chunk, primitive: &Primitive, chunk: &scene::Chunk) {
-    fn gather<T: Pod>(page: &mut [u8], first: u32, values: &[T], vertices: &[u32]) {
-        if first != NONE {
-            let places = page[first as usize * size_of::<T>()..].chunks_exact_mut(size_of::<T>());
-            for (place, &vertex) in places.zip(vertices) {
-                place.copy_from_slice(bytemuck::bytes_of(&values[vertex as usize]));
-            }
-        }
-    }
-    let triangles: &[u8] = bytemuck::cast_slice(&chunk.triangles);
-    page[starts.triangles as usize * size_of::<[u32; 3]>()..][..triangles.len()]
-        .copy_from_slice(triangles);
-    gather(page, starts.positions, &primitive.positions, &chunk.vertices);
-    gather(page, starts.normals, &primitive.normals, &chunk.vertices);
-    gather(page, starts.tangents, &primitive.tangents, &chunk.vertices);
-    gather(page, starts.uvs[0], &primitive.uvs[0], &chunk.vertices);
-    gather(page, starts.uvs[1], &primitive.uvs[1], &chunk.vertices);
-    gather(page, starts.colors, &primitive.colors, &chunk.vertices);
 }

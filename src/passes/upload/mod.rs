@@ -5,6 +5,7 @@ mod draw_order;
 mod geometry;
 mod light_sampler;
 mod materials;
+mod pages;
 mod sky;
 
 use std::sync::Arc;
@@ -28,7 +29,7 @@ pub struct GpuScene {
     pub materials: Materials,
     pub(super) geometry: Geometry,
     pub(super) lights: StaticBuffer,
-    pub(super) light_count: u32,
+    pub light_count: u32,
     /// The length in world space of one unit of scene space.
     pub(super) radius: f32,
     /// The radius of the scene's bounds, in scene space.

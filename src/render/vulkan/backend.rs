@@ -12,15 +12,21 @@ use triptych_scene::{FlatScene, Revision, Revisions};
 use super::capture::Capture;
 use super::effects::TemporalEffects;
 use super::frame::FrameGraph;
+use super::in_flight::{FrameInFlight, FramesInFlight};
 use super::readback::Readbacks;
 use super::resources::{FrameResources, Panel, Resources, upload_environment};
 use crate::gpu::rebuild::{ChangedShaders, built_fingerprints};
 use crate::gpu::{Adapter, Device, Instance, InstanceOptions, Shaders};
-use crate::graph::{Description, Executor, Graph, Submitted};
-use crate::passes::{Budget, Reports, VisibilityBuffer};
-use crate::render::backend::{Backend, Delivery, Frame, FrameReport};
+use crate::graph::{Description, Executor, Graph};
+use crate::passes::{Budget, VisibilityBuffer};
+use crate::render::backend::{Backend, Delivery, Frame, FrameReport, Pacing};
 use crate::render::{Denoiser, DeviceInfo, DeviceOptions, RenderPlan, Sky, aovs};
 use crate::shared::View;
+
+/// The most work of direct lighting in one submission, in evaluations of a light. The rest of a pixel's shading counts
+/// as `PIXEL_WORK` of them, so a picture of 3840×2160 with up to 16 lights is one band.
+const MAX_DIRECT_WORK: u32 = 1 << 28;
+const PIXEL_WORK: u32 = 16;
 
 pub struct Vulkan {
     pub device: Arc<Device>,
@@ -29,17 +35,10 @@ pub struct Vulkan {
     pub resources: Resources,
     pub executor: Executor,
     budget: Budget,
-    /// A frame that was left to overlap with the host's work on the next.
-    in_flight: Option<InFlight>,
+    in_flight: FramesInFlight,
     /// The frozen view and the scene that the latest Hi-Z pyramid was drawn for, in one pass.
     frozen_pyramid: Option<(View, Revisions)>,
     _driver_headroom: Reservation,
-}
-
-struct InFlight {
-    submitted: Submitted,
-    reports: Reports,
-    readbacks: Readbacks,
 }
 
 impl Backend for Vulkan {
@@ -61,14 +60,16 @@ impl Backend for Vulkan {
     /// A band is small enough for a driver's watchdog, for the list of OIT fragments, and for a window
     /// to stay responsive.
     fn max_band_pixels(&self, plan: &RenderPlan, affordable: Option<u32>) -> u32 {
-        let traced = match (self.device.limits().is_software, affordable) {
-            _ if plan.paths.is_none() => u32::MAX,
+        let pixels = match (self.device.limits().is_software, affordable) {
+            _ if plan.paths.is_none() => {
+                MAX_DIRECT_WORK / PIXEL_WORK.saturating_add(self.resources.light_count())
+            }
             (true, Some(pixels)) => pixels.max(1 << 14),
             (false, Some(pixels)) => pixels.max(1 << 17),
             (true, None) => 1 << 18,
             (false, None) => 1 << 20,
         };
-        if plan.oit_flags == 0 { traced } else { traced.min(self.budget.blended_pixels) }
+        if plan.oit_flags == 0 { pixels } else { pixels.min(self.budget.blended_pixels) }
     }
 
     fn has_history(&self, plan: &RenderPlan, frame: Revision) -> bool {
@@ -98,20 +99,10 @@ impl Backend for Vulkan {
     }
 
     fn release_scene(&mut self) {
+        self.in_flight = FramesInFlight::default();
         self.resources.release_scene();
         // A lost device is reported by whatever uses it next.
         _ = self.device.collect();
-    }
-}
-
-impl InFlight {
-    /// Waits for the frame. Returns `None` if one of its lists overflowed.
-    fn finish(self, budget: &mut Budget, scene: &FlatScene) -> Result<Option<FrameReport>> {
-        let mut finished = self.submitted.wait()?;
-        finished.fault.take().map_or(Ok(()), Err)?;
-        Ok(budget
-            .lists_fit(self.reports, &finished)?
-            .then(|| self.readbacks.collect(finished, scene)))
     }
 }
 
@@ -170,7 +161,7 @@ impl Vulkan {
             resources: Resources::new(Shaders::built_in()),
             executor: Executor::new(&device),
             budget: Budget::new(device.limits()),
-            in_flight: None,
+            in_flight: FramesInFlight::default(),
             frozen_pyramid: None,
             device,
             info,
@@ -200,6 +191,8 @@ impl Vulkan {
         plan: &RenderPlan,
         frame: &Frame,
     ) -> Result<Option<FrameReport>> {
+        let fast_band = if self.device.limits().is_software { 1 << 20 } else { 1 << 24 };
+        let max_pixels_in_flight = 2 * u64::from(self.max_band_pixels(plan, None).min(fast_band));
         let Self {
             device, capture, resources, executor, budget, in_flight, frozen_pyramid, ..
         } = self;
@@ -226,21 +219,9 @@ impl Vulkan {
         let (graph, reports) = (frame_graph.graph, budget.take_reports());
 
         Capture::around(capture.as_mut().filter(|_| !frame.aovs().is_empty()), || {
-            let current = InFlight { submitted: executor.submit(graph)?, reports, readbacks };
-            let earlier = match in_flight.take_if(|_| is_displayed) {
-                Some(earlier) => earlier.finish(budget, scene)?,
-                None => Some(FrameReport::default()),
-            };
-            match earlier {
-                None => Ok(None),
-                Some(earlier) if frame.may_overlap => {
-                    *in_flight = Some(current);
-                    Ok(Some(earlier))
-                }
-                Some(earlier) => Ok(current
-                    .finish(budget, scene)?
-                    .map(|report| FrameReport { drawn: report.drawn.or(earlier.drawn), ..report })),
-            }
+            let (submitted, pacing) = (executor.submit(graph)?, frame.pacing);
+            let frame = FrameInFlight { submitted, reports, readbacks, pacing };
+            in_flight.push(frame, max_pixels_in_flight, budget, scene)
         })
     }
 
@@ -259,7 +240,7 @@ impl Vulkan {
         let delivered = self.run_frame(
             scene,
             plan,
-            &Frame { sample: None, may_overlap: false, ..frame.clone() },
+            &Frame { sample: None, pacing: Pacing::Blocking, ..frame.clone() },
         )?;
         Ok(delivered.map(|report| FrameReport { times: sampled.times, ..report }))
     }

@@ -17,6 +17,7 @@ use crate::passes::query::RayQueries;
 use crate::passes::realtime::RealtimeLighting;
 use crate::passes::rt::RayPipeline;
 use crate::passes::shade::DirectLighting;
+use crate::passes::skin::Skinner;
 use crate::passes::svgf::Svgf;
 use crate::passes::taa::Taa;
 use crate::passes::tonemap::Tonemapper;
@@ -31,6 +32,7 @@ pub struct Effects {
     pub rt: RayPipeline,
     pub query: RayQueries,
     pub vertex: VertexRasterizer,
+    pub skinner: Skinner,
     pub culler: Culler,
     pub oit: Oit,
     pub direct: DirectLighting,
@@ -74,6 +76,7 @@ impl Effects {
             rt: RayPipeline::new(shaders),
             query: RayQueries::new(shaders),
             vertex: VertexRasterizer::new(shaders),
+            skinner: Skinner::new(shaders),
             culler: Culler::new(shaders),
             oit: Oit::new(shaders),
             direct: DirectLighting::new(shaders),

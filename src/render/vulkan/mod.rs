@@ -4,6 +4,7 @@ mod backend;
 mod capture;
 mod effects;
 mod frame;
+mod in_flight;
 mod oidn;
 mod panels;
 mod readback;

@@ -17,12 +17,12 @@ const CULL_STATS_GROUP: &str = "cull stats";
 /// The readbacks that a frame has declared, to be collected once it has finished.
 pub struct Readbacks {
     size: UVec2,
-    pixels: u32,
+    pub pixels: u32,
     /// Each AOV with the readback of its values, and for colour that of its tone-mapped image.
     aovs: Vec<(Aov, Readback, Option<Readback>)>,
     cull_stats: Option<Readback>,
     /// The names of the graph's images, and the one that the plan asks for.
-    images: Vec<String>,
+    pub images: Vec<String>,
     dump: Option<(NamedImage, Readback)>,
 }
 

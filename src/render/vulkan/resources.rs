@@ -20,6 +20,7 @@ use crate::passes::hi_z::HiZ;
 use crate::passes::history::Temporal;
 use crate::passes::path::Paths;
 use crate::passes::realtime::RealtimeLighting;
+use crate::passes::skin::Skinner;
 use crate::passes::svgf::Svgf;
 use crate::passes::taa::Taa;
 use crate::passes::upload::{GpuEnvironment, GpuGround, GpuScene, LightSampler};
@@ -106,6 +107,11 @@ impl Resources {
             ground,
             scene,
         }
+    }
+
+    /// The number of punctual lights in the scene that was last synced.
+    pub fn light_count(&self) -> u32 {
+        self.scene.uploaded.as_ref().map_or(0, |scene| scene.light_count)
     }
 
     pub fn release_scene(&mut self) {
@@ -214,7 +220,7 @@ impl Resources {
         let denoiser =
             plan.denoiser.map(|_| denoiser.get_or_make(&size, make_denoiser)).transpose()?;
 
-        self.scene.sync(device, executor, scene, plan, &passes)?;
+        self.scene.sync((device, executor), &self.effects.skinner, scene, plan, &passes)?;
         let (uploaded, panels, paths) = self.scene.for_plan(scene, plan)?;
         let culls_occluded = plan.culls
             && !matches!(panels[..], [Panel::Rt(_) | Panel::Query(_)] | [_, _, _])
@@ -253,14 +259,15 @@ impl Resources {
 impl SceneResources {
     fn sync(
         &mut self,
-        device: &Arc<Device>,
-        executor: &mut Executor,
+        (device, executor): (&Arc<Device>, &mut Executor),
+        skinner: &Skinner,
         scene: &FlatScene,
         plan: &RenderPlan,
         passes: &[Pass],
     ) -> Result<()> {
         let previous = self.uploaded.take();
-        let uploaded = &*self.uploaded.insert(upload_scene(previous, device, scene)?);
+        let uploaded = self.uploaded.insert(upload_scene(previous, device, scene)?);
+        skinner.sync(device, executor, scene, uploaded)?;
         let (techniques, blocks) =
             (plan.method.layout.techniques(), || passes.iter().map(|pass| &pass.program.block));
         if techniques.contains(&Technique::Cpu) {

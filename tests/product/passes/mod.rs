@@ -6,7 +6,7 @@ mod mistakes;
 mod raster;
 mod scene;
 #[cfg(feature = "viewer")]
-mod window;
+pub mod window;
 
 use std::fs;
 use std::process::Command;

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::write_pass;
 use crate::reload::shows_error;
-use crate::support::{Geometry, Model, Shell, Viewer};
+use crate::support::{Geometry, Model, PLATFORM, Platform, Shell, Viewer};
 
 /// A point of the viewport that the model covers, beside the panel of a window of 640×480.
 const ON_MODEL: (u32, u32) = (440, 260);
@@ -60,7 +60,7 @@ fn drag(
 }
 
 #[test]
-fn a_saved_pass_is_reloaded_with_its_values_and_the_last_good_one_outlives_each_mistake() {
+pub fn a_saved_pass_is_reloaded_with_its_values_and_the_last_good_one_outlives_each_mistake() {
     let (shell, block) =
         (shell_with_square(), "params.k = { default = 0.0, min = 0.0, max = 1.0 }");
     paint(&shell, "a.glsl", block, "1, params.k, 0");
@@ -100,7 +100,7 @@ fn a_saved_pass_is_reloaded_with_its_values_and_the_last_good_one_outlives_each_
 }
 
 #[test]
-fn a_pass_is_given_the_running_time_its_history_and_the_mouse() {
+pub fn a_pass_is_given_the_running_time_its_history_and_the_mouse() {
     let shell = shell_with_square();
     let block = "history = [\"color\"]";
     paint(
@@ -110,15 +110,15 @@ fn a_pass_is_given_the_running_time_its_history_and_the_mouse() {
         "frame.time > 0.3, load_previous_color(p).g + 0.1, frame.mouse.x > 0.9",
     );
     let mut viewer =
-        Viewer::open(&shell, "lit.glb --size 96x64 --samples 1 --no-panel --pass a.glsl");
+        Viewer::open(&shell, "lit.glb --size 128x128 --samples 1 --no-panel --pass a.glsl");
     viewer.wait_for_image("yellow", |shown| corner(shown) == [255, 255, 0]);
-    viewer.xdotool("mousemove 92 30");
+    viewer.xdotool("mousemove 124 30");
     viewer.wait_for_image("white", |shown| corner(shown) == [255; 3]);
     viewer.quit(0);
 }
 
 #[test]
-fn the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_legend() {
+pub fn the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_legend() {
     let shell = shell_with_square();
     let mut viewer = Viewer::open(&shell, &format!("{FLAGS} --pipeline compute"));
     assert!(viewer.wait_for_log("at rest").contains("visibility (cull instances"));
@@ -156,8 +156,8 @@ fn the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_lege
 }
 
 #[test]
-fn a_click_selects_and_outlines_and_materials_transforms_and_lights_are_edited_live() {
-    for pipeline in ["cpu", "rt"] {
+pub fn a_click_selects_and_outlines_and_materials_transforms_and_lights_are_edited_live() {
+    for pipeline in ["cpu", if PLATFORM.get() == Platform::Default { "rt" } else { "vertex" }] {
         let shell = shell_with_square();
         let mut viewer = Viewer::open(&shell, &format!("{FLAGS} --pipeline {pipeline} --env none"));
         viewer.wait_for_log("at rest");
@@ -178,7 +178,7 @@ fn a_click_selects_and_outlines_and_materials_transforms_and_lights_are_edited_l
 }
 
 #[test]
-fn frozen_culling_draws_its_frustum() {
+pub fn frozen_culling_draws_its_frustum() {
     let shell = shell_with_square();
     let mut viewer =
         Viewer::open(&shell, "lit.glb --size 320x240 --samples 1 --no-panel --pipeline compute");
@@ -192,7 +192,7 @@ fn frozen_culling_draws_its_frustum() {
 }
 
 #[test]
-fn the_help_and_a_long_error_fit_a_window_of_640_by_400() {
+pub fn the_help_and_a_long_error_fit_a_window_of_640_by_400() {
     let shell = shell_with_square();
     paint(&shell, "a.glsl", "", "0, 1, 0");
     let mut viewer =

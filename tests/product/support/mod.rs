@@ -1,13 +1,18 @@
 //! Helpers that render with every pipeline, and that run the binary.
 
 mod model;
+#[cfg(target_os = "linux")]
+mod shim;
 pub mod sources;
 #[cfg(feature = "viewer")]
-mod window;
+pub mod window;
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 pub use model::{Geometry, Model};
+#[cfg(target_os = "linux")]
+pub use shim::LoaderShim;
 use triptych::{Aov, DeviceOptions, Feature, Picture, Pipeline, Renderer, Scene, Settings};
 #[cfg(feature = "viewer")]
 pub use window::Viewer;
@@ -21,8 +26,31 @@ pub const PIPELINES: [Pipeline; 6] = [
     Pipeline::Cpu,
 ];
 
+/// What the programs that a test starts run on.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Platform {
+    Default,
+    SwiftShader,
+    /// Weston at a scale factor, with SwiftShader: conda-forge's lavapipe has no Wayland surfaces.
+    #[cfg(feature = "viewer")]
+    Wayland(u32),
+}
+
+thread_local! {
+    pub static PLATFORM: Cell<Platform> = const { Cell::new(Platform::Default) };
+}
+
 fn test_device() -> Option<String> {
-    std::env::var("TRIPTYCH_TEST_DEVICE").ok()
+    std::env::var("TRIPTYCH_TEST_DEVICE").ok().filter(|_| PLATFORM.get() == Platform::Default)
+}
+
+/// The variable that selects the platform's driver, unless that is the default one.
+fn driver_variable() -> Option<(&'static str, PathBuf)> {
+    (PLATFORM.get() != Platform::Default).then(|| {
+        let manifest = project_path(".toolchain/drivers/swiftshader.json");
+        assert!(manifest.exists(), "./dev test unpacks SwiftShader on Debian");
+        ("VK_DRIVER_FILES", manifest)
+    })
 }
 
 /// A pipeline under test, on a device whose optional features may be disabled.
@@ -208,7 +236,7 @@ impl Shell {
     /// The command exactly as a user would type it. `line` is split at spaces.
     pub fn plain(&self, line: &str) -> assert_cmd::Command {
         let mut command = assert_cmd::cargo::cargo_bin_cmd!("triptych");
-        command.current_dir(self.0.path()).args(line.split_whitespace());
+        command.current_dir(self.0.path()).args(line.split_whitespace()).envs(driver_variable());
         command
     }
 

@@ -1,4 +1,5 @@
-//! The real viewer, on an X server of its own.
+//! The real viewer, on an X server of its own. For Wayland, weston runs nested in that server, and the window that
+//! the tests see and drive is its output, which the viewer fills.
 //!
 //! There are no fixed delays: a test waits for a condition, and fails on a timeout.
 
@@ -15,12 +16,15 @@ use x11rb::protocol::xproto::{self, AtomEnum, ConnectionExt, EventMask};
 use x11rb::rust_connection::RustConnection;
 use x11rb::wrapper::ConnectionExt as _;
 
-use super::Shell;
+use super::{PLATFORM, Platform, Shell};
 
 /// The limit on every wait. A cold shader cache on a busy machine takes a good part of it.
-const TIMEOUT: Duration = Duration::from_secs(180);
+pub const TIMEOUT: Duration = Duration::from_secs(180);
 
-struct Process(Child);
+/// The least width and height of weston's output. A viewer that asks for less gets this.
+const MIN_WESTON_SIDE: u32 = 128;
+
+pub struct Process(pub Child);
 
 impl Drop for Process {
     fn drop(&mut self) {
@@ -37,10 +41,13 @@ pub struct Viewer {
     window: u32,
     x: RustConnection,
     display: String,
+    /// The folder of the Wayland socket, and of the stand-in for the file dialog.
+    runtime: Shell,
+    _compositor: Option<Process>,
     _server: Process,
 }
 
-fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
+pub fn lines_of(stream: impl Read + Send + 'static) -> Receiver<String> {
     let (sender, receiver) = channel();
     let mut lines = BufReader::new(stream).lines().map_while(Result::ok);
     std::thread::spawn(move || lines.try_for_each(|line| sender.send(line)));
@@ -58,6 +65,46 @@ fn poll<T>(mut attempt: impl FnMut() -> Option<T>) -> Option<T> {
     None
 }
 
+/// Starts weston, and makes `client` connect to it.
+pub fn start_weston(flags: &str, display: &str, runtime: &Shell, client: &mut Command) -> Process {
+    let mut weston = Command::new("weston");
+    weston.args(flags.split(' ')).args("--no-config --idle-time=0 --socket=weston".split(' '));
+    weston
+        .env("DISPLAY", display)
+        .env("XDG_RUNTIME_DIR", runtime.path(""))
+        .env_remove("WAYLAND_DISPLAY");
+    let weston =
+        Process(weston.stderr(Stdio::null()).spawn().expect("weston, which ./dev test installs"));
+    poll(|| runtime.path("weston").exists().then_some(())).expect("weston's socket");
+    client
+        .env_remove("DISPLAY")
+        .env("WAYLAND_DISPLAY", "weston")
+        .env("XDG_RUNTIME_DIR", runtime.path(""));
+    // With no cursor theme, no cursor is drawn into the screenshots.
+    client.env("XCURSOR_PATH", runtime.path(""));
+    weston
+}
+
+/// Leaves a command no desktop portal, and for `zenity` a script that answers with the file `chosen`.
+fn mock_file_dialog(runtime: &Shell, command: &mut Command) {
+    let script = format!(
+        "printf '#!/bin/sh\\ncat {}' >zenity; chmod +x zenity",
+        runtime.path("chosen").display()
+    );
+    assert!(
+        Command::new("sh")
+            .args(["-c", &script])
+            .current_dir(runtime.path(""))
+            .status()
+            .unwrap()
+            .success()
+    );
+    command
+        .env("DBUS_SESSION_BUS_ADDRESS", format!("unix:path={}", runtime.path("no-bus").display()));
+    command
+        .env("PATH", format!("{}:{}", runtime.path("").display(), std::env::var("PATH").unwrap()));
+}
+
 impl Viewer {
     /// Runs `triptych view --verbose --validate` with `flags`, and puts the pointer in a corner.
     pub fn open(shell: &Shell, flags: &str) -> Self {
@@ -66,8 +113,20 @@ impl Viewer {
 
     /// Like `open`, with extra environment variables, and validation only if `flags` asks for it.
     pub fn open_with(shell: &Shell, flags: &str, variables: &[(&str, &str)]) -> Self {
+        Self::open_at_depth(shell, flags, variables, 24)
+    }
+
+    /// Like `open_with`, on a screen of this many bits.
+    pub fn open_at_depth(
+        shell: &Shell,
+        flags: &str,
+        variables: &[(&str, &str)],
+        depth: u8,
+    ) -> Self {
         let mut server = Command::new("Xvfb");
-        server.args("-displayfd 1 -screen 0 1024x768x24 -nolisten tcp -noreset".split(' '));
+        server.args(
+            format!("-displayfd 1 -screen 0 1024x768x{depth} -nolisten tcp -noreset").split(' '),
+        );
         let server = server.stdout(Stdio::piped()).stderr(Stdio::null()).spawn();
         let mut server = Process(server.expect("Xvfb, which ./dev test installs"));
         let number = lines_of(server.0.stdout.take().unwrap()).recv_timeout(TIMEOUT).unwrap();
@@ -77,6 +136,23 @@ impl Viewer {
         command.args(["view", "--verbose"]).args(flags.split_whitespace());
         command.args(super::test_device().map(|device| format!("--device={device}")));
         command.current_dir(shell.0.path()).env("DISPLAY", &display).env_remove("WAYLAND_DISPLAY");
+        let runtime = Shell::new();
+        mock_file_dialog(&runtime, &mut command);
+        let compositor = match PLATFORM.get() {
+            Platform::Wayland(scale) => {
+                let size = flags.split_once("--size ").unwrap().1.split(' ').next().unwrap();
+                let [width, height] = [0, 1].map(|side| {
+                    (size.split('x').nth(side).unwrap().parse::<u32>().unwrap() / scale)
+                        .max(MIN_WESTON_SIDE)
+                });
+                let flags = format!(
+                    "--backend=x11-backend.so --use-pixman --shell=kiosk-shell.so --width={width} --height={height} --scale={scale}"
+                );
+                Some(start_weston(&flags, &display, &runtime, &mut command))
+            }
+            _ => None,
+        };
+        command.envs(super::driver_variable());
         command.env("WINIT_X11_SCALE_FACTOR", "1").envs(variables.iter().copied());
         let mut process =
             Process(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap());
@@ -88,6 +164,8 @@ impl Viewer {
             window: 0,
             x: x11rb::connect(Some(&display)).unwrap().0,
             display,
+            runtime,
+            _compositor: compositor,
             _server: server,
         };
         viewer.window = viewer.wait_until("a window", |viewer| {
@@ -98,8 +176,14 @@ impl Viewer {
                     .is_ok_and(|attributes| attributes.map_state == xproto::MapState::VIEWABLE)
             })
         });
-        // There is no window manager to give the window keyboard focus.
-        viewer.xdotool("mousemove 0 0 windowfocus --sync %w");
+        viewer.xdotool("mousemove 0 0");
+        if viewer.is_on_wayland() {
+            // Weston's output is black until the viewer's first frame, and has the keyboard while the pointer is in it.
+            viewer.wait_for_image("a frame", |shown| shown.iter().any(|&level| level > 0));
+        } else {
+            // There is no window manager to give the window keyboard focus.
+            viewer.xdotool("windowfocus --sync %w");
+        }
         viewer
     }
 
@@ -145,8 +229,14 @@ impl Viewer {
         let size = self.x.get_geometry(self.window).unwrap().reply().unwrap();
         let (format, width, height) = (xproto::ImageFormat::Z_PIXMAP, size.width, size.height);
         let image = self.x.get_image(format, self.window, 0, 0, width, height, !0).unwrap();
-        let bytes = image.reply().unwrap().data;
-        let rgb = bytes.chunks(4).flat_map(|bgrx| [bgrx[2], bgrx[1], bgrx[0]]);
+        let (bytes, bits) = (image.reply().unwrap().data, if size.depth == 30 { 10 } else { 8 });
+        let rgb = bytes.as_chunks().0.iter().flat_map(|&pixel| {
+            let max = (1 << bits) - 1;
+            [2, 1, 0].map(|channel| {
+                (((u32::from_le_bytes(pixel) >> (channel * bits) & max) * 255 + max / 2) / max)
+                    as u8
+            })
+        });
         RgbImage::from_vec(width.into(), height.into(), rgb.collect()).unwrap()
     }
 
@@ -166,8 +256,21 @@ impl Viewer {
         fields.skip(11).take(2).map(|field| field.parse::<u64>().unwrap()).sum()
     }
 
-    /// Drags and drops a file onto the window, as the source of the XDND protocol.
+    pub fn is_on_wayland(&self) -> bool {
+        self._compositor.is_some()
+    }
+
+    /// Presses Ctrl+O, and chooses a file.
+    pub fn open_file(&mut self, path: &Path) {
+        std::fs::write(self.runtime.path("chosen"), format!("{}\n", path.display())).unwrap();
+        self.xdotool("key ctrl+o");
+    }
+
+    /// Drags and drops a file onto the window, as the source of the XDND protocol. Wayland has only Ctrl+O.
     pub fn drop_file(&mut self, path: &Path) {
+        if self.is_on_wayland() {
+            return self.open_file(path);
+        }
         let (x, target) = (&self.x, self.window);
         let atom =
             |name: &str| x.intern_atom(false, name.as_bytes()).unwrap().reply().unwrap().atom;
@@ -204,9 +307,11 @@ impl Viewer {
         send_message("XdndDrop", [0; 4]);
     }
 
-    pub fn title(&self) -> String {
+    /// Checks the window's title, which a Wayland compositor does not show to other clients.
+    pub fn assert_title(&self, expected: &str) {
         let name = self.x.get_property(false, self.window, AtomEnum::WM_NAME, AtomEnum::ANY, 0, 99);
-        String::from_utf8(name.unwrap().reply().unwrap().value).unwrap()
+        let title = String::from_utf8(name.unwrap().reply().unwrap().value).unwrap();
+        assert!(title == expected || self.is_on_wayland(), "{title}");
     }
 
     /// Presses Ctrl+Q, and asserts exit status 0 and exactly `errors` logged errors.

@@ -11,7 +11,7 @@ use triptych_scene::shared::Map;
 use triptych_scene::{Filter, Sampler, Texture, Wrap};
 
 use super::hits::Footprints;
-use crate::lanes::{LANES, packets};
+use crate::lanes::{Column, LANES, packets, prefetch};
 use crate::math::{clamp, log2, one_minus};
 
 /// One bilinear tap for each of eight pixels: two adjacent texels in each of two rows.
@@ -23,6 +23,18 @@ pub struct Tap {
     pub weights: [[f32; LANES]; 4],
     /// The index among the hits of the first of the eight pixels.
     pub index: usize,
+}
+
+impl Tap {
+    /// Prefetches texels. Neighbouring pixels mostly share cache lines, so three of the eight stand for all.
+    #[inline(always)]
+    pub fn prefetch<S: Simd>(&self, simd: S, texels: &[u32]) {
+        for row in &self.rows {
+            for lane in [0, 4, 7] {
+                prefetch(simd, texels.as_ptr().wrapping_add(row[lane] as usize).cast());
+            }
+        }
+    }
 }
 
 /// One mip level for each lane.
@@ -43,8 +55,12 @@ impl<S: Simd> MipLevels<S> {
     #[inline(always)]
     fn at_level(level: i32x8<S>, texture: &Texture, starts: &[i32; 16]) -> Self {
         let (mut start, [width, height]) = ([0; LANES], Self::first(level.simd, texture).size);
-        for lane in 0..LANES {
-            start[lane] = starts[level[lane] as usize % 16];
+        if level.simd_eq(level[0]).all_true() {
+            start = [starts[level[0] as usize % 16]; LANES];
+        } else {
+            for lane in 0..LANES {
+                start[lane] = starts[level[lane] as usize % 16];
+            }
         }
         let size = [(width >> level).max(1), (height >> level).max(1)];
         Self { start: start.simd_into(level.simd), size }
@@ -170,6 +186,9 @@ pub fn build_taps<S: Simd>(
         .zip(texture.level_ranges())
         .for_each(|(start, level)| *start = level.start as i32);
     taps.clear();
+    if anisotropy == 1.0 && sampler == Sampler::default() {
+        return build_trilinear_taps(simd, lookup, &starts, footprints, count, taps);
+    }
     for index in packets(count) {
         let selection = MipSelection::new(simd, footprints, index, map.size, anisotropy);
         let minified = selection.level.simd_gt(0.0);
@@ -208,6 +227,36 @@ pub fn build_taps<S: Simd>(
             let weight = probe_count.simd_gt(probe as f32).select(weight, f32x8::splat(simd, 0.0));
             builder.trilinear(u + du * offset, v + dv * offset, weight, taps);
         }
+    }
+}
+
+/// [`build_taps`] for the usual sampler, which is trilinear and repeats. Levels are chosen in a loop of their own, as one
+/// long chain of dependent steps would keep the processor from starting on the next pixels.
+#[inline(always)]
+fn build_trilinear_taps<S: Simd>(
+    simd: S,
+    Lookup { map, texture, .. }: Lookup,
+    starts: &[i32; 16],
+    footprints: &Footprints,
+    count: usize,
+    taps: &mut Vec<Tap>,
+) {
+    let mut levels = Column::default();
+    for index in packets(count) {
+        let selection = MipSelection::new(simd, footprints, index, map.size, 1.0);
+        levels.store(index, selection.level.max(0.0).min(map.last_level));
+    }
+    for index in packets(count) {
+        let level = levels.load(simd, index);
+        let builder = TapBuilder {
+            index,
+            finer: MipLevels::at_level(level.floor().to_int(), texture, starts),
+            coarser_weight: level - level.floor(),
+            wrap: [Wrap::Repeat; 2],
+            nearest: None,
+        };
+        let (u, v) = (footprints.uv[0].load(simd, index), footprints.uv[1].load(simd, index));
+        builder.trilinear(u, v, f32x8::splat(simd, 1.0), taps);
     }
 }
 

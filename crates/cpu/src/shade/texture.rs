@@ -20,6 +20,9 @@ pub const RGB: u8 = 0b111;
 /// Alpha alone, whose result takes the place of red.
 pub const ALPHA: u8 = 0b1000;
 
+/// How many taps ahead texels are prefetched.
+const PREFETCH_DISTANCE: usize = 8;
+
 /// Samples one map after another for the same hits.
 #[derive(Default)]
 pub struct TextureSampler {
@@ -54,6 +57,9 @@ impl TextureSampler {
             build_taps(simd, lookup, footprints, hits.count, &mut self.taps);
             self.taps_key = key;
         }
+        for tap in self.taps.iter().take(PREFETCH_DISTANCE) {
+            tap.prefetch(simd, &texture.texels);
+        }
         for index in packets(hits.count) {
             Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, index);
         }
@@ -73,7 +79,10 @@ fn filter<S: Simd, const CHANNELS: u8, const SRGB: bool>(
     taps: &[Tap],
     sums: &mut [Column; 3],
 ) {
-    for tap in taps {
+    for (index, tap) in taps.iter().enumerate() {
+        if let Some(ahead) = taps.get(index + PREFETCH_DISTANCE) {
+            ahead.prefetch(simd, texels);
+        }
         let [a, b] = gather_pairs(simd, texels, &tap.rows[0]);
         let [c, d] = gather_pairs(simd, texels, &tap.rows[1]);
         // Black adds nothing, is most of an emissive map, and is costly to decode.

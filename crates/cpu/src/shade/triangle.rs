@@ -48,6 +48,8 @@ pub struct Triangle {
 pub struct Triangles {
     list: Vec<Triangle>,
     ids: [[u32; 2]; TILE_PIXELS],
+    /// The vertex indices of each triangle of `list`.
+    corners: [[u32; 3]; TILE_PIXELS],
     /// Each run's index into `list` and `ids`.
     of_run: [u16; TILE_PIXELS],
     /// A direct-mapped cache from a hash of IDs to an index in `list`. A miss only repeats a setup.
@@ -58,7 +60,14 @@ pub struct Triangles {
 impl Default for Triangles {
     fn default() -> Self {
         let transforms = InstanceTransforms { instance: NONE, ..Default::default() };
-        Self { list: Vec::new(), ids: [[NONE; 2]; _], of_run: [0; _], cache: [0; _], transforms }
+        Self {
+            list: Vec::new(),
+            ids: [[NONE; 2]; _],
+            corners: [[0; 3]; _],
+            of_run: [0; _],
+            cache: [0; _],
+            transforms,
+        }
     }
 }
 
@@ -77,13 +86,16 @@ impl Triangles {
         if self.list.len() < count.into() {
             self.list.resize(count.into(), Triangle::default());
         }
-        // Setup has its own loop, so that the processor fetches several triangles' vertices at
-        // once.
-        for (triangle, &ids) in self.list.iter_mut().zip(&self.ids[..count.into()]) {
+        // The lookup has a short loop of its own, so that the processor overlaps its cache misses.
+        for (corners, &ids) in self.corners.iter_mut().zip(&self.ids[..count.into()]) {
+            *corners = context.instances.corners(context.scene, ids).1;
+        }
+        let distinct = self.ids[..count.into()].iter().zip(&self.corners);
+        for (triangle, (ids, &corners)) in self.list.iter_mut().zip(distinct) {
             if self.transforms.instance != ids[0] {
                 self.transforms = InstanceTransforms::new(context, ids[0]);
             }
-            self.transforms.set_up(context, ids, attributes, triangle);
+            self.transforms.set_up(context, corners, attributes, triangle);
         }
     }
 
@@ -144,11 +156,12 @@ impl InstanceTransforms {
     fn set_up(
         &self,
         context: &ViewContext,
-        ids: [u32; 2],
+        corners: [u32; 3],
         attributes: AttributeSet,
         triangle: &mut Triangle,
     ) {
-        let (primitive, corners) = context.instances.corners(context.scene, ids);
+        let (primitive, _) =
+            context.scene.geometry(context.instances.primitives[self.instance as usize]);
         let [first, to_second, to_third]: Deltas<Vec3A> =
             deltas(at_corners(&primitive.positions, corners).unwrap_or_default());
         let (a, ab, ac) =

@@ -7,7 +7,8 @@ use rspirv::spirv::{Decoration, NonsemanticShaderDebuginfo100Op as DebugOp, Op};
 
 use crate::Module;
 
-/// Puts back the `NonUniform` decorations that the compiler drops from pointers into buffers.
+/// Puts back the `NonUniform` decorations that the compiler drops from pointers into buffers, and from combined
+/// images and samplers.
 ///
 /// glslang does not decorate the pointer of an atomic. The optimiser splits the load of a struct
 /// into loads of members, whose pointers it does not decorate. No way of writing the GLSL avoids
@@ -23,6 +24,13 @@ pub fn patch_nonuniform(words: &[u32]) -> Result<Vec<u32>> {
             patched.insert(chain.id);
         }
     }
+    // SwiftShader looks for the decoration on `OpSampledImage` itself, where glslang puts it on a copy.
+    let copies = module.instructions.iter().filter(|inst| inst.op == Op::CopyObject);
+    let marked = copies.filter(|copy| module.is(copy.id, Decoration::NonUniform));
+    patched.extend(marked.map(|copy| copy.word(0)).filter(|&source| {
+        module.definition(source).is_some_and(|source| source.op == Op::SampledImage)
+            && !module.is(source, Decoration::NonUniform)
+    }));
     let first_decoration = module.instructions.iter().find(|inst| inst.op == Op::Decorate);
     let (before, after) = words.split_at(first_decoration.map_or(0, |inst| inst.offset / 4));
     let decorate = |id| [3 << 16 | Op::Decorate as u32, id, Decoration::NonUniform as u32];

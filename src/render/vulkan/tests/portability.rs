@@ -125,6 +125,16 @@ fn what_a_baseline_device_runs_translates_to_metal() {
     {
         let metal = run_tool(&with_sized_arrays(&shader.words()), &shader.name, line);
         assert!(metal.contains(" main0(") && !metal.contains("unimplemented"), "{metal}");
+        // Metal reads and writes in one shader only images of one or four channels.
+        let mut declarations = metal.lines().filter(|line| line.contains("access::read_write"));
+        assert!(!declarations.any(|line| line.contains("rg32")), "{}", shader.name);
+
+        // Older versions of MoltenVK give an array the default of the specialization constant that is its length.
+        let words = shader.words();
+        let module = Module::read(&words).unwrap();
+        let arrays = module.instructions.iter().filter(|inst| inst.op == Op::TypeArray);
+        let mut lengths = arrays.map(|array| module.definition(array.word(1)).unwrap().op);
+        assert!(lengths.all(|op| op == Op::Constant), "{}", shader.name);
     }
 }
 
