@@ -47,7 +47,9 @@ def marked(example: Path, is_red: bool) -> str:
     vec4 = "float4" if example.suffix == ".slang" else "vec4"
     level = 9 + random.random()
     color = f"{level}, 0, 0, 1" if is_red else f"0, {level}, 0, 1"
-    return f"{head} pixel) {{\n    if (pixel.x < 32 && pixel.y < 32) return {vec4}({color});\n{tail}"
+    return (
+        f"{head} pixel) {{\n    if (pixel.x < 32 && pixel.y < 32) return {vec4}({color});\n{tail}"
+    )
 
 
 def wait_for_corner(display: str, is_red: bool) -> None:

@@ -6,6 +6,10 @@ pub use generated::*;
 pub use triptych_scene::shared::*;
 
 #[allow(unused_parens, clippy::unnecessary_cast, reason = "array lengths are any GLSL expression")]
+#[cfg_attr(
+    not(feature = "viewer"),
+    expect(dead_code, reason = "only legends need the debug colours")
+)]
 mod generated {
     use std::mem::offset_of;
 

@@ -11,7 +11,12 @@ vec4 sample_level(SampledIndex image, SamplerIndex with, vec2 uv, float level) {
     return sampled_images[NonUniformResourceIndex(image)].SampleLevel(samplers[NonUniformResourceIndex(with)], uv, level);
 }
 
+[[vk::binding(2, 0)]] [format("r32f")] RWTexture2D<float> r32f_images[];
 [[vk::binding(2, 0)]] [format("rg32ui")] RWTexture2D<uvec2> rg32ui_images[];
+
+float load_r32f(StorageIndex image, uvec2 pixel) {
+    return r32f_images[NonUniformResourceIndex(image)][pixel];
+}
 
 uvec2 load_rg32ui(StorageIndex image, uvec2 pixel) {
     return rg32ui_images[NonUniformResourceIndex(image)][pixel];

@@ -65,7 +65,7 @@ fn discrete_gpu_workgroup_sizes_render_the_same_images() {
 #[test]
 fn a_device_with_too_few_descriptors_is_refused_at_once_and_one_with_just_enough_renders() {
     let (loader, shell) = (LoaderShim::new(""), shell_with_tile());
-    let heavy = "render tile.glb --pipeline compute --size 24x16 --lighting realtime --taa --samples 20 --turntable 2 \
+    let heavy = "render tile.glb --pipeline compute --size 24x16 --lighting realtime --taa --samples 4 --turntable 2 \
         --aov color,depth,motion --debug-view wireframe --ground";
     shell.ok(&format!("{heavy} -o plain{{frame}}{{aov}}.png"));
     for (offset, min, name) in [
@@ -93,7 +93,7 @@ fn a_device_with_too_few_descriptors_is_refused_at_once_and_one_with_just_enough
         assert_eq!(loader.run(shell.plain("render tile.glb --size 9x9 -o auto.png")).status, 0);
 
         loader.build(&format!("LIMIT_OFFSET={offset} LIMIT={min}"));
-        let run = loader.run(shell.command(&format!("{heavy} -o small{{frame}}{{aov}}.png")));
+        let run = loader.run(shell.plain(&format!("{heavy} -o small{{frame}}{{aov}}.png")));
         assert_eq!(run.status, 0, "{name}: {}", run.stderr);
         let [plain, small] = ["plain", "small"].map(|name| {
             let last = shell

@@ -1,7 +1,7 @@
 //! SwiftShader: a second Vulkan implementation, with only the baseline's features and 4 sub-pixel bits.
 #![cfg(target_os = "linux")]
 
-use crate::support::{PLATFORM, Platform, Shell, corpus};
+use crate::support::{PLATFORM, Platform, Run, Shell, corpus};
 
 #[test]
 #[ignore = "needs SwiftShader and TRIPTYCH_CORPUS; ./dev test runs it when that is set"]
@@ -17,7 +17,9 @@ fn compare_passes_on_the_built_in_scene_and_the_benchmark_scenes() {
         format!("{} {flags}", corpus(&format!("scenes/{name}/{name}.glb")).display())
     });
     for view in views.iter().map(String::as_str).chain(["--size 320x180"]) {
-        let report = shell.json(&format!("compare {view} --json"));
+        let run = Run::of(&mut shell.plain(&format!("compare {view} --json")));
+        assert_eq!(run.status, 0, "{view}\n{}{}", run.stdout, run.stderr);
+        let report: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
         assert!(report["device"].as_str().unwrap().contains("SwiftShader"), "{report}");
         let pipelines =
             report["results"].as_array().unwrap().iter().map(|result| &result["pipeline"]);

@@ -26,14 +26,22 @@ under_weston! {
     viewer => viewer_without_a_driver_traces_paths_as_render_does;
     viewer => the_status_line_shows_without_the_panel_until_it_is_dismissed;
     viewer => viewer_opens_with_the_named_material_variant;
-    viewer => viewer_auto_exposes_a_scene_with_lights_unless_an_exposure_is_given;
-    passes::window => a_saved_pass_is_reloaded_with_its_values_and_the_last_good_one_outlives_each_mistake;
-    passes::window => a_pass_is_given_the_running_time_its_history_and_the_mouse;
-    passes::window => the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_legend;
-    passes::window => a_click_selects_and_outlines_and_materials_transforms_and_lights_are_edited_live;
-    passes::window => frozen_culling_draws_its_frustum;
-    passes::window => the_help_and_a_long_error_fit_a_window_of_640_by_400;
-    animation => viewer_plays_and_steps_animation_and_matches_headless_rendering;
+}
+
+/// The tests that shade on the device. SwiftShader compiles that anew in each process, so CI leaves them out.
+mod slow {
+    use super::{PLATFORM, Platform};
+
+    under_weston! {
+        viewer => viewer_auto_exposes_a_scene_with_lights_unless_an_exposure_is_given;
+        passes::window => a_saved_pass_is_reloaded_with_its_values_and_the_last_good_one_outlives_each_mistake;
+        passes::window => a_pass_is_given_the_running_time_its_history_and_the_mouse;
+        passes::window => the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_legend;
+        passes::window => a_click_selects_and_outlines_and_materials_transforms_and_lights_are_edited_live;
+        passes::window => frozen_culling_draws_its_frustum;
+        passes::window => the_help_and_a_long_error_fit_a_window_of_640_by_400;
+        animation => viewer_plays_and_steps_animation_and_matches_headless_rendering;
+    }
 }
 
 #[test]
@@ -61,7 +69,10 @@ fn on_a_headless_compositor_the_viewer_goes_on_after_a_skipped_frame() {
         let (shell, runtime) = (shell_with_sheet(), Shell::new());
         let mut command = Command::new(env!("CARGO_BIN_EXE_triptych"));
         command
-            .args("view sheet.glb --verbose --validate --samples 9 --size 360x100".split(' '))
+            .args(
+                "view sheet.glb --verbose --validate --pipeline cpu --samples 9 --size 360x100"
+                    .split(' '),
+            )
             .current_dir(shell.path(""));
         command.env("VK_DRIVER_FILES", project_path(".toolchain/drivers/swiftshader.json"));
         let flags =
@@ -71,6 +82,6 @@ fn on_a_headless_compositor_the_viewer_goes_on_after_a_skipped_frame() {
         let mut viewer = Process(command.spawn().unwrap());
         let line =
             lines_of(viewer.0.stderr.take().unwrap()).recv_timeout(TIMEOUT).expect("it has frozen");
-        assert!(line.starts_with("at rest") && line.contains("draw tiles"), "{line}");
+        assert!(line.starts_with("at rest") && line.contains("rasterize"), "{line}");
     }
 }

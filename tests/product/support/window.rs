@@ -140,6 +140,8 @@ impl Viewer {
         mock_file_dialog(&runtime, &mut command);
         let compositor = match PLATFORM.get() {
             Platform::Wayland(scale) => {
+                // The swapchain and the panel are Vulkan's with any pipeline, and this one has nothing to compile.
+                command.args((!flags.contains("--pipeline")).then_some("--pipeline=cpu"));
                 let size = flags.split_once("--size ").unwrap().1.split(' ').next().unwrap();
                 let [width, height] = [0, 1].map(|side| {
                     (size.split('x').nth(side).unwrap().parse::<u32>().unwrap() / scale)

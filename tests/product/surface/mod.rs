@@ -50,11 +50,11 @@ fn help_texts_match_their_snapshot() {
     assert_snapshot("help.txt", &texts.join("\n"));
 }
 
-/// Collects the path of every JSON field. It skips the keys of `bench`'s `passes`, which are pass
+/// Collects the path of every JSON field. It skips the keys of `bench`'s `passes` and their spreads, which are pass
 /// names and may change.
 fn add_fields(value: &Value, path: &str, fields: &mut BTreeSet<String>) {
     match value {
-        Value::Object(members) if !path.ends_with("results[].passes") => {
+        Value::Object(members) if !path.contains("results[].pass") => {
             members
                 .iter()
                 .for_each(|(key, member)| add_fields(member, &format!("{path}.{key}"), fields));
