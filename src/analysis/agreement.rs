@@ -121,8 +121,9 @@ impl Rendering {
         Ok(triptych_picture::from_rgba8(self.color.width(), self.color.height(), colors))
     }
 
-    /// For each pixel, whether a coarse rasterizer may move an edge across its sample at `jitter`: whether the
-    /// reference sees other than `centres` at a corner of the square that snapping can move a vertex within.
+    /// Marks the pixels where a device with few sub-pixel bits may snap an edge across the sample at `jitter`.
+    /// The reference is rendered again one sub-pixel step away on each diagonal, and a pixel is marked if any of
+    /// those renders differs there from `centres`, which holds the reference's surfaces at `jitter` itself.
     fn near_edges(
         &self,
         reference: &Self,

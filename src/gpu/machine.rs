@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-/// How the paths start that tell of a GPU on Linux, which `./dev` reads too. Mesa's and AMD's drivers use a render
+/// The path prefixes of GPU device nodes on Linux, which `./dev` reads too. Mesa's and AMD's drivers use a render
 /// node, and NVIDIA's, Jetson's, Arm's, Qualcomm's, Vivante's, Imagination's and WSL's their own. NVIDIA's creates its
 /// nodes at first use, so its folder in `/proc` counts.
 const DEVICE_NODES: &str = include_str!("device_nodes.txt");

@@ -5,8 +5,9 @@ use crate::description::{ImageKind, PassKind};
 use crate::library::is_identifier;
 use crate::prelude::prelude;
 
-/// How the names start of the functions that the block declares.
-const DECLARED: [&str; 7] = ["load_", "sample_", "store_", "size_", "add_", "trace_", "light_"];
+/// The name prefixes of the functions that are generated from the block.
+const FUNCTION_PREFIXES: [&str; 7] =
+    ["load_", "sample_", "store_", "size_", "add_", "trace_", "light_"];
 
 impl Job<'_> {
     /// Rewrites a compiler's messages, so that each is one line that starts with the user's `FILE:LINE`.
@@ -63,12 +64,12 @@ impl Job<'_> {
     /// The likely cause of an error about a function that the compiler does not know.
     fn hint(&self, message: &str) -> Option<String> {
         let name = message.split('\'').nth(1)?;
-        if ["dFd", "fwidth"].iter().any(|start| name.starts_with(start)) {
+        if ["dFd", "fwidth"].iter().any(|prefix| name.starts_with(prefix)) {
             return Some(
                 "  only a fragment shader has derivatives; load the neighbouring pixels".into(),
             );
         }
-        DECLARED.iter().find(|&start| name.starts_with(start))?;
+        FUNCTION_PREFIXES.iter().find(|&prefix| name.starts_with(prefix))?;
         let prelude = prelude(self.block, self.pass);
         if prelude.split(|c| !is_identifier(c)).any(|word| word.strip_prefix("api_") == Some(name))
         {
