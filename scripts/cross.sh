@@ -6,10 +6,7 @@
 #   scripts/cross.sh aarch64    the tests of triptych-cpu, under qemu; it needs apt-get
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-root=$PWD toolchain=$PWD/.toolchain
-say() { printf 'cross: %s\n' "$*" >&2; }
-die() { say "$*"; exit 2; }
-has() { command -v "$1" >/dev/null; }
+program=cross root=$PWD toolchain=$PWD/.toolchain
 # shellcheck source=scripts/toolchain.sh
 . scripts/toolchain.sh
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# What ./dev installs, and how. ./dev sources this file.
+# What ./dev installs, and how. ./dev and scripts/cross.sh source this file.
 #
 #   .toolchain/conda    conda-forge's packages
 #   .toolchain/links    the few of their files that programs are shown. All of conda/lib on the
@@ -21,6 +21,10 @@ conda_packages=(
 )
 # Raise the number when the layout changes. Installed files name their folder, so a move counts too.
 stamp="1 ${conda_packages[*]} in $root"
+
+say() { printf '%s: %s\n' "${program:-dev}" "$*" >&2; }
+die() { say "$*"; exit 2; }
+has() { command -v "$1" >/dev/null; }
 
 need_toolchain() {
     holds "$toolchain/stamp" "$stamp" || locked install_toolchain
