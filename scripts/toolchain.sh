@@ -4,7 +4,7 @@
 #   .toolchain/conda    conda-forge's packages
 #   .toolchain/links    the few of their files that programs are shown. All of conda/lib on the
 #                       library path would replace libraries that system programs and drivers use.
-#   .toolchain/venv     Python for scripts/
+#   .toolchain/venv     Python for scripts/, the Python package's tests and its wheel
 #   .toolchain/slang    the Slang compiler, for the tests
 #   .toolchain/drivers  SwiftShader and RADV, for the tests
 #   .toolchain/stamp    what was installed, written last
@@ -34,6 +34,7 @@ need_toolchain() {
 # The programs that the tests drive. conda-forge lacks most of them.
 need_test_tools() {
     need_packages tests
+    need_python_packages tests
     [[ -e $links/bin/slangc ]] || has slangc || locked install_slang
     [[ -e $toolchain/drivers/radv.json || $(package_manager) != apt-get ]] || locked install_drivers
 }
@@ -91,6 +92,20 @@ install_wanted() {
 
 need_venv() {
     holds "$venv/stamp" "$(venv_stamp)" || locked install_venv
+}
+
+# need_python_packages KIND: those of scripts/requirements-KIND.txt, beside the scripts' own.
+need_python_packages() {
+    local kind=$1 list=$root/scripts/requirements-$1.txt
+    need_venv
+    holds "$venv/$kind-stamp" "$(<"$list")" || locked install_python_packages
+}
+
+install_python_packages() {
+    say "installing the packages of $list into $venv"
+    logged "$venv/bin/python" -m pip install --requirement "$list" ||
+        die "pip cannot install $list: see $toolchain/install.log"
+    cp "$list" "$venv/$kind-stamp"
 }
 
 # has_gpu ROOT: whether a GPU's device node lies under that folder, by the list that triptych uses.

@@ -1,7 +1,8 @@
 //! Turns the settings that the library's messages name into the flags that the program's user typed.
 
 /// The types whose fields have flags of the same names.
-const SETTINGS: [&str; 5] = ["Settings", "Camera", "DeviceOptions", "LoadOptions", "Motion"];
+const SETTINGS: [&str; 6] =
+    ["Settings", "Camera", "DeviceOptions", "LoadOptions", "Motion", "Thresholds"];
 
 /// The settings whose flags have other names.
 const RENAMED: [(&str, &str); 9] = [

@@ -24,9 +24,10 @@
 //! | Get depths, normals and IDs | [`Renderer::render_aovs`] |
 //! | Show progress, or cancel | [`Renderer::session`] |
 //! | Get the camera's matrices, or the pipeline that `Auto` takes | [`Renderer::plan`] |
-//! | Render a turntable or an animation | [`Sequence`] |
+//! | Use a calibrated camera, or read and write a `transforms.json` | [`Camera::pinhole`], [`Viewpoint`] |
+//! | Render a turntable, an orbit or an animation, and save it as one file | [`Sequence`], [`AnimatedImage`] |
 //! | Get motion vectors, TAA or real-time lighting over its frames | [`Settings::history`] |
-//! | Judge whether two pictures, or all pipelines, show the same | [`Picture::diff`], [`Renderer::compare`] |
+//! | Judge whether two pictures, or all pipelines, show the same | [`Picture::diff`], [`FolderDifference`], [`Renderer::compare`] |
 //! | Time frames and their passes | [`Renderer::bench`] |
 //! | List devices, validate, or capture for RenderDoc | [`DeviceOptions`] |
 //! | Run shaders of your own on the picture, or look at an image of the render graph | [`Pass`], [`Settings::dump`] |
@@ -48,7 +49,7 @@
 mod analysis;
 mod assets;
 mod camera;
-// `cli` is public only for `main.rs`, and is no part of the API.
+// `cli` is public only for `main.rs` and the Python package, and is no part of the API.
 #[doc(hidden)]
 pub mod cli;
 mod flags;
@@ -64,7 +65,7 @@ mod ui;
 mod viewer;
 
 pub use analysis::{Comparison, PipelineResult, Timing, audit_spirv};
-pub use camera::{Camera, Motion, ResolvedCamera, Sequence};
+pub use camera::{Camera, Intrinsics, Motion, ResolvedCamera, Sequence, Viewpoint};
 pub use gpu::{DeviceKind, Feature};
 pub use passes::debug::DebugView;
 pub use passes::user::Pass;
@@ -77,6 +78,9 @@ pub use scene::{
     Mesh, Model, ObjectId, Scene, Statistics, Texture, TextureId,
 };
 pub use triptych_base::error::{Error, ErrorKind, Result};
-pub use triptych_picture::{Aov, Difference, Picture};
+pub use triptych_picture::{
+    AnimatedImage, Aov, Backplate, Difference, FileDifference, FolderDifference, Picture,
+    Thresholds,
+};
 pub use triptych_scene::{AlphaMode, ColorSpace, LightKind};
 pub use triptych_spirv::{Finding, Location, Rule};

@@ -1,5 +1,5 @@
 //! The `triptych` program.
 
 fn main() -> std::process::ExitCode {
-    triptych::cli::main()
+    triptych::cli::main(std::env::args_os().collect()).into()
 }

@@ -6,13 +6,15 @@
 #include "shared/aov.glsl"
 
 SHARED struct WriteAov {
+    vec3 scene_centre;
+    float scene_radius;
     SceneTables scene;
     BufferIndex view;
     float anisotropy;
-    float scene_radius;
     PreviousFrame previous;
     StorageIndex visibility;
     StorageIndex values;
+    uint padding[3];
 };
 
 PUSH(WriteAov);
@@ -25,6 +27,10 @@ vec3 value_of(View view, uvec2 ids, Hit hit) {
     case AOV_DEPTH: return vec3(dot(hit.position, view.forward) * push.scene_radius, 0, 0);
     case AOV_BASE_COLOR: return base_color_at(hit, material, push.anisotropy);
     case AOV_NORMAL: return normal_at(hit, material, push.anisotropy);
+    case AOV_POSITION: return (hit.position + view.eye) * push.scene_radius + push.scene_centre;
+    case AOV_CAMERA_NORMAL:
+        return normal_at(hit, material, push.anisotropy)
+             * mat3(normalize(view.pixel_right), -normalize(view.pixel_down), -view.forward);
     case AOV_UV: return vec3(hit.footprints[0].uv, 0);
     case AOV_BARYCENTRIC: return hit.weights;
     case AOV_MOTION: return vec3(motion_vector(push.previous, view, ids, hit), 0);

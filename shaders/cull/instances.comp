@@ -61,7 +61,7 @@ uint cull_instance(View view, uint index) {
     instance_view.was_hidden = uint(was_hidden);
     instance_view.padding = 0;
     vec4 allowed = transpose(instance_view.clip_from_object)[3]
-        * (view.lod_error * length(view.pixel_down) / instance_view.max_scale);
+        * (view.lod_error * min(length(view.pixel_right), length(view.pixel_down)) / instance_view.max_scale);
     instance_view.tolerance = Tolerance(allowed.xyz, allowed.w, length(allowed.xyz), uint[](0, 0, 0));
 
     instance_view.first_group = NONE;

@@ -33,8 +33,8 @@ Ray camera_ray(View view, uvec2 pixel) {
 // Where a point in eye space lies in the picture, in pixels. One behind the eye lies far outside it.
 vec2 project(View view, vec3 point) {
     float depth = view.orthographic != 0 ? 1 : max(dot(point, view.forward), view.near);
-    return view.axis_pixel + vec2(dot(point, view.pixel_right), dot(point, view.pixel_down))
-                           / (dot(view.pixel_right, view.pixel_right) * depth);
+    vec2 squared_steps = vec2(dot(view.pixel_right, view.pixel_right), dot(view.pixel_down, view.pixel_down));
+    return view.axis_pixel + vec2(dot(point, view.pixel_right), dot(point, view.pixel_down)) / (squared_steps * depth);
 }
 
 #endif

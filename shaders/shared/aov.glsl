@@ -11,5 +11,7 @@ SHARED const uint AOV_UV = 3;
 SHARED const uint AOV_BARYCENTRIC = 4;
 SHARED const uint AOV_MIP = 5;
 SHARED const uint AOV_MOTION = 6;
+SHARED const uint AOV_POSITION = 7;
+SHARED const uint AOV_CAMERA_NORMAL = 8;
 
 #endif

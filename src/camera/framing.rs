@@ -4,6 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
 use triptych_scene::{Bounds, FileCamera, FlatScene, Lens};
 
+use super::pinhole::{Intrinsics, decompose};
 use super::pose::Pose;
 use super::silhouette::Silhouette;
 
@@ -45,10 +46,60 @@ pub struct Camera {
     pub ortho: bool,
     /// Whether the model's up is +Z and its front -Y, not +Y and +Z. The environment map turns too.
     pub z_up: bool,
+    /// The camera's pose, in place of `eye`, `target` and `up`: a rigid matrix as a list of columns. As in
+    /// OpenGL and glTF, the camera looks along its -Z, and +Y is up.
+    pub camera_to_world: Option<[[f64; 4]; 4]>,
+    /// The focal lengths and the principal point, in place of `fov`.
+    pub intrinsics: Option<Intrinsics>,
 }
 
 impl Camera {
+    /// Makes a calibrated camera from its [`intrinsics`](Self::intrinsics) and its
+    /// [`camera_to_world`](Self::camera_to_world).
+    pub fn pinhole(intrinsics: Intrinsics, camera_to_world: [[f64; 4]; 4]) -> Self {
+        Self {
+            intrinsics: Some(intrinsics),
+            camera_to_world: Some(camera_to_world),
+            ..Self::default()
+        }
+    }
+
+    /// The first field that places or aims the camera, if one is set.
+    pub(super) fn placing_field(&self) -> Option<&'static str> {
+        let fields = [
+            ("from_file", self.from_file.is_some()),
+            ("eye", self.eye.is_some()),
+            ("target", self.target.is_some()),
+            ("up", self.up.is_some()),
+            ("azimuth", self.azimuth.is_some()),
+            ("elevation", self.elevation.is_some()),
+            ("margin", self.margin.is_some()),
+        ];
+        fields.into_iter().find_map(|(field, is_set)| is_set.then_some(field))
+    }
+
+    fn check_calibration(&self) -> Result<()> {
+        if let Some(matrix) = &self.camera_to_world {
+            if let Some(field) = self.placing_field() {
+                bail!("`Camera::camera_to_world` cannot be used with `Camera::{field}`");
+            }
+            decompose(matrix).context("`Camera::camera_to_world`")?;
+        }
+        let Some(intrinsics) = &self.intrinsics else { return Ok(()) };
+        ensure!(self.fov.is_none(), "`Camera::intrinsics` cannot be used with `Camera::fov`");
+        intrinsics.check(self.ortho).context("`Camera::intrinsics`")?;
+        let is_placed =
+            self.eye.is_some() || self.camera_to_world.is_some() || self.from_file.is_some();
+        ensure!(
+            is_placed || !self.ortho && intrinsics.symmetric_half_extent().min_element() > 0.0,
+            "`Camera::intrinsics` that are orthographic, or have the principal point outside the picture, cannot \
+             frame a model: place the camera with `Camera::eye` or `Camera::camera_to_world`"
+        );
+        Ok(())
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
+        self.check_calibration()?;
         for (field, vector) in [("eye", self.eye), ("target", self.target), ("up", self.up)] {
             ensure!(
                 vector.iter().flatten().all(|x| x.is_finite()),
@@ -98,10 +149,19 @@ impl Camera {
             Some(wanted) => Some(find_camera(&Vec::from_iter(scene.cameras()), wanted)?.clone()),
             None => scene.default_camera().filter(|_| self.uses_file_camera(scene)),
         };
-        let pose = match (from_file, self.eye) {
-            (Some(camera), _) => self.pose_of_file_camera(&camera, &scene.bounds()),
-            (None, Some(eye)) => self.looking_from(eye.into(), scene)?,
-            (None, None) => {
+        let pose = match (from_file, self.eye, &self.camera_to_world) {
+            (Some(camera), ..) => self.pose_of_file_camera(&camera, &scene.bounds()),
+            (None, Some(eye), _) => self.looking_from(eye.into(), scene)?,
+            (None, None, Some(matrix)) => {
+                let [eye, forward, up] = decompose(matrix)?;
+                Pose::new(
+                    eye,
+                    forward,
+                    up,
+                    self.lens(self.fov(), distance_to(&scene.bounds(), eye)),
+                )
+            }
+            (None, None, None) => {
                 let framed = self.framing(&scene.bounds(), aspect)?;
                 match self.silhouette(&framed, &scene.bounds(), aspect) {
                     None => framed,
@@ -117,9 +177,14 @@ impl Camera {
         let radii = scene.space().point(pose.eye).length();
         ensure!(
             radii <= MAX_EYE_DISTANCE,
-            "`Camera::eye`: the camera is {radii:.1e} times the model's radius away, too far to see it"
+            "{}the camera is {radii:.1e} times the model's radius away, too far to see it",
+            if self.camera_to_world.is_some() { "" } else { "`Camera::eye`: " }
         );
-        Ok(pose)
+        Ok(self.intrinsics.map_or(pose, |intrinsics| Pose {
+            lens: intrinsics.lens(self.ortho),
+            film: intrinsics.film(),
+            ..pose
+        }))
     }
 
     /// Whether the view is from one of the model file's cameras, by `from_file` or by default.
@@ -134,13 +199,13 @@ impl Camera {
 
     fn pose_of_file_camera(&self, camera: &FileCamera, bounds: &Bounds) -> Pose {
         let FileCamera { eye, forward, up, mut lens, .. } = *camera;
-        let distance = (bounds.centre() - eye).length().max(bounds.radius() * 1e-3);
+        let distance = distance_to(bounds, eye);
         match (self.fov, lens) {
             (Some(fov), _) => lens = self.lens(fov.to_radians(), distance),
             (None, Lens::Perspective { fov }) => lens = self.lens(fov, distance),
             (None, Lens::Orthographic { .. }) => {}
         }
-        Pose { eye, forward, up, lens }
+        Pose::new(eye, forward, up, lens)
     }
 
     fn looking_from(&self, eye: DVec3, scene: &FlatScene) -> Result<Pose> {
@@ -151,17 +216,17 @@ impl Camera {
         let (front, top) = self.axes();
         // Looking straight down or up, the model's front goes to the picture's bottom or top.
         let default_up = perpendicular(top, forward).unwrap_or(front * forward.dot(top).signum());
-        Ok(Pose {
+        Ok(Pose::new(
             eye,
             forward,
-            up: self.up_or(default_up, forward)?,
-            lens: self.lens(self.fov(), to_target.length()),
-        })
+            self.up_or(default_up, forward)?,
+            self.lens(self.fov(), to_target.length()),
+        ))
     }
 
     /// The nearest camera pose, at this azimuth and elevation, that has all of `bounds` in view.
     pub(super) fn framing(&self, bounds: &Bounds, aspect: f64) -> Result<Pose> {
-        let (front, top) = self.axes();
+        let ((front, top), aspect) = (self.axes(), self.framed_aspect(aspect));
         let turn = DQuat::from_axis_angle(top, self.azimuth().to_radians())
             * DQuat::from_axis_angle(
                 DVec3::X,
@@ -198,7 +263,7 @@ impl Camera {
                 Lens::Perspective { fov: self.fov() },
             )
         };
-        Ok(Pose { eye: target - forward * distance, forward, up, lens })
+        Ok(Pose::new(target - forward * distance, forward, up, lens))
     }
 
     /// An empty `Silhouette` for tight framing, oriented as `framed`, or `None` without a `margin`.
@@ -216,7 +281,7 @@ impl Camera {
             up_hint: if vertical.dot(up) > 0.5 { vertical } else { up },
             pivot: self.target.map_or(bounds.centre(), DVec3::from),
             fov: (!self.ortho).then(|| self.fov()),
-            half_extent: DVec2::new(aspect, 1.0) * fill,
+            half_extent: DVec2::new(self.framed_aspect(aspect), 1.0) * fill,
             radius: bounds.radius(),
             points: Vec::new(),
         })
@@ -234,14 +299,28 @@ impl Camera {
             .context("`Camera::up` must not be zero, nor lie along the line of sight")
     }
 
+    /// The vertical field of view in radians. With intrinsics, it is that of the largest symmetric frustum.
     fn fov(&self) -> f64 {
-        self.fov.unwrap_or(DEFAULT_FOV).to_radians()
+        match self.intrinsics {
+            Some(intrinsics) => 2.0 * intrinsics.symmetric_half_extent().y.atan(),
+            None => self.fov.unwrap_or(DEFAULT_FOV).to_radians(),
+        }
+    }
+
+    /// The width over the height of the frustum that framing fills, in a picture of this `aspect`.
+    fn framed_aspect(&self, aspect: f64) -> f64 {
+        let half_extent = self.intrinsics.map(|intrinsics| intrinsics.symmetric_half_extent());
+        half_extent.map_or(aspect, |half| half.x / half.y)
     }
 
     fn lens(&self, fov: f64, distance: f64) -> Lens {
         let half_height = distance * (fov / 2.0).tan();
         if self.ortho { Lens::Orthographic { half_height } } else { Lens::Perspective { fov } }
     }
+}
+
+fn distance_to(bounds: &Bounds, eye: DVec3) -> f64 {
+    bounds.centre().distance(eye).max(bounds.radius() * 1e-3)
 }
 
 /// The unit vector at right angles to `forward` that is nearest to `wanted`, or `None` if `wanted`

@@ -5,7 +5,7 @@ use glam::{DMat4, DVec2, DVec4, UVec2};
 use triptych_base::error::{Classify, ErrorKind, Result};
 use triptych_scene::{Lens, SceneSpace};
 
-use super::{Camera, Pose, view_from_pose};
+use super::{Camera, Intrinsics, Pose, view_from_pose};
 use crate::scene::Scene;
 
 /// The camera that a picture is taken with.
@@ -34,11 +34,13 @@ pub struct ResolvedCamera {
     /// The projection matrix, from camera space to clip space. After the division by w, the picture's
     /// top left corner is at (-1, 1), and z runs from -1 at `near` to 1 at `far`.
     pub projection: [[f64; 4]; 4],
+    /// The focal lengths and the principal point, in pixels.
+    pub intrinsics: Intrinsics,
 }
 
 impl ResolvedCamera {
     pub(crate) fn new(pose: &Pose, space: &SceneSpace, size: [u32; 2]) -> Self {
-        let Pose { eye, forward, up, lens } = *pose;
+        let Pose { eye, forward, up, lens, film } = *pose;
         let view = view_from_pose(pose, space, UVec2::from(size), DVec2::ZERO);
         let [near, far] = [view.near, view.far].map(|depth| f64::from(depth) * space.radius);
         let depth = far - near;
@@ -56,9 +58,10 @@ impl ResolvedCamera {
                 DVec4::new(0.0, 0.0, -(far + near) / depth, 1.0),
             ),
         };
-        let half_width = half_height * f64::from(size[0]) / f64::from(size[1]);
-        let projection =
-            DMat4::from_cols(DVec4::X / half_width, DVec4::Y / half_height, z_axis, w_axis);
+        let half_width =
+            half_height * film.aspect.unwrap_or(f64::from(size[0]) / f64::from(size[1]));
+        let projection = DMat4::from_translation((film.shift * DVec2::new(2.0, -2.0)).extend(0.0))
+            * DMat4::from_cols(DVec4::X / half_width, DVec4::Y / half_height, z_axis, w_axis);
         let [x, y, z] = [forward.cross(up), up, -forward].map(|axis| axis.extend(0.0));
         let camera_to_world = DMat4::from_cols(x, y, z, eye.extend(1.0));
         Self {
@@ -71,7 +74,16 @@ impl ResolvedCamera {
             camera_to_world: camera_to_world.to_cols_array_2d(),
             world_to_camera: camera_to_world.inverse().to_cols_array_2d(),
             projection: projection.to_cols_array_2d(),
+            intrinsics: Intrinsics::of(pose, size),
         }
+    }
+}
+
+impl From<ResolvedCamera> for Camera {
+    /// Makes the camera that takes the same picture, whatever the scene's bounds become.
+    fn from(resolved: ResolvedCamera) -> Self {
+        let camera = Self::pinhole(resolved.intrinsics, resolved.camera_to_world);
+        Self { ortho: resolved.fov.is_none(), ..camera }
     }
 }
 

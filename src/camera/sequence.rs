@@ -1,8 +1,10 @@
-//! A turntable or an animation as numbered frames.
+//! A turntable, an orbit, a list of views or an animation as numbered frames.
 //!
 //! A frame depends on its number and on the whole sequence, and never on which others are rendered.
 
-use anyhow::{Context, Result, ensure};
+use std::f64::consts::GOLDEN_RATIO;
+
+use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DQuat, DVec3};
 use triptych_base::error::{self, Classify, ErrorKind};
 use triptych_scene::{Bounds, Lens};
@@ -14,13 +16,17 @@ use crate::scene::Scene;
 /// The camera frames this many of an animation's poses at most, and its margin covers the rest.
 const MAX_FRAMED_POSES: u32 = 240;
 
-/// A turntable, an animation or both, for a [`Sequence`]. The default is one still frame.
+/// A camera's path, an animation or both, for a [`Sequence`]. The default is one still frame.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Motion {
     /// Orbits the scene once in this many frames.
     pub turntable: Option<u32>,
-    /// Plays the animation at this frame rate, to its end. Under a turntable it loops.
+    /// Spreads this many views evenly over a sphere round the scene, from its top to its bottom.
+    pub orbit: Option<u32>,
+    /// Takes each frame with the next of these cameras. Only `z_up` comes from the sequence's own camera.
+    pub views: Vec<Camera>,
+    /// Plays the animation at this frame rate, to its end. Under a camera's path it loops.
     pub fps: Option<f64>,
     /// The animation's time in the first frame, in seconds. With neither this nor a frame rate, the
     /// scene keeps its pose.
@@ -43,25 +49,54 @@ pub struct Sequence {
     duration: f64,
     /// The camera of the first frame.
     camera: Camera,
-    /// The turntable's axis of rotation.
+    /// The axis that a turntable or an orbit turns about.
     axis: DVec3,
 }
 
 impl Motion {
     fn check(&self, camera: &Camera) -> Result<()> {
-        let (count, limit) = (self.turntable.unwrap_or(1), Sequence::MAX_FRAMES);
-        ensure!(
-            (1..=limit).contains(&count),
-            "`Motion::turntable` {count}: it must be from 1 to {limit}"
-        );
+        let mut paths = self.paths();
+        if let Some((path, count)) = paths.next() {
+            let limit = Sequence::MAX_FRAMES;
+            ensure!(
+                (1..=limit).contains(&count),
+                "`Motion::{path}` {count}: it must be from 1 to {limit}"
+            );
+            let (other_path, field) = (paths.next(), self.field_in_conflict(camera));
+            if let Some((other, _)) = other_path {
+                bail!("`Motion::{path}` cannot be used with `Motion::{other}`");
+            } else if let Some(field) = field {
+                bail!("`Motion::{path}` cannot be used with `Camera::{field}`");
+            }
+        }
         let fps = self.fps.unwrap_or(1.0);
         ensure!(fps.is_normal() && fps > 0.0, "`Motion::fps` {fps}: it must be more than 0");
         ensure!(self.start.is_none_or(f64::is_finite), "`Motion::start`: the time must be finite");
-        ensure!(
-            self.turntable.is_none() || camera.from_file.is_none(),
-            "`Motion::turntable` cannot be used with `Camera::from_file`"
-        );
         camera.check()
+    }
+
+    /// The name and the frame count of each camera path that is set.
+    fn paths(&self) -> impl Iterator<Item = (&'static str, u32)> {
+        let views =
+            (!self.views.is_empty()).then(|| self.views.len().try_into().unwrap_or(u32::MAX));
+        let paths = [("turntable", self.turntable), ("orbit", self.orbit), ("views", views)];
+        paths.into_iter().filter_map(|(name, count)| Some((name, count?)))
+    }
+
+    /// A field of the camera that the camera's path would ignore, if one is set.
+    fn field_in_conflict(&self, camera: &Camera) -> Option<&'static str> {
+        let (is_orbit, has_views) = (self.orbit.is_some(), !self.views.is_empty());
+        let fields = [
+            ("from_file", camera.from_file.is_some()),
+            ("camera_to_world", camera.camera_to_world.is_some()),
+            ("up", is_orbit && camera.up.is_some()),
+            ("elevation", is_orbit && camera.elevation.is_some()),
+            ("fov", has_views && camera.fov.is_some()),
+            ("intrinsics", has_views && camera.intrinsics.is_some()),
+            ("ortho", has_views && camera.ortho),
+        ];
+        let field = fields.into_iter().find_map(|(field, is_set)| is_set.then_some(field));
+        field.or(camera.placing_field().filter(|_| has_views))
     }
 }
 
@@ -128,8 +163,8 @@ impl Sequence {
         ensure!(width.min(height) > 0, "a picture of {width}x{height} has no pixels");
         motion.check(camera)?;
         let duration = scene.duration(motion.animation.as_deref())?;
-        let count = match (motion.turntable, motion.fps) {
-            (Some(count), _) => count,
+        let count = match (motion.paths().next(), motion.fps) {
+            (Some((_, count)), _) => count,
             (None, None) => 1,
             (None, Some(_)) if scene.animations().is_empty() => motion
                 .frames
@@ -146,10 +181,14 @@ impl Sequence {
             }
         };
         let axis = camera.eye.and(camera.up).map_or(camera.axes().1, DVec3::from);
-        let turns = motion.turntable.is_some();
+        let turns = motion.turntable.or(motion.orbit).is_some();
         let plays = motion.fps.is_some() && !scene.animations().is_empty();
         let mut sequence = Self { count, motion, duration, camera: camera.clone(), axis };
-        if turns || plays && !camera.uses_file_camera(scene.flat()) {
+        let is_given = !sequence.motion.views.is_empty() || camera.camera_to_world.is_some();
+        if sequence.motion.orbit.is_some() && camera.eye.is_none() {
+            sequence.camera.elevation = Some(0.0);
+        }
+        if turns || plays && !is_given && !camera.uses_file_camera(scene.flat()) {
             let is_placed = camera.eye.is_some() && camera.target.is_some();
             let frames = sequence.spread(if is_placed || !plays { 1 } else { MAX_FRAMED_POSES });
             let times: Vec<_> = frames.filter_map(|frame| sequence.seconds_at(frame)).collect();
@@ -168,39 +207,60 @@ impl Sequence {
 
     /// The animation time of a frame, unless the scene keeps its pose.
     fn seconds_at(&self, frame: u32) -> Option<f64> {
-        let Motion { turntable, fps, start, .. } = self.motion;
+        let Motion { fps, start, .. } = self.motion;
         let Some(fps) = fps else { return start };
         let seconds = start.unwrap_or(0.0) + f64::from(frame) / fps;
-        let loops = turntable.is_some() && self.duration > 0.0;
+        let loops = self.motion.paths().next().is_some() && self.duration > 0.0;
         Some(if loops { seconds % self.duration } else { seconds })
     }
 
     fn camera(&self, frame: u32) -> Camera {
-        let (Some(eye), Some(target), 1..) = (self.camera.eye, self.camera.target, frame) else {
+        if let Some(view) = self.motion.views.get(frame as usize) {
+            return Camera { z_up: self.camera.z_up || view.z_up, ..view.clone() };
+        }
+        let is_turned = self.motion.orbit.is_some() || self.motion.turntable.is_some() && frame > 0;
+        let (Some(eye), Some(target), true) = (self.camera.eye, self.camera.target, is_turned)
+        else {
             return self.camera.clone();
         };
         let rotation = self.rotation(frame);
         let [eye, target] = [eye, target].map(DVec3::from);
         Camera {
-            eye: self
-                .motion
-                .turntable
-                .map_or(eye, |_| target + rotation * (eye - target))
-                .to_array()
-                .into(),
+            eye: Some((target + rotation * (eye - target)).into()),
             up: self.camera.up.map(|up| (rotation * DVec3::from(up)).into()),
             ..self.camera.clone()
         }
     }
 
-    /// The turntable's rotation from the first frame to this one.
+    /// The rotation about the target that takes `camera` to a frame.
     fn rotation(&self, frame: u32) -> DQuat {
-        DQuat::from_axis_angle(self.axis.normalize_or(DVec3::Y), self.angle(frame).to_radians())
+        let turn = |degrees: f64| {
+            DQuat::from_axis_angle(self.axis.normalize_or(DVec3::Y), degrees.to_radians())
+        };
+        let Some(elevation) = self.elevation(frame) else { return turn(self.angle(frame)) };
+        let right = match self.camera.eye.zip(self.camera.target) {
+            Some((eye, target)) => {
+                self.axis.cross(DVec3::from(eye) - DVec3::from(target)).normalize_or(DVec3::X)
+            }
+            None => turn(self.camera.azimuth()) * DVec3::X,
+        };
+        turn(self.angle(frame)) * DQuat::from_axis_angle(right, -elevation.to_radians())
     }
 
-    /// The turntable's angle in degrees.
+    /// The degrees by which a frame has turned about the axis. An orbit is a Fibonacci lattice (González,
+    /// "Measurement of Areas on a Sphere Using Fibonacci and Latitude-Longitude Lattices", 2010).
     fn angle(&self, frame: u32) -> f64 {
-        self.motion.turntable.map_or(0.0, |count| 360.0 * f64::from(frame) / f64::from(count))
+        match (self.motion.turntable, self.motion.orbit) {
+            (Some(count), _) => 360.0 * f64::from(frame) / f64::from(count),
+            (_, Some(_)) => 360.0 * (f64::from(frame) / GOLDEN_RATIO).fract(),
+            _ => 0.0,
+        }
+    }
+
+    /// The elevation of an orbit's frame in degrees. Each frame stands for an equal area of the sphere.
+    fn elevation(&self, frame: u32) -> Option<f64> {
+        let height = 1.0 - f64::from(2 * frame + 1) / f64::from(self.motion.orbit?);
+        Some(height.asin().to_degrees())
     }
 
     /// A fully resolved camera that keeps the bounds in view in every frame. Framing each frame by
@@ -208,7 +268,17 @@ impl Sequence {
     fn fixed_camera(&self, scene: &mut Scene, bounds: &Bounds, aspect: f64) -> Result<Camera> {
         let camera = &self.camera;
         let target = camera.target.map_or(bounds.centre(), DVec3::from);
-        if camera.eye.is_some() {
+        if let (Some(eye), Some(_)) = (camera.eye.map(DVec3::from), self.motion.orbit) {
+            // The eye gives the sphere's radius, and the first azimuth.
+            let level = (eye - target).reject_from(self.axis).normalize_or(camera.axes().0);
+            let eye = Some((target + level * eye.distance(target)).into());
+            return Ok(Camera {
+                eye,
+                target: Some(target.into()),
+                up: Some(self.axis.into()),
+                ..camera.clone()
+            });
+        } else if camera.eye.is_some() {
             return Ok(Camera { target: Some(target.into()), ..camera.clone() });
         }
         let first = camera.framing(bounds, aspect)?;
@@ -235,13 +305,15 @@ impl Sequence {
         })
     }
 
-    /// Moves `first` back until the bounds are in view in every frame of a turntable.
+    /// Moves `first` back until the bounds are in view in every frame of a turntable or an orbit.
     fn fit_bounds(&self, first: Pose, target: DVec3, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (camera, mut distance, mut lens) = (&self.camera, 0.0, first.lens);
-        for frame in 0..self.motion.turntable.unwrap_or(1) {
+        for frame in 0..self.motion.turntable.or(self.motion.orbit).unwrap_or(1) {
             let azimuth = Some(camera.azimuth() + self.angle(frame));
+            let elevation = self.elevation(frame).or(camera.elevation);
             let up = Some((self.rotation(frame) * first.up).into());
-            let pose = Camera { azimuth, up, ..camera.clone() }.framing(bounds, aspect)?;
+            let pose =
+                Camera { azimuth, elevation, up, ..camera.clone() }.framing(bounds, aspect)?;
             distance = pose.eye.distance(target).max(distance);
             if let (
                 Lens::Orthographic { half_height },
@@ -263,11 +335,12 @@ impl Sequence {
         pivot: DVec3,
     ) -> Result<(Pose, DVec3)> {
         // A turntable's target has to stay on its axis, so it can only slide along that.
-        let turns = self.motion.turntable.is_some();
+        let turns = self.motion.turntable.or(self.motion.orbit).is_some();
         let is_upright = self.axis.dot(first.forward.cross(first.up)).abs() < 1e-9;
         let centred =
             BVec2::new(!turns, !turns || is_upright && self.axis.dot(first.up).abs() > 0.5);
-        let centred = centred & BVec2::splat(self.camera.target.is_none());
+        let centred =
+            centred & BVec2::splat(self.camera.target.is_none() && self.motion.orbit.is_none());
         let pose = silhouette.frame(centred, |silhouette| {
             self.spread(MAX_FRAMED_POSES).try_for_each(|frame| {
                 self.seek(scene, frame)?;

@@ -102,7 +102,7 @@ impl Silhouette {
         };
         let offset = DVec2::select(centred, middle, DVec2::ZERO).extend(-distance);
         let DMat3 { y_axis: up, z_axis: forward, .. } = self.axes;
-        Pose { eye: self.pivot + self.axes * offset, forward, up, lens }
+        Pose::new(self.pivot + self.axes * offset, forward, up, lens)
     }
 
     /// The tangents of the horizontal and vertical half angles of the margin's frustum, or zero for

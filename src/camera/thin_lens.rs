@@ -4,15 +4,14 @@
 
 use std::f64::consts::{GOLDEN_RATIO, SQRT_2, TAU};
 
-use glam::DVec2;
-use triptych_scene::Lens;
+use glam::{DVec2, UVec2};
 
 use super::pose::Pose;
 
 #[derive(Clone, Debug)]
 pub struct ThinLens {
     /// The distance of the plane that is in focus.
-    focus: f64,
+    pub focus: f64,
     /// Each sample's point of the lens, right of and below its centre.
     points: Vec<DVec2>,
 }
@@ -32,11 +31,10 @@ impl ThinLens {
     }
 
     /// The pose of a sample, and the jitter in pixels that keeps the plane of focus in its place.
-    pub fn sample(&self, pose: &Pose, height: u32, index: u32) -> (Pose, DVec2) {
-        let Lens::Perspective { fov } = pose.lens else { return (*pose, DVec2::ZERO) };
+    pub fn sample(&self, pose: &Pose, size: UVec2, index: u32) -> (Pose, DVec2) {
         let point = self.points[index as usize];
         let eye = pose.eye + pose.forward.cross(pose.up) * point.x - pose.up * point.y;
-        let pixel = 2.0 * self.focus * (fov / 2.0).tan() / f64::from(height);
+        let pixel = self.focus * pose.pixel_size(size.as_dvec2());
         (Pose { eye, ..*pose }, -point / pixel)
     }
 }

@@ -19,24 +19,18 @@ pub fn view_from_pose(pose: &Pose, space: &SceneSpace, size: UVec2, jitter: DVec
     let far = (centre_depth + MAX_SURFACE_RADIUS).max(2.0 * NEAR);
 
     // `z` and `w` are the rows of the projection matrix that give clip z and w.
-    let (half_height, near, z, w) = match pose.lens {
-        Lens::Perspective { fov } => {
-            ((fov / 2.0).tan(), NEAR, DVec3::ZERO.extend(NEAR), forward.extend(0.0))
-        }
-        Lens::Orthographic { half_height } => {
+    let (unit, near, z, w) = match pose.lens {
+        Lens::Perspective { .. } => (1.0, NEAR, DVec3::ZERO.extend(NEAR), forward.extend(0.0)),
+        Lens::Orthographic { .. } => {
             let near = (centre_depth - MAX_SURFACE_RADIUS).max(NEAR);
-            (
-                half_height / space.radius,
-                near,
-                (-forward).extend(far) / (far - near),
-                DVec3::ZERO.extend(1.0),
-            )
+            (space.radius, near, (-forward).extend(far) / (far - near), DVec3::ZERO.extend(1.0))
         }
     };
     let half_size = size.as_dvec2() / 2.0;
-    let pixel = half_height / half_size.y;
-    let x = ((right / pixel).extend(0.0) - w * jitter.x) / half_size.x;
-    let y = ((down / pixel).extend(0.0) - w * jitter.y) / half_size.y;
+    let pixel = pose.pixel_size(size.as_dvec2()) / unit;
+    let jitter = jitter - pose.film.shift * size.as_dvec2();
+    let x = ((right / pixel.x).extend(0.0) - w * jitter.x) / half_size.x;
+    let y = ((down / pixel.y).extend(0.0) - w * jitter.y) / half_size.y;
     View {
         clip_from_eye: DMat4::from_cols(x, y, z, w).transpose().as_mat4(),
         eye: eye.as_vec3(),
@@ -44,8 +38,8 @@ pub fn view_from_pose(pose: &Pose, space: &SceneSpace, size: UVec2, jitter: DVec
         far: (far * (1.0 + 1e-5)) as f32,
         forward: forward.as_vec3(),
         orthographic: matches!(pose.lens, Lens::Orthographic { .. }).into(),
-        pixel_right: (right * pixel).as_vec3(),
-        pixel_down: (down * pixel).as_vec3(),
+        pixel_right: (right * pixel.x).as_vec3(),
+        pixel_down: (down * pixel.y).as_vec3(),
         axis_pixel: (half_size - jitter).as_vec2(),
         size,
         scissor_min: UVec2::ZERO,

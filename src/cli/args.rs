@@ -2,16 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::Args;
 
+use super::inputs::Inputs;
 use super::values::{
-    Exposure, background, choice, exposure, percent, seconds, size, sky, sun, three_pipelines,
-    vector,
+    Behind, Exposure, background, choice, exposure, intrinsics, matrix, percent, seconds, size,
+    sky, sun, three_pipelines, vector,
 };
 use crate::{
-    Aov, Background, Camera, Denoiser, DeviceOptions, Feature, Lighting, LoadOptions, Motion,
-    Pipeline, Renderer, Scene, Sequence, Settings, Sky, Sun, Tonemap, Triptych,
+    Aov, Backplate, Camera, Denoiser, DeviceOptions, Feature, Intrinsics, Lighting, LoadOptions,
+    Motion, Pipeline, Renderer, Scene, Sequence, Settings, Sky, Sun, Tonemap, Triptych,
 };
 
 /// The arguments of every command that renders a scene.
@@ -59,6 +60,12 @@ struct CameraArgs {
     /// The vertical field of view [default: 45]
     #[arg(long, value_name = "DEG", allow_hyphen_values = true)]
     fov: Option<f64>,
+    /// A pinhole camera's focal lengths and principal point, in pixels of --size, whose centres lie at halves
+    #[arg(long, value_name = "FX,FY,CX,CY", value_parser = intrinsics, allow_hyphen_values = true)]
+    intrinsics: Option<[f64; 4]>,
+    /// The camera's pose: 12 or 16 numbers, row by row. As in OpenGL, it looks along its -Z, with +Y up
+    #[arg(long, value_name = "MATRIX", value_parser = matrix, allow_hyphen_values = true)]
+    camera_to_world: Option<[[f64; 4]; 4]>,
     /// Use one of the model's own cameras
     #[arg(long, value_name = "NAME|INDEX")]
     camera: Option<String>,
@@ -124,9 +131,9 @@ pub struct PictureArgs {
     /// Put a shadow catcher under the model: an invisible ground that shows its soft shadow
     #[arg(long)]
     ground: bool,
-    /// The background: #rrggbb, a CSS colour, the environment map or transparent [default: #25272b]
-    #[arg(long, value_name = "COLOR|env|transparent", value_parser = background)]
-    background: Option<Background>,
+    /// The background: #rrggbb, a CSS colour, the environment map, transparent, or a photo [default: #25272b]
+    #[arg(long, value_name = "COLOR|env|transparent|FILE", value_parser = background)]
+    background: Option<Behind>,
     /// Samples per pixel; 1 samples the pixel's centre [default: 4; 1 with --taa; 64 with traced
     /// lighting or --aperture]. With --lighting realtime, the frames that warm up the first picture [default: 32]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -197,6 +204,8 @@ impl DrawingArgs {
             target,
             up,
             fov,
+            intrinsics,
+            camera_to_world,
             ref camera,
             azimuth,
             elevation,
@@ -207,8 +216,9 @@ impl DrawingArgs {
             focus,
         } = self.camera;
         let (picture, default) = (&self.picture, Settings::default());
+        let size = picture.size.unwrap_or(default.size);
         let settings = Settings {
-            size: picture.size.unwrap_or(default.size),
+            size,
             pipeline: default.pipeline,
             camera: Camera {
                 from_file: camera.clone(),
@@ -221,6 +231,8 @@ impl DrawingArgs {
                 margin,
                 ortho,
                 z_up,
+                camera_to_world,
+                intrinsics: intrinsics.map(|numbers| Intrinsics::new(numbers, size)),
             },
             sky: picture.env.as_deref().map_or(Sky::default(), sky),
             aperture: aperture.unwrap_or(default.aperture),
@@ -229,7 +241,11 @@ impl DrawingArgs {
             env_intensity: picture.env_intensity.unwrap_or(default.env_intensity),
             sun: picture.sun,
             ground: picture.ground,
-            background: picture.background.unwrap_or(default.background),
+            background: match picture.background {
+                Some(Behind::Background(background)) => background,
+                _ => default.background,
+            },
+            backplate: self.photo().map(Backplate::load).transpose().context("--background")?,
             samples: picture.samples,
             seed: picture.seed,
             lighting: picture.lighting.unwrap_or_default(),
@@ -256,6 +272,23 @@ impl DrawingArgs {
             log::warn!("--aperture does nothing with --samples 1");
         }
         Ok(settings)
+    }
+
+    /// The files that drawing these models reads.
+    pub fn inputs<'a>(
+        &self,
+        models: impl IntoIterator<Item = &'a Path>,
+        settings: &Settings,
+    ) -> Inputs {
+        let mut inputs = Inputs::of_drawing(models, settings);
+        self.photo()
+            .iter()
+            .for_each(|path| inputs.add(path, format!("the background {}", path.display())));
+        inputs
+    }
+
+    fn photo(&self) -> Option<&Path> {
+        if let Some(Behind::Photo(path)) = &self.picture.background { Some(path) } else { None }
     }
 
     pub fn device_options(&self) -> DeviceOptions {

@@ -6,7 +6,6 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::args::{DrawingArgs, warn_of_unused_flags};
-use super::inputs::Inputs;
 use super::values::choice;
 use super::{Outcome, print};
 use crate::flags::name_flags;
@@ -32,7 +31,7 @@ impl Compare {
         let mut settings = self.drawing.settings()?;
         warn_of_unused_flags(&settings);
         if let Some(folder) = &self.report {
-            let inputs = Inputs::of_drawing(self.drawing.model.as_deref(), &settings);
+            let inputs = self.drawing.inputs(self.drawing.model.as_deref(), &settings);
             inputs.check_output(&folder.join("index.html")).context("--report")?;
         }
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;

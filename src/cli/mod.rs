@@ -11,6 +11,7 @@ mod graph;
 mod info;
 mod inputs;
 mod outcome;
+mod outputs;
 mod passes;
 mod pattern;
 mod print;
@@ -22,8 +23,8 @@ mod values;
 mod view;
 mod warnings;
 
+use std::ffi::OsString;
 use std::num::NonZeroUsize;
-use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::error::ErrorKind;
@@ -64,7 +65,7 @@ enum Command {
     Render(render::Render),
     /// Render with every available pipeline, and check that they agree
     Compare(compare::Compare),
-    /// Compare two images
+    /// Compare two images, or two folders of them
     Diff(diff::Diff),
     /// Time frames and their render passes
     Bench(bench::Bench),
@@ -78,9 +79,9 @@ enum Command {
     Completions(completions::Completions),
 }
 
-/// The `triptych` program.
-pub fn main() -> ExitCode {
-    let cli = parse().unwrap_or_else(|error| error.exit());
+/// Runs the `triptych` program, whose name is the first of `args`. Returns its exit status.
+pub fn main(args: Vec<OsString>) -> u8 {
+    let cli = parse(args).unwrap_or_else(|error| error.exit());
     warnings::install_logger();
     let capped = cli
         .threads
@@ -88,22 +89,22 @@ pub fn main() -> ExitCode {
         .map_or(Ok(()), limit_threads)
         .context("--threads");
     match capped.and_then(|()| run(cli.command.unwrap_or(Command::View(cli.view)))) {
-        Ok(Outcome::Done) if cli.strict && warnings::any() => ExitCode::from(1),
-        Ok(Outcome::Done) => ExitCode::SUCCESS,
-        Ok(Outcome::Different) => ExitCode::from(1),
-        Ok(Outcome::Interrupted) => ExitCode::from(signals::INTERRUPTED),
+        Ok(Outcome::Done) if cli.strict && warnings::any() => 1,
+        Ok(Outcome::Done) => 0,
+        Ok(Outcome::Different) => 1,
+        Ok(Outcome::Interrupted) => signals::INTERRUPTED,
         Err(error) => {
             print::note(format_args!("error: {}", name_flags(error)));
-            ExitCode::from(2)
+            2
         }
     }
 }
 
 /// Parses the command line. An argument before a subcommand would go to the viewer and be silently
 /// dropped, so it is refused.
-fn parse() -> Result<Cli, clap::Error> {
+fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
     let mut program = Cli::command();
-    let matches = program.try_get_matches_from_mut(std::env::args_os())?;
+    let matches = program.try_get_matches_from_mut(args)?;
     let is_misplaced = |arg: &&clap::Arg| {
         !arg.is_global_set()
             && matches.ids().any(|id| id == arg.get_id())

@@ -1,15 +1,19 @@
-//! `-o`: the names of the files that `render` writes.
+//! The placeholders in the names of the files that `render` writes.
 
 use std::collections::HashMap;
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 
-use crate::{Aov, Model};
+use crate::{Aov, Model, Viewpoint};
 
+#[derive(Clone, Copy)]
 pub struct Pattern<'a> {
-    pub output: &'a Path,
-    pub aovs: &'a [Aov],
+    /// The flag that has given the name.
+    pub flag: &'static str,
+    pub name: &'a Path,
+    /// The frames of `--views`, whose files `{view}` names.
+    pub views: &'a [Viewpoint],
 }
 
 /// One of the models that a `render` command draws.
@@ -22,37 +26,37 @@ pub struct BatchModel<'a> {
 }
 
 impl Pattern<'_> {
-    /// Refuses a pattern that would send two images to one file.
-    pub fn check(&self, models: &[BatchModel], has_frames: bool) -> Result<()> {
-        let output = self.output.display();
-        for (index, aov) in self.aovs.iter().enumerate() {
-            ensure!(!self.aovs[..index].contains(aov), "--aov names {aov} twice");
-        }
+    /// Refuses a pattern that would send two models, outputs or frames to one file.
+    pub fn check(&self, models: &[BatchModel], has_outputs: bool, has_frames: bool) -> Result<()> {
         // A stray word on the command line counts as a model, so the message names one.
         let several = format!("models, such as {},", models[models.len() - 1].label());
-        for (is_needed, what, placeholders) in [
-            (self.aovs.len() > 1, "outputs", &["{aov}"][..]),
-            (models.len() > 1, several.as_str(), &["{model}", "{dir}", "{index}"]),
-            (has_frames, "frames", &["{frame}"]),
+        for (is_needed, what, placeholders, otherwise) in [
+            (has_outputs, "outputs", &["{aov}"][..], ", or one -o for each"),
+            (models.len() > 1, several.as_str(), &["{model}", "{dir}", "{index}"], ""),
+            (
+                has_frames && !self.has("{view}"),
+                "frames",
+                &["{frame}"],
+                ", or a .gif or .apng file",
+            ),
         ] {
-            let has = |name: &&str| self.output.to_str().is_some_and(|text| text.contains(name));
             ensure!(
-                !is_needed || placeholders.iter().any(has),
-                "-o {output}: several {what} need {} in the name, to tell them apart",
+                !is_needed || placeholders.iter().any(|name| self.has(name)),
+                "{self}: several {what} need {} in the name, to tell them apart{otherwise}",
                 placeholders.join(" or ")
             );
         }
-        let names = self.output.to_str().unwrap_or_default().split('{').skip(1);
+        let names = self.name.to_str().unwrap_or_default().split('{').skip(1);
         for (name, _) in names.filter_map(|piece| piece.split_once('}')) {
-            if !["aov", "frame", "index", "model", "dir"].contains(&name) {
-                log::warn!("-o {output}: {{{name}}} is not a placeholder, and stays as it is");
+            if !["aov", "frame", "view", "index", "model", "dir"].contains(&name) {
+                log::warn!("{self}: {{{name}}} is not a placeholder, and stays as it is");
             }
         }
         let mut owners = HashMap::new();
         for &model in models {
-            if let Some(earlier) = owners.insert(self.paths(model, 0), model) {
+            if let Some(earlier) = owners.insert(self.path(model, 0, None), model) {
                 bail!(
-                    "-o {output}: {} and {} would go to the same file; {{index}} in the name tells any \
+                    "{self}: {} and {} would go to the same file; {{index}} in the name tells any \
                      two apart, and {{dir}} those from folders of different names",
                     earlier.label(),
                     model.label()
@@ -62,26 +66,48 @@ impl Pattern<'_> {
         Ok(())
     }
 
-    /// The output path of each AOV of one frame, with the pattern's placeholders expanded.
-    pub fn paths(&self, model: BatchModel, frame: u32) -> Vec<PathBuf> {
-        let Some(pattern) = self.output.to_str().filter(|pattern| pattern.contains('{')) else {
-            return vec![self.output.into(); self.aovs.len()];
+    /// Refuses a pattern that names frames.
+    pub fn forbid_frames(&self, reason: &str) -> Result<()> {
+        ensure!(
+            !self.has("{frame}") && !self.has("{view}"),
+            "{self}: {reason}, so its name cannot tell them apart"
+        );
+        Ok(())
+    }
+
+    /// The path of one file, with the pattern's placeholders expanded.
+    pub fn path(&self, model: BatchModel, frame: u32, aov: Option<Aov>) -> PathBuf {
+        let Some(pattern) = self.name.to_str().filter(|pattern| pattern.contains('{')) else {
+            return self.name.into();
         };
-        let path = |aov: &Aov| {
-            let value = |name: &str| match name {
-                "aov" => Some(aov.to_string()),
-                "frame" => Some(format!("{frame:04}")),
-                "index" => Some(format!("{:04}", model.index)),
-                "model" => Some(model.stem()),
-                "dir" => Some(model.folder_name()),
-                _ => None,
-            };
-            let components = pattern.split_inclusive(std::path::is_separator);
-            PathBuf::from(
-                components.map(|component| expand_component(component, value)).collect::<String>(),
-            )
+        let value = |name: &str| match name {
+            "aov" => aov.map(|aov| aov.to_string()),
+            "view" if let Some(stem) = self.view_stem(frame) => Some(stem),
+            "frame" | "view" => Some(format!("{frame:04}")),
+            "index" => Some(format!("{:04}", model.index)),
+            "model" => Some(model.stem()),
+            "dir" => Some(model.folder_name()),
+            _ => None,
         };
-        self.aovs.iter().map(path).collect()
+        let components = pattern.split_inclusive(std::path::is_separator);
+        components.map(|component| expand_component(component, value)).collect::<String>().into()
+    }
+
+    /// The name of a view's image without its folder and extension. It may have been written on Windows.
+    fn view_stem(&self, frame: u32) -> Option<String> {
+        let name =
+            self.views.get(frame as usize)?.file_path.as_ref()?.rsplit(['/', '\\', ':']).next()?;
+        Some(or_underscore(Path::new(name).file_stem()))
+    }
+
+    fn has(&self, placeholder: &str) -> bool {
+        self.name.to_str().is_some_and(|text| text.contains(placeholder))
+    }
+}
+
+impl std::fmt::Display for Pattern<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}", self.flag, self.name.display())
     }
 }
 

@@ -12,38 +12,24 @@ use serde_json::json;
 use super::args::{DrawingArgs, PipelineArgs, warn_of_unused_flags};
 use super::frames::FrameArgs;
 use super::inputs::Inputs;
-use super::pattern::{BatchModel, Pattern};
+use super::outputs::{OutputArgs, Outputs};
+use super::pattern::BatchModel;
 use super::progress::Progress;
 use super::saver::Saver;
-use super::values::choice;
 use super::{Outcome, print, warnings};
 use crate::flags::name_flags;
 use crate::{
-    Aov, ColorOutput, DeviceOptions, ErrorKind, Lighting, Motion, Picture, RenderPlan, Renderer,
-    Scene, Sequence, Settings,
+    Aov, DeviceOptions, ErrorKind, Lighting, Motion, RenderPlan, Renderer, Scene, Sequence,
+    Settings, Viewpoint,
 };
-
-/// The frame rate from which passes get their time in a turntable that has no `--fps`.
-const TURNTABLE_FPS: f64 = 30.0;
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
 #[command(mut_arg("model", |arg| arg.index(1).help("glTF, OBJ, PLY or STL files; one that fails does not stop \
     the others [default: the built-in scene]")))]
 pub struct Render {
-    /// The output file: .png, .jpg, .webp, .exr or .npy. {model}, {dir}, {index}, {frame} and {aov}
-    /// in its name are expanded, and missing folders are created
-    #[arg(short, long, value_name = "FILE")]
-    output: PathBuf,
-    /// The outputs (AOVs) to write, one file for each
-    #[arg(
-        long,
-        value_name = "NAME,...",
-        value_parser = choice::<Aov>(),
-        value_delimiter = ',',
-        default_value = "color"
-    )]
-    aov: Vec<Aov>,
+    #[command(flatten)]
+    outputs: OutputArgs,
     /// Write this image of the render graph in place of color; an unknown name lists them
     #[arg(long, value_name = "NAME")]
     dump: Option<String>,
@@ -68,7 +54,9 @@ pub struct Render {
 
 /// The state that all models of one run share.
 struct Batch<'a> {
-    pattern: Pattern<'a>,
+    outputs: Outputs<'a>,
+    /// The frames of `--views`.
+    views: &'a [Viewpoint],
     settings: Settings,
     inputs: Inputs,
     /// The resolved paths of the files that models have claimed so far.
@@ -101,17 +89,21 @@ impl Render {
         let paths = [self.drawing.model.as_deref()].into_iter().chain(paths);
         let models: Vec<_> =
             paths.enumerate().map(|(index, path)| BatchModel { index, path }).collect();
-        let pattern = Pattern { output: &self.output, aovs: &self.aov };
-        Picture::saves_values_as(&pattern.paths(models[0], 0)[0])?;
-        let settings = self.settings()?;
-        pattern.check(&models, !self.frames.is_single())?;
-        let inputs = Inputs::of_drawing(models.iter().filter_map(|model| model.path), &settings);
+        let views = &self.frames.load_views(self.drawing.picture.size)?;
+        let outputs = self.outputs.resolve(&models, views, !self.frames.is_single(views))?;
+        let (aovs, settings) = (&outputs.aovs.clone(), self.settings(&outputs)?);
+        let mut inputs =
+            self.drawing.inputs(models.iter().filter_map(|model| model.path), &settings);
+        self.frames
+            .views
+            .iter()
+            .for_each(|path| inputs.add(path, format!("the views {}", path.display())));
         if let Some(capture) = &self.capture {
             inputs.refuse_overwrite(capture).context("--capture")?;
         }
         // If a single still would overwrite an input, fail before loading its model.
         if let ([only], false, false) = (&models[..], self.frames.is_sequence(), self.json) {
-            pattern.paths(*only, 0).iter().try_for_each(|path| inputs.refuse_overwrite(path))?;
+            outputs.all_files(*only, [0, 0]).try_for_each(|path| inputs.refuse_overwrite(&path))?;
         }
 
         let is_batch = models.len() > 1;
@@ -121,12 +113,12 @@ impl Render {
             DeviceOptions { capture: self.capture.clone(), ..self.drawing.device_options() };
         let start_renderer = || {
             let mut renderer = Renderer::new(&options)?;
-            renderer.prepare(&settings, &self.aov).map(|()| renderer)
+            renderer.prepare(&settings, aovs).map(|()| renderer)
         };
         let loaded_for = settings.clone();
         let load = |model: BatchModel| {
             warnings::begin_model(is_batch.then(|| model.label()).as_deref());
-            (Instant::now(), self.drawing.load(model.path, Some(&self.aov), &loaded_for))
+            (Instant::now(), self.drawing.load(model.path, Some(aovs), &loaded_for))
         };
         let (first, mut renderer) = rayon::join(|| load(models[0]), start_renderer);
         let mut first = Some(first);
@@ -140,17 +132,20 @@ impl Render {
         }
         let (renderer, claimed, model_count) = (Some(renderer?), HashSet::new(), models.len());
         let mut batch =
-            Batch { pattern, settings, inputs, claimed, renderer, progress, model_count };
+            Batch { outputs, views, settings, inputs, claimed, renderer, progress, model_count };
 
         let mut reports = Vec::new();
         for &model in &models {
             let (start, loaded) = first.take().unwrap_or_else(|| load(model));
             let mut report = ModelReport { model: model.label(), ..ModelReport::default() };
             let outcome = loaded.and_then(|scene| {
-                let mut saver = Saver::default();
+                let mut saver = Saver::new(self.frames.rate(), self.outputs.depth_scale);
                 let rendered = self.render(&mut batch, model, scene, &mut report, &mut saver);
-                let outcome = saver.finish().and(rendered);
-                report.files.extend(saver.written.iter().map(|path| path.display().to_string()));
+                let (written, saved) = saver.finish();
+                report.files.extend(written.iter().map(|path| path.display().to_string()));
+                let outcome = saved
+                    .and(rendered)
+                    .and_then(|views| batch.write_views(model, &views, &mut report));
                 if is_batch { outcome.with_context(|| model.label()) } else { outcome }
             });
             batch.renderer.iter_mut().for_each(Renderer::release_scene);
@@ -168,23 +163,23 @@ impl Render {
         self.finish(batch, &reports)
     }
 
-    fn settings(&self) -> Result<Settings> {
+    fn settings(&self, outputs: &Outputs) -> Result<Settings> {
+        let aovs = &outputs.aovs;
         let settings = self.passes.apply(self.pipelines.apply(self.drawing.settings()?))?;
         warn_of_unused_flags(&settings);
-        if settings.ground && !self.aov.contains(&Aov::Color) {
+        if settings.ground && !aovs.contains(&Aov::Color) {
             log::warn!("--ground shows only in --aov color");
         }
-        if !self.frames.is_sequence() && self.aov.contains(&Aov::Motion) {
+        if !self.frames.is_sequence() && aovs.contains(&Aov::Motion) {
             log::warn!(
                 "--aov motion is 0 without --turntable or --fps: a still has no frame before it"
             );
         }
-        let has_color = self.aov.contains(&Aov::Color);
+        let has_color = aovs.contains(&Aov::Color);
         let is_temporal = settings.taa || has_color && settings.lighting == Lighting::Realtime;
-        let saves_values = Picture::saves_values_as(&self.output).unwrap_or_default();
         Ok(Settings {
-            color_output: if saves_values { ColorOutput::Floats } else { ColorOutput::Rgba8 },
-            history: is_temporal || self.aov.contains(&Aov::Motion) || !settings.passes.is_empty(),
+            color_output: outputs.color_output(),
+            history: is_temporal || aovs.contains(&Aov::Motion) || !settings.passes.is_empty(),
             dump: self.dump.clone(),
             ..settings
         })
@@ -208,7 +203,7 @@ impl Render {
         Ok(Outcome::Done)
     }
 
-    /// Renders all of one model's frames, and hands each to `saver`.
+    /// Renders all of one model's frames, and hands each to `saver`. Returns the cameras for `--write-views`.
     fn render(
         &self,
         batch: &mut Batch,
@@ -216,16 +211,16 @@ impl Render {
         mut scene: Scene,
         report: &mut ModelReport,
         saver: &mut Saver,
-    ) -> Result<()> {
-        let FrameArgs { turntable, fps, .. } = self.frames;
+    ) -> Result<Vec<Viewpoint>> {
+        let aovs = &batch.outputs.aovs.clone();
         let frames = self.frames.count().filter(|_| !batch.settings.passes.is_empty());
-        let motion = Motion { turntable, fps, frames, ..self.drawing.motion() };
+        let motion = self.frames.motion(Motion { frames, ..self.drawing.motion() }, batch.views);
         let sequence =
             Sequence::new(&mut scene, &motion, &batch.settings.camera, batch.settings.size)?;
         let (first, last) = self.frames.selected(sequence.frame_count())?.into_inner();
-        (first..=last).try_for_each(|frame| batch.claim(model, frame))?;
+        batch.claim(model, [first, last])?;
 
-        let exposure = match self.drawing.meters_exposure() && self.aov.contains(&Aov::Color) {
+        let exposure = match self.drawing.meters_exposure() && aovs.contains(&Aov::Color) {
             true => batch.meter(model, &mut scene, &sequence)?,
             false => batch.settings.exposure,
         };
@@ -234,16 +229,18 @@ impl Render {
 
         // The ground keeps still under an animation.
         let up = if batch.settings.camera.z_up { 2 } else { 1 };
-        let ground_height = match batch.settings.ground && fps.is_some() {
+        let ground_height = match batch.settings.ground && self.frames.fps.is_some() {
             true => Some(sequence.bounds(&mut scene)?[0][up]),
             false => None,
         };
 
-        let Batch { pattern, settings, renderer, progress, model_count, .. } = batch;
+        let Batch { outputs, views, settings, renderer, progress, model_count, .. } = batch;
         let settings_of = |scene: &mut Scene, frame: u32| {
             let camera = sequence.seek(scene, frame)?;
-            let time = settings.time + (f64::from(frame) / fps.unwrap_or(TURNTABLE_FPS)) as f32;
+            let time = settings.time + (f64::from(frame) / self.frames.rate()) as f32;
             anyhow::Ok(Settings {
+                size: camera.intrinsics.map_or(settings.size, |intrinsics| intrinsics.size),
+                focus: settings.focus.or(views.get(frame as usize).and_then(|view| view.focus)),
                 camera,
                 exposure,
                 ground_height,
@@ -253,7 +250,7 @@ impl Render {
             })
         };
         // Motion vectors lead to the frame before, whether or not this run writes that one.
-        let may_need_motion = self.aov.contains(&Aov::Motion) || !settings.passes.is_empty();
+        let may_need_motion = aovs.contains(&Aov::Motion) || !settings.passes.is_empty();
         if let (1.., true, Some(renderer)) = (first, may_need_motion, renderer.as_mut()) {
             let settings = Settings {
                 passes: Vec::new(),
@@ -264,6 +261,7 @@ impl Render {
             let mut session = renderer.session(&scene, &settings, &[Aov::Motion])?;
             while session.step()? {}
         }
+        let (views_file, mut taken) = (outputs.views_file(model), Vec::new());
         for frame in first..=last {
             let name = scene.name().escape_debug();
             progress.begin(
@@ -277,22 +275,29 @@ impl Render {
 
             let settings = settings_of(&mut scene, frame)?;
             let open_renderer = renderer.as_mut().context("the device has been closed")?;
-            let session = open_renderer.session(&scene, &settings, &self.aov)?;
+            // An orbit's views are far apart, so only motion vectors can use the frame before.
+            if self.frames.orbit.is_some() && !aovs.contains(&Aov::Motion) {
+                open_renderer.clear_history();
+            }
+            let session = open_renderer.session(&scene, &settings, aovs)?;
             let plan = session.plan().clone();
             let pictures = progress.follow(session)?;
             report.pipeline = Some(announce(&plan));
+            taken.extend(
+                views_file
+                    .iter()
+                    .map(|file| outputs.name_files(plan.viewpoint(), model, frame, file)),
+            );
             // Closing comes first, so that its errors fail the run before the last file is written.
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
-            match frame == last {
-                true => saver.save_last(pattern.paths(model, frame), &pictures),
-                false => saver.save(pattern.paths(model, frame), pictures),
-            }?;
-            if progress.interruption().is_some() {
+            if frame == last || progress.interruption().is_some() {
+                saver.save_last(outputs.files(model, frame), pictures)?;
                 break;
             }
+            saver.save(outputs.files(model, frame), pictures)?;
         }
-        Ok(())
+        Ok(taken)
     }
 }
 
@@ -310,9 +315,22 @@ impl Batch<'_> {
         Ok(stops)
     }
 
-    /// Makes sure that a frame's files can be written, and are neither inputs nor other outputs.
-    fn claim(&mut self, model: BatchModel, frame: u32) -> Result<()> {
-        for path in self.pattern.paths(model, frame) {
+    fn write_views(
+        &self,
+        model: BatchModel,
+        views: &[Viewpoint],
+        report: &mut ModelReport,
+    ) -> Result<()> {
+        if let Some(path) = self.outputs.views_file(model) {
+            Viewpoint::save_all(&path, views)?;
+            report.files.push(path.display().to_string());
+        }
+        Ok(())
+    }
+
+    /// Makes sure that these frames' files can be written, and are neither inputs nor other outputs.
+    fn claim(&mut self, model: BatchModel, frames: [u32; 2]) -> Result<()> {
+        for path in self.outputs.all_files(model, frames) {
             let is_free = self.claimed.insert(self.inputs.check_output(&path)?);
             ensure!(is_free, "cannot write {}: two outputs go to this one file", path.display());
         }

@@ -1,7 +1,7 @@
 //! Parsers for the values of flags.
 
 use std::fmt::Display;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
@@ -83,11 +83,42 @@ pub fn size(text: &str) -> Result<[u32; 2], &'static str> {
         .ok_or("expected a width and a height from 1 to 16384, as in 1280x720")
 }
 
-pub fn background(text: &str) -> Result<Background, &'static str> {
-    match (text, csscolorparser::parse(text).map(|color| color.to_rgba8())) {
-        ("env", _) => Ok(Background::Sky),
-        ("transparent", _) => Ok(Background::Transparent),
-        (_, Ok([red, green, blue, u8::MAX])) => Ok(Background::Color([red, green, blue])),
-        _ => Err("expected an opaque colour such as '#ffffff' or white, env, or transparent"),
+/// The value of `--background`.
+#[derive(Clone)]
+pub enum Behind {
+    Background(Background),
+    Photo(PathBuf),
+}
+
+pub fn background(text: &str) -> Result<Behind, &'static str> {
+    let ending = Path::new(text).extension().unwrap_or_default().to_string_lossy();
+    let names_a_file =
+        Path::new(text).is_file() || !ending.is_empty() && ending.chars().all(char::is_alphabetic);
+    match text.parse() {
+        Ok(background) => Ok(Behind::Background(background)),
+        Err(_) if names_a_file => Ok(Behind::Photo(text.into())),
+        Err(_) => Err(
+            "expected an opaque colour such as '#ffffff' or white, env, transparent, or a photo's file",
+        ),
     }
+}
+
+pub fn positive(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|number: &f64| number.is_normal() && *number > 0.0)
+        .ok_or("expected a number above 0")
+}
+
+pub fn intrinsics(text: &str) -> Result<[f64; 4], &'static str> {
+    numbers(text, &[',']).ok_or("expected fx, fy, cx and cy in pixels, as in 600,600,320,240")
+}
+
+/// Parses a matrix row by row, and returns its columns.
+pub fn matrix(text: &str) -> Result<[[f64; 4]; 4], &'static str> {
+    let rows: Option<[f64; 16]> =
+        numbers(text, &[',']).or_else(|| numbers(&format!("{text},0,0,0,1"), &[',']));
+    let rows =
+        rows.ok_or("expected 12 or 16 numbers, row by row, as in 1,0,0,0,0,1,0,0,0,0,1,5")?;
+    Ok(std::array::from_fn(|column| std::array::from_fn(|row| rows[4 * row + column])))
 }

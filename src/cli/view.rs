@@ -64,6 +64,12 @@ impl View {
         let Self { watch, no_panel, verbose, aov, capture, pipelines, passes, drawing } = self;
         let mut settings = passes.apply(pipelines.apply(drawing.settings()?))?;
         settings.anisotropy = drawing.picture.anisotropy.unwrap_or(DEFAULT_ANISOTROPY);
+        if settings.backplate.take().is_some() {
+            log::warn!("--background: the viewer shows no photo; `render` does");
+        }
+        if settings.camera.intrinsics.is_some() {
+            log::warn!("--intrinsics: the viewer keeps only their vertical field of view");
+        }
         ensure!(drawing.model.is_some() || !watch, "--watch needs a model to watch");
         // A mistyped subcommand is parsed as a model, and should get an error, not a window.
         if let Some(model) = &drawing.model {
@@ -73,7 +79,7 @@ impl View {
             })?;
         }
         if let Some(capture) = &capture {
-            let inputs = super::inputs::Inputs::of_drawing(drawing.model.as_deref(), &settings);
+            let inputs = drawing.inputs(drawing.model.as_deref(), &settings);
             inputs.check_output(capture).context("--capture")?;
         }
         super::signals::listen()?;

@@ -27,6 +27,8 @@ pub fn shader_code(which: Aov) -> Option<u32> {
         Aov::Barycentric => Some(shared::AOV_BARYCENTRIC),
         Aov::Mip => Some(shared::AOV_MIP),
         Aov::Motion => Some(shared::AOV_MOTION),
+        Aov::Position => Some(shared::AOV_POSITION),
+        Aov::CameraNormal => Some(shared::AOV_CAMERA_NORMAL),
         _ => None,
     }
 }
@@ -50,7 +52,7 @@ impl AovWriter {
             size: visibility.size,
             visibility: pass.read(visibility),
             table: pass.read_static(&format!("{aov} indices"), table.index()),
-            is_by_triangle: (aov != Aov::Instance).into(),
+            is_by_triangle: (!matches!(aov, Aov::Instance | Aov::Object)).into(),
             values: pass.write(&mut values),
         };
         pass.dispatch_pixels(&self.indices, visibility.size, push);
@@ -76,10 +78,12 @@ impl AovWriter {
             scene: pass.read(&context.tables),
             view: pass.read(&context.view_buffer),
             anisotropy: context.anisotropy,
+            scene_centre: context.scene.centre,
             scene_radius: context.scene.radius,
             previous: previous.map(|previous| previous.read(&mut pass)).unwrap_or_default(),
             visibility: pass.read(visibility),
             values: pass.write(&mut values),
+            ..Default::default()
         };
         pass.dispatch_pixels(self.shader.specialized([which]), visibility.size, push);
         values

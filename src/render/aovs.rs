@@ -55,7 +55,7 @@ pub fn index_table(aov: Aov, scene: &FlatScene) -> Vec<u32> {
             start as u32
         };
         table[instance as usize] = match aov {
-            Aov::Instance => index(&[instance, 0]) as u32,
+            Aov::Instance | Aov::Object => index(&[instance, 0]) as u32,
             _ => *starts.entry(primitive_index.0).or_insert_with(&mut append),
         };
     }
@@ -64,7 +64,10 @@ pub fn index_table(aov: Aov, scene: &FlatScene) -> Vec<u32> {
 
 fn index_of(aov: Aov, scene: &FlatScene) -> impl Fn(&[u32; 2]) -> i32 {
     let primitives: Vec<_> = scene.instances().map(|instance| instance.primitive_index).collect();
-    let numbers: Vec<_> = scene.instance_numbers().collect();
+    let numbers: Vec<_> = match aov {
+        Aov::Object => scene.instance_objects().collect(),
+        _ => scene.instance_numbers().collect(),
+    };
     move |&[instance, triangle]: &[u32; 2]| {
         if instance == NONE {
             return -1;

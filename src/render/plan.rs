@@ -4,12 +4,13 @@ use anyhow::{Result, ensure};
 use glam::{DVec2, DVec3, Vec2, Vec3};
 use triptych_base::error::{Classify, ErrorKind};
 use triptych_cpu::path::PathSettings;
+use triptych_picture::Backplate;
 use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement};
 
 use super::method::{Layout, Method};
 use super::schedule::Sample;
 use super::{Background, ColorOutput, Denoiser, Lighting, Pipeline, Settings, Sky, Tonemap};
-use crate::camera::{Pose, ResolvedCamera, ThinLens, view_from_pose};
+use crate::camera::{Pose, ResolvedCamera, ThinLens, Viewpoint, view_from_pose};
 use crate::passes::debug::DebugView;
 use crate::passes::user::Pass;
 use crate::shared::{MATERIAL_BLENDED, MATERIAL_TRANSMITS, Sun, View};
@@ -48,7 +49,9 @@ pub struct RenderPlan {
     pub(super) sun: Sun,
     /// The height of the shadow catcher in world space, if the camera sees one.
     pub(super) ground_height: Option<f64>,
+    /// The background of the frames, which is transparent if a backplate is to go behind them.
     pub(super) background: Background,
+    pub(super) backplate: Option<Backplate>,
     /// The `MATERIAL_` flags of the scene's materials that go through OIT.
     pub(super) oit_flags: u32,
     pub(super) anisotropy: f32,
@@ -78,7 +81,12 @@ pub struct RenderPlan {
 impl RenderPlan {
     /// Resolves settings that have been checked. This is a pure function, and renders nothing.
     pub(crate) fn new(method: Method, scene: &FlatScene, settings: &Settings) -> Result<Self> {
-        let Settings { size, seed, bounces, clamp, background, color_output, .. } = *settings;
+        let Settings { size, seed, bounces, clamp, color_output, .. } = *settings;
+        let background = if settings.backplate.is_some() {
+            Background::Transparent
+        } else {
+            settings.background
+        };
         let pose = |camera: &crate::Camera| {
             camera.pose(scene, settings.aspect()).or_kind(ErrorKind::InvalidInput)
         };
@@ -149,6 +157,7 @@ impl RenderPlan {
             sun: sun(settings),
             ground_height: ground_height(scene, settings, &camera_pose),
             background,
+            backplate: settings.backplate.clone(),
             oit_flags: oit_flags & scene.material_flags(),
             anisotropy: settings.anisotropy as f32,
             lod_error: if allows_lod { settings.lod_error } else { 0.0 },
@@ -197,6 +206,12 @@ impl RenderPlan {
         ResolvedCamera::new(&self.pose, &self.space, self.size)
     }
 
+    /// The camera as a frame of a `transforms.json`, which has no files yet.
+    pub fn viewpoint(&self) -> Viewpoint {
+        let focus = self.thin_lens.as_ref().map(|lens| lens.focus);
+        Viewpoint { camera: self.camera().into(), focus, ..Viewpoint::default() }
+    }
+
     /// For each choice of pipeline or ray tracer that the settings left open, a phrase that says what
     /// was chosen and why.
     pub fn reasons(&self) -> &[String] {
@@ -220,7 +235,7 @@ impl RenderPlan {
     pub(super) fn frame_view(&self, sample: Option<&Sample>, jitter: DVec2) -> View {
         let through_lens = self.thin_lens.as_ref().zip(sample);
         let (pose, shear) = through_lens.map_or((self.pose, DVec2::ZERO), |(lens, sample)| {
-            lens.sample(&self.pose, self.size[1], sample.index)
+            lens.sample(&self.pose, self.size.into(), sample.index)
         });
         self.view(&pose, jitter + shear)
     }

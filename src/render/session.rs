@@ -189,7 +189,7 @@ impl<'a> Session<'a> {
         }
         // What a pass or a dump makes of the picture says nothing of its exposure.
         if self.plan.has_passes() || self.plan.dump.is_some() {
-            return Ok(pictures);
+            return self.over_backplate(pictures);
         }
         if pictures.iter().any(|picture| diagnosis::needs_floats(picture, &self.plan)) {
             self.plan.keeps_floats = true;
@@ -200,6 +200,16 @@ impl<'a> Session<'a> {
             pictures = self.run()?;
         }
         diagnosis::warn(self.scene, &self.plan, &pictures);
+        self.over_backplate(pictures)
+    }
+
+    fn over_backplate(&self, mut pictures: Vec<Picture>) -> Result<Vec<Picture>> {
+        if let (Some(backplate), None) = (&self.plan.backplate, &self.plan.dump) {
+            let mut colors = pictures.iter_mut().filter(|picture| picture.aov() == Aov::Color);
+            colors
+                .try_for_each(|color| triptych_picture::composite(color, backplate))
+                .or_kind(ErrorKind::OutOfMemory)?;
+        }
         Ok(pictures)
     }
 

@@ -1,13 +1,15 @@
 //! The settings of a render: what the user asks for.
 
 use std::path::PathBuf;
+use std::str::FromStr;
 
 use anyhow::{Result, ensure};
 use glam::Vec3;
 use strum::{Display, EnumMessage, EnumString, VariantArray};
-use triptych_base::error::{Classify, Error, ErrorKind, unknown_name};
+use triptych_base::error::{Classify, Error, ErrorKind, error, unknown_name};
 use triptych_base::srgb;
 use triptych_import::sky;
+use triptych_picture::Backplate;
 use triptych_scene::{Backdrop, PrefilteredEnvironment};
 
 use super::{Pipeline, Triptych};
@@ -51,6 +53,9 @@ pub struct Settings {
     pub focus: Option<f64>,
     /// The background, shown where no surface covers a pixel.
     pub background: Background,
+    /// A photo behind the scene, in place of `background`. It gives no light, and neither exposure nor tone mapping
+    /// changes it.
+    pub backplate: Option<Backplate>,
     /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
     /// 1 with TAA, or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
     /// this is the number of frames that warm up a picture without history; `None` means 32.
@@ -228,6 +233,23 @@ impl Default for Background {
     }
 }
 
+impl FromStr for Background {
+    type Err = Error;
+
+    /// Parses `env`, `transparent`, or an opaque CSS colour.
+    fn from_str(text: &str) -> crate::Result<Self> {
+        match (text, csscolorparser::parse(text).map(|color| color.to_rgba8())) {
+            ("env", _) => Ok(Self::Sky),
+            ("transparent", _) => Ok(Self::Transparent),
+            (_, Ok([red, green, blue, u8::MAX])) => Ok(Self::Color([red, green, blue])),
+            _ => Err(error(
+                ErrorKind::InvalidInput,
+                format_args!("{text:?} is not env, transparent or an opaque CSS colour"),
+            )),
+        }
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {
@@ -244,6 +266,7 @@ impl Default for Settings {
             aperture: 0.0,
             focus: None,
             background: Background::default(),
+            backplate: None,
             samples: None,
             seed: 0,
             bounces: None,

@@ -238,7 +238,8 @@ fn previous(
         frame.map_or((&plan.pose, &plan.space), |frame| (&frame.pose, &frame.scene.space));
     Previous {
         view: View {
-            axis_pixel: view.axis_pixel,
+            axis_pixel: view.axis_pixel
+                + (pose.film.shift - plan.pose.film.shift).as_vec2() * view.size.as_vec2(),
             ..view_from_pose(pose, space, view.size, DVec2::ZERO)
         },
         tables: Arc::new(frame.map(|frame| frame.scene.tables_for(scene)).unwrap_or_default()),

@@ -1,6 +1,6 @@
 //! The state of the editable scene, and its flattening for backends.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use glam::DAffine3;
@@ -42,6 +42,8 @@ pub struct Scene {
     pub(super) objects: Vec<Object>,
     pub(super) materials: Arena<MaterialId, Material>,
     pub(super) textures: Arena<TextureId, Texture>,
+    /// The materials and the textures that the program has added and not removed, each of which holds a reference.
+    pub(super) added: (BTreeSet<MaterialId>, BTreeSet<TextureId>),
     pub(super) lights: BTreeMap<LightId, LightSource>,
     pub(super) revisions: Revisions,
     /// The cached flattened scene, which `set_transform` patches and any other edit discards.

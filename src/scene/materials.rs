@@ -1,9 +1,9 @@
 //! Adding and changing a scene's materials and textures.
 //!
 //! An object holds a reference to each material and texture of its model, and to each material in
-//! its slots. A material holds one to each of its textures. What a program adds is never released.
+//! its slots. A material holds one to each of its textures. A program holds one to what it has added.
 
-use triptych_base::error::{Classify, ErrorKind, Result, error};
+use triptych_base::error::{Classify, Error, ErrorKind, Result, error};
 use triptych_scene::{ColorSpace, Model, Revision};
 
 use super::document::{Object, Part};
@@ -35,7 +35,19 @@ impl Scene {
         let id = MaterialId(Revision::next(), 0);
         self.retain_textures_of(&material);
         self.materials.insert(id, material);
+        self.added.0.insert(id);
         Ok(id)
+    }
+
+    /// Removes an [added](Self::add_material) material, as soon as no object uses it.
+    ///
+    /// # Errors
+    ///
+    /// If the material came with a model, or is not in this scene.
+    pub fn remove_material(&mut self, id: MaterialId) -> Result<()> {
+        let id = self.added.0.take(&id).ok_or_else(|| not_added("material"))?;
+        self.release_material(id);
+        Ok(())
     }
 
     /// Replaces a material, in every object that uses it.
@@ -122,7 +134,18 @@ impl Scene {
     pub fn add_texture(&mut self, texture: Texture) -> TextureId {
         let id = TextureId(Revision::next(), 0);
         self.textures.insert(id, texture);
+        self.added.1.insert(id);
         id
+    }
+
+    /// Removes an [added](Self::add_texture) texture, as soon as no material uses it.
+    ///
+    /// # Errors
+    ///
+    /// If the texture came with a model, or is not in this scene.
+    pub fn remove_texture(&mut self, id: TextureId) -> Result<()> {
+        self.textures.release(self.added.1.take(&id).ok_or_else(|| not_added("texture"))?);
+        Ok(())
     }
 
     /// Replaces a texture, in every material that uses it. The size may differ.
@@ -203,6 +226,13 @@ impl Scene {
     fn release_textures_of(&mut self, material: &Material) {
         material.textures().for_each(|id| _ = self.textures.release(id));
     }
+}
+
+fn not_added(part: &str) -> Error {
+    error(
+        ErrorKind::InvalidInput,
+        format_args!("the {part} was not added to this scene, or has been removed already"),
+    )
 }
 
 /// Fails if a primitive has no tangents, and `is_affected` accepts its material slot.

@@ -1,7 +1,7 @@
 //! Meshes that are built in code.
 
 use anyhow::{Result, bail, ensure};
-use glam::{Vec2, Vec3};
+use glam::{DAffine3, Vec2, Vec3};
 use triptych_scene::{ColorSpace, Map, Material, Model, Primitive, TextureIndex};
 
 use super::Texture;
@@ -96,7 +96,8 @@ impl Mesh {
         Ok(())
     }
 
-    pub(super) fn into_model(self) -> Result<Model> {
+    /// Adds the mesh to a model, once for each transform.
+    pub(super) fn add_to(self, model: &mut Model, transforms: &[DAffine3]) -> Result<()> {
         self.check()?;
         let Self { triangles, metallic, roughness, double_sided, .. } = self;
         let primitive = Primitive {
@@ -107,7 +108,7 @@ impl Mesh {
             uvs: [self.uvs.into_iter().map(Vec2::from).collect(), Vec::new()],
             ..Primitive::default()
         };
-        let mut textures = Vec::new();
+        let textures = &mut model.textures;
         let mut map = |texture: Option<Texture>| {
             textures.push(texture?.0);
             Some(Map::of(TextureIndex(textures.len() - 1)))
@@ -121,6 +122,6 @@ impl Mesh {
             double_sided,
             ..Material::default()
         };
-        triptych_import::model_of_primitive("mesh", primitive, material, textures)
+        triptych_import::add_primitive(model, primitive, material, transforms)
     }
 }

@@ -13,6 +13,7 @@ mod model;
 mod objects;
 mod posing;
 mod texture;
+mod transform;
 
 pub use contents::{AnimationInfo, CameraInfo, InstanceInfo, Statistics};
 pub use document::Scene;

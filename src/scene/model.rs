@@ -3,12 +3,14 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
+use glam::DAffine3;
 use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_import::NeededMaps;
 use triptych_picture::Aov;
 
 use super::Mesh;
+use super::transform::affine_of;
 
 /// The contents of a model file, or a [`Mesh`], ready to [add](crate::Scene::add) to scenes.
 ///
@@ -62,8 +64,44 @@ impl Model {
 
     /// Makes a model of a mesh, which an error calls `label`.
     pub(super) fn from_labelled_mesh(mesh: Mesh, label: &str) -> Result<Self> {
-        let model = mesh.into_model().with_context(|| label.to_owned());
-        Ok(Self(model.or_kind(ErrorKind::InvalidInput)?.into()))
+        Self::build(|model| {
+            mesh.add_to(model, &[DAffine3::IDENTITY]).with_context(|| label.to_owned())
+        })
+    }
+
+    /// Makes one model of several meshes, each with a material slot of its own. A mesh has an instance for each of
+    /// its matrices, which are as [`Scene::set_transform`](crate::Scene::set_transform) takes them.
+    ///
+    /// # Errors
+    ///
+    /// As for [`from_mesh`](Self::from_mesh), and if there is no instance, or a matrix is not finite, affine and
+    /// invertible.
+    pub fn from_instanced_meshes(
+        meshes: impl IntoIterator<Item = (Mesh, Vec<[[f64; 4]; 4]>)>,
+    ) -> Result<Self> {
+        Self::build(|model| {
+            for (index, (mesh, matrices)) in meshes.into_iter().enumerate() {
+                let add = || {
+                    mesh.add_to(
+                        model,
+                        &matrices.into_iter().map(affine_of).collect::<Result<Vec<_>>>()?,
+                    )
+                };
+                add().with_context(|| format!("mesh {index}"))?;
+            }
+            ensure!(!model.placements.is_empty(), "a model needs an instance of a mesh");
+            Ok(())
+        })
+    }
+
+    fn build(
+        add_meshes: impl FnOnce(&mut triptych_scene::Model) -> anyhow::Result<()>,
+    ) -> Result<Self> {
+        let mut model =
+            triptych_scene::Model { name: "mesh".into(), ..triptych_scene::Model::empty() };
+        add_meshes(&mut model).or_kind(ErrorKind::InvalidInput)?;
+        model.apply_pose(None);
+        Ok(Self(model.into()))
     }
 
     /// Lists the buffers, material libraries and images that a model file names, without loading
@@ -114,7 +152,7 @@ impl LoadOptions {
         }
         let only = aovs.filter(|aovs| !aovs.contains(&Aov::Color)).map(|aovs| NeededMaps {
             base_color: aovs.iter().any(|aov| matches!(aov, Aov::BaseColor | Aov::Mip)),
-            normal: aovs.contains(&Aov::Normal),
+            normal: aovs.iter().any(|aov| matches!(aov, Aov::Normal | Aov::CameraNormal)),
         });
         Ok(triptych_import::LoadOptions { variant, grid, z_up, only })
     }

@@ -28,7 +28,7 @@ pub struct Orbit {
 impl Orbit {
     /// An orbit camera that matches `camera`, whose resolved pose is `pose`.
     pub fn new(camera: &Camera, pose: &Pose, bounds: &Bounds) -> Self {
-        let Pose { eye, forward, up, lens } = *pose;
+        let Pose { eye, forward, up, lens, .. } = *pose;
         let distance = match camera.target {
             Some(target) => eye.distance(target.into()),
             None => (bounds.centre() - eye).dot(forward).max(bounds.radius() * 0.1),

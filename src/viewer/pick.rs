@@ -39,7 +39,7 @@ pub fn pick(
     let hit = || {
         let (instance, triangle, depth) = (id(0)?, id(1)?, f64::from(pictures[2].floats()?[0]));
         let found = scene.instances().nth(instance as usize)?;
-        let Pose { eye, forward, up, lens } = session.plan().pose;
+        let Pose { eye, forward, up, lens, .. } = session.plan().pose;
         let half_height = match lens {
             Lens::Perspective { fov } => depth * (fov / 2.0).tan(),
             Lens::Orthographic { half_height } => half_height,

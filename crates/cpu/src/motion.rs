@@ -81,5 +81,6 @@ fn project(view: &View, offset: Vec3A) -> Vec2 {
     let depth =
         if view.orthographic != 0 { 1.0 } else { offset.dot(view.forward.into()).max(view.near) };
     view.axis_pixel
-        + Vec2::new(offset.dot(right), offset.dot(down)) / (right.length_squared() * depth)
+        + Vec2::new(offset.dot(right), offset.dot(down))
+            / (Vec2::new(right.length_squared(), down.length_squared()) * depth)
 }

@@ -1,22 +1,27 @@
 //! Models and textures that a program builds, with the same repairs and limits as a file's.
 
 use std::path::Path;
-use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
+use glam::DAffine3;
 use triptych_base::memory;
-use triptych_scene::{ColorSpace, Material, Model, Primitive, Texture};
+use triptych_scene::{
+    ColorSpace, Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive,
+    PrimitiveIndex, Texture,
+};
 
 use super::encoded::EncodedImage;
 use super::{Warnings, file, limits, mips, repair, tangents, vertices};
 
-/// Makes a model of one primitive, whose indices must be in range and whose positions finite.
-pub fn model_of_primitive(
-    name: &str,
+/// Adds a mesh of one primitive to a model, once for each transform. The primitive's indices must be in range, and its
+/// positions finite. The material's maps name the model's textures. The model's bounds are not computed.
+pub fn add_primitive(
+    model: &mut Model,
     mut primitive: Primitive,
     material: Material,
-    textures: Vec<Arc<Texture>>,
-) -> Result<Model> {
+    transforms: &[DAffine3],
+) -> Result<()> {
+    let name = &model.name.clone();
     let (triangles, limit) = (primitive.triangles.len() as u64, limits::TRIANGLES);
     ensure!(triangles <= limit, "its triangles pass the limit of {limit}");
     let scratch = material.normal_map.map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE * triangles);
@@ -25,9 +30,22 @@ pub fn model_of_primitive(
     vertices::gather(&mut primitive, &used);
     let primitive = repair::finish(primitive, material.normal_map, name, &Warnings::default());
     let primitive = primitive.context("it has no triangles")?;
-    let mut model = Model { textures, ..Model::of_primitive(name, primitive, material) };
-    model.apply_pose(None);
-    Ok(model)
+    let (mesh, limit) = (MeshIndex(model.meshes.len()), limits::INSTANCES);
+    ensure!(
+        (model.placements.len() + transforms.len()) as u64 <= limit,
+        "its instances pass the limit of {limit}"
+    );
+    let place = |&transform| Placement { name: name.clone(), mesh, transform, anchor: None };
+    model.placements.extend(transforms.iter().map(place));
+    model.meshes.push(Mesh {
+        name: name.clone(),
+        primitives: vec![PrimitiveIndex(model.primitives.len())],
+    });
+    model
+        .primitives
+        .push(Primitive { material: MaterialIndex(model.materials.len()), ..primitive });
+    model.materials.push(material);
+    Ok(())
 }
 
 /// Makes a texture and its mip chain from texels that run row by row from the top.

@@ -37,7 +37,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use folder::Folder;
 use format::Format;
-pub use in_memory::{load_texture, model_of_primitive, texture_of_rgba8};
+pub use in_memory::{add_primitive, load_texture, texture_of_rgba8};
 pub use load_options::{LoadOptions, NeededMaps};
 pub use polygons::plain_material;
 pub use references::references;

@@ -37,6 +37,12 @@ pub enum Aov {
     Level,
     /// The motion vector: pixels, right and down, to where the point was in the frame before
     Motion,
+    /// The index of the object: one model or mesh, in the order that they were added to the scene
+    Object,
+    /// The position, in world space
+    Position,
+    /// The shading normal, in camera space: +X is right, +Y up, and +Z towards the camera
+    CameraNormal,
 }
 
 impl Aov {
@@ -44,19 +50,24 @@ impl Aov {
     pub fn channels(self) -> usize {
         match self {
             Self::Color => 4,
-            Self::BaseColor | Self::Normal | Self::Barycentric => 3,
+            Self::BaseColor
+            | Self::Normal
+            | Self::Barycentric
+            | Self::Position
+            | Self::CameraNormal => 3,
             Self::Uv | Self::Motion => 2,
             Self::Depth
             | Self::Mip
             | Self::Instance
             | Self::Triangle
             | Self::Cluster
-            | Self::Level => 1,
+            | Self::Level
+            | Self::Object => 1,
         }
     }
 
     /// Whether the pixels are indices, which [`Picture::ids`](crate::Picture::ids) gives.
     pub fn is_index(self) -> bool {
-        matches!(self, Self::Instance | Self::Triangle | Self::Cluster | Self::Level)
+        matches!(self, Self::Instance | Self::Triangle | Self::Cluster | Self::Level | Self::Object)
     }
 }

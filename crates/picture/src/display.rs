@@ -24,22 +24,22 @@ const MIP_RAMP: [[f32; 3]; 7] = [
     [1.0, 1.0, 1.0],
 ];
 
-/// The display image of `picture`, taken as `aov`. Depth is scaled to the range of all the pictures
-/// in `depth_range_of`, so that equal depths look alike in them.
+/// The display image of `picture`, taken as `aov`. Depths and positions are scaled to the range of all
+/// the pictures in `range_of`, so that equal values look alike in them.
 pub(super) fn to_display<'a>(
     picture: &'a Picture,
     aov: Aov,
-    depth_range_of: &[&Picture],
+    range_of: &[&Picture],
 ) -> Cow<'a, [[u8; 4]]> {
     Cow::Owned(match (&picture.display, &picture.values) {
         (Some(display), _) => return Cow::Borrowed(display),
-        (None, Values::Floats(floats)) => floats_to_display(aov, floats, depth_range_of),
+        (None, Values::Floats(floats)) => floats_to_display(aov, floats, range_of),
         (None, Values::Ids(ids)) => ids.iter().map(|&id| id_color(id)).collect(),
         (None, Values::Absent) => vec![BLACK; picture.pixel_count()],
     })
 }
 
-fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> Vec<[u8; 4]> {
+fn floats_to_display(aov: Aov, floats: &[f32], range_of: &[&Picture]) -> Vec<[u8; 4]> {
     let map_pixels = |color: &(dyn Fn(&[f32]) -> [u8; 4] + Sync)| {
         floats.par_chunks_exact(aov.channels()).map(color).collect()
     };
@@ -51,28 +51,48 @@ fn floats_to_display(aov: Aov, floats: &[f32], depth_range_of: &[&Picture]) -> V
             [r, g, b, to_unorm8(p[3])]
         }),
         Aov::Color | Aov::BaseColor => map_pixels(&|p| opaque(rgb(p).map(srgb::encode))),
-        Aov::Normal => map_pixels(&|p| {
+        Aov::Normal | Aov::CameraNormal => map_pixels(&|p| {
             if p == [0.0; 3] { BLACK } else { opaque(rgb(p).map(|n| 0.5 + 0.5 * n)) }
         }),
         Aov::Uv => map_pixels(&|p| opaque([wrap(p[0]), wrap(p[1]), 0.0])),
         Aov::Motion => map_pixels(&|p| opaque([motion_level(p[0]), motion_level(p[1]), 0.5])),
         Aov::Barycentric => map_pixels(&|p| opaque(rgb(p))),
         Aov::Mip => map_pixels(&|p| opaque(mip_color(p[0]))),
-        Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level => {
+        Aov::Instance | Aov::Triangle | Aov::Cluster | Aov::Level | Aov::Object => {
             map_pixels(&|p| id_color(p[0] as i32))
+        }
+        Aov::Position => {
+            let (min, extent) =
+                extent_of(&Vec::from_iter(range_of.iter().filter_map(|picture| picture.floats())));
+            map_pixels(&|p| {
+                if p == [0.0; 3] {
+                    BLACK
+                } else {
+                    opaque([0, 1, 2].map(|c| (p[c] - min[c]) / extent))
+                }
+            })
         }
         Aov::Depth => {
             // On a logarithmic scale, a far horizon leaves contrast for what is near.
             let is_hit = |depth: f32| depth > 0.0 && depth.is_finite();
-            let (near, far) =
-                (depth_range_of.iter().filter_map(|picture| picture.floats()).flatten())
-                    .filter(|&&depth| is_hit(depth))
-                    .fold((f32::MAX, 0.0_f32), |(near, far), &d| (near.min(d), far.max(d)));
+            let (near, far) = (range_of.iter().filter_map(|picture| picture.floats()).flatten())
+                .filter(|&&depth| is_hit(depth))
+                .fold((f32::MAX, 0.0_f32), |(near, far), &d| (near.min(d), far.max(d)));
             let slope = (1.0 - FARTHEST_GREY) / (far.ln() - near.ln()).max(1e-3);
             let grey = |depth: f32| opaque([1.0 - slope * (depth.ln() - near.ln()); 3]);
             map_pixels(&|p| if is_hit(p[0]) { grey(p[0]) } else { BLACK })
         }
     }
+}
+
+/// The minimum corner and the longest side of the bounding box of the positions in some pictures.
+pub(super) fn extent_of(pictures: &[&[f32]]) -> ([f32; 3], f32) {
+    let points = pictures.iter().flat_map(|floats| floats.as_chunks::<3>().0);
+    let points = points.filter(|point| **point != [0.0; 3] && point.iter().all(|x| x.is_finite()));
+    let (min, max) = points.fold(([f32::MAX; 3], [f32::MIN; 3]), |(min, max), point| {
+        ([0, 1, 2].map(|c| min[c].min(point[c])), [0, 1, 2].map(|c| max[c].max(point[c])))
+    });
+    (min, (0..3).map(|c| max[c] - min[c]).fold(f32::MIN_POSITIVE, f32::max))
 }
 
 /// Whether linear RGBA pixels were rendered on a transparent background: some have an alpha

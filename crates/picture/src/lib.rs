@@ -1,9 +1,12 @@
 //! Pictures: what a render returns, and how they are written, read and compared.
 
+mod animated;
 mod aov;
+mod backplate;
 mod diff;
 mod display;
 mod file;
+mod folders;
 mod picture;
 pub mod report;
 #[cfg(test)]
@@ -13,11 +16,14 @@ use std::borrow::Cow;
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+pub use animated::AnimatedImage;
 pub use aov::Aov;
-pub use diff::Difference;
+pub use backplate::{Backplate, composite};
+pub use diff::{Difference, Thresholds};
 pub use display::over;
+pub use folders::{FileDifference, FolderDifference};
 pub use picture::{Picture, Values, from_parts, from_rgba8, set_display};
-use triptych_base::error::{Classify, ErrorKind, Result};
+use triptych_base::error::{Classify, ErrorKind, Result, error};
 
 impl Picture {
     /// The width in pixels.
@@ -58,10 +64,29 @@ impl Picture {
     /// The display image, as a PNG file holds it: 8-bit sRGB with straight alpha.
     ///
     /// Rendered colour is tone-mapped, and colour from an EXR or NPY file is clamped. Depth runs
-    /// from white at the nearest pixel to dark grey at the farthest, normals are 0.5 + 0.5 n, mip
-    /// levels lie on a ramp, and each index has a colour of its own.
+    /// from white at the nearest pixel to dark grey at the farthest, and positions span their own
+    /// bounding box. Normals are 0.5 + 0.5 n, mip levels lie on a ramp, and each index has a colour of its own.
     pub fn rgba8(&self) -> Cow<'_, [[u8; 4]]> {
         display::to_display(self, self.aov, &[self])
+    }
+
+    /// Makes a picture of depth save to `.png` as 16-bit grey, with this many steps in a unit: 1000 stores
+    /// metres as millimetres. The file states the scale, and [`load`](Self::load) reads it as depth. Depths beyond
+    /// 65,535 steps are clamped, with a warning.
+    ///
+    /// # Errors
+    ///
+    /// If the picture is not of depth, or the scale is not more than 0.
+    pub fn set_depth_scale(&mut self, scale: f64) -> Result<()> {
+        let fault = match self.aov {
+            Aov::Depth if scale.is_normal() && scale > 0.0 => {
+                self.depth_scale = Some(scale);
+                return Ok(());
+            }
+            Aov::Depth => "it must be more than 0".into(),
+            aov => format!("the picture is of {aov}, not of depth"),
+        };
+        Err(error(ErrorKind::InvalidInput, format_args!("a depth scale of {scale}: {fault}")))
     }
 
     /// Writes the format that the extension names: `.png`, `.jpg`, `.jpeg` or `.webp` for
@@ -116,12 +141,27 @@ impl Picture {
         Difference::between(self, other).or_kind(ErrorKind::InvalidInput)
     }
 
+    /// Judges as [`diff`](Self::diff) does, but by thresholds of your own.
+    ///
+    /// # Errors
+    ///
+    /// As for [`diff`](Self::diff), and if a threshold is out of range.
+    pub fn diff_within(&self, other: &Self, thresholds: &Thresholds) -> Result<Difference> {
+        thresholds.check().or_kind(ErrorKind::InvalidInput)?;
+        Ok(thresholds.judge(self.diff(other)?))
+    }
+
     fn pixel_count(&self) -> usize {
         self.width as usize * self.height as usize
     }
 }
 
 // `triptych-vk` exports `Picture`, so what only a renderer may do is a function and not a method.
+
+/// Encodes a picture's display image as a PNG file.
+pub fn to_png(picture: &Picture) -> Result<Vec<u8>> {
+    file::encode_png(picture).or_kind(ErrorKind::InvalidInput)
+}
 
 impl fmt::Debug for Picture {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -13,6 +13,8 @@ pub struct Picture {
     /// The display image of [`Aov::Color`], which PNG and JPEG files hold: tone-mapped 8-bit sRGB
     /// with straight alpha. If `None`, it is derived from `values` on demand.
     pub(crate) display: Option<Vec<[u8; 4]>>,
+    /// The steps in a unit of depth, if a PNG file of the picture has 16 bits.
+    pub(crate) depth_scale: Option<f64>,
 }
 
 /// The exact values of a picture.
@@ -31,7 +33,7 @@ pub fn from_parts(
     values: Values,
     display: Option<Vec<[u8; 4]>>,
 ) -> Picture {
-    Picture { width, height, aov, values, display }
+    Picture { width, height, aov, values, display, depth_scale: None }
 }
 
 /// Makes a picture that has only a display image.

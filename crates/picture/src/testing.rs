@@ -21,12 +21,12 @@ impl Random {
 
 pub(super) fn floats(width: u32, height: u32, aov: Aov, values: Vec<f32>) -> Picture {
     assert_eq!(values.len(), (width * height) as usize * aov.channels());
-    Picture { width, height, aov, values: Values::Floats(values), display: None }
+    Picture { width, height, aov, values: Values::Floats(values), display: None, depth_scale: None }
 }
 
 pub(super) fn ids(width: u32, height: u32, aov: Aov, values: Vec<i32>) -> Picture {
     assert_eq!(values.len(), (width * height) as usize);
-    Picture { width, height, aov, values: Values::Ids(values), display: None }
+    Picture { width, height, aov, values: Values::Ids(values), display: None, depth_scale: None }
 }
 
 /// The names in a folder, hidden ones too, in order.

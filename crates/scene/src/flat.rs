@@ -284,6 +284,12 @@ impl FlatScene {
         })
     }
 
+    /// The index of each drawn instance's object, among the hidden objects too.
+    pub fn instance_objects(&self) -> impl Iterator<Item = u32> {
+        let visible = (0..).zip(&self.objects).filter(|(_, object)| object.is_visible);
+        visible.flat_map(|(index, object)| object.model.instance_numbers().map(move |_| index))
+    }
+
     /// The lights that shine, in world space. Those of a hidden object do not.
     pub fn lights(&self) -> impl Iterator<Item = Light> {
         self.lights.iter().filter_map(|FlatLight { light, object }| {

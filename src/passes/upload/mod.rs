@@ -32,6 +32,8 @@ pub struct GpuScene {
     pub light_count: u32,
     /// The length in world space of one unit of scene space.
     pub(super) radius: f32,
+    /// The origin of scene space, in world space.
+    pub(super) centre: glam::Vec3,
     /// The radius of the scene's bounds, in scene space.
     pub(super) bounding_radius: f32,
     instances: StaticBuffer,
@@ -104,6 +106,7 @@ impl GpuScene {
         let radius = scene.space().radius;
         Ok(Self {
             radius: radius as f32,
+            centre: scene.space().centre.as_vec3(),
             bounding_radius: (scene.loose_bounds().radius() / radius) as f32,
             draw_order,
             materials,

@@ -71,7 +71,7 @@ impl<'a> LodSelection<'a> {
         if view.lod_error == 0.0 || instance.group_count == 0 {
             return Self::Exact(0..instance.cluster_count as usize);
         }
-        let error_scale = view.lod_error * view.pixel_down.length()
+        let error_scale = view.lod_error * view.pixel_right.length().min(view.pixel_down.length())
             / context.instances.max_scales[index as usize];
         let tolerance = Tolerance::new(to_clip.row(3) * error_scale);
         let levels = context.scene.geometry(context.instances.primitives[index as usize]).1.levels;

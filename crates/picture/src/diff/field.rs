@@ -7,7 +7,7 @@
 use rayon::prelude::*;
 use triptych_base::srgb;
 
-use crate::{Aov, Picture};
+use crate::{Aov, Picture, display};
 
 /// Two pixels differ if a channel does by more than this many levels (8-bit sRGB steps, or an AOV's
 /// equivalent). Rounding in filters and tone mapping reaches 2.
@@ -72,11 +72,13 @@ impl Levels {
     pub fn of_floats(aov: Aov, floats: [&[f32]; 2]) -> Self {
         let is_color = matches!(aov, Aov::Color | Aov::BaseColor);
         let exposure = if is_color { exposure(aov, floats) } else { 1.0 };
+        let extent = if aov == Aov::Position { display::extent_of(&floats).1 } else { 1.0 };
         let level = |channel: usize, value: f32| match aov {
             // These are counted apart, by `non_finite_mismatches`.
             _ if !value.is_finite() => 0.0,
             _ if is_color && channel < 3 => color_level(value * exposure),
             Aov::Depth => depth_level(value),
+            Aov::Position => value / extent * GEOMETRY_LEVELS,
             Aov::Uv => value * GEOMETRY_LEVELS,
             Aov::Mip | Aov::Motion => value * MIP_LEVELS,
             _ => value * 255.0,
@@ -86,7 +88,10 @@ impl Levels {
             std::array::from_fn(|c| pixel.get(c).map_or(0.0, |&x| level(c, x).clamp(-1e37, 1e37)))
         };
         let pictures = floats.map(|all| all.par_chunks_exact(aov.channels()).map(levels).collect());
-        let is_attribute = matches!(aov, Aov::Normal | Aov::Uv | Aov::Barycentric | Aov::Motion);
+        let is_attribute = matches!(
+            aov,
+            Aov::Normal | Aov::CameraNormal | Aov::Uv | Aov::Barycentric | Aov::Motion
+        );
         Self { pictures, min_slack: if is_attribute { ATTRIBUTE_SLACK } else { 0.0 } }
     }
 }

@@ -5,12 +5,14 @@ mod field;
 mod flip;
 #[cfg(test)]
 mod tests;
+mod thresholds;
 mod verdict;
 
 use std::fmt;
 
 use anyhow::{Result, ensure};
 use field::{Ids, Levels};
+pub use thresholds::Thresholds;
 use verdict::{Fault, Grid, Verdict};
 
 use super::{Aov, Picture, Values, display};

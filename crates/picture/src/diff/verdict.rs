@@ -86,12 +86,16 @@ pub(super) enum Fault {
     Patch { pixels: u8, corner: [usize; 2] },
     Pinholes { count: usize, allowed: usize, first: [usize; 2] },
     Tint { channel: usize, levels: f32, corner: [usize; 2] },
+    OverFlip { flip: f32, max: f64 },
+    OverDiffering { percent: f64, max: f64 },
 }
 
 impl Fault {
     pub fn position(&self) -> Option<[usize; 2]> {
         match *self {
-            Self::Size(_) | Self::Shift(_) => None,
+            Self::Size(_) | Self::Shift(_) | Self::OverFlip { .. } | Self::OverDiffering { .. } => {
+                None
+            }
             Self::NonFinite { first, .. }
             | Self::Widespread { first, .. }
             | Self::Pinholes { first, .. } => Some(first),
@@ -107,6 +111,10 @@ impl fmt::Display for Fault {
             Self::NonFinite { count, .. } => {
                 let pixels = if count == 1 { "pixel" } else { "pixels" };
                 write!(f, "only one has NaN or infinity in {count} {pixels}, first")
+            }
+            Self::OverFlip { flip, max } => write!(f, "the mean FLIP of {flip:.6} is over {max}"),
+            Self::OverDiffering { percent, max } => {
+                write!(f, "{percent:.4} % of the pixels differ, over {max} %")
             }
             Self::Shift([x, y]) => write!(f, "the second is the first shifted by ({x}, {y})"),
             Self::Widespread { fraction, .. } => {

@@ -63,7 +63,7 @@ pub(super) fn decode_webp(bytes: &[u8]) -> Result<Picture> {
     decode(WebPDecoder::new(Cursor::new(bytes))?)
 }
 
-pub(super) fn decode_png(bytes: &[u8]) -> Result<Picture> {
+pub(crate) fn decode_png(bytes: &[u8]) -> Result<Picture> {
     decode(PngDecoder::new(Cursor::new(bytes))?)
 }
 

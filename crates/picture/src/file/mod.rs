@@ -1,9 +1,10 @@
 //! Picture files: the extension chooses the format to write, and the content the one to read.
 
-mod eight_bit;
+mod depth_png;
+pub(super) mod eight_bit;
 mod npy;
 mod openexr;
-mod pixels;
+pub(super) mod pixels;
 #[cfg(test)]
 mod tests;
 
@@ -87,6 +88,7 @@ fn encode(format: Format, picture: &Picture) -> Result<Vec<u8>> {
     };
     let _reservation = memory::reserve((picture.pixel_count() * per_pixel) as u64, "encoding it")?;
     match format {
+        Format::Png if let Some(scale) = picture.depth_scale => depth_png::encode(picture, scale),
         Format::Png => encode_png(picture),
         Format::Jpeg => eight_bit::encode_jpeg(picture),
         Format::WebP => eight_bit::encode_webp(picture),
@@ -104,7 +106,7 @@ fn decode(path: &Path) -> Result<Picture> {
     file.read_to_end(&mut bytes)?;
     drop(reservation);
     match format {
-        Format::Png => eight_bit::decode_png(&bytes),
+        Format::Png => depth_png::decode(&bytes).unwrap_or_else(|| eight_bit::decode_png(&bytes)),
         Format::Jpeg => eight_bit::decode_jpeg(&bytes),
         Format::WebP => eight_bit::decode_webp(&bytes),
         Format::Exr => openexr::decode(&bytes),

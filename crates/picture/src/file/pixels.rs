@@ -33,5 +33,5 @@ pub fn floats_to_write(picture: &Picture) -> Cow<'_, [f32]> {
 }
 
 pub fn from_values((width, height): (u32, u32), aov: Aov, values: Values) -> Picture {
-    Picture { width, height, aov, values, display: None }
+    crate::from_parts([width, height], aov, values, None)
 }
