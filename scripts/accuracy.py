@@ -98,7 +98,9 @@ def random_cameras(model: Model, view: Camera, seed: int) -> Iterator[Camera]:
 def cameras(scene: str, model: Model, quick: bool, count: int, seed: int) -> dict[str, Camera]:
     view = BENCHMARK_VIEWS[scene]
     small = replace(view, width=640, height=360)
-    chosen = {"benchmark": small if quick else view}
+    # Unequal focal lengths, a principal point far from the centre, and a roll.
+    calibrated = replace(small, intrinsics=(520, 380, 231.7, 224.2), roll=25)
+    chosen = {"calibrated": calibrated} | ({} if quick else {"benchmark": view})
     if scene == "Sponza":
         chosen["floor"] = floor_camera(model, small if quick else view)
     if quick:

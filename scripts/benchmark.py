@@ -54,11 +54,11 @@ def peer_environment() -> dict[str, str]:
     }
 
 
-def install_f3d() -> None:
-    """Installs F3D on demand, as it is large and only the benchmarks need it."""
-    if not importlib.util.find_spec("f3d"):
-        print(f"installing {F3D}", file=sys.stderr)
-        run(sys.executable, "-m", "pip", "install", F3D)
+def install_peer(requirement: str) -> None:
+    """Installs a peer on demand, as it is large and only the benchmarks need it."""
+    if not importlib.util.find_spec(requirement.partition("~")[0]):
+        print(f"installing {requirement}", file=sys.stderr)
+        run(sys.executable, "-m", "pip", "install", requirement)
 
 
 def peer_ms(environment: dict[str, str], script: str, *arguments: str) -> float:
@@ -148,7 +148,7 @@ def main() -> None:
     models = {scene: model_path(scene) for scene in BENCHMARK_VIEWS}
     peers = None if args.no_peer else peer_environment()
     if peers:
-        install_f3d()
+        install_peer(F3D)
     choice = ["--pipelines", args.pipelines] if args.pipelines else []
 
     scenes = {}

@@ -18,7 +18,7 @@ from statistics import median
 
 import numpy as np
 
-from benchmark import install_f3d, measure_process, peer_environment, peer_ms
+from benchmark import F3D, install_peer, measure_process, peer_environment, peer_ms
 from views import (
     BENCHMARK_VIEWS,
     Camera,
@@ -163,7 +163,7 @@ def main() -> None:
     args = parser.parse_args()
     peers = None if args.no_peer else peer_environment()
     if peers:
-        install_f3d()
+        install_peer(F3D)
 
     times: Times = {}
     with tempfile.TemporaryDirectory() as folder:

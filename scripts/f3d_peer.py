@@ -11,8 +11,7 @@ from typing import Any
 
 import f3d
 
-from gl_peer import median_ms
-from views import add_camera_flags, new_parser
+from views import add_camera_flags, median_ms, new_parser
 
 
 def engine_for(args: argparse.Namespace) -> Any:

@@ -4,29 +4,16 @@ One draw, back faces culled, no textures, no read-back. It uses whichever EGL it
 benchmark.py starts it with a current llvmpipe.
 """
 
-import statistics
-import time
-from collections.abc import Callable
-
 import moderngl
 import numpy as np
 
 from raycast import placed_meshes
-from views import Camera, Floats, add_camera_flags, camera_of, fail, new_parser, unit
+from views import Camera, Floats, add_camera_flags, camera_of, fail, median_ms, new_parser, unit
 
 VERTEX_SHADER = """#version 330
 uniform mat4 m; in vec3 p; void main() { gl_Position = m * vec4(p, 1); }"""
 FRAGMENT_SHADER = """#version 330
 out vec4 c; void main() { c = vec4(1); }"""
-
-
-def median_ms(work: Callable[[], None], warm_up: int = 2, repeat: int = 7) -> float:
-    times = []
-    for _ in range(warm_up + repeat):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[warm_up:]) * 1e3
 
 
 def world_to_clip(camera: Camera, near: float) -> Floats:

@@ -4,9 +4,11 @@ import argparse
 import json
 import os
 import shlex
+import statistics
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -35,21 +37,50 @@ class Camera:
     fov: float = 45.0
     width: int = 1280
     height: int = 720
+    roll: float = 0.0
+    """Degrees about the view axis."""
+    intrinsics: tuple[float, float, float, float] | None = None
+    """fx, fy, cx and cy, in place of `fov`."""
+
+    def axes(self) -> tuple[Floats, Floats, Floats]:
+        """The camera's right, up and forward."""
+        forward = unit(np.subtract(self.target, self.eye))
+        right = unit(np.cross(forward, [0, 1, 0]))
+        up, cos, sin = (
+            np.cross(right, forward),
+            np.cos(np.radians(self.roll)),
+            np.sin(np.radians(self.roll)),
+        )
+        return cos * right + sin * up, cos * up - sin * right, forward
+
+    def orbited(self, degrees: float) -> Floats:
+        """The camera-to-world matrix, after a turn about the vertical through the target."""
+        right, up, forward = self.axes()
+        cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+        turn = np.array([[cos, 0, sin], [0, 1, 0], [-sin, 0, cos]])
+        pose = np.eye(4)
+        pose[:3] = turn @ np.column_stack([right, up, -forward, np.subtract(self.eye, self.target)])
+        pose[:3, 3] += self.target
+        return pose
 
     def flags(self) -> list[str]:
         """This camera, as `triptych` flags."""
-        eye, target = (",".join(repr(float(x)) for x in v) for v in (self.eye, self.target))
-        size = f"{self.width}x{self.height}"
-        return [f"--eye={eye}", f"--target={target}", "--fov", str(self.fov), "--size", size]
+
+        def flag(name: str, values: ArrayLike) -> str:
+            return f"--{name}={','.join(map(repr, np.ravel(values).astype(float).tolist()))}"
+
+        lens = flag("intrinsics", self.intrinsics) if self.intrinsics else flag("fov", self.fov)
+        place = [flag("eye", self.eye), flag("target", self.target)]
+        if self.roll:
+            place = [flag("camera-to-world", self.orbited(0))]
+        return [*place, lens, "--size", f"{self.width}x{self.height}"]
 
     def rays(self) -> Floats:
         """Camera ray directions through pixel centres, top row first, scaled to unit depth."""
-        forward = unit(np.subtract(self.target, self.eye))
-        right = unit(np.cross(forward, [0, 1, 0]))
-        up = np.cross(right, forward)
-        half = np.tan(np.radians(self.fov) / 2)
-        x = ((np.arange(self.width) + 0.5) * 2 - self.width) / self.height * half
-        y = (self.height - (np.arange(self.height) + 0.5) * 2) / self.height * half
+        right, up, forward = self.axes()
+        focal = self.height / 2 / np.tan(np.radians(self.fov) / 2)
+        fx, fy, cx, cy = self.intrinsics or (focal, focal, self.width / 2, self.height / 2)
+        x, y = (np.arange(self.width) + 0.5 - cx) / fx, (cy - np.arange(self.height) - 0.5) / fy
         rays: Floats = forward + x[None, :, None] * right + y[:, None, None] * up
         return rays.reshape(-1, 3)
 
@@ -82,6 +113,15 @@ def add_camera_flags(parser: argparse.ArgumentParser, default_size: str) -> None
 
 def camera_of(args: argparse.Namespace) -> Camera:
     return Camera(args.eye, args.target, args.fov, *args.size)
+
+
+def median_ms(work: Callable[[], None], warm_up: int = 2, repeat: int = 7) -> float:
+    times = []
+    for _ in range(warm_up + repeat):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[warm_up:]) * 1e3
 
 
 def fail(message: str) -> NoReturn:

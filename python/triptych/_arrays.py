@@ -81,7 +81,7 @@ def unit_range(name: str, array: NDArray[Any]) -> NDArray[np.float32]:
     # Resampling leaves floats a little outside their range.
     if array.size and not (array.min() >= -1e-3 and float(array.max()) <= top + 1e-3):
         raise ValueError(f"`{name}` of dtype {array.dtype} must be from 0 to {top}")
-    return np.clip(array.astype(np.float32) / np.float32(top), 0, 1)
+    return np.asarray(np.clip(array.astype(np.float32) / top, 0, 1), np.float32)
 
 
 def rgba8(name: str, image: Any) -> Bytes:

@@ -101,7 +101,11 @@ class Camera:
     def replace(self, **options: Unpack[CameraOptions]) -> Self:
         """A copy with these changes. A new `size` shows the same view, resized."""
         fields: dict[str, Any] = self._fields | options
-        if self._fields["intrinsics"] and "intrinsics" not in options and fields["size"] is not None:
+        if (
+            self._fields["intrinsics"]
+            and "intrinsics" not in options
+            and fields["size"] is not None
+        ):
             scale = np.divide(_arrays.size_of(fields["size"]), self.size)
             fields["intrinsics"] = np.tile(scale, 2) * self._fields["intrinsics"]
         return type(self)(**fields)
@@ -116,7 +120,7 @@ class Camera:
         return [self._of(fields) for fields in cameras]
 
     def orbit(self, scene: "Scene", count: int) -> list[Self]:
-        """Calibrated cameras spread evenly over a sphere round the scene. `eye` gives its radius."""
+        """Calibrated cameras spread over a sphere round the scene. `eye` gives its radius."""
         cameras = scene._native.resolve(self._fields, None, _arrays.count("count", count))
         return [self._of(fields) for fields in cameras]
 
@@ -150,7 +154,7 @@ class Camera:
         has_scale = not fields["ortho"] or fields["intrinsics"]
         if fields["pose"] and fields["intrinsics"]:
             return fields
-        if fields["eye"] and fields["target"] or fields["pose"] and has_scale:
+        if (fields["eye"] and fields["target"]) or (fields["pose"] and has_scale):
             return _native.calibrate(fields)
         raise ValueError("the camera depends on the scene that it frames: use `resolve(scene)`")
 

@@ -39,7 +39,9 @@ class Light:
         )
 
     @classmethod
-    def point(cls, position: ArrayLike, intensity: ArrayLike, *, range: float | None = None) -> Self:
+    def point(
+        cls, position: ArrayLike, intensity: ArrayLike, *, range: float | None = None
+    ) -> Self:
         return cls(position=position, intensity=intensity, range=range)
 
     @classmethod

@@ -60,9 +60,17 @@ class Model:
         self._native = self._build()
 
     @property
+    def bounds(self) -> Floats:
+        """The minimum and maximum corners of the model's own bounding box, as 2×3."""
+        scene = _native.Scene()
+        scene.add(self._native, True)
+        return np.array(scene.bounds())
+
+    @property
     def materials(self) -> tuple[Material, ...]:
         """The material of each slot, as the model has it."""
-        given, textures, materials = self._given_materials(), {}, []
+        given, materials = self._given_materials(), []
+        textures: dict[int, Texture] = {}
         for slot, (factors, indices) in enumerate(self._native.materials()):
             for key, index in zip(TEXTURE_FIELDS, indices, strict=True):
                 if index is not None:

@@ -70,7 +70,7 @@ def picture_of(image: Image) -> _native.Picture:
     if hasattr(image, "convert"):
         return _from_array(image, "rgba")
     array = _arrays.numbers("image", image)
-    if array.dtype in (np.uint8, np.bool_) or array.dtype.kind != "f" and array.ndim == 3:
+    if array.dtype in (np.uint8, np.bool_) or (array.dtype.kind != "f" and array.ndim == 3):
         return _from_array(array, "rgba")
     if array.dtype.kind != "f":
         return _from_array(array, "object")

@@ -66,7 +66,9 @@ class Renderer:
         if not isinstance(camera, Camera | None):
             raise TypeError(f"`camera` must be a Camera, not {camera!r:.40}")
         keywords = _converted(dict(settings))
-        changes = {key: keywords.pop(key) for key in CameraOptions.__annotations__.keys() & settings}
+        changes = {
+            key: keywords.pop(key) for key in CameraOptions.__annotations__.keys() & settings
+        }
         camera = (camera or Camera()).replace(**changes) if changes or not camera else camera
 
         names = list(dict.fromkeys([outputs] if isinstance(outputs, str) else outputs))

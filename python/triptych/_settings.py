@@ -13,7 +13,7 @@ Pipeline: TypeAlias = Literal["auto", "compute", "mesh", "rt", "query", "vertex"
 
 
 class Settings(CameraOptions, total=False):
-    """The flags of `triptych render`, as keywords. Those of a camera change the one that is given."""
+    """The flags of `triptych render`, as keywords. Those of a camera change the given one."""
 
     pipeline: Pipeline
     lighting: Literal["direct", "hybrid", "path", "realtime"]

@@ -12,6 +12,7 @@ mod capacity;
 mod check_spirv;
 mod cli;
 mod cpu;
+mod datasets;
 mod denoising;
 mod drivers;
 mod editing;
