@@ -87,3 +87,28 @@ def test_an_orbit_keeps_the_eyes_distance():
 def test_a_bad_camera_is_refused_when_it_is_made(make, cause):
     with pytest.raises(ValueError, match=cause):
         make()
+
+
+def test_likely_mistakes_are_named():
+    K, rigid = [[600, 0, 319.5], [0, 600, 239.5], [0, 0, 1]], np.eye(4)
+    rigid[:3, 3] = 1, 2, 3
+    for matrix, cause in [
+        (rigid.T, "transposed"),
+        (rigid @ np.diag([2, 2, 2, 1]), "scaled"),
+        (rigid @ np.diag([1, 1, -1, 1]), "mirrors"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            tp.Camera.opencv(K, matrix, (640, 480))
+    with pytest.warns(tp.TriptychWarning, match="principal point"):
+        tp.Camera.opencv(K, rigid, (64, 48))
+    with pytest.warns(tp.TriptychWarning, match="radians"):
+        tp.Camera(fov=np.pi / 3)
+    with pytest.raises(TypeError, match="try `pose`"):
+        tp.Camera(camera_to_world=rigid)
+    with pytest.raises(AttributeError):
+        tp.Camera().fov = 30
+
+
+def test_help_lists_every_keyword():
+    text = tp.Settings.__doc__ + tp.Camera.__doc__
+    assert [key for key in tp.Settings.__annotations__ if key not in text] == []

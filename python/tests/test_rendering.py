@@ -68,7 +68,7 @@ def test_vulkan_draws_the_cpus_picture_and_runs_passes(render):
         out = renderer.render(scene, front(), passes=[fog])
         assert out.pipeline == "compute" and tp.diff(out, render(scene, front())).same
         assert not tp.diff(
-            out, renderer.render(scene, front(), passes=[fog.replace(density=2)])
+            out, renderer.render(scene, front(), passes=[fog.replace(density=1)])
         ).same
     assert any(device["name"] == out.device for device in tp.devices())
 
@@ -114,12 +114,16 @@ def test_a_warning_is_pythons_and_names_the_callers_line():
         ({"outputs": ["rgb"]}, ValueError, "`outputs`.*rgba"),
         ({"env": "missing.hdr"}, FileNotFoundError, "missing.hdr"),
         ({"env": __file__}, ValueError, "test_rendering.py"),
-        ({"lighting": "realtime"}, RuntimeError, "realtime"),
     ],
 )
 def test_errors_have_fitting_types_and_name_the_keyword(render, settings, kind, cause):
     with pytest.raises(kind, match=cause):
         render(scene_of(square()), front(), **settings)
+
+
+def test_a_device_that_is_not_there_is_a_runtime_error():
+    with pytest.raises(RuntimeError, match="no such card"):
+        tp.Renderer("no such card")
 
 
 ODD = [

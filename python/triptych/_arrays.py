@@ -1,6 +1,10 @@
 """Checks and converts what users give as lists or arrays, of any dtype and stride."""
 
+from __future__ import annotations
+
+import difflib
 import os
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +13,24 @@ from numpy.typing import ArrayLike, NDArray
 StrPath: TypeAlias = str | os.PathLike[str]
 Floats: TypeAlias = NDArray[np.float64]
 Bytes: TypeAlias = NDArray[np.uint8]
+
+# What other renderers call a keyword.
+_SYNONYMS = {
+    "bg_color": "background",
+    "camera_to_world": "pose",
+    "height": "size",
+    "resolution": "size",
+    "spp": "samples",
+    "width": "size",
+    "yfov": "fov",
+}
+
+
+def check_keywords(given: Iterable[str], known: Iterable[str], what: str) -> None:
+    """Refuses an unknown keyword, and suggests the one that may have been meant."""
+    for key in set(given).difference(known):
+        near = [_SYNONYMS[key]] if key in _SYNONYMS else difflib.get_close_matches(key, known, 1)
+        raise TypeError(f"there is no {what} `{key}`" + "".join(f"; try `{n}`" for n in near))
 
 
 def numbers(name: str, value: ArrayLike) -> NDArray[Any]:
@@ -82,6 +104,11 @@ def unit_range(name: str, array: NDArray[Any]) -> NDArray[np.float32]:
     if array.size and not (array.min() >= -1e-3 and float(array.max()) <= top + 1e-3):
         raise ValueError(f"`{name}` of dtype {array.dtype} must be from 0 to {top}")
     return np.asarray(np.clip(array.astype(np.float32) / top, 0, 1), np.float32)
+
+
+def floats_if_binary(array: NDArray[Any]) -> NDArray[Any]:
+    """Colours such as (1, 0, 0) as floats. Only lists give signed integers that stay below 2."""
+    return array.astype(np.float32) if array.dtype.kind == "i" and array.max() <= 1 else array
 
 
 def rgba8(name: str, image: Any) -> Bytes:

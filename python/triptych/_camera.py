@@ -1,5 +1,7 @@
 """Cameras, in the conventions of OpenGL and of OpenCV."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Any, Self, TypedDict, Unpack
 
 import numpy as np
@@ -7,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from . import _arrays, _native
 from ._arrays import Floats
+from ._warnings import warn
 
 if TYPE_CHECKING:
     from ._scene import Scene
@@ -17,39 +20,50 @@ _FLIP_YZ = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 class CameraOptions(TypedDict, total=False):
-    """The keywords of `Camera`. Positions are in world space, and angles in degrees."""
+    """The keywords of `Camera`."""
 
     size: ArrayLike | None
-    """The picture's width and height; 1280 by 720 if unset."""
     eye: ArrayLike | None
     target: ArrayLike | None
     up: ArrayLike | None
     fov: float | None
-    """The vertical field of view; 45 if unset."""
     azimuth: float | None
     elevation: float | None
     margin: float | None
-    """Frames the vertices tightly, with this percentage of the picture free on each side."""
     ortho: bool
     z_up: bool
     name: str | int | None
-    """One of the model's own cameras."""
     pose: ArrayLike | None
-    """The camera-to-world matrix. The camera looks along its -Z, and +Y is up."""
     intrinsics: ArrayLike | None
-    """fx, fy, cx and cy in pixels of `size`, whose centres lie at halves."""
 
 
 class Camera:
-    """An immutable camera. Whatever is left unset is chosen so as to frame the scene."""
+    """An immutable camera. Whatever is left unset is chosen so as to frame the scene.
+
+    Keywords, with positions in world space and angles in degrees:
+        size: the picture's width and height; 1280 by 720 if unset.
+        eye, target, up: where the camera is, what it looks at, and which way is up.
+        fov: the vertical field of view; 45 if unset.
+        azimuth, elevation: the direction from which the scene is framed.
+        margin: frames the vertices tightly, with this percentage of the picture free on each side.
+        ortho, z_up: an orthographic projection, and a world whose up is +Z.
+        name: one of the model's own cameras.
+        pose: the camera-to-world matrix. The camera looks along its -Z, and +Y is up.
+        intrinsics: fx, fy, cx and cy in pixels of `size`, whose centres lie at halves.
+    """
+
+    __slots__ = ("_fields",)
 
     def __init__(self, **options: Unpack[CameraOptions]) -> None:
+        _arrays.check_keywords(options, CameraOptions.__annotations__, "camera setting")
         fields = {key: _convert(key, value) for key, value in options.items()}
         unset = {key: _convert(key, None) for key in CameraOptions.__annotations__}
         self._fields = unset | fields
         if self._fields["intrinsics"] is not None and self._fields["size"] is None:
             raise ValueError("`intrinsics` need the `size` that they are measured in")
         _native.check_camera(self._fields)
+        if (fov := self._fields["fov"]) and fov < np.pi and round(fov, 1) != fov:
+            warn(f"`fov` is in degrees, and {fov:.3f} looks like radians")
 
     @classmethod
     def look_at(
@@ -80,13 +94,11 @@ class Camera:
         if abs(skew) > 1e-6 * abs(fx):
             raise ValueError(f"`K` has a skew of {skew}, and only rectangular pixels can be drawn")
         extrinsics = _arrays.matrix("world_to_camera", world_to_camera)
-        rotation = extrinsics[:3, :3]
-        if not (
-            np.allclose(rotation @ rotation.T, np.eye(3), atol=5e-3)
-            and np.linalg.det(rotation) > 0
-            and np.allclose(extrinsics[3], [0, 0, 0, 1], atol=1e-6)
-        ):
-            raise ValueError("`world_to_camera` must be a rotation and a translation, [R|t]")
+        if flaw := _flaw_of_rigid(extrinsics):
+            raise ValueError(f"`world_to_camera` must be a rotation and a translation, but {flaw}")
+        width, height = _arrays.size_of(size)
+        if not (-0.5 <= cx <= width - 0.5 and -0.5 <= cy <= height - 0.5):
+            warn(f"the principal point of `K` lies outside `size`, {width} wide and {height} high")
         pose = np.linalg.inv(extrinsics) @ _FLIP_YZ
         return cls(intrinsics=(fx, fy, cx + 0.5, cy + 0.5), pose=pose, size=size, z_up=z_up)
 
@@ -175,10 +187,17 @@ class Camera:
         Camera.__init__(self, **fields)
 
 
+def _flaw_of_rigid(matrix: Floats) -> str | None:
+    rotation = matrix[:3, :3]
+    if not np.allclose(matrix[3], [0, 0, 0, 1], atol=1e-6):
+        return "its last row is not (0, 0, 0, 1); is it transposed?"
+    if (error := np.abs(rotation @ rotation.T - np.eye(3)).max()) > 5e-3:
+        return f"R is {error:.2g} from orthonormal; is it scaled, or rounded?"
+    return "R mirrors" if np.linalg.det(rotation) < 0 else None
+
+
 def _convert(key: str, value: Any) -> Any:
     """A keyword's value as plain numbers and tuples."""
-    if key not in CameraOptions.__annotations__:
-        raise TypeError(f"a camera has no setting `{key}`")
     match key:
         case "ortho" | "z_up":
             return bool(value)
@@ -190,6 +209,8 @@ def _convert(key: str, value: Any) -> Any:
             return str(value)
         case "pose":
             return tuple(map(tuple, _arrays.matrix(key, value).tolist()))
+        case "intrinsics" if np.ndim(value) == 2:
+            raise ValueError("`intrinsics` are fx, fy, cx and cy; `Camera.opencv` takes a matrix")
         case "intrinsics":
             return tuple(_arrays.floats(key, value, (4,)).tolist())
         case "eye" | "target" | "up":

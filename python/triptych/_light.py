@@ -1,5 +1,7 @@
 """Punctual lights."""
 
+from __future__ import annotations
+
 import dataclasses
 from typing import Literal, Self
 

@@ -1,5 +1,7 @@
 """Materials and textures."""
 
+from __future__ import annotations
+
 import dataclasses
 import os
 from pathlib import Path

@@ -1,5 +1,7 @@
 """Triangle meshes from arrays."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ class Mesh:
         faces: M×3 indices into them, counter-clockwise from the front.
         normals: N×3; without them, shading is flat.
         colors: N×3 or N×4. Integers are sRGB from 0 to 255, and floats linear from 0 to 1.
+            A list of zeros and ones counts as floats.
         uvs: N×2, with (0, 0) at the top left corner of a texture, as in glTF.
         material: by default a rough, white, double-sided plastic.
     """
@@ -58,7 +61,7 @@ class Mesh:
             raise TypeError(f"`material` must be a Material, not {material!r:.40}")
         if uvs is None and any(getattr(material, key, None) is not None for key in TEXTURE_FIELDS):
             raise ValueError("the material has a texture, so the mesh needs `uvs`")
-        self._material = material
+        self._material, self._has_uvs = material, uvs is not None
 
     def _fields(
         self, matrices: list[Floats]
@@ -90,9 +93,7 @@ def _indices(faces: ArrayLike, count: int) -> NDArray[np.uint32]:
 def _linear_colors(colors: ArrayLike, count: int) -> NDArray[Any]:
     array = _arrays.numbers("colors", colors)
     _arrays.check_shape("colors", array, (count, 3), (count, 4))
-    # Only a list such as [[1, 0, 0], [0, 1, 0]] has integers that stay below 2.
-    if array.dtype.kind == "i" and array.max() <= 1:
-        array = array.astype(np.float32)
+    array = _arrays.floats_if_binary(array)
     values = _arrays.unit_range("colors", array)
     if (values[:, 3:] < 1).any():
         warn("the alpha of vertex colours is left out; that of `base_color` blends a mesh")

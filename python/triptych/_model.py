@@ -78,14 +78,16 @@ class Model:
             materials.append(given.get(slot) or Material(**factors, _origin=(self, slot)))
         return tuple(materials)
 
+    def _lacks_uvs(self) -> bool:
+        return isinstance(self._source, list) and not any(m._has_uvs for m, _ in self._source)
+
     def _given_materials(self) -> dict[int, Material]:
         """The materials that came with meshes, by slot."""
         meshes = self._source if isinstance(self._source, list) else []
         return {slot: mesh._material for slot, (mesh, _) in enumerate(meshes) if mesh._material}
 
     def _load(self, path: StrPath | None) -> _native.Model:
-        for key in self._options.keys() - LoadOptions.__annotations__.keys():
-            raise TypeError(f"there is no option `{key}` for loading a model")
+        _arrays.check_keywords(self._options, LoadOptions.__annotations__, "option for loading")
         variant, grid = self._options.get("variant"), self._options.get("grid")
         return _native.Model.load(
             path,

@@ -1,5 +1,7 @@
 """Users' passes."""
 
+from __future__ import annotations
+
 import copy
 from typing import Any, Self
 

@@ -1,7 +1,10 @@
 """The arrays that a render returns, and their files."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -34,8 +37,12 @@ class Outputs(dict[str, NDArray[Any]]):
     ) -> None:
         """Writes one output, by default the first, as .png, .jpg, .webp, .exr or .npy.
 
-        `depth_scale` makes a PNG of depth 16-bit, with that many steps in a unit.
+        `depth_scale` makes a PNG of depth 16-bit, with that many steps in a unit. In 8-bit
+        files, IDs are false colours; .npy and .exr hold the values.
         """
+        is_depth = (output or next(iter(self))) == "depth"
+        if depth_scale is not None and not (is_depth and Path(path).suffix.lower() == ".png"):
+            raise ValueError("`depth_scale` is only for depth in a .png file")
         self._picture(output).save(path, depth_scale)
 
     def _picture(self, output: str | None = None) -> _native.Picture:

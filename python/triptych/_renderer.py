@@ -1,6 +1,5 @@
 """The renderer."""
 
-import difflib
 import functools
 import os
 from collections.abc import Iterable
@@ -32,6 +31,8 @@ class Renderer:
         capture: the file for a RenderDoc capture of the last frame, which `close` writes.
     """
 
+    __slots__ = ("__weakref__", "_opened", "_options")
+
     def __init__(
         self,
         device: str | int | None = None,
@@ -40,6 +41,8 @@ class Renderer:
         validate: bool = False,
         capture: StrPath | None = None,
     ) -> None:
+        if device in ("auto", "compute", "mesh", "rt", "query", "vertex", "cpu"):
+            raise ValueError(f"{device!r} is no device: give `render` pipeline={device!r}")
         self._options: dict[str, Any] = {
             "device": None if device is None else str(device),
             "disable": [disable] if isinstance(disable, str) else list(disable),
@@ -60,6 +63,8 @@ class Renderer:
         `outputs` are "rgba" (uint8, tone mapped), "color" (linear), "depth", "position", "normal",
         "camera_normal", "base_color", "uv", "barycentric", "mip" and "motion" (float32), and
         "object", "instance", "triangle", "cluster" and "level" (int32, -1 where empty).
+
+        `help(Settings)` and `help(Camera)` list the keywords.
         """
         if not isinstance(scene, Scene):
             raise TypeError(f"`scene` must be a Scene, not {scene!r:.40}")
@@ -76,6 +81,8 @@ class Renderer:
             raise ValueError("`outputs` is empty")
         aov_of = {name: "color" if name == "rgba" else name for name in names}
         aovs = list(dict.fromkeys(aov_of.values()))
+        if keywords.get("denoise") and keywords.get("lighting", "direct") == "direct":
+            warn('`denoise` does nothing with lighting="direct"')
         meters = isinstance(keywords.get("exposure"), str) and keywords["exposure"] == "auto"
         if meters:
             del keywords["exposure"]
@@ -136,9 +143,7 @@ def devices() -> list[dict[str, Any]]:
 
 def _converted(keywords: dict[str, Any]) -> dict[str, Any]:
     """Checks the keywords' names, and turns their values into what the extension takes."""
-    for key in keywords.keys() - Settings.__annotations__.keys():
-        near = difflib.get_close_matches(key, Settings.__annotations__, 1)
-        raise TypeError(f"there is no setting `{key}`" + "".join(f"; try `{n}`" for n in near))
+    _arrays.check_keywords(keywords, Settings.__annotations__, "setting")
     for key, value in keywords.items():
         match key:
             case _ if value is None:
@@ -177,7 +182,7 @@ def _background(value: Any) -> str | _native.Backplate:
         return _backplate(*_key(value))
     if not hasattr(value, "convert") and (color := _arrays.numbers("background", value)).ndim < 2:
         _arrays.check_shape("background", color, (3,))
-        levels = _arrays.rgba8("background", color.reshape(1, 1, 3))
+        levels = _arrays.rgba8("background", _arrays.floats_if_binary(color).reshape(1, 1, 3))
         return f"#{levels.tobytes().hex()}"
     pixels = _arrays.rgba8("background", value)
     return _native.Backplate(pixels.shape[1::-1], pixels.tobytes())

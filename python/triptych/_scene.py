@@ -1,5 +1,7 @@
 """Scenes, and the objects in them."""
 
+from __future__ import annotations
+
 import dataclasses
 from collections.abc import Iterable
 from typing import Any, Self, Unpack, overload
@@ -9,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from . import _arrays, _native
 from ._arrays import Floats, StrPath
+from ._camera import Camera
 from ._light import Light
 from ._material import Material
 from ._model import LoadOptions, Model, Source
@@ -58,6 +61,13 @@ class Object:
         self._state.pose = matrix
 
     @property
+    def bounds(self) -> Floats:
+        """The minimum and maximum corners of the bounding box at `pose`, as 2×3."""
+        scene = Scene()
+        scene._place(dataclasses.replace(self._state, is_visible=True, materials={}))
+        return scene.bounds
+
+    @property
     def visible(self) -> bool:
         """Whether the object is drawn. A hidden one keeps its `id`."""
         return self._state.is_visible
@@ -101,6 +111,8 @@ class Object:
     def _set_material(self, material: Material, slots: list[int]) -> None:
         if not isinstance(material, Material):
             raise TypeError(f"expected a Material, not {material!r:.40}")
+        if material.base_color_texture and self.model._lacks_uvs():
+            warn("the material has a texture, and the mesh has no `uvs`, so it shows one texel")
         material._put(self._scene._native, self._handle(), slots)
         self._state.materials.update(dict.fromkeys(slots, material))
 
@@ -176,6 +188,8 @@ class Scene:
                 raise TypeError("a light has its own position and direction, and takes no options")
             self._lights.append((source, self._native.add_light(source)))
             return source
+        if isinstance(source, Camera):
+            raise TypeError("a camera is no part of a scene: pass it to `render`")
         if source is None:
             raise TypeError("expected a path, a Model, a Mesh or a Light, not None")
         if isinstance(source, Model) and options:

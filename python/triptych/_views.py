@@ -1,5 +1,7 @@
 """`transforms.json`, the camera file of NeRF, Instant NGP and nerfstudio."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple

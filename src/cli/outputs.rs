@@ -38,8 +38,8 @@ pub struct Outputs<'a> {
 }
 
 impl OutputArgs {
-    /// Pairs the names with the AOVs: in order if there are as many of each, and otherwise each with each.
-    /// Refuses names that would send two images to one file.
+    /// Pairs the names with the AOVs: in order if there are as many of each, and otherwise, or if every name has
+    /// `{aov}`, each with each. Refuses names that would send two images to one file.
     pub fn resolve<'a>(
         &'a self,
         models: &[BatchModel],
@@ -48,7 +48,9 @@ impl OutputArgs {
     ) -> Result<Outputs<'a>> {
         let mut seen = HashSet::new();
         let aovs = Vec::from_iter(self.aov.iter().copied().filter(|&aov| seen.insert(aov)));
-        let (is_paired, mut images) = (self.output.len() == self.aov.len(), Vec::new());
+        let names_aov = |name: &PathBuf| name.to_string_lossy().contains("{aov}");
+        let is_paired = self.output.len() == self.aov.len() && !self.output.iter().all(names_aov);
+        let mut images = Vec::new();
         if let Some(index) =
             (0..self.aov.len()).find(|&index| self.aov[..index].contains(&self.aov[index]))
         {

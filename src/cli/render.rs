@@ -127,7 +127,8 @@ impl Render {
             first = None;
             renderer = start_renderer();
         }
-        if settings.has_traced_lighting() {
+        // A sequence must not get a frame with fewer samples, which a later run would take for finished.
+        if settings.has_traced_lighting() && !self.frames.is_sequence() {
             progress.catch_ctrl_c()?;
         }
         let (renderer, claimed, model_count) = (Some(renderer?), HashSet::new(), models.len());
@@ -291,7 +292,7 @@ impl Render {
             // Closing comes first, so that its errors fail the run before the last file is written.
             let is_last = model.index + 1 == *model_count && frame == last;
             renderer.take_if(|_| is_last).map_or(Ok(()), Renderer::close)?;
-            if frame == last || progress.interruption().is_some() {
+            if frame == last {
                 saver.save_last(outputs.files(model, frame), pictures)?;
                 break;
             }
@@ -332,7 +333,8 @@ impl Batch<'_> {
     fn claim(&mut self, model: BatchModel, frames: [u32; 2]) -> Result<()> {
         for path in self.outputs.all_files(model, frames) {
             let is_free = self.claimed.insert(self.inputs.check_output(&path)?);
-            ensure!(is_free, "cannot write {}: two outputs go to this one file", path.display());
+            let advice = if self.views.is_empty() { "" } else { "; {frame} differs where {view} does not" };
+            ensure!(is_free, "cannot write {}: two outputs go to this one file{advice}", path.display());
         }
         Ok(())
     }

@@ -96,7 +96,7 @@ impl Method {
                 Err(why.context("the triptych is not available"))
             }
             (Err(why), _) if settings.is_realtime() => Err(why.context(
-                "`Settings::lighting` realtime needs Vulkan, which path with `Settings::denoise` does not",
+                "`Settings::lighting` realtime needs Vulkan (path with `Settings::denoise` works without it)",
             )),
             (Err(why), _) if let Some(setting) = settings.needs_graph() => Err(why.context(format!("{setting} needs Vulkan"))),
             (Err(why), Pipeline::Auto | Pipeline::Cpu) => Err(why),
