@@ -2,12 +2,13 @@
 
 use anyhow::{Result, bail};
 
-use super::{file, gltf, obj, ply, stl};
+use super::{file, gltf, obj, off, ply, stl};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
     Gltf,
     Obj,
+    Off,
     Ply,
     TextStl,
     BinaryStl,
@@ -50,10 +51,12 @@ impl Format {
             _ if gltf::recognises(text) => Self::Gltf,
             _ if ply::recognises(text) => Self::Ply,
             _ if stl::recognises_text(text) => Self::TextStl,
+            _ if off::recognises(text) => Self::Off,
             _ if obj::recognises(text) => Self::Obj,
             _ if stl::recognises_binary(bytes) => Self::BinaryStl,
             _ if text.trim_ascii().is_empty() => bail!("the file is empty but for white space"),
             "mtl" => bail!("the file is a material library; open the OBJ file that names it"),
+            "off" => Self::Off,
             "stl" => Self::BinaryStl,
             "obj" if text.trim_ascii_start().starts_with(b"#") => Self::Obj,
             _ if b"glTF".starts_with(bytes) || b"ply".starts_with(bytes) => {

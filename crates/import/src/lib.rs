@@ -14,6 +14,7 @@ mod limits;
 mod load_options;
 mod mips;
 mod obj;
+mod off;
 mod opposite_faces;
 mod origin;
 mod placements;
@@ -89,6 +90,7 @@ fn read(
         (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
         (_, Some(variant)) => Err(load_options::no_such_variant(variant, &[])),
         (Format::Obj, _) => obj::read(text, folder, warnings),
+        (Format::Off, _) => off::read(text, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),
         (Format::TextStl, _) => stl::read_text(text, warnings),
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),

@@ -7,6 +7,7 @@ mod files;
 mod model;
 mod mutation;
 mod obj;
+mod off;
 mod ply;
 mod stl;
 

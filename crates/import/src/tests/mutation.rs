@@ -12,7 +12,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::{GltfBuilder, encode_image, import, import_in, ply, stl};
+use super::{GltfBuilder, encode_image, import, import_in, off, ply, stl};
 use crate::encoded::EncodedImage;
 
 /// A glTF model that exercises every reader.
@@ -196,6 +196,7 @@ fn damaged_models_do_no_harm() {
         rich_model().glb(),
         rich_model().text(),
         obj.into(),
+        off::COLORED.into(),
         text_ply.into(),
         ply::binary(true, "\n"),
         stl::TEXT.into(),
