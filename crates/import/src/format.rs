@@ -1,8 +1,8 @@
 //! Detects a model's file format.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
-use super::{file, gltf, obj, off, ply, stl};
+use super::{file, gltf, obj, off, ply, stl, threemf, zip};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
@@ -10,19 +10,19 @@ pub(super) enum Format {
     Obj,
     Off,
     Ply,
+    ThreeMf,
     TextStl,
     BinaryStl,
 }
 
 /// The signatures of files that people mistake for a supported model, each with its description.
-const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 14] = [
+const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 13] = [
     (b"Kaydara FBX", "FBX; export it as glTF"),
     (b"; FBX", "FBX; export it as glTF"),
     (b"BLENDER", "a Blender project; export it as glTF"),
     (b"PXR-USDC", "USD; export it as glTF"),
     (b"#usda", "USD; export it as glTF"),
     (b"ISO-10303", "STEP; export it as glTF or STL"),
-    (b"PK\x03\x04", "a ZIP archive; unpack it, or export it as glTF"),
     (b"\x1f\x8b\x08", "compressed with gzip; unpack it"),
     (b"#?RADIANCE", "an environment map, which `Settings::sky` takes"),
     (b"v/1\x01", "an environment map, which `Settings::sky` takes"),
@@ -41,6 +41,9 @@ impl Format {
         // format.
         if stl::has_binary_length(bytes) {
             return Ok(Self::BinaryStl);
+        }
+        if bytes.starts_with(zip::SIGNATURE) {
+            return Self::of_archive(&zip::Archive::open(bytes)?);
         }
         if let Some((_, description)) =
             UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature))
@@ -67,5 +70,10 @@ impl Format {
                 file::preview(bytes)
             ),
         })
+    }
+
+    fn of_archive(archive: &zip::Archive) -> Result<Self> {
+        ensure!(threemf::recognises(archive), "the file is a ZIP archive; unpack it");
+        Ok(Self::ThreeMf)
     }
 }

@@ -22,6 +22,8 @@ mod ply;
 mod polygons;
 mod references;
 mod repair;
+mod rigging;
+mod scene_graph;
 pub mod sky;
 mod stl;
 mod tangents;
@@ -30,8 +32,11 @@ mod tests;
 mod text;
 mod texture_source;
 mod textures;
+mod threemf;
 mod vertices;
 mod warnings;
+mod xml;
+mod zip;
 
 use std::path::Path;
 
@@ -92,6 +97,7 @@ fn read(
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Off, _) => off::read(text, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),
+        (Format::ThreeMf, _) => threemf::read(bytes, load_options, folder, warnings),
         (Format::TextStl, _) => stl::read_text(text, warnings),
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
     }?;

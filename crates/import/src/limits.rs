@@ -10,7 +10,8 @@ pub(super) const SELF_INTERSECTING_CORNERS: usize = 10_000;
 /// Maximum instances of primitives. Each takes some hundreds of bytes of host and device memory.
 pub(super) const INSTANCES: u64 = 1 << 24;
 
-/// Maximum nodes in a glTF file. The hierarchy's depth has no limit of its own.
+/// Maximum nodes in a file, where each instance of a COLLADA or 3MF node counts.
+/// The hierarchy's depth has no limit of its own.
 pub(super) const NODES: usize = 1 << 22;
 
 /// Maximum texels in mip level 0 of all of a model's textures: 256 images of 4096×4096.
@@ -35,3 +36,9 @@ pub(super) const DEFORMING_ELEMENTS: u64 = 1 << 29;
 
 /// Maximum scalars in the keyframes of all animations.
 pub(super) const KEYFRAME_SCALARS: u64 = 1 << 28;
+
+/// Maximum bytes that a compressed file of `length` bytes may unpack to. Meshes in XML or in FBX
+/// shrink to about a tenth, and deflate can pack a thousand bytes into one.
+pub(super) fn unpacked_bytes(length: usize) -> u64 {
+    (64 << 20) + 200 * length as u64
+}

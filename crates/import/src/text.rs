@@ -30,6 +30,14 @@ pub(super) fn string(bytes: &[u8]) -> Cow<'_, str> {
     })
 }
 
+/// Decodes a whole document as [`string`] does, if there is memory for the copy that it may need.
+pub(super) fn decode(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    str::from_utf8(bytes).map(Cow::from).or_else(|_| {
+        let _copy = triptych_base::memory::reserve(6 * bytes.len() as u64, "decoding its text")?;
+        Ok(string(bytes))
+    })
+}
+
 /// Iterates over the lines that are not blank, whether they end in LF, CRLF or CR.
 #[derive(Clone)]
 pub(super) struct Lines<'a> {

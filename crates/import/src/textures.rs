@@ -11,7 +11,7 @@ use anyhow::{Result, ensure};
 use glam::Vec3;
 use rayon::prelude::*;
 use triptych_base::memory::{self, OutOfMemory};
-use triptych_scene::{Map, Material, Texture, TextureIndex};
+use triptych_scene::{AlphaMode, Map, Material, Texture, TextureIndex};
 
 use super::encoded::EncodedImage;
 pub(super) use super::texture_source::TextureSource;
@@ -144,6 +144,21 @@ pub(super) fn attach(made: Vec<Option<Texture>>, materials: &mut [Material]) -> 
         }
     }
     textures
+}
+
+/// Infers the alpha mode from a texture's alpha, for a format that does not say whether to mask or
+/// blend: a texture that is nearly all clear or solid is a mask.
+pub(super) fn alpha_mode(texture: &Texture) -> AlphaMode {
+    let (mut clear, mut partial) = (0_usize, 0_usize);
+    for &[.., alpha] in texture.first_level() {
+        clear += usize::from(alpha < 16);
+        partial += usize::from((16..240).contains(&alpha));
+    }
+    match (clear, partial) {
+        (0, 0) => AlphaMode::Opaque,
+        _ if partial * 4 < clear => AlphaMode::Mask { cutoff: 0.5 },
+        _ => AlphaMode::Blend,
+    }
 }
 
 /// Images that a model names by their paths.

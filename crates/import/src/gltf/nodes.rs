@@ -9,7 +9,7 @@ use triptych_scene::rig::{LocalTransform, NodeTransform};
 
 use super::document::{Document, Node};
 use super::list::lookup;
-use crate::limits;
+use crate::{limits, rigging};
 
 /// A node with its world transform.
 #[derive(Clone, Copy)]
@@ -91,30 +91,13 @@ fn roots(document: &Document) -> Result<Vec<usize>> {
 
 pub(super) fn local_transform(node: &Node) -> LocalTransform {
     if let Some(matrix) = &node.matrix {
-        let transform = DAffine3::from_mat4(DMat4::from_cols_array(matrix));
-        return LocalTransform::Matrix(NodeTransform {
-            transform,
-            axes: orthonormalize(transform.matrix3),
-        });
+        return rigging::matrix_transform(DAffine3::from_mat4(DMat4::from_cols_array(matrix)));
     }
     LocalTransform::Trs {
         translation: node.translation.into(),
         rotation: node.rotation.map_or(DVec4::W, DVec4::from),
         scale: node.scale.map_or(DVec3::ONE, DVec3::from),
     }
-}
-
-/// Orthonormalises a basis by Gram–Schmidt, starting from Z, along which lights and cameras look. A
-/// degenerate axis is replaced.
-fn orthonormalize(matrix: DMat3) -> DMat3 {
-    let [x, y, z] = [matrix.x_axis, matrix.y_axis, matrix.z_axis].map(DVec3::normalize_or_zero);
-    let first_nonzero = |candidates: [DVec3; 3]| {
-        candidates.into_iter().find(|axis| axis.length() > 1e-6).unwrap_or_default().normalize()
-    };
-    let z = first_nonzero([z, x.cross(y), DVec3::Z]);
-    let y = first_nonzero([y.reject_from_normalized(z), z.cross(x), z.any_orthonormal_vector()]);
-    let right = y.cross(z);
-    DMat3::from_cols(if right.dot(x) < 0.0 { -right } else { right }, y, z)
 }
 
 #[cfg(test)]

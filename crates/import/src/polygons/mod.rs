@@ -1,4 +1,4 @@
-//! Builds a scene from polygons: the part that OBJ, PLY and STL have in common.
+//! Builds a scene from polygons: the part that every format but glTF has in common.
 //!
 //! These formats give points in text or doubles, often georeferenced, and give normals, UVs and
 //! colours to corners as well as to points. Equal corners are welded into one vertex.
@@ -55,6 +55,8 @@ pub(super) fn default_material(has_colors: bool) -> Material {
 #[derive(Default)]
 pub(super) struct Polygons {
     pub points: Vec<DVec3>,
+    /// Whether each primitive gets its vertices' points as its `origins`.
+    pub keeps_origins: bool,
     vertices: Vertices,
     /// The triangles, grouped by object and material. Each group becomes a primitive.
     parts: Vec<Part>,
@@ -186,7 +188,9 @@ impl Polygons {
             // Scanners store the same colours twice, in the texture and on the points.
             let is_textured = materials[material.0].base_color_map.is_some() && !uvs.is_empty();
             let colors = used.clone().map(|corner| corner.color).filter(|_| !is_textured);
+            let origins = used.clone().map(|corner| corner.point);
             let primitive = Primitive {
+                origins: if self.keeps_origins { origins.collect() } else { Vec::new() },
                 material,
                 triangles,
                 polygons,

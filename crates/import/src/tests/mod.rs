@@ -10,13 +10,14 @@ mod obj;
 mod off;
 mod ply;
 mod stl;
+mod threemf;
 
 use std::io::Cursor;
 use std::path::Path;
 
 use anyhow::Result;
 use glam::{DAffine3, DVec3, Vec3};
-use image::{DynamicImage, ImageFormat, RgbImage};
+use image::{DynamicImage, ImageFormat, RgbImage, RgbaImage};
 pub(super) use model::{GltfBuilder, glb};
 use triptych_scene::{Material, MeshIndex, Model, Placement, Primitive};
 
@@ -78,6 +79,28 @@ pub(super) fn corners(scene: &Model) -> Vec<[DVec3; 3]> {
         instance.primitive.triangles.iter().map(move |triangle| triangle.map(to_world))
     });
     triangles.collect()
+}
+
+/// Asserts the corners of every instance's triangles, in world space.
+#[track_caller]
+pub(super) fn assert_corners(scene: &Model, expected: &[[[f64; 3]; 3]]) {
+    let (found, expected) = (corners(scene).into_flattened(), expected.as_flattened());
+    let is_near =
+        |(found, &expected): (&DVec3, &[f64; 3])| found.abs_diff_eq(expected.into(), 1e-6);
+    assert!(found.len() == expected.len() && found.iter().zip(expected).all(is_near), "{found:?}");
+}
+
+/// Imports a model, which has to load with one warning that contains `warning`.
+#[track_caller]
+pub(super) fn scene_with_warning(bytes: &[u8], warning: &str) -> Model {
+    let (scene, warnings) = import(bytes).unwrap();
+    assert!(warnings.len() == 1 && warnings[0].contains(warning), "{warnings:?}");
+    scene
+}
+
+/// A 2×1 PNG of one colour.
+pub(super) fn png(rgba: [u8; 4]) -> Vec<u8> {
+    encode_image(RgbaImage::from_pixel(2, 1, rgba.into()).into(), ImageFormat::Png)
 }
 
 #[track_caller]

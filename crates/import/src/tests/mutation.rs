@@ -12,7 +12,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::{GltfBuilder, encode_image, import, import_in, off, ply, stl};
+use super::{GltfBuilder, encode_image, import, import_in, off, ply, stl, threemf};
 use crate::encoded::EncodedImage;
 
 /// A glTF model that exercises every reader.
@@ -115,6 +115,21 @@ fn damaged(original: Vec<u8>) -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+/// `original` with a few of its numbers replaced, which leaves its syntax whole.
+fn with_changed_numbers(original: &str) -> impl Strategy<Value = Vec<u8>> + use<> {
+    let is_digit = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let pieces = original.as_bytes().chunk_by(|a, b| is_digit(a) == is_digit(b));
+    let pieces = Vec::from_iter(pieces.map(<[u8]>::to_vec));
+    let numbers = Vec::from_iter((0..pieces.len()).filter(|&n| pieces[n][0].is_ascii_digit()));
+    let values =
+        vec!["0", "1", "2", "3", "7", "-1", "1e-160", "1e30", "1e300", "nan", "4294967295", ""];
+    vec((select(numbers), select(values)), 1..4).prop_map(move |edits| {
+        let mut pieces = pieces.clone();
+        edits.into_iter().for_each(|(at, value)| pieces[at] = value.into());
+        pieces.concat()
+    })
+}
+
 /// The JSON pointer of everything below `value`.
 pub(super) fn pointers(value: &Value, at: &str) -> Vec<String> {
     let children: Vec<_> = match value {
@@ -204,6 +219,18 @@ fn damaged_models_do_no_harm() {
     ] {
         check_mutants(1000, damaged(original), |bytes| import(&bytes).is_ok());
     }
+}
+
+#[test]
+fn damaged_packages_do_no_harm() {
+    if !is_confined() {
+        return;
+    }
+    let model = threemf::painted();
+    check_mutants(300, damaged(threemf::package(&model)), |bytes| import(&bytes).is_ok());
+    // The checksum refuses most damage to the archive, so the part is also damaged before it is packed.
+    let mutants = prop_oneof![damaged(model.clone().into()), with_changed_numbers(&model)];
+    check_mutants(1000, mutants, |part| import(&threemf::package(part)).is_ok());
 }
 
 #[test]

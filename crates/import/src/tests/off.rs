@@ -2,7 +2,7 @@
 
 use glam::{DVec3, Vec2, Vec3, Vec4};
 
-use super::{assert_refused, corners, import, scene_of};
+use super::{assert_refused, corners, scene_of, scene_with_warning};
 
 pub(super) const COLORED: &str = "# A square.\nOFF\n4 2 0\n0 0 0\n1 0 0 # here\n1 1 0\n0 1 0\n\
                                   3 0 1 2 255 0 0\n3 0 2 3 0 0 1 255\n";
@@ -41,8 +41,7 @@ fn what_is_left_out_is_warned_of() {
         ("0 0 1 255", "0 0 1 128", "alpha"),
         ("4 2 0", "4 1 0", "after the last"),
     ] {
-        let warnings = import(COLORED.replace(from, to).as_bytes()).unwrap().1;
-        assert!(warnings.len() == 1 && warnings[0].contains(warning), "{warnings:?}");
+        scene_with_warning(COLORED.replace(from, to).as_bytes(), warning);
     }
 }
 
