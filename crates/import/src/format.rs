@@ -2,10 +2,11 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{file, gltf, obj, off, ply, stl, threemf, zip};
+use super::{collada, file, gltf, obj, off, ply, stl, threemf, zip};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
+    Collada,
     Gltf,
     Obj,
     Off,
@@ -52,6 +53,7 @@ impl Format {
         }
         Ok(match &*extension.to_lowercase() {
             _ if gltf::recognises(text) => Self::Gltf,
+            _ if collada::recognises(text) => Self::Collada,
             _ if ply::recognises(text) => Self::Ply,
             _ if stl::recognises_text(text) => Self::TextStl,
             _ if off::recognises(text) => Self::Off,
@@ -59,6 +61,7 @@ impl Format {
             _ if stl::recognises_binary(bytes) => Self::BinaryStl,
             _ if text.trim_ascii().is_empty() => bail!("the file is empty but for white space"),
             "mtl" => bail!("the file is a material library; open the OBJ file that names it"),
+            "dae" if text.trim_ascii_start().starts_with(b"<") => Self::Collada,
             "off" => Self::Off,
             "stl" => Self::BinaryStl,
             "obj" if text.trim_ascii_start().starts_with(b"#") => Self::Obj,

@@ -3,6 +3,7 @@
 //! A format's module reads what its file says. The other modules are format-independent: they
 //! decode textures, repair geometry, and establish the invariants of the types in [`triptych_scene`].
 
+mod collada;
 mod encoded;
 mod file;
 mod folder;
@@ -94,6 +95,7 @@ fn read(
     let mut scene = match (format, &load_options.variant) {
         (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
         (_, Some(variant)) => Err(load_options::no_such_variant(variant, &[])),
+        (Format::Collada, _) => collada::read(text, load_options, folder, warnings),
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Off, _) => off::read(text, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),

@@ -3,8 +3,8 @@
 /// Maximum triangles held in memory. A mesh counts once, however often it is instanced.
 pub(super) const TRIANGLES: u64 = 250_000_000;
 
-/// Maximum corners of a polygon that crosses or touches itself, which takes quadratic time to
-/// triangulate.
+/// Maximum corners of a polygon that crosses or touches itself, or has holes, which takes
+/// quadratic time to triangulate.
 pub(super) const SELF_INTERSECTING_CORNERS: usize = 10_000;
 
 /// Maximum instances of primitives. Each takes some hundreds of bytes of host and device memory.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Folder, Format, Warnings, file, gltf, obj, ply, text};
+use super::{Folder, Format, Warnings, collada, file, gltf, obj, ply, text};
 
 /// Every buffer, material library and image that the model at `path` names, whether or not it
 /// exists, and whether or not a picture needs it. A model that cannot be read names none.
@@ -21,6 +21,7 @@ fn record_sources(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<(
     let bytes = file::read_prefix(path, gltf::end_of_glb_json(&start).unwrap_or(u64::MAX))?;
     let text = &text::strip_bom(&bytes)?;
     match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
+        Format::Collada => collada::record_sources(text, folder),
         Format::Gltf => gltf::record_sources(text, folder),
         Format::Obj => obj::record_sources(text, folder, warnings),
         Format::Ply => ply::record_sources(text, folder),

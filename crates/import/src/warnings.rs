@@ -20,6 +20,10 @@ impl Warnings {
         self.add(POINTS_AND_LINES);
     }
 
+    pub fn leave_out_lights(&self) {
+        self.add("lights are left out: the format gives them no physical units");
+    }
+
     pub fn has_points_or_lines(&self) -> bool {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(POINTS_AND_LINES)
     }

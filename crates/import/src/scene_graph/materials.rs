@@ -37,6 +37,7 @@ pub struct Surface {
     pub metallic_map: Option<ImageMap>,
     pub roughness: f32,
     pub roughness_map: Option<ImageMap>,
+    /// The emission, which multiplies its map.
     pub emissive: Vec3,
     pub emissive_map: Option<ImageMap>,
     /// A normal map or a height map.
@@ -165,6 +166,18 @@ impl Materials {
         }
         Ok((materials, textures))
     }
+}
+
+/// The one UV set that a material's maps get, given the set that each asks for.
+pub fn common_uv_set<T: PartialEq>(
+    mut sets: impl Iterator<Item = T>,
+    warnings: &Warnings,
+) -> Option<T> {
+    let first = sets.next()?;
+    if sets.any(|set| set != first) {
+        warnings.add("where a material's maps name different UV sets, all use that of the first");
+    }
+    Some(first)
 }
 
 /// The roughness whose highlight matches that of a Phong exponent (Walter et al. 2007).

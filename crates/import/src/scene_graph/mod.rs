@@ -10,6 +10,6 @@ mod nodes;
 
 pub(super) use deformation::{Deformation, MorphOffset};
 pub(super) use images::ImageList;
-pub(super) use materials::{ImageMap, Materials, Surface, phong_roughness};
+pub(super) use materials::{ImageMap, Materials, Surface, common_uv_set, phong_roughness};
 pub(super) use meshes::{MeshBuilder, Meshes, StoredMesh};
 pub(super) use nodes::{MeshInstance, Node, SceneGraph, UpAxis};

@@ -1,6 +1,7 @@
 //! Tests of whole imports, and helpers that the importers' own tests share.
 
 mod animated;
+mod collada;
 mod compressed;
 mod corpus;
 mod files;
