@@ -2,11 +2,12 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{collada, file, gltf, obj, off, ply, stl, threemf, zip};
+use super::{collada, fbx, file, gltf, obj, off, ply, stl, threemf, zip};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
     Collada,
+    Fbx,
     Gltf,
     Obj,
     Off,
@@ -17,9 +18,7 @@ pub(super) enum Format {
 }
 
 /// The signatures of files that people mistake for a supported model, each with its description.
-const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 13] = [
-    (b"Kaydara FBX", "FBX; export it as glTF"),
-    (b"; FBX", "FBX; export it as glTF"),
+const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 11] = [
     (b"BLENDER", "a Blender project; export it as glTF"),
     (b"PXR-USDC", "USD; export it as glTF"),
     (b"#usda", "USD; export it as glTF"),
@@ -54,6 +53,7 @@ impl Format {
         Ok(match &*extension.to_lowercase() {
             _ if gltf::recognises(text) => Self::Gltf,
             _ if collada::recognises(text) => Self::Collada,
+            _ if fbx::recognises(text) => Self::Fbx,
             _ if ply::recognises(text) => Self::Ply,
             _ if stl::recognises_text(text) => Self::TextStl,
             _ if off::recognises(text) => Self::Off,

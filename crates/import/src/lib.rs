@@ -5,6 +5,7 @@
 
 mod collada;
 mod encoded;
+mod fbx;
 mod file;
 mod folder;
 mod format;
@@ -96,6 +97,7 @@ fn read(
         (Format::Gltf, _) => gltf::read(text, load_options, folder, warnings),
         (_, Some(variant)) => Err(load_options::no_such_variant(variant, &[])),
         (Format::Collada, _) => collada::read(text, load_options, folder, warnings),
+        (Format::Fbx, _) => fbx::read(text, load_options, folder, warnings),
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Off, _) => off::read(text, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),

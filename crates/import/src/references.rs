@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 
-use super::{Folder, Format, Warnings, collada, file, gltf, obj, ply, text};
+use super::{Folder, Format, Warnings, collada, fbx, file, gltf, obj, ply, text};
 
 /// Every buffer, material library and image that the model at `path` names, whether or not it
 /// exists, and whether or not a picture needs it. A model that cannot be read names none.
@@ -22,6 +22,7 @@ fn record_sources(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<(
     let text = &text::strip_bom(&bytes)?;
     match Format::of(&bytes, text, &path.extension().unwrap_or_default().to_string_lossy())? {
         Format::Collada => collada::record_sources(text, folder),
+        Format::Fbx => fbx::record_sources(text, folder),
         Format::Gltf => gltf::record_sources(text, folder),
         Format::Obj => obj::record_sources(text, folder, warnings),
         Format::Ply => ply::record_sources(text, folder),

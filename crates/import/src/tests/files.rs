@@ -44,7 +44,7 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
         (Some("<html>\n".to_owned()), "not glTF, OBJ, PLY or STL: it starts with \"<html>\\n\""),
         (Some("#?RADIANCE\n".to_owned()), "an environment map, which `Settings::sky` takes"),
-        (Some("Kaydara FBX Binary".to_owned()), "FBX; export it as glTF"),
+        (Some("#usda 1.0".to_owned()), "USD; export it as glTF"),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),
         (with_buffer("short.bin"), "(\"short.bin\") ends at byte 35"),

@@ -4,6 +4,7 @@ mod animated;
 mod collada;
 mod compressed;
 mod corpus;
+mod fbx;
 mod files;
 mod model;
 mod mutation;

@@ -12,7 +12,7 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::{GltfBuilder, collada, encode_image, import, import_in, off, ply, stl, threemf};
+use super::{GltfBuilder, collada, encode_image, fbx, import, import_in, off, ply, stl, threemf};
 use crate::encoded::EncodedImage;
 
 /// A glTF model that exercises every reader.
@@ -226,10 +226,17 @@ fn damaged_scene_graphs_do_no_harm() {
     if !is_confined() {
         return;
     }
-    for original in [collada::skinned(), collada::textured(&collada::embedded_png())] {
+    for original in [
+        collada::skinned(),
+        collada::textured(&collada::embedded_png()),
+        fbx::animated(),
+        fbx::textured(&fbx::embedded_png()),
+    ] {
         let mutants =
             prop_oneof![damaged(original.clone().into()), with_changed_numbers(&original)];
-        check_mutants(1000, mutants, |bytes| import(&bytes).is_ok());
+        check_mutants(1000, mutants, |bytes| {
+            import(&bytes).map(|(scene, _)| fbx::posed(scene, 0.5)).is_ok()
+        });
     }
 }
 
