@@ -17,12 +17,15 @@ pub(super) enum Format {
     BinaryStl,
 }
 
+const BLENDER: &str = "a Blender project, which is not read; export it as glTF";
+const USD: &str = "USD, which is not read; export it as glTF or FBX";
+
 /// The signatures of files that people mistake for a supported model, each with its description.
 const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 11] = [
-    (b"BLENDER", "a Blender project; export it as glTF"),
-    (b"PXR-USDC", "USD; export it as glTF"),
-    (b"#usda", "USD; export it as glTF"),
-    (b"ISO-10303", "STEP; export it as glTF or STL"),
+    (b"BLENDER", BLENDER),
+    (b"PXR-USDC", USD),
+    (b"#usda", USD),
+    (b"ISO-10303", "STEP, which is not read; export it as 3MF, STL or glTF"),
     (b"\x1f\x8b\x08", "compressed with gzip; unpack it"),
     (b"#?RADIANCE", "an environment map, which `Settings::sky` takes"),
     (b"v/1\x01", "an environment map, which `Settings::sky` takes"),
@@ -45,9 +48,7 @@ impl Format {
         if bytes.starts_with(zip::SIGNATURE) {
             return Self::of_archive(&zip::Archive::open(bytes)?);
         }
-        if let Some((_, description)) =
-            UNSUPPORTED_SIGNATURES.iter().find(|(signature, _)| bytes.starts_with(signature))
-        {
+        if let Some(description) = unsupported(text, extension) {
             bail!("the file is {description}");
         }
         Ok(match &*extension.to_lowercase() {
@@ -69,14 +70,41 @@ impl Format {
                 bail!("the file is truncated: it ends at byte {}", bytes.len())
             }
             _ => bail!(
-                "the file is not glTF, OBJ, PLY or STL: it starts with \"{}\"",
+                "the file is not glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF: it starts with \"{}\"",
                 file::preview(bytes)
             ),
         })
     }
 
     fn of_archive(archive: &zip::Archive) -> Result<Self> {
-        ensure!(threemf::recognises(archive), "the file is a ZIP archive; unpack it");
-        Ok(Self::ThreeMf)
+        if threemf::recognises(archive) {
+            return Ok(Self::ThreeMf);
+        }
+        let is_usd = |name: &str| [".usd", ".usda", ".usdc"].iter().any(|end| name.ends_with(end));
+        ensure!(!archive.names().any(is_usd), "the file is a USDZ package of {USD}");
+        bail!("the file is a ZIP archive; unpack it")
+    }
+}
+
+/// Describes a file that is known, and is not a model that can be read.
+fn unsupported(text: &[u8], extension: &str) -> Option<&'static str> {
+    match text {
+        // Blender compresses its projects with gzip or with Zstandard.
+        [0x1f, 0x8b, ..] | [0x28, 0xb5, 0x2f, 0xfd, ..]
+            if extension.to_lowercase().starts_with("blend") =>
+        {
+            Some(BLENDER)
+        }
+        // The main chunk and its length are followed by the version's chunk or the editor's.
+        [b'M', b'M', _, _, _, _, 2, 0, 10, 0, 0, 0, ..]
+        | [b'M', b'M', _, _, _, _, b'=', b'=', ..] => {
+            Some("3DS, which is not read; export it as glTF, FBX or OBJ")
+        }
+        _ => {
+            let mut signatures = UNSUPPORTED_SIGNATURES.into_iter();
+            let found =
+                signatures.find(|(signature, _)| text.trim_ascii_start().starts_with(signature));
+            found.map(|(_, description)| description)
+        }
     }
 }

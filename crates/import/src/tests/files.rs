@@ -5,7 +5,7 @@ use std::fs;
 use image::{ImageFormat, RgbImage};
 use serde_json::json;
 
-use super::{GltfBuilder, encode_image};
+use super::{GltfBuilder, encode_image, threemf};
 
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/v1\noid sha256:0\nsize 1\n";
 
@@ -42,9 +42,8 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (None, "os error 2"),
         (Some(String::new()), "the file is empty"),
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
-        (Some("<html>\n".to_owned()), "not glTF, OBJ, PLY or STL: it starts with \"<html>\\n\""),
+        (Some("<html>\n".to_owned()), "STL, 3MF or OFF: it starts with \"<html>\\n\""),
         (Some("#?RADIANCE\n".to_owned()), "an environment map, which `Settings::sky` takes"),
-        (Some("#usda 1.0".to_owned()), "USD; export it as glTF"),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),
         (with_buffer("short.bin"), "(\"short.bin\") ends at byte 35"),
@@ -55,5 +54,23 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         let error = format!("{:#}", super::load(&path).unwrap_err());
         assert!(error.contains("model.gltf") && error.contains(cause), "{error}");
         assert_eq!(error.lines().count(), 1, "{error}");
+    }
+}
+
+#[test]
+fn a_format_that_is_not_read_is_named_with_what_to_export() {
+    for (name, bytes, format) in [
+        ("a.usd", &b"#usda 1.0"[..], "is USD"),
+        ("a.usd", b"PXR-USDC\0\x08", "is USD"),
+        ("a.usdz", &threemf::archive(&[("a.usdc", b"PXR-USDC")]), "is a USDZ package"),
+        ("a.stp", b"\xef\xbb\xbf\r\nISO-10303-21;", "is STEP"),
+        ("a", b"BLENDER-v402", "is a Blender project"),
+        ("a.blend", b"\x28\xb5\x2f\xfd\0", "is a Blender project"),
+        ("a.blend1", b"\x1f\x8b\x08\0", "is a Blender project"),
+        ("a", b"MM\x10\0\0\0\x02\0\x0a\0\0\0\x03\0\0\0", "is 3DS"),
+    ] {
+        let error =
+            format!("{:#}", crate::from_bytes(name, bytes, None, &Default::default()).unwrap_err());
+        assert!(error.contains(format) && error.contains("is not read; export it as"), "{error}");
     }
 }
