@@ -67,9 +67,7 @@ pub(super) fn read<'a>(
         tag.children().try_for_each(|child| child.locate(|| reader.read_child(child, node)))?;
     }
     let Reader { graph, meshes, library, .. } = reader;
-    let scene = graph.flatten(meshes.model, warnings)?;
-    let (materials, textures) = library.materials.finish(&library.images, warnings)?;
-    Ok(Model { materials, textures, ..scene })
+    library.materials.finish(graph.flatten(meshes.model, warnings)?, &library.images, warnings)
 }
 
 impl<'a> Reader<'a> {

@@ -8,7 +8,7 @@ mod mesh;
 mod nodes;
 mod run;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use triptych_scene::Model;
 use ufbx::{
     CoordinateAxes, IndexErrorHandling, InheritModeHandling, LoadOpts, SceneRoot, WarningType,
@@ -18,9 +18,11 @@ use super::scene_graph::{SceneGraph, UpAxis};
 use super::text::Lines;
 use super::{Folder, LoadOptions, Warnings};
 
+const BINARY_SIGNATURE: &[u8] = b"Kaydara FBX";
+
 pub(super) fn recognises(text: &[u8]) -> bool {
     let mut statements = Lines::new(text).filter(|words| !words.0.starts_with(b";"));
-    text.starts_with(b"Kaydara FBX")
+    text.starts_with(BINARY_SIGNATURE)
         || text.trim_ascii_start().starts_with(b"; FBX")
         || statements.next().is_some_and(|words| words.0.starts_with(b"FBXHeaderExtension:"))
 }
@@ -40,6 +42,14 @@ pub(super) fn read(
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<Model> {
+    ensure!(
+        bytes.starts_with(BINARY_SIGNATURE) || closes_its_blocks(bytes),
+        "the file is truncated"
+    );
+    ensure!(
+        !bytes.starts_with(b"Kaydara FBX Binary   "),
+        "the file is damaged: its zero bytes have become spaces, as saving it in a text editor does"
+    );
     let y_up = CoordinateAxes::right_handed_y_up();
     let scene = parse(bytes, || LoadOpts {
         target_axes: if load_options.z_up { LoadOpts::default().target_axes } else { y_up },
@@ -67,9 +77,25 @@ pub(super) fn read(
     let mut library = material::Library::new(&scene, folder, warnings);
     let meshes = nodes::read_all(&scene, &mut graph, &mut library, warnings)?;
     graph.animations = animation::read_all(&scene, bytes.len(), warnings)?;
-    let model = graph.flatten(meshes.model, warnings)?;
-    let (materials, textures) = library.materials.finish(&library.images, warnings)?;
-    Ok(Model { materials, textures, ..model })
+    library.materials.finish(graph.flatten(meshes.model, warnings)?, &library.images, warnings)
+}
+
+/// Whether a text file closes each block that it opens. ufbx takes the end of the file for that.
+fn closes_its_blocks(text: &[u8]) -> bool {
+    let (mut depth, mut is_quoted, mut is_comment) = (0_i64, false, false);
+    for byte in text {
+        match byte {
+            b'\n' | b'\r' => is_comment = false,
+            _ if is_comment => {}
+            b'"' => is_quoted = !is_quoted,
+            _ if is_quoted => {}
+            b';' => is_comment = true,
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            _ => {}
+        }
+    }
+    depth <= 0
 }
 
 /// Parses a file. ufbx opens no other, and never takes this one for another format.

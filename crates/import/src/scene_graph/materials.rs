@@ -1,11 +1,9 @@
 //! Converts materials whose maps replace their values to glTF's, whose maps multiply them.
 
-use std::sync::Arc;
-
 use anyhow::Result;
 use glam::{Affine2, Vec2, Vec3};
 use triptych_base::memory;
-use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex, Sampler, Texture};
+use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex, Model, Sampler};
 
 use super::images::ImageList;
 use crate::textures::{self, TextureSource, Textures};
@@ -136,12 +134,14 @@ impl Materials {
         Ok(MaterialIndex(self.list.len() - 1))
     }
 
-    /// Builds the textures, and lets each map that could be read take the place of its value.
+    /// Gives `scene` its materials and textures. Each map that could be read takes the place of its
+    /// value, and a colour map that of vertex colours too.
     pub fn finish(
         self,
+        mut scene: Model,
         images: &ImageList,
         warnings: &Warnings,
-    ) -> Result<(Vec<Material>, Vec<Arc<Texture>>)> {
+    ) -> Result<Model> {
         let mut materials = self.list;
         let textures = textures::attach(self.textures.make(images, warnings)?, &mut materials);
         let mut alpha_modes = vec![None; textures.len()];
@@ -164,7 +164,14 @@ impl Materials {
                 None => AlphaMode::Opaque,
             };
         }
-        Ok((materials, textures))
+        for primitive in &mut scene.primitives {
+            if materials[primitive.material.0].base_color_map.is_some()
+                && !primitive.uvs[0].is_empty()
+            {
+                primitive.colors = Vec::new();
+            }
+        }
+        Ok(Model { materials, textures, ..scene })
     }
 }
 

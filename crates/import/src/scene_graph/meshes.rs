@@ -99,7 +99,10 @@ impl Meshes {
         let limit = 3 * limits::TRIANGLES;
         ensure!(self.points <= limit, "the vertices pass the limit of {limit}");
         polygons.keeps_origins = deformation.is_some();
-        let own_materials = used.iter().map(|index| materials[index.0].clone()).collect();
+        // Vertex colours are kept until it is known whether a colour map can be read.
+        let own =
+            |index: &MaterialIndex| Material { base_color_map: None, ..materials[index.0].clone() };
+        let own_materials = used.iter().map(own).collect();
         let Model { mut primitives, placements, .. } = polygons.finish(own_materials, warnings)?;
         let Some(placement) = placements.first() else { return Ok(None) };
 

@@ -66,7 +66,7 @@ pub(super) fn skinned() -> String {
     triangle(&skin, nodes)
 }
 
-/// A quad with colours, normals and two UV sets, whose texture is `image`.
+/// A quad with normals and two UV sets, whose texture is `image`.
 pub(super) fn textured(image: &str) -> String {
     let parameters = "<newparam sid='surface'><surface><init_from>i</init_from></surface></newparam>\
         <newparam sid='sampler'><sampler2D><source>surface</source><wrap_t>CLAMP</wrap_t></sampler2D></newparam>";
@@ -214,6 +214,14 @@ fn a_texture_is_a_file_or_embedded_and_uses_the_uv_set_that_is_bound() {
         assert_eq!((map.sampler.wrap, quad.normals[0]), ([Wrap::Repeat, Wrap::Clamp], Vec3::Z));
         assert_eq!(map.transform.transform_point2(quad.uvs[0][0]), Vec2::new(0.5, 0.25));
     }
+}
+
+#[test]
+fn vertex_colors_show_only_where_the_texture_is_missing() {
+    let colored = |image: &str| textured(image).replace("NORMAL", "COLOR");
+    assert!(scene_of(colored(&embedded_png()).as_bytes()).primitives[0].colors.is_empty());
+    let scene = scene_with_warning(colored("<init_from>a</init_from>").as_bytes(), "left out");
+    assert_eq!(scene.primitives[0].colors.len(), 4);
 }
 
 #[test]

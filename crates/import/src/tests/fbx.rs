@@ -3,11 +3,11 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use glam::{DVec3, Vec2, Vec3, Vec4};
-use triptych_scene::rig::{AnimationTime, Clip};
-use triptych_scene::{AlphaMode, Model};
+use triptych_scene::AlphaMode;
+use triptych_scene::rig::Clip;
 
 use super::{
-    assert_corners, assert_refused, corners, import_with, png, scene_of, scene_with_warning,
+    assert_corners, assert_refused, corners, import_with, png, posed, scene_of, scene_with_warning,
 };
 
 const TRIANGLE: [[f64; 3]; 3] = [[0.0; 3], [1.0, 0.0, 0.0], [0.0, 1.0, 0.0]];
@@ -235,12 +235,6 @@ fn textures_are_listed_as_references() {
     assert_eq!(crate::references(&folder.path().join("a.fbx")), [folder.path().join("maps/a.png")]);
 }
 
-pub(super) fn posed(mut scene: Model, seconds: f64) -> Model {
-    scene.apply_pose(Some(AnimationTime { clip: Clip::One(0), seconds }));
-    scene.assert_invariants();
-    scene
-}
-
 #[test]
 fn skins_and_blend_shapes_are_posed_at_rest_and_from_the_start_of_their_stack() {
     let scene = scene_of(animated().as_bytes());
@@ -290,6 +284,7 @@ fn a_broken_file_is_refused() {
     assert_refused(text.replace("0,1,-3", "0,1,-4").as_bytes(), "a bad index");
     assert_refused(&text.as_bytes()[..text.len() - 3], "truncated");
     assert_refused(b"Kaydara FBX Binary  \0\x1a\0\xe8\x1c\0\0\x99", "truncated");
+    assert_refused(b"Kaydara FBX Binary   \x1a \xe8\x1c  ", "zero bytes have become spaces");
     let cycle = file(&[], &object("Model", 3, "Null", ""), &[(3, 2, ""), (2, 3, "")]);
     assert_refused(cycle.replace("C: \"OO\",2,0\n", "").as_bytes(), "a cycle");
 }

@@ -21,6 +21,7 @@ use anyhow::Result;
 use glam::{DAffine3, DVec3, Vec3};
 use image::{DynamicImage, ImageFormat, RgbImage, RgbaImage};
 pub(super) use model::{GltfBuilder, glb};
+use triptych_scene::rig::{AnimationTime, Clip};
 use triptych_scene::{Material, MeshIndex, Model, Placement, Primitive};
 
 use super::{Folder, Warnings};
@@ -97,6 +98,13 @@ pub(super) fn assert_corners(scene: &Model, expected: &[[[f64; 3]; 3]]) {
 pub(super) fn scene_with_warning(bytes: &[u8], warning: &str) -> Model {
     let (scene, warnings) = import(bytes).unwrap();
     assert!(warnings.len() == 1 && warnings[0].contains(warning), "{warnings:?}");
+    scene
+}
+
+/// The scene at a time of its first animation, with its invariants checked.
+pub(super) fn posed(mut scene: Model, seconds: f64) -> Model {
+    scene.apply_pose(Some(AnimationTime { clip: Clip::One(0), seconds }));
+    scene.assert_invariants();
     scene
 }
 

@@ -12,7 +12,9 @@ use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
 
-use super::{GltfBuilder, collada, encode_image, fbx, import, import_in, off, ply, stl, threemf};
+use super::{
+    GltfBuilder, collada, encode_image, fbx, import, import_in, off, ply, posed, stl, threemf,
+};
 use crate::encoded::EncodedImage;
 
 /// A glTF model that exercises every reader.
@@ -235,7 +237,7 @@ fn damaged_scene_graphs_do_no_harm() {
         let mutants =
             prop_oneof![damaged(original.clone().into()), with_changed_numbers(&original)];
         check_mutants(1000, mutants, |bytes| {
-            import(&bytes).map(|(scene, _)| fbx::posed(scene, 0.5)).is_ok()
+            import(&bytes).map(|(scene, _)| posed(scene, 0.5)).is_ok()
         });
     }
 }

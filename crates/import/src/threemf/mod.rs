@@ -54,9 +54,7 @@ pub(super) fn read(
         builder.graph.nodes[node].children = vec![*child];
     }
     let Builder { graph, meshes, materials, images, .. } = builder;
-    let scene = graph.flatten(meshes.model, warnings)?;
-    let (materials, textures) = materials.finish(&images, warnings)?;
-    Ok(Model { materials, textures, ..scene })
+    materials.finish(graph.flatten(meshes.model, warnings)?, &images, warnings)
 }
 
 /// The name of the part that has the build: the one that the package's relationships name, or else
