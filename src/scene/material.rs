@@ -1,6 +1,7 @@
 //! The public material.
 
 use anyhow::{Result, ensure};
+use triptych_scene::rig::{MaterialProperty, Parameters};
 use triptych_scene::shared::LAYER_MAP_COUNT;
 use triptych_scene::{AlphaMode, Map, TextureIndex};
 
@@ -118,6 +119,16 @@ impl Material {
             normal_scale: imported.normal_scale,
             occlusion_strength: imported.occlusion_strength,
         }
+    }
+
+    /// Sets a property that an animation changes, and keeps what a program has made of the others.
+    pub(super) fn animate(&mut self, property: MaterialProperty, parameters: Parameters) {
+        let mut posed = self.flatten(|_| TextureIndex(0));
+        property.set(&mut posed, parameters);
+        (self.base_color, self.emissive) = (posed.base_color.into(), posed.emissive.into());
+        (self.metallic, self.roughness, self.alpha) =
+            (posed.metallic, posed.roughness, posed.alpha);
+        *self.imported = posed;
     }
 
     /// The textures that hold data and not colour, each with the name of its field.

@@ -6,11 +6,11 @@ use std::sync::Arc;
 
 use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_base::memory;
-use triptych_scene::rig::AnimationTime;
+use triptych_scene::rig::{AnimationTime, BindingTarget};
 use triptych_scene::{Bounds, Model, Primitive};
 
 use super::document::Part;
-use super::{ObjectId, Scene};
+use super::{MaterialId, ObjectId, Scene};
 
 impl Scene {
     /// Poses every animated object at `seconds` into an animation.
@@ -26,7 +26,7 @@ impl Scene {
     }
 
     /// Poses one object, as [`pose`](Self::pose) does all. If it shared its model, it gets a copy of
-    /// the geometry.
+    /// the geometry. It still shares the model's materials, whose animated factors follow the latest pose.
     ///
     /// # Errors
     ///
@@ -155,8 +155,21 @@ impl Scene {
             indices.iter().for_each(|&index| self.objects[index].model = placeholder.clone());
             let bounds = Arc::make_mut(&mut model).sweep(times);
             indices.iter().for_each(|&index| self.objects[index].model = model.clone());
+            self.pose_materials_of(&model);
             swept.extend(indices.into_iter().map(|index| (index, bounds)));
         }
         Ok(swept)
+    }
+
+    /// Gives the materials that came with `model` the animated properties of its pose.
+    fn pose_materials_of(&mut self, model: &Model) {
+        for (target, parameters) in model.rig.iter().flat_map(|rig| rig.parameters_at(model.time)) {
+            if let BindingTarget::Material(index, property) = *target
+                && let Some(material) = self.materials.get_mut(MaterialId(model.id, index.0))
+            {
+                material.animate(property, parameters);
+                self.touch(&[Part::Materials]);
+            }
+        }
     }
 }

@@ -247,6 +247,41 @@ fn lights_cameras_and_framing_follow_animated_nodes() {
 }
 
 #[test]
+fn pointers_animate_a_material_a_light_and_a_camera_from_frame_to_frame() {
+    let build = |level: f32| {
+        let material = json!({ "pbrMetallicRoughness": { "roughnessFactor": level } });
+        let mut model = Model::of(&Geometry::floor(1.0), material);
+        model.light(
+            json!({ "type": "point", "intensity": level }),
+            json!({ "translation": [0, 1, 0] }),
+        );
+        model.add("cameras", json!({ "type": "perspective", "perspective": { "yfov": level } }));
+        model.add("nodes", json!({ "camera": 0, "translation": [0, 0.2, 2] }));
+        model
+    };
+    let (shell, mut changing) = (Shell::new(), build(0.25));
+    let pointers = [
+        "/materials/0/pbrMetallicRoughness/roughnessFactor",
+        "/extensions/KHR_lights_punctual/lights/0/intensity",
+        "/cameras/0/perspective/yfov",
+    ];
+    for (channel, pointer) in pointers.into_iter().enumerate() {
+        add_channel(&mut changing, 0, "weights", "LINEAR", &[0.0, 1.0], &[0.5, 1.0]);
+        changing.document["animations"][0]["channels"][channel]["target"] = json!({ "path": "pointer", "extensions": { "KHR_animation_pointer": { "pointer": pointer } } });
+    }
+    changing.save(&shell.path("changing.glb"));
+    build(0.75).save(&shell.path("still.glb"));
+    for pipeline in ["cpu", "vertex"] {
+        let flags = format!("--camera 0 --size 48x32 --pipeline {pipeline}");
+        shell.ok(&format!("render changing.glb --fps 2 {flags} -o {{frame}}.npy"));
+        shell.ok(&format!("render still.glb {flags} -o still.npy"));
+        let [before, changed, still] = ["0000.npy", "0001.npy", "still.npy"]
+            .map(|name| std::fs::read(shell.path(name)).unwrap());
+        assert!(changed == still && before != still, "on {pipeline}");
+    }
+}
+
+#[test]
 fn invalid_skin_is_rejected_and_invalid_channel_is_skipped_with_its_location() {
     let shell = Shell::new();
     for (pointer, value, message) in [

@@ -34,7 +34,7 @@ pub(super) fn attach(
     for track in rig.animations.iter().flat_map(|animation| &animation.tracks) {
         let changed =
             if track.property == Property::Weights { &mut is_morphed } else { &mut is_moved };
-        changed[track.node] = true;
+        track.node().inspect(|&node| changed[node] = true);
     }
     for &index in &rig.order {
         let node = &mut rig.nodes[index];

@@ -7,7 +7,7 @@ use glam::{DAffine3, DMat3, DVec3};
 use rayon::prelude::*;
 
 use super::deformer::{JointMatrices, Vertices};
-use crate::rig::{Animation, AnimationTime, Clip, NodeTransform, Rig, Skin};
+use crate::rig::{Animation, AnimationTime, BindingTarget, Clip, NodeTransform, Rig, Skin};
 use crate::transform::{cofactors, is_invertible, max_abs_element};
 use crate::{Bounds, Model, Primitive, Revision, extent};
 
@@ -58,12 +58,13 @@ impl Model {
         swept
     }
 
-    /// Poses the model's placements, vertices, lights, cameras and bounds at `time`, but does not
-    /// refit its clusters. `None` is the rest pose. An importer calls this last.
+    /// Poses the model's placements, vertices, materials, lights, cameras and bounds at `time`, but
+    /// does not refit its clusters. `None` is the rest pose. An importer calls this last.
     pub fn apply_pose(&mut self, time: Option<AnimationTime>) {
         if let Some(rig) = self.rig.clone() {
             let (world_transforms, nodes) = rig.evaluate(time);
             self.move_lights_and_cameras(&world_transforms);
+            self.set_bound_properties(&rig, time);
             self.joints.resize(self.primitives.len(), None);
             let mut is_deformed = vec![false; self.meshes.len()];
             for placement in &mut self.placements {
@@ -100,6 +101,24 @@ impl Model {
         (self.time, self.primitive_bounds) = (time, extent::of_primitives(self));
         self.bounds = extent::of_placements(self).or_unit_cube();
         self.shrink_hidden();
+    }
+
+    fn set_bound_properties(&mut self, rig: &Rig, time: Option<AnimationTime>) {
+        for (target, parameters) in rig.parameters_at(time) {
+            match target {
+                BindingTarget::Material(index, property) => {
+                    property.set(&mut self.materials[index.0], parameters)
+                }
+                BindingTarget::Lights(indices, set) => {
+                    indices.iter().for_each(|&index| set(&mut self.lights[index], parameters));
+                }
+                BindingTarget::Cameras(indices, set) => {
+                    indices
+                        .iter()
+                        .for_each(|&index| set(&mut self.cameras[index].lens, parameters));
+                }
+            }
+        }
     }
 
     fn move_lights_and_cameras(&mut self, world_transforms: &[NodeTransform]) {

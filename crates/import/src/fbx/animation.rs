@@ -122,8 +122,14 @@ impl Tracks<'_> {
         ensure!(self.scalars <= limit, "the animations pass the limit of {limit} numbers");
         let _reservation = memory::reserve(12 * scalars, "reading its animations")?;
         let (times, values) = (times.map(|time| time as f32).collect(), values.collect());
-        let track =
-            Track { node, property, interpolation: Interpolation::Linear, times, values, width };
+        let track = Track {
+            target: node,
+            property,
+            interpolation: Interpolation::Linear,
+            times,
+            values,
+            width,
+        };
         if !(track.times.is_sorted()
             && track.times.iter().chain(&*track.values).all(|number| number.is_finite()))
         {

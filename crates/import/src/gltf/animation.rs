@@ -11,6 +11,7 @@ use triptych_scene::rig::{Animation, Interpolation, Property, Track};
 use super::Source;
 use super::accessor::Accessor;
 use super::list::lookup;
+use super::pointer::{Animated, Pointers};
 use super::schema::{AnimationJson, Channel};
 use crate::limits;
 
@@ -19,14 +20,14 @@ type AccessorKey = (u32, usize);
 
 /// A track whose input and output accessors are validated, but not yet read.
 struct TrackPlan {
-    node: usize,
+    target: usize,
     property: Property,
     interpolation: Interpolation,
     keys: [AccessorKey; 2],
     width: usize,
 }
 
-pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
+pub(super) fn read_all(source: &Source, pointers: &mut Pointers) -> Result<Vec<Animation>> {
     let (mut accessors, mut planned) = (BTreeMap::new(), Vec::new());
     for (index, json) in source.document.animations.iter().enumerate() {
         // A malformed animation stays, without tracks, so that the others keep their indices.
@@ -36,7 +37,7 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
         };
         let mut plans = Vec::new();
         for (number, channel) in json.channels.iter().enumerate() {
-            match plan(source, json, channel, &mut accessors) {
+            match plan(source, json, channel, pointers, &mut accessors) {
                 Ok(plan) => plans.extend(plan),
                 Err(error) => source
                     .warnings
@@ -55,7 +56,7 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
     let keyframes: HashMap<_, _> = (accessors.iter())
         .map(|(&key, accessor)| (key, KeyframeData::read(accessor, key.1)))
         .collect();
-    let track = |index: usize, TrackPlan { node, property, interpolation, keys, width }| {
+    let track = |index: usize, TrackPlan { target, property, interpolation, keys, width }| {
         let [times, values] = keys.map(|key| &keyframes[&key]);
         if !(times.is_finite && times.is_sorted && values.is_finite) {
             source.warnings.add(format!(
@@ -64,7 +65,7 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
             return None;
         }
         let [times, values] = [times, values].map(|data| data.values.clone());
-        Some(Track { node, property, interpolation, times, values, width })
+        Some(Track { target, property, interpolation, times, values, width })
     };
     let animation = |(index, (name, plans)): (usize, (String, Vec<TrackPlan>))| Animation {
         name,
@@ -74,24 +75,28 @@ pub(super) fn read_all(source: &Source) -> Result<Vec<Animation>> {
 }
 
 /// Validates an animation channel, and adds its sampler's accessors to `accessors`. Returns `None`
-/// if its target is unsupported or it has no keyframes.
+/// if its target has no part in the picture, or it has no keyframes.
 fn plan<'a>(
     source: &'a Source,
     animation: &AnimationJson,
     Channel { sampler, target }: &Channel,
+    pointers: &mut Pointers,
     accessors: &mut BTreeMap<AccessorKey, Accessor<'a>>,
 ) -> Result<Option<TrackPlan>> {
-    let (node, property, components) = match (target.node, target.path.as_str()) {
-        (Some(node), "translation") => (node, Property::Translation, 3),
-        (Some(node), "rotation") => (node, Property::Rotation, 4),
-        (Some(node), "scale") => (node, Property::Scale, 3),
-        (Some(node), "weights") => (node, Property::Weights, 1),
-        _ => {
-            source.warnings.add("animations of anything but nodes and morph weights are left out");
-            return Ok(None);
-        }
-    };
-    lookup(&source.document.nodes, node, "node")?;
+    let animated =
+        match (target.node, target.extensions["KHR_animation_pointer"]["pointer"].as_str()) {
+            (_, Some(pointer)) => {
+                pointers.resolve(pointer).with_context(|| format!("{pointer:?}"))?
+            }
+            (node, None) => {
+                let animated = node.and_then(|node| Animated::of_node(node, &target.path));
+                Some(animated.context("its target is not a node's transform or morph weights")?)
+            }
+        };
+    let Some(Animated { target, property, components }) = animated else { return Ok(None) };
+    if !matches!(property, Property::Parameters { .. }) {
+        lookup(&source.document.nodes, target, "node")?;
+    }
     let sampler = lookup(&animation.samplers, *sampler, "sampler")?;
     let (interpolation, elements_per_key) = match sampler.interpolation.as_deref() {
         None | Some("LINEAR") => (Interpolation::Linear, 1),
@@ -118,7 +123,7 @@ fn plan<'a>(
     let needed = times * elements_per_key;
     ensure!(values >= needed, "its output has {values} elements, and its keys need {needed}");
     let width = if property == Property::Weights { values / needed } else { components };
-    Ok(Some(TrackPlan { node, property, interpolation, keys, width }))
+    Ok(Some(TrackPlan { target, property, interpolation, keys, width }))
 }
 
 /// The contents of an animation sampler's input (times) or output (values) accessor.
@@ -133,6 +138,7 @@ impl KeyframeData {
         let indices: Vec<_> = (0..accessor.count as u32).collect();
         let values = match width {
             1 => accessor.floats::<1, [f32; 1]>(&indices).into_flattened(),
+            2 => accessor.floats::<2, [f32; 2]>(&indices).into_flattened(),
             3 => accessor.floats::<3, [f32; 3]>(&indices).into_flattened(),
             _ => accessor.floats::<4, [f32; 4]>(&indices).into_flattened(),
         };

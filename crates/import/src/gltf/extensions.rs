@@ -8,6 +8,7 @@ const SUPPORTED: &[&str] = &[
     "EXT_mesh_gpu_instancing",
     "EXT_meshopt_compression",
     "EXT_texture_webp",
+    "KHR_animation_pointer",
     "KHR_draco_mesh_compression",
     "KHR_lights_punctual",
     "KHR_materials_anisotropy",
@@ -86,8 +87,8 @@ fn effect_of_ignoring(name: &str) -> Option<&'static str> {
         // When these are optional, the file holds a fallback that needs no extension.
         "EXT_texture_avif" | "MSFT_texture_dds" | "MSFT_lod" => return None,
         _ if name.starts_with("MSFT_packing_") => return None,
-        // These do not affect the rest pose.
-        "KHR_animation_pointer" | "KHR_interactivity" => return None,
+        // This does not affect the rest pose.
+        "KHR_interactivity" => return None,
         _ if name.starts_with("KHR_materials_") => "what it adds to the core material is left out",
         _ => "whatever it adds is left out",
     })

@@ -4,15 +4,44 @@ use anyhow::{Context, Result};
 use glam::{DVec3, Vec2, Vec3};
 use serde::Deserialize;
 use serde_json::Value;
+use triptych_scene::ColorSpace::{Linear, Srgb};
 use triptych_scene::shared::{self, LayerFactors};
 use triptych_scene::{ColorSpace, Layers};
 
 use super::maps::Maps;
 
 /// An upper limit beyond any real factor, whose square still fits an `f32`.
-const MAX_FACTOR: f32 = 1e12;
+pub(super) const MAX_FACTOR: f32 = 1e12;
 /// Stands in for an infinite index of refraction, which a file writes as 0.
-const INFINITE_IOR: f32 = 1e6;
+pub(super) const INFINITE_IOR: f32 = 1e6;
+
+/// Each map's role, the short name of its extension, its key there, and its colour space.
+pub(super) const MAPS: [(u32, &str, &str, ColorSpace); shared::LAYER_MAP_COUNT as usize] = [
+    (shared::LAYER_MAP_SPECULAR, "specular", "specularTexture", Linear),
+    (shared::LAYER_MAP_SPECULAR_COLOR, "specular", "specularColorTexture", Srgb),
+    (shared::LAYER_MAP_TRANSMISSION, "transmission", "transmissionTexture", Linear),
+    (shared::LAYER_MAP_THICKNESS, "volume", "thicknessTexture", Linear),
+    (shared::LAYER_MAP_COAT, "clearcoat", "clearcoatTexture", Linear),
+    (shared::LAYER_MAP_COAT_ROUGHNESS, "clearcoat", "clearcoatRoughnessTexture", Linear),
+    (shared::LAYER_MAP_COAT_NORMAL, "clearcoat", "clearcoatNormalTexture", Linear),
+    (shared::LAYER_MAP_SHEEN_COLOR, "sheen", "sheenColorTexture", Srgb),
+    (shared::LAYER_MAP_SHEEN_ROUGHNESS, "sheen", "sheenRoughnessTexture", Linear),
+    (shared::LAYER_MAP_ANISOTROPY, "anisotropy", "anisotropyTexture", Linear),
+    (shared::LAYER_MAP_IRIDESCENCE, "iridescence", "iridescenceTexture", Linear),
+    (shared::LAYER_MAP_FILM_THICKNESS, "iridescence", "iridescenceThicknessTexture", Linear),
+    (
+        shared::LAYER_MAP_DIFFUSE_TRANSMISSION,
+        "diffuse_transmission",
+        "diffuseTransmissionTexture",
+        Linear,
+    ),
+    (
+        shared::LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR,
+        "diffuse_transmission",
+        "diffuseTransmissionColorTexture",
+        Srgb,
+    ),
+];
 
 /// One extension's JSON object in a material; null if the material lacks the extension.
 pub(super) struct Extension<'a> {
@@ -46,7 +75,6 @@ impl<'a> Extension<'a> {
 }
 
 pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
-    use ColorSpace::{Linear, Srgb};
     let [
         specular,
         ior,
@@ -85,7 +113,10 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         },
         transmission: transmission.factor("transmissionFactor", 0.0, 1.0)?,
         thickness: volume.factor("thicknessFactor", 0.0, MAX_FACTOR)?,
-        absorption: absorption(&volume)?,
+        absorption: absorption(
+            volume.color("attenuationColor", Vec3::ONE, 1.0)?.into(),
+            volume.member("attenuationDistance", 0.0)?,
+        ),
         coat: coat.factor("clearcoatFactor", 0.0, 1.0)?,
         coat_roughness: coat.factor("clearcoatRoughnessFactor", 0.0, 1.0)?,
         coat_normal_scale: (coat.json["clearcoatNormalTexture"]["scale"].as_f64())
@@ -115,32 +146,8 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
         dispersion: dispersion.factor("dispersion", 0.0, 1e3)?,
         padding: [0; 3],
     };
-    for (role, extension, key, space) in [
-        (shared::LAYER_MAP_SPECULAR, &specular, "specularTexture", Linear),
-        (shared::LAYER_MAP_SPECULAR_COLOR, &specular, "specularColorTexture", Srgb),
-        (shared::LAYER_MAP_TRANSMISSION, &transmission, "transmissionTexture", Linear),
-        (shared::LAYER_MAP_THICKNESS, &volume, "thicknessTexture", Linear),
-        (shared::LAYER_MAP_COAT, &coat, "clearcoatTexture", Linear),
-        (shared::LAYER_MAP_COAT_ROUGHNESS, &coat, "clearcoatRoughnessTexture", Linear),
-        (shared::LAYER_MAP_COAT_NORMAL, &coat, "clearcoatNormalTexture", Linear),
-        (shared::LAYER_MAP_SHEEN_COLOR, &sheen, "sheenColorTexture", Srgb),
-        (shared::LAYER_MAP_SHEEN_ROUGHNESS, &sheen, "sheenRoughnessTexture", Linear),
-        (shared::LAYER_MAP_ANISOTROPY, &anisotropy, "anisotropyTexture", Linear),
-        (shared::LAYER_MAP_IRIDESCENCE, &film, "iridescenceTexture", Linear),
-        (shared::LAYER_MAP_FILM_THICKNESS, &film, "iridescenceThicknessTexture", Linear),
-        (
-            shared::LAYER_MAP_DIFFUSE_TRANSMISSION,
-            &translucency,
-            "diffuseTransmissionTexture",
-            Linear,
-        ),
-        (
-            shared::LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR,
-            &translucency,
-            "diffuseTransmissionColorTexture",
-            Srgb,
-        ),
-    ] {
+    for (role, extension, key, space) in MAPS {
+        let extension = Extension::of(material, extension);
         let map = maps.read(&extension.json[key], space);
         layer_maps[role as usize] = map.with_context(|| format!("{}: {key}", extension.name))?;
     }
@@ -148,14 +155,13 @@ pub(super) fn read(material: &Value, maps: &mut Maps) -> Result<Layers> {
 }
 
 /// The absorption coefficient, by the Beer–Lambert law from the attenuation colour and distance.
-fn absorption(volume: &Extension) -> Result<Vec3> {
-    let color = volume.color("attenuationColor", Vec3::ONE, 1.0)?.as_dvec3();
+pub(super) fn absorption(color: DVec3, distance: f64) -> Vec3 {
     // Exporters write 0 where they mean an infinite distance.
-    let distance =
-        Some(volume.member("attenuationDistance", 0_f64)?).filter(|&distance| distance > 0.0);
-    let absorption = distance
-        .map_or(DVec3::ZERO, |distance| color.map(|transmittance| -transmittance.ln()) / distance);
-    Ok(absorption.min(DVec3::splat(MAX_FACTOR.into())).as_vec3().abs())
+    let absorption = match distance > 0.0 {
+        true => color.map(|transmittance| -transmittance.ln()) / distance,
+        false => DVec3::ZERO,
+    };
+    absorption.min(DVec3::splat(MAX_FACTOR.into())).as_vec3().abs()
 }
 
 #[cfg(test)]

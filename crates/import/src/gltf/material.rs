@@ -23,7 +23,7 @@ pub(super) struct Materials {
     uv_sets: Vec<[u32; 2]>,
     /// Maps a material's index in the file to its index in `list`. The key `None` stands for glTF's
     /// default material.
-    by_file_index: HashMap<Option<usize>, MaterialIndex>,
+    pub by_file_index: HashMap<Option<usize>, MaterialIndex>,
 }
 
 impl Materials {

@@ -20,9 +20,11 @@ mod light;
 mod list;
 mod maps;
 mod material;
+mod material_pointer;
 mod mesh;
 mod meshopt;
 mod nodes;
+mod pointer;
 mod primitive;
 mod rig;
 mod schema;
@@ -91,11 +93,11 @@ pub(super) fn read(
         rayon::join(|| meshes.build(source, &nodes), || materials.textures.make(source, warnings));
     drop(reservation);
     let geometry = geometry?;
-    let mut materials = materials.list;
+    let Materials { list: mut materials, by_file_index, .. } = materials;
     let textures = textures::attach(textures?, &mut materials);
     let mut scene =
         Model { materials, textures, lights, cameras, variants: variants.names(), ..geometry };
-    rig::attach(source, &mut scene)?;
+    rig::attach(source, &mut scene, &by_file_index)?;
     document.warn_of_malformed(warnings);
     Ok(scene)
 }

@@ -6,12 +6,13 @@ use ::gltf::json::Index;
 use anyhow::{Context, Result, ensure};
 use glam::{DAffine3, DMat4};
 use triptych_base::memory;
-use triptych_scene::Model;
 use triptych_scene::rig::{Node, NodeTransform, Rig, Skin};
+use triptych_scene::{MaterialIndex, Model};
 
 use super::accessor::Accessor;
 use super::document::Document;
 use super::list::lookup;
+use super::pointer::Pointers;
 use super::schema::SkinJson;
 use super::{Source, animation, nodes};
 use crate::rigging;
@@ -30,15 +31,21 @@ pub(super) fn is_needed(document: &Document) -> bool {
 }
 
 /// Builds the model's rig (node hierarchy, skins and animations), and unbinds static placements,
-/// lights and cameras from their nodes.
-pub(super) fn attach(source: &Source, scene: &mut Model) -> Result<()> {
+/// lights and cameras from their nodes. `materials` has the model's index of each of the file's.
+pub(super) fn attach(
+    source: &Source,
+    scene: &mut Model,
+    materials: &HashMap<Option<usize>, MaterialIndex>,
+) -> Result<()> {
     if !is_needed(source.document) {
         return Ok(());
     }
     let per_node = 2 * size_of::<Node>() + 2 * size_of::<NodeTransform>();
     let _reservation =
         memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
-    let rig = Rig { animations: animation::read_all(source)?, ..hierarchy(source.document) };
+    let mut pointers = Pointers::new(source.document, scene, materials);
+    let animations = animation::read_all(source, &mut pointers)?;
+    let rig = Rig { animations, bindings: pointers.bindings, ..hierarchy(source.document) };
     let mut skins = HashMap::new();
     rigging::attach(scene, rig, |rig, anchor, joints| {
         let node = anchor.node;

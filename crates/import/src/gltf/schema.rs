@@ -24,6 +24,8 @@ pub struct Channel {
 pub struct Target {
     pub node: Option<usize>,
     pub path: String,
+    #[serde(default)]
+    pub extensions: serde_json::Value,
 }
 
 #[derive(Deserialize)]

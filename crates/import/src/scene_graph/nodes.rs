@@ -151,7 +151,7 @@ impl SceneGraph {
         rig.animations = self.animations;
         for animation in &mut rig.animations {
             animation.tracks.retain_mut(|track| {
-                first_visits[track.node].map(|visit| track.node = visit).is_some()
+                first_visits[track.target].map(|visit| track.target = visit).is_some()
             });
         }
         rigging::attach(&mut scene, rig, |_, _, _| Ok(()))?;

@@ -11,6 +11,7 @@ mod mutation;
 mod obj;
 mod off;
 mod ply;
+mod pointer;
 mod stl;
 mod threemf;
 

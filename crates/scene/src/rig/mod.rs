@@ -3,10 +3,12 @@
 //! Posing changes a [`Model`](super::Model) in place, so a pipeline draws an animated model as it
 //! does any other. A pose depends only on its time, never on earlier poses.
 
+mod binding;
 mod node;
 mod track;
 
 use anyhow::{Result, bail};
+pub use binding::{Binding, BindingTarget, MaterialProperty, Parameters};
 use glam::{DAffine3, DVec3};
 pub use node::{LocalTransform, Node, NodeTransform};
 pub use track::{Interpolation, Property, Track};
@@ -19,6 +21,7 @@ pub struct Rig {
     pub order: Vec<usize>,
     pub skins: Vec<Skin>,
     pub animations: Vec<Animation>,
+    pub bindings: Vec<Binding>,
 }
 
 /// For each joint, its node and its inverse bind matrix.
@@ -98,13 +101,35 @@ impl Rig {
         }
     }
 
+    /// The tracks that play at `time`, each with the seconds into it. None do in the rest pose.
+    fn tracks_at(&self, time: Option<AnimationTime>) -> impl Iterator<Item = (&Track, f64)> {
+        time.into_iter().flat_map(|AnimationTime { clip, seconds }| {
+            let tracks = self.playing(clip).iter().flat_map(|animation| &animation.tracks);
+            tracks.map(move |track| (track, seconds))
+        })
+    }
+
+    /// Each binding's target, with its parameters at `time`. `None` is the rest pose.
+    pub fn parameters_at(
+        &self,
+        time: Option<AnimationTime>,
+    ) -> impl Iterator<Item = (&BindingTarget, Parameters)> {
+        let mut parameters = Vec::from_iter(self.bindings.iter().map(|binding| binding.rest));
+        for (track, seconds) in self.tracks_at(time) {
+            if let Property::Parameters { first } = track.property {
+                track.set_parameters(seconds, &mut parameters[track.target][first..]);
+            }
+        }
+        self.bindings.iter().map(|binding| &binding.target).zip(parameters)
+    }
+
     /// Returns each node's world transform at `time`, and the nodes with their animated local
     /// transforms and morph weights. A `time` of `None` is the rest pose.
     pub(crate) fn evaluate(&self, time: Option<AnimationTime>) -> (Vec<NodeTransform>, Vec<Node>) {
         let mut nodes = self.nodes.clone();
-        if let Some(AnimationTime { clip, seconds }) = time {
-            for track in self.playing(clip).iter().flat_map(|animation| &animation.tracks) {
-                track.apply(seconds, &mut nodes[track.node]);
+        for (track, seconds) in self.tracks_at(time) {
+            if let Some(node) = track.node() {
+                track.apply(seconds, &mut nodes[node]);
             }
         }
         let mut world = vec![NodeTransform::default(); nodes.len()];

@@ -1,4 +1,4 @@
-//! An animation channel: one property of one node over time (glTF 2.0, appendix C).
+//! An animation channel: one property of a node or a binding over time (glTF 2.0, appendix C).
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use super::{LocalTransform, Node};
 
 #[derive(Debug)]
 pub struct Track {
-    pub node: usize,
+    /// The index of the node, or for [`Property::Parameters`] of the binding.
+    pub target: usize,
     pub property: Property,
     pub interpolation: Interpolation,
     /// The keyframe times in seconds: finite, non-decreasing, and at least one.
@@ -25,6 +26,10 @@ pub enum Property {
     Rotation,
     Scale,
     Weights,
+    /// A binding's parameters, from the one at index `first`.
+    Parameters {
+        first: usize,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -35,13 +40,18 @@ pub enum Interpolation {
 }
 
 impl Track {
+    /// The index of the node that the track moves or morphs, if it is not a binding's.
+    pub fn node(&self) -> Option<usize> {
+        (!matches!(self.property, Property::Parameters { .. })).then_some(self.target)
+    }
+
     pub(super) fn apply(&self, seconds: f64, node: &mut Node) {
         let value = self.sample(seconds);
         match (self.property, &mut node.local) {
             (Property::Weights, _) => {
                 node.weights = value.iter().map(|&weight| weight as f32).collect()
             }
-            (_, LocalTransform::Matrix(_)) => {}
+            (Property::Parameters { .. }, _) | (_, LocalTransform::Matrix(_)) => {}
             (Property::Translation, LocalTransform::Trs { translation: to, .. })
             | (Property::Scale, LocalTransform::Trs { scale: to, .. }) => {
                 *to = DVec3::from_slice(&value)
@@ -49,6 +59,13 @@ impl Track {
             (Property::Rotation, LocalTransform::Trs { rotation, .. }) => {
                 *rotation = DVec4::from_slice(&value)
             }
+        }
+    }
+
+    /// Overwrites the first of `parameters` with the value at a time.
+    pub(super) fn set_parameters(&self, seconds: f64, parameters: &mut [f32]) {
+        for (parameter, value) in parameters.iter_mut().zip(self.sample(seconds)) {
+            *parameter = (value as f32).clamp(f32::MIN, f32::MAX);
         }
     }
 
