@@ -77,7 +77,10 @@ impl<'a> Reader<'a> {
 
     /// Adds the line that was read last to an error.
     pub fn with_line_number(&self, error: Error) -> Error {
-        error.context(format!("line {}", line_number(self.source, self.offset)))
+        let mut lines =
+            Lines::new(&self.source.as_bytes()[..self.source.len().min(self.offset + 1)]);
+        lines.by_ref().for_each(drop);
+        error.context(format!("line {}", lines.number))
     }
 
     fn next(&mut self) -> Result<Option<Content<'a>>> {
@@ -165,13 +168,6 @@ impl Element<'_> {
 pub(super) fn integer(word: &[u8]) -> Result<u32> {
     let parsed = str::from_utf8(word.trim_ascii()).ok().and_then(|word| word.parse().ok());
     parsed.with_context(|| format!("\"{}\" is not a count or an index", file::preview(word)))
-}
-
-/// The line, counted from 1, of the byte at `offset`.
-pub(super) fn line_number(source: &str, offset: usize) -> usize {
-    let mut lines = Lines::new(&source.as_bytes()[..source.len().min(offset + 1)]);
-    lines.by_ref().for_each(drop);
-    lines.number
 }
 
 /// Replaces character references and XML's own entities. Text with any other is left as it is.

@@ -1,6 +1,7 @@
 //! A document's elements as a tree, in which they are found by name and by URL.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::fmt;
 use std::ops::{Deref, Range};
@@ -9,7 +10,7 @@ use anyhow::{Context, Result};
 use percent_encoding::percent_decode_str;
 use triptych_base::memory;
 
-use crate::text::Words;
+use crate::text::{Lines, Words};
 use crate::xml::{self, Content, Element, Reader};
 
 pub(super) struct Document<'a> {
@@ -18,6 +19,9 @@ pub(super) struct Document<'a> {
     entries: Vec<Entry<'a>>,
     /// The first element of each name and ID. Exporters give one ID to elements of different names.
     by_id: HashMap<(String, String), usize>,
+    /// The byte offset of the end of each line that is not blank, with its number. It is made for the
+    /// first message that needs it.
+    line_ends: OnceCell<Vec<(usize, usize)>>,
 }
 
 struct Entry<'a> {
@@ -49,11 +53,21 @@ impl<'a> Document<'a> {
         let bytes = ids.clone().map(|(name, id, _)| 256 + name.len() + id.len()).sum::<usize>();
         let _reservation = memory::reserve(bytes as u64, "listing its IDs")?;
         let by_id = ids.map(|(name, id, index)| ((name.into(), id.into()), index)).collect();
-        Ok(Self { source, entries, by_id })
+        Ok(Self { source, entries, by_id, line_ends: OnceCell::new() })
     }
 
     pub fn root(&self) -> Tag<'_> {
         Tag { document: self, index: 0 }
+    }
+
+    fn line_number(&self, offset: usize) -> usize {
+        let ends = self.line_ends.get_or_init(|| {
+            let mut lines = Lines::new(self.source.as_bytes());
+            let next =
+                || lines.next().map(|_| (self.source.len() - lines.rest.len(), lines.number));
+            std::iter::from_fn(next).collect()
+        });
+        ends[ends.partition_point(|&(end, _)| end <= offset)].1
     }
 }
 
@@ -166,7 +180,7 @@ impl<'a> Tag<'a> {
             if error.is::<Place>() {
                 return error;
             }
-            let line = xml::line_number(self.document.source, self.offset);
+            let line = self.document.line_number(self.offset);
             error.context(Place(format!("line {line}, <{}>", self.name())))
         })
     }

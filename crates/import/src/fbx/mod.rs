@@ -9,6 +9,7 @@ mod nodes;
 mod run;
 
 use anyhow::{Result, ensure};
+use triptych_base::memory;
 use triptych_scene::Model;
 use ufbx::{
     CoordinateAxes, IndexErrorHandling, InheritModeHandling, LoadOpts, SceneRoot, WarningType,
@@ -100,6 +101,14 @@ fn closes_its_blocks(text: &[u8]) -> bool {
 
 /// Parses a file. ufbx opens no other, and never takes this one for another format.
 fn parse(bytes: &[u8], options: impl Fn() -> LoadOpts<'static>) -> Result<SceneRoot> {
+    // ufbx ends a comment only at LF, so to it a text with CR line endings is one comment.
+    let needs_lf = !bytes.starts_with(BINARY_SIGNATURE) && !bytes.contains(&b'\n');
+    let _copy =
+        memory::reserve(if needs_lf { bytes.len() as u64 } else { 0 }, "decoding its text")?;
+    let with_lf =
+        || Vec::from_iter(bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }));
+    let converted = needs_lf.then(with_lf);
+    let bytes = converted.as_deref().unwrap_or(bytes);
     run::within_memory(bytes.len(), "parsing it", |[temp_allocator, result_allocator]| {
         let file_format = ufbx::FileFormat::Fbx;
         ufbx::load_memory(

@@ -158,6 +158,13 @@ fn a_model_stands_upright_in_metres_unless_its_own_axes_are_asked_for() {
 }
 
 #[test]
+fn each_line_ending_is_read() {
+    for ending in ["\r\n", "\r"] {
+        assert_corners(&scene_of(file(&[], "", &[]).replace('\n', ending).as_bytes()), &[TRIANGLE]);
+    }
+}
+
+#[test]
 fn a_node_turns_about_its_pivot_and_keeps_its_geometric_transform_from_its_children() {
     let node =
         [("RotationPivot", "1,0,0"), ("Lcl Rotation", "0,0,90"), ("GeometricTranslation", "0,0,7")];
