@@ -32,7 +32,7 @@ class LoadOptions(TypedDict, total=False):
     grid: int | None
     """Repeats the model on a square grid, with this many instances along each side."""
     z_up: bool
-    """Whether the grid is perpendicular to +Z."""
+    """Whether +Z is up: for the grid, and an FBX, COLLADA or 3MF model keeps its axes."""
 
 
 class Model:

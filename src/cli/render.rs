@@ -25,8 +25,8 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
-#[command(mut_arg("model", |arg| arg.index(1).help("glTF, OBJ, PLY or STL files; one that fails does not stop \
-    the others [default: the built-in scene]")))]
+#[command(mut_arg("model", |arg| arg.index(1).help("glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF files; \
+    one that fails does not stop the others [default: the built-in scene]")))]
 pub struct Render {
     #[command(flatten)]
     outputs: OutputArgs,

@@ -28,7 +28,8 @@ pub struct LoadOptions {
     /// Repeats the model on a square grid, with this many instances along each side. `None` loads a
     /// single copy.
     pub grid: Option<u32>,
-    /// Whether the grid is perpendicular to +Z instead of +Y.
+    /// Whether +Z is up instead of +Y. The grid is then perpendicular to +Z, and an FBX, COLLADA or
+    /// 3MF model keeps its file's axes, and is not turned to stand along +Y.
     pub z_up: bool,
     /// The only AOVs that will be rendered. Textures that none of them reads are left out, which
     /// saves decoding them. `None` loads everything.
@@ -44,7 +45,8 @@ impl Model {
         LoadOptions::default().built_in().expect("the built-in model is sound")
     }
 
-    /// Reads a glTF 2.0, OBJ, PLY or STL model, with the files that it refers to.
+    /// Reads a glTF 2.0, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF model, with the files that it
+    /// refers to.
     ///
     /// # Errors
     ///

@@ -21,7 +21,8 @@ pub struct LoadOptions {
     pub variant: Option<String>,
     /// The number of copies of the model along each side of a square grid.
     pub grid: Option<u32>,
-    /// Whether the grid is perpendicular to +Z instead of +Y.
+    /// Whether the grid is perpendicular to +Z instead of +Y, and a file that names its up axis is
+    /// not turned.
     pub z_up: bool,
     /// The only texture maps to load, for a render without lighting. `None` loads them all.
     pub only: Option<NeededMaps>,
