@@ -18,6 +18,13 @@ Barycentrics barycentrics_along(vec4 a, vec4 ab, vec4 ac) {
     return Barycentrics(cross(ab.xyw, ac.xyw), cross(ac.xyw, a.xyw), cross(a.xyw, ab.xyw));
 }
 
+// The planes of a segment, for a picture of `size`. They weight its ends by the nearest point of it in the picture.
+Barycentrics barycentrics_of_segment(vec4 a, vec4 ab, vec2 size) {
+    vec2 along = (ab.xy * a.w - a.xy * ab.w) * size * size;
+    along /= max(max(abs(along.x), abs(along.y)), 1e-30);
+    return Barycentrics(vec3(-along * ab.w, dot(along, ab.xy)), vec3(along * a.w, -dot(along, a.xy)), vec3(0));
+}
+
 Barycentrics barycentrics_of(vec4 a, vec4 b, vec4 c) {
     return barycentrics_along(a, b - a, c - a);
 }

@@ -39,6 +39,24 @@ Footprint footprint_of(Hit hit, uint uv_set, mat2x3 weight_steps) {
     return Footprint(first + uv_edges * hit.weights, uv_edges * weight_steps);
 }
 
+// The matrix that transforms an instance's normals: the cofactor matrix, which is the inverse transpose but for
+// the determinant, with that determinant's sign.
+mat3 normal_matrix(Instance instance) {
+    mat3 basis = basis_of(instance);
+    float handedness = (instance.flags & FLAG_MIRRORED) != 0 ? -1 : 1;
+    return mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1])) * handedness;
+}
+
+bool is_triangle(Instance instance) {
+    return (instance.flags & TOPOLOGY_FLAGS) == 0;
+}
+
+// A point or a line has no face. Its first vertex's normal stands in for one, or else `fallback`.
+vec3 vertex_normal_or(Hit hit, vec3 fallback) {
+    if (hit.chunk.normals == NONE) return fallback;
+    return normalize_or(normal_matrix(hit.instance) * load_vec3(hit.chunk, hit.chunk.normals + hit.corners.x), fallback);
+}
+
 Hit reconstruct_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
     Hit hit;
     hit.instance = load_instance(scene, ids.x);
@@ -53,12 +71,14 @@ Hit reconstruct_hit(SceneTables scene, View view, uvec2 pixel, uvec2 ids) {
 
     mat4 project = view.clip_from_eye;
     Barycentrics planes = barycentrics_along(project * vec4(a, 1), project * vec4(ab, 0), project * vec4(ac, 0));
+    if (!is_triangle(hit.instance)) planes = barycentrics_of_segment(project * vec4(a, 1), project * vec4(ab, 0), vec2(view.size));
     vec2 ndc = ndc_of(view, vec2(pixel) + 0.5);
     hit.weights = weights_at(planes, ndc);
     hit.position = a + ab * hit.weights.y + ac * hit.weights.z;
     hit.wo = -normalize(camera_ray(view, pixel).direction);
     bool mirrored = (hit.instance.flags & FLAG_MIRRORED) != 0;
     hit.face_normal = normalize_or(mirrored ? cross(ac, ab) : cross(ab, ac), hit.wo);
+    if (!is_triangle(hit.instance)) hit.face_normal = vertex_normal_or(hit, view.orthographic != 0 ? hit.wo : -normalize(a));
     hit.is_back_face = (hit.instance.flags & CLASS_DOUBLE_SIDED) != 0 && dot(hit.face_normal, hit.wo) < 0;
 
     mat2x3 steps = weight_steps(planes, ndc, hit.weights, 2 / vec2(view.size));
@@ -107,14 +127,6 @@ vec3 base_color_at(Hit hit, Material material, float anisotropy) {
     if (hit.chunk.colors == NONE) return color;
     return color * (mat3(load_color(hit.chunk, hit.corners.x).rgb, load_color(hit.chunk, hit.corners.y).rgb,
                          load_color(hit.chunk, hit.corners.z).rgb) * hit.weights);
-}
-
-// The matrix that transforms an instance's normals: the cofactor matrix, which is the inverse transpose but for
-// the determinant, with that determinant's sign.
-mat3 normal_matrix(Instance instance) {
-    mat3 basis = basis_of(instance);
-    float handedness = (instance.flags & FLAG_MIRRORED) != 0 ? -1 : 1;
-    return mat3(cross(basis[1], basis[2]), cross(basis[2], basis[0]), cross(basis[0], basis[1])) * handedness;
 }
 
 // The TBN matrix, on the triangle's front. The tangent and bitangent are zero unless they are

@@ -42,6 +42,7 @@ RayHit load_ray_hit(SceneTables scene, uvec2 ids, vec2 barycentrics) {
 // neighbouring rays.
 void set_wo(inout RayHit ray_hit, vec3 wo, mat2x3 ray_offsets) {
     ray_hit.hit.wo = wo;
+    if (!is_triangle(ray_hit.hit.instance)) ray_hit.hit.face_normal = vertex_normal_or(ray_hit.hit, wo);
     ray_hit.hit.is_back_face = dot(ray_hit.hit.face_normal, wo) < 0;
     // Where those rays meet the triangle's plane, by Cramer's rule.
     mat2x3 normals = mat2x3(cross(ray_hit.edges[1], wo), cross(wo, ray_hit.edges[0]));

@@ -19,6 +19,11 @@ SHARED const uint CLASS_MASKED = 2; // Masked, blended or transmissive: each fra
 SHARED const uint CLASS_COUNT = 4;
 // Set beside the class in Instance.flags when the transform reverses the winding.
 SHARED const uint FLAG_MIRRORED = 4;
+// Set there for a primitive whose triangles are degenerate, and stand for something else.
+SHARED const uint FLAG_POINTS = 8;
+SHARED const uint FLAG_LINES = 16;
+SHARED const uint FLAG_SPLATS = 32;
+SHARED const uint TOPOLOGY_FLAGS = 56;
 
 // A placed primitive.
 SHARED struct Instance {
@@ -26,7 +31,7 @@ SHARED struct Instance {
     vec4 sphere;         // In object space.
     uint first_chunk;
     uint first_cluster;
-    uint cluster_count;
+    uint cluster_count;  // Zero for points, lines and splats, which the rasterizers of triangles skip.
     uint material;
     uint flags;
     uint first_group;    // See lib/levels.glsl. Coarser clusters follow the `cluster_count` exact ones.
@@ -38,7 +43,7 @@ SHARED struct Instance {
 SHARED struct Cluster {
     vec4 sphere;
     vec3 cone_axis;
-    float cone_cutoff;
+    float cone_cutoff;   // Points have no cone, and keep their spacing here; zero if they have none.
     uint first_triangle; // Within the primitive.
     uint triangle_count;
     uint first_vertex;   // Within the chunk.

@@ -18,6 +18,9 @@ SHARED struct View {
     uvec2 size;
     uvec2 scissor_min;
     uvec2 scissor_end;
+    vec2 point_sizes;   // The least and the greatest, in pixels. Between them, a point is as wide as its spacing.
+    float line_width;
+    float splat_near;   // The depth below which a splat's centre is culled.
 };
 
 #endif

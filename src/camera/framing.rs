@@ -51,6 +51,8 @@ pub struct Camera {
     pub camera_to_world: Option<[[f64; 4]; 4]>,
     /// The focal lengths and the principal point, in place of `fov`.
     pub intrinsics: Option<Intrinsics>,
+    /// Whether the model's up is -Y and its front -Z, which [`Self::for_scene`] finds out.
+    pub(crate) y_down: bool,
 }
 
 impl Camera {
@@ -145,6 +147,15 @@ impl Camera {
 
     /// Resolves the camera to a pose. `aspect` is the picture's width over its height.
     pub(crate) fn pose(&self, scene: &FlatScene, aspect: f64) -> Result<Pose> {
+        self.for_scene(scene).pose_in_own_axes(scene, aspect)
+    }
+
+    /// The camera with the up axis of the scene's file, unless it names one of its own.
+    pub(crate) fn for_scene(&self, scene: &FlatScene) -> Self {
+        Self { y_down: scene.is_y_down() && !self.z_up, ..self.clone() }
+    }
+
+    fn pose_in_own_axes(&self, scene: &FlatScene, aspect: f64) -> Result<Pose> {
         let from_file = match &self.from_file {
             Some(wanted) => Some(find_camera(&Vec::from_iter(scene.cameras()), wanted)?.clone()),
             None => scene.default_camera().filter(|_| self.uses_file_camera(scene)),
@@ -189,7 +200,7 @@ impl Camera {
 
     /// Whether the view is from one of the model file's cameras, by `from_file` or by default.
     pub(super) fn uses_file_camera(&self, scene: &FlatScene) -> bool {
-        let is_unplaced = *self == Self { fov: self.fov, ..Self::default() };
+        let is_unplaced = *self == Self { fov: self.fov, y_down: self.y_down, ..Self::default() };
         self.from_file.is_some() || is_unplaced && scene.default_camera().is_some()
     }
 
@@ -289,7 +300,11 @@ impl Camera {
 
     /// The model's front and up axes.
     pub(crate) fn axes(&self) -> (DVec3, DVec3) {
-        if self.z_up { (DVec3::NEG_Y, DVec3::Z) } else { (DVec3::Z, DVec3::Y) }
+        match (self.z_up, self.y_down) {
+            (true, _) => (DVec3::NEG_Y, DVec3::Z),
+            (false, true) => (DVec3::NEG_Z, DVec3::NEG_Y),
+            (false, false) => (DVec3::Z, DVec3::Y),
+        }
     }
 
     fn up_or(&self, default_up: DVec3, forward: DVec3) -> Result<DVec3> {

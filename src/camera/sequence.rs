@@ -116,7 +116,8 @@ impl Sequence {
         camera: &Camera,
         size: [u32; 2],
     ) -> error::Result<Self> {
-        Self::plan(scene, motion.clone(), camera, size).or_kind(ErrorKind::InvalidInput)
+        let camera = camera.for_scene(scene.flat());
+        Self::plan(scene, motion.clone(), &camera, size).or_kind(ErrorKind::InvalidInput)
     }
 
     /// The number of frames.

@@ -156,6 +156,12 @@ pub struct PictureArgs {
     /// The screen-space error that LOD selection allows rasterizers; 0 is full detail [default: 0]
     #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
     pub lod_error: Option<f32>,
+    /// The width of a point [default: that of the gap to its neighbours, so that a cloud looks solid]
+    #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
+    point_size: Option<f32>,
+    /// The width of a line [default: 1.5]
+    #[arg(long, value_name = "PIXELS", allow_hyphen_values = true)]
+    line_width: Option<f32>,
     /// Turn off backface and occlusion culling of clusters (meshlets); the image stays the same
     #[arg(long)]
     no_cull: bool,
@@ -233,6 +239,7 @@ impl DrawingArgs {
                 z_up,
                 camera_to_world,
                 intrinsics: intrinsics.map(|numbers| Intrinsics::new(numbers, size)),
+                ..Camera::default()
             },
             sky: picture.env.as_deref().map_or(Sky::default(), sky),
             aperture: aperture.unwrap_or(default.aperture),
@@ -261,6 +268,8 @@ impl DrawingArgs {
                 Some(Exposure::Auto) | None => default.exposure,
             },
             lod_error: picture.lod_error.unwrap_or(default.lod_error),
+            point_size: picture.point_size,
+            line_width: picture.line_width.unwrap_or(default.line_width),
             cull: !picture.no_cull,
             time: self.time.unwrap_or(0.0).clamp(f32::MIN.into(), f32::MAX.into()) as f32,
             ..default

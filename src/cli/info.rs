@@ -138,6 +138,9 @@ fn model_json(scene: &Scene) -> Value {
     json!({
         "name": scene.name(),
         "triangles": scene.statistics().triangles,
+        "lines": scene.statistics().lines,
+        "points": scene.statistics().points,
+        "splats": scene.statistics().splats,
         "bounds": { "min": min, "max": max },
         "instances": instances.collect::<Vec<_>>(),
         "materials": materials.collect::<Vec<_>>(),
@@ -170,6 +173,8 @@ fn model_text(scene: &Scene) -> String {
         format!("lights     {}", scene.lights().count()),
         format!("bounds     {min} to {max}"),
     ];
+    let others = [("lines      ", statistics.lines), ("points     ", statistics.points), ("splats     ", statistics.splats)];
+    lines.splice(2..2, others.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("{name}{count}")));
     let cameras = scene.cameras().into_iter().enumerate();
     lines.extend(cameras.map(|(index, camera)| {
         format!("camera {index}   {:?}, {}", camera.name, projection(&camera))

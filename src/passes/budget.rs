@@ -18,6 +18,7 @@ pub struct Budget {
     pub(super) large_triangles: List,
     pub(super) links: List,
     pub(super) fragments: List,
+    pub(super) splat_tiles: List,
     /// The most pixels that one frame may gather OIT fragments for, so that they fit their list.
     pub blended_pixels: u32,
     /// The readbacks of list lengths in the frame that is being declared.
@@ -28,6 +29,8 @@ pub(super) struct List {
     pub capacity: u32,
     limit: u32,
     what: &'static str,
+    /// What the user can do when the list is at its limit.
+    advice: &'static str,
 }
 
 /// One frame's readbacks of the capacity that each GPU-filled list needed, to detect overflow.
@@ -38,6 +41,7 @@ enum Report {
     Batches(Readback),
     Visible(Readback),
     Raster(Readback),
+    Splats(Readback),
     /// The OIT fragment count, with the size in pixels of the band of rows that it is for.
     OitLists(Readback, UVec2),
 }
@@ -46,7 +50,8 @@ impl Budget {
     pub fn new(limits: &Limits) -> Self {
         let list = |what, item_size: usize, capacity: u32, max_items: u32| {
             let limit = (limits.buffer_range / item_size as u64).min(max_items.into()) as u32;
-            List { capacity: capacity.min(limit), limit, what }
+            let advice = "`Settings::lod_error` 1 draws far fewer, and the rt and query pipelines have no such limit";
+            List { capacity: capacity.min(limit), limit, what, advice }
         };
         // An ID has 32 bits for the cluster's slot and the triangle, and one value for "empty".
         let slots = u32::MAX >> CLUSTER_BITS;
@@ -69,6 +74,10 @@ impl Budget {
             ),
             links: list("tiles under large triangles", size_of::<Link>(), 1 << 19, 1 << 30),
             fragments,
+            splat_tiles: List {
+                advice: "a smaller `Settings::size` has fewer, and `Pipeline::Cpu` has no such limit",
+                ..list("tiles under splats", size_of::<UVec2>(), 1 << 20, 1 << 30)
+            },
             blended_pixels: fragments_limit,
             reports: Vec::new(),
         }
@@ -84,6 +93,10 @@ impl Budget {
 
     pub(super) fn watch_raster(&mut self, graph: &mut Graph, counts: &Buffer) {
         self.reports.push(Report::Raster(graph.read_back_buffer(counts)));
+    }
+
+    pub(super) fn watch_splats(&mut self, graph: &mut Graph, length: &Buffer) {
+        self.reports.push(Report::Splats(graph.read_back_buffer(length)));
     }
 
     pub(super) fn watch_fragments(&mut self, graph: &mut Graph, count: &Buffer, band: UVec2) {
@@ -120,6 +133,7 @@ impl Budget {
                         self.blended_pixels = self.blended_pixels.min(band.element_product()) / 2;
                     }
                 }
+                Report::Splats(length) => lists_fit &= self.splat_tiles.grow_to_fit(frame.read::<u32>(length)[0])?,
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
                     lists_fit &=
@@ -135,11 +149,10 @@ impl Budget {
 impl List {
     /// Grows the list to hold `wanted` items, and returns whether they already fitted.
     fn grow_to_fit(&mut self, wanted: u32) -> Result<bool> {
-        let Self { capacity, limit, what } = *self;
+        let Self { capacity, limit, what, advice } = *self;
         ensure!(
             wanted <= limit,
-            "there are {wanted} {what}, and this device has room for {limit}; \
-             `Settings::lod_error` 1 draws far fewer, and the rt and query pipelines have no such limit"
+            "there are {wanted} {what}, and this device has room for {limit}; {advice}"
         );
         if wanted > capacity {
             self.capacity = wanted.saturating_add(wanted / 4).min(limit);

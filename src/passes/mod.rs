@@ -2,7 +2,8 @@
 //! history images, and declares its passes. `shaders/` has a folder of the same name.
 //!
 //! [`compute`], [`mesh`], [`rt`], [`query`] and [`vertex`] each fill a visibility buffer: for every
-//! pixel of the view's scissor, an instance and a triangle of its clustered order, or `NONE`.
+//! pixel of the view's scissor, an instance and a triangle of its clustered order, or `NONE`. [`points`]
+//! adds to any of them.
 
 pub mod accel;
 pub mod aov;
@@ -23,11 +24,13 @@ pub mod occlusion;
 #[cfg(feature = "viewer")]
 pub mod overlay;
 pub mod path;
+pub mod points;
 pub mod query;
 pub mod realtime;
 pub mod rt;
 pub mod shade;
 pub mod skin;
+pub mod splats;
 pub mod svgf;
 pub mod taa;
 pub mod tonemap;

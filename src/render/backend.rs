@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use triptych_picture::{Aov, Picture};
-use triptych_scene::{FlatScene, Revision};
+use triptych_scene::{FlatScene, Revision, Topology};
 
 use super::dump::Dump;
 use super::schedule::Sample;
@@ -174,6 +174,17 @@ impl<'a> Frame<'a> {
             || self.aovs().iter().any(|&aov| aov != Aov::Color)
     }
 
+    /// The view that the frame draws Gaussian splats from, if it does: once for a picture, at the pixels' centres.
+    pub fn splat_view(&self, plan: &RenderPlan) -> Option<View> {
+        let has_aovs = self.aovs().iter().any(|&aov| aov != Aov::Color);
+        (plan.has_splats && self.delivery != Delivery::Nothing)
+            .then(|| if has_aovs { self.view } else { plan.view(&plan.pose, plan.aov_offset) })
+    }
+
+    pub fn delivers_color(&self) -> bool {
+        self.delivery == Delivery::Display || self.aovs().contains(&Aov::Color)
+    }
+
     /// The AOVs that the frame returns.
     pub fn aovs(&self) -> &'a [Aov] {
         if let Delivery::Pictures(aovs) = self.delivery { aovs } else { &[] }
@@ -189,7 +200,7 @@ impl Counts {
         scene.instances().fold(Self::default(), |sum, instance| Self {
             instances: sum.instances + 1,
             clusters: sum.clusters + clusters[instance.primitive_index.0],
-            triangles: sum.triangles + instance.primitive.triangles.len() as u64,
+            triangles: sum.triangles + instance.primitive.count(Topology::Triangles) as u64,
         })
     }
 }

@@ -9,7 +9,7 @@ use triptych_cpu::motion::{PreviousFrame, motion_vectors};
 use triptych_cpu::oidn::Oidn;
 use triptych_cpu::path::{self, Guides};
 use triptych_cpu::shade::{self, Environment, Ground, SkyImages, TonemapSettings};
-use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer, denoise, taa};
+use triptych_cpu::{CpuScene, RasterStats, VisibilityBuffer, denoise, splats, taa};
 use triptych_picture::{Aov, Picture, Values};
 use triptych_scene::{FlatScene, Revision};
 
@@ -128,6 +128,9 @@ impl Backend for Cpu {
                 display,
             );
         }
+        if let Some(view) = frame.splat_view(plan) {
+            self.draw_splats(scene, plan, (frame, &view), &mut times)?;
+        }
         let mut pictures: Vec<Picture> = Vec::new();
         for &aov in frame.aovs() {
             let duplicate = pictures.iter().find(|picture| picture.aov() == aov).cloned();
@@ -219,6 +222,27 @@ impl Cpu {
             }
         }
         times.push(pass_time(SHADING, "denoise", start.elapsed()));
+        Ok(())
+    }
+
+    /// Blends the Gaussian splats over the finished picture, and into the visibility buffer.
+    fn draw_splats(
+        &mut self,
+        scene: &FlatScene,
+        plan: &RenderPlan,
+        (frame, view): (&Frame, &View),
+        times: &mut Vec<PassTime>,
+    ) -> Result<()> {
+        if !(frame.draws() && frame.view == *view && self.visibility.oit_flags == 0) {
+            self.visibility.oit_flags = 0;
+            self.scene.draw(scene, view, plan.culls, plan.frozen_view().as_ref(), &mut self.visibility)?;
+        }
+        let film = frame.delivers_color().then(|| {
+            splats::Film::new(&mut self.display, &mut self.accumulation, frame.delivery != Delivery::Display, plan.backdrop())
+        });
+        let stages = splats::draw(self.scene.context(scene), view, &mut self.visibility, film)?;
+        let names = ["project splats", "sort splats", "blend splats"];
+        times.extend(names.iter().zip(stages).map(|(name, time)| pass_time("splats", name, time)));
         Ok(())
     }
 

@@ -5,7 +5,7 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 use triptych_base::error::{Classify, ErrorKind};
 use triptych_cpu::path::PathSettings;
 use triptych_picture::Backplate;
-use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement};
+use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement, Topology};
 
 use super::method::{Layout, Method};
 use super::schedule::Sample;
@@ -20,6 +20,14 @@ const DIRECT_SAMPLES: u32 = 4;
 const TRACED_SAMPLES: u32 = 64;
 /// The default number of frames that warm up real-time lighting.
 const WARM_UP_FRAMES: u32 = 32;
+
+/// A point that is as wide as its spacing stays within this share of the picture's height, or these pixels if more.
+const MAX_POINT_SHARE: f32 = 1.0 / 16.0;
+const MAX_SMALL_POINT: f32 = 8.0;
+/// The paper's code culls splats nearer than this, in world units, and trained scenes have floaters there. In a small
+/// scene it is this share of the radius instead.
+const SPLAT_NEAR: f64 = 0.2;
+const MAX_SPLAT_NEAR_SHARE: f64 = 0.1;
 
 /// How a picture is going to be rendered: the device, the pipeline, the samples and the camera that
 /// its [`Settings`] come to for one scene. [`Renderer::plan`](crate::Renderer::plan) makes one.
@@ -56,6 +64,10 @@ pub struct RenderPlan {
     pub(super) oit_flags: u32,
     pub(super) anisotropy: f32,
     pub(super) lod_error: f32,
+    /// The least and the greatest size of a point, in pixels.
+    point_sizes: Vec2,
+    line_width: f32,
+    pub(super) has_splats: bool,
     pub(super) culls: bool,
     pub(super) tonemap: Tonemap,
     pub(super) exposure: f32,
@@ -96,6 +108,8 @@ impl RenderPlan {
             bounces: bounces.unwrap_or(u32::MAX),
             max_radiance: clamp.unwrap_or(1e18),
         });
+        let has_splats = scene.has_topology(|topology| topology == Topology::Splats);
+        let has_only_splats = has_splats && !scene.has_topology(|topology| topology != Topology::Splats);
         let (samples, oit_flags, tonemap, exposure) = match (method.layout, paths) {
             // More samples would fade a pixel that differs in only one of them.
             (Layout::Difference(_), _) => (1, 0, Tonemap::None, 0.0),
@@ -113,7 +127,7 @@ impl RenderPlan {
             (_, None) => (
                 settings.samples.unwrap_or(if settings.aperture > 0.0 {
                     TRACED_SAMPLES
-                } else if settings.taa {
+                } else if settings.taa || has_only_splats {
                     1
                 } else {
                     DIRECT_SAMPLES
@@ -161,6 +175,9 @@ impl RenderPlan {
             oit_flags: oit_flags & scene.material_flags(),
             anisotropy: settings.anisotropy as f32,
             lod_error: if allows_lod { settings.lod_error } else { 0.0 },
+            point_sizes: settings.point_size.map_or(Vec2::new(1.0, (size[1] as f32 * MAX_POINT_SHARE).clamp(MAX_SMALL_POINT, 256.0)), Vec2::splat),
+            line_width: settings.line_width,
+            has_splats,
             culls: settings.cull,
             tonemap,
             exposure,
@@ -168,6 +185,7 @@ impl RenderPlan {
             keeps_floats: color_output != ColorOutput::Rgba8
                 || samples > 1
                 || has_taa
+                || has_splats && !has_only_splats
                 || settings.is_realtime()
                 || background == Background::Sky,
             warns_of_exposure: color_output != ColorOutput::Floats,
@@ -225,9 +243,16 @@ impl RenderPlan {
 
     /// The shaders' view of a pose, with samples `jitter` pixels from the pixels' centres.
     pub(super) fn view(&self, pose: &Pose, jitter: DVec2) -> View {
+        self.view_of_size(pose, self.size.into(), jitter)
+    }
+
+    fn view_of_size(&self, pose: &Pose, size: glam::UVec2, jitter: DVec2) -> View {
         View {
             lod_error: self.lod_error,
-            ..view_from_pose(pose, &self.space, self.size.into(), jitter)
+            point_sizes: self.point_sizes,
+            line_width: self.line_width,
+            splat_near: (SPLAT_NEAR / self.space.radius).min(MAX_SPLAT_NEAR_SHARE) as f32,
+            ..view_from_pose(pose, &self.space, size, jitter)
         }
     }
 
@@ -274,10 +299,7 @@ impl RenderPlan {
     pub(super) fn pixel_view(&self, size: glam::UVec2, pixel: glam::UVec2) -> View {
         let offset = pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0;
         let pose = Pose { lens: self.pose.lens.narrowed(f64::from(size.y)), ..self.pose };
-        View {
-            lod_error: self.lod_error,
-            ..view_from_pose(&pose, &self.space, glam::UVec2::ONE, offset)
-        }
+        self.view_of_size(&pose, glam::UVec2::ONE, offset)
     }
 
     pub(super) fn frozen_view(&self) -> Option<View> {

@@ -119,6 +119,9 @@ impl Renderer {
             log::warn!("TAA and motion vectors have no frame before without `Settings::history`");
         }
         warn_of_unseen_passes(settings, aovs);
+        if aovs.contains(&Aov::Color) {
+            super::diagnosis::warn_of_unaffected(scene.flat(), settings);
+        }
         if self.options.shaders.is_some() && plan.method.backend == BackendKind::Cpu {
             log::warn!(
                 "`DeviceOptions::shaders` does nothing with `Pipeline::Cpu`, which runs no shader"

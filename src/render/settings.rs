@@ -57,7 +57,7 @@ pub struct Settings {
     /// changes it.
     pub backplate: Option<Backplate>,
     /// Samples per pixel, box filtered. A single sample lies at the pixel's centre. `None` means 4,
-    /// 1 with TAA, or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
+    /// 1 with TAA or only Gaussian splats, or 64 for traced lighting or an aperture. [`Lighting::Realtime`] takes one in each frame, and
     /// this is the number of frames that warm up a picture without history; `None` means 32.
     pub samples: Option<u32>,
     /// The seed of the sample pattern.
@@ -90,6 +90,11 @@ pub struct Settings {
     /// default of 0 draws the exact geometry, as rays and traced lighting always do. Anything more
     /// builds the LODs on first use, and the scene then keeps them.
     pub lod_error: f32,
+    /// The width of a point's square in pixels, from 1 to 256. `None` makes each as wide as the distance to its
+    /// neighbours, so that a cloud looks solid.
+    pub point_size: Option<f32>,
+    /// The width of a line in pixels, from 1 to 256. The default is 1.5.
+    pub line_width: f32,
     /// Whether clusters (meshlets) that cannot be seen are culled. The picture is the same either
     /// way.
     pub cull: bool,
@@ -279,6 +284,8 @@ impl Default for Settings {
             tonemap: Tonemap::default(),
             exposure: 0.0,
             lod_error: 0.0,
+            point_size: None,
+            line_width: 1.5,
             cull: true,
             passes: Vec::new(),
             time: 0.0,
@@ -393,6 +400,9 @@ impl Settings {
             "`Settings::lod_error` {}: it must be from 0 to 10000",
             self.lod_error
         );
+        for (field, pixels) in [("point_size", self.point_size.unwrap_or(1.0)), ("line_width", self.line_width)] {
+            ensure!((1.0..=256.0).contains(&pixels), "`Settings::{field}` {pixels}: it must be from 1 to 256 pixels");
+        }
         ensure!(self.time.is_finite(), "`Settings::time`: it must be finite");
         check_order(&self.passes)?;
         self.check_lens()?;

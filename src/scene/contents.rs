@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use triptych_scene::{Lens, Model};
+use triptych_scene::{Lens, Model, Topology};
 
 use super::{MaterialId, ObjectId, Scene};
 
@@ -40,7 +40,7 @@ pub struct InstanceInfo<'a> {
     pub primitive: usize,
     /// The material that the instance is drawn with.
     pub material: MaterialId,
-    /// The number of triangles in the primitive.
+    /// The number of triangles in the primitive, which is 0 for one of points, lines or splats.
     pub triangles: usize,
 }
 
@@ -50,6 +50,12 @@ pub struct InstanceInfo<'a> {
 pub struct Statistics {
     /// The number of triangles in all visible instances.
     pub triangles: u64,
+    /// The number of line segments in all visible instances.
+    pub lines: u64,
+    /// The number of points in all visible instances.
+    pub points: u64,
+    /// The number of Gaussian splats in all visible instances.
+    pub splats: u64,
     /// The number of triangles in memory, where a mesh counts once however often it is instanced.
     pub stored_triangles: u64,
     /// The number of primitives in memory, each counted once however often it is instanced.
@@ -123,7 +129,7 @@ impl Scene {
                 mesh: &mesh.name,
                 primitive: index,
                 material: object.materials[primitive.material.0],
-                triangles: primitive.file_triangle_count(),
+                triangles: if primitive.topology == Topology::Triangles { primitive.file_triangle_count() } else { 0 },
             })
         })
     }
@@ -132,9 +138,13 @@ impl Scene {
     pub fn statistics(&self) -> Statistics {
         let stored = || self.flat().models().iter().flat_map(|model| &model.primitives);
         let visible = self.objects.iter().filter(|object| object.is_visible);
+        let count = |topology| visible.clone().map(|object| object.model.count(topology)).sum();
         Statistics {
-            triangles: visible.map(|object| object.model.triangle_count()).sum(),
-            stored_triangles: stored().map(|primitive| primitive.triangles.len() as u64).sum(),
+            triangles: count(Topology::Triangles),
+            lines: count(Topology::Lines),
+            points: count(Topology::Points),
+            splats: count(Topology::Splats),
+            stored_triangles: stored().map(|primitive| primitive.count(Topology::Triangles) as u64).sum(),
             stored_primitives: stored().filter(|primitive| primitive.has_instance_number()).count(),
         }
     }

@@ -1,7 +1,8 @@
 //! A scene's instances, and the lookup from a visibility buffer pixel to its vertices.
 
+use anyhow::{Context, Result};
 use glam::{DMat3, Mat4, Vec3, Vec4};
-use triptych_scene::shared::{CLASS_COUNT, Instance, View};
+use triptych_scene::shared::{CLASS_COUNT, Instance, PointRun, View};
 use triptych_scene::{FlatScene, GeometryKey, Primitive, PrimitiveIndex, tables};
 
 #[derive(Default)]
@@ -14,11 +15,13 @@ pub struct Instances {
     pub draw_order: Vec<(u32, Vec4)>,
     /// The primitive of each instance.
     pub primitives: Vec<PrimitiveIndex>,
+    /// The instances of points and lines.
+    pub point_runs: Vec<PointRun>,
     templates: tables::InstanceTemplates,
 }
 
 impl Instances {
-    pub fn new(scene: &FlatScene, keys: &[GeometryKey]) -> Self {
+    pub fn new(scene: &FlatScene, keys: &[GeometryKey]) -> Result<Self> {
         let primitives = scene.instances().map(|instance| instance.primitive_index).collect();
         let templates = tables::InstanceTemplates::new(scene, keys);
         let table = templates.table(scene);
@@ -27,7 +30,8 @@ impl Instances {
             (index, bounding_sphere(&table[index as usize], max_scales[index as usize]))
         };
         let draw_order = tables::draw_order(&table).into_iter().map(with_sphere).collect();
-        Self { table, max_scales, draw_order, primitives, templates }
+        let (point_runs, _) = tables::point_runs(scene).context(tables::TOO_MANY_POINTS)?;
+        Ok(Self { table, max_scales, draw_order, primitives, point_runs, templates })
     }
 
     /// Updates the instance transforms and bounding spheres of the scene objects at these indices.

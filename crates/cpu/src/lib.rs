@@ -22,6 +22,7 @@ macro_rules! dispatch {
 pub mod bsdf;
 pub mod bvh;
 pub mod denoise;
+mod element;
 pub mod ground;
 mod instances;
 mod lanes;
@@ -31,8 +32,10 @@ pub mod oidn;
 mod oit;
 pub mod path;
 mod planar;
+mod points;
 mod raster;
 pub mod shade;
+pub mod splats;
 pub mod taa;
 #[cfg(test)]
 mod tests;
@@ -78,7 +81,7 @@ impl CpuScene {
             return Ok(());
         }
         let changes = self.snapshot.advance(scene);
-        let keys = &self.snapshot.geometry;
+        let keys = &self.snapshot.geometry.clone();
         self.rasterizer.release_all_but(keys, &changes.geometry);
         // LODs double the triangles.
         let copies = 1 + u64::from(keys.iter().any(|key| key.has_lods));
@@ -98,7 +101,9 @@ impl CpuScene {
         self.rasterizer.sync(scene, keys, &changes.geometry);
         match &changes.instances {
             InstanceChanges::Moved(objects) => self.instances.move_objects(scene, objects),
-            InstanceChanges::All => self.instances = Instances::new(scene, keys),
+            InstanceChanges::All => {
+                self.instances = Instances::new(scene, keys).inspect_err(|_| *self = Self::default())?
+            }
         }
         self.tables.sync(scene, &changes);
         Ok(())
@@ -137,7 +142,11 @@ impl CpuScene {
             oit_flags: vis_buffer.oit_flags,
             level: *level,
         };
-        let stats = self.rasterizer.draw(&context, vis_buffer);
+        let stats = self.rasterizer.draw(&context, vis_buffer).and_then(|stats| {
+            let start = std::time::Instant::now();
+            points::draw(&context, vis_buffer)?;
+            Ok(RasterStats { rasterizing: stats.rasterizing + start.elapsed(), ..stats })
+        });
         let stats = stats.with_context(|| format!("cannot draw {}", scene.label()))?;
         oit::sort(scene, instances, view, vis_buffer);
         Ok(stats)

@@ -1,13 +1,13 @@
 //! Sorts blended fragments for order-independent transparency (OIT), as `shaders/blend/sort.comp`
 //! does.
 
-use glam::{DVec3, UVec2, Vec2};
 use rayon::prelude::*;
 use triptych_scene::FlatScene;
 use triptych_scene::shared::{COINCIDENT_DEPTH, Fragment, NONE, OitFragment, View};
 
+use super::element::Element;
 use super::shade::tile_of;
-use super::{Instances, VisibilityBuffer, eye_from_object};
+use super::{Instances, VisibilityBuffer};
 
 /// Sorts the fragments by tile, then by layer from the front, then by pixel, and drops the hidden
 /// ones. Each fragment's `next` is then its layer: the number of fragments before it in its pixel.
@@ -23,7 +23,7 @@ pub fn sort(
         .par_sort_unstable_by_key(|entry| (tile_of(entry.pixel), entry.pixel.y, entry.pixel.x));
     let sort_pixel = |list: &mut [OitFragment]| {
         let pixel = list[0].pixel;
-        let depth_of = |ids| depth_at(scene, instances, view, pixel, ids);
+        let depth_of = |ids| Element::new(scene, instances, view, ids).depth(pixel);
         let opaque =
             Some(pixels[(pixel.y * size.x + pixel.x) as usize]).filter(|ids| ids[0] != NONE);
         let opaque_depth = opaque.map_or(f32::MAX, depth_of);
@@ -70,27 +70,4 @@ fn snap_depths(list: &mut [OitFragment]) {
 
 fn coincide(a: f32, b: f32) -> bool {
     (a - b).abs() <= COINCIDENT_DEPTH * a
-}
-
-/// The depth at which the pixel's ray meets the triangle's plane, clamped to the triangle's range.
-fn depth_at(
-    scene: &FlatScene,
-    instances: &Instances,
-    view: &View,
-    pixel: UVec2,
-    ids: [u32; 2],
-) -> f32 {
-    let (primitive, vertices) = instances.corners(scene, ids);
-    let to_eye_space = eye_from_object(&instances.table[ids[0] as usize], view).as_dmat4();
-    let corners = vertices
-        .map(|vertex| to_eye_space.transform_point3(primitive.positions[vertex as usize].into()));
-    let Vec2 { x, y } = pixel.as_vec2() + 0.5 - view.axis_pixel;
-    let (offset, forward) =
-        ((view.pixel_right * x + view.pixel_down * y).as_dvec3(), view.forward.as_dvec3());
-    let (origin, direction) =
-        if view.orthographic != 0 { (offset, forward) } else { (DVec3::ZERO, forward + offset) };
-    let normal = (corners[1] - corners[0]).cross(corners[2] - corners[0]);
-    let depths = DVec3::from(corners.map(|corner| corner.dot(forward)));
-    let depth = normal.dot(corners[0] - origin) / normal.dot(direction);
-    depth.max(depths.min_element()).min(depths.max_element()) as f32
 }

@@ -11,7 +11,7 @@ use glam::Vec4;
 use rayon::prelude::*;
 
 use super::chunk::{Chunk, min_max, set_bounds, vertex_adapter};
-use super::{Primitive, spatial_split};
+use super::{Primitive, Topology, batches, spatial_split};
 use crate::shared::{CHUNK_TRIANGLES, Cluster};
 
 /// A primitive's clusters (meshlets). Their triangles, in turn, define its *clustered order*.
@@ -26,15 +26,24 @@ pub struct Clustered {
 impl Clustered {
     pub fn new(primitive: &Primitive) -> Self {
         let is_dense = primitive.triangles.len() > CHUNK_TRIANGLES as usize;
-        let chunks = match is_dense || has_large_fan(primitive) {
-            true => spatial_split::chunks(primitive),
-            false => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
+        let chunks = match primitive.topology {
+            Topology::Triangles if is_dense || has_large_fan(primitive) => spatial_split::chunks(primitive),
+            Topology::Triangles => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
+            _ => batches::chunks(primitive),
         };
         Self { sphere: bounding_sphere(&chunks), chunks, file_order: OnceLock::new() }
     }
 
     /// Recomputes the bounding spheres and normal cones after the primitive's vertices have moved.
     pub fn refit(&mut self, primitive: &Primitive) {
+        match primitive.topology {
+            Topology::Triangles => self.refit_meshlets(primitive),
+            _ => batches::fit(&mut self.chunks, primitive),
+        }
+        self.sphere = bounding_sphere(&self.chunks);
+    }
+
+    fn refit_meshlets(&mut self, primitive: &Primitive) {
         for Chunk { vertices, triangles, clusters } in &mut self.chunks {
             clusters.par_iter_mut().with_min_len(16).for_each(|cluster| {
                 let from_first = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
@@ -51,7 +60,6 @@ impl Clustered {
                 );
             });
         }
-        self.sphere = bounding_sphere(&self.chunks);
     }
 
     pub fn clusters(&self) -> impl Iterator<Item = &Cluster> {
@@ -62,6 +70,9 @@ impl Clustered {
     /// report this, so triangles are matched by their vertex indices, on first use.
     pub fn file_order(&self, primitive: &Primitive) -> &[u32] {
         self.file_order.get_or_init(|| {
+            if primitive.topology != Topology::Triangles {
+                return batches::file_order(primitive);
+            }
             // Triangles with the same vertex indices form a linked list, lowest index first.
             let mut heads = HashMap::with_capacity(primitive.triangles.len());
             let mut next = vec![0; primitive.triangles.len()];

@@ -18,7 +18,7 @@ pub(super) fn of_placements(model: &Model) -> Bounds {
     let by_box =
         |instance: &Instance| boxes[instance.index.0].transformed(&instance.placement.transform);
     let by_vertices = |instance: &Instance| {
-        let points = instance.primitive.positions.iter().map(|point| point.as_dvec3());
+        let points = instance.primitive.bounded_positions();
         Bounds::of(points.map(|point| instance.placement.transform.transform_point3(point)))
     };
 
@@ -38,7 +38,7 @@ pub(super) fn of_placements(model: &Model) -> Bounds {
 /// The object-space bounding box of each primitive.
 pub(super) fn of_primitives(model: &Model) -> Vec<Bounds> {
     (model.primitives.par_iter())
-        .map(|primitive| Bounds::of(primitive.positions.iter().map(|point| point.as_dvec3())))
+        .map(|primitive| Bounds::of(primitive.bounded_positions()))
         .collect()
 }
 

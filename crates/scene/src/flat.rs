@@ -10,7 +10,7 @@ use triptych_base::memory::OutOfMemory;
 
 use super::{
     Bounds, FileCamera, Geometry, Light, Material, MaterialIndex, Model, Placement, Primitive,
-    PrimitiveIndex, Revision, SceneSpace, Texture,
+    PrimitiveIndex, Revision, SceneSpace, Texture, Topology,
 };
 
 /// Placed models, with the materials, textures and lights that they use.
@@ -312,6 +312,19 @@ impl FlatScene {
     pub fn default_camera(&self) -> Option<FileCamera> {
         let [only] = &self.objects[..] else { return None };
         self.cameras().nth(only.model.default_camera?)
+    }
+
+    /// Whether the scene is one model whose up is -Y, as its file has it.
+    pub fn is_y_down(&self) -> bool {
+        matches!(&self.objects[..], [only] if only.model.is_y_down && only.transform.matrix3 == glam::DMat3::IDENTITY)
+    }
+
+    /// Whether a visible object has a primitive of a topology that `is_wanted`.
+    pub fn has_topology(&self, is_wanted: impl Fn(Topology) -> bool) -> bool {
+        let mut is_visible = vec![false; self.models.len()];
+        self.layouts.iter().for_each(|layout| is_visible[layout.model] |= !layout.instances.is_empty());
+        let models = self.models.iter().zip(is_visible).filter(|(_, is_visible)| *is_visible);
+        models.flat_map(|(model, _)| &model.primitives).any(|primitive| is_wanted(primitive.topology))
     }
 
     pub fn has_layers(&self) -> bool {

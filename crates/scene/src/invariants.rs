@@ -21,8 +21,8 @@ impl Model {
             // An instance that a pose hides is parked at a corner of the bounds.
             let is_hidden =
                 instance.placement.anchor.is_some() && transform.translation == scene.bounds.min;
-            for position in instance.primitive.positions.iter().filter(|_| !is_hidden) {
-                let point = transform.transform_point3(position.as_dvec3());
+            for position in instance.primitive.bounded_positions().filter(|_| !is_hidden) {
+                let point = transform.transform_point3(position);
                 assert_eq!(point.clamp(scene.bounds.min, scene.bounds.max), point);
             }
         }

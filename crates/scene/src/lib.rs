@@ -4,6 +4,7 @@
 //! World space is glTF's: right-handed, +Y up, in the models' own units. Transforms stay in `f64`
 //! until they are taken to [`SceneSpace`].
 
+mod batches;
 mod bounds;
 mod camera;
 mod changes;
@@ -14,6 +15,7 @@ mod environment;
 mod extent;
 mod flat;
 mod footprint;
+mod gaussians;
 mod invariants;
 mod layers;
 mod levels;
@@ -36,6 +38,7 @@ pub mod tables;
 mod texture;
 pub mod transform;
 
+pub use batches::{MIN_CLOUD_POINTS, point_spacing};
 pub use bounds::Bounds;
 pub use camera::{FileCamera, Lens};
 pub use changes::{Changes, GeometryChanges, GeometryKey, InstanceChanges, Snapshot};
@@ -45,11 +48,12 @@ pub use deformer::{Deformer, Influences, JointMatrices, MorphTarget};
 pub use environment::{GroundShadow, SkyPlacement};
 pub use flat::{FlatInstance, FlatLight, FlatScene, Object, Revisions};
 pub use footprint::MemoryFootprint;
+pub use gaussians::Gaussians;
 pub use layers::Layers;
 pub use levels::{Geometry, LodHierarchy};
 pub use light::{Light, LightKind};
 pub use material::{AlphaMode, Material, MaterialIndex};
-pub use mesh::{Half, Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
+pub use mesh::{Half, Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Topology};
 pub use model::Model;
 pub use revision::Revision;
 pub use shading::Backdrop;

@@ -14,13 +14,29 @@ pub struct PrimitiveIndex(pub usize);
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct MeshIndex(pub usize);
 
-/// Triangles that share a material; never empty.
+/// What a primitive's `triangles` stand for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Topology {
+    #[default]
+    Triangles,
+    /// Each is a segment from `a` to `b`, stored as `[a, b, b]`.
+    Lines,
+    /// Each is one vertex three times. The vertices are in Morton order, so that consecutive ones are neighbours.
+    Points,
+    /// Each is one vertex three times, in order, and has a Gaussian.
+    Splats,
+}
+
+/// Triangles, lines, points or splats that share a material; never empty.
 ///
 /// Every value is finite, every index is in range, and each attribute is either empty or as long
 /// as `positions`.
 #[derive(Clone, Debug, Default)]
 pub struct Primitive {
     pub material: MaterialIndex,
+    pub topology: Topology,
+    /// The Gaussian of each vertex, if the topology is that of splats.
+    pub gaussians: Option<Arc<crate::Gaussians>>,
     /// Vertex indices, counter-clockwise from the front. Triangles and corners are in file order.
     pub triangles: Vec<[u32; 3]>,
     pub positions: Vec<Vec3>,
@@ -59,7 +75,19 @@ pub struct Half {
 
 impl Primitive {
     pub fn is_double_sided(&self, material: &Material) -> bool {
-        material.double_sided && !self.has_opposite_faces
+        material.double_sided && !self.has_opposite_faces || self.topology != Topology::Triangles
+    }
+
+    /// How many of this topology the primitive has, which is zero unless it is its own.
+    pub fn count(&self, topology: Topology) -> usize {
+        if self.topology == topology { self.triangles.len() } else { 0 }
+    }
+
+    /// The positions that count for bounds and framing: all but the floaters among splats.
+    pub fn bounded_positions(&self) -> impl Iterator<Item = glam::DVec3> {
+        let core = self.gaussians.as_ref().map(|gaussians| gaussians.core);
+        let positions = self.positions.iter().map(|position| position.as_dvec3());
+        positions.filter(move |point| core.is_none_or(|core| point.cmpge(core.min).all() && point.cmple(core.max).all()))
     }
 
     /// Whether the primitive gets an instance number of its own, which a second [`Half`] does not.

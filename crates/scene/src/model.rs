@@ -13,7 +13,7 @@ use super::deformer::JointMatrices;
 use super::levels::{Geometry, LodHierarchy};
 use super::light::Light;
 use super::material::{Material, MaterialIndex};
-use super::mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex};
+use super::mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Topology};
 use super::rig::AnimationTime;
 use super::texture::Texture;
 use crate::rig;
@@ -51,6 +51,8 @@ pub struct Model {
     /// The index in `cameras` of the default camera. With `None`, the default view frames the
     /// bounds.
     pub default_camera: Option<usize>,
+    /// Whether the model's up is -Y and its front -Z, as in most files of splats.
+    pub is_y_down: bool,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub rig: Option<Arc<rig::Rig>>,
     /// Each primitive's skinning matrices in this pose, if it has a skin. It is empty without a rig.
@@ -90,6 +92,7 @@ impl Model {
             variants: Vec::new(),
             bounds: Bounds::default(),
             default_camera: None,
+            is_y_down: false,
             rig: None,
             joints: Vec::new(),
             clustered: Arc::default(),
@@ -169,7 +172,12 @@ impl Model {
 
     /// The number of triangles that the model draws, instances included.
     pub fn triangle_count(&self) -> u64 {
-        self.instances().map(|instance| instance.primitive.triangles.len() as u64).sum()
+        self.count(Topology::Triangles)
+    }
+
+    /// The number of triangles, lines, points or splats that the model draws, instances included.
+    pub fn count(&self, topology: Topology) -> u64 {
+        self.instances().map(|instance| instance.primitive.count(topology) as u64).sum()
     }
 
     /// For each of [`Self::instances`], its number in the `instance` AOV and in `info`.

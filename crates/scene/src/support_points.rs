@@ -55,7 +55,7 @@ impl FlatScene {
             let local = local(instance);
             let key = (instance.primitive_index, local.to_array().map(f64::to_bits));
             let vertex = *searched.entry(key).or_insert_with(|| {
-                let vertices = instance.primitive.positions.iter().map(|vertex| vertex.as_dvec3());
+                let vertices = instance.primitive.bounded_positions();
                 vertices.reduce(
                     |best, next| if next.dot(local) > best.dot(local) { next } else { best },
                 )

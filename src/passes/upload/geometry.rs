@@ -155,7 +155,12 @@ impl Geometry {
         })
     }
 
-    /// The BLAS geometries of one primitive of a model, one for each full-detail chunk. `opaque`
+    /// The uploaded chunks of one primitive of a model.
+    pub(super) fn stored(&self, model: usize, primitive: usize) -> &[StoredChunk] {
+        &self.models[model].1[primitive]
+    }
+
+    /// The BLAS geometries of one primitive of a model, one for each full-detail chunk of triangles. `opaque`
     /// flags them to skip any-hit tests.
     pub fn triangles_of<'a>(
         &'a self,
@@ -164,8 +169,9 @@ impl Geometry {
         primitive: PrimitiveIndex,
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
-        let chunks = scene.models()[model].clustered()[primitive.0].chunks.iter();
-        chunks.zip(&self.models[model].1[primitive.0]).map(
+        let is_triangles = scene.models()[model].primitives[primitive.0].topology == scene::Topology::Triangles;
+        let chunks = scene.models()[model].clustered()[primitive.0].chunks.iter().filter(move |_| is_triangles);
+        chunks.zip(self.stored(model, primitive.0)).map(
             move |(chunk, StoredChunk { page, starts, .. })| {
                 let page = page.buffer.address();
                 Triangles {

@@ -2,6 +2,7 @@
 //! describes.
 
 mod draw_order;
+mod elements;
 mod geometry;
 mod light_sampler;
 mod materials;
@@ -12,6 +13,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use draw_order::DrawOrder;
+use elements::Elements;
 use geometry::Geometry;
 pub use light_sampler::LightSampler;
 use materials::Materials;
@@ -28,6 +30,7 @@ pub struct GpuScene {
     pub draw_order: DrawOrder,
     pub materials: Materials,
     pub(super) geometry: Geometry,
+    pub(super) elements: Elements,
     pub(super) lights: StaticBuffer,
     pub light_count: u32,
     /// The length in world space of one unit of scene space.
@@ -57,6 +60,7 @@ impl GpuScene {
                 instances,
                 templates,
                 draw_order,
+                elements,
                 lights,
                 light_count,
                 ..
@@ -64,7 +68,7 @@ impl GpuScene {
                 snapshot,
                 Some(geometry),
                 Some(materials),
-                Some((instances, templates, draw_order)),
+                Some((instances, templates, draw_order, elements)),
                 Some((lights, light_count)),
             ),
             None => Default::default(),
@@ -81,19 +85,19 @@ impl GpuScene {
             }
         };
         let geometry = Geometry::sync(geometry, uploader, scene, keys, &changes.geometry)?;
-        let (instances, templates, draw_order) = match (instances, &changes.instances) {
-            (Some((instances, templates, draw_order)), InstanceChanges::Moved(objects)) => {
+        let (instances, templates, draw_order, elements) = match (instances, &changes.instances) {
+            (Some((instances, templates, draw_order, elements)), InstanceChanges::Moved(objects)) => {
                 let runs = objects.iter().map(|&object| {
                     let entries = templates.entries(scene, scene.instances_of(object));
                     (scene.layouts()[object].instances.start, Vec::from_iter(entries))
                 });
                 uploader.patch_items(&instances, runs)?;
-                (instances, templates, draw_order)
+                (instances, templates, draw_order, elements)
             }
             _ => {
                 let templates = InstanceTemplates::new(scene, keys);
                 let table = templates.table(scene);
-                (uploader.table("instances", &table)?, templates, DrawOrder::new(uploader, &table)?)
+                (uploader.table("instances", &table)?, templates, DrawOrder::new(uploader, &table)?, Elements::new(uploader, scene, &geometry)?)
             }
         };
         let (lights, light_count) = match lights.filter(|_| !changes.lights) {
@@ -111,6 +115,7 @@ impl GpuScene {
             draw_order,
             materials,
             geometry,
+            elements,
             lights,
             light_count,
             instances,

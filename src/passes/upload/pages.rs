@@ -8,7 +8,7 @@ use glam::{UVec2, Vec2, Vec3, Vec4};
 use triptych_scene::{self as scene, Deformer, JointMatrices, Model, Primitive};
 
 use crate::gpu::{StaticBuffer, Uploader};
-use crate::shared::{Chunk, NONE, SkinnedChunk};
+use crate::shared::{Chunk, Gaussian, NONE, SkinnedChunk};
 
 /// The size of a page, a storage buffer of geometry chunks. It is well within what any device
 /// allows, and no chunk is larger.
@@ -27,6 +27,8 @@ pub struct StoredChunk {
     pub starts: Chunk,
     /// Where its rest vertices and their influences start, if the device skins it.
     pub skin: Option<SkinnedChunk>,
+    /// Where its Gaussians and their spherical harmonics start, if it is of splats.
+    pub gaussians: [u32; 2],
     pub bytes: u64,
 }
 
@@ -36,6 +38,7 @@ struct Layout<'a> {
     chunk: &'a scene::Chunk,
     starts: Chunk,
     skin: Option<(SkinnedChunk, &'a Deformer)>,
+    gaussians: [u32; 2],
     bytes: std::ops::Range<u64>,
 }
 
@@ -73,10 +76,11 @@ pub fn upload_pages<'a>(
         let size = layouts.last().map_or(0, |last| last.bytes.end);
         let fill = |bytes: &mut [u8]| layouts.iter().for_each(|layout| layout.write(bytes));
         let page = Arc::new(uploader.buffer(&format!("geometry page {number}"), size, fill)?);
-        stored.extend(layouts.into_iter().map(|Layout { starts, skin, bytes, .. }| StoredChunk {
+        stored.extend(layouts.into_iter().map(|Layout { starts, skin, gaussians, bytes, .. }| StoredChunk {
             page: page.clone(),
             starts,
             skin: skin.map(|(skin, _)| skin),
+            gaussians,
             bytes: bytes.end - bytes.start,
         }));
     }
@@ -137,7 +141,10 @@ impl<'a> Layout<'a> {
                 deformer,
             )
         });
-        Self { primitive, chunk, starts, skin, bytes: start..end }
+        let gaussians = primitive.gaussians.as_ref().map_or([NONE; 2], |gaussians| {
+            [array(size_of::<Gaussian>(), vertices, false), array(size_of::<Vec3>(), vertices * gaussians.coefficients(), false)]
+        });
+        Self { primitive, chunk, starts, skin, gaussians, bytes: start..end }
     }
 
     fn write(&self, page: &mut [u8]) {
@@ -159,6 +166,11 @@ impl<'a> Layout<'a> {
         put(page, starts.uvs[0], vertices().map(|vertex| primitive.uvs[0][vertex]));
         put(page, starts.uvs[1], vertices().map(|vertex| primitive.uvs[1][vertex]));
         put(page, starts.colors, vertices().map(|vertex| primitive.colors[vertex]));
+        if let Some(gaussians) = &primitive.gaussians {
+            let harmonics = |vertex: usize| &gaussians.harmonics[vertex * gaussians.coefficients()..][..gaussians.coefficients()];
+            put(page, self.gaussians[0], vertices().map(|vertex| gaussians.splats[vertex]));
+            put(page, self.gaussians[1], vertices().flat_map(harmonics).copied());
+        }
         if let Some((SkinnedChunk { rest, influences, .. }, deformer)) = self.skin {
             put(page, rest.positions, vertices().map(|vertex| deformer.positions[vertex]));
             put(page, rest.normals, vertices().map(|vertex| deformer.normals[vertex]));

@@ -2,11 +2,13 @@
 
 mod blank;
 mod meter;
+mod unaffected;
 
 use blank::ProjectedArea;
 pub use meter::Meter;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::FlatScene;
+pub(super) use unaffected::warn_of_unaffected;
 
 use super::method::Layout;
 use super::{Background, RenderPlan, Tonemap};
@@ -32,7 +34,8 @@ pub(super) fn needs_floats(picture: &Picture, plan: &RenderPlan) -> bool {
         (covered, dark, bright) =
             (covered + 1, dark + u32::from(peak < 56), bright + u32::from(peak > min_washed_out));
     }
-    8 * dark >= 7 * covered || 5 * bright >= covered
+    // Splats have no exposure.
+    covered == 0 || !plan.has_splats && (8 * dark >= 7 * covered || 5 * bright >= covered)
 }
 
 /// Warns if the pictures of one view show nothing, or if the exposure does not suit their colour.
@@ -45,12 +48,12 @@ pub(super) fn warn(scene: &FlatScene, plan: &RenderPlan, pictures: &[Picture]) {
         (picture.aov() != Aov::Color, picture.aov() != Aov::Depth && !picture.aov().is_index())
     };
     let picture = pictures.iter().min_by_key(rank).filter(|picture| has_values(picture));
-    // Loading has warned of a scene without triangles.
+    // Loading has warned of a scene with nothing in it.
     let Some(picture) = picture.filter(|_| scene.instance_count() > 0) else { return };
     let is_blank = match picture.floats() {
         Some(_) if picture.aov() == Aov::Color => {
             let meter = Meter::of(picture, plan.background);
-            let warning = meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure);
+            let warning = meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure && !plan.has_splats);
             warning.inspect(|warning| log::warn!("{warning}"));
             meter.is_empty()
         }

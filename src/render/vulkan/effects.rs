@@ -13,11 +13,13 @@ use crate::passes::difference::Differ;
 use crate::passes::hi_z::HiZ;
 use crate::passes::mesh::MeshRasterizer;
 use crate::passes::path::PathTracer;
+use crate::passes::points::PointRasterizer;
 use crate::passes::query::RayQueries;
 use crate::passes::realtime::RealtimeLighting;
 use crate::passes::rt::RayPipeline;
 use crate::passes::shade::DirectLighting;
 use crate::passes::skin::Skinner;
+use crate::passes::splats::SplatRasterizer;
 use crate::passes::svgf::Svgf;
 use crate::passes::taa::Taa;
 use crate::passes::tonemap::Tonemapper;
@@ -32,6 +34,8 @@ pub struct Effects {
     pub rt: RayPipeline,
     pub query: RayQueries,
     pub vertex: VertexRasterizer,
+    pub points: PointRasterizer,
+    pub splats: SplatRasterizer,
     pub skinner: Skinner,
     pub culler: Culler,
     pub oit: Oit,
@@ -76,6 +80,8 @@ impl Effects {
             rt: RayPipeline::new(shaders),
             query: RayQueries::new(shaders),
             vertex: VertexRasterizer::new(shaders),
+            points: PointRasterizer::new(shaders),
+            splats: SplatRasterizer::new(shaders),
             skinner: Skinner::new(shaders),
             culler: Culler::new(shaders),
             oit: Oit::new(shaders),

@@ -81,34 +81,10 @@ impl<'a> FrameGraph<'a, '_> {
             Some(display) => self.graph.import_image(display),
             None => self.graph.image("output", radiance.size, Format::Rgba8),
         };
-        let radiance = match &frame.passes {
-            Some(request) => self.run_user_passes(
-                (frame, request),
-                (&context, &vis_buffer),
-                radiance,
-                &mut output,
-            )?,
-            None => {
-                self.tonemap((&radiance, None), &mut output);
-                radiance
-            }
-        };
+        let radiance = self.finish(frame, (&context, &mut vis_buffer), radiance, &mut output)?;
 
         self.graph.begin_group("output");
         Ok(FrameImages { context, visibility: vis_buffer.image, radiance, output })
-    }
-
-    /// Tone-maps radiance, which comes with what users' passes have made it of, if any have.
-    pub(super) fn tonemap(&mut self, radiance: (&Image, Option<&Image>), output: &mut Image) {
-        let (tonemap, plan) = (&self.resources.effects.tonemap, self.plan);
-        tonemap.tonemap(
-            &mut self.graph,
-            radiance,
-            plan.backdrop(),
-            plan.tonemap.curve(),
-            plan.exposure,
-            output,
-        );
     }
 
     pub fn view_context(&mut self, view: View, frozen: Option<View>) -> ViewContext<'a> {
@@ -183,8 +159,10 @@ impl<'a> FrameGraph<'a, '_> {
                 if let Some(lists) = &mut target.fragments {
                     lists.adopt(graph, &drawn.oit_fragments);
                 }
+                return Ok(());
             }
         }
+        effects.points.draw(graph, context, target);
         Ok(())
     }
 

@@ -3,6 +3,7 @@
 mod backend;
 mod capture;
 mod effects;
+mod finish;
 mod frame;
 mod in_flight;
 mod oidn;
@@ -13,7 +14,6 @@ mod resources;
 mod screen;
 #[cfg(test)]
 mod tests;
-mod user;
 
 pub use backend::Vulkan;
 #[cfg(feature = "viewer")]

@@ -109,7 +109,8 @@ impl Tlas {
         for layout in scene.layouts().iter().filter(|layout| !layout.instances.is_empty()) {
             let mut first = layout.instances.start;
             for &(blas, primitives) in &by_model[layout.model] {
-                self.placed.push(PlacedBlas::new(blas.clone(), first as u32, instances));
+                // Points, lines and splats leave a BLAS empty.
+                self.placed.extend((!blas.blocks.is_empty()).then(|| PlacedBlas::new(blas.clone(), first as u32, instances)));
                 first += primitives;
             }
         }

@@ -12,6 +12,7 @@ use super::point::Point;
 use super::state::Path;
 use super::tracer::Tracer;
 use crate::bsdf::Frame;
+use crate::element::Element;
 use crate::lanes::{Column, LANES, Vec3x8};
 use crate::shade::surface::MaterialGroup;
 use crate::shade::triangle::AttributeSet;
@@ -86,6 +87,12 @@ pub fn load_hits<'a, S: Simd>(
             let origins: [Vec3A; LANES] = gather!(paths, ids, |path| view.camera_ray(path.pixel).0);
             let origin = Vec3x8::from_lanes(simd, origins);
             triangles.intersect(origin, direction);
+            if !context.instances.point_runs.is_empty() {
+                for (lane, path) in ids.map(|id| &paths[id as usize]).into_iter().enumerate() {
+                    let weight = || Element::new(context.scene, context.instances, view, path.hit.ids).weight_of_end(path.pixel);
+                    triangles.place_on_line(lane, weight, -path.direction);
+                }
+            }
             let depth = (triangles.position() - origin).dot(Vec3x8::splat(simd, view.forward));
             for (id, depth) in ids.into_iter().zip(*depth) {
                 paths[id as usize].result.depth = depth;

@@ -127,6 +127,21 @@ impl<'a, S: Simd> PlacedTriangles<'a, S> {
         }
     }
 
+    /// If a lane has a point or a line, puts it at `weight` along that. Its first vertex's normal stands in for a
+    /// face's, or else `wo`.
+    pub fn place_on_line(&mut self, lane: usize, weight: impl FnOnce() -> f32, wo: glam::Vec3A) {
+        let Point { instance, primitive, corners, .. } = self.points[lane];
+        if primitive.topology == triptych_scene::Topology::Triangles {
+            return;
+        }
+        (self.barycentrics[0][lane], self.barycentrics[1][lane]) = (weight(), 0.0);
+        let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
+        let local = primitive.normals.get(corners[0] as usize).copied().unwrap_or_default().as_dvec3();
+        let placed = glam::DVec3::from([y.cross(z), z.cross(x), x.cross(y)].map(|row| row.dot(local)));
+        let normal = (placed * f64::from(self.handedness[lane])).normalize_or(wo.as_dvec3());
+        (0..3).for_each(|axis| self.face_normal.0[axis][lane] = normal[axis] as f32);
+    }
+
     /// The triangles' areas in object space, over those in scene space.
     #[inline(always)]
     pub fn object_area_per_area(&self) -> f32x8<S> {

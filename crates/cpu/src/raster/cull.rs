@@ -40,7 +40,7 @@ pub struct VisibleCluster<'a> {
 
 /// An instance's object-to-eye and object-to-clip matrices.
 #[inline(always)]
-fn transforms(instance: &Instance, view: &View) -> (Mat4, Mat4) {
+pub fn transforms(instance: &Instance, view: &View) -> (Mat4, Mat4) {
     let eye_from_local = eye_from_object(instance, view);
     let column = |axis| clip::transform(&view.clip_from_eye, axis);
     let (x, y, z, w) = (
@@ -95,7 +95,7 @@ fn cull_instance<'a, S: Simd>(
     primitives: &[&'a PackedPrimitive],
     index: u32,
 ) -> Option<VisibleInstance<'a>> {
-    let instance = &context.instances.table[index as usize];
+    let instance = Some(&context.instances.table[index as usize]).filter(|instance| instance.cluster_count > 0)?;
     let primitive = primitives[context.instances.primitives[index as usize].0];
     let view_transforms @ (_, clip_from_object) = transforms(instance, context.view);
     let extent = primitive.bounds.min.abs().max(primitive.bounds.max.abs()).extend(1.0);

@@ -32,6 +32,7 @@ use anyhow::Result;
 use constants::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
 pub use context::ViewContext;
 use cull::VisibleCluster;
+pub use cull::transforms;
 use glam::IVec2;
 use instance::VisibleInstance;
 use keys::TILE;

@@ -56,6 +56,7 @@ impl Aabb {
 impl PackedPrimitive {
     pub fn new(primitive: &Primitive, geometry: Geometry) -> Self {
         let clusters: Vec<_> = (geometry.exact.chunks.par_iter().chain(&geometry.levels.chunks))
+            .filter(|_| primitive.topology == triptych_scene::Topology::Triangles)
             .flat_map_iter(|chunk| {
                 chunk.clusters.iter().map(|cluster| PackedCluster::new(primitive, chunk, cluster))
             })

@@ -1,10 +1,11 @@
 //! Per-triangle shading setup, done once for all of a tile's pixels that see the triangle.
 
 use glam::{Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
-use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, NONE};
+use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, NONE, TOPOLOGY_FLAGS};
 
 use super::ViewContext;
 use super::tile::Run;
+use crate::element::planes_of_segment;
 use crate::eye_from_object;
 use crate::lanes::TILE_PIXELS;
 
@@ -121,6 +122,7 @@ struct InstanceTransforms {
     /// The model's length of one unit of the mesh.
     scale: f32,
     double_sided: bool,
+    is_triangle: bool,
 }
 
 impl InstanceTransforms {
@@ -149,6 +151,7 @@ impl InstanceTransforms {
             scale: (basis.x_axis.length() + basis.y_axis.length() + basis.z_axis.length()) / 3.0
                 * context.tables.scene_radius,
             double_sided: instance.flags & CLASS_DOUBLE_SIDED != 0,
+            is_triangle: instance.flags & TOPOLOGY_FLAGS == 0,
         }
     }
 
@@ -169,7 +172,10 @@ impl InstanceTransforms {
         triangle.position = [a, ab, ac];
         let [p, pq, pr] =
             [self.project * a + self.project_origin, self.project * ab, self.project * ac];
-        triangle.planes = [pq.cross(pr), pr.cross(p), p.cross(pq)];
+        triangle.planes = match self.is_triangle {
+            true => [pq.cross(pr), pr.cross(p), p.cross(pq)],
+            false => planes_of_segment(p, pq, context.view.size.as_vec2()),
+        };
 
         for set in 0..2 {
             if attributes.uvs[set] {
@@ -185,16 +191,21 @@ impl InstanceTransforms {
             return;
         }
 
-        let geometric_normal = || ab.cross(ac) * self.handedness;
         let view_direction =
             if context.view.orthographic != 0 { context.view.forward.into() } else { a };
+        let normals: [Vec3A; 3] = at_corners(&primitive.normals, corners).unwrap_or_default();
+        // A point or a line has no face. Its first vertex's normal stands in for one, or else the way to the eye.
+        let geometric_normal = || match self.is_triangle {
+            true => ab.cross(ac) * self.handedness,
+            false if normals[0] == Vec3A::ZERO => -view_direction,
+            false => self.normal_matrix * normals[0],
+        };
         let facing_sign = if self.double_sided && geometric_normal().dot(view_direction) > 0.0 {
             -1.0
         } else {
             1.0
         };
         triangle.volume_scale = self.scale * facing_sign;
-        let normals: [Vec3A; 3] = at_corners(&primitive.normals, corners).unwrap_or_default();
         triangle.normal = if normals == [Vec3A::ZERO; 3] {
             [geometric_normal() * facing_sign, Vec3A::ZERO, Vec3A::ZERO]
         } else {

@@ -12,7 +12,7 @@ use glam::{Vec3, Vec4};
 use rayon::prelude::*;
 use simplify::{PendingCluster, Simplified, WeldedMesh};
 
-use super::{Chunk, Clustered, Primitive};
+use super::{Chunk, Clustered, Primitive, Topology};
 use crate::shared::{
     BATCH_CLUSTERS, CHUNK_BITS, CHUNK_TRIANGLES, Cluster, Group, Member, Tolerance,
 };
@@ -106,7 +106,7 @@ impl LodHierarchy {
 
     pub fn new(primitive: &Primitive, exact: &Clustered) -> Self {
         // Deformation would invalidate the errors and the bounding spheres.
-        if primitive.deformer.is_some() || primitive.triangles.len() < 2 * simplify::MIN_TRIANGLES {
+        if primitive.deformer.is_some() || primitive.count(Topology::Triangles) < 2 * simplify::MIN_TRIANGLES {
             return Self::default();
         }
         let welded = WeldedMesh::new(primitive);
