@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
-use triptych_scene::{Bounds, FileCamera, FlatScene, Lens};
+use triptych_scene::{Bounds, FileCamera, FlatScene, Lens, Up};
 
 use super::pinhole::{Intrinsics, decompose};
 use super::pose::Pose;
@@ -51,8 +51,8 @@ pub struct Camera {
     pub camera_to_world: Option<[[f64; 4]; 4]>,
     /// The focal lengths and the principal point, in place of `fov`.
     pub intrinsics: Option<Intrinsics>,
-    /// Whether the model's up is -Y and its front -Z, which [`Self::for_scene`] finds out.
-    pub(crate) y_down: bool,
+    /// The up axis of the model's file, which [`Self::for_scene`] finds out.
+    pub(crate) file_up: Up,
 }
 
 impl Camera {
@@ -150,9 +150,9 @@ impl Camera {
         self.for_scene(scene).pose_in_own_axes(scene, aspect)
     }
 
-    /// The camera with the up axis of the scene's file, unless it names one of its own.
+    /// The camera with the up axis of the scene's file, which `z_up` goes before.
     pub(crate) fn for_scene(&self, scene: &FlatScene) -> Self {
-        Self { y_down: scene.is_y_down() && !self.z_up, ..self.clone() }
+        Self { file_up: scene.up(), ..self.clone() }
     }
 
     fn pose_in_own_axes(&self, scene: &FlatScene, aspect: f64) -> Result<Pose> {
@@ -200,7 +200,7 @@ impl Camera {
 
     /// Whether the view is from one of the model file's cameras, by `from_file` or by default.
     pub(super) fn uses_file_camera(&self, scene: &FlatScene) -> bool {
-        let is_unplaced = *self == Self { fov: self.fov, y_down: self.y_down, ..Self::default() };
+        let is_unplaced = *self == Self { fov: self.fov, file_up: self.file_up, ..Self::default() };
         self.from_file.is_some() || is_unplaced && scene.default_camera().is_some()
     }
 
@@ -300,10 +300,10 @@ impl Camera {
 
     /// The model's front and up axes.
     pub(crate) fn axes(&self) -> (DVec3, DVec3) {
-        match (self.z_up, self.y_down) {
-            (true, _) => (DVec3::NEG_Y, DVec3::Z),
-            (false, true) => (DVec3::NEG_Z, DVec3::NEG_Y),
-            (false, false) => (DVec3::Z, DVec3::Y),
+        match (self.z_up, self.file_up) {
+            (true, _) | (_, Up::Z) => (DVec3::NEG_Y, DVec3::Z),
+            (_, Up::NegativeY) => (DVec3::NEG_Z, DVec3::NEG_Y),
+            (_, Up::Y) => (DVec3::Z, DVec3::Y),
         }
     }
 

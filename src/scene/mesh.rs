@@ -2,11 +2,13 @@
 
 use anyhow::{Result, bail, ensure};
 use glam::{DAffine3, Vec2, Vec3};
-use triptych_scene::{ColorSpace, Map, Material, Model, Primitive, TextureIndex};
+use triptych_scene::{ColorSpace, Map, Material, Model, Primitive, TextureIndex, Topology};
 
 use super::Texture;
 
-/// An indexed triangle mesh with one material. Space is right-handed, with +Y up.
+/// Indexed triangles, lines or points with one material. Space is right-handed, with +Y up.
+///
+/// Lines and points without normals are unlit, except that a cloud of one colour gets estimated normals.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mesh {
@@ -14,6 +16,10 @@ pub struct Mesh {
     pub positions: Vec<[f32; 3]>,
     /// Indices into `positions`, counter-clockwise from the front.
     pub triangles: Vec<[u32; 3]>,
+    /// The two ends of each line, in place of `triangles`.
+    pub lines: Vec<[u32; 2]>,
+    /// The vertex of each point, in place of `triangles`.
+    pub points: Vec<u32>,
     /// A normal for each vertex, or none for flat shading.
     pub normals: Vec<[f32; 3]>,
     /// Linear RGB from 0 to 1, which multiplies `base_color`: one for each vertex, or none.
@@ -43,6 +49,8 @@ impl Mesh {
         Self {
             positions: positions.into(),
             triangles: triangles.into(),
+            lines: Vec::new(),
+            points: Vec::new(),
             normals: Vec::new(),
             colors: Vec::new(),
             uvs: Vec::new(),
@@ -55,13 +63,27 @@ impl Mesh {
         }
     }
 
+    /// White lines between pairs of the positions.
+    pub fn from_lines(positions: impl Into<Vec<[f32; 3]>>, lines: impl Into<Vec<[u32; 2]>>) -> Self {
+        Self { lines: lines.into(), ..Self::new(positions, []) }
+    }
+
+    /// A white point at each position.
+    pub fn from_points(positions: impl Into<Vec<[f32; 3]>>) -> Self {
+        let mesh = Self::new(positions, []);
+        Self { points: (0..mesh.positions.len() as u32).collect(), ..mesh }
+    }
+
     fn check(&self) -> Result<()> {
         let count = self.positions.len();
-        ensure!(!self.triangles.is_empty(), "it has no triangles");
-        if let Some(index) =
-            self.triangles.as_flattened().iter().find(|&&index| index as usize >= count)
-        {
-            bail!("a triangle names vertex {index}, and there are {count} positions");
+        let lists = [("triangle", self.triangles.as_flattened()), ("line", self.lines.as_flattened()), ("point", &self.points)];
+        let mut lists = lists.into_iter().filter(|(_, indices)| !indices.is_empty());
+        let Some((element, indices)) = lists.next() else { bail!("it has no triangles") };
+        if let Some((other, _)) = lists.next() {
+            bail!("it has both {element}s and {other}s, which need a mesh each");
+        }
+        if let Some(index) = indices.iter().find(|&&index| index as usize >= count) {
+            bail!("a {element} names vertex {index}, and there are {count} positions");
         }
         for (name, values, width) in [
             ("positions", self.positions.as_flattened(), 3),
@@ -99,8 +121,14 @@ impl Mesh {
     /// Adds the mesh to a model, once for each transform.
     pub(super) fn add_to(self, model: &mut Model, transforms: &[DAffine3]) -> Result<()> {
         self.check()?;
-        let Self { triangles, metallic, roughness, double_sided, .. } = self;
+        let Self { triangles, lines, points, metallic, roughness, double_sided, .. } = self;
+        let (topology, triangles) = match (lines.is_empty(), points.is_empty()) {
+            (false, _) => (Topology::Lines, lines.into_iter().map(|[a, b]| [a, b, b]).collect()),
+            (_, false) => (Topology::Points, points.into_iter().map(|point| [point; 3]).collect()),
+            _ => (Topology::Triangles, triangles),
+        };
         let primitive = Primitive {
+            topology,
             triangles,
             positions: self.positions.into_iter().map(Vec3::from).collect(),
             normals: self.normals.into_iter().map(Vec3::from).collect(),

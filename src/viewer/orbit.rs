@@ -23,6 +23,7 @@ pub struct Orbit {
     fov: f64,
     ortho: bool,
     z_up: bool,
+    file_up: triptych_scene::Up,
 }
 
 impl Orbit {
@@ -47,9 +48,10 @@ impl Orbit {
         } else {
             DVec3::ZERO
         };
+        let Camera { z_up, file_up, .. } = *camera;
         match is_level {
-            true => Self { eye: eye + offset, target, up: up_axis, fov, ortho, z_up: camera.z_up },
-            false => Self { eye, target, up, fov, ortho, z_up: camera.z_up },
+            true => Self { eye: eye + offset, target, up: up_axis, fov, ortho, z_up, file_up },
+            false => Self { eye, target, up, fov, ortho, z_up, file_up },
         }
     }
 
@@ -59,7 +61,7 @@ impl Orbit {
         let fov = self.fov.to_degrees();
         let view_scale = self.distance() * (self.fov / 2.0).tan().min(1.0);
         let point = |point: DVec3, scale| point.to_array().map(|x| rounded(x, scale));
-        let level = Camera { z_up: self.z_up, ..Camera::default() };
+        let level = Camera { z_up: self.z_up, file_up: self.file_up, ..Camera::default() };
         Camera {
             eye: Some(point(self.eye, view_scale)),
             target: Some(point(self.target, view_scale)),
@@ -72,7 +74,7 @@ impl Orbit {
 
     /// A camera with the same projection that frames the scene from the current direction.
     pub fn framing(&self) -> Camera {
-        let kind = Camera { ortho: self.ortho, z_up: self.z_up, ..Camera::default() };
+        let kind = Camera { ortho: self.ortho, z_up: self.z_up, file_up: self.file_up, ..Camera::default() };
         let ((front, up_axis), back) = (kind.axes(), -self.forward());
         Camera {
             azimuth: Some(back.dot(DVec3::X).atan2(back.dot(front)).to_degrees()),

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail, ensure};
 
-use super::{collada, fbx, file, gltf, obj, off, ply, stl, threemf, zip};
+use super::{collada, fbx, file, gltf, obj, off, ply, splats, stl, threemf, xyz, zip};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Format {
@@ -12,16 +12,22 @@ pub(super) enum Format {
     Obj,
     Off,
     Ply,
+    Splat,
+    Spz,
     ThreeMf,
     TextStl,
     BinaryStl,
+    Xyz,
 }
 
 const BLENDER: &str = "a Blender project, which is not read; export it as glTF";
 const USD: &str = "USD, which is not read; export it as glTF or FBX";
 
 /// The signatures of files that people mistake for a supported model, each with its description.
-const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 11] = [
+const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 14] = [
+    (b"LASF", "LAS or LAZ, which is not read; export it as PLY or XYZ"),
+    (b"ASTM-E57", "E57, which is not read; export it as PLY or XYZ"),
+    (b"# .PCD", "PCD, which is not read; export it as PLY or XYZ"),
     (b"BLENDER", BLENDER),
     (b"PXR-USDC", USD),
     (b"#usda", USD),
@@ -37,8 +43,8 @@ const UNSUPPORTED_SIGNATURES: [(&[u8], &str); 11] = [
 
 impl Format {
     /// Detects the format by content. `text` is `bytes` without a byte-order mark. The extension
-    /// counts only when too little content is left to tell by, so that the error can say what is
-    /// wrong.
+    /// counts for the formats that have no signature, and when too little content is left to tell by,
+    /// so that the error can say what is wrong.
     pub fn of(bytes: &[u8], text: &[u8], extension: &str) -> Result<Self> {
         // This comes first: a binary STL's header is free text, and may start like any other
         // format.
@@ -48,10 +54,14 @@ impl Format {
         if bytes.starts_with(zip::SIGNATURE) {
             return Self::of_archive(&zip::Archive::open(bytes)?);
         }
+        if splats::spz::recognises(bytes) {
+            return Ok(Self::Spz);
+        }
         if let Some(description) = unsupported(text, extension) {
             bail!("the file is {description}");
         }
         Ok(match &*extension.to_lowercase() {
+            "splat" if !ply::recognises(text) => Self::Splat,
             _ if gltf::recognises(text) => Self::Gltf,
             _ if collada::recognises(text) => Self::Collada,
             _ if fbx::recognises(text) => Self::Fbx,
@@ -59,6 +69,7 @@ impl Format {
             _ if stl::recognises_text(text) => Self::TextStl,
             _ if off::recognises(text) => Self::Off,
             _ if obj::recognises(text) => Self::Obj,
+            other if xyz::EXTENSIONS.contains(&other) && !text.trim_ascii().is_empty() => Self::Xyz,
             _ if stl::recognises_binary(bytes) => Self::BinaryStl,
             _ if text.trim_ascii().is_empty() => bail!("the file is empty but for white space"),
             "mtl" => bail!("the file is a material library; open the OBJ file that names it"),
@@ -70,7 +81,7 @@ impl Format {
                 bail!("the file is truncated: it ends at byte {}", bytes.len())
             }
             _ => bail!(
-                "the file is not glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF: it starts with \"{}\"",
+                "the file is not glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ or splats: it starts with \"{}\"",
                 file::preview(bytes)
             ),
         })

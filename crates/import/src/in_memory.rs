@@ -7,11 +7,11 @@ use glam::DAffine3;
 use triptych_base::memory;
 use triptych_scene::{
     ColorSpace, Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive,
-    PrimitiveIndex, Texture,
+    PrimitiveIndex, Texture, Topology,
 };
 
 use super::encoded::EncodedImage;
-use super::{Warnings, file, limits, mips, repair, tangents, vertices};
+use super::{Warnings, file, limits, mips, points, repair, tangents, vertices};
 
 /// Adds a mesh of one primitive to a model, once for each transform. The primitive's indices must be in range, and its
 /// positions finite. The material's maps name the model's textures. The model's bounds are not computed.
@@ -25,16 +25,25 @@ pub fn add_primitive(
     let (triangles, limit) = (primitive.triangles.len() as u64, limits::TRIANGLES);
     ensure!(triangles <= limit, "its triangles pass the limit of {limit}");
     let scratch = material.normal_map.map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE * triangles);
+    let scratch = scratch + points::SCRATCH_PER_POINT * primitive.count(Topology::Points) as u64;
     let _reservation = memory::reserve(primitive.bytes() + scratch, "preparing it")?;
     let used = vertices::compact(&mut primitive.triangles, primitive.positions.len());
     vertices::gather(&mut primitive, &used);
     let primitive = repair::finish(primitive, material.normal_map, name, &Warnings::default());
     let primitive = primitive.context("it has no triangles")?;
-    let (mesh, limit) = (MeshIndex(model.meshes.len()), limits::INSTANCES);
+    let limit = limits::INSTANCES;
     ensure!(
         (model.placements.len() + transforms.len()) as u64 <= limit,
         "its instances pass the limit of {limit}"
     );
+    let material = if points::is_unlit(&primitive) { points::unlit(&material) } else { material };
+    place(model, primitive, material, transforms);
+    Ok(())
+}
+
+/// Adds a mesh of one finished primitive to a model, once for each transform.
+pub(super) fn place(model: &mut Model, primitive: Primitive, material: Material, transforms: &[DAffine3]) {
+    let (name, mesh) = (&model.name, MeshIndex(model.meshes.len()));
     let place = |&transform| Placement { name: name.clone(), mesh, transform, anchor: None };
     model.placements.extend(transforms.iter().map(place));
     model.meshes.push(Mesh {
@@ -45,7 +54,6 @@ pub fn add_primitive(
         .primitives
         .push(Primitive { material: MaterialIndex(model.materials.len()), ..primitive });
     model.materials.push(material);
-    Ok(())
 }
 
 /// Makes a texture and its mip chain from texels that run row by row from the top.

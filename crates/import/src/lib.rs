@@ -21,12 +21,14 @@ mod opposite_faces;
 mod origin;
 mod placements;
 mod ply;
+mod points;
 mod polygons;
 mod references;
 mod repair;
 mod rigging;
 mod scene_graph;
 pub mod sky;
+mod splats;
 mod stl;
 mod tangents;
 #[cfg(test)]
@@ -38,6 +40,7 @@ mod threemf;
 mod vertices;
 mod warnings;
 mod xml;
+mod xyz;
 mod zip;
 
 use std::path::Path;
@@ -101,18 +104,17 @@ fn read(
         (Format::Obj, _) => obj::read(text, folder, warnings),
         (Format::Off, _) => off::read(text, warnings),
         (Format::Ply, _) => ply::read(text, folder, warnings),
+        (Format::Splat, _) => splats::raw::read(bytes, warnings),
+        (Format::Spz, _) => splats::spz::read(bytes, warnings),
+        (Format::Xyz, _) => xyz::read(text, &extension.to_lowercase(), warnings),
         (Format::ThreeMf, _) => threemf::read(bytes, load_options, folder, warnings),
         (Format::TextStl, _) => stl::read_text(text, warnings),
         (Format::BinaryStl, _) => stl::read_binary(bytes, warnings),
     }?;
     placements::make_invertible(&mut scene, warnings)?;
     opposite_faces::make_single_sided(&mut scene, format != Format::Gltf)?;
-    if scene.placements.is_empty() {
-        // A file of only points or lines is valid. Any other without triangles has lost them.
-        let hint = warnings.hint();
-        ensure!(warnings.has_points_or_lines(), "the scene has no triangles to draw{hint}");
-        warnings.add("the scene has no triangles, so its picture is empty");
-    }
+    points::make_unlit(&mut scene);
+    ensure!(!scene.placements.is_empty(), "the scene has no triangles, lines or points to draw{}", warnings.hint());
     let _reservation = scene.reserve_for_bounds()?;
     scene.apply_pose(None);
     Ok(scene)

@@ -1,7 +1,10 @@
 //! Limits on what a file may ask for. Each is checked before the allocation that it guards.
 
-/// Maximum triangles held in memory. A mesh counts once, however often it is instanced.
+/// Maximum triangles, lines and points held in memory. A mesh counts once, however often it is instanced.
 pub(super) const TRIANGLES: u64 = 250_000_000;
+
+/// Maximum Gaussian splats in a file, or in a glTF primitive.
+pub(super) const SPLATS: u64 = 1 << 26;
 
 /// Maximum corners of a polygon that crosses or touches itself, or has holes, which takes
 /// quadratic time to triangulate.

@@ -71,8 +71,9 @@ fn read_lists(lines: &mut Lines, polygons: &mut Polygons, warnings: &Warnings) -
     }
     polygons::rescale_colors(&mut colors);
     vertices.iter_mut().zip(colors).for_each(|(vertex, color)| vertex.color = color);
-    if face_count == 0 && vertex_count > 0 {
-        warnings.leave_out_points_and_lines();
+    polygons.select("", MaterialIndex(0));
+    if face_count == 0 {
+        vertices.chunks_mut(1).try_for_each(|point| polygons.add(point))?;
     }
 
     // Whether colours run to 1 or to 255 is known only after the last face.
@@ -91,16 +92,12 @@ fn read_lists(lines: &mut Lines, polygons: &mut Polygons, warnings: &Warnings) -
     let has_colors = layout.has_color || !colors.is_empty();
     let mut colors = colors.into_iter();
     std::mem::swap(lines, &mut faces);
-    polygons.select("", MaterialIndex(0));
     for index in 0..face_count {
         let rest = read_face(lines, &vertices, &mut corners)?;
         if let Some(color) = read_color(rest, 0, warnings)?.and_then(|_| colors.next()) {
             corners.iter_mut().for_each(|corner| corner.color = color);
         }
-        match corners.len() {
-            0..3 => warnings.leave_out_points_and_lines(),
-            _ => polygons.add(&mut corners).with_context(|| place(index))?,
-        }
+        polygons.add(&mut corners).with_context(|| place(index))?;
     }
     Ok(has_colors)
 }

@@ -1,10 +1,10 @@
 //! Repairs the values that a file stored, to establish the invariants of [`Primitive`].
 
 use glam::{Vec2, Vec4};
-use triptych_scene::{Map, Primitive};
+use triptych_scene::{Map, Primitive, Topology};
 
 use super::vertices::unit_or_zero;
-use super::{Warnings, tangents, vertices};
+use super::{Warnings, points, tangents, vertices};
 
 /// Repairs a primitive, and gives it tangents if it has a normal map. Returns `None` if no triangle
 /// is finite. `place` names the primitive in warnings.
@@ -17,16 +17,21 @@ pub(super) fn finish(
     let total = primitive.triangles.len();
     let lost = collapse_non_finite(&mut primitive);
     if lost > 0 {
-        warnings.add(format!(
-            "{place}: triangles with a NaN or infinite corner are left out, {lost} of {total}"
-        ));
+        let what = match primitive.topology {
+            Topology::Triangles => "triangles with a NaN or infinite corner",
+            Topology::Lines => "lines with a NaN or infinite end",
+            Topology::Points | Topology::Splats => "NaN or infinite points",
+        };
+        warnings.add(format!("{place}: {what} are left out, {lost} of {total}"));
     }
     if primitive.triangles.is_empty() {
         return None;
     }
     clean_attributes(&mut primitive);
-    if let Some(map) = normal_map {
-        tangents::ensure_tangents(&mut primitive, map.uv_set, map.transform.matrix2);
+    match (primitive.topology, normal_map) {
+        (Topology::Triangles, Some(map)) => tangents::ensure_tangents(&mut primitive, map.uv_set, map.transform.matrix2),
+        (Topology::Points, _) => points::finish(&mut primitive),
+        _ => {}
     }
     Some(primitive)
 }

@@ -140,7 +140,7 @@ impl<'a> Iterator for Words<'a> {
 
 /// Parses a float, also as C's `printf` writes it: with a decimal comma in other locales, and in
 /// Windows' spellings of infinity and NaN.
-fn number(word: &[u8]) -> Option<f64> {
+pub(super) fn number(word: &[u8]) -> Option<f64> {
     let word = str::from_utf8(word).ok()?;
     word.parse().ok().or_else(|| match word.trim_start_matches(['-', '+']) {
         unsigned if unsigned.starts_with("1.#") || unsigned.starts_with("nan(") => Some(f64::NAN),

@@ -6,8 +6,6 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-const POINTS_AND_LINES: &str = "points and lines are left out";
-
 #[derive(Default)]
 pub(super) struct Warnings(Mutex<BTreeSet<String>>);
 
@@ -16,16 +14,8 @@ impl Warnings {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).insert(warning.into());
     }
 
-    pub fn leave_out_points_and_lines(&self) {
-        self.add(POINTS_AND_LINES);
-    }
-
     pub fn leave_out_lights(&self) {
         self.add("lights are left out: the format gives them no physical units");
-    }
-
-    pub fn has_points_or_lines(&self) -> bool {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).contains(POINTS_AND_LINES)
     }
 
     /// The first three warnings in brackets, to append to an error that they may explain. Empty if

@@ -21,8 +21,8 @@ pub struct Model {
     animations: Vec<String>,
 }
 
-/// A mesh's positions, triangles, normals, colours and UVs; its normal map; and the rows of its instances' matrices.
-type MeshFields = ([PyBackedBytes; 5], Option<Texture>, Vec<Matrix>);
+/// A mesh's positions, triangles, lines, points, normals, colours and UVs; its normal map; and the rows of its instances' matrices.
+type MeshFields = ([PyBackedBytes; 7], Option<Texture>, Vec<Matrix>);
 
 #[pymethods]
 impl Model {
@@ -45,10 +45,11 @@ impl Model {
     #[staticmethod]
     fn from_meshes(py: Python, meshes: Vec<MeshFields>) -> PyResult<Self> {
         let meshes = meshes.into_iter().map(
-            |([positions, triangles, normals, colors, uvs], normal_map, matrices)| {
+            |([positions, triangles, lines, points, normals, colors, uvs], normal_map, matrices)| {
                 let mut mesh = Mesh::new(elements(&positions)?, elements(&triangles)?);
                 (mesh.normals, mesh.colors, mesh.uvs) =
                     (elements(&normals)?, elements(&colors)?, elements(&uvs)?);
+                (mesh.lines, mesh.points) = (elements(&lines)?, elements(&points)?);
                 mesh.normal_texture = normal_map.map(|texture| texture.0);
                 Ok((mesh, matrices.into_iter().map(transposed).collect()))
             },

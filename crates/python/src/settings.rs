@@ -90,6 +90,8 @@ fn set(settings: &mut Settings, key: &str, value: &Bound<PyAny>) -> PyResult<()>
         "tonemap" => settings.tonemap = named(value)?,
         "exposure" => settings.exposure = value.extract()?,
         "lod_error" => settings.lod_error = value.extract()?,
+        "point_size" => settings.point_size = value.extract()?,
+        "line_width" => settings.line_width = value.extract()?,
         "cull" => settings.cull = value.extract()?,
         "triptych" => {
             let [a, b, c] = value.extract::<[String; 3]>()?.map(|name| parse(&name));

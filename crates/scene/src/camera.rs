@@ -74,3 +74,14 @@ impl View {
         if self.orthographic != 0 { (eye + offset, forward) } else { (eye, forward + offset) }
     }
 }
+
+/// The up axis of a model that is kept in its file's coordinates.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Up {
+    #[default]
+    Y,
+    /// That of COLMAP's cameras, and so of most files of splats.
+    NegativeY,
+    /// That of maps.
+    Z,
+}

@@ -314,9 +314,12 @@ impl FlatScene {
         self.cameras().nth(only.model.default_camera?)
     }
 
-    /// Whether the scene is one model whose up is -Y, as its file has it.
-    pub fn is_y_down(&self) -> bool {
-        matches!(&self.objects[..], [only] if only.model.is_y_down && only.transform.matrix3 == glam::DMat3::IDENTITY)
+    /// The up axis of the scene's only model, unless that has been turned.
+    pub fn up(&self) -> crate::Up {
+        match &self.objects[..] {
+            [only] if only.transform.matrix3 == glam::DMat3::IDENTITY => only.model.up,
+            _ => crate::Up::Y,
+        }
     }
 
     /// Whether a visible object has a primitive of a topology that `is_wanted`.

@@ -49,6 +49,12 @@ fn check_primitive(scene: &Model, primitive: &Primitive) {
     let Primitive { material, triangles, positions, normals, tangents, uvs, colors, .. } =
         primitive;
     assert!(!triangles.is_empty());
+    assert_eq!(primitive.gaussians.is_some(), primitive.topology == crate::Topology::Splats);
+    if let Some(gaussians) = &primitive.gaussians {
+        assert_eq!([gaussians.splats.len(), gaussians.harmonics.len()], [1, gaussians.coefficients()].map(|each| each * positions.len()));
+        assert!(bytemuck::cast_slice::<_, f32>(&gaussians.splats).iter().all(|value| value.is_finite()));
+        assert!(gaussians.harmonics.iter().all(|value| value.is_finite()));
+    }
     assert!(triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < positions.len()));
     let lengths = [normals.len(), tangents.len(), uvs[0].len(), uvs[1].len(), colors.len()];
     assert!(lengths.iter().all(|&length| length == 0 || length == positions.len()));

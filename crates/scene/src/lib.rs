@@ -40,7 +40,7 @@ pub mod transform;
 
 pub use batches::{MIN_CLOUD_POINTS, point_spacing};
 pub use bounds::Bounds;
-pub use camera::{FileCamera, Lens};
+pub use camera::{FileCamera, Lens, Up};
 pub use changes::{Changes, GeometryChanges, GeometryKey, InstanceChanges, Snapshot};
 pub use chunk::Chunk;
 pub use cluster::Clustered;

@@ -102,7 +102,8 @@ impl Primitive {
         let vectors =
             size_of_val(&positions[..]) + size_of_val(&normals[..]) + size_of_val(&tangents[..]);
         let others = size_of_val(&first[..]) + size_of_val(&second[..]) + size_of_val(&colors[..]);
-        (size_of::<Self>() + size_of_val(&triangles[..]) + vectors + others) as u64
+        let gaussians = self.gaussians.as_deref().map_or(0, |all| size_of_val(&all.splats[..]) + size_of_val(&all.harmonics[..]));
+        (size_of::<Self>() + size_of_val(&triangles[..]) + vectors + others + gaussians) as u64
     }
 
     /// The number of triangles that the primitive has in the model file, before any split in two.

@@ -11,6 +11,7 @@ use super::camera::FileCamera;
 use super::cluster::Clustered;
 use super::deformer::JointMatrices;
 use super::levels::{Geometry, LodHierarchy};
+use super::camera::Up;
 use super::light::Light;
 use super::material::{Material, MaterialIndex};
 use super::mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Topology};
@@ -51,8 +52,8 @@ pub struct Model {
     /// The index in `cameras` of the default camera. With `None`, the default view frames the
     /// bounds.
     pub default_camera: Option<usize>,
-    /// Whether the model's up is -Y and its front -Z, as in most files of splats.
-    pub is_y_down: bool,
+    /// The axis that automatic framing takes for up.
+    pub up: Up,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
     pub rig: Option<Arc<rig::Rig>>,
     /// Each primitive's skinning matrices in this pose, if it has a skin. It is empty without a rig.
@@ -92,7 +93,7 @@ impl Model {
             variants: Vec::new(),
             bounds: Bounds::default(),
             default_camera: None,
-            is_y_down: false,
+            up: Up::Y,
             rig: None,
             joints: Vec::new(),
             clustered: Arc::default(),

@@ -1,7 +1,7 @@
 //! Finds out why a picture is blank, from the projected area of the triangles in view.
 
 use glam::{DMat4, DVec2, DVec3, DVec4, Vec4Swizzles};
-use triptych_scene::FlatScene;
+use triptych_scene::{FlatScene, Topology};
 
 use crate::render::RenderPlan;
 
@@ -49,6 +49,13 @@ impl ProjectedArea {
                 );
                 FRUSTUM.iter().for_each(|plane| clip(&mut polygon, *plane));
                 area.is_any_in_view |= !polygon.is_empty();
+                // Points and lines cover a pixel wherever they are, and splats may be too faint to.
+                match primitive.topology {
+                    Topology::Triangles => {}
+                    _ if polygon.is_empty() => {}
+                    Topology::Splats => area.transparent += MIN_AREA,
+                    Topology::Points | Topology::Lines => area.opaque += MIN_AREA,
+                }
                 let signed = signed_area(&polygon) * front_sign * pixels_per_unit;
                 *match (signed < 0.0 && !primitive.is_double_sided(material), has_alpha) {
                     (true, _) => &mut area.back_facing,

@@ -50,8 +50,7 @@ pub(super) fn read<'a>(
         ["NORMAL", "TEXCOORD", "COLOR"].map(|semantic| source::input(vertices, semantic).ok());
     for element in mesh.children() {
         match element.name() {
-            "lines" | "linestrips" => warnings.leave_out_points_and_lines(),
-            "triangles" | "polylist" | "polygons" | "tristrips" | "trifans" => {
+            "lines" | "linestrips" | "triangles" | "polylist" | "polygons" | "tristrips" | "trifans" => {
                 element.locate(|| {
                     let binding = library.bound(bindings, element)?;
                     let point_offset = source::offset(source::input(element, "VERTEX")?)?;
@@ -98,7 +97,7 @@ pub(super) fn read<'a>(
     if positions.count > 0
         && mesh.children().all(|child| ["source", "vertices", "extra"].contains(&child.name()))
     {
-        warnings.leave_out_points_and_lines();
+        builder.add_all_points(library.materials.plain(false)?)?;
     }
     Ok(builder)
 }
@@ -140,6 +139,13 @@ impl Faces<'_> {
                         self.add_polygon(polygon, &mut corners)?;
                     }
                 }
+                kind @ ("lines" | "linestrips") => {
+                    corners.clear();
+                    self.extend(&mut corners, &indices)?;
+                    for end in (2..=count).step_by(if kind == "lines" { 2 } else { 1 }) {
+                        self.mesh.add(self.material, &mut corners[end - 2..end])?;
+                    }
+                }
                 "polygons" => self.add_polygon(&indices, &mut corners)?,
                 kind => {
                     corners.clear();
@@ -162,11 +168,11 @@ impl Faces<'_> {
     fn add_polygon(&mut self, indices: &[u32], corners: &mut Vec<Corner>) -> Result<()> {
         corners.clear();
         self.extend(corners, indices)?;
-        self.mesh.add(self.material, corners, self.warnings)
+        self.mesh.add(self.material, corners)
     }
 
     fn add_triangle(&mut self, triangle: [usize; 3], corners: &[Corner]) -> Result<()> {
-        self.mesh.add(self.material, &mut triangle.map(|index| corners[index]), self.warnings)
+        self.mesh.add(self.material, &mut triangle.map(|index| corners[index]))
     }
 
     fn add_with_holes(&mut self, polygon: Tag) -> Result<()> {

@@ -23,7 +23,7 @@ pub(super) fn read<'a>(
     let _reservation = memory::reserve(24 * mesh.vertices.len() as u64, "reading its vertices")?;
     let mut builder = MeshBuilder::new(name, mesh.vertices.iter().copied().map(vec3).collect());
     if mesh.faces.is_empty() && !mesh.vertices.is_empty() {
-        warnings.leave_out_points_and_lines();
+        builder.add_all_points(library.materials.plain(false)?)?;
     }
     let (normals, colors) = (&mesh.vertex_normal, &mesh.vertex_color);
     // A colour layer that nobody painted is black.
@@ -56,7 +56,7 @@ pub(super) fn read<'a>(
             corner.color = color.map_or(Vec3::ONE, |color| vec4(color).truncate().as_vec3());
             memory::push(&mut corners, corner, "corners")?;
         }
-        builder.add(material, &mut corners, warnings).with_context(|| format!("face {index}"))?;
+        builder.add(material, &mut corners).with_context(|| format!("face {index}"))?;
     }
     Ok(builder)
 }

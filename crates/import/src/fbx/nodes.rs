@@ -71,7 +71,7 @@ pub(super) fn read_all<'a>(
                     .collect();
             }
             (ElementType::Light, _) => warnings.leave_out_lights(),
-            (ElementType::LineCurve, _) => warnings.leave_out_points_and_lines(),
+            (ElementType::LineCurve, _) => warnings.add("curves are left out"),
             (
                 ElementType::NurbsCurve | ElementType::NurbsSurface | ElementType::NurbsTrimSurface,
                 _,

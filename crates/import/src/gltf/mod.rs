@@ -5,6 +5,7 @@
 
 mod accessor;
 mod animation;
+mod assembly;
 mod buffers;
 mod camera;
 mod container;
@@ -30,6 +31,7 @@ mod rig;
 mod schema;
 mod source;
 mod specular_glossiness;
+mod splats;
 mod uri;
 mod variants;
 

@@ -1,4 +1,4 @@
-//! Converts one glTF primitive to an indexed triangle list.
+//! Converts one glTF primitive to an indexed list of triangles, lines, points or splats.
 
 use std::ops::RangeInclusive;
 
@@ -6,20 +6,21 @@ use ::gltf::json;
 use ::gltf::json::mesh::{self, Mode, Semantic};
 use ::gltf::json::validation::Checked;
 use anyhow::{Context, Result, bail, ensure};
-use triptych_scene::{Map, MaterialIndex, Primitive};
+use triptych_scene::{Map, MaterialIndex, Primitive, Topology};
 
 use super::accessor::Accessor;
 use super::deform::Deformation;
 use super::document::known;
 use super::material::Materials;
-use super::{Source, draco, variants};
-use crate::{repair, tangents, vertices};
+use super::splats::SplatPlan;
+use super::{Source, assembly, draco, variants};
+use crate::{points, repair, tangents, vertices};
 
 /// A primitive whose accessors are validated and whose size is known, but which is not yet read.
 pub(super) struct PrimitivePlan<'a> {
     /// The primitive's name in messages, as in "mesh 2, primitive 0".
     pub location: String,
-    topology: Topology,
+    mode: Mode,
     material: MaterialIndex,
     /// The material's map that needs tangents, if it has one.
     normal_map: Option<Map>,
@@ -30,48 +31,18 @@ pub(super) struct PrimitivePlan<'a> {
     uvs: [Option<Accessor<'a>>; 2],
     colors: Option<Accessor<'a>>,
     deformation: Option<Deformation<'a>>,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Topology {
-    List,
-    Strip,
-    Fan,
-}
-
-impl Topology {
-    fn triangle_count(self, corners: usize) -> usize {
-        if self == Self::List { corners / 3 } else { corners.saturating_sub(2) }
-    }
-
-    /// Assembles triangles, in the vertex order that the specification gives for each topology.
-    fn assemble(self, v: Vec<u32>) -> Vec<[u32; 3]> {
-        let numbers = 0..self.triangle_count(v.len());
-        match self {
-            Self::List => v.as_chunks().0.to_vec(),
-            Self::Strip => numbers.map(|i| [v[i], v[i + 1 + i % 2], v[i + 2 - i % 2]]).collect(),
-            Self::Fan => numbers.map(|i| [v[i + 1], v[i + 2], v[0]]).collect(),
-        }
-    }
+    splats: Option<SplatPlan<'a>>,
 }
 
 impl<'a> PrimitivePlan<'a> {
-    /// Validates a primitive. Returns `None` if it has no triangles.
+    /// Validates a primitive. Returns `None` if it is empty.
     pub fn new(
         source: &'a Source,
         json: &mesh::Primitive,
         location: String,
         materials: &mut Materials,
     ) -> Result<Option<Self>> {
-        let mut topology = match known(json.mode).context("its mode is unknown")? {
-            Mode::Triangles => Topology::List,
-            Mode::TriangleStrip => Topology::Strip,
-            Mode::TriangleFan => Topology::Fan,
-            Mode::Points | Mode::Lines | Mode::LineLoop | Mode::LineStrip => {
-                source.warnings.leave_out_points_and_lines();
-                return Ok(None);
-            }
-        };
+        let mut mode = known(json.mode).context("its mode is unknown")?;
         let draco = draco::Reference::of(json)?;
         let draco = draco
             .map(|reference| source.draco.get(reference.buffer_view).map(|data| (reference, data)));
@@ -94,8 +65,9 @@ impl<'a> PrimitivePlan<'a> {
             return Ok(None);
         };
         let indices = match &draco {
+            Some(_) if mode == Mode::Points => None,
             Some((_, data)) => {
-                topology = Topology::List;
+                mode = Mode::Triangles;
                 Some(Accessor::decoded(source, None, &data.indices, 1..=1))
             }
             None => json.indices.map(|index| Accessor::open(source, index, 1..=1)),
@@ -103,15 +75,18 @@ impl<'a> PrimitivePlan<'a> {
         let indices = indices.transpose().context("indices")?;
         let corners = indices.as_ref().unwrap_or(&positions);
         corners.ensure_stored()?;
-        if topology == Topology::List && !corners.count.is_multiple_of(3) {
-            source.warnings.add(format!("{location}: an incomplete last triangle is left out"));
+        for (list, width, element) in [(Mode::Triangles, 3, "triangle"), (Mode::Lines, 2, "line")] {
+            if mode == list && !corners.count.is_multiple_of(width) {
+                source.warnings.add(format!("{location}: an incomplete last {element} is left out"));
+            }
         }
-        if topology.triangle_count(corners.count) == 0 {
+        if assembly::count(mode, corners.count) == 0 {
             return Ok(None);
         }
 
         let material = materials.get(source, variants::material(json, source.variant)?)?;
-        let (normal_map, uv_sets) = (materials.tangent_map(material), materials.uv_sets(material));
+        let normal_map = materials.tangent_map(material).filter(|_| assembly::topology(mode) == Topology::Triangles);
+        let uv_sets = materials.uv_sets(material);
         let count = positions.count;
         // The geometry is still right without these attributes, so a bad one only warns.
         let optional = |semantic, widths| {
@@ -127,10 +102,14 @@ impl<'a> PrimitivePlan<'a> {
             None => None,
         };
         let has_attribute = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
+        let splats = if mode == Mode::Points { SplatPlan::new(source, json, count)? } else { None };
+        let mut deformation = Deformation::plan(source, json, count, has_attribute, |semantic| open(semantic, 4..=4, count))?;
+        if deformation.take_if(|_| splats.is_some()).is_some() {
+            source.warnings.add(format!("{location}: the skin and morph targets of splats are left out"));
+        }
         Ok(Some(Self {
-            deformation: Deformation::plan(source, json, count, has_attribute, |semantic| {
-                open(semantic, 4..=4, count)
-            })?,
+            deformation,
+            splats,
             normals,
             tangents,
             uvs,
@@ -140,7 +119,7 @@ impl<'a> PrimitivePlan<'a> {
                 colors
             }),
             location,
-            topology,
+            mode,
             material,
             normal_map,
             indices,
@@ -149,7 +128,7 @@ impl<'a> PrimitivePlan<'a> {
     }
 
     pub fn triangle_count(&self) -> usize {
-        self.topology.triangle_count(self.indices.as_ref().unwrap_or(&self.positions).count)
+        assembly::count(self.mode, self.indices.as_ref().unwrap_or(&self.positions).count)
     }
 
     /// An upper bound on the number of vertices that the triangles use.
@@ -186,7 +165,8 @@ impl<'a> PrimitivePlan<'a> {
         let generates_tangents =
             self.normal_map.is_some() && (self.tangents.is_none() || self.normals.is_none());
         let tangents = if generates_tangents { tangents::SCRATCH_PER_TRIANGLE } else { 0 };
-        self.triangle_count() as u64 * (12 + tangents) + 4 * self.vertex_count()
+        let sorting = if self.mode == Mode::Points { points::SCRATCH_PER_POINT } else { 0 };
+        self.triangle_count() as u64 * (12 + tangents + sorting) + 4 * self.vertex_count()
     }
 
     /// Reads the triangles and the vertices that they use. Returns `None` if no triangle is finite.
@@ -202,6 +182,7 @@ impl<'a> PrimitivePlan<'a> {
         let used = vertices::compact(&mut triangles, self.positions.count);
         let primitive = Primitive {
             material: self.material,
+            topology: assembly::topology(self.mode),
             triangles,
             positions: self.positions.floats(&used),
             normals: read(&self.normals, &used),
@@ -211,6 +192,10 @@ impl<'a> PrimitivePlan<'a> {
             origins: self.deformation.iter().flat_map(|_| 0..used.len() as u32).collect(),
             ..Primitive::default()
         };
+        if let Some(splats) = &self.splats {
+            let finished = splats.build(&primitive, &used)?.into_primitive(&self.location, source.warnings);
+            return Ok(finished.map(|finished| Primitive { material: self.material, ..finished }));
+        }
         let finished = repair::finish(primitive, self.normal_map, &self.location, source.warnings);
         Ok(finished.map(|mut primitive| {
             // Flat normals that were generated for the tangents would be wrong once deformed.
@@ -235,7 +220,7 @@ impl<'a> PrimitivePlan<'a> {
             let vertex = corners[element];
             bail!("element {element} of its indices is {vertex}, but there are {count} vertices");
         }
-        Ok(self.topology.assemble(corners))
+        Ok(assembly::assemble(self.mode, corners))
     }
 }
 
@@ -259,6 +244,7 @@ fn open_attribute<'a>(
 mod tests {
     use glam::{DVec3, Vec2, Vec3, Vec4, vec4};
     use serde_json::json;
+    use triptych_scene::Topology;
 
     use crate::tests::{GltfBuilder, import};
 
@@ -284,14 +270,18 @@ mod tests {
     }
 
     #[test]
-    fn points_and_lines_are_left_out_with_one_warning() {
+    fn each_mode_of_points_and_lines_is_assembled_and_unlit() {
         let mut model = GltfBuilder::triangle();
         let in_mode = |mode| json!({"attributes": {"POSITION": 0}, "mode": mode});
         model.json["meshes"][0]["primitives"] = (0..5).map(in_mode).collect();
-        assert_eq!(model.scene_with_warning("points and lines").triangle_count(), 1);
-        model.json["meshes"][0]["primitives"] = (0..4).map(in_mode).collect();
-        let (scene, warnings) = import(&model.glb()).unwrap();
-        assert!(scene.placements.is_empty() && warnings[1].contains("picture is empty"));
+        let scene = model.scene_with_warning("incomplete last line");
+        let of = |index: usize| (scene.primitives[index].topology, &scene.primitives[index].triangles[..]);
+        assert_eq!((of(0).0, of(0).1.len()), (Topology::Points, 3));
+        assert_eq!(of(1), (Topology::Lines, &[[0, 1, 1]][..]));
+        assert_eq!(of(2), (Topology::Lines, &[[0, 1, 1], [1, 2, 2], [2, 0, 0]][..]));
+        assert_eq!(of(3), (Topology::Lines, &[[0, 1, 1], [1, 2, 2]][..]));
+        let unlit = scene.primitives.iter().map(|primitive| scene.materials[primitive.material.0].unlit);
+        assert_eq!(Vec::from_iter(unlit), [true, true, true, true, false]);
     }
 
     #[test]

@@ -69,7 +69,8 @@ impl<'a> Faces<'a> {
                 let named = u32::from(words.rest() == b"on");
                 self.smoothing_group = words.optional_number().map_or(named, |group| group as u32);
             }
-            b"p" | b"l" => self.warnings.leave_out_points_and_lines(),
+            b"p" => self.points_or_lines(without_comment(words), 1)?,
+            b"l" => self.points_or_lines(without_comment(words), 2)?,
             b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
             _ => {}
         }
@@ -78,17 +79,27 @@ impl<'a> Faces<'a> {
 
     /// Adds one face. `is_unterminated` says that the file ends within its line.
     fn face(&mut self, words: Words, is_unterminated: bool) -> Result<()> {
+        self.read_corners(words)?;
+        // Old versions of Blender write loose edges as faces of two corners.
+        let count = self.corners.len();
+        ensure!(count >= 3 || !is_unterminated, "a face needs three corners, and this has {count}");
+        self.polygons.add(&mut self.corners)
+    }
+
+    /// Adds each run of `width` consecutive corners: the points of a list, or the segments of a polyline.
+    fn points_or_lines(&mut self, words: Words, width: usize) -> Result<()> {
+        self.read_corners(words)?;
+        // These have no surface to take smooth normals from.
+        self.corners.iter_mut().for_each(|corner| corner.smoothing_group = 0);
+        (width..=self.corners.len()).try_for_each(|end| self.polygons.add(&mut self.corners[end - width..end]))
+    }
+
+    /// Reads a statement's corners, and selects their object and material.
+    fn read_corners(&mut self, words: Words) -> Result<()> {
         self.corners.clear();
         for word in words {
             let corner = self.corner(word)?;
             memory::push(&mut self.corners, corner, "corners")?;
-        }
-        let count = self.corners.len();
-        if count < 3 {
-            // Old versions of Blender write loose edges as faces of two corners.
-            ensure!(!is_unterminated, "a face needs three corners, and this has {count}");
-            self.warnings.leave_out_points_and_lines();
-            return Ok(());
         }
         if std::mem::take(&mut self.is_stale) {
             let material = *self.by_name.entry(self.material.clone()).or_insert_with(|| {
@@ -98,7 +109,7 @@ impl<'a> Faces<'a> {
             let name = if self.object.is_empty() { &self.group } else { &self.object };
             self.polygons.select(name, material);
         }
-        self.polygons.add(&mut self.corners)
+        Ok(())
     }
 
     /// Parses a corner: `point`, `point/uv`, `point//normal` or `point/uv/normal`.

@@ -1,4 +1,4 @@
-//! Wavefront OBJ: polygons with normals, UVs, vertex colours and smoothing groups.
+//! Wavefront OBJ: polygons, lines and points, with normals, UVs, vertex colours and smoothing groups.
 //!
 //! The file is read in two passes, vertices and then faces, since a face may come first.
 
@@ -15,6 +15,7 @@ use faces::Faces;
 use triptych_scene::Model;
 use vertices::Vertices;
 
+use super::points::Cloud;
 use super::polygons::{self, Polygons};
 use super::text::{Lines, Words};
 use super::{Folder, Warnings};
@@ -65,6 +66,9 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
         faces.statement(keyword, words, is_unterminated)
     })?;
     let Faces { libraries, mut material_names, .. } = faces;
+    if material_names.is_empty() {
+        return cloud_of(polygons, vertices, warnings);
+    }
 
     let has_colors = !vertices.colors.is_empty();
     drop(vertices);
@@ -81,6 +85,19 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     let (materials, textures) =
         material::convert(&material_names, &library, has_colors, folder, warnings)?;
     Ok(Model { textures, ..polygons.finish(materials, warnings)? })
+}
+
+/// The model of a file that has only vertices.
+fn cloud_of(Polygons { points, .. }: Polygons, vertices: Vertices, warnings: &Warnings) -> Result<Model> {
+    let Vertices { mut normals, mut colors, uvs, .. } = vertices;
+    if !uvs.is_empty() || !normals.is_empty() && normals.len() != points.len() {
+        warnings.add("the file has no faces, as if truncated, so its vertices are drawn as points");
+        normals.clear();
+    }
+    if !colors.is_empty() {
+        colors.resize(points.len(), glam::Vec3::ONE);
+    }
+    Cloud { points, normals, colors }.finish(warnings)
 }
 
 /// Calls `visit` with each OBJ statement's keyword, its arguments, and whether it lacks a line

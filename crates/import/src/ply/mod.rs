@@ -1,8 +1,9 @@
-//! PLY, as text or binary: polygons and strips, with normals, colours and MeshLab's textures.
+//! PLY, as text or binary: polygons, strips, edges and points, with normals, colours and MeshLab's textures.
 
 mod colors;
 mod header;
 mod records;
+mod splats;
 
 use anyhow::{Context, Result, ensure};
 use colors::ColorColumns;
@@ -12,6 +13,7 @@ use records::{Record, Records};
 use triptych_base::memory;
 use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
+use super::points::Cloud;
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
 use super::textures::{self, ImageFiles, TextureSource, Textures};
@@ -35,14 +37,9 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let mut lines = Lines::new(bytes);
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
     let encoding = encoding.context("the header has no \"format\" line")?;
-    let has = |name: &str| elements.iter().any(|element| element.name == name && element.count > 0);
-    let is_surface =
-        |element: &Element| matches!(&*element.name, "face" | "tristrips") && element.count > 0;
-    if has("edge") {
-        warnings.leave_out_points_and_lines();
-    }
-    let is_point_cloud = has("vertex") && !has("edge") && !elements.iter().any(is_surface);
-    let last = elements.iter().rposition(|element| element.name == "vertex" || is_surface(element));
+    let is_indexed =
+        |element: &Element| matches!(&*element.name, "face" | "tristrips" | "edge") && element.count > 0;
+    let last = elements.iter().rposition(|element| matches!(&*element.name, "vertex" | "sh") || is_indexed(element));
     elements.truncate(last.map_or(0, |last| last + 1));
     let mut bytes_left = lines.rest.len() as u64;
     for element @ Element { name, count, .. } in &elements {
@@ -59,24 +56,33 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         );
     }
 
-    ensure!(!is_point_cloud, "it is a cloud of points, with no faces and so no triangles to draw");
-
     let mut records = Records { encoding, lines, file_length: bytes.len() };
+    let vertex = elements.iter().find(|element| element.name == "vertex");
+    if let Some(vertex) = vertex.filter(|vertex| splats::recognises(vertex)) {
+        if elements.iter().any(is_indexed) {
+            warnings.add("the faces and edges between its splats are left out");
+        }
+        return splats::read(&elements, vertex, records, warnings);
+    }
     let mut reader = Reader { texture_count: texture_files.len(), ..Reader::default() };
     // Faces that come before their vertices are read after them.
     let mut deferred = Vec::new();
     for element in &elements {
         if element.name == "vertex" && reader.polygons.points.is_empty() {
             reader.vertices(element, &mut records)?;
-        } else if is_surface(element) && !reader.polygons.points.is_empty() {
-            reader.faces(element, &mut records, warnings)?;
+        } else if is_indexed(element) && !reader.polygons.points.is_empty() {
+            reader.faces(element, &mut records)?;
         } else {
-            deferred.extend(is_surface(element).then(|| (element, records.clone())));
+            deferred.extend(is_indexed(element).then(|| (element, records.clone())));
             records.for_each_record(element, |_| Ok(()))?;
         }
     }
     for (element, mut records) in deferred {
-        reader.faces(element, &mut records, warnings)?;
+        reader.faces(element, &mut records)?;
+    }
+    if !elements.iter().any(is_indexed) {
+        let Reader { polygons: Polygons { points, .. }, normals, colors, .. } = reader;
+        return Cloud { points, normals, colors }.finish(warnings);
     }
 
     let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
@@ -144,12 +150,11 @@ impl Reader {
         Ok(())
     }
 
-    fn faces(
-        &mut self,
-        element: &Element,
-        records: &mut Records,
-        warnings: &Warnings,
-    ) -> Result<()> {
+    fn faces(&mut self, element: &Element, records: &mut Records) -> Result<()> {
+        let ends = columns(element, [&["vertex1", "vertex_1", "v1"], &["vertex2", "vertex_2", "v2"]]);
+        if let Some(ends) = ends.filter(|_| element.name == "edge") {
+            return self.edges(element, ends, records);
+        }
         let first_list = element.properties.iter().position(|property| property.length.is_some());
         let indices = (element.find(&["vertex_indices", "vertex_index"], true).or(first_list))
             .with_context(|| format!("the header gives a {} no vertex_indices", element.name))?;
@@ -188,9 +193,23 @@ impl Reader {
                     polygons::rescale_colors(std::slice::from_mut(&mut corner.color));
                 }
             }
-            if corners.len() < 3 {
-                warnings.leave_out_points_and_lines();
-                return Ok(());
+            if element.name == "edge" {
+                return (2..=corners.len()).try_for_each(|end| self.polygons.add(&mut corners[end - 2..end]));
+            }
+            self.polygons.add(&mut corners)
+        })
+    }
+
+    /// Adds the edges whose `ends` are two properties. An edge's colour goes before its vertices'.
+    fn edges(&mut self, element: &Element, ends: [usize; 2], records: &mut Records) -> Result<()> {
+        let color = ColorColumns::of(element);
+        self.has_colors |= color.is_some();
+        self.polygons.select("", MaterialIndex(0));
+        records.for_each_record(element, |record| {
+            let [from, to] = ends.map(|end| self.corner(record.scalar(end)));
+            let mut corners = [from?, to?];
+            if let Some(color) = &color {
+                corners.iter_mut().for_each(|corner| corner.color = color.read(record, 0, 1));
             }
             self.polygons.add(&mut corners)
         })

@@ -18,10 +18,10 @@ use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
 use triangulate::Triangulator;
 use triptych_base::{memory, srgb};
 use triptych_scene::{
-    Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex,
+    Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex, Topology,
 };
 
-use super::{Warnings, limits, origin, repair, tangents, vertices};
+use super::{Warnings, limits, origin, points, repair, tangents, vertices};
 
 impl Corner {
     pub fn at(point: u32) -> Self {
@@ -58,10 +58,12 @@ pub(super) struct Polygons {
     /// Whether each primitive gets its vertices' points as its `origins`.
     pub keeps_origins: bool,
     vertices: Vertices,
-    /// The triangles, grouped by object and material. Each group becomes a primitive.
+    /// The triangles, lines and points, grouped by topology, object and material. Each group becomes a primitive.
     parts: Vec<Part>,
-    part_of: HashMap<(MeshIndex, MaterialIndex), usize>,
-    current: usize,
+    part_of: HashMap<(MeshIndex, MaterialIndex, Topology), usize>,
+    selected: (MeshIndex, MaterialIndex),
+    /// The part that was last added to, unless another has been selected since.
+    current: Option<usize>,
     names: Vec<String>,
     mesh_of: HashMap<String, MeshIndex>,
     triangle_count: u64,
@@ -73,6 +75,7 @@ pub(super) struct Polygons {
 struct Part {
     mesh: MeshIndex,
     material: MaterialIndex,
+    topology: Topology,
     triangles: Vec<[u32; 3]>,
     /// The runs of triangles that come from one polygon of more than three corners.
     polygons: Vec<Range<u32>>,
@@ -85,25 +88,40 @@ impl Polygons {
             self.names.push(object.to_owned());
             MeshIndex(self.names.len() - 1)
         });
-        self.current = *self.part_of.entry((mesh, material)).or_insert_with(|| {
-            self.parts.push(Part { mesh, material, triangles: Vec::new(), polygons: Vec::new() });
-            self.parts.len() - 1
-        });
+        (self.selected, self.current) = ((mesh, material), None);
     }
 
-    /// Triangulates and adds a polygon of three corners or more.
+    /// The index of the selected object's and material's part of a topology.
+    fn part(&mut self, topology: Topology) -> usize {
+        let (mesh, material) = self.selected;
+        let current = self.current.filter(|&part| self.parts[part].topology == topology);
+        *self.current.insert(current.unwrap_or_else(|| {
+            *self.part_of.entry((mesh, material, topology)).or_insert_with(|| {
+                self.parts.push(Part { mesh, material, topology, triangles: Vec::new(), polygons: Vec::new() });
+                self.parts.len() - 1
+            })
+        }))
+    }
+
+    /// Triangulates and adds a polygon. With two corners it is a line, and with one a point.
     pub fn add(&mut self, corners: &mut [Corner]) -> Result<()> {
-        self.triangle_count += corners.len() as u64 - 2;
+        let part = self.part(match corners.len() {
+            0 => return Ok(()),
+            1 => Topology::Points,
+            2 => Topology::Lines,
+            _ => Topology::Triangles,
+        });
+        self.triangle_count += corners.len().max(3) as u64 - 2;
         let limit = limits::TRIANGLES;
         ensure!(self.triangle_count <= limit, "the triangles pass the limit of {limit}");
         if self.triangle_count >= self.next_memory_check {
-            self.check_memory(corners.len())?;
+            self.check_memory(part, corners.len())?;
         }
         self.vertices.newest.resize(self.points.len(), Vertices::END);
         align_normals(corners, &self.points);
-        let Part { triangles, polygons, .. } = &mut self.parts[self.current];
-        if let Ok(triangle) = <&[Corner; 3]>::try_from(&*corners) {
-            triangles.push(triangle.each_ref().map(|corner| self.vertices.index_of(corner)));
+        let Part { triangles, polygons, .. } = &mut self.parts[part];
+        if let last @ ..3 = corners.len() - 1 {
+            triangles.push([0, last.min(1), last].map(|corner| self.vertices.index_of(&corners[corner])));
             return Ok(());
         }
         let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
@@ -117,7 +135,7 @@ impl Polygons {
 
     /// Fails unless there is memory to triangulate a polygon of `corners`, and for the next few
     /// thousand triangles. How far the lists will grow is known only at the end of the file.
-    fn check_memory(&mut self, corners: usize) -> Result<()> {
+    fn check_memory(&mut self, part: usize, corners: usize) -> Result<()> {
         const STEP: usize = 1 << 14;
         const BYTES_PER_CORNER: usize = 300;
         self.next_memory_check = self.triangle_count + STEP as u64;
@@ -130,7 +148,7 @@ impl Polygons {
             }
         }
         let (Vertices { corners: vertices, older, newest }, part) =
-            (&self.vertices, &self.parts[self.current]);
+            (&self.vertices, &self.parts[part]);
         let growth = [
             growth_bytes(&self.points, headroom),
             growth_bytes(vertices, headroom) + growth_bytes(older, headroom),
@@ -162,7 +180,8 @@ impl Polygons {
                 .normal_map
                 .map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE + 150);
             let fixed_bytes = 2 * (size_of::<Primitive>() + size_of::<Placement>()) as u64 + 200;
-            fixed_bytes + tangents * triangles
+            let sorting = if part.topology == Topology::Points { points::SCRATCH_PER_POINT } else { 0 };
+            fixed_bytes + (tangents + sorting) * triangles
         };
         vertex_bytes * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()
     }
@@ -171,7 +190,8 @@ impl Polygons {
     pub fn finish(mut self, materials: Vec<Material>, warnings: &Warnings) -> Result<Model> {
         let step = format_args!("building meshes of {} triangles", self.triangle_count);
         let _reservation = memory::reserve(self.bytes_to_finish(&materials), step)?;
-        let triangles = self.parts.iter().flat_map(|part| &part.triangles);
+        let surfaces = self.parts.iter().filter(|part| part.topology == Topology::Triangles);
+        let triangles = surfaces.flat_map(|part| &part.triangles);
         smooth::fill_in_normals(&mut self.vertices, &self.points, triangles);
         let Vertices { corners, .. } = self.vertices;
         let origin = origin::of(corners.iter().map(|corner| self.points[corner.point as usize]));
@@ -179,7 +199,7 @@ impl Polygons {
         let mesh = |name| Mesh { name, primitives: Vec::new() };
         let meshes = self.names.into_iter().map(mesh).collect();
         let mut scene = Model { meshes, ..Model::empty() };
-        for Part { mesh, material, mut triangles, polygons } in self.parts {
+        for Part { mesh, material, topology, mut triangles, polygons } in self.parts {
             let used = vertices::compact(&mut triangles, corners.len());
             let used = used.iter().map(|&vertex| &corners[vertex as usize]);
             let position =
@@ -192,6 +212,7 @@ impl Polygons {
             let primitive = Primitive {
                 origins: if self.keeps_origins { origins.collect() } else { Vec::new() },
                 material,
+                topology,
                 triangles,
                 polygons,
                 positions: used.clone().map(position).collect(),
@@ -237,7 +258,7 @@ fn align_normals(corners: &mut [Corner], points: &[DVec3]) {
     /// A single normal is flipped if its cosine with the geometric normal is below this. At a sharp
     /// edge, a smooth normal may rightly lean a little behind one of its faces.
     const MAX_STRAY_COSINE: f64 = -0.5;
-    if corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
+    if corners.len() < 3 || corners.iter().all(|corner| corner.normal == Vec3::ZERO) {
         return;
     }
     let offset =
@@ -265,6 +286,6 @@ fn collect_unless_neutral<T: PartialEq>(
     if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
 }
 
-fn to_linear(color: Vec3) -> Vec4 {
+pub(super) fn to_linear(color: Vec3) -> Vec4 {
     color.map(|level| srgb::decode(level.into()) as f32).extend(1.0)
 }

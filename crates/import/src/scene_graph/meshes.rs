@@ -59,17 +59,13 @@ impl MeshBuilder {
         self.polygons.points[corner.point as usize]
     }
 
+    /// Adds every point of a mesh that has no polygons.
+    pub fn add_all_points(&mut self, material: MaterialIndex) -> Result<()> {
+        (0..self.polygons.points.len() as u32).try_for_each(|point| self.add(material, &mut [Corner::at(point)]))
+    }
+
     /// Adds a polygon. One with fewer than three corners is a point or a line.
-    pub fn add(
-        &mut self,
-        material: MaterialIndex,
-        corners: &mut [Corner],
-        warnings: &Warnings,
-    ) -> Result<()> {
-        if corners.len() < 3 {
-            warnings.leave_out_points_and_lines();
-            return Ok(());
-        }
+    pub fn add(&mut self, material: MaterialIndex, corners: &mut [Corner]) -> Result<()> {
         if self.current.replace(material) != Some(material) {
             let slot = *self.slots.entry(material).or_insert_with(|| {
                 self.materials.push(material);
@@ -86,7 +82,7 @@ impl Meshes {
         Self { model: Model::empty(), triangles: 0, points: 0, deforming_elements: 0 }
     }
 
-    /// Finishes a mesh, and adds it unless it has no triangles. `materials` are the model's.
+    /// Finishes a mesh, and adds it unless it is empty. `materials` are the model's.
     pub fn add(
         &mut self,
         mesh: MeshBuilder,

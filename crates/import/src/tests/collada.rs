@@ -254,7 +254,6 @@ fn a_camera_gets_its_vertical_field_of_view() {
 #[test]
 fn what_is_left_out_is_warned_of() {
     for (from, to, warning) in [
-        ("</mesh>", "<lines/></mesh>", "points and lines"),
         ("</node>", "<instance_light url='#l'/></node>", "lights"),
         ("</node>", "<instance_node url='b.dae#n'/></node>", "other documents"),
         ("</COLLADA>", "<animation><channel/></animation></COLLADA>", "animations"),

@@ -279,10 +279,8 @@ fn what_is_left_out_is_warned_of() {
         let text = file(&[], &objects, &[(3, 0, ""), (attribute, 3, "")]);
         assert_corners(&scene_with_warning(text.as_bytes(), warning), &[TRIANGLE]);
     }
-    scene_with_warning(
-        file(&[], "", &[]).replace("*3 {\na: 0,1,-3", "*5 {\na: 0,1,-3,0,-2").as_bytes(),
-        "points and lines",
-    );
+    let with_edge = file(&[], "", &[]).replace("*3 {\na: 0,1,-3", "*5 {\na: 0,1,-3,0,-2");
+    assert_eq!(super::import(with_edge.as_bytes()).unwrap().0.count(triptych_scene::Topology::Lines), 1);
 }
 
 #[test]

@@ -12,6 +12,8 @@ mod obj;
 mod off;
 mod ply;
 mod pointer;
+mod points;
+mod splats;
 mod stl;
 mod threemf;
 

@@ -96,9 +96,9 @@ fn each_object_is_a_mesh_with_a_primitive_for_each_material() {
 fn what_is_missing_is_named_and_disturbs_nothing_else() {
     let obj =
         format!("mtllib my file.mtl\n{SQUARE}usemtl a\nf 1 2 3\nl 1 2\nf 2 3\nusemtl b\nf 1 3 4\n");
-    let (_, warnings) = import_with(obj.as_bytes(), &[]).unwrap();
+    let (scene, warnings) = import_with(obj.as_bytes(), &[]).unwrap();
     assert!(warnings[0].starts_with("material library \"my file.mtl\" is left out"));
-    assert_eq!(warnings[1..], ["points and lines are left out"]);
+    assert_eq!((warnings.len(), scene.count(triptych_scene::Topology::Lines)), (1, 2));
 
     let mtl = b"newmtl a\nKd 1 0 0\nNs lots\nmap_Kd gone.png\nnewmtl b\nmap_Kd blue.png\n";
     let blue = png(RgbImage::from_pixel(1, 1, Rgb([0, 0, 255])));
@@ -187,7 +187,6 @@ fn a_fault_is_placed_by_its_line() {
         ("f 1 2 x\n", "line 5: \"x\" is not an index"),
         ("\nv 1 one 1\n", "line 6: \"one\" is not a number"),
         ("f 1 2", "line 5, where the file ends as if truncated: a face needs three corners"),
-        ("", "no triangles"),
     ] {
         assert_refused(format!("{SQUARE}{rest}").as_bytes(), cause);
     }

@@ -36,7 +36,6 @@ fn face_colors_share_one_scale() {
 #[test]
 fn what_is_left_out_is_warned_of() {
     for (from, to, warning) in [
-        ("3 0 2 3 0 0 1 255", "2 0 2", "points and lines"),
         ("0 0 1 255", "7", "colour map"),
         ("0 0 1 255", "0 0 1 128", "alpha"),
         ("4 2 0", "4 1 0", "after the last"),

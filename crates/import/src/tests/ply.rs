@@ -113,7 +113,6 @@ fn a_fault_is_placed_by_its_record() {
     refused(&both.replace("x 4", "x 4000000000"), "", "count of 4000000000 for element \"vertex\"");
     refused(&both.replace("float z", "real z"), "", "line 6: \"real\" is not a type");
     refused(&both.replace("float z", "float w"), "", "no x, y and z");
-    refused(POINTS, "", "a cloud of points");
 }
 
 #[test]

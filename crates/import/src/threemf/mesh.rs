@@ -64,5 +64,5 @@ fn add_triangle(
     let own = group.or(default.map(|(group, _)| group)).zip(p1);
     let own = own.map(|(group, p1)| (group, [p1, p2.unwrap_or(p1), p3.unwrap_or(p1)]));
     let material = palette.paint(own.or(default), &mut corners)?;
-    builder.add(material, &mut corners, palette.warnings)
+    builder.add(material, &mut corners)
 }
