@@ -173,3 +173,22 @@ def test_a_failed_add_leaves_the_scene_as_it_was():
     with pytest.raises(ValueError, match="not invertible"):
         scene.add(square(), np.diag([1, 1, 0, 1]))
     assert scene.objects == ()
+
+
+def test_points_and_lines_come_from_arrays_and_from_trimesh(render):
+    ends, red = [[-0.5, 0.25, 0], [0.5, 0.25, 0]], np.uint8([[255, 0, 0]] * 2)
+    expected = np.zeros((2, 8, 8), bool)
+    expected[0, 2:4, [1, 2, 5, 6]] = expected[1, 2:4, 1:7] = True
+    for sources, covered in [
+        ([tp.Mesh.points(ends, colors=red), trimesh.PointCloud(ends, red)], expected[0]),
+        (
+            [tp.Mesh.lines(ends, [[0, 1]], colors=red), trimesh.load_path([ends], colors=red[:1])],
+            expected[1],
+        ),
+    ]:
+        for source in sources:
+            scene = pickle.loads(pickle.dumps(scene_of(source)))
+            out = render(scene, front(), "base_color", point_size=2, line_width=2)
+            assert np.allclose(out["base_color"], covered[..., None] * (1, 0, 0))
+    with pytest.raises(ValueError, match="`edges` names vertex 2"):
+        tp.Mesh.lines(ends, [[0, 2]])

@@ -1,8 +1,8 @@
-"""Triangle meshes from arrays."""
+"""Triangles, lines and points from arrays."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,10 +15,12 @@ from ._warnings import warn
 # A mesh that lies this many times its size from the origin is moved there, and placed back by its
 # instances' matrices, which keep doubles.
 _MAX_DISTANCE = 16.0
+# The number of indices of each kind of element, in the order that the extension takes them.
+_CORNERS = {"faces": 3, "edges": 2, "points": 1}
 
 
 class Mesh:
-    """Triangles with one material. The arrays are copied.
+    """Triangles with one material, or `Mesh.lines` or `Mesh.points`. The arrays are copied.
 
     Args:
         vertices: N×3 positions.
@@ -40,9 +42,44 @@ class Mesh:
         uvs: ArrayLike | None = None,
         material: Material | None = None,
     ) -> None:
+        self._set(vertices, ("faces", faces), normals, colors, uvs, material)
+
+    @classmethod
+    def lines(
+        cls, vertices: ArrayLike, edges: ArrayLike, *, colors: ArrayLike | None = None
+    ) -> Self:
+        """Unlit lines. `edges` are M×2 indices into the vertices."""
+        mesh = cls.__new__(cls)
+        mesh._set(vertices, ("edges", edges), None, colors, None, None)
+        return mesh
+
+    @classmethod
+    def points(
+        cls,
+        vertices: ArrayLike,
+        *,
+        normals: ArrayLike | None = None,
+        colors: ArrayLike | None = None,
+    ) -> Self:
+        """A point cloud. With colours and no normals it is unlit; with neither, normals are estimated."""
+        mesh = cls.__new__(cls)
+        mesh._set(vertices, ("points", None), normals, colors, None, None)
+        return mesh
+
+    def _set(
+        self,
+        vertices: ArrayLike,
+        elements: tuple[str, ArrayLike | None],
+        normals: ArrayLike | None,
+        colors: ArrayLike | None,
+        uvs: ArrayLike | None,
+        material: Material | None,
+    ) -> None:
         positions = _arrays.floats("vertices", vertices, (-1, 3))
-        count = len(positions)
-        self._faces = _indices(faces, count)
+        count, (self._kind, indices) = len(positions), elements
+        if self._kind == "points":
+            indices = np.arange(count)[:, None]
+        self._indices = _indices(self._kind, indices, count)
         with np.errstate(over="ignore", invalid="ignore"):
             low, high = positions.min(0), positions.max(0)
             centre = low / 2 + high / 2
@@ -71,22 +108,25 @@ class Mesh:
         offset[:3, 3] = self._offset
         normal_map = self._material._texture("normal_texture") if self._material else None
         rows = [(matrix @ offset).tolist() for matrix in matrices]
-        return [positions, self._faces.tobytes(), *others], normal_map, rows
+        indices = [self._indices.tobytes() if kind == self._kind else b"" for kind in _CORNERS]
+        return [positions, *indices, *others], normal_map, rows
 
     def __repr__(self) -> str:
-        return f"<Mesh of {len(self._attributes[0])} vertices and {len(self._faces)} faces>"
+        return (
+            f"<Mesh of {len(self._attributes[0])} vertices and {len(self._indices)} {self._kind}>"
+        )
 
 
-def _indices(faces: ArrayLike, count: int) -> NDArray[np.uint32]:
-    array = _arrays.numbers("faces", faces)
+def _indices(kind: str, indices: Any, count: int) -> NDArray[np.uint32]:
+    array = _arrays.numbers(kind, indices)
     if array.size == 0:
-        raise ValueError("`faces` is empty")
-    _arrays.check_shape("faces", array, (-1, 3))
+        raise ValueError(f"`{kind}` is empty")
+    _arrays.check_shape(kind, array, (-1, _CORNERS[kind]))
     if array.dtype.kind == "f" and not (array == np.floor(array)).all():
-        raise ValueError("`faces` must hold whole numbers")
+        raise ValueError(f"`{kind}` must hold whole numbers")
     for index in (array.min().item(), array.max().item()):
         if not 0 <= index < count:
-            raise ValueError(f"`faces` names vertex {index}, and there are {count} vertices")
+            raise ValueError(f"`{kind}` names vertex {index}, and there are {count} vertices")
     return array.astype(np.uint32)
 
 

@@ -30,6 +30,7 @@ class Settings(CameraOptions, total=False):
         tonemap: "neutral", "aces", "agx" or "none".
         exposure: in stops, or "auto".
         anisotropy, lod_error, cull: texture filtering, the LOD's error in pixels, and culling.
+        point_size, line_width: in pixels. By default, points are as wide as their spacing.
         taa: temporal antialiasing.
         history: whether the picture follows the renderer's last; by default, if a setting needs it.
         time, animation: pose the scene for this picture alone.
@@ -60,6 +61,8 @@ class Settings(CameraOptions, total=False):
     anisotropy: int
     lod_error: float
     cull: bool
+    point_size: float | None
+    line_width: float
     taa: bool
     history: bool
     time: float

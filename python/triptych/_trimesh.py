@@ -1,4 +1,4 @@
-"""Converts trimesh's meshes and scenes, without importing trimesh."""
+"""Converts trimesh's meshes, point clouds, paths and scenes, without importing trimesh."""
 
 from typing import Any
 
@@ -28,19 +28,40 @@ def meshes_of(source: Any) -> list[tuple[Mesh, list[Floats]]]:
             placed.setdefault(name, []).append(_arrays.matrix(f"the matrix of {node}", matrix))
     converter, meshes = _Converter(), []
     for name, matrices in placed.items():
-        if len(getattr(geometry[name], "faces", ())):
-            meshes.append((converter.mesh(geometry[name]), matrices))
+        if mesh := converter.convert(geometry[name]):
+            meshes.append((mesh, matrices))
         elif len(placed) > 1:
-            warn(f"{name} has no triangles, and is left out")
+            warn(f"{name} has no triangles, lines or points, and is left out")
     if not meshes:
-        raise ValueError(f"{source!r} has no triangles")
+        raise ValueError(f"{source!r} has no triangles, lines or points")
     return meshes
+
+
+def _lines(path: Any) -> Mesh:
+    """A `Path3D`, or a `Path2D` in the plane z = 0."""
+    strips = [entity.discrete(path.vertices) for entity in path.entities]
+    lengths = [len(strip) for strip in strips]
+    vertices = np.pad(np.vstack(strips), ((0, 0), (0, 3 - path.vertices.shape[1])))
+    starts = np.delete(np.arange(len(vertices)), np.cumsum(lengths) - 1)
+    colors = None if path.colors is None else np.repeat(path.colors[:, :3], lengths, axis=0)
+    return Mesh.lines(vertices, starts[:, None] + (0, 1), colors=colors)
 
 
 class _Converter:
     def __init__(self) -> None:
         # Textures by the identity of their images, which the meshes keep alive.
         self.textures: dict[int, Texture] = {}
+
+    def convert(self, geometry: Any) -> Mesh | None:
+        if hasattr(geometry, "faces"):
+            return self.mesh(geometry) if len(geometry.faces) else None
+        if hasattr(geometry, "entities"):
+            return _lines(geometry) if len(geometry.entities) else None
+        if not len(getattr(geometry, "vertices", ())):
+            return None
+        return Mesh.points(
+            geometry.vertices, colors=geometry.colors if len(geometry.colors) else None
+        )
 
     def mesh(self, mesh: Any) -> Mesh:
         vertices, faces, visual = mesh.vertices, mesh.faces, mesh.visual

@@ -5,7 +5,7 @@
 #include "shared/indices.glsl"
 
 // The size in pixels of a point that has too few neighbours for a spacing.
-SHARED const float ISOLATED_POINT_SIZE = 4;
+SHARED const float ISOLATED_POINT_SIZE = 4.0;
 
 // An instance of points or of lines. Its clusters are batches, which are numbered across all such instances.
 SHARED struct PointRun {

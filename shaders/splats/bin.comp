@@ -12,7 +12,7 @@ SHARED struct BinSplats {
     BufferIndex group_counts;
     BufferIndex entries;      // A tile and a splat each. NONE in the first dispatch.
     uint capacity;
-    BufferIndex length;       // The number of entries that were wanted.
+    BufferIndex entry_count; // The number of entries that were wanted.
 };
 
 PUSH(BinSplats);
@@ -42,6 +42,6 @@ void main() {
         uint total = scan_workgroup(start).y;
         if (thread == 0) AT(counts, push.group_counts, gl_WorkGroupID.x) = total;
     } else if (thread == 0 && gl_WorkGroupID.x == gl_NumWorkGroups.x - 1) {
-        AT(counts, push.length, 0) = start;
+        AT(counts, push.entry_count, 0) = start;
     }
 }

@@ -14,7 +14,7 @@ SHARED struct SortDigit {
     BufferIndex from;
     BufferIndex to;
     BufferIndex histograms; // Each workgroup's count of each digit.
-    BufferIndex length;     // The number of entries, or NONE if they fill `capacity`.
+    BufferIndex entry_count; // The number of entries, or NONE if they fill `capacity`.
     uint capacity;
     uint shift;
 };
@@ -23,7 +23,7 @@ PUSH(SortDigit);
 layout(local_size_x = SPLAT_THREADS) in;
 
 uvec2 own_entries() {
-    return group_items(push.length == NONE ? push.capacity : min(AT(uints, push.length, 0), push.capacity));
+    return group_items(push.entry_count == NONE ? push.capacity : min(AT(uints, push.entry_count, 0), push.capacity));
 }
 
 uint digit_of(uvec2 entry) {

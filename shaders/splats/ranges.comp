@@ -5,7 +5,7 @@
 
 SHARED struct FindTileRanges {
     BufferIndex entries;
-    BufferIndex length;
+    BufferIndex entry_count; 
     uint capacity;
     uint tile_count;
     BufferIndex starts;
@@ -18,7 +18,7 @@ layout(local_size_x = SPLAT_THREADS) in;
 void main() {
     uint tile = gl_GlobalInvocationID.x, low = 0;
     if (tile > push.tile_count) return;
-    for (uint high = min(AT(uints, push.length, 0), push.capacity); low < high;) {
+    for (uint high = min(AT(uints, push.entry_count, 0), push.capacity); low < high;) {
         uint middle = (low + high) / 2;
         if (AT(uvec2s, push.entries, middle).x < tile) low = middle + 1; else high = middle;
     }

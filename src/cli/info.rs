@@ -173,8 +173,15 @@ fn model_text(scene: &Scene) -> String {
         format!("lights     {}", scene.lights().count()),
         format!("bounds     {min} to {max}"),
     ];
-    let others = [("lines      ", statistics.lines), ("points     ", statistics.points), ("splats     ", statistics.splats)];
-    lines.splice(2..2, others.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("{name}{count}")));
+    let others = [
+        ("lines      ", statistics.lines),
+        ("points     ", statistics.points),
+        ("splats     ", statistics.splats),
+    ];
+    lines.splice(
+        2..2,
+        others.iter().filter(|(_, count)| *count > 0).map(|(name, count)| format!("{name}{count}")),
+    );
     let cameras = scene.cameras().into_iter().enumerate();
     lines.extend(cameras.map(|(index, camera)| {
         format!("camera {index}   {:?}, {}", camera.name, projection(&camera))

@@ -333,8 +333,13 @@ impl Batch<'_> {
     fn claim(&mut self, model: BatchModel, frames: [u32; 2]) -> Result<()> {
         for path in self.outputs.all_files(model, frames) {
             let is_free = self.claimed.insert(self.inputs.check_output(&path)?);
-            let advice = if self.views.is_empty() { "" } else { "; {frame} differs where {view} does not" };
-            ensure!(is_free, "cannot write {}: two outputs go to this one file{advice}", path.display());
+            let advice =
+                if self.views.is_empty() { "" } else { "; {frame} differs where {view} does not" };
+            ensure!(
+                is_free,
+                "cannot write {}: two outputs go to this one file{advice}",
+                path.display()
+            );
         }
         Ok(())
     }

@@ -133,7 +133,9 @@ impl Budget {
                         self.blended_pixels = self.blended_pixels.min(band.element_product()) / 2;
                     }
                 }
-                Report::Splats(length) => lists_fit &= self.splat_tiles.grow_to_fit(frame.read::<u32>(length)[0])?,
+                Report::Splats(length) => {
+                    lists_fit &= self.splat_tiles.grow_to_fit(frame.read::<u32>(length)[0])?
+                }
                 Report::Raster(counts) => {
                     let RasterCounts { queued, clipped, links } = frame.read(counts)[0];
                     lists_fit &=

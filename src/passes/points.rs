@@ -39,13 +39,19 @@ impl PointRasterizer {
             false => (4096, CLUSTER_VERTICES),
         };
         // One descriptor may not cover the keys of a very large picture.
-        let rows = (limits.buffer_range / (size_of::<u64>() as u64 * u64::from(width))).min(1 << 16) as u32;
+        let rows = (limits.buffer_range / (size_of::<u64>() as u64 * u64::from(width))).min(1 << 16)
+            as u32;
         let View { scissor_min, scissor_end, .. } = context.view;
         let table = graph.import_static("runs of points and lines", runs);
         for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
-            let (scissor_min, scissor_end) = (scissor_min.with_y(top), scissor_end.with_y(scissor_end.y.min(top + rows)));
-            let view = graph.upload("view of the points", &View { scissor_min, scissor_end, ..context.view });
-            let mut keys = graph.buffer::<u64>("depth and ID of points", (scissor_end - scissor_min).element_product());
+            let (scissor_min, scissor_end) =
+                (scissor_min.with_y(top), scissor_end.with_y(scissor_end.y.min(top + rows)));
+            let view = graph
+                .upload("view of the points", &View { scissor_min, scissor_end, ..context.view });
+            let mut keys = graph.buffer::<u64>(
+                "depth and ID of points",
+                (scissor_end - scissor_min).element_product(),
+            );
             graph.fill("clear points", [(&mut keys, 0)]);
             for (second_pass, round) in (0..).zip(rounds) {
                 let mut pass = graph.compute(&format!("points and lines{round}"));
@@ -56,7 +62,11 @@ impl PointRasterizer {
                     second_pass,
                     keys: pass.read_write(&mut keys),
                 };
-                pass.dispatch(shader.specialized([threads]), UVec3::new(runs.batch_count.min(groups), 1, 1), push);
+                pass.dispatch(
+                    shader.specialized([threads]),
+                    UVec3::new(runs.batch_count.min(groups), 1, 1),
+                    push,
+                );
             }
             let mut pass = graph.compute("resolve points and lines");
             let push = ResolvePoints {

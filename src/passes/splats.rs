@@ -12,8 +12,8 @@ use super::{Budget, ViewContext};
 use crate::gpu::{Format, Shader, Shaders};
 use crate::graph::{Buffer, Graph, Image};
 use crate::shared::{
-    BinSplats, BlendSplats, CHUNK_TRIANGLES, CompositeSplats, FindTileRanges, ProjectSplats, ProjectedSplat, RADIX,
-    RADIX_BITS, SPLAT_THREADS, SPLAT_TILE, SortDigit, SurfaceDepths,
+    BinSplats, BlendSplats, CHUNK_TRIANGLES, CompositeSplats, FindTileRanges, ProjectSplats,
+    ProjectedSplat, RADIX, RADIX_BITS, SPLAT_THREADS, SPLAT_TILE, SortDigit, SurfaceDepths,
 };
 
 /// The effect that blends Gaussian splats.
@@ -62,7 +62,8 @@ impl SplatRasterizer {
         let mut projected = graph.buffer::<ProjectedSplat>("projected splats", splats.count);
         let mut tiles = graph.buffer::<UVec2>("tiles of each splat", splats.count);
         let mut by_depth = graph.buffer::<UVec2>("splats by depth", splats.count);
-        let columns = if graph.device.limits().is_software { 8 } else { CHUNK_TRIANGLES / SPLAT_THREADS };
+        let columns =
+            if graph.device.limits().is_software { 8 } else { CHUNK_TRIANGLES / SPLAT_THREADS };
         let mut pass = graph.compute("project splats");
         let push = ProjectSplats {
             scene: pass.read(&context.tables),
@@ -78,9 +79,16 @@ impl SplatRasterizer {
 
         let by_depth = self.sort(graph, "splats by depth", by_depth, None, u32::BITS);
         let tile_count = size.map(|side| side.div_ceil(SPLAT_TILE)).element_product();
-        let (pairs, length) = self.bin(graph, context, budget, (&by_depth, &tiles), tile_count);
-        let pairs = self.sort(graph, "splats by tile", pairs, Some(&length), tile_count.next_power_of_two().ilog2());
-        let starts = self.find_ranges(graph, (&pairs, &length), tile_count);
+        let (pairs, entry_count) =
+            self.bin(graph, context, budget, (&by_depth, &tiles), tile_count);
+        let pairs = self.sort(
+            graph,
+            "splats by tile",
+            pairs,
+            Some(&entry_count),
+            tile_count.next_power_of_two().ilog2(),
+        );
+        let starts = self.find_ranges(graph, (&pairs, &entry_count), tile_count);
         let depths = splats.has_surfaces.then(|| self.surface_depths(graph, context, visibility));
 
         let mut layer = graph.image("splats", size, Format::Rgba32Float);
@@ -104,9 +112,20 @@ impl SplatRasterizer {
     }
 
     /// Writes `from` with the splats over it to `to`. Both hold 8-bit display values, or both radiance.
-    pub fn composite(&self, graph: &mut Graph, splats: &SplatLayer, backdrop: Backdrop, from: &Image, to: &mut Image) {
+    pub fn composite(
+        &self,
+        graph: &mut Graph,
+        splats: &SplatLayer,
+        backdrop: Backdrop,
+        from: &Image,
+        to: &mut Image,
+    ) {
         let is_radiance = from.format != Format::Rgba8;
-        let mut pass = graph.compute(if is_radiance { "splats over radiance" } else { "splats over the picture" });
+        let mut pass = graph.compute(if is_radiance {
+            "splats over radiance"
+        } else {
+            "splats over the picture"
+        });
         let push = CompositeSplats {
             background: backdrop.rgba(),
             size: from.size,
@@ -120,8 +139,15 @@ impl SplatRasterizer {
         pass.dispatch_pixels(&self.composite, from.size, push);
     }
 
-    /// Sorts keys with values by the low `bits` of the keys. Without a `length`, the entries fill their buffer.
-    fn sort(&self, graph: &mut Graph, name: &str, mut from: Buffer, length: Option<&Buffer>, bits: u32) -> Buffer {
+    /// Sorts keys with values by the low `bits` of the keys. Without an `entry_count`, the entries fill their buffer.
+    fn sort(
+        &self,
+        graph: &mut Graph,
+        name: &str,
+        mut from: Buffer,
+        entry_count: Option<&Buffer>,
+        bits: u32,
+    ) -> Buffer {
         let capacity = from.len::<UVec2>();
         let groups = stretches(graph, capacity);
         let mut to = graph.buffer::<UVec2>(&format!("{name} (the other half)"), capacity);
@@ -131,7 +157,9 @@ impl SplatRasterizer {
             let push = SortDigit {
                 from: pass.read(&from),
                 histograms: pass.write(&mut histograms),
-                length: length.map(|length| pass.read(length)).unwrap_or_default(),
+                entry_count: entry_count
+                    .map(|entry_count| pass.read(entry_count))
+                    .unwrap_or_default(),
                 capacity,
                 shift,
                 ..Default::default()
@@ -142,7 +170,9 @@ impl SplatRasterizer {
                 from: pass.read(&from),
                 to: pass.write(&mut to),
                 histograms: pass.read(&histograms),
-                length: length.map(|length| pass.read(length)).unwrap_or_default(),
+                entry_count: entry_count
+                    .map(|entry_count| pass.read(entry_count))
+                    .unwrap_or_default(),
                 ..push
             };
             pass.dispatch(&self.scatter, groups, push);
@@ -165,33 +195,44 @@ impl SplatRasterizer {
         let capacity = capacity.min(splat_count.saturating_mul(tile_count));
         let mut group_counts = graph.buffer::<u32>("tiles under each workgroup's splats", groups.x);
         let mut pairs = graph.buffer::<UVec2>("splats by tile", capacity);
-        let mut length = graph.buffer::<u32>("number of splats by tile", 1);
+        let mut entry_count = graph.buffer::<u32>("number of splats by tile", 1);
         for lists in [false, true] {
-            let mut pass = graph.compute(if lists { "bin splats" } else { "count tiles of splats" });
+            let mut pass =
+                graph.compute(if lists { "bin splats" } else { "count tiles of splats" });
             let mut push = BinSplats {
                 view: pass.read(&context.view_buffer),
                 order: pass.read(order),
                 splat_count,
                 tiles: pass.read(tiles),
-                group_counts: if lists { pass.read(&group_counts) } else { pass.write(&mut group_counts) },
+                group_counts: if lists {
+                    pass.read(&group_counts)
+                } else {
+                    pass.write(&mut group_counts)
+                },
                 capacity,
                 ..Default::default()
             };
             if lists {
-                (push.entries, push.length) = (pass.write(&mut pairs), pass.write(&mut length));
+                (push.entries, push.entry_count) =
+                    (pass.write(&mut pairs), pass.write(&mut entry_count));
             }
             pass.dispatch(&self.bin, groups, push);
         }
-        budget.watch_splats(graph, &length);
-        (pairs, length)
+        budget.watch_splats(graph, &entry_count);
+        (pairs, entry_count)
     }
 
-    fn find_ranges(&self, graph: &mut Graph, (pairs, length): (&Buffer, &Buffer), tile_count: u32) -> Buffer {
+    fn find_ranges(
+        &self,
+        graph: &mut Graph,
+        (pairs, entry_count): (&Buffer, &Buffer),
+        tile_count: u32,
+    ) -> Buffer {
         let mut starts = graph.buffer::<u32>("first splat of each tile", tile_count + 1);
         let mut pass = graph.compute("find tiles' splats");
         let push = FindTileRanges {
             entries: pass.read(pairs),
-            length: pass.read(length),
+            entry_count: pass.read(entry_count),
             capacity: pairs.len::<UVec2>(),
             tile_count,
             starts: pass.write(&mut starts),
@@ -200,7 +241,12 @@ impl SplatRasterizer {
         starts
     }
 
-    fn surface_depths(&self, graph: &mut Graph, context: &ViewContext, visibility: &Image) -> Image {
+    fn surface_depths(
+        &self,
+        graph: &mut Graph,
+        context: &ViewContext,
+        visibility: &Image,
+    ) -> Image {
         let mut depths = graph.image("depths of surfaces", visibility.size, Format::R32Float);
         let mut pass = graph.compute("find depths of surfaces");
         let push = SurfaceDepths {

@@ -235,10 +235,21 @@ impl Cpu {
     ) -> Result<()> {
         if !(frame.draws() && frame.view == *view && self.visibility.oit_flags == 0) {
             self.visibility.oit_flags = 0;
-            self.scene.draw(scene, view, plan.culls, plan.frozen_view().as_ref(), &mut self.visibility)?;
+            self.scene.draw(
+                scene,
+                view,
+                plan.culls,
+                plan.frozen_view().as_ref(),
+                &mut self.visibility,
+            )?;
         }
         let film = frame.delivers_color().then(|| {
-            splats::Film::new(&mut self.display, &mut self.accumulation, frame.delivery != Delivery::Display, plan.backdrop())
+            splats::Film::new(
+                &mut self.display,
+                &mut self.accumulation,
+                frame.delivery != Delivery::Display,
+                plan.backdrop(),
+            )
         });
         let stages = splats::draw(self.scene.context(scene), view, &mut self.visibility, film)?;
         let names = ["project splats", "sort splats", "blend splats"];

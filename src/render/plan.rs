@@ -65,8 +65,8 @@ pub struct RenderPlan {
     pub(super) anisotropy: f32,
     pub(super) lod_error: f32,
     /// The least and the greatest size of a point, in pixels.
-    point_sizes: Vec2,
-    line_width: f32,
+    pub(super) point_sizes: Vec2,
+    pub(super) line_width: f32,
     pub(super) has_splats: bool,
     pub(super) culls: bool,
     pub(super) tonemap: Tonemap,
@@ -109,7 +109,8 @@ impl RenderPlan {
             max_radiance: clamp.unwrap_or(1e18),
         });
         let has_splats = scene.has_topology(|topology| topology == Topology::Splats);
-        let has_only_splats = has_splats && !scene.has_topology(|topology| topology != Topology::Splats);
+        let has_only_splats =
+            has_splats && !scene.has_topology(|topology| topology != Topology::Splats);
         let (samples, oit_flags, tonemap, exposure) = match (method.layout, paths) {
             // More samples would fade a pixel that differs in only one of them.
             (Layout::Difference(_), _) => (1, 0, Tonemap::None, 0.0),
@@ -175,7 +176,10 @@ impl RenderPlan {
             oit_flags: oit_flags & scene.material_flags(),
             anisotropy: settings.anisotropy as f32,
             lod_error: if allows_lod { settings.lod_error } else { 0.0 },
-            point_sizes: settings.point_size.map_or(Vec2::new(1.0, (size[1] as f32 * MAX_POINT_SHARE).clamp(MAX_SMALL_POINT, 256.0)), Vec2::splat),
+            point_sizes: settings.point_size.map_or(
+                Vec2::new(1.0, (size[1] as f32 * MAX_POINT_SHARE).clamp(MAX_SMALL_POINT, 256.0)),
+                Vec2::splat,
+            ),
             line_width: settings.line_width,
             has_splats,
             culls: settings.cull,

@@ -400,8 +400,13 @@ impl Settings {
             "`Settings::lod_error` {}: it must be from 0 to 10000",
             self.lod_error
         );
-        for (field, pixels) in [("point_size", self.point_size.unwrap_or(1.0)), ("line_width", self.line_width)] {
-            ensure!((1.0..=256.0).contains(&pixels), "`Settings::{field}` {pixels}: it must be from 1 to 256 pixels");
+        for (field, pixels) in
+            [("point_size", self.point_size.unwrap_or(1.0)), ("line_width", self.line_width)]
+        {
+            ensure!(
+                (1.0..=256.0).contains(&pixels),
+                "`Settings::{field}` {pixels}: it must be from 1 to 256 pixels"
+            );
         }
         ensure!(self.time.is_finite(), "`Settings::time`: it must be finite");
         check_order(&self.passes)?;

@@ -129,7 +129,11 @@ impl Scene {
                 mesh: &mesh.name,
                 primitive: index,
                 material: object.materials[primitive.material.0],
-                triangles: if primitive.topology == Topology::Triangles { primitive.file_triangle_count() } else { 0 },
+                triangles: if primitive.topology == Topology::Triangles {
+                    primitive.file_triangle_count()
+                } else {
+                    0
+                },
             })
         })
     }
@@ -144,7 +148,9 @@ impl Scene {
             lines: count(Topology::Lines),
             points: count(Topology::Points),
             splats: count(Topology::Splats),
-            stored_triangles: stored().map(|primitive| primitive.count(Topology::Triangles) as u64).sum(),
+            stored_triangles: stored()
+                .map(|primitive| primitive.count(Topology::Triangles) as u64)
+                .sum(),
             stored_primitives: stored().filter(|primitive| primitive.has_instance_number()).count(),
         }
     }

@@ -64,7 +64,10 @@ impl Mesh {
     }
 
     /// White lines between pairs of the positions.
-    pub fn from_lines(positions: impl Into<Vec<[f32; 3]>>, lines: impl Into<Vec<[u32; 2]>>) -> Self {
+    pub fn from_lines(
+        positions: impl Into<Vec<[f32; 3]>>,
+        lines: impl Into<Vec<[u32; 2]>>,
+    ) -> Self {
         Self { lines: lines.into(), ..Self::new(positions, []) }
     }
 
@@ -76,7 +79,11 @@ impl Mesh {
 
     fn check(&self) -> Result<()> {
         let count = self.positions.len();
-        let lists = [("triangle", self.triangles.as_flattened()), ("line", self.lines.as_flattened()), ("point", &self.points)];
+        let lists = [
+            ("triangle", self.triangles.as_flattened()),
+            ("line", self.lines.as_flattened()),
+            ("point", &self.points),
+        ];
         let mut lists = lists.into_iter().filter(|(_, indices)| !indices.is_empty());
         let Some((element, indices)) = lists.next() else { bail!("it has no triangles") };
         if let Some((other, _)) = lists.next() {

@@ -229,7 +229,11 @@ impl Choices {
         // A minimised window has no aspect ratio.
         let aspect =
             Some(self.settings.aspect()).filter(|aspect| aspect.is_normal()).unwrap_or(1.0);
-        Ok(Orbit::new(&camera.for_scene(scene.flat()), &camera.pose(scene.flat(), aspect)?, &scene.flat().bounds()))
+        Ok(Orbit::new(
+            &camera.for_scene(scene.flat()),
+            &camera.pose(scene.flat(), aspect)?,
+            &scene.flat().bounds(),
+        ))
     }
 }
 

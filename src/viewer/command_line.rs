@@ -110,7 +110,10 @@ pub fn command_line(choices: &Choices, device: &DeviceOptions, output: &str) -> 
         non_default(choices.wanted_lod_error(), default.lod_error).map(|error| error.to_string()),
     );
     flag("point-size", settings.point_size.map(|pixels| pixels.to_string()));
-    flag("line-width", non_default(settings.line_width, default.line_width).map(|pixels| pixels.to_string()));
+    flag(
+        "line-width",
+        non_default(settings.line_width, default.line_width).map(|pixels| pixels.to_string()),
+    );
     flag("no-cull", switch(!settings.cull));
     for (index, pass) in settings.passes.iter().enumerate() {
         flag("pass", Some(path(&pass.files()[0])));

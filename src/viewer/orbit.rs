@@ -74,7 +74,12 @@ impl Orbit {
 
     /// A camera with the same projection that frames the scene from the current direction.
     pub fn framing(&self) -> Camera {
-        let kind = Camera { ortho: self.ortho, z_up: self.z_up, file_up: self.file_up, ..Camera::default() };
+        let kind = Camera {
+            ortho: self.ortho,
+            z_up: self.z_up,
+            file_up: self.file_up,
+            ..Camera::default()
+        };
         let ((front, up_axis), back) = (kind.axes(), -self.forward());
         Camera {
             azimuth: Some(back.dot(DVec3::X).atan2(back.dot(front)).to_degrees()),

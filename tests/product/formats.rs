@@ -7,7 +7,6 @@ use triptych::{Aov, Scene};
 
 use crate::support::{
     Geometry, Model, Run, Shell, corpus, each_backend, each_shading_backend, look_at, pixel_grid,
-    settings,
 };
 
 fn path(name: &str) -> PathBuf {
@@ -158,28 +157,6 @@ fn vertices_at_the_earth_s_radius_keep_their_precision() {
         assert!(near.iter().filter(|&&depth| depth > 0.0).count() > 100);
         assert!(agreement(far.into_iter(), &near) >= 0.998, "{}", backend.name);
     });
-}
-
-#[test]
-fn a_model_of_lines_gives_an_empty_picture_and_a_warning() {
-    let (shell, mut model) = (Shell::new(), Model::of(&Geometry::floor(1.0), json!({})));
-    model.document["meshes"][0]["primitives"][0]["mode"] = json!(1);
-    let scene = model.scene();
-    each_backend(|backend| {
-        assert_eq!(backend.ids(&scene, &settings([4; 2]), Aov::Instance), [-1; 16])
-    });
-    model.save(&shell.path("a.glb"));
-    for line in [
-        "info a.glb",
-        "compare a.glb --size 8x8",
-        "render a.glb --size 8x8 --lighting path --samples 1 -o a.png",
-    ] {
-        let Run { status, stderr, .. } = shell.run(line);
-        assert!(
-            status == 0 && stderr.contains("points and lines are left out"),
-            "{line}: {stderr}"
-        );
-    }
 }
 
 #[test]

@@ -35,6 +35,7 @@ mod outputs;
 mod pacing;
 mod passes;
 mod paths;
+mod points;
 mod random_edits;
 mod rasterization;
 mod realtime;

@@ -17,7 +17,9 @@ impl<'a> Element<'a> {
     pub fn new(scene: &FlatScene, instances: &Instances, view: &'a View, ids: [u32; 2]) -> Self {
         let (primitive, vertices) = instances.corners(scene, ids);
         let to_eye_space = eye_from_object(&instances.table[ids[0] as usize], view).as_dmat4();
-        let corners = vertices.map(|vertex| to_eye_space.transform_point3(primitive.positions[vertex as usize].into()));
+        let corners = vertices.map(|vertex| {
+            to_eye_space.transform_point3(primitive.positions[vertex as usize].into())
+        });
         Self { view, is_triangle: primitive.topology == Topology::Triangles, corners }
     }
 
@@ -41,8 +43,10 @@ impl<'a> Element<'a> {
 
     /// The weight of a line's second end at the pixel.
     pub fn weight_of_end(&self, pixel: UVec2) -> f32 {
-        let (clip, size, [a, b, _]) = (self.view.clip_from_eye, self.view.size.as_vec2(), self.corners);
-        let [a, ab] = [a.extend(1.0), (b - a).extend(0.0)].map(|vector| (clip * vector.as_vec4()).xyw().into());
+        let (clip, size, [a, b, _]) =
+            (self.view.clip_from_eye, self.view.size.as_vec2(), self.corners);
+        let [a, ab] = [a.extend(1.0), (b - a).extend(0.0)]
+            .map(|vector| (clip * vector.as_vec4()).xyw().into());
         let ndc = Vec3A::from(((pixel.as_vec2() + 0.5) * 2.0 / size - 1.0).extend(1.0));
         let [total, second, _] = planes_of_segment(a, ab, size).map(|plane| plane.dot(ndc));
         if total == 0.0 { 0.0 } else { (second / total).clamp(0.0, 1.0) }
@@ -61,7 +65,8 @@ impl<'a> Element<'a> {
     /// The origin and the direction of the pixel's ray, in eye space.
     fn ray(&self, pixel: UVec2) -> (DVec3, DVec3) {
         let (view, Vec2 { x, y }) = (self.view, pixel.as_vec2() + 0.5 - self.view.axis_pixel);
-        let (offset, forward) = ((view.pixel_right * x + view.pixel_down * y).as_dvec3(), view.forward.as_dvec3());
+        let (offset, forward) =
+            ((view.pixel_right * x + view.pixel_down * y).as_dvec3(), view.forward.as_dvec3());
         if view.orthographic != 0 { (offset, forward) } else { (DVec3::ZERO, forward + offset) }
     }
 }
@@ -70,5 +75,9 @@ impl<'a> Element<'a> {
 pub fn planes_of_segment(a: Vec3A, ab: Vec3A, size: Vec2) -> [Vec3A; 3] {
     let along = (ab.xy() * a.z - a.xy() * ab.z) * size * size;
     let along = along / along.abs().max_element().max(1e-30);
-    [(-along * ab.z).extend(along.dot(ab.xy())).into(), (along * a.z).extend(-along.dot(a.xy())).into(), Vec3A::ZERO]
+    [
+        (-along * ab.z).extend(along.dot(ab.xy())).into(),
+        (along * a.z).extend(-along.dot(a.xy())).into(),
+        Vec3A::ZERO,
+    ]
 }

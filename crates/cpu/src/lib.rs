@@ -102,7 +102,8 @@ impl CpuScene {
         match &changes.instances {
             InstanceChanges::Moved(objects) => self.instances.move_objects(scene, objects),
             InstanceChanges::All => {
-                self.instances = Instances::new(scene, keys).inspect_err(|_| *self = Self::default())?
+                self.instances =
+                    Instances::new(scene, keys).inspect_err(|_| *self = Self::default())?
             }
         }
         self.tables.sync(scene, &changes);

@@ -42,7 +42,12 @@ pub fn add_primitive(
 }
 
 /// Adds a mesh of one finished primitive to a model, once for each transform.
-pub(super) fn place(model: &mut Model, primitive: Primitive, material: Material, transforms: &[DAffine3]) {
+pub(super) fn place(
+    model: &mut Model,
+    primitive: Primitive,
+    material: Material,
+    transforms: &[DAffine3],
+) {
     let (name, mesh) = (&model.name, MeshIndex(model.meshes.len()));
     let place = |&transform| Placement { name: name.clone(), mesh, transform, anchor: None };
     model.placements.extend(transforms.iter().map(place));

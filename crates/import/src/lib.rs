@@ -114,7 +114,11 @@ fn read(
     placements::make_invertible(&mut scene, warnings)?;
     opposite_faces::make_single_sided(&mut scene, format != Format::Gltf)?;
     points::make_unlit(&mut scene);
-    ensure!(!scene.placements.is_empty(), "the scene has no triangles, lines or points to draw{}", warnings.hint());
+    ensure!(
+        !scene.placements.is_empty(),
+        "the scene has no triangles, lines or points to draw{}",
+        warnings.hint()
+    );
     let _reservation = scene.reserve_for_bounds()?;
     scene.apply_pose(None);
     Ok(scene)

@@ -41,7 +41,8 @@ pub(super) fn make_single_sided(scene: &mut Model, includes_blended: bool) -> Re
         let material = &scene.materials[primitive.material.0];
         let is_transparent =
             material.alpha == AlphaMode::Blend || material.layers.factors.transmission > 0.0;
-        let is_rigid_surface = primitive.deformer.is_none() && primitive.topology == Topology::Triangles;
+        let is_rigid_surface =
+            primitive.deformer.is_none() && primitive.topology == Topology::Triangles;
         is_rigid_surface && (includes_blended || !is_transparent)
     };
     let candidates: Vec<_> = (scene.meshes.iter().zip(placement_hashes(scene)))

@@ -24,7 +24,8 @@ pub(super) fn recentre(scene: &mut Model) {
             primitives().flat_map(|primitive| &primitive.positions).map(|point| point.as_dvec3());
         // Posing recomputes a deformed mesh's positions from the file's, which would undo the
         // shift. The bounds of splats are already known.
-        let is_rigid = primitives().all(|primitive| primitive.deformer.is_none() && primitive.gaussians.is_none());
+        let is_rigid = primitives()
+            .all(|primitive| primitive.deformer.is_none() && primitive.gaussians.is_none());
         let origin =
             is_rigid.then(|| of(points).as_vec3()).filter(|centre| centre.length_squared() > 0.0);
         for (index, origin) in mesh.primitives.iter().filter_map(|index| Some((index, origin?))) {

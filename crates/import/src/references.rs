@@ -26,6 +26,12 @@ fn record_sources(path: &Path, folder: &Folder, warnings: &Warnings) -> Result<(
         Format::Gltf => gltf::record_sources(text, folder),
         Format::Obj => obj::record_sources(text, folder, warnings),
         Format::Ply => ply::record_sources(text, folder),
-        Format::Off | Format::Splat | Format::Spz | Format::ThreeMf | Format::TextStl | Format::BinaryStl | Format::Xyz => Ok(()),
+        Format::Off
+        | Format::Splat
+        | Format::Spz
+        | Format::ThreeMf
+        | Format::TextStl
+        | Format::BinaryStl
+        | Format::Xyz => Ok(()),
     }
 }

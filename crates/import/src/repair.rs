@@ -29,7 +29,9 @@ pub(super) fn finish(
     }
     clean_attributes(&mut primitive);
     match (primitive.topology, normal_map) {
-        (Topology::Triangles, Some(map)) => tangents::ensure_tangents(&mut primitive, map.uv_set, map.transform.matrix2),
+        (Topology::Triangles, Some(map)) => {
+            tangents::ensure_tangents(&mut primitive, map.uv_set, map.transform.matrix2)
+        }
         (Topology::Points, _) => points::finish(&mut primitive),
         _ => {}
     }

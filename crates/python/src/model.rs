@@ -45,7 +45,11 @@ impl Model {
     #[staticmethod]
     fn from_meshes(py: Python, meshes: Vec<MeshFields>) -> PyResult<Self> {
         let meshes = meshes.into_iter().map(
-            |([positions, triangles, lines, points, normals, colors, uvs], normal_map, matrices)| {
+            |(
+                [positions, triangles, lines, points, normals, colors, uvs],
+                normal_map,
+                matrices,
+            )| {
                 let mut mesh = Mesh::new(elements(&positions)?, elements(&triangles)?);
                 (mesh.normals, mesh.colors, mesh.uvs) =
                     (elements(&normals)?, elements(&colors)?, elements(&uvs)?);

@@ -22,11 +22,20 @@ pub fn chunks(primitive: &Primitive) -> Vec<Chunk> {
     let chunk = |index: usize| {
         let elements = index * size..count.min((index + 1) * size);
         let (vertices, width): (Vec<u32>, _) = match is_lines {
-            true => (primitive.triangles[elements.clone()].iter().flat_map(|&[a, b, _]| [a, b]).collect(), 2),
+            true => (
+                primitive.triangles[elements.clone()]
+                    .iter()
+                    .flat_map(|&[a, b, _]| [a, b])
+                    .collect(),
+                2,
+            ),
             false => ((elements.start as u32..elements.end as u32).collect(), 1),
         };
-        let corners = |element: u32| [0, width - 1, width - 1].map(|corner| element * width + corner);
-        let batches = (0..).step_by(CLUSTER_VERTICES as usize).zip(vertices.chunks(CLUSTER_VERTICES as usize));
+        let corners =
+            |element: u32| [0, width - 1, width - 1].map(|corner| element * width + corner);
+        let batches = (0..)
+            .step_by(CLUSTER_VERTICES as usize)
+            .zip(vertices.chunks(CLUSTER_VERTICES as usize));
         let clusters = batches.map(|(first_vertex, vertices)| Cluster {
             first_triangle: ((index as u32) << CHUNK_BITS) + first_vertex / width,
             triangle_count: vertices.len() as u32 / width,
@@ -34,7 +43,11 @@ pub fn chunks(primitive: &Primitive) -> Vec<Chunk> {
             vertex_count: vertices.len() as u32,
             ..Default::default()
         });
-        Chunk { triangles: (0..elements.len() as u32).map(corners).collect(), clusters: clusters.collect(), vertices }
+        Chunk {
+            triangles: (0..elements.len() as u32).map(corners).collect(),
+            clusters: clusters.collect(),
+            vertices,
+        }
     };
     let mut chunks: Vec<_> = (0..count.div_ceil(size)).into_par_iter().map(chunk).collect();
     fit(&mut chunks, primitive);
@@ -50,15 +63,19 @@ pub fn fit(chunks: &mut [Chunk], Primitive { positions, topology, .. }: &Primiti
             let points = own.iter().map(|&vertex| positions[vertex as usize]);
             let (low, high) = min_max(points.clone());
             let centre = low.midpoint(high);
-            cluster.sphere = centre.extend(points.map(|point| point.distance(centre)).fold(0.0, f32::max));
+            cluster.sphere =
+                centre.extend(points.map(|point| point.distance(centre)).fold(0.0, f32::max));
             if has_spacing {
                 // A short last batch borrows its neighbours from the one before.
                 let end = own[own.len() - 1] as usize + 1;
-                cluster.cone_cutoff = point_spacing(&positions[end.saturating_sub(CLUSTER_VERTICES as usize)..end]);
+                cluster.cone_cutoff =
+                    point_spacing(&positions[end.saturating_sub(CLUSTER_VERTICES as usize)..end]);
             }
         }
     });
-    let mut spacings = Vec::from_iter(chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.cone_cutoff));
+    let mut spacings = Vec::from_iter(
+        chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.cone_cutoff),
+    );
     let middle = spacings.len() / 2;
     let limit = MAX_RELATIVE_SPACING * *spacings.select_nth_unstable_by(middle, f32::total_cmp).1;
     for cluster in chunks.iter_mut().flat_map(|chunk| &mut chunk.clusters).filter(|_| has_spacing) {

@@ -27,7 +27,9 @@ impl Clustered {
     pub fn new(primitive: &Primitive) -> Self {
         let is_dense = primitive.triangles.len() > CHUNK_TRIANGLES as usize;
         let chunks = match primitive.topology {
-            Topology::Triangles if is_dense || has_large_fan(primitive) => spatial_split::chunks(primitive),
+            Topology::Triangles if is_dense || has_large_fan(primitive) => {
+                spatial_split::chunks(primitive)
+            }
             Topology::Triangles => vec![Chunk::new(&primitive.triangles, &primitive.positions)],
             _ => batches::chunks(primitive),
         };

@@ -325,9 +325,13 @@ impl FlatScene {
     /// Whether a visible object has a primitive of a topology that `is_wanted`.
     pub fn has_topology(&self, is_wanted: impl Fn(Topology) -> bool) -> bool {
         let mut is_visible = vec![false; self.models.len()];
-        self.layouts.iter().for_each(|layout| is_visible[layout.model] |= !layout.instances.is_empty());
+        self.layouts
+            .iter()
+            .for_each(|layout| is_visible[layout.model] |= !layout.instances.is_empty());
         let models = self.models.iter().zip(is_visible).filter(|(_, is_visible)| *is_visible);
-        models.flat_map(|(model, _)| &model.primitives).any(|primitive| is_wanted(primitive.topology))
+        models
+            .flat_map(|(model, _)| &model.primitives)
+            .any(|primitive| is_wanted(primitive.topology))
     }
 
     pub fn has_layers(&self) -> bool {

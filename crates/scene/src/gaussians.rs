@@ -32,17 +32,22 @@ impl Gaussians {
         // The golden ratio spreads the sample, whatever period the file's order has.
         let count = positions.len().min(MAX_SAMPLES);
         let index = |n: usize| match positions.len() > MAX_SAMPLES {
-            true => ((n as f64 * std::f64::consts::GOLDEN_RATIO).fract() * positions.len() as f64) as usize,
+            true => {
+                ((n as f64 * std::f64::consts::GOLDEN_RATIO).fract() * positions.len() as f64)
+                    as usize
+            }
             false => n,
         };
         let ranges = [0, 1, 2].map(|axis| {
             let mut values = Vec::from_iter((0..count).map(|n| positions[index(n)][axis]));
             values.sort_unstable_by(f32::total_cmp);
-            [count / 20, (count - count / 20).saturating_sub(1)].map(|rank| values.get(rank).copied().unwrap_or_default())
+            [count / 20, (count - count / 20).saturating_sub(1)]
+                .map(|rank| values.get(rank).copied().unwrap_or_default())
         });
         let [low, high] = [0, 1].map(|end| Vec3::from(ranges.map(|range| range[end])));
         let reach = (high / 2.0 - low / 2.0).max_element();
-        let is_core = |point: &&Vec3| point.cmpge(low - reach).all() && point.cmple(high + reach).all();
+        let is_core =
+            |point: &&Vec3| point.cmpge(low - reach).all() && point.cmple(high + reach).all();
         Bounds::of(positions.iter().filter(is_core).map(|point| point.as_dvec3()))
     }
 }

@@ -51,8 +51,13 @@ fn check_primitive(scene: &Model, primitive: &Primitive) {
     assert!(!triangles.is_empty());
     assert_eq!(primitive.gaussians.is_some(), primitive.topology == crate::Topology::Splats);
     if let Some(gaussians) = &primitive.gaussians {
-        assert_eq!([gaussians.splats.len(), gaussians.harmonics.len()], [1, gaussians.coefficients()].map(|each| each * positions.len()));
-        assert!(bytemuck::cast_slice::<_, f32>(&gaussians.splats).iter().all(|value| value.is_finite()));
+        assert_eq!(
+            [gaussians.splats.len(), gaussians.harmonics.len()],
+            [1, gaussians.coefficients()].map(|each| each * positions.len())
+        );
+        assert!(
+            bytemuck::cast_slice::<_, f32>(&gaussians.splats).iter().all(|value| value.is_finite())
+        );
         assert!(gaussians.harmonics.iter().all(|value| value.is_finite()));
     }
     assert!(triangles.as_flattened().iter().all(|&vertex| (vertex as usize) < positions.len()));

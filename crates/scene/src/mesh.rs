@@ -87,7 +87,9 @@ impl Primitive {
     pub fn bounded_positions(&self) -> impl Iterator<Item = glam::DVec3> {
         let core = self.gaussians.as_ref().map(|gaussians| gaussians.core);
         let positions = self.positions.iter().map(|position| position.as_dvec3());
-        positions.filter(move |point| core.is_none_or(|core| point.cmpge(core.min).all() && point.cmple(core.max).all()))
+        positions.filter(move |point| {
+            core.is_none_or(|core| point.cmpge(core.min).all() && point.cmple(core.max).all())
+        })
     }
 
     /// Whether the primitive gets an instance number of its own, which a second [`Half`] does not.
@@ -102,7 +104,10 @@ impl Primitive {
         let vectors =
             size_of_val(&positions[..]) + size_of_val(&normals[..]) + size_of_val(&tangents[..]);
         let others = size_of_val(&first[..]) + size_of_val(&second[..]) + size_of_val(&colors[..]);
-        let gaussians = self.gaussians.as_deref().map_or(0, |all| size_of_val(&all.splats[..]) + size_of_val(&all.harmonics[..]));
+        let gaussians = self
+            .gaussians
+            .as_deref()
+            .map_or(0, |all| size_of_val(&all.splats[..]) + size_of_val(&all.harmonics[..]));
         (size_of::<Self>() + size_of_val(&triangles[..]) + vectors + others + gaussians) as u64
     }
 

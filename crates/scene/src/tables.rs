@@ -1,7 +1,10 @@
 //! The instance table that `shaders/lib/scene.glsl` describes, for the GPU and CPU pipelines.
 
 use super::{FlatInstance, FlatScene, Geometry, GeometryKey, Material, Primitive, Topology};
-use crate::shared::{CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, CLUSTER_BITS, FLAG_LINES, FLAG_MIRRORED, FLAG_POINTS, FLAG_SPLATS, Instance, PointRun};
+use crate::shared::{
+    CLASS_COUNT, CLASS_DOUBLE_SIDED, CLASS_MASKED, CLUSTER_BITS, FLAG_LINES, FLAG_MIRRORED,
+    FLAG_POINTS, FLAG_SPLATS, Instance, PointRun,
+};
 
 /// For each of a scene's primitives, the part of an instance's entry that does not depend on the
 /// instance. Chunks, clusters and groups are numbered across all primitives.
@@ -12,7 +15,8 @@ impl InstanceTemplates {
     pub fn new(scene: &FlatScene, keys: &[GeometryKey]) -> Self {
         let (mut first_chunk, mut first_cluster, mut first_group) = (0, 0, 0);
         let models = scene.models().iter().zip(keys);
-        let geometries = models.flat_map(|(model, key)| model.primitives.iter().zip(model.geometries(key.has_lods)));
+        let geometries = models
+            .flat_map(|(model, key)| model.primitives.iter().zip(model.geometries(key.has_lods)));
         let templates = geometries.map(|(primitive, geometry @ Geometry { exact, levels })| {
             let is_triangles = primitive.topology == Topology::Triangles;
             let template = Instance {
@@ -82,10 +86,19 @@ pub fn point_runs(scene: &FlatScene) -> Option<(Vec<PointRun>, u32)> {
     if !scene.has_topology(is_wanted) {
         return Some((runs, 0));
     }
-    for (instance, placed) in (0..).zip(scene.instances()).filter(|(_, placed)| is_wanted(placed.primitive.topology)) {
+    for (instance, placed) in
+        (0..).zip(scene.instances()).filter(|(_, placed)| is_wanted(placed.primitive.topology))
+    {
         runs.push(PointRun { instance, first_batch });
-        let batches: usize = scene.geometry(placed.primitive_index).1.chunks().map(|chunk| chunk.clusters.len()).sum();
-        first_batch = first_batch.checked_add(batches as u32).filter(|&count| count <= u32::MAX >> CLUSTER_BITS)?;
+        let batches: usize = scene
+            .geometry(placed.primitive_index)
+            .1
+            .chunks()
+            .map(|chunk| chunk.clusters.len())
+            .sum();
+        first_batch = first_batch
+            .checked_add(batches as u32)
+            .filter(|&count| count <= u32::MAX >> CLUSTER_BITS)?;
     }
     Some((runs, first_batch))
 }
@@ -95,6 +108,10 @@ pub const TOO_MANY_POINTS: &str = "the scene places more than 2^25 batches of po
 
 /// The `CLASS_` bits of a primitive: whether it is non-opaque, and whether it is double-sided.
 pub fn class_of(primitive: &Primitive, material: &Material) -> u32 {
-    let masked = if material.is_opaque() || primitive.topology != Topology::Triangles { 0 } else { CLASS_MASKED };
+    let masked = if material.is_opaque() || primitive.topology != Topology::Triangles {
+        0
+    } else {
+        CLASS_MASKED
+    };
     masked | if primitive.is_double_sided(material) { CLASS_DOUBLE_SIDED } else { 0 }
 }

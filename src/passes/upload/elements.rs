@@ -23,30 +23,47 @@ pub struct Splats {
 }
 
 impl Elements {
-    pub(super) fn new(uploader: &mut Uploader, scene: &FlatScene, geometry: &Geometry) -> Result<Self> {
+    pub(super) fn new(
+        uploader: &mut Uploader,
+        scene: &FlatScene,
+        geometry: &Geometry,
+    ) -> Result<Self> {
         let (runs, batch_count) = point_runs(scene).context(TOO_MANY_POINTS)?;
-        let table = (!runs.is_empty()).then(|| uploader.table("runs of points and lines", &runs)).transpose()?;
+        let table = (!runs.is_empty())
+            .then(|| uploader.table("runs of points and lines", &runs))
+            .transpose()?;
         let points = table.map(|table| {
             let runs = PointRuns { table: table.index(), count: runs.len() as u32, batch_count };
             (table, runs)
         });
         let has_splats = scene.has_topology(|topology| topology == Topology::Splats);
-        Ok(Self { points, splats: has_splats.then(|| Splats::new(uploader, scene, geometry)).transpose()? })
+        Ok(Self {
+            points,
+            splats: has_splats.then(|| Splats::new(uploader, scene, geometry)).transpose()?,
+        })
     }
 }
 
 impl Splats {
     fn new(uploader: &mut Uploader, scene: &FlatScene, geometry: &Geometry) -> Result<Self> {
-        let count: usize = scene.instances().map(|instance| instance.primitive.count(Topology::Splats)).sum();
+        let count: usize =
+            scene.instances().map(|instance| instance.primitive.count(Topology::Splats)).sum();
         let limit = uploader.device.limits().buffer_range as usize / size_of::<ProjectedSplat>();
-        ensure!(count <= limit, "it places {count} splats, and this device has room for {limit}; `Pipeline::Cpu` has no such limit");
+        ensure!(
+            count <= limit,
+            "it places {count} splats, and this device has room for {limit}; `Pipeline::Cpu` has no such limit"
+        );
         let (mut batches, mut first_splat) = (Vec::new(), 0);
         for (object, layout) in scene.layouts().iter().enumerate() {
             for (instance, placed) in layout.instances.clone().zip(scene.instances_of(object)) {
                 let Some(gaussians) = &placed.primitive.gaussians else { continue };
-                let stored = geometry.stored(layout.model, placed.primitive_index.0 - layout.first_primitive);
-                for ((index, chunk), stored) in (0..).zip(scene.geometry(placed.primitive_index).1.chunks()).zip(stored) {
-                    let (count, [starts, harmonics]) = (chunk.vertices.len() as u32, stored.gaussians);
+                let stored = geometry
+                    .stored(layout.model, placed.primitive_index.0 - layout.first_primitive);
+                for ((index, chunk), stored) in
+                    (0..).zip(scene.geometry(placed.primitive_index).1.chunks()).zip(stored)
+                {
+                    let (count, [starts, harmonics]) =
+                        (chunk.vertices.len() as u32, stored.gaussians);
                     batches.push(SplatBatch {
                         instance: instance as u32,
                         first_splat,

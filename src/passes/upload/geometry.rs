@@ -169,8 +169,12 @@ impl Geometry {
         primitive: PrimitiveIndex,
         opaque: bool,
     ) -> impl Iterator<Item = Triangles> {
-        let is_triangles = scene.models()[model].primitives[primitive.0].topology == scene::Topology::Triangles;
-        let chunks = scene.models()[model].clustered()[primitive.0].chunks.iter().filter(move |_| is_triangles);
+        let is_triangles =
+            scene.models()[model].primitives[primitive.0].topology == scene::Topology::Triangles;
+        let chunks = scene.models()[model].clustered()[primitive.0]
+            .chunks
+            .iter()
+            .filter(move |_| is_triangles);
         chunks.zip(self.stored(model, primitive.0)).map(
             move |(chunk, StoredChunk { page, starts, .. })| {
                 let page = page.buffer.address();

@@ -86,7 +86,10 @@ impl GpuScene {
         };
         let geometry = Geometry::sync(geometry, uploader, scene, keys, &changes.geometry)?;
         let (instances, templates, draw_order, elements) = match (instances, &changes.instances) {
-            (Some((instances, templates, draw_order, elements)), InstanceChanges::Moved(objects)) => {
+            (
+                Some((instances, templates, draw_order, elements)),
+                InstanceChanges::Moved(objects),
+            ) => {
                 let runs = objects.iter().map(|&object| {
                     let entries = templates.entries(scene, scene.instances_of(object));
                     (scene.layouts()[object].instances.start, Vec::from_iter(entries))
@@ -97,7 +100,12 @@ impl GpuScene {
             _ => {
                 let templates = InstanceTemplates::new(scene, keys);
                 let table = templates.table(scene);
-                (uploader.table("instances", &table)?, templates, DrawOrder::new(uploader, &table)?, Elements::new(uploader, scene, &geometry)?)
+                (
+                    uploader.table("instances", &table)?,
+                    templates,
+                    DrawOrder::new(uploader, &table)?,
+                    Elements::new(uploader, scene, &geometry)?,
+                )
             }
         };
         let (lights, light_count) = match lights.filter(|_| !changes.lights) {

@@ -76,13 +76,15 @@ pub fn upload_pages<'a>(
         let size = layouts.last().map_or(0, |last| last.bytes.end);
         let fill = |bytes: &mut [u8]| layouts.iter().for_each(|layout| layout.write(bytes));
         let page = Arc::new(uploader.buffer(&format!("geometry page {number}"), size, fill)?);
-        stored.extend(layouts.into_iter().map(|Layout { starts, skin, gaussians, bytes, .. }| StoredChunk {
-            page: page.clone(),
-            starts,
-            skin: skin.map(|(skin, _)| skin),
-            gaussians,
-            bytes: bytes.end - bytes.start,
-        }));
+        stored.extend(layouts.into_iter().map(
+            |Layout { starts, skin, gaussians, bytes, .. }| StoredChunk {
+                page: page.clone(),
+                starts,
+                skin: skin.map(|(skin, _)| skin),
+                gaussians,
+                bytes: bytes.end - bytes.start,
+            },
+        ));
     }
     let mut stored = stored.into_iter();
     let mut take =
@@ -142,7 +144,10 @@ impl<'a> Layout<'a> {
             )
         });
         let gaussians = primitive.gaussians.as_ref().map_or([NONE; 2], |gaussians| {
-            [array(size_of::<Gaussian>(), vertices, false), array(size_of::<Vec3>(), vertices * gaussians.coefficients(), false)]
+            [
+                array(size_of::<Gaussian>(), vertices, false),
+                array(size_of::<Vec3>(), vertices * gaussians.coefficients(), false),
+            ]
         });
         Self { primitive, chunk, starts, skin, gaussians, bytes: start..end }
     }
@@ -167,7 +172,10 @@ impl<'a> Layout<'a> {
         put(page, starts.uvs[1], vertices().map(|vertex| primitive.uvs[1][vertex]));
         put(page, starts.colors, vertices().map(|vertex| primitive.colors[vertex]));
         if let Some(gaussians) = &primitive.gaussians {
-            let harmonics = |vertex: usize| &gaussians.harmonics[vertex * gaussians.coefficients()..][..gaussians.coefficients()];
+            let harmonics = |vertex: usize| {
+                &gaussians.harmonics[vertex * gaussians.coefficients()..]
+                    [..gaussians.coefficients()]
+            };
             put(page, self.gaussians[0], vertices().map(|vertex| gaussians.splats[vertex]));
             put(page, self.gaussians[1], vertices().flat_map(harmonics).copied());
         }

@@ -53,7 +53,8 @@ pub(super) fn warn(scene: &FlatScene, plan: &RenderPlan, pictures: &[Picture]) {
     let is_blank = match picture.floats() {
         Some(_) if picture.aov() == Aov::Color => {
             let meter = Meter::of(picture, plan.background);
-            let warning = meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure && !plan.has_splats);
+            let warning =
+                meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure && !plan.has_splats);
             warning.inspect(|warning| log::warn!("{warning}"));
             meter.is_empty()
         }

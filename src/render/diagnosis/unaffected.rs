@@ -16,13 +16,21 @@ pub fn warn_of_unaffected(scene: &FlatScene, settings: &Settings) {
     let is_alone = !scene.has_topology(|topology| topology != Topology::Splats);
     let unaffected = [
         (settings.aperture > 0.0, "`Settings::aperture`"),
-        (settings.passes.iter().any(|pass| pass.program.block.at == At::Linear), "a pass before the tone curve"),
+        (
+            settings.passes.iter().any(|pass| pass.program.block.at == At::Linear),
+            "a pass before the tone curve",
+        ),
         (is_alone && settings.has_traced_lighting(), "`Settings::lighting`"),
         (is_alone && settings.sun.is_some(), "`Settings::sun`"),
         (is_alone && settings.exposure != 0.0, "`Settings::exposure`"),
-        (is_alone && settings.tonemap != Tonemap::default() && settings.tonemap != Tonemap::None, "`Settings::tonemap`"),
+        (
+            is_alone && settings.tonemap != Tonemap::default() && settings.tonemap != Tonemap::None,
+            "`Settings::tonemap`",
+        ),
     ];
     for (_, setting) in unaffected.iter().filter(|(is_set, _)| *is_set) {
-        log::warn!("{setting} does not change Gaussian splats, which are blended as they were trained, after the tone curve");
+        log::warn!(
+            "{setting} does not change Gaussian splats, which are blended as they were trained, after the tone curve"
+        );
     }
 }

@@ -32,7 +32,8 @@ impl<'a> FrameGraph<'a, '_> {
         // The frame's own visibility buffer will do if it is the one that AOVs are made from.
         let is_alike = frame.draws() && frame.view == view && drawn.1.fragments.is_none();
         let mut own = (!is_alike).then(|| self.draw_at_centres(view)).transpose()?;
-        let (context, vis_buffer) = own.as_mut().map_or(drawn, |(context, vis_buffer)| (&*context, vis_buffer));
+        let (context, vis_buffer) =
+            own.as_mut().map_or(drawn, |(context, vis_buffer)| (&*context, vis_buffer));
         let splats = splat_view.and_then(|_| {
             self.graph.begin_group("splats");
             let images = (&mut vis_buffer.image, frame.delivers_color().then_some(&radiance));
@@ -56,7 +57,8 @@ impl<'a> FrameGraph<'a, '_> {
         };
         let mut chain = Chain::new(resources.user, inputs);
         let linear = chain.run(&mut self.graph, self.budget, At::Linear, &[(COLOR, &radiance)])?;
-        let (after, before) = (linear.as_ref().unwrap_or(&radiance), linear.is_some().then_some(&radiance));
+        let (after, before) =
+            (linear.as_ref().unwrap_or(&radiance), linear.is_some().then_some(&radiance));
 
         self.graph.begin_group("tone mapping");
         if resources.passes.iter().all(|pass| pass.program.block.at == At::Linear) {
@@ -64,18 +66,36 @@ impl<'a> FrameGraph<'a, '_> {
         } else {
             let mut mapped = self.graph.image("tone-mapped color", output.size, Format::Rgba8);
             self.tonemap((after, before), splats.as_ref(), &mut mapped);
-            let display = chain.run(&mut self.graph, self.budget, At::Display, &[(COLOR, &mapped), (RADIANCE, after)])?;
+            let display = chain.run(
+                &mut self.graph,
+                self.budget,
+                At::Display,
+                &[(COLOR, &mapped), (RADIANCE, after)],
+            )?;
             self.graph.copy_image(display.as_ref().unwrap_or(&mapped), output);
         }
         Ok(self.under_splats(linear.unwrap_or(radiance), splats.as_ref()))
     }
 
     /// Tone-maps radiance, which comes with what users' passes have made it of, if any have. Splats go over the result.
-    fn tonemap(&mut self, radiance: (&Image, Option<&Image>), splats: Option<&SplatLayer>, output: &mut Image) {
+    fn tonemap(
+        &mut self,
+        radiance: (&Image, Option<&Image>),
+        splats: Option<&SplatLayer>,
+        output: &mut Image,
+    ) {
         let (effects, Self { graph, plan, .. }) = (self.resources.effects, self);
-        let mut under = splats.map(|_| graph.image("color under splats", output.size, Format::Rgba8));
+        let mut under =
+            splats.map(|_| graph.image("color under splats", output.size, Format::Rgba8));
         let mapped = under.as_mut().unwrap_or(&mut *output);
-        effects.tonemap.tonemap(graph, radiance, plan.backdrop(), plan.tonemap.curve(), plan.exposure, mapped);
+        effects.tonemap.tonemap(
+            graph,
+            radiance,
+            plan.backdrop(),
+            plan.tonemap.curve(),
+            plan.exposure,
+            mapped,
+        );
         if let Some((splats, under)) = splats.zip(under) {
             effects.splats.composite(graph, splats, plan.backdrop(), &under, output);
         }
@@ -83,8 +103,15 @@ impl<'a> FrameGraph<'a, '_> {
 
     fn under_splats(&mut self, radiance: Image, splats: Option<&SplatLayer>) -> Image {
         let Some(splats) = splats else { return radiance };
-        let mut result = self.graph.image("radiance with splats", radiance.size, Format::Rgba32Float);
-        self.resources.effects.splats.composite(&mut self.graph, splats, self.plan.backdrop(), &radiance, &mut result);
+        let mut result =
+            self.graph.image("radiance with splats", radiance.size, Format::Rgba32Float);
+        self.resources.effects.splats.composite(
+            &mut self.graph,
+            splats,
+            self.plan.backdrop(),
+            &radiance,
+            &mut result,
+        );
         result
     }
 
@@ -93,9 +120,11 @@ impl<'a> FrameGraph<'a, '_> {
         let (resources, plan) = (self.resources, self.plan);
         self.graph.begin_group("visibility for passes");
         self.graph.begin_phase(" (for passes)");
-        let context = ViewContext::new(&mut self.graph, resources.scene, view, plan.culls, plan.anisotropy);
+        let context =
+            ViewContext::new(&mut self.graph, resources.scene, view, plan.culls, plan.anisotropy);
         let context = context.with_history(&mut self.graph, None, plan.frozen_view());
-        let mut vis_buffer = VisibilityBuffer::new(&mut self.graph, "visibility for passes", view.size);
+        let mut vis_buffer =
+            VisibilityBuffer::new(&mut self.graph, "visibility for passes", view.size);
         if plan.has_splats || resources.passes.iter().any(|pass| pass.program.needs_visibility()) {
             self.draw(resources.panels[0], &context, &mut vis_buffer)?;
         }

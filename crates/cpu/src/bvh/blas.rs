@@ -36,7 +36,8 @@ impl Blas {
             let padding = (max - min).max_element() * PADDING;
             Item::new(Aabb { min: min - padding, max: max + padding }, ids)
         };
-        let counts = primitives.iter().map(|index| model.primitives[index.0].count(Topology::Triangles));
+        let counts =
+            primitives.iter().map(|index| model.primitives[index.0].count(Topology::Triangles));
         let mut items = Vec::with_capacity(counts.clone().sum());
         for (slot, count) in (0..).zip(counts) {
             let triangles = (0..count as u32).into_par_iter().with_min_len(1 << 12);

@@ -110,7 +110,10 @@ impl Tlas {
             let mut first = layout.instances.start;
             for &(blas, primitives) in &by_model[layout.model] {
                 // Points, lines and splats leave a BLAS empty.
-                self.placed.extend((!blas.blocks.is_empty()).then(|| PlacedBlas::new(blas.clone(), first as u32, instances)));
+                self.placed.extend(
+                    (!blas.blocks.is_empty())
+                        .then(|| PlacedBlas::new(blas.clone(), first as u32, instances)),
+                );
                 first += primitives;
             }
         }

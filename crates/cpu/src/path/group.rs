@@ -89,7 +89,10 @@ pub fn load_hits<'a, S: Simd>(
             triangles.intersect(origin, direction);
             if !context.instances.point_runs.is_empty() {
                 for (lane, path) in ids.map(|id| &paths[id as usize]).into_iter().enumerate() {
-                    let weight = || Element::new(context.scene, context.instances, view, path.hit.ids).weight_of_end(path.pixel);
+                    let weight = || {
+                        Element::new(context.scene, context.instances, view, path.hit.ids)
+                            .weight_of_end(path.pixel)
+                    };
                     triangles.place_on_line(lane, weight, -path.direction);
                 }
             }

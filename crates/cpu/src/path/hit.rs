@@ -136,8 +136,10 @@ impl<'a, S: Simd> PlacedTriangles<'a, S> {
         }
         (self.barycentrics[0][lane], self.barycentrics[1][lane]) = (weight(), 0.0);
         let [x, y, z] = instance.rows.map(|row| row.truncate().as_dvec3());
-        let local = primitive.normals.get(corners[0] as usize).copied().unwrap_or_default().as_dvec3();
-        let placed = glam::DVec3::from([y.cross(z), z.cross(x), x.cross(y)].map(|row| row.dot(local)));
+        let local =
+            primitive.normals.get(corners[0] as usize).copied().unwrap_or_default().as_dvec3();
+        let placed =
+            glam::DVec3::from([y.cross(z), z.cross(x), x.cross(y)].map(|row| row.dot(local)));
         let normal = (placed * f64::from(self.handedness[lane])).normalize_or(wo.as_dvec3());
         (0..3).for_each(|axis| self.face_normal.0[axis][lane] = normal[axis] as f32);
     }

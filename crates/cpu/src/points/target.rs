@@ -26,7 +26,8 @@ pub struct Target<'a> {
 #[inline(always)]
 fn span(centre: f32, half_size: f32, [low, high]: [f32; 2]) -> Range<u32> {
     // The comparisons turn NaN into `low`. Above zero, truncation is `floor`.
-    let pixel = |at: f32| (if at > low { if at < high { at } else { high } } else { low }) as i32 as u32;
+    let pixel =
+        |at: f32| (if at > low { if at < high { at } else { high } } else { low }) as i32 as u32;
     pixel(centre + (0.5 - half_size))..pixel(centre + (0.5 + half_size))
 }
 
@@ -34,10 +35,15 @@ impl<'a> Target<'a> {
     pub fn new(view: &'a View) -> Result<Self> {
         let (extent, size) = (view.scissor_end - view.scissor_min, view.size.as_vec2());
         let count = extent.element_product() as usize;
-        let _reservation = memory::reserve((count * size_of::<u64>()) as u64, "drawing points and lines")?;
+        let _reservation =
+            memory::reserve((count * size_of::<u64>()) as u64, "drawing points and lines")?;
         Ok(Self {
             view,
-            keys: (0..count).into_par_iter().with_min_len(1 << 16).map(|_| AtomicU64::new(0)).collect(),
+            keys: (0..count)
+                .into_par_iter()
+                .with_min_len(1 << 16)
+                .map(|_| AtomicU64::new(0))
+                .collect(),
             margin: 1.0 + 2.0 * (view.point_sizes.y.max(view.line_width) + 1.0) / size,
             half_size: size / 2.0,
             bounds: [view.scissor_min, view.scissor_end].map(|corner| corner.as_vec2()),
@@ -53,7 +59,8 @@ impl<'a> Target<'a> {
         }
         let (at, Vec2 { x: least, y: most }) = (self.to_screen(clip), self.view.point_sizes);
         let size = if spacing > 0.0 { spacing * at.w } else { ISOLATED_POINT_SIZE };
-        let half_size = (if size > least { if size < most { size } else { most } } else { least }) / 2.0;
+        let half_size =
+            (if size > least { if size < most { size } else { most } } else { least }) / 2.0;
         let columns = span(at.x, half_size, self.bounds.map(|corner| corner.x));
         for row in span(at.y, half_size, self.bounds.map(|corner| corner.y)) {
             columns.clone().for_each(|column| self.write(UVec2::new(column, row), at.z, id));
@@ -64,7 +71,8 @@ impl<'a> Target<'a> {
     pub fn draw_line(&self, [a, b]: [Vec4; 2], id: u32) {
         let (mut start, mut end) = (0.0_f32, 1.0_f32);
         for (axis, side) in [(0, -1.0), (0, 1.0), (1, -1.0), (1, 1.0), (2, -1.0)] {
-            let [from, to] = [a, b].map(|clip| clip.w * self.margin.extend(1.0)[axis] + clip[axis] * side);
+            let [from, to] =
+                [a, b].map(|clip| clip.w * self.margin.extend(1.0)[axis] + clip[axis] * side);
             match (from < 0.0, to < 0.0) {
                 (true, true) => return,
                 (true, false) => start = start.max(from / (from - to)),
@@ -79,15 +87,20 @@ impl<'a> Target<'a> {
         let [from, to] = [first, last].map(|clip| self.to_screen(clip).xyz());
         let is_steep = (to.y - from.y).abs() > (to.x - from.x).abs();
         let [from, to] = [from, to].map(|at| if is_steep { at.yxz() } else { at });
-        let [major, minor] = [is_steep, !is_steep].map(|axis| self.bounds.map(|corner| corner[usize::from(axis)]));
+        let [major, minor] =
+            [is_steep, !is_steep].map(|axis| self.bounds.map(|corner| corner[usize::from(axis)]));
         let (step, half_width) = (to - from, self.view.line_width / 2.0);
         let inverse = if step.x == 0.0 { 0.0 } else { 1.0 / step.x };
         let slope = step.y * inverse;
         let half_across = half_width * (1.0 + slope * slope).sqrt();
-        for along in span(from.x.min(to.x), half_width, major).start..span(from.x.max(to.x), half_width, major).end {
-            let at = from.yz() + step.yz() * ((along as f32 + 0.5 - from.x) * inverse).clamp(0.0, 1.0);
+        for along in span(from.x.min(to.x), half_width, major).start
+            ..span(from.x.max(to.x), half_width, major).end
+        {
+            let at =
+                from.yz() + step.yz() * ((along as f32 + 0.5 - from.x) * inverse).clamp(0.0, 1.0);
             for across in span(at.x, half_across, minor) {
-                let pixel = if is_steep { UVec2::new(across, along) } else { UVec2::new(along, across) };
+                let pixel =
+                    if is_steep { UVec2::new(across, along) } else { UVec2::new(along, across) };
                 self.write(pixel, at.y.max(1e-30), id);
             }
         }
@@ -103,7 +116,8 @@ impl<'a> Target<'a> {
 
     #[inline(always)]
     fn write(&self, pixel: UVec2, depth: f32, id: u32) {
-        let (at, key) = (pixel - self.view.scissor_min, u64::from(depth.to_bits()) << 32 | u64::from(id));
+        let (at, key) =
+            (pixel - self.view.scissor_min, u64::from(depth.to_bits()) << 32 | u64::from(id));
         let stored = &self.keys[(at.y * self.width + at.x) as usize];
         // Most fragments fail this test, which takes no lock.
         if stored.load(Relaxed) < key {

@@ -95,7 +95,8 @@ fn cull_instance<'a, S: Simd>(
     primitives: &[&'a PackedPrimitive],
     index: u32,
 ) -> Option<VisibleInstance<'a>> {
-    let instance = Some(&context.instances.table[index as usize]).filter(|instance| instance.cluster_count > 0)?;
+    let instance = Some(&context.instances.table[index as usize])
+        .filter(|instance| instance.cluster_count > 0)?;
     let primitive = primitives[context.instances.primitives[index as usize].0];
     let view_transforms @ (_, clip_from_object) = transforms(instance, context.view);
     let extent = primitive.bounds.min.abs().max(primitive.bounds.max.abs()).extend(1.0);

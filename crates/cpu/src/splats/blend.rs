@@ -5,7 +5,9 @@ use std::f32::consts::LOG2_E;
 use fearless_simd::f32x8;
 use fearless_simd::prelude::*;
 use glam::{IVec2, UVec2, Vec3};
-use triptych_scene::shared::{MAX_SPLAT_ALPHA, MIN_SPLAT_ALPHA, MIN_SPLAT_TRANSMITTANCE, NO_SURFACE};
+use triptych_scene::shared::{
+    MAX_SPLAT_ALPHA, MIN_SPLAT_ALPHA, MIN_SPLAT_TRANSMITTANCE, NO_SURFACE,
+};
 
 use super::composite::{Film, Layer};
 use super::project::Projected;
@@ -44,14 +46,27 @@ impl Default for TileBlender {
         let (corner, extent, picture_width, has_surfaces) = Default::default();
         let [transmittance, median, in_front, surface, limit, uncovered] = [[0.0; _]; 6];
         let color = [[0.0; _]; 3];
-        Self { corner, extent, picture_width, color, transmittance, median, has_surfaces, in_front, surface, limit, uncovered }
+        Self {
+            corner,
+            extent,
+            picture_width,
+            color,
+            transmittance,
+            median,
+            has_surfaces,
+            in_front,
+            surface,
+            limit,
+            uncovered,
+        }
     }
 }
 
 impl TileBlender {
     /// Starts a tile. `depths` are those of the picture's surfaces, and `film` is the tile's band.
     pub fn begin(&mut self, corner: UVec2, size: UVec2, depths: &[f32], film: Option<&Film>) {
-        (self.corner, self.extent, self.picture_width) = (corner, (size - corner).min(TILE), size.x as usize);
+        (self.corner, self.extent, self.picture_width) =
+            (corner, (size - corner).min(TILE), size.x as usize);
         // What lies outside the tile counts as opaque from the start.
         (self.color, self.transmittance, self.has_surfaces) = ([[0.0; _]; 3], [0.0; _], false);
         for row in self.transmittance.chunks_mut(STRIDE).take(self.extent.y as usize) {
@@ -63,12 +78,16 @@ impl TileBlender {
         self.in_front = self.transmittance;
         let depth_at = |pixel: UVec2| depths[(pixel.y * size.x + pixel.x) as usize];
         for (index, in_band, pixel) in self.pixels() {
-            let (surface, uncovered) = (depth_at(pixel), 1.0 - film.map_or(0.0, |film| film.coverage(in_band)));
+            let (surface, uncovered) =
+                (depth_at(pixel), 1.0 - film.map_or(0.0, |film| film.coverage(in_band)));
             // A pixel on a surface's antialiased edge may have coverage and no depth, and then takes its nearest neighbour's.
-            let neighbour = |step: i32| pixel.saturating_add_signed(IVec2::new(step % 3, step / 3) - 1).min(size - 1);
+            let neighbour = |step: i32| {
+                pixel.saturating_add_signed(IVec2::new(step % 3, step / 3) - 1).min(size - 1)
+            };
             let nearest = || (0..9).map(neighbour).map(depth_at).fold(NO_SURFACE, f32::min);
             let limit = if surface == NO_SURFACE && uncovered < 1.0 { nearest() } else { surface };
-            (self.surface[index], self.limit[index], self.uncovered[index]) = (surface, limit, uncovered);
+            (self.surface[index], self.limit[index], self.uncovered[index]) =
+                (surface, limit, uncovered);
             self.has_surfaces |= limit != NO_SURFACE;
         }
     }
@@ -79,8 +98,10 @@ impl TileBlender {
             if place % SPLATS_PER_TEST == SPLATS_PER_TEST - 1 && self.is_opaque(simd) {
                 return;
             }
-            let [first, end] = [splat.first, splat.end].map(|at| at.as_uvec2().saturating_sub(self.corner).min(self.extent));
-            let (offset, conic) = (self.corner.as_vec2() + 0.5 - splat.centre, splat.conic * -LOG2_E);
+            let [first, end] = [splat.first, splat.end]
+                .map(|at| at.as_uvec2().saturating_sub(self.corner).min(self.extent));
+            let (offset, conic) =
+                (self.corner.as_vec2() + 0.5 - splat.centre, splat.conic * -LOG2_E);
             let place = f32x8::splat(simd, f32::from_bits(place as u32));
             for x in (first.x as usize..end.x as usize).step_by(LANES) {
                 let dx = (lane_indices(simd) + x as i32).to_float::<f32x8<S>>() + offset.x;
@@ -96,7 +117,13 @@ impl TileBlender {
 
     /// Blends a splat into eight pixels, where its Gaussian is two to this power.
     #[inline(always)]
-    fn blend_packet<S: Simd>(&mut self, index: usize, splat: &Projected, power: f32x8<S>, place: f32x8<S>) {
+    fn blend_packet<S: Simd>(
+        &mut self,
+        index: usize,
+        splat: &Projected,
+        power: f32x8<S>,
+        place: f32x8<S>,
+    ) {
         let (simd, lanes) = (power.simd, index..index + LANES);
         macro_rules! load {
             ($plane:expr) => {
@@ -112,10 +139,15 @@ impl TileBlender {
         let mut weight = or_zero(is_open & alpha.simd_ge(MIN_SPLAT_ALPHA), alpha * before);
         let after = before - weight;
         after.store_slice(&mut self.transmittance[lanes.clone()]);
-        before.simd_ge(0.5).select(place, load!(self.median)).store_slice(&mut self.median[lanes.clone()]);
+        before
+            .simd_ge(0.5)
+            .select(place, load!(self.median))
+            .store_slice(&mut self.median[lanes.clone()]);
         if self.has_surfaces {
             let is_in_front = load!(self.limit).simd_gt(splat.depth);
-            is_in_front.select(after, load!(self.in_front)).store_slice(&mut self.in_front[lanes.clone()]);
+            is_in_front
+                .select(after, load!(self.in_front))
+                .store_slice(&mut self.in_front[lanes.clone()]);
             weight = is_in_front.select(weight, weight * load!(self.uncovered));
         }
         for (plane, level) in self.color.iter_mut().zip(splat.color.to_array()) {
@@ -135,18 +167,27 @@ impl TileBlender {
 
     /// Writes the tile into its band of the visibility buffer and of the film.
     pub fn finish(&self, splats: &[&Projected], ids: &mut [[u32; 2]], mut film: Option<&mut Film>) {
-        for (index, in_band, _) in self.pixels().filter(|&(index, ..)| self.transmittance[index] < 1.0) {
-            let (transmittance, color) = (self.transmittance[index], Vec3::from(self.color.each_ref().map(|plane| plane[index])));
+        for (index, in_band, _) in
+            self.pixels().filter(|&(index, ..)| self.transmittance[index] < 1.0)
+        {
+            let (transmittance, color) = (
+                self.transmittance[index],
+                Vec3::from(self.color.each_ref().map(|plane| plane[index])),
+            );
             let (surface, in_front, uncovered) = match self.has_surfaces {
                 true => (self.surface[index], self.in_front[index], self.uncovered[index]),
                 false => (NO_SURFACE, transmittance, 1.0),
             };
-            let median = (transmittance < 0.5).then(|| splats[self.median[index].to_bits() as usize]);
+            let median =
+                (transmittance < 0.5).then(|| splats[self.median[index].to_bits() as usize]);
             if let Some(median) = median.filter(|median| median.depth < surface) {
                 ids[in_band] = median.ids;
             }
             if let Some(film) = &mut film {
-                film.composite(in_band, Layer { color, in_front, behind: (in_front - transmittance) * uncovered });
+                film.composite(
+                    in_band,
+                    Layer { color, in_front, behind: (in_front - transmittance) * uncovered },
+                );
             }
         }
     }
@@ -155,8 +196,11 @@ impl TileBlender {
     fn pixels(&self) -> impl Iterator<Item = (usize, usize, UVec2)> + use<> {
         let (corner, extent, width) = (self.corner, self.extent, self.picture_width);
         (0..extent.y).flat_map(move |y| {
-            let (first, first_in_band) = (y as usize * STRIDE, y as usize * width + corner.x as usize);
-            (0..extent.x).map(move |x| (first + x as usize, first_in_band + x as usize, corner + UVec2::new(x, y)))
+            let (first, first_in_band) =
+                (y as usize * STRIDE, y as usize * width + corner.x as usize);
+            (0..extent.x).map(move |x| {
+                (first + x as usize, first_in_band + x as usize, corner + UVec2::new(x, y))
+            })
         })
     }
 }

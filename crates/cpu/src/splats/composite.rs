@@ -26,9 +26,15 @@ pub struct Layer {
 }
 
 impl<'a> Film<'a> {
-    pub fn new(display: &'a mut [[u8; 4]], radiance: &'a mut [[f32; 4]], is_final: bool, backdrop: Backdrop) -> Self {
+    pub fn new(
+        display: &'a mut [[u8; 4]],
+        radiance: &'a mut [[f32; 4]],
+        is_final: bool,
+        backdrop: Backdrop,
+    ) -> Self {
         let color = backdrop.rgba();
-        let background = (backdrop != Backdrop::Sky).then(|| color.truncate().map(srgb::encode).extend(color.w));
+        let background =
+            (backdrop != Backdrop::Sky).then(|| color.truncate().map(srgb::encode).extend(color.w));
         Self { display, radiance, is_final, background }
     }
 
@@ -60,9 +66,15 @@ impl<'a> Film<'a> {
         self.display[pixel] = levels.to_array().map(|level| level as u8);
         if let Some(stored) = self.radiance.get_mut(pixel).filter(|_| self.is_final) {
             let radiance = Vec4::from(*stored);
-            let alpha = background.map_or(1.0, |background| background.w + (1.0 - background.w) * radiance.w);
-            let result = over((radiance.truncate().max(Vec3::ZERO) / alpha.max(1e-6)).map(srgb::encode).extend(alpha));
-            let linear = result.truncate().map(|value| srgb::decode(value.into()) as f32) * result.w;
+            let alpha = background
+                .map_or(1.0, |background| background.w + (1.0 - background.w) * radiance.w);
+            let result = over(
+                (radiance.truncate().max(Vec3::ZERO) / alpha.max(1e-6))
+                    .map(srgb::encode)
+                    .extend(alpha),
+            );
+            let linear =
+                result.truncate().map(|value| srgb::decode(value.into()) as f32) * result.w;
             *stored = linear.extend(own.w + in_front * radiance.w).into();
         }
     }

@@ -30,18 +30,31 @@ pub fn draw(
     film: Option<Film>,
 ) -> Result<[Duration; 3]> {
     let instances = (0..).zip(context.scene.instances());
-    let instances = Vec::from_iter(instances.filter(|(_, instance)| instance.primitive.topology == Topology::Splats));
-    let count: usize = instances.iter().map(|(_, instance)| instance.primitive.positions.len()).sum();
+    let instances = Vec::from_iter(
+        instances.filter(|(_, instance)| instance.primitive.topology == Topology::Splats),
+    );
+    let count: usize =
+        instances.iter().map(|(_, instance)| instance.primitive.positions.len()).sum();
     let bytes = count * (2 * size_of::<Projected>() + 40) + 4 * vis_buffer.pixels.len();
     let _reservation = memory::reserve(bytes as u64, format_args!("drawing {count} splats"))?;
-    anyhow::ensure!(u32::try_from(count).is_ok(), "the scene places {count} splats, over the limit of 2^32");
+    anyhow::ensure!(
+        u32::try_from(count).is_ok(),
+        "the scene places {count} splats, over the limit of 2^32"
+    );
 
     let start = Instant::now();
     let mut projected = Vec::with_capacity(count);
     for (index, instance) in instances {
-        let projector = Projector::new(view, index, &context.instances.table[index as usize], instance.primitive);
-        let elements = (0..instance.primitive.positions.len()).into_par_iter().with_min_len(1 << 10);
-        projected.par_extend(elements.map(|element| projector.project(element).unwrap_or_default()));
+        let projector = Projector::new(
+            view,
+            index,
+            &context.instances.table[index as usize],
+            instance.primitive,
+        );
+        let elements =
+            (0..instance.primitive.positions.len()).into_par_iter().with_min_len(1 << 10);
+        projected
+            .par_extend(elements.map(|element| projector.project(element).unwrap_or_default()));
     }
     let projecting = start.elapsed();
     let rows = bin_to_rows(&sorted(&projected), &projected, view.size.y);
@@ -50,29 +63,40 @@ pub fn draw(
     let depths = surface_depths(context, view, vis_buffer);
     let band_pixels = (view.size.x * TILE.y) as usize;
     let mut films = film.map(|film| film.into_bands(band_pixels));
-    let bands = vis_buffer.pixels.chunks_mut(band_pixels).map(|ids| (ids, films.as_mut().and_then(Iterator::next)));
+    let bands = vis_buffer
+        .pixels
+        .chunks_mut(band_pixels)
+        .map(|ids| (ids, films.as_mut().and_then(Iterator::next)));
     let bands = Vec::from_iter(bands).into_iter().enumerate().par_bridge();
-    bands.for_each_init(<(Box<TileBlender>, Vec<Vec<&Projected>>)>::default, |(blender, tiles), (row, (ids, mut film))| {
-        tiles.resize_with(view.size.x.div_ceil(TILE.x) as usize, Vec::new);
-        for splat in rows.iter().flat_map(|part| &part[row]).map(|&number| &projected[number as usize]) {
-            let columns = splat.first.x as usize / TILE.x as usize..(splat.end.x as usize).div_ceil(TILE.x as usize);
-            tiles[columns].iter_mut().for_each(|tile| tile.push(splat));
-        }
-        for (column, splats) in (0..).zip(tiles).filter(|(_, splats)| !splats.is_empty()) {
-            let corner = UVec2::new(column, row as u32) * TILE;
-            blender.begin(corner, view.size, &depths, film.as_ref());
-            dispatch!(context.level, simd => blender.blend(simd, splats));
-            blender.finish(splats, ids, film.as_mut());
-            splats.clear();
-        }
-    });
+    bands.for_each_init(
+        <(Box<TileBlender>, Vec<Vec<&Projected>>)>::default,
+        |(blender, tiles), (row, (ids, mut film))| {
+            tiles.resize_with(view.size.x.div_ceil(TILE.x) as usize, Vec::new);
+            for splat in
+                rows.iter().flat_map(|part| &part[row]).map(|&number| &projected[number as usize])
+            {
+                let columns = splat.first.x as usize / TILE.x as usize
+                    ..(splat.end.x as usize).div_ceil(TILE.x as usize);
+                tiles[columns].iter_mut().for_each(|tile| tile.push(splat));
+            }
+            for (column, splats) in (0..).zip(tiles).filter(|(_, splats)| !splats.is_empty()) {
+                let corner = UVec2::new(column, row as u32) * TILE;
+                blender.begin(corner, view.size, &depths, film.as_ref());
+                dispatch!(context.level, simd => blender.blend(simd, splats));
+                blender.finish(splats, ids, film.as_mut());
+                splats.clear();
+            }
+        },
+    );
     Ok([projecting, sorting, start.elapsed() - projecting - sorting])
 }
 
 /// The numbers of the splats that show, from near to far, and at equal depths in their own order.
 fn sorted(projected: &[Projected]) -> Vec<u32> {
     let shown = projected.par_iter().enumerate().filter(|(_, splat)| splat.end.x > 0);
-    let mut keys: Vec<_> = shown.map(|(number, splat)| u64::from(splat.depth.to_bits()) << 32 | number as u64).collect();
+    let mut keys: Vec<_> = shown
+        .map(|(number, splat)| u64::from(splat.depth.to_bits()) << 32 | number as u64)
+        .collect();
     keys.par_sort_unstable();
     keys.into_iter().map(|key| key as u32).collect()
 }
@@ -84,7 +108,8 @@ fn bin_to_rows(order: &[u32], projected: &[Projected], height: u32) -> Vec<Vec<V
         let mut rows = vec![Vec::new(); height.div_ceil(TILE.y) as usize];
         for &number in numbers {
             let Projected { first, end, .. } = projected[number as usize];
-            let touched = first.y as usize / TILE.y as usize..(end.y as usize).div_ceil(TILE.y as usize);
+            let touched =
+                first.y as usize / TILE.y as usize..(end.y as usize).div_ceil(TILE.y as usize);
             rows[touched].iter_mut().for_each(|row| row.push(number));
         }
         rows
@@ -99,6 +124,8 @@ fn surface_depths(of_scene: SceneContext, view: &View, vis_buffer: &VisibilityBu
     }
     let mut depths = ViewContext { of_scene, view, vis_buffer, anisotropy: 1.0 }.aov(AOV_DEPTH, 1);
     let radius = of_scene.scene.space().radius as f32;
-    depths.par_iter_mut().for_each(|depth| *depth = if *depth > 0.0 { *depth / radius } else { NO_SURFACE });
+    depths
+        .par_iter_mut()
+        .for_each(|depth| *depth = if *depth > 0.0 { *depth / radius } else { NO_SURFACE });
     depths
 }

@@ -1,7 +1,9 @@
 //! Projects Gaussians and evaluates their colours, as `shaders/splats/project.comp` does.
 
 use glam::{Mat3A, U16Vec2, Vec2, Vec3, Vec3A};
-use triptych_scene::shared::{Gaussian, Instance, MIN_SPLAT_ALPHA, SPLAT_GUARD_BAND, SPLAT_LOW_PASS, View};
+use triptych_scene::shared::{
+    Gaussian, Instance, MIN_SPLAT_ALPHA, SPLAT_GUARD_BAND, SPLAT_LOW_PASS, View,
+};
 use triptych_scene::{Gaussians, Primitive};
 
 use crate::eye_from_object;
@@ -38,9 +40,11 @@ pub struct Projector<'a> {
 
 impl<'a> Projector<'a> {
     pub fn new(view: &'a View, index: u32, instance: &Instance, primitive: &'a Primitive) -> Self {
-        let gaussians = primitive.gaussians.as_deref().expect("a primitive of splats has Gaussians");
+        let gaussians =
+            primitive.gaussians.as_deref().expect("a primitive of splats has Gaussians");
         let matrix = eye_from_object(instance, view);
-        let (basis, gradient) = (Mat3A::from_mat4(matrix), |step: Vec3| step / step.length_squared());
+        let (basis, gradient) =
+            (Mat3A::from_mat4(matrix), |step: Vec3| step / step.length_squared());
         Self {
             view,
             instance: index,
@@ -50,26 +54,33 @@ impl<'a> Projector<'a> {
             basis,
             origin: Vec3A::from_vec4(matrix.w_axis),
             to_object: (basis / basis.x_axis.length()).inverse(),
-            gradients: [gradient(view.pixel_right), gradient(view.pixel_down), view.forward].map(Vec3A::from),
+            gradients: [gradient(view.pixel_right), gradient(view.pixel_down), view.forward]
+                .map(Vec3A::from),
         }
     }
 
     #[inline]
     pub fn project(&self, element: usize) -> Option<Projected> {
-        let (Self { view, basis, gradients: [right, down, forward], .. }, local) = (*self, self.positions[element]);
-        let point = basis.x_axis * local.x + basis.y_axis * local.y + basis.z_axis * local.z + self.origin;
+        let (&Self { view, basis, gradients: [right, down, forward], .. }, local) =
+            (self, self.positions[element]);
+        let point =
+            basis.x_axis * local.x + basis.y_axis * local.y + basis.z_axis * local.z + self.origin;
         let depth = point.x * forward.x + point.y * forward.y + point.z * forward.z;
         (depth > view.splat_near).then_some(())?;
 
         let (size, is_parallel) = (view.size.as_vec2(), view.orthographic != 0);
         let inverse_w = if is_parallel { 1.0 } else { depth.recip() };
         let centre = view.axis_pixel + Vec2::new(point.dot(right), point.dot(down)) * inverse_w;
-        let offset = centre.clamp(-SPLAT_GUARD_BAND * size, (1.0 + SPLAT_GUARD_BAND) * size) - view.axis_pixel;
+        let offset = centre.clamp(-SPLAT_GUARD_BAND * size, (1.0 + SPLAT_GUARD_BAND) * size)
+            - view.axis_pixel;
         let offset = if is_parallel { Vec2::ZERO } else { offset };
-        let [jx, jy] = [right - forward * offset.x, down - forward * offset.y].map(|row| basis.mul_transpose_vec3a(row) * inverse_w);
-        let Gaussian { color, mut opacity, covariance: [xx, xy, xz, yy, yz, zz] } = self.gaussians.splats[element];
+        let [jx, jy] = [right - forward * offset.x, down - forward * offset.y]
+            .map(|row| basis.transpose_mul_vec3a(row) * inverse_w);
+        let Gaussian { color, mut opacity, covariance: [xx, xy, xz, yy, yz, zz] } =
+            self.gaussians.splats[element];
         let covariance = Mat3A::from_cols_array(&[xx, xy, xz, xy, yy, yz, xz, yz, zz]);
-        let (sharp_x, mixed, sharp_y) = (jx.dot(covariance * jx), jy.dot(covariance * jx), jy.dot(covariance * jy));
+        let (sharp_x, mixed, sharp_y) =
+            (jx.dot(covariance * jx), jy.dot(covariance * jx), jy.dot(covariance * jy));
         let variances = Vec2::new(sharp_x, sharp_y) + SPLAT_LOW_PASS;
         let det = variances.element_product() - mixed * mixed;
         if self.gaussians.is_antialiased {
@@ -79,14 +90,21 @@ impl<'a> Projector<'a> {
 
         let extent = (2.0 * (opacity / MIN_SPLAT_ALPHA).ln() * variances).map(f32::sqrt);
         // Above zero, truncation is `floor`. A pixel whose centre lies on the bound may be left out.
-        let [first, end] = [centre - extent, centre + extent].map(|at| (at + 0.5).clamp(Vec2::ZERO, size).as_u16vec2());
+        let [first, end] = [centre - extent, centre + extent]
+            .map(|at| (at + 0.5).clamp(Vec2::ZERO, size).as_u16vec2());
         first.cmplt(end).all().then_some(())?;
 
         let mut color = Vec3::from(color);
         if self.coefficients > 0 {
-            let direction = (self.to_object * if is_parallel { forward } else { point }).normalize();
-            let harmonics = &self.gaussians.harmonics[element * self.coefficients..][..self.coefficients];
-            color += harmonics.iter().zip(harmonic_basis(direction)).map(|(&rgb, weight)| rgb * weight).sum::<Vec3>();
+            let direction =
+                (self.to_object * if is_parallel { forward } else { point }).normalize();
+            let harmonics =
+                &self.gaussians.harmonics[element * self.coefficients..][..self.coefficients];
+            color += harmonics
+                .iter()
+                .zip(harmonic_basis(direction))
+                .map(|(&rgb, weight)| rgb * weight)
+                .sum::<Vec3>();
         }
         Some(Projected {
             centre,

@@ -50,47 +50,45 @@ pub(super) fn read<'a>(
         ["NORMAL", "TEXCOORD", "COLOR"].map(|semantic| source::input(vertices, semantic).ok());
     for element in mesh.children() {
         match element.name() {
-            "lines" | "linestrips" | "triangles" | "polylist" | "polygons" | "tristrips" | "trifans" => {
-                element.locate(|| {
-                    let binding = library.bound(bindings, element)?;
-                    let point_offset = source::offset(source::input(element, "VERTEX")?)?;
-                    let mut attribute = |own: Option<Tag<'a>>, shared: Option<Tag<'a>>, width| {
-                        let input = own.or(shared)?;
-                        let mut open = || {
-                            let offset = own.map_or(Ok(point_offset), source::offset)?;
-                            anyhow::Ok((sources.open(input, width)?, offset))
-                        };
-                        let leave_out = |error| {
-                            warnings
-                                .add(format!("an input of mesh {name:?} is left out: {error:#}"))
-                        };
-                        open().map_err(leave_out).ok()
+            "lines" | "linestrips" | "triangles" | "polylist" | "polygons" | "tristrips"
+            | "trifans" => element.locate(|| {
+                let binding = library.bound(bindings, element)?;
+                let point_offset = source::offset(source::input(element, "VERTEX")?)?;
+                let mut attribute = |own: Option<Tag<'a>>, shared: Option<Tag<'a>>, width| {
+                    let input = own.or(shared)?;
+                    let mut open = || {
+                        let offset = own.map_or(Ok(point_offset), source::offset)?;
+                        anyhow::Ok((sources.open(input, width)?, offset))
                     };
-                    let own = |semantic| source::input(element, semantic).ok();
-                    let bound_uvs = binding.and_then(|binding| uv_input(element, binding.uv_set?));
-                    let normals = attribute(own("NORMAL"), shared[0], 3);
-                    let uvs = attribute(bound_uvs.or_else(|| own("TEXCOORD")), shared[1], 2);
-                    let colors = attribute(own("COLOR"), shared[2], 3);
-                    let material = match binding {
-                        Some(binding) => binding.material,
-                        None => library.materials.plain(colors.is_some())?,
+                    let leave_out = |error| {
+                        warnings.add(format!("an input of mesh {name:?} is left out: {error:#}"))
                     };
-                    let white = colors.as_ref().map_or(1.0, |(colors, _)| colors.white());
-                    let (mesh, stride) = (&mut builder, source::indices_per_corner(element)?);
-                    Faces {
-                        mesh,
-                        material,
-                        stride,
-                        point_offset,
-                        normals,
-                        uvs,
-                        colors,
-                        white,
-                        warnings,
-                    }
-                    .read(element)
-                })?
-            }
+                    open().map_err(leave_out).ok()
+                };
+                let own = |semantic| source::input(element, semantic).ok();
+                let bound_uvs = binding.and_then(|binding| uv_input(element, binding.uv_set?));
+                let normals = attribute(own("NORMAL"), shared[0], 3);
+                let uvs = attribute(bound_uvs.or_else(|| own("TEXCOORD")), shared[1], 2);
+                let colors = attribute(own("COLOR"), shared[2], 3);
+                let material = match binding {
+                    Some(binding) => binding.material,
+                    None => library.materials.plain(colors.is_some())?,
+                };
+                let white = colors.as_ref().map_or(1.0, |(colors, _)| colors.white());
+                let (mesh, stride) = (&mut builder, source::indices_per_corner(element)?);
+                Faces {
+                    mesh,
+                    material,
+                    stride,
+                    point_offset,
+                    normals,
+                    uvs,
+                    colors,
+                    white,
+                    warnings,
+                }
+                .read(element)
+            })?,
             _ => {}
         }
     }

@@ -31,7 +31,9 @@ pub(super) fn assemble(mode: Mode, v: Vec<u32>) -> Vec<[u32; 3]> {
         Mode::Lines => numbers.map(|i| line(2 * i, 2 * i + 1)).collect(),
         Mode::LineLoop | Mode::LineStrip => numbers.map(|i| line(i, (i + 1) % v.len())).collect(),
         Mode::Triangles => v.as_chunks().0.to_vec(),
-        Mode::TriangleStrip => numbers.map(|i| [v[i], v[i + 1 + i % 2], v[i + 2 - i % 2]]).collect(),
+        Mode::TriangleStrip => {
+            numbers.map(|i| [v[i], v[i + 1 + i % 2], v[i + 2 - i % 2]]).collect()
+        }
         Mode::TriangleFan => numbers.map(|i| [v[i + 1], v[i + 2], v[0]]).collect(),
     }
 }

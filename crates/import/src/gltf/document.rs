@@ -111,8 +111,11 @@ fn primitives<'de, D: Deserializer<'de>>(
 ) -> Result<Vec<json::mesh::Primitive>, D::Error> {
     let read = |mut members: Map<String, Value>| {
         let attributes = members.entry("attributes").or_insert(json!({})).clone();
-        let splats = members.get_mut("extensions").and_then(|all| all.get_mut(super::splats::EXTENSION));
-        splats.and_then(Value::as_object_mut).map(|splats| splats.insert("attributes".into(), attributes));
+        let splats =
+            members.get_mut("extensions").and_then(|all| all.get_mut(super::splats::EXTENSION));
+        splats
+            .and_then(Value::as_object_mut)
+            .map(|splats| splats.insert("attributes".into(), attributes));
         serde_json::from_value(members.into()).map_err(D::Error::custom)
     };
     Vec::deserialize(deserializer)?.into_iter().map(read).collect()

@@ -77,7 +77,9 @@ impl<'a> PrimitivePlan<'a> {
         corners.ensure_stored()?;
         for (list, width, element) in [(Mode::Triangles, 3, "triangle"), (Mode::Lines, 2, "line")] {
             if mode == list && !corners.count.is_multiple_of(width) {
-                source.warnings.add(format!("{location}: an incomplete last {element} is left out"));
+                source
+                    .warnings
+                    .add(format!("{location}: an incomplete last {element} is left out"));
             }
         }
         if assembly::count(mode, corners.count) == 0 {
@@ -85,7 +87,9 @@ impl<'a> PrimitivePlan<'a> {
         }
 
         let material = materials.get(source, variants::material(json, source.variant)?)?;
-        let normal_map = materials.tangent_map(material).filter(|_| assembly::topology(mode) == Topology::Triangles);
+        let normal_map = materials
+            .tangent_map(material)
+            .filter(|_| assembly::topology(mode) == Topology::Triangles);
         let uv_sets = materials.uv_sets(material);
         let count = positions.count;
         // The geometry is still right without these attributes, so a bad one only warns.
@@ -103,9 +107,13 @@ impl<'a> PrimitivePlan<'a> {
         };
         let has_attribute = [true, normals.is_some(), normals.is_some() && tangents.is_some()];
         let splats = if mode == Mode::Points { SplatPlan::new(source, json, count)? } else { None };
-        let mut deformation = Deformation::plan(source, json, count, has_attribute, |semantic| open(semantic, 4..=4, count))?;
+        let mut deformation = Deformation::plan(source, json, count, has_attribute, |semantic| {
+            open(semantic, 4..=4, count)
+        })?;
         if deformation.take_if(|_| splats.is_some()).is_some() {
-            source.warnings.add(format!("{location}: the skin and morph targets of splats are left out"));
+            source
+                .warnings
+                .add(format!("{location}: the skin and morph targets of splats are left out"));
         }
         Ok(Some(Self {
             deformation,
@@ -193,7 +201,8 @@ impl<'a> PrimitivePlan<'a> {
             ..Primitive::default()
         };
         if let Some(splats) = &self.splats {
-            let finished = splats.build(&primitive, &used)?.into_primitive(&self.location, source.warnings);
+            let finished =
+                splats.build(&primitive, &used)?.into_primitive(&self.location, source.warnings);
             return Ok(finished.map(|finished| Primitive { material: self.material, ..finished }));
         }
         let finished = repair::finish(primitive, self.normal_map, &self.location, source.warnings);
@@ -246,7 +255,7 @@ mod tests {
     use serde_json::json;
     use triptych_scene::Topology;
 
-    use crate::tests::{GltfBuilder, import};
+    use crate::tests::GltfBuilder;
 
     fn five_points() -> GltfBuilder {
         GltfBuilder::with_positions(&[Vec3::ZERO, Vec3::X, Vec3::Y, Vec3::ONE, Vec3::Z * 9.0])
@@ -275,12 +284,15 @@ mod tests {
         let in_mode = |mode| json!({"attributes": {"POSITION": 0}, "mode": mode});
         model.json["meshes"][0]["primitives"] = (0..5).map(in_mode).collect();
         let scene = model.scene_with_warning("incomplete last line");
-        let of = |index: usize| (scene.primitives[index].topology, &scene.primitives[index].triangles[..]);
+        let of = |index: usize| {
+            (scene.primitives[index].topology, &scene.primitives[index].triangles[..])
+        };
         assert_eq!((of(0).0, of(0).1.len()), (Topology::Points, 3));
         assert_eq!(of(1), (Topology::Lines, &[[0, 1, 1]][..]));
         assert_eq!(of(2), (Topology::Lines, &[[0, 1, 1], [1, 2, 2], [2, 0, 0]][..]));
         assert_eq!(of(3), (Topology::Lines, &[[0, 1, 1], [1, 2, 2]][..]));
-        let unlit = scene.primitives.iter().map(|primitive| scene.materials[primitive.material.0].unlit);
+        let unlit =
+            scene.primitives.iter().map(|primitive| scene.materials[primitive.material.0].unlit);
         assert_eq!(Vec::from_iter(unlit), [true, true, true, true, false]);
     }
 

@@ -36,30 +36,47 @@ impl<'a> SplatPlan<'a> {
     /// Returns `None` if the primitive, which has `count` vertices, has no splats.
     pub fn new(source: &'a Source, json: &mesh::Primitive, count: usize) -> Result<Option<Self>> {
         let extensions = json.extensions.as_ref().map(|extensions| &extensions.others);
-        let Some(Extension { attributes, kernel, color_space }) = document::extension(extensions, EXTENSION)? else {
+        let Some(Extension { attributes, kernel, color_space }) =
+            document::extension(extensions, EXTENSION)?
+        else {
             return Ok(None);
         };
         if let Some(kernel) = kernel.filter(|kernel| kernel != "ellipse") {
-            source.warnings.add(format!("splats with the kernel {kernel:?} are drawn as Gaussians"));
+            source
+                .warnings
+                .add(format!("splats with the kernel {kernel:?} are drawn as Gaussians"));
         }
         if let Some(space) = color_space.filter(|space| space != "srgb_rec709_display") {
             source.warnings.add(format!("splats in the colour space {space:?} are drawn as sRGB"));
         }
-        let find = |name: &str| attributes.get(&format!("{EXTENSION}:{name}")).or(attributes.get(&format!("_{name}")));
+        let find = |name: &str| {
+            attributes.get(&format!("{EXTENSION}:{name}")).or(attributes.get(&format!("_{name}")))
+        };
         let open = |name: &str, width: usize| {
             let &index = find(name).with_context(|| format!("its splats have no {name}"))?;
-            let accessor = Accessor::open(source, index, width..=width).with_context(|| name.to_owned())?;
-            ensure!(accessor.count >= count, "{name} has {} elements for {count} splats", accessor.count);
+            let accessor =
+                Accessor::open(source, index, width..=width).with_context(|| name.to_owned())?;
+            ensure!(
+                accessor.count >= count,
+                "{name} has {} elements for {count} splats",
+                accessor.count
+            );
             Ok(accessor)
         };
         let name = |degree: usize, index: usize| format!("SH_DEGREE_{degree}_COEF_{index}");
-        let degrees = (1..COEFFICIENTS.len()).take_while(|&degree| find(&name(degree, 0)).is_some());
-        let names = degrees.flat_map(|degree| (0..=2 * degree).map(move |index| name(degree, index)));
+        let degrees =
+            (1..COEFFICIENTS.len()).take_while(|&degree| find(&name(degree, 0)).is_some());
+        let names =
+            degrees.flat_map(|degree| (0..=2 * degree).map(move |index| name(degree, index)));
         let is_draft = find(&name(0, 0)).is_none() && attributes.contains_key("COLOR_0");
         Ok(Some(Self {
             rotations: open("ROTATION", 4)?,
             scales: open("SCALE", 3)?,
-            colors: if is_draft { None } else { Some([open(&name(0, 0), 3)?, open("OPACITY", 1)?]) },
+            colors: if is_draft {
+                None
+            } else {
+                Some([open(&name(0, 0), 3)?, open("OPACITY", 1)?])
+            },
             harmonics: names.map(|name| open(&name, 3)).collect::<Result<_>>()?,
         }))
     }
@@ -70,15 +87,31 @@ impl<'a> SplatPlan<'a> {
         let mut splats = Splats::new(used.len(), coefficients)?;
         let colors: Vec<Vec4> = match &self.colors {
             Some([constants, opacities]) => {
-                let both = constants.floats::<3, Vec3>(used).into_iter().zip(opacities.floats::<1, [f32; 1]>(used));
-                both.map(|(constant, [opacity])| splats::color_of(constant).extend(opacity)).collect()
+                let both = constants
+                    .floats::<3, Vec3>(used)
+                    .into_iter()
+                    .zip(opacities.floats::<1, [f32; 1]>(used));
+                both.map(|(constant, [opacity])| splats::color_of(constant).extend(opacity))
+                    .collect()
             }
             None => points.colors.clone(),
         };
-        let shapes = self.scales.floats::<3, Vec3>(used).into_iter().zip(self.rotations.floats::<4, Vec4>(used));
-        for ((&position, color), (scale, rotation)) in points.positions.iter().zip(colors).zip(shapes) {
+        let shapes = self
+            .scales
+            .floats::<3, Vec3>(used)
+            .into_iter()
+            .zip(self.rotations.floats::<4, Vec4>(used));
+        for ((&position, color), (scale, rotation)) in
+            points.positions.iter().zip(colors).zip(shapes)
+        {
             let rotation = Quat::from_vec4(rotation);
-            splats.push(Splat { position, scale, rotation, color: color.truncate(), opacity: color.w });
+            splats.push(Splat {
+                position,
+                scale,
+                rotation,
+                color: color.truncate(),
+                opacity: color.w,
+            });
         }
         splats.harmonics.resize(used.len() * coefficients, Vec3::ZERO);
         for (first, accessor) in self.harmonics.iter().enumerate() {

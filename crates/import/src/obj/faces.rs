@@ -91,7 +91,8 @@ impl<'a> Faces<'a> {
         self.read_corners(words)?;
         // These have no surface to take smooth normals from.
         self.corners.iter_mut().for_each(|corner| corner.smoothing_group = 0);
-        (width..=self.corners.len()).try_for_each(|end| self.polygons.add(&mut self.corners[end - width..end]))
+        (width..=self.corners.len())
+            .try_for_each(|end| self.polygons.add(&mut self.corners[end - width..end]))
     }
 
     /// Reads a statement's corners, and selects their object and material.

@@ -88,7 +88,11 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
 }
 
 /// The model of a file that has only vertices.
-fn cloud_of(Polygons { points, .. }: Polygons, vertices: Vertices, warnings: &Warnings) -> Result<Model> {
+fn cloud_of(
+    Polygons { points, .. }: Polygons,
+    vertices: Vertices,
+    warnings: &Warnings,
+) -> Result<Model> {
     let Vertices { mut normals, mut colors, uvs, .. } = vertices;
     if !uvs.is_empty() || !normals.is_empty() && normals.len() != points.len() {
         warnings.add("the file has no faces, as if truncated, so its vertices are drawn as points");

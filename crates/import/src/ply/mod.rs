@@ -37,9 +37,12 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     let mut lines = Lines::new(bytes);
     let Header { encoding, mut elements, texture_files } = Header::read(&mut lines)?;
     let encoding = encoding.context("the header has no \"format\" line")?;
-    let is_indexed =
-        |element: &Element| matches!(&*element.name, "face" | "tristrips" | "edge") && element.count > 0;
-    let last = elements.iter().rposition(|element| matches!(&*element.name, "vertex" | "sh") || is_indexed(element));
+    let is_indexed = |element: &Element| {
+        matches!(&*element.name, "face" | "tristrips" | "edge") && element.count > 0
+    };
+    let last = elements
+        .iter()
+        .rposition(|element| matches!(&*element.name, "vertex" | "sh") || is_indexed(element));
     elements.truncate(last.map_or(0, |last| last + 1));
     let mut bytes_left = lines.rest.len() as u64;
     for element @ Element { name, count, .. } in &elements {
@@ -151,7 +154,8 @@ impl Reader {
     }
 
     fn faces(&mut self, element: &Element, records: &mut Records) -> Result<()> {
-        let ends = columns(element, [&["vertex1", "vertex_1", "v1"], &["vertex2", "vertex_2", "v2"]]);
+        let ends =
+            columns(element, [&["vertex1", "vertex_1", "v1"], &["vertex2", "vertex_2", "v2"]]);
         if let Some(ends) = ends.filter(|_| element.name == "edge") {
             return self.edges(element, ends, records);
         }
@@ -194,7 +198,8 @@ impl Reader {
                 }
             }
             if element.name == "edge" {
-                return (2..=corners.len()).try_for_each(|end| self.polygons.add(&mut corners[end - 2..end]));
+                return (2..=corners.len())
+                    .try_for_each(|end| self.polygons.add(&mut corners[end - 2..end]));
             }
             self.polygons.add(&mut corners)
         })

@@ -20,12 +20,24 @@ pub(super) fn recognises(vertex: &Element) -> bool {
     has("packed_position") || has("scale_0") && has("rot_0")
 }
 
-pub(super) fn read(elements: &[Element], vertex: &Element, mut records: Records, warnings: &Warnings) -> Result<Model> {
+pub(super) fn read(
+    elements: &[Element],
+    vertex: &Element,
+    mut records: Records,
+    warnings: &Warnings,
+) -> Result<Model> {
     let is_compressed = vertex.find(&["packed_position"], false).is_some();
-    let sh = elements.iter().find(|element| is_compressed && element.name == "sh").unwrap_or(vertex);
-    ensure!(sh.count == vertex.count, "it has harmonics for {} of its {} splats", sh.count, vertex.count);
+    let sh =
+        elements.iter().find(|element| is_compressed && element.name == "sh").unwrap_or(vertex);
+    ensure!(
+        sh.count == vertex.count,
+        "it has harmonics for {} of its {} splats",
+        sh.count,
+        vertex.count
+    );
     let harmonics = harmonic_columns(sh, warnings)?;
-    let (mut splats, mut chunks) = (Splats::new(vertex.count as usize, harmonics.len())?, Vec::new());
+    let (mut splats, mut chunks) =
+        (Splats::new(vertex.count as usize, harmonics.len())?, Vec::new());
     for element in elements {
         if std::ptr::eq(element, vertex) && is_compressed {
             read_packed(vertex, &chunks, &mut records, &mut splats)?;
@@ -34,7 +46,9 @@ pub(super) fn read(elements: &[Element], vertex: &Element, mut records: Records,
         } else if std::ptr::eq(element, sh) {
             records.for_each_record(sh, |record| {
                 // A byte is the floor of 256 (value / 8 + 0.5).
-                splats.harmonics.extend(harmonics.iter().map(|&rgb| (vector(record, rgb) + 0.5) / 32.0 - 4.0));
+                splats
+                    .harmonics
+                    .extend(harmonics.iter().map(|&rgb| (vector(record, rgb) + 0.5) / 32.0 - 4.0));
                 Ok(())
             })?;
         } else if element.name == "chunk" && is_compressed {
@@ -50,7 +64,9 @@ fn columns<const N: usize>(element: &Element, names: [impl AsRef<str>; N]) -> Re
     let mut found = [0; N];
     for (column, name) in found.iter_mut().zip(&names) {
         let name = name.as_ref();
-        *column = element.find(&[name], false).with_context(|| format!("the header gives a {} no {name}", element.name))?;
+        *column = element
+            .find(&[name], false)
+            .with_context(|| format!("the header gives a {} no {name}", element.name))?;
     }
     Ok(found)
 }
@@ -61,7 +77,8 @@ fn vector(record: &Record, columns: [usize; 3]) -> Vec3 {
 
 /// The red, green and blue columns of each harmonic above the constant one. The file has all reds first.
 fn harmonic_columns(element: &Element, warnings: &Warnings) -> Result<Vec<[usize; 3]>> {
-    let count = element.properties.iter().filter(|property| property.name.starts_with("f_rest_")).count();
+    let count =
+        element.properties.iter().filter(|property| property.name.starts_with("f_rest_")).count();
     let stored = count / 3;
     ensure!(
         count % 3 == 0 && (stored + 1).isqrt().pow(2) == stored + 1,
@@ -70,12 +87,18 @@ fn harmonic_columns(element: &Element, warnings: &Warnings) -> Result<Vec<[usize
     if stored > COEFFICIENTS[3] {
         warnings.add("spherical harmonics above degree 3 are left out");
     }
-    let names = |index: usize| [0, 1, 2].map(|channel| format!("f_rest_{}", channel * stored + index));
+    let names =
+        |index: usize| [0, 1, 2].map(|channel| format!("f_rest_{}", channel * stored + index));
     (0..stored.min(COEFFICIENTS[3])).map(|index| columns(element, names(index))).collect()
 }
 
 /// Reads splats as they are trained: with logarithms of scales, and logits of opacities.
-fn read_plain(vertex: &Element, harmonics: &[[usize; 3]], records: &mut Records, splats: &mut Splats) -> Result<()> {
+fn read_plain(
+    vertex: &Element,
+    harmonics: &[[usize; 3]],
+    records: &mut Records,
+    splats: &mut Splats,
+) -> Result<()> {
     let position = columns(vertex, ["x", "y", "z"])?;
     let rotation = columns(vertex, ["rot_1", "rot_2", "rot_3", "rot_0"])?;
     let [opacity] = columns(vertex, ["opacity"])?;
@@ -92,7 +115,10 @@ fn read_plain(vertex: &Element, harmonics: &[[usize; 3]], records: &mut Records,
             position: vector(record, position),
             scale: scale.map(|column| column.map_or(0.0, |column| value(column).exp())).into(),
             rotation: Quat::from_array(rotation.map(value)),
-            color: color.as_ref().map_or_else(|| splats::color_of(vector(record, constant)), |color| color.read(record, 0, 1)),
+            color: color.as_ref().map_or_else(
+                || splats::color_of(vector(record, constant)),
+                |color| color.read(record, 0, 1),
+            ),
             opacity: (1.0 + (-value(opacity)).exp()).recip(),
         });
         splats.harmonics.extend(harmonics.iter().map(|&rgb| vector(record, rgb)));
@@ -119,9 +145,17 @@ fn read_chunks(element: &Element, records: &mut Records) -> Result<Vec<Chunk>> {
     Ok(chunks)
 }
 
-fn read_packed(vertex: &Element, chunks: &[Chunk], records: &mut Records, splats: &mut Splats) -> Result<()> {
-    let packed = columns(vertex, ["packed_position", "packed_scale", "packed_color", "packed_rotation"])?;
-    let unorm = |word: u32, (shift, bits): (u32, u32)| (word >> shift & ((1 << bits) - 1)) as f32 / ((1 << bits) - 1) as f32;
+fn read_packed(
+    vertex: &Element,
+    chunks: &[Chunk],
+    records: &mut Records,
+    splats: &mut Splats,
+) -> Result<()> {
+    let packed =
+        columns(vertex, ["packed_position", "packed_scale", "packed_color", "packed_rotation"])?;
+    let unorm = |word: u32, (shift, bits): (u32, u32)| {
+        (word >> shift & ((1 << bits) - 1)) as f32 / ((1 << bits) - 1) as f32
+    };
     let within = |[min, max]: [Vec3; 2], word: u32, fields: [(u32, u32); 3]| {
         min + (max - min) * Vec3::from(fields.map(|field| unorm(word, field)))
     };

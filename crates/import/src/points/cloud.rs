@@ -29,7 +29,8 @@ impl Cloud {
         if [Vec3::ZERO, Vec3::ONE].iter().any(|blank| colors.iter().all(|color| color == blank)) {
             colors.clear();
         }
-        let (origin, material) = (origin::of(points.iter().copied()), polygons::default_material(!colors.is_empty()));
+        let (origin, material) =
+            (origin::of(points.iter().copied()), polygons::default_material(!colors.is_empty()));
         let primitive = Primitive {
             topology: Topology::Points,
             triangles: (0..count as u32).map(|point| [point; 3]).collect(),
@@ -38,10 +39,16 @@ impl Cloud {
             colors: colors.into_par_iter().map(polygons::to_linear).collect(),
             ..Primitive::default()
         };
-        let is_map = origin.abs().cmpgt(DVec3::splat(MIN_MAP_COORDINATE)) == glam::BVec3::new(true, true, false);
+        let is_map = origin.abs().cmpgt(DVec3::splat(MIN_MAP_COORDINATE))
+            == glam::BVec3::new(true, true, false);
         let mut model = Model { up: if is_map { Up::Z } else { Up::Y }, ..Model::empty() };
         if let Some(primitive) = repair::finish(primitive, None, "the cloud", warnings) {
-            in_memory::place(&mut model, primitive, material, &[DAffine3::from_translation(origin)]);
+            in_memory::place(
+                &mut model,
+                primitive,
+                material,
+                &[DAffine3::from_translation(origin)],
+            );
         }
         Ok(model)
     }

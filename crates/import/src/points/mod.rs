@@ -19,7 +19,8 @@ pub(super) fn finish(primitive: &mut Primitive) {
     if normals.iter().all(|&normal| normal == Vec3::ZERO) {
         *normals = Vec::new();
     }
-    let is_plain = uvs.iter().all(Vec::is_empty) && colors.windows(2).all(|pair| pair[0] == pair[1]);
+    let is_plain =
+        uvs.iter().all(Vec::is_empty) && colors.windows(2).all(|pair| pair[0] == pair[1]);
     if is_plain && normals.is_empty() && positions.len() >= MIN_CLOUD_POINTS {
         *normals = normals::estimate(positions);
     }

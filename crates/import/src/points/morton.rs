@@ -23,7 +23,7 @@ pub(super) fn sort(primitive: &mut Primitive) {
     drop(keys);
     let mut places = vec![0; sources.len()];
     (0..).zip(&sources).for_each(|(place, &source)| places[source as usize] = place);
-    primitive.triangles.par_iter_mut().for_each(|point| point.fill(places[point[0] as usize]));
+    primitive.triangles.par_iter_mut().for_each(|point| *point = [places[point[0] as usize]; 3]);
     vertices::gather(primitive, &sources);
 }
 

@@ -19,7 +19,8 @@ pub(super) fn estimate(positions: &[Vec3]) -> Vec<Vec3> {
         let end = batch * BATCH + normals.len();
         let scale = (REACH * point_spacing(&positions[end.saturating_sub(BATCH)..end])).recip();
         for (index, normal) in (batch * BATCH..).zip(normals) {
-            let window = &positions[index.saturating_sub(WINDOW)..positions.len().min(index + WINDOW + 1)];
+            let window =
+                &positions[index.saturating_sub(WINDOW)..positions.len().min(index + WINDOW + 1)];
             let offsets = window.iter().map(|&other| Vec3A::from(other - positions[index]) * scale);
             *normal = least_eigenvector(covariance(offsets));
         }
@@ -43,7 +44,8 @@ fn covariance(offsets: impl Iterator<Item = Vec3A>) -> Mat3A {
 /// The eigenvector of a covariance's least eigenvalue. It is that of its adjugate's greatest, which power iteration
 /// finds.
 fn least_eigenvector(Mat3A { x_axis, y_axis, z_axis }: Mat3A) -> Vec3 {
-    let mut power = Mat3A::from_cols(y_axis.cross(z_axis), z_axis.cross(x_axis), x_axis.cross(y_axis));
+    let mut power =
+        Mat3A::from_cols(y_axis.cross(z_axis), z_axis.cross(x_axis), x_axis.cross(y_axis));
     for _ in 0..3 {
         power /= power.x_axis.x + power.y_axis.y + power.z_axis.z;
         power *= power;

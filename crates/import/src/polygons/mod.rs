@@ -97,7 +97,13 @@ impl Polygons {
         let current = self.current.filter(|&part| self.parts[part].topology == topology);
         *self.current.insert(current.unwrap_or_else(|| {
             *self.part_of.entry((mesh, material, topology)).or_insert_with(|| {
-                self.parts.push(Part { mesh, material, topology, triangles: Vec::new(), polygons: Vec::new() });
+                self.parts.push(Part {
+                    mesh,
+                    material,
+                    topology,
+                    triangles: Vec::new(),
+                    polygons: Vec::new(),
+                });
                 self.parts.len() - 1
             })
         }))
@@ -121,7 +127,9 @@ impl Polygons {
         align_normals(corners, &self.points);
         let Part { triangles, polygons, .. } = &mut self.parts[part];
         if let last @ ..3 = corners.len() - 1 {
-            triangles.push([0, last.min(1), last].map(|corner| self.vertices.index_of(&corners[corner])));
+            triangles.push(
+                [0, last.min(1), last].map(|corner| self.vertices.index_of(&corners[corner])),
+            );
             return Ok(());
         }
         let outline = corners.iter().map(|corner| self.points[corner.point as usize]);
@@ -180,7 +188,8 @@ impl Polygons {
                 .normal_map
                 .map_or(0, |_| tangents::SCRATCH_PER_TRIANGLE + 150);
             let fixed_bytes = 2 * (size_of::<Primitive>() + size_of::<Placement>()) as u64 + 200;
-            let sorting = if part.topology == Topology::Points { points::SCRATCH_PER_POINT } else { 0 };
+            let sorting =
+                if part.topology == Topology::Points { points::SCRATCH_PER_POINT } else { 0 };
             fixed_bytes + (tangents + sorting) * triangles
         };
         vertex_bytes * corners.len() as u64 + self.parts.iter().map(part).sum::<u64>()

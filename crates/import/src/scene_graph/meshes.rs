@@ -61,7 +61,8 @@ impl MeshBuilder {
 
     /// Adds every point of a mesh that has no polygons.
     pub fn add_all_points(&mut self, material: MaterialIndex) -> Result<()> {
-        (0..self.polygons.points.len() as u32).try_for_each(|point| self.add(material, &mut [Corner::at(point)]))
+        (0..self.polygons.points.len() as u32)
+            .try_for_each(|point| self.add(material, &mut [Corner::at(point)]))
     }
 
     /// Adds a polygon. One with fewer than three corners is a point or a line.

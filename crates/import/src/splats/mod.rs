@@ -37,7 +37,9 @@ pub(super) fn color_of(coefficient: Vec3) -> Vec3 {
 /// A quaternion from its three smallest components, in order, and the index of the largest.
 pub(super) fn from_smallest_three(smallest: [f32; 3], largest: usize) -> [f32; 4] {
     let rest = (1.0 - Vec3::from(smallest).length_squared()).max(0.0).sqrt();
-    std::array::from_fn(|index| if index == largest { rest } else { smallest[index - usize::from(index > largest)] })
+    std::array::from_fn(|index| {
+        if index == largest { rest } else { smallest[index - usize::from(index > largest)] }
+    })
 }
 
 /// The splats of a file or of a glTF primitive, as they are read.
@@ -83,7 +85,8 @@ impl Splats {
     /// Returns `None` if no splat is finite. The others become invisible, and so keep their numbers. `place` names the
     /// splats in warnings.
     pub fn into_primitive(self, place: &str, warnings: &Warnings) -> Option<Primitive> {
-        let Self { mut positions, mut splats, mut harmonics, is_antialiased, coefficients, .. } = self;
+        let Self { mut positions, mut splats, mut harmonics, is_antialiased, coefficients, .. } =
+            self;
         let count = positions.len();
         assert_eq!(harmonics.len(), count * coefficients);
         let is_lost = Vec::from_iter(positions.iter().zip(&splats).map(|(position, splat)| {
@@ -92,15 +95,24 @@ impl Splats {
         }));
         let lost = Vec::from_iter((0..count).filter(|&index| is_lost[index]));
         if !lost.is_empty() {
-            warnings.add(format!("{place}: splats with a NaN or infinite value are left out, {} of {count}", lost.len()));
+            warnings.add(format!(
+                "{place}: splats with a NaN or infinite value are left out, {} of {count}",
+                lost.len()
+            ));
         }
         let kept = positions[is_lost.iter().position(|is_lost| !is_lost)?];
         for index in lost {
             (positions[index], splats[index]) = (kept, bytemuck::Zeroable::zeroed());
         }
-        harmonics.iter_mut().filter(|value| !value.is_finite()).for_each(|value| *value = Vec3::ZERO);
-        let base_color = |splat: &Gaussian| polygons::to_linear(Vec3::from(splat.color).clamp(Vec3::ZERO, Vec3::ONE));
-        let (colors, core) = (splats.iter().map(base_color).collect(), Gaussians::core_of(&positions));
+        harmonics
+            .iter_mut()
+            .filter(|value| !value.is_finite())
+            .for_each(|value| *value = Vec3::ZERO);
+        let base_color = |splat: &Gaussian| {
+            polygons::to_linear(Vec3::from(splat.color).clamp(Vec3::ZERO, Vec3::ONE))
+        };
+        let (colors, core) =
+            (splats.iter().map(base_color).collect(), Gaussians::core_of(&positions));
         Some(Primitive {
             topology: Topology::Splats,
             triangles: (0..count as u32).map(|splat| [splat; 3]).collect(),

@@ -29,7 +29,8 @@ struct Header {
 
 pub(crate) fn recognises(bytes: &[u8]) -> bool {
     let mut magic = [0; 4];
-    bytes.starts_with(&MAGIC) || GzDecoder::new(bytes).read_exact(&mut magic).is_ok() && magic == MAGIC
+    bytes.starts_with(&MAGIC)
+        || GzDecoder::new(bytes).read_exact(&mut magic).is_ok() && magic == MAGIC
 }
 
 pub(crate) fn read(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
@@ -39,8 +40,12 @@ pub(crate) fn read(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
     let Header { version, count, degree, .. } = header;
     ensure!(is_gzip == (version < 4), "its compression is not that of version {version}");
     let widths = header.widths();
-    let (total, limit) = (count as u64 * widths.iter().sum::<usize>() as u64, limits::unpacked_bytes(bytes.len()));
-    ensure!(total <= limit, "its {count} splats would unpack to {total} bytes, over the limit of {limit} for its size");
+    let (total, limit) =
+        (count as u64 * widths.iter().sum::<usize>() as u64, limits::unpacked_bytes(bytes.len()));
+    ensure!(
+        total <= limit,
+        "its {count} splats would unpack to {total} bytes, over the limit of {limit} for its size"
+    );
     let coefficients = COEFFICIENTS[degree.min(3)];
     let mut splats = Splats::new(count, coefficients)?;
     let _reservation = memory::reserve(total, "unpacking it")?;
@@ -59,19 +64,26 @@ pub(crate) fn read(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
     splats.is_antialiased = header.flags & ANTIALIASED_FLAG != 0;
     for index in 0..count {
         let [position, opacity, color, scale, rotation, harmonics] =
-            std::array::from_fn(|stream| &streams[stream][index * widths[stream]..][..widths[stream]]);
+            std::array::from_fn(|stream| {
+                &streams[stream][index * widths[stream]..][..widths[stream]]
+            });
         let levels = |bytes: &[u8]| Vec3::new(bytes[0].into(), bytes[1].into(), bytes[2].into());
         splats.push(Splat {
             position: header.position(position),
             scale: (levels(scale) / 16.0 - 10.0).exp(),
             rotation: match rotation.first_chunk() {
                 Some(&bytes) => smallest_three(u32::from_le_bytes(bytes)),
-                None => Quat::from_array(from_smallest_three((levels(rotation) / 127.5 - 1.0).into(), 3)),
+                None => Quat::from_array(from_smallest_three(
+                    (levels(rotation) / 127.5 - 1.0).into(),
+                    3,
+                )),
             },
             color: color_of((levels(color) / 255.0 - 0.5) / COLOR_SCALE),
             opacity: f32::from(opacity[0]) / 255.0,
         });
-        splats.harmonics.extend(harmonics.chunks(3).take(coefficients).map(|rgb| levels(rgb) / 128.0 - 1.0));
+        splats
+            .harmonics
+            .extend(harmonics.chunks(3).take(coefficients).map(|rgb| levels(rgb) / 128.0 - 1.0));
     }
     Ok(splats.into_model(Up::Y, warnings))
 }
@@ -89,7 +101,8 @@ impl Header {
 
     /// The bytes of a splat's position, opacity, colour, scale, rotation and harmonics.
     fn widths(&self) -> [usize; 6] {
-        let (position, rotation) = (if self.version == 1 { 6 } else { 9 }, if self.version < 3 { 3 } else { 4 });
+        let (position, rotation) =
+            (if self.version == 1 { 6 } else { 9 }, if self.version < 3 { 3 } else { 4 });
         [position, 1, 3, 3, rotation, 3 * self.degree * (self.degree + 2)]
     }
 
@@ -99,7 +112,8 @@ impl Header {
             1 => half::f16::from_le_bytes(bytes.as_chunks().0[axis]).to_f32(),
             _ => {
                 let [low, middle, high] = bytes.as_chunks().0[axis];
-                (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32 * 0.5_f32.powi(self.fractional_bits.into())
+                (i32::from_le_bytes([0, low, middle, high]) >> 8) as f32
+                    * 0.5_f32.powi(self.fractional_bits.into())
             }
         };
         Vec3::from([0, 1, 2].map(coordinate))
@@ -108,15 +122,25 @@ impl Header {
 
 /// Fills each stream that is not empty. A table gives their packed and unpacked lengths, and they follow it.
 fn unpack_zstandard(bytes: &[u8], streams: &mut [Vec<u8>]) -> Result<()> {
-    let Some(&[.., stream_count, a, b, c, d]) = bytes.first_chunk::<20>() else { bail!("it ends within its header") };
+    let Some(&[.., stream_count, a, b, c, d]) = bytes.first_chunk::<20>() else {
+        bail!("it ends within its header")
+    };
     let from_table = bytes.get(u32::from_le_bytes([a, b, c, d]) as usize..).unwrap_or_default();
-    let (table, mut rest) = from_table.split_at_checked(16 * usize::from(stream_count)).context("it has no table")?;
+    let (table, mut rest) =
+        from_table.split_at_checked(16 * usize::from(stream_count)).context("it has no table")?;
     let mut lengths = table.as_chunks().0.iter().map(|&length| u64::from_le_bytes(length) as usize);
     for (index, stream) in streams.iter_mut().enumerate().filter(|(_, stream)| !stream.is_empty()) {
-        let (length, _) = lengths.next().zip(lengths.next()).with_context(|| format!("stream {index} is missing"))?;
+        let (length, _) = lengths
+            .next()
+            .zip(lengths.next())
+            .with_context(|| format!("stream {index} is missing"))?;
         let packed;
-        (packed, rest) = rest.split_at_checked(length).with_context(|| format!("it ends within stream {index}"))?;
-        ruzstd::StreamingDecoder::new(packed)?.read_exact(stream).with_context(|| format!("stream {index}"))?;
+        (packed, rest) = rest
+            .split_at_checked(length)
+            .with_context(|| format!("it ends within stream {index}"))?;
+        ruzstd::StreamingDecoder::new(packed)?
+            .read_exact(stream)
+            .with_context(|| format!("stream {index}"))?;
     }
     Ok(())
 }

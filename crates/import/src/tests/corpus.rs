@@ -48,7 +48,7 @@ fn every_model_has_its_listed_triangles_and_all_its_files() {
         let listed: u64 = triangles.replace(',', "").parse().unwrap();
         let (scene, warnings) = import_in(path.parent(), &fs::read(&path).unwrap()).expect(file);
         assert_eq!(scene.triangle_count(), listed, "{file}");
-        assert!(warnings.is_empty() || listed == 0, "{file}: {warnings:?}");
+        assert!(warnings.is_empty(), "{file}: {warnings:?}");
     }
     assert_eq!(listed_files, count_models(&corpus) - count_models(&corpus.join(UNCOUNTED)));
 }

@@ -280,7 +280,10 @@ fn what_is_left_out_is_warned_of() {
         assert_corners(&scene_with_warning(text.as_bytes(), warning), &[TRIANGLE]);
     }
     let with_edge = file(&[], "", &[]).replace("*3 {\na: 0,1,-3", "*5 {\na: 0,1,-3,0,-2");
-    assert_eq!(super::import(with_edge.as_bytes()).unwrap().0.count(triptych_scene::Topology::Lines), 1);
+    assert_eq!(
+        super::import(with_edge.as_bytes()).unwrap().0.count(triptych_scene::Topology::Lines),
+        1
+    );
 }
 
 #[test]

@@ -10,8 +10,11 @@ const POSITION: [&[&str]; 3] = [
     &["z", "h", "height", "elevation", "altitude"],
 ];
 const COLOR: [&[&str]; 3] = [&["r", "red", "rf"], &["g", "green", "gf"], &["b", "blue", "bf"]];
-const NORMAL: [&[&str]; 3] =
-    [&["nx", "normal_x", "normalx"], &["ny", "normal_y", "normaly"], &["nz", "normal_z", "normalz"]];
+const NORMAL: [&[&str]; 3] = [
+    &["nx", "normal_x", "normalx"],
+    &["ny", "normal_y", "normaly"],
+    &["nz", "normal_z", "normalz"],
+];
 
 /// The most columns without names that are searched for colours and normals.
 const MAX_UNNAMED: usize = 8;
@@ -29,31 +32,58 @@ impl Columns {
     /// `names` are the lower-case fields of the line before a row of `count` fields.
     pub fn new(names: &[String], count: usize) -> Self {
         // A unit may follow a name, as in "x (m)" and "x[m]".
-        let bare = |name: &'_ String| name.split([' ', '(', '[']).next().unwrap_or_default().to_owned();
+        let bare =
+            |name: &'_ String| name.split([' ', '(', '[']).next().unwrap_or_default().to_owned();
         let find = |triple: [&[&str]; 3]| {
-            let [a, b, c] = triple.map(|known| names.iter().position(|name| known.contains(&&*bare(name))));
+            let [a, b, c] =
+                triple.map(|known| names.iter().position(|name| known.contains(&&*bare(name))));
             Some([a?, b?, c?]).filter(|_| names.len() == count)
         };
         let Some(position) = find(POSITION) else {
-            return Self { count, position: [0, 1, 2], others: (3..count).take(MAX_UNNAMED).collect(), named: None };
+            return Self {
+                count,
+                position: [0, 1, 2],
+                others: (3..count).take(MAX_UNNAMED).collect(),
+                named: None,
+            };
         };
         let found = [find(NORMAL), find(COLOR)];
-        Self { count, position, others: found.into_iter().flatten().flatten().collect(), named: Some(found.map(|found| found.is_some())) }
+        Self {
+            count,
+            position,
+            others: found.into_iter().flatten().flatten().collect(),
+            named: Some(found.map(|found| found.is_some())),
+        }
     }
 
     /// The normals, and the colours from 0 to 1. `values` has each row's `others` in turn.
-    pub fn interpret(&self, values: &[f32], extension: &str, warnings: &Warnings) -> (Vec<Vec3>, Vec<Vec3>) {
+    pub fn interpret(
+        &self,
+        values: &[f32],
+        extension: &str,
+        warnings: &Warnings,
+    ) -> (Vec<Vec3>, Vec<Vec3>) {
         let width = self.others.len();
-        let triples = |first: usize| values.chunks(width).map(move |row| Vec3::from_slice(&row[first..]));
+        let triples =
+            |first: usize| values.chunks(width).map(move |row| Vec3::from_slice(&row[first..]));
         let (normal, color) = match self.named {
-            Some([has_normal, has_color]) => (has_normal.then_some(0), has_color.then(|| width - 3)),
+            Some([has_normal, has_color]) => {
+                (has_normal.then_some(0), has_color.then(|| width - 3))
+            }
             None => {
                 let firsts = 0..width.saturating_sub(2);
-                let normal = firsts.clone().find(|&first| extension != "xyzrgb" && are_normals(triples(first)));
-                let is_free = |first: &usize| normal.is_none_or(|normal| first.abs_diff(normal) >= 3);
-                let colors = Vec::from_iter(firsts.filter(is_free).filter(|&first| are_colors(triples(first))));
+                let normal = firsts
+                    .clone()
+                    .find(|&first| extension != "xyzrgb" && are_normals(triples(first)));
+                let is_free =
+                    |first: &usize| normal.is_none_or(|normal| first.abs_diff(normal) >= 3);
+                let colors = Vec::from_iter(
+                    firsts.filter(is_free).filter(|&first| are_colors(triples(first))),
+                );
                 // An intensity comes before a colour, as in PTS, and an alpha, which is constant, after it.
-                let ends_in_alpha = |first: usize| triples(first).all(|triple| triple.z == values[first + 2] && triple.z > 0.0);
+                let ends_in_alpha = |first: usize| {
+                    triples(first).all(|triple| triple.z == values[first + 2] && triple.z > 0.0)
+                };
                 let color = match colors[..] {
                     [.., before, last] if before + 1 == last && ends_in_alpha(last) => Some(before),
                     [first, second] if second == first + 1 => Some(second),
@@ -64,9 +94,13 @@ impl Columns {
         };
         let unused = self.count - 3 - 3 * [normal, color].iter().flatten().count();
         if unused > 0 && self.named.is_none() && values.iter().any(|value| !value.is_nan()) {
-            warnings.add(format!("columns that hold no colours or normals are left out, {unused} of {}", self.count));
+            warnings.add(format!(
+                "columns that hold no colours or normals are left out, {unused} of {}",
+                self.count
+            ));
         }
-        let [normals, mut colors] = [normal, color].map(|first| Vec::from_iter(first.into_iter().flat_map(triples)));
+        let [normals, mut colors] =
+            [normal, color].map(|first| Vec::from_iter(first.into_iter().flat_map(triples)));
         let white = match colors.iter().map(|color| color.max_element()).fold(0.0, f32::max) {
             ..2.0 => 1.0,
             ..256.0 => 255.0,
@@ -90,6 +124,9 @@ fn are_normals(vectors: impl Iterator<Item = Vec3>) -> bool {
 
 /// Whether all values are from 0 to 1, or all are whole numbers of at most 16 bits.
 fn are_colors(mut vectors: impl Iterator<Item = Vec3> + Clone) -> bool {
-    let is_within = |vector: Vec3, max: f32| vector.cmpge(Vec3::ZERO).all() && vector.cmple(Vec3::splat(max)).all();
-    vectors.clone().all(|vector| is_within(vector, 1.0)) || vectors.all(|vector| is_within(vector, 65_535.0) && vector == vector.trunc())
+    let is_within = |vector: Vec3, max: f32| {
+        vector.cmpge(Vec3::ZERO).all() && vector.cmple(Vec3::splat(max)).all()
+    };
+    vectors.clone().all(|vector| is_within(vector, 1.0))
+        || vectors.all(|vector| is_within(vector, 65_535.0) && vector == vector.trunc())
 }

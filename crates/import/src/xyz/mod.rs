@@ -25,24 +25,33 @@ pub(super) fn read(text: &[u8], extension: &str, warnings: &Warnings) -> Result<
         let mut read_row = || {
             separator.split(line, &mut fields);
             // A PTS file has the number of points before each scan.
-            let is_count = fields.len() == 1 && !lines.is_unterminated && fields[0].iter().all(u8::is_ascii_digit);
+            let is_count = fields.len() == 1
+                && !lines.is_unterminated
+                && fields[0].iter().all(u8::is_ascii_digit);
             if is_count || rows::is_comment(line) || fields.iter().all(|field| field.is_empty()) {
                 return Ok(());
             }
             let (found, wanted) = (fields.len(), columns.count);
             ensure!(found == wanted, "it has {found} columns, and the first row has {wanted}");
             let [x, y, z] = columns.position.map(|column| {
-                text::number(fields[column]).with_context(|| format!("\"{}\" is not a number", file::preview(fields[column])))
+                text::number(fields[column]).with_context(|| {
+                    format!("\"{}\" is not a number", file::preview(fields[column]))
+                })
             });
             memory::push(&mut points, DVec3::new(x?, y?, z?), "points")?;
             for &column in &columns.others {
-                memory::push(&mut others, text::number(fields[column]).unwrap_or(f64::NAN) as f32, "values")?;
+                memory::push(
+                    &mut others,
+                    text::number(fields[column]).unwrap_or(f64::NAN) as f32,
+                    "values",
+                )?;
             }
             Ok(())
         };
         read_row().map_err(|error| lines.with_line_number(error))?;
     }
-    let _reservation = memory::reserve(24 * points.len() as u64, "reading its colours and normals")?;
+    let _reservation =
+        memory::reserve(24 * points.len() as u64, "reading its colours and normals")?;
     let (normals, colors) = columns.interpret(&others, extension, warnings);
     Cloud { points, normals, colors }.finish(warnings)
 }
@@ -57,13 +66,21 @@ fn find_table(lines: &mut Lines) -> Result<(Separator, Columns)> {
         let names = Vec::from_iter(fields.iter().map(|name| text::string(name).to_lowercase()));
         separator.split(line, &mut fields);
         let columns = Columns::new(&names, fields.len());
-        let is_number = |&column: &usize| fields.get(column).is_some_and(|field| text::number(field).is_some());
+        let is_number =
+            |&column: &usize| fields.get(column).is_some_and(|field| text::number(field).is_some());
         // A table without names that pandas has saved starts with the numbers of its columns.
-        let is_numbering = lines.number == 0 && fields.len() > 2 && (0..).zip(&fields).all(|(n, field)| *field == n.to_string().as_bytes());
-        if columns.position.iter().all(is_number) && !rows::is_comment(line) && !(is_numbering && separator == Separator::Comma) {
+        let is_numbering = lines.number == 0
+            && fields.len() > 2
+            && (0..).zip(&fields).all(|(n, field)| *field == n.to_string().as_bytes());
+        if columns.position.iter().all(is_number)
+            && !rows::is_comment(line)
+            && !(is_numbering && separator == Separator::Comma)
+        {
             return Ok((separator, columns));
         }
         (header, *lines) = (line, ahead.clone());
     }
-    anyhow::bail!("no line starts with three numbers, as a point does; a molecule's XYZ file is not read")
+    anyhow::bail!(
+        "no line starts with three numbers, as a point does; a molecule's XYZ file is not read"
+    )
 }

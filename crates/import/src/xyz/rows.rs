@@ -12,7 +12,11 @@ pub(super) enum Separator {
 impl Separator {
     /// The separator of a row of numbers. Commas within words that spaces or semicolons separate are decimal ones.
     pub fn of(row: &[u8]) -> Self {
-        let has_loose_comma = Words(row).any(|word| word.starts_with(b",") || word.ends_with(b",") || word.iter().filter(|&&byte| byte == b',').count() > 1);
+        let has_loose_comma = Words(row).any(|word| {
+            word.starts_with(b",")
+                || word.ends_with(b",")
+                || word.iter().filter(|&&byte| byte == b',').count() > 1
+        });
         if row.contains(&b';') {
             Self::Semicolon
         } else if has_loose_comma {

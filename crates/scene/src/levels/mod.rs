@@ -106,7 +106,9 @@ impl LodHierarchy {
 
     pub fn new(primitive: &Primitive, exact: &Clustered) -> Self {
         // Deformation would invalidate the errors and the bounding spheres.
-        if primitive.deformer.is_some() || primitive.count(Topology::Triangles) < 2 * simplify::MIN_TRIANGLES {
+        if primitive.deformer.is_some()
+            || primitive.count(Topology::Triangles) < 2 * simplify::MIN_TRIANGLES
+        {
             return Self::default();
         }
         let welded = WeldedMesh::new(primitive);

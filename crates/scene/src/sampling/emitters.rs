@@ -101,7 +101,8 @@ impl Emitters {
 }
 
 fn is_emissive(instance: &FlatInstance) -> bool {
-    instance.material.emissive != Vec3::ZERO && instance.primitive.topology == crate::Topology::Triangles
+    instance.material.emissive != Vec3::ZERO
+        && instance.primitive.topology == crate::Topology::Triangles
 }
 
 /// Cuts a primitive into runs in the clustered order, which keeps each together, and appends their CDFs.
