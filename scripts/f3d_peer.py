@@ -13,11 +13,21 @@ import f3d
 
 from views import add_camera_flags, median_ms, new_parser
 
+# The options that F3D's manual gives for Gaussian splats.
+SPLAT_OPTIONS = {
+    "model.point_sprites.type": "gaussian",
+    "model.point_sprites.size": 1.0,
+    "model.point_sprites.absolute_size": True,
+    "render.effect.blending.mode": "sort",
+}
+
 
 def engine_for(args: argparse.Namespace) -> Any:
     f3d.Engine.autoload_plugins()
     engine = f3d.Engine.create_egl()
     engine.window.size = args.size
+    if args.model.endswith((".spz", ".splat")):
+        engine.options.update(SPLAT_OPTIONS)
     engine.scene.add(args.model)
     engine.window.camera.state = f3d.CameraState(args.eye, args.target, (0, 1, 0), args.fov)
     return engine

@@ -282,7 +282,7 @@ def test_the_command_compares_splats_and_draws_their_own_views(tmp_path):
     splats = random_splats(3)
     (tmp_path / "a.ply").write_bytes(as_ply(splats))
     tp.save_views(tmp_path / "views.json", [CAMERA])
-    python(*"-m triptych compare a.ply --size 48x32".split(), cwd=tmp_path)
+    python(*["-m", "triptych", "compare", "a.ply", "--size", "48x32"], cwd=tmp_path)
     line = "-m triptych render a.ply --views views.json --pipeline cpu --background black -o a.npy"
     python(*line.split(), cwd=tmp_path)
     expected = reference(splats)[0]

@@ -122,16 +122,16 @@ class Camera:
             fields["intrinsics"] = np.tile(scale, 2) * self._fields["intrinsics"]
         return type(self)(**fields)
 
-    def resolve(self, scene: "Scene") -> Self:
+    def resolve(self, scene: Scene) -> Self:
         """The calibrated camera that this one comes to for a scene, with nothing left to choose."""
         return self._of(scene._native.resolve(self._fields, None, None)[0])
 
-    def turntable(self, scene: "Scene", count: int) -> list[Self]:
+    def turntable(self, scene: Scene, count: int) -> list[Self]:
         """Calibrated cameras that go once round the scene, starting with this one."""
         cameras = scene._native.resolve(self._fields, _arrays.count("count", count), None)
         return [self._of(fields) for fields in cameras]
 
-    def orbit(self, scene: "Scene", count: int) -> list[Self]:
+    def orbit(self, scene: Scene, count: int) -> list[Self]:
         """Calibrated cameras spread over a sphere round the scene. `eye` gives its radius."""
         cameras = scene._native.resolve(self._fields, None, _arrays.count("count", count))
         return [self._of(fields) for fields in cameras]

@@ -46,7 +46,7 @@ class Texture:
             self._source = _arrays.rgba8("texture", image)
 
     @classmethod
-    def _of_model(cls, model: "Model", index: int) -> Self:
+    def _of_model(cls, model: Model, index: int) -> Self:
         texture = cls.__new__(cls)
         texture.__setstate__({"source": (model, index)})
         return texture
@@ -83,18 +83,18 @@ class Material:
     metallic: float = 0.0
     roughness: float = 0.6
     emissive: ArrayLike = (0.0, 0.0, 0.0)
-    base_color_texture: "Image | None" = None
-    metallic_roughness_texture: "Image | None" = None
-    normal_texture: "Image | None" = None
-    occlusion_texture: "Image | None" = None
-    emissive_texture: "Image | None" = None
+    base_color_texture: Image | None = None
+    metallic_roughness_texture: Image | None = None
+    normal_texture: Image | None = None
+    occlusion_texture: Image | None = None
+    emissive_texture: Image | None = None
     alpha_mode: Literal["opaque", "mask", "blend"] | None = None
     """If unset, it is "blend" where the alpha of `base_color` is below 1, and else "opaque"."""
     alpha_cutoff: float = 0.5
     double_sided: bool = True
     unlit: bool = False
     name: str = ""
-    _origin: "tuple[Model, int] | None" = dataclasses.field(default=None, repr=False, compare=False)
+    _origin: tuple[Model, int] | None = dataclasses.field(default=None, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         color = _arrays.floats("base_color", self.base_color, (3,), (4,))

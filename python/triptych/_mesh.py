@@ -61,7 +61,7 @@ class Mesh:
         normals: ArrayLike | None = None,
         colors: ArrayLike | None = None,
     ) -> Self:
-        """A point cloud. With colours and no normals it is unlit; with neither, normals are estimated."""
+        """A point cloud. With only colours it is unlit; with nothing, its normals are estimated."""
         mesh = cls.__new__(cls)
         mesh._set(vertices, ("points", None), normals, colors, None, None)
         return mesh

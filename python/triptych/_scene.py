@@ -35,7 +35,7 @@ class Object:
 
     __slots__ = ("_scene", "_state")
 
-    def __init__(self, scene: "Scene", state: _State) -> None:
+    def __init__(self, scene: Scene, state: _State) -> None:
         self._scene, self._state = scene, state
 
     @property

@@ -18,7 +18,7 @@ use crate::{
 /// The arguments of every command that renders a scene.
 #[derive(Args)]
 pub struct DrawingArgs {
-    /// A glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF file [default: the built-in scene]
+    /// A glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or .splat file [default: the built-in scene]
     pub model: Option<PathBuf>,
     /// The material variant (KHR_materials_variants) to use, as `info` lists them
     #[arg(long, value_name = "NAME|INDEX", help_heading = "Picture")]

@@ -16,7 +16,7 @@ const JSON_BYTES_PER_INSTANCE: u64 = 2000;
 
 #[derive(clap::Args)]
 pub struct Info {
-    /// A glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF file to describe, which needs no device [default: list the devices]
+    /// A glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or .splat file to describe, which needs no device [default: list the devices]
     model: Option<PathBuf>,
     /// Print JSON; for a model, this lists every instance
     #[arg(long)]

@@ -25,7 +25,7 @@ use crate::{
 
 #[derive(clap::Args)]
 #[command(override_usage = "triptych render [OPTIONS] --output <FILE> [MODEL]...")]
-#[command(mut_arg("model", |arg| arg.index(1).help("glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF files; \
+#[command(mut_arg("model", |arg| arg.index(1).help("glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or .splat files; \
     one that fails does not stop the others [default: the built-in scene]")))]
 pub struct Render {
     #[command(flatten)]

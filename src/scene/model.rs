@@ -45,7 +45,7 @@ impl Model {
         LoadOptions::default().built_in().expect("the built-in model is sound")
     }
 
-    /// Reads a glTF 2.0, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF model, with the files that it
+    /// Reads a glTF 2.0, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or `.splat` model, with the files that it
     /// refers to.
     ///
     /// # Errors

@@ -25,7 +25,7 @@ impl Scene {
         Model::built_in().into()
     }
 
-    /// Makes a scene of one glTF 2.0, FBX, COLLADA, OBJ, PLY, STL, 3MF or OFF model.
+    /// Makes a scene of one glTF 2.0, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or `.splat` model.
     ///
     /// # Errors
     ///

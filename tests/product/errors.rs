@@ -34,7 +34,7 @@ fn bad_files_and_flags_are_named_with_the_cause() {
         ("render cut.glb -o never/made.png", &["cut.glb"]),
         ("render tile.glb -o tile.glb/x.png", &["tile.glb"]),
         ("render tile.glb -o folder.png", &["folder.png"]),
-        ("render tile.glb -o x.gif", &["x.gif", "png"]),
+        ("render tile.glb -o x.bmp", &["x.bmp", "png"]),
         ("render tile.glb -o old.png --aov color,depth", &["old.png", "{aov}"]),
         ("render tile.glb -o old.png --size 0x10", &["--size", "16384"]),
         ("render tile.glb -o old.png --size 100000x100000", &["--size", "16384"]),

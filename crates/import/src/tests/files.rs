@@ -42,7 +42,7 @@ fn an_error_is_one_line_with_the_file_and_the_cause() {
         (None, "os error 2"),
         (Some(String::new()), "the file is empty"),
         (Some(LFS_POINTER.to_owned()), "Git LFS pointer"),
-        (Some("<html>\n".to_owned()), "STL, 3MF or OFF: it starts with \"<html>\\n\""),
+        (Some("<html>\n".to_owned()), "3MF, OFF, XYZ or splats: it starts with \"<html>\\n\""),
         (Some("#?RADIANCE\n".to_owned()), "an environment map, which `Settings::sky` takes"),
         (with_buffer("gone.bin"), "accessor 0: buffer 0 (\"gone.bin\"): "),
         (with_buffer("pointer.bin"), "(\"pointer.bin\"): the file is a Git LFS pointer"),
