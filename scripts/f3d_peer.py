@@ -18,6 +18,7 @@ SPLAT_OPTIONS = {
     "model.point_sprites.type": "gaussian",
     "model.point_sprites.size": 1.0,
     "model.point_sprites.absolute_size": True,
+    "model.coloring": "direct",
     "render.effect.blending.mode": "sort",
 }
 

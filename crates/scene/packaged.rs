@@ -5,6 +5,8 @@ pub const AOV_UV: u32 = 3;
 pub const AOV_BARYCENTRIC: u32 = 4;
 pub const AOV_MIP: u32 = 5;
 pub const AOV_MOTION: u32 = 6;
+pub const AOV_POSITION: u32 = 7;
+pub const AOV_CAMERA_NORMAL: u32 = 8;
 pub const CURVE_NONE: u32 = 0;
 pub const CURVE_NEUTRAL: u32 = 1;
 pub const CURVE_ACES: u32 = 2;
@@ -37,6 +39,10 @@ pub const CLASS_DOUBLE_SIDED: u32 = 1;
 pub const CLASS_MASKED: u32 = 2;
 pub const CLASS_COUNT: u32 = 4;
 pub const FLAG_MIRRORED: u32 = 4;
+pub const FLAG_POINTS: u32 = 8;
+pub const FLAG_LINES: u32 = 16;
+pub const FLAG_SPLATS: u32 = 32;
+pub const TOPOLOGY_FLAGS: u32 = 56;
 pub const BATCH_CLUSTERS: u32 = 32;
 pub const NONE: u32 = 0xffffffff;
 pub const SUN_RADIUS: f32 = 0.00465;
@@ -59,6 +65,7 @@ pub const TAA_TRUSTED_SIGMAS: f32 = 4.0;
 pub const TAA_TRUSTED_MOTION: f32 = 0.0001;
 pub const TAA_MOTION_TOLERANCE: f32 = 0.15;
 pub const COINCIDENT_DEPTH: f32 = 2e-6;
+pub const ISOLATED_POINT_SIZE: f32 = 4.0;
 pub const MATERIAL_BLENDED: u32 = 1;
 pub const MATERIAL_TRANSMITS: u32 = 2;
 pub const MATERIAL_UNLIT: u32 = 4;
@@ -82,6 +89,12 @@ pub const MIN_COSINE: f32 = 1e-4;
 pub const MIN_SHEEN_ROUGHNESS: f32 = 0.07;
 pub const GLASS_SLICES: u32 = 32;
 pub const DIELECTRIC_F0: f32 = 0.04;
+pub const SPLAT_LOW_PASS: f32 = 0.3;
+pub const MIN_SPLAT_ALPHA: f32 = 0.003921569;
+pub const MAX_SPLAT_ALPHA: f32 = 0.99;
+pub const MIN_SPLAT_TRANSMITTANCE: f32 = 0.0001;
+pub const SPLAT_GUARD_BAND: f32 = 0.15;
+pub const NO_SURFACE: f32 = 1e30;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct Instance {
@@ -199,6 +212,12 @@ pub struct OitFragment {
 }
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
+pub struct PointRun {
+    pub instance: u32,
+    pub first_batch: u32,
+}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct Map {
     pub image: SampledIndex,
     pub with: SamplerIndex,
@@ -273,6 +292,13 @@ pub struct Light {
 }
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
+pub struct Gaussian {
+    pub color: [f32; (3) as usize],
+    pub opacity: f32,
+    pub covariance: [f32; (6) as usize],
+}
+#[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
+#[repr(C)]
 pub struct View {
     pub clip_from_eye: glam::Mat4,
     pub eye: glam::Vec3,
@@ -287,4 +313,7 @@ pub struct View {
     pub size: glam::UVec2,
     pub scissor_min: glam::UVec2,
     pub scissor_end: glam::UVec2,
+    pub point_sizes: glam::Vec2,
+    pub line_width: f32,
+    pub splat_near: f32,
 }

@@ -3,6 +3,7 @@
 //! A format's module reads what its file says. The other modules are format-independent: they
 //! decode textures, repair geometry, and establish the invariants of the types in [`triptych_scene`].
 
+mod cloud;
 mod collada;
 mod encoded;
 mod fbx;

@@ -8,7 +8,7 @@ use super::{Chunk, Primitive, Topology};
 use crate::shared::{CHUNK_BITS, CHUNK_TRIANGLES, CLUSTER_VERTICES, Cluster};
 
 /// A cloud of fewer points than this samples no surface, and has no spacing.
-pub const MIN_CLOUD_POINTS: usize = 64;
+pub const MIN_CLOUD_POINTS: usize = 256;
 /// The neighbour, by distance, that a point's spacing is measured to. A nearer one would lie on the same scan line.
 const SPACING_RANK: usize = 8;
 /// Squares as wide as this many distances to that neighbour cover 98 % of a surface that is sampled at random.

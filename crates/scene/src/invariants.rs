@@ -70,7 +70,8 @@ fn check_primitive(scene: &Model, primitive: &Primitive) {
     );
     assert!(uvs.iter().flatten().all(|uv| uv.is_finite()));
     assert!(colors.iter().all(|color| color.is_finite()));
-    assert!(scene.materials[material.0].normal_map.is_none() || !tangents.is_empty());
+    let is_mapped = scene.materials[material.0].normal_map.is_some();
+    assert!(!is_mapped || !tangents.is_empty() || primitive.topology != crate::Topology::Triangles);
 }
 
 fn check_material(scene: &Model, material: &Material) {

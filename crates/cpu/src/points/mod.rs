@@ -44,10 +44,7 @@ pub fn draw(context: &ViewContext, vis_buffer: &mut VisibilityBuffer) -> Result<
                 if primitive.topology == Topology::Points {
                     let points = &primitive.positions[cluster.first_triangle as usize..][..count];
                     let spacing = cluster.cone_cutoff * scale / pixel;
-                    points
-                        .iter()
-                        .zip(ids)
-                        .for_each(|(point, id)| target.draw_point(project(point), spacing, id));
+                    dispatch!(context.level, simd => target.draw_points(simd, &clip_from_object, points, spacing, ids.start));
                 } else {
                     let segments =
                         vertices[cluster.first_vertex as usize..][..2 * count].as_chunks::<2>().0;
@@ -105,9 +102,8 @@ fn ids_of(scene: &FlatScene, instances: &Instances, id: u32) -> [u32; 2] {
     let PointRun { instance, first_batch } =
         runs[runs.partition_point(|run| run.first_batch <= batch) - 1];
     // Every batch but the last is as long as the first.
-    let length = scene.geometry(instances.primitives[instance as usize]).1.exact.chunks[0].clusters
-        [0]
-    .triangle_count;
+    let (_, geometry) = scene.geometry(instances.primitives[instance as usize]);
+    let length = geometry.exact.chunks[0].clusters[0].triangle_count;
     [instance, (batch - first_batch) * length + id % CLUSTER_TRIANGLES]
 }
 

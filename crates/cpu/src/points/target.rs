@@ -5,10 +5,15 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use anyhow::Result;
-use glam::{UVec2, Vec2, Vec3Swizzles, Vec4, Vec4Swizzles};
+use fearless_simd::prelude::*;
+use fearless_simd::{f32x8, i32x8};
+use glam::{Mat4, UVec2, Vec2, Vec3, Vec3A, Vec3Swizzles, Vec4, Vec4Swizzles};
 use rayon::prelude::*;
 use triptych_base::memory;
 use triptych_scene::shared::{ISOLATED_POINT_SIZE, View};
+
+use crate::lanes::{LANES, Vec3x8, lanes_of};
+use crate::math::clamp;
 
 pub struct Target<'a> {
     pub view: &'a View,
@@ -51,19 +56,58 @@ impl<'a> Target<'a> {
         })
     }
 
-    /// `spacing` is the distance to the point's neighbours, in pixels at a w of 1.
+    /// Projects a batch eight points at a time. `spacing` is the distance between them, in pixels at a w of 1.
     #[inline(always)]
-    pub fn draw_point(&self, clip: Vec4, spacing: f32, id: u32) {
-        if !(clip.z > 0.0 && clip.z <= clip.w) {
-            return;
-        }
-        let (at, Vec2 { x: least, y: most }) = (self.to_screen(clip), self.view.point_sizes);
-        let size = if spacing > 0.0 { spacing * at.w } else { ISOLATED_POINT_SIZE };
-        let half_size =
-            (if size > least { if size < most { size } else { most } } else { least }) / 2.0;
-        let columns = span(at.x, half_size, self.bounds.map(|corner| corner.x));
-        for row in span(at.y, half_size, self.bounds.map(|corner| corner.y)) {
-            columns.clone().for_each(|column| self.write(UVec2::new(column, row), at.z, id));
+    pub fn draw_points<S: Simd>(
+        &self,
+        simd: S,
+        matrix: &Mat4,
+        points: &[Vec3],
+        spacing: f32,
+        first_id: u32,
+    ) {
+        let Vec2 { x: least, y: most } = self.view.point_sizes;
+        for (packet, first_id) in points.chunks(LANES).zip((first_id..).step_by(LANES)) {
+            let mut lanes = [Vec3A::ZERO; LANES];
+            lanes.iter_mut().zip(packet).for_each(|(lane, &point)| *lane = point.into());
+            let [x, y, z] = Vec3x8::from_lanes(simd, lanes).0;
+            let mut clip = [x; 4];
+            for (axis, value) in clip.iter_mut().enumerate() {
+                let row = matrix.row(axis);
+                *value = x * row.x + y * row.y + z * row.z + row.w;
+            }
+            let inverse_w = f32x8::splat(simd, 1.0) / clip[3];
+            let size = if spacing > 0.0 {
+                inverse_w * spacing
+            } else {
+                f32x8::splat(simd, ISOLATED_POINT_SIZE)
+            };
+            let (half_size, middle) = (clamp(size, least, most) * 0.5, f32x8::splat(simd, 0.5));
+            let mut spans = [[[0; LANES]; 2]; 2];
+            for (axis, ends) in spans.iter_mut().enumerate() {
+                let centre = clip[axis] * inverse_w * self.half_size[axis] + self.half_size[axis];
+                for (end, at) in ends
+                    .iter_mut()
+                    .zip([centre + (middle - half_size), centre + (middle + half_size)])
+                {
+                    clamp(at, self.bounds[0][axis], self.bounds[1][axis])
+                        .to_int::<i32x8<S>>()
+                        .store_slice(end);
+                }
+            }
+            let ([[left, right], [top, bottom]], depths) = (spans, clip[2] * inverse_w);
+            let is_in_range = clip[2].simd_gt(0.0) & clip[2].simd_le(clip[3]);
+            for lane in lanes_of(is_in_range).take_while(|&lane| lane < packet.len()) {
+                for row in top[lane]..bottom[lane] {
+                    for column in left[lane]..right[lane] {
+                        self.write(
+                            UVec2::new(column as u32, row as u32),
+                            depths[lane],
+                            first_id + lane as u32,
+                        );
+                    }
+                }
+            }
         }
     }
 
@@ -84,7 +128,7 @@ impl<'a> Target<'a> {
         if !(start <= end && first.w.min(last.w) > 0.0) {
             return;
         }
-        let [from, to] = [first, last].map(|clip| self.to_screen(clip).xyz());
+        let [from, to] = [first, last].map(|clip| self.to_screen(clip));
         let is_steep = (to.y - from.y).abs() > (to.x - from.x).abs();
         let [from, to] = [from, to].map(|at| if is_steep { at.yxz() } else { at });
         let [major, minor] =
@@ -106,12 +150,12 @@ impl<'a> Target<'a> {
         }
     }
 
-    /// A point's pixel coordinates, its reversed depth, and the reciprocal of its w.
+    /// A point's pixel coordinates, and its reversed depth.
     #[inline(always)]
-    fn to_screen(&self, clip: Vec4) -> Vec4 {
+    fn to_screen(&self, clip: Vec4) -> Vec3 {
         let inverse_w = 1.0 / clip.w;
         let at = clip.xy() * inverse_w * self.half_size + self.half_size;
-        Vec4::new(at.x, at.y, clip.z * inverse_w, inverse_w)
+        at.extend(clip.z * inverse_w)
     }
 
     #[inline(always)]

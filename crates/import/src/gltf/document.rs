@@ -111,8 +111,9 @@ fn primitives<'de, D: Deserializer<'de>>(
 ) -> Result<Vec<json::mesh::Primitive>, D::Error> {
     let read = |mut members: Map<String, Value>| {
         let attributes = members.entry("attributes").or_insert(json!({})).clone();
-        let splats =
-            members.get_mut("extensions").and_then(|all| all.get_mut(super::splats::EXTENSION));
+        let splats = members
+            .get_mut("extensions")
+            .and_then(|all| all.get_mut(super::schema::GAUSSIAN_SPLATTING));
         splats
             .and_then(Value::as_object_mut)
             .map(|splats| splats.insert("attributes".into(), attributes));

@@ -6,6 +6,8 @@ use ::gltf::json;
 use ::gltf::json::Index;
 use serde::Deserialize;
 
+pub(super) const GAUSSIAN_SPLATTING: &str = "KHR_gaussian_splatting";
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub(super) struct AnimationJson {

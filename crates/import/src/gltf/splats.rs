@@ -9,10 +9,9 @@ use serde::Deserialize;
 use triptych_scene::Primitive;
 
 use super::accessor::Accessor;
+use super::schema::GAUSSIAN_SPLATTING;
 use super::{Source, document};
 use crate::splats::{self, COEFFICIENTS, Splat, Splats};
-
-pub(super) const EXTENSION: &str = "KHR_gaussian_splatting";
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -37,7 +36,7 @@ impl<'a> SplatPlan<'a> {
     pub fn new(source: &'a Source, json: &mesh::Primitive, count: usize) -> Result<Option<Self>> {
         let extensions = json.extensions.as_ref().map(|extensions| &extensions.others);
         let Some(Extension { attributes, kernel, color_space }) =
-            document::extension(extensions, EXTENSION)?
+            document::extension(extensions, GAUSSIAN_SPLATTING)?
         else {
             return Ok(None);
         };
@@ -50,7 +49,9 @@ impl<'a> SplatPlan<'a> {
             source.warnings.add(format!("splats in the colour space {space:?} are drawn as sRGB"));
         }
         let find = |name: &str| {
-            attributes.get(&format!("{EXTENSION}:{name}")).or(attributes.get(&format!("_{name}")))
+            attributes
+                .get(&format!("{GAUSSIAN_SPLATTING}:{name}"))
+                .or(attributes.get(&format!("_{name}")))
         };
         let open = |name: &str, width: usize| {
             let &index = find(name).with_context(|| format!("its splats have no {name}"))?;

@@ -38,7 +38,8 @@ pub(super) fn convert(
     for (material, name) in materials.iter_mut().zip(names) {
         let Some(entry) = library.get(name) else { continue };
         let map_alpha_mode = material.base_color_map.map(|Map { texture, .. }| {
-            *alpha_modes[texture.0].get_or_insert_with(|| alpha_mode(&textures[texture.0]))
+            *alpha_modes[texture.0]
+                .get_or_insert_with(|| textures::alpha_mode(&textures[texture.0]))
         });
         material.alpha = match map_alpha_mode {
             _ if material.base_color.w < 1.0 => AlphaMode::Blend,
@@ -108,8 +109,7 @@ fn material(
 fn metallic_roughness(entry: &Entry) -> (f32, f32) {
     let from_exponent = |exponent: f32| match entry.is_from_blender {
         true => 1.0 - (exponent / 1000.0).sqrt(),
-        // Walter et al. 2007 match a Phong lobe with α² = 2 / (n + 2), and roughness is √α.
-        false => (2.0 / (exponent + 2.0)).powf(0.25),
+        false => crate::scene_graph::phong_roughness(exponent),
     };
     let roughness = match (entry.roughness, entry.shininess) {
         (Some(roughness), _) => roughness,
@@ -128,19 +128,5 @@ fn with_map_options(&MapEntry { offset, scale, clamps, .. }: &MapEntry, map: Map
         transform: Affine2::from_scale_angle_translation(scale, 0.0, offset),
         sampler: Sampler { wrap, ..map.sampler },
         ..map
-    }
-}
-
-/// Infers the alpha mode from a map's alpha values, since MTL does not say whether to mask or
-/// blend.
-fn alpha_mode(texture: &Texture) -> AlphaMode {
-    let texels = texture.first_level();
-    let count = |range: std::ops::RangeInclusive<u8>| {
-        texels.iter().filter(|[.., alpha]| range.contains(alpha)).count()
-    };
-    match (count(0..=15), count(16..=239)) {
-        (0, 0) => AlphaMode::Opaque,
-        (clear, partial) if partial * 4 < clear => AlphaMode::Mask { cutoff: 0.5 },
-        _ => AlphaMode::Blend,
     }
 }

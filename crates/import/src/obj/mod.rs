@@ -15,7 +15,7 @@ use faces::Faces;
 use triptych_scene::Model;
 use vertices::Vertices;
 
-use super::points::Cloud;
+use super::cloud::Cloud;
 use super::polygons::{self, Polygons};
 use super::text::{Lines, Words};
 use super::{Folder, Warnings};

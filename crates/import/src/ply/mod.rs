@@ -7,13 +7,13 @@ mod splats;
 
 use anyhow::{Context, Result, ensure};
 use colors::ColorColumns;
-use glam::{DVec3, Vec2, Vec3};
+use glam::{Vec2, Vec3};
 use header::{Element, Header};
-use records::{Record, Records};
+use records::Records;
 use triptych_base::memory;
 use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
-use super::points::Cloud;
+use super::cloud::Cloud;
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
 use super::textures::{self, ImageFiles, TextureSource, Textures};
@@ -117,10 +117,6 @@ fn columns<const N: usize>(element: &Element, names: [&[&str]; N]) -> Option<[us
     found.iter().all(Option::is_some).then(|| found.map(Option::unwrap_or_default))
 }
 
-fn vector(record: &Record, columns: [usize; 3]) -> DVec3 {
-    columns.map(|column| record.scalar(column)).into()
-}
-
 impl Reader {
     fn vertices(&mut self, element: &Element, records: &mut Records) -> Result<()> {
         let point = columns(element, [&["x"], &["y"], &["z"]])
@@ -142,8 +138,8 @@ impl Reader {
         self.uvs.reserve_exact(count * has(uv.is_some()));
         self.colors.reserve_exact(count * has(color.is_some()));
         records.for_each_record(element, |record| {
-            self.polygons.points.push(vector(record, point));
-            self.normals.extend(normal.map(|normal| vector(record, normal).as_vec3()));
+            self.polygons.points.push(record.vector(point));
+            self.normals.extend(normal.map(|normal| record.vector(normal).as_vec3()));
             self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
             self.colors.extend(color.as_ref().map(|color| color.read(record, 0, 1)));
             Ok(())

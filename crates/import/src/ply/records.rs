@@ -27,6 +27,10 @@ impl Record {
         self.values[self.starts[property]]
     }
 
+    pub fn vector(&self, properties: [usize; 3]) -> glam::DVec3 {
+        properties.map(|property| self.scalar(property)).into()
+    }
+
     pub fn list(&self, property: usize) -> &[f64] {
         &self.values[self.starts[property]..self.starts[property + 1]]
     }

@@ -72,7 +72,7 @@ fn columns<const N: usize>(element: &Element, names: [impl AsRef<str>; N]) -> Re
 }
 
 fn vector(record: &Record, columns: [usize; 3]) -> Vec3 {
-    super::vector(record, columns).as_vec3()
+    record.vector(columns).as_vec3()
 }
 
 /// The red, green and blue columns of each harmonic above the constant one. The file has all reds first.

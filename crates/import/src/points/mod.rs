@@ -1,10 +1,8 @@
 //! Points and lines: what they need beyond the repairs of triangles.
 
-mod cloud;
 mod morton;
 mod normals;
 
-pub(super) use cloud::Cloud;
 use glam::Vec3;
 use triptych_scene::{MIN_CLOUD_POINTS, Material, MaterialIndex, Model, Primitive, Topology};
 

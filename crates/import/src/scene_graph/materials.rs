@@ -187,7 +187,7 @@ pub fn common_uv_set<T: PartialEq>(
     Some(first)
 }
 
-/// The roughness whose highlight matches that of a Phong exponent (Walter et al. 2007).
+/// The roughness whose highlight matches that of a Phong exponent n: √α, with α² = 2 / (n + 2) (Walter et al. 2007).
 pub fn phong_roughness(exponent: f32) -> f32 {
     (2.0 / (exponent.max(0.0) + 2.0)).powf(0.25)
 }

@@ -105,8 +105,8 @@ fn what_is_missing_is_named_and_disturbs_nothing_else() {
     let (scene, warnings) =
         import_with(obj.as_bytes(), &[("my file.mtl", mtl), ("blue.png", &blue)]).unwrap();
     assert_eq!(warnings[0], "line 3 of \"my file.mtl\" is left out: \"lots\" is not a number");
-    assert!(warnings[2].starts_with("texture \"gone.png\" is left out"));
-    let [a, b] = &scene.materials[..] else { panic!() };
+    assert!(warnings[1].starts_with("texture \"gone.png\" is left out"));
+    let [a, b, _unlit] = &scene.materials[..] else { panic!() };
     assert_eq!((a.base_color, a.base_color_map), (vec4(1.0, 0.0, 0.0, 1.0), None));
     assert_eq!(texels(&scene, b.base_color_map), [[0, 0, 255, 255]]);
 }

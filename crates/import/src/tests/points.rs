@@ -83,6 +83,8 @@ fn a_broken_table_is_refused() {
             "1 2 3\n4 5",
             "line 2, where the file ends as if truncated: it has 2 columns, and the first row has 3",
         ),
+        ("x,y,z\nn/a,2,3\n4,5,6\n", "line 2: \"n/a\" is not a number"),
+        ("1 two 3\n4 5 6\n", "line 1: \"two\" is not a number"),
         ("1,2,3\n4,,6\n", "line 2: \"\" is not a number"),
         ("2\nwater\nO 0 0 0\nH 0 0 1\n", "a molecule's XYZ file"),
         ("nan nan nan\n", "no triangles, lines or points"),

@@ -56,6 +56,10 @@ impl Columns {
         }
     }
 
+    pub fn has_names(&self) -> bool {
+        self.named.is_some()
+    }
+
     /// The normals, and the colours from 0 to 1. `values` has each row's `others` in turn.
     pub fn interpret(
         &self,
@@ -93,7 +97,7 @@ impl Columns {
             }
         };
         let unused = self.count - 3 - 3 * [normal, color].iter().flatten().count();
-        if unused > 0 && self.named.is_none() && values.iter().any(|value| !value.is_nan()) {
+        if unused > 0 && (self.has_names() || values.iter().any(|value| !value.is_nan())) {
             warnings.add(format!(
                 "columns that hold no colours or normals are left out, {unused} of {}",
                 self.count
@@ -101,6 +105,9 @@ impl Columns {
         }
         let [normals, mut colors] =
             [normal, color].map(|first| Vec::from_iter(first.into_iter().flat_map(triples)));
+        if !normals.iter().chain(&colors).all(|value| value.is_finite()) {
+            warnings.add("colours and normals that are not numbers are ignored");
+        }
         let white = match colors.iter().map(|color| color.max_element()).fold(0.0, f32::max) {
             ..2.0 => 1.0,
             ..256.0 => 255.0,

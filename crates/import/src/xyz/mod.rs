@@ -10,7 +10,7 @@ use rows::Separator;
 use triptych_base::memory;
 use triptych_scene::Model;
 
-use super::points::Cloud;
+use super::cloud::Cloud;
 use super::text::{self, Lines, Words};
 use super::{Warnings, file};
 
@@ -19,7 +19,7 @@ pub(super) const EXTENSIONS: [&str; 7] = ["xyz", "xyzn", "xyzrgb", "pts", "asc",
 
 pub(super) fn read(text: &[u8], extension: &str, warnings: &Warnings) -> Result<Model> {
     let mut lines = Lines::new(text);
-    let (separator, columns) = find_table(&mut lines)?;
+    let (separator, columns) = find_table(&mut lines, warnings)?;
     let (mut points, mut others, mut fields) = (Vec::new(), Vec::new(), Vec::new());
     while let Some(Words(line)) = lines.next() {
         let mut read_row = || {
@@ -57,7 +57,7 @@ pub(super) fn read(text: &[u8], extension: &str, warnings: &Warnings) -> Result<
 }
 
 /// Skips the lines before the first row of numbers. The last of them may name the columns.
-fn find_table(lines: &mut Lines) -> Result<(Separator, Columns)> {
+fn find_table(lines: &mut Lines, warnings: &Warnings) -> Result<(Separator, Columns)> {
     const MAX_HEADER_LINES: usize = 1000;
     let (mut ahead, mut header, mut fields) = (lines.clone(), &b""[..], Vec::new());
     while let Some(Words(line)) = ahead.next().filter(|_| lines.number < MAX_HEADER_LINES) {
@@ -66,16 +66,26 @@ fn find_table(lines: &mut Lines) -> Result<(Separator, Columns)> {
         let names = Vec::from_iter(fields.iter().map(|name| text::string(name).to_lowercase()));
         separator.split(line, &mut fields);
         let columns = Columns::new(&names, fields.len());
-        let is_number =
-            |&column: &usize| fields.get(column).is_some_and(|field| text::number(field).is_some());
+        let is_number = |field: &&[u8]| text::number(field).is_some();
+        let numbers = fields.iter().filter(|field| is_number(field)).count();
+        // A row with a flaw must not pass for a title, and a molecule's row starts with an element's symbol.
+        let is_atom =
+            fields.len() == 4 && matches!(fields[0], [b'A'..=b'Z'] | [b'A'..=b'Z', b'a'..=b'z']);
+        let is_row = match columns.has_names() {
+            true => numbers > 0,
+            false => {
+                fields.len() >= 3
+                    && (2 * numbers > fields.len() && !is_atom || fields[..3].iter().all(is_number))
+            }
+        };
         // A table without names that pandas has saved starts with the numbers of its columns.
         let is_numbering = lines.number == 0
-            && fields.len() > 2
+            && separator == Separator::Comma
             && (0..).zip(&fields).all(|(n, field)| *field == n.to_string().as_bytes());
-        if columns.position.iter().all(is_number)
-            && !rows::is_comment(line)
-            && !(is_numbering && separator == Separator::Comma)
-        {
+        if is_numbering {
+            warnings
+                .add("the first line counts from 0, and is taken for the numbers of the columns");
+        } else if is_row && !rows::is_comment(line) {
             return Ok((separator, columns));
         }
         (header, *lines) = (line, ahead.clone());

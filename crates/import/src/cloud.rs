@@ -23,7 +23,7 @@ impl Cloud {
         let Self { points, normals, mut colors } = self;
         let (count, limit) = (points.len(), limits::TRIANGLES);
         ensure!(count as u64 <= limit, "its {count} points pass the limit of {limit}");
-        let bytes = (12 + 12 + 16 + super::SCRATCH_PER_POINT) * count as u64;
+        let bytes = (12 + 12 + 16 + crate::points::SCRATCH_PER_POINT) * count as u64;
         let _reservation = memory::reserve(bytes, format_args!("preparing {count} points"))?;
         // A program that has no colours to save writes white or black.
         if [Vec3::ZERO, Vec3::ONE].iter().any(|blank| colors.iter().all(|color| color == blank)) {
