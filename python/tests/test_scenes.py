@@ -177,12 +177,15 @@ def test_a_failed_add_leaves_the_scene_as_it_was():
 
 def test_points_and_lines_come_from_arrays_and_from_trimesh(render):
     ends, red = [[-0.5, 0.25, 0], [0.5, 0.25, 0]], np.uint8([[255, 0, 0]] * 2)
+    path = trimesh.path.Path3D(
+        [trimesh.path.entities.Line([0, 1])], ends, process=False, colors=red[:1]
+    )
     expected = np.zeros((2, 8, 8), bool)
     expected[0, 2:4, [1, 2, 5, 6]] = expected[1, 2:4, 1:7] = True
     for sources, covered in [
         ([tp.Mesh.points(ends, colors=red), trimesh.PointCloud(ends, red)], expected[0]),
         (
-            [tp.Mesh.lines(ends, [[0, 1]], colors=red), trimesh.load_path([ends], colors=red[:1])],
+            [tp.Mesh.lines(ends, [[0, 1]], colors=red), path],
             expected[1],
         ),
     ]:

@@ -25,6 +25,9 @@ SHARED const uint FLAG_LINES = 16;
 SHARED const uint FLAG_SPLATS = 32;
 SHARED const uint TOPOLOGY_FLAGS = 56;
 
+// The largest coordinate of a deformed vertex. Beyond it, a squared distance would overflow.
+SHARED const float MAX_COORDINATE = 1e18;
+
 // A placed primitive.
 SHARED struct Instance {
     vec4 rows[3];        // Object space to scene space.

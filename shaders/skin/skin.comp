@@ -25,9 +25,6 @@ SHARED struct SkinVertices {
 };
 
 SHARED const uint SKIN_GROUP = 64;
-// Beyond this coordinate, a squared distance would overflow.
-const float MAX_COORDINATE = 1e18;
-
 struct Influence { uint joint; float weight; };
 
 PUSH(SkinVertices);

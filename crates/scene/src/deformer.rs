@@ -3,8 +3,8 @@
 use glam::{Affine3A, Mat3A, Vec3, Vec3A, Vec4};
 use rayon::prelude::*;
 
-/// The largest coordinate of a deformed vertex. Beyond it, a squared distance would overflow `f32`.
-const MAX_COORDINATE: f32 = 1e18;
+use crate::shared::MAX_COORDINATE;
+
 /// The minimum number of vertices in a parallel task.
 const MIN_TASK_VERTICES: usize = 4096;
 

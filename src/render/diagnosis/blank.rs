@@ -14,6 +14,7 @@ const MIN_AREA: f64 = 1.0;
 /// The projected area in pixels of the triangles in the frustum, by facing and opacity.
 #[derive(Default)]
 pub struct ProjectedArea {
+    has_intrinsics: bool,
     is_any_in_view: bool,
     back_facing: f64,
     /// The area of front faces whose material has alpha or transmission.
@@ -27,7 +28,8 @@ impl ProjectedArea {
         let clip_from_world = view.clip_from_eye.as_dmat4()
             * DMat4::from_scale(DVec3::splat(plan.space.radius.recip()));
         let pixels_per_unit = view.size.as_dvec2().element_product() / 4.0;
-        let (mut area, mut budget) = (Self::default(), MAX_TRIANGLES);
+        let mut area = Self { has_intrinsics: pose.film.aspect.is_some(), ..Self::default() };
+        let mut budget = MAX_TRIANGLES;
         let mut polygon = Vec::new();
         for instance in scene.instances() {
             let mut transform = instance.transform;
@@ -75,7 +77,10 @@ impl ProjectedArea {
     /// is not certain to be blank (`is_certain`).
     pub fn cause_of_blank(&self, is_certain: bool) -> Option<&'static str> {
         let front_facing = self.transparent + self.opaque;
-        Some(if !self.is_any_in_view {
+        Some(if !self.is_any_in_view && self.has_intrinsics {
+            "the camera looks away from the model; check the principal point, and the axes: \
+             OpenGL's camera looks along -Z, and OpenCV's along +Z"
+        } else if !self.is_any_in_view {
             "the camera looks away from the model"
         } else if self.back_facing >= MIN_AREA && front_facing < self.back_facing / 100.0 {
             "only back faces are in view, which single-sided materials hide; look from the other side"
