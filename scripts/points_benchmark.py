@@ -9,6 +9,7 @@ splats are the corpus's biker. All take turns, and the tables hold medians over 
 
 import json
 import tempfile
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -86,7 +87,6 @@ def bench(binary: str, *view: str) -> dict[str, dict[str, float]]:
 def print_speeds(binary: str, cloud: Path, rounds: int) -> None:
     peers, points = peer_environment(), [str(cloud), *BENCHMARK_VIEWS["Igea"].flags()]
     splats = [str(cloud.with_name("biker.splat")), *BIKER_VIEW.flags()]
-    write_biker(Path(splats[0]))
     figures = []
     for _ in range(rounds):
         small, solid = bench(binary, *points, "--point-size", "1"), bench(binary, *points)
@@ -150,9 +150,11 @@ def main() -> None:
             [Path(folder, f"{size}.{ending}") for size in ("small", "large")]
             for ending in ("ply", "splat")
         )
-        for cloud, splat, count in zip(clouds, splats, (10**6, 10**7), strict=True):
-            write_cloud(cloud, count)
-            write_splats(splat, count // 10)
+        # A child's peak memory starts at its parent's, so the files are made in another process.
+        with ProcessPoolExecutor(1) as pool:
+            list(pool.map(write_cloud, clouds, (10**6, 10**7)))
+            list(pool.map(write_splats, splats, (10**5, 10**6)))
+            pool.submit(write_biker, Path(folder, "biker.splat")).result()
         print_speeds(args.binary, clouds[1], args.rounds)
         rows = growth_rows(args.binary, "10 million points", clouds, BENCHMARK_VIEWS["Igea"])
         rows += growth_rows(args.binary, "A million splats", splats, BIKER_VIEW)

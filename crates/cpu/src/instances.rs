@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use glam::{DMat3, Mat4, Vec3, Vec4};
 use triptych_scene::shared::{CLASS_COUNT, Instance, PointRun, View};
-use triptych_scene::{FlatScene, GeometryKey, Primitive, PrimitiveIndex, tables};
+use triptych_scene::{FlatScene, GeometryKey, Primitive, PrimitiveIndex, Topology, tables};
 
 #[derive(Default)]
 pub struct Instances {
@@ -58,7 +58,15 @@ impl Instances {
         [instance, triangle]: [u32; 2],
     ) -> (&'a Primitive, [u32; 3]) {
         let (primitive, geometry) = scene.geometry(self.primitives[instance as usize]);
-        (primitive, geometry.corners(triangle))
+        // A point's number in the clustered order is its vertex's, which spares two cache misses.
+        (
+            primitive,
+            if primitive.topology == Topology::Points {
+                [triangle; 3]
+            } else {
+                geometry.corners(triangle)
+            },
+        )
     }
 }
 

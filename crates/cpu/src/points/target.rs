@@ -12,7 +12,7 @@ use rayon::prelude::*;
 use triptych_base::memory;
 use triptych_scene::shared::{ISOLATED_POINT_SIZE, View};
 
-use crate::lanes::{LANES, Vec3x8, lanes_of};
+use crate::lanes::{LANES, Vec3x8, lane_indices, lanes_of};
 use crate::math::clamp;
 
 pub struct Target<'a> {
@@ -68,8 +68,8 @@ impl<'a> Target<'a> {
     ) {
         let Vec2 { x: least, y: most } = self.view.point_sizes;
         for (packet, first_id) in points.chunks(LANES).zip((first_id..).step_by(LANES)) {
-            let mut lanes = [Vec3A::ZERO; LANES];
-            lanes.iter_mut().zip(packet).for_each(|(lane, &point)| *lane = point.into());
+            let lanes: [Vec3A; LANES] =
+                std::array::from_fn(|lane| packet[lane.min(packet.len() - 1)].into());
             let [x, y, z] = Vec3x8::from_lanes(simd, lanes).0;
             let mut clip = [x; 4];
             for (axis, value) in clip.iter_mut().enumerate() {
@@ -83,21 +83,29 @@ impl<'a> Target<'a> {
                 f32x8::splat(simd, ISOLATED_POINT_SIZE)
             };
             let (half_size, middle) = (clamp(size, least, most) * 0.5, f32x8::splat(simd, 0.5));
-            let mut spans = [[[0; LANES]; 2]; 2];
+            let mut spans = [[i32x8::splat(simd, 0); 2]; 2];
             for (axis, ends) in spans.iter_mut().enumerate() {
                 let centre = clip[axis] * inverse_w * self.half_size[axis] + self.half_size[axis];
                 for (end, at) in ends
                     .iter_mut()
                     .zip([centre + (middle - half_size), centre + (middle + half_size)])
                 {
-                    clamp(at, self.bounds[0][axis], self.bounds[1][axis])
-                        .to_int::<i32x8<S>>()
-                        .store_slice(end);
+                    *end = clamp(at, self.bounds[0][axis], self.bounds[1][axis]).to_int();
                 }
             }
             let ([[left, right], [top, bottom]], depths) = (spans, clip[2] * inverse_w);
-            let is_in_range = clip[2].simd_gt(0.0) & clip[2].simd_le(clip[3]);
-            for lane in lanes_of(is_in_range).take_while(|&lane| lane < packet.len()) {
+            let is_drawn = clip[2].simd_gt(0.0)
+                & clip[2].simd_le(clip[3])
+                & lane_indices(simd).simd_lt(packet.len() as i32);
+            // Most points of a dense cloud cover one pixel, and need no loops.
+            let is_single = (right - left).simd_eq(1) & (bottom - top).simd_eq(1);
+            let corner = self.view.scissor_min.as_ivec2();
+            let indices = (top - corner.y) * self.width as i32 + (left - corner.x);
+            let (indices, depths): ([i32; LANES], [f32; LANES]) = (indices.into(), depths.into());
+            for lane in lanes_of(is_drawn & is_single).map(|lane| lane % LANES) {
+                self.write_at(indices[lane] as usize, depths[lane], first_id + lane as u32);
+            }
+            for lane in lanes_of(is_drawn & !is_single) {
                 for row in top[lane]..bottom[lane] {
                     for column in left[lane]..right[lane] {
                         self.write(
@@ -160,9 +168,13 @@ impl<'a> Target<'a> {
 
     #[inline(always)]
     fn write(&self, pixel: UVec2, depth: f32, id: u32) {
-        let (at, key) =
-            (pixel - self.view.scissor_min, u64::from(depth.to_bits()) << 32 | u64::from(id));
-        let stored = &self.keys[(at.y * self.width + at.x) as usize];
+        let at = pixel - self.view.scissor_min;
+        self.write_at((at.y * self.width + at.x) as usize, depth, id);
+    }
+
+    #[inline(always)]
+    fn write_at(&self, index: usize, depth: f32, id: u32) {
+        let (stored, key) = (&self.keys[index], u64::from(depth.to_bits()) << 32 | u64::from(id));
         // Most fragments fail this test, which takes no lock.
         if stored.load(Relaxed) < key {
             stored.fetch_max(key, Relaxed);

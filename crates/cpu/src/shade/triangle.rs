@@ -1,6 +1,7 @@
 //! Per-triangle shading setup, done once for all of a tile's pixels that see the triangle.
 
 use glam::{Mat3A, Vec2, Vec3A, Vec4, Vec4Swizzles};
+use triptych_scene::Topology;
 use triptych_scene::shared::{CLASS_DOUBLE_SIDED, FLAG_MIRRORED, NONE, TOPOLOGY_FLAGS};
 
 use super::ViewContext;
@@ -89,7 +90,16 @@ impl Triangles {
         }
         // The lookup has a short loop of its own, so that the processor overlaps its cache misses.
         for (corners, &ids) in self.corners.iter_mut().zip(&self.ids[..count.into()]) {
-            *corners = context.instances.corners(context.scene, ids).1;
+            let primitive;
+            (primitive, *corners) = context.instances.corners(context.scene, ids);
+            // Neighbouring pixels of a dense cloud share no cache line, so their attributes are fetched here too.
+            if primitive.topology == Topology::Points {
+                let vertex = corners[0] as usize;
+                std::hint::black_box((
+                    primitive.positions[vertex].x,
+                    primitive.colors.get(vertex).map(|color| color.x),
+                ));
+            }
         }
         let distinct = self.ids[..count.into()].iter().zip(&self.corners);
         for (triangle, (ids, &corners)) in self.list.iter_mut().zip(distinct) {
