@@ -183,7 +183,7 @@ def test_points_and_lines_come_from_arrays_and_from_trimesh(render):
     expected = np.zeros((2, 8, 8), bool)
     expected[0, 2:4, [1, 2, 5, 6]] = expected[1, 2:4, 1:7] = True
     for sources, covered in [
-        ([tp.Mesh.points(ends, colors=red), trimesh.PointCloud(ends, red)], expected[0]),
+        ([tp.Mesh.points(ends, colors=(255, 0, 0)), trimesh.PointCloud(ends, red)], expected[0]),
         (
             [tp.Mesh.lines(ends, [[0, 1]], colors=red), path],
             expected[1],

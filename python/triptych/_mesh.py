@@ -26,8 +26,8 @@ class Mesh:
         vertices: N×3 positions.
         faces: M×3 indices into them, counter-clockwise from the front.
         normals: N×3; without them, shading is flat.
-        colors: N×3 or N×4. Integers are sRGB from 0 to 255, and floats linear from 0 to 1.
-            A list of zeros and ones counts as floats.
+        colors: N×3 or N×4, or one for all. Integers are sRGB from 0 to 255, and floats linear
+            from 0 to 1. A list of zeros and ones counts as floats.
         uvs: N×2, with (0, 0) at the top left corner of a texture, as in glTF.
         material: by default a rough, white, double-sided plastic.
     """
@@ -132,7 +132,8 @@ def _indices(kind: str, indices: Any, count: int) -> NDArray[np.uint32]:
 
 def _linear_colors(colors: ArrayLike, count: int) -> NDArray[Any]:
     array = _arrays.numbers("colors", colors)
-    _arrays.check_shape("colors", array, (count, 3), (count, 4))
+    _arrays.check_shape("colors", array, (count, 3), (count, 4), (3,), (4,))
+    array = np.broadcast_to(array, (count, array.shape[-1]))
     array = _arrays.floats_if_binary(array)
     values = _arrays.unit_range("colors", array)
     if (values[:, 3:] < 1).any():

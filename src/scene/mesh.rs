@@ -8,7 +8,7 @@ use super::Texture;
 
 /// Indexed triangles, lines or points with one material. Space is right-handed, with +Y up.
 ///
-/// Lines and points without normals are unlit, except that a cloud of one colour gets estimated normals.
+/// Lines and points without normals are unlit, except that a cloud without colours gets estimated normals.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Mesh {

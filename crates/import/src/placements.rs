@@ -10,7 +10,7 @@ use std::mem;
 use anyhow::{Result, ensure};
 use glam::{DAffine3, DMat3};
 use triptych_scene::transform::{cofactors, is_invertible};
-use triptych_scene::{Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex};
+use triptych_scene::{Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex, Topology};
 
 use super::{Warnings, limits, tangents};
 
@@ -29,7 +29,8 @@ pub(super) fn make_invertible(scene: &mut Model, warnings: &Warnings) -> Result<
     placements.retain_mut(|placement| {
         let Some(key) = bake_key(placement) else { return true };
         let DAffine3 { matrix3, translation } = placement.transform;
-        let copy = copies.entry(key).or_insert_with(|| bake(scene, placement.mesh, matrix3));
+        let copy =
+            copies.entry(key).or_insert_with(|| bake(scene, placement.mesh, matrix3, warnings));
         placement.transform = DAffine3::from_translation(translation);
         copy.map(|copy| placement.mesh = copy).is_some()
     });
@@ -63,12 +64,19 @@ fn check_bake_limits(scene: &Model) -> Result<()> {
 
 /// Adds a copy of `mesh` with `matrix` baked into its vertices. Returns `None` if all its triangles
 /// would be degenerate.
-fn bake(scene: &mut Model, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> {
+fn bake(
+    scene: &mut Model,
+    mesh: MeshIndex,
+    matrix: DMat3,
+    warnings: &Warnings,
+) -> Option<MeshIndex> {
     let Mesh { name, primitives } = scene.meshes[mesh.0].clone();
     let first = scene.primitives.len();
     for index in primitives {
         let original = &scene.primitives[index.0];
-        if keeps_area(original, matrix) {
+        if original.topology == Topology::Splats {
+            warnings.add("splats that a scale of zero flattens are left out");
+        } else if stays_visible(original, matrix) {
             scene.primitives.push(transformed(original.clone(), matrix));
         }
     }
@@ -82,12 +90,14 @@ fn bake(scene: &mut Model, mesh: MeshIndex, matrix: DMat3) -> Option<MeshIndex> 
 /// The relative rounding error below which an `f64` result counts as an exact zero.
 const RELATIVE_EPSILON: f64 = 1e-12;
 
-fn keeps_area(primitive: &Primitive, matrix: DMat3) -> bool {
+/// Whether a primitive stays finite, and if it has triangles, keeps some area.
+fn stays_visible(primitive: &Primitive, matrix: DMat3) -> bool {
     let points: Vec<_> = primitive.positions.iter().map(|p| matrix * p.as_dvec3()).collect();
     points.iter().all(|point| point.as_vec3().is_finite())
         && primitive.triangles.iter().any(|triangle| {
             let [a, b, c] = triangle.map(|vertex| points[vertex as usize]);
-            (b - a).cross(c - a).length() > RELATIVE_EPSILON * a.distance(b) * a.distance(c)
+            primitive.topology != Topology::Triangles
+                || (b - a).cross(c - a).length() > RELATIVE_EPSILON * a.distance(b) * a.distance(c)
         })
 }
 

@@ -87,6 +87,8 @@ pub fn fit(chunks: &mut [Chunk], Primitive { positions, topology, .. }: &Primiti
 /// them, and the median counts.
 pub fn point_spacing(points: &[Vec3]) -> f32 {
     const PROBES: usize = 7;
+    // Copies of one point are consecutive, and are no neighbours.
+    let points = Vec::from_iter(points.chunk_by(Vec3::eq).map(|copies| copies[0]));
     let mut distances = Vec::with_capacity(points.len());
     let mut probes: [f32; PROBES] = std::array::from_fn(|probe| {
         let from = points[(2 * probe + 1) * points.len() / (2 * PROBES)];

@@ -13,13 +13,15 @@ pub(super) const SCRATCH_PER_POINT: u64 = 48;
 pub(super) fn finish(primitive: &mut Primitive) {
     morton::sort(primitive);
     let Primitive { positions, normals, colors, uvs, .. } = primitive;
-    // Some programs write columns of zeros for normals, and of one value for colours.
+    // Some programs write columns of zeros for normals.
     if normals.iter().all(|&normal| normal == Vec3::ZERO) {
         *normals = Vec::new();
     }
-    let is_plain =
-        uvs.iter().all(Vec::is_empty) && colors.windows(2).all(|pair| pair[0] == pair[1]);
-    if is_plain && normals.is_empty() && positions.len() >= MIN_CLOUD_POINTS {
+    if colors.is_empty()
+        && uvs.iter().all(Vec::is_empty)
+        && normals.is_empty()
+        && positions.len() >= MIN_CLOUD_POINTS
+    {
         *normals = normals::estimate(positions);
     }
 }

@@ -60,7 +60,12 @@ fn a_table_is_read_however_it_was_saved() {
         ("1.5 2 3 65535 13107 0\n-4 5.25 0 0 26214 65535\n", true, false),
         ("1.5 2 3 255 51 0 255\n-4 5.25 0 0 102 255 255\n", true, false),
         ("1\n1.5 2 3 -900 255 51 0\n1\n-4 5.25 0 17 0 102 255\n", true, false),
-        ("2\n1.5 2 3 90 255 51 0\n-4 5.25 0 17 0 102 255\n", true, false),
+        (",0,1,2\n0,1.5,2,3\n1,-4,5.25,0\n", false, false),
+        (
+            "Normals:0,Normals:1,Normals:2,Points:0,Points:1,Points:2\n0,0,-1,1.5,2,3\n1,0,0,-4,5.25,0\n",
+            false,
+            true,
+        ),
         ("1.5 2 3 0 0 -1\n-4 5.25 0 1 0 0\n", false, true),
         ("1.5 2 3 255 51 0 0 0 -1\n-4 5.25 0 0 102 255 1 0 0\n", true, true),
         ("1.5 2 3 0 0 -1 255 51 0\n-4 5.25 0 1 0 0 0 102 255\n", true, true),
@@ -76,6 +81,32 @@ fn a_table_is_read_however_it_was_saved() {
 }
 
 #[test]
+fn an_intensity_is_told_from_a_colour_and_a_short_file_from_a_whole_one() {
+    for (extension, text) in [
+        ("xyz", "0 0 0 100 110 120 3\n1 1 1 10 20 30 250\n"),
+        ("xyz", "0 0 0 3 100 110 120\n1 1 1 250 10 20 30\n"),
+        ("pts", "2\n0 0 0 105 100 110 120\n1 1 1 15 10 20 30\n"),
+    ] {
+        let model = table(extension, text).unwrap();
+        assert_eq!(points(&model)[1].1, Some([10, 20, 30]), "{text}");
+        assert!(matches!(&model.warnings[..], [only] if only.contains("colours from")), "{text}");
+    }
+    assert!(
+        table("pts", "3\n0 0 0\n1 1 1\n").unwrap().warnings[0]
+            .contains("declares 3 points, and holds 2")
+    );
+}
+
+#[test]
+fn flattened_lines_are_drawn_flat() {
+    let mut model = super::GltfBuilder::triangle();
+    model.primitive()["mode"] = 3.into();
+    model.roots(serde_json::json!([{"mesh": 0, "scale": [1, 0, 1]}]));
+    let model = model.scene();
+    assert_eq!((model.count(Topology::Lines), model.bounds.max), (2, DVec3::X));
+}
+
+#[test]
 fn a_broken_table_is_refused() {
     for (text, cause) in [
         ("1 2 3\n4 five 6\n", "line 2: \"five\" is not a number"),
@@ -87,6 +118,7 @@ fn a_broken_table_is_refused() {
         ("1 two 3\n4 5 6\n", "line 1: \"two\" is not a number"),
         ("1,2,3\n4,,6\n", "line 2: \"\" is not a number"),
         ("2\nwater\nO 0 0 0\nH 0 0 1\n", "a molecule's XYZ file"),
+        (&("1 ".repeat(100) + "\n").repeat(3), "is it transposed?"),
         ("nan nan nan\n", "no triangles, lines or points"),
     ] {
         let error = format!("{:#}", table("xyz", text).expect_err(text));

@@ -4,16 +4,18 @@ use glam::Vec3;
 
 use crate::Warnings;
 
+// Those with a colon are ParaView's.
 const POSITION: [&[&str]; 3] = [
-    &["x", "e", "east", "easting"],
-    &["y", "n", "north", "northing"],
-    &["z", "h", "height", "elevation", "altitude"],
+    &["x", "e", "east", "easting", "points:0"],
+    &["y", "n", "north", "northing", "points:1"],
+    &["z", "h", "height", "elevation", "altitude", "points:2"],
 ];
-const COLOR: [&[&str]; 3] = [&["r", "red", "rf"], &["g", "green", "gf"], &["b", "blue", "bf"]];
+const COLOR: [&[&str]; 3] =
+    [&["r", "red", "rf", "rgb:0"], &["g", "green", "gf", "rgb:1"], &["b", "blue", "bf", "rgb:2"]];
 const NORMAL: [&[&str]; 3] = [
-    &["nx", "normal_x", "normalx"],
-    &["ny", "normal_y", "normaly"],
-    &["nz", "normal_z", "normalz"],
+    &["nx", "normal_x", "normalx", "normals:0"],
+    &["ny", "normal_y", "normaly", "normals:1"],
+    &["nz", "normal_z", "normalz", "normals:2"],
 ];
 
 /// The most columns without names that are searched for colours and normals.
@@ -40,10 +42,12 @@ impl Columns {
             Some([a?, b?, c?]).filter(|_| names.len() == count)
         };
         let Some(position) = find(POSITION) else {
+            // pandas leaves its index without a name.
+            let first = usize::from(count > 3 && names.len() == count && names[0].is_empty());
             return Self {
                 count,
-                position: [0, 1, 2],
-                others: (3..count).take(MAX_UNNAMED).collect(),
+                position: [0, 1, 2].map(|axis| first + axis),
+                others: (first + 3..count).take(MAX_UNNAMED).collect(),
                 named: None,
             };
         };
@@ -84,23 +88,46 @@ impl Columns {
                 let colors = Vec::from_iter(
                     firsts.filter(is_free).filter(|&first| are_colors(triples(first))),
                 );
-                // An intensity comes before a colour, as in PTS, and an alpha, which is constant, after it.
+                // An intensity or an alpha may stand on either side of a colour. PTS has the first before it, and an
+                // alpha is constant. Otherwise, red, green and blue differ less from each other than from it.
                 let ends_in_alpha = |first: usize| {
                     triples(first).all(|triple| triple.z == values[first + 2] && triple.z > 0.0)
                 };
+                let spread = |first: usize| {
+                    triples(first)
+                        .map(|rgb| f64::from(rgb.max_element() - rgb.min_element()))
+                        .sum::<f64>()
+                };
                 let color = match colors[..] {
                     [.., before, last] if before + 1 == last && ends_in_alpha(last) => Some(before),
-                    [first, second] if second == first + 1 => Some(second),
+                    [first, second]
+                        if second == first + 1
+                            && (extension == "pts" || spread(second) < spread(first)) =>
+                    {
+                        Some(second)
+                    }
                     _ => colors.first().copied(),
                 };
                 (normal, color)
             }
         };
-        let unused = self.count - 3 - 3 * [normal, color].iter().flatten().count();
-        if unused > 0 && (self.has_names() || values.iter().any(|value| !value.is_nan())) {
+        let of_others =
+            |first: Option<usize>| first.map(|first| [0, 1, 2].map(|n| self.others[first + n]));
+        let used = [
+            ("positions", Some(self.position)),
+            ("normals", of_others(normal)),
+            ("colours", of_others(color)),
+        ];
+        let used = Vec::from_iter(used.iter().filter_map(|(what, columns)| {
+            Some(format!("{what} from {:?}", columns.as_ref()?.map(|n| n + 1)))
+        }));
+        if self.count > 3 * used.len()
+            && (self.has_names() || values.iter().any(|value| !value.is_nan()))
+        {
             warnings.add(format!(
-                "columns that hold no colours or normals are left out, {unused} of {}",
-                self.count
+                "of its {} columns, only these are read: {}",
+                self.count,
+                used.join(", ")
             ));
         }
         let [normals, mut colors] =

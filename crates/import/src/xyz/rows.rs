@@ -54,3 +54,8 @@ pub(super) fn without_comment_mark(line: &[u8]) -> &[u8] {
 pub(super) fn is_comment(line: &[u8]) -> bool {
     without_comment_mark(line).len() < line.len()
 }
+
+/// The value of a line that is one whole number.
+pub(super) fn count_of(line: &[u8]) -> Option<u64> {
+    str::from_utf8(line).ok()?.parse().ok()
+}
