@@ -41,7 +41,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     } else if bytes.starts_with(b"<model") {
         from_bytes("a.3mf", &package(bytes), None, &Default::default())
     } else {
-        from_bytes("model", bytes, None, &Default::default())
+        // What no signature claims is then read as a table of points.
+        from_bytes("model.xyz", bytes, None, &Default::default())
     };
     scene.iter().for_each(|model| model.assert_invariants());
 });

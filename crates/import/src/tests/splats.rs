@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::write::GzEncoder;
 use glam::DVec3;
 
-use super::{assert_refused, import, scene_of, scene_with_warning};
+use super::{assert_refused, scene_of, scene_with_warning};
 
 fn ply(rows: &[[f32; 3]]) -> String {
     let names =
@@ -55,11 +55,19 @@ fn a_broken_file_is_refused_with_its_cause() {
 fn no_damage_breaks_an_invariant() {
     let (whole, text) = (spz(2, 2, 1, 56), ply(&[[0.0; 3], [1.0; 3]]).into_bytes());
     assert_eq!(scene_of(&whole).primitives[0].positions.len(), 2);
-    for bytes in [whole, text] {
+    let record = [bytemuck::bytes_of(&[1.0_f32; 6]), &[200; 8]].concat();
+    let table = b"2\n//X,Y,Z,R,G,B\n1,2,3,4,5,6\n\"7\",8,9,1,2,3\n".to_vec();
+    for (name, bytes) in [("a.spz", whole), ("a.ply", text), ("a.splat", record), ("a.xyz", table)]
+    {
+        let check = |bytes: &[u8]| {
+            crate::from_bytes(name, bytes, None, &Default::default())
+                .map(|model| model.assert_invariants())
+        };
+        check(&bytes).expect(name);
         for at in 0..bytes.len() {
-            _ = import(&bytes[..at]);
-            for value in [0, b'9', 255] {
-                _ = import(&[&bytes[..at], &[value], &bytes[at + 1..]].concat());
+            _ = check(&bytes[..at]);
+            for value in [0, b'9', b',', b'\n', 0x7f, 255] {
+                _ = check(&[&bytes[..at], &[value], &bytes[at + 1..]].concat());
             }
         }
     }
