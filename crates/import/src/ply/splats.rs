@@ -36,6 +36,10 @@ pub(super) fn read(
         vertex.count
     );
     let harmonics = harmonic_columns(sh, warnings)?;
+    ensure!(
+        !is_compressed || harmonics.is_empty() || sh.name == "sh",
+        "its compressed harmonics are not in an element \"sh\""
+    );
     let (mut splats, mut chunks) =
         (Splats::new(vertex.count as usize, harmonics.len())?, Vec::new());
     for element in elements {

@@ -42,6 +42,10 @@ fn a_broken_file_is_refused_with_its_cause() {
         text.replace("f_dc_0", "f_rest_0").as_bytes(),
         "1 f_rest properties make no whole degree",
     );
+    let rest = String::from_iter((0..9).map(|index| format!("property uchar f_rest_{index}\n")));
+    let packed =
+        text.replace("end_header", &format!("property uint packed_position\n{rest}end_header"));
+    assert_refused(packed.as_bytes(), "not in an element \"sh\"");
     assert_refused(&spz(9, 1, 0, 20), "version 9 of SPZ");
     assert_refused(&spz(3, 1, 5, 20), "degree 5");
     assert_refused(&spz(3, 2, 0, 20), "truncated or damaged");
