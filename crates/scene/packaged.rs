@@ -43,6 +43,7 @@ pub const FLAG_POINTS: u32 = 8;
 pub const FLAG_LINES: u32 = 16;
 pub const FLAG_SPLATS: u32 = 32;
 pub const TOPOLOGY_FLAGS: u32 = 56;
+pub const MAX_COORDINATE: f32 = 1e18;
 pub const BATCH_CLUSTERS: u32 = 32;
 pub const NONE: u32 = 0xffffffff;
 pub const SUN_RADIUS: f32 = 0.00465;

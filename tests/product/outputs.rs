@@ -171,12 +171,12 @@ fn webp_holds_the_same_pixels_as_png() {
 fn unsupported_file_extension_is_reported_before_other_errors() {
     let shell = Shell::new();
     for line in [
-        "render gone.glb also.glb --aov color,depth --turntable 2 --fov 500 -o new/x.gif",
-        "diff gone.png also.png --heatmap x.gif",
+        "render gone.glb also.glb --aov color,depth --turntable 2 --fov 500 -o new/x.bmp",
+        "diff gone.png also.png --heatmap x.bmp",
     ] {
         let run = run(&shell, line);
         assert!(
-            run.stderr.starts_with("error: the ending .gif is not supported"),
+            run.stderr.starts_with("error: the ending .bmp is not supported"),
             "{}",
             run.stderr
         );

@@ -11,7 +11,11 @@ use crate::support::with_renderer;
 
 #[test]
 fn a_pass_reads_each_aov_with_the_values_of_that_output() {
-    let (scene, mut settings) = (Scene::built_in(), small());
+    // A hidden first object gives the courtyard an ID above zero.
+    let (mut scene, mut settings) = (Scene::default(), small());
+    let model = triptych::LoadOptions::default().built_in().unwrap();
+    let [hidden, _] = [(); 2].map(|()| scene.add(&model));
+    scene.set_visible(hidden, false).unwrap();
     (settings.samples, settings.lod_error, settings.history) = (Some(2), 1.0, true);
     with_renderer(&[], |renderer| {
         for (turn, &aov) in (0..).zip(Aov::VARIANTS).filter(|(_, aov)| **aov != Aov::Color) {
