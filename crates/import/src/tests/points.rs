@@ -116,6 +116,7 @@ fn a_broken_table_is_refused() {
         ),
         ("x,y,z\nn/a,2,3\n4,5,6\n", "line 2: \"n/a\" is not a number"),
         ("1 two 3\n4 5 6\n", "line 1: \"two\" is not a number"),
+        ("1,2,3\n#N/A,5,6\n", "line 2: \"#N/A\" is not a number"),
         ("1,2,3\n4,,6\n", "line 2: \"\" is not a number"),
         ("2\nwater\nO 0 0 0\nH 0 0 1\n", "a molecule's XYZ file"),
         (&("1 ".repeat(100) + "\n").repeat(3), "is it transposed?"),

@@ -124,8 +124,13 @@ impl Columns {
         if self.count > 3 * used.len()
             && (self.has_names() || values.iter().any(|value| !value.is_nan()))
         {
+            let advice = if self.has_names() {
+                ""
+            } else {
+                "; a header such as \"x y z r g b i\" would say otherwise"
+            };
             warnings.add(format!(
-                "of its {} columns, only these are read: {}",
+                "of its {} columns, only these are read: {}{advice}",
                 self.count,
                 used.join(", ")
             ));

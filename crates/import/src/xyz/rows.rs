@@ -52,7 +52,10 @@ pub(super) fn without_comment_mark(line: &[u8]) -> &[u8] {
 }
 
 pub(super) fn is_comment(line: &[u8]) -> bool {
+    const SPREADSHEET_ERRORS: [&[u8]; 6] =
+        [b"#DIV/0!", b"#N/A", b"#NAME?", b"#NUM!", b"#REF!", b"#VALUE!"];
     without_comment_mark(line).len() < line.len()
+        && !SPREADSHEET_ERRORS.iter().any(|error| line.starts_with(error))
 }
 
 /// The value of a line that is one whole number.
