@@ -1,7 +1,7 @@
 // One digit of a stable least-significant-digit radix sort of keys with values, by reduce-then-scan (Merrill and
 // Grimshaw, "High Performance and Scalable Radix Sorting", 2011). It uses no subgroup operation.
 //
-// Each workgroup takes one stretch of the entries. `histogram.comp` counts its digits, and `scatter.comp` moves it.
+// Each workgroup takes one partition of the entries. `histogram.comp` counts its digits, and `scatter.comp` moves it.
 #ifndef SPLATS_RADIX_GLSL
 #define SPLATS_RADIX_GLSL
 

@@ -7,8 +7,8 @@ use clap::Args;
 
 use super::inputs::Inputs;
 use super::values::{
-    Behind, Exposure, background, choice, exposure, intrinsics, matrix, percent, seconds, size,
-    sky, sun, three_pipelines, vector,
+    BackgroundArg, Exposure, background, choice, exposure, intrinsics, matrix, percent, seconds,
+    size, sky, sun, three_pipelines, vector,
 };
 use crate::{
     Aov, Backplate, Camera, Denoiser, DeviceOptions, Feature, Intrinsics, Lighting, LoadOptions,
@@ -133,7 +133,7 @@ pub struct PictureArgs {
     ground: bool,
     /// The background: #rrggbb, a CSS colour, the environment map, transparent, or a photo [default: #25272b]
     #[arg(long, value_name = "COLOR|env|transparent|FILE", value_parser = background)]
-    background: Option<Behind>,
+    background: Option<BackgroundArg>,
     /// Samples per pixel; 1 samples the pixel's centre [default: 4; 1 with --taa; 64 with traced
     /// lighting or --aperture]. With --lighting realtime, the frames that warm up the first picture [default: 32]
     #[arg(long, value_name = "N", allow_negative_numbers = true)]
@@ -249,7 +249,7 @@ impl DrawingArgs {
             sun: picture.sun,
             ground: picture.ground,
             background: match picture.background {
-                Some(Behind::Background(background)) => background,
+                Some(BackgroundArg::Background(background)) => background,
                 _ => default.background,
             },
             backplate: self.photo().map(Backplate::load).transpose().context("--background")?,
@@ -297,7 +297,11 @@ impl DrawingArgs {
     }
 
     fn photo(&self) -> Option<&Path> {
-        if let Some(Behind::Photo(path)) = &self.picture.background { Some(path) } else { None }
+        if let Some(BackgroundArg::Photo(path)) = &self.picture.background {
+            Some(path)
+        } else {
+            None
+        }
     }
 
     pub fn device_options(&self) -> DeviceOptions {

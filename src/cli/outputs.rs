@@ -47,14 +47,13 @@ impl OutputArgs {
         has_frames: bool,
     ) -> Result<Outputs<'a>> {
         let mut seen = HashSet::new();
-        let aovs = Vec::from_iter(self.aov.iter().copied().filter(|&aov| seen.insert(aov)));
+        let (aovs, repeated): (Vec<_>, Vec<_>) =
+            self.aov.iter().copied().partition(|&aov| seen.insert(aov));
         let names_aov = |name: &PathBuf| name.to_string_lossy().contains("{aov}");
         let is_paired = self.output.len() == self.aov.len() && !self.output.iter().all(names_aov);
         let mut images = Vec::new();
-        if let Some(index) =
-            (0..self.aov.len()).find(|&index| self.aov[..index].contains(&self.aov[index]))
-        {
-            ensure!(is_paired, "--aov names {} twice", self.aov[index]);
+        if let Some(aov) = repeated.first() {
+            ensure!(is_paired, "--aov names {aov} twice");
         }
         for (index, name) in self.output.iter().enumerate() {
             let (pattern, is_animated) =

@@ -85,18 +85,18 @@ pub fn size(text: &str) -> Result<[u32; 2], &'static str> {
 
 /// The value of `--background`.
 #[derive(Clone)]
-pub enum Behind {
+pub enum BackgroundArg {
     Background(Background),
     Photo(PathBuf),
 }
 
-pub fn background(text: &str) -> Result<Behind, &'static str> {
+pub fn background(text: &str) -> Result<BackgroundArg, &'static str> {
     let ending = Path::new(text).extension().unwrap_or_default().to_string_lossy();
     let names_a_file =
         Path::new(text).is_file() || !ending.is_empty() && ending.chars().all(char::is_alphabetic);
     match text.parse() {
-        Ok(background) => Ok(Behind::Background(background)),
-        Err(_) if names_a_file => Ok(Behind::Photo(text.into())),
+        Ok(background) => Ok(BackgroundArg::Background(background)),
+        Err(_) if names_a_file => Ok(BackgroundArg::Photo(text.into())),
         Err(_) => Err(
             "expected an opaque colour such as '#ffffff' or white, env, transparent, or a photo's file",
         ),

@@ -149,7 +149,7 @@ impl SplatRasterizer {
         bits: u32,
     ) -> Buffer {
         let capacity = from.len::<UVec2>();
-        let groups = stretches(graph, capacity);
+        let groups = partitions(graph, capacity);
         let mut to = graph.buffer::<UVec2>(&format!("{name} (the other half)"), capacity);
         let mut histograms = graph.buffer::<u32>(&format!("digits of {name}"), groups.x * RADIX);
         for shift in (0..bits).step_by(RADIX_BITS as usize) {
@@ -191,7 +191,7 @@ impl SplatRasterizer {
         tile_count: u32,
     ) -> (Buffer, Buffer) {
         let splat_count = order.len::<UVec2>();
-        let (groups, capacity) = (stretches(graph, splat_count), budget.splat_tiles.capacity);
+        let (groups, capacity) = (partitions(graph, splat_count), budget.splat_tiles.capacity);
         let capacity = capacity.min(splat_count.saturating_mul(tile_count));
         let mut group_counts = graph.buffer::<u32>("tiles under each workgroup's splats", groups.x);
         let mut pairs = graph.buffer::<UVec2>("splats by tile", capacity);
@@ -261,7 +261,7 @@ impl SplatRasterizer {
 }
 
 /// The workgroups among which a list is divided. Each sums the counts of all the others, so there are few.
-fn stretches(graph: &Graph, count: u32) -> UVec3 {
+fn partitions(graph: &Graph, count: u32) -> UVec3 {
     let most = if graph.device.limits().is_software { 16 } else { 512 };
     UVec3::new(count.div_ceil(8 * SPLAT_THREADS).clamp(1, most), 1, 1)
 }

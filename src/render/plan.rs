@@ -5,7 +5,7 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 use triptych_base::error::{Classify, ErrorKind};
 use triptych_cpu::path::PathSettings;
 use triptych_picture::Backplate;
-use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement, Topology};
+use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement};
 
 use super::method::{Layout, Method};
 use super::schedule::Sample;
@@ -108,9 +108,8 @@ impl RenderPlan {
             bounces: bounces.unwrap_or(u32::MAX),
             max_radiance: clamp.unwrap_or(1e18),
         });
-        let has_splats = scene.has_topology(|topology| topology == Topology::Splats);
-        let has_only_splats =
-            has_splats && !scene.has_topology(|topology| topology != Topology::Splats);
+        let has_splats = scene.has_splats();
+        let has_only_splats = has_splats && !scene.has_surfaces();
         let (samples, oit_flags, tonemap, exposure) = match (method.layout, paths) {
             // More samples would fade a pixel that differs in only one of them.
             (Layout::Difference(_), _) => (1, 0, Tonemap::None, 0.0),
@@ -192,7 +191,7 @@ impl RenderPlan {
                 || has_splats && !has_only_splats
                 || settings.is_realtime()
                 || background == Background::Sky,
-            warns_of_exposure: color_output != ColorOutput::Floats,
+            warns_of_exposure: color_output != ColorOutput::Floats && !has_splats,
             #[cfg(feature = "viewer")]
             has_labels: true,
             passes: settings.passes.clone(),

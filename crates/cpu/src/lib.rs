@@ -81,7 +81,7 @@ impl CpuScene {
             return Ok(());
         }
         let changes = self.snapshot.advance(scene);
-        let keys = &self.snapshot.geometry.clone();
+        let keys = &self.snapshot.geometry;
         self.rasterizer.release_all_but(keys, &changes.geometry);
         // LODs double the triangles.
         let copies = 1 + u64::from(keys.iter().any(|key| key.has_lods));
@@ -101,10 +101,13 @@ impl CpuScene {
         self.rasterizer.sync(scene, keys, &changes.geometry);
         match &changes.instances {
             InstanceChanges::Moved(objects) => self.instances.move_objects(scene, objects),
-            InstanceChanges::All => {
-                self.instances =
-                    Instances::new(scene, keys).inspect_err(|_| *self = Self::default())?
-            }
+            InstanceChanges::All => match Instances::new(scene, keys) {
+                Ok(instances) => self.instances = instances,
+                Err(error) => {
+                    *self = Self::default();
+                    return Err(error);
+                }
+            },
         }
         self.tables.sync(scene, &changes);
         Ok(())

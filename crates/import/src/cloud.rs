@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use triptych_base::memory;
 use triptych_scene::{Model, Primitive, Topology, Up};
 
-use crate::{Warnings, in_memory, limits, origin, polygons, repair};
+use crate::{Warnings, limits, origin, polygons, repair};
 
 /// Eastings and northings are at least this large, and heights are smaller.
 const MIN_MAP_COORDINATE: f64 = 10_000.0;
@@ -43,12 +43,7 @@ impl Cloud {
             == glam::BVec3::new(true, true, false);
         let mut model = Model { up: if is_map { Up::Z } else { Up::Y }, ..Model::empty() };
         if let Some(primitive) = repair::finish(primitive, None, "the cloud", warnings) {
-            in_memory::place(
-                &mut model,
-                primitive,
-                material,
-                &[DAffine3::from_translation(origin)],
-            );
+            model.place(primitive, material, &[DAffine3::from_translation(origin)]);
         }
         Ok(model)
     }

@@ -5,10 +5,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use glam::DAffine3;
 use triptych_base::memory;
-use triptych_scene::{
-    ColorSpace, Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive,
-    PrimitiveIndex, Texture, Topology,
-};
+use triptych_scene::{ColorSpace, Material, Model, Primitive, Texture, Topology};
 
 use super::encoded::EncodedImage;
 use super::{Warnings, file, limits, mips, points, repair, tangents, vertices};
@@ -37,28 +34,8 @@ pub fn add_primitive(
         "its instances pass the limit of {limit}"
     );
     let material = if points::is_unlit(&primitive) { points::unlit(&material) } else { material };
-    place(model, primitive, material, transforms);
+    model.place(primitive, material, transforms);
     Ok(())
-}
-
-/// Adds a mesh of one finished primitive to a model, once for each transform.
-pub(super) fn place(
-    model: &mut Model,
-    primitive: Primitive,
-    material: Material,
-    transforms: &[DAffine3],
-) {
-    let (name, mesh) = (&model.name, MeshIndex(model.meshes.len()));
-    let place = |&transform| Placement { name: name.clone(), mesh, transform, anchor: None };
-    model.placements.extend(transforms.iter().map(place));
-    model.meshes.push(Mesh {
-        name: name.clone(),
-        primitives: vec![PrimitiveIndex(model.primitives.len())],
-    });
-    model
-        .primitives
-        .push(Primitive { material: MaterialIndex(model.materials.len()), ..primitive });
-    model.materials.push(material);
 }
 
 /// Makes a texture and its mip chain from texels that run row by row from the top.

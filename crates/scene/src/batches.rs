@@ -101,7 +101,7 @@ pub fn point_spacing(points: &[Vec3]) -> f32 {
     SPACING_FACTOR * probes[PROBES / 2].sqrt()
 }
 
-/// For each point, line or splat in clustered order, its index in the file.
+/// Returns the index in the file of each point, line or splat, in clustered order.
 pub fn file_order(Primitive { triangles, positions, topology, .. }: &Primitive) -> Vec<u32> {
     if *topology == Topology::Lines {
         return (0..triangles.len() as u32).collect();

@@ -80,8 +80,8 @@ impl View {
 pub enum Up {
     #[default]
     Y,
-    /// That of COLMAP's cameras, and so of most files of splats.
+    /// Y points down in COLMAP's cameras, and so in most files of splats.
     NegativeY,
-    /// That of maps.
+    /// Z is the height in georeferenced point clouds.
     Z,
 }

@@ -334,6 +334,15 @@ impl FlatScene {
             .any(|primitive| is_wanted(primitive.topology))
     }
 
+    pub fn has_splats(&self) -> bool {
+        self.has_topology(|topology| topology == Topology::Splats)
+    }
+
+    /// Whether a visible object has triangles, lines or points, which the visibility buffer holds.
+    pub fn has_surfaces(&self) -> bool {
+        self.has_topology(|topology| topology != Topology::Splats)
+    }
+
     pub fn has_layers(&self) -> bool {
         self.materials.iter().any(|material| material.layers.has_effect())
     }

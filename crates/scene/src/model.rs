@@ -103,15 +103,26 @@ impl Model {
 
     /// A model of one primitive at the origin. Its bounds are not yet computed.
     pub fn of_primitive(name: &str, primitive: Primitive, material: Material) -> Self {
-        let (mesh, transform) = (MeshIndex(0), glam::DAffine3::IDENTITY);
-        Self {
-            name: name.into(),
-            primitives: vec![Primitive { material: MaterialIndex(0), ..primitive }],
-            meshes: vec![Mesh { name: name.into(), primitives: vec![PrimitiveIndex(0)] }],
-            placements: vec![Placement { name: name.into(), mesh, transform, anchor: None }],
-            materials: vec![material],
-            ..Self::empty()
-        }
+        let mut model = Self { name: name.into(), ..Self::empty() };
+        model.place(primitive, material, &[glam::DAffine3::IDENTITY]);
+        model
+    }
+
+    /// Adds a mesh of one finished primitive, once for each transform. The bounds are not updated.
+    pub fn place(
+        &mut self,
+        primitive: Primitive,
+        material: Material,
+        transforms: &[glam::DAffine3],
+    ) {
+        let (name, mesh) = (&self.name, MeshIndex(self.meshes.len()));
+        let place = |&transform| Placement { name: name.clone(), mesh, transform, anchor: None };
+        self.placements.extend(transforms.iter().map(place));
+        let primitives = vec![PrimitiveIndex(self.primitives.len())];
+        self.meshes.push(Mesh { name: name.clone(), primitives });
+        self.primitives
+            .push(Primitive { material: MaterialIndex(self.materials.len()), ..primitive });
+        self.materials.push(material);
     }
 
     /// The model's name in error messages: its path, or else its name.

@@ -36,7 +36,7 @@ impl Elements {
             let runs = PointRuns { table: table.index(), count: runs.len() as u32, batch_count };
             (table, runs)
         });
-        let has_splats = scene.has_topology(|topology| topology == Topology::Splats);
+        let has_splats = scene.has_splats();
         Ok(Self {
             points,
             splats: has_splats.then(|| Splats::new(uploader, scene, geometry)).transpose()?,
@@ -84,7 +84,7 @@ impl Splats {
             batch_count: batches.len() as u32,
             batches: uploader.table("batches of splats", &batches)?,
             count: first_splat,
-            has_surfaces: scene.has_topology(|topology| topology != Topology::Splats),
+            has_surfaces: scene.has_surfaces(),
         })
     }
 }

@@ -48,13 +48,12 @@ pub(super) fn warn(scene: &FlatScene, plan: &RenderPlan, pictures: &[Picture]) {
         (picture.aov() != Aov::Color, picture.aov() != Aov::Depth && !picture.aov().is_index())
     };
     let picture = pictures.iter().min_by_key(rank).filter(|picture| has_values(picture));
-    // Loading has warned of a scene with nothing in it.
+    // A scene with nothing in it is blank as it should be.
     let Some(picture) = picture.filter(|_| scene.instance_count() > 0) else { return };
     let is_blank = match picture.floats() {
         Some(_) if picture.aov() == Aov::Color => {
             let meter = Meter::of(picture, plan.background);
-            let warning =
-                meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure && !plan.has_splats);
+            let warning = meter.warning(plan.exposure).filter(|_| plan.warns_of_exposure);
             warning.inspect(|warning| log::warn!("{warning}"));
             meter.is_empty()
         }

@@ -9,11 +9,11 @@ pub fn warn_of_unaffected(scene: &FlatScene, settings: &Settings) {
     if settings.ground && scene.has_topology(|topology| topology != Topology::Triangles) {
         log::warn!("`Settings::ground`: points, lines and splats cast no shadow");
     }
-    if !scene.has_topology(|topology| topology == Topology::Splats) {
+    if !scene.has_splats() {
         return;
     }
     // Where there are surfaces too, light and tone are for them.
-    let is_alone = !scene.has_topology(|topology| topology != Topology::Splats);
+    let is_alone = !scene.has_surfaces();
     let unaffected = [
         (settings.aperture > 0.0, "`Settings::aperture`"),
         (

@@ -139,7 +139,8 @@ impl<'a, S: Simd> PlacedTriangles<'a, S> {
         let local =
             primitive.normals.get(corners[0] as usize).copied().unwrap_or_default().as_dvec3();
         let placed =
-            glam::DVec3::from([y.cross(z), z.cross(x), x.cross(y)].map(|row| row.dot(local)));
+            triptych_scene::transform::cofactors(glam::DMat3::from_cols(x, y, z).transpose())
+                * local;
         let normal = (placed * f64::from(self.handedness[lane])).normalize_or(wo.as_dvec3());
         (0..3).for_each(|axis| self.face_normal.0[axis][lane] = normal[axis] as f32);
     }

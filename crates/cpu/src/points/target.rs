@@ -17,7 +17,7 @@ use crate::math::clamp;
 
 pub struct Target<'a> {
     pub view: &'a View,
-    /// For each pixel of the scissor, a depth above an ID. Zero is empty.
+    /// Each pixel of the scissor has a key, with the depth in its high 32 bits and the ID in its low 32. Zero is empty.
     pub keys: Vec<AtomicU64>,
     /// How far from the picture's centre a point or a line can reach into it, in normalised device coordinates.
     pub margin: Vec2,

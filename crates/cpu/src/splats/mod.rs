@@ -119,7 +119,7 @@ fn bin_to_rows(order: &[u32], projected: &[Projected], height: u32) -> Vec<Vec<V
 
 /// The depth of each pixel's surface in scene space. It is empty if the scene has only splats.
 fn surface_depths(of_scene: SceneContext, view: &View, vis_buffer: &VisibilityBuffer) -> Vec<f32> {
-    if !of_scene.scene.has_topology(|topology| topology != Topology::Splats) {
+    if !of_scene.scene.has_surfaces() {
         return Vec::new();
     }
     let mut depths = ViewContext { of_scene, view, vis_buffer, anisotropy: 1.0 }.aov(AOV_DEPTH, 1);

@@ -9,7 +9,7 @@ use triptych_base::memory::{self, Reservation};
 use triptych_scene::shared::Gaussian;
 use triptych_scene::{Gaussians, Material, Model, Primitive, Topology, Up};
 
-use crate::{Warnings, in_memory, limits, polygons};
+use crate::{Warnings, limits, polygons};
 
 /// The number of spherical harmonics above the constant one, by degree.
 pub(super) const COEFFICIENTS: [usize; 4] = [0, 3, 8, 15];
@@ -127,7 +127,7 @@ impl Splats {
     pub fn into_model(self, up: Up, warnings: &Warnings) -> Model {
         let mut model = Model { up, ..Model::empty() };
         if let Some(primitive) = self.into_primitive("the scene", warnings) {
-            in_memory::place(&mut model, primitive, Material::default(), &[DAffine3::IDENTITY]);
+            model.place(primitive, Material::default(), &[DAffine3::IDENTITY]);
         }
         model
     }
