@@ -5,7 +5,8 @@ const SETTINGS: [&str; 6] =
     ["Settings", "Camera", "DeviceOptions", "LoadOptions", "Motion", "Thresholds"];
 
 /// The settings whose flags have other names.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 10] = [
+    ("`Triptych::shows_difference`", "--difference"),
     ("`Settings::passes`", "--pass"),
     ("`DeviceOptions::shaders`", "TRIPTYCH_SHADERS"),
     ("`Settings::sky`", "--env"),

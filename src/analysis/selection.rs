@@ -1,8 +1,9 @@
 //! The list of pipelines that a comparison or a benchmark runs.
 
 use triptych_base::error::{Classify, ErrorKind, Result, error};
+use triptych_picture::Aov;
 
-use crate::render::{Pipeline, RenderPlan, Renderer, Settings};
+use crate::render::{Pipeline, RenderPlan, Renderer, Settings, warn_of_ignored};
 use crate::scene::Scene;
 
 /// Plans a render with each of the named pipelines, or if none is named with all that are available.
@@ -32,5 +33,7 @@ pub fn plans(
             RenderPlan::new(method, scene.flat(), &settings).or_kind(ErrorKind::InvalidInput)?,
         );
     }
+    let settings = Settings { triptych: None, history: true, ..settings.clone() };
+    warn_of_ignored(scene.flat(), &settings, &[Aov::Color]);
     Ok(plans)
 }

@@ -21,18 +21,17 @@ pub struct DrawingArgs {
     /// A glTF, FBX, COLLADA, OBJ, PLY, STL, 3MF, OFF, XYZ, SPZ or .splat file [default: the built-in scene]
     pub model: Option<PathBuf>,
     /// The material variant (KHR_materials_variants) to use, as `info` lists them
-    #[arg(long, value_name = "NAME|INDEX", help_heading = "Picture")]
+    #[arg(long, value_name = "NAME|INDEX")]
     pub variant: Option<String>,
     /// Draw an N by N grid of instances of the model
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
-        allow_negative_numbers = true, help_heading = "Picture")]
+        allow_negative_numbers = true)]
     grid: Option<u32>,
     /// Pose the model at this time in its animation, which passes are given too [default: the rest pose]
-    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true,
-        help_heading = "Picture")]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds, allow_hyphen_values = true)]
     pub time: Option<f64>,
     /// The animation to play, as `info` lists them, or all at once [default: 0]
-    #[arg(long, value_name = "NAME|INDEX|all", help_heading = "Picture")]
+    #[arg(long, value_name = "NAME|INDEX|all")]
     pub animation: Option<String>,
     #[command(flatten)]
     camera: CameraArgs,
@@ -41,12 +40,11 @@ pub struct DrawingArgs {
     #[command(flatten)]
     device: DeviceArgs,
     /// Turn on the validation layer and the hazard checker; any message fails the run
-    #[arg(long, help_heading = "Device")]
+    #[arg(long)]
     validate: bool,
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Camera")]
 struct CameraArgs {
     /// The camera's position [default: frame the model]
     #[arg(long, value_name = "X,Y,Z", value_parser = vector, allow_hyphen_values = true)]
@@ -94,7 +92,6 @@ struct CameraArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Picture")]
 pub struct PictureArgs {
     /// The image size in pixels [default: 1280x720]
     #[arg(long, value_name = "WxH", value_parser = size, allow_hyphen_values = true)]
@@ -168,7 +165,6 @@ pub struct PictureArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Device")]
 pub struct DeviceArgs {
     /// The Vulkan device, as `info` lists them [default: discrete, then integrated, then software]
     #[arg(long, value_name = "INDEX|NAME")]
@@ -275,11 +271,6 @@ impl DrawingArgs {
             ..default
         };
         settings.check()?;
-        if settings.aperture == 0.0 && focus.is_some() {
-            log::warn!("--focus does nothing without --aperture");
-        } else if settings.aperture > 0.0 && settings.samples == Some(1) {
-            log::warn!("--aperture does nothing with --samples 1");
-        }
         Ok(settings)
     }
 
@@ -358,26 +349,5 @@ impl DrawingArgs {
             log::warn!("--time: {} has no animations", scene.name());
         }
         Ok(scene)
-    }
-}
-
-/// Warns of flags for traced lighting in a run that has none. The viewer can switch to it later.
-pub fn warn_of_unused_flags(settings: &Settings) {
-    let flags = [
-        (settings.denoise && settings.denoiser == Denoiser::default(), "--denoise"),
-        (settings.denoiser != Denoiser::default(), "--denoiser"),
-        (settings.bounces.is_some(), "--bounces"),
-        (settings.clamp.is_some(), "--clamp"),
-    ];
-    for (_, flag) in flags.iter().filter(|flag| flag.0 && !settings.has_traced_lighting()) {
-        log::warn!("{flag} does nothing without --lighting hybrid or path");
-    }
-    if settings.lighting == Lighting::Realtime
-        && settings.denoise
-        && settings.denoiser != Denoiser::None
-    {
-        log::warn!(
-            "--lighting realtime has a denoiser of its own, which only --denoiser none changes"
-        );
     }
 }

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use serde_json::{Map, Value, json};
 
-use super::args::{DrawingArgs, warn_of_unused_flags};
+use super::args::DrawingArgs;
 use super::values::choice;
 use super::{Outcome, print};
 use crate::{Counts, Pipeline, Timing};
@@ -28,7 +28,6 @@ pub struct Bench {
 impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.passes.apply(self.drawing.settings()?)?;
-        warn_of_unused_flags(&settings);
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let timings = renderer.bench(&scene, &settings, &self.pipelines, self.repeat.into())?;
         let device = match &timings[..] {

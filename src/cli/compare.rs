@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use serde_json::json;
 
-use super::args::{DrawingArgs, warn_of_unused_flags};
+use super::args::DrawingArgs;
 use super::values::choice;
 use super::{Outcome, print};
 use crate::flags::name_flags;
@@ -29,7 +29,6 @@ pub struct Compare {
 impl Compare {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.drawing.settings()?;
-        warn_of_unused_flags(&settings);
         if let Some(folder) = &self.report {
             let inputs = self.drawing.inputs(self.drawing.model.as_deref(), &settings);
             inputs.check_output(&folder.join("index.html")).context("--report")?;

@@ -11,7 +11,6 @@ use crate::{Camera, Motion, Sequence, Settings, Viewpoint};
 const DEFAULT_FPS: f64 = 30.0;
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Frames")]
 #[command(group = clap::ArgGroup::new("sequence").args(["turntable", "orbit", "views", "fps"]).multiple(true))]
 pub struct FrameArgs {
     /// Orbit the model once in this many frames

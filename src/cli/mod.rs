@@ -8,6 +8,7 @@ mod completions;
 mod diff;
 mod frames;
 mod graph;
+mod help;
 mod info;
 mod inputs;
 mod outcome;
@@ -35,7 +36,7 @@ use outcome::Outcome;
 use crate::flags::name_flags;
 use crate::limit_threads;
 
-/// Renders one scene through interchangeable pipelines, and checks that they give the same image.
+/// A Vulkan renderer that draws one scene through six pipelines, and checks that they agree.
 ///
 /// With no command, opens the viewer.
 ///
@@ -50,7 +51,7 @@ struct Cli {
     view: view::View,
     /// The maximum number of worker threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..),
-        allow_negative_numbers = true, help_heading = "Device")]
+        allow_negative_numbers = true)]
     threads: Option<u32>,
     /// Exit with status 1 if there is any warning
     #[arg(long, global = true)]
@@ -103,7 +104,7 @@ pub fn main(args: Vec<OsString>) -> u8 {
 /// Parses the command line. An argument before a subcommand would go to the viewer and be silently
 /// dropped, so it is refused.
 fn parse(args: Vec<OsString>) -> Result<Cli, clap::Error> {
-    let mut program = Cli::command();
+    let mut program = help::group_flags(Cli::command());
     let matches = program.try_get_matches_from_mut(args)?;
     let is_misplaced = |arg: &&clap::Arg| {
         !arg.is_global_set()
@@ -138,6 +139,6 @@ mod tests {
 
     #[test]
     fn flags_are_consistent() {
-        super::Cli::command().debug_assert();
+        super::help::group_flags(super::Cli::command()).debug_assert();
     }
 }

@@ -8,7 +8,6 @@ use super::values::choice;
 use crate::{DebugView, Pass, Settings};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Passes")]
 pub struct PassArgs {
     /// Run the passes of a .glsl, .slang or .spv file, on Vulkan; repeat it for more, in order
     #[arg(long = "pass", value_name = "FILE")]

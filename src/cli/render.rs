@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Serialize;
 use serde_json::json;
 
-use super::args::{DrawingArgs, PipelineArgs, warn_of_unused_flags};
+use super::args::{DrawingArgs, PipelineArgs};
 use super::frames::FrameArgs;
 use super::inputs::Inputs;
 use super::outputs::{OutputArgs, Outputs};
@@ -167,16 +167,22 @@ impl Render {
     fn settings(&self, outputs: &Outputs) -> Result<Settings> {
         let aovs = &outputs.aovs;
         let settings = self.passes.apply(self.pipelines.apply(self.drawing.settings()?))?;
-        warn_of_unused_flags(&settings);
-        if settings.ground && !aovs.contains(&Aov::Color) {
-            log::warn!("--ground shows only in --aov color");
+        let has_color = aovs.contains(&Aov::Color);
+        let of_color = [
+            (settings.lighting != Lighting::Direct, "--lighting"),
+            (settings.ground, "--ground"),
+            (settings.aperture > 0.0, "--aperture"),
+            (settings.taa, "--taa"),
+            (settings.triptych.is_some_and(|triptych| triptych.shows_difference), "--difference"),
+        ];
+        for (_, flag) in of_color.iter().filter(|(is_set, _)| *is_set && !has_color) {
+            log::warn!("{flag} shows only in --aov color");
         }
         if !self.frames.is_sequence() && aovs.contains(&Aov::Motion) {
             log::warn!(
                 "--aov motion is 0 without --turntable or --fps: a still has no frame before it"
             );
         }
-        let has_color = aovs.contains(&Aov::Color);
         let is_temporal = settings.taa || has_color && settings.lighting == Lighting::Realtime;
         Ok(Settings {
             color_output: outputs.color_output(),
@@ -239,9 +245,10 @@ impl Render {
         let settings_of = |scene: &mut Scene, frame: u32| {
             let camera = sequence.seek(scene, frame)?;
             let time = settings.time + (f64::from(frame) / self.frames.rate()) as f32;
+            let view = views.get(frame as usize).filter(|_| settings.aperture > 0.0);
             anyhow::Ok(Settings {
                 size: camera.intrinsics.map_or(settings.size, |intrinsics| intrinsics.size),
-                focus: settings.focus.or(views.get(frame as usize).and_then(|view| view.focus)),
+                focus: settings.focus.or(view.and_then(|view| view.focus)),
                 camera,
                 exposure,
                 ground_height,

@@ -64,6 +64,7 @@ impl View {
         let Self { watch, no_panel, verbose, aov, capture, pipelines, passes, drawing } = self;
         let mut settings = passes.apply(pipelines.apply(drawing.settings()?))?;
         settings.anisotropy = drawing.picture.anisotropy.unwrap_or(DEFAULT_ANISOTROPY);
+        crate::render::warn_of_unused_lens(&settings);
         if settings.backplate.take().is_some() {
             log::warn!("--background: the viewer shows no photo; `render` does");
         }

@@ -9,6 +9,9 @@ use crate::flags::name_flags;
 /// The log target of warnings about the environment map, which loads alongside the first model.
 const SKY_TARGET: &str = "triptych_import::sky";
 
+/// The log target of warnings about the flags, which the library repeats for each picture.
+const SETTINGS_TARGET: &str = "triptych::settings";
+
 /// The log target of what shaders print with `debugPrintfEXT`.
 const PRINTF_TARGET: &str = "triptych::printf";
 
@@ -75,14 +78,14 @@ pub fn any() -> bool {
 }
 
 impl State {
-    /// Records a warning. Returns the line to print, unless it is a repeat for the current model.
+    /// Records a warning. Returns the line to print, unless it is a repeat for the current model or flags.
     fn remember(&mut self, target: &str, warning: String) -> Option<String> {
         self.any = true;
-        let Some(model) = self.model.as_mut().filter(|_| !target.starts_with(SKY_TARGET)) else {
-            if !self.of_run.contains(&warning) {
-                self.of_run.push(warning.clone());
-            }
-            return Some(warning);
+        let is_of_run = target == SETTINGS_TARGET || target.starts_with(SKY_TARGET);
+        let Some(model) = self.model.as_mut().filter(|_| !is_of_run) else {
+            let is_new = !self.of_run.contains(&warning);
+            self.of_run.extend(is_new.then(|| warning.clone()));
+            return (is_new || target != SETTINGS_TARGET).then_some(warning);
         };
         let prefix = if warning.starts_with(&model.prefix) { "" } else { &model.prefix };
         let line = format!("{prefix}{warning}");

@@ -40,7 +40,9 @@ pub use backend::Counts;
 pub(crate) use backend::SHADING;
 pub(crate) use backend::VISIBILITY;
 pub use devices::{DeviceInfo, DeviceOptions, Devices, limit_threads};
-pub(crate) use diagnosis::Meter;
+#[cfg(feature = "viewer")]
+pub(crate) use diagnosis::warn_of_unused_lens;
+pub(crate) use diagnosis::{Meter, warn_of_ignored};
 #[cfg(feature = "viewer")]
 pub(crate) use dump::{Dump, DumpView};
 pub use pipeline::{Pipeline, Triptych};

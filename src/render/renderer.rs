@@ -5,21 +5,18 @@ use std::sync::OnceLock;
 use anyhow::{Context, ensure};
 use triptych_base::error::{Classify, ErrorKind, Result, error};
 use triptych_cpu::oidn::Oidn;
-use triptych_pass::At;
 use triptych_picture::{Aov, Picture};
 
 use super::backend::{Backend, Color, Delivery, Frame};
 use super::cpu::Cpu;
+use super::diagnosis::warn_of_ignored;
 use super::method::{BackendKind, Machine, Method};
 use super::schedule::{Sample, Schedule};
 use super::timeline::{Memory, Timeline};
 use super::vulkan::Vulkan;
-use super::{
-    ColorOutput, Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings,
-};
+use super::{Denoiser, Destination, DeviceOptions, Pipeline, RenderPlan, Session, Settings};
 use crate::gpu::may_have_gpu;
 use crate::graph::Description;
-use crate::passes::user::unread;
 use crate::scene::Scene;
 
 /// Renders scenes on the CPU and on one Vulkan device, which it starts when it first needs it.
@@ -115,13 +112,7 @@ impl Renderer {
             let plan = RenderPlan { keeps_history: false, ..plan.clone() };
             self.start(scene, plan, Destination::Pictures(vec![Aov::Instance]), None)?.run()?;
         }
-        if !settings.history && (settings.taa || aovs.contains(&Aov::Motion)) {
-            log::warn!("TAA and motion vectors have no frame before without `Settings::history`");
-        }
-        warn_of_unseen_passes(settings, aovs);
-        if aovs.contains(&Aov::Color) {
-            super::diagnosis::warn_of_unaffected(scene.flat(), settings);
-        }
+        warn_of_ignored(scene.flat(), settings, aovs);
         if self.options.shaders.is_some() && plan.method.backend == BackendKind::Cpu {
             log::warn!(
                 "`DeviceOptions::shaders` does nothing with `Pipeline::Cpu`, which runs no shader"
@@ -233,6 +224,7 @@ impl Renderer {
         aovs: &[Aov],
         is_steady: bool,
     ) -> anyhow::Result<Description> {
+        warn_of_ignored(scene.flat(), &Settings { history: true, ..settings.clone() }, aovs);
         let settings = &Settings { history: is_steady, samples: Some(1), ..settings.clone() };
         let plan = RenderPlan::new(self.method_with(settings, true)?, scene.flat(), settings)?;
         ensure!(
@@ -290,25 +282,6 @@ impl Renderer {
     pub(crate) fn vulkan_mut(&mut self) -> Result<&mut Vulkan> {
         self.vulkan()?;
         Ok(self.vulkan.get_mut().into_iter().flatten().next().expect("it has just been opened"))
-    }
-}
-
-/// Warns of passes whose work shows in none of the outputs.
-fn warn_of_unseen_passes(settings: &Settings, aovs: &[Aov]) {
-    for pass in unread(&settings.passes).filter(|_| settings.dump.is_none()) {
-        let file = pass.files()[0].display();
-        log::warn!("{file} does not write `color`, and no other file reads its images");
-    }
-    if let (Some(setting), false) = (settings.needs_graph(), aovs.contains(&Aov::Color)) {
-        log::warn!("{setting} changes only the output color, which has not been asked for");
-    } else if settings.color_output == ColorOutput::Floats && settings.dump.is_none() {
-        let passes = settings.passes.iter().filter(|pass| pass.program.block.at == At::Display);
-        let names = passes.map(|pass| pass.files()[0].display().to_string());
-        for name in names.chain(settings.debug_view.map(|_| "`Settings::debug_view`".into())) {
-            log::warn!(
-                "{name} runs after the tone curve, so it shows only in an 8-bit picture, such as a PNG"
-            );
-        }
     }
 }
 

@@ -140,7 +140,7 @@ pub enum ColorOutput {
 #[strum(serialize_all = "kebab-case", parse_err_ty = Error, parse_err_fn = unknown_name::<Self>)]
 #[non_exhaustive]
 pub enum Lighting {
-    /// Image-based lighting and punctual lights, with no shadows; the same on every device
+    /// Image-based lighting and punctual lights, with no shadows; it needs no rays
     #[default]
     Direct,
     /// Direct lighting with ray-traced shadows, ambient occlusion and reflections

@@ -30,12 +30,12 @@ fn rotate_y([x, y, z]: [f32; 3], angle: f32) -> [f32; 3] {
     [x * angle.cos() + z * angle.sin(), y, z * angle.cos() - x * angle.sin()]
 }
 
-fn float_accessor(model: &mut Model, kind: &str, count: usize, values: &[f32]) -> usize {
+pub fn float_accessor(model: &mut Model, kind: &str, count: usize, values: &[f32]) -> usize {
     model.accessor(5126, kind, count, bytemuck::cast_slice(values))
 }
 
 /// Adds a channel and its sampler to the first animation.
-fn add_channel(
+pub fn add_channel(
     model: &mut Model,
     node: usize,
     path: &str,

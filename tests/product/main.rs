@@ -11,6 +11,7 @@ mod camera;
 mod capacity;
 mod check_spirv;
 mod cli;
+mod combinations;
 mod cpu;
 mod datasets;
 mod denoising;

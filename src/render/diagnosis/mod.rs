@@ -1,17 +1,29 @@
-//! Warns of a picture that is blank, black or washed out, and names the cause.
+//! Warns of settings that have no effect, and of a picture that is blank, black or washed out.
 
 mod blank;
 mod meter;
 mod unaffected;
+mod unused;
 
 use blank::ProjectedArea;
 pub use meter::Meter;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::FlatScene;
-pub(super) use unaffected::warn_of_unaffected;
+use unaffected::warn_of_unaffected;
+use unused::warn_of_unused;
+#[cfg(feature = "viewer")]
+pub use unused::warn_of_unused_lens;
 
 use super::method::Layout;
-use super::{Background, RenderPlan, Tonemap};
+use super::{Background, RenderPlan, Settings, Tonemap};
+
+/// Warns of the settings that will not show in these AOVs of this scene.
+pub fn warn_of_ignored(scene: &FlatScene, settings: &Settings, aovs: &[Aov]) {
+    warn_of_unused(settings, aovs);
+    if aovs.contains(&Aov::Color) {
+        warn_of_unaffected(scene, settings);
+    }
+}
 
 /// Whether a colour picture that has only its 8-bit display image looks blank or badly exposed, so
 /// that [`warn`] needs it drawn again with HDR values. One that is mostly mid-tones is sound.

@@ -1,4 +1,4 @@
-//! Snapshot tests of the public API, the help and the JSON fields, against `tests/surface/`.
+//! Snapshot tests of the public API, the help, the JSON fields and the pass block's keys, against `tests/surface/`.
 //!
 //! After an addition: `TRIPTYCH_UPDATE_GOLDEN=1 ./dev test surface`, and read the difference. A
 //! line that has been released may be reworded, but what it names must keep working.
@@ -89,6 +89,26 @@ fn json_fields_match_their_snapshot() {
         add_fields(&value, &format!("{name}: "), &mut fields);
     }
     assert_snapshot("json.txt", &fields.into_iter().collect::<String>());
+}
+
+/// Each block has one unknown key or value, whose error lists the known ones.
+#[test]
+fn pass_block_keys_match_their_snapshot() {
+    let (shell, mut listing) = (Shell::new(), String::new());
+    let keys = ["", "[[pass]]\n", "params.NAME.", "images.NAME.", "textures.NAME.", "depth_bias."];
+    let choices = "at images.NAME.format textures.NAME.color_space textures.NAME.filter \
+        textures.NAME.wrap topology cull depth_load depth_test blend";
+    let keys = keys.map(|table| (table.replace('\n', "."), format!("{table}unknown = 0")));
+    let choices = choices.split(' ').map(|key| (format!("{key} = "), format!("{key} = 'unknown'")));
+    let lists =
+        ["uses", "stages"].map(|key| (format!("{key}[] = "), format!("{key} = ['unknown']")));
+    for (prefix, block) in keys.into_iter().chain(choices).chain(lists) {
+        std::fs::write(shell.path("a.glsl"), format!("/* triptych\n{block}\n*/")).unwrap();
+        let error = triptych::Pass::load(shell.path("a.glsl")).unwrap_err().to_string();
+        let (_, known) = error.split_once("`unknown`, expected").expect(&error);
+        listing.extend(known.split('`').skip(1).step_by(2).map(|name| format!("{prefix}{name}\n")));
+    }
+    assert_snapshot("pass.txt", &listing);
 }
 
 #[test]
