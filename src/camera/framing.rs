@@ -4,11 +4,11 @@ use anyhow::{Context, Result, bail, ensure};
 use glam::{BVec2, DMat3, DQuat, DVec2, DVec3};
 use triptych_scene::{Bounds, FileCamera, FlatScene, Lens, Up};
 
-use super::pinhole::{Intrinsics, decompose};
+use super::options::{Camera, DEFAULT_FOV};
+use super::pinhole::decompose;
 use super::pose::Pose;
 use super::silhouette::Silhouette;
 
-const DEFAULT_FOV: f64 = 45.0;
 const DEFAULT_AZIMUTH: f64 = 30.0;
 const DEFAULT_ELEVATION: f64 = 20.0;
 /// The fraction of the picture, from its centre, that a framed model's bounds may fill.
@@ -16,135 +16,7 @@ const FILL: f64 = 0.92;
 /// The eye's maximum distance, in scene radii. Beyond it, 32-bit floats cannot resolve the scene.
 const MAX_EYE_DISTANCE: f64 = 1e6;
 
-/// The camera settings of a picture. Whatever is left unset is chosen so as to frame the scene.
-///
-/// Positions are in world space, and angles in degrees.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Camera {
-    /// A camera of the model file, by name or index. Only `fov`, `ortho` and `z_up` may be set too.
-    pub from_file: Option<String>,
-    /// The camera's position.
-    pub eye: Option<[f64; 3]>,
-    /// The point that the camera looks at. The default is the centre of the scene.
-    pub target: Option<[f64; 3]>,
-    /// The direction that is up in the picture.
-    pub up: Option<[f64; 3]>,
-    /// The vertical field of view in degrees. The default is 45.
-    pub fov: Option<f64>,
-    /// Without `eye`, the camera's angle in degrees from the model's front towards +X. The default
-    /// is 30.
-    pub azimuth: Option<f64>,
-    /// Without `eye`, the camera's angle in degrees above the horizon. The default is 20.
-    pub elevation: Option<f64>,
-    /// Frames the projected vertices, centred, with this percentage of the picture free on each
-    /// side of the tighter axis: from 0 to 49. `None` frames the bounding box. It goes with
-    /// neither `eye` nor `from_file`, and a `target` stays in the middle.
-    pub margin: Option<f64>,
-    /// Whether the projection is orthographic. With `eye`, it shows as much at the target as
-    /// perspective would.
-    pub ortho: bool,
-    /// Whether the model's up is +Z and its front -Y, not +Y and +Z. The environment map turns too.
-    pub z_up: bool,
-    /// The camera's pose, in place of `eye`, `target` and `up`: a rigid matrix as a list of columns. As in
-    /// OpenGL and glTF, the camera looks along its -Z, and +Y is up.
-    pub camera_to_world: Option<[[f64; 4]; 4]>,
-    /// The focal lengths and the principal point, in place of `fov`.
-    pub intrinsics: Option<Intrinsics>,
-    /// The up axis of the model's file, which [`Self::for_scene`] finds out.
-    pub(crate) file_up: Up,
-}
-
 impl Camera {
-    /// Makes a calibrated camera from its [`intrinsics`](Self::intrinsics) and its
-    /// [`camera_to_world`](Self::camera_to_world).
-    pub fn pinhole(intrinsics: Intrinsics, camera_to_world: [[f64; 4]; 4]) -> Self {
-        Self {
-            intrinsics: Some(intrinsics),
-            camera_to_world: Some(camera_to_world),
-            ..Self::default()
-        }
-    }
-
-    /// The first field that places or aims the camera, if one is set.
-    pub(super) fn placing_field(&self) -> Option<&'static str> {
-        let fields = [
-            ("from_file", self.from_file.is_some()),
-            ("eye", self.eye.is_some()),
-            ("target", self.target.is_some()),
-            ("up", self.up.is_some()),
-            ("azimuth", self.azimuth.is_some()),
-            ("elevation", self.elevation.is_some()),
-            ("margin", self.margin.is_some()),
-        ];
-        fields.into_iter().find_map(|(field, is_set)| is_set.then_some(field))
-    }
-
-    fn check_calibration(&self) -> Result<()> {
-        if let Some(matrix) = &self.camera_to_world {
-            if let Some(field) = self.placing_field() {
-                bail!("`Camera::camera_to_world` cannot be used with `Camera::{field}`");
-            }
-            decompose(matrix).context("`Camera::camera_to_world`")?;
-        }
-        let Some(intrinsics) = &self.intrinsics else { return Ok(()) };
-        ensure!(self.fov.is_none(), "`Camera::intrinsics` cannot be used with `Camera::fov`");
-        intrinsics.check(self.ortho).context("`Camera::intrinsics`")?;
-        let is_placed =
-            self.eye.is_some() || self.camera_to_world.is_some() || self.from_file.is_some();
-        ensure!(
-            is_placed || !self.ortho && intrinsics.symmetric_half_extent().min_element() > 0.0,
-            "`Camera::intrinsics` that are orthographic, or have the principal point outside the picture, cannot \
-             frame a model: place the camera with `Camera::eye` or `Camera::camera_to_world`"
-        );
-        Ok(())
-    }
-
-    pub(crate) fn check(&self) -> Result<()> {
-        self.check_calibration()?;
-        for (field, vector) in [("eye", self.eye), ("target", self.target), ("up", self.up)] {
-            ensure!(
-                vector.iter().flatten().all(|x| x.is_finite()),
-                "`Camera::{field}`: the numbers must be finite"
-            );
-            ensure!(
-                vector.is_none() || self.from_file.is_none(),
-                "`Camera::from_file` cannot be used with `Camera::{field}`"
-            );
-        }
-        for (field, angle) in [("azimuth", self.azimuth), ("elevation", self.elevation)] {
-            ensure!(
-                angle.is_none_or(f64::is_finite),
-                "`Camera::{field}`: the angle must be finite"
-            );
-            ensure!(
-                angle.is_none() || self.eye.is_none(),
-                "`Camera::eye` cannot be used with `Camera::{field}`"
-            );
-            ensure!(
-                angle.is_none() || self.from_file.is_none(),
-                "`Camera::from_file` cannot be used with `Camera::{field}`"
-            );
-        }
-        if let Some(margin) = self.margin {
-            ensure!(
-                (0.0..=49.0).contains(&margin),
-                "`Camera::margin` {margin}: it must be from 0 to 49 percent"
-            );
-            ensure!(self.eye.is_none(), "`Camera::eye` cannot be used with `Camera::margin`");
-            ensure!(
-                self.from_file.is_none(),
-                "`Camera::from_file` cannot be used with `Camera::margin`"
-            );
-        }
-        let fov = self.fov.unwrap_or(DEFAULT_FOV);
-        ensure!(
-            (0.001..=179.0).contains(&fov),
-            "`Camera::fov` {fov}: it must be from 0.001 to 179 degrees"
-        );
-        Ok(())
-    }
-
     /// Resolves the camera to a pose. `aspect` is the picture's width over its height.
     pub(crate) fn pose(&self, scene: &FlatScene, aspect: f64) -> Result<Pose> {
         self.for_scene(scene).pose_in_own_axes(scene, aspect)

@@ -2,41 +2,17 @@
 //!
 //! A frame depends on its number and on the whole sequence, and never on which others are rendered.
 
-use std::f64::consts::GOLDEN_RATIO;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use glam::{BVec2, DQuat, DVec3};
 use triptych_base::error::{self, Classify, ErrorKind};
 use triptych_scene::{Bounds, Lens};
 
 use super::silhouette::Silhouette;
-use super::{Camera, Pose};
+use super::{Camera, Motion, Pose};
 use crate::scene::Scene;
 
 /// The camera frames this many of an animation's poses at most, and its margin covers the rest.
 const MAX_FRAMED_POSES: u32 = 240;
-
-/// A camera's path, an animation or both, for a [`Sequence`]. The default is one still frame.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Motion {
-    /// Orbits the scene once in this many frames.
-    pub turntable: Option<u32>,
-    /// Spreads this many views evenly over a sphere round the scene, from its top to its bottom.
-    pub orbit: Option<u32>,
-    /// Takes each frame with the next of these cameras. Only `z_up` comes from the sequence's own camera.
-    pub views: Vec<Camera>,
-    /// Plays the animation at this frame rate, to its end. Under a camera's path it loops.
-    pub fps: Option<f64>,
-    /// The animation's time in the first frame, in seconds. With neither this nor a frame rate, the
-    /// scene keeps its pose.
-    pub start: Option<f64>,
-    /// The animation to play, as [`Scene::pose`] takes it.
-    pub animation: Option<String>,
-    /// How many frames `fps` makes of a scene that has no animations, in which only passes move. Without
-    /// it, such a scene is refused.
-    pub frames: Option<u32>,
-}
 
 /// The numbered frames of a [`Motion`]: for each a pose of the scene, and a camera.
 ///
@@ -51,53 +27,6 @@ pub struct Sequence {
     camera: Camera,
     /// The axis that a turntable or an orbit turns about.
     axis: DVec3,
-}
-
-impl Motion {
-    fn check(&self, camera: &Camera) -> Result<()> {
-        let mut paths = self.paths();
-        if let Some((path, count)) = paths.next() {
-            let limit = Sequence::MAX_FRAMES;
-            ensure!(
-                (1..=limit).contains(&count),
-                "`Motion::{path}` {count}: it must be from 1 to {limit}"
-            );
-            let (other_path, field) = (paths.next(), self.field_in_conflict(camera));
-            if let Some((other, _)) = other_path {
-                bail!("`Motion::{path}` cannot be used with `Motion::{other}`");
-            } else if let Some(field) = field {
-                bail!("`Motion::{path}` cannot be used with `Camera::{field}`");
-            }
-        }
-        let fps = self.fps.unwrap_or(1.0);
-        ensure!(fps.is_normal() && fps > 0.0, "`Motion::fps` {fps}: it must be more than 0");
-        ensure!(self.start.is_none_or(f64::is_finite), "`Motion::start`: the time must be finite");
-        camera.check()
-    }
-
-    /// The name and the frame count of each camera path that is set.
-    fn paths(&self) -> impl Iterator<Item = (&'static str, u32)> {
-        let views =
-            (!self.views.is_empty()).then(|| self.views.len().try_into().unwrap_or(u32::MAX));
-        let paths = [("turntable", self.turntable), ("orbit", self.orbit), ("views", views)];
-        paths.into_iter().filter_map(|(name, count)| Some((name, count?)))
-    }
-
-    /// A field of the camera that the camera's path would ignore, if one is set.
-    fn field_in_conflict(&self, camera: &Camera) -> Option<&'static str> {
-        let (is_orbit, has_views) = (self.orbit.is_some(), !self.views.is_empty());
-        let fields = [
-            ("from_file", camera.from_file.is_some()),
-            ("camera_to_world", camera.camera_to_world.is_some()),
-            ("up", is_orbit && camera.up.is_some()),
-            ("elevation", is_orbit && camera.elevation.is_some()),
-            ("fov", has_views && camera.fov.is_some()),
-            ("intrinsics", has_views && camera.intrinsics.is_some()),
-            ("ortho", has_views && camera.ortho),
-        ];
-        let field = fields.into_iter().find_map(|(field, is_set)| is_set.then_some(field));
-        field.or(camera.placing_field().filter(|_| has_views))
-    }
 }
 
 impl Sequence {
@@ -162,7 +91,7 @@ impl Sequence {
         [width, height]: [u32; 2],
     ) -> Result<Self> {
         ensure!(width.min(height) > 0, "a picture of {width}x{height} has no pixels");
-        motion.check(camera)?;
+        motion.check(camera, Self::MAX_FRAMES)?;
         let duration = scene.duration(motion.animation.as_deref())?;
         let count = match (motion.paths().next(), motion.fps) {
             (Some((_, count)), _) => count,
@@ -182,7 +111,7 @@ impl Sequence {
             }
         };
         let axis = camera.eye.and(camera.up).map_or(camera.axes().1, DVec3::from);
-        let turns = motion.turntable.or(motion.orbit).is_some();
+        let turns = motion.turning_frames().is_some();
         let plays = motion.fps.is_some() && !scene.animations().is_empty();
         let mut sequence = Self { count, motion, duration, camera: camera.clone(), axis };
         let is_given = !sequence.motion.views.is_empty() || camera.camera_to_world.is_some();
@@ -238,30 +167,16 @@ impl Sequence {
         let turn = |degrees: f64| {
             DQuat::from_axis_angle(self.axis.normalize_or(DVec3::Y), degrees.to_radians())
         };
-        let Some(elevation) = self.elevation(frame) else { return turn(self.angle(frame)) };
+        let Some(elevation) = self.motion.elevation(frame) else {
+            return turn(self.motion.angle(frame));
+        };
         let right = match self.camera.eye.zip(self.camera.target) {
             Some((eye, target)) => {
                 self.axis.cross(DVec3::from(eye) - DVec3::from(target)).normalize_or(DVec3::X)
             }
             None => turn(self.camera.azimuth()) * DVec3::X,
         };
-        turn(self.angle(frame)) * DQuat::from_axis_angle(right, -elevation.to_radians())
-    }
-
-    /// The degrees by which a frame has turned about the axis. An orbit is a Fibonacci lattice (González,
-    /// "Measurement of Areas on a Sphere Using Fibonacci and Latitude-Longitude Lattices", 2010).
-    fn angle(&self, frame: u32) -> f64 {
-        match (self.motion.turntable, self.motion.orbit) {
-            (Some(count), _) => 360.0 * f64::from(frame) / f64::from(count),
-            (_, Some(_)) => 360.0 * (f64::from(frame) / GOLDEN_RATIO).fract(),
-            _ => 0.0,
-        }
-    }
-
-    /// The elevation of an orbit's frame in degrees. Each frame stands for an equal area of the sphere.
-    fn elevation(&self, frame: u32) -> Option<f64> {
-        let height = 1.0 - f64::from(2 * frame + 1) / f64::from(self.motion.orbit?);
-        Some(height.asin().to_degrees())
+        turn(self.motion.angle(frame)) * DQuat::from_axis_angle(right, -elevation.to_radians())
     }
 
     /// A fully resolved camera that keeps the bounds in view in every frame. Framing each frame by
@@ -309,9 +224,9 @@ impl Sequence {
     /// Moves `first` back until the bounds are in view in every frame of a turntable or an orbit.
     fn fit_bounds(&self, first: Pose, target: DVec3, bounds: &Bounds, aspect: f64) -> Result<Pose> {
         let (camera, mut distance, mut lens) = (&self.camera, 0.0, first.lens);
-        for frame in 0..self.motion.turntable.or(self.motion.orbit).unwrap_or(1) {
-            let azimuth = Some(camera.azimuth() + self.angle(frame));
-            let elevation = self.elevation(frame).or(camera.elevation);
+        for frame in 0..self.motion.turning_frames().unwrap_or(1) {
+            let azimuth = Some(camera.azimuth() + self.motion.angle(frame));
+            let elevation = self.motion.elevation(frame).or(camera.elevation);
             let up = Some((self.rotation(frame) * first.up).into());
             let pose =
                 Camera { azimuth, elevation, up, ..camera.clone() }.framing(bounds, aspect)?;
@@ -336,7 +251,7 @@ impl Sequence {
         pivot: DVec3,
     ) -> Result<(Pose, DVec3)> {
         // A turntable's target has to stay on its axis, so it can only slide along that.
-        let turns = self.motion.turntable.or(self.motion.orbit).is_some();
+        let turns = self.motion.turning_frames().is_some();
         let is_upright = self.axis.dot(first.forward.cross(first.up)).abs() < 1e-9;
         let centred =
             BVec2::new(!turns, !turns || is_upright && self.axis.dot(first.up).abs() > 0.5);
