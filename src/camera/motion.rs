@@ -44,6 +44,11 @@ impl Motion {
                 bail!("`Motion::{path}` cannot be used with `Camera::{field}`");
             }
         }
+        let frames = self.frames.unwrap_or(1);
+        ensure!(
+            (1..=limit).contains(&frames),
+            "`Motion::frames` {frames}: it must be from 1 to {limit}"
+        );
         let fps = self.fps.unwrap_or(1.0);
         ensure!(fps.is_normal() && fps > 0.0, "`Motion::fps` {fps}: it must be more than 0");
         ensure!(self.start.is_none_or(f64::is_finite), "`Motion::start`: the time must be finite");
