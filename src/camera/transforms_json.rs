@@ -13,7 +13,9 @@ use super::{Camera, Sequence};
 
 /// The largest file that is read. A million frames, as `save_all` writes them, take less.
 const MAX_FILE_BYTES: u64 = 1 << 30;
-const DISTORTION_KEYS: [&str; 7] = ["k1", "k2", "k3", "k4", "p1", "p2", "distortion_params"];
+/// The keys that give a lens distortion, unless they are zero or false.
+const DISTORTION_KEYS: [&str; 9] =
+    ["k1", "k2", "k3", "k4", "p1", "p2", "distortion_params", "is_fisheye", "ftheta_p1"];
 
 /// One frame of a `transforms.json`: a calibrated camera, and the files that it has taken.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -112,8 +114,7 @@ impl<'a> Keys<'a> {
     fn is_distorted(self) -> bool {
         let is_set =
             |value: &Value| value.as_f64().is_some_and(|number| number != 0.0) || value == true;
-        let mut values =
-            DISTORTION_KEYS.iter().chain(&["is_fisheye"]).filter_map(|key| self.get(key));
+        let mut values = DISTORTION_KEYS.iter().filter_map(|key| self.get(key));
         self.text("camera_model").is_some_and(|model| model.contains("FISHEYE"))
             || values.any(|value| {
                 is_set(value) || value.as_array().is_some_and(|all| all.iter().any(is_set))
@@ -127,6 +128,11 @@ impl<'a> Keys<'a> {
                 && !model.contains("STEREO")
                 && !model.contains("VR180"),
             "its `camera_model` is {model:?}, and only pinhole and orthographic cameras can be drawn"
+        );
+        // Instant NGP marks a panorama by a key, and not by a `camera_model`.
+        ensure!(
+            self.get("latlong").is_none(),
+            "`latlong` makes it a panorama, and only pinhole and orthographic cameras can be drawn"
         );
         let (ortho, intrinsics) = (model == "ORTHOPHOTO", self.intrinsics(default_size)?);
         intrinsics.check(ortho)?;
