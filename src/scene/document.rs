@@ -42,8 +42,10 @@ pub struct Scene {
     pub(super) objects: Vec<Object>,
     pub(super) materials: Arena<MaterialId, Material>,
     pub(super) textures: Arena<TextureId, Texture>,
-    /// The materials and the textures that the program has added and not removed, each of which holds a reference.
-    pub(super) added: (BTreeSet<MaterialId>, BTreeSet<TextureId>),
+    /// The materials that the program has added and not removed. Each entry holds a reference.
+    pub(super) added_materials: BTreeSet<MaterialId>,
+    /// The textures that the program has added and not removed. Each entry holds a reference.
+    pub(super) added_textures: BTreeSet<TextureId>,
     pub(super) lights: BTreeMap<LightId, LightSource>,
     pub(super) revisions: Revisions,
     /// The cached flattened scene, which `set_transform` patches and any other edit discards.

@@ -35,7 +35,7 @@ impl Scene {
         let id = MaterialId(Revision::next(), 0);
         self.retain_textures_of(&material);
         self.materials.insert(id, material);
-        self.added.0.insert(id);
+        self.added_materials.insert(id);
         Ok(id)
     }
 
@@ -45,7 +45,7 @@ impl Scene {
     ///
     /// If the material came with a model, or is not in this scene.
     pub fn remove_material(&mut self, id: MaterialId) -> Result<()> {
-        let id = self.added.0.take(&id).ok_or_else(|| not_added("material"))?;
+        let id = self.added_materials.take(&id).ok_or_else(|| not_added("material"))?;
         self.release_material(id);
         Ok(())
     }
@@ -134,7 +134,7 @@ impl Scene {
     pub fn add_texture(&mut self, texture: Texture) -> TextureId {
         let id = TextureId(Revision::next(), 0);
         self.textures.insert(id, texture);
-        self.added.1.insert(id);
+        self.added_textures.insert(id);
         id
     }
 
@@ -144,7 +144,7 @@ impl Scene {
     ///
     /// If the texture came with a model, or is not in this scene.
     pub fn remove_texture(&mut self, id: TextureId) -> Result<()> {
-        self.textures.release(self.added.1.take(&id).ok_or_else(|| not_added("texture"))?);
+        self.textures.release(self.added_textures.take(&id).ok_or_else(|| not_added("texture"))?);
         Ok(())
     }
 
