@@ -115,16 +115,16 @@ impl PassFiles {
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        self.last_tick.or(self.watch.as_ref()?.1.as_ref()?.due())
+        self.last_tick.or_else(|| self.watch()?.due())
+    }
+
+    fn watch(&self) -> Option<&Watch> {
+        self.watch.as_ref()?.1.as_ref()
     }
 
     /// Adopts the versions that have been compiled, and starts to compile the files that have been saved.
     pub fn poll(&mut self, notices: &mut Notices) {
-        let has_changed = self
-            .watch
-            .as_ref()
-            .and_then(|(_, watch)| watch.as_ref())
-            .is_some_and(Watch::take_change);
+        let has_changed = self.watch().is_some_and(Watch::take_change);
         for entry in &mut self.entries {
             if let Some(loaded) = entry.loading.as_ref().and_then(|loading| loading.try_recv().ok())
             {
@@ -140,19 +140,24 @@ impl PassFiles {
                     }
                 }
             }
-            if has_changed && entry.stamps.iter().any(|known| stamp(&known.0) != *known) {
-                entry.start_loading(self.waker.clone());
-            }
         }
 
         let files = Vec::from_iter(
             self.entries.iter().flat_map(|entry| &entry.stamps).map(|(path, _)| path.clone()),
         );
-        if !files.is_empty() && self.watch.as_ref().is_none_or(|(watched, _)| *watched != files) {
+        let needs_new_watch =
+            !files.is_empty() && self.watch.as_ref().is_none_or(|(watched, _)| *watched != files);
+        if needs_new_watch {
             let watch = Watch::new(&files, self.waker.clone())
                 .inspect_err(|error| notices.report_error(error))
                 .ok();
             self.watch = Some((files, watch));
+        }
+        // A new watch knows nothing of a change that the old one had yet to report.
+        for entry in self.entries.iter_mut().filter(|_| has_changed || needs_new_watch) {
+            if entry.stamps.iter().any(|known| stamp(&known.0) != *known) {
+                entry.start_loading(self.waker.clone());
+            }
         }
     }
 

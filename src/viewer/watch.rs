@@ -48,7 +48,8 @@ impl Watch {
         let mut watcher = notify::recommended_watcher(move |event: notify::Result<Event>| {
             // Reading the model raises access events, which are not changes.
             let Some(event) = event.ok().filter(|event| !event.kind.is_access()) else { return };
-            if event.paths.iter().any(&is_watched) {
+            // After its queue has overflowed, the system cannot say which files have changed.
+            if event.need_rescan() || event.paths.iter().any(&is_watched) {
                 *noted.lock().unwrap_or_else(PoisonError::into_inner) = Some(Instant::now());
                 waker.wake();
             }
