@@ -162,8 +162,12 @@ impl App {
     pub fn on_event(&mut self, event: &WindowEvent) -> Result<()> {
         let response = self.egui_state.on_window_event(&self.window, event);
         // egui knows only where the pointer was at the last frame.
-        let is_pointer =
-            matches!(event, WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. });
+        let is_pointer = matches!(
+            event,
+            WindowEvent::MouseInput { .. }
+                | WindowEvent::MouseWheel { .. }
+                | WindowEvent::PinchGesture { .. }
+        );
         let is_consumed = match is_pointer {
             true => {
                 self.pixel_under_cursor().is_none() || self.egui_state.egui_ctx().any_popup_open()

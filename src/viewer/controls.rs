@@ -116,7 +116,7 @@ impl Controls {
                 }
                 self.speed_notches = (self.speed_notches + notches).clamp(-40.0, 20.0);
             }
-            WindowEvent::PinchGesture { delta, .. } if delta.is_finite() => {
+            WindowEvent::PinchGesture { delta, .. } if delta.is_finite() && !is_consumed => {
                 return Some(Action::Zoom(delta.exp()));
             }
             WindowEvent::KeyboardInput { ref event, is_synthetic, .. } => {

@@ -48,7 +48,7 @@ impl Loading {
             Some("hdr" | "exr") => Request::Sky(Sky::File(path.into())),
             _ => Request::Model(
                 ModelSource { path: Some(path.into()), variant: None },
-                Some(Camera { ortho, z_up, ..Camera::default() }),
+                Some(Camera { ortho, z_up, margin: choices.margin, ..Camera::default() }),
             ),
         });
     }
