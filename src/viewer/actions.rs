@@ -11,6 +11,7 @@ use super::choices::{Tab, model_of};
 use super::command_line::command_line;
 use super::controls::Action;
 use super::pass_files::PassFiles;
+use super::pick::pick;
 use crate::passes::debug::DebugView;
 use crate::render::{Lighting, Pipeline, Settings, panels_of};
 
@@ -149,7 +150,7 @@ impl App {
         let Some((content, pixel)) = self.choices.content().zip(self.pixel_under_cursor()) else {
             return Ok(());
         };
-        if let Some(hit) = self.viewport.pick(content, pixel)? {
+        if let Some(hit) = pick(&mut self.viewport, content, pixel)? {
             self.choices.move_camera(|orbit, _| orbit.pivot_on(hit.position));
         }
         Ok(())
@@ -159,7 +160,7 @@ impl App {
     fn select(&mut self) -> Result<()> {
         let content = self.choices.content().filter(|_| self.viewport.collects_stats);
         let Some((content, pixel)) = content.zip(self.pixel_under_cursor()) else { return Ok(()) };
-        let instance = self.viewport.pick(content, pixel)?.map(|hit| hit.instance);
+        let instance = pick(&mut self.viewport, content, pixel)?.map(|hit| hit.instance);
         if let Some(active) = &mut self.choices.active {
             active.select(instance);
             active.reveals_selection = instance.is_some();

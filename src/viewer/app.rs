@@ -17,7 +17,7 @@ use super::file_dialog::FileDialog;
 use super::loading::Loading;
 use super::notices::Notices;
 use super::pass_files::PassFiles;
-use super::probes::Probes;
+use super::pick_cache::PickCache;
 use super::reload::Reload;
 use super::viewport::Viewport;
 use super::{Options, Waker, panel};
@@ -45,7 +45,7 @@ pub struct App {
     pub(super) egui_state: egui_winit::State,
     pub(super) ui_repaint_due: Option<Instant>,
     pub(super) pass_files: PassFiles,
-    pub(super) probes: Probes,
+    pub(super) picks: PickCache,
     pub(super) file_dialog: FileDialog,
     reload: Reload,
     last_fly_step: Option<Instant>,
@@ -142,7 +142,7 @@ impl App {
             is_screenshot_pending: false,
             egui_state,
             ui_repaint_due: None,
-            probes: Probes::default(),
+            picks: PickCache::default(),
             file_dialog: FileDialog::default(),
             last_fly_step: None,
             is_hidden: false,
@@ -253,7 +253,7 @@ impl App {
         if !self.viewport.announce_compilation(self.choices.content()) {
             // An error in metering also stops the frame from rendering, and is reported there.
             _ = self.choices.meter(&mut self.viewport);
-            self.probe();
+            self.update_picks();
         }
 
         let shapes = self.run_ui()?;
@@ -319,11 +319,11 @@ impl App {
     }
 
     /// Finds the surface under the cursor, but not in a drag, and the selection's outline. Only the panel needs them.
-    fn probe(&mut self) {
+    fn update_picks(&mut self) {
         let content = self.choices.content().filter(|_| self.viewport.collects_stats);
         let pixel = self.pixel_under_cursor().filter(|_| !self.controls.is_dragging());
         let selected = self.choices.active.as_ref().and_then(ActiveScene::selected_instance);
-        self.probes.update(&mut self.viewport, content, pixel, selected);
+        self.picks.update(&mut self.viewport, content, pixel, selected);
     }
 
     /// Puts the passes into the settings, with the mouse if they read it.

@@ -44,7 +44,7 @@ impl App {
         if self.viewport.collects_stats {
             let mut requests = Vec::new();
             let contents = Panel {
-                cursor: (self.pixel_under_cursor(), self.probes.under_cursor()),
+                cursor: (self.pixel_under_cursor(), self.picks.under_cursor()),
                 choices: &mut self.choices,
                 pass_files: &mut self.pass_files,
                 viewport: &mut self.viewport,
@@ -86,7 +86,7 @@ impl App {
                 triptych.shows_difference,
             );
         }
-        marks::draw_outline(painter, view, self.probes.outline());
+        marks::draw_outline(painter, view, self.picks.outline());
         let resolve = |camera: &crate::Camera| camera.resolve(&active.scene, settings.size).ok();
         let frozen = settings
             .frozen

@@ -1,16 +1,14 @@
-//! Picking: finds the surface under one pixel.
+//! Picking: finds the surface under one pixel, or the instance under each.
 
 use anyhow::Result;
 use glam::{DVec3, UVec2};
-use triptych_picture::Aov;
+use triptych_picture::{Aov, Picture};
 use triptych_scene::Lens;
 
+use super::selection::material_name;
+use super::viewport::{Content, Viewport};
 use crate::camera::Pose;
-use crate::render::Session;
-use crate::scene::Scene;
-
-/// The AOVs of a session that picks.
-pub const AOVS: [Aov; 3] = [Aov::Instance, Aov::Triangle, Aov::Depth];
+use crate::render::{Destination, Session};
 
 /// The surface point under a picked pixel.
 #[derive(Clone, Debug)]
@@ -24,14 +22,10 @@ pub struct Hit {
     pub position: DVec3,
 }
 
-/// Finds the surface under `pixel`, or `None` over the background. `pixel` is in an image of
-/// `size`, which has the session's view but may differ in resolution.
-pub fn pick(
-    session: &mut Session,
-    scene: &Scene,
-    size: UVec2,
-    pixel: UVec2,
-) -> Result<Option<Hit>> {
+/// Finds the surface under a pixel of the viewport, or `None` over the background.
+pub fn pick(viewport: &mut Viewport, content: Content, pixel: UVec2) -> Result<Option<Hit>> {
+    let (scene, size) = (content.scene, UVec2::from(content.settings.size));
+    let mut session = start(viewport, content, &[Aov::Instance, Aov::Triangle, Aov::Depth])?;
     // The offset of the pixel's centre from the picture's, in heights of the picture.
     let offset = (pixel.as_dvec2() + 0.5 - size.as_dvec2() / 2.0) / f64::from(size.y);
     let pictures = session.render_pixel(size, pixel)?;
@@ -45,7 +39,7 @@ pub fn pick(
             Lens::Orthographic { half_height } => half_height,
         };
         let lateral = 2.0 * half_height * (forward.cross(up) * offset.x - up * offset.y);
-        let material = super::selection::material_name(scene, found.material);
+        let material = material_name(scene, found.material);
         Some(Hit {
             instance,
             triangle,
@@ -55,4 +49,20 @@ pub fn pick(
         })
     };
     Ok(hit())
+}
+
+/// Renders the `instance` AOV, at the size that the picture is being drawn at.
+pub fn instances(viewport: &mut Viewport, content: Content) -> Result<Picture> {
+    Ok(start(viewport, content, &[Aov::Instance])?.run()?.remove(0))
+}
+
+/// Starts a session for AOVs beside the picture. At the size that is being drawn, it needs no images of its own.
+fn start<'a>(
+    viewport: &'a mut Viewport,
+    content: Content<'a>,
+    aovs: &[Aov],
+) -> Result<Session<'a>> {
+    let plan = viewport.renderer.plan(content.scene, content.settings)?;
+    let plan = plan.for_probes(viewport.frame_size(content));
+    Ok(viewport.renderer.start(content.scene, plan, Destination::Pictures(aovs.into()), None)?)
 }

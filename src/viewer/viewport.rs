@@ -6,14 +6,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use glam::UVec2;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::Revisions;
 use winit::window::Window;
 
 use super::compilation::Compilation;
 use super::inspector::Inspector;
-use super::pick::{self, Hit};
 use super::refinement::{FRAME_BUDGET, Refinement};
 use super::report::Report;
 use super::soft_screen::SoftScreen;
@@ -352,28 +350,6 @@ impl Viewport {
     /// The size that the picture is being drawn at.
     pub fn frame_size(&self, content: Content) -> [u32; 2] {
         self.frame_settings(content.settings).size
-    }
-
-    /// Finds the surface under a pixel of the viewport.
-    pub fn pick(&mut self, content: Content, pixel: UVec2) -> Result<Option<Hit>> {
-        pick::pick(
-            &mut self.probe_session(content, &pick::AOVS)?,
-            content.scene,
-            content.settings.size.into(),
-            pixel,
-        )
-    }
-
-    /// Renders the `instance` AOV, at the size that the picture is being drawn at.
-    pub fn instances(&mut self, content: Content) -> Result<Picture> {
-        Ok(self.probe_session(content, &[Aov::Instance])?.run()?.remove(0))
-    }
-
-    /// A session for AOVs beside the picture. At the size that is being drawn, it needs no images of its own.
-    fn probe_session<'a>(&'a mut self, content: Content<'a>, aovs: &[Aov]) -> Result<Session<'a>> {
-        let plan = self.renderer.plan(content.scene, content.settings)?;
-        let plan = plan.for_probes(self.frame_size(content));
-        Ok(self.renderer.start(content.scene, plan, Destination::Pictures(aovs.into()), None)?)
     }
 
     /// Meters the content's exposure. The metering render overwrites the accumulated samples.
