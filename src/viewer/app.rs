@@ -11,7 +11,7 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{ActiveScene, Choices, LodState, Metering, Tab, default_lighting};
+use super::choices::{ActiveScene, Choices};
 use super::controls::Controls;
 use super::file_dialog::FileDialog;
 use super::loading::Loading;
@@ -21,7 +21,7 @@ use super::pick_cache::PickCache;
 use super::reload::Reload;
 use super::viewport::Viewport;
 use super::{Options, Waker, panel};
-use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout};
+use crate::render::{DeviceOptions, WindowLayout};
 use crate::ui::painter::{self, Painter};
 
 /// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
@@ -54,65 +54,19 @@ pub struct App {
 
 impl App {
     pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
-        let Options {
-            model,
-            load_options,
-            lod_error,
-            initial_animation,
-            mut settings,
-            chooses_lighting,
-            meters_exposure,
-            aov,
-            mut device,
-            window_size,
-            watches,
-            shows_panel,
-        } = options;
-        let size: Size = window_size
-            .map_or(LogicalSize::<u32>::from(settings.size).into(), |pixels| {
+        let (mut device, watches) = (options.device.clone(), options.watches);
+        let size: Size = options
+            .window_size
+            .map_or(LogicalSize::<u32>::from(options.settings.size).into(), |pixels| {
                 PhysicalSize::<u32>::from(pixels).into()
             });
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
-        // The viewer loads those shaders itself, so that a mistake in one does not keep it from opening.
+        // The viewer loads edited shaders itself, so that a mistake in one does not keep it from opening.
         let reload = Reload::new(device.shaders.take(), waker.clone());
-        let viewport = Viewport::new(&device, &settings, window.clone())?;
-        if chooses_lighting && let Some(device) = viewport.renderer.device_info() {
-            settings.lighting = default_lighting(device, &settings);
-        }
-        let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
-        settings.pipeline = viewport.resolve(&settings)?[0];
-        let as_triptych = Settings {
-            triptych: Some(settings.triptych.unwrap_or_default()),
-            ..Settings::default()
-        };
-        let triptych_pipelines =
-            viewport.resolve(&as_triptych).ok().and_then(|three| three.try_into().ok());
-        let triptych_pipelines: [Pipeline; 3] = triptych_pipelines.unwrap_or_default();
-        settings.triptych.iter_mut().for_each(|triptych| triptych.pipelines = triptych_pipelines);
-        let mut skies = vec![Sky::Studio, Sky::None];
-        skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
-        let mut choices = Choices {
-            model,
-            active: None,
-            load_options,
-            lod: LodState { chosen: lod_error, is_started: false },
-            metering: Metering::new(meters_exposure),
-            margin: settings.camera.margin,
-            initial_animation,
-            tab: if settings.passes.is_empty() { Tab::Settings } else { Tab::Passes },
-            settings,
-            aov,
-            is_auto,
-            samples,
-            triptych_pipelines,
-            skies,
-            shows_panel,
-            shows_help: false,
-            shows_status: true,
-        };
-        choices.set_lighting(choices.settings.lighting);
+        let viewport = Viewport::new(&device, &options.settings, window.clone())?;
+        let choices = Choices::new(options, &viewport)?;
 
         let (scale, max_image_side) = (
             window.scale_factor() as f32,
@@ -349,25 +303,5 @@ impl App {
         } else if self.viewport.displayed_with.as_ref() == Some(&self.choices.settings) {
             self.pass_files.keep();
         }
-    }
-
-    /// The status line: the pipeline, the lighting, the frame time and the picture's progress.
-    pub(super) fn status(&self) -> Option<String> {
-        let report = &self.viewport.report;
-        let content = self.choices.content().filter(|_| report.draw_error.is_none())?;
-        let pipelines =
-            Vec::from_iter(content.settings.pipelines().iter().map(ToString::to_string));
-        let mut parts = vec![pipelines.join(", "), content.settings.lighting.to_string()];
-        parts.extend(report.frame_ms.map(|milliseconds| format!("{milliseconds:.1} ms")));
-        parts.push(self.viewport.progress(content));
-        Some(parts.join("  ·  "))
-    }
-
-    /// Names the model in the window's title. A window without a UI has its status line there too.
-    fn set_title(&self) {
-        let name = super::loader::Request::Model(self.choices.model.clone(), None).name();
-        let status = self.status().filter(|_| self.painter.is_none());
-        let status = status.map(|status| format!(" - {status}")).unwrap_or_default();
-        self.window.set_title(&format!("Triptych - {}{status}", name.replace('\0', " ")));
     }
 }

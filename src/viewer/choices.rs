@@ -8,6 +8,7 @@ use triptych_picture::Aov;
 use triptych_scene::rig::Clip;
 
 use super::loader::ModelSource;
+use super::options::Options;
 use super::orbit::Orbit;
 use super::playback::Playback;
 use super::selection::{SelectedInstance, Selection, TransformEdit};
@@ -114,7 +115,7 @@ impl ActiveScene {
 
 /// The lighting that the viewer starts with: real-time lighting on a GPU that traces rays, unless the
 /// settings ask for what that would hide or refuse.
-pub fn default_lighting(device: &DeviceInfo, settings: &Settings) -> Lighting {
+fn default_lighting(device: &DeviceInfo, settings: &Settings) -> Lighting {
     let is_plain =
         settings.pipeline != Pipeline::Cpu && settings.lod_error == 0.0 && settings.aperture == 0.0;
     if device.is_ray_tracing_gpu() && is_plain { Lighting::Realtime } else { Lighting::Direct }
@@ -142,6 +143,58 @@ fn animate(playback: &mut Playback, scene: &mut Scene) -> Result<()> {
 }
 
 impl Choices {
+    /// The state that the viewer starts in, with what `options` leave open chosen for the viewport's device.
+    pub fn new(options: Options, viewport: &Viewport) -> Result<Self> {
+        let Options {
+            model,
+            load_options,
+            lod_error,
+            initial_animation,
+            mut settings,
+            chooses_lighting,
+            meters_exposure,
+            aov,
+            shows_panel,
+            ..
+        } = options;
+        if chooses_lighting && let Some(device) = viewport.renderer.device_info() {
+            settings.lighting = default_lighting(device, &settings);
+        }
+        let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
+        settings.pipeline = viewport.resolve(&settings)?[0];
+        let as_triptych = Settings {
+            triptych: Some(settings.triptych.unwrap_or_default()),
+            ..Settings::default()
+        };
+        let triptych_pipelines =
+            viewport.resolve(&as_triptych).ok().and_then(|three| three.try_into().ok());
+        let triptych_pipelines: [Pipeline; 3] = triptych_pipelines.unwrap_or_default();
+        settings.triptych.iter_mut().for_each(|triptych| triptych.pipelines = triptych_pipelines);
+        let mut skies = vec![Sky::Studio, Sky::None];
+        skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
+        let mut choices = Self {
+            model,
+            active: None,
+            load_options,
+            lod: LodState { chosen: lod_error, is_started: false },
+            metering: Metering { is_wanted: meters_exposure, metered_for: None },
+            margin: settings.camera.margin,
+            initial_animation,
+            tab: if settings.passes.is_empty() { Tab::Settings } else { Tab::Passes },
+            settings,
+            aov,
+            is_auto,
+            samples,
+            triptych_pipelines,
+            skies,
+            shows_panel,
+            shows_help: false,
+            shows_status: true,
+        };
+        choices.set_lighting(choices.settings.lighting);
+        Ok(choices)
+    }
+
     pub fn content(&self) -> Option<Content<'_>> {
         let active = self.active.as_ref().filter(|_| !self.settings.size.contains(&0))?;
         Some(Content { scene: &active.scene, settings: &self.settings, aov: self.aov })
@@ -237,7 +290,6 @@ impl Choices {
     }
 }
 
-#[derive(Default)]
 pub struct LodState {
     /// The LOD error that the user has asked for, in pixels.
     pub chosen: Option<f32>,
@@ -245,7 +297,6 @@ pub struct LodState {
     pub is_started: bool,
 }
 
-#[derive(Default)]
 pub struct Metering {
     /// Whether the user wants auto exposure. `None` turns it on if the scene has lights or the
     /// lighting is traced.
@@ -253,10 +304,4 @@ pub struct Metering {
     /// The lighting that the current exposure was metered for, and whether it had a sun. Neither the camera nor an animation
     /// invalidates it, so the image does not flicker.
     pub metered_for: Option<(Lighting, Sky, bool)>,
-}
-
-impl Metering {
-    pub fn new(is_wanted: Option<bool>) -> Self {
-        Self { is_wanted, metered_for: None }
-    }
 }

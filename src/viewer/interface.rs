@@ -1,10 +1,11 @@
-//! One frame of the user interface: the panel, and what lies over the viewport.
+//! One frame of the user interface: the panel, what lies over the viewport, and the window's title.
 
 use anyhow::Result;
 use egui::{Pos2, Rect, Ui, ViewportId};
 
 use super::app::App;
 use super::controls::Action;
+use super::loader::Request;
 use super::panel::Panel;
 use super::{marks, notices};
 use crate::passes::overlay::Shapes;
@@ -108,5 +109,25 @@ impl App {
                 debug_view.legend(device.limits()),
             );
         }
+    }
+
+    /// The status line: the pipeline, the lighting, the frame time and the picture's progress.
+    fn status(&self) -> Option<String> {
+        let report = &self.viewport.report;
+        let content = self.choices.content().filter(|_| report.draw_error.is_none())?;
+        let pipelines =
+            Vec::from_iter(content.settings.pipelines().iter().map(ToString::to_string));
+        let mut parts = vec![pipelines.join(", "), content.settings.lighting.to_string()];
+        parts.extend(report.frame_ms.map(|milliseconds| format!("{milliseconds:.1} ms")));
+        parts.push(self.viewport.progress(content));
+        Some(parts.join("  ·  "))
+    }
+
+    /// Names the model in the window's title. A window without a UI has its status line there too.
+    pub(super) fn set_title(&self) {
+        let name = Request::Model(self.choices.model.clone(), None).name();
+        let status = self.status().filter(|_| self.painter.is_none());
+        let status = status.map(|status| format!(" - {status}")).unwrap_or_default();
+        self.window.set_title(&format!("Triptych - {}{status}", name.replace('\0', " ")));
     }
 }
