@@ -35,6 +35,12 @@ pub struct Entry {
     error: Option<String>,
 }
 
+/// The name and the value of each parameter that is not at its default.
+pub fn changed_params(pass: &Pass) -> impl Iterator<Item = (&str, &[f64])> {
+    let params = pass.params().zip(&pass.program.block.params);
+    params.filter_map(|((name, value), param)| (param.default != value).then_some((name, value)))
+}
+
 fn stamp(path: &Path) -> (PathBuf, Option<SystemTime>) {
     (path.into(), path.metadata().and_then(|metadata| metadata.modified()).ok())
 }
@@ -54,16 +60,10 @@ impl Entry {
 
     /// Takes a new version. A parameter keeps a value that the user has set, if that still suits it.
     fn adopt(&mut self, mut new: Pass) {
-        if let Some(old) = &self.pass {
-            let changed = old
-                .program
-                .block
-                .params
-                .iter()
-                .zip(&old.values)
-                .filter(|(param, value)| param.default != **value);
-            changed.for_each(|(param, value)| _ = new.set(&param.name, value));
-        }
+        self.pass
+            .iter()
+            .flat_map(changed_params)
+            .for_each(|(name, value)| _ = new.set(name, value));
         let known = |file: &PathBuf| {
             self.stamps
                 .iter()
