@@ -20,7 +20,7 @@ class Settings(CameraOptions, total=False):
         lighting: "direct", or the traced "hybrid", "path" or "realtime".
         samples, seed: 4 samples in each pixel by default; 64 with traced lighting or an aperture.
         bounces, clamp: limits on a path's length and on the radiance that it adds.
-        denoise, denoiser: whether to denoise traced light, with "atrous" or "oidn".
+        denoise, denoiser: whether to denoise traced light; naming "atrous" or "oidn" implies it.
         env: the environment map: "studio", "none", or an equirectangular image's file.
         env_rotation, env_intensity: its turn in degrees, and a factor on its radiance.
         sun: an azimuth and an elevation in degrees, and perhaps an irradiance.

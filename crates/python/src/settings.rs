@@ -83,7 +83,7 @@ fn set(settings: &mut Settings, key: &str, value: &Bound<PyAny>) -> PyResult<()>
         "bounces" => settings.bounces = value.extract()?,
         "clamp" => settings.clamp = value.extract()?,
         "denoise" => settings.denoise = value.extract()?,
-        "denoiser" => (settings.denoiser, settings.denoise) = (named(value)?, true),
+        "denoiser" => settings.denoiser = named(value)?,
         "history" => settings.history = value.extract()?,
         "taa" => settings.taa = value.extract()?,
         "anisotropy" => settings.anisotropy = value.extract()?,
