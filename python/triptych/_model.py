@@ -1,7 +1,6 @@
 """Models: what the objects of scenes place."""
 
 import os
-import warnings
 from pathlib import Path
 from typing import Any, Protocol, TypeAlias, TypedDict, Unpack
 
@@ -12,7 +11,7 @@ from ._arrays import Floats, StrPath
 from ._files import Files
 from ._material import TEXTURE_FIELDS, Material, Texture
 from ._mesh import Mesh
-from ._warnings import TriptychWarning
+from ._warnings import silenced
 
 
 class Trimesh(Protocol):
@@ -103,8 +102,7 @@ class Model:
         if self._source is None:
             return self._load(None)
         # The warnings were given when the file was first loaded.
-        silence = warnings.catch_warnings(action="ignore", category=TriptychWarning)
-        with silence, self._source.restored() as path:
+        with silenced(), self._source.restored() as path:
             return self._load(path)
 
     def __getstate__(self) -> dict[str, Any]:
