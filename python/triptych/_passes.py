@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import copy
+import os
 from typing import Any, Self
 
 import numpy as np
@@ -16,14 +16,14 @@ class Pass:
     """The compiled passes of a .glsl, .slang or .spv file, with values for their parameters."""
 
     def __init__(self, path: StrPath, /, **params: ArrayLike) -> None:
-        self._path, self._params = path, params
-        self._native = _native.Pass(path).with_params(_values(params))
+        self._path, self._params = os.path.abspath(path), _values(params)
+        self._native = _native.Pass(path).with_params(list(self._params.items()))
 
     def replace(self, /, **params: ArrayLike) -> Self:
         """A copy with these parameters changed, which is not compiled again."""
         changed = type(self).__new__(type(self))
-        changed._path, changed._params = self._path, self._params | copy.deepcopy(params)
-        changed._native = self._native.with_params(_values(params))
+        changed._path, changed._params = self._path, self._params | _values(params)
+        changed._native = self._native.with_params(list(changed._params.items()))
         return changed
 
     def __getstate__(self) -> dict[str, Any]:
@@ -33,6 +33,6 @@ class Pass:
         Pass.__init__(self, state["path"], **state["params"])
 
 
-def _values(params: dict[str, ArrayLike]) -> list[tuple[str, list[float]]]:
+def _values(params: dict[str, ArrayLike]) -> dict[str, list[float]]:
     arrays = ((name, _arrays.floats(name, value, (), (-1,))) for name, value in params.items())
-    return [(name, np.atleast_1d(array).tolist()) for name, array in arrays]
+    return {name: np.atleast_1d(array).tolist() for name, array in arrays}
