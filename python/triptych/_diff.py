@@ -8,7 +8,7 @@ from ._arrays import Bytes, StrPath
 from ._pictures import Image, array_of, picture_of
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, kw_only=True)
 class Difference:
     """How two images differ. The figures are `None` if one of them is missing or damaged."""
 
@@ -34,7 +34,7 @@ def diff(
     `max_flip` and `max_differing`, a percentage of the pixels, replace the built-in rules.
     """
     verdict, heatmap = picture_of(a).diff(picture_of(b), (max_flip, max_differing))
-    return Difference(*verdict, array_of(heatmap, "rgba"))
+    return Difference(**verdict, heatmap=array_of(heatmap, "rgba"))
 
 
 def diff_folders(
@@ -47,4 +47,4 @@ def diff_folders(
 ) -> dict[Path, Difference]:
     """Compares the images of two folders by name, and writes index.html in `report`."""
     files = _native.diff_folders((a, b), (max_flip, max_differing), report)
-    return {Path(name): Difference(*verdict) for name, verdict in files}
+    return {Path(name): Difference(**verdict) for name, verdict in files}

@@ -60,7 +60,7 @@ class Outputs(dict[str, NDArray[Any]]):
         return f"<Outputs: {', '.join(arrays)}>"
 
 
-def save_animation(path: StrPath, frames: Iterable[Image], fps: float = 30) -> None:
+def save_animation(path: StrPath, frames: Iterable[Image], *, fps: float = 30) -> None:
     """Writes frames to one looping .gif or .apng file."""
     animation = _native.Animation(path, _arrays.number("fps", fps))
     for frame in frames:

@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
-use triptych::{AnimatedImage, Aov, FolderDifference, Thresholds};
+use triptych::{AnimatedImage, Aov, FileDifference, FolderDifference, Thresholds};
 use triptych_picture::Values;
 
 use crate::errors::{elements, parse};
@@ -18,8 +18,13 @@ pub struct Picture(pub triptych::Picture);
 #[pyclass(frozen, module = "triptych._native")]
 pub struct Animation(Mutex<AnimatedImage>);
 
-/// Why two images differ, their mean FLIP error, and the number of pixels that differ.
-type Verdict = (Option<String>, Option<f32>, Option<usize>);
+/// The fields of Python's `Difference`, but for its heat map.
+#[derive(IntoPyObject)]
+pub struct Verdict {
+    reason: Option<String>,
+    mean_flip: Option<f32>,
+    differing_pixels: Option<usize>,
+}
 
 #[pymethods]
 impl Picture {
@@ -87,11 +92,11 @@ impl Picture {
     ) -> PyResult<(Verdict, Self)> {
         jobs::run(py, |_| {
             let difference = self.0.diff_within(&other.0, &thresholds(limits))?;
-            let verdict = (
-                difference.reason(),
-                Some(difference.mean_flip()),
-                Some(difference.differing_pixels()),
-            );
+            let verdict = Verdict {
+                reason: difference.reason(),
+                mean_flip: Some(difference.mean_flip()),
+                differing_pixels: Some(difference.differing_pixels()),
+            };
             Ok((verdict, Self(difference.heatmap())))
         })
     }
@@ -128,10 +133,10 @@ pub fn diff_folders(
     jobs::run(py, |_| {
         let difference = FolderDifference::new(&folders[0], &folders[1], &thresholds(limits))?;
         report.map_or(Ok(()), |folder| difference.save_report(folder))?;
-        let files = difference.files().iter().cloned();
-        Ok(files
-            .map(|file| (file.name, (file.reason, file.mean_flip, file.differing_pixels)))
-            .collect())
+        let verdict = |FileDifference { name, reason, mean_flip, differing_pixels, .. }| {
+            (name, Verdict { reason, mean_flip, differing_pixels })
+        };
+        Ok(difference.files().iter().cloned().map(verdict).collect())
     })
 }
 
