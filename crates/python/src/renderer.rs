@@ -111,7 +111,7 @@ impl Renderer {
                 settings.exposure = renderer.meter(&scene, &settings)?;
             }
             let mut session = renderer.session(&scene, &settings, &aovs)?;
-            note_driver(session.plan());
+            note_driver(session.plan(), &settings);
             while session.step()? {
                 if is_interrupted.load(Relaxed) {
                     return Ok(None);
@@ -167,18 +167,23 @@ impl Drop for Renderer {
 /// A GPU's driver does not survive `fork`, so `auto` takes `cpu` in the child of a process that has used one.
 fn avoid_inherited_driver(settings: &mut Settings) {
     let is_inherited = ![0, std::process::id()].contains(&VULKAN_PROCESS.load(Relaxed));
-    let needs_vulkan = settings.lighting == Lighting::Realtime
-        || settings.triptych.is_some()
-        || !settings.passes.is_empty()
-        || settings.debug_view.is_some()
-        || settings.dump.is_some();
-    if is_inherited && settings.pipeline == Pipeline::Auto && !needs_vulkan {
+    if is_inherited && settings.pipeline == Pipeline::Auto && !needs_vulkan(settings) {
         settings.pipeline = Pipeline::Cpu;
     }
 }
 
-fn note_driver(plan: &RenderPlan) {
-    if plan.pipelines() != [Pipeline::Cpu] {
+/// Whether these settings take Vulkan with any pipeline, `cpu` included.
+fn needs_vulkan(settings: &Settings) -> bool {
+    settings.lighting == Lighting::Realtime
+        || settings.triptych.is_some()
+        || !settings.passes.is_empty()
+        || settings.debug_view.is_some()
+        || settings.dump.is_some()
+}
+
+/// Remembers this process if it is about to draw with Vulkan.
+fn note_driver(plan: &RenderPlan, settings: &Settings) {
+    if plan.pipelines() != [Pipeline::Cpu] || needs_vulkan(settings) {
         _ = VULKAN_PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed);
     }
 }
