@@ -11,17 +11,17 @@ use winit::event::WindowEvent;
 use winit::event_loop::ActiveEventLoop;
 use winit::window::Window;
 
-use super::choices::{ActiveScene, Choices, LodState, Metering, Tab, default_lighting};
+use super::choices::{ActiveScene, Choices};
 use super::controls::Controls;
 use super::file_dialog::FileDialog;
 use super::loading::Loading;
 use super::notices::Notices;
 use super::pass_files::PassFiles;
-use super::probes::Probes;
+use super::pick_cache::PickCache;
 use super::reload::Reload;
 use super::viewport::Viewport;
 use super::{Options, Waker, panel};
-use crate::render::{DeviceOptions, Pipeline, Settings, Sky, WindowLayout};
+use crate::render::{DeviceOptions, WindowLayout};
 use crate::ui::painter::{self, Painter};
 
 /// The minimum width of the viewport, in points. A window too narrow for it hides the panel.
@@ -45,7 +45,7 @@ pub struct App {
     pub(super) egui_state: egui_winit::State,
     pub(super) ui_repaint_due: Option<Instant>,
     pub(super) pass_files: PassFiles,
-    pub(super) probes: Probes,
+    pub(super) picks: PickCache,
     pub(super) file_dialog: FileDialog,
     reload: Reload,
     last_fly_step: Option<Instant>,
@@ -54,65 +54,19 @@ pub struct App {
 
 impl App {
     pub fn new(events: &ActiveEventLoop, options: Options, waker: Waker) -> Result<Self> {
-        let Options {
-            model,
-            load_options,
-            lod_error,
-            initial_animation,
-            mut settings,
-            chooses_lighting,
-            meters_exposure,
-            aov,
-            mut device,
-            window_size,
-            watches,
-            shows_panel,
-        } = options;
-        let size: Size = window_size
-            .map_or(LogicalSize::<u32>::from(settings.size).into(), |pixels| {
+        let (mut device, watches) = (options.device.clone(), options.watches);
+        let size: Size = options
+            .window_size
+            .map_or(LogicalSize::<u32>::from(options.settings.size).into(), |pixels| {
                 PhysicalSize::<u32>::from(pixels).into()
             });
         let attributes = Window::default_attributes().with_title("Triptych").with_inner_size(size);
         let window = Arc::new(events.create_window(attributes).context("cannot open a window")?);
 
-        // The viewer loads those shaders itself, so that a mistake in one does not keep it from opening.
+        // The viewer loads edited shaders itself, so that a mistake in one does not keep it from opening.
         let reload = Reload::new(device.shaders.take(), waker.clone());
-        let viewport = Viewport::new(&device, &settings, window.clone())?;
-        if chooses_lighting && let Some(device) = viewport.renderer.device_info() {
-            settings.lighting = default_lighting(device, &settings);
-        }
-        let (is_auto, samples) = (settings.pipeline == Pipeline::Auto, settings.samples);
-        settings.pipeline = viewport.resolve(&settings)?[0];
-        let as_triptych = Settings {
-            triptych: Some(settings.triptych.unwrap_or_default()),
-            ..Settings::default()
-        };
-        let triptych_pipelines =
-            viewport.resolve(&as_triptych).ok().and_then(|three| three.try_into().ok());
-        let triptych_pipelines: [Pipeline; 3] = triptych_pipelines.unwrap_or_default();
-        settings.triptych.iter_mut().for_each(|triptych| triptych.pipelines = triptych_pipelines);
-        let mut skies = vec![Sky::Studio, Sky::None];
-        skies.extend(Some(settings.sky.clone()).filter(|sky| !skies.contains(sky)));
-        let mut choices = Choices {
-            model,
-            active: None,
-            load_options,
-            lod: LodState { chosen: lod_error, is_started: false },
-            metering: Metering::new(meters_exposure),
-            margin: settings.camera.margin,
-            initial_animation,
-            tab: if settings.passes.is_empty() { Tab::Settings } else { Tab::Passes },
-            settings,
-            aov,
-            is_auto,
-            samples,
-            triptych_pipelines,
-            skies,
-            shows_panel,
-            shows_help: false,
-            shows_status: true,
-        };
-        choices.set_lighting(choices.settings.lighting);
+        let viewport = Viewport::new(&device, &options.settings, window.clone())?;
+        let choices = Choices::new(options, &viewport)?;
 
         let (scale, max_image_side) = (
             window.scale_factor() as f32,
@@ -142,7 +96,7 @@ impl App {
             is_screenshot_pending: false,
             egui_state,
             ui_repaint_due: None,
-            probes: Probes::default(),
+            picks: PickCache::default(),
             file_dialog: FileDialog::default(),
             last_fly_step: None,
             is_hidden: false,
@@ -162,8 +116,12 @@ impl App {
     pub fn on_event(&mut self, event: &WindowEvent) -> Result<()> {
         let response = self.egui_state.on_window_event(&self.window, event);
         // egui knows only where the pointer was at the last frame.
-        let is_pointer =
-            matches!(event, WindowEvent::MouseInput { .. } | WindowEvent::MouseWheel { .. });
+        let is_pointer = matches!(
+            event,
+            WindowEvent::MouseInput { .. }
+                | WindowEvent::MouseWheel { .. }
+                | WindowEvent::PinchGesture { .. }
+        );
         let is_consumed = match is_pointer {
             true => {
                 self.pixel_under_cursor().is_none() || self.egui_state.egui_ctx().any_popup_open()
@@ -249,7 +207,7 @@ impl App {
         if !self.viewport.announce_compilation(self.choices.content()) {
             // An error in metering also stops the frame from rendering, and is reported there.
             _ = self.choices.meter(&mut self.viewport);
-            self.probe();
+            self.update_picks();
         }
 
         let shapes = self.run_ui()?;
@@ -315,11 +273,11 @@ impl App {
     }
 
     /// Finds the surface under the cursor, but not in a drag, and the selection's outline. Only the panel needs them.
-    fn probe(&mut self) {
+    fn update_picks(&mut self) {
         let content = self.choices.content().filter(|_| self.viewport.collects_stats);
         let pixel = self.pixel_under_cursor().filter(|_| !self.controls.is_dragging());
         let selected = self.choices.active.as_ref().and_then(ActiveScene::selected_instance);
-        self.probes.update(&mut self.viewport, content, pixel, selected);
+        self.picks.update(&mut self.viewport, content, pixel, selected);
     }
 
     /// Puts the passes into the settings, with the mouse if they read it.
@@ -345,25 +303,5 @@ impl App {
         } else if self.viewport.displayed_with.as_ref() == Some(&self.choices.settings) {
             self.pass_files.keep();
         }
-    }
-
-    /// The status line: the pipeline, the lighting, the frame time and the picture's progress.
-    pub(super) fn status(&self) -> Option<String> {
-        let report = &self.viewport.report;
-        let content = self.choices.content().filter(|_| report.draw_error.is_none())?;
-        let pipelines =
-            Vec::from_iter(content.settings.pipelines().iter().map(ToString::to_string));
-        let mut parts = vec![pipelines.join(", "), content.settings.lighting.to_string()];
-        parts.extend(report.frame_ms.map(|milliseconds| format!("{milliseconds:.1} ms")));
-        parts.push(self.viewport.progress(content));
-        Some(parts.join("  ·  "))
-    }
-
-    /// Names the model in the window's title. A window without a UI has its status line there too.
-    fn set_title(&self) {
-        let name = super::loader::Request::Model(self.choices.model.clone(), None).name();
-        let status = self.status().filter(|_| self.painter.is_none());
-        let status = status.map(|status| format!(" - {status}")).unwrap_or_default();
-        self.window.set_title(&format!("Triptych - {}{status}", name.replace('\0', " ")));
     }
 }

@@ -35,6 +35,12 @@ pub struct Entry {
     error: Option<String>,
 }
 
+/// The name and the value of each parameter that is not at its default.
+pub fn changed_params(pass: &Pass) -> impl Iterator<Item = (&str, &[f64])> {
+    let params = pass.params().zip(&pass.program.block.params);
+    params.filter_map(|((name, value), param)| (param.default != value).then_some((name, value)))
+}
+
 fn stamp(path: &Path) -> (PathBuf, Option<SystemTime>) {
     (path.into(), path.metadata().and_then(|metadata| metadata.modified()).ok())
 }
@@ -54,16 +60,10 @@ impl Entry {
 
     /// Takes a new version. A parameter keeps a value that the user has set, if that still suits it.
     fn adopt(&mut self, mut new: Pass) {
-        if let Some(old) = &self.pass {
-            let changed = old
-                .program
-                .block
-                .params
-                .iter()
-                .zip(&old.values)
-                .filter(|(param, value)| param.default != **value);
-            changed.for_each(|(param, value)| _ = new.set(&param.name, value));
-        }
+        self.pass
+            .iter()
+            .flat_map(changed_params)
+            .for_each(|(name, value)| _ = new.set(name, value));
         let known = |file: &PathBuf| {
             self.stamps
                 .iter()
@@ -115,16 +115,16 @@ impl PassFiles {
     }
 
     pub fn next_due(&self) -> Option<Instant> {
-        self.last_tick.or(self.watch.as_ref()?.1.as_ref()?.due())
+        self.last_tick.or_else(|| self.watch()?.due())
+    }
+
+    fn watch(&self) -> Option<&Watch> {
+        self.watch.as_ref()?.1.as_ref()
     }
 
     /// Adopts the versions that have been compiled, and starts to compile the files that have been saved.
     pub fn poll(&mut self, notices: &mut Notices) {
-        let has_changed = self
-            .watch
-            .as_ref()
-            .and_then(|(_, watch)| watch.as_ref())
-            .is_some_and(Watch::take_change);
+        let has_changed = self.watch().is_some_and(Watch::take_change);
         for entry in &mut self.entries {
             if let Some(loaded) = entry.loading.as_ref().and_then(|loading| loading.try_recv().ok())
             {
@@ -140,19 +140,24 @@ impl PassFiles {
                     }
                 }
             }
-            if has_changed && entry.stamps.iter().any(|known| stamp(&known.0) != *known) {
-                entry.start_loading(self.waker.clone());
-            }
         }
 
         let files = Vec::from_iter(
             self.entries.iter().flat_map(|entry| &entry.stamps).map(|(path, _)| path.clone()),
         );
-        if !files.is_empty() && self.watch.as_ref().is_none_or(|(watched, _)| *watched != files) {
+        let needs_new_watch =
+            !files.is_empty() && self.watch.as_ref().is_none_or(|(watched, _)| *watched != files);
+        if needs_new_watch {
             let watch = Watch::new(&files, self.waker.clone())
                 .inspect_err(|error| notices.report_error(error))
                 .ok();
             self.watch = Some((files, watch));
+        }
+        // A new watch knows nothing of a change that the old one had yet to report.
+        for entry in self.entries.iter_mut().filter(|_| has_changed || needs_new_watch) {
+            if entry.stamps.iter().any(|known| stamp(&known.0) != *known) {
+                entry.start_loading(self.waker.clone());
+            }
         }
     }
 
