@@ -81,7 +81,6 @@ class Renderer:
             raise ValueError("`outputs` is empty")
         aov_of = {name: "color" if name == "rgba" else name for name in names}
         aovs = list(dict.fromkeys(aov_of.values()))
-        _warn_of_unused(keywords)
         if keywords.get("denoiser") is not None and keywords.get("denoise") is None:
             keywords["denoise"] = True
         meters = isinstance(keywords.get("exposure"), str) and keywords["exposure"] == "auto"
@@ -160,22 +159,6 @@ def _converted(keywords: dict[str, Any]) -> dict[str, Any]:
                 passes = (each if isinstance(each, Pass) else _pass(*_key(each)) for each in given)
                 keywords[key] = [each._native for each in passes]
     return keywords
-
-
-def _warn_of_unused(keywords: dict[str, Any]) -> None:
-    """Warns of each setting that the others leave without effect."""
-    given = {key for key, value in keywords.items() if value is not None and value is not False}
-    is_direct = keywords.get("lighting") in (None, "direct")
-    is_named = keywords.get("pipeline") not in (None, "auto")
-    for keys, is_unused, reason in (
-        (("denoise", "denoiser", "bounces", "clamp"), is_direct, 'with lighting="direct"'),
-        (("focus",), not keywords.get("aperture"), "without `aperture`"),
-        (("ground_height",), not keywords.get("ground"), "without `ground`"),
-        (("pipeline",), is_named and given & {"triptych", "difference"}, "in a triptych"),
-    ):
-        for key in keys:
-            if is_unused and key in given:
-                warn(f"`{key}` does nothing {reason}")
 
 
 def _posed(scene: Scene, keywords: dict[str, Any]) -> _native.Scene:

@@ -183,10 +183,9 @@ impl Render {
                 "--aov motion is 0 without --turntable or --fps: a still has no frame before it"
             );
         }
-        let is_temporal = settings.taa || has_color && settings.lighting == Lighting::Realtime;
         Ok(Settings {
             color_output: outputs.color_output(),
-            history: is_temporal || aovs.contains(&Aov::Motion) || !settings.passes.is_empty(),
+            history: settings.needs_history(aovs),
             dump: self.dump.clone(),
             ..settings
         })

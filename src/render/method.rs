@@ -64,9 +64,7 @@ impl Method {
     /// Chooses a method, or refuses settings that the machine cannot meet.
     pub(super) fn choose(machine: &Machine, settings: &Settings) -> Result<Self> {
         // Only Vulkan has a graph to inspect. Its paths can start from the CPU's visibility buffer.
-        let needs_vulkan = settings.triptych.is_some()
-            || settings.is_realtime()
-            || settings.needs_graph().is_some()
+        let needs_vulkan = settings.needs_vulkan()
             || settings.has_traced_lighting() && (machine.captures || machine.describes_graph);
         if settings.pipeline == Pipeline::Cpu && !needs_vulkan {
             ensure!(!machine.captures, "`DeviceOptions::capture`: the cpu pipeline uses no Vulkan");

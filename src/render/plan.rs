@@ -5,7 +5,7 @@ use glam::{DVec2, DVec3, Vec2, Vec3};
 use triptych_base::error::{Classify, ErrorKind};
 use triptych_cpu::path::PathSettings;
 use triptych_picture::Backplate;
-use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement};
+use triptych_scene::{Backdrop, FlatScene, Lens, SceneSpace, SkyPlacement, Up};
 
 use super::method::{Layout, Method};
 use super::schedule::Sample;
@@ -108,6 +108,7 @@ impl RenderPlan {
             bounces: bounces.unwrap_or(u32::MAX),
             max_radiance: clamp.unwrap_or(1e18),
         });
+        let z_up = settings.camera.z_up || scene.up() == Up::Z;
         let has_splats = scene.has_splats();
         let has_only_splats = has_splats && !scene.has_surfaces();
         let (samples, oit_flags, tonemap, exposure) = match (method.layout, paths) {
@@ -164,12 +165,12 @@ impl RenderPlan {
             keeps_history: settings.history,
             sky: settings.sky.clone(),
             sky_placement: SkyPlacement {
-                z_up: settings.camera.z_up,
+                z_up,
                 rotation: (settings.env_rotation / 360.0).rem_euclid(1.0),
                 intensity: settings.env_intensity,
             },
-            sun: sun(settings),
-            ground_height: ground_height(scene, settings, &camera_pose),
+            sun: sun(settings, z_up),
+            ground_height: ground_height(scene, settings, &camera_pose, z_up),
             background,
             backplate: settings.backplate.clone(),
             oit_flags: oit_flags & scene.material_flags(),
@@ -339,22 +340,19 @@ fn thin_lens(
     Ok(Some(ThinLens::new(aperture, focus, samples)))
 }
 
-fn sun(settings: &Settings) -> Sun {
+fn sun(settings: &Settings, z_up: bool) -> Sun {
     let Some(sun) = settings.sun else { return Sun::default() };
     let [around, up] =
         [sun.azimuth % 360.0, sun.elevation].map(|degrees| Vec2::from_angle(degrees.to_radians()));
     let (right, front) = (around.y * up.x, around.x * up.x);
-    let direction = if settings.camera.z_up {
-        Vec3::new(right, -front, up.y)
-    } else {
-        Vec3::new(right, up.y, front)
-    };
+    let direction =
+        if z_up { Vec3::new(right, -front, up.y) } else { Vec3::new(right, up.y, front) };
     Sun { direction, irradiance: sun.irradiance }
 }
 
 /// The shadow catcher's height. From below, a camera does not see it.
-fn ground_height(scene: &FlatScene, settings: &Settings, pose: &Pose) -> Option<f64> {
-    let up = if settings.camera.z_up { 2 } else { 1 };
+fn ground_height(scene: &FlatScene, settings: &Settings, pose: &Pose, z_up: bool) -> Option<f64> {
+    let up = if z_up { 2 } else { 1 };
     let height = settings
         .ground
         .then(|| settings.ground_height.unwrap_or_else(|| scene.bounds().min[up]))?;

@@ -9,7 +9,7 @@ use strum::{Display, EnumMessage, EnumString, VariantArray};
 use triptych_base::error::{Classify, Error, ErrorKind, error, unknown_name};
 use triptych_base::srgb;
 use triptych_import::sky;
-use triptych_picture::Backplate;
+use triptych_picture::{Aov, Backplate};
 use triptych_scene::{Backdrop, PrefilteredEnvironment};
 
 use super::{Pipeline, Triptych};
@@ -311,6 +311,17 @@ impl Settings {
     /// Whether the picture is lit with rays: in every lighting but the direct one.
     pub fn has_traced_lighting(&self) -> bool {
         self.lighting != Lighting::Direct && !self.shows_difference()
+    }
+
+    /// Whether the picture takes a Vulkan device with any pipeline, [`Pipeline::Cpu`] included.
+    pub fn needs_vulkan(&self) -> bool {
+        self.triptych.is_some() || self.is_realtime() || self.needs_graph().is_some()
+    }
+
+    /// Whether these AOVs may build on the frame before, so that a sequence of them wants [`history`](Self::history).
+    pub fn needs_history(&self, aovs: &[Aov]) -> bool {
+        let is_temporal = self.taa || self.is_realtime() && aovs.contains(&Aov::Color);
+        is_temporal || aovs.contains(&Aov::Motion) || !self.passes.is_empty()
     }
 
     pub(crate) fn is_realtime(&self) -> bool {

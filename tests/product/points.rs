@@ -157,6 +157,20 @@ fn the_two_files_of_the_biker_look_alike_in_every_pipeline() {
 }
 
 #[test]
+fn a_cloud_in_map_coordinates_is_lit_as_it_is_framed() {
+    let (shell, mut table) = (Shell::new(), String::new());
+    for [x, y] in (0..400).map(|n| [2 * n, 2 * n + 1].map(|seed| f64::from(noise(seed)))) {
+        table += &format!("{} {} {}\n", 5e5 + x, 4e6 + y, x * y);
+    }
+    std::fs::write(shell.path("a.xyz"), table).unwrap();
+    let render = |flag: &str| {
+        shell.ok(&format!("render a.xyz --size 16x16 --pipeline cpu --sun 0,60 {flag} -o a.npy"));
+        std::fs::read(shell.path("a.npy")).unwrap()
+    };
+    assert!(render("") == render("--z-up"));
+}
+
+#[test]
 fn a_mesh_has_one_kind_of_element() {
     let mut mesh = Mesh::from_lines([[0.0; 3], [1.0; 3]], [[0, 2]]);
     let error = |mesh: &Mesh| Scene::from_meshes([mesh.clone()]).err().unwrap().to_string();

@@ -21,7 +21,8 @@ const TYPES: [&str; 8] = [
 ];
 
 /// The names that Python spells otherwise.
-const RENAMED: [(&str, &str); 9] = [
+const RENAMED: [(&str, &str); 10] = [
+    ("`Triptych::shows_difference`", "`difference`"),
     ("`Settings::sky`", "`env`"),
     ("`Camera::from_file`", "`name`"),
     ("`Camera::camera_to_world`", "`pose`"),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU32};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
-use triptych::{Aov, ColorOutput, DeviceOptions, Lighting, Pipeline, RenderPlan, Settings};
+use triptych::{Aov, ColorOutput, DeviceOptions, Pipeline, RenderPlan, Settings};
 
 use crate::camera::CameraFields;
 use crate::errors::parse;
@@ -100,9 +100,7 @@ impl Renderer {
             _ => ColorOutput::Rgba8,
         };
         if keywords.get_item("history")?.is_none_or(|value| value.is_none()) {
-            let is_temporal = settings.taa || settings.lighting == Lighting::Realtime;
-            settings.history =
-                is_temporal || aovs.contains(&Aov::Motion) || !settings.passes.is_empty();
+            settings.history = settings.needs_history(&aovs);
         }
         let (py, scene) = (scene.py(), scene.try_borrow()?.0.clone());
         let rendered = self.with(py, |renderer, is_interrupted| {
@@ -167,23 +165,14 @@ impl Drop for Renderer {
 /// A GPU's driver does not survive `fork`, so `auto` takes `cpu` in the child of a process that has used one.
 fn avoid_inherited_driver(settings: &mut Settings) {
     let is_inherited = ![0, std::process::id()].contains(&VULKAN_PROCESS.load(Relaxed));
-    if is_inherited && settings.pipeline == Pipeline::Auto && !needs_vulkan(settings) {
+    if is_inherited && settings.pipeline == Pipeline::Auto && !settings.needs_vulkan() {
         settings.pipeline = Pipeline::Cpu;
     }
 }
 
-/// Whether these settings take Vulkan with any pipeline, `cpu` included.
-fn needs_vulkan(settings: &Settings) -> bool {
-    settings.lighting == Lighting::Realtime
-        || settings.triptych.is_some()
-        || !settings.passes.is_empty()
-        || settings.debug_view.is_some()
-        || settings.dump.is_some()
-}
-
 /// Remembers this process if it is about to draw with Vulkan.
 fn note_driver(plan: &RenderPlan, settings: &Settings) {
-    if plan.pipelines() != [Pipeline::Cpu] || needs_vulkan(settings) {
+    if plan.pipelines() != [Pipeline::Cpu] || settings.needs_vulkan() {
         _ = VULKAN_PROCESS.compare_exchange(0, std::process::id(), Relaxed, Relaxed);
     }
 }

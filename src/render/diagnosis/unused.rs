@@ -4,7 +4,7 @@ use triptych_pass::At;
 use triptych_picture::Aov;
 
 use crate::passes::user::unread;
-use crate::render::{ColorOutput, Denoiser, Lighting, Settings, Tonemap};
+use crate::render::{ColorOutput, Denoiser, Lighting, Pipeline, Settings, Tonemap};
 
 /// The log target of these warnings, which hold for every scene.
 const TARGET: &str = "triptych::settings";
@@ -15,11 +15,15 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
     if !settings.history && (settings.taa || aovs.contains(&Aov::Motion)) {
         log::warn!(target: TARGET, "TAA and motion vectors have no frame before without `Settings::history`");
     }
+    let names_both = settings.pipeline != Pipeline::Auto && settings.triptych.is_some();
+    warn_of_each(&[(names_both, "pipeline")], "in a triptych");
     warn_of_unseen_passes(settings, aovs);
     if !aovs.contains(&Aov::Color) {
         return;
     }
     warn_of_unused_lens(settings);
+    let has_only_height = !settings.ground && settings.ground_height.is_some();
+    warn_of_each(&[(has_only_height, "ground_height")], "without `Settings::ground`");
     let Settings { lighting, denoise, denoiser, .. } = *settings;
     if settings.shows_difference() {
         let unused = [
