@@ -61,8 +61,9 @@ impl<'a> Library<'a> {
             || color(&fbx.specular_color) == Some(Vec3::ZERO)
             || number(&fbx.specular_factor) == Some(0.0);
         let roughness = match number(&fbx.specular_exponent) {
-            // A glossiness is turned into a roughness that does not count as a value.
-            _ if is_pbr => number(&pbr.glossiness).map(|glossiness| 1.0 - glossiness),
+            // ufbx marks as a value only the one of the two that the file has.
+            _ if is_pbr => number(&pbr.roughness)
+                .or(number(&pbr.glossiness).map(|glossiness| 1.0 - glossiness)),
             _ if is_matte => Some(1.0),
             exponent => exponent.map(phong_roughness),
         };

@@ -334,3 +334,18 @@ fn an_array_cannot_unpack_past_the_limit() {
     assert_refused(&binary(9), "no triangles");
     assert_refused(&binary(300_000_000), "the limit for its size");
 }
+
+#[test]
+fn a_pbr_material_has_its_roughness_or_the_inverse_of_its_glossiness() {
+    for (is_glossiness, roughness) in [("0", 0.25), ("1", 0.75)] {
+        // The class is 3ds Max's Physical Material.
+        let material = properties(&[
+            ("3dsMax|ClassIDa", "1030429932"),
+            ("3dsMax|ClassIDb", "-559038463"),
+            ("3dsMax|Parameters|roughness", "0.25"),
+            ("3dsMax|Parameters|roughness_inv", is_glossiness),
+        ]);
+        let text = file(&[], &object("Material", 3, "", &material), &[(3, 2, "")]);
+        assert_eq!(scene_of(text.as_bytes()).materials[0].roughness, roughness);
+    }
+}
