@@ -28,7 +28,14 @@ pub(super) struct Reference {
 
 impl Reference {
     pub fn of(primitive: &Primitive) -> Result<Option<Self>> {
-        extension(primitive.extensions.as_ref().map(|extensions| &extensions.others), NAME)
+        let extensions = primitive.extensions.as_ref().map(|extensions| &extensions.others);
+        let reference = extension(extensions, NAME)?;
+        let has_points = known(primitive.mode) == Some(Mode::Points);
+        ensure!(
+            reference.is_none() || !has_points,
+            "points that are compressed with Draco are not read"
+        );
+        Ok(reference)
     }
 }
 
@@ -64,8 +71,7 @@ impl Streams {
         let declared = |primitive: &Primitive| {
             let view = Reference::of(primitive).ok()??.buffer_view;
             let indices = primitive.indices.and_then(|index| document.accessors.get(index.value()));
-            let faces = indices.map_or(0, |accessor| accessor.count.0 / 3);
-            (known(primitive.mode) != Some(Mode::Points)).then_some((view, faces))
+            Some((view, indices.map_or(0, |accessor| accessor.count.0 / 3)))
         };
         let views: HashMap<_, _> =
             meshes.values().flat_map(|mesh| &mesh.primitives).filter_map(declared).collect();

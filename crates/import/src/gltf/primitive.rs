@@ -65,7 +65,6 @@ impl<'a> PrimitivePlan<'a> {
             return Ok(None);
         };
         let indices = match &draco {
-            Some(_) if mode == Mode::Points => None,
             Some((_, data)) => {
                 mode = Mode::Triangles;
                 Some(Accessor::decoded(source, None, &data.indices, 1..=1))
@@ -343,5 +342,14 @@ mod tests {
         model.attribute("NORMAL", &[[0.0, 0.0, 1.0]; 2]);
         let scene = model.scene_with_warning("NORMAL: accessor 1 has 2 elements for 3 vertices");
         assert!(scene.primitives[0].normals.is_empty());
+    }
+
+    #[test]
+    fn points_in_a_draco_stream_are_refused() {
+        let mut model = GltfBuilder::triangle();
+        model.primitive()["mode"] = json!(0);
+        model.primitive()["extensions"][super::draco::NAME] =
+            json!({"bufferView": 0, "attributes": {"POSITION": 0}});
+        model.assert_refused("mesh 0, primitive 0: points that are compressed with Draco");
     }
 }
