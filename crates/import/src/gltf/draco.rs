@@ -65,7 +65,7 @@ impl Streams {
     /// Decodes the Draco streams of the nodes' meshes in parallel. A stream's error is kept for
     /// [`Self::get`] to report.
     pub fn decode(document: &Document, buffers: &Buffers, nodes: &[PlacedNode]) -> Result<Self> {
-        let meshes: BTreeMap<_, _> = (nodes.iter().filter_map(|node| node.json.mesh))
+        let meshes: BTreeMap<_, _> = (nodes.iter().filter_map(|node| node.mesh()))
             .filter_map(|index| Some((index, document.meshes.get(index)?)))
             .collect();
         let declared = |primitive: &Primitive| {

@@ -17,10 +17,7 @@ pub(super) fn read_all(source: &Source, nodes: &[PlacedNode]) -> Vec<Light> {
     let definitions = &source.document.extensions.punctual.lights;
     let mut lights = Vec::new();
     for node in nodes {
-        let Some(index) = node.json.extensions.punctual.as_ref().map(|punctual| punctual.light)
-        else {
-            continue;
-        };
+        let Some(index) = node.light() else { continue };
         match definitions.lookup(index, "light").and_then(|json| read(json, node)) {
             Ok(light) => lights.push(light),
             Err(error) => source.warnings.add(format!("light {index} is left out: {error}")),

@@ -32,7 +32,7 @@ impl<'a> Meshes<'a> {
         let (mut placement_count, mut placement_bytes) = (0, 0);
         let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
-            let Some(index) = node.json.mesh else { continue };
+            let Some(index) = node.mesh() else { continue };
             let mesh =
                 source.document.meshes.lookup(index, "mesh").with_context(|| node.label())?;
             let count = instances(source, node)?.count;
@@ -115,7 +115,7 @@ impl<'a> Meshes<'a> {
         }
         let has_rig = super::rig::is_needed(source.document);
         for node in nodes {
-            let Some(&mesh) = node.json.mesh.and_then(|mesh| mesh_indices.get(&mesh)) else {
+            let Some(&mesh) = node.mesh().and_then(|mesh| mesh_indices.get(&mesh)) else {
                 continue;
             };
             for instance_transform in instances(source, node)?.transforms() {

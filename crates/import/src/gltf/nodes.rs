@@ -19,9 +19,26 @@ pub(super) struct PlacedNode<'a> {
     pub transform: DAffine3,
     /// The world rotation and mirroring, without any scale: always orthonormal.
     pub axes: DMat3,
+    /// Whether `KHR_node_visibility` hides the node or an ancestor. That hides meshes and lights, but not cameras.
+    is_hidden: bool,
 }
 
 impl PlacedNode<'_> {
+    /// The index of the node's mesh, if it shows one.
+    pub fn mesh(&self) -> Option<usize> {
+        self.json.mesh.filter(|_| !self.is_hidden)
+    }
+
+    /// The index of the node's light, if it shows one.
+    pub fn light(&self) -> Option<usize> {
+        self.json
+            .extensions
+            .punctual
+            .as_ref()
+            .filter(|_| !self.is_hidden)
+            .map(|punctual| punctual.light)
+    }
+
     pub fn label(&self) -> String {
         format!("node {}", self.index)
     }
@@ -55,15 +72,14 @@ pub(super) fn flatten(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
             visits <= nodes.len() + max_repeats,
             "node {index}: nodes with several parents repeat over {max_repeats} times"
         );
-        if json.extensions.visibility.visible == Some(false) {
-            continue;
-        }
+        let mut is_hidden = json.extensions.visibility.visible == Some(false);
         let NodeTransform { mut transform, mut axes } = local_transform(json).to_transform();
         if let Some(parent) = path.last() {
             (transform, axes) = (parent.transform * transform, parent.axes * axes);
+            is_hidden |= parent.is_hidden;
         }
-        let node = PlacedNode { index, json, transform, axes };
-        if json.mesh.is_some() || json.camera.is_some() || json.extensions.punctual.is_some() {
+        let node = PlacedNode { index, json, transform, axes, is_hidden };
+        if node.mesh().or(node.light()).or(json.camera).is_some() {
             memory::push(&mut placed, node, "nodes")?;
         }
         is_on_path[index] = true;
@@ -119,15 +135,18 @@ mod tests {
     }
 
     #[test]
-    fn a_hidden_node_hides_its_children() {
+    fn a_hidden_node_hides_the_meshes_and_lights_below_it_but_no_camera() {
         let mut model = GltfBuilder::triangle();
         let shown = |visible| json!({"KHR_node_visibility": {"visible": visible}});
         model.json["nodes"] = json!([
             {"mesh": 0, "children": [1], "extensions": shown(true)},
             {"mesh": 0, "children": [2], "extensions": shown(false)},
-            {"mesh": 0},
+            {"mesh": 0, "camera": 0, "extensions": {"KHR_lights_punctual": {"light": 0}}},
         ]);
-        assert_eq!(model.scene().placements.len(), 1);
+        model.json["cameras"] = json!([{"type": "perspective", "perspective": {"yfov": 1}}]);
+        model.json["extensions"]["KHR_lights_punctual"]["lights"] = json!([{"type": "point"}]);
+        let scene = model.scene();
+        assert_eq!([scene.placements.len(), scene.lights.len(), scene.cameras.len()], [1, 0, 1]);
     }
 
     #[test]
