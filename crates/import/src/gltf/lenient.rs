@@ -55,35 +55,6 @@ fn remove_nulls(value: &mut Value, warn: &impl Fn(&str)) {
     }
 }
 
-/// Copies a material without its malformed core properties, and warns of each.
-pub(super) fn sanitize_material(json: &Value, label: &str, warnings: &Warnings) -> Value {
-    const PBR: &str = "pbrMetallicRoughness";
-    let mut material = json.clone();
-    let is_valid = |key: &str, isolated: Value| {
-        let error = serde_json::from_value::<::gltf::json::Material>(isolated).err();
-        error
-            .inspect(|error| warnings.add(format!("{label}: its {key} is ignored: {error}")))
-            .is_none()
-    };
-    if let Some(members) = material.get_mut(PBR).and_then(Value::as_object_mut) {
-        // Exporters confuse RGB and RGBA colours.
-        if let Some(color) = members.get_mut("baseColorFactor").and_then(Value::as_array_mut) {
-            color.extend((color.len() == 3).then_some(json!(1)));
-        }
-        members.retain(|key, member| is_valid(key, json!({ PBR: { key: member } })));
-    }
-    if let Some(color) = material.get_mut("emissiveFactor").and_then(Value::as_array_mut) {
-        color.truncate(3);
-    }
-    if let Some(Value::String(mode)) = material.get_mut("alphaMode") {
-        mode.make_ascii_uppercase();
-    }
-    if let Some(members) = material.as_object_mut() {
-        members.retain(|key, member| is_valid(key, json!({ key: member })));
-    }
-    material
-}
-
 /// Drops, with a warning, each property of a node that fails to deserialize as part of a `Node`.
 /// Properties that lead to geometry stay, and fail the import if they are malformed.
 pub(super) fn drop_malformed_members<Node: DeserializeOwned>(
@@ -170,22 +141,6 @@ mod tests {
         assert_eq!(model.scene_with_warning("node 1: its rotation is ignored").triangle_count(), 1);
         model.roots(json!([{"mesh": 0}, {"mesh": "first"}]));
         model.assert_refused("the JSON is invalid");
-    }
-
-    #[test]
-    fn a_material_loses_only_its_malformed_members() {
-        let mut model = GltfBuilder::triangle();
-        let pbr = json!({"baseColorFactor": [0, 1, 0], "roughnessFactor": "0.5"});
-        model.material(json!({
-            "pbrMetallicRoughness": pbr, "normalTexture": {"index": -1}, "alphaMode": "blend",
-            "emissiveFactor": [1, 0, 0, 1], "extensions": [], "name": 7,
-        }));
-        let material = &model.scene_with_warning("its roughnessFactor is ignored").materials[0];
-        assert_eq!(
-            (material.base_color.to_array(), material.emissive.x),
-            ([0.0, 1.0, 0.0, 1.0], 1.0)
-        );
-        assert_eq!(material.alpha, triptych_scene::AlphaMode::Blend);
     }
 
     #[test]

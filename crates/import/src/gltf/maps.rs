@@ -1,20 +1,56 @@
 //! A material's references to textures, with their samplers, UV sets and transforms.
 
 use ::gltf::json::texture::{self, MagFilter, MinFilter, WrappingMode};
-use anyhow::{Result, ensure};
+
 use glam::{Affine2, Vec2};
 use serde::Deserialize;
 use serde_json::Value;
+use triptych_scene::ColorSpace::{Linear, Srgb};
+use triptych_scene::shared;
 use triptych_scene::{ColorSpace, Filter, Map, Sampler, Wrap};
 
 use super::Source;
 use super::document::known;
+use super::material_json::MaterialJson;
 use crate::textures::{TextureSource, Textures};
+
+/// The number of the core material's maps, which come before those of its layers.
+const CORE_MAP_COUNT: usize = 5;
+pub(super) const METALLIC_ROUGHNESS: &str = "pbrMetallicRoughness/metallicRoughnessTexture";
+
+/// Each map's index in [`triptych_scene::Material::maps_mut`], its path in a material, and its colour space.
+#[rustfmt::skip]
+pub(super) const MAPS: [(usize, &str, ColorSpace); layer(shared::LAYER_MAP_COUNT)] = [
+    (4, "emissiveTexture", Srgb),
+    (0, "pbrMetallicRoughness/baseColorTexture", Srgb),
+    (1, METALLIC_ROUGHNESS, Linear),
+    (2, "normalTexture", Linear),
+    (3, "occlusionTexture", Linear),
+    (layer(shared::LAYER_MAP_SPECULAR), "@specular/specularTexture", Linear),
+    (layer(shared::LAYER_MAP_SPECULAR_COLOR), "@specular/specularColorTexture", Srgb),
+    (layer(shared::LAYER_MAP_TRANSMISSION), "@transmission/transmissionTexture", Linear),
+    (layer(shared::LAYER_MAP_THICKNESS), "@volume/thicknessTexture", Linear),
+    (layer(shared::LAYER_MAP_COAT), "@clearcoat/clearcoatTexture", Linear),
+    (layer(shared::LAYER_MAP_COAT_ROUGHNESS), "@clearcoat/clearcoatRoughnessTexture", Linear),
+    (layer(shared::LAYER_MAP_COAT_NORMAL), "@clearcoat/clearcoatNormalTexture", Linear),
+    (layer(shared::LAYER_MAP_SHEEN_COLOR), "@sheen/sheenColorTexture", Srgb),
+    (layer(shared::LAYER_MAP_SHEEN_ROUGHNESS), "@sheen/sheenRoughnessTexture", Linear),
+    (layer(shared::LAYER_MAP_ANISOTROPY), "@anisotropy/anisotropyTexture", Linear),
+    (layer(shared::LAYER_MAP_IRIDESCENCE), "@iridescence/iridescenceTexture", Linear),
+    (layer(shared::LAYER_MAP_FILM_THICKNESS), "@iridescence/iridescenceThicknessTexture", Linear),
+    (layer(shared::LAYER_MAP_DIFFUSE_TRANSMISSION), "@diffuse_transmission/diffuseTransmissionTexture", Linear),
+    (layer(shared::LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR), "@diffuse_transmission/diffuseTransmissionColorTexture", Srgb),
+];
+
+const fn layer(role: u32) -> usize {
+    CORE_MAP_COUNT + role as usize
+}
 
 /// Reads the texture references of one material.
 pub(super) struct Maps<'a> {
     source: &'a Source<'a>,
     textures: &'a mut Textures,
+    material: MaterialJson<'a>,
     /// The `TEXCOORD_n` sets that are loaded into the primitives' two UV slots.
     pub uv_sets: [u32; 2],
 }
@@ -51,34 +87,30 @@ impl TextureInfo {
 }
 
 impl<'a> Maps<'a> {
-    pub fn new(source: &'a Source, textures: &'a mut Textures, material: &Value) -> Self {
+    pub fn new(source: &'a Source, textures: &'a mut Textures, material: MaterialJson<'a>) -> Self {
         let mut used = Vec::new();
-        find_uv_sets(material, &mut used);
+        find_uv_sets(material.value, &mut used);
         used.sort_unstable();
         used.dedup();
         // Sets 0 and 1 keep their slots, and a higher set takes a slot that they leave free.
         let mut higher = used.iter().copied().filter(|&set| set > 1);
         let [second, first] =
             [1, 0].map(|set| if used.contains(&set) { set } else { higher.next().unwrap_or(set) });
-        Self { source, textures, uv_sets: [first, second] }
+        Self { source, textures, material, uv_sets: [first, second] }
     }
 
-    /// Reads a `textureInfo`, such as a material's `normalTexture`. Returns `None` if `info` is
-    /// null, or, with a warning, if the texture cannot be used.
-    pub fn read(&mut self, info: &Value, space: ColorSpace) -> Result<Option<Map>> {
-        self.read_with(info, |image| TextureSource::Plain(image, space))
-    }
-
-    pub fn read_with(
+    /// Reads the `textureInfo` at `path`. Returns `None` if there is none, or, with a warning, if the
+    /// texture cannot be used.
+    pub fn read(
         &mut self,
-        info: &Value,
+        path: &str,
         texture_source: impl FnOnce(usize) -> TextureSource,
-    ) -> Result<Option<Map>> {
-        let Some(info) = Option::<TextureInfo>::deserialize(info)? else { return Ok(None) };
+    ) -> Option<Map> {
+        let info: TextureInfo = self.material.get(path)?;
         let (document, index) = (self.source.document, info.index);
         let skip = |reason: &str| {
             self.source.warnings.add(format!("texture {index} is left out: {reason}"));
-            Ok(None)
+            None
         };
         let json = match document.textures.lookup(index, "texture") {
             Ok(json) => json,
@@ -105,9 +137,11 @@ impl<'a> Maps<'a> {
         let scale = scale.map_or(Vec2::ONE, Vec2::from);
         // The angle is counter-clockwise on the image, where v runs down.
         let transform = Affine2::from_scale_angle_translation(scale, -rotation, offset.into());
-        ensure!(transform.is_finite(), "the transform of texture {index} overflows");
+        if !transform.is_finite() {
+            return skip("its transform overflows");
+        }
         let texture = self.textures.add(texture_source(image));
-        Ok(Some(Map { texture, sampler, uv_set: uv_set as u8, transform }))
+        Some(Map { texture, sampler, uv_set: uv_set as u8, transform })
     }
 }
 

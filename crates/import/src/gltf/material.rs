@@ -1,17 +1,15 @@
-//! The core materials that the scene's primitives use, and the textures that they reference.
+//! The materials that the scene's primitives use, and the textures that they reference.
 
 use std::collections::HashMap;
 
-use ::gltf::json;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use glam::Vec3;
-use serde::Deserialize;
 use serde_json::Value;
-use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex};
+use triptych_scene::{AlphaMode, Map, Material, MaterialIndex};
 
-use super::document::known;
-use super::layers::{self, Extension};
-use super::maps::Maps;
+use super::factors::FACTORS;
+use super::maps::{MAPS, METALLIC_ROUGHNESS, Maps};
+use super::material_json::MaterialJson;
 use super::{Source, specular_glossiness};
 use crate::textures::{TextureSource, Textures};
 
@@ -35,18 +33,13 @@ impl Materials {
         }
         let (mut material, uv_sets) = match index {
             Some(index) => {
-                let json = source.document.materials.lookup(index, "material")?;
-                let json = &super::lenient::sanitize_material(
-                    json,
-                    &format!("material {index}"),
-                    source.warnings,
-                );
-                let converted = specular_glossiness::convert(json);
+                let value = source.document.materials.lookup(index, "material")?;
+                let converted = specular_glossiness::convert(value);
                 let glossiness = converted.as_ref().map(|converted| converted.glossiness);
-                let json = converted.as_ref().map_or(json, |converted| &converted.material);
+                let value = converted.as_ref().map_or(value, |converted| &converted.material);
+                let json = MaterialJson { index, value, warnings: source.warnings };
                 let mut maps = Maps::new(source, &mut self.textures, json);
-                let material = read(json, glossiness, &mut maps);
-                (material.with_context(|| format!("material {index}"))?, maps.uv_sets)
+                (read(json, glossiness, &mut maps), maps.uv_sets)
             }
             None => (Material::default(), [0, 1]),
         };
@@ -69,66 +62,58 @@ impl Materials {
 
 /// Reads a material. `glossiness` is its `glossinessFactor` if [`specular_glossiness`] has
 /// converted it, and `None` if it was metallic-roughness all along.
-fn read(json: &Value, glossiness: Option<f32>, maps: &mut Maps) -> Result<Material> {
-    use ColorSpace::{Linear, Srgb};
-    let core = json::Material::deserialize(json)?;
-    let (pbr, pbr_json) = (&core.pbr_metallic_roughness, &json["pbrMetallicRoughness"]);
-    // A number too large for `f32` is infinite by now, so every factor is clamped at both ends.
-    let saturate = |factor: f32| factor.clamp(0.0, 1.0);
-    let non_negative = |factor: f32| factor.clamp(0.0, f32::MAX);
-    let roughness_source = |image| match glossiness {
-        Some(factor) => TextureSource::Glossiness { image, factor: factor.to_bits() },
-        None => TextureSource::Plain(image, Linear),
+fn read(json: MaterialJson, glossiness: Option<f32>, maps: &mut Maps) -> Material {
+    // Below anything but an object, every member would seem absent.
+    json.get::<serde_json::Map<String, Value>>("pbrMetallicRoughness");
+    let mut material = Material {
+        name: json.get("name").unwrap_or_default(),
+        alpha: alpha_mode(json),
+        double_sided: json.get("doubleSided").unwrap_or(false),
+        unlit: json.has("@unlit"),
+        ..Material::default()
     };
-    let emissive_map = maps.read(&json["emissiveTexture"], Srgb)?;
+    for (members, set) in FACTORS {
+        set(&mut material, json.parameters("", members));
+    }
+    let mut slots = Vec::from_iter(material.maps_mut());
+    for (slot, path, space) in MAPS {
+        *slots[slot] =
+            maps.read(path, |image| match glossiness.filter(|_| path == METALLIC_ROUGHNESS) {
+                Some(factor) => TextureSource::Glossiness { image, factor: factor.to_bits() },
+                None => TextureSource::Plain(image, space),
+            });
+    }
     // An emissive map is mostly black, so without it the factor would light the whole surface.
-    let lost_emissive_map = core.emissive_texture.is_some() && emissive_map.is_none();
-    let strength =
-        Extension::of(json, "emissive_strength").factor("emissiveStrength", 1.0, 1e12)?;
-    let unlit = Extension::of(json, "unlit").is_present();
-    let material = Material {
-        name: core.name.unwrap_or_default(),
-        base_color: pbr.base_color_factor.0.map(saturate).into(),
-        base_color_map: maps.read(&pbr_json["baseColorTexture"], Srgb)?,
-        metallic: saturate(pbr.metallic_factor.0),
-        roughness: saturate(pbr.roughness_factor.0),
-        metallic_roughness_map: maps
-            .read_with(&pbr_json["metallicRoughnessTexture"], roughness_source)?,
-        normal_scale: core.normal_texture.map_or(1.0, |info| info.scale.clamp(f32::MIN, f32::MAX)),
-        normal_map: maps.read(&json["normalTexture"], Linear)?,
-        occlusion_strength: core.occlusion_texture.map_or(1.0, |info| saturate(info.strength.0)),
-        occlusion_map: maps.read(&json["occlusionTexture"], Linear)?,
-        emissive: match lost_emissive_map || unlit {
-            true => Vec3::ZERO,
-            false => core
-                .emissive_factor
-                .0
-                .map(|channel| (channel * strength).min(1e12))
-                .map(non_negative)
-                .into(),
-        },
-        emissive_map,
-        alpha: match known(core.alpha_mode).context("its alphaMode is unknown")? {
-            json::material::AlphaMode::Opaque => AlphaMode::Opaque,
-            json::material::AlphaMode::Blend => AlphaMode::Blend,
-            json::material::AlphaMode::Mask => {
-                AlphaMode::Mask { cutoff: non_negative(core.alpha_cutoff.unwrap_or_default().0) }
-            }
-        },
-        double_sided: core.double_sided,
-        unlit,
-        layers: if unlit { Default::default() } else { layers::read(json, maps)? },
-    };
+    if material.unlit || json.has("emissiveTexture") && material.emissive_map.is_none() {
+        material.emissive = Vec3::ZERO;
+    }
+    if material.unlit {
+        material.layers = Default::default();
+    }
     // KHR_materials_volume: `doubleSided` has no effect on a volume's boundary.
     let factors = material.layers.factors;
-    let bounds_volume = factors.transmission > 0.0 && factors.thickness > 0.0;
-    Ok(Material { double_sided: material.double_sided && !bounds_volume, ..material })
+    material.double_sided &= !(factors.transmission > 0.0 && factors.thickness > 0.0);
+    material
+}
+
+/// The alpha mode, in any letter case. A mask's cutoff is one of the [`FACTORS`], and is not yet set.
+fn alpha_mode(json: MaterialJson) -> AlphaMode {
+    match json.get("alphaMode").map(str::to_ascii_uppercase).as_deref() {
+        None | Some("OPAQUE") => AlphaMode::Opaque,
+        Some("BLEND") => AlphaMode::Blend,
+        Some("MASK") => AlphaMode::Mask { cutoff: 0.0 },
+        Some(_) => {
+            json.warn("alphaMode", "it is not OPAQUE, MASK or BLEND");
+            AlphaMode::Opaque
+        }
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use glam::{vec3, vec4};
     use serde_json::json;
+    use triptych_scene::{ColorSpace, FlatScene};
 
     use super::*;
     use crate::tests::GltfBuilder;
@@ -174,5 +159,49 @@ mod tests {
         assert_eq!(describe(m.normal_map), (3, ColorSpace::Linear, 0));
         assert_eq!(describe(m.occlusion_map), (4, ColorSpace::Linear, 1));
         assert_eq!(describe(m.emissive_map), (5, ColorSpace::Srgb, 0));
+    }
+
+    #[test]
+    fn a_material_loses_only_its_malformed_members() {
+        let mut model = GltfBuilder::triangle();
+        let pbr = json!({"baseColorFactor": [0, 1, 0], "roughnessFactor": "0.5"});
+        model.material(json!({
+            "pbrMetallicRoughness": pbr, "normalTexture": {"index": -1}, "alphaMode": "blend",
+            "emissiveFactor": [1, 0, 0, 1], "extensions": [], "name": 7,
+        }));
+        let material = &model.scene_with_warning("its roughnessFactor is ignored").materials[0];
+        assert_eq!(
+            (material.base_color.to_array(), material.emissive.x),
+            ([0.0, 1.0, 0.0, 1.0], 1.0)
+        );
+        assert_eq!(material.alpha, AlphaMode::Blend);
+    }
+
+    #[test]
+    fn no_malformed_member_refuses_the_model() {
+        let extended =
+            |name: &str, members| json!({"extensions": {format!("KHR_materials_{name}"): members}});
+        for (material, key) in [
+            (json!({"alphaMode": "CUTOUT"}), "alphaMode"),
+            (json!({"pbrMetallicRoughness": 1}), "pbrMetallicRoughness"),
+            (json!({"emissiveFactor": [1, 1]}), "emissiveFactor"),
+            (extended("sheen", json!({"sheenColorFactor": 1})), "sheenColorFactor"),
+            (extended("clearcoat", json!({"clearcoatTexture": {}})), "clearcoatTexture"),
+        ] {
+            let mut model = GltfBuilder::triangle();
+            model.material(material);
+            let scene = model.scene_with_warning(&format!("material 0: its {key} is ignored"));
+            assert_eq!(format!("{:?}", scene.materials[0]), format!("{:?}", Material::default()));
+        }
+    }
+
+    #[test]
+    fn an_extension_at_its_defaults_adds_no_layer() {
+        let mut model = GltfBuilder::triangle();
+        let empty = json!({"KHR_materials_specular": {}, "KHR_materials_ior": {"ior": 1.5}});
+        model.material(json!({"extensions": empty}));
+        assert!(!FlatScene::from(model.scene()).has_layers());
+        model.material(json!({"extensions": {"KHR_materials_ior": {"ior": 0}}}));
+        assert!(FlatScene::from(model.scene()).has_layers());
     }
 }

@@ -10,7 +10,8 @@ use glam::Vec3;
 use triptych_scene::rig::{Binding, BindingTarget, Parameters, Property};
 use triptych_scene::{Lens, Light, LightKind, MaterialIndex, Model};
 
-use super::document::Document;
+use super::Source;
+use super::material_json::MaterialJson;
 use super::material_pointer;
 
 /// What a channel animates.
@@ -24,7 +25,7 @@ pub(super) struct Animated {
 
 /// The bindings that channels have asked for so far.
 pub(super) struct Pointers<'a> {
-    document: &'a Document,
+    source: &'a Source<'a>,
     scene: &'a Model,
     /// The model's index of each material of the file that the scene uses.
     materials: &'a HashMap<Option<usize>, MaterialIndex>,
@@ -55,11 +56,11 @@ impl Animated {
 impl<'a> Pointers<'a> {
     /// The lights and cameras of `scene` must still have their nodes.
     pub fn new(
-        document: &'a Document,
+        source: &'a Source<'a>,
         scene: &'a Model,
         materials: &'a HashMap<Option<usize>, MaterialIndex>,
     ) -> Self {
-        let node = |node: Option<usize>| document.nodes.get(node?);
+        let node = |node: Option<usize>| source.document.nodes.get(node?);
         let lights = scene
             .lights
             .iter()
@@ -67,7 +68,7 @@ impl<'a> Pointers<'a> {
         let cameras = scene.cameras.iter().map(|camera| node(camera.node)?.camera);
         let (lights, cameras) = (instances(lights), instances(cameras));
         Self {
-            document,
+            source,
             scene,
             materials,
             lights,
@@ -96,17 +97,18 @@ impl<'a> Pointers<'a> {
     }
 
     fn material(&mut self, index: usize, path: &str) -> Result<Option<Animated>> {
-        let json = self.document.materials.lookup(index, "material")?;
+        let value = self.source.document.materials.lookup(index, "material")?;
+        let json = MaterialJson { index, value, warnings: self.source.warnings };
         let Some(&material) = self.materials.get(&Some(index)) else { return Ok(None) };
         let found = material_pointer::find(json, &self.scene.materials[material.0], path);
         let material_pointer::Found { name, property, rest, members } =
             found.context(UNSUPPORTED)?;
         let target = BindingTarget::Material(material, property);
-        Ok(Some(self.bind(("materials", index, name), target, rest, members)))
+        Ok(Some(self.bind(("materials", index, name), target, &rest, members)))
     }
 
     fn light(&mut self, index: usize, path: &str) -> Result<Option<Animated>> {
-        let json = self.document.extensions.punctual.lights.lookup(index, "light")?;
+        let json = self.source.document.extensions.punctual.lights.lookup(index, "light")?;
         let ([red, green, blue], spot) = (json.color, json.spot.as_ref());
         let cone =
             spot.map_or([0.0, FRAC_PI_4], |spot| [spot.inner_cone_angle, spot.outer_cone_angle]);
@@ -124,11 +126,11 @@ impl<'a> Pointers<'a> {
         };
         let Some(lights) = self.lights.get(&index).cloned() else { return Ok(None) };
         let target = BindingTarget::Lights(lights, set);
-        Ok(Some(self.bind(("lights", index, name.into()), target, rest.into(), members)))
+        Ok(Some(self.bind(("lights", index, name.into()), target, rest, members)))
     }
 
     fn camera(&mut self, index: usize, path: &str) -> Result<Option<Animated>> {
-        self.document.cameras.lookup(index, "camera")?;
+        self.source.document.cameras.lookup(index, "camera")?;
         let Some(cameras) = self.cameras.get(&index).cloned() else { return Ok(None) };
         let rest = match (path, self.scene.cameras[cameras[0]].lens) {
             ("perspective/yfov", Lens::Perspective { fov }) => fov,
@@ -136,7 +138,7 @@ impl<'a> Pointers<'a> {
             _ => bail!(UNSUPPORTED),
         };
         let target = BindingTarget::Cameras(cameras, set_lens);
-        Ok(Some(self.bind(("cameras", index, path.into()), target, vec![rest as f32], 0..1)))
+        Ok(Some(self.bind(("cameras", index, path.into()), target, &[rest as f32], 0..1)))
     }
 
     /// Targets some `members` of a binding's parameters, and adds the binding if it is new.
@@ -144,7 +146,7 @@ impl<'a> Pointers<'a> {
         &mut self,
         key: (&'static str, usize, String),
         target: BindingTarget,
-        rest: Vec<f32>,
+        rest: &[f32],
         members: std::ops::Range<usize>,
     ) -> Animated {
         let binding = *self.known.entry(key).or_insert_with(|| {

@@ -43,7 +43,7 @@ pub(super) fn attach(
     let per_node = 2 * size_of::<Node>() + 2 * size_of::<NodeTransform>();
     let _reservation =
         memory::reserve((per_node * source.document.nodes.len()) as u64, "posing its nodes")?;
-    let mut pointers = Pointers::new(source.document, scene, materials);
+    let mut pointers = Pointers::new(source, scene, materials);
     let animations = animation::read_all(source, &mut pointers)?;
     let rig = Rig { animations, bindings: pointers.bindings, ..hierarchy(source.document) };
     let mut skins = HashMap::new();

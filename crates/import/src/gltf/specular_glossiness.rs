@@ -20,26 +20,19 @@ pub(super) fn convert(material: &Value) -> Option<Converted> {
     let old = material["extensions"].get(NAME)?;
     let glossiness = old["glossinessFactor"].as_f64().unwrap_or(1.0).clamp(0.0, 1.0);
     let packed = &old["specularGlossinessTexture"];
-    let without_nulls = |mut object: Value| {
-        object
-            .as_object_mut()
-            .into_iter()
-            .for_each(|members| members.retain(|_, value| !value.is_null()));
-        object
-    };
     let mut material = material.clone();
-    material["pbrMetallicRoughness"] = without_nulls(json!({
+    material["pbrMetallicRoughness"] = json!({
         "baseColorFactor": old["diffuseFactor"],
         "baseColorTexture": old["diffuseTexture"],
         "metallicFactor": 0,
         "roughnessFactor": if packed.is_null() { 1.0 - glossiness } else { 1.0 },
         "metallicRoughnessTexture": packed,
-    }));
+    });
     material["extensions"]["KHR_materials_ior"] = json!({"ior": 0});
-    material["extensions"]["KHR_materials_specular"] = without_nulls(json!({
+    material["extensions"]["KHR_materials_specular"] = json!({
         "specularColorFactor": old["specularFactor"],
         "specularColorTexture": packed,
-    }));
+    });
     Some(Converted { material, glossiness: glossiness as f32 })
 }
 
@@ -54,7 +47,7 @@ mod tests {
     #[test]
     fn glossiness_becomes_roughness_and_the_fallback_is_not_read() {
         let mut model = GltfBuilder::triangle();
-        let mut old = json!({"diffuseFactor": [0.1, 0.2, 0.3, 1], "glossinessFactor": 0.75});
+        let mut old = json!({"diffuseFactor": [0.1, 0.2, 0.3], "glossinessFactor": 0.75});
         old["specularFactor"] = json!([0.5, 0.25, 0]);
         let fallback = json!({"baseColorFactor": [1, 0, 0, 1]});
         model.material(json!({"pbrMetallicRoughness": fallback, "extensions": {NAME: old}}));
