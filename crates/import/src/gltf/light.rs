@@ -2,11 +2,10 @@
 
 use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
 
-use ::gltf::json::extensions::scene::khr_lights_punctual::{
-    Type, {self as punctual},
-};
+use ::gltf::json::extensions::scene::khr_lights_punctual::{self as punctual, Type};
 use anyhow::{Context, Result, ensure};
 use glam::Vec3;
+use triptych_scene::rig::Parameters;
 use triptych_scene::{Light, LightKind};
 
 use super::Source;
@@ -30,27 +29,54 @@ fn read(json: &punctual::Light, node: &PlacedNode) -> Result<Light> {
     let kind = match known(json.type_).context("its type is unknown")? {
         Type::Directional => LightKind::Directional,
         Type::Point => LightKind::Point,
-        Type::Spot => {
-            let angles = |spot: &punctual::Spot| (spot.inner_cone_angle, spot.outer_cone_angle);
-            let (inner, outer) = json.spot.as_ref().map_or((0.0, FRAC_PI_4), angles);
-            let outer = outer.clamp(0.0, FRAC_PI_2);
-            LightKind::Spot { inner: inner.clamp(0.0, outer), outer }
-        }
+        Type::Spot => LightKind::Spot { inner: 0.0, outer: 0.0 },
     };
-    let intensity = Vec3::from(json.color) * json.intensity;
     let position = node.transform.translation;
-    ensure!(intensity.is_finite() && position.as_vec3().is_finite(), "its values overflow");
-    let has_range =
-        |range: &f32| kind != LightKind::Directional && range.is_normal() && *range > 0.0;
-    Ok(Light {
+    let is_finite =
+        (Vec3::from(json.color) * json.intensity).is_finite() && position.as_vec3().is_finite();
+    ensure!(is_finite, "its values overflow");
+    let mut light = Light {
         name: node.name_or(json.name.as_deref()),
         kind,
         position,
         direction: -node.transform.matrix3.z_axis.normalize_or(node.axes.z_axis).as_vec3(),
-        intensity: intensity.max(Vec3::ZERO),
-        range: json.range.filter(has_range),
+        intensity: Vec3::ZERO,
+        range: None,
         node: Some(node.index),
-    })
+    };
+    properties(json).into_iter().for_each(|(set, parameters)| set(&mut light, parameters));
+    Ok(light)
+}
+
+/// Sets one of a light's properties from the file's numbers, or from an animation's.
+type Setter = fn(&mut Light, Parameters);
+
+/// The setters of a light's intensity, range and cone, each with its parameters as the file has them.
+pub(super) fn properties(json: &punctual::Light) -> [(Setter, Parameters); 3] {
+    let [red, green, blue] = json.color;
+    let angles = |spot: &punctual::Spot| (spot.inner_cone_angle, spot.outer_cone_angle);
+    let (inner, outer) = json.spot.as_ref().map_or((0.0, FRAC_PI_4), angles);
+    [
+        (set_intensity, [red, green, blue, json.intensity, 0.0]),
+        (set_range, [json.range.unwrap_or(0.0), 0.0, 0.0, 0.0, 0.0]),
+        (set_cone, [inner, outer, 0.0, 0.0, 0.0]),
+    ]
+}
+
+fn set_intensity(light: &mut Light, [red, green, blue, intensity, _]: Parameters) {
+    light.intensity = (Vec3::new(red, green, blue) * intensity).clamp(Vec3::ZERO, Vec3::MAX);
+}
+
+fn set_range(light: &mut Light, [range, ..]: Parameters) {
+    let has_range = light.kind != LightKind::Directional && range.is_normal() && range > 0.0;
+    light.range = has_range.then_some(range);
+}
+
+fn set_cone(light: &mut Light, [inner, outer, ..]: Parameters) {
+    if let LightKind::Spot { .. } = light.kind {
+        let outer = outer.clamp(0.0, FRAC_PI_2);
+        light.kind = LightKind::Spot { inner: inner.clamp(0.0, outer), outer };
+    }
 }
 
 #[cfg(test)]

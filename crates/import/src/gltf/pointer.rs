@@ -1,18 +1,18 @@
 //! `KHR_animation_pointer`: resolves a channel's JSON pointer to what a track can change.
 
 use std::collections::HashMap;
-use std::f32::consts::{FRAC_PI_2, FRAC_PI_4};
+
 use std::f64::consts::PI;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use glam::Vec3;
+
 use triptych_scene::rig::{Binding, BindingTarget, Parameters, Property};
-use triptych_scene::{Lens, Light, LightKind, MaterialIndex, Model};
+use triptych_scene::{Lens, MaterialIndex, Model};
 
 use super::Source;
 use super::material_json::MaterialJson;
-use super::material_pointer;
+use super::{light, material_pointer};
 
 /// What a channel animates.
 pub(super) struct Animated {
@@ -109,24 +109,18 @@ impl<'a> Pointers<'a> {
 
     fn light(&mut self, index: usize, path: &str) -> Result<Option<Animated>> {
         let json = self.source.document.extensions.punctual.lights.lookup(index, "light")?;
-        let ([red, green, blue], spot) = (json.color, json.spot.as_ref());
-        let cone =
-            spot.map_or([0.0, FRAC_PI_4], |spot| [spot.inner_cone_angle, spot.outer_cone_angle]);
-        let (name, set, rest): (_, fn(&mut Light, Parameters), &[f32]) = match path {
-            "color" | "intensity" => ("color", set_intensity, &[red, green, blue, json.intensity]),
-            "range" => (path, set_range, &[json.range.unwrap_or(0.0)]),
-            "spot/innerConeAngle" | "spot/outerConeAngle" => ("spot", set_cone, &cone),
+        let [intensity, range, cone] = light::properties(json);
+        let (name, (set, rest), members) = match path {
+            "color" => ("color", intensity, 0..3),
+            "intensity" => ("color", intensity, 3..4),
+            "range" => ("range", range, 0..1),
+            "spot/innerConeAngle" => ("spot", cone, 0..1),
+            "spot/outerConeAngle" => ("spot", cone, 1..2),
             _ => bail!(UNSUPPORTED),
-        };
-        let members = match path {
-            "color" => 0..3,
-            "intensity" => 3..4,
-            "spot/outerConeAngle" => 1..2,
-            _ => 0..1,
         };
         let Some(lights) = self.lights.get(&index).cloned() else { return Ok(None) };
         let target = BindingTarget::Lights(lights, set);
-        Ok(Some(self.bind(("lights", index, name.into()), target, rest, members)))
+        Ok(Some(self.bind(("lights", index, name.into()), target, &rest, members)))
     }
 
     fn camera(&mut self, index: usize, path: &str) -> Result<Option<Animated>> {
@@ -168,22 +162,6 @@ fn instances(indices: impl Iterator<Item = Option<usize>>) -> HashMap<usize, Arc
         groups.entry(index).or_default().push(place);
     }
     groups.into_iter().map(|(index, places)| (index, places.into())).collect()
-}
-
-fn set_intensity(light: &mut Light, [red, green, blue, intensity, _]: Parameters) {
-    light.intensity = (Vec3::new(red, green, blue) * intensity).clamp(Vec3::ZERO, Vec3::MAX);
-}
-
-fn set_range(light: &mut Light, [range, ..]: Parameters) {
-    let has_range = light.kind != LightKind::Directional && range.is_normal() && range > 0.0;
-    light.range = has_range.then_some(range);
-}
-
-fn set_cone(light: &mut Light, [inner, outer, ..]: Parameters) {
-    if let LightKind::Spot { .. } = light.kind {
-        let outer = outer.clamp(0.0, FRAC_PI_2);
-        light.kind = LightKind::Spot { inner: inner.clamp(0.0, outer), outer };
-    }
 }
 
 fn set_lens(lens: &mut Lens, [extent, ..]: Parameters) {
