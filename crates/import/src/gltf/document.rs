@@ -13,7 +13,7 @@ use serde_json::{Map, Value, json};
 use triptych_base::memory;
 
 use super::list::{self, List};
-use super::schema::{Instancing, Variants};
+use super::schema::{AnimationJson, GAUSSIAN_SPLATTING, Instancing, SkinJson, Variants};
 use super::{extensions, lenient};
 use crate::{Warnings, limits, text};
 
@@ -24,8 +24,8 @@ pub(super) struct Document {
     pub scenes: Vec<SceneRoots>,
     pub nodes: Vec<Node>,
     pub cameras: List<Camera>,
-    pub skins: List<super::schema::SkinJson>,
-    pub animations: List<super::schema::AnimationJson>,
+    pub skins: List<SkinJson>,
+    pub animations: List<AnimationJson>,
     pub meshes: List<Mesh>,
     pub accessors: List<Accessor>,
     pub buffer_views: List<json::buffer::View>,
@@ -110,14 +110,14 @@ fn primitives<'de, D: Deserializer<'de>>(
     deserializer: D,
 ) -> Result<Vec<json::mesh::Primitive>, D::Error> {
     let read = |mut members: Map<String, Value>| {
-        let attributes = members.entry("attributes").or_insert(json!({})).clone();
-        let splats = members
-            .get_mut("extensions")
-            .and_then(|all| all.get_mut(super::schema::GAUSSIAN_SPLATTING));
-        splats
-            .and_then(Value::as_object_mut)
-            .map(|splats| splats.insert("attributes".into(), attributes));
-        serde_json::from_value(members.into()).map_err(D::Error::custom)
+        members.entry("attributes").or_insert(json!({}));
+        let mut primitive = Value::from(members);
+        // The `gltf` crate drops attributes whose names it does not know, so splats get a copy.
+        if primitive["extensions"][GAUSSIAN_SPLATTING].is_object() {
+            primitive["extensions"][GAUSSIAN_SPLATTING]["attributes"] =
+                primitive["attributes"].clone();
+        }
+        serde_json::from_value(primitive).map_err(D::Error::custom)
     };
     Vec::deserialize(deserializer)?.into_iter().map(read).collect()
 }
