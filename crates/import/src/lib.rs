@@ -11,6 +11,7 @@ mod file;
 mod folder;
 mod format;
 mod gltf;
+mod image_list;
 mod in_memory;
 mod ktx;
 mod limits;

@@ -15,7 +15,7 @@ use triptych_scene::{AlphaMode, Map, Material, Texture, TextureIndex};
 
 use super::encoded::EncodedImage;
 pub(super) use super::texture_source::TextureSource;
-use super::{Folder, Warnings, limits};
+use super::{Warnings, limits};
 
 /// A model's images, by the indices that its [`TextureSource`]s use.
 pub(super) trait Images: Sync {
@@ -158,39 +158,5 @@ pub(super) fn alpha_mode(texture: &Texture) -> AlphaMode {
         (0, 0) => AlphaMode::Opaque,
         _ if partial * 4 < clear => AlphaMode::Mask { cutoff: 0.5 },
         _ => AlphaMode::Blend,
-    }
-}
-
-/// Images that a model names by their paths.
-pub(super) struct ImageFiles<'a> {
-    folder: &'a Folder<'a>,
-    paths: Vec<String>,
-    by_path: HashMap<String, usize>,
-}
-
-impl<'a> ImageFiles<'a> {
-    pub fn new(folder: &'a Folder) -> Self {
-        Self { folder, paths: Vec::new(), by_path: HashMap::new() }
-    }
-
-    pub fn add(&mut self, path: String) -> usize {
-        *self.by_path.entry(path).or_insert_with_key(|path| {
-            self.paths.push(path.clone());
-            self.paths.len() - 1
-        })
-    }
-}
-
-impl Images for ImageFiles<'_> {
-    fn bytes(&self, image: usize) -> Result<Cow<'_, [u8]>> {
-        self.folder.read(&self.paths[image]).map(Cow::from)
-    }
-
-    fn label(&self, image: usize) -> String {
-        format!("texture {:?}", self.paths[image])
-    }
-
-    fn name(&self, image: usize) -> String {
-        self.paths[image].clone()
     }
 }

@@ -8,7 +8,8 @@ use triptych_scene::{MaterialIndex, Sampler, Wrap};
 
 use super::document::Tag;
 use super::image::{self, Location};
-use crate::scene_graph::{ImageList, ImageMap, Materials, Surface, common_uv_set, phong_roughness};
+use crate::image_list::ImageList;
+use crate::scene_graph::{ImageMap, Materials, Surface, common_uv_set, phong_roughness};
 use crate::{Folder, Warnings};
 
 /// What an instance of a mesh binds to each of its material symbols.

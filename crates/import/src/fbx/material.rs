@@ -8,7 +8,8 @@ use triptych_scene::{MaterialIndex, Sampler, Wrap};
 use ufbx::{Material, MaterialMap, ShaderType, Texture, WrapMode};
 
 use super::convert::{affine, vec4};
-use crate::scene_graph::{ImageList, ImageMap, Materials, Surface, phong_roughness};
+use crate::image_list::ImageList;
+use crate::scene_graph::{ImageMap, Materials, Surface, phong_roughness};
 use crate::{Folder, Warnings, text};
 
 /// The materials that meshes use. Each is read once.

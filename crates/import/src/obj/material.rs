@@ -7,7 +7,8 @@ use glam::{Affine2, Vec2, Vec3};
 use triptych_scene::{AlphaMode, ColorSpace, Map, Material, Sampler, Texture, Wrap};
 
 use super::mtl::{Entry, Library, MapEntry};
-use crate::textures::{self, ImageFiles, TextureSource, Textures};
+use crate::image_list::ImageList;
+use crate::textures::{self, TextureSource, Textures};
 use crate::{Folder, Warnings, polygons};
 
 /// Builds a material for each of `names`, and their textures.
@@ -18,7 +19,7 @@ pub(super) fn convert(
     folder: &Folder,
     warnings: &Warnings,
 ) -> Result<(Vec<Material>, Vec<Arc<Texture>>)> {
-    let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
+    let (mut files, mut requested) = (ImageList::new(folder), Textures::default());
     let mut materials = Vec::new();
     for name in names {
         let entry = library.get(name);
@@ -56,10 +57,10 @@ pub(super) fn convert(
 fn material(
     entry: &Entry,
     has_colors: bool,
-    files: &mut ImageFiles,
+    files: &mut ImageList,
     requested: &mut Textures,
 ) -> Material {
-    let mut image = |map: &Option<MapEntry>| map.as_ref().map(|map| files.add(map.file.clone()));
+    let mut image = |map: &Option<MapEntry>| map.as_ref().map(|map| files.add(&map.file, None));
     let (diffuse, opacity) = (image(&entry.diffuse_map), image(&entry.opacity_map));
     let (metallic, roughness) = (image(&entry.metallic_map), image(&entry.roughness_map));
     let normal_or_bump_map =

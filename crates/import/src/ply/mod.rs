@@ -14,9 +14,10 @@ use triptych_base::memory;
 use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
 use super::cloud::Cloud;
+use super::image_list::ImageList;
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
-use super::textures::{self, ImageFiles, TextureSource, Textures};
+use super::textures::{self, TextureSource, Textures};
 use super::{Folder, Warnings, limits};
 
 pub(super) fn recognises(text: &[u8]) -> bool {
@@ -88,11 +89,11 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         return Cloud { points, normals, colors }.finish(warnings);
     }
 
-    let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
+    let (mut files, mut requested) = (ImageList::new(folder), Textures::default());
     let mut materials = vec![polygons::default_material(reader.has_colors)];
     for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
         let map =
-            Map::of(requested.add(TextureSource::Plain(files.add(name.clone()), ColorSpace::Srgb)));
+            Map::of(requested.add(TextureSource::Plain(files.add(&name, None), ColorSpace::Srgb)));
         materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
     }
     let textures = textures::attach(requested.make(&files, warnings)?, &mut materials);

@@ -5,7 +5,7 @@ use glam::{Affine2, Vec2, Vec3};
 use triptych_base::memory;
 use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex, Model, Sampler};
 
-use super::images::ImageList;
+use crate::image_list::ImageList;
 use crate::textures::{self, TextureSource, Textures};
 use crate::{Warnings, polygons};
 

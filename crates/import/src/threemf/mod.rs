@@ -11,7 +11,8 @@ use anyhow::{Context, Result, ensure};
 use part::{Builder, Part, Reference};
 use triptych_scene::Model;
 
-use super::scene_graph::{ImageList, Materials, Meshes, SceneGraph, UpAxis};
+use super::image_list::ImageList;
+use super::scene_graph::{Materials, Meshes, SceneGraph, UpAxis};
 use super::zip::{self, Archive};
 use super::{Folder, LoadOptions, Warnings, text, xml};
 

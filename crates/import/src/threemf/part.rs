@@ -8,7 +8,8 @@ use triptych_base::memory;
 
 use super::mesh;
 use super::properties::Properties;
-use crate::scene_graph::{ImageList, Materials, MeshInstance, Meshes, Node, SceneGraph};
+use crate::image_list::ImageList;
+use crate::scene_graph::{Materials, MeshInstance, Meshes, Node, SceneGraph};
 use crate::text::Words;
 use crate::xml::{Element, Reader};
 use crate::zip::{self, Archive};

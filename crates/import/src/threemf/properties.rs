@@ -9,8 +9,9 @@ use triptych_base::srgb;
 use triptych_scene::{Filter, MaterialIndex, Sampler, Wrap};
 
 use crate::Warnings;
+use crate::image_list::ImageList;
 use crate::polygons::{self, Corner};
-use crate::scene_graph::{ImageList, ImageMap, Materials, Surface};
+use crate::scene_graph::{ImageMap, Materials, Surface};
 use crate::text::Words;
 use crate::xml::{self, Element, Reader};
 use crate::zip::{self, Archive};

@@ -8,7 +8,7 @@ use anyhow::Result;
 use crate::Folder;
 use crate::textures::Images;
 
-pub struct ImageList<'a> {
+pub(super) struct ImageList<'a> {
     folder: &'a Folder<'a>,
     /// Each image's name or path, and its content if it is embedded.
     images: Vec<(String, Option<Cow<'a, [u8]>>)>,
