@@ -179,12 +179,7 @@ fn read_color(mut words: Words, following: usize, warnings: &Warnings) -> Result
 
 /// The next line that has more than a comment, without its comment.
 fn next_line<'a>(lines: &mut Lines<'a>) -> Result<Words<'a>> {
-    let before_comment = |Words(line): Words<'a>| {
-        // Windows prints NaN as `1.#IND`.
-        let starts_comment = |&at: &usize| line[at] == b'#' && !line[..at].ends_with(b"1.");
-        Words(line.split_at((0..line.len()).find(starts_comment).unwrap_or(line.len())).0)
-    };
-    let mut statements = lines.map(before_comment);
+    let mut statements = lines.map(|words| words.without_comment());
     statements.find(|words| !words.0.is_empty()).context("the file is truncated")
 }
 

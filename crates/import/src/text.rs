@@ -104,6 +104,15 @@ impl<'a> Words<'a> {
         }
     }
 
+    /// The words before a `#` comment. It is only for numeric statements: in a name, such as 3ds Max's
+    /// "Material #25", the sign is an ordinary character.
+    pub fn without_comment(&self) -> Self {
+        let line = self.0;
+        // Windows prints NaN as `1.#IND`.
+        let starts_comment = |&at: &usize| line[at] == b'#' && !line[..at].ends_with(b"1.");
+        Self(&line[..(0..line.len()).find(starts_comment).unwrap_or(line.len())])
+    }
+
     pub fn number(&mut self) -> Result<f64> {
         let word = self.next().context("a number is missing")?;
         number(word).ok_or_else(|| anyhow!("\"{}\" is not a number", file::preview(word)))

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use triptych_base::memory;
 use triptych_scene::MaterialIndex;
 
-use super::{Vertices, without_comment};
+use super::Vertices;
 use crate::polygons::{Corner, Polygons};
 use crate::text::Words;
 use crate::{Warnings, file};
@@ -60,7 +60,7 @@ impl<'a> Faces<'a> {
             b"v" => self.counts_so_far[0] += 1,
             b"vt" => self.counts_so_far[1] += 1,
             b"vn" => self.counts_so_far[2] += 1,
-            b"f" | b"fo" => self.face(without_comment(words), is_unterminated)?,
+            b"f" | b"fo" => self.face(words.without_comment(), is_unterminated)?,
             b"o" => (self.object, self.is_stale) = (words.name(), true),
             b"g" => (self.group, self.is_stale) = (words.name(), true),
             b"usemtl" => (self.material, self.is_stale) = (words.name(), true),
@@ -69,8 +69,8 @@ impl<'a> Faces<'a> {
                 let named = u32::from(words.rest() == b"on");
                 self.smoothing_group = words.optional_number().map_or(named, |group| group as u32);
             }
-            b"p" => self.points_or_lines(without_comment(words), 1)?,
-            b"l" => self.points_or_lines(without_comment(words), 2)?,
+            b"p" => self.points_or_lines(words.without_comment(), 1)?,
+            b"l" => self.points_or_lines(words.without_comment(), 2)?,
             b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
             _ => {}
         }

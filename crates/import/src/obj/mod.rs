@@ -2,7 +2,6 @@
 //!
 //! The file is read in two passes, vertices and then faces, since a face may come first.
 
-mod comments;
 mod faces;
 mod material;
 mod mtl;
@@ -10,7 +9,7 @@ mod polypaint;
 mod vertices;
 
 use anyhow::Result;
-use comments::without_comment;
+
 use faces::Faces;
 use triptych_scene::Model;
 use vertices::Vertices;

@@ -5,7 +5,6 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use glam::{DVec3, Vec2, Vec3};
 
-use super::without_comment;
 use crate::text::{self, Lines, Words};
 use crate::{Folder, Warnings};
 
@@ -128,7 +127,7 @@ impl Library {
 
 impl Entry {
     fn statement(&mut self, keyword: &[u8], words: Words, subfolder: &str) -> Result<()> {
-        let values = || without_comment(words.clone());
+        let values = || words.without_comment();
         let scalar = || finite(values().number()?).map(Some);
         let map = || MapEntry::read(words.clone(), subfolder).map(Some);
         match keyword {

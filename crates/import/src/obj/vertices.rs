@@ -4,9 +4,7 @@ use anyhow::Result;
 use glam::{DVec3, Vec2, Vec3};
 use triptych_base::memory;
 
-use super::comments::without_comment;
-use super::polypaint::Polypaint;
-use crate::obj::polypaint;
+use super::polypaint::{self, Polypaint};
 use crate::polygons;
 use crate::text::Words;
 
@@ -25,7 +23,7 @@ impl Vertices {
     pub fn statement(&mut self, keyword: &[u8], words: Words, is_unterminated: bool) -> Result<()> {
         match keyword {
             b"v" => {
-                let mut words = without_comment(words);
+                let mut words = words.without_comment();
                 self.polypaint.note_vertex(self.points.len());
                 memory::push(&mut self.points, words.numbers()?.into(), "vertices")?;
                 // One more number would be a weight, which only curves use.
@@ -35,14 +33,14 @@ impl Vertices {
                 }
             }
             b"vt" => {
-                let mut words = without_comment(words);
+                let mut words = words.without_comment();
                 let u = words.number();
                 let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
                 let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_unterminated)?;
                 memory::push(&mut self.uvs, polygons::uv(u, v), "texture coordinates")?;
             }
             b"vn" => {
-                let normal = self.or_zeros(without_comment(words).numbers(), is_unterminated)?;
+                let normal = self.or_zeros(words.without_comment().numbers(), is_unterminated)?;
                 memory::push(&mut self.normals, DVec3::from(normal).as_vec3(), "normals")?;
             }
             b"f" => self.polypaint.note_face(),
@@ -54,7 +52,7 @@ impl Vertices {
 
     /// Replaces an unreadable normal or UV with zeros, so that later indices stay valid. The error
     /// is kept if `is_unterminated`, which says that the file ends within this line.
-    pub fn or_zeros<const N: usize>(
+    fn or_zeros<const N: usize>(
         &mut self,
         read: Result<[f64; N]>,
         is_unterminated: bool,
