@@ -8,11 +8,11 @@ use triptych_base::memory;
 use triptych_scene::MaterialIndex;
 
 use super::document::Tag;
-use super::holes;
+
 use super::material::{Bindings, Library};
 use super::source::{self, Source, Sources};
 use crate::Warnings;
-use crate::polygons::{self, Corner};
+use crate::polygons::{self, Corner, Triangulator};
 use crate::scene_graph::MeshBuilder;
 
 /// An attribute's source, and the place of its index among those of a corner.
@@ -114,7 +114,7 @@ impl Faces<'_> {
         let mut sizes = sizes.unwrap_or_default().into_iter();
         for list in element.all("p") {
             let indices = list.indices()?;
-            let count = indices.len() / self.stride;
+
             match element.name() {
                 "triangles" => {
                     ensure!(
@@ -140,15 +140,17 @@ impl Faces<'_> {
                 kind @ ("lines" | "linestrips") => {
                     corners.clear();
                     self.extend(&mut corners, &indices)?;
-                    for end in (2..=count).step_by(if kind == "lines" { 2 } else { 1 }) {
-                        self.mesh.add(self.material, &mut corners[end - 2..end])?;
+                    for mut ends in
+                        polygons::segments(&corners).step_by(if kind == "lines" { 2 } else { 1 })
+                    {
+                        self.mesh.add(self.material, &mut ends)?;
                     }
                 }
                 "polygons" => self.add_polygon(&indices, &mut corners)?,
                 kind => {
                     corners.clear();
                     self.extend(&mut corners, &indices)?;
-                    for last in 2..count {
+                    for last in 2..corners.len() {
                         let triangle = match kind {
                             "trifans" => [0, last - 1, last],
                             _ if last % 2 == 0 => [last - 2, last - 1, last],
@@ -177,12 +179,15 @@ impl Faces<'_> {
         let (mut corners, mut hole_starts) = (Vec::new(), Vec::new());
         self.extend(&mut corners, &polygon.child("p").context("<ph> has no <p>")?.indices()?)?;
         for hole in polygon.all("h").filter(|hole| !hole.text().is_empty()) {
-            hole_starts.push(corners.len());
+            hole_starts.push(corners.len() as u32);
             self.extend(&mut corners, &hole.indices()?)?;
         }
         let points = corners.iter().map(|corner| self.mesh.point(corner));
-        let triangles = holes::triangulate(points, &hole_starts)?;
-        triangles.into_iter().try_for_each(|triangle| self.add_triangle(triangle, &corners))
+        let mut triangulator = Triangulator::default();
+        let triangles = triangulator.triangulate_with_holes(points, &hole_starts)?;
+        triangles.iter().try_for_each(|triangle| {
+            self.add_triangle(triangle.map(|index| index as usize), &corners)
+        })
     }
 
     /// Appends the corners that `indices` make.

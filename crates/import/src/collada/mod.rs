@@ -5,7 +5,7 @@
 mod camera;
 mod document;
 mod geometry;
-mod holes;
+
 mod image;
 mod material;
 mod scene;

@@ -7,7 +7,7 @@ use triptych_base::memory;
 use triptych_scene::MaterialIndex;
 
 use super::Vertices;
-use crate::polygons::{Corner, Polygons};
+use crate::polygons::{Corner, Polygons, segments};
 use crate::text::Words;
 use crate::{Warnings, file};
 
@@ -60,7 +60,7 @@ impl<'a> Faces<'a> {
             b"v" => self.counts_so_far[0] += 1,
             b"vt" => self.counts_so_far[1] += 1,
             b"vn" => self.counts_so_far[2] += 1,
-            b"f" | b"fo" => self.face(words.without_comment(), is_unterminated)?,
+            b"f" | b"fo" => self.face(words, is_unterminated)?,
             b"o" => (self.object, self.is_stale) = (words.name(), true),
             b"g" => (self.group, self.is_stale) = (words.name(), true),
             b"usemtl" => (self.material, self.is_stale) = (words.name(), true),
@@ -69,8 +69,14 @@ impl<'a> Faces<'a> {
                 let named = u32::from(words.rest() == b"on");
                 self.smoothing_group = words.optional_number().map_or(named, |group| group as u32);
             }
-            b"p" => self.points_or_lines(words.without_comment(), 1)?,
-            b"l" => self.points_or_lines(words.without_comment(), 2)?,
+            b"p" => {
+                self.read_unsmoothed_corners(words)?;
+                self.corners.chunks_mut(1).try_for_each(|point| self.polygons.add(point))?;
+            }
+            b"l" => {
+                self.read_unsmoothed_corners(words)?;
+                segments(&self.corners).try_for_each(|mut ends| self.polygons.add(&mut ends))?;
+            }
             b"curv" | b"surf" => self.warnings.add("free-form curves and surfaces are left out"),
             _ => {}
         }
@@ -86,19 +92,17 @@ impl<'a> Faces<'a> {
         self.polygons.add(&mut self.corners)
     }
 
-    /// Adds each run of `width` consecutive corners: the points of a list, or the segments of a polyline.
-    fn points_or_lines(&mut self, words: Words, width: usize) -> Result<()> {
+    /// Reads the corners of points or lines, which have no surface to take smooth normals from.
+    fn read_unsmoothed_corners(&mut self, words: Words) -> Result<()> {
         self.read_corners(words)?;
-        // These have no surface to take smooth normals from.
         self.corners.iter_mut().for_each(|corner| corner.smoothing_group = 0);
-        (width..=self.corners.len())
-            .try_for_each(|end| self.polygons.add(&mut self.corners[end - width..end]))
+        Ok(())
     }
 
     /// Reads a statement's corners, and selects their object and material.
     fn read_corners(&mut self, words: Words) -> Result<()> {
         self.corners.clear();
-        for word in words {
+        for word in words.without_comment() {
             let corner = self.corner(word)?;
             memory::push(&mut self.corners, corner, "corners")?;
         }

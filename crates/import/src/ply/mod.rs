@@ -195,8 +195,8 @@ impl Reader {
                 }
             }
             if element.name == "edge" {
-                return (2..=corners.len())
-                    .try_for_each(|end| self.polygons.add(&mut corners[end - 2..end]));
+                return polygons::segments(&corners)
+                    .try_for_each(|mut ends| self.polygons.add(&mut ends));
             }
             self.polygons.add(&mut corners)
         })

@@ -6,7 +6,7 @@ use crate::vertices;
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Corner {
-    /// A valid index into [`Polygons::points`].
+    /// A valid index into [`super::Polygons::points`].
     pub point: u32,
     /// The normal, or zero where the file gives none.
     pub normal: Vec3,
@@ -16,6 +16,17 @@ pub struct Corner {
     /// The OBJ smoothing group. Corners without a normal share a generated one with the others of
     /// their position and group. Group 0 is flat-shaded.
     pub smoothing_group: u32,
+}
+
+impl Corner {
+    pub fn at(point: u32) -> Self {
+        Self { point, normal: Vec3::ZERO, uv: Vec2::ZERO, color: Vec3::ONE, smoothing_group: 0 }
+    }
+}
+
+/// The segments of a polyline.
+pub fn segments(corners: &[Corner]) -> impl Iterator<Item = [Corner; 2]> {
+    corners.array_windows().copied()
 }
 
 /// The welded vertices: one for each distinct polygon corner. Those that share a position form a

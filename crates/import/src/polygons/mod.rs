@@ -12,22 +12,16 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
-pub(super) use corners::Corner;
 use corners::Vertices;
+pub(super) use corners::{Corner, segments};
 use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
-use triangulate::Triangulator;
+pub(super) use triangulate::Triangulator;
 use triptych_base::{memory, srgb};
 use triptych_scene::{
     Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex, Topology,
 };
 
 use super::{Warnings, limits, origin, points, repair, tangents, vertices};
-
-impl Corner {
-    pub fn at(point: u32) -> Self {
-        Self { point, normal: Vec3::ZERO, uv: Vec2::ZERO, color: Vec3::ONE, smoothing_group: 0 }
-    }
-}
 
 /// Converts an OBJ or PLY UV, whose v runs up the image, to glTF's, whose v runs down.
 pub(super) fn uv(u: f64, v: f64) -> Vec2 {

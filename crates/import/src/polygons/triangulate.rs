@@ -13,8 +13,9 @@ const MAX_EAR_CLIPPED_CORNERS: usize = 1000;
 
 /// Triangulates polygons, reusing its buffers from one to the next.
 #[derive(Default)]
-pub(super) struct Triangulator {
-    outline: Vec<DVec3>,
+pub struct Triangulator {
+    /// The polygon's points, measured from the first.
+    points: Vec<DVec3>,
     corners: Vec<u32>,
     earcut: Earcut<f64>,
 }
@@ -23,16 +24,11 @@ impl Triangulator {
     /// Returns triangles of indices into `outline`, which has three points or more. A convex
     /// polygon becomes a fan from its first corner, as in other programs.
     pub fn triangulate(&mut self, outline: impl Iterator<Item = DVec3>) -> Result<&[[u32; 3]]> {
-        let Self { outline: points, corners, earcut } = self;
-        points.clear();
-        points.extend(outline);
-        let (first, count) = (points[0], points.len());
-        points.iter_mut().for_each(|point| *point -= first);
-        let area: DVec3 = points.windows(2).map(|pair| pair[0].cross(pair[1])).sum();
+        self.start(outline);
+        let Self { points, corners, .. } = self;
+        let (area, count) = (vector_area(points), points.len());
         // A fan covers the polygon exactly when none of its triangles faces backwards.
         let fan_overlaps = points.windows(2).any(|pair| pair[0].cross(pair[1]).dot(area) < 0.0);
-
-        corners.clear();
         if fan_overlaps && count > MAX_EAR_CLIPPED_CORNERS {
             // Dropping an axis is exact, so corners that are collinear stay so.
             let axis = area.abs().max_position();
@@ -48,24 +44,69 @@ impl Triangulator {
             );
             corners.extend(triangles.into_iter().flatten().flatten());
         }
-        if fan_overlaps
-            && corners.is_empty()
-            && let Some(normal) = area.try_normalize()
-        {
-            let (x, y) = normal.any_orthonormal_pair();
-            earcut.earcut(points.iter().map(|point| [point.dot(x), point.dot(y)]), &[], corners);
-            for triangle in corners.as_chunks_mut::<3>().0 {
-                let [a, b, c] = triangle.map(|index| points[index as usize]);
-                if (b - a).cross(c - a).dot(normal) < 0.0 {
-                    triangle.swap(1, 2);
-                }
+        if fan_overlaps && corners.is_empty() {
+            self.clip_ears(area, &[]);
+        }
+        Ok(self.triangles_or_fan(count))
+    }
+
+    /// Returns triangles of indices into `points`, which has the outline first. Each hole starts at one of `hole_starts`.
+    pub fn triangulate_with_holes(
+        &mut self,
+        points: impl ExactSizeIterator<Item = DVec3>,
+        hole_starts: &[u32],
+    ) -> Result<&[[u32; 3]]> {
+        let (count, limit) = (points.len(), limits::SELF_INTERSECTING_CORNERS);
+        ensure!(
+            count <= limit,
+            "a polygon with holes has {count} corners, over the limit of {limit}"
+        );
+        self.start(points);
+        let outline = hole_starts.first().map_or(count, |&start| start as usize);
+        // A polygon that is not finite has no plane to cut holes from.
+        if self.points.iter().all(|point| point.as_vec3().is_finite()) {
+            self.clip_ears(vector_area(&self.points[..outline]), hole_starts);
+        }
+        Ok(self.triangles_or_fan(outline))
+    }
+
+    fn start(&mut self, points: impl Iterator<Item = DVec3>) {
+        let mut first = None;
+        self.points.clear();
+        self.points.extend(points.map(|point| point - *first.get_or_insert(point)));
+        self.corners.clear();
+    }
+
+    /// Triangulates by ear clipping in the plane of the outline's vector `area`, unless that is zero.
+    fn clip_ears(&mut self, area: DVec3, hole_starts: &[u32]) {
+        let Self { points, corners, earcut } = self;
+        let Some(normal) = area.try_normalize() else { return };
+        let (x, y) = normal.any_orthonormal_pair();
+        earcut.earcut(
+            points.iter().map(|point| [point.dot(x), point.dot(y)]),
+            hole_starts,
+            corners,
+        );
+        for triangle in corners.as_chunks_mut::<3>().0 {
+            let [a, b, c] = triangle.map(|index| points[index as usize]);
+            if (b - a).cross(c - a).dot(normal) < 0.0 {
+                triangle.swap(1, 2);
             }
         }
-        if corners.is_empty() {
-            corners.extend((2..count as u32).flat_map(|last| [0, last - 1, last]));
-        }
-        Ok(corners.as_chunks().0)
     }
+
+    /// The triangles so far, or if there are none, a fan over the first `count` points.
+    fn triangles_or_fan(&mut self, count: usize) -> &[[u32; 3]] {
+        if self.corners.is_empty() {
+            self.corners.extend((2..count as u32).flat_map(|last| [0, last - 1, last]));
+        }
+        self.corners.as_chunks().0
+    }
+}
+
+/// Twice the vector area of an outline that starts at the origin.
+fn vector_area(outline: &[DVec3]) -> DVec3 {
+    outline.windows(2).map(|pair| pair[0].cross(pair[1])).sum()
 }
 
 #[cfg(test)]
