@@ -15,6 +15,8 @@ use triptych_base::memory::{self, OutOfMemory, Reservation};
 use triptych_base::srgb;
 use triptych_scene::FloatImage;
 
+use crate::file;
+
 /// The size of the largest environment map: it takes 1.5 GiB, and is as wide as most devices allow.
 const MAX_SIZE: Vec2<usize> = Vec2(16384, 8192);
 
@@ -26,9 +28,8 @@ const EXR_MAGIC: [u8; 4] = [0x76, 0x2f, 0x31, 0x01];
 
 /// Decodes the environment map at `path`, leaving negative and non-finite values as they are.
 pub(super) fn read(path: &Path) -> Result<FloatImage> {
-    let reservation = memory::reserve(path.metadata()?.len(), "reading it")?;
-    let bytes = std::fs::read(path)?;
-    drop(reservation);
+    let bytes = file::read(path)?;
+    file::ensure_content(&bytes)?;
     let add_context = |message: &'static str| {
         move |error: anyhow::Error| {
             if error.is::<OutOfMemory>() { error } else { error.context(message) }
@@ -120,8 +121,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
             |size, _| blank(size),
             |image, position, (r, g, b)| set_texel(image, position, Vec3::new(r, g, b)),
         );
-        let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
-        return Ok(file.layer_data.channel_data.pixels);
+        let decoded = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
+        return Ok(decoded.layer_data.channel_data.pixels);
     }
     ensure!(choose_channels(&names, ["ry", "by"]).is_none(), CHROMA);
     let [luminance] = choose_channels(&names, ["y"])
@@ -130,8 +131,8 @@ fn read_exr(bytes: &[u8]) -> Result<FloatImage> {
         |size, _| blank(size),
         |image, position, (y,)| set_texel(image, position, Vec3::splat(y)),
     );
-    let file = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
-    Ok(file.layer_data.channel_data.pixels)
+    let decoded = channels.first_valid_layer().all_attributes().from_chunks(chunks)?;
+    Ok(decoded.layer_data.channel_data.pixels)
 }
 
 /// The full names of the `wanted` EXR channels in one layer that has them all: the unnamed layer,

@@ -140,7 +140,9 @@ fn absurd_sizes_are_refused() {
 
 #[test]
 fn other_files_are_refused_with_the_cause() {
-    assert_refused(b"", "it is not a Radiance");
+    assert_refused(b"text", "it is not a Radiance");
+    assert_refused(b"", "the file is empty");
+    assert_refused(b"version https://git-lfs.github.com/spec/v1", "Git LFS pointer");
     assert_refused(b"\x89PNG\r\n\x1a\n", "bad image");
     assert_refused(&exr(Encoding::UNCOMPRESSED, EnvironmentMap::Cube, ramp), "cube map");
     let missing = load("no/such/sky.hdr".as_ref()).err().unwrap();
@@ -151,7 +153,7 @@ fn other_files_are_refused_with_the_cause() {
 fn a_file_cut_anywhere_is_refused() {
     let exr = exr(Encoding::SMALL_LOSSLESS, EnvironmentMap::LatitudeLongitude, ramp);
     for (file, format) in [(exr, "OpenEXR"), (hdr("RADIANCE", 2, 1, &[[128; 4]; 2]), "Radiance")] {
-        (0..file.len()).for_each(|length| assert_refused(&file[..length], format));
+        (1..file.len()).for_each(|length| assert_refused(&file[..length], format));
     }
 }
 
