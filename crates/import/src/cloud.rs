@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use triptych_base::memory;
 use triptych_scene::{Model, Primitive, Topology, Up};
 
-use crate::{Warnings, limits, origin, polygons, repair};
+use crate::{Warnings, appearance, limits, origin, repair};
 
 /// Eastings and northings are at least this large, and heights are smaller.
 const MIN_MAP_COORDINATE: f64 = 10_000.0;
@@ -30,13 +30,13 @@ impl Cloud {
             colors.clear();
         }
         let (origin, material) =
-            (origin::of(points.iter().copied()), polygons::default_material(!colors.is_empty()));
+            (origin::of(points.iter().copied()), appearance::default_material(!colors.is_empty()));
         let primitive = Primitive {
             topology: Topology::Points,
             triangles: (0..count as u32).map(|point| [point; 3]).collect(),
             positions: points.into_par_iter().map(|point| (point - origin).as_vec3()).collect(),
             normals,
-            colors: colors.into_par_iter().map(polygons::to_linear).collect(),
+            colors: colors.into_par_iter().map(appearance::to_linear).collect(),
             ..Primitive::default()
         };
         let is_map = origin.abs().cmpgt(DVec3::splat(MIN_MAP_COORDINATE))

@@ -3,6 +3,7 @@
 //! A format's module reads what its file says. The other modules are format-independent: they
 //! decode textures, repair geometry, and establish the invariants of the types in [`triptych_scene`].
 
+mod appearance;
 mod cloud;
 mod collada;
 mod encoded;
@@ -48,11 +49,11 @@ mod zip;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
+pub use appearance::plain_material;
 use folder::Folder;
 use format::Format;
 pub use in_memory::{add_primitive, load_texture, texture_of_rgba8};
 pub use load_options::{LoadOptions, NeededMaps};
-pub use polygons::plain_material;
 pub use references::references;
 use triptych_scene::Model;
 use warnings::Warnings;

@@ -5,9 +5,9 @@ use glam::{DVec3, Vec3};
 use triptych_base::memory;
 use triptych_scene::{MaterialIndex, Model};
 
-use super::polygons::{self, Corner, Polygons};
+use super::polygons::{Corner, Polygons};
 use super::text::{Lines, Words};
-use super::{Warnings, file};
+use super::{Warnings, appearance, file};
 
 /// What the prefixes of the keyword `[ST][C][N][4][n]OFF` say that a vertex holds.
 #[derive(Default)]
@@ -52,7 +52,7 @@ pub(super) fn read(text: &[u8], warnings: &Warnings) -> Result<Model> {
     let (mut lines, mut polygons) = (Lines::new(text), Polygons::default());
     let has_colors = read_lists(&mut lines, &mut polygons, warnings)
         .map_err(|error| lines.with_line_number(error))?;
-    polygons.finish(vec![polygons::default_material(has_colors)], warnings)
+    polygons.finish(vec![appearance::default_material(has_colors)], warnings)
 }
 
 /// Reads the whole file into `polygons`, and returns whether it has colours.
@@ -69,7 +69,7 @@ fn read_lists(lines: &mut Lines, polygons: &mut Polygons, warnings: &Warnings) -
             memory::push(&mut colors, corner.color, "colours")?;
         }
     }
-    polygons::rescale_colors(&mut colors);
+    appearance::rescale_colors(&mut colors);
     vertices.iter_mut().zip(colors).for_each(|(vertex, color)| vertex.color = color);
     polygons.select("", MaterialIndex(0));
     if face_count == 0 {
@@ -88,7 +88,7 @@ fn read_lists(lines: &mut Lines, polygons: &mut Polygons, warnings: &Warnings) -
     if next_line(lines).is_ok_and(|mut words| words.optional_number().is_some()) {
         warnings.add(format!("the lines after the last of its {face_count} faces are left out"));
     }
-    polygons::rescale_colors(&mut colors);
+    appearance::rescale_colors(&mut colors);
     let has_colors = layout.has_color || !colors.is_empty();
     let mut colors = colors.into_iter();
     std::mem::swap(lines, &mut faces);
@@ -136,7 +136,7 @@ fn read_vertex(
         for _ in uv_words..words.clone().count() {
             words.next();
         }
-        corner.uv = polygons::uv(words.number()?, words.number()?);
+        corner.uv = appearance::uv(words.number()?, words.number()?);
     }
     Ok((point, corner))
 }

@@ -6,9 +6,9 @@ use anyhow::{Result, bail, ensure};
 use glam::{DVec3, Vec3};
 use triptych_scene::{MaterialIndex, Model};
 
-use super::polygons::{self, Corner, Polygons};
+use super::polygons::{Corner, Polygons};
 use super::text::{Lines, Words};
-use super::{Warnings, file, limits};
+use super::{Warnings, appearance, file, limits};
 
 /// The size in bytes of a binary STL's header: 80 bytes of free text and the facet count.
 const HEADER_SIZE: usize = 84;
@@ -89,7 +89,7 @@ pub(super) fn read_binary(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
         let mut corners = points.map(|point| Corner { color, ..welder.corner(point.as_dvec3()) });
         welder.polygons.add(&mut corners)?;
     }
-    let material = polygons::default_material(color_encoding != ColorEncoding::None);
+    let material = appearance::default_material(color_encoding != ColorEncoding::None);
     welder.polygons.finish(vec![material], warnings)
 }
 
@@ -145,7 +145,7 @@ pub(super) fn read_text(text: &[u8], warnings: &Warnings) -> Result<Model> {
     }
     let line = lines.number;
     ensure!(!reader.in_solid, "the file is truncated: it ends at line {line}, before \"endsolid\"");
-    reader.welder.polygons.finish(vec![polygons::default_material(false)], warnings)
+    reader.welder.polygons.finish(vec![appearance::default_material(false)], warnings)
 }
 
 struct TextReader {

@@ -11,9 +11,9 @@ use super::document::Tag;
 
 use super::material::{Bindings, Library};
 use super::source::{self, Source, Sources};
-use crate::Warnings;
 use crate::polygons::{self, Corner, Triangulator};
 use crate::scene_graph::MeshBuilder;
+use crate::{Warnings, appearance};
 
 /// An attribute's source, and the place of its index among those of a corner.
 type Attribute = Option<(Rc<Source>, usize)>;
@@ -198,7 +198,7 @@ impl Faces<'_> {
             let vector = |value| DVec3::from(value).as_vec3();
             corner.normal = self.value(&self.normals, indices).map_or(Vec3::ZERO, vector);
             corner.uv =
-                self.value(&self.uvs, indices).map_or(corner.uv, |[u, v]| polygons::uv(u, v));
+                self.value(&self.uvs, indices).map_or(corner.uv, |[u, v]| appearance::uv(u, v));
             corner.color = self
                 .value(&self.colors, indices)
                 .map_or(Vec3::ONE, |color| vector(color) / self.white);

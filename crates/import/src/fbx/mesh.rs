@@ -10,7 +10,7 @@ use ufbx::Ref;
 use super::convert::{vec3, vec4};
 use super::material::Library;
 use crate::scene_graph::{MeshBuilder, common_uv_set};
-use crate::{Warnings, polygons};
+use crate::{Warnings, appearance};
 
 /// Reads a mesh, whose faces index into the `materials` of one of its instances.
 pub(super) fn read<'a>(
@@ -51,7 +51,7 @@ pub(super) fn read<'a>(
             corner.normal = value(&normals.values, &normals.indices, at)
                 .map_or(Vec3::ZERO, |normal| vec3(normal).as_vec3());
             corner.uv = value(&uvs.values, &uvs.indices, at)
-                .map_or(corner.uv, |uv| polygons::uv(uv.x, uv.y));
+                .map_or(corner.uv, |uv| appearance::uv(uv.x, uv.y));
             let color = value(&colors.values, &colors.indices, at).filter(|_| has_colors);
             corner.color = color.map_or(Vec3::ONE, |color| vec4(color).truncate().as_vec3());
             memory::push(&mut corners, corner, "corners")?;

@@ -9,7 +9,7 @@ use triptych_scene::{AlphaMode, ColorSpace, Map, Material, Sampler, Texture, Wra
 use super::mtl::{Entry, Library, MapEntry};
 use crate::image_list::ImageList;
 use crate::textures::{self, TextureSource, Textures};
-use crate::{Folder, Warnings, polygons};
+use crate::{Folder, Warnings, appearance};
 
 /// Builds a material for each of `names`, and their textures.
 pub(super) fn convert(
@@ -30,7 +30,7 @@ pub(super) fn convert(
         }
         let material = match entry {
             Some(entry) => material(entry, has_colors, &mut files, &mut requested),
-            None => polygons::default_material(has_colors),
+            None => appearance::default_material(has_colors),
         };
         materials.push(Material { name: name.clone(), ..material });
     }
@@ -82,9 +82,9 @@ fn material(
         Some(_) => given.filter(|&color| color != Vec3::ZERO).or(Some(Vec3::ONE)),
         None => given,
     };
-    let plain = polygons::default_material(has_colors);
+    let plain = appearance::default_material(has_colors);
     let mut base_color = [factor(entry.diffuse, diffuse).unwrap_or(plain.base_color.truncate())];
-    polygons::rescale_colors(&mut base_color);
+    appearance::rescale_colors(&mut base_color);
     // MeshLab writes `Tr 1` for opaque, and nobody means a material to be invisible.
     let from_transparency = entry.transparency.filter(|&tr| tr < 1.0).map(|tr| 1.0 - tr);
     let alpha = entry.opacity.or(from_transparency).unwrap_or(1.0).clamp(0.0, 1.0);
@@ -116,7 +116,7 @@ fn metallic_roughness(entry: &Entry) -> (f32, f32) {
         (Some(roughness), _) => roughness,
         _ if entry.specular == Some(Vec3::ZERO) => 1.0,
         (_, Some(exponent)) => from_exponent(exponent.max(0.0)),
-        _ => polygons::plain_material().roughness,
+        _ => appearance::plain_material().roughness,
     };
     (entry.metallic.unwrap_or(0.0).clamp(0.0, 1.0), roughness.clamp(0.0, 1.0))
 }

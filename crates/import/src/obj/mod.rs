@@ -15,9 +15,9 @@ use triptych_scene::Model;
 use vertices::Vertices;
 
 use super::cloud::Cloud;
-use super::polygons::{self, Polygons};
+use super::polygons::Polygons;
 use super::text::{Lines, Words};
-use super::{Folder, Warnings};
+use super::{Folder, Warnings, appearance};
 
 /// Whether the text is OBJ. The format has no signature, so this looks for a statement that no
 /// other format would have.
@@ -52,7 +52,7 @@ pub(super) fn read(text: &[u8], folder: &Folder, warnings: &Warnings) -> Result<
     for_each_statement(text, |keyword, words, is_unterminated| {
         vertices.statement(keyword, words, is_unterminated)
     })?;
-    polygons::rescale_colors(&mut vertices.colors);
+    appearance::rescale_colors(&mut vertices.colors);
     vertices.polypaint.apply(vertices.points.len(), &mut vertices.colors, warnings);
     if vertices.has_unreadable_attributes {
         warnings.add("normals and texture coordinates that are not numbers are ignored");

@@ -5,7 +5,7 @@ use glam::{DVec3, Vec2, Vec3};
 use triptych_base::memory;
 
 use super::polypaint::{self, Polypaint};
-use crate::polygons;
+use crate::appearance;
 use crate::text::Words;
 
 #[derive(Default)]
@@ -37,7 +37,7 @@ impl Vertices {
                 let u = words.number();
                 let v = if words.rest().is_empty() { Ok(0.0) } else { words.number() };
                 let [u, v] = self.or_zeros(u.and_then(|u| Ok([u, v?])), is_unterminated)?;
-                memory::push(&mut self.uvs, polygons::uv(u, v), "texture coordinates")?;
+                memory::push(&mut self.uvs, appearance::uv(u, v), "texture coordinates")?;
             }
             b"vn" => {
                 let normal = self.or_zeros(words.without_comment().numbers(), is_unterminated)?;

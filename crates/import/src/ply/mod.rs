@@ -18,7 +18,7 @@ use super::image_list::ImageList;
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
 use super::textures::{self, TextureSource, Textures};
-use super::{Folder, Warnings, limits};
+use super::{Folder, Warnings, appearance, limits};
 
 pub(super) fn recognises(text: &[u8]) -> bool {
     let start = text.trim_ascii_start().split_first_chunk::<3>();
@@ -90,11 +90,15 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
     }
 
     let (mut files, mut requested) = (ImageList::new(folder), Textures::default());
-    let mut materials = vec![polygons::default_material(reader.has_colors)];
+    let mut materials = vec![appearance::default_material(reader.has_colors)];
     for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
         let map =
             Map::of(requested.add(TextureSource::Plain(files.add(&name, None), ColorSpace::Srgb)));
-        materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
+        materials.push(Material {
+            name,
+            base_color_map: Some(map),
+            ..appearance::plain_material()
+        });
     }
     let textures = textures::attach(requested.make(&files, warnings)?, &mut materials);
     Ok(Model { textures, ..reader.polygons.finish(materials, warnings)? })
@@ -141,11 +145,11 @@ impl Reader {
         records.for_each_record(element, |record| {
             self.polygons.points.push(record.vector(point));
             self.normals.extend(normal.map(|normal| record.vector(normal).as_vec3()));
-            self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
+            self.uvs.extend(uv.map(|[u, v]| appearance::uv(record.scalar(u), record.scalar(v))));
             self.colors.extend(color.as_ref().map(|color| color.read(record, 0, 1)));
             Ok(())
         })?;
-        polygons::rescale_colors(&mut self.colors);
+        appearance::rescale_colors(&mut self.colors);
         (self.has_colors, self.has_uvs) = (color.is_some(), uv.is_some());
         Ok(())
     }
@@ -186,12 +190,12 @@ impl Reader {
             corners
                 .iter_mut()
                 .zip(uvs)
-                .for_each(|(corner, &[u, v])| corner.uv = polygons::uv(u, v));
+                .for_each(|(corner, &[u, v])| corner.uv = appearance::uv(u, v));
             if let Some(color) = &color {
                 let count = corners.len();
                 for (index, corner) in corners.iter_mut().enumerate() {
                     corner.color = color.read(record, index, count);
-                    polygons::rescale_colors(std::slice::from_mut(&mut corner.color));
+                    appearance::rescale_colors(std::slice::from_mut(&mut corner.color));
                 }
             }
             if element.name == "edge" {

@@ -14,37 +14,14 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use corners::Vertices;
 pub(super) use corners::{Corner, segments};
-use glam::{DAffine3, DVec3, Vec2, Vec3, Vec4};
+use glam::{DAffine3, DVec3, Vec2, Vec3};
 pub(super) use triangulate::Triangulator;
-use triptych_base::{memory, srgb};
+use triptych_base::memory;
 use triptych_scene::{
     Material, MaterialIndex, Mesh, MeshIndex, Model, Placement, Primitive, PrimitiveIndex, Topology,
 };
 
-use super::{Warnings, limits, origin, points, repair, tangents, vertices};
-
-/// Converts an OBJ or PLY UV, whose v runs up the image, to glTF's, whose v runs down.
-pub(super) fn uv(u: f64, v: f64) -> Vec2 {
-    Vec2::new(u as f32, (1.0 - v) as f32)
-}
-
-/// Divides colours by 255 if any channel reaches 2, since some files write floats from 0 to 255.
-pub(super) fn rescale_colors(colors: &mut [Vec3]) {
-    if colors.iter().any(|color| color.max_element() >= 2.0) {
-        colors.iter_mut().for_each(|color| *color /= 255.0);
-    }
-}
-
-/// The material of surfaces that name none: rough plastic, white so that vertex colours tint it.
-pub fn plain_material() -> Material {
-    Material { metallic: 0.0, roughness: 0.6, double_sided: true, ..Material::default() }
-}
-
-/// [`plain_material`], made grey unless the surface has colours of its own.
-pub(super) fn default_material(has_colors: bool) -> Material {
-    let grey = if has_colors { 1.0 } else { 0.5 };
-    Material { base_color: Vec4::new(grey, grey, grey, 1.0), ..plain_material() }
-}
+use super::{Warnings, appearance, limits, origin, points, repair, tangents, vertices};
 
 #[derive(Default)]
 pub(super) struct Polygons {
@@ -223,7 +200,7 @@ impl Polygons {
                 uvs: [uvs, Vec::new()],
                 colors: collect_unless_neutral(Vec3::ONE, colors)
                     .into_iter()
-                    .map(to_linear)
+                    .map(appearance::to_linear)
                     .collect(),
                 ..Primitive::default()
             };
@@ -287,8 +264,4 @@ fn collect_unless_neutral<T: PartialEq>(
     values: impl Iterator<Item = T> + Clone,
 ) -> Vec<T> {
     if values.clone().all(|value| value == neutral) { Vec::new() } else { values.collect() }
-}
-
-pub(super) fn to_linear(color: Vec3) -> Vec4 {
-    color.map(|level| srgb::decode(level.into()) as f32).extend(1.0)
 }

@@ -7,7 +7,7 @@ use triptych_scene::{AlphaMode, ColorSpace, Map, Material, MaterialIndex, Model,
 
 use crate::image_list::ImageList;
 use crate::textures::{self, TextureSource, Textures};
-use crate::{Warnings, polygons};
+use crate::{Warnings, appearance};
 
 /// A material's use of an image.
 #[derive(Clone, Copy)]
@@ -65,7 +65,7 @@ impl Surface {
     /// The surface of a mesh that names no material.
     pub fn plain(has_colors: bool) -> Self {
         let Material { base_color, metallic, roughness, .. } =
-            polygons::default_material(has_colors);
+            appearance::default_material(has_colors);
         Self {
             name: String::new(),
             color: base_color.truncate(),
@@ -125,7 +125,7 @@ impl Materials {
             emissive: surface.emissive.map(|level| if level.is_finite() { level } else { 0.0 }),
             emissive_map: map(surface.emissive_map, &in_space(ColorSpace::Srgb)),
             unlit: surface.unlit,
-            ..polygons::plain_material()
+            ..appearance::plain_material()
         };
         material.emissive = material.emissive.max(Vec3::ZERO);
         material.layers.factors.transmission = unit(surface.transmission);

@@ -9,7 +9,7 @@ use triptych_base::memory::{self, Reservation};
 use triptych_scene::shared::Gaussian;
 use triptych_scene::{Gaussians, Material, Model, Primitive, Topology, Up};
 
-use crate::{Warnings, limits, polygons};
+use crate::{Warnings, appearance, limits};
 
 /// The number of spherical harmonics above the constant one, by degree.
 pub(super) const COEFFICIENTS: [usize; 4] = [0, 3, 8, 15];
@@ -109,7 +109,7 @@ impl Splats {
             .filter(|value| !value.is_finite())
             .for_each(|value| *value = Vec3::ZERO);
         let base_color = |splat: &Gaussian| {
-            polygons::to_linear(Vec3::from(splat.color).clamp(Vec3::ZERO, Vec3::ONE))
+            appearance::to_linear(Vec3::from(splat.color).clamp(Vec3::ZERO, Vec3::ONE))
         };
         let (colors, core) =
             (splats.iter().map(base_color).collect(), Gaussians::core_of(&positions));

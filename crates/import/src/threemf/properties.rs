@@ -8,13 +8,13 @@ use triptych_base::memory::{self, OutOfMemory};
 use triptych_base::srgb;
 use triptych_scene::{Filter, MaterialIndex, Sampler, Wrap};
 
-use crate::Warnings;
 use crate::image_list::ImageList;
-use crate::polygons::{self, Corner};
+use crate::polygons::Corner;
 use crate::scene_graph::{ImageMap, Materials, Surface};
 use crate::text::Words;
 use crate::xml::{self, Element, Reader};
 use crate::zip::{self, Archive};
+use crate::{Warnings, appearance};
 
 /// The property groups and textures of one part, by their resource IDs.
 #[derive(Default)]
@@ -74,7 +74,7 @@ impl Properties {
             "texture2dgroup" => Group::Uvs {
                 texture: resource.required_integer("texid")?,
                 uvs: list(resource, reader, |entry| {
-                    entry.numbers(["u", "v"]).map(|[u, v]| polygons::uv(u, v))
+                    entry.numbers(["u", "v"]).map(|[u, v]| appearance::uv(u, v))
                 })?,
             },
             "compositematerials" => self.read_composites(resource, reader)?,
