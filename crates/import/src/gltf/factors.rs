@@ -8,7 +8,8 @@ use triptych_scene::{AlphaMode, Material};
 
 use super::material_json::Member;
 
-/// The members that make up one property, and the function that sets it from their numbers.
+/// The members that make up one property, and the function that sets it from their numbers. In a
+/// member's path, `@` stands for `extensions/KHR_materials_`.
 pub(super) type Factor = (&'static [Member], fn(&mut Material, Parameters));
 
 /// An upper limit beyond any real factor, whose square still fits an `f32`.

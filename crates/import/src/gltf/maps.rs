@@ -18,7 +18,8 @@ use crate::textures::{TextureSource, Textures};
 const CORE_MAP_COUNT: usize = 5;
 pub(super) const METALLIC_ROUGHNESS: &str = "pbrMetallicRoughness/metallicRoughnessTexture";
 
-/// Each map's index in [`triptych_scene::Material::maps_mut`], its path in a material, and its colour space.
+/// Each map's index in [`triptych_scene::Material::maps_mut`], its path in a material, and its
+/// colour space.
 #[rustfmt::skip]
 pub(super) const MAPS: [(usize, &str, ColorSpace); layer(shared::LAYER_MAP_COUNT)] = [
     (4, "emissiveTexture", Srgb),
@@ -42,6 +43,7 @@ pub(super) const MAPS: [(usize, &str, ColorSpace); layer(shared::LAYER_MAP_COUNT
     (layer(shared::LAYER_MAP_DIFFUSE_TRANSMISSION_COLOR), "@diffuse_transmission/diffuseTransmissionColorTexture", Srgb),
 ];
 
+/// The index of a `LAYER_MAP_` role among a material's maps.
 const fn layer(role: u32) -> usize {
     CORE_MAP_COUNT + role as usize
 }

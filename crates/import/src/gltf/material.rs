@@ -96,7 +96,7 @@ fn read(json: MaterialJson, glossiness: Option<f32>, maps: &mut Maps) -> Materia
     material
 }
 
-/// The alpha mode, in any letter case. A mask's cutoff is one of the [`FACTORS`], and is not yet set.
+/// The alpha mode, in any letter case. A mask's cutoff is set later, from [`FACTORS`].
 fn alpha_mode(json: MaterialJson) -> AlphaMode {
     match json.get("alphaMode").map(str::to_ascii_uppercase).as_deref() {
         None | Some("OPAQUE") => AlphaMode::Opaque,

@@ -1,4 +1,5 @@
-//! Reads the members of a material's JSON by their paths. A malformed one counts as absent, with a warning.
+//! Reads the members of a material's JSON by their paths. A malformed one counts as absent, with a
+//! warning.
 
 use std::fmt::Display;
 
@@ -37,7 +38,8 @@ impl<'a> MaterialJson<'a> {
         Option::deserialize(self.at(path)).map_err(|error| self.warn(path, error)).ok()?
     }
 
-    /// The numbers of `members` in turn, as the file has them or else as their defaults. The members' paths follow `prefix`.
+    /// The numbers of `members` in turn, as the file has them or else as their defaults. Each
+    /// member's path is appended to `prefix`.
     pub fn parameters(self, prefix: &str, members: &[Member]) -> Parameters {
         let mut numbers = members.iter().flat_map(|&(path, default)| {
             let given = self.numbers(&format!("{prefix}{path}"), default.len()).unwrap_or_default();

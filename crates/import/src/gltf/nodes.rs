@@ -19,7 +19,8 @@ pub(super) struct PlacedNode<'a> {
     pub transform: DAffine3,
     /// The world rotation and mirroring, without any scale: always orthonormal.
     pub axes: DMat3,
-    /// Whether `KHR_node_visibility` hides the node or an ancestor. That hides meshes and lights, but not cameras.
+    /// Whether `KHR_node_visibility` hides the node or an ancestor. That hides meshes and lights,
+    /// but not cameras.
     is_hidden: bool,
 }
 
@@ -49,7 +50,8 @@ impl PlacedNode<'_> {
     }
 }
 
-/// Lists the nodes that have a mesh, a camera or a light, depth first and in the file's order.
+/// Lists the nodes that show a mesh or a light, or have a camera, depth first and in the file's
+/// order.
 pub(super) fn flatten(document: &Document) -> Result<Vec<PlacedNode<'_>>> {
     let nodes = &document.nodes;
     let mut placed = Vec::new();
