@@ -215,7 +215,9 @@ impl Reader {
             let [from, to] = ends.map(|end| self.corner(record.scalar(end)));
             let mut corners = [from?, to?];
             if let Some(color) = &color {
-                corners.iter_mut().for_each(|corner| corner.color = color.read(record, 0, 1));
+                let mut color = [color.read(record, 0, 1)];
+                appearance::rescale_colors(&mut color);
+                corners.iter_mut().for_each(|corner| corner.color = color[0]);
             }
             self.polygons.add(&mut corners)
         })

@@ -137,3 +137,13 @@ fn colours_may_be_lists_on_vertices_on_faces_or_on_corners() {
         assert_eq!(scene_of(&text(header, &data)).primitives[0].colors, expected);
     }
 }
+
+#[test]
+fn an_edge_s_float_colour_may_run_to_255() {
+    let text = "ply\nformat ascii 1.0\nelement vertex 2\nproperty float x\nproperty float y\n\
+        property float z\nelement edge 1\nproperty int vertex1\nproperty int vertex2\n\
+        property float red\nproperty float green\nproperty float blue\nend_header\n\
+        0 0 0\n1 0 0\n0 1 255 128 0\n";
+    let color = scene_of(text.as_bytes()).primitives[0].colors[0];
+    assert!(color.abs_diff_eq([1.0, 0.216, 0.0, 1.0].into(), 1e-3), "{color}");
+}
