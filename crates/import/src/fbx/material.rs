@@ -8,7 +8,8 @@ use triptych_scene::{MaterialIndex, Sampler, Wrap};
 use ufbx::{Material, MaterialMap, ShaderType, Texture, WrapMode};
 
 use super::convert::{affine, vec4};
-use crate::scene_graph::{ImageList, ImageMap, Materials, Surface, phong_roughness};
+use crate::image_list::ImageList;
+use crate::scene_graph::{ImageMap, Materials, Surface, phong_roughness};
 use crate::{Folder, Warnings, text};
 
 /// The materials that meshes use. Each is read once.
@@ -61,8 +62,9 @@ impl<'a> Library<'a> {
             || color(&fbx.specular_color) == Some(Vec3::ZERO)
             || number(&fbx.specular_factor) == Some(0.0);
         let roughness = match number(&fbx.specular_exponent) {
-            // A glossiness is turned into a roughness that does not count as a value.
-            _ if is_pbr => number(&pbr.glossiness).map(|glossiness| 1.0 - glossiness),
+            // ufbx marks as a value only the one of the two that the file has.
+            _ if is_pbr => number(&pbr.roughness)
+                .or(number(&pbr.glossiness).map(|glossiness| 1.0 - glossiness)),
             _ if is_matte => Some(1.0),
             exponent => exponent.map(phong_roughness),
         };

@@ -14,10 +14,11 @@ use triptych_base::memory;
 use triptych_scene::{ColorSpace, Map, Material, MaterialIndex, Model};
 
 use super::cloud::Cloud;
+use super::image_list::ImageList;
 use super::polygons::{self, Corner, Polygons};
 use super::text::Lines;
-use super::textures::{self, ImageFiles, TextureSource, Textures};
-use super::{Folder, Warnings, limits};
+use super::textures::{self, TextureSource, Textures};
+use super::{Folder, Warnings, appearance, limits};
 
 pub(super) fn recognises(text: &[u8]) -> bool {
     let start = text.trim_ascii_start().split_first_chunk::<3>();
@@ -88,12 +89,16 @@ pub(super) fn read(bytes: &[u8], folder: &Folder, warnings: &Warnings) -> Result
         return Cloud { points, normals, colors }.finish(warnings);
     }
 
-    let (mut files, mut requested) = (ImageFiles::new(folder), Textures::default());
-    let mut materials = vec![polygons::default_material(reader.has_colors)];
+    let (mut files, mut requested) = (ImageList::new(folder), Textures::default());
+    let mut materials = vec![appearance::default_material(reader.has_colors)];
     for name in texture_files.into_iter().filter(|_| reader.has_uvs) {
         let map =
-            Map::of(requested.add(TextureSource::Plain(files.add(name.clone()), ColorSpace::Srgb)));
-        materials.push(Material { name, base_color_map: Some(map), ..polygons::plain_material() });
+            Map::of(requested.add(TextureSource::Plain(files.add(&name, None), ColorSpace::Srgb)));
+        materials.push(Material {
+            name,
+            base_color_map: Some(map),
+            ..appearance::plain_material()
+        });
     }
     let textures = textures::attach(requested.make(&files, warnings)?, &mut materials);
     Ok(Model { textures, ..reader.polygons.finish(materials, warnings)? })
@@ -140,11 +145,11 @@ impl Reader {
         records.for_each_record(element, |record| {
             self.polygons.points.push(record.vector(point));
             self.normals.extend(normal.map(|normal| record.vector(normal).as_vec3()));
-            self.uvs.extend(uv.map(|[u, v]| polygons::uv(record.scalar(u), record.scalar(v))));
+            self.uvs.extend(uv.map(|[u, v]| appearance::uv(record.scalar(u), record.scalar(v))));
             self.colors.extend(color.as_ref().map(|color| color.read(record, 0, 1)));
             Ok(())
         })?;
-        polygons::rescale_colors(&mut self.colors);
+        appearance::rescale_colors(&mut self.colors);
         (self.has_colors, self.has_uvs) = (color.is_some(), uv.is_some());
         Ok(())
     }
@@ -185,17 +190,17 @@ impl Reader {
             corners
                 .iter_mut()
                 .zip(uvs)
-                .for_each(|(corner, &[u, v])| corner.uv = polygons::uv(u, v));
+                .for_each(|(corner, &[u, v])| corner.uv = appearance::uv(u, v));
             if let Some(color) = &color {
                 let count = corners.len();
                 for (index, corner) in corners.iter_mut().enumerate() {
                     corner.color = color.read(record, index, count);
-                    polygons::rescale_colors(std::slice::from_mut(&mut corner.color));
+                    appearance::rescale_colors(std::slice::from_mut(&mut corner.color));
                 }
             }
             if element.name == "edge" {
-                return (2..=corners.len())
-                    .try_for_each(|end| self.polygons.add(&mut corners[end - 2..end]));
+                return polygons::segments(&corners)
+                    .try_for_each(|mut ends| self.polygons.add(&mut ends));
             }
             self.polygons.add(&mut corners)
         })
@@ -210,7 +215,9 @@ impl Reader {
             let [from, to] = ends.map(|end| self.corner(record.scalar(end)));
             let mut corners = [from?, to?];
             if let Some(color) = &color {
-                corners.iter_mut().for_each(|corner| corner.color = color.read(record, 0, 1));
+                let mut color = [color.read(record, 0, 1)];
+                appearance::rescale_colors(&mut color);
+                corners.iter_mut().for_each(|corner| corner.color = color[0]);
             }
             self.polygons.add(&mut corners)
         })
