@@ -1,5 +1,6 @@
 //! Real-time lighting: one path a pixel, with ReSTIR for direct light and a radiance cache for the rest.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -33,8 +34,8 @@ pub struct RealtimeLighting {
     /// The G-buffer and the reservoirs.
     history: History<[Persistent<gpu::Image>; 2]>,
     cache: Option<Persistent<gpu::Buffer>>,
-    /// Whether the cache holds nothing that the next frame can use.
-    is_cache_cold: bool,
+    /// Whether the radiance cache must be cleared by the next frame that uses it.
+    is_cache_cold: Cell<bool>,
 }
 
 /// What a frame's paths have found: the `PathImages` of the shaders, and the way back to the frame before.
@@ -58,7 +59,7 @@ impl RealtimeLighting {
             modulate: shaders.realtime_modulate.clone(),
             history: History::default(),
             cache: None,
-            is_cache_cold: true,
+            is_cache_cold: Cell::new(true),
         }
     }
 
@@ -75,7 +76,7 @@ impl RealtimeLighting {
         let kept = self.cache.take().filter(|cache| {
             cache.resource.size == bytes || is_continued && cache.resource.size > bytes
         });
-        self.is_cache_cold = kept.is_none() || !is_continued;
+        *self.is_cache_cold.get_mut() |= kept.is_none() || !is_continued;
         self.cache =
             Some(kept.map_or_else(|| Persistent::buffer(device, "radiance cache", bytes), Ok)?);
         Ok(())
@@ -114,7 +115,7 @@ impl RealtimeLighting {
         let slots =
             cache.map_or(0, |cache| cache.resource.size as usize / size_of::<CacheCell>()) as u32;
         let mut cells = cache.map(|cache| graph.import_buffer(cache));
-        if let Some(cells) = cells.as_mut().filter(|_| self.is_cache_cold) {
+        if let Some(cells) = cells.as_mut().filter(|_| self.is_cache_cold.take()) {
             graph.fill("clear radiance cache", [(cells, 0)]);
         }
         let cache = RadianceCache {
