@@ -173,7 +173,7 @@ LightSample resample_lights(Tracing tracing, View view, uvec2 pixel, Vertex vert
             sum += share;
             own = i == candidates + j ? share : own;
         }
-        float weight = own / sum * target * reservoir.weight;
+        float weight = own / max(sum, 1e-37) * target * reservoir.weight;
         if (!(weight > 0)) continue;
 
         total += weight;
