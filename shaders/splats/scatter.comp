@@ -8,7 +8,7 @@ const uint WORDS = SPLAT_THREADS / 32;
 
 // Each digit's next place, and a bit for each thread whose entry has that digit.
 shared uint places[RADIX];
-shared uint voters[RADIX * WORDS];
+shared uint match_masks[RADIX * WORDS];
 
 void find_first_places() {
     uint start = 0;
@@ -22,7 +22,7 @@ void find_first_places() {
         uvec2 sums = scan_workgroup(total);
         places[digit] = start + sums.x + before;
         start += sums.y;
-        for (uint word = 0; word < WORDS; word++) voters[digit * WORDS + word] = 0;
+        for (uint word = 0; word < WORDS; word++) match_masks[digit * WORDS + word] = 0;
     }
 }
 
@@ -35,19 +35,19 @@ void main() {
         uvec2 entry = AT(uvec2s, push.from, min(first + thread, own.y - 1));
         uint digit = digit_of(entry);
         barrier();
-        if (has_entry) atomicOr(voters[digit * WORDS + own_word], own_bit);
+        if (has_entry) atomicOr(match_masks[digit * WORDS + own_word], own_bit);
         barrier();
         uint rank = 0, count = 0, place = places[digit];
         for (uint word = 0; word < WORDS; word++) {
-            uint bits = voters[digit * WORDS + word];
+            uint bits = match_masks[digit * WORDS + word];
             rank += bitCount(word < own_word ? bits : word == own_word ? bits & (own_bit - 1) : 0);
             count += bitCount(bits);
         }
         barrier();
-        if (!has_entry) continue;
-        AT(new_uvec2s, push.to, place + rank) = entry;
-        if (rank > 0) continue;
-        places[digit] = place + count;
-        for (uint word = 0; word < WORDS; word++) voters[digit * WORDS + word] = 0;
+        if (has_entry) AT(new_uvec2s, push.to, place + rank) = entry;
+        if (has_entry && rank == 0) {
+            places[digit] = place + count;
+            for (uint word = 0; word < WORDS; word++) match_masks[digit * WORDS + word] = 0;
+        }
     }
 }
