@@ -87,7 +87,8 @@ impl Dependency {
 
 pub struct Attachment<'a> {
     pub image: &'a Image,
-    /// The bits to clear each channel to; `None` loads the existing contents.
+    /// The bits to clear the colour channels or the depth to; `None` loads the existing contents.
+    /// Alpha is cleared to 1, as not every compositor ignores it.
     pub clear: Option<u32>,
 }
 
@@ -99,12 +100,8 @@ impl Attachment<'_> {
             vk::AttachmentLoadOp::LOAD
         };
         // The first word of the `VkClearValue` union is also the depth.
-        let mut uint32 = [self.clear.unwrap_or(0); 4];
-        if matches!(self.image.shape.format, super::Format::Bgra8 | super::Format::Rgba8) {
-            // Alpha is cleared to 1, as not every compositor ignores it.
-            uint32[3] = 1_f32.to_bits();
-        }
-        let color = vk::ClearColorValue { uint32 };
+        let bits = self.clear.unwrap_or(0);
+        let color = vk::ClearColorValue { uint32: [bits, bits, bits, 1_f32.to_bits()] };
         vk::RenderingAttachmentInfo::default()
             .image_view(self.image.view())
             .image_layout(layout)

@@ -10,7 +10,7 @@ use crate::gpu::{Attachment, Program, RasterTarget};
 /// An attachment's load operation.
 #[derive(Clone, Copy)]
 pub enum Load {
-    /// Clears every channel to these bits.
+    /// Clears the colour channels or the depth to these bits, and alpha to 1.
     Clear(u32),
     Keep,
 }
