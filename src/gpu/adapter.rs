@@ -277,7 +277,9 @@ impl Adapter {
             workgroup_size: core.max_compute_work_group_size,
             workgroup_threads: core.max_compute_work_group_invocations,
             shared_bytes: core.max_compute_shared_memory_size.into(),
+            mesh_shared_bytes: mesh.max_mesh_shared_memory_size.into(),
             subgroup_operations: v11.subgroup_supported_operations.as_raw(),
+            subgroup_stages: v11.subgroup_supported_stages,
             ..Limits::default()
         };
     }

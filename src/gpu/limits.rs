@@ -1,5 +1,7 @@
 //! The limits of a device that the renderer heeds.
 
+use ash::vk;
+
 /// A device's limits. Sizes and alignments are in bytes. Those of a feature that it lacks are zero.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Limits {
@@ -39,8 +41,11 @@ pub struct Limits {
     pub workgroup_size: [u32; 3],
     pub workgroup_threads: u32,
     pub shared_bytes: u64,
-    /// The `VkSubgroupFeatureFlags` of compute shaders.
+    /// The limit on a mesh workgroup's shared memory.
+    pub mesh_shared_bytes: u64,
+    /// The `VkSubgroupFeatureFlags` that shaders of `subgroup_stages` may use.
     pub subgroup_operations: u32,
+    pub subgroup_stages: vk::ShaderStageFlags,
     /// What only guarded shaders use, and is enabled wherever it is offered.
     pub has_vertex_stores: bool,
     pub has_draw_parameters: bool,

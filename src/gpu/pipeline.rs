@@ -105,6 +105,15 @@ pub(super) fn create(
     Ok(Pipeline { handle: Owned::new(device, name, raw), bind_point, sbt: None })
 }
 
+impl Device {
+    /// The `VkSubgroupFeatureFlags` that a shader of this stage may use.
+    pub fn subgroup_operations(&self, stage: Stage) -> u32 {
+        let limits = self.limits();
+        let is_supported = limits.subgroup_stages.contains(stage_flag(stage));
+        if is_supported { limits.subgroup_operations } else { 0 }
+    }
+}
+
 fn stage_flag(stage: Stage) -> vk::ShaderStageFlags {
     match stage {
         Stage::Compute => vk::ShaderStageFlags::COMPUTE,

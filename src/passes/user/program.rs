@@ -97,7 +97,7 @@ impl PassProgram {
     /// Refuses a device that cannot run the passes beside a picture of this size.
     pub fn check_device(&self, device: &Device, picture: [u32; 2]) -> Result<()> {
         let (block, name) = (&self.block, &device.adapter.name);
-        for (pass, (_, requirements)) in block.passes.iter().zip(&self.shaders) {
+        for (pass, (program, requirements)) in block.passes.iter().zip(&self.shaders) {
             let check = || {
                 ensure!(
                     !block.uses(Use::Rays) || device.features.has(Feature::Query),
@@ -107,7 +107,8 @@ impl PassProgram {
                     pass.stages()[0] != Stage::Mesh || device.features.has(Feature::Mesh),
                     "mesh shaders are not available on {name}"
                 );
-                requirements.iter().try_for_each(|requirements| check_limits(device, requirements))
+                let mut stages = program.shaders.iter().zip(requirements);
+                stages.try_for_each(|(shader, needs)| check_limits(device, shader.stage, needs))
             };
             check().with_context(|| pass.place.clone())?;
             for Named { name: image, place, what } in pass.reads.iter().chain(&pass.writes) {
@@ -132,7 +133,7 @@ impl PassProgram {
     }
 }
 
-fn check_limits(device: &Device, needs: &Requirements) -> Result<()> {
+fn check_limits(device: &Device, stage: glsl::Stage, needs: &Requirements) -> Result<()> {
     let (limits, name, [x, y, z]) = (device.limits(), &device.adapter.name, needs.local_size);
     ensure!(
         needs.local_size.iter().zip(limits.workgroup_size).all(|(&side, limit)| side <= limit)
@@ -140,15 +141,16 @@ fn check_limits(device: &Device, needs: &Requirements) -> Result<()> {
         "its workgroup is {x}x{y}x{z}, and {name} allows {} threads",
         limits.workgroup_threads
     );
+    let max_bytes =
+        if stage == glsl::Stage::Mesh { limits.mesh_shared_bytes } else { limits.shared_bytes };
     ensure!(
-        needs.shared_bytes <= limits.shared_bytes,
-        "it has {} bytes of shared memory, and {name} allows {}",
-        needs.shared_bytes,
-        limits.shared_bytes
+        needs.shared_bytes <= max_bytes,
+        "it has {} bytes of shared memory, and {name} allows {max_bytes}",
+        needs.shared_bytes
     );
     ensure!(
-        needs.subgroup_operations & !limits.subgroup_operations == 0,
-        "it has subgroup operations that {name} lacks"
+        needs.subgroup_operations & !device.subgroup_operations(stage) == 0,
+        "it has subgroup operations that {name} lacks in that shader stage"
     );
     ensure!(
         !needs.has_draw_parameters || limits.has_draw_parameters,
