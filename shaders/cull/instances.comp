@@ -34,20 +34,9 @@ uint cull_instance(View view, uint index) {
     if (is_second && AT(counts, push.culling.pending, index) == 0) return 0;
 
     Instance instance = load_instance(push.scene, index);
-    // Subtracting the eye first keeps precision where it shows: near the camera.
     mat3 basis = basis_of(instance);
-    vec3 offset = origin_of(instance) - view.eye;
-    mat4 eye_from_object = mat4(basis);
-    eye_from_object[3] = vec4(offset, 1);
-
     InstanceView instance_view;
-    // The sums are in the CPU pipeline's order, so that both snap to the same subpixels.
-    for (uint i = 0; i < 4; i++) {
-        mat4 m = view.clip_from_eye;
-        precise vec4 column = m[0] * eye_from_object[i].x + m[1] * eye_from_object[i].y + m[2] * eye_from_object[i].z
-                            + m[3] * eye_from_object[i].w;
-        instance_view.clip_from_object[i] = column;
-    }
+    instance_view.clip_from_object = clip_matrix_of(view, instance);
     instance_view.max_scale = max_scale_of(basis);
     bool was_hidden = false;
     bool passes = !is_outside_frustum(view, instance_view.clip_from_object, instance.sphere)
@@ -57,7 +46,7 @@ uint cull_instance(View view, uint index) {
     if (!passes && push.keeps_all == 0) return 0;
 
     bool parallel = view.orthographic != 0;
-    instance_view.eye = vec4(inverse(basis) * -(parallel ? view.forward : offset), parallel ? 0 : 1);
+    instance_view.eye = vec4(inverse(basis) * -(parallel ? view.forward : origin_of(instance) - view.eye), parallel ? 0 : 1);
     instance_view.was_hidden = uint(was_hidden);
     instance_view.padding = 0;
     vec4 allowed = transpose(instance_view.clip_from_object)[3]

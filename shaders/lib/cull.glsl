@@ -85,6 +85,19 @@ vec4 to_clip(mat4 m, vec3 position) {
     return clip;
 }
 
+// An instance's matrix from object space to clip space. Subtracting the eye first keeps precision where it shows:
+// near the camera. The sums are in the CPU pipeline's order, so that both snap to the same subpixels.
+mat4 clip_matrix_of(View view, Instance instance) {
+    mat3 basis = basis_of(instance);
+    mat4 m = view.clip_from_eye, result;
+    for (uint i = 0; i < 3; i++) {
+        precise vec4 column = m[0] * basis[i].x + m[1] * basis[i].y + m[2] * basis[i].z;
+        result[i] = column;
+    }
+    result[3] = to_clip(m, origin_of(instance) - view.eye);
+    return result;
+}
+
 bool is_behind_plane(vec4 plane, vec4 sphere) {
     return dot(plane, vec4(sphere.xyz, 1)) < -sphere.w * length(plane.xyz);
 }

@@ -2,6 +2,7 @@
 // Time" (2022): a workgroup culls a batch, and each thread keeps its nearest fragments with an atomic maximum.
 //
 // The operations are in the order of crates/cpu/src/points/, so that both cover the same pixels.
+#include "lib/cull.glsl"
 #include "points/runs.glsl"
 
 SHARED struct DrawPoints {
@@ -16,11 +17,6 @@ PUSH(DrawPoints);
 layout(local_size_x_id = 0) in;
 
 void depth_test_and_write(uint index, uint depth, uint id);
-
-vec4 transform(mat4 m, vec4 v) {
-    precise vec4 result = m[0] * v.x + m[1] * v.y + m[2] * v.z + m[3] * v.w;
-    return result;
-}
 
 // The pixels whose centres lie within `half_size` of a point, as the first and the one after the last.
 uvec2 span(float centre, float half_size, uint low, uint high) {
@@ -89,7 +85,7 @@ bool is_culled(mat4 clip_from_object, vec2 margin, vec4 sphere) {
     bool is_outside = false;
     for (uint i = 0; i < 5; i++) {
         vec4 plane = rows[3] * (i < 2 ? margin.x : i < 4 ? margin.y : 1) + rows[i / 2] * (i % 2 == 0 ? -1 : 1);
-        is_outside = is_outside || dot(plane, vec4(sphere.xyz, 1)) < -1.001 * sphere.w * length(plane.xyz);
+        is_outside = is_outside || is_behind_plane(plane, vec4(sphere.xyz, 1.001 * sphere.w));
     }
     return is_outside;
 }
@@ -101,21 +97,19 @@ void main() {
         PointRun run = run_of(push.runs, batch);
         Instance instance = load_instance(push.scene, run.instance);
         Cluster cluster = load_cluster(push.scene, instance, batch - run.first_batch);
-        mat3 basis = basis_of(instance);
-        mat4 clip_from_object;
-        for (uint i = 0; i < 3; i++) clip_from_object[i] = transform(view.clip_from_eye, vec4(basis[i], 0));
-        clip_from_object[3] = transform(view.clip_from_eye, vec4(origin_of(instance) - view.eye, 1));
+        mat4 clip_from_object = clip_matrix_of(view, instance);
         if (is_culled(clip_from_object, margin, cluster.sphere)) continue;
 
         Chunk chunk = load_chunk(push.scene, instance, cluster.first_triangle);
+        mat3 basis = basis_of(instance);
         float scale = (length(basis[0]) + length(basis[1]) + length(basis[2])) / 3;
         float spacing = cluster.cone_cutoff * scale / length(view.pixel_down);
         bool is_line = (instance.flags & FLAG_LINES) != 0;
         for (uint element = gl_LocalInvocationID.x; element < cluster.triangle_count; element += gl_WorkGroupSize.x) {
             uint vertex = cluster.first_vertex + (is_line ? 2 * element : element), id = batch << CLUSTER_BITS | element;
-            vec4 clip = transform(clip_from_object, vec4(load_position(chunk, vertex), 1));
+            vec4 clip = to_clip(clip_from_object, load_position(chunk, vertex));
             if (is_line) {
-                draw_line(view, margin, clip, transform(clip_from_object, vec4(load_position(chunk, vertex + 1), 1)), id);
+                draw_line(view, margin, clip, to_clip(clip_from_object, load_position(chunk, vertex + 1)), id);
             } else {
                 draw_point(view, clip, spacing, id);
             }
