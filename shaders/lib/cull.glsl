@@ -9,6 +9,7 @@
 #include "lib/levels.glsl"
 #include "lib/hi_z.glsl"
 #include "lib/scene.glsl"
+#include "lib/search.glsl"
 
 SHARED const uint CULL_GROUP = 32;
 
@@ -142,14 +143,10 @@ struct Batch {
 };
 
 Batch find_batch(SceneTables scene, View view, Batches batches, uint number) {
-    uint low = 0, high = batches.instance_count;
-    while (high - low > 1) {
-        uint middle = (low + high) / 2;
-        if (AT(uints, batches.firsts, middle) <= number) low = middle; else high = middle;
-    }
-    uint within = number - AT(uints, batches.firsts, low);
+    FIND_RUN(place, batches.instance_count, AT(uints, batches.firsts, middle), number)
+    uint within = number - AT(uints, batches.firsts, place);
     Batch batch;
-    batch.index = AT(uints, batches.draw_order, low);
+    batch.index = AT(uints, batches.draw_order, place);
     batch.instance = load_instance(scene, batch.index);
     batch.instance_view = AT(instance_views, batches.instance_views, batch.index);
     batch.is_first = within == 0;

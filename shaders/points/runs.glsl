@@ -3,6 +3,7 @@
 #define POINTS_RUNS_GLSL
 
 #include "lib/scene.glsl"
+#include "lib/search.glsl"
 #include "lib/view.glsl"
 #include "shared/points.glsl"
 
@@ -15,12 +16,8 @@ SHARED struct PointRuns {
 READS(PointRun, point_runs);
 
 PointRun run_of(PointRuns runs, uint batch) {
-    uint low = 0;
-    for (uint high = runs.count; high - low > 1;) {
-        uint middle = (low + high) / 2;
-        if (AT(point_runs, runs.table, middle).first_batch <= batch) low = middle; else high = middle;
-    }
-    return AT(point_runs, runs.table, low);
+    FIND_RUN(run, runs.count, AT(point_runs, runs.table, middle).first_batch, batch)
+    return AT(point_runs, runs.table, run);
 }
 
 uint key_index(View view, uvec2 pixel) {

@@ -4,6 +4,7 @@
 // pixel its IDs, and so its depth.
 
 #include "lib/pixels.glsl"
+#include "lib/search.glsl"
 #include "splats/shared.glsl"
 
 SHARED struct BlendSplats {
@@ -34,12 +35,8 @@ float hiding_depth(View view, uvec2 pixel) {
 }
 
 uvec2 ids_of(uint splat) {
-    uint low = 0;
-    for (uint high = push.batch_count; high - low > 1;) {
-        uint middle = (low + high) / 2;
-        if (AT(splat_batches, push.batches, middle).first_splat <= splat) low = middle; else high = middle;
-    }
-    SplatBatch batch = AT(splat_batches, push.batches, low);
+    FIND_RUN(index, push.batch_count, AT(splat_batches, push.batches, middle).first_splat, splat)
+    SplatBatch batch = AT(splat_batches, push.batches, index);
     return uvec2(batch.instance, batch.first_element + splat - batch.first_splat);
 }
 

@@ -3,6 +3,7 @@
 #define USER_GEOMETRY_GLSL
 
 #include "lib/cull.glsl"
+#include "lib/search.glsl"
 #include "lib/surface.glsl"
 #include "user/scene.glsl"
 
@@ -57,12 +58,7 @@ api_Vertex cluster_vertex(VisibleCluster cluster, uint vertex) {
 api_Vertex api_scene_vertex(uint index) {
     uint count = PASS_SCENE.triangle_vertices, triangle = index / count;
     uint corner = count == 3 ? index % 3 : (index % 6 + 1) / 2 % 3;
-    // A binary search for the last cluster that starts at or before the triangle.
-    uint slot = 0;
-    for (uint end = visible_count(); end > slot + 1;) {
-        uint middle = (slot + end) / 2;
-        if (AT(uints, PASS_SCENE.first_triangles, middle) <= triangle) slot = middle; else end = middle;
-    }
+    FIND_RUN(slot, visible_count(), AT(uints, PASS_SCENE.first_triangles, middle), triangle)
     VisibleCluster cluster = visible_cluster(slot);
     uvec3 corners = cluster_corners(cluster, triangle - AT(uints, PASS_SCENE.first_triangles, slot));
     api_Vertex vertex = cluster_vertex(cluster, corners[corner]);

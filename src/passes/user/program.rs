@@ -22,7 +22,7 @@ macro_rules! library {
 /// The shader files that the generated declarations may include.
 const LIBRARY: Library = library! {
     "lib/barycentrics.glsl" "lib/bindless.glsl" "lib/bindless.slang" "lib/cull.glsl" "lib/hi_z.glsl" "lib/levels.glsl"
-    "lib/mask.glsl" "lib/punctual.glsl" "lib/rays.glsl" "lib/scene.glsl" "lib/surface.glsl" "lib/view.glsl"
+    "lib/mask.glsl" "lib/punctual.glsl" "lib/rays.glsl" "lib/scene.glsl" "lib/search.glsl" "lib/surface.glsl" "lib/view.glsl"
     "path/hit.glsl" "shared/geometry.glsl" "shared/indices.glsl" "shared/shading.glsl" "shared/view.glsl"
     "user/geometry.glsl" "user/interface.glsl" "user/language.glsl" "user/language.slang" "user/lights.glsl"
     "user/rays.glsl" "user/scene.glsl" "user/surface.glsl"
