@@ -60,8 +60,8 @@ impl<'a> Pass<'_, 'a> {
     }
 
     /// Declares a read of a resource if there is one. Without one, the index is `NONE`.
-    pub fn read_optional<T: Bindable<Index: Default>>(&mut self, resource: &Option<T>) -> T::Index {
-        resource.as_ref().map(|resource| self.read(resource)).unwrap_or_default()
+    pub fn read_optional<T: Bindable<Index: Default>>(&mut self, resource: Option<&T>) -> T::Index {
+        resource.map(|resource| self.read(resource)).unwrap_or_default()
     }
 
     /// Uploads parameters that do not fit in the push constants, and declares a read of them.

@@ -66,15 +66,8 @@ impl ComputeRasterizer {
         let row_bytes = size_of::<u64>() as u64
             * u64::from(context.scissor_size().x.next_multiple_of(TILE_SIZE));
         let rows = (graph.device.limits().buffer_range / row_bytes) as u32 / TILE_SIZE * TILE_SIZE;
-        let View { scissor_min, scissor_end, .. } = context.view;
         let mut last = None;
-        for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
-            let bottom = scissor_end.y.min(top + rows);
-            let view = View {
-                scissor_min: scissor_min.with_y(top),
-                scissor_end: scissor_end.with_y(bottom),
-                ..context.view
-            };
+        for view in context.bands(rows) {
             let mut band = Band::cleared(self, graph, context, &list, view, None);
             let depths = band.draw(graph, budget, first.wants_depths(context), target);
             last = Some((band.keys, depths));
@@ -300,7 +293,7 @@ impl<'b> Band<'b> {
                 Some(_) => pass.read_write(&mut self.keys),
                 None => pass.read(&self.keys),
             },
-            touched: self.touched.as_ref().map(|touched| pass.read(touched)).unwrap_or_default(),
+            touched: pass.read_optional(self.touched.as_ref()),
             farthest: farthest.map(|depths| pass.write(depths)).unwrap_or_default(),
             triangles: pass.read(triangles),
             heads: pass.read(&self.heads),

@@ -88,6 +88,16 @@ impl<'a> ViewContext<'a> {
         )
     }
 
+    /// The view with its scissor cut into bands of at most this many rows, from the top.
+    pub(super) fn bands(&self, rows: u32) -> impl Iterator<Item = View> {
+        let View { scissor_min, scissor_end, .. } = self.view;
+        (scissor_min.y..scissor_end.y).step_by(rows as usize).map(move |top| View {
+            scissor_min: scissor_min.with_y(top),
+            scissor_end: scissor_end.with_y(scissor_end.y.min(top + rows)),
+            ..self.view
+        })
+    }
+
     pub(super) fn scissor_size(&self) -> UVec2 {
         self.view.scissor_end - self.view.scissor_min
     }

@@ -221,11 +221,11 @@ impl Culler {
         let push = shared::Scan {
             counts: pass.read_write(counts),
             ranges: pass.read(ranges),
-            group_sums: group_sums.map(|sums| pass.read(&sums)).unwrap_or_default(),
+            group_sums: pass.read_optional(group_sums.as_ref()),
             child_ranges: pass.write(&mut child_ranges),
             child_capacity: capacity,
             group_children: in_group,
-            previous: previous.map(|ranges| pass.read(ranges)).unwrap_or_default(),
+            previous: pass.read_optional(previous),
         };
         pass.dispatch(&self.scan, groups, push);
         child_ranges

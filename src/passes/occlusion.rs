@@ -68,7 +68,7 @@ impl Occluders {
             old_pyramid,
             old_view,
             pending: self.pending.as_mut().map(|flags| pass.read_write(flags)).unwrap_or_default(),
-            new_pyramid: self.new.as_ref().map(|pyramid| pass.read(pyramid)).unwrap_or_default(),
+            new_pyramid: pass.read_optional(self.new.as_ref()),
         }
     }
 }

@@ -7,7 +7,7 @@ use glam::UVec3;
 use super::{ViewContext, VisibilityBuffer};
 use crate::gpu::{Feature, Shader, Shaders};
 use crate::graph::Graph;
-use crate::shared::{CLUSTER_VERTICES, DrawPoints, ResolvePoints, View};
+use crate::shared::{CLUSTER_VERTICES, DrawPoints, ResolvePoints};
 
 /// The effect that rasterizes points and lines.
 pub struct PointRasterizer {
@@ -39,19 +39,12 @@ impl PointRasterizer {
             false => (4096, CLUSTER_VERTICES),
         };
         // One descriptor may not cover the keys of a very large picture.
-        let rows = (limits.buffer_range / (size_of::<u64>() as u64 * u64::from(width))).min(1 << 16)
-            as u32;
-        let View { scissor_min, scissor_end, .. } = context.view;
+        let rows = limits.buffer_range / (size_of::<u64>() as u64 * u64::from(width));
         let table = graph.import_static("runs of points and lines", runs);
-        for top in (scissor_min.y..scissor_end.y).step_by(rows as usize) {
-            let (scissor_min, scissor_end) =
-                (scissor_min.with_y(top), scissor_end.with_y(scissor_end.y.min(top + rows)));
-            let view = graph
-                .upload("view of the points", &View { scissor_min, scissor_end, ..context.view });
-            let mut keys = graph.buffer::<u64>(
-                "depth and ID of points",
-                (scissor_end - scissor_min).element_product(),
-            );
+        for band in context.bands(rows as u32) {
+            let size = band.scissor_end - band.scissor_min;
+            let view = graph.upload("view of the points", &band);
+            let mut keys = graph.buffer::<u64>("depth and ID of points", size.element_product());
             graph.fill("clear points", [(&mut keys, 0)]);
             for (second_pass, round) in (0..).zip(rounds) {
                 let mut pass = graph.compute(&format!("points and lines{round}"));
@@ -76,7 +69,7 @@ impl PointRasterizer {
                 keys: pass.read(&keys),
                 visibility: pass.read_write(&mut target.image),
             };
-            pass.dispatch_pixels(&self.resolve, scissor_end - scissor_min, push);
+            pass.dispatch_pixels(&self.resolve, size, push);
         }
     }
 }

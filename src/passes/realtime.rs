@@ -135,8 +135,8 @@ impl RealtimeLighting {
                 },
                 paths: traced.declare(|image| pass.write(image)),
                 reservoirs: pass.write(&mut reservoirs),
-                previous_reservoirs: pass.read_optional(&previous_reservoirs),
-                previous_surfaces: pass.read_optional(&traced.previous_surfaces),
+                previous_reservoirs: pass.read_optional(previous_reservoirs.as_ref()),
+                previous_surfaces: pass.read_optional(traced.previous_surfaces.as_ref()),
                 padding: 0,
             }
         });

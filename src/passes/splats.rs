@@ -101,8 +101,8 @@ impl SplatRasterizer {
             projected: pass.read(&projected),
             entries: pass.read(&pairs),
             starts: pass.read(&starts),
-            depths: pass.read_optional(&depths),
-            radiance: radiance.map(|radiance| pass.read(radiance)).unwrap_or_default(),
+            depths: pass.read_optional(depths.as_ref()),
+            radiance: pass.read_optional(radiance),
             layer: pass.write(&mut layer),
             behind: pass.write(&mut behind),
             visibility: pass.read_write(visibility),
@@ -157,9 +157,7 @@ impl SplatRasterizer {
             let push = SortDigit {
                 from: pass.read(&from),
                 histograms: pass.write(&mut histograms),
-                entry_count: entry_count
-                    .map(|entry_count| pass.read(entry_count))
-                    .unwrap_or_default(),
+                entry_count: pass.read_optional(entry_count),
                 capacity,
                 shift,
                 ..Default::default()
@@ -170,9 +168,7 @@ impl SplatRasterizer {
                 from: pass.read(&from),
                 to: pass.write(&mut to),
                 histograms: pass.read(&histograms),
-                entry_count: entry_count
-                    .map(|entry_count| pass.read(entry_count))
-                    .unwrap_or_default(),
+                entry_count: pass.read_optional(entry_count),
                 ..push
             };
             pass.dispatch(&self.scatter, groups, push);

@@ -75,7 +75,7 @@ impl Svgf {
                 .map(|mut means| means.declare(|image| pass.read(image)))
                 .unwrap_or_default(),
             to: means.declare(|image| pass.write(image)),
-            previous_surfaces: pass.read_optional(&traced.previous_surfaces),
+            previous_surfaces: pass.read_optional(traced.previous_surfaces.as_ref()),
             motion: pass.write(&mut motion),
             view: pass.read(&context.view_buffer),
             is_changing: frame.is_changing.into(),

@@ -36,7 +36,7 @@ impl Tonemapper {
             shows_sky: matches!(backdrop, Backdrop::Sky).into(),
             gain: exposure.exp2(),
             from: pass.read(radiance),
-            before_passes: before_passes.map(|image| pass.read(image)).unwrap_or_default(),
+            before_passes: pass.read_optional(before_passes),
             to: pass.write(output),
             ..Default::default()
         };

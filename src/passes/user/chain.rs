@@ -336,11 +336,7 @@ impl<'a, 'b> Chain<'a, 'b> {
                 .get(&Aov::Instance)
                 .map(|table| pass.read_static("instance numbers", table.index()))
                 .unwrap_or_default(),
-            visibility: if block.uses(Use::Surface) {
-                pass.read(*visibility)
-            } else {
-                StorageIndex::default()
-            },
+            visibility: pass.read_optional(block.uses(Use::Surface).then_some(*visibility)),
             anisotropy: context.anisotropy,
             light_table: pass.read_static("lights", context.scene.lights.index()),
             light_count: context.scene.light_count,

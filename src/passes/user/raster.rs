@@ -112,7 +112,7 @@ impl DrawInputs {
             cluster_views: list.instance_views,
             cluster_list: list.clusters,
             cluster_ranges: list.ranges,
-            first_triangles: pass.read_optional(firsts),
+            first_triangles: pass.read_optional(firsts.as_ref()),
             triangle_vertices: *triangle_vertices,
             ..scene
         }
