@@ -27,7 +27,8 @@ pub(super) fn create_ray_tracing_pipeline(
         .closest_hit_shader(vk::SHADER_UNUSED_KHR)
         .any_hit_shader(vk::SHADER_UNUSED_KHR)
         .intersection_shader(vk::SHADER_UNUSED_KHR);
-    let general = std::iter::once(find(Stage::RAYGEN_KHR)).chain(miss_indices(stages));
+    let misses = (0..stages.len() as u32).filter(|&i| stages[i as usize].stage == Stage::MISS_KHR);
+    let general = std::iter::once(find(Stage::RAYGEN_KHR)).chain(misses);
     let hit = (empty.ty(Type::TRIANGLES_HIT_GROUP))
         .closest_hit_shader(find(Stage::CLOSEST_HIT_KHR))
         .any_hit_shader(find(Stage::ANY_HIT_KHR));
@@ -43,12 +44,6 @@ pub(super) fn create_ray_tracing_pipeline(
     let result =
         unsafe { device.rt.create_ray_tracing_pipelines(not_deferred, no_cache, &[info], None) };
     Ok(result.map_err(|(_, error)| error)?[0])
-}
-
-/// The indices of the miss shaders in `stages`.
-fn miss_indices(stages: &Stages) -> impl Iterator<Item = u32> + use<> {
-    let misses = (0..).zip(stages).filter(|(_, info)| info.stage == vk::ShaderStageFlags::MISS_KHR);
-    misses.map(|(index, _)| index).collect::<Vec<_>>().into_iter()
 }
 
 pub(super) fn create_sbt(

@@ -1,10 +1,12 @@
 //! Messages from the validation layer, and from the device's own leak check.
 
 use std::ffi::c_void;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex};
 
 use anyhow::{Result, bail};
 use ash::vk;
+
+use super::lock::lock;
 
 /// The IDs of validation warnings to ignore. They are about the layer's own settings, such as the
 /// features that GPU-assisted validation turns on for itself.
@@ -17,13 +19,13 @@ pub struct ValidationMessages(Arc<Mutex<Vec<String>>>);
 
 impl ValidationMessages {
     pub(super) fn add(&self, message: String) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(message);
+        lock(&self.0).push(message);
     }
 
     /// Fails if any message has arrived so far. Messages are never cleared, so no caller can lose
     /// one.
     pub fn check(&self) -> Result<()> {
-        let messages = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let messages = lock(&self.0);
         match messages.as_slice() {
             [] => Ok(()),
             [only] => bail!("validation failed: {only}"),

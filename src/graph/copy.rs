@@ -1,12 +1,14 @@
-//! The passes that fill, clear and copy resources.
+//! The passes that fill, clear, copy and read back resources.
 
-use ash::vk::{ImageUsageFlags, PipelineStageFlags2 as Stage};
+use ash::vk::{BufferCopy, ImageUsageFlags, PipelineStageFlags2 as Stage};
 use bytemuck::Pod;
 use glam::UVec2;
 
-use super::model::{ResourceId, Usage};
+use super::declare::new_identity;
+use super::entry::Backing;
+use super::model::{Lifetime, ResourceId, State, Usage};
 use super::record::RecordContext;
-use super::{Buffer, Graph, Image};
+use super::{Buffer, Graph, Image, Readback};
 
 impl Graph<'_> {
     /// Adds a pass that fills each buffer with a 32-bit word.
@@ -55,13 +57,8 @@ impl Graph<'_> {
     /// Adds a pass that copies an image's texels, row by row, into a new buffer.
     pub fn copy_to_buffer(&mut self, image: &Image) -> Buffer {
         let name = self.name_of(image.id).to_owned();
-        let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
-        let buffer = self.bytes(&format!("{name} (as a buffer)"), size);
-        self.copy(&format!("copy {name}"), [image.id, buffer.id], |context, [from, to]| {
-            context
-                .commands
-                .copy_image_to_buffer(context.resources.image(from), context.resources.buffer(to));
-        });
+        let buffer = self.bytes(&format!("{name} (as a buffer)"), image.byte_size());
+        self.copy(&format!("copy {name}"), [image.id, buffer.id], record_image_to_buffer);
         buffer
     }
 
@@ -72,6 +69,42 @@ impl Graph<'_> {
             let [from, to] = ids.map(|id| context.resources.image(id));
             context.commands.copy_image(from, to);
         });
+    }
+
+    pub fn read_back_image(&mut self, image: &Image) -> Readback {
+        self.read_back(image.id, image.byte_size(), record_image_to_buffer)
+    }
+
+    pub fn read_back_buffer(&mut self, buffer: &Buffer) -> Readback {
+        self.read_back(buffer.id, buffer.size, |context, ids| {
+            let [from, to] = ids.map(|id| context.resources.buffer(id));
+            context.commands.copy_buffer(from, to, BufferCopy::default().size(from.size));
+        })
+    }
+
+    /// Ends the frame with a pass of host reads, so that readbacks are made visible to the host.
+    pub(super) fn declare_host_reads(&mut self) {
+        let is_readback = |&id: &usize| matches!(self.entries[id].backing, Backing::Readback(_));
+        let readbacks = Vec::from_iter((0..self.entries.len()).filter(is_readback));
+        if !readbacks.is_empty() {
+            self.begin_group("host");
+            let mut pass = self.pass("host", Stage::NONE);
+            readbacks.into_iter().for_each(|id| pass.declare(ResourceId(id), Usage::HostRead));
+            pass.mark_side_effects();
+        }
+    }
+
+    fn read_back(
+        &mut self,
+        from: ResourceId,
+        size: u64,
+        record: fn(&mut RecordContext, [ResourceId; 2]),
+    ) -> Readback {
+        let name = self.name_of(from).to_owned();
+        let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
+        let to = self.add(&format!("{name} (host copy)"), lifetime, Backing::Readback(size));
+        self.copy(&format!("read back {name}"), [from, to], record);
+        Readback(to)
     }
 
     fn copy_area(&mut self, name: &str, from: &Buffer, to: &mut Image, area: [UVec2; 2]) {
@@ -98,4 +131,9 @@ impl Graph<'_> {
             Ok(())
         });
     }
+}
+
+fn record_image_to_buffer(context: &mut RecordContext, [from, to]: [ResourceId; 2]) {
+    let RecordContext { commands, resources, .. } = context;
+    commands.copy_image_to_buffer(resources.image(from), resources.buffer(to));
 }

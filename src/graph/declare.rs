@@ -11,7 +11,7 @@ use bytemuck::Pod;
 use glam::UVec2;
 
 use super::entry::{Backing, Entry};
-use super::model::{Declarations, Lifetime, Resource, ResourceId, State, Usage};
+use super::model::{Declarations, Lifetime, Resource, ResourceId, State};
 use super::record::{PassTime, RecordContext};
 use crate::gpu::{self, Device, Format, ImageShape, SwapchainSemaphores};
 
@@ -20,6 +20,13 @@ pub struct Image {
     pub(super) id: ResourceId,
     pub size: UVec2,
     pub format: Format,
+}
+
+impl Image {
+    /// The size of the image's texels when they are tightly packed.
+    pub(super) fn byte_size(&self) -> u64 {
+        self.size.as_u64vec2().element_product() * self.format.bytes_per_texel()
+    }
 }
 
 /// A handle to a buffer in one frame's render graph. Declaring a write to it takes `&mut`.
@@ -87,7 +94,7 @@ impl Persistent<gpu::Buffer> {
     }
 }
 
-fn new_identity() -> u64 {
+pub(super) fn new_identity() -> u64 {
     static NEXT: AtomicU64 = AtomicU64::new(0);
     NEXT.fetch_add(1, Ordering::Relaxed)
 }
@@ -214,7 +221,7 @@ impl<'a> Graph<'a> {
     #[cfg(feature = "viewer")]
     pub fn present(&mut self, image: Image) {
         let mut pass = self.pass("present", vk::PipelineStageFlags2::NONE);
-        pass.declare(image.id, Usage::Present);
+        pass.declare(image.id, super::model::Usage::Present);
         pass.mark_side_effects();
     }
 
@@ -225,56 +232,6 @@ impl<'a> Graph<'a> {
     /// Imports BLASes that are built and read together.
     pub fn import_blases(&mut self, accels: &'a Persistent<Vec<gpu::Accel>>) -> Blases {
         Blases(self.import(accels, Backing::Group))
-    }
-
-    pub fn read_back_image(&mut self, image: &Image) -> Readback {
-        let size = image.size.as_u64vec2().element_product() * image.format.bytes_per_texel();
-        self.read_back(image.id, size, |context, from, to| {
-            context
-                .commands
-                .copy_image_to_buffer(context.resources.image(from), context.resources.buffer(to));
-        })
-    }
-
-    pub fn read_back_buffer(&mut self, buffer: &Buffer) -> Readback {
-        self.read_back(buffer.id, buffer.size, |context, from, to| {
-            let [from, to] = [from, to].map(|id| context.resources.buffer(id));
-            context.commands.copy_buffer(from, to, vk::BufferCopy::default().size(from.size));
-        })
-    }
-
-    fn read_back(
-        &mut self,
-        from: ResourceId,
-        size: u64,
-        copy: fn(&mut RecordContext, ResourceId, ResourceId),
-    ) -> Readback {
-        let name = self.name_of(from).to_owned();
-        let lifetime = Lifetime::Persistent { identity: new_identity(), state: State::default() };
-        let to = self.add(&format!("{name} (host copy)"), lifetime, Backing::Readback(size));
-
-        let mut pass = self.pass(&format!("read back {name}"), vk::PipelineStageFlags2::NONE);
-        pass.declare(from, Usage::CopySource);
-        pass.declare(to, Usage::CopyDestination);
-        pass.record(move |context| {
-            copy(context, from, to);
-            Ok(())
-        });
-        Readback(to)
-    }
-
-    /// Ends the frame with a pass of host reads, so that readbacks are made visible to the host.
-    pub(super) fn declare_host_reads(&mut self) {
-        let readbacks = self.entries.iter().enumerate();
-        let readbacks =
-            readbacks.filter(|(_, entry)| matches!(entry.backing, Backing::Readback(_)));
-        let readbacks: Vec<_> = readbacks.map(|(id, _)| ResourceId(id)).collect();
-        if !readbacks.is_empty() {
-            self.begin_group("host");
-            let mut pass = self.pass("host", vk::PipelineStageFlags2::NONE);
-            readbacks.into_iter().for_each(|id| pass.declare(id, Usage::HostRead));
-            pass.mark_side_effects();
-        }
     }
 
     fn import<T>(&mut self, persistent: &'a Persistent<T>, backing: Backing<'a>) -> ResourceId {
@@ -293,7 +250,12 @@ impl<'a> Graph<'a> {
         id
     }
 
-    fn add(&mut self, name: &str, lifetime: Lifetime, backing: Backing<'a>) -> ResourceId {
+    pub(super) fn add(
+        &mut self,
+        name: &str,
+        lifetime: Lifetime,
+        backing: Backing<'a>,
+    ) -> ResourceId {
         let is_image = matches!(backing, Backing::TransientImage(_) | Backing::Image(_));
         let is_taken = |name: &str| {
             is_image
