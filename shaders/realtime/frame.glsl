@@ -21,8 +21,8 @@ SHARED struct Reprojection {
 
 // What one path a pixel has found.
 SHARED struct PathImages {
-    StorageIndex surfaces;         // The G-buffer: see `GBufferSample`.
-    StorageIndex albedos;      // See `SignalAlbedos`.
+    StorageIndex g_buffer;         // See `GBufferSample`.
+    StorageIndex albedos;          // See `SignalAlbedos`.
     StorageIndex unfiltered;       // Emission, the background and sunlight, and coverage.
     StorageIndex signals[SIGNALS]; // The specular one has its ray's length in alpha.
     StorageIndex motion;           // The first surface's motion vector and depth, and the way from there to `GBufferSample`.
@@ -43,8 +43,8 @@ uvec4 pack_g_buffer(GBufferSample texel) {
     return uvec4(floatBitsToUint(texel.position), texel.is_lit ? bits : 0);
 }
 
-GBufferSample load_g_buffer(StorageIndex surfaces, uvec2 pixel) {
-    uvec4 bits = load_rgba32ui(surfaces, pixel);
+GBufferSample load_g_buffer(StorageIndex g_buffer, uvec2 pixel) {
+    uvec4 bits = load_rgba32ui(g_buffer, pixel);
     vec4 unpacked = unpackUnorm4x8(bits.w);
     return GBufferSample(uintBitsToFloat(bits.xyz), 2 * unpacked.xyz - 1, unpacked.w, (bits.w & 1 << 24) != 0, bits.w != 0);
 }

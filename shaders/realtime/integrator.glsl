@@ -271,7 +271,7 @@ void trace_pixel(uvec2 pixel) {
     }
 
     PathImages images = FRAME.paths;
-    store_rgba32ui(images.surfaces, pixel, pack_g_buffer(result.texel));
+    store_rgba32ui(images.g_buffer, pixel, pack_g_buffer(result.texel));
     store_rgba32ui(images.albedos, pixel, pack_albedos(result.albedos));
     store_rgba32f(images.unfiltered, pixel, vec4(finite(result.unfiltered.rgb), max(result.unfiltered.a, 0)));
     for (uint signal = 0; signal < SIGNALS; signal++) {

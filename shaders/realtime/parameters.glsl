@@ -11,7 +11,7 @@ SHARED struct RealtimeFrame {
     PathImages paths;
     StorageIndex reservoirs;
     StorageIndex previous_reservoirs; // NONE if there is no history.
-    StorageIndex previous_surfaces;
+    StorageIndex previous_g_buffer;
     uint padding;
 };
 

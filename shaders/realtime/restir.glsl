@@ -131,7 +131,7 @@ Neighbour find_neighbour(View view, GBufferSample centre, float footprint, vec2 
     if (FRAME.previous_reservoirs == NONE || !is_inside(pixel, reprojection.history_size)) {
         return Neighbour(uvec2(0), vec3(0), vec3(0), false);
     }
-    GBufferSample texel = load_g_buffer(FRAME.previous_surfaces, pixel);
+    GBufferSample texel = load_g_buffer(FRAME.previous_g_buffer, pixel);
     texel.position = (texel.position - reprojection.previous_from_scene.xyz) / reprojection.previous_from_scene.w;
     return Neighbour(pixel, texel.position, texel.normal, surface_weight(centre, footprint, texel, pixels) > 0.8);
 }

@@ -62,7 +62,7 @@ uvec2 project_splat(View view, SplatBatch batch, uint element, out ProjectedSpla
     if (batch.is_antialiased != 0) opacity *= sqrt(max(determinant(sharp) / det, 0));
     if (!(det > 0 && det < 1e36 && opacity >= MIN_SPLAT_ALPHA)) return uvec2(0);
 
-    // An 8-bit opacity may equal the least alpha, and a device's logarithm of 1 may be negative.
+    // An 8-bit opacity may equal MIN_SPLAT_ALPHA, and a device's logarithm of 1 may be negative.
     vec2 extent = sqrt(max(2 * log(opacity / MIN_SPLAT_ALPHA) * vec2(covariance[0][0], covariance[1][1]), 0));
     uvec2 first = uvec2(clamp(ceil(splat.centre - extent - 0.5), vec2(0), size));
     uvec2 end = uvec2(clamp(floor(splat.centre + extent + 0.5), vec2(0), size));

@@ -13,7 +13,7 @@ SHARED const uint RADIX = 1 << RADIX_BITS;
 SHARED struct SortDigit {
     BufferIndex from;
     BufferIndex to;
-    BufferIndex histograms; // Each workgroup's count of each digit.
+    BufferIndex histograms;  // Each workgroup's count of each digit.
     BufferIndex entry_count; // The number of entries, or NONE if they fill `capacity`.
     uint capacity;
     uint shift;

@@ -5,7 +5,7 @@
 
 SHARED struct FindTileRanges {
     BufferIndex entries;
-    BufferIndex entry_count; 
+    BufferIndex entry_count;
     uint capacity;
     uint tile_count;
     BufferIndex starts;

@@ -13,7 +13,7 @@ SHARED struct AccumulateSignals {
     PathImages paths;
     SignalHistory history; // NONE if there is none.
     SignalHistory to;
-    StorageIndex previous_surfaces;
+    StorageIndex previous_g_buffer;
     StorageIndex motion;   // The motion image for TAA, which follows whatever gives the pixel most of its light.
     BufferIndex view;
     uint is_changing;
@@ -28,15 +28,15 @@ struct Taps {
     bool are_all_valid;
 };
 
-Taps find_taps(View view, uvec2 pixel, vec2 motion, GBufferSample earlier, float footprint) {
+Taps find_taps(View view, uvec2 pixel, vec2 motion, GBufferSample previous, float footprint) {
     uvec2 size = push.reprojection.history_size;
     Taps taps = Taps(history_position(vec2(pixel) + 0.5 + motion, view.size, size), vec4(0), true);
     for (int tap = 0; tap < 4; tap++) {
         ivec2 texel = ivec2(floor(taps.position)) + ivec2(tap & 1, tap >> 1);
         vec2 bilinear = 1 - abs(vec2(texel) - taps.position);
-        GBufferSample other = load_g_buffer(push.previous_surfaces, clamp_pixel(texel, size));
-        bool is_valid = is_inside(texel, size) && other.has_diffuse == earlier.has_diffuse
-            && surface_weight(earlier, footprint, other, 1) > 0.3;
+        GBufferSample other = load_g_buffer(push.previous_g_buffer, clamp_pixel(texel, size));
+        bool is_valid = is_inside(texel, size) && other.has_diffuse == previous.has_diffuse
+            && surface_weight(previous, footprint, other, 1) > 0.3;
         // Jitter changes which surface a pixel on an edge shows, so even a far texel is of use.
         taps.weights[tap] = is_valid ? bilinear.x * bilinear.y + 1e-5 : 0;
         taps.are_all_valid = taps.are_all_valid && is_valid;
@@ -64,7 +64,7 @@ vec4 cubic_weights(float t) {
 vec4 sample_sharp(StorageIndex image, Taps taps) {
     if (!taps.are_all_valid) return sample_bilinear(image, taps);
     vec4 across = cubic_weights(fract(taps.position.x)), down = cubic_weights(fract(taps.position.y));
-    vec4 sum = vec4(0), least = vec4(3e38), greatest = vec4(0);
+    vec4 sum = vec4(0), low = vec4(3e38), high = vec4(0);
     float total = 0;
     for (int tap = 0; tap < 16; tap++) {
         ivec2 offset = ivec2(tap & 3, tap >> 2);
@@ -73,10 +73,10 @@ vec4 sample_sharp(StorageIndex image, Taps taps) {
         vec4 texel = load_rgba32f(image, clamp_pixel(ivec2(floor(taps.position)) - 1 + offset, push.reprojection.history_size));
         sum += across[offset.x] * down[offset.y] * texel;
         total += across[offset.x] * down[offset.y];
-        least = outer == 0 ? min(least, texel) : least;
-        greatest = outer == 0 ? max(greatest, texel) : greatest;
+        low = outer == 0 ? min(low, texel) : low;
+        high = outer == 0 ? max(high, texel) : high;
     }
-    return clamp(sum / total, least, greatest);
+    return clamp(sum / total, low, high);
 }
 
 void main() {
@@ -84,17 +84,17 @@ void main() {
     uvec2 pixel = gl_GlobalInvocationID.xy;
     if (any(greaterThanEqual(pixel, view.size))) return;
 
-    GBufferSample texel = load_g_buffer(push.paths.surfaces, pixel), earlier = texel;
-    earlier.position = load_rgba32f(push.paths.previous_points, pixel).xyz;
+    GBufferSample texel = load_g_buffer(push.paths.g_buffer, pixel), previous = texel;
+    previous.position = load_rgba32f(push.paths.previous_points, pixel).xyz;
     SignalAlbedos albedos = load_albedos(push.paths.albedos, pixel);
     vec4 first = load_rgba32f(push.paths.motion, pixel), means[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     vec2 motion = first.xy;
     vec3 frames = vec3(0);
     bool has_history = push.history.frames != NONE, is_replaced = first.w > 0;
-    if (has_history && is_replaced) motion = search_motion(push.reprojection, push.previous_surfaces, view, pixel, first, earlier.position);
+    if (has_history && is_replaced) motion = search_motion(push.reprojection, push.previous_g_buffer, view, pixel, first, previous.position);
 
     if (has_history && texel.is_lit) {
-        Taps taps = find_taps(view, pixel, motion, earlier, albedos.footprint);
+        Taps taps = find_taps(view, pixel, motion, previous, albedos.footprint);
         frames = sample_bilinear(push.history.frames, taps).xyz;
         means[SIGNAL_DIRECT] = sample_sharp(push.history.signals[SIGNAL_DIRECT], taps);
         means[SIGNAL_INDIRECT] = sample_bilinear(push.history.signals[SIGNAL_INDIRECT], taps);
@@ -103,7 +103,7 @@ void main() {
         vec2 specular_motion = depth > 0 ? virtual_motion(push.reprojection, view, pixel, first, depth) : motion;
         float parallax = distance(specular_motion, motion);
         if (parallax > 0.01) {
-            taps = find_taps(view, pixel, specular_motion, earlier, albedos.footprint);
+            taps = find_taps(view, pixel, specular_motion, previous, albedos.footprint);
             frames.z = sample_bilinear(push.history.frames, taps).z;
         }
         means[SIGNAL_SPECULAR] = sample_sharp(push.history.signals[SIGNAL_SPECULAR], taps);

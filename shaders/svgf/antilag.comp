@@ -37,10 +37,10 @@ void main() {
         vec4 wide = vec4(0), own = load_rgba32f(push.sums[signal], pixel / CHANGE_TILE);
         for (int tap = 0; tap < 16; tap++) wide += load_rgba32f(push.sums[signal], clamp_pixel(corner + ivec2(tap & 3, tap >> 2), tiles));
         float change = max(significant_change(wide), significant_change(own * vec4(1, 2, 1, 1)));
-        float earlier = frames[signal] - 1, kept = min(earlier, MAX_LAG / max(change, 1e-9));
-        if (kept == earlier) continue;
+        float history_length = frames[signal] - 1, kept = min(history_length, MAX_LAG / max(change, 1e-9));
+        if (kept == history_length) continue;
         vec4 sampled = with_second_moment(load_rgba32f(push.samples[signal], pixel).rgb);
-        float old_share = kept / (kept + 1) * (earlier + 1) / earlier;
+        float old_share = kept / (kept + 1) * (history_length + 1) / history_length;
         store_rgba32f(push.history.signals[signal], pixel, mix(sampled, load_rgba32f(push.history.signals[signal], pixel), old_share));
         frames[signal] = kept + 1;
     }

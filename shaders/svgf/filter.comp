@@ -13,7 +13,7 @@ const float TOLERATED_NOISE = 0.07;
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
-    GBufferSample texel = load_g_buffer(push.surfaces, pixel);
+    GBufferSample texel = load_g_buffer(push.g_buffer, pixel);
     float footprint = load_albedos(push.albedos, pixel).footprint;
     vec4 centre[SIGNALS], taken[SIGNALS] = vec4[](vec4(0), vec4(0), vec4(0));
     for (uint signal = 0; signal < SIGNALS; signal++) centre[signal] = load_rgba32f(push.from[signal], pixel);

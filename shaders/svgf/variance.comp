@@ -7,7 +7,7 @@
 void main() {
     ivec2 pixel = ivec2(gl_GlobalInvocationID.xy);
     if (!is_inside(pixel, push.size)) return;
-    GBufferSample texel = load_g_buffer(push.surfaces, pixel);
+    GBufferSample texel = load_g_buffer(push.g_buffer, pixel);
     float footprint = load_albedos(push.albedos, pixel).footprint;
 
     vec3 totals = vec3(1e-9);

@@ -39,19 +39,19 @@ struct Neighbourhood {
 };
 
 Neighbourhood neighbourhood_of(ivec2 pixel) {
-    vec4 sum = vec4(0), squares = vec4(0), least = vec4(1e18), greatest = vec4(1e-20);
+    vec4 sum = vec4(0), squares = vec4(0), low = vec4(1e18), high = vec4(1e-20);
     vec3 nearest = load_rgba32f(push.motion, pixel).xyz;
     for (int tap = 0; tap < 9; tap++) {
         uvec2 other = clamp_pixel(pixel + ivec2(tap % 3, tap / 3) - 1, push.size);
         vec4 color = min(load_rgba32f(push.radiance, other), 1e18);
         sum += color;
         squares += color * color;
-        least = min(least, color);
-        greatest = max(greatest, color);
+        low = min(low, color);
+        high = max(high, color);
         vec3 motion = load_rgba32f(push.motion, other).xyz;
         if (motion.z < 0.98 * nearest.z) nearest = motion;
     }
-    return Neighbourhood(sum / 9, sqrt(max(squares / 9 - sum * sum / 81, 0)), least * (1 - least / greatest), nearest.xy);
+    return Neighbourhood(sum / 9, sqrt(max(squares / 9 - sum * sum / 81, 0)), low * (1 - low / high), nearest.xy);
 }
 
 // The weights of the six texels around a position, for quintic Lagrange interpolation. Applied frame after

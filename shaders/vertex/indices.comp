@@ -33,8 +33,8 @@ uint start_in_run(uint which) {
 
 // The triangles before a slot of the list, or before its end.
 uint triangles_before(uint slot) {
-    bool has_instance_number = slot < class_start(push.draw.list.ranges, CLASS_COUNT);
-    return has_instance_number ? AT(uints, push.firsts, slot) : AT(ranges, push.triangle_ranges, 0).wanted;
+    bool is_listed = slot < class_start(push.draw.list.ranges, CLASS_COUNT);
+    return is_listed ? AT(uints, push.firsts, slot) : AT(ranges, push.triangle_ranges, 0).wanted;
 }
 
 // Where a slot of the run starts in the index buffer, in triangles.

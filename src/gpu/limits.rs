@@ -46,7 +46,7 @@ pub struct Limits {
     /// The `VkSubgroupFeatureFlags` that shaders of `subgroup_stages` may use.
     pub subgroup_operations: u32,
     pub subgroup_stages: vk::ShaderStageFlags,
-    /// What only guarded shaders use, and is enabled wherever it is offered.
+    /// The optional features that only guarded shaders use. Each is enabled wherever it is offered.
     pub has_vertex_stores: bool,
     pub has_draw_parameters: bool,
     pub has_non_semantic_info: bool,

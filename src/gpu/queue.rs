@@ -25,7 +25,7 @@ impl Device {
     /// given.
     pub fn submit_with(
         &self,
-        handover: Option<SwapchainSemaphores>,
+        semaphores: Option<SwapchainSemaphores>,
         record: impl FnOnce(&mut Commands) -> Result<()>,
     ) -> Result<SubmissionIndex> {
         let completed = self.collect()?;
@@ -58,10 +58,10 @@ impl Device {
             vk::SemaphoreSubmitInfo::default().stage_mask(stage).semaphore(semaphore)
         };
         let end = vk::PipelineStageFlags2::ALL_COMMANDS;
-        let wait =
-            handover.map(|handover| semaphore_info(SwapchainSemaphores::STAGE, handover.wait));
+        let wait = semaphores
+            .map(|semaphores| semaphore_info(SwapchainSemaphores::STAGE, semaphores.wait));
         let mut signals = vec![semaphore_info(end, self.queue.timeline).value(submission)];
-        signals.extend(handover.map(|handover| semaphore_info(end, handover.signal)));
+        signals.extend(semaphores.map(|semaphores| semaphore_info(end, semaphores.signal)));
         let info = vk::SubmitInfo2::default()
             .wait_semaphore_infos(wait.as_slice())
             .command_buffer_infos(&buffers)

@@ -4,9 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use ash::vk;
-use triptych_scene::{
-    Filter, Wrap, {self as scene},
-};
+use triptych_scene::{self as scene, Filter, Wrap};
 
 use super::owned::Owned;
 use super::{Device, Slot};

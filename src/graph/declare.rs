@@ -120,7 +120,7 @@ pub struct Graph<'a> {
     pub(super) is_guarded: bool,
     pub(super) host_times: Vec<PassTime>,
     /// The swapchain semaphores, if the frame draws into a swapchain image.
-    pub(super) handover: Option<SwapchainSemaphores>,
+    pub(super) semaphores: Option<SwapchainSemaphores>,
     /// The first error in declaring the frame. It is reported when the graph is run, so that passes
     /// need not return one.
     pub(super) error: Option<anyhow::Error>,
@@ -138,7 +138,7 @@ impl<'a> Graph<'a> {
             phase: "",
             is_guarded: false,
             host_times: Vec::new(),
-            handover: None,
+            semaphores: None,
             error: None,
         }
     }
@@ -206,9 +206,9 @@ impl<'a> Graph<'a> {
     #[cfg(feature = "viewer")]
     pub fn import_swapchain_image(
         &mut self,
-        (image, handover): (&'a gpu::Image, SwapchainSemaphores),
+        (image, semaphores): (&'a gpu::Image, SwapchainSemaphores),
     ) -> Image {
-        self.handover = Some(handover);
+        self.semaphores = Some(semaphores);
         // The image's first barrier must chain with the submission's wait on the acquire semaphore.
         let write = gpu::Scope { stages: SwapchainSemaphores::STAGE, ..Default::default() };
         let state = State { write, ..State::default() };

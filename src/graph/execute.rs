@@ -67,7 +67,14 @@ impl Executor {
     pub fn submit(&mut self, mut graph: Graph) -> Result<Submitted> {
         let plan = self.plan(&mut graph)?;
         let Graph {
-            device, declared, entries, mut records, host_times, handover, is_guarded, ..
+            device,
+            declared,
+            entries,
+            mut records,
+            host_times,
+            semaphores,
+            is_guarded,
+            ..
         } = graph;
         let host_buffers = (declared.resources.iter().zip(&entries))
             .map(|(resource, entry)| host_buffer(device, &resource.name, entry))
@@ -88,7 +95,7 @@ impl Executor {
                 .zip(&mut query_indices)
                 .for_each(|(queries, index)| commands.timestamp(queries, index));
         };
-        let submission = device.submit_with(handover, |commands| {
+        let submission = device.submit_with(semaphores, |commands| {
             timestamps.iter().for_each(|queries| commands.reset_queries(queries));
             guard.iter().for_each(|guard| guard.begin(commands));
             write_timestamp(commands);

@@ -12,6 +12,7 @@ use crate::shared::{
     CLUSTER_BITS, Fragment, LargeTriangle, Link, RUN_CLUSTERS, Ranges, RasterCounts, VisibleCluster,
 };
 
+/// The capacity of each list that the device fills, which grows when a frame overflows it.
 pub struct Budget {
     pub(super) batches: List,
     pub(super) clusters: List,

@@ -17,7 +17,7 @@ pub struct Denoiser {
     guides: [Persistent<gpu::Image>; 5],
 }
 
-/// The images that the path tracer accumulates for the denoiser; `shaders/path/shared.glsl` says
+/// The images that the path tracer accumulates for the denoiser; `shaders/path/film.glsl` says
 /// what each holds.
 pub struct Guides {
     emission: Image,

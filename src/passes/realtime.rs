@@ -40,11 +40,11 @@ pub struct RealtimeLighting {
 
 /// What a frame's paths have found: the `PathImages` of the shaders, and the way back to the frame before.
 pub struct Traced {
-    pub surfaces: Image,
+    pub g_buffer: Image,
     pub albedos: Image,
     pub signals: Signals,
     pub motion: Image,
-    pub previous_surfaces: Option<Image>,
+    pub previous_g_buffer: Option<Image>,
     unfiltered: Image,
     previous_points: Image,
     previous: PreviousBuffers,
@@ -95,16 +95,16 @@ impl RealtimeLighting {
         frame: &Temporal,
     ) -> Traced {
         let ((latest, before), size) = (self.history.of(frame), inputs.context.view.size);
-        let [surfaces, mut reservoirs] = latest.each_ref().map(|image| graph.import_image(image));
+        let [g_buffer, mut reservoirs] = latest.each_ref().map(|image| graph.import_image(image));
         let before =
             before.map(|slot| slot.images.each_ref().map(|image| graph.import_image(image)));
-        let (previous_surfaces, previous_reservoirs) = before.map(<(_, _)>::from).unzip();
+        let (previous_g_buffer, previous_reservoirs) = before.map(<(_, _)>::from).unzip();
         let mut traced = Traced {
-            surfaces,
+            g_buffer,
             albedos: graph.image("albedos", size, Format::Rgba32Uint),
             signals: SIGNAL_NAMES.map(|name| graph.image(name, size, Format::Rgba32Float)),
             motion: graph.image("surface motion", size, Format::Rgba32Float),
-            previous_surfaces,
+            previous_g_buffer,
             unfiltered: graph.image("unfiltered light", size, Format::Rgba32Float),
             previous_points: graph.image("previous points", size, Format::Rgba32Float),
             previous: frame.previous.upload(graph),
@@ -136,7 +136,7 @@ impl RealtimeLighting {
                 paths: traced.declare(|image| pass.write(image)),
                 reservoirs: pass.write(&mut reservoirs),
                 previous_reservoirs: pass.read_optional(previous_reservoirs.as_ref()),
-                previous_surfaces: pass.read_optional(traced.previous_surfaces.as_ref()),
+                previous_g_buffer: pass.read_optional(traced.previous_g_buffer.as_ref()),
                 padding: 0,
             }
         });
@@ -180,7 +180,7 @@ impl Traced {
         mut access: impl FnMut(&mut Image) -> StorageIndex,
     ) -> PathImages {
         PathImages {
-            surfaces: access(&mut self.surfaces),
+            g_buffer: access(&mut self.g_buffer),
             albedos: access(&mut self.albedos),
             unfiltered: access(&mut self.unfiltered),
             signals: self.signals.each_mut().map(&mut access),
@@ -193,7 +193,7 @@ impl Traced {
         Reprojection {
             previous_from_scene: frame.previous_from_scene,
             previous: self.previous.read(pass),
-            history_size: self.previous_surfaces.as_ref().unwrap_or(&self.surfaces).size,
+            history_size: self.previous_g_buffer.as_ref().unwrap_or(&self.g_buffer).size,
             jitter_change: frame.jitter_change,
         }
     }

@@ -192,15 +192,15 @@ impl SplatRasterizer {
         let mut group_counts = graph.buffer::<u32>("tiles under each workgroup's splats", groups.x);
         let mut pairs = graph.buffer::<UVec2>("splats by tile", capacity);
         let mut entry_count = graph.buffer::<u32>("number of splats by tile", 1);
-        for lists in [false, true] {
+        for writes_entries in [false, true] {
             let mut pass =
-                graph.compute(if lists { "bin splats" } else { "count tiles of splats" });
+                graph.compute(if writes_entries { "bin splats" } else { "count tiles of splats" });
             let mut push = BinSplats {
                 view: pass.read(&context.view_buffer),
                 order: pass.read(order),
                 splat_count,
                 tiles: pass.read(tiles),
-                group_counts: if lists {
+                group_counts: if writes_entries {
                     pass.read(&group_counts)
                 } else {
                     pass.write(&mut group_counts)
@@ -208,7 +208,7 @@ impl SplatRasterizer {
                 capacity,
                 ..Default::default()
             };
-            if lists {
+            if writes_entries {
                 (push.entries, push.entry_count) =
                     (pass.write(&mut pairs), pass.write(&mut entry_count));
             }
@@ -258,6 +258,6 @@ impl SplatRasterizer {
 
 /// The workgroups among which a list is divided. Each sums the counts of all the others, so there are few.
 fn partitions(graph: &Graph, count: u32) -> UVec3 {
-    let most = if graph.device.limits().is_software { 16 } else { 512 };
-    UVec3::new(count.div_ceil(8 * SPLAT_THREADS).clamp(1, most), 1, 1)
+    let max_groups = if graph.device.limits().is_software { 16 } else { 512 };
+    UVec3::new(count.div_ceil(8 * SPLAT_THREADS).clamp(1, max_groups), 1, 1)
 }

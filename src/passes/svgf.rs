@@ -64,7 +64,7 @@ impl Svgf {
     ) -> (Signals, Image) {
         let ((latest, before), size) = (self.history.of(frame), context.view.size);
         let mut means = latest.import(graph);
-        let before = before.filter(|_| traced.previous_surfaces.is_some());
+        let before = before.filter(|_| traced.previous_g_buffer.is_some());
         let history = before.map(|slot| slot.images.import(graph));
         let mut motion = graph.image("motion", size, Format::Rgba32Float);
         let mut pass = graph.compute("accumulate over time");
@@ -75,7 +75,7 @@ impl Svgf {
                 .map(|mut means| means.declare(|image| pass.read(image)))
                 .unwrap_or_default(),
             to: means.declare(|image| pass.write(image)),
-            previous_surfaces: pass.read_optional(traced.previous_surfaces.as_ref()),
+            previous_g_buffer: pass.read_optional(traced.previous_g_buffer.as_ref()),
             motion: pass.write(&mut motion),
             view: pass.read(&context.view_buffer),
             is_changing: frame.is_changing.into(),
@@ -92,7 +92,7 @@ impl Svgf {
             let mut pass = graph.compute(name);
             let push = FilterSignals {
                 size,
-                surfaces: pass.read(&traced.surfaces),
+                g_buffer: pass.read(&traced.g_buffer),
                 albedos: pass.read(&traced.albedos),
                 frames: pass.read(&means.frames),
                 from: from.each_ref().map(|signal| pass.read(signal)),

@@ -7,9 +7,7 @@ use anyhow::Result;
 use egui::epaint::{ImageData, ImageDelta, Primitive};
 use egui::{ColorImage, Context, FullOutput, TextureId};
 use glam::{UVec2, Vec2};
-use triptych_scene::{
-    Wrap, {self as scene},
-};
+use triptych_scene::{self as scene, Wrap};
 
 use crate::gpu::{Device, Format, ImageShape, Sampler, StaticImage, Uploader};
 use crate::passes::overlay::{Run, Shapes};

@@ -8,7 +8,7 @@ use super::geometry::Geometry;
 use crate::gpu::{StaticBuffer, Uploader};
 use crate::shared::{CHUNK_BITS, PointRuns, ProjectedSplat, SplatBatch};
 
-/// Each part is `None` if no visible instance needs it.
+/// The tables of a scene's points and lines, and of its splats; `None` where no visible instance has any.
 pub struct Elements {
     pub points: Option<(StaticBuffer, PointRuns)>,
     pub splats: Option<Splats>,
@@ -62,7 +62,7 @@ impl Splats {
                 for ((index, chunk), stored) in
                     (0..).zip(scene.geometry(placed.primitive_index).1.chunks()).zip(stored)
                 {
-                    let (count, [starts, harmonics]) =
+                    let (count, [first_gaussian, harmonics]) =
                         (chunk.vertices.len() as u32, stored.gaussians);
                     batches.push(SplatBatch {
                         instance: instance as u32,
@@ -71,7 +71,7 @@ impl Splats {
                         count,
                         page: stored.page.index(),
                         positions: stored.starts.positions,
-                        gaussians: starts,
+                        gaussians: first_gaussian,
                         harmonics,
                         coefficients: gaussians.coefficients() as u32,
                         is_antialiased: gaussians.is_antialiased.into(),

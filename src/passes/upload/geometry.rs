@@ -7,7 +7,7 @@ use anyhow::Result;
 use bytemuck::Pod;
 use glam::Vec3;
 use triptych_scene::{
-    FlatScene, GeometryChanges, GeometryKey, JointMatrices, PrimitiveIndex, {self as scene},
+    self as scene, FlatScene, GeometryChanges, GeometryKey, JointMatrices, PrimitiveIndex,
 };
 
 use super::pages::{PAGE_BYTES, StoredChunk, StoredModel, device_skin, upload_pages};

@@ -6,9 +6,7 @@ use std::collections::{HashMap, HashSet};
 use anyhow::{Context, Result, ensure};
 use glam::UVec2;
 use triptych_scene::shading::{TextureBinding, layer_table, material_table};
-use triptych_scene::{
-    ColorSpace, FlatScene, Revision, Texture, {self as scene},
-};
+use triptych_scene::{self as scene, ColorSpace, FlatScene, Revision, Texture};
 
 use crate::gpu::{self, Format, ImageShape, StaticBuffer, StaticImage, Uploader};
 

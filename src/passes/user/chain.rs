@@ -79,7 +79,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         Ok(self.latest.remove(COLOR))
     }
 
-    /// Also returns the images that are to keep this frame's contents for the next.
+    /// Declares what a file's passes share. Also returns the history images that this frame is to fill.
     fn begin_file(
         &self,
         graph: &mut Graph<'a>,
