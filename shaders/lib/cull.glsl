@@ -9,6 +9,7 @@
 #include "lib/levels.glsl"
 #include "lib/hi_z.glsl"
 #include "lib/scene.glsl"
+#include "lib/search.glsl"
 
 SHARED const uint CULL_GROUP = 32;
 
@@ -85,6 +86,19 @@ vec4 to_clip(mat4 m, vec3 position) {
     return clip;
 }
 
+// An instance's matrix from object space to clip space. Subtracting the eye first keeps precision where it shows:
+// near the camera. The sums are in the CPU pipeline's order, so that both snap to the same subpixels.
+mat4 clip_matrix_of(View view, Instance instance) {
+    mat3 basis = basis_of(instance);
+    mat4 m = view.clip_from_eye, result;
+    for (uint i = 0; i < 3; i++) {
+        precise vec4 column = m[0] * basis[i].x + m[1] * basis[i].y + m[2] * basis[i].z;
+        result[i] = column;
+    }
+    result[3] = to_clip(m, origin_of(instance) - view.eye);
+    return result;
+}
+
 bool is_behind_plane(vec4 plane, vec4 sphere) {
     return dot(plane, vec4(sphere.xyz, 1)) < -sphere.w * length(plane.xyz);
 }
@@ -129,14 +143,10 @@ struct Batch {
 };
 
 Batch find_batch(SceneTables scene, View view, Batches batches, uint number) {
-    uint low = 0, high = batches.instance_count;
-    while (high - low > 1) {
-        uint middle = (low + high) / 2;
-        if (AT(uints, batches.firsts, middle) <= number) low = middle; else high = middle;
-    }
-    uint within = number - AT(uints, batches.firsts, low);
+    FIND_RUN(place, batches.instance_count, AT(uints, batches.firsts, middle), number)
+    uint within = number - AT(uints, batches.firsts, place);
     Batch batch;
-    batch.index = AT(uints, batches.draw_order, low);
+    batch.index = AT(uints, batches.draw_order, place);
     batch.instance = load_instance(scene, batch.index);
     batch.instance_view = AT(instance_views, batches.instance_views, batch.index);
     batch.is_first = within == 0;

@@ -1,5 +1,6 @@
 //! Real-time lighting: one path a pixel, with ReSTIR for direct light and a radiance cache for the rest.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -33,17 +34,17 @@ pub struct RealtimeLighting {
     /// The G-buffer and the reservoirs.
     history: History<[Persistent<gpu::Image>; 2]>,
     cache: Option<Persistent<gpu::Buffer>>,
-    /// Whether the cache holds nothing that the next frame can use.
-    is_cache_cold: bool,
+    /// Whether the radiance cache must be cleared by the next frame that uses it.
+    is_cache_cold: Cell<bool>,
 }
 
 /// What a frame's paths have found: the `PathImages` of the shaders, and the way back to the frame before.
 pub struct Traced {
-    pub surfaces: Image,
+    pub g_buffer: Image,
     pub albedos: Image,
     pub signals: Signals,
     pub motion: Image,
-    pub previous_surfaces: Option<Image>,
+    pub previous_g_buffer: Option<Image>,
     unfiltered: Image,
     previous_points: Image,
     previous: PreviousBuffers,
@@ -58,7 +59,7 @@ impl RealtimeLighting {
             modulate: shaders.realtime_modulate.clone(),
             history: History::default(),
             cache: None,
-            is_cache_cold: true,
+            is_cache_cold: Cell::new(true),
         }
     }
 
@@ -75,7 +76,7 @@ impl RealtimeLighting {
         let kept = self.cache.take().filter(|cache| {
             cache.resource.size == bytes || is_continued && cache.resource.size > bytes
         });
-        self.is_cache_cold = kept.is_none() || !is_continued;
+        *self.is_cache_cold.get_mut() |= kept.is_none() || !is_continued;
         self.cache =
             Some(kept.map_or_else(|| Persistent::buffer(device, "radiance cache", bytes), Ok)?);
         Ok(())
@@ -94,16 +95,16 @@ impl RealtimeLighting {
         frame: &Temporal,
     ) -> Traced {
         let ((latest, before), size) = (self.history.of(frame), inputs.context.view.size);
-        let [surfaces, mut reservoirs] = latest.each_ref().map(|image| graph.import_image(image));
+        let [g_buffer, mut reservoirs] = latest.each_ref().map(|image| graph.import_image(image));
         let before =
             before.map(|slot| slot.images.each_ref().map(|image| graph.import_image(image)));
-        let (previous_surfaces, previous_reservoirs) = before.map(<(_, _)>::from).unzip();
+        let (previous_g_buffer, previous_reservoirs) = before.map(<(_, _)>::from).unzip();
         let mut traced = Traced {
-            surfaces,
+            g_buffer,
             albedos: graph.image("albedos", size, Format::Rgba32Uint),
             signals: SIGNAL_NAMES.map(|name| graph.image(name, size, Format::Rgba32Float)),
             motion: graph.image("surface motion", size, Format::Rgba32Float),
-            previous_surfaces,
+            previous_g_buffer,
             unfiltered: graph.image("unfiltered light", size, Format::Rgba32Float),
             previous_points: graph.image("previous points", size, Format::Rgba32Float),
             previous: frame.previous.upload(graph),
@@ -114,7 +115,7 @@ impl RealtimeLighting {
         let slots =
             cache.map_or(0, |cache| cache.resource.size as usize / size_of::<CacheCell>()) as u32;
         let mut cells = cache.map(|cache| graph.import_buffer(cache));
-        if let Some(cells) = cells.as_mut().filter(|_| self.is_cache_cold) {
+        if let Some(cells) = cells.as_mut().filter(|_| self.is_cache_cold.take()) {
             graph.fill("clear radiance cache", [(cells, 0)]);
         }
         let cache = RadianceCache {
@@ -134,8 +135,8 @@ impl RealtimeLighting {
                 },
                 paths: traced.declare(|image| pass.write(image)),
                 reservoirs: pass.write(&mut reservoirs),
-                previous_reservoirs: pass.read_optional(&previous_reservoirs),
-                previous_surfaces: pass.read_optional(&traced.previous_surfaces),
+                previous_reservoirs: pass.read_optional(previous_reservoirs.as_ref()),
+                previous_g_buffer: pass.read_optional(traced.previous_g_buffer.as_ref()),
                 padding: 0,
             }
         });
@@ -179,7 +180,7 @@ impl Traced {
         mut access: impl FnMut(&mut Image) -> StorageIndex,
     ) -> PathImages {
         PathImages {
-            surfaces: access(&mut self.surfaces),
+            g_buffer: access(&mut self.g_buffer),
             albedos: access(&mut self.albedos),
             unfiltered: access(&mut self.unfiltered),
             signals: self.signals.each_mut().map(&mut access),
@@ -192,7 +193,7 @@ impl Traced {
         Reprojection {
             previous_from_scene: frame.previous_from_scene,
             previous: self.previous.read(pass),
-            history_size: self.previous_surfaces.as_ref().unwrap_or(&self.surfaces).size,
+            history_size: self.previous_g_buffer.as_ref().unwrap_or(&self.g_buffer).size,
             jitter_change: frame.jitter_change,
         }
     }

@@ -101,8 +101,8 @@ impl SplatRasterizer {
             projected: pass.read(&projected),
             entries: pass.read(&pairs),
             starts: pass.read(&starts),
-            depths: pass.read_optional(&depths),
-            radiance: radiance.map(|radiance| pass.read(radiance)).unwrap_or_default(),
+            depths: pass.read_optional(depths.as_ref()),
+            radiance: pass.read_optional(radiance),
             layer: pass.write(&mut layer),
             behind: pass.write(&mut behind),
             visibility: pass.read_write(visibility),
@@ -157,9 +157,7 @@ impl SplatRasterizer {
             let push = SortDigit {
                 from: pass.read(&from),
                 histograms: pass.write(&mut histograms),
-                entry_count: entry_count
-                    .map(|entry_count| pass.read(entry_count))
-                    .unwrap_or_default(),
+                entry_count: pass.read_optional(entry_count),
                 capacity,
                 shift,
                 ..Default::default()
@@ -170,9 +168,7 @@ impl SplatRasterizer {
                 from: pass.read(&from),
                 to: pass.write(&mut to),
                 histograms: pass.read(&histograms),
-                entry_count: entry_count
-                    .map(|entry_count| pass.read(entry_count))
-                    .unwrap_or_default(),
+                entry_count: pass.read_optional(entry_count),
                 ..push
             };
             pass.dispatch(&self.scatter, groups, push);
@@ -196,15 +192,15 @@ impl SplatRasterizer {
         let mut group_counts = graph.buffer::<u32>("tiles under each workgroup's splats", groups.x);
         let mut pairs = graph.buffer::<UVec2>("splats by tile", capacity);
         let mut entry_count = graph.buffer::<u32>("number of splats by tile", 1);
-        for lists in [false, true] {
+        for writes_entries in [false, true] {
             let mut pass =
-                graph.compute(if lists { "bin splats" } else { "count tiles of splats" });
+                graph.compute(if writes_entries { "bin splats" } else { "count tiles of splats" });
             let mut push = BinSplats {
                 view: pass.read(&context.view_buffer),
                 order: pass.read(order),
                 splat_count,
                 tiles: pass.read(tiles),
-                group_counts: if lists {
+                group_counts: if writes_entries {
                     pass.read(&group_counts)
                 } else {
                     pass.write(&mut group_counts)
@@ -212,7 +208,7 @@ impl SplatRasterizer {
                 capacity,
                 ..Default::default()
             };
-            if lists {
+            if writes_entries {
                 (push.entries, push.entry_count) =
                     (pass.write(&mut pairs), pass.write(&mut entry_count));
             }
@@ -262,6 +258,6 @@ impl SplatRasterizer {
 
 /// The workgroups among which a list is divided. Each sums the counts of all the others, so there are few.
 fn partitions(graph: &Graph, count: u32) -> UVec3 {
-    let most = if graph.device.limits().is_software { 16 } else { 512 };
-    UVec3::new(count.div_ceil(8 * SPLAT_THREADS).clamp(1, most), 1, 1)
+    let max_groups = if graph.device.limits().is_software { 16 } else { 512 };
+    UVec3::new(count.div_ceil(8 * SPLAT_THREADS).clamp(1, max_groups), 1, 1)
 }

@@ -79,7 +79,7 @@ impl<'a, 'b> Chain<'a, 'b> {
         Ok(self.latest.remove(COLOR))
     }
 
-    /// Also returns the images that are to keep this frame's contents for the next.
+    /// Declares what a file's passes share. Also returns the history images that this frame is to fill.
     fn begin_file(
         &self,
         graph: &mut Graph<'a>,
@@ -336,11 +336,7 @@ impl<'a, 'b> Chain<'a, 'b> {
                 .get(&Aov::Instance)
                 .map(|table| pass.read_static("instance numbers", table.index()))
                 .unwrap_or_default(),
-            visibility: if block.uses(Use::Surface) {
-                pass.read(*visibility)
-            } else {
-                StorageIndex::default()
-            },
+            visibility: pass.read_optional(block.uses(Use::Surface).then_some(*visibility)),
             anisotropy: context.anisotropy,
             light_table: pass.read_static("lights", context.scene.lights.index()),
             light_count: context.scene.light_count,
