@@ -54,7 +54,7 @@ pub fn chunks(primitive: &Primitive) -> Vec<Chunk> {
     chunks
 }
 
-/// Sets each batch's bounding sphere, and for points their spacing.
+/// Sets each batch's bounding sphere, and for points their spacing, which takes the place of the cone's cutoff.
 pub fn fit(chunks: &mut [Chunk], Primitive { positions, topology, .. }: &Primitive) {
     let has_spacing = *topology == Topology::Points && positions.len() >= MIN_CLOUD_POINTS;
     chunks.par_iter_mut().for_each(|Chunk { vertices, clusters, .. }| {
@@ -73,12 +73,19 @@ pub fn fit(chunks: &mut [Chunk], Primitive { positions, topology, .. }: &Primiti
             }
         }
     });
+    if has_spacing {
+        limit_spacings(chunks);
+    }
+}
+
+/// Keeps each batch's spacing above zero, and within [`MAX_RELATIVE_SPACING`] times the median.
+fn limit_spacings(chunks: &mut [Chunk]) {
     let mut spacings = Vec::from_iter(
         chunks.iter().flat_map(|chunk| &chunk.clusters).map(|cluster| cluster.cone_cutoff),
     );
     let middle = spacings.len() / 2;
     let limit = MAX_RELATIVE_SPACING * *spacings.select_nth_unstable_by(middle, f32::total_cmp).1;
-    for cluster in chunks.iter_mut().flat_map(|chunk| &mut chunk.clusters).filter(|_| has_spacing) {
+    for cluster in chunks.iter_mut().flat_map(|chunk| &mut chunk.clusters) {
         cluster.cone_cutoff = cluster.cone_cutoff.min(limit).max(f32::MIN_POSITIVE);
     }
 }
