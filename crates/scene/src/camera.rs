@@ -1,8 +1,8 @@
 //! The cameras that a model file defines.
 
+use glam::{DAffine3, DVec3, UVec2, Vec3A};
+
 use crate::shared::View;
-use glam::{DAffine3, DVec3};
-use glam::{UVec2, Vec3A};
 
 /// A camera placed in the scene. `forward` and `up` are of unit length and perpendicular.
 #[derive(Clone, Debug)]

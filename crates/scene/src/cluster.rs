@@ -45,22 +45,16 @@ impl Clustered {
         self.sphere = bounding_sphere(&self.chunks);
     }
 
-    fn refit_meshlets(&mut self, primitive: &Primitive) {
-        for Chunk { vertices, triangles, clusters } in &mut self.chunks {
+    fn refit_meshlets(&mut self, Primitive { positions, .. }: &Primitive) {
+        for chunk in &mut self.chunks {
+            let mut clusters = std::mem::take(&mut chunk.clusters);
             clusters.par_iter_mut().with_min_len(16).for_each(|cluster| {
-                let from_first = &triangles[(cluster.first_triangle % CHUNK_TRIANGLES) as usize..];
-                let corners = from_first[..cluster.triangle_count as usize].as_flattened().iter();
-                let corners: Vec<_> = corners.map(|&corner| vertices[corner as usize]).collect();
-                let bounds = meshopt::compute_cluster_bounds(
-                    &corners,
-                    &vertex_adapter(&primitive.positions),
-                );
-                set_bounds(
-                    cluster,
-                    &bounds,
-                    corners.iter().map(|&vertex| primitive.positions[vertex as usize]),
-                );
+                let triangles = Vec::from_iter(chunk.triangles_of(cluster));
+                let corners = triangles.as_flattened();
+                let bounds = meshopt::compute_cluster_bounds(corners, &vertex_adapter(positions));
+                set_bounds(cluster, &bounds, corners.iter().map(|&at| positions[at as usize]));
             });
+            chunk.clusters = clusters;
         }
     }
 

@@ -4,33 +4,32 @@ use std::f64::consts::PI;
 
 use glam::Vec3;
 
-use crate::{AlphaMode, Lens, Material, Model, Primitive, Texture};
+use crate::{Lens, Material, Model, Primitive, Texture, Topology};
 
 impl Model {
     /// Panics if an invariant is broken. The importers' tests and the fuzzer call this.
     pub fn assert_invariants(&self) {
-        let scene = self;
-        scene.primitives.iter().for_each(|primitive| check_primitive(scene, primitive));
-        scene.materials.iter().for_each(|material| check_material(scene, material));
-        scene.textures.iter().for_each(|texture| check_texture(texture));
-        assert!(scene.meshes.iter().all(|mesh| !mesh.primitives.is_empty()));
-        assert!(scene.bounds.centre().is_finite() && scene.bounds.radius().is_finite());
-        for instance in scene.instances() {
+        self.primitives.iter().for_each(|primitive| check_primitive(self, primitive));
+        self.materials.iter().for_each(|material| check_material(self, material));
+        self.textures.iter().for_each(|texture| check_texture(texture));
+        assert!(self.meshes.iter().all(|mesh| !mesh.primitives.is_empty()));
+        assert!(self.bounds.centre().is_finite() && self.bounds.radius().is_finite());
+        for instance in self.instances() {
             let transform = instance.placement.transform;
             assert!(transform.is_finite() && transform.inverse().is_finite());
             // An instance that a pose hides is parked at a corner of the bounds.
             let is_hidden =
-                instance.placement.anchor.is_some() && transform.translation == scene.bounds.min;
+                instance.placement.anchor.is_some() && transform.translation == self.bounds.min;
             for position in instance.primitive.bounded_positions().filter(|_| !is_hidden) {
                 let point = transform.transform_point3(position);
-                assert_eq!(point.clamp(scene.bounds.min, scene.bounds.max), point);
+                assert_eq!(point.clamp(self.bounds.min, self.bounds.max), point);
             }
         }
-        for light in &scene.lights {
+        for light in &self.lights {
             assert!(light.direction.is_normalized() && light.position.is_finite());
             assert!(light.intensity.is_finite() && light.range.is_none_or(|range| range > 0.0));
         }
-        for camera in &scene.cameras {
+        for camera in &self.cameras {
             assert!(
                 camera.eye.is_finite()
                     && camera.forward.is_normalized()
@@ -45,11 +44,11 @@ impl Model {
     }
 }
 
-fn check_primitive(scene: &Model, primitive: &Primitive) {
+fn check_primitive(model: &Model, primitive: &Primitive) {
     let Primitive { material, triangles, positions, normals, tangents, uvs, colors, .. } =
         primitive;
     assert!(!triangles.is_empty());
-    assert_eq!(primitive.gaussians.is_some(), primitive.topology == crate::Topology::Splats);
+    assert_eq!(primitive.gaussians.is_some(), primitive.topology == Topology::Splats);
     if let Some(gaussians) = &primitive.gaussians {
         assert_eq!(
             [gaussians.splats.len(), gaussians.harmonics.len()],
@@ -70,18 +69,17 @@ fn check_primitive(scene: &Model, primitive: &Primitive) {
     );
     assert!(uvs.iter().flatten().all(|uv| uv.is_finite()));
     assert!(colors.iter().all(|color| color.is_finite()));
-    let is_mapped = scene.materials[material.0].normal_map.is_some();
-    assert!(!is_mapped || !tangents.is_empty() || primitive.topology != crate::Topology::Triangles);
+    let is_mapped = model.materials[material.0].normal_map.is_some();
+    assert!(!is_mapped || !tangents.is_empty() || primitive.topology != Topology::Triangles);
 }
 
-fn check_material(scene: &Model, material: &Material) {
-    let cutoff = if let AlphaMode::Mask { cutoff } = material.alpha { cutoff } else { 0.0 };
+fn check_material(model: &Model, material: &Material) {
     let factors = [
         material.metallic,
         material.roughness,
         material.normal_scale,
         material.occlusion_strength,
-        cutoff,
+        material.alpha_cutoff(),
     ];
     assert!(material.base_color.is_finite() && material.emissive.is_finite());
     assert!(factors.iter().all(|factor| factor.is_finite()));
@@ -93,7 +91,7 @@ fn check_material(scene: &Model, material: &Material) {
         material.emissive_map,
     ];
     assert!(
-        maps.iter().flatten().all(|map| map.texture.0 < scene.textures.len() && map.uv_set < 2)
+        maps.iter().flatten().all(|map| map.texture.0 < model.textures.len() && map.uv_set < 2)
     );
 }
 

@@ -40,6 +40,11 @@ impl Material {
         self.alpha == AlphaMode::Opaque && self.layers.factors.transmission == 0.0
     }
 
+    /// The alpha test's threshold; 0 for the modes that have no test.
+    pub fn alpha_cutoff(&self) -> f32 {
+        if let AlphaMode::Mask { cutoff } = self.alpha { cutoff } else { 0.0 }
+    }
+
     pub fn maps_mut(&mut self) -> impl Iterator<Item = &mut Option<Map>> {
         [
             &mut self.base_color_map,
@@ -105,11 +110,4 @@ pub enum AlphaMode {
     },
     /// Alpha blending, by order-independent transparency (OIT).
     Blend,
-}
-
-impl Material {
-    /// The alpha test's threshold; 0 for the modes that have no test.
-    pub fn alpha_cutoff(&self) -> f32 {
-        if let AlphaMode::Mask { cutoff } = self.alpha { cutoff } else { 0.0 }
-    }
 }

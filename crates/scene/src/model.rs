@@ -7,17 +7,15 @@ use rayon::prelude::*;
 
 use super::Revision;
 use super::bounds::Bounds;
-use super::camera::FileCamera;
-use super::camera::Up;
+use super::camera::{FileCamera, Up};
 use super::cluster::Clustered;
 use super::deformer::JointMatrices;
 use super::levels::{Geometry, LodHierarchy};
 use super::light::Light;
 use super::material::{Material, MaterialIndex};
 use super::mesh::{Instance, Mesh, MeshIndex, Placement, Primitive, PrimitiveIndex, Topology};
-use super::rig::AnimationTime;
+use super::rig::{AnimationTime, Rig};
 use super::texture::Texture;
-use crate::rig;
 
 /// A model that is ready to render: its meshes, materials, lights and cameras.
 #[derive(Clone)]
@@ -55,7 +53,7 @@ pub struct Model {
     /// The axis that automatic framing takes for up.
     pub up: Up,
     /// The rig, or `None` if nothing is animated, skinned or morphed.
-    pub rig: Option<Arc<rig::Rig>>,
+    pub rig: Option<Arc<Rig>>,
     /// Each primitive's skinning matrices in this pose, if it has a skin. It is empty without a rig.
     pub joints: Vec<Option<Arc<JointMatrices>>>,
     /// Each primitive's clusters. They are built on first use, after which only a pose may change

@@ -24,6 +24,7 @@ impl Model {
         self.rig.as_ref().map_or(&[], |rig| &rig.animations)
     }
 
+    /// The clip that [`Rig::find`] gives for `wanted`, or else the first.
     pub fn clip(&self, wanted: Option<&str>) -> Result<Clip> {
         let none = Rig::default();
         wanted.map_or(Ok(Clip::One(0)), |wanted| self.rig.as_deref().unwrap_or(&none).find(wanted))
@@ -122,21 +123,23 @@ impl Model {
     }
 
     fn move_lights_and_cameras(&mut self, world_transforms: &[NodeTransform]) {
-        let origin_and_axes = |node: Option<usize>| {
-            let NodeTransform { transform, axes } = world_transforms[node?];
-            let origin = transform.translation;
-            Some((if origin.as_vec3().is_finite() { origin } else { DVec3::ZERO }, axes))
+        let placed = |node: usize| {
+            let mut world = world_transforms[node];
+            if !world.transform.translation.as_vec3().is_finite() {
+                world.transform.translation = DVec3::ZERO;
+            }
+            world
         };
         for light in &mut self.lights {
-            if let Some(((origin, axes), node)) = origin_and_axes(light.node).zip(light.node) {
-                let back =
-                    world_transforms[node].transform.matrix3.z_axis.normalize_or(axes.z_axis);
-                (light.position, light.direction) = (origin, -back.as_vec3());
+            if let Some(NodeTransform { transform, axes }) = light.node.map(placed) {
+                let back = transform.matrix3.z_axis.normalize_or(axes.z_axis);
+                (light.position, light.direction) = (transform.translation, -back.as_vec3());
             }
         }
         for camera in &mut self.cameras {
-            if let Some((origin, axes)) = origin_and_axes(camera.node) {
-                (camera.eye, camera.forward, camera.up) = (origin, -axes.z_axis, axes.y_axis);
+            if let Some(NodeTransform { transform, axes }) = camera.node.map(placed) {
+                (camera.eye, camera.forward, camera.up) =
+                    (transform.translation, -axes.z_axis, axes.y_axis);
             }
         }
     }

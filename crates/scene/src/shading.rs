@@ -3,9 +3,7 @@
 use glam::{Affine2, UVec2, Vec2, Vec3, Vec4};
 
 use crate::shared::{LayerTable, Light, Map, Material, SampledIndex, SamplerIndex};
-use crate::{
-    FlatScene, LightKind, SceneSpace, {self as scene},
-};
+use crate::{self as scene, FlatScene, LightKind, SceneSpace};
 
 /// The background of pixels that show no surface.
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,4 @@
-//! Invertibility tests for the linear part of a placement's transform.
+//! The linear part of a placement's transform: its cofactors, and whether it can be inverted.
 
 use glam::DMat3;
 

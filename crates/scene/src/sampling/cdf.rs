@@ -5,6 +5,7 @@ use glam::Vec3;
 /// The value that stands for 1 in a CDF.
 const CDF_ONE: f64 = u32::MAX as f64;
 
+/// The mean of the three channels, by which light is importance sampled.
 pub fn brightness(color: &Vec3) -> f64 {
     color.as_dvec3().element_sum() / 3.0
 }

@@ -243,10 +243,10 @@ fn bisect<'a>(lights: &[LightBounds], members: &'a mut [u32]) -> [&'a mut [u32];
             intensity * f64::from(min.distance_squared(max))
         }))
     };
-    let (count, least) = (members.len(), members.len().div_ceil(4));
+    let (count, min_side) = (members.len(), members.len().div_ceil(4));
     let (before, after) = (costs(&mut members.iter()), costs(&mut members.iter().rev()));
     let cost = |&cut: &usize| before[cut - 1] + after[count - cut - 1];
-    let cut = (least..=count - least).min_by(|a, b| cost(a).total_cmp(&cost(b)));
+    let cut = (min_side..=count - min_side).min_by(|a, b| cost(a).total_cmp(&cost(b)));
     members.split_at_mut(cut.unwrap_or(1)).into()
 }
 
