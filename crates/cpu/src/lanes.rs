@@ -8,7 +8,17 @@ use glam::{Mat3, Vec3, Vec3A, Vec4};
 
 use crate::math::exp;
 
+/// The SIMD width in pixels, vertices, triangles or paths, on every instruction set.
 pub const LANES: usize = 8;
+
+/// The size of a shading tile, whose pixels pass through each stage together.
+pub const TILE_WIDTH_BITS: u32 = 5;
+
+pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
+
+pub const TILE_HEIGHT: usize = 16;
+
+pub const TILE_PIXELS: usize = TILE_WIDTH * TILE_HEIGHT;
 
 /// One component of a structure of arrays: a value for each pixel of a shading tile, padded so that
 /// a SIMD load can start at the last.
@@ -291,11 +301,3 @@ impl<S: Simd> Neg for Vec3x8<S> {
         Self([-x, -y, -z])
     }
 }
-
-pub const TILE_WIDTH_BITS: u32 = 5;
-
-pub const TILE_WIDTH: usize = 1 << TILE_WIDTH_BITS;
-
-pub const TILE_HEIGHT: usize = 16;
-
-pub const TILE_PIXELS: usize = TILE_WIDTH * TILE_HEIGHT;

@@ -166,25 +166,20 @@ impl Inputs<'_> {
     fn neighbourhood_of(&self, pixel: IVec2) -> Neighbourhood {
         let (mut sum, mut squares, mut nearest) =
             (Vec4::ZERO, Vec4::ZERO, self.motion[index_of(pixel, self.size)]);
-        let (mut least, mut greatest) = (Vec4::INFINITY, Vec4::splat(1e-20));
+        let (mut min, mut max) = (Vec4::INFINITY, Vec4::splat(1e-20));
         for y in -1..=1 {
             for x in -1..=1 {
                 let index = index_of(pixel + IVec2::new(x, y), self.size);
                 let color = self.color_at(index);
                 (sum, squares) = (sum + color, squares + color * color);
-                (least, greatest) = (least.min(color), greatest.max(color));
+                (min, max) = (min.min(color), max.max(color));
                 if self.motion[index].depth < 0.98 * nearest.depth {
                     nearest = self.motion[index];
                 }
             }
         }
         let (mean, deviation) = moments(sum, squares, 9.0);
-        Neighbourhood {
-            mean,
-            deviation,
-            floor: least * (1.0 - least / greatest),
-            motion: nearest.vector,
-        }
+        Neighbourhood { mean, deviation, floor: min * (1.0 - min / max), motion: nearest.vector }
     }
 
     fn color_at(&self, index: usize) -> Vec4 {

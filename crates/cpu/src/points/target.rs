@@ -66,7 +66,7 @@ impl<'a> Target<'a> {
         spacing: f32,
         first_id: u32,
     ) {
-        let Vec2 { x: least, y: most } = self.view.point_sizes;
+        let Vec2 { x: min_size, y: max_size } = self.view.point_sizes;
         for (packet, first_id) in points.chunks(LANES).zip((first_id..).step_by(LANES)) {
             let lanes: [Vec3A; LANES] =
                 std::array::from_fn(|lane| packet[lane.min(packet.len() - 1)].into());
@@ -82,7 +82,8 @@ impl<'a> Target<'a> {
             } else {
                 f32x8::splat(simd, ISOLATED_POINT_SIZE)
             };
-            let (half_size, middle) = (clamp(size, least, most) * 0.5, f32x8::splat(simd, 0.5));
+            let (half_size, middle) =
+                (clamp(size, min_size, max_size) * 0.5, f32x8::splat(simd, 0.5));
             let mut spans = [[i32x8::splat(simd, 0); 2]; 2];
             for (axis, ends) in spans.iter_mut().enumerate() {
                 let centre = clip[axis] * inverse_w * self.half_size[axis] + self.half_size[axis];
@@ -102,7 +103,7 @@ impl<'a> Target<'a> {
             let corner = self.view.scissor_min.as_ivec2();
             let indices = (top - corner.y) * self.width as i32 + (left - corner.x);
             let (indices, depths): ([i32; LANES], [f32; LANES]) = (indices.into(), depths.into());
-            for lane in lanes_of(is_drawn & is_single).map(|lane| lane % LANES) {
+            for lane in lanes_of(is_drawn & is_single) {
                 self.write_at(indices[lane] as usize, depths[lane], first_id + lane as u32);
             }
             for lane in lanes_of(is_drawn & !is_single) {

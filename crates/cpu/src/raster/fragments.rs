@@ -3,8 +3,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, i32x8, mask32x8};
 
-use super::LANES;
 use super::keys::{Keys, key};
+use crate::lanes::LANES;
 
 /// The maximum number of fragments that a kernel pushes between calls of
 /// [`FragmentQueue::is_full`].

@@ -7,8 +7,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{f32x8, f64x4};
 use glam::IVec2;
 
-use super::setup::set_lanes;
-use super::{LANES, Rect};
+use super::Rect;
+use crate::lanes::{LANES, lanes_of};
 
 /// The tile size: at most 128 a side, so that an edge function's range in a tile fits in 32 bits.
 pub const TILE: IVec2 = IVec2::new(128, 128);
@@ -84,7 +84,7 @@ impl Keys {
     pub fn occludes<S: Simd>(&mut self, simd: S, blocks: Rect, depth: f32) -> bool {
         for y in blocks.first.y..blocks.last.y + 1 {
             for x in (blocks.first.x..blocks.last.x + 1).step_by(LANES) {
-                for lane in set_lanes(self.farthest_from(simd, IVec2::new(x, y)).simd_le(depth)) {
+                for lane in lanes_of(self.farthest_from(simd, IVec2::new(x, y)).simd_le(depth)) {
                     let block = IVec2::new(x + lane as i32, y);
                     if block.x > blocks.last.x {
                         break;

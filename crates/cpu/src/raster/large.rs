@@ -5,9 +5,10 @@ use fearless_simd::{f32x8, f64x4, i32x8, u64x4};
 use glam::{IVec2, Vec2};
 
 use super::keys::{BLOCK, Keys, STRIDE, TILE};
-use super::setup::{LANE_INDICES, TrianglePacket, set_lanes};
+use super::setup::TrianglePacket;
 use super::target::RenderTarget;
-use super::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
+use super::{HALF_PIXEL, SUBPIXEL_BITS, SUBPIXELS};
+use crate::lanes::{LANES, lane_indices, lanes_of};
 
 /// The pixel column of each SIMD lane in a block's row. Even lanes become the first four 64-bit
 /// depth and ID keys, and odd lanes the rest.
@@ -96,7 +97,7 @@ pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket
     let max_corner = |rises: glam::BVec2| IVec2::select(rises, BLOCK - 1, IVec2::ZERO);
     let nearest_corner = max_corner(plane.slopes.cmpgt(Vec2::ZERO));
     let blocks = packet.rect(lane).intersect(target.rect).cells(target.rect.first, BLOCK);
-    let lanes = i32x8::load_array(simd, LANE_INDICES);
+    let lanes = lane_indices(simd);
     for y in blocks.first.y..blocks.last.y + 1 {
         for x in (blocks.first.x..blocks.last.x + 1).step_by(LANES) {
             let pixel = IVec2::new(x, y) * BLOCK;
@@ -111,7 +112,7 @@ pub fn draw<S: Simd>(simd: S, target: &mut RenderTarget, packet: &TrianglePacket
                 let nearest = plane.in_row(plane.along(lanes * BLOCK.x + corner.x), corner.y);
                 active &= nearest.simd_ge(target.keys.farthest_from(simd, IVec2::new(x, y)));
             }
-            for lane in set_lanes(active) {
+            for lane in lanes_of(active) {
                 let block = IVec2::new(x + lane as i32, y);
                 if target.mask.is_some() {
                     queue_block(simd, target, &edges, &plane, id, block);

@@ -12,7 +12,8 @@ use triptych_scene::shared::{
 use super::cull::VisibleCluster;
 use super::fragments::FragmentQueue;
 use super::keys::{Keys, STRIDE};
-use super::{LANES, ViewContext, clip};
+use super::{ViewContext, clip};
+use crate::lanes::LANES;
 use crate::shade::AlphaTest;
 
 /// The alpha test's state for one cluster.

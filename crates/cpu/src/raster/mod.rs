@@ -29,7 +29,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use constants::{HALF_PIXEL, LANES, SUBPIXEL_BITS, SUBPIXELS};
+use constants::{HALF_PIXEL, SUBPIXEL_BITS, SUBPIXELS};
 pub use context::ViewContext;
 use cull::VisibleCluster;
 pub use cull::transforms;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use triptych_scene::shared::{CHUNK_TRIANGLES, Cluster};
 use triptych_scene::{Chunk, Geometry, Primitive};
 
-use super::LANES;
+use crate::lanes::LANES;
 
 /// The x, y and z of eight points.
 pub type Points = [[f32; LANES]; 3];

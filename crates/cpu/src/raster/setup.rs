@@ -11,14 +11,14 @@ use triptych_scene::shared::View;
 use super::clip::{self, Polygon};
 use super::instance::VisibleInstance;
 use super::packed::{PackedCluster, Points};
-use super::{HALF_PIXEL, LANES, Rect, SUBPIXEL_BITS};
+use super::{HALF_PIXEL, Rect, SUBPIXEL_BITS};
+use crate::lanes::{LANES, lane_indices, lanes_of};
 
 /// The least depth of a fragment. It is above zero, so any fragment passes the reversed-Z test
 /// against an empty pixel.
 pub const MIN_DEPTH: f32 = f32::MIN_POSITIVE;
 /// The sentinel in the x of a vertex that needs clipping.
 const NEEDS_CLIPPING: i32 = i32::MIN;
-pub const LANE_INDICES: [i32; LANES] = [0, 1, 2, 3, 4, 5, 6, 7];
 
 /// Eight triangles that are ready to rasterize.
 #[derive(Clone, Copy)]
@@ -136,13 +136,13 @@ impl TriangleSetup {
             let corners = [self.gather(simd, a), self.gather(simd, b), self.gather(simd, c)];
             let needs_clipping =
                 corners[0].x.min(corners[1].x).min(corners[2].x).simd_eq(NEEDS_CLIPPING);
-            let triangle = i32x8::load_array(simd, LANE_INDICES) + (index * LANES) as i32;
+            let triangle = lane_indices(simd) + (index * LANES) as i32;
             if let Some(packet) =
                 TrianglePacket::new(corners, triangle, !needs_clipping, instance, rect)
             {
                 self.packets.push(packet);
             }
-            for lane in set_lanes(needs_clipping) {
+            for lane in lanes_of(needs_clipping) {
                 let triangle = [a, b, c].map(|corner| {
                     let (chunk, lane) =
                         (corner[lane] as usize / LANES, corner[lane] as usize % LANES);
@@ -279,15 +279,4 @@ impl TrianglePacket {
             (0..LANES).map(move |lane| (self.rect(lane).intersect(rect), self.max_depth[lane]));
         bounds.filter(|(rect, _)| !rect.is_empty())
     }
-}
-
-/// The indices of a mask's set lanes, in ascending order.
-#[inline(always)]
-pub fn set_lanes<S: Simd>(mask: mask32x8<S>) -> impl Iterator<Item = usize> {
-    let mut bits = mask.to_bitmask();
-    std::iter::from_fn(move || {
-        let lane = (bits != 0).then(|| bits.trailing_zeros() as usize % LANES);
-        bits &= bits.wrapping_sub(1);
-        lane
-    })
 }

@@ -10,10 +10,11 @@ use super::cull::VisibleCluster;
 use super::fragments::FragmentQueue;
 use super::keys::{BLOCK, Keys, STRIDE, TILE, id_of};
 use super::mask::{self, AlphaMask, OitList};
-use super::setup::{TrianglePacket, TriangleSetup, set_lanes};
+use super::setup::{TrianglePacket, TriangleSetup};
 use super::target::RenderTarget;
 use super::{Rect, ViewContext, large, small};
 use crate::VisibilityBuffer;
+use crate::lanes::lanes_of;
 
 /// A cluster that touches more tiles than this is set up once for them all.
 const SHARED_SETUP_TILES: i32 = 4;
@@ -173,7 +174,7 @@ impl RenderTarget<'_> {
         if (overlaps & is_small).any_true() {
             small::draw(simd, self, packet, overlaps & is_small, first, size);
         }
-        for lane in set_lanes(overlaps & !is_small) {
+        for lane in lanes_of(overlaps & !is_small) {
             large::draw(simd, self, packet, lane);
         }
     }

@@ -85,16 +85,16 @@ impl Samples {
     ) {
         for (hit, &pixel_index) in hits.pixel_indices.0[..hits.count].iter().enumerate() {
             let pixel = pixel_index as usize % TILE_PIXELS;
-            let (alpha, mut least) = (alphas.0[pixel], 1.0);
+            let (alpha, mut min_shown) = (alphas.0[pixel], 1.0);
             for channel in 0..3 {
                 let through = transmittance.map_or(0.0, |columns| columns[channel].0[hit]);
                 let (behind, shown) = (self.0[channel].0[pixel], &mut throughput[channel].0[pixel]);
                 self.0[channel].0[pixel] +=
                     (radiance[channel].0[hit] + through * behind - behind) * alpha;
                 *shown += (through * *shown - *shown) * alpha;
-                least = shown.min(least);
+                min_shown = shown.min(min_shown);
             }
-            self.0[3].0[pixel] = 1.0 - least;
+            self.0[3].0[pixel] = 1.0 - min_shown;
         }
     }
 

@@ -249,8 +249,7 @@ pub fn shading_normals<S: Simd>(
 ) {
     let MaterialGroup { hits, sampler, normal_texels, .. } = group;
     sampler.sample::<S, RGB>(simd, context, hits, &material.normal_map, normal_texels);
-    let (backwards, zero) =
-        (Vec3x8::splat(simd, -context.view.forward), Vec3x8::splat(simd, Vec3::ZERO));
+    let (backwards, zero) = (Vec3x8::splat(simd, -context.view.forward), Vec3x8::zero(simd));
     for index in packets(hits.count) {
         let mut normal = Vec3x8::load(simd, &hits.normal, index).normalize_or(backwards);
         if material.normal_map.is_present() {

@@ -61,7 +61,7 @@ impl TextureSampler {
             tap.prefetch(simd, &texture.texels);
         }
         for index in packets(hits.count) {
-            Vec3x8([f32x8::splat(simd, 0.0); 3]).store(rgb, index);
+            Vec3x8::zero(simd).store(rgb, index);
         }
         match texture.color_space {
             ColorSpace::Srgb if CHANNELS != ALPHA => {
