@@ -1,5 +1,5 @@
 //! The denoiser of `shaders/denoise/`: an edge-avoiding à-trous filter (Dammertz et al. 2010), steered
-//! by each pixel's variance as in SVGF (Schied et al. 2017). The shaders give the reasons.
+//! by each pixel's variance as in SVGF (Schied et al. 2017). The shaders explain its terms.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, f32x8};

@@ -75,7 +75,7 @@ fn eye_offsets(
     ]
 }
 
-/// `project` of the shaders.
+/// The pixel coordinates of a point that lies at `offset` from the eye.
 fn project(view: &View, offset: Vec3A) -> Vec2 {
     let (right, down) = (Vec3A::from(view.pixel_right), Vec3A::from(view.pixel_down));
     let depth =

@@ -1,4 +1,4 @@
-//! Temporal anti-aliasing (TAA): `shaders/taa/`, which gives the reasons.
+//! Temporal anti-aliasing (TAA): `shaders/taa/`, which explains the method.
 
 use glam::{IVec2, UVec2, Vec2, Vec4};
 use rayon::prelude::*;
@@ -30,7 +30,7 @@ pub struct History<'a> {
     pub pixels: &'a [Pixel],
 }
 
-/// `ResolveTaa` of the shaders.
+/// A frame and its history: `ResolveTaa` of the shaders.
 pub struct Inputs<'a> {
     pub size: UVec2,
     pub radiance: &'a [[f32; 4]],
@@ -200,7 +200,7 @@ impl History<'_> {
         )
     }
 
-    /// `sample_history` of the shaders.
+    /// Interpolates 2×2 texels from `position`. Also returns the mean and the deviation of the 7×7 that it reads.
     fn sample(&self, position: Vec2) -> ([Vec4; 4], Vec4, Vec4) {
         let (corner, mut sum, mut squares) = (floor(position), Vec4::ZERO, Vec4::ZERO);
         let [across, down] = (position - corner.as_vec2()).to_array().map(quintic_weights);
@@ -242,7 +242,7 @@ fn floor(position: Vec2) -> IVec2 {
     (position + 8.0).as_ivec2() - 8
 }
 
-/// `history_position` of the shaders.
+/// A position in the picture, as texel coordinates of a history that may have another size.
 fn history_position(position: Vec2, size: UVec2, history_size: UVec2) -> Vec2 {
     let scaled = (position - 0.5 * size.as_vec2()) * (history_size.y as f32 / size.y as f32);
     (scaled + 0.5 * history_size.as_vec2() - 0.5).clamp(Vec2::splat(-4.0), Vec2::splat(1e6))
@@ -254,7 +254,7 @@ fn index_of(pixel: IVec2, size: UVec2) -> usize {
     inside.y as usize * size.x as usize + inside.x as usize
 }
 
-/// `quintic_weights` of the shaders.
+/// The weights of Lagrange interpolation through six texels, at `t` past the third.
 #[inline(always)]
 fn quintic_weights(t: f32) -> [f32; 6] {
     let (outer, middle, inner) = ((t + 2.0) * (t - 3.0), (t + 1.0) * (t - 2.0), t * (t - 1.0));

@@ -35,7 +35,7 @@ impl Albedos {
 
     /// The albedo of a volume's boundary under single scattering, reflected and refracted.
     #[inline(always)]
-    pub fn glass_at<S: Simd>(
+    pub fn glass_albedo_at<S: Simd>(
         &self,
         n_dot_v: f32x8<S>,
         roughness: f32x8<S>,

@@ -1,4 +1,4 @@
-//! Setting up and evaluating the BSDF: `shaders/lib/bsdf.glsl`.
+//! Setting up and evaluating the layered BSDF: `shaders/lib/bsdf.glsl`.
 //!
 //! `TRACED` says whether the BSDF serves the path tracer, which can sample mirror lobes and
 //! transmission.
@@ -137,7 +137,7 @@ fn ensure_valid_reflection<S: Simd, const TRACED: bool>(
     Vec3x8::select(is_valid, normal, (wo + lifted).normalize_or(geometric_normal))
 }
 
-/// Sets up the coat and the sheen, and returns the fraction of light that reaches the base too.
+/// `add_top_layers` of the shaders: the coat, the sheen, and the fraction of light that reaches the base.
 #[inline(always)]
 fn top_layers<S: Simd, const TRACED: bool>(
     hit: &Hit<S>,
@@ -232,7 +232,7 @@ impl<S: Simd> Bsdf<S> {
                 let ior = (layers.ior - 1.0).abs().simd_lt(0.001).select(one * 1.001, layers.ior);
                 let (eta, weight) =
                     (hit.is_back_face.select(ior.recip(), ior), dielectric * layers.transmission);
-                let albedo = table.glass_at(n_dot_v, roughness, eta);
+                let albedo = table.glass_albedo_at(n_dot_v, roughness, eta);
                 lobe.multiscatter = is_delta.select(one, albedo.recip());
                 (lobe.transmitted, lobe.volume) =
                     (base_color * weight, Some(Glass { weight, f0, f90, eta }));
@@ -297,7 +297,7 @@ impl<S: Simd> Bsdf<S> {
 
     /// The sum of all lobes' directional albedos.
     #[inline(always)]
-    pub fn albedo(&self) -> Vec3x8<S> {
+    pub fn total_albedo(&self) -> Vec3x8<S> {
         let mut albedo = self.diffuse + self.base_albedo;
         let lobes = [
             self.diffuse_transmitted,

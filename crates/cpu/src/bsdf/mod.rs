@@ -1,8 +1,8 @@
 //! The BSDF of glTF's material, for eight points at a time. The rasterizer's shading and the path
 //! tracer share it.
 //!
-//! Files and functions have the names of `shaders/lib/bsdf.glsl` and its neighbours, which give the
-//! reasons. The eight points share a material, so a layer that it lacks is `None` and costs nothing.
+//! Functions have the names of `shaders/lib/bsdf.glsl` and its neighbours, which explain the
+//! formulas. The eight points share a material, so a layer that it lacks is `None` and costs nothing.
 
 mod albedos;
 mod bounce;

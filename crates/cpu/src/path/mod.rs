@@ -5,7 +5,7 @@
 //! hits by material, shades each group eight at a time with the rasterizer's texture filters and
 //! BSDF, and traces the rays that this gives in one batch.
 //!
-//! `wave` is that loop, and `vertex` is what happens at a hit.
+//! `wavefront` is that loop, and `vertex` is what happens at a hit.
 
 mod any_hit;
 mod film;
@@ -18,14 +18,14 @@ mod sampler;
 mod state;
 mod tracer;
 mod vertex;
-mod wave;
+mod wavefront;
 
 pub(crate) use any_hit::{Glass, RayPayload};
 pub use film::{Film, Guides};
 use rayon::prelude::*;
 use tracer::Tracer;
 pub use tracer::{PathSettings, RayScene};
-use wave::Wave;
+use wavefront::Wavefront;
 
 use crate::shade::{Environment, ViewContext};
 
@@ -41,5 +41,5 @@ pub fn trace_paths(
     let tracer = Tracer::new(context, rays, environment, settings, &film);
     // A thread takes the next block when it is free, as blocks differ widely in cost.
     let blocks = film.into_blocks(context.view).into_iter().par_bridge();
-    blocks.for_each_init(|| Wave::new(&tracer), Wave::trace);
+    blocks.for_each_init(|| Wavefront::new(&tracer), Wavefront::trace);
 }

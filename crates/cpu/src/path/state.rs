@@ -7,7 +7,7 @@ use super::film::PathRadiance;
 use super::media::{Media, spectral_weight};
 use crate::bvh::{Intersection, Ray};
 
-/// `Path` of `shaders/path/integrator.glsl`.
+/// A path's state between two bounces: `Path` of `shaders/path/state.glsl`.
 pub struct Path {
     /// The direction of the ray that led to the hit.
     pub direction: Vec3A,

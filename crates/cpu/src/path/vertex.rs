@@ -287,7 +287,7 @@ impl<S: Simd> Packet<'_, S> {
     fn record_guides(&mut self, Vertex { bsdf, scatters, .. }: &Vertex<S>) {
         let [p_diffuse, _, _, p_translucent] = bsdf.lobe_probabilities;
         let (is_mirror, albedo) =
-            (bsdf.base.is_mirror & (p_diffuse + p_translucent).simd_lt(0.1), bsdf.albedo());
+            (bsdf.base.is_mirror & (p_diffuse + p_translucent).simd_lt(0.1), bsdf.total_albedo());
         for lane in lanes_of(*scatters & !is_mirror) {
             let path = &mut self.paths[self.ids[lane] as usize];
             if path.result.normal == Vec3A::ZERO {

@@ -107,7 +107,7 @@ fn ids_of(scene: &FlatScene, instances: &Instances, id: u32) -> [u32; 2] {
     [instance, (batch - first_batch) * length + id % CLUSTER_TRIANGLES]
 }
 
-/// `is_hidden` of `shaders/points/resolve.comp`.
+/// Whether a point or a line lies behind the surface at its pixel, and not in that surface's plane.
 fn is_hidden(view: &View, pixel: UVec2, point: &Element, surface: &Element) -> bool {
     let (point, depth) = (point.point_of_line(pixel), f64::from(surface.depth(pixel)));
     point.dot(view.forward.into()) > depth

@@ -1,4 +1,5 @@
-//! Projects Gaussians and evaluates their colours, as `shaders/splats/project.comp` does.
+//! Projects Gaussians and evaluates their colours, as `shaders/splats/project.comp` does. The projection is
+//! the affine approximation of EWA splatting (Zwicker et al. 2001).
 
 use glam::{Mat3A, U16Vec2, Vec2, Vec3, Vec3A};
 use triptych_scene::shared::{
@@ -119,7 +120,8 @@ impl<'a> Projector<'a> {
     }
 }
 
-/// The real spherical harmonics above the constant one, in the order and with the signs of the paper's code.
+/// The real spherical harmonics above the constant one, in the order and with the signs of 3D Gaussian Splatting
+/// (Kerbl et al. 2023).
 #[inline]
 fn harmonic_basis(direction: Vec3A) -> [f32; 15] {
     let ([x, y, z], [xx, yy, zz]) = (direction.to_array(), (direction * direction).to_array());

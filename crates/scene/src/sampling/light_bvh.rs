@@ -138,7 +138,7 @@ impl LightBvh {
 }
 
 impl LightNode {
-    /// `light_importance` of the shaders.
+    /// An estimate of the node's light at a point, which is 0 only if none arrives: `light_importance` of the shaders.
     #[inline]
     fn importance(&self, point: Vec3A, normal: Vec3A) -> f32 {
         let offset = Vec3A::from(self.centre) - point;

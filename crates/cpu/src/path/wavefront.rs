@@ -22,7 +22,7 @@ use crate::shade::film::{Samples, clear};
 use crate::shade::tile::Tile;
 
 /// One thread's state, which serves block after block.
-pub struct Wave<'a> {
+pub struct Wavefront<'a> {
     tracer: &'a Tracer<'a>,
     traverser: Traverser<'a>,
     paths: Vec<Path>,
@@ -53,7 +53,7 @@ impl ByMaterial {
     }
 }
 
-impl<'a> Wave<'a> {
+impl<'a> Wavefront<'a> {
     pub fn new(tracer: &'a Tracer<'a>) -> Self {
         let (paths, group, queues, hits, escaped, backdrop) = Default::default();
         let materials = vec![Vec::new(); tracer.context.scene.materials.len()];
