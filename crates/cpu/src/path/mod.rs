@@ -5,14 +5,16 @@
 //! hits by material, shades each group eight at a time with the rasterizer's texture filters and
 //! BSDF, and traces the rays that this gives in one batch.
 //!
-//! `wavefront` is that loop, and `vertex` is what happens at a hit.
+//! `wavefront` is that loop, and `integrator` is what happens at a hit.
 
 mod any_hit;
 mod film;
 mod group;
 mod hit;
+mod integrator;
 mod lights;
 mod media;
+mod nee;
 mod point;
 mod sampler;
 mod state;

@@ -9,12 +9,12 @@ use triptych_scene::shared::{MATERIAL_UNLIT, NONE};
 
 use super::film::{Block, PathRadiance};
 use super::group::{HitGroup, load_hits};
+use super::integrator::shade_hits;
 use super::lights::{mis_weight, sky_pdf};
 use super::media::{Media, sample_wavelength};
 use super::sampler::{Sampler, first_state};
 use super::state::{Path, Queues, RayQueue};
 use super::tracer::Tracer;
-use super::vertex::shade_hits;
 use crate::bvh::{Intersection, Traverser};
 use crate::lanes::{LANES, TILE_HEIGHT, TILE_PIXELS, TILE_WIDTH, Vec3x8, packets};
 use crate::math::sin_cos_turns;
