@@ -1,6 +1,6 @@
 //! Builds the text of findings: the array, the reason and the fix.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rspirv::spirv::{Capability, Decoration, Op, SourceLanguage, StorageClass};
 
@@ -12,8 +12,9 @@ use super::places::AccessChain;
 
 pub struct Diagnostics<'a> {
     module: &'a Module<'a>,
-    /// Each resource's set and binding.
-    bindings: HashMap<Id, [u32; 2]>,
+    /// Each resource's `DescriptorSet` and `Binding` decorations.
+    sets: BTreeMap<Id, u32>,
+    bindings: BTreeMap<Id, u32>,
 }
 
 /// The compilers for which a fix is worded.
@@ -26,18 +27,9 @@ enum Compiler {
 
 impl<'a> Diagnostics<'a> {
     pub fn new(module: &'a Module<'a>) -> Self {
-        let mut bindings: HashMap<Id, [u32; 2]> = HashMap::new();
-        for inst in
-            module.instructions[..module.global_count].iter().filter(|inst| inst.op == Op::Decorate)
-        {
-            let both = [Decoration::DescriptorSet, Decoration::Binding];
-            if let Some(which) =
-                both.iter().position(|&decoration| decoration as u32 == inst.word(1))
-            {
-                bindings.entry(inst.word(0)).or_default()[which] = inst.word(2);
-            }
-        }
-        Self { module, bindings }
+        let [sets, bindings] = [Decoration::DescriptorSet, Decoration::Binding]
+            .map(|which| module.decoration_values(which));
+        Self { module, sets, bindings }
     }
 
     pub fn missing_decoration(&self, access: &Access, cause: Cause) -> Finding {
@@ -160,7 +152,12 @@ impl<'a> Diagnostics<'a> {
     }
 
     fn resource(&self, id: Id) -> Option<Id> {
-        Some(self.root(id)).filter(|root| self.bindings.contains_key(root))
+        Some(self.root(id)).filter(|&root| self.set_and_binding(root).is_some())
+    }
+
+    fn set_and_binding(&self, id: Id) -> Option<[u32; 2]> {
+        let both = [&self.sets, &self.bindings].map(|values| values.get(&id).copied());
+        (both != [None; 2]).then(|| both.map(Option::unwrap_or_default))
     }
 
     /// The descriptor array that an access uses, if known. Where a select or a phi makes it
@@ -175,7 +172,7 @@ impl<'a> Diagnostics<'a> {
 
     fn name(&self, id: Id) -> String {
         let module = self.module;
-        let unnamed = || match (self.bindings.get(&id), module.built_in(id)) {
+        let unnamed = || match (self.set_and_binding(id), module.built_in(id)) {
             (Some([set, binding]), _) => format!("set {set}, binding {binding}"),
             (_, Some(built_in)) => format!("{built_in:?}"),
             _ => module.name(id),

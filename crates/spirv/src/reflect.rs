@@ -52,7 +52,7 @@ impl<'a> Module<'a> {
     }
 
     /// The first operand of each decoration of this kind, by its target.
-    fn decoration_values(&self, decoration: Decoration) -> BTreeMap<Id, u32> {
+    pub(crate) fn decoration_values(&self, decoration: Decoration) -> BTreeMap<Id, u32> {
         let matching = self
             .globals()
             .iter()

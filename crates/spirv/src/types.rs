@@ -48,7 +48,7 @@ pub struct Types<'a> {
 
 impl<'a> Types<'a> {
     pub fn new(module: &'a Module<'a>) -> Result<Self> {
-        let globals = &module.instructions[..module.global_count];
+        let globals = module.globals();
         // Pointers come first, as they alone may be used before they are defined.
         let shapes = globals.iter().map(|ty| Shape { is_pair: is_pointer(ty), ..Shape::default() });
         let mut types = Self { module, shapes: shapes.collect(), scalar: Shape::default() };
@@ -150,7 +150,7 @@ pub fn is_pointer(ty: &Instruction) -> bool {
 }
 
 /// Whether a type is an opaque handle: an image, a sampler or an acceleration structure.
-pub fn is_handle(ty: &Instruction) -> bool {
+fn is_handle(ty: &Instruction) -> bool {
     matches!(
         ty.op,
         Op::TypeImage | Op::TypeSampler | Op::TypeSampledImage | Op::TypeAccelerationStructureKHR

@@ -34,7 +34,7 @@ impl Layouts {
     pub fn read(&mut self, module: &Module) {
         const OFFSET: u32 = Decoration::Offset as u32;
         const STRIDE: u32 = Decoration::ArrayStride as u32;
-        for inst in &module.instructions[..module.global_count] {
+        for inst in module.globals() {
             match (inst.op, inst.operands) {
                 (Op::MemberDecorate, &[id, member, OFFSET, offset]) => {
                     if let Some(name) = module.given_name(id) {

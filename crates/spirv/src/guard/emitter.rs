@@ -89,28 +89,9 @@ impl<'a> Emitter<'a> {
     }
 
     pub fn finish(self) -> Vec<u32> {
-        let Self {
-            header,
-            capabilities,
-            preamble,
-            decorations,
-            globals,
-            new_globals,
-            code,
-            new_functions,
-            ..
-        } = self;
-        [
-            header.into(),
-            capabilities,
-            preamble,
-            decorations,
-            globals,
-            new_globals,
-            code,
-            new_functions,
-        ]
-        .concat()
+        let declarations =
+            [self.capabilities, self.preamble, self.decorations, self.globals, self.new_globals];
+        [self.header.into(), declarations.concat(), self.code, self.new_functions].concat()
     }
 
     pub fn fresh(&mut self) -> Id {
@@ -186,7 +167,7 @@ impl<'a> Emitter<'a> {
 
     /// A type that SPIR-V forbids declaring twice.
     fn unique_type(&mut self, op: Op, operands: &[u32]) -> Id {
-        let mut globals = self.module.instructions[..self.module.global_count].iter();
+        let mut globals = self.module.globals().iter();
         let declared = globals.find(|inst| inst.op == op && inst.operands == operands);
         declared.map_or_else(|| self.new_type(op, operands), |inst| inst.id)
     }

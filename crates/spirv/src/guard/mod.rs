@@ -7,7 +7,7 @@ mod emitter;
 pub mod layout;
 mod printf;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use emitter::Emitter;
 use layout::{DISCARD, FAULT_INDEX, FAULT_SITE, GuardLayout, tag};
 pub use printf::{Printf, check_printfs};
@@ -74,7 +74,7 @@ fn guard_access(
         && descriptor.is_array;
     ensure!(is_indexed, "descriptors must be declared as an array, and used one element at a time");
     let table = layout.tables.get(descriptor.binding as usize).filter(|_| descriptor.set == 0);
-    let Some(table) = table else { bail!("the bindless set has no such binding") };
+    let table = table.context("the bindless set has no such binding")?;
     let (index, uint) = (chain.word(1), out.uint);
     let capacity = table.capacity.min(descriptor.length.unwrap_or(u32::MAX));
     let constants =
