@@ -1,6 +1,5 @@
 //! Compiles one stage of a pass from GLSL or Slang, with `glslc` or `slangc`.
 
-use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 use std::{fs, path};
@@ -33,8 +32,6 @@ pub struct Job<'a> {
     pub source: &'a Source,
     /// The folder in which the file's includes and imports are looked for.
     pub folder: &'a Path,
-    /// The canonical paths of the files that it includes or imports.
-    pub includes: &'a BTreeSet<PathBuf>,
     pub library: Library<'a>,
     pub block: &'a Block,
     pub pass: &'a PassDescription,
@@ -111,7 +108,7 @@ impl Job<'_> {
         };
         let own = copy_of(&self.folder.join(".").canonicalize()?);
         fs::create_dir_all(&own)?;
-        for path in self.includes {
+        for path in &self.source.includes {
             let (copy, name) =
                 (copy_of(path), path.display().to_string().replace(['\\', '"'], "/"));
             fs::create_dir_all(copy.parent().unwrap_or(folder))?;

@@ -1,13 +1,12 @@
 //! From a pass file to its audited modules.
 
-use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 use rayon::prelude::*;
 use triptych_base::error::{ErrorKind, error};
 use triptych_spirv::glsl::external::NotInstalled;
-use triptych_spirv::glsl::{included, patch_and_audit};
+use triptych_spirv::glsl::patch_and_audit;
 use triptych_spirv::{EntryPoint, Module, words_of};
 
 use crate::check::{Requirements, check, validate};
@@ -46,23 +45,16 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
     };
     let mut files = vec![path.to_owned()];
     let source = if language.is_some() {
-        Source::of_shader(&shown, &read_text(path)?)?
+        Source::of_shader(&shown, &read_text(path)?)?.with_includes(folder)
     } else {
         block_beside(path, &mut files)?
     };
-    let has_word = |word| {
-        source
-            .code()
-            .lines()
-            .flat_map(|line| line.split("//").next())
-            .flat_map(|code| code.split(|c| !is_identifier(c)))
-            .any(|found| found == word)
-    };
     let has_main = language.is_none()
-        || has_word("main") && !has_word("pass_main") && !source.block().contains("[[pass]]");
+        || has_word(source.code(), "main")
+            && !has_word(source.code(), "pass_main")
+            && !source.block().contains("[[pass]]");
     let block = parse(&source, &path.file_stem().unwrap_or_default().to_string_lossy(), has_main)?;
 
-    let includes = &includes(&source.text, folder);
     let build = |pass: &PassDescription, (index, &stage): (usize, &Stage)| {
         let (words, shown) = match language {
             Some(language) => {
@@ -71,20 +63,9 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
                     "{}: `modules` is for the block of a .spv file",
                     pass.place
                 );
-                (
-                    Job {
-                        language,
-                        source: &source,
-                        folder,
-                        includes,
-                        library,
-                        block: &block,
-                        pass,
-                        stage,
-                    }
-                    .run()?,
-                    shown.clone(),
-                )
+                let job =
+                    Job { language, source: &source, folder, library, block: &block, pass, stage };
+                (job.run()?, shown.clone())
             }
             None => {
                 ensure!(
@@ -121,8 +102,15 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
     files.extend(
         block.passes.iter().flat_map(|pass| &pass.modules).map(|module| folder.join(module)),
     );
-    files.extend(includes.iter().cloned());
-    Ok(PassFile { reads_mouse: language.is_none() || has_word("mouse"), block, programs, files })
+    files.extend(source.includes.iter().cloned());
+    let reads_mouse = language.is_none() || source.all_code().any(|code| has_word(code, "mouse"));
+    Ok(PassFile { block, programs, files, reads_mouse })
+}
+
+/// Whether code has an identifier outside its line comments.
+fn has_word(code: &str, word: &str) -> bool {
+    let lines = code.lines().flat_map(|line| line.split("//").next());
+    lines.flat_map(|line| line.split(|c| !is_identifier(c))).any(|found| found == word)
 }
 
 /// Checks what a pass's stages must agree on, with each other and with the block.
@@ -163,32 +151,4 @@ fn read_module(path: &Path) -> Result<Vec<u32>> {
         validate(&words, &shown).map(|()| words)
     };
     read().context(shown.clone())
-}
-
-/// The files that a text includes or imports, and those that they do.
-fn includes(text: &str, folder: &Path) -> BTreeSet<PathBuf> {
-    let (mut found, mut unread) = (BTreeSet::new(), vec![(text.to_owned(), folder.to_owned())]);
-    while let Some((text, folder)) = unread.pop() {
-        let imported = |line: &str| {
-            Some(
-                line.trim()
-                    .strip_prefix("import ")?
-                    .trim_matches([' ', ';', '"'])
-                    .trim_end_matches(".slang")
-                    .replace('.', "/")
-                    + ".slang",
-            )
-        };
-        let names = text
-            .lines()
-            .filter_map(|line| included(line).map(String::from).or_else(|| imported(line)));
-        for path in names.filter_map(|name| folder.join(name).canonicalize().ok()) {
-            if let (true, Ok(text), Some(parent)) =
-                (found.insert(path.clone()), read_text(&path), path.parent())
-            {
-                unread.push((text, parent.to_owned()));
-            }
-        }
-    }
-    found
 }

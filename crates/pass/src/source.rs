@@ -1,27 +1,33 @@
-//! The text of a pass file, and where its block lies.
+//! The text of a pass file, where its block lies, and what it includes.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 use std::io::Read;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
+use triptych_spirv::glsl::included;
 
 /// The limits on the size of a source file and of a module, which are far above any shader's.
 const MAX_SOURCE_BYTES: u64 = 1 << 20;
 pub const MAX_MODULE_BYTES: u64 = 16 << 20;
 
+#[derive(Default)]
 pub struct Source {
     /// The file's path, as messages show it.
     pub path: String,
     pub text: String,
     block: Range<usize>,
+    /// The canonical paths of the files that it includes or imports, at any depth.
+    pub includes: BTreeSet<PathBuf>,
+    included_texts: Vec<String>,
 }
 
 impl Source {
     /// Finds the block of a shader: a comment before any code, which starts with `/* triptych`.
     pub fn of_shader(path: &str, text: &str) -> Result<Self> {
-        let mut source = Self { path: path.into(), text: text.into(), block: 0..0 };
+        let mut source = Self { path: path.into(), text: text.into(), ..Self::default() };
         let mut rest = text.trim_start();
         loop {
             let (comment, after) = match rest.strip_prefix("/*") {
@@ -50,7 +56,27 @@ impl Source {
 
     /// A file that is all block.
     pub fn of_toml(path: &str, text: String) -> Self {
-        Self { path: path.into(), block: 0..text.len(), text }
+        Self { path: path.into(), block: 0..text.len(), text, ..Self::default() }
+    }
+
+    /// Reads the files that the text includes or imports. As the compilers do, it looks beside the file that names
+    /// one, and then in `folder`, which is the pass file's.
+    pub fn with_includes(mut self, folder: &Path) -> Self {
+        let mut unread = vec![(self.text.clone(), folder.to_owned())];
+        while let Some((text, beside)) = unread.pop() {
+            let find = |name: String| {
+                [&beside, folder].iter().find_map(|base| base.join(&name).canonicalize().ok())
+            };
+            for path in text.lines().filter_map(dependency).filter_map(find) {
+                if self.includes.insert(path.clone())
+                    && let Ok(text) = read_text(&path)
+                {
+                    self.included_texts.push(text.clone());
+                    unread.push((text, path.parent().unwrap_or(folder).to_owned()));
+                }
+            }
+        }
+        self
     }
 
     pub fn block(&self) -> &str {
@@ -60,6 +86,11 @@ impl Source {
     /// The text after the block.
     pub fn code(&self) -> &str {
         &self.text[self.block.end..]
+    }
+
+    /// The text after the block, and then that of each included file.
+    pub fn all_code(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(self.code()).chain(self.included_texts.iter().map(String::as_str))
     }
 
     /// The `FILE:LINE` of an offset in the block.
@@ -72,6 +103,14 @@ impl Source {
     pub fn error(&self, offset: usize, message: impl Display) -> Error {
         anyhow!("{}: {message:#}", self.place(offset))
     }
+}
+
+/// The file that a line names, if it is an `#include` or Slang's `import`.
+fn dependency(line: &str) -> Option<String> {
+    included(line).map(String::from).or_else(|| {
+        let module = line.trim().strip_prefix("import ")?.trim_matches([' ', ';', '"']);
+        Some(module.trim_end_matches(".slang").replace('.', "/") + ".slang")
+    })
 }
 
 /// Reads a text file: as UTF-8, unless a byte-order mark says otherwise.

@@ -78,6 +78,19 @@ fn parameters_keep_their_order_and_take_the_type_of_their_values() {
 }
 
 #[test]
+fn what_an_include_includes_is_found_in_the_pass_files_folder_and_may_animate_it() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::create_dir(folder.path().join("lib")).unwrap();
+    for (name, text) in [("lib/a.glsl", "#include \"lib/b.glsl\""), ("lib/b.glsl", "frame.time")] {
+        std::fs::write(folder.path().join(name), text).unwrap();
+    }
+    let source = Source::of_shader("a.glsl", "/* triptych */\n#include \"lib/a.glsl\"").unwrap();
+    let source = source.with_includes(folder.path());
+    let is_animated = parse(&source, "a", false).unwrap().is_animated;
+    assert_eq!((source.includes.len(), is_animated), (2, true));
+}
+
+#[test]
 fn packed_texels_decode_as_vulkan_defines_them() {
     // The exponents are biased by 15, and the mantissas have 6, 6 and 5 bits.
     let floats: u32 = (15 << 6) | (16 << 6 | 32) << 11 | (14 << 5) << 22;

@@ -100,7 +100,9 @@ pub fn parse(source: &Source, stem: &str, has_main: bool) -> Result<Block> {
     }
     let is_animated = file.animated.unwrap_or_else(|| {
         passes.iter().any(|pass| !pass.history.is_empty())
-            || ["frame.time", "frame.index"].iter().any(|input| source.code().contains(input))
+            || source
+                .all_code()
+                .any(|code| code.contains("frame.time") || code.contains("frame.index"))
     });
     let block = Block {
         at: file.at,
