@@ -118,11 +118,21 @@ impl Argument {
             _ if self.is_signed => (bits as i32).to_string(),
             _ => bits.to_string(),
         };
-        let width = number(conversion).unwrap_or(0);
-        if conversion.starts_with('0') && !text.starts_with('-') {
-            format!("{text:0>width$}")
+        let unflagged = conversion.trim_start_matches(['-', '+', '#', '0']);
+        let has_flag = |flag| conversion[..conversion.len() - unflagged.len()].contains(flag);
+        let sign = if text.starts_with('-') {
+            "-"
+        } else if has_flag('+') {
+            "+"
         } else {
-            format!("{text:>width$}")
+            ""
+        };
+        let (digits, width) = (text.trim_start_matches('-'), number(unflagged).unwrap_or(0));
+        let room = width.saturating_sub(sign.len());
+        match (has_flag('-'), has_flag('0')) {
+            (true, _) => format!("{sign}{digits:<room$}"),
+            (false, true) => format!("{sign}{digits:0>room$}"),
+            (false, false) => format!("{:>width$}", sign.to_owned() + digits),
         }
     }
 }
@@ -148,4 +158,28 @@ fn split_format(format: &str) -> (Vec<String>, Vec<String>) {
     }
     texts.push(text + rest);
     (texts, conversions)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn flags_pad_and_sign_a_number_as_in_c() {
+        let cases = [
+            ("5d", -42, "  -42"),
+            ("05d", -42, "-0042"),
+            ("-5d", 42, "42   "),
+            ("+5d", 42, "  +42"),
+        ];
+        for (conversion, value, expected) in cases {
+            let argument = Argument {
+                conversion: conversion.into(),
+                components: 1,
+                is_float: false,
+                is_signed: true,
+            };
+            assert_eq!(argument.format(i32::cast_unsigned(value)), expected);
+        }
+    }
 }
