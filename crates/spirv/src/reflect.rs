@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, ensure};
 use rspirv::spirv::{
-    Decoration, Dim, ExecutionMode, ExecutionModel, Op, SourceLanguage, StorageClass,
+    BuiltIn, Decoration, Dim, ExecutionMode, ExecutionModel, Op, SourceLanguage, StorageClass,
 };
 
 use crate::Module;
@@ -150,9 +150,17 @@ impl<'a> Module<'a> {
             let own = self.variables(class).filter(|(id, _)| interface.contains(id));
             own.filter_map(|(id, _)| locations.get(&id).copied()).collect()
         };
+        // A constant that is decorated `WorkgroupSize` overrides the execution mode.
+        let size_constant = self.globals().iter().find(|inst| {
+            self.built_in(inst.id) == Some(BuiltIn::WorkgroupSize) && inst.op != Op::Variable
+        });
+        let side = |axis: usize| match size_constant {
+            _ if matches!(stage, ExecutionModel::Vertex | ExecutionModel::Fragment) => 1,
+            Some(size) => self.definition(size.word(axis)).map_or(0, |side| side.word(0)),
+            None => mode(ExecutionMode::LocalSize).map_or(1, |size| size.word(2 + axis)),
+        };
         Ok(EntryPoint {
-            local_size: [2, 3, 4]
-                .map(|at| mode(ExecutionMode::LocalSize).map_or(1, |size| size.word(at))),
+            local_size: [0, 1, 2].map(side),
             mesh_outputs: [ExecutionMode::OutputVertices, ExecutionMode::OutputPrimitivesEXT]
                 .map(|which| mode(which).map_or(0, |count| count.word(2))),
             inputs: locations_of(StorageClass::Input),

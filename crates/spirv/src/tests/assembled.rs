@@ -210,3 +210,16 @@ fn recursion_and_unstructured_loops_are_errors() {
         %end = OpLabel";
     assert!(error(bare_loop).contains("not structured"));
 }
+
+#[test]
+fn a_workgroup_size_constant_overrides_the_execution_mode() {
+    let globals = "%uvec3 = OpTypeVector %uint 3
+        %wide = OpSpecConstant %uint 2000
+        %size = OpSpecConstantComposite %uvec3 %wide %one %one";
+    for (annotations, width) in [("", 64), ("OpDecorate %size BuiltIn WorkgroupSize", 2000)] {
+        let words = assemble(annotations, globals, "", "");
+        let module = Module::read(&words).unwrap();
+        let entry = module.entry_point(rspirv::spirv::ExecutionModel::GLCompute, "main").unwrap();
+        assert_eq!(entry.local_size, [width, 1, 1]);
+    }
+}
