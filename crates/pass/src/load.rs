@@ -49,10 +49,7 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
     } else {
         block_beside(path, &mut files)?
     };
-    let has_main = language.is_none()
-        || has_word(source.code(), "main")
-            && !has_word(source.code(), "pass_main")
-            && !source.block().contains("[[pass]]");
+    let has_main = language.is_none() || is_compute_shader(&source);
     let block = parse(&source, &path.file_stem().unwrap_or_default().to_string_lossy(), has_main)?;
 
     let build = |pass: &PassDescription, (index, &stage): (usize, &Stage)| {
@@ -107,6 +104,12 @@ pub fn load(path: &Path, library: Library) -> Result<PassFile> {
     Ok(PassFile { block, programs, files, reads_mouse })
 }
 
+/// Whether a file is one pass with a `main` of its own. Under `[[pass]]`, only `stages` says so.
+fn is_compute_shader(source: &Source) -> bool {
+    let has_tables = source.block().lines().any(|line| line.trim_start().starts_with("[[pass]]"));
+    has_word(source.code(), "main") && !has_word(source.code(), "pass_main") && !has_tables
+}
+
 /// Whether code has an identifier outside its line comments.
 fn has_word(code: &str, word: &str) -> bool {
     let lines = code.lines().flat_map(|line| line.split("//").next());
@@ -151,4 +154,17 @@ fn read_module(path: &Path) -> Result<Vec<u32>> {
         validate(&words, &shown).map(|()| words)
     };
     read().context(shown.clone())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_comment_in_the_block_is_not_a_pass_table() {
+        for (block, expected) in [("# It needs no [[pass]].", true), ("[[pass]]", false)] {
+            let text = format!("/* triptych\n{block}\n*/\nvoid main() {{}}");
+            assert_eq!(is_compute_shader(&Source::of_shader("a.glsl", &text).unwrap()), expected);
+        }
+    }
 }
