@@ -138,7 +138,7 @@ impl LightBvh {
 }
 
 impl LightNode {
-    /// `light_importance` of the shaders.
+    /// An estimate of the node's light at a point, which is 0 only if none arrives: `light_importance` of the shaders.
     #[inline]
     fn importance(&self, point: Vec3A, normal: Vec3A) -> f32 {
         let offset = Vec3A::from(self.centre) - point;
@@ -243,10 +243,10 @@ fn bisect<'a>(lights: &[LightBounds], members: &'a mut [u32]) -> [&'a mut [u32];
             intensity * f64::from(min.distance_squared(max))
         }))
     };
-    let (count, least) = (members.len(), members.len().div_ceil(4));
+    let (count, min_side) = (members.len(), members.len().div_ceil(4));
     let (before, after) = (costs(&mut members.iter()), costs(&mut members.iter().rev()));
     let cost = |&cut: &usize| before[cut - 1] + after[count - cut - 1];
-    let cut = (least..=count - least).min_by(|a, b| cost(a).total_cmp(&cost(b)));
+    let cut = (min_side..=count - min_side).min_by(|a, b| cost(a).total_cmp(&cost(b)));
     members.split_at_mut(cut.unwrap_or(1)).into()
 }
 
