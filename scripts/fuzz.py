@@ -113,11 +113,22 @@ def fuzz(fuzzer: Path, target: str, arguments: list[str]) -> bool:
     def limit_memory() -> None:
         resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, MAX_MEMORY_BYTES))
 
-    (FUZZ / "artifacts").mkdir(exist_ok=True)
-    flags = ["-timeout=20", f"-artifact_prefix={FUZZ}/artifacts/{target}-", "-print_final_stats=1"]
+    artifacts = FUZZ / "artifacts"
+    artifacts.mkdir(exist_ok=True)
+    known = set(artifacts.glob(f"{target}-*"))
+    flags = ["-timeout=20", f"-artifact_prefix={artifacts}/{target}-"]
     env = {**os.environ, "TRIPTYCH_FUZZ_TARGET": target, "RAYON_NUM_THREADS": "1"}
     command = [str(fuzzer), *flags, *arguments]
-    return subprocess.run(command, env=env, preexec_fn=limit_memory, check=False).returncode == 0
+    status = subprocess.run(command, env=env, preexec_fn=limit_memory, check=False).returncode
+    return status == 0 and known == set(artifacts.glob(f"{target}-*"))
+
+
+def search(fuzzer: Path, target: str, seconds: int) -> bool:
+    corpus = FUZZ / "corpus" / target
+    write_seeds(target, corpus)
+    # With a child process, the search goes on after a crash.
+    flags = ["-fork=1", "-ignore_crashes=1", f"-max_total_time={seconds}"]
+    return fuzz(fuzzer, target, [*flags, f"-max_len={MAX_SEED_BYTES}", str(corpus)])
 
 
 def main() -> None:
@@ -130,10 +141,11 @@ def main() -> None:
         parser.error(f"there is no target {min(unknown)}")
     fuzzer, failed = build(), []
     for target in args.targets or TARGETS:
-        corpus = FUZZ / "corpus" / target
-        write_seeds(target, corpus)
-        search = [f"-max_total_time={args.seconds}", f"-max_len={MAX_SEED_BYTES}", str(corpus)]
-        if not fuzz(fuzzer, target, args.replay or search):
+        if not (
+            fuzz(fuzzer, target, args.replay)
+            if args.replay
+            else search(fuzzer, target, args.seconds)
+        ):
             failed.append(target)
     if failed:
         sys.exit(f"inputs have been found for {', '.join(failed)}")

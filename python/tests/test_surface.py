@@ -20,9 +20,13 @@ PROTOCOLS = (
 
 
 def signature(function):
-    """Without the modules of its types, which are private or vary with NumPy's version."""
+    """Without types, whose modules are private or vary with NumPy's version."""
     parameters = inspect.signature(function).parameters.values()
-    bare = [parameter.replace(annotation=parameter.empty) for parameter in parameters]
+    bare = [
+        parameter.replace(annotation=parameter.empty)
+        for parameter in parameters
+        if parameter.name[0] != "_"
+    ]
     return re.sub(r" at 0x\w+", "", str(inspect.Signature(bare)))
 
 

@@ -130,10 +130,12 @@ impl<'a> Keys<'a> {
             "its `camera_model` is {model:?}, and only pinhole and orthographic cameras can be drawn"
         );
         // Instant NGP marks a panorama by a key, and not by a `camera_model`.
-        ensure!(
-            self.get("latlong").is_none(),
-            "`latlong` makes it a panorama, and only pinhole and orthographic cameras can be drawn"
-        );
+        for key in ["latlong", "equirectangular"] {
+            ensure!(
+                self.get(key).is_none(),
+                "`{key}` makes it a panorama, and only pinhole and orthographic cameras can be drawn"
+            );
+        }
         let (ortho, intrinsics) = (model == "ORTHOPHOTO", self.intrinsics(default_size)?);
         intrinsics.check(ortho)?;
         let matrix = self.matrix().context("`transform_matrix`")?;

@@ -2,7 +2,7 @@
 
 use glam::UVec2;
 use rayon::prelude::*;
-use triptych_picture::{Aov, Picture, Values};
+use triptych_picture::{Aov, Picture, Values, from_parts};
 
 use crate::gpu::Format;
 
@@ -48,24 +48,37 @@ impl Dump {
         )
     }
 
-    /// The range that a view shows: its own, 0 to 1 for 8-bit colours, or else that of the finite values in it.
+    /// The range that a view shows: its own, 0 to 1 for 8-bit colours, or else that of the finite values in it. Of
+    /// colours it leaves out the brightest hundredth, since a lamp would make the rest black.
     pub fn range(&self, view: DumpView) -> [f64; 2] {
         view.range.or((self.format == Format::Rgba8).then_some([0.0, 1.0])).unwrap_or_else(|| {
-            let shown = self
-                .values(view.level)
-                .flat_map_iter(|value| self.shown(view, value))
-                .filter(|part| part.is_finite());
-            let range =
-                shown.map(|part| [part; 2]).reduce_with(|a, b| [a[0].min(b[0]), a[1].max(b[1])]);
+            let shown = self.values(view.level).flat_map_iter(|value| self.shown(view, value));
+            let mut shown =
+                Vec::from_par_iter(shown.map(|part| part as f32).filter(|part| part.is_finite()));
+            let Some(min) = shown.iter().copied().reduce(f32::min) else { return [0.0, 1.0] };
+            let is_color = view.channel.is_none() && self.channels() >= 3;
+            let last = shown.len() - 1;
+            let mut nth = |rank| *shown.select_nth_unstable_by(rank, f32::total_cmp).1;
+            let white = Some(nth(last - last / 100)).filter(|&white| is_color && white > min);
+            let [min, max] = [min, white.unwrap_or_else(|| nth(last))].map(f64::from);
             // An image of one value is shown against 0 and 1.
-            range.map_or([0.0, 1.0], |[min, max]| {
-                if min < max { [min, max] } else { [min.min(0.0), max.max(1.0)] }
-            })
+            if min < max { [min, max] } else { [min.min(0.0), max.max(1.0)] }
         })
     }
 
-    /// A picture with the four channels of a level as its values, and the view as its display image. A NaN is magenta.
+    /// A picture with the four channels of a level as its values, and the view as its display image.
     pub fn to_picture(&self, view: DumpView) -> Picture {
+        let display = match (self.format, view.channel) {
+            (Format::Rg32Uint, None) => self.id_colors(view.level),
+            _ => self.levels_in_range(view),
+        };
+        let values = self.values(view.level).flat_map_iter(|value| value.map(|part| part as f32));
+        let size = self.level_size(view.level).into();
+        from_parts(size, Aov::Color, Values::Floats(values.collect()), Some(display))
+    }
+
+    /// A NaN is magenta.
+    fn levels_in_range(&self, view: DumpView) -> Vec<[u8; 4]> {
         let [black, white] = self.range(view);
         let display = self.values(view.level).map(|value| {
             let shown = self.shown(view, value);
@@ -77,13 +90,16 @@ impl Dump {
                 [red, green, blue, 255]
             }
         });
-        let values = self.values(view.level).flat_map_iter(|value| value.map(|part| part as f32));
-        triptych_picture::from_parts(
-            self.level_size(view.level).into(),
-            Aov::Color,
-            Values::Floats(values.collect()),
-            Some(display.collect()),
-        )
+        display.collect()
+    }
+
+    /// Gives each pair of instance and triangle in a visibility buffer a colour, as the AOVs of indices have.
+    fn id_colors(&self, level: usize) -> Vec<[u8; 4]> {
+        let id = |[instance, triangle, ..]: [f64; 4]| {
+            ((instance * 65_599.0 + triangle) % f64::from(i32::MAX)) as i32
+        };
+        let ids = Values::Ids(self.values(level).map(id).collect());
+        from_parts(self.level_size(level).into(), Aov::Triangle, ids, None).rgba8().to_vec()
     }
 
     fn corners(&self, level: usize) -> [UVec2; 2] {

@@ -98,7 +98,7 @@ pub fn progress(context: &Context, view: Rect, name: &str, Step(label, fraction)
 pub fn help(context: &Context, view: Rect) {
     card(context, "help", view, Align2::CENTER_CENTER, |ui, room| {
         // The text shrinks until every row has room.
-        let row_height = (room.y / HELP.len() as f32).min(19.0);
+        let row_height = (room.y / HELP.len() as f32).clamp(1.0, 19.0);
         let text = |text: &str| {
             RichText::new(text).size((0.78 * row_height).min(13.0)).line_height(Some(row_height))
         };

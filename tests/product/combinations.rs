@@ -5,6 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use serde_json::json;
 use triptych::{
@@ -15,7 +16,9 @@ use triptych::{
 use crate::animation::{add_channel, float_accessor};
 use crate::support::{Geometry, Model, Shell, noise, project_path, settings, with_renderer};
 
-const SIZE: [u32; 2] = [36, 24];
+const SIZE: [u32; 2] = [30, 96];
+/// The rows that are judged. A triptych's labels, which have times in them, cover the others.
+const ROWS: Range<usize> = 34..62;
 
 /// The levels of each factor. The first is the plain one.
 const FACTORS: [&[&str]; 7] = [
@@ -94,7 +97,7 @@ fn covering_array() -> Vec<Case> {
     cases
 }
 
-/// Two spheres of one kind of primitive, which turn and grow in an animation, and a camera.
+/// Three spheres of one kind of primitive, one of which moves in an animation, and a camera.
 fn scene_of(primitive: &str) -> Scene {
     let (mut model, sphere) = (Model::new(), Geometry::sphere());
     let stripes =
@@ -138,10 +141,9 @@ fn scene_of(primitive: &str) -> Scene {
             json!({ "kernel": "ellipse", "colorSpace": "srgb_rec709_display" });
     }
     let moving = model.add("nodes", json!({ "mesh": mesh }));
-    model.add(
-        "nodes",
-        json!({ "mesh": mesh, "translation": [1.3, -0.4, 0.5], "scale": [0.6, 0.6, 0.6] }),
-    );
+    for place in [[1.3, -0.4, 0.5], [-1.0, 0.2, -1.0]] {
+        model.add("nodes", json!({ "mesh": mesh, "translation": place, "scale": [0.6, 0.6, 0.6] }));
+    }
     match primitive {
         "morphed" => add_channel(&mut model, moving, "weights", "LINEAR", &[0.0, 1.0], &[0.0, 1.0]),
         _ => {
@@ -177,9 +179,9 @@ fn request(case: Case, passes: &[(&str, Pass)]) -> (Settings, Motion, Vec<Aov>) 
             "eye" => settings.camera = looking_from([-2.0, 1.0, 3.5]),
             "ortho" => settings.camera.ortho = true,
             "pinhole" => {
-                settings.camera.intrinsics = Some(Intrinsics::new([30.0, 26.0, 16.0, 13.0], SIZE));
+                settings.camera.intrinsics = Some(Intrinsics::new([34.0, 30.0, 13.0, 50.0], SIZE));
                 settings.camera.camera_to_world =
-                    Some([[1., 0., 0., 0.2], [0., 1., 0., 0.], [0., 0., 1., 4.], [0., 0., 0., 1.]]);
+                    Some([[1., 0., 0., 0.], [0., 1., 0., 0.], [0., 0., 1., 0.], [0.2, 0., 4., 1.]]);
             }
             "file camera" => settings.camera.from_file = Some("0".into()),
             "aperture" => (settings.aperture, settings.focus) = (0.3, Some(2.0)),
@@ -248,7 +250,6 @@ impl Bench<'_> {
             settings.camera = sequence.seek(scene, frame)?;
             pictures = self.renderer.render_aovs(scene, &settings, &aovs)?;
         }
-        // A triptych's labels, which have times in them, are only in its 8-bit picture.
         let takes_floats = case[OUTPUTS] == "floats" || settings.dump.is_some();
         let values = |picture: &Picture| match (picture.floats(), picture.ids()) {
             (Some(floats), _) if takes_floats || picture.aov() != Aov::Color => floats.to_vec(),
@@ -260,7 +261,14 @@ impl Bench<'_> {
                 .map(|&level| f32::from(level) / 255.0)
                 .collect(),
         };
-        Ok(Outcome { pictures: pictures.iter().map(values).collect(), warnings: WARNINGS.take() })
+        let crop = |values: Vec<f32>| {
+            let row = values.len() / SIZE[1] as usize;
+            values[ROWS.start * row..ROWS.end * row].to_vec()
+        };
+        Ok(Outcome {
+            pictures: pictures.iter().map(values).map(crop).collect(),
+            warnings: WARNINGS.take(),
+        })
     }
 
     /// What is wrong with a case that must work.
@@ -274,10 +282,14 @@ impl Bench<'_> {
         if pictures.iter().flatten().any(|value| !value.is_finite()) {
             faults.push("a value is not finite".into());
         }
-        let channels = first.len() / (SIZE[0] * SIZE[1]) as usize;
+        let channels = first.len() / (SIZE[0] as usize * ROWS.len());
         let is_blank = first.chunks(channels).all(|pixel| pixel == &first[..channels]);
-        if is_blank && !(has_color && warnings.contains(case[PRIMITIVE])) {
-            faults.push(format!("nothing is seen: {warnings}"));
+        if is_blank {
+            // Splats are blended after the visibility buffer that is dumped, and overdraw is of triangles.
+            let is_excused = [case[PASS], case[PRIMITIVE]] == ["dump", "splats"]
+                || case[PASS] == "overdraw" && warnings.contains(case[PRIMITIVE]);
+            faults.extend((!has_color || !is_excused).then(|| format!("it is blank: {warnings}")));
+            return Ok(faults);
         }
 
         let other = if case[PIPELINE] == "cpu" { "compute" } else { "cpu" };
@@ -293,6 +305,8 @@ impl Bench<'_> {
         for (factor, level) in case.into_iter().enumerate() {
             let control = match level {
                 "denoised" => "path",
+                // Real-time lighting has TAA anyway.
+                "taa" if case.contains(&"realtime") => "still",
                 "taa" => "fps",
                 "difference" => "compute",
                 _ if [PIPELINE, PRIMITIVE, OUTPUTS].contains(&factor) => continue,
@@ -305,7 +319,8 @@ impl Bench<'_> {
             if control == level || setting.is_some() && is_hidden {
                 continue;
             }
-            let is_same = self.render(with(factor, control))?.pictures == pictures;
+            let without = self.render(with(factor, control))?.pictures.concat();
+            let is_same = pictures.concat().iter().zip(without).all(|(a, b)| (a - b).abs() < 1e-4);
             match setting {
                 Some(_) if !has_color && !is_same => faults.push(format!("{level} changes depth")),
                 Some(setting) if !has_color || warnings.contains(setting) => {}
@@ -321,7 +336,8 @@ fn with_bench(test: impl FnOnce(&mut Bench)) {
     _ = log::set_logger(&Logger).map(|()| log::set_max_level(log::LevelFilter::Warn));
     let load =
         |name| (name, Pass::load(project_path(&format!("assets/passes/{name}.glsl"))).unwrap());
-    let passes = ["fog", "outline", "wireframe", "rtao"].map(load).into();
+    let mut passes = Vec::from(["rtao", "fog", "outline", "wireframe"].map(load));
+    passes[0].1.set("radius", &[1.0]).unwrap();
     with_renderer(&[], |renderer| test(&mut Bench { renderer, passes }));
 }
 

@@ -46,7 +46,7 @@ fn main() -> Result<()> {
         for rays in bounced.chunks(2048) {
             match is_closest {
                 true => traverser.closest_hits(rays, &mut hits, &mut |_, _| true),
-                false => traverser.first_hits(rays, &mut hits, &mut |_, _| true),
+                false => traverser.any_hits(rays, &mut hits, &mut |_, _| true),
             }
         }
         bounced.len() as f64 / start.elapsed().as_secs_f64() / 1e6

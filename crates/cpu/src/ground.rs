@@ -199,7 +199,7 @@ impl Baker<'_> {
                 payloads[ray].transmittance *= half_volume_transmittance(self.context, hit);
                 payloads[ray].accepts_hit(self.context, hit, rays[ray].direction)
             };
-            traverser.first_hits(rays, hits, &mut any_hit);
+            traverser.any_hits(rays, hits, &mut any_hit);
             for ((hit, payload), (x, weight)) in
                 hits.iter().zip(payloads.drain(..)).zip(weights.drain(..))
             {

@@ -2,11 +2,12 @@
 //!
 //! The file's own mips are not read, so that every texture is filtered alike.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
-use basisu::{DecodeFlags, TargetFormat, Transcoder};
+use basisu::{DecodeFlags, SourceFormat, TargetFormat, Transcoder};
 use ktx2::{Format, Header, LevelIndex, SupercompressionScheme};
+use ruzstd::decoding::StreamingDecoder;
 
 /// Parses the file's header, and the index entry of mip level 0.
 fn read_header(bytes: &[u8]) -> Result<(Header, LevelIndex)> {
@@ -33,19 +34,23 @@ pub(super) fn size(bytes: &[u8]) -> Result<[u32; 2]> {
 
 pub(super) fn decode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
     let (header, level) = read_header(bytes)?;
-    let Some((texel_size, offsets)) = header.format.and_then(texel_layout) else {
-        let to_error =
-            |error| anyhow!("its KTX2 data is damaged, or of a format that is not read: {error:?}");
-        let transcoder = Transcoder::new(bytes).map_err(to_error)?;
-        transcoder
-            .transcode_into(0, TargetFormat::Rgba32, DecodeFlags::NONE, rgba)
-            .map_err(to_error)?;
-        return Ok(());
-    };
     let data = bytes.get(level.byte_offset as usize..).context("it is truncated")?;
+    let Some((texel_size, offsets)) = header.format.and_then(texel_layout) else {
+        // The transcoder's own Zstandard decoder would unpack any number of bytes.
+        if header.supercompression_scheme == Some(SupercompressionScheme::Zstandard) {
+            let declared = level.uncompressed_byte_length;
+            let mut blocks = StreamingDecoder::new(data)?.take(declared + 1);
+            let length = io::copy(&mut blocks, &mut io::sink()).context("it is damaged")?;
+            ensure!(
+                length <= declared,
+                "it unpacks to more than the {declared} bytes that it declares"
+            );
+        }
+        return transcode(bytes, rgba);
+    };
     let mut texels: Box<dyn Read> = match header.supercompression_scheme {
         None => Box::new(data),
-        Some(SupercompressionScheme::Zstandard) => Box::new(ruzstd::StreamingDecoder::new(data)?),
+        Some(SupercompressionScheme::Zstandard) => Box::new(StreamingDecoder::new(data)?),
         Some(SupercompressionScheme::ZLIB) => Box::new(flate2::read::ZlibDecoder::new(data)),
         Some(other) => bail!("its supercompression, {other:?}, is not read"),
     };
@@ -56,6 +61,21 @@ pub(super) fn decode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
             *rgba = offsets.map(|offset| texel.get(offset).copied().unwrap_or(u8::MAX));
         }
     }
+    Ok(())
+}
+
+fn transcode(bytes: &[u8], rgba: &mut [u8]) -> Result<()> {
+    let to_error =
+        |error| anyhow!("its KTX2 data is damaged, or of a format that is not read: {error:?}");
+    let transcoder = Transcoder::new(bytes).map_err(to_error)?;
+    // XUASTC has Zstandard streams within it, whose sizes nothing bounds.
+    ensure!(
+        !matches!(transcoder.source_format(), SourceFormat::XuastcLdr(_)),
+        "it is XUASTC, which is not read"
+    );
+    transcoder
+        .transcode_into(0, TargetFormat::Rgba32, DecodeFlags::NONE, rgba)
+        .map_err(to_error)?;
     Ok(())
 }
 
@@ -71,6 +91,7 @@ fn texel_layout(format: Format) -> Option<(usize, [usize; 4])> {
         Format::R8G8B8A8_UNORM | Format::R8G8B8A8_SRGB => (4, [0, 1, 2, 3]),
         Format::B8G8R8A8_UNORM | Format::B8G8R8A8_SRGB => (4, [2, 1, 0, 3]),
         Format::R16_UNORM => (2, [1, 1, 1, 2]),
+        Format::R16G16_UNORM => (4, [1, 3, 4, 4]),
         Format::R16G16B16_UNORM => (6, [1, 3, 5, 7]),
         Format::R16G16B16A16_UNORM => (8, [1, 3, 5, 7]),
         _ => return None,
@@ -116,5 +137,16 @@ mod tests {
             assert_eq!(rgba, [1, 2, 3, 255, 4, 5, 6, 255]);
         }
         assert!(decode(&file(29, 0, &rgb[..5]), &mut [0; 8]).is_err());
+    }
+
+    #[test]
+    fn zstandard_data_cannot_ask_for_more_memory_than_the_image_needs() {
+        // A frame with this window descriptor, and one block that repeats a byte 1,024 times.
+        let frame = |window: u8| [0x28, 0xb5, 0x2f, 0xfd, 0, window, 3, 0x20, 0, 7];
+        let error = |format, window| {
+            format!("{:#}", decode(&file(format, 2, &frame(window)), &mut [0; 8]).unwrap_err())
+        };
+        assert!(error(37, 0xf0).contains("window_size is too big"));
+        assert!(error(0, 8).contains("more than the 8 bytes"));
     }
 }

@@ -8,9 +8,10 @@ use triptych_spirv::glsl::external::{NotInstalled, run, spirv_val};
 use triptych_spirv::guard::check_printfs;
 use triptych_spirv::{Descriptor, DescriptorKind, EntryPoint, Module};
 
-use crate::description::{Block, PassDescription};
+use crate::description::{Block, PassDescription, PassKind};
 use crate::prelude::{STAND_IN, STAND_IN_SET};
 use crate::schema::{Stage, Use};
+use crate::state::Topology;
 
 const MAX_PUSH_BYTES: u64 = 128;
 /// The limits on a mesh shader that every device with them meets.
@@ -93,6 +94,12 @@ fn check_interface(
     ensure!(
         stage != Stage::Vertex || entry_point.inputs.is_empty(),
         "a vertex shader has no vertex buffers to take inputs from; scene_vertex gives the scene's"
+    );
+    let draws_points =
+        matches!(pass.kind, PassKind::Raster(raster) if raster.state.topology == Topology::Points);
+    ensure!(
+        stage != Stage::Vertex || !draws_points || module.uses_point_size(),
+        "it draws points, so its vertex shader must write gl_PointSize"
     );
     let threads =
         local_size.iter().fold(1_u64, |product, &side| product.saturating_mul(side.into()));

@@ -125,9 +125,10 @@ fn check_stages(pass: &PassDescription, stages: &[CompiledStage]) -> Result<()> 
         );
     }
     let mut inputs = stages[1..].iter().flat_map(|fragment| &fragment.entry_point.inputs);
-    if let Some(location) = inputs.find(|input| !first.entry_point.outputs.contains(input)) {
+    if let Some(input) = inputs.find(|input| !first.entry_point.outputs.contains(input)) {
         bail!(
-            "{place}: the fragment shader has an input at location {location}, where the {} shader has no output",
+            "{place}: the fragment shader has an input at location {}, where the {} shader has no output of its type",
+            input.location,
             first.stage
         );
     }

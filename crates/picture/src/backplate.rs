@@ -35,19 +35,21 @@ impl Backplate {
     /// If the file cannot be read, or is damaged.
     pub fn load(path: impl AsRef<Path>) -> error::Result<Self> {
         let path = path.as_ref();
-        let load = || {
-            let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
-            let (width, height) = decoder.dimensions();
-            let per_pixel = 2 * usize::from(decoder.color_type().bytes_per_pixel()) + 4;
-            let _reservation = reserve(checked_size(width as usize, height as usize)?, per_pixel)?;
-            let orientation = decoder.orientation()?;
-            let mut image = DynamicImage::from_decoder(decoder)?;
-            image.apply_orientation(orientation);
-            anyhow::Ok(Self::of(image.into_rgba8()))
-        };
-        load()
+        Self::decode(path)
             .with_context(|| format!("cannot load {}", path.display()))
             .or_kind(ErrorKind::InvalidData)
+    }
+
+    /// This is not generic, so that each caller's crate does not compile every decoder again.
+    fn decode(path: &Path) -> anyhow::Result<Self> {
+        let mut decoder = ImageReader::open(path)?.with_guessed_format()?.into_decoder()?;
+        let (width, height) = decoder.dimensions();
+        let per_pixel = 2 * usize::from(decoder.color_type().bytes_per_pixel()) + 4;
+        let _reservation = reserve(checked_size(width as usize, height as usize)?, per_pixel)?;
+        let orientation = decoder.orientation()?;
+        let mut image = DynamicImage::from_decoder(decoder)?;
+        image.apply_orientation(orientation);
+        Ok(Self::of(image.into_rgba8()))
     }
 
     /// Makes a backplate from pixels with straight alpha, which run row by row from the top.

@@ -15,7 +15,7 @@ mod settings;
 
 use pyo3::prelude::*;
 
-#[pymodule]
+#[pymodule(gil_used = true)]
 mod _native {
     use std::ffi::OsString;
 

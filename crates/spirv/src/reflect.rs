@@ -41,9 +41,16 @@ pub struct EntryPoint {
     pub local_size: [u32; 3],
     /// The most vertices and primitives that a mesh shader emits.
     pub mesh_outputs: [u32; 2],
-    /// The locations of its input and its output variables.
-    pub inputs: Vec<u32>,
-    pub outputs: Vec<u32>,
+    pub inputs: Vec<Varying>,
+    pub outputs: Vec<Varying>,
+}
+
+/// An input or an output variable that has a location.
+#[derive(PartialEq)]
+pub struct Varying {
+    pub location: u32,
+    /// The type and the number of its components, if it is a scalar, a vector or an array of those.
+    components: Option<(Op, u32)>,
 }
 
 impl<'a> Module<'a> {
@@ -148,7 +155,10 @@ impl<'a> Module<'a> {
         let interface = entry.words_from(3 + name.len() / 4);
         let locations_of = |class| {
             let own = self.variables(class).filter(|(id, _)| interface.contains(id));
-            own.filter_map(|(id, _)| locations.get(&id).copied()).collect()
+            let varying = |(id, ty)| {
+                Some(Varying { location: *locations.get(&id)?, components: self.components(ty) })
+            };
+            own.filter_map(varying).collect()
         };
         // A constant that is decorated `WorkgroupSize` overrides the execution mode.
         let size_constant = self.globals().iter().find(|inst| {
@@ -166,6 +176,39 @@ impl<'a> Module<'a> {
             inputs: locations_of(StorageClass::Input),
             outputs: locations_of(StorageClass::Output),
             name,
+        })
+    }
+
+    fn components<'s>(&'s self, mut ty: &'s Instruction<'a>) -> Option<(Op, u32)> {
+        let element = |ty: &Instruction| self.definition(ty.word(0));
+        while ty.op == Op::TypeArray {
+            ty = element(ty).filter(|inner| inner.offset < ty.offset)?;
+        }
+        match ty.op {
+            Op::TypeVector => Some((element(ty)?.op, ty.word(1))),
+            Op::TypeInt | Op::TypeFloat => Some((ty.op, 1)),
+            _ => None,
+        }
+    }
+
+    /// Whether the module accesses `PointSize`. glslang declares that member whether or not it is used.
+    pub fn uses_point_size(&self) -> bool {
+        let point_size = [Decoration::BuiltIn as u32, BuiltIn::PointSize as u32];
+        let is_accessed = |block: Id, member: u32| {
+            let mut variables = self.variables(StorageClass::Output);
+            let variable = variables.find_map(|(id, ty)| (ty.id == block).then_some(id));
+            self.instructions.iter().any(|inst| {
+                matches!(inst.op, Op::AccessChain | Op::InBoundsAccessChain)
+                    && Some(inst.word(0)) == variable
+                    && self.constant(inst.word(1)) == Some(member)
+            })
+        };
+        self.globals().iter().any(|inst| match inst.op {
+            Op::Decorate => inst.words_from(1) == point_size,
+            Op::MemberDecorate => {
+                inst.words_from(2) == point_size && is_accessed(inst.word(0), inst.word(1))
+            }
+            _ => false,
         })
     }
 

@@ -63,6 +63,10 @@ fn dump_writes_an_image_of_the_graph_and_lists_them_for_an_unknown_name() {
             .zip(&buffer)
             .all(|(ids, texel)| (ids[0] == -1.0) == (texel[0] == 0.0))
     );
+    shell.ok(&format!("{flags} --dump visibility -o ids.png"));
+    let colors = Picture::load(shell.path("ids.png")).unwrap().rgba8().to_vec();
+    let is_black = colors.iter().map(|color| color[..3] == [0; 3]);
+    assert!(is_black.eq(buffer.iter().map(|texel| texel[0] == 0.0)));
     assert_eq!((dump("Hi-Z pyramid A").width(), dump("Hi-Z pyramid A").height()), (8, 5));
 
     let run = shell.run(&format!("{flags} --dump nothing -o a.png"));

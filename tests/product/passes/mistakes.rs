@@ -25,7 +25,7 @@ fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
     let shell = shell_with_tile();
     let main = |body: &str| format!("vec4 pass_main(ivec2 p) {{\n    {body};\n}}");
     // The code starts on line 4.
-    let cases: [(&str, String, &[&str]); 16] = [
+    let cases: [(&str, String, &[&str]); 18] = [
         ("", main("return colour"), &["error: a.glsl:5: ", "colour"]),
         ("", main("return load_color(p)"), &["a.glsl:5: ", "`reads`"]),
         ("", "vec4 shade(ivec2 p) { return vec4(0); }".into(), &["a.glsl:1: ", "must define vec4 pass_main(ivec2 pixel)"]),
@@ -34,6 +34,16 @@ fn each_mistake_in_the_code_is_refused_with_the_users_own_line() {
         ("", "layout(binding = 3) buffer B { float x[]; } b[];\n".to_owned() + &main("b[0].x[p.x] = 1; return vec4(0)"), &["a.glsl:6: it writes to b"]),
         ("", main("return vec4(sqrt(double(p.x)))"), &["Float64"]),
         ("", "layout(local_size_x = 1024, local_size_y = 64) in;\nvoid main() { store_color(ivec2(0), vec4(1)); }".into(), &["a.glsl:", "1024x64x1"]),
+        (
+            "stages = [\"vertex\", \"fragment\"]",
+            "#ifdef VERTEX\nlayout(location = 0) out vec2 a;\nvoid main() { a = vec2(1); gl_Position = vec4(0); }\n#else\nlayout(location = 0) in vec4 a;\nlayout(location = 0) out vec4 b;\nvoid main() { b = a; }\n#endif".into(),
+            &["a.glsl:2: ", "no output of its type"],
+        ),
+        (
+            "stages = [\"vertex\", \"fragment\"]\ntopology = \"points\"",
+            "#ifdef VERTEX\nvoid main() { gl_Position = vec4(0); }\n#else\nlayout(location = 0) out vec4 b;\nvoid main() { b = vec4(1); }\n#endif".into(),
+            &["a.glsl", "must write gl_PointSize"],
+        ),
         ("reads = [\"depht\"]", main("return vec4(load_depth(p))"), &["a.glsl:5: ", "`depht` is no AOV"]),
         ("reads = [\"color\"]", main("return load_color(vec2(p))"), &["a.glsl:5: ", "a pixel in integers"]),
         ("", main("if (p.x > 0) { return vec4(0)"), &["a.glsl:4: this { has no }"]),

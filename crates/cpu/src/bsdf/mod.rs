@@ -9,11 +9,11 @@ mod bounce;
 mod layers;
 mod lobes;
 mod optics;
-mod probe;
+mod query;
 
 pub use albedos::Albedos;
 pub(crate) use bounce::{resample_bsdf, sample_bsdf};
 pub(crate) use layers::{Hit, LayerTexels, Layers, Surface};
 pub(crate) use lobes::{Bsdf, eval_traced_bsdf};
 pub(crate) use optics::{Frame, Ggx, fresnel_schlick, reflect};
-pub use probe::{Probe, ProbeResult};
+pub use query::{BsdfQuery, BsdfResult};

@@ -35,7 +35,7 @@ fn closest_hits(scene: &FlatScene, rays: &[Ray]) -> Vec<Intersection> {
         let (mut traverser, mut hits) =
             (cpu_scene.rays().traverser(&cpu_scene.context(scene)), [vec![], vec![]]);
         traverser.closest_hits(rays, &mut hits[0], &mut |_, _| true);
-        traverser.first_hits(rays, &mut hits[1], &mut |_, _| true);
+        traverser.any_hits(rays, &mut hits[1], &mut |_, _| true);
         let [closest, first] = hits;
         assert!(
             closest.iter().map(Intersection::is_miss).eq(first.iter().map(Intersection::is_miss))

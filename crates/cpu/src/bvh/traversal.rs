@@ -117,7 +117,7 @@ impl<'a> Traverser<'a> {
     }
 
     /// Finds some hit of each ray that has one, as a shadow ray needs.
-    pub fn first_hits(&mut self, rays: &[Ray], hits: &mut Vec<Intersection>, any_hit: &mut AnyHit) {
+    pub fn any_hits(&mut self, rays: &[Ray], hits: &mut Vec<Intersection>, any_hit: &mut AnyHit) {
         dispatch!(self.level, simd => trace::<_, false>(simd, self, rays, hits, any_hit));
     }
 }

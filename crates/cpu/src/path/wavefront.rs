@@ -164,7 +164,7 @@ impl<'a> Wavefront<'a> {
         let mut any_hit = |ray: usize, hit: &Intersection| {
             payloads[ray].accepts_hit(context, hit, rays[ray].direction)
         };
-        self.traverser.first_hits(rays, &mut self.hits, &mut any_hit);
+        self.traverser.any_hits(rays, &mut self.hits, &mut any_hit);
         for ((hit, payload), task) in self.hits.iter().zip(&*payloads).zip(&*tasks) {
             if hit.is_miss() {
                 let radiance = task.radiance * Vec3A::from(payload.transmittance);
@@ -189,7 +189,7 @@ impl<'a> Wavefront<'a> {
             && !tracer.has_emission
             && tasks.iter().all(|&path| paths[path as usize].is_last_hit);
         match only_sky_counts {
-            true => traverser.first_hits(rays, hits, &mut any_hit),
+            true => traverser.any_hits(rays, hits, &mut any_hit),
             false => traverser.closest_hits(rays, hits, &mut any_hit),
         }
         for ((ray, hit), &id) in (0..).zip(&*hits).zip(&*tasks) {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use glam::{Affine2, DVec3, Vec3};
+use glam::{Affine2, DMat3, DVec3, Vec3};
 use triptych_scene::{MaterialIndex, Sampler, Wrap};
 use ufbx::{Material, MaterialMap, ShaderType, Texture, WrapMode};
 
@@ -120,7 +120,15 @@ impl<'a> Library<'a> {
             WrapMode::Clamp => Wrap::Clamp,
         });
         // Exporters mean a scale of 2 to repeat the image twice, which is this matrix on the UVs.
-        let matrix = affine(&file.texture_to_uv);
+        let mut matrix = affine(&file.texture_to_uv);
+        // The matrix that ufbx makes for swapped UVs is singular.
+        if file.element.props.find_prop("UVSwap").is_some_and(|swap| swap.value_int != 0) {
+            (matrix.matrix3, matrix.translation) =
+                (DMat3::from_cols(DVec3::Y, DVec3::X, DVec3::Z), DVec3::ZERO);
+            self.warnings.add(format!(
+                "texture {name:?} swaps its UVs, so its tiling and offset are left out"
+            ));
+        }
         let [u, v, offset] = [matrix.x_axis, matrix.y_axis, matrix.translation]
             .map(|column: DVec3| column.truncate().as_vec2());
         let (sampler, transform) =

@@ -2,7 +2,7 @@
 //! plain header, and a Zstandard stream for each attribute.
 
 use std::f32::consts::FRAC_1_SQRT_2;
-use std::io::Read;
+use std::io::{self, Read};
 
 use anyhow::{Context, Result, bail, ensure};
 use flate2::bufread::GzDecoder;
@@ -15,6 +15,7 @@ use crate::{Warnings, limits};
 
 const MAGIC: [u8; 4] = *b"NGSP";
 const ANTIALIASED_FLAG: u8 = 1;
+const EXTENSIONS_FLAG: u8 = 2;
 /// The factor on the constant harmonic, which lets colours outside 0 to 1 fit into a byte.
 const COLOR_SCALE: f32 = 0.15;
 const DAMAGED: &str = "the file is truncated or damaged";
@@ -53,12 +54,15 @@ pub(crate) fn read(bytes: &[u8], warnings: &Warnings) -> Result<Model> {
     if is_gzip {
         streams.iter_mut().try_for_each(|stream| gzip.read_exact(stream)).context(DAMAGED)?;
         // Reading on makes the decoder compare the checksum.
-        gzip.read(&mut [0]).context(DAMAGED)?;
+        io::copy(&mut gzip.take(limit), &mut io::sink()).context(DAMAGED)?;
     } else {
         unpack_zstandard(bytes, &mut streams).context(DAMAGED)?;
     }
     if degree > 3 {
         warnings.add("spherical harmonics above degree 3 are left out");
+    }
+    if header.flags & EXTENSIONS_FLAG != 0 {
+        warnings.add("its extensions are left out, and one of them may say which way is up");
     }
 
     splats.is_antialiased = header.flags & ANTIALIASED_FLAG != 0;
@@ -138,7 +142,7 @@ fn unpack_zstandard(bytes: &[u8], streams: &mut [Vec<u8>]) -> Result<()> {
         (packed, rest) = rest
             .split_at_checked(length)
             .with_context(|| format!("it ends within stream {index}"))?;
-        ruzstd::StreamingDecoder::new(packed)?
+        ruzstd::decoding::StreamingDecoder::new(packed)?
             .read_exact(stream)
             .with_context(|| format!("stream {index}"))?;
     }

@@ -18,8 +18,12 @@ fn ply(rows: &[[f32; 3]]) -> String {
 }
 
 fn spz(version: u8, count: u32, degree: u8, body: usize) -> Vec<u8> {
+    spz_with_flags(version, count, degree, 0, body)
+}
+
+fn spz_with_flags(version: u8, count: u32, degree: u8, flags: u8, body: usize) -> Vec<u8> {
     let mut gzip = GzEncoder::new(Vec::new(), Default::default());
-    let header = [*b"NGSP", [version, 0, 0, 0], count.to_le_bytes(), [degree, 12, 0, 0]];
+    let header = [*b"NGSP", [version, 0, 0, 0], count.to_le_bytes(), [degree, 12, flags, 0]];
     gzip.write_all(&[header.as_flattened(), &vec![100; body]].concat()).unwrap();
     gzip.finish().unwrap()
 }
@@ -53,6 +57,7 @@ fn a_broken_file_is_refused_with_its_cause() {
     let error = crate::from_bytes("a.splat", &[1; 33], None, &Default::default()).err().unwrap();
     assert!(format!("{error:#}").contains("no multiple of 32"));
     scene_with_warning(&spz(3, 1, 4, 92), "above degree 3");
+    scene_with_warning(&spz_with_flags(3, 1, 0, 2, 32), "extensions are left out");
 }
 
 #[test]

@@ -200,3 +200,13 @@ fn an_entry_cannot_unpack_past_the_limit_or_past_its_declared_size() {
         assert_refused(&bytes, cause);
     }
 }
+
+#[test]
+fn missing_shares_and_corner_properties_have_the_specifications_defaults() {
+    let colors = |old, new| {
+        let scene = scene_of(&package(painted().replace(old, new)));
+        Vec::from_iter(scene.primitives.iter().map(|primitive| primitive.colors.clone()))
+    };
+    assert_eq!(colors("0 0.5", "0 0"), colors("0 0.5", "1 1"));
+    assert_eq!(colors(" p3='1'", ""), colors(" p2='1' p3='1'", ""));
+}

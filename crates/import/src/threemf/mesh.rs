@@ -62,7 +62,7 @@ fn add_triangle(
     // Some exporters write -1 for no property.
     let [group, p1, p2, p3] = properties.map(|value| xml::integer(value?.as_bytes()).ok());
     let own = group.or(default.map(|(group, _)| group)).zip(p1);
-    let own = own.map(|(group, p1)| (group, [p1, p2.unwrap_or(p1), p3.unwrap_or(p1)]));
+    let own = own.map(|(group, p1)| (group, p2.zip(p3).map_or([p1; 3], |(p2, p3)| [p1, p2, p3])));
     let material = palette.paint(own.or(default), &mut corners)?;
     builder.add(material, &mut corners)
 }

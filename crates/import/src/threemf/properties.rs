@@ -110,7 +110,12 @@ impl Properties {
             let weighted = shares.filter_map(|(&index, share)| {
                 Some(bases.get(index as usize)?.1.with_w(1.0) * share as f32)
             });
-            let sum: Vec4 = weighted.sum();
+            // Values that sum to zero mean equal shares.
+            let equal =
+                indices.iter().filter_map(|&index| Some(bases.get(index as usize)?.1.with_w(1.0)));
+            let sum = Some(weighted.sum::<Vec4>())
+                .filter(|sum| sum.w > 0.0)
+                .unwrap_or_else(|| equal.sum());
             Ok(sum.truncate() / sum.w)
         });
         colors.map(Group::Colors)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use bytemuck::Zeroable;
 use glam::{DVec2, UVec2, Vec2, Vec3};
-use triptych_cpu::bsdf::{Probe, ProbeResult};
+use triptych_cpu::bsdf::{BsdfQuery, BsdfResult};
 use triptych_scene::{Layers, SkyPlacement};
 use triptych_spirv::glsl::{Compiler, Sources, Stage};
 
@@ -17,7 +17,7 @@ use crate::render::vulkan::resources::upload_environment;
 use crate::render::{DeviceOptions, Sky};
 use crate::shared::{Albedos, BufferIndex, LayerFactors};
 
-/// The side of the square of threads, each of which runs one probe.
+/// The side of the square of threads, each of which runs one query.
 const SIDE: usize = 384;
 /// The histogram's bins along each side of the sphere's grid.
 const BINS: usize = 6;
@@ -26,13 +26,13 @@ const BINS: usize = 6;
 #[repr(C)]
 struct Lobes {
     albedos: Albedos,
-    probes: BufferIndex,
+    queries: BufferIndex,
     results: BufferIndex,
     side: u32,
 }
 
-/// Gives `test` a function that runs `SIDE`² probes through the shaders' BSDF.
-fn with_shader(test: impl FnOnce(&mut dyn FnMut(&[Probe]) -> Vec<ProbeResult>)) {
+/// Gives `test` a function that runs `SIDE`² queries through the shaders' BSDF.
+fn with_shader(test: impl FnOnce(&mut dyn FnMut(&[BsdfQuery]) -> Vec<BsdfResult>)) {
     let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("shaders");
     let (mut sources, name) = (Sources::read(&root).unwrap(), "lobes.comp");
     sources.files.insert(name.into(), include_str!("../../../../tests/shaders/lobes.comp").into());
@@ -48,14 +48,14 @@ fn with_shader(test: impl FnOnce(&mut dyn FnMut(&[Probe]) -> Vec<ProbeResult>)) 
         Vulkan::new(&DeviceOptions { device, validate: true, ..Default::default() }).unwrap();
     let sky = upload_environment(&vulkan.device, &Sky::None).unwrap();
     let albedos = sky.indices(SkyPlacement { z_up: false, rotation: 0.0, intensity: 1.0 }).albedos;
-    test(&mut |probes| {
+    test(&mut |queries| {
         let mut graph = Graph::new(&vulkan.device);
-        let probes = graph.upload_all("probes", probes);
-        let mut results = graph.buffer::<ProbeResult>("results", (SIDE * SIDE) as u32);
+        let queries = graph.upload_all("queries", queries);
+        let mut results = graph.buffer::<BsdfResult>("results", (SIDE * SIDE) as u32);
         let mut pass = graph.compute("sample and evaluate");
         let push = Lobes {
             albedos,
-            probes: pass.read(&probes),
+            queries: pass.read(&queries),
             results: pass.write(&mut results),
             side: SIDE as u32,
         };
@@ -96,16 +96,16 @@ fn samples_follow_the_pdf_and_carry_the_bsdf() {
             for n_dot_v in [0.9_f32, 0.3, -0.9, -0.5] {
                 let wo = (Vec2::new(0.6, 0.8) * (1.0 - n_dot_v * n_dot_v).sqrt()).extend(n_dot_v);
                 let (base_color, normal) = (Vec3::splat(0.7), Vec3::Z * n_dot_v.signum());
-                let surface = Probe {
+                let surface = BsdfQuery {
                     factors,
                     base_color,
                     metallic,
                     normal,
                     roughness: 0.6,
                     wo,
-                    ..Probe::zeroed()
+                    ..BsdfQuery::zeroed()
                 };
-                let probes = Vec::from_iter((0..SIDE * SIDE).map(|index| {
+                let queries = Vec::from_iter((0..SIDE * SIDE).map(|index| {
                     // A Kronecker sequence fills the cube evenly, and leaves no counting noise.
                     let [choice, x, y] =
                         [3_518_319_155_u32, 2_882_110_345, 2_360_945_575].map(|step| {
@@ -113,13 +113,13 @@ fn samples_follow_the_pdf_and_carry_the_bsdf() {
                         });
                     let [u, v] =
                         [index % SIDE, index / SIDE].map(|cell| (cell as f32 + 0.5) / SIDE as f32);
-                    Probe { wi: on_sphere(u, v), choice, random: Vec2::new(x, y), ..surface }
+                    BsdfQuery { wi: on_sphere(u, v), choice, random: Vec2::new(x, y), ..surface }
                 }));
 
                 // For each bin: the probability of landing in it, and the light that goes there.
                 let [mut sampled, mut claimed] = [[DVec2::ZERO; BINS * BINS]; 2];
                 let bin = |fraction: f32| ((fraction * BINS as f32) as usize).min(BINS - 1);
-                for (index, result) in run(&probes).into_iter().enumerate() {
+                for (index, result) in run(&queries).into_iter().enumerate() {
                     let (Vec3 { x, y, z }, weight) =
                         (result.sampled_direction, result.sampled_weight.y);
                     let landed = bin(z / 2.0 + 0.5) * BINS + bin(y.atan2(x) / TAU + 0.5);
@@ -142,7 +142,7 @@ fn samples_follow_the_pdf_and_carry_the_bsdf() {
 }
 
 /// A material in which each layer is present half of the time, and directions on all sides of it.
-fn random_probe(next: &mut impl FnMut() -> f32) -> Probe {
+fn random_query(next: &mut impl FnMut() -> f32) -> BsdfQuery {
     let mut sometimes = || (2.0 * next() - 1.0).max(0.0);
     let [
         transmission,
@@ -180,7 +180,7 @@ fn random_probe(next: &mut impl FnMut() -> f32) -> Probe {
     };
     let normal = (Vec3::Z * wo.z.signum() + 0.4 * (tilt - 0.5)).normalize();
     let (choice, random) = (next(), Vec2::new(next(), next()));
-    Probe {
+    BsdfQuery {
         factors,
         base_color,
         metallic,
@@ -190,7 +190,7 @@ fn random_probe(next: &mut impl FnMut() -> f32) -> Probe {
         choice,
         wi,
         random,
-        ..Probe::zeroed()
+        ..BsdfQuery::zeroed()
     }
 }
 
@@ -201,18 +201,18 @@ fn the_glsl_and_the_rust_bsdf_agree_on_random_materials_and_directions() {
         state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
         (state >> 40) as f32 / (1 << 24) as f32
     };
-    let probes = Vec::from_iter((0..SIDE * SIDE).map(|_| random_probe(&mut next)));
+    let queries = Vec::from_iter((0..SIDE * SIDE).map(|_| random_query(&mut next)));
     let table = triptych_cpu::bsdf::Albedos::new(&crate::assets::albedo_tables());
     with_shader(|run| {
         // A device reads the albedos as half floats, and may filter them with 8 bits of weight.
         let is_near =
             |a: Vec3, b: Vec3| (a - b).abs().max_element() <= 0.01 * a.max_element() + 1e-4;
         let (mut other_samples, mut lit) = (0, 0);
-        for (probe, glsl) in probes.iter().zip(run(&probes)) {
-            let rust = probe.run(&table);
+        for (query, glsl) in queries.iter().zip(run(&queries)) {
+            let rust = query.run(&table);
             let is_same = is_near(rust.value, glsl.value)
                 && is_near(Vec3::splat(rust.pdf), Vec3::splat(glsl.pdf));
-            assert!(is_same, "{probe:?}\n{rust:?}\n{glsl:?}");
+            assert!(is_same, "{query:?}\n{rust:?}\n{glsl:?}");
             let is_same_sample = is_near(rust.sampled_weight, glsl.sampled_weight)
                 && (rust.sampled_weight == Vec3::ZERO
                     || rust.sampled_direction.abs_diff_eq(glsl.sampled_direction, 1e-3));
@@ -221,7 +221,7 @@ fn the_glsl_and_the_rust_bsdf_agree_on_random_materials_and_directions() {
         }
         // A random number that falls within rounding of a lobe's probability picks another lobe.
         assert!(
-            lit > probes.len() / 2 && other_samples < probes.len() / 1000,
+            lit > queries.len() / 2 && other_samples < queries.len() / 1000,
             "{lit}, {other_samples}"
         );
     });

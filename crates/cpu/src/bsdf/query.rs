@@ -17,7 +17,7 @@ use crate::lanes::Vec3x8;
 /// layout is that of `tests/shaders/lobes.comp`.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct Probe {
+pub struct BsdfQuery {
     pub factors: LayerFactors,
     pub base_color: Vec3,
     pub metallic: f32,
@@ -34,10 +34,10 @@ pub struct Probe {
     pub more_padding: Vec2,
 }
 
-/// The BSDF towards a probe's `wi`, and a sample of it.
+/// The BSDF towards a query's `wi`, and a sample of it.
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
-pub struct ProbeResult {
+pub struct BsdfResult {
     pub value: Vec3,
     pub pdf: f32,
     pub sampled_direction: Vec3,
@@ -54,9 +54,9 @@ impl<S: Simd> LayerTexels<S> for NoMaps {
     }
 }
 
-impl Probe {
+impl BsdfQuery {
     /// Runs the path tracer's BSDF, with the instruction set that every processor has.
-    pub fn run(&self, table: &Albedos) -> ProbeResult {
+    pub fn run(&self, table: &Albedos) -> BsdfResult {
         #[cfg(target_arch = "x86_64")]
         return self.run_with(Level::new().as_sse2().expect("x86-64 has SSE2"), table);
         #[cfg(not(target_arch = "x86_64"))]
@@ -64,7 +64,7 @@ impl Probe {
     }
 
     #[inline(always)]
-    fn run_with<S: Simd>(&self, simd: S, table: &Albedos) -> ProbeResult {
+    fn run_with<S: Simd>(&self, simd: S, table: &Albedos) -> BsdfResult {
         let (scalar, vector) = (|x| f32x8::splat(simd, x), |v| Vec3x8::splat(simd, v));
         let geometric_normal = vector(Vec3::Z * self.wo.z.signum());
         let is_back_face = mask32x8::splat(simd, self.wo.z < 0.0);
@@ -80,7 +80,7 @@ impl Probe {
         let bsdf = Bsdf::new::<true>(&hit, &surface, Some(&layers), table);
         let evaluated = super::lobes::eval_traced_bsdf(simd, &bsdf, vector(self.wi));
         let sampled = sample_bsdf(&bsdf, scalar(self.choice), self.random.to_array().map(scalar));
-        ProbeResult {
+        BsdfResult {
             value: evaluated.value.lane(0).into(),
             pdf: evaluated.pdf[0],
             sampled_direction: sampled.direction.lane(0).into(),
