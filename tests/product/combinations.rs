@@ -153,7 +153,7 @@ fn scene_of(primitive: &str) -> Scene {
     }
     let camera = model.add(
         "cameras",
-        json!({ "type": "perspective", "perspective": { "yfov": 0.8, "znear": 0.1 } }),
+        json!({ "type": "perspective", "perspective": { "yfov": 1.7, "znear": 0.1 } }),
     );
     model.add("nodes", json!({ "camera": camera, "translation": [0.3, 0, 4] }));
     model.scene()
@@ -161,7 +161,7 @@ fn scene_of(primitive: &str) -> Scene {
 
 fn looking_from(eye: [f64; 3]) -> Camera {
     let mut camera = Camera::default();
-    camera.eye = Some(eye);
+    (camera.eye, camera.fov) = (Some(eye), Some(100.0));
     camera
 }
 
