@@ -311,6 +311,7 @@ impl DrawingArgs {
     /// Loads and poses the model while the device opens. Under `--exposure auto`, it then meters
     /// the scene and sets the exposure in `settings`.
     pub fn start(&self, settings: &mut Settings) -> Result<(Scene, Renderer)> {
+        self.warn_of_unplayed_animation();
         let start = || Renderer::new(&self.device_options());
         let (scene, renderer) =
             rayon::join(|| self.load(self.model.as_deref(), None, settings), start);
@@ -323,6 +324,12 @@ impl DrawingArgs {
             super::print::exposure(scene.name(), settings.exposure);
         }
         Ok((scene, renderer))
+    }
+
+    pub fn warn_of_unplayed_animation(&self) {
+        if self.animation.is_some() && self.time.is_none() {
+            log::warn!("--animation does nothing without --time or --fps: this is the rest pose");
+        }
     }
 
     /// The still frame that `--time` and `--animation` ask for.

@@ -28,6 +28,9 @@ pub struct Bench {
 impl Bench {
     pub(super) fn run(self) -> Result<Outcome> {
         let mut settings = self.passes.apply(self.drawing.settings()?)?;
+        if settings.samples.is_some_and(|samples| samples > 1) {
+            log::warn!("--samples does nothing: each frame that is timed takes one");
+        }
         let (scene, mut renderer) = self.drawing.start(&mut settings)?;
         let timings = renderer.bench(&scene, &settings, &self.pipelines, self.repeat.into())?;
         let device = match &timings[..] {

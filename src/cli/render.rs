@@ -170,6 +170,7 @@ impl Render {
         let has_color = aovs.contains(&Aov::Color);
         let of_color = [
             (settings.lighting != Lighting::Direct, "--lighting"),
+            (settings.sun.is_some(), "--sun"),
             (settings.ground, "--ground"),
             (settings.aperture > 0.0, "--aperture"),
             (settings.taa, "--taa"),
@@ -177,6 +178,9 @@ impl Render {
         ];
         for (_, flag) in of_color.iter().filter(|(is_set, _)| *is_set && !has_color) {
             log::warn!("{flag} shows only in --aov color");
+        }
+        if self.frames.fps.is_none() {
+            self.drawing.warn_of_unplayed_animation();
         }
         if !self.frames.is_sequence() && aovs.contains(&Aov::Motion) {
             log::warn!(

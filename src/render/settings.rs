@@ -285,7 +285,7 @@ impl Default for Settings {
             exposure: 0.0,
             lod_error: 0.0,
             point_size: None,
-            line_width: 1.5,
+            line_width: Self::LINE_WIDTH,
             cull: true,
             passes: Vec::new(),
             time: 0.0,
@@ -307,6 +307,8 @@ impl Settings {
     /// allows.
     const MAX_PIXELS: u64 = 1 << 26;
     const MAX_SAMPLES: u32 = 1 << 16;
+    /// The default width of a line, in pixels.
+    pub(super) const LINE_WIDTH: f32 = 1.5;
 
     /// Whether the picture is lit with rays: in every lighting but the direct one.
     pub fn has_traced_lighting(&self) -> bool {
@@ -358,7 +360,6 @@ impl Settings {
 
     /// Whether LODs may be drawn. Rays, those of traced lighting too, intersect the exact geometry
     /// and must start from it.
-    #[cfg(feature = "viewer")]
     pub(crate) fn allows_lod(&self) -> bool {
         self.pipelines().iter().any(|pipeline| !pipeline.traces_rays())
             && !self.has_traced_lighting()

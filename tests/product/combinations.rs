@@ -13,7 +13,7 @@ use triptych::{
     Scene, Sequence, Settings, Triptych,
 };
 
-use crate::animation::{add_channel, float_accessor};
+use crate::animation::{add_channel, arm, float_accessor};
 use crate::support::{Geometry, Model, Shell, noise, project_path, settings, with_renderer};
 
 const SIZE: [u32; 2] = [30, 96];
@@ -370,11 +370,15 @@ fn a_pair_that_cannot_work_is_refused_with_both_names() {
 #[test]
 fn the_command_line_warns_once_of_each_flag_that_no_file_shows() {
     let shell = Shell::new();
-    Model::of(&Geometry::cube(1.0), json!({})).save(&shell.path("a.glb"));
+    arm().save(&shell.path("a.glb"));
     for (flags, warning) in [
         ("--aov depth --lighting path", "--lighting shows only in --aov color"),
         ("--aov depth --aperture 0.1", "--aperture shows only in --aov color"),
-        ("--bounces 2", "--bounces does nothing without --lighting hybrid or path"),
+        ("--bounces 2", "--bounces does nothing with --lighting direct"),
+        ("--ortho --fov 20", "--fov does nothing with --ortho"),
+        ("--point-size 3", "--point-size does nothing: the scene has no points"),
+        ("--animation 0", "--animation does nothing without --time or --fps"),
+        ("--pipeline rt --lod-error 1", "--lod-error does nothing with rays"),
         ("--difference --lighting path", "--lighting does nothing with --difference"),
     ] {
         let run =

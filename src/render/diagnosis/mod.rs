@@ -9,7 +9,7 @@ use blank::ProjectedArea;
 pub use meter::Meter;
 use triptych_picture::{Aov, Picture};
 use triptych_scene::FlatScene;
-use unaffected::warn_of_unaffected;
+use unaffected::{warn_of_missing_primitives, warn_of_unaffected};
 use unused::warn_of_unused;
 #[cfg(feature = "viewer")]
 pub use unused::warn_of_unused_lens;
@@ -20,6 +20,7 @@ use super::{Background, RenderPlan, Settings, Tonemap};
 /// Warns of the settings that will not show in these AOVs of this scene.
 pub fn warn_of_ignored(scene: &FlatScene, settings: &Settings, aovs: &[Aov]) {
     warn_of_unused(settings, aovs);
+    warn_of_missing_primitives(scene, settings);
     if aovs.contains(&Aov::Color) {
         warn_of_unaffected(scene, settings);
     }

@@ -6,6 +6,19 @@ use triptych_scene::{FlatScene, Topology};
 use crate::passes::debug::DebugView;
 use crate::render::{Settings, Tonemap};
 
+/// Warns of sizes for a kind of primitive that the scene does not have.
+pub fn warn_of_missing_primitives(scene: &FlatScene, settings: &Settings) {
+    let sizes = [
+        (settings.point_size.is_some(), "point_size", Topology::Points, "points"),
+        (settings.line_width != Settings::LINE_WIDTH, "line_width", Topology::Lines, "lines"),
+    ];
+    for (is_set, field, wanted, name) in sizes {
+        if is_set && !scene.has_topology(|topology| topology == wanted) {
+            log::warn!("`Settings::{field}` does nothing: the scene has no {name}");
+        }
+    }
+}
+
 pub fn warn_of_unaffected(scene: &FlatScene, settings: &Settings) {
     if scene.has_topology(|topology| topology != Topology::Triangles) {
         warn_of_what_takes_triangles(settings);

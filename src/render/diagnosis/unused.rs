@@ -3,6 +3,7 @@
 use triptych_pass::At;
 use triptych_picture::Aov;
 
+use crate::camera::Camera;
 use crate::passes::user::unread;
 use crate::render::{ColorOutput, Denoiser, Lighting, Pipeline, Settings, Tonemap};
 
@@ -17,6 +18,15 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
     }
     let names_both = settings.pipeline != Pipeline::Auto && settings.triptych.is_some();
     warn_of_each(&[(names_both, "pipeline")], "in a triptych");
+    warn_of_each(
+        &[(settings.lod_error > 0.0 && !settings.allows_lod(), "lod_error")],
+        "with rays or traced lighting, which take the exact geometry",
+    );
+    let Camera { ortho, fov, eye, camera_to_world, from_file, .. } = &settings.camera;
+    let is_framed = eye.is_none() && camera_to_world.is_none() && from_file.is_none();
+    if *ortho && fov.is_some() && is_framed {
+        log::warn!(target: TARGET, "`Camera::fov` does nothing with `Camera::ortho`, unless the camera is placed");
+    }
     warn_of_unseen_passes(settings, aovs);
     if !aovs.contains(&Aov::Color) {
         return;
@@ -25,6 +35,13 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
     let has_only_height = !settings.ground && settings.ground_height.is_some();
     warn_of_each(&[(has_only_height, "ground_height")], "without `Settings::ground`");
     let Settings { lighting, denoise, denoiser, .. } = *settings;
+    let of_display = [
+        (settings.exposure != 0.0, "exposure"),
+        (!matches!(settings.tonemap, Tonemap::Neutral | Tonemap::None), "tonemap"),
+    ];
+    if settings.color_output == ColorOutput::Floats && settings.dump.is_none() {
+        warn_of_each(&of_display, "to radiance, and shows only in an 8-bit picture, such as a PNG");
+    }
     if settings.shows_difference() {
         let unused = [
             (lighting != Lighting::Direct, "lighting"),
@@ -33,11 +50,9 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
             (settings.taa, "taa"),
             (settings.sun.is_some(), "sun"),
             (settings.ground, "ground"),
-            (settings.exposure != 0.0, "exposure"),
-            (!matches!(settings.tonemap, Tonemap::Neutral | Tonemap::None), "tonemap"),
         ];
         warn_of_each(
-            &unused,
+            &[&unused[..], &of_display].concat(),
             "with `Triptych::shows_difference`, whose picture is one unlit sample",
         );
     }
@@ -48,7 +63,7 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
             (settings.bounces.is_some(), "bounces"),
             (settings.clamp.is_some(), "clamp"),
         ];
-        warn_of_each(&unused, "without `Settings::lighting` hybrid or path");
+        warn_of_each(&unused, "with `Settings::lighting` direct");
     }
     if settings.is_realtime() && denoise && denoiser != Denoiser::None {
         log::warn!(
