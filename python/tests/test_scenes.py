@@ -182,16 +182,21 @@ def test_points_and_lines_come_from_arrays_and_from_trimesh(render):
     )
     expected = np.zeros((2, 8, 8), bool)
     expected[0, 2:4, [1, 2, 5, 6]] = expected[1, 2:4, 1:7] = True
-    for sources, covered in [
-        ([tp.Mesh.points(ends, colors=(255, 0, 0)), trimesh.PointCloud(ends, red)], expected[0]),
+    for keyword, sources, covered in [
         (
+            "point_size",
+            [tp.Mesh.points(ends, colors=(255, 0, 0)), trimesh.PointCloud(ends, red)],
+            expected[0],
+        ),
+        (
+            "line_width",
             [tp.Mesh.lines(ends, [[0, 1]], colors=red), path],
             expected[1],
         ),
     ]:
         for source in sources:
             scene = pickle.loads(pickle.dumps(scene_of(source)))
-            out = render(scene, front(), "base_color", point_size=2, line_width=2)
+            out = render(scene, front(), "base_color", **{keyword: 2})
             assert np.allclose(out["base_color"], covered[..., None] * (1, 0, 0))
     with pytest.raises(ValueError, match="`edges` names vertex 2"):
         tp.Mesh.lines(ends, [[0, 2]])

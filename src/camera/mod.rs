@@ -14,6 +14,7 @@ mod view;
 
 pub use motion::Motion;
 pub use options::Camera;
+pub(crate) use options::SETTINGS_TARGET;
 pub use pinhole::Intrinsics;
 pub use pose::Pose;
 pub use resolved::ResolvedCamera;

@@ -7,6 +7,9 @@ use super::pinhole::{Intrinsics, decompose};
 
 pub const DEFAULT_FOV: f64 = 45.0;
 
+/// The log target of warnings about settings, which hold for every scene.
+pub const SETTINGS_TARGET: &str = "triptych::settings";
+
 /// The fields that place or aim the camera, each by a point, a direction or a framing.
 pub const PLACING_FIELDS: &[&str] = &["eye", "target", "up", "azimuth", "elevation", "margin"];
 
@@ -60,6 +63,15 @@ pub struct Camera {
 }
 
 impl Camera {
+    /// Warns of a field of view beside an orthographic framing, which takes its extent from the scene.
+    pub(crate) fn warn_of_unused_fov(&self) {
+        let is_placed =
+            self.eye.is_some() || self.camera_to_world.is_some() || self.from_file.is_some();
+        if self.ortho && self.fov.is_some() && !is_placed {
+            log::warn!(target: SETTINGS_TARGET, "`Camera::fov` does nothing with `Camera::ortho`, unless the camera is placed");
+        }
+    }
+
     /// Makes a calibrated camera from its [`intrinsics`](Self::intrinsics) and its
     /// [`camera_to_world`](Self::camera_to_world).
     pub fn pinhole(intrinsics: Intrinsics, camera_to_world: [[f64; 4]; 4]) -> Self {

@@ -183,6 +183,7 @@ impl Sequence {
     /// itself would make the picture zoom in and out.
     fn fixed_camera(&self, scene: &mut Scene, bounds: &Bounds, aspect: f64) -> Result<Camera> {
         let camera = &self.camera;
+        camera.warn_of_unused_fov();
         let target = camera.target.map_or(bounds.centre(), DVec3::from);
         if let (Some(eye), Some(_)) = (camera.eye.map(DVec3::from), self.motion.orbit) {
             // The eye gives the sphere's radius, and the first azimuth.

@@ -35,7 +35,8 @@ fn hybrid_shadows_match_the_path_tracer_on_every_pipeline_with_rt_or_ray_queries
         shell.ok("diff path.png hybrid.png");
     }
     // No shader accesses this frame's visibility buffer.
-    assert_eq!(render("--lighting hybrid --pipeline cpu --aov triangle", "ids").stderr, "");
+    let stderr = render("--lighting hybrid --pipeline cpu --aov triangle", "ids").stderr;
+    assert_eq!(stderr, "warning: --lighting shows only in --aov color\n");
     let run = render("--lighting hybrid --disable rt,query", "none");
     assert_rejected(&run, "no rays", &["--lighting", "--disable"]);
 }

@@ -120,7 +120,7 @@ fn render_takes_its_shaders_from_the_folder_and_none_of_ours_has_a_bad_index() {
     let render = |flags: &str, folder: &str| {
         let run = Run::of(
             shell
-                .command(&format!("render --size 48x27 --samples 2 {flags} -o a.png"))
+                .command(&format!("render --size 48x27 {flags} -o a.png"))
                 .env("TRIPTYCH_SHADERS", folder),
         );
         assert_eq!((run.status, &*run.stderr), (0, ""), "{flags}");

@@ -3,12 +3,9 @@
 use triptych_pass::At;
 use triptych_picture::Aov;
 
-use crate::camera::Camera;
+use crate::camera::SETTINGS_TARGET as TARGET;
 use crate::passes::user::unread;
 use crate::render::{ColorOutput, Denoiser, Lighting, Pipeline, Settings, Tonemap};
-
-/// The log target of these warnings, which hold for every scene.
-const TARGET: &str = "triptych::settings";
 
 /// Warns of the settings that change none of these AOVs. One set of settings may serve for colour and, in another
 /// call, for the other AOVs, so light that those do not show is no mistake.
@@ -22,11 +19,7 @@ pub fn warn_of_unused(settings: &Settings, aovs: &[Aov]) {
         &[(settings.lod_error > 0.0 && !settings.allows_lod(), "lod_error")],
         "with rays or traced lighting, which take the exact geometry",
     );
-    let Camera { ortho, fov, eye, camera_to_world, from_file, .. } = &settings.camera;
-    let is_framed = eye.is_none() && camera_to_world.is_none() && from_file.is_none();
-    if *ortho && fov.is_some() && is_framed {
-        log::warn!(target: TARGET, "`Camera::fov` does nothing with `Camera::ortho`, unless the camera is placed");
-    }
+    settings.camera.warn_of_unused_fov();
     warn_of_unseen_passes(settings, aovs);
     if !aovs.contains(&Aov::Color) {
         return;

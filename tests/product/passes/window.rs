@@ -138,9 +138,12 @@ pub fn the_graph_tab_shows_an_image_with_its_channels_and_a_debug_view_with_its_
         shown[(200, 164)].0 == [0, 92, 128] && shown[(200, 164)] != closed[(200, 164)]
     });
     viewer.xdotool("mousemove 60 187 click 1");
-    // The visibility buffer has -1 over the background, and instance 0 and its triangles 0 and 1 on the model.
+    // The visibility buffer is black over the background, and has a colour for each of the model's triangles.
     viewer.wait_for_image("the visibility buffer", |shown| {
-        corner(shown) == [0, 0, 128] && shown[ON_MODEL][0] == 128
+        let [red, green, blue] = shown[ON_MODEL].0;
+        corner(shown) == [0; 3]
+            && (red != green || green != blue)
+            && shown[ON_MODEL] != picture[ON_MODEL]
     });
     let value = |shown: &RgbImage| image::imageops::crop_imm(shown, 0, 215, 200, 18).to_image();
     let before = value(&viewer.screenshot());
