@@ -6,7 +6,7 @@
 //!                                              └─ cpu: rasterize and trace ──┘
 //! ```
 //!
-//! 1. `settings` is what the user asked for.
+//! 1. `settings` is what the user asked for, in the types of `choices`.
 //! 2. `method` and `plan` resolve that, or refuse it.
 //! 3. `session` is the sample loop, and `schedule` orders its frames. `timeline` relates them to
 //!    the picture before.
@@ -16,6 +16,7 @@
 mod aovs;
 mod backend;
 mod cache;
+mod choices;
 mod cpu;
 mod devices;
 mod diagnosis;
@@ -39,6 +40,7 @@ pub use backend::Counts;
 #[cfg(feature = "viewer")]
 pub(crate) use backend::SHADING;
 pub(crate) use backend::VISIBILITY;
+pub use choices::{Background, ColorOutput, Denoiser, Lighting, Sky, Sun, Tonemap};
 pub use devices::{DeviceInfo, DeviceOptions, Devices, limit_threads};
 #[cfg(feature = "viewer")]
 pub(crate) use diagnosis::warn_of_unused_lens;
@@ -55,6 +57,6 @@ pub(crate) use schedule::Schedule;
 pub(crate) use schedule::jitters;
 pub(crate) use session::Destination;
 pub use session::Session;
-pub use settings::{Background, ColorOutput, Denoiser, Lighting, Settings, Sky, Sun, Tonemap};
+pub use settings::Settings;
 #[cfg(feature = "viewer")]
 pub(crate) use vulkan::{Capture, Screen, Shown, WindowLayout, panels_of};
