@@ -166,7 +166,7 @@ fn technique(device: &DeviceInfo, pipeline: Pipeline) -> Result<Technique> {
         bail!("the {pipeline} pipeline is not available on {}: {why}", device.name);
     }
     Ok(match pipeline {
-        // `Compute` is the fastest on every device measured; see docs/performance.md.
+        // `Compute` is the fastest on lavapipe, and needs only the baseline; see docs/performance.md.
         Pipeline::Auto | Pipeline::Compute => Technique::Compute,
         Pipeline::Mesh => Technique::Mesh,
         Pipeline::Rt => Technique::Rt,
