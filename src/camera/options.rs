@@ -65,9 +65,7 @@ pub struct Camera {
 impl Camera {
     /// Warns of a field of view beside an orthographic framing, which takes its extent from the scene.
     pub(crate) fn warn_of_unused_fov(&self) {
-        let is_placed =
-            self.eye.is_some() || self.camera_to_world.is_some() || self.from_file.is_some();
-        if self.ortho && self.fov.is_some() && !is_placed {
+        if self.ortho && self.fov.is_some() && !self.is_placed() {
             log::warn!(target: SETTINGS_TARGET, "`Camera::fov` does nothing with `Camera::ortho`, unless the camera is placed");
         }
     }
@@ -80,6 +78,11 @@ impl Camera {
             camera_to_world: Some(camera_to_world),
             ..Self::default()
         }
+    }
+
+    /// Whether the camera has a position of its own, and so does not frame the scene.
+    fn is_placed(&self) -> bool {
+        self.eye.is_some() || self.camera_to_world.is_some() || self.from_file.is_some()
     }
 
     /// The first of the named fields that is set.
@@ -139,9 +142,9 @@ impl Camera {
         }
         let Some(intrinsics) = &self.intrinsics else { return Ok(()) };
         intrinsics.check(self.ortho).context("`Camera::intrinsics`")?;
-        let is_placed = self.first_set(&["eye", "camera_to_world", "from_file"]).is_some();
         ensure!(
-            is_placed || !self.ortho && intrinsics.symmetric_half_extent().min_element() > 0.0,
+            self.is_placed()
+                || !self.ortho && intrinsics.symmetric_half_extent().min_element() > 0.0,
             "`Camera::intrinsics` that are orthographic, or have the principal point outside the picture, cannot \
              frame a model: place the camera with `Camera::eye` or `Camera::camera_to_world`"
         );

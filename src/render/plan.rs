@@ -292,7 +292,7 @@ impl RenderPlan {
     /// The plan for AOVs of this view that the window needs at once. The CPU draws them, so that the frames in flight
     /// need not be waited for.
     #[cfg(feature = "viewer")]
-    pub(crate) fn for_probes(mut self, size: [u32; 2]) -> Self {
+    pub(crate) fn for_picking(mut self, size: [u32; 2]) -> Self {
         (self.method.backend, self.method.layout) =
             (super::method::BackendKind::Cpu, Layout::Single(super::method::Technique::Cpu));
         Self { size, frozen: None, keeps_history: false, keeps_pass_history: false, ..self }

@@ -63,6 +63,6 @@ fn start<'a>(
     aovs: &[Aov],
 ) -> Result<Session<'a>> {
     let plan = viewport.renderer.plan(content.scene, content.settings)?;
-    let plan = plan.for_probes(viewport.frame_size(content));
+    let plan = plan.for_picking(viewport.frame_size(content));
     Ok(viewport.renderer.start(content.scene, plan, Destination::Pictures(aovs.into()), None)?)
 }
